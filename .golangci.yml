@@ -1,0 +1,100 @@
+version: "2"
+
+run:
+  build-tags: [faults, interop, bench]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocritic
+    - intrange
+    - misspell
+    - nilerr
+    - noctx
+    - nolintlint
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    misspell:
+      ignore-rules: [spelt, misspelt, learnt]
+    depguard:
+      rules:
+        # Imports run downwards only. docs/architecture.md has the floors.
+        floor-0:
+          files: ["**/message/**", "**/ui/**", "**/internal/payload/**", "**/internal/config/**", "!$test"]
+          deny:
+            - {pkg: github.com/acemq/acemq-tui/broker, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/convention, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/letter, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/cause, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/filter, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/edit, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/journal, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/archive, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/topology, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/mask, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/spool, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/replay, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/streams, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/demo, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
+        floor-1:
+          files: ["**/broker/**", "**/internal/convention/**", "**/internal/letter/**", "**/internal/cause/**", "**/internal/filter/**", "**/internal/edit/**", "**/internal/journal/**", "**/internal/archive/**", "**/internal/topology/**", "**/internal/mask/**", "**/internal/spool/**", "!$test"]
+          deny:
+            - {pkg: github.com/acemq/acemq-tui/replay, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/streams, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/demo, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
+        floor-2:
+          files: ["**/replay/**", "**/streams/**", "**/internal/doctor/**", "**/internal/demo/**", "!$test"]
+          deny:
+            - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
+        floor-3:
+          files: ["**/internal/app/**", "!$test"]
+          deny:
+            - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
+        cli:
+          files: ["**/internal/cli/**"]
+          deny:
+            - {pkg: github.com/acemq/acemq-tui/views, desc: main hands the commands a launcher}
+        charm:
+          files: ["!**/ui/**", "!**/views/**", "!$test"]
+          deny:
+            - {pkg: github.com/charmbracelet, desc: belongs in ui and views}
+        amqp:
+          files: ["!**/broker/**", "!**/internal/brokertest/**", "!$test"]
+          deny:
+            - {pkg: github.com/rabbitmq/amqp091-go, desc: belongs in broker}
+        stream-client:
+          files: ["!**/streams/**", "!$test"]
+          deny:
+            - {pkg: github.com/rabbitmq/rabbitmq-stream-go-client, desc: belongs in streams}
+        cobra:
+          files: ["!**/internal/cli/**"]
+          deny:
+            - {pkg: github.com/spf13/cobra, desc: belongs in internal/cli}
+
+formatters:
+  enable: [gofmt, goimports]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

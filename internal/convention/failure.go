@@ -1,0 +1,33 @@
+// Package convention knows how each framework marks a failed message: what went wrong, where it
+// came from, and what a correct replay must strip, reset or unwrap.
+package convention
+
+import "time"
+
+// Failure is what a message says about its own failure. Whatever it does not say is zero.
+type Failure struct {
+	// Convention names the framework, such as "acemq", or "x-death" for the broker's own.
+	Convention string
+	// Reason is how it failed: the broker's "rejected" or "expired", or the framework's word.
+	Reason    string
+	ErrorType string
+	Error     string
+	Stack     string
+	At        time.Time
+	Attempts  int
+	// Deaths counts the times that the broker dead-lettered it, and Replays the times it was replayed.
+	Deaths  int
+	Replays int
+	Origin  Origin
+}
+
+// Origin is where a message failed, and the route that it first took there.
+type Origin struct {
+	Queue string
+	// Exchange and RoutingKey mean something only if HasRoute, as both can be empty.
+	Exchange   string
+	RoutingKey string
+	HasRoute   bool
+	// Evidence says, for the operator, how the origin is known or why it is not.
+	Evidence string
+}

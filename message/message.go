@@ -1,0 +1,71 @@
+// Package message is an AMQP 0-9-1 message with its header types intact, whether it came from a
+// queue, a stream or a file.
+package message
+
+import "time"
+
+// Message is one message as it was delivered. Once read it is shared, so change only a Clone.
+type Message struct {
+	Exchange   string
+	RoutingKey string
+	Properties Properties
+	Headers    Table
+	Body       []byte
+
+	// The remaining fields say how this copy was met. They are no part of the ID.
+
+	// Queue is the queue or stream that the message was read from, or that a file says it came from.
+	Queue string
+	// Offset is the place in a stream, if InStream.
+	Offset      int64
+	InStream    bool
+	Redelivered bool
+	// KeptBy is the run that last put the message back, if any. See Stow.
+	KeptBy string
+}
+
+// Properties are the basic properties. A zero value is an absent property.
+type Properties struct {
+	ContentType     string
+	ContentEncoding string
+	DeliveryMode    uint8
+	Priority        uint8
+	CorrelationID   string
+	ReplyTo         string
+	Expiration      string
+	MessageID       string
+	Timestamp       time.Time
+	Type            string
+	UserID          string
+	AppID           string
+}
+
+// Headers that the broker writes or acts on.
+const (
+	HeaderCC            = "CC"
+	HeaderBCC           = "BCC"
+	HeaderDeath         = "x-death"
+	HeaderDeliveryCount = "x-delivery-count"
+	HeaderAcquiredCount = "x-acquired-count"
+	HeaderStreamOffset  = "x-stream-offset"
+)
+
+// Clone returns a copy whose fields and top-level headers can be changed; its Headers are never
+// nil. The body and nested values stay shared: replace them, do not write into them.
+func (m *Message) Clone() *Message {
+	c := *m
+	c.Headers = m.Headers.Clone()
+	return &c
+}
+
+// DeliveryCount is how often a quorum queue has had the message returned to it. A new arrival can
+// still carry the count of its previous queue.
+func (m *Message) DeliveryCount() int {
+	n, _ := m.Headers.Int(HeaderDeliveryCount)
+	return int(max(n, 0))
+}
+
+// PerDelivery reports whether the broker writes this header anew on each delivery.
+func PerDelivery(header string) bool {
+	return header == HeaderDeliveryCount || header == HeaderAcquiredCount || header == HeaderStreamOffset
+}

@@ -1,0 +1,60 @@
+package message
+
+import "maps"
+
+// The headers in which Stow keeps what a publish would change or act on.
+const (
+	keptBy         = "acemq-kept-by"
+	keptExchange   = "acemq-kept-exchange"
+	keptRoutingKey = "acemq-kept-routing-key"
+	keptCC         = "acemq-kept-cc"
+	keptBCC        = "acemq-kept-bcc"
+	keptUserID     = "acemq-kept-user-id"
+)
+
+// Stow returns the message as run must publish it to put it into queue as it was. The route that
+// it came by, its CC (which would send copies to bystanders) and a user_id other than user (which
+// the broker would refuse) move into headers. Unstow reverses this.
+func (m *Message) Stow(queue, run, user string) *Message {
+	c := m.Clone()
+	maps.DeleteFunc(c.Headers, func(name string, _ Value) bool { return PerDelivery(name) })
+	c.Headers[keptBy] = String(run)
+	if c.Exchange != "" || c.RoutingKey != queue {
+		c.Headers[keptExchange], c.Headers[keptRoutingKey] = String(c.Exchange), String(c.RoutingKey)
+		c.Exchange, c.RoutingKey = "", queue
+	}
+	c.Headers.rename(HeaderCC, keptCC)
+	c.Headers.rename(HeaderBCC, keptBCC)
+	if id := c.Properties.UserID; id != "" && id != user {
+		c.Headers[keptUserID], c.Properties.UserID = String(id), ""
+	}
+	return c
+}
+
+// Unstow restores, in place, a message that was just read to what it was before Stow. Every source
+// calls it, so that nothing above has to know whether a message was ever put back.
+func (m *Message) Unstow() {
+	h := m.Headers
+	if !h.Has(keptBy) {
+		return
+	}
+	m.KeptBy = h.Text(keptBy)
+	if h.Has(keptExchange) {
+		m.Exchange, m.RoutingKey = h.Text(keptExchange), h.Text(keptRoutingKey)
+	}
+	if h.Has(keptUserID) {
+		m.Properties.UserID = h.Text(keptUserID)
+	}
+	h.rename(keptCC, HeaderCC)
+	h.rename(keptBCC, HeaderBCC)
+	for _, name := range []string{keptBy, keptExchange, keptRoutingKey, keptUserID} {
+		delete(h, name)
+	}
+}
+
+func (t Table) rename(from, to string) {
+	if v, ok := t[from]; ok {
+		t[to] = v
+		delete(t, from)
+	}
+}
