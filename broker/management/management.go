@@ -1,0 +1,132 @@
+// Package management reads RabbitMQ's management HTTP API. It sends only GET requests, so it can
+// change nothing.
+package management
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	dialTimeout    = 5 * time.Second
+	requestTimeout = 30 * time.Second
+	maxRedirects   = 5
+	maxAnswer      = 512 << 20
+	maxRefusal     = 64 << 10
+)
+
+// Config says where the API is and how to log in.
+type Config struct {
+	// URL holds no login, and may end in a path prefix. Without a User, the password is sent as a
+	// bearer token.
+	URL, User, Vhost string
+	// Password is called for each request.
+	Password func(context.Context) (string, error)
+	TLS      *tls.Config
+}
+
+// Client is safe for concurrent use.
+type Client struct {
+	config Config
+	http   *http.Client
+}
+
+// New returns a client without contacting the broker.
+func New(config Config) *Client {
+	config.URL = strings.TrimRight(config.URL, "/")
+	return &Client{config: config, http: &http.Client{
+		Timeout:       requestTimeout,
+		CheckRedirect: stayOnHost,
+		Transport: &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+			TLSClientConfig:     config.TLS.Clone(),
+			TLSHandshakeTimeout: dialTimeout,
+			MaxIdleConnsPerHost: 8,
+			IdleConnTimeout:     4 * time.Second, // The broker hangs up on an idle connection after five.
+		},
+	}}
+}
+
+// stayOnHost keeps the login from following a redirect to another host, or out of TLS.
+func stayOnHost(req *http.Request, via []*http.Request) error {
+	if first := via[0].URL; req.URL.Host != first.Host || req.URL.Scheme != first.Scheme || len(via) > maxRedirects {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+// Vhost is the vhost that the client was made for.
+func (c *Client) Vhost() string { return c.config.Vhost }
+
+// Vhosts lists, in order, the vhosts that the user may see.
+func (c *Client) Vhosts(ctx context.Context) ([]string, error) {
+	var vhosts []struct{ Name string }
+	if err := c.Get(ctx, &vhosts, url.Values{"columns": {"name"}, "disable_stats": {"true"}}, "vhosts"); err != nil {
+		return nil, err
+	}
+	names := make([]string, len(vhosts))
+	for i, vhost := range vhosts {
+		names[i] = vhost.Name
+	}
+	slices.Sort(names)
+	return names, nil
+}
+
+// Get decodes the JSON at a path below /api/ into result. Each part of the path is escaped.
+// Whatever the API answers other than success is a *StatusError.
+func (c *Client) Get(ctx context.Context, result any, query url.Values, path ...string) error {
+	req, err := c.request(ctx, query, path)
+	if err != nil {
+		return err
+	}
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return c.unreachable(ctx, err)
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return c.refusal(resp, path)
+	}
+	answer, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
+	if err != nil {
+		return c.unreachable(ctx, err)
+	}
+	if err := json.Unmarshal(answer, result); err != nil {
+		return fmt.Errorf("%s does not answer as RabbitMQ's management API does (%w): check --management-url", c.config.URL, err)
+	}
+	return nil
+}
+
+func (c *Client) request(ctx context.Context, query url.Values, path []string) (*http.Request, error) {
+	address := c.config.URL + "/api"
+	for _, part := range path {
+		address += "/" + url.PathEscape(part)
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, errors.New("the management URL is not valid: write it as http://host:15672")
+	}
+	req.URL.RawQuery = query.Encode()
+	password, err := c.config.Password(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if c.config.User == "" {
+		req.Header.Set("Authorization", "Bearer "+password)
+	} else {
+		req.SetBasicAuth(c.config.User, password)
+	}
+	req.Header.Set("User-Agent", "acemq-tui")
+	return req, nil
+}

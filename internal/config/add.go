@@ -1,0 +1,111 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+var (
+	profileName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+	defaultKey  = regexp.MustCompile(`(?m)^[ \t]*default_profile[ \t]*=[ \t]*("[^"]*"|'[^']*')`)
+)
+
+// Add appends a profile to the file and leaves the rest, comments included, as it was. It refuses
+// a profile that would not load, and one with a password in a URL. Relative paths in p are taken
+// from the working directory.
+func Add(name string, p Profile, makeDefault bool) error {
+	if !profileName.MatchString(name) {
+		return fmt.Errorf("%q cannot name a profile: use letters, digits, - and _", name)
+	}
+	if err := p.prepare(); err != nil {
+		return err
+	}
+	old, err := readText(Path())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("read the configuration: %w", err)
+	}
+	f, err := parse(old)
+	if err != nil {
+		return err
+	}
+	if _, taken := f.Profiles[name]; taken {
+		return fmt.Errorf("profile %q already exists: change it in %s, or choose another name", name, Path())
+	}
+	text := withProfile(string(old), name, p, makeDefault)
+	if f, err = parse([]byte(text)); err != nil {
+		return err
+	}
+	if _, err := f.settings(Overrides{Profile: name, IgnoreEnv: true}); err != nil {
+		return err
+	}
+	if err := replaceFile(Path(), text); err != nil {
+		return fmt.Errorf("save the configuration: %w", err)
+	}
+	return nil
+}
+
+// prepare makes a profile from the command line fit for the file.
+func (p *Profile) prepare() (err error) {
+	for _, raw := range append(splitURLs(p.URL), p.ManagementURL) {
+		if e, _ := parseURL(raw, "amqp", "amqps", "http", "https"); e.hasPassword {
+			return errors.New("a profile stores no password: take it out of the URL, and name a variable, a file or a command that gives it")
+		}
+	}
+	paths := []*string{&p.PasswordFile, &p.ManagementPasswordFile, &p.CAFile, &p.CertFile, &p.KeyFile, &p.AvroSchema}
+	p.Proto = append([]string(nil), p.Proto...)
+	for i := range p.Proto {
+		paths = append(paths, &p.Proto[i])
+	}
+	for _, path := range paths {
+		if *path != "" && !strings.HasPrefix(*path, "~/") {
+			if *path, err = filepath.Abs(*path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func withProfile(text, name string, p Profile, makeDefault bool) string {
+	lineEnds := strings.NewReplacer()
+	if strings.Contains(text, "\r\n") {
+		lineEnds = strings.NewReplacer("\n", "\r\n")
+	}
+	if makeDefault {
+		if at := defaultKey.FindStringSubmatchIndex(text); at != nil {
+			text = text[:at[2]] + "'" + name + "'" + text[at[3]:]
+		} else {
+			text = lineEnds.Replace("default_profile = '"+name+"'\n") + text
+		}
+	}
+	table := "[profiles." + name + "]\n" + p.lines()
+	if text != "" {
+		table = "\n" + table
+	}
+	return text + lineEnds.Replace(table)
+}
+
+// replaceFile swaps the file in whole, through a symbolic link if it is one.
+func replaceFile(path, text string) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	next, err := os.CreateTemp(filepath.Dir(path), ".config-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(next.Name())
+	_, err = next.WriteString(text)
+	if err := errors.Join(err, next.Sync(), next.Close()); err != nil {
+		return err
+	}
+	return os.Rename(next.Name(), path)
+}

@@ -1,0 +1,134 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/adrg/xdg"
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const program = "acemq-tui"
+
+// File is the configuration file.
+type File struct {
+	DefaultProfile string             `toml:"default_profile"`
+	RetentionDays  int                `toml:"journal_retention_days"`
+	Profiles       map[string]Profile `toml:"profiles"`
+	Conventions    []Convention       `toml:"conventions"`
+}
+
+// Convention describes how an in-house framework marks a failed message.
+type Convention struct {
+	Name         string   `toml:"name"`
+	ErrorHeader  string   `toml:"error_header"`
+	ErrorPath    string   `toml:"error_path"`
+	OriginHeader string   `toml:"origin_header"`
+	OriginPath   string   `toml:"origin_path"`
+	Strip        []string `toml:"strip"`
+}
+
+// Path is where the configuration file is, or would be.
+func Path() string {
+	return filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), xdg.ConfigHome), program, "config.toml")
+}
+
+func stateDir() string {
+	return filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), xdg.StateHome), program)
+}
+
+// Read reads the configuration file. A missing file is an empty one.
+func Read() (*File, error) {
+	text, err := readText(Path())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("read the configuration: %w", err)
+	}
+	return parse(text)
+}
+
+// Names lists the profiles in order.
+func (f *File) Names() []string { return slices.Sorted(maps.Keys(f.Profiles)) }
+
+// Profile finds a profile by name.
+func (f *File) Profile(name string) (Profile, error) {
+	if p, ok := f.Profiles[name]; ok {
+		return p, nil
+	}
+	if len(f.Profiles) == 0 {
+		return Profile{}, fmt.Errorf("no profile is named %q: %s has none. Add one with: acemq-tui config add", name, Path())
+	}
+	return Profile{}, fmt.Errorf("no profile is named %q: %s has %s", name, Path(), strings.Join(f.Names(), ", "))
+}
+
+func parse(text []byte) (*File, error) {
+	f := &File{RetentionDays: 30}
+	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(f); err != nil {
+		return nil, located(err)
+	}
+	if err := f.check(); err != nil {
+		return nil, fmt.Errorf("%s: %w", Path(), err)
+	}
+	return f, nil
+}
+
+// located names the line without quoting it, as it may hold a password.
+func located(err error) error {
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		line, _ := unknown.Errors[0].Position()
+		key := unknown.Errors[0].Key()
+		advice := "docs/configuration.md lists the keys"
+		if last := key[len(key)-1]; strings.HasSuffix(last, "password") {
+			advice = fmt.Sprintf("use %[1]s_env, %[1]s_file or %[1]s_command", last)
+		}
+		return fmt.Errorf("%s, line %d: unknown key %q: %s", Path(), line, strings.Join(key, "."), advice)
+	}
+	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := malformed.Position()
+		return fmt.Errorf("%s, line %d: %s", Path(), line, strings.TrimPrefix(malformed.Error(), "toml: "))
+	}
+	return fmt.Errorf("%s: %w", Path(), err)
+}
+
+func (f *File) check() error {
+	if f.RetentionDays < 1 || f.RetentionDays > 36500 {
+		return fmt.Errorf("journal_retention_days is %d: it must be from 1 to 36500", f.RetentionDays)
+	}
+	for i, c := range f.Conventions {
+		if c.Name == "" || cmp.Or(c.ErrorHeader, c.ErrorPath, c.OriginHeader, c.OriginPath) == "" {
+			return fmt.Errorf("convention %d needs a name, and one of error_header, error_path, origin_header and origin_path", i+1)
+		}
+	}
+	return nil
+}
+
+// readText reads a file as an editor on any system saves it.
+func readText(path string) ([]byte, error) {
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	return text, err
+}
+
+// locate resolves a path written in the file: from the home directory after "~/", else from the
+// file's own directory.
+func locate(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(xdg.Home, rest)
+	}
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(Path()), path)
+}

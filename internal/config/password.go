@@ -1,0 +1,101 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+)
+
+// commandTimeout leaves time to unlock a password manager.
+const commandTimeout = 2 * time.Minute
+
+// secret fetches a password on first use and keeps it. A failure is not kept. The value lives in
+// the closure, where no formatting verb reaches it.
+type secret func(context.Context) (string, error)
+
+func known(password string) secret {
+	return func(context.Context) (string, error) { return password, nil }
+}
+
+func missing(advice string) secret {
+	return func(context.Context) (string, error) { return "", errors.New(advice) }
+}
+
+// source is where a profile says that a password is.
+type source struct{ key, env, file, command string }
+
+func (s source) set() bool { return s.env+s.file+s.command != "" }
+
+func (s source) check() error {
+	if s.env != "" && s.file+s.command != "" || s.file != "" && s.command != "" {
+		return fmt.Errorf("set only one of %[1]s_env, %[1]s_file and %[1]s_command", s.key)
+	}
+	return nil
+}
+
+func (s source) secret() secret {
+	var (
+		mu       sync.Mutex
+		password string
+	)
+	return func(ctx context.Context) (_ string, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if password == "" {
+			password, err = s.fetch(ctx)
+		}
+		return password, err
+	}
+}
+
+// fetch quotes neither the command nor what it printed, as either may hold the password.
+func (s source) fetch(ctx context.Context) (string, error) {
+	var (
+		text []byte
+		err  error
+		from string
+	)
+	switch {
+	case s.env != "":
+		from, text = fmt.Sprintf("%s_env (%s)", s.key, s.env), []byte(os.Getenv(s.env))
+	case s.file != "":
+		from = s.key + "_file"
+		text, err = readText(s.file)
+	default:
+		from = s.key + "_command"
+		text, err = run(ctx, s.command)
+	}
+	if err != nil {
+		return "", fmt.Errorf("the profile's %s failed: %w", from, err)
+	}
+	line, _, _ := strings.Cut(string(text), "\n")
+	if line = strings.TrimSuffix(line, "\r"); line == "" {
+		return "", fmt.Errorf("the profile's %s gave no password", from)
+	}
+	return line, nil
+}
+
+func run(ctx context.Context, command string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	defer cancel()
+	shell, flag := "sh", "-c"
+	if runtime.GOOS == "windows" {
+		shell, flag = "cmd", "/C"
+	}
+	cmd := exec.CommandContext(ctx, shell, flag, command)
+	cmd.WaitDelay = time.Second // An agent that the command starts may keep its output open.
+	out, err := cmd.Output()
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
+		return nil, fmt.Errorf("%w; run it in a shell to see why", err)
+	}
+	return out, nil
+}

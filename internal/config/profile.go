@@ -1,0 +1,116 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// Profile is one [profiles.NAME] table, as it is written.
+type Profile struct {
+	// URL may list a cluster's nodes, with commas between them.
+	URL             string `toml:"url,omitempty"`
+	PasswordEnv     string `toml:"password_env,omitempty"`
+	PasswordFile    string `toml:"password_file,omitempty"`
+	PasswordCommand string `toml:"password_command,omitempty"`
+
+	ManagementURL             string `toml:"management_url,omitempty"`
+	ManagementPasswordEnv     string `toml:"management_password_env,omitempty"`
+	ManagementPasswordFile    string `toml:"management_password_file,omitempty"`
+	ManagementPasswordCommand string `toml:"management_password_command,omitempty"`
+	StreamAddress             string `toml:"stream_address,omitempty"`
+
+	CAFile             string `toml:"ca_file,omitempty"`
+	CertFile           string `toml:"cert_file,omitempty"`
+	KeyFile            string `toml:"key_file,omitempty"`
+	ServerName         string `toml:"server_name,omitempty"`
+	InsecureSkipVerify bool   `toml:"insecure_skip_verify,omitempty"`
+	ExternalAuth       bool   `toml:"external_auth,omitempty"`
+
+	ReadOnly     bool   `toml:"read_only,omitempty"`
+	Protected    bool   `toml:"protected,omitempty"`
+	Assume       string `toml:"assume,omitempty"`
+	MaxHeld      int    `toml:"max_held,omitempty"`
+	MaxHeldBytes Size   `toml:"max_held_bytes,omitempty"`
+
+	MaskHeaders  []string `toml:"mask_headers,omitempty"`
+	MaskBody     []string `toml:"mask_body,omitempty"`
+	Proto        []string `toml:"proto,omitempty"`
+	ProtoMessage string   `toml:"proto_message,omitempty"`
+	AvroSchema   string   `toml:"avro_schema,omitempty"`
+}
+
+func (p Profile) password() source {
+	return source{"password", p.PasswordEnv, locate(p.PasswordFile), p.PasswordCommand}
+}
+
+func (p Profile) managementPassword() source {
+	return source{"management_password", p.ManagementPasswordEnv, locate(p.ManagementPasswordFile), p.ManagementPasswordCommand}
+}
+
+func (p Profile) check() error {
+	if p.MaxHeld < 0 || p.MaxHeldBytes < 0 {
+		return errors.New("max_held and max_held_bytes cannot be negative")
+	}
+	if err := p.password().check(); err != nil {
+		return err
+	}
+	return p.managementPassword().check()
+}
+
+// elsewhere is what remains of the profile on a broker other than its own: the cautions and the
+// schemas, but no secret, address, trust or assumption.
+func (p Profile) elsewhere() Profile {
+	return Profile{
+		ReadOnly: p.ReadOnly, Protected: p.Protected, MaxHeld: p.MaxHeld, MaxHeldBytes: p.MaxHeldBytes,
+		MaskHeaders: p.MaskHeaders, MaskBody: p.MaskBody,
+		Proto: p.Proto, ProtoMessage: p.ProtoMessage, AvroSchema: p.AvroSchema,
+	}
+}
+
+// Public returns the profile fit to be shown: URLs lose their passwords, and a password command
+// its arguments.
+func (p Profile) Public() Profile {
+	p.URL, p.ManagementURL = publicURLs(p.URL), publicURLs(p.ManagementURL)
+	for _, command := range []*string{&p.PasswordCommand, &p.ManagementPasswordCommand} {
+		if words := strings.Fields(*command); len(words) > 0 && strings.Contains(words[0], "=") {
+			*command = "…"
+		} else if len(words) > 1 {
+			*command = words[0] + " …"
+		}
+	}
+	return p
+}
+
+// String is the Public profile as lines of TOML.
+func (p Profile) String() string { return p.Public().lines() }
+
+func (p Profile) lines() string {
+	text, _ := toml.Marshal(p) // Every field is of a type that TOML has.
+	return string(text)
+}
+
+// Size is a number of bytes, written as 1048576 or as "1MiB".
+type Size int64
+
+var (
+	sizeForm  = regexp.MustCompile(`^([0-9][0-9_]*) ?([a-z]*)$`)
+	sizeUnits = map[string]int64{"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30}
+)
+
+// UnmarshalText reads a size.
+func (s *Size) UnmarshalText(text []byte) error {
+	if parts := sizeForm.FindStringSubmatch(strings.ToLower(string(text))); parts != nil {
+		n, err := strconv.ParseInt(strings.ReplaceAll(parts[1], "_", ""), 10, 64)
+		if unit, known := sizeUnits[parts[2]]; known && err == nil && n <= math.MaxInt64/unit {
+			*s = Size(n * unit)
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is not a size: write a whole number of B, kB, MB, GB, KiB, MiB or GiB, such as 256MiB", text)
+}

@@ -1,0 +1,145 @@
+// Package config turns flags, variables and a profile into the settings for one broker. No error
+// from it holds a password.
+package config
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+)
+
+// Overrides are the flags. A flag beats a variable, which beats a profile.
+type Overrides struct {
+	Profile                               string
+	URLs                                  []string
+	ManagementURL, StreamAddress          string
+	CAFile, CertFile, KeyFile, ServerName string
+	ReadOnly                              bool
+	// Writable is --read-only=false. It lifts ACEMQ_READ_ONLY, but never a profile's read_only.
+	Writable bool
+	// IgnoreEnv is for reaching a second broker, which the variables do not describe.
+	// ACEMQ_READ_ONLY still holds.
+	IgnoreEnv bool
+}
+
+func (o Overrides) env(name string) string {
+	if o.IgnoreEnv {
+		return ""
+	}
+	return os.Getenv(name)
+}
+
+// Settings are all that is configured for one broker and vhost.
+type Settings struct {
+	Profile string
+	// Addresses has a host:port for each node.
+	Addresses   []string
+	Vhost, User string
+	// Secure is amqps. External logs in with the client certificate.
+	Secure, External bool
+	// TLS is never nil, and is for whichever connections use TLS.
+	TLS *tls.Config
+	// ManagementURL holds no login. It is empty if the API is not to be used.
+	ManagementURL  string
+	ManagementUser string
+	StreamAddress  string
+
+	ReadOnly, Protected bool
+	Assume              string
+	// MaxHeld and MaxHeldBytes are 0 if not set.
+	MaxHeld      int
+	MaxHeldBytes int64
+
+	MaskHeaders, MaskBody, Proto []string
+	ProtoMessage, AvroSchema     string
+	Conventions                  []Convention
+	Retention                    time.Duration
+	StateDir                     string
+
+	password, managementPassword secret
+}
+
+// Load reads the configuration file and the variables. It uses no network and runs no command.
+func Load(o Overrides) (*Settings, error) {
+	f, err := Read()
+	if err != nil {
+		return nil, err
+	}
+	return f.settings(o)
+}
+
+func (f *File) settings(o Overrides) (_ *Settings, err error) {
+	s := &Settings{
+		Profile:     cmp.Or(o.Profile, o.env("ACEMQ_PROFILE"), f.DefaultProfile),
+		Conventions: f.Conventions,
+		Retention:   time.Duration(f.RetentionDays) * 24 * time.Hour,
+		StateDir:    stateDir(),
+	}
+	var p Profile
+	if s.Profile != "" {
+		if p, err = f.Profile(s.Profile); err != nil {
+			return nil, err
+		}
+		if err := p.check(); err != nil {
+			return nil, fmt.Errorf("profile %q: %w", s.Profile, err)
+		}
+	}
+	if p, err = s.connect(o, p); err != nil {
+		return nil, err
+	}
+	if s.ReadOnly, err = readOnly(o, p); err != nil {
+		return nil, err
+	}
+	s.Protected, s.Assume, s.MaxHeld, s.MaxHeldBytes = p.Protected, p.Assume, p.MaxHeld, int64(p.MaxHeldBytes)
+	s.MaskHeaders, s.MaskBody, s.ProtoMessage, s.AvroSchema = p.MaskHeaders, p.MaskBody, p.ProtoMessage, locate(p.AvroSchema)
+	for _, path := range p.Proto {
+		s.Proto = append(s.Proto, locate(path))
+	}
+	return s, nil
+}
+
+func readOnly(o Overrides, p Profile) (bool, error) {
+	if o.ReadOnly || p.ReadOnly || o.Writable {
+		return o.ReadOnly || p.ReadOnly, nil
+	}
+	switch value := os.Getenv("ACEMQ_READ_ONLY"); strings.ToLower(strings.TrimSpace(value)) {
+	case "1", "true", "yes", "on":
+		return true, nil
+	case "", "0", "false", "no", "off":
+		return false, nil
+	default:
+		return false, fmt.Errorf("ACEMQ_READ_ONLY is %q: set it to true or false", value)
+	}
+}
+
+// Password fetches the AMQP and stream password on first use. It is empty with External.
+func (s *Settings) Password(ctx context.Context) (string, error) { return s.password(ctx) }
+
+// ManagementPassword fetches the management API's password on first use.
+func (s *Settings) ManagementPassword(ctx context.Context) (string, error) {
+	return s.managementPassword(ctx)
+}
+
+// URLs are the nodes' addresses without a password, to show or to pass as --url.
+func (s *Settings) URLs() []string {
+	urls := make([]string, len(s.Addresses))
+	for i, address := range s.Addresses {
+		u := url.URL{Scheme: "amqp", Host: address}
+		if s.Secure {
+			u.Scheme = "amqps"
+		}
+		if s.User != "" || !s.External {
+			u.User = url.User(s.User)
+		}
+		urls[i] = u.String() + "/"
+		if s.Vhost != "/" {
+			urls[i] += strings.ReplaceAll(url.PathEscape(s.Vhost), "@", "%40")
+		}
+	}
+	return urls
+}

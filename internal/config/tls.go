@@ -1,0 +1,40 @@
+package config
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+)
+
+func loadTLS(o Overrides, p Profile) (*tls.Config, error) {
+	config := &tls.Config{
+		MinVersion:         tls.VersionTLS12,
+		ServerName:         cmp.Or(o.ServerName, p.ServerName),
+		InsecureSkipVerify: p.InsecureSkipVerify && o.CAFile == "",
+	}
+	if path := cmp.Or(o.CAFile, locate(p.CAFile)); path != "" {
+		pem, err := readText(path)
+		if err != nil {
+			return nil, fmt.Errorf("read the CA file: %w", err)
+		}
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("the CA file %s holds no PEM certificate", path)
+		}
+	}
+	certFile, keyFile := cmp.Or(o.CertFile, locate(p.CertFile)), cmp.Or(o.KeyFile, locate(p.KeyFile))
+	if certFile == "" {
+		if keyFile != "" || p.ExternalAuth {
+			return nil, errors.New("a key file and external_auth need a client certificate: set --cert-file or cert_file")
+		}
+		return config, nil
+	}
+	certificate, err := tls.LoadX509KeyPair(certFile, cmp.Or(keyFile, certFile))
+	if err != nil {
+		return nil, fmt.Errorf("load the client certificate %s and its key (--key-file or key_file): %w", certFile, err)
+	}
+	config.Certificates = []tls.Certificate{certificate}
+	return config, nil
+}
