@@ -1,0 +1,77 @@
+package jsontext
+
+import (
+	"encoding/base64"
+	"fmt"
+	"strconv"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Base64Tag is the one name in an object that stands for a string which is not UTF-8.
+const Base64Tag = "$base64"
+
+// ordinary marks the bytes that stand for themselves in a string.
+var ordinary = func() (set [256]bool) {
+	for b := ' '; b <= '~'; b++ {
+		set[b] = b != '"' && b != '\\'
+	}
+	return set
+}()
+
+var shortEscapes = map[rune]string{'\\': `\\`, '\n': `\n`, '\r': `\r`, '\t': `\t`}
+
+// AppendString writes s in quotes. Control characters are escaped, so that it is safe on a
+// terminal, and bytes that are not UTF-8 are replaced.
+func AppendString(b []byte, s string) []byte {
+	b = append(b, '"')
+	for {
+		n := 0
+		for n < len(s) && ordinary[s[n]] {
+			n++
+		}
+		if b, s = append(b, s[:n]...), s[n:]; s == "" {
+			return append(b, '"')
+		}
+		r, width := utf8.DecodeRuneInString(s)
+		switch s = s[width:]; {
+		case r == '"':
+			b = append(b, `\"`...)
+		case r != '\\' && !unicode.IsControl(r):
+			b = utf8.AppendRune(b, r)
+		case shortEscapes[r] != "":
+			b = append(b, shortEscapes[r]...)
+		default:
+			b = fmt.Appendf(b, `\u%04x`, r)
+		}
+	}
+}
+
+// AppendExact writes s as a string if it is UTF-8, and else as {"$base64": "..."}.
+func AppendExact(b []byte, s string) []byte {
+	if utf8.ValidString(s) {
+		return AppendString(b, s)
+	}
+	return append(AppendBase64(AppendName(append(b, '{'), Base64Tag), []byte(s)), '}')
+}
+
+// AppendBase64 writes data as a string of base64.
+func AppendBase64(b, data []byte) []byte {
+	return append(base64.StdEncoding.AppendEncode(append(b, '"'), data), '"')
+}
+
+// AppendInt writes n, in quotes if a reader that keeps numbers as doubles would round it.
+func AppendInt(b []byte, n int64) []byte {
+	if n > 1e15 || n < -1e15 {
+		return append(strconv.AppendInt(append(b, '"'), n, 10), '"')
+	}
+	return strconv.AppendInt(b, n, 10)
+}
+
+// AppendName starts the next field of the object that b ends in.
+func AppendName(b []byte, name string) []byte {
+	if b[len(b)-1] != '{' {
+		b = append(b, ',')
+	}
+	return append(AppendString(b, name), ':')
+}

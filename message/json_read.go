@@ -1,0 +1,207 @@
+package message
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/jsontext"
+)
+
+// UnmarshalJSON reads what MarshalJSON wrote. A number without a tag is an Int64 or a Float64.
+func (t *Table) UnmarshalJSON(data []byte) (err error) {
+	*t, err = jsonReader{Cursor: jsontext.NewCursor(data), tagged: true}.table()
+	return err
+}
+
+// ParsePlainJSON reads an object that has no type tags, such as other programs write. Its numbers
+// become Int64 or Float64.
+func ParsePlainJSON(data []byte) (Table, error) {
+	return jsonReader{Cursor: jsontext.NewCursor(data)}.table()
+}
+
+// UnmarshalJSON reads what MarshalJSON wrote. An unknown name is an error.
+func (p *Properties) UnmarshalJSON(data []byte) error {
+	*p = Properties{}
+	r := jsonReader{Cursor: jsontext.NewCursor(data)}
+	texts := p.texts()
+	r.Object(func(name []byte) {
+		switch string(name) {
+		case "delivery_mode":
+			p.DeliveryMode = uint8(r.Int(0, math.MaxUint8))
+		case "priority":
+			p.Priority = uint8(r.Int(0, math.MaxUint8))
+		case "timestamp":
+			p.Timestamp = r.timestamp().Time()
+		default:
+			for _, text := range texts {
+				if text.name == string(name) {
+					*text.value = r.text()
+					return
+				}
+			}
+			r.Fail(fmt.Errorf("%.40q is not an AMQP property", name))
+		}
+	})
+	return r.End()
+}
+
+type jsonReader struct {
+	*jsontext.Cursor
+	tagged bool
+}
+
+func (r jsonReader) table() (Table, error) {
+	t, ok := r.object(16).(Table)
+	if !ok {
+		r.Fail(errors.New("expected a table, found a tagged value"))
+	}
+	return t, r.End()
+}
+
+func (r jsonReader) text() string {
+	if r.Peek() == '"' {
+		return r.Text()
+	}
+	return string(r.Exact())
+}
+
+func (r jsonReader) value() Value {
+	switch r.Peek() {
+	case '"':
+		return String(r.Text())
+	case '{':
+		return r.object(0)
+	case '[':
+		a := Array{}
+		r.Array(func() { a = append(a, r.value()) })
+		return a
+	}
+	word := r.Word()
+	switch word {
+	case "null":
+		return Void{}
+	case "true", "false":
+		return Bool(word == "true")
+	}
+	if n, err := strconv.ParseInt(word, 10, 64); err == nil {
+		return Int64(n)
+	}
+	f, err := strconv.ParseFloat(word, 64)
+	if err != nil {
+		r.Fail(fmt.Errorf("%.30q is not a JSON value", word))
+	}
+	return Float64(f)
+}
+
+// object reads a table, with room for size fields, or a tagged value.
+func (r jsonReader) object(size int) Value {
+	var t Table
+	var tagged Value
+	fields := 0
+	r.Object(func(name []byte) {
+		fields++
+		if r.tagged && len(name) > 0 && name[0] == '$' {
+			if encoded, ok := bytes.CutPrefix(name, []byte(encodedName)); ok {
+				var err error
+				name, err = base64.StdEncoding.AppendDecode(nil, encoded)
+				r.Fail(err)
+			} else if name = name[1:]; !bytes.HasPrefix(name, []byte("$")) {
+				tagged = r.taggedValue(name)
+				return
+			}
+		}
+		if t == nil {
+			t = make(Table, size)
+		}
+		if t[string(name)] = r.value(); len(t) < fields && tagged == nil {
+			r.Fail(fmt.Errorf("%.40q appears twice", name))
+		}
+	})
+	switch {
+	case fields == 0:
+		return Table{}
+	case tagged == nil:
+		return t
+	case fields > 1:
+		r.Fail(errors.New("a type tag must be alone in its object"))
+	}
+	return tagged
+}
+
+func (r jsonReader) taggedValue(kind []byte) Value {
+	switch string(kind) {
+	case "int8":
+		return Int8(r.Int(math.MinInt8, math.MaxInt8))
+	case "uint8":
+		return Uint8(r.Int(0, math.MaxUint8))
+	case "int16":
+		return Int16(r.Int(math.MinInt16, math.MaxInt16))
+	case "uint16":
+		return Uint16(r.Int(0, math.MaxUint16))
+	case "int32":
+		return Int32(r.Int(math.MinInt32, math.MaxInt32))
+	case "uint32":
+		return Uint32(r.Int(0, math.MaxUint32))
+	case "int64":
+		return Int64(r.Int(math.MinInt64, math.MaxInt64))
+	case "float32":
+		return Float32(math.Float32frombits(uint32(r.floatBits(32))))
+	case "float64":
+		return Float64(math.Float64frombits(r.floatBits(64)))
+	case "decimal":
+		return r.decimal()
+	case "timestamp":
+		return r.timestamp()
+	case "bytes":
+		return Bytes(r.Base64())
+	case "base64":
+		return String(r.Base64())
+	}
+	r.Fail(fmt.Errorf("%.40q is not a type tag: write a name that starts with $ as $$", "$"+string(kind)))
+	return Void{}
+}
+
+func (r jsonReader) floatBits(size int) uint64 {
+	s := r.Scalar()
+	if digits, ok := strings.CutPrefix(s, "NaN:"); ok {
+		if bits, err := strconv.ParseUint(digits, 16, size); err == nil {
+			return bits
+		}
+	}
+	f, err := strconv.ParseFloat(s, size)
+	if err != nil {
+		r.Fail(fmt.Errorf("%.30q is not a float%d", s, size))
+	}
+	if size == 32 {
+		return uint64(math.Float32bits(float32(f)))
+	}
+	return math.Float64bits(f)
+}
+
+func (r jsonReader) decimal() Decimal {
+	s := r.Scalar()
+	whole, fraction, _ := strings.Cut(s, ".")
+	n, err := strconv.ParseInt(whole+fraction, 10, 32)
+	if err != nil || len(fraction) > math.MaxUint8 {
+		r.Fail(fmt.Errorf("%.30q is not a decimal whose digits fit in 32 bits", s))
+	}
+	return Decimal{Scale: uint8(len(fraction)), Value: int32(n)}
+}
+
+func (r jsonReader) timestamp() Timestamp {
+	s := r.Scalar()
+	if at, err := time.Parse(time.RFC3339, s); err == nil {
+		return Timestamp(at.Unix())
+	}
+	n, err := strconv.ParseInt(s, 10, 64)
+	if err != nil {
+		r.Fail(fmt.Errorf("%.40q is not a time such as 2026-12-25T03:00:00Z, or seconds since 1970", s))
+	}
+	return Timestamp(n)
+}
