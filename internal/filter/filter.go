@@ -1,0 +1,68 @@
+// Package filter is the language of --where and --by.
+//
+// The syntax is expr's, and so is the parser. The tree is compiled to closures here because expr's
+// own machine has no way to say "this message lacks the field", and compares integers with floats
+// by rounding them.
+package filter
+
+import (
+	"strings"
+
+	"github.com/acemq/acemq-tui/internal/letter"
+)
+
+// Verdict is what a filter says of one message.
+type Verdict uint8
+
+// The verdicts.
+const (
+	NoMatch Verdict = iota
+	Match
+	// Lacking is no match because the message lacks a field, or has it in another type.
+	Lacking
+)
+
+// Filter selects messages. It is safe for concurrent use.
+type Filter struct{ eval evaluator }
+
+// Compile checks a filter, and says what is wrong with one that could never work.
+func Compile(source string) (*Filter, error) {
+	t, err := compile(source, (*compiler).condition)
+	if err != nil {
+		return nil, err
+	}
+	return &Filter{t.eval}, nil
+}
+
+// Test decodes only as much of the message as the filter asks for.
+func (f *Filter) Test(l *letter.Letter) Verdict {
+	switch holds, known := f.eval(scope{letter: l}).(bool); {
+	case !known:
+		return Lacking
+	case holds:
+		return Match
+	}
+	return NoMatch
+}
+
+// Key is an expression that messages are grouped by. It is safe for concurrent use.
+type Key struct{ eval evaluator }
+
+// CompileKey checks an expression of any type.
+func CompileKey(source string) (*Key, error) {
+	t, err := compile(source, (*compiler).term)
+	if err != nil {
+		return nil, err
+	}
+	return &Key{t.eval}, nil
+}
+
+// Of returns the key as untrusted text, or false if the message lacks it.
+func (k *Key) Of(l *letter.Letter) (value string, ok bool) {
+	v := k.eval(scope{letter: l})
+	if v == nil {
+		return "", false
+	}
+	// A piece of the body would keep the whole body in memory.
+	return strings.Clone(show(v)), true
+}

@@ -1,0 +1,111 @@
+package filter
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+	"unsafe"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/payload/jsonpath"
+)
+
+var names = map[string]term{
+	"id":             field(text, func(l *letter.Letter) value { return l.ID().String() }),
+	"message_id":     optional(func(l *letter.Letter) string { return l.Content().Properties.MessageID }),
+	"correlation_id": optional(func(l *letter.Letter) string { return l.Content().Properties.CorrelationID }),
+	"type":           optional(func(l *letter.Letter) string { return l.Content().Properties.Type }),
+	"content_type":   optional(func(l *letter.Letter) string { return l.Content().Properties.ContentType }),
+	"exchange":       field(text, func(l *letter.Letter) value { exchange, _ := route(l); return exchange }),
+	"routing_key":    field(text, func(l *letter.Letter) value { _, key := route(l); return key }),
+	"headers":        field(table, func(l *letter.Letter) value { return l.Content().Headers }),
+	"body":           field(unknown, func(l *letter.Letter) value { return fromJSON(gjson.Parse(view(l.Decoded().JSON))) }),
+	"text":           field(text, func(l *letter.Letter) value { return bodyText(l) }),
+	"size":           field(number, func(l *letter.Letter) value { return int64(len(l.Content().Body)) }),
+	"origin":         optional(func(l *letter.Letter) string { return l.Failure().Origin.Queue }),
+	"reason":         optional(func(l *letter.Letter) string { return l.Failure().Reason }),
+	"error":          optional(func(l *letter.Letter) string { return l.Failure().Error }),
+	"error_type":     optional(func(l *letter.Letter) string { return l.Failure().ErrorType }),
+	"convention":     optional(func(l *letter.Letter) string { return l.Failure().Convention }),
+	"attempts":       field(number, func(l *letter.Letter) value { return int64(l.Failure().Attempts) }),
+	"deaths":         field(number, func(l *letter.Letter) value { return int64(l.Failure().Deaths) }),
+	"replays":        field(number, func(l *letter.Letter) value { return int64(l.Failure().Replays) }),
+	"failed_at":      field(instant, failedAt),
+	"age":            field(duration, func(l *letter.Letter) value { return subtract(time.Now(), failedAt(l)) }),
+	"offset":         field(number, offset),
+}
+
+func field(k kind, read func(*letter.Letter) value) term {
+	return term{kind: k, eval: func(s scope) value { return read(s.letter) }}
+}
+
+// optional is a text field that a message lacks if it is empty.
+func optional(read func(*letter.Letter) string) term {
+	return term{kind: text, neverEmpty: true, eval: func(s scope) value {
+		if v := read(s.letter); v != "" {
+			return v
+		}
+		return nil
+	}}
+}
+
+func route(l *letter.Letter) (exchange, key string) {
+	if origin := &l.Failure().Origin; origin.HasRoute {
+		return origin.Exchange, origin.RoutingKey
+	}
+	return l.Exchange, l.RoutingKey
+}
+
+func failedAt(l *letter.Letter) value {
+	if at := l.Failure().At; !at.IsZero() {
+		return at
+	}
+	return nil
+}
+
+func offset(l *letter.Letter) value {
+	if l.InStream {
+		return l.Offset
+	}
+	return nil
+}
+
+// bodyText searches the bytes of a body that could not be decoded, as its hex would match no word.
+func bodyText(l *letter.Letter) string {
+	if l.Decoded().Problem != "" {
+		return view(l.Content().Body)
+	}
+	return view(l.Decoded().Text)
+}
+
+// view saves a copy of the body for each look-up. Nothing writes to a body once it is read.
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// Names lists the names that an expression can use, in order.
+func Names() []string { return slices.Sorted(maps.Keys(names)) }
+
+// Paths lists up to 200 of the message's body paths and as many of its headers, for completion.
+// The first item of an array stands for the others.
+func Paths(l *letter.Letter) []string {
+	const most, deepest = 200, 8
+	var paths []string
+	var walk func(jsonpath.Path, jsonpath.Node)
+	walk = func(path jsonpath.Path, n jsonpath.Node) {
+		for i, child := range n.Children() {
+			if len(paths) == most || len(path) == deepest || n.IsArray() && i > 0 {
+				return
+			}
+			paths = append(paths, path.Child(child.Step).String())
+			walk(path.Child(child.Step), child)
+		}
+	}
+	walk(nil, jsonpath.Root(l.Decoded().JSON))
+	headers := l.Content().Headers.Names()
+	for _, name := range headers[:min(len(headers), most)] {
+		paths = append(paths, "headers["+strconv.Quote(name)+"]")
+	}
+	return paths
+}

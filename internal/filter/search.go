@@ -1,0 +1,81 @@
+package filter
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/expr-lang/expr/ast"
+
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/message"
+)
+
+var (
+	// expression spots an attempt at one, so that a slip in it is reported and not searched for.
+	expression = regexp.MustCompile(`==|!=|&&|\|\||^[!(\s]*(body[.\[]|headers[.\[]|(any|all|none|mentions)\(|(` +
+		strings.Join(Names(), "|") + `)(\s*[=<>]|\s+(not\s+)?(contains|matches|startsWith|endsWith|in\s*\[)))|^\w+\s+(contains|matches)\s+"`)
+	wordOrPhrase = regexp.MustCompile(`"([^"]+)"|(\S+)`)
+)
+
+// Search turns what was typed into a search box into a filter. An expression, right or wrong, is
+// returned as it is. Anything else is words, or phrases in quotes, that a message must all mention.
+func Search(input string) (source string) {
+	if _, err := Compile(input); expression.MatchString(input) || err == nil && strings.ContainsAny(input, " (") {
+		return input
+	}
+	var words []string
+	for _, found := range wordOrPhrase.FindAllStringSubmatch(input, -1) {
+		words = append(words, strconv.Quote(found[1]+found[2]))
+	}
+	if len(words) == 0 {
+		return "true"
+	}
+	return "mentions(" + strings.Join(words, ", ") + ")"
+}
+
+func (c *compiler) mentions(args []ast.Node) term {
+	words := make([]string, len(args))
+	for i, arg := range args {
+		word, ok := c.term(arg).literal.(string)
+		if !ok {
+			return c.fail(`mentions takes words in quotes: mentions("timeout", "eu-west")`)
+		}
+		words[i] = strings.ToLower(word)
+	}
+	return field(boolean, func(l *letter.Letter) value { return mentionsAll(l, words) })
+}
+
+// mentionsAll looks in the body last, so that it is decoded only if a word is still missing.
+func mentionsAll(l *letter.Letter, words []string) bool {
+	missing := slices.Clone(words)
+	completes := func(s string) bool {
+		s = strings.ToLower(s)
+		missing = slices.DeleteFunc(missing, func(word string) bool { return strings.Contains(s, word) })
+		return len(missing) == 0
+	}
+	content, failure := l.Content(), l.Failure()
+	return completes(failure.Error) || completes(failure.ErrorType) ||
+		completes(content.Properties.MessageID) || completes(content.Properties.CorrelationID) ||
+		anyText(content.Headers, completes) || completes(bodyText(l)) ||
+		// A short number turns up in many a hash by chance, so the id counts only from its start.
+		len(missing) == 1 && len(missing[0]) >= 6 && strings.HasPrefix(l.ID().String(), missing[0])
+}
+
+func anyText(v message.Value, test func(string) bool) bool {
+	switch v := v.(type) {
+	case message.Table:
+		for _, field := range v {
+			if anyText(field, test) {
+				return true
+			}
+		}
+		return false
+	case message.Array:
+		return slices.ContainsFunc(v, func(item message.Value) bool { return anyText(item, test) })
+	case message.Bytes:
+		return test(string(v))
+	}
+	return test(v.String())
+}

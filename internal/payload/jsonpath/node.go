@@ -1,0 +1,93 @@
+package jsonpath
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Node is a value in a valid JSON document, and the place of its bytes.
+type Node struct {
+	// Step leads to the node from its parent.
+	Step Step
+	Raw  string
+	// Start is the offset of Raw. Lead is that of the field's name, or Start for an item.
+	Lead, Start int
+}
+
+// Root is the whole of a document, which must be valid JSON.
+func Root(doc []byte) Node {
+	text := strings.TrimRight(string(doc), " \t\r\n")
+	raw := strings.TrimLeft(text, " \t\r\n")
+	start := len(text) - len(raw)
+	return Node{Raw: raw, Lead: start, Start: start}
+}
+
+// End is the offset just past the value.
+func (n Node) End() int { return n.Start + len(n.Raw) }
+
+// IsObject reports whether the value is an object.
+func (n Node) IsObject() bool { return strings.HasPrefix(n.Raw, "{") }
+
+// IsArray reports whether the value is an array.
+func (n Node) IsArray() bool { return strings.HasPrefix(n.Raw, "[") }
+
+// Children lists the fields or items in order. A name that is written twice is listed twice.
+func (n Node) Children() []Node {
+	if !n.IsObject() && !n.IsArray() {
+		return nil
+	}
+	var children []Node
+	for key, value := range gjson.Parse(n.Raw).ForEach {
+		start := n.Start + value.Index
+		child := Node{Step: Index(len(children)), Raw: value.Raw, Lead: start, Start: start}
+		if n.IsObject() {
+			child.Step, child.Lead = Key(key.Str), n.Start+key.Index
+		}
+		children = append(children, child)
+	}
+	return children
+}
+
+// Find returns every value that path names below n, in the order of the document.
+func (n Node) Find(path Path) []Node {
+	if len(path) == 0 {
+		return []Node{n}
+	}
+	var found []Node
+	children := n.Children()
+	step := path[0]
+	if i, ok := step.(Index); ok && i < 0 {
+		step = i + Index(len(children))
+	}
+	for _, child := range children {
+		if step == child.Step || step == (Every{}) {
+			found = append(found, child.Find(path[1:])...)
+		}
+	}
+	return found
+}
+
+// Splice is a change to a document: Text takes the place of the bytes from Start up to End.
+type Splice struct {
+	Start, End int
+	Text       string
+}
+
+// Apply returns a copy of doc with the splices made. They must be in order and must not overlap.
+func Apply(doc []byte, splices []Splice) []byte {
+	out, done := make([]byte, 0, len(doc)), 0
+	for _, s := range splices {
+		out, done = append(append(out, doc[done:s.Start]...), s.Text...), s.End
+	}
+	return append(out, doc[done:]...)
+}
+
+// Replace returns a copy of doc with text in place of each of the nodes that Find returned.
+func Replace(doc []byte, nodes []Node, text string) []byte {
+	splices := make([]Splice, len(nodes))
+	for i, n := range nodes {
+		splices[i] = Splice{n.Start, n.End(), text}
+	}
+	return Apply(doc, splices)
+}
