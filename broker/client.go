@@ -1,0 +1,143 @@
+// Package broker speaks AMQP 0-9-1 to RabbitMQ in the few ways that cannot lose a message: it holds
+// messages unacknowledged, publishes with confirms, and acknowledges only when told to.
+//
+// Nothing here reconnects. Delivery tags die with their channel, so after ErrLost the caller starts
+// again from what it has recorded.
+package broker
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+// Config says where the broker is and what may be done to it.
+type Config struct {
+	// Addresses are the host:port of each node, tried in turn.
+	Addresses []string
+	Vhost     string
+	User      string
+	Password  func(context.Context) (string, error)
+	// TLS is nil for a plain connection. External logs in by its client certificate.
+	TLS      *tls.Config
+	External bool
+	// ReadOnly makes every publish, acknowledgement and declaration fail with ErrReadOnly.
+	ReadOnly bool
+	// Name starts the name under which an administrator sees each connection.
+	Name string
+	// Timeout bounds each wait for a broker that is connected but blocked or silent. Zero is a minute.
+	Timeout time.Duration
+}
+
+// Client is one vhost of one broker. It connects on first use, and is safe for concurrent use.
+type Client struct {
+	cfg Config
+	// node is the address that answered last, and is tried first.
+	node atomic.Int32
+
+	mu      sync.Mutex
+	control *connection
+}
+
+// New returns a client without connecting.
+func New(cfg Config) *Client {
+	if cfg.Timeout == 0 {
+		cfg.Timeout = time.Minute
+	}
+	return &Client{cfg: cfg}
+}
+
+// Close ends the client's own connection. Each Hold and Publisher has one that its owner closes.
+func (c *Client) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.control != nil {
+		c.control.close()
+		c.control = nil
+	}
+}
+
+// Ping connects, if the client is not connected, and returns the broker's version.
+func (c *Client) Ping(ctx context.Context) (version string, err error) {
+	err = c.ask(ctx, func(*amqp.Channel) error {
+		version, _ = c.control.Properties["version"].(string)
+		return nil
+	})
+	return version, err
+}
+
+// Depth is a queue's state at one moment. Unlike the management API's figures it does not lag, and
+// it leaves out messages that some client holds.
+type Depth struct {
+	Ready     int
+	Consumers int
+}
+
+// Depth asks the queue itself. A missing queue is ErrNotFound.
+func (c *Client) Depth(ctx context.Context, queue string) (d Depth, err error) {
+	err = c.ask(ctx, func(ch *amqp.Channel) (err error) {
+		d, err = depth(ch, queue)
+		return err
+	})
+	return d, err
+}
+
+func depth(ch *amqp.Channel, queue string) (Depth, error) {
+	if queue == "" || len(queue) > maxShortString {
+		// The broker reads an empty name as "the last queue", and the library cuts a long one short.
+		return Depth{}, &Refusal{Code: amqp.NotFound, Reason: "a queue's name has 1 to 255 bytes"}
+	}
+	q, err := ch.QueueDeclarePassive(queue, false, false, false, false, nil)
+	return Depth{Ready: q.Messages, Consumers: q.Consumers}, err
+}
+
+// CheckExchange returns ErrNotFound if there is no such exchange.
+func (c *Client) CheckExchange(ctx context.Context, exchange string) error {
+	if exchange == "" {
+		return nil
+	}
+	return c.ask(ctx, func(ch *amqp.Channel) error {
+		return ch.ExchangeDeclarePassive(exchange, amqp.ExchangeDirect, false, false, false, false, nil)
+	})
+}
+
+// ask runs one request on the control connection, which never publishes and so is never blocked.
+func (c *Client) ask(ctx context.Context, request func(*amqp.Channel) error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	reused := c.control != nil
+	err := c.askOnce(ctx, request)
+	if reused && errors.Is(err, ErrLost) {
+		// The connection may have died long ago; these requests are all safe to repeat.
+		err = c.askOnce(ctx, request)
+	}
+	return err
+}
+
+func (c *Client) askOnce(ctx context.Context, request func(*amqp.Channel) error) (err error) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if c.control == nil {
+		if c.control, err = c.dial(ctx, "control"); err != nil {
+			return err
+		}
+	}
+	conn := c.control
+	stop := context.AfterFunc(ctx, conn.abort)
+	err = conn.ask(request)
+	if !stop() {
+		c.control = nil
+		return ctx.Err()
+	}
+	if errors.Is(err, ErrLost) {
+		conn.abort()
+		c.control = nil
+	}
+	return err
+}

@@ -1,0 +1,182 @@
+package broker
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+const (
+	dialTimeout = 5 * time.Second
+	// The broker waits 3 seconds before it refuses a password.
+	loginTimeout = 10 * time.Second
+	closeTimeout = 2 * time.Second
+	// The library gives up on a silent peer after one and a half heartbeats.
+	heartbeat = 10 * time.Second
+)
+
+// connection is an AMQP connection that can be cut from outside, because the library's calls take
+// no context and wait for ever.
+type connection struct {
+	*amqp.Connection
+	socket   *socket
+	timeout  time.Duration
+	timedOut atomic.Bool
+
+	mu   sync.Mutex
+	side *amqp.Channel
+}
+
+// dial connects to the first node that answers. role ends the connection's name.
+func (c *Client) dial(ctx context.Context, role string) (*connection, error) {
+	login, err := c.login(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var failures []string
+	first, count := int(c.node.Load()), len(c.cfg.Addresses)
+	for i := range count {
+		node := (first + i) % count
+		conn, err := c.dialNode(ctx, c.cfg.Addresses[node], login, role)
+		var refusal *Refusal
+		switch {
+		case err == nil:
+			c.node.Store(int32(node))
+			return conn, nil
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case errors.As(err, &refusal):
+			return nil, err
+		}
+		failures = append(failures, fmt.Sprintf("%s: %v", c.cfg.Addresses[node], err))
+	}
+	return nil, fmt.Errorf("%w at %s", ErrLost, strings.Join(failures, "; "))
+}
+
+func (c *Client) login(ctx context.Context) (amqp.Authentication, error) {
+	if c.cfg.External {
+		return &amqp.ExternalAuth{}, nil
+	}
+	password, err := c.cfg.Password(ctx)
+	return &amqp.PlainAuth{Username: c.cfg.User, Password: password}, err
+}
+
+func (c *Client) dialNode(ctx context.Context, address string, login amqp.Authentication, role string) (*connection, error) {
+	raw, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", address)
+	if err != nil {
+		var op *net.OpError
+		if errors.As(err, &op) {
+			err = op.Err
+		}
+		return nil, fmt.Errorf("%w (check the host and port)", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { _ = raw.Close() })()
+
+	stream := raw
+	if c.cfg.TLS != nil {
+		if stream, err = secure(ctx, raw, address, c.cfg.TLS); err != nil {
+			_ = raw.Close()
+			return nil, fmt.Errorf("%w (check the TLS settings, and that this port speaks amqps)", err)
+		}
+	}
+	conn := &connection{socket: newSocket(raw, stream), timeout: c.cfg.Timeout}
+	conn.Connection, err = amqp.Open(conn.socket, amqp.Config{
+		SASL:       []amqp.Authentication{login},
+		Vhost:      c.cfg.Vhost,
+		Heartbeat:  heartbeat,
+		Locale:     "en_US",
+		Properties: amqp.Table{"product": "acemq-tui", "connection_name": c.cfg.Name + ": " + role},
+	})
+	if err != nil {
+		_ = raw.Close()
+		return nil, c.loginFailure(address, err)
+	}
+	return conn, nil
+}
+
+func secure(ctx context.Context, raw net.Conn, address string, cfg *tls.Config) (net.Conn, error) {
+	if cfg.ServerName == "" {
+		cfg = cfg.Clone()
+		cfg.ServerName, _, _ = net.SplitHostPort(address)
+	}
+	conn := tls.Client(raw, cfg)
+	return conn, conn.HandshakeContext(ctx)
+}
+
+func (c *Client) loginFailure(address string, err error) error {
+	denied := &Refusal{Code: amqp.AccessRefused, Reason: "ACCESS_REFUSED"}
+	switch {
+	case errors.Is(err, amqp.ErrCredentials) && c.cfg.External:
+		return fmt.Errorf("%s refused the client certificate as a login; check that its name is a user (%w)", address, denied)
+	case errors.Is(err, amqp.ErrCredentials):
+		return fmt.Errorf("%s refused the login of %q; check the user name and password (%w)", address, c.cfg.User, denied)
+	case errors.Is(err, amqp.ErrVhost):
+		return fmt.Errorf("%s has no vhost %q that %q may use; check the URL's path and the user's permissions (%w)",
+			address, c.cfg.Vhost, c.cfg.User, denied)
+	case errors.Is(err, amqp.ErrSASL):
+		return fmt.Errorf("%s does not offer the login mechanism %s (%w)", address, c.mechanism(), denied)
+	case c.cfg.TLS != nil:
+		return fmt.Errorf("no AMQP answer: %w (check the port and the client certificate)", err)
+	}
+	return errors.New("no AMQP answer (check the port: AMQP is usually on 5672, and amqps:// on 5671)")
+}
+
+func (c *Client) mechanism() string {
+	if c.cfg.External {
+		return "EXTERNAL"
+	}
+	return "PLAIN"
+}
+
+// call runs library calls, and cuts the connection if they outlast the timeout.
+func (c *connection) call(calls func() error) error {
+	watchdog := time.AfterFunc(c.timeout, c.giveUp)
+	defer watchdog.Stop()
+	return c.explain(calls())
+}
+
+func (c *connection) giveUp() {
+	c.timedOut.Store(true)
+	c.abort()
+}
+
+func (c *connection) explain(err error) error {
+	if err != nil && c.timedOut.Load() {
+		return fmt.Errorf("%w: it did not answer for %s", ErrLost, c.timeout)
+	}
+	return translate(err)
+}
+
+// ask runs a request on a channel that holds nothing, since a refusal closes the channel.
+func (c *connection) ask(request func(*amqp.Channel) error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.call(func() (err error) {
+		if c.side == nil || c.side.IsClosed() {
+			if c.side, err = c.Channel(); err != nil {
+				return err
+			}
+		}
+		return request(c.side)
+	})
+}
+
+// abort cuts the socket, which ends every call in progress.
+func (c *connection) abort() { _ = c.socket.Close() }
+
+// close says goodbye, but does not wait long for a broker that is blocked or gone.
+func (c *connection) close() {
+	defer time.AfterFunc(closeTimeout, c.abort).Stop()
+	_ = c.Close()
+	c.abort()
+}

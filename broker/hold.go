@@ -1,0 +1,273 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/message"
+)
+
+// ErrFull is Next's answer at the cap. It lasts only until messages are settled.
+var ErrFull = errors.New("the hold is at its cap")
+
+// HoldOptions say how a queue can be held safely.
+type HoldOptions struct {
+	// Quorum must be set for a quorum queue, which keeps its order only if released with care.
+	Quorum bool
+	// Get takes by basic.get, which is slow but neither deletes an auto-delete queue nor waits behind
+	// a single active consumer. It would shuffle a quorum queue.
+	Get bool
+	// MaxMessages and MaxBytes cap what is held at once.
+	MaxMessages int
+	MaxBytes    int64
+}
+
+// Delivery is a held message.
+type Delivery struct {
+	*message.Message
+	Tag Tag
+}
+
+// Tag identifies a message within its Hold.
+type Tag struct {
+	page *page
+	// index is the place in the page. The page's channel numbers its deliveries from 1.
+	index int
+}
+
+// Position is the message's place in the order of taking, from 0.
+func (t Tag) Position() int { return t.page.first + t.index }
+
+// Hold takes a queue's messages, in order, and keeps them unacknowledged on a connection of its
+// own, with one channel for each page. Whatever ends the hold, all that was not settled returns
+// to the queue.
+//
+// One goroutine may call Next, Extend and Release; any may call the rest.
+type Hold struct {
+	conn     *connection
+	queue    string
+	opts     HoldOptions
+	readOnly bool
+
+	// Only the taking goroutine and the one fetch that it has started touch these.
+	ready    []Delivery
+	ahead    chan fetched
+	spare    chan opened
+	pageSize int
+	dry      bool
+
+	settling sync.Mutex
+	closing  sync.WaitGroup
+
+	mu        sync.Mutex
+	pages     []*page
+	total     int
+	taken     int
+	held      int
+	heldBytes int64
+	failure   error
+}
+
+// Hold connects and reads the queue's depth. It takes nothing until Next is called.
+func (c *Client) Hold(ctx context.Context, queue string, opts HoldOptions) (*Hold, error) {
+	conn, err := c.dial(ctx, "holding "+queue)
+	if err != nil {
+		return nil, err
+	}
+	h := &Hold{conn: conn, queue: queue, opts: opts, readOnly: c.cfg.ReadOnly, pageSize: firstPage}
+	if h.total, err = h.depth(); err != nil {
+		conn.close()
+		return nil, err
+	}
+	return h, nil
+}
+
+// Total is the depth seen at the start. Next stops there, so that a message that fails again is
+// not met twice.
+func (h *Hold) Total() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.total
+}
+
+// Held is the number of messages taken and not settled.
+func (h *Hold) Held() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.held
+}
+
+// Err says why the hold has broken, if it has. Its messages are then back in the queue.
+func (h *Hold) Err() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.failure
+}
+
+// Arrivals is the number of messages that have reached the queue since Total was read. It errs low.
+func (h *Hold) Arrivals() (int, error) {
+	h.mu.Lock()
+	left := h.total - h.taken
+	h.mu.Unlock()
+	ready, err := h.depth()
+	return max(ready-left, 0), err
+}
+
+// Extend adds the messages that have arrived since to Total. Call it only after io.EOF.
+func (h *Hold) Extend() error {
+	ready, err := h.depth()
+	if err != nil {
+		return err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.total, h.dry = h.taken+ready, false
+	return nil
+}
+
+// Next returns the next message: ErrFull at the cap, and io.EOF at Total or once the queue has no
+// more. Cancelling ctx ends only this call.
+func (h *Hold) Next(ctx context.Context) (Delivery, error) {
+	for len(h.ready) == 0 {
+		if h.ahead == nil {
+			if err := h.fetchAhead(); err != nil {
+				return Delivery{}, err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return Delivery{}, ctx.Err()
+		case f := <-h.ahead:
+			h.ahead, h.ready = nil, f.deliveries
+			if f.err != nil {
+				return Delivery{}, f.err
+			}
+		}
+		_ = h.fetchAhead() // Whatever stops it stops the next call too.
+	}
+	d := h.ready[0]
+	h.ready[0], h.ready = Delivery{}, h.ready[1:]
+	return d, nil
+}
+
+type fetched struct {
+	deliveries []Delivery
+	err        error
+}
+
+// fetchAhead starts on the next page, so that it travels while this one is worked on.
+func (h *Hold) fetchAhead() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch {
+	case h.failure != nil:
+		return h.failure
+	case h.dry || h.taken >= h.total:
+		return io.EOF
+	case h.held >= h.opts.MaxMessages || h.heldBytes >= h.opts.MaxBytes:
+		return ErrFull
+	}
+	size := min(h.pageSize, h.total-h.taken, h.opts.MaxMessages-h.held)
+	if h.heldBytes > 0 {
+		size = min(size, int((h.opts.MaxBytes-h.heldBytes)/max(h.heldBytes/int64(h.held), 1))+1)
+	}
+	ahead := make(chan fetched, 1)
+	h.ahead = ahead
+	go func() {
+		deliveries, err := h.fetch(size)
+		if err != nil && !errors.Is(err, ErrFull) {
+			err = h.fail(err)
+		}
+		ahead <- fetched{deliveries, err}
+	}()
+	return nil
+}
+
+// Release returns all that was not settled to the queue, in order, and disconnects.
+//
+// It closes the pages oldest first. A nack would send a quorum queue's messages to its tail, and
+// closing the connection would shuffle the pages.
+func (h *Hold) Release() error {
+	defer h.conn.close()
+	if h.ahead != nil {
+		<-h.ahead
+		h.ahead = nil
+	}
+	h.settling.Lock()
+	defer h.settling.Unlock()
+	h.closing.Wait()
+	h.mu.Lock()
+	pages := h.pages
+	h.pages, h.held, h.heldBytes = nil, 0, 0
+	h.mu.Unlock()
+
+	// A classic queue puts each message back in its place, so its pages can go together. The wait
+	// still lets the next reader find them all.
+	together := max(len(pages), 1)
+	if h.opts.Quorum {
+		together = 1
+	}
+	patience := 3 * time.Second
+	for group := range slices.Chunk(pages, together) {
+		want, err := h.depth()
+		if err != nil {
+			return err
+		}
+		for _, p := range group {
+			if err := h.conn.call(p.close); err != nil {
+				return err
+			}
+			want += p.held
+		}
+		if !h.awaitDepth(want, patience) {
+			// Others consume, or messages expire: the depth will not add up for later pages either.
+			patience = 50 * time.Millisecond
+		}
+	}
+	return nil
+}
+
+func (h *Hold) awaitDepth(want int, patience time.Duration) bool {
+	deadline := time.Now().Add(patience)
+	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
+		ready, err := h.depth()
+		if err == nil && ready >= want {
+			return true
+		}
+		if err != nil || time.Now().After(deadline) {
+			return false
+		}
+		time.Sleep(pause)
+	}
+}
+
+func (h *Hold) depth() (ready int, err error) {
+	err = h.conn.ask(func(ch *amqp.Channel) error {
+		d, err := depth(ch, h.queue)
+		ready = d.Ready
+		return err
+	})
+	return ready, err
+}
+
+// fail records the first failure and returns it.
+func (h *Hold) fail(err error) error {
+	var refusal *Refusal
+	if errors.As(err, &refusal) && refusal.Code == amqp.PreconditionFailed {
+		// On a channel that only holds, this is the consumer timeout.
+		err = fmt.Errorf("%w: it took back the held messages (%w)", ErrLost, err)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.failure == nil {
+		h.failure = err
+	}
+	return h.failure
+}

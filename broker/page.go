@@ -1,0 +1,236 @@
+package broker
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+const (
+	// The broker counts a prefetch in messages, not bytes. So pages start small, and grow only as
+	// far as the sizes seen so far allow.
+	firstPage  = 4
+	pageGrowth = 16
+	fullPage   = 1000
+	pageBytes  = 16 << 20
+
+	consumerTag = "acemq-tui"
+	// idleCheck is the silence after which a short page asks whether the queue has run dry.
+	idleCheck = 150 * time.Millisecond
+	// starvation is how long a queue may have messages ready and deliver none.
+	starvation = 15 * time.Second
+)
+
+// page is one channel and the messages held on it. Short channels keep acknowledging cheap: the
+// broker searches a channel's whole list for every ack.
+type page struct {
+	ch    *amqp.Channel
+	first int
+	// sizes has each message's body size, or -1 once it is settled.
+	sizes []int
+	held  int
+	// quiet is closed once the consumer is cancelled. An ack before that would draw a refill.
+	quiet chan struct{}
+}
+
+type opened struct {
+	ch  *amqp.Channel
+	err error
+}
+
+// open prepares a channel for a full page. Its acks go in transactions, because a quorum queue
+// drops plain acks that are soon followed by a close.
+func (h *Hold) open() (o opened) {
+	o.err = h.conn.call(func() (err error) {
+		if o.ch, err = h.conn.Channel(); err != nil {
+			return err
+		}
+		return errors.Join(o.ch.Tx(), o.ch.Qos(fullPage, 0, false))
+	})
+	return o
+}
+
+// channel returns a prepared channel, and prepares the next one meanwhile if more will be needed.
+func (h *Hold) channel(more bool) (*amqp.Channel, error) {
+	h.mu.Lock()
+	// Room is left for the side channel, the spare, and settled pages that are still closing.
+	exhausted := len(h.pages)+8 >= max(int(h.conn.Config.ChannelMax), 9)
+	h.mu.Unlock()
+	if exhausted {
+		return nil, ErrFull
+	}
+	var o opened
+	if h.spare != nil {
+		o, h.spare = <-h.spare, nil
+	} else {
+		o = h.open()
+	}
+	if more && o.err == nil {
+		spare := make(chan opened, 1)
+		h.spare = spare
+		go func() { spare <- h.open() }()
+	}
+	return o.ch, o.err
+}
+
+// fetch takes up to size messages on a new page.
+func (h *Hold) fetch(size int) ([]Delivery, error) {
+	ch, err := h.channel(h.taken+size < h.total)
+	if err != nil {
+		return nil, err
+	}
+	p := &page{ch: ch, first: h.taken, quiet: make(chan struct{})}
+	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
+	deliveries := make([]Delivery, 0, size)
+	var bytes int64
+	add := func(d *amqp.Delivery) {
+		deliveries = append(deliveries, Delivery{fromDelivery(d, h.queue), Tag{p, len(p.sizes)}})
+		p.sizes = append(p.sizes, len(d.Body))
+		bytes += int64(len(d.Body))
+	}
+	if h.opts.Get {
+		err = h.get(p, size, add)
+	} else if err = h.consume(p, size, add, closed); errors.Is(err, ErrDenied) && !h.opts.Quorum {
+		// Another client's exclusive consumer, unless basic.get is refused too.
+		h.opts.Get = true
+		return h.fetch(size)
+	}
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		if reason := <-closed; reason != nil {
+			_ = h.fail(h.conn.explain(reason))
+		}
+	}()
+
+	p.held, h.dry = len(deliveries), len(deliveries) < size
+	if p.held > 0 {
+		h.pageSize = min(fullPage, h.pageSize*pageGrowth, int(pageBytes/max(bytes/int64(p.held), 1)))
+		h.pageSize = max(h.pageSize, 1)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.pages = append(h.pages, p)
+	h.taken, h.held, h.heldBytes = h.taken+p.held, h.held+p.held, h.heldBytes+bytes
+	return deliveries, nil
+}
+
+func (h *Hold) get(p *page, size int, add func(*amqp.Delivery)) error {
+	close(p.quiet)
+	for more := true; more && len(p.sizes) < size; {
+		err := h.conn.call(func() error {
+			d, ok, err := p.ch.Get(h.queue, false)
+			if more = ok; ok {
+				add(&d)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *Hold) consume(p *page, size int, add func(*amqp.Delivery), closed <-chan *amqp.Error) error {
+	var incoming <-chan amqp.Delivery
+	err := h.conn.call(func() (err error) {
+		if size != fullPage {
+			if err := p.ch.Qos(size, 0, false); err != nil {
+				return err
+			}
+		}
+		incoming, err = p.ch.Consume(h.queue, consumerTag, false, false, false, false, nil)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	cancel := func() error {
+		defer close(p.quiet)
+		return h.conn.call(func() error { return p.ch.Cancel(consumerTag, false) })
+	}
+
+	tick := time.NewTicker(idleCheck)
+	defer tick.Stop()
+	watch := idleWatch{hold: h, since: time.Now()}
+	for len(p.sizes) < size {
+		select {
+		case d, open := <-incoming:
+			if !open {
+				return h.consumerEnded(closed)
+			}
+			add(&d)
+		case <-tick.C:
+			dry, err := watch.check(len(p.sizes))
+			if err != nil {
+				return err
+			}
+			if dry {
+				err := cancel()
+				for d := range incoming {
+					add(&d)
+				}
+				return err
+			}
+		}
+	}
+	// A full consumer is sent nothing more, so the next page need not wait for the cancel.
+	go func() { _ = cancel() }() // A failure closes the channel, which fails the hold.
+	return nil
+}
+
+func (h *Hold) consumerEnded(closed <-chan *amqp.Error) error {
+	select {
+	case reason := <-closed:
+		if reason != nil {
+			return h.conn.explain(reason)
+		}
+	default:
+	}
+	if _, err := h.depth(); err != nil {
+		return err
+	}
+	return fmt.Errorf("%w: it cancelled the consumer", ErrLost)
+}
+
+// idleWatch decides when to stop waiting for messages that were counted but have not come, because
+// they expired or another client took them.
+type idleWatch struct {
+	hold     *Hold
+	count    int
+	received int64
+	since    time.Time
+	empty    int
+}
+
+func (w *idleWatch) check(count int) (dry bool, err error) {
+	const chatter = 4 << 10 // More than replies and heartbeats add up to: a body is on its way.
+	received := w.hold.conn.socket.received.Load()
+	arriving := count > w.count || received-w.received > chatter
+	w.count, w.received = count, received
+	if arriving {
+		w.since, w.empty = time.Now(), 0
+		return false, nil
+	}
+	ready, err := w.hold.depth()
+	switch {
+	case err != nil:
+		return false, err
+	case ready == 0:
+		// A busy broker counts a message as taken well before it has written it to the socket.
+		w.empty++
+		return w.empty >= 5, nil
+	case time.Since(w.since) > starvation:
+		return false, fmt.Errorf("the queue has %d messages ready but delivers none: a single active consumer may be ahead", ready)
+	}
+	return false, nil
+}
+
+func (p *page) close() error {
+	<-p.quiet
+	return p.ch.Close()
+}

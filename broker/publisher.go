@@ -1,0 +1,237 @@
+package broker
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/message"
+)
+
+// Window is the most messages that a Publisher may have unconfirmed.
+const Window = 1000
+
+// Fate is what became of a published message.
+type Fate uint8
+
+const (
+	// Confirmed: a queue has taken responsibility for it.
+	Confirmed Fate = iota
+	// Returned: it reached no queue.
+	Returned
+	// Nacked: a queue refused it or failed. Other queues on its route may have it.
+	Nacked
+	// Unknown: it may or may not have arrived.
+	Unknown
+)
+
+// Publisher publishes mandatory and with confirms, on a connection of its own, so that a broker
+// that blocks publishers cannot also block the release of held messages.
+//
+// One goroutine may Publish while another Confirms.
+type Publisher struct {
+	conn    *connection
+	ch      *amqp.Channel
+	returns chan amqp.Return
+	closed  chan *amqp.Error
+	blocked atomic.Pointer[string]
+
+	mu       sync.Mutex
+	pending  []*pending
+	returned []*returned
+	failure  error
+}
+
+type pending struct {
+	*message.Message
+	confirm *amqp.DeferredConfirmation
+	// confusable means that a return was seen that could be this message's or another's.
+	confusable bool
+}
+
+// Publisher connects. role says in the connection's name what it is for.
+func (c *Client) Publisher(ctx context.Context, role string) (*Publisher, error) {
+	if c.cfg.ReadOnly {
+		return nil, ErrReadOnly
+	}
+	conn, err := c.dial(ctx, role)
+	if err != nil {
+		return nil, err
+	}
+	p := &Publisher{conn: conn}
+	err = conn.call(func() (err error) {
+		if p.ch, err = conn.Channel(); err != nil {
+			return err
+		}
+		return p.ch.Confirm(false)
+	})
+	if err != nil {
+		conn.close()
+		return nil, err
+	}
+	// With less room than the window the library would drop a return, and the message look delivered.
+	p.returns = p.ch.NotifyReturn(make(chan amqp.Return, Window))
+	p.closed = p.ch.NotifyClose(make(chan *amqp.Error, 1))
+	blocks := conn.NotifyBlocked(make(chan amqp.Blocking, 1))
+	go func() {
+		for b := range blocks {
+			if b.Active {
+				p.blocked.Store(&b.Reason)
+			} else {
+				p.blocked.Store(nil)
+			}
+		}
+	}()
+	return p, nil
+}
+
+// Blocked gives the broker's reason while it has stopped reading from publishers, else "".
+func (p *Publisher) Blocked() string {
+	if reason := p.blocked.Load(); reason != nil {
+		return *reason
+	}
+	return ""
+}
+
+// Publish sends each message to its Exchange and RoutingKey without waiting for confirms, and
+// returns how many of them Confirm will report on. The rest were not sent.
+func (p *Publisher) Publish(batch []*message.Message) (sent int, err error) {
+	p.mu.Lock()
+	room := Window - len(p.pending)
+	p.mu.Unlock()
+	if len(batch) > room {
+		return 0, fmt.Errorf("%d messages do not fit into the publisher's window", len(batch))
+	}
+	watchdog := time.AfterFunc(p.conn.timeout, p.conn.giveUp)
+	defer watchdog.Stop()
+	err = p.conn.socket.cork(func() error {
+		for _, m := range batch {
+			confirm, err := p.ch.PublishWithDeferredConfirm(m.Exchange, m.RoutingKey, true, false, toPublishing(m))
+			if err != nil {
+				return err
+			}
+			p.mu.Lock()
+			p.pending = append(p.pending, &pending{Message: m, confirm: confirm})
+			p.mu.Unlock()
+			sent++
+		}
+		return nil
+	})
+	if err != nil {
+		if !p.ch.IsClosed() {
+			p.conn.abort() // Half a message may be on the wire.
+		}
+		return sent, p.reason()
+	}
+	return sent, nil
+}
+
+// Confirm waits for the fate of the oldest message not yet reported, and returns it with that of
+// each following one that is already known. Once the channel has failed it also returns the reason.
+//
+// It reads each message's own confirmation. The library's ordered feed turns a nack that came
+// early into an ack when a multiple ack passes over it.
+func (p *Publisher) Confirm() ([]Fate, error) {
+	p.mu.Lock()
+	if len(p.pending) == 0 {
+		p.mu.Unlock()
+		return nil, nil
+	}
+	oldest := p.pending[0].confirm
+	p.mu.Unlock()
+	watchdog := time.AfterFunc(p.conn.timeout, p.conn.giveUp)
+	<-oldest.Done()
+	watchdog.Stop()
+
+	var fates []Fate
+	broken := false
+	p.mu.Lock()
+	for len(p.pending) > 0 && isDone(p.pending[0].confirm) {
+		head := p.pending[0]
+		p.pending[0], p.pending = nil, p.pending[1:]
+		switch {
+		case head.confirm.Acked():
+			fates = append(fates, p.fateOfAcked(head))
+		case p.ch.IsClosed(): // The library reports a closed channel as a nack.
+			fates, broken = append(fates, Unknown), true
+		default:
+			fates = append(fates, Nacked)
+		}
+	}
+	p.mu.Unlock()
+	if broken {
+		return fates, p.reason()
+	}
+	return fates, nil
+}
+
+func isDone(c *amqp.DeferredConfirmation) bool {
+	select {
+	case <-c.Done():
+		return true
+	default:
+		return false
+	}
+}
+
+// reason says why the channel closed.
+func (p *Publisher) reason() error {
+	var cause error = amqp.ErrClosed
+	reply := <-p.closed
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if reply != nil {
+		cause = reply
+	} else if p.failure != nil {
+		return p.failure
+	}
+	p.failure = p.conn.explain(cause)
+	if blocked := p.Blocked(); blocked != "" && p.conn.timedOut.Load() {
+		p.failure = fmt.Errorf("the broker has blocked publishers for %s (%s); clear its alarm first", p.conn.timeout, blocked)
+	}
+	return p.failure
+}
+
+// Probe checks that the broker takes messages for the default exchange from this login, with one
+// that reaches no queue. Nothing may be pending. After an error the Publisher is of no more use.
+func (p *Publisher) Probe(ctx context.Context) error {
+	if _, err := p.Publish([]*message.Message{{RoutingKey: "acemq-tui.probe." + rand.Text()}}); err != nil {
+		return err
+	}
+	answer := make(chan error, 1)
+	go func() {
+		_, err := p.Confirm()
+		answer <- err
+	}()
+	tick := time.NewTicker(50 * time.Millisecond)
+	defer tick.Stop()
+	for {
+		select {
+		case err := <-answer:
+			return err
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-tick.C:
+			if blocked := p.Blocked(); blocked != "" {
+				return errors.New("the broker has blocked publishers: " + blocked)
+			}
+		}
+	}
+}
+
+// Abort cuts the connection. Whatever is unconfirmed becomes Unknown.
+func (p *Publisher) Abort() { p.conn.abort() }
+
+// Close disconnects.
+func (p *Publisher) Close() {
+	if p.Blocked() != "" {
+		p.conn.abort()
+	}
+	p.conn.close()
+}

@@ -1,0 +1,94 @@
+package broker
+
+import (
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Settle removes messages from the queue for good. If it fails, any of them may or may not be gone.
+func (h *Hold) Settle(tags []Tag) error {
+	if h.readOnly {
+		return ErrReadOnly
+	}
+	h.settling.Lock()
+	defer h.settling.Unlock()
+	// Acknowledging out of order takes the broker quadratic time.
+	tags = slices.SortedFunc(slices.Values(tags), func(a, b Tag) int { return a.Position() - b.Position() })
+	var parts [][]Tag
+	for len(tags) > 0 {
+		n := slices.IndexFunc(tags, func(t Tag) bool { return t.page != tags[0].page })
+		if n < 0 {
+			n = len(tags)
+		}
+		parts, tags = append(parts, tags[:n]), tags[n:]
+	}
+	if err := h.conn.call(func() error { return h.commit(parts) }); err != nil {
+		return h.fail(err)
+	}
+	return nil
+}
+
+// commit acknowledges each page's part in a transaction, and closes the pages that this empties.
+func (h *Hold) commit(parts [][]Tag) error {
+	var commits errgroup.Group
+	for _, part := range parts {
+		<-part[0].page.quiet
+	}
+	err := h.conn.socket.cork(func() error {
+		for _, part := range parts {
+			if err := h.ack(part); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, part := range parts {
+		commits.Go(part[0].page.ch.TxCommit)
+	}
+	if err := commits.Wait(); err != nil {
+		return err
+	}
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, part := range parts {
+		if p := part[0].page; p.held == 0 {
+			h.pages = slices.DeleteFunc(h.pages, func(q *page) bool { return q == p })
+			h.closing.Go(func() { _ = h.conn.call(p.close) }) // It holds nothing.
+		}
+	}
+	return nil
+}
+
+// ack uses one frame for a run of messages with nothing unsettled before it.
+func (h *Hold) ack(part []Tag) error {
+	p := part[0].page
+	h.mu.Lock()
+	for _, t := range part {
+		if p.sizes[t.index] < 0 {
+			h.mu.Unlock()
+			return errors.New("a message was settled twice")
+		}
+		h.heldBytes -= int64(p.sizes[t.index])
+		p.sizes[t.index] = -1
+	}
+	h.held, p.held = h.held-len(part), p.held-len(part)
+	h.mu.Unlock()
+
+	firstKept := slices.IndexFunc(p.sizes, func(size int) bool { return size >= 0 })
+	for i, t := range part {
+		leading := firstKept < 0 || t.index < firstKept
+		if leading && i+1 < len(part) && (firstKept < 0 || part[i+1].index < firstKept) {
+			continue
+		}
+		if err := p.ch.Ack(uint64(t.index)+1, leading); err != nil {
+			return err
+		}
+	}
+	return nil
+}

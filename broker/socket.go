@@ -1,0 +1,76 @@
+package broker
+
+import (
+	"bufio"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const socketBuffer = 64 << 10
+
+// socket saves the system calls that the AMQP library would make for every message: it reads in
+// large blocks, and while corked it writes in them too.
+type socket struct {
+	raw net.Conn
+	in  *bufio.Reader
+	// received counts bytes, which shows that a large message is still arriving.
+	received atomic.Int64
+	deadline atomic.Int64
+
+	mu     sync.Mutex
+	out    *bufio.Writer
+	corked bool
+}
+
+// newSocket reads and writes stream, which is raw or TLS over it.
+func newSocket(raw, stream net.Conn) *socket {
+	return &socket{raw: raw, in: bufio.NewReaderSize(stream, socketBuffer), out: bufio.NewWriterSize(stream, socketBuffer)}
+}
+
+func (s *socket) Read(p []byte) (int, error) {
+	n, err := s.in.Read(p)
+	s.received.Add(int64(n))
+	return n, err
+}
+
+func (s *socket) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	n, err := s.out.Write(p)
+	if err == nil && !s.corked {
+		err = s.out.Flush()
+	}
+	return n, err
+}
+
+// cork holds back what write writes, and sends it in as few packets as possible. write must not
+// wait for an answer.
+func (s *socket) cork(write func() error) error {
+	s.mu.Lock()
+	s.corked = true
+	s.mu.Unlock()
+
+	err := write()
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.corked = false
+	if flushErr := s.out.Flush(); err == nil {
+		err = flushErr
+	}
+	return err
+}
+
+// Close closes below any TLS, whose goodbye could block.
+func (s *socket) Close() error { return s.raw.Close() }
+
+// SetReadDeadline is how the library notices missed heartbeats. It asks after every frame; once a
+// second is enough.
+func (s *socket) SetReadDeadline(t time.Time) error {
+	if s.deadline.Swap(t.Unix()) == t.Unix() {
+		return nil
+	}
+	return s.raw.SetReadDeadline(t)
+}
