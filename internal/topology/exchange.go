@@ -1,0 +1,148 @@
+package topology
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	"github.com/acemq/acemq-tui/message"
+)
+
+type declaredExchange struct {
+	Name, Type, Policy string
+	Arguments          Settings
+}
+
+const exchangeColumns = "name,type,policy,arguments"
+
+type binding struct {
+	Source, Destination string
+	DestinationType     string `json:"destination_type"`
+	Key                 string `json:"routing_key"`
+	Arguments           Settings
+}
+
+// exchangeRules is how one exchange routes.
+type exchangeRules struct {
+	kind         string
+	alternate    string
+	hasAlternate bool
+	bindings     []binding
+	// Most bindings are found by their key. Only a topic's with * or # are tried one by one.
+	byKey    map[string][]binding
+	patterns []pattern
+}
+
+type pattern struct {
+	words   []string
+	binding binding
+}
+
+func (d declaredExchange) rules(bindings []binding, p *policies) *exchangeRules {
+	x := &exchangeRules{kind: d.Type, bindings: bindings, byKey: map[string][]binding{}}
+	x.alternate, x.hasAlternate = firstText(d.Arguments["alternate-exchange"], p.definition(d.Policy)["alternate-exchange"])
+	for _, b := range bindings {
+		if x.kind == "topic" && strings.ContainsAny(b.Key, "*#") {
+			x.patterns = append(x.patterns, pattern{topicWords(b.Key), b})
+		} else {
+			x.byKey[b.Key] = append(x.byKey[b.Key], b)
+		}
+	}
+	return x
+}
+
+// match returns the bindings that a message takes. known is false for a plugin's type of exchange.
+func (x *exchangeRules) match(keys []string, headers message.Table) (matched []binding, known bool) {
+	switch x.kind {
+	case "fanout":
+		return x.bindings, true
+	case "direct", "topic":
+		for _, key := range keys {
+			matched = append(matched, x.byKey[key]...)
+			words := topicWords(key)
+			for _, p := range x.patterns {
+				if topicMatches(p.words, words) {
+					matched = append(matched, p.binding)
+				}
+			}
+		}
+		return matched, true
+	case "headers":
+		for _, b := range x.bindings {
+			if headersMatch(b.Arguments, headers) {
+				matched = append(matched, b)
+			}
+		}
+		return matched, true
+	}
+	return nil, false
+}
+
+// topicWords splits a key. The empty key has no words, so * does not match it.
+func topicWords(key string) []string {
+	if key == "" {
+		return nil
+	}
+	return strings.Split(key, ".")
+}
+
+// topicMatches goes back only to the latest #, so no pattern makes it slow.
+func topicMatches(pattern, words []string) bool {
+	p, w, afterHash, resume := 0, 0, -1, 0
+	for w < len(words) {
+		switch {
+		case p < len(pattern) && pattern[p] == "#":
+			p++
+			afterHash, resume = p, w
+		case p < len(pattern) && (pattern[p] == "*" || pattern[p] == words[w]):
+			p, w = p+1, w+1
+		case afterHash >= 0:
+			resume++
+			p, w = afterHash, resume
+		default:
+			return false
+		}
+	}
+	for p < len(pattern) && pattern[p] == "#" {
+		p++
+	}
+	return p == len(pattern)
+}
+
+func headersMatch(wanted Settings, headers message.Table) bool {
+	mode, _ := firstText(wanted["x-match"])
+	mode, withX := strings.CutSuffix(mode, "-with-x")
+	anyOne := mode == "any"
+	for name, want := range wanted {
+		if name == "x-match" || !withX && strings.HasPrefix(name, "x-") {
+			continue
+		}
+		if got, present := headers[name]; (present && sameValue(want, got)) == anyOne {
+			return anyOne
+		}
+	}
+	return !anyOne
+}
+
+// sameValue compares as the broker does, whatever a number's width. A void in a binding, which
+// the API writes as "undefined", asks only that the header be there.
+func sameValue(want json.RawMessage, got message.Value) bool {
+	if text, ok := firstText(want); ok {
+		return text == "undefined" || got == message.Value(message.String(text))
+	}
+	if n, ok := message.Integer(got); ok {
+		wanted, isInteger := integer(want)
+		return isInteger && wanted == n
+	}
+	switch got := got.(type) {
+	case message.Bool:
+		return string(want) == got.String()
+	case message.Float64:
+		wanted, err := strconv.ParseFloat(string(want), 64)
+		return err == nil && wanted == float64(got)
+	case message.Float32:
+		wanted, err := strconv.ParseFloat(string(want), 64)
+		return err == nil && wanted == float64(got)
+	}
+	return string(want) == "null"
+}

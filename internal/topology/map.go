@@ -1,0 +1,137 @@
+// Package topology works out, from the management API, what a vhost's queues will do with a
+// message and where its exchanges will send one.
+package topology
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/acemq/acemq-tui/broker/management"
+)
+
+// Map is a view of one vhost that fetches each fact once, when first asked. Make a new one for
+// each plan or run. It is safe for concurrent use.
+type Map struct {
+	client    *management.Client
+	policies  lazy[*policies]
+	names     lazy[map[string]bool]
+	queues    lazyMap[Queue]
+	exchanges lazyMap[*exchangeRules]
+}
+
+// New returns a map without contacting the broker.
+func New(c *management.Client) *Map { return &Map{client: c} }
+
+// Without statistics the API asks the queues themselves, so what it says of settings is current.
+func live() url.Values {
+	return url.Values{"disable_stats": {"true"}, "enable_queue_totals": {"true"}, "columns": {reportedColumns}}
+}
+
+func definitions(columns string) url.Values {
+	return url.Values{"disable_stats": {"true"}, "columns": {columns}}
+}
+
+// Queue returns a queue's effective settings, which are right even if it was declared or a policy
+// was set a moment ago. For a missing queue the error matches management.ErrNotFound.
+func (m *Map) Queue(ctx context.Context, name string) (Queue, error) {
+	if name == "" { // The API would answer with every queue.
+		return Queue{}, fmt.Errorf("a queue with an empty name: %w", management.ErrNotFound)
+	}
+	return m.queues.at(name).get(func() (Queue, error) {
+		var (
+			current, statistics reported
+			p                   *policies
+		)
+		group, ctx := errgroup.WithContext(ctx)
+		group.Go(func() error { return m.client.Get(ctx, &current, live(), "queues", m.client.Vhost(), name) })
+		group.Go(func() error {
+			return m.client.Get(ctx, &statistics, url.Values{"columns": {reportedColumns}}, "queues", m.client.Vhost(), name)
+		})
+		group.Go(func() (err error) {
+			p, err = m.allPolicies(ctx)
+			return err
+		})
+		if err := group.Wait(); err != nil {
+			return Queue{}, err
+		}
+		return current.with(statistics).queue(p)
+	})
+}
+
+func (m *Map) allPolicies(ctx context.Context) (*policies, error) {
+	return m.policies.get(func() (*policies, error) { return fetchPolicies(ctx, m.client) })
+}
+
+// HasQueue reports whether a queue exists. All calls together cost one request.
+func (m *Map) HasQueue(ctx context.Context, name string) (bool, error) {
+	names, err := m.names.get(func() (map[string]bool, error) {
+		var queues []reported
+		err := m.client.Get(ctx, &queues, definitions("name"), "queues", m.client.Vhost())
+		return nameSet(queues), err
+	})
+	return names[name], err
+}
+
+func nameSet(queues []reported) map[string]bool {
+	names := make(map[string]bool, len(queues))
+	for _, q := range queues {
+		names[q.Name] = true
+	}
+	return names
+}
+
+// Counts returns the freshest figures that the API has; ok is false if it has none. A classic
+// queue's are current. A quorum queue's are up to five seconds old, and zero until then.
+func Counts(ctx context.Context, c *management.Client, queue string) (ready, unacked int, ok bool, err error) {
+	var r reported
+	if err := c.Get(ctx, &r, live(), "queues", c.Vhost(), queue); err != nil || r.Ready == nil {
+		return 0, 0, false, err
+	}
+	return *r.Ready, r.Unacked, true, nil
+}
+
+// lazy keeps a value, or the news that there is none. Any other failure is tried again.
+type lazy[T any] struct {
+	mu    sync.Mutex
+	known bool
+	value T
+	err   error
+}
+
+func (l *lazy[T]) get(fetch func() (T, error)) (T, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.known {
+		l.value, l.err = fetch()
+		l.known = l.err == nil || errors.Is(l.err, management.ErrNotFound)
+	}
+	return l.value, l.err
+}
+
+func (l *lazy[T]) set(value T) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.known, l.value, l.err = true, value, nil
+}
+
+type lazyMap[T any] struct {
+	mu     sync.Mutex
+	byName map[string]*lazy[T]
+}
+
+func (l *lazyMap[T]) at(name string) *lazy[T] {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.byName == nil {
+		l.byName = map[string]*lazy[T]{}
+	}
+	if l.byName[name] == nil {
+		l.byName[name] = new(lazy[T])
+	}
+	return l.byName[name]
+}

@@ -1,0 +1,130 @@
+package topology
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/dlclark/regexp2/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/acemq/acemq-tui/broker/management"
+)
+
+// policies are a vhost's policies, highest priority first. The one that applies to a queue is
+// worked out here, because the API's own answer can be absent or seconds old.
+type policies struct{ user, operator []policy }
+
+type policy struct {
+	Name, Pattern string
+	ApplyTo       string `json:"apply-to"`
+	Priority      int
+	Definition    Settings
+
+	// The broker's patterns are Perl's, and look-ahead is common in them: ^(?!amq\.)
+	compiled *regexp2.Regexp
+	invalid  error
+}
+
+// foreignKeys are the keys for which the broker passes over a whole policy, by type of queue.
+var foreignKeys = map[string][]string{
+	Classic: {
+		"delivery-limit", "dead-letter-strategy", "max-in-memory-length", "max-in-memory-bytes", "target-group-size",
+		"max-age", "stream-max-segment-size-bytes", "initial-cluster-size",
+	},
+	Quorum: {
+		"queue-mode", "ha-mode", "ha-params", "ha-sync-mode", "ha-promote-on-shutdown", "ha-promote-on-failure",
+		"queue-master-locator", "max-age", "stream-max-segment-size-bytes", "initial-cluster-size",
+	},
+	Stream: {
+		"queue-mode", "ha-mode", "ha-params", "ha-sync-mode", "ha-promote-on-shutdown", "ha-promote-on-failure",
+		"queue-master-locator", "expires", "message-ttl", "dead-letter-exchange", "dead-letter-routing-key", "max-length",
+		"overflow", "delivery-limit", "dead-letter-strategy", "max-in-memory-length", "max-in-memory-bytes", "target-group-size",
+	},
+}
+
+var applyTo = map[string]string{Classic: "classic_queues", Quorum: "quorum_queues", Stream: "streams"}
+
+func fetchPolicies(ctx context.Context, c *management.Client) (*policies, error) {
+	var p policies
+	group, ctx := errgroup.WithContext(ctx)
+	for path, list := range map[string]*[]policy{"policies": &p.user, "operator-policies": &p.operator} {
+		group.Go(func() error {
+			if err := c.Get(ctx, list, nil, path, c.Vhost()); err != nil {
+				return err
+			}
+			slices.SortStableFunc(*list, func(a, b policy) int { return cmp.Compare(b.Priority, a.Priority) })
+			for i := range *list {
+				(*list)[i].compile()
+			}
+			return nil
+		})
+	}
+	return &p, group.Wait()
+}
+
+func (p *policy) compile() {
+	if p.compiled, p.invalid = regexp2.Compile(p.Pattern, regexp2.RE2); p.invalid == nil {
+		p.compiled.MatchTimeout = 5 * time.Second
+	}
+}
+
+// apply sets the queue's policies and their merged definition. Among policies of equal priority
+// the broker's choice is arbitrary, so the one that it names wins.
+func (p *policies) apply(q *Queue, named string) error {
+	user, err := choose(p.user, q, named)
+	if err != nil {
+		return err
+	}
+	operator, err := choose(p.operator, q, "")
+	if err != nil {
+		return err
+	}
+	q.Policy, q.OperatorPolicy, q.Definition = user.Name, operator.Name, user.Definition
+	if len(operator.Definition) > 0 {
+		q.Definition = Settings{}
+		maps.Copy(q.Definition, user.Definition)
+		for key, value := range operator.Definition {
+			q.Definition[key] = lower(user.Definition[key], value)
+		}
+	}
+	return nil
+}
+
+func choose(list []policy, q *Queue, named string) (chosen policy, _ error) {
+	for _, p := range list {
+		if chosen.Name != "" && p.Priority < chosen.Priority {
+			break
+		}
+		matches, err := p.matches(q)
+		if err != nil {
+			return policy{}, fmt.Errorf("cannot tell whether policy %q applies to %q: %w", p.Name, q.Name, err)
+		}
+		if matches && (chosen.Name == "" || p.Name == named) {
+			chosen = p
+		}
+	}
+	return chosen, nil
+}
+
+func (p *policy) matches(q *Queue) (bool, error) {
+	if p.ApplyTo != "all" && p.ApplyTo != "queues" && p.ApplyTo != applyTo[q.Type] ||
+		slices.ContainsFunc(foreignKeys[q.Type], func(key string) bool { return p.Definition[key] != nil }) {
+		return false, nil
+	}
+	if p.invalid != nil {
+		return false, p.invalid
+	}
+	return p.compiled.MatchString(q.Name)
+}
+
+// definition returns the definition of the user policy with this name, or nil.
+func (p *policies) definition(name string) Settings {
+	if i := slices.IndexFunc(p.user, func(p policy) bool { return p.Name == name }); i >= 0 {
+		return p.user[i].Definition
+	}
+	return nil
+}

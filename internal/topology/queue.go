@@ -1,0 +1,186 @@
+package topology
+
+import (
+	"encoding/json"
+	"strconv"
+	"time"
+)
+
+// The types of queue.
+const (
+	Classic = "classic"
+	Quorum  = "quorum"
+	Stream  = "stream"
+)
+
+// Queue is a queue's effective settings, from its arguments, its policy and its operator policy.
+type Queue struct {
+	Name, Type                                   string
+	Durable, AutoDelete, Exclusive, SingleActive bool
+
+	// DeliveryLimit applies if Limited. It is negative on a broker that takes -1 for a limit and
+	// not for "unlimited", where the first look drops a message.
+	DeliveryLimit int
+	Limited       bool
+
+	// TTL is above zero if there is one: a TTL of 0 reads as a nanosecond.
+	TTL, Expires time.Duration
+	// MaxLength and MaxBytes are 0 if not set, or set to 0: Bounded tells the two apart.
+	MaxLength, MaxBytes int64
+	Bounded             bool
+	// Overflow is what a full queue does: "drop-head", "reject-publish" or "reject-publish-dlx".
+	// It is empty unless Bounded.
+	Overflow    string
+	MaxPriority int
+	// MaxAge is a stream's retention as it was written, such as "7D".
+	MaxAge string
+
+	// DeadLetters is whether there is a dead-letter exchange, whose name may be empty.
+	DeadLetters                       bool
+	DeadLetterExchange, DeadLetterKey string
+
+	Policy, OperatorPolicy string
+	// Arguments are as declared, and Definition is the two policies merged.
+	Arguments, Definition Settings
+
+	// Counted is whether the statistics exist yet. They lag by seconds. Without them Consumers and
+	// Bytes are unknown, and Ready and Unacked may be too low.
+	Counted                   bool
+	Ready, Unacked, Consumers int
+	Bytes                     int64
+}
+
+// Depth counts the messages, held or not.
+func (q Queue) Depth() int { return q.Ready + q.Unacked }
+
+// DropsHead reports whether the queue makes room by dropping its oldest messages.
+func (q Queue) DropsHead() bool { return q.Overflow == "drop-head" }
+
+// Hazards labels the settings by which the queue can lose messages.
+func (q Queue) Hazards() []string {
+	var labels []string
+	add := func(applies bool, label string) {
+		if applies {
+			labels = append(labels, label)
+		}
+	}
+	add(q.Limited, "delivery limit "+strconv.Itoa(q.DeliveryLimit))
+	add(q.TTL > 0, "TTL "+brief(q.TTL))
+	add(q.DropsHead(), "drop-head")
+	add(q.Expires > 0, "expires "+brief(q.Expires))
+	add(q.AutoDelete, "auto-delete")
+	return labels
+}
+
+// brief writes a duration in the largest unit that divides it.
+func brief(d time.Duration) string {
+	for _, unit := range []struct {
+		size time.Duration
+		name string
+	}{{24 * time.Hour, "d"}, {time.Hour, "h"}, {time.Minute, "m"}, {time.Second, "s"}} {
+		if d%unit.size == 0 {
+			return strconv.FormatInt(int64(d/unit.size), 10) + unit.name
+		}
+	}
+	return strconv.FormatInt(d.Milliseconds(), 10) + "ms"
+}
+
+// reported is a queue as the API gives it. Which fields are there depends on the broker and on
+// the query.
+type reported struct {
+	Name, Type         string
+	Durable, Exclusive bool
+	AutoDelete         bool `json:"auto_delete"`
+	Arguments          Settings
+	Policy             string
+	DeliveryLimit      json.RawMessage `json:"delivery_limit"`
+	Ready              *int            `json:"messages_ready"`
+	Unacked            int             `json:"messages_unacknowledged"`
+	Consumers          *int
+	Bytes              int64 `json:"message_bytes"`
+}
+
+const reportedColumns = "name,type,durable,exclusive,auto_delete,arguments,policy,delivery_limit," +
+	"messages_ready,messages_unacknowledged,consumers,message_bytes"
+
+// with adds what only the statistics have to a report that was read without them.
+func (r reported) with(statistics reported) reported {
+	r.Consumers, r.Bytes = statistics.Consumers, statistics.Bytes
+	if r.Ready == nil {
+		r.Ready, r.Unacked = statistics.Ready, statistics.Unacked
+	}
+	return r
+}
+
+func (r reported) queue(p *policies) (Queue, error) {
+	q := Queue{
+		Name: r.Name, Type: r.Type, Durable: r.Durable, AutoDelete: r.AutoDelete, Exclusive: r.Exclusive,
+		Arguments: r.Arguments, Unacked: r.Unacked, Bytes: r.Bytes,
+	}
+	if r.Ready != nil {
+		q.Ready = *r.Ready
+	}
+	if r.Consumers != nil {
+		q.Consumers, q.Counted = *r.Consumers, r.Ready != nil
+	}
+	if err := p.apply(&q, r.Policy); err != nil {
+		return Queue{}, err
+	}
+	q.MaxBytes, _ = q.lowest("max-length-bytes")
+	if q.Type == Stream {
+		q.MaxAge, _ = firstText(q.Definition["max-age"], q.Arguments["x-max-age"])
+		return q, nil
+	}
+	q.SingleActive = string(q.Arguments["x-single-active-consumer"]) == "true"
+	if priority, ok := integer(q.Arguments["x-max-priority"]); ok && q.Type == Classic {
+		q.MaxPriority = int(priority)
+	}
+	q.DeadLetterExchange, q.DeadLetters = firstText(q.Arguments["x-dead-letter-exchange"], q.Definition["dead-letter-exchange"])
+	q.DeadLetterKey, _ = firstText(q.Arguments["x-dead-letter-routing-key"], q.Definition["dead-letter-routing-key"])
+	q.TTL, q.Expires = q.duration("message-ttl"), q.duration("expires")
+	q.settleLength()
+	if q.Type == Quorum {
+		q.settleDeliveryLimit(r.DeliveryLimit)
+	}
+	return q, nil
+}
+
+func (q *Queue) lowest(key string) (int64, bool) {
+	return integer(lower(q.Arguments["x-"+key], q.Definition[key]))
+}
+
+func (q *Queue) duration(key string) time.Duration {
+	ms, ok := q.lowest(key)
+	if !ok {
+		return 0
+	}
+	return max(time.Duration(ms)*time.Millisecond, time.Nanosecond)
+}
+
+func (q *Queue) settleLength() {
+	var byCount bool
+	q.MaxLength, byCount = q.lowest("max-length")
+	_, bySize := q.lowest("max-length-bytes")
+	if q.Bounded = byCount || bySize; !q.Bounded {
+		return
+	}
+	// A classic queue prefers its argument, and a quorum queue its policy.
+	first, second := q.Arguments["x-overflow"], q.Definition["overflow"]
+	if q.Type == Quorum {
+		first, second = second, first
+	}
+	q.Overflow, _ = firstText(first, second)
+	if q.Overflow == "" || q.Type == Quorum && q.Overflow == "reject-publish-dlx" {
+		q.Overflow = "drop-head"
+	}
+}
+
+// settleDeliveryLimit takes the broker's word, a number or "unlimited", where it gives one: only
+// that shows a default.
+func (q *Queue) settleDeliveryLimit(word json.RawMessage) {
+	limit, limited := integer(word)
+	if _, unlimited := firstText(word); !limited && !unlimited {
+		limit, limited = q.lowest("delivery-limit")
+	}
+	q.DeliveryLimit, q.Limited = int(limit), limited
+}
