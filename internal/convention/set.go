@@ -1,19 +1,130 @@
 package convention
 
-import "github.com/acemq/acemq-tui/message"
+import (
+	"cmp"
+	"fmt"
+	"slices"
 
-// Set is the conventions in use, in the order that they are tried. It is safe for concurrent use.
-type Set struct{}
+	"github.com/acemq/acemq-tui/message"
+)
+
+// A framework is one way of marking failed messages. Only name, recognise and explain are required.
+type framework struct {
+	name string
+	// recognise runs on every message of a scan, so it must be cheap when it says no.
+	recognise func(m *message.Message) bool
+	// explain corrects and adds to f, which holds what the death history says.
+	explain func(m *message.Message, f *Failure)
+	// unwrap takes the message out of the framework's envelope, or returns nil if it cannot.
+	unwrap func(m *message.Message) *message.Message
+
+	// strip names the headers that a replay removes. A final * matches any ending.
+	strip []string
+	// prepare makes any other change that a replay needs.
+	prepare func(p *Prepared, r Replay) error
+	deaths  deathRule
+	// stampsOnly forbids any new header but the three replay stamps.
+	stampsOnly bool
+	// stringsOnly has the replay count written as a string.
+	stringsOnly bool
+}
+
+type deathRule int
+
+const (
+	deathsAsAsked deathRule = iota
+	deathsKept
+	deathsDropped
+)
+
+// frameworks are tried in order. The last takes whatever the others leave.
+var frameworks = []*framework{
+	&acemq,
+	&sunDMQ,
+	&spring,
+	&massTransit,
+	&nServiceBus,
+	&easyNetQ,
+	&rebus,
+	&wolverine,
+	&symfony,
+	&celery,
+	&dramatiq,
+	&sneakers,
+	&rascal,
+	&watermill,
+	&brokerOnly,
+}
+
+func frameworkOf(m *message.Message) *framework {
+	return frameworks[slices.IndexFunc(frameworks, func(fw *framework) bool { return fw.recognise(m) })]
+}
+
+func frameworkNamed(name string) *framework {
+	if i := slices.IndexFunc(frameworks, func(fw *framework) bool { return fw.name == name }); i >= 0 {
+		return frameworks[i]
+	}
+	return &brokerOnly
+}
+
+func (fw *framework) content(m *message.Message) *message.Message {
+	if fw.unwrap == nil {
+		return m
+	}
+	inner := fw.unwrap(m)
+	if inner == nil {
+		return m
+	}
+	inner.Queue, inner.Offset, inner.InStream = m.Queue, m.Offset, m.InStream
+	return inner
+}
+
+// Set is the conventions in use: the built-in ones and the house's. It is safe for concurrent use.
+type Set struct{ house []House }
+
+// NewSet adds house conventions to the built-in ones.
+func NewSet(house ...House) (*Set, error) {
+	s := &Set{}
+	for _, h := range house {
+		if err := h.check(); err != nil {
+			return nil, fmt.Errorf("convention %q: %w", h.Name, err)
+		}
+		h.ErrorPath, h.OriginPath = bodyPath(h.ErrorPath), bodyPath(h.OriginPath)
+		s.house = append(s.house, h)
+	}
+	return s, nil
+}
 
 // Explain reads the failure off a message.
 func (s *Set) Explain(m *message.Message) Failure {
-	f := Failure{}
-	if deaths := m.Deaths(); len(deaths) > 0 {
-		f.Convention, f.Reason, f.Error, f.Origin.Queue = "x-death", deaths[0].Reason, deaths[0].Reason, deaths[0].Queue
+	fw := frameworkOf(m)
+	content := fw.content(m)
+	f := Failure{Convention: fw.name, Replays: replayCount(content.Headers)}
+	explainDeaths(content, &f)
+	fw.explain(m, &f)
+	if h := s.houseOf(content); h != nil {
+		h.explain(content, &f)
+		if fw == &brokerOnly {
+			f.Convention = h.Name
+		}
+	}
+	if f.Error == "" {
+		f.Error = cmp.Or(f.ErrorType, commonError(content.Headers), f.Reason)
+	}
+	restoreRoute(content.Headers, &f.Origin)
+	if f.Origin.Evidence == "" {
+		f.Origin.Evidence = "nothing on the message names the queue where it failed"
+		if _, work := Classify(m.Queue); work != "" && work != m.Queue {
+			f.Origin.Evidence += "; the name of this queue suggests " + work
+		}
 	}
 	return f
 }
 
+func commonError(h message.Table) string {
+	return cmp.Or(h.Text("x-exception-message"), h.Text("x-error"), h.Text("error"), h.Text("exception"))
+}
+
 // Unwrap returns the message that the consumer saw. That is m itself, unless the framework wraps
 // failed messages in an envelope of its own.
-func (s *Set) Unwrap(m *message.Message) *message.Message { return m }
+func (s *Set) Unwrap(m *message.Message) *message.Message { return frameworkOf(m).content(m) }

@@ -1,0 +1,173 @@
+package convention
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/acemq/acemq-tui/message"
+)
+
+// EasyNetQ publishes a JSON report with the failed message inside it.
+var easyNetQ = framework{
+	name:      "easynetq",
+	recognise: isEasyNetQReport,
+	explain:   explainEasyNetQ,
+	unwrap:    unwrapEasyNetQ,
+	prepare:   prepareEasyNetQ,
+}
+
+func isEasyNetQReport(m *message.Message) bool {
+	return strings.HasPrefix(m.Properties.Type, "EasyNetQ.SystemMessages.Error")
+}
+
+func explainEasyNetQ(m *message.Message, f *Failure) {
+	report := gjson.ParseBytes(m.Body)
+	f.Reason = "failed"
+	f.setException(report.Get("Exception").Str)
+	f.setTime(report.Get("DateTime").Str)
+	f.Origin.setQueue(report.Get("Queue").Str, "the Queue of EasyNetQ's report")
+	if key := report.Get("RoutingKey"); key.Exists() {
+		f.Origin.setRoute(report.Get("Exchange").Str, key.Str)
+	}
+}
+
+func prepareEasyNetQ(p *Prepared, _ Replay) error {
+	switch {
+	case isEasyNetQReport(p.Message):
+		return errors.New("EasyNetQ's report is damaged, so the original cannot be rebuilt: export the message and mend it")
+	case bytes.ContainsRune(p.Message.Body, utf8.RuneError):
+		return errors.New("EasyNetQ stored a binary body as text and damaged it: have the producer send it again")
+	case !gjson.ValidBytes(p.Message.Body):
+		p.warn("the body in EasyNetQ's report is not JSON and is sent as it stands: check that it is not base64")
+	}
+	p.rewrote("take the original out of EasyNetQ's report")
+	return nil
+}
+
+func unwrapEasyNetQ(m *message.Message) *message.Message {
+	report := gjson.ParseBytes(m.Body)
+	saved, err := message.ParsePlainJSON([]byte(report.Get("BasicProperties").Raw))
+	body := report.Get("Message")
+	if err != nil || body.Type != gjson.String {
+		return nil
+	}
+	inner := &message.Message{
+		Exchange: report.Get("Exchange").Str, RoutingKey: report.Get("RoutingKey").Str,
+		Properties: savedProperties(saved), Headers: message.Table{}, Body: []byte(body.Str),
+	}
+	// An application can opt for base64, which leaves no mark.
+	if decoded, err := base64.StdEncoding.DecodeString(body.Str); err == nil && gjson.ValidBytes(decoded) && !gjson.Valid(body.Str) {
+		inner.Body = decoded
+	}
+	inner.Properties.Expiration = spanToMillis(inner.Properties.Expiration)
+	if headers := report.Get("BasicProperties.Headers"); headers.IsObject() {
+		inner.Headers = easyNetQTable(headers)
+	}
+	return inner
+}
+
+// spanToMillis converts a .NET TimeSpan, [d.]hh:mm:ss[.fffffff], and leaves anything else as it is.
+func spanToMillis(span string) string {
+	parts := strings.Split(span, ":")
+	if len(parts) != 3 {
+		return span
+	}
+	days := 0
+	if d, hours, ok := strings.Cut(parts[0], "."); ok {
+		days, _ = strconv.Atoi(d)
+		parts[0] = hours
+	}
+	rest, err := time.ParseDuration(fmt.Sprintf("%dh%sh%sm%ss", 24*days, parts[0], parts[1], parts[2]))
+	if err != nil {
+		return span
+	}
+	return strconv.FormatInt(rest.Milliseconds(), 10)
+}
+
+func easyNetQTable(saved gjson.Result) message.Table {
+	t := message.Table{}
+	for name, v := range saved.ForEach {
+		if name.Str != "$type" {
+			t[name.Str] = easyNetQValue(v)
+		}
+	}
+	return t
+}
+
+// easyNetQValue reads {"Type": n, "Value": v} of version 8, or the bare value of an earlier one.
+// The .NET client holds an AMQP string as a byte[].
+func easyNetQValue(saved gjson.Result) message.Value {
+	v := saved.Get("Value")
+	switch saved.Get("Type").Int() {
+	case 1:
+		return message.Void{}
+	case 3:
+		return message.Uint8(v.Int())
+	case 4:
+		return message.Int8(v.Int())
+	case 5:
+		return message.Int16(v.Int())
+	case 6:
+		return message.Int32(v.Int())
+	case 7:
+		return message.Uint32(v.Int())
+	case 9:
+		return message.Float32(v.Float())
+	case 10:
+		return message.Float64(v.Float())
+	case 11:
+		whole, fraction, _ := strings.Cut(v.Raw, ".")
+		digits, _ := strconv.ParseInt(whole+fraction, 10, 32)
+		return message.Decimal{Scale: uint8(len(fraction)), Value: int32(digits)}
+	case 12:
+		return message.Timestamp(v.Int())
+	case 14:
+		return message.String(fromBase64(v))
+	case 17:
+		return message.Bytes(fromBase64(v))
+	case 2, 8, 13, 15, 16:
+		return easyNetQBare(v)
+	}
+	return easyNetQBare(saved)
+}
+
+func easyNetQBare(v gjson.Result) message.Value {
+	switch {
+	case v.IsArray():
+		a := message.Array{}
+		for _, item := range v.Array() {
+			a = append(a, easyNetQValue(item))
+		}
+		return a
+	case v.Get("$values").Exists():
+		return easyNetQBare(v.Get("$values"))
+	case v.Get("$value").Exists():
+		return message.String(fromBase64(v.Get("$value")))
+	case v.IsObject():
+		return easyNetQTable(v)
+	case v.IsBool():
+		return message.Bool(v.Bool())
+	case v.Type == gjson.String:
+		return message.String(v.Str)
+	case v.Type == gjson.Number && strings.ContainsAny(v.Raw, ".eE"):
+		return message.Float64(v.Num)
+	case v.Type == gjson.Number:
+		return message.Int64(v.Int())
+	}
+	return message.Void{}
+}
+
+func fromBase64(v gjson.Result) []byte {
+	if b, err := base64.StdEncoding.DecodeString(v.Str); err == nil {
+		return b
+	}
+	return []byte(v.Str)
+}

@@ -1,0 +1,34 @@
+package convention
+
+import "github.com/acemq/acemq-tui/message"
+
+var massTransit = framework{
+	name:      "masstransit",
+	recognise: func(m *message.Message) bool { return m.Headers.Has("MT-Reason") },
+	explain:   explainMassTransit,
+	// MT-Fault-Address stays: it says where to send faults.
+	strip: []string{
+		"MT-Reason", "MT-Host-*", "MT-Fault-ExceptionType", "MT-Fault-Message", "MT-Fault-MessageType", "MT-Fault-StackTrace",
+		"MT-Fault-Timestamp", "MT-Fault-ConsumerType", "MT-Fault-RetryCount", "MT-Fault-InputAddress",
+	},
+	prepare: func(p *Prepared, _ Replay) error {
+		if p.Message.Headers.Has("MT-Redelivery-Count") {
+			p.warn("MassTransit's redelivery count is in the body and stays, so delayed redelivery does not start again")
+		}
+		return nil
+	},
+}
+
+func explainMassTransit(m *message.Message, f *Failure) {
+	h := m.Headers
+	f.ErrorType, f.Error, f.Stack = h.Text("MT-Fault-ExceptionType"), h.Text("MT-Fault-Message"), h.Text("MT-Fault-StackTrace")
+	f.setTime(h.Text("MT-Fault-Timestamp"))
+	if f.Reason = h.Text("MT-Reason"); f.Reason == "dead-letter" {
+		f.Reason, f.Error = "skipped", "skipped: no consumer takes this message type"
+	} else {
+		retries, _ := h.Int("MT-Fault-RetryCount")
+		f.Attempts = int(retries) + 1
+	}
+	f.Origin.fromSuffix(m, "_error", "_skipped")
+	f.Origin.fromAddress(h, "MT-Fault-InputAddress")
+}

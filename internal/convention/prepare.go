@@ -1,0 +1,95 @@
+package convention
+
+import (
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/acemq/acemq-tui/message"
+)
+
+// Replay describes the run that a message is prepared for.
+type Replay struct {
+	// From is the queue that the message is taken out of.
+	From       string
+	At         time.Time
+	KeepDeaths bool
+	// User is the login that will publish.
+	User string
+}
+
+// Prepared is a message ready to publish, but for its route. Its phrases hold nothing from the
+// message, so a plan can count messages by phrase.
+type Prepared struct {
+	Message            *message.Message
+	Rewrites, Warnings []string
+}
+
+// Prepare rewrites a copy of content, which is Unwrap's result, perhaps edited. An error means
+// that the message cannot be replayed faithfully and must stay where it is.
+func (s *Set) Prepare(f *Failure, content *message.Message, r Replay) (Prepared, error) {
+	fw := frameworkNamed(f.Convention)
+	p := Prepared{Message: content.Clone(), Rewrites: make([]string, 0, 4)}
+	if fw.prepare != nil {
+		if err := fw.prepare(&p, r); err != nil {
+			return Prepared{}, err
+		}
+	}
+	p.strip(fw.strip)
+	if h := s.houseOf(content); h != nil {
+		p.strip(h.Strip)
+	}
+	p.remove("remove CC and BCC, which would send copies to other queues", message.HeaderCC, message.HeaderBCC)
+	p.removeIf("remove the broker's delivery count or stream offset", message.PerDelivery)
+	if fw.deaths == deathsDropped || fw.deaths == deathsAsAsked && !r.KeepDeaths {
+		p.removeIf("remove the death headers", message.IsDeathHeader)
+	}
+	if id := &p.Message.Properties.UserID; *id != "" && *id != r.User {
+		if fw.stampsOnly {
+			p.rewrote("remove another login's user_id, which the broker would refuse")
+		} else {
+			p.Message.Headers[originalUserID] = message.String(*id)
+			p.rewrote("move another login's user_id to " + originalUserID)
+		}
+		*id = ""
+	}
+	if !fw.stampsOnly {
+		p.recordRoute(f.Origin)
+	}
+	p.stamp(fw, r)
+	return p, nil
+}
+
+func (p *Prepared) rewrote(phrase string) { p.Rewrites = append(p.Rewrites, phrase) }
+func (p *Prepared) warn(phrase string)    { p.Warnings = append(p.Warnings, phrase) }
+
+// strip removes headers by name, or by prefix where the name ends in *.
+func (p *Prepared) strip(patterns []string) {
+	for _, pattern := range patterns {
+		if prefix, ok := strings.CutSuffix(pattern, "*"); ok {
+			p.removeIf("remove "+pattern, func(name string) bool { return strings.HasPrefix(name, prefix) })
+		} else if p.Message.Headers.Has(pattern) {
+			p.remove("remove "+pattern, pattern)
+		}
+	}
+}
+
+func (p *Prepared) remove(phrase string, names ...string) {
+	h := p.Message.Headers
+	before := len(h)
+	for _, name := range names {
+		delete(h, name)
+	}
+	if len(h) < before {
+		p.rewrote(phrase)
+	}
+}
+
+func (p *Prepared) removeIf(phrase string, match func(name string) bool) {
+	h := p.Message.Headers
+	before := len(h)
+	maps.DeleteFunc(h, func(name string, _ message.Value) bool { return match(name) })
+	if len(h) < before {
+		p.rewrote(phrase)
+	}
+}

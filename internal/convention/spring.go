@@ -1,0 +1,46 @@
+package convention
+
+import (
+	"strings"
+
+	"github.com/acemq/acemq-tui/message"
+)
+
+// Spring AMQP's RepublishMessageRecoverer and Spring Cloud Stream's binder write the same headers.
+var spring = framework{
+	name: "spring",
+	recognise: func(m *message.Message) bool {
+		return m.Headers.Has("x-original-routingKey") || m.Headers.Has("x-original-exchange")
+	},
+	explain: explainSpring,
+	strip:   []string{"x-exception-message", "x-exception-stacktrace", "x-original-exchange", "x-original-routingKey"},
+}
+
+func explainSpring(m *message.Message, f *Failure) {
+	h := m.Headers
+	f.Reason, f.Error, f.Stack = "republished", h.Text("x-exception-message"), h.Text("x-exception-stacktrace")
+	// The outermost exception is the listener container's wrapper.
+	const causedBy = "\nCaused by: "
+	root := f.Stack
+	if i := strings.LastIndex(root, causedBy); i >= 0 {
+		root = root[i+len(causedBy):]
+	}
+	f.ErrorType = exceptionType(firstLine(root))
+	if count, ok := h.Int("retry-count"); ok {
+		f.Attempts = int(count)
+	}
+	switch {
+	case f.Origin.Queue != "":
+	case h.Has("scst_partition"):
+		f.Origin.Evidence = "all partitions share this dead-letter queue, so only the original exchange and key lead back"
+	default:
+		f.Origin.Evidence = "Spring records the exchange and key but not the queue"
+		f.Origin.fromSuffix(m, ".dlq")
+		if f.Origin.Queue == "" && m.KeptBy != "" && strings.HasSuffix(m.Exchange, "DLX") {
+			f.Origin.setQueue(m.RoutingKey, "the key that the binder dead-lettered it with")
+		}
+	}
+	if h.Has("x-original-routingKey") {
+		f.Origin.setRoute(h.Text("x-original-exchange"), h.Text("x-original-routingKey"))
+	}
+}

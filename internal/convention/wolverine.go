@@ -1,0 +1,26 @@
+package convention
+
+import (
+	"strings"
+
+	"github.com/acemq/acemq-tui/message"
+)
+
+var wolverine = framework{
+	name:      "wolverine",
+	recognise: func(m *message.Message) bool { return m.Headers.Has("exception-type") && m.Headers.Has("failed-at") },
+	explain:   explainWolverine,
+	strip:     []string{"exception-*", "failed-at", "original-destination", "original-partition", "original-offset", "attempts"},
+}
+
+func explainWolverine(m *message.Message, f *Failure) {
+	h := m.Headers
+	f.Reason, f.ErrorType, f.Error, f.Stack = "failed", h.Text("exception-type"), h.Text("exception-message"), h.Text("exception-stack")
+	f.setMillis(h.Int("failed-at"))
+	if attempts, ok := h.Int("attempts"); ok {
+		f.Attempts = int(attempts)
+	}
+	if strings.Contains(h.Text("original-destination"), "://queue/") {
+		f.Origin.fromAddress(h, "original-destination")
+	}
+}
