@@ -1,0 +1,168 @@
+package edit
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/acemq/acemq-tui/internal/suggest"
+	"github.com/acemq/acemq-tui/message"
+)
+
+// maxShortString is AMQP's limit for a header's name and for a property.
+const maxShortString = 255
+
+func checkHeaderName(name string) error {
+	if name == "" || len(name) > maxShortString {
+		return fmt.Errorf("a header's name has 1 to %d bytes", maxShortString)
+	}
+	return nil
+}
+
+// parseRemoveHeader passes over a message without the header, unless the name looks like a slip for one that it has.
+func parseRemoveHeader(name string) (envelopeEdit, error) {
+	return func(m *message.Message) error {
+		if !m.Headers.Has(name) {
+			if meant, ok := suggest.Closest(name, m.Headers.Names()); ok {
+				return fmt.Errorf("there is no header %q (did you mean %q?)", name, meant)
+			}
+		}
+		delete(m.Headers, name)
+		return nil
+	}, checkHeaderName(name)
+}
+
+func parseSetHeader(arg string) (envelopeEdit, error) {
+	name, raw, ok := strings.Cut(arg, "=")
+	if !ok {
+		return nil, errors.New("write name=text or name:=json")
+	}
+	name, isJSON := strings.CutSuffix(name, ":")
+	value := message.Value(message.String(raw))
+	if isJSON {
+		err := checkValue(raw)
+		if err == nil {
+			value, err = headerValue(gjson.Parse(raw))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return func(m *message.Message) error {
+		old := m.Headers[name]
+		m.Headers[name] = value
+		text, isText := value.(message.String)
+		if isText {
+			m.Headers[name] = textLike(old, string(text))
+		}
+		if typed, ok := scalarLike(old, strings.TrimSpace(raw)); ok {
+			m.Headers[name] = typed
+		}
+		return nil
+	}, checkHeaderName(name)
+}
+
+func headerValue(r gjson.Result) (message.Value, error) {
+	switch {
+	case r.Type == gjson.String:
+		return message.String(r.Str), nil
+	case r.IsBool():
+		return message.Bool(r.Bool()), nil
+	case r.Type == gjson.Null:
+		return message.Void{}, nil
+	case r.Type == gjson.Number:
+		widest := message.Value(message.Int64(0))
+		if strings.ContainsAny(r.Raw, ".eE") {
+			widest = message.Float64(0)
+		}
+		if v, ok := scalarLike(widest, r.Raw); ok {
+			return v, nil
+		}
+		return nil, fmt.Errorf("%s does not fit in 64 bits; for text, use =", r.Raw)
+	}
+	array, table := message.Array{}, message.Table{}
+	for key, item := range r.ForEach {
+		v, err := headerValue(item)
+		if err != nil {
+			return nil, err
+		}
+		array, table[key.Str] = append(array, v), v
+	}
+	if r.IsArray() {
+		return array, nil
+	}
+	return table, nil
+}
+
+func textLike(old message.Value, text string) message.Value {
+	if _, ok := old.(message.Bytes); ok {
+		return message.Bytes(text)
+	}
+	return message.String(text)
+}
+
+// scalarLike reads text as the type of old, if that is a number, a boolean or a time and it fits.
+// A Java consumer that casts a header to Integer fails on a Long.
+func scalarLike(old message.Value, text string) (message.Value, bool) {
+	switch old.(type) {
+	case message.Bool:
+		return message.Bool(text == "true"), text == "true" || text == "false"
+	case message.Int8:
+		return integer[message.Int8](text)
+	case message.Uint8:
+		return integer[message.Uint8](text)
+	case message.Int16:
+		return integer[message.Int16](text)
+	case message.Uint16:
+		return integer[message.Uint16](text)
+	case message.Int32:
+		return integer[message.Int32](text)
+	case message.Uint32:
+		return integer[message.Uint32](text)
+	case message.Int64:
+		return integer[message.Int64](text)
+	case message.Float32:
+		f, ok := finite(text, 32)
+		return message.Float32(f), ok
+	case message.Float64:
+		f, ok := finite(text, 64)
+		return message.Float64(f), ok
+	case message.Decimal:
+		whole, fraction, _ := strings.Cut(text, ".")
+		n, err := strconv.ParseInt(whole+fraction, 10, 32)
+		return message.Decimal{Scale: uint8(len(fraction)), Value: int32(n)}, err == nil && len(fraction) <= math.MaxUint8
+	case message.Timestamp:
+		at, err := parseTime(text)
+		return message.Timestamp(at.Unix()), err == nil
+	}
+	return nil, false
+}
+
+func integer[T interface {
+	message.Value
+	~int8 | ~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~int64
+}](text string) (message.Value, bool) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	return T(n), err == nil && int64(T(n)) == n
+}
+
+func finite(text string, bits int) (float64, bool) {
+	f, err := strconv.ParseFloat(text, bits)
+	return f, err == nil && !math.IsNaN(f) && !math.IsInf(f, 0)
+}
+
+func parseTime(text string) (time.Time, error) {
+	if seconds, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return time.Unix(seconds, 0).UTC(), nil
+	}
+	at, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return at, errors.New("write a time like 2026-01-31T14:00:00Z, or seconds since 1970")
+	}
+	return at.UTC(), nil
+}

@@ -1,0 +1,159 @@
+// Package mask hides named headers and body fields from the screen and from printed output. It
+// works on copies: what is replayed or archived never passes through it.
+package mask
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/acemq/acemq-tui/internal/edit"
+	"github.com/acemq/acemq-tui/internal/payload"
+	"github.com/acemq/acemq-tui/internal/payload/jsonpath"
+	"github.com/acemq/acemq-tui/message"
+)
+
+const (
+	placeholder = "***"
+	hiddenBody  = "(hidden: the masked fields cannot be found reliably in this body)"
+)
+
+// Mask is safe for concurrent use. A nil Mask hides nothing.
+type Mask struct {
+	headers []string
+	paths   []jsonpath.Path
+}
+
+// New returns nil if there is nothing to mask. Header names match in any case and at any depth.
+func New(headers, bodyPaths []string) (*Mask, error) {
+	if len(headers)+len(bodyPaths) == 0 {
+		return nil, nil
+	}
+	k := &Mask{headers: headers}
+	for _, source := range bodyPaths {
+		path, err := jsonpath.Parse(source)
+		if err != nil {
+			return nil, fmt.Errorf("mask: %w", err)
+		}
+		k.paths = append(k.paths, path)
+	}
+	return k, nil
+}
+
+// Headers returns a copy with the masked values replaced.
+func (k *Mask) Headers(t message.Table) message.Table {
+	masked := t.Clone()
+	if k == nil {
+		return masked
+	}
+	for name, v := range t {
+		if masked[name] = k.within(v); k.hidesHeader(name) {
+			masked[name] = message.String(placeholder)
+		}
+	}
+	return masked
+}
+
+func (k *Mask) within(v message.Value) message.Value {
+	switch v := v.(type) {
+	case message.Table:
+		return k.Headers(v)
+	case message.Array:
+		masked := make(message.Array, len(v))
+		for i, item := range v {
+			masked[i] = k.within(item)
+		}
+		return masked
+	}
+	return v
+}
+
+func (k *Mask) hidesHeader(name string) bool {
+	return slices.ContainsFunc(k.headers, func(masked string) bool { return strings.EqualFold(masked, name) })
+}
+
+// Body masks Text and JSON. XML, YAML or TOML with a masked field is shown as JSON. A body that
+// could not be decoded is hidden whole, as is one that has no fields but names a masked one.
+func (k *Mask) Body(b payload.Body) payload.Body {
+	if k == nil || len(k.paths) == 0 {
+		return b
+	}
+	if b.JSON == nil {
+		if b.Problem != "" || k.namedIn(b.Text) {
+			// A parser's complaint may quote the body.
+			b.Problem, _, _ = strings.Cut(b.Problem, ":")
+			b.Text = []byte(hiddenBody)
+		}
+		return b
+	}
+	for _, path := range k.paths {
+		if found := jsonpath.Root(b.JSON).Find(path); len(found) > 0 {
+			b.JSON = jsonpath.Replace(b.JSON, found, `"`+placeholder+`"`)
+			b.Text = b.JSON
+		}
+	}
+	return b
+}
+
+// namedIn reports whether text has the last name of a masked path. A path without names could be anywhere.
+func (k *Mask) namedIn(text []byte) bool {
+	text = bytes.ToLower(text)
+	return len(text) > 0 && slices.ContainsFunc(k.paths, func(path jsonpath.Path) bool {
+		var last jsonpath.Key
+		for _, step := range path {
+			if key, ok := step.(jsonpath.Key); ok {
+				last = key
+			}
+		}
+		return bytes.Contains(text, bytes.ToLower([]byte(last)))
+	})
+}
+
+// Hides reports whether the value of a filter's name, such as body.card.number or headers["token"],
+// would give away something masked: it is masked itself, or lies within or around what is.
+func (k *Mask) Hides(path string) bool {
+	if k == nil {
+		return false
+	}
+	name := strings.TrimSpace(path)
+	end := strings.IndexAny(name+".", ".[")
+	steps, err := jsonpath.Parse(name[end:])
+	switch name[:end] {
+	case "headers":
+		return len(k.headers) > 0 && (err != nil || slices.ContainsFunc(steps, func(step jsonpath.Step) bool {
+			key, _ := step.(jsonpath.Key)
+			return k.hidesHeader(string(key))
+		}))
+	case "body", "text":
+		return slices.ContainsFunc(k.paths, func(masked jsonpath.Path) bool { return overlap(masked, steps) })
+	}
+	return false
+}
+
+// overlap reports whether one path may lead through the other.
+func overlap(a, b jsonpath.Path) bool {
+	fromEnd := func(step jsonpath.Step) bool { i, ok := step.(jsonpath.Index); return ok && i < 0 }
+	for i := range min(len(a), len(b)) {
+		if x, y := a[i], b[i]; x != y && x != (jsonpath.Every{}) && y != (jsonpath.Every{}) && !fromEnd(x) && !fromEnd(y) {
+			return false
+		}
+	}
+	return true
+}
+
+// Diff is edit.Diff with the masks applied. It says so when they hide part of the change.
+func (k *Mask) Diff(d *payload.Decoder, before, after *message.Message) string {
+	a, b := edit.View(d, before), edit.View(d, after)
+	open := edit.Compare(a, b)
+	if k == nil {
+		return open
+	}
+	a.Headers, a.Body = k.Headers(a.Headers), k.Body(a.Body)
+	b.Headers, b.Body = k.Headers(b.Headers), k.Body(b.Body)
+	masked := edit.Compare(a, b)
+	if masked != open {
+		masked += "  part of the change is masked\n"
+	}
+	return masked
+}

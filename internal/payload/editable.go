@@ -1,0 +1,51 @@
+package payload
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/acemq/acemq-tui/message"
+)
+
+// Editable is the text of a body, with what it takes to wrap a changed text in the same way.
+type Editable struct {
+	// Text is byte for byte what was inside the wrappings. It may be broken: that is what edits are for.
+	Text []byte
+	// Format is "json", "text", "xml", "yaml" or "toml", and Extension that of its files.
+	Format, Extension string
+	// JSON is whether a consumer expects JSON, and so whether a changed text must be valid as such.
+	JSON bool
+
+	layers []layer
+}
+
+// Open refuses a body that could not be written back faithfully, and says why.
+func (d *Decoder) Open(m *message.Message) (*Editable, error) {
+	s, f, err := d.identify(m)
+	if err != nil {
+		return nil, fmt.Errorf("the body cannot be edited: %w", err)
+	}
+	if f.fixed != "" {
+		return nil, fmt.Errorf("the body is %s and cannot be edited: %s", f.name, f.fixed)
+	}
+	if f == &textFormat && looksLikeJSON(s.data) {
+		f = &jsonFormat
+	}
+	return &Editable{Text: s.data, Format: f.name, Extension: f.extension, JSON: f == &jsonFormat, layers: s.layers}, nil
+}
+
+// Encode returns the body that holds text in place of Text.
+func (e *Editable) Encode(text []byte) ([]byte, error) {
+	if e.JSON {
+		if err := CheckJSON(text); err != nil {
+			return nil, fmt.Errorf("the edited body is not valid JSON: %w", err)
+		}
+	}
+	for _, l := range slices.Backward(e.layers) {
+		var err error
+		if text, err = l.wrap(text); err != nil {
+			return nil, fmt.Errorf("write the edited body as %s: %w", l.name, err)
+		}
+	}
+	return text, nil
+}

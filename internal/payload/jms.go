@@ -1,0 +1,41 @@
+package payload
+
+import (
+	"github.com/acemq/acemq-tui/internal/payload/jms"
+	"github.com/acemq/acemq-tui/message"
+)
+
+// IsJMS reports whether the body is in the serialised form of RabbitMQ's JMS client. Only a JMS
+// consumer can read such a body, and it takes the message's properties from it, not from the headers.
+func IsJMS(m *message.Message) bool { return jms.Is(m.Body) }
+
+var jmsFormat = format{
+	name:   "jms",
+	fixed:  "Java's serialised form is read but never written",
+	claims: func(_ *Decoder, s *source) bool { return jms.Is(s.data) },
+	read: func(_ *Decoder, s *source) (Body, error) {
+		m, err := jms.Decode(s.data)
+		if err != nil {
+			return Body{}, err
+		}
+		return carried(m.Payload, m.Kind)
+	},
+}
+
+// carried reads the value that an envelope holds. Its format is name, unless it is JSON text.
+func carried(v any, name string) (Body, error) {
+	switch v := v.(type) {
+	case nil:
+		return Body{Format: name}, nil
+	case string:
+		return plain([]byte(v), name), nil
+	case []byte:
+		if isText(v) {
+			return plain(v, name), nil
+		}
+		return Body{Format: name, Text: dump(v)}, nil
+	}
+	body, err := structured(v)
+	body.Format = name
+	return body, err
+}

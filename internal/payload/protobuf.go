@@ -1,0 +1,3 @@
+package payload
+
+var protobufTypes = []string{"protobuf", "vnd.google.protobuf", "proto"}
