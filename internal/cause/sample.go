@@ -1,0 +1,152 @@
+package cause
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/message"
+)
+
+const (
+	maxGroupSamples = 400
+	maxSamples      = 12_000
+	maxSampleBytes  = 2048
+	maxValueBytes   = 80
+	maxBodyDepth    = 4
+)
+
+// A sample is the values of one message. A group keeps those with the lowest ids, which is a fair
+// choice that does not depend on the order of arrival, and few bodies need decoding for it.
+type sample struct {
+	id    message.ID
+	twins int
+	// lines has one "path\tvalue\n" for each value.
+	lines string
+}
+
+func (s sample) values() iter.Seq[string] { return strings.Lines(s.lines) }
+
+func (t *Tally) addSample(g *group, l *letter.Letter) {
+	i, found := slices.BinarySearchFunc(g.samples, l.ID(), func(s sample, id message.ID) int { return bytes.Compare(s.id[:], id[:]) })
+	if found {
+		g.samples[i].twins++
+	}
+	if found || i >= t.sampleSize {
+		return
+	}
+	g.samples = slices.Insert(g.samples, i, sample{id: l.ID(), twins: 1, lines: describe(l, g.Cause)})
+	t.sampled++
+	t.trimSamples(g)
+	for t.sampled > maxSamples {
+		t.sampleSize = t.sampleSize * 3 / 4
+		for _, each := range t.groups {
+			t.trimSamples(each)
+			each.samples = slices.Clone(each.samples)
+		}
+	}
+}
+
+func (t *Tally) trimSamples(g *group) {
+	if extra := len(g.samples) - t.sampleSize; extra > 0 {
+		g.samples = slices.Delete(g.samples, t.sampleSize, len(g.samples))
+		t.sampled -= extra
+	}
+}
+
+// A description collects a message's values, but for those that only restate its group.
+type description struct {
+	lines    []byte
+	restated []string
+}
+
+func describe(l *letter.Letter, cause string) string {
+	f, m := l.Failure(), l.Content()
+	d := description{restated: []string{"", cause, f.Error, f.ErrorType, f.Stack, f.Reason, f.Origin.Queue}}
+	if role, _ := convention.Classify(m.RoutingKey); role == convention.Work {
+		d.add("routing_key", m.RoutingKey, true)
+	}
+	d.add("type", m.Properties.Type, true)
+	d.add("content_type", m.Properties.ContentType, true)
+	d.add("correlation_id", m.Properties.CorrelationID, true)
+	for _, name := range m.Headers.Names() {
+		if !aboutFailure(name) && len(d.lines) < maxSampleBytes/2 {
+			d.addHeader(name, m.Headers[name])
+		}
+	}
+	if body := l.Decoded().JSON; body != nil {
+		d.addBody("body", gjson.ParseBytes(body), 0)
+	}
+	return string(d.lines)
+}
+
+var failureWords = []string{
+	"error", "exception", "fail", "-fault", "death", "reason", "poison", "stack", "retr", "attempt", "replay", "original",
+	"source-queue", "processingendpoint", "delivery-count", "jms_sun_dmq",
+}
+
+func aboutFailure(header string) bool {
+	name := strings.ToLower(header)
+	return message.PerDelivery(header) || slices.ContainsFunc(failureWords, func(word string) bool { return strings.Contains(name, word) })
+}
+
+func (d *description) add(path, value string, quote bool) {
+	if len(value) > maxValueBytes || len(d.lines)+len(path) > maxSampleBytes || slices.Contains(d.restated, value) {
+		return
+	}
+	if quote {
+		value = strconv.Quote(value)
+	}
+	d.lines = append(d.lines, path+"\t"+value+"\n"...)
+}
+
+func (d *description) addHeader(name string, v message.Value) {
+	path := "headers[" + strconv.Quote(name) + "]"
+	switch v := v.(type) {
+	case message.Table, message.Array, message.Timestamp:
+	case message.String:
+		d.add(path, string(v), true)
+	case message.Bytes:
+		d.add(path, string(v), true)
+	default:
+		d.add(path, v.String(), false)
+	}
+}
+
+// addBody looks only at the first item of an array: the others would mostly repeat it.
+func (d *description) addBody(path string, v gjson.Result, depth int) {
+	if v.Type == gjson.String {
+		d.add(path, v.Str, true)
+	} else if v.Type != gjson.JSON {
+		d.add(path, v.Raw, false)
+	} else if depth < maxBodyDepth {
+		seen := map[string]bool{}
+		for name, item := range v.ForEach {
+			if v.IsArray() {
+				d.addBody(path+"[0]", item, depth+1)
+				return
+			}
+			if len(d.lines) > maxSampleBytes-maxValueBytes {
+				return
+			}
+			if !seen[name.Str] {
+				seen[name.Str] = true
+				d.addBody(path+member(name.Str), item, depth+1)
+			}
+		}
+	}
+}
+
+func member(name string) string {
+	odd := func(r rune) bool { return r >= 0x80 || r == '-' || r == '+' || !inWord(byte(r)) }
+	if name == "" || isDigit(name[0]) || strings.ContainsFunc(name, odd) {
+		return "[" + strconv.Quote(name) + "]"
+	}
+	return "." + name
+}

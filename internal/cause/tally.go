@@ -1,0 +1,121 @@
+package cause
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/letter"
+)
+
+const maxGroups = 10_000
+
+// OtherID is the id of the group that takes in the smallest groups once there are too many. No
+// message has it, so it selects nothing.
+const OtherID = "other"
+
+// Tally counts messages by group in bounded memory. Up to 10,000 groups the result is exact and
+// the same in any order of arrival. Past that, the smaller half is folded into OtherID, and a
+// group's count is a lower bound. It is not safe for concurrent use.
+type Tally struct {
+	key    Key
+	total  int
+	groups map[string]*group
+	other  group
+	clock  clock
+	// sampled counts the samples of all groups, and sampleSize is the most that one may keep.
+	sampled, sampleSize int
+}
+
+type group struct {
+	Group
+	buckets buckets
+	samples []sample
+}
+
+// NewTally groups by key.
+func NewTally(key Key) *Tally {
+	return &Tally{
+		key: key, groups: map[string]*group{}, sampleSize: maxGroupSamples,
+		other: group{Group: Group{ID: OtherID, Cause: "too many small groups to list"}},
+	}
+}
+
+// Add counts a message and returns the id of its group.
+func (t *Tally) Add(l *letter.Letter) string {
+	cause, origin := t.key.of(l)
+	id, messageID, f := groupID(cause, origin), l.ID(), l.Failure()
+	g := t.groups[id]
+	if g == nil {
+		if len(t.groups) == maxGroups {
+			t.foldSmallest()
+		}
+		g = &group{Group: Group{ID: id, Cause: clip(cause), Origin: clip(origin)}}
+		t.groups[id] = g
+	}
+	if g.Count == 0 || bytes.Compare(messageID[:], g.Example.ID[:]) < 0 {
+		g.Example = Example{ID: messageID, MessageID: clip(l.Content().Properties.MessageID), Error: clip(f.Error)}
+	}
+	t.total++
+	g.Count++
+	if f.Replays > 0 {
+		g.Replayed++
+	}
+	t.addTime(g, f.At)
+	t.addSample(g, l)
+	return g.ID
+}
+
+func (g *group) span(at time.Time) {
+	if at.IsZero() {
+		return
+	}
+	if g.First.IsZero() || at.Before(g.First) {
+		g.First = at
+	}
+	if at.After(g.Last) {
+		g.Last = at
+	}
+}
+
+func (t *Tally) largestFirst() []*group {
+	return slices.SortedFunc(maps.Values(t.groups), func(a, b *group) int {
+		if a.Count != b.Count {
+			return b.Count - a.Count
+		}
+		return cmp.Or(cmp.Compare(a.Origin, b.Origin), cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.ID, b.ID))
+	})
+}
+
+func (t *Tally) foldSmallest() {
+	for _, g := range t.largestFirst()[maxGroups/2:] {
+		t.other.Count += g.Count
+		t.other.Replayed += g.Replayed
+		t.other.span(g.First)
+		t.other.span(g.Last)
+		for i, n := range g.buckets {
+			t.other.buckets[i] += n
+		}
+		t.sampled -= len(g.samples)
+		delete(t.groups, g.ID)
+	}
+}
+
+// Groups returns the groups so far, largest first, with OtherID last if there is one.
+func (t *Tally) Groups() []Group {
+	groups := t.largestFirst()
+	all := newCensus(groups)
+	if t.other.Count > 0 {
+		groups = append(groups, &t.other)
+	}
+	result := make([]Group, len(groups))
+	for i, g := range groups {
+		result[i] = g.Group
+		result[i].Share = float64(g.Count) / float64(t.total)
+		result[i].Timeline = t.clock.timeline(&g.buckets)
+		result[i].Traits = all.traits(g)
+	}
+	return result
+}
