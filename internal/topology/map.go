@@ -22,6 +22,8 @@ type Map struct {
 	names     lazy[map[string]bool]
 	queues    lazyMap[Queue]
 	exchanges lazyMap[*exchangeRules]
+	// surveyed has every exchange, if a Survey made the map.
+	surveyed map[string]*exchangeRules
 }
 
 // New returns a map without contacting the broker.

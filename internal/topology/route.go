@@ -82,6 +82,12 @@ func (m *Map) exchange(ctx context.Context, name string, keys []string) (*exchan
 		}
 		return x, nil
 	}
+	if m.surveyed != nil {
+		if x := m.surveyed[name]; x != nil {
+			return x, nil
+		}
+		return nil, management.ErrNotFound
+	}
 	return m.exchanges.at(name).get(func() (*exchangeRules, error) {
 		var (
 			declared declaredExchange

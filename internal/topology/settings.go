@@ -40,3 +40,9 @@ func lower(a, b json.RawMessage) json.RawMessage {
 	}
 	return b
 }
+
+// Text returns a string value, and "" for any other or none.
+func (s Settings) Text(key string) string {
+	text, _ := firstText(s[key])
+	return text
+}

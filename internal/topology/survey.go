@@ -1,0 +1,187 @@
+package topology
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/acemq/acemq-tui/broker/management"
+	"github.com/acemq/acemq-tui/internal/convention"
+)
+
+// pageSize is the most that the API allows.
+const pageSize = 500
+
+// Estate is every queue of a vhost at one moment.
+type Estate struct {
+	// Queues are deepest first.
+	Queues []Entry
+	// Map already knows every exchange and the name of every queue, so its routes cost no request.
+	Map *Map
+}
+
+// Entry is a queue and its place among the others.
+type Entry struct {
+	Queue
+	Role convention.Role
+	// FedBy lists, in order, the queues that dead-letter into this one, and the work queue that it
+	// is named after.
+	FedBy []string
+	// DeadLettersTo is where its dead letters can go, if it has a dead-letter exchange. Without a
+	// dead-letter routing key it is judged from the keys that the queue is bound with.
+	DeadLettersTo Route
+}
+
+// Survey reads the whole vhost. Past one page of queues it asks nothing of the queues themselves,
+// and so has only the statistics, which lag by seconds.
+func Survey(ctx context.Context, c *management.Client) (*Estate, error) {
+	var (
+		m         = New(c)
+		reports   []reported
+		exchanges []declaredExchange
+		bindings  []binding
+		p         *policies
+	)
+	group, fetch := errgroup.WithContext(ctx)
+	group.Go(func() (err error) { reports, err = fetchQueues(fetch, c); return err })
+	group.Go(func() (err error) { p, err = m.allPolicies(fetch); return err })
+	group.Go(func() error { return c.Get(fetch, &exchanges, definitions(exchangeColumns), "exchanges", c.Vhost()) })
+	group.Go(func() error {
+		return c.Get(fetch, &bindings, definitions("source,destination,destination_type,routing_key,arguments"), "bindings", c.Vhost())
+	})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+
+	bySource, byQueue := map[string][]binding{}, map[string][]binding{}
+	for _, b := range bindings {
+		bySource[b.Source] = append(bySource[b.Source], b)
+		if b.DestinationType == "queue" && b.Source != "" {
+			byQueue[b.Destination] = append(byQueue[b.Destination], b)
+		}
+	}
+	m.names.set(nameSet(reports))
+	m.surveyed = make(map[string]*exchangeRules, len(exchanges))
+	for _, x := range exchanges {
+		m.surveyed[x.Name] = x.rules(bySource[x.Name], p)
+	}
+
+	e := &Estate{Map: m, Queues: make([]Entry, len(reports))}
+	for i, r := range reports {
+		q, err := r.queue(p)
+		if err != nil {
+			return nil, err
+		}
+		e.Queues[i].Queue = q
+		if e.Queues[i].DeadLettersTo, err = m.deadLetterRoute(ctx, q, byQueue[q.Name]); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(e.Queues, func(a, b Entry) int {
+		return cmp.Or(cmp.Compare(b.Depth(), a.Depth()), cmp.Compare(a.Name, b.Name))
+	})
+	e.assignRoles()
+	return e, nil
+}
+
+type page struct {
+	Items []reported
+	Pages int `json:"page_count"`
+}
+
+func fetchPage(ctx context.Context, c *management.Client, number int) (p page, err error) {
+	query := url.Values{"columns": {reportedColumns}, "page": {strconv.Itoa(number)}, "page_size": {strconv.Itoa(pageSize)}}
+	err = c.Get(ctx, &p, query, "queues", c.Vhost())
+	if refusal, ok := errors.AsType[*management.StatusError](err); ok && refusal.Status == http.StatusBadRequest && number > 1 {
+		return page{}, nil // Queues were deleted, and the page with them.
+	}
+	return p, err
+}
+
+func fetchQueues(ctx context.Context, c *management.Client) ([]reported, error) {
+	first, err := fetchPage(ctx, c, 1)
+	if err != nil {
+		return nil, err
+	}
+	if first.Pages <= 1 {
+		return refresh(ctx, c, first.Items)
+	}
+	pages := make([][]reported, first.Pages)
+	pages[0] = first.Items
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(4)
+	for i := 1; i < len(pages); i++ {
+		group.Go(func() error {
+			p, err := fetchPage(ctx, c, i+1)
+			pages[i] = p.Items
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	// A queue declared meanwhile pushes another onto two pages.
+	all := slices.Concat(pages...)
+	slices.SortFunc(all, func(a, b reported) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(all, func(a, b reported) bool { return a.Name == b.Name }), nil
+}
+
+// refresh brings a few queues' statistics up to date.
+func refresh(ctx context.Context, c *management.Client, statistics []reported) ([]reported, error) {
+	var current []reported
+	if err := c.Get(ctx, &current, live(), "queues", c.Vhost()); err != nil {
+		return nil, err
+	}
+	byName := make(map[string]reported, len(statistics))
+	for _, r := range statistics {
+		byName[r.Name] = r
+	}
+	for i, r := range current {
+		current[i] = r.with(byName[r.Name])
+	}
+	return current, nil
+}
+
+// deadLetterRoute works out where a queue's dead letters go, given its own bindings.
+func (m *Map) deadLetterRoute(ctx context.Context, q Queue, bindings []binding) (Route, error) {
+	if !q.DeadLetters {
+		return Route{}, nil
+	}
+	keys := []string{cmp.Or(q.DeadLetterKey, q.Name)}
+	var open [][]string // Patterns of the keys that the queue's bindings leave open.
+	if q.DeadLetterKey == "" {
+		for _, b := range bindings {
+			switch x := m.surveyed[b.Source]; {
+			case x == nil || x.kind != "direct" && x.kind != "topic":
+				open = append(open, []string{"#"})
+			case x.kind == "topic" && strings.ContainsAny(b.Key, "*#"):
+				keys, open = append(keys, b.Key), append(open, topicWords(b.Key))
+			default:
+				keys = append(keys, b.Key)
+			}
+		}
+	}
+	return m.walk(ctx, q.DeadLetterExchange, keys, func(x *exchangeRules) ([]binding, bool) {
+		matched, known := x.match(keys, nil)
+		if !known || x.kind == "headers" {
+			return x.bindings, known
+		}
+		if len(matched) > 0 || len(open) == 0 {
+			return matched, true
+		}
+		for _, b := range x.bindings {
+			words := topicWords(b.Key)
+			if slices.ContainsFunc(open, func(p []string) bool { return topicMatches(p, words) || topicMatches(words, p) }) {
+				matched = append(matched, b)
+			}
+		}
+		return matched, true
+	})
+}

@@ -1,0 +1,160 @@
+package streams
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/url"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/topology"
+)
+
+// Info describes a stream, or a super stream.
+type Info struct {
+	Name  string
+	Super bool
+	// Partitions are in order. A plain stream is its own only partition.
+	Partitions []Partition
+	Notices    []string
+}
+
+// Partition is one stream.
+type Partition struct {
+	Name string
+	// First and Last are messages' offsets; not every offset between them is. If Empty, Last is
+	// below First.
+	First, Last int64
+	Empty       bool
+	// FirstAt and LastAt are when the broker wrote those two. They are zero over AMQP 0-9-1.
+	FirstAt, LastAt time.Time
+	// MaxAge, such as "7D", and MaxBytes are the retention. Each is zero if there is no such limit.
+	MaxAge   string
+	MaxBytes int64
+
+	// oldest is the lowest offset that retention has left.
+	oldest int64
+}
+
+func emptyPartition(name string, oldest int64) Partition {
+	return Partition{Name: name, Empty: true, First: oldest, Last: oldest - 1, oldest: oldest}
+}
+
+var errNoManagement = errors.New("this needs the management API: set --management-url")
+
+// Info finds the first and last message of each partition, and its retention. Any name but a
+// stream's or a super stream's is broker.ErrNotFound.
+func (c *Client) Info(ctx context.Context, name string) (Info, error) {
+	var info Info
+	notice, err := c.either(func(via protocol) (err error) {
+		info, err = locate(ctx, via, name)
+		return err
+	})
+	if err != nil {
+		return Info{}, err
+	}
+	if notice != "" {
+		info.Notices = append(info.Notices, notice)
+	}
+	if err := c.addRetention(ctx, info.Partitions); err != nil {
+		info.Notices = append(info.Notices, "the retention is not known: "+err.Error())
+	}
+	return info, ctx.Err()
+}
+
+func locate(ctx context.Context, via protocol, name string) (Info, error) {
+	p, missing := via.bounds(ctx, name)
+	if !errors.Is(missing, broker.ErrNotFound) {
+		return Info{Name: name, Partitions: []Partition{p}}, missing
+	}
+	names, err := via.partitions(ctx, name)
+	if err != nil || len(names) == 0 {
+		return Info{}, cmp.Or(err, missing)
+	}
+	info := Info{Name: name, Super: true, Partitions: make([]Partition, len(names))}
+	return info, inParallel(ctx, len(names), func(ctx context.Context, i int) (err error) {
+		info.Partitions[i], err = via.bounds(ctx, names[i])
+		return err
+	})
+}
+
+func inParallel(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(maxIdle)
+	for i := range n {
+		group.Go(func() error { return do(ctx, i) })
+	}
+	return group.Wait()
+}
+
+func (c *Client) addRetention(ctx context.Context, partitions []Partition) error {
+	if c.cfg.Management == nil {
+		return errNoManagement
+	}
+	vhost := topology.New(c.cfg.Management)
+	return inParallel(ctx, len(partitions), func(ctx context.Context, i int) error {
+		q, err := vhost.Queue(ctx, partitions[i].Name)
+		partitions[i].MaxAge, partitions[i].MaxBytes = q.MaxAge, q.MaxBytes
+		return err
+	})
+}
+
+// List describes every stream and super stream of the vhost, in order of name. A super stream's
+// partitions appear only within it. One that cannot be read has a notice and no partitions.
+func (c *Client) List(ctx context.Context) ([]Info, error) {
+	api := c.cfg.Management
+	if api == nil {
+		return nil, errNoManagement
+	}
+	var queues []struct{ Name, Type string }
+	if err := api.Get(ctx, &queues, url.Values{"disable_stats": {"true"}, "columns": {"name,type"}}, "queues", api.Vhost()); err != nil {
+		return nil, err
+	}
+	supers, err := c.superStreams(ctx)
+	if err != nil {
+		return nil, err
+	}
+	names, partitions := slices.Collect(maps.Keys(supers)), slices.Concat(slices.Collect(maps.Values(supers))...)
+	for _, q := range queues {
+		if q.Type == topology.Stream && !slices.Contains(partitions, q.Name) {
+			names = append(names, q.Name)
+		}
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	list := make([]Info, len(names))
+	return list, inParallel(ctx, len(names), func(ctx context.Context, i int) (err error) {
+		if list[i], err = c.Info(ctx, names[i]); err != nil && !errors.Is(err, broker.ErrLost) {
+			list[i], err = Info{Name: names[i], Super: supers[names[i]] != nil, Notices: []string{err.Error()}}, ctx.Err()
+		}
+		return err
+	})
+}
+
+// superStreams finds each super stream's partitions by the bindings that number them.
+func (c *Client) superStreams(ctx context.Context) (map[string][]string, error) {
+	type binding struct {
+		Source, Destination string
+		Arguments           topology.Settings
+	}
+	var bindings []binding
+	if err := c.cfg.Management.Get(ctx, &bindings, nil, "bindings", c.cfg.Management.Vhost()); err != nil {
+		return nil, err
+	}
+	const order = "x-stream-partition-order"
+	bindings = slices.DeleteFunc(bindings, func(b binding) bool { return b.Arguments[order] == nil })
+	slices.SortFunc(bindings, func(a, b binding) int {
+		x, y := a.Arguments[order], b.Arguments[order]
+		return cmp.Or(cmp.Compare(len(x), len(y)), slices.Compare(x, y))
+	})
+	supers := map[string][]string{}
+	for _, b := range bindings {
+		supers[b.Source] = append(supers[b.Source], b.Destination)
+	}
+	return supers, nil
+}

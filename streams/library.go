@@ -1,0 +1,140 @@
+package streams
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/logs"
+	library "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/streams/internal/wire"
+)
+
+// This file is every use of rabbitmq-stream-go-client, fenced so that it can neither log, nor retry
+// for ever, nor show a password, nor outlast a context.
+
+const readBackTime = 3 * time.Second
+
+func (n native) partitions(ctx context.Context, name string) ([]string, error) {
+	return withLibrary(ctx, n.Client, name, func(env *library.Environment) ([]string, error) {
+		names, err := env.QueryPartitions(name)
+		if errors.Is(err, library.StreamDoesNotExist) {
+			return nil, nil
+		}
+		return names, err
+	})
+}
+
+// store reads the offset back, because the broker never answers a store, not even to refuse it.
+func (c *Client) store(ctx context.Context, stream, consumer string, offset int64) error {
+	stored, err := withLibrary(ctx, c, stream, func(env *library.Environment) (bool, error) {
+		// The query makes the connection, so that no store waits on one and lands after ctx has ended.
+		if _, err := env.QueryOffset(consumer, stream); err != nil && !errors.Is(err, library.OffsetNotFoundError) {
+			return false, err
+		}
+		if err := ctx.Err(); err != nil {
+			return false, err
+		}
+		if err := env.StoreOffset(consumer, stream, offset); err != nil {
+			return false, err
+		}
+		for deadline := time.Now().Add(readBackTime); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+			got, err := env.QueryOffset(consumer, stream)
+			if errors.Is(err, library.OffsetNotFoundError) {
+				continue
+			}
+			if err != nil || got == offset {
+				return true, err
+			}
+		}
+		return false, nil
+	})
+	if err == nil && !stored {
+		return fmt.Errorf("offset %d of %q did not read back from stream %q: check the user's permissions, and that no consumer is storing offsets",
+			offset, consumer, stream)
+	}
+	return err
+}
+
+func withLibrary[T any](ctx context.Context, c *Client, stream string, use func(*library.Environment) (T, error)) (none T, _ error) {
+	password, err := c.password(ctx)
+	if err != nil {
+		return none, err
+	}
+	silence.Do(func() { logs.SetLogger(fence{}) })
+	type outcome struct {
+		value T
+		err   error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		o := outcome{err: errors.New("the connection was cut")}
+		defer func() { done <- o }()
+		options := c.libraryOptions(password)
+		env, err := library.NewEnvironment(options)
+		if err != nil {
+			o.err = err
+			return
+		}
+		defer env.Close()
+		options.ConnectionParameters[0].User = fenced // Once the URI is set, only the log shows this.
+		o.value, o.err = use(env)
+	}()
+	select {
+	case o := <-done:
+		if _, quotesLogin := errors.AsType[*url.Error](o.err); quotesLogin {
+			return none, errors.New("the stream address is not valid: write it as host:port")
+		}
+		if errors.Is(o.err, library.CodeAccessRefused) {
+			o.err = wire.Refused
+		}
+		return o.value, c.explain(ctx, stream, o.err)
+	case <-time.After(c.cfg.Broker.Timeout + readBackTime):
+		return none, fmt.Errorf("%w: %s did not answer", broker.ErrLost, c.cfg.Address)
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}
+
+func (c *Client) libraryOptions(password string) *library.EnvironmentOptions {
+	b := c.cfg.Broker
+	// The library unescapes the vhost twice.
+	uri := url.URL{Scheme: "rabbitmq-stream", User: url.UserPassword(b.User, password), Host: c.cfg.Address, Path: "/" + url.QueryEscape(b.Vhost)}
+	options := library.NewEnvironmentOptions().SetRPCTimeout(b.Timeout)
+	if b.TLS != nil {
+		uri.Scheme += "+tls"
+		options.SetTLSConfig(b.TLS)
+	}
+	if b.External {
+		options.SetSaslConfiguration(library.SaslConfigurationExternal)
+	}
+	return options.SetUri(uri.String())
+}
+
+var silence sync.Once
+
+// fenced marks this package's connections in the library's log.
+const fenced = "acemq-tui-fenced"
+
+// fence is the library's logger. It drops every line, and ends the goroutine of withLibrary at the
+// line that announces a retry: that loop has no limit and no other way out.
+type fence struct{}
+
+func (fence) Info(string, ...any)  {}
+func (fence) Warn(string, ...any)  {}
+func (fence) Debug(string, ...any) {}
+
+func (fence) Error(_ string, values ...any) {
+	for _, value := range values {
+		if uri, ok := value.(string); ok && strings.Contains(uri, "://"+fenced+":") {
+			runtime.Goexit()
+		}
+	}
+}

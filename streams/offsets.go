@@ -1,0 +1,126 @@
+package streams
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/broker/management"
+	"github.com/acemq/acemq-tui/internal/topology"
+)
+
+// StoredOffset is the place that a named consumer has stored in a stream.
+type StoredOffset struct {
+	Stream, Consumer string
+	Offset           int64
+	// Lag is the last message's offset less Offset. It can overcount, as storing uses up offsets too.
+	Lag int64
+	// Live is whether a consumer of this name is connected.
+	Live bool
+}
+
+// The guards of SetOffset.
+var (
+	ErrOutOfRange = errors.New("the offset is out of range")
+	ErrInUse      = errors.New("a running consumer would overwrite the offset")
+)
+
+// Offsets lists the stored offsets of a stream, or of each partition of a super stream.
+func (c *Client) Offsets(ctx context.Context, name string) ([]StoredOffset, error) {
+	api := c.cfg.Management
+	if api == nil {
+		return nil, errNoManagement
+	}
+	var info Info
+	if _, err := c.either(func(via protocol) (err error) { info, err = locate(ctx, via, name); return err }); err != nil {
+		return nil, err
+	}
+	live, err := c.liveConsumers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var list []StoredOffset
+	for _, p := range info.Partitions {
+		var tracking struct{ Offsets map[string]int64 }
+		if err := api.Get(ctx, &tracking, nil, "stream", api.Vhost(), p.Name, "tracking"); err != nil {
+			return nil, needsPlugin(err)
+		}
+		for _, consumer := range slices.Sorted(maps.Keys(tracking.Offsets)) {
+			offset := tracking.Offsets[consumer]
+			stored := StoredOffset{Stream: p.Name, Consumer: consumer, Offset: offset, Live: live[subscriber{p.Name, consumer}]}
+			if !p.Empty {
+				stored.Lag = max(p.Last-offset, 0)
+			}
+			list = append(list, stored)
+		}
+	}
+	return list, nil
+}
+
+type subscriber struct{ stream, name string }
+
+func (c *Client) liveConsumers(ctx context.Context) (map[subscriber]bool, error) {
+	api := c.cfg.Management
+	if api == nil {
+		return nil, errNoManagement
+	}
+	var consumers []struct {
+		Queue      struct{ Name string }
+		Properties topology.Settings
+	}
+	if err := api.Get(ctx, &consumers, nil, "stream", "consumers", api.Vhost()); err != nil {
+		return nil, needsPlugin(err)
+	}
+	live := map[subscriber]bool{}
+	for _, consumer := range consumers {
+		live[subscriber{consumer.Queue.Name, consumer.Properties.Text("name")}] = true
+	}
+	return live, nil
+}
+
+func needsPlugin(err error) error {
+	if errors.Is(err, management.ErrNotFound) {
+		return fmt.Errorf("%w: check that the plugin rabbitmq_stream_management is enabled", err)
+	}
+	return err
+}
+
+// SetOffset stores an offset for a consumer and reads it back. Consumers usually resume at the
+// offset after the stored one, so it may be one below the first message's.
+//
+// It refuses an offset that the stream does not have with ErrOutOfRange. Unless forced, it refuses
+// with ErrInUse if a consumer of that name is connected, or if that cannot be checked.
+func (c *Client) SetOffset(ctx context.Context, stream, consumer string, offset int64, force bool) error {
+	if c.cfg.Broker.ReadOnly {
+		return broker.ErrReadOnly
+	}
+	if consumer == "" || len(consumer) > math.MaxUint8 {
+		return errors.New("a consumer's name has 1 to 255 bytes")
+	}
+	info, err := locate(ctx, native{c}, stream)
+	if err != nil {
+		return err
+	}
+	switch p := info.Partitions[0]; {
+	case info.Super:
+		return fmt.Errorf("%q is a super stream, whose partitions each have offsets of their own: name one, such as %q", stream, p.Name)
+	case p.Empty:
+		return fmt.Errorf("%w: stream %q has no messages", ErrOutOfRange, stream)
+	case offset < max(p.First-1, 0) || offset > p.Last:
+		return fmt.Errorf("%w: stream %q has offsets %d to %d, and not %d", ErrOutOfRange, stream, p.First, p.Last, offset)
+	}
+	if !force {
+		live, err := c.liveConsumers(ctx)
+		if err != nil {
+			return fmt.Errorf("%w, and whether one is running cannot be checked (%w): make sure of it, then use --force", ErrInUse, err)
+		}
+		if live[subscriber{stream, consumer}] {
+			return fmt.Errorf("%w: %q is reading stream %q; stop it first, or use --force", ErrInUse, consumer, stream)
+		}
+	}
+	return c.store(ctx, stream, consumer, offset)
+}

@@ -1,0 +1,151 @@
+package streams
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Range is a part of a stream as an operator asks for it. The zero Range is all that the stream
+// holds when it is resolved.
+type Range struct {
+	from, to bound
+	last     int
+	follow   bool
+}
+
+type boundKind int
+
+const (
+	unbounded boundKind = iota
+	atOffset
+	atTime
+	atEnd
+)
+
+type bound struct {
+	kind   boundKind
+	offset int64
+	time   time.Time
+}
+
+// ParseRange reads the flags --from, --to, --last and --follow; "" and 0 mean not given.
+//
+// A bound is an offset, a time or how long ago; from may also be "first", or "next" for only what
+// arrives later. A time without a zone is in now's, and one without a date is the latest that is
+// not after now. With to, last counts back from there.
+func ParseRange(from, to string, last int, follow bool, now time.Time) (r Range, err error) {
+	from, to = strings.TrimSpace(from), strings.TrimSpace(to)
+	switch {
+	case last < 0:
+		return r, fmt.Errorf("--last is %d: it must be 1 or more", last)
+	case last > 0 && from != "":
+		return r, errors.New("--from and --last both say where to start: give one of them")
+	case follow && to != "":
+		return r, errors.New("--follow has no end: leave out --to or --follow")
+	}
+	r.last, r.follow = last, follow
+	if strings.EqualFold(from, "next") {
+		r.from.kind = atEnd
+	} else if r.from, err = parseBound(from, "first", now, time.Time{}); err != nil {
+		return Range{}, fmt.Errorf("--from %w", err)
+	}
+	if r.to, err = parseBound(to, "last", now, r.from.time); err != nil {
+		return Range{}, fmt.Errorf("--to %w", err)
+	}
+	if r.from.kind == r.to.kind && (r.to.offset < r.from.offset || r.to.time.Before(r.from.time)) {
+		return Range{}, fmt.Errorf("--to %s comes before --from %s", r.to, r.from)
+	}
+	return r, nil
+}
+
+func (b bound) String() string {
+	if b.kind == atTime {
+		return b.time.Format("2006-01-02 15:04:05.999 -07:00")
+	}
+	return strconv.FormatInt(b.offset, 10)
+}
+
+var (
+	offsetForm = regexp.MustCompile(`^([0-9]+|[1-9][0-9]{0,2}([,_][0-9]{3})+)$`)
+	agoForm    = regexp.MustCompile(`^-?(?:([0-9]{1,4})d)?([0-9][0-9.hms]*)?(?:ago)?$`)
+	zones      = []string{"", "Z07:00", " Z07:00", "Z0700", " Z0700", "Z07", " Z07"}
+	clocks     = []string{"15:04:05", "15:04"}
+)
+
+// parseBound reads one bound. A time without a date that follows start is taken on start's day.
+func parseBound(text, open string, now, start time.Time) (bound, error) {
+	if text == "" || strings.EqualFold(text, open) {
+		return bound{}, nil
+	}
+	if offsetForm.MatchString(text) {
+		if offset, err := strconv.ParseInt(strings.NewReplacer(",", "", "_", "").Replace(text), 10, 64); err == nil {
+			return bound{kind: atOffset, offset: offset}, nil
+		}
+	}
+	if ago, ok := parseAgo(text); ok {
+		return bound{kind: atTime, time: now.Add(-ago)}, nil
+	}
+	if t, ok := parseTime(text, now, start); ok {
+		return bound{kind: atTime, time: t}, nil
+	}
+	return bound{}, fmt.Errorf("%q is not %s, an offset, a time (2026-12-25T03:10:00Z, 2026-12-25 03:10, 03:10) or how long ago (15m, 2h, 1d)", text, open)
+}
+
+func parseAgo(text string) (ago time.Duration, ok bool) {
+	parts := agoForm.FindStringSubmatch(strings.ReplaceAll(text, " ", ""))
+	if parts == nil || parts[1]+parts[2] == "" || parts[2] == "0" {
+		return 0, false
+	}
+	if parts[2] != "" {
+		var err error
+		if ago, err = time.ParseDuration(parts[2]); err != nil {
+			return 0, false
+		}
+	}
+	days, _ := strconv.Atoi(parts[1])
+	return ago + time.Duration(days)*24*time.Hour, true
+}
+
+// parseTime takes no zone's abbreviation but UTC: the others are ambiguous.
+func parseTime(text string, now, start time.Time) (time.Time, bool) {
+	text = strings.Replace(strings.Replace(strings.ToUpper(text), "UTC", "Z", 1), "T", " ", 1)
+	if t, err := time.ParseInLocation(time.DateOnly, text, now.Location()); err == nil {
+		return t, true
+	}
+	for _, clock := range clocks {
+		for _, zone := range zones {
+			if t, err := time.ParseInLocation(time.DateOnly+" "+clock+zone, text, now.Location()); err == nil {
+				return t, true
+			}
+			if t, err := time.Parse(clock+zone, text); err == nil {
+				place := now.Location()
+				if _, offset := t.Zone(); zone != "" {
+					place = time.FixedZone("", offset)
+				}
+				return onADay(t, now.In(place), start), true
+			}
+		}
+	}
+	return time.Time{}, false
+}
+
+// onADay dates a time of day: the first after start if there is one, else the latest up to now.
+func onADay(clock, now, start time.Time) time.Time {
+	on := func(day time.Time, shift int) time.Time {
+		year, month, date := day.In(now.Location()).Date()
+		return time.Date(year, month, date+shift, clock.Hour(), clock.Minute(), clock.Second(), clock.Nanosecond(), now.Location())
+	}
+	switch {
+	case start.IsZero() && on(now, 0).After(now):
+		return on(now, -1)
+	case start.IsZero():
+		return on(now, 0)
+	case on(start, 0).Before(start) && !on(start, 1).After(now):
+		return on(start, 1)
+	}
+	return on(start, 0)
+}

@@ -1,0 +1,90 @@
+package streams
+
+import (
+	"cmp"
+	"context"
+	"io"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/acemq/acemq-tui/message"
+)
+
+// Reader hands out the messages of an extent. It is for one goroutine.
+type Reader struct {
+	batches chan []found
+	batch   []found
+	stop    context.CancelFunc
+	// err is set before batches is closed.
+	err error
+}
+
+// Read starts to read an extent, a little ahead of Next and in constant memory. Partitions come
+// one after another or, if the extent follows them, as their messages arrive. Close the reader.
+func (c *Client) Read(e Extent) *Reader {
+	var via protocol = native{c}
+	if e.OverAMQP {
+		via = basic{c}
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	r := &Reader{batches: make(chan []found, 2), stop: stop}
+	group, ctx := errgroup.WithContext(ctx)
+	if e.Size() >= 0 {
+		group.SetLimit(1)
+	}
+	emit := func(batch []found) bool {
+		select {
+		case r.batches <- batch:
+			return true
+		case <-ctx.Done():
+			return false
+		}
+	}
+	spans := append([]Span(nil), e.Spans...)
+	go func() {
+		defer close(r.batches)
+		for _, span := range spans {
+			group.Go(func() error {
+				if span.Last < span.First || ctx.Err() != nil {
+					return ctx.Err()
+				}
+				return cmp.Or(via.scan(ctx, span, emit), ctx.Err())
+			})
+		}
+		r.err = cmp.Or(group.Wait(), io.EOF)
+	}()
+	return r
+}
+
+// Next returns the next message, and io.EOF at the end. It can be called again after an
+// *UnreadableError, or after ctx has ended. Any other error is final, and comes only after every
+// message that was read before it.
+func (r *Reader) Next(ctx context.Context) (*message.Message, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if len(r.batch) == 0 {
+		select {
+		case r.batch = <-r.batches:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	if len(r.batch) == 0 {
+		return nil, r.err
+	}
+	f := r.batch[0]
+	r.batch[0], r.batch = found{}, r.batch[1:]
+	if f.fault != nil {
+		return nil, f.fault
+	}
+	return f.message, nil
+}
+
+// Close stops the reading and waits until it has stopped.
+func (r *Reader) Close() {
+	r.stop()
+	r.batch = nil
+	for range r.batches {
+	}
+}
