@@ -92,6 +92,8 @@ func (f *jsonFile) skipBetween() {
 		switch b := f.unread[0]; {
 		case b == '[' && !f.inArray, b == ']' && f.inArray:
 			f.inArray = !f.inArray
+		case bytes.HasPrefix(f.unread, []byte("\ufeff")): // left by joining files
+			f.advance(2)
 		case b != '\n' && b != '\r' && b != ' ' && b != '\t' && b != ',':
 			return
 		}

@@ -78,6 +78,9 @@ func readRecord(c *jsontext.Cursor) *message.Message {
 		case "headers":
 			c.Fail(within("headers", m.Headers.UnmarshalJSON(c.Raw())))
 		case "body":
+			if m.Body != nil {
+				c.Fail(errors.New(`"body" appears twice`))
+			}
 			m.Body = c.Exact()
 		default:
 			c.Fail(fmt.Errorf("unknown field %.40q: a record has %s, queue, offset, redelivered, kept_by, "+

@@ -69,7 +69,9 @@ type description struct {
 func describe(l *letter.Letter, cause string) string {
 	f, m := l.Failure(), l.Content()
 	d := description{restated: []string{"", cause, f.Error, f.ErrorType, f.Stack, f.Reason, f.Origin.Queue}}
-	if role, _ := convention.Classify(m.RoutingKey); role == convention.Work {
+	if f.Origin.HasRoute {
+		d.add("routing_key", f.Origin.RoutingKey, true)
+	} else if role, _ := convention.Classify(m.RoutingKey); role == convention.Work {
 		d.add("routing_key", m.RoutingKey, true)
 	}
 	d.add("type", m.Properties.Type, true)

@@ -18,8 +18,9 @@ type clock struct {
 }
 
 func (t *Tally) addTime(g *group, at time.Time) {
+	const year10000 = 253402300800 // JSON has no later time.
 	seconds := at.Unix()
-	if seconds <= 0 || at.Year() > 9999 {
+	if seconds <= 0 || seconds >= year10000 {
 		return
 	}
 	g.span(at)
