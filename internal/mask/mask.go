@@ -73,18 +73,10 @@ func (k *Mask) hidesHeader(name string) bool {
 	return slices.ContainsFunc(k.headers, func(masked string) bool { return strings.EqualFold(masked, name) })
 }
 
-// Body masks Text and JSON. XML, YAML or TOML with a masked field is shown as JSON. A body that
-// could not be decoded is hidden whole, as is one that has no fields but names a masked one.
+// Body masks Text and JSON. XML, YAML or TOML with a masked field is shown as JSON. A body is
+// hidden whole if it is opaque, or if its text has a masked name where no path leads.
 func (k *Mask) Body(b payload.Body) payload.Body {
 	if k == nil || len(k.paths) == 0 {
-		return b
-	}
-	if b.JSON == nil {
-		if b.Problem != "" || k.namedIn(b.Text) {
-			// A parser's complaint may quote the body.
-			b.Problem, _, _ = strings.Cut(b.Problem, ":")
-			b.Text = []byte(hiddenBody)
-		}
 		return b
 	}
 	for _, path := range k.paths {
@@ -92,6 +84,11 @@ func (k *Mask) Body(b payload.Body) payload.Body {
 			b.JSON = jsonpath.Replace(b.JSON, found, `"`+placeholder+`"`)
 			b.Text = b.JSON
 		}
+	}
+	if b.Opaque || !bytes.Equal(b.Text, b.JSON) && k.namedIn(b.Text) {
+		// What follows the colon is a parser's complaint, which may quote the body.
+		b.Problem, _, _ = strings.Cut(b.Problem, ":")
+		b.Text, b.JSON = []byte(hiddenBody), nil
 	}
 	return b
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
@@ -81,7 +80,7 @@ func (s *source) decompress() (found bool, err error) {
 
 func (s *source) compressedWith() *compression {
 	// zlib's two bytes are too few to outvote a binary content type: 78 01 is valid protobuf.
-	binary := s.compression == "" && (s.declares(protobufTypes...) || strings.Contains(s.mediaType, "avro") || s.declares("cbor"))
+	binary := s.compression == "" && (s.declaresProtobuf() || s.declaresAvro() || s.declares("cbor"))
 	for i, c := range compressions {
 		if slices.ContainsFunc(c.magic, s.startsWith) && (c.name != "zlib" || !binary) {
 			return &compressions[i]

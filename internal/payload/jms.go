@@ -33,7 +33,7 @@ func carried(v any, name string) (Body, error) {
 		if isText(v) {
 			return plain(v, name), nil
 		}
-		return Body{Format: name, Text: dump(v)}, nil
+		return Body{Format: name, Text: dump(v), Opaque: true}, nil
 	}
 	body, err := structured(v)
 	body.Format = name

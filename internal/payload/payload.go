@@ -46,7 +46,19 @@ type Decoder struct {
 
 // NewDecoder loads the schemas.
 func NewDecoder(o Options) (*Decoder, error) {
-	return &Decoder{}, nil
+	var d Decoder
+	var err error
+	if len(o.Proto) > 0 || o.ProtoMessage != "" {
+		if d.proto, err = loadProto(o.Proto, o.ProtoMessage); err != nil {
+			return nil, err
+		}
+	}
+	if o.AvroSchema != "" {
+		if d.avro, err = loadAvro(o.AvroSchema); err != nil {
+			return nil, err
+		}
+	}
+	return &d, nil
 }
 
 // Body is a decoded body.
@@ -60,6 +72,9 @@ type Body struct {
 	JSON []byte
 	// Problem says why a body could not be decoded. Text is then hex.
 	Problem string
+	// Opaque marks a body whose fields are not at the paths that their sender knows them by: hex,
+	// protobuf without a schema, or a batch.
+	Opaque bool
 }
 
 // format is one way of writing a body.
@@ -80,6 +95,16 @@ var formats = []*format{
 	&claimCheckFormat,
 	&encryptedFormat,
 	&jmsFormat,
+	&amqp10Format,
+	&springBatchFormat,
+	&phpFormat,
+	&msgpackFormat,
+	&cborFormat,
+	&xmlFormat,
+	&yamlFormat,
+	&tomlFormat,
+	&protobufFormat,
+	&avroFormat,
 	&jsonFormat,
 	&textFormat,
 }
@@ -104,6 +129,9 @@ func (d *Decoder) identify(m *message.Message) (*source, *format, error) {
 	if err := s.unwrap(); err != nil {
 		return s, nil, err
 	}
+	if len(s.data) == 0 {
+		return s, &textFormat, nil
+	}
 	for _, f := range formats {
 		if !f.claims(d, s) {
 			continue
@@ -117,7 +145,7 @@ func (d *Decoder) identify(m *message.Message) (*source, *format, error) {
 }
 
 func unreadable(s *source, why error) Body {
-	return Body{Format: s.describe("hex", ""), Text: dump(s.data), Problem: why.Error()}
+	return Body{Format: s.describe("hex", ""), Text: dump(s.data), Problem: why.Error(), Opaque: true}
 }
 
 func dump(data []byte) []byte {

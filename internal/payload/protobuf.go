@@ -1,3 +1,130 @@
 package payload
 
-var protobufTypes = []string{"protobuf", "vnd.google.protobuf", "proto"}
+import (
+	"errors"
+	"strconv"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/dynamicpb"
+)
+
+var protobufFormat = format{
+	name:  "protobuf",
+	fixed: "writing it back could reorder or lose fields that the schema does not know",
+	claims: func(d *Decoder, s *source) bool {
+		return s.declaresProtobuf() || d.proto != nil && s.undeclared()
+	},
+	read: func(d *Decoder, s *source) (Body, error) {
+		if d.proto == nil {
+			fields, err := numberedFields(s.data, 0)
+			if err != nil {
+				return Body{}, err
+			}
+			body, err := structured(fields)
+			body.Opaque = true
+			return body, err
+		}
+		m := dynamicpb.NewMessage(d.proto)
+		if err := (proto.UnmarshalOptions{AllowPartial: true, RecursionLimit: maxDepth}).Unmarshal(s.data, m); err != nil {
+			return Body{}, err
+		}
+		return structured(namedFields(m))
+	},
+}
+
+func (s *source) declaresProtobuf() bool {
+	return s.declares("protobuf", "vnd.google.protobuf", "proto")
+}
+
+// namedFields differs from protojson, which puts 64-bit numbers in quotes and drops unknown fields.
+func namedFields(m protoreflect.Message) any {
+	declared := m.Descriptor().Fields()
+	if m.Descriptor().FullName() == "google.protobuf.Timestamp" && declared.Len() == 2 {
+		return time.Unix(m.Get(declared.Get(0)).Int(), m.Get(declared.Get(1)).Int()).UTC()
+	}
+	var fields record
+	for i := range declared.Len() {
+		if field := declared.Get(i); m.Has(field) || !field.HasPresence() {
+			fields = append(fields, entry{string(field.Name()), protoValue(field, m.Get(field))})
+		}
+	}
+	// Unmarshal has checked these bytes. Only a group, which is long deprecated, is not shown.
+	unknown, _ := numberedFields(m.GetUnknown(), 0)
+	return append(fields, unknown...)
+}
+
+func protoValue(field protoreflect.FieldDescriptor, value protoreflect.Value) any {
+	switch v := value.Interface().(type) {
+	case protoreflect.Message:
+		return namedFields(v)
+	case protoreflect.List:
+		items := make([]any, v.Len())
+		for i := range items {
+			items[i] = protoValue(field, v.Get(i))
+		}
+		return items
+	case protoreflect.Map:
+		entries := map[string]any{}
+		for key, item := range v.Range {
+			entries[key.String()] = protoValue(field.MapValue(), item)
+		}
+		return entries
+	case protoreflect.EnumNumber:
+		if known := field.Enum().Values().ByNumber(v); known != nil {
+			return string(known.Name())
+		}
+		return int32(v)
+	default:
+		return v
+	}
+}
+
+// numberedFields reads a message without its schema.
+func numberedFields(data []byte, depth int) (record, error) {
+	var fields record
+	for len(data) > 0 {
+		number, kind, n := protowire.ConsumeTag(data)
+		if n < 0 {
+			return nil, protowire.ParseError(n)
+		}
+		var v any
+		switch data = data[n:]; kind {
+		case protowire.VarintType:
+			var bits uint64
+			bits, n = protowire.ConsumeVarint(data)
+			v = int64(bits)
+		case protowire.Fixed32Type:
+			v, n = protowire.ConsumeFixed32(data)
+		case protowire.Fixed64Type:
+			v, n = protowire.ConsumeFixed64(data)
+		case protowire.BytesType:
+			var inside []byte
+			inside, n = protowire.ConsumeBytes(data)
+			v = delimited(inside, depth+1)
+		default:
+			return nil, errors.New("a field has wire type " + strconv.Itoa(int(kind)))
+		}
+		if n < 0 {
+			return nil, protowire.ParseError(n)
+		}
+		fields, data = append(fields, entry{strconv.Itoa(int(number)), v}), data[n:]
+	}
+	return gathered(fields), nil
+}
+
+// delimited guesses between text, a message and bytes, which look the same on the wire.
+func delimited(data []byte, depth int) any {
+	const deepestGuess = 32
+	if isProse(data) {
+		return string(data)
+	}
+	if depth <= deepestGuess {
+		if fields, err := numberedFields(data, depth); err == nil {
+			return fields
+		}
+	}
+	return data
+}

@@ -59,6 +59,12 @@ func (s *source) declares(subtypes ...string) bool {
 	return slices.Contains(subtypes, strings.TrimPrefix(subtype, "x-"))
 }
 
+// undeclared reports whether neither the content type nor the bytes say what the body is, so that
+// a schema which the operator gave may.
+func (s *source) undeclared() bool {
+	return s.declares("", "octet-stream", "binary") && !isProse(s.data) && !looksLikeJSON(s.data)
+}
+
 func (s *source) startsWith(magic string) bool {
 	return len(s.data) >= len(magic) && string(s.data[:len(magic)]) == magic
 }

@@ -2,6 +2,7 @@ package payload
 
 import (
 	"encoding"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
@@ -98,6 +99,13 @@ func appendScalar(b []byte, v any) []byte {
 		return jsontext.AppendBase64(b, v)
 	case bool, int, int8, int16, int32, int64, uint8, uint16, uint32, uint64, *big.Int:
 		return fmt.Append(b, v)
+	case json.RawMessage:
+		return append(b, v...)
+	case *big.Rat:
+		digits, _ := v.FloatPrec()
+		return append(b, v.FloatString(digits)...)
+	case [16]byte:
+		return fmt.Appendf(b, `"%x-%x-%x-%x-%x"`, v[:4], v[4:6], v[6:8], v[8:10], v[10:])
 	case float32:
 		return appendFloat(b, float64(v), 32)
 	case float64:
@@ -118,4 +126,30 @@ func appendFloat(b []byte, f float64, bits int) []byte {
 		return strconv.AppendFloat(b, f, 'f', -1, bits)
 	}
 	return strconv.AppendFloat(b, f, 'g', -1, bits)
+}
+
+// paired makes a record of keys and values that alternate.
+func paired(flat []any) record {
+	fields := make(record, len(flat)/2)
+	for i := range fields {
+		fields[i] = entry{fmt.Sprint(flat[2*i]), flat[2*i+1]}
+	}
+	return fields
+}
+
+// gathered makes one array of the fields that share a name, at the place of the first.
+func gathered(fields record) record {
+	values := map[string][]any{}
+	var distinct record
+	for _, e := range fields {
+		if values[e.name] = append(values[e.name], e.value); len(values[e.name]) == 1 {
+			distinct = append(distinct, e)
+		}
+	}
+	for i, e := range distinct {
+		if all := values[e.name]; len(all) > 1 {
+			distinct[i].value = all
+		}
+	}
+	return distinct
 }

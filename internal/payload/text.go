@@ -44,6 +44,9 @@ func isText(data []byte) bool {
 	return utf8.Valid(data) && !slices.ContainsFunc(data, func(c byte) bool { return c < '\a' || c > '\r' && c < ' ' && c != 0x1b })
 }
 
+// isProse tells text from a binary record of strings, which starts with a small tag or length.
+func isProse(data []byte) bool { return (len(data) == 0 || data[0] >= ' ') && isText(data) }
+
 func isUTF8(charset string) bool { return charset == "" || charset == "utf-8" || charset == "utf8" }
 
 func isCharset(name string) bool {
@@ -56,6 +59,11 @@ func isCharset(name string) bool {
 
 // toUTF8 takes off the declared charset and a byte order mark.
 func (s *source) toUTF8() error {
+	if s.charset == "" && s.startsWith("<?xml") {
+		if found := xmlEncoding.FindSubmatch(s.data); found != nil && !utf8.Valid(s.data) {
+			s.charset = strings.ToLower(string(found[1]))
+		}
+	}
 	if !isUTF8(s.charset) {
 		if s.charset == "utf-16" && !s.startsWith("\xff\xfe") && (s.startsWith("\xfe\xff") || s.startsWith("\x00")) {
 			s.charset = "utf-16be"

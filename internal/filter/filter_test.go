@@ -1,0 +1,191 @@
+package filter
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/payload"
+	"github.com/acemq/acemq-tui/message"
+)
+
+var reader = &letter.Reader{Conventions: new(convention.Set), Decoder: new(payload.Decoder)}
+
+var dead = &message.Message{
+	Exchange: "dlx", RoutingKey: "dead",
+	Properties: message.Properties{MessageID: "M-17", ContentType: "application/json"},
+	Headers: message.Table{
+		"tenant": message.Int16(7), "ratio": message.Float32(0.1), "region": message.Bytes("EU-West"),
+		"x-exception-message": message.String("Call timed out"),
+		"x-death": message.Array{message.Table{
+			"queue": message.String("billing"), "reason": message.String("rejected"), "count": message.Int64(2),
+			"exchange": message.String("orders"), "routing-keys": message.Array{message.String("order.placed")},
+			"time": message.Timestamp(time.Now().Add(-time.Hour).Unix()),
+		}},
+	},
+	Body: []byte(` {"amount":150.50,"n":3,"ledger":9007199254740993,"huge":18446744073709551615,"name":"Zoë","none":null,"paid":false,
+		"a.b":1,"*":2,"at":"2026-01-31T14:00:00+01:00","tags":["x","y"],"items":[{"sku":"A","qty":1},{"sku":"B"}]}`),
+}
+
+func verdict(t *testing.T, source string, l *letter.Letter) Verdict {
+	t.Helper()
+	f, err := Compile(source)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f.Test(l)
+}
+
+func TestVerdicts(t *testing.T) {
+	for want, sources := range map[Verdict][]string{
+		Match: {
+			`origin == "billing" && body.amount > 100 && error contains "timed out" && age < duration("2h")`,
+			`id == "` + dead.ID().String() + `"`, `exchange == "orders" and routing_key startsWith 'order.'`,
+			`reason == "rejected" && deaths == 2 && replays == 0 && size > 10`, `message_id matches "^M-[0-9]+$"`,
+			`body.ledger == 9007199254740993`, `body.ledger > 9007199254740992.0`, `body.huge == 18446744073709551615`,
+			`body.name != "é" && body.huge - 1 == 18446744073709551614`, `body.ledger % 10 == 3`, `body.n == 3.0`, `body.amount == 150.5`,
+			`body.n / 2 == 1.5`, `body.n > -1`, `body.n in 1..3`, `body.n in ["a", 3]`, `origin not in ["a"]`,
+			`headers.tenant == 7`, `headers["ratio"] == 0.1`, `lower(headers.region) == "eu-west"`, `headers["x-death"][0].count == 2`,
+			`body.x == 1 || body.n == 3`, `body.n == 3 || body.x == 1`, `body.x == nil`, `body.none == null`, `body.n != nil`,
+			`"tenant" in headers`, `"none" in body`, `"x" not in headers`, `type == ""`, `(body.x ?? 5) == 5`, `!body.paid`,
+			`body["a.b"] == 1`, `body["*"] == 2`, `body.items[-1].sku == "B"`, `body?.items[0].qty == 1`, `body.tags contains "y"`,
+			`body.tags == ["x", "y"]`, `any(body.items, .qty == 1)`, `count(body.tags, # != "x") == 1`, `len(body.name) == 3`,
+			`age > "30m" && age < "1d"`, `failed_at > now() - duration("2h")`, `body.at == date("2026-01-31 13:00")`,
+			`text contains "Zoë"`, `int("12") == 12`, `string(body.n) == "3"`,
+		},
+		NoMatch: {
+			`body.ledger == 9007199254740992`, `body.ledger == 9007199254740993.0`, `body.huge == 18446744073709551614`,
+			`body.x == 1 && body.n == 4`, `"x" in headers`, `body.x != nil`, `body.paid`, `all(body.items, .qty == 2)`, `body.n in []`,
+		},
+		Lacking: {
+			`body.x == 1`, `body.x != 1`, `!(body.x == 1)`, `body.name > 3`, `body.n == "3"`, `body.n != "3"`, `body.x not in [1]`,
+			`body.x == 1 || body.n == 4`, `body.x == 1 && body.n == 3`, `body.n.deeper == 1`, `body.tags[2] == "z"`, `offset >= 0`,
+			`headers.x contains "a"`, `type != "a"`, `all(body.items, .qty == 1)`, `body.n / 0 > 1`, `body.n % 0 == 1`, `body.name`,
+			`body.items.sku == "A"`,
+		},
+	} {
+		for _, source := range sources {
+			if got := verdict(t, source, reader.Read(dead)); got != want {
+				t.Errorf("%s: got verdict %d, want %d", source, got, want)
+			}
+		}
+	}
+}
+
+func TestMistakesAreExplained(t *testing.T) {
+	for source, want := range map[string]string{
+		``:                           "empty",
+		`orgin == "a"`:               "did you mean origin?",
+		`messageId == "a"`:           "did you mean message_id?",
+		`origin == billing`:          `write "billing" for text`,
+		`amount > 1`:                 "body.amount",
+		`origin = "a"`:               "compare with ==",
+		`origin == "a" AND size > 1`: "&&",
+		`origin == “a”`:              "straight quotes",
+		`headers.x-retry == 1`:       `headers["x-name"]`,
+		`age < 2h`:                   `duration("2h")`,
+		`age < 2`:                    `duration("2h")`,
+		`age < duration("2 hours")`:  "is not a duration",
+		`failed_at > 2026-01-31`:     "date(",
+		`size > "1"`:                 "without quotes",
+		`"timeout" in error`:         `error contains "timeout"`,
+		`body contains "a"`:          `text contains "a"`,
+		`body.items[*].sku == "A"`:   "any(",
+		`body.items.0 == "A"`:        "brackets",
+		`error.contains("a")`:        "as an operator",
+		`error matches "("`:          "missing closing )",
+		`error matches "\d"`:         "backquotes",
+		`origin`:                     "not a condition",
+		`not origin == "a"`:          "in brackets",
+		`size >`:                     "ends too soon",
+		`lowr(origin) == "a"`:        "did you mean lower?",
+	} {
+		if _, err := Compile(source); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.50s: got %.300v, want %q", source, err, want)
+		}
+	}
+}
+
+func TestAFilterOnHeadersNeverDecodes(t *testing.T) {
+	// Without a decoder, decoding this body would panic.
+	m := dead.Clone()
+	m.Properties.ContentType = "application/x-protobuf"
+	l := (&letter.Reader{Conventions: reader.Conventions}).Read(m)
+	if verdict(t, `headers.tenant == 7 && origin == "billing" || body.n == 1`, l) != Match {
+		t.Error("no match")
+	}
+}
+
+func TestTextOfABrokenBodyIsItsBytes(t *testing.T) {
+	m := dead.Clone()
+	m.Body = m.Body[:60]
+	if verdict(t, `text contains "\"ledger\":9007199254740993" && body == nil`, reader.Read(m)) != Match {
+		t.Error("no match")
+	}
+}
+
+func TestSearch(t *testing.T) {
+	for input, want := range map[string]Verdict{
+		"": Match, "TIMED zoË eu-west m-17": Match, `"timed out"`: Match, `"out timed"`: NoMatch, "timed absent": NoMatch,
+		"9007199254740993": Match, "error in billing": NoMatch, dead.ID().String()[:8]: Match, `a\"b` + "\x1b\xff": NoMatch,
+		`body.n == 3`: Match, `not body.paid`: Match, "size": NoMatch,
+	} {
+		if got := verdict(t, Search(input), reader.Read(dead)); got != want {
+			t.Errorf("%q as %s: got verdict %d, want %d", input, Search(input), got, want)
+		}
+	}
+	for _, slip := range []string{`origin = "a"`, `orgin == "a"`, `body.amount >`, `eror contains "a"`} {
+		if got := Search(slip); got != slip {
+			t.Errorf("%s became %s", slip, got)
+		}
+	}
+}
+
+func TestKeys(t *testing.T) {
+	for source, want := range map[string]string{
+		"body.ledger": "9007199254740993", "headers.region": "EU-West", "[origin, body.n]": "[billing, 3]",
+		`body.amount > 100 ? "big" : "small"`: "big", "body.tags": `["x","y"]`, "body.x": "",
+	} {
+		key, err := CompileKey(source)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, ok := key.Of(reader.Read(dead)); got != want || ok != (want != "") {
+			t.Errorf("%s: got %q, %t", source, got, ok)
+		}
+	}
+}
+
+func TestEveryCompletionIsPresent(t *testing.T) {
+	paths := Paths(reader.Read(dead))
+	for _, want := range []string{"body.items[0].sku", `body["a.b"]`, `headers["x-death"]`} {
+		if !slices.Contains(paths, want) {
+			t.Errorf("%s is not among %q", want, paths)
+		}
+	}
+	for _, path := range paths {
+		if path != "body.none" && verdict(t, path+" != nil", reader.Read(dead)) != Match {
+			t.Errorf("%s is absent", path)
+		}
+	}
+}
+
+func BenchmarkBodyFilterAgainstFullParse(b *testing.B) {
+	m := dead.Clone()
+	m.Body = []byte(`{"items":[` + strings.Repeat(`{"sku":"A-1234","qty":12,"price":10.50},`, 24) + `{}],"amount":150}`)
+	b.Run("filter", func(b *testing.B) {
+		f, _ := Compile("body.amount > 100")
+		for b.Loop() {
+			f.Test(reader.Read(m))
+		}
+	})
+	b.Run("json.Unmarshal", func(b *testing.B) {
+		for b.Loop() {
+			_ = json.Unmarshal(m.Body, new(map[string]any))
+		}
+	})
+}

@@ -1,0 +1,226 @@
+package payload
+
+import (
+	"bytes"
+	"compress/gzip"
+	"compress/zlib"
+	"encoding/hex"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/acemq/acemq-tui/message"
+)
+
+const order = `{"id":9007199254740993,  "amount":10.50}`
+
+func typed(contentType, body string) *message.Message {
+	return &message.Message{Properties: message.Properties{ContentType: contentType}, Body: []byte(body)}
+}
+
+func encoded(encoding, body string) *message.Message {
+	m := typed("application/json", body)
+	m.Properties.ContentEncoding = encoding
+	return m
+}
+
+func withHeader(m *message.Message, name, value string) *message.Message {
+	m.Headers = message.Table{name: message.String(value)}
+	return m
+}
+
+func amqp10(body string) *message.Message {
+	return &message.Message{Properties: message.Properties{Type: "amqp-1.0"}, Body: []byte(body)}
+}
+
+func packed[W io.WriteCloser](writer func(io.Writer) W, text string) string {
+	var out bytes.Buffer
+	w := writer(&out)
+	_, _ = io.WriteString(w, text)
+	w.Close()
+	return out.String()
+}
+
+func zstdWriter(w io.Writer) *zstd.Encoder {
+	e, _ := zstd.NewWriter(w)
+	return e
+}
+
+func unhex(s string) string {
+	b, _ := hex.DecodeString(strings.ReplaceAll(s, " ", ""))
+	return string(b)
+}
+
+func jmsSample(name string) *message.Message {
+	body, err := os.ReadFile(filepath.Join("jms", "testdata", name))
+	if err != nil {
+		panic(err)
+	}
+	return typed("application/octet-stream", string(body))
+}
+
+// readable lists bodies with their format, their JSON, and their text where that differs.
+var readable = []struct {
+	m                  *message.Message
+	format, json, text string
+}{
+	{typed("application/json; charset=UTF-8", order), "json", order, ""},
+	{typed("", order), "json", order, ""},
+	{typed("text/plain", order), "json", order, ""},
+	{typed("application/cloudevents+json", "42"), "json", "42", ""},
+	{typed("application/json", ""), "text", "", ""},
+	{typed("", "{oops"), "text", "", "{oops"},
+	{typed("application/json", "\ufeff"+order), "bom, json", order, ""},
+	{typed("text/plain; charset=ISO-8859-1", "Zo\xeb"), "iso-8859-1, text", "", "Zoë"},
+	{encoded("UTF-16", "\xfe\xff\x00[\x001\x00]"), "utf-16be, bom, json", "[1]", ""},
+	{typed("text/plain;charset=utf-16", "[\x001\x00]\x00"), "utf-16, text, json", "[1]", ""},
+	{encoded("gzip:UTF-8", packed(gzip.NewWriter, order)), "gzip, json", order, ""},
+	{encoded("deflate", packed(zlib.NewWriter, order)), "zlib, json", order, ""},
+	{typed("", packed(zstdWriter, order)), "zstd, json", order, ""},
+	{withHeader(encoded("utf-8", packed(zlib.NewWriter, order)), "compression", "application/x-gzip"), "zlib, json", order, ""},
+	{withHeader(typed("", "\x81\xa1a\x01"), "rbs2-content-type", "application/x-msgpack"), "msgpack", `{"a":1}`, ""},
+	{typed("application/json", claimCheckInline+packed(gzip.NewWriter, order)), "claim check, gzip, json", order, ""},
+	{typed("application/json", claimCheckStored+"k-7"), "claim check", "", `AceMQ claim check: the payload is in the store under the key "k-7"`},
+	{typed("application/vnd.acemq.encrypted", "\xae\x01\x02k1"+strings.Repeat("\x80", 33)), "encrypted", "", `AceMQ encrypted body: 5 bytes under the key "k1"`},
+	{typed("application/msgpack", unhex("84 a162 cfffffffffffffffff 01 92c0c3 a174 d6ff00000001 a178 c40101")), "msgpack",
+		`{"b":18446744073709551615,"1":[null,true],"t":"1970-01-01T00:00:01Z","x":"AQ=="}`, ""},
+	{typed("application/cbor", unhex("a3 6161 1b0020000000000001 01 f97e00 6162 c249010000000000000000")), "cbor",
+		`{"1":"NaN","a":9007199254740993,"b":18446744073709551616}`, ""},
+	{typed("application/x-protobuf", unhex("089601 12026869 1a020801 1a020802")), "protobuf", `{"1":150,"2":"hi","3":[{"1":1},{"1":2}]}`, ""},
+	{typed("application/x-protobuf", unhex("7801")), "protobuf", `{"15":1}`, ""},
+	{typed("text/xml", `<o id="7"><l>a</l><l>b</l></o>`), "xml", `{"o":{"@id":"7","l":["a","b"]}}`, `<o id="7"><l>a</l><l>b</l></o>`},
+	{typed("", "<?xml version='1.0' encoding='latin1'?><a>\xeb</a>"), "latin1, xml", `{"a":"ë"}`, "<?xml version='1.0' encoding='latin1'?><a>ë</a>"},
+	{typed("application/x-yaml", "b: &x [9007199254740993]\na: *x\n"), "yaml", `{"b":[9007199254740993],"a":[9007199254740993]}`, "b: &x [9007199254740993]\na: *x\n"},
+	{typed("application/toml", "a.b = 1"), "toml", `{"a":{"b":1}}`, "a.b = 1"},
+	{typed("text/plain", `O:36:\"Symfony`), "php", "", `O:36:\"Symfony`},
+	{withHeader(typed("application/json", "\x00\x00\x00\x02{}\x00\x00\x00\x02hi"), "springBatchFormat", "lengthHeader4"), "spring batch", `[{},"hi"]`, ""},
+	{amqp10("\x00\x53\x77\xa1\x03[1]"), "amqp 1.0, json", "[1]", ""},
+	{amqp10(unhex("005377 c1 0e 04 a30161 54fe a10162 e0 04 02 50 0102")), "amqp 1.0, value", `{"a":-2,"b":[1,2]}`, ""},
+	{jmsSample("text.bin"), "jms, json", `{"order":42,"status":"failed"}`, ""},
+	{jmsSample("text-replyto.bin"), "jms, text", "", "please reply"},
+	{jmsSample("no-body.bin"), "jms, null", "", ""},
+	{jmsSample("stream.bin"), "jms, stream", `["first",42,true]`, ""},
+	{jmsSample("object.bin"), "jms, object", `["order",42]`, ""},
+}
+
+func TestDecode(t *testing.T) {
+	for _, c := range readable {
+		if c.text == "" {
+			c.text = c.json
+		}
+		got := new(Decoder).Decode(c.m)
+		if got.Problem != "" || got.Format != c.format || string(got.JSON) != c.json || string(got.Text) != c.text {
+			t.Errorf("%q: got %s, JSON %s, text %q, problem %q; want %s, %s, %q", c.m.Body, got.Format, got.JSON, got.Text, got.Problem, c.format, c.json, c.text)
+		}
+	}
+}
+
+func TestUnreadableBodiesAreHexWithTheReason(t *testing.T) {
+	laughs := "a: &a [x,x,x,x,x,x,x,x,x]\n"
+	for c := 'b'; c <= 'z'; c++ {
+		laughs += string(c) + ": &" + string(c) + " [" + strings.Repeat("*"+string(c-1)+",", 9) + "]\n"
+	}
+	nested := order
+	for range 6 {
+		nested = packed(gzip.NewWriter, nested)
+	}
+	for i, c := range []struct {
+		m      *message.Message
+		reason string
+	}{
+		{typed("application/json", "{\n\"a\": oops}"), "line 2, column 6"},
+		{typed("application/json", "\"Zo\xeb\""), "not UTF-8"},
+		{typed("application/json", strings.Repeat("[", 1<<20)), "512 levels"},
+		{typed("text/xml", strings.Repeat("<a>", 1<<16)), "512 levels"},
+		{typed("application/msgpack", strings.Repeat("\x91", 1<<20)), "512 levels"},
+		{typed("application/cbor", strings.Repeat("\x81", 1<<20)), "512"},
+		{typed("application/toml", "a="+strings.Repeat("[", 1<<22)), "toml"},
+		{typed("application/yaml", strings.Repeat("[", 1<<16)), "yaml"},
+		{amqp10(strings.Repeat("\x00", 1<<20)), "512 levels"},
+		{amqp10(unhex("005377 f0 00000005 ffffffff 40")), "more values"},
+		{typed("application/yaml", laughs), "aliases expand"},
+		{typed("application/msgpack", order), "left over"},
+		{typed("application/msgpack", "\xc6\xff\xff\xff\xff"), "unexpected EOF"},
+		{typed("text/xml", order), "no element"},
+		{typed("text/plain; charset=klingon", "a"), `"klingon" is unknown`},
+		{encoded("gzip", order), "as gzip"},
+		{typed("", packed(gzip.NewWriter, order)[:20]), "unexpected EOF"},
+		{typed("", packed(zstdWriter, strings.Repeat("0", MaxSize+1))), "limit of 64 MiB"},
+		{typed("", nested), "4 layers"},
+		{typed("application/vnd.acemq.avro", "\x00\x00\x00\x00\x07\x02"), "schema 7"},
+		{typed("image/png", "\x89PNG"), `no decoder for "image/png"`},
+		{typed("", string(jmsSample("text.bin").Body[:300])), "cut short"},
+	} {
+		got := new(Decoder).Decode(c.m)
+		if !strings.Contains(got.Problem, c.reason) || got.JSON != nil || !bytes.HasPrefix(got.Text, []byte("00000000  ")) || len(got.Text) > 5*maxHex {
+			t.Errorf("case %d: got %s, problem %.200q, %d bytes of text; want hex and %q", i, got.Format, got.Problem, len(got.Text), c.reason)
+		}
+	}
+}
+
+func TestEditableBodiesAreWrappedAsTheyCame(t *testing.T) {
+	d := new(Decoder)
+	for _, c := range readable {
+		editable, err := d.Open(c.m)
+		if err != nil {
+			if last := c.format[strings.LastIndex(c.format, " ")+1:]; !strings.Contains(err.Error(), "cannot be edited: ") ||
+				strings.Contains("json text xml yaml toml", last) && !IsJMS(c.m) && c.m.Properties.Type == "" {
+				t.Errorf("%s: %v", c.format, err)
+			}
+			continue
+		}
+		text := string(editable.Text) + " "
+		again := c.m.Clone()
+		if again.Body, err = editable.Encode([]byte(text)); err != nil {
+			t.Fatalf("%s: %v", c.format, err)
+		}
+		if got := d.Decode(again); len(c.m.Body) > 0 && (got.Format != c.format || string(got.Text) != text) {
+			t.Errorf("%s came back as %s: %q", c.format, got.Format, got.Text)
+		}
+	}
+}
+
+func TestACharsetThatWouldLoseBytesRefusesAnEdit(t *testing.T) {
+	for _, c := range []struct{ charset, body, edited string }{{"shift_jis", "a\x81", "b"}, {"latin1", "a", "€漢"}} {
+		editable, err := new(Decoder).Open(typed("text/plain; charset="+c.charset, c.body))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if body, err := editable.Encode([]byte(c.edited)); err == nil {
+			t.Errorf("%s gave %q", c.charset, body)
+		}
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	for i, c := range readable {
+		f.Add(uint8(i), c.m.Body)
+	}
+	f.Fuzz(func(t *testing.T, like uint8, body []byte) {
+		m := readable[int(like)%len(readable)].m.Clone()
+		m.Body = body
+		got := new(Decoder).Decode(m)
+		if got.Format == "" || got.JSON != nil && !json.Valid(got.JSON) {
+			t.Fatalf("got %s with JSON %q", got.Format, got.JSON)
+		}
+	})
+}
+
+func BenchmarkJSONAgainstValidation(b *testing.B) {
+	m := typed("application/json", `{"items":[`+strings.Repeat(order+",", 24)+order+`]}`)
+	b.Run("decode", func(b *testing.B) {
+		for b.Loop() {
+			new(Decoder).Decode(m)
+		}
+	})
+	b.Run("json.Valid", func(b *testing.B) {
+		for b.Loop() {
+			json.Valid(m.Body)
+		}
+	})
+}
