@@ -79,7 +79,7 @@ func TestVerdicts(t *testing.T) {
 func TestMistakesAreExplained(t *testing.T) {
 	for source, want := range map[string]string{
 		``:                           "empty",
-		`orgin == "a"`:               "did you mean origin?",
+		`origen == "a"`:              "did you mean origin?",
 		`messageId == "a"`:           "did you mean message_id?",
 		`origin == billing`:          `write "billing" for text`,
 		`amount > 1`:                 "body.amount",
@@ -138,7 +138,7 @@ func TestSearch(t *testing.T) {
 			t.Errorf("%q as %s: got verdict %d, want %d", input, Search(input), got, want)
 		}
 	}
-	for _, slip := range []string{`origin = "a"`, `orgin == "a"`, `body.amount >`, `eror contains "a"`} {
+	for _, slip := range []string{`origin = "a"`, `origen == "a"`, `body.amount >`, `eror contains "a"`} {
 		if got := Search(slip); got != slip {
 			t.Errorf("%s became %s", slip, got)
 		}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -139,7 +140,7 @@ func TestUnreadableBodiesAreHexWithTheReason(t *testing.T) {
 		{typed("text/xml", strings.Repeat("<a>", 1<<16)), "512 levels"},
 		{typed("application/msgpack", strings.Repeat("\x91", 1<<20)), "512 levels"},
 		{typed("application/cbor", strings.Repeat("\x81", 1<<20)), "512"},
-		{typed("application/toml", "a="+strings.Repeat("[", 1<<22)), "toml"},
+		{typed("application/toml", "a="+strings.Repeat("[", 1<<15)), "toml"},
 		{typed("application/yaml", strings.Repeat("[", 1<<16)), "yaml"},
 		{amqp10(strings.Repeat("\x00", 1<<20)), "512 levels"},
 		{amqp10(unhex("005377 f0 00000005 ffffffff 40")), "more values"},
@@ -169,7 +170,7 @@ func TestEditableBodiesAreWrappedAsTheyCame(t *testing.T) {
 		editable, err := d.Open(c.m)
 		if err != nil {
 			if last := c.format[strings.LastIndex(c.format, " ")+1:]; !strings.Contains(err.Error(), "cannot be edited: ") ||
-				strings.Contains("json text xml yaml toml", last) && !IsJMS(c.m) && c.m.Properties.Type == "" {
+				slices.Contains([]string{"json", "text", "xml", "yaml", "toml"}, last) && !IsJMS(c.m) && c.m.Properties.Type == "" {
 				t.Errorf("%s: %v", c.format, err)
 			}
 			continue
@@ -182,6 +183,13 @@ func TestEditableBodiesAreWrappedAsTheyCame(t *testing.T) {
 		if got := d.Decode(again); len(c.m.Body) > 0 && (got.Format != c.format || string(got.Text) != text) {
 			t.Errorf("%s came back as %s: %q", c.format, got.Format, got.Text)
 		}
+	}
+}
+
+func TestLargeTOMLIsTextWithoutFields(t *testing.T) {
+	text := "a = '" + strings.Repeat("x", maxTOML) + "'"
+	if got := new(Decoder).Decode(typed("application/toml", text)); string(got.Text) != text || got.JSON != nil {
+		t.Errorf("got %d bytes of text and %d of JSON", len(got.Text), len(got.JSON))
 	}
 }
 

@@ -41,7 +41,7 @@ func TestDecode(t *testing.T) {
 		if got.Kind != want.Kind || !reflect.DeepEqual(got.Payload, want.Payload) || !reflect.DeepEqual(got.Properties, properties) {
 			t.Errorf("%s: got %s %#v with %v", name, got.Kind, got.Payload, got.Properties)
 		}
-		for size := range len(body) {
+		for size := range body {
 			if _, err := Decode(body[:size]); err == nil && want.Kind != "bytes" {
 				t.Fatalf("%s: no error when cut to %d bytes", name, size)
 			}
