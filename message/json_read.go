@@ -196,7 +196,7 @@ func (r jsonReader) decimal() Decimal {
 
 func (r jsonReader) timestamp() Timestamp {
 	s := r.Scalar()
-	if at, err := time.Parse(time.RFC3339, s); err == nil {
+	if at, err := time.Parse(time.RFC3339, strings.Replace(s, " ", "T", 1)); err == nil {
 		return Timestamp(at.Unix())
 	}
 	n, err := strconv.ParseInt(s, 10, 64)

@@ -195,6 +195,15 @@ func TestBadRecordIsNamedByLine(t *testing.T) {
 	}
 }
 
+func TestLinesAreCountedThroughBatches(t *testing.T) {
+	const good, indented = `{"acemq_archive":1,"body":""}` + "\r\n\n", "{\"acemq_archive\":1,\n\"body\":\"\"}\n"
+	many := strings.Repeat(good, 20_000)
+	got, _, err := read(save(t, "a.jsonl", many+indented+many+"{}\n"+many))
+	if len(got) != 40_001 || err == nil || !strings.Contains(err.Error(), "line 80003:") {
+		t.Errorf("got %d messages and %v", len(got), err)
+	}
+}
+
 func TestReadingUnstows(t *testing.T) {
 	m := version1()[0]
 	expect(t, export(t, "a.jsonl", []*message.Message{m.Stow("orders.parked", m.KeptBy, "operator")}), []*message.Message{m})

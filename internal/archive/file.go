@@ -19,6 +19,8 @@ import (
 // maxRecord leaves room for the largest body that RabbitMQ 3.13 accepts by default, fully escaped.
 const maxRecord = 1 << 30
 
+const readAhead = 1 << 20
+
 // jsonFile yields the objects of a file, whether they stand one to a line, are indented, or are
 // wrapped in arrays.
 type jsonFile struct {
@@ -32,6 +34,9 @@ type jsonFile struct {
 	inArray bool
 	// line is the number of the line on which unread starts.
 	line int
+
+	batches    []*batch
+	justFilled bool
 }
 
 func openJSON(path string) (*jsonFile, error) {
@@ -40,7 +45,7 @@ func openJSON(path string) (*jsonFile, error) {
 		return nil, err
 	}
 	f := &jsonFile{path: path, line: 1, closers: []io.Closer{file}}
-	var data io.Reader = bufio.NewReaderSize(file, 64<<10)
+	var data io.Reader = bufio.NewReaderSize(file, 32<<10)
 	switch ending(path) {
 	case ".gz":
 		if data, err = gzip.NewReader(data); err != nil {
@@ -55,6 +60,7 @@ func openJSON(path string) (*jsonFile, error) {
 }
 
 func (f *jsonFile) close() (err error) {
+	f.dropBatches()
 	for _, c := range f.closers {
 		err = errors.Join(err, c.Close())
 	}
@@ -111,8 +117,9 @@ func (f *jsonFile) fill() error {
 	if len(f.unread) >= maxRecord {
 		return errors.New("the record is larger than 1 GiB")
 	}
-	if 2*len(f.unread) >= len(f.buffer) {
-		f.buffer = make([]byte, max(2*len(f.unread), 64<<10))
+	// It starts small for the directories that have a file for each message.
+	if len(f.unread) == len(f.buffer) || len(f.buffer) < readAhead {
+		f.buffer = make([]byte, max(2*len(f.buffer), 16<<10))
 	}
 	n := copy(f.buffer, f.unread)
 	var err error
@@ -122,7 +129,7 @@ func (f *jsonFile) fill() error {
 		more, err = f.text.Read(f.buffer[n:])
 		n += more
 	}
-	f.unread = f.buffer[:n]
+	f.unread, f.justFilled = f.buffer[:n], true
 	if f.atEnd = errors.Is(err, io.EOF); err != nil && !f.atEnd {
 		return fmt.Errorf("cannot read on: %w", err)
 	}

@@ -92,6 +92,9 @@ func (r *Reader) next() (m *message.Message, err error) {
 				return nil, err
 			}
 		}
+		if m = r.file.nextDecoded(); m != nil {
+			return m, nil
+		}
 		err = r.file.next(func(text []byte) (n int, err error) {
 			if m, n, err = r.parse(text); err == nil {
 				if err = checkSendable(m); err != nil {

@@ -123,11 +123,12 @@ func (d *description) addHeader(name string, v message.Value) {
 
 // addBody looks only at the first item of an array: the others would mostly repeat it.
 func (d *description) addBody(path string, v gjson.Result, depth int) {
-	if v.Type == gjson.String {
+	switch {
+	case v.Type == gjson.String:
 		d.add(path, v.Str, true)
-	} else if v.Type != gjson.JSON {
+	case v.Type != gjson.JSON:
 		d.add(path, v.Raw, false)
-	} else if depth < maxBodyDepth {
+	case depth < maxBodyDepth:
 		seen := map[string]bool{}
 		for name, item := range v.ForEach {
 			if v.IsArray() {

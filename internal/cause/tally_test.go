@@ -33,8 +33,8 @@ func dead(origin, text string, at int64, body string) *message.Message {
 	}
 }
 
-func tally(key Key, messages []*message.Message) *Tally {
-	t := NewTally(key)
+func tally(messages []*message.Message) *Tally {
+	t := NewTally(nil)
 	for _, m := range messages {
 		t.Add(reader.Read(m))
 	}
@@ -74,7 +74,7 @@ func TestSixCausesInAnyOrder(t *testing.T) {
 	for _, m := range messages {
 		texts[m.Headers.Text("x-exception-message")] = true
 	}
-	groups := tally(nil, messages).Groups()
+	groups := tally(messages).Groups()
 	if len(texts) <= 10_000 || len(groups) != 6 {
 		t.Fatalf("%d distinct errors gave %d groups", len(texts), len(groups))
 	}
@@ -100,7 +100,7 @@ func TestSixCausesInAnyOrder(t *testing.T) {
 		}
 	}
 	rand.New(rand.NewPCG(2, 2)).Shuffle(len(messages), reflect.Swapper(messages))
-	if shuffled := tally(nil, messages).Groups(); !reflect.DeepEqual(shuffled, groups) {
+	if shuffled := tally(messages).Groups(); !reflect.DeepEqual(shuffled, groups) {
 		t.Errorf("in another order:\n got %+v\nwant %+v", shuffled, groups)
 	}
 }
@@ -117,7 +117,7 @@ func TestNoTraitInRandomData(t *testing.T) {
 			body, _ := json.Marshal(fields)
 			messages[i] = dead("q"+strconv.Itoa(int(r.ExpFloat64()*6)), "boom", start, string(body))
 		}
-		for _, g := range tally(nil, messages).Groups() {
+		for _, g := range tally(messages).Groups() {
 			if len(g.Traits) > 0 {
 				t.Errorf("seed %d: %d messages gave %v", seed, g.Count, g.Traits)
 			}
@@ -133,7 +133,7 @@ func TestTraitOfASmallGroupInALargeQueue(t *testing.T) {
 		messages = append(messages, m)
 	}
 	want := `[body.items[0]["unit-price"] = 0 in 100%, elsewhere 0% headers["region"] = "eu" in 100%, elsewhere 0%]`
-	if got := fmt.Sprint(tally(nil, messages).Groups()[6].Traits); got != want {
+	if got := fmt.Sprint(tally(messages).Groups()[6].Traits); got != want {
 		t.Errorf("got %s", got)
 	}
 }
@@ -164,7 +164,7 @@ func TestEndlessDistinctValuesStayBounded(t *testing.T) {
 }
 
 func TestImpossibleTimesAreLeftOut(t *testing.T) {
-	groups := tally(nil, []*message.Message{dead("q", "boom", math.MaxInt64, ""), dead("q", "boom", start*1000, ""), {}}).Groups()
+	groups := tally([]*message.Message{dead("q", "boom", math.MaxInt64, ""), dead("q", "boom", start*1000, ""), {}}).Groups()
 	if _, err := json.Marshal(groups); err != nil || groups[0].Count != 2 || !groups[0].Last.IsZero() || groups[1].Cause != "no error recorded" {
 		t.Errorf("%+v, %v", groups, err)
 	}
@@ -178,7 +178,7 @@ func BenchmarkAdd(b *testing.B) {
 }
 
 func BenchmarkGroups(b *testing.B) {
-	counts := tally(nil, incident())
+	counts := tally(incident())
 	for b.Loop() {
 		counts.Groups()
 	}

@@ -2,6 +2,7 @@ package convention
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -33,7 +34,7 @@ func explainDramatiq(m *message.Message, f *Failure) {
 
 func prepareDramatiq(p *Prepared, _ Replay) error {
 	body := p.Message.Body
-	if !gjson.ValidBytes(body) {
+	if !json.Valid(body) {
 		return nil
 	}
 	for _, path := range [...]string{"options.retries", "options.traceback", "options.requeue_timestamp"} {

@@ -3,6 +3,7 @@ package convention
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -45,7 +46,7 @@ func prepareEasyNetQ(p *Prepared, _ Replay) error {
 		return errors.New("EasyNetQ's report is damaged, so the original cannot be rebuilt: export the message and mend it")
 	case bytes.ContainsRune(p.Message.Body, utf8.RuneError):
 		return errors.New("EasyNetQ stored a binary body as text and damaged it: have the producer send it again")
-	case !gjson.ValidBytes(p.Message.Body):
+	case !json.Valid(p.Message.Body):
 		p.warn("the body in EasyNetQ's report is not JSON and is sent as it stands: check that it is not base64")
 	}
 	p.rewrote("take the original out of EasyNetQ's report")
@@ -64,7 +65,7 @@ func unwrapEasyNetQ(m *message.Message) *message.Message {
 		Properties: savedProperties(saved), Headers: message.Table{}, Body: []byte(body.Str),
 	}
 	// An application can opt for base64, which leaves no mark.
-	if decoded, err := base64.StdEncoding.DecodeString(body.Str); err == nil && gjson.ValidBytes(decoded) && !gjson.Valid(body.Str) {
+	if decoded, err := base64.StdEncoding.DecodeString(body.Str); err == nil && json.Valid(decoded) && !json.Valid(inner.Body) {
 		inner.Body = decoded
 	}
 	inner.Properties.Expiration = spanToMillis(inner.Properties.Expiration)

@@ -237,31 +237,38 @@ func (c *Cursor) span() (s []byte, escaped bool) {
 var escapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
 func (c *Cursor) unescape(s []byte) []byte {
-	out := make([]byte, 0, len(s))
-	for {
-		n := 0
-		for n < len(s) && s[n] != '\\' {
-			n++
-		}
-		if out, s = append(out, s[:n]...), s[n:]; len(s) == 0 {
-			return out
-		}
-		if b := escapes[s[1]]; b != 0 {
-			out, s = append(out, b), s[2:]
-			continue
-		}
-		r, width := codeUnit(s), 6
-		if utf16.IsSurrogate(r) {
-			if r, width = utf16.DecodeRune(r, codeUnit(s[6:])), 12; r == utf8.RuneError {
-				r = -1
+	// No escape is shorter than what it stands for.
+	out, n := make([]byte, len(s)), 0
+	for i := 0; i < len(s); i++ {
+		b := s[i]
+		if b == '\\' {
+			i++
+			if b = escapes[s[i]]; b == 0 {
+				r, width := c.unicodeEscape(s[i-1:])
+				if width == 0 {
+					return nil
+				}
+				n, i = n+utf8.EncodeRune(out[n:], r), i+width-2
+				continue
 			}
 		}
-		if r < 0 {
-			c.Fail(fmt.Errorf("%.6q is not a valid escape", s))
-			return nil
-		}
-		out, s = utf8.AppendRune(out, r), s[width:]
+		out[n] = b
+		n++
 	}
+	return out[:n]
+}
+
+// unicodeEscape reads a leading \uXXXX, or a surrogate pair of them. Width is 0 after an error.
+func (c *Cursor) unicodeEscape(s []byte) (r rune, width int) {
+	if r = codeUnit(s); r >= 0 && !utf16.IsSurrogate(r) {
+		return r, 6
+	} else if r >= 0 {
+		if r = utf16.DecodeRune(r, codeUnit(s[6:])); r != utf8.RuneError {
+			return r, 12
+		}
+	}
+	c.Fail(fmt.Errorf("%.6q is not a valid escape", s))
+	return 0, 0
 }
 
 // codeUnit reads a leading \uXXXX, or returns -1.
