@@ -14,7 +14,7 @@ var jsonFormat = format{
 	name:      "json",
 	extension: ".json",
 	claims: func(_ *Decoder, s *source) bool {
-		return s.declares("json") || looksLikeJSON(s.data)
+		return s.declares("json") || isUTF8(s.charset) && looksLikeJSON(s.data)
 	},
 	read: func(_ *Decoder, s *source) (Body, error) {
 		if s.declares("json") {

@@ -107,6 +107,7 @@ var readable = []struct {
 	{jmsSample("no-body.bin"), "jms, null", "", ""},
 	{jmsSample("stream.bin"), "jms, stream", `["first",42,true]`, ""},
 	{jmsSample("object.bin"), "jms, object", `["order",42]`, ""},
+	{typed("text/plain;charset=utf-16", "[]"), "utf-16, text", "", "嵛"},
 }
 
 func TestDecode(t *testing.T) {
