@@ -12,7 +12,7 @@ import (
 )
 
 // ErrNotFound matches the broker's own word that a queue, exchange or vhost does not exist. A 404
-// from anything else, such as a proxy with another path prefix, does not match.
+// that comes of a wrong URL does not match.
 var ErrNotFound = errors.New("not found")
 
 // StatusError is an answer other than success.
@@ -31,11 +31,19 @@ func (e *StatusError) Is(target error) bool {
 	return target == ErrNotFound && e.Status == http.StatusNotFound && e.Reason != ""
 }
 
-func (c *Client) refusal(resp *http.Response, path []string) error {
+func (c *Client) refusal(ctx context.Context, resp *http.Response, path []string) error {
 	var answer struct{ Reason string }
 	_ = json.NewDecoder(io.LimitReader(resp.Body, maxRefusal)).Decode(&answer) // A proxy answers in HTML.
 	e := &StatusError{Status: resp.StatusCode, Reason: answer.Reason}
 	api, what := "the management API at "+c.config.URL, strings.Join(path, "/")
+	// The broker words a wrong path prefix as it does a missing queue.
+	if e.Is(ErrNotFound) && !c.proven.Load() {
+		if what == "whoami" {
+			e.Reason, what = "", "/api"
+		} else if err := c.Get(ctx, new(struct{}), nil, "whoami"); err != nil {
+			return err
+		}
+	}
 	switch {
 	case e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden:
 		e.text = fmt.Sprintf("%s refused user %q (%d %q): check the password, and that the user has the management tag and access to vhost %q",
@@ -43,7 +51,7 @@ func (c *Client) refusal(resp *http.Response, path []string) error {
 	case e.Is(ErrNotFound):
 		e.text = fmt.Sprintf("%s has no %q", api, what)
 	case e.Status == http.StatusNotFound:
-		e.text = fmt.Sprintf("%s does not serve %q (404): check the path prefix in --management-url, and the broker's plugins", api, what)
+		e.text = fmt.Sprintf("%s does not serve %q (404): check the path prefix in --management-url", api, what)
 	case e.Status < http.StatusBadRequest && resp.Header.Get("Location") != "":
 		e.text = fmt.Sprintf("%s redirects elsewhere (%d), where the login is not sent: give the final address as --management-url", api, e.Status)
 	default:

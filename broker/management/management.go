@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -39,6 +40,8 @@ type Config struct {
 type Client struct {
 	config Config
 	http   *http.Client
+	// proven is whether the URL has answered anything, and so has the right path prefix.
+	proven atomic.Bool
 }
 
 // New returns a client without contacting the broker.
@@ -96,8 +99,9 @@ func (c *Client) Get(ctx context.Context, result any, query url.Values, path ...
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return c.refusal(resp, path)
+		return c.refusal(ctx, resp, path)
 	}
+	c.proven.Store(true)
 	answer, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
 	if err != nil {
 		return c.unreachable(ctx, err)

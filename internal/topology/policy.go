@@ -99,6 +99,10 @@ func choose(list []policy, q *Queue, named string) (chosen policy, _ error) {
 		if chosen.Name != "" && p.Priority < chosen.Priority {
 			break
 		}
+		// Brokers differ on whether this key suits a classic queue.
+		if q.Type == Classic && p.Definition["queue-leader-locator"] != nil && p.Name != named {
+			continue
+		}
 		matches, err := p.matches(q)
 		if err != nil {
 			return policy{}, fmt.Errorf("cannot tell whether policy %q applies to %q: %w", p.Name, q.Name, err)

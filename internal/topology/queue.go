@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"encoding/json"
 	"strconv"
 	"time"
@@ -105,7 +106,7 @@ const reportedColumns = "name,type,durable,exclusive,auto_delete,arguments,polic
 
 // with adds what only the statistics have to a report that was read without them.
 func (r reported) with(statistics reported) reported {
-	r.Consumers, r.Bytes = statistics.Consumers, statistics.Bytes
+	r.Consumers, r.Bytes, r.Policy = statistics.Consumers, statistics.Bytes, cmp.Or(r.Policy, statistics.Policy)
 	if r.Ready == nil {
 		r.Ready, r.Unacked = statistics.Ready, statistics.Unacked
 	}
@@ -175,12 +176,14 @@ func (q *Queue) settleLength() {
 	}
 }
 
-// settleDeliveryLimit takes the broker's word, a number or "unlimited", where it gives one: only
-// that shows a default.
+// settleDeliveryLimit takes the broker's word where it gives one, as only that shows a default.
+// Its word for no limit is "unlimited" in the statistics, and -1 without them.
 func (q *Queue) settleDeliveryLimit(word json.RawMessage) {
-	limit, limited := integer(word)
-	if _, unlimited := firstText(word); !limited && !unlimited {
-		limit, limited = q.lowest("delivery-limit")
+	limit, limited := q.lowest("delivery-limit")
+	if n, isNumber := integer(word); isNumber && n >= 0 {
+		limit, limited = n, true
+	} else if isNumber || string(word) == `"unlimited"` {
+		limit, limited = 0, false
 	}
 	q.DeliveryLimit, q.Limited = int(limit), limited
 }

@@ -3,6 +3,7 @@
 package amqp10
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"net/url"
@@ -82,8 +83,10 @@ func (r *reader) skip() {
 func (r *reader) header(m *message.Message) {
 	in := r.items(r.next())
 	durable, priority, ttl := in.item(), in.item(), in.item()
-	if m.Properties.DeliveryMode = 1; durable.isTrue() {
+	if durable.isTrue() {
 		m.Properties.DeliveryMode = 2
+	} else if durable.code != codeNull {
+		m.Properties.DeliveryMode = 1
 	}
 	m.Properties.Priority = uint8(unsigned(priority.data))
 	if ttl.code != codeNull {
@@ -183,7 +186,10 @@ func identifier(m *message.Message, f field, header string) string {
 		return fmt.Sprintf("urn:uuid:%x-%x-%x-%x-%x", d[:4], d[4:6], d[6:8], d[8:10], d[10:])
 	case !f.isText():
 		return strconv.FormatUint(unsigned(d), 10)
-	case f.isBinary() || len(d) > math.MaxUint8:
+	case f.isBinary():
+		m.Headers[header] = message.Bytes(bytes.Clone(d))
+		return ""
+	case len(d) > math.MaxUint8:
 		m.Headers[header] = message.String(d)
 		return ""
 	}

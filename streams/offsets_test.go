@@ -1,0 +1,57 @@
+package streams_test
+
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	amqp10 "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/amqp"
+	library "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/streams"
+)
+
+func TestStoredOffsets(t *testing.T) {
+	t.Parallel()
+	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+		v.Queue("s", "stream", nil)
+		v.Publish("", "s", numbered(0, 100)...)
+		ctx, c, env := t.Context(), connect(t, v), environment(t, v)
+		wantStored := func(want ...streams.StoredOffset) {
+			t.Helper()
+			got, err := c.Offsets(ctx, "s")
+			if err != nil || !slices.Equal(got, want) {
+				t.Fatalf("stored offsets are %+v, %v, want %+v", got, err, want)
+			}
+		}
+		read(t, c, resolve(t, c, "s", "", "", 0))
+		wantStored()
+
+		must(t, c.SetOffset(ctx, "s", "app", 77, false))
+		must(t, c.SetOffset(ctx, "s", "app", 40, false))
+		wantStored(streams.StoredOffset{Stream: "s", Consumer: "app", Offset: 40, Lag: 59})
+
+		consumer, err := env.NewConsumer("s", func(library.ConsumerContext, *amqp10.Message) {}, library.NewConsumerOptions().SetConsumerName("app").SetManualCommit())
+		must(t, err)
+		defer consumer.Close()
+		readOnly := connect(t, v, func(cfg *streams.Config) { cfg.Broker.ReadOnly = true })
+		blind := connect(t, v, func(cfg *streams.Config) { cfg.Management = nil })
+		for name, tc := range map[string]struct{ got, want error }{
+			"past the end":  {c.SetOffset(ctx, "s", "app", 100, true), streams.ErrOutOfRange},
+			"negative":      {c.SetOffset(ctx, "s", "app", -1, true), streams.ErrOutOfRange},
+			"live consumer": {c.SetOffset(ctx, "s", "app", 5, false), streams.ErrInUse},
+			"no management": {blind.SetOffset(ctx, "s", "app", 5, false), streams.ErrInUse},
+			"read-only":     {readOnly.SetOffset(ctx, "s", "app", 5, true), broker.ErrReadOnly},
+			"no stream":     {c.SetOffset(ctx, "nope", "app", 5, true), broker.ErrNotFound},
+		} {
+			if !errors.Is(tc.got, tc.want) {
+				t.Errorf("%s: got %v, want %v", name, tc.got, tc.want)
+			}
+		}
+		wantStored(streams.StoredOffset{Stream: "s", Consumer: "app", Offset: 40, Lag: 59, Live: true})
+		must(t, c.SetOffset(ctx, "s", "app", 99, true))
+		wantStored(streams.StoredOffset{Stream: "s", Consumer: "app", Offset: 99, Live: true})
+	})
+}
