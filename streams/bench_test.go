@@ -27,7 +27,7 @@ func BenchmarkStream(b *testing.B) {
 		v.Queue("s", "stream", nil)
 		env, padding := environment(b, v), strings.Repeat("x", 250)
 		for i := 0; i < n; i += 50_000 {
-			produce(b, env, "s", nil, entries(i, min(50_000, n-i), func() string { return padding })...)
+			produce(b, env, nil, entries(i, min(50_000, n-i), func() string { return padding })...)
 		}
 		c := connect(b, v)
 

@@ -182,7 +182,7 @@ func (c *Client) explain(ctx context.Context, stream string, err error) error {
 	case errors.Is(err, wire.Refused):
 		return fmt.Errorf("%w: user %q needs read permission on stream %q", broker.ErrDenied, c.cfg.Broker.User, stream)
 	}
-	return fmt.Errorf("%w at %s while reading stream %q: %w", broker.ErrLost, c.cfg.Address, stream, err)
+	return fmt.Errorf("%w at %s for stream %q: %w", broker.ErrLost, c.cfg.Address, stream, err)
 }
 
 func (c *Client) notFound(stream string) error {

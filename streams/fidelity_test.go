@@ -141,7 +141,7 @@ func TestWhatTheStreamProtocolPublishedReadsTheSameBothWays(t *testing.T) {
 		} {
 			all = append(all, rawEntry{amqp10.NewMessage(nil), data})
 		}
-		produce(t, environment(t, v), "s", nil, all...)
+		produce(t, environment(t, v), nil, all...)
 		wantBodies(t, readBothWays(t, v, "s", len(all))[:plain], 0, plain)
 	})
 }
@@ -152,7 +152,7 @@ func TestCompressedBatchesAreAllRead(t *testing.T) {
 		v.Queue("s", "stream", nil)
 		env, codec := environment(t, v), library.Compression{}
 		for i, compression := range []library.Compression{codec.None(), codec.Gzip(), codec.Snappy(), codec.Lz4(), codec.Zstd()} {
-			produce(t, env, "s", batched(compression), entries(i*100, 100, unpadded)...)
+			produce(t, env, batched(compression), entries(i*100, 100, unpadded)...)
 		}
 		c := connect(t, v)
 		wantBodies(t, read(t, c, resolve(t, c, "s", "", "", 0)), 0, 500)
@@ -176,7 +176,7 @@ func TestUnreadableMessagesAreNamedAndPassed(t *testing.T) {
 		withUUID := amqp10.NewMessage([]byte("x"))
 		withUUID.ApplicationProperties = map[string]any{"id": amqp10.UUID{1}}
 		good := entries(0, 3, unpadded)
-		produce(t, environment(t, v), "s", nil, good[0], rawEntry{amqp10.NewMessage(nil), "not AMQP"}, good[1], withUUID, good[2])
+		produce(t, environment(t, v), nil, good[0], rawEntry{amqp10.NewMessage(nil), "not AMQP"}, good[1], withUUID, good[2])
 
 		c := connect(t, v)
 		got, unreadable, err := drain(t, c.Read(resolve(t, c, "s", "", "", 0)))

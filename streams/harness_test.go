@@ -138,10 +138,10 @@ func environment(tb testing.TB, v *brokertest.Vhost) *library.Environment {
 	return env
 }
 
-// produce publishes over the stream protocol and waits for the confirms.
-func produce(tb testing.TB, env *library.Environment, stream string, options *library.ProducerOptions, all ...streammessage.StreamMessage) {
+// produce publishes to "s" over the stream protocol and waits for the confirms.
+func produce(tb testing.TB, env *library.Environment, options *library.ProducerOptions, all ...streammessage.StreamMessage) {
 	tb.Helper()
-	producer, err := env.NewProducer(stream, options)
+	producer, err := env.NewProducer("s", options)
 	must(tb, err)
 	defer producer.Close()
 	var confirmed atomic.Int64

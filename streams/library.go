@@ -13,7 +13,6 @@ import (
 	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/logs"
 	library "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
 
-	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/streams/internal/wire"
 )
 
@@ -23,7 +22,7 @@ import (
 const readBackTime = 3 * time.Second
 
 func (n native) partitions(ctx context.Context, name string) ([]string, error) {
-	return withLibrary(ctx, n.Client, name, func(env *library.Environment) ([]string, error) {
+	return withLibrary(ctx, n.Client, name, func(_ context.Context, env *library.Environment) ([]string, error) {
 		names, err := env.QueryPartitions(name)
 		if errors.Is(err, library.StreamDoesNotExist) {
 			return nil, nil
@@ -34,7 +33,7 @@ func (n native) partitions(ctx context.Context, name string) ([]string, error) {
 
 // store reads the offset back, because the broker never answers a store, not even to refuse it.
 func (c *Client) store(ctx context.Context, stream, consumer string, offset int64) error {
-	stored, err := withLibrary(ctx, c, stream, func(env *library.Environment) (bool, error) {
+	stored, err := withLibrary(ctx, c, stream, func(ctx context.Context, env *library.Environment) (bool, error) {
 		// The query makes the connection, so that no store waits on one and lands after ctx has ended.
 		if _, err := env.QueryOffset(consumer, stream); err != nil && !errors.Is(err, library.OffsetNotFoundError) {
 			return false, err
@@ -63,12 +62,14 @@ func (c *Client) store(ctx context.Context, stream, consumer string, offset int6
 	return err
 }
 
-func withLibrary[T any](ctx context.Context, c *Client, stream string, use func(*library.Environment) (T, error)) (none T, _ error) {
+func withLibrary[T any](ctx context.Context, c *Client, stream string, use func(context.Context, *library.Environment) (T, error)) (none T, _ error) {
 	password, err := c.password(ctx)
 	if err != nil {
 		return none, err
 	}
 	silence.Do(func() { logs.SetLogger(fence{}) })
+	limited, cancel := context.WithTimeout(ctx, c.cfg.Broker.Timeout+readBackTime)
+	defer cancel()
 	type outcome struct {
 		value T
 		err   error
@@ -85,7 +86,7 @@ func withLibrary[T any](ctx context.Context, c *Client, stream string, use func(
 		}
 		defer env.Close()
 		options.ConnectionParameters[0].User = fenced // Once the URI is set, only the log shows this.
-		o.value, o.err = use(env)
+		o.value, o.err = use(limited, env)
 	}()
 	select {
 	case o := <-done:
@@ -96,10 +97,8 @@ func withLibrary[T any](ctx context.Context, c *Client, stream string, use func(
 			o.err = wire.Refused
 		}
 		return o.value, c.explain(ctx, stream, o.err)
-	case <-time.After(c.cfg.Broker.Timeout + readBackTime):
-		return none, fmt.Errorf("%w: %s did not answer", broker.ErrLost, c.cfg.Address)
-	case <-ctx.Done():
-		return none, ctx.Err()
+	case <-limited.Done():
+		return none, c.explain(ctx, stream, errors.New("it did not answer"))
 	}
 }
 

@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -72,13 +73,17 @@ func (n native) seek(ctx context.Context, p Partition, t time.Time) (int64, erro
 // scan connects again for as long as each connection gets further than the one before, since a
 // load balancer may cut one that a paused replay leaves idle.
 func (n native) scan(ctx context.Context, span Span, emit func([]found) bool) error {
-	for {
+	for cut := error(nil); ; {
 		began, at := span.First, time.Now()
 		err := n.scanOnce(ctx, &span, emit)
 		waited := span.Last == Endless && time.Since(at) > n.cfg.Broker.Timeout+2*probeInterval
-		if !errors.Is(err, broker.ErrLost) || span.First == began && !waited {
+		if !errors.Is(err, broker.ErrLost) {
 			return err
 		}
+		if span.First == began && !waited {
+			return cmp.Or(cut, err) // What broke the read says more than the failure to connect again.
+		}
+		cut = err
 	}
 }
 

@@ -28,7 +28,7 @@ func TestACutInsideAGzipChunkLosesNothing(t *testing.T) {
 		v.Queue("s", "stream", nil)
 		env := environment(t, v)
 		for i := 0; i < 2000; i += 250 { // Each chunk is about 6 kB.
-			produce(t, env, "s", batched(library.Compression{}.Gzip()), entries(i, 250, rand.Text)...)
+			produce(t, env, batched(library.Compression{}.Gzip()), entries(i, 250, rand.Text)...)
 		}
 		extent := resolve(t, connect(t, v), "s", "", "", 0)
 		f := newForward(t, listen(t), v.StreamAddress())

@@ -150,16 +150,16 @@ func TestReadOnlySticks(t *testing.T) {
 func TestURLsAsPeoplePasteThem(t *testing.T) {
 	setUp(t, "")
 	for url, want := range map[string][3]string{
-		"amqp://u:p%40s%2Fs@h/%2F":          {"h:5672", "/", "p@s/s"},
-		"amqp://u:100%@h/50%":               {"h:5672", "50%", "100%"},
-		"amqp://u:p@ss@h":                   {"h:5672", "/", "p@ss"},
-		"amqp://u:a/b#c?d,e@h/x/y":          {"h:5672", "x/y", "a/b#c?d,e"},
-		"amqp://u:p@s/s@h:1/team@prod":      {"h:1", "team@prod", "p@s/s"},
-		"amqp://u:123/abc@127.0.0.1//":      {"127.0.0.1:5672", "/", "123/abc"},
-		" AMQP://u:p@[::1]/v?heartbeat=5\n": {"[::1]:5672", "v", "p"},
-		"amqp://:token@h":                   {"h:5672", "/", "token"},
+		"amqp://u:p%40s%2Fs@h/%2F":       {"h:5672", "/", "p@s/s"},
+		"amqp://u:100%@h/50%":            {"h:5672", "50%", "100%"},
+		"amqp://u:p@ss@h":                {"h:5672", "/", "p@ss"},
+		"amqp://u:a/b#c?d,e@h/x/y":       {"h:5672", "x/y", "a/b#c?d,e"},
+		"amqp://u:p@s/s@h:1/team@prod":   {"h:1", "team@prod", "p@s/s"},
+		"amqp://u:123/abc@127.0.0.1//":   {"127.0.0.1:5672", "/", "123/abc"},
+		"AMQP://u:p@[::1]/v?heartbeat=5": {"[::1]:5672", "v", "p"},
+		"amqp://:token@h":                {"h:5672", "/", "token"},
 	} {
-		s := load(t, at(url))
+		s := load(t, at(" "+url+"\n"))
 		password, err := s.Password(t.Context())
 		if got := [3]string{s.Addresses[0], s.Vhost, password}; got != want || err != nil {
 			t.Errorf("%s: got %q, %v", url, got, err)
@@ -187,7 +187,7 @@ func TestErrorsNameTheCauseAndNoPassword(t *testing.T) {
 		{o: config.Overrides{StreamAddress: "u:s3cret@h"}, want: "host:port"},
 		{o: config.Overrides{KeyFile: "key.pem"}, want: "--cert-file"},
 		{file: prod, o: config.Overrides{Profile: "prd"}, want: "has prod"},
-		{file: "[profiles.p]\n\nread_onyl = true", want: `line 3: unknown key "profiles.p.read_onyl"`},
+		{file: "[profiles.p]\n\nreadonly = true", want: `line 3: unknown key "profiles.p.readonly"`},
 		{file: "[profiles.p]\npassword = 's3cret'", want: "password_env"},
 		{file: "[profiles.p]\nurl = amqp://u:s3cret@h", want: "line 2"},
 		{file: "[profiles.p]\nurl = 'amqp://u:s3cret@h\n", want: "line 2"},
@@ -195,6 +195,7 @@ func TestErrorsNameTheCauseAndNoPassword(t *testing.T) {
 		{file: "default_profile = 'p'\n[profiles.p]\npassword_env = 'A'\npassword_file = 'b'", want: "only one"},
 		{file: "default_profile = 'p'\n[profiles.p]\npassword_env = 'ACEMQ_PASSWORD'", want: "gave no password"},
 		{file: "default_profile = 'p'\n[profiles.p]\npassword_command = 'echo s3cret; echo s3cret >&2; false'", want: "exit status 1"},
+		{file: "[profiles.p]\nread_only = 'yes'", want: "line 2: this key takes bool, not a TOML string"},
 		{file: "journal_retention_days = 0", want: "from 1"},
 	} {
 		setUp(t, tc.file)

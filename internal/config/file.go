@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -81,6 +82,8 @@ func parse(text []byte) (*File, error) {
 	return f, nil
 }
 
+var goField = regexp.MustCompile(`cannot decode TOML (.+) into struct field \S+ of type (\S+)`)
+
 // located names the line without quoting it, as it may hold a password.
 func located(err error) error {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
@@ -94,7 +97,7 @@ func located(err error) error {
 	}
 	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := malformed.Position()
-		return fmt.Errorf("%s, line %d: %s", Path(), line, strings.TrimPrefix(malformed.Error(), "toml: "))
+		return fmt.Errorf("%s, line %d: %s", Path(), line, goField.ReplaceAllString(strings.TrimPrefix(malformed.Error(), "toml: "), "this key takes $2, not a TOML $1"))
 	}
 	return fmt.Errorf("%s: %w", Path(), err)
 }

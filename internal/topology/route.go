@@ -31,17 +31,17 @@ func (m *Map) Route(ctx context.Context, exchange string, keys []string, headers
 func (m *Map) walk(ctx context.Context, start string, keys []string, match func(*exchangeRules) (_ []binding, known bool)) (Route, error) {
 	type step struct{ exchange, alternate string }
 	var route Route
-	steps := []step{{exchange: start}}
+	steps, seen := []step{{exchange: start}}, map[string]bool{start: true}
 	visit := func(next step) {
-		if !slices.ContainsFunc(steps, func(s step) bool { return s.exchange == next.exchange }) {
-			steps = append(steps, next)
+		if !seen[next.exchange] {
+			steps, seen[next.exchange] = append(steps, next), true
 		}
 	}
-	for i := 0; i < len(steps); i++ {
-		at := steps[i]
+	for ; len(steps) > 0; steps = steps[1:] {
+		at := steps[0]
 		x, err := m.exchange(ctx, at.exchange, keys)
 		if errors.Is(err, management.ErrNotFound) && at.exchange != "" {
-			route.Missing = i == 0
+			route.Missing = at.exchange == start
 			continue
 		} else if err != nil {
 			return Route{}, err
