@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"runtime"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/logs"
@@ -67,7 +66,6 @@ func withLibrary[T any](ctx context.Context, c *Client, stream string, use func(
 	if err != nil {
 		return none, err
 	}
-	silence.Do(func() { logs.SetLogger(fence{}) })
 	limited, cancel := context.WithTimeout(ctx, c.cfg.Broker.Timeout+readBackTime)
 	defer cancel()
 	type outcome struct {
@@ -117,7 +115,8 @@ func (c *Client) libraryOptions(password string) *library.EnvironmentOptions {
 	return options.SetUri(uri.String())
 }
 
-var silence sync.Once
+// The library has one logger for the process, and reads it without a lock.
+func init() { logs.SetLogger(fence{}) }
 
 // fenced marks this package's connections in the library's log.
 const fenced = "acemq-tui-fenced"
