@@ -62,13 +62,20 @@ func (c *Client) Close() {
 	}
 }
 
-// Ping connects, if the client is not connected, and returns the broker's version.
-func (c *Client) Ping(ctx context.Context) (version string, err error) {
+// Server is what a node says of itself.
+type Server struct {
+	Version string
+	Cluster string
+}
+
+// Ping connects, if the client is not connected.
+func (c *Client) Ping(ctx context.Context) (s Server, err error) {
 	err = c.ask(ctx, func(*amqp.Channel) error {
-		version, _ = c.control.Properties["version"].(string)
+		s.Version, _ = c.control.Properties["version"].(string)
+		s.Cluster, _ = c.control.Properties["cluster_name"].(string)
 		return nil
 	})
-	return version, err
+	return s, err
 }
 
 // Depth is a queue's state at one moment. Unlike the management API's figures it does not lag, and

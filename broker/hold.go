@@ -120,16 +120,11 @@ func (h *Hold) Arrivals() (int, error) {
 	return max(ready-left, 0), err
 }
 
-// Extend adds the messages that have arrived since to Total. Call it only after io.EOF.
-func (h *Hold) Extend() error {
-	ready, err := h.depth()
-	if err != nil {
-		return err
-	}
+// Extend lets Next take n more messages. Call it only after io.EOF.
+func (h *Hold) Extend(n int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.total, h.dry = h.taken+ready, false
-	return nil
+	h.total, h.dry = h.taken+n, false
 }
 
 // Next returns the next message: ErrFull at the cap, and io.EOF at Total or once the queue has no

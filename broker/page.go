@@ -85,7 +85,9 @@ func (h *Hold) fetch(size int) ([]Delivery, error) {
 	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
 	deliveries := make([]Delivery, 0, size)
 	var bytes int64
+	numbered := true
 	add := func(d *amqp.Delivery) {
+		numbered = numbered && d.DeliveryTag == uint64(len(p.sizes))+1
 		deliveries = append(deliveries, Delivery{fromDelivery(d, h.queue), Tag{p, len(p.sizes)}})
 		p.sizes = append(p.sizes, len(d.Body))
 		bytes += int64(len(d.Body))
@@ -99,6 +101,9 @@ func (h *Hold) fetch(size int) ([]Delivery, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if !numbered {
+		return nil, errors.New("the broker skipped a delivery tag, so an acknowledgement could remove the wrong message")
 	}
 	go func() {
 		if reason := <-closed; reason != nil {

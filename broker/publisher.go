@@ -39,13 +39,12 @@ type Publisher struct {
 	conn    *connection
 	ch      *amqp.Channel
 	returns chan amqp.Return
-	closed  chan *amqp.Error
+	reason  func() error
 	blocked atomic.Pointer[string]
 
 	mu       sync.Mutex
 	pending  []*pending
 	returned []*returned
-	failure  error
 }
 
 type pending struct {
@@ -77,7 +76,8 @@ func (c *Client) Publisher(ctx context.Context, role string) (*Publisher, error)
 	}
 	// With less room than the window the library would drop a return, and the message look delivered.
 	p.returns = p.ch.NotifyReturn(make(chan amqp.Return, Window))
-	p.closed = p.ch.NotifyClose(make(chan *amqp.Error, 1))
+	closed := p.ch.NotifyClose(make(chan *amqp.Error, 1))
+	p.reason = sync.OnceValue(func() error { return p.awaitClose(closed) })
 	blocks := conn.NotifyBlocked(make(chan amqp.Blocking, 1))
 	go func() {
 		for b := range blocks {
@@ -180,22 +180,16 @@ func isDone(c *amqp.DeferredConfirmation) bool {
 	}
 }
 
-// reason says why the channel closed.
-func (p *Publisher) reason() error {
+// awaitClose waits for the channel to close, and says why it did.
+func (p *Publisher) awaitClose(closed <-chan *amqp.Error) error {
 	var cause error = amqp.ErrClosed
-	reply := <-p.closed
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if reply != nil {
+	if reply := <-closed; reply != nil {
 		cause = reply
-	} else if p.failure != nil {
-		return p.failure
 	}
-	p.failure = p.conn.explain(cause)
 	if blocked := p.Blocked(); blocked != "" && p.conn.timedOut.Load() {
-		p.failure = fmt.Errorf("the broker has blocked publishers for %s (%s); clear its alarm first", p.conn.timeout, blocked)
+		return fmt.Errorf("the broker has blocked publishers for %s (%s); clear its alarm first", p.conn.timeout, blocked)
 	}
-	return p.failure
+	return p.conn.explain(cause)
 }
 
 // Probe checks that the broker takes messages for the default exchange from this login, with one

@@ -1,0 +1,119 @@
+// Package journal records each run in an append-only file, so that whatever ends it, the next
+// command can tell what was sent, what was removed, and what is in doubt. docs/journal.md has the format.
+package journal
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/acemq/acemq-tui/message"
+)
+
+const (
+	format  = "acemq-tui-journal"
+	version = 1
+)
+
+// Header is the first line of a journal.
+type Header struct {
+	Format  string    `json:"format"`
+	Version int       `json:"version"`
+	Run     string    `json:"run"`
+	Action  string    `json:"action"`
+	Started time.Time `json:"started"`
+	// Operator is user@host of the machine that ran it.
+	Operator string `json:"operator"`
+	Broker   Broker `json:"broker"`
+	Source   string `json:"source"`
+	// Copies means that the source is a file or a stream, from which nothing is removed.
+	Copies bool `json:"copies,omitempty"`
+	// Exact means that the run is for a fixed set of ids.
+	Exact   bool   `json:"exact,omitempty"`
+	Undoes  string `json:"undoes,omitempty"`
+	Command string `json:"command,omitempty"`
+}
+
+// Broker identifies a vhost without its password.
+type Broker struct {
+	URLs    []string `json:"urls"`
+	Cluster string   `json:"cluster"`
+	Vhost   string   `json:"vhost"`
+	Profile string   `json:"profile,omitempty"`
+}
+
+// Ref names a message.
+type Ref struct {
+	ID        message.ID `json:"id"`
+	MessageID string     `json:"message_id"`
+}
+
+// Place is where a message stands in a stream's partition or in a file.
+type Place struct {
+	Partition string `json:"partition,omitempty"`
+	Offset    int64  `json:"offset,omitempty"`
+}
+
+// Entry is the intent to move one message. Entries are numbered from 0 through the whole journal.
+type Entry struct {
+	Ref
+	Place
+	// To is the target, or "" for a discard.
+	To string `json:"to,omitempty"`
+	// Aside marks a message that was not selected, and is only put back to reach those behind it.
+	Aside bool `json:"aside,omitempty"`
+	// Original is an archive record of a message that is discarded or edited.
+	Original json.RawMessage `json:"original,omitempty"`
+}
+
+// Stay is a selected message that remains in its source.
+type Stay struct {
+	Ref
+	Place
+	Why string `json:"why"`
+	// Guard means that a guard held it back, not a failure.
+	Guard bool `json:"guard,omitempty"`
+}
+
+// Outcome reports on entries by number.
+type Outcome struct {
+	// Confirmed are safe elsewhere, and about to be acknowledged.
+	Confirmed []int `json:"confirmed,omitempty"`
+	// Dropped are given up: they will not be acknowledged under this number.
+	Dropped []int  `json:"dropped,omitempty"`
+	Stayed  []Stay `json:"stayed,omitempty"`
+	// Doubts may have arrived twice, or have arrived and also remain in the source.
+	Doubts []Ref `json:"doubts,omitempty"`
+	// Returned were acknowledged, but a failing broker forgot it. They count as not moved again.
+	Returned []Ref `json:"returned,omitempty"`
+}
+
+// Attempt starts the first try at a run, or a resumption.
+type Attempt struct {
+	At time.Time `json:"at"`
+	// Depth is the number of messages in the source, where that is known.
+	Depth int `json:"depth"`
+}
+
+// End closes an attempt.
+type End struct {
+	At time.Time `json:"at"`
+	// Finished means that nothing is left for resume to do.
+	Finished bool `json:"finished"`
+	// Lost means that the broker went away, and may have forgotten its last acknowledgements.
+	Lost    bool   `json:"lost,omitempty"`
+	Error   string `json:"error,omitempty"`
+	Matched int    `json:"matched"`
+	Moved   int    `json:"moved"`
+	Stayed  int    `json:"stayed"`
+	InDoubt int    `json:"in_doubt"`
+}
+
+// record is any line after the header. One field is set.
+type record struct {
+	Request json.RawMessage `json:"request,omitempty"`
+	Attempt *Attempt        `json:"attempt,omitempty"`
+	Intent  []Entry         `json:"intent,omitempty"`
+	Outcome *Outcome        `json:"outcome,omitempty"`
+	Settled []int           `json:"settled,omitempty"`
+	End     *End            `json:"end,omitempty"`
+}

@@ -1,0 +1,204 @@
+package journal
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/acemq/acemq-tui/message"
+)
+
+// recentSize is how many of the last acknowledgements are remembered, in case a broker that
+// crashed had not yet stored them.
+const recentSize = 50_000
+
+// State is what a journal adds up to. Its size does not grow with the messages that were moved,
+// except in an Exact run.
+type State struct {
+	Header
+	// Request is the run's request, as its maker wrote it.
+	Request json.RawMessage
+	// Depth is that of the first attempt.
+	Depth    int
+	Attempts int
+	// End is nil while an attempt is running, or if the last one was killed.
+	End *End
+
+	Moved int
+	Aside int
+	// Targets counts the moved messages by where they went, and Saved those whose original is kept.
+	Targets map[string]int
+	Saved   int
+	// Done counts the moved messages of an Exact run by id.
+	Done map[message.ID]int
+	// Stayed counts, by reason, what the last attempt left in the source; Guarded is the guards' share.
+	Stayed  map[string]int
+	Guarded int
+	Doubts  []Ref
+
+	next   int
+	open   map[int]*Open
+	recent []message.ID
+	// reached has, for each partition of a source that is copied, the offset after the last confirmed
+	// one. retry has the places before it that were not confirmed.
+	reached map[string]int64
+	retry   map[Place]bool
+}
+
+// Open is an entry that was neither settled nor given up.
+type Open struct {
+	Entry
+	Number    int
+	Confirmed bool
+	saved     bool
+}
+
+func newState(h Header) *State {
+	return &State{
+		Header: h, Targets: map[string]int{}, Done: map[message.ID]int{}, Stayed: map[string]int{},
+		open: map[int]*Open{}, reached: map[string]int64{}, retry: map[Place]bool{},
+	}
+}
+
+func (s *State) apply(r *record) {
+	switch {
+	case r.Request != nil:
+		s.Request = r.Request
+	case r.Attempt != nil:
+		if s.Attempts++; s.Attempts == 1 {
+			s.Depth = r.Attempt.Depth
+		}
+		s.End, s.Guarded = nil, 0
+		clear(s.Stayed)
+	case r.Outcome != nil:
+		s.applyOutcome(r.Outcome)
+	case r.End != nil:
+		s.End = r.End
+	}
+	for _, e := range r.Intent {
+		open := &Open{Entry: e, Number: s.next, saved: e.Original != nil}
+		open.Original = nil
+		s.open[s.next] = open
+		s.next++
+	}
+	for _, n := range r.Settled {
+		s.settle(n)
+	}
+}
+
+func (s *State) applyOutcome(o *Outcome) {
+	for _, n := range o.Confirmed {
+		if e := s.open[n]; e != nil {
+			if e.Confirmed = true; s.Copies {
+				s.settle(n)
+			}
+		}
+	}
+	for _, n := range o.Dropped {
+		if e := s.open[n]; e != nil && s.Copies {
+			s.retry[e.Place] = true
+		}
+		delete(s.open, n)
+	}
+	for _, stay := range o.Stayed {
+		s.Stayed[stay.Why]++
+		if stay.Guard {
+			s.Guarded++
+		}
+		if s.Copies {
+			s.retry[stay.Place] = true
+		}
+	}
+	for _, ref := range o.Returned {
+		s.Moved--
+		if s.Done[ref.ID] > 0 {
+			s.Done[ref.ID]--
+		}
+	}
+	if len(o.Returned) > 0 {
+		s.recent = nil
+	}
+	s.Doubts = append(s.Doubts, o.Doubts...)
+}
+
+func (s *State) settle(n int) {
+	e := s.open[n]
+	if e == nil {
+		return
+	}
+	delete(s.open, n)
+	if s.Copies {
+		s.reached[e.Partition] = max(s.reached[e.Partition], e.Offset+1)
+		delete(s.retry, e.Place)
+	} else {
+		if len(s.recent) == 2*recentSize {
+			s.recent = append(s.recent[:0], s.recent[recentSize:]...)
+		}
+		s.recent = append(s.recent, e.ID)
+	}
+	if e.Aside {
+		s.Aside++
+		return
+	}
+	s.Moved++
+	s.Targets[e.To]++
+	if e.saved {
+		s.Saved++
+	}
+	if s.Exact {
+		s.Done[e.ID]++
+	}
+}
+
+// Unsettled returns the open entries in order.
+func (s *State) Unsettled() []Open {
+	open := make([]Open, 0, len(s.open))
+	for _, n := range slices.Sorted(maps.Keys(s.open)) {
+		open = append(open, *s.open[n])
+	}
+	return open
+}
+
+// InDoubt lists every message that may now exist twice: the recorded doubts, and all that is
+// unsettled, except a discard that never got as far as its acknowledgement.
+func (s *State) InDoubt() []Ref {
+	doubts := append([]Ref{}, s.Doubts...)
+	for _, e := range s.Unsettled() {
+		if e.To != "" || e.Confirmed {
+			doubts = append(doubts, e.Ref)
+		}
+	}
+	return doubts
+}
+
+// RecentlySettled counts the last acknowledged messages by id.
+func (s *State) RecentlySettled() map[message.ID]int {
+	counts := make(map[message.ID]int, len(s.recent))
+	for _, id := range s.recent {
+		counts[id]++
+	}
+	return counts
+}
+
+// Copied is the part of a file or stream that a run has dealt with.
+type Copied struct {
+	reached map[string]int64
+	retry   map[Place]bool
+}
+
+// Copied returns a snapshot.
+func (s *State) Copied() Copied { return Copied{maps.Clone(s.reached), maps.Clone(s.retry)} }
+
+// Has reports whether the message at p was copied or passed over.
+func (c Copied) Has(p Place) bool { return p.Offset < c.reached[p.Partition] && !c.retry[p] }
+
+// ResumeAt is the first offset of a partition that may be left to do.
+func (c Copied) ResumeAt(partition string) int64 {
+	at := c.reached[partition]
+	for p := range c.retry {
+		if p.Partition == partition {
+			at = min(at, p.Offset)
+		}
+	}
+	return at
+}

@@ -1,0 +1,174 @@
+package journal
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const extension = ".jsonl"
+
+// ErrRunning means that another process is at work on the run or the queue.
+var ErrRunning = errors.New("another run is in progress on this machine")
+
+// Store is the folder that holds this user's journals.
+type Store struct {
+	dir string
+}
+
+// NewStore returns the store under a state folder, which is made when first written to.
+func NewStore(stateDir string) *Store { return &Store{dir: stateDir} }
+
+// Path is where a run's journal is.
+func (s *Store) Path(run string) string { return filepath.Join(s.dir, "runs", run+extension) }
+
+// Create starts a journal. It fills in the header's format, run and start.
+func (s *Store) Create(h Header, request json.RawMessage) (*Writer, error) {
+	id := make([]byte, 4)
+	_, _ = rand.Read(id) // It cannot fail.
+	h.Format, h.Version, h.Run, h.Started = format, version, hex.EncodeToString(id), time.Now().UTC()
+	line, err := json.Marshal(h)
+	if err != nil {
+		return nil, err
+	}
+	w, err := s.open(h.Run, os.O_CREATE|os.O_EXCL)
+	if err != nil {
+		return nil, err
+	}
+	w.state = newState(h)
+	if err := errors.Join(w.write(line), w.append(&record{Request: request})); err != nil || w.sync() != nil {
+		w.Abandon()
+		s.remove(h.Run)
+		return nil, w.failure
+	}
+	if dir, err := os.Open(filepath.Dir(s.Path(h.Run))); err == nil {
+		_ = dir.Sync() // Makes the new name last; Windows has no such call.
+		_ = dir.Close()
+	}
+	return w, nil
+}
+
+// Reopen locks a journal to go on with its run.
+func (s *Store) Reopen(run string) (*Writer, error) {
+	w, err := s.open(run, 0)
+	if err != nil {
+		return nil, err
+	}
+	var whole int64
+	if w.state, whole, err = load(s.Path(run)); err == nil {
+		err = os.Truncate(s.Path(run), whole)
+	}
+	if err != nil {
+		w.Abandon()
+		return nil, err
+	}
+	return w, nil
+}
+
+func (s *Store) open(run string, flags int) (*Writer, error) {
+	lock, err := s.lock("run-" + run)
+	if err != nil {
+		return nil, err
+	}
+	path := s.Path(run)
+	var file *os.File
+	if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
+		file, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND|flags, 0o600)
+	}
+	if err != nil {
+		_ = lock.Close()
+		return nil, writeError(err)
+	}
+	return &Writer{file: file, lock: lock}, nil
+}
+
+// Load reads a whole journal.
+func (s *Store) Load(run string) (*State, error) {
+	state, _, err := load(s.Path(run))
+	return state, err
+}
+
+// Moves opens a journal to read back what its run moved.
+func (s *Store) Moves(run string) (*Moves, error) { return openMoves(s.Path(run)) }
+
+// Find returns the run whose id starts with prefix.
+func (s *Store) Find(prefix string) (string, error) {
+	matches := slices.DeleteFunc(s.runs(), func(run string) bool { return !strings.HasPrefix(run, prefix) })
+	switch {
+	case len(matches) == 0 || prefix == "":
+		return "", fmt.Errorf("no run %q on this machine: acemq-tui history lists them", prefix)
+	case len(matches) > 1:
+		return "", fmt.Errorf("%q could be any of the runs %s", prefix, strings.Join(matches, ", "))
+	}
+	return matches[0], nil
+}
+
+func (s *Store) runs() []string {
+	files, _ := os.ReadDir(filepath.Dir(s.Path(""))) // No folder, no runs.
+	var runs []string
+	for _, f := range files {
+		if run, ok := strings.CutSuffix(f.Name(), extension); ok {
+			runs = append(runs, run)
+		}
+	}
+	return runs
+}
+
+// Prune deletes the plans, and the journals of finished runs, that were last written longer ago than retention.
+// An unfinished run is kept, since it may hold the only word on messages in doubt.
+func (s *Store) Prune(retention time.Duration) {
+	old := func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && time.Since(info.ModTime()) > retention
+	}
+	for _, run := range s.runs() {
+		if !old(s.Path(run)) {
+			continue
+		}
+		if summary, err := s.summary(run); err == nil && summary.End.Finished {
+			s.remove(run)
+		}
+	}
+	plans, _ := filepath.Glob(filepath.Join(s.dir, "plans", "*.json"))
+	for _, path := range plans {
+		if old(path) {
+			_ = os.Remove(path)
+		}
+	}
+}
+
+func (s *Store) remove(run string) {
+	_ = os.Remove(s.Path(run))
+	_ = os.Remove(s.lockPath("run-" + run))
+}
+
+func (s *Store) lockPath(name string) string { return filepath.Join(s.dir, "locks", name) }
+
+func (s *Store) lock(name string) (*flock.Flock, error) {
+	path := s.lockPath(name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, writeError(err)
+	}
+	lock := flock.New(path, flock.SetPermissions(0o600))
+	// A listing takes the lock for an instant to see whether it is free.
+	for range 5 {
+		locked, err := lock.TryLock()
+		if err != nil {
+			return nil, writeError(err)
+		}
+		if locked {
+			return lock, nil
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return nil, ErrRunning
+}

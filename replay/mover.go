@@ -1,0 +1,249 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/edit"
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/payload"
+	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/message"
+)
+
+// Mode is what is done with a selected message.
+type Mode uint8
+
+const (
+	// Resend rewrites it for its consumer and routes it to the Target.
+	Resend Mode = iota
+	// PutBack puts it, as it is, into the Target's queue.
+	PutBack
+	// Discard keeps it in the journal only.
+	Discard
+)
+
+// Orders are all that decides what happens to a selected message.
+type Orders struct {
+	Mode   Mode
+	Site   Site
+	Target Target
+	// From is the source's name, and Run the run's id, for the stamps.
+	From, Run   string
+	Conventions *convention.Set
+	KeepDeaths  bool
+	Force       bool
+	// Editor may be nil. A message that has one of the Patches gets that instead.
+	Editor  *edit.Editor
+	Patches map[message.ID]edit.Patch
+}
+
+// Step is the decision on one message.
+type Step struct {
+	// Stay, if set, is why the message cannot be moved.
+	Stay *Obstacle
+	// Patch is the edit that was made, and Aside marks a message that only goes to its own queue's tail.
+	Patch edit.Patch
+	Aside bool
+
+	// out is what is published; nil for a discard.
+	out      *message.Message
+	route    *route
+	rewrites []string
+	warnings []string
+}
+
+// Mover turns messages into steps. A preview and a run ask the same Mover the same question, which
+// is why what was previewed is what runs. It is not safe for concurrent use.
+type Mover struct {
+	Orders
+	router *router
+	homes  map[string]*route
+}
+
+// NewMover checks a target that was named outright, so that a mistake in it costs no look. Its
+// verdict on that is an *Obstacle.
+func NewMover(ctx context.Context, o Orders) (*Mover, error) {
+	r, err := newRouter(o.Site, o.Target)
+	if err != nil {
+		return nil, err
+	}
+	m := &Mover{Orders: o, router: r, homes: map[string]*route{}}
+	rt := &route{}
+	switch t := r.target; {
+	case t.Queue != "" && o.Mode == Resend:
+		rt, err = r.toQueue(ctx, t.Queue, convention.Origin{})
+	case t.Queue != "":
+		rt, err = m.home(ctx, t.Queue)
+	case t.Exchange != "":
+		rt.problem, err = r.checkExchange(ctx, t.Exchange)
+	}
+	if err == nil && rt.problem != nil {
+		err = rt.problem
+	}
+	return m, err
+}
+
+// Move decides on a selected message. An error is the broker's, and ends the run.
+func (m *Mover) Move(ctx context.Context, l *letter.Letter) (step Step, err error) {
+	switch m.Mode {
+	case Resend:
+		step, err = m.resend(ctx, l)
+	case PutBack:
+		step, err = m.putBack(ctx, l, m.Target.Queue)
+	}
+	if errors.As(err, &step.Stay) {
+		return step, nil
+	}
+	return step, err
+}
+
+// SetAside sends a message that was not selected to the tail of its own queue.
+func (m *Mover) SetAside(ctx context.Context, l *letter.Letter) (Step, error) {
+	step, err := m.putBack(ctx, l, m.Site.Source)
+	step.Aside = true
+	return step, err
+}
+
+func (m *Mover) putBack(ctx context.Context, l *letter.Letter, queue string) (step Step, err error) {
+	if step.route, err = m.home(ctx, queue); err != nil {
+		return step, err
+	}
+	step.out = l.Stow(queue, m.Run, m.Site.User)
+	if l.Headers.Has(message.HeaderCC) {
+		step.rewrites = append(step.rewrites, "CC moves to acemq-kept-cc, so that no other queue gets a copy")
+	}
+	if step.out.Properties.UserID != l.Properties.UserID {
+		step.rewrites = append(step.rewrites, "another login's user_id moves to acemq-kept-user-id")
+	}
+	return step, m.check(&step)
+}
+
+func (m *Mover) home(ctx context.Context, queue string) (rt *route, err error) {
+	if rt = m.homes[queue]; rt == nil {
+		if rt, err = m.router.direct(ctx, queue); err == nil {
+			m.homes[queue] = rt
+		}
+	}
+	return rt, err
+}
+
+func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err error) {
+	content := l.Content()
+	if patch, ok := m.Patches[l.ID()]; ok {
+		step.Patch = patch
+	} else if m.Editor != nil {
+		if step.Patch, err = m.Editor.Patch(ctx, content); ctx.Err() != nil {
+			return step, ctx.Err()
+		} else if err != nil {
+			return step, obstacle("the edit failed: %v", err)
+		}
+	}
+	edited := !step.Patch.IsZero()
+	if edited {
+		content = step.Patch.Apply(content)
+	}
+	prepared, err := m.Conventions.Prepare(l.Failure(), content, convention.Replay{
+		From: m.From, At: time.Now(), KeepDeaths: m.KeepDeaths, User: m.Site.User,
+	})
+	if err != nil {
+		return step, obstacle("%v", err)
+	}
+	step.out, step.rewrites, step.warnings = prepared.Message, prepared.Rewrites, prepared.Warnings
+	if edited {
+		// What the operator asked for wins over the convention's rewrites.
+		step.out = step.Patch.WithoutBody().Apply(step.out)
+	}
+	m.adaptToJMS(&step)
+
+	if step.route, err = m.router.replayRoute(ctx, l, step.out.Headers); err != nil {
+		return step, err
+	}
+	step.out.Exchange, step.out.RoutingKey = step.route.exchange, step.route.key
+	if step.route.bcc != "" {
+		step.out.Headers[message.HeaderBCC] = message.Array{message.String(step.route.bcc)}
+	}
+	return step, m.check(&step)
+}
+
+// adaptToJMS goes by the destination string, as nothing on the broker tells a JMS consumer from another.
+func (m *Mover) adaptToJMS(step *Step) {
+	to, serialised := m.router.jms, payload.IsJMS(step.out)
+	if serialised && len(step.Patch.SetHeaders)+len(step.Patch.RemoveHeaders) > 0 {
+		step.warn("a JMS consumer reads properties from the body, and will not see the header edits")
+	}
+	switch {
+	case to == nil:
+	case !to.AMQP && !serialised:
+		step.warn(`a plain body would reach a JMS consumer, which fails on it with "invalid stream header"; add ?amqp=true if it reads plain AMQP`)
+	case to.AMQP && serialised:
+		step.warn("a body in the JMS client's serialised form would reach a consumer that expects a plain one; leave out amqp=true")
+	case !to.AMQP || !utf8.Valid(step.out.Body) || step.out.Headers.Text("JMSType") == "TextMessage":
+	case step.out.Headers.Has("JMSType"):
+		step.warn("JMSType is not TextMessage, so the JMS consumer gets a BytesMessage; change that with --set-header JMSType=TextMessage")
+	default:
+		step.out.Headers["JMSType"] = message.String("TextMessage")
+		step.rewrites = append(slices.Clip(step.rewrites), "set JMSType to TextMessage")
+	}
+}
+
+// check returns the *Obstacle, if any, to sending a step's message by its route.
+func (m *Mover) check(step *Step) error {
+	rt := step.route
+	switch {
+	case rt.problem != nil:
+		return rt.problem
+	case rt.hazard != "" && !m.Force:
+		return guard("%s: pass --force to accept that", rt.hazard)
+	case rt.hazard != "":
+		step.warn(rt.hazard)
+	}
+	tight, err := broker.Check(step.out)
+	if err != nil {
+		return obstacle("the broker would refuse the message: %v", err)
+	}
+	if tight {
+		step.warn("the headers nearly fill a frame: after another failure no client could read the message")
+	}
+	if m.Mode == Resend && strings.HasPrefix(step.out.Properties.ReplyTo, "amq.rabbitmq.reply-to.") {
+		step.warn("reply_to is a direct reply-to address: the client that asked has probably gone, and the reply will be dropped")
+	}
+	for _, q := range rt.queues {
+		if q.Type != topology.Stream {
+			continue
+		}
+		for name, v := range step.out.Headers {
+			if _, decimal := v.(message.Decimal); decimal {
+				return obstacle("a stream cannot store the decimal header %q: remove it with --remove-header", name)
+			}
+		}
+	}
+	if l := step.out; m.Mode == Resend && l.InStream && l.Properties.Expiration != "" {
+		step.warn("an expiration is still set, so the copy can expire again; clear it with --set-property expiration=")
+	}
+	return nil
+}
+
+// warn copies first, since the list may be a convention's own.
+func (s *Step) warn(text string) { s.warnings = append(slices.Clip(s.warnings), text) }
+
+func (s *Step) target() string {
+	if s.out == nil {
+		return ""
+	}
+	return s.route.label
+}
+
+func (s *Step) unroutable() string {
+	if s.route.exchange == "" {
+		return fmt.Sprintf("the broker returned them as unroutable: queue %q no longer exists", s.route.label)
+	}
+	return fmt.Sprintf("the broker returned them as unroutable: no queue is bound to %s", s.route.label)
+}

@@ -1,0 +1,155 @@
+package replay
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/acemq/acemq-tui/internal/topology"
+)
+
+// mostLines bounds each list of a plan, whose lines can differ for every message.
+const mostLines = 200
+
+// Outline says what a set of steps comes to.
+type Outline struct {
+	Matched int `json:"matched"`
+	// Moving and Staying add up to Matched. Aside counts those that are only rotated.
+	Moving  int `json:"moving"`
+	Staying int `json:"staying"`
+	Edited  int `json:"edited"`
+	Aside   int `json:"rotated,omitempty"`
+
+	Targets  []Line `json:"targets"`
+	Rewrites []Line `json:"rewrites"`
+	Warnings []Line `json:"warnings"`
+	// Obstacles say why messages stay.
+	Obstacles []Line `json:"obstacles"`
+}
+
+// Line is something that holds for Count messages.
+type Line struct {
+	Text  string `json:"text"`
+	Count int    `json:"count"`
+	// Queues are those that a target reaches through an exchange.
+	Queues []string `json:"queues,omitempty"`
+	Guard  bool     `json:"guard,omitempty"`
+}
+
+// Plan adds steps up, before a run or during one. One goroutine may Add while others read.
+type Plan struct {
+	// OnWarning, if set, hears each warning the first time that it applies.
+	OnWarning func(text string)
+	// OnQueue, if set, hears once of each queue that gets messages, and of each name under which
+	// they might fail again, before any message goes that way. Not all of the latter exist.
+	OnQueue func(name string, target bool)
+
+	mu      sync.Mutex
+	outline Outline
+
+	// Only Add touches these.
+	targets, failures []string
+	last              *route
+}
+
+// Add counts a step.
+func (p *Plan) Add(s *Step) {
+	for _, text := range p.add(s) {
+		if p.OnWarning != nil {
+			p.OnWarning(text)
+		}
+	}
+	if p.OnQueue != nil && s.route != nil && s.route != p.last && s.Stay == nil && !s.Aside {
+		p.last = s.route
+		p.announce(s.route)
+	}
+}
+
+func (p *Plan) announce(rt *route) {
+	for _, q := range rt.queues {
+		if q.Type != topology.Stream && include(&p.targets, q.Name) {
+			p.OnQueue(q.Name, true)
+		}
+	}
+	for _, name := range rt.failures {
+		if include(&p.failures, name) {
+			p.OnQueue(name, false)
+		}
+	}
+}
+
+func (p *Plan) add(s *Step) (fresh []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	o := &p.outline
+	if s.Aside {
+		o.Aside++
+		return nil
+	}
+	o.Matched++
+	if s.Stay != nil {
+		o.Staying++
+		count(&o.Obstacles, s.Stay.Why).Guard = s.Stay.Guard
+		return nil
+	}
+	o.Moving++
+	if !s.Patch.IsZero() {
+		o.Edited++
+	}
+	if s.route == nil {
+		return nil
+	}
+	if target := count(&o.Targets, s.route.label); s.route.exchange != "" {
+		for _, q := range s.route.queues {
+			include(&target.Queues, q.Name)
+		}
+	}
+	for _, text := range s.rewrites {
+		count(&o.Rewrites, text)
+	}
+	for _, warnings := range [][]string{s.route.warnings, s.warnings} {
+		for _, text := range warnings {
+			if line := count(&o.Warnings, text); line.Count == 1 {
+				fresh = append(fresh, line.Text)
+			}
+		}
+	}
+	return fresh
+}
+
+// include adds a name to a sorted list, and reports whether it is new.
+func include(names *[]string, name string) bool {
+	i, found := slices.BinarySearch(*names, name)
+	if !found {
+		*names = slices.Insert(*names, i, name)
+	}
+	return !found
+}
+
+func count(lines *[]Line, text string) *Line {
+	i := slices.IndexFunc(*lines, func(l Line) bool { return l.Text == text })
+	if i < 0 {
+		if i = min(len(*lines), mostLines); i == mostLines {
+			text = "(others)"
+		}
+		if i == len(*lines) {
+			*lines = append(*lines, Line{Text: text})
+		}
+	}
+	(*lines)[i].Count++
+	return &(*lines)[i]
+}
+
+// Outline returns the sums so far, the largest first in each list.
+func (p *Plan) Outline() Outline {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	o := p.outline
+	for _, lines := range []*[]Line{&o.Targets, &o.Rewrites, &o.Warnings, &o.Obstacles} {
+		*lines = append([]Line{}, *lines...)
+		for i := range *lines {
+			(*lines)[i].Queues = slices.Clone((*lines)[i].Queues)
+		}
+		slices.SortStableFunc(*lines, func(a, b Line) int { return b.Count - a.Count })
+	}
+	return o
+}

@@ -1,0 +1,158 @@
+package replay
+
+import (
+	"context"
+	"slices"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/archive"
+	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/message"
+)
+
+// publishing is the stage that sends decided moves in batches, each as large as the pacer and the
+// window allow.
+type publishing struct {
+	*Run
+	published chan<- *move
+	// tried has the exchanges that a message has gone to.
+	tried map[string]bool
+}
+
+func (r *Run) publish(ctx context.Context, decided <-chan *move, published chan<- *move) {
+	p := publishing{Run: r, published: published, tried: map[string]bool{}}
+	waiting := gather(decided, nil)
+	for ; len(waiting) > 0; waiting = gather(decided, waiting) {
+		n, err := p.admit(ctx, waiting)
+		if err == nil {
+			err = p.send(waiting[:n])
+			waiting = slices.Delete(waiting, 0, n)
+		}
+		if err != nil {
+			r.stop(err)
+			break
+		}
+	}
+	for waiting = gather(decided, waiting); len(waiting) > 0; waiting = gather(decided, nil) {
+		for _, mv := range waiting {
+			r.ahead.Release(mv.slots)
+			r.Source.Keep(mv.Item)
+			r.unfinished.Done()
+		}
+	}
+}
+
+// admit waits until the first n moves may go, and takes their room in the window.
+//
+// The first message for each exchange has the whole window to itself. If the broker closes the
+// channel over it, for want of permission say, it is certain which was refused, and none is in doubt.
+func (p *publishing) admit(ctx context.Context, waiting []*move) (n int, err error) {
+	allowed, paced := 0, 0
+	if waiting[0].paced() || p.Pacer.unlimited() {
+		if allowed, err = p.Pacer.admit(ctx, len(waiting), func() error { return p.drain(ctx) }); err != nil {
+			return 0, err
+		}
+	}
+	for _, mv := range waiting {
+		mv.alone = mv.publishes() && !p.tried[mv.out.Exchange]
+		if n == 0 {
+			err = p.flight.Acquire(ctx, mv.room())
+		} else if mv.alone || mv.paced() && paced == allowed || !p.flight.TryAcquire(mv.room()) {
+			break
+		}
+		if err != nil {
+			return 0, err
+		}
+		if mv.alone {
+			p.tried[mv.out.Exchange] = true
+		}
+		if n++; mv.paced() {
+			paced++
+		}
+	}
+	p.Pacer.spent(paced)
+	return n, nil
+}
+
+// drain waits until nothing is in flight.
+func (p *publishing) drain(ctx context.Context) error {
+	err := p.flight.Acquire(ctx, window)
+	if err == nil {
+		p.flight.Release(window)
+	}
+	return err
+}
+
+// send records and publishes a batch. Whatever happens, each move is passed on or kept.
+func (p *publishing) send(batch []*move) error {
+	entries := make([]journal.Entry, 0, len(batch))
+	outgoing := make([]*message.Message, 0, len(batch))
+	for _, mv := range batch {
+		p.ahead.Release(mv.slots)
+		if mv.Stay == nil {
+			entries = append(entries, mv.entry())
+		}
+		if mv.publishes() {
+			outgoing = append(outgoing, mv.out)
+		}
+	}
+	var number, sent int
+	var err error
+	if len(entries) > 0 {
+		if number, err = p.Journal.Intend(entries); err != nil {
+			for _, mv := range batch {
+				p.Source.Keep(mv.Item)
+				p.finish(mv)
+			}
+			return err
+		}
+	}
+	if len(outgoing) > 0 {
+		sent, err = p.Sink.Publish(outgoing)
+	}
+	for _, mv := range batch {
+		if mv.Stay == nil {
+			mv.number, number = number, number+1
+		}
+		if mv.publishes() {
+			mv.sent, sent = sent > 0, sent-1
+		}
+		p.published <- mv
+	}
+	return err
+}
+
+// confirm waits, in order, for the fate of each published move.
+func (r *Run) confirm(published <-chan *move, answered chan<- *move) {
+	var fates []broker.Fate
+	var cause error
+	for mv := range published {
+		if mv.sent {
+			if len(fates) == 0 {
+				if fates, cause = r.Sink.Confirm(); cause != nil {
+					r.stop(cause)
+				}
+			}
+			mv.fate, mv.cause, fates = fates[0], cause, fates[1:]
+		}
+		answered <- mv
+	}
+}
+
+func (mv *move) entry() journal.Entry {
+	e := journal.Entry{Ref: mv.ref(), Place: mv.Place, To: mv.target(), Aside: mv.Aside}
+	if mv.out == nil || !mv.Patch.IsZero() {
+		e.Original = archive.AppendRecord(nil, mv.Message)
+	}
+	return e
+}
+
+func (mv *move) publishes() bool { return mv.Stay == nil && mv.out != nil }
+func (mv *move) paced() bool     { return mv.Stay == nil && !mv.Aside }
+
+func (mv *move) room() int64 {
+	if mv.alone {
+		return window
+	}
+	return mv.slots
+}

@@ -1,0 +1,150 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/broker/management"
+	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/topology"
+)
+
+// queue is what is known of a queue that messages may reach. Without the management API that is
+// only its name, whether it exists, and its consumers.
+type queue struct {
+	topology.Queue
+	exists    bool
+	consumers int
+	warnings  []string
+	// siblings are the queues into which its consumers' library would put failures itself.
+	siblings []string
+}
+
+func (r *router) queue(ctx context.Context, name string) (*queue, error) {
+	if q := r.known[name]; q != nil {
+		return q, nil
+	}
+	q := &queue{Queue: topology.Queue{Name: name}}
+	var err error
+	if q.exists, q.consumers, err = r.probe(ctx, name); err != nil {
+		return nil, err
+	}
+	if q.exists && r.Topology != nil {
+		if q.Queue, err = r.Topology.Queue(ctx, name); errors.Is(err, management.ErrNotFound) {
+			q.exists = false
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	q.exists = q.exists || name != "" && name == r.WillDeclare
+	q.siblings = []string{name + ".dlq", name + ".parked", name + "_error"}
+	if name != r.Source {
+		q.warnings = warnings(q.Queue)
+	}
+	r.known[name] = q
+	return q, nil
+}
+
+func warnings(q topology.Queue) (all []string) {
+	warn := func(applies bool, text string) {
+		if applies {
+			all = append(all, fmt.Sprintf("%q %s", q.Name, text))
+		}
+	}
+	warn(q.DropsHead(), "has a length limit and drops its oldest messages when full; pace with --max-target-depth")
+	warn(q.Overflow == "reject-publish-dlx" && !q.DropsHead(), "dead-letters what it refuses when full, so a refused message is then there twice")
+	warn(q.TTL > 0, fmt.Sprintf("expires messages after %s", q.TTL))
+	warn(q.Type == topology.Stream, "is a stream: every reader sees the copies, and it drops table and array headers whose names lack x-")
+	return all
+}
+
+// probe asks the broker itself, whose answer does not lag.
+func (r *router) probe(ctx context.Context, name string) (exists bool, consumers int, err error) {
+	depth, err := r.Broker.Depth(ctx, name)
+	var refusal *broker.Refusal
+	switch {
+	case errors.Is(err, broker.ErrNotFound):
+		return false, 0, nil
+	case errors.As(err, &refusal):
+		return true, 1, nil // It is another connection's, or not ours to ask about.
+	}
+	return true, depth.Consumers, err
+}
+
+// isQueue asks about the first few names one by one. Beyond that one listing is cheaper.
+func (r *router) isQueue(ctx context.Context, name string) (bool, error) {
+	if r.names++; r.names > 32 && r.Topology != nil {
+		return r.Topology.HasQueue(ctx, name)
+	}
+	exists, _, err := r.probe(ctx, name)
+	return exists, err
+}
+
+// secondFailure works out where a message would go if q rejected it again. Without a dead-letter
+// routing key the broker routes it on both its key and its BCC, which may differ from before.
+func (r *router) secondFailure(ctx context.Context, rt *route, q *queue, origin convention.Origin) error {
+	rt.failures = q.siblings
+	if r.Topology == nil {
+		rt.warnings = append(rt.warnings, fmt.Sprintf("without the management API, the limits of %q and where a second failure would go are unchecked", q.Name))
+		return nil
+	}
+	if !q.DeadLetters {
+		return nil
+	}
+	keys := []string{rt.key}
+	if rt.bcc != "" {
+		keys = append(keys, rt.bcc)
+	}
+	after, err := r.deadLetterQueues(ctx, q, keys...)
+	if err != nil {
+		return err
+	}
+	rt.failures = append(after, q.siblings...)
+	before := after
+	if origin.HasRoute {
+		if before, err = r.deadLetterQueues(ctx, q, origin.RoutingKey); err != nil {
+			return err
+		}
+	}
+	extra := slices.DeleteFunc(slices.Clone(after), func(name string) bool { return slices.Contains(before, name) })
+	switch {
+	case len(after) == 0 && len(before) > 0:
+		rt.hazard = fmt.Sprintf("a second failure in %q would reach no queue and be lost, where before it reached %s", q.Name, list(before))
+	case len(after) == 0:
+		rt.warnings = append(rt.warnings, fmt.Sprintf("a failure in %q would be lost: its dead-letter exchange %q leads to no queue", q.Name, q.DeadLetterExchange))
+	case len(extra) > 0 && (len(before) > 0 || q.Name == origin.Queue):
+		rt.hazard = fmt.Sprintf("a second failure in %q would also reach %s, which the first did not", q.Name, list(extra))
+	}
+	return nil
+}
+
+// deadLetterQueues returns where q dead-letters a message that has these keys.
+func (r *router) deadLetterQueues(ctx context.Context, q *queue, keys ...string) ([]string, error) {
+	if !q.DeadLetters {
+		return nil, nil
+	}
+	if q.DeadLetterKey != "" {
+		keys = []string{q.DeadLetterKey}
+	}
+	reach, err := r.Topology.Route(ctx, q.DeadLetterExchange, keys, nil)
+	return slices.Clone(reach.Queues), err
+}
+
+// refusal explains a nack. It is certain only if the one queue on the route is known to refuse
+// when full and to keep no copy; otherwise a copy may exist.
+func (rt *route) refusal() (why string, certain bool) {
+	for _, q := range rt.queues {
+		if !q.Bounded || q.DropsHead() {
+			continue
+		}
+		limit := fmt.Sprint(q.MaxLength)
+		if q.MaxLength == 0 && q.MaxBytes > 0 {
+			limit = fmt.Sprintf("%d bytes", q.MaxBytes)
+		}
+		return fmt.Sprintf("queue %q refused them (it is full, at its limit of %s)", q.Name, limit), len(rt.queues) == 1 && q.Overflow == "reject-publish"
+	}
+	return fmt.Sprintf("the broker refused them with a nack for %s (it may be full, or have lost its leader)", rt.label), false
+}

@@ -1,0 +1,287 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/payload/jms"
+	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/message"
+)
+
+// cacheSize bounds the router's memory where every message has a routing key of its own.
+const cacheSize = 4096
+
+// Site is the vhost that messages are sent into.
+type Site struct {
+	Broker *broker.Client
+	// Topology is nil without the management API. Fewer checks can then be made.
+	Topology *topology.Map
+	// User is the login that publishes.
+	User string
+	// Source is the queue being read, if it is in this vhost.
+	Source string
+	// WillDeclare is a queue to be taken as existing, since the run creates it first.
+	WillDeclare string
+}
+
+// route is one way of sending a message, and what is known about it beforehand.
+type route struct {
+	exchange, key string
+	// bcc is the queue that a BCC header carries it to, if any.
+	bcc string
+	// label names the target for people.
+	label string
+	// queues are those that it reaches, and failures those that it would reach by failing again.
+	queues   []*queue
+	failures []string
+	warnings []string
+	// problem, if set, is why no message can go this way, and hazard why none goes without force.
+	problem *Obstacle
+	hazard  string
+}
+
+// Obstacle is why a message stays where it is.
+type Obstacle struct {
+	Why string
+	// Guard means that a rule of this tool forbids the move, which would otherwise be possible.
+	Guard bool
+}
+
+func (o *Obstacle) Error() string { return o.Why }
+
+func obstacle(format string, args ...any) *Obstacle {
+	return &Obstacle{Why: fmt.Sprintf(format, args...)}
+}
+
+func guard(format string, args ...any) *Obstacle {
+	return &Obstacle{Why: fmt.Sprintf(format, args...), Guard: true}
+}
+
+// router finds each message's route, and asks the broker about each target only once.
+type router struct {
+	Site
+	target    Target
+	redirects map[string]string
+	jms       *jms.Destination
+
+	known  map[string]*queue
+	routes map[routeKey]*route
+	names  int
+}
+
+type routeKey struct {
+	exchange, queue, key string
+	hasKey               bool
+}
+
+func newRouter(site Site, target Target) (r *router, err error) {
+	r = &router{Site: site, target: target, known: map[string]*queue{}, routes: map[routeKey]*route{}}
+	if r.redirects, r.jms, err = target.parse(); err != nil {
+		return nil, err
+	}
+	if d := r.jms; d != nil && d.Exchange == "" {
+		r.target.Queue = d.RoutingKey
+	} else if d != nil {
+		r.target.Exchange, r.target.RoutingKey = d.Exchange, &d.RoutingKey
+	}
+	return r, nil
+}
+
+// replayRoute returns the route of a replay. An error is the broker's; a message that cannot go
+// gets a route with a problem.
+func (r *router) replayRoute(ctx context.Context, l *letter.Letter, headers message.Table) (*route, error) {
+	origin := l.Failure().Origin
+	if !origin.HasRoute && l.Failure().Convention == "" {
+		// It has not failed, so the way that it came is its own.
+		origin.Exchange, origin.RoutingKey, origin.HasRoute = l.Exchange, l.RoutingKey, true
+	}
+	switch t := r.target; {
+	case t.Exchange != "" && t.RoutingKey != nil:
+		return r.toExchange(ctx, t.Exchange, *t.RoutingKey, headers)
+	case t.Exchange != "" && !origin.HasRoute:
+		return &route{problem: obstacle("their routing key is not recorded: give one with --routing-key")}, nil
+	case t.Exchange != "":
+		return r.toExchange(ctx, t.Exchange, origin.RoutingKey, headers)
+	case t.ViaExchange && !origin.HasRoute:
+		return &route{problem: obstacle("their original exchange is not recorded: leave out --via-exchange, or use --to-exchange")}, nil
+	case t.ViaExchange && origin.Exchange == "":
+		return r.toQueue(ctx, origin.RoutingKey, origin)
+	case t.ViaExchange:
+		return r.toExchange(ctx, origin.Exchange, origin.RoutingKey, headers)
+	case r.jms != nil:
+		return r.toQueue(ctx, t.Queue, convention.Origin{})
+	case t.Queue != "":
+		return r.toQueue(ctx, t.Queue, origin)
+	case origin.Queue == "":
+		return &route{problem: obstacle("no origin is known (%s): name a target with --to-queue%s", origin.Evidence, viaHint(l))}, nil
+	case r.redirects[origin.Queue] != "":
+		return r.toQueue(ctx, r.redirects[origin.Queue], origin)
+	}
+	return r.toQueue(ctx, origin.Queue, origin)
+}
+
+func viaHint(l *letter.Letter) string {
+	if l.Failure().Origin.HasRoute {
+		return ", or take their first route again with --via-exchange"
+	}
+	return ""
+}
+
+// toQueue goes through the default exchange, with the original key and the queue as BCC. Only that
+// queue gets the message, its consumer sees the key that it expects, and a second failure still
+// finds the dead-letter queue.
+func (r *router) toQueue(ctx context.Context, name string, origin convention.Origin) (*route, error) {
+	id := routeKey{origin.Exchange, name, origin.RoutingKey, origin.HasRoute}
+	if rt := r.routes[id]; rt != nil {
+		return rt, nil
+	}
+	rt, err := r.direct(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	q := rt.queues[0]
+	switch {
+	case !q.exists && name == origin.Queue:
+		rt.problem, err = r.originGone(ctx, origin)
+	case rt.problem != nil:
+	case name == r.Source:
+		rt.problem = guard("the target %q is the queue that they are in: name another with --to-queue", name)
+	default:
+		if err = r.keepKey(ctx, rt, origin); err == nil {
+			err = r.secondFailure(ctx, rt, q, origin)
+		}
+		if q.consumers == 0 && q.Type != topology.Stream {
+			rt.warnings = append(rt.warnings, fmt.Sprintf("queue %q has no consumers", name))
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(r.routes) == cacheSize {
+		clear(r.routes)
+	}
+	r.routes[id] = rt
+	return rt, nil
+}
+
+// direct is the route by a queue's name alone.
+func (r *router) direct(ctx context.Context, name string) (*route, error) {
+	q, err := r.queue(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	rt := &route{key: name, label: name, queues: []*queue{q}, warnings: slices.Clone(q.warnings)}
+	switch {
+	case convention.IsRung(name):
+		rt.problem = guard("%q is a retry rung, which only its library may fill: name the work queue with --to-queue", name)
+	case !q.exists:
+		rt.problem = obstacle("the target queue %q does not exist: check the name, or declare it first", name)
+	}
+	return rt, nil
+}
+
+// keepKey moves the queue's name to BCC, unless the original key would reach a queue by itself.
+func (r *router) keepKey(ctx context.Context, rt *route, origin convention.Origin) error {
+	key := origin.RoutingKey
+	if !origin.HasRoute || key == rt.key || strings.HasPrefix(key, "amq.rabbitmq.reply-to") {
+		return nil
+	}
+	taken, err := r.isQueue(ctx, key)
+	if taken && key != r.Source && key != origin.Queue {
+		rt.warnings = append(rt.warnings, fmt.Sprintf("a queue is named like the routing key %q, so the key becomes %q", key, rt.key))
+	} else if !taken {
+		rt.key, rt.bcc = key, rt.key
+	}
+	return err
+}
+
+func (r *router) originGone(ctx context.Context, origin convention.Origin) (*Obstacle, error) {
+	why := fmt.Sprintf("their origin, queue %q, no longer exists", origin.Queue)
+	if convention.Ephemeral(origin.Queue) {
+		why += " (it belonged to one consumer)"
+	}
+	if !origin.HasRoute || origin.Exchange == "" {
+		return obstacle("%s: declare it, or name another with --redirect or --to-queue", why), nil
+	}
+	bound := ""
+	if r.Topology != nil {
+		reach, err := r.Topology.Route(ctx, origin.Exchange, []string{origin.RoutingKey}, nil)
+		if err != nil {
+			return nil, err
+		}
+		bound = ", which now reaches " + list(reach.Queues)
+	}
+	return obstacle("%s. They came by exchange %q with key %q%s: go that way with --via-exchange, or name a queue with --redirect or --to-queue",
+		why, origin.Exchange, origin.RoutingKey, bound), nil
+}
+
+// toExchange is not cached, as a headers exchange routes each message differently.
+func (r *router) toExchange(ctx context.Context, exchange, key string, headers message.Table) (*route, error) {
+	rt := &route{exchange: exchange, key: key, label: fmt.Sprintf("exchange %s, key %q", exchange, key)}
+	var err error
+	if rt.problem, err = r.checkExchange(ctx, exchange); rt.problem != nil || err != nil {
+		return rt, err
+	}
+	if r.Topology == nil {
+		rt.warnings = []string{fmt.Sprintf("without the management API, the queues behind exchange %q are unknown", exchange)}
+		return rt, nil
+	}
+	reach, err := r.Topology.Route(ctx, exchange, []string{key}, headers)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case reach.Unknown:
+		rt.warnings = append(rt.warnings, fmt.Sprintf("exchange %q routes by a plugin, so it may reach more queues than are listed", exchange))
+	case len(reach.Queues) == 0:
+		rt.problem = obstacle("no queue is bound to exchange %q for key %q, so they would be unroutable: bind one, or change the target", exchange, key)
+	}
+	if reach.Alternate != "" {
+		rt.warnings = append(rt.warnings, fmt.Sprintf("no binding of exchange %q matches: they go to its alternate exchange %q", exchange, reach.Alternate))
+	}
+	for _, name := range reach.Queues {
+		q, err := r.queue(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		rt.queues, rt.warnings = append(rt.queues, q), append(rt.warnings, q.warnings...)
+		if name == r.Source || convention.IsRung(name) {
+			rt.hazard = fmt.Sprintf("exchange %q leads to %q, which is their source or a retry rung", exchange, name)
+		}
+		failures, err := r.deadLetterQueues(ctx, q, key)
+		if err != nil {
+			return nil, err
+		}
+		rt.failures = append(append(rt.failures, failures...), q.siblings...)
+	}
+	return rt, nil
+}
+
+// checkExchange asks first, since publishing to a missing exchange would close the channel.
+func (r *router) checkExchange(ctx context.Context, exchange string) (*Obstacle, error) {
+	id := routeKey{exchange: exchange}
+	if r.routes[id] == nil {
+		rt := &route{}
+		if err := r.Broker.CheckExchange(ctx, exchange); errors.Is(err, broker.ErrNotFound) {
+			rt.problem = obstacle("the exchange %q does not exist: check the name, or declare it first", exchange)
+		} else if err != nil {
+			return nil, err
+		}
+		r.routes[id] = rt
+	}
+	return r.routes[id].problem, nil
+}
+
+func list(queues []string) string {
+	if len(queues) == 0 {
+		return "no queue"
+	}
+	return strings.Join(queues, ", ")
+}

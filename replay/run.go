@@ -1,0 +1,180 @@
+// Package replay moves messages without losing one. A Selector picks them, a Mover decides what
+// happens to each, a Plan adds those decisions up, and a Run carries them out:
+//
+//	decide -> record the intent -> publish -> await the confirm -> record it -> acknowledge
+//
+// The stages overlap, but for each message they come in that order.
+package replay
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/message"
+)
+
+// The window covers a message from its intent to its acknowledgement, so a fault leaves at most
+// one window in doubt. A large message takes a slot for each slotBytes, which bounds memory too.
+const (
+	window    = broker.Window
+	slotBytes = 32 << 10
+)
+
+// Item is a message from a Source.
+type Item struct {
+	*letter.Letter
+	// Tag is set for a held message, and Place for one in a stream or a file.
+	Tag   broker.Tag
+	Place journal.Place
+	// Doubt means that sending it may make a duplicate.
+	Doubt bool
+}
+
+// Source is a queue, a stream or a file. Next and Settle are called from different goroutines.
+type Source interface {
+	// Next returns io.EOF at the end, and broker.ErrFull if it needs messages settled to go on.
+	Next(ctx context.Context) (Item, error)
+	// Settle removes messages that are safe elsewhere. A stream or a file does nothing.
+	Settle(tags []broker.Tag) error
+	// Keep takes back a message that stays. Any goroutine may call it.
+	Keep(Item)
+}
+
+// Sink is the part of broker.Publisher that a run needs.
+type Sink interface {
+	Publish(batch []*message.Message) (sent int, err error)
+	Confirm() ([]broker.Fate, error)
+}
+
+// Journal is the part of journal.Writer that a run needs.
+type Journal interface {
+	Intend(entries []journal.Entry) (first int, err error)
+	Report(journal.Outcome) error
+	Settled(entries []int) error
+}
+
+// Run is one attempt at moving a source's messages.
+type Run struct {
+	Source Source
+	// Decide returns nil for a message that is to be left alone, and io.EOF to end the run with it.
+	Decide func(ctx context.Context, item Item) (*Step, error)
+	// Sink may be nil if nothing is published.
+	Sink    Sink
+	Journal Journal
+	Pacer   *Pacer
+
+	// ahead bounds what is decided but not sent, and flight is the window.
+	ahead, flight *semaphore.Weighted
+	// unfinished counts the moves that were decided and have been neither settled nor kept.
+	unfinished sync.WaitGroup
+	stop       context.CancelCauseFunc
+}
+
+// move is a message on its way through the stages.
+type move struct {
+	Item
+	*Step
+	slots  int64
+	number int
+	// sent means that the sink will report a fate. alone means that nothing else was in flight.
+	sent, alone bool
+	fate        broker.Fate
+	// cause is why the sink failed, where the fate is unknown.
+	cause error
+}
+
+// Do runs until the source ends or something stops it. Cancelling ctx stops new messages; those in
+// flight are still confirmed and settled. It returns broker.ErrFull if the source could not go on.
+// What became of each message is in the journal.
+func (r *Run) Do(parent context.Context) error {
+	ctx, stop := context.WithCancelCause(parent)
+	defer stop(nil)
+	r.stop, r.ahead, r.flight = stop, semaphore.NewWeighted(window), semaphore.NewWeighted(window)
+	decided, published, answered := make(chan *move, window), make(chan *move, window), make(chan *move, window)
+
+	var stages sync.WaitGroup
+	var end, failure error
+	stages.Go(func() { defer close(decided); end = r.decide(ctx, decided) })
+	stages.Go(func() { defer close(published); r.publish(ctx, decided, published) })
+	stages.Go(func() { defer close(answered); r.confirm(published, answered) })
+	stages.Go(func() { failure = r.settle(answered) })
+	stages.Wait()
+
+	switch {
+	case failure != nil:
+		return failure
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case !errors.Is(end, io.EOF):
+		return end
+	}
+	return r.Pacer.finish(ctx)
+}
+
+// decide returns why it ended. What it had decided by then is still carried out, unless the
+// source is lost: those messages could be sent but not removed.
+func (r *Run) decide(ctx context.Context, decided chan<- *move) (err error) {
+	defer func() {
+		if errors.Is(err, broker.ErrLost) {
+			r.stop(err)
+		}
+	}()
+	for {
+		item, err := r.next(ctx)
+		if err != nil {
+			return err
+		}
+		step, err := r.Decide(ctx, item)
+		if step == nil || err != nil {
+			if r.Source.Keep(item); err != nil {
+				return err
+			}
+			continue
+		}
+		mv := &move{Item: item, Step: step, slots: min(1+int64(len(item.Body)/slotBytes), window)}
+		if err := r.ahead.Acquire(ctx, mv.slots); err != nil {
+			r.Source.Keep(item)
+			return err
+		}
+		r.unfinished.Add(1)
+		decided <- mv
+	}
+}
+
+func (r *Run) next(ctx context.Context) (Item, error) {
+	if err := ctx.Err(); err != nil {
+		return Item{}, err
+	}
+	item, err := r.Source.Next(ctx)
+	if errors.Is(err, broker.ErrFull) {
+		r.unfinished.Wait()
+		return r.Source.Next(ctx)
+	}
+	return item, err
+}
+
+// gather waits for one move, then adds those that are already waiting. It returns none at the end.
+func gather(moves <-chan *move, batch []*move) []*move {
+	if len(batch) == 0 {
+		mv, open := <-moves
+		if !open {
+			return nil
+		}
+		batch = append(batch, mv)
+	}
+	for len(moves) > 0 && len(batch) < window {
+		batch = append(batch, <-moves)
+	}
+	return batch
+}
+
+func (mv *move) ref() journal.Ref {
+	return journal.Ref{ID: mv.ID(), MessageID: mv.Content().Properties.MessageID}
+}

@@ -1,0 +1,154 @@
+package replay
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/acemq/acemq-tui/internal/cause"
+	"github.com/acemq/acemq-tui/internal/filter"
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/message"
+)
+
+// Selection says which messages are meant. A message must pass every part that is set.
+type Selection struct {
+	Where string `json:"where,omitempty"`
+	// IDs are ids or message_ids.
+	IDs []string `json:"ids,omitempty"`
+	// Groups are ids of causes, or of groups by the expression By.
+	Groups []string `json:"groups,omitempty"`
+	By     string   `json:"by,omitempty"`
+	Limit  int      `json:"limit,omitempty"`
+	All    bool     `json:"all,omitempty"`
+	// Exact, if not nil, stands in for all the rest: so many messages of each id, and no others.
+	Exact map[message.ID]int `json:"exact,omitzero"`
+}
+
+// IsZero reports whether nothing was asked for, not even everything.
+func (s Selection) IsZero() bool {
+	return s.Where == "" && len(s.IDs)+len(s.Groups)+s.Limit == 0 && !s.All && s.Exact == nil
+}
+
+// Selector applies a Selection to messages in their order. It is not safe for concurrent use.
+type Selector struct {
+	// Lacking counts the messages that did not match for want of a field.
+	Lacking int
+
+	where  *filter.Filter
+	ids    map[string]bool
+	groups []string
+	key    cause.Key
+	exact  map[message.ID]int
+	// left is how many more may match, or negative if there is no limit.
+	left int
+}
+
+// NewSelector checks a selection before any message is taken.
+func NewSelector(s Selection) (_ *Selector, err error) {
+	sel := &Selector{left: -1}
+	if s.Exact != nil {
+		sel.exact, sel.left = maps.Clone(s.Exact), 0
+		for _, n := range s.Exact {
+			sel.left += n
+		}
+		return sel, nil
+	}
+	if s.Limit < 0 {
+		return nil, fmt.Errorf("--limit %d: a limit is 1 or more", s.Limit)
+	} else if s.Limit > 0 {
+		sel.left = s.Limit
+	}
+	if s.Where != "" {
+		if sel.where, err = filter.Compile(s.Where); err != nil {
+			return nil, fmt.Errorf("--where: %w", err)
+		}
+	}
+	if s.By != "" {
+		by, err := filter.CompileKey(s.By)
+		if err != nil {
+			return nil, fmt.Errorf("--by: %w", err)
+		}
+		sel.key = func(l *letter.Letter) (string, string) {
+			if value, ok := by.Of(l); ok {
+				return value, ""
+			}
+			return "(none)", ""
+		}
+	}
+	if len(s.IDs) > 0 {
+		sel.ids = make(map[string]bool, len(s.IDs))
+		for _, id := range s.IDs {
+			sel.ids[id] = true
+		}
+	}
+	for _, group := range s.Groups {
+		sel.groups = append(sel.groups, strings.ToLower(group))
+	}
+	return sel, nil
+}
+
+// Key is how the selection groups messages; nil is by cause.
+func (s *Selector) Key() cause.Key { return s.key }
+
+// Select reports whether l is meant, and counts it towards the limit.
+func (s *Selector) Select(l *letter.Letter) bool {
+	if s.left == 0 || !s.matches(l) {
+		return false
+	}
+	s.left--
+	return true
+}
+
+func (s *Selector) matches(l *letter.Letter) bool {
+	if s.exact != nil {
+		if s.exact[l.ID()] == 0 {
+			return false
+		}
+		s.exact[l.ID()]--
+		return true
+	}
+	if s.ids != nil && !s.ids[l.ID().String()] && !s.hasMessageID(l) {
+		return false
+	}
+	if s.groups != nil && !slices.Contains(s.groups, cause.IDOf(l, s.key)) {
+		return false
+	}
+	if s.where == nil {
+		return true
+	}
+	verdict := s.where.Test(l)
+	if verdict == filter.Lacking {
+		s.Lacking++
+	}
+	return verdict == filter.Match
+}
+
+func (s *Selector) hasMessageID(l *letter.Letter) bool {
+	id := l.Content().Properties.MessageID
+	return id != "" && s.ids[id]
+}
+
+// Deduct takes off what earlier attempts at the run have moved: in all, and for Exact by id.
+func (s *Selector) Deduct(moved int, byID map[message.ID]int) {
+	if s.left > 0 {
+		s.left = max(s.left-moved, 0)
+	}
+	if s.exact != nil {
+		for id, n := range byID {
+			s.exact[id] = max(s.exact[id]-n, 0)
+		}
+	}
+}
+
+// Satisfied reports whether no further message can match.
+func (s *Selector) Satisfied() bool { return s.left == 0 }
+
+// Missing is the number of messages of an Exact selection that have not been met.
+func (s *Selector) Missing() int {
+	if s.exact == nil {
+		return 0
+	}
+	return s.left
+}

@@ -1,0 +1,61 @@
+package replay
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/acemq/acemq-tui/internal/payload/jms"
+)
+
+// Target says where messages go. The zero Target is each message's own origin.
+type Target struct {
+	Queue    string `json:"queue,omitempty"`
+	Exchange string `json:"exchange,omitempty"`
+	// RoutingKey goes with Exchange. If nil, each message keeps its own.
+	RoutingKey *string `json:"routing_key,omitempty"`
+	// ViaExchange takes each message's original exchange and key, to every queue bound there.
+	ViaExchange bool   `json:"via_exchange,omitempty"`
+	JMS         string `json:"jms,omitempty"`
+	// Redirect has OLD=NEW pairs that replace origins.
+	Redirect []string `json:"redirect,omitempty"`
+	// Profile is the broker and vhost that the target is on, if not the source's.
+	Profile string `json:"profile,omitempty"`
+}
+
+// Validate finds the mistakes that can be seen without a broker.
+func (t Target) Validate() error {
+	_, _, err := t.parse()
+	return err
+}
+
+func (t Target) parse() (redirects map[string]string, destination *jms.Destination, err error) {
+	given := 0
+	for _, set := range []bool{t.Queue != "", t.Exchange != "", t.ViaExchange, t.JMS != "", len(t.Redirect) > 0} {
+		if set {
+			given++
+		}
+	}
+	if given > 1 {
+		return nil, nil, errors.New("give only one of --to-queue, --to-exchange, --via-exchange, --to-jms and --redirect")
+	}
+	if t.RoutingKey != nil && t.Exchange == "" {
+		return nil, nil, errors.New("--routing-key goes with --to-exchange; for the default exchange use --to-queue")
+	}
+	redirects = map[string]string{}
+	for _, pair := range t.Redirect {
+		from, to, _ := strings.Cut(pair, "=")
+		if from == "" || to == "" {
+			return nil, nil, fmt.Errorf("--redirect %q: write it as OLD=NEW, with two queue names", pair)
+		}
+		redirects[from] = to
+	}
+	if t.JMS != "" {
+		d, err := jms.ParseDestination(t.JMS)
+		if err != nil {
+			return nil, nil, fmt.Errorf("--to-jms: %w", err)
+		}
+		destination = &d
+	}
+	return redirects, destination, nil
+}
