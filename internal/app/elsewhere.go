@@ -1,0 +1,49 @@
+package app
+
+import (
+	"context"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/topology"
+)
+
+// quorumLag is how old a quorum queue's figures can be: it reports every five seconds.
+const quorumLag = 6 * time.Second
+
+// heldElsewhere counts the messages that other clients hold, which no depth includes. It must be
+// asked before anything is taken. Without the management API it cannot know, and says 0.
+func (a *App) heldElsewhere(ctx context.Context, f *facts, id journal.Broker) int {
+	if f.assumed != "" || a.Management == nil {
+		return 0
+	}
+	last := a.journals.LastVisit(id, f.Name)
+	start := time.Now()
+	var first [2]int
+	for asked := false; ; asked = true {
+		ready, unacked, ok, err := topology.Counts(ctx, a.Management, f.Name)
+		depth, depthErr := a.Broker.Depth(ctx, f.Name)
+		if !ok || err != nil || depthErr != nil {
+			return 0
+		}
+		counted := ready + unacked
+		missing := counted - depth.Ready
+		switch {
+		case f.Type != topology.Quorum:
+			return unacked
+		case missing <= 0:
+			return 0
+		case time.Since(last.At) < quorumLag && counted <= last.Found && depth.Ready >= last.Left:
+			return 0 // The figures still show this machine's last command.
+		case depth.Consumers > 0 || time.Since(start) > quorumLag || asked && first != [2]int{ready, unacked}:
+			return min(missing, unacked)
+		}
+		// They may be another host's finished command. Only the next report can tell.
+		first = [2]int{ready, unacked}
+		select {
+		case <-ctx.Done():
+			return 0
+		case <-time.After(200 * time.Millisecond):
+		}
+	}
+}

@@ -1,0 +1,53 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/replay"
+	"github.com/acemq/acemq-tui/streams"
+)
+
+// UsageError is a request that makes no sense, whatever the broker holds.
+type UsageError struct{ error }
+
+// Usage marks err as a UsageError.
+func Usage(err error) error { return &UsageError{err} }
+
+func (e *UsageError) Unwrap() error { return e.error }
+
+func usage(format string, args ...any) error { return Usage(fmt.Errorf(format, args...)) }
+
+// PartialError is work that stopped part-way, or that left selected messages behind.
+type PartialError struct{ error }
+
+func (e *PartialError) Unwrap() error { return e.error }
+
+// ErrNeedsAssumption means that a queue's type cannot be learnt, and must be stated before a look.
+var ErrNeedsAssumption = errors.New("its type and delivery limit are unknown")
+
+// refusal is a guard's no. Nothing was changed.
+type refusal struct{ error }
+
+func (e *refusal) Unwrap() error { return e.error }
+
+func refuse(format string, args ...any) error { return &refusal{fmt.Errorf(format, args...)} }
+
+// Refused reports whether a guard, not a failure, is behind err.
+func Refused(err error) bool {
+	var own *refusal
+	var obstacle *replay.Obstacle
+	return errors.As(err, &own) || errors.As(err, &obstacle) && obstacle.Guard ||
+		errors.Is(err, broker.ErrReadOnly) || errors.Is(err, journal.ErrRunning) ||
+		errors.Is(err, streams.ErrOutOfRange) || errors.Is(err, streams.ErrInUse)
+}
+
+// needing says which permission a refused operation lacks. The broker's own words name only the resource.
+func needing(permission string, err error) error {
+	if errors.Is(err, broker.ErrDenied) {
+		return fmt.Errorf("%w; this needs %s", err, permission)
+	}
+	return err
+}

@@ -1,0 +1,126 @@
+package app
+
+import (
+	"context"
+	"slices"
+
+	"github.com/acemq/acemq-tui/internal/cause"
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/message"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+// A row is a message that a look has read. Rows are numbered from 0 in the source's order, and keep
+// their numbers when others are removed.
+
+// Letter reads a row back, from memory or from a local file.
+func (l *Look) Letter(row int) (*letter.Letter, error) {
+	l.mu.Lock()
+	r := l.rows[row]
+	l.mu.Unlock()
+	return l.read(r)
+}
+
+// Rows returns the rows that are still in the source: those of one cause, or all if group is "".
+func (l *Look) Rows(group string) []int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var rows []int
+	for i := range l.rows {
+		if r := &l.rows[i]; !r.gone && (group == "" || r.group == group) {
+			rows = append(rows, i)
+		}
+	}
+	return rows
+}
+
+// Causes returns the causes of the rows that are still in the source, largest first.
+func (l *Look) Causes() []cause.Group {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.causes == nil {
+		return nil
+	}
+	return l.causes.Groups()
+}
+
+// Match returns those of the rows that a filter expression selects, and how many others lacked a
+// field that it needs. It reads every row, so call it off the UI's goroutine.
+func (l *Look) Match(ctx context.Context, rows []int, where string) (matched []int, lacking int, err error) {
+	selector, err := replay.NewSelector(replay.Selection{Where: where})
+	if err != nil {
+		return nil, 0, Usage(err)
+	}
+	err = l.each(ctx, rows, func(row int, m *letter.Letter) error {
+		if selector.Select(m) {
+			matched = append(matched, row)
+		}
+		return nil
+	})
+	return matched, selector.Lacking, err
+}
+
+// Select returns the selection that means exactly these rows.
+func (l *Look) Select(rows []int) replay.Selection {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	exact := make(map[message.ID]int, len(rows))
+	for _, row := range rows {
+		exact[l.rows[row].id]++
+	}
+	return replay.Selection{Exact: exact}
+}
+
+func (l *Look) each(ctx context.Context, rows []int, visit func(row int, m *letter.Letter) error) error {
+	for _, row := range rows {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		m, err := l.Letter(row)
+		if err == nil {
+			err = visit(row, m)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// candidates returns the rows that a selection could mean, without reading any.
+func (l *Look) candidates(s replay.Selection) []int {
+	rows := l.Rows("")
+	if s.Exact == nil {
+		return rows
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.DeleteFunc(rows, func(row int) bool { return s.Exact[l.rows[row].id] == 0 })
+}
+
+// forget marks rows as gone after a run that may have taken them through another look, and counts
+// the causes again. gone has the ids that were moved, and is used up.
+func (l *Look) forget(gone map[message.ID]int, before []int) {
+	l.update(func() {
+		for _, alreadyGone := range []bool{true, false} {
+			for _, i := range before {
+				if r := &l.rows[i]; r.gone == alreadyGone && gone[r.id] > 0 {
+					if gone[r.id]--; !r.gone {
+						r.gone, l.removed = true, l.removed+1
+					}
+				}
+			}
+		}
+	})
+	if l.causes == nil {
+		return
+	}
+	causes := cause.NewTally(nil)
+	err := l.each(context.Background(), l.Rows(""), func(_ int, m *letter.Letter) error {
+		causes.Add(m)
+		return nil
+	})
+	if err == nil {
+		l.update(func() { l.causes = causes })
+	}
+}

@@ -1,0 +1,159 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/acemq/acemq-tui/internal/archive"
+	"github.com/acemq/acemq-tui/internal/cause"
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+// Query is what a reading command asks for. The zero selection is everything.
+type Query struct {
+	Source Source
+	Select replay.Selection
+	// Rotate puts each message back at the queue's tail, so that any depth can be read.
+	Rotate bool
+}
+
+// Report says what a scan covered.
+type Report struct {
+	Status
+	Matched int
+	// Lacking is the number of messages without a field that the filter needs.
+	Lacking int
+}
+
+// Peek calls visit with each selected message. A queue is released first, so visit may be as slow
+// as it likes. If not all was covered, the error is a *PartialError.
+func (a *App) Peek(ctx context.Context, q Query, visit func(*letter.Letter) error) (Report, error) {
+	return a.scan(ctx, q, true, visit)
+}
+
+// Groups sorts the selected messages by cause, or by the selection's By.
+func (a *App) Groups(ctx context.Context, q Query) ([]cause.Group, Report, error) {
+	selector, err := replay.NewSelector(q.Select)
+	if err != nil {
+		return nil, Report{}, Usage(err)
+	}
+	tally := cause.NewTally(selector.Key())
+	report, err := a.scan(ctx, q, false, func(l *letter.Letter) error {
+		tally.Add(l)
+		return nil
+	})
+	return tally.Groups(), report, err
+}
+
+// Export writes the selected messages to an archive, and removes none.
+func (a *App) Export(ctx context.Context, q Query, w *archive.Writer) (Report, error) {
+	report, err := a.scan(ctx, q, false, func(l *letter.Letter) error { return w.Write(l.Message) })
+	var partial *PartialError
+	followed := q.Source.Range.Follow && ctx.Err() != nil
+	if err != nil && !errors.As(err, &partial) && !followed {
+		w.Abort()
+		return report, err
+	}
+	return report, cmp.Or(w.Close(), err)
+}
+
+// Export writes rows to an archive.
+func (l *Look) Export(ctx context.Context, rows []int, w *archive.Writer) error {
+	if err := l.each(ctx, rows, func(_ int, m *letter.Letter) error { return w.Write(m.Message) }); err != nil {
+		w.Abort()
+		return err
+	}
+	return w.Close()
+}
+
+// CreateArchive starts a file for Export, and refuses to replace one unless forced.
+func CreateArchive(path string, force bool) (*archive.Writer, error) {
+	w, err := archive.Create(path, force)
+	if errors.Is(err, fs.ErrExist) {
+		return nil, refuse("%s exists: choose another name, or pass --force to replace it", path)
+	}
+	return w, err
+}
+
+// scan reads a source once. If deferred, a queue's messages are visited after its release.
+func (a *App) scan(ctx context.Context, q Query, deferred bool, visit func(*letter.Letter) error) (report Report, err error) {
+	selector, err := replay.NewSelector(q.Select)
+	if err != nil {
+		return report, Usage(err)
+	}
+	choose := func(l *letter.Letter) error {
+		if !selector.Select(l) {
+			return nil
+		}
+		report.Matched++
+		return visit(l)
+	}
+	if q.Rotate {
+		report.Status, err = a.rotate(ctx, q.Source, choose)
+		report.Lacking = selector.Lacking
+		return report, err
+	}
+
+	look, err := a.Open(ctx, q.Source)
+	if err != nil {
+		return report, err
+	}
+	defer look.spool.Close()
+	a.notify(look.Warnings...)
+	var later []row
+	deliver := visit
+	var item replay.Item
+	if deferred && look.queue != nil {
+		visit = func(*letter.Letter) error {
+			later = append(later, row{ref: look.spool.Add(item.Message)})
+			return nil
+		}
+	}
+	for err == nil && !selector.Satisfied() {
+		if item, err = look.next(ctx); err == nil {
+			look.keep(item)
+			err = choose(item.Letter)
+		}
+	}
+	err = ignoreEnd(err)
+	releaseErr := look.Release()
+	report.Status, report.Lacking = look.Status(), selector.Lacking
+	for i := 0; i < len(later) && ctx.Err() == nil; i++ {
+		l, readErr := look.read(later[i])
+		if readErr == nil {
+			readErr = deliver(l)
+		}
+		if readErr != nil {
+			return report, cmp.Or(releaseErr, readErr)
+		}
+	}
+	if gap := report.gap(); gap != nil && err == nil && !selector.Satisfied() {
+		err = &PartialError{fmt.Errorf("%s: %w", q.Source, gap)}
+	}
+	return report, cmp.Or(err, releaseErr, ctx.Err())
+}
+
+// rotate shows visit each message of a queue on its way to the tail. A failing visit does not stop
+// the turn, since half a turn would change the order.
+func (a *App) rotate(ctx context.Context, s Source, visit func(*letter.Letter) error) (Status, error) {
+	if s.Name == "" {
+		return Status{}, usage("--rotate is for queues")
+	}
+	var visitErr error
+	r, err := a.start(ctx, Request{
+		Action: Renew, Source: s, Select: replay.Selection{All: true}, Target: replay.Target{Queue: s.Name}, Rotate: true,
+	}, nil, func(l *letter.Letter) {
+		if visitErr == nil {
+			visitErr = visit(l)
+		}
+	})
+	if err != nil {
+		return Status{}, err
+	}
+	result, err := r.Wait()
+	return Status{Coverage: result.Coverage}, cmp.Or(err, visitErr)
+}
