@@ -3,7 +3,10 @@ package broker
 import (
 	"errors"
 	"fmt"
+	"iter"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/acemq/acemq-tui/message"
@@ -11,6 +14,8 @@ import (
 
 const (
 	maxShortString = 255
+	maxArray       = 8192
+	maxNesting     = 32
 	// frameMax is the frame size that the AMQP library and the broker agree on by default.
 	frameMax = 128 << 10
 	// deathRoom is what a further dead-lettering can add to the headers.
@@ -30,8 +35,11 @@ func Check(m *message.Message) (tight bool, err error) {
 		return false, errors.New("its reply_to is amq.rabbitmq.reply-to, which only the waiting client may send; clear it with --set-property reply_to=")
 	case max(len(m.Exchange), len(m.RoutingKey)) > maxShortString:
 		return false, errors.New("its exchange or routing key is longer than 255 bytes")
-	case hasNaN(m.Headers):
-		return false, errors.New("a header is NaN or infinite, which the broker refuses; remove it with --remove-header")
+	}
+	for name, v := range m.Headers {
+		if err := checkValue(v, 1); err != nil {
+			return false, fmt.Errorf("its header %q %w; remove it with --remove-header", name, err)
+		}
 	}
 	if p.Expiration != "" {
 		if _, err := strconv.ParseUint(p.Expiration, 10, 63); err != nil {
@@ -46,24 +54,34 @@ func Check(m *message.Message) (tight bool, err error) {
 	return size > frameMax-deathRoom, nil
 }
 
-func hasNaN(v message.Value) bool {
+// checkValue finds what the broker refuses, and what it accepts but the library cannot read back.
+func checkValue(v message.Value, depth int) error {
+	var items iter.Seq[message.Value]
 	switch v := v.(type) {
 	case message.Float32:
-		return hasNaN(message.Float64(v))
+		return checkValue(message.Float64(v), depth)
 	case message.Float64:
-		return math.IsNaN(float64(v)) || math.IsInf(float64(v), 0)
-	case message.Array:
-		for _, item := range v {
-			if hasNaN(item) {
-				return true
-			}
+		if math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) {
+			return errors.New("is NaN or infinite")
 		}
+		return nil
+	case message.Array:
+		if len(v) > maxArray {
+			return fmt.Errorf("has an array of more than %d items", maxArray)
+		}
+		items = slices.Values(v)
 	case message.Table:
-		for _, item := range v {
-			if hasNaN(item) {
-				return true
-			}
+		items = maps.Values(v)
+	default:
+		return nil
+	}
+	if depth == maxNesting {
+		return fmt.Errorf("is nested more than %d deep", maxNesting)
+	}
+	for item := range items {
+		if err := checkValue(item, depth+1); err != nil {
+			return err
 		}
 	}
-	return false
+	return nil
 }

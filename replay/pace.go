@@ -1,8 +1,10 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 )
@@ -23,6 +25,29 @@ type Pace struct {
 	CanaryWait time.Duration `json:"canary_wait_ns,omitempty"`
 	// MaxTargetDepth pauses the run while any target has this many messages ready.
 	MaxTargetDepth int `json:"max_target_depth,omitempty"`
+}
+
+// With returns the pace with each part replaced that is set in other.
+func (p Pace) With(other Pace) Pace {
+	return Pace{
+		cmp.Or(other.Rate, p.Rate), cmp.Or(other.Canary, p.Canary),
+		cmp.Or(other.CanaryWait, p.CanaryWait), cmp.Or(other.MaxTargetDepth, p.MaxTargetDepth),
+	}
+}
+
+// String describes the pace, or is "" for the zero Pace.
+func (p Pace) String() string {
+	var parts []string
+	if p.Canary > 0 {
+		parts = append(parts, fmt.Sprintf("a canary of %d goes first, and is watched for %s", p.Canary, cmp.Or(p.CanaryWait, defaultCanaryWait)))
+	}
+	if p.Rate > 0 {
+		parts = append(parts, fmt.Sprintf("at most %g a second", p.Rate))
+	}
+	if p.MaxTargetDepth > 0 {
+		parts = append(parts, fmt.Sprintf("pauses while a target has %d ready", p.MaxTargetDepth))
+	}
+	return strings.Join(parts, "; ")
 }
 
 // Watcher reports on the queues around a run.
@@ -58,9 +83,7 @@ type Pacer struct {
 
 // NewPacer returns a pacer. The watcher is asked only for a canary or a depth limit.
 func NewPacer(pace Pace, watcher Watcher) *Pacer {
-	if pace.CanaryWait == 0 {
-		pace.CanaryWait = defaultCanaryWait
-	}
+	pace.CanaryWait = cmp.Or(pace.CanaryWait, defaultCanaryWait)
 	return &Pacer{pace: pace, watcher: watcher, rate: pace.Rate, stage: pace.Canary, stageLeft: pace.Canary}
 }
 

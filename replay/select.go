@@ -84,6 +84,9 @@ func NewSelector(s Selection) (_ *Selector, err error) {
 		}
 	}
 	for _, group := range s.Groups {
+		if group == cause.OtherID {
+			return nil, fmt.Errorf("--group %s: that line only sums up groups too small to list; select them with --where", group)
+		}
 		sel.groups = append(sel.groups, strings.ToLower(group))
 	}
 	return sel, nil
@@ -112,7 +115,7 @@ func (s *Selector) matches(l *letter.Letter) bool {
 	if s.ids != nil && !s.ids[l.ID().String()] && !s.hasMessageID(l) {
 		return false
 	}
-	if s.groups != nil && !slices.Contains(s.groups, cause.IDOf(l, s.key)) {
+	if s.groups != nil && !slices.Contains(s.groups, cause.IDOf(l.Shown(), s.key)) {
 		return false
 	}
 	if s.where == nil {

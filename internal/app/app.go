@@ -56,7 +56,7 @@ type Options struct {
 type App struct {
 	Settings *config.Settings
 	Reader   *letter.Reader
-	// Mask must be applied to whatever is shown of a message.
+	// Mask must be applied to whatever is shown of a message; Letter.Shown does that.
 	Mask    *mask.Mask
 	Broker  *broker.Client
 	Streams *streams.Client
@@ -103,6 +103,7 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 	if err := cmp.Or(assumeErr, readerErr, maskErr); err != nil {
 		return nil, &UsageError{err}
 	}
+	a.Reader.Mask = a.Mask
 
 	cfg := broker.Config{
 		Addresses: s.Addresses, Vhost: s.Vhost, User: s.User, Password: s.Password, External: s.External,

@@ -33,7 +33,10 @@ type refusal struct{ error }
 
 func (e *refusal) Unwrap() error { return e.error }
 
-func refuse(format string, args ...any) error { return &refusal{fmt.Errorf(format, args...)} }
+// Refuse marks err as a guard's.
+func Refuse(err error) error { return &refusal{err} }
+
+func refuse(format string, args ...any) error { return Refuse(fmt.Errorf(format, args...)) }
 
 // Refused reports whether a guard, not a failure, is behind err.
 func Refused(err error) bool {

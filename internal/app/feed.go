@@ -81,6 +81,8 @@ func remaining(e streams.Extent, copied journal.Copied) *streams.Extent {
 type fileFeed struct {
 	reader *archive.Reader
 	index  int64
+	// notify, if set, hears what another tool's file had already lost, once that is known.
+	notify func(...string)
 }
 
 func (f *fileFeed) next(ctx context.Context) (fed, error) {
@@ -92,17 +94,29 @@ func (f *fileFeed) next(ctx context.Context) (fed, error) {
 	return fed{Message: m, place: journal.Place{Offset: f.index - 1}}, err
 }
 
-func (f *fileFeed) close() { _ = f.reader.Close() }
+func (f *fileFeed) close() {
+	if f.notify != nil {
+		f.notify(f.losses()...)
+	}
+	_ = f.reader.Close()
+}
+
+func (f *fileFeed) losses() (notes []string) {
+	for _, loss := range f.reader.Losses() {
+		notes = append(notes, "already lost in the file: "+loss)
+	}
+	return notes
+}
 
 // verifyFile reads a whole file, so that a bad record is found before anything is published. It
-// pins the content, and returns the number of messages.
-func verifyFile(ctx context.Context, s *Source) (count int, err error) {
+// pins the content, and returns the number of messages and what the file had already lost.
+func verifyFile(ctx context.Context, s *Source) (count int, losses []string, err error) {
 	if info, err := os.Stat(s.File); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
-		return 0, usage("%s can be read only once, and a run checks its input first: save it to a file", s.File)
+		return 0, nil, usage("%s can be read only once, and a run checks its input first: save it to a file", s.File)
 	}
 	reader, err := archive.Open(s.File)
 	if err != nil {
-		return 0, err
+		return 0, nil, err
 	}
 	f := &fileFeed{reader: reader}
 	defer f.close()
@@ -111,12 +125,12 @@ func verifyFile(ctx context.Context, s *Source) (count int, err error) {
 		if errors.Is(err, io.EOF) {
 			digest := fmt.Sprintf("%x", hash.Sum(nil))
 			if s.Digest != "" && s.Digest != digest {
-				return 0, refuse("the messages in %s have changed since this run was planned: restore the file, or start a new run", s.File)
+				return 0, nil, refuse("the messages in %s have changed since this run was planned: restore the file, or start a new run", s.File)
 			}
 			s.Digest = digest
-			return count, nil
+			return count, f.losses(), nil
 		} else if err != nil {
-			return 0, err
+			return 0, nil, err
 		}
 		id := m.ID()
 		hash.Write(id[:])

@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/archive"
@@ -104,10 +103,7 @@ func (l *Look) openFile() error {
 	if err != nil {
 		return err
 	}
-	for _, loss := range reader.Losses() {
-		l.Warnings = append(l.Warnings, fmt.Sprintf("the file had already lost something: %s", loss))
-	}
-	l.Type, l.feed = File, &fileFeed{reader: reader}
+	l.Type, l.feed = File, &fileFeed{reader: reader, notify: l.app.notify}
 	return nil
 }
 

@@ -70,7 +70,7 @@ func (at *attempt) reconcile(ctx context.Context) error {
 			return err
 		}
 	}
-	if !r.req.Shared {
+	if !r.req.Shared && r.req.Select.Exact == nil {
 		at.left = max(expected-len(settled)+len(outcome.Returned), 0)
 	}
 	return r.journal.Settled(settled)

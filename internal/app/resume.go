@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -84,10 +83,7 @@ func (a *App) Resume(ctx context.Context, how Resumption) (*Run, error) {
 		return nil, err
 	}
 	req.Force, req.Confirm, req.Observed = req.Force || how.Force, how.Confirm, how.Observed
-	req.Pace = replay.Pace{
-		Rate: cmp.Or(how.Pace.Rate, req.Pace.Rate), MaxTargetDepth: cmp.Or(how.Pace.MaxTargetDepth, req.Pace.MaxTargetDepth),
-		Canary: cmp.Or(how.Pace.Canary, req.Pace.Canary), CanaryWait: cmp.Or(how.Pace.CanaryWait, req.Pace.CanaryWait),
-	}
+	req.Pace = req.Pace.With(how.Pace)
 	r, err := a.prepare(ctx, req)
 	if err != nil {
 		return nil, err

@@ -117,7 +117,7 @@ func (l *Look) forget(gone map[message.ID]int, before []int) {
 	}
 	causes := cause.NewTally(nil)
 	err := l.each(context.Background(), l.Rows(""), func(_ int, m *letter.Letter) error {
-		causes.Add(m)
+		causes.Add(m.Shown())
 		return nil
 	})
 	if err == nil {

@@ -19,6 +19,8 @@ type Query struct {
 	Select replay.Selection
 	// Rotate puts each message back at the queue's tail, so that any depth can be read.
 	Rotate bool
+	// Confirm is as in Request, for Rotate.
+	Confirm string
 }
 
 // Report says what a scan covered.
@@ -43,7 +45,7 @@ func (a *App) Groups(ctx context.Context, q Query) ([]cause.Group, Report, error
 	}
 	tally := cause.NewTally(selector.Key())
 	report, err := a.scan(ctx, q, false, func(l *letter.Letter) error {
-		tally.Add(l)
+		tally.Add(l.Shown())
 		return nil
 	})
 	return tally.Groups(), report, err
@@ -93,7 +95,7 @@ func (a *App) scan(ctx context.Context, q Query, deferred bool, visit func(*lett
 		return visit(l)
 	}
 	if q.Rotate {
-		report.Status, err = a.rotate(ctx, q.Source, choose)
+		report.Status, err = a.rotate(ctx, q, choose)
 		report.Lacking = selector.Lacking
 		return report, err
 	}
@@ -139,13 +141,14 @@ func (a *App) scan(ctx context.Context, q Query, deferred bool, visit func(*lett
 
 // rotate shows visit each message of a queue on its way to the tail. A failing visit does not stop
 // the turn, since half a turn would change the order.
-func (a *App) rotate(ctx context.Context, s Source, visit func(*letter.Letter) error) (Status, error) {
+func (a *App) rotate(ctx context.Context, q Query, visit func(*letter.Letter) error) (Status, error) {
+	s := q.Source
 	if s.Name == "" {
 		return Status{}, usage("--rotate is for queues")
 	}
 	var visitErr error
 	r, err := a.start(ctx, Request{
-		Action: Renew, Source: s, Select: replay.Selection{All: true}, Target: replay.Target{Queue: s.Name}, Rotate: true,
+		Action: Renew, Source: s, Select: replay.Selection{All: true}, Target: replay.Target{Queue: s.Name}, Rotate: true, Confirm: q.Confirm,
 	}, nil, func(l *letter.Letter) {
 		if visitErr == nil {
 			visitErr = visit(l)

@@ -29,15 +29,6 @@ func (a *App) Check(req Request) error {
 	return err
 }
 
-// Challenge returns what must be typed into a request's Confirm, or "" if no protected profile is involved.
-func (a *App) Challenge(req Request) string {
-	destination, err := a.destination(req.Target)
-	if a.Settings.Protected || err == nil && destination.Settings.Protected {
-		return req.subject()
-	}
-	return ""
-}
-
 // editor completes a request and returns its editor, or nil.
 func (a *App) editor(req *Request) (*edit.Editor, error) {
 	if err := req.complete(); err != nil || req.Edits.IsZero() {
@@ -90,11 +81,8 @@ func (a *App) prepare(ctx context.Context, req Request) (*Run, error) {
 
 // permit applies the guards that hold for a change, but not for a preview.
 func (r *Run) permit() error {
-	if r.app.Settings.ReadOnly || r.destination.Settings.ReadOnly {
-		return fmt.Errorf("%s %s: %w", r.req.Action, r.req.Source, broker.ErrReadOnly)
-	}
-	if want := r.app.Challenge(r.req); want != "" && r.req.Confirm != want && r.req.Action != Renew {
-		return refuse("this profile is protected: a change needs the name typed, or %s", text.Shell("--confirm", want))
+	if err := r.app.allow(r.req); err != nil {
+		return err
 	}
 	if r.req.Source.Name == "" || r.req.Source.Stream || r.req.Shared {
 		return nil
@@ -109,9 +97,10 @@ func (r *Run) permit() error {
 // open opens the run's source, and pins it in the request.
 func (r *Run) open(ctx context.Context) (*Look, error) {
 	source, total := &r.req.Source, 0
+	var losses []string
 	if source.File != "" {
 		var err error
-		if total, err = verifyFile(ctx, source); err != nil {
+		if total, losses, err = verifyFile(ctx, source); err != nil {
 			return nil, err
 		}
 	}
@@ -129,6 +118,9 @@ func (r *Run) open(ctx context.Context) (*Look, error) {
 	}
 	if source.Extent == nil {
 		*source = look.Source
+	}
+	if file, ok := look.feed.(*fileFeed); ok {
+		look.Warnings, file.notify = losses, nil // A run says them before it starts.
 	}
 	look.strict, look.coverage.Total = !r.req.Force, max(look.coverage.Total, total)
 	return look, nil
@@ -156,12 +148,18 @@ func (a *App) start(ctx context.Context, req Request, plan *Plan, visit func(*le
 		return nil, err
 	}
 	r.plan, r.visit = plan, visit
+	if req.Undoes != "" {
+		if err := a.undone(req.Undoes); err != nil {
+			return nil, Refuse(err)
+		}
+	}
 	var look *Look
 	if err = r.permit(); err == nil {
 		look, err = r.source(ctx)
 	}
 	if err == nil {
-		if err = r.begin(look, look.Status().Total); err != nil && !r.borrows(look) {
+		status := look.Status()
+		if err = r.begin(look, status.Total+status.Elsewhere-status.Removed); err != nil && !r.borrows(look) {
 			_ = look.Close() // It has taken nothing.
 		}
 	}

@@ -4,6 +4,7 @@ package letter
 
 import (
 	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/mask"
 	"github.com/acemq/acemq-tui/internal/payload"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -12,6 +13,8 @@ import (
 type Reader struct {
 	Conventions *convention.Set
 	Decoder     *payload.Decoder
+	// Mask may be nil.
+	Mask *mask.Mask
 }
 
 // Read wraps a message. It does no work yet.
@@ -45,6 +48,23 @@ func (l *Letter) Content() *message.Message {
 func (l *Letter) Decoded() *payload.Body {
 	return l.body.get(func() payload.Body { return l.reader.Decoder.Decode(l.Content()) })
 }
+
+// Shown is the letter as it may be displayed and grouped: the same ID, with the masked headers and
+// body fields hidden. Never send or archive it.
+func (l *Letter) Shown() *Letter {
+	k := l.reader.Mask
+	if k == nil {
+		return l
+	}
+	outer, inner := *l.Message, *l.Content()
+	outer.Headers, inner.Headers = k.Headers(outer.Headers), k.Headers(inner.Headers)
+	return &Letter{
+		Message: &outer, reader: l.reader,
+		id: known(l.ID()), content: known(&inner), body: known(k.Body(*l.Decoded())),
+	}
+}
+
+func known[T any](value T) lazy[T] { return lazy[T]{value, true} }
 
 type lazy[T any] struct {
 	value T

@@ -1,0 +1,124 @@
+// Package cli is the commands: flags in, tables or JSON out, and errors into exit codes.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acemq/acemq-tui/internal/app"
+)
+
+// Launcher shows the UI: at the overview, or in source if that is not nil.
+type Launcher func(ctx context.Context, a *app.App, source *app.Source) error
+
+// shell is what every command has: the terminal, the settings and, once asked for, the App.
+type shell struct {
+	*console
+	launch    Launcher
+	options   app.Options
+	debugPath string
+	opened    *app.App
+	// started means that cobra has accepted the command line, so a later error is no usage error.
+	started bool
+}
+
+// Main runs a command line and returns its exit code.
+func Main(ctx context.Context, args []string, launch Launcher) int {
+	sh := &shell{console: newConsole(), launch: launch}
+	root := newRoot(sh)
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if sh.opened != nil {
+		sh.opened.Close()
+	}
+	if flushErr := sh.out.Flush(); err == nil {
+		err = flushErr
+	}
+	if err != nil && !sh.started {
+		err = app.Usage(fmt.Errorf("%w\nSee: %s --help", err, cmd.CommandPath()))
+	}
+	return sh.exit(ctx, err)
+}
+
+// The groups in which help lists commands.
+const (
+	looking  = "look"
+	changing = "change"
+	runs     = "runs"
+)
+
+func newRoot(sh *shell) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "acemq-tui",
+		Short: "Find out why RabbitMQ messages failed, fix them and replay them without losing one",
+		Long: `Find out why RabbitMQ messages failed, fix them and replay them without losing one.
+
+Without a command, acemq-tui opens its terminal UI.
+
+Exit codes: 0 done; 1 failed, nothing changed; 2 wrong usage; 3 stopped part-way, or
+some selected messages stayed; 4 refused by a guard; 130 interrupted.`,
+		Example: `  acemq-tui --url amqp://user:password@host/vhost
+  acemq-tui groups orders.dlq
+  acemq-tui replay orders.dlq --where 'error contains "timed out"' --canary 10`,
+		Version:       buildVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if err := cmd.ValidateRequiredFlags(); err != nil {
+				return err
+			}
+			sh.started = true
+			sh.options.Writable = cmd.Flags().Changed("read-only") && !sh.options.ReadOnly
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return sh.showUI(cmd.Context(), nil) },
+	}
+	sh.addGlobalFlags(root)
+	root.AddGroup(
+		&cobra.Group{ID: looking, Title: "Look (removes nothing):"},
+		&cobra.Group{ID: changing, Title: "Change:"},
+		&cobra.Group{ID: runs, Title: "Runs:"},
+	)
+	cobra.EnableCommandSorting = false
+	for _, command := range []func(*shell) *cobra.Command{
+		newOpen, newQueues, newGroups, newPeek, newExport,
+		newReplay, newPark, newDiscard, newImport, newApply,
+		newHistory, newResume, newUndo,
+		newStream, newVersion,
+	} {
+		root.AddCommand(command(sh))
+	}
+	return root
+}
+
+// app reads the configuration on first use, so that help and completion scripts need none.
+func (sh *shell) app() (_ *app.App, err error) {
+	if sh.opened != nil {
+		return sh.opened, nil
+	}
+	sh.options.Notify = sh.notice
+	if sh.debugPath != "" {
+		file, err := os.OpenFile(sh.debugPath, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+		if err != nil {
+			return nil, app.Usage(fmt.Errorf("--debug: %w", err))
+		}
+		sh.options.Log = slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	}
+	sh.opened, err = app.New(sh.options)
+	return sh.opened, err
+}
+
+// with makes a command's run function of one that needs the App.
+func (sh *shell) with(run func(ctx context.Context, a *app.App, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		a, err := sh.app()
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), a, args)
+	}
+}

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/config"
+	"github.com/acemq/acemq-tui/internal/text"
+)
+
+// A completion that fails offers nothing, as there is nowhere to say why.
+
+func (sh *shell) completeSource(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return sh.completeQueues(cmd, args, prefix)
+}
+
+func (sh *shell) completeQueues(cmd *cobra.Command, _ []string, prefix string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+	ctx, cancel := context.WithTimeout(cmd.Context(), 3*time.Second)
+	defer cancel()
+	a, err := sh.app()
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	if estate, err := a.Survey(ctx); err == nil {
+		for _, q := range estate.Queues {
+			if strings.HasPrefix(q.Name, prefix) && text.Line(q.Name) == q.Name {
+				names = append(names, cobra.CompletionWithDesc(q.Name, text.Count(q.Depth(), "message")))
+			}
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}
+
+func (sh *shell) completeRuns(_ *cobra.Command, args []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
+	if a, err := sh.app(); err == nil && len(args) == 0 {
+		for _, run := range a.History() {
+			ids = append(ids, cobra.CompletionWithDesc(run.Run, text.Line(run.Action+" "+run.Source+", "+app.State(run))))
+		}
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}
+
+func completeProfiles(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	file, err := config.Read()
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return file.Names(), cobra.ShellCompDirectiveNoFileComp
+}

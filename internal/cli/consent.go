@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/text"
+)
+
+// change is a request on its way through consent to a run.
+type change struct {
+	*shell
+	app.Request
+	dryRun, yes bool
+	savePlan    string
+}
+
+func (sh *shell) newChange(cmd *cobra.Command, action app.Action) *change {
+	c := &change{shell: sh, Request: app.Request{Action: action}}
+	cmd.RunE = sh.with(func(ctx context.Context, a *app.App, _ []string) error { return c.run(ctx, a) })
+	return c
+}
+
+func (c *change) addFlags(cmd *cobra.Command) {
+	flags(cmd).BoolVar(&c.dryRun, "dry-run", false, "show the plan and change nothing")
+	flags(cmd).Var(name{&c.savePlan}, "save-plan", "a dry run that saves its plan to `FILE`, for apply")
+	c.addConsentFlags(cmd)
+}
+
+func (c *change) addConsentFlags(cmd *cobra.Command) {
+	f := flags(cmd)
+	f.BoolVarP(&c.yes, "yes", "y", false, "do not ask")
+	f.BoolVar(&c.Force, "force", false, "accept a hazard that a guard has named")
+	f.StringVar(&c.Confirm, "confirm", "", "the queue's `NAME`, which a protected profile asks for")
+}
+
+// run shows a plan, asks about one, or with --yes goes straight ahead.
+func (c *change) run(ctx context.Context, a *app.App) (err error) {
+	if err := a.Check(c.Request); err != nil {
+		return err
+	}
+	preview := c.dryRun || c.savePlan != ""
+	if !preview {
+		if err := a.Writable(c.Request); err != nil {
+			return err
+		}
+		if c.yes {
+			return c.start(ctx, a)
+		}
+		if !interactive() {
+			return app.Refuse(fmt.Errorf("%s changes the broker, and there is no terminal to ask on: see the plan with --dry-run, then pass --yes", c.Action))
+		}
+	}
+	plan, err := a.Plan(ctx, c.Request)
+	if err != nil {
+		return err
+	}
+	if preview {
+		return c.show(plan, plan.Close())
+	}
+	defer func() { err = cmp.Or(err, plan.Close()) }()
+	return c.propose(ctx, a, plan)
+}
+
+func (c *change) start(ctx context.Context, a *app.App) error {
+	if err := c.challenge(ctx, a.Challenge(c.Request)); err != nil {
+		return err
+	}
+	run, err := a.Start(ctx, c.Request)
+	if err != nil {
+		return err
+	}
+	return c.follow(ctx, run)
+}
+
+// show ends a dry run.
+func (c *change) show(plan *app.Plan, closeErr error) (err error) {
+	if c.savePlan != "" {
+		if err := plan.Save(c.savePlan); err != nil {
+			return err
+		}
+	}
+	if c.format == formatTable {
+		printPlan(c.out, plan)
+	} else {
+		err = c.printJSON(dryRunJSON{Plan: plan, DryRun: true, Stayed: plan.Staying, InDoubt: []struct{}{}})
+	}
+	if c.savePlan != "" {
+		c.tell("Nothing was changed. To run this plan: %s", text.Shell("acemq-tui", "apply", c.savePlan))
+	} else {
+		c.tell("Nothing was changed.")
+	}
+	return cmp.Or(closeErr, plan.Gap(), err)
+}
+
+// dryRunJSON has the fields of a run's result too, so that one script can read both.
+type dryRunJSON struct {
+	DryRun  bool       `json:"dry_run"`
+	Run     string     `json:"run"`
+	Moved   int        `json:"moved"`
+	Stayed  int        `json:"stayed"`
+	InDoubt []struct{} `json:"in_doubt"`
+	*app.Plan
+}
+
+// propose asks about a plan, and runs it. One that would move nothing needs no consent; its run
+// gives the reasons and the exit code.
+func (c *change) propose(ctx context.Context, a *app.App, plan *app.Plan) error {
+	printPlan(os.Stderr, plan)
+	if plan.Moving > 0 || plan.Request.Select.Exact == nil {
+		question := fmt.Sprintf("%s %s?", capital(string(plan.Action)), text.Count(plan.Moving, "message"))
+		if err := c.agree(ctx, question, a.Challenge(plan.Request)); err != nil {
+			return err
+		}
+		plan.Request.Confirm = c.Confirm
+	} else {
+		plan.Request.Confirm = a.Challenge(plan.Request)
+	}
+	run, err := plan.Start(ctx)
+	if err != nil {
+		return err
+	}
+	return c.follow(ctx, run)
+}
+
+// agree asks for a y, or on a protected profile for the name.
+func (c *change) agree(ctx context.Context, question, challenge string) error {
+	if challenge != "" && c.Confirm == "" {
+		return c.challenge(ctx, challenge)
+	}
+	answer, err := ask(ctx, question+" [y/N] ")
+	if answer = strings.ToLower(answer); err == nil && answer != "y" && answer != "yes" {
+		err = errors.New("cancelled: nothing was changed")
+	}
+	return err
+}
+
+// challenge has the name typed, if one is needed and can be. The run checks the answer.
+func (c *change) challenge(ctx context.Context, want string) (err error) {
+	if want != "" && c.Confirm == "" && interactive() {
+		c.Confirm, err = ask(ctx, fmt.Sprintf("This profile is protected. Type %s to go ahead: ", want))
+	}
+	return err
+}
+
+func capital(word string) string { return strings.ToUpper(word[:1]) + word[1:] }

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"syscall"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/text"
+)
+
+// The exit codes are fixed: scripts depend on them.
+const (
+	exitDone    = 0
+	exitFailed  = 1
+	exitUsage   = 2
+	exitPartial = 3
+	exitRefused = 4
+	// ExitInterrupted is the code after a signal.
+	ExitInterrupted = 130
+)
+
+// findings is a check that ran well and found something. It exits as a partial result does.
+type findings struct{ error }
+
+// urlPassword finds a password in a URL that was typed where it does not belong, and is being quoted back.
+var urlPassword = regexp.MustCompile(`(://[^\s:/@]*):\S*@`)
+
+// exit is the one place where an error is printed and becomes an exit code.
+func (sh *shell) exit(ctx context.Context, err error) int {
+	if err == nil || sh.out.closed && errors.Is(err, syscall.EPIPE) {
+		return exitDone // The reader, such as head, has had all that it wanted.
+	}
+	if sh.options.Log != nil {
+		sh.options.Log.Error("exit", "error", urlPassword.ReplaceAllString(err.Error(), "$1:***@"))
+	}
+	if !errors.Is(err, context.Canceled) {
+		sh.say(text.Block(urlPassword.ReplaceAllString(err.Error(), "$1:***@")))
+	}
+	var usage *app.UsageError
+	var partial *app.PartialError
+	var found *findings
+	switch {
+	case ctx.Err() != nil:
+		return ExitInterrupted
+	case errors.As(err, &partial), errors.As(err, &found):
+		return exitPartial
+	case errors.As(err, &usage):
+		return exitUsage
+	case app.Refused(err):
+		return exitRefused
+	}
+	return exitFailed
+}

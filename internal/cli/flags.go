@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+func (sh *shell) addGlobalFlags(root *cobra.Command) {
+	f, o := root.PersistentFlags(), &sh.options
+	f.SortFlags = false
+	f.StringArrayVar(&o.URLs, "url", nil, "broker `URL`; repeat for a cluster ($ACEMQ_URL; default amqp://guest:guest@localhost:5672/)")
+	f.StringVar(&o.ManagementURL, "management-url", "", "management API `URL`, or none ($ACEMQ_MANAGEMENT_URL; default: port 15672)")
+	f.StringVar(&o.StreamAddress, "stream-address", "", "stream `HOST:PORT` ($ACEMQ_STREAM_ADDRESS; default: port 5552)")
+	f.StringVar(&o.Profile, "profile", "", "profile `NAME` in the config file ($ACEMQ_PROFILE)")
+	f.BoolVar(&o.ReadOnly, "read-only", false, "refuse every change ($ACEMQ_READ_ONLY)")
+	f.VarP(&sh.format, "output", "o", "table, json or jsonl")
+	f.StringVar(&o.CAFile, "ca-file", "", "PEM `FILE` of a private certificate authority")
+	f.StringVar(&o.CertFile, "cert-file", "", "PEM `FILE` of a client certificate")
+	f.StringVar(&o.KeyFile, "key-file", "", "PEM `FILE` of the client certificate's key")
+	f.StringVar(&o.ServerName, "server-name", "", "`NAME` to expect in the broker's certificate")
+	f.StringVar(&o.Assume, "assume", "", "queue `TYPE` without the management API: classic, stream, quorum:LIMIT, quorum:unlimited")
+	f.BoolVar(&o.SpendDelivery, "spend-delivery", false, "look at a quorum queue even if its delivery counts cannot be renewed")
+	f.Var(positive{&o.MaxHeld}, "max-held", "hold at most `N` messages at once (default 100000)")
+	f.Var(size{&o.MaxHeldBytes}, "max-held-bytes", "hold at most `SIZE` at once (default 256MiB)")
+	f.DurationVar(&o.Timeout, "timeout", 0, "how long to wait for a blocked, silent or lost broker (default 1m)")
+	f.StringArrayVar(&o.Schemas.Proto, "proto", nil, ".proto `FILE` or descriptor set, for protobuf bodies")
+	f.StringVar(&o.Schemas.ProtoMessage, "proto-message", "", "protobuf message `NAME` to read bodies as")
+	f.StringVar(&o.Schemas.AvroSchema, "avro-schema", "", "schema `FILE`, for Avro bodies")
+	f.StringVar(&sh.debugPath, "debug", "", "append a log to `FILE`")
+	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"table", "json", "jsonl"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = root.RegisterFlagCompletionFunc("profile", completeProfiles)
+}
+
+// flags returns a command's flags, which help lists in the order that they are added.
+func flags(cmd *cobra.Command) *pflag.FlagSet {
+	cmd.Flags().SortFlags = false
+	return cmd.Flags()
+}
+
+// takesName has a command take a queue's or a stream's name.
+func (sh *shell) takesName(cmd *cobra.Command, s *app.Source) {
+	cmd.ValidArgsFunction = sh.completeSource
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		given := len(args)
+		for _, other := range []string{s.File, s.Run} {
+			if other != "" {
+				given++
+			}
+		}
+		switch {
+		case given > 1:
+			return errors.New("name only one source; an expression with spaces needs quotes")
+		case len(args) == 1 && args[0] != "":
+			s.Name = args[0]
+		case len(args) == given:
+			return errors.New("name the queue or stream; acemq-tui queues lists those with dead letters")
+		}
+		return nil
+	}
+}
+
+// takesSource has a command take a queue, a stream with a range, or a file.
+func (sh *shell) takesSource(cmd *cobra.Command, s *app.Source) {
+	sh.takesName(cmd, s)
+	if !s.Stream {
+		flags(cmd).StringVar(&s.File, "file", "", "read the archive at `PATH`, not a queue")
+	}
+	f, r := flags(cmd), &s.Range
+	f.StringVar(&r.From, "from", "", "in a stream, start at `WHEN`: first, an offset, a time (03:10) or an age (15m)")
+	f.StringVar(&r.To, "to", "", "in a stream, end with `WHEN` (default: the end at the start)")
+	f.Var(positive{&r.Last}, "last", "in a stream, the last `N` messages")
+	f.BoolVar(&r.Follow, "follow", false, "in a stream, go on as messages arrive")
+}
+
+func addSelectFlags(cmd *cobra.Command, s *replay.Selection) {
+	f := flags(cmd)
+	f.Var(conjunction{&s.Where}, "where", "only messages that match `EXPR`, such as 'body.amount > 100'")
+	f.Var(names{&s.IDs}, "id", "only the message with this `ID` or message_id; repeatable")
+	f.Var(names{&s.Groups}, "group", "only the cause with this `ID`, as groups shows it; repeatable")
+	f.StringVar(&s.By, "by", "", "group by `EXPR`, such as body.tenant, and not by cause")
+	f.Var(positive{&s.Limit}, "limit", "only the first `N` that match")
+	f.BoolVar(&s.All, "all", false, "every message")
+}
+
+func (sh *shell) addTargetFlags(cmd *cobra.Command, t *replay.Target) {
+	sh.addToQueueFlag(cmd, t, "send to `QUEUE`, not to where each failed")
+	f := flags(cmd)
+	f.Var(name{&t.Exchange}, "to-exchange", "send to `EXCHANGE`")
+	f.Var(optional{&t.RoutingKey}, "routing-key", "routing `KEY` for --to-exchange (default: each message's own)")
+	f.BoolVar(&t.ViaExchange, "via-exchange", false, "take the original exchange and key, to every queue bound there")
+	f.Var(name{&t.JMS}, "to-jms", "send to a JMS `DESTINATION`, such as 'queue://orders?amqp=true'")
+	f.StringArrayVar(&t.Redirect, "redirect", nil, "send what failed in one queue to another, as `OLD=NEW`; repeatable")
+	addToProfileFlag(cmd, t)
+}
+
+func (sh *shell) addToQueueFlag(cmd *cobra.Command, t *replay.Target, usage string) {
+	flags(cmd).Var(name{&t.Queue}, "to-queue", usage)
+	_ = cmd.RegisterFlagCompletionFunc("to-queue", sh.completeQueues)
+}
+
+func addToProfileFlag(cmd *cobra.Command, t *replay.Target) {
+	flags(cmd).Var(name{&t.Profile}, "to-profile", "the target is on the broker and vhost of `PROFILE`")
+	_ = cmd.RegisterFlagCompletionFunc("to-profile", completeProfiles)
+}
+
+func addEditFlags(cmd *cobra.Command, r *app.Request) {
+	f, e := flags(cmd), &r.Edits
+	f.StringArrayVar(&e.Set, "set", nil, "change a body field, as `PATH=TEXT` or PATH:=JSON; += adds a new one")
+	f.StringArrayVar(&e.Unset, "unset", nil, "remove the body field at `PATH`")
+	f.StringArrayVar(&e.SetHeader, "set-header", nil, "set a header, as `NAME=TEXT` or NAME:=JSON")
+	f.StringArrayVar(&e.RemoveHeader, "remove-header", nil, "remove the header `NAME`")
+	f.StringArrayVar(&e.SetProperty, "set-property", nil, "set a property, as `NAME=VALUE`")
+	f.Var(name{&e.Transform}, "transform", "pipe each body through the shell `COMMAND`")
+	f.BoolVar(&r.KeepDeaths, "keep-deaths", false, "keep x-death and its companions")
+}
+
+func addRateFlag(cmd *cobra.Command, p *replay.Pace) {
+	flags(cmd).Float64Var(&p.Rate, "rate", 0, "at most `N` messages a second")
+}
+
+func addPaceFlags(cmd *cobra.Command, p *replay.Pace) {
+	addRateFlag(cmd, p)
+	f := flags(cmd)
+	f.Var(positive{&p.Canary}, "canary", "send `N` first, and stop if they fail again")
+	f.DurationVar(&p.CanaryWait, "canary-wait", 0, "how long to watch the canary (default 5s)")
+	f.Var(positive{&p.MaxTargetDepth}, "max-target-depth", "pause while a target has `N` messages ready")
+}
+
+func addRotateFlag(cmd *cobra.Command, rotate *bool) {
+	flags(cmd).BoolVar(rotate, "rotate", false, "reach past the hold cap by putting skipped messages back at the tail")
+}

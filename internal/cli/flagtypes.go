@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"errors"
+	"strconv"
+
+	"github.com/acemq/acemq-tui/internal/config"
+)
+
+// These flag types refuse what an unset shell variable leaves behind. Taken as "not given",
+// --where "" would select everything and --limit 0 lift the limit.
+
+var errEmpty = errors.New("it is empty")
+
+// name is a string that may not be empty.
+type name struct{ to *string }
+
+func (n name) String() string { return *n.to }
+func (name) Type() string     { return "string" }
+
+func (n name) Set(s string) error {
+	if *n.to = s; s == "" {
+		return errEmpty
+	}
+	return nil
+}
+
+// names is a repeatable name.
+type names struct{ to *[]string }
+
+func (names) String() string { return "" }
+func (names) Type() string   { return "stringArray" }
+
+func (n names) Set(s string) error {
+	*n.to = append(*n.to, "")
+	return name{&(*n.to)[len(*n.to)-1]}.Set(s)
+}
+
+// conjunction is a filter that, when repeated, narrows and does not replace.
+type conjunction struct{ to *string }
+
+func (c conjunction) String() string { return *c.to }
+func (conjunction) Type() string     { return "string" }
+
+func (c conjunction) Set(s string) error {
+	if *c.to != "" && s != "" {
+		s = "(" + *c.to + ") && (" + s + ")"
+	}
+	return name(c).Set(s)
+}
+
+// optional is a string for which empty and not given differ.
+type optional struct{ to **string }
+
+func (optional) String() string { return "" }
+func (optional) Type() string   { return "string" }
+
+func (o optional) Set(s string) error {
+	*o.to = &s
+	return nil
+}
+
+type positive struct{ to *int }
+
+func (p positive) String() string { return strconv.Itoa(*p.to) }
+func (positive) Type() string     { return "int" }
+
+func (p positive) Set(s string) (err error) {
+	if *p.to, err = strconv.Atoi(s); err != nil || *p.to < 1 {
+		return errors.New("write a whole number from 1 up, without separators")
+	}
+	return nil
+}
+
+type size struct{ to *int64 }
+
+func (size) String() string { return "" }
+func (size) Type() string   { return "size" }
+
+func (s size) Set(value string) error { return (*config.Size)(s.to).UnmarshalText([]byte(value)) }

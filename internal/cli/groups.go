@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/cause"
+	"github.com/acemq/acemq-tui/internal/text"
+)
+
+func newGroups(sh *shell) *cobra.Command {
+	var q app.Query
+	cmd := &cobra.Command{
+		Use:     "groups SOURCE",
+		Short:   "Show the causes of failure, largest first",
+		GroupID: looking,
+		Example: `  acemq-tui groups orders.dlq
+  acemq-tui groups orders.dlq --by body.tenant
+  acemq-tui replay orders.dlq --group ID     # with an id from the first column`,
+		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.groups(ctx, a, q) }),
+	}
+	sh.addQueryFlags(cmd, &q)
+	return cmd
+}
+
+func (sh *shell) groups(ctx context.Context, a *app.App, q app.Query) error {
+	if q.Source.Range.Follow {
+		return app.Usage(errors.New("groups needs an end to count to: leave out --follow"))
+	}
+	groups, report, err := a.Groups(ctx, q)
+	if !hasResult(err) {
+		return err
+	}
+	switch sh.format {
+	case formatTable:
+		sh.printGroups(groups)
+	default:
+		// A write error is the same at the final flush.
+		_ = sh.printJSON(struct {
+			app.Coverage
+			Matched int           `json:"matched"`
+			Groups  []cause.Group `json:"groups"`
+		}{report.Coverage, report.Matched, append([]cause.Group{}, groups...)})
+	}
+	sh.tellCoverage(q.Source, report)
+	return err
+}
+
+// printGroups gives each cause a few lines, since an error rarely fits beside its figures.
+func (sh *shell) printGroups(groups []cause.Group) {
+	const shown = 50
+	limit := width(os.Stdout, 400) - 2
+	for i, g := range groups {
+		if i == shown && isTerminal(os.Stdout) {
+			fmt.Fprintf(sh.out, "and %s; -o json lists them all\n", text.Count(len(groups)-shown, "smaller group"))
+			return
+		}
+		detail := func(s string) { fmt.Fprintf(sh.out, "  %s\n", text.Cut(oneLine(s, limit), limit)) }
+		fmt.Fprintf(sh.out, "%s  %s (%.0f%%)", g.ID, text.Count(g.Count, "message"), 100*g.Share)
+		if g.Origin != "" {
+			fmt.Fprintf(sh.out, " from %s", text.Line(g.Origin))
+		}
+		if g.Replayed > 0 {
+			fmt.Fprintf(sh.out, ", %s replayed before", text.Number(g.Replayed))
+		}
+		fmt.Fprintln(sh.out)
+		detail(g.Cause)
+		if !g.First.IsZero() {
+			fmt.Fprintf(sh.out, "  %s  %s\n", cause.Sparkline(g.Timeline, 24), period(g.First, g.Last))
+		}
+		for _, trait := range g.Traits {
+			detail(trait.String())
+		}
+		if g.ID != cause.OtherID {
+			detail(fmt.Sprintf("example %s %s", g.Example.ID, g.Example.Error))
+		}
+		fmt.Fprintln(sh.out)
+	}
+}
+
+func period(first, last time.Time) string {
+	from, to := clock(first), clock(last)
+	if day := len(time.DateOnly) + 1; from[:day] == to[:day] {
+		to = to[day:]
+	}
+	return from + " to " + to
+}

@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/pretty"
+
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/message"
+)
+
+// messagePrinter prints messages as they come, masked: as JSON, a line each, or whole.
+type messagePrinter struct {
+	jsonList
+	full bool
+}
+
+func (p *messagePrinter) print(l *letter.Letter) error {
+	l = l.Shown()
+	if p.format != formatTable {
+		return p.add(toJSON(l))
+	}
+	if p.count++; p.full {
+		return p.printWhole(l)
+	}
+	return p.printLine(l)
+}
+
+type messageJSON struct {
+	ID         message.ID         `json:"id"`
+	MessageID  string             `json:"message_id"`
+	Offset     *int64             `json:"offset"`
+	Queue      string             `json:"queue"`
+	Exchange   string             `json:"exchange"`
+	RoutingKey string             `json:"routing_key"`
+	Origin     originJSON         `json:"origin"`
+	Failure    failureJSON        `json:"failure"`
+	Properties message.Properties `json:"properties"`
+	Headers    json.RawMessage    `json:"headers"`
+	Size       int                `json:"size"`
+	Format     string             `json:"format"`
+	Problem    string             `json:"problem,omitempty"`
+	Text       string             `json:"text"`
+}
+
+type originJSON struct {
+	Queue      string `json:"queue"`
+	Exchange   string `json:"exchange"`
+	RoutingKey string `json:"routing_key"`
+	Evidence   string `json:"evidence"`
+}
+
+type failureJSON struct {
+	Convention string    `json:"convention"`
+	Reason     string    `json:"reason"`
+	Error      string    `json:"error"`
+	ErrorType  string    `json:"error_type,omitempty"`
+	Stack      string    `json:"stack,omitempty"`
+	At         time.Time `json:"failed_at,omitzero"`
+	Attempts   int       `json:"attempts"`
+	Deaths     int       `json:"deaths"`
+	Replays    int       `json:"replays"`
+}
+
+func toJSON(l *letter.Letter) *messageJSON {
+	f, content, body := l.Failure(), l.Content(), l.Decoded()
+	m := &messageJSON{
+		ID: l.ID(), MessageID: content.Properties.MessageID, Queue: l.Queue, Exchange: l.Exchange, RoutingKey: l.RoutingKey,
+		Origin:     originJSON{f.Origin.Queue, f.Origin.Exchange, f.Origin.RoutingKey, f.Origin.Evidence},
+		Failure:    failureJSON{f.Convention, f.Reason, f.Error, f.ErrorType, f.Stack, f.At, f.Attempts, f.Deaths, f.Replays},
+		Properties: content.Properties, Headers: content.Headers.PlainJSON(),
+		Size: len(content.Body), Format: body.Format, Problem: body.Problem, Text: string(body.Text),
+	}
+	if l.InStream {
+		m.Offset = &l.Offset
+	}
+	if year := f.At.Year(); year < 0 || year > 9999 {
+		m.Failure.At = time.Time{} // JSON has no form for it.
+	}
+	return m
+}
+
+// printLine uses fixed columns, since a followed stream has no last row to measure.
+func (p *messagePrinter) printLine(l *letter.Letter) error {
+	total := width(os.Stdout, 200)
+	errorWidth := max((total-60)/2, 20)
+	line := func(offset, id, at, origin, failure, body string) error {
+		if l.InStream {
+			id = fmt.Sprintf("%-9s  %s", offset, id)
+		}
+		s := fmt.Sprintf("%s  %-14s  %-16s  %-*s  %s", id, at, origin, errorWidth, text.Cut(failure, errorWidth), body)
+		_, err := fmt.Fprintln(p.out, text.Cut(strings.TrimRight(s, " "), total))
+		return err
+	}
+	if p.count == 1 {
+		_ = line("OFFSET", "ID              ", "FAILED", "ORIGIN", "ERROR", "BODY") // The next line meets the same error.
+	}
+	f, body := l.Failure(), l.Decoded().Text
+	at := "-"
+	if !f.At.IsZero() {
+		at = f.At.Local().Format("01-02 15:04:05")
+	}
+	return line(fmt.Sprint(l.Offset), l.ID().String(), at, text.Line(orDash(f.Origin.Queue)),
+		oneLine(orDash(f.Error), errorWidth), oneLine(string(body[:min(len(body), 4*total)]), total))
+}
+
+func oneLine(s string, limit int) string {
+	return text.Line(strings.Join(strings.Fields(text.Cut(s, 2*limit)), " "))
+}
+
+func (p *messagePrinter) printWhole(l *letter.Letter) error {
+	f, content, body := l.Failure(), l.Content(), l.Decoded()
+	if p.count > 1 {
+		fmt.Fprintln(p.out)
+	}
+	t := newTable(p.out, "")
+	row := func(name, value string) {
+		if value != "" {
+			t.row(name, value)
+		}
+	}
+	row("id", l.ID().String())
+	if l.InStream {
+		row("offset", fmt.Sprintf("%d in %s", l.Offset, l.Queue))
+	}
+	if f.Convention != "" {
+		row("failed", fmt.Sprintf("%s, %s (%s)", clock(f.At), cmp.Or(f.Reason, "no reason given"), f.Convention))
+	}
+	row("error", f.Error)
+	row("origin", fmt.Sprintf("%s (%s)", cmp.Or(f.Origin.Queue, "unknown"), f.Origin.Evidence))
+	if f.Origin.HasRoute {
+		row("first route", fmt.Sprintf("exchange %q, key %q", f.Origin.Exchange, f.Origin.RoutingKey))
+	}
+	for _, d := range l.Deaths() {
+		row("death", fmt.Sprintf("%s, %s in %s, %s", clock(d.Time), d.Reason, d.Queue, text.Count(d.Count, "time")))
+	}
+	properties, _ := json.Marshal(content.Properties)
+	gjson.ParseBytes(properties).ForEach(func(name, value gjson.Result) bool {
+		row(name.Str, value.String())
+		return true
+	})
+	for _, name := range content.Headers.Names() {
+		if v := content.Headers[name]; !message.IsDeathHeader(name) && (f.Stack == "" || v.String() != f.Stack) {
+			row("header "+text.Cut(name, 40), fmt.Sprintf("%s (%s)", v, v.Kind()))
+		}
+	}
+	row("body", fmt.Sprintf("%s, %s", body.Format, text.Count(len(content.Body), "byte")))
+	row("problem", body.Problem)
+	if err := t.Flush(); err != nil {
+		return err
+	}
+	shown := body.Text
+	if bytes.Equal(shown, body.JSON) {
+		shown = pretty.Pretty(shown)
+	}
+	_, err := fmt.Fprintln(p.out, strings.TrimRight(text.Block(string(shown)+"\n"+f.Stack), "\n"))
+	return err
+}

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acemq/acemq-tui/internal/app"
+)
+
+func newOpen(sh *shell) *cobra.Command {
+	var source app.Source
+	cmd := &cobra.Command{
+		Use:     "open SOURCE",
+		Short:   "Open the UI in one queue, stream or archive",
+		GroupID: looking,
+		Example: `  acemq-tui open orders.dlq
+  acemq-tui open --file incident.jsonl`,
+		RunE: func(cmd *cobra.Command, _ []string) error { return sh.showUI(cmd.Context(), &source) },
+	}
+	sh.takesSource(cmd, &source)
+	return cmd
+}
+
+var errNoTerminal = app.Usage(errors.New("the UI needs a terminal; acemq-tui --help lists the commands for scripts"))
+
+func hasScreen() bool { return isTerminal(os.Stdin) && isTerminal(os.Stdout) }
+
+func (sh *shell) showUI(ctx context.Context, source *app.Source) error {
+	if !hasScreen() {
+		return errNoTerminal
+	}
+	a, err := sh.app()
+	if err != nil {
+		return err
+	}
+	return sh.launch(ctx, a, source)
+}

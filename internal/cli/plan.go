@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+func printPlan(w io.Writer, p *app.Plan) {
+	fmt.Fprintf(w, "Plan: %s %s from %s (read %s)\n", p.Action, text.Count(p.Moving, "message"), text.Line(p.Source), p.Coverage)
+	printLines(w, "To", p.Targets)
+	printLines(w, "Staying", p.Obstacles)
+	printLines(w, "Rewrites", p.Rewrites)
+	printLines(w, "Warnings", p.Warnings)
+	if p.Edited > 0 {
+		fmt.Fprintf(w, "Edits (%s of %s shown)\n", text.Number(len(p.Diffs)), text.Number(p.Edited))
+	}
+	for _, diff := range p.Diffs {
+		fmt.Fprintf(w, "  %s %s\n", diff.ID, text.Line(diff.MessageID))
+		for line := range strings.Lines(diff.Text) {
+			fmt.Fprintf(w, "    %s\n", text.Line(strings.TrimSuffix(line, "\n")))
+		}
+	}
+	notes := p.Notes
+	if p.Lacking > 0 {
+		notes = append(notes, lacking(p.Lacking))
+	}
+	if p.Gone > 0 {
+		notes = append(notes, gone(p.Gone))
+	}
+	if pace := p.Request.Pace.String(); pace != "" {
+		notes = append(notes, pace)
+	}
+	for _, note := range notes {
+		fmt.Fprintf(w, "Note: %s\n", text.Line(note))
+	}
+}
+
+func printLines(w io.Writer, title string, lines []replay.Line) {
+	const shown = 20
+	if len(lines) == 0 {
+		return
+	}
+	fmt.Fprintln(w, title)
+	for _, line := range lines[:min(len(lines), shown)] {
+		if line.Queues != nil {
+			line.Text += ", which reaches " + strings.Join(line.Queues, ", ")
+		}
+		fmt.Fprintf(w, "  %7s  %s\n", text.Number(line.Count), text.Line(line.Text))
+	}
+	if len(lines) > shown {
+		fmt.Fprintf(w, "  and %s; -o json lists them\n", text.Count(len(lines)-shown, "more line"))
+	}
+}
+
+func gone(n int) string {
+	return fmt.Sprintf("%s of the plan's messages are gone from the source", text.Number(n))
+}

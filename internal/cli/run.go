@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/text"
+)
+
+// follow shows a run's progress until it ends, then its result.
+func (sh *shell) follow(ctx context.Context, run *app.Run) error {
+	tick := time.NewTicker(100 * time.Millisecond)
+	defer tick.Stop()
+	start, before := time.Now(), run.Progress().Moved
+	onTerminal, stopping, told := isTerminal(os.Stderr), ctx.Done(), ""
+	for {
+		select {
+		case <-run.Done():
+			sh.setStatus("")
+			result, err := run.Wait()
+			return cmp.Or(err, sh.printResult(result))
+		case <-stopping:
+			stopping = nil
+			sh.say("stopping once the messages in flight have settled")
+		case <-tick.C:
+			p := run.Progress()
+			if onTerminal {
+				sh.setStatus(progressLine(p, float64(p.Moved-before)/time.Since(start).Seconds(), width(os.Stderr, 80)-1))
+			} else if topic := withoutFigures(p.Waiting); topic != "" && topic != told {
+				told = topic
+				sh.notice(p.Waiting)
+			}
+		}
+	}
+}
+
+// withoutFigures lets a log say a wait once, and not again each time that a count in it changes.
+func withoutFigures(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= '0' && r <= '9' {
+			return -1
+		}
+		return r
+	}, s)
+}
+
+func progressLine(p app.Progress, rate float64, limit int) string {
+	const cells = 20
+	line := text.Number(p.Moved) + " moved"
+	if p.Total > 0 {
+		done := min(p.Done, p.Total)
+		full := done * cells / p.Total
+		line = fmt.Sprintf("%s%s %3d%%  %s", strings.Repeat("█", full), strings.Repeat("░", cells-full), done*100/p.Total, line)
+	}
+	if p.Stayed > 0 {
+		line += ", " + text.Number(p.Stayed) + " stayed"
+	}
+	return text.Cut(line+"  "+cmp.Or(text.Line(p.Waiting), text.Number(int(rate))+"/s"), limit)
+}
+
+var pastTense = map[app.Action]string{
+	app.Replay: "Replayed", app.Park: "Parked", app.Discard: "Discarded", app.Import: "Imported", app.Undo: "Put back", app.Renew: "Renewed",
+}
+
+func (sh *shell) printResult(r app.Result) error {
+	if r.Lacking > 0 {
+		sh.notice(lacking(r.Lacking))
+	}
+	if r.Gone > 0 {
+		sh.notice(gone(r.Gone))
+	}
+	if sh.format != formatTable {
+		return sh.printJSON(r)
+	}
+	fmt.Fprintf(sh.out, "%s %s of %s from %s", pastTense[r.Action], text.Number(r.Moved), text.Count(r.Matched, "selected message"), text.Line(r.Source))
+	if r.Scanned > 0 || r.Ended {
+		fmt.Fprintf(sh.out, " (read %s)", r.Coverage)
+	}
+	fmt.Fprintf(sh.out, ". Run %s.\n", r.Run)
+	printLines(sh.out, "To", r.Targets)
+	if n := len(r.InDoubt); n > 0 {
+		const shown = 10
+		fmt.Fprintf(sh.out, "In doubt: %s may have arrived twice\n", text.Count(n, "message"))
+		for _, ref := range r.InDoubt[:min(n, shown)] {
+			fmt.Fprintf(sh.out, "  %s %s\n", ref.ID, text.Line(ref.MessageID))
+		}
+		if n > shown {
+			fmt.Fprintf(sh.out, "  For the whole list: acemq-tui history %s\n", r.Run)
+		}
+	}
+	if r.Moved > 0 && (r.Action == app.Park || r.Action == app.Discard) {
+		fmt.Fprintf(sh.out, "To put them back: acemq-tui undo %s\n", r.Run)
+	}
+	return sh.out.Flush()
+}
