@@ -1,0 +1,49 @@
+package app
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/text"
+)
+
+// Writable refuses a request if either end is read-only. The broker layer would too, but only after
+// the look.
+func (a *App) Writable(req Request) error {
+	destination, err := a.destination(req.Target)
+	if err == nil && (a.Settings.ReadOnly || destination.Settings.ReadOnly) {
+		return fmt.Errorf("%s %s: %w", req.Action, req.Source, broker.ErrReadOnly)
+	}
+	return err
+}
+
+// Challenge returns what must be typed into a request's Confirm, or "" if no protected profile is
+// involved. A renewal changes nothing that anyone could miss, and needs none.
+func (a *App) Challenge(req Request) string {
+	destination, err := a.destination(req.Target)
+	if (req.Action != Renew || req.Rotate) && (a.Settings.Protected || err == nil && destination.Settings.Protected) {
+		return req.subject()
+	}
+	return ""
+}
+
+// allow applies the profile's guards to a change.
+func (a *App) allow(req Request) error {
+	if err := a.Writable(req); err != nil {
+		return err
+	}
+	if want := a.Challenge(req); want != "" && req.Confirm != want {
+		return refuse("this profile is protected: a change needs the name typed, or %s", text.Shell("--confirm", want))
+	}
+	return nil
+}
+
+// SetOffset stores a consumer's offset in the request's stream. Of the request, only Source, Force
+// and Confirm count.
+func (a *App) SetOffset(ctx context.Context, req Request, consumer string, offset int64) error {
+	if err := a.allow(req); err != nil {
+		return err
+	}
+	return a.Streams.SetOffset(ctx, req.Source.Name, consumer, offset, req.Force)
+}
