@@ -9,9 +9,11 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+	"unicode"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
@@ -100,7 +102,17 @@ func depth(ch *amqp.Channel, queue string) (Depth, error) {
 		return Depth{}, &Refusal{Code: amqp.NotFound, Reason: "a queue's name has 1 to 255 bytes"}
 	}
 	q, err := ch.QueueDeclarePassive(queue, false, false, false, false, nil)
-	return Depth{Ready: q.Messages, Consumers: q.Consumers}, err
+	return Depth{Ready: q.Messages, Consumers: q.Consumers}, missing(queue, err)
+}
+
+// missing sees through 3.13's answer about a missing name outside ASCII: it fails to word its 404,
+// and sends 541.
+func missing(name string, err error) error {
+	var reply *amqp.Error
+	if errors.As(err, &reply) && reply.Code == amqp.InternalError && strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return &Refusal{Code: amqp.NotFound, Reason: "NOT_FOUND"}
+	}
+	return err
 }
 
 // CheckExchange returns ErrNotFound if there is no such exchange.
@@ -109,7 +121,7 @@ func (c *Client) CheckExchange(ctx context.Context, exchange string) error {
 		return nil
 	}
 	return c.ask(ctx, func(ch *amqp.Channel) error {
-		return ch.ExchangeDeclarePassive(exchange, amqp.ExchangeDirect, false, false, false, false, nil)
+		return missing(exchange, ch.ExchangeDeclarePassive(exchange, amqp.ExchangeDirect, false, false, false, false, nil))
 	})
 }
 

@@ -115,14 +115,17 @@ func secure(ctx context.Context, raw net.Conn, address string, cfg *tls.Config) 
 
 func (c *Client) loginFailure(address string, err error) error {
 	denied := &Refusal{Code: amqp.AccessRefused, Reason: "ACCESS_REFUSED"}
+	var reply *amqp.Error
 	switch {
+	case errors.As(err, &reply) && reply.Server && reply.Code == amqp.NotAllowed:
+		return fmt.Errorf("%s has no vhost %q that %q may use now; check the URL's path and the user's permissions (%w)",
+			address, c.cfg.Vhost, c.cfg.User, translate(err))
+	case errors.As(err, &reply) && reply.Server:
+		return translate(err)
 	case errors.Is(err, amqp.ErrCredentials) && c.cfg.External:
 		return fmt.Errorf("%s refused the client certificate as a login; check that its name is a user (%w)", address, denied)
 	case errors.Is(err, amqp.ErrCredentials):
 		return fmt.Errorf("%s refused the login of %q; check the user name and password (%w)", address, c.cfg.User, denied)
-	case errors.Is(err, amqp.ErrVhost):
-		return fmt.Errorf("%s has no vhost %q that %q may use; check the URL's path and the user's permissions (%w)",
-			address, c.cfg.Vhost, c.cfg.User, denied)
 	case errors.Is(err, amqp.ErrSASL):
 		return fmt.Errorf("%s does not offer the login mechanism %s (%w)", address, c.mechanism(), denied)
 	case c.cfg.TLS != nil:

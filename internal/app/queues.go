@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
+	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/topology"
 )
 
@@ -14,6 +17,9 @@ func (a *App) Survey(ctx context.Context) (*topology.Estate, error) {
 	if a.Management != nil {
 		var estate *topology.Estate
 		if estate, err = topology.Survey(ctx, a.Management); err == nil || ctx.Err() != nil {
+			if err == nil {
+				a.freshen(ctx, estate)
+			}
 			return estate, err
 		}
 	}
@@ -22,4 +28,27 @@ func (a *App) Survey(ctx context.Context) (*topology.Estate, error) {
 		return nil, pingErr
 	}
 	return nil, fmt.Errorf("only the management API can list queues: %w. A queue can still be read by name, with --assume", err)
+}
+
+// freshen asks quorum queues of failed messages for their depth, for as long as nobody would notice.
+// Their statistics are up to five seconds old, which shows a queue full just after its replay.
+func (a *App) freshen(ctx context.Context, estate *topology.Estate) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	start := time.Now()
+	for i := range estate.Queues {
+		q := &estate.Queues[i]
+		if q.Type != topology.Quorum || q.Role != convention.DeadLetter && q.Role != convention.Parking {
+			continue
+		}
+		depth, err := a.Broker.Depth(ctx, q.Name)
+		if err != nil {
+			break
+		}
+		q.Ready, q.Unacked = depth.Ready, min(q.Unacked, max(q.Depth()-depth.Ready, 0))
+		if time.Since(start) > 200*time.Millisecond {
+			break
+		}
+	}
+	slices.SortStableFunc(estate.Queues, func(a, b topology.Entry) int { return b.Depth() - a.Depth() })
 }

@@ -3,6 +3,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -68,7 +69,7 @@ some selected messages stayed; 4 refused by a guard; 130 interrupted.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			if err := cmd.ValidateRequiredFlags(); err != nil {
+			if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
 				return err
 			}
 			sh.started = true
@@ -88,7 +89,7 @@ some selected messages stayed; 4 refused by a guard; 130 interrupted.`,
 		newOpen, newQueues, newGroups, newPeek, newExport,
 		newReplay, newPark, newDiscard, newImport, newApply,
 		newHistory, newResume, newUndo,
-		newStream, newVersion,
+		newStream, newDemo, newVersion,
 	} {
 		root.AddCommand(command(sh))
 	}

@@ -21,6 +21,8 @@ import (
 type messagePrinter struct {
 	jsonList
 	full bool
+	// originWidth is set by the first line.
+	originWidth int
 }
 
 func (p *messagePrinter) print(l *letter.Letter) error {
@@ -91,12 +93,15 @@ func toJSON(l *letter.Letter) *messageJSON {
 // printLine uses fixed columns, since a followed stream has no last row to measure.
 func (p *messagePrinter) printLine(l *letter.Letter) error {
 	total := width(os.Stdout, 200)
-	errorWidth := max((total-60)/2, 20)
+	if p.count == 1 {
+		p.originWidth = min(max(len(l.Failure().Origin.Queue)+4, 10), 40)
+	}
+	errorWidth := max((total-p.originWidth-38)*3/5, 20)
 	line := func(offset, id, at, origin, failure, body string) error {
 		if l.InStream {
 			id = fmt.Sprintf("%-9s  %s", offset, id)
 		}
-		s := fmt.Sprintf("%s  %-14s  %-16s  %-*s  %s", id, at, origin, errorWidth, text.Cut(failure, errorWidth), body)
+		s := fmt.Sprintf("%s  %-14s  %-*s  %-*s  %s", id, at, p.originWidth, origin, errorWidth, text.Cut(failure, errorWidth), body)
 		_, err := fmt.Fprintln(p.out, text.Cut(strings.TrimRight(s, " "), total))
 		return err
 	}

@@ -75,7 +75,7 @@ func (sh *shell) queues(ctx context.Context, a *app.App, o queuesOptions) error 
 		if q.Held > 0 {
 			depth += fmt.Sprintf(" (%s held)", text.Number(q.Held))
 		}
-		return []string{q.Name, depth, q.Role, q.Type, orDash(some(q.FedBy)), strings.Join(q.Hazards, ", ")}
+		return []string{q.Name, depth, q.Role, q.Type, orDash(some(q.FedBy)), orDash(strings.Join(q.Hazards, ", "))}
 	})
 	if len(rows) == 0 {
 		sh.tell("vhost %q has %s, and none for dead letters", a.Settings.Vhost, text.Count(len(estate.Queues), "queue"))

@@ -1,0 +1,161 @@
+package integration
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/creack/pty"
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/internal/brokertest"
+)
+
+func TestEscapeBytesNeverReachTheTerminal(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		const evil = "\x1b]0;title\a\x1b[2J\u009b31m\u202e"
+		origin, source := "work"+evil, "dead"+evil+".dlq"
+		s.Queue(source, "classic", nil)
+		s.Queue(origin, "classic", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": source})
+		s.Publish("", origin,
+			amqp.Publishing{MessageId: evil, Headers: amqp.Table{"x-error": evil, evil: evil}, Body: []byte(evil + "\x9b")},
+			amqp.Publishing{MessageId: evil, Body: []byte(`{"a":"\u001b[2J` + "\u009b" + `"}`)})
+		s.Reject(origin, 2)
+		s.AwaitDepth(source, 2)
+
+		for _, format := range []string{"table", "json", "jsonl"} {
+			for _, args := range [][]string{
+				{"queues"}, {"peek", source}, {"peek", source, "--full"}, {"groups", source}, {"groups", source, "--by", "text"},
+				{"replay", source, "--all", "--set", "a=b", "--dry-run"}, {"replay", source, "--all", "--yes", "--redirect", origin + "=gone" + evil},
+				{"peek", "no" + evil}, {"history"},
+			} {
+				s.start(append(args, "-o", format)...).wait().says("2J").hides("\x1b", "\a", "\u009b", "\u202e")
+			}
+		}
+		result, _ := s.change(0, "replay", source, "--all")
+		s.run(0, "history", result.Run).says("2J").hides("\x1b", "\a", "\u009b", "\u202e")
+		if got := s.Drain(origin); string(got[0].Body) != evil+"\x9b" {
+			t.Errorf("the body arrived as %q", got[0].Body)
+		}
+	})
+}
+
+func TestAWrongAddressGetsOneClearLine(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		url := func(password string, port int, vhost string) string {
+			return fmt.Sprintf("amqp://guest:%s@127.0.0.1:%d/%s", password, port, vhost)
+		}
+		var running []*process
+		var wants []string
+		for want, args := range map[string][]string{
+			"check the user name and password": {"peek", dlq, "--url", url("hunter2", s.Port, s.Name)},
+			"password":                         {"queues", "--url", url("hunter2", s.Port, s.Name)},
+			`no vhost "nowhere"`:               {"peek", dlq, "--url", url("guest", s.Port, "nowhere")},
+			"check the host and port":          {"peek", dlq, "--url", url("hunter2", 1, s.Name)},
+			"no AMQP answer":                   {"peek", dlq, "--url", url("hunter2", s.Port+1, s.Name)},
+			`no queue or stream named "ordrs"`: {"peek", "ordrs"},
+		} {
+			running, wants = append(running, s.start(args...)), append(wants, want)
+		}
+		for i, p := range running {
+			if out := p.wait().exits(1).says(wants[i]).hides("hunter2", "guest:guest"); strings.Count(out.stderr, "\n") != 1 || out.stdout != "" {
+				t.Errorf("want one line: %s", out)
+			}
+		}
+	})
+}
+
+func TestWrongUsageNeedsNoBroker(t *testing.T) {
+	t.Parallel()
+	o := newOperator(t, nil)
+	for want, args := range map[string][]string{
+		"say which messages":   {"replay", "q", "--yes"},
+		"origin":               {"replay", "q", "--where", `orign == "x"`, "--yes"},
+		"it is empty":          {"discard", "q", "--where", "", "--all", "--yes"},
+		"from 1 up":            {"discard", "q", "--limit", "0", "--all", "--yes"},
+		"only one of":          {"replay", "q", "--all", "--to-queue", "a", "--via-exchange", "--yes"},
+		"name the queue":       {"peek"},
+		"needs quotes":         {"peek", "q", "--where", "size", ">", "5"},
+		"quorum:N":             {"peek", "q", "--assume", "quorum"},
+		"table, json or jsonl": {"queues", "-o", "yaml"},
+		"unknown command":      {"amqp://guest:hunter2@host/"},
+		"needs a terminal":     {},
+	} {
+		o.run(2, args...).says(want).hides("hunter2")
+	}
+	o.run(4, "replay", "q", "--all").says("--yes")
+	o.run(4, "discard", "q", "--all", "--yes", "--read-only").says("read-only")
+}
+
+// dumbTerminal runs a command on a pty that answers no query, and returns what it shows.
+func dumbTerminal(t *testing.T, cmd *exec.Cmd) (keyboard *os.File, screen *transcript, wait func() int) {
+	t.Helper()
+	cmd.Env = append(cmd.Env, "TERM=xterm-256color")
+	keyboard, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 24, Cols: 100})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = keyboard.Close() })
+	screen, copied := &transcript{}, make(chan struct{})
+	go func() {
+		defer close(copied)
+		_, _ = io.Copy(screen, keyboard) // It ends in EIO.
+	}()
+	return keyboard, screen, func() int {
+		_ = cmd.Wait()
+		<-copied
+		return cmd.ProcessState.ExitCode()
+	}
+}
+
+func TestACommandDoesNotQueryTheTerminal(t *testing.T) {
+	t.Parallel()
+	_, screen, wait := dumbTerminal(t, newOperator(t, nil).command("version"))
+	if code := wait(); code != 0 || !strings.HasPrefix(screen.String(), "acemq-tui ") {
+		t.Errorf("exit %d: %q", code, screen)
+	}
+}
+
+func TestOnATerminalThePlanIsWhatRuns(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		s.fail(billing, orders(0, 300)...)
+		for _, answer := range []string{"n", "y"} {
+			keyboard, screen, wait := dumbTerminal(t, s.command("replay", dlq, "--where", "body.n >= 200", "--rate", "200"))
+			brokertest.Eventually(t, "it asks", func() bool { return strings.Contains(screen.String(), "Replay 100 messages? [y/N]") })
+			if answer == "y" {
+				s.fail(billing, orders(300, 1)...) // It matches, but was not shown.
+			}
+			fmt.Fprintln(keyboard, answer)
+			if code, bar := wait(), strings.Contains(screen.String(), "░"); (code == 0) != (answer == "y") || bar != (answer == "y") {
+				t.Fatalf("answered %s, exit %d: %s", answer, code, screen)
+			}
+		}
+		s.holds(billing, ids(300)[200:])
+		s.holds(dlq, append(ids(200), "m300"))
+	})
+}
+
+func TestQueuesFindsDeadLetterQueues(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		s.Queue("graveyard", "classic", nil)
+		s.Queue("mail", "classic", nil)
+		s.Queue("mail.parked", "classic", nil)
+		s.API("PUT", "policies/"+s.Name+"/p", `{"pattern":"^mail$","definition":{"dead-letter-exchange":"","dead-letter-routing-key":"graveyard"}}`, nil)
+		s.fail(billing, orders(0, 30)...)
+		s.Publish("", "graveyard", orders(0, 2)...)
+
+		type queue struct {
+			Name     string
+			Messages int
+			FedBy    []string `json:"fed_by"`
+		}
+		const want = "[{orders.dlq 30 [billing shipping]} {graveyard 2 [mail]} {mail.parked 0 [mail]}]"
+		brokertest.Eventually(t, "queues lists "+want, func() bool { return fmt.Sprint(decode[[]queue](s.run(0, "queues", "-o", "json"))) == want })
+		s.run(0, "queues", "--all").says(audit)
+		s.run(0, "queues", "--fail-above", "30")
+		s.run(3, "queues", "--fail-above", "29").says("more than 29 messages in orders.dlq")
+	})
+}

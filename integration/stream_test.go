@@ -1,0 +1,115 @@
+package integration
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/internal/brokertest"
+)
+
+func eachStream(t *testing.T, test func(t *testing.T, s *shop)) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.Queue("log", "stream", nil)
+		test(t, s)
+	})
+}
+
+func TestDeadLettersInAStreamReplayToTheirOrigins(t *testing.T) {
+	eachStream(t, func(t *testing.T, s *shop) {
+		for _, key := range keys {
+			s.Bind("log", "dlx", key)
+		}
+		all := orders(0, 1000)
+		all[0].Headers = amqp.Table{"delta": int32(-5)}
+		s.fail(billing, all[:600]...)
+		s.fail(shipping, all[600:]...)
+		brokertest.Eventually(t, "the stream has them", func() bool { return len(s.read("stream", "read", "log")) == 1000 })
+
+		for _, o := range []*operator{s.operator, s.with("ACEMQ_STREAM_ADDRESS=127.0.0.1:1")} {
+			for i, m := range o.read("peek", "log") {
+				if m.Text != string(all[i].Body) || m.Origin.Queue != []string{billing, shipping}[i/600] || m.Offset != int64(i) {
+					t.Fatalf("message %d: %+v", i, m)
+				}
+			}
+			o.run(0, "groups", "log").says("600 messages (60%) from billing")
+			o.run(0, "stream", "replay", "log", "--from", "first", "--dry-run").says("nothing is removed")
+			o.change(0, "stream", "replay", "log", "--from", "first")
+			if d := s.holds(billing, ids(600))[0]; d.Headers["delta"] != int32(-5) || d.RoutingKey != keys[billing] || d.Headers["x-stream-offset"] != nil {
+				t.Errorf("key %q, headers %#v", d.RoutingKey, d.Headers)
+			}
+			s.holds(shipping, ids(1000)[600:])
+		}
+		if got := s.read("stream", "read", "log", "--where", `headers["delta"] == -5`); len(got) != 1 || string(got[0].Headers["delta"]) != "-5" {
+			t.Errorf("got %+v", got)
+		}
+		s.run(2, "discard", "log", "--all", "--yes").says("nothing can be removed")
+	})
+}
+
+func TestStreamRanges(t *testing.T) {
+	eachStream(t, func(t *testing.T, s *shop) {
+		if got := s.read("stream", "read", "log"); len(got) != 0 {
+			t.Errorf("an empty stream gave %v", got)
+		}
+		s.Publish("", "log", orders(0, 500)...)
+		s.run(4, "stream", "offsets", "log", "--set", "app=400", "--yes", "--read-only")
+		s.run(4, "stream", "offsets", "log", "--set", "app=9000", "--yes")
+		s.run(0, "stream", "offsets", "log", "--set", "app=400", "--yes")
+		s.run(0, "stream", "info", "log").says("499", "app", "400", "99")
+		s.run(0, "stream", "list").says("log")
+
+		if got := messageIDs(s.read("stream", "read", "log", "--last", "10")); !slices.Equal(got, ids(500)[490:]) {
+			t.Errorf("--last 10 gave %v", got)
+		}
+		if got := messageIDs(s.read("stream", "read", "log", "--from", "137", "--to", "412")); !slices.Equal(got, ids(413)[137:]) {
+			t.Errorf("137 to 412 gave %v", got)
+		}
+		s.run(0, "stream", "read", "log", "--from", "15m").says("chunk", "read 500 of 500")
+
+		s.Queue("copy", "stream", nil)
+		s.run(0, "stream", "replay", "log", "--last", "10", "--to-queue", "copy", "--set", "currency=EUR", "--yes").says("is a stream")
+		if got := s.read("peek", "copy"); len(got) != 10 || !strings.Contains(got[0].Text, `"EUR"`) {
+			t.Errorf("the copy has %+v", got)
+		}
+
+		tail := s.start("stream", "read", "log", "--last", "1", "--follow", "-o", "jsonl")
+		brokertest.Eventually(t, "it shows the last", func() bool { return strings.Contains(tail.stdout.String(), `"m499"`) })
+		s.Publish("", "log", orders(500, 1)...)
+		brokertest.Eventually(t, "it shows the new one", func() bool { return strings.Contains(tail.stdout.String(), `"m500"`) })
+		_ = tail.Process.Signal(os.Interrupt)
+		tail.wait().exits(130)
+	})
+}
+
+func TestAKilledStreamReplayResumesWithNoGap(t *testing.T) {
+	eachStream(t, func(t *testing.T, s *shop) {
+		const count = 4000
+		s.Publish("", "log", orders(0, count)...)
+		p := s.start("stream", "replay", "log", "--all", "--to-queue", billing, "--yes", "--rate", "1000")
+		brokertest.Eventually(t, "it is under way", func() bool { return s.Depth(billing) > 500 })
+		_ = p.Process.Kill()
+		p.wait()
+		s.Publish("", "log", orders(count, 5)...) // These are beyond the range.
+
+		result, out := s.change(0, "resume", "--rate", "100000")
+		copies := map[string]int{}
+		for _, d := range s.Drain(billing) {
+			copies[d.MessageId]++
+		}
+		for _, doubt := range result.InDoubt {
+			copies[doubt.MessageID] = max(copies[doubt.MessageID]-1, min(copies[doubt.MessageID], 1))
+		}
+		for _, id := range ids(count) {
+			if copies[id] != 1 {
+				t.Fatalf("%s arrived %d times beyond those in doubt: %s", id, copies[id], out)
+			}
+		}
+		if len(copies) != count || result.Moved != count {
+			t.Errorf("%d arrived: %s", len(copies), out)
+		}
+	})
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/demo"
+	"github.com/acemq/acemq-tui/internal/text"
+)
+
+type demoOptions struct {
+	seedOnly, clean, serve bool
+	out                    string
+}
+
+func newDemo(sh *shell) *cobra.Command {
+	var o demoOptions
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Stage an incident in queues of its own, and open the UI on it",
+		Long: `Stage an incident in queues and exchanges named ` + demo.Prefix + `*, and open the UI on it.
+
+While the UI is open, the demo's consumers accept the orders that are valid, and reject
+the rest again. Try replaying the timeouts as they are, and the EURO orders with
+currency set to EUR.`,
+		Example: `  acemq-tui demo
+  acemq-tui demo --seed-only && acemq-tui groups ` + demo.DeadLetters + `
+  acemq-tui demo --clean`,
+		Args: cobra.NoArgs,
+		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.demo(ctx, a, o) }),
+	}
+	f := flags(cmd)
+	f.BoolVar(&o.seedOnly, "seed-only", false, "stage the incident and exit")
+	f.BoolVar(&o.serve, "serve", false, "only run the consumers, until Ctrl-C")
+	f.BoolVar(&o.clean, "clean", false, "delete the demo's queues and exchanges")
+	f.Var(name{&o.out}, "out", "write the dead letters to `FILE`; needs no broker")
+	cmd.MarkFlagsMutuallyExclusive("seed-only", "serve", "clean", "out")
+	return cmd
+}
+
+func (sh *shell) demo(ctx context.Context, a *app.App, o demoOptions) (err error) {
+	switch {
+	case o.out != "":
+		w, err := app.CreateArchive(o.out, false)
+		if err != nil {
+			return err
+		}
+		if err = demo.Write(w); err == nil {
+			sh.tell("To look at it: %s", text.Shell("acemq-tui", "open", "--file", o.out))
+		}
+		return err
+	case a.Settings.Protected:
+		return app.Refuse(errors.New("the demo does not run on a protected profile"))
+	case o.clean:
+		return demo.Clean(ctx, a.Broker)
+	case o.serve:
+		return demo.Serve(ctx, a.Broker)
+	case !o.seedOnly && !hasScreen():
+		return app.Usage(errors.New("the demo's UI needs a terminal; for scripts, use --seed-only"))
+	}
+	if err := demo.Seed(ctx, a.Broker); errors.Is(err, broker.ErrLost) {
+		return fmt.Errorf("%w\nPoint --url at a test broker, or without one: acemq-tui demo --out demo.jsonl", err)
+	} else if err != nil {
+		return err
+	}
+	if o.seedOnly {
+		sh.tell("The incident is staged. Start with: acemq-tui groups %s", demo.DeadLetters)
+		return nil
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() { _ = demo.Serve(ctx, a.Broker) }() // If they fail, the UI shows queues without consumers.
+	return sh.launch(ctx, a, nil)
+}
