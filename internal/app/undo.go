@@ -48,6 +48,25 @@ func (a *App) Undo(ctx context.Context, run string, force bool) (Request, error)
 	return req, a.sameBroker(ctx, record.Broker, "run "+record.Run, force)
 }
 
+// LastUndoable returns the newest discard or park in this vhost that moved something and has no
+// undo: of one queue, or of any if queue is "".
+func (a *App) LastUndoable(ctx context.Context, queue string) (run string, err error) {
+	here, err := a.identity(ctx)
+	if err != nil {
+		return "", err
+	}
+	runs, _ := a.journals.List()
+	undone := map[string]bool{}
+	for _, s := range runs {
+		undone[s.Undoes] = true
+		removed := Action(s.Action) == Discard || Action(s.Action) == Park
+		if removed && s.End.Moved > 0 && !undone[s.Run] && same(s.Broker, here) && (queue == "" || s.Source == queue) {
+			return s.Run, nil
+		}
+	}
+	return "", errors.New("there is no discard or park to undo here")
+}
+
 func (r *Record) undoable() error {
 	switch {
 	case r.Running:
