@@ -1,15 +1,62 @@
 // Package views is the terminal UI: a root model, a stack of pages, and one file for each screen.
+//
+// A screen's fields belong to the UI's goroutine. Whatever does I/O runs in a worker, which hands
+// back a function that applies its result: see page.spawn.
 package views
 
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/ui"
 )
 
 // Run shows the UI until the operator quits or ctx ends: at the overview, or in source if that is
 // not nil. When it returns, the terminal is restored and nothing is held.
 func Run(ctx context.Context, a *app.App, source *app.Source) error {
-	return errors.New("the UI is not built yet")
+	s := &session{ctx: ctx, theme: ui.NewTheme(), drafts: map[draftKey][]byte{}}
+	a, err := a.WithNotify(s.notices.warn)
+	if err != nil {
+		return err
+	}
+	if source == nil || source.Name != "" {
+		// A password command may have to ask on the terminal, which is about to be ours.
+		if _, err := a.Settings.Password(ctx); err != nil {
+			return err
+		}
+	}
+	program := tea.NewProgram(s, tea.WithContext(ctx), tea.WithAltScreen(), tea.WithoutSignalHandler(), tea.WithFPS(120))
+	s.send = program.Send
+	s.connect(a)
+	if source != nil {
+		s.open(*source)
+	}
+	if _, err = program.Run(); ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	return errors.Join(s.shutDown(), err)
+}
+
+// shutDown stops every run and releases every hold, and leaves what was done on the terminal.
+func (s *session) shutDown() error {
+	s.notices.leave()
+	s.disconnect()
+	select {
+	case <-s.closed:
+	case <-time.After(500 * time.Millisecond):
+		fmt.Fprintln(os.Stderr, "Settling what is in flight, and giving the held messages back…")
+		<-s.closed
+	}
+	lines, err := s.notices.parting()
+	for _, line := range lines {
+		fmt.Fprintln(os.Stderr, text.Block(line))
+	}
+	return err
 }

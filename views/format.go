@@ -1,0 +1,86 @@
+package views
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/replay"
+	"github.com/acemq/acemq-tui/ui"
+)
+
+// capital is for this program's own words, which are ASCII.
+func capital[S ~string](s S) string { return strings.ToUpper(string(s[:1])) + string(s[1:]) }
+
+// brief writes a duration in one unit.
+func brief(d time.Duration) string {
+	const day = 24 * time.Hour
+	switch {
+	case d < 100*time.Second:
+		return fmt.Sprintf("%ds", max(d, 0)/time.Second)
+	case d < 100*time.Minute:
+		return fmt.Sprintf("%dm", d/time.Minute)
+	case d < 2*day:
+		return fmt.Sprintf("%dh", d/time.Hour)
+	}
+	return fmt.Sprintf("%dd", d/day)
+}
+
+func age(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return brief(time.Since(t))
+}
+
+// clock writes a local time, with its date unless that is today's.
+func clock(t time.Time) string {
+	switch t = t.Local(); {
+	case t.IsZero():
+		return ""
+	case t.Format(time.DateOnly) == time.Now().Format(time.DateOnly):
+		return t.Format(time.TimeOnly)
+	}
+	return t.Format(time.DateTime)
+}
+
+func size(bytes int) string {
+	switch {
+	case bytes < 1<<10:
+		return fmt.Sprintf("%d B", bytes)
+	case bytes < 1<<20:
+		return fmt.Sprintf("%.1f KiB", float64(bytes)/(1<<10))
+	}
+	return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20))
+}
+
+// counted writes what holds for how many messages, with the counts aligned.
+func counted(style ui.Style, sign string, width int, items []replay.Line) (lines []ui.Line) {
+	const shown = 20
+	for _, item := range items[:min(len(items), shown)] {
+		what := item.Text
+		if len(item.Queues) > 0 {
+			what += ", reaching " + strings.Join(item.Queues, ", ")
+		}
+		count := ui.Strong.Textf("%*s ", len(text.Number(items[0].Count)), text.Number(item.Count))
+		lines = append(lines, ui.Hang(ui.Join(style.Text(sign), count), width, style.Text(what))...)
+	}
+	if len(items) > shown {
+		lines = append(lines, ui.Dim.Textf("and %s more", text.Number(len(items)-shown)))
+	}
+	return lines
+}
+
+var pastTense = map[app.Action]string{
+	app.Replay: "replayed", app.Park: "parked", app.Discard: "discarded", app.Import: "imported", app.Undo: "put back", app.Renew: "renewed",
+}
+
+// when is a line that exists only if it applies.
+func when(applies bool, line ui.Line) ui.Line {
+	if !applies {
+		return nil
+	}
+	return line
+}

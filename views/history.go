@@ -1,0 +1,166 @@
+package views
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/replay"
+	"github.com/acemq/acemq-tui/ui"
+)
+
+// history lists this user's runs.
+type history struct {
+	page
+	listing job
+	listed  bool
+	runs    []journal.Summary
+	table   ui.Table
+}
+
+func (*history) title() string { return "history" }
+
+func (h *history) sync() {
+	h.repeat(&h.listing, time.Second, func() change {
+		runs := h.app.History()
+		return func() {
+			current, _ := h.current()
+			h.runs, h.listed = runs, true
+			h.table.Resize(len(runs), 0)
+			h.table.MoveTo(slices.IndexFunc(runs, func(s journal.Summary) bool { return s.Run == current.Run }))
+		}
+	})
+}
+
+func (h *history) current() (journal.Summary, bool) {
+	if len(h.runs) == 0 {
+		return journal.Summary{}, false
+	}
+	return h.runs[h.table.Cursor()], true
+}
+
+func (h *history) actions() []ui.Action {
+	const none = "there is no run"
+	run, ok := h.current()
+	return append([]ui.Action{
+		ui.Action{Keys: "enter", Hint: "receipt", Help: "Show the run's receipt", Run: func() { h.showReceipt(run.Run) }}.Unless(!ok, none),
+		ui.Action{Keys: "u", Hint: "undo", Help: "Undo the discard or park", Run: func() {
+			h.undo(func(context.Context) (string, error) { return run.Run, nil })
+		}}.Unless(!ok, none),
+		ui.Action{Keys: "r", Hint: "resume", Help: "Resume the unfinished run", Run: func() { h.offerResume(run.Run, nil) }}.
+			Unless(!ok, none).Unless(app.State(run) != "unfinished", "the run is "+app.State(run)),
+		h.backAction(h),
+	}, h.table.Actions()...)
+}
+
+func (h *history) view(width, height int) []ui.Line {
+	const detailHeight = 4
+	inner := width - ui.Margin
+	run, ok := h.current()
+	if !h.listed {
+		return single(width, height, "Runs", nil, ui.Centre(inner, height-2, ui.Busy("Reading the journals…")))
+	} else if !ok {
+		return single(width, height, "Runs", nil, ui.Centre(inner, height-2, ui.Plain.Text("Nothing has been run from this machine yet.")))
+	}
+	columns := []ui.Column{
+		{Title: "RUN", Width: len(run.Run)}, {Title: "AGE", Width: 4, Right: true}, {Title: "ACTION", Width: 7}, {Title: "SOURCE", Width: 10, Grow: 2},
+		{Title: "VHOST", Width: 8, Grow: 1, From: 100}, {Title: "MOVED", Width: 9, Right: true}, {Title: "STAYED", Width: 7, Right: true}, {Title: "STATE", Width: 10},
+	}
+	list := h.table.View(inner, height-3-detailHeight, true, columns, func(i int) []ui.Line {
+		s := h.runs[i]
+		state := ui.Dim.Text(app.State(s))
+		if slices.ContainsFunc(h.runs[:i], func(later journal.Summary) bool { return later.Undoes == s.Run }) {
+			state = ui.Dim.Text("undone")
+		} else if !s.End.Finished {
+			state = ui.Warn.Text(app.State(s))
+		}
+		return []ui.Line{
+			ui.Accent.Text(s.Run), ui.Dim.Text(age(s.Started)), ui.Plain.Text(s.Action), ui.Plain.Text(s.Source), ui.Plain.Text(s.Broker.Vhost),
+			ui.Strong.Text(text.Number(s.End.Moved)), when(s.End.Stayed > 0, ui.Bad.Text(text.Number(s.End.Stayed))), state,
+		}
+	})
+	f := form{width: inner}
+	f.add("Started", ui.List(ui.Plain.Text(clock(run.Started)), ui.Plain.Text(run.Operator), ui.Plain.Text(run.Broker.Profile), ui.Plain.Text("vhost "+run.Broker.Vhost)))
+	f.add("Stopped", ui.Bad.Text(run.End.Error))
+	f.add("Command", ui.Plain.Text(run.Command))
+	return ui.Frame(width,
+		ui.Pane{Title: "Runs", Note: ui.Dim.Text(text.Count(len(h.runs), "run")), Body: list, Height: height - 3 - detailHeight, Focused: true},
+		ui.Pane{Title: "Run " + run.Run, Body: f.lines, Height: detailHeight})
+}
+
+func (p *page) showReceipt(run string) {
+	s := p.session
+	p.spawn(func() change {
+		record, err := p.app.Record(run)
+		if s.notices.fail(err); err != nil {
+			return nil
+		}
+		receipt := record.Receipt()
+		return p.ifOnTop(func() {
+			s.read("receipt", ui.Plain.Lines(receipt), ui.Action{Keys: "C", Hint: "copy", Help: "Copy the receipt as Markdown", Run: func() { s.copy("receipt", receipt) }})
+		})
+	})
+}
+
+// undoAction undoes the newest discard or park from a queue, or from any if it is "".
+func (p *page) undoAction(queue string) ui.Action {
+	return ui.Action{Keys: "u", Help: "Undo the last discard or park", Run: func() {
+		p.undo(func(ctx context.Context) (string, error) { return p.app.LastUndoable(ctx, queue) })
+	}}
+}
+
+func (p *page) undo(find func(context.Context) (run string, err error)) {
+	s := p.session
+	p.spawn(func() change {
+		run, err := find(p.ctx)
+		var req app.Request
+		if err == nil {
+			req, err = p.app.Undo(p.ctx, run, false)
+		}
+		if s.notices.fail(err); err != nil {
+			return nil
+		}
+		return p.ifOnTop(func() {
+			parked := s.holdOn(req.Source.Name)
+			s.preview(subject{
+				what: "what run " + run + " took out", source: req.Source,
+				selection: func() replay.Selection { return req.Select },
+				plan: func(ctx context.Context, req app.Request) (*app.Plan, error) {
+					parked.release("an undo needed them")
+					return p.app.Plan(ctx, req)
+				},
+			}, req)
+		})
+	})
+}
+
+// offerResume asks before it goes on with a run. The new run's screen replaces earlier, unless that is nil.
+func (p *page) offerResume(run string, earlier screen) {
+	s := p.session
+	p.spawn(func() change {
+		record, err := p.app.Unfinished(p.ctx, run)
+		if s.notices.fail(err); err != nil {
+			return nil
+		}
+		want := p.app.Challenge(record.Request)
+		resume := func(typed string) {
+			held := s.holdOn(record.Request.Source.Name)
+			s.close(earlier)
+			s.push(&runScreen{action: record.Action, source: record.Source, start: func(ctx context.Context) (*app.Run, error) {
+				held.release("a resumed run needed them; R shows what is left")
+				return p.app.Resume(ctx, app.Resumption{Run: run, Confirm: typed, Observed: true})
+			}})
+		}
+		f := form{width: dialogWidth - ui.Margin}
+		f.add("So far", ui.Plain.Text(outcome(record.Result)))
+		f.add("Stopped", ui.Plain.Text(record.Error))
+		f.add("Command", ui.Accent.Text(record.Command))
+		return p.ifOnTop(func() {
+			s.ask("Resume the "+string(record.Action)+" of "+record.Source+"?", f.lines,
+				ui.Action{Keys: "y", Hint: "resume", Help: "Resume the run", Run: func() { s.challenge(want, resume) }})
+		})
+	})
+}

@@ -1,0 +1,173 @@
+package views
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/ui"
+)
+
+// inspector shows one message in full.
+type inspector struct {
+	page
+	// neighbour moves the cursor of the list beneath, and returns the message that it is then on.
+	neighbour func(step int) (subject, bool)
+	removable bool
+	subject   subject
+	// serial counts the messages shown, so that a late answer about an earlier one is dropped.
+	serial int
+
+	loading, routing job
+	message          *inspected
+	err              error
+	tab              int
+	// pagers has one for each tab, and drawnFor the width that its lines were made for.
+	pagers   [len(tabs)]ui.Pager
+	drawnFor [len(tabs)]int
+	drawing  job
+}
+
+// inspected is a message with all its lazy parts worked out, so that workers can share it.
+type inspected struct {
+	masked
+	letter *letter.Letter
+	label  string
+	// route is what a replay of it would do. It is made only for the journey, since that asks the broker.
+	route    *app.Plan
+	routeErr error
+}
+
+func (s *session) inspect(neighbour func(step int) (subject, bool), removable bool) {
+	in := &inspector{neighbour: neighbour, removable: removable}
+	in.subject, _ = neighbour(0)
+	s.push(in)
+}
+
+func (in *inspector) title() string {
+	if in.message == nil {
+		return "message"
+	}
+	return in.message.label
+}
+
+func (in *inspector) sync() {
+	sub, m, serial, tab, width := in.subject, in.message, in.serial, in.tab, in.session.width-ui.Margin
+	current := func(apply change) change {
+		return func() {
+			if serial == in.serial {
+				apply()
+			}
+		}
+	}
+	switch {
+	case in.err != nil:
+	case m == nil:
+		in.repeat(&in.loading, 0, func() change {
+			l, err := sub.load(in.ctx)
+			if err != nil {
+				return current(func() { in.err = err })
+			}
+			loaded := &inspected{masked: mask(in.app, l), letter: l, label: label(l)}
+			l.ID()
+			return current(func() { in.message = loaded })
+		})
+	case in.drawnFor[tab] != width:
+		in.repeat(&in.drawing, 0, func() change {
+			lines := tabs[tab].lines(m, width)
+			return current(func() {
+				in.drawnFor[tab] = width
+				in.pagers[tab].SetLines(lines)
+			})
+		})
+	case tab == journeyTab && m.route == nil && m.routeErr == nil:
+		in.repeat(&in.routing, 0, func() change {
+			routed := *m
+			routed.route, routed.routeErr = sub.plan(in.ctx, app.Request{Action: app.Replay, Source: sub.source, Select: sub.selection()})
+			if routed.route != nil {
+				routed.routeErr = routed.route.Close()
+			}
+			return current(func() { in.message, in.drawnFor[journeyTab] = &routed, 0 })
+		})
+	}
+}
+
+func (in *inspector) step(by int) {
+	sub, ok := in.neighbour(by)
+	if !ok {
+		in.session.notices.flash(ui.Warn, "This is the end of the list.")
+		return
+	}
+	in.subject, in.serial, in.message, in.err = sub, in.serial+1, nil, nil
+	in.pagers, in.drawnFor = [len(tabs)]ui.Pager{}, [len(tabs)]int{}
+}
+
+// current is the subject, such that the inspector closes once the message has left its queue.
+func (in *inspector) current() subject {
+	sub := in.subject
+	if done := sub.done; in.removable {
+		sub.done = func(result app.Result) {
+			done(result)
+			in.session.close(in)
+		}
+	}
+	return sub
+}
+
+func (in *inspector) actions() []ui.Action {
+	const notLoaded = "the message is not loaded"
+	m := in.message
+	turn := func(by int) func() { return func() { in.tab = (in.tab + by + len(tabs)) % len(tabs) } }
+	actions := []ui.Action{
+		{Keys: "tab", Hint: "next tab", Help: "Go to the next tab", Run: turn(1)},
+		{Keys: "shift+tab", Help: "Go to the previous tab", Run: turn(-1)},
+	}
+	for i, tab := range tabs {
+		actions = append(actions, ui.Action{Keys: strconv.Itoa(i + 1), Help: "Show " + tab.help, Run: func() { in.tab = i }})
+	}
+	changes, reading := in.changeActions(in.current, "", in.removable), in.readingActions(&in.pagers[in.tab])
+	return slices.Concat(actions, reading[:2], changes[:2], []ui.Action{
+		{Keys: "] J", Hint: "next message", Help: "Go to the next message", Run: func() { in.step(1) }},
+		{Keys: "[ K", Help: "Go to the previous message", Run: func() { in.step(-1) }},
+		ui.Action{Keys: "C", Hint: "copy", Help: "Copy the decoded body", Run: func() { in.session.copy("body", string(m.body.Text)) }}.Unless(m == nil, notLoaded),
+		ui.Action{Keys: "S", Hint: "save", Help: "Save the body to a file, byte for byte", Run: func() { in.askSave(m) }}.Unless(m == nil, notLoaded),
+	}, changes[2:], []ui.Action{in.backAction(in)}, reading[2:])
+}
+
+func (in *inspector) askSave(m *inspected) {
+	body := m.letter.Content().Body
+	in.askPath("Save the body", "A new file for its bytes as they were published. Nothing is masked.", m.label+".body", func(path string) (string, error) {
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if err != nil {
+			return "", err
+		}
+		_, err = file.Write(body)
+		return size(len(body)), cmp.Or(err, file.Close())
+	})
+}
+
+func (in *inspector) view(width, height int) []ui.Line {
+	inner, m := width-ui.Margin, in.message
+	switch {
+	case in.err != nil:
+		return single(width, height, "Message", nil, failure(inner, height-2, "The message could not be read", in.err, "Esc goes back"))
+	case m == nil:
+		return single(width, height, "Message", nil, ui.Centre(inner, height-2, ui.Busy("Reading…")))
+	}
+	var bar ui.Line
+	for i, tab := range tabs {
+		name := ui.Join(ui.Accent.Textf(" %d", i+1), ui.Plain.Textf(" %s ", tab.name))
+		if i == in.tab {
+			name = ui.Badge.Textf(" %d %s ", i+1, tab.name)
+		}
+		bar = ui.Join(bar, name, ui.Plain.Text(" "))
+	}
+	head := append(m.headline(), bar)
+	body, place := in.pagers[in.tab].View(inner, height-len(head)-3)
+	return ui.Frame(width,
+		ui.Pane{Title: m.label, Note: ui.List(ui.Dim.Text(m.body.Format), ui.Dim.Text(size(len(m.letter.Body)))), Body: head, Height: len(head)},
+		ui.Pane{Title: tabs[in.tab].name, Note: place, Body: body, Height: height - len(head) - 3, Focused: true})
+}

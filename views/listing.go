@@ -1,0 +1,207 @@
+package views
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/filter"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/replay"
+	"github.com/acemq/acemq-tui/ui"
+)
+
+// listing is a look's rows as the operator has narrowed and marked them. Every list of rows is in order.
+type listing struct {
+	look  *app.Look
+	table ui.Table
+	// all are the rows left in the source, inGroup those of the cause group, and visible those of
+	// them that match.
+	all, inGroup, visible []int
+	group                 string
+
+	// query is as typed. While it has a problem, the last good search stays in force.
+	query   string
+	problem error
+	search  *search
+	sifting job
+
+	marks map[int]bool
+	// markedBy is the rule that the marks follow, if they follow one. anchor is the last row marked.
+	markedBy *replay.Selection
+	anchor   int
+
+	summaries   map[int]*summary
+	summarising job
+	paths       []string
+}
+
+// search is a filter's progress through the rows.
+type search struct {
+	where   string
+	next    int
+	matched []int
+	lacking int
+}
+
+func (l *listing) sync(p *page) {
+	l.sift(p)
+	l.summarise(p)
+}
+
+func (l *listing) set(group string, all, inGroup []int) {
+	if group != l.group {
+		l.visible = nil
+	}
+	l.group, l.all, l.inGroup = group, all, inGroup
+	l.narrow()
+}
+
+// narrow works out the visible rows, and keeps the cursor on its row or the next.
+func (l *listing) narrow() {
+	row, _ := l.current()
+	if l.visible = l.inGroup; l.search != nil {
+		l.visible = intersect(l.inGroup, l.search.matched)
+	}
+	l.table.Resize(len(l.visible), 0)
+	i, _ := slices.BinarySearch(l.visible, row)
+	l.table.MoveTo(i)
+}
+
+func intersect(a, b []int) []int {
+	both := make([]int, 0, min(len(a), len(b)))
+	for len(a) > 0 && len(b) > 0 {
+		switch cmp.Compare(a[0], b[0]) {
+		case -1:
+			a = a[1:]
+		case 1:
+			b = b[1:]
+		default:
+			both, a, b = append(both, a[0]), a[1:], b[1:]
+		}
+	}
+	return both
+}
+
+func (l *listing) current() (row int, ok bool) {
+	if len(l.visible) == 0 {
+		return 0, false
+	}
+	return l.visible[l.table.Cursor()], true
+}
+
+func (l *listing) filter(query string) {
+	l.query = strings.TrimSpace(query)
+	where := filter.Search(l.query)
+	if _, l.problem = filter.Compile(where); l.problem != nil {
+		return
+	}
+	if l.search, l.visible = (&search{where: where}), nil; l.query == "" {
+		l.search = nil
+	}
+	l.narrow()
+}
+
+func (l *listing) searching() bool {
+	return l.search != nil && len(l.all) > 0 && l.search.next <= l.all[len(l.all)-1]
+}
+
+// sift tests a few more rows, so that matches show as they are found and a new query waits for little.
+func (l *listing) sift(p *page) {
+	const batch, slice = 50, 30 * time.Millisecond
+	if !l.searching() {
+		return
+	}
+	s := l.search
+	from, _ := slices.BinarySearch(l.all, s.next)
+	rows := l.all[from:]
+	p.repeat(&l.sifting, 0, func() change {
+		var found search
+		for start := time.Now(); len(rows) > 0 && time.Since(start) < slice; {
+			some := rows[:min(len(rows), batch)]
+			matched, lacking, err := l.look.Match(p.ctx, some, s.where)
+			if p.ctx.Err() == nil {
+				p.session.notices.fail(err)
+			}
+			found.matched, found.lacking, found.next = append(found.matched, matched...), found.lacking+lacking, some[len(some)-1]+1
+			rows = rows[len(some):]
+		}
+		return func() {
+			s.matched, s.lacking, s.next = append(s.matched, found.matched...), s.lacking+found.lacking, max(s.next, found.next)
+			l.narrow()
+		}
+	})
+}
+
+func (l *listing) outcome() (ui.Line, error) {
+	if l.search == nil || l.problem != nil {
+		return nil, l.problem
+	}
+	count := text.Number(len(l.visible)) + " of " + text.Number(len(l.inGroup)) + " match"
+	if l.searching() {
+		return ui.Busy(count + " so far"), nil
+	}
+	return ui.List(ui.Strong.Text(count), when(l.search.lacking > 0, ui.Dim.Text(text.Number(l.search.lacking)+" lack a field"))), nil
+}
+
+// names are what the filter bar completes.
+func (l *listing) names() []string { return slices.Concat(filter.Names(), l.paths) }
+
+// rule is the selection that a command needs for a cause's messages under the current filter.
+func (l *listing) rule(group string) (s replay.Selection) {
+	if group != "" {
+		s.Groups = []string{group}
+	}
+	if l.search != nil {
+		s.Where = l.search.where
+	}
+	s.All = s.IsZero()
+	return s
+}
+
+func (l *listing) summary() *summary {
+	if row, ok := l.current(); ok {
+		return l.summaries[row]
+	}
+	return nil
+}
+
+// summarise reads the rows in view, and then a screenful either way, so that moving waits for nothing.
+func (l *listing) summarise(p *page) {
+	const kept, slice, mostPaths = 2000, 10 * time.Millisecond, 1000
+	top, height := l.table.Window()
+	part := func(from, to int) []int {
+		return l.visible[min(max(from, 0), len(l.visible)):min(max(to, 0), len(l.visible))]
+	}
+	cursor := l.table.Cursor()
+	wanted := slices.Concat(part(cursor, cursor+1), part(top, top+max(2*height, 50)), part(top-height, top))
+	missing := slices.DeleteFunc(slices.Clone(wanted), func(row int) bool { return l.summaries[row] != nil })
+	if len(missing) == 0 {
+		return
+	}
+	p.repeat(&l.summarising, 0, func() change {
+		read := map[int]*summary{}
+		var paths []string
+		for start := time.Now(); len(missing) > 0 && (len(read) == 0 || time.Since(start) < slice); missing = missing[1:] {
+			m, err := l.look.Letter(missing[0])
+			if err != nil {
+				read[missing[0]] = &summary{label: "unreadable", problem: err.Error()}
+				continue
+			}
+			read[missing[0]], paths = summarise(p.app, m), append(paths, filter.Paths(m)...)
+		}
+		return func() {
+			if len(l.summaries) > kept {
+				maps.DeleteFunc(l.summaries, func(row int, _ *summary) bool { return !slices.Contains(wanted, row) })
+			}
+			maps.Copy(read, l.summaries)
+			l.summaries = read
+			if len(l.paths) < mostPaths {
+				l.paths = slices.Compact(slices.Sorted(slices.Values(slices.Concat(l.paths, paths))))
+			}
+		}
+	})
+}

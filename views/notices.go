@@ -1,0 +1,125 @@
+package views
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/acemq/acemq-tui/ui"
+)
+
+// notices are what the operator is told outside any screen. They may come from any goroutine.
+type notices struct {
+	mu    sync.Mutex
+	log   []notice
+	shown notice
+	// leaving means that the screen is gone, so that all news has to be printed.
+	leaving   bool
+	farewells []string
+	errs      []error
+}
+
+type notice struct {
+	at    time.Time
+	style ui.Style
+	text  string
+}
+
+func (n notice) lines() []ui.Line {
+	signs := map[ui.Style]string{ui.Good: "✓ ", ui.Warn: "! ", ui.Bad: "✗ "}
+	return n.style.Lines(signs[n.style] + n.text)
+}
+
+// flash answers a key, and is not kept.
+func (n *notices) flash(style ui.Style, text string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.shown = notice{time.Now(), style, text}
+}
+
+func (n *notices) add(style ui.Style, text string) {
+	const kept = 200
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	// Each page of a stream brings the same warnings again.
+	if style == ui.Warn && slices.ContainsFunc(n.log, func(old notice) bool { return old.text == text && time.Since(old.at) < time.Minute }) {
+		return
+	}
+	n.shown = notice{time.Now(), style, text}
+	n.log = append(n.log[max(len(n.log)-kept, 0):], n.shown)
+	if n.leaving && style == ui.Warn {
+		n.farewells = append(n.farewells, text)
+	}
+}
+
+func (n *notices) warn(text string) { n.add(ui.Warn, text) }
+
+// report tells of a failure, or else of a success.
+func (n *notices) report(err error, success string) {
+	if n.fail(err); err == nil {
+		n.add(ui.Good, success)
+	}
+}
+
+// fail tells of an error, if there is one. On the way out it becomes the program's.
+func (n *notices) fail(err error) {
+	if err == nil {
+		return
+	}
+	n.add(ui.Bad, err.Error())
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.leaving {
+		n.errs = append(n.errs, err)
+	}
+}
+
+// keep has a line printed when the UI ends, where it outlives the screen.
+func (n *notices) keep(text string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.farewells = append(n.farewells, text)
+}
+
+func (n *notices) dismiss() { n.flash(ui.Plain, "") }
+
+func (n *notices) leave() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.leaving = true
+}
+
+func (n *notices) parting() ([]string, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.farewells, errors.Join(n.errs...)
+}
+
+// view is the newest notice. Good news fades; anything else waits for a key.
+func (n *notices) view(width int) []ui.Line {
+	const most = 3
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.shown.text == "" || n.shown.style == ui.Good && time.Since(n.shown.at) > 4*time.Second {
+		return nil
+	}
+	rows := ui.Hang(ui.Plain.Text(" "), width-1, n.shown.lines()...)
+	if len(rows) > most {
+		rows = append(rows[:most-1], ui.Dim.Text(" … the ! key shows the rest"))
+	}
+	return rows
+}
+
+func (s *session) showNotices() {
+	s.notices.mu.Lock()
+	defer s.notices.mu.Unlock()
+	var lines []ui.Line
+	for _, n := range slices.Backward(s.notices.log) {
+		lines = append(lines, ui.Hang(ui.Dim.Text(n.at.Format("15:04:05 ")), s.width-ui.Margin, n.lines()...)...)
+	}
+	if lines == nil {
+		lines = ui.Dim.Lines("There has been nothing to report.")
+	}
+	s.read("notices", lines)
+}

@@ -1,0 +1,188 @@
+package views
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/ui"
+)
+
+const (
+	// surveyPause is a little under the five seconds in which the broker renews its statistics.
+	surveyPause = 3 * time.Second
+	trendLength = 40
+)
+
+// overview lists the vhost's queues by family. It reads statistics, and never a message.
+type overview struct {
+	page
+	surveying job
+	surveyed  time.Time
+	err       error
+	queues    []topology.Entry
+	families  []topology.Family
+	depths    map[string][]int
+
+	query string
+	order int
+	rows  []queueRow
+	table ui.Table
+}
+
+type queueRow struct {
+	*topology.Entry
+	family, branch string
+}
+
+func (r queueRow) holdsFailures() bool {
+	return r.Role == convention.DeadLetter || r.Role == convention.Parking
+}
+
+var orders = []struct {
+	name    string
+	compare func(a, b topology.Family) int
+}{
+	{"failed", func(a, b topology.Family) int { return 0 }}, // As surveyed.
+	{"name", func(a, b topology.Family) int { return cmp.Compare(a.Name, b.Name) }},
+	{"depth", func(a, b topology.Family) int { return cmp.Compare(depth(b), depth(a)) }},
+}
+
+func members(f topology.Family) []*topology.Entry {
+	all := slices.Concat([]*topology.Entry{f.Work}, f.Retries, f.DeadLetters, f.Parking)
+	return slices.DeleteFunc(all, func(q *topology.Entry) bool { return q == nil })
+}
+
+func depth(f topology.Family) (n int) {
+	for _, q := range members(f) {
+		n += q.Depth()
+	}
+	return n
+}
+
+func (*overview) title() string { return "queues" }
+
+func (o *overview) sync() {
+	o.session.link.wanted = true
+	o.repeat(&o.surveying, surveyPause, func() change {
+		estate, err := o.app.Survey(o.ctx)
+		if err != nil {
+			return func() {
+				if o.err = err; o.surveyed.IsZero() && !o.session.link.worthRetrying(err) {
+					o.surveying.halt()
+				}
+			}
+		}
+		families := estate.Families()
+		return func() { o.show(estate.Queues, families) }
+	})
+}
+
+func (o *overview) show(queues []topology.Entry, families []topology.Family) {
+	depths := make(map[string][]int, len(queues))
+	for _, q := range queues {
+		earlier := o.depths[q.Name]
+		depths[q.Name] = append(earlier[max(len(earlier)-trendLength+1, 0):], q.Depth())
+	}
+	o.queues, o.families, o.depths, o.surveyed, o.err = queues, families, depths, time.Now(), nil
+	current, ok := o.current()
+	o.arrange()
+	if i := slices.IndexFunc(o.rows, func(r queueRow) bool { return ok && r.Name == current.Name && r.family == current.family }); i >= 0 {
+		o.table.MoveTo(i)
+	}
+}
+
+// arrange lists the families that match, and puts the cursor on the likeliest queue: the deepest
+// of those that match and hold failures.
+func (o *overview) arrange() {
+	matches := func(q *topology.Entry) bool {
+		return strings.Contains(strings.ToLower(q.Name), strings.ToLower(o.query))
+	}
+	o.rows = nil
+	for _, f := range slices.SortedStableFunc(slices.Values(o.families), orders[o.order].compare) {
+		queues := members(f)
+		if !slices.ContainsFunc(queues, matches) {
+			continue
+		}
+		for i, q := range queues {
+			branch := "├ "
+			if i == 0 || f.Work == nil {
+				branch = ""
+			} else if i == len(queues)-1 {
+				branch = "└ "
+			}
+			o.rows = append(o.rows, queueRow{q, f.Name, branch})
+		}
+	}
+	best, most := 0, -1
+	for i, r := range o.rows {
+		weight := 0
+		if r.holdsFailures() && o.order == 0 {
+			weight = r.Depth()
+		}
+		if matches(r.Entry) && weight > most {
+			best, most = i, weight
+		}
+	}
+	o.table.Resize(len(o.rows), -len(o.queues))
+	o.table.MoveTo(best)
+}
+
+func (o *overview) current() (queueRow, bool) {
+	if len(o.rows) == 0 {
+		return queueRow{}, false
+	}
+	return o.rows[o.table.Cursor()], true
+}
+
+func (o *overview) actions() []ui.Action {
+	s := o.session
+	row, ok := o.current()
+	actions := []ui.Action{
+		ui.Action{Keys: "enter", Hint: "open", Help: "Open the queue or stream", Run: func() {
+			s.open(app.Source{Name: row.Name, Stream: row.Type == topology.Stream})
+		}}.Unless(!ok, "no queue is listed; o opens one by name"),
+		{Keys: "/", Hint: "search", Help: "Search the names", Run: func() {
+			s.push(newFilterBar(o.query, nil, o.search, func() (ui.Line, error) { return nil, nil }))
+		}},
+		{Keys: "s", Hint: "sort", Help: "Sort by failed messages, name or depth", Run: func() {
+			o.order = (o.order + 1) % len(orders)
+			o.arrange()
+		}},
+		{Keys: "V", Hint: "vhost", Help: "Switch to another vhost", Run: o.switchVhost},
+		{Keys: "P", Hint: "profile", Help: "Switch to another profile", Run: o.switchProfile},
+		{Keys: "o", Help: "Open a queue or stream by name", Run: func() {
+			o.askSource("Open a queue or stream", "Its name.", func(name string) app.Source { return app.Source{Name: name} })
+		}},
+		{Keys: "O", Help: "Open an archive file", Run: func() {
+			o.askSource("Open an archive", "The path of an exported file.", func(path string) app.Source { return app.Source{File: path} })
+		}},
+		o.undoAction(""),
+		{Keys: "R ctrl+r", Help: "Refresh now", Run: func() {
+			o.surveying.hurry()
+			s.link.pinging.hurry()
+		}},
+	}
+	if o.query != "" {
+		actions = append(actions, ui.Action{Keys: "esc", Hint: "show all", Help: "Clear the search", Run: func() { o.search("") }})
+	}
+	return append(actions, o.table.Actions()...)
+}
+
+func (o *overview) search(query string) {
+	o.query = strings.TrimSpace(query)
+	o.arrange()
+}
+
+func (o *overview) askSource(heading, advice string, source func(string) app.Source) {
+	o.session.prompt(heading, advice, "", func(value string) error {
+		if value != "" {
+			o.session.open(source(value))
+		}
+		return nil
+	})
+}

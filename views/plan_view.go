@@ -1,0 +1,92 @@
+package views
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/replay"
+	"github.com/acemq/acemq-tui/ui"
+)
+
+func (d *planDialog) title() string {
+	what := "messages"
+	if d.plan != nil {
+		what = text.Count(d.plan.Moving, "message")
+	}
+	if d.req.Action == app.Undo {
+		return fmt.Sprintf("Undo: put %s back into %s", what, d.req.Target.Queue)
+	}
+	return fmt.Sprintf("%s %s from %s", capital(d.req.Action), what, d.subject.source)
+}
+
+func (d *planDialog) view(width, height int) []ui.Line {
+	inner := width - ui.Margin
+	command := ui.Wrap(inner, ui.Accent.Text(d.command))
+	if most := max(height/5, 1); len(command) > most {
+		command = append(command[:most-1], ui.Dim.Text("… C copies all of it"))
+	}
+	d.pager.SetLines(d.lines(inner))
+	body, place := d.pager.View(inner, height-len(command)-5)
+	if len(place) == 0 {
+		place = ui.Dim.Text("nothing has changed yet")
+	}
+	return ui.Frame(width,
+		ui.Pane{Title: d.title(), Note: place, Body: body, Height: len(body), Focused: true},
+		ui.Pane{Title: "The same from a shell", Body: command, Height: len(command), Focused: true},
+		ui.Pane{Body: []ui.Line{ui.Hints(d.actions(), inner)}, Height: 1, Focused: true})
+}
+
+// lines put what could make the operator say no before what is routine.
+func (d *planDialog) lines(width int) []ui.Line {
+	f, p := form{width: width}, d.plan
+	f.add("Selected", ui.Plain.Text(d.subject.what))
+	f.add("Read-only", when(d.app.Settings.ReadOnly, ui.Warn.Text("! this profile is read-only: the plan can be seen and copied, not run")))
+	switch {
+	case app.Refused(d.err):
+		f.add("Refused", append(ui.Bad.Lines("✗ "+d.err.Error()), ui.Dim.Text("t chooses a target · F is --force"))...)
+	case d.err != nil:
+		f.add("Failed", append(ui.Bad.Lines("✗ "+d.err.Error()), ui.Dim.Text("R tries again"))...)
+	case p == nil:
+		f.add("", ui.Busy("Working out what would happen…"))
+	}
+	if p == nil {
+		return f.lines
+	}
+	values := width - labelWidth
+	f.add("To", counted(ui.Plain, "", values, p.Targets)...)
+	f.add("Staying", counted(ui.Bad, "✗ ", values, p.Obstacles)...)
+	f.add("", when(slices.ContainsFunc(p.Obstacles, func(l replay.Line) bool { return l.Guard }), ui.Dim.Text("t chooses a target · F is --force")))
+	f.add("Gone", when(p.Gone > 0, ui.Warn.Textf("! %s no longer there", text.Count(p.Gone, "message"))))
+	f.add("Warnings", counted(ui.Warn, "! ", values, p.Warnings)...)
+	f.add("Forced", when(d.req.Force, ui.Warn.Text("! the guards' hazards are accepted")))
+	for _, note := range p.Notes {
+		f.add("Note", ui.Plain.Text(note))
+	}
+	f.add("Edited", when(p.Edited > 1, ui.Plain.Textf("%s; the first are shown", text.Count(p.Edited, "message"))))
+	for _, diff := range p.Diffs {
+		f.add("Edit", append(ui.Dim.Lines(diff.MessageID), ui.Diff(diff.Text)...)...)
+	}
+	f.add("Pace", describePace(d.req.Pace, d.req.Action))
+	f.add("Rewrites", counted(ui.Dim, "", values, p.Rewrites)...)
+	f.add("Covered", ui.List(ui.Plain.Text(p.Coverage.String()), when(p.Lacking > 0, ui.Plain.Text(text.Number(p.Lacking)+" lack a field of the filter"))))
+	return f.lines
+}
+
+func describePace(p replay.Pace, action app.Action) ui.Line {
+	canary := when(action == app.Replay, ui.Plain.Text("no canary"))
+	if p.Canary > 0 {
+		canary = ui.Strong.Text("a canary of " + text.Number(p.Canary))
+	}
+	return ui.List(describeRate(p.Rate), canary, when(p.CanaryWait > 0, ui.Strong.Text("watched for "+p.CanaryWait.String())),
+		when(p.MaxTargetDepth > 0, ui.Strong.Text("target depth up to "+text.Number(p.MaxTargetDepth))))
+}
+
+func describeRate(rate float64) ui.Line {
+	if rate == 0 {
+		return ui.Plain.Text("no rate limit")
+	}
+	return ui.Strong.Text("at most " + strconv.FormatFloat(rate, 'f', -1, 64) + " a second")
+}

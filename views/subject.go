@@ -1,0 +1,145 @@
+package views
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/archive"
+	"github.com/acemq/acemq-tui/internal/edit"
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/replay"
+	"github.com/acemq/acemq-tui/ui"
+)
+
+// subject is the messages that an action applies to, wherever they are. All its functions but done
+// are for workers.
+type subject struct {
+	what   string
+	source app.Source
+	// paths are those that the messages are known to have, for completion.
+	paths     []string
+	selection func() replay.Selection
+	plan      func(context.Context, app.Request) (*app.Plan, error)
+	export    func(context.Context, *archive.Writer) (count int, err error)
+	// load is nil unless the subject is one message.
+	load func(context.Context) (*letter.Letter, error)
+	// done, if set, hears of a run that moved some of them.
+	done func(app.Result)
+}
+
+// changeActions are those of every screen that has messages, with replay first. nothing says why
+// there is no subject, if so.
+func (p *page) changeActions(current func() subject, nothing string, removable bool) []ui.Action {
+	const copyOnly = "nothing can be removed from a stream or a file"
+	s := p.session
+	plan := func(action app.Action) func() {
+		return func() { s.preview(current(), app.Request{Action: action}) }
+	}
+	replayEdited := func(part part) func() {
+		return func() {
+			sub, req := current(), app.Request{Action: app.Replay}
+			then := func(req app.Request) { s.preview(sub, req) }
+			if part == nil || sub.load == nil {
+				p.askField(sub, req, then)
+			} else {
+				p.edit(sub, part, req, then)
+			}
+		}
+	}
+	actions := []ui.Action{
+		{Keys: "r", Hint: "replay", Help: "Replay to where each message failed", Run: plan(app.Replay)},
+		{Keys: "e", Hint: "edit", Help: "Edit the body in $EDITOR, or a field of several, then replay", Run: replayEdited(bodyPart{})},
+		{Keys: "E", Help: "Edit the headers and properties in $EDITOR, then replay", Run: replayEdited(envelopePart{})},
+		{Keys: "f", Help: "Set or remove a field, a header or a property, then replay", Run: replayEdited(nil)},
+		ui.Action{Keys: "p", Hint: "park", Help: "Park in the parking queue", Run: plan(app.Park)}.Unless(!removable, copyOnly),
+		ui.Action{Keys: "d", Hint: "discard", Help: "Discard, keeping a copy for undo", Run: plan(app.Discard)}.Unless(!removable, copyOnly),
+		{Keys: "x", Help: "Export to an archive file", Run: func() { p.askExport(current()) }},
+	}
+	for i := range actions {
+		actions[i] = actions[i].Unless(nothing != "", nothing)
+	}
+	return actions
+}
+
+var unfitForFileName = regexp.MustCompile(`[^\w.-]+`)
+
+// askPath asks where to write, and writes in the background.
+func (p *page) askPath(heading, advice, suggestion string, write func(path string) (what string, err error)) {
+	p.session.prompt(heading, advice, unfitForFileName.ReplaceAllString(suggestion, "_"), func(path string) error {
+		if path == "" {
+			return errors.New("name a file")
+		}
+		p.spawn(func() change {
+			what, err := write(path)
+			if whole, absErr := filepath.Abs(path); absErr == nil {
+				path = whole
+			}
+			p.session.notices.report(err, fmt.Sprintf("Wrote %s to %s", what, path))
+			return nil
+		})
+		return nil
+	})
+}
+
+func (p *page) askExport(sub subject) {
+	suggestion := filepath.Base(sub.source.String()) + time.Now().Format("-20060102-150405") + ".jsonl"
+	p.askPath("Export", "A new file for "+sub.what+".\nNothing is removed, and nothing is masked.", suggestion, func(path string) (string, error) {
+		w, err := app.CreateArchive(path, false)
+		if app.Refused(err) {
+			return "", fmt.Errorf("%s exists: choose another name", path)
+		} else if err != nil {
+			return "", err
+		}
+		count, err := sub.export(p.ctx, w)
+		return text.Count(count, "message"), err
+	})
+}
+
+var fieldEdit = regexp.MustCompile(`(?s)^(-?)(?:(headers|properties|body)\.)?(.*)$`)
+
+// askField adds one edit to a request.
+func (p *page) askField(sub subject, req app.Request, then func(app.Request)) {
+	const advice = "currency=EUR            text            amount:=10.5   JSON\n" +
+		"note+=checked           a new field     -coupon        remove\n" +
+		"headers.tenant=acme     a header        properties.type=order"
+	prompt := p.session.prompt("Change a field of "+sub.what, advice, "", func(typed string) error {
+		edited := req
+		edited.Edits = withEdit(req.Edits, typed)
+		if _, err := edit.New(edited.Edits, p.app.Reader.Decoder); err != nil {
+			return err
+		}
+		then(edited)
+		return nil
+	})
+	for _, path := range sub.paths {
+		if m := fieldEdit.FindStringSubmatch(path); m[2] == "body" {
+			prompt.completer.words = append(prompt.completer.words, m[3])
+		}
+	}
+}
+
+// withEdit files what was typed under the flag that it stands for.
+func withEdit(spec edit.Spec, typed string) edit.Spec {
+	m := fieldEdit.FindStringSubmatch(typed)
+	list, arg := &spec.Set, m[3]
+	switch remove := m[1] != ""; {
+	case m[2] == "headers" && remove:
+		list = &spec.RemoveHeader
+	case m[2] == "headers":
+		list = &spec.SetHeader
+	case m[2] == "properties" && remove:
+		list, arg = &spec.SetProperty, arg+"="
+	case m[2] == "properties":
+		list = &spec.SetProperty
+	case remove:
+		list = &spec.Unset
+	}
+	*list = append((*list)[:len(*list):len(*list)], arg)
+	return spec
+}

@@ -1,0 +1,221 @@
+package views
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/cause"
+	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/ui"
+)
+
+// triage shows a queue, a file or a part of a stream: its causes, their messages, and a preview.
+type triage struct {
+	page
+	source  app.Source
+	opening job
+	err     error
+	// look is nil until the source is open, and hold until it is being read.
+	look   *app.Look
+	hold   *hold
+	taking bool
+
+	reading, counting job
+	// stale means that the causes must be read again, though no count has changed.
+	stale  bool
+	status app.Status
+	// ready is the number of messages in the queue that are not held.
+	ready int
+
+	causes     []cause.Group
+	causeTable ui.Table
+	inCauses   bool
+	// chosen is the id of the cause that the list is narrowed to.
+	chosen string
+	list   listing
+}
+
+func (t *triage) title() string { return t.source.String() }
+
+func (t *triage) isQueue() bool { return t.look != nil && t.look.Queue.Name != "" }
+
+func (t *triage) sync() {
+	link := t.session.link
+	link.wanted = link.wanted || t.source.Name != ""
+	if t.look == nil {
+		t.open()
+	}
+	if t.hold == nil {
+		return
+	}
+	t.read()
+	t.list.sync(&t.page)
+	if t.isQueue() && !t.taking && link.err == nil {
+		t.repeat(&t.counting, time.Second, func() change {
+			depth, _ := t.app.Broker.Depth(t.ctx, t.source.Name) // The link reports a broker that is away.
+			return func() { t.ready = depth.Ready }
+		})
+	}
+}
+
+func (t *triage) open() {
+	source := t.source
+	t.repeat(&t.opening, time.Second, func() change {
+		t.awaitPredecessors()
+		look, err := t.app.Open(t.ctx, source)
+		if err == nil {
+			t.onClose(look.Close)
+		}
+		return func() { t.opened(look, err) }
+	})
+}
+
+func (t *triage) opened(look *app.Look, err error) {
+	if t.look, t.err = look, err; !errors.Is(err, broker.ErrLost) {
+		t.opening.halt()
+	}
+	switch {
+	case errors.Is(err, app.ErrNeedsAssumption):
+		t.ifOnTop(t.askType)()
+	case err != nil:
+	case look.Type == topology.Stream && t.source.Range == app.Range{}:
+		t.session.close(t)
+		t.session.open(app.Source{Name: t.source.Name, Stream: true})
+	case t.isQueue() && len(look.Warnings) > 0: // The operator decides whether to take.
+	default:
+		for _, warning := range look.Warnings {
+			t.session.notices.warn(warning)
+		}
+		t.take()
+	}
+}
+
+func (t *triage) askType() {
+	const advice = "The management API cannot say, and a look at a quorum queue spends a delivery.\n" +
+		"Write classic, stream, quorum:unlimited, or quorum:N with its delivery limit (20 by default on 4.x)."
+	t.session.prompt("What kind of queue is "+t.source.Name+"?", advice, "", func(statement string) error {
+		t.source.Assume, t.err = statement, nil
+		t.opening.hurry()
+		return nil
+	})
+}
+
+func (t *triage) take() {
+	ctx, stop := context.WithCancel(t.ctx)
+	h := &hold{look: t.look, notices: &t.session.notices, stopTaking: stop, taken: make(chan struct{})}
+	t.hold, t.taking, t.list.look = h, true, t.look
+	t.spawn(func() change {
+		defer close(h.taken)
+		err := h.look.Take(ctx)
+		if ctx.Err() == nil {
+			h.notices.fail(err)
+		}
+		return func() {
+			t.taking = false
+			t.refresh()
+		}
+	})
+	if t.isQueue() {
+		t.spawn(func() change {
+			h.watch(t.ctx, &t.session.lastKey)
+			return nil
+		})
+	}
+}
+
+func (t *triage) refresh() {
+	t.stale = true
+	t.reading.hurry()
+}
+
+// read copies the look's state. It asks the look, and never the broker.
+func (t *triage) read() {
+	group, last, stale, taking := t.group(), t.status, t.stale, t.taking
+	regrouped := group != t.list.group
+	if regrouped || stale || taking && last.Rows == 0 {
+		t.reading.hurry()
+	}
+	if !t.reading.busy {
+		t.stale = false
+	}
+	t.repeat(&t.reading, heartbeat, func() change {
+		if taking && last.Rows == 0 {
+			time.Sleep(heartbeat / 10) // The first rows are worth asking for often.
+		}
+		start, status := time.Now(), t.look.Status()
+		changed := stale || status.Rows != last.Rows || status.Removed != last.Removed
+		var causes []cause.Group
+		var all, inGroup []int
+		if changed {
+			causes = t.look.Causes()
+		}
+		if changed || regrouped {
+			all, inGroup = t.look.Rows(""), t.look.Rows(group)
+		}
+		cost := time.Since(start)
+		return func() {
+			// Reading locks the look, and must not slow its taking.
+			t.status, t.reading.due = status, t.reading.due.Add(4*cost)
+			if changed {
+				t.setCauses(causes)
+			}
+			if changed || regrouped {
+				t.list.set(group, all, inGroup)
+			}
+		}
+	})
+}
+
+// setCauses keeps the cursor on its cause while the order changes under it.
+func (t *triage) setCauses(causes []cause.Group) {
+	current, _ := t.cause()
+	t.causes = causes
+	t.causeTable.Resize(len(causes), 0)
+	if t.inCauses {
+		t.causeTable.MoveTo(t.causeIndex(current.ID))
+	}
+	if t.causeIndex(t.chosen) < 0 {
+		t.chosen = ""
+	}
+	t.inCauses = t.inCauses && len(causes) > 0
+}
+
+func (t *triage) causeIndex(id string) int {
+	return slices.IndexFunc(t.causes, func(g cause.Group) bool { return g.ID == id })
+}
+
+// cause is the one under the causes' cursor.
+func (t *triage) cause() (cause.Group, bool) {
+	if len(t.causes) == 0 {
+		return cause.Group{}, false
+	}
+	return t.causes[t.causeTable.Cursor()], true
+}
+
+// group is the id of the cause whose messages are to be listed, or "" for all.
+func (t *triage) group() string {
+	if g, ok := t.cause(); ok && t.inCauses {
+		return g.ID
+	}
+	return t.chosen
+}
+
+// takeAgain is the only way in which the UI fetches a source a second time.
+func (t *triage) takeAgain() {
+	s, again := t.session, &triage{source: t.source}
+	again.list.filter(t.list.query)
+	s.close(t)
+	s.push(again)
+	s.link.pinging.hurry()
+}
+
+func (t *triage) actionsBeforeTaking() []ui.Action {
+	if t.look != nil {
+		return []ui.Action{{Keys: "y enter", Hint: "look anyway", Help: "Take the messages in spite of the warnings", Run: t.take}, t.backAction(t)}
+	}
+	return []ui.Action{ui.Action{Keys: "R ctrl+r", Hint: "try again", Help: "Try again", Run: t.takeAgain}.Unless(t.err == nil, "it is still opening"), t.backAction(t)}
+}

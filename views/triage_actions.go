@@ -1,0 +1,190 @@
+package views
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/archive"
+	"github.com/acemq/acemq-tui/internal/cause"
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/replay"
+	"github.com/acemq/acemq-tui/ui"
+)
+
+func (t *triage) actions() []ui.Action {
+	if t.hold == nil {
+		return t.actionsBeforeTaking()
+	}
+	l, s := &t.list, t.session
+	_, onRow := l.current()
+	nothing := t.nothingSelected()
+	open := ui.Action{Keys: "enter", Hint: "inspect", Help: "Inspect the message, or narrow the list to the cause", Run: t.inspect}.Unless(!onRow, noMessage)
+	pane := ui.Action{Keys: "tab shift+tab", Hint: "causes", Help: "Change between the causes and the messages", Run: t.changePane}.Unless(len(t.causes) == 0, noMessage)
+	mark := ui.Action{Keys: "space", Hint: "mark", Help: "Mark the message or the whole cause, or unmark it", Run: l.toggle}.Unless(!onRow, noMessage)
+	markAll := ui.Action{Keys: "a", Help: "Mark all that are listed, or unmark them", Run: l.toggleAll}.
+		Unless(!onRow, noMessage).Unless(t.taking || l.searching() || l.group != t.group(), "the list is not complete yet")
+	table := &l.table
+	if t.inCauses {
+		open.Hint, open.Disabled, open.Run = "narrow", "", func() { t.chosen, t.inCauses = t.group(), false }
+		pane.Hint, mark.Run, mark.Disabled, table = "messages", markAll.Run, markAll.Disabled, &t.causeTable
+	}
+	changes := t.changeActions(t.subject, nothing, t.isQueue())
+	return slices.Concat([]ui.Action{
+		pane, open, changes[0],
+		{Keys: "/", Hint: "filter", Help: "Filter by words or by an expression", Run: func() {
+			s.push(newFilterBar(l.query, l.names(), l.filter, l.outcome))
+		}},
+	}, changes[1:], []ui.Action{
+		mark, markAll,
+		ui.Action{Keys: "v", Help: "Mark from the last mark to the cursor", Run: l.markRange}.
+			Unless(!onRow || t.inCauses, noMessage).Unless(len(l.marks) == 0, "mark one end with Space first"),
+		ui.Action{Keys: "=", Help: "Compare the two marked messages", Run: t.compare}.Unless(len(l.marks) != 2, "mark exactly two messages"),
+		ui.Action{Keys: "i", Help: "Import an archive's messages into a queue, as they were", Run: t.askImport}.
+			Unless(t.source.File == "", "this is not an archive").Unless(nothing != "", nothing),
+		t.undoAction(t.source.Name),
+		{Keys: "R ctrl+r", Help: "Give the messages back and take the queue again", Run: t.takeAgain},
+		ui.Action{Keys: "L", Help: "Let go of the messages, and keep browsing them", Run: t.letGo}.Unless(t.status.Held == 0, "nothing is held"),
+		{Keys: "esc", Hint: "back", Help: "Clear the marks, the filter or the cause, in that order; then leave", Run: t.back},
+	}, table.Actions())
+}
+
+const noMessage = "there is no message under the cursor"
+
+func (t *triage) nothingSelected() string {
+	_, onRow := t.list.current()
+	switch {
+	case len(t.list.marks) > 0:
+	case t.inCauses && t.group() == cause.OtherID:
+		return "this row stands for many small causes: use a filter"
+	case !t.inCauses && (!onRow || t.list.group != t.group()):
+		return noMessage
+	}
+	return ""
+}
+
+func (t *triage) changePane() {
+	if t.inCauses = !t.inCauses; t.inCauses {
+		t.causeTable.MoveTo(t.causeIndex(t.chosen))
+	}
+}
+
+func (t *triage) back() {
+	switch l := &t.list; {
+	case len(l.marks) > 0:
+		l.unmark()
+	case l.query != "":
+		l.filter("")
+	case t.chosen != "" || t.inCauses:
+		t.chosen, t.inCauses = "", false
+	default:
+		t.session.close(t)
+	}
+}
+
+func (t *triage) letGo() {
+	t.spawn(func() change {
+		t.hold.release("on request")
+		return nil
+	})
+}
+
+// subject is the marked messages, else the row under the cursor.
+func (t *triage) subject() subject {
+	l := &t.list
+	if len(l.marks) > 0 {
+		sub := t.rowsSubject(text.Count(len(l.marks), "marked message"), slices.Sorted(maps.Keys(l.marks)))
+		if rule := l.markedBy; rule != nil {
+			sub.selection = func() replay.Selection { return *rule }
+		}
+		return sub
+	}
+	if !t.inCauses {
+		row, _ := l.current()
+		return t.rowsSubject("the message under the cursor", []int{row})
+	}
+	g, _ := t.cause()
+	rule := l.rule(g.ID)
+	sub := t.rowsSubject("the cause "+text.Cut(g.Cause, 120), nil)
+	if rule.Where != "" {
+		sub.what += ", as far as it matches the filter"
+	}
+	sub.selection = func() replay.Selection { return rule }
+	sub.export = func(ctx context.Context, w *archive.Writer) (int, error) {
+		<-t.hold.taken
+		rows, _, err := t.look.Match(ctx, t.look.Rows(g.ID), rule.Where)
+		if err != nil {
+			w.Abort()
+			return 0, err
+		}
+		return len(rows), t.look.Export(ctx, rows, w)
+	}
+	return sub
+}
+
+func (t *triage) rowsSubject(what string, rows []int) subject {
+	look, h := t.look, t.hold
+	sub := subject{
+		what: what, source: t.source, paths: t.list.paths,
+		selection: func() replay.Selection { return look.Select(rows) },
+		plan: func(ctx context.Context, req app.Request) (*app.Plan, error) {
+			select {
+			case <-h.taken:
+				return look.Plan(ctx, req)
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			}
+		},
+		export: func(ctx context.Context, w *archive.Writer) (int, error) { return len(rows), look.Export(ctx, rows, w) },
+		done: func(app.Result) {
+			t.list.unmark()
+			t.refresh()
+		},
+	}
+	if len(rows) == 1 {
+		sub.load = func(context.Context) (*letter.Letter, error) { return look.Letter(rows[0]) }
+	}
+	return sub
+}
+
+func (t *triage) inspect() {
+	at := func(step int) (subject, bool) {
+		l := &t.list
+		before := l.table.Cursor()
+		l.table.MoveTo(before + step)
+		row, ok := l.current()
+		return t.rowsSubject("the message in view", []int{row}), ok && l.table.Cursor() == before+step
+	}
+	t.session.inspect(at, t.isQueue())
+}
+
+func (t *triage) compare() {
+	rows := slices.Sorted(maps.Keys(t.list.marks))
+	t.spawn(func() change {
+		var pair [2]*letter.Letter
+		for i := range pair {
+			var err error
+			if pair[i], err = t.look.Letter(rows[i]); err != nil {
+				t.session.notices.fail(err)
+				return nil
+			}
+		}
+		diff := t.app.Mask.Diff(t.app.Reader.Decoder, pair[0].Content(), pair[1].Content())
+		if diff == "" {
+			diff = "Their bodies, headers and properties are the same."
+		}
+		lines := ui.Diff(fmt.Sprintf("- is %s\n+ is %s\n\n%s", label(pair[0]), label(pair[1]), diff))
+		return t.ifOnTop(func() { t.session.read("comparison", lines) })
+	})
+}
+
+func (t *triage) askImport() {
+	sub := t.subject()
+	t.session.prompt("Import", "The queue to put the messages into.", "", func(queue string) error {
+		t.session.preview(sub, app.Request{Action: app.Import, Target: replay.Target{Queue: queue}})
+		return nil
+	})
+}

@@ -1,0 +1,184 @@
+package views
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/cause"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/ui"
+)
+
+// wide is the width from which a preview stands beside its list.
+const wide = 130
+
+func (t *triage) view(width, height int) []ui.Line {
+	inner := width - ui.Margin
+	if t.hold == nil {
+		return single(width, height, t.title(), nil, t.beforeTaking(inner, height-2))
+	}
+	status := ui.Hang(ui.Plain.Text(" "), width, t.statusLine())
+	height -= len(status)
+	if len(t.list.all) == 0 {
+		return append(status, single(width, height, t.title(), nil, ui.Centre(inner, height-2, t.nothing()...))...)
+	}
+	causes := t.causesPane(inner, height)
+	return append(status, withPreview(width, height, &causes, t.messagesPane, t.list.summary())...)
+}
+
+// withPreview lays out a list and the preview of its current message, under a pane if there is one.
+func withPreview(width, height int, above *ui.Pane, list func(width, height int) ui.Pane, current *summary) []ui.Line {
+	var panes []ui.Pane
+	if above != nil {
+		panes, height = []ui.Pane{*above}, height-above.Height-1
+	}
+	if width < wide {
+		preview := max((height-3)*2/5, 1)
+		return ui.Frame(width, append(panes, list(width-ui.Margin, height-3-preview), current.pane(width-ui.Margin, preview))...)
+	}
+	var top []ui.Line
+	if above != nil {
+		top, height = ui.Frame(width, panes...), height-1
+	}
+	left := width * 3 / 5
+	return append(top, ui.Beside(ui.Frame(left, list(left-ui.Margin, height-2)), ui.Frame(width-left, current.pane(width-left-ui.Margin, height-2)))...)
+}
+
+func (t *triage) beforeTaking(width, height int) []ui.Line {
+	switch {
+	case errors.Is(t.err, broker.ErrLost):
+		return failure(width, height, "The broker cannot be reached", t.err, "Trying again every second · Esc goes back")
+	case t.err != nil:
+		return failure(width, height, "It could not be opened", t.err, "Nothing was taken · R tries again · Esc goes back")
+	case t.look == nil:
+		return ui.Centre(width, height, ui.Busy("Opening "+t.title()+"…"))
+	}
+	lines := []ui.Line{ui.Strong.Text("To look at messages is to hold them. Nothing is taken yet."), nil}
+	for _, warning := range t.look.Warnings {
+		lines = append(lines, ui.Warn.Text("! "+warning))
+	}
+	return ui.Centre(width, height, append(lines, nil, ui.Plain.Text("y looks anyway · Esc goes back"))...)
+}
+
+func (t *triage) nothing() []ui.Line {
+	s, again := t.status, ui.Dim.Text("R takes it again · u undoes a discard or a park · Esc goes back")
+	switch {
+	case t.taking || t.stale || s.Rows > s.Removed:
+		return []ui.Line{ui.Busy("Reading…")}
+	case t.ready > 0:
+		return []ui.Line{ui.Warn.Textf("! None of what was read is left, but the queue has %s more.", text.Number(t.ready)), nil, again}
+	case s.Elsewhere > 0:
+		return []ui.Line{ui.Warn.Textf("! The queue is not empty: another client holds %s.", text.Count(s.Elsewhere, "message")), nil, again}
+	case s.Removed > 0:
+		return []ui.Line{ui.Good.Textf("✓ All %s are dealt with.", text.Number(s.Removed)), nil, again}
+	case !s.Ended:
+		return []ui.Line{ui.Bad.Text("✗ Reading stopped before the first message."), nil, again}
+	}
+	return []ui.Line{ui.Plain.Text("There are no messages here."), nil, again}
+}
+
+// statusLine says what was covered, what is held, and what that costs.
+func (t *triage) statusLine() ui.Line {
+	s := t.status
+	covered := ui.Plain.Text(s.Coverage.String() + " read")
+	if t.taking {
+		covered = ui.Busy(fmt.Sprintf("reading %s of %s", text.Number(s.Scanned), text.Number(s.Total)))
+	} else if !s.Complete() && !t.stale {
+		covered = ui.Warn.Text("! covers " + s.Coverage.String())
+	}
+	if !t.isQueue() {
+		return ui.List(covered, ui.Dim.Text("a "+t.look.Type+": a replay copies, and removes nothing"))
+	}
+	held, arrived := ui.Plain.Text(text.Number(s.Held)+" held"), t.ready
+	if reason := t.hold.reason.Load(); reason != nil {
+		held, arrived = ui.Warn.Textf("released (%s): an action takes them again", *reason), 0
+	}
+	looks := ui.Plain
+	if s.LooksLeft <= s.Limit/4 {
+		looks = ui.Warn
+	}
+	return ui.List(covered, held, when(s.Removed > 0, ui.Plain.Text(text.Number(s.Removed)+" moved out")),
+		when(s.Limit > 0, looks.Textf("%d of %d looks left", s.LooksLeft, s.Limit)),
+		when(arrived > 0 && s.Ended, ui.Warn.Textf("%s new: R takes them", text.Number(arrived))))
+}
+
+func (t *triage) causesPane(width, height int) ui.Pane {
+	rows := min(len(t.causes), max(height/5, 2))
+	timeline, origin := min(max(width/7, 10), 32), 6
+	for _, g := range t.causes[:min(len(t.causes), 50)] {
+		origin = max(origin, min(len(g.Origin), width/5))
+	}
+	columns := []ui.Column{
+		{Title: "COUNT", Width: max(len(text.Number(t.status.Rows)), 5), Right: true}, {Width: 4, Right: true, From: 100},
+		{Title: "CAUSE", Width: 10, Grow: 1}, {Title: "ORIGIN", Width: origin}, {Title: "TIMELINE", Width: timeline, From: 60},
+		{Title: "FIRST", Width: 5, Right: true, From: 100}, {Title: "LAST", Width: 4, Right: true, From: 100},
+	}
+	body := t.causeTable.View(width, rows+1, t.inCauses, columns, func(i int) []ui.Line {
+		g, style := t.causes[i], ui.Plain
+		if g.ID == t.chosen {
+			style = ui.Accent
+		}
+		return []ui.Line{
+			ui.Strong.Text(text.Number(g.Count)), ui.Dim.Textf("%.0f%%", 100*g.Share), style.Text(g.Cause), ui.Plain.Text(g.Origin),
+			ui.Accent.Text(cause.Sparkline(g.Timeline, timeline)), ui.Dim.Text(age(g.First)), ui.Dim.Text(age(g.Last)),
+		}
+	})
+	var note ui.Line
+	if top, _ := t.causeTable.Window(); rows < len(t.causes) {
+		note = ui.Dim.Textf("↕ %d-%d of %s", top+1, top+rows, text.Number(len(t.causes)))
+	}
+	return ui.Pane{Title: "Causes", Note: note, Body: append(body, t.distinction()), Height: rows + 2, Focused: t.inCauses}
+}
+
+// distinction says what sets the current cause apart.
+func (t *triage) distinction() ui.Line {
+	g, _ := t.cause()
+	traits := slices.DeleteFunc(slices.Clone(g.Traits), func(trait cause.Trait) bool { return t.app.Mask.Hides(trait.Path) })
+	parts := []ui.Line{ui.Dim.Textf(" ↳ #%d", t.causeTable.Cursor()+1), when(!g.First.IsZero(), ui.Dim.Text("since "+clock(g.First)))}
+	for _, trait := range traits {
+		parts = append(parts, ui.Join(ui.Accent.Text(trait.Path+" = "+trait.Value), ui.Dim.Textf(" in %.0f%%, elsewhere %.0f%%", 100*trait.Share, 100*trait.Elsewhere)))
+	}
+	return ui.List(append(parts, when(g.Replayed > 0, ui.Warn.Text(text.Number(g.Replayed)+" replayed before")))...)
+}
+
+func (t *triage) messagesPane(width, height int) ui.Pane {
+	l := &t.list
+	pane := ui.Pane{Title: "Messages", Height: height, Focused: !t.inCauses}
+	if i := t.causeIndex(l.group); i >= 0 {
+		pane.Title = "Messages of " + t.causes[i].Cause
+	}
+	count := ui.Dim.Textf("%s of %s", text.Number(min(l.table.Cursor()+1, len(l.visible))), text.Number(len(l.visible)))
+	pane.Note = ui.List(when(len(l.marks) > 0, ui.Warn.Text(text.Number(len(l.marks))+" marked")),
+		when(l.query != "", ui.Accent.Text("/"+text.Cut(l.query, width/4))), count)
+	if len(l.visible) == 0 {
+		nothing := ui.Plain.Text("No message matches the filter.")
+		if l.searching() {
+			nothing = ui.Busy("Filtering…")
+		}
+		pane.Body = ui.Centre(width, height, nothing)
+		return pane
+	}
+	// Within one cause the errors are alike, and the bodies tell the messages apart.
+	columns := []ui.Column{
+		{Width: 1}, {Title: "AGE", Width: 4, Right: true}, {Title: "MESSAGE", Width: 10, Grow: 1},
+		{Title: "ORIGIN", Width: 8, Grow: 1, From: 70}, {Title: "ERROR", Width: 12, Grow: 4},
+	}
+	if l.group != "" {
+		columns = append(columns[:3], ui.Column{Title: "BODY", Width: 21, Grow: 5})
+	}
+	pane.Body = l.table.View(width, height, !t.inCauses, columns, func(i int) []ui.Line {
+		row := l.visible[i]
+		m := cmp.Or(l.summaries[row], &summary{label: "…"})
+		cells := []ui.Line{when(l.marks[row], ui.Warn.Text("●")), ui.Dim.Text(age(m.failedAt)), ui.Plain.Text(m.label)}
+		if l.group != "" {
+			return append(cells, ui.Dim.Text(m.snippet))
+		}
+		headline, _, _ := strings.Cut(m.problem, "\n")
+		return append(cells, ui.Plain.Text(m.origin), ui.Plain.Text(headline))
+	})
+	return pane
+}
