@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X github.com/acemq/acemq-tui/internal/cli.version=$(VERSION)
 
-.PHONY: build demo test lint
+.PHONY: build demo screenshots test test-faults bench lint
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/acemq-tui ./cmd/acemq-tui
@@ -9,8 +9,19 @@ build:
 demo: build
 	scripts/demo
 
+screenshots: build
+	scripts/screenshots
+
 test:
 	scripts/with-brokers go test -timeout 14m ./...
+
+test-faults:
+	scripts/with-brokers go test -tags faults -run '^TestFault' -count 1 -parallel 6 -timeout 30m -v ./integration
+
+# BENCH narrows it, as in: make bench BENCH=Replay/classic
+BENCH ?= .
+bench:
+	BROKER_VERSIONS=4.2.5 scripts/with-brokers go test -p 1 -tags bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m ./integration ./streams
 
 lint:
 	go vet -tags faults,interop,bench ./...

@@ -105,9 +105,34 @@ func (m *Message) AppendBinary(b []byte) ([]byte, error) {
 // HeaderSize is at least the size of the frame that carries the properties and headers. The broker
 // closes a connection on which that frame is larger than agreed.
 func (m *Message) HeaderSize() int {
-	const frameOverhead = 22
-	var scratch [1024]byte
-	return frameOverhead + len(m.appendEnvelope(scratch[:0], nil)) - len(m.Exchange) - len(m.RoutingKey)
+	const frameOverhead = 32 // With the properties of fixed size.
+	size := frameOverhead + wireSize(m.Headers)
+	for _, s := range m.shortStrings() {
+		size += 1 + len(*s)
+	}
+	return size - len(m.Exchange) - len(m.RoutingKey)
+}
+
+func wireSize(v Value) int {
+	const tagAndLength = 5
+	size := tagAndLength
+	switch v := v.(type) {
+	case String:
+		size += len(v)
+	case Bytes:
+		size += len(v)
+	case Array:
+		for _, item := range v {
+			size += wireSize(item)
+		}
+	case Table:
+		for name, item := range v {
+			size += 1 + len(name) + wireSize(item)
+		}
+	default:
+		size = len(v.appendWire(nil))
+	}
+	return size
 }
 
 // Equal reports whether two values have the same type and content.

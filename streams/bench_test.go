@@ -18,7 +18,7 @@ import (
 	"github.com/acemq/acemq-tui/streams"
 )
 
-var benchSize = flag.Int("messages", 100_000, "how many messages the benchmark's stream holds")
+var benchSize = flag.Int("messages", 1_000_000, "how many messages the benchmark's stream holds")
 
 // BenchmarkStream sets a filtered scan against a plain AMQP 0-9-1 consumer, and times a page.
 func BenchmarkStream(b *testing.B) {

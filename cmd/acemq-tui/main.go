@@ -11,5 +11,5 @@ import (
 
 func main() {
 	hush.Undo()
-	os.Exit(cli.Main(untilSignal(), os.Args[1:], views.Run))
+	os.Exit(withBallast(func() int { return cli.Main(untilSignal(), os.Args[1:], views.Run) }))
 }

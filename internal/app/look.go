@@ -52,6 +52,7 @@ type Look struct {
 }
 
 type row struct {
+	// id is not set on a kept row.
 	id    message.ID
 	ref   spool.Ref
 	tag   broker.Tag
@@ -212,11 +213,12 @@ func (l *Look) update(change func()) {
 }
 
 func (l *Look) pack(item replay.Item) row {
-	return row{id: item.ID(), ref: l.spool.Add(item.Message), tag: item.Tag, deliveries: int32(min(item.DeliveryCount(), 1<<30))}
+	return row{ref: l.spool.Add(item.Message), tag: item.Tag, deliveries: int32(min(item.DeliveryCount(), 1<<30))}
 }
 
 func (l *Look) store(item replay.Item) {
 	r := l.pack(item)
+	r.id = item.ID()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.causes != nil {

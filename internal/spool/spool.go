@@ -12,7 +12,7 @@ import (
 
 const (
 	// inMemory is as much as most queues ever need, so that their contents never touch the disk.
-	inMemory  = 16 << 20
+	inMemory  = 8 << 20
 	writeSize = 256 << 10
 )
 
@@ -37,6 +37,9 @@ type Spool struct {
 func (s *Spool) Add(m *message.Message) Ref {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.tail == nil {
+		s.tail = make([]byte, 0, inMemory+writeSize) // Growing by steps would take several times as much.
+	}
 	start := len(s.tail)
 	s.tail, _ = m.AppendBinary(s.tail) // It cannot fail.
 	ref := Ref{at: s.written + int64(start), size: len(s.tail) - start}
@@ -59,7 +62,7 @@ func (s *Spool) spill() (err error) {
 	}
 	s.written += int64(len(s.tail))
 	if s.tail = s.tail[:0]; cap(s.tail) > 4*writeSize {
-		s.tail = nil
+		s.tail = make([]byte, 0, 2*writeSize)
 	}
 	return nil
 }
