@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/edit"
 	"github.com/acemq/acemq-tui/internal/letter"
@@ -128,7 +129,11 @@ func (m *Mover) putBack(ctx context.Context, l *letter.Letter, queue string) (st
 
 func (m *Mover) home(ctx context.Context, queue string) (rt *route, err error) {
 	if rt = m.homes[queue]; rt == nil {
-		if rt, err = m.router.direct(ctx, queue); err == nil {
+		if rt, err = m.router.direct(ctx, queue); errors.Is(err, management.ErrUnreachable) {
+			m.router.Topology = nil
+			rt, err = m.router.direct(ctx, queue)
+		}
+		if err == nil {
 			m.homes[queue] = rt
 		}
 	}
@@ -163,7 +168,13 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err er
 	}
 	m.adaptToJMS(&step)
 
-	if step.route, err = m.router.replayRoute(ctx, l, step.out.Headers); err != nil {
+	step.route, err = m.router.replayRoute(ctx, l, step.out.Headers)
+	if errors.Is(err, management.ErrUnreachable) {
+		// The API has died with its node. The route's warnings say what is now unchecked.
+		m.router.Topology = nil
+		step.route, err = m.router.replayRoute(ctx, l, step.out.Headers)
+	}
+	if err != nil {
 		return step, err
 	}
 	step.out.Exchange, step.out.RoutingKey = step.route.exchange, step.route.key

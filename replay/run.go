@@ -66,7 +66,9 @@ type Run struct {
 	// Decide returns nil for a message that is to be left alone, and io.EOF to end the run with it.
 	Decide func(ctx context.Context, item Item) (*Step, error)
 	// Sink may be nil if nothing is published.
-	Sink    Sink
+	Sink Sink
+	// Deleted reports whether a target queue is known to be gone.
+	Deleted func(queue string) bool
 	Journal Journal
 	Pacer   *Pacer
 

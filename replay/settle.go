@@ -3,6 +3,7 @@ package replay
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/journal"
@@ -12,7 +13,10 @@ import (
 // source. After a failure it removes nothing more, but still records what it learns.
 func (r *Run) settle(answered <-chan *move) (failure error) {
 	for batch := gather(answered, nil); len(batch) > 0; batch = gather(answered, nil) {
-		var outcome journal.Outcome
+		if err := r.checkTargets(batch); err != nil {
+			r.stop(err)
+		}
+		outcome := journal.Outcome{Unacked: failure != nil}
 		var tags []broker.Tag
 		for _, mv := range batch {
 			if mv.report(&outcome) {
@@ -37,6 +41,28 @@ func (r *Run) settle(answered <-chan *move) (failure error) {
 	}
 	return failure
 }
+
+// checkTargets takes back the confirms of messages whose queues are all gone. The broker confirms
+// what reaches a queue while it is being deleted, and drops it with the queue.
+func (r *Run) checkTargets(batch []*move) (err error) {
+	deleted := map[string]bool{}
+	stands := func(q *queue) bool {
+		if _, asked := deleted[q.Name]; !asked {
+			deleted[q.Name] = r.Deleted(q.Name)
+		}
+		return !deleted[q.Name]
+	}
+	for _, mv := range batch {
+		if !mv.sent || mv.fate != broker.Confirmed || mv.Aside || len(mv.route.queues) == 0 || slices.ContainsFunc(mv.route.queues, stands) {
+			continue
+		}
+		err = fmt.Errorf("queue %q has been deleted, with whatever it held, or its node is down", mv.route.queues[0].Name)
+		mv.fate, mv.cause = broker.Unknown, errTargetGone
+	}
+	return err
+}
+
+var errTargetGone = errors.New("their target went away as they arrived")
 
 func (r *Run) finish(mv *move) {
 	r.flight.Release(mv.room())
@@ -79,6 +105,8 @@ func (mv *move) failure() (why string, doubt bool) {
 	case mv.fate == broker.Nacked:
 		why, certain := mv.route.refusal()
 		return why, !certain
+	case errors.Is(mv.cause, errTargetGone):
+		return errTargetGone.Error(), true
 	case mv.alone && errors.As(mv.cause, &refusal):
 		return fmt.Sprintf("publishing to %s was refused", mv.route.label), false
 	}

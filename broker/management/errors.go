@@ -15,6 +15,9 @@ import (
 // that comes of a wrong URL does not match.
 var ErrNotFound = errors.New("not found")
 
+// ErrUnreachable means that the API gave no answer at all.
+var ErrUnreachable = errors.New("cannot reach the management API")
+
 // StatusError is an answer other than success.
 type StatusError struct {
 	Status int
@@ -67,5 +70,5 @@ func (c *Client) unreachable(ctx context.Context, err error) error {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
 	}
-	return fmt.Errorf("cannot reach the management API at %s (%w): check --management-url", c.config.URL, err)
+	return fmt.Errorf("%w at %s (%w): check --management-url", ErrUnreachable, c.config.URL, err)
 }

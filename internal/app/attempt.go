@@ -52,6 +52,7 @@ func (r *Run) attempt(ctx context.Context, look *Look) (err error) {
 		if err := at.reconcile(ctx); err != nil {
 			return err
 		}
+		r.interrupted = false
 	}
 	r.journal.Read(func(s *journal.State) {
 		at.selector.Deduct(s.Moved, s.Done)
@@ -62,7 +63,7 @@ func (r *Run) attempt(ctx context.Context, look *Look) (err error) {
 		return err
 	}
 
-	engine := replay.Run{Source: at.cursor, Decide: at.decide, Journal: r.journal, Pacer: r.Pacer}
+	engine := replay.Run{Source: at.cursor, Decide: at.decide, Deleted: r.deleted, Journal: r.journal, Pacer: r.Pacer}
 	if r.req.Action != Discard || r.req.Rotate {
 		publisher, err := at.connect(ctx)
 		if err != nil {
@@ -76,6 +77,14 @@ func (r *Run) attempt(ctx context.Context, look *Look) (err error) {
 		return err
 	}
 	return nil // The coverage says that the cap was reached.
+}
+
+// deleted asks even after a run was told to stop, as what is in flight depends on the answer.
+func (r *Run) deleted(queue string) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
+	defer cancel()
+	_, err := r.destination.Broker.Depth(ctx, queue)
+	return errors.Is(err, broker.ErrNotFound)
 }
 
 // abortSoon keeps a blocked or silent broker from holding up Ctrl-C.
@@ -121,13 +130,15 @@ func (at *attempt) decide(ctx context.Context, item replay.Item) (*replay.Step, 
 	switch {
 	case at.look.queue == nil && at.copied.Has(item.Place):
 		return nil, nil
+	case at.left == 0:
+		return nil, io.EOF
 	case at.look.queue != nil && r.sent(item.Message):
 		at.cameBack.Add(1)
 		if item.Properties.Priority > 0 && at.look.Queue.MaxPriority > 0 {
 			at.cursor.overtaken++
 		}
 		return nil, nil
-	case at.left == 0, at.selector.Satisfied() && !at.turning:
+	case at.selector.Satisfied() && !at.turning:
 		return nil, io.EOF
 	}
 	at.left--
@@ -157,6 +168,12 @@ func (at *attempt) decide(ctx context.Context, item replay.Item) (*replay.Step, 
 	}
 	r.sums.Add(&step)
 	return &step, nil
+}
+
+// passedAll reports whether the attempt has met every message that the run is for: it has counted
+// them off, or has reached the run's own, which line up behind them.
+func (at *attempt) passedAll() bool {
+	return at.left == 0 || at.cameBack.Load() > 0 && at.look.Queue.MaxPriority == 0 && !at.run.req.Shared
 }
 
 // declareParking waits for the first message that needs the queue, so that a selection that

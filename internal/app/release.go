@@ -178,6 +178,10 @@ func (l *Look) rescue(rows []row) (path string, doomed int) {
 
 func (l *Look) renew(rows []row) error {
 	ctx := context.Background()
+	// A blocked broker would hold up the release, and deliver the copies long after it.
+	if err := l.app.canRenew(ctx); err != nil {
+		return err
+	}
 	whole := l.coverage.Ended && l.coverage.Elsewhere == 0 && !l.queue.shared
 	r, err := l.app.prepare(ctx, Request{
 		Action: Renew, Source: l.Source, Select: replay.Selection{All: true}, Target: replay.Target{Queue: l.Queue.Name},

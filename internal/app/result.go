@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
@@ -75,7 +74,7 @@ func (r *Run) conclude(ctx context.Context, cause error) {
 	switch {
 	case r.plan != nil && r.plan.Gap() != nil && !r.resumed:
 		gap = r.plan.gap()
-	case r.renewal != nil, at.selector.Satisfied() && !at.turning, at.left == 0 && res.Elsewhere == 0:
+	case r.renewal != nil, at.selector.Satisfied() && !at.turning, at.passedAll() && res.Elsewhere == 0:
 		gap = nil
 	}
 	if cause == nil && gap == nil {
@@ -93,7 +92,7 @@ func (r *Run) conclude(ctx context.Context, cause error) {
 		res.Error = cause.Error()
 	}
 	closeErr := r.journal.Close(journal.End{
-		Finished: res.Finished, Lost: errors.Is(cause, broker.ErrLost), Error: res.Error,
+		Finished: res.Finished, Lost: r.interrupted, Error: res.Error,
 		Matched: res.Matched, Moved: res.Moved, Stayed: res.Stayed, InDoubt: len(res.InDoubt),
 	})
 	if r.result = res; res.Finished && closeErr == nil {

@@ -46,13 +46,16 @@ func (a *App) Unfinished(ctx context.Context, run string) (*Record, error) {
 		if err != nil {
 			return nil, err
 		}
-		i := slices.IndexFunc(runs, func(s journal.Summary) bool {
-			return !s.End.Finished && !undone(s.Run) && same(s.Broker, here)
-		})
+		open := slices.DeleteFunc(slices.Clone(runs), func(s journal.Summary) bool { return s.End.Finished || undone(s.Run) })
+		i := slices.IndexFunc(open, func(s journal.Summary) bool { return same(s.Broker, here) })
 		if i < 0 {
-			return nil, fmt.Errorf("%w: this machine has no unfinished run in vhost %q of this broker", ErrNothingToResume, here.Vhost)
+			elsewhere := ""
+			if len(open) > 0 {
+				elsewhere = fmt.Sprintf("; run %s is unfinished in vhost %q of %s", open[0].Run, open[0].Broker.Vhost, open[0].Broker.Cluster)
+			}
+			return nil, fmt.Errorf("%w: this machine has no unfinished run in vhost %q of this broker%s", ErrNothingToResume, here.Vhost, elsewhere)
 		}
-		run = runs[i].Run
+		run = open[i].Run
 	}
 	record, err := a.Record(run)
 	switch {
@@ -98,7 +101,7 @@ func (a *App) Resume(ctx context.Context, how Resumption) (*Run, error) {
 		return nil, err
 	}
 	r.resumed = true
-	r.journal.Read(func(s *journal.State) { r.interrupted = s.End == nil || s.End.Lost })
+	r.journal.Read(func(s *journal.State) { r.interrupted = s.End == nil || s.End.Lost || len(s.Unsettled()) > 0 })
 	r.attach()
 	look, err := r.reopen(ctx, killedHoldPatience)
 	if err != nil {
@@ -120,9 +123,10 @@ func (r *Run) reopen(ctx context.Context, patience time.Duration) (*Look, error)
 		if r.putsBackIntoSource() {
 			most += s.Aside + s.Targets[r.req.Source.Name]
 		}
-		least = most - len(slices.DeleteFunc(s.Unsettled(), func(e journal.Open) bool { return !e.Confirmed }))
+		least = most - len(undecided(s.Unsettled()))
 	})
 	if !copies && r.interrupted && !r.req.Shared {
+		r.returnsBy = time.Now().Add(patience)
 		if err := r.awaitDepth(ctx, least, patience); err != nil {
 			return nil, err
 		}
@@ -132,6 +136,12 @@ func (r *Run) reopen(ctx context.Context, patience time.Duration) (*Look, error)
 		}
 	}
 	look, err := r.open(ctx)
+	for err == nil && look.Status().Elsewhere > 0 && time.Now().Before(r.returnsBy) {
+		_ = look.Close() // It has taken nothing.
+		if err = sleep(ctx, 200*time.Millisecond); err == nil {
+			look, err = r.open(ctx)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -45,9 +45,11 @@ type Run struct {
 	plan    *Plan
 	renewal *cursor
 	visit   func(*letter.Letter)
-	// resumed means that the next attempt is not the first, and interrupted that the last one was
-	// killed or lost its broker.
+	// resumed means that the next attempt is not the first, and interrupted that one was killed or
+	// lost its broker, and has not been reconciled since.
 	resumed, interrupted bool
+	// returnsBy is when the broker should have taken back all that an interrupted attempt held.
+	returnsBy time.Time
 
 	mu           sync.Mutex
 	current      *attempt
@@ -82,11 +84,17 @@ func (r *Run) drive(ctx context.Context, look *Look) {
 		err = r.attempt(ctx, look)
 		r.app.opts.Log.Debug("attempt ended", "run", r.ID, "settled", r.settled(), "error", err)
 		lost := errors.Is(err, broker.ErrLost)
+		r.interrupted = r.interrupted || lost
 		releaseErr = r.letGo(look, lost)
 		if r.settled() > settled {
 			fruitless = 0
 		}
 		if !lost || ctx.Err() != nil || fruitless == fruitlessAttempts || r.borrowsForRenewal(look) {
+			break
+		}
+		// A first delivery can carry another queue's count, so only a later attempt can tell.
+		if status := look.Status(); r.resumed && status.Limit > 0 && status.LooksLeft <= 1 {
+			err = fmt.Errorf("%w; each attempt spends one of the queue's deliveries, and the last are kept for a sound connection", err)
 			break
 		}
 		if look, err = r.reconnect(ctx, err); err != nil {
@@ -126,7 +134,7 @@ func (r *Run) reconnect(ctx context.Context, cause error) (*Look, error) {
 	r.app.notify(fmt.Sprintf("%v; reconnecting", cause))
 	r.set(func() { r.reconnecting = cause })
 	defer r.set(func() { r.reconnecting = nil })
-	r.resumed, r.interrupted = true, true
+	r.resumed = true
 	for deadline := time.Now().Add(r.app.opts.Timeout); ; {
 		_, err := r.destination.Broker.Ping(ctx)
 		var look *Look

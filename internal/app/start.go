@@ -116,7 +116,7 @@ func (r *Run) open(ctx context.Context) (*Look, error) {
 		_ = look.Close() // It has taken nothing.
 		return nil, err
 	}
-	if source.Extent == nil {
+	if source.Extent == nil && r.journal == nil {
 		*source = look.Source
 	}
 	if file, ok := look.feed.(*fileFeed); ok {

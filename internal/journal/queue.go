@@ -1,23 +1,47 @@
 package journal
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
-func queueKey(b Broker, queue string) string {
-	return fmt.Sprintf("queue-%.12x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", b.Cluster, b.Vhost, queue)))
+func queueKey(broker, vhost, queue string) string {
+	return fmt.Sprintf("queue-%.12x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", broker, vhost, queue)))
 }
 
 // LockQueue keeps this machine's other runs off a queue until the result is closed. It returns
-// ErrRunning if one is at work there.
+// ErrRunning if one is at work there. Each node of a cluster may report a name of its own, so it
+// locks the queue under every address too.
 func (s *Store) LockQueue(b Broker, queue string) (io.Closer, error) {
-	return s.lock(queueKey(b, queue))
+	names := append([]string{b.Cluster}, b.URLs...)
+	slices.Sort(names)
+	var held locks
+	for _, name := range slices.Compact(names) {
+		lock, err := s.lock(queueKey(name, b.Vhost, queue))
+		if err != nil {
+			_ = held.Close()
+			return nil, err
+		}
+		held = append(held, lock)
+	}
+	return held, nil
+}
+
+type locks []io.Closer
+
+func (l locks) Close() (err error) {
+	for _, lock := range l {
+		err = errors.Join(err, lock.Close())
+	}
+	return err
 }
 
 // Visit is how this machine last found and left a queue. The broker's statistics lag, and for a few
@@ -46,17 +70,19 @@ func (s *Store) LastVisit(b Broker, queue string) Visit {
 }
 
 func (s *Store) visitPath(b Broker, queue string) string {
-	return s.lockPath(queueKey(b, queue) + ".visit")
+	return s.lockPath(queueKey(b.Cluster, b.Vhost, queue) + ".visit")
 }
 
 // Writable checks that a journal could be started now.
 func (s *Store) Writable() error {
-	w, err := s.Create(Header{Action: "probe"}, json.RawMessage("{}"))
-	if err != nil {
-		return err
+	probe, err := s.pathIn("runs", "probe-"+rand.Text())
+	if err == nil {
+		err = os.WriteFile(probe, []byte(format), 0o600)
+		_ = os.Remove(probe)
 	}
-	w.Abandon()
-	s.remove(w.state.Run)
+	if err != nil {
+		return writeError(err)
+	}
 	return nil
 }
 

@@ -78,6 +78,8 @@ type Stay struct {
 type Outcome struct {
 	// Confirmed are safe elsewhere, and about to be acknowledged.
 	Confirmed []int `json:"confirmed,omitempty"`
+	// Unacked means that the attempt had failed by then, and will not acknowledge them after all.
+	Unacked bool `json:"unacked,omitempty"`
 	// Dropped are given up: they will not be acknowledged under this number.
 	Dropped []int  `json:"dropped,omitempty"`
 	Stayed  []Stay `json:"stayed,omitempty"`

@@ -38,7 +38,7 @@ type State struct {
 
 	next   int
 	open   map[int]*Open
-	recent []message.ID
+	recent []removal
 	// reached has, for each partition of a source that is copied, the offset after the last confirmed
 	// one. retry has the places before it that were not confirmed.
 	reached map[string]int64
@@ -50,7 +50,16 @@ type Open struct {
 	Entry
 	Number    int
 	Confirmed bool
-	saved     bool
+	// Unacked means that its acknowledgement was certainly never sent.
+	Unacked bool
+	saved   bool
+}
+
+// removal is what a settled entry has added to the counts.
+type removal struct {
+	id           message.ID
+	to           string
+	aside, saved bool
 }
 
 func newState(h Header) *State {
@@ -89,7 +98,7 @@ func (s *State) apply(r *record) {
 func (s *State) applyOutcome(o *Outcome) {
 	for _, n := range o.Confirmed {
 		if e := s.open[n]; e != nil {
-			if e.Confirmed = true; s.Copies {
+			if e.Confirmed, e.Unacked = true, o.Unacked; s.Copies {
 				s.settle(n)
 			}
 		}
@@ -109,16 +118,29 @@ func (s *State) applyOutcome(o *Outcome) {
 			s.retry[stay.Place] = true
 		}
 	}
-	for _, ref := range o.Returned {
-		s.Moved--
-		if s.Done[ref.ID] > 0 {
-			s.Done[ref.ID]--
-		}
-	}
 	if len(o.Returned) > 0 {
-		s.recent = nil
+		s.unsettle(o.Returned)
 	}
 	s.Doubts = append(s.Doubts, o.Doubts...)
+}
+
+// unsettle takes back the latest removal of each message.
+func (s *State) unsettle(refs []Ref) {
+	back := map[message.ID]int{}
+	for _, ref := range refs {
+		back[ref.ID]++
+	}
+	var rest []removal
+	for _, r := range slices.Backward(s.recent) {
+		if back[r.id] == 0 {
+			rest = append(rest, r)
+			continue
+		}
+		back[r.id]--
+		s.count(r, -1)
+	}
+	slices.Reverse(rest)
+	s.recent = rest
 }
 
 func (s *State) settle(n int) {
@@ -127,26 +149,30 @@ func (s *State) settle(n int) {
 		return
 	}
 	delete(s.open, n)
-	if s.Copies {
+	r := removal{e.ID, e.To, e.Aside, e.saved}
+	if s.count(r, 1); s.Copies {
 		s.reached[e.Partition] = max(s.reached[e.Partition], e.Offset+1)
 		delete(s.retry, e.Place)
 	} else {
 		if len(s.recent) == 2*recentSize {
 			s.recent = append(s.recent[:0], s.recent[recentSize:]...)
 		}
-		s.recent = append(s.recent, e.ID)
+		s.recent = append(s.recent, r)
 	}
-	if e.Aside {
-		s.Aside++
+}
+
+func (s *State) count(r removal, n int) {
+	if r.aside {
+		s.Aside += n
 		return
 	}
-	s.Moved++
-	s.Targets[e.To]++
-	if e.saved {
-		s.Saved++
+	s.Moved += n
+	s.Targets[r.to] += n
+	if r.saved {
+		s.Saved += n
 	}
 	if s.Exact {
-		s.Done[e.ID]++
+		s.Done[r.id] += n
 	}
 }
 
@@ -174,8 +200,8 @@ func (s *State) InDoubt() []Ref {
 // RecentlySettled counts the last acknowledged messages by id.
 func (s *State) RecentlySettled() map[message.ID]int {
 	counts := make(map[message.ID]int, len(s.recent))
-	for _, id := range s.recent {
-		counts[id]++
+	for _, r := range s.recent {
+		counts[r.id]++
 	}
 	return counts
 }

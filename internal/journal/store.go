@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
@@ -36,8 +37,10 @@ func (s *Store) Create(h Header, request json.RawMessage) (*Writer, error) {
 	id := make([]byte, 4)
 	_, _ = rand.Read(id) // It cannot fail.
 	h.Format, h.Version, h.Run, h.Started = format, version, hex.EncodeToString(id), time.Now().UTC()
-	line, err := json.Marshal(h)
-	if err != nil {
+	first := &record{Request: request}
+	var lines bytes.Buffer
+	encoder := json.NewEncoder(&lines)
+	if err := errors.Join(encoder.Encode(h), encoder.Encode(first)); err != nil {
 		return nil, err
 	}
 	w, err := s.open(h.Run, os.O_CREATE|os.O_EXCL)
@@ -45,7 +48,9 @@ func (s *Store) Create(h Header, request json.RawMessage) (*Writer, error) {
 		return nil, err
 	}
 	w.state = newState(h)
-	if err := errors.Join(w.write(line), w.append(&record{Request: request})); err != nil || w.sync() != nil {
+	w.state.apply(first)
+	// In one write, so that no crash leaves a run without its request.
+	if w.write(bytes.TrimSpace(lines.Bytes())) != nil || w.sync() != nil {
 		w.Abandon()
 		s.remove(h.Run)
 		return nil, w.failure
@@ -116,7 +121,9 @@ func (s *Store) runs() []string {
 	files, _ := os.ReadDir(filepath.Dir(s.Path(""))) // No folder, no runs.
 	var runs []string
 	for _, f := range files {
-		if run, ok := strings.CutSuffix(f.Name(), extension); ok {
+		run, ok := strings.CutSuffix(f.Name(), extension)
+		// An empty file is a run that is just starting, or that was killed before it had done anything.
+		if info, err := f.Info(); ok && err == nil && info.Size() > 0 {
 			runs = append(runs, run)
 		}
 	}
