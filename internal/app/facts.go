@@ -55,6 +55,12 @@ func (a *App) learn(ctx context.Context, s Source) (f facts, err error) {
 
 var assumption = regexp.MustCompile(`^(classic|stream|quorum)(?:[:=,] ?(?:(?:delivery-)?limit[:=])?(unlimited|none|\d{1,9}))?$`)
 
+// CheckAssumption says what is wrong with a statement of a queue's type, if anything.
+func CheckAssumption(s string) error {
+	_, err := parseAssumption(s)
+	return err
+}
+
 func parseAssumption(s string) (topology.Queue, error) {
 	m := assumption.FindStringSubmatch(strings.ToLower(strings.TrimSpace(s)))
 	if m == nil || (m[1] == topology.Quorum) != (m[2] != "") {
