@@ -6,6 +6,8 @@ type Column struct {
 	// Width is the least that it takes, and Grow its share of what is left over.
 	Width, Grow int
 	Right       bool
+	// Tail cuts a long cell at its start. Names of one kind tend to differ at the end.
+	Tail bool
 	// From is the narrowest table that still has this column.
 	From int
 }
@@ -88,6 +90,9 @@ func cells(columns []Column, widths []int, row []Line) (line Line) {
 		}
 		if len(line) > 0 {
 			line = append(line, Plain.span(" "))
+		}
+		if over := cell.Width() - widths[i]; over > 0 && columns[i].Tail {
+			cell = Join(Dim.Text("…"), cell.from(over+1))
 		}
 		if columns[i].Right {
 			cell = Join(Plain.repeat(" ", widths[i]-cell.Width()), cell)

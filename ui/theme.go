@@ -37,7 +37,7 @@ const (
 	styleCount
 )
 
-const bold, underline, reverse = "1", "4", "7"
+const bold, faint, underline, reverse = "1", "2", "4", "7"
 
 // looks has numbers of the 256-colour palette. Each is a mid-tone that reads on black and on
 // white, so the terminal need not be asked for its background, which not every one answers.
@@ -74,6 +74,8 @@ func NewTheme() *Theme {
 		switch {
 		case profile == termenv.Ascii && look.fill != "":
 			codes = append(codes, reverse)
+		case profile == termenv.Ascii && Style(style) == Dim:
+			codes = append(codes, faint)
 		case profile != termenv.Ascii && look.fill != "":
 			codes = append(codes, profile.Color(look.colour).Sequence(false), profile.Color(look.fill).Sequence(true))
 		case profile != termenv.Ascii && look.colour != "":

@@ -61,9 +61,12 @@ func (b *browser) messagesPane(width, height int) ui.Pane {
 	if len(b.marks) > 0 {
 		marked = ui.Warn.Textf("%d to %d marked", first, last)
 	}
+	for _, m := range b.rows {
+		b.widths.fit(m)
+	}
 	columns := []ui.Column{
 		{Width: 1}, {Title: "OFFSET", Width: max(len(fmt.Sprint(b.last())), 6), Right: true}, {Title: "AGE", Width: 4, Right: true},
-		{Title: "MESSAGE", Width: 10, Grow: 1}, {Title: "KEY", Width: 10, Grow: 1, From: 70}, {Title: "BODY", Width: 12, Grow: 5},
+		nameColumn("MESSAGE", b.widths.label, width), nameColumn("KEY", b.widths.key, width), {Title: "BODY", Grow: 1},
 	}
 	body := b.table.View(width, height, true, columns, func(i int) []ui.Line {
 		m := b.rows[i]

@@ -28,7 +28,9 @@ func (s *session) showPalette() {
 func (*help) title() string { return "Keys" }
 
 func (h *help) actions() []ui.Action {
-	return append(h.pager.Actions(), ui.Action{Keys: "esc ? enter", Hint: "close", Help: "Close", Run: func() { h.session.close(h) }})
+	moves := h.pager.Actions()
+	moves[0].Hint = "more"
+	return append(moves, ui.Action{Keys: "esc ? enter", Hint: "close", Help: "Close", Run: func() { h.session.close(h) }})
 }
 
 func (h *help) view(width, height int) []ui.Line {

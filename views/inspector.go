@@ -1,13 +1,17 @@
 package views
 
 import (
+	"bytes"
 	"cmp"
 	"os"
 	"slices"
 	"strconv"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/payload"
+	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/ui"
 )
 
@@ -31,14 +35,27 @@ type inspector struct {
 	drawing  job
 }
 
-// inspected is a message with all its lazy parts worked out, so that workers can share it.
+// inspected is a message as it may be shown, with its lazy parts worked out so that workers can share it.
 type inspected struct {
-	masked
-	letter *letter.Letter
-	label  string
+	letter  *letter.Letter
+	body    *payload.Body
+	failure *convention.Failure
+	headers message.Table
+	label   string
+	// masked means that a part of the body is hidden.
+	masked bool
 	// route is what a replay of it would do. It is made only for the journey, since that asks the broker.
 	route    *app.Plan
 	routeErr error
+}
+
+func newInspected(original *letter.Letter) *inspected {
+	l := original.Shown()
+	l.ID()
+	return &inspected{
+		letter: l, body: l.Decoded(), failure: l.Failure(), headers: l.Content().Headers, label: label(l),
+		masked: !bytes.Equal(l.Decoded().Text, original.Decoded().Text),
+	}
 }
 
 func (s *session) inspect(neighbour func(step int) (subject, bool), removable bool) {
@@ -71,8 +88,7 @@ func (in *inspector) sync() {
 			if err != nil {
 				return current(func() { in.err = err })
 			}
-			loaded := &inspected{masked: mask(in.app, l), letter: l, label: label(l)}
-			l.ID()
+			loaded := newInspected(l)
 			return current(func() { in.message = loaded })
 		})
 	case in.drawnFor[tab] != width:

@@ -1,7 +1,6 @@
 package views
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/hex"
 	"fmt"
@@ -55,7 +54,7 @@ func shown(body []byte, layOut func([]byte) []ui.Line) []ui.Line {
 }
 
 func (m *inspected) bodyLines(width int) []ui.Line {
-	if m.isJSON() {
+	if isJSON(m.body) {
 		return shown(m.body.Text, func(json []byte) []ui.Line { return ui.JSON(indent(json)) })
 	}
 	if m.body.Problem != "" {
@@ -69,7 +68,7 @@ func (m *inspected) rawLines(int) []ui.Line {
 }
 
 func (m *inspected) hexLines(int) []ui.Line {
-	if !bytes.Equal(m.body.Text, m.letter.Decoded().Text) {
+	if m.masked {
 		return ui.Warn.Lines("! The bytes are hidden, because this profile masks a part of them.")
 	}
 	// A dump is two cells too wide for 80 columns, and no body needs the first two digits of its offsets.
@@ -162,7 +161,7 @@ func (m *inspected) events() (events []event) {
 		published = fmt.Sprintf("published to %s with key %s", cmp.Or(o.Exchange, "the default exchange"), cmp.Or(o.RoutingKey, `""`))
 	}
 	var later []event
-	deaths := (&message.Message{Headers: m.headers}).Deaths()
+	deaths := l.Deaths()
 	for _, d := range slices.Backward(deaths) {
 		what := d.Reason + " in " + d.Queue
 		if d.Count > 1 {

@@ -37,6 +37,7 @@ type listing struct {
 	summaries   map[int]*summary
 	summarising job
 	paths       []string
+	widths      widths
 }
 
 // search is a filter's progress through the rows.
@@ -191,11 +192,14 @@ func (l *listing) summarise(p *page) {
 				read[missing[0]] = &summary{label: "unreadable", problem: err.Error()}
 				continue
 			}
-			read[missing[0]], paths = summarise(p.app, m), append(paths, filter.Paths(m)...)
+			read[missing[0]], paths = summarise(m), append(paths, filter.Paths(m.Shown())...)
 		}
 		return func() {
 			if len(l.summaries) > kept {
 				maps.DeleteFunc(l.summaries, func(row int, _ *summary) bool { return !slices.Contains(wanted, row) })
+			}
+			for _, m := range read {
+				l.widths.fit(m)
 			}
 			maps.Copy(read, l.summaries)
 			l.summaries = read

@@ -86,6 +86,9 @@ func (o *overview) show(queues []topology.Entry, families []topology.Family) {
 	depths := make(map[string][]int, len(queues))
 	for _, q := range queues {
 		earlier := o.depths[q.Name]
+		if !q.Counted {
+			earlier = nil
+		}
 		depths[q.Name] = append(earlier[max(len(earlier)-trendLength+1, 0):], q.Depth())
 	}
 	o.queues, o.families, o.depths, o.surveyed, o.err = queues, families, depths, time.Now(), nil

@@ -12,7 +12,7 @@ import (
 )
 
 var roles = map[convention.Role]string{
-	convention.Work: "work", convention.Retry: "retry", convention.DeadLetter: "dead", convention.Parking: "parked",
+	convention.Work: "work", convention.Retry: "retry", convention.DeadLetter: "DLQ", convention.Parking: "parked",
 }
 
 func (o *overview) view(width, height int) []ui.Line {
@@ -24,7 +24,7 @@ func (o *overview) view(width, height int) []ui.Line {
 	}
 	trendWidth := min(max(inner/8, 9), 20)
 	columns := []ui.Column{
-		{Title: "QUEUE", Width: 18, Grow: 3}, {Title: "ROLE", Width: 6}, {Title: "TYPE", Width: 7, From: 100},
+		{Title: "QUEUE", Width: 18, Grow: 3, Tail: true}, {Title: "ROLE", Width: 6}, {Title: "TYPE", Width: 7, From: 100},
 		{Title: "DEPTH", Width: 9, Right: true}, {Title: "TREND", Width: trendWidth, From: 70}, {Title: "HELD", Width: 7, Right: true, From: 100},
 		{Title: "CONS", Width: 4, Right: true}, {Title: "HAZARDS", Width: 12, Grow: 2, From: 70},
 	}
@@ -74,12 +74,14 @@ func (o *overview) cells(r queueRow, trendWidth int) []ui.Line {
 	if r.Type == topology.Stream {
 		role = "stream"
 	}
-	consumers := ui.Dim.Text("?")
-	if r.Counted {
-		consumers = ui.Plain.Text(text.Number(r.Consumers))
+	depth, consumers := count.Text(text.Number(r.Depth())), ui.Plain.Text(text.Number(r.Consumers))
+	if !r.Counted { // The statistics are yet to come.
+		if consumers = ui.Dim.Text("?"); r.Depth() == 0 {
+			depth = consumers
+		}
 	}
 	return []ui.Line{
-		ui.Join(ui.Dim.Text(r.branch), name.Text(r.Name)), ui.Dim.Text(role), ui.Dim.Text(r.Type), count.Text(text.Number(r.Depth())),
+		ui.Join(ui.Dim.Text(r.branch), name.Text(r.Name)), ui.Dim.Text(role), ui.Dim.Text(r.Type), depth,
 		trend(o.depths[r.Name], trendWidth), when(r.Unacked > 0, ui.Plain.Text(text.Number(r.Unacked))), consumers,
 		hazard.Text(strings.Join(r.Hazards(), ", ")),
 	}

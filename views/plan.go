@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/ui"
@@ -29,6 +30,7 @@ type planDialog struct {
 	// challenge is what a protected profile asks to have typed.
 	challenge string
 	revision  int
+	answered  time.Time
 	working   job
 	// last is the newest plan made. Only the worker uses it.
 	last *app.Plan
@@ -56,6 +58,9 @@ func (d *planDialog) sync() {
 		d.session.close(d) // Its plan holds the parking queue.
 		return
 	}
+	if errors.Is(d.err, broker.ErrLost) && d.session.link.err == nil && time.Since(d.answered) > time.Second {
+		d.revise(d.req)
+	}
 	if d.err != nil || d.command != "" {
 		return
 	}
@@ -74,6 +79,7 @@ func (d *planDialog) sync() {
 		return func() {
 			if revision == d.revision {
 				d.plan, d.command, d.challenge, d.err = plan, command, challenge, err
+				d.answered = time.Now()
 			}
 		}
 	})

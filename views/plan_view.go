@@ -65,14 +65,22 @@ func (d *planDialog) lines(width int) []ui.Line {
 	for _, note := range p.Notes {
 		f.add("Note", ui.Plain.Text(note))
 	}
-	f.add("Edited", when(p.Edited > 1, ui.Plain.Textf("%s; the first are shown", text.Count(p.Edited, "message"))))
-	for _, diff := range p.Diffs {
-		f.add("Edit", append(ui.Dim.Lines(diff.MessageID), ui.Diff(diff.Text)...)...)
-	}
 	f.add("Pace", describePace(d.req.Pace, d.req.Action))
+	f.add("Edits", edits(p)...)
 	f.add("Rewrites", counted(ui.Dim, "", values, p.Rewrites)...)
 	f.add("Covered", ui.List(ui.Plain.Text(p.Coverage.String()), when(p.Lacking > 0, ui.Plain.Text(text.Number(p.Lacking)+" lack a field of the filter"))))
 	return f.lines
+}
+
+// edits shows each sample once, since a field is often changed alike in all.
+func edits(p *app.Plan) (lines []ui.Line) {
+	if p.Edited > 1 {
+		lines = ui.Plain.Lines(text.Count(p.Edited, "message") + ", such as:")
+	}
+	for _, diff := range slices.CompactFunc(slices.Clone(p.Diffs), func(a, b app.Diff) bool { return a.Text == b.Text }) {
+		lines = slices.Concat(lines, ui.Dim.Lines(diff.MessageID), ui.Diff(diff.Text))
+	}
+	return lines
 }
 
 func describePace(p replay.Pace, action app.Action) ui.Line {

@@ -220,7 +220,7 @@ func (r *runScreen) speed() ui.Line {
 	recent := r.rates[max(len(r.rates)-shown, 0):]
 	now := recent[len(recent)-1]
 	var left ui.Line
-	if now > 0 && p.Total > p.Done {
+	if now > 0 && p.Total > p.Done && p.Waiting == "" && !p.Paused {
 		left = ui.Plain.Text("about " + brief(time.Duration((p.Total-p.Done)/now+1)*time.Second) + " left")
 	}
 	return ui.List(ui.Join(ui.Strong.Text(text.Number(now)+"/s "), ui.Accent.Text(cause.Sparkline(recent, len(recent)))), describeRate(p.Rate), left)

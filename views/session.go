@@ -108,12 +108,13 @@ func (s *session) actions() []ui.Action {
 }
 
 func (s *session) commonActions() []ui.Action {
+	_, inHistory := find[*history](s)
 	return []ui.Action{
 		ui.Action{Keys: "esc", Help: "Go back", Run: func() { s.close(s.top()) }}.Unless(len(s.stack) == 1, "this is the first screen; q quits"),
 		{Keys: "?", Help: "Show the keys of this screen", Run: s.showHelp},
 		{Keys: ":", Help: "Find an action by name", Run: s.showPalette},
 		ui.Action{Keys: "H", Help: "Show the history of runs", Run: func() { s.push(&history{}) }}.
-			Unless(s.running(), "a run is in progress").Unless(len(s.stack) > 0 && s.top().base().place != whole, "close this dialog first"),
+			Unless(s.running(), "a run is in progress").Unless(inHistory, "it is open").Unless(s.top().base().place != whole, "close this dialog first"),
 		{Keys: "!", Help: "Show earlier notices", Run: s.showNotices},
 		{Keys: "q ctrl+c", Help: "Quit, and give back what is held", Run: s.quit},
 	}

@@ -105,10 +105,11 @@ var fieldEdit = regexp.MustCompile(`(?s)^(-?)(?:(headers|properties|body)\.)?(.*
 
 // askField adds one edit to a request.
 func (p *page) askField(sub subject, req app.Request, then func(app.Request)) {
-	const advice = "currency=EUR            text            amount:=10.5   JSON\n" +
-		"note+=checked           a new field     -coupon        remove\n" +
-		"headers.tenant=acme     a header        properties.type=order"
-	prompt := p.session.prompt("Change a field of "+sub.what, advice, "", func(typed string) error {
+	const advice = `currency=EUR          sets a text      amount:=10.5 sets JSON
+note+=checked         adds a field     -coupon      removes one
+headers.tenant=acme   sets a header    -headers.x   removes one
+properties.priority=5 sets a property`
+	prompt := p.session.prompt("Change a field", "In "+sub.what+".\n\n"+advice, "", func(typed string) error {
 		edited := req
 		edited.Edits = withEdit(req.Edits, typed)
 		if _, err := edit.New(edited.Edits, p.app.Reader.Decoder); err != nil {

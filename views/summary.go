@@ -1,43 +1,20 @@
 package views
 
 import (
+	"bytes"
 	"cmp"
 	"strings"
 	"time"
 
 	"github.com/tidwall/pretty"
 
-	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/payload"
 	"github.com/acemq/acemq-tui/internal/text"
-	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/ui"
 )
 
-// masked is what may be shown of a message. Screens take nothing else from one but its properties.
-type masked struct {
-	headers message.Table
-	body    payload.Body
-	failure convention.Failure
-}
-
-func mask(a *app.App, l *letter.Letter) masked {
-	m := masked{a.Mask.Headers(l.Content().Headers), a.Mask.Body(*l.Decoded()), *l.Failure()}
-	if a.Mask != nil {
-		// The error may come from a masked header.
-		hidden := l.Clone()
-		hidden.Headers = a.Mask.Headers(l.Headers)
-		f := a.Reader.Conventions.Explain(hidden)
-		m.failure.Error, m.failure.ErrorType, m.failure.Stack = f.Error, f.ErrorType, f.Stack
-	}
-	return m
-}
-
-func (m masked) isJSON() bool {
-	return len(m.body.JSON) > 0 && string(m.body.JSON) == string(m.body.Text)
-}
+func isJSON(b *payload.Body) bool { return len(b.JSON) > 0 && bytes.Equal(b.JSON, b.Text) }
 
 // label is the name by which an operator knows a message.
 func label(l *letter.Letter) string {
@@ -55,16 +32,29 @@ type summary struct {
 	failedAt, sentAt       time.Time
 }
 
-func summarise(a *app.App, l *letter.Letter) *summary {
+func summarise(l *letter.Letter) *summary {
 	const previewed, listed = 3000, 240
-	m := mask(a, l)
+	l = l.Shown()
+	body, failure := l.Decoded(), l.Failure()
 	short := func(s string, n int) string { return strings.Clone(text.Cut(s, n)) }
-	start := short(string(m.body.Text[:min(len(m.body.Text), 4*previewed+1)]), previewed)
+	start := short(string(body.Text[:min(len(body.Text), 4*previewed+1)]), previewed)
 	return &summary{
-		label: label(l), origin: short(m.failure.Origin.Queue, listed), key: l.RoutingKey, problem: short(strings.TrimSpace(m.failure.Error), listed*2),
-		start: start, snippet: strings.Join(strings.Fields(text.Cut(start, listed)), " "), format: m.body.Format, json: m.isJSON(),
-		size: len(l.Body), replays: m.failure.Replays, offset: l.Offset, failedAt: m.failure.At, sentAt: l.Properties.Timestamp,
+		label: label(l), origin: short(failure.Origin.Queue, listed), key: l.RoutingKey, problem: short(strings.TrimSpace(failure.Error), listed*2),
+		start: start, snippet: strings.Join(strings.Fields(text.Cut(start, listed)), " "), format: body.Format, json: isJSON(body),
+		size: len(l.Body), replays: failure.Replays, offset: l.Offset, failedAt: failure.At, sentAt: l.Properties.Timestamp,
 	}
+}
+
+// widths are the longest names met so far. They only grow, so that columns stand still.
+type widths struct{ label, origin, key int }
+
+func (w *widths) fit(m *summary) {
+	w.label, w.origin, w.key = max(w.label, len(m.label)), max(w.origin, len(m.origin)), max(w.key, len(m.key))
+}
+
+// nameColumn is as wide as its longest name, up to a fifth of the table.
+func nameColumn(title string, longest, tableWidth int) ui.Column {
+	return ui.Column{Title: title, Width: max(min(longest, tableWidth/5), len(title)), Tail: true}
 }
 
 // pane is the preview. The summary may be nil.

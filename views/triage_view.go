@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -37,7 +36,7 @@ func withPreview(width, height int, above *ui.Pane, list func(width, height int)
 		panes, height = []ui.Pane{*above}, height-above.Height-1
 	}
 	if width < wide {
-		preview := max((height-3)*2/5, 1)
+		preview := max((height-3)/3, 1)
 		return ui.Frame(width, append(panes, list(width-ui.Margin, height-3-preview), current.pane(width-ui.Margin, preview))...)
 	}
 	var top []ui.Line
@@ -107,14 +106,14 @@ func (t *triage) statusLine() ui.Line {
 }
 
 func (t *triage) causesPane(width, height int) ui.Pane {
-	rows := min(len(t.causes), max(height/5, 2))
-	timeline, origin := min(max(width/7, 10), 32), 6
+	rows := min(len(t.causes), max(height/4, 2))
+	timeline, origin := min(max(width/7, 10), 32), 0
 	for _, g := range t.causes[:min(len(t.causes), 50)] {
-		origin = max(origin, min(len(g.Origin), width/5))
+		origin = max(origin, len(g.Origin))
 	}
 	columns := []ui.Column{
 		{Title: "COUNT", Width: max(len(text.Number(t.status.Rows)), 5), Right: true}, {Width: 4, Right: true, From: 100},
-		{Title: "CAUSE", Width: 10, Grow: 1}, {Title: "ORIGIN", Width: origin}, {Title: "TIMELINE", Width: timeline, From: 60},
+		{Title: "CAUSE", Grow: 1}, nameColumn("ORIGIN", origin, width), {Title: "TIMELINE", Width: timeline, From: 60},
 		{Title: "FIRST", Width: 5, Right: true, From: 100}, {Title: "LAST", Width: 4, Right: true, From: 100},
 	}
 	body := t.causeTable.View(width, rows+1, t.inCauses, columns, func(i int) []ui.Line {
@@ -137,12 +136,13 @@ func (t *triage) causesPane(width, height int) ui.Pane {
 // distinction says what sets the current cause apart.
 func (t *triage) distinction() ui.Line {
 	g, _ := t.cause()
-	traits := slices.DeleteFunc(slices.Clone(g.Traits), func(trait cause.Trait) bool { return t.app.Mask.Hides(trait.Path) })
-	parts := []ui.Line{ui.Dim.Textf(" ↳ #%d", t.causeTable.Cursor()+1), when(!g.First.IsZero(), ui.Dim.Text("since "+clock(g.First)))}
-	for _, trait := range traits {
+	parts := []ui.Line{when(g.Replayed > 0, ui.Warn.Text(text.Number(g.Replayed)+" replayed before"))}
+	for _, trait := range g.Traits {
 		parts = append(parts, ui.Join(ui.Accent.Text(trait.Path+" = "+trait.Value), ui.Dim.Textf(" in %.0f%%, elsewhere %.0f%%", 100*trait.Share, 100*trait.Elsewhere)))
 	}
-	return ui.List(append(parts, when(g.Replayed > 0, ui.Warn.Text(text.Number(g.Replayed)+" replayed before")))...)
+	parts = append(parts, when(!g.First.IsZero(), ui.Dim.Textf("from %s to %s", clock(g.First), clock(g.Last))),
+		when(len(g.Traits) == 0 && len(t.causes) > 1, ui.Dim.Text("no field sets them apart")))
+	return ui.Join(ui.Dim.Textf(" These %s: ", text.Number(g.Count)), ui.List(parts...))
 }
 
 func (t *triage) messagesPane(width, height int) ui.Pane {
@@ -164,11 +164,11 @@ func (t *triage) messagesPane(width, height int) ui.Pane {
 	}
 	// Within one cause the errors are alike, and the bodies tell the messages apart.
 	columns := []ui.Column{
-		{Width: 1}, {Title: "AGE", Width: 4, Right: true}, {Title: "MESSAGE", Width: 10, Grow: 1},
-		{Title: "ORIGIN", Width: 8, Grow: 1, From: 70}, {Title: "ERROR", Width: 12, Grow: 4},
+		{Width: 1}, {Title: "AGE", Width: 4, Right: true}, nameColumn("MESSAGE", l.widths.label, width),
+		nameColumn("ORIGIN", l.widths.origin, width), {Title: "ERROR", Grow: 1},
 	}
 	if l.group != "" {
-		columns = append(columns[:3], ui.Column{Title: "BODY", Width: 21, Grow: 5})
+		columns = append(columns[:3], ui.Column{Title: "BODY", Grow: 1})
 	}
 	pane.Body = l.table.View(width, height, !t.inCauses, columns, func(i int) []ui.Line {
 		row := l.visible[i]
