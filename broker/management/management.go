@@ -31,6 +31,8 @@ type Config struct {
 	// URL holds no login, and may end in a path prefix. Without a User, the password is sent as a
 	// bearer token.
 	URL, User, Vhost string
+	// Spares are the same API on a cluster's other nodes, for when URL does not answer.
+	Spares []string
 	// Password is called for each request.
 	Password func(context.Context) (string, error)
 	TLS      *tls.Config
@@ -42,12 +44,15 @@ type Client struct {
 	http   *http.Client
 	// proven is whether the URL has answered anything, and so has the right path prefix.
 	proven atomic.Bool
+	// nodes are this client and one for each spare. The one at index node answered last.
+	nodes []*Client
+	node  atomic.Int32
 }
 
 // New returns a client without contacting the broker.
 func New(config Config) *Client {
 	config.URL = strings.TrimRight(config.URL, "/")
-	return &Client{config: config, http: &http.Client{
+	c := &Client{config: config, http: &http.Client{
 		Timeout:       requestTimeout,
 		CheckRedirect: stayOnHost,
 		Transport: &http.Transport{
@@ -59,6 +64,12 @@ func New(config Config) *Client {
 			IdleConnTimeout:     4 * time.Second, // The broker hangs up on an idle connection after five.
 		},
 	}}
+	c.nodes = []*Client{c}
+	for _, spare := range config.Spares {
+		config.URL, config.Spares = spare, nil
+		c.nodes = append(c.nodes, New(config))
+	}
+	return c
 }
 
 // stayOnHost keeps the login from following a redirect to another host, or out of TLS.
@@ -86,9 +97,34 @@ func (c *Client) Vhosts(ctx context.Context) ([]string, error) {
 	return names, nil
 }
 
+// Alarm is a resource, such as "memory" or "disk", that a node has run short of.
+type Alarm struct{ Node, Resource string }
+
+// Alarms lists the cluster's alarms. While there is one, the broker blocks every publisher.
+func (c *Client) Alarms(ctx context.Context) ([]Alarm, error) {
+	err := c.Get(ctx, new(struct{}), nil, "health", "checks", "alarms")
+	// A proxy's 503 names no alarm.
+	if e, ok := errors.AsType[*StatusError](err); ok && e.Status == http.StatusServiceUnavailable && len(e.alarms) > 0 {
+		return e.alarms, nil
+	}
+	return nil, err
+}
+
 // Get decodes the JSON at a path below /api/ into result. Each part of the path is escaped.
 // Whatever the API answers other than success is a *StatusError.
-func (c *Client) Get(ctx context.Context, result any, query url.Values, path ...string) error {
+func (c *Client) Get(ctx context.Context, result any, query url.Values, path ...string) (err error) {
+	first := int(c.node.Load())
+	for i := range c.nodes {
+		node := (first + i) % len(c.nodes)
+		if err = c.nodes[node].get(ctx, result, query, path); !errors.Is(err, ErrUnreachable) {
+			c.node.Store(int32(node))
+			break
+		}
+	}
+	return err
+}
+
+func (c *Client) get(ctx context.Context, result any, query url.Values, path []string) error {
 	req, err := c.request(ctx, query, path)
 	if err != nil {
 		return err

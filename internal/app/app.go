@@ -10,8 +10,11 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net"
 	"os"
 	"os/user"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -105,22 +108,44 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 	}
 	a.Reader.Mask = a.Mask
 
-	cfg := broker.Config{
-		Addresses: s.Addresses, Vhost: s.Vhost, User: s.User, Password: s.Password, External: s.External,
-		ReadOnly: s.ReadOnly, Name: "acemq-tui " + operator(), Timeout: o.Timeout,
-	}
-	if s.Secure {
-		cfg.TLS = s.TLS
-	}
+	cfg := a.brokerConfig()
 	a.Broker = broker.New(cfg)
 	if s.ManagementURL != "" {
 		a.Management = management.New(management.Config{
-			URL: s.ManagementURL, User: s.ManagementUser, Vhost: s.Vhost, Password: s.ManagementPassword, TLS: s.TLS,
+			URL: s.ManagementURL, Spares: spareAPIs(s),
+			User: s.ManagementUser, Vhost: s.Vhost, Password: s.ManagementPassword, TLS: s.TLS,
 		})
 	}
 	cfg.Timeout = min(o.Timeout, 15*time.Second)
 	a.Streams = streams.New(streams.Config{Broker: cfg, Address: s.StreamAddress, Management: a.Management})
 	return a, nil
+}
+
+// spareAPIs gives the other nodes' management APIs, if the settings have the first node's usual one.
+func spareAPIs(s *config.Settings) []string {
+	for _, usual := range [][2]string{{"http://", "15672"}, {"https://", "15671"}} {
+		var urls []string
+		for _, address := range s.Addresses {
+			host, _, _ := net.SplitHostPort(address)
+			urls = append(urls, usual[0]+net.JoinHostPort(host, usual[1]))
+		}
+		if urls[0] == strings.TrimSuffix(s.ManagementURL, "/") {
+			return slices.Compact(urls)[1:]
+		}
+	}
+	return nil
+}
+
+func (a *App) brokerConfig() broker.Config {
+	s := a.Settings
+	cfg := broker.Config{
+		Addresses: s.Addresses, Vhost: s.Vhost, User: s.User, Password: s.Password, External: s.External,
+		ReadOnly: s.ReadOnly, Name: "acemq-tui " + operator(), Timeout: a.opts.Timeout,
+	}
+	if s.Secure {
+		cfg.TLS = s.TLS
+	}
+	return cfg
 }
 
 func newReader(schemas payload.Options, s *config.Settings) (*letter.Reader, error) {

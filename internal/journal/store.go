@@ -131,18 +131,22 @@ func (s *Store) runs() []string {
 }
 
 // Prune deletes the plans, and the journals of finished runs, that were last written longer ago than retention.
-// An unfinished run is kept, since it may hold the only word on messages in doubt.
+// An unfinished run is kept, since it may hold the only word on messages in doubt. So is the
+// run that an unfinished undo reads from.
 func (s *Store) Prune(retention time.Duration) {
 	old := func(path string) bool {
 		info, err := os.Stat(path)
 		return err == nil && time.Since(info.ModTime()) > retention
 	}
-	for _, run := range s.runs() {
-		if !old(s.Path(run)) {
-			continue
-		}
-		if summary, err := s.summary(run); err == nil && summary.End.Finished {
-			s.remove(run)
+	if slices.ContainsFunc(s.runs(), func(run string) bool { return old(s.Path(run)) }) {
+		needed := map[string]bool{}
+		runs, _ := s.List()
+		for _, r := range runs { // An undo comes before the run that it undoes.
+			if !r.End.Finished {
+				needed[r.Undoes] = true
+			} else if !needed[r.Run] && old(s.Path(r.Run)) {
+				s.remove(r.Run)
+			}
 		}
 	}
 	plans, _ := filepath.Glob(filepath.Join(s.dir, "plans", "*.json"))

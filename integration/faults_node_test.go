@@ -1,0 +1,213 @@
+//go:build faults
+
+package integration
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/internal/brokertest"
+)
+
+// ownNode is a broker that a test may block, kill or cluster. The tests that start one do not run
+// in parallel, so that few are up at once.
+type ownNode struct {
+	brokertest.Node
+	name string
+}
+
+var ownNodes atomic.Int32
+
+// startNode starts a node alone, or in the cluster of a peer.
+func startNode(t *testing.T, version string, peer *ownNode) *ownNode {
+	t.Helper()
+	n := &ownNode{name: fmt.Sprintf("fault-%d-%d", os.Getpid(), ownNodes.Add(1))}
+	t.Cleanup(func() { n.script(t, "stop") })
+	verb, args := "start", []string{version}
+	if peer != nil {
+		verb, args = "join", append(args, peer.name)
+	}
+	port, err := strconv.Atoi(n.script(t, verb, args...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	n.Node = brokertest.Node{Version: version, Port: port}
+	return n
+}
+
+func (n *ownNode) script(t *testing.T, verb string, args ...string) string {
+	t.Helper()
+	var stderr transcript
+	cmd := exec.CommandContext(context.Background(), "../scripts/broker", append([]string{verb, n.name}, args...)...)
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("broker %s: %v\n%s%s", verb, err, out, &stderr)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+func TestFaultNode(t *testing.T) {
+	for _, shared := range brokertest.Nodes(t) {
+		t.Run(shared.Version, func(t *testing.T) {
+			n := startNode(t, shared.Version, nil)
+			// The broker looks for timed-out consumers once a minute.
+			n.script(t, "ctl", "eval", "application:set_env(rabbit, channel_tick_interval, 500).")
+			t.Run("consumer timeout", n.consumerTimeout)
+			t.Run("memory alarm", n.memoryAlarm)
+			t.Run("restart", n.restart)
+		})
+	}
+}
+
+// trial is a replay of a whole queue that a fault is about to hit.
+type trial struct {
+	*shop
+	all ledger
+	run *process
+}
+
+// trials stocks a classic and a quorum queue, and then starts a replay of each.
+func (n *ownNode) trials(t *testing.T, count int, flags ...string) (all []*trial) {
+	for _, queueType := range []string{"classic", "quorum"} {
+		s := newShop(t, n.NewVhost(t), queueType, nil)
+		stocked, _ := s.stock(count, someTwins, nil)
+		all = append(all, &trial{shop: s, all: stocked})
+	}
+	for _, tr := range all {
+		tr.run = tr.underWay(append([]string{"replay", dlq, "--all"}, flags...)...)
+	}
+	return all
+}
+
+func (tr *trial) ends(faults int, result runResult) {
+	tr.shop.tb.Helper()
+	tr.reckon(faults, result.movedAll(tr.shop.tb, tr.all)).finds(billing, tr.all).finds(dlq, nil)
+}
+
+func (n *ownNode) consumerTimeout(t *testing.T) {
+	n.script(t, "ctl", "eval", "application:set_env(rabbit, consumer_timeout, 4000).")
+	defer n.script(t, "ctl", "eval", "application:set_env(rabbit, consumer_timeout, 1800000).")
+	for _, tr := range n.trials(t, 1500, "--rate", "200") {
+		out := tr.run.wait().exits(0).says("reconnecting", "timed out")
+		tr.ends(strings.Count(out.stderr, "; reconnecting"), decode[runResult](out))
+	}
+}
+
+func (n *ownNode) memoryAlarm(t *testing.T) {
+	limited := newShop(t, n.NewVhost(t), "quorum", amqp.Table{"x-delivery-limit": 20})
+	limited.stock(300, noTwins, nil)
+	const count = 4000
+	waits := n.trials(t, count, "--rate", "100", "--timeout", "5m")
+	timesOut := n.trials(t, count, "--rate", "100", "--timeout", "4s")
+	n.script(t, "ctl", "set_vm_memory_high_watermark", "0.00001")
+
+	for _, tr := range timesOut {
+		tr.run.wait().exits(3).says("blocked publishers for 4s", "low on memory", "acemq-tui resume")
+	}
+	for _, tr := range waits {
+		tr.run.awaitNotice("the broker has blocked publishers: low on memory")
+	}
+	waits[0].run.interrupt()
+	limited.run(4, "peek", dlq).says("could not be renewed", "low on memory", "--spend-delivery")
+	if read := limited.read("peek", dlq, "--spend-delivery"); len(read) != 300 {
+		t.Errorf("a look during the alarm read %d of 300", len(read))
+	}
+
+	n.script(t, "ctl", "set_vm_memory_high_watermark", "0.6")
+	j := waits[1].tail()
+	entries := len(j.intended)
+	j.await(t, "the run that waited goes on", func() bool { return len(j.intended) > entries+50 })
+	waits[1].run.interrupt()
+	for _, tr := range append(waits, timesOut...) {
+		result, _ := tr.change(0, "resume", "--rate", "1000000")
+		tr.ends(1, result)
+	}
+	limited.holds(dlq, ids(300))
+}
+
+func (n *ownNode) restart(t *testing.T) {
+	trials := n.trials(t, 6000, "--rate", "700", "--timeout", "3m")
+	n.script(t, "kill")
+	n.script(t, "start")
+	for _, tr := range trials {
+		tr.ends(1, decode[runResult](tr.run.wait().exits(0).says("reconnecting")))
+	}
+}
+
+func TestFaultClusterLeaderKilled(t *testing.T) {
+	version := brokertest.Nodes(t)[0].Version
+	first := startNode(t, version, nil)
+	nodes := []*ownNode{first, startNode(t, version, first), startNode(t, version, first)}
+	// The leader dies under the run's own connections and management API, and then away from them.
+	t.Run("near", func(t *testing.T) { leaderKilled(t, nodes[0], nodes) })
+	first.script(t, "start")
+	t.Run("far", func(t *testing.T) { leaderKilled(t, nodes[2], nodes) })
+}
+
+func TestFaultMixedCluster(t *testing.T) {
+	shared := brokertest.Nodes(t)
+	oldest, newest := shared[len(shared)-1].Version, shared[0].Version
+	first := startNode(t, oldest, nil)
+	nodes := []*ownNode{first, startNode(t, newest, first), startNode(t, newest, first)}
+	for _, leader := range nodes[:2] {
+		for _, entry := range nodes[:2] {
+			t.Run(fmt.Sprintf("queues on %s, run on %s", leader.Version, entry.Version), func(t *testing.T) {
+				s, o := clusterShop(t, leader, entry)
+				all, thirds := s.stock(1500, someTwins, nil)
+				result, _ := o.change(0, s.via([]*ownNode{entry}, "replay", dlq, "--where", "body.third == 0", "--to-queue", "target")...)
+				s.reckon(0, result.movedAll(t, thirds)).finds("target", thirds).finds(dlq, all.without(thirds))
+			})
+		}
+	}
+	t.Run("old leader killed", func(t *testing.T) { leaderKilled(t, first, nodes) })
+}
+
+// clusterShop has its dead-letter queue and "target" led by one node. Its operator uses the
+// management API of the known node.
+func clusterShop(t *testing.T, leader, known *ownNode) (*shop, *operator) {
+	local := amqp.Table{"x-queue-leader-locator": "client-local"}
+	s := newShop(t, leader.NewVhost(t), "quorum", local)
+	s.Queue("target", "quorum", local)
+	return s, s.with("ACEMQ_MANAGEMENT_URL=" + known.ManagementURL())
+}
+
+// via adds a --url for each node to a command.
+func (s *shop) via(nodes []*ownNode, args ...string) []string {
+	for _, n := range nodes {
+		args = append(args, "--url", fmt.Sprintf("amqp://guest:guest@127.0.0.1:%d/%s", n.Port, s.Name))
+	}
+	return args
+}
+
+func leaderKilled(t *testing.T, leader *ownNode, nodes []*ownNode) {
+	s, o := clusterShop(t, leader, nodes[0])
+	all, _ := s.stock(6000, someTwins, nil)
+	brokertest.Eventually(t, "both queues have three members and the same leader", func() bool {
+		type queue struct {
+			Leader  string
+			Members []string
+		}
+		var queues []queue
+		s.API("GET", "queues/"+s.Name, "", &queues)
+		return len(slices.DeleteFunc(queues, func(q queue) bool {
+			return len(q.Members) != 3 || q.Leader != fmt.Sprintf("rabbit%d@localhost", leader.Port)
+		})) == 2
+	})
+	p := o.underWay(s.via(nodes, "replay", dlq, "--all", "--to-queue", "target", "--rate", "600")...)
+	o.run(4, s.via(nodes[1:], "discard", dlq, "--all", "--yes")...).says("another run is in progress")
+
+	leader.script(t, "kill")
+	result := p.result(0).movedAll(t, all)
+	s.Node = nodes[1].Node
+	s.reckon(1, result).finds("target", all).finds(dlq, nil)
+}

@@ -1,0 +1,236 @@
+package journal
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/acemq/acemq-tui/message"
+)
+
+func must(t *testing.T, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// start begins a run that intends to send three messages to "billing".
+func start(t *testing.T, s *Store, h Header) (w *Writer, run string) {
+	t.Helper()
+	w, err := s.Create(h, json.RawMessage(`{"action":"replay"}`))
+	must(t, err)
+	t.Cleanup(w.Abandon)
+	must(t, w.Begin(3))
+	_, err = w.Intend([]Entry{entry(0), entry(1), entry(2)})
+	must(t, err)
+	return w, w.state.Run
+}
+
+func entry(n byte) Entry {
+	return Entry{Ref: Ref{ID: message.ID{n}, MessageID: string('a' + n)}, To: "billing"}
+}
+
+func names(refs []Ref) (all string) {
+	for _, ref := range refs {
+		all += ref.MessageID
+	}
+	return all
+}
+
+func TestAJournalCutAtAnyByteOfItsLastLineGoesOn(t *testing.T) {
+	s := NewStore(t.TempDir())
+	w, run := start(t, s, Header{})
+	must(t, w.Report(Outcome{Confirmed: []int{0, 1}}), w.Settled([]int{0, 1}))
+	w.Abandon()
+	whole, err := os.ReadFile(s.Path(run))
+	must(t, err)
+
+	last := len(whole) - len(`{"settled":[0,1]}`+"\n")
+	for end := last; end < len(whole)-1; end++ {
+		for _, rest := range []string{"", "\x00\x00\x00", "\n"} {
+			must(t, os.WriteFile(s.Path(run), append(whole[:end:end], rest...), 0o600))
+			w, err := s.Reopen(run)
+			must(t, err)
+			if w.state.Moved != 0 || names(w.state.InDoubt()) != "abc" {
+				t.Fatalf("cut at %d: moved %d, in doubt %v", end, w.state.Moved, w.state.InDoubt())
+			}
+			must(t, w.Settled([]int{0}), w.Close(End{}))
+			state, err := s.Load(run)
+			if must(t, err); state.Moved != 1 || state.End == nil {
+				t.Fatalf("cut at %d, then written to: %+v", end, state)
+			}
+		}
+	}
+}
+
+func TestAJournalThatCannotBeTrustedIsNamed(t *testing.T) {
+	for _, c := range []struct{ old, replacement, want string }{
+		{`{"attempt"`, `{attempt`, "damaged at line 3"},
+		{`"version":1`, `"version":2`, "needs a newer acemq-tui"},
+		{format, "other", "is not a journal"},
+	} {
+		s := NewStore(t.TempDir())
+		w, run := start(t, s, Header{})
+		w.Abandon()
+		text, err := os.ReadFile(s.Path(run))
+		must(t, err, os.WriteFile(s.Path(run), []byte(strings.Replace(string(text), c.old, c.replacement, 1)), 0o600))
+		if _, err := s.Reopen(run); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %q", err, c.want)
+		}
+		if runs, damaged := s.List(); len(runs) != 0 || len(damaged) != 1 {
+			t.Errorf("%s: listed %v and %v", c.want, runs, damaged)
+		}
+	}
+}
+
+func TestARunKilledBeforeItsFirstWriteIsNoRun(t *testing.T) {
+	s := NewStore(t.TempDir())
+	must(t, s.Writable(), os.WriteFile(s.Path("00000000"), nil, 0o600))
+	if runs, damaged := s.List(); len(runs)+len(damaged) > 0 {
+		t.Errorf("listed %v and %v", runs, damaged)
+	}
+}
+
+func TestOnlyItsOwnerCanReadTheStore(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no mode bits")
+	}
+	dir := filepath.Join(t.TempDir(), "state")
+	s := NewStore(dir)
+	start(t, s, Header{})
+	s.NoteVisit(Broker{}, "q", Visit{})
+	must(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
+		if err == nil && info.Mode() != 0o600 && info.Mode() != fs.ModeDir|0o700 {
+			t.Errorf("%s is %s", path, info.Mode())
+		}
+		return err
+	}))
+}
+
+func TestAfterOneFailedWriteNothingMoreIsIntended(t *testing.T) {
+	w, _ := start(t, NewStore(t.TempDir()), Header{})
+	sound := w.file
+	w.file = nil
+	if err := w.Report(Outcome{Confirmed: []int{0}}); !errors.Is(err, ErrWrite) {
+		t.Errorf("the failed write gave %v", err)
+	}
+	w.file = sound
+	if _, err := w.Intend([]Entry{entry(3)}); !errors.Is(err, ErrWrite) || len(w.state.Unsettled()) != 3 {
+		t.Errorf("the next gave %v, and %d are open", err, len(w.state.Unsettled()))
+	}
+}
+
+func TestPruneKeepsWhatIsRecentOrStillNeeded(t *testing.T) {
+	s := NewStore(t.TempDir())
+	made := func(h Header, finished bool, age time.Duration) string {
+		w, run := start(t, s, h)
+		must(t, w.Close(End{Finished: finished}), os.Chtimes(s.Path(run), time.Time{}, time.Now().Add(-age)))
+		return run
+	}
+	made(Header{}, true, 25*time.Hour)
+	halfUndone := made(Header{}, true, 25*time.Hour)
+	want := []string{
+		halfUndone, made(Header{Undoes: halfUndone}, false, 0), made(Header{}, true, 23*time.Hour), made(Header{}, false, 1000*time.Hour),
+	}
+	s.Prune(24 * time.Hour)
+	if slices.Sort(want); !slices.Equal(s.runs(), want) {
+		t.Errorf("kept %v, want %v", s.runs(), want)
+	}
+}
+
+func TestARunHasOneWriter(t *testing.T) {
+	s := NewStore(t.TempDir())
+	w, run := start(t, s, Header{})
+	if _, err := s.Reopen(run); !errors.Is(err, ErrRunning) || !s.Running(run) {
+		t.Errorf("a second writer got %v", err)
+	}
+	if w.Abandon(); s.Running(run) {
+		t.Error("it is still running")
+	}
+}
+
+func TestAQueueIsLockedUnderEachOfItsNames(t *testing.T) {
+	s := NewStore(t.TempDir())
+	first := Broker{URLs: []string{"amqp://a/", "amqp://b/", "amqp://b/"}, Cluster: "rabbit@a", Vhost: "/"}
+	lock, err := s.LockQueue(first, "q")
+	must(t, err)
+	for _, c := range []struct {
+		url, cluster, vhost, queue string
+		want                       error
+	}{
+		{"amqp://b/", "rabbit@b", "/", "q", ErrRunning},
+		{"amqp://alias/", "rabbit@a", "/", "q", ErrRunning},
+		{"amqp://alias/", "rabbit@c", "/", "q", nil},
+		{"amqp://a/", "rabbit@a", "/", "other", nil},
+		{"amqp://a/", "rabbit@a", "other", "q", nil},
+	} {
+		second, err := s.LockQueue(Broker{URLs: []string{c.url}, Cluster: c.cluster, Vhost: c.vhost}, c.queue)
+		if !errors.Is(err, c.want) {
+			t.Errorf("%+v: got %v", c, err)
+		} else if err == nil {
+			must(t, second.Close())
+		}
+	}
+	must(t, lock.Close())
+	lock, err = s.LockQueue(first, "q")
+	must(t, err)
+	must(t, lock.Close())
+}
+
+func TestAForgottenAcknowledgementIsCountedBack(t *testing.T) {
+	w, _ := start(t, NewStore(t.TempDir()), Header{Exact: true})
+	aside := entry(3)
+	aside.Aside = true
+	_, err := w.Intend([]Entry{aside})
+	all := []int{0, 1, 2, 3}
+	must(t, err, w.Report(Outcome{Confirmed: all}), w.Settled(all), w.Report(Outcome{Returned: []Ref{entry(2).Ref, aside.Ref}}))
+	if s := w.state; s.Moved != 2 || s.Targets["billing"] != 2 || s.Aside != 0 || s.Done[entry(2).ID] != 0 || len(s.RecentlySettled()) != 2 {
+		t.Errorf("state: %+v", s)
+	}
+}
+
+// Were the mark to stay, a resume killed after its acknowledgement would let the next remove a twin.
+func TestConfirmingAgainTakesBackUnacked(t *testing.T) {
+	w, _ := start(t, NewStore(t.TempDir()), Header{})
+	must(t, w.Report(Outcome{Confirmed: []int{0, 1}, Unacked: true}), w.Report(Outcome{Confirmed: []int{0}}))
+	if open := w.state.Unsettled(); open[0].Unacked || !open[1].Unacked {
+		t.Errorf("open: %+v", open)
+	}
+}
+
+// testdata/v1 was written by the first release, and then given a neutral operator and broker. It
+// must never be changed: every later release has to open it.
+func TestVersion1(t *testing.T) {
+	s := NewStore(filepath.Join("testdata", "v1"))
+	runs, damaged := s.List()
+	if must(t, damaged...); len(runs) != 3 {
+		t.Fatalf("listed %v", runs)
+	}
+	if killed, done, stuck := runs[0].End, runs[1].End, runs[2].End; killed.Finished || killed.Moved != 4 || killed.InDoubt != 1 ||
+		!done.Finished || done.Moved != 2 || stuck.Stayed != 2 {
+		t.Errorf("listed %+v", runs)
+	}
+	moves, err := s.Moves(runs[0].Run)
+	must(t, err)
+	defer moves.Close()
+	var got []string
+	for move, err := moves.Next(); !errors.Is(err, io.EOF); move, err = moves.Next() {
+		m, parseErr := move.Message()
+		if must(t, err, parseErr); m.ID() != move.ID || move.Doubt != (move.MessageID == "m6") {
+			t.Errorf("%s has the id %s, and doubt is %v", move.ID, m.ID(), move.Doubt)
+		}
+		got = append(got, m.Properties.MessageID)
+	}
+	if want := []string{"m2", "m3", "m4", "m5", "m6"}; !slices.Equal(got, want) {
+		t.Errorf("the originals are %v, want %v", got, want)
+	}
+}
