@@ -24,7 +24,8 @@ type StatusError struct {
 	// Reason is the broker's wording, and empty if the answer was not the broker's.
 	Reason string
 
-	text string
+	text   string
+	alarms []Alarm
 }
 
 func (e *StatusError) Error() string { return e.text }
@@ -35,9 +36,12 @@ func (e *StatusError) Is(target error) bool {
 }
 
 func (c *Client) refusal(ctx context.Context, resp *http.Response, path []string) error {
-	var answer struct{ Reason string }
+	var answer struct {
+		Reason string
+		Alarms []Alarm
+	}
 	_ = json.NewDecoder(io.LimitReader(resp.Body, maxRefusal)).Decode(&answer) // A proxy answers in HTML.
-	e := &StatusError{Status: resp.StatusCode, Reason: answer.Reason}
+	e := &StatusError{Status: resp.StatusCode, Reason: answer.Reason, alarms: answer.Alarms}
 	api, what := "the management API at "+c.config.URL, strings.Join(path, "/")
 	// The broker words a wrong path prefix as it does a missing queue.
 	if e.Is(ErrNotFound) && !c.proven.Load() {

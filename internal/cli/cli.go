@@ -86,10 +86,10 @@ some selected messages stayed; 4 refused by a guard; 130 interrupted.`,
 	)
 	cobra.EnableCommandSorting = false
 	for _, command := range []func(*shell) *cobra.Command{
-		newOpen, newQueues, newGroups, newPeek, newExport,
+		newOpen, newQueues, newDoctor, newGroups, newPeek, newExport,
 		newReplay, newPark, newDiscard, newImport, newApply,
 		newHistory, newResume, newUndo,
-		newStream, newDemo, newVersion,
+		newStream, newDemo, newConfig, newVersion, newManual,
 	} {
 		root.AddCommand(command(sh))
 	}

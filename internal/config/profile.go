@@ -14,35 +14,35 @@ import (
 // Profile is one [profiles.NAME] table, as it is written.
 type Profile struct {
 	// URL may list a cluster's nodes, with commas between them.
-	URL             string `toml:"url,omitempty"`
-	PasswordEnv     string `toml:"password_env,omitempty"`
-	PasswordFile    string `toml:"password_file,omitempty"`
-	PasswordCommand string `toml:"password_command,omitempty"`
+	URL             string `toml:"url,omitempty" json:"url,omitempty"`
+	PasswordEnv     string `toml:"password_env,omitempty" json:"password_env,omitempty"`
+	PasswordFile    string `toml:"password_file,omitempty" json:"password_file,omitempty"`
+	PasswordCommand string `toml:"password_command,omitempty" json:"password_command,omitempty"`
 
-	ManagementURL             string `toml:"management_url,omitempty"`
-	ManagementPasswordEnv     string `toml:"management_password_env,omitempty"`
-	ManagementPasswordFile    string `toml:"management_password_file,omitempty"`
-	ManagementPasswordCommand string `toml:"management_password_command,omitempty"`
-	StreamAddress             string `toml:"stream_address,omitempty"`
+	ManagementURL             string `toml:"management_url,omitempty" json:"management_url,omitempty"`
+	ManagementPasswordEnv     string `toml:"management_password_env,omitempty" json:"management_password_env,omitempty"`
+	ManagementPasswordFile    string `toml:"management_password_file,omitempty" json:"management_password_file,omitempty"`
+	ManagementPasswordCommand string `toml:"management_password_command,omitempty" json:"management_password_command,omitempty"`
+	StreamAddress             string `toml:"stream_address,omitempty" json:"stream_address,omitempty"`
 
-	CAFile             string `toml:"ca_file,omitempty"`
-	CertFile           string `toml:"cert_file,omitempty"`
-	KeyFile            string `toml:"key_file,omitempty"`
-	ServerName         string `toml:"server_name,omitempty"`
-	InsecureSkipVerify bool   `toml:"insecure_skip_verify,omitempty"`
-	ExternalAuth       bool   `toml:"external_auth,omitempty"`
+	CAFile             string `toml:"ca_file,omitempty" json:"ca_file,omitempty"`
+	CertFile           string `toml:"cert_file,omitempty" json:"cert_file,omitempty"`
+	KeyFile            string `toml:"key_file,omitempty" json:"key_file,omitempty"`
+	ServerName         string `toml:"server_name,omitempty" json:"server_name,omitempty"`
+	InsecureSkipVerify bool   `toml:"insecure_skip_verify,omitempty" json:"insecure_skip_verify,omitempty"`
+	ExternalAuth       bool   `toml:"external_auth,omitempty" json:"external_auth,omitempty"`
 
-	ReadOnly     bool   `toml:"read_only,omitempty"`
-	Protected    bool   `toml:"protected,omitempty"`
-	Assume       string `toml:"assume,omitempty"`
-	MaxHeld      int    `toml:"max_held,omitempty"`
-	MaxHeldBytes Size   `toml:"max_held_bytes,omitempty"`
+	ReadOnly     bool   `toml:"read_only,omitempty" json:"read_only,omitempty"`
+	Protected    bool   `toml:"protected,omitempty" json:"protected,omitempty"`
+	Assume       string `toml:"assume,omitempty" json:"assume,omitempty"`
+	MaxHeld      int    `toml:"max_held,omitempty" json:"max_held,omitempty"`
+	MaxHeldBytes Size   `toml:"max_held_bytes,omitempty" json:"max_held_bytes,omitempty"`
 
-	MaskHeaders  []string `toml:"mask_headers,omitempty"`
-	MaskBody     []string `toml:"mask_body,omitempty"`
-	Proto        []string `toml:"proto,omitempty"`
-	ProtoMessage string   `toml:"proto_message,omitempty"`
-	AvroSchema   string   `toml:"avro_schema,omitempty"`
+	MaskHeaders  []string `toml:"mask_headers,omitempty" json:"mask_headers,omitempty"`
+	MaskBody     []string `toml:"mask_body,omitempty" json:"mask_body,omitempty"`
+	Proto        []string `toml:"proto,omitempty" json:"proto,omitempty"`
+	ProtoMessage string   `toml:"proto_message,omitempty" json:"proto_message,omitempty"`
+	AvroSchema   string   `toml:"avro_schema,omitempty" json:"avro_schema,omitempty"`
 }
 
 func (p Profile) password() source {

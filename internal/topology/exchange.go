@@ -15,7 +15,8 @@ type declaredExchange struct {
 
 const exchangeColumns = "name,type,policy,arguments"
 
-type binding struct {
+// Binding leads from an exchange to a queue or to another exchange.
+type Binding struct {
 	Source, Destination string
 	DestinationType     string `json:"destination_type"`
 	Key                 string `json:"routing_key"`
@@ -27,19 +28,19 @@ type exchangeRules struct {
 	kind         string
 	alternate    string
 	hasAlternate bool
-	bindings     []binding
+	bindings     []Binding
 	// Most bindings are found by their key. Only a topic's with * or # are tried one by one.
-	byKey    map[string][]binding
+	byKey    map[string][]Binding
 	patterns []pattern
 }
 
 type pattern struct {
 	words   []string
-	binding binding
+	binding Binding
 }
 
-func (d declaredExchange) rules(bindings []binding, p *policies) *exchangeRules {
-	x := &exchangeRules{kind: d.Type, bindings: bindings, byKey: map[string][]binding{}}
+func (d declaredExchange) rules(bindings []Binding, p *policies) *exchangeRules {
+	x := &exchangeRules{kind: d.Type, bindings: bindings, byKey: map[string][]Binding{}}
 	x.alternate, x.hasAlternate = firstText(d.Arguments["alternate-exchange"], p.definition(d.Policy)["alternate-exchange"])
 	for _, b := range bindings {
 		if x.kind == "topic" && strings.ContainsAny(b.Key, "*#") {
@@ -52,7 +53,7 @@ func (d declaredExchange) rules(bindings []binding, p *policies) *exchangeRules 
 }
 
 // match returns the bindings that a message takes. known is false for a plugin's type of exchange.
-func (x *exchangeRules) match(keys []string, headers message.Table) (matched []binding, known bool) {
+func (x *exchangeRules) match(keys []string, headers message.Table) (matched []Binding, known bool) {
 	switch x.kind {
 	case "fanout":
 		return x.bindings, true

@@ -16,9 +16,10 @@ import (
 
 // policies are a vhost's policies, highest priority first. The one that applies to a queue is
 // worked out here, because the API's own answer can be absent or seconds old.
-type policies struct{ user, operator []policy }
+type policies struct{ user, operator []Policy }
 
-type policy struct {
+// Policy is a user's or an operator's policy, as it was set.
+type Policy struct {
 	Name, Pattern string
 	ApplyTo       string `json:"apply-to"`
 	Priority      int
@@ -51,12 +52,12 @@ var applyTo = map[string]string{Classic: "classic_queues", Quorum: "quorum_queue
 func fetchPolicies(ctx context.Context, c *management.Client) (*policies, error) {
 	var p policies
 	group, ctx := errgroup.WithContext(ctx)
-	for path, list := range map[string]*[]policy{"policies": &p.user, "operator-policies": &p.operator} {
+	for path, list := range map[string]*[]Policy{"policies": &p.user, "operator-policies": &p.operator} {
 		group.Go(func() error {
 			if err := c.Get(ctx, list, nil, path, c.Vhost()); err != nil {
 				return err
 			}
-			slices.SortStableFunc(*list, func(a, b policy) int { return cmp.Compare(b.Priority, a.Priority) })
+			slices.SortStableFunc(*list, func(a, b Policy) int { return cmp.Compare(b.Priority, a.Priority) })
 			for i := range *list {
 				(*list)[i].compile()
 			}
@@ -66,7 +67,7 @@ func fetchPolicies(ctx context.Context, c *management.Client) (*policies, error)
 	return &p, group.Wait()
 }
 
-func (p *policy) compile() {
+func (p *Policy) compile() {
 	if p.compiled, p.invalid = regexp2.Compile(p.Pattern, regexp2.RE2); p.invalid == nil {
 		p.compiled.MatchTimeout = 5 * time.Second
 	}
@@ -94,7 +95,7 @@ func (p *policies) apply(q *Queue, named string) error {
 	return nil
 }
 
-func choose(list []policy, q *Queue, named string) (chosen policy, _ error) {
+func choose(list []Policy, q *Queue, named string) (chosen Policy, _ error) {
 	for _, p := range list {
 		if chosen.Name != "" && p.Priority < chosen.Priority {
 			break
@@ -105,7 +106,7 @@ func choose(list []policy, q *Queue, named string) (chosen policy, _ error) {
 		}
 		matches, err := p.matches(q)
 		if err != nil {
-			return policy{}, fmt.Errorf("cannot tell whether policy %q applies to %q: %w", p.Name, q.Name, err)
+			return Policy{}, fmt.Errorf("cannot tell whether policy %q applies to %q: %w", p.Name, q.Name, err)
 		}
 		if matches && (chosen.Name == "" || p.Name == named) {
 			chosen = p
@@ -114,7 +115,7 @@ func choose(list []policy, q *Queue, named string) (chosen policy, _ error) {
 	return chosen, nil
 }
 
-func (p *policy) matches(q *Queue) (bool, error) {
+func (p *Policy) matches(q *Queue) (bool, error) {
 	if p.ApplyTo != "all" && p.ApplyTo != "queues" && p.ApplyTo != applyTo[q.Type] ||
 		slices.ContainsFunc(foreignKeys[q.Type], func(key string) bool { return p.Definition[key] != nil }) {
 		return false, nil
@@ -127,7 +128,7 @@ func (p *policy) matches(q *Queue) (bool, error) {
 
 // definition returns the definition of the user policy with this name, or nil.
 func (p *policies) definition(name string) Settings {
-	if i := slices.IndexFunc(p.user, func(p policy) bool { return p.Name == name }); i >= 0 {
+	if i := slices.IndexFunc(p.user, func(p Policy) bool { return p.Name == name }); i >= 0 {
 		return p.user[i].Definition
 	}
 	return nil

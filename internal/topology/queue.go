@@ -23,6 +23,8 @@ type Queue struct {
 	// not for "unlimited", where the first look drops a message.
 	DeliveryLimit int
 	Limited       bool
+	// LimitsByDefault is whether the broker gives a quorum queue a limit unless told -1.
+	LimitsByDefault bool
 
 	// TTL is above zero if there is one: a TTL of 0 reads as a nanosecond.
 	TTL, Expires time.Duration
@@ -185,5 +187,5 @@ func (q *Queue) settleDeliveryLimit(word json.RawMessage) {
 	} else if isNumber || string(word) == `"unlimited"` {
 		limit, limited = 0, false
 	}
-	q.DeliveryLimit, q.Limited = int(limit), limited
+	q.DeliveryLimit, q.Limited, q.LimitsByDefault = int(limit), limited, word != nil
 }

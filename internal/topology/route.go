@@ -24,11 +24,11 @@ type Route struct {
 // Route works out where the broker would send a message. The keys are its routing key and any CC
 // and BCC keys. Only the first call for an exchange makes requests.
 func (m *Map) Route(ctx context.Context, exchange string, keys []string, headers message.Table) (Route, error) {
-	return m.walk(ctx, exchange, keys, func(x *exchangeRules) ([]binding, bool) { return x.match(keys, headers) })
+	return m.walk(ctx, exchange, keys, func(x *exchangeRules) ([]Binding, bool) { return x.match(keys, headers) })
 }
 
 // walk follows the bindings that match chooses, from one exchange on to the queues.
-func (m *Map) walk(ctx context.Context, start string, keys []string, match func(*exchangeRules) (_ []binding, known bool)) (Route, error) {
+func (m *Map) walk(ctx context.Context, start string, keys []string, match func(*exchangeRules) (_ []Binding, known bool)) (Route, error) {
 	type step struct{ exchange, alternate string }
 	var route Route
 	steps, seen := []step{{exchange: start}}, map[string]bool{start: true}
@@ -77,7 +77,7 @@ func (m *Map) exchange(ctx context.Context, name string, keys []string) (*exchan
 				return nil, err
 			}
 			if exists {
-				x.bindings = append(x.bindings, binding{Destination: key})
+				x.bindings = append(x.bindings, Binding{Destination: key})
 			}
 		}
 		return x, nil
@@ -91,7 +91,7 @@ func (m *Map) exchange(ctx context.Context, name string, keys []string) (*exchan
 	return m.exchanges.at(name).get(func() (*exchangeRules, error) {
 		var (
 			declared declaredExchange
-			bindings []binding
+			bindings []Binding
 		)
 		if err := m.client.Get(ctx, &declared, definitions(exchangeColumns), "exchanges", m.client.Vhost(), name); err != nil {
 			return nil, err

@@ -25,6 +25,8 @@ type Estate struct {
 	Queues []Entry
 	// Map already knows every exchange and the name of every queue, so its routes cost no request.
 	Map *Map
+	// Policies and OperatorPolicies are highest priority first.
+	Policies, OperatorPolicies []Policy
 }
 
 // Entry is a queue and its place among the others.
@@ -37,6 +39,8 @@ type Entry struct {
 	// DeadLettersTo is where its dead letters can go, if it has a dead-letter exchange. Without a
 	// dead-letter routing key it is judged from the keys that the queue is bound with.
 	DeadLettersTo Route
+	// Bindings lead to the queue. The default exchange's is left out.
+	Bindings []Binding
 }
 
 // Survey reads the whole vhost. Past one page of queues it asks nothing of the queues themselves,
@@ -46,7 +50,7 @@ func Survey(ctx context.Context, c *management.Client) (*Estate, error) {
 		m         = New(c)
 		reports   []reported
 		exchanges []declaredExchange
-		bindings  []binding
+		bindings  []Binding
 		p         *policies
 	)
 	group, fetch := errgroup.WithContext(ctx)
@@ -60,7 +64,7 @@ func Survey(ctx context.Context, c *management.Client) (*Estate, error) {
 		return nil, err
 	}
 
-	bySource, byQueue := map[string][]binding{}, map[string][]binding{}
+	bySource, byQueue := map[string][]Binding{}, map[string][]Binding{}
 	for _, b := range bindings {
 		bySource[b.Source] = append(bySource[b.Source], b)
 		if b.DestinationType == "queue" && b.Source != "" {
@@ -73,13 +77,13 @@ func Survey(ctx context.Context, c *management.Client) (*Estate, error) {
 		m.surveyed[x.Name] = x.rules(bySource[x.Name], p)
 	}
 
-	e := &Estate{Map: m, Queues: make([]Entry, len(reports))}
+	e := &Estate{Map: m, Queues: make([]Entry, len(reports)), Policies: p.user, OperatorPolicies: p.operator}
 	for i, r := range reports {
 		q, err := r.queue(p)
 		if err != nil {
 			return nil, err
 		}
-		e.Queues[i].Queue = q
+		e.Queues[i].Queue, e.Queues[i].Bindings = q, byQueue[q.Name]
 		if e.Queues[i].DeadLettersTo, err = m.deadLetterRoute(ctx, q, byQueue[q.Name]); err != nil {
 			return nil, err
 		}
@@ -89,6 +93,38 @@ func Survey(ctx context.Context, c *management.Client) (*Estate, error) {
 	})
 	e.assignRoles()
 	return e, nil
+}
+
+// HasExchange reports whether an exchange exists.
+func (e *Estate) HasExchange(name string) bool { return e.Map.surveyed[name] != nil }
+
+// IfDeclared returns the settings that the policies would give a new classic queue.
+func (e *Estate) IfDeclared(name string) (Queue, error) {
+	return reported{Name: name, Type: Classic, Durable: true}.queue(&policies{e.Policies, e.OperatorPolicies})
+}
+
+// UnroutedKeys lists the keys that q is bound with, and that would take a dead letter to no queue.
+func (e *Estate) UnroutedKeys(ctx context.Context, q *Entry) (keys []string, _ error) {
+	if q.DeadLetterKey != "" {
+		return nil, nil
+	}
+	for _, b := range q.Bindings {
+		x := e.Map.surveyed[b.Source]
+		if x == nil || b.Key == "" || x.kind != "direct" && (x.kind != "topic" || strings.ContainsAny(b.Key, "*#")) {
+			continue
+		}
+		keyed := q.Queue
+		keyed.DeadLetterKey = b.Key
+		route, err := e.Map.deadLetterRoute(ctx, keyed, nil)
+		if err != nil {
+			return nil, err
+		}
+		if len(route.Queues) == 0 && !route.Unknown {
+			keys = append(keys, b.Key)
+		}
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys), nil
 }
 
 type page struct {
@@ -150,7 +186,7 @@ func refresh(ctx context.Context, c *management.Client, statistics []reported) (
 }
 
 // deadLetterRoute works out where a queue's dead letters go, given its own bindings.
-func (m *Map) deadLetterRoute(ctx context.Context, q Queue, bindings []binding) (Route, error) {
+func (m *Map) deadLetterRoute(ctx context.Context, q Queue, bindings []Binding) (Route, error) {
 	if !q.DeadLetters {
 		return Route{}, nil
 	}
@@ -168,7 +204,7 @@ func (m *Map) deadLetterRoute(ctx context.Context, q Queue, bindings []binding) 
 			}
 		}
 	}
-	return m.walk(ctx, q.DeadLetterExchange, keys, func(x *exchangeRules) ([]binding, bool) {
+	return m.walk(ctx, q.DeadLetterExchange, keys, func(x *exchangeRules) ([]Binding, bool) {
 		matched, known := x.match(keys, nil)
 		if !known || x.kind == "headers" {
 			return x.bindings, known

@@ -1,0 +1,47 @@
+package app
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/acemq/acemq-tui/internal/config"
+	"github.com/acemq/acemq-tui/internal/doctor"
+	"github.com/acemq/acemq-tui/internal/mask"
+	"github.com/acemq/acemq-tui/internal/payload"
+)
+
+// Doctor examines the connections, the alarms and the topology. It touches no message.
+func (a *App) Doctor(ctx context.Context) (doctor.Report, error) {
+	return doctor.Examine(ctx, a.endpoints())
+}
+
+// Connections tries every login in the settings.
+func (a *App) Connections(ctx context.Context) []doctor.Connection {
+	return doctor.Connect(ctx, a.endpoints())
+}
+
+func (a *App) endpoints() doctor.Broker {
+	s := a.Settings
+	return doctor.Broker{
+		AMQP: a.brokerConfig(), Streams: a.Streams, StreamAddress: s.StreamAddress,
+		Management: a.Management, ManagementURL: s.ManagementURL, ManagementUser: s.ManagementUser,
+	}
+}
+
+// AddProfile saves a new profile, unless New would refuse it. Its errors are all *UsageError.
+func AddProfile(name string, p config.Profile, makeDefault bool) error {
+	var assumeErr error
+	if p.Assume != "" {
+		_, assumeErr = parseAssumption(p.Assume)
+	}
+	_, maskErr := mask.New(p.MaskHeaders, p.MaskBody)
+	_, schemaErr := payload.NewDecoder(payload.Options{Proto: p.Proto, ProtoMessage: p.ProtoMessage, AvroSchema: p.AvroSchema})
+	err := cmp.Or(assumeErr, maskErr, schemaErr)
+	if err == nil {
+		err = config.Add(name, p, makeDefault)
+	}
+	if err != nil {
+		return Usage(err)
+	}
+	return nil
+}

@@ -1,0 +1,198 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/config"
+	"github.com/acemq/acemq-tui/internal/doctor"
+	"github.com/acemq/acemq-tui/internal/text"
+)
+
+func newConfig(sh *shell) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "config",
+		Short: "Add, list, show and test profiles",
+		Example: `  acemq-tui config add staging --url amqp://ops@rabbit/shop --password-env RABBIT_PASSWORD
+  acemq-tui config test staging`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newConfigAdd(sh), newConfigList(sh), newConfigShow(sh), newConfigTest(sh), newConfigPath(sh))
+	return cmd
+}
+
+func newConfigAdd(sh *shell) *cobra.Command {
+	var (
+		p           config.Profile
+		makeDefault bool
+	)
+	cmd := &cobra.Command{
+		Use:   "add NAME",
+		Short: "Save the given flags as a new profile",
+		Long: `Save the given flags as a new profile: those below, and the global ones for addresses,
+TLS, --read-only, --assume, limits and schemas. The file never holds a password.`,
+		Example: `  acemq-tui config add staging --url amqp://ops@rabbit/shop --password-env RABBIT_PASSWORD --default
+  acemq-tui config add prod --url amqps://ops@rabbit/shop --ca-file ca.pem \
+    --password-command 'pass show rabbit/prod' --protected --mask-body card.number`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(_ *cobra.Command, args []string) error {
+			o := &sh.options
+			p.URL, p.ManagementURL, p.StreamAddress = strings.Join(o.URLs, ", "), o.ManagementURL, o.StreamAddress
+			p.CAFile, p.CertFile, p.KeyFile, p.ServerName = o.CAFile, o.CertFile, o.KeyFile, o.ServerName
+			p.ReadOnly, p.Assume, p.MaxHeld, p.MaxHeldBytes = o.ReadOnly, o.Assume, o.MaxHeld, config.Size(o.MaxHeldBytes)
+			p.Proto, p.ProtoMessage, p.AvroSchema = o.Schemas.Proto, o.Schemas.ProtoMessage, o.Schemas.AvroSchema
+			if err := app.AddProfile(args[0], p, makeDefault); err != nil {
+				return err
+			}
+			sh.tell("Added %s to %s. To try it: acemq-tui config test %[1]s", args[0], config.Path())
+			return nil
+		},
+	}
+	f := flags(cmd)
+	f.StringVar(&p.PasswordEnv, "password-env", "", "take the password from the variable `NAME`")
+	f.StringVar(&p.PasswordFile, "password-file", "", "take the password from the first line of `FILE`")
+	f.StringVar(&p.PasswordCommand, "password-command", "", "take the password from the first line that `COMMAND` prints")
+	f.StringVar(&p.ManagementPasswordEnv, "management-password-env", "", "variable `NAME` for the user in --management-url")
+	f.StringVar(&p.ManagementPasswordFile, "management-password-file", "", "`FILE` for the user in --management-url")
+	f.StringVar(&p.ManagementPasswordCommand, "management-password-command", "", "`COMMAND` for the user in --management-url")
+	f.BoolVar(&p.ExternalAuth, "external-auth", false, "log in with the client certificate")
+	f.BoolVar(&p.InsecureSkipVerify, "insecure-skip-verify", false, "do not verify the broker's certificate")
+	f.BoolVar(&p.Protected, "protected", false, "a change needs the queue's name typed")
+	f.StringArrayVar(&p.MaskHeaders, "mask-header", nil, "hide the header `NAME` in output; repeatable")
+	f.StringArrayVar(&p.MaskBody, "mask-body", nil, "hide the body field at `PATH` in output; repeatable")
+	f.BoolVar(&makeDefault, "default", false, "use this profile when none is named")
+	return cmd
+}
+
+type profileRow struct {
+	Name      string `json:"name"`
+	URL       string `json:"url"`
+	Default   bool   `json:"default"`
+	ReadOnly  bool   `json:"read_only"`
+	Protected bool   `json:"protected"`
+}
+
+func (r profileRow) cells() []string {
+	var notes []string
+	for note, applies := range map[string]bool{"default": r.Default, "read-only": r.ReadOnly, "protected": r.Protected} {
+		if applies {
+			notes = append(notes, note)
+		}
+	}
+	slices.Sort(notes)
+	return []string{r.Name, orDash(r.URL), strings.Join(notes, ", ")}
+}
+
+func newConfigList(sh *shell) *cobra.Command {
+	return &cobra.Command{
+		Use:     "list",
+		Short:   "List the profiles",
+		Example: "  acemq-tui config list",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			file, err := config.Read()
+			if err != nil {
+				return app.Usage(err)
+			}
+			var rows []profileRow
+			for _, name := range file.Names() {
+				p := file.Profiles[name].Public()
+				rows = append(rows, profileRow{name, p.URL, name == file.DefaultProfile, p.ReadOnly, p.Protected})
+			}
+			if len(rows) == 0 {
+				sh.tell("%s has no profiles. To add one: acemq-tui config add --help", config.Path())
+			}
+			return printList(sh.console, rows, "PROFILE,URL,NOTES", profileRow.cells)
+		},
+	}
+}
+
+func newConfigShow(sh *shell) *cobra.Command {
+	return &cobra.Command{
+		Use:               "show [NAME]",
+		Short:             "Print a profile without its passwords; by default the one in use",
+		Example:           "  acemq-tui config show prod",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeProfiles,
+		RunE: func(_ *cobra.Command, args []string) error {
+			name, p, err := sh.chosenProfile(strings.Join(args, ""))
+			if err != nil {
+				return app.Usage(err)
+			}
+			if sh.format != formatTable {
+				return sh.printJSON(struct {
+					Name string `json:"name"`
+					config.Profile
+				}{name, p.Public()})
+			}
+			_, err = fmt.Fprint(sh.out, text.Block(fmt.Sprintf("[profiles.%s]\n%s", name, p)))
+			return err
+		},
+	}
+}
+
+func (sh *shell) chosenProfile(name string) (_ string, p config.Profile, _ error) {
+	file, err := config.Read()
+	if err != nil {
+		return "", p, err
+	}
+	if name = cmp.Or(name, sh.options.Profile, os.Getenv("ACEMQ_PROFILE"), file.DefaultProfile); name == "" {
+		return "", p, errors.New("no profile is in use: name one that acemq-tui config list shows")
+	}
+	p, err = file.Profile(name)
+	return name, p, err
+}
+
+func newConfigTest(sh *shell) *cobra.Command {
+	return &cobra.Command{
+		Use:   "test [NAME]",
+		Short: "Log in over AMQP, to the management API and to the stream port",
+		Long: `Log in over AMQP, to the management API and to the stream port, and exit 1 if one fails.
+
+With NAME it tests that profile, whatever ACEMQ_URL and the other variables say. Without,
+it tests the settings that any other command would use.`,
+		Example:           "  acemq-tui config test prod",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeProfiles,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 1 {
+				sh.options.Profile, sh.options.IgnoreEnv = args[0], true
+			}
+			a, err := sh.app()
+			if err != nil {
+				return err
+			}
+			all := a.Connections(cmd.Context())
+			err = sh.printConnections(all)
+			if slices.ContainsFunc(all, func(c doctor.Connection) bool { return c.Status == doctor.Failed }) {
+				return errors.New("a connection failed; acemq-tui doctor says what to try")
+			}
+			return err
+		},
+	}
+}
+
+func newConfigPath(sh *shell) *cobra.Command {
+	return &cobra.Command{
+		Use:     "path",
+		Short:   "Print where the config file is, or would be",
+		Example: `  $EDITOR "$(acemq-tui config path)"`,
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if sh.format != formatTable {
+				return sh.printJSON(map[string]string{"path": config.Path()})
+			}
+			_, err := fmt.Fprintln(sh.out, config.Path())
+			return err
+		},
+	}
+}

@@ -1,0 +1,137 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/broker/management"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/streams"
+)
+
+// Broker is every way to reach one vhost.
+type Broker struct {
+	AMQP broker.Config
+	// Management is nil if it is switched off.
+	Management                    *management.Client
+	ManagementURL, ManagementUser string
+	Streams                       *streams.Client
+	StreamAddress                 string
+}
+
+// Status is the outcome of a login.
+type Status string
+
+// Unused is a stream port that failed where no stream is known to need it.
+const (
+	OK     Status = "ok"
+	Failed Status = "failed"
+	Off    Status = "off"
+	Unused Status = "unused"
+)
+
+const (
+	amqpPort      = "amqp"
+	managementAPI = "management"
+	streamPort    = "streams"
+)
+
+// Connection is one login that was tried.
+type Connection struct {
+	Kind    string `json:"kind"`
+	Address string `json:"address"`
+	Status  Status `json:"status"`
+	Detail  string `json:"detail"`
+
+	err error
+}
+
+// Connect logs in to every node over AMQP, to the management API and to the stream port, all at once.
+func Connect(ctx context.Context, b Broker) []Connection {
+	var (
+		nodes      = len(b.AMQP.Addresses)
+		all        = make([]Connection, nodes+2)
+		hasStreams bool
+		group      sync.WaitGroup
+	)
+	for i, address := range b.AMQP.Addresses {
+		group.Go(func() { all[i] = b.tryNode(ctx, address) })
+	}
+	group.Go(func() { all[nodes], hasStreams = b.tryManagement(ctx) })
+	group.Go(func() { all[nodes+1] = outcome(streamPort, b.StreamAddress, "", b.Streams.Ping(ctx)) })
+	group.Wait()
+	if port := &all[nodes+1]; port.Status == Failed && !hasStreams {
+		port.Status = Unused
+	}
+	return all
+}
+
+func outcome(kind, address, detail string, err error) Connection {
+	if err != nil {
+		return Connection{kind, address, Failed, err.Error(), err}
+	}
+	return Connection{kind, address, OK, detail, nil}
+}
+
+func (b Broker) tryNode(ctx context.Context, address string) Connection {
+	b.AMQP.Addresses = []string{address}
+	client := broker.New(b.AMQP)
+	defer client.Close()
+	server, err := client.Ping(ctx)
+	return outcome(amqpPort, address, fmt.Sprintf("RabbitMQ %s, vhost %s", server.Version, b.AMQP.Vhost), err)
+}
+
+func (b Broker) tryManagement(ctx context.Context) (_ Connection, hasStreams bool) {
+	if b.Management == nil {
+		return Connection{Kind: managementAPI, Address: "none", Status: Off}, false
+	}
+	var queues []struct{ Type string }
+	err := b.Management.Get(ctx, &queues, url.Values{"columns": {"type"}, "disable_stats": {"true"}}, "queues", b.AMQP.Vhost)
+	return outcome(managementAPI, b.ManagementURL, text.Count(len(queues), "queue"), err),
+		slices.Contains(queues, struct{ Type string }{topology.Stream})
+}
+
+func answered(all []Connection, kind string) bool {
+	return slices.ContainsFunc(all, func(c Connection) bool { return c.Kind == kind && c.Status == OK })
+}
+
+// finding words a failure. From outside, a wrong address cannot be told from a closed port, nor a
+// wrong password from a missing tag, so most of these commands show which it is.
+func (c Connection) finding(b Broker) Finding {
+	f := Finding{
+		Severity: Error, Problem: c.Detail,
+		Advice: "Correct the address or the TLS settings. On the node, this shows what listens where.", Fix: "rabbitmq-diagnostics listeners",
+	}
+	refusal, _ := errors.AsType[*management.StatusError](c.err)
+	switch {
+	case c.Kind == streamPort:
+		f.Severity, f.Problem = Warning, "the vhost has streams, which are read slowly and without their compressed batches while "+c.Detail
+		f.Advice, f.Fix = "Correct the address or, on the node, open the port.", "rabbitmq-plugins enable rabbitmq_stream"
+	case errors.Is(c.err, broker.ErrDenied):
+		f.Advice = "Correct the login. On the node, this shows who may use the vhost."
+		f.Fix = text.Shell("rabbitmqctl", "list_permissions", "-p", b.AMQP.Vhost)
+	case refusal != nil && refusal.Status == http.StatusUnauthorized && b.ManagementUser != "":
+		f.Advice = "If the password and the vhost are right, set the tag. This replaces the user's tags, so add any that it has."
+		f.Fix = ctl("set_user_tags", nil, b.ManagementUser, "management")
+	}
+	if c.Kind == managementAPI {
+		f.Problem = "alarms and queues were not examined: " + f.Problem
+	}
+	return f
+}
+
+// ctl words a rabbitmqctl command, whatever its operands start with.
+func ctl(verb string, options []string, operands ...string) string {
+	if slices.ContainsFunc(operands, func(s string) bool { return strings.HasPrefix(s, "-") }) {
+		options = slices.Concat(options, []string{"--"})
+	}
+	return text.Shell(slices.Concat([]string{"rabbitmqctl", verb}, options, operands)...)
+}

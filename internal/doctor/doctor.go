@@ -1,0 +1,102 @@
+// Package doctor finds where a vhost loses messages, and words the command that stops each loss.
+// It changes nothing.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/acemq/acemq-tui/broker/management"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/topology"
+)
+
+// Severity says how soon a finding needs attention.
+type Severity string
+
+const (
+	// Error means that something fails, or that a message is lost whenever it takes that path.
+	Error Severity = "error"
+	// Warning means that messages are lost past a limit, after a time, or on an upgrade.
+	Warning Severity = "warning"
+)
+
+// Finding is one problem. Its texts hold names from the broker, which are untrusted.
+type Finding struct {
+	Severity Severity `json:"severity"`
+	// Queue is empty for a problem of a connection, a node or a policy.
+	Queue   string `json:"queue"`
+	Problem string `json:"problem"`
+	// Advice says what Fix does, and what must come before it.
+	Advice string `json:"advice"`
+	// Fix is one line for a POSIX shell.
+	Fix string `json:"fix"`
+}
+
+// Report is all that was checked and found.
+type Report struct {
+	Connections []Connection `json:"connections"`
+	// Queues is how many were examined.
+	Queues   int       `json:"queues"`
+	Findings []Finding `json:"findings"`
+}
+
+// Examine checks the connections, the alarms and the topology. Errors come before warnings.
+func Examine(ctx context.Context, b Broker) (Report, error) {
+	r := Report{Connections: Connect(ctx, b), Findings: []Finding{}}
+	for _, c := range r.Connections {
+		if c.Status == Failed {
+			r.Findings = append(r.Findings, c.finding(b))
+		}
+		if c.Kind == managementAPI && c.Status == Off {
+			r.Findings = append(r.Findings, Finding{
+				Severity: Warning, Problem: "alarms and queues were not examined, as the management API is switched off",
+				Advice: "Give its address.", Fix: "acemq-tui doctor --management-url http://HOST:15672",
+			})
+		}
+	}
+	if answered(r.Connections, managementAPI) {
+		alarms, alarmsErr := b.Management.Alarms(ctx)
+		for _, alarm := range alarms {
+			r.Findings = append(r.Findings, alarmFinding(alarm))
+		}
+		if err := errors.Join(alarmsErr, r.survey(ctx, b.Management)); err != nil {
+			return r, err
+		}
+	}
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Queue, b.Queue))
+	})
+	return r, ctx.Err()
+}
+
+func (r *Report) survey(ctx context.Context, api *management.Client) error {
+	estate, err := topology.Survey(ctx, api)
+	if err != nil {
+		return err
+	}
+	found, err := hazards(ctx, api.Vhost(), estate)
+	r.Queues, r.Findings = len(estate.Queues), append(r.Findings, found...)
+	return err
+}
+
+func alarmFinding(a management.Alarm) Finding {
+	f := Finding{
+		Severity: Error,
+		Problem:  fmt.Sprintf("node %s has a %s alarm, so the broker blocks every publisher, and so every replay", a.Node, a.Resource),
+		Advice:   "Free the resource. This shows what uses it.",
+		Fix:      text.Shell("rabbitmq-diagnostics", "-n", a.Node, "status"),
+	}
+	switch a.Resource {
+	case "memory":
+		f.Advice = "Drain queues or add memory. If the machine has room, this raises the limit to 70% until the node restarts."
+		f.Fix = text.Shell("rabbitmqctl", "-n", a.Node, "set_vm_memory_high_watermark", "0.7")
+	case "disk":
+		f.Advice = "Free disk space. If more than 1 GB is free, this lowers the limit to that until the node restarts."
+		f.Fix = text.Shell("rabbitmqctl", "-n", a.Node, "set_disk_free_limit", "1GB")
+	}
+	return f
+}

@@ -1,0 +1,240 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/topology"
+)
+
+// vhost is what the checks read.
+type vhost struct {
+	*topology.Estate
+	name   string
+	queues map[string]*topology.Entry
+	// rungs names the work queues that have an AceMQ rung, each true if one leads to AceMQ's exchange.
+	rungs map[string]bool
+}
+
+// chart is one queue under examination.
+type chart struct {
+	*topology.Entry
+	vhost    *vhost
+	problems []problem
+}
+
+type problem struct {
+	severity     Severity
+	text, advice string
+	remedy
+}
+
+func (c *chart) note(severity Severity, text, advice string, r remedy) {
+	c.problems = append(c.problems, problem{severity, text, advice, r})
+}
+
+func hazards(ctx context.Context, name string, estate *topology.Estate) ([]Finding, error) {
+	v := &vhost{Estate: estate, name: name, queues: map[string]*topology.Entry{}, rungs: map[string]bool{}}
+	for i := range estate.Queues {
+		q := &estate.Queues[i]
+		v.queues[q.Name] = q
+		if work, ok := rungOf(q.Name); ok {
+			v.rungs[work] = v.rungs[work] || q.DeadLetterExchange == acemqRetry
+		}
+	}
+	findings := v.mirroring()
+	for _, q := range v.queues {
+		if q.Type == topology.Stream {
+			continue
+		}
+		c := &chart{Entry: q, vhost: v}
+		if conforms := c.checkAceMQ(); conforms {
+			if err := c.checkRoute(ctx); err != nil {
+				return nil, err
+			}
+			c.checkLimits()
+			c.checkExpiry()
+			c.checkDurability()
+		}
+		findings = append(findings, c.findings()...)
+	}
+	return findings, nil
+}
+
+// keepsFailures reports whether the queue is where failed messages wait for an operator.
+func (c *chart) keepsFailures() bool {
+	return c.Role == convention.DeadLetter || c.Role == convention.Parking
+}
+
+// checkRoute finds dead letters that reach no queue.
+func (c *chart) checkRoute(ctx context.Context) error {
+	route, exchange := c.DeadLettersTo, c.DeadLetterExchange
+	if !c.DeadLetters || route.Unknown {
+		return nil
+	}
+	unrouted, err := c.vhost.UnroutedKeys(ctx, c.Entry)
+	others := slices.DeleteFunc(slices.Clone(route.Queues), func(name string) bool { return name == c.Name })
+	var text string
+	switch {
+	case route.Missing:
+		text = fmt.Sprintf("its dead-letter exchange %q does not exist", exchange)
+	case len(route.Queues) == 0 && c.DeadLetterKey != "":
+		text = fmt.Sprintf("its dead-letter exchange %q routes the key %q nowhere", exchange, c.DeadLetterKey)
+	case len(route.Queues) == 0, len(unrouted) > 0 && (len(others) == 0 || exchange == ""):
+		text = fmt.Sprintf("its dead-letter exchange %q routes its messages nowhere", exchange)
+	case len(unrouted) > 0:
+		c.note(Error, fmt.Sprintf("its dead-letter exchange %q routes the keys %q nowhere, so dead letters with those are dropped", exchange, unrouted),
+			fmt.Sprintf("Bind %q with them too.", others[0]), remedy{declare: c.vhost.leadTo(others[0], exchange, unrouted...)})
+		return err
+	default:
+		return err
+	}
+	target := c.deadLetterTarget()
+	r := remedy{declare: c.vhost.leadTo(target, exchange, cmp.Or(c.DeadLetterKey, target))}
+	if c.DeadLetterKey == "" {
+		r.policy = settings(deadLetterKey, target)
+	}
+	c.note(Error, text+", so every dead letter is dropped", fmt.Sprintf("Route them to %q.", target), r)
+	return err
+}
+
+// deadLetterTarget names the queue that the dead letters were most likely meant for.
+func (c *chart) deadLetterTarget() string {
+	key := c.DeadLetterKey
+	_, work := convention.Classify(c.Name)
+	switch role, _ := convention.Classify(key); {
+	case key != "" && key != c.Name && (c.DeadLetterExchange == "" || role != convention.Work):
+		return key
+	case c.Role == convention.Retry && work != c.Name && c.vhost.queues[work] != nil:
+		return work
+	case c.keepsFailures():
+		return c.Name + ".parked"
+	}
+	return c.Name + ".dlq"
+}
+
+// checkLimits finds the limits past which a queue with no dead-letter exchange drops messages.
+func (c *chart) checkLimits() {
+	switch {
+	case c.DeadLetters:
+	case !c.keepsFailures():
+		if c.Limited {
+			c.catch(fmt.Sprintf("it has a delivery limit of %d and no dead-letter exchange, so a message that keeps failing is dropped", c.DeliveryLimit))
+		}
+	default:
+		if c.Limited {
+			c.lift(fmt.Sprintf("it keeps failed messages but has a delivery limit of %d, and each look with any tool spends one delivery", c.DeliveryLimit), deliveryLimit)
+		}
+		if c.TTL > 0 {
+			c.lift(fmt.Sprintf("it keeps failed messages but has a TTL, and drops each after %s", c.TTL), messageTTL)
+		}
+		if c.DropsHead() {
+			c.lift("it keeps failed messages but has a drop-head length limit, and drops the oldest when full", maxLength, maxLengthBytes)
+		}
+	}
+}
+
+// lift takes a limit off by policy or, where no policy can, catches what the limit drops.
+func (c *chart) lift(text string, keys ...string) {
+	if slices.ContainsFunc(keys, c.beyondPolicy) {
+		c.catch(text)
+		return
+	}
+	changes := without(keys...)
+	if keys[0] == deliveryLimit && c.LimitsByDefault {
+		changes = settings(deliveryLimit, -1)
+	}
+	c.note(Warning, text, "Lift the limit.", remedy{policy: changes})
+}
+
+// beyondPolicy reports whether a limit is set where a user's policy cannot raise it.
+func (c *chart) beyondPolicy(key string) bool {
+	argument := c.Arguments["x-"+key]
+	lifted := key == deliveryLimit && c.LimitsByDefault && string(argument) == "-1"
+	return argument != nil && !lifted || named(c.vhost.OperatorPolicies, c.OperatorPolicy).Definition[key] != nil
+}
+
+// catch gives the queue a dead-letter queue of its own.
+func (c *chart) catch(text string) {
+	target := c.Name + ".dlq"
+	if c.keepsFailures() {
+		target = c.Name + ".parked"
+	}
+	changes := settings(deadLetterKey, target)
+	maps.Copy(changes, settings(deadLetterExchange, ""))
+	c.note(Warning, text, fmt.Sprintf("Have them dead-lettered to %q.", target), remedy{policy: changes, declare: c.vhost.leadTo(target, "")})
+}
+
+func (c *chart) checkExpiry() {
+	generated := c.Exclusive || convention.Ephemeral(c.Name)
+	emptiesFirst := c.TTL > 0 && c.TTL < c.Expires
+	if c.Expires == 0 || !c.DeadLetters && !c.keepsFailures() || emptiesFirst && (generated || c.Role == convention.Retry) {
+		return
+	}
+	text := fmt.Sprintf("it has x-expires: after %s unused it is deleted, and its messages are dropped, not dead-lettered", c.Expires)
+	switch operator := named(c.vhost.OperatorPolicies, c.OperatorPolicy); {
+	case operator.Definition[expires] != nil:
+		c.note(Warning, text, "Take expires out of the operator policy, for all its queues.", remedy{command: c.vhost.amend(operatorPolicy, operator, expires)})
+	case !c.beyondPolicy(expires):
+		c.note(Warning, text, "Lift the expiry.", remedy{policy: without(expires)})
+	case generated:
+		c.note(Warning, text, "Take x-expires out of the application. Until then, a shorter TTL dead-letters what is waiting.",
+			remedy{policy: settings(messageTTL, c.Expires.Milliseconds()/2)})
+	default:
+		c.note(Warning, text, "Take x-expires out of the application. "+redeclareAdvice, remedy{redeclare: c.asDurable()})
+	}
+}
+
+func (c *chart) checkDurability() {
+	const text = "it is transient and not exclusive: a restart drops its messages, and 4.x is withdrawing such queues"
+	switch {
+	case c.Durable || c.Exclusive:
+	case convention.Ephemeral(c.Name):
+		c.note(Warning, text, "Have the application declare it exclusive or durable. Until then, keep such queues allowed on each node.",
+			remedy{command: "echo 'deprecated_features.permit.transient_nonexcl_queues = true' >>/etc/rabbitmq/rabbitmq.conf"})
+	default:
+		c.note(Warning, text, "Have the application declare it durable. "+redeclareAdvice, remedy{redeclare: c.asDurable()})
+	}
+}
+
+// asDurable is the queue as it should be declared. It is the same for every finding, so that one
+// fix does not undo another.
+func (c *chart) asDurable() *queueDefinition {
+	q := c.vhost.queue(c.Name, c.Type, c.Arguments)
+	q.AutoDelete = c.AutoDelete
+	if c.DeadLetters || c.keepsFailures() {
+		delete(q.Arguments, "x-"+expires)
+	}
+	return &q
+}
+
+func (v *vhost) mirroring() (findings []Finding) {
+	for kind, policies := range map[policyKind][]topology.Policy{userPolicy: v.Policies, operatorPolicy: v.OperatorPolicies} {
+		for _, p := range policies {
+			keys := slices.DeleteFunc(slices.Collect(maps.Keys(p.Definition)), func(key string) bool { return !strings.HasPrefix(key, "ha-") })
+			if len(keys) == 0 {
+				continue
+			}
+			// The mirroring keys are all that kept the policy off quorum queues and streams.
+			everything := p.ApplyTo == "all"
+			if everything || p.ApplyTo == "queues" {
+				p.ApplyTo = "classic_queues"
+			}
+			fix := v.amend(kind, p, keys...)
+			if everything {
+				fix = chain(v.forExchanges(p), fix)
+			}
+			findings = append(findings, Finding{
+				Severity: Warning, Problem: fmt.Sprintf("policy %q mirrors classic queues, which 4.x does not do: after an upgrade they have one copy", p.Name),
+				Advice: "Move the queues that need replicas to quorum queues. Then take the mirroring out of the policy.", Fix: fix,
+			})
+		}
+	}
+	slices.SortFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Problem, b.Problem) })
+	return findings
+}

@@ -1,0 +1,79 @@
+package doctor
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/acemq/acemq-tui/internal/topology"
+)
+
+// The keys of a policy. With x- before it, each is an argument.
+const (
+	deliveryLimit      = "delivery-limit"
+	messageTTL         = "message-ttl"
+	maxLength          = "max-length"
+	maxLengthBytes     = "max-length-bytes"
+	expires            = "expires"
+	deadLetterExchange = "dead-letter-exchange"
+	deadLetterKey      = "dead-letter-routing-key"
+)
+
+// policyKind is the word for it in rabbitmqctl's commands.
+type policyKind string
+
+const (
+	userPolicy     policyKind = "policy"
+	operatorPolicy policyKind = "operator_policy"
+)
+
+func named(policies []topology.Policy, name string) topology.Policy {
+	if i := slices.IndexFunc(policies, func(p topology.Policy) bool { return p.Name == name }); i >= 0 {
+		return policies[i]
+	}
+	return topology.Policy{}
+}
+
+func (v *vhost) set(kind policyKind, p topology.Policy) string {
+	options := []string{"-p", v.name, "--apply-to", p.ApplyTo, "--priority=" + strconv.Itoa(p.Priority)}
+	return ctl("set_"+string(kind), options, p.Name, p.Pattern, string(encode(p.Definition)))
+}
+
+// override changes the settings of one queue and of no other: it sets a policy for that queue
+// alone, which outranks the one in force and repeats the rest of it.
+func (v *vhost) override(q topology.Queue, changes topology.Settings) string {
+	p := named(v.Policies, q.Policy)
+	if only := "^" + regexp.QuoteMeta(q.Name) + "$"; p.Pattern != only {
+		p.Name, p.Pattern, p.ApplyTo, p.Priority = "doctor-"+q.Name, only, "queues", p.Priority+1
+	}
+	p.Definition = changed(p.Definition, changes, q.Arguments.Text("x-overflow"))
+	return v.set(userPolicy, p)
+}
+
+// amend takes keys out of a policy. One with nothing left is cleared, unless that would let
+// another policy through to its queues.
+func (v *vhost) amend(kind policyKind, p topology.Policy, keys ...string) string {
+	hidesAnother := kind == userPolicy &&
+		slices.ContainsFunc(v.Policies, func(other topology.Policy) bool { return other.Name != p.Name && other.Priority <= p.Priority })
+	if len(keys) == len(p.Definition) && !hidesAnother {
+		return ctl("clear_"+string(kind), []string{"-p", v.name}, p.Name)
+	}
+	p.Definition = changed(p.Definition, without(keys...), "")
+	return v.set(kind, p)
+}
+
+// forExchanges keeps what a policy gives to exchanges, for when it is narrowed to queues.
+func (v *vhost) forExchanges(p topology.Policy) string {
+	kept := topology.Settings{}
+	for key, value := range p.Definition {
+		if key == "alternate-exchange" || strings.HasPrefix(key, "federation-") {
+			kept[key] = value
+		}
+	}
+	if len(kept) == 0 {
+		return ""
+	}
+	p.Name, p.ApplyTo, p.Definition = p.Name+"-exchanges", "exchanges", kept
+	return v.set(userPolicy, p)
+}
