@@ -121,6 +121,17 @@ func TestARefusedMessageStays(t *testing.T) {
 	})
 }
 
+func TestAReplayDoesNotPushMessagesOutOfItsTarget(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.fail(billing, orders(0, 30)...)
+		s.Queue("small", "classic", amqp.Table{"x-max-length": 20})
+		s.run(3, "replay", dlq, "--all", "--yes", "--to-queue", "small").says("10 of 30 stayed", "drop-head", "--force")
+		s.run(4, "replay", dlq, "--all", "--yes", "--to-queue", "small")
+		s.change(0, "replay", dlq, "--limit", "1", "--to-queue", "small", "--force")
+		s.holds("small", ids(21)[1:])
+	})
+}
+
 func TestAReplayToABrokenConsumerEnds(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, orders(0, 1500)...)

@@ -75,6 +75,21 @@ func TestApplyRunsTheSetThatWasSaved(t *testing.T) {
 	})
 }
 
+// The fixture is frozen: every later release must run it, with the ids as they were computed then.
+func TestAVersion1PlanStillApplies(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.Publish("", dlq, orders(0, 3)...)
+		plan, err := filepath.Abs("testdata/plan-v1.json")
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.change(0, "apply", plan, "--force")
+		if d := s.holds(billing, []string{"m0", "m2"})[1]; string(d.Body) != `{"n":2,"third":2,"currency":"EUR"}` || d.Headers["fixed"] != true {
+			t.Errorf("body %s, headers %v", d.Body, d.Headers)
+		}
+	})
+}
+
 func TestExportAndImportKeepEveryType(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		all := orders(0, 300)

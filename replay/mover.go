@@ -1,9 +1,11 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -36,7 +38,7 @@ type Orders struct {
 	Mode   Mode
 	Site   Site
 	Target Target
-	// From is the source's name, and Run the run's id, for the stamps.
+	// From names the source for a message that does not say its queue, and Run is the run's id.
 	From, Run   string
 	Conventions *convention.Set
 	KeepDeaths  bool
@@ -156,7 +158,7 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err er
 		content = step.Patch.Apply(content)
 	}
 	prepared, err := m.Conventions.Prepare(l.Failure(), content, convention.Replay{
-		From: m.From, At: time.Now(), KeepDeaths: m.KeepDeaths, User: m.Site.User,
+		From: cmp.Or(l.Queue, filepath.Base(m.From)), At: time.Now(), KeepDeaths: m.KeepDeaths, User: m.Site.User,
 	})
 	if err != nil {
 		return step, obstacle("%v", err)
@@ -238,6 +240,9 @@ func (m *Mover) check(step *Step) error {
 	}
 	if l := step.out; m.Mode == Resend && l.InStream && l.Properties.Expiration != "" {
 		step.warn("an expiration is still set, so the copy can expire again; clear it with --set-property expiration=")
+	}
+	if full := rt.reserve(); full != nil && !m.Force {
+		return full
 	}
 	return nil
 }

@@ -18,7 +18,10 @@ type queue struct {
 	topology.Queue
 	exists    bool
 	consumers int
-	warnings  []string
+	// room is how many more messages it takes before it drops its oldest, if that is certain.
+	room     int64
+	dropping bool
+	warnings []string
 	// siblings are the queues into which its consumers' library would put failures itself.
 	siblings []string
 }
@@ -28,10 +31,11 @@ func (r *router) queue(ctx context.Context, name string) (*queue, error) {
 		return q, nil
 	}
 	q := &queue{Queue: topology.Queue{Name: name}}
-	var err error
-	if q.exists, q.consumers, err = r.probe(ctx, name); err != nil {
+	exists, depth, err := r.probe(ctx, name)
+	if err != nil {
 		return nil, err
 	}
+	q.exists, q.consumers = exists, depth.Consumers
 	if q.exists && r.Topology != nil {
 		if q.Queue, err = r.Topology.Queue(ctx, name); errors.Is(err, management.ErrNotFound) {
 			q.exists = false
@@ -43,6 +47,7 @@ func (r *router) queue(ctx context.Context, name string) (*queue, error) {
 	q.siblings = []string{name + ".dlq", name + ".parked", name + "_error"}
 	if name != r.Source {
 		q.warnings = warnings(q.Queue)
+		q.dropping, q.room = q.DropsHead() && q.MaxLength > 0 && q.consumers == 0, q.MaxLength-int64(depth.Ready)
 	}
 	r.known[name] = q
 	return q, nil
@@ -54,7 +59,7 @@ func warnings(q topology.Queue) (all []string) {
 			all = append(all, fmt.Sprintf("%q %s", q.Name, text))
 		}
 	}
-	warn(q.DropsHead(), "has a length limit and drops its oldest messages when full; pace with --max-target-depth")
+	warn(q.DropsHead(), "has a drop-head length limit: when full it drops its oldest messages; pace with --max-target-depth")
 	warn(q.Overflow == "reject-publish-dlx" && !q.DropsHead(), "dead-letters what it refuses when full, so a refused message is then there twice")
 	warn(q.TTL > 0, fmt.Sprintf("expires messages after %s", q.TTL))
 	warn(q.Type == topology.Stream, "is a stream: every reader sees the copies, and it drops table and array headers whose names lack x-")
@@ -62,16 +67,16 @@ func warnings(q topology.Queue) (all []string) {
 }
 
 // probe asks the broker itself, whose answer does not lag.
-func (r *router) probe(ctx context.Context, name string) (exists bool, consumers int, err error) {
-	depth, err := r.Broker.Depth(ctx, name)
+func (r *router) probe(ctx context.Context, name string) (exists bool, depth broker.Depth, err error) {
+	depth, err = r.Broker.Depth(ctx, name)
 	var refusal *broker.Refusal
 	switch {
 	case errors.Is(err, broker.ErrNotFound):
-		return false, 0, nil
+		return false, depth, nil
 	case errors.As(err, &refusal):
-		return true, 1, nil // It is another connection's, or not ours to ask about.
+		return true, broker.Depth{Consumers: 1}, nil // It is another connection's, or not ours to ask about.
 	}
-	return true, depth.Consumers, err
+	return true, depth, err
 }
 
 // isQueue asks about the first few names one by one. Beyond that one listing is cheaper.
@@ -131,6 +136,20 @@ func (r *router) deadLetterQueues(ctx context.Context, q *queue, keys ...string)
 	}
 	reach, err := r.Topology.Route(ctx, q.DeadLetterExchange, keys, nil)
 	return slices.Clone(reach.Queues), err
+}
+
+// reserve takes a place for one message in each queue that would otherwise drop another for it. The
+// broker confirms such a publish like any other.
+func (rt *route) reserve() *Obstacle {
+	for _, q := range rt.queues {
+		if q.dropping && q.room <= 0 {
+			return guard("queue %q has no consumer and would be full, at its drop-head limit of %d, so each would push another message out: drain it, or pass --force", q.Name, q.MaxLength)
+		}
+	}
+	for _, q := range rt.queues {
+		q.room--
+	}
+	return nil
 }
 
 // refusal explains a nack. It is certain only if the one queue on the route is known to refuse

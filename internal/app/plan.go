@@ -165,7 +165,7 @@ func (r *Run) preview(ctx context.Context, look *Look, read func(visit func(*let
 		req.Patches = patches
 	}
 	r.req, p.Request = req, req
-	p.Notes = append(slices.Clone(look.Warnings), r.notes(look)...)
+	p.Notes = append(r.notes(look), look.Warnings...)
 	if sample && look.queue != nil {
 		p.Notes = append(p.Notes, "these counts are for the messages within the hold cap; the run goes through the whole queue")
 	}

@@ -25,11 +25,11 @@ const (
 	maxPlanSize = 1 << 30
 )
 
-// planFile is a saved plan. Summary is for people; apply works it out again.
+// planFile is a saved plan. Saved and Summary are for people; apply reads neither.
 type planFile struct {
 	Format  string          `json:"format"`
 	Version int             `json:"version"`
-	Saved   time.Time       `json:"saved"`
+	Saved   string          `json:"saved"`
 	Broker  journal.Broker  `json:"broker"`
 	Summary json.RawMessage `json:"summary"`
 	Request Request         `json:"request"`
@@ -44,7 +44,7 @@ func (p *Plan) Save(path string) error {
 	if err != nil {
 		return err
 	}
-	data, err := json.MarshalIndent(planFile{planFormat, planVersion, time.Now().UTC(), p.broker, summary, p.Request}, "", "  ")
+	data, err := json.MarshalIndent(planFile{planFormat, planVersion, time.Now().Format(time.RFC3339), p.broker, summary, p.Request}, "", "  ")
 	if err != nil {
 		return err
 	}

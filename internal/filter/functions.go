@@ -162,7 +162,7 @@ func toTime(v value) value {
 		return v
 	case string:
 		for _, layout := range timeLayouts {
-			if t, err := time.Parse(layout, strings.Replace(v, " ", "T", 1)); err == nil {
+			if t, err := time.ParseInLocation(layout, strings.Replace(v, " ", "T", 1), time.Local); err == nil {
 				return t
 			}
 		}
