@@ -107,7 +107,7 @@ func (r *router) secondFailure(ctx context.Context, rt *route, q *queue, origin 
 	if err != nil {
 		return err
 	}
-	rt.failures = append(after, q.siblings...)
+	rt.failures = slices.Concat(after, q.siblings)
 	before := after
 	if origin.HasRoute {
 		if before, err = r.deadLetterQueues(ctx, q, origin.RoutingKey); err != nil {

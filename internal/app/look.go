@@ -123,6 +123,20 @@ func (l *Look) take(ctx context.Context, visit func(*letter.Letter) error) error
 	}
 }
 
+// through is take for a reader that needs each message only once: it stores no rows.
+func (l *Look) through(ctx context.Context, visit func(replay.Item) error) error {
+	for {
+		item, err := l.next(ctx)
+		if err == nil {
+			l.keep(item)
+			err = visit(item)
+		}
+		if err != nil {
+			return ignoreEnd(err)
+		}
+	}
+}
+
 // atCap applies the hold cap to a source that is only copied, for the sake of this machine.
 func (l *Look) atCap() bool {
 	l.mu.Lock()

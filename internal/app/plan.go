@@ -67,15 +67,7 @@ func (a *App) Plan(ctx context.Context, req Request) (*Plan, error) {
 		if look.queue != nil {
 			return look.take(ctx, visit)
 		}
-		for {
-			item, err := look.next(ctx)
-			if err == nil {
-				err = visit(item.Letter)
-			}
-			if err != nil {
-				return ignoreEnd(err)
-			}
-		}
+		return look.through(ctx, func(item replay.Item) error { return visit(item.Letter) })
 	})
 	look.busy.Unlock()
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 
 	"github.com/acemq/acemq-tui/internal/archive"
@@ -87,76 +88,68 @@ func (a *App) scan(ctx context.Context, q Query, deferred bool, visit func(*lett
 	if err != nil {
 		return report, Usage(err)
 	}
-	choose := func(l *letter.Letter) error {
-		if !selector.Select(l) {
-			return nil
-		}
-		report.Matched++
-		return visit(l)
-	}
 	if q.Rotate {
-		report.Status, err = a.rotate(ctx, q, choose)
-		report.Lacking = selector.Lacking
-		return report, err
+		return a.rotate(ctx, q, selector, visit)
 	}
-
 	look, err := a.Open(ctx, q.Source)
 	if err != nil {
 		return report, err
 	}
 	defer look.spool.Close()
 	a.notify(look.Warnings...)
+
 	var later []row
-	deliver := visit
-	var item replay.Item
-	if deferred && look.queue != nil {
-		visit = func(*letter.Letter) error {
-			later = append(later, row{ref: look.spool.Add(item.Message)})
-			return nil
+	err = look.through(ctx, func(item replay.Item) error {
+		if selector.Select(item.Letter) {
+			if report.Matched++; deferred && look.queue != nil {
+				later = append(later, look.pack(item))
+			} else if err := visit(item.Letter); err != nil {
+				return err
+			}
 		}
-	}
-	for err == nil && !selector.Satisfied() {
-		if item, err = look.next(ctx); err == nil {
-			look.keep(item)
-			err = choose(item.Letter)
+		if selector.Satisfied() {
+			return io.EOF
 		}
-	}
-	err = ignoreEnd(err)
-	releaseErr := look.Release()
+		return nil
+	})
+	err = cmp.Or(err, look.Release())
 	report.Status, report.Lacking = look.Status(), selector.Lacking
-	for i := 0; i < len(later) && ctx.Err() == nil; i++ {
-		l, readErr := look.read(later[i])
-		if readErr == nil {
-			readErr = deliver(l)
+	for _, r := range later {
+		l, visitErr := look.read(r)
+		if visitErr = cmp.Or(visitErr, ctx.Err()); visitErr == nil {
+			visitErr = visit(l)
 		}
-		if readErr != nil {
-			return report, cmp.Or(releaseErr, readErr)
+		if visitErr != nil {
+			return report, cmp.Or(err, visitErr)
 		}
 	}
 	if gap := report.gap(); gap != nil && err == nil && !selector.Satisfied() {
 		err = &PartialError{fmt.Errorf("%s: %w", q.Source, gap)}
 	}
-	return report, cmp.Or(err, releaseErr, ctx.Err())
+	return report, err
 }
 
 // rotate shows visit each message of a queue on its way to the tail. A failing visit does not stop
 // the turn, since half a turn would change the order.
-func (a *App) rotate(ctx context.Context, q Query, visit func(*letter.Letter) error) (Status, error) {
-	s := q.Source
-	if s.Name == "" {
-		return Status{}, usage("--rotate is for queues")
+func (a *App) rotate(ctx context.Context, q Query, selector *replay.Selector, visit func(*letter.Letter) error) (report Report, err error) {
+	if q.Source.Name == "" {
+		return report, usage("--rotate is for queues")
+	}
+	turn := Request{
+		Action: Renew, Source: q.Source, Select: replay.Selection{All: true}, Target: replay.Target{Queue: q.Source.Name},
+		Rotate: true, Confirm: q.Confirm,
 	}
 	var visitErr error
-	r, err := a.start(ctx, Request{
-		Action: Renew, Source: s, Select: replay.Selection{All: true}, Target: replay.Target{Queue: s.Name}, Rotate: true, Confirm: q.Confirm,
-	}, nil, func(l *letter.Letter) {
-		if visitErr == nil {
+	r, err := a.start(ctx, turn, nil, func(l *letter.Letter) {
+		if visitErr == nil && selector.Select(l) {
+			report.Matched++
 			visitErr = visit(l)
 		}
 	})
 	if err != nil {
-		return Status{}, err
+		return report, err
 	}
 	result, err := r.Wait()
-	return Status{Coverage: result.Coverage}, cmp.Or(err, visitErr)
+	report.Coverage, report.Lacking = result.Coverage, selector.Lacking
+	return report, cmp.Or(err, visitErr)
 }
