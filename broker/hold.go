@@ -104,6 +104,10 @@ func (h *Hold) Held() int {
 	return h.held
 }
 
+// Fetching reports whether a page has been asked for that Next has not begun to hand out. Held may
+// not count it yet. Only the taking goroutine may call it.
+func (h *Hold) Fetching() bool { return h.ahead != nil }
+
 // Err says why the hold has broken, if it has. Its messages are then back in the queue.
 func (h *Hold) Err() error {
 	h.mu.Lock()

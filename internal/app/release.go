@@ -56,7 +56,7 @@ func (l *Look) release() error {
 		return nil
 	}
 	status := l.Status()
-	if q.Type == topology.Quorum && !q.shared && status.Held > 0 {
+	if q.Type == topology.Quorum && !q.shared && (status.Held > 0 || q.hold.Fetching()) {
 		// Returned messages line up behind those that an earlier, longer look returned.
 		l.takeRest(func() bool { return q.fresh })
 	}
