@@ -95,7 +95,7 @@ func (p *Pager) layOut(width int) {
 		next, _ := slices.BinarySearch(p.hits, p.top)
 		p.goToHit(next)
 	}
-	p.seekAfterward = false
+	p.seekAfterward = p.seekAfterward && len(p.lines) == 0 // The document may be yet to come.
 }
 
 // highlight restyles the matches, which may run across spans.

@@ -10,7 +10,6 @@ import (
 	"github.com/acemq/acemq-tui/internal/archive"
 	"github.com/acemq/acemq-tui/internal/filter"
 	"github.com/acemq/acemq-tui/internal/letter"
-	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/streams"
 	"github.com/acemq/acemq-tui/ui"
@@ -55,7 +54,8 @@ func (b *browser) actions() []ui.Action {
 		}}),
 		changes[0], follow,
 		onRow(ui.Action{Keys: "c", Hint: "causes", Help: "Sort the marked range, or the whole stream, by cause", Run: b.showCauses}),
-		{Keys: "O", Help: "List the consumers' stored offsets, and jump to one", Run: b.showOffsets},
+		{Keys: "O", Help: "List the consumers' stored offsets, and jump to one", Run: b.jumpToConsumer},
+		onRow(ui.Action{Keys: "S", Help: "Store the offset under the cursor for a consumer", Run: b.storeOffset}),
 	}, changes[1:], []ui.Action{
 		{Keys: "esc", Hint: "back", Help: "Stop a search or a following, or clear the marks; then leave", Run: b.back},
 		{Keys: "g home", Help: "Go to the start", Moves: true, Run: func() { b.jump(app.Range{From: "first"}, false) }},
@@ -160,23 +160,4 @@ func (b *browser) search(query string, from int64) error {
 	b.query = query
 	b.find(from, func(l *letter.Letter) bool { return f.Test(l) == filter.Match })
 	return nil
-}
-
-func (b *browser) showOffsets() {
-	s := b.session
-	b.spawn(func() change {
-		stored, err := b.app.Streams.Offsets(b.ctx, b.name)
-		if err == nil && len(stored) == 0 {
-			s.notices.flash(ui.Warn, "No consumer has stored an offset in this stream.")
-		}
-		if s.notices.fail(err); len(stored) == 0 {
-			return nil
-		}
-		choices := make([]ui.Action, len(stored))
-		for i, o := range stored {
-			choices[i].Help = fmt.Sprintf("%s is at %d, %s behind", o.Consumer, o.Offset, text.Number(o.Lag))
-			choices[i].Run = func() { b.jump(app.Range{From: offset(max(o.Offset, 0))}, false) }
-		}
-		return b.ifOnTop(func() { s.pick("Stored offsets", choices) })
-	})
 }

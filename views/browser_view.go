@@ -72,7 +72,7 @@ func (b *browser) messagesPane(width, height int) ui.Pane {
 		m := b.rows[i]
 		return []ui.Line{
 			when(len(b.marks) > 0 && first <= m.offset && m.offset <= last, ui.Warn.Text("●")), ui.Accent.Text(offset(m.offset)),
-			ui.Dim.Text(cmp.Or(age(m.sentAt), age(m.failedAt))), ui.Plain.Text(m.label), ui.Plain.Text(m.key), ui.Dim.Text(m.snippet),
+			ui.Dim.Text(cmp.Or(age(m.sentAt), age(m.failedAt))), ui.Strong.Text(m.label), ui.Dim.Text(m.key), ui.Plain.Text(m.snippet),
 		}
 	})
 	note := ui.List(marked, when(b.query != "", ui.Accent.Text("/"+text.Cut(b.query, width/4))), ui.Dim.Text("at "+offset(b.current().offset)))

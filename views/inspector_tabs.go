@@ -37,7 +37,7 @@ func (m *inspected) headline() []ui.Line {
 	}
 	problem, _, _ := strings.Cut(text.Cut(strings.TrimSpace(f.Error), 400), "\n")
 	return []ui.Line{ui.Bad.Text(problem), ui.List(
-		ui.Plain.Text(strings.TrimSpace(f.Reason+" in "+cmp.Or(f.Origin.Queue, "an unknown queue"))), when(!f.At.IsZero(), ui.Plain.Textf("%s, %s ago", clock(f.At), age(f.At))),
+		ui.Plain.Text(cmp.Or(f.Reason, "failed")+" in "+cmp.Or(f.Origin.Queue, "an unknown queue")), when(!f.At.IsZero(), ui.Plain.Textf("%s, %s ago", clock(f.At), age(f.At))),
 		when(f.Attempts > 1, ui.Plain.Text(text.Count(f.Attempts, "attempt"))), when(f.Replays > 0, ui.Warn.Text("replayed "+text.Count(f.Replays, "time"))))}
 }
 

@@ -32,6 +32,8 @@ type overview struct {
 	order int
 	rows  []queueRow
 	table ui.Table
+	// longest is the length of the longest name listed so far.
+	longest int
 }
 
 type queueRow struct {
@@ -118,6 +120,7 @@ func (o *overview) arrange() {
 			} else if i == len(queues)-1 {
 				branch = "└ "
 			}
+			o.longest = max(o.longest, len(q.Name))
 			o.rows = append(o.rows, queueRow{q, f.Name, branch})
 		}
 	}
@@ -156,6 +159,7 @@ func (o *overview) actions() []ui.Action {
 			o.order = (o.order + 1) % len(orders)
 			o.arrange()
 		}},
+		{Keys: "D", Hint: "doctor", Help: "Find where this vhost loses messages", Run: func() { s.push(&checkup{}) }},
 		{Keys: "V", Hint: "vhost", Help: "Switch to another vhost", Run: o.switchVhost},
 		{Keys: "P", Hint: "profile", Help: "Switch to another profile", Run: o.switchProfile},
 		{Keys: "o", Help: "Open a queue or stream by name", Run: func() {

@@ -24,9 +24,9 @@ func (o *overview) view(width, height int) []ui.Line {
 	}
 	trendWidth := min(max(inner/8, 9), 20)
 	columns := []ui.Column{
-		{Title: "QUEUE", Width: 18, Grow: 3, Tail: true}, {Title: "ROLE", Width: 6}, {Title: "TYPE", Width: 7, From: 100},
+		{Title: "QUEUE", Width: min(max(o.longest+3, 18), max(inner-50, 22), inner/2), Tail: true}, {Title: "ROLE", Width: 6}, {Title: "TYPE", Width: 7, From: 100},
 		{Title: "DEPTH", Width: 9, Right: true}, {Title: "TREND", Width: trendWidth, From: 70}, {Title: "HELD", Width: 7, Right: true, From: 100},
-		{Title: "CONS", Width: 4, Right: true}, {Title: "HAZARDS", Width: 12, Grow: 2, From: 70},
+		{Title: "CONS", Width: 4, Right: true}, {Title: "HAZARDS", Grow: 1, From: 70},
 	}
 	list := o.table.View(inner, listHeight, true, columns, func(i int) []ui.Line { return o.cells(o.rows[i], trendWidth) })
 	return ui.Frame(width,

@@ -100,7 +100,7 @@ func (t *triage) statusLine() ui.Line {
 	if s.LooksLeft <= s.Limit/4 {
 		looks = ui.Warn
 	}
-	return ui.List(covered, held, when(s.Removed > 0, ui.Plain.Text(text.Number(s.Removed)+" moved out")),
+	return ui.List(covered, held, when(s.Removed > 0 && arrived == 0, ui.Plain.Text(text.Number(s.Removed)+" moved out")),
 		when(s.Limit > 0, looks.Textf("%d of %d looks left", s.LooksLeft, s.Limit)),
 		when(arrived > 0 && s.Ended, ui.Warn.Textf("%s new: R takes them", text.Number(arrived))))
 }
@@ -173,9 +173,9 @@ func (t *triage) messagesPane(width, height int) ui.Pane {
 	pane.Body = l.table.View(width, height, !t.inCauses, columns, func(i int) []ui.Line {
 		row := l.visible[i]
 		m := cmp.Or(l.summaries[row], &summary{label: "…"})
-		cells := []ui.Line{when(l.marks[row], ui.Warn.Text("●")), ui.Dim.Text(age(m.failedAt)), ui.Plain.Text(m.label)}
+		cells := []ui.Line{when(l.marks[row], ui.Warn.Text("●")), ui.Dim.Text(age(m.failedAt)), ui.Strong.Text(m.label)}
 		if l.group != "" {
-			return append(cells, ui.Dim.Text(m.snippet))
+			return append(cells, ui.Plain.Text(m.snippet))
 		}
 		headline, _, _ := strings.Cut(m.problem, "\n")
 		return append(cells, ui.Plain.Text(m.origin), ui.Plain.Text(headline))
