@@ -3,58 +3,17 @@
 package integration
 
 import (
-	"context"
 	"fmt"
-	"os"
-	"os/exec"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/brokertest"
 )
-
-// ownNode is a broker that a test may block, kill or cluster. The tests that start one do not run
-// in parallel, so that few are up at once.
-type ownNode struct {
-	brokertest.Node
-	name string
-}
-
-var ownNodes atomic.Int32
-
-// startNode starts a node alone, or in the cluster of a peer.
-func startNode(t *testing.T, version string, peer *ownNode) *ownNode {
-	t.Helper()
-	n := &ownNode{name: fmt.Sprintf("fault-%d-%d", os.Getpid(), ownNodes.Add(1))}
-	t.Cleanup(func() { n.script(t, "stop") })
-	verb, args := "start", []string{version}
-	if peer != nil {
-		verb, args = "join", append(args, peer.name)
-	}
-	port, err := strconv.Atoi(n.script(t, verb, args...))
-	if err != nil {
-		t.Fatal(err)
-	}
-	n.Node = brokertest.Node{Version: version, Port: port}
-	return n
-}
-
-func (n *ownNode) script(t *testing.T, verb string, args ...string) string {
-	t.Helper()
-	var stderr transcript
-	cmd := exec.CommandContext(context.Background(), "../scripts/broker", append([]string{verb, n.name}, args...)...)
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("broker %s: %v\n%s%s", verb, err, out, &stderr)
-	}
-	return strings.TrimSpace(string(out))
-}
 
 func TestFaultNode(t *testing.T) {
 	for _, shared := range brokertest.Nodes(t) {
@@ -104,12 +63,14 @@ func (n *ownNode) consumerTimeout(t *testing.T) {
 }
 
 func (n *ownNode) memoryAlarm(t *testing.T) {
-	limited := newShop(t, n.NewVhost(t), "quorum", amqp.Table{"x-delivery-limit": 20})
+	limited := newShop(t, n.NewVhost(t), "quorum", amqp.Table{"x-delivery-limit": 4})
 	limited.stock(300, noTwins, nil)
 	const count = 4000
 	waits := n.trials(t, count, "--rate", "100", "--timeout", "5m")
 	timesOut := n.trials(t, count, "--rate", "100", "--timeout", "4s")
 	n.script(t, "ctl", "set_vm_memory_high_watermark", "0.00001")
+	clearAlarm := sync.OnceFunc(func() { n.script(t, "ctl", "set_vm_memory_high_watermark", "0.6") })
+	defer clearAlarm()
 
 	for _, tr := range timesOut {
 		tr.run.wait().exits(3).says("blocked publishers for 4s", "low on memory", "acemq-tui resume")
@@ -118,12 +79,17 @@ func (n *ownNode) memoryAlarm(t *testing.T) {
 		tr.run.awaitNotice("the broker has blocked publishers: low on memory")
 	}
 	waits[0].run.interrupt()
-	limited.run(4, "peek", dlq).says("could not be renewed", "low on memory", "--spend-delivery")
-	if read := limited.read("peek", dlq, "--spend-delivery"); len(read) != 300 {
-		t.Errorf("a look during the alarm read %d of 300", len(read))
+	limited.run(0, "groups", dlq).says("300 of 300")
+	limited.run(0, "groups", dlq)
+	for range 2 {
+		limited.run(3, "groups", dlq).says("could not be renewed", "low on memory", "was not renewed")
 	}
+	last := limited.run(3, "groups", dlq).says("had no delivery left")
+	rescue := regexp.MustCompile(`acemq-tui (import .*)`).FindStringSubmatch(last.stderr)[1]
 
-	n.script(t, "ctl", "set_vm_memory_high_watermark", "0.6")
+	clearAlarm()
+	limited.AwaitDepth(dlq, 0)
+	limited.change(0, strings.Fields(rescue)...)
 	j := waits[1].tail()
 	entries := len(j.intended)
 	j.await(t, "the run that waited goes on", func() bool { return len(j.intended) > entries+50 })

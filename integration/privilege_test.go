@@ -1,0 +1,87 @@
+package integration
+
+import (
+	"net/url"
+	"strings"
+	"testing"
+)
+
+// These tests are the source of docs/permissions.md.
+
+const (
+	theDLQ          = `^orders\.dlq$`
+	defaultExchange = `^amq\.default$`
+)
+
+func TestAUserWhoMayOnlyRead(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.fail(billing, orders(0, 20)...)
+		s.Queue("log", "stream", nil)
+		s.Publish("", "log", orders(0, 3)...)
+
+		nobody := s.as("", "", "")
+		nobody.run(0, "queues").says(dlq)
+		nobody.run(0, "doctor")
+		nobody.run(1, "peek", dlq).says(`read permission on "orders.dlq"`)
+		nobody.run(1, "discard", dlq, "--all", "--yes").says(`read permission on "orders.dlq"`)
+		nobody.run(1, "stream", "read", "log").says(`read permission on stream "log"`)
+
+		reader := s.as("", "", theDLQ+"|^log$")
+		reader.run(0, "peek", dlq).says("read 20 of 20")
+		reader.run(0, "groups", dlq).says(billing)
+		reader.run(0, "export", dlq, "--out", "saved.jsonl")
+		reader.run(0, "replay", dlq, "--all", "--dry-run")
+		reader.run(0, "stream", "list").says("log")
+		reader.run(0, "stream", "info", "log")
+		reader.run(0, "stream", "read", "log").says("read 3 of 3")
+		reader.run(0, "stream", "offsets", "log")
+		const write = "write access to exchange 'amq.default'"
+		reader.run(1, "replay", dlq, "--all", "--yes").says(write)
+		reader.run(1, "park", dlq, "--all", "--to-queue", audit, "--yes").says(write)
+		reader.run(1, "import", "saved.jsonl", "--to-queue", audit, "--yes").says(write)
+		reader.run(1, "stream", "replay", "log", "--all", "--to-queue", audit, "--yes").says(write)
+
+		// To the broker, storing an offset and deleting a message are both reading.
+		reader.run(0, "stream", "offsets", "log", "--set", "billing=1", "--yes")
+		discarded, _ := reader.change(0, "discard", dlq, "--id", "m19")
+		reader.run(1, "undo", discarded.Run, "--yes").says(write)
+		s.holds(dlq, ids(19))
+		s.holds(audit, nil)
+	})
+}
+
+func TestAUserWhoMayNotConfigure(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		s.fail(billing, orders(0, 20)...)
+		o := s.as("", defaultExchange, theDLQ)
+		o.run(1, "park", dlq, "--all", "--yes").says(`configure permission on "orders.parked"`)
+		o.run(1, "replay", dlq, "--all", "--to-exchange", "events", "--yes").says("write permission", "exchange 'events'")
+		s.as(`^orders\.parked$`, defaultExchange, theDLQ).change(0, "park", dlq, "--id", "m19")
+		o.change(0, "park", dlq, "--id", "m18")
+		discarded, _ := o.change(0, "discard", dlq, "--id", "m17")
+		o.change(0, "undo", discarded.Run)
+		o.change(0, "replay", dlq, "--all")
+		s.holds(billing, ids(18))
+		s.holds("orders.parked", []string{"m19", "m18"})
+	})
+}
+
+func TestAUserWithNoManagementTag(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		s.fail(billing, orders(0, 20)...)
+		o := s.as("", defaultExchange, theDLQ)
+		login, err := url.Parse(strings.TrimPrefix(o.env[len(o.env)-1], "ACEMQ_URL="))
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.API("PUT", "users/"+login.User.Username(), `{"password":"secret","tags":""}`, nil)
+
+		const tag = "management tag"
+		o.run(1, "queues").says(tag)
+		o.run(3, "doctor").says(tag, "set_user_tags")
+		o.run(4, "peek", dlq).says(tag, "--assume")
+		o.run(0, "peek", dlq, "--assume", s.assumption()).says("read 20 of 20")
+		o.change(0, "replay", dlq, "--all", "--assume", s.assumption())
+		s.holds(billing, ids(20))
+	})
+}
