@@ -1,10 +1,19 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X github.com/acemq/acemq-tui/internal/cli.version=$(VERSION)
+PREFIX ?= /usr/local
 
-.PHONY: build demo screenshots test test-faults bench lint
+.PHONY: build install packages demo screenshots test test-faults test-interop bench lint
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/acemq-tui ./cmd/acemq-tui
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/acemq-tui '$(DESTDIR)$(PREFIX)/bin'
+	scripts/write-share '$(DESTDIR)$(PREFIX)/share' bin/acemq-tui
+
+packages:
+	CGO_ENABLED=0 goreleaser release --snapshot --clean
 
 demo: build
 	scripts/demo
@@ -17,6 +26,9 @@ test:
 
 test-faults:
 	scripts/with-brokers go test -tags faults -run '^TestFault' -count 1 -parallel 6 -timeout 30m -v ./integration
+
+test-interop:
+	scripts/with-workers scripts/with-brokers go test -tags interop -run '^TestInterop' -count 1 -v ./integration
 
 # BENCH narrows it, as in: make bench BENCH=Replay/classic
 BENCH ?= .
