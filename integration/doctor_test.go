@@ -161,23 +161,23 @@ func TestDoctorFindsEachHazard(t *testing.T) {
 	})
 }
 
-// runFixes runs each different fix as it is printed, with a rabbitmqctl that reaches this node.
-func (n *ownNode) runFixes(t *testing.T, o *operator, found []finding) {
-	t.Helper()
+// fix runs a finding's fix as it is printed, with a rabbitmqctl that reaches this node.
+func (n *ownNode) fix(t *testing.T, o *operator, f finding) ([]byte, error) {
 	script, err := filepath.Abs("../scripts/broker")
 	if err != nil {
 		t.Fatal(err)
 	}
 	shim := fmt.Sprintf("rabbitmqctl() { TMPDIR=%q %q ctl %s \"$@\"; }\n", os.Getenv("TMPDIR"), script, n.name)
-	done := map[string]bool{}
-	for _, f := range found {
-		if done[f.Fix] {
-			continue
-		}
-		done[f.Fix] = true
-		cmd := exec.CommandContext(t.Context(), "sh", "-c", shim+f.Fix)
-		cmd.Dir, cmd.Env = o.home, append(os.Environ(), "TMPDIR="+os.Getenv("BROKER_FILES"))
-		if out, err := cmd.CombinedOutput(); err != nil {
+	cmd := exec.CommandContext(t.Context(), "sh", "-c", shim+f.Fix)
+	cmd.Dir, cmd.Env = o.home, append(os.Environ(), "TMPDIR="+os.Getenv("BROKER_FILES"))
+	return cmd.CombinedOutput()
+}
+
+// runFixes skips a fix that repeats the one before it.
+func (n *ownNode) runFixes(t *testing.T, o *operator, found []finding) {
+	t.Helper()
+	for _, f := range slices.CompactFunc(found, func(a, b finding) bool { return a.Fix == b.Fix }) {
+		if out, err := n.fix(t, o, f); err != nil {
 			t.Fatalf("%s: %v\n%s", f.Fix, err, out)
 		}
 	}
@@ -187,7 +187,20 @@ func (n *ownNode) doctorsFixes(t *testing.T) {
 	v := n.NewVhost(t)
 	o := newOperator(t, v)
 	seedHazards(t, v)
-	n.runFixes(t, o, o.doctor(3))
+	found := o.doctor(3)
+
+	// A fix that declares a queue anew must not take a held message with it.
+	v.Publish("", "expiring", orders(0, 1)...)
+	holder := v.Channel()
+	v.Hold(holder, "expiring", 1)
+	if out, err := n.fix(t, o, found[slices.IndexFunc(found, func(f finding) bool { return f.Queue == "expiring" })]); err == nil {
+		t.Fatalf("the fix deleted a queue that was not empty: %s", out)
+	}
+	_ = holder.Close()
+	v.AwaitDepth("expiring", 1)
+	v.Drain("expiring")
+
+	n.runFixes(t, o, found)
 	brokertest.Eventually(t, "the imports have ended", func() bool { return o.start("doctor").wait().code == 0 })
 	if _, err := os.Stat(filepath.Join(o.home, "pwned")); err == nil {
 		t.Error("a queue's name ran as a command")

@@ -47,6 +47,12 @@ func TestAUserWhoMayOnlyRead(t *testing.T) {
 		reader.run(1, "undo", discarded.Run, "--yes").says(write)
 		s.holds(dlq, ids(19))
 		s.holds(audit, nil)
+
+		writer := s.as("", defaultExchange, "")
+		writer.change(0, "undo", discarded.Run)
+		s.holds(dlq, []string{"m19"})
+		writer.change(0, "import", "saved.jsonl", "--to-queue", audit)
+		s.holds(audit, ids(20))
 	})
 }
 

@@ -5,7 +5,6 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -59,11 +58,8 @@ func Examine(ctx context.Context, b Broker) (Report, error) {
 		}
 	}
 	if answered(r.Connections, managementAPI) {
-		alarms, alarmsErr := b.Management.Alarms(ctx)
-		for _, alarm := range alarms {
-			r.Findings = append(r.Findings, alarmFinding(alarm))
-		}
-		if err := errors.Join(alarmsErr, r.survey(ctx, b.Management)); err != nil {
+		r.readAlarms(ctx, b.Management)
+		if err := r.survey(ctx, b.Management); err != nil {
 			return r, err
 		}
 	}
@@ -81,6 +77,18 @@ func (r *Report) survey(ctx context.Context, api *management.Client) error {
 	found, err := hazards(ctx, api.Vhost(), estate)
 	r.Queues, r.Findings = len(estate.Queues), append(r.Findings, found...)
 	return err
+}
+
+func (r *Report) readAlarms(ctx context.Context, api *management.Client) {
+	alarms, err := api.Alarms(ctx)
+	if err != nil {
+		r.Findings = append(r.Findings, Finding{
+			Severity: Warning, Problem: "alarms were not examined: " + err.Error(), Advice: "Ask a node.", Fix: "rabbitmq-diagnostics alarms",
+		})
+	}
+	for _, alarm := range alarms {
+		r.Findings = append(r.Findings, alarmFinding(alarm))
+	}
 }
 
 func alarmFinding(a management.Alarm) Finding {

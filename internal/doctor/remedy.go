@@ -136,15 +136,15 @@ func (d definitions) command() string {
 	return `f=$(mktemp) && ` + text.Shell("printf", "%s", string(encode(d))) + ` >"$f" && chmod 644 "$f" && rabbitmqctl import_definitions "$f"`
 }
 
+// deleteIfEmpty counts first, as --if-empty overlooks the messages that a client holds.
 func (c *chart) deleteIfEmpty() string {
 	in := []string{"-p", c.vhost.name}
+	empty := ctl("list_queues", append(in, "-s"), "name", "messages") + ` | grep -Fx -e "$(` + text.Shell("printf", `%s\t0`, c.Name) + `)"`
 	if c.Type == topology.Classic {
-		return ctl("delete_queue", append(in, "--if-empty"), c.Name)
+		return chain(empty, ctl("delete_queue", append(in, "--if-empty"), c.Name))
 	}
 	// A quorum queue refuses --if-empty, and its count is up to five seconds old.
-	return chain("sleep 6",
-		ctl("list_queues", append(in, "-s"), "name", "messages")+` | grep -Fx -e "$(`+text.Shell("printf", `%s\t0`, c.Name)+`)"`,
-		ctl("delete_queue", in, c.Name))
+	return chain("sleep 6", empty, ctl("delete_queue", in, c.Name))
 }
 
 func encode[T definitions | topology.Settings | string | int | int64](v T) json.RawMessage {
