@@ -72,6 +72,8 @@ type Status struct {
 	// LooksLeft is how many more looks, of Limit, the queue's messages would survive without a
 	// renewal. It is an estimate, and means something only if Limit is above zero.
 	LooksLeft, Limit int
+	// Released means that the look has let go, as a run makes it do when the broker is lost.
+	Released bool
 	// Lost, if set, says why the broker took the messages back.
 	Lost error
 }
@@ -80,7 +82,7 @@ type Status struct {
 func (l *Look) Status() Status {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	s := Status{Coverage: l.coverage, Rows: len(l.rows), Removed: l.removed}
+	s := Status{Coverage: l.coverage, Rows: len(l.rows), Removed: l.removed, Released: l.released}
 	if l.Queue.Limited {
 		s.Limit, s.LooksLeft = l.Queue.DeliveryLimit, max(l.Queue.DeliveryLimit-l.deliveries-1, 0)
 	}
