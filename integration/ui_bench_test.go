@@ -48,6 +48,7 @@ func BenchmarkUI(b *testing.B) {
 		peak := 0
 		for range *rounds {
 			record("groups, for comparison", tool(b, q.operator, "groups", dlq).took)
+			q.AwaitDepth(dlq, count)
 			start := time.Now()
 			ui := q.ui("open", dlq).resize(160, 48).sees(" m0 ", " m3 ")
 			record("from launch to the first rows", time.Since(start))

@@ -39,9 +39,18 @@ func TestUILosesTheBrokerAndRecovers(t *testing.T) {
 		s.AwaitDepth(dlq, 300)
 		open()
 		ui.loses("DISCONNECTED").sees("Replay 200 messages").press("y").sees("Done: 200 messages replayed")
-		ui.press(enter).sees("200 moved out").quit()
-		s.holds(billing, ids(300)[100:])
-		s.holds(dlq, ids(100))
+		ui.press(enter).sees("200 moved out")
+		// A quorum queue shuffles what a lost connection was holding.
+		s.reckon(0).finds(billing, ledgerOf(ids(300)[100:]))
+
+		// And in the middle of a run, so slow that nothing is in doubt.
+		ui.press("R").sees("100 held", "no such carrier").press(tab, "r").sees("Replay 100").press("r0.01", enter, "y").sees("1 · 99 to go")
+		way.Stop()
+		ui.sees("DISCONNECTED")
+		open()
+		ui.press("r0", enter).sees("Done: 100 messages replayed").press(enter).sees("released (the connection was lost)", "All 100 are dealt with").quit()
+		s.reckon(0).finds(shipping, ledgerOf(ids(100)))
+		s.holds(dlq, nil)
 	})
 }
 
@@ -174,11 +183,12 @@ func TestUIDrawsAnyMessageAsTextInAnyWindow(t *testing.T) {
 	s.Publish("", queue,
 		amqp.Publishing{MessageId: "id" + escapes, Body: []byte("body" + escapes), Headers: amqp.Table{"x-error": "error" + escapes, "name" + escapes: 1}},
 		amqp.Publishing{MessageId: "注文", Body: []byte(strings.Repeat("支払い👩‍👩‍👧", 40)), Headers: amqp.Table{"x-error": strings.Repeat("失敗", 60)}},
+		amqp.Publishing{MessageId: "cut", ContentType: "application/json", Body: []byte(`{"legible":tru`)},
 		amqp.Publishing{
 			MessageId: "large", ContentType: "application/json", Headers: amqp.Table{"long": strings.Repeat("h", 4995) + "stern"},
 			Body: []byte(`{"lines":[` + strings.Repeat(`{"sku":"A-1","count":2},`, 45_000) + `{"sku":"needle"}]}`),
 		})
-	ui := s.with("NO_COLOR=1").ui().sees(`red\x1b[31m.dlq`, "3 failed").press(enter).sees("3 held", `error\x1b]0;title\a`, "注文")
+	ui := s.with("NO_COLOR=1").ui().sees(`red\x1b[31m.dlq`, "4 failed").press(enter).sees("4 held", `error\x1b]0;title\a`, "注文")
 	for _, size := range [][2]int{{160, 48}, {61, 17}, {80, 24}} {
 		ui.resize(size[0], size[1]).await("an unbroken frame", func() bool {
 			ui.mu.Lock()
@@ -191,7 +201,7 @@ func TestUIDrawsAnyMessageAsTextInAnyWindow(t *testing.T) {
 			return true
 		})
 	}
-	ui.press(enter).sees(`id\x1b`).press("2").sees(`name\x1b`).press("3").sees("no stack trace").press("]]1").sees(`"lines"`)
+	ui.press(enter).sees(`id\x1b`).press("2").sees(`name\x1b`).press("3").sees("no stack trace").press("]]1").sees(`{"legible":tru`).press("]").sees(`"lines"`)
 	ui.press("/NEEDLE", enter).sees(`"needle"`, "match 1 of 1").press("2/stern", enter).sees("hstern").quit()
 	ui.neverWrote("\x1b]0;", "\x1b[31m", "\u009b", "\u202e")
 	if colour := regexp.MustCompile(`\x1b\[(3|4|9|10)\d[\d;]*m`).FindString(ui.output.String()); colour != "" {

@@ -36,8 +36,8 @@ func (h *hold) watch(ctx context.Context, lastKey *atomic.Int64) {
 			return
 		case <-time.After(2 * heartbeat):
 		}
-		switch {
-		case h.look.Status().Lost != nil:
+		switch status := h.look.Status(); {
+		case status.Lost != nil || status.Released:
 			h.release("the connection was lost")
 		case time.Since(start) > h.look.HoldFor():
 			h.release("held for as long as is safe")

@@ -49,11 +49,11 @@ type inspected struct {
 	routeErr error
 }
 
-func newInspected(original *letter.Letter) *inspected {
+func newInspected(a *app.App, original *letter.Letter) *inspected {
 	l := original.Shown()
 	l.ID()
 	return &inspected{
-		letter: l, body: l.Decoded(), failure: l.Failure(), headers: l.Content().Headers, label: label(l),
+		letter: l, body: shownBody(a, original), failure: l.Failure(), headers: l.Content().Headers, label: label(l),
 		masked: !bytes.Equal(l.Decoded().Text, original.Decoded().Text),
 	}
 }
@@ -88,7 +88,7 @@ func (in *inspector) sync() {
 			if err != nil {
 				return current(func() { in.err = err })
 			}
-			loaded := newInspected(l)
+			loaded := newInspected(in.app, l)
 			return current(func() { in.message = loaded })
 		})
 	case in.drawnFor[tab] != width:

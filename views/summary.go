@@ -8,6 +8,8 @@ import (
 
 	"github.com/tidwall/pretty"
 
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/edit"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/payload"
 	"github.com/acemq/acemq-tui/internal/text"
@@ -15,6 +17,17 @@ import (
 )
 
 func isJSON(b *payload.Body) bool { return len(b.JSON) > 0 && bytes.Equal(b.JSON, b.Text) }
+
+// shownBody is the masked body. One that is only broken, such as cut JSON, reads better as text than as hex.
+func shownBody(a *app.App, l *letter.Letter) *payload.Body {
+	body := l.Shown().Decoded()
+	if body.Problem == "" {
+		return body
+	}
+	legible := a.Mask.Body(edit.View(a.Reader.Decoder, l.Content()).Body)
+	legible.Problem = body.Problem
+	return &legible
+}
 
 // label is the name by which an operator knows a message.
 func label(l *letter.Letter) string {
@@ -32,10 +45,9 @@ type summary struct {
 	failedAt, sentAt       time.Time
 }
 
-func summarise(l *letter.Letter) *summary {
+func summarise(a *app.App, l *letter.Letter) *summary {
 	const previewed, listed = 3000, 240
-	l = l.Shown()
-	body, failure := l.Decoded(), l.Failure()
+	body, failure := shownBody(a, l), l.Shown().Failure()
 	short := func(s string, n int) string { return strings.Clone(text.Cut(s, n)) }
 	start := short(string(body.Text[:min(len(body.Text), 4*previewed+1)]), previewed)
 	return &summary{
@@ -52,9 +64,9 @@ func (w *widths) fit(m *summary) {
 	w.label, w.origin, w.key = max(w.label, len(m.label)), max(w.origin, len(m.origin)), max(w.key, len(m.key))
 }
 
-// nameColumn is as wide as its longest name, up to a fifth of the table.
+// nameColumn is as wide as its longest name, up to about a fifth of the table.
 func nameColumn(title string, longest, tableWidth int) ui.Column {
-	return ui.Column{Title: title, Width: max(min(longest, tableWidth/5), len(title)), Tail: true}
+	return ui.Column{Title: title, Width: max(min(longest, tableWidth/5+1), len(title)), Tail: true}
 }
 
 // pane is the preview. The summary may be nil.

@@ -104,7 +104,7 @@ func (t *triage) subject() subject {
 	}
 	if !t.inCauses {
 		row, _ := l.current()
-		return t.rowsSubject("the message under the cursor", []int{row})
+		return t.rowSubject(row)
 	}
 	g, _ := t.cause()
 	rule := l.rule(g.ID)
@@ -123,6 +123,13 @@ func (t *triage) subject() subject {
 		return len(rows), t.look.Export(ctx, rows, w)
 	}
 	return sub
+}
+
+func (t *triage) rowSubject(row int) subject {
+	if m := t.list.summaries[row]; m != nil {
+		return t.rowsSubject("the message "+m.label, []int{row})
+	}
+	return t.rowsSubject("the message under the cursor", []int{row})
 }
 
 func (t *triage) rowsSubject(what string, rows []int) subject {
@@ -156,7 +163,7 @@ func (t *triage) inspect() {
 		before := l.table.Cursor()
 		l.table.MoveTo(before + step)
 		row, ok := l.current()
-		return t.rowsSubject("the message in view", []int{row}), ok && l.table.Cursor() == before+step
+		return t.rowSubject(row), ok && l.table.Cursor() == before+step
 	}
 	t.session.inspect(at, t.isQueue())
 }

@@ -142,7 +142,7 @@ func (t *triage) distinction() ui.Line {
 	}
 	parts = append(parts, when(!g.First.IsZero(), ui.Dim.Textf("from %s to %s", clock(g.First), clock(g.Last))),
 		when(len(g.Traits) == 0 && len(t.causes) > 1, ui.Dim.Text("no field sets them apart")))
-	return ui.Join(ui.Dim.Textf(" These %s: ", text.Number(g.Count)), ui.List(parts...))
+	return ui.Join(ui.Dim.Textf(" Cause of %s: ", text.Number(g.Count)), ui.List(parts...))
 }
 
 func (t *triage) messagesPane(width, height int) ui.Pane {
@@ -178,7 +178,7 @@ func (t *triage) messagesPane(width, height int) ui.Pane {
 			return append(cells, ui.Plain.Text(m.snippet))
 		}
 		headline, _, _ := strings.Cut(m.problem, "\n")
-		return append(cells, ui.Plain.Text(m.origin), ui.Plain.Text(headline))
+		return append(cells, ui.Plain.Text(m.origin), ui.Plain.Text(cmp.Or(headline, m.snippet)))
 	})
 	return pane
 }
