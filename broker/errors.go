@@ -13,6 +13,8 @@ var (
 	// ErrLost means that the broker could not be reached or stopped answering, or took back what was
 	// held. Held messages are back in their queue, and trying again may work.
 	ErrLost = errors.New("no connection to the broker")
+	// ErrBlocked means that the broker has a memory or disk alarm, and reads from no publisher.
+	ErrBlocked = errors.New("the broker has blocked publishers")
 	// ErrNotFound and ErrDenied match a Refusal by its code.
 	ErrNotFound = errors.New("not found")
 	ErrDenied   = errors.New("access refused")

@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -187,7 +186,7 @@ func (p *Publisher) awaitClose(closed <-chan *amqp.Error) error {
 		cause = reply
 	}
 	if blocked := p.Blocked(); blocked != "" && p.conn.timedOut.Load() {
-		return fmt.Errorf("the broker has blocked publishers for %s (%s); clear its alarm first", p.conn.timeout, blocked)
+		return fmt.Errorf("%w for %s (%s); clear its alarm first", ErrBlocked, p.conn.timeout, blocked)
 	}
 	return p.conn.explain(cause)
 }
@@ -195,6 +194,13 @@ func (p *Publisher) awaitClose(closed <-chan *amqp.Error) error {
 // Probe checks that the broker takes messages for the default exchange from this login, with one
 // that reaches no queue. Nothing may be pending. After an error the Publisher is of no more use.
 func (p *Publisher) Probe(ctx context.Context) error {
+	if err := p.probe(ctx); err != nil {
+		return err
+	}
+	return p.probe(ctx) // An alarm lets a connection's first message through.
+}
+
+func (p *Publisher) probe(ctx context.Context) error {
 	if _, err := p.Publish([]*message.Message{{RoutingKey: "acemq-tui.probe." + rand.Text()}}); err != nil {
 		return err
 	}
@@ -213,7 +219,7 @@ func (p *Publisher) Probe(ctx context.Context) error {
 			return ctx.Err()
 		case <-tick.C:
 			if blocked := p.Blocked(); blocked != "" {
-				return errors.New("the broker has blocked publishers: " + blocked)
+				return fmt.Errorf("%w: %s", ErrBlocked, blocked)
 			}
 		}
 	}

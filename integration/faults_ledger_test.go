@@ -220,6 +220,11 @@ func (o *operator) underWay(args ...string) *process {
 	j := o.tail()
 	before := len(j.settled)
 	p := o.start(append(args, "--yes", "-o", "json")...)
+	o.tb.Cleanup(func() {
+		if o.tb.Failed() {
+			o.tb.Logf("%q said: %s", args, &p.stderr)
+		}
+	})
 	j.await(o.tb, "the run is under way", func() bool { return len(j.settled) >= before+100 })
 	return p
 }

@@ -15,7 +15,15 @@ import (
 	"github.com/acemq/acemq-tui/internal/brokertest"
 )
 
-func TestFaultNode(t *testing.T) {
+// These take turns, so that few nodes are up at once.
+func TestFaultOwnNodes(t *testing.T) {
+	t.Parallel()
+	t.Run("single", singleNodes)
+	t.Run("cluster", threeNodes)
+	t.Run("mixed", mixedNodes)
+}
+
+func singleNodes(t *testing.T) {
 	for _, shared := range brokertest.Nodes(t) {
 		t.Run(shared.Version, func(t *testing.T) {
 			n := startNode(t, shared.Version, nil)
@@ -65,9 +73,9 @@ func (n *ownNode) consumerTimeout(t *testing.T) {
 func (n *ownNode) memoryAlarm(t *testing.T) {
 	limited := newShop(t, n.NewVhost(t), "quorum", amqp.Table{"x-delivery-limit": 4})
 	limited.stock(300, noTwins, nil)
-	const count = 4000
-	waits := n.trials(t, count, "--rate", "100", "--timeout", "5m")
-	timesOut := n.trials(t, count, "--rate", "100", "--timeout", "4s")
+	const count = 4500
+	waits := n.trials(t, count, "--rate", "50", "--timeout", "5m")
+	timesOut := n.trials(t, count, "--rate", "50", "--timeout", "4s")
 	n.script(t, "ctl", "set_vm_memory_high_watermark", "0.00001")
 	clearAlarm := sync.OnceFunc(func() { n.script(t, "ctl", "set_vm_memory_high_watermark", "0.6") })
 	defer clearAlarm()
@@ -110,7 +118,7 @@ func (n *ownNode) restart(t *testing.T) {
 	}
 }
 
-func TestFaultClusterLeaderKilled(t *testing.T) {
+func threeNodes(t *testing.T) {
 	version := brokertest.Nodes(t)[0].Version
 	first := startNode(t, version, nil)
 	nodes := []*ownNode{first, startNode(t, version, first), startNode(t, version, first)}
@@ -120,7 +128,7 @@ func TestFaultClusterLeaderKilled(t *testing.T) {
 	t.Run("far", func(t *testing.T) { leaderKilled(t, nodes[2], nodes) })
 }
 
-func TestFaultMixedCluster(t *testing.T) {
+func mixedNodes(t *testing.T) {
 	shared := brokertest.Nodes(t)
 	oldest, newest := shared[len(shared)-1].Version, shared[0].Version
 	first := startNode(t, oldest, nil)
@@ -169,10 +177,13 @@ func leaderKilled(t *testing.T, leader *ownNode, nodes []*ownNode) {
 			return len(q.Members) != 3 || q.Leader != fmt.Sprintf("rabbit%d@localhost", leader.Port)
 		})) == 2
 	})
-	p := o.underWay(s.via(nodes, "replay", dlq, "--all", "--to-queue", "target", "--rate", "600")...)
+	p := o.underWay(s.via(nodes, "replay", dlq, "--all", "--to-queue", "target", "--rate", "400")...)
 	o.run(4, s.via(nodes[1:], "discard", dlq, "--all", "--yes")...).says("another run is in progress")
 
 	leader.script(t, "kill")
+	if j := o.tail(); len(j.settled) == all.total() {
+		t.Error("the run ended before the leader was killed")
+	}
 	result := p.result(0).movedAll(t, all)
 	s.Node = nodes[1].Node
 	s.reckon(1, result).finds("target", all).finds(dlq, nil)

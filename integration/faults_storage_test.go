@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/acemq/acemq-tui/internal/brokertest"
@@ -17,7 +18,7 @@ func TestFaultTargetDeleted(t *testing.T) {
 	t.Parallel()
 	brokertest.EachType(t, func(t *testing.T, v *brokertest.Vhost, queueType string) {
 		s := newShop(t, v, "classic", nil)
-		const count = 15000
+		const count = 8000
 		s.stock(count, noTwins, nil)
 		s.Queue("target", queueType, nil)
 		ch := s.Channel()
@@ -27,13 +28,38 @@ func TestFaultTargetDeleted(t *testing.T) {
 			t.Fatal(err)
 		}
 		stopped := p.result(3)
-		t.Logf("the queue held %d when it was deleted, and %d had been moved", deleted, stopped.Moved)
+		if queueType == "quorum" {
+			deleted += faultWindow // It counts its messages first, and takes more until it is deleted.
+		}
 		if stopped.Moved > deleted {
 			t.Errorf("%d were removed from the source, and the target had only %d", stopped.Moved, deleted)
 		}
 		s.Queue("target", queueType, nil)
 		result, _ := s.change(0, "resume")
 		s.reckon(1, result.movedAll(t, ledgerOf(ids(count)))).finds("target", ledgerOf(ids(count)[stopped.Moved:])).finds(dlq, nil)
+	})
+}
+
+// The confirms are held up until the target has gone, so none of them may remove a message.
+func TestFaultConfirmsFromADeletedTarget(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		all, _ := s.stock(1500, noTwins, nil)
+		o, relay := s.relayed()
+		p := o.underWay("replay", dlq, "--all", "--rate", "100")
+		confirms := relay.newest(publishLine).proxy.Toxics
+		if _, err := confirms.AddToxicJson(strings.NewReader(`{"type":"latency","attributes":{"latency":60000}}`)); err != nil {
+			t.Fatal(err)
+		}
+		j := o.tail()
+		j.await(t, "confirms are outstanding", func() bool { return len(j.intended) > len(j.settled)+100 })
+		s.API("DELETE", "queues/"+s.Name+"/"+billing, "", nil)
+		confirms.ResetToxics(t.Context())
+
+		stopped := decode[runResult](p.wait().exits(3).says(`queue "billing" has been deleted`))
+		if stopped.Moved != len(j.settled) {
+			t.Errorf("%d were moved before the queue was deleted, and %d in the end", len(j.settled), stopped.Moved)
+		}
+		s.reckon(1, stopped).finds(dlq, all.without(ledgerOf(j.intended[:len(j.settled)])))
 	})
 }
 

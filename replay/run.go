@@ -17,6 +17,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -68,7 +69,7 @@ type Run struct {
 	// Sink may be nil if nothing is published.
 	Sink Sink
 	// Deleted reports whether a target queue is known to be gone.
-	Deleted func(queue string) bool
+	Deleted func(queue topology.Queue) bool
 	Journal Journal
 	Pacer   *Pacer
 

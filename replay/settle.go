@@ -48,7 +48,7 @@ func (r *Run) checkTargets(batch []*move) (err error) {
 	deleted := map[string]bool{}
 	stands := func(q *queue) bool {
 		if _, asked := deleted[q.Name]; !asked {
-			deleted[q.Name] = r.Deleted(q.Name)
+			deleted[q.Name] = r.Deleted(q.Queue)
 		}
 		return !deleted[q.Name]
 	}

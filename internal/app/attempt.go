@@ -12,6 +12,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -80,11 +81,18 @@ func (r *Run) attempt(ctx context.Context, look *Look) (err error) {
 }
 
 // deleted asks even after a run was told to stop, as what is in flight depends on the answer.
-func (r *Run) deleted(queue string) bool {
+func (r *Run) deleted(q topology.Queue) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
 	defer cancel()
-	_, err := r.destination.Broker.Depth(ctx, queue)
-	return errors.Is(err, broker.ErrNotFound)
+	for pause := 25 * time.Millisecond; ; pause *= 2 {
+		depth, err := r.destination.Broker.Depth(ctx, q.Name)
+		// A quorum queue that is being deleted looks empty and unused for a moment before it goes.
+		dying := err == nil && depth == broker.Depth{} && q.Type != topology.Classic && q.Type != topology.Stream
+		if !dying || pause > 100*time.Millisecond {
+			return errors.Is(err, broker.ErrNotFound)
+		}
+		time.Sleep(pause)
+	}
 }
 
 // abortSoon keeps a blocked or silent broker from holding up Ctrl-C.

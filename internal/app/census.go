@@ -10,8 +10,10 @@ import (
 
 // census sets what a journal says of a queue beside what is in it.
 type census struct {
-	open   []journal.Open
-	recent map[message.ID]int
+	open []journal.Open
+	// settled are the last messages that were acknowledged, in order, and recent counts them.
+	settled []message.ID
+	recent  map[message.ID]int
 	// expected is the number of the run's messages in the queue, if no open entry has left it.
 	expected int
 	shared   bool
@@ -27,11 +29,12 @@ type census struct {
 
 type sighting struct {
 	tag       broker.Tag
+	place     int
 	messageID string
 }
 
-// verdict is what becomes of the open entries. Those in Confirmed are to be acknowledged, by tags,
-// and those in gone have left the queue already.
+// verdict is what becomes of the open entries. Those in Confirmed are to be acknowledged, and
+// those in gone have left the queue already.
 type verdict struct {
 	journal.Outcome
 	tags []broker.Tag
@@ -61,7 +64,17 @@ func undecided(open []journal.Open) []journal.Open {
 }
 
 func (c *census) judge(v *verdict) {
-	unacked := c.provesUnacked()
+	c.recent = map[message.ID]int{}
+	for _, id := range c.settled {
+		c.recent[id]++
+	}
+	forgotten := c.provenForgotten()
+	for _, id := range forgotten {
+		v.tags = append(v.tags, c.claim(id).tag)
+		c.least, c.most = c.least-1, c.most-1
+	}
+	// A broker that forgot some acknowledgements has none of the later ones either.
+	unacked := c.allBack() && (len(forgotten) > 0 || c.provesUnacked())
 	var absent, lookalikes []journal.Open
 	for _, e := range c.open {
 		switch {
@@ -101,18 +114,55 @@ func (c *census) judge(v *verdict) {
 }
 
 // provesUnacked reports whether the last acknowledgements did not count. They were committed
-// together, so that takes all of this: the depth adds up exactly, every open entry is back, and one
-// of the undecided has no twin in sight or on record.
+// together, so that takes all of this: the depth adds up exactly, and one of the undecided has no
+// twin in sight or on record.
 func (c *census) provesUnacked() bool {
+	return (c.least == c.expected || c.most == c.expected) && slices.ContainsFunc(undecided(c.open), func(e journal.Open) bool {
+		return len(c.rows[e.ID]) == 1 && c.recent[e.ID] == 0
+	})
+}
+
+// allBack reports whether there is a message for every open entry.
+func (c *census) allBack() bool {
 	wanted := map[message.ID]int{}
 	for _, e := range c.open {
 		if wanted[e.ID]++; wanted[e.ID] > len(c.rows[e.ID]) {
 			return false
 		}
 	}
-	return (c.least == c.expected || c.most == c.expected) && slices.ContainsFunc(undecided(c.open), func(e journal.Open) bool {
-		return len(c.rows[e.ID]) == 1 && c.recent[e.ID] == 0
-	})
+	return true
+}
+
+// provenForgotten returns the last settled messages if a broker that crashed has brought them back,
+// as a classic queue does by the thousand. The queue must be too deep by just their number, and have
+// them in their order at its head, where no twin of theirs could have got to.
+func (c *census) provenForgotten() []message.ID {
+	excess := c.least - c.expected
+	if c.shared || excess < 2 || excess > len(c.settled) {
+		return nil
+	}
+	last := c.settled[len(c.settled)-excess:]
+	met, place, single := map[message.ID]int{}, -1, false
+	for _, id := range last {
+		rows := c.rows[id][met[id]:]
+		if len(rows) == 0 || rows[0].place < place {
+			return nil
+		}
+		met[id]++
+		place, single = rows[0].place, single || len(c.rows[id]) == 1
+	}
+	// Messages that the run passed over may lie among them, if one that it never acknowledged comes after.
+	head := excess
+	if i := slices.IndexFunc(c.open, func(e journal.Open) bool { return !e.Confirmed || e.Unacked }); i >= 0 {
+		id := c.open[i].ID
+		if head = 0; len(c.rows[id]) > met[id] {
+			head = c.rows[id][met[id]].place
+		}
+	}
+	if !single || place >= head {
+		return nil
+	}
+	return last
 }
 
 func (c *census) claim(id message.ID) sighting {
@@ -121,8 +171,8 @@ func (c *census) claim(id message.ID) sighting {
 	return s
 }
 
-// findForgotten finds messages whose acknowledgement a failing broker committed and then lost: the
-// queue is deeper than it should be, and they are in it.
+// findForgotten finds messages whose acknowledgement the broker may have lost, where there is no
+// proof: the queue is deeper than it should be, and their ids are in it. They are sent again.
 func (c *census) findForgotten(excess int, v *verdict) {
 	for id, rows := range c.rows {
 		for i := range min(len(rows), c.recent[id], excess-len(v.Returned)) {

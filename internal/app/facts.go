@@ -99,6 +99,10 @@ func (a *App) mayHold(ctx context.Context, f *facts) (renewable bool, err error)
 			f.Name, f.DeliveryLimit)
 	}
 	cause := a.canRenew(ctx)
+	if errors.Is(cause, broker.ErrBlocked) {
+		// An alarm passes, and is when a look is needed most. A release saves what it would destroy.
+		cause = a.journals.Writable()
+	}
 	if cause == nil || a.opts.SpendDelivery || ctx.Err() != nil {
 		return cause == nil, ctx.Err()
 	}

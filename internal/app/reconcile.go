@@ -23,7 +23,7 @@ func (at *attempt) reconcile(ctx context.Context) error {
 	r := at.run
 	c := census{shared: r.req.Shared, rows: map[message.ID][]sighting{}}
 	r.journal.Read(func(s *journal.State) {
-		c.open, c.recent, c.expected = s.Unsettled(), s.RecentlySettled(), s.Depth-s.Moved-s.Aside
+		c.open, c.settled, c.expected = s.Unsettled(), s.RecentlySettled(), s.Depth-s.Moved-s.Aside
 	})
 	var v verdict
 	confirmed := false
@@ -57,7 +57,7 @@ func (at *attempt) reconcile(ctx context.Context) error {
 		}
 	}
 	if !c.shared && r.req.Select.Exact == nil {
-		at.left = max(c.expected-len(v.gone)-len(v.tags)+len(v.Returned), 0)
+		at.left = max(c.expected-len(v.gone)-len(v.Confirmed)+len(v.Returned), 0)
 	}
 	return r.journal.Settled(slices.Concat(v.gone, v.Confirmed))
 }
@@ -75,7 +75,7 @@ func (at *attempt) takeCensus(ctx context.Context, c *census) error {
 		case l.Failure().At.After(r.started):
 			later++
 		}
-		c.rows[l.ID()] = append(c.rows[l.ID()], sighting{look.rows[len(look.rows)-1].tag, l.Content().Properties.MessageID})
+		c.rows[l.ID()] = append(c.rows[l.ID()], sighting{look.rows[len(look.rows)-1].tag, len(look.rows) - 1, l.Content().Properties.MessageID})
 		return nil
 	}
 	due := c.expected - len(undecided(c.open))

@@ -197,13 +197,13 @@ func (s *State) InDoubt() []Ref {
 	return doubts
 }
 
-// RecentlySettled counts the last acknowledged messages by id.
-func (s *State) RecentlySettled() map[message.ID]int {
-	counts := make(map[message.ID]int, len(s.recent))
-	for _, r := range s.recent {
-		counts[r.id]++
+// RecentlySettled returns the last acknowledged messages, in order.
+func (s *State) RecentlySettled() []message.ID {
+	ids := make([]message.ID, len(s.recent))
+	for i, r := range s.recent {
+		ids[i] = r.id
 	}
-	return counts
+	return ids
 }
 
 // Copied is the part of a file or stream that a run has dealt with.
