@@ -124,7 +124,6 @@ func threeNodes(t *testing.T) {
 	nodes := []*ownNode{first, startNode(t, version, first), startNode(t, version, first)}
 	// The leader dies under the run's own connections and management API, and then away from them.
 	t.Run("near", func(t *testing.T) { leaderKilled(t, nodes[0], nodes) })
-	first.script(t, "start")
 	t.Run("far", func(t *testing.T) { leaderKilled(t, nodes[2], nodes) })
 }
 
@@ -177,14 +176,20 @@ func leaderKilled(t *testing.T, leader *ownNode, nodes []*ownNode) {
 			return len(q.Members) != 3 || q.Leader != fmt.Sprintf("rabbit%d@localhost", leader.Port)
 		})) == 2
 	})
-	p := o.underWay(s.via(nodes, "replay", dlq, "--all", "--to-queue", "target", "--rate", "400")...)
+	p := o.underWay(s.via(nodes, "replay", dlq, "--all", "--to-queue", "target", "--rate", "400", "--timeout", "3m")...)
 	o.run(4, s.via(nodes[1:], "discard", dlq, "--all", "--yes")...).says("another run is in progress")
 
 	leader.script(t, "kill")
 	if j := o.tail(); len(j.settled) == all.total() {
 		t.Error("the run ended before the leader was killed")
 	}
-	result := p.result(0).movedAll(t, all)
 	s.Node = nodes[1].Node
-	s.reckon(1, result).finds("target", all).finds(dlq, nil)
+	out := p.wait()
+	if leader == nodes[0] {
+		// The queue keeps what was held through the dead node until that is back.
+		out.exits(3).says("reconnecting", "until the connection's node is back")
+		leader.script(t, "start")
+		out = o.start(s.via(nodes[1:], "resume", "--rate", "1000000", "-o", "json")...).wait()
+	}
+	s.reckon(1, decode[runResult](out.exits(0)).movedAll(t, all)).finds("target", all).finds(dlq, nil)
 }

@@ -33,6 +33,8 @@ type attempt struct {
 	movedBefore int
 	// left is how many more messages were in the queue when the run began; later ones are not its business.
 	left int
+	// stranded, if set, says that messages of an earlier attempt are out of reach.
+	stranded error
 	// turning means that messages have been set aside, so that only a full turn restores the order.
 	turning bool
 
@@ -53,7 +55,7 @@ func (r *Run) attempt(ctx context.Context, look *Look) (err error) {
 		if err := at.reconcile(ctx); err != nil {
 			return err
 		}
-		r.interrupted = false
+		r.interrupted = r.interrupted && at.stranded != nil
 	}
 	r.journal.Read(func(s *journal.State) {
 		at.selector.Deduct(s.Moved, s.Done)

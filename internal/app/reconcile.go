@@ -38,12 +38,12 @@ func (at *attempt) reconcile(ctx context.Context) error {
 	if at.look.queue == nil {
 		return r.journal.Report(v.Outcome)
 	}
-	if status := at.look.Status(); status.Elsewhere > 0 && confirmed {
-		return status.gap() // Those that seem to be gone may be among them.
-	}
 	if confirmed || r.interrupted && !c.shared {
 		if err := at.takeCensus(ctx, &c); err != nil {
 			return err
+		}
+		if at.stranded != nil && confirmed {
+			return at.stranded // Those that seem to be gone may be among them.
 		}
 		c.judge(&v)
 	}
@@ -100,9 +100,24 @@ func (at *attempt) takeCensus(ctx context.Context, c *census) error {
 	if !c.whole && r.putsBackIntoSource() {
 		c.discountCopies(r.journal, look.coverage.Total)
 	}
-	if missing := due - c.most; missing > 0 && !c.shared && look.coverage.Elsewhere == 0 {
-		r.app.notify(fmt.Sprintf("%s has %s fewer than the run left there: they expired, or another client took them",
-			look.Queue.Name, text.Count(missing, "message")))
+	if !c.shared {
+		at.account(due - c.most)
 	}
 	return nil
+}
+
+// account says what became of messages that the run left in the queue and does not find there.
+// Only the management API can tell that nobody holds them.
+func (at *attempt) account(missing int) {
+	q, held := at.look.queue, at.look.coverage.Elsewhere
+	if q.assumed != "" {
+		held = max(held, missing)
+	}
+	switch {
+	case held > 0 && !at.run.writesOff:
+		at.stranded = fmt.Errorf("%s may be held by another client, or for a lost connection: a quorum queue keeps those until the connection's node is back. Resume then, or with --force if they are gone",
+			text.Count(held, "message"))
+	case missing > 0:
+		at.run.app.notify(fmt.Sprintf("%s has %s fewer than the run left there: they expired, or another client took them", q.Name, text.Count(missing, "message")))
+	}
 }

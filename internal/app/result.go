@@ -74,7 +74,11 @@ func (r *Run) conclude(ctx context.Context, cause error) {
 	switch {
 	case r.plan != nil && r.plan.Gap() != nil && !r.resumed:
 		gap = r.plan.gap()
-	case r.renewal != nil, at.selector.Satisfied() && !at.turning, at.passedAll() && res.Elsewhere == 0:
+	case r.renewal != nil, at.selector.Satisfied() && !at.turning:
+		gap = nil
+	case at.stranded != nil:
+		gap = at.stranded
+	case at.passedAll() && res.Elsewhere == 0:
 		gap = nil
 	}
 	if cause == nil && gap == nil {

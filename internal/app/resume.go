@@ -100,7 +100,7 @@ func (a *App) Resume(ctx context.Context, how Resumption) (*Run, error) {
 		r.free()
 		return nil, err
 	}
-	r.resumed = true
+	r.resumed, r.writesOff = true, how.Force
 	r.journal.Read(func(s *journal.State) { r.interrupted = s.End == nil || s.End.Lost || len(s.Unsettled()) > 0 })
 	r.attach()
 	look, err := r.reopen(ctx, killedHoldPatience)

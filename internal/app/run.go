@@ -48,6 +48,8 @@ type Run struct {
 	// resumed means that the next attempt is not the first, and interrupted that one was killed or
 	// lost its broker, and has not been reconciled since.
 	resumed, interrupted bool
+	// writesOff means that the operator takes the messages that have not come back to be gone.
+	writesOff bool
 	// returnsBy is when the broker should have taken back all that an interrupted attempt held.
 	returnsBy time.Time
 
