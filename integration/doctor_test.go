@@ -17,9 +17,10 @@ import (
 
 type finding struct{ Severity, Queue, Problem, Fix string }
 
-func (o *operator) doctor(code int, args ...string) []finding {
+// doctor returns the findings, of which there must be some.
+func (o *operator) doctor(args ...string) []finding {
 	o.tb.Helper()
-	return decode[struct{ Findings []finding }](o.run(code, append([]string{"doctor", "-o", "json"}, args...)...)).Findings
+	return decode[struct{ Findings []finding }](o.run(3, append([]string{"doctor", "-o", "json"}, args...)...)).Findings
 }
 
 // expectFindings wants, for each queue, one finding for each of its texts and no other.
@@ -98,9 +99,9 @@ func TestDoctorFindsNothingInAHealthyVhost(t *testing.T) {
 
 		s.Queue("log", "stream", nil)
 		s.run(0, "doctor", "-o", "json").says(`"findings": []`)
-		expectFindings(t, s.doctor(3, closed), map[string][]string{"": {"stream port 127.0.0.1:1"}})
-		expectFindings(t, s.doctor(3, "--url", s.URL(), "--url", "amqp://guest:guest@127.0.0.1:1/"+s.Name), map[string][]string{"": {"127.0.0.1:1"}})
-		expectFindings(t, s.doctor(3, "--management-url", "none"), map[string][]string{"": {"not examined"}})
+		expectFindings(t, s.doctor(closed), map[string][]string{"": {"stream port 127.0.0.1:1"}})
+		expectFindings(t, s.doctor("--url", s.URL(), "--url", "amqp://guest:guest@127.0.0.1:1/"+s.Name), map[string][]string{"": {"127.0.0.1:1"}})
+		expectFindings(t, s.doctor("--management-url", "none"), map[string][]string{"": {"not examined"}})
 	})
 }
 
@@ -156,7 +157,7 @@ func TestDoctorFindsEachHazard(t *testing.T) {
 			want["default"], want["default.dlq"] = []string{"limit of 20"}, []string{"limit of 20"}
 		}
 		o := newOperator(t, v)
-		expectFindings(t, o.doctor(3), want)
+		expectFindings(t, o.doctor(), want)
 		o.run(3, "doctor").says("error: unbound: its dead-letter exchange", "rabbitmqctl set_policy", "changed nothing")
 	})
 }
@@ -187,7 +188,7 @@ func (n *ownNode) doctorsFixes(t *testing.T) {
 	v := n.NewVhost(t)
 	o := newOperator(t, v)
 	seedHazards(t, v)
-	found := o.doctor(3)
+	found := o.doctor()
 
 	// A fix that declares a queue anew must not take a held message with it.
 	v.Publish("", "expiring", orders(0, 1)...)
@@ -237,7 +238,7 @@ func (n *ownNode) doctorsAlarm(t *testing.T) {
 	o := newOperator(t, n.NewVhost(t))
 	n.script(t, "ctl", "set_vm_memory_high_watermark", "0.0001")
 	brokertest.Eventually(t, "doctor sees the alarm", func() bool { return o.start("doctor").wait().code == 3 })
-	found := o.doctor(3)
+	found := o.doctor()
 	expectFindings(t, found, map[string][]string{"": {"memory alarm"}})
 	n.runFixes(t, o, found)
 	brokertest.Eventually(t, "the alarm is gone", func() bool { return o.start("doctor").wait().code == 0 })
