@@ -122,7 +122,7 @@ func (e *editing) finish(path string, editorErr error) change {
 	doc, err := os.ReadFile(path)
 	_ = os.Remove(path) // The page tries again when it closes.
 	if editorErr != nil {
-		err = fmt.Errorf("the editor failed, so nothing was changed (%w); $VISUAL or $EDITOR names it", editorErr)
+		err = cmp.Or(e.ctx.Err(), fmt.Errorf("the editor failed, so nothing was changed (%w); $VISUAL or $EDITOR names it", editorErr))
 	}
 	if s.notices.fail(err); err != nil {
 		return nil

@@ -124,9 +124,7 @@ func (l *listing) sift(p *page) {
 		for start := time.Now(); len(rows) > 0 && time.Since(start) < slice; {
 			some := rows[:min(len(rows), batch)]
 			matched, lacking, err := l.look.Match(p.ctx, some, s.where)
-			if p.ctx.Err() == nil {
-				p.session.notices.fail(err)
-			}
+			p.session.notices.fail(err)
 			found.matched, found.lacking, found.next = append(found.matched, matched...), found.lacking+lacking, some[len(some)-1]+1
 			rows = rows[len(some):]
 		}

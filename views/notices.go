@@ -1,6 +1,7 @@
 package views
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"sync"
@@ -14,8 +15,8 @@ type notices struct {
 	mu    sync.Mutex
 	log   []notice
 	shown notice
-	// leaving means that the screen is gone, so that all news has to be printed.
-	leaving   bool
+	// Once session has ended there is no screen, and all news has to be printed.
+	session   context.Context
 	farewells []string
 	errs      []error
 }
@@ -48,7 +49,7 @@ func (n *notices) add(style ui.Style, text string) {
 	}
 	n.shown = notice{time.Now(), style, text}
 	n.log = append(n.log[max(len(n.log)-kept, 0):], n.shown)
-	if n.leaving && style == ui.Warn {
+	if n.session.Err() != nil && style == ui.Warn {
 		n.farewells = append(n.farewells, text)
 	}
 }
@@ -62,15 +63,16 @@ func (n *notices) report(err error, success string) {
 	}
 }
 
-// fail tells of an error, if there is one. On the way out it becomes the program's.
+// fail tells of an error, unless it only says that a page has closed. On the way out it becomes the
+// program's.
 func (n *notices) fail(err error) {
-	if err == nil {
+	if err == nil || errors.Is(err, context.Canceled) {
 		return
 	}
 	n.add(ui.Bad, err.Error())
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.leaving {
+	if n.session.Err() != nil {
 		n.errs = append(n.errs, err)
 	}
 }
@@ -83,12 +85,6 @@ func (n *notices) keep(text string) {
 }
 
 func (n *notices) dismiss() { n.flash(ui.Plain, "") }
-
-func (n *notices) leave() {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.leaving = true
-}
 
 func (n *notices) parting() ([]string, error) {
 	n.mu.Lock()

@@ -5,8 +5,8 @@
 package views
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -21,7 +21,9 @@ import (
 // Run shows the UI until the operator quits or ctx ends: at the overview, or in source if that is
 // not nil. When it returns, the terminal is restored and nothing is held.
 func Run(ctx context.Context, a *app.App, source *app.Source) error {
-	s := &session{ctx: ctx, theme: ui.NewTheme(), drafts: map[draftKey][]byte{}}
+	life, end := context.WithCancel(ctx)
+	defer end()
+	s := &session{ctx: life, notices: notices{session: life}, theme: ui.NewTheme(), drafts: map[draftKey][]byte{}}
 	a, err := a.WithNotify(s.notices.warn)
 	if err != nil {
 		return err
@@ -32,21 +34,20 @@ func Run(ctx context.Context, a *app.App, source *app.Source) error {
 			return err
 		}
 	}
-	program := tea.NewProgram(s, tea.WithContext(ctx), tea.WithAltScreen(), tea.WithoutSignalHandler(), tea.WithFPS(120))
+	program := tea.NewProgram(s, tea.WithAltScreen(), tea.WithoutSignalHandler(), tea.WithFPS(120))
 	s.send = program.Send
+	context.AfterFunc(life, program.Quit)
 	s.connect(a)
 	if source != nil {
 		s.open(*source)
 	}
-	if _, err = program.Run(); ctx.Err() != nil {
-		err = ctx.Err()
-	}
-	return errors.Join(s.shutDown(), err)
+	_, err = program.Run()
+	end()
+	return cmp.Or(s.shutDown(), ctx.Err(), err)
 }
 
-// shutDown stops every run and releases every hold, and leaves what was done on the terminal.
+// shutDown waits until every run has settled and every hold is released, and leaves what was done on the terminal.
 func (s *session) shutDown() error {
-	s.notices.leave()
 	s.disconnect()
 	select {
 	case <-s.closed:

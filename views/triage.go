@@ -113,10 +113,7 @@ func (t *triage) take() {
 	t.hold, t.taking, t.list.look = h, true, t.look
 	t.spawn(func() change {
 		defer close(h.taken)
-		err := h.look.Take(ctx)
-		if ctx.Err() == nil {
-			h.notices.fail(err)
-		}
+		h.notices.fail(h.look.Take(ctx))
 		return func() {
 			t.taking = false
 			t.refresh()
