@@ -109,7 +109,10 @@ func (sh *shell) app() (_ *app.App, err error) {
 		}
 		sh.options.Log = slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	}
-	sh.opened, err = app.New(sh.options)
+	if sh.opened, err = app.New(sh.options); err == nil && sh.options.Log != nil {
+		s := sh.opened.Settings
+		sh.options.Log.Info("start", "version", buildVersion(), "profile", s.Profile, "urls", s.URLs(), "management", s.ManagementURL, "streams", s.StreamAddress)
+	}
 	return sh.opened, err
 }
 
