@@ -131,18 +131,31 @@ func mixedNodes(t *testing.T) {
 	shared := brokertest.Nodes(t)
 	oldest, newest := shared[len(shared)-1].Version, shared[0].Version
 	first := startNode(t, oldest, nil)
-	nodes := []*ownNode{first, startNode(t, newest, first), startNode(t, newest, first)}
-	for _, leader := range nodes[:2] {
-		for _, entry := range nodes[:2] {
+	nodes := []*ownNode{first, startNode(t, newest, first)}
+	for _, leader := range nodes {
+		for _, entry := range nodes {
 			t.Run(fmt.Sprintf("queues on %s, run on %s", leader.Version, entry.Version), func(t *testing.T) {
 				s, o := clusterShop(t, leader, entry)
-				all, thirds := s.stock(1500, someTwins, nil)
-				result, _ := o.change(0, s.via([]*ownNode{entry}, "replay", dlq, "--where", "body.third == 0", "--to-queue", "target")...)
-				s.reckon(0, result.movedAll(t, thirds)).finds("target", thirds).finds(dlq, all.without(thirds))
+				// With a leader of the newer version, only the management API knows the depth.
+				awaitReady := func(want int) {
+					brokertest.Eventually(t, fmt.Sprint(want, " are ready"), func() bool {
+						var q struct {
+							Ready int `json:"messages_ready"`
+						}
+						s.API("GET", "queues/"+s.Name+"/"+dlq, "", &q)
+						return q.Ready == want
+					})
+				}
+				s.Publish("", dlq, orders(0, 1500)...)
+				awaitReady(1500)
+				thirds := ledgerOf(ids(1500, func(n int) bool { return n%3 == 0 }))
+				result, _ := o.change(0, s.via([]*ownNode{entry}, "replay", dlq, "--where", "body.third == 0", "--to-queue", billing)...)
+				awaitReady(1000)
+				rest := idsOf(s.Consume(dlq, 1000, func(d amqp.Delivery) error { return d.Ack(false) }))
+				s.reckon(0, result.movedAll(t, thirds)).finds(billing, thirds).has(dlq, ledgerOf(rest), ledgerOf(ids(1500)).without(thirds))
 			})
 		}
 	}
-	t.Run("old leader killed", func(t *testing.T) { leaderKilled(t, first, nodes) })
 }
 
 // clusterShop has its dead-letter queue and "target" led by one node. Its operator uses the
@@ -160,6 +173,15 @@ func (s *shop) via(nodes []*ownNode, args ...string) []string {
 		args = append(args, "--url", fmt.Sprintf("amqp://guest:guest@127.0.0.1:%d/%s", n.Port, s.Name))
 	}
 	return args
+}
+
+// awaitReturn hands the dead-letter queue to a node until it has at least so many messages ready.
+func (s *shop) awaitReturn(t *testing.T, leader *ownNode, ready int) {
+	brokertest.Eventually(t, "the held messages are back", func() bool {
+		leader.script(t, "ctl", "eval", fmt.Sprintf(
+			`{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<%q>>, queue, <<%q>>)), rabbit_quorum_queue:transfer_leadership(Q, node()).`, s.Name, dlq))
+		return s.Depth(dlq) >= ready
+	})
 }
 
 func leaderKilled(t *testing.T, leader *ownNode, nodes []*ownNode) {
@@ -186,9 +208,10 @@ func leaderKilled(t *testing.T, leader *ownNode, nodes []*ownNode) {
 	s.Node = nodes[1].Node
 	out := p.wait()
 	if leader == nodes[0] {
-		// The queue keeps what was held through the dead node until that is back.
+		// The queue keeps what was held through the dead node until that is back, and a new leader looks for it.
 		out.exits(3).says("reconnecting", "until the connection's node is back")
 		leader.script(t, "start")
+		s.awaitReturn(t, leader, all.total()-decode[runResult](out).Moved-faultWindow)
 		out = o.start(s.via(nodes[1:], "resume", "--rate", "1000000", "-o", "json")...).wait()
 	}
 	s.reckon(1, decode[runResult](out.exits(0)).movedAll(t, all)).finds("target", all).finds(dlq, nil)

@@ -64,8 +64,9 @@ func (l *Look) openQueue(ctx context.Context, f facts, shared bool) (err error) 
 	if q.broker, err = a.identity(ctx); err != nil {
 		return err
 	}
+	var uncounted int
 	if !shared {
-		l.coverage.Elsewhere = a.heldElsewhere(ctx, &f, q.broker)
+		l.coverage.Elsewhere, uncounted = a.heldElsewhere(ctx, &f, q.broker)
 	}
 	quorum := f.Type == topology.Quorum
 	q.hold, err = a.Broker.Hold(ctx, f.Name, broker.HoldOptions{
@@ -74,6 +75,9 @@ func (l *Look) openQueue(ctx context.Context, f facts, shared bool) (err error) 
 	})
 	if err != nil {
 		return err
+	}
+	if uncounted > 0 && q.hold.Total() == 0 {
+		q.hold.Extend(uncounted)
 	}
 	if f.depth.Ready == 0 && q.hold.Total() > 0 && f.Limited {
 		// The guard passed an empty queue, and messages have arrived since.

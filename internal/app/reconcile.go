@@ -9,6 +9,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -107,15 +108,16 @@ func (at *attempt) takeCensus(ctx context.Context, c *census) error {
 }
 
 // account says what became of messages that the run left in the queue and does not find there.
-// Only the management API can tell that nobody holds them.
+// Only the management API can tell that nobody holds them, and only of a classic queue: a quorum
+// queue has no figures for a while after a node's death.
 func (at *attempt) account(missing int) {
 	q, held := at.look.queue, at.look.coverage.Elsewhere
-	if q.assumed != "" {
+	if q.assumed != "" || q.Type == topology.Quorum {
 		held = max(held, missing)
 	}
 	switch {
 	case held > 0 && !at.run.writesOff:
-		at.stranded = fmt.Errorf("%s may be held by another client, or for a lost connection: a quorum queue keeps those until the connection's node is back. Resume then, or with --force if they are gone",
+		at.stranded = fmt.Errorf("%s may be held by another client, or for a lost connection: a quorum queue keeps those until the connection's node is back and the queue has changed its leader. Resume then, or with --force if they are gone",
 			text.Count(held, "message"))
 	case missing > 0:
 		at.run.app.notify(fmt.Sprintf("%s has %s fewer than the run left there: they expired, or another client took them", q.Name, text.Count(missing, "message")))
