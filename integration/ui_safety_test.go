@@ -200,7 +200,7 @@ func TestUIDrawsAnyMessageAsTextInAnyWindow(t *testing.T) {
 			ui.mu.Lock()
 			defer ui.mu.Unlock()
 			for y := 2; y < size[1]-1; y++ {
-				if cell := ui.emulator.CellAt(size[0]-1, y); cell == nil || cell.Content == "" || !strings.Contains("╮│┤╯", cell.Content) {
+				if cell := ui.emulator.CellAt(size[0]-1, y); cell == nil || !strings.ContainsAny(cell.Content, "╮│┤╯") {
 					return false
 				}
 			}

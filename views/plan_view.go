@@ -68,7 +68,7 @@ func (d *planDialog) lines(width int) []ui.Line {
 	f.add("Pace", describePace(d.req.Pace, d.req.Action))
 	f.add("Edits", edits(p)...)
 	f.add("Rewrites", counted(ui.Dim, "", values, p.Rewrites)...)
-	f.add("Covered", ui.List(ui.Plain.Text(p.Coverage.String()), when(p.Lacking > 0, ui.Plain.Text(text.Number(p.Lacking)+" lack a field of the filter"))))
+	f.add("Covered", ui.List(ui.Plain.Text(fmt.Sprint(p.Coverage)), when(p.Lacking > 0, ui.Plain.Text(text.Number(p.Lacking)+" lack a field of the filter"))))
 	return f.lines
 }
 

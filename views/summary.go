@@ -84,7 +84,7 @@ func (m *summary) pane(width, height int) ui.Pane {
 		f := form{width: width, lines: pane.Body}
 		f.add("Failed", ui.List(ui.Plain.Text(clock(m.failedAt)), ui.Plain.Text(m.origin)))
 		f.add("Key", ui.Plain.Text(m.key))
-		pane.Body = append(f.lines, nil)
+		pane.Body = ui.Fill(f.lines, len(f.lines)+1)
 	}
 	body := ui.Plain.Lines(m.start)
 	switch {

@@ -83,11 +83,11 @@ func (t *triage) nothing() []ui.Line {
 // statusLine says what was covered, what is held, and what that costs.
 func (t *triage) statusLine() ui.Line {
 	s := t.status
-	covered := ui.Plain.Text(s.Coverage.String() + " read")
+	covered := ui.Plain.Textf("%s read", s.Coverage)
 	if t.taking {
 		covered = ui.Busy(fmt.Sprintf("reading %s of %s", text.Number(s.Scanned), text.Number(s.Total)))
 	} else if !s.Complete() && !t.stale {
-		covered = ui.Warn.Text("! covers " + s.Coverage.String())
+		covered = ui.Warn.Textf("! covers %s", s.Coverage)
 	}
 	if !t.isQueue() {
 		return ui.List(covered, ui.Dim.Text("a "+t.look.Type+": a replay copies, and removes nothing"))
