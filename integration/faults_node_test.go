@@ -57,8 +57,8 @@ func (n *ownNode) trials(t *testing.T, count int, flags ...string) (all []*trial
 }
 
 func (tr *trial) ends(faults int, result runResult) {
-	tr.shop.tb.Helper()
-	tr.reckon(faults, result.movedAll(tr.shop.tb, tr.all)).finds(billing, tr.all).finds(dlq, nil)
+	tr.tb.Helper()
+	tr.reckon(faults, result.movedAll(tr.tb, tr.all)).finds(billing, tr.all).finds(dlq, nil)
 }
 
 func (n *ownNode) consumerTimeout(t *testing.T) {
