@@ -233,14 +233,18 @@ func (h *Hold) Release() error {
 	return nil
 }
 
+// awaitDepth gives up once the depth has not risen for as long as patience.
 func (h *Hold) awaitDepth(want int, patience time.Duration) bool {
-	deadline := time.Now().Add(patience)
+	highest, rose, start := -1, time.Now(), time.Now()
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
 		ready, err := h.depth()
 		if err == nil && ready >= want {
 			return true
 		}
-		if err != nil || time.Now().After(deadline) {
+		if ready > highest {
+			highest, rose = ready, time.Now()
+		}
+		if err != nil || time.Since(rose) > patience || time.Since(start) > h.conn.timeout {
 			return false
 		}
 		time.Sleep(pause)

@@ -66,7 +66,7 @@ func killedApply(s *shop, count, kills int) int {
 
 func killedAmidRejections(s *shop, count, kills int) int {
 	all, _ := s.stock(count, someTwins, nil)
-	seen := s.consume(billing, false)
+	seen := s.consume(false)
 	result, landed := s.killAndResume(kills, count, "replay", dlq, "--all", "--yes")
 	s.allCameBack(s.reckon(landed, result.movedAll(s.tb, all)), all, seen)
 	return landed

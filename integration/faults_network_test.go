@@ -72,7 +72,7 @@ func TestFaultStallMakesNoDuplicate(t *testing.T) {
 func TestFaultHalfOpenConnection(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		all, _ := s.stock(1500, someTwins, nil)
-		seen := s.consume(billing, false)
+		seen := s.consume(false)
 		o, relay := s.relayed()
 		p := o.with("ACEMQ_MANAGEMENT_URL=none").underWay("replay", dlq, "--all", "--rate", "300", "--timeout", "4s", "--assume", s.assumption())
 		brokertest.Eventually(t, "half have failed again", func() bool { return len(seen()) > 700 })

@@ -135,7 +135,7 @@ func TestAReplayDoesNotPushMessagesOutOfItsTarget(t *testing.T) {
 func TestAReplayToABrokenConsumerEnds(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, orders(0, 1500)...)
-		seen := s.consume(billing, false)
+		seen := s.consume(false)
 		for round := 1; round <= 2; round++ {
 			if result, _ := s.change(0, "replay", dlq, "--all"); result.Moved != 1500 {
 				t.Fatalf("round %d: %+v", round, result)

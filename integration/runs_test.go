@@ -134,7 +134,7 @@ func TestExportAndImportKeepEveryType(t *testing.T) {
 func TestACanaryStopsAReplayThatFailsAgain(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, orders(0, 1000)...)
-		seen := s.consume(billing, false)
+		seen := s.consume(false)
 		result, out := s.change(3, "replay", dlq, "--all", "--canary", "10", "--canary-wait", "1m")
 		out.says("failed again")
 		s.AwaitDepth(dlq, 1000)
@@ -150,7 +150,7 @@ func TestACanaryTellsNewFailuresFromItsOwn(t *testing.T) {
 		s.fail(billing, orders(0, 300)...)
 		s.run(3, "replay", dlq, "--all", "--yes", "--canary", "5", "--canary-wait", "100ms").says("did not consume it")
 
-		seen := s.consume(billing, true)
+		seen := s.consume(true)
 		p := s.start("resume", "--canary-wait", "2s", "-o", "json")
 		brokertest.Eventually(t, "the second canary is through", func() bool { return len(seen()) >= 10 })
 		s.Publish("", dlq, orders(300, 3)...)
@@ -169,7 +169,7 @@ func TestAFullTargetPausesTheRun(t *testing.T) {
 		if depth := s.Depth(billing); depth != 50 {
 			t.Errorf("the target has %d", depth)
 		}
-		seen := s.consume(billing, true)
+		seen := s.consume(true)
 		p.wait().exits(0)
 		brokertest.Eventually(t, "all have arrived", func() bool { return slices.Equal(seen(), ids(120)) })
 	})

@@ -121,9 +121,9 @@ func (s *shop) assumption() string {
 	return q.Type
 }
 
-// consume runs a consumer until the test ends, and returns the message_ids that it has seen so far.
-func (s *shop) consume(queue string, accept bool) (seen func() []string) {
-	deliveries, err := s.Channel().Consume(queue, "", false, false, false, false, nil)
+// consume runs billing's consumer until the test ends, and returns the message_ids that it has seen so far.
+func (s *shop) consume(accept bool) (seen func() []string) {
+	deliveries, err := s.Channel().Consume(billing, "", false, false, false, false, nil)
 	if err != nil {
 		s.tb.Fatal(err)
 	}

@@ -33,7 +33,7 @@ func (o *operator) triage() *terminal {
 func TestUIReplaysTheLargestCauseWithACanaryInSixKeys(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		s.twoCauses()
-		seen := s.consume(billing, true)
+		seen := s.consume(true)
 		ui := s.ui().sees("›└ "+dlq, "300 failed")
 		for _, step := range [6]struct{ key, shows string }{
 			{enter, "300 of 300 read"}, {tab, "Messages of gateway timed out"}, {"r", "Replay 200 messages"},
@@ -53,7 +53,7 @@ func TestUIReplaysTheLargestCauseWithACanaryInSixKeys(t *testing.T) {
 func TestUICanaryStopsAReplayThatFailsAgain(t *testing.T) {
 	eachClassicShop(t, func(t *testing.T, s *shop) {
 		s.twoCauses()
-		seen := s.consume(billing, false)
+		seen := s.consume(false)
 		ui := s.triage().press(tab, "r").sees("Replay 200").press("c5", enter, "y")
 		ui.sees("Not finished: 5 messages replayed", "5 failed again", "the canary stopped the run").quit()
 		s.AwaitDepth(dlq, 300)

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/acemq/acemq-tui/internal/text"
@@ -44,13 +45,15 @@ func (c Coverage) String() string {
 	return s
 }
 
+var errCapped = errors.New("the hold is at its cap")
+
 // gap says what was not seen and what to do about it, or returns nil.
 func (c Coverage) gap() error {
 	switch {
 	case c.Elsewhere > 0:
 		return fmt.Errorf("%s held by another client, and the selection may lie among them; try again once they are released", text.Number(c.Elsewhere))
 	case c.Capped:
-		return fmt.Errorf("covered only the %s, as the hold is at its cap; add --rotate to reach the rest, or raise --max-held or --max-held-bytes", c)
+		return fmt.Errorf("covered only the %s, as %w; add --rotate to reach the rest, or raise --max-held or --max-held-bytes", c, errCapped)
 	case c.Unreadable > 0:
 		return fmt.Errorf("%s could not be read", text.Count(c.Unreadable, "message"))
 	}

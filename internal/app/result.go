@@ -146,9 +146,14 @@ func (e *runError) Error() string {
 			fmt.Fprintf(&b, "\n  and %s", text.Count(more, "other reason"))
 		}
 	}
-	if e.Finished {
-		return b.String()
+	switch {
+	case e.Finished:
+	case e.cause == nil:
+		fmt.Fprintf(&b, "\nNothing was lost. Once that is mended, this tries the rest again: acemq-tui resume %s", e.Run)
+	case errors.Is(e.cause, errCapped):
+		b.WriteString("\nNothing was lost.") // Resuming would stop at the same place.
+	default:
+		fmt.Fprintf(&b, "\nNothing was lost. To go on, run: acemq-tui resume %s", e.Run)
 	}
-	fmt.Fprintf(&b, "\nNothing was lost. To go on, run: acemq-tui resume %s", e.Run)
 	return b.String()
 }

@@ -107,38 +107,6 @@ func (k *Mask) namedIn(text []byte) bool {
 	})
 }
 
-// Hides reports whether the value of a filter's name, such as body.card.number or headers["token"],
-// would give away something masked: it is masked itself, or lies within or around what is.
-func (k *Mask) Hides(path string) bool {
-	if k == nil {
-		return false
-	}
-	name := strings.TrimSpace(path)
-	end := strings.IndexAny(name+".", ".[")
-	steps, err := jsonpath.Parse(name[end:])
-	switch name[:end] {
-	case "headers":
-		return len(k.headers) > 0 && (err != nil || slices.ContainsFunc(steps, func(step jsonpath.Step) bool {
-			key, _ := step.(jsonpath.Key)
-			return k.hidesHeader(string(key))
-		}))
-	case "body", "text":
-		return slices.ContainsFunc(k.paths, func(masked jsonpath.Path) bool { return overlap(masked, steps) })
-	}
-	return false
-}
-
-// overlap reports whether one path may lead through the other.
-func overlap(a, b jsonpath.Path) bool {
-	fromEnd := func(step jsonpath.Step) bool { i, ok := step.(jsonpath.Index); return ok && i < 0 }
-	for i := range min(len(a), len(b)) {
-		if x, y := a[i], b[i]; x != y && x != (jsonpath.Every{}) && y != (jsonpath.Every{}) && !fromEnd(x) && !fromEnd(y) {
-			return false
-		}
-	}
-	return true
-}
-
 // Diff is edit.Diff with the masks applied. It says so when they hide part of the change.
 func (k *Mask) Diff(d *payload.Decoder, before, after *message.Message) string {
 	a, b := edit.View(d, before), edit.View(d, after)

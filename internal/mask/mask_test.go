@@ -49,18 +49,6 @@ func TestHeaders(t *testing.T) {
 	}
 }
 
-func TestHides(t *testing.T) {
-	for path, want := range map[string]bool{
-		"body.card.number": true, "body.card": true, "body": true, "text": true, `body["card"].number.x`: true, "body.users[3].email": true,
-		`headers["authorization"]`: true, "headers.Authorization": true, "headers": true,
-		"body.card.brand": false, "body.users[0].name": false, `headers["tenant"]`: false, "origin": false,
-	} {
-		if newMask(t).Hides(path) != want || (*Mask)(nil).Hides(path) {
-			t.Errorf("%s: want %t", path, want)
-		}
-	}
-}
-
 func TestDiffSaysThatAMaskedValueChanges(t *testing.T) {
 	before := &message.Message{Body: []byte(`{"card":{"number":4111},"n":1}`), Headers: message.Table{"Authorization": message.String("secret")}}
 	after := &message.Message{Body: []byte(`{"card":{"number":4222},"n":2}`)}
