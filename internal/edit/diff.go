@@ -21,12 +21,6 @@ const (
 	maxShown, lead = 100, 30
 )
 
-// Diff shows what changed in a few short lines, each starting with "-", "+" or " ". JSON is
-// compared by path, however it is laid out. The result is untrusted text.
-func Diff(d *payload.Decoder, before, after *message.Message) string {
-	return Compare(View(d, before), View(d, after))
-}
-
 // Side is a message as a diff shows it.
 type Side struct {
 	Properties message.Properties
@@ -45,7 +39,8 @@ func View(d *payload.Decoder, m *message.Message) Side {
 	return Side{m.Properties, m.Headers, body}
 }
 
-// Compare is Diff for messages that are already decoded, and perhaps masked.
+// Compare shows what changed in a few short lines, each starting with "-", "+" or " ". JSON is
+// compared by path, however it is laid out. The result is untrusted text.
 func Compare(before, after Side) string {
 	var d diff
 	was, now := propertiesOf(before.Properties), propertiesOf(after.Properties)

@@ -34,7 +34,7 @@ func TestJSONMustStayValidAndCanBeMended(t *testing.T) {
 	}
 	broken := typed("application/json", `{"a":1`)
 	p, err := ParseDocument(decoder, broken, []byte(`{"a":1}`))
-	if got := Diff(decoder, broken, p.Apply(broken)); err != nil || got != "- {\"a\":1\n+ {\"a\":1}\n" {
+	if got := changes(broken, p.Apply(broken)); err != nil || got != "- {\"a\":1\n+ {\"a\":1}\n" {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

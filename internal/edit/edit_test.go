@@ -206,6 +206,10 @@ func TestThenIsOnePatchAfterTheOther(t *testing.T) {
 	}
 }
 
+func changes(before, after *message.Message) string {
+	return Compare(View(decoder, before), View(decoder, after))
+}
+
 func TestDiff(t *testing.T) {
 	large := `{"pad":"` + strings.Repeat("x", 1e5) + `","items":[1,2,3],"currency":"EURO"}`
 	m := &message.Message{Body: []byte(large), Headers: message.Table{"n": message.Int32(1), "gone": message.String("a\nb")}}
@@ -222,7 +226,7 @@ func TestDiff(t *testing.T) {
 + body.currency: "EUR"
 + body.new: [1,2]
 `
-	if got := Diff(decoder, m, after); got != want {
+	if got := changes(m, after); got != want {
 		t.Errorf("got\n%s", got)
 	}
 	pad := strings.Repeat("é", 1e4)
@@ -232,7 +236,7 @@ func TestDiff(t *testing.T) {
 		{`{"a":1}`, `{ "a":1}`, "only in its layout"},
 		{"", strings.Repeat("a\n", 100), "60 more lines"},
 	} {
-		if got := Diff(decoder, withBody(c.before), withBody(c.after)); !strings.Contains(got, c.want) || len(got) > 300 {
+		if got := changes(withBody(c.before), withBody(c.after)); !strings.Contains(got, c.want) || len(got) > 300 {
 			t.Errorf("got %.400q, want %q", got, c.want)
 		}
 	}

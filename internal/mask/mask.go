@@ -107,7 +107,7 @@ func (k *Mask) namedIn(text []byte) bool {
 	})
 }
 
-// Diff is edit.Diff with the masks applied. It says so when they hide part of the change.
+// Diff is edit.Compare with the masks applied. It says so when they hide part of the change.
 func (k *Mask) Diff(d *payload.Decoder, before, after *message.Message) string {
 	a, b := edit.View(d, before), edit.View(d, after)
 	open := edit.Compare(a, b)
