@@ -22,7 +22,7 @@ screenshots: build
 	scripts/screenshots
 
 test:
-	scripts/with-brokers go test -timeout 14m ./...
+	scripts/with-brokers go test -count 1 -timeout 14m ./...
 
 test-faults:
 	scripts/with-brokers go test -tags faults -run '^TestFault' -count 1 -parallel 6 -timeout 30m -v ./integration

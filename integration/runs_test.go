@@ -51,6 +51,20 @@ func TestUndoPutsBackOnce(t *testing.T) {
 	})
 }
 
+func TestAPlanWarnsOfAnInterruptedRun(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.fail(billing, orders(0, 300)...)
+		p := s.start("replay", dlq, "--all", "--yes", "--rate", "10")
+		brokertest.Eventually(t, "it is under way", func() bool { return s.Depth(billing) > 0 })
+		_ = p.Process.Kill()
+		p.wait()
+		brokertest.Eventually(t, "the messages are back", func() bool { return s.Depth(dlq)+s.Depth(billing) >= 300 })
+		s.run(0, "replay", dlq, "--all", "--dry-run").says("was interrupted", "acemq-tui resume")
+		s.change(0, "resume", "--rate", "5000")
+		s.run(0, "replay", dlq, "--all", "--dry-run").hides("was interrupted")
+	})
+}
+
 func TestApplyRunsTheSetThatWasSaved(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, orders(0, 300)...)

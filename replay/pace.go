@@ -143,26 +143,25 @@ func (p *Pacer) spent(n int) {
 }
 
 // awaitTurn keeps to a schedule, so that small delays do not add up. It makes good no more than a
-// moment of lost time, since a burst is what the rate is there to prevent.
+// moment of lost time, since a burst is what the rate is there to prevent. What falls due within one
+// glance goes together, which spares the journal a sync for each message.
 func (p *Pacer) awaitTurn(ctx context.Context, want int) (int, error) {
-	const slack, glance = 250 * time.Millisecond, 50 * time.Millisecond
+	const slack, glance = 250 * time.Millisecond, 20 * time.Millisecond
 	for {
 		rate, paused, _ := p.State()
 		now := time.Now()
 		if p.sent == 0 || paused || rate == 0 {
 			p.due = now
 		}
-		pause := min(p.due.Sub(now), glance)
 		switch {
 		case paused:
-			pause = glance
 		case rate == 0:
 			return want, ctx.Err()
-		case pause <= 0:
+		case !p.due.After(now):
 			p.due = now.Add(-min(now.Sub(p.due), slack))
 			return min(want, 1+int(now.Sub(p.due).Seconds()*rate)), ctx.Err()
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := sleep(ctx, glance); err != nil {
 			return 0, err
 		}
 	}

@@ -183,6 +183,12 @@ func (r *Run) notes(look *Look) []string {
 	note(req.Rotate, "--rotate puts skipped messages back at the tail: arrivals or an interruption change the order, and a TTL starts again")
 	note(req.Shared, "--shared competes with other hosts for the queue: the order is not kept, and each host has its own journal")
 	note(req.Target.Profile != "", fmt.Sprintf("the target is on profile %q: %s", req.Target.Profile, r.destination.Settings.URLs()[0]))
+	runs, _ := r.app.journals.List()
+	for _, s := range runs {
+		interrupted := !s.Running && !s.End.Finished && (s.End.At.IsZero() || s.End.Lost)
+		note(interrupted && look.queue != nil && s.Source == req.Source.Name && same(s.Broker, r.broker),
+			fmt.Sprintf("run %s on this queue was interrupted, and only it knows what it has sent; to avoid duplicates, first run: acemq-tui resume %[1]s", s.Run))
+	}
 	return notes
 }
 
