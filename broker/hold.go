@@ -191,7 +191,7 @@ func (h *Hold) fetchAhead() error {
 
 // Release returns all that was not settled to the queue, in order, and disconnects.
 //
-// It closes the pages oldest first. A nack would send a quorum queue's messages to its tail, and
+// It closes a quorum queue's pages oldest first. A nack would send their messages to its tail, and
 // closing the connection would shuffle the pages.
 func (h *Hold) Release() error {
 	defer h.conn.close()
@@ -207,11 +207,12 @@ func (h *Hold) Release() error {
 	h.pages, h.held, h.heldBytes = nil, 0, 0
 	h.mu.Unlock()
 
-	// A classic queue puts each message back in its place, so its pages can go together. The wait
-	// still lets the next reader find them all.
-	together := max(len(pages), 1)
-	if h.opts.Quorum {
-		together = 1
+	together := 1
+	if !h.opts.Quorum {
+		// A classic queue puts each message back in its place, which it searches for from the head. So
+		// its pages go together, newest first. The wait still lets the next reader find them all.
+		together = max(len(pages), 1)
+		slices.Reverse(pages)
 	}
 	patience := 3 * time.Second
 	for group := range slices.Chunk(pages, together) {

@@ -3,6 +3,7 @@
 package jsontext
 
 import (
+	"bytes"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -238,24 +239,23 @@ var escapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n
 
 func (c *Cursor) unescape(s []byte) []byte {
 	// No escape is shorter than what it stands for.
-	out, n := make([]byte, len(s)), 0
-	for i := 0; i < len(s); i++ {
-		b := s[i]
-		if b == '\\' {
-			i++
-			if b = escapes[s[i]]; b == 0 {
-				r, width := c.unicodeEscape(s[i-1:])
-				if width == 0 {
-					return nil
-				}
-				n, i = n+utf8.EncodeRune(out[n:], r), i+width-2
-				continue
-			}
+	out := make([]byte, 0, len(s))
+	for {
+		i := bytes.IndexByte(s, '\\')
+		if i < 0 {
+			return append(out, s...)
 		}
-		out[n] = b
-		n++
+		out, s = append(out, s[:i]...), s[i:]
+		if b := escapes[s[1]]; b != 0 {
+			out, s = append(out, b), s[2:]
+			continue
+		}
+		r, width := c.unicodeEscape(s)
+		if width == 0 {
+			return nil
+		}
+		out, s = utf8.AppendRune(out, r), s[width:]
 	}
-	return out[:n]
 }
 
 // unicodeEscape reads a leading \uXXXX, or a surrogate pair of them. Width is 0 after an error.
