@@ -12,8 +12,6 @@ import (
 	"strconv"
 	"testing"
 	"time"
-
-	"github.com/acemq/acemq-tui/internal/brokertest"
 )
 
 // Each benchmark runs its contenders in turn, several times over, on one node, and prints their
@@ -189,14 +187,4 @@ func BenchmarkRate(b *testing.B) {
 		return q.replayer(fmt.Sprint("--rate ", rate), q.operator, 10*rate, 10*rate, "--all", "--rate", fmt.Sprint(rate))
 	}
 	race(b, 1, limited(20), limited(500), limited(4000))
-}
-
-func BenchmarkQueues(b *testing.B) {
-	const count = 5000
-	v := brokertest.Nodes(b)[0].NewVhost(b)
-	for i := range count / 2 {
-		v.Queue(fmt.Sprint("service", i), "classic", nil)
-		v.Queue(fmt.Sprint("service", i, ".dlq"), "classic", nil)
-	}
-	race(b, *rounds, contender{"queues, 5,000 of them", count, func() sample { return tool(b, newOperator(b, v), "queues") }})
 }
