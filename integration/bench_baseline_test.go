@@ -158,6 +158,32 @@ func (q *backlog) bareConsume(count int, ack bool) {
 	}
 }
 
+// fillStream declares a stream of messages of about 256 bytes.
+func (q *backlog) fillStream(name string, count int) {
+	const batch = 10_000
+	q.Queue(name, "stream", nil)
+	messages := make([]amqp.Publishing, batch)
+	for first := 0; first < count; first += batch {
+		for i := range messages {
+			messages[i] = amqp.Publishing{ContentType: "application/json", Body: fmt.Appendf(nil, `{"n":%d,"note":"%0232d"}`, first+i, i)}
+		}
+		q.Publish("", name, messages...)
+	}
+}
+
+func (q *backlog) bareStreamRead(name string, count int) {
+	conn, ch := q.dial()
+	defer conn.Close()
+	q.must(ch.Qos(5000, 0, false))
+	deliveries, err := ch.Consume(name, "", false, false, false, false, amqp.Table{"x-stream-offset": "first"})
+	q.must(err)
+	for n := 1; n <= count; n++ {
+		if d := <-deliveries; n%1000 == 0 {
+			q.must(d.Ack(true))
+		}
+	}
+}
+
 func (q *backlog) shovel(count int) sample {
 	path := "parameters/shovel/" + q.Name + "/bench"
 	defer q.API("DELETE", path, "", nil)

@@ -188,3 +188,15 @@ func BenchmarkRate(b *testing.B) {
 	}
 	race(b, 1, limited(20), limited(500), limited(4000))
 }
+
+func BenchmarkStreamScan(b *testing.B) {
+	const count = 1_000_000
+	q := newBacklog(b, "classic")
+	q.fillStream("log", count)
+	race(b, 1,
+		contender{"plain 0-9-1 consumer", count, func() sample { return timed(func() { q.bareStreamRead("log", count) }) }},
+		contender{"stream read --where", count, func() sample {
+			return tool(b, q.operator, "stream", "read", "log", "--where", "body.n % 1000 == 7", "-o", "jsonl")
+		}},
+	)
+}

@@ -188,7 +188,7 @@ func (p *Pacer) awaitRoom(ctx context.Context, drain func() error) error {
 // stage is watched until it is consumed.
 func (p *Pacer) ramp(ctx context.Context, drain func() error) error {
 	if p.stageLeft > 0 {
-		if p.sent > 0 && time.Since(p.watched) > watchEvery {
+		if p.sent > p.pace.Canary && time.Since(p.watched) > watchEvery {
 			return p.checkFailures(ctx)
 		}
 		return nil
