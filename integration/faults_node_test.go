@@ -50,6 +50,8 @@ func (n *ownNode) trials(t *testing.T, count int, flags ...string) (all []*trial
 		stocked, _ := s.stock(count, someTwins, nil)
 		all = append(all, &trial{shop: s, all: stocked})
 	}
+	// 3.13 is slow to store the name of a new quorum queue, and after a kill would start it empty.
+	n.script(t, "ctl", "eval", "[dets:sync(T) || T <- dets:all()].")
 	for _, tr := range all {
 		tr.run = tr.underWay(append([]string{"replay", dlq, "--all"}, flags...)...)
 	}
