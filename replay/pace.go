@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/acemq/acemq-tui/internal/wait"
 )
 
 const (
@@ -106,14 +108,14 @@ func (p *Pacer) set(change func()) {
 	change()
 }
 
-func (p *Pacer) wait(format string, args ...any) {
+func (p *Pacer) waitsFor(format string, args ...any) {
 	p.set(func() { p.waiting = fmt.Sprintf(format, args...) })
 }
 
 // admit waits until messages may go, and returns how many of the wanted. drain waits until all
 // that was sent is confirmed. The caller reports what it then sends to spent.
 func (p *Pacer) admit(ctx context.Context, want int, drain func() error) (n int, err error) {
-	defer p.wait("")
+	defer p.waitsFor("")
 	if p.pace.Canary > 0 {
 		if err := p.ramp(ctx, drain); err != nil {
 			return 0, err
@@ -161,7 +163,7 @@ func (p *Pacer) awaitTurn(ctx context.Context, want int) (int, error) {
 			p.due = now.Add(-min(now.Sub(p.due), slack))
 			return min(want, 1+int(now.Sub(p.due).Seconds()*rate)), ctx.Err()
 		}
-		if err := sleep(ctx, glance); err != nil {
+		if err := wait.For(ctx, glance); err != nil {
 			return 0, err
 		}
 	}
@@ -176,8 +178,8 @@ func (p *Pacer) awaitRoom(ctx context.Context, drain func() error) error {
 		if p.room = p.pace.MaxTargetDepth - ready; err != nil || p.room > 0 {
 			return err
 		}
-		p.wait("%s has %d messages ready, and the limit is %d", queue, ready, p.pace.MaxTargetDepth)
-		if err := sleep(ctx, watchEvery); err != nil {
+		p.waitsFor("%s has %d messages ready, and the limit is %d", queue, ready, p.pace.MaxTargetDepth)
+		if err := wait.For(ctx, watchEvery); err != nil {
 			return err
 		}
 	}
@@ -207,8 +209,8 @@ func (p *Pacer) ramp(ctx context.Context, drain func() error) error {
 func (p *Pacer) watch(ctx context.Context) error {
 	canary := p.sent <= p.pace.Canary
 	for deadline := time.Now().Add(p.pace.CanaryWait); ; {
-		p.wait("watching the %d sent so far for failures", p.sent)
-		if err := sleep(ctx, min(watchEvery, p.pace.CanaryWait)); err != nil {
+		p.waitsFor("watching the %d sent so far for failures", p.sent)
+		if err := wait.For(ctx, min(watchEvery, p.pace.CanaryWait)); err != nil {
 			return err
 		}
 		queue, err := p.watcher.Unconsumed(ctx)
@@ -238,18 +240,9 @@ func (p *Pacer) checkFailures(ctx context.Context) error {
 
 // finish watches the last stage, so that a run whose messages come back does not report success.
 func (p *Pacer) finish(ctx context.Context) error {
-	defer p.wait("")
+	defer p.waitsFor("")
 	if p.pace.Canary == 0 || p.sent == 0 {
 		return nil
 	}
 	return p.watch(ctx)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/internal/wait"
 )
 
 // quorumLag is how old a quorum queue's figures can be: it reports every five seconds.
@@ -47,10 +48,8 @@ func (a *App) heldElsewhere(ctx context.Context, f *facts, id journal.Broker) (h
 		}
 		// They may be another host's finished command. Only the next report can tell.
 		first = [2]int{ready, unacked}
-		select {
-		case <-ctx.Done():
+		if wait.For(ctx, 200*time.Millisecond) != nil {
 			return 0, 0
-		case <-time.After(200 * time.Millisecond):
 		}
 	}
 }

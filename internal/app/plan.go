@@ -161,7 +161,7 @@ func (r *Run) preview(ctx context.Context, look *Look, read func(visit func(*let
 	if sample && look.queue != nil {
 		p.Notes = append(p.Notes, "these counts are for the messages within the hold cap; the run goes through the whole queue")
 	}
-	if gap := p.gap(); gap != nil && !p.satisfied && !req.Rotate {
+	if gap := p.unseen(); gap != nil {
 		p.Notes = append(p.Notes, gap.Error())
 	}
 	return p, nil
@@ -183,10 +183,13 @@ func (r *Run) notes(look *Look) []string {
 	note(req.Rotate, "--rotate puts skipped messages back at the tail: arrivals or an interruption change the order, and a TTL starts again")
 	note(req.Shared, "--shared competes with other hosts for the queue: the order is not kept, and each host has its own journal")
 	note(req.Target.Profile != "", fmt.Sprintf("the target is on profile %q: %s", req.Target.Profile, r.destination.Settings.URLs()[0]))
+	if look.queue == nil {
+		return notes
+	}
 	runs, _ := r.app.journals.List()
 	for _, s := range runs {
 		interrupted := !s.Running && !s.End.Finished && (s.End.At.IsZero() || s.End.Lost)
-		note(interrupted && look.queue != nil && s.Source == req.Source.Name && same(s.Broker, r.broker),
+		note(interrupted && s.Source == req.Source.Name && same(s.Broker, r.broker),
 			fmt.Sprintf("run %s on this queue was interrupted, and only it knows what it has sent; to avoid duplicates, first run: acemq-tui resume %[1]s", s.Run))
 	}
 	return notes
@@ -199,10 +202,17 @@ func (p *Plan) Start(ctx context.Context) (*Run, error) {
 
 // Gap is a *PartialError if the selection may lie among messages that the plan has not seen.
 func (p *Plan) Gap() error {
-	if gap := p.gap(); gap != nil && !p.satisfied && !p.Request.Rotate {
+	if gap := p.unseen(); gap != nil {
 		return &PartialError{fmt.Errorf("%s: %w", p.Source, gap)}
 	}
 	return nil
+}
+
+func (p *Plan) unseen() error {
+	if p.satisfied || p.Request.Rotate {
+		return nil
+	}
+	return p.gap()
 }
 
 // Close releases what App.Plan took. A plan made from a Look leaves that as it is.

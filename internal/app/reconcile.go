@@ -10,6 +10,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/internal/wait"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -91,7 +92,7 @@ func (at *attempt) takeCensus(ctx context.Context, c *census) error {
 		}
 		n, err := look.queue.hold.Arrivals()
 		if err == nil {
-			err = sleep(ctx, 100*time.Millisecond)
+			err = wait.For(ctx, 100*time.Millisecond)
 		}
 		if err != nil {
 			return err

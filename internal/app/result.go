@@ -72,8 +72,8 @@ func (r *Run) conclude(ctx context.Context, cause error) {
 
 	gap := res.gap()
 	switch {
-	case r.plan != nil && r.plan.Gap() != nil && !r.resumed:
-		gap = r.plan.gap()
+	case r.plan != nil && r.plan.unseen() != nil && !r.resumed:
+		gap = r.plan.unseen()
 	case r.renewal != nil, at.selector.Satisfied() && !at.turning:
 		gap = nil
 	case at.stranded != nil:

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/wait"
 	"github.com/acemq/acemq-tui/replay"
 )
 
@@ -138,7 +139,7 @@ func (r *Run) reopen(ctx context.Context, patience time.Duration) (*Look, error)
 	look, err := r.open(ctx)
 	for err == nil && look.Status().Elsewhere > 0 && time.Now().Before(r.returnsBy) {
 		_ = look.Close() // It has taken nothing.
-		if err = sleep(ctx, 200*time.Millisecond); err == nil {
+		if err = wait.For(ctx, 200*time.Millisecond); err == nil {
 			look, err = r.open(ctx)
 		}
 	}
@@ -160,7 +161,7 @@ func (r *Run) awaitDepth(ctx context.Context, want int, patience time.Duration) 
 		if err != nil || depth.Ready >= want || time.Now().After(deadline) {
 			return err
 		}
-		if err := sleep(ctx, 50*time.Millisecond); err != nil {
+		if err := wait.For(ctx, 50*time.Millisecond); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/wait"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -150,7 +151,7 @@ func (r *Run) reconnect(ctx context.Context, cause error) (*Look, error) {
 		if time.Now().After(deadline) {
 			return nil, fmt.Errorf("the broker did not come back within %s: %w", r.app.opts.Timeout, err)
 		}
-		if err := sleep(ctx, 500*time.Millisecond); err != nil {
+		if err := wait.For(ctx, 500*time.Millisecond); err != nil {
 			return nil, err
 		}
 	}
@@ -160,13 +161,4 @@ func (r *Run) set(change func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	change()
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

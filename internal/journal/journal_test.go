@@ -120,11 +120,11 @@ func TestAfterOneFailedWriteNothingMoreIsIntended(t *testing.T) {
 	w, _ := start(t, NewStore(t.TempDir()), Header{})
 	sound := w.file
 	w.file = nil
-	if err := w.Report(Outcome{Confirmed: []int{0}}); !errors.Is(err, ErrWrite) {
+	if err := w.Report(Outcome{Confirmed: []int{0}}); !errors.Is(err, errWrite) {
 		t.Errorf("the failed write gave %v", err)
 	}
 	w.file = sound
-	if _, err := w.Intend([]Entry{entry(3)}); !errors.Is(err, ErrWrite) || len(w.state.Unsettled()) != 3 {
+	if _, err := w.Intend([]Entry{entry(3)}); !errors.Is(err, errWrite) || len(w.state.Unsettled()) != 3 {
 		t.Errorf("the next gave %v, and %d are open", err, len(w.state.Unsettled()))
 	}
 }

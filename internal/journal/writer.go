@@ -11,8 +11,8 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// ErrWrite marks every failure to write a journal.
-var ErrWrite = errors.New("the journal cannot be written")
+// errWrite marks every failure to write a journal.
+var errWrite = errors.New("the journal cannot be written")
 
 // Writer appends to one run's journal, which it has locked. It is safe for concurrent use.
 //
@@ -119,5 +119,5 @@ func (w *Writer) sync() error {
 }
 
 func writeError(err error) error {
-	return fmt.Errorf("%w (%w): free some space there, or point XDG_STATE_HOME elsewhere", ErrWrite, err)
+	return fmt.Errorf("%w (%w): free some space there, or point XDG_STATE_HOME elsewhere", errWrite, err)
 }
