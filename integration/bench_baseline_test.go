@@ -28,6 +28,14 @@ type backlog struct {
 func newBacklog(b *testing.B, queueType string) *backlog {
 	v := brokertest.Nodes(b)[0].NewVhost(b)
 	v.Exchange("dlx", "fanout", nil)
+	brokertest.Eventually(b, "the node reports its process", func() bool {
+		var nodes []struct {
+			PID string `json:"os_pid"`
+		}
+		v.API("GET", "nodes", "", &nodes)
+		brokerPID = nodes[0].PID
+		return brokerPID != ""
+	})
 	return &backlog{v, newOperator(b, v), b, queueType, 1024}
 }
 
@@ -187,7 +195,7 @@ func (q *backlog) bareStreamRead(name string, count int) {
 func (q *backlog) shovel(count int) sample {
 	path := "parameters/shovel/" + q.Name + "/bench"
 	defer q.API("DELETE", path, "", nil)
-	return timed(func() {
+	return baseline(func() {
 		q.API("PUT", path, fmt.Sprintf(`{"value":{"src-uri":"amqp:///%s","src-queue":%q,"dest-uri":"amqp:///%[1]s","dest-queue":%[3]q,"ack-mode":"on-confirm"}}`,
 			q.Name, dlq, billing), nil)
 		q.AwaitDepth(billing, count)
