@@ -5,6 +5,7 @@ package integration
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,14 +15,27 @@ import (
 	"github.com/acemq/acemq-tui/internal/brokertest"
 )
 
+var underCursor = regexp.MustCompile(`│ ›.*?(m\d+|service\S+) `)
+
 // keyTimes moves the cursor of a list down and up, and times each key until the emulator has drawn
 // its effect, for as long as more says.
 func keyTimes(ui *terminal, more func(n int) bool) (times []time.Duration) {
-	cursor := func() int { return strings.Count(strings.SplitN(ui.screen(), "│ ›", 2)[0], "\n") }
-	for n := 0; more(n); n++ {
-		before := cursor()
+	var at string
+	reaches := func(wanted func(name string) bool) {
+		ui.await("the cursor", func() bool {
+			m := underCursor.FindStringSubmatch(ui.screen())
+			if m == nil || !wanted(m[1]) { // Half-way through a frame there may be no cursor.
+				return false
+			}
+			at = m[1]
+			return true
+		})
+	}
+	reaches(func(string) bool { return true })
+	for n, start := 0, at; more(n); n++ {
 		times = append(times, timed(func() {
-			ui.press([]string{"j", "k"}[n%2]).await("the cursor", func() bool { return cursor() != before })
+			ui.press([]string{"j", "k"}[n%2])
+			reaches(func(name string) bool { return (name == start) == (n%2 == 1) })
 		}).took)
 		time.Sleep(time.Duration(n%7) * time.Millisecond) // Keys must not keep step with the frames.
 	}
