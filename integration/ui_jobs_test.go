@@ -3,7 +3,6 @@ package integration
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -168,11 +167,7 @@ func TestUIsCommandSelectsTheSameMessages(t *testing.T) {
 				s.AwaitDepth(dlq, 300)
 				s.fail(billing, late...)
 
-				shell := exec.CommandContext(t.Context(), "sh", "-c", command+" --yes")
-				shell.Env = append(slices.Clone(s.env), "PATH="+filepath.Dir(binary))
-				if out, err := shell.CombinedOutput(); err != nil {
-					t.Fatalf("%s: %v: %s", command, err, out)
-				}
+				s.paste(command)
 				s.holds(billing, c.want)
 				ui.quit()
 			})

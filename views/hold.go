@@ -1,7 +1,11 @@
 package views
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -10,7 +14,14 @@ import (
 )
 
 // idleLimit is how long messages are kept from other clients for an operator who presses no key.
-const idleLimit = 5 * time.Minute
+func idleLimit() (time.Duration, error) {
+	setting := cmp.Or(strings.TrimSpace(os.Getenv("ACEMQ_IDLE_RELEASE")), "5m")
+	limit, err := time.ParseDuration(setting)
+	if err != nil || limit <= 0 {
+		return 0, app.Usage(fmt.Errorf("ACEMQ_IDLE_RELEASE is %q: set it to a duration above zero, such as 90s or 10m", setting))
+	}
+	return limit, nil
+}
 
 // hold decides when a look lets go. It works apart from the UI's goroutine, which stands still
 // while an editor has the terminal.
@@ -28,7 +39,7 @@ type hold struct {
 
 // watch lets go when the operator has left, before the broker would take the messages back, and
 // when it has.
-func (h *hold) watch(ctx context.Context, lastKey *atomic.Int64) {
+func (h *hold) watch(ctx context.Context, lastKey *atomic.Int64, idleLimit time.Duration) {
 	start := time.Now()
 	for h.reason.Load() == nil {
 		select {

@@ -60,7 +60,7 @@ func TestTheManualListsEveryKey(t *testing.T) {
 	for _, table := range keyTables(t) {
 		fmt.Fprintf(&reference, "\n### %s keys\n\n| Key | Action |\n| --- | --- |\n", table.screen)
 		for _, a := range table.actions {
-			fmt.Fprintf(&reference, "| `%s` | %s |\n", strings.Join(a.Caps(), "` `"), a.Help)
+			fmt.Fprintf(&reference, "| `%s` | %s |\n", strings.ReplaceAll(strings.Join(a.Caps(), "` `"), "|", `\|`), a.Help)
 		}
 	}
 	page, err := os.ReadFile(path)

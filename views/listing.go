@@ -22,6 +22,8 @@ type listing struct {
 	// them that match.
 	all, inGroup, visible []int
 	group                 string
+	// by is the expression that makes the groups, or "" for causes.
+	by string
 
 	// query is as typed. While it has a problem, the last good search stays in force.
 	query   string
@@ -123,7 +125,7 @@ func (l *listing) sift(p *page) {
 		var found search
 		for start := time.Now(); len(rows) > 0 && time.Since(start) < slice; {
 			some := rows[:min(len(rows), batch)]
-			matched, lacking, err := l.look.Match(p.ctx, some, s.where)
+			matched, lacking, err := l.look.Match(p.ctx, some, replay.Selection{Where: s.where})
 			p.session.notices.fail(err)
 			found.matched, found.lacking, found.next = append(found.matched, matched...), found.lacking+lacking, some[len(some)-1]+1
 			rows = rows[len(some):]
@@ -152,7 +154,7 @@ func (l *listing) names() []string { return slices.Concat(filter.Names(), l.path
 // rule is the selection that a command needs for a cause's messages under the current filter.
 func (l *listing) rule(group string) (s replay.Selection) {
 	if group != "" {
-		s.Groups = []string{group}
+		s.Groups, s.By = []string{group}, l.by
 	}
 	if l.search != nil {
 		s.Where = l.search.where

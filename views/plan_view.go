@@ -16,6 +16,15 @@ func (d *planDialog) title() string {
 	if d.plan != nil {
 		what = text.Count(d.plan.Moving, "message")
 	}
+	switch {
+	case d.plan == nil:
+	case d.req.Shared:
+		what = "this host's share"
+	case d.req.Rotate && d.limit > 0:
+		what = "up to " + text.Count(d.limit, "message")
+	case d.req.Rotate:
+		what = text.Number(d.plan.Moving) + " or more messages"
+	}
 	if d.req.Action == app.Undo {
 		return fmt.Sprintf("Undo: put %s back into %s", what, d.req.Target.Queue)
 	}
@@ -42,11 +51,11 @@ func (d *planDialog) view(width, height int) []ui.Line {
 // lines put what could make the operator say no before what is routine.
 func (d *planDialog) lines(width int) []ui.Line {
 	f, p := form{width: width}, d.plan
-	f.add("Selected", ui.Plain.Text(d.subject.what))
+	f.add("Selected", ui.List(ui.Plain.Text(d.subject.what), when(d.limit > 0, ui.Strong.Text("the first "+text.Number(d.limit)))))
 	f.add("Read-only", when(d.app.Settings.ReadOnly, ui.Warn.Text("! this profile is read-only: the plan can be seen and copied, not run")))
 	switch {
 	case app.Refused(d.err):
-		f.add("Refused", append(ui.Bad.Lines("✗ "+d.err.Error()), ui.Dim.Text("t chooses a target · F is --force"))...)
+		f.add("Refused", append(ui.Bad.Lines("✗ "+d.err.Error()), ui.Dim.Text(d.wayOut()))...)
 	case d.err != nil:
 		f.add("Failed", append(ui.Bad.Lines("✗ "+d.err.Error()), ui.Dim.Text("R tries again"))...)
 	case p == nil:
@@ -56,9 +65,10 @@ func (d *planDialog) lines(width int) []ui.Line {
 		return f.lines
 	}
 	values := width - labelWidth
+	f.add("Reach", d.reach())
 	f.add("To", counted(ui.Plain, "", values, p.Targets)...)
 	f.add("Staying", counted(ui.Bad, "✗ ", values, p.Obstacles)...)
-	f.add("", when(slices.ContainsFunc(p.Obstacles, func(l replay.Line) bool { return l.Guard }), ui.Dim.Text("t chooses a target · F is --force")))
+	f.add("", when(slices.ContainsFunc(p.Obstacles, func(l replay.Line) bool { return l.Guard }), ui.Dim.Text(d.wayOut())))
 	f.add("Gone", when(p.Gone > 0, ui.Warn.Textf("! %s no longer there", text.Count(p.Gone, "message"))))
 	f.add("Warnings", counted(ui.Warn, "! ", values, p.Warnings)...)
 	f.add("Forced", when(d.req.Force, ui.Warn.Text("! the guards' hazards are accepted")))
@@ -70,6 +80,26 @@ func (d *planDialog) lines(width int) []ui.Line {
 	f.add("Rewrites", counted(ui.Dim, "", values, p.Rewrites)...)
 	f.add("Covered", ui.List(ui.Plain.Text(fmt.Sprint(p.Coverage)), when(p.Lacking > 0, ui.Plain.Text(text.Number(p.Lacking)+" lack a field of the filter"))))
 	return f.lines
+}
+
+func (d *planDialog) wayOut() string {
+	if d.req.Rotate {
+		return "o turns --rotate off · F is --force"
+	}
+	return "t chooses a target · F is --force"
+}
+
+// reach says how far the run goes, where that is not simply all that is in the queue.
+func (d *planDialog) reach() ui.Line {
+	switch p := d.plan; {
+	case d.req.Shared:
+		return ui.Warn.Text("! the whole queue, shared: run the command below on the other hosts. The counts are of what was read here")
+	case d.req.Rotate:
+		return ui.Warn.Textf("! all %s: each one that is not selected is published again, to the tail", text.Number(p.Total))
+	case d.capped() && d.subject.rule != nil:
+		return ui.Warn.Textf("! only the %s; o reaches the rest (--rotate)", p.Coverage)
+	}
+	return nil
 }
 
 // edits shows each sample once, since a field is often changed alike in all.

@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -17,6 +18,10 @@ import (
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/ui"
 )
+
+// spareThreads let a key be read, handled and drawn while a scan and the collector keep every core
+// busy. The kernel runs a thread that wakes at once; Go would make each step wait out a 10 ms slice.
+const spareThreads = 4
 
 // Run shows the UI until the operator quits or ctx ends: at the overview, or in source if that is
 // not nil. When it returns, the terminal is restored and nothing is held.
@@ -28,12 +33,16 @@ func Run(ctx context.Context, a *app.App, source *app.Source) error {
 	if err != nil {
 		return err
 	}
+	if s.idleLimit, err = idleLimit(); err != nil {
+		return err
+	}
 	if source == nil || source.Name != "" {
 		// A password command may have to ask on the terminal, which is about to be ours.
 		if _, err := a.Settings.Password(ctx); err != nil {
 			return err
 		}
 	}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spareThreads))
 	program := tea.NewProgram(s, tea.WithAltScreen(), tea.WithoutSignalHandler(), tea.WithFPS(120))
 	s.send = program.Send
 	context.AfterFunc(life, program.Quit)

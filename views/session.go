@@ -32,9 +32,10 @@ type session struct {
 	commands      []tea.Cmd
 	notices       notices
 	// lastKey is in Unix nanoseconds. Holds read it to tell that the operator has gone.
-	lastKey atomic.Int64
-	filters []string
-	drafts  map[draftKey][]byte
+	lastKey   atomic.Int64
+	idleLimit time.Duration
+	filters   []string
+	drafts    map[draftKey][]byte
 }
 
 // change is a worker's result, to be applied on the UI's goroutine.

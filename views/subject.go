@@ -10,7 +10,6 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/archive"
-	"github.com/acemq/acemq-tui/internal/edit"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
@@ -25,8 +24,10 @@ type subject struct {
 	// paths are those that the messages are known to have, for completion.
 	paths     []string
 	selection func() replay.Selection
-	plan      func(context.Context, app.Request) (*app.Plan, error)
-	export    func(context.Context, *archive.Writer) (count int, err error)
+	// rule, if set, stands in for selection, and can be applied to messages that have not been read.
+	rule   *replay.Selection
+	plan   func(context.Context, app.Request) (*app.Plan, error)
+	export func(context.Context, *archive.Writer) (count int, err error)
 	// load is nil unless the subject is one message.
 	load func(context.Context) (*letter.Letter, error)
 	// done, if set, hears of a run that moved some of them.
@@ -41,22 +42,18 @@ func (p *page) changeActions(current func() subject, nothing string, removable b
 	plan := func(action app.Action) func() {
 		return func() { s.preview(current(), app.Request{Action: action}) }
 	}
-	replayEdited := func(part part) func() {
+	replayAfter := func(ask amendment) func() {
 		return func() {
-			sub, req := current(), app.Request{Action: app.Replay}
-			then := func(req app.Request) { s.preview(sub, req) }
-			if part == nil || sub.load == nil {
-				p.askField(sub, req, then)
-			} else {
-				p.edit(sub, part, req, then)
-			}
+			sub := current()
+			ask(sub, app.Request{Action: app.Replay}, func(req app.Request) { s.preview(sub, req) })
 		}
 	}
 	actions := []ui.Action{
 		{Keys: "r", Hint: "replay", Help: "Replay to where each message failed", Run: plan(app.Replay)},
-		{Keys: "e", Hint: "edit", Help: "Edit the body in $EDITOR, or a field of several, then replay", Run: replayEdited(bodyPart{})},
-		{Keys: "E", Help: "Edit the headers and properties in $EDITOR, then replay", Run: replayEdited(envelopePart{})},
-		{Keys: "f", Help: "Set or remove a field, a header or a property, then replay", Run: replayEdited(nil)},
+		{Keys: "e", Hint: "edit", Help: "Edit the body in $EDITOR, or a field of several, then replay", Run: replayAfter(p.askEdit(bodyPart{}))},
+		{Keys: "E", Help: "Edit the headers and properties in $EDITOR, then replay", Run: replayAfter(p.askEdit(envelopePart{}))},
+		{Keys: "f", Help: "Set or remove a field, a header or a property, then replay", Run: replayAfter(p.askField)},
+		{Keys: "|", Help: "Pipe each body through a shell command, then replay", Run: replayAfter(p.askTransform)},
 		ui.Action{Keys: "p", Hint: "park", Help: "Park in the parking queue", Run: plan(app.Park)}.Unless(!removable, copyOnly),
 		ui.Action{Keys: "d", Hint: "discard", Help: "Discard, keeping a copy for undo", Run: plan(app.Discard)}.Unless(!removable, copyOnly),
 		{Keys: "x", Help: "Export to an archive file", Run: func() { p.askExport(current()) }},
@@ -99,48 +96,4 @@ func (p *page) askExport(sub subject) {
 		count, err := sub.export(p.ctx, w)
 		return text.Count(count, "message"), err
 	})
-}
-
-var fieldEdit = regexp.MustCompile(`(?s)^(-?)(?:(headers|properties|body)\.)?(.*)$`)
-
-// askField adds one edit to a request.
-func (p *page) askField(sub subject, req app.Request, then func(app.Request)) {
-	const advice = `currency=EUR          sets a text      amount:=10.5 sets JSON
-note+=checked         adds a field     -coupon      removes one
-headers.tenant=acme   sets a header    -headers.x   removes one
-properties.priority=5 sets a property`
-	prompt := p.session.prompt("Change a field", "In "+sub.what+".\n\n"+advice, "", func(typed string) error {
-		edited := req
-		edited.Edits = withEdit(req.Edits, typed)
-		if _, err := edit.New(edited.Edits, p.app.Reader.Decoder); err != nil {
-			return err
-		}
-		then(edited)
-		return nil
-	})
-	for _, path := range sub.paths {
-		if m := fieldEdit.FindStringSubmatch(path); m[2] == "body" {
-			prompt.completer.words = append(prompt.completer.words, m[3])
-		}
-	}
-}
-
-// withEdit files what was typed under the flag that it stands for.
-func withEdit(spec edit.Spec, typed string) edit.Spec {
-	m := fieldEdit.FindStringSubmatch(typed)
-	list, arg := &spec.Set, m[3]
-	switch remove := m[1] != ""; {
-	case m[2] == "headers" && remove:
-		list = &spec.RemoveHeader
-	case m[2] == "headers":
-		list = &spec.SetHeader
-	case m[2] == "properties" && remove:
-		list, arg = &spec.SetProperty, arg+"="
-	case m[2] == "properties":
-		list = &spec.SetProperty
-	case remove:
-		list = &spec.Unset
-	}
-	*list = append((*list)[:len(*list):len(*list)], arg)
-	return spec
 }

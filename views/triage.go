@@ -26,14 +26,18 @@ type triage struct {
 
 	reading, counting job
 	// stale means that the causes must be read again, though no count has changed.
-	stale  bool
+	stale bool
+	// by is the grouping asked for. It is the list's once its groups have been made.
+	by     string
 	status app.Status
 	// ready is the number of messages in the queue that are not held.
 	ready int
 
 	causes     []cause.Group
 	causeTable ui.Table
-	inCauses   bool
+	// members has the rows of each group, if they are not causes.
+	members  map[string][]int
+	inCauses bool
 	// chosen is the id of the cause that the list is narrowed to.
 	chosen string
 	list   listing
@@ -121,7 +125,7 @@ func (t *triage) take() {
 	})
 	if t.isQueue() {
 		t.spawn(func() change {
-			h.watch(t.ctx, &t.session.lastKey)
+			h.watch(t.ctx, &t.session.lastKey, t.session.idleLimit)
 			return nil
 		})
 	}
@@ -135,7 +139,7 @@ func (t *triage) refresh() {
 // read copies the look's state. It asks the look, and never the broker.
 func (t *triage) read() {
 	group, last, stale, taking := t.group(), t.status, t.stale, t.taking
-	regrouped := group != t.list.group
+	by, members, regrouped := t.by, t.members, group != t.list.group
 	if regrouped || stale || taking && last.Rows == 0 {
 		t.reading.hurry()
 	}
@@ -151,16 +155,20 @@ func (t *triage) read() {
 		var causes []cause.Group
 		var all, inGroup []int
 		if changed {
-			causes = t.look.Causes()
+			causes, members = t.sort(by)
 		}
 		if changed || regrouped {
-			all, inGroup = t.look.Rows(""), t.look.Rows(group)
+			all, inGroup = t.look.Rows(""), members[group]
+			if by == "" || group == "" {
+				inGroup = t.look.Rows(group)
+			}
 		}
 		cost := time.Since(start)
 		return func() {
 			// Reading locks the look, and must not slow its taking.
 			t.status, t.reading.due = status, t.reading.due.Add(4*cost)
 			if changed {
+				t.list.by, t.members = by, members
 				t.setCauses(causes)
 			}
 			if changed || regrouped {
@@ -168,6 +176,16 @@ func (t *triage) read() {
 			}
 		}
 	})
+}
+
+// sort is for a worker.
+func (t *triage) sort(by string) ([]cause.Group, map[string][]int) {
+	if by == "" {
+		return t.look.Causes(), nil
+	}
+	groups, members, err := t.look.GroupBy(t.ctx, by)
+	t.session.notices.fail(err)
+	return groups, members
 }
 
 // setCauses keeps the cursor on its cause while the order changes under it.

@@ -26,7 +26,7 @@ func (t *triage) actions() []ui.Action {
 	pane := ui.Action{Keys: "tab shift+tab", Hint: "causes", Help: "Change between the causes and the messages", Run: t.changePane}.Unless(len(t.causes) == 0, noMessage)
 	mark := ui.Action{Keys: "space", Hint: "mark", Help: "Mark the message or the whole cause, or unmark it", Run: l.toggle}.Unless(!onRow, noMessage)
 	markAll := ui.Action{Keys: "a", Help: "Mark all that are listed, or unmark them", Run: l.toggleAll}.
-		Unless(!onRow, noMessage).Unless(t.taking || l.searching() || l.group != t.group(), "the list is not complete yet")
+		Unless(!onRow, noMessage).Unless(t.taking || l.searching() || l.group != t.group(), incomplete)
 	table := &l.table
 	if t.inCauses {
 		open.Hint, open.Disabled, open.Run = "narrow", "", func() { t.chosen, t.inCauses = t.group(), false }
@@ -43,6 +43,7 @@ func (t *triage) actions() []ui.Action {
 		ui.Action{Keys: "v", Help: "Mark from the last mark to the cursor", Run: l.markRange}.
 			Unless(!onRow || t.inCauses, noMessage).Unless(len(l.marks) == 0, "mark one end with Space first"),
 		ui.Action{Keys: "=", Help: "Compare the two marked messages", Run: t.compare}.Unless(len(l.marks) != 2, "mark exactly two messages"),
+		ui.Action{Keys: "b", Help: "Group by a field or an expression, or by cause again", Run: t.askGrouping}.Unless(t.taking, incomplete),
 		ui.Action{Keys: "i", Help: "Import an archive's messages into a queue, as they were", Run: t.askImport}.
 			Unless(t.source.File == "", "this is not an archive").Unless(nothing != "", nothing),
 		t.undoAction(t.source.Name),
@@ -52,14 +53,33 @@ func (t *triage) actions() []ui.Action {
 	}, table.Actions())
 }
 
-const noMessage = "there is no message under the cursor"
+const noMessage, incomplete = "there is no message under the cursor", "the list is not complete yet"
+
+func (t *triage) askGrouping() {
+	const advice = `Such as body.tenant, origin or headers["x-region"].` + "\nNothing groups by cause again."
+	t.session.prompt("Group by", advice, "", func(by string) error {
+		if _, err := replay.NewSelector(replay.Selection{By: by}); err != nil {
+			return err
+		}
+		t.by = by
+		t.refresh()
+		return nil
+	}).completer.words = t.list.names()
+}
+
+// onlyUnread means that the filter matches nothing that was read, but may match something past the cap.
+func (t *triage) onlyUnread() bool {
+	l := &t.list
+	return t.isQueue() && t.status.Capped && l.search != nil && !l.searching() && len(l.visible) == 0
+}
 
 func (t *triage) nothingSelected() string {
 	_, onRow := t.list.current()
 	switch {
 	case len(t.list.marks) > 0:
-	case t.inCauses && t.group() == cause.OtherID:
+	case t.group() == cause.OtherID:
 		return "this row stands for many small causes: use a filter"
+	case t.onlyUnread():
 	case !t.inCauses && (!onRow || t.list.group != t.group()):
 		return noMessage
 	}
@@ -97,25 +117,24 @@ func (t *triage) subject() subject {
 	l := &t.list
 	if len(l.marks) > 0 {
 		sub := t.rowsSubject(text.Count(len(l.marks), "marked message"), slices.Sorted(maps.Keys(l.marks)))
-		if rule := l.markedBy; rule != nil {
-			sub.selection = func() replay.Selection { return *rule }
-		}
+		sub.rule = l.markedBy
 		return sub
 	}
-	if !t.inCauses {
+	if !t.inCauses && !t.onlyUnread() {
 		row, _ := l.current()
 		return t.rowSubject(row)
 	}
-	g, _ := t.cause()
-	rule := l.rule(g.ID)
-	sub := t.rowsSubject("the cause "+text.Cut(g.Cause, 120), nil)
-	if rule.Where != "" {
-		sub.what += ", as far as it matches the filter"
+	rule := l.rule(t.group())
+	sub := t.rowsSubject("all that match the filter", nil)
+	if i := t.causeIndex(t.group()); i >= 0 {
+		if sub.what = t.groupName(t.causes[i]); rule.Where != "" {
+			sub.what += ", as far as it matches the filter"
+		}
 	}
-	sub.selection = func() replay.Selection { return rule }
+	sub.rule = &rule
 	sub.export = func(ctx context.Context, w *archive.Writer) (int, error) {
 		<-t.hold.taken
-		rows, _, err := t.look.Match(ctx, t.look.Rows(g.ID), rule.Where)
+		rows, _, err := t.look.Match(ctx, t.look.Rows(""), rule)
 		if err != nil {
 			w.Abort()
 			return 0, err
@@ -123,6 +142,13 @@ func (t *triage) subject() subject {
 		return len(rows), t.look.Export(ctx, rows, w)
 	}
 	return sub
+}
+
+func (t *triage) groupName(g cause.Group) string {
+	if t.list.by != "" {
+		return "those whose " + t.list.by + " is " + text.Cut(g.Cause, 120)
+	}
+	return "the cause " + text.Cut(g.Cause, 120)
 }
 
 func (t *triage) rowSubject(row int) subject {

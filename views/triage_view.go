@@ -100,7 +100,7 @@ func (t *triage) statusLine() ui.Line {
 	if s.LooksLeft <= s.Limit/4 {
 		looks = ui.Warn
 	}
-	return ui.List(covered, held, when(s.Removed > 0 && arrived == 0, ui.Plain.Text(text.Number(s.Removed)+" moved out")),
+	return ui.List(covered, held, when(s.Capped, ui.Dim.Text("o in a plan reaches the rest")), when(s.Removed > 0 && arrived == 0, ui.Plain.Text(text.Number(s.Removed)+" moved out")),
 		when(s.Limit > 0, looks.Textf("%d of %d looks left", s.LooksLeft, s.Limit)),
 		when(arrived > 0 && s.Ended, ui.Warn.Textf("%s new: R takes them", text.Number(arrived))))
 }
@@ -111,9 +111,13 @@ func (t *triage) causesPane(width, height int) ui.Pane {
 	for _, g := range t.causes[:min(len(t.causes), 50)] {
 		origin = max(origin, len(g.Origin))
 	}
+	title, heading, originColumn := "Causes", "CAUSE", nameColumn("ORIGIN", origin, width)
+	if by := t.list.by; by != "" {
+		title, heading, originColumn = "Groups", by, ui.Column{}
+	}
 	columns := []ui.Column{
 		{Title: "COUNT", Width: max(len(text.Number(t.status.Rows)), 5), Right: true}, {Width: 4, Right: true, From: 100},
-		{Title: "CAUSE", Grow: 1}, nameColumn("ORIGIN", origin, width), {Title: "TIMELINE", Width: timeline, From: 60},
+		{Title: heading, Grow: 1}, originColumn, {Title: "TIMELINE", Width: timeline, From: 60},
 		{Title: "FIRST", Width: 5, Right: true, From: 100}, {Title: "LAST", Width: 4, Right: true, From: 100},
 	}
 	body := t.causeTable.View(width, rows+1, t.inCauses, columns, func(i int) []ui.Line {
@@ -130,7 +134,10 @@ func (t *triage) causesPane(width, height int) ui.Pane {
 	if top, _ := t.causeTable.Window(); rows < len(t.causes) {
 		note = ui.Dim.Textf("↕ %d-%d of %s", top+1, top+rows, text.Number(len(t.causes)))
 	}
-	return ui.Pane{Title: "Causes", Note: note, Body: append(body, t.distinction()), Height: rows + 2, Focused: t.inCauses}
+	if t.by != t.list.by {
+		note = ui.Busy("grouping…")
+	}
+	return ui.Pane{Title: title, Note: note, Body: append(body, t.distinction()), Height: rows + 2, Focused: t.inCauses}
 }
 
 // distinction says what sets the current cause apart.
@@ -142,7 +149,7 @@ func (t *triage) distinction() ui.Line {
 	}
 	parts = append(parts, when(!g.First.IsZero(), ui.Dim.Textf("from %s to %s", clock(g.First), clock(g.Last))),
 		when(len(g.Traits) == 0 && len(t.causes) > 1, ui.Dim.Text("no field sets them apart")))
-	return ui.Join(ui.Dim.Textf(" Cause of %s: ", text.Number(g.Count)), ui.List(parts...))
+	return ui.Join(ui.Dim.Textf(" These %s: ", text.Number(g.Count)), ui.List(parts...))
 }
 
 func (t *triage) messagesPane(width, height int) ui.Pane {
@@ -155,11 +162,11 @@ func (t *triage) messagesPane(width, height int) ui.Pane {
 	pane.Note = ui.List(when(len(l.marks) > 0, ui.Warn.Text(text.Number(len(l.marks))+" marked")),
 		when(l.query != "", ui.Accent.Text("/"+text.Cut(l.query, width/4))), count)
 	if len(l.visible) == 0 {
-		nothing := ui.Plain.Text("No message matches the filter.")
+		nothing := ui.Plain.Text("No message that was read matches the filter.")
 		if l.searching() {
 			nothing = ui.Busy("Filtering…")
 		}
-		pane.Body = ui.Centre(width, height, nothing)
+		pane.Body = ui.Centre(width, height, nothing, when(t.onlyUnread(), ui.Dim.Text("Past the cap some may: r, p or d, and then o, reaches them.")))
 		return pane
 	}
 	// Within one cause the errors are alike, and the bodies tell the messages apart.

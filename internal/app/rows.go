@@ -44,10 +44,26 @@ func (l *Look) Causes() []cause.Group {
 	return l.causes.Groups()
 }
 
-// Match returns those of the rows that a filter expression selects, and how many others lacked a
+// GroupBy sorts the rows that are still in the source by an expression, and not by cause. members
+// has the rows of each group by its id. It reads every row, so call it off the UI's goroutine.
+func (l *Look) GroupBy(ctx context.Context, by string) (groups []cause.Group, members map[string][]int, err error) {
+	selector, err := replay.NewSelector(replay.Selection{By: by})
+	if err != nil {
+		return nil, nil, Usage(err)
+	}
+	tally, members := cause.NewTally(selector.Key()), map[string][]int{}
+	err = l.each(ctx, l.Rows(""), func(row int, m *letter.Letter) error {
+		id := tally.Add(m.Shown())
+		members[id] = append(members[id], row)
+		return nil
+	})
+	return tally.Groups(), members, err
+}
+
+// Match returns those of the rows that a selection means, and how many others lacked a
 // field that it needs. It reads every row, so call it off the UI's goroutine.
-func (l *Look) Match(ctx context.Context, rows []int, where string) (matched []int, lacking int, err error) {
-	selector, err := replay.NewSelector(replay.Selection{Where: where})
+func (l *Look) Match(ctx context.Context, rows []int, s replay.Selection) (matched []int, lacking int, err error) {
+	selector, err := replay.NewSelector(s)
 	if err != nil {
 		return nil, 0, Usage(err)
 	}
