@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/archive"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/message"
@@ -102,8 +101,8 @@ func (p *publishing) send(batch []*move) error {
 		if number, err = p.Journal.Intend(entries); err != nil {
 			for _, mv := range batch {
 				p.Source.Keep(mv.Item)
-				p.finish(mv)
 			}
+			p.finish(batch)
 			return err
 		}
 	}
@@ -120,23 +119,6 @@ func (p *publishing) send(batch []*move) error {
 		p.published <- mv
 	}
 	return err
-}
-
-// confirm waits, in order, for the fate of each published move.
-func (r *Run) confirm(published <-chan *move, answered chan<- *move) {
-	var fates []broker.Fate
-	var cause error
-	for mv := range published {
-		if mv.sent {
-			if len(fates) == 0 {
-				if fates, cause = r.Sink.Confirm(); cause != nil {
-					r.stop(cause)
-				}
-			}
-			mv.fate, mv.cause, fates = fates[0], cause, fates[1:]
-		}
-		answered <- mv
-	}
 }
 
 func (mv *move) entry() journal.Entry {

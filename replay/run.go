@@ -100,14 +100,13 @@ func (r *Run) Do(parent context.Context) error {
 	ctx, stop := context.WithCancelCause(parent)
 	defer stop(nil)
 	r.stop, r.ahead, r.flight = stop, semaphore.NewWeighted(window), semaphore.NewWeighted(window)
-	decided, published, answered := make(chan *move, window), make(chan *move, window), make(chan *move, window)
+	decided, published := make(chan *move, window), make(chan *move, window)
 
 	var stages sync.WaitGroup
 	var end, failure error
 	stages.Go(func() { defer close(decided); end = r.decide(ctx, decided) })
 	stages.Go(func() { defer close(published); r.publish(ctx, decided, published) })
-	stages.Go(func() { defer close(answered); r.confirm(published, answered) })
-	stages.Go(func() { failure = r.settle(answered) })
+	stages.Go(func() { failure = r.settle(published) })
 	stages.Wait()
 
 	switch {

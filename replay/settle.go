@@ -9,37 +9,55 @@ import (
 	"github.com/acemq/acemq-tui/internal/journal"
 )
 
-// settle records each batch's outcome, and only then removes the confirmed messages from their
-// source. After a failure it removes nothing more, but still records what it learns.
-func (r *Run) settle(answered <-chan *move) (failure error) {
-	for batch := gather(answered, nil); len(batch) > 0; batch = gather(answered, nil) {
-		if err := r.checkTargets(batch); err != nil {
-			r.stop(err)
+// settle waits for the oldest move's fate, and deals with all that are known by then as one batch.
+func (r *Run) settle(published <-chan *move) (failure error) {
+	var fates []broker.Fate
+	var cause error
+	for waiting := gather(published, nil); len(waiting) > 0; waiting = gather(published, waiting) {
+		if waiting[0].sent && len(fates) == 0 {
+			if fates, cause = r.Sink.Confirm(); cause != nil {
+				r.stop(cause)
+			}
+			waiting = gather(published, waiting)
 		}
-		outcome := journal.Outcome{Unacked: failure != nil}
-		var tags []broker.Tag
-		for _, mv := range batch {
-			if mv.report(&outcome) {
-				tags = append(tags, mv.Tag)
-			} else {
-				r.Source.Keep(mv.Item)
+		n := 0
+		for ; n < len(waiting) && (!waiting[n].sent || len(fates) > 0); n++ {
+			if mv := waiting[n]; mv.sent {
+				mv.fate, mv.cause, fates = fates[0], cause, fates[1:]
 			}
 		}
-		err := r.Journal.Report(outcome)
-		if err == nil && failure == nil && len(tags) > 0 {
-			if err = r.Source.Settle(tags); err == nil {
-				err = r.Journal.Settled(outcome.Confirmed)
-			}
-		}
-		if err != nil && failure == nil {
+		if err := r.remove(waiting[:n], failure != nil); err != nil && failure == nil {
 			failure = err
 			r.stop(err)
 		}
-		for _, mv := range batch {
-			r.finish(mv)
-		}
+		r.finish(waiting[:n])
+		waiting = slices.Delete(waiting, 0, n)
 	}
 	return failure
+}
+
+// remove records a batch's outcome, and only then takes the confirmed messages out of their source.
+// Once the run has failed it takes out nothing more, but still records what it learns.
+func (r *Run) remove(batch []*move, failed bool) error {
+	if err := r.checkTargets(batch); err != nil {
+		r.stop(err)
+	}
+	outcome := journal.Outcome{Unacked: failed}
+	tags := make([]broker.Tag, 0, len(batch))
+	for _, mv := range batch {
+		if mv.report(&outcome) {
+			tags = append(tags, mv.Tag)
+		} else {
+			r.Source.Keep(mv.Item)
+		}
+	}
+	if err := r.Journal.Report(outcome); err != nil || failed || len(tags) == 0 {
+		return err
+	}
+	if err := r.Source.Settle(tags); err != nil {
+		return err
+	}
+	return r.Journal.Settled(outcome.Confirmed)
 }
 
 // checkTargets takes back the confirms of messages whose queues are all gone. The broker confirms
@@ -64,9 +82,14 @@ func (r *Run) checkTargets(batch []*move) (err error) {
 
 var errTargetGone = errors.New("their target went away as they arrived")
 
-func (r *Run) finish(mv *move) {
-	r.flight.Release(mv.room())
-	r.unfinished.Done()
+// finish frees a batch's room all at once, so that what takes its place is one batch too.
+func (r *Run) finish(batch []*move) {
+	var room int64
+	for _, mv := range batch {
+		room += mv.room()
+	}
+	r.flight.Release(room)
+	r.unfinished.Add(-len(batch))
 }
 
 // report adds the move to an outcome, and returns whether it may leave its source.

@@ -1,0 +1,63 @@
+package replay_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/acemq/acemq-tui/internal/cause"
+	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/payload"
+	"github.com/acemq/acemq-tui/message"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+var reader = &letter.Reader{Conventions: &convention.Set{}, Decoder: &payload.Decoder{}}
+
+func order(n int, failure string) *letter.Letter {
+	return reader.Read(&message.Message{
+		Properties: message.Properties{MessageID: fmt.Sprint("m", n), ContentType: "application/json"},
+		Headers:    message.Table{"x-error": message.String(failure)},
+		Body:       fmt.Appendf(nil, `{"n":%d}`, n),
+	})
+}
+
+func TestASelectionPassesEveryPartThatIsSet(t *testing.T) {
+	// The last three are identical twins.
+	queue := []*letter.Letter{order(0, "timeout"), order(1, "refused"), order(2, "timeout"), order(3, "timeout"), order(3, "timeout"), order(3, "timeout")}
+	timeouts, twin := cause.IDOf(queue[0], nil), queue[3].ID()
+	for name, c := range map[string]struct {
+		replay.Selection
+		// moved twins are the work of an earlier attempt.
+		moved, missing int
+		want           []int
+	}{
+		"a limit counts matches":        {Selection: replay.Selection{Where: "body.n > 0", Limit: 2}, want: []int{1, 2}},
+		"ids of either kind":            {Selection: replay.Selection{IDs: []string{"m1", twin.String()}}, want: []int{1, 3, 4, 5}},
+		"a group in capitals, filtered": {Selection: replay.Selection{Groups: []string{strings.ToUpper(timeouts)}, Where: "body.n < 3"}, want: []int{0, 2}},
+		"twins are counted":             {Selection: replay.Selection{Exact: map[message.ID]int{twin: 2}}, want: []int{3, 4}},
+		"a twin has gone":               {Selection: replay.Selection{Exact: map[message.ID]int{twin: 4}}, want: []int{3, 4, 5}, missing: 1},
+		"an empty plan is not all":      {Selection: replay.Selection{All: true, Exact: map[message.ID]int{}}},
+		"a resumed plan":                {Selection: replay.Selection{Exact: map[message.ID]int{twin: 2}}, moved: 1, want: []int{3}},
+		"a resumed limit":               {Selection: replay.Selection{Limit: 3}, moved: 2, want: []int{0}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			selector, err := replay.NewSelector(c.Selection)
+			if err != nil {
+				t.Fatal(err)
+			}
+			selector.Deduct(c.moved, map[message.ID]int{twin: c.moved})
+			var got []int
+			for i, l := range queue {
+				if selector.Select(l) {
+					got = append(got, i)
+				}
+			}
+			if !slices.Equal(got, c.want) || selector.Missing() != c.missing {
+				t.Errorf("selected %v with %d missing, want %v with %d", got, selector.Missing(), c.want, c.missing)
+			}
+		})
+	}
+}
