@@ -19,8 +19,9 @@ const (
 	// The broker waits 3 seconds before it refuses a password.
 	loginTimeout = 10 * time.Second
 	closeTimeout = 2 * time.Second
-	// The library gives up on a silent peer after one and a half heartbeats.
+	// The broker sends something twice a heartbeat, so silence is three missed in a row.
 	heartbeat = 10 * time.Second
+	silence   = 3 * heartbeat / 2
 )
 
 // connection is an AMQP connection that can be cut from outside, because the library's calls take

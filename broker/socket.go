@@ -17,7 +17,6 @@ type socket struct {
 	in  *bufio.Reader
 	// received counts bytes, which shows that a large message is still arriving.
 	received atomic.Int64
-	deadline atomic.Int64
 
 	mu     sync.Mutex
 	out    *bufio.Writer
@@ -29,7 +28,12 @@ func newSocket(raw, stream net.Conn) *socket {
 	return &socket{raw: raw, in: bufio.NewReaderSize(stream, socketBuffer), out: bufio.NewWriterSize(stream, socketBuffer)}
 }
 
+// Read gives up on a peer that has missed its heartbeats. The library would do that itself, given
+// SetReadDeadline, but by waking a goroutine for every frame.
 func (s *socket) Read(p []byte) (int, error) {
+	if s.in.Buffered() == 0 {
+		_ = s.raw.SetReadDeadline(time.Now().Add(silence)) // It fails only where the read will.
+	}
 	n, err := s.in.Read(p)
 	s.received.Add(int64(n))
 	return n, err
@@ -65,12 +69,3 @@ func (s *socket) cork(write func() error) error {
 
 // Close closes below any TLS, whose goodbye could block.
 func (s *socket) Close() error { return s.raw.Close() }
-
-// SetReadDeadline is how the library notices missed heartbeats. It asks after every frame; once a
-// second is enough.
-func (s *socket) SetReadDeadline(t time.Time) error {
-	if s.deadline.Swap(t.Unix()) == t.Unix() {
-		return nil
-	}
-	return s.raw.SetReadDeadline(t)
-}

@@ -12,8 +12,8 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/topology"
-	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
 )
 
@@ -142,7 +142,7 @@ func (at *attempt) decide(ctx context.Context, item replay.Item) (*replay.Step, 
 		return nil, nil
 	case at.left == 0:
 		return nil, io.EOF
-	case at.look.queue != nil && r.sent(item.Message):
+	case at.look.queue != nil && r.sent(item.Letter):
 		at.cameBack.Add(1)
 		if item.Properties.Priority > 0 && at.look.Queue.MaxPriority > 0 {
 			at.cursor.overtaken++
@@ -201,8 +201,8 @@ func (at *attempt) declareParking(ctx context.Context) error {
 }
 
 // sent reports whether a message in the source is one that this run has already sent.
-func (r *Run) sent(m *message.Message) bool {
-	if m.KeptBy == r.ID {
+func (r *Run) sent(l *letter.Letter) bool {
+	if l.KeptBy == r.ID {
 		return true
 	}
 	if r.req.Action != Replay {
@@ -212,6 +212,6 @@ func (r *Run) sent(m *message.Message) bool {
 	if r.req.Shared {
 		since = since.Add(-sharedMemory)
 	}
-	from, at, ok := convention.Replayed(r.app.Reader.Conventions.Unwrap(m))
+	from, at, ok := convention.Replayed(l.Content())
 	return ok && from == r.mover.From && !at.Before(since) && (r.req.Shared || !at.After(time.Now()))
 }

@@ -71,7 +71,7 @@ func (at *attempt) takeCensus(ctx context.Context, c *census) error {
 	own, later := 0, 0
 	visit := func(l *letter.Letter) error {
 		switch {
-		case r.sent(l.Message):
+		case r.sent(l):
 			own++
 			return nil
 		case l.Failure().At.After(r.started):

@@ -82,7 +82,7 @@ func (w *watcher) FailedAgain(ctx context.Context) (int, error) {
 		if n, err := q.hold.Arrivals(); err == nil && n > 0 {
 			at.look.extend(n)
 			err = at.look.take(ctx, func(l *letter.Letter) error {
-				if w.run.sent(l.Message) {
+				if w.run.sent(l) {
 					w.mu.Lock()
 					w.recognised++
 					w.mu.Unlock()
