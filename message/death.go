@@ -5,11 +5,9 @@ import (
 	"time"
 )
 
-// The reasons for which the broker dead-letters a message.
+// The reasons for a death that mean that a consumer failed. The others are "expired" and "maxlen".
 const (
 	Rejected      = "rejected"
-	Expired       = "expired"
-	MaxLength     = "maxlen"
 	DeliveryLimit = "delivery_limit"
 )
 
@@ -22,8 +20,7 @@ type Death struct {
 	Time     time.Time
 	Exchange string
 	// RoutingKeys has the routing key first, then any CC keys.
-	RoutingKeys        []string
-	OriginalExpiration string
+	RoutingKeys []string
 }
 
 // Deaths returns the death history, newest first. Entries that are not tables are passed over.
@@ -36,13 +33,7 @@ func (m *Message) Deaths() []Death {
 			continue
 		}
 		count, _ := t.Int("count")
-		d := Death{
-			Queue:              t.Text("queue"),
-			Reason:             t.Text("reason"),
-			Count:              int(max(count, 1)),
-			Exchange:           t.Text("exchange"),
-			OriginalExpiration: t.Text("original-expiration"),
-		}
+		d := Death{Queue: t.Text("queue"), Reason: t.Text("reason"), Count: int(max(count, 1)), Exchange: t.Text("exchange")}
 		if at, ok := t["time"].(Timestamp); ok {
 			d.Time = at.Time()
 		}

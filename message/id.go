@@ -21,22 +21,17 @@ func (m *Message) ID() ID {
 	return ID(h.Sum(scratch[:0]))
 }
 
-// ParseID reads the form that String writes.
-func ParseID(s string) (ID, error) {
-	b, err := hex.DecodeString(s)
-	if err != nil || len(b) != len(ID{}) {
-		return ID{}, fmt.Errorf("%q is not an id: an id is the 16 hex digits that peek shows", s)
-	}
-	return ID(b), nil
-}
-
 func (id ID) String() string { return hex.EncodeToString(id[:]) }
 
 // MarshalText writes the ID as String does.
 func (id ID) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, id[:]), nil }
 
-// UnmarshalText reads the ID as ParseID does.
-func (id *ID) UnmarshalText(text []byte) (err error) {
-	*id, err = ParseID(string(text))
-	return err
+// UnmarshalText reads what MarshalText wrote.
+func (id *ID) UnmarshalText(text []byte) error {
+	b, err := hex.AppendDecode(nil, text)
+	if err != nil || len(b) != len(id) {
+		return fmt.Errorf("%q is not an id: an id is the 16 hex digits that peek shows", text)
+	}
+	*id = ID(b)
+	return nil
 }

@@ -186,12 +186,11 @@ func (r jsonReader) floatBits(size int) uint64 {
 
 func (r jsonReader) decimal() Decimal {
 	s := r.Scalar()
-	whole, fraction, _ := strings.Cut(s, ".")
-	n, err := strconv.ParseInt(whole+fraction, 10, 32)
-	if err != nil || len(fraction) > math.MaxUint8 {
+	digits, scale, ok := jsontext.Decimal(s)
+	if !ok {
 		r.Fail(fmt.Errorf("%.30q is not a decimal whose digits fit in 32 bits", s))
 	}
-	return Decimal{Scale: uint8(len(fraction)), Value: int32(n)}
+	return Decimal{Scale: scale, Value: digits}
 }
 
 func (r jsonReader) timestamp() Timestamp {

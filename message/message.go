@@ -42,12 +42,13 @@ type Properties struct {
 
 // Headers that the broker writes or acts on.
 const (
-	HeaderCC            = "CC"
-	HeaderBCC           = "BCC"
-	HeaderDeath         = "x-death"
-	HeaderDeliveryCount = "x-delivery-count"
-	HeaderAcquiredCount = "x-acquired-count"
-	HeaderStreamOffset  = "x-stream-offset"
+	HeaderCC           = "CC"
+	HeaderBCC          = "BCC"
+	HeaderDeath        = "x-death"
+	HeaderStreamOffset = "x-stream-offset"
+
+	headerDeliveryCount = "x-delivery-count"
+	headerAcquiredCount = "x-acquired-count"
 )
 
 // Clone returns a copy whose fields and top-level headers can be changed; its Headers are never
@@ -61,11 +62,11 @@ func (m *Message) Clone() *Message {
 // DeliveryCount is how often a quorum queue has had the message returned to it. A new arrival can
 // still carry the count of its previous queue.
 func (m *Message) DeliveryCount() int {
-	n, _ := m.Headers.Int(HeaderDeliveryCount)
+	n, _ := m.Headers.Int(headerDeliveryCount)
 	return int(max(n, 0))
 }
 
 // PerDelivery reports whether the broker writes this header anew on each delivery.
 func PerDelivery(header string) bool {
-	return header == HeaderDeliveryCount || header == HeaderAcquiredCount || header == HeaderStreamOffset
+	return header == headerDeliveryCount || header == headerAcquiredCount || header == HeaderStreamOffset
 }

@@ -29,7 +29,7 @@ func TestIDFollowsContentAlone(t *testing.T) {
 		change func(*message.Message)
 		same   bool
 	}{
-		"delivery count": {func(m *message.Message) { m.Headers[message.HeaderDeliveryCount] = message.Int64(3) }, true},
+		"delivery count": {func(m *message.Message) { m.Headers["x-delivery-count"] = message.Int64(3) }, true},
 		"place":          {func(m *message.Message) { m.Queue, m.Offset, m.Redelivered = "other", 9, true }, true},
 		"header type":    {func(m *message.Message) { m.Headers["tenant"] = message.Int64(7) }, false},
 		"body":           {func(m *message.Message) { m.Body = []byte(`{"id":8}`) }, false},
@@ -44,24 +44,24 @@ func TestIDFollowsContentAlone(t *testing.T) {
 	}
 }
 
-func TestParseID(t *testing.T) {
-	id := order().ID()
-	if got, err := message.ParseID(id.String()); err != nil || got != id {
-		t.Errorf("ParseID(%s) = %s, %v", id, got, err)
+func TestIDAsText(t *testing.T) {
+	id, got := order().ID(), message.ID{}
+	if err := got.UnmarshalText([]byte(id.String())); err != nil || got != id {
+		t.Errorf("%s was read as %s, %v", id, got, err)
 	}
 	for _, bad := range []string{"", "7f3a", "m-1", id.String() + "00"} {
-		if _, err := message.ParseID(bad); err == nil {
-			t.Errorf("ParseID(%q) succeeded", bad)
+		if got.UnmarshalText([]byte(bad)) == nil {
+			t.Errorf("%q was taken for an id", bad)
 		}
 	}
 }
 
 func TestStowPublishesNothingThatTheBrokerActsOn(t *testing.T) {
 	m := order()
-	m.Headers[message.HeaderDeliveryCount] = message.Int64(19)
+	m.Headers["x-delivery-count"] = message.Int64(19)
 	got := m.Stow("orders.parked", "7f3a", "operator")
 	if got.Exchange != "" || got.RoutingKey != "orders.parked" || got.Properties.UserID != "" ||
-		got.Headers.Has(message.HeaderCC) || got.Headers.Has(message.HeaderDeliveryCount) {
+		got.Headers.Has(message.HeaderCC) || got.Headers.Has("x-delivery-count") {
 		t.Errorf("stowed as %+v", got)
 	}
 	if !m.Headers.Has(message.HeaderCC) {
@@ -118,8 +118,8 @@ func TestDeaths(t *testing.T) {
 		},
 	}}}
 	want := []message.Death{{
-		Queue: "orders", Reason: message.Expired, Count: 2, Time: time.Unix(1798167600, 0).UTC(), Exchange: "events",
-		RoutingKeys: []string{"order.placed", "audit"}, OriginalExpiration: "500",
+		Queue: "orders", Reason: "expired", Count: 2, Time: time.Unix(1798167600, 0).UTC(), Exchange: "events",
+		RoutingKeys: []string{"order.placed", "audit"},
 	}}
 	if got := m.Deaths(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v\nwant %+v", got, want)

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/acemq/acemq-tui/internal/text"
 )
 
 // Range is a part of a stream as an operator asks for it. The zero Range is all that the stream
@@ -71,57 +73,48 @@ func (b bound) String() string {
 
 var (
 	offsetForm = regexp.MustCompile(`^([0-9]+|[1-9][0-9]{0,2}([,_][0-9]{3})+)$`)
-	agoForm    = regexp.MustCompile(`^-?(?:([0-9]{1,4})d)?([0-9][0-9.hms]*)?(?:ago)?$`)
 	zones      = []string{"", "Z07:00", " Z07:00", "Z0700", " Z0700", "Z07", " Z07"}
 	clocks     = []string{"15:04:05", "15:04"}
 )
 
 // parseBound reads one bound. A time without a date that follows start is taken on start's day.
-func parseBound(text, open string, now, start time.Time) (bound, error) {
-	if text == "" || strings.EqualFold(text, open) {
+func parseBound(typed, open string, now, start time.Time) (bound, error) {
+	if typed == "" || strings.EqualFold(typed, open) {
 		return bound{}, nil
 	}
-	if offsetForm.MatchString(text) {
-		if offset, err := strconv.ParseInt(strings.NewReplacer(",", "", "_", "").Replace(text), 10, 64); err == nil {
+	if offsetForm.MatchString(typed) {
+		if offset, err := strconv.ParseInt(strings.NewReplacer(",", "", "_", "").Replace(typed), 10, 64); err == nil {
 			return bound{kind: atOffset, offset: offset}, nil
 		}
 	}
-	if ago, ok := parseAgo(text); ok {
+	if ago, ok := parseAgo(typed); ok {
 		return bound{kind: atTime, time: now.Add(-ago)}, nil
 	}
-	if t, ok := parseTime(text, now, start); ok {
+	if t, ok := parseTime(typed, now, start); ok {
 		return bound{kind: atTime, time: t}, nil
 	}
-	return bound{}, fmt.Errorf("%q is not %s, an offset, a time (2026-12-25T03:10:00Z, 2026-12-25 03:10, 03:10) or how long ago (15m, 2h, 1d)", text, open)
+	return bound{}, fmt.Errorf("%q is not %s, an offset, a time (2026-12-25T03:10:00Z, 2026-12-25 03:10, 03:10) or how long ago (15m, 2h, 1d)", typed, open)
 }
 
-func parseAgo(text string) (ago time.Duration, ok bool) {
-	parts := agoForm.FindStringSubmatch(strings.ReplaceAll(text, " ", ""))
-	if parts == nil || parts[1]+parts[2] == "" || parts[2] == "0" {
-		return 0, false
-	}
-	if parts[2] != "" {
-		var err error
-		if ago, err = time.ParseDuration(parts[2]); err != nil {
-			return 0, false
-		}
-	}
-	days, _ := strconv.Atoi(parts[1])
-	return ago + time.Duration(days)*24*time.Hour, true
+// parseAgo reads 15m, -15m and "15m ago". It wants a unit, even of 0.
+func parseAgo(typed string) (time.Duration, bool) {
+	typed = strings.TrimPrefix(strings.TrimSuffix(strings.ReplaceAll(typed, " ", ""), "ago"), "-")
+	ago, ok := text.ParseDuration(typed)
+	return ago, ok && typed != "0" && !strings.ContainsAny(typed, "+-")
 }
 
 // parseTime takes no zone's abbreviation but UTC: the others are ambiguous.
-func parseTime(text string, now, start time.Time) (time.Time, bool) {
-	text = strings.Replace(strings.Replace(strings.ToUpper(text), "UTC", "Z", 1), "T", " ", 1)
-	if t, err := time.ParseInLocation(time.DateOnly, text, now.Location()); err == nil {
+func parseTime(typed string, now, start time.Time) (time.Time, bool) {
+	typed = strings.Replace(strings.Replace(strings.ToUpper(typed), "UTC", "Z", 1), "T", " ", 1)
+	if t, err := time.ParseInLocation(time.DateOnly, typed, now.Location()); err == nil {
 		return t, true
 	}
 	for _, clock := range clocks {
 		for _, zone := range zones {
-			if t, err := time.ParseInLocation(time.DateOnly+" "+clock+zone, text, now.Location()); err == nil {
+			if t, err := time.ParseInLocation(time.DateOnly+" "+clock+zone, typed, now.Location()); err == nil {
 				return t, true
 			}
-			if t, err := time.Parse(clock+zone, text); err == nil {
+			if t, err := time.Parse(clock+zone, typed); err == nil {
 				place := now.Location()
 				if _, offset := t.Zone(); zone != "" {
 					place = time.FixedZone("", offset)

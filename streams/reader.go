@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -40,7 +41,7 @@ func (c *Client) Read(e Extent) *Reader {
 			return false
 		}
 	}
-	spans := append([]Span(nil), e.Spans...)
+	spans := slices.Clone(e.Spans)
 	go func() {
 		defer close(r.batches)
 		for _, span := range spans {

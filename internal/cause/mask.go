@@ -154,14 +154,5 @@ func isCode(word string, before [2]string, rest string) bool {
 	phrase := http.StatusText(status)
 	rest = strings.TrimLeft(rest, " :()[]-")
 	return phrase != "" && (statusWords[previous] && !strings.HasPrefix(rest, "bytes") && !strings.HasPrefix(rest, "ms") ||
-		hasAnyPrefix(rest, phrase, "Client Error", "Server Error"))
-}
-
-func hasAnyPrefix(s string, prefixes ...string) bool {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(s, prefix) {
-			return true
-		}
-	}
-	return false
+		strings.HasPrefix(rest, phrase) || strings.HasPrefix(rest, "Client Error") || strings.HasPrefix(rest, "Server Error"))
 }

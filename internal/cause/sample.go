@@ -11,6 +11,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/payload/jsonpath"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -140,16 +141,8 @@ func (d *description) addBody(path string, v gjson.Result, depth int) {
 			}
 			if !seen[name.Str] {
 				seen[name.Str] = true
-				d.addBody(path+member(name.Str), item, depth+1)
+				d.addBody(path+jsonpath.Key(name.Str).String(), item, depth+1)
 			}
 		}
 	}
-}
-
-func member(name string) string {
-	odd := func(r rune) bool { return r >= 0x80 || r == '-' || r == '+' || !inWord(byte(r)) }
-	if name == "" || isDigit(name[0]) || strings.ContainsFunc(name, odd) {
-		return "[" + strconv.Quote(name) + "]"
-	}
-	return "." + name
 }

@@ -7,7 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/acemq/acemq-tui/internal/text"
 )
 
 var (
@@ -25,7 +28,7 @@ func Add(name string, p Profile, makeDefault bool) error {
 	if err := p.prepare(); err != nil {
 		return err
 	}
-	old, err := readText(Path())
+	old, err := text.ReadFile(Path())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("read the configuration: %w", err)
 	}
@@ -36,14 +39,14 @@ func Add(name string, p Profile, makeDefault bool) error {
 	if _, taken := f.Profiles[name]; taken {
 		return fmt.Errorf("profile %q already exists: change it in %s, or choose another name", name, Path())
 	}
-	text := withProfile(string(old), name, p, makeDefault)
-	if f, err = parse([]byte(text)); err != nil {
+	content := withProfile(string(old), name, p, makeDefault)
+	if f, err = parse([]byte(content)); err != nil {
 		return err
 	}
 	if _, err := f.settings(Overrides{Profile: name, IgnoreEnv: true}); err != nil {
 		return err
 	}
-	if err := replaceFile(Path(), text); err != nil {
+	if err := replaceFile(Path(), content); err != nil {
 		return fmt.Errorf("save the configuration: %w", err)
 	}
 	return nil
@@ -57,7 +60,7 @@ func (p *Profile) prepare() (err error) {
 		}
 	}
 	paths := []*string{&p.PasswordFile, &p.ManagementPasswordFile, &p.CAFile, &p.CertFile, &p.KeyFile, &p.AvroSchema}
-	p.Proto = append([]string(nil), p.Proto...)
+	p.Proto = slices.Clone(p.Proto)
 	for i := range p.Proto {
 		paths = append(paths, &p.Proto[i])
 	}
@@ -71,27 +74,27 @@ func (p *Profile) prepare() (err error) {
 	return nil
 }
 
-func withProfile(text, name string, p Profile, makeDefault bool) string {
+func withProfile(content, name string, p Profile, makeDefault bool) string {
 	lineEnds := strings.NewReplacer()
-	if strings.Contains(text, "\r\n") {
+	if strings.Contains(content, "\r\n") {
 		lineEnds = strings.NewReplacer("\n", "\r\n")
 	}
 	if makeDefault {
-		if at := defaultKey.FindStringSubmatchIndex(text); at != nil {
-			text = text[:at[2]] + "'" + name + "'" + text[at[3]:]
+		if at := defaultKey.FindStringSubmatchIndex(content); at != nil {
+			content = content[:at[2]] + "'" + name + "'" + content[at[3]:]
 		} else {
-			text = lineEnds.Replace("default_profile = '"+name+"'\n") + text
+			content = lineEnds.Replace("default_profile = '"+name+"'\n") + content
 		}
 	}
 	table := "[profiles." + name + "]\n" + p.lines()
-	if text != "" {
+	if content != "" {
 		table = "\n" + table
 	}
-	return text + lineEnds.Replace(table)
+	return content + lineEnds.Replace(table)
 }
 
 // replaceFile swaps the file in whole, through a symbolic link if it is one.
-func replaceFile(path, text string) error {
+func replaceFile(path, content string) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
@@ -103,7 +106,7 @@ func replaceFile(path, text string) error {
 		return err
 	}
 	defer os.Remove(next.Name())
-	_, err = next.WriteString(text)
+	_, err = next.WriteString(content)
 	if err := errors.Join(err, next.Sync(), next.Close()); err != nil {
 		return err
 	}

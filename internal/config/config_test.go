@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"crypto/x509"
 	"encoding/pem"
 	"fmt"
 	"net/http/httptest"
@@ -222,6 +223,19 @@ func TestFilesBesideTheConfiguration(t *testing.T) {
 	}
 	if password, _ := load(t, config.Overrides{Profile: "p", ManagementURL: "https://watcher@other"}).ManagementPassword(t.Context()); password != "" {
 		t.Error("the management password went to another host")
+	}
+}
+
+func TestAClientCertificateWithAByteOrderMark(t *testing.T) {
+	setUp(t, "[profiles.p]\ncert_file = 'cert.pem'\nkey_file = 'key.pem'")
+	issuer := httptest.NewTLSServer(nil)
+	issuer.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(issuer.TLS.Certificates[0].PrivateKey)
+	must(t, err)
+	write(t, "cert.pem", "\ufeff"+string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Certificate().Raw})))
+	write(t, "key.pem", "\ufeff"+string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	if s := load(t, config.Overrides{Profile: "p"}); len(s.TLS.Certificates) != 1 {
+		t.Errorf("got %d certificates", len(s.TLS.Certificates))
 	}
 }
 

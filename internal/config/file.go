@@ -15,8 +15,8 @@ import (
 
 	"github.com/adrg/xdg"
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/acemq/acemq-tui/internal/text"
 )
 
 const program = "acemq-tui"
@@ -50,11 +50,11 @@ func stateDir() string {
 
 // Read reads the configuration file. A missing file is an empty one.
 func Read() (*File, error) {
-	text, err := readText(Path())
+	content, err := text.ReadFile(Path())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("read the configuration: %w", err)
 	}
-	return parse(text)
+	return parse(content)
 }
 
 // Names lists the profiles in order.
@@ -71,9 +71,9 @@ func (f *File) Profile(name string) (Profile, error) {
 	return Profile{}, fmt.Errorf("no profile is named %q: %s has %s", name, Path(), strings.Join(f.Names(), ", "))
 }
 
-func parse(text []byte) (*File, error) {
+func parse(content []byte) (*File, error) {
 	f := &File{RetentionDays: 30}
-	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(f); err != nil {
+	if err := toml.NewDecoder(bytes.NewReader(content)).DisallowUnknownFields().Decode(f); err != nil {
 		return nil, located(err)
 	}
 	if err := f.check(); err != nil {
@@ -112,16 +112,6 @@ func (f *File) check() error {
 		}
 	}
 	return nil
-}
-
-// readText reads a file as an editor on any system saves it.
-func readText(path string) ([]byte, error) {
-	raw, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	return text, err
 }
 
 // locate resolves a path written in the file: from the home directory after "~/", else from the

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"runtime"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/acemq/acemq-tui/internal/shell"
+	"github.com/acemq/acemq-tui/internal/text"
 )
 
 // commandTimeout leaves time to unlock a password manager.
@@ -57,24 +59,24 @@ func (s source) secret() secret {
 // fetch quotes neither the command nor what it printed, as either may hold the password.
 func (s source) fetch(ctx context.Context) (string, error) {
 	var (
-		text []byte
-		err  error
-		from string
+		given []byte
+		err   error
+		from  string
 	)
 	switch {
 	case s.env != "":
-		from, text = fmt.Sprintf("%s_env (%s)", s.key, s.env), []byte(os.Getenv(s.env))
+		from, given = fmt.Sprintf("%s_env (%s)", s.key, s.env), []byte(os.Getenv(s.env))
 	case s.file != "":
 		from = s.key + "_file"
-		text, err = readText(s.file)
+		given, err = text.ReadFile(s.file)
 	default:
 		from = s.key + "_command"
-		text, err = run(ctx, s.command)
+		given, err = run(ctx, s.command)
 	}
 	if err != nil {
 		return "", fmt.Errorf("the profile's %s failed: %w", from, err)
 	}
-	line, _, _ := strings.Cut(string(text), "\n")
+	line, _, _ := strings.Cut(string(given), "\n")
 	if line = strings.TrimSuffix(line, "\r"); line == "" {
 		return "", fmt.Errorf("the profile's %s gave no password", from)
 	}
@@ -84,11 +86,7 @@ func (s source) fetch(ctx context.Context) (string, error) {
 func run(ctx context.Context, command string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
-	shell, flag := "sh", "-c"
-	if runtime.GOOS == "windows" {
-		shell, flag = "cmd", "/C"
-	}
-	cmd := exec.CommandContext(ctx, shell, flag, command)
+	cmd := shell.Command(ctx, command)
 	cmd.WaitDelay = time.Second // An agent that the command starts may keep its output open.
 	out, err := cmd.Output()
 	switch {

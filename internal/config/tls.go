@@ -6,6 +6,8 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+
+	"github.com/acemq/acemq-tui/internal/text"
 )
 
 func loadTLS(o Overrides, p Profile) (*tls.Config, error) {
@@ -15,7 +17,7 @@ func loadTLS(o Overrides, p Profile) (*tls.Config, error) {
 		InsecureSkipVerify: p.InsecureSkipVerify && o.CAFile == "",
 	}
 	if path := cmp.Or(o.CAFile, locate(p.CAFile)); path != "" {
-		pem, err := readText(path)
+		pem, err := text.ReadFile(path)
 		if err != nil {
 			return nil, fmt.Errorf("read the CA file: %w", err)
 		}
@@ -31,10 +33,19 @@ func loadTLS(o Overrides, p Profile) (*tls.Config, error) {
 		}
 		return config, nil
 	}
-	certificate, err := tls.LoadX509KeyPair(certFile, cmp.Or(keyFile, certFile))
+	certificate, err := loadKeyPair(certFile, cmp.Or(keyFile, certFile))
 	if err != nil {
 		return nil, fmt.Errorf("load the client certificate %s and its key (--key-file or key_file): %w", certFile, err)
 	}
 	config.Certificates = []tls.Certificate{certificate}
 	return config, nil
+}
+
+func loadKeyPair(certFile, keyFile string) (tls.Certificate, error) {
+	cert, certErr := text.ReadFile(certFile)
+	key, keyErr := text.ReadFile(keyFile)
+	if err := cmp.Or(certErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(cert, key)
 }

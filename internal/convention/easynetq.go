@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/acemq/acemq-tui/internal/jsontext"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -125,9 +126,8 @@ func easyNetQValue(saved gjson.Result) message.Value {
 	case 10:
 		return message.Float64(v.Float())
 	case 11:
-		whole, fraction, _ := strings.Cut(v.Raw, ".")
-		digits, _ := strconv.ParseInt(whole+fraction, 10, 32)
-		return message.Decimal{Scale: uint8(len(fraction)), Value: int32(digits)}
+		digits, scale, _ := jsontext.Decimal(v.Raw) // It came as an AMQP decimal, so it fits.
+		return message.Decimal{Scale: scale, Value: digits}
 	case 12:
 		return message.Timestamp(v.Int())
 	case 14:

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/topology"
 )
 
@@ -74,12 +75,7 @@ func (c *chart) checkFamily() {
 }
 
 func (c *chart) checkRung(work string) bool {
-	label := c.Name[len(work+rungInfix):]
-	delay, _ := time.ParseDuration(label) // AceMQ's largest unit is the hour.
-	if days, ok := strings.CutSuffix(label, "d"); ok {
-		n, _ := strconv.Atoi(days)
-		delay = time.Duration(n) * 24 * time.Hour
-	}
+	delay, _ := text.ParseDuration(c.Name[len(work+rungInfix):])
 	// Some AceMQ libraries round the name down to whole seconds.
 	ms, _ := strconv.ParseInt(string(c.Arguments["x-"+messageTTL]), 10, 64)
 	if declared := time.Duration(ms) * time.Millisecond; declared.Truncate(time.Second) == delay {

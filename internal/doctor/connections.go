@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -126,12 +125,4 @@ func (c Connection) finding(b Broker) Finding {
 		f.Problem = "alarms and queues were not examined: " + f.Problem
 	}
 	return f
-}
-
-// ctl words a rabbitmqctl command, whatever its operands start with.
-func ctl(verb string, options []string, operands ...string) string {
-	if slices.ContainsFunc(operands, func(s string) bool { return strings.HasPrefix(s, "-") }) {
-		options = slices.Concat(options, []string{"--"})
-	}
-	return text.Shell(slices.Concat([]string{"rabbitmqctl", verb}, options, operands)...)
 }

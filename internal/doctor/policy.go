@@ -1,6 +1,9 @@
 package doctor
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -76,4 +79,30 @@ func (v *vhost) forExchanges(p topology.Policy) string {
 	}
 	p.Name, p.ApplyTo, p.Definition = p.Name+"-exchanges", "exchanges", kept
 	return v.set(userPolicy, p)
+}
+
+func (v *vhost) mirroring() (findings []Finding) {
+	for kind, policies := range map[policyKind][]topology.Policy{userPolicy: v.Policies, operatorPolicy: v.OperatorPolicies} {
+		for _, p := range policies {
+			keys := slices.DeleteFunc(slices.Collect(maps.Keys(p.Definition)), func(key string) bool { return !strings.HasPrefix(key, "ha-") })
+			if len(keys) == 0 {
+				continue
+			}
+			// The mirroring keys are all that kept the policy off quorum queues and streams.
+			everything := p.ApplyTo == "all"
+			if everything || p.ApplyTo == "queues" {
+				p.ApplyTo = "classic_queues"
+			}
+			fix := v.amend(kind, p, keys...)
+			if everything {
+				fix = chain(v.forExchanges(p), fix)
+			}
+			findings = append(findings, Finding{
+				Severity: Warning, Problem: fmt.Sprintf("policy %q mirrors classic queues, which 4.x does not do: after an upgrade they have one copy", p.Name),
+				Advice: "Move the queues that need replicas to quorum queues. Then take the mirroring out of the policy.", Fix: fix,
+			})
+		}
+	}
+	slices.SortFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Problem, b.Problem) })
+	return findings
 }

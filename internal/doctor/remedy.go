@@ -72,6 +72,14 @@ func (c *chart) findings() (findings []Finding) {
 	return findings
 }
 
+// ctl words a rabbitmqctl command, whatever its operands start with.
+func ctl(verb string, options []string, operands ...string) string {
+	if slices.ContainsFunc(operands, func(s string) bool { return strings.HasPrefix(s, "-") }) {
+		options = slices.Concat(options, []string{"--"})
+	}
+	return text.Shell(slices.Concat([]string{"rabbitmqctl", verb}, options, operands)...)
+}
+
 func chain(steps ...string) string {
 	return strings.Join(slices.DeleteFunc(steps, func(step string) bool { return step == "" }), " && ")
 }

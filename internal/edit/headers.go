@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/acemq/acemq-tui/internal/jsontext"
 	"github.com/acemq/acemq-tui/internal/suggest"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -133,9 +134,8 @@ func scalarLike(old message.Value, text string) (message.Value, bool) {
 		f, ok := finite(text, 64)
 		return message.Float64(f), ok
 	case message.Decimal:
-		whole, fraction, _ := strings.Cut(text, ".")
-		n, err := strconv.ParseInt(whole+fraction, 10, 32)
-		return message.Decimal{Scale: uint8(len(fraction)), Value: int32(n)}, err == nil && len(fraction) <= math.MaxUint8
+		digits, scale, ok := jsontext.Decimal(text)
+		return message.Decimal{Scale: scale, Value: digits}, ok
 	case message.Timestamp:
 		at, err := parseTime(text)
 		return message.Timestamp(at.Unix()), err == nil

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/payload"
+	"github.com/acemq/acemq-tui/internal/shell"
 )
 
 const transformTimeout = 30 * time.Second
@@ -23,7 +24,7 @@ func transform(ctx context.Context, command string, text []byte, timeout time.Du
 		stop(fmt.Errorf("the command printed more than %d MiB", payload.MaxSize>>20))
 	}}
 	stderr := capped{limit: 300, overflow: func() {}}
-	cmd := shell(ctx, command)
+	cmd := shell.Pipeline(ctx, command)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(text), &stdout, &stderr, time.Second
 	err := cmd.Run()
 	switch said := bytes.TrimSpace(stderr.kept); {

@@ -22,6 +22,8 @@ func (c *compiler) arithmetic(n *ast.BinaryNode) term {
 	result := unknown
 	if a.kind == b.kind && a.kind != instant {
 		result = a.kind
+	} else if a.kind == b.kind && n.Operator == "-" {
+		result = duration
 	}
 	return combine(result, operation, a, b)
 }

@@ -57,7 +57,7 @@ func TestVerdicts(t *testing.T) {
 			`"tenant" in headers`, `"none" in body`, `"x" not in headers`, `type == ""`, `(body.x ?? 5) == 5`, `!body.paid`,
 			`body["a.b"] == 1`, `body["*"] == 2`, `body.items[-1].sku == "B"`, `body?.items[0].qty == 1`, `body.tags contains "y"`,
 			`body.tags == ["x", "y"]`, `any(body.items, .qty == 1)`, `count(body.tags, # != "x") == 1`, `len(body.name) == 3`,
-			`age > "30m" && age < "1d"`, `failed_at > now() - duration("2h")`, `body.at == date("2026-01-31 16:00")`,
+			`age > "30m" && age < "1d"`, `now() - failed_at > "30m"`, `failed_at > now() - duration("2h")`, `body.at == date("2026-01-31 16:00")`,
 			`text contains "Zoë"`, `int("12") == 12`, `string(body.n) == "3"`,
 		},
 		NoMatch: {

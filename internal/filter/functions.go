@@ -3,7 +3,6 @@ package filter
 import (
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -12,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/acemq/acemq-tui/internal/suggest"
+	typed "github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -170,20 +170,9 @@ func toTime(v value) value {
 	return nil
 }
 
-// toDuration reads Go's durations, with whole days allowed in front: "1d12h".
 func toDuration(v value) value {
-	s, ok := v.(string)
-	if !ok {
-		return nil
-	}
-	if count, rest, found := strings.Cut(s, "d"); found {
-		days, err := strconv.ParseUint(count, 10, 16)
-		if err != nil {
-			return nil
-		}
-		s = strconv.FormatUint(days*24, 10) + "h" + rest
-	}
-	if d, err := time.ParseDuration(s); err == nil {
+	s, _ := v.(string)
+	if d, ok := typed.ParseDuration(s); ok {
 		return d
 	}
 	return nil

@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 )
 
-// Base64Tag is the one name in an object that stands for a string which is not UTF-8.
-const Base64Tag = "$base64"
+// base64Tag is the one name in an object that stands for a string which is not UTF-8.
+const base64Tag = "$base64"
 
 // ordinary marks the bytes that stand for themselves in a string.
 var ordinary = func() (set [256]bool) {
@@ -52,7 +52,7 @@ func AppendExact(b []byte, s string) []byte {
 	if utf8.ValidString(s) {
 		return AppendString(b, s)
 	}
-	return append(AppendBase64(AppendName(append(b, '{'), Base64Tag), []byte(s)), '}')
+	return append(AppendBase64(AppendName(append(b, '{'), base64Tag), []byte(s)), '}')
 }
 
 // AppendBase64 writes data as a string of base64.

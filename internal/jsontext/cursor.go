@@ -182,8 +182,8 @@ func (c *Cursor) Exact() (b []byte) {
 		return c.unescape(s)
 	}
 	c.Object(func(name []byte) {
-		if string(name) != Base64Tag || b != nil {
-			c.Fail(fmt.Errorf(`expected a string or {%q: "..."}, found an object with %.30q`, Base64Tag, name))
+		if string(name) != base64Tag || b != nil {
+			c.Fail(fmt.Errorf(`expected a string or {%q: "..."}, found an object with %.30q`, base64Tag, name))
 		}
 		b = c.Base64()
 	})

@@ -4,10 +4,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/twmb/avro"
+
+	"github.com/acemq/acemq-tui/internal/text"
 )
 
 var avroFormat = format{
@@ -42,11 +43,11 @@ func (s *source) declaresAvro() bool {
 }
 
 func loadAvro(path string) (*avro.Schema, error) {
-	text, err := os.ReadFile(path)
+	schemaJSON, err := text.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the Avro schema: %w", err)
 	}
-	schema, err := avro.Parse(strings.TrimPrefix(string(text), byteOrderMark))
+	schema, err := avro.Parse(string(schemaJSON))
 	if err != nil {
 		return nil, fmt.Errorf("%s is not an Avro schema (.avsc): %w", path, err)
 	}

@@ -7,6 +7,8 @@ import (
 	"github.com/acemq/acemq-tui/message"
 )
 
+const typesWouldChange = "JSON does not keep its types, so writing it back could change fields that were not edited"
+
 // Editable is the text of a body, with what it takes to wrap a changed text in the same way.
 type Editable struct {
 	// Text is byte for byte what was inside the wrappings. It may be broken: that is what edits are for.

@@ -21,21 +21,3 @@ var jmsFormat = format{
 		return carried(m.Payload, m.Kind)
 	},
 }
-
-// carried reads the value that an envelope holds. Its format is name, unless it is JSON text.
-func carried(v any, name string) (Body, error) {
-	switch v := v.(type) {
-	case nil:
-		return Body{Format: name}, nil
-	case string:
-		return plain([]byte(v), name), nil
-	case []byte:
-		if isText(v) {
-			return plain(v, name), nil
-		}
-		return Body{Format: name, Text: dump(v), Opaque: true}, nil
-	}
-	body, err := structured(v)
-	body.Format = name
-	return body, err
-}

@@ -2,14 +2,11 @@ package payload
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 
 	"github.com/vmihailenco/msgpack/v5"
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 )
-
-const typesWouldChange = "JSON does not keep its types, so writing it back could change fields that were not edited"
 
 var msgpackFormat = format{
 	name:   "msgpack",
@@ -23,14 +20,6 @@ var msgpackFormat = format{
 		}
 		return whole(v, rest.Bytes())
 	},
-}
-
-// whole refuses a value that leaves bytes over, which is how a mislabelled body usually shows.
-func whole(v any, rest []byte) (Body, error) {
-	if len(rest) > 0 {
-		return Body{}, fmt.Errorf("%d bytes are left over after the value", len(rest))
-	}
-	return structured(v)
 }
 
 // msgpackReader walks containers and strings itself: the library has no limit on depth, and

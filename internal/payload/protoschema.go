@@ -1,9 +1,11 @@
 package payload
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +16,8 @@ import (
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/descriptorpb"
+
+	"github.com/acemq/acemq-tui/internal/text"
 )
 
 // loadProto finds the message of that full or short name in the files. Without a name, they must hold only one.
@@ -73,7 +77,11 @@ func compileProto(path string) ([]protoreflect.FileDescriptor, error) {
 	for dir := filepath.Dir(path); !slices.Contains(roots, dir); dir = filepath.Dir(dir) {
 		roots = append(roots, dir)
 	}
-	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(&protocompile.SourceResolver{ImportPaths: roots})}
+	sources := &protocompile.SourceResolver{ImportPaths: roots, Accessor: func(path string) (io.ReadCloser, error) {
+		content, err := text.ReadFile(path)
+		return io.NopCloser(bytes.NewReader(content)), err
+	}}
+	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(sources)}
 	files, err := compiler.Compile(context.Background(), filepath.Base(path))
 	if err != nil {
 		return nil, err

@@ -29,6 +29,22 @@ func write(t *testing.T, name, content string) string {
 	return path
 }
 
+func TestSchemasFromPowerShell(t *testing.T) {
+	utf16 := func(ascii string) string { return "\xff\xfe" + strings.Join(strings.Split(ascii, ""), "\x00") + "\x00" }
+	for _, options := range []Options{
+		{Proto: []string{write(t, "a.proto", utf16(`syntax = "proto3"; message A { int32 id = 1; }`))}},
+		{AvroSchema: write(t, "a.avsc", utf16(`{"type":"record","name":"A","fields":[{"name":"skip","type":"int"},{"name":"id","type":"int"}]}`))},
+	} {
+		d, err := NewDecoder(options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := d.Decode(typed("", "\x08\x00")); !strings.Contains(string(got.JSON), `"id":0`) {
+			t.Errorf("%v: got %s (%s)", options, got.JSON, got.Problem)
+		}
+	}
+}
+
 func TestSchemas(t *testing.T) {
 	source := write(t, "order.proto", orderProto)
 	files, err := compileProto(source)

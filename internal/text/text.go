@@ -1,10 +1,8 @@
 // Package text turns untrusted strings and numbers into text that is safe, and easy to read, on a
-// terminal, in a shell command or in Markdown.
+// terminal, in a shell command or in Markdown. It also reads what people type and save.
 package text
 
 import (
-	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -57,68 +55,4 @@ func Cut(s string, n int) string {
 		}
 	}
 	return s
-}
-
-// Number writes 1204311 as 1,204,311.
-func Number[N int | int64](n N) string {
-	s := strconv.FormatInt(int64(n), 10)
-	for i := len(s) - 3; i > 0 && s[i-1] != '-'; i -= 3 {
-		s = s[:i] + "," + s[i:]
-	}
-	return s
-}
-
-// Count writes "1 message" or "1,200 messages".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return Number(n) + " " + noun + "s"
-}
-
-var bareWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
-
-// Shell joins arguments into a command line that a POSIX shell reads back as they are.
-func Shell(args ...string) string {
-	words := make([]string, len(args))
-	for i, arg := range args {
-		switch {
-		case bareWord.MatchString(arg):
-			words[i] = arg
-		case Line(arg) == arg:
-			words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		default:
-			words[i] = dollarQuote(arg)
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-func dollarQuote(arg string) string {
-	b := []byte("$'")
-	for _, c := range []byte(arg) {
-		if c < ' ' || c > '~' || c == '\'' || c == '\\' {
-			b = fmt.Appendf(b, `\%03o`, c)
-		} else {
-			b = append(b, c)
-		}
-	}
-	return string(b) + "'"
-}
-
-var backticks = regexp.MustCompile("`+")
-
-// Markdown returns s as a code span, in which nothing is markup. It is safe in a table's cell too.
-func Markdown(s string) string {
-	if s == "" {
-		return ""
-	}
-	s = strings.ReplaceAll(Line(s), "|", `\|`)
-	fence, pad := "`", ""
-	for _, run := range backticks.FindAllString(s, -1) {
-		if pad = " "; len(run) >= len(fence) {
-			fence = run + "`"
-		}
-	}
-	return fence + pad + s + pad + fence
 }
