@@ -3,10 +3,12 @@ package convention
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/acemq/acemq-tui/internal/payload/jsonpath"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -38,11 +40,23 @@ func (h *House) check() error {
 	return nil
 }
 
-var indexesToDots = strings.NewReplacer("[", ".", "]", "")
-
-// bodyPath turns a path as filters write it into gjson's form.
-func bodyPath(path string) string {
-	return strings.TrimPrefix(indexesToDots.Replace(path), "body.")
+// gjsonPath turns a path as filters write it into gjson's form.
+func gjsonPath(source string) (string, error) {
+	if source == "" {
+		return "", nil
+	}
+	path, err := jsonpath.Parse(source)
+	steps := make([]string, len(path))
+	for i, step := range path {
+		if key, ok := step.(jsonpath.Key); ok {
+			steps[i] = gjson.Escape(string(key))
+		} else if index, ok := step.(jsonpath.Index); ok && index >= 0 {
+			steps[i] = strconv.Itoa(int(index))
+		} else {
+			return "", fmt.Errorf("%q cannot have %s: name one item, counting from [0]", source, step)
+		}
+	}
+	return strings.Join(steps, "."), err
 }
 
 func (s *Set) houseOf(m *message.Message) *House {

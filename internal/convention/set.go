@@ -86,10 +86,12 @@ type Set struct{ house []House }
 func NewSet(house ...House) (*Set, error) {
 	s := &Set{}
 	for _, h := range house {
-		if err := h.check(); err != nil {
+		errorPath, badErrorPath := gjsonPath(h.ErrorPath)
+		originPath, badOriginPath := gjsonPath(h.OriginPath)
+		if err := cmp.Or(h.check(), badErrorPath, badOriginPath); err != nil {
 			return nil, fmt.Errorf("convention %q: %w", h.Name, err)
 		}
-		h.ErrorPath, h.OriginPath = bodyPath(h.ErrorPath), bodyPath(h.OriginPath)
+		h.ErrorPath, h.OriginPath = errorPath, originPath
 		s.house = append(s.house, h)
 	}
 	return s, nil

@@ -103,10 +103,22 @@ func TestHouseConvention(t *testing.T) {
 
 	for _, bad := range []convention.House{
 		{ErrorHeader: "e"}, {Name: "empty"}, {Name: "acemq", ErrorHeader: "e"}, {Name: "all", ErrorHeader: "e", Strip: []string{"*"}},
+		{Name: "open", ErrorPath: "errors["}, {Name: "many", OriginPath: "queues[*]"},
 	} {
 		if _, err := convention.NewSet(bad); err == nil {
 			t.Errorf("%+v was accepted", bad)
 		}
+	}
+}
+
+func TestHousePathsAreThoseOfFilters(t *testing.T) {
+	set, err := convention.NewSet(convention.House{Name: "shop", ErrorPath: `body["last-error"].text`, OriginPath: `['failed.in']`})
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := set.Explain(&message.Message{Body: []byte(`{"last-error":{"text":"no stock"},"failed.in":"orders"}`)})
+	if f.Error != "no stock" || f.Origin.Queue != "orders" {
+		t.Errorf("got %+v", f)
 	}
 }
 
