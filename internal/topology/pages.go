@@ -1,0 +1,76 @@
+package topology
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/acemq/acemq-tui/broker/management"
+)
+
+// pageSize is the most that the API allows.
+const pageSize = 500
+
+type page struct {
+	Items []reported
+	Pages int `json:"page_count"`
+}
+
+func fetchPage(ctx context.Context, c *management.Client, number int) (p page, err error) {
+	query := url.Values{"columns": {reportedColumns}, "page": {strconv.Itoa(number)}, "page_size": {strconv.Itoa(pageSize)}}
+	err = c.Get(ctx, &p, query, "queues", c.Vhost())
+	if refusal, ok := errors.AsType[*management.StatusError](err); ok && refusal.Status == http.StatusBadRequest && number > 1 {
+		return page{}, nil // Queues were deleted, and the page with them.
+	}
+	return p, err
+}
+
+func fetchQueues(ctx context.Context, c *management.Client) ([]reported, error) {
+	first, err := fetchPage(ctx, c, 1)
+	if err != nil {
+		return nil, err
+	}
+	if first.Pages <= 1 {
+		return refresh(ctx, c, first.Items)
+	}
+	pages := make([][]reported, first.Pages)
+	pages[0] = first.Items
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(4)
+	for i := 1; i < len(pages); i++ {
+		group.Go(func() error {
+			p, err := fetchPage(ctx, c, i+1)
+			pages[i] = p.Items
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	// A queue declared meanwhile pushes another onto two pages.
+	all := slices.Concat(pages...)
+	slices.SortFunc(all, func(a, b reported) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(all, func(a, b reported) bool { return a.Name == b.Name }), nil
+}
+
+// refresh brings a few queues' statistics up to date.
+func refresh(ctx context.Context, c *management.Client, statistics []reported) ([]reported, error) {
+	var current []reported
+	if err := c.Get(ctx, &current, live(), "queues", c.Vhost()); err != nil {
+		return nil, err
+	}
+	byName := make(map[string]reported, len(statistics))
+	for _, r := range statistics {
+		byName[r.Name] = r
+	}
+	for i, r := range current {
+		current[i] = r.with(byName[r.Name])
+	}
+	return current, nil
+}
