@@ -86,6 +86,9 @@ func TestWrongUsageNeedsNoBroker(t *testing.T) {
 	} {
 		o.run(2, args...).says(want).hides("hunter2")
 	}
+	for _, flag := range []string{"--from", "--to", "--by", "--url", "--profile", "--management-url", "--stream-address"} {
+		o.run(2, "stream", "replay", "s", "--all", "--yes", flag, "").says(flag, "it is empty")
+	}
 	o.run(4, "replay", "q", "--all").says("--yes")
 	o.run(4, "discard", "q", "--all", "--yes", "--read-only").says("read-only")
 }

@@ -29,9 +29,13 @@ func (sh *shell) newChange(cmd *cobra.Command, action app.Action) *change {
 }
 
 func (c *change) addFlags(cmd *cobra.Command) {
-	flags(cmd).BoolVar(&c.dryRun, "dry-run", false, "show the plan and change nothing")
+	c.addDryRunFlag(cmd)
 	flags(cmd).Var(name{&c.savePlan}, "save-plan", "a dry run that saves its plan to `FILE`, for apply")
 	c.addConsentFlags(cmd)
+}
+
+func (c *change) addDryRunFlag(cmd *cobra.Command) {
+	flags(cmd).BoolVar(&c.dryRun, "dry-run", false, "show the plan and change nothing")
 }
 
 func (c *change) addConsentFlags(cmd *cobra.Command) {

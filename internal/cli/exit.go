@@ -32,11 +32,12 @@ func (sh *shell) exit(ctx context.Context, err error) int {
 	if err == nil || sh.out.closed && errors.Is(err, syscall.EPIPE) {
 		return exitDone // The reader, such as head, has had all that it wanted.
 	}
+	said := urlPassword.ReplaceAllString(err.Error(), "$1:***@")
 	if sh.options.Log != nil {
-		sh.options.Log.Error("exit", "error", urlPassword.ReplaceAllString(err.Error(), "$1:***@"))
+		sh.options.Log.Error("exit", "error", said)
 	}
 	if !errors.Is(err, context.Canceled) {
-		sh.say(text.Block(urlPassword.ReplaceAllString(err.Error(), "$1:***@")))
+		sh.say(text.Block(said))
 	}
 	var usage *app.UsageError
 	var partial *app.PartialError

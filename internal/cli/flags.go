@@ -13,10 +13,10 @@ import (
 func (sh *shell) addGlobalFlags(root *cobra.Command) {
 	f, o := root.PersistentFlags(), &sh.options
 	f.SortFlags = false
-	f.StringArrayVar(&o.URLs, "url", nil, "broker `URL`; repeat for a cluster ($ACEMQ_URL; default amqp://guest:guest@localhost:5672/)")
-	f.StringVar(&o.ManagementURL, "management-url", "", "management API `URL`, or none ($ACEMQ_MANAGEMENT_URL; default: port 15672)")
-	f.StringVar(&o.StreamAddress, "stream-address", "", "stream `HOST:PORT` ($ACEMQ_STREAM_ADDRESS; default: port 5552)")
-	f.StringVar(&o.Profile, "profile", "", "profile `NAME` in the config file ($ACEMQ_PROFILE)")
+	f.Var(names{&o.URLs}, "url", "broker `URL`; repeat for a cluster ($ACEMQ_URL; default amqp://guest:guest@localhost:5672/)")
+	f.Var(name{&o.ManagementURL}, "management-url", "management API `URL`, or none ($ACEMQ_MANAGEMENT_URL; default: port 15672)")
+	f.Var(name{&o.StreamAddress}, "stream-address", "stream `HOST:PORT` ($ACEMQ_STREAM_ADDRESS; default: port 5552)")
+	f.Var(name{&o.Profile}, "profile", "profile `NAME` in the config file ($ACEMQ_PROFILE)")
 	f.BoolVar(&o.ReadOnly, "read-only", false, "refuse every change ($ACEMQ_READ_ONLY)")
 	f.VarP(&sh.format, "output", "o", "table, json or jsonl")
 	f.StringVar(&o.CAFile, "ca-file", "", "PEM `FILE` of a private certificate authority")
@@ -68,11 +68,11 @@ func (sh *shell) takesName(cmd *cobra.Command, s *app.Source) {
 func (sh *shell) takesSource(cmd *cobra.Command, s *app.Source) {
 	sh.takesName(cmd, s)
 	if !s.Stream {
-		flags(cmd).StringVar(&s.File, "file", "", "read the archive at `PATH`, not a queue")
+		flags(cmd).Var(name{&s.File}, "file", "read the archive at `PATH`, not a queue")
 	}
 	f, r := flags(cmd), &s.Range
-	f.StringVar(&r.From, "from", "", "in a stream, start at `WHEN`: first, an offset, a time (03:10) or an age (15m)")
-	f.StringVar(&r.To, "to", "", "in a stream, end with `WHEN` (default: the end at the start)")
+	f.Var(name{&r.From}, "from", "in a stream, start at `WHEN`: first, an offset, a time (03:10) or an age (15m)")
+	f.Var(name{&r.To}, "to", "in a stream, end with `WHEN` (default: the end at the start)")
 	f.Var(positive{&r.Last}, "last", "in a stream, the last `N` messages")
 	f.BoolVar(&r.Follow, "follow", false, "in a stream, go on as messages arrive")
 }
@@ -82,7 +82,7 @@ func addSelectFlags(cmd *cobra.Command, s *replay.Selection) {
 	f.Var(conjunction{&s.Where}, "where", "only messages that match `EXPR`, such as 'body.amount > 100'")
 	f.Var(names{&s.IDs}, "id", "only the message with this `ID` or message_id; repeatable")
 	f.Var(names{&s.Groups}, "group", "only the cause with this `ID`, as groups shows it; repeatable")
-	f.StringVar(&s.By, "by", "", "group by `EXPR`, such as body.tenant, and not by cause")
+	f.Var(name{&s.By}, "by", "group by `EXPR`, such as body.tenant, and not by cause")
 	f.Var(positive{&s.Limit}, "limit", "only the first `N` that match")
 	f.BoolVar(&s.All, "all", false, "every message")
 }

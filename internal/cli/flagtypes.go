@@ -8,7 +8,7 @@ import (
 )
 
 // These flag types refuse what an unset shell variable leaves behind. Taken as "not given",
-// --where "" would select everything and --limit 0 lift the limit.
+// --where "" would select everything, --limit 0 lift the limit, and --profile "" reach another broker.
 
 var errEmpty = errors.New("it is empty")
 

@@ -24,7 +24,11 @@ type offsetRow struct {
 const offsetColumns = "CONSUMER,STREAM,OFFSET,LAG (AT MOST),CONNECTED"
 
 func (r offsetRow) cells() []string {
-	return []string{r.Consumer, r.Stream, fmt.Sprint(r.Offset), text.Number(r.Lag), map[bool]string{true: "yes", false: "no"}[r.Live]}
+	connected := "no"
+	if r.Live {
+		connected = "yes"
+	}
+	return []string{r.Consumer, r.Stream, fmt.Sprint(r.Offset), text.Number(r.Lag), connected}
 }
 
 func storedOffsets(ctx context.Context, a *app.App, name string) ([]offsetRow, error) {

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/text"
+)
+
+func (sh *shell) addQueryFlags(cmd *cobra.Command, q *app.Query) {
+	addSelectFlags(cmd, &q.Select)
+	sh.takesSource(cmd, &q.Source)
+	if !q.Source.Stream {
+		flags(cmd).StringVar(&q.Source.Run, "run", "", "read the originals that the journal of `RUN` keeps, not a queue")
+		addRotateFlag(cmd, &q.Rotate)
+		flags(cmd).StringVar(&q.Confirm, "confirm", "", "the queue's `NAME`, which a protected profile asks for with --rotate")
+		flags(cmd).BoolP("yes", "y", false, "")
+		_ = flags(cmd).MarkHidden("yes") // Nothing is asked here, but scripts pass it wherever something is written.
+	}
+}
+
+// hasResult reports whether a command got far enough to have something to print.
+func hasResult(err error) bool {
+	var partial *app.PartialError
+	return err == nil || errors.As(err, &partial)
+}
+
+// tellCoverage says what a reading command covered.
+func (sh *shell) tellCoverage(source app.Source, r app.Report) {
+	line := fmt.Sprintf("%s: read %s", source, r.Coverage)
+	if r.Matched != r.Scanned {
+		line += fmt.Sprintf("; %s matched", text.Number(r.Matched))
+	}
+	if r.Lacking > 0 {
+		line += "; " + lacking(r.Lacking)
+	}
+	if r.Limit > 0 && r.Scanned > 0 {
+		line += fmt.Sprintf("; %d of %d looks left", r.LooksLeft, r.Limit)
+	}
+	sh.tell("%s", line)
+}
+
+func lacking(n int) string { return text.Number(n) + " lack a field that the filter needs" }

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acemq/acemq-tui/internal/app"
+)
+
+func newUndo(sh *shell) *cobra.Command {
+	c := &change{shell: sh}
+	cmd := &cobra.Command{
+		Use:               "undo RUN",
+		Short:             "Put back what a run discarded or parked",
+		GroupID:           runs,
+		Example:           "  acemq-tui undo 7f3a",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: sh.completeRuns,
+		RunE: sh.with(func(ctx context.Context, a *app.App, args []string) error {
+			req, err := a.Undo(ctx, args[0], c.Force)
+			var undone *app.UndoneError
+			switch {
+			case errors.As(err, &undone) && (undone.By.End.Finished || c.dryRun):
+				c.tell("%v", err)
+				return c.printNoRun(app.Result{Run: undone.By.Run, Action: app.Undo})
+			case errors.As(err, &undone):
+				return c.resume(ctx, a, undone.By.Run)
+			case err != nil:
+				return err
+			}
+			req.Confirm, req.Pace = c.Confirm, c.Pace
+			c.Request = req
+			return c.run(ctx, a)
+		}),
+	}
+	addRateFlag(cmd, &c.Pace)
+	c.addDryRunFlag(cmd)
+	c.addConsentFlags(cmd)
+	return cmd
+}
