@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
-	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -24,6 +22,10 @@ type HoldOptions struct {
 	// Get takes by basic.get, which is slow but neither deletes an auto-delete queue nor waits behind
 	// a single active consumer. It would shuffle a quorum queue.
 	Get bool
+	// Attend keeps each page's consumer until its first message is settled. If this connection's node
+	// dies, a quorum queue takes back only what a consumer holds, and keeps the rest from everyone
+	// until that node returns. It cannot be set where only a single consumer is active.
+	Attend bool
 	// MaxMessages and MaxBytes cap what is held at once.
 	MaxMessages int
 	MaxBytes    int64
@@ -187,69 +189,6 @@ func (h *Hold) fetchAhead() error {
 		ahead <- fetched{deliveries, err}
 	}()
 	return nil
-}
-
-// Release returns all that was not settled to the queue, in order, and disconnects.
-//
-// It closes a quorum queue's pages oldest first. A nack would send their messages to its tail, and
-// closing the connection would shuffle the pages.
-func (h *Hold) Release() error {
-	defer h.conn.close()
-	if h.ahead != nil {
-		<-h.ahead
-		h.ahead = nil
-	}
-	h.settling.Lock()
-	defer h.settling.Unlock()
-	h.closing.Wait()
-	h.mu.Lock()
-	pages := h.pages
-	h.pages, h.held, h.heldBytes = nil, 0, 0
-	h.mu.Unlock()
-
-	together := 1
-	if !h.opts.Quorum {
-		// A classic queue puts each message back in its place, which it searches for from the head. So
-		// its pages go together, newest first. The wait still lets the next reader find them all.
-		together = max(len(pages), 1)
-		slices.Reverse(pages)
-	}
-	patience := 3 * time.Second
-	for group := range slices.Chunk(pages, together) {
-		want, err := h.depth()
-		if err != nil {
-			return err
-		}
-		for _, p := range group {
-			if err := h.conn.call(p.close); err != nil {
-				return err
-			}
-			want += p.held
-		}
-		if !h.awaitDepth(want, patience) {
-			// Others consume, or messages expire: the depth will not add up for later pages either.
-			patience = 50 * time.Millisecond
-		}
-	}
-	return nil
-}
-
-// awaitDepth gives up once the depth has not risen for as long as patience.
-func (h *Hold) awaitDepth(want int, patience time.Duration) bool {
-	highest, rose, start := -1, time.Now(), time.Now()
-	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
-		ready, err := h.depth()
-		if err == nil && ready >= want {
-			return true
-		}
-		if ready > highest {
-			highest, rose = ready, time.Now()
-		}
-		if err != nil || time.Since(rose) > patience || time.Since(start) > h.conn.timeout {
-			return false
-		}
-		time.Sleep(pause)
-	}
 }
 
 func (h *Hold) depth() (ready int, err error) {

@@ -3,6 +3,8 @@ package broker
 import (
 	"errors"
 	"fmt"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -17,10 +19,6 @@ const (
 	pageBytes  = 16 << 20
 
 	consumerTag = "acemq-tui"
-	// idleCheck is the silence after which a short page asks whether the queue has run dry.
-	idleCheck = 150 * time.Millisecond
-	// starvation is how long a queue may have messages ready and deliver none.
-	starvation = 15 * time.Second
 )
 
 // page is one channel and the messages held on it. Short channels keep acknowledging cheap: the
@@ -31,8 +29,9 @@ type page struct {
 	// sizes has each message's body size, or -1 once it is settled.
 	sizes []int
 	held  int
-	// quiet is closed once the consumer is cancelled. An ack before that would draw a refill.
-	quiet chan struct{}
+	// quiet is done once the page has no consumer, or is closing. cancelled is set on the way there.
+	quiet     sync.Once
+	cancelled atomic.Bool
 }
 
 type opened struct {
@@ -81,7 +80,7 @@ func (h *Hold) fetch(size int) ([]Delivery, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &page{ch: ch, first: h.taken, quiet: make(chan struct{})}
+	p := &page{ch: ch, first: h.taken}
 	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
 	deliveries := make([]Delivery, 0, size)
 	var bytes int64
@@ -124,7 +123,7 @@ func (h *Hold) fetch(size int) ([]Delivery, error) {
 }
 
 func (h *Hold) get(p *page, size int, add func(*amqp.Delivery)) error {
-	close(p.quiet)
+	p.quiet.Do(func() {})
 	for more := true; more && len(p.sizes) < size; {
 		err := h.conn.call(func() error {
 			d, ok, err := p.ch.Get(h.queue, false)
@@ -154,10 +153,6 @@ func (h *Hold) consume(p *page, size int, add func(*amqp.Delivery), closed <-cha
 	if err != nil {
 		return err
 	}
-	cancel := func() error {
-		defer close(p.quiet)
-		return h.conn.call(func() error { return p.ch.Cancel(consumerTag, false) })
-	}
 
 	tick := time.NewTicker(idleCheck)
 	defer tick.Stop()
@@ -175,7 +170,7 @@ func (h *Hold) consume(p *page, size int, add func(*amqp.Delivery), closed <-cha
 				return err
 			}
 			if dry {
-				err := cancel()
+				err := h.cancel(p)
 				for d := range incoming {
 					add(&d)
 				}
@@ -183,9 +178,34 @@ func (h *Hold) consume(p *page, size int, add func(*amqp.Delivery), closed <-cha
 			}
 		}
 	}
-	// A full consumer is sent nothing more, so the next page need not wait for the cancel.
-	go func() { _ = cancel() }() // A failure closes the channel, which fails the hold.
+	// A full consumer is sent nothing more, so the next page need not wait for a cancel.
+	if h.opts.Attend {
+		go h.attend(p, incoming)
+	} else {
+		h.cancelSoon(p)
+	}
 	return nil
+}
+
+// attend fails the hold if a full page's consumer hears anything. After a network partition the queue
+// has taken the page back and delivers anew, and acknowledging the old tags would remove nothing.
+func (h *Hold) attend(p *page, incoming <-chan amqp.Delivery) {
+	if _, more := <-incoming; more || !p.cancelled.Load() && !p.ch.IsClosed() {
+		_ = h.fail(fmt.Errorf("%w: it took back the held messages", ErrLost))
+	}
+}
+
+// cancel returns once the page has no consumer. An ack before that would draw a refill.
+func (h *Hold) cancel(p *page) (err error) {
+	p.quiet.Do(func() {
+		p.cancelled.Store(true)
+		err = h.conn.call(func() error { return p.ch.Cancel(consumerTag, false) })
+	})
+	return err
+}
+
+func (h *Hold) cancelSoon(p *page) {
+	go func() { _ = h.cancel(p) }() // A failure closes the channel, which fails the hold.
 }
 
 func (h *Hold) consumerEnded(closed <-chan *amqp.Error) error {
@@ -202,40 +222,7 @@ func (h *Hold) consumerEnded(closed <-chan *amqp.Error) error {
 	return fmt.Errorf("%w: it cancelled the consumer", ErrLost)
 }
 
-// idleWatch decides when to stop waiting for messages that were counted but have not come, because
-// they expired or another client took them.
-type idleWatch struct {
-	hold     *Hold
-	count    int
-	received int64
-	since    time.Time
-	empty    int
-}
-
-func (w *idleWatch) check(count int) (dry bool, err error) {
-	const chatter = 4 << 10 // More than replies and heartbeats add up to: a body is on its way.
-	received := w.hold.conn.socket.received.Load()
-	arriving := count > w.count || received-w.received > chatter
-	w.count, w.received = count, received
-	if arriving {
-		w.since, w.empty = time.Now(), 0
-		return false, nil
-	}
-	ready, err := w.hold.depth()
-	switch {
-	case err != nil:
-		return false, err
-	case ready == 0:
-		// A busy broker counts a message as taken well before it has written it to the socket.
-		w.empty++
-		return w.empty >= 5, nil
-	case time.Since(w.since) > starvation:
-		return false, fmt.Errorf("the queue has %d messages ready but delivers none: a single active consumer may be ahead", ready)
-	}
-	return false, nil
-}
-
 func (p *page) close() error {
-	<-p.quiet
+	p.quiet.Do(func() {}) // A channel takes one request at a time.
 	return p.ch.Close()
 }

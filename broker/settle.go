@@ -12,6 +12,9 @@ func (h *Hold) Settle(tags []Tag) error {
 	if h.readOnly {
 		return ErrReadOnly
 	}
+	if len(tags) == 0 {
+		return nil
+	}
 	h.settling.Lock()
 	defer h.settling.Unlock()
 	// Acknowledging out of order takes the broker quadratic time.
@@ -32,9 +35,12 @@ func (h *Hold) Settle(tags []Tag) error {
 
 // commit acknowledges each page's part in a transaction, and closes the pages that this empties.
 func (h *Hold) commit(parts [][]Tag) error {
-	var commits errgroup.Group
+	var cancels, commits errgroup.Group
 	for _, part := range parts {
-		<-part[0].page.quiet
+		cancels.Go(func() error { return h.cancel(part[0].page) })
+	}
+	if err := cancels.Wait(); err != nil {
+		return err
 	}
 	err := h.conn.socket.cork(func() error {
 		for _, part := range parts {
@@ -56,6 +62,10 @@ func (h *Hold) commit(parts [][]Tag) error {
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	// The next page's turn is likely to come, and should not start with a wait.
+	if next := slices.Index(h.pages, parts[len(parts)-1][0].page) + 1; next < len(h.pages) {
+		h.cancelSoon(h.pages[next])
+	}
 	for _, part := range parts {
 		if p := part[0].page; p.held == 0 {
 			h.pages = slices.DeleteFunc(h.pages, func(q *page) bool { return q == p })

@@ -124,6 +124,7 @@ func threeNodes(t *testing.T) {
 	version := brokertest.Nodes(t)[0].Version
 	first := startNode(t, version, nil)
 	nodes := []*ownNode{first, startNode(t, version, first), startNode(t, version, first)}
+	t.Run("looking", func(t *testing.T) { killedUnderALook(t, nodes) })
 	// The leader dies under the run's own connections and management API, and then away from them.
 	t.Run("near", func(t *testing.T) { leaderKilled(t, nodes[0], nodes) })
 	t.Run("far", func(t *testing.T) { leaderKilled(t, nodes[2], nodes) })
@@ -186,9 +187,7 @@ func (s *shop) awaitReturn(t *testing.T, leader *ownNode, ready int) {
 	})
 }
 
-func leaderKilled(t *testing.T, leader *ownNode, nodes []*ownNode) {
-	s, o := clusterShop(t, leader, nodes[0])
-	all, _ := s.stock(6000, someTwins, nil)
+func (s *shop) awaitMembers(t *testing.T, leader *ownNode) {
 	brokertest.Eventually(t, "both queues have three members and the same leader", func() bool {
 		type queue struct {
 			Leader  string
@@ -200,6 +199,32 @@ func leaderKilled(t *testing.T, leader *ownNode, nodes []*ownNode) {
 			return len(q.Members) != 3 || q.Leader != fmt.Sprintf("rabbit%d@localhost", leader.Port)
 		})) == 2
 	})
+}
+
+// killedUnderALook kills the node through which a plan that waits for its answer holds a whole queue.
+func killedUnderALook(t *testing.T, nodes []*ownNode) {
+	s, o := clusterShop(t, nodes[0], nodes[1])
+	all, _ := s.stock(6000, someTwins, nil)
+	s.awaitMembers(t, nodes[0])
+	keyboard, screen, wait := dumbTerminal(t, o.command(s.via(nodes, "replay", dlq, "--all", "--to-queue", "target")...))
+	brokertest.Eventually(t, "it asks", func() bool { return strings.Contains(screen.String(), "[y/N]") })
+
+	nodes[0].script(t, "kill")
+	defer nodes[0].script(t, "start")
+	s.Node = nodes[1].Node
+	s.AwaitDepth(dlq, all.total())
+	fmt.Fprintln(keyboard, "y")
+	if code := wait(); code != 0 {
+		t.Fatalf("exit %d: %s", code, screen)
+	}
+	run := decode[[]runResult](o.run(0, "history", "-o", "json"))[0].Run
+	s.reckon(1, decode[runResult](o.run(0, "history", run, "-o", "json")).movedAll(t, all)).finds("target", all).finds(dlq, nil)
+}
+
+func leaderKilled(t *testing.T, leader *ownNode, nodes []*ownNode) {
+	s, o := clusterShop(t, leader, nodes[0])
+	all, _ := s.stock(6000, someTwins, nil)
+	s.awaitMembers(t, leader)
 	p := o.underWay(s.via(nodes, "replay", dlq, "--all", "--to-queue", "target", "--rate", "400", "--timeout", "3m")...)
 	o.run(4, s.via(nodes[1:], "discard", dlq, "--all", "--yes")...).says("another run is in progress")
 

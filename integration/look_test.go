@@ -165,6 +165,25 @@ func TestMessagesHeldElsewhereAreNotGone(t *testing.T) {
 	})
 }
 
+func TestASecondOperatorSeesAHoldThatHasJustBegun(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		s.fail(billing, orders(0, 300)...)
+		brokertest.Eventually(t, "the statistics show them", func() bool {
+			var q struct {
+				Ready int `json:"messages_ready"`
+			}
+			s.API("GET", "queues/"+s.Name+"/"+dlq, "", &q)
+			return q.Ready == 300
+		})
+		keyboard, screen, wait := dumbTerminal(t, s.command("replay", dlq, "--all"))
+		brokertest.Eventually(t, "it asks", func() bool { return strings.Contains(screen.String(), "[y/N]") })
+		newOperator(t, s.Vhost).run(3, "groups", dlq).says("300 held by another client")
+		fmt.Fprintln(keyboard, "n")
+		wait()
+		s.holds(dlq, ids(300))
+	})
+}
+
 func TestRotateReachesPastTheCap(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, orders(0, 900)...)

@@ -40,13 +40,13 @@ func (a *App) heldElsewhere(ctx context.Context, f *facts, id journal.Broker) (h
 			return 0, 0
 		case time.Since(last.At) < quorumLag && counted <= last.Found && depth.Ready >= last.Left:
 			return 0, 0 // The figures still show this machine's last command.
-		case depth.Consumers > 0 || time.Since(start) > quorumLag || asked && first != [2]int{ready, unacked}:
+		case depth.Consumers > 0 && unacked >= missing || time.Since(start) > quorumLag || asked && first != [2]int{ready, unacked}:
 			if depth == (broker.Depth{}) {
 				uncounted = ready
 			}
 			return min(missing, unacked), uncounted
 		}
-		// They may be another host's finished command. Only the next report can tell.
+		// They may be another host's finished command, or one that has just begun. Only the next report can tell.
 		first = [2]int{ready, unacked}
 		if wait.For(ctx, 200*time.Millisecond) != nil {
 			return 0, 0

@@ -70,7 +70,7 @@ func (l *Look) openQueue(ctx context.Context, f facts, shared bool) (err error) 
 	}
 	quorum := f.Type == topology.Quorum
 	q.hold, err = a.Broker.Hold(ctx, f.Name, broker.HoldOptions{
-		Quorum: quorum, Get: !quorum && (f.AutoDelete || f.SingleActive),
+		Quorum: quorum, Get: !quorum && (f.AutoDelete || f.SingleActive), Attend: quorum && !f.SingleActive && f.assumed == "",
 		MaxMessages: a.opts.MaxHeld, MaxBytes: a.opts.MaxHeldBytes,
 	})
 	if err != nil {

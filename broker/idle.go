@@ -1,0 +1,46 @@
+package broker
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	// idleCheck is the silence after which a short page asks whether the queue has run dry.
+	idleCheck = 150 * time.Millisecond
+	// starvation is how long a queue may have messages ready and deliver none.
+	starvation = 15 * time.Second
+)
+
+// idleWatch decides when to stop waiting for messages that were counted but have not come, because
+// they expired or another client took them.
+type idleWatch struct {
+	hold     *Hold
+	count    int
+	received int64
+	since    time.Time
+	empty    int
+}
+
+func (w *idleWatch) check(count int) (dry bool, err error) {
+	const chatter = 4 << 10 // More than replies and heartbeats add up to: a body is on its way.
+	received := w.hold.conn.socket.received.Load()
+	arriving := count > w.count || received-w.received > chatter
+	w.count, w.received = count, received
+	if arriving {
+		w.since, w.empty = time.Now(), 0
+		return false, nil
+	}
+	ready, err := w.hold.depth()
+	switch {
+	case err != nil:
+		return false, err
+	case ready == 0:
+		// A busy broker counts a message as taken well before it has written it to the socket.
+		w.empty++
+		return w.empty >= 5, nil
+	case time.Since(w.since) > starvation:
+		return false, fmt.Errorf("the queue has %d messages ready but delivers none: a single active consumer may be ahead", ready)
+	}
+	return false, nil
+}
