@@ -60,6 +60,9 @@ func TestAWrongAddressGetsOneClearLine(t *testing.T) {
 		} {
 			running, wants = append(running, s.start(args...)), append(wants, want)
 		}
+		s.run(2, "replay", dlq, "--all", "--to", billing, "--yes").says("--to-queue " + billing)
+		s.write("saved.jsonl", "")
+		s.run(1, "peek", "saved.jsonl").says("--file saved.jsonl")
 		for i, p := range running {
 			if out := p.wait().exits(1).says(wants[i]).hides("hunter2", "guest:guest"); strings.Count(out.stderr, "\n") != 1 || out.stdout != "" {
 				t.Errorf("want one line: %s", out)
@@ -83,6 +86,12 @@ func TestWrongUsageNeedsNoBroker(t *testing.T) {
 		"table, json or jsonl": {"queues", "-o", "yaml"},
 		"unknown command":      {"amqp://guest:hunter2@host/"},
 		"needs a terminal":     {},
+		"mean --dry-run?":      {"replay", "q", "--all", "--dryrun"},
+		"mean --where?":        {"peek", "q", "--filter", "size > 5"},
+		"10 hex digits":        {"discard", "q", "--group", "336cd", "--yes"},
+		"export SOURCE --out":  {"export", "q", "saved.jsonl"},
+		"apply PLAN":           {"apply"},
+		"there are list, info": {"stream", "lst"},
 	} {
 		o.run(2, args...).says(want).hides("hunter2")
 	}

@@ -12,8 +12,11 @@ import (
 	"github.com/acemq/acemq-tui/message"
 )
 
-// maxText is the most that a group keeps of a cause or an example.
-const maxText = 300
+const (
+	// maxText is the most that a group keeps of a cause or an example.
+	maxText = 300
+	idBytes = 5
+)
 
 // Key says which group a message belongs to. Nil groups by origin queue and masked error.
 type Key func(l *letter.Letter) (cause, origin string)
@@ -46,6 +49,9 @@ type Example struct {
 // IDOf returns the id of the message's group. It depends on nothing but the message.
 func IDOf(l *letter.Letter, key Key) string { return groupID(key.of(l)) }
 
+// IsID reports whether s has the form of a group's id, in either case.
+func IsID(s string) bool { return len(s) == 2*idBytes && isHex(s) || s == OtherID }
+
 func (k Key) of(l *letter.Letter) (cause, origin string) {
 	if k != nil {
 		return k(l)
@@ -61,7 +67,7 @@ func (k Key) of(l *letter.Letter) (cause, origin string) {
 // Runbooks keep group ids, so a change here or in mask is a change of interface.
 func groupID(cause, origin string) string {
 	sum := sha256.Sum256([]byte(origin + "\x00" + cause))
-	return hex.EncodeToString(sum[:5])
+	return hex.EncodeToString(sum[:idBytes])
 }
 
 // headline is the line of an error that says what happened: the first, or a Python traceback's last.

@@ -10,9 +10,10 @@ import (
 
 func newReplay(sh *shell) *cobra.Command {
 	return sh.replaying(app.Source{}, &cobra.Command{
-		Use:     "replay SOURCE",
-		Short:   "Send messages back to the queue where each failed, or to a target",
-		GroupID: changing,
+		Use:        "replay SOURCE",
+		SuggestFor: []string{"retry", "requeue", "move"},
+		Short:      "Send messages back to the queue where each failed, or to a target",
+		GroupID:    changing,
 		Long: `Send messages back to the queue where each failed, and to no other.
 
 A message leaves its queue only once the broker has confirmed the copy. On a terminal
@@ -55,10 +56,11 @@ func newPark(sh *shell) *cobra.Command {
 
 func newDiscard(sh *shell) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "discard QUEUE",
-		Short:   "Delete messages, keeping a copy for undo",
-		GroupID: changing,
-		Example: `  acemq-tui discard orders.dlq --where 'body.test == true'`,
+		Use:        "discard QUEUE",
+		SuggestFor: []string{"delete", "purge", "drop"},
+		Short:      "Delete messages, keeping a copy for undo",
+		GroupID:    changing,
+		Example:    `  acemq-tui discard orders.dlq --where 'body.test == true'`,
 	}
 	sh.removing(cmd, app.Discard)
 	return cmd
@@ -83,7 +85,7 @@ func newImport(sh *shell) *cobra.Command {
 	}
 	c := sh.newChange(cmd, app.Import)
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if err := cobra.ExactArgs(1)(cmd, args); err != nil {
+		if err := arguments(1, 1)(cmd, args); err != nil {
 			return err
 		}
 		return name{&c.Source.File}.Set(args[0])
@@ -105,7 +107,7 @@ func newApply(sh *shell) *cobra.Command {
 		Long:    "Run exactly what a dry run saved. Later arrivals are left alone, and messages that are gone are reported.",
 		Example: `  acemq-tui replay orders.dlq --all --dry-run --save-plan plan.json
   acemq-tui apply plan.json --yes`,
-		Args: cobra.ExactArgs(1),
+		Args: arguments(1, 1),
 		RunE: sh.with(func(ctx context.Context, a *app.App, args []string) error {
 			req, err := a.LoadPlan(ctx, args[0], c.Force)
 			if err != nil {

@@ -40,7 +40,7 @@ func Main(ctx context.Context, args []string, launch Launcher) int {
 		err = flushErr
 	}
 	if err != nil && !sh.started {
-		err = app.Usage(fmt.Errorf("%w\nSee: %s --help", err, cmd.CommandPath()))
+		err = misused(cmd, err)
 	}
 	return sh.exit(ctx, err)
 }
@@ -79,6 +79,7 @@ some selected messages stayed; 4 refused by a guard; 130 interrupted.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return sh.showUI(cmd.Context(), nil) },
 	}
 	sh.addGlobalFlags(root)
+	root.SetFlagErrorFunc(suggestFlag)
 	root.AddGroup(
 		&cobra.Group{ID: looking, Title: "Look (removes nothing):"},
 		&cobra.Group{ID: changing, Title: "Change:"},

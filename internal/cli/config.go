@@ -22,7 +22,7 @@ func newConfig(sh *shell) *cobra.Command {
 		Short: "Add, list, show and test profiles",
 		Example: `  acemq-tui config add staging --url amqp://ops@rabbit/shop --password-env RABBIT_PASSWORD
   acemq-tui config test staging`,
-		Args: cobra.NoArgs,
+		Args: subcommandsOnly,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(newConfigAdd(sh), newConfigList(sh), newConfigShow(sh), newConfigTest(sh), newConfigPath(sh))
@@ -42,7 +42,7 @@ TLS, --read-only, --assume, limits and schemas. The file never holds a password.
 		Example: `  acemq-tui config add staging --url amqp://ops@rabbit/shop --password-env RABBIT_PASSWORD --default
   acemq-tui config add prod --url amqps://ops@rabbit/shop --ca-file ca.pem \
     --password-command 'pass show rabbit/prod' --protected --mask-body card.number`,
-		Args:              cobra.ExactArgs(1),
+		Args:              arguments(1, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(_ *cobra.Command, args []string) error {
 			o := &sh.options
@@ -97,7 +97,7 @@ func newConfigList(sh *shell) *cobra.Command {
 		Use:     "list",
 		Short:   "List the profiles",
 		Example: "  acemq-tui config list",
-		Args:    cobra.NoArgs,
+		Args:    arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			file, err := config.Read()
 			if err != nil {
@@ -121,7 +121,7 @@ func newConfigShow(sh *shell) *cobra.Command {
 		Use:               "show [NAME]",
 		Short:             "Print a profile without its passwords; by default the one in use",
 		Example:           "  acemq-tui config show prod",
-		Args:              cobra.MaximumNArgs(1),
+		Args:              arguments(0, 1),
 		ValidArgsFunction: completeProfiles,
 		RunE: func(_ *cobra.Command, args []string) error {
 			name, p, err := sh.chosenProfile(strings.Join(args, ""))
@@ -161,7 +161,7 @@ func newConfigTest(sh *shell) *cobra.Command {
 With NAME it tests that profile, whatever ACEMQ_URL and the other variables say. Without,
 it tests the settings that any other command would use.`,
 		Example:           "  acemq-tui config test prod",
-		Args:              cobra.MaximumNArgs(1),
+		Args:              arguments(0, 1),
 		ValidArgsFunction: completeProfiles,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 {
@@ -186,7 +186,7 @@ func newConfigPath(sh *shell) *cobra.Command {
 		Use:     "path",
 		Short:   "Print where the config file is, or would be",
 		Example: `  $EDITOR "$(acemq-tui config path)"`,
-		Args:    cobra.NoArgs,
+		Args:    arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			if sh.format != formatTable {
 				return sh.printJSON(map[string]string{"path": config.Path()})

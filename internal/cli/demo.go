@@ -14,8 +14,8 @@ import (
 )
 
 type demoOptions struct {
-	seedOnly, clean, serve bool
-	out                    string
+	seedOnly, clean, serve, force bool
+	out                           string
 }
 
 func newDemo(sh *shell) *cobra.Command {
@@ -31,7 +31,7 @@ currency set to EUR.`,
 		Example: `  acemq-tui demo
   acemq-tui demo --seed-only && acemq-tui groups ` + demo.DeadLetters + `
   acemq-tui demo --clean`,
-		Args: cobra.NoArgs,
+		Args: arguments(0, 0),
 		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.demo(ctx, a, o) }),
 	}
 	f := flags(cmd)
@@ -39,6 +39,7 @@ currency set to EUR.`,
 	f.BoolVar(&o.serve, "serve", false, "only run the consumers, until Ctrl-C")
 	f.BoolVar(&o.clean, "clean", false, "delete the demo's queues and exchanges")
 	f.Var(name{&o.out}, "out", "write the dead letters to `FILE`; needs no broker")
+	f.BoolVar(&o.force, "force", false, "replace the file if it exists")
 	cmd.MarkFlagsMutuallyExclusive("seed-only", "serve", "clean", "out")
 	return cmd
 }
@@ -46,7 +47,7 @@ currency set to EUR.`,
 func (sh *shell) demo(ctx context.Context, a *app.App, o demoOptions) (err error) {
 	switch {
 	case o.out != "":
-		w, err := app.CreateArchive(o.out, false)
+		w, err := app.CreateArchive(o.out, o.force)
 		if err != nil {
 			return err
 		}

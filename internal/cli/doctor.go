@@ -22,7 +22,7 @@ It changes nothing. Each finding comes with a command to run on a node. It exits
 there are findings.`,
 		Example: `  acemq-tui doctor --profile prod
   acemq-tui doctor -o json | jq -r '.findings[] | select(.queue == "orders") | .fix'`,
-		Args: cobra.NoArgs,
+		Args: arguments(0, 0),
 		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.doctor(ctx, a) }),
 	}
 }

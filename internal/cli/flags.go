@@ -2,6 +2,9 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -12,7 +15,12 @@ import (
 
 func (sh *shell) addGlobalFlags(root *cobra.Command) {
 	f, o := root.PersistentFlags(), &sh.options
-	f.SortFlags = false
+	f.SortFlags, root.Flags().SortFlags = false, false
+	help := root.HelpFunc()
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		cmd.InheritedFlags().SortFlags = false
+		help(cmd, args)
+	})
 	f.Var(names{&o.URLs}, "url", "broker `URL`; repeat for a cluster ($ACEMQ_URL; default amqp://guest:guest@localhost:5672/)")
 	f.Var(name{&o.ManagementURL}, "management-url", "management API `URL`, or none ($ACEMQ_MANAGEMENT_URL; default: port 15672)")
 	f.Var(name{&o.StreamAddress}, "stream-address", "stream `HOST:PORT` ($ACEMQ_STREAM_ADDRESS; default: port 5552)")
@@ -45,28 +53,28 @@ func flags(cmd *cobra.Command) *pflag.FlagSet {
 // takesName has a command take a queue's or a stream's name.
 func (sh *shell) takesName(cmd *cobra.Command, s *app.Source) {
 	cmd.ValidArgsFunction = sh.completeSource
-	cmd.Args = func(_ *cobra.Command, args []string) error {
-		given := len(args)
-		for _, other := range []string{s.File, s.Run} {
-			if other != "" {
-				given++
-			}
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) > 1 {
+			return surplus(args[1])
 		}
-		switch {
-		case given > 1:
-			return errors.New("name only one source; an expression with spaces needs quotes")
-		case len(args) == 1 && args[0] != "":
-			s.Name = args[0]
-		case len(args) == given:
-			return errors.New("name the queue or stream; acemq-tui queues lists those with dead letters")
+		s.Name = strings.Join(args, "")
+		switch given := slices.DeleteFunc([]string{s.Name, s.File, s.Run}, func(source string) bool { return source == "" }); {
+		case len(given) > 1:
+			return fmt.Errorf("%q and %q are both given to read from: name only one source", given[0], given[1])
+		case len(given) == 1:
+			return nil
+		case cmd.Parent().Name() == "stream":
+			return errors.New("name the stream; acemq-tui stream list shows them")
 		}
-		return nil
+		return errors.New("name the queue or stream; acemq-tui queues lists those with dead letters")
 	}
 }
 
 // takesSource has a command take a queue, a stream with a range, or a file.
 func (sh *shell) takesSource(cmd *cobra.Command, s *app.Source) {
 	sh.takesName(cmd, s)
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return mistookSource(cmd, s, run(cmd, args)) }
 	if !s.Stream {
 		flags(cmd).Var(name{&s.File}, "file", "read the archive at `PATH`, not a queue")
 	}
@@ -81,7 +89,7 @@ func addSelectFlags(cmd *cobra.Command, s *replay.Selection) {
 	f := flags(cmd)
 	f.Var(conjunction{&s.Where}, "where", "only messages that match `EXPR`, such as 'body.amount > 100'")
 	f.Var(names{&s.IDs}, "id", "only the message with this `ID` or message_id; repeatable")
-	f.Var(names{&s.Groups}, "group", "only the cause with this `ID`, as groups shows it; repeatable")
+	f.Var(groupIDs{names{&s.Groups}}, "group", "only the cause with this `ID`, as groups shows it; repeatable")
 	f.Var(name{&s.By}, "by", "group by `EXPR`, such as body.tenant, and not by cause")
 	f.Var(positive{&s.Limit}, "limit", "only the first `N` that match")
 	f.BoolVar(&s.All, "all", false, "every message")
@@ -120,7 +128,7 @@ func addEditFlags(cmd *cobra.Command, r *app.Request) {
 }
 
 func addRateFlag(cmd *cobra.Command, p *replay.Pace) {
-	flags(cmd).Float64Var(&p.Rate, "rate", 0, "at most `N` messages a second")
+	flags(cmd).Var(rate{&p.Rate}, "rate", "at most `N` messages a second")
 }
 
 func addPaceFlags(cmd *cobra.Command, p *replay.Pace) {

@@ -3,7 +3,9 @@ package cli
 import (
 	"errors"
 	"strconv"
+	"strings"
 
+	"github.com/acemq/acemq-tui/internal/cause"
 	"github.com/acemq/acemq-tui/internal/config"
 )
 
@@ -34,6 +36,19 @@ func (names) Type() string   { return "stringArray" }
 func (n names) Set(s string) error {
 	*n.to = append(*n.to, "")
 	return name{&(*n.to)[len(*n.to)-1]}.Set(s)
+}
+
+// groupIDs refuses what no group is called, as it would select nothing without a word.
+type groupIDs struct{ names }
+
+func (g groupIDs) Set(s string) error {
+	for id := range strings.SplitSeq(s, ",") {
+		if id = strings.TrimSpace(id); !cause.IsID(id) {
+			return errors.New("a group's id is the 10 hex digits that groups shows; to select by text, use --where")
+		}
+		*g.to = append(*g.to, id)
+	}
+	return nil
 }
 
 // conjunction is a filter that, when repeated, narrows and does not replace.
@@ -68,6 +83,18 @@ func (positive) Type() string     { return "int" }
 func (p positive) Set(s string) (err error) {
 	if *p.to, err = strconv.Atoi(s); err != nil || *p.to < 1 {
 		return errors.New("write a whole number from 1 up, without separators")
+	}
+	return nil
+}
+
+type rate struct{ to *float64 }
+
+func (rate) String() string { return "" }
+func (rate) Type() string   { return "float" }
+
+func (r rate) Set(s string) (err error) {
+	if *r.to, err = strconv.ParseFloat(strings.TrimSuffix(s, "/s"), 64); err != nil {
+		return errors.New("write a number of messages a second, such as 200 or 0.5")
 	}
 	return nil
 }

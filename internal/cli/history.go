@@ -18,7 +18,7 @@ func newHistory(sh *shell) *cobra.Command {
 		GroupID: runs,
 		Example: `  acemq-tui history
   acemq-tui history 7f3a >> incident.md`,
-		Args:              cobra.MaximumNArgs(1),
+		Args:              arguments(0, 1),
 		ValidArgsFunction: sh.completeRuns,
 		RunE: sh.with(func(_ context.Context, a *app.App, args []string) error {
 			if len(args) == 0 {

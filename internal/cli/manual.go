@@ -14,7 +14,7 @@ func newManual(*shell) *cobra.Command {
 		Short:   "Write a man page for each command",
 		Example: "  acemq-tui manual share/man/man1",
 		Hidden:  true,
-		Args:    cobra.ExactArgs(1),
+		Args:    arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := os.MkdirAll(args[0], 0o755); err != nil {
 				return err

@@ -21,8 +21,8 @@ import (
 type messagePrinter struct {
 	jsonList
 	full bool
-	// originWidth is set by the first line.
-	originWidth int
+	// The first line sets the widths.
+	width, originWidth, errorWidth int
 }
 
 func (p *messagePrinter) print(l *letter.Letter) error {
@@ -92,11 +92,14 @@ func toJSON(l *letter.Letter) *messageJSON {
 
 // printLine uses fixed columns, since a followed stream has no last row to measure.
 func (p *messagePrinter) printLine(l *letter.Letter) error {
-	total := width(os.Stdout, 200)
+	f, body := l.Failure(), l.Decoded().Text
 	if p.count == 1 {
-		p.originWidth = min(max(len(l.Failure().Origin.Queue)+4, 10), 40)
+		p.width, p.originWidth, p.errorWidth = width(os.Stdout, 200), min(max(len(f.Origin.Queue)+4, 10), 40), 20
+		if f.Error != "" { // A stream of healthy events needs the room for its bodies.
+			p.errorWidth = max((p.width-p.originWidth-38)*3/5, 20)
+		}
 	}
-	errorWidth := max((total-p.originWidth-38)*3/5, 20)
+	total, errorWidth := p.width, p.errorWidth
 	line := func(offset, id, at, origin, failure, body string) error {
 		if l.InStream {
 			id = fmt.Sprintf("%-9s  %s", offset, id)
@@ -108,7 +111,6 @@ func (p *messagePrinter) printLine(l *letter.Letter) error {
 	if p.count == 1 {
 		_ = line("OFFSET", "ID              ", "FAILED", "ORIGIN", "ERROR", "BODY") // The next line meets the same error.
 	}
-	f, body := l.Failure(), l.Decoded().Text
 	at := "-"
 	if !f.At.IsZero() {
 		at = f.At.Local().Format("01-02 15:04:05")

@@ -11,9 +11,10 @@ import (
 
 func newPeek(sh *shell) *cobra.Command {
 	return sh.peeking(app.Source{}, &cobra.Command{
-		Use:     "peek SOURCE",
-		Short:   "Print messages, and leave them where they are, in order",
-		GroupID: looking,
+		Use:        "peek SOURCE",
+		SuggestFor: []string{"get", "read", "show"},
+		Short:      "Print messages, and leave them where they are, in order",
+		GroupID:    looking,
 		Example: `  acemq-tui peek orders.dlq --limit 20
   acemq-tui peek orders.dlq --where 'body.order_id == "A-1042"' --full
   acemq-tui peek --file incident.jsonl -o jsonl | jq -r .failure.error`,

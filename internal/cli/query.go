@@ -14,7 +14,7 @@ func (sh *shell) addQueryFlags(cmd *cobra.Command, q *app.Query) {
 	addSelectFlags(cmd, &q.Select)
 	sh.takesSource(cmd, &q.Source)
 	if !q.Source.Stream {
-		flags(cmd).StringVar(&q.Source.Run, "run", "", "read the originals that the journal of `RUN` keeps, not a queue")
+		flags(cmd).Var(name{&q.Source.Run}, "run", "read the originals that the journal of `RUN` keeps, not a queue")
 		addRotateFlag(cmd, &q.Rotate)
 		flags(cmd).StringVar(&q.Confirm, "confirm", "", "the queue's `NAME`, which a protected profile asks for with --rotate")
 		flags(cmd).BoolP("yes", "y", false, "")
@@ -43,4 +43,6 @@ func (sh *shell) tellCoverage(source app.Source, r app.Report) {
 	sh.tell("%s", line)
 }
 
-func lacking(n int) string { return text.Number(n) + " lack a field that the filter needs" }
+func lacking(n int) string {
+	return text.Number(n) + " lack a field that the filter needs, or have it in another type"
+}

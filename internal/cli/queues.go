@@ -21,12 +21,13 @@ type queuesOptions struct {
 func newQueues(sh *shell) *cobra.Command {
 	var o queuesOptions
 	cmd := &cobra.Command{
-		Use:     "queues",
-		Short:   "List dead-letter and parking queues, deepest first",
-		GroupID: looking,
+		Use:        "queues",
+		SuggestFor: []string{"list", "ls"},
+		Short:      "List dead-letter and parking queues, deepest first",
+		GroupID:    looking,
 		Example: `  acemq-tui queues
   acemq-tui queues --fail-above 0 -o json     # exits 3 if any has a message`,
-		Args: cobra.NoArgs,
+		Args: arguments(0, 0),
 		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.queues(ctx, a, o) }),
 	}
 	flags(cmd).BoolVar(&o.all, "all", false, "list every queue")

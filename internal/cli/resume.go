@@ -25,7 +25,7 @@ and every message that may have arrived twice is listed.
 The run has had its consent, so resume asks only on a terminal.`,
 		Example: `  acemq-tui resume
   acemq-tui resume 7f3a --rate 50`,
-		Args:              cobra.MaximumNArgs(1),
+		Args:              arguments(0, 1),
 		ValidArgsFunction: sh.completeRuns,
 		RunE: sh.with(func(ctx context.Context, a *app.App, args []string) error {
 			return c.resume(ctx, a, strings.Join(args, ""))

@@ -18,7 +18,7 @@ func newStream(sh *shell) *cobra.Command {
 		Use:     "stream",
 		Short:   "List, read and replay streams, and manage their stored offsets",
 		Example: "  acemq-tui stream read events --last 10",
-		Args:    cobra.NoArgs,
+		Args:    subcommandsOnly,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(
@@ -57,9 +57,13 @@ type streamRow struct {
 const streamColumns = "STREAM,FIRST,LAST,FIRST WRITTEN,LAST WRITTEN,RETENTION,SUPER STREAM"
 
 func (sh *shell) streamRows(infos ...streams.Info) (rows []streamRow) {
+	told := map[string]bool{}
 	for _, info := range infos {
 		for _, notice := range info.Notices {
-			sh.notice(notice)
+			if !told[notice] {
+				told[notice] = true
+				sh.notice(notice)
+			}
 		}
 		for _, p := range info.Partitions {
 			row := streamRow{Name: p.Name, FirstAt: p.FirstAt, LastAt: p.LastAt, MaxAge: p.MaxAge, MaxBytes: p.MaxBytes}
@@ -92,7 +96,7 @@ func newStreamList(sh *shell) *cobra.Command {
 		Use:     "list",
 		Short:   "List the streams, with their first and last offsets and retention",
 		Example: "  acemq-tui stream list",
-		Args:    cobra.NoArgs,
+		Args:    arguments(0, 0),
 		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error {
 			infos, err := a.Streams.List(ctx)
 			if err != nil {

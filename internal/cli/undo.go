@@ -16,7 +16,7 @@ func newUndo(sh *shell) *cobra.Command {
 		Short:             "Put back what a run discarded or parked",
 		GroupID:           runs,
 		Example:           "  acemq-tui undo 7f3a",
-		Args:              cobra.ExactArgs(1),
+		Args:              arguments(1, 1),
 		ValidArgsFunction: sh.completeRuns,
 		RunE: sh.with(func(ctx context.Context, a *app.App, args []string) error {
 			req, err := a.Undo(ctx, args[0], c.Force)

@@ -23,7 +23,7 @@ func newVersion(sh *shell) *cobra.Command {
 		Use:     "version",
 		Short:   "Print the version",
 		Example: "  acemq-tui version -o json",
-		Args:    cobra.NoArgs,
+		Args:    arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			platform := runtime.GOOS + "/" + runtime.GOARCH
 			if sh.format != formatTable {

@@ -105,6 +105,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		`origin`:                     "not a condition",
 		`not origin == "a"`:          "in brackets",
 		`size >`:                     "ends too soon",
+		`timed out`:                  "mentions(",
 		`lowr(origin) == "a"`:        "did you mean lower?",
 	} {
 		if _, err := Compile(source); err == nil || !strings.Contains(err.Error(), want) {

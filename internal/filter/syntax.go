@@ -35,6 +35,7 @@ var slips = []struct {
 	{regexp.MustCompile(`(^|[\s(])\.[a-z]`), "a field of the body is written body.name"},
 	{regexp.MustCompile(`(contains|startsWith|endsWith|matches)\(`), `write it as an operator: error contains "text"`},
 	{regexp.MustCompile(`\b(startswith|endswith|starts_with|ends_with)\b`), "the operators are spelt startsWith and endsWith"},
+	{regexp.MustCompile(`^\w+( \w+)+$`), `to search for words, write mentions("timed out")`},
 }
 
 func advice(source string) string {
