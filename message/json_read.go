@@ -57,7 +57,8 @@ type jsonReader struct {
 }
 
 func (r jsonReader) table() (Table, error) {
-	t, ok := r.object(16).(Table)
+	const usualHeaders = 14 // The most that a map of 16 slots holds.
+	t, ok := r.object(usualHeaders).(Table)
 	if !ok {
 		r.Fail(errors.New("expected a table, found a tagged value"))
 	}

@@ -126,6 +126,10 @@ func order(a, b value) (sign int, ok bool) {
 		if b, ok := b.(int64); ok {
 			return cmp.Compare(a, b), true
 		}
+	case float64:
+		if b, ok := b.(int64); ok && b == int64(int32(b)) { // body.amount > 100, without big.Float
+			return cmp.Compare(a, float64(b)), true
+		}
 	}
 	if x, y := exact(a), exact(b); x != nil && y != nil {
 		return x.Cmp(y), true

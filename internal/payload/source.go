@@ -16,9 +16,9 @@ type source struct {
 	message *message.Message
 	data    []byte
 	layers  []layer
-	// mediaType is in lower case and without parameters.
-	mediaType string
-	charset   string
+	// mediaType is in lower case and without parameters. subtype is its last word, without "x-".
+	mediaType, subtype string
+	charset            string
 	// compression is the one that the message declares, until it has been undone.
 	compression string
 }
@@ -34,6 +34,7 @@ func newSource(m *message.Message) *source {
 	contentType := cmp.Or(m.Headers.Text("rbs2-content-type"), m.Properties.ContentType)
 	mediaType, parameters, _ := strings.Cut(strings.ToLower(contentType), ";")
 	s.mediaType = strings.TrimSpace(mediaType)
+	s.subtype = strings.TrimPrefix(s.mediaType[strings.LastIndexAny(s.mediaType, "/+")+1:], "x-")
 
 	// Publishers put a compression, a charset or both in the content encoding.
 	encoding := cmp.Or(m.Headers.Text("rbs2-content-encoding"), m.Properties.ContentEncoding)
@@ -54,10 +55,7 @@ func newSource(m *message.Message) *source {
 
 // declares reports whether the content type has one of these subtypes, whatever its "x-" or its
 // top-level type, or ends in one as application/cloudevents+json does.
-func (s *source) declares(subtypes ...string) bool {
-	subtype := s.mediaType[strings.LastIndexAny(s.mediaType, "/+")+1:]
-	return slices.Contains(subtypes, strings.TrimPrefix(subtype, "x-"))
-}
+func (s *source) declares(subtypes ...string) bool { return slices.Contains(subtypes, s.subtype) }
 
 // undeclared reports whether neither the content type nor the bytes say what the body is, so that
 // a schema which the operator gave may.
