@@ -18,12 +18,12 @@ var avroFormat = format{
 		return s.declaresAvro() || d.avro != nil && s.undeclared()
 	},
 	read: func(d *Decoder, s *source) (Body, error) {
-		data, missing := s.data, "name its schema file in the profile's avro_schema"
+		data, missing := s.data, "give its schema file as --avro-schema or the profile's avro_schema"
 		if s.declares("vnd.acemq.avro") {
 			if len(data) < 5 || data[0] != 0 {
 				return Body{}, errors.New("it does not start with a schema id")
 			}
-			missing = fmt.Sprintf("save schema %d from the registry as a file, and name it in the profile's avro_schema", binary.BigEndian.Uint32(data[1:]))
+			missing = fmt.Sprintf("save schema %d from the registry as a file, and give it as --avro-schema or the profile's avro_schema", binary.BigEndian.Uint32(data[1:]))
 			data = data[5:]
 		}
 		if d.avro == nil {

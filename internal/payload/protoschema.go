@@ -54,13 +54,15 @@ func loadProto(paths []string, name string) (protoreflect.MessageDescriptor, err
 			search(file.Messages())
 		}
 	}
-	switch len(matching) {
-	case 0:
+	switch {
+	case len(all) == 0:
+		return nil, fmt.Errorf("%s defines no protobuf message: give the file that does", strings.Join(paths, ", "))
+	case len(matching) == 0:
 		return nil, fmt.Errorf("the protobuf schema has no message %q: it has %s", name, strings.Join(all, ", "))
-	case 1:
+	case len(matching) == 1:
 		return found, nil
 	}
-	return nil, fmt.Errorf("set proto_message to the message that the bodies hold, one of %s", strings.Join(matching, ", "))
+	return nil, fmt.Errorf("set --proto-message or proto_message to the message that the bodies hold, one of %s", strings.Join(matching, ", "))
 }
 
 // compileProto looks for imports beside the file and in each directory above, one of which is the

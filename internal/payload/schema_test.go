@@ -87,6 +87,7 @@ func TestSchemas(t *testing.T) {
 		"one of shop.Order, shop.Line": {Proto: []string{source}},
 		`no message "Ordr"`:            {Proto: []string{source}, ProtoMessage: "Ordr"},
 		"needs a .proto file":          {ProtoMessage: "Order"},
+		"defines no protobuf message":  {Proto: []string{write(t, "empty.proto", "")}},
 		"not a descriptor set":         {Proto: []string{avroSchema}},
 		"not an Avro schema":           {AvroSchema: source},
 	} {
