@@ -85,8 +85,8 @@ func (l Line) Width() (n int) {
 	return n
 }
 
-// String is the line without its styles.
-func (l Line) String() string {
+// plain is the line without its styles.
+func (l Line) plain() string {
 	var b strings.Builder
 	for _, s := range l {
 		b.WriteString(s.text)
@@ -177,7 +177,7 @@ func Wrap(width int, lines ...Line) []Line {
 		}
 		for left > width {
 			row := l.head(width)
-			if s := row.String(); strings.Contains(s, " ") {
+			if s := row.plain(); strings.Contains(s, " ") {
 				if at := ansi.StringWidth(s[:strings.LastIndexByte(s, ' ')+1]); at > width/2 {
 					row = l.head(at)
 				}

@@ -100,7 +100,7 @@ func (p *Pager) layOut(width int) {
 
 // highlight restyles the matches, which may run across spans.
 func (l Line) highlight(pattern *regexp.Regexp) Line {
-	matches := pattern.FindAllStringIndex(l.String(), -1)
+	matches := pattern.FindAllStringIndex(l.plain(), -1)
 	if matches == nil {
 		return l
 	}

@@ -88,17 +88,21 @@ func Centre(width, height int, lines ...Line) []Line {
 	return slices.Concat(Fill(nil, (height-len(rows))/2), rows)
 }
 
-// Overlay draws a frame in the middle of a screen, which it dims.
+// Overlay draws a frame in the middle of a screen, which it dims, and clears around the frame.
 func Overlay(screen, frame []Line, width int) []Line {
 	lines := make([]Line, len(screen))
-	top := max(len(screen)-len(frame), 0) / 2
+	top, across := max(len(screen)-len(frame), 0)/2, frame[0].Width()
+	left := max(width-across, 0) / 2
+	gap := min(left, 4)
 	for i, line := range screen {
 		lines[i] = line.Fit(width).as(Dim)
-		if i >= top && i-top < len(frame) {
-			over := frame[i-top]
-			left := max(width-over.Width(), 0) / 2
-			lines[i] = Join(lines[i].head(left).Fit(left), over, lines[i].from(left+over.Width()))
+		var over Line
+		if row := i - top; row < -1 || row > len(frame) {
+			continue
+		} else if row >= 0 && row < len(frame) {
+			over = frame[row]
 		}
+		lines[i] = Join(lines[i].head(left-gap).Fit(left), over.Fit(across+gap), lines[i].from(left+across+gap))
 	}
 	return lines
 }

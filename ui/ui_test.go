@@ -28,24 +28,24 @@ func TestLinesAreSafeAndKeepTheirWidth(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		line, width := anyLine(t), rapid.IntRange(24, 60).Draw(t, "width")
-		whole := line.String()
+		whole := line.plain()
 		if text.Line(whole) != whole {
 			t.Fatalf("%q could act on a terminal", whole)
 		}
 		frame := Frame(width, Pane{Title: whole, Note: line, Body: []Line{line}, Height: 2})
 		for _, row := range append(Overlay([]Line{line, line, line}, Frame(8, Pane{}), width), frame...) {
-			if got := ansi.StringWidth(row.String()); got != width {
-				t.Fatalf("%q is %d cells wide, want %d", row, got, width)
+			if got := ansi.StringWidth(row.plain()); got != width {
+				t.Fatalf("%q is %d cells wide, want %d", row.plain(), got, width)
 			}
 		}
 		rows := Wrap(width, line)
 		for _, row := range rows {
-			if ansi.StringWidth(row.String()) > width {
-				t.Fatalf("%q is wider than %d", row, width)
+			if ansi.StringWidth(row.plain()) > width {
+				t.Fatalf("%q is wider than %d", row.plain(), width)
 			}
 		}
-		if Join(rows...).String() != whole || line.String() != whole {
-			t.Fatalf("wrapping %q gave %q, and left %q", whole, rows, line)
+		if Join(rows...).plain() != whole || line.plain() != whole {
+			t.Fatalf("wrapping %q gave %q, and left %q", whole, Join(rows...).plain(), line.plain())
 		}
 	})
 }
@@ -83,8 +83,8 @@ func TestPagerFindsTextAcrossSpans(t *testing.T) {
 	p.Search(`sku": 4`)
 	for _, want := range []struct{ row, place string }{{`"Sku": 42,`, "match 1 of 2"}, {`"sku": 43`, "match 2 of 2"}, {`"Sku": 42,`, "match 1 of 2"}} {
 		rows, place := p.View(30, 1)
-		if !strings.HasSuffix(rows[0].String(), want.row) || !strings.HasPrefix(place.String(), want.place) {
-			t.Errorf("shows %q at %q, want %q", rows, place, want)
+		if !strings.HasSuffix(rows[0].plain(), want.row) || !strings.HasPrefix(place.plain(), want.place) {
+			t.Errorf("shows %q at %q, want %q", rows[0].plain(), place.plain(), want)
 		}
 		press(p.ReadingActions(), "n")
 	}
@@ -99,7 +99,7 @@ func TestTableAsksOnlyForTheRowsInView(t *testing.T) {
 		asked++
 		return []Line{Plain.Textf("queue.number.%d", i)}
 	})
-	if got := lines[3].String(); asked != 3 || got != "›…r.999999" {
+	if got := lines[3].plain(); asked != 3 || got != "›…r.999999" {
 		t.Errorf("asked for %d rows, and the last is %q", asked, got)
 	}
 }

@@ -13,9 +13,11 @@ const dialogWidth = 72
 
 // dialog frames a body above its keys.
 func dialog(sc screen, width, height int, note ui.Line, body []ui.Line) []ui.Line {
-	return ui.Frame(width,
-		ui.Pane{Title: sc.title(), Note: note, Body: body, Height: min(len(body), height-4), Focused: true},
-		ui.Pane{Body: []ui.Line{ui.Hints(sc.actions(), width-ui.Margin)}, Height: 1, Focused: true})
+	return ui.Frame(width, ui.Pane{Title: sc.title(), Note: note, Body: body, Height: min(len(body), height-4), Focused: true}, keysPane(sc, width))
+}
+
+func keysPane(sc screen, width int) ui.Pane {
+	return ui.Pane{Body: []ui.Line{ui.Hints(sc.actions(), width-ui.Margin)}, Height: 1, Focused: true}
 }
 
 func (p *page) cancelAction(keys string, sc screen) ui.Action {
@@ -111,6 +113,7 @@ type picker struct {
 func (s *session) pick(heading string, choices []ui.Action) {
 	p := &picker{page: page{place: middle}, heading: heading, choices: choices, input: ui.NewInput("")}
 	p.table.Resize(len(choices), 0)
+	p.table.MoveTo(slices.IndexFunc(choices, func(a ui.Action) bool { return a.Disabled == "" }))
 	s.push(p)
 }
 
@@ -150,9 +153,14 @@ func (p *picker) actions() []ui.Action {
 }
 
 func (p *picker) view(width, height int) []ui.Line {
-	width = min(width, dialogWidth)
-	matching, rows := p.matching(), min(len(p.choices), height-6, 14)
-	list := p.table.View(width-ui.Margin, rows, true, []ui.Column{{Grow: 1}, {Width: 7, Right: true}}, func(i int) []ui.Line {
+	const keyWidth = 7
+	needed := dialogWidth
+	for _, choice := range p.choices {
+		needed = max(needed, describe(choice).Width()+keyWidth+2+ui.Margin)
+	}
+	width = min(width, needed)
+	matching, rows := p.matching(), min(len(p.choices), height-6)
+	list := p.table.View(width-ui.Margin, rows, true, []ui.Column{{Grow: 1}, {Width: keyWidth, Right: true}}, func(i int) []ui.Line {
 		var key ui.Line
 		if caps := matching[i].Caps(); len(caps) > 0 {
 			key = ui.Accent.Text(caps[0])
@@ -162,6 +170,6 @@ func (p *picker) view(width, height int) []ui.Line {
 	if len(matching) == 0 {
 		list = ui.Dim.Lines(" Nothing matches.")
 	}
-	body := append([]ui.Line{ui.Join(ui.Accent.Text("› "), p.input.View(width-ui.Margin-2))}, ui.Fill(list, rows)...)
-	return dialog(p, width, height, ui.Dim.Text("type to narrow"), body)
+	body := append([]ui.Line{ui.Join(ui.Dim.Text(" Find: "), p.input.View(width-ui.Margin-7))}, ui.Fill(list, rows)...)
+	return dialog(p, width, height, nil, body)
 }

@@ -18,9 +18,9 @@ func capital[S ~string](s S) string { return strings.ToUpper(string(s[:1])) + st
 func brief(d time.Duration) string {
 	const day = 24 * time.Hour
 	switch {
-	case d < 100*time.Second:
+	case d < 2*time.Minute:
 		return fmt.Sprintf("%ds", max(d, 0)/time.Second)
-	case d < 100*time.Minute:
+	case d < 2*time.Hour:
 		return fmt.Sprintf("%dm", d/time.Minute)
 	case d < 2*day:
 		return fmt.Sprintf("%dh", d/time.Hour)
@@ -64,11 +64,24 @@ func counted(style ui.Style, sign string, width int, items []replay.Line) (lines
 		if len(item.Queues) > 0 {
 			what += ", reaching " + strings.Join(item.Queues, ", ")
 		}
-		count := ui.Strong.Textf("%*s ", len(text.Number(items[0].Count)), text.Number(item.Count))
+		count := ui.Join(ui.Strong.Textf("%*s", len(text.Number(items[0].Count)), text.Number(item.Count)), ui.Dim.Text(" × "))
 		lines = append(lines, ui.Hang(ui.Join(style.Text(sign), count), width, style.Text(what))...)
 	}
 	if len(items) > shown {
 		lines = append(lines, ui.Dim.Textf("and %s more", text.Number(len(items)-shown)))
+	}
+	return lines
+}
+
+// flow lists pieces on as few lines as it can, without parting a figure from what it counts.
+func flow(width int, pieces []ui.Line) []ui.Line {
+	lines := []ui.Line{nil}
+	for _, piece := range pieces {
+		if last := &lines[len(lines)-1]; len(*last) == 0 || len(piece) == 0 || ui.List(*last, piece).Width() <= width {
+			*last = ui.List(*last, piece)
+		} else {
+			lines = append(lines, piece)
+		}
 	}
 	return lines
 }

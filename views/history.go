@@ -49,7 +49,7 @@ func (h *history) actions() []ui.Action {
 		ui.Action{Keys: "enter", Hint: "receipt", Help: "Show the run's receipt", Run: func() { h.showReceipt(run.Run) }}.Unless(!ok, none),
 		ui.Action{Keys: "u", Hint: "undo", Help: "Undo the discard or park", Run: func() {
 			h.undo(func(context.Context) (string, error) { return run.Run, nil })
-		}}.Unless(!ok, none),
+		}}.Unless(!ok, none).Unless(!undoable(app.Action(run.Action)), notUndoable),
 		ui.Action{Keys: "r", Hint: "resume", Help: "Resume the unfinished run", Run: func() { h.offerResume(run.Run, nil) }}.
 			Unless(!ok, none).Unless(app.State(run) != "unfinished", "the run is "+app.State(run)),
 		h.backAction(h),
@@ -91,19 +91,9 @@ func (h *history) view(width, height int) []ui.Line {
 		ui.Pane{Title: "Run " + run.Run, Body: f.lines, Height: detailHeight})
 }
 
-func (p *page) showReceipt(run string) {
-	s := p.session
-	p.spawn(func() change {
-		record, err := p.app.Record(run)
-		if s.notices.fail(err); err != nil {
-			return nil
-		}
-		receipt := record.Receipt()
-		return p.ifOnTop(func() {
-			s.read("receipt", ui.Plain.Lines(receipt), ui.Action{Keys: "C", Hint: "copy", Help: "Copy the receipt as Markdown", Run: func() { s.copy("receipt", receipt) }})
-		})
-	})
-}
+const notUndoable = "only a discard or a park can be undone"
+
+func undoable(action app.Action) bool { return action == app.Discard || action == app.Park }
 
 // undoAction undoes the newest discard or park from a queue, or from any if it is "".
 func (p *page) undoAction(queue string) ui.Action {

@@ -49,7 +49,7 @@ var orders = []struct {
 	name    string
 	compare func(a, b topology.Family) int
 }{
-	{"failed", func(a, b topology.Family) int { return 0 }}, // As surveyed.
+	{"failures", func(a, b topology.Family) int { return 0 }}, // As surveyed.
 	{"name", func(a, b topology.Family) int { return cmp.Compare(a.Name, b.Name) }},
 	{"depth", func(a, b topology.Family) int { return cmp.Compare(depth(b), depth(a)) }},
 }

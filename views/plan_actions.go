@@ -22,9 +22,14 @@ func (d *planDialog) toggle(flag *bool) func() {
 }
 
 func (d *planDialog) actions() []ui.Action {
-	const notReplay, notReady = "this is not a replay", "the plan is not ready"
-	const edited, notEditable = "it was changed in an editor: use e or E", "an editor takes one message with no field changes: use f"
-	const needsRule = "choose a cause, or mark all that are listed with a"
+	const (
+		notReplay   = "this is not a replay"
+		notReady    = "the plan is not ready"
+		shared      = "a shared run takes all"
+		edited      = "it was changed in an editor: use e or E"
+		notEditable = "an editor takes one message with no field changes: use f"
+		needsRule   = "choose a cause, or mark all that are listed with a"
+	)
 	req, pace, rule := &d.req, &d.req.Pace, d.subject.rule
 	replays, canEdit := req.Action == app.Replay, d.subject.load != nil && req.Edits.IsZero()
 	amend := func(keys, hint, help string, ask amendment) ui.Action {
@@ -33,7 +38,7 @@ func (d *planDialog) actions() []ui.Action {
 	return append([]ui.Action{
 		ui.Action{Keys: "y", Hint: string(req.Action), Help: "Run the plan", Run: d.confirm}.
 			Unless(d.app.Settings.ReadOnly, "this profile is read-only").Unless(d.plan == nil, notReady).
-			Unless(d.plan != nil && d.plan.Moving == 0 && !(d.req.Rotate && d.plan.Matched == 0), "no message would move"),
+			Unless(d.plan != nil && d.plan.Moving == 0 && (!req.Rotate || d.plan.Matched > 0), "no message would move"),
 		d.cancelAction("esc n", d),
 		ui.Action{Keys: "c", Hint: "canary", Help: "Send a few first, and stop if they fail again", Run: func() {
 			d.askPace("Canary", "How many go first. The run stops if any fails again or is not consumed. 0 for none.", "10", func(n float64) { pace.Canary = int(math.Ceil(n)) })
@@ -43,12 +48,12 @@ func (d *planDialog) actions() []ui.Action {
 			Unless(req.Action == app.Discard || req.Action == app.Undo, "this action has no target to choose"),
 		ui.Action{Keys: "C", Hint: "copy command", Help: "Copy the command, and let go of the queue so that it can run", Run: d.copyCommand}.Unless(d.command == "", notReady),
 		amend("f", "field", "Set or remove a field, a header or a property", d.askField).Unless(len(req.Patches) > 0, edited),
-		amend("|", "", "Pipe each body through a shell command", d.askTransform).Unless(len(req.Patches) > 0, edited),
+		amend("|", "transform", "Pipe each body through a shell command", d.askTransform).Unless(len(req.Patches) > 0, edited),
 		amend("e", "", "Edit the body in $EDITOR", d.askEdit(bodyPart{})).Unless(!canEdit, notEditable),
 		amend("E", "", "Edit the headers and properties in $EDITOR", d.askEdit(envelopePart{})).Unless(!canEdit, notEditable),
-		ui.Action{Keys: "l", Help: "Take only the first few", Run: d.askLimit}.Unless(rule == nil, needsRule).Unless(req.Shared, "a shared run takes all"),
+		ui.Action{Keys: "l", Hint: "limit", Help: "Take only the first few", Run: d.askLimit}.Unless(rule == nil, needsRule).Unless(req.Shared, shared),
 		ui.Action{Keys: "o", Help: "Reach past the hold cap by rotating the queue (--rotate), or not", Run: d.toggle(&req.Rotate)}.
-			Unless(!req.Rotate && !d.capped(), "no hold cap was reached").Unless(rule == nil, needsRule).Unless(req.Shared, "a shared run takes all"),
+			Unless(!req.Rotate && d.plan == nil, notReady).Unless(!req.Rotate && !d.capped(), "no hold cap was reached").Unless(rule == nil, needsRule).Unless(req.Shared, shared),
 		ui.Action{Keys: "S", Help: "Drain the queue together with other hosts (--shared), or not", Run: d.toggle(&req.Shared)}.
 			Unless(!replays, notReplay).Unless(d.hold == nil, "only a queue can be shared").
 			Unless(rule == nil || !rule.All || d.limit > 0 || req.Rotate, "it takes the whole queue: with no filter, mark all with a"),

@@ -26,7 +26,7 @@ func (d *planDialog) title() string {
 		what = text.Number(d.plan.Moving) + " or more messages"
 	}
 	if d.req.Action == app.Undo {
-		return fmt.Sprintf("Undo: put %s back into %s", what, d.req.Target.Queue)
+		return "Undo: put " + what + " back"
 	}
 	return fmt.Sprintf("%s %s from %s", capital(d.req.Action), what, d.subject.source)
 }
@@ -39,13 +39,14 @@ func (d *planDialog) view(width, height int) []ui.Line {
 	}
 	d.pager.SetLines(d.lines(inner))
 	body, place := d.pager.View(inner, height-len(command)-5)
-	if len(place) == 0 {
-		place = ui.Dim.Text("nothing has changed yet")
+	if calm := ui.Dim.Text("nothing has changed yet"); place == nil && len(d.title())+calm.Width()+ui.Margin < inner {
+		place = calm
 	}
-	return ui.Frame(width,
-		ui.Pane{Title: d.title(), Note: place, Body: body, Height: len(body), Focused: true},
-		ui.Pane{Title: "The same from a shell", Body: command, Height: len(command), Focused: true},
-		ui.Pane{Body: []ui.Line{ui.Hints(d.actions(), inner)}, Height: 1, Focused: true})
+	panes := []ui.Pane{{Title: d.title(), Note: place, Body: body, Height: len(body), Focused: true}}
+	if d.err == nil {
+		panes = append(panes, ui.Pane{Title: "The same from a shell", Body: command, Height: len(command), Focused: true})
+	}
+	return ui.Frame(width, append(panes, keysPane(d, width))...)
 }
 
 // lines put what could make the operator say no before what is routine.
@@ -93,11 +94,11 @@ func (d *planDialog) wayOut() string {
 func (d *planDialog) reach() ui.Line {
 	switch p := d.plan; {
 	case d.req.Shared:
-		return ui.Warn.Text("! the whole queue, shared: run the command below on the other hosts. The counts are of what was read here")
+		return ui.Warn.Text("! the whole queue, and not only what was read and is counted here. Run the command below on the other hosts")
 	case d.req.Rotate:
 		return ui.Warn.Textf("! all %s: each one that is not selected is published again, to the tail", text.Number(p.Total))
 	case d.capped() && d.subject.rule != nil:
-		return ui.Warn.Textf("! only the %s; o reaches the rest (--rotate)", p.Coverage)
+		return ui.Warn.Text("! only what was read; o reaches the rest (--rotate)")
 	}
 	return nil
 }

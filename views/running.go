@@ -141,7 +141,7 @@ func (r *runScreen) actions() []ui.Action {
 		ui.Action{Keys: "u", Hint: "undo", Help: "Undo this discard or park", Run: func() {
 			s.close(r)
 			s.top().base().undo(func(context.Context) (string, error) { return run.ID, nil })
-		}}.Unless(!r.ended, going).Unless(run == nil || r.action != app.Discard && r.action != app.Park, "only a discard or a park can be undone"),
+		}}.Unless(!r.ended, going).Unless(run == nil || !undoable(r.action), notUndoable),
 		ui.Action{Keys: "i", Hint: "receipt", Help: "Show the receipt", Run: func() { r.showReceipt(run.ID) }}.Unless(!r.ended, going).Unless(run == nil, over),
 	}, r.pager.Actions()...)
 }

@@ -56,7 +56,7 @@ func (p *page) changeActions(current func() subject, nothing string, removable b
 		{Keys: "|", Help: "Pipe each body through a shell command, then replay", Run: replayAfter(p.askTransform)},
 		ui.Action{Keys: "p", Hint: "park", Help: "Park in the parking queue", Run: plan(app.Park)}.Unless(!removable, copyOnly),
 		ui.Action{Keys: "d", Hint: "discard", Help: "Discard, keeping a copy for undo", Run: plan(app.Discard)}.Unless(!removable, copyOnly),
-		{Keys: "x", Help: "Export to an archive file", Run: func() { p.askExport(current()) }},
+		{Keys: "x", Hint: "export", Help: "Export to an archive file", Run: func() { p.askExport(current()) }},
 	}
 	for i := range actions {
 		actions[i] = actions[i].Unless(nothing != "", nothing)

@@ -79,7 +79,10 @@ func (m *summary) pane(width, height int) ui.Pane {
 	pane.Title = m.label
 	pane.Note = ui.List(when(m.replays > 0, ui.Warn.Text("replayed "+text.Count(m.replays, "time"))), ui.Dim.Text(m.format), ui.Dim.Text(size(m.size)))
 	problem := ui.Wrap(width, ui.Bad.Lines(m.problem)...)
-	pane.Body = problem[:min(len(problem), max(height/5, 1))]
+	if most := max(height/5, 1); len(problem) > most {
+		problem = append(problem[:most-1], ui.Join(problem[most-1], ui.Dim.Text("…")).Fit(width))
+	}
+	pane.Body = problem
 	if height >= roomy {
 		f := form{width: width, lines: pane.Body}
 		f.add("Failed", ui.List(ui.Plain.Text(clock(m.failedAt)), ui.Plain.Text(m.origin)))

@@ -25,7 +25,7 @@ func (t *triage) actions() []ui.Action {
 	open := ui.Action{Keys: "enter", Hint: "inspect", Help: "Inspect the message, or narrow the list to the cause", Run: t.inspect}.Unless(!onRow, noMessage)
 	pane := ui.Action{Keys: "tab shift+tab", Hint: "causes", Help: "Change between the causes and the messages", Run: t.changePane}.Unless(len(t.causes) == 0, noMessage)
 	mark := ui.Action{Keys: "space", Hint: "mark", Help: "Mark the message or the whole cause, or unmark it", Run: l.toggle}.Unless(!onRow, noMessage)
-	markAll := ui.Action{Keys: "a", Help: "Mark all that are listed, or unmark them", Run: l.toggleAll}.
+	markAll := ui.Action{Keys: "a", Hint: "mark all", Help: "Mark all that are listed, or unmark them", Run: l.toggleAll}.
 		Unless(!onRow, noMessage).Unless(t.taking || l.searching() || l.group != t.group(), incomplete)
 	table := &l.table
 	if t.inCauses {
@@ -43,8 +43,8 @@ func (t *triage) actions() []ui.Action {
 		ui.Action{Keys: "v", Help: "Mark from the last mark to the cursor", Run: l.markRange}.
 			Unless(!onRow || t.inCauses, noMessage).Unless(len(l.marks) == 0, "mark one end with Space first"),
 		ui.Action{Keys: "=", Help: "Compare the two marked messages", Run: t.compare}.Unless(len(l.marks) != 2, "mark exactly two messages"),
-		ui.Action{Keys: "b", Help: "Group by a field or an expression, or by cause again", Run: t.askGrouping}.Unless(t.taking, incomplete),
-		ui.Action{Keys: "i", Help: "Import an archive's messages into a queue, as they were", Run: t.askImport}.
+		ui.Action{Keys: "b", Hint: "group by", Help: "Group by a field or an expression, or by cause again", Run: t.askGrouping}.Unless(t.taking, incomplete),
+		ui.Action{Keys: "i", Hint: "import", Help: "Import an archive's messages into a queue, as they were", Run: t.askImport}.
 			Unless(t.source.File == "", "this is not an archive").Unless(nothing != "", nothing),
 		t.undoAction(t.source.Name),
 		{Keys: "R ctrl+r", Help: "Give the messages back and take the queue again", Run: t.takeAgain},
@@ -56,7 +56,7 @@ func (t *triage) actions() []ui.Action {
 const noMessage, incomplete = "there is no message under the cursor", "the list is not complete yet"
 
 func (t *triage) askGrouping() {
-	const advice = `Such as body.tenant, origin or headers["x-region"].` + "\nNothing groups by cause again."
+	const advice = `Such as body.tenant, origin or headers["x-region"].` + "\nLeave it empty to group by cause again."
 	t.session.prompt("Group by", advice, "", func(by string) error {
 		if _, err := replay.NewSelector(replay.Selection{By: by}); err != nil {
 			return err

@@ -20,7 +20,7 @@ func (t *triage) view(width, height int) []ui.Line {
 	if t.hold == nil {
 		return single(width, height, t.title(), nil, t.beforeTaking(inner, height-2))
 	}
-	status := ui.Hang(ui.Plain.Text(" "), width, t.statusLine())
+	status := ui.Hang(ui.Plain.Text(" "), width, flow(width-1, t.facts())...)
 	height -= len(status)
 	if len(t.list.all) == 0 {
 		return append(status, single(width, height, t.title(), nil, ui.Centre(inner, height-2, t.nothing()...))...)
@@ -80,29 +80,34 @@ func (t *triage) nothing() []ui.Line {
 	return []ui.Line{ui.Plain.Text("There are no messages here."), nil, again}
 }
 
-// statusLine says what was covered, what is held, and what that costs.
-func (t *triage) statusLine() ui.Line {
+// facts say what was covered, what is held, and what that costs.
+func (t *triage) facts() []ui.Line {
 	s := t.status
 	covered := ui.Plain.Textf("%s read", s.Coverage)
-	if t.taking {
+	switch {
+	case t.taking:
 		covered = ui.Busy(fmt.Sprintf("reading %s of %s", text.Number(s.Scanned), text.Number(s.Total)))
-	} else if !s.Complete() && !t.stale {
+	case s.Capped:
+		covered = ui.Warn.Textf("! covers %s, the cap", s.Coverage)
+	case !s.Complete() && !t.stale:
 		covered = ui.Warn.Textf("! covers %s", s.Coverage)
 	}
 	if !t.isQueue() {
-		return ui.List(covered, ui.Dim.Text("a "+t.look.Type+": a replay copies, and removes nothing"))
+		return []ui.Line{covered, ui.Dim.Text("a " + t.look.Type + ": a replay copies, and removes nothing")}
 	}
 	held, arrived := ui.Plain.Text(text.Number(s.Held)+" held"), t.ready
 	if reason := t.hold.reason.Load(); reason != nil {
-		held, arrived = ui.Warn.Textf("released (%s): an action takes them again", *reason), 0
+		held, arrived = ui.Warn.Textf("released (%s): a run retakes them", *reason), 0
 	}
 	looks := ui.Plain
 	if s.LooksLeft <= s.Limit/4 {
 		looks = ui.Warn
 	}
-	return ui.List(covered, held, when(s.Capped, ui.Dim.Text("o in a plan reaches the rest")), when(s.Removed > 0 && arrived == 0, ui.Plain.Text(text.Number(s.Removed)+" moved out")),
+	return []ui.Line{
+		covered, held, when(s.Removed > 0 && arrived == 0, ui.Plain.Text(text.Number(s.Removed)+" moved out")),
 		when(s.Limit > 0, looks.Textf("%d of %d looks left", s.LooksLeft, s.Limit)),
-		when(arrived > 0 && s.Ended, ui.Warn.Textf("%s new: R takes them", text.Number(arrived))))
+		when(arrived > 0 && s.Ended, ui.Warn.Textf("%s new: R takes them", text.Number(arrived))),
+	}
 }
 
 func (t *triage) causesPane(width, height int) ui.Pane {
@@ -121,12 +126,13 @@ func (t *triage) causesPane(width, height int) ui.Pane {
 		{Title: "FIRST", Width: 5, Right: true, From: 100}, {Title: "LAST", Width: 4, Right: true, From: 100},
 	}
 	body := t.causeTable.View(width, rows+1, t.inCauses, columns, func(i int) []ui.Line {
-		g, style := t.causes[i], ui.Plain
+		g := t.causes[i]
+		name := ui.Plain.Text(g.Cause)
 		if g.ID == t.chosen {
-			style = ui.Accent
+			name = ui.Accent.Text("▸ " + g.Cause)
 		}
 		return []ui.Line{
-			ui.Strong.Text(text.Number(g.Count)), ui.Dim.Textf("%.0f%%", 100*g.Share), style.Text(g.Cause), ui.Plain.Text(g.Origin),
+			ui.Strong.Text(text.Number(g.Count)), ui.Dim.Textf("%.0f%%", 100*g.Share), name, ui.Plain.Text(g.Origin),
 			ui.Accent.Text(cause.Sparkline(g.Timeline, timeline)), ui.Dim.Text(age(g.First)), ui.Dim.Text(age(g.Last)),
 		}
 	})
@@ -152,6 +158,18 @@ func (t *triage) distinction() ui.Line {
 	return ui.Join(ui.Dim.Textf(" These %s: ", text.Number(g.Count)), ui.List(parts...))
 }
 
+func (t *triage) noMatch() []ui.Line {
+	switch {
+	case t.list.problem != nil:
+		return ui.Dim.Lines("The filter is not complete.")
+	case t.list.searching():
+		return []ui.Line{ui.Busy("Filtering…")}
+	case t.onlyUnread():
+		return append(ui.Plain.Lines("No message that was read matches the filter."), ui.Dim.Text("Past the cap some may: r, p or d, and then o, reaches them."))
+	}
+	return ui.Plain.Lines("No message matches the filter.")
+}
+
 func (t *triage) messagesPane(width, height int) ui.Pane {
 	l := &t.list
 	pane := ui.Pane{Title: "Messages", Height: height, Focused: !t.inCauses}
@@ -162,11 +180,7 @@ func (t *triage) messagesPane(width, height int) ui.Pane {
 	pane.Note = ui.List(when(len(l.marks) > 0, ui.Warn.Text(text.Number(len(l.marks))+" marked")),
 		when(l.query != "", ui.Accent.Text("/"+text.Cut(l.query, width/4))), count)
 	if len(l.visible) == 0 {
-		nothing := ui.Plain.Text("No message that was read matches the filter.")
-		if l.searching() {
-			nothing = ui.Busy("Filtering…")
-		}
-		pane.Body = ui.Centre(width, height, nothing, when(t.onlyUnread(), ui.Dim.Text("Past the cap some may: r, p or d, and then o, reaches them.")))
+		pane.Body = ui.Centre(width, height, t.noMatch()...)
 		return pane
 	}
 	// Within one cause the errors are alike, and the bodies tell the messages apart.

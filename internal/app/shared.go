@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/acemq/acemq-tui/internal/text"
 )
@@ -11,5 +12,8 @@ import (
 func (p *Plan) Share() (command string) {
 	req := p.Request
 	req.Select, p.Request.Select = p.asked, p.asked
+	if gap := p.gap(); gap != nil {
+		p.Notes = slices.DeleteFunc(slices.Clone(p.Notes), func(note string) bool { return note == gap.Error() })
+	}
 	return text.Shell(req.args(p.app.connectionArgs(cmp.Or(p.app.opts.Assume, p.look.Source.Assume)))...)
 }
