@@ -57,6 +57,8 @@ func TestAWrongAddressGetsOneClearLine(t *testing.T) {
 			"check the host and port":          {"peek", dlq, "--url", url("hunter2", 1, s.Name)},
 			"no AMQP answer":                   {"peek", dlq, "--url", url("hunter2", s.Port+1, s.Name)},
 			`no queue or stream named "ordrs"`: {"peek", "ordrs"},
+			`did you mean "orders.dlq"?`:       {"peek", "orders-dlq"},
+			`did you mean "billing"?`:          {"replay", dlq, "--all", "--to-queue", "biling", "--yes"},
 		} {
 			running, wants = append(running, s.start(args...)), append(wants, want)
 		}
@@ -90,6 +92,8 @@ func TestWrongUsageNeedsNoBroker(t *testing.T) {
 		"mean --where?":        {"peek", "q", "--filter", "size > 5"},
 		"10 hex digits":        {"discard", "q", "--group", "336cd", "--yes"},
 		"export SOURCE --out":  {"export", "q", "saved.jsonl"},
+		`--from "soon"`:        {"stream", "read", "s", "--from", "soon"},
+		"comes before":         {"stream", "replay", "s", "--from", "9", "--to", "3", "--yes"},
 		"apply PLAN":           {"apply"},
 		"there are list, info": {"stream", "lst"},
 	} {

@@ -89,6 +89,18 @@ func TestApplyRunsTheSetThatWasSaved(t *testing.T) {
 	})
 }
 
+func TestASavedPlanReplacesOnlyAPlan(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.fail(billing, orders(0, 3)...)
+		s.run(0, "export", dlq, "--out", "kept.jsonl")
+		s.run(4, "discard", dlq, "--all", "--save-plan", "kept.jsonl").says("is not a plan", "--force")
+		s.run(0, "groups", "--file", "kept.jsonl").says("3 of 3")
+		for range 2 {
+			s.run(0, "discard", dlq, "--all", "--save-plan", "plan.json")
+		}
+	})
+}
+
 // The fixture is frozen: every later release must run it, with the ids as they were computed then.
 func TestAVersion1PlanStillApplies(t *testing.T) {
 	eachClassicShop(t, func(t *testing.T, s *shop) {

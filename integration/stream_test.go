@@ -82,6 +82,11 @@ func TestStreamRanges(t *testing.T) {
 		brokertest.Eventually(t, "it shows the new one", func() bool { return strings.Contains(tail.stdout.String(), `"m500"`) })
 		_ = tail.Process.Signal(os.Interrupt)
 		tail.wait().exits(130)
+
+		// A limit ends a run that follows, without waiting for one message more.
+		if result, _ := s.change(0, "stream", "replay", "log", "--last", "3", "--follow", "--limit", "3", "--to-queue", billing); result.Moved != 3 {
+			t.Errorf("result: %+v", result)
+		}
 	})
 }
 

@@ -18,6 +18,8 @@ type queue struct {
 	topology.Queue
 	exists    bool
 	consumers int
+	// didYouMean follows the name of one that does not exist.
+	didYouMean string
 	// room is how many more messages it takes before it drops its oldest, if that is certain.
 	room     int64
 	dropping bool
@@ -43,7 +45,9 @@ func (r *router) queue(ctx context.Context, name string) (*queue, error) {
 			return nil, err
 		}
 	}
-	q.exists = q.exists || name != "" && name == r.WillDeclare
+	if q.exists = q.exists || name != "" && name == r.WillDeclare; !q.exists {
+		q.didYouMean = r.Topology.DidYouMean(ctx, name)
+	}
 	q.siblings = []string{name + ".dlq", name + ".parked", name + "_error"}
 	if name != r.Source {
 		q.warnings = warnings(q.Queue)

@@ -182,7 +182,7 @@ func (r *router) direct(ctx context.Context, name string) (*route, error) {
 	case convention.IsRung(name):
 		rt.problem = guard("%q is a retry rung, which only its library may fill: name the work queue with --to-queue", name)
 	case !q.exists:
-		rt.problem = obstacle("the target queue %q does not exist: check the name, or declare it first", name)
+		rt.problem = obstacle("the target queue %q does not exist%s: check the name, or declare it first", name, q.didYouMean)
 	}
 	return rt, nil
 }

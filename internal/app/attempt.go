@@ -124,8 +124,12 @@ func (at *attempt) chooseCursor(ctx context.Context) error {
 	}
 	previewed := r.borrows(look) && r.req.Select.Exact != nil
 	at.cursor = look.cursor(look.candidates(selection), !previewed && !look.coverage.Ended)
+	at.cursor.enough = at.satisfied
 	return nil
 }
+
+// satisfied reports whether no further message could be selected or need setting aside.
+func (at *attempt) satisfied() bool { return at.selector.Satisfied() && !at.turning }
 
 func (at *attempt) connect(ctx context.Context) (*broker.Publisher, error) {
 	r := at.run
@@ -148,7 +152,7 @@ func (at *attempt) decide(ctx context.Context, item replay.Item) (*replay.Step, 
 			at.cursor.overtaken++
 		}
 		return nil, nil
-	case at.selector.Satisfied() && !at.turning:
+	case at.satisfied():
 		return nil, io.EOF
 	}
 	at.left--

@@ -1,10 +1,49 @@
 package app
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/replay"
 )
+
+// Command returns a command line that does what the plan does. Where flags cannot say that, it
+// saves the plan in the state folder, and the command applies it.
+func (p *Plan) Command() (string, error) {
+	const mostIDs = 8
+	req, a := p.Request, p.app
+	connection := a.connectionArgs(cmp.Or(a.opts.Assume, p.look.Source.Assume))
+	req.Select = p.asked
+	byFlags := len(req.Patches) == 0 || req.Edits.Transform != ""
+	if exact := p.asked.Exact; exact != nil {
+		req.Select = replay.Selection{}
+		for id := range exact {
+			req.Select.IDs = append(req.Select.IDs, id.String())
+		}
+		slices.Sort(req.Select.IDs)
+		byFlags = byFlags && len(exact) <= mostIDs && p.twinsAllSelected()
+	}
+	if !byFlags {
+		path, err := p.saveInState()
+		return text.Shell(slices.Concat(words{"acemq-tui", "apply", path}, connection)...), err
+	}
+	if p.look.queue != nil && p.Matched > 0 && p.asked.Exact == nil && !req.Rotate {
+		req.Select.Limit = p.Matched // Later arrivals are behind these, and so are left alone.
+	}
+	if e := req.Source.Extent; e != nil && len(e.Spans) == 1 && e.Size() > 0 {
+		req.Source.Range = Range{From: fmt.Sprint(e.Spans[0].First), To: fmt.Sprint(e.Spans[0].Last)}
+	}
+	return text.Shell(req.args(connection)...), nil
+}
+
+// twinsAllSelected reports whether naming the ids selects no more than the plan does.
+func (p *Plan) twinsAllSelected() bool {
+	return len(p.look.candidates(p.asked)) <= p.Matched
+}
 
 // words builds a command line.
 type words []string

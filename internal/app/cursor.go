@@ -15,6 +15,8 @@ type cursor struct {
 	look    *Look
 	rows    []row
 	streams bool
+	// enough, set if it streams, reports whether the run has all that it wants.
+	enough func() bool
 	// overtaken counts messages that took another's place within the depth seen at the start.
 	overtaken int
 }
@@ -39,7 +41,7 @@ func (c *cursor) Next(ctx context.Context) (replay.Item, error) {
 		m, err := c.look.read(r)
 		return replay.Item{Letter: m, Tag: r.tag}, err
 	}
-	if !c.streams {
+	if !c.streams || c.enough() && c.look.hasMore() {
 		return replay.Item{}, io.EOF
 	}
 	item, err := c.look.next(ctx)
@@ -78,6 +80,9 @@ func (l *Look) settle(tags []broker.Tag) error {
 	}
 	return nil
 }
+
+// hasMore reports whether reading on would yield or await a message, and not merely find the end.
+func (l *Look) hasMore() bool { return l.Source.Range.Follow || l.coverage.Scanned < l.coverage.Total }
 
 // extend lets a look that has ended take n more messages.
 func (l *Look) extend(n int) {

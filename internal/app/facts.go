@@ -31,7 +31,9 @@ func (a *App) learn(ctx context.Context, s Source) (f facts, err error) {
 				return facts{Queue: topology.Queue{Name: s.Name, Type: topology.Stream}}, nil
 			}
 		}
-		return f, fmt.Errorf("no queue or stream named %q in vhost %q; acemq-tui queues --all lists them (%w)", s.Name, a.Settings.Vhost, err)
+		view, _ := a.topology(ctx)
+		return f, fmt.Errorf("no queue or stream named %q in vhost %q%s; acemq-tui queues --all lists them (%w)",
+			s.Name, a.Settings.Vhost, view.DidYouMean(ctx, s.Name), err)
 	} else if err != nil {
 		return f, err
 	}

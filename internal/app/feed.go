@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"time"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/archive"
@@ -57,7 +56,7 @@ func (a *App) resolve(ctx context.Context, s *Source) error {
 	if s.Stream = true; s.Extent != nil {
 		return nil
 	}
-	r, err := streams.ParseRange(s.Range.From, s.Range.To, s.Range.Last, s.Range.Follow, time.Now())
+	r, err := s.Range.parse()
 	if err != nil {
 		return Usage(err)
 	}

@@ -25,6 +25,9 @@ type holding struct {
 // Open learns what a source is and checks that it can be looked at safely. It takes nothing, so
 // the look's Warnings can be shown first. Close the look.
 func (a *App) Open(ctx context.Context, s Source) (*Look, error) {
+	if err := s.check(); err != nil {
+		return nil, Usage(err)
+	}
 	return a.open(ctx, s, false)
 }
 

@@ -1,12 +1,13 @@
 package app
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -35,10 +36,15 @@ type planFile struct {
 	Request Request         `json:"request"`
 }
 
-// Save writes the plan for App.LoadPlan.
+// Save writes the plan for App.LoadPlan. Unless forced, it replaces no file but another plan.
 func (p *Plan) Save(path string) error {
 	if p.Request.Select.Exact == nil && p.look.queue != nil {
 		return refuse("a saved plan lists its messages, and this one has seen only the %s: raise --max-held, or run it with --yes", p.Coverage)
+	}
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !p.Request.Force {
+		if old, _ := readPlan(path); old.Format != planFormat {
+			return refuse("%s exists and is not a plan: choose another name, or pass --force to replace it", path)
+		}
 	}
 	summary, err := json.Marshal(p)
 	if err != nil {
@@ -66,20 +72,11 @@ func (p *Plan) saveInState() (string, error) {
 
 // LoadPlan returns the request of a saved plan, after checking that it was made for this broker.
 func (a *App) LoadPlan(ctx context.Context, path string, force bool) (Request, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return Request{}, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxPlanSize), unicode.BOMOverride(transform.Nop)))
-	if err != nil {
-		return Request{}, err
-	}
-	var saved planFile
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	err = decoder.Decode(&saved)
+	saved, err := readPlan(path)
+	var unreadable *fs.PathError
 	switch {
+	case errors.As(err, &unreadable):
+		return Request{}, err
 	case saved.Format == planFormat && saved.Version > planVersion:
 		return Request{}, fmt.Errorf("%s is a version %d plan: it needs a newer acemq-tui", path, saved.Version)
 	case err != nil:
@@ -89,6 +86,19 @@ func (a *App) LoadPlan(ctx context.Context, path string, force bool) (Request, e
 	}
 	saved.Request.Force = saved.Request.Force || force
 	return saved.Request, a.sameBroker(ctx, saved.Broker, "the plan", force)
+}
+
+// readPlan returns what it could read, even with an error.
+func readPlan(path string) (saved planFile, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return saved, err
+	}
+	defer file.Close()
+	decoder := json.NewDecoder(transform.NewReader(io.LimitReader(file, maxPlanSize), unicode.BOMOverride(transform.Nop)))
+	decoder.DisallowUnknownFields()
+	err = decoder.Decode(&saved)
+	return saved, err
 }
 
 // sameBroker keeps what was made for one broker off another, such as one behind the same

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"path/filepath"
+	"time"
 
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/edit"
@@ -49,6 +50,18 @@ type Range struct {
 	To     string `json:"to,omitempty"`
 	Last   int    `json:"last,omitempty"`
 	Follow bool   `json:"follow,omitempty"`
+}
+
+func (r Range) parse() (streams.Range, error) {
+	return streams.ParseRange(r.From, r.To, r.Last, r.Follow, time.Now())
+}
+
+// check finds a mistake in the range without a broker.
+func (s Source) check() (err error) {
+	if s.Extent == nil {
+		_, err = s.Range.parse()
+	}
+	return err
 }
 
 func (s Source) String() string {
@@ -97,7 +110,7 @@ func (r *Request) complete() error {
 		r.Source.File, pathErr = filepath.Abs(r.Source.File)
 	}
 	_, selectErr := replay.NewSelector(r.Select)
-	if err := cmp.Or(pathErr, selectErr, r.Target.Validate(), r.contradiction()); err != nil {
+	if err := cmp.Or(pathErr, r.Source.check(), selectErr, r.Target.Validate(), r.contradiction()); err != nil {
 		return Usage(err)
 	}
 	return nil

@@ -74,7 +74,7 @@ func (r *Run) conclude(ctx context.Context, cause error) {
 	switch {
 	case r.plan != nil && r.plan.unseen() != nil && !r.resumed:
 		gap = r.plan.unseen()
-	case r.renewal != nil, at.selector.Satisfied() && !at.turning:
+	case r.renewal != nil, at.satisfied():
 		gap = nil
 	case at.stranded != nil:
 		gap = at.stranded
@@ -149,7 +149,7 @@ func (e *runError) Error() string {
 	switch {
 	case e.Finished:
 	case e.cause == nil:
-		fmt.Fprintf(&b, "\nNothing was lost. Once that is mended, this tries the rest again: acemq-tui resume %s", e.Run)
+		fmt.Fprintf(&b, "\nNothing was lost. Other flags need a new run. Once the cause is mended, this tries the rest again: acemq-tui resume %s", e.Run)
 	case errors.Is(e.cause, errCapped):
 		b.WriteString("\nNothing was lost.") // Resuming would stop at the same place.
 	default:

@@ -5,11 +5,14 @@ package topology
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/acemq/acemq-tui/broker/management"
+	"github.com/acemq/acemq-tui/internal/suggest"
 )
 
 // Map is a view of one vhost that fetches each fact once, when first asked. Make a new one for
@@ -69,12 +72,29 @@ func (m *Map) allPolicies(ctx context.Context) (*policies, error) {
 
 // HasQueue reports whether a queue exists. All calls together cost one request.
 func (m *Map) HasQueue(ctx context.Context, name string) (bool, error) {
-	names, err := m.names.get(func() (map[string]bool, error) {
+	names, err := m.queueNames(ctx)
+	return names[name], err
+}
+
+// DidYouMean returns ` (did you mean "x"?)` if a queue is named nearly like a missing one, else "".
+// The Map may be nil.
+func (m *Map) DidYouMean(ctx context.Context, missing string) string {
+	if m == nil {
+		return ""
+	}
+	names, _ := m.queueNames(ctx) // The error at hand is the missing queue.
+	if name, ok := suggest.Closest(missing, slices.Sorted(maps.Keys(names))); ok && name != missing {
+		return fmt.Sprintf(" (did you mean %q?)", name)
+	}
+	return ""
+}
+
+func (m *Map) queueNames(ctx context.Context) (map[string]bool, error) {
+	return m.names.get(func() (map[string]bool, error) {
 		var queues []reported
 		err := m.client.Get(ctx, &queues, definitions("name"), "queues", m.client.Vhost())
 		return nameSet(queues), err
 	})
-	return names[name], err
 }
 
 func nameSet(queues []reported) map[string]bool {
