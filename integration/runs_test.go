@@ -222,6 +222,19 @@ func TestTwoHostsShareAQueue(t *testing.T) {
 	})
 }
 
+func TestASharedRunCanBeConfirmedAtThePrompt(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		s.fail(billing, orders(0, 300)...)
+		s.run(2, "replay", dlq, "--all", "--shared", "--save-plan", "plan.json").says("whichever it gets")
+		keyboard, screen, wait := dumbTerminal(t, s.command("replay", dlq, "--all", "--shared", "--max-held", "100"))
+		brokertest.Eventually(t, "it asks", func() bool { return strings.Contains(screen.String(), "[y/N]") })
+		fmt.Fprintln(keyboard, "y")
+		if code := wait(); code != 0 || s.Depth(billing) != 300 || s.Depth(dlq) != 0 {
+			t.Errorf("exit %d, %d arrived: %s", code, s.Depth(billing), screen)
+		}
+	})
+}
+
 func TestTheDemoIncidentCanBeWorkedThrough(t *testing.T) {
 	t.Parallel()
 	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {

@@ -72,11 +72,8 @@ func (d *planDialog) sync() {
 		}
 		if err == nil {
 			plan = withPace(plan, req.Pace)
-			if req = plan.Request; req.Shared {
-				command = plan.Share()
-			} else {
-				command, err = plan.Command()
-			}
+			req = plan.Request
+			command, err = plan.Command()
 		}
 		challenge := d.app.Challenge(req)
 		return func() {

@@ -31,7 +31,7 @@ func (p *Plan) Command() (string, error) {
 		path, err := p.saveInState()
 		return text.Shell(slices.Concat(words{"acemq-tui", "apply", path}, connection)...), err
 	}
-	if p.look.queue != nil && p.Matched > 0 && p.asked.Exact == nil && !req.Rotate {
+	if p.look.queue != nil && p.Matched > 0 && p.asked.Exact == nil && !req.Rotate && !req.Shared {
 		req.Select.Limit = p.Matched // Later arrivals are behind these, and so are left alone.
 	}
 	if e := req.Source.Extent; e != nil && len(e.Spans) == 1 && e.Size() > 0 {

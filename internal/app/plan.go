@@ -146,7 +146,7 @@ func (r *Run) preview(ctx context.Context, look *Look, read func(visit func(*let
 	// A file or a stream does not change, so a selection too large to list can stand for itself.
 	req.Source = look.Source
 	sample := req.Rotate && p.Capped || len(exact) > a.opts.MaxHeld
-	if !sample && req.Select.Exact == nil {
+	if !sample && !req.Shared && req.Select.Exact == nil {
 		req.Select, req.Rotate = replay.Selection{Exact: exact}, false
 	}
 	if len(patches) > 0 {
@@ -178,7 +178,7 @@ func (r *Run) notes(look *Look) []string {
 	note(req.Action == Discard, "a copy of each message is kept in the journal, for undo")
 	note(req.Action == Undo, fmt.Sprintf("the messages go to the tail of %q", req.Target.Queue))
 	note(req.Rotate, "--rotate puts skipped messages back at the tail: arrivals or an interruption change the order, and a TTL starts again")
-	note(req.Shared, "--shared competes with other hosts for the queue: the order is not kept, and each host has its own journal")
+	note(req.Shared, "--shared competes with other hosts for the queue: this one moves what it gets, the order is not kept, and each host has its own journal")
 	note(req.Target.Profile != "", fmt.Sprintf("the target is on profile %q: %s", req.Target.Profile, r.destination.Settings.URLs()[0]))
 	if look.queue == nil {
 		return notes
@@ -194,6 +194,11 @@ func (r *Run) notes(look *Look) []string {
 
 // Start runs the plan. Cancelling ctx stops the run once what is in flight has settled.
 func (p *Plan) Start(ctx context.Context) (*Run, error) {
+	if p.Request.Shared { // The other hosts are to have their part of what was previewed.
+		if err := p.look.Release(); err != nil {
+			return nil, err
+		}
+	}
 	return p.app.start(ctx, p.Request, p, nil)
 }
 
@@ -206,7 +211,7 @@ func (p *Plan) Gap() error {
 }
 
 func (p *Plan) unseen() error {
-	if p.satisfied || p.Request.Rotate {
+	if p.satisfied || p.Request.Rotate || p.Request.Shared {
 		return nil
 	}
 	return p.gap()

@@ -38,6 +38,9 @@ type planFile struct {
 
 // Save writes the plan for App.LoadPlan. Unless forced, it replaces no file but another plan.
 func (p *Plan) Save(path string) error {
+	if p.Request.Shared {
+		return usage("a saved plan lists its messages, and a --shared run takes whichever it gets: leave out one of the two")
+	}
 	if p.Request.Select.Exact == nil && p.look.queue != nil {
 		return refuse("a saved plan lists its messages, and this one has seen only the %s: raise --max-held, or run it with --yes", p.Coverage)
 	}

@@ -120,6 +120,9 @@ func (c *change) propose(ctx context.Context, a *app.App, plan *app.Plan) error 
 	printPlan(os.Stderr, plan)
 	if plan.Moving > 0 || plan.Request.Select.Exact == nil {
 		question := fmt.Sprintf("%s %s?", capital(string(plan.Action)), text.Count(plan.Moving, "message"))
+		if plan.Request.Select.Exact == nil && plan.Capped {
+			question = strings.TrimSuffix(question, "?") + ", and all that match beyond the hold cap?"
+		}
 		if err := c.agree(ctx, question, a.Challenge(plan.Request)); err != nil {
 			return err
 		}
