@@ -3,7 +3,6 @@ package broker
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -56,7 +55,7 @@ func Check(m *message.Message) (tight bool, err error) {
 
 // checkValue finds what the broker refuses, and what it accepts but the library cannot read back.
 func checkValue(v message.Value, depth int) error {
-	var items iter.Seq[message.Value]
+	var items []message.Value
 	switch v := v.(type) {
 	case message.Float32:
 		return checkValue(message.Float64(v), depth)
@@ -69,16 +68,16 @@ func checkValue(v message.Value, depth int) error {
 		if len(v) > maxArray {
 			return fmt.Errorf("has an array of more than %d items", maxArray)
 		}
-		items = slices.Values(v)
+		items = v
 	case message.Table:
-		items = maps.Values(v)
+		items = slices.Collect(maps.Values(v))
 	default:
 		return nil
 	}
 	if depth == maxNesting {
 		return fmt.Errorf("is nested more than %d deep", maxNesting)
 	}
-	for item := range items {
+	for _, item := range items {
 		if err := checkValue(item, depth+1); err != nil {
 			return err
 		}

@@ -13,7 +13,7 @@ import (
 // Each benchmark runs its contenders in turn, several times over, on one node, and prints their
 // medians side by side. Run them with -benchtime 1x, as make bench does.
 var (
-	rounds = flag.Int("rounds", 3, "how often each contender runs")
+	rounds = flag.Int("rounds", 5, "how often each contender runs")
 	large  = flag.Int("large", 1_000_000, "the larger depth of BenchmarkScale")
 )
 

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"sync"
 )
 
 // ID names a message by its content. Looking at a message or putting it back leaves the ID as it
@@ -14,12 +15,15 @@ type ID [8]byte
 
 // ID hashes the route, the properties, the lasting headers and the body.
 func (m *Message) ID() ID {
-	var scratch [1024]byte
+	scratch := scratches.Get().(*[1024]byte)
+	defer scratches.Put(scratch)
 	h := sha256.New()
 	h.Write(m.appendEnvelope(scratch[:0], PerDelivery))
 	h.Write(m.Body)
 	return ID(h.Sum(scratch[:0]))
 }
+
+var scratches = sync.Pool{New: func() any { return new([1024]byte) }}
 
 func (id ID) String() string { return hex.EncodeToString(id[:]) }
 

@@ -22,9 +22,10 @@ const (
 	originalUserID     = "acemq-original-user-id"
 )
 
-// Replayed reads the stamps of a message's latest replay, in either spelling. At is zero if unreadable.
-func Replayed(m *message.Message) (from string, at time.Time, ok bool) {
-	h := frameworkOf(m).content(m).Headers
+// Replayed reads the stamps of the latest replay off Unwrap's result, in either spelling. At is zero
+// if unreadable.
+func Replayed(content *message.Message) (from string, at time.Time, ok bool) {
+	h := content.Headers
 	for _, prefix := range [...]string{"", legacy} {
 		if h.Has(prefix+replayedFrom) || h.Has(prefix+replayedAt) {
 			var f Failure
