@@ -5,14 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/ui"
 )
-
-// capital is for this program's own words, which are ASCII.
-func capital[S ~string](s S) string { return strings.ToUpper(string(s[:1])) + string(s[1:]) }
 
 // brief writes a duration in one unit.
 func brief(d time.Duration) string {
@@ -84,10 +80,6 @@ func flow(width int, pieces []ui.Line) []ui.Line {
 		}
 	}
 	return lines
-}
-
-var pastTense = map[app.Action]string{
-	app.Replay: "replayed", app.Park: "parked", app.Discard: "discarded", app.Import: "imported", app.Undo: "put back", app.Renew: "renewed",
 }
 
 // when is a line that exists only if it applies.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/ui"
 )
 
@@ -76,7 +77,7 @@ func (r *reader) actions() []ui.Action {
 
 func (r *reader) view(width, height int) []ui.Line {
 	body, place := r.pager.View(width-ui.Margin, height-2)
-	return single(width, height, capital(r.heading), place, body)
+	return single(width, height, text.Capital(r.heading), place, body)
 }
 
 func (p *page) readingActions(pager *ui.Pager) []ui.Action {

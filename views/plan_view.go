@@ -28,7 +28,7 @@ func (d *planDialog) title() string {
 	if d.req.Action == app.Undo {
 		return "Undo: put " + what + " back"
 	}
-	return fmt.Sprintf("%s %s from %s", capital(d.req.Action), what, d.subject.source)
+	return fmt.Sprintf("%s %s from %s", text.Capital(d.req.Action), what, d.subject.source)
 }
 
 func (d *planDialog) view(width, height int) []ui.Line {

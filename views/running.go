@@ -108,7 +108,7 @@ func (r *runScreen) end(progress app.Progress, result app.Result, err error) {
 	}
 }
 
-func outcome(r app.Result) string { return text.Count(r.Moved, "message") + " " + pastTense[r.Action] }
+func outcome(r app.Result) string { return text.Count(r.Moved, "message") + " " + r.Action.Past() }
 
 func (r *runScreen) actions() []ui.Action {
 	const over, going = "the run is not going", "the run is still going: s stops it"
@@ -147,7 +147,7 @@ func (r *runScreen) actions() []ui.Action {
 }
 
 func (r *runScreen) view(width, height int) []ui.Line {
-	inner, title := width-ui.Margin, capital(r.action)+" of "+r.source
+	inner, title := width-ui.Margin, text.Capital(r.action)+" of "+r.source
 	switch {
 	case r.run == nil && r.err != nil:
 		return single(width, height, title, nil, failure(inner, height-2, "The run did not start", r.err, "Nothing was changed · Esc goes back"))

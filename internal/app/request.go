@@ -27,6 +27,13 @@ const (
 	Renew   Action = "renew"
 )
 
+var pastTense = map[Action]string{
+	Replay: "replayed", Park: "parked", Discard: "discarded", Import: "imported", Undo: "put back", Renew: "renewed",
+}
+
+// Past says what was done to the messages, such as "put back".
+func (a Action) Past() string { return pastTense[a] }
+
 // Source is where messages are read. One of Name, File and Run is set.
 type Source struct {
 	// Name is a queue's or a stream's. Stream insists on the latter, which needs no management API.

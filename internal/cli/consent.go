@@ -119,11 +119,11 @@ type dryRunJSON struct {
 func (c *change) propose(ctx context.Context, a *app.App, plan *app.Plan) error {
 	printPlan(os.Stderr, plan)
 	if plan.Moving > 0 || plan.Request.Select.Exact == nil {
-		question := fmt.Sprintf("%s %s?", capital(string(plan.Action)), text.Count(plan.Moving, "message"))
+		question := text.Capital(plan.Action) + " " + text.Count(plan.Moving, "message")
 		if plan.Request.Select.Exact == nil && plan.Capped {
-			question = strings.TrimSuffix(question, "?") + ", and all that match beyond the hold cap?"
+			question += ", and all that match beyond the hold cap"
 		}
-		if err := c.agree(ctx, question, a.Challenge(plan.Request)); err != nil {
+		if err := c.agree(ctx, question+"?", a.Challenge(plan.Request)); err != nil {
 			return err
 		}
 		plan.Request.Confirm = c.Confirm
@@ -156,5 +156,3 @@ func (c *change) challenge(ctx context.Context, want string) (err error) {
 	}
 	return err
 }
-
-func capital(word string) string { return strings.ToUpper(word[:1]) + word[1:] }

@@ -63,10 +63,6 @@ func progressLine(p app.Progress, rate float64, limit int) string {
 	return text.Cut(line+"  "+cmp.Or(text.Line(p.Waiting), text.Number(int(rate))+"/s"), limit)
 }
 
-var pastTense = map[app.Action]string{
-	app.Replay: "Replayed", app.Park: "Parked", app.Discard: "Discarded", app.Import: "Imported", app.Undo: "Put back", app.Renew: "Renewed",
-}
-
 func (sh *shell) printResult(r app.Result) error {
 	if r.Lacking > 0 {
 		sh.notice(lacking(r.Lacking))
@@ -77,7 +73,7 @@ func (sh *shell) printResult(r app.Result) error {
 	if sh.format != formatTable {
 		return sh.printJSON(r)
 	}
-	fmt.Fprintf(sh.out, "%s %s of %s from %s", pastTense[r.Action], text.Number(r.Moved), text.Count(r.Matched, "selected message"), text.Line(r.Source))
+	fmt.Fprintf(sh.out, "%s %s of %s from %s", text.Capital(r.Action.Past()), text.Number(r.Moved), text.Count(r.Matched, "selected message"), text.Line(r.Source))
 	if r.Scanned > 0 || r.Ended {
 		fmt.Fprintf(sh.out, " (read %s)", r.Coverage)
 	}

@@ -66,7 +66,7 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 		return err
 	}
 	_, usage := pflag.UnquoteUsage(meant)
-	return fmt.Errorf("%w\nDid you mean --%s? %s", err, meant.Name, capital(usage))
+	return fmt.Errorf("%w\nDid you mean --%s? %s", err, meant.Name, text.Capital(usage))
 }
 
 // misused adds the way to a command's help to an error in its command line.

@@ -56,3 +56,6 @@ func Cut(s string, n int) string {
 	}
 	return s
 }
+
+// Capital is for this program's own words, which are ASCII and never empty.
+func Capital[S ~string](s S) string { return strings.ToUpper(string(s[:1])) + string(s[1:]) }
