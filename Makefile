@@ -33,7 +33,7 @@ test-interop:
 # BENCH narrows it, as in: make bench BENCH=Replay/classic
 BENCH ?= .
 bench:
-	BROKER_VERSIONS=4.2.5 scripts/with-brokers go test -p 1 -tags bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m ./integration ./streams
+	CGO_ENABLED=0 BROKER_VERSIONS=4.2.5 scripts/with-brokers go test -p 1 -tags bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m ./integration ./streams
 
 lint:
 	go vet -tags faults,interop,bench ./...

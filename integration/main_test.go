@@ -19,7 +19,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/brokertest"
 )
 
-// binary is the program under test.
+// binary is the program under test. GOFLAGS=-race reaches it too, and a race then ends it with code 66.
 var binary string
 
 func TestMain(m *testing.M) { os.Exit(buildAndRun(m)) }
@@ -33,7 +33,6 @@ func buildAndRun(m *testing.M) int {
 	defer os.RemoveAll(dir)
 	binary = filepath.Join(dir, "acemq-tui")
 	build := exec.CommandContext(context.Background(), "go", "build", "-o", binary, "../cmd/acemq-tui")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "%s%v\n", out, err)
 		return 1
@@ -53,7 +52,7 @@ type operator struct {
 func newOperator(tb testing.TB, v *brokertest.Vhost) *operator {
 	o := &operator{tb: tb, home: tb.TempDir()}
 	o.env = []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + o.home, "TZ=UTC",
+		"PATH=" + os.Getenv("PATH"), "HOME=" + o.home, "TZ=UTC", "GORACE=halt_on_error=1 atexit_sleep_ms=0",
 		"XDG_CONFIG_HOME=" + filepath.Join(o.home, "config"), "XDG_STATE_HOME=" + filepath.Join(o.home, "state"),
 	}
 	if v == nil {
