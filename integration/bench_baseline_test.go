@@ -111,8 +111,13 @@ func (q *backlog) dial() (*amqp.Connection, *amqp.Channel) {
 	return conn, ch
 }
 
-// bareLoop consumes, publishes, and acknowledges what is confirmed, with 1,000 in flight.
-func (q *backlog) bareLoop(count int) {
+func (q *backlog) looper(name string, count int, routed bool) contender {
+	return q.mover(name, count, count, func() sample { return baseline(func() { q.bareLoop(count, routed) }) })
+}
+
+// bareLoop consumes, publishes, and acknowledges what is confirmed, with 1,000 in flight. If routed,
+// it gives the broker what a replay does: the original key, the queue as BCC, and stamps for deaths.
+func (q *backlog) bareLoop(count int, routed bool) {
 	from, in := q.dial()
 	defer from.Close()
 	to, out := q.dial()
@@ -124,8 +129,16 @@ func (q *backlog) bareLoop(count int) {
 	q.must(err)
 	go func() {
 		for d := range deliveries {
+			key := billing
+			if routed {
+				key, d.Headers = keys[billing], amqp.Table{
+					"x-error": d.Headers["x-error"], "BCC": []any{billing},
+					"acemq-original-exchange": "events", "acemq-original-routing-key": keys[billing],
+					"acemq-replayed-from": dlq, "acemq-replayed-at": "2026-12-25T03:10:00.000Z", "acemq-replay-count": int32(1),
+				}
+			}
 			// A failure shows as a missing confirm.
-			_ = out.Publish("", billing, true, false, amqp.Publishing{
+			_ = out.Publish("", key, true, false, amqp.Publishing{
 				Headers: d.Headers, ContentType: d.ContentType, DeliveryMode: d.DeliveryMode, MessageId: d.MessageId, Body: d.Body,
 			})
 		}

@@ -28,7 +28,8 @@ func BenchmarkReplay(b *testing.B) {
 	eachBacklog(b, func(b *testing.B, q *backlog) {
 		distant := q.with("ACEMQ_URL=" + q.behindLatency(20*time.Millisecond))
 		race(b, *rounds,
-			q.mover("bare loop", count, count, func() sample { return baseline(func() { q.bareLoop(count) }) }),
+			q.looper("bare loop", count, false),
+			q.looper("bare loop, by a replay's route", count, true),
 			q.mover("shovel, on-confirm", count, count, func() sample { return q.shovel(count) }),
 			q.replayer("replay --all", q.operator, count, count, "--all"),
 			q.replayer("replay --all, 20 ms away", distant, count, count, "--all"),
@@ -74,16 +75,14 @@ func BenchmarkFile(b *testing.B) {
 
 func BenchmarkScale(b *testing.B) {
 	eachBacklog(b, func(b *testing.B, q *backlog) {
-		small := *large / 10
-		race(b, 1,
-			q.replayer(fmt.Sprint("replay --all of ", small), q.operator, small, small, "--all"),
-			q.replayer(fmt.Sprint("replay --all of ", *large), q.operator, *large, *large, "--all"),
-		)
-		fifth := []string{"--where", "body.fifth == 0", "--rotate"}
-		race(b, 1,
-			q.replayer(fmt.Sprint("--rotate, a fifth of ", small), q.operator, small, small/5, fifth...),
-			q.replayer(fmt.Sprint("--rotate, a fifth of ", *large), q.operator, *large, *large/5, fifth...),
-		)
+		scale := func(name string, at func(name string, count int) contender) {
+			b.Run(name, func(b *testing.B) { race(b, 1, at(fmt.Sprint(*large/10), *large/10), at(fmt.Sprint(*large), *large)) })
+		}
+		scale("bare", func(name string, n int) contender { return q.looper(name, n, false) })
+		scale("all", func(name string, n int) contender { return q.replayer(name, q.operator, n, n, "--all") })
+		scale("rotate", func(name string, n int) contender {
+			return q.replayer(name, q.operator, n, n/5, "--where", "body.fifth == 0", "--rotate")
+		})
 	})
 }
 
