@@ -138,7 +138,7 @@ func (f *facts) warnings() (all []string) {
 	if f.Expires > 0 {
 		all = append(all, fmt.Sprintf("%s has x-expires: after %s unused it is deleted with its messages, even held ones", f.Name, f.Expires))
 	}
-	if f.depth.Consumers > 0 {
+	if f.depth.Consumers > 0 && f.depth.Ready > 0 {
 		all = append(all, fmt.Sprintf("%s has %s, which will not get the messages while they are held", f.Name, text.Count(f.depth.Consumers, "consumer")))
 	}
 	return all
