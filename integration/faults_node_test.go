@@ -140,20 +140,11 @@ func mixedNodes(t *testing.T) {
 			t.Run(fmt.Sprintf("queues on %s, run on %s", leader.Version, entry.Version), func(t *testing.T) {
 				s, o := clusterShop(t, leader, entry)
 				// With a leader of the newer version, only the management API knows the depth.
-				awaitReady := func(want int) {
-					brokertest.Eventually(t, fmt.Sprint(want, " are ready"), func() bool {
-						var q struct {
-							Ready int `json:"messages_ready"`
-						}
-						s.API("GET", "queues/"+s.Name+"/"+dlq, "", &q)
-						return q.Ready == want
-					})
-				}
 				s.Publish("", dlq, orders(0, 1500)...)
-				awaitReady(1500)
+				s.awaitStatistic("messages_ready", 1500)
 				thirds := ledgerOf(ids(1500, func(n int) bool { return n%3 == 0 }))
 				result, _ := o.change(0, s.via([]*ownNode{entry}, "replay", dlq, "--where", "body.third == 0", "--to-queue", billing)...)
-				awaitReady(1000)
+				s.awaitStatistic("messages_ready", 1000)
 				rest := idsOf(s.Consume(dlq, 1000, func(d amqp.Delivery) error { return d.Ack(false) }))
 				s.reckon(0, result.movedAll(t, thirds)).finds(billing, thirds).has(dlq, ledgerOf(rest), ledgerOf(ids(1500)).without(thirds))
 			})

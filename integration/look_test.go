@@ -144,13 +144,7 @@ func TestMessagesHeldElsewhereAreNotGone(t *testing.T) {
 		s.fail(billing, orders(0, 50)...)
 		ch := s.Channel()
 		s.Hold(ch, dlq, 50)
-		brokertest.Eventually(t, "the statistics show them", func() bool {
-			var q struct {
-				Unacked int `json:"messages_unacknowledged"`
-			}
-			s.API("GET", "queues/"+s.Name+"/"+dlq, "", &q)
-			return q.Unacked == 50
-		})
+		s.awaitStatistic("messages_unacknowledged", 50)
 		result, out := s.change(3, "replay", dlq, "--all")
 		out.says("50 held by another client")
 
@@ -168,13 +162,7 @@ func TestMessagesHeldElsewhereAreNotGone(t *testing.T) {
 func TestASecondOperatorSeesAHoldThatHasJustBegun(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, orders(0, 300)...)
-		brokertest.Eventually(t, "the statistics show them", func() bool {
-			var q struct {
-				Ready int `json:"messages_ready"`
-			}
-			s.API("GET", "queues/"+s.Name+"/"+dlq, "", &q)
-			return q.Ready == 300
-		})
+		s.awaitStatistic("messages_ready", 300)
 		keyboard, screen, wait := dumbTerminal(t, s.command("replay", dlq, "--all"))
 		brokertest.Eventually(t, "it asks", func() bool { return strings.Contains(screen.String(), "[y/N]") })
 		newOperator(t, s.Vhost).run(3, "groups", dlq).says("300 held by another client")

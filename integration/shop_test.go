@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -148,4 +149,14 @@ func (s *shop) as(configure, write, read string) *operator {
 	s.tb.Cleanup(func() { s.API("DELETE", "users/"+user, "", nil) })
 	s.API("PUT", "permissions/"+s.Name+"/"+user, fmt.Sprintf(`{"configure":%q,"write":%q,"read":%q}`, configure, write, read), nil)
 	return s.with("ACEMQ_URL=" + strings.Replace(s.URL(), "guest:guest", user+":secret", 1))
+}
+
+// awaitStatistic waits until the management API shows a figure for the dead-letter queue.
+func (s *shop) awaitStatistic(name string, want int) {
+	s.tb.Helper()
+	brokertest.Eventually(s.tb, fmt.Sprint(name, " is ", want), func() bool {
+		var q map[string]json.RawMessage
+		s.API("GET", "queues/"+s.Name+"/"+dlq, "", &q)
+		return string(q[name]) == fmt.Sprint(want)
+	})
 }
