@@ -207,6 +207,30 @@ func TestConfirmingAgainTakesBackUnacked(t *testing.T) {
 	}
 }
 
+// After a commit that counted in part, a resume can only guess which of its lookalikes are gone.
+func TestWhatAResumeDoubtedIsStillDoubtedWhenReadBack(t *testing.T) {
+	s := NewStore(t.TempDir())
+	w, run := start(t, s, Header{})
+	must(t, w.Report(Outcome{Confirmed: []int{0, 1, 2}}))
+	must(t, w.Report(Outcome{Dropped: []int{2}, Doubts: []Ref{entry(1).Ref, entry(2).Ref}}), w.Settled([]int{0, 1}))
+	_, err := w.Intend([]Entry{entry(1), entry(2)})
+	must(t, err, w.Report(Outcome{Confirmed: []int{3, 4}}), w.Settled([]int{3, 4}))
+
+	moves, err := s.Moves(run)
+	must(t, err)
+	defer moves.Close()
+	var all, doubted []Ref
+	for move, err := moves.Next(); !errors.Is(err, io.EOF); move, err = moves.Next() {
+		must(t, err)
+		if all = append(all, move.Ref); move.Doubt {
+			doubted = append(doubted, move.Ref)
+		}
+	}
+	if names(all) != "abcbc" || names(doubted) != "bc" {
+		t.Errorf("read back %s, with %s in doubt", names(all), names(doubted))
+	}
+}
+
 // testdata/v1 was written by the first release, and then given a neutral operator and broker. It
 // must never be changed: every later release has to open it.
 func TestVersion1(t *testing.T) {

@@ -7,9 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-
-	"github.com/acemq/acemq-tui/internal/archive"
-	"github.com/acemq/acemq-tui/message"
 )
 
 // reader goes through a journal's whole lines. A last line without its newline was torn by a
@@ -85,74 +82,3 @@ func load(path string) (*State, int64, error) {
 	err = r.each(state.apply)
 	return state, r.whole, err
 }
-
-// Moves reads back the messages that a run removed or may have removed, in order.
-type Moves struct {
-	reader *reader
-	// settled has an entry for each confirmed number: whether its acknowledgement is on record.
-	settled map[int]bool
-	batch   []Entry
-	number  int
-}
-
-// Move is one message that left its source.
-type Move struct {
-	Entry
-	Number int
-	// Doubt means that it may also be in the source still.
-	Doubt bool
-}
-
-// Message is the original of a discarded or edited message, and nil for any other.
-func (m Move) Message() (*message.Message, error) {
-	if m.Original == nil {
-		return nil, nil
-	}
-	return archive.ParseRecord(m.Original)
-}
-
-func openMoves(path string) (*Moves, error) {
-	first, err := openReader(path)
-	if err != nil {
-		return nil, err
-	}
-	defer first.close()
-	m := &Moves{settled: map[int]bool{}}
-	err = first.each(func(r *record) {
-		if r.Outcome != nil {
-			for _, n := range r.Outcome.Confirmed {
-				m.settled[n] = first.header.Copies
-			}
-		}
-		for _, n := range r.Settled {
-			m.settled[n] = true
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	m.reader, err = openReader(path)
-	return m, err
-}
-
-// Next returns io.EOF at the end.
-func (m *Moves) Next() (Move, error) {
-	for {
-		for len(m.batch) == 0 {
-			var rec record
-			if err := m.reader.decode(&rec); err != nil {
-				return Move{}, err
-			}
-			m.batch = rec.Intent
-		}
-		move := Move{Entry: m.batch[0], Number: m.number}
-		m.batch, m.number = m.batch[1:], m.number+1
-		if settled, confirmed := m.settled[move.Number]; confirmed && !move.Aside {
-			move.Doubt = !settled
-			return move, nil
-		}
-	}
-}
-
-// Close closes the journal.
-func (m *Moves) Close() { m.reader.close() }
