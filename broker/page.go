@@ -32,6 +32,8 @@ type page struct {
 	// quiet is done once the page has no consumer, or is closing. cancelled is set on the way there.
 	quiet     sync.Once
 	cancelled atomic.Bool
+	// ended is closed once the channel is, and the hold knows the reason.
+	ended chan struct{}
 }
 
 type opened struct {
@@ -80,7 +82,7 @@ func (h *Hold) fetch(size int) ([]Delivery, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &page{ch: ch, first: h.taken}
+	p := &page{ch: ch, first: h.taken, ended: make(chan struct{})}
 	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
 	deliveries := make([]Delivery, 0, size)
 	var bytes int64
@@ -105,6 +107,7 @@ func (h *Hold) fetch(size int) ([]Delivery, error) {
 		return nil, errors.New("the broker skipped a delivery tag, so an acknowledgement could remove the wrong message")
 	}
 	go func() {
+		defer close(p.ended)
 		if reason := <-closed; reason != nil {
 			_ = h.fail(h.conn.explain(reason))
 		}

@@ -27,10 +27,16 @@ func (h *Hold) Settle(tags []Tag) error {
 		}
 		parts, tags = append(parts, tags[:n]), tags[n:]
 	}
-	if err := h.conn.call(func() error { return h.commit(parts) }); err != nil {
-		return h.fail(err)
+	err := h.conn.call(func() error { return h.commit(parts) })
+	if err == nil {
+		return nil
 	}
-	return nil
+	for _, part := range parts {
+		if p := part[0].page; p.ch.IsClosed() {
+			<-p.ended // The broker's reason says more than "not open".
+		}
+	}
+	return h.fail(err)
 }
 
 // commit acknowledges each page's part in a transaction, and closes the pages that this empties.
