@@ -16,7 +16,11 @@ import (
 
 // policies are a vhost's policies, highest priority first. The one that applies to a queue is
 // worked out here, because the API's own answer can be absent or seconds old.
-type policies struct{ user, operator []Policy }
+type policies struct {
+	user, operator []Policy
+	// limitsByDefault means that the broker is known to give quorum queues a default delivery limit.
+	limitsByDefault bool
+}
 
 // Policy is a user's or an operator's policy, as it was set.
 type Policy struct {
@@ -52,6 +56,11 @@ var applyTo = map[string]string{Classic: "classic_queues", Quorum: "quorum_queue
 func fetchPolicies(ctx context.Context, c *management.Client) (*policies, error) {
 	var p policies
 	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		// A queue that has no statistics yet may not show its default limit. Every broker that has this check has one.
+		p.limitsByDefault = c.Get(ctx, &struct{}{}, nil, "health", "checks", "is-in-service") == nil
+		return nil
+	})
 	for path, list := range map[string]*[]Policy{"policies": &p.user, "operator-policies": &p.operator} {
 		group.Go(func() error {
 			if err := c.Get(ctx, list, nil, path, c.Vhost()); err != nil {

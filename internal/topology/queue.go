@@ -101,6 +101,8 @@ type reported struct {
 	Unacked            int             `json:"messages_unacknowledged"`
 	Consumers          *int
 	Bytes              int64 `json:"message_bytes"`
+	// limitInStatistics means that they have a delivery limit, though perhaps an old one.
+	limitInStatistics bool
 }
 
 const reportedColumns = "name,type,durable,exclusive,auto_delete,arguments,policy,delivery_limit," +
@@ -109,6 +111,7 @@ const reportedColumns = "name,type,durable,exclusive,auto_delete,arguments,polic
 // with adds what only the statistics have to a report that was read without them.
 func (r reported) with(statistics reported) reported {
 	r.Consumers, r.Bytes, r.Policy = statistics.Consumers, statistics.Bytes, cmp.Or(r.Policy, statistics.Policy)
+	r.limitInStatistics = statistics.DeliveryLimit != nil
 	if r.Ready == nil {
 		r.Ready, r.Unacked = statistics.Ready, statistics.Unacked
 	}
@@ -143,7 +146,7 @@ func (r reported) queue(p *policies) (Queue, error) {
 	q.TTL, q.Expires = q.duration("message-ttl"), q.duration("expires")
 	q.settleLength()
 	if q.Type == Quorum {
-		q.settleDeliveryLimit(r.DeliveryLimit)
+		q.settleDeliveryLimit(r.DeliveryLimit, r.limitInStatistics || p.limitsByDefault)
 	}
 	return q, nil
 }
@@ -180,7 +183,10 @@ func (q *Queue) settleLength() {
 
 // settleDeliveryLimit takes the broker's word where it gives one, as only that shows a default.
 // Its word for no limit is "unlimited" in the statistics, and -1 without them.
-func (q *Queue) settleDeliveryLimit(word json.RawMessage) {
+func (q *Queue) settleDeliveryLimit(word json.RawMessage, byDefault bool) {
+	if word == nil && byDefault { // 4.1 gives its word only in the statistics, which lag.
+		word = q.expectedDeliveryLimit()
+	}
 	limit, limited := q.lowest("delivery-limit")
 	if n, isNumber := integer(word); isNumber && n >= 0 {
 		limit, limited = n, true
@@ -188,4 +194,18 @@ func (q *Queue) settleDeliveryLimit(word json.RawMessage) {
 		limit, limited = 0, false
 	}
 	q.DeliveryLimit, q.Limited, q.LimitsByDefault = int(limit), limited, word != nil
+}
+
+// expectedDeliveryLimit is the word of a broker that limits by default: -1 yields to any other limit.
+func (q *Queue) expectedDeliveryLimit() json.RawMessage {
+	argument, policy := q.Arguments["x-delivery-limit"], q.Definition["delivery-limit"]
+	switch {
+	case argument == nil && policy == nil:
+		return json.RawMessage("20")
+	case string(argument) == "-1" && policy != nil:
+		return policy
+	case string(policy) == "-1" && argument != nil:
+		return argument
+	}
+	return lower(argument, policy)
 }

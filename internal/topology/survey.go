@@ -93,7 +93,7 @@ func (e *Estate) HasExchange(name string) bool { return e.Map.surveyed[name] != 
 
 // IfDeclared returns the settings that the policies would give a new classic queue.
 func (e *Estate) IfDeclared(name string) (Queue, error) {
-	return reported{Name: name, Type: Classic, Durable: true}.queue(&policies{e.Policies, e.OperatorPolicies})
+	return reported{Name: name, Type: Classic, Durable: true}.queue(&policies{user: e.Policies, operator: e.OperatorPolicies})
 }
 
 // UnroutedKeys lists the keys that q is bound with, and that would take a dead letter to no queue.
