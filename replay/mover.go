@@ -4,20 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 	"unicode/utf8"
 
-	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/edit"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/payload"
-	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -46,21 +42,6 @@ type Orders struct {
 	// Editor may be nil. A message that has one of the Patches gets that instead.
 	Editor  *edit.Editor
 	Patches map[message.ID]edit.Patch
-}
-
-// Step is the decision on one message.
-type Step struct {
-	// Stay, if set, is why the message cannot be moved.
-	Stay *Obstacle
-	// Patch is the edit that was made, and Aside marks a message that only goes to its own queue's tail.
-	Patch edit.Patch
-	Aside bool
-
-	// out is what is published; nil for a discard.
-	out      *message.Message
-	route    *route
-	rewrites []string
-	warnings []string
 }
 
 // Mover turns messages into steps. A preview and a run ask the same Mover the same question, which
@@ -205,61 +186,4 @@ func (m *Mover) adaptToJMS(step *Step) {
 		step.out.Headers["JMSType"] = message.String("TextMessage")
 		step.rewrites = append(slices.Clip(step.rewrites), "set JMSType to TextMessage")
 	}
-}
-
-// check returns the *Obstacle, if any, to sending a step's message by its route.
-func (m *Mover) check(step *Step) error {
-	rt := step.route
-	switch {
-	case rt.problem != nil:
-		return rt.problem
-	case rt.hazard != "" && !m.Force:
-		return guard("%s: pass --force to accept that", rt.hazard)
-	case rt.hazard != "":
-		step.warn(rt.hazard)
-	}
-	tight, err := broker.Check(step.out)
-	if err != nil {
-		return obstacle("the broker would refuse the message: %v", err)
-	}
-	if tight {
-		step.warn("the headers nearly fill a frame: after another failure no client could read the message")
-	}
-	if m.Mode == Resend && strings.HasPrefix(step.out.Properties.ReplyTo, "amq.rabbitmq.reply-to.") {
-		step.warn("reply_to is a direct reply-to address: the client that asked has probably gone, and the reply will be dropped")
-	}
-	for _, q := range rt.queues {
-		if q.Type != topology.Stream {
-			continue
-		}
-		for name, v := range step.out.Headers {
-			if _, decimal := v.(message.Decimal); decimal {
-				return obstacle("a stream cannot store the decimal header %q: remove it with --remove-header", name)
-			}
-		}
-	}
-	if l := step.out; m.Mode == Resend && l.InStream && l.Properties.Expiration != "" {
-		step.warn("an expiration is still set, so the copy can expire again; clear it with --set-property expiration=")
-	}
-	if full := rt.reserve(); full != nil && !m.Force {
-		return full
-	}
-	return nil
-}
-
-// warn copies first, since the list may be a convention's own.
-func (s *Step) warn(text string) { s.warnings = append(slices.Clip(s.warnings), text) }
-
-func (s *Step) target() string {
-	if s.out == nil {
-		return ""
-	}
-	return s.route.label
-}
-
-func (s *Step) unroutable() string {
-	if s.route.exchange == "" {
-		return fmt.Sprintf("the broker returned them as unroutable: queue %q no longer exists", s.route.label)
-	}
-	return fmt.Sprintf("the broker returned them as unroutable: no queue is bound to %s", s.route.label)
 }

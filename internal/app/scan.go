@@ -9,7 +9,6 @@ import (
 	"io/fs"
 
 	"github.com/acemq/acemq-tui/internal/archive"
-	"github.com/acemq/acemq-tui/internal/cause"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -36,20 +35,6 @@ type Report struct {
 // as it likes. If not all was covered, the error is a *PartialError.
 func (a *App) Peek(ctx context.Context, q Query, visit func(*letter.Letter) error) (Report, error) {
 	return a.scan(ctx, q, true, visit)
-}
-
-// Groups sorts the selected messages by cause, or by the selection's By.
-func (a *App) Groups(ctx context.Context, q Query) ([]cause.Group, Report, error) {
-	selector, err := replay.NewSelector(q.Select)
-	if err != nil {
-		return nil, Report{}, Usage(err)
-	}
-	tally := cause.NewTally(selector.Key())
-	report, err := a.scan(ctx, q, false, func(l *letter.Letter) error {
-		tally.Add(l.Shown())
-		return nil
-	})
-	return tally.Groups(), report, err
 }
 
 // Export writes the selected messages to an archive, and removes none.
