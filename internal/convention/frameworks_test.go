@@ -258,7 +258,8 @@ func TestFromDeadLetterToReplay(t *testing.T) {
 			if f.Origin.Evidence == "" {
 				t.Error("no evidence")
 			}
-			if f.Origin.Evidence = ""; f != c.failure {
+			f.Origin.Evidence, f.Released = "", convention.Released{}
+			if f != c.failure {
 				t.Errorf("failure\n got %+v\nwant %+v", f, c.failure)
 			}
 			p, err := prepare(set, m, false)

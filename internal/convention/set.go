@@ -113,6 +113,7 @@ func (s *Set) Explain(m *message.Message) Failure {
 	if f.Error == "" {
 		f.Error = cmp.Or(f.ErrorType, commonError(content.Headers), f.Reason)
 	}
+	f.Released = Released{Error: f.Error, ErrorType: f.ErrorType, Queue: f.Origin.Queue}
 	restoreRoute(content.Headers, &f.Origin)
 	if f.Origin.Evidence == "" {
 		f.Origin.Evidence = "nothing on the message names the queue where it failed"
