@@ -13,8 +13,10 @@ type Failure struct {
 	ErrorType string
 	Error     string
 	Stack     string
-	At        time.Time
-	Attempts  int
+	// At is the best time known, and Moment says what it is the time of.
+	At       time.Time
+	Moment   Moment
+	Attempts int
 	// Deaths counts the times that the broker dead-lettered it, and Replays the times it was replayed.
 	Deaths  int
 	Replays int
@@ -22,6 +24,20 @@ type Failure struct {
 	// Released is for computing the group ids of the first release, and for nothing else.
 	Released Released
 }
+
+// Moment is what a failure's time is the time of. Many frameworks record no time of failure. An
+// earlier moment then stands in, and the message failed at that time or at any time since.
+type Moment int
+
+// The moments, of which only Failed is the failure itself.
+const (
+	Failed Moment = iota
+	Published
+	LastReplayed
+)
+
+// String is the label to show beside the time.
+func (m Moment) String() string { return [...]string{"failed", "published", "replayed"}[m] }
 
 // Released is what the first release read off a message. Group ids that it printed are made of
 // these three and live on in runbooks, plans and journals, so they never change, even where they
