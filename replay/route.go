@@ -47,6 +47,25 @@ type route struct {
 	hazard  string
 }
 
+// copy returns a route that can be added to while rt is shared.
+func (rt *route) copy() *route {
+	c := *rt
+	c.failures, c.warnings = slices.Clip(c.failures), slices.Clip(c.warnings)
+	return &c
+}
+
+func (rt *route) warn(format string, args ...any) {
+	rt.warnings = append(rt.warnings, fmt.Sprintf(format, args...))
+}
+
+// keys are those that the broker routes the message on.
+func (rt *route) keys() []string {
+	if rt.bcc == "" {
+		return []string{rt.key}
+	}
+	return []string{rt.key, rt.bcc}
+}
+
 // Obstacle is why a message stays where it is.
 type Obstacle struct {
 	Why string
@@ -73,6 +92,8 @@ type router struct {
 
 	known  map[string]*queue
 	routes map[routeKey]*route
+	// judged has routes with the verdict on a second failure, where that holds for any headers.
+	judged map[judgedKey]*route
 	names  int
 }
 
@@ -82,7 +103,7 @@ type routeKey struct {
 }
 
 func newRouter(site Site, target Target) (r *router, err error) {
-	r = &router{Site: site, target: target, known: map[string]*queue{}, routes: map[routeKey]*route{}}
+	r = &router{Site: site, target: target, known: map[string]*queue{}, routes: map[routeKey]*route{}, judged: map[judgedKey]*route{}}
 	if r.redirects, r.jms, err = target.parse(); err != nil {
 		return nil, err
 	}
@@ -94,14 +115,25 @@ func newRouter(site Site, target Target) (r *router, err error) {
 	return r, nil
 }
 
-// replayRoute returns the route of a replay. An error is the broker's; a message that cannot go
-// gets a route with a problem.
+// replayRoute returns the route of a replay that will have these headers. An error is the broker's;
+// a message that cannot go gets a route with a problem.
 func (r *router) replayRoute(ctx context.Context, l *letter.Letter, headers message.Table) (*route, error) {
 	origin := l.Failure().Origin
 	if !origin.HasRoute && l.Failure().Convention == "" {
 		// It has not failed, so the way that it came is its own.
 		origin.Exchange, origin.RoutingKey, origin.HasRoute = l.Exchange, l.RoutingKey, true
 	}
+	if r.jms != nil && r.target.Queue != "" {
+		origin = convention.Origin{} // A JMS queue is addressed by its name alone.
+	}
+	rt, err := r.toTarget(ctx, l, origin, headers)
+	if err != nil || rt.problem != nil {
+		return rt, err
+	}
+	return r.withSecondFailure(ctx, rt, firstFailureOf(l.Content(), origin), headers)
+}
+
+func (r *router) toTarget(ctx context.Context, l *letter.Letter, origin convention.Origin, headers message.Table) (*route, error) {
 	switch t := r.target; {
 	case t.Exchange != "" && t.RoutingKey != nil:
 		return r.toExchange(ctx, t.Exchange, *t.RoutingKey, headers)
@@ -115,8 +147,6 @@ func (r *router) replayRoute(ctx context.Context, l *letter.Letter, headers mess
 		return r.toQueue(ctx, origin.RoutingKey, origin)
 	case t.ViaExchange:
 		return r.toExchange(ctx, origin.Exchange, origin.RoutingKey, headers)
-	case r.jms != nil:
-		return r.toQueue(ctx, t.Queue, convention.Origin{})
 	case t.Queue != "":
 		return r.toQueue(ctx, t.Queue, origin)
 	case origin.Queue == "":
@@ -154,11 +184,9 @@ func (r *router) toQueue(ctx context.Context, name string, origin convention.Ori
 	case name == r.Source:
 		rt.problem = guard("the target %q is the queue that they are in: name another with --to-queue", name)
 	default:
-		if err = r.keepKey(ctx, rt, origin); err == nil {
-			err = r.secondFailure(ctx, rt, q, origin)
-		}
+		err = r.keepKey(ctx, rt, origin)
 		if q.consumers == 0 && q.Type != topology.Stream {
-			rt.warnings = append(rt.warnings, fmt.Sprintf("queue %q has no consumers", name))
+			rt.warn("queue %q has no consumers", name)
 		}
 	}
 	if err != nil {
@@ -195,7 +223,7 @@ func (r *router) keepKey(ctx context.Context, rt *route, origin convention.Origi
 	}
 	taken, err := r.isQueue(ctx, key)
 	if taken && key != r.Source && key != origin.Queue {
-		rt.warnings = append(rt.warnings, fmt.Sprintf("a queue is named like the routing key %q, so the key becomes %q", key, rt.key))
+		rt.warn("a queue is named like the routing key %q, so the key becomes %q", key, rt.key)
 	} else if !taken {
 		rt.key, rt.bcc = key, rt.key
 	}
@@ -216,7 +244,7 @@ func (r *router) originGone(ctx context.Context, origin convention.Origin) (*Obs
 		if err != nil {
 			return nil, err
 		}
-		bound = ", which now reaches " + list(reach.Queues)
+		bound = ", which now reaches " + list(reach.Candidates())
 	}
 	return obstacle("%s. They came by exchange %q with key %q%s: go that way with --via-exchange, or name a queue with --redirect or --to-queue",
 		why, origin.Exchange, origin.RoutingKey, bound), nil
@@ -230,7 +258,7 @@ func (r *router) toExchange(ctx context.Context, exchange, key string, headers m
 		return rt, err
 	}
 	if r.Topology == nil {
-		rt.warnings = []string{fmt.Sprintf("without the management API, the queues behind exchange %q are unknown", exchange)}
+		rt.warn("without the management API, the queues behind exchange %q are unknown", exchange)
 		return rt, nil
 	}
 	reach, err := r.Topology.Route(ctx, exchange, []string{key}, headers)
@@ -238,15 +266,19 @@ func (r *router) toExchange(ctx context.Context, exchange, key string, headers m
 		return nil, err
 	}
 	switch {
-	case reach.Unknown:
-		rt.warnings = append(rt.warnings, fmt.Sprintf("exchange %q routes by a plugin, so it may reach more queues than are listed", exchange))
-	case len(reach.Queues) == 0:
+	case reach.Lost():
 		rt.problem = obstacle("no queue is bound to exchange %q for key %q, so they would be unroutable: bind one, or change the target", exchange, key)
+	case reach.Unknown && len(reach.Candidates()) == 0:
+		rt.hazard = "it is unknown which queues they would reach: " + reach.Why
+	case reach.Unknown:
+		rt.warn("%s, so it is unknown which queues they reach", reach.Why)
+	case len(reach.OneOf) > 1:
+		rt.warn("each message goes to only one of %s", list(reach.OneOf))
 	}
 	if reach.Alternate != "" {
-		rt.warnings = append(rt.warnings, fmt.Sprintf("no binding of exchange %q matches: they go to its alternate exchange %q", exchange, reach.Alternate))
+		rt.warn("no binding of exchange %q matches: they go to its alternate exchange %q", exchange, reach.Alternate)
 	}
-	for _, name := range reach.Queues {
+	for _, name := range reach.Candidates() {
 		q, err := r.queue(ctx, name)
 		if err != nil {
 			return nil, err
@@ -255,11 +287,6 @@ func (r *router) toExchange(ctx context.Context, exchange, key string, headers m
 		if name == r.Source || convention.IsRung(name) {
 			rt.hazard = fmt.Sprintf("exchange %q leads to %q, which is their source or a retry rung", exchange, name)
 		}
-		failures, err := r.deadLetterQueues(ctx, q, key)
-		if err != nil {
-			return nil, err
-		}
-		rt.failures = append(append(rt.failures, failures...), q.siblings...)
 	}
 	return rt, nil
 }

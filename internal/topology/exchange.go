@@ -2,6 +2,8 @@ package topology
 
 import (
 	"encoding/json"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,9 +25,13 @@ type Binding struct {
 	Arguments           Settings
 }
 
+func (b Binding) leadsToExchange() bool { return b.DestinationType == "exchange" }
+
 // exchangeRules is how one exchange routes.
 type exchangeRules struct {
-	kind         string
+	kind string
+	// unknown, if set, says why it cannot be told which bindings a message takes.
+	unknown      string
 	alternate    string
 	hasAlternate bool
 	bindings     []Binding
@@ -41,6 +47,15 @@ type pattern struct {
 
 func (d declaredExchange) rules(bindings []Binding, p *policies) *exchangeRules {
 	x := &exchangeRules{kind: d.Type, bindings: bindings, byKey: map[string][]Binding{}}
+	if x.kind == "x-delayed-message" { // It waits, and then routes as the type that it names.
+		x.kind = d.Arguments.Text("x-delayed-type")
+	}
+	switch {
+	case x.choosesOne() && slices.ContainsFunc(bindings, Binding.leadsToExchange):
+		x.unknown = fmt.Sprintf("exchange %q, of type %s, chooses among other exchanges", d.Name, d.Type)
+	case !x.choosesOne() && !slices.Contains(builtInTypes, x.kind):
+		x.unknown = fmt.Sprintf("exchange %q routes by a plugin (%s)", d.Name, d.Type)
+	}
 	x.alternate, x.hasAlternate = firstText(d.Arguments["alternate-exchange"], p.definition(d.Policy)["alternate-exchange"])
 	for _, b := range bindings {
 		if x.kind == "topic" && strings.ContainsAny(b.Key, "*#") {
@@ -52,11 +67,19 @@ func (d declaredExchange) rules(bindings []Binding, p *policies) *exchangeRules 
 	return x
 }
 
-// match returns the bindings that a message takes. known is false for a plugin's type of exchange.
-func (x *exchangeRules) match(keys []string, headers message.Table) (matched []Binding, known bool) {
+var builtInTypes = []string{"direct", "fanout", "topic", "headers"}
+
+// choosesOne reports whether the exchange gives every message to one of its bindings, whatever the
+// message's key and headers are.
+func (x *exchangeRules) choosesOne() bool {
+	return x.kind == "x-consistent-hash" || x.kind == "x-random"
+}
+
+// match returns the bindings that a message takes at an exchange of a built-in type.
+func (x *exchangeRules) match(keys []string, headers message.Table) (matched []Binding) {
 	switch x.kind {
 	case "fanout":
-		return x.bindings, true
+		return x.bindings
 	case "direct", "topic":
 		for _, key := range keys {
 			matched = append(matched, x.byKey[key]...)
@@ -67,16 +90,14 @@ func (x *exchangeRules) match(keys []string, headers message.Table) (matched []B
 				}
 			}
 		}
-		return matched, true
 	case "headers":
 		for _, b := range x.bindings {
 			if headersMatch(b.Arguments, headers) {
 				matched = append(matched, b)
 			}
 		}
-		return matched, true
 	}
-	return nil, false
+	return matched
 }
 
 // topicWords splits a key. The empty key has no words, so * does not match it.
@@ -129,7 +150,8 @@ func headersMatch(wanted Settings, headers message.Table) bool {
 // the API writes as "undefined", asks only that the header be there.
 func sameValue(want json.RawMessage, got message.Value) bool {
 	if text, ok := firstText(want); ok {
-		return text == "undefined" || got == message.Value(message.String(text))
+		raw, isBytes := got.(message.Bytes)
+		return text == "undefined" || isBytes && string(raw) == text || got == message.Value(message.String(text))
 	}
 	if n, ok := message.Integer(got); ok {
 		wanted, isInteger := integer(want)

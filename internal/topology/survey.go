@@ -112,7 +112,7 @@ func (e *Estate) UnroutedKeys(ctx context.Context, q *Entry) (keys []string, _ e
 		if err != nil {
 			return nil, err
 		}
-		if len(route.Queues) == 0 && !route.Unknown {
+		if route.Lost() {
 			keys = append(keys, b.Key)
 		}
 	}
@@ -139,13 +139,13 @@ func (m *Map) deadLetterRoute(ctx context.Context, q Queue, bindings []Binding) 
 			}
 		}
 	}
-	return m.walk(ctx, q.DeadLetterExchange, keys, func(x *exchangeRules) ([]Binding, bool) {
-		matched, known := x.match(keys, nil)
-		if !known || x.kind == "headers" {
-			return x.bindings, known
+	route, err := m.walk(ctx, q.DeadLetterExchange, keys, func(x *exchangeRules) []Binding {
+		if x.kind == "headers" {
+			return x.bindings
 		}
+		matched := x.match(keys, nil)
 		if len(matched) > 0 || len(open) == 0 {
-			return matched, true
+			return matched
 		}
 		for _, b := range x.bindings {
 			words := topicWords(b.Key)
@@ -153,6 +153,8 @@ func (m *Map) deadLetterRoute(ctx context.Context, q Queue, bindings []Binding) 
 				matched = append(matched, b)
 			}
 		}
-		return matched, true
+		return matched
 	})
+	route.Queues = route.Candidates() // No one message is in question, so every chance counts.
+	return route, err
 }
