@@ -147,7 +147,7 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err er
 	step.out, step.rewrites, step.warnings = prepared.Message, prepared.Rewrites, prepared.Warnings
 	if edited {
 		// What the operator asked for wins over the convention's rewrites.
-		step.out = step.Patch.WithoutBody().Apply(step.out)
+		step.out = step.Patch.Reapply(l.Content(), step.out)
 	}
 	m.adaptToJMS(&step)
 

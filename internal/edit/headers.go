@@ -28,12 +28,13 @@ func checkHeaderName(name string) error {
 // parseRemoveHeader passes over a message without the header, unless the name looks like a slip for one that it has.
 func parseRemoveHeader(name string) (envelopeEdit, error) {
 	return func(m *message.Message) error {
-		if !m.Headers.Has(name) {
-			if meant, ok := suggest.Closest(name, m.Headers.Names()); ok {
-				return fmt.Errorf("there is no header %q (did you mean %q?)", name, meant)
+		t, field := locate(m.Headers, name)
+		if !t.Has(field) {
+			if meant, ok := suggest.Closest(field, t.Names()); ok {
+				return fmt.Errorf("there is no header %q (did you mean %q?)", name, strings.TrimSuffix(name, field)+meant)
 			}
 		}
-		delete(m.Headers, name)
+		delete(t, field)
 		return nil
 	}, checkHeaderName(name)
 }
@@ -55,17 +56,46 @@ func parseSetHeader(arg string) (envelopeEdit, error) {
 		}
 	}
 	return func(m *message.Message) error {
-		old := m.Headers[name]
-		m.Headers[name] = value
+		t, field := locate(m.Headers, name)
+		old := t[field]
+		t[field] = value
 		text, isText := value.(message.String)
 		if isText {
-			m.Headers[name] = textLike(old, string(text))
+			t[field] = textLike(old, string(text))
 		}
 		if typed, ok := scalarLike(old, strings.TrimSpace(raw)); ok {
-			m.Headers[name] = typed
+			t[field] = typed
 		}
 		return nil
 	}, checkHeaderName(name)
+}
+
+// locate returns the table that holds the header which name means, ready to be changed, and its name
+// there. A header that has exactly this name comes first, as NServiceBus.Retries does. Otherwise
+// a dot leads into a nested table, as in a filter: laravel.attempts. The name may begin as a
+// filter's does, with "headers.".
+//
+// Nested tables are shared with the original message, so each on the way is replaced by a copy.
+func locate(headers message.Table, name string) (t message.Table, field string) {
+	if rest, ok := strings.CutPrefix(name, "headers."); ok && rest != "" && !headers.Has(name) && !headers.Has("headers") {
+		name = rest
+	}
+	return descend(headers, name)
+}
+
+func descend(t message.Table, name string) (message.Table, string) {
+	if t.Has(name) {
+		return t, name
+	}
+	// A nested table's own name can have dots, as Rascal's have, which are named after queues.
+	for dot := strings.LastIndexByte(name, '.'); dot > 0; dot = strings.LastIndexByte(name[:dot], '.') {
+		if nested, ok := t[name[:dot]].(message.Table); ok && dot+1 < len(name) {
+			nested = nested.Clone()
+			t[name[:dot]] = nested
+			return descend(nested, name[dot+1:])
+		}
+	}
+	return t, name
 }
 
 func headerValue(r gjson.Result) (message.Value, error) {

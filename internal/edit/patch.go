@@ -40,10 +40,31 @@ func (p Patch) Apply(m *message.Message) *message.Message {
 	return c
 }
 
-// WithoutBody returns the changes to the headers and properties alone.
-func (p Patch) WithoutBody() Patch {
-	p.Body = nil
-	return p
+// Reapply returns a clone of rewritten with the changes to the headers and properties made again.
+// The patch was made for original, applied, and the result then rewritten. In a nested table only
+// the fields that the patch changed are set, so what the rewrite did to the others stands.
+func (p Patch) Reapply(original, rewritten *message.Message) *message.Message {
+	p.Body, p.SetHeaders = nil, p.SetHeaders.Clone()
+	for name, edited := range p.SetHeaders {
+		p.SetHeaders[name] = overlay(original.Headers[name], edited, rewritten.Headers[name])
+	}
+	return p.Apply(rewritten)
+}
+
+func overlay(original, edited, rewritten message.Value) message.Value {
+	before, wasTable := original.(message.Table)
+	after, isTable := edited.(message.Table)
+	result, staysTable := rewritten.(message.Table)
+	if !wasTable || !isTable || !staysTable {
+		return edited
+	}
+	result = result.Clone()
+	for name, v := range after {
+		if !message.Equal(before[name], v) {
+			result[name] = overlay(before[name], v, result[name])
+		}
+	}
+	return result
 }
 
 // Then returns the patch that does p and then next.
