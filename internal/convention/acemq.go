@@ -2,6 +2,7 @@ package convention
 
 import (
 	"strings"
+	"time"
 
 	"github.com/acemq/acemq-tui/message"
 )
@@ -49,7 +50,9 @@ func explainAceMQ(m *message.Message, f *Failure) {
 	if strings.HasSuffix(m.RoutingKey, ".parked") {
 		f.Reason = "parked"
 	}
-	f.setMillis(h.Int("x-acemq-first-seen"))
+	if ms, _ := h.Int("x-acemq-first-seen"); ms > 0 {
+		f.At, f.Moment = time.UnixMilli(ms).UTC(), Published
+	}
 }
 
 // IsRung reports whether the queue is one of AceMQ's retry rungs or scheduler queues, which must

@@ -58,4 +58,7 @@ type Origin struct {
 	HasRoute   bool
 	// Evidence says, for the operator, how the origin is known or why it is not.
 	Evidence string
+	// Elsewhere is set if the message was forwarded from another vhost after it failed. Queue is
+	// then a queue of that vhost, and one of the same name here is another queue.
+	Elsewhere Place
 }

@@ -20,6 +20,8 @@ var pieces = strings.NewReplacer(
 	"ROUTE", `"acemq-original-exchange":"shop","acemq-original-routing-key":"order.placed"`,
 	"REJECTED", `{"queue":"orders","reason":"rejected","count":2,"exchange":"shop","routing-keys":["order.placed"],"time":{"$timestamp":"2026-12-25T09:14:03Z"}}`,
 	"WAITED", `{"queue":"orders.retry.40s","reason":"expired","count":1,"exchange":"","routing-keys":["orders.retry.40s"],"time":{"$timestamp":"2026-12-25T09:20:00Z"}}`,
+	"HANDMADE", `"x-original-exchange":"shop","x-original-routing-key":"order.placed","x-original-queue":"orders","x-error":"card declined",`+
+		`"x-error-type":"PaymentError","x-stack-trace":"at pay","x-failed-at":"2026-12-25T09:14:03Z"`,
 	"STAMP:", `X-Message-Stamp-Symfony\\Component\\Messenger\\Stamp\\`,
 	"PHP", `O:36:\\\"Symfony\\\\Component\\\\Messenger\\\\Envelope\\\":2:{SentToFailureTransportStamp;s:20:\\\"originalReceiverName\\\";s:5:\\\"async\\\";`+
 		`s:10:\\\"retryCount\\\";i:3;s:10:\\\"retryCount\\\";i:0;s:14:\\\"exceptionClass\\\";s:12:\\\"App\\\\SmtpDown\\\";`+
@@ -70,7 +72,8 @@ var examples = []struct {
 		"x-acemq-first-seen":1798190043123,"x-acemq-novel":"kept","x-death":[WAITED],
 		"x-acemq-error":"exhausted 5 attempts: SocketTimeoutException: Read timed out"},"body":{"$base64":"rAEAe30="}`,
 	failure: convention.Failure{
-		Convention: "acemq", Reason: "dead-lettered", ErrorType: "SocketTimeoutException", At: at("09:14:03.123"), Attempts: 5, Deaths: 1,
+		Convention: "acemq", Reason: "dead-lettered", ErrorType: "SocketTimeoutException", Attempts: 5, Deaths: 1,
+		At: at("09:14:03.123"), Moment: convention.Published,
 		Error: "exhausted 5 attempts: SocketTimeoutException: Read timed out", Origin: inOrders,
 	},
 	published: `"properties":{"message_id":"6f1c"},"headers":{"x-acemq-id":"6f1c","x-acemq-attempt":{"$int32":1},
@@ -79,7 +82,10 @@ var examples = []struct {
 	name: "acemq parked, with legacy stamps",
 	dead: `"routing_key":"orders.parked","headers":{"x-acemq-error":"could not be decoded: bad tag","x-acemq-replay-count":"2",
 		"x-acemq-replayed-from":"orders.dlq","x-acemq-replayed-at":1798190043123}`,
-	failure: convention.Failure{Convention: "acemq", Reason: "parked", Error: "could not be decoded: bad tag", Replays: 2, Origin: inOrders},
+	failure: convention.Failure{
+		Convention: "acemq", Reason: "parked", Error: "could not be decoded: bad tag", Replays: 2, Origin: inOrders,
+		At: at("09:14:03.123"), Moment: convention.LastReplayed,
+	},
 	published: `"headers":{"x-acemq-attempt":{"$int32":1},"acemq-replayed-from":"dlq","acemq-replayed-at":"2026-12-25T10:15:02.120Z",
 		"acemq-replay-count":{"$int32":3}}`,
 }, {
@@ -96,7 +102,7 @@ var examples = []struct {
 		Convention: "spring", Reason: "republished", ErrorType: "java.net.ConnectException", Error: "Connection refused", Attempts: 1, Origin: viaShop,
 		Stack: "a.ListenerExecutionFailedException: x\nCaused by: java.net.ConnectException: Connection refused",
 	},
-	published: `"headers":{"retry-count":1,"__TypeId__":"com.shop.Order",ROUTE,STAMPS}`,
+	published: `"headers":{"__TypeId__":"com.shop.Order",ROUTE,STAMPS}`,
 }, {
 	name: "spring's recoverer",
 	dead: `"queue":"errors","exchange":"errors","routing_key":"error.order.placed",
@@ -216,7 +222,7 @@ var examples = []struct {
 		"recovery":{"orders":{"republished":3,"immediateNack":true}}},"x-death":[{"queue":"orders","reason":"rejected","exchange":"","routing-keys":["orders"]}]}`,
 	failure: convention.Failure{Convention: "rascal", Reason: "rejected", ErrorType: "EPIPE", Error: "boom", Attempts: 3, Deaths: 1, Origin: viaShop},
 	published: `"headers":{"rascal":{"originalQueue":"orders","originalExchange":"shop","originalRoutingKey":"order.placed","error":{"message":"boom","code":"EPIPE"},
-		"recovery":{"orders":{"republished":3,"immediateNack":true}}},"x-death":[{"queue":"orders","reason":"rejected","exchange":"","routing-keys":["orders"]}],ROUTE,STAMPS}`,
+		"recovery":{"orders":{"immediateNack":true}}},"x-death":[{"queue":"orders","reason":"rejected","exchange":"","routing-keys":["orders"]}],ROUTE,STAMPS}`,
 }, {
 	name: "watermill",
 	dead: `"routing_key":"poison","headers":{"_watermill_message_uuid":"01JF","reason_poisoned":"declined","topic_poisoned":"orders",
@@ -224,6 +230,24 @@ var examples = []struct {
 	failure: convention.Failure{Convention: "watermill", Reason: "poisoned", Error: "declined", Origin: inOrders},
 	published: `"headers":{"_watermill_message_uuid":"01JF","acemq-replayed-from":"dlq","acemq-replayed-at":"2026-12-25T10:15:02.120Z",
 		"acemq-replay-count":"1"}`,
+}, {
+	name:      "laravel",
+	dead:      `"headers":{"laravel":{"attempts":{"$int32":3}},"x-death":[REJECTED]},"body":` + quote(`{"maxTries":3,"retryUntil":1798190043}`),
+	failure:   convention.Failure{Convention: "laravel", Reason: "rejected", Error: "rejected", At: at("09:14:03"), Attempts: 4, Deaths: 2, Origin: viaShop},
+	published: `"headers":{"laravel":{"attempts":{"$int32":0}},ROUTE,STAMPS},"body":` + quote(`{"maxTries":3,"retryUntil":1798190043}`),
+	warning:   "--set retryUntil:=null",
+}, {
+	name:      "brighter",
+	dead:      `"headers":{"MessageType":"MT_COMMAND","Topic":"order.placed","HandledCount":{"$int32":2},"x-death":[REJECTED]}`,
+	failure:   convention.Failure{Convention: "brighter", Reason: "rejected", Error: "rejected", At: at("09:14:03"), Attempts: 3, Deaths: 2, Origin: viaShop},
+	published: `"headers":{"MessageType":"MT_COMMAND","Topic":"order.placed","HandledCount":{"$int32":0},ROUTE,STAMPS}`,
+}, {
+	name: "hand-made headers",
+	dead: `"queue":"errors","headers":{HANDMADE}`,
+	failure: convention.Failure{
+		Convention: "hand-made", Error: "card declined", ErrorType: "PaymentError", Stack: "at pay", At: at("09:14:03"), Origin: viaShop,
+	},
+	published: `"headers":{HANDMADE,ROUTE,STAMPS}`,
 }, {
 	name: "sun message queue",
 	dead: `"headers":{"JMS_SUN_DMQ_UNDELIVERED_REASON":"EXPIRED","JMS_SUN_DMQ_UNDELIVERED_COMMENT":"too old","JMS_SUN_DMQ_DELIVERY_COUNT":2,

@@ -34,6 +34,9 @@ func (o *Origin) fromAddress(h message.Table, name string) {
 	}
 }
 
+// byName begins the evidence for an origin that only the name of the failure queue gives.
+const byName = "the name "
+
 // fromSuffix takes the origin from the name of the failure queue. The route that the message was
 // delivered by comes first, since that still names the failure queue after a park or an import.
 func (o *Origin) fromSuffix(m *message.Message, suffixes ...string) {
@@ -44,7 +47,7 @@ func (o *Origin) fromSuffix(m *message.Message, suffixes ...string) {
 	for _, name := range [...]string{key, m.Exchange, m.Queue} {
 		for _, suffix := range suffixes {
 			if queue, ok := strings.CutSuffix(name, suffix); ok && queue != "" {
-				o.setQueue(queue, "the name "+name)
+				o.setQueue(queue, byName+name)
 				return
 			}
 		}

@@ -18,7 +18,7 @@ type Replay struct {
 	User string
 }
 
-// Prepared is a message ready to publish, but for its route. Its phrases hold nothing from the
+// Prepared is a message ready to publish, but for its route. Its phrases hold no value from the
 // message, so a plan can count messages by phrase.
 type Prepared struct {
 	Message            *message.Message
@@ -39,11 +39,18 @@ func (s *Set) Prepare(f *Failure, content *message.Message, r Replay) (Prepared,
 	if h := s.houseOf(content); h != nil {
 		p.strip(h.Strip)
 	}
+	if !fw.stampsOnly {
+		p.resetKnownCounters(fw)
+	}
 	p.remove("remove CC and BCC, which would send copies to other queues", message.HeaderCC, message.HeaderBCC)
 	p.removeIf("remove the broker's delivery count or stream offset", message.PerDelivery)
 	if fw.deaths == deathsDropped || fw.deaths == deathsAsAsked && !r.KeepDeaths {
 		p.removeIf("remove the death headers", message.IsDeathHeader)
+		if f.Origin.Elsewhere != (Place{}) {
+			p.remove("remove "+shovelled+" and "+federated+", so that a failure here is not taken for one elsewhere", shovelled, federated)
+		}
 	}
+	p.warnOfCounters()
 	if id := &p.Message.Properties.UserID; *id != "" && *id != r.User {
 		if fw.stampsOnly {
 			p.rewrote("remove another login's user_id, which the broker would refuse")

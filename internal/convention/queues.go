@@ -16,6 +16,9 @@ const (
 	Retry
 )
 
+// HoldsFailures reports whether failed messages wait for an operator in a queue of this role.
+func (r Role) HoldsFailures() bool { return r == DeadLetter || r == Parking }
+
 const separators = ".-_:"
 
 // markers are the words that give a queue a role as the whole of its name, as its end, or, if
@@ -57,6 +60,20 @@ var (
 // Classify judges a queue by its name alone. Work is the queue whose family it belongs to: itself
 // for a work queue, and "" for one that many share.
 func Classify(queue string) (role Role, work string) {
+	if role, work = classifyByMarker(queue); role != Work {
+		return role, work
+	}
+	return classifyByWords(queue)
+}
+
+func roleOf(queue string) Role {
+	role, _ := Classify(queue)
+	return role
+}
+
+// classifyByMarker knows the names that the first release knew. Its group ids and the names of
+// parking queues rest on these, so new kinds of name belong in classifyByWords.
+func classifyByMarker(queue string) (role Role, work string) {
 	if slices.Contains(sharedDeadLetters, queue) {
 		return DeadLetter, ""
 	}
@@ -124,7 +141,7 @@ func hasPrefix(s string, prefixes []string) bool {
 // ParkingQueue names the queue in which to park messages from source, in the style of its name.
 // For a parking queue that is source itself.
 func ParkingQueue(source string) string {
-	role, work := Classify(source)
+	role, work := classifyByMarker(source)
 	switch {
 	case role == Parking:
 		return source

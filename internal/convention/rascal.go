@@ -9,6 +9,28 @@ var rascal = framework{
 	recognise: func(m *message.Message) bool { return m.Headers.Table("rascal") != nil },
 	explain:   explainRascal,
 	deaths:    deathsKept,
+	prepare:   prepareRascal,
+}
+
+// prepareRascal removes the counts of its two strategies. One that has used up its attempts is
+// passed over, and the next may be to acknowledge the message.
+func prepareRascal(p *Prepared, _ Replay) error {
+	notes := p.Message.Headers.Table("rascal").Clone()
+	recovery := notes.Table("recovery").Clone()
+	counted := false
+	for queue := range recovery {
+		if state := recovery.Table(queue).Clone(); state.Has("republished") || state.Has("forwarded") {
+			delete(state, "republished")
+			delete(state, "forwarded")
+			recovery[queue], counted = state, true
+		}
+	}
+	if counted {
+		notes["recovery"] = recovery
+		p.Message.Headers["rascal"] = notes
+		p.rewrote("remove the counts republished and forwarded from rascal.recovery")
+	}
+	return nil
 }
 
 func explainRascal(m *message.Message, f *Failure) {

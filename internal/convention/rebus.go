@@ -11,8 +11,7 @@ var rebus = framework{
 	name:      "rebus",
 	recognise: func(m *message.Message) bool { return m.Headers.Has("rbs2-error-details") },
 	explain:   explainRebus,
-	// With its delivery count kept, Rebus would dead-letter the message before any handler ran.
-	strip: []string{"rbs2-error-details", "rbs2-source-queue", "rbs2-delivery-count"},
+	strip:     []string{"rbs2-error-details", "rbs2-source-queue"},
 }
 
 // The details read "5 unhandled exceptions: <time>: <exception>", with the time in the server's locale.

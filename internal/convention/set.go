@@ -37,7 +37,8 @@ const (
 	deathsDropped
 )
 
-// frameworks are tried in order. The last takes whatever the others leave.
+// frameworks are tried in order. The last takes whatever the others leave, and a new one goes just
+// before it.
 var frameworks = []*framework{
 	&acemq,
 	&sunDMQ,
@@ -53,6 +54,8 @@ var frameworks = []*framework{
 	&sneakers,
 	&rascal,
 	&watermill,
+	&laravel,
+	&brighter,
 	&brokerOnly,
 }
 
@@ -101,8 +104,33 @@ func NewSet(house ...House) (*Set, error) {
 func (s *Set) Explain(m *message.Message) Failure {
 	fw := frameworkOf(m)
 	content := fw.content(m)
+	deaths := content.Deaths()
+	failing := failingDeath(deaths)
+	f := s.read(m, content, fw, deaths, failing)
+	f.Released = s.released(m, content, fw, deaths, failing, &f)
+
+	// The rest fills in what neither the framework nor the house says, from the best evidence down.
+	explainHandMade(content, &f)
+	explainDeathSummary(content, &f)
+	explainStayInFailureQueue(content, deaths, &f)
+	f.Error = cmp.Or(f.Error, f.ErrorType, f.Reason)
+	restoreRoute(content.Headers, &f.Origin)
+	explainForwarding(m, &f.Origin)
+	explainTime(content, &f)
+	if f.Origin.Evidence == "" {
+		f.Origin.Evidence = noOrigin(content)
+	}
+	return f
+}
+
+// read returns what the death history, the framework and the house say, each overriding the one
+// before. The failure is taken to be deaths[failing], unless failing is negative.
+//
+// The first release's group ids rest on the error, its type and the origin queue that this returns.
+// To improve on those, add a step to Explain.
+func (s *Set) read(m, content *message.Message, fw *framework, deaths []message.Death, failing int) Failure {
 	f := Failure{Convention: fw.name, Replays: replayCount(content.Headers)}
-	explainDeaths(content, &f)
+	explainDeaths(deaths, failing, &f)
 	fw.explain(m, &f)
 	if h := s.houseOf(content); h != nil {
 		h.explain(content, &f)
@@ -110,22 +138,7 @@ func (s *Set) Explain(m *message.Message) Failure {
 			f.Convention = h.Name
 		}
 	}
-	if f.Error == "" {
-		f.Error = cmp.Or(f.ErrorType, commonError(content.Headers), f.Reason)
-	}
-	f.Released = Released{Error: f.Error, ErrorType: f.ErrorType, Queue: f.Origin.Queue}
-	restoreRoute(content.Headers, &f.Origin)
-	if f.Origin.Evidence == "" {
-		f.Origin.Evidence = "nothing on the message names the queue where it failed"
-		if _, work := Classify(m.Queue); work != "" && work != m.Queue {
-			f.Origin.Evidence += "; the name of this queue suggests " + work
-		}
-	}
 	return f
-}
-
-func commonError(h message.Table) string {
-	return cmp.Or(h.Text("x-exception-message"), h.Text("x-error"), h.Text("error"), h.Text("exception"))
 }
 
 // Unwrap returns the message that the consumer saw. That is m itself, unless the framework wraps

@@ -6,11 +6,14 @@ import (
 	"github.com/acemq/acemq-tui/message"
 )
 
+const springPartition = "scst_partition"
+
 // Spring AMQP's RepublishMessageRecoverer and Spring Cloud Stream's binder write the same headers.
 var spring = framework{
 	name: "spring",
 	recognise: func(m *message.Message) bool {
-		return m.Headers.Has("x-original-routingKey") || m.Headers.Has("x-original-exchange")
+		// Hand-made error handlers and queue federation write x-original-exchange too.
+		return m.Headers.Has("x-original-routingKey") || m.Headers.Has("x-original-exchange") && m.Headers.Has("x-exception-stacktrace")
 	},
 	explain: explainSpring,
 	strip:   []string{"x-exception-message", "x-exception-stacktrace", "x-original-exchange", "x-original-routingKey"},
@@ -26,12 +29,12 @@ func explainSpring(m *message.Message, f *Failure) {
 		root = root[i+len(causedBy):]
 	}
 	f.ErrorType = exceptionType(firstLine(root))
-	if count, ok := h.Int("retry-count"); ok {
+	if count, ok := h.Int(springRetryCount); ok {
 		f.Attempts = int(count)
 	}
 	switch {
 	case f.Origin.Queue != "":
-	case h.Has("scst_partition"):
+	case h.Has(springPartition):
 		f.Origin.Evidence = "all partitions share this dead-letter queue, so only the original exchange and key lead back"
 	default:
 		f.Origin.Evidence = "Spring records the exchange and key but not the queue"

@@ -45,6 +45,7 @@ func explainSymfony(m *message.Message, f *Failure) {
 	if php := phpBody(m); php != "" {
 		php = stripSlashes.Replace(php)
 		f.ErrorType, f.Error = phpString(php, "exceptionClass"), phpString(php, "exceptionMessage")
+		f.Stack = printPHP(flattenedPHP(php))
 		transport = phpString(php, "originalReceiverName")
 		for _, rest := range strings.Split(php, `retryCount";i:`)[1:] {
 			digits, _, _ := strings.Cut(rest, ";")
@@ -54,7 +55,7 @@ func explainSymfony(m *message.Message, f *Failure) {
 	} else {
 		details := gjson.Get(m.Headers.Text(symfonyError), "@reverse.0")
 		f.ErrorType, f.Error = details.Get("exceptionClass").Str, details.Get("exceptionMessage").Str
-		f.Stack = details.Get("flattenException.trace_as_string").Str
+		f.Stack = printPHP(flattenedJSON(details.Get("flattenException")))
 		transport = gjson.Get(m.Headers.Text(symfonyFailed), "0.originalReceiverName").Str
 		for _, stamp := range gjson.Parse(m.Headers.Text(symfonyRedelivery)).Array() {
 			retries = max(retries, stamp.Get("retryCount").Int())
@@ -81,18 +82,6 @@ func phpBody(m *message.Message) string {
 }
 
 var stripSlashes = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\'`, `'`, `\0`, "\x00")
-
-// phpString returns the last value of a string property, which is written name";s:5:"value".
-func phpString(php, name string) string {
-	marker := name + `";s:`
-	i := strings.LastIndex(php, marker)
-	if i < 0 {
-		return ""
-	}
-	digits, rest, _ := strings.Cut(php[i+len(marker):], `:"`)
-	n, _ := strconv.Atoi(digits)
-	return rest[:min(max(n, 0), len(rest))]
-}
 
 // isSymfonyDelay recognises delay_<exchange>_<key>_<ms>, which may end in _delay or _retry.
 func isSymfonyDelay(queue string) bool {

@@ -1,0 +1,145 @@
+package convention
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/message"
+)
+
+// A message usually fails for good because its retry counter reached a limit. Replayed with that
+// count, it gets one attempt or none, and many consumers then drop it instead of dead-lettering it.
+// So a counter that a framework is known to keep starts again, and any other gets a warning.
+
+const springRetryCount = "retry-count"
+
+// resetKnownCounters removes the counters that tell their own framework, even on a message that the
+// broker dead-lettered and the framework never marked. To each of them, no header means 0.
+func (p *Prepared) resetKnownCounters(fw *framework) {
+	h := p.Message.Headers
+	p.strip(knownCounters)
+	if h.Has(springRetryCount) && (fw == &spring || h.Has("__TypeId__") || h.Has("spring_listener_return_correlation")) {
+		p.remove("remove Spring's "+springRetryCount+", so that retries start again", springRetryCount)
+	}
+}
+
+var knownCounters = []string{"rbs2-delivery-count", "rbs2-defer-count", "NServiceBus.Retries", "NServiceBus.Retries.Timestamp", "NServiceBus.FLRetries"}
+
+// countIn reads a whole number, which some clients write as text, and JavaScript's as a float.
+func countIn(v message.Value) (int64, bool) {
+	switch v := v.(type) {
+	case message.String, message.Bytes:
+		n, err := strconv.ParseInt(textOf(v), 10, 64)
+		return n, err == nil
+	case message.Float64:
+		return int64(v), message.Float64(int64(v)) == v
+	}
+	return message.Integer(v)
+}
+
+// zero sets a counter to 0, as text if it was text, and reports whether that changed it.
+func zero(t message.Table, name string) bool {
+	if n, _ := countIn(t[name]); n == 0 {
+		return false
+	}
+	if t.Text(name) != "" {
+		t[name] = message.String("0")
+	} else {
+		t[name] = message.Int32(0)
+	}
+	return true
+}
+
+// counting is how a counter runs.
+type counting int
+
+const (
+	notACounter counting = iota
+	countsUp
+	countsDown
+)
+
+// countingOf judges by its name whether a number counts attempts. In a body, where loginAttempts may
+// be the message's own subject, the name may have no other words.
+func countingOf(name string, inBody bool) counting {
+	var buffer [8]word
+	w := appendWords(buffer[:0], name)
+	last := w.fromEnd(0)
+	namesAttempts := w.has(attemptWords...) || oneOf(last, "count", "counter") && oneOf(w.fromEnd(1), countedWords...)
+	isCounting := func(each word) bool {
+		return oneOf(each.text, attemptWords...) || oneOf(each.text, countedWords...) || oneOf(each.text, countWords...)
+	}
+	switch {
+	case !namesAttempts || !isCounting(w[len(w)-1]) || w.has("max", "maximum", "limit", "allowed"):
+		return notACounter
+	case inBody && (!w.has(attemptWords...) || slices.ContainsFunc(w, func(each word) bool { return !isCounting(each) })):
+		return notACounter
+	case w.has("left", "remaining"):
+		return countsDown
+	}
+	return countsUp
+}
+
+var (
+	attemptWords = []string{
+		"retry", "retries", "retried", "retrycount", "attempt", "attempts", "tries", "redelivery", "redeliveries", "redelivered",
+		"requeue", "requeues", "requeued", "republish", "republished",
+	}
+	// countedWords make a counter only before "count".
+	countedWords = []string{"delivery", "failure", "fail", "failed", "error", "death", "reject", "handled", "defer", "try", "receive"}
+	countWords   = []string{"count", "counter", "number", "num", "no", "times", "made", "current", "total", "left", "remaining", "x", "mt"}
+)
+
+// warnOfCounters names each number that looks like a retry counter, with the flag that resets it.
+func (p *Prepared) warnOfCounters() {
+	first := len(p.Warnings)
+	p.warnOfHeaders(p.Message.Headers, "")
+	// Every word that could name a counter has one of these in it, and few bodies have.
+	if body := p.Message.Body; bytes.HasPrefix(body, []byte("{")) && slices.ContainsFunc(counterTraces, func(trace []byte) bool { return bytes.Contains(body, trace) }) {
+		p.warnOfFields(gjson.ParseBytes(body), "")
+	}
+	slices.Sort(p.Warnings[first:])
+}
+
+var counterTraces = [][]byte{[]byte("etr"), []byte("ttempt"), []byte("ries\""), []byte("edeliver"), []byte("equeue"), []byte("epublish")}
+
+func (p *Prepared) warnOfHeaders(t message.Table, prefix string) {
+	for name, v := range t {
+		if nested, ok := v.(message.Table); ok && prefix == "" {
+			p.warnOfHeaders(nested, name+".")
+		} else if n, isCount := countIn(v); isCount && name != acemqAttempt {
+			p.warnOfCounter("header", "--set-header", prefix+name, countingOf(name, false), n, t.Text(name) != "")
+		}
+	}
+}
+
+func (p *Prepared) warnOfFields(object gjson.Result, prefix string) {
+	for name, v := range object.ForEach {
+		if prefix == "" && v.IsObject() && oneOf(name.Str, "meta", "_meta", "metadata", "headers", "options") {
+			p.warnOfFields(v, name.Str+".")
+		} else if v.Type == gjson.Number {
+			p.warnOfCounter("body's field", "--set", prefix+name.Str, countingOf(name.Str, true), v.Int(), false)
+		}
+	}
+}
+
+func (p *Prepared) warnOfCounter(what, flag, name string, how counting, n int64, isText bool) {
+	fresh := "0"
+	switch {
+	case how == countsDown && n <= 0:
+		fresh = "N"
+	case how != countsUp || n <= 0:
+		return
+	}
+	assignment := name + ":=" + fresh
+	if isText {
+		assignment = name + "=" + fresh
+	}
+	p.warn(fmt.Sprintf("the %s %q looks like a retry counter and is kept, so the consumer may drop the message if it fails again: reset it with %s",
+		what, name, text.Shell(flag, assignment)))
+}

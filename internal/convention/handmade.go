@@ -1,0 +1,203 @@
+package convention
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/acemq/acemq-tui/message"
+)
+
+// Most error handlers are written by hand, and each team names their headers afresh. The names are
+// made of the same few words, though, so they are read by those words and not from a list.
+
+// handMade is the convention of a message whose origin or route only such headers give.
+const handMade = "hand-made"
+
+// meaning is what a header holds, judged by its name. Of the four that can hold the error, the first
+// that a message has is taken.
+type meaning int
+
+const (
+	meansNothing meaning = iota
+	meansErrorMessage
+	meansError
+	meansErrorReason
+	meansErrorDetails
+	meansErrorType
+	meansErrorCode
+	meansStack
+	meansTime
+	meansQueue
+	meansExchange
+	meansRoutingKey
+	meanings
+)
+
+func meaningOf(header string) meaning {
+	var buffer [8]word
+	w := appendWords(buffer[:0], header)
+	if w.fromEnd(0) == "name" && oneOf(w.fromEnd(1), "queue", "exchange") {
+		w = w[:len(w)-1]
+	}
+	last, before := w.fromEnd(0), w.fromEnd(1)
+	if last == "key" && before == "routing" {
+		last, before = "routingkey", w.fromEnd(2)
+	}
+	switch {
+	case oneOf(last, "stacktrace", "traceback", "backtrace"), last == "trace" && before == "stack":
+		return meansStack
+	case oneOf(last, "error", "err", "exception", "failure"):
+		if oneOf(before, "on", "is", "has", "no", "if", "ignore", "skip", "simulate", "force") {
+			return meansNothing // An instruction, such as x-retry-on-error.
+		}
+		return meansError
+	case last == "queue" && oneOf(before, "failed", "failing"), last == "queue" && saysOriginal(before):
+		return meansQueue
+	case last == "exchange" && saysOriginal(before):
+		return meansExchange
+	case last == "routingkey" && saysOriginal(before):
+		return meansRoutingKey
+	case !saysFailure(before, w.fromEnd(2)):
+		return meansNothing
+	}
+	return aspectsOfFailure[last]
+}
+
+var aspectsOfFailure = map[string]meaning{
+	"message": meansErrorMessage, "msg": meansErrorMessage, "text": meansErrorMessage,
+	"reason": meansErrorReason, "cause": meansErrorReason,
+	"description": meansErrorDetails, "detail": meansErrorDetails, "details": meansErrorDetails, "info": meansErrorDetails,
+	"type": meansErrorType, "class": meansErrorType, "name": meansErrorType, "kind": meansErrorType, "code": meansErrorCode,
+	"stack": meansStack, "trace": meansStack,
+	"at": meansTime, "time": meansTime, "timestamp": meansTime, "date": meansTime,
+}
+
+func saysOriginal(word string) bool {
+	return oneOf(word, "original", "orig", "origin", "source", "src")
+}
+
+func saysFailure(word, before string) bool {
+	return oneOf(word, "error", "err", "exception", "failure", "failed", "fail", "fault", "reject", "rejection", "rejected", "dlq", "deadletter", "poison") ||
+		before == "dead" && oneOf(word, "letter", "lettered")
+}
+
+// handMadeHeaders has, for each meaning, the name of a header that holds it.
+type handMadeHeaders [meanings]string
+
+func findHandMade(h message.Table) (found handMadeHeaders) {
+	for name, v := range h {
+		if message.IsDeathHeader(name) || textOf(v) == "" && !isMomentOrCode(v) && !strings.HasSuffix(strings.ToLower(name), "exchange") {
+			continue
+		}
+		// Of two headers with one meaning the choice must not depend on the map's order.
+		if m := meaningOf(name); m != meansNothing && (found[m] == "" || name > found[m]) {
+			found[m] = name
+		}
+	}
+	return found
+}
+
+// textOf returns text that says something: a flag that was written as text does not.
+func textOf(v message.Value) (text string) {
+	switch v := v.(type) {
+	case message.String:
+		text = string(v)
+	case message.Bytes:
+		text = string(v)
+	}
+	if len(text) <= len("undefined") && oneOf(strings.ToLower(text), "true", "false", "null", "none", "undefined") {
+		return ""
+	}
+	return text
+}
+
+func isMomentOrCode(v message.Value) bool {
+	_, isTime := v.(message.Timestamp)
+	_, isInteger := message.Integer(v)
+	return isTime || isInteger
+}
+
+// explainHandMade fills in whatever is still unknown from headers that are named for it.
+func explainHandMade(m *message.Message, f *Failure) {
+	originIsKnown := f.Origin.Queue != "" && !strings.HasPrefix(f.Origin.Evidence, byName)
+	if f.Error != "" && f.Stack != "" && originIsKnown {
+		return
+	}
+	found := findHandMade(m.Headers)
+	if found == (handMadeHeaders{}) {
+		return
+	}
+	if f.Error == "" && f.ErrorType == "" {
+		found.explainError(m.Headers, f)
+	}
+	f.Stack = cmp.Or(f.Stack, found.text(m.Headers, meansStack))
+	if at := timeIn(m.Headers[found[meansTime]]); f.At.IsZero() && found[meansTime] != "" {
+		f.At = at
+	}
+	if !originIsKnown {
+		found.explainOrigin(m, f)
+	}
+}
+
+func (found *handMadeHeaders) text(h message.Table, m meaning) string {
+	if found[m] == "" {
+		return ""
+	}
+	return textOf(h[found[m]])
+}
+
+func (found *handMadeHeaders) explainError(h message.Table, f *Failure) {
+	f.ErrorType = found.text(h, meansErrorType)
+	for m := meansErrorMessage; m <= meansErrorDetails; m++ {
+		f.Error = cmp.Or(f.Error, found.text(h, m))
+	}
+	if code := found[meansErrorCode]; code != "" && f.Error == "" && f.ErrorType == "" {
+		f.Error = "error code " + cmp.Or(h.Text(code), h[code].String())
+	}
+	if f.Error == "" {
+		f.Error = strings.TrimSpace(found.text(h, meansStack))
+	}
+}
+
+func (found *handMadeHeaders) explainOrigin(m *message.Message, f *Failure) {
+	if m.Headers.Has(federated) {
+		// Queue federation records the route by which a message came to the failure queue.
+		found[meansExchange] = ""
+	}
+	hasRoute := found[meansExchange] != "" && found[meansRoutingKey] != ""
+	if hasRoute && !f.Origin.HasRoute {
+		f.Origin.setRoute(found.text(m.Headers, meansExchange), found.text(m.Headers, meansRoutingKey))
+		f.Convention = cmp.Or(f.Convention, handMade)
+	}
+	// A handler that copies every header can name the failure queue itself, or a delay queue.
+	if queue := found.text(m.Headers, meansQueue); queue != "" && queue != m.Queue && roleOf(queue) == Work {
+		f.Origin.Queue, f.Origin.Evidence = queue, "header "+found[meansQueue]
+		f.Convention = cmp.Or(f.Convention, handMade)
+	}
+}
+
+// timeIn reads a time however a client wrote it: as a timestamp, as RFC 3339 text, or as a number of
+// seconds or milliseconds since 1970. It returns zero for anything else, such as a duration.
+func timeIn(v message.Value) time.Time {
+	n, isNumber := message.Integer(v)
+	if stamp, ok := v.(message.Timestamp); ok {
+		n, isNumber = int64(stamp), true
+	}
+	if text := textOf(v); text != "" {
+		if at, err := time.Parse(time.RFC3339, text); err == nil {
+			return at.UTC()
+		}
+		seconds, err := strconv.ParseFloat(text, 64)
+		n, isNumber = int64(seconds), err == nil
+	}
+	const year2001, year2286 = 1e9, 1e10
+	switch {
+	case isNumber && n >= year2001 && n < year2286:
+		return time.Unix(n, 0).UTC()
+	case isNumber && n >= year2001*1000 && n < year2286*1000:
+		return time.UnixMilli(n).UTC()
+	}
+	return time.Time{}
+}
