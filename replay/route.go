@@ -150,18 +150,14 @@ func (r *router) toTarget(ctx context.Context, l *letter.Letter, origin conventi
 	case t.Queue != "":
 		return r.toQueue(ctx, t.Queue, origin)
 	case origin.Queue == "":
-		return &route{problem: obstacle("no origin is known (%s): name a target with --to-queue%s", origin.Evidence, viaHint(l))}, nil
+		problem, err := r.noOrigin(ctx, l)
+		return &route{problem: problem}, err
 	case r.redirects[origin.Queue] != "":
 		return r.toQueue(ctx, r.redirects[origin.Queue], origin)
+	case r.isElsewhere(origin):
+		return &route{problem: originElsewhere(origin)}, nil
 	}
 	return r.toQueue(ctx, origin.Queue, origin)
-}
-
-func viaHint(l *letter.Letter) string {
-	if l.Failure().Origin.HasRoute {
-		return ", or take their first route again with --via-exchange"
-	}
-	return ""
 }
 
 // toQueue goes through the default exchange, with the original key and the queue as BCC. Only that
@@ -228,26 +224,6 @@ func (r *router) keepKey(ctx context.Context, rt *route, origin convention.Origi
 		rt.key, rt.bcc = key, rt.key
 	}
 	return err
-}
-
-func (r *router) originGone(ctx context.Context, origin convention.Origin) (*Obstacle, error) {
-	why := fmt.Sprintf("their origin, queue %q, no longer exists", origin.Queue)
-	if convention.Ephemeral(origin.Queue) {
-		why += " (it belonged to one consumer)"
-	}
-	if !origin.HasRoute || origin.Exchange == "" {
-		return obstacle("%s: declare it, or name another with --redirect or --to-queue", why), nil
-	}
-	bound := ""
-	if r.Topology != nil {
-		reach, err := r.Topology.Route(ctx, origin.Exchange, []string{origin.RoutingKey}, nil)
-		if err != nil {
-			return nil, err
-		}
-		bound = ", which now reaches " + list(reach.Candidates())
-	}
-	return obstacle("%s. They came by exchange %q with key %q%s: go that way with --via-exchange, or name a queue with --redirect or --to-queue",
-		why, origin.Exchange, origin.RoutingKey, bound), nil
 }
 
 // toExchange is not cached, as a headers exchange routes each message differently.

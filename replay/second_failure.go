@@ -32,6 +32,9 @@ func firstFailureOf(m *message.Message, origin convention.Origin) firstFailure {
 		Exchange: origin.Exchange, Keys: []string{origin.RoutingKey}, Headers: m.Headers,
 		KeepsFirst: m.Headers.Text("x-first-death-queue") != origin.Queue,
 	}}
+	if !first.death.KeepsFirst {
+		first.death.Reason = m.Headers.Text("x-first-death-reason") // For a message that has lost x-death.
+	}
 	for _, d := range m.Deaths() {
 		if d.Queue == origin.Queue {
 			first.death.Reason = d.Reason
@@ -188,7 +191,7 @@ func (f forecast) verdict() (hazard, warning string) {
 			hazard += ". The dead-letter route goes by headers, and a replay changes those and x-first-death-exchange"
 		}
 	case f.second.Lost() && f.diedHere:
-		hazard = fmt.Sprintf("a second %s would reach no queue and be lost: its dead-letter exchange %q no longer routes them", failure, q.DeadLetterExchange)
+		hazard = fmt.Sprintf("a second %s would reach no queue and be lost: its dead-letter exchange %q has no binding for them", failure, q.DeadLetterExchange)
 	case f.second.Lost() && f.likeliest:
 		warning = fmt.Sprintf("a %s would be lost: its dead-letter exchange %q leads to no queue", failure, q.DeadLetterExchange)
 	case f.second.Lost():

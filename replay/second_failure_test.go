@@ -92,7 +92,7 @@ func TestVerdictOnASecondFailure(t *testing.T) {
 		{name: "only the CC key", kind: "direct", bindings: boundWith("dead", "copy"), hazard: "be lost"},
 		{name: "only an audit queue is left", kind: "headers", bindings: byExchange + `,{"destination":"audit"}`, hazard: "reach audit, and not dead"},
 		{name: "the BCC key", kind: "direct", bindings: boundWith("dead", "placed") + "," + boundWith("stray", "orders"), hazard: "also reach stray"},
-		{name: "unbound since", kind: "direct", hazard: "no longer routes them"},
+		{name: "unbound since", kind: "direct", hazard: "has no binding for them"},
 		{name: "a plugin", kind: "x-novel", bindings: boundWith("dead", ""), hazard: "unknown where a second failure"},
 		{name: "forbidden", kind: "direct", status: http.StatusForbidden, hazard: "answered 403"},
 		{name: "no such endpoint", kind: "direct", status: http.StatusNotFound, hazard: "answered 404"},

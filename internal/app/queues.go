@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/topology"
 )
 
@@ -16,7 +15,7 @@ func (a *App) Survey(ctx context.Context) (*topology.Estate, error) {
 	err := errors.New("it is switched off in the settings")
 	if a.Management != nil {
 		var estate *topology.Estate
-		if estate, err = topology.Survey(ctx, a.Management); err == nil || ctx.Err() != nil {
+		if estate, err = a.naming().Survey(ctx, a.Management); err == nil || ctx.Err() != nil {
 			if err == nil {
 				a.freshen(ctx, estate)
 			}
@@ -30,6 +29,11 @@ func (a *App) Survey(ctx context.Context) (*topology.Estate, error) {
 	return nil, fmt.Errorf("only the management API can list queues: %w. A queue can still be read by name, with --assume", err)
 }
 
+// naming is what the profile says of the roles of queues.
+func (a *App) naming() topology.Naming {
+	return topology.Naming{DeadLetters: a.Settings.DeadLetterQueues, Work: a.Settings.WorkQueues}
+}
+
 // freshen asks quorum queues of failed messages for their depth, for as long as nobody would notice.
 // Their statistics are up to five seconds old, which shows a queue full just after its replay.
 func (a *App) freshen(ctx context.Context, estate *topology.Estate) {
@@ -38,7 +42,7 @@ func (a *App) freshen(ctx context.Context, estate *topology.Estate) {
 	start := time.Now()
 	for i := range estate.Queues {
 		q := &estate.Queues[i]
-		if q.Type != topology.Quorum || q.Role != convention.DeadLetter && q.Role != convention.Parking {
+		if q.Type != topology.Quorum || !q.Role.HoldsFailures() {
 			continue
 		}
 		depth, err := a.Broker.Depth(ctx, q.Name)

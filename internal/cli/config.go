@@ -69,6 +69,8 @@ TLS, --read-only, --assume, limits and schemas. The file never holds a password.
 	f.BoolVar(&p.Protected, "protected", false, "a change needs the queue's name typed")
 	f.StringArrayVar(&p.MaskHeaders, "mask-header", nil, "hide the header `NAME` in output; repeatable")
 	f.StringArrayVar(&p.MaskBody, "mask-body", nil, "hide the body field at `PATH` in output; repeatable")
+	f.StringArrayVar(&p.DeadLetterQueues, "dead-letter-queue", nil, "queues that match `PATTERN` are dead-letter queues; repeatable")
+	f.StringArrayVar(&p.WorkQueues, "work-queue", nil, "queues that match `PATTERN` are not; repeatable")
 	f.BoolVar(&makeDefault, "default", false, "use this profile when none is named")
 	return cmd
 }

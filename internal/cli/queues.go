@@ -60,7 +60,7 @@ func (sh *shell) queues(ctx context.Context, a *app.App, o queuesOptions) error 
 	var rows []queueRow
 	var above []string
 	for _, q := range estate.Queues {
-		if !o.all && q.Role != convention.DeadLetter && q.Role != convention.Parking {
+		if !o.all && !q.Role.HoldsFailures() {
 			continue
 		}
 		rows = append(rows, queueRow{
@@ -79,7 +79,7 @@ func (sh *shell) queues(ctx context.Context, a *app.App, o queuesOptions) error 
 		return []string{q.Name, depth, q.Role, q.Type, orDash(some(q.FedBy)), orDash(strings.Join(q.Hazards, ", "))}
 	})
 	if len(rows) == 0 {
-		sh.tell("vhost %q has %s, and none for dead letters", a.Settings.Vhost, text.Count(len(estate.Queues), "queue"))
+		sh.tell("vhost %q has %s, and none for dead letters; a profile's dead_letter_queues can name them", a.Settings.Vhost, text.Count(len(estate.Queues), "queue"))
 	}
 	if len(above) > 0 {
 		return &findings{fmt.Errorf("more than %s in %s", text.Count(o.failAbove, "message"), text.Line(some(above)))}

@@ -34,6 +34,10 @@ type Profile struct {
 	MaxHeld      int    `toml:"max_held,omitempty" json:"max_held,omitempty"`
 	MaxHeldBytes Size   `toml:"max_held_bytes,omitempty" json:"max_held_bytes,omitempty"`
 
+	// These two hold patterns of names, in which * stands for any text.
+	DeadLetterQueues []string `toml:"dead_letter_queues,omitempty" json:"dead_letter_queues,omitempty"`
+	WorkQueues       []string `toml:"work_queues,omitempty" json:"work_queues,omitempty"`
+
 	MaskHeaders  []string `toml:"mask_headers,omitempty" json:"mask_headers,omitempty"`
 	MaskBody     []string `toml:"mask_body,omitempty" json:"mask_body,omitempty"`
 	Proto        []string `toml:"proto,omitempty" json:"proto,omitempty"`
@@ -59,11 +63,12 @@ func (p Profile) check() error {
 	return p.managementPassword().check()
 }
 
-// elsewhere is what remains of the profile on a broker other than its own: the cautions and the
-// schemas, but no secret, address, trust or assumption.
+// elsewhere is what remains of the profile on a broker other than its own: the cautions, the
+// names of queues and the schemas, but no secret, address, trust or assumption.
 func (p Profile) elsewhere() Profile {
 	return Profile{
 		ReadOnly: p.ReadOnly, Protected: p.Protected, MaxHeld: p.MaxHeld, MaxHeldBytes: p.MaxHeldBytes,
+		DeadLetterQueues: p.DeadLetterQueues, WorkQueues: p.WorkQueues,
 		MaskHeaders: p.MaskHeaders, MaskBody: p.MaskBody,
 		Proto: p.Proto, ProtoMessage: p.ProtoMessage, AvroSchema: p.AvroSchema,
 	}

@@ -55,6 +55,7 @@ type Settings struct {
 	MaxHeld      int
 	MaxHeldBytes int64
 
+	DeadLetterQueues, WorkQueues []string
 	MaskHeaders, MaskBody, Proto []string
 	ProtoMessage, AvroSchema     string
 	Conventions                  []Convention
@@ -96,6 +97,7 @@ func (f *File) settings(o Overrides) (_ *Settings, err error) {
 		return nil, err
 	}
 	s.Protected, s.Assume, s.MaxHeld, s.MaxHeldBytes = p.Protected, p.Assume, p.MaxHeld, int64(p.MaxHeldBytes)
+	s.DeadLetterQueues, s.WorkQueues = p.DeadLetterQueues, p.WorkQueues
 	s.MaskHeaders, s.MaskBody, s.ProtoMessage, s.AvroSchema = p.MaskHeaders, p.MaskBody, p.ProtoMessage, locate(p.AvroSchema)
 	for _, path := range p.Proto {
 		s.Proto = append(s.Proto, locate(path))

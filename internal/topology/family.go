@@ -16,14 +16,14 @@ func (e *Estate) byName() map[string]*Entry {
 	return entries
 }
 
-// assignRoles trusts a name that tells a role. Of the other queues, one that only delays messages
+// assignRoles trusts a profile's patterns, and then a name that tells a role. Of the other queues, one that only delays messages
 // is a retry queue, and one that receives dead letters from anything else is a dead-letter queue.
-func (e *Estate) assignRoles() {
+func (e *Estate) assignRoles(n Naming) {
 	entries := e.byName()
+	e.readNames(n, entries)
 	for _, q := range entries {
-		var work string
-		if q.Role, work = convention.Classify(q.Name); q.Role != convention.Work && entries[work] != nil {
-			q.FedBy = append(q.FedBy, work)
+		if q.Role != convention.Work && entries[q.namedAfter] != nil {
+			q.FedBy = append(q.FedBy, q.namedAfter)
 		}
 		for _, name := range q.DeadLettersTo.Queues {
 			if target := entries[name]; target != nil && target != q {
@@ -31,11 +31,12 @@ func (e *Estate) assignRoles() {
 			}
 		}
 	}
+	isOpen := func(q *Entry) bool { return q.Role == convention.Work && !matchesAny(n.Work, q.Name) }
 	var delays, graves []*Entry
 	for _, q := range entries {
 		slices.Sort(q.FedBy)
 		q.FedBy = slices.Compact(q.FedBy)
-		if q.Role == convention.Work && slices.ContainsFunc(q.DeadLettersTo.Queues, func(name string) bool { return q.delaysFor(entries[name]) }) {
+		if isOpen(q) && slices.ContainsFunc(q.DeadLettersTo.Queues, func(name string) bool { return q.delaysFor(entries[name]) }) {
 			delays = append(delays, q)
 		}
 	}
@@ -43,7 +44,7 @@ func (e *Estate) assignRoles() {
 		q.Role = convention.Retry
 	}
 	for _, q := range entries {
-		if q.Role == convention.Work && slices.ContainsFunc(q.FedBy, func(name string) bool { return !entries[name].returnsTo(q) }) {
+		if isOpen(q) && slices.ContainsFunc(q.FedBy, func(name string) bool { return !entries[name].returnsTo(q) }) {
 			graves = append(graves, q)
 		}
 	}
@@ -144,8 +145,7 @@ func (q *Entry) owners(entries map[string]*Entry) (names []string) {
 		}
 	}
 	if len(names) == 0 {
-		_, work := convention.Classify(q.Name)
-		return []string{cmp.Or(work, q.Name)}
+		return []string{cmp.Or(q.namedAfter, q.Name)}
 	}
 	return names
 }

@@ -23,6 +23,8 @@ type Map struct {
 	names     lazy[map[string]bool]
 	queues    lazyMap[Queue]
 	exchanges lazyMap[*exchangeRules]
+	estate    lazy[*Estate]
+	feeders   lazyMap[[]string]
 	// surveyed has every exchange, if a Survey made the map.
 	surveyed map[string]*exchangeRules
 }

@@ -26,6 +26,8 @@ type Estate struct {
 type Entry struct {
 	Queue
 	Role convention.Role
+	// namedAfter is the work queue that its name gives, which need not exist.
+	namedAfter string
 	// FedBy lists, in order, the queues that dead-letter into this one, and the work queue that it
 	// is named after.
 	FedBy []string
@@ -36,9 +38,14 @@ type Entry struct {
 	Bindings []Binding
 }
 
+// Survey reads the whole vhost, and goes by the usual names of queues.
+func Survey(ctx context.Context, c *management.Client) (*Estate, error) {
+	return Naming{}.Survey(ctx, c)
+}
+
 // Survey reads the whole vhost. Past one page of queues it asks nothing of the queues themselves,
 // and so has only the statistics, which lag by seconds.
-func Survey(ctx context.Context, c *management.Client) (*Estate, error) {
+func (n Naming) Survey(ctx context.Context, c *management.Client) (*Estate, error) {
 	var (
 		m         = New(c)
 		reports   []reported
@@ -84,9 +91,47 @@ func Survey(ctx context.Context, c *management.Client) (*Estate, error) {
 	slices.SortFunc(e.Queues, func(a, b Entry) int {
 		return cmp.Or(cmp.Compare(b.Depth(), a.Depth()), cmp.Compare(a.Name, b.Name))
 	})
-	e.assignRoles()
+	e.assignRoles(n)
 	return e, nil
 }
+
+// Feeders lists the work queues whose dead letters can end in a queue. The first call surveys the
+// vhost. The list is only ever a suggestion, so it is empty if the survey fails.
+func (m *Map) Feeders(ctx context.Context, queue string) []string {
+	if queue == "" {
+		return nil
+	}
+	feeders, _ := m.feeders.at(queue).get(func() ([]string, error) {
+		estate, _ := m.estate.get(func() (*Estate, error) {
+			estate, _ := Survey(ctx, m.client)
+			return estate, nil
+		})
+		return estate.feeders(queue), nil
+	})
+	return feeders
+}
+
+// feeders goes by dead-letter routes alone, and not by names. The Estate may be nil.
+func (e *Estate) feeders(queue string) (work []string) {
+	if e == nil {
+		return nil
+	}
+	for trail, i := []string{queue}, 0; i < len(trail); i++ {
+		for j := range e.Queues {
+			switch q := &e.Queues[j]; {
+			case !slices.Contains(q.DeadLettersTo.Queues, trail[i]) || slices.Contains(trail, q.Name):
+			case q.Role == convention.Work:
+				work = append(work, q.Name)
+			default:
+				trail = append(trail, q.Name)
+			}
+		}
+	}
+	return sortedSet(work)
+}
+
+// Vhost is the vhost that the map shows.
+func (m *Map) Vhost() string { return m.client.Vhost() }
 
 // HasExchange reports whether an exchange exists.
 func (e *Estate) HasExchange(name string) bool { return e.Map.surveyed[name] != nil }

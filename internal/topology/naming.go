@@ -1,0 +1,77 @@
+package topology
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/acemq/acemq-tui/internal/convention"
+)
+
+// Naming is what a profile says of the roles of queues. In a pattern, * stands for any text.
+type Naming struct {
+	// DeadLetters are dead-letter queues whatever their names suggest, and Work are work queues
+	// whatever their names and bindings suggest. Work wins where both match.
+	DeadLetters, Work []string
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, name) })
+}
+
+// matches is not path.Match, to which the / and [ of a queue's name would mean something.
+func matches(pattern, name string) bool {
+	parts := strings.Split(pattern, "*")
+	if len(parts) == 1 {
+		return pattern == name
+	}
+	rest, found := strings.CutPrefix(name, parts[0])
+	for _, part := range parts[1 : len(parts)-1] {
+		if found {
+			_, rest, found = strings.Cut(rest, part)
+		}
+	}
+	return found && strings.HasSuffix(rest, parts[len(parts)-1])
+}
+
+// readNames gives each queue the role that its name tells, and the work queue that it is named after.
+func (e *Estate) readNames(n Naming, entries map[string]*Entry) {
+	byStem := make(map[string][]string, len(entries))
+	for name := range entries {
+		stem := convention.Stem(name)
+		byStem[stem] = append(byStem[stem], name)
+	}
+	// find returns the queue that a part of another's name means: ORDERS may mean orders.queue.
+	find := func(work string) (name string, exists bool) {
+		if alike := byStem[convention.Stem(work)]; work != "" && entries[work] == nil && len(alike) == 1 {
+			return alike[0], true
+		}
+		return work, entries[work] != nil
+	}
+	for _, q := range entries {
+		role, work := convention.Classify(q.Name)
+		if doubt, inDoubt := convention.InDoubt(q.Name); role == convention.Work && inDoubt {
+			_, workExists := find(doubt.Work)
+			if q.Consumers == 0 && (workExists || !doubt.NeedsWork && !e.subscribesByName(q)) {
+				role, work = convention.DeadLetter, doubt.Work
+			}
+		}
+		switch {
+		case matchesAny(n.Work, q.Name):
+			role = convention.Work
+		case matchesAny(n.DeadLetters, q.Name) && role != convention.DeadLetter:
+			role, work = convention.DeadLetter, ""
+		}
+		if q.Role = role; role != convention.Work {
+			q.namedAfter, _ = find(work)
+		}
+	}
+}
+
+// subscribesByName reports whether a queue such as payment.failed takes the events of that name from
+// a topic exchange. It is then a work queue whose consumer is away.
+func (e *Estate) subscribesByName(q *Entry) bool {
+	return strings.HasSuffix(q.Name, "failed") && slices.ContainsFunc(q.Bindings, func(b Binding) bool {
+		x := e.Map.surveyed[b.Source]
+		return x != nil && x.kind == "topic" && strings.HasSuffix(b.Key, "failed")
+	})
+}
