@@ -182,7 +182,7 @@ func TestErrorsNameTheCauseAndNoPassword(t *testing.T) {
 		{o: at("amqp://u:s3cret@h:port"), want: "no valid host"},
 		{o: at("amqp://u:s3cret"), want: "no valid host"},
 		{o: at("amqp://u:x@s3cret/y@h"), want: "%40"},
-		{o: at("amqp://u:s3cret@h?cacertfile=x"), want: "--ca-file"},
+		{o: at("amqp://u:s3cret@h?cacertfile=x"), want: "amqps://"},
 		{o: at("amqp://u:s3cret@a/x,amqp://u:s3cret@b/y"), want: "must share"},
 		{o: config.Overrides{ManagementURL: "u:s3cret@h"}, want: "must start with http://"},
 		{o: config.Overrides{StreamAddress: "u:s3cret@h"}, want: "host:port"},

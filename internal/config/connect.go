@@ -21,12 +21,22 @@ func (s *Settings) connect(o Overrides, p Profile) (Profile, error) {
 		return p, fmt.Errorf("the url of profile %q is not valid: %w", s.Profile, err)
 	}
 	nodes := home
-	if given := cmp.Or(strings.Join(o.URLs, ","), o.env("ACEMQ_URL")); given != "" {
+	given := cmp.Or(strings.Join(o.URLs, ","), o.env("ACEMQ_URL"))
+	if given != "" {
 		if nodes, err = parseCluster(given); err != nil {
 			return p, fmt.Errorf("the broker's URL (--url or ACEMQ_URL) is not valid: %w", err)
 		}
 		if p.URL != "" && !nodes.within(home) {
 			p, home = p.elsewhere(), cluster{{}}
+		}
+	}
+	if err := home[0].options.applyTo(&p, locate); err != nil {
+		return p, fmt.Errorf("the url of profile %q cannot be used: %w", s.Profile, err)
+	}
+	if given != "" {
+		s.urlQuery = nodes[0].options.query()
+		if err := nodes[0].options.applyTo(&p, fromWorkingDirectory); err != nil {
+			return p, fmt.Errorf("the broker's URL (--url or ACEMQ_URL) cannot be used: %w", err)
 		}
 	}
 	for _, node := range nodes {

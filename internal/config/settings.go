@@ -63,6 +63,8 @@ type Settings struct {
 	StateDir                     string
 
 	password, managementPassword secret
+	// urlQuery has the options of --url or ACEMQ_URL that were honoured.
+	urlQuery string
 }
 
 // Load reads the configuration file and the variables. It uses no network and runs no command.
@@ -127,7 +129,7 @@ func (s *Settings) ManagementPassword(ctx context.Context) (string, error) {
 	return s.managementPassword(ctx)
 }
 
-// URLs are the nodes' addresses without a password, to show or to pass as --url.
+// URLs are the nodes' addresses without a password, to show or to compare.
 func (s *Settings) URLs() []string {
 	urls := make([]string, len(s.Addresses))
 	for i, address := range s.Addresses {
@@ -140,8 +142,18 @@ func (s *Settings) URLs() []string {
 		}
 		urls[i] = u.String() + "/"
 		if s.Vhost != "/" {
-			urls[i] += strings.ReplaceAll(url.PathEscape(s.Vhost), "@", "%40")
+			urls[i] += escapeVhost(s.Vhost)
 		}
+	}
+	return urls
+}
+
+// URLFlags are the values of --url that connect in the same way: URLs, with any TLS options that
+// were given in them.
+func (s *Settings) URLFlags() []string {
+	urls := s.URLs()
+	if s.urlQuery != "" {
+		urls[0] += "?" + s.urlQuery
 	}
 	return urls
 }

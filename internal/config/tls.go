@@ -29,7 +29,7 @@ func loadTLS(o Overrides, p Profile) (*tls.Config, error) {
 	certFile, keyFile := cmp.Or(o.CertFile, locate(p.CertFile)), cmp.Or(o.KeyFile, locate(p.KeyFile))
 	if certFile == "" {
 		if keyFile != "" || p.ExternalAuth {
-			return nil, errors.New("a key file and external_auth need a client certificate: set --cert-file or cert_file")
+			return nil, errors.New("a key file and external_auth (or auth_mechanism=external) need a client certificate: set --cert-file or cert_file")
 		}
 		return config, nil
 	}

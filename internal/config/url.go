@@ -19,23 +19,29 @@ type endpoint struct {
 	hasUser, hasPassword   bool
 	host, port             string
 	path, query            string
+	// options are what parseCluster read from the query.
+	options urlOptions
 }
 
 var (
 	defaultPorts = map[string]string{"amqp": "5672", "amqps": "5671", "http": "80", "https": "443"}
 	hostForm     = regexp.MustCompile(`^(?:\[([0-9A-Fa-f:.]+)\]|([\pL\pN_.-]+))(?::([0-9]{1,5}))?$`)
-	nextURL      = regexp.MustCompile(`(?i)\s*,\s*(amqps?://)`)
+	nextURL      = regexp.MustCompile(`(?i)\s*[,;]\s*((?:py)?amqps?://|rabbitmqs?://)`)
 )
 
-// splitURLs splits only at a comma that a scheme follows, as a password may hold commas.
+// splitURLs splits only at a comma, or Celery's semicolon, that a scheme follows, as a password may hold either.
 func splitURLs(list string) []string {
+	if urls := fromConnectionString(list); urls != nil {
+		return urls
+	}
 	return strings.Split(nextURL.ReplaceAllString(strings.TrimSpace(list), "\x00$1"), "\x00")
 }
 
 // parseURL never quotes raw in an error.
 func parseURL(raw string, schemes ...string) (endpoint, error) {
 	scheme, rest, _ := strings.Cut(strings.TrimSpace(raw), "://")
-	if scheme = strings.ToLower(scheme); !slices.Contains(schemes, scheme) {
+	scheme = strings.ToLower(scheme)
+	if scheme = cmp.Or(schemeAliases[scheme], scheme); !slices.Contains(schemes, scheme) {
 		return endpoint{}, fmt.Errorf("it must start with %s://", strings.Join(schemes, ":// or "))
 	}
 	// Any @ might end the login. A wrong choice would send the password to the wrong host.
@@ -137,17 +143,16 @@ func parseCluster(list string) (cluster, error) {
 		if err != nil {
 			return nil, err
 		}
-		for option := range strings.SplitSeq(e.query, "&") {
-			// Tuning, which a URL copied from an application may carry, is harmless to pass over.
-			name, _, _ := strings.Cut(option, "=")
-			if !slices.Contains([]string{"", "heartbeat", "connection_timeout", "channel_max", "frame_max"}, name) {
-				return nil, errors.New("options after ? are not read: set TLS with --ca-file, --cert-file and --key-file, or in a profile")
-			}
+		if strings.HasPrefix(strings.ToLower(e.path), "%2f/") {
+			e.path = "" // Symfony writes the default vhost so, and then an exchange.
+		}
+		if err := e.readOptions(); err != nil {
+			return nil, err
 		}
 		nodes = append(nodes, e)
 		if first := nodes[0]; e.scheme != first.scheme || e.user != first.user || e.vhost() != first.vhost() ||
-			e.hasPassword && e.password != first.password {
-			return nil, errors.New("several URLs are the nodes of one cluster, so they must share a scheme, a login and a vhost")
+			e.hasPassword && e.password != first.password || e.options != (urlOptions{}) && e.options != first.options {
+			return nil, errors.New("several URLs are the nodes of one cluster, so they must share a scheme, a login and a vhost, and the first gives the TLS options")
 		}
 	}
 	return nodes, nil
