@@ -110,6 +110,16 @@ func (h *Hold) Held() int {
 // not count it yet. Only the taking goroutine may call it.
 func (h *Hold) Fetching() bool { return h.ahead != nil }
 
+// Unread waits for the page that is on its way, and returns what has been taken and not yet handed
+// out by Next. Only the taking goroutine may call it.
+func (h *Hold) Unread() []Delivery {
+	if h.ahead != nil {
+		h.ready = append(h.ready, (<-h.ahead).deliveries...) // A failure is in Err.
+		h.ahead = nil
+	}
+	return h.ready
+}
+
 // Err says why the hold has broken, if it has. Its messages are then back in the queue.
 func (h *Hold) Err() error {
 	h.mu.Lock()

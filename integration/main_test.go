@@ -25,6 +25,10 @@ var binary string
 func TestMain(m *testing.M) { os.Exit(buildAndRun(m)) }
 
 func buildAndRun(m *testing.M) int {
+	// Another build can stand in, to show that a test fails on a release that has the fault.
+	if binary = os.Getenv("ACEMQ_TEST_BINARY"); binary != "" {
+		return m.Run()
+	}
 	dir, err := os.MkdirTemp("", "acemq-tui-test-")
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

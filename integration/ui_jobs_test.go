@@ -36,7 +36,7 @@ func TestUIReplaysTheLargestCauseWithACanaryInSixKeys(t *testing.T) {
 		ui := s.ui().sees("›└ "+dlq, "300 failed")
 		for _, step := range [6]struct{ key, shows string }{
 			{enter, "300 of 300 read"}, {tab, "Messages of gateway timed out"}, {"r", "Replay 200 messages"},
-			{"c", "How many go first"}, {enter, "--canary 10"}, {"y", "watching the 10 sent"},
+			{"c", "How many go first"}, {enter, "│  y replay"}, {"y", "watching the 10 sent"},
 		} {
 			ui.press(step.key).sees(step.shows)
 		}
@@ -53,7 +53,7 @@ func TestUICanaryStopsAReplayThatFailsAgain(t *testing.T) {
 	eachClassicShop(t, func(t *testing.T, s *shop) {
 		s.twoCauses()
 		seen := s.consume(false)
-		ui := s.triage().press(tab, "r").sees("Replay 200").press("c5", enter, "y")
+		ui := s.triage().press(tab, "r").sees("Replay 200").press("c5", enter).sees("--canary 5").agrees()
 		ui.sees("Not finished: 5 messages replayed", "5 failed again", "the canary stopped the run").quit()
 		s.AwaitDepth(dlq, 300)
 		if got := seen(); len(got) != 5 {
@@ -69,7 +69,7 @@ func TestUIFixesAFieldOfOneOrderAndReplaysOnlyIt(t *testing.T) {
 		ui.press(ctrlU, "orign == 1").sees(`did you mean`).press(ctrlU, "body.n == 217").sees("1 of 300 match", "m217")
 		ui.press(enter, "f", "curency=EUR", enter).sees("Replay 0 messages", "Staying").press("y").sees("no message would move")
 		ui.press("n", "f", "cur", tab, "=EUR", enter).sees("Replay 1 message", `- body.currency: "EURO"`, `+ body.currency: "EUR"`)
-		ui.press("y").sees("Done: 1 message replayed").quit()
+		ui.agrees().sees("Done: 1 message replayed").quit()
 		if got := s.holds(billing, []string{"m217"})[0].Body; string(got) != `{"n":217,"third":1,"currency":"EUR"}` {
 			t.Errorf("billing got %s", got)
 		}
@@ -84,7 +84,7 @@ func TestUIKeepsAnInvalidEditForAnotherTry(t *testing.T) {
 		o := s.editingWith(`sed -e 's/UNQUOTED/"EUR"/; s/"EURO"/UNQUOTED/; s/gateway timed.*ms/mended/' "$1" >edited && cat edited >"$1"`)
 		ui := o.triage().press("/m217", enter).sees("1 of 1 ", "m217").press("e").sees("The edit is not valid")
 		ui.press("e").sees("Replay 1 message", `+ body.currency: "EUR"`).press("E").sees("mended", `+ body.currency: "EUR"`)
-		ui.press("y").sees("Done: 1 message replayed").quit()
+		ui.agrees().sees("Done: 1 message replayed").quit()
 		if d := s.holds(billing, []string{"m217"})[0]; string(d.Body) != `{"n":217,"third":1,"currency":"EUR"}` || d.Headers["x-error"] != "mended" {
 			t.Errorf("billing got %s with %v", d.Body, d.Headers)
 		}
@@ -96,8 +96,8 @@ func TestUIDiscardsJunkAndUndoes(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		s.twoCauses()
 		ui := s.triage().press(tab, "j").sees("Messages of no such carrier").press("d").sees("Discard 100 messages")
-		ui.press("y").sees("Done: 100 messages discarded").press(enter).sees("200 held")
-		ui.press("u").sees("Undo: put 100 messages back").press("y").sees("Done: 100 messages put back")
+		ui.agrees().sees("Done: 100 messages discarded").press(enter).sees("200 held")
+		ui.press("u").sees("Undo: put 100 messages back").agrees().sees("Done: 100 messages put back")
 		ui.press(enter).sees("100 new: R takes them").press("u").sees("no discard or park to undo")
 		ui.press("H").sees("undone", "2 runs").press("j", enter).sees("100 matched, 100 moved").quit()
 		s.holds(dlq, slices.Concat(ids(300)[100:], ids(100)))
@@ -108,9 +108,9 @@ func TestUIParksMarkedRowsAndUndoes(t *testing.T) {
 	eachClassicShop(t, func(t *testing.T, s *shop) {
 		s.twoCauses()
 		ui := s.triage().press("  ").sees("2 marked").press("=").sees("- is m0", "+ body.n: 1").press(esc).sees("2 marked")
-		ui.press("jjv").sees("5 marked").press("p").sees("Park 5 messages", "does not exist").press("y").sees("Done: 5 messages parked")
+		ui.press("jjv").sees("5 marked").press("p").sees("Park 5 messages", "does not exist").agrees().sees("Done: 5 messages parked")
 		s.AwaitDepth("orders.parked", 5)
-		ui.press("u").sees("Undo: put 5 messages back").press("y").sees("Done: 5 messages put back").quit()
+		ui.press("u").sees("Undo: put 5 messages back").agrees().sees("Done: 5 messages put back").quit()
 		s.holds(dlq, slices.Concat(ids(300)[5:], ids(5)))
 		s.holds("orders.parked", nil)
 	})
@@ -122,7 +122,7 @@ func TestUIJumpsInAStreamAndReplaysARange(t *testing.T) {
 		ui := s.ui("open", "log").sees("offsets 0 to 2999", "at 2999")
 		ui.press("o137", enter).sees("at 137", "m137").press(" ", "o412", enter).sees("137 to 412 marked").press(" d").sees("nothing can be removed")
 		ui.press("r").sees("Staying").press("t", "a queue", enter, billing, enter).sees("Replay 276 messages", "--from 137 --to 412", "nothing is removed")
-		ui.press("y").sees("Done: 276 messages replayed").press(enter).sees("at 412")
+		ui.agrees().sees("Done: 276 messages replayed").press(enter).sees("at 412")
 		s.holds(billing, ids(413)[137:])
 
 		ui.press("/body.n % 1000 == 777", enter).sees("at 777").press("n").sees("at 1777").press(enter).sees(`"n": 1777`).press(esc).sees("at 1777")
@@ -135,7 +135,7 @@ func TestUIJumpsInAStreamAndReplaysARange(t *testing.T) {
 
 		s.run(0, "stream", "offsets", "log", "--set", "ledger=40", "--yes")
 		ui.press("O").sees("ledger is at 40").press(enter).sees(" m40 ", "at 40 ─").press("jS").sees("ledger is at 40")
-		ui.press(enter, "y").sees("Stored offset 41 for ledger").quit()
+		ui.press(enter).agrees().sees("Stored offset 41 for ledger").quit()
 		s.run(0, "stream", "offsets", "log", "-o", "json").says(": 41")
 	})
 }
@@ -193,7 +193,7 @@ func TestUIExportsAndOpensAnArchive(t *testing.T) {
 		offline.neverWrote("DISCONNECTED")
 
 		ui = s.ui().sees(dlq).press("O", "late.jsonl", enter).sees("200 of 200 read", "m100")
-		ui.press(tab, ":import", enter, audit, enter).sees("Import 200 messages").press("y").sees("Done: 200 messages imported").quit()
+		ui.press(tab, ":import", enter, audit, enter).sees("Import 200 messages").agrees().sees("Done: 200 messages imported").quit()
 		s.holds(audit, ids(300)[100:])
 		s.holds(dlq, ids(300))
 	})

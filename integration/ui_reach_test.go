@@ -31,7 +31,7 @@ func TestUIRotatesToReachPastTheCap(t *testing.T) {
 		ui.press("r").sees("Replay 1 message").press("o").sees("Not now: choose a cause")
 		ui.press("n", tab, "j").sees("Messages of gateway").press("r").sees("Replay 50 messages", "o reaches the rest")
 		ui.press("o").sees("Replay 50 or more", "all 300: each one that is not selected", "--rotate")
-		ui.press("y").sees("Done: 200 messages replayed", "100 other messages put back").quit()
+		ui.agrees().sees("Done: 200 messages replayed", "100 other messages put back").quit()
 		s.holds(billing, ids(300)[100:])
 
 		// One order that lies past the cap, by the command that the plan shows.
@@ -51,7 +51,7 @@ func TestUITransformsASelection(t *testing.T) {
 		ui := s.triage().press("/timed m29").sees("10 of 300 match").loses("so far").press(enter, "a|", "echo no >&2; false", enter)
 		ui.sees("Replay 0 messages", "Staying", "the command failed")
 		ui.press("|", "sed s/EURO/EUR/", enter).sees("Replay 10 messages", `+ body.currency: "EUR"`).press("l4", enter).sees("Replay 4 messages")
-		ui.press("y").sees("Done: 4 messages replayed").press(enter).sees("1 of 6 ")
+		ui.agrees().sees("Done: 4 messages replayed").press(enter).sees("1 of 6 ")
 		command := ui.press("a|", "sed s/EURO/EUR/", enter).sees("Replay 6 messages", "C copy").press("C").copied()
 		s.AwaitDepth(dlq, 296)
 		s.paste(command)
@@ -73,7 +73,7 @@ func TestUISharesAQueueWithAnotherHost(t *testing.T) {
 		ui.press(tab, "r").sees("Replay 100 messages").press("S").sees("Not now: it takes the whole queue")
 		ui.press("n", tab).sees("Messages ─").press("ar").sees("Replay 100 messages").press("S").sees("Replay this host's share", "--all --shared")
 		command := ui.press("C").copied()
-		ui.press("r1", enter, "y").sees("Running")
+		ui.press("r1", enter).sees("at most 1 ").agrees().sees("Running")
 		brokertest.Eventually(t, "the UI has sent one", func() bool { return s.Depth(billing) > 0 })
 		newOperator(t, s.Vhost).paste(command)
 		if sent := s.Depth(billing); sent < count/2 || sent == count {
@@ -105,7 +105,7 @@ func TestUILetsGoWhenIdleAndTakesAgainToAct(t *testing.T) {
 		s.AwaitDepth(dlq, 300)
 		ui.press("G", enter).sees(`"n": 299`).press(esc).sees("Causes").press("/body.n == 217", enter).sees("1 of 1 ", "m217")
 		s.AwaitDepth(dlq, 300)
-		ui.press("r").sees("Replay 1 message").press("y").sees("Done: 1 message replayed").press(enter).sees("1 moved out")
+		ui.press("r").sees("Replay 1 message").agrees().sees("Done: 1 message replayed").press(enter).sees("1 moved out")
 		s.AwaitDepth(dlq, 299)
 		ui.quit()
 		s.holds(billing, []string{"m217"})

@@ -38,13 +38,13 @@ func TestUILosesTheBrokerAndRecovers(t *testing.T) {
 		ui.press(tab, "r").sees("no connection to the broker")
 		s.AwaitDepth(dlq, 300)
 		open()
-		ui.loses("DISCONNECTED").sees("Replay 200 messages").press("y").sees("Done: 200 messages replayed")
+		ui.loses("DISCONNECTED").sees("Replay 200 messages").agrees().sees("Done: 200 messages replayed")
 		ui.press(enter).sees("200 moved out")
 		// A quorum queue shuffles what a lost connection was holding.
 		s.reckon(0).finds(billing, ledgerOf(ids(300)[100:]))
 
 		// And in the middle of a run, so slow that nothing is in doubt.
-		ui.press("R").sees("100 held", "no such carrier").press(tab, "r").sees("Replay 100").press("r0.01", enter, "y").sees("1 · 99 to go")
+		ui.press("R").sees("100 held", "no such carrier").press(tab, "r").sees("Replay 100").press("r0.01", enter).sees("at most 0.01").agrees().sees("1 · 99 to go")
 		way.Stop()
 		ui.sees("DISCONNECTED")
 		open()
@@ -57,19 +57,19 @@ func TestUILosesTheBrokerAndRecovers(t *testing.T) {
 func TestUISteersARunAndAsksBeforeQuitting(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		s.twoCauses()
-		ui := s.triage().press(tab, "r").sees("Replay 200").press("r5", enter, "y").sees("at most 5 a second", "billing has")
+		ui := s.triage().press(tab, "r").sees("Replay 200").press("r5", enter).sees("at most 5").agrees().sees("at most 5 a second", "billing has")
 		ui.press("+").sees("at most 10 a second").press(" ").sees("Paused").press(enter).sees("the run is still going")
-		ui.press("s").sees("Stopped:").press("r").sees("Resume the replay").press("y").sees("Running")
+		ui.press("s").sees("Stopped:").press("r").sees("Resume the replay").agrees().sees("Running")
 		ui.press("q").sees("Stop the run and quit?").press("n").loses("Stop the run").press(ctrlC).sees("Stop the run and quit?")
 		ui.press("y").exits(3).sees("acemq-tui resume")
 
-		ui = s.ui().sees(dlq).press("H").sees("unfinished").press("r").sees("Resume the replay").press("y").sees("Running")
+		ui = s.ui().sees(dlq).press("H").sees("unfinished").press("r").sees("Resume the replay").agrees().sees("Running")
 		if err := ui.cmd.Process.Signal(syscall.SIGTERM); err != nil {
 			t.Fatal(err)
 		}
 		ui.exits(130).sees("acemq-tui resume")
 
-		ui = s.ui().sees(dlq).press("H").sees("unfinished").press("r").sees("Resume the replay").press("y").sees("Running")
+		ui = s.ui().sees(dlq).press("H").sees("unfinished").press("r").sees("Resume the replay").agrees().sees("Running")
 		ui.press("r0", enter).sees("Done: 200 messages replayed").quit()
 		s.holds(billing, ids(300)[100:])
 		s.holds(dlq, ids(100))
@@ -107,7 +107,7 @@ func TestUIWarnsBeforeHoldingAndLetsGoInTime(t *testing.T) {
 	ui := s.ui("open", dlq).sees("Nothing is taken yet", "x-expires")
 	s.AwaitDepth(dlq, 300)
 	ui.press("y").sees("300 held").sees("released (held for as long as is safe)")
-	ui.press("r").sees("Replay 1 message").press("y").sees("Done: 1 message replayed").quit()
+	ui.press("r").sees("Replay 1 message").agrees().sees("Done: 1 message replayed").quit()
 	s.holds(shipping, ids(1))
 	s.holds(dlq, ids(300)[1:])
 }
@@ -136,7 +136,7 @@ func TestUIHonoursProfiles(t *testing.T) {
 	ui.press(enter).sees("300 held", `"currency":"***"`).press(enter).sees(`"currency": "***"`)
 	ui.press("2G").sees("token", "***").press("5").sees(`"currency":"***"`).press("6").sees("The bytes are hidden")
 	ui.press("e").sees("would show what this profile masks").press("r").sees("Replay 1 message")
-	ui.press("y").sees("type: "+dlq).press("orders", enter).sees("that is not")
+	ui.agrees().sees("type: "+dlq).press("orders", enter).sees("that is not")
 	s.AwaitDepth(billing, 0)
 	ui.press(".dlq", enter).sees("Done: 1 message replayed").neverWrote("hunter2", "EURO")
 	if d := s.holds(billing, ids(1))[0]; d.Headers["token"] != "hunter2" || string(d.Body) != string(all[0].Body) {

@@ -167,7 +167,11 @@ func (t *terminal) resize(width, height int) *terminal {
 // exits waits for the program's end, and checks that it has restored the terminal.
 func (t *terminal) exits(code int) *terminal {
 	t.tb.Helper()
-	<-t.ended
+	select {
+	case <-t.ended:
+	case <-time.After(time.Minute):
+		t.tb.Fatalf("the program did not end:\n%s", t.screen())
+	}
 	_ = t.cmd.Wait() // The exit code says it all.
 	if got := t.cmd.ProcessState.ExitCode(); got != code || t.emulator.IsAltScreen() || t.emulator.CursorHidden() {
 		t.tb.Fatalf("exit code %d, want %d; alternate screen %t, cursor hidden %t:\n%s", got, code, t.emulator.IsAltScreen(), t.emulator.CursorHidden(), t.screen())

@@ -3,6 +3,7 @@ package views
 import (
 	"slices"
 	"strings"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -30,10 +31,17 @@ type question struct {
 	heading string
 	body    []ui.Line
 	answers []ui.Action
+	// proposed is when a question was asked whose answers change the broker, and zero for any other.
+	proposed time.Time
 }
 
 func (s *session) ask(heading string, body []ui.Line, answers ...ui.Action) {
 	s.push(&question{page: page{place: middle}, heading: heading, body: body, answers: answers})
+}
+
+// propose is ask for answers that change the broker.
+func (s *session) propose(heading string, body []ui.Line, answers ...ui.Action) {
+	s.push(&question{page: page{place: middle}, heading: heading, body: body, answers: answers, proposed: time.Now()})
 }
 
 func (q *question) title() string { return q.heading }
@@ -44,6 +52,9 @@ func (q *question) actions() []ui.Action {
 		actions[i].Run = func() {
 			q.session.close(q)
 			answer.Run()
+		}
+		if !q.proposed.IsZero() {
+			actions[i] = q.session.needsConsent(actions[i], q.proposed)
 		}
 	}
 	return append(actions, q.cancelAction("esc n", q))

@@ -149,7 +149,7 @@ func (p *page) offerResume(run string, earlier screen) {
 		f.add("Stopped", ui.Plain.Text(record.Error))
 		f.add("Command", ui.Accent.Text(record.Command))
 		return p.ifOnTop(func() {
-			s.ask("Resume the "+string(record.Action)+" of "+record.Source+"?", f.lines,
+			s.propose("Resume the "+string(record.Action)+" of "+record.Source+"?", f.lines,
 				ui.Action{Keys: "y", Hint: "resume", Help: "Resume the run", Run: func() { s.challenge(want, resume) }})
 		})
 	})

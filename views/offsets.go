@@ -43,7 +43,7 @@ func (b *browser) storeOffset() {
 				return nil
 			})
 		}
-		s.ask("Store offset "+offset(at)+"?", []ui.Line{ui.Plain.Textf("%s is at %d. It will usually go on after %d, and so skip or repeat messages.", o.Consumer, o.Offset, at)},
+		s.propose("Store offset "+offset(at)+"?", []ui.Line{ui.Plain.Textf("%s is at %d. It will usually go on after %d, and so skip or repeat messages.", o.Consumer, o.Offset, at)},
 			ui.Action{Keys: "y", Hint: "store", Help: "Store the offset", Run: func() { s.challenge(b.app.Challenge(req), store) }})
 	})
 }

@@ -35,10 +35,11 @@ func (d *planDialog) actions() []ui.Action {
 	amend := func(keys, hint, help string, ask amendment) ui.Action {
 		return ui.Action{Keys: keys, Hint: hint, Help: help, Run: func() { ask(d.subject, *req, d.revise) }}.Unless(!replays, notReplay)
 	}
+	run := ui.Action{Keys: "y", Hint: string(req.Action), Help: "Run the plan", Run: d.confirm}.
+		Unless(d.app.Settings.ReadOnly, "this profile is read-only").Unless(d.plan == nil, notReady).
+		Unless(d.plan != nil && d.plan.Moving == 0 && (!req.Rotate || d.plan.Matched > 0), "no message would move")
 	return append([]ui.Action{
-		ui.Action{Keys: "y", Hint: string(req.Action), Help: "Run the plan", Run: d.confirm}.
-			Unless(d.app.Settings.ReadOnly, "this profile is read-only").Unless(d.plan == nil, notReady).
-			Unless(d.plan != nil && d.plan.Moving == 0 && (!req.Rotate || d.plan.Matched > 0), "no message would move"),
+		d.session.needsConsent(run, d.answered),
 		d.cancelAction("esc n", d),
 		ui.Action{Keys: "c", Hint: "canary", Help: "Send a few first, and stop if they fail again", Run: func() {
 			d.askPace("Canary", "How many go first. The run stops if any fails again or is not consumed. 0 for none.", "10", func(n float64) { pace.Canary = int(math.Ceil(n)) })

@@ -34,6 +34,7 @@ type session struct {
 	// lastKey is in Unix nanoseconds. Holds read it to tell that the operator has gone.
 	lastKey   atomic.Int64
 	idleLimit time.Duration
+	typing    typing
 	filters   []string
 	drafts    map[draftKey][]byte
 }
@@ -84,8 +85,11 @@ func (s *session) press(key tea.KeyMsg) {
 	actions := s.actions()
 	if i := slices.IndexFunc(actions, func(a ui.Action) bool { return a.Bound(key.String()) }); i >= 0 {
 		s.perform(actions[i])
+		s.typing.note(key, &actions[i], time.Now())
 	} else if typist, ok := s.top().(typist); ok {
 		typist.typed(key)
+	} else {
+		s.typing.note(key, nil, time.Now())
 	}
 }
 

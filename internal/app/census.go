@@ -17,6 +17,9 @@ type census struct {
 	// expected is the number of the run's messages in the queue, if no open entry has left it.
 	expected int
 	shared   bool
+	// intoSource means that the run puts messages back into their own queue, where a copy has the id
+	// of its original. Such a run never acknowledges without sending.
+	intoSource bool
 
 	// rows are the messages in sight, apart from what the run itself has sent there. whole means
 	// that nothing lay beyond the cap.
@@ -81,7 +84,7 @@ func (c *census) judge(v *verdict) {
 		case !e.Confirmed:
 		case len(c.rows[e.ID]) == 0:
 			absent = append(absent, e)
-		case !c.shared && (e.Unacked || unacked):
+		case !c.shared && !c.intoSource && (e.Unacked || unacked):
 			v.Confirmed, v.tags = append(v.Confirmed, e.Number), append(v.tags, c.claim(e.ID).tag)
 		default:
 			lookalikes = append(lookalikes, e)
@@ -108,7 +111,7 @@ func (c *census) judge(v *verdict) {
 			v.Doubts = append(v.Doubts, e.Ref) // It may only be out of sight, or in other hands.
 		}
 	}
-	if !c.shared {
+	if !c.shared && !c.intoSource {
 		c.findForgotten(c.least-remaining, v)
 	}
 }
@@ -138,7 +141,7 @@ func (c *census) allBack() bool {
 // them in their order at its head, where no twin of theirs could have got to.
 func (c *census) provenForgotten() []message.ID {
 	excess := c.least - c.expected
-	if c.shared || excess < 2 || excess > len(c.settled) {
+	if c.shared || c.intoSource || excess < 2 || excess > len(c.settled) {
 		return nil
 	}
 	last := c.settled[len(c.settled)-excess:]

@@ -23,7 +23,7 @@ import (
 //     with its id is there but could be a twin, that is sent, and listed as in doubt.
 func (at *attempt) reconcile(ctx context.Context) error {
 	r := at.run
-	c := census{shared: r.req.Shared, rows: map[message.ID][]sighting{}}
+	c := census{shared: r.req.Shared, intoSource: r.putsBackIntoSource(), rows: map[message.ID][]sighting{}}
 	r.journal.Read(func(s *journal.State) {
 		c.open, c.settled, c.expected = s.Unsettled(), s.RecentlySettled(), s.Depth-s.Moved-s.Aside
 	})

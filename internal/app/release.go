@@ -111,9 +111,17 @@ func (l *Look) renewIfDue() error {
 		return nil
 	}
 	rows, deliveries := l.held()
-	if len(rows) == 0 || q.DeliveryLimit-deliveries > max(2, q.DeliveryLimit/4) {
+	unread := q.hold.Unread()
+	unreadEnd := -1
+	for _, d := range unread {
+		unreadEnd = d.Tag.Position()
+		deliveries = max(deliveries, d.DeliveryCount())
+	}
+	if len(rows)+len(unread) == 0 || q.DeliveryLimit-deliveries > max(2, q.DeliveryLimit/4) {
 		return nil
 	}
+	l.takeRest(func() bool { return l.coverage.Scanned > unreadEnd })
+	rows, _ = l.held()
 	possible := q.renewable && l.holds()
 	if possible && !q.shared {
 		never := func() bool { return false }
