@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
-	"github.com/acemq/acemq-tui/streams/internal/amqp10"
+	"github.com/acemq/acemq-tui/internal/amqp10"
 	"github.com/acemq/acemq-tui/streams/internal/wire"
 )
 
@@ -147,7 +147,7 @@ func emitChunk(chunk wire.Chunk, span Span, emit func([]found) bool) bool {
 func decode(entry wire.Entry, stream string) (f found) {
 	err := entry.Err
 	if err == nil {
-		f.message, err = amqp10.Decode(entry.Data, stream)
+		f.message, err = amqp10.DecodeEntry(entry.Data, stream)
 	}
 	if err != nil {
 		return found{fault: &UnreadableError{Stream: stream, Offset: entry.Offset, Reason: err.Error()}}

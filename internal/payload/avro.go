@@ -1,13 +1,13 @@
 package payload
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/twmb/avro"
 
+	"github.com/acemq/acemq-tui/internal/payload/budget"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -18,31 +18,57 @@ var avroFormat = format{
 		return s.declaresAvro() || d.avro != nil && s.undeclared()
 	},
 	read: func(d *Decoder, s *source) (Body, error) {
-		data, missing := s.data, "give its schema file as --avro-schema or the profile's avro_schema"
-		if s.declares("vnd.acemq.avro") {
-			if len(data) < 5 || data[0] != 0 {
-				return Body{}, errors.New("it does not start with a schema id")
-			}
-			missing = fmt.Sprintf("save schema %d from the registry as a file, and give it as --avro-schema or the profile's avro_schema", binary.BigEndian.Uint32(data[1:]))
-			data = data[5:]
+		id, inFrame, mayBeFramed := registryFrame(s.data)
+		isFramed := s.declares("vnd.acemq.avro")
+		switch {
+		case isFramed && !mayBeFramed:
+			return Body{}, errors.New("it does not start with a schema id")
+		case d.avro == nil && isFramed:
+			return Body{}, fmt.Errorf("save schema %d from the registry as a file, and give it as %s", id, avroSettings)
+		case d.avro == nil && mayBeFramed:
+			return Body{}, fmt.Errorf("give its schema file as %s (in Confluent's framing, it is schema %d in the registry)", avroSettings, id)
+		case d.avro == nil:
+			return Body{}, errors.New("give its schema file as " + avroSettings)
+		case isFramed:
+			return d.avro.read(s, inFrame)
 		}
-		if d.avro == nil {
-			return Body{}, errors.New(missing)
+		// A plain value can start with a zero byte too, so a frame is the second guess.
+		body, err := d.avro.read(s, s.data)
+		if err == nil || !mayBeFramed {
+			return body, err
 		}
-		var v any
-		rest, err := d.avro.Decode(data, &v)
-		if err != nil {
-			return Body{}, err
+		framedBody, framedErr := d.avro.read(s, inFrame)
+		if framedErr != nil && !budget.IsExceeded(framedErr) {
+			return body, err
 		}
-		return whole(v, rest)
+		s.peelPrefix(registryFraming, string(s.data[:registryFrameSize]))
+		return framedBody, framedErr
 	},
+}
+
+const avroSettings = "--avro-schema or the profile's avro_schema"
+
+// read decodes data, which is all of the source or what follows its frame.
+func (schema *avroSchema) read(s *source, data []byte) (Body, error) {
+	counter := avroCounter{schema: schema, rest: data, values: s.treeCounter()}
+	if err := counter.value(schema.root, "", 0); err != nil {
+		return Body{}, err
+	}
+	if err := leftOver(counter.rest); err != nil {
+		return Body{}, err
+	}
+	var v any
+	if _, err := schema.Decode(data, &v); err != nil {
+		return Body{}, err
+	}
+	return s.structured(v)
 }
 
 func (s *source) declaresAvro() bool {
 	return strings.Contains(s.mediaType, "avro") && !s.declares("json")
 }
 
-func loadAvro(path string) (*avro.Schema, error) {
+func loadAvro(path string) (*avroSchema, error) {
 	schemaJSON, err := text.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the Avro schema: %w", err)
@@ -51,5 +77,5 @@ func loadAvro(path string) (*avro.Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is not an Avro schema (.avsc): %w", path, err)
 	}
-	return schema, nil
+	return newAvroSchema(schema), nil
 }

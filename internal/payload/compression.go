@@ -12,6 +12,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/acemq/acemq-tui/internal/payload/budget"
 )
 
 type compression struct {
@@ -69,12 +71,18 @@ func (s *source) decompress() (found bool, err error) {
 	if c == nil {
 		return false, nil
 	}
-	inside, err := c.expand(s.data)
+	r, err := c.reader(bytes.NewReader(s.data))
+	if err == nil {
+		defer r.Close()
+		err = s.peelReader(c.name, r, MaxSize, c.compress)
+	}
+	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		err = budget.TooLarge(MaxSize)
+	}
 	if err != nil {
 		return true, fmt.Errorf("cannot read it as %s: %w", c.name, err)
 	}
 	s.compression = ""
-	s.peel(c.name, inside, c.compress)
 	return true, nil
 }
 
@@ -97,19 +105,6 @@ func (s *source) compressedWith() *compression {
 		}
 	}
 	return nil
-}
-
-func (c *compression) expand(data []byte) ([]byte, error) {
-	r, err := c.reader(bytes.NewReader(data))
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	inside, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
-	if len(inside) > MaxSize {
-		return nil, errTooLarge
-	}
-	return inside, err
 }
 
 func (c *compression) compress(data []byte) ([]byte, error) {

@@ -21,12 +21,37 @@ type Editable struct {
 	layers []layer
 }
 
-// Open refuses a body that could not be written back faithfully, and says why.
+// Open returns the body for an edit of its whole text. It refuses a body that could not be written
+// back faithfully, or could be read only in part, and says why.
+//
+// JSON that is embedded in a JSON string or in undeclared base64 stays as it is. That encoding is
+// often the very fault, and an edit of the whole text is the way to take it off.
 func (d *Decoder) Open(m *message.Message) (*Editable, error) {
 	s, f, err := d.identify(m)
 	if err != nil {
 		return nil, fmt.Errorf("the body cannot be edited: %w", err)
 	}
+	return s.editable(f)
+}
+
+// OpenFields is Open for an edit of fields, which are at the paths that Decode shows. So it reaches
+// into embedded JSON, and Encode embeds the result again.
+func (d *Decoder) OpenFields(m *message.Message) (*Editable, error) {
+	s, f, err := d.identify(m)
+	if err != nil {
+		return nil, fmt.Errorf("the body cannot be edited: %w", err)
+	}
+	body, err := s.editable(s.seeThrough(f))
+	if err != nil || !body.JSON {
+		return body, err
+	}
+	if err := s.checkValues(body.Text); err != nil {
+		return nil, fmt.Errorf("the body's fields cannot be edited: %w: use --transform", err)
+	}
+	return body, nil
+}
+
+func (s *source) editable(f *format) (*Editable, error) {
 	if f.fixed != "" {
 		return nil, fmt.Errorf("the body is %s and cannot be edited: %s", f.name, f.fixed)
 	}

@@ -5,9 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/acemq/acemq-tui/internal/payload/budget"
 )
 
 var jsonFormat = format{
@@ -22,8 +26,18 @@ var jsonFormat = format{
 				return Body{}, err
 			}
 		}
-		return Body{Text: s.data, JSON: s.data}, nil
+		return Body{Text: s.data, JSON: s.data}, s.checkValues(s.data)
 	},
+}
+
+// checkValues refuses JSON with more values than the budget has. Reading JSON in place costs
+// nothing, but filters, masks and edits do work for each item of an array.
+func (s *source) checkValues(json []byte) error {
+	limit := budget.Values(s.sent())
+	if len(json) <= limit {
+		return nil
+	}
+	return budget.NewCounter(limit).Add(measure(json).values)
 }
 
 func looksLikeJSON(data []byte) bool {
@@ -35,41 +49,50 @@ func validJSON(data []byte) bool {
 	return !tooDeep(data) && gjson.ValidBytes(data) && utf8.Valid(data)
 }
 
+func tooDeep(data []byte) bool {
+	if len(data) <= budget.Depth || bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= budget.Depth {
+		return false
+	}
+	return measure(data).deepest > budget.Depth
+}
+
+// jsonOpening is a start that hardly any text but JSON has. A log line may well start with "[".
+var jsonOpening = regexp.MustCompile(`^[\s\[]*(\{\s*"|\[\s*\[\s*\[)`)
+
+// undeclaredJSONProblem says what is wrong with a text that is not declared as JSON but is plainly
+// meant as such. It is nil for any other text, and for JSON that goes on after its first value, as
+// JSON Lines does.
+func undeclaredJSONProblem(text []byte) error {
+	const opening = 256
+	if !jsonOpening.Match(text[:min(len(text), opening)]) {
+		return nil
+	}
+	err := CheckJSON(text)
+	if err == nil || strings.HasSuffix(err.Error(), "after top-level value") {
+		return nil
+	}
+	return err
+}
+
 // CheckJSON says where text stops being valid JSON.
 func CheckJSON(text []byte) error {
 	if validJSON(text) {
 		return nil
 	}
 	if tooDeep(text) {
-		return errTooDeep
+		return budget.TooDeep(budget.Depth)
 	}
 	syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage)))
 	if !ok {
-		return errNotUTF8
+		return notUTF8(text)
 	}
-	before := text[:max(syntax.Offset-1, 0)]
-	line := bytes.Count(before, []byte("\n")) + 1
-	column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1
-	return fmt.Errorf("line %d, column %d: %w", line, column, syntax)
+	return problemAt(text, int(max(syntax.Offset-1, 0)), syntax)
 }
 
-func tooDeep(data []byte) bool {
-	if len(data) <= maxDepth || bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= maxDepth {
-		return false
-	}
-	depth, inString := 0, false
-	for i := 0; i < len(data) && depth <= maxDepth; i++ {
-		switch c := data[i]; {
-		case c == '"':
-			inString = !inString
-		case c == '\\':
-			i++
-		case inString:
-		case c == '{' || c == '[':
-			depth++
-		case c == '}' || c == ']':
-			depth--
-		}
-	}
-	return depth > maxDepth
+// problemAt puts the line and column of an offset in front of err.
+func problemAt(text []byte, offset int, err error) error {
+	before := text[:offset]
+	line := bytes.Count(before, []byte("\n")) + 1
+	column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1
+	return fmt.Errorf("line %d, column %d: %w", line, column, err)
 }

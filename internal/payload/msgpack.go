@@ -14,11 +14,10 @@ var msgpackFormat = format{
 	claims: func(_ *Decoder, s *source) bool { return s.declares("msgpack", "vnd.msgpack", "messagepack") },
 	read: func(_ *Decoder, s *source) (Body, error) {
 		rest := bytes.NewBuffer(s.data)
-		v, err := msgpackReader{msgpack.NewDecoder(rest), rest}.value(0)
-		if err != nil {
-			return Body{}, err
-		}
-		return whole(v, rest.Bytes())
+		r := msgpackReader{Decoder: msgpack.NewDecoder(rest), rest: rest, w: s.writer()}
+		r.value()
+		r.w.fail(leftOver(rest.Bytes()))
+		return r.w.body()
 	},
 }
 
@@ -27,19 +26,40 @@ var msgpackFormat = format{
 type msgpackReader struct {
 	*msgpack.Decoder
 	rest *bytes.Buffer
+	w    *jsonWriter
 }
 
-func (r msgpackReader) value(depth int) (any, error) {
+func (r msgpackReader) value() {
 	switch code, err := r.PeekCode(); {
 	case err != nil:
-		return nil, io.ErrUnexpectedEOF
-	case depth > maxDepth:
-		return nil, errTooDeep
+		r.w.fail(io.ErrUnexpectedEOF)
 	case msgpcode.IsFixedArray(code) || code == msgpcode.Array16 || code == msgpcode.Array32:
-		return r.values(r.DecodeArrayLen, 1, depth)
+		r.w.array(func() { r.each(r.DecodeArrayLen, r.value) })
 	case msgpcode.IsFixedMap(code) || code == msgpcode.Map16 || code == msgpcode.Map32:
-		flat, err := r.values(r.DecodeMapLen, 2, depth)
-		return paired(flat), err
+		r.w.object(func() { r.each(r.DecodeMapLen, r.field) })
+	default:
+		scalar, err := r.scalar(code)
+		r.w.fail(err)
+		r.w.value(scalar)
+	}
+}
+
+func (r msgpackReader) field() {
+	r.w.key(r.value)
+	r.value()
+}
+
+// each calls read for each item or field of the array or map that comes next.
+func (r msgpackReader) each(length func() (int, error), read func()) {
+	n, err := length()
+	r.w.fail(err)
+	for ; n > 0 && r.w.ok(); n-- {
+		read()
+	}
+}
+
+func (r msgpackReader) scalar(code byte) (any, error) {
+	switch {
 	case msgpcode.IsString(code):
 		text, err := r.take(r.DecodeBytesLen())
 		return string(text), err
@@ -49,17 +69,6 @@ func (r msgpackReader) value(depth int) (any, error) {
 		return r.extension()
 	}
 	return r.DecodeInterface()
-}
-
-func (r msgpackReader) values(length func() (int, error), per, depth int) ([]any, error) {
-	n, err := length()
-	var all []any
-	for i := 0; i < n*per && err == nil; i++ {
-		var v any
-		v, err = r.value(depth + 1)
-		all = append(all, v)
-	}
-	return all, err
 }
 
 func (r msgpackReader) take(n int, err error) ([]byte, error) {

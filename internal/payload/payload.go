@@ -2,6 +2,8 @@
 //
 // A format is chosen by what the message declares or by magic bytes, never by trying: MessagePack
 // and protobuf read almost anything without an error.
+//
+// The work for one body is bounded: package budget has the limits.
 package payload
 
 import (
@@ -9,24 +11,17 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/twmb/avro"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/acemq/acemq-tui/internal/payload/budget"
 	"github.com/acemq/acemq-tui/message"
 )
 
 const (
 	// MaxSize is the most that a body may expand to.
-	MaxSize = 64 << 20
-	// maxDepth is the deepest nesting that is decoded.
-	maxDepth = 512
+	MaxSize = budget.Expanded
 	// maxHex is how many bytes are shown of a body that cannot be read.
 	maxHex = 4096
-)
-
-var (
-	errTooLarge = fmt.Errorf("it expands past the limit of %d MiB", MaxSize>>20)
-	errTooDeep  = fmt.Errorf("it is nested past the limit of %d levels", maxDepth)
 )
 
 // Options names the schemas for formats that do not describe themselves.
@@ -41,7 +36,7 @@ type Options struct {
 // Decoder decodes bodies. It is safe for concurrent use, and the zero value has no schemas.
 type Decoder struct {
 	proto protoreflect.MessageDescriptor
-	avro  *avro.Schema
+	avro  *avroSchema
 }
 
 // NewDecoder loads the schemas.
@@ -68,20 +63,43 @@ type Body struct {
 	// Text is the body as text: exactly the bytes of a plain text or JSON body, and JSON for a
 	// binary format. It is untrusted.
 	Text []byte
-	// JSON is the body's structure for field look-ups, or nil if it has none.
+	// TextIs says how much of the body Text has.
+	TextIs Extent
+	// JSON is the body's structure for field look-ups, or nil if it has none. It is never a part of it.
 	JSON []byte
-	// Problem says why a body could not be decoded. Text is then hex.
+	// Problem says why a body could not be decoded. JSON is then nil, and Opaque is set. Only what
+	// follows its first colon may quote the body.
 	Problem string
-	// Opaque marks a body whose fields are not at the paths that their sender knows them by: hex,
-	// protobuf without a schema, or a batch.
+	// Partial marks a body whose Problem is that it is past the budget. It may be sound, so nothing
+	// is known of its fields, not even that one is missing.
+	Partial bool
+	// Opaque marks a body whose fields are not at the paths that their sender knows them by: one
+	// with a Problem, hex, protobuf without a schema, or a batch.
 	Opaque bool
+
+	// sent is the size of the body as it was sent.
+	sent int
 }
+
+// Extent is how much of a body its Text has.
+type Extent uint8
+
+// The extents.
+const (
+	// Whole is all of the body, though it may be broken.
+	Whole Extent = iota
+	// Start is the first part of a body that is past the budget.
+	Start
+	// Hex is a dump of the first bytes.
+	Hex
+)
 
 // format is one way of writing a body.
 type format struct {
 	name   string
 	claims func(*Decoder, *source) bool
-	// read fills in Format only if it found another format inside.
+	// read fills in Format only if it found another format inside. With an error, it may return a
+	// Text that is better to show than the body's bytes.
 	read func(*Decoder, *source) (Body, error)
 	// extension is that of a text format's files.
 	extension string
@@ -95,6 +113,7 @@ var formats = []*format{
 	&claimCheckFormat,
 	&encryptedFormat,
 	&jmsFormat,
+	&javaFormat,
 	&amqp10Format,
 	&springBatchFormat,
 	&phpFormat,
@@ -109,17 +128,23 @@ var formats = []*format{
 	&textFormat,
 }
 
-// Decode never fails: a body that cannot be read comes back as hex with a Problem.
+// Decode never fails: a body that cannot be read comes back with a Problem, as text or as hex.
 func (d *Decoder) Decode(m *message.Message) Body {
 	s, f, err := d.identify(m)
 	if err != nil {
-		return unreadable(s, err)
+		return s.undecoded(s.rawText(), err)
 	}
+	f = s.seeThrough(f)
 	body, err := f.read(d, s)
 	if err != nil {
-		return unreadable(s, fmt.Errorf("cannot read it as %s: %w", f.name, err))
+		tried := f.name
+		if body.Format == jsonFormat.name { // f was read well, and it is the JSON in it that was not.
+			tried = body.Format
+		}
+		return s.undecoded(s.salvage(f, body), fmt.Errorf("cannot read it as %s: %w", tried, err))
 	}
 	body.Format = s.describe(f.name, body.Format)
+	body.sent = s.sent()
 	return body
 }
 
@@ -136,16 +161,59 @@ func (d *Decoder) identify(m *message.Message) (*source, *format, error) {
 		if !f.claims(d, s) {
 			continue
 		}
-		if f.extension != "" {
-			return s, f, s.toUTF8()
+		if f.extension == "" {
+			return s, f, nil
 		}
-		return s, f, nil
+		err := s.toUTF8()
+		if f == &textFormat && xmlFormat.claims(d, s) { // Its charset had hidden its first line.
+			f = &xmlFormat
+		}
+		return s, f, err
 	}
 	return s, nil, s.unrecognised()
 }
 
-func unreadable(s *source, why error) Body {
-	return Body{Format: s.describe("hex", ""), Text: dump(s.data), Problem: why.Error(), Opaque: true}
+// seeThrough returns the format to read fields in, which is JSON if that is embedded in f.
+func (s *source) seeThrough(f *format) *format {
+	if (f == &jsonFormat || f == &textFormat) && s.peelEmbedded() {
+		return &jsonFormat
+	}
+	return f
+}
+
+// salvage finds something to show of a body that f could not read, and returned as read.
+func (s *source) salvage(f *format, read Body) Body {
+	switch {
+	case read.Text != nil:
+		return Body{Format: s.describe(f.name, read.Format), Text: read.Text, TextIs: read.TextIs}
+	case f.extension != "" && mostlyText(s.data):
+		return Body{Format: s.describe(f.name, ""), Text: s.data}
+	}
+	return s.hex()
+}
+
+// rawText finds something to show of a body whose format was not found.
+func (s *source) rawText() Body {
+	if s.cut && mostlyText(s.data) {
+		return Body{Format: s.describe("text", ""), Text: sample(s.data), TextIs: Start}
+	}
+	return s.hex()
+}
+
+func (s *source) hex() Body {
+	return Body{Format: s.describe("hex", ""), Text: dump(s.data), TextIs: Hex}
+}
+
+// undecoded completes a body that has something to show and no fields.
+func (s *source) undecoded(shown Body, why error) Body {
+	shown.Problem = why.Error()
+	shown.Partial = budget.IsExceeded(why)
+	shown.Opaque = true
+	shown.sent = s.sent()
+	if shown.TextIs == Start {
+		shown.Problem = joinNotices(shown.Problem, "only its start is shown")
+	}
+	return shown
 }
 
 func dump(data []byte) []byte {

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"compress/gzip"
 	"compress/zlib"
+	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -35,7 +37,7 @@ func withHeader(m *message.Message, name, value string) *message.Message {
 	return m
 }
 
-func amqp10(body string) *message.Message {
+func amqp10Body(body string) *message.Message {
 	return &message.Message{Properties: message.Properties{Type: "amqp-1.0"}, Body: []byte(body)}
 }
 
@@ -56,6 +58,15 @@ func unhex(s string) string {
 	b, _ := hex.DecodeString(strings.ReplaceAll(s, " ", ""))
 	return string(b)
 }
+
+// schemaSeven is a schema registry's frame.
+const schemaSeven = "\x00\x00\x00\x00\x07"
+
+func utf16LE(ascii string) string {
+	return littleEndianMark + strings.Join(strings.Split(ascii, ""), "\x00") + "\x00"
+}
+
+func inBase64(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }
 
 func jmsSample(name string) *message.Message {
 	body, err := os.ReadFile(filepath.Join("jms", "testdata", name))
@@ -91,7 +102,7 @@ var readable = []struct {
 	{typed("application/msgpack", unhex("84 a162 cfffffffffffffffff 01 92c0c3 a174 d6ff00000001 a178 c40101")), "msgpack",
 		`{"b":18446744073709551615,"1":[null,true],"t":"1970-01-01T00:00:01Z","x":"AQ=="}`, ""},
 	{typed("application/cbor", unhex("a3 6161 1b0020000000000001 01 f97e00 6162 c249010000000000000000")), "cbor",
-		`{"1":"NaN","a":9007199254740993,"b":18446744073709551616}`, ""},
+		`{"a":9007199254740993,"1":"NaN","b":18446744073709551616}`, ""},
 	{typed("application/x-protobuf", unhex("089601 12026869 1a020801 1a020802")), "protobuf", `{"1":150,"2":"hi","3":[{"1":1},{"1":2}]}`, ""},
 	{typed("application/x-protobuf", unhex("7801")), "protobuf", `{"15":1}`, ""},
 	{typed("text/xml", `<o id="7"><l>a</l><l>b</l></o>`), "xml", `{"o":{"@id":"7","l":["a","b"]}}`, `<o id="7"><l>a</l><l>b</l></o>`},
@@ -100,14 +111,36 @@ var readable = []struct {
 	{typed("application/toml", "a.b = 1"), "toml", `{"a":{"b":1}}`, "a.b = 1"},
 	{typed("text/plain", `O:36:\"Symfony`), "php", "", `O:36:\"Symfony`},
 	{withHeader(typed("application/json", "\x00\x00\x00\x02{}\x00\x00\x00\x02hi"), "springBatchFormat", "lengthHeader4"), "spring batch", `[{},"hi"]`, ""},
-	{amqp10("\x00\x53\x77\xa1\x03[1]"), "amqp 1.0, json", "[1]", ""},
-	{amqp10(unhex("005377 c1 0e 04 a30161 54fe a10162 e0 04 02 50 0102")), "amqp 1.0, value", `{"a":-2,"b":[1,2]}`, ""},
+	{amqp10Body("\x00\x53\x77\xa1\x03[1]"), "amqp 1.0, json", "[1]", ""},
+	{amqp10Body(unhex("005377 c1 0f 04 a30161 54fe a10162 e0 04 02 50 0102")), "amqp 1.0, value", `{"a":-2,"b":[1,2]}`, ""},
 	{jmsSample("text.bin"), "jms, json", `{"order":42,"status":"failed"}`, ""},
 	{jmsSample("text-replyto.bin"), "jms, text", "", "please reply"},
 	{jmsSample("no-body.bin"), "jms, null", "", ""},
 	{jmsSample("stream.bin"), "jms, stream", `["first",42,true]`, ""},
 	{jmsSample("object.bin"), "jms, object", `["order",42]`, ""},
 	{typed("text/plain;charset=utf-16", "[]"), "utf-16, text", "", "嵛"},
+	{typed("application/json", utf16LE(order)), "utf-16, bom, json", order, ""},
+	{encoded("utf-8", utf16LE(order)), "utf-16, bom, json", order, ""},
+	{typed("", utf16LE(order)), "utf-16, bom, text, json", order, ""},
+	{typed("", "\xfe\xff\x00h\x00i"), "utf-16be, bom, text", "", "hi"},
+	{typed("", utf16LE(`<?xml version="1.0"?><a>1</a>`)), "utf-16, bom, xml", `{"a":"1"}`, `<?xml version="1.0"?><a>1</a>`},
+	{encoded("base64", inBase64(order)+"\n"), "base64, json", order, ""},
+	{encoded("gzip, base64", inBase64(packed(gzip.NewWriter, order))), "base64, gzip, json", order, ""},
+	{encoded("base64", order), "json", order, ""},
+	{typed("", "eyJhIjoxfQ.e30.c2ln"), "text", "", "eyJhIjoxfQ.e30.c2ln"},
+	{typed("application/json", `"{oops"`), "json", `"{oops"`, ""},
+	{typed("", "{\"a\":1}\n{\"a\":2}\n"), "text", "", "{\"a\":1}\n{\"a\":2}\n"},
+	{typed("", "[INFO] started"), "text", "", "[INFO] started"},
+	{typed("application/json", schemaSeven+order), "confluent, json", order, ""},
+	{typed("", schemaSeven+order), "confluent, json", order, ""},
+	{typed("application/x-protobuf", schemaSeven+unhex("00 0801")), "confluent, protobuf", `{"1":1}`, ""},
+	{typed("application/x-protobuf", schemaSeven+unhex("040200 0801")), "confluent, protobuf", `{"1":1}`, ""},
+	{typed("application/x-java-serialized-object", unhex("aced0005 74 0005")+"hello"), "java, object", "", "hello"},
+	{typed("", unhex("aced0005 73 72 0001 4f 0000000000000001 02 0001 49 0001 6e 78 70 0000000a")), "java, object", `{"@class":"O","n":10}`, ""},
+	{typed("application/msgpack", unhex("93 ca4f000000 ca3dcccccd cb43e0000000000000")), "msgpack", `[2147483648,0.1,9223372036854775808]`, ""},
+	{typed("application/msgpack", unhex("82 c40161 01 920102 02")), "msgpack", `{"a":1,"[1,2]":2}`, ""},
+	{typed("application/cbor", unhex("d9d9f7 bf 6161 9f 01 d820 6175 ff 6174 c101 ff")), "cbor", `{"a":[1,"u"],"t":"1970-01-01T00:00:01Z"}`, ""},
+	{amqp10Body(unhex("005376 c0 02 01 41 005376 c0 06 01 00 5301 5007")), "amqp 1.0, sections", `[[true],[7]]`, ""},
 }
 
 func TestDecode(t *testing.T) {
@@ -123,43 +156,27 @@ func TestDecode(t *testing.T) {
 }
 
 func TestUnreadableBodiesAreHexWithTheReason(t *testing.T) {
-	laughs := "a: &a [x,x,x,x,x,x,x,x,x]\n"
-	for c := 'b'; c <= 'z'; c++ {
-		laughs += string(c) + ": &" + string(c) + " [" + strings.Repeat("*"+string(c-1)+",", 9) + "]\n"
-	}
-	nested := order
-	for range 6 {
-		nested = packed(gzip.NewWriter, nested)
-	}
 	for i, c := range []struct {
 		m      *message.Message
 		reason string
 	}{
-		{typed("application/json", "{\n\"a\": oops}"), "line 2, column 6"},
-		{typed("application/json", "\"Zo\xeb\""), "not UTF-8"},
-		{typed("application/json", strings.Repeat("[", 1<<20)), "512 levels"},
-		{typed("text/xml", strings.Repeat("<a>", 1<<16)), "512 levels"},
-		{typed("application/msgpack", strings.Repeat("\x91", 1<<20)), "512 levels"},
-		{typed("application/cbor", strings.Repeat("\x81", 1<<20)), "512"},
-		{typed("application/toml", "a="+strings.Repeat("[", 1<<15)), "toml"},
-		{typed("application/yaml", strings.Repeat("[", 1<<16)), "yaml"},
-		{amqp10(strings.Repeat("\x00", 1<<20)), "512 levels"},
-		{amqp10(unhex("005377 f0 00000005 ffffffff 40")), "more values"},
-		{typed("application/yaml", laughs), "aliases expand"},
+		{typed("application/json", unhex("089601 1202 fffe 1a02 0801")), "line 1, column 1"},
+		{amqp10Body(strings.Repeat("\x00", 1<<20)), "not an AMQP 1.0"},
+		{amqp10Body(unhex("005377 f0 00000005 ffffffff 40")), "not an AMQP 1.0"},
+		{typed("application/cbor", unhex("9f 01")), "unexpected EOF"},
+		{typed("avro/binary", schemaSeven+"\x02"), "schema 7 in the registry"},
+		{typed("", unhex("aced0005 74 0005 68")), "cut short"},
 		{typed("application/msgpack", order), "left over"},
 		{typed("application/msgpack", "\xc6\xff\xff\xff\xff"), "unexpected EOF"},
-		{typed("text/xml", order), "no element"},
 		{typed("text/plain; charset=klingon", "a"), `"klingon" is unknown`},
 		{encoded("gzip", order), "as gzip"},
 		{typed("", packed(gzip.NewWriter, order)[:20]), "unexpected EOF"},
-		{typed("", packed(zstdWriter, strings.Repeat("0", MaxSize+1))), "limit of 64 MiB"},
-		{typed("", nested), "4 layers"},
 		{typed("application/vnd.acemq.avro", "\x00\x00\x00\x00\x07\x02"), "schema 7"},
 		{typed("image/png", "\x89PNG"), `no decoder for "image/png"`},
 		{typed("", string(jmsSample("text.bin").Body[:300])), "cut short"},
 	} {
 		got := new(Decoder).Decode(c.m)
-		if !strings.Contains(got.Problem, c.reason) || got.JSON != nil || !bytes.HasPrefix(got.Text, []byte("00000000  ")) || len(got.Text) > 5*maxHex {
+		if !strings.Contains(got.Problem, c.reason) || got.JSON != nil || got.TextIs != Hex || got.Partial || !bytes.HasPrefix(got.Text, []byte("00000000  ")) || len(got.Text) > 5*maxHex {
 			t.Errorf("case %d: got %s, problem %.200q, %d bytes of text; want hex and %q", i, got.Format, got.Problem, len(got.Text), c.reason)
 		}
 	}
@@ -187,10 +204,63 @@ func TestEditableBodiesAreWrappedAsTheyCame(t *testing.T) {
 	}
 }
 
-func TestLargeTOMLIsTextWithoutFields(t *testing.T) {
-	text := "a = '" + strings.Repeat("x", maxTOML) + "'"
-	if got := new(Decoder).Decode(typed("application/toml", text)); string(got.Text) != text || got.JSON != nil {
-		t.Errorf("got %d bytes of text and %d of JSON", len(got.Text), len(got.JSON))
+func TestBrokenTextIsShownAsTextWithItsPlace(t *testing.T) {
+	for _, c := range []struct{ contentType, text, problem string }{
+		{"application/json", "{\n\"a\": oops}", "as json: line 2, column 6"},
+		{"application/json", `{"a: 1}`, "line 1, column 7: unexpected end"},
+		{"application/json", `{"a": NaN}`, "line 1, column 7"},
+		{"application/json", `{"a": 1,}`, "line 1, column 9"},
+		{"application/json", "{\"a\": 1}\x00", "line 1, column 9"},
+		{"application/json", "\"Zo\xeb\"", "line 1, column 4: it is not UTF-8"},
+		{"", `{"a": [1, 2`, "as json: line 1, column 11: unexpected end"},
+		{"text/plain", `[{"a": NaN}]`, "as json: line 1, column 8"},
+		{"text/xml", "<a>\n<b></a>", "line 2"},
+		{"text/xml", order, "no element"},
+		{"application/yaml", "a: 1\nb: [", "line 2"},
+		{"application/toml", "a = 1\nb = ?", "line 2, column 5"},
+	} {
+		for _, body := range []string{c.text, packed(gzip.NewWriter, c.text)} {
+			got := new(Decoder).Decode(typed(c.contentType, body))
+			if string(got.Text) != c.text || got.TextIs != Whole || !strings.Contains(got.Problem, c.problem) || got.JSON != nil || !got.Opaque || got.Partial {
+				t.Errorf("%q: got %+v, want the text and %q", c.text, got, c.problem)
+			}
+		}
+	}
+}
+
+func TestEmbeddedJSONIsEditedInPlaceOrAsAWhole(t *testing.T) {
+	const before, after = `{"n":10}`, `{"n":11}`
+	for format, embed := range map[string]func(string) string{
+		"json string, json":              strconv.Quote,
+		"json string, json string, json": func(s string) string { return strconv.Quote(strconv.Quote(s)) + "\n" },
+		"base64, json":                   inBase64,
+		"json string, base64, json":      func(s string) string { return strconv.Quote(inBase64(s)) },
+	} {
+		d, m := new(Decoder), typed("application/json", embed(before))
+		if got := d.Decode(m); got.Format != format || string(got.JSON) != before {
+			t.Errorf("got %s with %s, want %s", got.Format, got.JSON, format)
+		}
+		fields, err := d.OpenFields(m)
+		if err != nil || string(fields.Text) != before {
+			t.Fatalf("%s: OpenFields gave %+v, %v", format, fields, err)
+		}
+		if edited, err := fields.Encode([]byte(after)); string(edited) != embed(after) {
+			t.Errorf("%s: written back as %q, %v", format, edited, err)
+		}
+		if whole, err := d.Open(m); err != nil || !bytes.Equal(whole.Text, m.Body) {
+			t.Errorf("%s: Open gave %+v, %v", format, whole, err)
+		}
+	}
+}
+
+func TestBase64InLinesIsReadButRefusesAnEdit(t *testing.T) {
+	d, m := new(Decoder), encoded("base64", inBase64(order)[:20]+"\r\n"+inBase64(order)[20:])
+	editable, err := d.Open(m)
+	if err != nil || string(editable.Text) != order {
+		t.Fatalf("got %+v, %v", editable, err)
+	}
+	if body, err := editable.Encode([]byte("{}")); err == nil || !strings.Contains(err.Error(), "broken into lines") {
+		t.Errorf("got %q, %v", body, err)
 	}
 }
 
@@ -214,6 +284,10 @@ func FuzzDecode(f *testing.F) {
 		m := readable[int(like)%len(readable)].m.Clone()
 		m.Body = body
 		got := new(Decoder).Decode(m)
+		got.ForReading()
+		if got.Problem != "" && (got.JSON != nil || !got.Opaque) {
+			t.Fatalf("a body with the problem %q has fields, or would pass a mask", got.Problem)
+		}
 		if got.Format == "" || got.JSON != nil && !json.Valid(got.JSON) {
 			t.Fatalf("got %s with JSON %q", got.Format, got.JSON)
 		}

@@ -1,6 +1,7 @@
 package payload
 
 import (
+	"cmp"
 	"errors"
 	"strconv"
 	"time"
@@ -9,6 +10,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
+
+	"github.com/acemq/acemq-tui/internal/payload/budget"
 )
 
 var protobufFormat = format{
@@ -18,21 +21,34 @@ var protobufFormat = format{
 		return s.declaresProtobuf() || d.proto != nil && s.undeclared()
 	},
 	read: func(d *Decoder, s *source) (Body, error) {
-		if d.proto == nil {
-			fields, err := numberedFields(s.data, 0)
-			if err != nil {
-				return Body{}, err
-			}
-			body, err := structured(fields)
-			body.Opaque = true
-			return body, err
-		}
-		m := dynamicpb.NewMessage(d.proto)
-		if err := (proto.UnmarshalOptions{AllowPartial: true, RecursionLimit: maxDepth}).Unmarshal(s.data, m); err != nil {
+		s.peelProtobufFrame()
+		r := protoReader{values: s.treeCounter()}
+		fields, err := r.message(s.data, d.proto)
+		if err := cmp.Or(r.values.Err(), err); err != nil {
 			return Body{}, err
 		}
-		return structured(namedFields(m))
+		body, err := s.structured(fields)
+		body.Opaque = d.proto == nil
+		return body, err
 	},
+}
+
+// protoReader builds a message's values. What it returns is incomplete once values has an error.
+type protoReader struct{ values *budget.Counter }
+
+// message reads by name, or by number if schema is nil.
+func (r protoReader) message(data []byte, schema protoreflect.MessageDescriptor) (any, error) {
+	if schema == nil {
+		return r.numberedFields(data, 0)
+	}
+	if err := countProto(data, schema, r.values, 0); err != nil {
+		return nil, err
+	}
+	m := dynamicpb.NewMessage(schema)
+	if err := (proto.UnmarshalOptions{AllowPartial: true, RecursionLimit: budget.Depth}).Unmarshal(data, m); err != nil {
+		return nil, err
+	}
+	return r.namedFields(m), nil
 }
 
 func (s *source) declaresProtobuf() bool {
@@ -40,7 +56,7 @@ func (s *source) declaresProtobuf() bool {
 }
 
 // namedFields differs from protojson, which puts 64-bit numbers in quotes and drops unknown fields.
-func namedFields(m protoreflect.Message) any {
+func (r protoReader) namedFields(m protoreflect.Message) any {
 	declared := m.Descriptor().Fields()
 	if m.Descriptor().FullName() == "google.protobuf.Timestamp" && declared.Len() == 2 {
 		return time.Unix(m.Get(declared.Get(0)).Int(), m.Get(declared.Get(1)).Int()).UTC()
@@ -48,28 +64,28 @@ func namedFields(m protoreflect.Message) any {
 	var fields record
 	for i := range declared.Len() {
 		if field := declared.Get(i); m.Has(field) || !field.HasPresence() {
-			fields = append(fields, entry{string(field.Name()), protoValue(field, m.Get(field))})
+			fields = append(fields, entry{string(field.Name()), r.protoValue(field, m.Get(field))})
 		}
 	}
 	// Unmarshal has checked these bytes. Only a group, which is long deprecated, is not shown.
-	unknown, _ := numberedFields(m.GetUnknown(), 0)
+	unknown, _ := r.numberedFields(m.GetUnknown(), 0)
 	return append(fields, unknown...)
 }
 
-func protoValue(field protoreflect.FieldDescriptor, value protoreflect.Value) any {
+func (r protoReader) protoValue(field protoreflect.FieldDescriptor, value protoreflect.Value) any {
 	switch v := value.Interface().(type) {
 	case protoreflect.Message:
-		return namedFields(v)
+		return r.namedFields(v)
 	case protoreflect.List:
 		items := make([]any, v.Len())
 		for i := range items {
-			items[i] = protoValue(field, v.Get(i))
+			items[i] = r.protoValue(field, v.Get(i))
 		}
 		return items
 	case protoreflect.Map:
 		entries := map[string]any{}
 		for key, item := range v.Range {
-			entries[key.String()] = protoValue(field.MapValue(), item)
+			entries[key.String()] = r.protoValue(field.MapValue(), item)
 		}
 		return entries
 	case protoreflect.EnumNumber:
@@ -83,9 +99,12 @@ func protoValue(field protoreflect.FieldDescriptor, value protoreflect.Value) an
 }
 
 // numberedFields reads a message without its schema.
-func numberedFields(data []byte, depth int) (record, error) {
+func (r protoReader) numberedFields(data []byte, depth int) (record, error) {
 	var fields record
 	for len(data) > 0 {
+		if err := r.values.Add(1); err != nil {
+			return nil, err
+		}
 		number, kind, n := protowire.ConsumeTag(data)
 		if n < 0 {
 			return nil, protowire.ParseError(n)
@@ -103,7 +122,7 @@ func numberedFields(data []byte, depth int) (record, error) {
 		case protowire.BytesType:
 			var inside []byte
 			inside, n = protowire.ConsumeBytes(data)
-			v = delimited(inside, depth+1)
+			v = r.delimited(inside, depth+1)
 		default:
 			return nil, errors.New("a field has wire type " + strconv.Itoa(int(kind)))
 		}
@@ -116,13 +135,13 @@ func numberedFields(data []byte, depth int) (record, error) {
 }
 
 // delimited guesses between text, a message and bytes, which look the same on the wire.
-func delimited(data []byte, depth int) any {
+func (r protoReader) delimited(data []byte, depth int) any {
 	const deepestGuess = 32
 	if isProse(data) {
 		return string(data)
 	}
 	if depth <= deepestGuess {
-		if fields, err := numberedFields(data, depth); err == nil {
+		if fields, err := r.numberedFields(data, depth); err == nil {
 			return fields
 		}
 	}

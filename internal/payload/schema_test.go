@@ -30,10 +30,9 @@ func write(t *testing.T, name, content string) string {
 }
 
 func TestSchemasFromPowerShell(t *testing.T) {
-	utf16 := func(ascii string) string { return "\xff\xfe" + strings.Join(strings.Split(ascii, ""), "\x00") + "\x00" }
 	for _, options := range []Options{
-		{Proto: []string{write(t, "a.proto", utf16(`syntax = "proto3"; message A { int32 id = 1; }`))}},
-		{AvroSchema: write(t, "a.avsc", utf16(`{"type":"record","name":"A","fields":[{"name":"skip","type":"int"},{"name":"id","type":"int"}]}`))},
+		{Proto: []string{write(t, "a.proto", utf16LE(`syntax = "proto3"; message A { int32 id = 1; }`))}},
+		{AvroSchema: write(t, "a.avsc", utf16LE(`{"type":"record","name":"A","fields":[{"name":"skip","type":"int"},{"name":"id","type":"int"}]}`))},
 	} {
 		d, err := NewDecoder(options)
 		if err != nil {
@@ -73,6 +72,11 @@ func TestSchemas(t *testing.T) {
 		{Options{Proto: []string{source}, ProtoMessage: "Order"}, "", order, order},
 		{Options{AvroSchema: avroSchema}, "avro/binary", avroBody, avroJSON},
 		{Options{AvroSchema: avroSchema}, "application/vnd.acemq.avro", "\x00\x00\x00\x00\x07" + avroBody, avroJSON},
+		{Options{AvroSchema: avroSchema}, "avro/binary", schemaSeven + avroBody, avroJSON},
+		{Options{AvroSchema: avroSchema}, "", schemaSeven + avroBody, avroJSON},
+		{Options{AvroSchema: avroSchema}, "avro/binary", unhex("00 00 06000100"), `{"id":0,"note":null,"total":2.56}`},
+		{Options{AvroSchema: avroSchema}, "", utf16LE(order), order},
+		{Options{Proto: []string{source}, ProtoMessage: "Order"}, "", schemaSeven + "\x00" + protoBody, protoJSON},
 	} {
 		d, err := NewDecoder(c.options)
 		if err != nil {
@@ -94,5 +98,24 @@ func TestSchemas(t *testing.T) {
 		if _, err := NewDecoder(options); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+// The values are counted by a pass of our own, which must agree with the library on every type.
+func TestEveryAvroTypeIsRead(t *testing.T) {
+	d, err := NewDecoder(Options{AvroSchema: write(t, "all.avsc", `{"type":"record","name":"All","namespace":"shop","fields":[
+		{"name":"a","type":{"type":"enum","name":"State","symbols":["NEW","PAID"]}},
+		{"name":"b","type":"State"},
+		{"name":"c","type":{"type":"fixed","name":"other.Pair","size":2}},
+		{"name":"d","type":{"type":"map","values":"other.Pair"}},
+		{"name":"e","type":{"type":"array","items":["boolean","float","double","int"]}},
+		{"name":"f","type":["null","shop.All"]}]}`)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	body := unhex("02 00 0102 02026b0304 00 07 24 0001 020000c03f 040000000000000440 0605 00 02" + "00 00 0000 00 00 00")
+	const want = `{"a":"PAID","b":"NEW","c":"AQI=","d":{"k":"AwQ="},"e":[true,1.5,2.5,-3],"f":{"a":"NEW","b":"NEW","c":"AAA=","d":{},"e":[],"f":null}}`
+	if got := d.Decode(typed("avro/binary", body)); string(got.JSON) != want {
+		t.Errorf("got %s (%s)", got.JSON, got.Problem)
 	}
 }

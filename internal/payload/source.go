@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
+	"github.com/acemq/acemq-tui/internal/payload/budget"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -21,6 +23,10 @@ type source struct {
 	charset            string
 	// compression is the one that the message declares, until it has been undone.
 	compression string
+	// base64 is whether the message declares that encoding, until it has been undone.
+	base64 bool
+	// cut is whether data is only the start of what a wrapping held.
+	cut bool
 }
 
 // layer is a wrapping that was taken off, and the way to put it back.
@@ -36,12 +42,15 @@ func newSource(m *message.Message) *source {
 	s.mediaType = strings.TrimSpace(mediaType)
 	s.subtype = strings.TrimPrefix(s.mediaType[strings.LastIndexAny(s.mediaType, "/+")+1:], "x-")
 
-	// Publishers put a compression, a charset or both in the content encoding.
+	// Publishers put a compression, base64, a charset or several of them in the content encoding.
 	encoding := cmp.Or(m.Headers.Text("rbs2-content-encoding"), m.Properties.ContentEncoding)
 	for word := range strings.FieldsFuncSeq(strings.ToLower(encoding), func(r rune) bool { return r == ',' || r == ':' || r == ' ' }) {
-		if isCompression(word) {
+		switch {
+		case isCompression(word):
 			s.compression = word
-		} else if isCharset(word) {
+		case word == "base64":
+			s.base64 = true
+		case isCharset(word):
 			s.charset = word
 		}
 	}
@@ -53,14 +62,22 @@ func newSource(m *message.Message) *source {
 	return s
 }
 
+// sent is the size of the body as it was sent.
+func (s *source) sent() int { return len(s.message.Body) }
+
 // declares reports whether the content type has one of these subtypes, whatever its "x-" or its
 // top-level type, or ends in one as application/cloudevents+json does.
 func (s *source) declares(subtypes ...string) bool { return slices.Contains(subtypes, s.subtype) }
 
+// declaresNothing reports whether the content type leaves the format open, which avro/binary does not.
+func (s *source) declaresNothing() bool {
+	return s.declares("", "octet-stream", "binary") && !s.declaresAvro()
+}
+
 // undeclared reports whether neither the content type nor the bytes say what the body is, so that
 // a schema which the operator gave may.
 func (s *source) undeclared() bool {
-	return s.declares("", "octet-stream", "binary") && !isProse(s.data) && !looksLikeJSON(s.data)
+	return s.declaresNothing() && !isProse(s.data) && !looksLikeJSON(s.data) && !s.startsAsUTF16()
 }
 
 func (s *source) startsWith(magic string) bool {
@@ -75,16 +92,34 @@ func (s *source) peelPrefix(name, prefix string) {
 	s.peel(name, s.data[len(prefix):], func(b []byte) ([]byte, error) { return append([]byte(prefix), b...), nil })
 }
 
+// peelReader is peel for a wrapping that may expand. Past limit, it leaves the source cut.
+func (s *source) peelReader(name string, r io.Reader, limit int, wrap func([]byte) ([]byte, error)) error {
+	inside, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
+	s.cut = len(inside) > limit
+	if s.cut {
+		err = budget.TooLarge(limit)
+	}
+	if err == nil || s.cut {
+		s.peel(name, inside, wrap)
+	}
+	return err
+}
+
 func (s *source) unwrap() error {
-	const maxLayers = 4
-	for len(s.layers) <= maxLayers {
-		if s.startsWith(claimCheckInline) {
+	for len(s.layers) <= budget.Layers {
+		switch {
+		case s.startsWith(claimCheckInline):
 			s.peelPrefix("claim check", claimCheckInline)
-		} else if found, err := s.decompress(); !found || err != nil {
-			return err
+		case s.base64 && s.peelBase64():
+			s.base64 = false
+		case s.peelJSONFrame():
+		default:
+			if found, err := s.decompress(); !found || err != nil {
+				return err
+			}
 		}
 	}
-	return fmt.Errorf("it is wrapped past the limit of %d layers", maxLayers)
+	return budget.Exceeded(fmt.Sprintf("it is wrapped past the limit of %d layers", budget.Layers))
 }
 
 func (s *source) unrecognised() error {

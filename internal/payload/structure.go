@@ -1,6 +1,10 @@
 package payload
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/acemq/acemq-tui/internal/payload/budget"
+)
 
 // record is an object whose fields keep their order.
 type record []entry
@@ -10,61 +14,63 @@ type entry struct {
 	value any
 }
 
+// writer returns a writer with this body's budget.
+func (s *source) writer() *jsonWriter { return newJSONWriter(budget.Values(s.sent())) }
+
+// treeCounter returns this body's budget for a decoder that builds every value in memory.
+func (s *source) treeCounter() *budget.Counter { return budget.NewCounter(budget.TreeValues(s.sent())) }
+
 // structured shows what a decoder returned as JSON.
-func structured(v any) (Body, error) {
-	var w jsonWriter
-	w.value(v, 0)
-	return Body{Text: w.out, JSON: w.out}, w.err
+func (s *source) structured(v any) (Body, error) {
+	w := s.writer()
+	w.value(v)
+	return w.body()
 }
 
-// annotated gives a text format its fields.
-func annotated(text []byte, v any) (Body, error) {
-	body, err := structured(v)
-	body.Text = text
-	return body, err
-}
-
-// whole refuses a value that leaves bytes over, which is how a mislabelled body usually shows.
-func whole(v any, rest []byte) (Body, error) {
-	if len(rest) > 0 {
-		return Body{}, fmt.Errorf("%d bytes are left over after the value", len(rest))
+// annotated gives a text format the fields that were written to w.
+func (s *source) annotated(w *jsonWriter) (Body, error) {
+	if !w.ok() {
+		return Body{}, w.err
 	}
-	return structured(v)
+	return Body{Text: s.data, JSON: w.out}, nil
+}
+
+// leftOver refuses bytes after a value, which is how a mislabelled body usually shows.
+func leftOver(rest []byte) error {
+	if len(rest) > 0 {
+		return fmt.Errorf("%d bytes are left over after the value", len(rest))
+	}
+	return nil
 }
 
 // carried reads the value that an envelope holds. Its format is name, unless it is JSON text.
-func carried(v any, name string) (Body, error) {
+func (s *source) carried(v any, name string) (Body, error) {
 	switch v := v.(type) {
 	case nil:
 		return Body{Format: name}, nil
 	case string:
-		return plain([]byte(v), name), nil
+		return s.plain([]byte(v), name)
 	case []byte:
 		if isText(v) {
-			return plain(v, name), nil
+			return s.plain(v, name)
 		}
-		return Body{Format: name, Text: dump(v), Opaque: true}, nil
+		return Body{Format: name, Text: dump(v), TextIs: Hex, Opaque: true}, nil
 	}
-	body, err := structured(v)
+	body, err := s.structured(v)
 	body.Format = name
 	return body, err
 }
 
-// paired makes a record of keys and values that alternate.
-func paired(flat []any) record {
-	fields := make(record, len(flat)/2)
-	for i := range fields {
-		fields[i] = entry{fmt.Sprint(flat[2*i]), flat[2*i+1]}
-	}
-	return fields
-}
-
 // gathered makes one array of the fields that share a name, at the place of the first.
 func gathered(fields record) record {
+	if len(fields) < 2 {
+		return fields
+	}
 	values := map[string][]any{}
 	var distinct record
 	for _, e := range fields {
-		if values[e.name] = append(values[e.name], e.value); len(values[e.name]) == 1 {
+		values[e.name] = append(values[e.name], e.value)
+		if len(values[e.name]) == 1 {
 			distinct = append(distinct, e)
 		}
 	}

@@ -1,9 +1,15 @@
 package payload
 
-import "github.com/pelletier/go-toml/v2"
+import (
+	"errors"
+	"fmt"
 
-// maxTOML bounds the parser, whose time grows with the square of the number of keys. A larger
-// body is text without fields.
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/acemq/acemq-tui/internal/payload/budget"
+)
+
+// maxTOML bounds the parser, whose time grows with the square of the number of keys.
 const maxTOML = 64 << 10
 
 var tomlFormat = format{
@@ -12,12 +18,17 @@ var tomlFormat = format{
 	claims:    func(_ *Decoder, s *source) bool { return s.declares("toml") },
 	read: func(_ *Decoder, s *source) (Body, error) {
 		if len(s.data) > maxTOML {
-			return Body{Text: s.data}, nil
+			return Body{}, budget.Exceeded(fmt.Sprintf("it is past the limit of %d KiB", maxTOML>>10))
 		}
 		var fields map[string]any
-		if err := toml.Unmarshal(s.data, &fields); err != nil {
-			return Body{}, err
+		err := toml.Unmarshal(s.data, &fields)
+		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, column := syntax.Position()
+			err = fmt.Errorf("line %d, column %d: %w", line, column, err)
 		}
-		return annotated(s.data, fields)
+		w := s.writer()
+		w.fail(err)
+		w.value(fields)
+		return s.annotated(w)
 	},
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"regexp"
+
+	"github.com/acemq/acemq-tui/internal/payload/budget"
 )
 
 var xmlEncoding = regexp.MustCompile(`^<\?xml[^>]{0,60} encoding=["']([\w-]+)`)
@@ -17,6 +19,9 @@ var xmlFormat = format{
 		return s.declares("xml") || s.startsWith("<?xml ") && !s.declares("json")
 	},
 	read: func(_ *Decoder, s *source) (Body, error) {
+		if err := s.treeCounter().Add(xmlValues(s.data)); err != nil {
+			return Body{}, err
+		}
 		d := xml.NewDecoder(bytes.NewReader(s.data))
 		// The text is UTF-8 by now, whatever its first line says.
 		d.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
@@ -27,15 +32,23 @@ var xmlFormat = format{
 		if _, ok := v.(record); !ok {
 			return Body{}, errors.New("it has no element")
 		}
-		return annotated(s.data, v)
+		w := s.writer()
+		w.value(v)
+		return s.annotated(w)
 	},
+}
+
+// xmlValues counts elements and attributes, and errs on the high side. It comes before the parser,
+// which builds all the attributes of an element at once.
+func xmlValues(text []byte) int {
+	return bytes.Count(text, []byte("<")) - bytes.Count(text, []byte("</")) + bytes.Count(text, []byte("="))
 }
 
 // xmlElement reads up to the end of an element, or of the document. One that holds only text is a
 // string. In any other, attributes are named @name and the text #text.
 func xmlElement(d *xml.Decoder, attributes []xml.Attr, depth int) (any, error) {
-	if depth > maxDepth {
-		return nil, errTooDeep
+	if depth > budget.Depth {
+		return nil, budget.TooDeep(budget.Depth)
 	}
 	var fields record
 	for _, a := range attributes {

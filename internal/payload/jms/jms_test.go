@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/acemq/acemq-tui/internal/payload/budget"
 )
 
 func sample(t testing.TB, name string) []byte {
@@ -15,6 +17,10 @@ func sample(t testing.TB, name string) []byte {
 		t.Fatal(err)
 	}
 	return body
+}
+
+func decode(body []byte) (*Message, error) {
+	return Decode(body, budget.NewCounter(budget.TreeValues(len(body))))
 }
 
 func TestDecode(t *testing.T) {
@@ -34,7 +40,7 @@ func TestDecode(t *testing.T) {
 		}},
 	} {
 		body := sample(t, name+".bin")
-		got, err := Decode(body)
+		got, err := decode(body)
 		if err != nil || !Is(body) {
 			t.Fatalf("%s: %v", name, err)
 		}
@@ -42,7 +48,7 @@ func TestDecode(t *testing.T) {
 			t.Errorf("%s: got %s %#v with %v", name, got.Kind, got.Payload, got.Properties)
 		}
 		for size := range body {
-			if _, err := Decode(body[:size]); err == nil && want.Kind != "bytes" {
+			if _, err := decode(body[:size]); err == nil && want.Kind != "bytes" {
 				t.Fatalf("%s: no error when cut to %d bytes", name, size)
 			}
 		}
@@ -50,7 +56,7 @@ func TestDecode(t *testing.T) {
 }
 
 func TestASecondDestinationRefersToTheFirst(t *testing.T) {
-	m, err := Decode(sample(t, "text-replyto.bin"))
+	m, err := decode(sample(t, "text-replyto.bin"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -68,7 +74,7 @@ func TestReferencesCannotExpandWithoutLimit(t *testing.T) {
 	for i := range levels {
 		body += "\x75\x71\x00\x7e\x00\x00\x00\x00\x00\x02" + strings.Repeat("\x71\x00\x7e\x00"+string(rune(i+1)), 2)
 	}
-	s := open([]byte(body), newBudget([]byte(body)))
+	s := open([]byte(body), newProgress([]byte(body), budget.NewCounter(1000)))
 	if s.object(); s.err == nil || !strings.Contains(s.err.Error(), "references expand") {
 		t.Errorf("got %v", s.err)
 	}
@@ -98,7 +104,7 @@ func FuzzDecode(f *testing.F) {
 		f.Add(sample(f, name+".bin"))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		if m, err := Decode(body); (m == nil) == (err == nil) {
+		if m, err := decode(body); (m == nil) == (err == nil) {
 			t.Fatalf("got %v and %v", m, err)
 		}
 	})

@@ -1,11 +1,13 @@
-// Package jms reads what RabbitMQ's JMS client writes. It walks Java's serialisation format as
-// data, and instantiates nothing.
+// Package jms reads what RabbitMQ's JMS client writes, and other serialised Java objects. It walks
+// Java's serialisation format as data, and instantiates nothing.
 package jms
 
 import (
 	"bytes"
 	"fmt"
 	"strings"
+
+	"github.com/acemq/acemq-tui/internal/payload/budget"
 )
 
 const clientPackage = "com.rabbitmq.jms.client."
@@ -25,12 +27,12 @@ type Message struct {
 func Is(body []byte) bool {
 	// The class name follows the magic, a short or long block header, and its own length.
 	const latest = len(streamMagic) + 5 + 2 + len(clientPackage)
-	return bytes.HasPrefix(body, []byte(streamMagic)) && bytes.Contains(body[:min(len(body), latest)], []byte(clientPackage))
+	return IsSerialised(body) && bytes.Contains(body[:min(len(body), latest)], []byte(clientPackage))
 }
 
 // Decode reads a body for which Is holds.
-func Decode(body []byte) (*Message, error) {
-	s := open(body, newBudget(body))
+func Decode(body []byte, values *budget.Counter) (*Message, error) {
+	s := open(body, newProgress(body, values))
 	class := s.data.utf()
 	s.data.utf() // The internal id, which a system property repeats.
 	m := &Message{System: s.fields(), Properties: s.fields()}
@@ -46,14 +48,14 @@ func Decode(body []byte) (*Message, error) {
 	case "map":
 		m.Payload = s.fields()
 	case "stream":
-		values := []any{}
-		for inner := open(s.data.sized(), s.budget); inner.more(); {
-			values = append(values, inner.value())
+		items := []any{}
+		for inner := open(s.data.sized(), s.progress); inner.more(); {
+			items = append(items, inner.value())
 		}
-		m.Payload = values
+		m.Payload = items
 	case "object":
 		if !s.data.bool() {
-			m.Payload = open(s.data.sized(), s.budget).object()
+			m.Payload = open(s.data.sized(), s.progress).object()
 		}
 	case "null":
 	default:
@@ -78,6 +80,7 @@ func (s *stream) fields() map[string]any {
 func (s *stream) value() any {
 	// The client's tags 1 to 7 and 9 are Java's primitives, here by their type codes.
 	const primitives = " ZBSIJFD C"
+	s.count()
 	switch tag := s.data.uint(1); tag {
 	case 0xff:
 	case 1, 2, 3, 4, 5, 6, 7, 9:

@@ -1,10 +1,13 @@
 package jms
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/acemq/acemq-tui/internal/payload/budget"
 )
 
 // The grammar of Java's object serialisation.
@@ -48,6 +51,32 @@ type handle struct {
 	size  int
 }
 
+// IsSerialised reports whether a body starts as Java's object streams do.
+func IsSerialised(body []byte) bool { return bytes.HasPrefix(body, []byte(streamMagic)) }
+
+// DecodeObject reads the object in a body for which IsSerialised holds, as the values that Message
+// lists. Several objects, or objects and blocks of data, are a []any.
+func DecodeObject(body []byte, values *budget.Counter) (any, error) {
+	s := open(body, newProgress(body, values))
+	var items []any
+	for s.more() {
+		item := s.objectOrBlock()
+		if data, ok := item.(block); ok {
+			item = []byte(data)
+		}
+		items = append(items, item)
+	}
+	switch {
+	case s.err != nil:
+		return nil, s.err
+	case len(items) == 0:
+		return nil, errShort
+	case len(items) == 1:
+		return items[0], nil
+	}
+	return items, nil
+}
+
 // object reads the next object as plain values.
 func (s *stream) object() any {
 	v := s.content()
@@ -61,8 +90,9 @@ func (s *stream) content() any {
 	s.depth++
 	defer func() { s.depth-- }()
 	if s.depth > maxDepth {
-		s.fail(fmt.Errorf("its objects are nested past the limit of %d levels", maxDepth))
+		s.fail(budget.TooDeep(maxDepth))
 	}
+	s.count()
 	switch code := s.raw.uint(1); code {
 	case codeNull:
 	case codeReference:
@@ -111,7 +141,7 @@ func (s *stream) reference() any {
 func (s *stream) spend(size int) {
 	s.repeated += size
 	if s.room -= size; s.room < 0 {
-		s.fail(errors.New("its references expand past the limit of 16 times its size"))
+		s.fail(budget.Exceeded("its references expand past the limit of 16 times its size"))
 	}
 }
 
@@ -120,6 +150,7 @@ func (s *stream) descriptor() any {
 	s.take(8) // The serial version.
 	c.flags = s.raw.uint(1)
 	for n := s.raw.uint(2); n > 0 && s.err == nil; n-- {
+		s.count()
 		f := field{code: byte(s.raw.uint(1)), name: s.raw.utf()}
 		if f.code == 'L' || f.code == '[' {
 			s.content() // The name of the field's class.
@@ -157,6 +188,7 @@ func (s *stream) array(c *class) any {
 
 func (s *stream) fieldValue(code byte) any {
 	if v := s.raw.primitive(code); v != nil {
+		s.count()
 		return v
 	}
 	return s.object()
@@ -169,7 +201,7 @@ func (s *stream) instance(c *class) any {
 	}
 	s.spend(len(c.name) + len(lineage))
 	if c.flags&flagExternalizable != 0 {
-		return simplify(c.name, map[string]any{}, s.extras())
+		return s.simplify(c.name, map[string]any{}, s.extras())
 	}
 	fields, extras := map[string]any{}, []any{}
 	for _, ancestor := range slices.Backward(lineage) {
@@ -181,28 +213,36 @@ func (s *stream) instance(c *class) any {
 			extras = append(extras, s.extras()...)
 		}
 	}
-	return simplify(c.name, fields, extras)
+	return s.simplify(c.name, fields, extras)
 }
 
 // extras reads what a class writes by its own code: objects and blocks.
 func (s *stream) extras() []any {
 	var extras []any
 	for s.more() && s.rest[0] != codeEnd {
-		if s.rest[0] == codeBlock || s.rest[0] == codeLongBlock {
-			extras = append(extras, block(s.take(s.blockSize(s.raw.uint(1)))))
-		} else {
-			extras = append(extras, s.object())
-		}
+		extras = append(extras, s.objectOrBlock())
 	}
 	s.take(1)
 	return extras
+}
+
+// objectOrBlock reads what comes next in a stream that has more.
+func (s *stream) objectOrBlock() any {
+	if s.rest[0] != codeBlock && s.rest[0] != codeLongBlock {
+		return s.object()
+	}
+	s.count()
+	return block(s.take(s.blockSize(s.raw.uint(1))))
 }
 
 // block is data that only its class can read.
 type block []byte
 
 // simplify shows Java's boxes and collections as what they hold, and any other object as its fields.
-func simplify(class string, fields map[string]any, extras []any) any {
+func (s *stream) simplify(class string, fields map[string]any, extras []any) any {
+	if s.err != nil {
+		return nil
+	}
 	if v, ok := fields["value"]; ok && len(fields) == 1 && strings.HasPrefix(class, "java.lang.") {
 		return v
 	}
@@ -219,8 +259,11 @@ func simplify(class string, fields map[string]any, extras []any) any {
 		return objects
 	case "HashMap", "LinkedHashMap", "TreeMap", "Hashtable":
 		entries := map[string]any{}
-		for i := 0; i+1 < len(objects); i += 2 {
-			entries[fmt.Sprint(objects[i])] = objects[i+1]
+		for i := 0; i+1 < len(objects) && s.err == nil; i += 2 {
+			// A key can be a map with such keys itself, and is then spelt out again at every level.
+			key := fmt.Sprint(objects[i])
+			s.spend(len(key))
+			entries[key] = objects[i+1]
 		}
 		return entries
 	}

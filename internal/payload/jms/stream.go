@@ -5,28 +5,43 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/acemq/acemq-tui/internal/payload/budget"
 )
 
 const streamMagic = "\xac\xed\x00\x05"
 
 var errShort = errors.New("it is cut short")
 
-// budget is shared by a stream and those nested in it. After the first error every read yields
+// progress is shared by a stream and those nested in it. After the first error every read yields
 // zeros, so that callers check only in loops and at the end.
-type budget struct {
-	err error
+type progress struct {
+	err    error
+	values *budget.Counter
 	// room is how much may yet be repeated by reference: a few bytes can refer to a large value.
 	room int
 }
 
-func newBudget(body []byte) *budget { return &budget{room: 1<<20 + 16*len(body)} }
+func newProgress(body []byte, values *budget.Counter) *progress {
+	return &progress{values: values, room: budget.Repeated(len(body))}
+}
 
-func (b *budget) fail(err error) { b.err = cmp.Or(b.err, err) }
+// fail records err, if it is the first. It may be nil.
+func (p *progress) fail(err error) { p.err = cmp.Or(p.err, err) }
+
+// count spends the budget for one value.
+func (p *progress) count() {
+	if p.err == nil {
+		p.err = p.values.Add(1)
+	}
+}
 
 // stream is a Java object stream: objects, with blocks of plain data between them.
 type stream struct {
-	*budget
+	*progress
 	rest []byte
 	// raw reads the stream itself, and data the content of its blocks, joined.
 	raw, data input
@@ -38,8 +53,8 @@ type stream struct {
 	repeated int
 }
 
-func open(body []byte, b *budget) *stream {
-	s := &stream{budget: b}
+func open(body []byte, p *progress) *stream {
+	s := &stream{progress: p}
 	s.raw, s.data = s.take, s.takeData
 	var ok bool
 	if s.rest, ok = bytes.CutPrefix(body, []byte(streamMagic)); !ok {
@@ -124,19 +139,32 @@ func (in input) primitive(code byte) any {
 
 // modifiedUTF8 reads Java's own form, which encodes each UTF-16 unit by itself and NUL in two bytes.
 func modifiedUTF8(b []byte) string {
-	units := make([]uint16, 0, len(b))
-	for len(b) > 0 {
-		unit, size := uint16(b[0]), 1
-		switch {
-		case unit < 0x80:
-		case unit>>5 == 0b110 && len(b) >= 2:
-			unit, size = unit&0x1f<<6|uint16(b[1]&0x3f), 2
-		case unit>>4 == 0b1110 && len(b) >= 3:
-			unit, size = unit<<12|uint16(b[1]&0x3f)<<6|uint16(b[2]&0x3f), 3
-		default:
-			unit = '\ufffd'
-		}
-		units, b = append(units, unit), b[size:]
+	if utf8.Valid(b) {
+		return string(b)
 	}
-	return string(utf16.Decode(units))
+	var text strings.Builder
+	for len(b) > 0 {
+		r, size := codeUnit(b)
+		b = b[size:]
+		if utf16.IsSurrogate(r) && len(b) > 0 {
+			low, size := codeUnit(b)
+			if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
+				b = b[size:]
+			}
+		}
+		text.WriteRune(r)
+	}
+	return text.String()
+}
+
+func codeUnit(b []byte) (unit rune, size int) {
+	switch first := rune(b[0]); {
+	case first < 0x80:
+		return first, 1
+	case first>>5 == 0b110 && len(b) >= 2:
+		return first&0x1f<<6 | rune(b[1]&0x3f), 2
+	case first>>4 == 0b1110 && len(b) >= 3:
+		return first&0x0f<<12 | rune(b[1]&0x3f)<<6 | rune(b[2]&0x3f), 3
+	}
+	return utf8.RuneError, 1
 }

@@ -1,6 +1,8 @@
 package jsonpath
 
 import (
+	"iter"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -32,37 +34,47 @@ func (n Node) IsObject() bool { return strings.HasPrefix(n.Raw, "{") }
 // IsArray reports whether the value is an array.
 func (n Node) IsArray() bool { return strings.HasPrefix(n.Raw, "[") }
 
-// Children lists the fields or items in order. A name that is written twice is listed twice.
-func (n Node) Children() []Node {
-	if !n.IsObject() && !n.IsArray() {
-		return nil
-	}
-	var children []Node
-	for key, value := range gjson.Parse(n.Raw).ForEach {
-		start := n.Start + value.Index
-		child := Node{Step: Index(len(children)), Raw: value.Raw, Lead: start, Start: start}
-		if n.IsObject() {
-			child.Step, child.Lead = Key(key.Str), n.Start+key.Index
+// All yields the fields or items in order. A name that is written twice is yielded twice.
+func (n Node) All() iter.Seq[Node] {
+	return func(yield func(Node) bool) {
+		if !n.IsObject() && !n.IsArray() {
+			return
 		}
-		children = append(children, child)
+		i := 0
+		for key, value := range gjson.Parse(n.Raw).ForEach {
+			start := n.Start + value.Index
+			child := Node{Step: Index(i), Raw: value.Raw, Lead: start, Start: start}
+			if n.IsObject() {
+				child.Step, child.Lead = Key(key.Str), n.Start+key.Index
+			}
+			if !yield(child) {
+				return
+			}
+			i++
+		}
 	}
-	return children
 }
 
+// Children lists what All yields. An array can have millions of items, so prefer All.
+func (n Node) Children() []Node { return slices.Collect(n.All()) }
+
 // Find returns every value that path names below n, in the order of the document.
-func (n Node) Find(path Path) []Node {
+func (n Node) Find(path Path) []Node { return n.appendFound(nil, path) }
+
+func (n Node) appendFound(found []Node, path Path) []Node {
 	if len(path) == 0 {
-		return []Node{n}
+		return append(found, n)
 	}
-	var found []Node
-	children := n.Children()
 	step := path[0]
 	if i, ok := step.(Index); ok && i < 0 {
-		step = i + Index(len(children))
+		for range n.All() {
+			i++
+		}
+		step = i
 	}
-	for _, child := range children {
+	for child := range n.All() {
 		if step == child.Step || step == (Every{}) {
-			found = append(found, child.Find(path[1:])...)
+			found = child.appendFound(found, path[1:])
 		}
 	}
 	return found

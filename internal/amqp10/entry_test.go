@@ -1,6 +1,7 @@
 package amqp10
 
 import (
+	"encoding/binary"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -16,8 +17,8 @@ const sample = "\x00\x53\x70\xc0\x02\x01\x41" +
 	"\x00\x53\x74\xc1\x06\x02\xa1\x01n\x54\xfb" +
 	"\x00\x53\x75\xa0\x02hi"
 
-func TestDecode(t *testing.T) {
-	m, err := Decode([]byte(sample), "s")
+func TestDecodeEntry(t *testing.T) {
+	m, err := DecodeEntry([]byte(sample), "s")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,7 +35,7 @@ func TestDamageIsAnErrorOrAMessage(t *testing.T) {
 		for range random.IntN(4) {
 			entry[random.IntN(len(entry))] = byte(random.Uint32())
 		}
-		if m, err := Decode(entry, "s"); (m == nil) == (err == nil) {
+		if m, err := DecodeEntry(entry, "s"); (m == nil) == (err == nil) {
 			t.Fatalf("%q: %+v, %v", entry, m, err)
 		}
 	}
@@ -43,12 +44,20 @@ func TestDamageIsAnErrorOrAMessage(t *testing.T) {
 func TestLimitsAreRefused(t *testing.T) {
 	deep := []byte{codeNull}
 	for range 1000 {
-		deep = slices.Concat(be.AppendUint32([]byte{codeList32}, uint32(len(deep)+4)), []byte{0, 0, 0, 1}, deep)
+		deep = slices.Concat(binary.BigEndian.AppendUint32([]byte{codeList32}, uint32(len(deep)+4)), []byte{0, 0, 0, 1}, deep)
 	}
-	for want, value := range map[string]string{"nested": string(deep), "not an AMQP 1.0": "\xf0\x00\x00\x00\x05\x7f\xff\xff\xff\x40"} {
+	const arrays = 5000
+	nulls := binary.BigEndian.AppendUint32([]byte{codeArray32}, 5+3*arrays)
+	nulls = append(binary.BigEndian.AppendUint32(nulls, arrays), codeArray8)
+	for want, value := range map[string]string{
+		"nested":           string(deep),
+		"not an AMQP 1.0":  "\xf0\x00\x00\x00\x05\x7f\xff\xff\xff\x40",
+		"1,000,000 values": string(nulls) + strings.Repeat("\x02\xff\x40", arrays),
+		"described type":   "\x00\x53\x01\xa1\x01a",
+	} {
 		pair := "\x00\x00\x00\x02\xa3\x03x-a" + value
-		entry := append(be.AppendUint32([]byte("\x00\x53\x72\xd1"), uint32(len(pair))), pair...)
-		if _, err := Decode(entry, "s"); err == nil || !strings.Contains(err.Error(), want) {
+		entry := append(binary.BigEndian.AppendUint32([]byte("\x00\x53\x72\xd1"), uint32(len(pair))), pair...)
+		if _, err := DecodeEntry(entry, "s"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

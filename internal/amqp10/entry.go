@@ -1,5 +1,3 @@
-// Package amqp10 turns a stream's entry, which is an AMQP 1.0 message, into the message that the
-// broker gives an AMQP 0-9-1 consumer for it. Tests hold the two against each other on real brokers.
 package amqp10
 
 import (
@@ -30,59 +28,53 @@ const (
 // encodedBody is the broker's type for a message whose body is left in AMQP 1.0's encoding.
 const encodedBody = "amqp-1.0"
 
-// Decode reads an entry of a stream. The message shares no memory with it.
-func Decode(entry []byte, stream string) (*message.Message, error) {
-	var err error
-	r := reader{entry, &err}
-	m := &message.Message{RoutingKey: stream, Queue: stream, Headers: message.Table{}}
+// entryReader reads the sections of one entry.
+type entryReader struct {
+	Reader
+	// headerValues counts the values that have been made for headers.
+	headerValues int
+}
+
+// DecodeEntry turns a stream's entry into the message that the broker gives an AMQP 0-9-1 consumer
+// for it. Tests hold the two against each other on real brokers. The message shares no memory with entry.
+func DecodeEntry(entry []byte, stream string) (*message.Message, error) {
 	if len(entry) == 0 {
 		return nil, errMalformed
 	}
-	for len(r.rest) > 0 {
+	r := entryReader{Reader: NewReader(entry)}
+	m := &message.Message{RoutingKey: stream, Queue: stream, Headers: message.Table{}}
+	for r.More() {
 		start := r.rest
-		if r.number(1) != codeDescribed {
-			return nil, errMalformed
-		}
-		switch section := unsigned(r.next().data); section {
+		switch section := r.Next(); section.descriptor {
 		case sectionHeader:
-			r.header(m)
+			r.header(m, section)
 		case sectionAnnotations:
-			r.annotations(m)
+			r.annotations(m, section)
 		case sectionProperties:
-			r.properties(m)
+			r.properties(m, section)
 		case sectionApplicationProperties:
-			for in := r.items(r.next()); in.more(); {
-				r.setHeader(m, in.item().text(), in.item())
+			for in := r.Items(section); in.More(); {
+				r.setHeader(m, in.Next().text(), in.Next())
 			}
 		case sectionData:
-			m.Body = append(m.Body, r.next().data...)
+			m.Body = append(m.Body, section.data...)
 		case sectionSequence, sectionValue:
-			r.skip()
-			m.Body, m.Properties.Type = append(m.Body, start[:len(start)-len(r.rest)]...), encodedBody
+			m.Body = append(m.Body, start[:len(start)-len(r.rest)]...)
+			m.Properties.Type = encodedBody
 		case sectionDeliveryAnnotations, sectionFooter:
-			r.next()
 		default:
 			r.fail(errMalformed)
 		}
 	}
-	if err != nil {
+	if err := r.Err(); err != nil {
 		return nil, err
 	}
 	return m, nil
 }
 
-// skip passes over one value, with any descriptors.
-func (r *reader) skip() {
-	for len(r.rest) > 0 && r.rest[0] == codeDescribed {
-		r.take(1)
-		r.next()
-	}
-	r.next()
-}
-
-func (r *reader) header(m *message.Message) {
-	in := r.items(r.next())
-	durable, priority, ttl := in.item(), in.item(), in.item()
+func (r *entryReader) header(m *message.Message, section Value) {
+	in := r.Items(section)
+	durable, priority, ttl := in.Next(), in.Next(), in.Next()
 	if durable.isTrue() {
 		m.Properties.DeliveryMode = 2
 	} else if durable.code != codeNull {
@@ -94,9 +86,9 @@ func (r *reader) header(m *message.Message) {
 	}
 }
 
-func (r *reader) annotations(m *message.Message) {
-	for in := r.items(r.next()); in.more(); {
-		switch name, f := in.item().text(), in.item(); name {
+func (r *entryReader) annotations(m *message.Message, section Value) {
+	for in := r.Items(section); in.More(); {
+		switch name, f := in.Next().text(), in.Next(); name {
 		case "x-exchange":
 			m.Exchange = r.short(f)
 		case "x-routing-key":
@@ -124,18 +116,18 @@ func (r *reader) annotations(m *message.Message) {
 }
 
 // setHeader keeps the first of two headers with one name, as the broker does.
-func (r *reader) setHeader(m *message.Message, name string, f field) {
+func (r *entryReader) setHeader(m *message.Message, name string, f Value) {
 	if len(name) > math.MaxUint8 {
 		r.fail(fmt.Errorf("a header's name is longer than AMQP 0-9-1's %d bytes", math.MaxUint8))
 	}
 	if name != message.HeaderStreamOffset && !m.Headers.Has(name) {
-		m.Headers[name] = r.value(f, 1)
+		m.Headers[name] = r.headerValue(f, 1)
 	}
 }
 
 // deaths rewrites the broker's own record of deaths as x-death.
-func (r *reader) deaths(f field) message.Value {
-	deaths := r.value(f, 1)
+func (r *entryReader) deaths(f Value) message.Value {
+	deaths := r.headerValue(f, 1)
 	list, _ := deaths.(message.Array)
 	for _, entry := range list {
 		death, ok := entry.(message.Table)
@@ -153,24 +145,24 @@ func (r *reader) deaths(f field) message.Value {
 	return deaths
 }
 
-func (r *reader) properties(m *message.Message) {
-	in, p := r.items(r.next()), &m.Properties
-	p.MessageID = identifier(m, in.item(), "x-message-id")
-	p.UserID = r.short(in.item())
-	in.item() // to
-	in.item() // subject
-	p.ReplyTo = replyTo(r.short(in.item()))
-	p.CorrelationID = identifier(m, in.item(), "x-correlation-id")
-	p.ContentType, p.ContentEncoding = r.short(in.item()), r.short(in.item())
-	in.item() // absolute-expiry-time
-	if created := in.item(); created.code == codeTimestamp {
+func (r *entryReader) properties(m *message.Message, section Value) {
+	in, p := r.Items(section), &m.Properties
+	p.MessageID = identifier(m, in.Next(), "x-message-id")
+	p.UserID = r.short(in.Next())
+	in.Next() // to
+	in.Next() // subject
+	p.ReplyTo = replyTo(r.short(in.Next()))
+	p.CorrelationID = identifier(m, in.Next(), "x-correlation-id")
+	p.ContentType, p.ContentEncoding = r.short(in.Next()), r.short(in.Next())
+	in.Next() // absolute-expiry-time
+	if created := in.Next(); created.code == codeTimestamp {
 		p.Timestamp = time.Unix(int64(unsigned(created.data))/1000, 0).UTC()
 	}
-	p.AppID = r.short(in.item())
+	p.AppID = r.short(in.Next())
 }
 
 // short returns text that AMQP 0-9-1 has 255 bytes for.
-func (r *reader) short(f field) string {
+func (r *entryReader) short(f Value) string {
 	if len(f.data) > math.MaxUint8 {
 		r.fail(fmt.Errorf("a property of it is longer than AMQP 0-9-1's %d bytes", math.MaxUint8))
 	}
@@ -178,7 +170,7 @@ func (r *reader) short(f field) string {
 }
 
 // identifier returns an id as text, or moves one that does not fit a property into a header.
-func identifier(m *message.Message, f field, header string) string {
+func identifier(m *message.Message, f Value, header string) string {
 	switch d := f.data; {
 	case f.code == codeNull:
 		return ""
