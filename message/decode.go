@@ -24,6 +24,7 @@ func (m *Message) UnmarshalBinary(data []byte) error {
 	m.Headers = r.table()
 	m.Queue, m.KeptBy = r.short(), r.short()
 	m.Offset, m.InStream, m.Redelivered = int64(r.u64()), r.u8() == 1, r.u8() == 1
+	m.ExpirationSuspended = r.u8() == 1
 	m.Body = bytes.Clone(r.rest)
 	if r.damaged {
 		return errDamaged

@@ -99,6 +99,7 @@ func (m *Message) shortStrings() [11]*string {
 func (m *Message) AppendBinary(b []byte) ([]byte, error) {
 	b = appendShort(appendShort(m.appendEnvelope(b, nil), m.Queue), m.KeptBy)
 	b = appendBool(appendBool(wire.AppendUint64(b, uint64(m.Offset)), m.InStream), m.Redelivered)
+	b = appendBool(b, m.ExpirationSuspended)
 	return append(b, m.Body...), nil
 }
 

@@ -22,6 +22,9 @@ type Message struct {
 	Redelivered bool
 	// KeptBy is the run that last put the message back, if any. See Stow.
 	KeptBy string
+	// ExpirationSuspended means that the broker does not see this copy's expiration, so that it does
+	// not expire where it is. Stow keeps it so.
+	ExpirationSuspended bool
 }
 
 // Properties are the basic properties. A zero value is an absent property.

@@ -10,11 +10,12 @@ const (
 	keptCC         = "acemq-kept-cc"
 	keptBCC        = "acemq-kept-bcc"
 	keptUserID     = "acemq-kept-user-id"
+	keptExpiration = "acemq-kept-expiration"
 )
 
 // Stow returns the message as run must publish it to put it into queue as it was. The route that
 // it came by, its CC (which would send copies to bystanders) and a user_id other than user (which
-// the broker would refuse) move into headers. Unstow reverses this.
+// the broker would refuse) move into headers, and so does a suspended expiration. Unstow reverses this.
 func (m *Message) Stow(queue, run, user string) *Message {
 	c := m.Clone()
 	maps.DeleteFunc(c.Headers, func(name string, _ Value) bool { return PerDelivery(name) })
@@ -27,6 +28,9 @@ func (m *Message) Stow(queue, run, user string) *Message {
 	c.Headers.rename(HeaderBCC, keptBCC)
 	if id := c.Properties.UserID; id != "" && id != user {
 		c.Headers[keptUserID], c.Properties.UserID = String(id), ""
+	}
+	if c.ExpirationSuspended && c.Properties.Expiration != "" {
+		c.Headers[keptExpiration], c.Properties.Expiration = String(c.Properties.Expiration), ""
 	}
 	return c
 }
@@ -45,9 +49,12 @@ func (m *Message) Unstow() {
 	if h.Has(keptUserID) {
 		m.Properties.UserID = h.Text(keptUserID)
 	}
+	if h.Has(keptExpiration) {
+		m.Properties.Expiration, m.ExpirationSuspended = h.Text(keptExpiration), true
+	}
 	h.rename(keptCC, HeaderCC)
 	h.rename(keptBCC, HeaderBCC)
-	for _, name := range []string{keptBy, keptExchange, keptRoutingKey, keptUserID} {
+	for _, name := range []string{keptBy, keptExchange, keptRoutingKey, keptUserID, keptExpiration} {
 		delete(h, name)
 	}
 }
