@@ -15,14 +15,14 @@ import (
 
 // UnmarshalJSON reads what MarshalJSON wrote. A number without a tag is an Int64 or a Float64.
 func (t *Table) UnmarshalJSON(data []byte) (err error) {
-	*t, err = jsonReader{Cursor: jsontext.NewCursor(data), tagged: true}.table()
+	*t, err = jsonReader{Cursor: jsontext.NewCursor(data), tagged: true, values: new(int)}.table()
 	return err
 }
 
 // ParsePlainJSON reads an object that has no type tags, such as other programs write. Its numbers
 // become Int64 or Float64.
 func ParsePlainJSON(data []byte) (Table, error) {
-	return jsonReader{Cursor: jsontext.NewCursor(data)}.table()
+	return jsonReader{Cursor: jsontext.NewCursor(data), values: new(int)}.table()
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote. An unknown name is an error.
@@ -42,18 +42,26 @@ func (p *Properties) UnmarshalJSON(data []byte) error {
 			for _, text := range texts {
 				if text.name == string(name) {
 					*text.value = r.text()
+					r.Blame(name)
 					return
 				}
 			}
 			r.Fail(fmt.Errorf("%.40q is not an AMQP property", name))
+			return
 		}
+		r.Blame(name)
 	})
 	return r.End()
 }
 
+// maxHeaderValues is several times what fits in the frame that carries a message's headers.
+const maxHeaderValues = 1_000_000
+
 type jsonReader struct {
 	*jsontext.Cursor
 	tagged bool
+	// values counts the header values read so far.
+	values *int
 }
 
 func (r jsonReader) table() (Table, error) {
@@ -73,6 +81,10 @@ func (r jsonReader) text() string {
 }
 
 func (r jsonReader) value() Value {
+	*r.values++
+	if *r.values > maxHeaderValues {
+		r.Fail(errors.New("there are more than a million values, which no message has"))
+	}
 	switch r.Peek() {
 	case '"':
 		return String(r.Text())

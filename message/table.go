@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 // Table is a set of headers, or a table nested in one. It holds no nil: an AMQP null is Void.
@@ -70,10 +69,4 @@ func (t Table) Clone() Table {
 	return maps.Clone(t)
 }
 
-func (t Table) String() string {
-	fields := t.Names()
-	for i, name := range fields {
-		fields[i] = name + ": " + t[name].String()
-	}
-	return "{" + strings.Join(fields, ", ") + "}"
-}
+func (t Table) String() string { return string(appendReadable(nil, t)) }

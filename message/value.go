@@ -4,7 +4,6 @@ import (
 	"encoding/hex"
 	"math/big"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -83,12 +82,31 @@ func (v Decimal) String() string {
 	return new(big.Rat).SetFrac(big.NewInt(int64(v.Value)), unit).FloatString(int(v.Scale))
 }
 
-func (v Array) String() string {
-	items := make([]string, len(v))
-	for i, item := range v {
-		items[i] = item.String()
+func (v Array) String() string { return string(appendReadable(nil, v)) }
+
+// appendReadable writes nested values into one buffer, so that the work does not grow with their depth.
+func appendReadable(b []byte, v Value) []byte {
+	switch v := v.(type) {
+	case Array:
+		b = append(b, '[')
+		for i, item := range v {
+			if i > 0 {
+				b = append(b, ", "...)
+			}
+			b = appendReadable(b, item)
+		}
+		return append(b, ']')
+	case Table:
+		b = append(b, '{')
+		for i, name := range v.Names() {
+			if i > 0 {
+				b = append(b, ", "...)
+			}
+			b = appendReadable(append(b, name+": "...), v[name])
+		}
+		return append(b, '}')
 	}
-	return "[" + strings.Join(items, ", ") + "]"
+	return append(b, v.String()...)
 }
 
 // Time is the timestamp in UTC.

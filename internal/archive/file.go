@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -16,10 +17,11 @@ import (
 	"github.com/acemq/acemq-tui/internal/jsontext"
 )
 
-// maxRecord leaves room for the largest body that RabbitMQ 3.13 accepts by default, fully escaped.
-const maxRecord = 1 << 30
-
-const readAhead = 1 << 20
+const (
+	readAhead = 1 << 20
+	// longRecord is the length from which a record is measured before more of it is kept.
+	longRecord = 16 << 20
+)
 
 // jsonFile yields the objects of a file, whether they stand one to a line, are indented, or are
 // wrapped in arrays.
@@ -27,6 +29,9 @@ type jsonFile struct {
 	path    string
 	text    io.Reader
 	closers []io.Closer
+	// rereadable is whether the file is no pipe, so that a scout can open it again.
+	rereadable bool
+	scout      *scout
 
 	buffer  []byte
 	unread  []byte
@@ -34,29 +39,43 @@ type jsonFile struct {
 	inArray bool
 	// line is the number of the line on which unread starts.
 	line int
+	// offset is where unread starts in the text.
+	offset int64
 
 	batches    []*batch
 	justFilled bool
 }
 
 func openJSON(path string) (*jsonFile, error) {
-	file, err := os.Open(path)
+	f := &jsonFile{path: path, line: 1}
+	var err error
+	if f.text, err = f.openText(); err != nil {
+		return nil, errors.Join(err, f.close())
+	}
+	return f, nil
+}
+
+// openText opens the file from its start, expanded and as UTF-8, until f is closed.
+func (f *jsonFile) openText() (io.Reader, error) {
+	file, err := os.Open(f.path)
 	if err != nil {
 		return nil, err
 	}
-	f := &jsonFile{path: path, line: 1, closers: []io.Closer{file}}
+	f.closers = append(f.closers, file)
+	info, err := file.Stat()
+	f.rereadable = err == nil && info.Mode().IsRegular() && !strings.HasPrefix(f.path, "/dev/")
+
 	var data io.Reader = bufio.NewReaderSize(file, 32<<10)
-	switch ending(path) {
-	case ".gz":
+	switch ending(f.path) {
+	case ".gz", ".tgz":
 		if data, err = gzip.NewReader(data); err != nil {
-			return nil, errors.Join(fmt.Errorf("%s is not gzip, as its name says: %w", path, err), f.close())
+			return nil, fmt.Errorf("%s is not gzip, as its name says: %w", f.path, err)
 		}
 	case ".zst":
 		decoder, _ := zstd.NewReader(data) // Only an option can make it fail.
 		data, f.closers = decoder, append(f.closers, decoder.IOReadCloser())
 	}
-	f.text = transform.NewReader(data, unicode.BOMOverride(transform.Nop))
-	return f, nil
+	return transform.NewReader(data, unicode.BOMOverride(transform.Nop)), nil
 }
 
 func (f *jsonFile) close() (err error) {
@@ -94,13 +113,17 @@ func (f *jsonFile) next(parse func(text []byte) (int, error)) error {
 }
 
 func (f *jsonFile) skipBetween() {
-	for len(f.unread) > 0 {
+	for {
+		f.advance(len(f.unread) - len(bytes.TrimLeft(f.unread, "\n\r \t,")))
+		if len(f.unread) == 0 {
+			return
+		}
 		switch b := f.unread[0]; {
 		case b == '[' && !f.inArray, b == ']' && f.inArray:
 			f.inArray = !f.inArray
 		case bytes.HasPrefix(f.unread, []byte("\ufeff")): // left by joining files
 			f.advance(2)
-		case b != '\n' && b != '\r' && b != ' ' && b != '\t' && b != ',':
+		default:
 			return
 		}
 		f.advance(1)
@@ -110,19 +133,47 @@ func (f *jsonFile) skipBetween() {
 func (f *jsonFile) advance(n int) {
 	f.line += bytes.Count(f.unread[:n], []byte("\n"))
 	f.unread = f.unread[n:]
+	f.offset += int64(n)
 }
 
-// fill reads more. The buffer doubles for a long record, so parsing that again stays linear.
-func (f *jsonFile) fill() error {
-	if len(f.unread) >= maxRecord {
-		return errors.New("the record is larger than 1 GiB")
+// nextBufferSize doubles the buffer for a record that fills it, so that parsing that again stays
+// linear. A long record is measured first: one past the limit is then refused without being kept.
+func (f *jsonFile) nextBufferSize() (int, error) {
+	isFull := len(f.unread) == len(f.buffer)
+	switch {
+	case len(f.unread) >= maxRecord:
+		return 0, errRecordTooLong
+	case isFull && len(f.unread) >= longRecord && f.rereadable:
+		length, err := f.measureRecord()
+		return max(length, len(f.buffer)) + readAhead, err
+	case isFull || len(f.buffer) < readAhead:
+		// It starts small for the directories that have a file for each message.
+		return min(max(2*len(f.buffer), 16<<10), maxRecord), nil
 	}
-	// It starts small for the directories that have a file for each message.
-	if len(f.unread) == len(f.buffer) || len(f.buffer) < readAhead {
-		f.buffer = make([]byte, max(2*len(f.buffer), 16<<10))
+	return len(f.buffer), nil
+}
+
+func (f *jsonFile) measureRecord() (int, error) {
+	if f.scout == nil {
+		text, err := f.openText()
+		if err != nil {
+			return 0, err
+		}
+		f.scout = &scout{text: bufio.NewReaderSize(text, 64<<10)}
+	}
+	return f.scout.measure(f.offset)
+}
+
+// fill reads more.
+func (f *jsonFile) fill() error {
+	size, err := f.nextBufferSize()
+	if err != nil {
+		return err
+	}
+	if size != len(f.buffer) {
+		f.buffer = make([]byte, size)
 	}
 	n := copy(f.buffer, f.unread)
-	var err error
 	// Not io.ReadFull, whose error for a short file is the same as gzip's for a truncated one.
 	for n < len(f.buffer) && err == nil {
 		var more int

@@ -2,7 +2,6 @@ package archive
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -33,7 +32,7 @@ func (r *Reader) readRabtap(record []byte) (*message.Message, error) {
 		Headers              plainHeaders
 		Body                 []byte
 	}
-	err := json.Unmarshal(record, &saved)
+	err := unmarshal(record, &saved)
 	if path := r.file.path; err == nil && len(saved.Body) == 0 && ending(path) == ".json" {
 		// The raw format keeps the body in a file beside this one.
 		saved.Body, err = os.ReadFile(strings.TrimSuffix(path, filepath.Ext(path)) + ".dat")
@@ -59,7 +58,7 @@ func (r *Reader) readManagement(record []byte) (*message.Message, error) {
 		Encoding   string       `json:"payload_encoding"`
 		Size       int          `json:"payload_bytes"`
 	}
-	if err := json.Unmarshal(record, &saved); err != nil {
+	if err := unmarshal(record, &saved); err != nil {
 		return nil, within("management API record", err)
 	}
 	r.lost(lostManagementTypes)
@@ -149,7 +148,7 @@ func (h *plainHeaders) UnmarshalJSON(data []byte) error {
 	}
 	t, err := message.ParsePlainJSON(data)
 	*h = plainHeaders(t)
-	return err
+	return within("headers or properties", err)
 }
 
 // restore gives back the types that can be known: those that retype recognises, and x-death's.

@@ -116,7 +116,7 @@ func (r *Reader) next() (m *message.Message, err error) {
 func (r *Reader) parse(text []byte) (*message.Message, int, error) {
 	own := jsontext.NewCursor(text)
 	if own.Peek() != '{' {
-		return nil, 0, fmt.Errorf("expected a message as a JSON object, found %.20q: give a file that export wrote", text[:min(len(text), 80)])
+		return nil, 0, notARecord(text)
 	}
 	m := readRecord(own)
 	if own.Err() == nil {

@@ -60,6 +60,7 @@ func readRecord(c *jsontext.Cursor) *message.Message {
 		case versionField:
 			if versioned = true; c.Int(1, math.MaxInt32) > version {
 				c.Fail(errors.New("a newer acemq-tui wrote this record: upgrade to read it"))
+				return
 			}
 		case "queue":
 			m.Queue = string(c.Exact())
@@ -74,18 +75,21 @@ func readRecord(c *jsontext.Cursor) *message.Message {
 		case "routing_key":
 			m.RoutingKey = string(c.Exact())
 		case "properties":
-			c.Fail(within("properties", m.Properties.UnmarshalJSON(c.Raw())))
+			c.Fail(m.Properties.UnmarshalJSON(c.Raw()))
 		case "headers":
-			c.Fail(within("headers", m.Headers.UnmarshalJSON(c.Raw())))
+			c.Fail(m.Headers.UnmarshalJSON(c.Raw()))
 		case "body":
 			if m.Body != nil {
 				c.Fail(errors.New(`"body" appears twice`))
+				return
 			}
 			m.Body = c.Exact()
 		default:
 			c.Fail(fmt.Errorf("unknown field %.40q: a record has %s, queue, offset, redelivered, kept_by, "+
 				"exchange, routing_key, properties, headers and body", name, versionField))
+			return
 		}
+		c.Blame(name)
 	})
 	switch {
 	case !versioned:

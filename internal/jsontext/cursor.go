@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+
+	"github.com/acemq/acemq-tui/internal/text"
 )
 
 const maxDepth = 200
@@ -35,6 +37,14 @@ func (c *Cursor) Offset() int { return c.pos }
 func (c *Cursor) Fail(err error) {
 	if c.err == nil {
 		c.err = err
+	}
+}
+
+// Blame puts a field's name in front of the error, if there is one. Call it once the field's value
+// has been read.
+func (c *Cursor) Blame(name []byte) {
+	if c.err != nil && !errors.Is(c.err, ErrIncomplete) {
+		c.err = fmt.Errorf("%.60s: %w", text.Line(string(name)), c.err)
 	}
 }
 
