@@ -7,6 +7,9 @@ import (
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
+// maxMatches bounds the work of a search for a single letter in megabytes of text.
+const maxMatches = 50_000
+
 // Pager scrolls, wraps and searches a document. The zero Pager is empty, and wraps.
 type Pager struct {
 	lines   []Line
@@ -19,6 +22,8 @@ type Pager struct {
 	width, height          int
 	top, left, hit         int
 	laidOut, seekAfterward bool
+	// searchStopped means that maxMatches were found, and that there may be more.
+	searchStopped bool
 }
 
 // SetLines replaces the document, and keeps the place in it.
@@ -62,6 +67,8 @@ func (p *Pager) View(width, height int) (rows []Line, place Line) {
 		rows[i] = rows[i].from(p.left)
 	}
 	switch {
+	case p.searchStopped:
+		place = Plain.Textf("match %s of the first %s", text.Number(p.hit+1), text.Number(len(p.hits)))
 	case len(p.hits) > 0:
 		place = Plain.Textf("match %s of %s", text.Number(p.hit+1), text.Number(len(p.hits)))
 	case p.query != "":
@@ -75,12 +82,17 @@ func (p *Pager) View(width, height int) (rows []Line, place Line) {
 
 func (p *Pager) layOut(width int) {
 	p.rows, p.hits, p.width, p.laidOut = p.lines, nil, width, true
+	p.searchStopped = false
 	if p.query != "" {
 		pattern := regexp.MustCompile("(?i)" + regexp.QuoteMeta(text.Line(p.query)))
-		p.rows = make([]Line, len(p.lines))
-		for i, line := range p.lines {
-			p.rows[i] = line.highlight(pattern)
+		p.rows = slices.Clone(p.lines)
+		room := maxMatches
+		for i := 0; i < len(p.rows) && room > 0; i++ {
+			matches := pattern.FindAllStringIndex(p.rows[i].plain(), room)
+			p.rows[i] = p.rows[i].highlight(matches)
+			room -= len(matches)
 		}
+		p.searchStopped = room == 0
 	}
 	if !p.clipped {
 		p.rows = Wrap(width, p.rows...)
@@ -99,8 +111,7 @@ func (p *Pager) layOut(width int) {
 }
 
 // highlight restyles the matches, which may run across spans.
-func (l Line) highlight(pattern *regexp.Regexp) Line {
-	matches := pattern.FindAllStringIndex(l.plain(), -1)
+func (l Line) highlight(matches [][]int) Line {
 	if matches == nil {
 		return l
 	}
