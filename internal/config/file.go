@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/adrg/xdg"
 	"github.com/pelletier/go-toml/v2"
@@ -74,7 +76,7 @@ func (f *File) Profile(name string) (Profile, error) {
 func parse(content []byte) (*File, error) {
 	f := &File{RetentionDays: 30}
 	if err := toml.NewDecoder(bytes.NewReader(content)).DisallowUnknownFields().Decode(f); err != nil {
-		return nil, located(err)
+		return nil, located(err, content)
 	}
 	if err := f.check(); err != nil {
 		return nil, fmt.Errorf("%s: %w", Path(), err)
@@ -85,7 +87,7 @@ func parse(content []byte) (*File, error) {
 var goField = regexp.MustCompile(`cannot decode TOML (.+) into struct field \S+ of type (\S+)`)
 
 // located names the line without quoting it, as it may hold a password.
-func located(err error) error {
+func located(err error, content []byte) error {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
 		key := unknown.Errors[0].Key()
@@ -96,10 +98,33 @@ func located(err error) error {
 		return fmt.Errorf("%s, line %d: unknown key %q: %s", Path(), line, strings.Join(key, "."), advice)
 	}
 	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := malformed.Position()
+		line, column := malformed.Position()
+		if problem := pastedCharacter(content, line, column); problem != "" {
+			return fmt.Errorf("%s, line %d: %s", Path(), line, problem)
+		}
 		return fmt.Errorf("%s, line %d: %s", Path(), line, goField.ReplaceAllString(strings.TrimPrefix(malformed.Error(), "toml: "), "this key takes $2, not a TOML $1"))
 	}
 	return fmt.Errorf("%s: %w", Path(), err)
+}
+
+// pastedCharacter explains a mistake that comes of copying from a web page or a chat, and that the
+// eye cannot see or the parser words badly. The column counts bytes from 1.
+func pastedCharacter(content []byte, line, column int) string {
+	lines := bytes.Split(content, []byte("\n"))
+	if line > len(lines) || column > len(lines[line-1]) {
+		return ""
+	}
+	switch r, _ := utf8.DecodeRune(lines[line-1][column-1:]); {
+	case r == '\r':
+		return "the lines end in a carriage return alone: save the file with Unix or Windows line ends"
+	case r == '`':
+		return "a Markdown fence was copied with the text: remove the lines of backticks"
+	case strings.ContainsRune("“”‘’„", r):
+		return "it has a curly quote: type a straight one"
+	case r > unicode.MaxASCII && (unicode.IsSpace(r) || unicode.Is(unicode.Cf, r)):
+		return fmt.Sprintf("it has a non-breaking or invisible space (%U): type a plain one", r)
+	}
+	return ""
 }
 
 func (f *File) check() error {
