@@ -3,6 +3,7 @@ package replay
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/letter"
@@ -43,6 +44,24 @@ func (r *router) likelyOrigin(ctx context.Context, l *letter.Letter) (queue, evi
 		return feeders[0], fmt.Sprintf("only queue %q dead-letters into %q", feeders[0], l.Queue), nil
 	}
 	return "", "", nil
+}
+
+// doubtName holds back a message whose first route does not lead to the queue that its failure queue
+// is named after. Several services can share orders.dlq while one of them has the queue orders.
+func (r *router) doubtName(ctx context.Context, origin convention.Origin) (*Obstacle, error) {
+	if r.Topology == nil || !origin.HasRoute || origin.Exchange == "" {
+		return nil, nil
+	}
+	reach, err := r.Topology.Route(ctx, origin.Exchange, []string{origin.RoutingKey}, nil)
+	all := reach.Candidates()
+	if err != nil || reach.Unknown || reach.ByHeaders || len(all) == 0 || slices.Contains(all, origin.Queue) {
+		return nil, err
+	}
+	why := fmt.Sprintf("%s suggests that they failed in %q, but their first route, by exchange %q,", origin.Evidence, origin.Queue, origin.Exchange)
+	if len(all) == 1 {
+		return obstacle("%s reaches only queue %q: send them there with %s", why, all[0], text.Shell("--to-queue", all[0])), nil
+	}
+	return obstacle("%s reaches %s: name a target with --to-queue, or go that way with --via-exchange", why, list(all)), nil
 }
 
 // isElsewhere reports whether the origin is a queue of another vhost than the one that is sent into.

@@ -156,6 +156,10 @@ func (r *router) toTarget(ctx context.Context, l *letter.Letter, origin conventi
 		return r.toQueue(ctx, r.redirects[origin.Queue], origin)
 	case r.isElsewhere(origin):
 		return &route{problem: originElsewhere(origin)}, nil
+	case origin.IsByName():
+		if problem, err := r.doubtName(ctx, origin); problem != nil || err != nil {
+			return &route{problem: problem}, err
+		}
 	}
 	return r.toQueue(ctx, origin.Queue, origin)
 }

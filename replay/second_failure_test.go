@@ -35,8 +35,8 @@ func describedAs(t *testing.T, kind, bindings string, status int) *topology.Map 
 	}))
 }
 
-func boundOn(queue, header, value string) string {
-	return `{"destination":"` + queue + `","arguments":{"x-match":"all-with-x","` + header + `":"` + value + `"}}`
+func boundOn(header, value string) string {
+	return `{"destination":"dead","arguments":{"x-match":"all-with-x","` + header + `":"` + value + `"}}`
 }
 
 func boundWith(queue, key string) string {
@@ -71,7 +71,7 @@ func routerOn(t *testing.T, m *topology.Map) *router {
 }
 
 func TestVerdictOnASecondFailure(t *testing.T) {
-	byExchange := boundOn("dead", "x-first-death-exchange", "shop")
+	byExchange := boundOn("x-first-death-exchange", "shop")
 	for _, c := range []struct {
 		name, kind, bindings string
 		status               int
@@ -80,15 +80,15 @@ func TestVerdictOnASecondFailure(t *testing.T) {
 		hazard, warning      string
 	}{
 		{name: "the same key", kind: "direct", bindings: boundWith("dead", "placed")},
-		{name: "the reason", kind: "headers", bindings: boundOn("dead", "x-first-death-reason", "rejected")},
-		{name: "the queue", kind: "headers", bindings: boundOn("dead", "x-last-death-queue", "orders")},
-		{name: "a header that stays", kind: "headers", bindings: boundOn("dead", "tenant", "eu"), headers: message.Table{"tenant": message.String("eu")}},
+		{name: "the reason", kind: "headers", bindings: boundOn("x-first-death-reason", "rejected")},
+		{name: "the queue", kind: "headers", bindings: boundOn("x-last-death-queue", "orders")},
+		{name: "a header that stays", kind: "headers", bindings: boundOn("tenant", "eu"), headers: message.Table{"tenant": message.String("eu")}},
 		{name: "a hash", kind: "x-consistent-hash", bindings: boundWith("dead", "1") + "," + boundWith("dead2", "1")},
 		{name: "a CC key that reached another queue", kind: "direct", bindings: boundWith("dead", "placed") + "," + boundWith("other", "copy")},
 
 		{name: "the exchange", kind: "headers", bindings: byExchange, hazard: "be lost, where before it reached dead"},
 		{name: "kept deaths", kind: "headers", bindings: byExchange, headers: rejectedInOrders().Headers, hazard: "on some versions"},
-		{name: "a header that goes", kind: "headers", bindings: boundOn("dead", "tenant", "eu"), hazard: "be lost"},
+		{name: "a header that goes", kind: "headers", bindings: boundOn("tenant", "eu"), hazard: "be lost"},
 		{name: "only the CC key", kind: "direct", bindings: boundWith("dead", "copy"), hazard: "be lost"},
 		{name: "only an audit queue is left", kind: "headers", bindings: byExchange + `,{"destination":"audit"}`, hazard: "reach audit, and not dead"},
 		{name: "the BCC key", kind: "direct", bindings: boundWith("dead", "placed") + "," + boundWith("stray", "orders"), hazard: "also reach stray"},
@@ -113,7 +113,7 @@ func TestVerdictOnASecondFailure(t *testing.T) {
 }
 
 func TestAVerdictThatRestsOnHeadersIsNotReused(t *testing.T) {
-	r, shared := routerOn(t, describedAs(t, "headers", boundOn("dead", "tenant", "eu"), http.StatusOK)), replayTo("orders")
+	r, shared := routerOn(t, describedAs(t, "headers", boundOn("tenant", "eu"), http.StatusOK)), replayTo("orders")
 	for _, tenant := range []message.String{"eu", "us", "eu"} {
 		rt, err := r.withSecondFailure(t.Context(), shared, firstFailureOf(rejectedInOrders(), cameByShop), message.Table{"tenant": tenant})
 		if err != nil || (rt.hazard == "") != (tenant == "eu") {

@@ -121,7 +121,7 @@ func isMomentOrCode(v message.Value) bool {
 
 // explainHandMade fills in whatever is still unknown from headers that are named for it.
 func explainHandMade(m *message.Message, f *Failure) {
-	originIsKnown := f.Origin.Queue != "" && !strings.HasPrefix(f.Origin.Evidence, byName)
+	originIsKnown := f.Origin.Queue != "" && !f.Origin.IsByName()
 	if f.Error != "" && f.Stack != "" && originIsKnown {
 		return
 	}

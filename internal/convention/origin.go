@@ -37,6 +37,9 @@ func (o *Origin) fromAddress(h message.Table, name string) {
 // byName begins the evidence for an origin that only the name of the failure queue gives.
 const byName = "the name "
 
+// IsByName reports whether only the name of the failure queue gives the origin.
+func (o *Origin) IsByName() bool { return strings.HasPrefix(o.Evidence, byName) }
+
 // fromSuffix takes the origin from the name of the failure queue. The route that the message was
 // delivered by comes first, since that still names the failure queue after a park or an import.
 func (o *Origin) fromSuffix(m *message.Message, suffixes ...string) {
