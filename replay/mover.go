@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/edit"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/payload"
+	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -100,7 +102,7 @@ func (m *Mover) putBack(ctx context.Context, l *letter.Letter, queue string) (st
 	if step.route, err = m.home(ctx, queue); err != nil {
 		return step, err
 	}
-	step.out = l.Stow(queue, m.Run, m.Site.User)
+	step.out = m.settleExpiration(&step, l.Message).Stow(queue, m.Run, m.Site.User)
 	if l.Headers.Has(message.HeaderCC) {
 		step.rewrites = append(step.rewrites, "CC moves to acemq-kept-cc, so that no other queue gets a copy")
 	}
@@ -108,6 +110,36 @@ func (m *Mover) putBack(ctx context.Context, l *letter.Letter, queue string) (st
 		step.rewrites = append(step.rewrites, "another login's user_id moves to acemq-kept-user-id")
 	}
 	return step, m.check(&step)
+}
+
+// settleExpiration decides whether a message that is put into a queue can expire there, and returns
+// it marked accordingly. Publishing starts an expiration afresh, so neither choice leaves things as
+// they were, and the step says which was made.
+func (m *Mover) settleExpiration(step *Step, original *message.Message) *message.Message {
+	q := step.route.queues[0]
+	isOwnQueue := q.Name == m.Site.Source
+	if isOwnQueue && q.TTL > 0 {
+		step.warn(fmt.Sprintf("the TTL of %q starts again for each message that goes to its tail", q.Name))
+	}
+	if original.Properties.Expiration == "" || q.Type == topology.Stream {
+		return original
+	}
+	if isOwnQueue {
+		if !original.ExpirationSuspended {
+			step.warn("a message's own expiration starts again when it goes to the tail of its queue")
+		}
+		return original
+	}
+	// A consumer expects not to see what is stale, and a retry queue hands a message on by expiring it.
+	role, _ := convention.Classify(q.Name)
+	marked := *original
+	marked.ExpirationSuspended = role.HoldsFailures() || role == convention.Work && q.consumers == 0
+	if marked.ExpirationSuspended {
+		step.rewrites = append(step.rewrites, "the expiration moves to acemq-kept-expiration, so that the message does not expire there")
+	} else {
+		step.warn(fmt.Sprintf("an expiration is set and starts again, so the message can expire in %q", q.Name))
+	}
+	return &marked
 }
 
 func (m *Mover) home(ctx context.Context, queue string) (rt *route, err error) {
@@ -148,6 +180,9 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err er
 	if edited {
 		// What the operator asked for wins over the convention's rewrites.
 		step.out = step.Patch.Reapply(l.Content(), step.out)
+	}
+	if step.out.Properties.Expiration != "" && !step.out.InStream {
+		step.warn("an expiration is set and starts again, so the copy can expire; clear it with --set-property expiration=")
 	}
 	m.adaptToJMS(&step)
 
