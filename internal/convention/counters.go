@@ -34,7 +34,11 @@ var knownCounters = []string{"rbs2-delivery-count", "rbs2-defer-count", "NServic
 func countIn(v message.Value) (int64, bool) {
 	switch v := v.(type) {
 	case message.String, message.Bytes:
-		n, err := strconv.ParseInt(textOf(v), 10, 64)
+		digits := textOf(v)
+		if digits == "" || digits[0] > '9' {
+			return 0, false // Most headers are words, and an error from ParseInt costs an allocation.
+		}
+		n, err := strconv.ParseInt(digits, 10, 64)
 		return n, err == nil
 	case message.Float64:
 		return int64(v), message.Float64(int64(v)) == v
@@ -69,8 +73,7 @@ const (
 func countingOf(name string, inBody bool) counting {
 	var buffer [8]word
 	w := appendWords(buffer[:0], name)
-	last := w.fromEnd(0)
-	namesAttempts := w.has(attemptWords...) || oneOf(last, "count", "counter") && oneOf(w.fromEnd(1), countedWords...)
+	namesAttempts := w.has(attemptWords...) || oneOf(w.fromEnd(0), "count", "counter") && oneOf(w.fromEnd(1), countedWords...)
 	isCounting := func(each word) bool {
 		return oneOf(each.text, attemptWords...) || oneOf(each.text, countedWords...) || oneOf(each.text, countWords...)
 	}
@@ -99,14 +102,11 @@ var (
 func (p *Prepared) warnOfCounters() {
 	first := len(p.Warnings)
 	p.warnOfHeaders(p.Message.Headers, "")
-	// Every word that could name a counter has one of these in it, and few bodies have.
-	if body := p.Message.Body; bytes.HasPrefix(body, []byte("{")) && slices.ContainsFunc(counterTraces, func(trace []byte) bool { return bytes.Contains(body, trace) }) {
+	if body := p.Message.Body; bytes.HasPrefix(body, []byte("{")) {
 		p.warnOfFields(gjson.ParseBytes(body), "")
 	}
 	slices.Sort(p.Warnings[first:])
 }
-
-var counterTraces = [][]byte{[]byte("etr"), []byte("ttempt"), []byte("ries\""), []byte("edeliver"), []byte("equeue"), []byte("epublish")}
 
 func (p *Prepared) warnOfHeaders(t message.Table, prefix string) {
 	for name, v := range t {

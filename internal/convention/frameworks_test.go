@@ -325,3 +325,14 @@ func BenchmarkExplain(b *testing.B) {
 		set.Explain(m)
 	}
 }
+
+func BenchmarkExplainAndPrepare(b *testing.B) {
+	set, m := &convention.Set{}, parse(b, `"exchange":"dlx","headers":{"x-death":[REJECTED],"x-first-death-queue":"orders","x-first-death-reason":"rejected",
+		"x-first-death-exchange":"shop","x-last-death-queue":"orders","x-last-death-reason":"rejected","x-last-death-exchange":"shop","tenant":"eu",
+		"traceparent":"00-4bf9"},"body":`+quote(`{"id":7,"note":"`+strings.Repeat("some order text ", 60)+`"}`))
+	for b.Loop() {
+		if _, err := prepare(set, m, false); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

@@ -88,11 +88,11 @@ type handMadeHeaders [meanings]string
 
 func findHandMade(h message.Table) (found handMadeHeaders) {
 	for name, v := range h {
-		if message.IsDeathHeader(name) || textOf(v) == "" && !isMomentOrCode(v) && !strings.HasSuffix(strings.ToLower(name), "exchange") {
+		if message.IsDeathHeader(name) {
 			continue
 		}
 		// Of two headers with one meaning the choice must not depend on the map's order.
-		if m := meaningOf(name); m != meansNothing && (found[m] == "" || name > found[m]) {
+		if m := meaningOf(name); m.fits(v) && name > found[m] {
 			found[m] = name
 		}
 	}
@@ -113,10 +113,20 @@ func textOf(v message.Value) (text string) {
 	return text
 }
 
-func isMomentOrCode(v message.Value) bool {
-	_, isTime := v.(message.Timestamp)
-	_, isInteger := message.Integer(v)
-	return isTime || isInteger
+// fits reports whether v can have this meaning.
+func (m meaning) fits(v message.Value) bool {
+	switch m {
+	case meansNothing:
+		return false
+	case meansTime:
+		return !timeIn(v).IsZero()
+	case meansExchange, meansRoutingKey: // Either can be empty.
+		return v.Kind() == "string" || v.Kind() == "bytes"
+	case meansErrorCode:
+		code, _ := message.Integer(v)
+		return code != 0 || textOf(v) != ""
+	}
+	return textOf(v) != ""
 }
 
 // explainHandMade fills in whatever is still unknown from headers that are named for it.
@@ -133,8 +143,8 @@ func explainHandMade(m *message.Message, f *Failure) {
 		found.explainError(m.Headers, f)
 	}
 	f.Stack = cmp.Or(f.Stack, found.text(m.Headers, meansStack))
-	if at := timeIn(m.Headers[found[meansTime]]); f.At.IsZero() && found[meansTime] != "" {
-		f.At = at
+	if header := found[meansTime]; header != "" && f.At.IsZero() {
+		f.At = timeIn(m.Headers[header])
 	}
 	if !originIsKnown {
 		found.explainOrigin(m, f)
