@@ -28,15 +28,9 @@ type Side struct {
 	Body       payload.Body
 }
 
-// View decodes a message for Compare. A broken body that can be edited is shown as text, not hex.
+// View decodes a message for Compare.
 func View(d *payload.Decoder, m *message.Message) Side {
-	body := d.Decode(m)
-	if body.Problem != "" {
-		if editable, err := d.Open(m); err == nil {
-			body.Text = editable.Text
-		}
-	}
-	return Side{m.Properties, m.Headers, body}
+	return Side{m.Properties, m.Headers, d.Decode(m)}
 }
 
 // Compare shows what changed in a few short lines, each starting with "-", "+" or " ". JSON is
@@ -132,10 +126,15 @@ func clip(s string, at int) string {
 
 func (d *diff) body(a, b payload.Body) {
 	if string(a.Text) == string(b.Text) {
+		d.change("body format: ", a.Format, b.Format)
 		return
 	}
-	isJSON := func(b payload.Body) bool { return b.JSON != nil && string(b.JSON) == string(b.Text) }
-	if shown := len(d.lines) + d.omitted; isJSON(a) && isJSON(b) {
+	if !a.Comparable() || !b.Comparable() {
+		d.change("body: ", string(a.Text), string(b.Text))
+		d.add(" ", "the body is too large to compare in full: this is its first change")
+		return
+	}
+	if shown := len(d.lines) + d.omitted; a.IsJSON() && b.IsJSON() {
 		d.json(nil, jsonpath.Root(a.JSON), jsonpath.Root(b.JSON))
 		if len(d.lines)+d.omitted == shown {
 			d.add(" ", "the body changes only in its layout")

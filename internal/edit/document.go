@@ -80,6 +80,9 @@ func ParseEnvelope(m *message.Message, doc []byte) (Patch, error) {
 	decoder := json.NewDecoder(bytes.NewReader(doc))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&edited); err != nil {
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			return Patch{}, fmt.Errorf(`the file has a JSON %s where an object belongs: keep the form {"properties": {…}, "headers": {…}}`, wrong.Value)
+		}
 		return Patch{}, fmt.Errorf("read the edited headers: %w", err)
 	}
 	if edited.Properties == nil || edited.Headers == nil {

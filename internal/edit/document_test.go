@@ -63,3 +63,11 @@ func TestEnvelope(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEnvelopeOfTheWrongShapeIsExplained(t *testing.T) {
+	for _, doc := range []string{`[]`, `{"properties":5,"headers":{}}`, `{"properties":{},"headers":[]}`} {
+		if _, err := ParseEnvelope(&message.Message{}, []byte(doc)); err == nil || strings.Contains(err.Error(), "unmarshal") {
+			t.Errorf("%s: got %v", doc, err)
+		}
+	}
+}

@@ -91,7 +91,11 @@ func (e *Editor) Patch(ctx context.Context, m *message.Message) (Patch, error) {
 }
 
 func (e *Editor) body(ctx context.Context, m *message.Message) ([]byte, error) {
-	body, err := e.decoder.Open(m)
+	open := e.decoder.Open
+	if len(e.fields) > 0 {
+		open = e.decoder.OpenFields // The paths are those that filters see.
+	}
+	body, err := open(m)
 	if err != nil {
 		return nil, err
 	}
