@@ -115,7 +115,7 @@ func (s *Selector) matches(l *letter.Letter) bool {
 	if s.ids != nil && !s.ids[l.ID().String()] && !s.hasMessageID(l) {
 		return false
 	}
-	if s.groups != nil && !slices.Contains(s.groups, cause.IDOf(l.Shown(), s.key)) {
+	if s.groups != nil && !s.inGroups(l.Shown()) {
 		return false
 	}
 	if s.where == nil {
@@ -126,6 +126,11 @@ func (s *Selector) matches(l *letter.Letter) bool {
 		s.Lacking++
 	}
 	return verdict == filter.Match
+}
+
+// inGroups takes the ids of the first release too, which an operator, a plan or a journal may still have.
+func (s *Selector) inGroups(l *letter.Letter) bool {
+	return slices.Contains(s.groups, cause.IDOf(l, s.key)) || slices.Contains(s.groups, cause.ReleasedIDOf(l, s.key))
 }
 
 func (s *Selector) hasMessageID(l *letter.Letter) bool {

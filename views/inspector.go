@@ -52,6 +52,7 @@ type inspected struct {
 func newInspected(a *app.App, original *letter.Letter) *inspected {
 	l := original.Shown()
 	l.ID()
+	l.Exceptions()
 	return &inspected{
 		letter: l, body: shownBody(a, original), failure: l.Failure(), headers: l.Content().Headers, label: label(l),
 		masked: !bytes.Equal(l.Decoded().Text, original.Decoded().Text),

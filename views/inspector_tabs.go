@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/acemq/acemq-tui/internal/cause"
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/message"
@@ -35,9 +36,13 @@ func (m *inspected) headline() []ui.Line {
 	if f.Error == "" && f.Origin.Queue == "" {
 		return []ui.Line{ui.Dim.Text("It records no failure.")}
 	}
-	problem, _, _ := strings.Cut(text.Cut(strings.TrimSpace(f.Error), 400), "\n")
+	problem := strings.Join(strings.Fields(text.Cut(cause.Brief(m.letter.RootError()), 400)), " ")
+	at := fmt.Sprintf("%s, %s ago", clock(f.At), age(f.At))
+	if f.Moment != convention.Failed {
+		at = f.Moment.String() + " " + at
+	}
 	return []ui.Line{ui.Bad.Text(problem), ui.List(
-		ui.Plain.Text(cmp.Or(f.Reason, "failed")+" in "+cmp.Or(f.Origin.Queue, "an unknown queue")), when(!f.At.IsZero(), ui.Plain.Textf("%s, %s ago", clock(f.At), age(f.At))),
+		ui.Plain.Text(cmp.Or(f.Reason, "failed")+" in "+cmp.Or(f.Origin.Queue, "an unknown queue")), when(!f.At.IsZero(), ui.Plain.Text(at)),
 		when(f.Attempts > 1, ui.Plain.Text(text.Count(f.Attempts, "attempt"))), when(f.Replays > 0, ui.Warn.Text("replayed "+text.Count(f.Replays, "time"))))}
 }
 
@@ -138,14 +143,24 @@ func appendField(fields []field, indent, name string, v message.Value) []field {
 
 func (m *inspected) errorLines(width int) []ui.Line {
 	failure, f := m.failure, form{width: width}
-	f.add("Error", ui.Bad.Lines(failure.Error)...)
-	f.add("Type", ui.Plain.Text(failure.ErrorType))
+	chain, stack := m.letter.Exceptions(), m.letter.Stack()
+	f.add("Error", ui.Bad.Lines(cmp.Or(chain.Root().Text, failure.Error))...)
+	f.add("Type", ui.Plain.Text(chain.Root().Type))
+	if site, ok := chain.Site(); ok {
+		f.add("At", ui.Accent.Text(site.String()))
+	}
+	for _, wrapper := range slices.Backward(chain.Wrappers()) {
+		f.add("Inside", ui.Plain.Text(wrapper.Headline()))
+	}
+	if m.letter.ReportsMore() {
+		f.add("Reported", ui.Plain.Lines(failure.Error)...)
+	}
 	f.add("Reason", ui.Plain.Text(failure.Reason))
 	f.add("Marked by", ui.Plain.Text(failure.Convention))
-	if failure.Stack == "" {
+	if stack == "" {
 		return append(f.lines, nil, ui.Dim.Text("It carries no stack trace."))
 	}
-	return append(append(f.lines, nil), ui.Plain.Lines(failure.Stack)...)
+	return append(append(f.lines, nil), ui.Plain.Lines(stack)...)
 }
 
 type event struct {
@@ -173,7 +188,7 @@ func (m *inspected) events() (events []event) {
 		later = append(later, event{at, fmt.Sprintf("replayed from %s (%s in all)", from, text.Count(f.Replays, "time"))})
 	}
 	if f.Error != "" && !slices.ContainsFunc(deaths, func(d message.Death) bool { return d.Reason == f.Reason && d.Queue == f.Origin.Queue }) {
-		later = append(later, event{f.At, fmt.Sprintf("failed in %s, as %s recorded", cmp.Or(f.Origin.Queue, "an unknown queue"), f.Convention)})
+		later = append(later, event{failedAt(f), fmt.Sprintf("failed in %s, as %s recorded", cmp.Or(f.Origin.Queue, "an unknown queue"), f.Convention)})
 	}
 	slices.SortStableFunc(later, func(a, b event) int {
 		if a.at.IsZero() || b.at.IsZero() {
@@ -182,6 +197,14 @@ func (m *inspected) events() (events []event) {
 		return a.at.Compare(b.at)
 	})
 	return slices.Concat([]event{{l.Content().Properties.Timestamp, published}}, later, []event{{what: "now in " + cmp.Or(l.Queue, "this file")}})
+}
+
+// failedAt is zero where the only time known is that of an earlier event.
+func failedAt(f *convention.Failure) time.Time {
+	if f.Moment != convention.Failed {
+		return time.Time{}
+	}
+	return f.At
 }
 
 func (m *inspected) journeyLines(width int) []ui.Line {

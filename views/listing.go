@@ -18,10 +18,10 @@ import (
 type listing struct {
 	look  *app.Look
 	table ui.Table
-	// all are the rows left in the source, inGroup those of the cause group, and visible those of
+	// all are the rows left in the source, inGroup those within the scope, and visible those of
 	// them that match.
 	all, inGroup, visible []int
-	group                 string
+	group                 scope
 	// by is the expression that makes the groups, or "" for causes.
 	by string
 
@@ -55,11 +55,11 @@ func (l *listing) sync(p *page) {
 	l.summarise(p)
 }
 
-func (l *listing) set(group string, all, inGroup []int) {
-	if group != l.group {
+func (l *listing) set(within scope, all, inGroup []int) {
+	if within != l.group {
 		l.visible = nil
 	}
-	l.group, l.all, l.inGroup = group, all, inGroup
+	l.group, l.all, l.inGroup = within, all, inGroup
 	l.narrow()
 }
 
@@ -151,12 +151,16 @@ func (l *listing) outcome() (ui.Line, error) {
 // names are what the filter bar completes.
 func (l *listing) names() []string { return slices.Concat(filter.Names(), l.paths) }
 
-// rule is the selection that a command needs for a cause's messages under the current filter.
-func (l *listing) rule(group string) (s replay.Selection) {
-	if group != "" {
-		s.Groups, s.By = []string{group}, l.by
+// rule is the selection that a command needs for a scope's messages under the current filter.
+func (l *listing) rule(within scope) (s replay.Selection) {
+	if within.clue != "" {
+		s.Where = within.clue // It names its cause itself.
+	} else if within.id != "" {
+		s.Groups, s.By = []string{within.id}, l.by
 	}
-	if l.search != nil {
+	if l.search != nil && s.Where != "" {
+		s.Where += " && (" + l.search.where + ")"
+	} else if l.search != nil {
 		s.Where = l.search.where
 	}
 	s.All = s.IsZero()

@@ -51,7 +51,7 @@ func summarise(a *app.App, l *letter.Letter) *summary {
 	short := func(s string, n int) string { return strings.Clone(text.Cut(s, n)) }
 	start := short(string(body.Text[:min(len(body.Text), 4*previewed+1)]), previewed)
 	return &summary{
-		label: label(l), origin: short(failure.Origin.Queue, listed), key: l.RoutingKey, problem: short(strings.TrimSpace(failure.Error), listed*2),
+		label: label(l), origin: short(failure.Origin.Queue, listed), key: l.RoutingKey, problem: short(l.Shown().RootError(), listed*2),
 		start: start, snippet: strings.Join(strings.Fields(text.Cut(start, listed)), " "), format: body.Format, json: isJSON(body),
 		size: len(l.Body), replays: failure.Replays, offset: l.Offset, failedAt: failure.At, sentAt: l.Properties.Timestamp,
 	}

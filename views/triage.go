@@ -3,13 +3,13 @@ package views
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/cause"
 	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/ui"
 )
 
@@ -33,13 +33,13 @@ type triage struct {
 	// ready is the number of messages in the queue that are not held.
 	ready int
 
-	causes     []cause.Group
+	causes     []causeRow
 	causeTable ui.Table
 	// members has the rows of each group, if they are not causes.
 	members  map[string][]int
 	inCauses bool
-	// chosen is the id of the cause that the list is narrowed to.
-	chosen string
+	// chosen is the cause or the clue that the list is narrowed to.
+	chosen scope
 	list   listing
 }
 
@@ -138,8 +138,8 @@ func (t *triage) refresh() {
 
 // read copies the look's state. It asks the look, and never the broker.
 func (t *triage) read() {
-	group, last, stale, taking := t.group(), t.status, t.stale, t.taking
-	by, members, regrouped := t.by, t.members, group != t.list.group
+	within, last, stale, taking := t.scope(), t.status, t.stale, t.taking
+	by, members, regrouped := t.by, t.members, within != t.list.group
 	if regrouped || stale || taking && last.Rows == 0 {
 		t.reading.hurry()
 	}
@@ -158,10 +158,7 @@ func (t *triage) read() {
 			causes, members = t.sort(by)
 		}
 		if changed || regrouped {
-			all, inGroup = t.look.Rows(""), members[group]
-			if by == "" || group == "" {
-				inGroup = t.look.Rows(group)
-			}
+			all, inGroup = t.look.Rows(""), t.rowsIn(within, by, members)
 		}
 		cost := time.Since(start)
 		return func() {
@@ -172,7 +169,7 @@ func (t *triage) read() {
 				t.setCauses(causes)
 			}
 			if changed || regrouped {
-				t.list.set(group, all, inGroup)
+				t.list.set(within, all, inGroup)
 			}
 		}
 	})
@@ -188,38 +185,18 @@ func (t *triage) sort(by string) ([]cause.Group, map[string][]int) {
 	return groups, members
 }
 
-// setCauses keeps the cursor on its cause while the order changes under it.
-func (t *triage) setCauses(causes []cause.Group) {
-	current, _ := t.cause()
-	t.causes = causes
-	t.causeTable.Resize(len(causes), 0)
-	if t.inCauses {
-		t.causeTable.MoveTo(t.causeIndex(current.ID))
+// rowsIn is for a worker. A clue's rows are found by its filter, just as a run will find them.
+func (t *triage) rowsIn(s scope, by string, members map[string][]int) []int {
+	if by != "" && s.id != "" {
+		return members[s.id]
 	}
-	if t.causeIndex(t.chosen) < 0 {
-		t.chosen = ""
+	rows := t.look.Rows(s.id)
+	if s.clue == "" {
+		return rows
 	}
-	t.inCauses = t.inCauses && len(causes) > 0
-}
-
-func (t *triage) causeIndex(id string) int {
-	return slices.IndexFunc(t.causes, func(g cause.Group) bool { return g.ID == id })
-}
-
-// cause is the one under the causes' cursor.
-func (t *triage) cause() (cause.Group, bool) {
-	if len(t.causes) == 0 {
-		return cause.Group{}, false
-	}
-	return t.causes[t.causeTable.Cursor()], true
-}
-
-// group is the id of the cause whose messages are to be listed, or "" for all.
-func (t *triage) group() string {
-	if g, ok := t.cause(); ok && t.inCauses {
-		return g.ID
-	}
-	return t.chosen
+	matched, _, err := t.look.Match(t.ctx, rows, replay.Selection{Where: s.clue})
+	t.session.notices.fail(err)
+	return matched
 }
 
 // takeAgain is the only way in which the UI fetches a source a second time.

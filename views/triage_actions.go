@@ -26,10 +26,10 @@ func (t *triage) actions() []ui.Action {
 	pane := ui.Action{Keys: "tab shift+tab", Hint: "causes", Help: "Change between the causes and the messages", Run: t.changePane}.Unless(len(t.causes) == 0, noMessage)
 	mark := ui.Action{Keys: "space", Hint: "mark", Help: "Mark the message or the whole cause, or unmark it", Run: l.toggle}.Unless(!onRow, noMessage)
 	markAll := ui.Action{Keys: "a", Hint: "mark all", Help: "Mark all that are listed, or unmark them", Run: l.toggleAll}.
-		Unless(!onRow, noMessage).Unless(t.taking || l.searching() || l.group != t.group(), incomplete)
+		Unless(!onRow, noMessage).Unless(t.taking || l.searching() || l.group != t.scope(), incomplete)
 	table := &l.table
 	if t.inCauses {
-		open.Hint, open.Disabled, open.Run = "narrow", "", func() { t.chosen, t.inCauses = t.group(), false }
+		open.Hint, open.Disabled, open.Run = "narrow", "", func() { t.chosen, t.inCauses = t.scope(), false }
 		pane.Hint, mark.Run, mark.Disabled, table = "messages", markAll.Run, markAll.Disabled, &t.causeTable
 	}
 	changes := t.changeActions(t.subject, nothing, t.isQueue())
@@ -77,10 +77,10 @@ func (t *triage) nothingSelected() string {
 	_, onRow := t.list.current()
 	switch {
 	case len(t.list.marks) > 0:
-	case t.group() == cause.OtherID:
+	case t.scope().id == cause.OtherID:
 		return "this row stands for many small causes: use a filter"
 	case t.onlyUnread():
-	case !t.inCauses && (!onRow || t.list.group != t.group()):
+	case !t.inCauses && (!onRow || t.list.group != t.scope()):
 		return noMessage
 	}
 	return ""
@@ -98,8 +98,8 @@ func (t *triage) back() {
 		l.unmark()
 	case l.query != "":
 		l.filter("")
-	case t.chosen != "" || t.inCauses:
-		t.chosen, t.inCauses = "", false
+	case t.chosen != scope{} || t.inCauses:
+		t.chosen, t.inCauses = scope{}, false
 	default:
 		t.session.close(t)
 	}
@@ -124,10 +124,10 @@ func (t *triage) subject() subject {
 		row, _ := l.current()
 		return t.rowSubject(row)
 	}
-	rule := l.rule(t.group())
+	rule := l.rule(t.scope())
 	sub := t.rowsSubject("all that match the filter", nil)
-	if i := t.causeIndex(t.group()); i >= 0 {
-		if sub.what = t.groupName(t.causes[i]); rule.Where != "" {
+	if i := t.causeIndex(t.scope()); i >= 0 {
+		if sub.what = t.groupName(t.causes[i]); l.search != nil {
 			sub.what += ", as far as it matches the filter"
 		}
 	}
@@ -144,7 +144,10 @@ func (t *triage) subject() subject {
 	return sub
 }
 
-func (t *triage) groupName(g cause.Group) string {
+func (t *triage) groupName(g causeRow) string {
+	if g.isClue() {
+		return "the clue " + text.Cut(g.clue.Text, 120)
+	}
 	if t.list.by != "" {
 		return "those whose " + t.list.by + " is " + text.Cut(g.Cause, 120)
 	}

@@ -127,9 +127,13 @@ func (t *triage) causesPane(width, height int) ui.Pane {
 	}
 	body := t.causeTable.View(width, rows+1, t.inCauses, columns, func(i int) []ui.Line {
 		g := t.causes[i]
-		name := ui.Plain.Text(g.Cause)
-		if g.ID == t.chosen {
-			name = ui.Accent.Text("▸ " + g.Cause)
+		name := ui.Plain.Text(t.rowName(g))
+		if g.scope() == t.chosen {
+			name = ui.Accent.Text("▸ " + t.rowName(g))
+		}
+		if g.isClue() {
+			share := g.Share * float64(g.clue.Count) / float64(g.Count)
+			return []ui.Line{ui.Plain.Text(text.Number(g.clue.Count)), ui.Dim.Textf("%.0f%%", 100*share), ui.Join(ui.Dim.Text("└ "), name), nil, nil, nil, nil}
 		}
 		return []ui.Line{
 			ui.Strong.Text(text.Number(g.Count)), ui.Dim.Textf("%.0f%%", 100*g.Share), name, ui.Plain.Text(g.Origin),
@@ -146,15 +150,29 @@ func (t *triage) causesPane(width, height int) ui.Pane {
 	return ui.Pane{Title: title, Note: note, Body: append(body, t.distinction()), Height: rows + 2, Focused: t.inCauses}
 }
 
-// distinction says what sets the current cause apart.
+func (t *triage) rowName(r causeRow) string {
+	switch {
+	case r.isClue():
+		return r.clue.Text
+	case t.list.by != "":
+		return r.Cause
+	}
+	return cause.Brief(r.Cause)
+}
+
+// distinction says what sets the current cause apart. For a clue it has the room that the row lacks.
 func (t *triage) distinction() ui.Line {
 	g, _ := t.cause()
+	if g.isClue() {
+		return ui.Join(ui.Dim.Textf(" These %s: ", text.Number(g.clue.Count)), ui.Accent.Text(g.clue.Text))
+	}
 	parts := []ui.Line{when(g.Replayed > 0, ui.Warn.Text(text.Number(g.Replayed)+" replayed before"))}
 	for _, trait := range g.Traits {
 		parts = append(parts, ui.Join(ui.Accent.Text(trait.Path+" = "+trait.Value), ui.Dim.Textf(" in %.0f%%, elsewhere %.0f%%", 100*trait.Share, 100*trait.Elsewhere)))
 	}
 	parts = append(parts, when(!g.First.IsZero(), ui.Dim.Textf("from %s to %s", clock(g.First), clock(g.Last))),
-		when(len(g.Traits) == 0 && len(t.causes) > 1, ui.Dim.Text("no field sets them apart")))
+		when(g.Estimated > 0, ui.Dim.Textf("%s dated before they failed", text.Number(g.Estimated))),
+		when(len(g.Traits) == 0 && g.Share < 1, ui.Dim.Text("no field sets them apart")))
 	return ui.Join(ui.Dim.Textf(" These %s: ", text.Number(g.Count)), ui.List(parts...))
 }
 
@@ -173,8 +191,10 @@ func (t *triage) noMatch() []ui.Line {
 func (t *triage) messagesPane(width, height int) ui.Pane {
 	l := &t.list
 	pane := ui.Pane{Title: "Messages", Height: height, Focused: !t.inCauses}
-	if i := t.causeIndex(l.group); i >= 0 {
-		pane.Title = "Messages of " + t.causes[i].Cause
+	if i := t.causeIndex(l.group); i >= 0 && t.causes[i].isClue() {
+		pane.Title = "Messages where " + t.rowName(t.causes[i])
+	} else if i >= 0 {
+		pane.Title = "Messages of " + t.rowName(t.causes[i])
 	}
 	count := ui.Dim.Textf("%s of %s", text.Number(min(l.table.Cursor()+1, len(l.visible))), text.Number(len(l.visible)))
 	pane.Note = ui.List(when(len(l.marks) > 0, ui.Warn.Text(text.Number(len(l.marks))+" marked")),
@@ -188,17 +208,17 @@ func (t *triage) messagesPane(width, height int) ui.Pane {
 		{Width: 1}, {Title: "AGE", Width: 4, Right: true}, nameColumn("MESSAGE", l.widths.label, width),
 		nameColumn("ORIGIN", l.widths.origin, width), {Title: "ERROR", Grow: 1},
 	}
-	if l.group != "" {
+	if l.group != (scope{}) {
 		columns = append(columns[:3], ui.Column{Title: "BODY", Grow: 1})
 	}
 	pane.Body = l.table.View(width, height, !t.inCauses, columns, func(i int) []ui.Line {
 		row := l.visible[i]
 		m := cmp.Or(l.summaries[row], &summary{label: "…"})
 		cells := []ui.Line{when(l.marks[row], ui.Warn.Text("●")), ui.Dim.Text(age(m.failedAt)), ui.Strong.Text(m.label)}
-		if l.group != "" {
+		if l.group != (scope{}) {
 			return append(cells, ui.Plain.Text(m.snippet))
 		}
-		headline, _, _ := strings.Cut(m.problem, "\n")
+		headline, _, _ := strings.Cut(cause.Brief(m.problem), "\n")
 		return append(cells, ui.Plain.Text(m.origin), ui.Plain.Text(cmp.Or(headline, m.snippet)))
 	})
 	return pane

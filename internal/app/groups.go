@@ -2,22 +2,132 @@ package app
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/acemq/acemq-tui/internal/cause"
+	"github.com/acemq/acemq-tui/internal/clue"
 	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/schema"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/replay"
 )
 
+// Comparison says what the messages should have been like. Either part can be empty.
+type Comparison struct {
+	// Like is an archive or a stream of good messages.
+	Like string
+	// Schema is the path of a JSON Schema for the bodies.
+	Schema string
+}
+
 // Groups sorts the selected messages by cause, or by the selection's By.
-func (a *App) Groups(ctx context.Context, q Query) ([]cause.Group, Report, error) {
+func (a *App) Groups(ctx context.Context, q Query, with Comparison) ([]cause.Group, Report, error) {
 	selector, err := replay.NewSelector(q.Select)
 	if err != nil {
 		return nil, Report{}, Usage(err)
 	}
+	if with != (Comparison{}) && q.Select.By != "" {
+		return nil, Report{}, usage("--like and --schema give clues for each cause: leave out --by")
+	}
+	// The standard comes first, so that a mistake in it is found before any message is held.
+	standard, err := a.standard(ctx, &q.Source, with)
+	if err != nil {
+		return nil, Report{}, err
+	}
 	tally := cause.NewTally(selector.Key())
+	tally.CompareWith(standard)
 	report, err := a.scan(ctx, q, false, func(l *letter.Letter) error {
-		tally.Add(l.Shown())
+		tally.Add(l)
 		return nil
 	})
-	return tally.Groups(), report, err
+	return narrowClues(tally.Groups(), q.Select.Where), report, err
+}
+
+// narrowClues adds the query's own filter to each clue's, since only what passed it was counted.
+func narrowClues(groups []cause.Group, where string) []cause.Group {
+	if where == "" {
+		return groups
+	}
+	for _, g := range groups {
+		for i := range g.Clues {
+			g.Clues[i].Where += " && (" + where + ")"
+		}
+	}
+	return groups
+}
+
+func (a *App) standard(ctx context.Context, source *Source, with Comparison) (standard clue.Standard, err error) {
+	if with.Schema != "" {
+		if standard.Schema, err = schema.Load(with.Schema); err != nil {
+			return standard, fmt.Errorf("--schema: %w", err)
+		}
+	}
+	if with.Like != "" {
+		if standard.Good, err = a.readGood(ctx, source, with.Like); err != nil {
+			return standard, fmt.Errorf("--like: %w", err)
+		}
+	}
+	return standard, nil
+}
+
+func (a *App) readGood(ctx context.Context, source *Source, like string) (*clue.Profile, error) {
+	good, err := a.goodSource(ctx, source, like)
+	if err != nil {
+		return nil, err
+	}
+	profile := clue.NewGoodProfile()
+	_, err = a.scan(ctx, Query{Source: good}, false, func(l *letter.Letter) error {
+		profile.Add(l)
+		return nil
+	})
+	if _, partial := errors.AsType[*PartialError](err); partial {
+		a.notify(err.Error()) // Most of the good messages make as good a standard as all of them.
+	} else if err != nil && good.Stream {
+		return nil, fmt.Errorf("there is no file %s, so it was read as a stream: %w", like, err)
+	} else if err != nil {
+		return nil, err
+	}
+	if profile.Count() == 0 {
+		return nil, fmt.Errorf("%s has no messages to compare with: choose another archive or range", good)
+	}
+	a.notify(fmt.Sprintf("comparing with %s from %s", text.Count(profile.Count(), "good message"), good))
+	return profile, nil
+}
+
+// goodSource never names a queue: a look would keep live messages from their consumer. A range
+// belongs to whichever of the two sources is a stream, and goodSource takes it off the other.
+func (a *App) goodSource(ctx context.Context, source *Source, like string) (Source, error) {
+	const newest = 10_000
+	if isFileName(like) {
+		return Source{File: like}, nil
+	}
+	good := Source{Name: like, Stream: true, Range: Range{Last: newest}}
+	if source.Range == (Range{}) {
+		return good, nil
+	}
+	whole := *source
+	whole.Range = Range{}
+	look, err := a.Open(ctx, whole)
+	if err != nil {
+		return good, err
+	}
+	defer look.Close()
+	if look.Type != topology.Stream {
+		good.Range, *source = source.Range, whole
+	}
+	return good, nil
+}
+
+// isFileName takes a name that only a file would have for one, so that a slip in it is reported as such.
+func isFileName(name string) bool {
+	if info, err := os.Stat(name); err == nil && !info.IsDir() {
+		return true
+	}
+	return strings.ContainsAny(name, `/\`) || slices.Contains([]string{".jsonl", ".json", ".gz", ".zst"}, filepath.Ext(name))
 }

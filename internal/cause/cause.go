@@ -2,23 +2,24 @@
 package cause
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"strings"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/cause/released"
+	"github.com/acemq/acemq-tui/internal/clue"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/message"
 )
 
 const (
-	// maxText is the most that a group keeps of a cause or an example.
+	// maxText is the most that a group keeps of a key or an example.
 	maxText = 300
 	idBytes = 5
 )
 
-// Key says which group a message belongs to. Nil groups by origin queue and masked error.
+// Key says which group a message belongs to. Nil groups by origin queue and cause.
 type Key func(l *letter.Letter) (cause, origin string)
 
 // Group is the messages that share a cause and an origin.
@@ -37,6 +38,10 @@ type Group struct {
 	Timeline []int   `json:"timeline,omitempty"`
 	Example  Example `json:"example,omitzero"`
 	Traits   []Trait `json:"traits,omitempty"`
+	// Clues are for a group with no error text, or for any group that was compared with a standard.
+	Clues []clue.Clue `json:"clues,omitempty"`
+	// Estimated counts the messages that record no time of failure, and are dated by an earlier moment.
+	Estimated int `json:"estimated_times,omitempty"`
 }
 
 // Example is one message of a group, with its error unmasked.
@@ -44,40 +49,47 @@ type Example struct {
 	ID        message.ID `json:"id"`
 	MessageID string     `json:"message_id"`
 	Error     string     `json:"error"`
+	// Root is the exception that the cause was made from.
+	Root string `json:"root"`
 }
 
 // IDOf returns the id of the message's group. It depends on nothing but the message.
 func IDOf(l *letter.Letter, key Key) string { return groupID(key.of(l)) }
 
+// ReleasedIDOf returns the id that the first release gave to the message's group. Its groups were
+// not today's, so that id selects by its own rule.
+func ReleasedIDOf(l *letter.Letter, key Key) string {
+	if key != nil {
+		return released.GroupID(key(l.AsReleased()))
+	}
+	return released.CauseID(l.Failure().Released)
+}
+
 // IsID reports whether s has the form of a group's id, in either case.
-func IsID(s string) bool { return len(s) == 2*idBytes && isHex(s) || s == OtherID }
+func IsID(s string) bool {
+	sum, err := hex.DecodeString(s)
+	return err == nil && len(sum) == idBytes || s == OtherID
+}
 
 func (k Key) of(l *letter.Letter) (cause, origin string) {
 	if k != nil {
 		return k(l)
 	}
-	f := l.Failure()
-	cause = mask(headline(f.Error))
-	if f.ErrorType != "" && !strings.Contains(f.Error, f.ErrorType) {
-		cause = f.ErrorType + ": " + cause
-	}
-	return cmp.Or(cause, "no error recorded"), f.Origin.Queue
+	return Of(l), l.Failure().Origin.Queue
 }
 
-// Runbooks keep group ids, so a change here or in mask is a change of interface.
+// idGeneration keeps today's ids apart from those of the first release. The same words can now stand
+// for other messages: "connection refused" has gained those that had a preamble before it. With one
+// id for both, an old runbook would replay more than it did.
+//
+// Runbooks keep today's ids too. So a release that changes which messages a cause has must freeze
+// these rules as package released froze the first, and take a new generation.
+const idGeneration = "2"
+
 func groupID(cause, origin string) string {
-	sum := sha256.Sum256([]byte(origin + "\x00" + cause))
+	// The first release hashed the origin first, and no queue's name starts with this byte.
+	sum := sha256.Sum256([]byte("\xff" + idGeneration + origin + "\x00" + cause))
 	return hex.EncodeToString(sum[:idBytes])
-}
-
-// headline is the line of an error that says what happened: the first, or a Python traceback's last.
-func headline(text string) string {
-	text = strings.TrimSpace(text)
-	if strings.HasPrefix(text, "Traceback (") {
-		return text[strings.LastIndexByte(text, '\n')+1:]
-	}
-	line, _, _ := strings.Cut(text, "\n")
-	return strings.TrimSpace(line)
 }
 
 // clip returns a short copy, which does not keep a large message alive.

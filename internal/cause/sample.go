@@ -79,7 +79,7 @@ func describe(l *letter.Letter, cause string) string {
 	d.add("content_type", m.Properties.ContentType, true)
 	d.add("correlation_id", m.Properties.CorrelationID, true)
 	for _, name := range m.Headers.Names() {
-		if !aboutFailure(name) && len(d.lines) < maxSampleBytes/2 {
+		if !letter.AboutFailure(name) && len(d.lines) < maxSampleBytes/2 {
 			d.addHeader(name, m.Headers[name])
 		}
 	}
@@ -87,16 +87,6 @@ func describe(l *letter.Letter, cause string) string {
 		d.addBody("body", gjson.ParseBytes(body), 0)
 	}
 	return string(d.lines)
-}
-
-var failureWords = []string{
-	"error", "exception", "fail", "-fault", "death", "reason", "poison", "stack", "retr", "attempt", "replay", "original",
-	"source-queue", "processingendpoint", "delivery-count", "jms_sun_dmq",
-}
-
-func aboutFailure(header string) bool {
-	name := strings.ToLower(header)
-	return message.PerDelivery(header) || slices.ContainsFunc(failureWords, func(word string) bool { return strings.Contains(name, word) })
 }
 
 func (d *description) add(path, value string, quote bool) {

@@ -3,14 +3,21 @@ package cause
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/clue"
+	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/letter"
 )
 
-const maxGroups = 10_000
+const (
+	maxGroups = 10_000
+	// maxProfiles is how many groups are searched for clues.
+	maxProfiles = 256
+)
 
 // OtherID is the id of the group that takes in the smallest groups once there are too many. No
 // message has it, so it selects nothing.
@@ -27,36 +34,43 @@ type Tally struct {
 	clock  clock
 	// sampled counts the samples of all groups, and sampleSize is the most that one may keep.
 	sampled, sampleSize int
+
+	standard clue.Standard
+	budget   *clue.Budget
+	profiles int
 }
 
 type group struct {
 	Group
 	buckets buckets
 	samples []sample
+	// profile is nil for a group that gets no clues. cluesAt is the count at which Clues was made.
+	profile *clue.Profile
+	cluesAt int
 }
 
 // NewTally groups by key.
 func NewTally(key Key) *Tally {
 	return &Tally{
-		key: key, groups: map[string]*group{}, sampleSize: maxGroupSamples,
+		key: key, groups: map[string]*group{}, sampleSize: maxGroupSamples, budget: clue.NewBudget(),
 		other: group{Group: Group{ID: OtherID, Cause: "too many small groups to list"}},
 	}
 }
 
-// Add counts a message and returns the id of its group.
-func (t *Tally) Add(l *letter.Letter) string {
+// CompareWith has every group searched for departures from a standard. Call it before Add.
+func (t *Tally) CompareWith(standard clue.Standard) { t.standard = standard }
+
+// Add counts a message as it may be shown, and returns the id of its group.
+func (t *Tally) Add(original *letter.Letter) string {
+	l := original.Shown()
 	cause, origin := t.key.of(l)
 	id, messageID, f := groupID(cause, origin), l.ID(), l.Failure()
 	g := t.groups[id]
 	if g == nil {
-		if len(t.groups) == maxGroups {
-			t.foldSmallest()
-		}
-		g = &group{Group: Group{ID: id, Cause: clip(cause), Origin: clip(origin)}}
-		t.groups[id] = g
+		g = t.newGroup(id, cause, origin, l)
 	}
 	if g.Count == 0 || bytes.Compare(messageID[:], g.Example.ID[:]) < 0 {
-		g.Example = Example{ID: messageID, MessageID: clip(l.Content().Properties.MessageID), Error: clip(f.Error)}
+		g.Example = Example{ID: messageID, MessageID: clip(l.Content().Properties.MessageID), Error: clip(f.Error), Root: clip(l.RootError())}
 	}
 	t.total++
 	g.Count++
@@ -64,8 +78,43 @@ func (t *Tally) Add(l *letter.Letter) string {
 		g.Replayed++
 	}
 	t.addTime(g, f.At)
+	if !f.At.IsZero() && f.Moment != convention.Failed {
+		g.Estimated++
+	}
 	t.addSample(g, l)
+	if g.profile != nil {
+		g.profile.Add(original)
+	}
 	return g.ID
+}
+
+func (t *Tally) newGroup(id, cause, origin string, first *letter.Letter) *group {
+	if len(t.groups) == maxGroups {
+		t.foldSmallest()
+	}
+	if t.key != nil {
+		cause = clip(cause)
+	}
+	g := &group{Group: Group{ID: id, Cause: cause, Origin: clip(origin)}}
+	t.groups[id] = g
+	// Once groups have been folded, a new one may have lost its first messages, and its clues would miscount.
+	mayHaveClues := t.key == nil && t.profiles < maxProfiles && t.other.Count == 0
+	if mayHaveClues && (!t.standard.IsZero() || Unexplained(first)) {
+		g.profile = clue.NewProfile(t.standard, t.budget)
+		t.profiles++
+	}
+	return g
+}
+
+// updateClues narrows each clue's filter to the group, so that it selects the same messages in the whole source.
+func (g *group) updateClues() {
+	if g.profile == nil || g.cluesAt == g.Count {
+		return
+	}
+	g.Clues, g.cluesAt = g.profile.Clues(), g.Count
+	for i := range g.Clues {
+		g.Clues[i].Where = fmt.Sprintf("group == %q && %s", g.ID, g.Clues[i].Where)
+	}
 }
 
 func (g *group) span(at time.Time) {
@@ -93,6 +142,7 @@ func (t *Tally) foldSmallest() {
 	for _, g := range t.largestFirst()[maxGroups/2:] {
 		t.other.Count += g.Count
 		t.other.Replayed += g.Replayed
+		t.other.Estimated += g.Estimated
 		t.other.span(g.First)
 		t.other.span(g.Last)
 		for i, n := range g.buckets {
@@ -112,6 +162,7 @@ func (t *Tally) Groups() []Group {
 	}
 	result := make([]Group, len(groups))
 	for i, g := range groups {
+		g.updateClues()
 		result[i] = g.Group
 		result[i].Share = float64(g.Count) / float64(t.total)
 		result[i].Timeline = t.clock.timeline(&g.buckets)

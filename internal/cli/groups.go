@@ -11,29 +11,36 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/cause"
+	"github.com/acemq/acemq-tui/internal/clue"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
 func newGroups(sh *shell) *cobra.Command {
 	var q app.Query
+	var with app.Comparison
 	cmd := &cobra.Command{
 		Use:     "groups SOURCE",
 		Short:   "Show the causes of failure, largest first",
 		GroupID: looking,
 		Example: `  acemq-tui groups orders.dlq
   acemq-tui groups orders.dlq --by body.tenant
+  acemq-tui groups orders.dlq --like good.jsonl
+  acemq-tui groups orders.dlq --like events --from 2h --to 1h
+  acemq-tui groups orders.dlq --schema order.schema.json
   acemq-tui replay orders.dlq --group ID     # with an id from the first column`,
-		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.groups(ctx, a, q) }),
+		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.groups(ctx, a, q, with) }),
 	}
 	sh.addQueryFlags(cmd, &q)
+	flags(cmd).Var(name{&with.Like}, "like", "compare with the good messages in `SOURCE`, an archive or a stream")
+	flags(cmd).Var(name{&with.Schema}, "schema", "check the bodies against the JSON Schema in `FILE`")
 	return cmd
 }
 
-func (sh *shell) groups(ctx context.Context, a *app.App, q app.Query) error {
+func (sh *shell) groups(ctx context.Context, a *app.App, q app.Query, with app.Comparison) error {
 	if q.Source.Range.Follow {
 		return app.Usage(errors.New("groups needs an end to count to: leave out --follow"))
 	}
-	groups, report, err := a.Groups(ctx, q)
+	groups, report, err := a.Groups(ctx, q, with)
 	if !hasResult(err) {
 		return err
 	}
@@ -74,13 +81,29 @@ func (sh *shell) printGroups(groups []cause.Group) {
 		if !g.First.IsZero() {
 			fmt.Fprintf(sh.out, "  %s  %s\n", cause.Sparkline(g.Timeline, 24), period(g.First, g.Last))
 		}
+		if g.Estimated > 0 {
+			detail(fmt.Sprintf("%s with no time of failure, and dated by when they were published or replayed", text.Count(g.Estimated, "message")))
+		}
 		for _, trait := range g.Traits {
 			detail(trait.String())
 		}
 		if g.ID != cause.OtherID {
-			detail(fmt.Sprintf("example %s %s", g.Example.ID, g.Example.Error))
+			detail(fmt.Sprintf("example %s %s", g.Example.ID, g.Example.Root))
 		}
+		sh.printClues(g.Clues)
 		fmt.Fprintln(sh.out)
+	}
+}
+
+// printClues never cuts a filter, which is there to be copied.
+func (sh *shell) printClues(clues []clue.Clue) {
+	digits := 0
+	for _, c := range clues {
+		digits = max(digits, len(text.Number(c.Count)))
+	}
+	for _, c := range clues {
+		fmt.Fprintf(sh.out, "  clue  %*s  %s\n", digits, text.Number(c.Count), text.Line(c.Text))
+		fmt.Fprintf(sh.out, "        %*s  %s\n", digits, "", text.Shell("--where", c.Where))
 	}
 }
 

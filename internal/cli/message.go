@@ -6,12 +6,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/pretty"
 
+	"github.com/acemq/acemq-tui/internal/cause"
+	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/message"
@@ -65,8 +68,11 @@ type failureJSON struct {
 	Reason     string    `json:"reason"`
 	Error      string    `json:"error"`
 	ErrorType  string    `json:"error_type,omitempty"`
+	RootError  string    `json:"root_error,omitempty"`
+	RootType   string    `json:"root_type,omitempty"`
 	Stack      string    `json:"stack,omitempty"`
 	At         time.Time `json:"failed_at,omitzero"`
+	TimeOf     string    `json:"time_of,omitempty"`
 	Attempts   int       `json:"attempts"`
 	Deaths     int       `json:"deaths"`
 	Replays    int       `json:"replays"`
@@ -77,17 +83,27 @@ func toJSON(l *letter.Letter) *messageJSON {
 	m := &messageJSON{
 		ID: l.ID(), MessageID: content.Properties.MessageID, Queue: l.Queue, Exchange: l.Exchange, RoutingKey: l.RoutingKey,
 		Origin:     originJSON{f.Origin.Queue, f.Origin.Exchange, f.Origin.RoutingKey, f.Origin.Evidence},
-		Failure:    failureJSON{f.Convention, f.Reason, f.Error, f.ErrorType, f.Stack, f.At, f.Attempts, f.Deaths, f.Replays},
+		Failure:    failureToJSON(l),
 		Properties: content.Properties, Headers: content.Headers.PlainJSON(),
 		Size: len(content.Body), Format: body.Format, Problem: body.Problem, Text: string(body.Text),
 	}
 	if l.InStream {
 		m.Offset = &l.Offset
 	}
-	if year := f.At.Year(); year < 0 || year > 9999 {
-		m.Failure.At = time.Time{} // JSON has no form for it.
-	}
 	return m
+}
+
+func failureToJSON(l *letter.Letter) failureJSON {
+	f, chain := l.Failure(), l.Exceptions()
+	j := failureJSON{
+		Convention: f.Convention, Reason: f.Reason, Error: f.Error, ErrorType: f.ErrorType, RootError: chain.RootText(), RootType: chain.Root().Type,
+		Stack: f.Stack, Attempts: f.Attempts, Deaths: f.Deaths, Replays: f.Replays,
+	}
+	// JSON has no form for a time outside these years.
+	if year := f.At.Year(); !f.At.IsZero() && year >= 0 && year <= 9999 {
+		j.At, j.TimeOf = f.At, f.Moment.String()
+	}
+	return j
 }
 
 // printLine uses fixed columns, since a followed stream has no last row to measure.
@@ -104,7 +120,7 @@ func (p *messagePrinter) printLine(l *letter.Letter) error {
 		if l.InStream {
 			id = fmt.Sprintf("%-9s  %s", offset, id)
 		}
-		s := fmt.Sprintf("%s  %-14s  %-*s  %-*s  %s", id, at, p.originWidth, origin, errorWidth, text.Cut(failure, errorWidth), body)
+		s := fmt.Sprintf("%s  %-15s  %-*s  %-*s  %s", id, at, p.originWidth, origin, errorWidth, text.Cut(failure, errorWidth), body)
 		_, err := fmt.Fprintln(p.out, text.Cut(strings.TrimRight(s, " "), total))
 		return err
 	}
@@ -115,8 +131,11 @@ func (p *messagePrinter) printLine(l *letter.Letter) error {
 	if !f.At.IsZero() {
 		at = f.At.Local().Format("01-02 15:04:05")
 	}
+	if !f.At.IsZero() && f.Moment != convention.Failed {
+		at = "~" + at
+	}
 	return line(fmt.Sprint(l.Offset), l.ID().String(), at, text.Line(orDash(f.Origin.Queue)),
-		oneLine(orDash(f.Error), errorWidth), oneLine(string(body[:min(len(body), 4*total)]), total))
+		oneLine(orDash(cause.Brief(l.RootError())), errorWidth), oneLine(string(body[:min(len(body), 4*total)]), total))
 }
 
 func oneLine(s string, limit int) string {
@@ -124,7 +143,7 @@ func oneLine(s string, limit int) string {
 }
 
 func (p *messagePrinter) printWhole(l *letter.Letter) error {
-	f, content, body := l.Failure(), l.Content(), l.Decoded()
+	f, content, body, stack := l.Failure(), l.Content(), l.Decoded(), l.Stack()
 	if p.count > 1 {
 		fmt.Fprintln(p.out)
 	}
@@ -138,10 +157,7 @@ func (p *messagePrinter) printWhole(l *letter.Letter) error {
 	if l.InStream {
 		row("offset", fmt.Sprintf("%d in %s", l.Offset, l.Queue))
 	}
-	if f.Convention != "" {
-		row("failed", fmt.Sprintf("%s, %s (%s)", clock(f.At), cmp.Or(f.Reason, "no reason given"), f.Convention))
-	}
-	row("error", f.Error)
+	failureRows(l, row)
 	row("origin", fmt.Sprintf("%s (%s)", cmp.Or(f.Origin.Queue, "unknown"), f.Origin.Evidence))
 	if f.Origin.HasRoute {
 		row("first route", fmt.Sprintf("exchange %q, key %q", f.Origin.Exchange, f.Origin.RoutingKey))
@@ -155,7 +171,7 @@ func (p *messagePrinter) printWhole(l *letter.Letter) error {
 		return true
 	})
 	for _, name := range content.Headers.Names() {
-		if v := content.Headers[name]; !message.IsDeathHeader(name) && (f.Stack == "" || v.String() != f.Stack) {
+		if v := content.Headers[name]; !message.IsDeathHeader(name) && (stack == "" || v.String() != stack) {
 			row("header "+text.Cut(name, 40), fmt.Sprintf("%s (%s)", v, v.Kind()))
 		}
 	}
@@ -168,6 +184,32 @@ func (p *messagePrinter) printWhole(l *letter.Letter) error {
 	if bytes.Equal(shown, body.JSON) {
 		shown = pretty.Pretty(shown)
 	}
-	_, err := fmt.Fprintln(p.out, strings.TrimRight(text.Block(string(shown)+"\n"+f.Stack), "\n"))
+	_, err := fmt.Fprintln(p.out, strings.TrimRight(text.Block(string(shown)+"\n"+stack), "\n"))
 	return err
+}
+
+// failureRows tells when and why a message failed: the error as reported, and then its root, if
+// that is another exception.
+func failureRows(l *letter.Letter, row func(name, value string)) {
+	f, chain := l.Failure(), l.Exceptions()
+	how := fmt.Sprintf("%s (%s)", cmp.Or(f.Reason, "no reason given"), f.Convention)
+	switch {
+	case f.Convention == "":
+	case f.Moment == convention.Failed:
+		row("failed", clock(f.At)+", "+how)
+	default:
+		row("failed", fmt.Sprintf("%s; no time of failure is recorded, but it was %s %s", how, f.Moment, clock(f.At)))
+	}
+	if f.Error != l.Stack() {
+		row("error", f.Error)
+	}
+	if root := chain.Root().String(); root != strings.TrimSpace(f.Error) {
+		row("root", strings.Join(strings.Fields(root), " "))
+	}
+	if site, ok := chain.Site(); ok {
+		row("at", site.String())
+	}
+	for _, wrapper := range slices.Backward(chain.Wrappers()) {
+		row("inside", wrapper.Headline())
+	}
 }

@@ -41,6 +41,8 @@ type term struct {
 	literal value
 	// neverEmpty marks text that is lacking where it would be empty.
 	neverEmpty bool
+	// oneOf lists the only texts that the term can give, if they are few.
+	oneOf []string
 }
 
 func constant(k kind, v value) term {

@@ -58,6 +58,10 @@ func TestVerdicts(t *testing.T) {
 			`body["a.b"] == 1`, `body["*"] == 2`, `body.items[-1].sku == "B"`, `body?.items[0].qty == 1`, `body.tags contains "y"`,
 			`body.tags == ["x", "y"]`, `any(body.items, .qty == 1)`, `count(body.tags, # != "x") == 1`, `len(body.name) == 3`,
 			`age > "30m" && age < "1d"`, `now() - failed_at > "30m"`, `failed_at > now() - duration("2h")`, `body.at == date("2026-01-31 16:00")`,
+			`kind(body.n) == "number" && kind(body.name) == "text" && kind(body.paid) == "bool" && kind(body.none) == "null"`,
+			`kind(body.tags) == "array" && kind(body) == "object" && kind(body.x.y) == "absent" && kind(headers.region) == "text"`,
+			`any(body.items, kind(.qty) == "absent")`, `cause == "Call timed out" && root_error == error && root_type == nil && stack == nil`,
+			`problem == nil && timestamp == nil && message_type == nil`,
 			`text contains "Zoë"`, `int("12") == 12`, `string(body.n) == "3"`,
 		},
 		NoMatch: {
@@ -75,6 +79,28 @@ func TestVerdicts(t *testing.T) {
 			if got := verdict(t, source, reader.Read(dead)); got != want {
 				t.Errorf("%s: got verdict %d, want %d", source, got, want)
 			}
+		}
+	}
+}
+
+func TestNamesForTheRootAndThePlace(t *testing.T) {
+	inVhost := *reader
+	inVhost.Vhost = "shop"
+	l := inVhost.Read(&message.Message{
+		Queue: "orders.dlq", Body: []byte(`{"cut":`),
+		Properties: message.Properties{ContentType: "application/json", Timestamp: time.Date(2026, 1, 31, 14, 0, 0, 0, time.UTC)},
+		Headers: message.Table{
+			"__TypeId__": message.String("shop.Order"), "x-original-exchange": message.String("shop"), "x-exception-message": message.String("could not save"),
+			"x-exception-stacktrace": message.String("a.Outer: could not save\n\tat a.B.c(B.java:1)\nCaused by: java.sql.SQLException: no row 17\n\tat a.D.e(D.java:2)"),
+		},
+	})
+	for _, source := range []string{
+		`error == "could not save"`, `root_error == "no row 17"`, `root_type == "java.sql.SQLException"`, `stack contains "D.java"`,
+		`cause == "java.sql.SQLException: no row <*>"`, `len(group) == 10`, `queue == "orders.dlq"`, `vhost == "shop"`,
+		`timestamp == "2026-01-31 14:00Z"`, `problem contains "line 1"`, `message_type == "shop.Order"`,
+	} {
+		if got := verdict(t, source, l); got != Match {
+			t.Errorf("%s: got verdict %d", source, got)
 		}
 	}
 }
@@ -105,6 +131,8 @@ func TestMistakesAreExplained(t *testing.T) {
 		`origin`:                     "not a condition",
 		`not origin == "a"`:          "in brackets",
 		`size >`:                     "ends too soon",
+		`kind(body.n) == "string"`:   "one of text, number",
+		`violates("nowhere.json")`:   "nowhere.json",
 		`timed out`:                  "mentions(",
 		`lowr(origin) == "a"`:        "did you mean lower?",
 	} {

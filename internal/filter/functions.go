@@ -54,6 +54,10 @@ func (c *compiler) call(name string, args []ast.Node) term {
 	switch {
 	case converts && len(args) == 1:
 		return c.convert(conversion, c.term(args[0]))
+	case name == "kind" && len(args) == 1:
+		return c.kindOf(args[0])
+	case name == "violates" && (len(args) == 1 || len(args) == 2):
+		return c.violates(args)
 	case quantifiers[name] != nil && len(args) == 2:
 		return quantify(quantifiers[name], c.typed(args[0], sequence), c.term(args[1]))
 	case name == "now" && len(args) == 0:
@@ -61,7 +65,7 @@ func (c *compiler) call(name string, args []ast.Node) term {
 	case name == "mentions" && len(args) > 0:
 		return c.mentions(args)
 	}
-	known := slices.Concat(slices.Sorted(maps.Keys(conversions)), slices.Sorted(maps.Keys(quantifiers)), []string{"now", "mentions"})
+	known := slices.Concat(slices.Sorted(maps.Keys(conversions)), slices.Sorted(maps.Keys(quantifiers)), []string{"kind", "now", "mentions", "violates"})
 	if slices.Contains(known, name) {
 		return c.fail("%s does not take %d arguments", name, len(args))
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/acemq/acemq-tui/internal/cause"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/payload/jsonpath"
 )
@@ -29,6 +30,16 @@ var names = map[string]term{
 	"reason":         optional(func(l *letter.Letter) string { return l.Failure().Reason }),
 	"error":          optional(func(l *letter.Letter) string { return l.Failure().Error }),
 	"error_type":     optional(func(l *letter.Letter) string { return l.Failure().ErrorType }),
+	"root_error":     optional(rootError),
+	"root_type":      optional(func(l *letter.Letter) string { return l.Exceptions().Root().Type }),
+	"stack":          optional((*letter.Letter).Stack),
+	"cause":          field(text, func(l *letter.Letter) value { return cause.Of(l.Shown()) }),
+	"group":          field(text, func(l *letter.Letter) value { return cause.IDOf(l.Shown(), nil) }),
+	"problem":        optional(func(l *letter.Letter) string { return l.Decoded().Problem }),
+	"message_type":   optional(func(l *letter.Letter) string { return l.Shown().MessageType() }),
+	"queue":          optional(func(l *letter.Letter) string { return l.Queue }),
+	"vhost":          optional((*letter.Letter).Vhost),
+	"timestamp":      field(instant, func(l *letter.Letter) value { return optionalTime(l.Content().Properties.Timestamp) }),
 	"convention":     optional(func(l *letter.Letter) string { return l.Failure().Convention }),
 	"attempts":       field(number, func(l *letter.Letter) value { return int64(l.Failure().Attempts) }),
 	"deaths":         field(number, func(l *letter.Letter) value { return int64(l.Failure().Deaths) }),
@@ -59,11 +70,15 @@ func route(l *letter.Letter) (exchange, key string) {
 	return l.Exchange, l.RoutingKey
 }
 
-func failedAt(l *letter.Letter) value {
-	if at := l.Failure().At; !at.IsZero() {
-		return at
+func rootError(l *letter.Letter) string { return l.Exceptions().RootText() }
+
+func failedAt(l *letter.Letter) value { return optionalTime(l.Failure().At) }
+
+func optionalTime(at time.Time) value {
+	if at.IsZero() {
+		return nil
 	}
-	return nil
+	return at
 }
 
 func offset(l *letter.Letter) value {

@@ -87,6 +87,8 @@ func junction(decisive bool, a, b term) term {
 func (c *compiler) comparable(n *ast.BinaryNode) (a, b term) {
 	a, b = c.term(n.Left), c.term(n.Right)
 	a, b = c.readAs(b.kind, a), c.readAs(a.kind, b)
+	c.checkPossible(n.Left, a, b)
+	c.checkPossible(n.Right, b, a)
 	if a.kind == b.kind || a.kind == unknown || b.kind == unknown {
 		return a, b
 	}

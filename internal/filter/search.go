@@ -14,7 +14,7 @@ import (
 
 var (
 	// expression spots an attempt at one, so that a slip in it is reported and not searched for.
-	expression = regexp.MustCompile(`==|!=|&&|\|\||^[!(\s]*(body[.\[]|headers[.\[]|(any|all|none|mentions)\(|(` +
+	expression = regexp.MustCompile(`==|!=|&&|\|\||^[!(\s]*(body[.\[]|headers[.\[]|(any|all|none|kind|mentions|violates)\(|(` +
 		strings.Join(Names(), "|") + `)(\s*[=<>]|\s+(not\s+)?(contains|matches|startsWith|endsWith|in\s*\[)))|^\w+\s+(contains|matches)\s+"`)
 	wordOrPhrase = regexp.MustCompile(`"([^"]+)"|(\S+)`)
 )

@@ -3,7 +3,12 @@
 package letter
 
 import (
+	"cmp"
+	"slices"
+	"strings"
+
 	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/exception"
 	"github.com/acemq/acemq-tui/internal/mask"
 	"github.com/acemq/acemq-tui/internal/payload"
 	"github.com/acemq/acemq-tui/message"
@@ -15,6 +20,8 @@ type Reader struct {
 	Decoder     *payload.Decoder
 	// Mask may be nil.
 	Mask *mask.Mask
+	// Vhost is the virtual host that the messages are read in.
+	Vhost string
 }
 
 // Read wraps a message. It does no work yet.
@@ -29,7 +36,12 @@ type Letter struct {
 	failure lazy[convention.Failure]
 	content lazy[*message.Message]
 	body    lazy[payload.Body]
+	chain   lazy[exception.Chain]
+	shown   *Letter
 }
+
+// Vhost is the virtual host that the message was read in.
+func (l *Letter) Vhost() string { return l.reader.Vhost }
 
 // ID is the message's ID.
 func (l *Letter) ID() message.ID { return *l.id.get(l.Message.ID) }
@@ -37,6 +49,41 @@ func (l *Letter) ID() message.ID { return *l.id.get(l.Message.ID) }
 // Failure says why and where the message failed.
 func (l *Letter) Failure() *convention.Failure {
 	return l.failure.get(func() convention.Failure { return l.reader.Conventions.Explain(l.Message) })
+}
+
+// Exceptions is the chain of exceptions that the failure records. It is empty if the message was
+// only rejected or has expired.
+func (l *Letter) Exceptions() exception.Chain {
+	return *l.chain.get(func() exception.Chain {
+		f := l.Failure()
+		report := exception.Report{Type: f.ErrorType, Text: f.Error, Stack: f.Stack}
+		if f.Error == f.Reason {
+			report.Text = "" // The reason only stands in for an error that nobody recorded.
+		}
+		return exception.Parse(report)
+	})
+}
+
+// RootError is the root exception with its type and text, or else what stands in for an error, such as "rejected".
+func (l *Letter) RootError() string {
+	return cmp.Or(l.Exceptions().Root().String(), strings.TrimSpace(l.Failure().Error))
+}
+
+// ReportsMore reports whether the error as the consumer wrote it has words that its exceptions and
+// its stack do not, so that a full account needs it too.
+func (l *Letter) ReportsMore() bool {
+	reported, chain := strings.TrimSpace(l.Failure().Error), l.Exceptions()
+	repeats := func(e exception.Exception) bool { return strings.Contains(e.String(), reported) }
+	return len(chain) > 0 && !slices.ContainsFunc(chain, repeats) && !strings.Contains(l.Stack(), reported)
+}
+
+// Stack is the printed trace, whether it was recorded apart from the error or as the error's text.
+func (l *Letter) Stack() string {
+	f := l.Failure()
+	if f.Stack == "" && l.Exceptions().HasFrames() {
+		return f.Error
+	}
+	return f.Stack
 }
 
 // Content is the message that the consumer saw: what filters look into, edits change and a replay sends.
@@ -56,12 +103,27 @@ func (l *Letter) Shown() *Letter {
 	if k == nil {
 		return l
 	}
+	if l.shown != nil {
+		return l.shown
+	}
 	outer, inner := *l.Message, *l.Content()
 	outer.Headers, inner.Headers = k.Headers(outer.Headers), k.Headers(inner.Headers)
-	return &Letter{
+	l.shown = &Letter{
 		Message: &outer, reader: l.reader,
 		id: known(l.ID()), content: known(&inner), body: known(k.Body(*l.Decoded())),
 	}
+	l.shown.shown = l.shown
+	return l.shown
+}
+
+// AsReleased is the letter with the error and origin that the first release read off it. It is for
+// matching the group ids that were printed then.
+func (l *Letter) AsReleased() *Letter {
+	f := *l.Failure()
+	f.Error, f.ErrorType, f.Origin.Queue = f.Released.Error, f.Released.ErrorType, f.Released.Queue
+	then := *l
+	then.failure = known(f)
+	return &then
 }
 
 func known[T any](value T) lazy[T] { return lazy[T]{value, true} }

@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	placeholder = "***"
+	// Placeholder stands where a masked value was.
+	Placeholder = "***"
 	hiddenBody  = "(hidden: the masked fields cannot be found reliably in this body)"
 )
 
@@ -49,7 +50,7 @@ func (k *Mask) Headers(t message.Table) message.Table {
 	}
 	for name, v := range t {
 		if masked[name] = k.within(v); k.hidesHeader(name) {
-			masked[name] = message.String(placeholder)
+			masked[name] = message.String(Placeholder)
 		}
 	}
 	return masked
@@ -81,7 +82,7 @@ func (k *Mask) Body(b payload.Body) payload.Body {
 	}
 	for _, path := range k.paths {
 		if found := jsonpath.Root(b.JSON).Find(path); len(found) > 0 {
-			b.JSON = jsonpath.Replace(b.JSON, found, `"`+placeholder+`"`)
+			b.JSON = jsonpath.Replace(b.JSON, found, `"`+Placeholder+`"`)
 			b.Text = b.JSON
 		}
 	}
@@ -92,6 +93,9 @@ func (k *Mask) Body(b payload.Body) payload.Body {
 	}
 	return b
 }
+
+// HidesWhole reports whether Body has put a notice in place of the whole body.
+func HidesWhole(b *payload.Body) bool { return b.JSON == nil && string(b.Text) == hiddenBody }
 
 // namedIn reports whether text has the last name of a masked path. A path without names could be anywhere.
 func (k *Mask) namedIn(text []byte) bool {

@@ -1,4 +1,4 @@
-package cause
+package released
 
 import "testing"
 
@@ -31,22 +31,6 @@ func TestHeadline(t *testing.T) {
 	for _, text := range []string{"\nOSError: down\r\n  at main", "Traceback (most recent call last):\n  File \"a.py\"\nOSError: down\n"} {
 		if got := headline(text); got != "OSError: down" {
 			t.Errorf("headline(%q) = %q", text, got)
-		}
-	}
-}
-
-func TestSparkline(t *testing.T) {
-	for _, c := range []struct {
-		counts []int
-		want   string
-	}{
-		{[]int{0, 1, 500, 1000}, " ▁▄█"},
-		{[]int{5, 5, 5, 5, 5, 5, 5}, "████"},
-		{[]int{0, 3}, "  ██"},
-		{nil, "    "},
-	} {
-		if got := Sparkline(c.counts, 4); got != c.want {
-			t.Errorf("Sparkline(%v) = %q, want %q", c.counts, got, c.want)
 		}
 	}
 }

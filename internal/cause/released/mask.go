@@ -1,4 +1,4 @@
-package cause
+package released
 
 import (
 	"net/http"

@@ -1,0 +1,142 @@
+package cause
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/acemq/acemq-tui/internal/cause/pattern"
+	"github.com/acemq/acemq-tui/internal/exception"
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/message"
+)
+
+// Of returns the cause of a message's failure: the type of its root exception and the pattern of
+// that exception's text. The result shares no memory with the message.
+func Of(l *letter.Letter) string {
+	if Unexplained(l) {
+		return shortened(unexplainedCause(l))
+	}
+	chain := l.Exceptions()
+	root := chain.Root()
+	root.Text = pattern.Of(inOneOrder(root))
+	switch {
+	case socketErrors[exception.ShortType(root.Type)]:
+		if client := chain.Client(); client != "" {
+			root.Type += " in " + client
+		}
+	case !saysNothing(root):
+	case root.Type != "":
+		root.Type += place(chain) // Before the text, where a narrow column still shows it.
+	default:
+		root.Text += place(chain)
+	}
+	return shortened(cmp.Or(strings.TrimSpace(root.String()), noError))
+}
+
+const noError = "no error recorded"
+
+// bareVerdicts are what some consumers record in place of an error.
+var bareVerdicts = []string{"reject", "rejected", "nack", "nacked", "failed", "failure", "error", "unknown", "unknown error", "null", "none"}
+
+// Unexplained reports whether a message has no error text: all that it says is that it was
+// rejected, or expired, or was given up on.
+func Unexplained(l *letter.Letter) bool {
+	chain := l.Exceptions()
+	if len(chain) != 1 {
+		return len(chain) == 0
+	}
+	root := chain.Root()
+	isVerdict := slices.ContainsFunc(bareVerdicts, func(verdict string) bool { return strings.EqualFold(verdict, root.Text) })
+	return root.Type == "" && (isVerdict || exception.OnlyGivesUp(root.Text)) && l.Failure().Stack == "" || l.Failure().Reason == "skipped"
+}
+
+// unexplainedCause names the task where there is one. A task is a function of its own, and so
+// stands where a frame would.
+func unexplainedCause(l *letter.Letter) string {
+	f := l.Failure()
+	cause := cmp.Or(pattern.Of(f.Error), noError)
+	ranAndFailed := f.Reason == "" || f.Reason == message.Rejected || f.Reason == message.DeliveryLimit
+	if task := l.Task(); task != "" && ranAndFailed {
+		return cause + ": task " + task
+	}
+	return cause
+}
+
+// inOneOrder sorts the findings of Java's bean validation, which come from a hash set.
+func inOneOrder(e exception.Exception) string {
+	if !strings.HasSuffix(e.Type, ".validation.ConstraintViolationException") || strings.ContainsAny(e.Text, "{[\"") {
+		return e.Text
+	}
+	findings := strings.Split(e.Text, ", ")
+	slices.Sort(findings)
+	return strings.Join(findings, ", ")
+}
+
+var (
+	// slips are thrown by the runtime for a mistake that can be made anywhere in a program.
+	slips = map[string]bool{
+		"NullPointerException": true, "NullReferenceException": true, "ArgumentNullException": true, "NoSuchElementException": true,
+		"IndexOutOfBoundsException": true, "ArrayIndexOutOfBoundsException": true, "StringIndexOutOfBoundsException": true,
+		"IndexOutOfRangeException": true, "ArgumentOutOfRangeException": true, "IndexError": true, "KeyNotFoundException": true,
+		"ArithmeticException": true, "DivideByZeroException": true, "ZeroDivisionError": true, "DivisionByZeroError": true,
+		"OverflowException": true, "InvalidCastException": true, "ClassCastException": true, "ConcurrentModificationException": true,
+		"NotImplementedException": true, "EmptyResultDataAccessException": true, "NoResultException": true, "NoResultFound": true,
+	}
+	// socketErrors read the same whether it was the database or a web service that did not answer.
+	// The client library tells those apart, and unlike a frame it is the same for every query.
+	socketErrors = map[string]bool{
+		"SocketTimeoutException": true, "ConnectException": true, "SocketException": true, "ConnectionRefusedError": true,
+		"ConnectionResetError": true, "BrokenPipeError": true, "socket.timeout": true,
+	}
+	// stockPhrases are the same mistakes where the type does not give them away, and the texts that
+	// exceptions have when their thrower wrote none.
+	stockPhrases = []string{
+		"Cannot read propert", "Cannot set propert", "Cannot destructure", "undefined or null", "undefined is not", "NoneType", " for nil",
+		"nil can't be", "conversion of nil", " on null", "null given", "of type null", "nil pointer dereference", "nil map", "out of range [",
+		"divide by zero", "interface conversion", "Sequence contains ", "Nullable object must", "Object reference not set", "Exception of type ",
+		"Operation is not valid due", "Value does not fall within", "Collection was modified", "Specified method is not supported",
+		"values to unpack", "Assertion failed", "[Assertion failed]",
+	}
+)
+
+// saysNothing reports whether an exception, with its text masked, would read the same for two
+// unrelated faults.
+func saysNothing(e exception.Exception) bool {
+	if !strings.ContainsFunc(e.Text, unicode.IsLetter) || e.Text == "null" || e.Text == "None" || slips[exception.ShortType(e.Type)] {
+		return true
+	}
+	return slices.ContainsFunc(stockPhrases, func(phrase string) bool { return strings.Contains(e.Text, phrase) })
+}
+
+// place says where the root was thrown: at the application's frame, or failing that within what
+// the nearest wrapper says it was doing.
+func place(chain exception.Chain) string {
+	if site, ok := chain.Site(); ok {
+		return " at " + site.Name()
+	}
+	for i, wrapper := range slices.Backward(chain.Wrappers()) {
+		own, _, _ := strings.Cut(wrapper.Text, cmp.Or(chain[i+1].Type, "\n"))
+		if doing := pattern.Of(strings.TrimRight(own, ":; ")); doing != "" {
+			return " (" + doing + ")"
+		}
+	}
+	return ""
+}
+
+// shortened keeps both ends of a long cause, since Go's errors and many others end with the root.
+func shortened(cause string) string {
+	const head, tail = 700, 300
+	if len(cause) > head+tail {
+		cause = cause[:head] + "…" + cause[len(cause)-tail:]
+	}
+	return strings.Clone(strings.ToValidUTF8(cause, ""))
+}
+
+// Brief is a cause for a narrow column: its type has no package.
+func Brief(cause string) string {
+	name, _, _ := strings.Cut(cause, " ")
+	name = strings.TrimSuffix(name, ":")
+	return exception.ShortType(name) + cause[len(name):]
+}

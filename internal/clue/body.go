@@ -1,0 +1,87 @@
+package clue
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/acemq/acemq-tui/internal/letter"
+)
+
+// bodies counts the bodies that have no fields to look into.
+type bodies struct {
+	// problems are by the words before the first colon, such as "cannot read it as json".
+	problems     counters
+	empty, plain counter
+	// hidden means that a mask hid a body whole, so that the counts of fields would not match a filter's.
+	hidden bool
+}
+
+func (p *Profile) addBody(l *letter.Letter) {
+	switch body := l.Decoded(); {
+	case body.Problem != "":
+		head, _, _ := strings.Cut(body.Problem, ":")
+		p.bodies.problems.add(head, p.current, maxBodyValues, p.budget)
+	case len(l.Content().Body) == 0:
+		p.bodies.empty.add(p.current)
+	case body.JSON == nil:
+		p.bodies.plain.add(p.current)
+	}
+}
+
+// selfDescribing are the formats that need no schema or key. A body that does not parse as one of
+// them is broken, where any other may only be beyond this program.
+var selfDescribing = []string{"json", "xml", "yaml", "toml", "text", "msgpack", "cbor"}
+
+func (p *Profile) bodyFindings() (found []finding) {
+	structured, good := p.body.present.count, p.standard.Good
+	// isOdd reports whether the messages are the exception, among these or beside the good ones.
+	isOdd := func(messages set, inGood int) bool {
+		if good != nil {
+			return departs(messages.count, p.all.count, inGood, good.all.count)
+		}
+		return messages.count > 0 && (p.standard.Schema != nil || structured >= messages.count)
+	}
+	var usual bodies
+	if good != nil {
+		usual = good.bodies
+	}
+	for _, head := range p.bodies.problems.largestFirst() {
+		f := finding{subject: "the body", messages: p.bodies.problems.of[head].set, where: problemFilter(head, p.bodies.problems)}
+		format, _ := strings.CutPrefix(head, "cannot read it as ")
+		switch {
+		case slices.Contains(selfDescribing, format):
+			f.predicate, f.strength = "does not parse as "+strings.ToUpper(format), certain
+		case isOdd(f.messages, usual.problems.count(head)):
+			f.predicate, f.strength = "was not decoded: "+head, doubtful
+		default:
+			continue
+		}
+		found = append(found, f)
+	}
+	if isOdd(p.bodies.empty.set, usual.empty.count) || p.bodies.empty.set == p.all.set && good == nil {
+		found = append(found, finding{"the body", "is empty", "size == 0 && problem == nil", p.bodies.empty.set, likely})
+	}
+	if isOdd(p.bodies.plain.set, usual.plain.count) && !p.bodies.hidden {
+		const where = `kind(body) == "absent" && size > 0 && problem == nil`
+		found = append(found, finding{"the body", "is plain text, with no fields", where, p.bodies.plain.set, likely})
+	}
+	return found
+}
+
+// problemFilter is as short as the group's other problems allow.
+func problemFilter(head string, all counters) string {
+	if len(all.of) == 1 && !all.overflowed {
+		return "problem != nil"
+	}
+	return fmt.Sprintf(`(problem == %s || problem startsWith %s)`, strconv.Quote(head), strconv.Quote(head+":"))
+}
+
+func (p *Profile) schemaFindings() (found []finding) {
+	for _, rule := range p.violations.largestFirst() {
+		where := fmt.Sprintf("violates(%s, %s)", strconv.Quote(p.standard.Schema.Path), strconv.Quote(rule))
+		found = append(found, finding{predicate: p.complaints[rule], where: where, messages: p.violations.of[rule].set, strength: certain})
+	}
+	return found
+}
