@@ -30,7 +30,13 @@ func readBothWays(t *testing.T, v *brokertest.Vhost, stream string, n int) []*me
 	if len(got) != n || len(want) != n {
 		t.Fatalf("read %d and %d messages, want %d", len(got), len(want), n)
 	}
+	// These brokers hand out an entry that has no AMQP 1.0 header as durable. The entry does not say
+	// so, and other versions do not either.
+	assumesDurable := strings.HasPrefix(v.Version, "4.0.") || strings.HasPrefix(v.Version, "4.1.")
 	for i := range got {
+		if assumesDurable && got[i].Properties.DeliveryMode == 0 && want[i].Properties.DeliveryMode == amqp.Persistent {
+			want[i].Properties.DeliveryMode = 0
+		}
 		if got[i].ID() != want[i].ID() || got[i].Offset != want[i].Offset || got[i].Queue != stream || got[i].KeptBy != want[i].KeptBy ||
 			got[i].Headers.Has(message.HeaderStreamOffset) || want[i].Headers.Has(message.HeaderStreamOffset) {
 			t.Errorf("message %d differs\nstream protocol: %+v\nAMQP 0-9-1:      %+v", i, *got[i], *want[i])
