@@ -17,6 +17,9 @@ import (
 const emptyRecord = `{"acemq_archive":1,"body":""}` + "\n"
 
 func TestAnOverlongRecordIsRefusedInLittleMemory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("its records are very long")
+	}
 	// Frames can be joined, so a megabyte is compressed once and stands for 1,100.
 	frame := func(s string) string { return string(must(zstd.NewWriter(nil)).EncodeAll([]byte(s), nil)) }
 	content := frame(emptyRecord+`{"acemq_archive":1,"body":"`) + strings.Repeat(frame(strings.Repeat("a", 1<<20)), 1100) + frame("\"}\n")
@@ -35,6 +38,9 @@ func TestAnOverlongRecordIsRefusedInLittleMemory(t *testing.T) {
 }
 
 func TestLongRecordsAreReadWhole(t *testing.T) {
+	if testing.Short() {
+		t.Skip("its records are very long")
+	}
 	var all []*message.Message
 	for _, body := range []string{"a", strings.Repeat(`{"a":"\\"}`, 1_300_000), "b", strings.Repeat("\xff", 20<<20), "c"} {
 		all = append(all, &message.Message{Headers: message.Table{"}": message.String(`\`)}, Body: []byte(body)})

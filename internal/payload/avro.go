@@ -73,6 +73,9 @@ func loadAvro(path string) (*avroSchema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the Avro schema: %w", err)
 	}
+	if firstByte(schemaJSON) == 0 {
+		return nil, fmt.Errorf("%s is empty: give the Avro schema's .avsc file", path)
+	}
 	schema, err := avro.Parse(string(schemaJSON))
 	if err != nil {
 		return nil, fmt.Errorf("%s is not an Avro schema (.avsc): %w", path, err)

@@ -16,6 +16,13 @@ import (
 	"github.com/acemq/acemq-tui/message"
 )
 
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("its bodies have tens of megabytes")
+	}
+}
+
 func be32(n int) string { return string(binary.BigEndian.AppendUint32(nil, uint32(n))) }
 
 func avroLong(n int) string { return string(binary.AppendVarint(nil, int64(n))) }
@@ -42,6 +49,7 @@ func decoderWithSchemas(t *testing.T) *Decoder {
 }
 
 func TestASmallBodyCannotCostMuch(t *testing.T) {
+	skipIfShort(t)
 	const many, mostAllocated = 2_100_000, 250 << 20
 	repeat := strings.Repeat
 	laughs := "a: &a [xxxxxxxx,xxxxxxxx,xxxxxxxx]\n"
@@ -68,7 +76,8 @@ func TestASmallBodyCannotCostMuch(t *testing.T) {
 		"yaml flow":        {typed("application/yaml", "["+repeat("1,", many)+"]"), "150,000 values"},
 		"yaml aliases":     {typed("application/yaml", laughs), "aliases expand"},
 		"yaml cycle":       {typed("application/yaml", "&a [*a]"), "512 levels"},
-		"yaml size":        {typed("application/yaml", repeat("a", maxYAML+1)), "16 MiB"},
+		"yaml size":        {typed("application/yaml", repeat("a", 17<<20)), "16 MiB"},
+		"xml size":         {typed("text/xml", "<a>"+repeat("a", 17<<20)+"</a>"), "16 MiB"},
 		"toml":             {typed("application/toml", "a = '"+repeat("x", maxTOML)+"'"), "64 KiB"},
 		"xml elements":     {typed("text/xml", "<a>"+repeat("<b/>", many)+"</a>"), "500,000 values"},
 		"xml attributes":   {typed("text/xml", "<a"+repeat(` b=""`, many)+"/>"), "500,000 values"},
@@ -109,6 +118,7 @@ func TestASmallBodyCannotCostMuch(t *testing.T) {
 }
 
 func TestALargeOrdinaryBodyIsReadAndPrintedWhole(t *testing.T) {
+	skipIfShort(t)
 	const lines = 200_000
 	line := `{"sku":"SKU-000123","quantity":3,"price":10.50,"tags":["a","b"],"gift":false}`
 	json := `{"lines":[` + strings.Repeat(line+",", lines) + line + `],"id":7}`
@@ -132,6 +142,7 @@ func TestALargeOrdinaryBodyIsReadAndPrintedWhole(t *testing.T) {
 }
 
 func TestPrintingHasABudgetOfItsOwn(t *testing.T) {
+	skipIfShort(t)
 	deep := func(inside string) string { return strings.Repeat("[", 500) + inside + strings.Repeat("]", 500) }
 	for name, c := range map[string]struct{ contentType, text, notice string }{
 		"many deep items": {"application/json", deep(strings.Repeat("1,", 500_000) + "1"), NotIndented},
@@ -151,6 +162,7 @@ func TestPrintingHasABudgetOfItsOwn(t *testing.T) {
 }
 
 func TestABodyThatWasReadInPartCannotBeEdited(t *testing.T) {
+	skipIfShort(t)
 	d := new(Decoder)
 	cut := typed("text/plain", packed(zstdWriter, strings.Repeat("a", MaxSize+1)))
 	if got := d.Decode(cut); got.TextIs != Start {

@@ -93,6 +93,7 @@ func TestSchemas(t *testing.T) {
 		"needs a .proto file":          {ProtoMessage: "Order"},
 		"defines no protobuf message":  {Proto: []string{write(t, "empty.proto", "")}},
 		"not a descriptor set":         {Proto: []string{avroSchema}},
+		"is empty":                     {AvroSchema: write(t, "empty.avsc", "\n")},
 		"not an Avro schema":           {AvroSchema: source},
 	} {
 		if _, err := NewDecoder(options); err == nil || !strings.Contains(err.Error(), want) {

@@ -20,6 +20,14 @@ func (s *source) writer() *jsonWriter { return newJSONWriter(budget.Values(s.sen
 // treeCounter returns this body's budget for a decoder that builds every value in memory.
 func (s *source) treeCounter() *budget.Counter { return budget.NewCounter(budget.TreeValues(s.sent())) }
 
+// checkLength refuses a text of more than limit bytes, before it is parsed.
+func (s *source) checkLength(limit int) error {
+	if len(s.data) > limit {
+		return budget.TooLarge(limit)
+	}
+	return nil
+}
+
 // structured shows what a decoder returned as JSON.
 func (s *source) structured(v any) (Body, error) {
 	w := s.writer()

@@ -19,6 +19,9 @@ var xmlFormat = format{
 		return s.declares("xml") || s.startsWith("<?xml ") && !s.declares("json")
 	},
 	read: func(_ *Decoder, s *source) (Body, error) {
+		if err := s.checkLength(budget.Parsed(s.sent())); err != nil {
+			return Body{}, err
+		}
 		if err := s.treeCounter().Add(xmlValues(s.data)); err != nil {
 			return Body{}, err
 		}

@@ -1,7 +1,6 @@
 package payload
 
 import (
-	"fmt"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -9,19 +8,16 @@ import (
 	"github.com/acemq/acemq-tui/internal/payload/budget"
 )
 
-// The parser builds a whole document before it returns, at up to a kilobyte for each entry.
-const (
-	maxYAML        = 16 << 20
-	maxYAMLEntries = 150_000
-)
+// maxYAMLEntries bounds the parser, which builds a whole document at up to a kilobyte for each entry.
+const maxYAMLEntries = 150_000
 
 var yamlFormat = format{
 	name:      "yaml",
 	extension: ".yaml",
 	claims:    func(_ *Decoder, s *source) bool { return s.declares("yaml") },
 	read: func(_ *Decoder, s *source) (Body, error) {
-		if len(s.data) > maxYAML {
-			return Body{}, budget.Exceeded(fmt.Sprintf("it is past the limit of %d MiB", maxYAML>>20))
+		if err := s.checkLength(budget.Parsed(s.sent())); err != nil {
+			return Body{}, err
 		}
 		if err := budget.NewCounter(maxYAMLEntries).Add(yamlEntries(s.data)); err != nil {
 			return Body{}, err

@@ -34,6 +34,9 @@ func Values(sent int) int { return max(2_000_000, sent) }
 // few hundred bytes for each.
 func TreeValues(sent int) int { return min(max(500_000, sent/8), 2_000_000) }
 
+// Parsed is the most bytes of XML or YAML that are parsed. Their parsers copy a long text several times.
+func Parsed(sent int) int { return max(16<<20, 4*sent) }
+
 // Printed is the most bytes of a body's text that are printed.
 func Printed(sent int) int { return max(16<<20, sent) }
 
