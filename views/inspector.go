@@ -49,12 +49,12 @@ type inspected struct {
 	routeErr error
 }
 
-func newInspected(a *app.App, original *letter.Letter) *inspected {
+func newInspected(original *letter.Letter) *inspected {
 	l := original.Shown()
 	l.ID()
 	l.Exceptions()
 	return &inspected{
-		letter: l, body: shownBody(a, original), failure: l.Failure(), headers: l.Content().Headers, label: label(l),
+		letter: l, body: l.Decoded(), failure: l.Failure(), headers: l.Content().Headers, label: label(l),
 		masked: !bytes.Equal(l.Decoded().Text, original.Decoded().Text),
 	}
 }
@@ -89,7 +89,7 @@ func (in *inspector) sync() {
 			if err != nil {
 				return current(func() { in.err = err })
 			}
-			loaded := newInspected(in.app, l)
+			loaded := newInspected(l)
 			return current(func() { in.message = loaded })
 		})
 	case in.drawnFor[tab] != width:
@@ -149,7 +149,8 @@ func (in *inspector) actions() []ui.Action {
 	return slices.Concat(actions, reading[:2], changes[:2], []ui.Action{
 		{Keys: "] J", Hint: "next message", Help: "Go to the next message", Run: func() { in.step(1) }},
 		{Keys: "[ K", Help: "Go to the previous message", Run: func() { in.step(-1) }},
-		ui.Action{Keys: "C", Hint: "copy", Help: "Copy the decoded body", Run: func() { in.session.copy("body", string(m.body.Text)) }}.Unless(m == nil, notLoaded),
+		ui.Action{Keys: "C", Hint: "copy", Help: "Copy the decoded body", Run: func() { in.session.copy("body", string(m.body.Text)) }}.
+			Unless(m == nil, notLoaded).Unless(m != nil && m.body.TextIs == payload.Start, "only its start was decoded: S saves all of it"),
 		ui.Action{Keys: "S", Hint: "save", Help: "Save the body to a file, byte for byte", Run: func() { in.askSave(m) }}.Unless(m == nil, notLoaded),
 	}, changes[2:], []ui.Action{in.backAction(in)}, reading[2:])
 }

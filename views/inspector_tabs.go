@@ -12,6 +12,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/cause"
 	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/payload"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/ui"
@@ -59,8 +60,8 @@ func shown(body []byte, layOut func([]byte) []ui.Line) []ui.Line {
 }
 
 func (m *inspected) bodyLines(width int) []ui.Line {
-	if isJSON(m.body) {
-		return shown(m.body.Text, func(json []byte) []ui.Line { return ui.JSON(indent(json)) })
+	if m.body.IsJSON() {
+		return shown(m.body.Text, jsonLines)
 	}
 	if m.body.Problem != "" {
 		return append(ui.Warn.Lines("! "+m.body.Problem), m.rawLines(width)...)
@@ -68,8 +69,16 @@ func (m *inspected) bodyLines(width int) []ui.Line {
 	return m.rawLines(width)
 }
 
+func jsonLines(json []byte) []ui.Line {
+	indented, ok := payload.Indent(json, jsonWidth)
+	if !ok {
+		return append(ui.Warn.Lines("! Shown as it is: "+payload.NotIndented+"."), ui.JSON(string(json))...)
+	}
+	return ui.JSON(string(indented))
+}
+
 func (m *inspected) rawLines(int) []ui.Line {
-	return shown(m.body.Text, func(body []byte) []ui.Line { return ui.Plain.Lines(string(body)) })
+	return shown(m.body.Text, func(body []byte) []ui.Line { return ui.Document(string(body)) })
 }
 
 func (m *inspected) hexLines(int) []ui.Line {
@@ -99,6 +108,9 @@ func (m *inspected) headerLines(width int) []ui.Line {
 	for _, name := range m.headers.Names() {
 		headers = appendField(headers, "", name, m.headers[name])
 	}
+	const mostFields, longestValue = 10_000, 64 << 10
+	left := max(len(headers)-mostFields, 0)
+	headers = headers[:len(headers)-left]
 	nameWidth := 0
 	for _, f := range slices.Concat(delivery, properties, headers) {
 		nameWidth = max(nameWidth, ui.Plain.Text(f.name).Width())
@@ -114,10 +126,13 @@ func (m *inspected) headerLines(width int) []ui.Line {
 				lines, name = append(lines, ui.Join(ui.Plain.Text(" "), name)), nil
 			}
 			label := ui.Join(ui.Plain.Text(" "), name.Fit(nameWidth), ui.Dim.Textf(" %-9s ", f.kind))
-			lines = append(lines, ui.Hang(label, width, ui.Plain.Lines(cmp.Or(f.value, " "))...)...)
+			lines = append(lines, ui.Hang(label, width, ui.Plain.Lines(cmp.Or(text.Cut(f.value, longestValue), " "))...)...)
 		}
 	}
 	section("Headers", headers)
+	if left > 0 {
+		lines = append(lines, ui.Warn.Textf("! %s more are not shown.", text.Number(left)))
+	}
 	section("Properties", properties)
 	section("Delivery", delivery)
 	return lines
@@ -155,12 +170,13 @@ func (m *inspected) errorLines(width int) []ui.Line {
 	if m.letter.ReportsMore() {
 		f.add("Reported", ui.Plain.Lines(failure.Error)...)
 	}
+	f.add("Hint", ui.Warn.Text(convention.Hint(m.letter.Content(), failure)))
 	f.add("Reason", ui.Plain.Text(failure.Reason))
 	f.add("Marked by", ui.Plain.Text(failure.Convention))
 	if stack == "" {
 		return append(f.lines, nil, ui.Dim.Text("It carries no stack trace."))
 	}
-	return append(append(f.lines, nil), ui.Plain.Lines(stack)...)
+	return append(append(f.lines, nil), ui.Document(stack)...)
 }
 
 type event struct {

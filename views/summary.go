@@ -1,7 +1,6 @@
 package views
 
 import (
-	"bytes"
 	"cmp"
 	"strings"
 	"time"
@@ -9,25 +8,11 @@ import (
 	"github.com/tidwall/pretty"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/edit"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/payload"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/ui"
 )
-
-func isJSON(b *payload.Body) bool { return len(b.JSON) > 0 && bytes.Equal(b.JSON, b.Text) }
-
-// shownBody is the masked body. One that is only broken, such as cut JSON, reads better as text than as hex.
-func shownBody(a *app.App, l *letter.Letter) *payload.Body {
-	body := l.Shown().Decoded()
-	if body.Problem == "" {
-		return body
-	}
-	legible := a.Mask.Body(edit.View(a.Reader.Decoder, l.Content()).Body)
-	legible.Problem = body.Problem
-	return &legible
-}
 
 // label is the name by which an operator knows a message.
 func label(l *letter.Letter) string {
@@ -39,20 +24,22 @@ type summary struct {
 	label, origin, key, problem string
 	// start is the first of the body, and snippet less of it on one line.
 	start, snippet, format string
-	json                   bool
-	size, replays          int
-	offset                 int64
-	failedAt, sentAt       time.Time
+	// flaw is why the body could not be decoded, if so.
+	flaw             string
+	json             bool
+	size, replays    int
+	offset           int64
+	failedAt, sentAt time.Time
 }
 
-func summarise(a *app.App, l *letter.Letter) *summary {
+func summarise(_ *app.App, l *letter.Letter) *summary {
 	const previewed, listed = 3000, 240
-	body, failure := shownBody(a, l), l.Shown().Failure()
+	body, failure := l.Shown().Decoded(), l.Shown().Failure()
 	short := func(s string, n int) string { return strings.Clone(text.Cut(s, n)) }
 	start := short(string(body.Text[:min(len(body.Text), 4*previewed+1)]), previewed)
 	return &summary{
 		label: label(l), origin: short(failure.Origin.Queue, listed), key: l.RoutingKey, problem: short(l.Shown().RootError(), listed*2),
-		start: start, snippet: strings.Join(strings.Fields(text.Cut(start, listed)), " "), format: body.Format, json: isJSON(body),
+		start: start, snippet: strings.Join(strings.Fields(text.Cut(start, listed)), " "), format: body.Format, json: body.IsJSON(), flaw: short(body.Problem, listed),
 		size: len(l.Body), replays: failure.Replays, offset: l.Offset, failedAt: failure.At, sentAt: l.Properties.Timestamp,
 	}
 }
@@ -94,15 +81,17 @@ func (m *summary) pane(width, height int) ui.Pane {
 	case m.start == "":
 		body = ui.Dim.Lines("The body is empty.")
 	case m.json && height >= roomy:
-		body = ui.JSON(indent([]byte(m.start)))
+		indented, _ := payload.Indent([]byte(m.start), jsonWidth) // A start this short is within any budget.
+		body = ui.JSON(string(indented))
 	case m.json:
 		body = ui.JSON(string(pretty.Ugly([]byte(m.start))))
+	}
+	if m.flaw != "" {
+		body = append(ui.Warn.Lines("! "+m.flaw), body...)
 	}
 	pane.Body = append(pane.Body, ui.Wrap(width, body[:min(len(body), height)]...)...)
 	return pane
 }
 
-// indent lays JSON out and leaves its numbers, strings and order as they are.
-func indent(json []byte) string {
-	return string(pretty.PrettyOptions(json, &pretty.Options{Indent: "  ", Width: 60}))
-}
+// jsonWidth is the width up to which an array or an object stays on one line.
+const jsonWidth = 60

@@ -51,6 +51,8 @@ type Example struct {
 	Error     string     `json:"error"`
 	// Root is the exception that the cause was made from.
 	Root string `json:"root"`
+	// Hint names a header that may hold the error, where none was found.
+	Hint string `json:"hint,omitempty"`
 }
 
 // IDOf returns the id of the message's group. It depends on nothing but the message.

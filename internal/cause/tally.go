@@ -71,6 +71,7 @@ func (t *Tally) Add(original *letter.Letter) string {
 	}
 	if g.Count == 0 || bytes.Compare(messageID[:], g.Example.ID[:]) < 0 {
 		g.Example = Example{ID: messageID, MessageID: clip(l.Content().Properties.MessageID), Error: clip(f.Error), Root: clip(l.RootError())}
+		g.Example.Hint = convention.Hint(l.Content(), f)
 	}
 	t.total++
 	g.Count++

@@ -90,6 +90,9 @@ func (sh *shell) printGroups(groups []cause.Group) {
 		if g.ID != cause.OtherID {
 			detail(fmt.Sprintf("example %s %s", g.Example.ID, g.Example.Root))
 		}
+		if g.Example.Hint != "" {
+			fmt.Fprintf(sh.out, "  %s\n", text.Line(g.Example.Hint))
+		}
 		sh.printClues(g.Clues)
 		fmt.Fprintln(sh.out)
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -11,11 +10,11 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/pretty"
 
 	"github.com/acemq/acemq-tui/internal/cause"
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/payload"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -80,12 +79,13 @@ type failureJSON struct {
 
 func toJSON(l *letter.Letter) *messageJSON {
 	f, content, body := l.Failure(), l.Content(), l.Decoded()
+	excerpt, notice := body.Excerpt()
 	m := &messageJSON{
 		ID: l.ID(), MessageID: content.Properties.MessageID, Queue: l.Queue, Exchange: l.Exchange, RoutingKey: l.RoutingKey,
 		Origin:     originJSON{f.Origin.Queue, f.Origin.Exchange, f.Origin.RoutingKey, f.Origin.Evidence},
 		Failure:    failureToJSON(l),
 		Properties: content.Properties, Headers: content.Headers.PlainJSON(),
-		Size: len(content.Body), Format: body.Format, Problem: body.Problem, Text: string(body.Text),
+		Size: len(content.Body), Format: body.Format, Problem: notice, Text: string(excerpt),
 	}
 	if l.InStream {
 		m.Offset = &l.Offset
@@ -108,7 +108,7 @@ func failureToJSON(l *letter.Letter) failureJSON {
 
 // printLine uses fixed columns, since a followed stream has no last row to measure.
 func (p *messagePrinter) printLine(l *letter.Letter) error {
-	f, body := l.Failure(), l.Decoded().Text
+	f := l.Failure()
 	if p.count == 1 {
 		p.width, p.originWidth, p.errorWidth = width(os.Stdout, 200), min(max(len(f.Origin.Queue)+4, 10), 40), 20
 		if f.Error != "" { // A stream of healthy events needs the room for its bodies.
@@ -135,12 +135,24 @@ func (p *messagePrinter) printLine(l *letter.Letter) error {
 		at = "~" + at
 	}
 	return line(fmt.Sprint(l.Offset), l.ID().String(), at, text.Line(orDash(f.Origin.Queue)),
-		oneLine(orDash(cause.Brief(l.RootError())), errorWidth), oneLine(string(body[:min(len(body), 4*total)]), total))
+		oneLine(orDash(cause.Brief(l.RootError())), errorWidth), bodyLine(l.Decoded(), total))
+}
+
+// bodyLine puts a body's problem first, since the line may end before the place that it names.
+func bodyLine(body *payload.Body, limit int) string {
+	start := string(body.Text[:min(len(body.Text), 4*limit)])
+	if body.Problem != "" {
+		start = "! " + strings.TrimPrefix(body.Problem, "cannot read it as ") + " · " + start
+	}
+	return oneLine(start, limit)
 }
 
 func oneLine(s string, limit int) string {
 	return text.Line(strings.Join(strings.Fields(text.Cut(s, 2*limit)), " "))
 }
+
+// longestHeader is the most that is printed of one header's value.
+const longestHeader = 64 << 10
 
 func (p *messagePrinter) printWhole(l *letter.Letter) error {
 	f, content, body, stack := l.Failure(), l.Content(), l.Decoded(), l.Stack()
@@ -172,17 +184,14 @@ func (p *messagePrinter) printWhole(l *letter.Letter) error {
 	})
 	for _, name := range content.Headers.Names() {
 		if v := content.Headers[name]; !message.IsDeathHeader(name) && (stack == "" || v.String() != stack) {
-			row("header "+text.Cut(name, 40), fmt.Sprintf("%s (%s)", v, v.Kind()))
+			row("header "+text.Cut(name, 40), fmt.Sprintf("%s (%s)", text.Cut(v.String(), longestHeader), v.Kind()))
 		}
 	}
 	row("body", fmt.Sprintf("%s, %s", body.Format, text.Count(len(content.Body), "byte")))
-	row("problem", body.Problem)
+	shown, notice := body.ForReading()
+	row("problem", notice)
 	if err := t.Flush(); err != nil {
 		return err
-	}
-	shown := body.Text
-	if bytes.Equal(shown, body.JSON) {
-		shown = pretty.Pretty(shown)
 	}
 	_, err := fmt.Fprintln(p.out, strings.TrimRight(text.Block(string(shown)+"\n"+stack), "\n"))
 	return err
@@ -203,6 +212,7 @@ func failureRows(l *letter.Letter, row func(name, value string)) {
 	if f.Error != l.Stack() {
 		row("error", f.Error)
 	}
+	row("hint", convention.Hint(l.Content(), f))
 	if root := chain.Root().String(); root != strings.TrimSpace(f.Error) {
 		row("root", strings.Join(strings.Fields(root), " "))
 	}

@@ -12,14 +12,16 @@ import (
 // bodies counts the bodies that have no fields to look into.
 type bodies struct {
 	// problems are by the words before the first colon, such as "cannot read it as json".
-	problems     counters
-	empty, plain counter
+	problems              counters
+	empty, plain, partial counter
 	// hidden means that a mask hid a body whole, so that the counts of fields would not match a filter's.
 	hidden bool
 }
 
 func (p *Profile) addBody(l *letter.Letter) {
 	switch body := l.Decoded(); {
+	case body.Partial:
+		p.bodies.partial.add(p.current)
 	case body.Problem != "":
 		head, _, _ := strings.Cut(body.Problem, ":")
 		p.bodies.problems.add(head, p.current, maxBodyValues, p.budget)
@@ -48,7 +50,7 @@ func (p *Profile) bodyFindings() (found []finding) {
 		usual = good.bodies
 	}
 	for _, head := range p.bodies.problems.largestFirst() {
-		f := finding{subject: "the body", messages: p.bodies.problems.of[head].set, where: problemFilter(head, p.bodies.problems)}
+		f := finding{subject: "the body", messages: p.bodies.problems.of[head].set, where: p.bodies.problemFilter(head)}
 		format, _ := strings.CutPrefix(head, "cannot read it as ")
 		switch {
 		case slices.Contains(selfDescribing, format):
@@ -59,6 +61,9 @@ func (p *Profile) bodyFindings() (found []finding) {
 			continue
 		}
 		found = append(found, f)
+	}
+	if p.bodies.partial.count > 0 {
+		found = append(found, finding{"the body", "is too large or too deep to decode", "partial", p.bodies.partial.set, doubtful})
 	}
 	if isOdd(p.bodies.empty.set, usual.empty.count) || p.bodies.empty.set == p.all.set && good == nil {
 		found = append(found, finding{"the body", "is empty", "size == 0 && problem == nil", p.bodies.empty.set, likely})
@@ -71,11 +76,15 @@ func (p *Profile) bodyFindings() (found []finding) {
 }
 
 // problemFilter is as short as the group's other problems allow.
-func problemFilter(head string, all counters) string {
-	if len(all.of) == 1 && !all.overflowed {
-		return "problem != nil"
+func (b *bodies) problemFilter(head string) string {
+	where := "problem != nil"
+	if len(b.problems.of) > 1 || b.problems.overflowed {
+		where = fmt.Sprintf(`(problem == %s || problem startsWith %s)`, strconv.Quote(head), strconv.Quote(head+":"))
 	}
-	return fmt.Sprintf(`(problem == %s || problem startsWith %s)`, strconv.Quote(head), strconv.Quote(head+":"))
+	if b.partial.count > 0 {
+		where += " && !partial"
+	}
+	return where
 }
 
 func (p *Profile) schemaFindings() (found []finding) {

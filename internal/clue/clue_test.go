@@ -188,6 +188,7 @@ func TestKindsOfClue(t *testing.T) {
 		{0, 40, "body.items[*].qty is text", func(d *draft) { lastItem(d)["qty"] = "2" }},
 		{0, 40, "body.items[*].sku is missing", func(d *draft) { delete(lastItem(d), "sku") }},
 		{0, 40, "body.currency and body.total are missing", unset("currency", "total")},
+		{0, 3, "too large or too deep", func(d *draft) { d.body, d.raw = nil, strings.Repeat("[", 600)+strings.Repeat("]", 600) }},
 		{0, 40, "the body is empty", func(d *draft) { d.body = nil }},
 		{0, 40, "body is an array, and an object in", func(d *draft) { d.body, d.raw = nil, "[1]" }},
 		{0, 90, "in 510 others; the type is v2", func(d *draft) { d.kind, d.body["total"] = "v2", "1" }},

@@ -29,9 +29,21 @@ const (
 type scope struct {
 	letter *letter.Letter
 	item   value
+	// unread is set once the expression has asked for a part of a body that is past the decoding
+	// budget. Its answer is then a guess: body.x == nil would hold of a body that has an x.
+	unread *bool
 }
 
 type evaluator func(scope) value
+
+// of evaluates a whole expression. It gives nil where the answer would be a guess.
+func (eval evaluator) of(l *letter.Letter) value {
+	unread := false
+	if v := eval(scope{letter: l, unread: &unread}); !unread {
+		return v
+	}
+	return nil
+}
 
 // term is a compiled part of an expression.
 type term struct {

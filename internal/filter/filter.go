@@ -36,7 +36,7 @@ func Compile(source string) (*Filter, error) {
 
 // Test decodes only as much of the message as the filter asks for.
 func (f *Filter) Test(l *letter.Letter) Verdict {
-	switch holds, known := f.eval(scope{letter: l}).(bool); {
+	switch holds, known := f.eval.of(l).(bool); {
 	case !known:
 		return Lacking
 	case holds:
@@ -59,7 +59,7 @@ func CompileKey(source string) (*Key, error) {
 
 // Of returns the key as untrusted text, or false if the message lacks it.
 func (k *Key) Of(l *letter.Letter) (value string, ok bool) {
-	v := k.eval(scope{letter: l})
+	v := k.eval.of(l)
 	if v == nil {
 		return "", false
 	}

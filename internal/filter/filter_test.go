@@ -105,6 +105,18 @@ func TestNamesForTheRootAndThePlace(t *testing.T) {
 	}
 }
 
+func TestABodyPastTheBudgetIsNeverJudged(t *testing.T) {
+	deep := `{"x":` + strings.Repeat("[", 600) + strings.Repeat("]", 600) + "}"
+	l := reader.Read(&message.Message{Properties: message.Properties{ContentType: "application/json"}, Body: []byte(deep)})
+	for source, want := range map[string]Verdict{
+		`body.x == nil`: Lacking, `kind(body.x) == "absent"`: Lacking, `(body.x ?? 0) == 0`: Lacking, `partial && problem != nil`: Match,
+	} {
+		if got := verdict(t, source, l); got != want {
+			t.Errorf("%s: got verdict %d, want %d", source, got, want)
+		}
+	}
+}
+
 func TestMistakesAreExplained(t *testing.T) {
 	for source, want := range map[string]string{
 		``:                           "empty",

@@ -94,7 +94,7 @@ func quantify(answer func(met, lacking, of int) value, over, condition term) ter
 		}
 		met, lacking := 0, 0
 		for _, item := range all {
-			if holds, known := condition.eval(scope{s.letter, item}).(bool); !known {
+			if holds, known := condition.eval(scope{s.letter, item, s.unread}).(bool); !known {
 				lacking++
 			} else if holds {
 				met++

@@ -11,6 +11,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/cause"
 	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/payload"
 	"github.com/acemq/acemq-tui/internal/payload/jsonpath"
 )
 
@@ -23,8 +24,9 @@ var names = map[string]term{
 	"exchange":       field(text, func(l *letter.Letter) value { exchange, _ := route(l); return exchange }),
 	"routing_key":    field(text, func(l *letter.Letter) value { _, key := route(l); return key }),
 	"headers":        field(table, func(l *letter.Letter) value { return l.Content().Headers }),
-	"body":           field(unknown, func(l *letter.Letter) value { return fromJSON(gjson.Parse(view(l.Decoded().JSON))) }),
-	"text":           field(text, func(l *letter.Letter) value { return bodyText(l) }),
+	"body":           {eval: body},
+	"text":           {kind: text, eval: func(s scope) value { return bodyText(s) }},
+	"partial":        field(boolean, func(l *letter.Letter) value { return l.Decoded().Partial }),
 	"size":           field(number, func(l *letter.Letter) value { return int64(len(l.Content().Body)) }),
 	"origin":         optional(func(l *letter.Letter) string { return l.Failure().Origin.Queue }),
 	"reason":         optional(func(l *letter.Letter) string { return l.Failure().Reason }),
@@ -88,12 +90,24 @@ func offset(l *letter.Letter) value {
 	return nil
 }
 
-// bodyText searches the bytes of a body that could not be decoded, as its hex would match no word.
-func bodyText(l *letter.Letter) string {
-	if l.Decoded().Problem != "" {
-		return view(l.Content().Body)
+func body(s scope) value {
+	decoded := s.letter.Decoded()
+	if decoded.Partial {
+		*s.unread = true
 	}
-	return view(l.Decoded().Text)
+	return fromJSON(gjson.Parse(view(decoded.JSON)))
+}
+
+// bodyText gives the bytes of a body that could not be decoded, as its hex would match no word.
+func bodyText(s scope) string {
+	decoded := s.letter.Decoded()
+	if decoded.Partial && decoded.TextIs != payload.Whole {
+		*s.unread = true
+	}
+	if decoded.Problem != "" && decoded.TextIs == payload.Hex {
+		return view(s.letter.Content().Body)
+	}
+	return view(decoded.Text)
 }
 
 // view saves a copy of the body for each look-up. Nothing writes to a body once it is read.
@@ -109,8 +123,8 @@ func Paths(l *letter.Letter) []string {
 	var paths []string
 	var walk func(jsonpath.Path, jsonpath.Node)
 	walk = func(path jsonpath.Path, n jsonpath.Node) {
-		for i, child := range n.Children() {
-			if len(paths) == most || len(path) == deepest || n.IsArray() && i > 0 {
+		for child := range n.All() {
+			if len(paths) == most || len(path) == deepest || n.IsArray() && child.Step != jsonpath.Index(0) {
 				return
 			}
 			paths = append(paths, path.Child(child.Step).String())

@@ -8,7 +8,6 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 
-	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -44,21 +43,21 @@ func (c *compiler) mentions(args []ast.Node) term {
 		}
 		words[i] = strings.ToLower(word)
 	}
-	return field(boolean, func(l *letter.Letter) value { return mentionsAll(l, words) })
+	return term{kind: boolean, eval: func(s scope) value { return mentionsAll(s, words) }}
 }
 
 // mentionsAll looks in the body last, so that it is decoded only if a word is still missing.
-func mentionsAll(l *letter.Letter, words []string) bool {
-	missing := slices.Clone(words)
-	completes := func(s string) bool {
-		s = strings.ToLower(s)
-		missing = slices.DeleteFunc(missing, func(word string) bool { return strings.Contains(s, word) })
+func mentionsAll(s scope, words []string) bool {
+	l, missing := s.letter, slices.Clone(words)
+	completes := func(part string) bool {
+		part = strings.ToLower(part)
+		missing = slices.DeleteFunc(missing, func(word string) bool { return strings.Contains(part, word) })
 		return len(missing) == 0
 	}
 	content, failure := l.Content(), l.Failure()
-	return completes(failure.Error) || completes(failure.ErrorType) ||
+	return completes(failure.Error) || completes(failure.ErrorType) || completes(l.Exceptions().Root().Text) ||
 		completes(content.Properties.MessageID) || completes(content.Properties.CorrelationID) ||
-		anyText(content.Headers, completes) || completes(bodyText(l)) ||
+		anyText(content.Headers, completes) || completes(bodyText(s)) ||
 		// A short number turns up in many a hash by chance, so the id counts only from its start.
 		len(missing) == 1 && len(missing[0]) >= 6 && strings.HasPrefix(l.ID().String(), missing[0])
 }

@@ -86,7 +86,9 @@ func (k *Mask) Body(b payload.Body) payload.Body {
 			b.Text = b.JSON
 		}
 	}
-	if b.Opaque || !bytes.Equal(b.Text, b.JSON) && k.namedIn(b.Text) {
+	// A body that is one JSON string can have a document inside it that no path reaches.
+	isText := !b.IsJSON() || bytes.HasPrefix(bytes.TrimSpace(b.JSON), []byte(`"`))
+	if b.Opaque || isText && k.namedIn(b.Text) {
 		// What follows the colon is a parser's complaint, which may quote the body.
 		b.Problem, _, _ = strings.Cut(b.Problem, ":")
 		b.Text, b.JSON = []byte(hiddenBody), nil
