@@ -51,7 +51,15 @@ func (r *Reader) take(n int) []byte {
 // number reads a length or a count.
 func (r *Reader) number(width int) int { return int(unsigned(r.take(width))) }
 
-func (r *Reader) code() byte { return byte(r.number(1)) }
+func (r *Reader) code() byte {
+	if len(r.rest) == 0 {
+		r.fail(errMalformed)
+		return codeNull
+	}
+	code := r.rest[0]
+	r.rest = r.rest[1:]
+	return code
+}
 
 // constructor reads what stands before a value's bytes: any descriptors, and then its format code.
 func (r *Reader) constructor() Value {
