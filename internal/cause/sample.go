@@ -1,7 +1,6 @@
 package cause
 
 import (
-	"bytes"
 	"iter"
 	"slices"
 	"strconv"
@@ -23,10 +22,10 @@ const (
 	maxBodyDepth    = 4
 )
 
-// A sample is the values of one message. A group keeps those with the lowest ids, which is a fair
+// A sample is the values of one message. A group keeps those of lowest rank, which is a fair
 // choice that does not depend on the order of arrival, and few bodies need decoding for it.
 type sample struct {
-	id    message.ID
+	rank  rank
 	twins int
 	// lines has one "path\tvalue\n" for each value.
 	lines string
@@ -34,15 +33,19 @@ type sample struct {
 
 func (s sample) values() iter.Seq[string] { return strings.Lines(s.lines) }
 
-func (t *Tally) addSample(g *group, l *letter.Letter) {
-	i, found := slices.BinarySearchFunc(g.samples, l.ID(), func(s sample, id message.ID) int { return bytes.Compare(s.id[:], id[:]) })
+func (t *Tally) addSample(g *group, l *letter.Letter, checksum uint64) {
+	if n := len(g.samples); n > 0 && n >= t.sampleSize && checksum > g.samples[n-1].rank.checksum {
+		return
+	}
+	r := rank{checksum, l.ID()}
+	i, found := slices.BinarySearchFunc(g.samples, r, func(s sample, r rank) int { return s.rank.compare(r) })
 	if found {
 		g.samples[i].twins++
 	}
 	if found || i >= t.sampleSize {
 		return
 	}
-	g.samples = slices.Insert(g.samples, i, sample{id: l.ID(), twins: 1, lines: describe(l, g.Cause)})
+	g.samples = slices.Insert(g.samples, i, sample{rank: r, twins: 1, lines: describe(l, g.Cause)})
 	t.sampled++
 	t.trimSamples(g)
 	for t.sampled > maxSamples {

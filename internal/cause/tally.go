@@ -1,7 +1,6 @@
 package cause
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -42,8 +41,9 @@ type Tally struct {
 
 type group struct {
 	Group
-	buckets buckets
-	samples []sample
+	buckets     buckets
+	exampleRank rank
+	samples     []sample
 	// profile is nil for a group that gets no clues. cluesAt is the count at which Clues was made.
 	profile *clue.Profile
 	cluesAt int
@@ -64,15 +64,12 @@ func (t *Tally) CompareWith(standard clue.Standard) { t.standard = standard }
 func (t *Tally) Add(original *letter.Letter) string {
 	l := original.Shown()
 	cause, origin := t.key.of(l)
-	id, messageID, f := groupID(cause, origin), l.ID(), l.Failure()
+	id, f, sum := groupID(cause, origin), l.Failure(), checksum(l)
 	g := t.groups[id]
 	if g == nil {
 		g = t.newGroup(id, cause, origin, l)
 	}
-	if g.Count == 0 || bytes.Compare(messageID[:], g.Example.ID[:]) < 0 {
-		g.Example = Example{ID: messageID, MessageID: clip(l.Content().Properties.MessageID), Error: clip(f.Error), Root: clip(l.RootError())}
-		g.Example.Hint = convention.Hint(l.Content(), f)
-	}
+	g.offerExample(l, sum)
 	t.total++
 	g.Count++
 	if f.Replays > 0 {
@@ -82,7 +79,7 @@ func (t *Tally) Add(original *letter.Letter) string {
 	if !f.At.IsZero() && f.Moment != convention.Failed {
 		g.Estimated++
 	}
-	t.addSample(g, l)
+	t.addSample(g, l, sum)
 	if g.profile != nil {
 		g.profile.Add(original)
 	}
@@ -105,6 +102,21 @@ func (t *Tally) newGroup(id, cause, origin string, first *letter.Letter) *group 
 		t.profiles++
 	}
 	return g
+}
+
+func (g *group) offerExample(l *letter.Letter, checksum uint64) {
+	if g.Count > 0 && checksum > g.exampleRank.checksum {
+		return
+	}
+	r := rank{checksum, l.ID()}
+	if g.Count > 0 && r.compare(g.exampleRank) >= 0 {
+		return
+	}
+	content, f := l.Content(), l.Failure()
+	g.exampleRank = r
+	g.Example = Example{
+		ID: r.id, MessageID: clip(content.Properties.MessageID), Error: clip(f.Error), Root: clip(l.RootError()), Hint: convention.Hint(content, f),
+	}
 }
 
 // updateClues narrows each clue's filter to the group, so that it selects the same messages in the whole source.

@@ -2,6 +2,7 @@ package letter
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -26,7 +27,7 @@ var (
 		"cloudEvents:type", "cloudEvents_type", "type", "message-type", "message_type", "messageType", "MessageType", "x-message-type",
 		"event-type", "event_type", "eventType", "x-event-type", "x-type", "task",
 	}
-	typeFields = []string{"messageType.0", "messageType", "message_type", "eventType", "event_type", "type", "event", "job_class", "pattern"}
+	typeFields = []string{"messageType", "message_type", "eventType", "event_type", "type", "event", "job_class", "pattern"}
 )
 
 // MessageType is the kind of message that this is, wherever its sender wrote that: the task, the
@@ -38,19 +39,26 @@ func (l *Letter) MessageType() string {
 		name = content.Headers.Text(typeHeaders[i])
 	}
 	if name == "" {
-		name = l.bodyText(typeFields...)
+		name = l.typeInBody()
 	}
 	// .NET adds the assembly and its version, which change with each build.
 	name, _, _ = strings.Cut(name, ", ")
 	return name
 }
 
-// bodyText is the first of the fields that is text.
-func (l *Letter) bodyText(paths ...string) string {
-	for _, path := range paths {
-		if found := gjson.GetBytes(l.Decoded().JSON, path); found.Str != "" {
-			return found.Str
+func (l *Letter) bodyText(field string) string { return gjson.GetBytes(l.Decoded().JSON, field).Str }
+
+// typeInBody reads the body once, and takes the field that comes first in typeFields.
+func (l *Letter) typeInBody() (name string) {
+	best := len(typeFields)
+	for key, value := range gjson.ParseBytes(l.Decoded().JSON).ForEach {
+		i := slices.Index(typeFields[:best], key.Str)
+		if i >= 0 && value.IsArray() {
+			value = value.Get("0") // MassTransit lists the type, and then its interfaces.
+		}
+		if i >= 0 && value.Str != "" {
+			name, best = value.Str, i
 		}
 	}
-	return ""
+	return name
 }
