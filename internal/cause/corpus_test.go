@@ -23,6 +23,8 @@ import (
 //
 // which names the framework that carries the error, and the words that the cause must show. In the
 // text below it, each ${name} is a value that differs from message to message.
+//
+// held-out.txt was written once the rules were finished. docs/causes.md has its first score.
 type entry struct {
 	name, carrier, template string
 	shows                   []string
@@ -164,7 +166,10 @@ func (e entry) messages() []*message.Message {
 // An entry is right if all its messages have one cause, which no other entry has, and which shows its words.
 func TestErrorsOfSevenLanguages(t *testing.T) {
 	entries := readEntries(t, "*.txt")
-	owners, wrong := map[string]string{}, 0
+	if len(entries) < 100 {
+		t.Fatalf("only %d entries were read", len(entries))
+	}
+	owners := map[string]string{}
 	for _, e := range entries {
 		causes := map[string]bool{}
 		for _, m := range e.messages() {
@@ -179,21 +184,12 @@ func TestErrorsOfSevenLanguages(t *testing.T) {
 		}
 		switch lacks := func(words string) bool { return !strings.Contains(found[0], words) }; {
 		case len(found) > 1:
-			wrong++
-			t.Logf("split in %d: %s\n  %s\n  %s", len(found), e.name, found[0], found[len(found)-1])
+			t.Errorf("split in %d: %s\n  %s\n  %s", len(found), e.name, found[0], found[len(found)-1])
 		case slices.ContainsFunc(e.shows, lacks):
-			wrong++
-			t.Logf("words are lost: %s\n  %s", e.name, found[0])
+			t.Errorf("words are lost: %s\n  %s", e.name, found[0])
 		}
 	}
-	t.Logf("%d of %d causes are right", len(entries)-wrong, len(entries))
-	if len(entries) < 100 || wrong > knownSplits {
-		t.Errorf("%d of %d causes are wrong, and %d are known to be", wrong, len(entries), knownSplits)
-	}
 }
-
-// knownSplits are the entries with a value that nothing in the text tells from an ordinary word.
-const knownSplits = 0
 
 func TestIDsDependOnNeitherOrderNorCompany(t *testing.T) {
 	var messages []*message.Message

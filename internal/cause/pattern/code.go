@@ -8,9 +8,8 @@ import (
 )
 
 // code writes a number that says which error this is, and not which message had it.
-func (m *masker) code(c *cursor) int {
+func (m *masker) code(c *cursor, word string) int {
 	rest := c.rest()
-	word := rest[:span(rest, inWord)]
 	if !isDigit(word[len(word)-1]) && !isDigit(word[0]) {
 		return 0
 	}
@@ -20,7 +19,7 @@ func (m *masker) code(c *cursor) int {
 		// The first line of a long SMTP answer has a hyphen after its status: 550-5.1.1.
 		basic := word[:strings.IndexByte(word, '-')+1]
 		enhanced := mailStatus(rest[len(basic):])
-		if enhanced == "" || len(basic) != len("550-") && !m.recent[0].is(code|coding) && len(m.out) > 0 {
+		if enhanced == "" || len(basic) != len("550-") && !m.recent[0].is(code|coding|answering) && len(m.out) > 0 {
 			return 0
 		}
 		word = basic + enhanced
@@ -73,7 +72,7 @@ func (m *masker) isStatus(c *cursor, word, after string) bool {
 		return (phrase != "" || mailFailures[word] && after != "") && !hasAnyPrefix(after, aboutAValue)
 	case phrase == "":
 		return false
-	case len(next) >= len(phrase) && strings.EqualFold(next[:len(phrase)], phrase):
+	case startsWithPhrase(next, phrase), endsWithPhrase(c.text[:c.at], phrase):
 		return true
 	case hasAnyPrefix(next, []string{"Client Error", "Server Error", "from ", "response", "status", "error"}):
 		return status >= 400 && !m.recent[0].is(introducing)
@@ -82,6 +81,21 @@ func (m *masker) isStatus(c *cursor, word, after string) bool {
 	afterRequest := m.recent[0].is(httpMethod) && c.previous() == ' '
 	return status >= 400 && (m.recent[0].is(answering) || m.recent[0].is(preposition) && m.recent[1].is(answering) || afterRequest)
 }
+
+// startsWithPhrase finds a status's phrase however it is spelt: Not Found, NotFound, NOT_FOUND.
+func startsWithPhrase(text, phrase string) bool {
+	return strings.HasPrefix(squeezed(text[:min(len(text), len(phrase))]), squeezed(phrase))
+}
+
+// endsWithPhrase is for a status in brackets after its phrase. Without them, "not found: 404" could be an id.
+func endsWithPhrase(text, phrase string) bool {
+	text, bracketed := strings.CutSuffix(text, " (")
+	return bracketed && strings.HasSuffix(squeezed(text[max(len(text)-len(phrase), 0):]), squeezed(phrase))
+}
+
+var separators = strings.NewReplacer(" ", "", "_", "")
+
+func squeezed(phrase string) string { return strings.ToLower(separators.Replace(phrase)) }
 
 func isQuantity(after string) bool {
 	after, spaced := strings.CutPrefix(after, " ")

@@ -6,7 +6,7 @@ var (
 	// appendices start the part of an error that repeats the request or the row, down to its end.
 	appendices = []string{
 		"[SQL: ", "[parameters: ", "(Background on this error", "Exception data:", "Headers:", "Content:", "On instance", "HTTP response headers:",
-		"DETAIL: ", "Detail: Key ", "Detail: Failing row", "Detail: Process ", "Where: ", "CONTEXT: ", "LINE 1: ", "Require stack:",
+		"DETAIL: ", "Detail: Key ", "Detail: Failing row", "Detail: Process ", "Where: ", "CONTEXT: ", "LINE ", "Require stack:",
 		"ClientConnectionId:", "debug_error_string", "Call getNextException", "Did you mean?",
 	}
 	// inlineAppendices do the same from the middle of a line.

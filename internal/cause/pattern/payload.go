@@ -233,6 +233,7 @@ func (m *masker) written(fields []field) []string {
 			inner.remember(schemaNaming)
 			inner.text(value)
 		default:
+			inner.remember(answering)
 			inner.text(value)
 		}
 		written[i] = string(inner.out)
@@ -243,7 +244,11 @@ func (m *masker) written(fields []field) []string {
 }
 
 // listItems returns the strings of a list without their quotes, or the list as it is if it has none.
+// A number at its start is kept, as that is where a tuple has its code.
 func listItems(list string) (items []string) {
+	if digits := span(list, isDigit); digits > 0 {
+		items = append(items, list[:digits])
+	}
 	for rest := list; ; {
 		i := strings.IndexAny(rest, `"'`)
 		if i < 0 {

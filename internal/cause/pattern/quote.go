@@ -140,7 +140,7 @@ func isAttachedIndex(c *cursor) bool {
 // looksLikeCode reports whether text is a word of the trade, or has the form of an identifier that a
 // programmer made up.
 func looksLikeCode(text string) bool {
-	if roleOf(text)&^(unit|calendar|filler) != 0 {
+	if roleOf(text)&^(unit|calendar|filler) != 0 || consistsOf(text, isLetter) && isOrdinaryForm(strings.ToLower(text)) {
 		return true
 	}
 	if !isLetter(text[0]) && !startsWithAny(text, "_$") || strings.Contains(text, "/") {

@@ -61,7 +61,7 @@ var vocabulary = func() map[string]role {
 			action command task job actor handler service header element tag enum constant symbol namespace template view config setting
 			option flag scope permission role operation operator reading setting invoke because expected expecting required missing
 			encoding charset codec format state status transition association struct of instance assembly package dependency
-			policy rule step version feature algorithm scheme protocol keyword endpoint chain validating consumer listener subscriber mapping converter`,
+			policy rule step version feature algorithm scheme protocol keyword endpoint chain into validating consumer listener subscriber mapping converter`,
 		introducing: `token entry data text character char near contains values params parameters payload body content record row
 			got received actual found given message_id parsing parse convert number date time timestamp email username login address
 			phone file filename directory bucket blob url uri host hostname order product item account coupon promo voucher zip postal

@@ -8,10 +8,10 @@ import (
 // word writes a word, a number or a code.
 func (m *masker) word(c *cursor) int {
 	rest := c.rest()
-	if length := m.code(c); length > 0 {
+	word := rest[:span(rest, inWord)]
+	if length := m.code(c, word); length > 0 {
 		return length
 	}
-	word := rest[:span(rest, inWord)]
 	after, r := rest[len(word):], roleOf(word)
 	if length := m.bareValue(c, word, r); length > 0 {
 		m.variable()
@@ -30,7 +30,7 @@ func (m *masker) word(c *cursor) int {
 		return len(word)
 	}
 	m.keep(word)
-	if r.is(counted) && m.recent[0].is(value) && c.previous() == ' ' && !strings.HasPrefix(after, "(s)") {
+	if r.is(counted) && isLower(word[0]) && m.recent[0].is(value) && c.previous() == ' ' && !strings.HasPrefix(after, "(s)") {
 		m.keep("s")
 	}
 	m.rememberWord(word, r)
@@ -40,8 +40,8 @@ func (m *masker) word(c *cursor) int {
 func (m *masker) rememberWord(word string, r role) {
 	switch {
 	case r.is(filler):
-	case m.recent[0].is(naming) && strings.EqualFold(word, "name"):
-		// In `column name "x"` the column decides.
+	case strings.EqualFold(word, "name") && (m.recent[0].is(naming) || m.recent[0].is(value) && m.recent[1].is(schemaNaming)):
+		m.remember(naming) // In `column name "x"` and `column 4, name "x"` the column decides.
 	case m.recent[0].is(introducing) && strings.EqualFold(word, "key"):
 		m.remember(0) // "The given key 'x'" is as likely to be data as a name.
 	case word == "key" && bytes.HasSuffix(m.out, []byte("entry "+Placeholder+" for key")):
@@ -69,7 +69,7 @@ func (m *masker) varies(c *cursor, word string, r role) bool {
 		return false
 	case c.previous() == ':' && bytes.HasSuffix(bytes.TrimRight(m.out, ":"), []byte(Placeholder)) && consistsOf(word, isHexDigit):
 		return true // A group of an IPv6 or a MAC address.
-	case !strings.ContainsAny(word, "0123456789"):
+	case !hasDigit(word):
 		return looksRandom(word)
 	case isNumberedName(word):
 		return false
@@ -78,7 +78,7 @@ func (m *masker) varies(c *cursor, word string, r role) bool {
 		return false
 	}
 	last := word[strings.LastIndexByte(word, '-')+1:]
-	if !isLetter(word[0]) || !isNumberedWord(last) || strings.ContainsAny(word[:len(word)-len(last)], "0123456789") {
+	if !isLetter(word[0]) || !isNumberedWord(last) || hasDigit(word[:len(word)-len(last)]) {
 		return true
 	}
 	isField := roleOf(last[:span(last, isLetter)]).is(numbered) || c.previous() == '.' && c.at > 1 && isLetter(c.text[c.at-2])
@@ -86,6 +86,8 @@ func (m *masker) varies(c *cursor, word string, r role) bool {
 }
 
 func isLiteralPrefix(word string) bool { return word == "b" || word == "u" || word == "N" }
+
+func hasDigit(s string) bool { return span(s, func(b byte) bool { return !isDigit(b) }) < len(s) }
 
 func isHexOrDash(b byte) bool { return isHexDigit(b) || b == '-' }
 
@@ -130,7 +132,10 @@ func isNumberedName(word string) bool {
 // looksRandom spots an id that lacks digits by chance: ORD-KQZWXA, cus_NffrFeUfNV, deadbeef.
 func looksRandom(word string) bool {
 	const shortest = 6
-	cut := strings.LastIndexAny(word, "-_")
+	if len(word) < shortest {
+		return false
+	}
+	cut := max(strings.LastIndexByte(word, '-'), strings.LastIndexByte(word, '_'))
 	tail := word[cut+1:]
 	switch {
 	case len(tail) < shortest:
@@ -162,7 +167,7 @@ func (m *masker) bareValue(c *cursor, word string, r role) (length int) {
 	rest, last := c.rest(), m.recent[0]
 	switch {
 	case c.previous() == '=' && last.is(introducing) && !last.is(naming|telling):
-		return span(rest, func(b byte) bool { return !isSpace(b) && strings.IndexByte(`,;:)]}&"'`, b) < 0 }) // user=alice
+		return span(rest, func(b byte) bool { return !isSpace(b) && strings.IndexByte(`,;:()]}&"'`, b) < 0 }) // user=alice
 	case c.previous() == '.' && bytes.Contains(m.out, []byte("No enum constant ")) && !strings.ContainsAny(rest, ". "):
 		return len(rest)
 	case c.previous() == ':' && last.is(introducing) && r == 0 && c.at > 1 && isLetter(c.text[c.at-2]):
@@ -173,7 +178,7 @@ func (m *masker) bareValue(c *cursor, word string, r role) (length int) {
 		return 0
 	case len(word) == 1 && last.is(introducing) && m.recent[1].is(complaining):
 		return 1 // Unexpected token u in JSON
-	case r&^(unit|calendar) != 0 || isOrdinaryForm(word):
+	case !last.is(introducing|typeName), r&^(unit|calendar) != 0, isOrdinaryForm(word):
 		return 0
 	}
 	length = nameLength(rest)
