@@ -1,7 +1,6 @@
 package pattern
 
 import (
-	"bytes"
 	"strings"
 )
 
@@ -29,7 +28,7 @@ func (m *masker) address(c *cursor) int {
 	case (dotted == "arn" || dotted == "urn") && strings.HasPrefix(after, ":") && !strings.HasPrefix(rest, "urn:message:"),
 		len(dotted) == 1 && strings.HasPrefix(after, `:\`):
 		length = pathLength(rest)
-	case strings.HasPrefix(after, "/"):
+	case strings.HasPrefix(after, "/") && !isHost(name, ""):
 		if path := rest[:pathLength(rest)]; hasFileExtension(path) || isResourceName(path) {
 			length = len(path)
 		}
@@ -58,8 +57,10 @@ func wordSet(words string) map[string]bool {
 
 var (
 	// topLevelDomains leaves out those that are also common names of fields, such as id, name and info.
-	topLevelDomains = wordSet(`com org net io dev cloud gov edu biz xyz ai co eu de uk fr nl es pt pl se dk fi ch cz ru us ca br mx au nz jp cn
+	topLevelDomains = wordSet(`com org net io dev cloud gov edu xyz ai co eu de uk fr nl es pt pl se dk fi ch cz ru us ca br mx au nz jp cn
 		internal local localdomain lan corp svc consul example invalid test`)
+	// wordDomains could end the path of a field too, and so count only in a longer name.
+	wordDomains    = wordSet("app shop store tech online biz me tv it be")
 	fileExtensions = wordSet(`pdf csv tsv xls xlsx doc docx ppt pptx txt png jpg jpeg gif webp svg heic tif tiff mp3 mp4 mov wav zip gz tar tmp
 		bin dat parquet avro json xml html eml`)
 )
@@ -85,7 +86,7 @@ func isHost(name, after string) bool {
 		return false
 	}
 	hasPort := len(after) > 2 && after[0] == ':' && isDigit(after[1])
-	return topLevelDomains[label] || hasPort
+	return topLevelDomains[label] || hasPort || wordDomains[label] && strings.Count(name, ".") >= 2
 }
 
 // host keeps the name of a service, which is configuration and tells one outage from another. Any
@@ -141,7 +142,7 @@ func (m *masker) path(c *cursor) int {
 		m.keep(endpoint(path))
 		r = httpMethod
 	}
-	if !bytes.HasSuffix(m.out, []byte(path)) {
+	if !m.endsWith(path) {
 		m.variable()
 	}
 	m.remember(r)

@@ -64,7 +64,7 @@ func (m *masker) isStatus(c *cursor, word, after string) bool {
 	}
 	phrase, next := http.StatusText(status), strings.TrimLeft(after, " :()[]-,")
 	switch {
-	case bytes.HasSuffix(m.out, []byte("HTTP/"+Placeholder+" ")), mailStatus(next) != "":
+	case m.endsWith("HTTP/" + Placeholder + " "), mailStatus(next) != "":
 		return true
 	case m.recent[0].is(answering) && m.recent[0].is(coding), bytes.HasSuffix(bytes.ToLower(m.out[max(len(m.out)-5, 0):]), []byte("http ")):
 		return true
@@ -128,7 +128,7 @@ func (m *masker) isErrorCode(c *cursor, word, after string) bool {
 		return (isNumbered || isSQLState(word)) && (!c.afterColon() || startsWithAny(after, ":") || prefix != "")
 	case last.is(coding):
 		return isNumbered || isSQLState(word) || len(word) <= 12 && prefix != ""
-	case c.afterColon() && len(word) == 4 && bytes.Contains(m.out, []byte("SQLSTATE[")) && bytes.Count(m.out, []byte(": ")) <= 3:
+	case c.afterColon() && len(word) == 4 && m.hasSaid("SQLSTATE[") && bytes.Count(m.out, []byte(": ")) <= 3:
 		return isNumbered && startsWithAny(after, " ") // PDO has the driver's code after the state.
 	case last.is(code) && c.previous() == '(':
 		return isSQLState(word) // Error 1062 (23000)

@@ -10,6 +10,7 @@ package pattern
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -132,6 +133,13 @@ func (m *masker) variable() {
 // afterVariable reports whether the last thing written, but for a space, is a placeholder.
 func (m *masker) afterVariable() bool {
 	return bytes.HasSuffix(bytes.TrimSuffix(m.out, []byte(" ")), []byte(Placeholder))
+}
+
+func (m *masker) endsWith(text string) bool { return bytes.HasSuffix(m.out, []byte(text)) }
+
+// hasSaid reports whether any of the phrases has been written so far.
+func (m *masker) hasSaid(phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return bytes.Contains(m.out, []byte(phrase)) })
 }
 
 func (m *masker) remember(r role) { m.recent = [3]role{r, m.recent[0], m.recent[1]} }

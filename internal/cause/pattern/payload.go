@@ -41,7 +41,7 @@ func (m *masker) opensPayload(c *cursor) bool {
 	inside := strings.TrimLeft(rest[1:], " \r\n\t")
 	afterName := inside[span(inside, inWord):]
 	isRecord := len(afterName) < len(inside) && strings.HasPrefix(afterName, "=")
-	introduced := last.is(introducing) && !last.is(naming|typeName) && (c.previous() == ' ' || bytes.HasSuffix(m.out, []byte("map")))
+	introduced := last.is(introducing) && !last.is(naming|typeName) && (c.previous() == ' ' || m.endsWith("map"))
 	switch rest[0] {
 	case '{':
 		return !strings.HasPrefix(afterName, "}") || inside == afterName // Not the {id} of a template.
@@ -50,8 +50,9 @@ func (m *masker) opensPayload(c *cursor) bool {
 	}
 	// A round bracket after a word is more often an aside than data.
 	afterRow := slices.ContainsFunc([]string{"value is ", "values ", "VALUES ", "contains ", "value ", "string "}, func(words string) bool {
-		return bytes.HasSuffix(m.out, []byte(words))
+		return m.endsWith(words)
 	})
+	afterRow = afterRow && !strings.HasPrefix(inside, "token ") // Jackson names the kind of token that it met.
 	return c.previous() == '=' || afterRow || isRecord && inWord(c.previous())
 }
 

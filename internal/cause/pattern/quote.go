@@ -1,7 +1,6 @@
 package pattern
 
 import (
-	"bytes"
 	"net/http"
 	"strconv"
 	"strings"
@@ -92,10 +91,10 @@ func (m *masker) isQuotedError(c *cursor, inside, after string) bool {
 		return true
 	case last.is(telling | code):
 		return words > 1 || len(after) < 2 || after[0] != ' ' || !isLower(after[1]) // Not the subject of a sentence.
+	case m.afterStatus && c.afterColon() && !last.is(literal|party), startsWithStatus(inside):
+		return true
 	case last.is(introducing):
 		return false
-	case m.afterStatus && c.afterColon(), startsWithStatus(inside):
-		return true
 	}
 	return words >= 5 || opens && words >= 2 && len(m.out) > 0
 }
@@ -119,11 +118,11 @@ func (m *masker) isQuotedName(c *cursor, inside, after string) bool {
 	case last.is(schemaNaming | coding), hasAnyPrefix(after, onlyAboutAName), isAttachedIndex(c), isQualified(c, after):
 		return true
 	case last.is(introducing) && !last.is(naming):
-		return c.afterColon() && !last.is(literal) && hasAnyPrefix(after, aboutAName) || bytes.HasSuffix(m.out, []byte("import name "))
+		return c.afterColon() && last.is(capitalised) && hasAnyPrefix(after, aboutAName) || m.endsWith("import name ")
 	case hasAnyPrefix(after, aboutAName), last.is(complaining) && len(inside) > 1 && !c.afterColon():
 		return true
-	case c.afterColon() && !last.is(naming) && (last.is(typeName|value) || bytes.Contains(m.out, []byte("invalid input"))):
-		return false // could not convert string to float: 'n_a'
+	case last.is(typeName) && !last.is(naming):
+		return roleOf(inside) != 0 && !c.afterColon() // could not convert string to float: 'n_a'
 	case last.is(naming):
 		return !strings.Contains(inside, "/") || strings.Count(inside, "/") == 1 && !hasFileExtension(inside)
 	case len(inside)+2 == len(c.text):
@@ -173,7 +172,7 @@ func (m *masker) name(name string, certain bool) {
 	switch {
 	case m.recent[0].is(coding):
 		m.text(name)
-	case certain && isIdentifier && !consistsOf(name, isHexOrDash), isNumberedWord(name):
+	case certain && isIdentifier && !consistsOf(name, isHexOrDash), isNumberedWord(name), certain && strings.HasPrefix(name, "./"):
 		m.keep(name)
 	default:
 		m.recent = [3]role{}

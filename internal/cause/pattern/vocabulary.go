@@ -43,6 +43,7 @@ const (
 	ownsCode
 	// sought marks a word that "not found" has followed.
 	sought
+	capitalised
 	preposition
 	httpMethod
 	// code marks a status or error code that was kept, and value one that was masked.
@@ -61,12 +62,12 @@ var vocabulary = func() map[string]role {
 			action command task job actor handler service header element tag enum constant symbol namespace template view config setting
 			option flag scope permission role operation operator reading setting invoke because expected expecting required missing
 			encoding charset codec format state status transition association struct of instance assembly package dependency
-			policy rule step version feature algorithm scheme protocol keyword endpoint chain into validating consumer listener subscriber mapping converter`,
+			policy rule step version feature algorithm scheme protocol keyword endpoint chain into circuitbreaker breaker bulkhead ratelimiter validating consumer listener subscriber mapping converter`,
 		introducing: `token entry data text character char near contains values params parameters payload body content record row
-			got received actual found given message_id parsing parse convert number date time timestamp email username login address
-			phone file filename directory bucket blob url uri host hostname order product item account coupon promo voucher zip postal
+			got received actual found given message_id parsing parse convert number date time timestamp login address
+			phone file directory bucket blob host hostname order product item account coupon promo voucher zip postal
 			discount verification title subject slug map`,
-		introducing | literal: `value string input literal id uuid guid identifier name sku currency country locale timezone iban`,
+		introducing | literal: `value string input literal id uuid guid identifier name sku currency country locale timezone iban url uri email username filename`,
 		introducing | party:   `user customer tenant client recipient sender owner merchant`,
 		complaining:           `invalid unknown unsupported unrecognized unrecognised bad illegal malformed unexpected such duplicate`,
 		telling:               `message msg error err reason detail details desc description cause exception occurred failed panic response said`,
@@ -126,7 +127,7 @@ func roleByEnding(word string) role {
 	case strings.HasSuffix(word, "Error"), strings.HasSuffix(word, "Exception"):
 		return telling | answering
 	case strings.HasSuffix(word, "_id"), strings.HasSuffix(word, "Id"), strings.HasSuffix(word, "ID"), strings.HasSuffix(word, "_value"):
-		return introducing | literal
+		return introducing | literal | capitalised
 	}
 	return 0
 }
@@ -149,5 +150,5 @@ var (
 		" could not be parsed", " was not recognized", " was not in a correct",
 	}
 	// aboutAParty is what follows the name of a user or a customer.
-	aboutAParty = []string{" not found", " was not found", " does not ", " doesn't ", " already ", " is ", " has ", ": "}
+	aboutAParty = []string{" not found", " was not found", " does not ", " doesn't ", " already ", " exists", " is ", " has ", ": "}
 )

@@ -29,9 +29,13 @@ func (m *masker) word(c *cursor) int {
 		m.remember(value)
 		return len(word)
 	}
+	isSingular := r.is(counted) && isLower(word[0]) && m.afterVariable() && !strings.HasPrefix(after, "(s)")
 	m.keep(word)
-	if r.is(counted) && isLower(word[0]) && m.recent[0].is(value) && c.previous() == ' ' && !strings.HasPrefix(after, "(s)") {
+	if isSingular {
 		m.keep("s")
+	}
+	if isUpper(word[0]) {
+		r |= capitalised
 	}
 	m.rememberWord(word, r)
 	return len(word)
@@ -42,17 +46,19 @@ func (m *masker) rememberWord(word string, r role) {
 	case r.is(filler):
 	case strings.EqualFold(word, "name") && (m.recent[0].is(naming) || m.recent[0].is(value) && m.recent[1].is(schemaNaming)):
 		m.remember(naming) // In `column name "x"` and `column 4, name "x"` the column decides.
+	case word == "id" && m.endsWith("type id"):
+		// The id of a type is its name.
 	case m.recent[0].is(introducing) && strings.EqualFold(word, "key"):
 		m.remember(0) // "The given key 'x'" is as likely to be data as a name.
-	case word == "key" && bytes.HasSuffix(m.out, []byte("entry "+Placeholder+" for key")):
+	case word == "key" && m.endsWith("entry "+Placeholder+" for key"):
 		m.remember(naming | schemaNaming) // MySQL's word for an index.
-	case word == "Key" && bytes.HasSuffix(m.out, []byte("added. Key")):
-		m.remember(introducing | literal) // .NET's dictionary names the key that it has already.
+	case word == "Key" && m.endsWith("added. Key"):
+		m.remember(introducing | literal | capitalised) // .NET's dictionary names the key that it has already.
 	case m.recent[0].is(literal|naming) && word == "for":
 		m.remember(naming | preposition) // no value for "total", no handler for "refund"
 	case m.recent[0].is(ownsCode) && strings.EqualFold(word, "code"):
 		m.remember(introducing | literal)
-	case word == "found" && bytes.HasSuffix(m.out, []byte("not found")):
+	case word == "found" && m.endsWith("not found"):
 		m.recent = [3]role{m.recent[1] | sought} // In "user not found: x" the user decides.
 	default:
 		m.remember(r)
@@ -159,65 +165,4 @@ func hasRandomCase(word string) bool {
 		}
 	}
 	return humps >= 2 && 2*small < 5*(humps+1)
-}
-
-// bareValue measures a value that has no digits or quotes to give it away. Only the words around
-// it do, and only in a few set phrases. It returns 0 elsewhere.
-func (m *masker) bareValue(c *cursor, word string, r role) (length int) {
-	rest, last := c.rest(), m.recent[0]
-	switch {
-	case c.previous() == '=' && last.is(introducing) && !last.is(naming|telling):
-		return span(rest, func(b byte) bool { return !isSpace(b) && strings.IndexByte(`,;:()]}&"'`, b) < 0 }) // user=alice
-	case c.previous() == '.' && bytes.Contains(m.out, []byte("No enum constant ")) && !strings.ContainsAny(rest, ". "):
-		return len(rest)
-	case c.previous() == ':' && last.is(introducing) && r == 0 && c.at > 1 && isLetter(c.text[c.at-2]):
-		return len(word) // A key in a cache: user:alice
-	case len(word) == 1 && c.at > 1 && c.text[c.at-2:c.at] == " (" && strings.HasPrefix(rest[1:], ")") && last.is(value):
-		return 1 // at position 0 (a)
-	case c.previous() != ' ':
-		return 0
-	case len(word) == 1 && last.is(introducing) && m.recent[1].is(complaining):
-		return 1 // Unexpected token u in JSON
-	case !last.is(introducing|typeName), r&^(unit|calendar) != 0, isOrdinaryForm(word):
-		return 0
-	}
-	length = nameLength(rest)
-	after := rest[length:]
-	ends := after == "" || startsWithAny(after, ",;)=\n\r") || after == "." || strings.HasPrefix(after, ". ")
-	var isValue bool
-	switch {
-	case c.afterColon():
-		converting := last.is(typeName) && bytes.Contains(m.out, []byte("convert"))
-		notFound := last.is(sought) && last.is(introducing)
-		isValue = ends && (last.is(literal) || last.is(party) && m.recent[1].is(complaining|preposition) || converting || notFound)
-	case last.is(sought):
-	case last.is(party):
-		isValue = hasAnyPrefix(after, aboutAParty) || ends && m.recent[1].is(complaining|preposition)
-	case last.is(literal):
-		isValue = m.recent[1].is(complaining) && ends || m.recent[1].is(preposition) && (ends || hasAnyPrefix(after, aboutAParty))
-	}
-	if !isValue {
-		return 0
-	}
-	return length
-}
-
-// nameLength measures a name such as alice, j.doe, Europe/Oslo or Alice Smith.
-func nameLength(s string) int {
-	inName := func(b byte) bool { return inWord(b) || b == '.' || b == '/' || b >= 0x80 }
-	length := span(s, inName)
-	if rest := s[length:]; isUpper(s[0]) && s[length-1] != '.' && len(rest) > 2 && rest[0] == ' ' && isUpper(rest[1]) && !isUpper(rest[2]) {
-		length += 1 + span(rest[1:], inName)
-	}
-	return len(strings.TrimRight(s[:length], "."))
-}
-
-// isOrdinaryForm reports whether a word ends as English nouns and verbs do, and names seldom.
-func isOrdinaryForm(word string) bool {
-	for _, ending := range [...]string{"tion", "sion", "ment", "ing", "ed", "ity", "ence", "ance", "ble", "ts", "ns", "ds", "ces", "ies", "ses", "ers", "ls"} {
-		if strings.HasSuffix(word, ending) && len(word) > len(ending)+2 {
-			return true
-		}
-	}
-	return false
 }
