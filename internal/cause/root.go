@@ -20,7 +20,7 @@ func Of(l *letter.Letter) string {
 	}
 	chain := l.Exceptions()
 	root := chain.Root()
-	root.Text = pattern.Of(inOneOrder(root))
+	root.Text = patternOf(root)
 	switch {
 	case socketErrors[exception.ShortType(root.Type)]:
 		if client := chain.Client(); client != "" {
@@ -64,14 +64,15 @@ func unexplainedCause(l *letter.Letter) string {
 	return cause
 }
 
-// inOneOrder sorts the findings of Java's bean validation, which come from a hash set.
-func inOneOrder(e exception.Exception) string {
-	if !strings.HasSuffix(e.Type, ".validation.ConstraintViolationException") || strings.ContainsAny(e.Text, "{[\"") {
-		return e.Text
+// patternOf also sorts the findings of Java's bean validation, which come from a hash set.
+func patternOf(e exception.Exception) string {
+	text := pattern.Of(e.Text)
+	if !strings.HasSuffix(e.Type, ".validation.ConstraintViolationException") || strings.Contains(text, "{") {
+		return text
 	}
-	findings := strings.Split(e.Text, ", ")
+	findings := strings.Split(text, ", ")
 	slices.Sort(findings)
-	return strings.Join(findings, ", ")
+	return strings.Join(slices.Compact(findings), ", ")
 }
 
 var (

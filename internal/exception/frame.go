@@ -99,7 +99,10 @@ func (f Frame) library() string {
 	for _, folder := range packageFolders {
 		if i := strings.LastIndex(f.File, folder); i >= 0 {
 			name, _, _ := strings.Cut(f.File[i+len(folder):], "/")
-			return strings.TrimRight(name, "0123456789.-") // A gem's folder has its version.
+			if dash := strings.LastIndexByte(name, '-'); dash > 0 && strings.Contains(name[dash:], ".") {
+				name = name[:dash] // A gem's folder has its version.
+			}
+			return name
 		}
 	}
 	if hasAnyPrefix(f.Function, runtimeNamespaces) {

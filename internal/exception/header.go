@@ -40,6 +40,9 @@ func cutType(s string) (name, text string, ok bool) {
 		if closing < 0 || strings.Contains(rest[2:closing], " ") || !strings.HasPrefix(rest[closing+1:], ":") {
 			return "", "", false
 		}
+		if strings.TrimSpace(rest[closing+2:]) == "" {
+			return name, rest[2:closing], true // The code is all that it has to say.
+		}
 		rest = rest[closing+1:]
 	}
 	switch {

@@ -101,7 +101,7 @@ func cutCauseMarker(line string) (after string, ok bool) {
 	case line[0] == ' ':
 		after = strings.TrimLeft(line, " ")
 		if after, ok = strings.CutPrefix(after, "[cause]: "); ok {
-			return after, true
+			return after, parseCertainHeader(after).Type != "" // A cause can be any value, and only an error is followed.
 		}
 		after, ok = strings.CutPrefix(after, "cause: ")
 		return after, ok && parseHeader(after).Type != ""

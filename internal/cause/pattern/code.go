@@ -100,7 +100,7 @@ func squeezed(phrase string) string { return strings.ToLower(separators.Replace(
 func isQuantity(after string) bool {
 	after, spaced := strings.CutPrefix(after, " ")
 	word := after[:span(after, isLetter)]
-	return spaced && (roleOf(word).is(unit) || word != "errors" && strings.HasSuffix(word, "s") && roleOf(word[:len(word)-1]).is(counted))
+	return spaced && (word == "validation" || roleOf(word).is(unit) || word != "errors" && strings.HasSuffix(word, "s") && roleOf(word[:len(word)-1]).is(counted))
 }
 
 // codePrefixes start the error codes of common products, and the ones that applications make up.

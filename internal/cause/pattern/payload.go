@@ -62,7 +62,8 @@ func (m *masker) announcesError() bool {
 	return len(bytes.Trim(m.out, `"'([ `)) == 0 || m.recent[0].is(telling|coding) && !isTheMessage
 }
 
-// bracketLength measures up to the bracket that closes the first, or all of a text that was cut short.
+// bracketLength measures up to the bracket that closes the first, or up to the "..." of a payload
+// that was cut short, or else all of the text.
 func bracketLength(s string) int {
 	depth := 0
 	for i := 0; i < len(s); i++ {
@@ -80,6 +81,9 @@ func bracketLength(s string) int {
 				i += max(stringLength(s[i:])-1, 0)
 			}
 		}
+	}
+	if cut := strings.LastIndex(s, "..."); cut >= 0 {
+		return cut + len("...")
 	}
 	return len(s)
 }

@@ -41,11 +41,14 @@ func (m *masker) quotation(c *cursor) int {
 		m.variable()
 	}
 	// The word before a list speaks for all its items, and the word before a URL for what follows it.
-	if m.recent = around; !hasAnyPrefix(after, []string{",", " (", " and ", " or ", ".`", `."`}) {
+	m.recent = around
+	if !hasAnyPrefix(after, []string{",", " (", " and ", " or ", ".`", `."`}) {
 		m.remember(0)
 	}
 	if strings.Contains(inside, "://") {
 		m.remember(httpMethod)
+	} else if strings.HasSuffix(c.text[:c.at], "Command '[") {
+		m.remember(introducing) // After the program come its arguments.
 	}
 	return length
 }
@@ -62,8 +65,8 @@ func cutQuotation(c *cursor) (opening, inside, closing string) {
 		if !opens || strings.Contains(c.unclosed, marks.opening) {
 			continue
 		}
-		if hasAnyPrefix(body, []string{`{"`, `[{"`, "{<EOL>"}) && marks.opening == `"` {
-			return "", "", "" // A payload that was put in quotes without escaping its own.
+		if isQuotedPayload(rest) {
+			return "", "", ""
 		}
 		for i := 0; i < len(body); i++ {
 			if body[i] == '\\' && startsWithAny(body[i+1:], `"'\`) {
@@ -79,6 +82,13 @@ func cutQuotation(c *cursor) (opening, inside, closing string) {
 		c.unclosed += marks.opening
 	}
 	return "", "", ""
+}
+
+// isQuotedPayload spots a payload that was put in quotes without escaping its own: "{"id":7}".
+func isQuotedPayload(s string) bool {
+	inside := strings.TrimLeft(s[1:], "{[")
+	opensAgain := len(inside) > 1 && inside[0] == s[0] && inWord(inside[1])
+	return len(inside) < len(s)-1 && (opensAgain || strings.HasPrefix(inside, "<EOL>"))
 }
 
 // isQuotedError reports whether a quotation is text to be read like the error around it: another
@@ -115,7 +125,11 @@ func (m *masker) isQuotedName(c *cursor, inside, after string) bool {
 		return false
 	case startsWithAny(inside, "{["):
 		return last.is(naming) && len(inside) <= len("[]=") // A token that a parser expected, or Ruby's index method.
-	case last.is(schemaNaming | coding), hasAnyPrefix(after, onlyAboutAName), isAttachedIndex(c), isQualified(c, after):
+	case last.is(schemaNaming), hasAnyPrefix(after, onlyAboutAName), isAttachedIndex(c), isQualified(c, after):
+		return true
+	case c.afterColon() && (last.is(value) || m.hasSaid("invalid input", "invalid value", "[Errno ")) && !hasAnyPrefix(after, aboutAName):
+		return false // invalid literal for int() with base 10: 'n_a'
+	case last.is(coding):
 		return true
 	case last.is(introducing) && !last.is(naming):
 		return c.afterColon() && last.is(capitalised) && hasAnyPrefix(after, aboutAName) || m.endsWith("import name ")

@@ -31,7 +31,7 @@ func (m *masker) word(c *cursor) int {
 	}
 	isSingular := r.is(counted) && isLower(word[0]) && m.afterVariable() && !strings.HasPrefix(after, "(s)")
 	m.keep(word)
-	if isSingular {
+	if isSingular || word == "error" && m.endsWith(Placeholder+" validation error") {
 		m.keep("s")
 	}
 	if isUpper(word[0]) {
