@@ -32,7 +32,8 @@ func checksum(l *letter.Letter) uint64 {
 	sum = mix(sum + crcOf(l.RoutingKey)<<32 + crcOf(l.Properties.Type))
 	sum = mix(sum + uint64(l.Properties.Timestamp.Unix()))
 	for name, value := range l.Headers {
-		if !message.PerDelivery(name) {
+		// The other death headers only repeat x-death.
+		if !message.PerDelivery(name) && (name == message.HeaderDeath || !message.IsDeathHeader(name)) {
 			sum += mix(crcOf(name)<<32 + valueChecksum(value)) // A sum, since a table has no order.
 		}
 	}

@@ -56,7 +56,10 @@ func Unexplained(l *letter.Letter) bool {
 // stands where a frame would.
 func unexplainedCause(l *letter.Letter) string {
 	f := l.Failure()
-	cause := cmp.Or(pattern.Of(f.Error), noError)
+	cause := cmp.Or(f.Error, noError)
+	if f.Error != f.Reason {
+		cause = cmp.Or(pattern.Of(f.Error), noError) // A preamble has the number of attempts in it.
+	}
 	ranAndFailed := f.Reason == "" || f.Reason == message.Rejected || f.Reason == message.DeliveryLimit
 	if task := l.Task(); task != "" && ranAndFailed {
 		return cause + ": task " + task

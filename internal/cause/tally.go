@@ -30,6 +30,8 @@ type Tally struct {
 	total  int
 	groups map[string]*group
 	other  group
+	// latest is the group of the last message.
+	latest *group
 	clock  clock
 	// sampled counts the samples of all groups, and sampleSize is the most that one may keep.
 	sampled, sampleSize int
@@ -64,11 +66,8 @@ func (t *Tally) CompareWith(standard clue.Standard) { t.standard = standard }
 func (t *Tally) Add(original *letter.Letter) string {
 	l := original.Shown()
 	cause, origin := t.key.of(l)
-	id, f, sum := groupID(cause, origin), l.Failure(), checksum(l)
-	g := t.groups[id]
-	if g == nil {
-		g = t.newGroup(id, cause, origin, l)
-	}
+	f, sum := l.Failure(), checksum(l)
+	g := t.groupOf(cause, origin, l)
 	g.offerExample(l, sum)
 	t.total++
 	g.Count++
@@ -84,6 +83,20 @@ func (t *Tally) Add(original *letter.Letter) string {
 		g.profile.Add(original)
 	}
 	return g.ID
+}
+
+func (t *Tally) groupOf(cause, origin string, l *letter.Letter) *group {
+	// Failures come in runs, and the id of a run is worth hashing only once.
+	if g := t.latest; g != nil && t.key == nil && g.Cause == cause && g.Origin == origin {
+		return g
+	}
+	id := groupID(cause, origin)
+	g := t.groups[id]
+	if g == nil {
+		g = t.newGroup(id, cause, origin, l)
+	}
+	t.latest = g
+	return g
 }
 
 func (t *Tally) newGroup(id, cause, origin string, first *letter.Letter) *group {

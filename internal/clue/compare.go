@@ -42,7 +42,7 @@ func (p *Profile) compare(f, good *field) (found []finding) {
 	}
 	found = slices.Concat(f.newKinds(good), f.newGaps(good), f.newValues(good))
 	for _, expected := range good.inOrder() {
-		child := f.children[expected.step]
+		child := f.children[expected.name]
 		if child == nil && f.open {
 			continue // It may have been there, and had no room.
 		}
@@ -53,7 +53,7 @@ func (p *Profile) compare(f, good *field) (found []finding) {
 		found = append(found, p.compare(child, expected)...)
 	}
 	for _, child := range f.inOrder() {
-		if _, isKey := child.step.(jsonpath.Key); isKey && good.children[child.step] == nil && good.hasFixedKeys() {
+		if _, isKey := child.step.(jsonpath.Key); isKey && good.children[child.name] == nil && good.hasFixedKeys() {
 			found = append(found, child.unknown(good.kinds[kindObject].count))
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/mask"
 )
@@ -30,8 +28,8 @@ type Profile struct {
 	typeNames   []string
 	ofType      []counter
 	currentType int
-	// isTask means that the type is a task, which the cause names already.
-	isTask bool
+	// isTask means that the type is a task, which the cause names already. inTask is the same for the current message.
+	isTask, inTask bool
 
 	body, headers *field
 	// touched are the fields that the current message has, and objects numbers the objects walked.
@@ -71,7 +69,8 @@ func (p *Profile) Add(original *letter.Letter) {
 	p.all.add(p.current)
 	p.addType(l.MessageType())
 	p.times.add(l.Failure(), p.current)
-	p.isTask = p.isTask || l.Task() != ""
+	p.inTask = l.Task() != ""
+	p.isTask = p.isTask || p.inTask
 	if contentType := l.Content().Properties.ContentType; isQuotable(contentType) {
 		p.contentTypes.add(contentType, p.current, maxBodyValues, p.budget)
 	}
@@ -80,7 +79,7 @@ func (p *Profile) Add(original *letter.Letter) {
 	p.addBody(l)
 	p.bodies.hidden = p.bodies.hidden || mask.HidesWhole(body) && body.Problem == ""
 	if body.JSON != nil {
-		p.walk(p.body, gjson.ParseBytes(body.JSON), l.Task() != "")
+		p.walk(p.body, &scanner{data: body.JSON})
 	}
 	p.walkHeaders(l.Content().Headers)
 	p.finishMessage()

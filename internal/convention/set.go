@@ -102,6 +102,12 @@ func NewSet(house ...House) (*Set, error) {
 
 // Explain reads the failure off a message.
 func (s *Set) Explain(m *message.Message) Failure {
+	f, _ := s.ExplainAndUnwrap(m)
+	return f
+}
+
+// ExplainAndUnwrap is Explain and Unwrap in one, and recognises the framework only once.
+func (s *Set) ExplainAndUnwrap(m *message.Message) (Failure, *message.Message) {
 	fw := frameworkOf(m)
 	content := fw.content(m)
 	deaths := content.Deaths()
@@ -120,7 +126,7 @@ func (s *Set) Explain(m *message.Message) Failure {
 	if f.Origin.Evidence == "" {
 		f.Origin.Evidence = noOrigin(content)
 	}
-	return f
+	return f, content
 }
 
 // read returns what the death history, the framework and the house say, each overriding the one

@@ -15,6 +15,9 @@ var failureWords = []string{
 // AboutFailure reports whether a header looks like one that the failure or the delivery added, and
 // not like one that the sender set.
 func AboutFailure(header string) bool {
+	if message.IsDeathHeader(header) || message.PerDelivery(header) {
+		return true
+	}
 	name := strings.ToLower(header)
-	return message.PerDelivery(header) || slices.ContainsFunc(failureWords, func(word string) bool { return strings.Contains(name, word) })
+	return slices.ContainsFunc(failureWords, func(word string) bool { return strings.Contains(name, word) })
 }

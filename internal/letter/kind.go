@@ -1,11 +1,14 @@
 package letter
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/acemq/acemq-tui/message"
 )
 
 // Task is the job that a task queue was to run for the message, or "" if it is no task.
@@ -28,6 +31,8 @@ var (
 		"event-type", "event_type", "eventType", "x-event-type", "x-type", "task",
 	}
 	typeFields = []string{"messageType", "message_type", "eventType", "event_type", "type", "event", "job_class", "pattern"}
+	// typeFieldEndings has the end of each of typeFields. Searching for them is much quicker than reading a body that has none.
+	typeFieldEndings = [][]byte{[]byte(`ype"`), []byte(`vent"`), []byte(`b_class"`), []byte(`pattern"`)}
 )
 
 // MessageType is the kind of message that this is, wherever its sender wrote that: the task, the
@@ -35,8 +40,8 @@ var (
 func (l *Letter) MessageType() string {
 	content := l.Content()
 	name := cmp.Or(l.Task(), content.Properties.Type)
-	for i := 0; name == "" && i < len(typeHeaders) && len(content.Headers) > 0; i++ {
-		name = content.Headers.Text(typeHeaders[i])
+	if name == "" {
+		name = typeInHeaders(content.Headers)
 	}
 	if name == "" {
 		name = l.typeInBody()
@@ -46,12 +51,26 @@ func (l *Letter) MessageType() string {
 	return name
 }
 
+// typeInHeaders takes the header that comes first in typeHeaders.
+func typeInHeaders(headers message.Table) (name string) {
+	best := len(typeHeaders)
+	for header := range headers {
+		if i := slices.Index(typeHeaders[:best], header); i >= 0 && headers.Text(header) != "" {
+			name, best = headers.Text(header), i
+		}
+	}
+	return name
+}
+
 func (l *Letter) bodyText(field string) string { return gjson.GetBytes(l.Decoded().JSON, field).Str }
 
 // typeInBody reads the body once, and takes the field that comes first in typeFields.
 func (l *Letter) typeInBody() (name string) {
-	best := len(typeFields)
-	for key, value := range gjson.ParseBytes(l.Decoded().JSON).ForEach {
+	body, best := l.Decoded().JSON, len(typeFields)
+	if !slices.ContainsFunc(typeFieldEndings, func(ending []byte) bool { return bytes.Contains(body, ending) }) {
+		return ""
+	}
+	for key, value := range gjson.ParseBytes(body).ForEach {
 		i := slices.Index(typeFields[:best], key.Str)
 		if i >= 0 && value.IsArray() {
 			value = value.Get("0") // MassTransit lists the type, and then its interfaces.

@@ -48,7 +48,13 @@ func (l *Letter) ID() message.ID { return *l.id.get(l.Message.ID) }
 
 // Failure says why and where the message failed.
 func (l *Letter) Failure() *convention.Failure {
-	return l.failure.get(func() convention.Failure { return l.reader.Conventions.Explain(l.Message) })
+	return l.failure.get(func() convention.Failure {
+		f, content := l.reader.Conventions.ExplainAndUnwrap(l.Message)
+		if !l.content.known {
+			l.content = known(content)
+		}
+		return f
+	})
 }
 
 // Exceptions is the chain of exceptions that the failure records. It is empty if the message was
