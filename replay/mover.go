@@ -156,7 +156,7 @@ func (m *Mover) home(ctx context.Context, queue string) (rt *route, err error) {
 }
 
 func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err error) {
-	content := l.Content()
+	failure, content := l.Failure(), l.Content()
 	if patch, ok := m.Patches[l.ID()]; ok {
 		step.Patch = patch
 	} else if m.Editor != nil {
@@ -170,7 +170,7 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err er
 	if edited {
 		content = step.Patch.Apply(content)
 	}
-	prepared, err := m.Conventions.Prepare(l.Failure(), content, convention.Replay{
+	prepared, err := m.Conventions.Prepare(failure, content, convention.Replay{
 		From: cmp.Or(l.Queue, filepath.Base(m.From)), At: time.Now(), KeepDeaths: m.KeepDeaths, User: m.Site.User,
 	})
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/acemq/acemq-tui/internal/jsontext"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/mask"
 )
@@ -79,7 +80,7 @@ func (p *Profile) Add(original *letter.Letter) {
 	p.addBody(l)
 	p.bodies.hidden = p.bodies.hidden || mask.HidesWhole(body) && body.Problem == ""
 	if body.JSON != nil {
-		p.walk(p.body, &scanner{data: body.JSON})
+		p.walk(p.body, jsontext.NewScanner(body.JSON))
 	}
 	p.walkHeaders(l.Content().Headers)
 	p.finishMessage()

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/acemq/acemq-tui/internal/jsontext"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/mask"
 	"github.com/acemq/acemq-tui/internal/payload/jsonpath"
@@ -61,10 +62,10 @@ func (p *Profile) note(f *field, k kind) {
 }
 
 // walk counts the value at the scanner and all within it. With no field to count it in, it passes over it.
-func (p *Profile) walk(f *field, s *scanner) {
-	first := s.peek()
+func (p *Profile) walk(f *field, s *jsontext.Scanner) {
+	first := s.Peek()
 	if f == nil || first == 0 {
-		s.skip()
+		s.Skip()
 		return
 	}
 	switch first {
@@ -73,35 +74,35 @@ func (p *Profile) walk(f *field, s *scanner) {
 	case '[':
 		p.walkArray(f, s)
 	case '"':
-		p.noteBodyText(f, s.text())
+		p.noteBodyText(f, s.Text())
 	case 'n':
-		s.word()
+		s.Word()
 		p.note(f, kindNull)
 	case 't', 'f':
-		s.word()
+		s.Word()
 		p.note(f, kindBool)
 	default:
-		p.noteBodyNumber(f, s.word())
+		p.noteBodyNumber(f, s.Word())
 	}
 }
 
-func (p *Profile) walkObject(f *field, s *scanner) {
+func (p *Profile) walkObject(f *field, s *jsontext.Scanner) {
 	p.note(f, kindObject)
 	if f.depth == maxDepth {
-		s.skip()
+		s.Skip()
 		return
 	}
 	p.objects++
 	owner, guess := p.objects, &f.first
-	for s.enter(); s.more(); {
-		key, child := s.text(), *guess
+	for s.Enter(); s.More(); {
+		key, child := s.Text(), *guess
 		if child == nil || child.name != string(key) {
 			child = p.member(f, key)
 			*guess = child
 		}
 		// Of a key that is there twice, a filter sees the first.
 		if child == nil || child.lastOwner == owner {
-			s.skip()
+			s.Skip()
 			continue
 		}
 		child.lastOwner, guess = owner, &child.next
@@ -109,13 +110,13 @@ func (p *Profile) walkObject(f *field, s *scanner) {
 	}
 }
 
-func (p *Profile) walkArray(f *field, s *scanner) {
+func (p *Profile) walkArray(f *field, s *jsontext.Scanner) {
 	p.note(f, kindArray)
 	// In the body of a task the arguments are an array, in which each position has a meaning of its own.
 	isArguments := p.inTask && (f.depth == 0 || f.depth == 1 && (f.step == jsonpath.Index(0) || f.name == "args"))
 	var child *field
 	index := 0
-	for s.enter(); s.more(); index++ {
+	for s.Enter(); s.More(); index++ {
 		switch {
 		case f.depth == maxDepth || isArguments && index >= maxPositions:
 			child = nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/acemq/acemq-tui/internal/jsontext"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -103,7 +104,7 @@ func (p *Prepared) warnOfCounters() {
 	first := len(p.Warnings)
 	p.warnOfHeaders(p.Message.Headers, "")
 	if body := p.Message.Body; bytes.HasPrefix(body, []byte("{")) {
-		p.warnOfFields(gjson.ParseBytes(body), "")
+		p.warnOfFields(jsontext.NewScanner(body), "")
 	}
 	slices.Sort(p.Warnings[first:])
 }
@@ -118,12 +119,19 @@ func (p *Prepared) warnOfHeaders(t message.Table, prefix string) {
 	}
 }
 
-func (p *Prepared) warnOfFields(object gjson.Result, prefix string) {
-	for name, v := range object.ForEach {
-		if prefix == "" && v.IsObject() && oneOf(name.Str, "meta", "_meta", "metadata", "headers", "options") {
-			p.warnOfFields(v, name.Str+".")
-		} else if v.Type == gjson.Number {
-			p.warnOfCounter("body's field", "--set", prefix+name.Str, countingOf(name.Str, true), v.Int(), false)
+func (p *Prepared) warnOfFields(object *jsontext.Scanner, prefix string) {
+	for object.Enter(); object.More(); {
+		name := object.Text()
+		switch first := object.Peek(); {
+		case first == '{' && prefix == "" && oneOf(string(name), "meta", "_meta", "metadata", "headers", "options"):
+			p.warnOfFields(object, string(name)+".")
+		case first == '-' || first >= '0' && first <= '9':
+			digits := object.Word()
+			if how := countingOf(string(name), true); how == countsUp || how == countsDown {
+				p.warnOfCounter("body's field", "--set", prefix+string(name), how, gjson.ParseBytes(digits).Int(), false)
+			}
+		default:
+			object.Skip()
 		}
 	}
 }

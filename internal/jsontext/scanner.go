@@ -1,4 +1,4 @@
-package clue
+package jsontext
 
 import (
 	"bytes"
@@ -6,16 +6,20 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// scanner steps through JSON that the decoder has found valid. Every body of a group goes through
-// it, so it reads each byte once and allocates nothing, where gjson reads a value again at each level.
-type scanner struct {
+// Scanner steps through JSON without checking it, for work that is done on every body of a scan. It
+// reads each byte once and allocates nothing, where gjson reads a value again at each level. On text
+// that is not JSON its results mean nothing, but it comes to an end.
+type Scanner struct {
 	data []byte
 	at   int
 }
 
-// peek returns the first byte of the next value, key or closing bracket, and 0 at the end. In valid
+// NewScanner starts at the first value in data.
+func NewScanner(data []byte) *Scanner { return &Scanner{data: data} }
+
+// Peek returns the first byte of the next value, key or closing bracket, and 0 at the end. In valid
 // JSON the commas and colons say nothing that the brackets do not.
-func (s *scanner) peek() byte {
+func (s *Scanner) Peek() byte {
 	for ; s.at < len(s.data); s.at++ {
 		if b := s.data[s.at]; b > ' ' && b != ',' && b != ':' {
 			return b
@@ -24,20 +28,23 @@ func (s *scanner) peek() byte {
 	return 0
 }
 
-// enter steps over an opening bracket.
-func (s *scanner) enter() { s.at++ }
+// Enter steps over an opening bracket.
+func (s *Scanner) Enter() { s.at++ }
 
-// more reports whether the object or array has another member, and otherwise steps out of it.
-func (s *scanner) more() bool {
-	if b := s.peek(); b != '}' && b != ']' && b != 0 {
+// More reports whether the object or array has another member, and otherwise steps out of it.
+func (s *Scanner) More() bool {
+	if b := s.Peek(); b != '}' && b != ']' && b != 0 {
 		return true
 	}
 	s.at++
 	return false
 }
 
-// text reads a string. The result may be a part of the body.
-func (s *scanner) text() []byte {
+// Text reads a string. The result may be a part of the body.
+func (s *Scanner) Text() []byte {
+	if s.Peek() == 0 {
+		return nil
+	}
 	literal := s.literal()
 	if len(literal) < len(`""`) {
 		return nil
@@ -49,7 +56,7 @@ func (s *scanner) text() []byte {
 }
 
 // literal reads a string, with its quotes and escapes.
-func (s *scanner) literal() []byte {
+func (s *Scanner) literal() []byte {
 	start := s.at
 	for s.at++; ; {
 		quote := bytes.IndexByte(s.data[s.at:], '"')
@@ -58,7 +65,7 @@ func (s *scanner) literal() []byte {
 			break
 		}
 		backslashes := 0
-		for s.data[s.at+quote-1-backslashes] == '\\' {
+		for backslashes < quote && s.data[s.at+quote-1-backslashes] == '\\' {
 			backslashes++
 		}
 		s.at += quote + 1
@@ -69,8 +76,8 @@ func (s *scanner) literal() []byte {
 	return s.data[start:s.at]
 }
 
-// word reads a number, true, false or null.
-func (s *scanner) word() []byte {
+// Word reads a number, true, false or null.
+func (s *Scanner) Word() []byte {
 	start := s.at
 	for s.at++; s.at < len(s.data); s.at++ {
 		if b := s.data[s.at]; b <= ' ' || b == ',' || b == '}' || b == ']' {
@@ -80,10 +87,10 @@ func (s *scanner) word() []byte {
 	return s.data[start:s.at]
 }
 
-// skip passes over a value.
-func (s *scanner) skip() {
+// Skip passes over a value.
+func (s *Scanner) Skip() {
 	for depth := 0; ; {
-		switch s.peek() {
+		switch s.Peek() {
 		case 0:
 			return
 		case '{', '[':
@@ -95,7 +102,7 @@ func (s *scanner) skip() {
 		case '"':
 			s.literal()
 		default:
-			s.word()
+			s.Word()
 		}
 		if depth <= 0 {
 			return
