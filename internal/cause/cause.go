@@ -39,7 +39,7 @@ type Group struct {
 	Example  Example `json:"example,omitzero"`
 	Traits   []Trait `json:"traits,omitempty"`
 	// Clues are for a group with no error text, or for any group that was compared with a standard.
-	Clues []clue.Clue `json:"clues,omitempty"`
+	Clues []clue.Clue `json:"clues"`
 	// Estimated counts the messages that record no time of failure, and are dated by an earlier moment.
 	Estimated int `json:"estimated_times,omitempty"`
 }

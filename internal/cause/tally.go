@@ -190,6 +190,7 @@ func (t *Tally) Groups() []Group {
 	for i, g := range groups {
 		g.updateClues()
 		result[i] = g.Group
+		result[i].Clues = append([]clue.Clue{}, g.Clues...) // The caller's own, and a list in JSON even if empty.
 		result[i].Share = float64(g.Count) / float64(t.total)
 		result[i].Timeline = t.clock.timeline(&g.buckets)
 		result[i].Traits = all.traits(g)

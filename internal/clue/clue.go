@@ -41,7 +41,8 @@ type strength int
 const (
 	// circumstance is true of healthy messages too: their type, a common header, a busy minute.
 	circumstance strength = iota
-	// doubtful may be a fault, or an optional field.
+	// remote is more likely an optional field than a fault, and doubtful may be either.
+	remote
 	doubtful
 	likely
 	// certain is what no consumer would accept, or what departs from the standard.

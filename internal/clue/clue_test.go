@@ -181,6 +181,21 @@ func TestHealthyVarietyGivesNoClue(t *testing.T) {
 	}
 }
 
+func TestAFieldThatMayBeOptionalRanksLast(t *testing.T) {
+	drafts := healthy(600)
+	for i, d := range drafts {
+		if i%10 < 7 {
+			d.body["phone"] = "555"
+		}
+		if i < 30 {
+			unset("currency")(d)
+		}
+	}
+	if clues := investigate(t, reader, drafts, clue.Standard{}); len(clues) != 2 || !strings.HasPrefix(clues[1].text, "body.phone") {
+		t.Errorf("got %v", clues)
+	}
+}
+
 func TestKindsOfClue(t *testing.T) {
 	for _, f := range []fault{
 		{0, 40, "body.currency is empty", set("currency", "")},

@@ -13,9 +13,10 @@ import (
 const (
 	// minUsual is the fewest messages that can show what a field is usually like.
 	minUsual = 3
-	// A field that up to likelyShare of the messages lack looks required. One that over doubtfulShare lack looks optional.
-	likelyShare   = 0.4
-	doubtfulShare = 0.55
+	// The more messages lack a field, the more it looks optional. Past the last of these shares it is taken to be.
+	likelyShare   = 0.22
+	doubtfulShare = 0.4
+	remoteShare   = 0.55
 )
 
 // fieldFindings compares the bodies' fields with the good messages', or else with each other. A
@@ -131,12 +132,14 @@ func (f *field) gaps(missing gap) (found []finding) {
 		unfilled += g.messages.count
 	}
 	share := float64(unfilled) / float64(among)
-	if among-unfilled < minUsual || share > doubtfulShare || f.looksOptional() {
+	if among-unfilled < minUsual || share > remoteShare || f.looksOptional() {
 		return nil
 	}
 	for _, g := range gaps {
 		s := likely
-		if share > likelyShare || g.messages == f.emptyArray.set {
+		if share > doubtfulShare {
+			s = remote
+		} else if share > likelyShare || g.messages == f.emptyArray.set {
 			s = doubtful
 		}
 		if g.messages.count > 0 {
