@@ -14,6 +14,8 @@ type bodies struct {
 	// problems are by the words before the first colon, such as "cannot read it as json".
 	problems              counters
 	empty, plain, partial counter
+	// xml counts the bodies in which every value is text, whatever it means.
+	xml int
 	// hidden means that a mask hid a body whole, so that the counts of fields would not match a filter's.
 	hidden bool
 }
@@ -29,6 +31,8 @@ func (p *Profile) addBody(l *letter.Letter) {
 		p.bodies.empty.add(p.current)
 	case body.JSON == nil:
 		p.bodies.plain.add(p.current)
+	case strings.HasSuffix(body.Format, "xml"):
+		p.bodies.xml++
 	}
 }
 
@@ -70,7 +74,11 @@ func (p *Profile) bodyFindings() (found []finding) {
 	}
 	if isOdd(p.bodies.plain.set, usual.plain.count) && !p.bodies.hidden {
 		const where = `kind(body) == "absent" && size > 0 && problem == nil`
-		found = append(found, finding{"the body", "is plain text, with no fields", where, p.bodies.plain.set, likely})
+		f := finding{"the body", "is plain text, with no fields", where, p.bodies.plain.set, likely}
+		if p.standard.IsZero() && float64(f.messages.count) > likelyShare*float64(p.all.count) {
+			f.strength = remote
+		}
+		found = append(found, f)
 	}
 	return found
 }

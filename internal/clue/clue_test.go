@@ -196,6 +196,20 @@ func TestAFieldThatMayBeOptionalRanksLast(t *testing.T) {
 	}
 }
 
+func TestXMLBesideJSONIsNotOfTheWrongKind(t *testing.T) {
+	tally := cause.NewTally(nil)
+	for i := range 90 {
+		m := &message.Message{Body: fmt.Appendf(nil, `{"total":%d}`, i)}
+		if i%3 == 0 {
+			m.Properties.ContentType, m.Body = "application/xml", fmt.Appendf(nil, "<total>%d</total>", i)
+		}
+		tally.Add(reader.Read(m))
+	}
+	if clues := tally.Groups()[0].Clues; len(clues) > 0 {
+		t.Errorf("got %v", clues)
+	}
+}
+
 func TestKindsOfClue(t *testing.T) {
 	for _, f := range []fault{
 		{0, 40, "body.currency is empty", set("currency", "")},

@@ -38,7 +38,11 @@ func (p *Profile) oddities(f *field) (found []finding) {
 	if f.hidden {
 		return nil
 	}
-	found = slices.Concat(f.oddKinds(), f.gaps(p.missing(f)))
+	// XML has no numbers, so beside JSON all its fields would be of the wrong kind.
+	if p.bodies.xml == 0 || p.bodies.xml == p.body.present.count {
+		found = f.oddKinds()
+	}
+	found = append(found, f.gaps(p.missing(f))...)
 	for _, child := range f.inOrder() {
 		found = append(found, p.oddities(child)...)
 	}
