@@ -30,12 +30,13 @@ linters:
       rules:
         # Imports run downwards only. docs/architecture.md has the floors.
         floor-0:
-          files: ["**/message/**", "**/ui/**", "**/internal/payload/**", "**/internal/config/**", "!$test"]
+          files: ["**/message/**", "**/ui/**", "**/internal/payload/**", "**/internal/config/**", "**/internal/amqp10/**", "**/internal/exception/**", "**/internal/schema/**", "!$test"]
           deny:
             - {pkg: github.com/acemq/acemq-tui/broker, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/convention, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/letter, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/cause, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/clue, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/filter, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/edit, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/journal, desc: a higher floor}
@@ -45,28 +46,79 @@ linters:
             - {pkg: github.com/acemq/acemq-tui/internal/spool, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/replay, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/streams, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/problem, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/source, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/vhost, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/plan, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/reconcile, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/hold, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/look, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/run, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/present, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/protect, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/demo, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
         floor-1:
-          files: ["**/broker/**", "**/internal/convention/**", "**/internal/letter/**", "**/internal/cause/**", "**/internal/filter/**", "**/internal/edit/**", "**/internal/journal/**", "**/internal/archive/**", "**/internal/topology/**", "**/internal/mask/**", "**/internal/spool/**", "!$test"]
+          files: ["**/broker/**", "**/internal/convention/**", "**/internal/letter/**", "**/internal/cause/**", "**/internal/clue/**", "**/internal/filter/**", "**/internal/edit/**", "**/internal/journal/**", "**/internal/archive/**", "**/internal/topology/**", "**/internal/mask/**", "**/internal/spool/**", "!$test"]
           deny:
             - {pkg: github.com/acemq/acemq-tui/replay, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/streams, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/problem, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/source, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/vhost, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/plan, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/reconcile, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/hold, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/look, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/run, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/present, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/protect, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/demo, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
         floor-2:
-          files: ["**/replay/**", "**/streams/**", "**/internal/doctor/**", "**/internal/demo/**", "!$test"]
+          files: ["**/replay/**", "**/streams/**", "!$test"]
           deny:
+            - {pkg: github.com/acemq/acemq-tui/internal/problem, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/source, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/vhost, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/plan, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/reconcile, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/hold, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/look, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/run, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/present, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/protect, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/demo, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
         floor-3:
+          files: ["**/internal/problem/**", "**/internal/source/**", "**/internal/vhost/**", "**/internal/plan/**", "**/internal/reconcile/**", "!$test"]
+          deny:
+            - {pkg: github.com/acemq/acemq-tui/internal/hold, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/look, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/run, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/present, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/protect, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/demo, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
+        floor-4:
+          files: ["**/internal/hold/**", "**/internal/look/**", "**/internal/run/**", "**/internal/present/**", "**/internal/protect/**", "**/internal/doctor/**", "**/internal/demo/**", "!$test"]
+          deny:
+            - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
+        floor-5:
           files: ["**/internal/app/**", "!$test"]
           deny:
             - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}

@@ -31,6 +31,7 @@ require (
 	github.com/tidwall/sjson v1.2.11
 	github.com/twmb/avro v1.9.1
 	github.com/vmihailenco/msgpack/v5 v5.4.1
+	go.uber.org/goleak v1.3.0
 	go.yaml.in/yaml/v3 v3.0.6
 	golang.org/x/sync v0.25.0
 	golang.org/x/term v0.49.0

@@ -68,6 +68,8 @@ func (c *Client) Close() {
 type Server struct {
 	Version string
 	Cluster string
+	// Local is this end of the connection, as host:port. The broker names a connection after it.
+	Local string
 }
 
 // Ping connects, if the client is not connected.
@@ -75,6 +77,7 @@ func (c *Client) Ping(ctx context.Context) (s Server, err error) {
 	err = c.ask(ctx, func(*amqp.Channel) error {
 		s.Version, _ = c.control.Properties["version"].(string)
 		s.Cluster, _ = c.control.Properties["cluster_name"].(string)
+		s.Local = c.control.socket.raw.LocalAddr().String()
 		return nil
 	})
 	return s, err

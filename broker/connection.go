@@ -31,6 +31,8 @@ type connection struct {
 	socket   *socket
 	timeout  time.Duration
 	timedOut atomic.Bool
+	// closeReason waits until the connection has ended, and is nil if it was closed on purpose.
+	closeReason func() *amqp.Error
 
 	mu   sync.Mutex
 	side *amqp.Channel
@@ -102,6 +104,8 @@ func (c *Client) dialNode(ctx context.Context, address string, login amqp.Authen
 		_ = raw.Close()
 		return nil, c.loginFailure(address, err)
 	}
+	closed := conn.NotifyClose(make(chan *amqp.Error, 1))
+	conn.closeReason = sync.OnceValue(func() *amqp.Error { return <-closed })
 	return conn, nil
 }
 
@@ -161,6 +165,26 @@ func (c *connection) explain(err error) error {
 	return translate(err)
 }
 
+// errUnreadable is no lost connection: the next one would end at the same message.
+var errUnreadable = errors.New("the queue has a message whose headers the AMQP client cannot read, as they are nested more than 32 deep, have an array of more than 8,192 items or exceed a frame. Every look will stop there until it is taken out, which the management UI's \"Get messages\" or a shovel can do")
+
+// lastingFailure says why the connection has ended, if that was not the network or a node that went
+// down, so that connecting again would not help.
+func (c *connection) lastingFailure() error {
+	if !c.IsClosed() {
+		return nil
+	}
+	switch reason := c.closeReason(); {
+	case reason == nil:
+	case reason.Server && reason.Code == amqp.NotAllowed:
+		return translate(reason)
+	case !reason.Server && !c.socket.failed.Load():
+		// The socket was sound, so it was the library that gave up on what it had read.
+		return fmt.Errorf("%w (%s)", errUnreadable, reason.Reason)
+	}
+	return nil
+}
+
 // ask runs a request on a channel that holds nothing, since a refusal closes the channel.
 func (c *connection) ask(request func(*amqp.Channel) error) error {
 	c.mu.Lock()
@@ -176,7 +200,10 @@ func (c *connection) ask(request func(*amqp.Channel) error) error {
 }
 
 // abort cuts the socket, which ends every call in progress.
-func (c *connection) abort() { _ = c.socket.Close() }
+func (c *connection) abort() {
+	c.socket.noteFailure()
+	_ = c.socket.Close()
+}
 
 // close says goodbye, but does not wait long for a broker that is blocked or gone.
 func (c *connection) close() {

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,9 @@ type HoldOptions struct {
 	// MaxMessages and MaxBytes cap what is held at once.
 	MaxMessages int
 	MaxBytes    int64
+	// MaxChannels, if above zero, is the most channels that may hold messages at once. Pages grow to
+	// fit. A login's quota needs this, because one channel too many closes the whole connection.
+	MaxChannels int
 }
 
 // Delivery is a held message.
@@ -51,12 +55,13 @@ func (t Tag) Position() int { return t.page.first + t.index }
 // own, with one channel for each page. Whatever ends the hold, all that was not settled returns
 // to the queue.
 //
-// One goroutine may call Next, Extend and Release; any may call the rest.
+// One goroutine may call Next, AwaitPage, Extend and Release; any may call the rest.
 type Hold struct {
 	conn     *connection
 	queue    string
 	opts     HoldOptions
 	readOnly bool
+	onTaken  func([]Delivery) error
 
 	// Only the taking goroutine and the one fetch that it has started touch these.
 	ready    []Delivery
@@ -64,12 +69,16 @@ type Hold struct {
 	spare    chan opened
 	pageSize int
 	dry      bool
+	// halted is why onTaken wants no further page.
+	halted error
 
 	settling sync.Mutex
 	closing  sync.WaitGroup
 
-	mu        sync.Mutex
-	pages     []*page
+	mu    sync.Mutex
+	pages []*page
+	// emptied counts the pages that have been settled, and whose channels are still closing.
+	emptied   int
 	total     int
 	taken     int
 	held      int
@@ -110,14 +119,32 @@ func (h *Hold) Held() int {
 // not count it yet. Only the taking goroutine may call it.
 func (h *Hold) Fetching() bool { return h.ahead != nil }
 
-// Unread waits for the page that is on its way, and returns what has been taken and not yet handed
-// out by Next. Only the taking goroutine may call it.
-func (h *Hold) Unread() []Delivery {
+// OnTaken has each page shown to observe as it arrives, before Next hands it out and before the next
+// is asked for. That includes the part of a page that arrived before a failure. If observe returns
+// an error, nothing more is taken, and Next ends with that error. Call it before the first Next.
+func (h *Hold) OnTaken(observe func([]Delivery) error) { h.onTaken = observe }
+
+// AwaitPage waits for the page that is on its way, if any, so that Held counts all that was taken.
+// Only the taking goroutine may call it.
+func (h *Hold) AwaitPage() {
 	if h.ahead != nil {
 		h.ready = append(h.ready, (<-h.ahead).deliveries...) // A failure is in Err.
 		h.ahead = nil
 	}
-	return h.ready
+}
+
+// Consumers is how many of a quorum queue's consumers are this hold's. The queue counts a cancelled
+// one for as long as it has messages, so there is one for each page.
+func (h *Hold) Consumers() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	count := 0
+	for _, p := range h.pages {
+		if p.held > 0 {
+			count++
+		}
+	}
+	return count
 }
 
 // Err says why the hold has broken, if it has. Its messages are then back in the queue.
@@ -182,10 +209,12 @@ func (h *Hold) fetchAhead() error {
 		return h.failure
 	case h.dry || h.taken >= h.total:
 		return io.EOF
-	case h.held >= h.opts.MaxMessages || h.heldBytes >= h.opts.MaxBytes:
+	case h.halted != nil:
+		return h.halted
+	case h.held >= h.opts.MaxMessages || h.heldBytes >= h.opts.MaxBytes || len(h.pages) >= h.channels():
 		return ErrFull
 	}
-	size := min(h.pageSize, h.total-h.taken, h.opts.MaxMessages-h.held)
+	size := nextPageSize(h.pageSize, min(h.total-h.taken, h.opts.MaxMessages-h.held), h.channels()-len(h.pages))
 	if h.heldBytes > 0 {
 		size = min(size, int((h.opts.MaxBytes-h.heldBytes)/max(h.heldBytes/int64(h.held), 1))+1)
 	}
@@ -193,8 +222,11 @@ func (h *Hold) fetchAhead() error {
 	h.ahead = ahead
 	go func() {
 		deliveries, err := h.fetch(size)
-		if err != nil && !errors.Is(err, ErrFull) {
-			err = h.fail(err)
+		if h.onTaken != nil && len(deliveries) > 0 {
+			h.halted = h.onTaken(deliveries)
+		}
+		if err != nil {
+			deliveries, err = nil, h.fail(err)
 		}
 		ahead <- fetched{deliveries, err}
 	}()
@@ -212,6 +244,10 @@ func (h *Hold) depth() (ready int, err error) {
 
 // fail records the first failure and returns it.
 func (h *Hold) fail(err error) error {
+	if errors.Is(err, ErrLost) {
+		// Whoever notices first may see only a closed channel.
+		err = cmp.Or(h.conn.lastingFailure(), err)
+	}
 	var refusal *Refusal
 	if errors.As(err, &refusal) && refusal.Code == amqp.PreconditionFailed {
 		// On a channel that only holds, this is the consumer timeout.

@@ -17,6 +17,8 @@ const (
 	pageGrowth = 16
 	fullPage   = 1000
 	pageBytes  = 16 << 20
+	// largestPage is the highest prefetch that AMQP can ask for.
+	largestPage = 65535
 
 	consumerTag = "acemq-tui"
 )
@@ -53,22 +55,53 @@ func (h *Hold) open() (o opened) {
 	return o
 }
 
+// channels is how many pages may be open at once. The connection also needs one channel for questions.
+func (h *Hold) channels() int {
+	most := int(h.conn.Config.ChannelMax) - 1
+	if h.opts.MaxChannels > 0 {
+		most = min(most, h.opts.MaxChannels)
+	}
+	return max(most, 1)
+}
+
+// nextPageSize is the usual size, unless the wanted messages would then need more channels than
+// are free. Where it can, it still starts with a small page, to learn how large the messages are.
+func nextPageSize(usual, wanted, freeChannels int) int {
+	share := (wanted + freeChannels - 1) / freeChannels
+	sampling := usual == firstPage && freeChannels > 1 && wanted/(freeChannels-1) < largestPage
+	// The pages before the first full one use up channels too.
+	const smallPages = 2
+	plentiful := wanted <= (freeChannels-smallPages)*fullPage
+	if sampling || plentiful {
+		return min(usual, wanted)
+	}
+	return min(max(usual, share), wanted, largestPage)
+}
+
+// awaitChannel waits until the channels of settled pages have closed, if one of them is needed. It
+// returns how many are free, counting the one that is about to be used.
+func (h *Hold) awaitChannel() (free int) {
+	for {
+		h.mu.Lock()
+		free = h.channels() - len(h.pages) - h.emptied
+		h.mu.Unlock()
+		if free > 0 {
+			return free
+		}
+		time.Sleep(time.Millisecond) // Each close ends within the connection's timeout.
+	}
+}
+
 // channel returns a prepared channel, and prepares the next one meanwhile if more will be needed.
 func (h *Hold) channel(more bool) (*amqp.Channel, error) {
-	h.mu.Lock()
-	// Room is left for the side channel, the spare, and settled pages that are still closing.
-	exhausted := len(h.pages)+8 >= max(int(h.conn.Config.ChannelMax), 9)
-	h.mu.Unlock()
-	if exhausted {
-		return nil, ErrFull
-	}
+	free := h.awaitChannel()
 	var o opened
 	if h.spare != nil {
 		o, h.spare = <-h.spare, nil
 	} else {
 		o = h.open()
 	}
-	if more && o.err == nil {
+	if more && free > 1 && o.err == nil {
 		spare := make(chan opened, 1)
 		h.spare = spare
 		go func() { spare <- h.open() }()
@@ -76,7 +109,7 @@ func (h *Hold) channel(more bool) (*amqp.Channel, error) {
 	return o.ch, o.err
 }
 
-// fetch takes up to size messages on a new page.
+// fetch takes up to size messages on a new page. With an error it returns those that had arrived.
 func (h *Hold) fetch(size int) ([]Delivery, error) {
 	ch, err := h.channel(h.taken+size < h.total)
 	if err != nil {
@@ -101,10 +134,10 @@ func (h *Hold) fetch(size int) ([]Delivery, error) {
 		return h.fetch(size)
 	}
 	if err != nil {
-		return nil, err
+		return deliveries, err
 	}
 	if !numbered {
-		return nil, errors.New("the broker skipped a delivery tag, so an acknowledgement could remove the wrong message")
+		return deliveries, errors.New("the broker skipped a delivery tag, so an acknowledgement could remove the wrong message")
 	}
 	go func() {
 		defer close(p.ended)

@@ -11,10 +11,7 @@ import (
 // closing the connection would shuffle the pages.
 func (h *Hold) Release() error {
 	defer h.conn.close()
-	if h.ahead != nil {
-		<-h.ahead
-		h.ahead = nil
-	}
+	h.AwaitPage()
 	h.settling.Lock()
 	defer h.settling.Unlock()
 	h.closing.Wait()

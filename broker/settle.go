@@ -75,10 +75,18 @@ func (h *Hold) commit(parts [][]Tag) error {
 	for _, part := range parts {
 		if p := part[0].page; p.held == 0 {
 			h.pages = slices.DeleteFunc(h.pages, func(q *page) bool { return q == p })
-			h.closing.Go(func() { _ = h.conn.call(p.close) }) // It holds nothing.
+			h.emptied++
+			h.closing.Go(func() { h.closeEmptied(p) })
 		}
 	}
 	return nil
+}
+
+func (h *Hold) closeEmptied(p *page) {
+	_ = h.conn.call(p.close) // It holds nothing.
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.emptied--
 }
 
 // ack uses one frame for a run of messages with nothing unsettled before it.

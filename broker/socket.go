@@ -17,6 +17,8 @@ type socket struct {
 	in  *bufio.Reader
 	// received counts bytes, which shows that a large message is still arriving.
 	received atomic.Int64
+	// failed means that the socket broke, or was cut from here, before the library closed it.
+	failed, closed atomic.Bool
 
 	mu     sync.Mutex
 	out    *bufio.Writer
@@ -36,6 +38,9 @@ func (s *socket) Read(p []byte) (int, error) {
 	}
 	n, err := s.in.Read(p)
 	s.received.Add(int64(n))
+	if err != nil {
+		s.noteFailure()
+	}
 	return n, err
 }
 
@@ -46,7 +51,16 @@ func (s *socket) Write(p []byte) (int, error) {
 	if err == nil && !s.corked {
 		err = s.out.Flush()
 	}
+	if err != nil {
+		s.noteFailure()
+	}
 	return n, err
+}
+
+func (s *socket) noteFailure() {
+	if !s.closed.Load() {
+		s.failed.Store(true)
+	}
 }
 
 // cork holds back what write writes, and sends it in as few packets as possible. write must not
@@ -68,4 +82,7 @@ func (s *socket) cork(write func() error) error {
 }
 
 // Close closes below any TLS, whose goodbye could block.
-func (s *socket) Close() error { return s.raw.Close() }
+func (s *socket) Close() error {
+	s.closed.Store(true)
+	return s.raw.Close()
+}

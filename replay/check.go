@@ -42,8 +42,14 @@ func (m *Mover) check(step *Step) error {
 	if l := step.out; m.Mode == Resend && l.InStream && l.Properties.Expiration != "" {
 		step.warn("an expiration is still set, so the copy can expire again; clear it with --set-property expiration=")
 	}
-	if full := rt.reserve(); full != nil && !m.Force {
+	if m.Force {
+		return nil
+	}
+	if full := rt.reserve(len(step.out.Body)); full != nil {
 		return full
+	}
+	if len(rt.queues) == 1 {
+		step.tally = rt.queues[0].tally
 	}
 	return nil
 }

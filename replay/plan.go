@@ -83,7 +83,7 @@ func (p *Plan) add(s *Step) (fresh []string) {
 	o := &p.outline
 	if s.Aside {
 		o.Aside++
-		return nil
+		return o.warn(s.warnings)
 	}
 	o.Matched++
 	if s.Stay != nil {
@@ -106,11 +106,14 @@ func (p *Plan) add(s *Step) (fresh []string) {
 	for _, text := range s.rewrites {
 		count(&o.Rewrites, text)
 	}
-	for _, warnings := range [][]string{s.route.warnings, s.warnings} {
-		for _, text := range warnings {
-			if line := count(&o.Warnings, text); line.Count == 1 {
-				fresh = append(fresh, line.Text)
-			}
+	return append(o.warn(s.route.warnings), o.warn(s.warnings)...)
+}
+
+// warn counts warnings, and returns those that apply for the first time.
+func (o *Outline) warn(warnings []string) (fresh []string) {
+	for _, text := range warnings {
+		if line := count(&o.Warnings, text); line.Count == 1 {
+			fresh = append(fresh, line.Text)
 		}
 	}
 	return fresh

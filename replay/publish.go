@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/archive"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/message"
@@ -123,7 +124,9 @@ func (p *publishing) send(batch []*move) error {
 
 func (mv *move) entry() journal.Entry {
 	e := journal.Entry{Ref: mv.ref(), Place: mv.Place, To: mv.target(), Aside: mv.Aside}
-	if mv.out == nil || !mv.Patch.IsZero() {
+	// A confirm is no proof from a target that may drop messages, so the journal keeps the whole message.
+	mayBeDropped := mv.tally != nil && mv.Tag != broker.Tag{}
+	if mv.out == nil || !mv.Patch.IsZero() || mayBeDropped {
 		e.Original = archive.AppendRecord(nil, mv.Message)
 	}
 	return e

@@ -18,9 +18,9 @@ type queue struct {
 	consumers int
 	// didYouMean follows the name of one that does not exist.
 	didYouMean string
-	// room is how many more messages it takes before it drops its oldest, if that is certain.
-	room     int64
-	dropping bool
+	room       room
+	// tally is set if the queue's limits are unknown, so that its room can only be counted afterwards.
+	tally    *tally
 	warnings []string
 	// siblings are the queues into which its consumers' library would put failures itself.
 	siblings []string
@@ -31,25 +31,35 @@ func (r *router) queue(ctx context.Context, name string) (*queue, error) {
 		return q, nil
 	}
 	q := &queue{Queue: topology.Queue{Name: name}}
-	exists, depth, err := r.probe(ctx, name)
+	depth, err := r.probe(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	q.exists, q.consumers = exists, depth.Consumers
+	q.exists = !depth.IsAbsent()
 	if q.exists && r.Topology != nil {
 		if q.Queue, err = r.Topology.Queue(ctx, name); errors.Is(err, management.ErrNotFound) {
-			q.exists = false
+			q.exists, q.Name = false, name
 		} else if err != nil {
 			return nil, err
 		}
+		if depth.IsUnknown() && q.Counted {
+			depth = topology.Known(broker.Depth{Ready: q.Ready, Consumers: q.Consumers})
+		}
 	}
-	if q.exists = q.exists || name != "" && name == r.WillDeclare; !q.exists {
+	now, _ := depth.Get()
+	q.consumers = now.Consumers
+	if name != "" && name == r.WillDeclare {
+		q.exists = true
+	}
+	if !q.exists {
 		q.didYouMean = r.Topology.DidYouMean(ctx, name)
+	}
+	if err := r.measure(ctx, q, depth); err != nil {
+		return nil, err
 	}
 	q.siblings = []string{name + ".dlq", name + ".parked", name + "_error"}
 	if name != r.Source {
 		q.warnings = warnings(q.Queue)
-		q.dropping, q.room = q.DropsHead() && q.MaxLength > 0 && q.consumers == 0, q.MaxLength-int64(depth.Ready)
 	}
 	r.known[name] = q
 	return q, nil
@@ -68,40 +78,34 @@ func warnings(q topology.Queue) (all []string) {
 	return all
 }
 
-// probe asks the broker itself, whose answer does not lag.
-func (r *router) probe(ctx context.Context, name string) (exists bool, depth broker.Depth, err error) {
-	depth, err = r.Broker.Depth(ctx, name)
+// probe asks the broker itself, whose answer does not lag. The depth is absent if there is no such
+// queue. It is unknown if the login may not ask, which says nothing of whether the queue exists.
+func (r *router) probe(ctx context.Context, name string) (topology.Fact[broker.Depth], error) {
+	depth, err := r.Broker.Depth(ctx, name)
 	var refusal *broker.Refusal
 	switch {
 	case errors.Is(err, broker.ErrNotFound):
-		return false, depth, nil
+		return topology.Absent[broker.Depth](), nil
+	case errors.Is(err, broker.ErrDenied):
+		return topology.Fact[broker.Depth]{}, nil
 	case errors.As(err, &refusal):
-		return true, broker.Depth{Consumers: 1}, nil // It is another connection's, or not ours to ask about.
+		return topology.Known(broker.Depth{Consumers: 1}), nil // It is exclusive to another connection.
 	}
-	return true, depth, err
+	return topology.Known(depth), err
 }
 
-// isQueue asks about the first few names one by one. Beyond that one listing is cheaper.
+// isQueue reports whether a queue may bear this name. It asks about the first few names one by one,
+// and beyond that one listing is cheaper.
 func (r *router) isQueue(ctx context.Context, name string) (bool, error) {
-	if r.names++; r.names > 32 && r.Topology != nil {
+	r.names++
+	if r.names > 32 && r.Topology != nil {
 		return r.Topology.HasQueue(ctx, name)
 	}
-	exists, _, err := r.probe(ctx, name)
-	return exists, err
-}
-
-// reserve takes a place for one message in each queue that would otherwise drop another for it. The
-// broker confirms such a publish like any other.
-func (rt *route) reserve() *Obstacle {
-	for _, q := range rt.queues {
-		if q.dropping && q.room <= 0 {
-			return guard("queue %q has no consumer and would be full, at its drop-head limit of %d, so each would push another message out: drain it, or pass --force", q.Name, q.MaxLength)
-		}
+	depth, err := r.probe(ctx, name)
+	if err == nil && depth.IsUnknown() && r.Topology != nil {
+		return r.Topology.HasQueue(ctx, name)
 	}
-	for _, q := range rt.queues {
-		q.room--
-	}
-	return nil
+	return !depth.IsAbsent(), err
 }
 
 // refusal explains a nack. It is certain only if the one queue on the route is known to refuse

@@ -112,7 +112,7 @@ func failAt(t *testing.T, v *brokertest.Vhost, step string) {
 		t.Fatal(err)
 	}
 	defer publisher.Close()
-	defer writer.Abandon()
+	defer writer.Unlock()
 
 	r := &rig{Publisher: publisher, Writer: writer, t: t, hold: hold, step: step}
 	run := replay.Run{

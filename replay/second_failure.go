@@ -109,7 +109,7 @@ type forecast struct {
 func forecastFailures(ctx context.Context, m *topology.Map, q topology.Queue, rt *route, first firstFailure, headers message.Table) ([]forecast, error) {
 	isOrigin := q.Name == first.origin.Queue
 	reasons := []string{message.Rejected}
-	if q.Limited {
+	if !q.DeliveryLimit.IsAbsent() {
 		reasons = append(reasons, message.DeliveryLimit)
 	}
 	if isOrigin && first.death.Reason != "" {

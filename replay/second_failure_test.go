@@ -57,7 +57,7 @@ func rejectedInOrders() *message.Message {
 }
 
 func replayTo(name string) *route {
-	q := &queue{Queue: topology.Queue{Name: name, DeadLetters: true, DeadLetterExchange: "dlx", Limited: true}}
+	q := &queue{Queue: topology.Queue{Name: name, DeadLetters: true, DeadLetterExchange: "dlx", DeliveryLimit: topology.Known(20)}}
 	return &route{key: "placed", bcc: name, queues: []*queue{q}}
 }
 

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,6 +9,9 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/journal"
 )
+
+// ErrTargetLost ends a run whose target has been deleted, or has dropped messages that it confirmed.
+var ErrTargetLost = errors.New("messages that were moved there may be gone")
 
 // settle waits for the oldest move's fate, and deals with all that are known by then as one batch.
 func (r *Run) settle(published <-chan *move) (failure error) {
@@ -38,8 +42,14 @@ func (r *Run) settle(published <-chan *move) (failure error) {
 
 // remove records a batch's outcome, and only then takes the confirmed messages out of their source.
 // Once the run has failed it takes out nothing more, but still records what it learns.
+//
+// This is the only place where a run acknowledges a message that it has moved, and it does so only
+// on proof: this attempt has seen the copy confirmed, or has synced the whole message to the
+// journal. Say that the process is killed between Report and Settle. The message is then in both
+// queues, and the journal says so. In the other order it would be gone from its source with no
+// record of where it went.
 func (r *Run) remove(batch []*move, failed bool) error {
-	if err := r.checkTargets(batch); err != nil {
+	if err := cmp.Or(r.checkTargets(batch), countTargets(batch)); err != nil {
 		r.stop(err)
 	}
 	outcome := journal.Outcome{Unacked: failed}
@@ -74,13 +84,37 @@ func (r *Run) checkTargets(batch []*move) (err error) {
 		if !mv.sent || mv.fate != broker.Confirmed || mv.Aside || len(mv.route.queues) == 0 || slices.ContainsFunc(mv.route.queues, stands) {
 			continue
 		}
-		err = fmt.Errorf("queue %q has been deleted, with whatever it held, or its node is down", mv.route.queues[0].Name)
+		err = fmt.Errorf("queue %q has been deleted, with whatever it held, or its node is down: %w", mv.route.queues[0].Name, ErrTargetLost)
 		mv.fate, mv.cause = broker.Unknown, errTargetGone
 	}
 	return err
 }
 
-var errTargetGone = errors.New("their target went away as they arrived")
+// countTargets takes back the confirms from each target that has fewer messages than it confirmed.
+func countTargets(batch []*move) (failure error) {
+	byTarget := map[*tally][]*move{}
+	for _, mv := range batch {
+		if mv.tally != nil && mv.sent && mv.fate == broker.Confirmed {
+			byTarget[mv.tally] = append(byTarget[mv.tally], mv)
+		}
+	}
+	for target, moves := range byTarget {
+		target.confirmed += len(moves)
+		if err := target.check(); err != nil {
+			failure = err
+			target.confirmed -= len(moves)
+			for _, mv := range moves {
+				mv.fate, mv.cause = broker.Unknown, errUncounted
+			}
+		}
+	}
+	return failure
+}
+
+var (
+	errTargetGone = errors.New("their target went away as they arrived")
+	errUncounted  = errors.New("their target confirmed them, but a count did not show that it had kept them")
+)
 
 // finish frees a batch's room all at once, so that what takes its place is one batch too.
 func (r *Run) finish(batch []*move) {
@@ -128,8 +162,8 @@ func (mv *move) failure() (why string, doubt bool) {
 	case mv.fate == broker.Nacked:
 		why, certain := mv.route.refusal()
 		return why, !certain
-	case errors.Is(mv.cause, errTargetGone):
-		return errTargetGone.Error(), true
+	case errors.Is(mv.cause, errTargetGone), errors.Is(mv.cause, errUncounted):
+		return mv.cause.Error(), true
 	case mv.alone && errors.As(mv.cause, &refusal):
 		return fmt.Sprintf("publishing to %s was refused", mv.route.label), false
 	}

@@ -21,6 +21,8 @@ type Step struct {
 	route    *route
 	rewrites []string
 	warnings []string
+	// tally is set if the target may drop messages without a sign, and must be counted.
+	tally *tally
 }
 
 // warn copies first, since the list may be a convention's own.

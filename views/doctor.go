@@ -39,15 +39,22 @@ func (c *checkup) current() (doctor.Finding, bool) {
 
 func (c *checkup) actions() []ui.Action {
 	finding, _ := c.current()
+	limited := ""
+	if finding.Protectable {
+		limited = finding.Queue
+	}
 	return append([]ui.Action{
+		c.protectAction(limited, c.examineAgain),
 		ui.Action{Keys: "C", Hint: "copy the fix", Help: "Copy the command that fixes it", Run: func() { c.session.copy("command", finding.Fix) }}.
 			Unless(finding.Fix == "", "there is no command under the cursor"),
-		{Keys: "R ctrl+r", Hint: "examine again", Help: "Examine again", Run: func() {
-			c.report = nil
-			c.examining.hurry()
-		}},
+		{Keys: "R ctrl+r", Hint: "examine again", Help: "Examine again", Run: c.examineAgain},
 		c.backAction(c),
 	}, c.table.Actions()...)
+}
+
+func (c *checkup) examineAgain() {
+	c.report = nil
+	c.examining.hurry()
 }
 
 func (c *checkup) view(width, height int) []ui.Line {

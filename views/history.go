@@ -7,6 +7,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/ui"
@@ -51,9 +52,24 @@ func (h *history) actions() []ui.Action {
 			h.undo(func(context.Context) (string, error) { return run.Run, nil })
 		}}.Unless(!ok, none).Unless(!undoable(app.Action(run.Action)), notUndoable),
 		ui.Action{Keys: "r", Hint: "resume", Help: "Resume the unfinished run", Run: func() { h.offerResume(run.Run, nil) }}.
-			Unless(!ok, none).Unless(app.State(run) != "unfinished", "the run is "+app.State(run)),
+			Unless(!ok, none).Unless(present.State(run) != "unfinished", "the run is "+present.State(run)),
+		ui.Action{Keys: "A", Hint: "abandon", Help: "Close the unfinished run, and move nothing", Run: func() { h.offerToAbandon(run) }}.
+			Unless(!ok, none).Unless(present.State(run) != "unfinished", "the run is "+present.State(run)),
 		h.backAction(h),
 	}, h.table.Actions()...)
+}
+
+func (h *history) offerToAbandon(run journal.Summary) {
+	s := h.session
+	abandon := func() {
+		h.spawn(func() change {
+			_, err := h.app.Abandon(run.Run)
+			s.notices.report(err, "Abandoned run "+run.Run)
+			return h.listing.hurry
+		})
+	}
+	s.propose("Abandon the "+run.Action+" of "+run.Source+"?", ui.Plain.Lines("Nothing more is moved, and the run can then not be resumed. Its receipt stays."),
+		ui.Action{Keys: "y", Hint: "abandon", Help: "Abandon the run", Run: abandon})
 }
 
 func (h *history) view(width, height int) []ui.Line {
@@ -71,11 +87,11 @@ func (h *history) view(width, height int) []ui.Line {
 	}
 	list := h.table.View(inner, height-3-detailHeight, true, columns, func(i int) []ui.Line {
 		s := h.runs[i]
-		state := ui.Dim.Text(app.State(s))
+		state := ui.Dim.Text(present.State(s))
 		if slices.ContainsFunc(h.runs[:i], func(later journal.Summary) bool { return later.Undoes == s.Run }) {
 			state = ui.Dim.Text("undone")
 		} else if !s.End.Finished {
-			state = ui.Warn.Text(app.State(s))
+			state = ui.Warn.Text(present.State(s))
 		}
 		return []ui.Line{
 			ui.Accent.Text(s.Run), ui.Dim.Text(age(s.Started)), ui.Plain.Text(s.Action), ui.Plain.Text(s.Source), ui.Plain.Text(s.Broker.Vhost),
@@ -114,7 +130,7 @@ func (p *page) undo(find func(context.Context) (run string, err error)) {
 			return nil
 		}
 		return p.ifOnTop(func() {
-			parked := s.holdOn(req.Source.Name)
+			parked := s.readingOf(req.Source.Name)
 			s.preview(subject{
 				what: "what run " + run + " took out", source: req.Source,
 				selection: func() replay.Selection { return req.Select },
@@ -137,7 +153,7 @@ func (p *page) offerResume(run string, earlier screen) {
 		}
 		want := p.app.Challenge(record.Request)
 		resume := func(typed string) {
-			held := s.holdOn(record.Request.Source.Name)
+			held := s.readingOf(record.Request.Source.Name)
 			s.close(earlier)
 			s.push(&runScreen{action: record.Action, source: record.Source, start: func(ctx context.Context) (*app.Run, error) {
 				held.release("a resumed run needed them; R shows what is left")

@@ -28,7 +28,7 @@ func keyTables(t *testing.T) []keyTable {
 	}
 	return []keyTable{
 		{"Overview", of(&overview{query: "searched"})},
-		{"Triage", of(&triage{hold: &hold{}})},
+		{"Triage", of(&triage{held: &reading{}})},
 		{"Filter bar", of(newFilterBar("", nil, nil, new(listing).outcome))},
 		{"Inspector", of(&inspector{})},
 		{"Stream", of(&browser{})},

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/ui"
 )
 
@@ -69,7 +70,7 @@ func (n *notices) fail(err error) {
 	if err == nil || errors.Is(err, context.Canceled) {
 		return
 	}
-	n.add(ui.Bad, err.Error())
+	n.add(ui.Bad, present.Error(err))
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.session.Err() != nil {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/ui"
 )
@@ -41,8 +40,12 @@ type queueRow struct {
 	family, branch string
 }
 
-func (r queueRow) holdsFailures() bool {
-	return r.Role == convention.DeadLetter || r.Role == convention.Parking
+// limitedQueue is the row's name if the queue has a delivery limit, and otherwise "".
+func (r queueRow) limitedQueue() string {
+	if r.Entry == nil || !r.DeliveryLimit.IsKnown() {
+		return ""
+	}
+	return r.Name
 }
 
 var orders = []struct {
@@ -127,7 +130,7 @@ func (o *overview) arrange() {
 	best, most := 0, -1
 	for i, r := range o.rows {
 		weight := 0
-		if r.holdsFailures() && o.order == 0 {
+		if r.Role.HoldsFailures() && o.order == 0 {
 			weight = r.Depth()
 		}
 		if matches(r.Entry) && weight > most {
@@ -155,6 +158,7 @@ func (o *overview) actions() []ui.Action {
 		{Keys: "/", Hint: "search", Help: "Search the names", Run: func() {
 			s.push(newFilterBar(o.query, nil, o.search, func() (ui.Line, error) { return nil, nil }))
 		}},
+		o.protectAction(row.limitedQueue(), o.surveying.hurry),
 		{Keys: "s", Hint: "sort", Help: "Sort by failed messages, name or depth", Run: func() {
 			o.order = (o.order + 1) % len(orders)
 			o.arrange()

@@ -52,7 +52,7 @@ func (o *overview) note() ui.Line {
 	}
 	failed := 0
 	for i := range o.queues {
-		if q := (queueRow{Entry: &o.queues[i]}); q.holdsFailures() {
+		if q := (queueRow{Entry: &o.queues[i]}); q.Role.HoldsFailures() {
 			failed += q.Depth()
 		}
 	}
@@ -65,7 +65,7 @@ func (o *overview) cells(r queueRow, trendWidth int) []ui.Line {
 	if r.branch == "" {
 		name = ui.Strong
 	}
-	if r.holdsFailures() {
+	if r.Role.HoldsFailures() {
 		count, hazard = ui.Bad, ui.Warn
 	}
 	if r.Depth() == 0 {

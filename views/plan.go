@@ -8,7 +8,6 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/ui"
 )
 
@@ -17,8 +16,7 @@ type planDialog struct {
 	page
 	subject subject
 	req     app.Request
-	hold    *hold
-	opened  time.Time
+	held    *reading
 	// limit is how many of the subject are meant, or 0 for all.
 	limit int
 
@@ -39,7 +37,7 @@ type planDialog struct {
 
 func (s *session) preview(sub subject, req app.Request) {
 	req.Observed = true
-	d := &planDialog{page: page{place: middle}, subject: sub, req: req, hold: s.holdOn(sub.source.Name), opened: time.Now()}
+	d := &planDialog{page: page{place: middle}, subject: sub, req: req, held: s.readingOf(sub.source.Name)}
 	d.onClose(d.closePlan)
 	s.push(d)
 }
@@ -53,10 +51,6 @@ func (d *planDialog) closePlan() error {
 }
 
 func (d *planDialog) sync() {
-	if d.req.Action == app.Undo && time.Since(d.opened) > d.session.idleLimit {
-		d.session.close(d) // Its plan holds the parking queue.
-		return
-	}
 	if errors.Is(d.err, broker.ErrLost) && d.session.link.err == nil && time.Since(d.answered) > time.Second {
 		d.revise(d.req)
 	}
@@ -71,8 +65,8 @@ func (d *planDialog) sync() {
 			plan, err = d.makePlan(req, limit)
 		}
 		if err == nil {
-			plan = withPace(plan, req.Pace)
-			req = plan.Request
+			plan = plan.WithPace(req.Pace)
+			req = plan.Request()
 			command, err = plan.Command()
 		}
 		challenge := d.app.Challenge(req)
@@ -100,13 +94,6 @@ func (d *planDialog) makePlan(req app.Request, limit int) (plan *app.Plan, err e
 	return d.last, err
 }
 
-// withPace returns a copy, since a worker may be reading the plan.
-func withPace(plan *app.Plan, pace replay.Pace) *app.Plan {
-	paced := *plan
-	paced.Request.Pace = pace
-	return &paced
-}
-
 // revise changes the request in a way that needs a new plan.
 func (d *planDialog) revise(req app.Request) {
 	d.req, d.plan, d.err, d.command, d.revision = req, nil, nil, "", d.revision+1
@@ -116,7 +103,7 @@ func (d *planDialog) revise(req app.Request) {
 func (d *planDialog) copyCommand() {
 	s, command := d.session, d.command
 	s.link.spawn(func() change {
-		d.hold.release("its command was copied")
+		d.held.release("its command was copied")
 		s.notices.keep("Copied: " + command)
 		return func() { s.copy("command", command) }
 	})
@@ -125,23 +112,16 @@ func (d *planDialog) copyCommand() {
 	}
 }
 
-func (d *planDialog) capped() bool { return d.hold != nil && d.plan != nil && d.plan.Capped }
+func (d *planDialog) capped() bool { return d.held != nil && d.plan != nil && d.plan.Capped }
 
 // wholeQueue means that the run goes beyond what was read, so that the plan's counts are a sample.
 func (d *planDialog) wholeQueue() bool { return d.req.Rotate || d.req.Shared }
 
 func (d *planDialog) confirm() {
-	s, plan := d.session, withPace(d.plan, d.req.Pace)
+	s, plan := d.session, d.plan.WithPace(d.req.Pace)
 	s.challenge(d.challenge, func(typed string) {
-		plan.Request.Confirm = typed
-		run := &runScreen{action: plan.Action, source: plan.Source, hold: d.hold, plan: d, done: d.subject.done, start: plan.Start}
-		if d.wholeQueue() { // Such a run takes the queue for itself, a part at a time.
-			run.hold, run.start = nil, func(ctx context.Context) (*app.Run, error) {
-				d.hold.release("a run needed the whole queue")
-				return plan.Start(ctx)
-			}
-		}
-		s.push(run)
+		start := func(ctx context.Context) (*app.Run, error) { return plan.Start(ctx, typed) }
+		s.push(&runScreen{action: plan.Action, source: plan.Source, plan: d, done: d.subject.done, start: start})
 	})
 }
 

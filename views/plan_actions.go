@@ -56,7 +56,7 @@ func (d *planDialog) actions() []ui.Action {
 		ui.Action{Keys: "o", Help: "Reach past the hold cap by rotating the queue (--rotate), or not", Run: d.toggle(&req.Rotate)}.
 			Unless(!req.Rotate && d.plan == nil, notReady).Unless(!req.Rotate && !d.capped(), "no hold cap was reached").Unless(rule == nil, needsRule).Unless(req.Shared, shared),
 		ui.Action{Keys: "S", Help: "Drain the queue together with other hosts (--shared), or not", Run: d.toggle(&req.Shared)}.
-			Unless(!replays, notReplay).Unless(d.hold == nil, "only a queue can be shared").
+			Unless(!replays, notReplay).Unless(d.held == nil, "only a queue can be shared").
 			Unless(rule == nil || !rule.All || d.limit > 0 || req.Rotate, "it takes the whole queue: with no filter, mark all with a"),
 		ui.Action{Keys: "s", Help: "Save the plan to a file, for acemq-tui apply", Run: d.askSave}.
 			Unless(d.command == "", notReady).Unless(d.wholeQueue() || req.Action == app.Undo, "this plan cannot list its messages: C copies its command"),
@@ -68,6 +68,7 @@ func (d *planDialog) actions() []ui.Action {
 		}}.Unless(req.Action == app.Discard, "a discard has no target"),
 		ui.Action{Keys: "K", Help: "Keep the death headers, or drop them", Run: d.toggle(&req.KeepDeaths)}.Unless(!replays, notReplay),
 		{Keys: "F", Help: "Accept the hazards that a guard has named (--force), or not", Run: d.toggle(&req.Force)},
+		d.protectAction(limitBehind(d.err), func() { d.revise(d.req) }),
 		{Keys: "R ctrl+r", Help: "Work the plan out again", Run: func() { d.revise(d.req) }},
 	}, d.pager.Actions()...)
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/ui"
@@ -55,7 +56,7 @@ func (d *planDialog) lines(width int) []ui.Line {
 	f.add("Selected", ui.List(ui.Plain.Text(d.subject.what), when(d.limit > 0, ui.Strong.Text("the first "+text.Number(d.limit)))))
 	f.add("Read-only", when(d.app.Settings.ReadOnly, ui.Warn.Text("! this profile is read-only: the plan can be seen and copied, not run")))
 	switch {
-	case app.Refused(d.err):
+	case problem.Refused(d.err):
 		f.add("Refused", append(ui.Bad.Lines("✗ "+d.err.Error()), ui.Dim.Text(d.wayOut()))...)
 	case d.err != nil:
 		f.add("Failed", append(ui.Bad.Lines("✗ "+d.err.Error()), ui.Dim.Text("R tries again"))...)
@@ -84,6 +85,9 @@ func (d *planDialog) lines(width int) []ui.Line {
 }
 
 func (d *planDialog) wayOut() string {
+	if limitBehind(d.err) != "" {
+		return "U lifts the delivery limit"
+	}
 	if d.req.Rotate {
 		return "o turns --rotate off · F is --force"
 	}

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/ui"
 )
 
@@ -14,7 +15,7 @@ func (p *page) showReceipt(run string) {
 		if s.notices.fail(err); err != nil {
 			return nil
 		}
-		receipt := record.Receipt()
+		receipt := present.Receipt(record)
 		return p.ifOnTop(func() {
 			s.read("receipt", receiptLines(receipt, s.width-ui.Margin), ui.Action{Keys: "C", Hint: "copy", Help: "Copy the receipt as Markdown", Run: func() { s.copy("receipt", receipt) }})
 		})

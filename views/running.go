@@ -8,6 +8,8 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/cause"
+	"github.com/acemq/acemq-tui/internal/present"
+	"github.com/acemq/acemq-tui/internal/run"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/ui"
 )
@@ -18,8 +20,7 @@ type runScreen struct {
 	action app.Action
 	source string
 	start  func(context.Context) (*app.Run, error)
-	// hold is kept from letting go during the run. plan is the dialog beneath. Both may be nil, as may done.
-	hold *hold
+	// plan is the dialog beneath. It may be nil, as may done.
 	plan *planDialog
 	done func(app.Result)
 
@@ -72,7 +73,6 @@ func (r *runScreen) launch() {
 	notices := &r.session.notices
 	r.spawn(func() change {
 		r.awaitPredecessors()
-		defer r.hold.use()()
 		run, err := r.start(ctx)
 		if err != nil {
 			return func() { r.ended, r.err = true, err }
@@ -142,6 +142,7 @@ func (r *runScreen) actions() []ui.Action {
 			s.close(r)
 			s.top().base().undo(func(context.Context) (string, error) { return run.ID, nil })
 		}}.Unless(!r.ended, going).Unless(run == nil || !undoable(r.action), notUndoable),
+		r.protectAction(limitBehind(r.err), nil),
 		ui.Action{Keys: "i", Hint: "receipt", Help: "Show the receipt", Run: func() { r.showReceipt(run.ID) }}.Unless(!r.ended, going).Unless(run == nil, over),
 	}, r.pager.Actions()...)
 }
@@ -189,7 +190,7 @@ func (r *runScreen) lines(width int) []ui.Line {
 	f.add("Gone", when(res.Gone > 0, ui.Warn.Textf("! %s had left the queue meanwhile", text.Count(res.Gone, "message"))))
 	f.add("In doubt", when(len(res.InDoubt) > 0, ui.Warn.Textf("! %s may have arrived twice: i lists them", text.Count(len(res.InDoubt), "message"))))
 	if r.err != nil {
-		return append(append(f.lines, nil), ui.Plain.Lines(r.err.Error())...)
+		return append(append(f.lines, nil), ui.Plain.Lines(present.Error(r.err))...)
 	}
 	return f.lines
 }
@@ -198,8 +199,10 @@ func (r *runScreen) state() ui.Line {
 	switch p := r.progress; {
 	case r.ended && r.err == nil:
 		return ui.Good.Text("✓ Done: " + outcome(r.result))
-	case errors.Is(r.err, app.ErrStopped):
+	case errors.Is(r.err, run.ErrStopped):
 		return ui.Warn.Text("■ Stopped: " + outcome(r.result))
+	case r.ended && r.result.Finished:
+		return ui.Warn.Text("! Ended: " + outcome(r.result))
 	case r.ended:
 		return ui.Bad.Text("✗ Not finished: " + outcome(r.result))
 	case r.stopping:

@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -31,12 +30,9 @@ type session struct {
 	width, height int
 	commands      []tea.Cmd
 	notices       notices
-	// lastKey is in Unix nanoseconds. Holds read it to tell that the operator has gone.
-	lastKey   atomic.Int64
-	idleLimit time.Duration
-	typing    typing
-	filters   []string
-	drafts    map[draftKey][]byte
+	typing        typing
+	filters       []string
+	drafts        map[draftKey][]byte
 }
 
 // change is a worker's result, to be applied on the UI's goroutine.
@@ -55,7 +51,7 @@ func (s *session) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.WindowSizeMsg:
 		s.width, s.height = msg.Width, msg.Height
 	case tea.KeyMsg:
-		s.lastKey.Store(time.Now().UnixNano())
+		s.app.Touch()
 		for _, key := range split(msg) {
 			s.press(key)
 		}

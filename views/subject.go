@@ -11,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/archive"
 	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/ui"
@@ -88,7 +89,7 @@ func (p *page) askExport(sub subject) {
 	suggestion := filepath.Base(sub.source.String()) + time.Now().Format("-20060102-150405") + ".jsonl"
 	p.askPath("Export", "A new file for "+sub.what+".\nNothing is removed, and nothing is masked.", suggestion, func(path string) (string, error) {
 		w, err := app.CreateArchive(path, false)
-		if app.Refused(err) {
+		if problem.Refused(err) {
 			return "", fmt.Errorf("%s exists: choose another name", path)
 		} else if err != nil {
 			return "", err

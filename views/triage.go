@@ -1,7 +1,6 @@
 package views
 
 import (
-	"context"
 	"errors"
 	"time"
 
@@ -19,12 +18,12 @@ type triage struct {
 	source  app.Source
 	opening job
 	err     error
-	// look is nil until the source is open, and hold until it is being read.
+	// look is nil until the source is open, and held until it is being read.
 	look   *app.Look
-	hold   *hold
+	held   *reading
 	taking bool
 
-	reading, counting job
+	copying, counting job
 	// stale means that the causes must be read again, though no count has changed.
 	stale bool
 	// by is the grouping asked for. It is the list's once its groups have been made.
@@ -53,7 +52,7 @@ func (t *triage) sync() {
 	if t.look == nil {
 		t.open()
 	}
-	if t.hold == nil {
+	if t.held == nil {
 		return
 	}
 	t.read()
@@ -112,28 +111,21 @@ func (t *triage) askType() {
 }
 
 func (t *triage) take() {
-	ctx, stop := context.WithCancel(t.ctx)
-	h := &hold{look: t.look, notices: &t.session.notices, stopTaking: stop, taken: make(chan struct{})}
-	t.hold, t.taking, t.list.look = h, true, t.look
+	r := &reading{look: t.look, notices: &t.session.notices, taken: make(chan struct{})}
+	t.held, t.taking, t.list.look = r, true, t.look
 	t.spawn(func() change {
-		defer close(h.taken)
-		h.notices.fail(h.look.Take(ctx))
+		defer close(r.taken)
+		r.notices.fail(r.look.Take(t.ctx))
 		return func() {
 			t.taking = false
 			t.refresh()
 		}
 	})
-	if t.isQueue() {
-		t.spawn(func() change {
-			h.watch(t.ctx, &t.session.lastKey, t.session.idleLimit)
-			return nil
-		})
-	}
 }
 
 func (t *triage) refresh() {
 	t.stale = true
-	t.reading.hurry()
+	t.copying.hurry()
 }
 
 // read copies the look's state. It asks the look, and never the broker.
@@ -141,12 +133,12 @@ func (t *triage) read() {
 	within, last, stale, taking := t.scope(), t.status, t.stale, t.taking
 	by, members, regrouped := t.by, t.members, within != t.list.group
 	if regrouped || stale || taking && last.Rows == 0 {
-		t.reading.hurry()
+		t.copying.hurry()
 	}
-	if !t.reading.busy {
+	if !t.copying.busy {
 		t.stale = false
 	}
-	t.repeat(&t.reading, heartbeat, func() change {
+	t.repeat(&t.copying, heartbeat, func() change {
 		if taking && last.Rows == 0 {
 			time.Sleep(heartbeat / 10) // The first rows are worth asking for often.
 		}
@@ -163,7 +155,7 @@ func (t *triage) read() {
 		cost := time.Since(start)
 		return func() {
 			// Reading locks the look, and must not slow its taking.
-			t.status, t.reading.due = status, t.reading.due.Add(4*cost)
+			t.status, t.copying.due = status, t.copying.due.Add(4*cost)
 			if changed {
 				t.list.by, t.members = by, members
 				t.setCauses(causes)
@@ -212,5 +204,17 @@ func (t *triage) actionsBeforeTaking() []ui.Action {
 	if t.look != nil {
 		return []ui.Action{{Keys: "y enter", Hint: "look anyway", Help: "Take the messages in spite of the warnings", Run: t.take}, t.backAction(t)}
 	}
-	return []ui.Action{ui.Action{Keys: "R ctrl+r", Hint: "try again", Help: "Try again", Run: t.takeAgain}.Unless(t.err == nil, "it is still opening"), t.backAction(t)}
+	return []ui.Action{
+		t.protectAction(limitBehind(t.err), t.takeAgain),
+		ui.Action{Keys: "R ctrl+r", Hint: "try again", Help: "Try again", Run: t.takeAgain}.Unless(t.err == nil, "it is still opening"),
+		t.backAction(t),
+	}
+}
+
+// limitedQueue is the queue's name if it has a delivery limit, and otherwise "".
+func (t *triage) limitedQueue() string {
+	if t.status.Limit == 0 {
+		return ""
+	}
+	return t.source.Name
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func (t *triage) actions() []ui.Action {
-	if t.hold == nil {
+	if t.held == nil {
 		return t.actionsBeforeTaking()
 	}
 	l, s := &t.list, t.session
@@ -46,7 +46,7 @@ func (t *triage) actions() []ui.Action {
 		ui.Action{Keys: "b", Hint: "group by", Help: "Group by a field or an expression, or by cause again", Run: t.askGrouping}.Unless(t.taking, incomplete),
 		ui.Action{Keys: "i", Hint: "import", Help: "Import an archive's messages into a queue, as they were", Run: t.askImport}.
 			Unless(t.source.File == "", "this is not an archive").Unless(nothing != "", nothing),
-		t.undoAction(t.source.Name),
+		t.undoAction(t.source.Name), t.protectAction(t.limitedQueue(), nil),
 		{Keys: "R ctrl+r", Help: "Give the messages back and take the queue again", Run: t.takeAgain},
 		ui.Action{Keys: "L", Help: "Let go of the messages, and keep browsing them", Run: t.letGo}.Unless(t.status.Held == 0, "nothing is held"),
 		{Keys: "esc", Hint: "back", Help: "Clear the marks, the filter or the cause, in that order; then leave", Run: t.back},
@@ -107,7 +107,7 @@ func (t *triage) back() {
 
 func (t *triage) letGo() {
 	t.spawn(func() change {
-		t.hold.release("on request")
+		t.held.release("on request")
 		return nil
 	})
 }
@@ -133,7 +133,7 @@ func (t *triage) subject() subject {
 	}
 	sub.rule = &rule
 	sub.export = func(ctx context.Context, w *archive.Writer) (int, error) {
-		<-t.hold.taken
+		<-t.held.taken
 		rows, _, err := t.look.Match(ctx, t.look.Rows(""), rule)
 		if err != nil {
 			w.Abort()
@@ -162,14 +162,14 @@ func (t *triage) rowSubject(row int) subject {
 }
 
 func (t *triage) rowsSubject(what string, rows []int) subject {
-	look, h := t.look, t.hold
+	look, h := t.look, t.held
 	sub := subject{
 		what: what, source: t.source, paths: t.list.paths,
 		selection: func() replay.Selection { return look.Select(rows) },
 		plan: func(ctx context.Context, req app.Request) (*app.Plan, error) {
 			select {
 			case <-h.taken:
-				return look.Plan(ctx, req)
+				return t.app.PlanRows(ctx, look, req)
 			case <-ctx.Done():
 				return nil, ctx.Err()
 			}

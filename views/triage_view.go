@@ -17,7 +17,7 @@ const wide = 130
 
 func (t *triage) view(width, height int) []ui.Line {
 	inner := width - ui.Margin
-	if t.hold == nil {
+	if t.held == nil {
 		return single(width, height, t.title(), nil, t.beforeTaking(inner, height-2))
 	}
 	status := ui.Hang(ui.Plain.Text(" "), width, flow(width-1, t.facts())...)
@@ -51,6 +51,8 @@ func (t *triage) beforeTaking(width, height int) []ui.Line {
 	switch {
 	case errors.Is(t.err, broker.ErrLost):
 		return failure(width, height, "The broker cannot be reached", t.err, "Trying again every second · Esc goes back")
+	case limitBehind(t.err) != "":
+		return failure(width, height, "A look could drop messages", t.err, "U lifts the delivery limit · R tries again · Esc goes back")
 	case t.err != nil:
 		return failure(width, height, "It could not be opened", t.err, "Nothing was taken · R tries again · Esc goes back")
 	case t.look == nil:
@@ -96,8 +98,8 @@ func (t *triage) facts() []ui.Line {
 		return []ui.Line{covered, ui.Dim.Text("a " + t.look.Type + ": a replay copies, and removes nothing")}
 	}
 	held, arrived := ui.Plain.Text(text.Number(s.Held)+" held"), t.ready
-	if reason := t.hold.reason.Load(); reason != nil {
-		held, arrived = ui.Warn.Textf("released (%s): a run retakes them", *reason), 0
+	if s.State.Ended() {
+		held, arrived = ui.Warn.Textf("released (%s): a run retakes them", s.Reason), 0
 	}
 	looks := ui.Plain
 	if s.LooksLeft <= s.Limit/4 {
@@ -105,7 +107,7 @@ func (t *triage) facts() []ui.Line {
 	}
 	return []ui.Line{
 		covered, held, when(s.Removed > 0 && arrived == 0, ui.Plain.Text(text.Number(s.Removed)+" moved out")),
-		when(s.Limit > 0, looks.Textf("%d of %d looks left", s.LooksLeft, s.Limit)),
+		when(s.Limit > 0, looks.Textf("%d of %d looks left: U protects", s.LooksLeft, s.Limit)),
 		when(arrived > 0 && s.Ended, ui.Warn.Textf("%s new: R takes them", text.Number(arrived))),
 	}
 }

@@ -1,8 +1,9 @@
-// Package management reads RabbitMQ's management HTTP API. It sends only GET requests, so it can
-// change nothing.
+// Package management speaks to RabbitMQ's management HTTP API. Only SetPolicy changes anything; the
+// rest sends GET requests.
 package management
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -36,6 +37,8 @@ type Config struct {
 	// Password is called for each request.
 	Password func(context.Context) (string, error)
 	TLS      *tls.Config
+	// ReadOnly makes SetPolicy fail.
+	ReadOnly bool
 }
 
 // Client is safe for concurrent use.
@@ -112,11 +115,30 @@ func (c *Client) Alarms(ctx context.Context) ([]Alarm, error) {
 
 // Get decodes the JSON at a path below /api/ into result. Each part of the path is escaped.
 // Whatever the API answers other than success is a *StatusError.
-func (c *Client) Get(ctx context.Context, result any, query url.Values, path ...string) (err error) {
+func (c *Client) Get(ctx context.Context, result any, query url.Values, path ...string) error {
+	return c.onAnyNode(func(node *Client) error { return node.get(ctx, result, query, path) })
+}
+
+// SetPolicy creates or replaces one of the vhost's policies. policy is the API's JSON form of it.
+func (c *Client) SetPolicy(ctx context.Context, name string, policy json.RawMessage) error {
+	if c.config.ReadOnly {
+		return errors.New("read-only mode allows no change of a policy")
+	}
+	return c.onAnyNode(func(node *Client) error {
+		resp, err := node.send(ctx, http.MethodPut, nil, []string{"policies", c.config.Vhost, name}, policy)
+		if err != nil {
+			return err
+		}
+		return resp.Body.Close()
+	})
+}
+
+// onAnyNode tries each node until one answers.
+func (c *Client) onAnyNode(request func(node *Client) error) (err error) {
 	first := int(c.node.Load())
 	for i := range c.nodes {
 		node := (first + i) % len(c.nodes)
-		if err = c.nodes[node].get(ctx, result, query, path); !errors.Is(err, ErrUnreachable) {
+		if err = request(c.nodes[node]); !errors.Is(err, ErrUnreachable) {
 			c.node.Store(int32(node))
 			break
 		}
@@ -124,20 +146,31 @@ func (c *Client) Get(ctx context.Context, result any, query url.Values, path ...
 	return err
 }
 
-func (c *Client) get(ctx context.Context, result any, query url.Values, path []string) error {
-	req, err := c.request(ctx, query, path)
+// send returns the answer only if it is a success.
+func (c *Client) send(ctx context.Context, method string, query url.Values, path []string, body []byte) (*http.Response, error) {
+	req, err := c.request(ctx, method, query, path, body)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {
-		return c.unreachable(ctx, err)
+		return nil, c.unreachable(ctx, err)
 	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return c.refusal(ctx, resp, path)
+	// A redirect can turn a change into a GET, whose success would say nothing.
+	if resp.StatusCode >= http.StatusMultipleChoices || resp.Request.Method != method {
+		defer resp.Body.Close()
+		return nil, c.refusal(ctx, resp, path)
 	}
 	c.proven.Store(true)
+	return resp, nil
+}
+
+func (c *Client) get(ctx context.Context, result any, query url.Values, path []string) error {
+	resp, err := c.send(ctx, http.MethodGet, query, path, nil)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
 	answer, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
 	if err != nil {
 		return c.unreachable(ctx, err)
@@ -148,12 +181,12 @@ func (c *Client) get(ctx context.Context, result any, query url.Values, path []s
 	return nil
 }
 
-func (c *Client) request(ctx context.Context, query url.Values, path []string) (*http.Request, error) {
+func (c *Client) request(ctx context.Context, method string, query url.Values, path []string, body []byte) (*http.Request, error) {
 	address := c.config.URL + "/api"
 	for _, part := range path {
 		address += "/" + url.PathEscape(part)
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err != nil {
 		return nil, errors.New("the management URL is not valid: write it as http://host:15672")
 	}
@@ -166,6 +199,9 @@ func (c *Client) request(ctx context.Context, query url.Values, path []string) (
 		req.Header.Set("Authorization", "Bearer "+password)
 	} else {
 		req.SetBasicAuth(c.config.User, password)
+	}
+	if body != nil {
+		req.Header.Set("Content-Type", "application/json")
 	}
 	req.Header.Set("User-Agent", "acemq-tui")
 	return req, nil

@@ -1,19 +1,17 @@
-// Package app holds the use cases that the commands and the UI both call. No rule about messages
-// lives above it.
+// Package app is what the commands and the UI both call. It wires the packages below it to the
+// settings, and applies the profile's guards. No rule about messages lives in it or above it.
 //
-// To read, Open a Look or Scan a source. To change something, make a Request, Plan it to see what
-// it would do, and Start the plan or the request.
+// To read, Open a Look, or use Peek, Groups or Export. To change something, make a Request, Plan it
+// to see what it would do, and Start the plan or the request.
 package app
 
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"log/slog"
-	"net"
 	"os"
 	"os/user"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -22,11 +20,15 @@ import (
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/config"
 	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/look"
 	"github.com/acemq/acemq-tui/internal/mask"
 	"github.com/acemq/acemq-tui/internal/payload"
-	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/internal/present"
+	"github.com/acemq/acemq-tui/internal/run"
+	"github.com/acemq/acemq-tui/internal/vhost"
 	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/streams"
 )
@@ -42,10 +44,12 @@ type Options struct {
 	Schemas payload.Options
 	// Assume states a queue's type and delivery limit, for when the management API cannot.
 	Assume string
-	// SpendDelivery allows a look at a quorum queue that could not be renewed afterwards.
+	// SpendDelivery accepts the risk of a look that would be refused over a delivery limit.
 	SpendDelivery bool
 	MaxHeld       int
 	MaxHeldBytes  int64
+	// Wait is how long to wait for messages that another client holds.
+	Wait time.Duration
 	// Timeout is how long a blocked, silent or absent broker is waited for.
 	Timeout time.Duration
 	// Notify hears what the operator should know while something runs. It may be called from any
@@ -67,12 +71,12 @@ type App struct {
 	Management *management.Client
 
 	opts     Options
+	vhost    *vhost.Client
 	journals *journal.Store
+	looks    *look.Opener
+	runner   *run.Runner
 
 	mu sync.Mutex
-	// apiFailure is remembered for a while, so that one command does not wait twice for a dead address.
-	apiFailure  error
-	apiFailedAt time.Time
 	// peers are the other brokers that requests have named, by profile.
 	peers map[string]*App
 }
@@ -81,7 +85,7 @@ type App struct {
 func New(o Options) (*App, error) {
 	s, err := config.Load(o.Overrides)
 	if err != nil {
-		return nil, &UsageError{err}
+		return nil, Usage(err)
 	}
 	return newApp(o, s)
 }
@@ -92,60 +96,49 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 	o.MaxHeldBytes = cmp.Or(o.MaxHeldBytes, s.MaxHeldBytes, defaultMaxHeldBytes)
 	o.Timeout = cmp.Or(o.Timeout, time.Minute)
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	if o.MaxHeld < 0 || o.MaxHeldBytes < 0 || o.Timeout < 0 {
-		return nil, usage("--max-held, --max-held-bytes and --timeout must be above zero")
+	if o.MaxHeld < 0 || o.MaxHeldBytes < 0 || o.Timeout < 0 || o.Wait < 0 {
+		return nil, usage("--max-held, --max-held-bytes, --timeout and --wait must be above zero")
 	}
-	a := &App{Settings: s, opts: o, journals: journal.NewStore(s.StateDir), peers: map[string]*App{}}
-
-	var assumeErr, readerErr, maskErr error
+	var assumeErr error
 	if o.Assume != "" {
-		_, assumeErr = parseAssumption(o.Assume)
+		assumeErr = CheckAssumption(o.Assume)
 	}
-	a.Reader, readerErr = newReader(o.Schemas, s)
-	a.Mask, maskErr = mask.New(s.MaskHeaders, s.MaskBody)
-	if err := cmp.Or(assumeErr, readerErr, maskErr); err != nil {
-		return nil, &UsageError{err}
+	reader, readerErr := newReader(o.Schemas, s)
+	masks, maskErr := mask.New(s.MaskHeaders, s.MaskBody)
+	idle, idleErr := idleLimit()
+	if err := cmp.Or(assumeErr, readerErr, maskErr, idleErr); err != nil {
+		return nil, Usage(err)
 	}
-	a.Reader.Mask = a.Mask
+	reader.Mask = masks
 
-	cfg := a.brokerConfig()
-	a.Broker = broker.New(cfg)
-	if s.ManagementURL != "" {
-		a.Management = management.New(management.Config{
-			URL: s.ManagementURL, Spares: spareAPIs(s),
-			User: s.ManagementUser, Vhost: s.Vhost, Password: s.ManagementPassword, TLS: s.TLS,
-		})
+	who := operator()
+	v := vhost.New(s, who, o.Timeout)
+	a := &App{
+		Settings: s, Reader: reader, Mask: masks, Broker: v.Broker, Streams: v.Streams, Management: v.Management,
+		opts: o, vhost: v, journals: journal.NewStore(s.StateDir), peers: map[string]*App{},
 	}
-	cfg.Timeout = min(o.Timeout, 15*time.Second)
-	a.Streams = streams.New(streams.Config{Broker: cfg, Address: s.StreamAddress, Management: a.Management})
+	a.looks = &look.Opener{Notify: a.notify, Holder: &hold.Holder{
+		Options: hold.Options{
+			Assume: o.Assume, SpendDelivery: o.SpendDelivery, MaxHeld: o.MaxHeld, MaxHeldBytes: o.MaxHeldBytes, Wait: o.Wait, IdleLimit: idle,
+		},
+		Vhost: v, Journals: a.journals, Reader: reader, Operator: who,
+		Events: func(e hold.Event) { a.notify(present.HoldEvent(e)) },
+	}}
+	a.runner = &run.Runner{
+		Vhost: v, Destination: a.destination, Looks: a.looks, Journals: a.journals, Reader: reader,
+		Operator: who, Describe: present.Command, Timeout: o.Timeout, Events: a.hear,
+	}
 	return a, nil
 }
 
-// spareAPIs gives the other nodes' management APIs, if the settings have the first node's usual one.
-func spareAPIs(s *config.Settings) []string {
-	for _, usual := range [][2]string{{"http://", "15672"}, {"https://", "15671"}} {
-		var urls []string
-		for _, address := range s.Addresses {
-			host, _, _ := net.SplitHostPort(address)
-			urls = append(urls, usual[0]+net.JoinHostPort(host, usual[1]))
-		}
-		if urls[0] == strings.TrimSuffix(s.ManagementURL, "/") {
-			return slices.Compact(urls)[1:]
-		}
+// idleLimit is how long messages are kept from other clients for an operator who does nothing.
+func idleLimit() (time.Duration, error) {
+	setting := cmp.Or(strings.TrimSpace(os.Getenv("ACEMQ_IDLE_RELEASE")), "5m")
+	limit, err := time.ParseDuration(setting)
+	if err != nil || limit <= 0 {
+		return 0, fmt.Errorf("ACEMQ_IDLE_RELEASE is %q: set it to a duration above zero, such as 90s or 10m", setting)
 	}
-	return nil
-}
-
-func (a *App) brokerConfig() broker.Config {
-	s := a.Settings
-	cfg := broker.Config{
-		Addresses: s.Addresses, Vhost: s.Vhost, User: s.User, Password: s.Password, External: s.External,
-		ReadOnly: s.ReadOnly, Name: "acemq-tui " + operator(), Timeout: a.opts.Timeout,
-	}
-	if s.Secure {
-		cfg.TLS = s.TLS
-	}
-	return cfg
+	return limit, nil
 }
 
 func newReader(schemas payload.Options, s *config.Settings) (*letter.Reader, error) {
@@ -163,7 +156,7 @@ func newReader(schemas payload.Options, s *config.Settings) (*letter.Reader, err
 	schemas.ProtoMessage = cmp.Or(schemas.ProtoMessage, s.ProtoMessage)
 	schemas.AvroSchema = cmp.Or(schemas.AvroSchema, s.AvroSchema)
 	decoder, err := payload.NewDecoder(schemas)
-	return &letter.Reader{Conventions: conventions, Decoder: decoder}, err
+	return &letter.Reader{Conventions: conventions, Decoder: decoder, Vhost: s.Vhost}, err
 }
 
 // WithProfile returns a new App for another profile. What was said of this broker does not carry
@@ -192,8 +185,7 @@ func (a *App) WithNotify(notify func(text string)) (*App, error) {
 
 // Close disconnects. Looks and runs must have ended.
 func (a *App) Close() {
-	a.Broker.Close()
-	a.Streams.Close()
+	a.vhost.Close()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, peer := range a.peers {
@@ -210,36 +202,25 @@ func (a *App) notify(texts ...string) {
 	}
 }
 
-// identity names the broker for journals, plans and locks.
-func (a *App) identity(ctx context.Context) (journal.Broker, error) {
-	server, err := a.Broker.Ping(ctx)
-	s := a.Settings
-	return journal.Broker{URLs: s.URLs(), Cluster: server.Cluster, Vhost: s.Vhost, Profile: s.Profile}, err
+func (a *App) hear(e run.Event) {
+	if sentence := present.RunEvent(e); sentence != "" {
+		a.notify(sentence)
+		return
+	}
+	a.opts.Log.Debug("run", "event", e)
 }
 
-// topology returns a fresh view of the vhost, or the reason why the management API gives none.
-func (a *App) topology(ctx context.Context) (*topology.Map, error) {
-	if a.Management == nil {
-		return nil, errors.New("the management API is switched off in the settings")
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if time.Since(a.apiFailedAt) > 15*time.Second {
-		a.apiFailure = a.Management.Get(ctx, &struct{}{}, nil, "whoami")
-		if a.apiFailure != nil && ctx.Err() == nil {
-			a.apiFailedAt = time.Now()
-		}
-	}
-	if a.apiFailure != nil {
-		return nil, a.apiFailure
-	}
-	return topology.New(a.Management), nil
-}
+// Touch says that the operator is still there, which puts off the release of what is held for them.
+func (a *App) Touch() { a.looks.Holder.Touch() }
 
-// destination returns the App that a request publishes through.
-func (a *App) destination(t replay.Target) (*App, error) {
+// Open learns what a source is and checks that it can be looked at safely. It takes nothing, so
+// the look's Warnings can be shown first. Close the look.
+func (a *App) Open(ctx context.Context, s Source) (*Look, error) { return a.looks.Open(ctx, s) }
+
+// destination returns the vhost that a request publishes into.
+func (a *App) destination(t replay.Target) (*vhost.Client, error) {
 	if t.Profile == "" {
-		return a, nil
+		return a.vhost, nil
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -250,7 +231,7 @@ func (a *App) destination(t replay.Target) (*App, error) {
 		}
 		a.peers[t.Profile] = peer
 	}
-	return a.peers[t.Profile], nil
+	return a.peers[t.Profile].vhost, nil
 }
 
 func operator() string {

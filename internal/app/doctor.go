@@ -3,11 +3,13 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/acemq/acemq-tui/internal/config"
 	"github.com/acemq/acemq-tui/internal/doctor"
 	"github.com/acemq/acemq-tui/internal/mask"
 	"github.com/acemq/acemq-tui/internal/payload"
+	"github.com/acemq/acemq-tui/internal/vhost"
 )
 
 // Doctor examines the connections, the alarms and the topology. It touches no message.
@@ -23,16 +25,25 @@ func (a *App) Connections(ctx context.Context) []doctor.Connection {
 func (a *App) endpoints() doctor.Broker {
 	s := a.Settings
 	return doctor.Broker{
-		AMQP: a.brokerConfig(), Streams: a.Streams, StreamAddress: s.StreamAddress,
+		AMQP: a.vhost.AMQP, Streams: a.Streams, StreamAddress: s.StreamAddress,
 		Management: a.Management, ManagementURL: s.ManagementURL, ManagementUser: s.ManagementUser,
+		CheckAPI: a.checkAPI, Naming: a.naming(),
 	}
+}
+
+// checkAPI returns an error only if the management API is shown to belong to another broker.
+func (a *App) checkAPI(ctx context.Context) error {
+	if _, err := a.vhost.Topology(ctx); errors.Is(err, vhost.ErrOtherBroker) {
+		return err
+	}
+	return nil
 }
 
 // AddProfile saves a new profile, unless New would refuse it. Its errors are all *UsageError.
 func AddProfile(name string, p config.Profile, makeDefault bool) error {
 	var assumeErr error
 	if p.Assume != "" {
-		_, assumeErr = parseAssumption(p.Assume)
+		assumeErr = CheckAssumption(p.Assume)
 	}
 	_, maskErr := mask.New(p.MaskHeaders, p.MaskBody)
 	_, schemaErr := payload.NewDecoder(payload.Options{Proto: p.Proto, ProtoMessage: p.ProtoMessage, AvroSchema: p.AvroSchema})

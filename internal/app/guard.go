@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -23,7 +24,7 @@ func (a *App) Writable(req Request) error {
 func (a *App) Challenge(req Request) string {
 	destination, err := a.destination(req.Target)
 	if (req.Action != Renew || req.Rotate) && (a.Settings.Protected || err == nil && destination.Settings.Protected) {
-		return req.subject()
+		return req.Subject()
 	}
 	return ""
 }
@@ -34,7 +35,7 @@ func (a *App) allow(req Request) error {
 		return err
 	}
 	if want := a.Challenge(req); want != "" && req.Confirm != want {
-		return refuse("this profile is protected: a change needs the name typed, or %s", text.Shell("--confirm", want))
+		return problem.Refusef("this profile is protected: a change needs the name typed, or %s", text.Shell("--confirm", want))
 	}
 	return nil
 }

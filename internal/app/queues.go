@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/topology"
@@ -15,11 +16,19 @@ func (a *App) Survey(ctx context.Context) (*topology.Estate, error) {
 	err := errors.New("it is switched off in the settings")
 	if a.Management != nil {
 		var estate *topology.Estate
-		if estate, err = a.naming().Survey(ctx, a.Management); err == nil || ctx.Err() != nil {
-			if err == nil {
-				a.freshen(ctx, estate)
-			}
-			return estate, err
+		var otherBroker error
+		var check sync.WaitGroup
+		check.Go(func() { otherBroker = a.checkAPI(ctx) })
+		estate, err = a.naming().Survey(ctx, a.Management)
+		check.Wait()
+		switch {
+		case otherBroker != nil:
+			return nil, fmt.Errorf("%w: check --management-url", otherBroker)
+		case err == nil:
+			a.freshen(ctx, estate)
+			return estate, nil
+		case ctx.Err() != nil:
+			return nil, err
 		}
 	}
 	// A wrong password, vhost or host shows more plainly over AMQP.

@@ -9,7 +9,13 @@ import (
 	"io/fs"
 
 	"github.com/acemq/acemq-tui/internal/archive"
+	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/plan"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/run"
+	"github.com/acemq/acemq-tui/internal/spool"
+	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
 )
 
@@ -21,6 +27,8 @@ type Query struct {
 	Rotate bool
 	// Confirm is as in Request, for Rotate.
 	Confirm string
+	// SlowReader means that an export goes to a pipe, which may stand still. The queue is then released first.
+	SlowReader bool
 }
 
 // Report says what a scan covered.
@@ -39,30 +47,20 @@ func (a *App) Peek(ctx context.Context, q Query, visit func(*letter.Letter) erro
 
 // Export writes the selected messages to an archive, and removes none.
 func (a *App) Export(ctx context.Context, q Query, w *archive.Writer) (Report, error) {
-	report, err := a.scan(ctx, q, false, func(l *letter.Letter) error { return w.Write(l.Message) })
-	var partial *PartialError
+	report, err := a.scan(ctx, q, q.SlowReader, func(l *letter.Letter) error { return w.Write(l.Message) })
 	followed := q.Source.Range.Follow && ctx.Err() != nil
-	if err != nil && !errors.As(err, &partial) && !followed {
+	if err != nil && !problem.IsPartial(err) && !followed {
 		w.Abort()
 		return report, err
 	}
 	return report, cmp.Or(w.Close(), err)
 }
 
-// Export writes rows to an archive.
-func (l *Look) Export(ctx context.Context, rows []int, w *archive.Writer) error {
-	if err := l.each(ctx, rows, func(_ int, m *letter.Letter) error { return w.Write(m.Message) }); err != nil {
-		w.Abort()
-		return err
-	}
-	return w.Close()
-}
-
 // CreateArchive starts a file for Export, and refuses to replace one unless forced.
 func CreateArchive(path string, force bool) (*archive.Writer, error) {
 	w, err := archive.Create(path, force)
 	if errors.Is(err, fs.ErrExist) {
-		return nil, refuse("%s exists: choose another name, or pass --force to replace it", path)
+		return nil, problem.Refusef("%s exists: choose another name, or pass --force to replace it", path)
 	}
 	return w, err
 }
@@ -80,14 +78,16 @@ func (a *App) scan(ctx context.Context, q Query, deferred bool, visit func(*lett
 	if err != nil {
 		return report, err
 	}
-	defer look.spool.Close()
+	defer look.Close() // It has been released by then.
 	a.notify(look.Warnings...)
 
-	var later []row
-	err = look.through(ctx, func(item replay.Item) error {
+	var later []spool.Ref
+	look.Lock()
+	err = look.Through(ctx, func(item replay.Item) error {
 		if selector.Select(item.Letter) {
-			if report.Matched++; deferred && look.queue != nil {
-				later = append(later, look.pack(item))
+			report.Matched++
+			if deferred && look.Lease != nil {
+				later = append(later, look.Stash(item))
 			} else if err := visit(item.Letter); err != nil {
 				return err
 			}
@@ -97,10 +97,11 @@ func (a *App) scan(ctx context.Context, q Query, deferred bool, visit func(*lett
 		}
 		return nil
 	})
-	err = cmp.Or(err, look.Release())
+	look.Unlock()
+	err = errors.Join(err, look.Release(hold.Done))
 	report.Status, report.Lacking = look.Status(), selector.Lacking
-	for _, r := range later {
-		l, visitErr := look.read(r)
+	for _, ref := range later {
+		l, visitErr := look.Fetch(ref)
 		if visitErr = cmp.Or(visitErr, ctx.Err()); visitErr == nil {
 			visitErr = visit(l)
 		}
@@ -108,8 +109,8 @@ func (a *App) scan(ctx context.Context, q Query, deferred bool, visit func(*lett
 			return report, cmp.Or(err, visitErr)
 		}
 	}
-	if gap := report.gap(); gap != nil && err == nil && !selector.Satisfied() {
-		err = &PartialError{fmt.Errorf("%s: %w", q.Source, gap)}
+	if gap := report.Gap(); gap != nil && err == nil && !selector.Satisfied() {
+		err = problem.Partial(fmt.Errorf("%s: %w", q.Source, gap))
 	}
 	return report, err
 }
@@ -120,21 +121,31 @@ func (a *App) rotate(ctx context.Context, q Query, selector *replay.Selector, vi
 	if q.Source.Name == "" {
 		return report, usage("--rotate is for queues")
 	}
-	turn := Request{
-		Action: Renew, Source: q.Source, Select: replay.Selection{All: true}, Target: replay.Target{Queue: q.Source.Name},
-		Rotate: true, Confirm: q.Confirm,
-	}
+	turn := plan.Renewal(q.Source)
+	turn.Rotate, turn.Confirm = true, q.Confirm
 	var visitErr error
-	r, err := a.start(ctx, turn, nil, func(l *letter.Letter) {
+	met := 0
+	r, err := a.start(ctx, run.Order{Request: turn, Visit: func(l *letter.Letter) {
+		met++
 		if visitErr == nil && selector.Select(l) {
 			report.Matched++
 			visitErr = visit(l)
 		}
-	})
+	}})
 	if err != nil {
 		return report, err
 	}
 	result, err := r.Wait()
+	// The run's coverage is that of its last attempt, and the reading's is of them all.
 	report.Coverage, report.Lacking = result.Coverage, selector.Lacking
+	report.Scanned = met
+	if result.Finished {
+		report.Total, report.Ended = met, true
+	} else if record, recordErr := a.Record(result.Run); recordErr == nil {
+		report.Total = record.Total
+	}
+	if n := len(result.InDoubt); n > 0 {
+		a.notify(fmt.Sprintf("%s may now be in %s twice, as the rotation was interrupted; acemq-tui history %s lists them", text.Count(n, "message"), q.Source, result.Run))
+	}
 	return report, cmp.Or(err, visitErr)
 }

@@ -11,12 +11,14 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+	"go.uber.org/goleak"
 )
 
 // Node is a running broker. Management and streams listen on the two ports after Port.
@@ -25,9 +27,20 @@ type Node struct {
 	Port    int
 }
 
-// Nodes lists the nodes under test, newest version first. Without any, the test fails.
+// AtLeast reports whether the node's version is this one or later.
+func (n Node) AtLeast(major, minor int) bool {
+	var has [2]int
+	_, _ = fmt.Sscanf(n.Version, "%d.%d", &has[0], &has[1]) // A version that cannot be read is 0.0.
+	return slices.Compare(has[:], []int{major, minor}) >= 0
+}
+
+// Nodes lists the nodes under test, newest version first. Without any, the test fails. Only -short, as
+// in `make test-unit`, leaves out the tests that need one.
 func Nodes(tb testing.TB) []Node {
 	tb.Helper()
+	if testing.Short() {
+		tb.Skip("-short leaves out the tests that need a broker")
+	}
 	var nodes []Node
 	for entry := range strings.SplitSeq(os.Getenv("ACEMQ_TEST_BROKERS"), ",") {
 		version, base, _ := strings.Cut(entry, "=")
@@ -74,7 +87,13 @@ func EachType(t *testing.T, test func(t *testing.T, v *Vhost, queueType string))
 // NewVhost creates a vhost on the node.
 func (n Node) NewVhost(tb testing.TB) *Vhost {
 	tb.Helper()
-	v := &Vhost{Node: n, Name: "t" + strings.ToLower(rand.Text()[:10]), tb: tb}
+	return n.NamedVhost(tb, "t"+strings.ToLower(rand.Text()[:10]))
+}
+
+// NamedVhost creates a vhost that has the name of one on another node.
+func (n Node) NamedVhost(tb testing.TB, name string) *Vhost {
+	tb.Helper()
+	v := &Vhost{Node: n, Name: name, tb: tb}
 	v.API(http.MethodPut, "vhosts/"+v.Name, "{}", nil)
 	tb.Cleanup(func() {
 		if v.conn != nil {
@@ -124,6 +143,12 @@ func (n Node) request(method, path, body string) ([]byte, error) {
 		err = fmt.Errorf("%s %s: %s: %s", method, path, resp.Status, bytes.TrimSpace(answer))
 	}
 	return answer, err
+}
+
+// FailOnLeaks runs a package's tests, and fails if a goroutine outlives them. Idle HTTP connections
+// close by themselves.
+func FailOnLeaks(m *testing.M) {
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("net/http.(*persistConn).readLoop"), goleak.IgnoreAnyFunction("net/http.(*persistConn).writeLoop"))
 }
 
 // Eventually waits up to a minute for a state.

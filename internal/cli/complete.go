@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/config"
+	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -41,7 +41,7 @@ func (sh *shell) completeQueues(cmd *cobra.Command, _ []string, prefix string) (
 func (sh *shell) completeRuns(_ *cobra.Command, args []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
 	if a, err := sh.app(); err == nil && len(args) == 0 {
 		for _, run := range a.History() {
-			ids = append(ids, cobra.CompletionWithDesc(run.Run, text.Line(run.Action+" "+run.Source+", "+app.State(run))))
+			ids = append(ids, cobra.CompletionWithDesc(run.Run, text.Line(run.Action+" "+run.Source+", "+present.State(run))))
 		}
 	}
 	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder

@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/plan"
+	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -59,7 +61,7 @@ func (c *change) run(ctx context.Context, a *app.App) (err error) {
 			return c.start(ctx, a)
 		}
 		if !interactive() {
-			return app.Refuse(fmt.Errorf("%s changes the broker, and there is no terminal to ask on: see the plan with --dry-run, then pass --yes", c.Action))
+			return problem.Refuse(fmt.Errorf("%s changes the broker, and there is no terminal to ask on: see the plan with --dry-run, then pass --yes", c.Action))
 		}
 	}
 	plan, err := a.Plan(ctx, c.Request)
@@ -69,7 +71,7 @@ func (c *change) run(ctx context.Context, a *app.App) (err error) {
 	if preview {
 		return c.show(plan, plan.Close())
 	}
-	defer func() { err = cmp.Or(err, plan.Close()) }()
+	defer func() { err = errors.Join(err, plan.Close()) }()
 	return c.propose(ctx, a, plan)
 }
 
@@ -94,7 +96,7 @@ func (c *change) show(plan *app.Plan, closeErr error) (err error) {
 	if c.format == formatTable {
 		printPlan(c.out, plan)
 	} else {
-		err = c.printJSON(dryRunJSON{Plan: plan, DryRun: true, Stayed: plan.Staying, InDoubt: []struct{}{}})
+		err = c.printJSON(dryRunJSON{Summary: plan.Summary, DryRun: true, Stayed: plan.Staying, InDoubt: []struct{}{}})
 	}
 	if c.savePlan != "" {
 		c.tell("Nothing was changed. To run this plan: %s", text.Shell("acemq-tui", "apply", c.savePlan))
@@ -111,26 +113,26 @@ type dryRunJSON struct {
 	Moved   int        `json:"moved"`
 	Stayed  int        `json:"stayed"`
 	InDoubt []struct{} `json:"in_doubt"`
-	*app.Plan
+	plan.Summary
 }
 
 // propose asks about a plan, and runs it. One that would move nothing needs no consent; its run
 // gives the reasons and the exit code.
 func (c *change) propose(ctx context.Context, a *app.App, plan *app.Plan) error {
 	printPlan(os.Stderr, plan)
-	if plan.Moving > 0 || plan.Request.Select.Exact == nil {
+	req := plan.Request()
+	confirm := a.Challenge(req)
+	if plan.Moving > 0 || req.Select.Exact == nil {
 		question := text.Capital(plan.Action) + " " + text.Count(plan.Moving, "message")
-		if plan.Request.Select.Exact == nil && plan.Capped {
+		if req.Select.Exact == nil && plan.Capped {
 			question += ", and all that match beyond the hold cap"
 		}
-		if err := c.agree(ctx, question+"?", a.Challenge(plan.Request)); err != nil {
+		if err := c.agree(ctx, question+"?", a.Challenge(req)); err != nil {
 			return err
 		}
-		plan.Request.Confirm = c.Confirm
-	} else {
-		plan.Request.Confirm = a.Challenge(plan.Request)
+		confirm = c.Confirm
 	}
-	run, err := plan.Start(ctx)
+	run, err := plan.Start(ctx, confirm)
 	if err != nil {
 		return err
 	}

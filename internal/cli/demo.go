@@ -10,6 +10,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/demo"
+	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -56,7 +57,7 @@ func (sh *shell) demo(ctx context.Context, a *app.App, o demoOptions) (err error
 		}
 		return err
 	case a.Settings.Protected:
-		return app.Refuse(errors.New("the demo does not run on a protected profile"))
+		return problem.Refuse(errors.New("the demo does not run on a protected profile"))
 	case o.clean:
 		return demo.Clean(ctx, a.Broker)
 	case o.serve:

@@ -7,6 +7,8 @@ import (
 	"syscall"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/present"
+	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -29,14 +31,14 @@ var urlPassword = regexp.MustCompile(`(://[^\s:/@]*):\S*@`)
 
 // exit is the one place where an error is printed and becomes an exit code.
 func (sh *shell) exit(ctx context.Context, err error) int {
-	if err == nil || sh.out.closed && errors.Is(err, syscall.EPIPE) {
+	if err == nil || sh.out.closed && errors.Is(err, syscall.EPIPE) && !problem.IsPartial(err) {
 		return exitDone // The reader, such as head, has had all that it wanted.
 	}
-	said := urlPassword.ReplaceAllString(err.Error(), "$1:***@")
+	said := urlPassword.ReplaceAllString(present.Error(err), "$1:***@")
 	if sh.options.Log != nil {
 		sh.options.Log.Error("exit", "error", said)
 	}
-	if !errors.Is(err, context.Canceled) {
+	if !errors.Is(err, context.Canceled) || problem.IsPartial(err) {
 		sh.say(text.Block(said))
 	}
 	var usage *app.UsageError
@@ -49,7 +51,7 @@ func (sh *shell) exit(ctx context.Context, err error) int {
 		return exitPartial
 	case errors.As(err, &usage):
 		return exitUsage
-	case app.Refused(err):
+	case problem.Refused(err):
 		return exitRefused
 	}
 	return exitFailed

@@ -43,7 +43,7 @@ func (sh *shell) export(ctx context.Context, a *app.App, o exportOptions) (err e
 	case isTerminal(os.Stdout):
 		err = app.Usage(errors.New("an archive is neither masked nor safe for a terminal: redirect it, or use peek"))
 	default:
-		w = archive.NewWriter(sh.out)
+		w, o.SlowReader = archive.NewWriter(sh.out), true
 	}
 	if err != nil {
 		return err

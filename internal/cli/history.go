@@ -8,6 +8,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -31,7 +32,7 @@ func newHistory(sh *shell) *cobra.Command {
 			case sh.format != formatTable:
 				return sh.printJSON(record)
 			}
-			_, err = sh.out.WriteString(record.Receipt())
+			_, err = sh.out.WriteString(present.Receipt(record))
 			return err
 		}),
 	}
@@ -54,7 +55,7 @@ type runRow struct {
 func (sh *shell) listRuns(history []journal.Summary) error {
 	rows := make([]runRow, len(history))
 	for i, s := range history {
-		rows[i] = runRow{s.Run, s.Started, s.Action, s.Source, app.State(s), s.End.Matched, s.End.Moved, s.End.Stayed, s.End.InDoubt, s.Operator, s.Broker}
+		rows[i] = runRow{s.Run, s.Started, s.Action, s.Source, present.State(s), s.End.Matched, s.End.Moved, s.End.Stayed, s.End.InDoubt, s.Operator, s.Broker}
 	}
 	if len(rows) == 0 {
 		sh.tell("no runs yet")

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -83,7 +84,7 @@ func (c *change) setOffset(ctx context.Context, a *app.App, assignment string) e
 	case interactive():
 		err = c.agree(ctx, fmt.Sprintf("Store offset %d for %s in %s?", offset, consumer, stream), a.Challenge(c.Request))
 	default:
-		err = app.Refuse(errors.New("this makes a consumer skip or repeat messages, and there is no terminal to ask on: pass --yes"))
+		err = problem.Refuse(errors.New("this makes a consumer skip or repeat messages, and there is no terminal to ask on: pass --yes"))
 	}
 	if err == nil {
 		err = a.SetOffset(ctx, c.Request, consumer, offset)

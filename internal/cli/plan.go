@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/app"
@@ -25,14 +26,14 @@ func printPlan(w io.Writer, p *app.Plan) {
 			fmt.Fprintf(w, "    %s\n", text.Line(strings.TrimSuffix(line, "\n")))
 		}
 	}
-	notes := p.Notes
+	notes := slices.Clone(p.Notes)
 	if p.Lacking > 0 {
 		notes = append(notes, lacking(p.Lacking))
 	}
 	if p.Gone > 0 {
 		notes = append(notes, gone(p.Gone))
 	}
-	if pace := p.Request.Pace.String(); pace != "" {
+	if pace := p.Request().Pace.String(); pace != "" {
 		notes = append(notes, pace)
 	}
 	for _, note := range notes {

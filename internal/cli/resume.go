@@ -10,57 +10,135 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/present"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/run"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
 func newResume(sh *shell) *cobra.Command {
 	c := &change{shell: sh}
+	var abandon bool
 	cmd := &cobra.Command{
 		Use:     "resume [RUN]",
 		Short:   "Finish a run that stopped: by default the newest on this broker",
 		GroupID: runs,
-		Long: `Finish a run that stopped. What was confirmed is settled without being sent again,
-and every message that may have arrived twice is listed.
+		Long: `Finish a run that stopped. It leaves alone whatever has arrived since the run began,
+and lists every message that may have arrived twice.
 
 The run has had its consent, so resume asks only on a terminal.`,
 		Example: `  acemq-tui resume
-  acemq-tui resume 7f3a --rate 50`,
+  acemq-tui resume 7f3a --rate 50
+  acemq-tui resume 7f3a --abandon`,
 		Args:              arguments(0, 1),
 		ValidArgsFunction: sh.completeRuns,
 		RunE: sh.with(func(ctx context.Context, a *app.App, args []string) error {
-			return c.resume(ctx, a, strings.Join(args, ""))
+			id := strings.Join(args, "")
+			if abandon {
+				return c.abandon(ctx, a, id)
+			}
+			return c.resume(ctx, a, id)
 		}),
 	}
+	flags(cmd).BoolVar(&abandon, "abandon", false, "close the run as it is, and move nothing")
 	addPaceFlags(cmd, &c.Pace)
+	flags(cmd).BoolVar(&c.dryRun, "dry-run", false, "say which run is meant and change nothing")
 	c.addConsentFlags(cmd)
 	return cmd
 }
 
 func (c *change) resume(ctx context.Context, a *app.App, id string) error {
 	record, err := a.Unfinished(ctx, id)
-	if errors.Is(err, app.ErrNothingToResume) {
-		c.tell("%v", err)
-		if record != nil {
-			return c.printResult(record.Result)
-		}
-		return c.printNoRun(app.Result{})
-	} else if err != nil {
+	if errors.Is(err, run.ErrNothingToResume) {
+		return c.nothingToResume(record, err)
+	}
+	if err != nil {
 		return err
 	}
-	if challenge := a.Challenge(record.Request); c.yes || !interactive() {
+	challenge := a.Challenge(record.Request)
+	switch {
+	case c.dryRun:
+		return c.showRun(record)
+	case c.yes || !interactive():
 		err = c.challenge(ctx, challenge)
-	} else {
-		c.tell("Run %s, started %s, has moved %s: %s", record.Run, clock(record.Started), text.Count(record.Moved, "message"), record.Command)
+	default:
+		c.describeRun(record)
 		err = c.agree(ctx, fmt.Sprintf("Go on with this %s of %s?", record.Action, record.Source), challenge)
 	}
 	if err != nil {
 		return err
 	}
-	run, err := a.Resume(ctx, app.Resumption{Run: record.Run, Pace: c.Pace, Force: c.Force, Confirm: c.Confirm})
+	resumed, err := a.Resume(ctx, app.Resumption{Run: record.Run, Pace: c.Pace, Force: c.Force, Confirm: c.Confirm})
 	if err != nil {
 		return err
 	}
-	return c.follow(ctx, run)
+	return c.offerUncertain(ctx, a, c.follow(ctx, resumed))
+}
+
+// offerUncertain shows a plan for the messages that a resumed run could not tell from later arrivals,
+// and asks. A --yes that was given before anyone had seen that plan is no answer to it.
+func (c *change) offerUncertain(ctx context.Context, a *app.App, err error) error {
+	ended, ok := errors.AsType[*run.Incomplete](err)
+	if !ok || ended.Uncertain == 0 || !interactive() || c.yes || ctx.Err() != nil {
+		return err
+	}
+	c.tell("%v", ended)
+	again := &change{shell: c.shell, Request: ended.Request}
+	if again.Select.Limit > 0 {
+		again.Select.Limit -= ended.Moved
+	}
+	if planErr := again.run(ctx, a); planErr != nil {
+		return problem.Partial(planErr)
+	}
+	return nil
+}
+
+func (c *change) abandon(ctx context.Context, a *app.App, id string) error {
+	if id == "" {
+		return problem.Usagef("name the run to abandon; acemq-tui history lists them")
+	}
+	record, err := a.Record(id)
+	switch {
+	case err != nil:
+		return err
+	case record.Finished:
+		state := present.State(journal.Summary{End: journal.End{Finished: true, Abandoned: record.Abandoned}})
+		return c.nothingToResume(record, fmt.Errorf("nothing to abandon: run %s is %s", record.Run, state))
+	case c.dryRun:
+		return c.showRun(record)
+	case interactive() && !c.yes:
+		c.describeRun(record)
+		if err := c.agree(ctx, "Abandon it? It can then not be resumed.", ""); err != nil {
+			return err
+		}
+	}
+	result, err := a.Abandon(record.Run)
+	if err != nil {
+		return err
+	}
+	c.tell("Abandoned run %s. Nothing more was moved.", result.Run)
+	return c.printResult(result)
+}
+
+func (c *change) nothingToResume(record *app.Record, why error) error {
+	c.tell("%v", why)
+	if record == nil {
+		return c.printNoRun(app.Result{})
+	}
+	return c.printResult(record.Result)
+}
+
+func (c *change) describeRun(record *app.Record) {
+	c.tell("Run %s, started %s, has moved %s: %s", record.Run, clock(record.Started), text.Count(record.Moved, "message"), record.Command)
+}
+
+func (c *change) showRun(record *app.Record) error {
+	c.describeRun(record)
+	c.tell("Nothing was changed.")
+	if c.format == formatTable {
+		return nil
+	}
+	return c.printJSON(record.Result)
 }
 
 // printNoRun gives a script the JSON of a run that had nothing to do.

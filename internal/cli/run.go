@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -73,7 +74,7 @@ func (sh *shell) printResult(r app.Result) error {
 	if sh.format != formatTable {
 		return sh.printJSON(r)
 	}
-	fmt.Fprintf(sh.out, "%s %s of %s from %s", text.Capital(r.Action.Past()), text.Number(r.Moved), text.Count(r.Matched, "selected message"), text.Line(r.Source))
+	fmt.Fprint(sh.out, text.Line(present.Moved(r)))
 	if r.Scanned > 0 || r.Ended {
 		fmt.Fprintf(sh.out, " (read %s)", r.Coverage)
 	}

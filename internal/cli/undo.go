@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/run"
 )
 
 func newUndo(sh *shell) *cobra.Command {
@@ -20,9 +21,9 @@ func newUndo(sh *shell) *cobra.Command {
 		ValidArgsFunction: sh.completeRuns,
 		RunE: sh.with(func(ctx context.Context, a *app.App, args []string) error {
 			req, err := a.Undo(ctx, args[0], c.Force)
-			var undone *app.UndoneError
+			var undone *run.UndoneError
 			switch {
-			case errors.As(err, &undone) && (undone.By.End.Finished || c.dryRun):
+			case errors.As(err, &undone) && (undone.By.End.Finished && !undone.By.End.Abandoned || c.dryRun):
 				c.tell("%v", err)
 				return c.printNoRun(app.Result{Run: undone.By.Run, Action: app.Undo})
 			case errors.As(err, &undone):

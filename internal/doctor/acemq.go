@@ -35,7 +35,7 @@ func boundTo(q *topology.Entry, exchange string) bool {
 }
 
 // usesAceMQ goes by AceMQ's two exchanges, as other frameworks name their queues alike.
-func (v *vhost) usesAceMQ(work string) bool {
+func (v *examined) usesAceMQ(work string) bool {
 	q := v.queues[work]
 	return q != nil && q.Type != topology.Stream && (q.DeadLetterExchange == acemqDLX && q.DeadLetterKey == work+".dlq" ||
 		v.rungs[work] || boundTo(q, acemqRetry) || boundTo(v.queues[work+".dlq"], acemqDLX) || boundTo(v.queues[work+".parked"], acemqDLX))

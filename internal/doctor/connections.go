@@ -13,6 +13,7 @@ import (
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/internal/vhost"
 	"github.com/acemq/acemq-tui/streams"
 )
 
@@ -24,6 +25,9 @@ type Broker struct {
 	ManagementURL, ManagementUser string
 	Streams                       *streams.Client
 	StreamAddress                 string
+	// CheckAPI returns an error if the management API belongs to another broker.
+	CheckAPI func(context.Context) error
+	Naming   topology.Naming
 }
 
 // Status is the outcome of a login.
@@ -94,6 +98,9 @@ func (b Broker) tryManagement(ctx context.Context) (_ Connection, hasStreams boo
 	}
 	var queues []struct{ Type string }
 	err := b.Management.Get(ctx, &queues, url.Values{"columns": {"type"}, "disable_stats": {"true"}}, "queues", b.AMQP.Vhost)
+	if err == nil {
+		err = b.CheckAPI(ctx)
+	}
 	return outcome(managementAPI, b.ManagementURL, text.Count(len(queues), "queue"), err),
 		slices.Contains(queues, struct{ Type string }{topology.Stream})
 }
@@ -114,6 +121,8 @@ func (c Connection) finding(b Broker) Finding {
 	case c.Kind == streamPort:
 		f.Severity, f.Problem = Warning, "the vhost has streams, which are read slowly and without their compressed batches while "+c.Detail
 		f.Advice, f.Fix = "Correct the address or, on the node, open the port.", "rabbitmq-plugins enable rabbitmq_stream"
+	case errors.Is(c.err, vhost.ErrOtherBroker):
+		f.Advice, f.Fix = "Give the address of this broker's own API.", "acemq-tui doctor --management-url http://HOST:15672"
 	case errors.Is(c.err, broker.ErrDenied):
 		f.Advice = "Correct the login. On the node, this shows who may use the vhost."
 		f.Fix = text.Shell("rabbitmqctl", "list_permissions", "-p", b.AMQP.Vhost)

@@ -33,6 +33,8 @@ type Finding struct {
 	Advice string `json:"advice"`
 	// Fix is one line for a POSIX shell.
 	Fix string `json:"fix"`
+	// Protectable means that protect is the cure.
+	Protectable bool `json:"-"`
 }
 
 // Report is all that was checked and found.
@@ -59,7 +61,7 @@ func Examine(ctx context.Context, b Broker) (Report, error) {
 	}
 	if answered(r.Connections, managementAPI) {
 		r.readAlarms(ctx, b.Management)
-		if err := r.survey(ctx, b.Management); err != nil {
+		if err := r.survey(ctx, b.Management, b.Naming); err != nil {
 			return r, err
 		}
 	}
@@ -69,8 +71,8 @@ func Examine(ctx context.Context, b Broker) (Report, error) {
 	return r, ctx.Err()
 }
 
-func (r *Report) survey(ctx context.Context, api *management.Client) error {
-	estate, err := topology.Survey(ctx, api)
+func (r *Report) survey(ctx context.Context, api *management.Client, naming topology.Naming) error {
+	estate, err := naming.Survey(ctx, api)
 	if err != nil {
 		return err
 	}

@@ -8,11 +8,12 @@ import (
 	"slices"
 
 	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/topology"
 )
 
-// vhost is what the checks read.
-type vhost struct {
+// examined is the vhost, as the checks read it.
+type examined struct {
 	*topology.Estate
 	name   string
 	queues map[string]*topology.Entry
@@ -23,7 +24,7 @@ type vhost struct {
 // chart is one queue under examination.
 type chart struct {
 	*topology.Entry
-	vhost    *vhost
+	vhost    *examined
 	problems []problem
 }
 
@@ -38,7 +39,7 @@ func (c *chart) note(severity Severity, text, advice string, r remedy) {
 }
 
 func hazards(ctx context.Context, name string, estate *topology.Estate) ([]Finding, error) {
-	v := &vhost{Estate: estate, name: name, queues: map[string]*topology.Entry{}, rungs: map[string]bool{}}
+	v := &examined{Estate: estate, name: name, queues: map[string]*topology.Entry{}, rungs: map[string]bool{}}
 	for i := range estate.Queues {
 		q := &estate.Queues[i]
 		v.queues[q.Name] = q
@@ -63,11 +64,6 @@ func hazards(ctx context.Context, name string, estate *topology.Estate) ([]Findi
 		findings = append(findings, c.findings()...)
 	}
 	return findings, nil
-}
-
-// keepsFailures reports whether the queue is where failed messages wait for an operator.
-func (c *chart) keepsFailures() bool {
-	return c.Role == convention.DeadLetter || c.Role == convention.Parking
 }
 
 // checkRoute finds dead letters that reach no queue.
@@ -111,7 +107,7 @@ func (c *chart) deadLetterTarget() string {
 		return key
 	case c.Role == convention.Retry && work != c.Name && c.vhost.queues[work] != nil:
 		return work
-	case c.keepsFailures():
+	case c.Role.HoldsFailures():
 		return c.Name + ".parked"
 	}
 	return c.Name + ".dlq"
@@ -119,15 +115,21 @@ func (c *chart) deadLetterTarget() string {
 
 // checkLimits finds the limits past which a queue with no dead-letter exchange drops messages.
 func (c *chart) checkLimits() {
+	if c.DeliveryLimit.IsUnknown() && c.Role.HoldsFailures() {
+		c.note(Warning, fmt.Sprintf("it keeps failed messages, but whether a look can drop them is unknown: its type is %q", c.Type),
+			"Find its delivery limit, and state it with --assume before a look.",
+			remedy{command: ctl("list_queues", []string{"-p", c.vhost.name}, "name", "type", "arguments", "policy")})
+	}
+	limit, limited := c.DeliveryLimit.Get()
 	switch {
 	case c.DeadLetters:
-	case !c.keepsFailures():
-		if c.Limited {
-			c.catch(fmt.Sprintf("it has a delivery limit of %d and no dead-letter exchange, so a message that keeps failing is dropped", c.DeliveryLimit))
+	case !c.Role.HoldsFailures():
+		if limited {
+			c.catch(fmt.Sprintf("it has a delivery limit of %d and no dead-letter exchange, so a message that keeps failing is dropped", limit))
 		}
 	default:
-		if c.Limited {
-			c.lift(fmt.Sprintf("it keeps failed messages but has a delivery limit of %d, and each look with any tool spends one delivery", c.DeliveryLimit), deliveryLimit)
+		if limited {
+			c.lift(fmt.Sprintf("it keeps failed messages but has a delivery limit of %d, and each look with any tool spends one delivery", limit), deliveryLimit)
 		}
 		if c.TTL > 0 {
 			c.lift(fmt.Sprintf("it keeps failed messages but has a TTL, and drops each after %s", c.TTL), messageTTL)
@@ -139,29 +141,26 @@ func (c *chart) checkLimits() {
 }
 
 // lift takes a limit off by policy or, where no policy can, catches what the limit drops.
-func (c *chart) lift(text string, keys ...string) {
+func (c *chart) lift(problem string, keys ...string) {
 	if slices.ContainsFunc(keys, c.beyondPolicy) {
-		c.catch(text)
+		c.catch(problem)
 		return
 	}
-	changes := without(keys...)
-	if keys[0] == deliveryLimit && c.LimitsByDefault {
-		changes = settings(deliveryLimit, -1)
+	if keys[0] == deliveryLimit {
+		advice := "Lift the limit with " + text.Shell("acemq-tui", "protect", c.Name) + ", or on a node with this."
+		c.note(Warning, problem, advice, remedy{policy: c.Unlimiting(), protectable: true})
+		return
 	}
-	c.note(Warning, text, "Lift the limit.", remedy{policy: changes})
+	c.note(Warning, problem, "Lift the limit.", remedy{policy: without(keys...)})
 }
 
 // beyondPolicy reports whether a limit is set where a user's policy cannot raise it.
-func (c *chart) beyondPolicy(key string) bool {
-	argument := c.Arguments["x-"+key]
-	lifted := key == deliveryLimit && c.LimitsByDefault && string(argument) == "-1"
-	return argument != nil && !lifted || named(c.vhost.OperatorPolicies, c.OperatorPolicy).Definition[key] != nil
-}
+func (c *chart) beyondPolicy(key string) bool { return c.SetByArgument(key) || c.SetByOperator(key) }
 
 // catch gives the queue a dead-letter queue of its own.
 func (c *chart) catch(text string) {
 	target := c.Name + ".dlq"
-	if c.keepsFailures() {
+	if c.Role.HoldsFailures() {
 		target = c.Name + ".parked"
 	}
 	changes := settings(deadLetterKey, target)
@@ -172,11 +171,11 @@ func (c *chart) catch(text string) {
 func (c *chart) checkExpiry() {
 	generated := c.Exclusive || convention.Ephemeral(c.Name)
 	emptiesFirst := c.TTL > 0 && c.TTL < c.Expires
-	if c.Expires == 0 || !c.DeadLetters && !c.keepsFailures() || emptiesFirst && (generated || c.Role == convention.Retry) {
+	if c.Expires == 0 || !c.DeadLetters && !c.Role.HoldsFailures() || emptiesFirst && (generated || c.Role == convention.Retry) {
 		return
 	}
 	text := fmt.Sprintf("it has x-expires: after %s unused it is deleted, and its messages are dropped, not dead-lettered", c.Expires)
-	switch operator := named(c.vhost.OperatorPolicies, c.OperatorPolicy); {
+	switch operator := topology.NamedPolicy(c.vhost.OperatorPolicies, c.OperatorPolicy); {
 	case operator.Definition[expires] != nil:
 		c.note(Warning, text, "Take expires out of the operator policy, for all its queues.", remedy{command: c.vhost.amend(operatorPolicy, operator, expires)})
 	case !c.beyondPolicy(expires):
@@ -206,7 +205,7 @@ func (c *chart) checkDurability() {
 func (c *chart) asDurable() *queueDefinition {
 	q := c.vhost.queue(c.Name, c.Type, c.Arguments)
 	q.AutoDelete = c.AutoDelete
-	if c.DeadLetters || c.keepsFailures() {
+	if c.DeadLetters || c.Role.HoldsFailures() {
 		delete(q.Arguments, "x-"+expires)
 	}
 	return &q

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,43 +30,30 @@ const (
 	operatorPolicy policyKind = "operator_policy"
 )
 
-func named(policies []topology.Policy, name string) topology.Policy {
-	if i := slices.IndexFunc(policies, func(p topology.Policy) bool { return p.Name == name }); i >= 0 {
-		return policies[i]
-	}
-	return topology.Policy{}
-}
-
-func (v *vhost) set(kind policyKind, p topology.Policy) string {
+func (v *examined) set(kind policyKind, p topology.Policy) string {
 	options := []string{"-p", v.name, "--apply-to", p.ApplyTo, "--priority=" + strconv.Itoa(p.Priority)}
 	return ctl("set_"+string(kind), options, p.Name, p.Pattern, string(encode(p.Definition)))
 }
 
-// override changes the settings of one queue and of no other: it sets a policy for that queue
-// alone, which outranks the one in force and repeats the rest of it.
-func (v *vhost) override(q topology.Queue, changes topology.Settings) string {
-	p := named(v.Policies, q.Policy)
-	if only := "^" + regexp.QuoteMeta(q.Name) + "$"; p.Pattern != only {
-		p.Name, p.Pattern, p.ApplyTo, p.Priority = "doctor-"+q.Name, only, "queues", p.Priority+1
-	}
-	p.Definition = changed(p.Definition, changes, q.Arguments.Text("x-overflow"))
-	return v.set(userPolicy, p)
+// override changes the settings of one queue and of no other.
+func (v *examined) override(q topology.Queue, changes topology.Settings) string {
+	return v.set(userPolicy, topology.Override(q, v.Policies, "doctor-"+q.Name, changes))
 }
 
 // amend takes keys out of a policy. One with nothing left is cleared, unless that would let
 // another policy through to its queues.
-func (v *vhost) amend(kind policyKind, p topology.Policy, keys ...string) string {
+func (v *examined) amend(kind policyKind, p topology.Policy, keys ...string) string {
 	hidesAnother := kind == userPolicy &&
 		slices.ContainsFunc(v.Policies, func(other topology.Policy) bool { return other.Name != p.Name && other.Priority <= p.Priority })
 	if len(keys) == len(p.Definition) && !hidesAnother {
 		return ctl("clear_"+string(kind), []string{"-p", v.name}, p.Name)
 	}
-	p.Definition = changed(p.Definition, without(keys...), "")
+	p.Definition = p.Definition.Changed(without(keys...), "")
 	return v.set(kind, p)
 }
 
 // forExchanges keeps what a policy gives to exchanges, for when it is narrowed to queues.
-func (v *vhost) forExchanges(p topology.Policy) string {
+func (v *examined) forExchanges(p topology.Policy) string {
 	kept := topology.Settings{}
 	for key, value := range p.Definition {
 		if key == "alternate-exchange" || strings.HasPrefix(key, "federation-") {
@@ -81,7 +67,7 @@ func (v *vhost) forExchanges(p topology.Policy) string {
 	return v.set(userPolicy, p)
 }
 
-func (v *vhost) mirroring() (findings []Finding) {
+func (v *examined) mirroring() (findings []Finding) {
 	for kind, policies := range map[policyKind][]topology.Policy{userPolicy: v.Policies, operatorPolicy: v.OperatorPolicies} {
 		for _, p := range policies {
 			keys := slices.DeleteFunc(slices.Collect(maps.Keys(p.Definition)), func(key string) bool { return !strings.HasPrefix(key, "ha-") })

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -21,6 +20,8 @@ type remedy struct {
 	// redeclare replaces the queue, whose arguments nothing can change.
 	redeclare *queueDefinition
 	command   string
+	// protectable means that protect does the same.
+	protectable bool
 }
 
 // definitions is a file for rabbitmqctl import_definitions, the only way in which that declares anything.
@@ -67,7 +68,9 @@ func (c *chart) findings() (findings []Finding) {
 		if p.policy != nil {
 			steps = append(steps, c.vhost.override(c.Queue, changes))
 		}
-		findings = append(findings, Finding{p.severity, c.Name, p.text, p.advice, chain(steps...)})
+		findings = append(findings, Finding{
+			Severity: p.severity, Queue: c.Name, Problem: p.text, Advice: p.advice, Fix: chain(steps...), Protectable: p.protectable,
+		})
 	}
 	return findings
 }
@@ -85,20 +88,20 @@ func chain(steps ...string) string {
 }
 
 // queue states the type, as the vhost's default may be another.
-func (v *vhost) queue(name, queueType string, arguments topology.Settings) queueDefinition {
+func (v *examined) queue(name, queueType string, arguments topology.Settings) queueDefinition {
 	all := settings("x-queue-type", queueType)
 	maps.Copy(all, arguments)
 	return queueDefinition{Vhost: v.name, Name: name, Durable: true, Arguments: all}
 }
 
-func (v *vhost) binding(queue string, b topology.Binding) bindingDefinition {
+func (v *examined) binding(queue string, b topology.Binding) bindingDefinition {
 	arguments := topology.Settings{}
 	maps.Copy(arguments, b.Arguments)
 	return bindingDefinition{v.name, b.Source, queue, "queue", b.Key, arguments}
 }
 
 // leadTo declares whatever is missing for the keys to lead from the exchange to the queue.
-func (v *vhost) leadTo(queue, exchange string, keys ...string) (d definitions) {
+func (v *examined) leadTo(queue, exchange string, keys ...string) (d definitions) {
 	if v.queues[queue] == nil {
 		d.Queues = append(d.Queues, v.queue(queue, topology.Classic, nil))
 	}
@@ -123,7 +126,7 @@ func (c *chart) withBindings(q queueDefinition) definitions {
 }
 
 // shield keeps a broad policy from giving a new queue the very limits that it is declared to escape.
-func (v *vhost) shield(d definitions) string {
+func (v *examined) shield(d definitions) string {
 	if len(d.Queues) == 0 {
 		return ""
 	}
@@ -170,17 +173,4 @@ func without(keys ...string) topology.Settings {
 		changes[key] = nil
 	}
 	return changes
-}
-
-// changed applies changes to a policy's definition. A policy cannot be empty, so one that would be
-// restates the overflow that its queues have anyway.
-func changed(definition, changes topology.Settings, overflow string) topology.Settings {
-	result := topology.Settings{}
-	maps.Copy(result, definition)
-	maps.Copy(result, changes)
-	maps.DeleteFunc(result, func(_ string, value json.RawMessage) bool { return value == nil })
-	if len(result) == 0 {
-		return settings("overflow", cmp.Or(overflow, "drop-head"))
-	}
-	return result
 }

@@ -28,7 +28,7 @@ func start(t *testing.T, s *Store, h Header) (w *Writer, run string) {
 	t.Helper()
 	w, err := s.Create(h, json.RawMessage(`{"action":"replay"}`))
 	must(t, err)
-	t.Cleanup(w.Abandon)
+	t.Cleanup(w.Unlock)
 	must(t, w.Begin(3))
 	_, err = w.Intend([]Entry{entry(0), entry(1), entry(2)})
 	must(t, err)
@@ -50,7 +50,7 @@ func TestAJournalCutAtAnyByteOfItsLastLineGoesOn(t *testing.T) {
 	s := NewStore(t.TempDir())
 	w, run := start(t, s, Header{})
 	must(t, w.Report(Outcome{Confirmed: []int{0, 1}}), w.Settled([]int{0, 1}))
-	w.Abandon()
+	w.Unlock()
 	whole, err := os.ReadFile(s.Path(run))
 	must(t, err)
 
@@ -80,7 +80,7 @@ func TestAJournalThatCannotBeTrustedIsNamed(t *testing.T) {
 	} {
 		s := NewStore(t.TempDir())
 		w, run := start(t, s, Header{})
-		w.Abandon()
+		w.Unlock()
 		text, err := os.ReadFile(s.Path(run))
 		must(t, err, os.WriteFile(s.Path(run), []byte(strings.Replace(string(text), c.old, c.replacement, 1)), 0o600))
 		if _, err := s.Reopen(run); err == nil || !strings.Contains(err.Error(), c.want) {
@@ -107,7 +107,6 @@ func TestOnlyItsOwnerCanReadTheStore(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "state")
 	s := NewStore(dir)
 	start(t, s, Header{})
-	s.NoteVisit(Broker{}, "q", Visit{})
 	must(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
 		if err == nil && info.Mode() != 0o600 && info.Mode() != fs.ModeDir|0o700 {
 			t.Errorf("%s is %s", path, info.Mode())
@@ -153,7 +152,7 @@ func TestARunHasOneWriter(t *testing.T) {
 	if _, err := s.Reopen(run); !errors.Is(err, ErrRunning) || !s.Running(run) {
 		t.Errorf("a second writer got %v", err)
 	}
-	if w.Abandon(); s.Running(run) {
+	if w.Unlock(); s.Running(run) {
 		t.Error("it is still running")
 	}
 }

@@ -41,8 +41,8 @@ func (s *Store) summary(run string) (Summary, error) {
 	if end := lastEnd(r.file); end != nil {
 		return Summary{Header: r.header, End: *end}, nil
 	}
-	state := newState(r.header)
-	if err := r.each(state.apply); err != nil {
+	state := NewState(r.header)
+	if err := r.each(state.Apply); err != nil {
 		return Summary{}, err
 	}
 	if state.End == nil {
@@ -61,7 +61,7 @@ func lastEnd(file *os.File) *End {
 		return nil
 	}
 	tail, whole := bytes.CutSuffix(tail, []byte("\n"))
-	var rec record
+	var rec Record
 	if !whole || json.Unmarshal(tail[bytes.LastIndexByte(tail, '\n')+1:], &rec) != nil {
 		return nil
 	}

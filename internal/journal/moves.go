@@ -1,6 +1,8 @@
 package journal
 
 import (
+	"encoding/json"
+
 	"github.com/acemq/acemq-tui/internal/archive"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -12,6 +14,8 @@ type Moves struct {
 	closed map[int]bool
 	// doubts counts, by id, those of which it could not say for certain.
 	doubts map[message.ID]int
+	// saved has the originals that were added to entries afterwards.
+	saved  map[int]json.RawMessage
 	batch  []Entry
 	number int
 }
@@ -24,7 +28,7 @@ type Move struct {
 	Doubt bool
 }
 
-// Message is the original of a discarded or edited message, and nil for any other.
+// Message is the original, if the journal has it, and otherwise nil.
 func (m Move) Message() (*message.Message, error) {
 	if m.Original == nil {
 		return nil, nil
@@ -38,8 +42,8 @@ func openMoves(path string) (*Moves, error) {
 		return nil, err
 	}
 	defer first.close()
-	m := &Moves{closed: map[int]bool{}, doubts: map[message.ID]int{}}
-	err = first.each(func(r *record) {
+	m := &Moves{closed: map[int]bool{}, doubts: map[message.ID]int{}, saved: map[int]json.RawMessage{}}
+	err = first.each(func(r *Record) {
 		if r.Outcome != nil {
 			m.note(r.Outcome, first.header.Copies)
 		}
@@ -63,6 +67,9 @@ func (m *Moves) note(o *Outcome, copies bool) {
 			m.closed[n] = true // It is among the doubts.
 		}
 	}
+	for _, saved := range o.Saved {
+		m.saved[saved.Entry] = saved.Original
+	}
 	for _, ref := range o.Doubts {
 		m.doubts[ref.ID]++
 	}
@@ -72,13 +79,16 @@ func (m *Moves) note(o *Outcome, copies bool) {
 func (m *Moves) Next() (Move, error) {
 	for {
 		for len(m.batch) == 0 {
-			var rec record
+			var rec Record
 			if err := m.reader.decode(&rec); err != nil {
 				return Move{}, err
 			}
 			m.batch = rec.Intent
 		}
 		move := Move{Entry: m.batch[0], Number: m.number}
+		if move.Original == nil {
+			move.Original = m.saved[move.Number]
+		}
 		m.batch, m.number = m.batch[1:], m.number+1
 		if closed, confirmed := m.closed[move.Number]; confirmed && !move.Aside {
 			if move.Doubt = !closed; closed && m.doubts[move.ID] > 0 {

@@ -3,14 +3,12 @@ package journal
 import (
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 )
 
 func queueKey(broker, vhost, queue string) string {
@@ -44,33 +42,20 @@ func (l locks) Close() (err error) {
 	return err
 }
 
-// Visit is how this machine last found and left a queue. The broker's statistics lag, and for a few
-// seconds would pass that visit off as another client's.
-type Visit struct {
-	At    time.Time `json:"at"`
-	Found int       `json:"found"`
-	Left  int       `json:"left"`
-}
+// LockRun keeps a run from being resumed or undone by anyone else until the result is closed.
+func (s *Store) LockRun(run string) (io.Closer, error) { return s.lock("run-" + run) }
 
-// NoteVisit keeps a visit if it can. Without it the next command only waits longer.
-func (s *Store) NoteVisit(b Broker, queue string, v Visit) {
-	path := s.visitPath(b, queue)
-	if data, err := json.Marshal(v); err == nil && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
-		_ = os.WriteFile(path, data, 0o600)
+// LockPlan keeps a saved plan from being applied by anyone else until the result is closed.
+func (s *Store) LockPlan(plan string) (io.Closer, error) { return s.lock("plan-" + plan) }
+
+// QueueDir is the folder for what this machine remembers of a queue between commands. It may not
+// exist yet.
+func (s *Store) QueueDir(b Broker, queue string) string {
+	name := b.Cluster
+	if len(b.URLs) > 1 {
+		name = slices.Min(b.URLs) // Each node may report a name of its own.
 	}
-}
-
-// LastVisit returns the zero Visit if there is none.
-func (s *Store) LastVisit(b Broker, queue string) Visit {
-	var v Visit
-	if data, err := os.ReadFile(s.visitPath(b, queue)); err != nil || json.Unmarshal(data, &v) != nil {
-		return Visit{}
-	}
-	return v
-}
-
-func (s *Store) visitPath(b Broker, queue string) string {
-	return s.lockPath(queueKey(b.Cluster, b.Vhost, queue) + ".visit")
+	return filepath.Join(s.dir, "queues", queueKey(name, b.Vhost, queue))
 }
 
 // Writable checks that a journal could be started now.

@@ -57,9 +57,9 @@ func (r *reader) decode(into any) error {
 }
 
 // each calls visit with every record that is left.
-func (r *reader) each(visit func(*record)) error {
+func (r *reader) each(visit func(*Record)) error {
 	for {
-		var rec record
+		var rec Record
 		if err := r.decode(&rec); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
@@ -78,7 +78,7 @@ func load(path string) (*State, int64, error) {
 		return nil, 0, err
 	}
 	defer r.close()
-	state := newState(r.header)
-	err = r.each(state.apply)
+	state := NewState(r.header)
+	err = r.each(state.Apply)
 	return state, r.whole, err
 }

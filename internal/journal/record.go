@@ -4,6 +4,7 @@ package journal
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/acemq/acemq-tui/message"
@@ -31,6 +32,8 @@ type Header struct {
 	Exact   bool   `json:"exact,omitempty"`
 	Undoes  string `json:"undoes,omitempty"`
 	Command string `json:"command,omitempty"`
+	// Plan identifies the saved plan that the run applies.
+	Plan string `json:"plan,omitempty"`
 }
 
 // Broker identifies a vhost without its password.
@@ -39,6 +42,14 @@ type Broker struct {
 	Cluster string   `json:"cluster"`
 	Vhost   string   `json:"vhost"`
 	Profile string   `json:"profile,omitempty"`
+}
+
+// Is reports whether two records name the same vhost of the same broker. The nodes of a cluster may
+// each report a name of their own, so where several addresses were given, one in common is enough.
+func (b Broker) Is(other Broker) bool {
+	sharedNode := slices.ContainsFunc(b.URLs, func(url string) bool { return slices.Contains(other.URLs, url) })
+	severalNodes := len(b.URLs) > 1 || len(other.URLs) > 1
+	return b.Vhost == other.Vhost && (b.Cluster == other.Cluster || sharedNode && severalNodes)
 }
 
 // Ref names a message.
@@ -87,6 +98,14 @@ type Outcome struct {
 	Doubts []Ref `json:"doubts,omitempty"`
 	// Returned were acknowledged, but a failing broker forgot it. They count as not moved again.
 	Returned []Ref `json:"returned,omitempty"`
+	// Saved has each message that is acknowledged for a confirm that an earlier attempt saw.
+	Saved []Saved `json:"saved,omitempty"`
+}
+
+// Saved is the original of an entry that had none.
+type Saved struct {
+	Entry    int             `json:"entry"`
+	Original json.RawMessage `json:"original"`
 }
 
 // Attempt starts the first try at a run, or a resumption.
@@ -101,6 +120,8 @@ type End struct {
 	At time.Time `json:"at"`
 	// Finished means that nothing is left for resume to do.
 	Finished bool `json:"finished"`
+	// Abandoned means that the operator closed the run unfinished. Finished is then set too.
+	Abandoned bool `json:"abandoned,omitempty"`
 	// Lost means that the broker went away, and may have forgotten its last acknowledgements.
 	Lost    bool   `json:"lost,omitempty"`
 	Error   string `json:"error,omitempty"`
@@ -108,14 +129,18 @@ type End struct {
 	Moved   int    `json:"moved"`
 	Stayed  int    `json:"stayed"`
 	InDoubt int    `json:"in_doubt"`
+	// FailedAgain counts the moved messages that were seen to come back.
+	FailedAgain int `json:"failed_again,omitempty"`
 }
 
-// record is any line after the header. One field is set.
-type record struct {
+// Record is any line after the header. One field is set.
+type Record struct {
 	Request json.RawMessage `json:"request,omitempty"`
 	Attempt *Attempt        `json:"attempt,omitempty"`
-	Intent  []Entry         `json:"intent,omitempty"`
-	Outcome *Outcome        `json:"outcome,omitempty"`
-	Settled []int           `json:"settled,omitempty"`
-	End     *End            `json:"end,omitempty"`
+	// Seen are messages that were in the source when the run began, and that it has now met.
+	Seen    []message.ID `json:"seen,omitempty"`
+	Intent  []Entry      `json:"intent,omitempty"`
+	Outcome *Outcome     `json:"outcome,omitempty"`
+	Settled []int        `json:"settled,omitempty"`
+	End     *End         `json:"end,omitempty"`
 }

@@ -13,7 +13,7 @@ import (
 const recentSize = 50_000
 
 // State is what a journal adds up to. Its size does not grow with the messages that were moved,
-// except in an Exact run.
+// except in an Exact run. Those that were passed over are bounded by the hold cap.
 type State struct {
 	Header
 	// Request is the run's request, as its maker wrote it.
@@ -35,6 +35,8 @@ type State struct {
 	Stayed  map[string]int
 	Guarded int
 	Doubts  []Ref
+	// Waiting counts by id the messages that the run has seen in its source and has not removed.
+	Waiting map[message.ID]int
 
 	next   int
 	open   map[int]*Open
@@ -52,7 +54,8 @@ type Open struct {
 	Confirmed bool
 	// Unacked means that its acknowledgement was certainly never sent.
 	Unacked bool
-	saved   bool
+	// Saved means that the journal has the whole message.
+	Saved bool
 }
 
 // removal is what a settled entry has added to the counts.
@@ -62,19 +65,22 @@ type removal struct {
 	aside, saved bool
 }
 
-func newState(h Header) *State {
+// NewState is the state of a journal that has only its header.
+func NewState(h Header) *State {
 	return &State{
-		Header: h, Targets: map[string]int{}, Done: map[message.ID]int{}, Stayed: map[string]int{},
+		Header: h, Targets: map[string]int{}, Done: map[message.ID]int{}, Stayed: map[string]int{}, Waiting: map[message.ID]int{},
 		open: map[int]*Open{}, reached: map[string]int64{}, retry: map[Place]bool{},
 	}
 }
 
-func (s *State) apply(r *record) {
+// Apply adds a line.
+func (s *State) Apply(r *Record) {
 	switch {
 	case r.Request != nil:
 		s.Request = r.Request
 	case r.Attempt != nil:
-		if s.Attempts++; s.Attempts == 1 {
+		s.Attempts++
+		if s.Attempts == 1 {
 			s.Depth = r.Attempt.Depth
 		}
 		s.End, s.Guarded = nil, 0
@@ -84,8 +90,11 @@ func (s *State) apply(r *record) {
 	case r.End != nil:
 		s.End = r.End
 	}
+	for _, id := range r.Seen {
+		s.Waiting[id]++
+	}
 	for _, e := range r.Intent {
-		open := &Open{Entry: e, Number: s.next, saved: e.Original != nil}
+		open := &Open{Entry: e, Number: s.next, Saved: e.Original != nil}
 		open.Original = nil
 		s.open[s.next] = open
 		s.next++
@@ -96,9 +105,15 @@ func (s *State) apply(r *record) {
 }
 
 func (s *State) applyOutcome(o *Outcome) {
+	for _, saved := range o.Saved {
+		if e := s.open[saved.Entry]; e != nil {
+			e.Saved = true
+		}
+	}
 	for _, n := range o.Confirmed {
 		if e := s.open[n]; e != nil {
-			if e.Confirmed, e.Unacked = true, o.Unacked; s.Copies {
+			e.Confirmed, e.Unacked = true, o.Unacked
+			if s.Copies {
 				s.settle(n)
 			}
 		}
@@ -138,6 +153,7 @@ func (s *State) unsettle(refs []Ref) {
 		}
 		back[r.id]--
 		s.count(r, -1)
+		s.Waiting[r.id]++
 	}
 	slices.Reverse(rest)
 	s.recent = rest
@@ -149,8 +165,14 @@ func (s *State) settle(n int) {
 		return
 	}
 	delete(s.open, n)
-	r := removal{e.ID, e.To, e.Aside, e.saved}
-	if s.count(r, 1); s.Copies {
+	r := removal{e.ID, e.To, e.Aside, e.Saved}
+	s.count(r, 1)
+	if s.Waiting[e.ID] > 1 {
+		s.Waiting[e.ID]--
+	} else {
+		delete(s.Waiting, e.ID)
+	}
+	if s.Copies {
 		s.reached[e.Partition] = max(s.reached[e.Partition], e.Offset+1)
 		delete(s.retry, e.Place)
 	} else {
@@ -175,6 +197,9 @@ func (s *State) count(r removal, n int) {
 		s.Done[r.id] += n
 	}
 }
+
+// Entries is the number of entries so far, and so the number of the next.
+func (s *State) Entries() int { return s.next }
 
 // Unsettled returns the open entries in order.
 func (s *State) Unsettled() []Open {

@@ -37,7 +37,7 @@ func (s *Store) Create(h Header, request json.RawMessage) (*Writer, error) {
 	id := make([]byte, 4)
 	_, _ = rand.Read(id) // It cannot fail.
 	h.Format, h.Version, h.Run, h.Started = format, version, hex.EncodeToString(id), time.Now().UTC()
-	first := &record{Request: request}
+	first := &Record{Request: request}
 	var lines bytes.Buffer
 	encoder := json.NewEncoder(&lines)
 	if err := errors.Join(encoder.Encode(h), encoder.Encode(first)); err != nil {
@@ -47,11 +47,11 @@ func (s *Store) Create(h Header, request json.RawMessage) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.state = newState(h)
-	w.state.apply(first)
+	w.state = NewState(h)
+	w.state.Apply(first)
 	// In one write, so that no crash leaves a run without its request.
 	if w.write(bytes.TrimSpace(lines.Bytes())) != nil || w.sync() != nil {
-		w.Abandon()
+		w.Unlock()
 		s.remove(h.Run)
 		return nil, w.failure
 	}
@@ -73,7 +73,7 @@ func (s *Store) Reopen(run string) (*Writer, error) {
 		err = os.Truncate(s.Path(run), whole)
 	}
 	if err != nil {
-		w.Abandon()
+		w.Unlock()
 		return nil, err
 	}
 	return w, nil

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/acemq/acemq-tui/message"
 )
 
 // errWrite marks every failure to write a journal.
@@ -35,12 +37,16 @@ func (w *Writer) Read(read func(*State)) {
 
 // Begin starts an attempt on a source of the given depth.
 func (w *Writer) Begin(depth int) error {
-	return w.append(&record{Attempt: &Attempt{At: time.Now().UTC(), Depth: depth}})
+	return w.append(&Record{Attempt: &Attempt{At: time.Now().UTC(), Depth: depth}})
 }
+
+// Saw records messages that belong to the run. It leaves syncing to the next record: if this one
+// is lost, a resume is merely less sure of them.
+func (w *Writer) Saw(ids []message.ID) error { return w.append(&Record{Seen: ids}) }
 
 // Intend puts entries on disk before they are published, and returns the number of the first.
 func (w *Writer) Intend(entries []Entry) (first int, err error) {
-	r := &record{Intent: entries}
+	r := &Record{Intent: entries}
 	line, err := json.Marshal(r)
 	if err != nil {
 		return 0, err
@@ -48,7 +54,7 @@ func (w *Writer) Intend(entries []Entry) (first int, err error) {
 	w.mu.Lock()
 	first = w.state.next
 	if err = w.write(line); err == nil {
-		w.state.apply(r)
+		w.state.Apply(r)
 	}
 	w.mu.Unlock()
 	if err != nil {
@@ -59,7 +65,7 @@ func (w *Writer) Intend(entries []Entry) (first int, err error) {
 
 // Report puts an outcome on disk before anything in it is acknowledged.
 func (w *Writer) Report(o Outcome) error {
-	if err := w.append(&record{Outcome: &o}); err != nil {
+	if err := w.append(&Record{Outcome: &o}); err != nil {
 		return err
 	}
 	return w.sync()
@@ -67,34 +73,34 @@ func (w *Writer) Report(o Outcome) error {
 
 // Settled records committed acknowledgements. It leaves syncing to the next record: if this one is
 // lost, the entries are merely in doubt.
-func (w *Writer) Settled(entries []int) error { return w.append(&record{Settled: entries}) }
+func (w *Writer) Settled(entries []int) error { return w.append(&Record{Settled: entries}) }
 
 // Close ends the attempt and unlocks the journal.
 func (w *Writer) Close(end End) error {
 	end.At = time.Now().UTC()
-	err := w.append(&record{End: &end})
+	err := w.append(&Record{End: &end})
 	if err == nil {
 		err = w.sync()
 	}
-	w.Abandon()
+	w.Unlock()
 	return err
 }
 
-// Abandon unlocks the journal without a word in it.
-func (w *Writer) Abandon() {
+// Unlock closes the journal without a word in it.
+func (w *Writer) Unlock() {
 	_ = w.file.Close()
 	_ = w.lock.Close()
 }
 
 // append records something that has happened, so the state takes it even if the disk does not.
-func (w *Writer) append(r *record) error {
+func (w *Writer) append(r *Record) error {
 	line, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.state.apply(r)
+	w.state.Apply(r)
 	return w.write(line)
 }
 

@@ -8,17 +8,22 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/suggest"
+	"github.com/acemq/acemq-tui/internal/wait"
 )
 
 // Map is a view of one vhost that fetches each fact once, when first asked. Make a new one for
 // each plan or run. It is safe for concurrent use.
 type Map struct {
-	client    *management.Client
+	client *management.Client
+	// version is what the broker says over AMQP, or "" if the API is to be asked.
+	version   string
 	policies  lazy[*policies]
 	names     lazy[map[string]bool]
 	queues    lazyMap[Queue]
@@ -31,6 +36,9 @@ type Map struct {
 
 // New returns a map without contacting the broker.
 func New(c *management.Client) *Map { return &Map{client: c} }
+
+// OfVersion is New for a broker whose version is known.
+func OfVersion(c *management.Client, version string) *Map { return &Map{client: c, version: version} }
 
 // Without statistics the API asks the queues themselves, so what it says of settings is current.
 func live() url.Values {
@@ -69,7 +77,17 @@ func (m *Map) Queue(ctx context.Context, name string) (Queue, error) {
 }
 
 func (m *Map) allPolicies(ctx context.Context) (*policies, error) {
-	return m.policies.get(func() (*policies, error) { return fetchPolicies(ctx, m.client) })
+	return m.policies.get(func() (*policies, error) {
+		p, err := fetchPolicies(ctx, m.client)
+		p.mayLimitByDefault = sync.OnceValue(func() bool { return m.mayLimitByDefault(ctx) })
+		return p, err
+	})
+}
+
+// Policies returns the users' policies, highest priority first.
+func (m *Map) Policies(ctx context.Context) ([]Policy, error) {
+	p, err := m.allPolicies(ctx)
+	return p.user, err
 }
 
 // HasQueue reports whether a queue exists. All calls together cost one request.
@@ -115,4 +133,28 @@ func Counts(ctx context.Context, c *management.Client, queue string) (ready, una
 		return 0, 0, false, err
 	}
 	return *r.Ready, r.Unacked, true, nil
+}
+
+// Bytes returns the size of the bodies in a queue that has so many messages ready. Only the statistics
+// have it. They lag by seconds, and gather the size apart from the count, so it is believed only once
+// they have shown the count for a whole interval. If they do not catch up, the size is unknown.
+func (m *Map) Bytes(ctx context.Context, queue string, messages int) (Fact[int64], error) {
+	const interval = 5500 * time.Millisecond
+	var caughtUp time.Time
+	for start := time.Now(); !caughtUp.IsZero() || time.Since(start) < 2*interval; {
+		var r reported
+		if err := m.client.Get(ctx, &r, url.Values{"columns": {reportedColumns}}, "queues", m.client.Vhost(), queue); err != nil {
+			return Fact[int64]{}, err
+		}
+		switch {
+		case caughtUp.IsZero() && r.Ready != nil && *r.Ready >= messages:
+			caughtUp = time.Now()
+		case !caughtUp.IsZero() && time.Since(caughtUp) > interval:
+			return Known(r.Bytes), nil
+		}
+		if err := wait.For(ctx, 250*time.Millisecond); err != nil {
+			return Fact[int64]{}, err
+		}
+	}
+	return Fact[int64]{}, nil
 }

@@ -18,8 +18,8 @@ import (
 // worked out here, because the API's own answer can be absent or seconds old.
 type policies struct {
 	user, operator []Policy
-	// limitsByDefault means that the broker is known to give quorum queues a default delivery limit.
-	limitsByDefault bool
+	// mayLimitByDefault asks the broker, the first time that it is called.
+	mayLimitByDefault func() bool
 }
 
 // Policy is a user's or an operator's policy, as it was set.
@@ -56,11 +56,6 @@ var applyTo = map[string]string{Classic: "classic_queues", Quorum: "quorum_queue
 func fetchPolicies(ctx context.Context, c *management.Client) (*policies, error) {
 	var p policies
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		// A queue that has no statistics yet may not show its default limit. Every broker that has this check has one.
-		p.limitsByDefault = c.Get(ctx, &struct{}{}, nil, "health", "checks", "is-in-service") == nil
-		return nil
-	})
 	for path, list := range map[string]*[]Policy{"policies": &p.user, "operator-policies": &p.operator} {
 		group.Go(func() error {
 			if err := c.Get(ctx, list, nil, path, c.Vhost()); err != nil {
@@ -94,6 +89,7 @@ func (p *policies) apply(q *Queue, named string) error {
 		return err
 	}
 	q.Policy, q.OperatorPolicy, q.Definition = user.Name, operator.Name, user.Definition
+	q.OperatorDefinition = operator.Definition
 	if len(operator.Definition) > 0 {
 		q.Definition = Settings{}
 		maps.Copy(q.Definition, user.Definition)
@@ -137,8 +133,5 @@ func (p *Policy) matches(q *Queue) (bool, error) {
 
 // definition returns the definition of the user policy with this name, or nil.
 func (p *policies) definition(name string) Settings {
-	if i := slices.IndexFunc(p.user, func(p Policy) bool { return p.Name == name }); i >= 0 {
-		return p.user[i].Definition
-	}
-	return nil
+	return NamedPolicy(p.user, name).Definition
 }

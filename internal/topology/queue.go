@@ -19,10 +19,9 @@ type Queue struct {
 	Name, Type                                   string
 	Durable, AutoDelete, Exclusive, SingleActive bool
 
-	// DeliveryLimit applies if Limited. It is negative on a broker that takes -1 for a limit and
-	// not for "unlimited", where the first look drops a message.
-	DeliveryLimit int
-	Limited       bool
+	// DeliveryLimit is how many returns a message survives. It is negative on a broker that takes -1
+	// for a limit and not for "unlimited", where the first look drops a message.
+	DeliveryLimit Fact[int]
 	// LimitsByDefault is whether the broker gives a quorum queue a limit unless told -1.
 	LimitsByDefault bool
 
@@ -44,7 +43,7 @@ type Queue struct {
 
 	Policy, OperatorPolicy string
 	// Arguments are as declared, and Definition is the two policies merged.
-	Arguments, Definition Settings
+	Arguments, Definition, OperatorDefinition Settings
 
 	// Counted is whether the statistics exist yet. They lag by seconds. Without them Consumers and
 	// Bytes are unknown, and Ready and Unacked may be too low.
@@ -52,6 +51,15 @@ type Queue struct {
 	Ready, Unacked, Consumers int
 	Bytes                     int64
 }
+
+// IsFamiliar reports whether the queue is of a type whose behaviour is known.
+func (q Queue) IsFamiliar() bool { return q.Type == Classic || q.Type == Quorum || q.Type == Stream }
+
+// LengthLimit is the most messages that the queue keeps ready.
+func (q Queue) LengthLimit() (int64, bool) { return q.lowest("max-length") }
+
+// SizeLimit is the most bytes of bodies that the queue keeps ready.
+func (q Queue) SizeLimit() (int64, bool) { return q.lowest("max-length-bytes") }
 
 // Depth counts the messages, held or not.
 func (q Queue) Depth() int { return q.Ready + q.Unacked }
@@ -67,7 +75,9 @@ func (q Queue) Hazards() []string {
 			labels = append(labels, label)
 		}
 	}
-	add(q.Limited, "delivery limit "+strconv.Itoa(q.DeliveryLimit))
+	limit, limited := q.DeliveryLimit.Get()
+	add(limited, "delivery limit "+strconv.Itoa(limit))
+	add(q.DeliveryLimit.IsUnknown(), "unknown delivery limit")
 	add(q.TTL > 0, "TTL "+brief(q.TTL))
 	add(q.DropsHead(), "drop-head")
 	add(q.Expires > 0, "expires "+brief(q.Expires))
@@ -132,6 +142,7 @@ func (r reported) queue(p *policies) (Queue, error) {
 	if err := p.apply(&q, r.Policy); err != nil {
 		return Queue{}, err
 	}
+	q.settleDeliveryLimit(r, p)
 	q.MaxBytes, _ = q.lowest("max-length-bytes")
 	if q.Type == Stream {
 		q.MaxAge, _ = firstText(q.Definition["max-age"], q.Arguments["x-max-age"])
@@ -145,13 +156,10 @@ func (r reported) queue(p *policies) (Queue, error) {
 	q.DeadLetterKey, _ = firstText(q.Arguments["x-dead-letter-routing-key"], q.Definition["dead-letter-routing-key"])
 	q.TTL, q.Expires = q.duration("message-ttl"), q.duration("expires")
 	q.settleLength()
-	if q.Type == Quorum {
-		q.settleDeliveryLimit(r.DeliveryLimit, r.limitInStatistics || p.limitsByDefault)
-	}
 	return q, nil
 }
 
-func (q *Queue) lowest(key string) (int64, bool) {
+func (q Queue) lowest(key string) (int64, bool) {
 	return integer(lower(q.Arguments["x-"+key], q.Definition[key]))
 }
 
@@ -179,33 +187,4 @@ func (q *Queue) settleLength() {
 	if q.Overflow == "" || q.Type == Quorum && q.Overflow == "reject-publish-dlx" {
 		q.Overflow = "drop-head"
 	}
-}
-
-// settleDeliveryLimit takes the broker's word where it gives one, as only that shows a default.
-// Its word for no limit is "unlimited" in the statistics, and -1 without them.
-func (q *Queue) settleDeliveryLimit(word json.RawMessage, byDefault bool) {
-	if word == nil && byDefault { // 4.1 gives its word only in the statistics, which lag.
-		word = q.expectedDeliveryLimit()
-	}
-	limit, limited := q.lowest("delivery-limit")
-	if n, isNumber := integer(word); isNumber && n >= 0 {
-		limit, limited = n, true
-	} else if isNumber || string(word) == `"unlimited"` {
-		limit, limited = 0, false
-	}
-	q.DeliveryLimit, q.Limited, q.LimitsByDefault = int(limit), limited, word != nil
-}
-
-// expectedDeliveryLimit is the word of a broker that limits by default: -1 yields to any other limit.
-func (q *Queue) expectedDeliveryLimit() json.RawMessage {
-	argument, policy := q.Arguments["x-delivery-limit"], q.Definition["delivery-limit"]
-	switch {
-	case argument == nil && policy == nil:
-		return json.RawMessage("20")
-	case string(argument) == "-1" && policy != nil:
-		return policy
-	case string(policy) == "-1" && argument != nil:
-		return argument
-	}
-	return lower(argument, policy)
 }

@@ -78,11 +78,18 @@ func TestDeliveryLimitIsTheBrokers(t *testing.T) {
 		v.Queue("default", "quorum", nil)
 		setPolicy(v, "policies", "p", "^(policy|operator|argument|mixed)$", "quorum_queues", 0, `{"delivery-limit":3}`)
 		setPolicy(v, "operator-policies", "o", "^operator$", "queues", 0, `{"delivery-limit":1}`)
-		for _, name := range []string{"policy", "operator", "argument", "minus", "mixed", "default"} {
+		names := []string{"policy", "operator", "argument", "minus", "mixed", "default"}
+		if queue(t, v, "default").LimitsByDefault { // Only such a broker accepts a policy of -1.
+			v.Queue("overruled", "quorum", nil)
+			setPolicy(v, "policies", "lift", "^overruled$", "quorum_queues", 0, `{"delivery-limit":-1}`)
+			setPolicy(v, "operator-policies", "overrule", "^overruled$", "queues", 0, `{"delivery-limit":5}`)
+			names = append(names, "overruled")
+		}
+		for _, name := range names {
 			const plenty = 23
 			q, want := queue(t, v, name), plenty
-			if q.Limited {
-				want = max(q.DeliveryLimit, 0) + 1
+			if limit, limited := q.DeliveryLimit.Get(); limited {
+				want = max(limit, 0) + 1
 			}
 			v.Publish("", name, amqp.Publishing{Body: []byte("first")}, amqp.Publishing{})
 			looks := 0
@@ -96,7 +103,7 @@ func TestDeliveryLimitIsTheBrokers(t *testing.T) {
 				brokertest.Eventually(t, "the message is back or gone", func() bool { return v.Depth(name) == 2 || looks+1 >= want })
 			}
 			if looks != want {
-				t.Errorf("%s outlived %d looks, but has limit %d, %t", name, looks, q.DeliveryLimit, q.Limited)
+				t.Errorf("%s outlived %d looks, but has limit %+v", name, looks, q.DeliveryLimit)
 			}
 		}
 	})

@@ -1,0 +1,57 @@
+package app
+
+import (
+	"github.com/acemq/acemq-tui/internal/hold"
+	"github.com/acemq/acemq-tui/internal/look"
+	"github.com/acemq/acemq-tui/internal/plan"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/run"
+	"github.com/acemq/acemq-tui/internal/source"
+)
+
+// The types that the use cases take and return, under one name for the front ends.
+type (
+	Source   = source.Source
+	Range    = source.Range
+	Coverage = source.Coverage
+	Look     = look.Look
+	Status   = look.Status
+
+	Action  = plan.Action
+	Request = plan.Request
+	Diff    = plan.Diff
+
+	Run          = run.Run
+	Progress     = run.Progress
+	Surroundings = run.Surroundings
+	Result       = run.Result
+	Record       = run.Record
+
+	UsageError   = problem.UsageError
+	PartialError = problem.PartialError
+)
+
+// The actions.
+const (
+	Replay  = plan.Replay
+	Park    = plan.Park
+	Discard = plan.Discard
+	Import  = plan.Import
+	Undo    = plan.Undo
+	Renew   = plan.Renew
+	Protect = plan.Protect
+)
+
+// ErrNeedsAssumption means that a queue's type cannot be learnt, and must be stated before a look.
+var ErrNeedsAssumption = hold.ErrNeedsAssumption
+
+// Usage marks err as a UsageError.
+func Usage(err error) error { return problem.Usage(err) }
+
+func usage(format string, args ...any) error { return problem.Usagef(format, args...) }
+
+// CheckAssumption says what is wrong with a statement of a queue's type, if anything.
+func CheckAssumption(s string) error {
+	_, err := hold.ParseAssumption(s)
+	return err
+}

@@ -1,0 +1,120 @@
+package hold
+
+import (
+	"context"
+	"time"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/internal/wait"
+)
+
+// quorumLag is how old a quorum queue's figures can be: it reports every five seconds.
+const quorumLag = 6 * time.Second
+
+// unreachable counts the messages that a queue's depth leaves out.
+type unreachable struct {
+	// held are with other clients.
+	held int
+	// uncounted are ready in a queue that claims to be empty. In a cluster of mixed versions, a quorum
+	// queue with a leader of the newer one gives its depth as 0.
+	uncounted int
+}
+
+// awaitOthers counts the messages that other clients hold, after waiting for them for as long as
+// the options say. It must be asked before anything is taken.
+func (h *Holder) awaitOthers(ctx context.Context, f Facts, last visit) (unreachable, error) {
+	deadline := time.Now().Add(h.Wait)
+	others := h.countUnreachable(ctx, f, last)
+	if others.held > 0 && h.Wait > 0 {
+		h.Events(Waiting{Queue: f.Name, Held: others.held, For: h.Wait})
+	}
+	for others.held > 0 && time.Now().Before(deadline) {
+		if err := wait.For(ctx, 200*time.Millisecond); err != nil {
+			return others, err
+		}
+		others = h.countUnreachable(ctx, f, last)
+	}
+	return others, ctx.Err()
+}
+
+// countUnreachable finds none without the management API, where it cannot know.
+func (h *Holder) countUnreachable(ctx context.Context, f Facts, last visit) unreachable {
+	if f.Assumed != "" {
+		return unreachable{}
+	}
+	type figures struct{ ready, unacked int }
+	var first *figures
+	for start := time.Now(); ; {
+		ready, unacked, ok, err := topology.Counts(ctx, h.Vhost.Management, f.Name)
+		depth, depthErr := h.Vhost.Broker.Depth(ctx, f.Name)
+		if !ok || err != nil || depthErr != nil {
+			return unreachable{}
+		}
+		if f.Type != topology.Quorum {
+			return unreachable{held: unacked} // A classic queue's figures are current.
+		}
+		missing := ready + unacked - depth.Ready
+		showsOwnVisit := time.Since(last.At) < quorumLag && ready+unacked <= last.Found && depth.Ready >= last.Left
+		if missing <= 0 || showsOwnVisit {
+			return unreachable{}
+		}
+		// The figures may be of another host's finished command, or of one that has just begun. Unless
+		// a consumer accounts for them, only the next report can tell.
+		now := figures{ready, unacked}
+		accountedFor := depth.Consumers > 0 && unacked >= missing
+		reportedAnew := first != nil && *first != now || time.Since(start) > quorumLag
+		if accountedFor || reportedAnew {
+			result := unreachable{held: min(missing, unacked)}
+			if depth == (broker.Depth{}) {
+				result.uncounted = ready
+			}
+			return result
+		}
+		first = &now
+		if wait.For(ctx, 200*time.Millisecond) != nil {
+			return unreachable{}
+		}
+	}
+}
+
+// TakenByOthers is the part of a shortfall that another client is known to be holding. The rest has
+// expired, or has been consumed.
+func (l *Lease) TakenByOthers(ctx context.Context, short int) int {
+	if l.shared || short <= 0 {
+		return 0
+	}
+	if l.facts.Type == topology.Quorum {
+		// Its figures lag, but the lease has just looked for other consumers.
+		if l.contended.Load() {
+			return short
+		}
+		return 0
+	}
+	if l.facts.Assumed == "" {
+		if _, unacked, ok, _ := topology.Counts(ctx, l.holder.Vhost.Management, l.facts.Name); ok {
+			return min(short, max(unacked-l.hold.Held()-l.Elsewhere, 0))
+		}
+	}
+	if l.hasRivals(ctx) {
+		return short
+	}
+	return 0
+}
+
+// hasRivals reports whether the queue has a consumer that is not this lease's.
+func (l *Lease) hasRivals(ctx context.Context) bool {
+	// A page that has just been settled or cancelled still counts for a moment, so a rival must be seen twice.
+	for range 2 {
+		own := 0
+		if l.facts.Type == topology.Quorum {
+			own = l.hold.Consumers()
+		}
+		depth, err := l.holder.Vhost.Broker.Depth(ctx, l.facts.Name)
+		if err != nil || depth.Consumers <= own || wait.For(ctx, 20*time.Millisecond) != nil {
+			return false
+		}
+	}
+	l.contended.Store(true)
+	return true
+}

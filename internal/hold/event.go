@@ -1,0 +1,79 @@
+package hold
+
+import "time"
+
+// Event is news of a lease. Each carries what was counted, and the front ends make sentences of it.
+type Event interface{ holdEvent() }
+
+// Waiting says that a lease waits for messages that another client holds.
+type Waiting struct {
+	Queue string
+	Held  int
+	For   time.Duration
+}
+
+// RenewalNear says that the next look will renew the queue.
+type RenewalNear struct{ Queue string }
+
+// Renewed says that the held messages were published again.
+type Renewed struct {
+	Queue, Run string
+	Count      int
+	// Others is how many more messages the queue had afterwards: arrivals, and any that were not held.
+	// InOrder means that there were none, and that no other client held any.
+	Others  int
+	InOrder bool
+	// Expiring is how many of them have a TTL, which starts again.
+	Expiring int
+}
+
+// NotRenewed says that messages with few deliveries left were returned as they were.
+type NotRenewed struct {
+	Queue     string
+	LooksLeft int
+}
+
+// OrderUncertain says that the queue has its messages back, but perhaps in another order.
+type OrderUncertain struct {
+	Queue string
+	// Cause is why the release failed. If it is nil, another client was taking messages at the same time.
+	Cause error
+}
+
+// Rescued says that messages are missing from the queue, and that Path has exactly those.
+type Rescued struct {
+	Queue, Path string
+	Count       int
+	// Dropped means that they are known to have run out of deliveries. Otherwise another client may have taken them.
+	Dropped bool
+}
+
+// Unrestored reminds of a Rescued file that has not been imported.
+type Unrestored struct{ Queue, Path string }
+
+// CopyKept says that a safety copy stays on disk until a look can compare it with the whole queue.
+type CopyKept struct {
+	Queue, Path string
+	Count       int
+}
+
+// CopyFailed says that messages which the queue may have dropped could not be saved.
+type CopyFailed struct {
+	Queue string
+	Count int
+	Cause error
+}
+
+// ReleaseFailed is the error of a release that nobody had asked for, and so nobody was waiting on.
+type ReleaseFailed struct{ Cause error }
+
+func (Waiting) holdEvent()        {}
+func (RenewalNear) holdEvent()    {}
+func (Renewed) holdEvent()        {}
+func (NotRenewed) holdEvent()     {}
+func (OrderUncertain) holdEvent() {}
+func (Rescued) holdEvent()        {}
+func (Unrestored) holdEvent()     {}
+func (CopyKept) holdEvent()       {}
+func (CopyFailed) holdEvent()     {}
+func (ReleaseFailed) holdEvent()  {}

@@ -1,0 +1,57 @@
+// Package hold takes a queue's messages and gives them back without losing one.
+//
+// RabbitMQ has no peek: to see a message is to hold it unacknowledged, and then to return it. A quorum
+// queue with a delivery limit counts each return, and drops a message that has had too many. So the
+// rule here is to hold only with a way out:
+//
+//   - Admit refuses a look that might have none, before anything is taken.
+//   - A Lease counts every message that it takes, and writes those with few deliveries left to a
+//     safety copy as they arrive.
+//   - ChooseExit decides how to let go: by returning the messages, or by renewing them, which
+//     publishes them again so that their counts start afresh.
+//   - Wear remembers between commands how far the counts may have risen.
+//
+// Admit, ChooseExit, JudgeReturn and Wear's methods are pure functions. The rest is the I/O around them.
+package hold
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/vhost"
+)
+
+// Options apply to every lease of a Holder.
+type Options struct {
+	// Assume states a queue's type and delivery limit, for when the management API cannot.
+	Assume string
+	// SpendDelivery accepts the risk of a look that Admit would refuse over a delivery limit.
+	SpendDelivery bool
+	// MaxHeld and MaxHeldBytes cap what one lease holds at once.
+	MaxHeld      int
+	MaxHeldBytes int64
+	// Wait is how long to wait for messages that another client holds.
+	Wait time.Duration
+	// IdleLimit is how long messages are kept from other clients for an operator who does nothing.
+	IdleLimit time.Duration
+}
+
+// Holder opens leases on the queues of one vhost. It is safe for concurrent use.
+type Holder struct {
+	Options
+	Vhost    *vhost.Client
+	Journals *journal.Store
+	Reader   *letter.Reader
+	// Operator is named in the journal of a renewal.
+	Operator string
+	// Events hears what the operator should know. It may be called from any goroutine.
+	Events func(Event)
+
+	// active is when the operator last did something, in Unix nanoseconds.
+	active atomic.Int64
+}
+
+// Touch says that the operator is still there, which puts off the release of an idle lease.
+func (h *Holder) Touch() { h.active.Store(time.Now().UnixNano()) }

@@ -1,0 +1,171 @@
+package hold
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/plan"
+	"github.com/acemq/acemq-tui/internal/source"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+// renew publishes every held message to the tail of its own queue, in order, through the same
+// pipeline as any move: an original is acknowledged only once its copy is confirmed. It has a journal,
+// so resume can finish it. It does not reconnect, as a release must end soon.
+//
+// It reports whether the lease has had every message of the queue.
+func (l *Lease) renew() (whole bool, err error) {
+	ctx := context.Background()
+	publisher, err := l.holder.probedPublisher(ctx, "renewing "+l.facts.Name)
+	if err != nil {
+		return l.takeUntil(func() bool { return !l.leftovers.exist() }), err
+	}
+	defer publisher.Close()
+	l.setState(Renewing)
+	whole = !l.shared && l.takeEverything()
+	if err := l.hold.Err(); err != nil {
+		return false, err
+	}
+
+	held := &renewal{lease: l, entries: l.ledger.held()}
+	count := len(held.entries)
+	record, err := l.startJournal(count)
+	if err != nil {
+		return whole, err
+	}
+	err = held.publish(ctx, publisher, record)
+	run, err := closeJournal(record, count, err)
+	if err != nil {
+		return whole, err
+	}
+	depth, depthErr := l.depth()
+	l.holder.Events(Renewed{
+		Queue: l.facts.Name, Run: run, Count: count, Expiring: held.expiring,
+		Others: max(depth.Ready-count, 0), InOrder: whole && depthErr == nil && depth.Ready == count,
+	})
+	return whole, nil
+}
+
+// takeEverything takes the rest of the queue and what has arrived since, up to the cap. Left behind,
+// they would end up ahead of the copies.
+func (l *Lease) takeEverything() (whole bool) {
+	never := func() bool { return false }
+	if !l.takeUntil(never) {
+		return false
+	}
+	arrivals, err := l.hold.Arrivals()
+	if err != nil || arrivals == 0 {
+		return true
+	}
+	l.hold.Extend(arrivals)
+	return l.takeUntil(never)
+}
+
+func (l *Lease) startJournal(count int) (*journal.Writer, error) {
+	name := l.facts.Name
+	request, err := json.Marshal(plan.Renewal(source.Source{Name: name, Assume: l.facts.Statement()}))
+	if err != nil {
+		return nil, err
+	}
+	l.holder.Journals.Prune(l.holder.Vhost.Settings.Retention)
+	record, err := l.holder.Journals.Create(journal.Header{Action: string(plan.Renew), Operator: l.holder.Operator, Broker: l.id, Source: name}, request)
+	if err != nil {
+		return nil, err
+	}
+	if err := record.Begin(count); err != nil {
+		record.Unlock()
+		return nil, err
+	}
+	return record, nil
+}
+
+// closeJournal returns the run's id, and an error unless every message was renewed.
+func closeJournal(record *journal.Writer, count int, failure error) (run string, err error) {
+	end := journal.End{Matched: count, Lost: errors.Is(failure, broker.ErrLost)}
+	var reasons []string
+	record.Read(func(s *journal.State) {
+		run, reasons = s.Run, slices.Sorted(maps.Keys(s.Stayed))
+		end.Moved, end.InDoubt = s.Moved, len(s.InDoubt())
+	})
+	end.Stayed = count - end.Moved
+	if failure == nil && len(reasons) > 0 {
+		failure = errors.New(reasons[0])
+	}
+	end.Finished = failure == nil
+	if failure != nil {
+		end.Error = failure.Error()
+	}
+	if err := cmp.Or(failure, record.Close(end)); err != nil {
+		return run, fmt.Errorf("%w; run %s put %s of %s back at the tail, and has %s in doubt",
+			err, run, text.Number(end.Moved), text.Number(count), text.Number(end.InDoubt))
+	}
+	return run, nil
+}
+
+// renewal is the held messages as the source of the pipeline.
+type renewal struct {
+	lease   *Lease
+	entries []*entry
+	// expiring counts the messages whose TTL starts again.
+	expiring int
+}
+
+func (r *renewal) publish(ctx context.Context, publisher *broker.Publisher, record *journal.Writer) error {
+	h, name := r.lease.holder, r.lease.facts.Name
+	orders := replay.Orders{
+		Mode: replay.PutBack, Target: replay.Target{Queue: name},
+		Site: replay.Site{Broker: h.Vhost.Broker, User: h.Vhost.Settings.User, Source: name},
+	}
+	record.Read(func(s *journal.State) { orders.Run = s.Run })
+	if r.lease.facts.Bounded {
+		orders.Site.Topology, _ = h.Vhost.Topology(ctx) // Without it, what a full queue refuses is listed as in doubt.
+	}
+	mover, err := replay.NewMover(ctx, orders)
+	if err != nil {
+		return err
+	}
+	pipeline := replay.Run{
+		Source: r, Sink: publisher, Journal: record, Pacer: replay.NewPacer(replay.Pace{}, nil),
+		// If the queue is deleted, the originals go with it.
+		Deleted: func(topology.Queue) bool { return false },
+		Decide: func(ctx context.Context, item replay.Item) (*replay.Step, error) {
+			step, err := mover.Move(ctx, item.Letter)
+			return &step, err
+		},
+	}
+	return pipeline.Do(ctx)
+}
+
+func (r *renewal) Next(context.Context) (replay.Item, error) {
+	if err := r.lease.hold.Err(); err != nil {
+		return replay.Item{}, err
+	}
+	if len(r.entries) == 0 {
+		return replay.Item{}, io.EOF
+	}
+	e := r.entries[0]
+	r.entries = r.entries[1:]
+	m, err := r.lease.ledger.read(e)
+	if err != nil {
+		return replay.Item{}, err
+	}
+	if r.lease.facts.TTL > 0 || m.Properties.Expiration != "" && !m.ExpirationSuspended {
+		r.expiring++
+	}
+	return replay.Item{Letter: r.lease.holder.Reader.Read(m), Tag: e.tag}, nil
+}
+
+// Settle does not note the messages as moved: their copies are in the queue, under the same ids.
+func (r *renewal) Settle(tags []broker.Tag) error { return r.lease.acknowledge(tags) }
+
+func (r *renewal) Keep(replay.Item) {}

@@ -1,0 +1,320 @@
+// Package look is one reading of a queue, a stream, a file or a journal. They are four feeds into the
+// same Look, so that everything above is written once. A queue's messages are held by a lease.
+package look
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/cause"
+	"github.com/acemq/acemq-tui/internal/hold"
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/source"
+	"github.com/acemq/acemq-tui/internal/spool"
+	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/message"
+	"github.com/acemq/acemq-tui/replay"
+	"github.com/acemq/acemq-tui/streams"
+)
+
+// File is the Type of a look at a file or a journal.
+const File = "file"
+
+// Look is one reading of a source. A queue's messages are held from the first that is read until the
+// lease ends; what was read stays browsable until Close.
+//
+// Whoever reads on in the source, or settles, has the look locked: Next, Gather, Through, Settle and
+// Extend are for them. Any goroutine may call the rest.
+type Look struct {
+	sync.Locker
+	Source source.Source
+	// Type is File, or one of topology's queue types. Queue and Lease are set for a classic or quorum queue.
+	Type  string
+	Queue topology.Queue
+	Lease *hold.Lease
+	// Warnings are for the operator to see before Take.
+	Warnings []string
+
+	opener *Opener
+	feed   feed
+	spool  spool.Spool
+	shared bool
+	// strict makes a stream's unreadable message an error, and not a notice.
+	strict bool
+	// closed means that the feed of a source that is no queue has been closed.
+	closed bool
+
+	mu sync.Mutex
+	// rows are the first messages of the source, without a gap.
+	rows     []row
+	bytes    int64
+	coverage source.Coverage
+	removed  int
+	causes   *cause.Tally
+	// stopTaking ends a Take, and is nil before the first.
+	stopTaking context.CancelFunc
+}
+
+type row struct {
+	id    message.ID
+	ref   spool.Ref
+	tag   broker.Tag
+	group string
+	gone  bool
+}
+
+// Status is a look's state at one moment. The lease's part is zero for a source that is no queue.
+type Status struct {
+	source.Coverage
+	hold.Status
+	// Rows is the number of messages read, and Removed how many of those a run has since taken out.
+	Rows, Removed int
+}
+
+// Status does no I/O.
+func (l *Look) Status() Status {
+	var s Status
+	if l.Lease != nil {
+		s.Status = l.Lease.Status()
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s.Coverage, s.Rows, s.Removed = l.coverage, len(l.rows), l.removed
+	return s
+}
+
+// Holds reports whether the look's messages can still be settled.
+func (l *Look) Holds() bool { return l.Lease != nil && l.Lease.Err() == nil }
+
+// Take reads the source up to the cap and sorts what it reads into causes. Rows can be read while
+// it runs.
+func (l *Look) Take(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	l.update(func() {
+		l.stopTaking = stop
+		if l.causes == nil {
+			l.causes = cause.NewTally(nil)
+		}
+	})
+	l.Lock()
+	defer l.Unlock()
+	return l.Gather(ctx, nil)
+}
+
+// Release stops a Take, waits for a run, and lets go of the source. The rows stay.
+func (l *Look) Release(reason hold.Reason) error {
+	l.update(func() {
+		if l.stopTaking != nil {
+			l.stopTaking()
+		}
+	})
+	if l.Lease != nil {
+		return l.Lease.Release(reason)
+	}
+	l.Lock()
+	defer l.Unlock()
+	if !l.closed {
+		l.closed = true
+		l.feed.close()
+	}
+	return nil
+}
+
+// Close releases the look and frees its rows.
+func (l *Look) Close() error {
+	err := l.Release(hold.Done)
+	l.spool.Close()
+	return err
+}
+
+// Gather stores messages as rows until the end, the cap, or visit returns io.EOF. visit may be nil.
+func (l *Look) Gather(ctx context.Context, visit func(*letter.Letter) error) error {
+	for {
+		item, err := l.Next(ctx)
+		if err != nil {
+			return l.failure(err)
+		}
+		l.store(item)
+		if visit != nil {
+			if err := visit(item.Letter); err != nil {
+				return IgnoreEnd(err)
+			}
+		}
+		if l.Lease == nil && l.atCap() {
+			return nil
+		}
+	}
+}
+
+// Through is Gather for a reader that needs each message only once: it stores no rows.
+func (l *Look) Through(ctx context.Context, visit func(replay.Item) error) error {
+	for {
+		item, err := l.Next(ctx)
+		if err != nil {
+			return l.failure(err)
+		}
+		l.Keep(item)
+		if err := visit(item); err != nil {
+			return IgnoreEnd(err)
+		}
+	}
+}
+
+// failure is the error of a reading that could not go on. A quorum queue that has had to take its
+// messages back has counted a delivery and may have changed their order, so that is not "nothing changed".
+func (l *Look) failure(err error) error {
+	err = IgnoreEnd(err)
+	if err == nil || l.Type != topology.Quorum || l.Lease.Err() == nil || errors.Is(err, broker.ErrDenied) {
+		return err
+	}
+	return problem.Partial(fmt.Errorf("%s: covered only the %s: %w", l.Source, l.Status().Coverage, err))
+}
+
+// atCap applies the hold cap to a source that is only copied, for the sake of this machine.
+func (l *Look) atCap() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	limits := l.opener.Holder.Options
+	l.coverage.Capped = len(l.rows) >= limits.MaxHeld || l.bytes >= limits.MaxHeldBytes
+	return l.coverage.Capped
+}
+
+// IgnoreEnd is for readers to whom the end and the cap are no error: the coverage tells them apart.
+func IgnoreEnd(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, broker.ErrFull) {
+		return nil
+	}
+	return err
+}
+
+// Next reads one message that is not to be a row, and keeps the coverage. Settle or Keep it.
+func (l *Look) Next(ctx context.Context) (replay.Item, error) {
+	if l.closed {
+		return replay.Item{}, errors.New("the look has been released")
+	}
+	for {
+		m, err := l.feed.next(ctx)
+		if err == nil {
+			l.count()
+			return replay.Item{Letter: l.opener.Holder.Reader.Read(m.Message), Tag: m.tag, Place: m.place, Doubt: m.doubt}, nil
+		}
+		var unreadable *streams.UnreadableError
+		if !errors.As(err, &unreadable) {
+			l.noteStop(ctx, err)
+			return replay.Item{}, err
+		}
+		if l.strict {
+			return replay.Item{}, fmt.Errorf("%w; pass --force to go on without it", err)
+		}
+		l.opener.Notify(err.Error())
+		l.update(func() { l.coverage.Unreadable++ })
+	}
+}
+
+func (l *Look) count() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	c := &l.coverage
+	c.Scanned++
+	c.Total = max(c.Total, c.Scanned)
+	c.Capped = false
+}
+
+// noteStop records in the coverage that the cap or the end was reached.
+func (l *Look) noteStop(ctx context.Context, err error) {
+	if errors.Is(err, broker.ErrFull) {
+		l.update(func() { l.coverage.Capped = true })
+	}
+	if !errors.Is(err, io.EOF) || l.coverage.Ended {
+		return
+	}
+	elsewhere := 0
+	if l.Lease != nil {
+		elsewhere = l.Lease.TakenByOthers(ctx, l.coverage.Total-l.coverage.Scanned)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	c := &l.coverage
+	c.Ended, c.Capped = true, false
+	c.Elsewhere += elsewhere
+	c.Total -= elsewhere
+	if l.Lease == nil || l.shared {
+		c.Total = c.Scanned
+	}
+}
+
+// HasMore reports whether reading on would yield or await a message, and not merely find the end.
+func (l *Look) HasMore() bool { return l.Source.Range.Follow || l.coverage.Scanned < l.coverage.Total }
+
+// Extend lets a look at a queue that has ended take n more messages.
+func (l *Look) Extend(n int) {
+	l.Lease.Extend(n)
+	l.update(func() { l.coverage.Ended, l.coverage.Total = false, l.coverage.Scanned+n })
+}
+
+// Keep takes back a message that stays in its source. Any goroutine may call it.
+func (l *Look) Keep(item replay.Item) {
+	if l.Lease != nil {
+		l.Lease.Keep(broker.Delivery{Message: item.Message, Tag: item.Tag})
+	}
+}
+
+// Settle removes messages from a queue, once there is proof that they are safe elsewhere. From any
+// other source nothing is removed.
+func (l *Look) Settle(tags []broker.Tag) error {
+	if l.Lease == nil {
+		return nil
+	}
+	if err := l.Lease.Settle(tags); err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.removed += len(tags)
+	for _, tag := range tags {
+		if i := tag.Position(); i < len(l.rows) {
+			l.rows[i].gone = true
+		}
+	}
+	return nil
+}
+
+// Stash keeps a message for Fetch. Unlike a row it can be any message.
+func (l *Look) Stash(item replay.Item) spool.Ref {
+	if l.Lease != nil {
+		return l.Lease.Store(broker.Delivery{Message: item.Message, Tag: item.Tag})
+	}
+	return l.spool.Add(item.Message)
+}
+
+// Fetch reads a message back, from memory or from a local file.
+func (l *Look) Fetch(ref spool.Ref) (*letter.Letter, error) {
+	m, err := l.spool.Get(ref)
+	if err != nil {
+		return nil, err
+	}
+	return l.opener.Holder.Reader.Read(m), nil
+}
+
+func (l *Look) store(item replay.Item) {
+	r := row{id: item.ID(), ref: l.Stash(item), tag: item.Tag}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.causes != nil {
+		r.group = l.causes.Add(item.Shown())
+	}
+	l.rows = append(l.rows, r)
+	l.bytes += int64(len(item.Body))
+}
+
+func (l *Look) update(change func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	change()
+}

@@ -1,0 +1,107 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/problem"
+)
+
+const (
+	planFormat  = "acemq-tui-plan"
+	planVersion = 1
+	// maxPlanSize is above a plan that holds an edited copy of all that the default cap allows.
+	maxPlanSize = 1 << 30
+)
+
+// planFile is a saved plan. Saved and Summary are for people.
+type planFile struct {
+	Format  string          `json:"format"`
+	Version int             `json:"version"`
+	Saved   string          `json:"saved"`
+	Broker  journal.Broker  `json:"broker"`
+	Summary json.RawMessage `json:"summary"`
+	Request Request         `json:"request"`
+}
+
+// Save writes the plan for Load. Unless forced, it replaces no file but another plan.
+func (p *Plan) Save(path string) error {
+	if p.request.Shared {
+		return problem.Usagef("a saved plan lists its messages, and a --shared run takes whichever it gets: leave out one of the two")
+	}
+	if p.request.Select.Exact == nil && p.ofQueue {
+		return problem.Refusef("a saved plan lists its messages, and this one has seen only the %s: raise --max-held, or run it with --yes", p.summary.Coverage)
+	}
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !p.request.Force {
+		if old, _ := readPlan(path); old.Format != planFormat {
+			return problem.Refusef("%s exists and is not a plan: choose another name, or pass --force to replace it", path)
+		}
+	}
+	summary, err := json.Marshal(p.summary)
+	if err != nil {
+		return err
+	}
+	data, err := json.MarshalIndent(planFile{planFormat, planVersion, time.Now().Format(time.RFC3339), p.broker, summary, p.request}, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, append(data, '\n'), 0o600)
+}
+
+// Name is a short name that depends on what the plan does.
+func (p *Plan) Name() (string, error) {
+	request, err := json.Marshal(p.request)
+	return fmt.Sprintf("%.4x", sha256.Sum256(request)), err
+}
+
+// Load returns the request of a saved plan, and the broker that it was made for.
+func Load(path string) (Request, journal.Broker, error) {
+	saved, err := readPlan(path)
+	var unreadable *fs.PathError
+	switch {
+	case errors.As(err, &unreadable):
+	case saved.Format == planFormat && saved.Version > planVersion:
+		err = fmt.Errorf("%s is a version %d plan: it needs a newer acemq-tui", path, saved.Version)
+	case err != nil:
+		err = fmt.Errorf("%s is not a whole plan (%w): save one with --dry-run --save-plan", path, err)
+	case saved.Format != planFormat || !slices.Contains([]Action{Replay, Park, Discard, Import, Undo}, saved.Request.Action):
+		err = fmt.Errorf("%s is not a plan: save one with --dry-run --save-plan", path)
+	}
+	if err != nil {
+		return Request{}, journal.Broker{}, err
+	}
+	r := saved.Request
+	content, err := json.Marshal(r)
+	r.SavedAs = fmt.Sprintf("%.8x", sha256.Sum256(append(content, saved.Saved...)))
+
+	// The first release listed no verdicts. Its summary still says how many messages were to move.
+	var shown struct{ Moving, Staying int }
+	if json.Unmarshal(saved.Summary, &shown) == nil && shown.Staying > 0 && len(r.Stays) == 0 {
+		r.MostMoves = &shown.Moving
+	}
+	return r, saved.Broker, err
+}
+
+// readPlan returns what it could read, even with an error.
+func readPlan(path string) (saved planFile, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return saved, err
+	}
+	defer file.Close()
+	decoder := json.NewDecoder(transform.NewReader(io.LimitReader(file, maxPlanSize), unicode.BOMOverride(transform.Nop)))
+	decoder.DisallowUnknownFields()
+	err = decoder.Decode(&saved)
+	return saved, err
+}

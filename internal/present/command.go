@@ -1,0 +1,112 @@
+package present
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/acemq/acemq-tui/internal/plan"
+	"github.com/acemq/acemq-tui/internal/text"
+)
+
+// Command is a request for the history. A renewal has no command.
+func Command(r plan.Request) string {
+	if r.Action == plan.Renew {
+		return ""
+	}
+	return text.Shell(Args(r, nil)...)
+}
+
+// Words builds a command line.
+type Words []string
+
+// Text adds the flag once for each value that is not empty.
+func (w *Words) Text(name string, values ...string) {
+	for _, v := range values {
+		if v != "" {
+			*w = append(*w, name, v)
+		}
+	}
+}
+
+func (w *Words) number(name string, n int) {
+	if n != 0 {
+		*w = append(*w, name, strconv.Itoa(n))
+	}
+}
+
+// Toggle adds the flag if it is on.
+func (w *Words) Toggle(name string, on bool) {
+	if on {
+		*w = append(*w, name)
+	}
+}
+
+// Args is a request as a command line, with more flags at its end, but for an Exact selection and Patches, which no flag carries.
+func Args(r plan.Request, more Words) Words {
+	w, s := Words{"acemq-tui"}, r.Source
+	if s.Stream && r.Action == plan.Replay {
+		w = append(w, "stream")
+	}
+	w = append(w, string(r.Action))
+	subject := s.Name
+	switch r.Action {
+	case plan.Undo:
+		return slices.Concat(w, Words{r.Undoes}, more)
+	case plan.Import:
+		subject = s.File
+	default:
+		w.Text("--file", s.File)
+	}
+	dashed := strings.HasPrefix(subject, "-")
+	if subject != "" && !dashed {
+		w = append(w, subject)
+	}
+	w.Text("--from", s.Range.From)
+	w.Text("--to", s.Range.To)
+	w.number("--last", s.Range.Last)
+	w.Toggle("--follow", s.Range.Follow)
+
+	w.Text("--where", r.Select.Where)
+	w.Text("--id", r.Select.IDs...)
+	w.Text("--group", r.Select.Groups...)
+	w.Text("--by", r.Select.By)
+	w.Toggle("--all", r.Select.All)
+	w.number("--limit", r.Select.Limit)
+
+	t := r.Target
+	w.Text("--to-queue", t.Queue)
+	w.Text("--to-exchange", t.Exchange)
+	if t.RoutingKey != nil {
+		w = append(w, "--routing-key", *t.RoutingKey)
+	}
+	w.Toggle("--via-exchange", t.ViaExchange)
+	w.Text("--to-jms", t.JMS)
+	w.Text("--redirect", t.Redirect...)
+	w.Text("--to-profile", t.Profile)
+
+	w.Text("--set", r.Edits.Set...)
+	w.Text("--unset", r.Edits.Unset...)
+	w.Text("--set-header", r.Edits.SetHeader...)
+	w.Text("--remove-header", r.Edits.RemoveHeader...)
+	w.Text("--set-property", r.Edits.SetProperty...)
+	w.Text("--transform", r.Edits.Transform)
+	w.Toggle("--keep-deaths", r.KeepDeaths)
+
+	if r.Pace.Rate > 0 {
+		w.Text("--rate", strconv.FormatFloat(r.Pace.Rate, 'f', -1, 64))
+	}
+	w.number("--canary", r.Pace.Canary)
+	if r.Pace.CanaryWait > 0 {
+		w.Text("--canary-wait", r.Pace.CanaryWait.String())
+	}
+	w.number("--max-target-depth", r.Pace.MaxTargetDepth)
+	w.Toggle("--rotate", r.Rotate)
+	w.Toggle("--shared", r.Shared)
+	w.Toggle("--force", r.Force)
+	w = append(w, more...)
+	if dashed {
+		w = append(w, "--", subject)
+	}
+	return w
+}

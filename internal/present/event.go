@@ -1,0 +1,84 @@
+// Package present puts typed results and events into the words that the commands and the UI share.
+// It claims nothing that was not counted: "nothing was lost" and "in the same order" each need a
+// field that says so. Its text can contain untrusted names, and the caller makes it safe to show.
+package present
+
+import (
+	"fmt"
+
+	"github.com/acemq/acemq-tui/internal/hold"
+	"github.com/acemq/acemq-tui/internal/run"
+	"github.com/acemq/acemq-tui/internal/text"
+)
+
+// RunEvent returns a sentence for the operator, or "" if the event is only for the log.
+func RunEvent(event run.Event) string {
+	switch e := event.(type) {
+	case run.Warning:
+		return e.Text
+	case run.Lost:
+		return fmt.Sprintf("%v; reconnecting", e.Cause)
+	case run.Shortfall:
+		return fmt.Sprintf("%s has %s fewer than the run left there: they expired, were dropped, or another client took them", e.Queue, text.Count(e.Count, "message"))
+	case run.LeftAlone:
+		return fmt.Sprintf("%s in %s arrived after the run began, and will be left alone", text.Count(e.Count, "message"), e.Queue)
+	}
+	return ""
+}
+
+const republishing = "which drops what only AMQP 1.0 or MQTT 5 carries, such as a subject"
+
+// HoldEvent returns a sentence for the operator.
+func HoldEvent(event hold.Event) string {
+	switch e := event.(type) {
+	case hold.Waiting:
+		return fmt.Sprintf("another client holds %s of %s; waiting up to %s", text.Count(e.Held, "message"), e.Queue, e.For)
+	case hold.RenewalNear:
+		return fmt.Sprintf("the next look will renew %s: it publishes the messages again over AMQP 0-9-1, %s. To avoid that: %s", e.Queue, republishing, hold.ProtectCommand(e.Queue))
+	case hold.Renewed:
+		return renewed(e)
+	case hold.NotRenewed:
+		return fmt.Sprintf("%s was not renewed, and drops messages after %s. Lift its limit: %s", e.Queue, text.Count(e.LooksLeft, "more look"), hold.ProtectCommand(e.Queue))
+	case hold.OrderUncertain:
+		if e.Cause == nil {
+			return fmt.Sprintf("another client was taking from %s at the same time, so its order may have changed", e.Queue)
+		}
+		return fmt.Sprintf("the broker has taken back what was held of %s, and the order may have changed", e.Queue)
+	case hold.Rescued:
+		if e.Dropped {
+			return fmt.Sprintf("%s had no delivery left, and %s has dropped them. They are saved; to restore them, run: %s", text.Count(e.Count, "message"), e.Queue, restore(e.Path, e.Queue))
+		}
+		return fmt.Sprintf("%s that an earlier look held are no longer in %s: the queue dropped them, or another client has taken them since. They are saved; to restore exactly those, run: %s",
+			text.Count(e.Count, "message"), e.Queue, restore(e.Path, e.Queue))
+	case hold.Unrestored:
+		return fmt.Sprintf("messages that went missing from %s are still only in a file. Delete it if they are not wanted, or run: %s", e.Queue, restore(e.Path, e.Queue))
+	case hold.CopyKept:
+		return fmt.Sprintf("%s of %s may have run out of deliveries. They are saved in %s, and the next look at the whole queue will tell which are missing, if any",
+			text.Count(e.Count, "message"), e.Queue, e.Path)
+	case hold.CopyFailed:
+		return fmt.Sprintf("%s may have dropped up to %s, and they could not be saved: %v", e.Queue, text.Count(e.Count, "message"), e.Cause)
+	case hold.ReleaseFailed:
+		return e.Cause.Error()
+	}
+	return ""
+}
+
+func renewed(e hold.Renewed) string {
+	order := "in the same order"
+	switch {
+	case e.InOrder:
+	case e.Others > 0:
+		order = fmt.Sprintf("among %s that arrived meanwhile or were not held, so the order may have changed", text.Number(e.Others))
+	default:
+		order = "while another client was at the queue, so the order may have changed"
+	}
+	sentence := fmt.Sprintf("renewed %s, which had few looks left: %s put back %s (run %s). They were published again, %s", e.Queue, text.Count(e.Count, "message"), order, e.Run, republishing)
+	if e.Expiring > 0 {
+		sentence += fmt.Sprintf(", and the TTL of %s starts again", text.Number(e.Expiring))
+	}
+	return sentence + ". To need no renewal: " + hold.ProtectCommand(e.Queue)
+}
+
+func restore(path, queue string) string {
+	return text.Shell("acemq-tui", "import", path, "--to-queue", queue)
+}

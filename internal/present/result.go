@@ -1,0 +1,79 @@
+package present
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/acemq/acemq-tui/internal/hold"
+	"github.com/acemq/acemq-tui/internal/plan"
+	"github.com/acemq/acemq-tui/internal/run"
+	"github.com/acemq/acemq-tui/internal/text"
+)
+
+// Error is an error's text. For an incomplete run it says what was tried, what stayed and why, and
+// what to do next.
+func Error(err error) string {
+	e, ok := errors.AsType[*run.Incomplete](err)
+	if !ok {
+		return err.Error()
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s %s: ", e.Action, e.Source)
+	if e.Stayed > 0 {
+		fmt.Fprintf(&b, "%s of %s stayed: ", text.Number(e.Stayed), text.Number(e.Matched))
+	}
+	writeReasons(&b, e)
+	closing := nextStep(e)
+	if e.Counted {
+		closing = strings.TrimSpace("Nothing was lost. " + closing)
+	}
+	if closing != "" {
+		b.WriteString("\n" + closing)
+	}
+	return b.String()
+}
+
+func writeReasons(b *strings.Builder, e *run.Incomplete) {
+	const shown = 5
+	if e.Cause == nil && len(e.Reasons) == 1 {
+		b.WriteString(e.Reasons[0].Text)
+		return
+	}
+	if e.Cause != nil {
+		b.WriteString(e.Cause.Error())
+	}
+	for _, reason := range e.Reasons[:min(len(e.Reasons), shown)] {
+		fmt.Fprintf(b, "\n  %s: %s", text.Number(reason.Count), reason.Text)
+	}
+	if more := len(e.Reasons) - shown; more > 0 {
+		fmt.Fprintf(b, "\n  and %s", text.Count(more, "other reason"))
+	}
+}
+
+func nextStep(e *run.Incomplete) string {
+	resume := "acemq-tui resume " + e.Run
+	switch e.Next {
+	case run.ResumeRun:
+		return "To go on, run: " + resume
+	case run.MendAndResume:
+		return "Other flags need a new run. Once the cause is mended, this tries the rest again: " + resume
+	case run.ProtectAndResume:
+		return fmt.Sprintf("The queue has no deliveries to spare, so first lift its limit: %s\nThen go on with: %s", hold.ProtectCommand(e.Source), resume)
+	case run.PlanAnew:
+		if e.Uncertain > 0 && e.Action != plan.Renew {
+			return "To see a plan for them, run: " + text.Shell(Args(e.Request, []string{"--dry-run"})...)
+		}
+		return "A run moves no more than its plan showed. Once the cause is mended, make a new plan for the rest."
+	}
+	return ""
+}
+
+// Moved says what a run has moved, such as "Replayed 4 of 5 selected messages from orders.dlq".
+func Moved(r run.Result) string {
+	verb := text.Capital(r.Action.Past())
+	if r.FailedAgain > 0 {
+		return fmt.Sprintf("%s %s from %s, of which %s failed again", verb, text.Count(r.Moved, "message"), r.Source, text.Number(r.FailedAgain))
+	}
+	return fmt.Sprintf("%s %s of %s from %s", verb, text.Number(r.Moved), text.Count(r.Matched, "selected message"), r.Source)
+}

@@ -1,0 +1,277 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/look"
+	"github.com/acemq/acemq-tui/internal/plan"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/reconcile"
+	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/message"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+// stopGrace is how long a stopped run waits for the confirms of what is in flight.
+const stopGrace = 5 * time.Second
+
+// attempt is one pass of a run over its source, on one set of connections. It is the source of
+// replay's pipeline: first the rows that the look has read, then what its feed has left.
+type attempt struct {
+	run       *Run
+	look      *look.Look
+	selector  *replay.Selector
+	verdicts  *plan.Verdicts
+	scope     *reconcile.Scope
+	copied    journal.Copied
+	publisher atomic.Pointer[broker.Publisher]
+
+	// rows are yet to be handed out. readsOn means that the feed comes after them.
+	rows    []int
+	readsOn bool
+	// overtaken counts the run's own messages that took another's place within the depth seen at the start.
+	overtaken int
+	// midTurn means that messages have been rotated, so that only a full turn restores the order.
+	midTurn bool
+	// lists means that the journal is told of each message that the run meets.
+	lists bool
+	seen  sightings
+
+	// movedBefore is the work of earlier attempts.
+	movedBefore int
+	// unreachable counts the messages of an earlier attempt that may be held for a lost connection, and
+	// missing those that are gone without the run having moved them.
+	unreachable, missing int
+	// failedAgain counts the replayed messages that were found back in the source.
+	failedAgain int
+	// ruledOut counts the selected messages that stay because the plan said so.
+	ruledOut int
+
+	matched, aside, ownMet atomic.Int64
+}
+
+func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
+	at := &attempt{run: r, look: l, scope: reconcile.Everything()}
+	if at.selector, err = replay.NewSelector(r.request.Select); err != nil {
+		return err
+	}
+	r.journal.Read(func(s *journal.State) { at.movedBefore = s.Moved })
+	r.set(func() { r.current = at })
+	if r.past != nil {
+		r.enter(Reconciling)
+	}
+	if err := r.strategy.open(ctx, at); err != nil {
+		return err
+	}
+	at.takeUpWhereTheJournalEnds()
+	r.enter(Moving)
+
+	pipeline := replay.Run{Source: at, Decide: at.decide, Deleted: r.deleted, Journal: listingJournal{r.journal, &at.seen}, Pacer: r.Pacer}
+	if r.request.Action != plan.Discard || r.request.Rotate {
+		publisher, err := r.destination.Broker.Publisher(ctx, fmt.Sprintf("%s, run %s", r.request.Action, r.ID))
+		if err != nil {
+			return err
+		}
+		defer publisher.Close()
+		defer context.AfterFunc(ctx, func() { abortSoon(publisher) })()
+		at.publisher.Store(publisher)
+		pipeline.Sink = publisher
+	}
+	err = pipeline.Do(ctx)
+	_ = at.seen.flush(r.journal) // A journal that cannot be written fails when it is closed.
+	if errors.Is(err, broker.ErrFull) {
+		return nil // The coverage says that the cap was reached.
+	}
+	return err
+}
+
+func (at *attempt) takeUpWhereTheJournalEnds() {
+	r := at.run
+	var moved int
+	r.journal.Read(func(s *journal.State) {
+		moved = s.Moved
+		at.selector.Deduct(s.Moved, s.Done)
+		at.verdicts = plan.NewVerdicts(r.request, s.Moved, s.Done)
+		at.copied, at.midTurn = s.Copied(), s.Aside > 0
+	})
+	r.set(func() { at.movedBefore = moved })
+
+	// A plan's own look has had every message of a fixed selection, and can find them by their ids.
+	previewed := at.look == r.order.Look && r.request.Select.Exact != nil
+	wanted := replay.Selection{}
+	if previewed && !r.request.Rotate {
+		wanted = r.request.Select
+	}
+	at.rows = at.look.Candidates(wanted)
+	at.readsOn = !previewed && !at.look.Status().Ended
+}
+
+// Next ends a run that has all that it wants, unless only the source's end is left to find.
+func (at *attempt) Next(ctx context.Context) (replay.Item, error) {
+	hasMore := len(at.rows) > 0 || at.readsOn && at.look.HasMore()
+	if hasMore && (at.satisfied() || at.scope.Exhausted()) {
+		return replay.Item{}, io.EOF
+	}
+	if len(at.rows) > 0 {
+		if err := at.look.Lease.Err(); err != nil {
+			return replay.Item{}, err
+		}
+		row := at.rows[0]
+		at.rows = at.rows[1:]
+		return at.look.Item(row)
+	}
+	if !at.readsOn {
+		return replay.Item{}, io.EOF
+	}
+	item, err := at.look.Next(ctx)
+	if errors.Is(err, io.EOF) && at.overtaken > 0 {
+		at.look.Extend(at.overtaken)
+		at.overtaken = 0
+		return at.look.Next(ctx)
+	}
+	return item, err
+}
+
+func (at *attempt) Settle(tags []broker.Tag) error { return at.look.Settle(tags) }
+
+func (at *attempt) Keep(item replay.Item) { at.look.Keep(item) }
+
+// satisfied reports whether no further message could be selected or need rotating.
+func (at *attempt) satisfied() bool { return at.selector.Satisfied() && !at.midTurn }
+
+// decide is the run's verdict on each message that it meets.
+func (at *attempt) decide(ctx context.Context, item replay.Item) (*replay.Step, error) {
+	r := at.run
+	admission := r.strategy.meet(at, item)
+	if admission == reconcile.Outside {
+		return nil, nil
+	}
+	if !at.selector.Select(item.Letter) {
+		step, err := r.strategy.passOver(ctx, at, item)
+		if step != nil {
+			r.sums.Add(step)
+		}
+		return step, err
+	}
+	// A message that the journal knows was shown to Visit by the attempt that listed it.
+	if r.order.Visit != nil && admission == reconcile.New {
+		r.order.Visit(item.Letter)
+	}
+	step, byPlan, err := r.decide(ctx, at.verdicts, item.Letter)
+	if err == nil && step.Stay == nil {
+		err = at.declareParking(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if byPlan {
+		at.ruledOut++
+	}
+	at.matched.Add(1)
+	r.sums.Add(&step)
+	return &step, nil
+}
+
+// admit asks the scope about a message of a queue.
+func (at *attempt) admit(item replay.Item) reconcile.Admission {
+	seen := at.run.sighting(item.Letter)
+	if seen.Own {
+		at.ownMet.Add(1)
+		if seen.Urgent && at.look.Queue.MaxPriority > 0 {
+			at.overtaken++
+		}
+	}
+	admission := at.scope.Admit(seen)
+	if admission == reconcile.New && at.lists {
+		at.seen.add(seen.ID)
+	}
+	return admission
+}
+
+// metAll reports whether the attempt has met every message that the run is for: it has counted
+// them off, or has reached the run's own, which line up behind them.
+func (at *attempt) metAll() bool {
+	inOrder := at.look.Queue.MaxPriority == 0 && at.run.strategy.kind() != reconcile.Sharing
+	return at.scope.Uncertain == 0 && (at.scope.Exhausted() || at.ownMet.Load() > 0 && inOrder)
+}
+
+// declareParking waits for the first message that needs the queue, so that a selection that
+// matches nothing creates nothing.
+func (at *attempt) declareParking(ctx context.Context) error {
+	site := &at.run.mover.Site
+	if site.WillDeclare == "" {
+		return nil
+	}
+	if err := site.Broker.DeclareQueue(ctx, site.WillDeclare, nil); err != nil {
+		return problem.Needing(fmt.Sprintf("configure permission on %q, or a parking queue that exists", site.WillDeclare), err)
+	}
+	site.WillDeclare = ""
+	return nil
+}
+
+// deleted asks even after a run was told to stop, as what is in flight depends on the answer.
+func (r *Run) deleted(q topology.Queue) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
+	defer cancel()
+	for pause := 25 * time.Millisecond; ; pause *= 2 {
+		depth, err := r.destination.Depth(ctx, q.Name)
+		// A quorum queue that is being deleted looks empty and unused for a moment before it goes.
+		dying := err == nil && depth == broker.Depth{} && q.Type != topology.Classic && q.Type != topology.Stream
+		if !dying || pause > 100*time.Millisecond {
+			return errors.Is(err, broker.ErrNotFound)
+		}
+		time.Sleep(pause)
+	}
+}
+
+// abortSoon keeps a blocked or silent broker from holding up Ctrl-C.
+func abortSoon(p *broker.Publisher) {
+	for deadline := time.Now().Add(stopGrace); p.Blocked() == "" && time.Now().Before(deadline); {
+		time.Sleep(50 * time.Millisecond)
+	}
+	p.Abort()
+}
+
+// sightings gathers the ids of the messages that a run meets, until the journal is next written.
+type sightings struct {
+	mu  sync.Mutex
+	ids []message.ID
+}
+
+func (s *sightings) add(id message.ID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ids = append(s.ids, id)
+}
+
+func (s *sightings) flush(w *journal.Writer) error {
+	s.mu.Lock()
+	ids := s.ids
+	s.ids = nil
+	s.mu.Unlock()
+	if len(ids) == 0 {
+		return nil
+	}
+	return w.Saw(ids)
+}
+
+// listingJournal writes what has been seen ahead of each intent, so that both share one sync.
+type listingJournal struct {
+	*journal.Writer
+	seen *sightings
+}
+
+func (j listingJournal) Intend(entries []journal.Entry) (int, error) {
+	if err := j.seen.flush(j.Writer); err != nil {
+		return 0, err
+	}
+	return j.Writer.Intend(entries)
+}

@@ -1,0 +1,141 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/acemq/acemq-tui/internal/hold"
+	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/source"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+// ending is all that decides how a run is said to have ended.
+type ending struct {
+	// Result has what the journal and the last attempt have counted.
+	Result
+	// failure stopped the last attempt. gap says what it could not get at. releaseErr is that of its lease.
+	failure, gap, releaseErr error
+	// planned is the size of a fixed selection, and unmet how many of that were not found.
+	planned, unmet int
+	// guarded counts the messages that a guard kept back, and ruledOut those that the plan did.
+	guarded, ruledOut int
+	// canary means that the operator asked to hear of messages that fail again.
+	canary bool
+	// counted is as in Incomplete.
+	counted bool
+	// lastDelivery means that the queue may have at most one delivery to spare.
+	lastDelivery bool
+}
+
+// conclude closes the journal, and sets the run's result and error.
+func (r *Run) conclude(ctx context.Context, failure, releaseErr error) {
+	at := r.current
+	status := at.look.Status()
+	e := ending{
+		gap: r.gap(at, status.Coverage), releaseErr: releaseErr, planned: r.size, unmet: at.selector.Missing(), ruledOut: at.ruledOut,
+		failure:      problem.Needing("write permission on the exchange that it names", failure),
+		canary:       r.request.Pace.Canary > 0 || r.past != nil && r.past.failedAgain > 0,
+		lastDelivery: status.Limit > 0 && status.LooksLeft <= 1 && status.State.Ended(),
+		counted:      at.missing+at.unreachable == 0 && (at.look.Lease == nil || status.AllBack || at.look.Holds()),
+	}
+	if errors.Is(failure, replay.ErrTargetLost) {
+		e.counted = false
+	}
+	if ctx.Err() != nil && failure != nil {
+		e.failure = ErrStopped
+	}
+	r.journal.Read(func(s *journal.State) { e.Result, e.guarded = resultOf(s), s.Guarded })
+	e.Coverage, e.Lacking = status.Coverage, at.selector.Lacking
+	e.Matched = max(at.movedBefore+int(at.matched.Load()), e.Moved)
+	e.FailedAgain = min(at.failedAgain+r.watcher.lastCount(), e.Moved)
+	if !at.selector.Satisfied() {
+		e.Uncertain = at.scope.Uncertain
+	}
+
+	r.result, r.err = e.judge()
+	if incomplete, ok := errors.AsType[*Incomplete](r.err); ok {
+		incomplete.Request = r.request
+	}
+	interrupted := r.past != nil && r.past.interrupted
+	if err := r.journal.Close(r.result.end(interrupted)); err != nil && r.err == nil {
+		r.err = problem.Partial(&Incomplete{Result: r.result, Cause: err, Next: ResumeRun})
+	}
+}
+
+// gap says what the run could not get at, or is nil.
+func (r *Run) gap(at *attempt, coverage source.Coverage) error {
+	switch p := r.order.Plan; {
+	case p != nil && p.Unseen() != nil && r.past == nil:
+		return p.Unseen()
+	case at.satisfied():
+		return nil
+	case at.unreachable > 0:
+		return &UnreachableError{at.unreachable}
+	case at.metAll() && coverage.Elsewhere == 0:
+		return nil
+	}
+	return coverage.Gap()
+}
+
+// judge gives the result, and an error unless all went well. The error is a refusal if guards kept
+// every message back, a plain failure if nothing has changed, and otherwise partial.
+func (e ending) judge() (Result, error) {
+	result, cause := e.Result, cmp.Or(e.failure, e.gap)
+	if cause == nil {
+		result.Gone = e.unmet
+	} else {
+		result.Matched, result.Uncertain = max(result.Matched, e.planned), 0
+	}
+	result.Stayed = result.Matched - result.Moved
+	result.Finished = cause == nil && result.Stayed <= e.ruledOut
+
+	next := e.next(result, cause)
+	switch {
+	case cause != nil:
+	case result.Uncertain > 0:
+		cause = fmt.Errorf("the queue has changed since the run began, so %s may have arrived since, and were left alone", text.Count(result.Uncertain, "message"))
+	case result.FailedAgain > 0 && e.canary:
+		cause = fmt.Errorf("%s of the replayed messages failed again and came back; they need a new run", text.Number(result.FailedAgain))
+	}
+	if e.releaseErr != nil {
+		cause = errors.Join(cause, e.releaseErr)
+	}
+	if cause == nil && result.Stayed == 0 {
+		return result, nil
+	}
+	result.Error = ""
+	if cause != nil {
+		result.Error = cause.Error()
+	}
+
+	err := &Incomplete{Result: result, Cause: cause, Next: next, Counted: e.counted && e.releaseErr == nil}
+	_, outOfReach := errors.AsType[*UnreachableError](e.failure)
+	untouched := result.Moved+result.Rotated+len(result.InDoubt) == 0
+	switch {
+	case untouched && cause == nil && e.guarded == result.Stayed:
+		return result, problem.Refuse(err)
+	case untouched && e.failure != nil && e.releaseErr == nil && !outOfReach:
+		return result, err
+	}
+	return result, problem.Partial(err)
+}
+
+func (e ending) next(result Result, cause error) Next {
+	_, refusedOverLimit := errors.AsType[*hold.LimitError](cause)
+	switch {
+	case result.Finished && result.Stayed+result.Uncertain > 0:
+		return PlanAnew
+	case result.Finished, errors.Is(cause, source.ErrCapped): // Resuming would stop at the same place.
+		return Nothing
+	case e.lastDelivery || refusedOverLimit:
+		return ProtectAndResume
+	case cause == nil:
+		return MendAndResume
+	}
+	return ResumeRun
+}

@@ -1,0 +1,103 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/plan"
+	"github.com/acemq/acemq-tui/internal/problem"
+)
+
+// Record is all that is known of one run.
+type Record struct {
+	Result
+	Operator string         `json:"operator"`
+	Started  time.Time      `json:"started"`
+	Ended    time.Time      `json:"ended,omitzero"`
+	Running  bool           `json:"running"`
+	Broker   journal.Broker `json:"broker"`
+	Command  string         `json:"command"`
+	// Saved counts the originals that the Journal file keeps.
+	Saved   int          `json:"originals"`
+	Journal string       `json:"journal"`
+	Request plan.Request `json:"-"`
+}
+
+// Record reads a run's journal. The start of the run's id is enough.
+func (rn *Runner) Record(id string) (*Record, error) {
+	id, err := rn.Journals.Find(id)
+	if err != nil {
+		return nil, err
+	}
+	s, err := rn.Journals.Load(id)
+	if err != nil {
+		return nil, err
+	}
+	r := &Record{
+		Result: resultOf(s), Operator: s.Operator, Started: s.Started, Running: rn.Journals.Running(id),
+		Broker: s.Broker, Command: s.Command, Saved: s.Saved, Journal: rn.Journals.Path(id),
+	}
+	r.Total = s.Depth
+	if s.End != nil {
+		r.Ended = s.End.At
+	}
+	if err := json.Unmarshal(s.Request, &r.Request); err != nil {
+		return r, fmt.Errorf("the journal of run %s has no readable request: %w", id, err)
+	}
+	return r, nil
+}
+
+// ErrNothingToResume means that the run is finished, or that there is no unfinished one.
+var ErrNothingToResume = errors.New("nothing to resume")
+
+// Unfinished returns the record of a run that can be resumed: the one named, or for "" the newest on
+// this broker. For a finished run it returns the record along with ErrNothingToResume.
+func (rn *Runner) Unfinished(ctx context.Context, id string) (*Record, error) {
+	if id == "" {
+		var err error
+		if id, err = rn.newestUnfinished(ctx); err != nil {
+			return nil, err
+		}
+	}
+	record, err := rn.Record(id)
+	switch {
+	case err != nil:
+		return nil, err
+	case record.Abandoned && record.Action == plan.Undo:
+		// It may be the only way back for the rest, since a run is undone only once.
+	case record.Abandoned:
+		return record, fmt.Errorf("%w: run %s was abandoned", ErrNothingToResume, record.Run)
+	case record.Finished:
+		return record, fmt.Errorf("%w: run %s is finished", ErrNothingToResume, record.Run)
+	case record.Action == plan.Protect:
+		return nil, problem.Refusef("run %s may or may not have set its policy: run %s again", record.Run, record.Command)
+	case rn.Undone(record.Run) != nil:
+		return nil, errUndone(record.Run)
+	}
+	return record, nil
+}
+
+func (rn *Runner) newestUnfinished(ctx context.Context) (string, error) {
+	here, err := rn.Vhost.Identity(ctx)
+	if err != nil {
+		return "", err
+	}
+	runs, _ := rn.Journals.List()
+	undone := undoneRuns(runs)
+	open := slices.DeleteFunc(runs, func(s journal.Summary) bool {
+		return s.End.Finished || undone[s.Run] || s.Action == string(plan.Protect)
+	})
+	if i := slices.IndexFunc(open, func(s journal.Summary) bool { return s.Broker.Is(here) }); i >= 0 {
+		return open[i].Run, nil
+	}
+	elsewhere := ""
+	if len(open) > 0 {
+		elsewhere = fmt.Sprintf("; run %s is unfinished in vhost %q of %s", open[0].Run, open[0].Broker.Vhost, open[0].Broker.Cluster)
+	}
+	return "", fmt.Errorf("%w: this machine has no unfinished run in vhost %q of this broker%s", ErrNothingToResume, here.Vhost, elsewhere)
+}

@@ -1,0 +1,124 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/plan"
+	"github.com/acemq/acemq-tui/internal/source"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+// Result is the outcome of a whole run, over all its attempts.
+type Result struct {
+	Run     string      `json:"run"`
+	Action  plan.Action `json:"action"`
+	Source  string      `json:"source"`
+	Matched int         `json:"matched"`
+	Moved   int         `json:"moved"`
+	Stayed  int         `json:"stayed"`
+	// InDoubt may have arrived twice, or have arrived and also be in the source still.
+	InDoubt []journal.Ref `json:"in_doubt"`
+	// FailedAgain counts the moved messages that were seen to come back.
+	FailedAgain int `json:"failed_again"`
+	// Gone were planned but no longer there. Rotated went to the source's tail.
+	Gone    int `json:"gone"`
+	Rotated int `json:"rotated"`
+	Lacking int `json:"lacking"`
+	// Uncertain were left alone by a resumed run, because they may have arrived after it began.
+	Uncertain int `json:"uncertain"`
+	// Coverage is that of the last attempt.
+	source.Coverage
+	Targets []replay.Line `json:"targets"`
+	// Reasons say why messages stayed.
+	Reasons []replay.Line `json:"reasons"`
+	// Finished means that resume has nothing to do, and Abandoned that this is by the operator's choice.
+	Finished  bool   `json:"finished"`
+	Abandoned bool   `json:"abandoned,omitempty"`
+	Error     string `json:"error,omitempty"`
+}
+
+// resultOf is what a journal alone can say.
+func resultOf(s *journal.State) Result {
+	r := Result{
+		Run: s.Run, Action: plan.Action(s.Action), Source: s.Source, Matched: s.Moved, Moved: s.Moved, Rotated: s.Aside,
+		InDoubt: s.InDoubt(), Targets: lines(s.Targets), Reasons: lines(s.Stayed),
+	}
+	if end := s.End; end != nil {
+		r.Matched, r.Stayed, r.FailedAgain = end.Matched, end.Stayed, end.FailedAgain
+		r.Finished, r.Abandoned, r.Error = end.Finished, end.Abandoned, end.Error
+	}
+	return r
+}
+
+// end is the result as the journal's last line.
+func (r Result) end(interrupted bool) journal.End {
+	return journal.End{
+		Finished: r.Finished, Abandoned: r.Abandoned, Lost: interrupted, Error: r.Error,
+		Matched: r.Matched, Moved: r.Moved, Stayed: r.Stayed, InDoubt: len(r.InDoubt), FailedAgain: r.FailedAgain,
+	}
+}
+
+func lines(counts map[string]int) []replay.Line {
+	all := []replay.Line{}
+	for _, key := range slices.Sorted(maps.Keys(counts)) {
+		if key != "" {
+			all = append(all, replay.Line{Text: key, Count: counts[key]})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b replay.Line) int { return b.Count - a.Count })
+	return all
+}
+
+// Next is what would take a run further.
+type Next uint8
+
+const (
+	// Nothing would: the run is over, or its cause says what to do.
+	Nothing Next = iota
+	// ResumeRun goes on from where the run stopped.
+	ResumeRun
+	// MendAndResume tries the messages that stayed again, once what kept them has been mended.
+	MendAndResume
+	// PlanAnew is for messages that this run may never move: it takes a new plan, and a new consent.
+	PlanAnew
+	// ProtectAndResume is ResumeRun for a queue that may have no delivery to spare for it.
+	ProtectAndResume
+)
+
+// Incomplete is the error of a run that did not do all that it was for.
+type Incomplete struct {
+	Result
+	// Cause is what stopped the run. It is nil if the run reached its end, and the Reasons say it all.
+	Cause error
+	Next  Next
+	// Counted means that a count showed every message that was not moved to be in the source still.
+	Counted bool
+	// Request is the run's own.
+	Request plan.Request
+}
+
+func (e *Incomplete) Unwrap() error { return e.Cause }
+
+// Error is for logs. The front ends say more, from the fields.
+func (e *Incomplete) Error() string {
+	if e.Cause != nil {
+		return fmt.Sprintf("%s %s: %v", e.Action, e.Source, e.Cause)
+	}
+	return fmt.Sprintf("%s %s: %d of %d stayed", e.Action, e.Source, e.Stayed, e.Matched)
+}
+
+// ErrStopped is the cause of a run whose context was cancelled.
+var ErrStopped = errors.New("stopped on request")
+
+// UnreachableError is the cause of a run that cannot get at messages that an earlier attempt held.
+type UnreachableError struct{ Count int }
+
+func (e *UnreachableError) Error() string {
+	return text.Count(e.Count, "message") + " may be held by another client, or for a lost connection: a quorum queue keeps those until " +
+		"the connection's node is back and the queue has changed its leader. Resume then, or with --force if they are gone"
+}

@@ -1,0 +1,62 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/acemq/acemq-tui/internal/text"
+)
+
+// Coverage says how much of a source was read.
+type Coverage struct {
+	Scanned int `json:"scanned"`
+	// Total is a queue's depth at the start. For a stream it is an upper bound, and for a file the
+	// count so far, until the end is reached.
+	Total int `json:"total"`
+	// Elsewhere are held by another client, and are no part of Total.
+	Elsewhere int `json:"held_elsewhere"`
+	// Unreadable are a stream's messages that could not be read faithfully.
+	Unreadable int `json:"unreadable,omitempty"`
+	// Ended means that the source had no more to give, and Capped that the hold cap stopped the reading.
+	Ended  bool `json:"-"`
+	Capped bool `json:"capped"`
+}
+
+// Complete reports whether every message was seen.
+func (c Coverage) Complete() bool { return c.Ended && c.Elsewhere == 0 && c.Unreadable == 0 }
+
+// String gives "20,000 of 20,000", or "first 100,000 of 1,204,311".
+func (c Coverage) String() string {
+	s := text.Number(c.Scanned) + " of " + text.Number(c.Total)
+	switch {
+	case !c.Ended && c.Scanned < c.Total:
+		s = "first " + s
+	case !c.Ended:
+		s = "first " + text.Number(c.Scanned)
+	case c.Scanned < c.Total:
+		s += fmt.Sprintf(" (%s expired or were consumed meanwhile)", text.Number(c.Total-c.Scanned))
+	}
+	if c.Elsewhere > 0 {
+		s += fmt.Sprintf("; %s held by another client", text.Number(c.Elsewhere))
+	}
+	if c.Unreadable > 0 {
+		s += fmt.Sprintf("; %s unreadable", text.Number(c.Unreadable))
+	}
+	return s
+}
+
+// ErrCapped is behind the Gap of a reading that the hold cap stopped.
+var ErrCapped = errors.New("the hold is at its cap")
+
+// Gap says what was not seen and what to do about it, or returns nil.
+func (c Coverage) Gap() error {
+	switch {
+	case c.Elsewhere > 0:
+		return fmt.Errorf("%s held by another client, and the selection may lie among them; try again once they are released, or pass --wait", text.Number(c.Elsewhere))
+	case c.Capped:
+		return fmt.Errorf("covered only the %s, as %w; add --rotate to reach the rest, or raise --max-held or --max-held-bytes", c, ErrCapped)
+	case c.Unreadable > 0:
+		return fmt.Errorf("%s could not be read", text.Count(c.Unreadable, "message"))
+	}
+	return nil
+}

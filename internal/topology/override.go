@@ -1,0 +1,64 @@
+package topology
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+)
+
+// NamedPolicy returns the policy with this name, or the zero Policy.
+func NamedPolicy(policies []Policy, name string) Policy {
+	if i := slices.IndexFunc(policies, func(p Policy) bool { return p.Name == name }); i >= 0 {
+		return policies[i]
+	}
+	return Policy{}
+}
+
+// Override returns the policy that changes the settings of one queue and of no other. Only one
+// policy applies to a queue, so this one outranks that in force and repeats the rest of it. If the
+// one in force is already for this queue alone, it is amended and keeps its name.
+func Override(q Queue, policies []Policy, name string, changes Settings) Policy {
+	p := NamedPolicy(policies, q.Policy)
+	if only := "^" + regexp.QuoteMeta(q.Name) + "$"; p.Pattern != only {
+		p = Policy{Name: name, Pattern: only, ApplyTo: "queues", Priority: p.Priority + 1, Definition: p.Definition}
+	}
+	p.Definition = p.Definition.Changed(changes, q.Arguments.Text("x-overflow"))
+	return p
+}
+
+// Changed applies changes to a policy's definition; a nil value takes a key out. A policy cannot be
+// empty, so one that would be restates the overflow that its queues have anyway.
+func (s Settings) Changed(changes Settings, overflow string) Settings {
+	result := Settings{}
+	maps.Copy(result, s)
+	maps.Copy(result, changes)
+	maps.DeleteFunc(result, func(_ string, value json.RawMessage) bool { return value == nil })
+	if len(result) == 0 {
+		result["overflow"] = json.RawMessage(strconv.Quote(cmp.Or(overflow, "drop-head")))
+	}
+	return result
+}
+
+// Unlimiting is the change to its policy that lifts the queue's delivery limit.
+func (q Queue) Unlimiting() Settings {
+	if q.LimitsByDefault {
+		return Settings{deliveryLimitKey: json.RawMessage("-1")}
+	}
+	return Settings{deliveryLimitKey: nil}
+}
+
+// SetByArgument reports whether an argument sets a limit, which no policy can then raise. The key is
+// a policy's, such as "max-length".
+func (q Queue) SetByArgument(key string) bool { return q.setsLimit(key, q.Arguments["x-"+key]) }
+
+// SetByOperator reports whether an operator policy sets a limit, which a user's policy cannot raise.
+func (q Queue) SetByOperator(key string) bool { return q.setsLimit(key, q.OperatorDefinition[key]) }
+
+func (q Queue) setsLimit(key string, value json.RawMessage) bool {
+	n, _ := integer(value)
+	meansUnlimited := key == deliveryLimitKey && q.LimitsByDefault && n < 0
+	return value != nil && !meansUnlimited
+}

@@ -1,0 +1,111 @@
+package vhost
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/acemq/acemq-tui/broker"
+)
+
+// recheckAfter is how long a check of the API stands. Within it, one command does not wait twice for
+// a dead address.
+const recheckAfter = 15 * time.Second
+
+// apiCheck is what was last found out about the management API.
+type apiCheck struct {
+	at  time.Time
+	err error
+	// version is the broker's, as it says over AMQP.
+	version string
+	// tags are those of the API's user.
+	tags []string
+	// maxChannels is the quota of the AMQP login, or 0 if none is known.
+	maxChannels int
+}
+
+// MaxChannels returns how many channels the login may have open, over all its connections. It is 0
+// if there is no quota, or if the API does not tell.
+func (c *Client) MaxChannels(ctx context.Context) int {
+	api, _ := c.checkAPI(ctx)
+	return api.maxChannels
+}
+
+// MaySetPolicies reports whether the API's user has a tag that allows it.
+func (c *Client) MaySetPolicies(ctx context.Context) (bool, error) {
+	api, err := c.checkAPI(ctx)
+	return api.hasTag("policymaker", "administrator"), err
+}
+
+func (a apiCheck) hasTag(tags ...string) bool {
+	return slices.ContainsFunc(a.tags, func(tag string) bool { return slices.Contains(tags, tag) })
+}
+
+func (c *Client) checkAPI(ctx context.Context) (apiCheck, error) {
+	if c.Management == nil {
+		return apiCheck{}, ErrAPIOff
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.api.at) < recheckAfter {
+		return c.api, c.api.err
+	}
+	server, err := c.Broker.Ping(ctx)
+	if err != nil {
+		return apiCheck{}, err
+	}
+	check := c.examineAPI(ctx, server)
+	if ctx.Err() != nil {
+		return apiCheck{}, ctx.Err()
+	}
+	check.at = time.Now()
+	c.api = check
+	return check, check.err
+}
+
+func (c *Client) examineAPI(ctx context.Context, server broker.Server) apiCheck {
+	check := apiCheck{version: server.Version}
+	var user struct {
+		Name string
+		Tags tags
+	}
+	var proven bool
+	var requests sync.WaitGroup
+	requests.Go(func() { check.err = c.Management.Get(ctx, &user, nil, "whoami") })
+	requests.Go(func() { proven = c.listsOwnConnection(ctx, server) })
+	requests.Go(func() { check.maxChannels = c.channelQuota(ctx) })
+	requests.Wait()
+	check.tags = user.Tags
+	if check.err == nil && !proven {
+		seesOwnLogin := user.Name == c.Settings.User || check.hasTag("monitoring", "administrator")
+		check.err = c.weighEvidence(ctx, server, seesOwnLogin)
+	}
+	return check
+}
+
+// tags are a list, or in older APIs one text with commas.
+type tags []string
+
+func (t *tags) UnmarshalJSON(data []byte) error {
+	var joined string
+	if json.Unmarshal(data, &joined) == nil {
+		*t = strings.Split(joined, ",")
+		return nil
+	}
+	return json.Unmarshal(data, (*[]string)(t))
+}
+
+func (c *Client) channelQuota(ctx context.Context) int {
+	var limits []struct {
+		Value struct {
+			MaxChannels int `json:"max-channels"`
+		}
+	}
+	if c.Settings.User == "" || c.Management.Get(ctx, &limits, nil, "user-limits", c.Settings.User) != nil || len(limits) == 0 {
+		return 0
+	}
+	return max(limits[0].Value.MaxChannels, 0)
+}

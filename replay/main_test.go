@@ -1,0 +1,9 @@
+package replay_test
+
+import (
+	"testing"
+
+	"github.com/acemq/acemq-tui/internal/brokertest"
+)
+
+func TestMain(m *testing.M) { brokertest.FailOnLeaks(m) }

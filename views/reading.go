@@ -1,0 +1,30 @@
+package views
+
+import (
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/hold"
+)
+
+// reading is a look that has begun to take. Its lease ends by itself when it must; the UI only passes
+// on the operator's wish to let go.
+type reading struct {
+	look    *app.Look
+	notices *notices
+	// taken is closed when the look has stopped reading.
+	taken chan struct{}
+}
+
+// release waits for a run to end, so it is for a worker. A nil reading has nothing to give back.
+func (r *reading) release(reason hold.Reason) {
+	if r != nil {
+		r.notices.fail(r.look.Release(reason))
+	}
+}
+
+// readingOf returns the session's reading of a queue, or nil.
+func (s *session) readingOf(queue string) *reading {
+	if t, ok := find[*triage](s); ok && t.isQueue() && t.source.Name == queue {
+		return t.held
+	}
+	return nil
+}
