@@ -2,7 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X github.com/acemq/acemq-tui/internal/cli.version=$(VERSION)
 PREFIX ?= /usr/local
 
-.PHONY: build install packages demo screenshots test test-faults test-interop bench lint
+.PHONY: build install packages demo screenshots test test-unit test-faults test-interop bench lint check-api check-vulnerabilities
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/acemq-tui ./cmd/acemq-tui
@@ -22,10 +22,15 @@ screenshots: build
 	scripts/screenshots
 
 test:
-	scripts/with-brokers go test -count 1 -timeout 14m ./...
+	scripts/with-brokers go test -count 1 -parallel 6 -timeout 17m ./...
 
+# The fast loop: every test that needs no broker.
+test-unit:
+	go test -short $$(go list ./... | grep -v /integration$$)
+
+# FAULTS takes more flags, as in: make test-faults FAULTS="-run TestFaultSequence -seed 7 -faults 100"
 test-faults:
-	scripts/with-brokers go test -tags faults -run '^TestFault' -count 1 -parallel 6 -timeout 30m -v ./integration
+	scripts/with-brokers go test -tags faults -run '^TestFault' -count 1 -parallel 6 -timeout 60m -v ./integration $(FAULTS)
 
 test-interop:
 	scripts/with-workers scripts/with-brokers go test -tags interop -run '^TestInterop' -count 1 -v ./integration
@@ -38,3 +43,9 @@ bench:
 lint:
 	go vet -tags faults,interop,bench ./...
 	golangci-lint run
+
+check-api:
+	scripts/release api
+
+check-vulnerabilities:
+	scripts/vulnerabilities

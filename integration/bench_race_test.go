@@ -119,7 +119,7 @@ func measure(b *testing.B, cmd *exec.Cmd) (s sample) {
 
 // tool runs the binary with no time limit of the harness's own.
 func tool(b *testing.B, o *operator, args ...string) sample {
-	cmd := exec.CommandContext(b.Context(), binary, args...)
+	cmd := exec.CommandContext(b.Context(), o.binary, args...)
 	cmd.Dir, cmd.Env = o.home, o.env
 	return measure(b, cmd)
 }

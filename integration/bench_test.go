@@ -55,6 +55,27 @@ func BenchmarkGroups(b *testing.B) {
 	})
 }
 
+// BenchmarkRelease sets each job beside the same job of the released binary.
+func BenchmarkRelease(b *testing.B) {
+	const count = 50_000
+	eachBacklog(b, func(b *testing.B, q *backlog) {
+		release := q.released()
+		compare := func(job string, as func(name string, o *operator) contender) {
+			b.Run(job, func(b *testing.B) { race(b, *rounds, as("the release", release), as("this build", q.operator)) })
+		}
+		compare("groups", func(name string, o *operator) contender {
+			return contender{name, count, func() sample {
+				q.reset(count)
+				return tool(b, o, "groups", dlq)
+			}}
+		})
+		compare("all", func(name string, o *operator) contender { return q.replayer(name, o, count, count, "--all") })
+		compare("fifth", func(name string, o *operator) contender {
+			return q.replayer(name, o, count, count/5, "--where", "body.fifth == 0")
+		})
+	})
+}
+
 func BenchmarkFile(b *testing.B) {
 	const count = 100_000
 	q := newBacklog(b, "classic")

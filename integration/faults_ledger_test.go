@@ -174,6 +174,8 @@ type journalLine struct {
 type journalTail struct {
 	home string
 	read map[string]int
+	// lines counts the lines of all the journals.
+	lines int
 	// intended has the message_id of each entry; confirmed and settled have entries' numbers.
 	intended           []string
 	confirmed, settled []int
@@ -198,6 +200,7 @@ func (j *journalTail) catchUp() {
 				break
 			}
 			j.read[path] += len(text)
+			j.lines++
 			for _, e := range line.Intent {
 				j.intended = append(j.intended, e.MessageID)
 			}

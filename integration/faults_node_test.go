@@ -4,7 +4,6 @@ package integration
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -30,6 +29,7 @@ func singleNodes(t *testing.T) {
 			// The broker looks for timed-out consumers once a minute.
 			n.script(t, "ctl", "eval", "application:set_env(rabbit, channel_tick_interval, 500).")
 			t.Run("consumer timeout", n.consumerTimeout)
+			t.Run("short consumer timeout", n.shortConsumerTimeout)
 			t.Run("memory alarm", n.memoryAlarm)
 			t.Run("restart", n.restart)
 		})
@@ -72,6 +72,17 @@ func (n *ownNode) consumerTimeout(t *testing.T) {
 	}
 }
 
+// Every timeout spends a delivery of all that is held, and a slow run meets one after another.
+func (n *ownNode) shortConsumerTimeout(t *testing.T) {
+	s := newShop(t, n.NewVhost(t), "quorum", amqp.Table{"x-delivery-limit": 8, "x-consumer-timeout": 2000})
+	all, _ := s.stock(1200, noTwins, nil)
+	for _, args := range [][]string{{"replay", dlq, "--all", "--rate", "10", "--yes"}, {"resume"}, {"resume"}} {
+		s.run(3, args...).says("spends one of the queue's deliveries", "acemq-tui resume").hides("import")
+	}
+	result, _ := s.change(0, "resume", "--rate", "1000000")
+	s.reckon(3, result.movedAll(t, all)).finds(billing, all).finds(dlq, nil)
+}
+
 func (n *ownNode) memoryAlarm(t *testing.T) {
 	limited := newShop(t, n.NewVhost(t), "quorum", amqp.Table{"x-delivery-limit": 4})
 	limited.stock(300, noTwins, nil)
@@ -91,15 +102,15 @@ func (n *ownNode) memoryAlarm(t *testing.T) {
 	waits[0].run.interrupt()
 	limited.run(0, "groups", dlq).says("300 of 300")
 	limited.run(0, "groups", dlq)
+	limited.run(4, "groups", dlq).says("could not be renewed", "low on memory", "acemq-tui protect")
 	for range 2 {
-		limited.run(3, "groups", dlq).says("could not be renewed", "low on memory", "was not renewed")
+		limited.run(3, "groups", dlq, "--spend-delivery").says("could not be renewed", "low on memory", "was not renewed")
 	}
-	last := limited.run(3, "groups", dlq).says("had no delivery left")
-	rescue := regexp.MustCompile(`acemq-tui (import .*)`).FindStringSubmatch(last.stderr)[1]
+	last := limited.run(3, "groups", dlq, "--spend-delivery").says("had no delivery left")
 
 	clearAlarm()
 	limited.AwaitDepth(dlq, 0)
-	limited.change(0, strings.Fields(rescue)...)
+	limited.restore(last)
 	j := waits[1].tail()
 	entries := len(j.intended)
 	j.await(t, "the run that waited goes on", func() bool { return len(j.intended) > entries+50 })
@@ -116,7 +127,8 @@ func (n *ownNode) restart(t *testing.T) {
 	n.script(t, "kill")
 	n.script(t, "start")
 	for _, tr := range trials {
-		tr.ends(1, decode[runResult](tr.run.wait().exits(0).says("reconnecting")))
+		// A broker that crashes can forget any number of acknowledgements. Each of those is sent again, and listed.
+		tr.ends(tr.all.total()/faultWindow, decode[runResult](tr.run.wait().exits(0).says("reconnecting")))
 	}
 }
 

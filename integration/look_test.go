@@ -128,7 +128,7 @@ func TestQueuesThatAConsumerWouldHarm(t *testing.T) {
 }
 
 func TestExpiredMessagesAreAShortfall(t *testing.T) {
-	eachClassicShop(t, func(t *testing.T, s *shop) {
+	eachShop(t, func(t *testing.T, s *shop) {
 		all := orders(0, 10)
 		for i := 5; i < 10; i++ {
 			all[i].Expiration = "1" // They are counted until they reach the head.

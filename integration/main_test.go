@@ -50,11 +50,13 @@ type operator struct {
 	// home is the working folder, and has config/ and state/ in it.
 	home string
 	env  []string
+	// binary is the program that they run.
+	binary string
 }
 
 // newOperator takes a nil vhost for one who has no broker.
 func newOperator(tb testing.TB, v *brokertest.Vhost) *operator {
-	o := &operator{tb: tb, home: tb.TempDir()}
+	o := &operator{tb: tb, home: tb.TempDir(), binary: binary}
 	o.env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + o.home, "TZ=UTC", "GORACE=halt_on_error=1 atexit_sleep_ms=0",
 		"XDG_CONFIG_HOME=" + filepath.Join(o.home, "config"), "XDG_STATE_HOME=" + filepath.Join(o.home, "state"),
@@ -67,7 +69,7 @@ func newOperator(tb testing.TB, v *brokertest.Vhost) *operator {
 
 // with returns the same operator with more variables, which win over earlier ones.
 func (o *operator) with(env ...string) *operator {
-	return &operator{o.tb, o.home, slices.Concat(o.env, env)}
+	return &operator{o.tb, o.home, slices.Concat(o.env, env), o.binary}
 }
 
 // write puts a file in the operator's home and returns its path.
@@ -86,7 +88,7 @@ func (o *operator) configure(toml string) { o.write("config/acemq-tui/config.tom
 func (o *operator) command(args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(o.tb.Context(), 5*time.Minute)
 	o.tb.Cleanup(cancel)
-	cmd := exec.CommandContext(ctx, binary, args...)
+	cmd := exec.CommandContext(ctx, o.binary, args...)
 	cmd.Dir, cmd.Env = o.home, o.env
 	return cmd
 }

@@ -1,8 +1,6 @@
 package integration
 
 import (
-	"net/url"
-	"strings"
 	"testing"
 )
 
@@ -76,11 +74,7 @@ func TestAUserWithNoManagementTag(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, orders(0, 20)...)
 		o := s.as("", defaultExchange, theDLQ)
-		login, err := url.Parse(strings.TrimPrefix(o.env[len(o.env)-1], "ACEMQ_URL="))
-		if err != nil {
-			t.Fatal(err)
-		}
-		s.API("PUT", "users/"+login.User.Username(), `{"password":"secret","tags":""}`, nil)
+		s.API("PUT", "users/"+o.login(), `{"password":"secret","tags":""}`, nil)
 
 		const tag = "management tag"
 		o.run(1, "queues").says(tag)

@@ -2,9 +2,15 @@ package integration
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
 	"testing"
+
+	"github.com/acemq/acemq-tui/internal/brokertest"
 )
 
 // newestRun is the id at the top of the history.
@@ -36,4 +42,170 @@ func TestAKilledRotationIsResumedAfterAnother(t *testing.T) {
 		s.change(0, "resume", killed)
 		s.holds(dlq, ids(200))
 	})
+}
+
+func TestOneKillAndALaterRotationLeaveAtMostOneWindowInDoubt(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		all, _ := s.stock(9000, noTwins, nil)
+		j, p := s.tail(), s.start("groups", dlq, "--rotate")
+		j.await(t, "it is well under way", func() bool { return len(j.settled) >= 3000 })
+		_ = p.Process.Kill()
+		p.wait()
+		killed := s.newestRun()
+		s.run(0, "groups", dlq, "--rotate", "--wait", "30s")
+		result, _ := s.change(0, "resume", killed)
+		s.reckon(1, result).finds(dlq, all)
+	})
+}
+
+func TestARotationThatIsCutOffShowsEachMessageOnce(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		all, _ := s.stock(9000, noTwins, nil)
+		o, relay := s.relayed()
+		j, p := o.tail(), o.start("export", dlq, "--rotate", "--out", "all.jsonl")
+		j.await(t, "it is under way", func() bool { return len(j.settled) >= 100 })
+		relay.cut(holdLine)
+		p.wait().exits(0).says("reconnecting", "read 9,000 of 9,000", "wrote 9,000 messages")
+		s.reckon(0).has("the archive", ledgerOf(messageIDs(s.read("peek", "--file", "all.jsonl"))), all)
+		s.reckon(1, decode[runResult](s.run(0, "history", s.newestRun(), "-o", "json"))).finds(dlq, all)
+	})
+}
+
+// hangUp starts a run with --yes, and hangs up on it once it has moved something.
+func (o *operator) hangUp(args ...string) runResult {
+	o.tb.Helper()
+	j, p := o.tail(), o.start(append(args, "--yes", "-o", "json")...)
+	j.await(o.tb, "it has moved something", func() bool { return len(j.settled) > 0 })
+	_ = p.Process.Signal(syscall.SIGHUP)
+	return p.result(130)
+}
+
+func (s *shop) purge(queue string) {
+	s.tb.Helper()
+	if _, err := s.Channel().QueuePurge(queue, false); err != nil {
+		s.tb.Fatal(err)
+	}
+	s.AwaitDepth(queue, 0)
+}
+
+func TestResumeLeavesWhatArrivedAfterAPurge(t *testing.T) {
+	// A small queue is listed before the run begins. Of a deep one the run knows only the head.
+	for name, c := range map[string]struct{ count, arrivals, exit int }{
+		"listed": {50, 20, 0}, "listed, and more arrive": {50, 70, 0}, "deep": {5000, 20, 3}, "deep, and more arrive": {5000, 5100, 3},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachShop(t, func(_ *testing.T, s *shop) {
+				s.Publish("", dlq, orders(0, c.count)...)
+				s.hangUp("discard", dlq, "--all", "--rate", "10")
+				s.purge(dlq)
+				s.Publish("", dlq, orders(c.count, c.arrivals)...)
+				_, out := s.change(c.exit, "resume", "--rate", "100000")
+				out.says("left alone")
+				s.run(0, "resume").says("nothing to resume")
+				s.holds(dlq, ids(c.count + c.arrivals)[c.count:])
+			})
+		})
+	}
+}
+
+func TestResumeFinishesAnUndisturbedQueueAndLeavesItsArrivals(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		s.Publish("", dlq, orders(0, 5000)...)
+		s.hangUp("discard", dlq, "--all", "--rate", "10")
+		s.Publish("", dlq, orders(5000, 30)...)
+		result, _ := s.change(0, "resume", "--rate", "100000")
+		result.movedAll(t, ledgerOf(ids(5000)))
+		s.holds(dlq, ids(5030)[5000:])
+	})
+}
+
+func TestResumeShowsAPlanForWhatItCannotTell(t *testing.T) {
+	s := oneShop(t, "classic")
+	s.Publish("", dlq, orders(0, 5000)...)
+	s.hangUp("discard", dlq, "--all", "--rate", "10")
+	s.purge(dlq)
+	s.Publish("", dlq, orders(5000, 20)...)
+	keyboard, screen, wait := dumbTerminal(t, s.command("resume"))
+	for _, step := range []struct{ question, answer string }{{"Go on with", "y"}, {"Discard 20 messages?", "n"}} {
+		brokertest.Eventually(t, step.question, func() bool { return strings.Contains(screen.String(), step.question) })
+		fmt.Fprintln(keyboard, step.answer)
+	}
+	if code := wait(); code != 3 {
+		t.Errorf("exit %d: %s", code, screen)
+	}
+	s.holds(dlq, ids(5020)[5000:])
+}
+
+func TestAnAbandonedRunMovesNothingMore(t *testing.T) {
+	s := oneShop(t, "classic")
+	s.Publish("", dlq, orders(0, 50)...)
+	stopped := s.hangUp("discard", dlq, "--all", "--rate", "10")
+	s.run(2, "resume", "--abandon").says("name the run")
+	s.run(0, "resume", stopped.Run, "--abandon", "--dry-run")
+	s.run(0, "history").says("unfinished")
+
+	offline := s.with("ACEMQ_URL=amqp://guest:guest@127.0.0.1:1/")
+	offline.run(0, "resume", stopped.Run, "--abandon").says("Abandoned")
+	s.run(0, "history").says("abandoned")
+	s.run(0, "resume").says("nothing to resume")
+	s.run(0, "resume", stopped.Run).says("was abandoned")
+	s.AwaitDepth(dlq, 50-stopped.Moved)
+	s.change(0, "undo", stopped.Run)
+	s.reckon(0).finds(dlq, ledgerOf(ids(50)))
+}
+
+func TestTwoUndosAtOncePutBackOnce(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		all, _ := s.stock(2000, noTwins, nil)
+		discarded, _ := s.change(0, "discard", dlq, "--all")
+		var undos []*process
+		for range 4 {
+			undos = append(undos, s.start("undo", discarded.Run, "--yes"))
+		}
+		for _, undo := range undos {
+			if out := undo.wait(); out.code != 0 && out.code != 4 {
+				t.Errorf("%s", out)
+			}
+		}
+		s.reckon(0).finds(dlq, all)
+	})
+}
+
+func TestAPlanForAFileIsAppliedOnce(t *testing.T) {
+	s := oneShop(t, "classic")
+	s.fail(billing, orders(0, 20)...)
+	s.run(0, "export", dlq, "--out", "all.jsonl")
+	s.run(0, "replay", "--file", "all.jsonl", "--all", "--save-plan", "plan.json")
+	first, _ := s.change(0, "apply", "plan.json")
+	s.run(0, "apply", "plan.json", "--dry-run").says("already been applied", first.Run)
+	s.run(4, "apply", "plan.json", "--yes").says("already been applied", first.Run, "--force")
+	s.holds(billing, ids(20))
+	s.change(0, "apply", "plan.json", "--force")
+	s.holds(billing, ids(20))
+}
+
+func TestResumeCountsTheCanariesThatFailedAgain(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		s.fail(billing, orders(0, 300)...)
+		p := s.start("replay", dlq, "--all", "--yes", "--canary", "5", "--canary-wait", "1m")
+		s.Reject(billing, 5)
+		p.wait().exits(3).says("failed again")
+		s.AwaitDepth(dlq, 300)
+
+		s.consume(true)
+		s.run(3, "resume", "--canary-wait", "2s").says("of which 5 failed again").hides("300 of 300 selected")
+		s.run(0, "history", s.newestRun()).says("| Failed again | 5 |", "finished")
+		s.holds(dlq, ids(5))
+	})
+}
+
+// What a resume acknowledges for an earlier attempt's confirm, it first saves.
+func TestResumeKeepsWhatItBelievesToHaveBeenSent(t *testing.T) {
+	s := oneShop(t, "classic")
+	s.stock(1500, noTwins, nil)
+	confirmed := stalledAndKilled(s)
+	result, _ := s.change(0, "resume", "--rate", "1000000")
+	if kept := messageIDs(s.read("peek", "--run", result.Run)); !slices.Equal(kept, confirmed) {
+		t.Errorf("the journal has %v, want %v", kept, confirmed)
+	}
 }

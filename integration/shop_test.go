@@ -151,6 +151,17 @@ func (s *shop) as(configure, write, read string) *operator {
 	return s.with("ACEMQ_URL=" + strings.Replace(s.URL(), "guest:guest", user+":secret", 1))
 }
 
+// login is the user that the operator logs in as over AMQP.
+func (o *operator) login() string {
+	for _, variable := range slices.Backward(o.env) {
+		if address, ok := strings.CutPrefix(variable, "ACEMQ_URL=amqp://"); ok {
+			user, _, _ := strings.Cut(address, ":")
+			return user
+		}
+	}
+	return ""
+}
+
 // awaitStatistic waits until the management API shows a figure for the dead-letter queue.
 func (s *shop) awaitStatistic(name string, want int) {
 	s.tb.Helper()

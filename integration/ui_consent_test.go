@@ -6,13 +6,12 @@ import (
 )
 
 // types presses one key after another, as fast as a person types a word.
-func (t *terminal) types(word string) *terminal {
+func (t *terminal) types(word string) {
 	t.tb.Helper()
 	for _, letter := range word {
 		t.press(string(letter))
 		time.Sleep(90 * time.Millisecond)
 	}
-	return t
 }
 
 // agrees presses y once the dialog offers it.

@@ -194,7 +194,7 @@ func TestUIDrawsAnyMessageAsTextInAnyWindow(t *testing.T) {
 			MessageId: "large", ContentType: "application/json", Headers: amqp.Table{"long": strings.Repeat("h", 4995) + "stern"},
 			Body: []byte(`{"lines":[` + strings.Repeat(`{"sku":"A-1","count":2},`, 45_000) + `{"sku":"needle"}]}`),
 		})
-	ui := s.with("NO_COLOR=1").ui().sees(`red\x1b[31m.dlq`, "4 failed").press(enter).sees("4 held", `error\x1b]0;title\a`, "注文")
+	ui := s.with("NO_COLOR=1").ui().sees(`red\x1b[31m.dlq`, "4 failed").press(enter).sees("4 of 4 read", "4 held", `error\x1b]0;title\a`, "注文")
 	for _, size := range [][2]int{{160, 48}, {61, 17}, {80, 24}} {
 		ui.resize(size[0], size[1]).await("an unbroken frame", func() bool {
 			ui.mu.Lock()

@@ -1,0 +1,71 @@
+//go:build faults
+
+package integration
+
+import (
+	"testing"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+// These tests have the released binary write its files, and this one go on with them.
+
+func TestFaultReleasedRunsAreResumed(t *testing.T) {
+	t.Parallel()
+	for name, args := range map[string][]string{
+		"replay":   {"replay", dlq, "--where", "body.third == 0", "--yes"},
+		"rotation": {"replay", dlq, "--where", "body.third == 0", "--rotate", "--max-held", "1500", "--yes"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachShop(t, func(t *testing.T, s *shop) {
+				all, thirds := s.stock(6000, someTwins, nil)
+				s.released().killPartWay(args...)
+				result, _ := s.change(0, "resume")
+				s.reckon(1, result).finds(billing, thirds).finds(dlq, all.without(thirds))
+			})
+		})
+	}
+}
+
+func (o *operator) killPartWay(args ...string) {
+	o.tb.Helper()
+	j, p := o.tail(), o.start(args...)
+	j.await(o.tb, "it is under way", func() bool { return len(j.settled) >= 100 })
+	_ = p.Process.Kill()
+	p.wait().exits(-1)
+}
+
+func TestFaultAReleasedRotationIsResumedAfterAnother(t *testing.T) {
+	eachShop(t, func(_ *testing.T, s *shop) {
+		all, _ := s.stock(6000, someTwins, nil)
+		s.released().killPartWay("groups", dlq, "--rotate")
+		killed := s.newestRun()
+		s.released().start("groups", dlq, "--rotate").wait()
+		result, _ := s.change(0, "resume", killed)
+		s.reckon(1, result).finds(dlq, all)
+	})
+}
+
+func TestFaultReleasedDiscardsPlansAndArchivesStillWork(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		all, thirds := s.stock(3000, someTwins, nil)
+		s.Queue("small", "classic", amqp.Table{"x-max-length": 10})
+		release := s.released()
+		release.run(0, "export", dlq, "--out", "all.jsonl.zst")
+		release.run(0, "replay", dlq, "--limit", "50", "--to-queue", "small", "--save-plan", "small.json")
+		release.run(0, "replay", dlq, "--where", "body.third == 0", "--save-plan", "thirds.json")
+		release.killPartWay("discard", dlq, "--all", "--rate", "1000", "--yes")
+
+		discarded, _ := s.change(0, "resume", "--rate", "1000000")
+		undone, _ := s.change(0, "undo", discarded.movedAll(t, all).Run)
+		applied, _ := s.change(0, "apply", "thirds.json")
+		s.change(0, "import", "all.jsonl.zst", "--to-queue", audit)
+		s.reckon(0).finds(billing, thirds).finds(audit, all)
+		applied.movedAll(t, thirds)
+		if limited, _ := s.change(3, "apply", "small.json", "--force"); limited.Moved != 10 {
+			t.Errorf("the plan showed 10 as moving: %+v", limited)
+		}
+		rest := ledgerOf(append(idsOf(s.Drain("small")), idsOf(s.Drain(dlq))...))
+		s.reckon(1, undone).has("the two queues", rest, all.without(thirds))
+	})
+}

@@ -1,0 +1,244 @@
+//go:build faults
+
+package integration
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+// The other fault tests each try one fault on one run. This one does ordinary things in a random
+// order, with kills and cuts among them, to find the losses that need two things in a row.
+var (
+	sequenceSeed   = flag.Uint64("seed", 1, "the seed of TestFaultSequence")
+	sequenceCount  = flag.Int("sequences", 2, "how many sequences TestFaultSequence runs for each queue type and version")
+	sequenceFaults = flag.Int("faults", 12, "how many kills and cuts each of those sequences has")
+)
+
+func TestFaultSequence(t *testing.T) {
+	t.Parallel()
+	for number := range *sequenceCount {
+		t.Run(fmt.Sprint(number), func(t *testing.T) {
+			eachShop(t, func(t *testing.T, s *shop) {
+				q := newSequence(t, s)
+				for q.faults < *sequenceFaults && len(q.steps) < 20**sequenceFaults {
+					q.step()
+				}
+				q.reckon()
+			})
+		})
+	}
+}
+
+// sequence is two operators, each on a machine of their own, at work on one queue.
+type sequence struct {
+	*shop
+	t         *testing.T
+	random    *rand.Rand
+	operators [2]*operator
+	relays    [2]*relay
+	steps     []string
+	faults    int
+	// born are all the messages that have arrived, and purged those that a colleague has taken away.
+	born, purged ledger
+}
+
+func newSequence(t *testing.T, s *shop) *sequence {
+	name := fnv.New64()
+	name.Write([]byte(t.Name()))
+	q := &sequence{shop: s, t: t, random: rand.New(rand.NewPCG(*sequenceSeed, name.Sum64())), born: ledger{}, purged: ledger{}}
+	for i := range q.operators {
+		machine := shop{s.Vhost, newOperator(t, s.Vhost), t}
+		q.operators[i], q.relays[i] = machine.relayed()
+	}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("the steps, with -seed %d:\n%s", *sequenceSeed, strings.Join(q.steps, "\n"))
+		}
+	})
+	q.arrive(600)
+	return q
+}
+
+func (q *sequence) note(format string, args ...any) {
+	q.steps = append(q.steps, fmt.Sprintf("%3d. ", len(q.steps)+1)+fmt.Sprintf(format, args...))
+}
+
+func (q *sequence) step() {
+	who := q.random.IntN(len(q.operators))
+	third := fmt.Sprint("body.third == ", q.random.IntN(3))
+	switch draw := q.random.IntN(20); {
+	case q.Depth(dlq) < 50 || draw == 0:
+		q.arrive(50 + q.random.IntN(300))
+	case draw == 1:
+		q.purge()
+	case draw == 2:
+		q.changePolicy(who)
+	case draw < 5:
+		q.command(who, "peek", dlq, "--limit", fmt.Sprint(1+q.random.IntN(300)))
+	case draw < 10:
+		q.command(who, "groups", dlq, "--rotate")
+	case draw < 12:
+		q.command(who, "replay", dlq, "--where", third, "--yes")
+	case draw < 13:
+		q.command(who, "replay", dlq, "--where", third, "--rotate", "--yes")
+	case draw < 14:
+		q.command(who, "park", dlq, "--where", third, "--limit", "100", "--rate", "1000", "--yes")
+	default:
+		if unfinished := q.unfinished(who); len(unfinished) > 0 {
+			q.command(who, "resume", unfinished[q.random.IntN(len(unfinished))], "--force")
+		}
+	}
+}
+
+// arrive adds orders, of which some are identical twins, and half say when they failed.
+func (q *sequence) arrive(count int) {
+	q.note("%d messages arrive", count)
+	failedAt := time.Unix(1.7e9, 0)
+	if q.random.IntN(2) == 0 {
+		failedAt = time.Now()
+	}
+	all := orders(q.born.total(), count)
+	for i := range all {
+		if i%10 == 9 {
+			all[i] = all[q.random.IntN(i)]
+		}
+		all[i].Headers = amqp.Table{"x-death": []any{amqp.Table{
+			"count": int64(1), "reason": "rejected", "queue": billing, "time": failedAt, "exchange": "events", "routing-keys": []any{keys[billing]},
+		}}}
+		q.born[all[i].MessageId]++
+	}
+	q.Publish("", dlq, all...)
+}
+
+func (q *sequence) purge() {
+	taken := idsOf(q.Drain(dlq))
+	q.note("a colleague takes away %d messages", len(taken))
+	for _, id := range taken {
+		q.purged[id]++
+	}
+}
+
+// changePolicy is followed by a look that ends well. A limit that is lowered below the counts, and a
+// kill in the very next look before its first page is saved, are a stated limit of the design.
+func (q *sequence) changePolicy(who int) {
+	if q.assumption() == "classic" {
+		return
+	}
+	limit := []int{6, 20, 1000}[q.random.IntN(3)]
+	q.note("a policy sets the delivery limit to %d", limit)
+	q.setPolicy("policies", fmt.Sprintf(`{"delivery-limit":%d}`, limit))
+	q.operators[who].start("groups", dlq, "--spend-delivery").wait()
+}
+
+func (q *sequence) history(who int) []struct{ Run, State string } {
+	return decode[[]struct{ Run, State string }](q.operators[who].run(0, "history", "-o", "json"))
+}
+
+func (q *sequence) unfinished(who int) (runs []string) {
+	for _, run := range q.history(who) {
+		if run.State == "unfinished" {
+			runs = append(runs, run.Run)
+		}
+	}
+	return runs
+}
+
+// command runs a command, and most of the time kills it or cuts one of its connections: once its journals
+// have grown by some lines, or while it holds the queue if it writes none.
+func (q *sequence) command(who int, args ...string) {
+	o, relay := q.operators[who], q.relays[who]
+	fault := []string{"none", "kill", "kill", "kill at the end", "cut", "cut"}[q.random.IntN(6)]
+	lines, delay := 1+q.random.IntN(12), time.Duration(q.random.IntN(5000))*time.Microsecond
+	role := []string{holdLine, publishLine}[q.random.IntN(2)]
+	j, runsBefore := o.tail(), len(q.history(who))
+	lines += j.lines
+	holdsBefore, rolesBefore := len(relay.named(holdLine)), len(relay.named(role))
+
+	p := o.start(args...)
+	ended := make(chan output, 1)
+	go func() { ended <- p.wait() }()
+	due := func() bool {
+		j.catchUp()
+		return j.lines >= lines || args[0] == "peek" && len(relay.named(holdLine)) > holdsBefore
+	}
+	for (fault == "kill" || fault == "cut") && len(ended) == 0 && !due() {
+		time.Sleep(time.Millisecond)
+	}
+	time.Sleep(delay)
+	switch {
+	case fault == "kill":
+		_ = p.Process.Kill() // It may have ended.
+	case fault == "cut" && len(relay.named(role)) > rolesBefore:
+		relay.cut(role)
+	}
+	out := <-ended
+
+	landed := out.code == -1 || fault == "cut" && (strings.Contains(out.stderr, "no connection") || strings.Contains(out.stderr, "taken back"))
+	if runs := q.history(who); fault == "kill at the end" && out.code == 0 && len(runs) == runsBefore+1 {
+		o.tearOff(runs[0].Run, 1)
+		landed = true
+	}
+	if landed {
+		q.faults++
+	} else {
+		fault = "none"
+	}
+	q.note("operator %d: %s; fault: %s; exit %d; %.200q", who, strings.Join(args, " "), fault, out.code, out.stderr)
+	if !slices.Contains([]int{-1, 0, 1, 3, 4}, out.code) || strings.Contains(out.stderr, "goroutine ") {
+		q.t.Fatalf("it crashed: %s", out)
+	}
+}
+
+// reckon finishes what can be finished, and then counts every message.
+func (q *sequence) reckon() {
+	q.note("the limit is lifted, and every run is resumed")
+	if q.assumption() != "classic" {
+		q.setPolicy("policies", `{"delivery-limit":100000}`)
+	}
+	var results []runResult
+	rescued, believed := ledger{}, ledger{}
+	for who, o := range q.operators {
+		for _, run := range q.unfinished(who) {
+			out := o.start("resume", run, "--force", "--spend-delivery").wait()
+			q.note("operator %d: resume %s; exit %d; %.200q", who, run, out.code, out.stderr)
+		}
+		o.start("groups", dlq, "--spend-delivery").wait() // It compares any safety copy that is left.
+		for _, run := range q.history(who) {
+			results = append(results, decode[runResult](o.run(0, "history", run.Run, "-o", "json")))
+			for _, id := range messageIDs(o.read("peek", "--run", run.Run)) {
+				believed[id]++
+			}
+		}
+		folder := filepath.Join(o.home, "state", "acemq-tui", "rescued")
+		if _, err := os.Stat(folder); err == nil {
+			for _, id := range messageIDs(o.read("peek", "--file", folder)) {
+				rescued[id]++
+			}
+		}
+	}
+
+	q.Queue("orders.parked", "classic", nil)
+	live := ledgerOf(idsOf(slices.Concat(q.Drain(dlq), q.Drain(billing), q.Drain("orders.parked"))))
+	for id, n := range q.purged {
+		live[id] += n
+	}
+	// A copy on disk makes up for a message that the queue dropped. A journal's copy must never be the only one.
+	want := ledger{}
+	for id, born := range q.born {
+		short := max(born-live[id], 0)
+		want[id] = born - min(short, rescued[id]+min(believed[id], cmp.Or(live[id], rescued[id])))
+	}
+	q.shop.reckon(q.faults, results...).has("the queues", live, want)
+}
