@@ -30,8 +30,8 @@ type entry struct {
 	shows                   []string
 }
 
-func readEntries(t testing.TB, pattern string) (entries []entry) {
-	paths, _ := filepath.Glob(filepath.Join("testdata", "errors", pattern))
+func readEntries(t testing.TB) (entries []entry) {
+	paths, _ := filepath.Glob(filepath.Join("testdata", "errors", "*.txt"))
 	for _, path := range paths {
 		content, err := os.ReadFile(path)
 		if err != nil {
@@ -165,7 +165,7 @@ func (e entry) messages() []*message.Message {
 
 // An entry is right if all its messages have one cause, which no other entry has, and which shows its words.
 func TestErrorsOfSevenLanguages(t *testing.T) {
-	entries := readEntries(t, "*.txt")
+	entries := readEntries(t)
 	if len(entries) < 100 {
 		t.Fatalf("only %d entries were read", len(entries))
 	}
@@ -193,7 +193,7 @@ func TestErrorsOfSevenLanguages(t *testing.T) {
 
 func TestIDsDependOnNeitherOrderNorCompany(t *testing.T) {
 	var messages []*message.Message
-	for _, e := range readEntries(t, "*.txt") {
+	for _, e := range readEntries(t) {
 		messages = append(messages, e.messages()...)
 	}
 	ids := func(messages []*message.Message) map[*message.Message]string {
@@ -215,7 +215,7 @@ func TestIDsDependOnNeitherOrderNorCompany(t *testing.T) {
 }
 
 func FuzzCause(f *testing.F) {
-	for _, e := range readEntries(f, "*.txt") {
+	for _, e := range readEntries(f) {
 		f.Add(fill(e.template, rand.New(rand.NewPCG(1, 1))))
 	}
 	f.Fuzz(checkCause)

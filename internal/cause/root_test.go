@@ -79,7 +79,7 @@ func TestOnlyAFailureWithoutWordsIsUnexplained(t *testing.T) {
 func TestAnyPartOfAnErrorHasACause(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	previous := ""
-	for _, e := range readEntries(t, "*.txt") {
+	for _, e := range readEntries(t) {
 		whole := fill(e.template, r)
 		for i := r.IntN(3); i < len(whole); i += 3 {
 			checkCause(t, whole[:i])
