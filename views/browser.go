@@ -155,7 +155,7 @@ func (b *browser) fetch(r app.Range, apply func(rows []*summary)) {
 	b.begin(&streamTask{}, func(ctx context.Context) (change, error) {
 		var rows []*summary
 		_, err := b.app.Peek(ctx, app.Query{Source: b.source(r), Select: replay.Selection{Limit: streamPage}}, func(l *letter.Letter) error {
-			rows = append(rows, summarise(b.app, l))
+			rows = append(rows, summarise(l))
 			return nil
 		})
 		if err != nil && len(rows) == 0 {
@@ -201,7 +201,7 @@ func (b *browser) follow() {
 			b.table.MoveTo(len(b.rows))
 		}
 		_, err := b.app.Peek(ctx, app.Query{Source: b.source(app.Range{Last: streamPage, Follow: true})}, func(l *letter.Letter) error {
-			row := summarise(b.app, l)
+			row := summarise(l)
 			mu.Lock()
 			defer mu.Unlock()
 			if batch = append(batch[max(len(batch)-streamWindow, 0):], row); len(batch) == 1 {

@@ -196,7 +196,7 @@ func (l *listing) summarise(p *page) {
 				read[missing[0]] = &summary{label: "unreadable", problem: err.Error()}
 				continue
 			}
-			read[missing[0]], paths = summarise(p.app, m), append(paths, filter.Paths(m.Shown())...)
+			read[missing[0]], paths = summarise(m), append(paths, filter.Paths(m.Shown())...)
 		}
 		return func() {
 			if len(l.summaries) > kept {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/tidwall/pretty"
 
-	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/payload"
 	"github.com/acemq/acemq-tui/internal/text"
@@ -32,7 +31,7 @@ type summary struct {
 	failedAt, sentAt time.Time
 }
 
-func summarise(_ *app.App, l *letter.Letter) *summary {
+func summarise(l *letter.Letter) *summary {
 	const previewed, listed = 3000, 240
 	body, failure := l.Shown().Decoded(), l.Shown().Failure()
 	short := func(s string, n int) string { return strings.Clone(text.Cut(s, n)) }

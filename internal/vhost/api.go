@@ -75,13 +75,12 @@ func (c *Client) examineAPI(ctx context.Context, server broker.Server) apiCheck 
 	var proven bool
 	var requests sync.WaitGroup
 	requests.Go(func() { check.err = c.Management.Get(ctx, &user, nil, "whoami") })
-	requests.Go(func() { proven = c.listsOwnConnection(ctx, server) })
+	requests.Go(func() { proven = proves(c.loginsConnections(ctx), server) })
 	requests.Go(func() { check.maxChannels = c.channelQuota(ctx) })
 	requests.Wait()
 	check.tags = user.Tags
 	if check.err == nil && !proven {
-		seesOwnLogin := user.Name == c.Settings.User || check.hasTag("monitoring", "administrator")
-		check.err = c.weighEvidence(ctx, server, seesOwnLogin)
+		check.err = c.weighEvidence(ctx, server, user.Name == c.Settings.User && !c.Settings.External)
 	}
 	return check
 }

@@ -18,44 +18,42 @@ import (
 // when one of two port-forwards was left on another cluster. Nothing that it says can be used.
 var ErrOtherBroker = errors.New("the management API belongs to another broker")
 
-// connection is one that the API's broker tracks. Unlike the statistics, that list does not lag.
+// connection is one that the API's broker tracks.
 type connection struct{ Name, Vhost, Node string }
 
-func trackedConnections() url.Values {
-	return url.Values{"disable_stats": {"true"}, "columns": {"name,vhost,node"}}
+// loginsConnections lists this login's connections to the vhost. It asks by user, because that list
+// is current, where the list of all connections comes from the statistics and lags by seconds.
+func (c *Client) loginsConnections(ctx context.Context) topology.Fact[[]connection] {
+	var all []connection
+	query := url.Values{"columns": {"name,vhost,node"}}
+	if c.Settings.User == "" || c.Management.Get(ctx, &all, query, "connections", "username", c.Settings.User) != nil {
+		return topology.Fact[[]connection]{}
+	}
+	return topology.Known(slices.DeleteFunc(all, func(listed connection) bool { return listed.Vhost != c.Settings.Vhost }))
 }
 
-// listsOwnConnection is the proof that the API is this broker's: it has a connection from the very
-// address and port that this client's has. A proxy or a port-forward in between takes that proof away.
-func (c *Client) listsOwnConnection(ctx context.Context, server broker.Server) bool {
-	query := trackedConnections()
-	query.Set("page", "1")
-	query.Set("name", server.Local+" ->")
-	var page struct{ Items []connection }
-	if c.Management.Get(ctx, &page, query, "connections") != nil {
-		return false
-	}
-	return slices.ContainsFunc(page.Items, func(listed connection) bool {
-		return strings.HasPrefix(listed.Name, server.Local+" ") && listed.Vhost == c.Settings.Vhost
-	})
+// proves reports whether the API has a connection from the very address and port that this client's
+// has. A proxy or a port-forward in between takes that proof away.
+func proves(listed topology.Fact[[]connection], server broker.Server) bool {
+	connections, _ := listed.Get()
+	return slices.ContainsFunc(connections, func(c connection) bool { return strings.HasPrefix(c.Name, server.Local+" ") })
 }
 
 // evidence is what an API that cannot be proved to be this broker's says of itself.
 type evidence struct {
 	cluster string
-	// nodes are those with a connection to this vhost. They are unknown if the API would not show
-	// this client's connection.
-	nodes topology.Fact[[]string]
+	// connections are this login's to the vhost. They are unknown if the API would not show this client's.
+	connections topology.Fact[[]connection]
 }
 
 // fits reports whether the API may be that of a broker with this cluster name. Unless a cluster has
 // been given a name, each node calls it after itself, so the API's own node may have another.
 func (e evidence) fits(cluster string) bool {
-	nodes, listed := e.nodes.Get()
-	if listed && len(nodes) == 0 {
+	connections, listed := e.connections.Get()
+	if listed && len(connections) == 0 {
 		return false
 	}
-	return e.cluster == cluster || slices.ContainsFunc(nodes, func(node string) bool { return shortName(node) == shortName(cluster) })
+	return e.cluster == cluster || slices.ContainsFunc(connections, func(c connection) bool { return shortName(c.Node) == shortName(cluster) })
 }
 
 // shortName is a node's name without its host's domain.
@@ -66,18 +64,20 @@ func shortName(node string) string {
 }
 
 // weighEvidence gives a busy broker a moment to list a connection that has only just been made.
-func (c *Client) weighEvidence(ctx context.Context, server broker.Server, seesOwnLogin bool) error {
+// sameUser means that the API knows the AMQP login by the name that it was given. A token or a
+// certificate can log in under another, and an empty list for this one then says nothing.
+func (c *Client) weighEvidence(ctx context.Context, server broker.Server, sameUser bool) error {
 	var cluster struct{ Name string }
 	if err := c.Management.Get(ctx, &cluster, nil, "cluster-name"); err != nil {
 		return fmt.Errorf("whether the management API belongs to this broker cannot be told: %w", err)
 	}
 	deadline := time.Now().Add(2 * time.Second)
 	for pause := 10 * time.Millisecond; ; pause *= 2 {
-		e := evidence{cluster: cluster.Name}
-		if seesOwnLogin {
-			e.nodes = c.connectedNodes(ctx)
+		e := evidence{cluster.Name, c.loginsConnections(ctx)}
+		if connections, _ := e.connections.Get(); len(connections) == 0 && !sameUser {
+			e.connections = topology.Fact[[]connection]{}
 		}
-		if e.fits(server.Cluster) || c.listsOwnConnection(ctx, server) {
+		if e.fits(server.Cluster) || proves(e.connections, server) {
 			return nil
 		}
 		if time.Now().After(deadline) {
@@ -87,18 +87,4 @@ func (c *Client) weighEvidence(ctx context.Context, server broker.Server, seesOw
 			return err
 		}
 	}
-}
-
-func (c *Client) connectedNodes(ctx context.Context) topology.Fact[[]string] {
-	var all []connection
-	if c.Management.Get(ctx, &all, trackedConnections(), "connections") != nil {
-		return topology.Fact[[]string]{}
-	}
-	var nodes []string
-	for _, listed := range all {
-		if listed.Vhost == c.Settings.Vhost && !slices.Contains(nodes, listed.Node) {
-			nodes = append(nodes, listed.Node)
-		}
-	}
-	return topology.Known(nodes)
 }

@@ -8,7 +8,13 @@ import (
 
 func TestAnAPIWithoutProofMustAtLeastFit(t *testing.T) {
 	const cluster = "rabbit@mq1.example.test"
-	on := func(nodes ...string) topology.Fact[[]string] { return topology.Known(nodes) }
+	on := func(nodes ...string) topology.Fact[[]connection] {
+		var all []connection
+		for _, node := range nodes {
+			all = append(all, connection{Node: node})
+		}
+		return topology.Known(all)
+	}
 	for name, c := range map[string]struct {
 		evidence
 		want bool
