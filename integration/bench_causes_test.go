@@ -4,8 +4,6 @@ package integration
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -37,7 +35,7 @@ func springFailure(n int) amqp.Publishing {
 	return m
 }
 
-// BenchmarkStackTraces compares with an earlier release too, if ACEMQ_BENCH_RELEASE names its binary.
+// BenchmarkStackTraces sets this build beside the released binary.
 func BenchmarkStackTraces(b *testing.B) {
 	const count, batch = 100_000, 5000
 	q := newBacklog(b, "classic")
@@ -56,15 +54,14 @@ func BenchmarkStackTraces(b *testing.B) {
 
 	for _, source := range [][]string{{dlq, roomy}, {"--file", "all.jsonl"}} {
 		var contenders []contender
-		for _, c := range []struct{ name, path string }{{"release", os.Getenv("ACEMQ_BENCH_RELEASE")}, {"this build", binary}} {
-			if c.path == "" {
-				continue
+		for _, o := range []*operator{q.released(), q.operator} {
+			name := "the release"
+			if o == q.operator {
+				name = "this build"
 			}
-			contenders = append(contenders, contender{c.name + ", " + source[0], count, func() sample {
+			contenders = append(contenders, contender{name + ", " + source[0], count, func() sample {
 				q.AwaitDepth(dlq, count)
-				cmd := exec.CommandContext(b.Context(), c.path, append([]string{"groups"}, source...)...)
-				cmd.Dir, cmd.Env = q.home, q.env
-				return measure(b, cmd)
+				return tool(b, o, append([]string{"groups"}, source...)...)
 			}})
 		}
 		race(b, *rounds, contenders...)

@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"hash/fnv"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -162,7 +163,8 @@ func (q *sequence) command(who int, args ...string) {
 	fault := []string{"none", "kill", "kill", "kill at the end", "cut", "cut"}[q.random.IntN(6)]
 	lines, delay := 1+q.random.IntN(12), time.Duration(q.random.IntN(5000))*time.Microsecond
 	role := []string{holdLine, publishLine}[q.random.IntN(2)]
-	j, runsBefore := o.tail(), len(q.history(who))
+	j := o.tail()
+	journalsBefore := maps.Clone(j.read)
 	lines += j.lines
 	holdsBefore, rolesBefore := len(relay.named(holdLine)), len(relay.named(role))
 
@@ -186,8 +188,10 @@ func (q *sequence) command(who int, args ...string) {
 	out := <-ended
 
 	landed := out.code == -1 || fault == "cut" && (strings.Contains(out.stderr, "no connection") || strings.Contains(out.stderr, "taken back"))
-	if runs := q.history(who); fault == "kill at the end" && out.code == 0 && len(runs) == runsBefore+1 {
-		o.tearOff(runs[0].Run, 1)
+	j.catchUp()
+	newJournals := slices.DeleteFunc(slices.Collect(maps.Keys(j.read)), func(path string) bool { return journalsBefore[path] > 0 })
+	if fault == "kill at the end" && out.code == 0 && len(newJournals) == 1 {
+		o.tearOff(strings.TrimSuffix(filepath.Base(newJournals[0]), ".jsonl"), 1) // It is as if the kill had come just before the last line.
 		landed = true
 	}
 	if landed {

@@ -58,7 +58,9 @@ func TestASmallDeliveryLimitIsRenewed(t *testing.T) {
 		s.fail(billing, all...)
 		other := s.as("", ".*", ".*")
 
-		other.run(0, "peek", dlq).says("2 of 3 looks left")
+		if !s.AtLeast(4, 3) { // From then on, the rejection has already spent one delivery.
+			other.run(0, "peek", dlq).says("2 of 3 looks left")
+		}
 		other.run(0, "peek", dlq).says("renewed", "in the same order")
 		for range 6 {
 			other.run(0, "groups", dlq)

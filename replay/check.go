@@ -45,7 +45,7 @@ func (m *Mover) check(step *Step) error {
 	if m.Force {
 		return nil
 	}
-	if full := rt.reserve(len(step.out.Body)); full != nil {
+	if full := rt.reserve(step.out); full != nil {
 		return full
 	}
 	if len(rt.queues) == 1 {

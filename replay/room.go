@@ -9,6 +9,7 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/message"
 )
 
 // A full drop-head queue makes room by dropping its oldest message, and confirms the publish like
@@ -18,6 +19,8 @@ import (
 // room is what a target can take before each further message pushes another out.
 type room struct {
 	messages, bytes int64
+	// withHeaders means that bytes is used up by properties and headers too.
+	withHeaders bool
 	// full is the obstacle for a message that does not fit.
 	full *Obstacle
 }
@@ -68,20 +71,29 @@ func (r *router) measure(ctx context.Context, q *queue, depth topology.Fact[brok
 			}
 		}
 		q.room = roomWithin(q.Queue, now.Ready, bytes)
+		q.room.withHeaders = r.Topology.CountsHeaders(q.Queue)
 	}
 	return nil
 }
 
+// sizeOf errs high, since the broker measures headers in an encoding of its own.
+func (r room) sizeOf(m *message.Message) int64 {
+	if r.withHeaders {
+		return int64(len(m.Body) + 2*m.HeaderSize())
+	}
+	return int64(len(m.Body))
+}
+
 // reserve takes a place for a message in each queue on the route, or in none.
-func (rt *route) reserve(bodySize int) *Obstacle {
+func (rt *route) reserve(m *message.Message) *Obstacle {
 	for _, q := range rt.queues {
-		if q.room.messages < 1 || q.room.bytes < int64(bodySize) {
+		if q.room.messages < 1 || q.room.bytes < q.room.sizeOf(m) {
 			return q.room.full
 		}
 	}
 	for _, q := range rt.queues {
 		q.room.messages--
-		q.room.bytes -= int64(bodySize)
+		q.room.bytes -= q.room.sizeOf(m)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/message"
 )
 
 func TestADropHeadTargetTakesOnlyWhatFits(t *testing.T) {
@@ -28,7 +29,7 @@ func TestADropHeadTargetTakesOnlyWhatFits(t *testing.T) {
 		}
 		rt := route{queues: []*queue{{room: ample()}, {room: roomWithin(q, c.ready, c.bytes)}}}
 		fits := 0
-		for fits < plenty && rt.reserve(bodySize) == nil {
+		for fits < plenty && rt.reserve(&message.Message{Body: make([]byte, bodySize)}) == nil {
 			fits++
 		}
 		if fits != c.fits {

@@ -278,7 +278,7 @@ func (r *router) checkExchange(ctx context.Context, exchange string) (*Obstacle,
 		rt := &route{}
 		if err := r.Broker.CheckExchange(ctx, exchange); errors.Is(err, broker.ErrNotFound) {
 			rt.problem = obstacle("the exchange %q does not exist: check the name, or declare it first", exchange)
-		} else if err != nil {
+		} else if err != nil && !errors.Is(err, broker.ErrDenied) { // A login that may not ask learns it from its first publish.
 			return nil, err
 		}
 		r.routes[id] = rt

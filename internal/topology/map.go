@@ -84,6 +84,11 @@ func (m *Map) allPolicies(ctx context.Context) (*policies, error) {
 	})
 }
 
+// CountsHeaders reports whether a queue's limit in bytes may cover more than the bodies.
+func (m *Map) CountsHeaders(q Queue) bool {
+	return q.Type != Classic && MayHave(m.version, HeadersCountAsSize)
+}
+
 // Policies returns the users' policies, highest priority first.
 func (m *Map) Policies(ctx context.Context) ([]Policy, error) {
 	p, err := m.allPolicies(ctx)

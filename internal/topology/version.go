@@ -14,11 +14,14 @@ const (
 	// InheritedDeliveryCount lets a dead letter keep the delivery count of the quorum queue that it
 	// left, so it can arrive in the next with no delivery to spare.
 	InheritedDeliveryCount
+	// HeadersCountAsSize has a quorum queue's limit in bytes cover properties and headers, as well as bodies.
+	HeadersCountAsSize
 )
 
 var firstVersionWith = map[Hazard]struct{ major, minor int }{
 	DefaultDeliveryLimit:   {4, 0},
 	InheritedDeliveryCount: {4, 3},
+	HeadersCountAsSize:     {4, 3},
 }
 
 // MayHave reports whether a broker of this version may behave in that way.
