@@ -346,3 +346,39 @@ func TestWaitOutlastsAnotherClient(t *testing.T) {
 		s.holds(billing, ids(50))
 	})
 }
+
+func TestWhatALengthLimitPushesOutOfARenewalIsOffered(t *testing.T) {
+	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+		s := newShop(t, v, "quorum", amqp.Table{"x-delivery-limit": 2})
+		s.Publish("", dlq, orders(0, 200)...)
+		s.spend(dlq, 200, 1)
+		keyboard, screen, wait := dumbTerminal(t, s.command("discard", dlq, "--all"))
+		brokertest.Eventually(t, "it asks", func() bool { return strings.Contains(screen.String(), "[y/N]") })
+		s.setPolicy("policies", `{"max-length":50}`)
+		fmt.Fprintln(keyboard, "n")
+		if code := wait(); code != 3 || !strings.Contains(screen.String(), "fewer than were put back") {
+			t.Fatalf("exit %d: %s", code, screen)
+		}
+		s.API("DELETE", "policies/"+s.Name+"/test", "", nil)
+		s.restore(s.run(3, "groups", dlq, "--wait", "30s"))
+		s.reckon(0).finds(dlq, ledgerOf(ids(200)))
+	})
+}
+
+func TestSafetyCopiesDoNotPileUpOnAQueueDeeperThanTheCap(t *testing.T) {
+	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+		s := newShop(t, v, "quorum", amqp.Table{"x-delivery-limit": 3})
+		s.Publish("", dlq, orders(0, 100)...)
+		s.spend(dlq, 100, 1)
+		ui := s.ui("open", dlq).sees("100 held")
+		_ = ui.cmd.Process.Kill()
+		s.AwaitDepth(dlq, 100)
+		for range 4 {
+			s.run(0, "peek", dlq, "--limit", "1", "--max-held", "50", "--wait", "30s")
+		}
+		copies, _ := filepath.Glob(filepath.Join(s.home, "state", "acemq-tui", "*", "*", "held-*.jsonl"))
+		if len(copies) != 1 {
+			t.Errorf("only the killed look's copy is still to be compared, but there are %v", copies)
+		}
+	})
+}

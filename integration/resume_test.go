@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 
+	amqp "github.com/rabbitmq/amqp091-go"
+
 	"github.com/acemq/acemq-tui/internal/brokertest"
 )
 
@@ -208,4 +210,40 @@ func TestResumeKeepsWhatItBelievesToHaveBeenSent(t *testing.T) {
 	if kept := messageIDs(s.read("peek", "--run", result.Run)); !slices.Equal(kept, confirmed) {
 		t.Errorf("the journal has %v, want %v", kept, confirmed)
 	}
+}
+
+func TestASecondUndoPutsBackWhatTheFirstHadNoRoomFor(t *testing.T) {
+	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+		s := newShop(t, v, "classic", amqp.Table{"x-max-length": 50})
+		s.Publish("", dlq, orders(0, 50)...)
+		discard, _ := s.change(0, "discard", dlq, "--all")
+		s.Publish("", dlq, orders(50, 40)...)
+
+		keyboard, screen, wait := dumbTerminal(t, s.command("undo", discard.Run))
+		brokertest.Eventually(t, "it asks", func() bool { return strings.Contains(screen.String(), "[y/N]") })
+		fmt.Fprintln(keyboard, "y")
+		if code := wait(); code != 3 || !strings.Contains(screen.String(), "acemq-tui undo "+discard.Run) {
+			t.Fatalf("exit %d: %s", code, screen)
+		}
+		s.holds(dlq, slices.Concat(ids(90)[50:], ids(10)))
+
+		s.purge(dlq)
+		s.change(0, "undo", discard.Run)
+		s.run(0, "undo", discard.Run, "--yes").says("already been undone")
+		s.holds(dlq, ids(50)[10:])
+	})
+}
+
+func TestWritingOffMissingMessagesLiftsNoGuard(t *testing.T) {
+	s := oneShop(t, "quorum")
+	s.Publish("", dlq, orders(0, 50)...)
+	s.Queue("small", "classic", amqp.Table{"x-max-length": 30})
+	stopped := s.hangUp("replay", dlq, "--all", "--to-queue", "small", "--rate", "10")
+	s.tearOff(stopped.Run, 1)
+	s.change(0, "discard", dlq, "--id", ids(50)[49])
+
+	s.run(3, "resume", stopped.Run).says("--write-off")
+	s.run(3, "resume", stopped.Run, "--write-off", "--rate", "100000").says("drop-head limit of 30")
+	s.holds("small", ids(30))
+	s.holds(dlq, ids(49)[30:])
 }

@@ -213,3 +213,17 @@ func TestALoginWithNoPermissionOnTheTargetStillSeesThatItIsFull(t *testing.T) {
 		s.holds("small", ids(110)[100:])
 	})
 }
+
+func TestAReplayStopsWhenOthersFillItsTarget(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.Publish("", dlq, orders(0, 40)...)
+		s.Queue("small", "classic", amqp.Table{"x-max-length": 50})
+		j, p := s.tail(), s.start("replay", dlq, "--all", "--to-queue", "small", "--rate", "8", "--yes", "-o", "json")
+		j.await(t, "it has moved something", func() bool { return len(j.settled) > 0 })
+		s.Publish("", "small", orders(40, 30)...)
+		if result := p.result(3); result.Moved != 20 {
+			t.Errorf("20 fit beside the 30 others, but %d were moved", result.Moved)
+		}
+		s.holds(dlq, ids(40)[20:])
+	})
+}

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -48,6 +49,7 @@ func (m *Mover) check(step *Step) error {
 	if full := rt.reserve(step.out); full != nil {
 		return full
 	}
+	step.gauged = slices.ContainsFunc(rt.queues, func(q *queue) bool { return q.gauge != nil })
 	if len(rt.queues) == 1 {
 		step.tally = rt.queues[0].tally
 	}

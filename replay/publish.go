@@ -25,6 +25,7 @@ func (r *Run) publish(ctx context.Context, decided <-chan *move, published chan<
 	for ; len(waiting) > 0; waiting = gather(decided, waiting) {
 		n, err := p.admit(ctx, waiting)
 		if err == nil {
+			keepWhatNoLongerFits(ctx, waiting[:n])
 			err = p.send(waiting[:n])
 			waiting = slices.Delete(waiting, 0, n)
 		}
@@ -125,7 +126,7 @@ func (p *publishing) send(batch []*move) error {
 func (mv *move) entry() journal.Entry {
 	e := journal.Entry{Ref: mv.ref(), Place: mv.Place, To: mv.target(), Aside: mv.Aside}
 	// A confirm is no proof from a target that may drop messages, so the journal keeps the whole message.
-	mayBeDropped := mv.tally != nil && mv.Tag != broker.Tag{}
+	mayBeDropped := (mv.tally != nil || mv.gauged) && mv.Tag != broker.Tag{}
 	if mv.out == nil || !mv.Patch.IsZero() || mayBeDropped {
 		e.Original = archive.AppendRecord(nil, mv.Message)
 	}

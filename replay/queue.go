@@ -19,6 +19,8 @@ type queue struct {
 	// didYouMean follows the name of one that does not exist.
 	didYouMean string
 	room       room
+	// gauge is set if the queue drops its head when full, and has no consumer.
+	gauge *gauge
 	// tally is set if the queue's limits are unknown, so that its room can only be counted afterwards.
 	tally    *tally
 	warnings []string

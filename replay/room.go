@@ -72,11 +72,12 @@ func (r *router) measure(ctx context.Context, q *queue, depth topology.Fact[brok
 		}
 		q.room = roomWithin(q.Queue, now.Ready, bytes)
 		q.room.withHeaders = r.Topology.CountsHeaders(q.Queue)
+		q.gauge = &gauge{broker: r.Broker, queue: q.Queue}
 	}
 	return nil
 }
 
-// sizeOf errs high, since the broker measures headers in an encoding of its own.
+// sizeOf errs high, since the broker adds headers of its own and measures them all in its own encoding.
 func (r room) sizeOf(m *message.Message) int64 {
 	if r.withHeaders {
 		return int64(len(m.Body) + 2*m.HeaderSize())
@@ -96,6 +97,48 @@ func (rt *route) reserve(m *message.Message) *Obstacle {
 		q.room.bytes -= q.room.sizeOf(m)
 	}
 	return nil
+}
+
+// gauge reads the depth of a drop-head target again, since other publishers can use up the room
+// that it had when the run began.
+type gauge struct {
+	broker *broker.Client
+	queue  topology.Queue
+}
+
+// free is how many more messages fit now. Where that cannot be told, the first measurement stands.
+func (g *gauge) free(ctx context.Context) int64 {
+	most, limited := g.queue.LengthLimit()
+	if !limited {
+		return math.MaxInt64
+	}
+	depth, err := g.broker.Depth(ctx, g.queue.Name)
+	if err != nil || depth.Consumers > 0 {
+		return math.MaxInt64
+	}
+	return most - int64(depth.Ready)
+}
+
+// keepWhatNoLongerFits makes the moves of a batch stay for which others have left no room.
+func keepWhatNoLongerFits(ctx context.Context, batch []*move) {
+	free := map[*queue]int64{}
+	for _, mv := range batch {
+		if !mv.publishes() || !mv.gauged {
+			continue
+		}
+		for _, q := range mv.route.queues {
+			if q.gauge == nil {
+				continue
+			}
+			if _, asked := free[q]; !asked {
+				free[q] = q.gauge.free(ctx)
+			}
+			if free[q] < 1 {
+				mv.Stay = q.room.full
+			}
+			free[q]--
+		}
+	}
 }
 
 // tally watches a target whose limits are unknown, and which was empty and had no consumer. Every

@@ -23,6 +23,8 @@ type Step struct {
 	warnings []string
 	// tally is set if the target may drop messages without a sign, and must be counted.
 	tally *tally
+	// gauged means that a target has a gauge, which is to be read just before the message is sent.
+	gauged bool
 }
 
 // warn copies first, since the list may be a convention's own.

@@ -29,6 +29,8 @@ type Resumption struct {
 	Pace    replay.Pace
 	Force   bool
 	Confirm string
+	// WriteOff takes messages that have not come back to be gone, as Force does, but lifts no guard.
+	WriteOff bool
 	// Observed is as in Request.
 	Observed bool
 }
@@ -61,7 +63,7 @@ func (a *App) Resume(ctx context.Context, how Resumption) (*Run, error) {
 	if err := a.allow(req); err != nil {
 		return nil, err
 	}
-	return a.runner.Resume(ctx, record.Run, req, how.Force)
+	return a.runner.Resume(ctx, record.Run, req, how.Force || how.WriteOff)
 }
 
 // Abandon closes an unfinished run and moves nothing. It needs no broker.
@@ -72,8 +74,8 @@ func (a *App) Undo(ctx context.Context, id string, force bool) (Request, error) 
 	return a.runner.Undo(ctx, id, force)
 }
 
-// LastUndoable returns the newest discard or park in this vhost that moved something and has no
-// undo: of one queue, or of any if queue is "".
+// LastUndoable returns the newest discard or park in this vhost that has something left to
+// put back: of one queue, or of any if queue is "".
 func (a *App) LastUndoable(ctx context.Context, queue string) (string, error) {
 	return a.runner.LastUndoable(ctx, queue)
 }

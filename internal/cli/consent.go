@@ -22,6 +22,7 @@ type change struct {
 	app.Request
 	dryRun, yes bool
 	savePlan    string
+	writeOff    bool
 }
 
 func (sh *shell) newChange(cmd *cobra.Command, action app.Action) *change {

@@ -41,6 +41,7 @@ The run has had its consent, so resume asks only on a terminal.`,
 		}),
 	}
 	flags(cmd).BoolVar(&abandon, "abandon", false, "close the run as it is, and move nothing")
+	flags(cmd).BoolVar(&c.writeOff, "write-off", false, "take messages that have not come back to the queue to be gone")
 	addPaceFlags(cmd, &c.Pace)
 	flags(cmd).BoolVar(&c.dryRun, "dry-run", false, "say which run is meant and change nothing")
 	c.addConsentFlags(cmd)
@@ -68,7 +69,7 @@ func (c *change) resume(ctx context.Context, a *app.App, id string) error {
 	if err != nil {
 		return err
 	}
-	resumed, err := a.Resume(ctx, app.Resumption{Run: record.Run, Pace: c.Pace, Force: c.Force, Confirm: c.Confirm})
+	resumed, err := a.Resume(ctx, app.Resumption{Run: record.Run, Pace: c.Pace, Force: c.Force, WriteOff: c.writeOff, Confirm: c.Confirm})
 	if err != nil {
 		return err
 	}

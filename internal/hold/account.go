@@ -50,6 +50,14 @@ func (l *Lease) account(returned []*entry, missing topology.Fact[int]) (Fate, er
 	return Doubtful, problem.Partial(fmt.Errorf("%s may have dropped messages; %w", name, errSaved))
 }
 
+// accountForRenewal tells of messages that the queue confirmed and did not keep. The safety copy has
+// all that were put back, and the next look picks the missing ones out.
+func (l *Lease) accountForRenewal(pushedOut int) error {
+	return problem.Partial(fmt.Errorf("%s was renewed, but has %s fewer than were put back, so a length limit seems to have pushed them out. "+
+		"They are saved in %s. Raise the limit, and the next look offers to restore exactly those",
+		l.facts.Name, text.Count(pushedOut, "message"), l.ledger.copy.path()))
+}
+
 // mayLoseOtherwise reports whether returned messages could leave the queue for a reason other than
 // its delivery limit.
 func (l *Lease) mayLoseOtherwise() bool {
@@ -72,9 +80,16 @@ func (l *Lease) eachMessage(entries []*entry, visit func(*message.Message) error
 }
 
 // closeCopy deletes the safety copy once it has served. It stays if the queue may have dropped some of
-// it, or if older copies are still to be compared, since it says which of their messages have been moved.
+// it. While older copies are still to be compared, its list of moved messages stays for their sake.
 func (l *Lease) closeCopy(fate Fate) {
-	l.ledger.close(fate == Doubtful || l.leftovers.exist())
+	switch {
+	case fate == Doubtful:
+		l.ledger.close((*safetyCopy).leave)
+	case l.leftovers.exist():
+		l.ledger.close((*safetyCopy).leaveMoves)
+	default:
+		l.ledger.close((*safetyCopy).discard)
+	}
 }
 
 // compareLeftovers sets the safety copies of earlier looks against what this one has taken, and

@@ -199,14 +199,10 @@ func (l *ledger) messageOf(e *entry) (*message.Message, error) {
 	return l.spool.Get(e.ref)
 }
 
-// close ends the safety copy, which is deleted unless it is to be kept. Nothing is saved afterwards.
-func (l *ledger) close(keep bool) {
+// close ends the safety copy in the given way. Nothing is saved afterwards.
+func (l *ledger) close(end func(*safetyCopy)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if keep {
-		l.copy.leave()
-	} else {
-		l.copy.discard()
-	}
+	end(&l.copy)
 	clear(l.entries)
 }

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gofrs/flock"
@@ -18,7 +18,8 @@ import (
 	"github.com/acemq/acemq-tui/message"
 )
 
-// reminderEnding marks, in a queue's folder, a rescue file that is yet to be imported.
+// reminderEnding marks, in a queue's folder, a rescue file that is yet to be imported. It holds the
+// number of messages in that file.
 const reminderEnding = ".rescued"
 
 // Copied is what one safety copy has, by id: the messages saved, and those then moved out on purpose.
@@ -180,19 +181,24 @@ func rescue(store *journal.Store, dir memory, fill func(write func(*message.Mess
 		return "", err
 	}
 	defer w.Abort()
-	if err := fill(w.Write); err != nil {
+	count := 0
+	err = fill(func(m *message.Message) error {
+		count++
+		return w.Write(m)
+	})
+	if err != nil {
 		return "", err
 	}
 	if err := w.Close(); err != nil {
 		return "", err
 	}
 	if os.MkdirAll(string(dir), 0o700) == nil {
-		_ = os.WriteFile(dir.path(name+reminderEnding), nil, 0o600) // The file is safe without its reminder.
+		_ = os.WriteFile(dir.path(name+reminderEnding), []byte(strconv.Itoa(count)), 0o600) // The file is safe without its reminder.
 	}
 	return path, nil
 }
 
-// unrestored returns the queue's rescue files that have been neither imported nor deleted.
+// unrestored returns the queue's rescue files that have been neither imported whole nor deleted.
 func unrestored(store *journal.Store, dir memory) (paths []string) {
 	names := dir.list(reminderEnding)
 	if len(names) == 0 {
@@ -202,16 +208,24 @@ func unrestored(store *journal.Store, dir memory) (paths []string) {
 	for _, name := range names {
 		path, _ := store.RescuePath(name)
 		_, err := os.Stat(path)
-		imported := slices.ContainsFunc(runs, func(s journal.Summary) bool {
-			return s.Action == string(plan.Import) && s.Source == path && s.End.Finished
-		})
-		if err != nil || imported {
+		reminder, _ := os.ReadFile(dir.path(name + reminderEnding))
+		count, _ := strconv.Atoi(string(reminder))
+		if err != nil || importedFrom(runs, path) >= max(count, 1) {
 			_ = os.Remove(dir.path(name + reminderEnding))
 			continue
 		}
 		paths = append(paths, path)
 	}
 	return paths
+}
+
+func importedFrom(runs []journal.Summary, path string) (count int) {
+	for _, s := range runs {
+		if s.Action == string(plan.Import) && s.Source == path {
+			count += s.End.Moved
+		}
+	}
+	return count
 }
 
 func total(counts map[message.ID]int) (n int) {

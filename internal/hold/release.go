@@ -83,8 +83,9 @@ func (l *Lease) endQuorum() (allBack bool, err error) {
 
 	exit := ChooseExit(l.holding())
 	var renewalErr error
+	var pushedOut int
 	if exit == Renew {
-		whole, renewalErr = l.renew()
+		whole, pushedOut, renewalErr = l.renew()
 	}
 	// What a renewal has left, or what was not due for one, goes back as it is.
 	returned := l.ledger.held()
@@ -93,6 +94,9 @@ func (l *Lease) endQuorum() (allBack bool, err error) {
 	}
 	missing, orderErr := l.giveBack()
 	fate, accountErr := l.account(returned, missing)
+	if pushedOut > 0 {
+		fate, accountErr = Doubtful, l.accountForRenewal(pushedOut)
+	}
 	compareErr := l.compareLeftovers(whole)
 	l.closeCopy(fate)
 

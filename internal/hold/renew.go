@@ -23,37 +23,47 @@ import (
 // pipeline as any move: an original is acknowledged only once its copy is confirmed. It has a journal,
 // so resume can finish it. It does not reconnect, as a release must end soon.
 //
-// It reports whether the lease has had every message of the queue.
-func (l *Lease) renew() (whole bool, err error) {
+// It reports whether the lease has had every message of the queue, and by how many the queue then
+// falls short of what was put back. The safety copy has those.
+func (l *Lease) renew() (whole bool, short int, err error) {
 	ctx := context.Background()
 	publisher, err := l.holder.probedPublisher(ctx, "renewing "+l.facts.Name)
 	if err != nil {
-		return l.takeUntil(func() bool { return !l.leftovers.exist() }), err
+		return l.takeUntil(func() bool { return !l.leftovers.exist() }), 0, err
 	}
 	defer publisher.Close()
 	l.setState(Renewing)
 	whole = !l.shared && l.takeEverything()
 	if err := l.hold.Err(); err != nil {
-		return false, err
+		return false, 0, err
 	}
 
 	held := &renewal{lease: l, entries: l.ledger.held()}
 	count := len(held.entries)
 	record, err := l.startJournal(count)
 	if err != nil {
-		return whole, err
+		return whole, 0, err
 	}
+	// A drop-head limit can push out copies that were confirmed, and a policy can set one at any time.
+	saveErr := l.ledger.saveAll(held.entries)
 	err = held.publish(ctx, publisher, record)
 	run, err := closeJournal(record, count, err)
 	if err != nil {
-		return whole, err
+		return whole, 0, err
 	}
 	depth, depthErr := l.depth()
+	consumed := func() bool { return l.shared || l.contended.Load() || l.hasRivals(ctx) }
+	if short = count - depth.Ready; depthErr == nil && short > 0 && !consumed() {
+		if saveErr != nil {
+			return whole, 0, fmt.Errorf("it has %s fewer than were put back, and %w", text.Count(short, "message"), saveErr)
+		}
+		return whole, short, nil
+	}
 	l.holder.Events(Renewed{
 		Queue: l.facts.Name, Run: run, Count: count, Expiring: held.expiring,
 		Others: max(depth.Ready-count, 0), InOrder: whole && depthErr == nil && depth.Ready == count,
 	})
-	return whole, nil
+	return whole, 0, nil
 }
 
 // takeEverything takes the rest of the queue and what has arrived since, up to the cap. Left behind,

@@ -106,6 +106,19 @@ func (c *safetyCopy) leave() {
 	}
 }
 
+// leaveMoves leaves only the list of moved messages, and nothing if that is empty.
+func (c *safetyCopy) leaveMoves() {
+	if c.stem == "" {
+		return
+	}
+	if moved, err := c.gone.Stat(); err == nil && moved.Size() == 0 {
+		c.discard()
+		return
+	}
+	_ = c.messages.Truncate(0) // Left whole, it is only compared once more.
+	c.leave()
+}
+
 // discard deletes the files.
 func (c *safetyCopy) discard() {
 	if c.stem != "" {

@@ -64,6 +64,13 @@ func nextStep(e *run.Incomplete) string {
 		if e.Uncertain > 0 && e.Action != plan.Renew {
 			return "To see a plan for them, run: " + text.Shell(Args(e.Request, []string{"--dry-run"})...)
 		}
+		if e.Action == plan.Undo {
+			return "Once the cause is mended, this puts back the rest: acemq-tui undo " + e.Request.Undoes
+		}
+		if e.Moved > 0 && (e.Request.Source.Name == "" || e.Request.Source.Stream) {
+			return "A run moves no more than its plan showed. Its source still has the messages that it has sent, so a new plan must select " +
+				"only the rest, or it sends those a second time."
+		}
 		return "A run moves no more than its plan showed. Once the cause is mended, make a new plan for the rest."
 	}
 	return ""

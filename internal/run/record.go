@@ -69,14 +69,14 @@ func (rn *Runner) Unfinished(ctx context.Context, id string) (*Record, error) {
 	case err != nil:
 		return nil, err
 	case record.Abandoned && record.Action == plan.Undo:
-		// It may be the only way back for the rest, since a run is undone only once.
+		// It may be the only way back for the rest, since no other undo may take its place.
 	case record.Abandoned:
 		return record, fmt.Errorf("%w: run %s was abandoned", ErrNothingToResume, record.Run)
 	case record.Finished:
 		return record, fmt.Errorf("%w: run %s is finished", ErrNothingToResume, record.Run)
 	case record.Action == plan.Protect:
 		return nil, problem.Refusef("run %s may or may not have set its policy: run %s again", record.Run, record.Command)
-	case rn.Undone(record.Run) != nil:
+	case rn.hasUndo(record.Run):
 		return nil, errUndone(record.Run)
 	}
 	return record, nil

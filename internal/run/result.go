@@ -120,5 +120,5 @@ type UnreachableError struct{ Count int }
 
 func (e *UnreachableError) Error() string {
 	return text.Count(e.Count, "message") + " may be held by another client, or for a lost connection: a quorum queue keeps those until " +
-		"the connection's node is back and the queue has changed its leader. Resume then, or with --force if they are gone"
+		"the connection's node is back and the queue has changed its leader. Resume then, or with --write-off if they are gone"
 }

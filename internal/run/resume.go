@@ -61,7 +61,7 @@ func (r *Run) resume(ctx context.Context, id string) (_ *look.Look, err error) {
 	if closed {
 		return nil, fmt.Errorf("%w: run %s is finished", ErrNothingToResume, id)
 	}
-	if r.Undone(id) != nil {
+	if r.hasUndo(id) {
 		return nil, errUndone(id)
 	}
 	r.attach()

@@ -118,9 +118,7 @@ func (r *Run) lockRepeats() (lock io.Closer, err error) {
 // nothing is removed needs this: in a queue, the messages would be gone.
 func (r *Run) refuseRepeat(l *look.Look) error {
 	if r.request.Undoes != "" {
-		if err := r.Undone(r.request.Undoes); err != nil {
-			return problem.Refuse(err)
-		}
+		return r.refuseSecondUndo(r.request)
 	}
 	if r.request.SavedAs == "" || r.request.Again || l.Lease != nil {
 		return nil
