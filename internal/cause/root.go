@@ -21,16 +21,22 @@ func Of(l *letter.Letter) string {
 	chain := l.Exceptions()
 	root := chain.Root()
 	root.Text = patternOf(root)
-	switch {
-	case socketErrors[exception.ShortType(root.Type)]:
+	rootType := exception.ShortType(root.Type)
+	switch field := chain.Field(); {
+	case field != "" && !syntaxErrors[rootType]:
+		root.Text += " (at " + pattern.OfName(field) + ")"
+	case socketErrors[rootType]:
 		if client := chain.Client(); client != "" {
 			root.Type += " in " + client
 		}
-	case !saysNothing(root):
-	case root.Type != "":
-		root.Type += place(chain) // Before the text, where a narrow column still shows it.
-	default:
+	case saysNothing(root) && root.Type == "":
 		root.Text += place(chain)
+	case saysNothing(root):
+		root.Type += place(chain) // Before the text, where a narrow column still shows it.
+	case refusesValue(root):
+		if site, ok := chain.Site(); ok && !site.Library {
+			root.Type += " at " + site.Name()
+		}
 	}
 	return shortened(cmp.Or(strings.TrimSpace(root.String()), noError))
 }
@@ -88,6 +94,25 @@ var (
 		"OverflowException": true, "InvalidCastException": true, "ClassCastException": true, "ConcurrentModificationException": true,
 		"NotImplementedException": true, "EmptyResultDataAccessException": true, "NoResultException": true, "NoResultFound": true,
 	}
+	// conversionErrors refuse a value without knowing which field it came from.
+	conversionErrors = map[string]bool{
+		"NumberFormatException": true, "DateTimeParseException": true, "FormatException": true, "UriFormatException": true,
+		"InvalidOperation": true, "RangeError": true, "Date::Error": true,
+	}
+	// argumentErrors are the same when the runtime throws them. An application's own say what is wrong.
+	argumentErrors = map[string]bool{
+		"IllegalArgumentException": true, "ArgumentException": true, "ValueError": true, "TypeError": true, "ArgumentError": true,
+	}
+	// conversionPhrases are from built-in functions, which leave no frame to show that the runtime threw.
+	conversionPhrases = []string{
+		"invalid literal for", "could not convert string to", "invalid value for Integer", "invalid value for Float", "Invalid isoformat",
+		"unsupported operand type", "Unsupported operand type", "indices must be", "is not subscriptable", "can only concatenate",
+		"not supported between", "no implicit conversion", "can't be coerced",
+	}
+	// syntaxErrors mean that the body is broken, so the field is only where it happened to break.
+	syntaxErrors = map[string]bool{
+		"JsonParseException": true, "JsonEOFException": true, "JsonReaderException": true, "MalformedJsonException": true, "EOFException": true,
+	}
 	// socketErrors read the same whether it was the database or a web service that did not answer.
 	// The client library tells those apart, and unlike a frame it is the same for every query.
 	socketErrors = map[string]bool{
@@ -101,7 +126,8 @@ var (
 		"nil can't be", "conversion of nil", " on null", "null given", "of type null", "nil pointer dereference", "nil map", "out of range [",
 		"divide by zero", "interface conversion", "Sequence contains ", "Nullable object must", "Object reference not set", "Exception of type ",
 		"Operation is not valid due", "Value does not fall within", "Collection was modified", "Specified method is not supported",
-		"values to unpack", "Assertion failed", "[Assertion failed]",
+		"values to unpack", "Assertion failed", "[Assertion failed]", "Failed requirement.", "Check failed.", "Required value was null",
+		"The validated ",
 	}
 )
 
@@ -111,7 +137,18 @@ func saysNothing(e exception.Exception) bool {
 	if !strings.ContainsFunc(e.Text, unicode.IsLetter) || e.Text == "null" || e.Text == "None" || slips[exception.ShortType(e.Type)] {
 		return true
 	}
-	return slices.ContainsFunc(stockPhrases, func(phrase string) bool { return strings.Contains(e.Text, phrase) })
+	return containsAny(e.Text, stockPhrases)
+}
+
+// refusesValue reports whether the runtime refused a value. With the value masked, only the caller
+// tells one field from another.
+func refusesValue(e exception.Exception) bool {
+	name := exception.ShortType(e.Type)
+	return conversionErrors[name] || argumentErrors[name] && (containsAny(e.Text, conversionPhrases) || e.IsFromRuntime())
+}
+
+func containsAny(text string, phrases []string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }
 
 // place says where the root was thrown: at the application's frame, or failing that within what

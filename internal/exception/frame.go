@@ -94,6 +94,14 @@ func (c Chain) Client() string {
 	return ""
 }
 
+// IsFromRuntime reports whether the language's own library threw the exception.
+func (e Exception) IsFromRuntime() bool {
+	for f := range e.Frames() {
+		return f.Library && f.library() == ""
+	}
+	return false
+}
+
 // library is "" for the runtime.
 func (f Frame) library() string {
 	for _, folder := range packageFolders {

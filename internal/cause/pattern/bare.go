@@ -25,6 +25,9 @@ func (m *masker) bareValue(c *cursor, word string, r role) int {
 		return 0
 	}
 	name := rest[:nameLength(rest)]
+	if last.is(party) && !last.is(capitalised) && !c.afterColon() && isFullName(name) {
+		return len(name)
+	}
 	if !m.introducesBare(c, rest[len(name):]) || !last.is(party) && !hasDigit(name) && looksLikeCode(name) {
 		return 0
 	}
@@ -39,10 +42,12 @@ func (m *masker) attachedValue(c *cursor, word string, r role) int {
 		return span(rest, func(b byte) bool { return !isSpace(b) && strings.IndexByte(`,;:()]}&"'`, b) < 0 }) // user=alice
 	case previous == '.' && m.hasSaid("No enum constant ") && !strings.ContainsAny(rest, ". "):
 		return len(rest)
-	case previous == ':' && last.is(introducing) && r == 0 && len(before) > 1 && isLetter(before[len(before)-2]):
+	case previous == ':' && (last.is(introducing) || m.recent[1].is(keyed)) && r == 0 && len(before) > 1 && isLetter(before[len(before)-2]):
 		return len(word) // A key in a cache: user:alice
 	case previous == ':' && !strings.HasSuffix(before, "::") && hasAnyPrefix(rest[len(word):], aboutAValue):
 		return len(word) // A symbol in Ruby.
+	case previous == '(' && strings.HasPrefix(rest[len(word):], ")") && m.hasSaid(" for IDs "):
+		return len(word) // Doctrine's keys: slug(alice)
 	case strings.HasSuffix(before, " (") && last.is(value) && strings.HasPrefix(rest[1:], ")"):
 		return 1 // at position 0 (a)
 	}
@@ -76,11 +81,27 @@ func endsClause(after string) bool {
 // nameLength measures a name such as alice, j.doe, Europe/Oslo or Alice Smith.
 func nameLength(s string) int {
 	inName := func(b byte) bool { return inWord(b) || b == '.' || b == '/' || b >= 0x80 }
+	const mostParts = 4
 	length := span(s, inName)
-	if rest := s[length:]; isUpper(s[0]) && s[length-1] != '.' && len(rest) > 2 && rest[0] == ' ' && isUpper(rest[1]) && !isUpper(rest[2]) {
+	for range mostParts - 1 {
+		rest := s[length:]
+		goesOn := len(rest) > 2 && startsWithAny(rest, " '") && isUpper(rest[1]) && !isUpper(rest[2])
+		if !goesOn || !isUpper(s[0]) || s[length-1] == '.' {
+			break
+		}
 		length += 1 + span(rest[1:], inName)
 	}
 	return len(strings.TrimRight(s[:length], "."))
+}
+
+// isFullName reports whether a name has several words, none of which is common in errors.
+func isFullName(name string) bool {
+	for word := range strings.SplitSeq(name, " ") {
+		if looksLikeCode(word) {
+			return false
+		}
+	}
+	return strings.Contains(name, " ")
 }
 
 // isOrdinaryForm reports whether a word ends as English nouns and verbs do, and names seldom.

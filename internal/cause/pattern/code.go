@@ -27,7 +27,7 @@ func (m *masker) code(c *cursor, word string) int {
 		m.afterStatus = true
 	case c.previous() == '(' && m.recent[0].is(typeName) && c.at > 1 && c.text[c.at-2] != ' ' && isDigit(word[0]):
 		word = rest[:span(rest, func(b byte) bool { return isDigit(b) || b == ',' })] // numeric(10,2)
-	case c.previous() == ':' && servicePorts[word]:
+	case servicePorts[word] && (c.previous() == ':' || m.endsWith("port ")):
 	case !m.isErrorCode(c, word, after):
 		return 0
 	}
@@ -71,7 +71,7 @@ func (m *masker) isStatus(c *cursor, word, after string) bool {
 	case status >= 400 && len(bytes.Trim(m.out, "([ ")) == 0:
 		return (phrase != "" || mailFailures[word] && after != "") && !hasAnyPrefix(after, aboutAValue)
 	case phrase == "":
-		return false
+		return mailFailures[word] && m.recent[0].is(answering) && strings.HasPrefix(after, " ")
 	case startsWithPhrase(next, phrase), endsWithPhrase(c.text[:c.at], phrase):
 		return true
 	case hasAnyPrefix(next, []string{"Client Error", "Server Error", "from ", "response", "status", "error"}):
@@ -109,8 +109,15 @@ var codePrefixes = map[string]bool{
 	"IDX": true, "AADSTS": true, "HTTP": true, "PGRST": true,
 }
 
+// grpcStatuses follow their numbers in Node: 5 NOT_FOUND: no such order.
+var grpcStatuses = []string{
+	" CANCELLED:", " UNKNOWN:", " INVALID_ARGUMENT:", " DEADLINE_EXCEEDED:", " NOT_FOUND:", " ALREADY_EXISTS:", " PERMISSION_DENIED:",
+	" RESOURCE_EXHAUSTED:", " FAILED_PRECONDITION:", " ABORTED:", " OUT_OF_RANGE:", " UNIMPLEMENTED:", " INTERNAL:", " UNAVAILABLE:",
+	" DATA_LOSS:", " UNAUTHENTICATED:",
+}
+
 func (m *masker) isErrorCode(c *cursor, word, after string) bool {
-	const longestNumber = 6
+	const longestNumber = 7
 	last := m.recent[0]
 	prefix := word[:span(word, isUpper)]
 	digits := strings.TrimLeft(word[len(prefix):], "-_")
@@ -123,17 +130,21 @@ func (m *masker) isErrorCode(c *cursor, word, after string) bool {
 		return true
 	case len(word) == 10 && (strings.HasPrefix(word, "0x8") || strings.HasPrefix(word, "0xC")):
 		return last.is(coding|telling) || c.previous() == '('
+	case c.afterColon() && len(word) == 4 && m.hasSaid("SQLSTATE[") && bytes.Count(m.out, []byte(": ")) <= 3:
+		return isNumbered && startsWithAny(after, " ") // PDO has the driver's code after the state.
 	case last.is(coding) && last.is(telling):
 		// A number after "error" is a code unless a colon makes it the start of the error's text.
 		return (isNumbered || isSQLState(word)) && (!c.afterColon() || startsWithAny(after, ":") || prefix != "")
 	case last.is(coding):
 		return isNumbered || isSQLState(word) || len(word) <= 12 && prefix != ""
-	case c.afterColon() && len(word) == 4 && m.hasSaid("SQLSTATE[") && bytes.Count(m.out, []byte(": ")) <= 3:
-		return isNumbered && startsWithAny(after, " ") // PDO has the driver's code after the state.
+	case last.is(code) && m.endsWith("] ") && strings.HasPrefix(strings.TrimPrefix(after, " "), ":"):
+		return isNumbered // [HTTP 400] 21610: unsubscribed
 	case last.is(code) && c.previous() == '(':
 		return isSQLState(word) // Error 1062 (23000)
 	case opens && c.previous() == '(':
 		return isNumbered && prefix == "" && startsWithAny(after, ",") // (1062, "Duplicate entry")
+	case opens && len(word) <= 2 && isNumbered && hasAnyPrefix(after, grpcStatuses):
+		return true
 	case opens && c.previous() == '[':
 		return isNumbered && prefix != "" && len(digits) <= 4 && !strings.Contains(word, "-")
 	case opens && startsWithAny(after, ":"):

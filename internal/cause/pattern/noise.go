@@ -10,7 +10,7 @@ var (
 		"ClientConnectionId:", "debug_error_string", "Call getNextException", "Did you mean?",
 	}
 	// inlineAppendices do the same from the middle of a line.
-	inlineAppendices = []string{" (SQL: ", " (Connection: ", ", full error: ", " DETAIL: ", " Detail: Key ", " Detail: Failing row"}
+	inlineAppendices = []string{" (SQL: ", " (Connection: ", ", full error: ", " DETAIL: ", " Detail: Key ", " Detail: Failing row", ", next: ", ", inst: "}
 	// asides are single lines that say nothing of the cause.
 	asides = []string{"For further information visit ", "Position: ", "RequestId:", "Time:", "→ "}
 )
@@ -18,7 +18,7 @@ var (
 // withoutNoise drops the lines and endings that libraries add to an error for the sake of debugging
 // one message: its SQL and parameters, an excerpt of the source, the place in the input.
 func withoutNoise(text string) string {
-	text = withoutExcerpt(withoutJacksonSource(text))
+	text = withoutStatement(withoutExcerpt(withoutJacksonSource(text)))
 	for _, marker := range inlineAppendices {
 		text, _, _ = strings.Cut(text, marker)
 	}
@@ -54,6 +54,18 @@ func withoutExcerpt(text string) string {
 		return head + ruby + Placeholder
 	}
 	return text
+}
+
+// withoutStatement drops the SQL that Knex puts before the driver's error. Its columns and rows vary with the message.
+func withoutStatement(text string) string {
+	if !hasAnyPrefix(text, []string{"insert into ", "update ", "select ", "delete from "}) {
+		return text
+	}
+	i := strings.LastIndex(text, " - ")
+	if i < 0 || !strings.ContainsAny(text[:i], "\"`") {
+		return text
+	}
+	return text[i+len(" - "):]
 }
 
 // withoutPydanticInput drops "[type=missing, input_value={'id': 7, ...}, input_type=dict]", for the same reason.

@@ -33,6 +33,13 @@ func Of(text string) string {
 	return strings.ToValidUTF8(string(bytes.TrimSpace(m.out)), "")
 }
 
+// OfName returns the pattern of a field's path, which loses only its indexes and ids.
+func OfName(name string) string {
+	var m masker
+	m.name(name, true)
+	return strings.ToValidUTF8(string(m.out), "")
+}
+
 // masker writes the pattern of a text while it reads it from left to right.
 type masker struct {
 	out []byte

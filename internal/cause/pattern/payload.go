@@ -59,7 +59,14 @@ func (m *masker) opensPayload(c *cursor) bool {
 // announcesError reports whether a payload is all of the text, or follows a word such as "failed".
 func (m *masker) announcesError() bool {
 	isTheMessage := bytes.HasSuffix(bytes.TrimRight(m.out, ": "), []byte("essage"))
-	return len(bytes.Trim(m.out, `"'([ `)) == 0 || m.recent[0].is(telling|coding) && !isTheMessage
+	return len(bytes.Trim(m.out, `"'([ `)) == 0 || m.opensRepr() || m.recent[0].is(telling|coding) && !isTheMessage
+}
+
+// opensRepr reports whether all so far is a class and a bracket, as Python's repr of an exception starts.
+func (m *masker) opensRepr() bool {
+	const longest = 80
+	class, opens := bytes.CutSuffix(m.out, []byte("("))
+	return opens && len(class) <= longest && consistsOf(string(class), isLetter) && isUpper(class[0])
 }
 
 // bracketLength measures up to the bracket that closes the first, or up to the "..." of a payload
@@ -180,7 +187,7 @@ func readFields(payload string) (fields []field) {
 		rest = rest[separator:]
 		f := field{key: key, purpose: purposes[plainKey(key)]}
 		inside := strings.TrimLeft(rest[min(len(rest), 1):], " \r\n\t")
-		switch nested := startsWithAny(rest, "{[("); {
+		switch nested := startsWithAny(rest, "{[(") && !startsWithLabel(rest); {
 		case nested && f.purpose == echoes:
 			rest = rest[bracketLength(rest):]
 		case nested && rest[0] != '{' && !startsWithAny(inside, "{]"):
@@ -195,6 +202,11 @@ func readFields(payload string) (fields []field) {
 		}
 	}
 	return fields
+}
+
+// startsWithLabel tells a sentence such as "[order-7]: version conflict" from a list.
+func startsWithLabel(s string) bool {
+	return s[0] == '[' && strings.HasPrefix(s[1+span(s[1:], inWord):], "]: ")
 }
 
 // cutScalar cuts a string literal, or else a run of bytes that pass a test, or else one byte.

@@ -125,7 +125,7 @@ func (m *masker) isQuotedName(c *cursor, inside, after string) bool {
 		return false
 	case startsWithAny(inside, "{["):
 		return last.is(naming) && len(inside) <= len("[]=") // A token that a parser expected, or Ruby's index method.
-	case last.is(schemaNaming), hasAnyPrefix(after, onlyAboutAName), isAttachedIndex(c), isQualified(c, after):
+	case last.is(schemaNaming), hasAnyPrefix(after, onlyAboutAName), isAttachedIndex(c), isQualified(c, after), isClassName(inside):
 		return true
 	case c.afterColon() && (last.is(value) || m.hasSaid("invalid input", "invalid value", "[Errno ")) && !hasAnyPrefix(after, aboutAName):
 		return false // invalid literal for int() with base 10: 'n_a'
@@ -148,6 +148,13 @@ func (m *masker) isQuotedName(c *cursor, inside, after string) bool {
 // isAttachedIndex reports whether the quotation is a field in brackets after a name: Order["total"].
 func isAttachedIndex(c *cursor) bool {
 	return c.previous() == '[' && c.at > 1 && (inWord(c.text[c.at-2]) || c.text[c.at-2] == ']')
+}
+
+// isClassName spots a class with its package, such as com.shop.Order. It takes two dots, since j.Doe is a person.
+func isClassName(text string) bool {
+	class, _ := lastLabel(text)
+	isDotted := strings.Count(text, ".") >= 2 && consistsOf(text, func(b byte) bool { return isLetter(b) || b == '.' || b == '$' })
+	return isDotted && len(class) > 1 && isUpper(class[0]) && isLower(class[1])
 }
 
 // looksLikeCode reports whether text is a word of the trade, or has the form of an identifier that a

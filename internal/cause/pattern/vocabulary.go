@@ -46,6 +46,8 @@ const (
 	capitalised
 	preposition
 	httpMethod
+	// keyed words come before the key of a cache: HSET cart:alice.
+	keyed
 	// code marks a status or error code that was kept, and value one that was masked.
 	code
 	value
@@ -72,7 +74,7 @@ var vocabulary = func() map[string]role {
 		complaining:           `invalid unknown unsupported unrecognized unrecognised bad illegal malformed unexpected such duplicate`,
 		telling:               `message msg error err reason detail details desc description cause exception occurred failed panic response said`,
 		coding: `code errno sqlstate statuscode status_code errorcode error_code errcode err_code hresult error status state exit
-			reply-code resultcode responsecode signal`,
+			reply-code sqlcode substatus subcode resultcode responsecode signal`,
 		answering: `http https status statuscode code error returned responded response answered replied reply got received failed success
 			unexpected smtp upstream`,
 		unit: `ns us ms s sec secs second seconds millis millisecond milliseconds m min mins minute minutes h hour hours day days b byte bytes
@@ -82,13 +84,14 @@ var vocabulary = func() map[string]role {
 		typeName: `int integer long short float double decimal numeric number str string bool boolean bytes list dict tuple array object
 			nonetype null nil undefined datetime date bigint varchar nvarchar varying char varchar2`,
 		term: `s3 ec2 x509 utf8 utf-8 utf-16 utf8mb4 latin1 latin-1 iso-8859-1 base64 sha1 sha256 sha512 md5 oauth2 ipv4 ipv6 int8 int16 int32 int64
-			uint8 uint16 uint32 uint64 float32 float64 psycopg2 urllib3 boto3 sqlite3 mysql2 http2 h2 log4j k8s i18n 2fa 3ds 4xx 5xx
+			uint8 uint16 uint32 uint64 float32 float64 psycopg2 urllib3 boto3 sqlite3 mysql2 db2 neo4j auth0 http2 h2 log4j k8s i18n 2fa 3ds 4xx 5xx
 			hs256 rs256 es256 tlsv1 sslv3 varchar2 iso8601 rfc3339 v1 v2 v3 v4 v5`,
 		numbered: `line address addr street phone field level step tier option name email phase stage`,
 		ownsCode: `zip postal post promo promotion coupon voucher discount verification confirmation tracking product item sku order account
 			user customer country currency area airport character char`,
 		filler:      `is was the a an named called`,
 		preposition: `for with`,
+		keyed:       `get set setex del incr expire hget hset hgetall lpush rpush sadd zadd lock`,
 		httpMethod:  `get post put patch delete head`,
 		ordinary: `not no null nil none undefined empty blank too length size range profile session group password secret credential
 			balance card cart wallet plan contact limit quota lookup search query cache store repository api sync update create insert

@@ -29,7 +29,7 @@ func (m *masker) word(c *cursor) int {
 		m.remember(value)
 		return len(word)
 	}
-	isSingular := r.is(counted) && isLower(word[0]) && m.afterVariable() && !strings.HasPrefix(after, "(s)")
+	isSingular := r.is(counted) && isLower(word[0]) && m.afterVariable() && !strings.HasPrefix(after, "(s)") && !startsWithAny(after, "=")
 	m.keep(word)
 	if isSingular || word == "error" && m.endsWith(Placeholder+" validation error") {
 		m.keep("s")
@@ -113,7 +113,7 @@ func isNumberedWord(word string) bool {
 // address_line1, OrderPlacedV2 or orders_v2_pkey. It is made of several readable parts, and its
 // digits are few and attached to one of them. A number that stands alone, as in worker_3, is a value.
 func isNumberedName(word string) bool {
-	parts, readable, scraps := 0, 0, 0
+	parts, readable, scraps, numbers := 0, 0, 0, 0
 	for rest := word; rest != ""; parts++ {
 		capitals := span(rest, isUpper)
 		letters := capitals + span(rest[capitals:], isLower)
@@ -130,9 +130,10 @@ func isNumberedName(word string) bool {
 		default:
 			scraps++
 		}
+		numbers += min(digits, 1)
 		rest = strings.TrimPrefix(rest[len(part):], "_")
 	}
-	return parts >= 2 && readable > 0 && scraps <= 2 && len(word) > 3*parts && !hasRandomCase(word)
+	return parts >= 2 && readable > 0 && scraps <= 2 && numbers <= 2 && len(word) > 3*parts && !hasRandomCase(word)
 }
 
 // looksRandom spots an id that lacks digits by chance: ORD-KQZWXA, cus_NffrFeUfNV, deadbeef.
