@@ -203,6 +203,9 @@ func TestXMLBesideJSONIsNotOfTheWrongKind(t *testing.T) {
 		if i%3 == 0 {
 			m.Properties.ContentType, m.Body = "application/xml", fmt.Appendf(nil, "<total>%d</total>", i)
 		}
+		if i%6 == 0 {
+			m.Body = fmt.Appendf(nil, "<order>%s</order>", m.Body)
+		}
 		tally.Add(reader.Read(m))
 	}
 	if clues := tally.Groups()[0].Clues; len(clues) > 0 {
@@ -224,9 +227,28 @@ func TestKindsOfClue(t *testing.T) {
 		{0, 500, `headers.tenant is 77 in 83%`, func(d *draft) { d.headers["tenant"] = message.Int64(77) }},
 		{0, 600, "the type is order.placed", func(d *draft) { d.kind = "order.placed" }},
 		{0, 90, "the type is shop.Refund", func(d *draft) { d.headers["__TypeId__"] = message.String("shop.Refund") }},
+		{0, 40, "headers.service is missing", func(d *draft) { delete(d.headers, "service") }},
+		{0, 40, "headers.tenant is text, and a number in", func(d *draft) { d.headers["tenant"] = message.String("7") }},
 		{0, 200, "a burst: they failed within", func(d *draft) { d.at = start + 90_000 + d.at%120 }},
 	} {
 		t.Run(f.words, func(t *testing.T) { expectFaults(t, healthy(600), clue.Standard{}, f) })
+	}
+}
+
+func TestADateInAnotherForm(t *testing.T) {
+	dated := func(n int) []*draft {
+		drafts := healthy(n)
+		for i, d := range drafts {
+			d.body["due"] = fmt.Sprintf("2026-12-%02dT09:00:00Z", 1+i%28)
+		}
+		return drafts
+	}
+	for _, standard := range []clue.Standard{{}, {Good: goodProfile(dated(500))}} {
+		expectFaults(t, dated(600), standard)
+		expectFaults(t, dated(600), standard,
+			fault{0, 40, "body.due is text of another form", set("due", "25/12/2026")},
+			fault{50, 70, "body.due is a date like", set("due", "2026-12-25")},
+		)
 	}
 }
 

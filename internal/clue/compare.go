@@ -40,7 +40,7 @@ func (p *Profile) compare(f, good *field) (found []finding) {
 	if f.hidden || good.hidden || good.present.count == 0 {
 		return nil
 	}
-	found = slices.Concat(f.newKinds(good), f.newGaps(good), f.newValues(good))
+	found = slices.Concat(f.newKinds(good), f.newDates(good), f.newGaps(good), f.newValues(good))
 	for _, expected := range good.inOrder() {
 		child := f.children[expected.name]
 		if child == nil && f.open {
@@ -146,7 +146,7 @@ func (f *field) newValues(good *field) (found []finding) {
 	const mostReported, timesEach = 2, 10
 	known := good.values.largestFirst()
 	isClosed := !good.values.overflowed && len(known) > 0 && good.present.count >= timesEach*len(known)
-	if !isClosed || f.values.overflowed {
+	if !isClosed || f.values.overflowed || good.usualForm() != formOther {
 		return nil
 	}
 	for _, value := range f.values.largestFirst() {

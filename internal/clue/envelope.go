@@ -25,6 +25,21 @@ func (p *Profile) headerFindings() (found []finding) {
 		if !f.hidden {
 			found = append(found, p.dominantValue(f)...)
 		}
+		if !f.hidden && p.standard.Good == nil {
+			found = append(found, p.oddHeader(f)...)
+		}
+	}
+	return found
+}
+
+// oddHeader reports a header that a few messages lack, or have in another kind. Consumers depend on
+// headers less often than on fields, so it ranks lower.
+func (p *Profile) oddHeader(f *field) (found []finding) {
+	for _, odd := range slices.Concat(f.oddKinds(), f.gaps(p.missing(f))) {
+		if odd.strength >= likely {
+			odd.strength = doubtful
+			found = append(found, odd)
+		}
 	}
 	return found
 }

@@ -60,6 +60,7 @@ type field struct {
 
 	present, emptyText, emptyArray, negative counter
 	kinds                                    [kindCount]counter
+	forms                                    [formCount]counter
 	// values are as a filter writes them.
 	values counters
 	// These three are by message type: where it is there at all, where it is an object, and where

@@ -38,11 +38,15 @@ func (p *Profile) oddities(f *field) (found []finding) {
 	if f.hidden {
 		return nil
 	}
-	// XML has no numbers, so beside JSON all its fields would be of the wrong kind.
+	// XML has no numbers, so beside JSON all its fields would be of the wrong kind. Its root element
+	// also puts them a level down, where they would seem to be missing.
+	var missing gap
 	if p.bodies.xml == 0 || p.bodies.xml == p.body.present.count {
 		found = f.oddKinds()
+		missing = p.missing(f)
 	}
-	found = append(found, f.gaps(p.missing(f))...)
+	found = append(found, f.oddDates()...)
+	found = append(found, f.gaps(missing)...)
 	for _, child := range f.inOrder() {
 		found = append(found, p.oddities(child)...)
 	}

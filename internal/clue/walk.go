@@ -138,7 +138,10 @@ func (p *Profile) noteBodyText(f *field, text []byte) {
 	f.prose = f.prose || len(text) > 30 && bytes.Count(text[:min(len(text), 200)], []byte(" ")) >= 4
 	if len(text) == 0 {
 		f.emptyText.add(p.current)
-	} else if p.keepsValues {
+		return
+	}
+	f.forms[formOf(text)].add(p.current)
+	if p.keepsValues {
 		p.noteTextValue(f, string(text), maxBodyValues)
 	}
 }
