@@ -174,7 +174,8 @@ func (t *triage) distinction() ui.Line {
 	}
 	parts = append(parts, when(!g.First.IsZero(), ui.Dim.Textf("from %s to %s", clock(g.First), clock(g.Last))),
 		when(g.Estimated > 0, ui.Dim.Textf("%s dated before they failed", text.Number(g.Estimated))),
-		when(len(g.Traits) == 0 && g.Share < 1, ui.Dim.Text("no field sets them apart")))
+		when(len(g.Traits) == 0 && g.Share < 1, ui.Dim.Text("no field sets them apart")),
+		when(g.First.IsZero() && g.Share == 1, ui.Dim.Text("they do not say when they failed")))
 	return ui.Join(ui.Dim.Textf(" These %s: ", text.Number(g.Count)), ui.List(parts...))
 }
 

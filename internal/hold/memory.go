@@ -22,9 +22,12 @@ type visit struct {
 	At    time.Time `json:"at"`
 	Found int       `json:"found"`
 	Left  int       `json:"left"`
-	// ShortOfChannels means that a look has once run into a quota of channels that the API had not told of.
-	ShortOfChannels bool `json:"short_of_channels,omitempty"`
+	// RanShort is when a look last ran into a quota of channels that the API had not told of.
+	RanShort time.Time `json:"ran_short,omitzero"`
 }
+
+// shortOfChannels stops being true after a day, since the quota may have been raised.
+func (v visit) shortOfChannels() bool { return time.Since(v.RanShort) < 24*time.Hour }
 
 func (m memory) path(name string) string { return filepath.Join(string(m), name) }
 

@@ -68,7 +68,7 @@ func (l *Lease) connect(ctx context.Context) (err error) {
 	quorum := f.Type == topology.Quorum
 	l.hold, err = h.Vhost.Broker.Hold(ctx, f.Name, broker.HoldOptions{
 		Quorum: quorum, Get: !quorum && (f.AutoDelete || f.SingleActive), Attend: quorum && !f.SingleActive && f.Assumed == "",
-		MaxMessages: h.MaxHeld, MaxBytes: h.MaxHeldBytes, MaxChannels: pageChannels(h.Vhost.MaxChannels(ctx), last.ShortOfChannels),
+		MaxMessages: h.MaxHeld, MaxBytes: h.MaxHeldBytes, MaxChannels: pageChannels(h.Vhost.MaxChannels(ctx), last.shortOfChannels()),
 	})
 	if err != nil {
 		return err

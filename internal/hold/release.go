@@ -223,11 +223,11 @@ func (l *Lease) noteVisit() {
 	const notAllowed = 530
 	switch {
 	case refusal != nil && refusal.Code == notAllowed:
-		last.ShortOfChannels = true
+		last.RanShort = time.Now()
 		_ = remember(l.memory, visitFile, last, false)
 	case l.facts.Type == topology.Quorum && lost == nil && l.Elsewhere == 0 && !l.contended.Load():
 		l.mu.Lock()
-		now := visit{At: time.Now(), Found: l.hold.Total(), Left: l.hold.Total() - l.settled, ShortOfChannels: last.ShortOfChannels}
+		now := visit{At: time.Now(), Found: l.hold.Total(), Left: l.hold.Total() - l.settled, RanShort: last.RanShort}
 		l.mu.Unlock()
 		if time.Since(last.At) < quorumLag {
 			now.Found = max(now.Found, last.Found) // The statistics may still show the earlier visit.
