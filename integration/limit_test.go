@@ -382,3 +382,17 @@ func TestSafetyCopiesDoNotPileUpOnAQueueDeeperThanTheCap(t *testing.T) {
 		}
 	})
 }
+
+func TestExpiredMessagesAreNotBlamedOnAnotherClient(t *testing.T) {
+	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+		s := newShop(t, v, "quorum", nil)
+		all := orders(0, 2000)
+		for i := range all[1:] {
+			all[i+1].Expiration = "1" // They are counted until they reach the head.
+		}
+		s.Publish("", dlq, all...)
+		s.awaitStatistic("messages", 2000)
+		s.run(0, "groups", dlq).says("1,999 expired").hides("another client")
+		s.run(0, "groups", dlq).says("1 of 1").hides("another client")
+	})
+}
