@@ -2,7 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X github.com/acemq/acemq-tui/internal/cli.version=$(VERSION)
 PREFIX ?= /usr/local
 
-.PHONY: build install packages demo screenshots test test-unit test-faults test-interop bench lint check-api check-vulnerabilities
+.PHONY: build install packages demo screenshots test test-race test-unit test-faults test-interop bench lint check-api check-vulnerabilities
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/acemq-tui ./cmd/acemq-tui
@@ -23,6 +23,11 @@ screenshots: build
 
 test:
 	scripts/with-brokers go test -count 1 -parallel 6 -timeout 17m ./...
+
+# The packages that run goroutines against a broker, under the race detector. For the built binary
+# too, which takes about 20 minutes, run: GOFLAGS=-race make test
+test-race:
+	scripts/with-brokers go test -race -count 1 -parallel 6 ./broker ./replay ./streams ./internal/app ./internal/hold ./internal/journal ./views
 
 # The fast loop: every test that needs no broker.
 test-unit:

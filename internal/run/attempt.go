@@ -81,16 +81,36 @@ func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
 			return err
 		}
 		defer publisher.Close()
-		defer context.AfterFunc(ctx, func() { abortSoon(publisher) })()
+		ended := make(chan struct{})
+		defer close(ended)
+		defer context.AfterFunc(ctx, func() { abortSoon(publisher, ended) })()
 		at.publisher.Store(publisher)
 		pipeline.Sink = publisher
 	}
 	err = pipeline.Do(ctx)
+	if r.request.Pace.Canary > 0 && ctx.Err() == nil {
+		at.countUnreached()
+	}
 	_ = at.seen.flush(r.journal) // A journal that cannot be written fails when it is closed.
 	if errors.Is(err, broker.ErrFull) {
 		return nil // The coverage says that the cap was reached.
 	}
 	return err
+}
+
+// countUnreached counts the selected messages among those that were read ahead, but that the run
+// stopped before. Without them, how many are said to have stayed would depend on when it stopped.
+func (at *attempt) countUnreached() {
+	for _, row := range at.rows {
+		item, err := at.look.Item(row)
+		if err != nil {
+			return
+		}
+		if at.run.strategy.meet(at, item) != reconcile.Outside && at.selector.Select(item.Letter) {
+			at.matched.Add(1)
+		}
+	}
+	at.rows = nil
 }
 
 func (at *attempt) takeUpWhereTheJournalEnds() {
@@ -233,9 +253,13 @@ func (r *Run) deleted(q topology.Queue) bool {
 }
 
 // abortSoon keeps a blocked or silent broker from holding up Ctrl-C.
-func abortSoon(p *broker.Publisher) {
+func abortSoon(p *broker.Publisher, ended <-chan struct{}) {
 	for deadline := time.Now().Add(stopGrace); p.Blocked() == "" && time.Now().Before(deadline); {
-		time.Sleep(50 * time.Millisecond)
+		select {
+		case <-ended:
+			return
+		case <-time.After(50 * time.Millisecond):
+		}
 	}
 	p.Abort()
 }
