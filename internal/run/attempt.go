@@ -80,9 +80,9 @@ func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
 		if err != nil {
 			return err
 		}
-		defer publisher.Close()
 		ended := make(chan struct{})
-		defer close(ended)
+		defer close(ended) // This follows Close, which a silent broker can hold up too.
+		defer publisher.Close()
 		defer context.AfterFunc(ctx, func() { abortSoon(publisher, ended) })()
 		at.publisher.Store(publisher)
 		pipeline.Sink = publisher
