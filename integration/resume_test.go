@@ -247,3 +247,16 @@ func TestWritingOffMissingMessagesLiftsNoGuard(t *testing.T) {
 	s.holds("small", ids(30))
 	s.holds(dlq, ids(49)[30:])
 }
+
+func TestAResumeThatAnotherCommandOvertakesHasNothingToDo(t *testing.T) {
+	s := oneShop(t, "classic")
+	s.Publish("", dlq, orders(0, 50)...)
+	stopped := s.hangUp("discard", dlq, "--all", "--rate", "10")
+	keyboard, screen, wait := dumbTerminal(t, s.command("resume"))
+	brokertest.Eventually(t, "it asks", func() bool { return strings.Contains(screen.String(), "Go on with") })
+	s.change(0, "resume", stopped.Run, "--rate", "100000")
+	fmt.Fprintln(keyboard, "y")
+	if code := wait(); code != 0 || !strings.Contains(screen.String(), "nothing to resume") {
+		t.Errorf("exit %d: %s", code, screen)
+	}
+}

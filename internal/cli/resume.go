@@ -70,6 +70,10 @@ func (c *change) resume(ctx context.Context, a *app.App, id string) error {
 		return err
 	}
 	resumed, err := a.Resume(ctx, app.Resumption{Run: record.Run, Pace: c.Pace, Force: c.Force, WriteOff: c.writeOff, Confirm: c.Confirm})
+	if errors.Is(err, run.ErrNothingToResume) { // Another command has finished it meanwhile.
+		finished, _ := a.Record(record.Run) // Without it there is only no result to print.
+		return c.nothingToResume(finished, err)
+	}
 	if err != nil {
 		return err
 	}
