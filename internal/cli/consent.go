@@ -122,13 +122,14 @@ type dryRunJSON struct {
 func (c *change) propose(ctx context.Context, a *app.App, plan *app.Plan) error {
 	printPlan(os.Stderr, plan)
 	req := plan.Request()
-	confirm := a.Challenge(req)
+	challenge := a.Challenge(req)
+	confirm := challenge
 	if plan.Moving > 0 || req.Select.Exact == nil {
 		question := text.Capital(plan.Action) + " " + text.Count(plan.Moving, "message")
 		if req.Select.Exact == nil && plan.Capped {
 			question += ", and all that match beyond the hold cap"
 		}
-		if err := c.agree(ctx, question+"?", a.Challenge(req)); err != nil {
+		if err := c.agree(ctx, question+"?", challenge); err != nil {
 			return err
 		}
 		confirm = c.Confirm

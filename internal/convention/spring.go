@@ -44,8 +44,7 @@ func explainSpring(m *message.Message, f *Failure) {
 }
 
 // lastCause returns what follows the last "Caused by: " that starts a line, or else the whole stack.
-// It searches
-// forwards and without the line break, which on a long trace is ten times as fast as LastIndex.
+// It searches forwards and without the line break, which on a long trace is ten times as fast as LastIndex.
 func lastCause(stack string) string {
 	last := stack
 	for rest := stack; ; {

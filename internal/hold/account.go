@@ -34,8 +34,9 @@ func (l *Lease) account(returned []*entry, missing topology.Fact[int]) (Fate, er
 		return fate, nil
 	}
 
+	short, counted := missing.Get()
 	atRisk := spent
-	if short, _ := missing.Get(); short > len(spent) {
+	if short > len(spent) {
 		atRisk = returned
 	}
 	if err := l.ledger.saveAll(atRisk); err != nil {
@@ -43,7 +44,6 @@ func (l *Lease) account(returned []*entry, missing topology.Fact[int]) (Fate, er
 		return Doubtful, problem.Partial(fmt.Errorf("%s may have dropped messages, and %w", name, err))
 	}
 	l.holder.Events(CopyKept{Queue: name, Path: l.ledger.copy.path(), Count: len(atRisk)})
-	short, counted := missing.Get()
 	if counted && short <= 0 {
 		return Doubtful, nil // Most likely their counts were a previous queue's. The next look makes sure.
 	}

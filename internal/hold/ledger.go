@@ -178,6 +178,16 @@ func (l *ledger) held() []*entry {
 	return l.inOrder()
 }
 
+// countHeld returns how many messages have not been settled, and their highest delivery count.
+func (l *ledger) countHeld() (count, highest int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, e := range l.entries {
+		highest = max(highest, e.deliveries)
+	}
+	return len(l.entries), highest
+}
+
 // state returns the limit as it was last read, and what has been seen.
 func (l *ledger) state() (limit topology.Fact[int], seen Tally) {
 	l.mu.Lock()

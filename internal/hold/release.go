@@ -90,7 +90,7 @@ func (l *Lease) endQuorum() (allBack bool, err error) {
 	// What a renewal has left, or what was not due for one, goes back as it is.
 	returned := l.ledger.held()
 	if len(returned) > 0 && !l.shared && l.hold.Err() == nil {
-		l.hasRivals(context.Background())
+		l.hasRivals(context.Background()) // It notes any in l.contended, by which the return is judged.
 	}
 	missing, orderErr := l.giveBack()
 	fate, accountErr := l.account(returned, missing)
@@ -145,10 +145,7 @@ func (l *Lease) takeUntil(enough func() bool) (whole bool) {
 
 func (l *Lease) holding() Holding {
 	h := Holding{Limit: l.limit(), CanRenew: l.hold.Err() == nil && !l.holder.Vhost.Settings.ReadOnly}
-	for _, e := range l.ledger.held() {
-		h.Count++
-		h.Highest = max(h.Highest, e.deliveries)
-	}
+	h.Count, h.Highest = l.ledger.countHeld()
 	return h
 }
 

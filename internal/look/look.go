@@ -307,7 +307,7 @@ func (l *Look) store(item replay.Item) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.causes != nil {
-		r.group = l.causes.Add(item.Shown())
+		r.group = l.causes.Add(item.Letter)
 	}
 	l.rows = append(l.rows, r)
 	l.bytes += int64(len(item.Body))

@@ -62,7 +62,7 @@ func (l *Look) GroupBy(ctx context.Context, by string) (groups []cause.Group, me
 	}
 	tally, members := cause.NewTally(selector.Key()), map[string][]int{}
 	err = l.Each(ctx, l.Rows(""), func(row int, m *letter.Letter) error {
-		id := tally.Add(m.Shown())
+		id := tally.Add(m)
 		members[id] = append(members[id], row)
 		return nil
 	})
@@ -137,6 +137,7 @@ func (l *Look) Candidates(s replay.Selection) []int {
 // the causes again. gone has the ids that were moved, and is used up.
 func (l *Look) Forget(gone map[message.ID]int, before []int) {
 	l.update(func() {
+		// Rows that are marked already use up their ids first, so that no twin is marked in their place.
 		for _, alreadyGone := range []bool{true, false} {
 			for _, i := range before {
 				if r := &l.rows[i]; r.gone == alreadyGone && gone[r.id] > 0 {
@@ -152,7 +153,7 @@ func (l *Look) Forget(gone map[message.ID]int, before []int) {
 	}
 	causes := cause.NewTally(nil)
 	err := l.Each(context.Background(), l.Rows(""), func(_ int, m *letter.Letter) error {
-		causes.Add(m.Shown())
+		causes.Add(m)
 		return nil
 	})
 	if err == nil {

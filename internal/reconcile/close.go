@@ -63,7 +63,9 @@ func (v Verdict) Settled() []int {
 func Close(p Past, o Observation) Verdict {
 	var v Verdict
 	s := p.survey(o)
+	// Both of these read the survey before any message is claimed from it.
 	neverAcknowledged := p.noAcknowledgementCounted(s)
+	fewerThanSeen := p.fewerThanSeen(o, s)
 	var ambiguous []journal.Open
 	for _, e := range p.open {
 		switch {
@@ -90,7 +92,6 @@ func Close(p Past, o Observation) Verdict {
 
 	// Each of these is met and sent again. All that is left to say is whether that is the same message,
 	// or a further one, in which case the entry's own has moved.
-	fewerThanSeen := p.fewerThanSeen(o)
 	for _, e := range ambiguous {
 		v.outcome.Doubts = append(v.outcome.Doubts, e.Ref)
 		s.claim(e.ID)
@@ -143,14 +144,13 @@ func (p Past) noAcknowledgementCounted(s survey) bool {
 
 // fewerThanSeen counts, for the id of each open entry, by how many the queue falls short of what the
 // run saw. It is empty unless the whole queue is in sight.
-func (p Past) fewerThanSeen(o Observation) map[message.ID]int {
+func (p Past) fewerThanSeen(o Observation, s survey) map[message.ID]int {
 	short := map[message.ID]int{}
 	if !o.Whole {
 		return short
 	}
-	places := p.survey(o).places
 	for _, e := range p.open {
-		short[e.ID] = p.waiting[e.ID] - len(places[e.ID])
+		short[e.ID] = p.waiting[e.ID] - len(s.places[e.ID])
 	}
 	return short
 }

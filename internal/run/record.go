@@ -88,9 +88,8 @@ func (rn *Runner) newestUnfinished(ctx context.Context) (string, error) {
 		return "", err
 	}
 	runs, _ := rn.Journals.List()
-	undone := undoneRuns(runs)
-	open := slices.DeleteFunc(runs, func(s journal.Summary) bool {
-		return s.End.Finished || undone[s.Run] || s.Action == string(plan.Protect)
+	open := slices.DeleteFunc(slices.Clone(runs), func(s journal.Summary) bool {
+		return s.End.Finished || s.Action == string(plan.Protect) || len(undosOf(runs, s.Run)) > 0
 	})
 	if i := slices.IndexFunc(open, func(s journal.Summary) bool { return s.Broker.Is(here) }); i >= 0 {
 		return open[i].Run, nil

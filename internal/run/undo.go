@@ -73,14 +73,6 @@ func (rn *Runner) LastUndoable(ctx context.Context, queue string) (run string, e
 	return "", errors.New("there is no discard or park to undo here")
 }
 
-func undoneRuns(runs []journal.Summary) map[string]bool {
-	undone := map[string]bool{}
-	for _, s := range runs {
-		undone[s.Undoes] = true
-	}
-	return undone
-}
-
 func (r *Record) undoable() error {
 	switch {
 	case r.Running:

@@ -37,10 +37,7 @@ func (m *masker) code(c *cursor, word string) int {
 }
 
 // servicePorts say which kind of server could not be reached, where its address is masked.
-var servicePorts = map[string]bool{
-	"1433": true, "1521": true, "3306": true, "5432": true, "5671": true, "5672": true, "6379": true, "9042": true, "9092": true,
-	"9200": true, "11211": true, "27017": true,
-}
+var servicePorts = wordSet("1433 1521 3306 5432 5671 5672 6379 9042 9092 9200 11211 27017")
 
 var mailFailures = wordSet("450 452 454 455 521 530 534 535 550 551 552 553 554")
 
@@ -104,10 +101,7 @@ func isQuantity(after string) bool {
 }
 
 // codePrefixes start the error codes of common products, and the ones that applications make up.
-var codePrefixes = map[string]bool{
-	"E": true, "ERR": true, "ERROR": true, "ORA": true, "PLS": true, "TNS": true, "DPY": true, "NJS": true, "SQL": true, "HV": true, "HHH": true,
-	"IDX": true, "AADSTS": true, "HTTP": true, "PGRST": true,
-}
+var codePrefixes = wordSet("E ERR ERROR ORA PLS TNS DPY NJS SQL HV HHH IDX AADSTS HTTP PGRST")
 
 // grpcStatuses follow their numbers in Node: 5 NOT_FOUND: no such order.
 var grpcStatuses = []string{

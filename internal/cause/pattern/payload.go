@@ -245,14 +245,12 @@ func (m *masker) written(fields []field) []string {
 		switch f.purpose {
 		case classifies:
 			inner.remember(coding | answering)
-			inner.text(value)
 		case locates:
 			inner.remember(schemaNaming)
-			inner.text(value)
 		default:
 			inner.remember(answering)
-			inner.text(value)
 		}
+		inner.text(value)
 		written[i] = string(inner.out)
 	}
 	slices.Sort(written)
