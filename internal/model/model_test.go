@@ -177,7 +177,11 @@ func (w *world) check() {
 func TestNoSequenceLosesAMessageOrHidesADuplicate(t *testing.T) {
 	given := map[string]bool{}
 	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "2000", "rapid.nofailfile": "true"} {
+	checks := "2000"
+	if testing.Short() {
+		checks = "10000" // Under -short, rapid runs a fifth of them.
+	}
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": checks, "rapid.nofailfile": "true"} {
 		if !given[name] {
 			if err := flag.Set(name, value); err != nil {
 				t.Fatal(err)
