@@ -45,9 +45,11 @@ BENCH ?= .
 bench:
 	CGO_ENABLED=0 BROKER_VERSIONS=4.2.5 scripts/with-brokers go test -p 1 -tags bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m ./integration ./streams
 
+# golangci-lint caches findings by a package's content but stores their absolute paths. In a cache
+# that two checkouts share, it would look for one's nolint comments in the other's files.
 lint:
 	go vet -tags faults,interop,bench ./...
-	golangci-lint run
+	GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/golangci-lint' golangci-lint run
 
 check-api:
 	scripts/release api
