@@ -24,7 +24,9 @@ type Config struct {
 	Addresses []string
 	Vhost     string
 	User      string
-	Password  func(context.Context) (string, error)
+	// Password is called for each connection. If it gives an OAuth 2 token, it is called again every
+	// second, and a new token replaces the old one on the open connections.
+	Password func(context.Context) (string, error)
 	// TLS is nil for a plain connection. External logs in by its client certificate.
 	TLS      *tls.Config
 	External bool

@@ -53,11 +53,12 @@ func (c *Client) dial(ctx context.Context, role string) (*connection, error) {
 		switch {
 		case err == nil:
 			c.node.Store(int32(node))
+			c.keepLoggedIn(conn, login)
 			return conn, nil
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case errors.As(err, &refusal):
-			return nil, err
+			return nil, blameExpiry(err, login)
 		}
 		failures = append(failures, fmt.Sprintf("%s: %v", c.cfg.Addresses[node], err))
 	}

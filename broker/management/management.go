@@ -34,6 +34,9 @@ type Config struct {
 	URL, User, Vhost string
 	// Spares are the same API on a cluster's other nodes, for when URL does not answer.
 	Spares []string
+	// Guess is where the API may be if none of those answers. It is sent the login only once it has
+	// introduced itself as RabbitMQ's API.
+	Guess string
 	// Password is called for each request.
 	Password func(context.Context) (string, error)
 	TLS      *tls.Config
@@ -46,8 +49,9 @@ type Client struct {
 	config Config
 	http   *http.Client
 	// proven is whether the URL has answered anything, and so has the right path prefix.
-	proven atomic.Bool
-	// nodes are this client and one for each spare. The one at index node answered last.
+	proven  atomic.Bool
+	guessed bool
+	// nodes are this client, one for each spare and one for the guess. The one at index node answered last.
 	nodes []*Client
 	node  atomic.Int32
 }
@@ -69,9 +73,19 @@ func New(config Config) *Client {
 	}}
 	c.nodes = []*Client{c}
 	for _, spare := range config.Spares {
-		config.URL, config.Spares = spare, nil
-		c.nodes = append(c.nodes, New(config))
+		c.nodes = append(c.nodes, New(config.at(spare)))
 	}
+	if config.Guess != "" {
+		guess := New(config.at(config.Guess))
+		guess.guessed = true
+		c.nodes = append(c.nodes, guess)
+	}
+	return c
+}
+
+// at returns the same settings for one address alone.
+func (c Config) at(address string) Config {
+	c.URL, c.Spares, c.Guess = address, nil, ""
 	return c
 }
 
@@ -133,21 +147,28 @@ func (c *Client) SetPolicy(ctx context.Context, name string, policy json.RawMess
 	})
 }
 
-// onAnyNode tries each node until one answers.
-func (c *Client) onAnyNode(request func(node *Client) error) (err error) {
+// onAnyNode tries each node until one answers. If none does, the error is that of the configured URL.
+func (c *Client) onAnyNode(request func(node *Client) error) (failure error) {
 	first := int(c.node.Load())
 	for i := range c.nodes {
 		node := (first + i) % len(c.nodes)
-		if err = request(c.nodes[node]); !errors.Is(err, ErrUnreachable) {
+		err := request(c.nodes[node])
+		if !errors.Is(err, ErrUnreachable) {
 			c.node.Store(int32(node))
-			break
+			return err
+		}
+		if node == 0 {
+			failure = err
 		}
 	}
-	return err
+	return failure
 }
 
 // send returns the answer only if it is a success.
 func (c *Client) send(ctx context.Context, method string, query url.Values, path []string, body []byte) (*http.Response, error) {
+	if err := c.identify(ctx); err != nil {
+		return nil, err
+	}
 	req, err := c.request(ctx, method, query, path, body)
 	if err != nil {
 		return nil, err

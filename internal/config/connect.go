@@ -91,7 +91,8 @@ func (s *Settings) findManagement(o Overrides, p Profile, host string) error {
 		usual = "https://" + net.JoinHostPort(host, "15671")
 	}
 	own := cmp.Or(p.ManagementURL, usual)
-	given := cmp.Or(o.ManagementURL, o.env("ACEMQ_MANAGEMENT_URL"), own)
+	configured := cmp.Or(o.ManagementURL, o.env("ACEMQ_MANAGEMENT_URL"), p.ManagementURL)
+	given := cmp.Or(configured, usual)
 	s.ManagementUser, s.managementPassword = s.User, s.password
 	if given == noManagement {
 		return nil
@@ -116,6 +117,9 @@ func (s *Settings) findManagement(o Overrides, p Profile, host string) error {
 	prefix, _, _ := strings.Cut("/"+e.path, "#")
 	e.path, e.hasUser = strings.Trim(strings.TrimSuffix(strings.TrimRight(prefix, "/"), "/api"), "/"), false
 	s.ManagementURL = e.public()
+	if configured == "" && s.Secure && !s.TLS.InsecureSkipVerify {
+		s.ManagementGuess = endpoint{scheme: "https", host: host}.public()
+	}
 	return nil
 }
 

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/shell"
@@ -17,8 +16,8 @@ import (
 // commandTimeout leaves time to unlock a password manager.
 const commandTimeout = 2 * time.Minute
 
-// secret fetches a password on first use and keeps it. A failure is not kept. The value lives in
-// the closure, where no formatting verb reaches it.
+// secret fetches a password on first use and keeps it, or a token until it is due to be fetched
+// again. A failure is not kept. The value lives in the closure, where no formatting verb reaches it.
 type secret func(context.Context) (string, error)
 
 func known(password string) secret {
@@ -42,18 +41,8 @@ func (s source) check() error {
 }
 
 func (s source) secret() secret {
-	var (
-		mu       sync.Mutex
-		password string
-	)
-	return func(ctx context.Context) (_ string, err error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if password == "" {
-			password, err = s.fetch(ctx)
-		}
-		return password, err
-	}
+	k := &keeper{fetch: s.fetch}
+	return k.get
 }
 
 // fetch quotes neither the command nor what it printed, as either may hold the password.

@@ -47,7 +47,10 @@ type Settings struct {
 	// ManagementURL holds no login. It is empty if the API is not to be used.
 	ManagementURL  string
 	ManagementUser string
-	StreamAddress  string
+	// ManagementGuess is where hosted brokers have the API. It is set only if no URL was configured,
+	// and the host's certificate is verified.
+	ManagementGuess string
+	StreamAddress   string
 
 	ReadOnly, Protected bool
 	Assume              string
@@ -121,7 +124,8 @@ func readOnly(o Overrides, p Profile) (bool, error) {
 	}
 }
 
-// Password fetches the AMQP and stream password on first use. It is empty with External.
+// Password fetches the AMQP and stream password on first use, and a token again before it expires.
+// It is empty with External.
 func (s *Settings) Password(ctx context.Context) (string, error) { return s.password(ctx) }
 
 // ManagementPassword fetches the management API's password on first use.

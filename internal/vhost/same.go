@@ -81,7 +81,7 @@ func (c *Client) weighEvidence(ctx context.Context, server broker.Server, sameUs
 			return nil
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("%w: %s calls itself %q, and does not show this connection to %q", ErrOtherBroker, c.Settings.ManagementURL, cluster.Name, server.Cluster)
+			return fmt.Errorf("%w: %s calls itself %q, and does not show this connection to %q", ErrOtherBroker, c.Management.URL(), cluster.Name, server.Cluster)
 		}
 		if err := wait.For(ctx, min(pause, 300*time.Millisecond)); err != nil {
 			return err

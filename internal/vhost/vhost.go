@@ -50,7 +50,7 @@ func New(s *config.Settings, operator string, timeout time.Duration) *Client {
 	c.Broker = broker.New(c.AMQP)
 	if s.ManagementURL != "" {
 		c.Management = management.New(management.Config{
-			URL: s.ManagementURL, Spares: spareAPIs(s), ReadOnly: s.ReadOnly,
+			URL: s.ManagementURL, Spares: spareAPIs(s), Guess: s.ManagementGuess, ReadOnly: s.ReadOnly,
 			User: s.ManagementUser, Vhost: s.Vhost, Password: s.ManagementPassword, TLS: s.TLS,
 		})
 	}
