@@ -54,6 +54,7 @@ linters:
             - {pkg: github.com/acemq/acemq-tui/internal/hold, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/look, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/run, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/estate, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/present, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/protect, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
@@ -74,6 +75,7 @@ linters:
             - {pkg: github.com/acemq/acemq-tui/internal/hold, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/look, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/run, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/estate, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/present, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/protect, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
@@ -92,6 +94,7 @@ linters:
             - {pkg: github.com/acemq/acemq-tui/internal/hold, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/look, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/run, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/estate, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/present, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/protect, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
@@ -105,6 +108,7 @@ linters:
             - {pkg: github.com/acemq/acemq-tui/internal/hold, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/look, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/run, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/estate, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/present, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/protect, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
@@ -113,7 +117,7 @@ linters:
             - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
         floor-4:
-          files: ["**/internal/hold/**", "**/internal/look/**", "**/internal/run/**", "**/internal/present/**", "**/internal/protect/**", "**/internal/doctor/**", "**/internal/demo/**", "!$test"]
+          files: ["**/internal/hold/**", "**/internal/look/**", "**/internal/run/**", "**/internal/estate/**", "**/internal/present/**", "**/internal/protect/**", "**/internal/doctor/**", "**/internal/demo/**", "!$test"]
           deny:
             - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}

@@ -79,6 +79,8 @@ type App struct {
 	mu sync.Mutex
 	// peers are the other brokers that requests have named, by profile.
 	peers map[string]*App
+	// siblings are the other vhosts of this broker that have been asked for.
+	siblings map[string]*App
 }
 
 // New reads the configuration. Its errors are all *UsageError.
@@ -115,7 +117,7 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 	v := vhost.New(s, who, o.Timeout)
 	a := &App{
 		Settings: s, Reader: reader, Mask: masks, Broker: v.Broker, Streams: v.Streams, Management: v.Management,
-		opts: o, vhost: v, journals: journal.NewStore(s.StateDir), peers: map[string]*App{},
+		opts: o, vhost: v, journals: journal.NewStore(s.StateDir), peers: map[string]*App{}, siblings: map[string]*App{},
 	}
 	a.looks = &look.Opener{Notify: a.notify, Holder: &hold.Holder{
 		Options: hold.Options{
@@ -190,6 +192,9 @@ func (a *App) Close() {
 	defer a.mu.Unlock()
 	for _, peer := range a.peers {
 		peer.Close()
+	}
+	for _, sibling := range a.siblings {
+		sibling.Close()
 	}
 }
 

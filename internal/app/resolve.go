@@ -1,0 +1,195 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/estate"
+	"github.com/acemq/acemq-tui/internal/topology"
+)
+
+// In returns the App for a vhost of the same broker. It is kept for the next call, and closed with a.
+func (a *App) In(vhost string) (*App, error) {
+	if vhost == a.Settings.Vhost {
+		return a, nil
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.siblings[vhost] == nil {
+		sibling, err := a.WithVhost(vhost)
+		if err != nil {
+			return nil, err
+		}
+		a.siblings[vhost] = sibling
+	}
+	return a.siblings[vhost], nil
+}
+
+// EachVhost calls visit with the App of each vhost in a scope, a few at a time, and returns those for
+// which it failed. If it failed for them all, that is an error. Under AllVhosts, a vhost that the
+// login may not use is passed over with a notice.
+func (a *App) EachVhost(ctx context.Context, s estate.Scope, visit func(*App) error) (visited []string, failed []estate.Omission, err error) {
+	const atOnce = 4
+	vhosts, err := a.vhostsOf(ctx, s)
+	if err != nil {
+		return nil, nil, err
+	}
+	errs := make([]error, len(vhosts))
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for i, name := range vhosts {
+		group.Go(func() error {
+			errs[i] = a.visitVhost(ctx, name, s.AllVhosts, visit)
+			return nil
+		})
+	}
+	_ = group.Wait() // Each has its own error.
+
+	var first error
+	for i, name := range vhosts {
+		switch {
+		case errs[i] == nil:
+			visited = append(visited, name)
+		case errors.Is(errs[i], errClosedVhost):
+			a.notify(fmt.Sprintf("vhost %q is left out: %v", name, errs[i]))
+		default:
+			failed = append(failed, estate.Omission{Place: estate.Place{Vhost: name}, Why: errs[i].Error()})
+			if first == nil {
+				first = errs[i]
+			}
+		}
+	}
+	switch {
+	case ctx.Err() != nil:
+		return nil, nil, ctx.Err()
+	case len(visited) > 0:
+		return visited, failed, nil
+	case first != nil:
+		return nil, nil, first
+	}
+	return nil, nil, errors.New("this login may use no vhost: give it permissions in one")
+}
+
+var errClosedVhost = errors.New("this login may not use it now")
+
+func (a *App) visitVhost(ctx context.Context, name string, mayBeClosed bool, visit func(*App) error) error {
+	const notAllowed = 530
+	there, err := a.In(name)
+	if err != nil {
+		return err
+	}
+	if mayBeClosed {
+		// The API lists every vhost to a monitoring user, whatever its permissions.
+		_, err := there.Broker.Ping(ctx)
+		if refusal, ok := errors.AsType[*broker.Refusal](err); ok && refusal.Code == notAllowed {
+			return errClosedVhost
+		}
+	}
+	if there != a {
+		defer there.Broker.Close() // A broker may have hundreds of vhosts. It connects again when it has to.
+	}
+	return visit(there)
+}
+
+func (a *App) vhostsOf(ctx context.Context, s estate.Scope) ([]string, error) {
+	switch {
+	case s.AllVhosts && a.Management == nil:
+		return nil, usage("only the management API can list vhosts, and it is switched off: name each with --vhost")
+	case s.AllVhosts:
+		vhosts, err := a.Management.Vhosts(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("only the management API can list vhosts: %w. Name each with --vhost", err)
+		}
+		return vhosts, nil
+	case len(s.Vhosts) > 0:
+		return slices.Compact(slices.Sorted(slices.Values(s.Vhosts))), nil
+	}
+	return []string{a.Settings.Vhost}, nil
+}
+
+// Resolve finds the queues that names, globs and kinds mean. It touches no message. The errors of
+// estate.Resolve come with the set of what did match.
+func (a *App) Resolve(ctx context.Context, s estate.Scope) (estate.Set, error) {
+	var listed []estate.Queue
+	vhosts, unlisted, err := a.EachVhost(ctx, s, func(there *App) error {
+		queues, err := there.list(ctx, s)
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		listed = append(listed, queues...)
+		return err
+	})
+	if err != nil {
+		return estate.Set{}, err
+	}
+	set, err := estate.Resolve(s, vhosts, listed, func(p estate.Place) topology.Fact[int] { return a.consumers(ctx, p) })
+	set.Unlisted = unlisted
+	return set, err
+}
+
+// list returns at least those queues of the vhost that the scope could mean. Plain names need no
+// management API.
+func (a *App) list(ctx context.Context, s estate.Scope) ([]estate.Queue, error) {
+	var named []estate.Queue
+	namesAreEnough := !s.DeadLetters && !s.Parking && !s.Streams
+	for _, name := range s.Names {
+		depth, exists, err := a.probe(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if exists {
+			named = append(named, estate.Queue{Place: estate.Place{Vhost: a.Settings.Vhost, Queue: name}, Depth: depth.Ready})
+		} else if estate.IsGlob(name) {
+			namesAreEnough = false
+		}
+	}
+	if namesAreEnough {
+		return named, nil
+	}
+	survey, err := a.Survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]estate.Queue, len(survey.Queues))
+	for i, q := range survey.Queues {
+		all[i] = estate.Queue{Place: estate.Place{Vhost: a.Settings.Vhost, Queue: q.Name}, Type: q.Type, Role: q.Role, Depth: q.Depth()}
+		named = slices.DeleteFunc(named, func(n estate.Queue) bool { return n.Queue == q.Name })
+	}
+	return append(all, named...), nil
+}
+
+// probe reports whether a name is that of a queue, a stream or a super stream. A login that may not ask
+// is taken at its word, unless the name is a glob, so that the look can say what permission it lacks.
+func (a *App) probe(ctx context.Context, name string) (depth broker.Depth, exists bool, err error) {
+	depth, err = a.Broker.Depth(ctx, name)
+	_, refused := errors.AsType[*broker.Refusal](err)
+	switch {
+	case errors.Is(err, broker.ErrNotFound):
+		if estate.IsGlob(name) || a.Broker.CheckExchange(ctx, name) != nil {
+			return depth, false, nil
+		}
+		_, err = a.Streams.Info(ctx, name)
+		return depth, err == nil, nil
+	case refused:
+		_, err = a.Broker.Ping(ctx) // It may have been the login that was refused.
+		return depth, err == nil && !estate.IsGlob(name), err
+	}
+	return depth, err == nil, err
+}
+
+// consumers asks the queue itself, since the statistics are seconds old.
+func (a *App) consumers(ctx context.Context, p estate.Place) topology.Fact[int] {
+	there, err := a.In(p.Vhost)
+	if err != nil {
+		return topology.Fact[int]{}
+	}
+	depth, err := there.Broker.Depth(ctx, p.Queue)
+	if err != nil {
+		return topology.Fact[int]{}
+	}
+	return topology.Known(depth.Consumers)
+}
