@@ -97,14 +97,23 @@ func located(err error, content []byte) error {
 		}
 		return fmt.Errorf("%s, line %d: unknown key %q: %s", Path(), line, strings.Join(key, "."), advice)
 	}
-	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, column := malformed.Position()
-		if problem := pastedCharacter(content, line, column); problem != "" {
-			return fmt.Errorf("%s, line %d: %s", Path(), line, problem)
-		}
-		return fmt.Errorf("%s, line %d: %s", Path(), line, goField.ReplaceAllString(strings.TrimPrefix(malformed.Error(), "toml: "), "this key takes $2, not a TOML $1"))
+	if line, problem, ok := Malformed(err, content); ok {
+		return fmt.Errorf("%s, line %d: %s", Path(), line, problem)
 	}
 	return fmt.Errorf("%s: %w", Path(), err)
+}
+
+// Malformed puts an error of TOML's syntax or types into plain words, which do not quote the line.
+func Malformed(err error, content []byte) (line int, problem string, ok bool) {
+	malformed, ok := errors.AsType[*toml.DecodeError](err)
+	if !ok {
+		return 0, "", false
+	}
+	line, column := malformed.Position()
+	if problem := pastedCharacter(content, line, column); problem != "" {
+		return line, problem, true
+	}
+	return line, goField.ReplaceAllString(strings.TrimPrefix(malformed.Error(), "toml: "), "this key takes $2, not a TOML $1"), true
 }
 
 // pastedCharacter explains a mistake that comes of copying from a web page or a chat, and that the

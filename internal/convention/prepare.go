@@ -64,6 +64,9 @@ func (s *Set) Prepare(f *Failure, content *message.Message, r Replay) (Prepared,
 		p.recordRoute(f.Origin)
 	}
 	p.stamp(fw, r)
+	if s.stampsFirstFailure && !fw.stampsOnly {
+		p.stampFirstFailure(f, r)
+	}
 	return p, nil
 }
 

@@ -83,7 +83,10 @@ func (fw *framework) content(m *message.Message) *message.Message {
 }
 
 // Set is the conventions in use: the built-in ones and the house's. It is safe for concurrent use.
-type Set struct{ house []House }
+type Set struct {
+	house              []House
+	stampsFirstFailure bool
+}
 
 // NewSet adds house conventions to the built-in ones.
 func NewSet(house ...House) (*Set, error) {

@@ -34,6 +34,8 @@ type Header struct {
 	Command string `json:"command,omitempty"`
 	// Plan identifies the saved plan that the run applies.
 	Plan string `json:"plan,omitempty"`
+	// Rule is the rule of the watcher that made the run.
+	Rule string `json:"rule,omitempty"`
 }
 
 // Broker identifies a vhost without its password.

@@ -157,6 +157,10 @@ func (s *Store) Prune(retention time.Duration) {
 	}
 }
 
+// Forget deletes a finished run's journal before its time. The caller must know that it holds nothing
+// that anyone could need: no original, nothing in doubt, and no move that can be undone.
+func (s *Store) Forget(run string) { s.remove(run) }
+
 func (s *Store) remove(run string) {
 	_ = os.Remove(s.Path(run))
 	_ = os.Remove(s.lockPath("run-" + run))

@@ -62,6 +62,8 @@ type Request struct {
 	Undoes string `json:"undoes,omitempty"`
 	// Policy is what a Protect sets, as the command that would set it on a node.
 	Policy string `json:"policy,omitempty"`
+	// Rule is the rule of a watcher that made the request. Its replays stamp the first time of failure.
+	Rule string `json:"rule,omitempty"`
 
 	// Confirm is what the operator typed for a protected profile. See App.Challenge.
 	Confirm string `json:"-"`

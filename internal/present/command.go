@@ -14,6 +14,9 @@ func Command(r plan.Request) string {
 	if r.Action == plan.Renew {
 		return ""
 	}
+	if r.Rule != "" {
+		return "acemq-tui watch # rule " + r.Rule
+	}
 	return text.Shell(Args(r, nil)...)
 }
 

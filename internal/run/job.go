@@ -63,8 +63,12 @@ func (rn *Runner) prepare(ctx context.Context, request plan.Request) (*job, erro
 	if err != nil {
 		return nil, err
 	}
+	conventions := rn.Reader.Conventions
+	if request.Rule != "" {
+		conventions = conventions.StampingFirstFailure()
+	}
 	j.mover, err = replay.NewMover(ctx, replay.Orders{
-		Mode: request.Mode(), Site: site, Target: request.Target, From: request.Source.Name, Conventions: rn.Reader.Conventions,
+		Mode: request.Mode(), Site: site, Target: request.Target, From: request.Source.Name, Conventions: conventions,
 		KeepDeaths: request.KeepDeaths, Force: request.Force, Editor: editor, Patches: request.Patches,
 	})
 	if err != nil {

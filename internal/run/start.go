@@ -190,7 +190,7 @@ func (r *Run) beginJournal(l *look.Look) error {
 	r.Journals.Prune(r.Vhost.Settings.Retention)
 	r.journal, err = r.Journals.Create(journal.Header{
 		Action: string(r.request.Action), Operator: r.Operator, Broker: r.broker, Source: r.request.Source.String(),
-		Undoes: r.request.Undoes, Plan: r.request.SavedAs,
+		Undoes: r.request.Undoes, Plan: r.request.SavedAs, Rule: r.request.Rule,
 		Copies: l.Lease == nil, Exact: r.request.Select.Exact != nil, Command: r.Describe(described),
 	}, request)
 	if err != nil {

@@ -1,0 +1,33 @@
+package app
+
+import (
+	"context"
+
+	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+// Identity names this vhost of this broker, as journals do.
+func (a *App) Identity(ctx context.Context) (journal.Broker, error) { return a.vhost.Identity(ctx) }
+
+// Journals is the store of this user's runs.
+func (a *App) Journals() *journal.Store { return a.journals }
+
+// WindUp resumes an interrupted run only to close what it had in flight, and sends nothing more. What
+// was confirmed is not sent twice, and what may have been sent is listed as in doubt. It is for a
+// watcher, whose rules may have changed since, and which decides on the rest afresh.
+func (a *App) WindUp(ctx context.Context, id string) (*Run, error) {
+	record, err := a.Unfinished(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	req := record.Request
+	req.MostMoves, req.Pace = new(0), replay.Pace{}
+	req.Confirm = a.Challenge(req) // The run has had its consent.
+	if err := a.allow(req); err != nil {
+		return nil, err
+	}
+	// Messages that are missing may be with another host's watcher, and waiting would not bring them back.
+	const writeOff = true
+	return a.runner.Resume(ctx, record.Run, req, writeOff)
+}
