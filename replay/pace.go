@@ -11,12 +11,8 @@ import (
 	"github.com/acemq/acemq-tui/internal/wait"
 )
 
-const (
-	defaultCanaryWait = 5 * time.Second
-	// rampFactor is how much larger each stage after the canary is than the one before.
-	rampFactor = 4
-	watchEvery = 200 * time.Millisecond
-)
+// What falls due within one glance goes together, which spares the journal a sync for each message.
+const glance = 20 * time.Millisecond
 
 // Pace says how fast a run may go. The zero Pace is as fast as the broker allows.
 type Pace struct {
@@ -64,63 +60,75 @@ type Watcher interface {
 
 // Pacer lets a run's messages go. Its exported methods are safe for concurrent use.
 type Pacer struct {
-	pace    Pace
-	watcher Watcher
+	pace     Pace
+	watcher  Watcher
+	throttle *throttle
 
 	mu      sync.Mutex
-	rate    float64
-	paused  bool
 	waiting string
 
 	// The rest belongs to the publishing goroutine.
 	sent int
-	// due is when the rate allows the next message.
-	due time.Time
-	// stage is the size of the current stage of the ramp, and stageLeft what remains of it.
-	stage, stageLeft int
-	watched          time.Time
+	// granted is what the throttle has allowed, and has not heard of since.
+	granted int
 	// room is how many messages the targets are known to have room for.
 	room int
+	// canary is the whole run's. A follower has none, but one for each of its targets, which are in site.
+	canary  *canary
+	site    string
+	watch   func(queues, failures []string) Watcher
+	targets []*target
+	byRoute map[*route]*target
 }
 
 // NewPacer returns a pacer. The watcher is asked only for a canary or a depth limit.
 func NewPacer(pace Pace, watcher Watcher) *Pacer {
 	pace.CanaryWait = cmp.Or(pace.CanaryWait, defaultCanaryWait)
-	return &Pacer{pace: pace, watcher: watcher, rate: pace.Rate, stage: pace.Canary, stageLeft: pace.Canary}
+	p := &Pacer{pace: pace, watcher: watcher, throttle: &throttle{rate: pace.Rate, canaries: map[targetKey]*canary{}}}
+	if pace.Canary > 0 {
+		p.canary = newCanary(pace)
+	}
+	return p
+}
+
+// Follower returns the pacer for one of several runs that go at p's pace together. They share its rate
+// and its pause. Each target has a canary of its own, whose verdict stops only the messages for it.
+//
+// site names the vhost that the run sends into, and watch reports on one target: its queues, and those
+// to which its messages could fail. Two followers must not be sending to one target at the same time.
+func (p *Pacer) Follower(site string, all Watcher, watch func(queues, failures []string) Watcher) *Pacer {
+	return &Pacer{pace: p.pace, watcher: all, throttle: p.throttle, site: site, watch: watch, byRoute: map[*route]*target{}}
 }
 
 // SetRate changes the rate; 0 lifts it.
-func (p *Pacer) SetRate(rate float64) { p.set(func() { p.rate = rate }) }
+func (p *Pacer) SetRate(rate float64) { p.throttle.set(func() { p.throttle.rate = rate }) }
 
 // SetPaused holds back further messages, or lets them go again.
-func (p *Pacer) SetPaused(paused bool) { p.set(func() { p.paused = paused }) }
+func (p *Pacer) SetPaused(paused bool) { p.throttle.set(func() { p.throttle.paused = paused }) }
 
 // State returns the settings, and what the run is waiting for, if anything.
 func (p *Pacer) State() (rate float64, paused bool, waiting string) {
+	p.throttle.set(func() { rate, paused = p.throttle.rate, p.throttle.paused })
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.rate, p.paused, p.waiting
-}
-
-func (p *Pacer) set(change func()) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	change()
+	return rate, paused, p.waiting
 }
 
 func (p *Pacer) waitsFor(format string, args ...any) {
-	p.set(func() { p.waiting = fmt.Sprintf(format, args...) })
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.waiting = fmt.Sprintf(format, args...)
 }
 
 // admit waits until messages may go, and returns how many of the wanted. drain waits until all
 // that was sent is confirmed. The caller reports what it then sends to spent.
 func (p *Pacer) admit(ctx context.Context, want int, drain func() error) (n int, err error) {
 	defer p.waitsFor("")
-	if p.pace.Canary > 0 {
+	if p.canary != nil {
 		if err := p.ramp(ctx, drain); err != nil {
 			return 0, err
 		}
-		want = min(want, p.stageLeft)
+		want = min(want, p.canary.stageLeft)
 	}
 	if p.pace.MaxTargetDepth > 0 {
 		if err := p.awaitRoom(ctx, drain); err != nil {
@@ -128,7 +136,14 @@ func (p *Pacer) admit(ctx context.Context, want int, drain func() error) (n int,
 		}
 		want = min(want, p.room)
 	}
-	return p.awaitTurn(ctx, want)
+	for {
+		if p.granted = p.throttle.take(want); p.granted > 0 {
+			return p.granted, ctx.Err()
+		}
+		if err := wait.For(ctx, glance); err != nil {
+			return 0, err
+		}
+	}
 }
 
 // unlimited reports whether admit would return at once, so that it may be asked before it is needed.
@@ -137,36 +152,86 @@ func (p *Pacer) unlimited() bool {
 	return rate == 0 && p.pace.Canary == 0 && p.pace.MaxTargetDepth == 0
 }
 
-func (p *Pacer) spent(n int) {
-	p.sent, p.stageLeft, p.room = p.sent+n, p.stageLeft-n, p.room-n
-	if rate, _, _ := p.State(); rate > 0 {
-		p.due = p.due.Add(time.Duration(float64(n) / rate * float64(time.Second)))
+// spent counts the moves that go now.
+func (p *Pacer) spent(moves []*move) {
+	n := 0
+	for _, mv := range moves {
+		if !mv.paced() {
+			continue
+		}
+		n++
+		if p.canary != nil {
+			p.canary.spent(1)
+		} else if p.pace.Canary > 0 && mv.route != nil {
+			p.targetOf(mv.route).spent(1)
+		}
+	}
+	p.throttle.giveBack(p.granted - n)
+	p.sent, p.room, p.granted = p.sent+n, p.room-n, 0
+}
+
+// throttle is what a pacer shares with its followers.
+type throttle struct {
+	mu     sync.Mutex
+	rate   float64
+	paused bool
+	// due is when the rate allows the next message.
+	due      time.Time
+	canaries map[targetKey]*canary
+}
+
+type targetKey struct{ site, name string }
+
+func (t *throttle) set(change func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change()
+}
+
+// take returns how many of the wanted messages may go now. It keeps to a schedule, so that small delays do
+// not add up. It makes good no more than a moment of lost time, since a burst is what the rate is there
+// to prevent.
+func (t *throttle) take(want int) int {
+	const slack = 250 * time.Millisecond
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := time.Now()
+	if t.due.IsZero() || t.paused || t.rate == 0 {
+		t.due = now
+	}
+	switch {
+	case t.paused || t.due.After(now):
+		return 0
+	case t.rate == 0:
+		return want
+	}
+	behind := min(now.Sub(t.due), slack)
+	n := min(want, 1+int(behind.Seconds()*t.rate))
+	t.due = now.Add(t.timeFor(n) - behind)
+	return n
+}
+
+// giveBack returns turns that were taken and not used.
+func (t *throttle) giveBack(n int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.rate > 0 && n > 0 {
+		t.due = t.due.Add(-t.timeFor(n))
 	}
 }
 
-// awaitTurn keeps to a schedule, so that small delays do not add up. It makes good no more than a
-// moment of lost time, since a burst is what the rate is there to prevent. What falls due within one
-// glance goes together, which spares the journal a sync for each message.
-func (p *Pacer) awaitTurn(ctx context.Context, want int) (int, error) {
-	const slack, glance = 250 * time.Millisecond, 20 * time.Millisecond
-	for {
-		rate, paused, _ := p.State()
-		now := time.Now()
-		if p.sent == 0 || paused || rate == 0 {
-			p.due = now
-		}
-		switch {
-		case paused:
-		case rate == 0:
-			return want, ctx.Err()
-		case !p.due.After(now):
-			p.due = now.Add(-min(now.Sub(p.due), slack))
-			return min(want, 1+int(now.Sub(p.due).Seconds()*rate)), ctx.Err()
-		}
-		if err := wait.For(ctx, glance); err != nil {
-			return 0, err
-		}
+func (t *throttle) timeFor(n int) time.Duration {
+	return time.Duration(float64(n) / t.rate * float64(time.Second))
+}
+
+func (t *throttle) canaryOf(site, target string, pace Pace) *canary {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	key := targetKey{site, target}
+	if t.canaries[key] == nil {
+		t.canaries[key] = newCanary(pace)
 	}
+	return t.canaries[key]
 }
 
 func (p *Pacer) awaitRoom(ctx context.Context, drain func() error) error {
@@ -184,65 +249,4 @@ func (p *Pacer) awaitRoom(ctx context.Context, drain func() error) error {
 		}
 	}
 	return nil
-}
-
-// ramp watches the canary for the whole wait, since a consumer may be slow to fail. Each later
-// stage is watched until it is consumed.
-func (p *Pacer) ramp(ctx context.Context, drain func() error) error {
-	if p.stageLeft > 0 {
-		if p.sent > p.pace.Canary && time.Since(p.watched) > watchEvery {
-			return p.checkFailures(ctx)
-		}
-		return nil
-	}
-	if err := drain(); err != nil {
-		return err
-	}
-	if err := p.watch(ctx); err != nil {
-		return err
-	}
-	p.stage *= rampFactor
-	p.stageLeft = p.stage
-	return nil
-}
-
-func (p *Pacer) watch(ctx context.Context) error {
-	canary := p.sent <= p.pace.Canary
-	for deadline := time.Now().Add(p.pace.CanaryWait); ; {
-		p.waitsFor("watching the %d sent so far for failures", p.sent)
-		if err := wait.For(ctx, min(watchEvery, p.pace.CanaryWait)); err != nil {
-			return err
-		}
-		queue, err := p.watcher.Unconsumed(ctx)
-		if err == nil {
-			err = p.checkFailures(ctx)
-		}
-		over := time.Now().After(deadline)
-		switch {
-		case err != nil:
-			return err
-		case over && canary && queue != "":
-			return fmt.Errorf("the canary stopped the run: %q did not consume it within %s; start its consumer, or raise --canary-wait", queue, p.pace.CanaryWait)
-		case over, !canary && queue == "":
-			return nil
-		}
-	}
-}
-
-func (p *Pacer) checkFailures(ctx context.Context) error {
-	p.watched = time.Now()
-	n, err := p.watcher.FailedAgain(ctx)
-	if n > 0 {
-		return fmt.Errorf("the canary stopped the run: %d of the %d replayed messages failed again and came back; fix the consumer first", min(n, p.sent), p.sent)
-	}
-	return err
-}
-
-// finish watches the last stage, so that a run whose messages come back does not report success.
-func (p *Pacer) finish(ctx context.Context) error {
-	defer p.waitsFor("")
-	if p.pace.Canary == 0 || p.sent == 0 {
-		return nil
-	}
-	return p.watch(ctx)
 }

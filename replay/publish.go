@@ -23,7 +23,10 @@ func (r *Run) publish(ctx context.Context, decided <-chan *move, published chan<
 	p := publishing{Run: r, published: published, tried: map[string]bool{}}
 	waiting := gather(decided, nil)
 	for ; len(waiting) > 0; waiting = gather(decided, waiting) {
-		n, err := p.admit(ctx, waiting)
+		n, err := p.Pacer.sortByTarget(ctx, waiting, func() error { return p.drain(ctx) })
+		if err == nil && n > 0 {
+			n, err = p.admit(ctx, waiting[:n])
+		}
 		if err == nil {
 			keepWhatNoLongerFits(ctx, waiting[:n])
 			err = p.send(waiting[:n])
@@ -71,7 +74,7 @@ func (p *publishing) admit(ctx context.Context, waiting []*move) (n int, err err
 			paced++
 		}
 	}
-	p.Pacer.spent(paced)
+	p.Pacer.spent(waiting[:n])
 	return n, nil
 }
 
@@ -126,7 +129,7 @@ func (p *publishing) send(batch []*move) error {
 func (mv *move) entry() journal.Entry {
 	e := journal.Entry{Ref: mv.ref(), Place: mv.Place, To: mv.target(), Aside: mv.Aside}
 	// A confirm is no proof from a target that may drop messages, so the journal keeps the whole message.
-	mayBeDropped := (mv.tally != nil || mv.gauged) && mv.Tag != broker.Tag{}
+	mayBeDropped := (mv.tally != nil || mv.gauged) && mv.isHeld()
 	if mv.out == nil || !mv.Patch.IsZero() || mayBeDropped {
 		e.Original = archive.AppendRecord(nil, mv.Message)
 	}
@@ -134,6 +137,7 @@ func (mv *move) entry() journal.Entry {
 }
 
 func (mv *move) publishes() bool { return mv.Stay == nil && mv.out != nil }
+func (mv *move) isHeld() bool    { return mv.Tag != broker.Tag{} }
 func (mv *move) paced() bool     { return mv.Stay == nil && !mv.Aside }
 
 func (mv *move) room() int64 {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -23,7 +25,20 @@ type room struct {
 	withHeaders bool
 	// full is the obstacle for a message that does not fit.
 	full *Obstacle
+	// shared is set if other plans draw on the same room.
+	shared *Rooms
 }
+
+// Rooms lets the plans for several sources share the free room of their targets. Each of them measures
+// a target that none has sent to yet, so it must deduct what the others have reserved. Runs need no
+// such thing: they take turns at a target, and each measures it afresh. The zero Rooms is ready, and
+// it is safe for concurrent use.
+type Rooms struct {
+	mu       sync.Mutex
+	reserved map[string]load
+}
+
+type load struct{ messages, bytes int64 }
 
 // ample is the room of a queue that drops nothing, or that a consumer is draining.
 func ample() room { return room{messages: math.MaxInt64, bytes: math.MaxInt64} }
@@ -71,6 +86,7 @@ func (r *router) measure(ctx context.Context, q *queue, depth topology.Fact[brok
 			}
 		}
 		q.room = roomWithin(q.Queue, now.Ready, bytes)
+		q.room.shared = r.Rooms
 		q.room.withHeaders = r.Topology.CountsHeaders(q.Queue)
 		q.gauge = &gauge{broker: r.Broker, queue: q.Queue}
 	}
@@ -87,14 +103,39 @@ func (r room) sizeOf(m *message.Message) int64 {
 
 // reserve takes a place for a message in each queue on the route, or in none.
 func (rt *route) reserve(m *message.Message) *Obstacle {
+	if i := slices.IndexFunc(rt.queues, func(q *queue) bool { return q.room.shared != nil }); i >= 0 {
+		return rt.queues[i].room.shared.reserve(rt.queues, m)
+	}
 	for _, q := range rt.queues {
-		if q.room.messages < 1 || q.room.bytes < q.room.sizeOf(m) {
+		if !q.room.fits(m, load{}) {
 			return q.room.full
 		}
 	}
 	for _, q := range rt.queues {
 		q.room.messages--
 		q.room.bytes -= q.room.sizeOf(m)
+	}
+	return nil
+}
+
+func (r room) fits(m *message.Message, reserved load) bool {
+	return r.messages-reserved.messages >= 1 && r.bytes-reserved.bytes >= r.sizeOf(m)
+}
+
+func (r *Rooms) reserve(queues []*queue, m *message.Message) *Obstacle {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, q := range queues {
+		if !q.room.fits(m, r.reserved[q.Name]) {
+			return q.room.full
+		}
+	}
+	if r.reserved == nil {
+		r.reserved = map[string]load{}
+	}
+	for _, q := range queues {
+		before := r.reserved[q.Name]
+		r.reserved[q.Name] = load{before.messages + 1, before.bytes + q.room.sizeOf(m)}
 	}
 	return nil
 }

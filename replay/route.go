@@ -29,6 +29,8 @@ type Site struct {
 	Source string
 	// WillDeclare is a queue to be taken as existing, since the run creates it first.
 	WillDeclare string
+	// Rooms, if set, has what other plans are going to send here.
+	Rooms *Rooms
 }
 
 // route is one way of sending a message, and what is known about it beforehand.

@@ -20,6 +20,8 @@ type Selection struct {
 	// Groups are ids of causes, or of groups by the expression By.
 	Groups []string `json:"groups,omitempty"`
 	By     string   `json:"by,omitempty"`
+	// Causes are ids of causes across origins.
+	Causes []string `json:"causes,omitempty"`
 	Limit  int      `json:"limit,omitempty"`
 	All    bool     `json:"all,omitempty"`
 	// Exact, if not nil, stands in for all the rest: so many messages of each id, and no others.
@@ -28,7 +30,7 @@ type Selection struct {
 
 // IsZero reports whether nothing was asked for, not even everything.
 func (s Selection) IsZero() bool {
-	return s.Where == "" && len(s.IDs)+len(s.Groups)+s.Limit == 0 && !s.All && s.Exact == nil
+	return s.Where == "" && len(s.IDs)+len(s.Groups)+len(s.Causes)+s.Limit == 0 && !s.All && s.Exact == nil
 }
 
 // Selector applies a Selection to messages in their order. It is not safe for concurrent use.
@@ -39,6 +41,7 @@ type Selector struct {
 	where  *filter.Filter
 	ids    map[string]bool
 	groups []string
+	causes []string
 	key    cause.Key
 	exact  map[message.ID]int
 	// left is how many more may match, or negative if there is no limit.
@@ -89,6 +92,12 @@ func NewSelector(s Selection) (_ *Selector, err error) {
 		}
 		sel.groups = append(sel.groups, strings.ToLower(group))
 	}
+	for _, id := range s.Causes {
+		if id == cause.OtherID {
+			return nil, fmt.Errorf("--cause %s: that line only sums up causes too small to list; select them with --where", id)
+		}
+		sel.causes = append(sel.causes, strings.ToLower(id))
+	}
 	return sel, nil
 }
 
@@ -116,6 +125,9 @@ func (s *Selector) matches(l *letter.Letter) bool {
 		return false
 	}
 	if s.groups != nil && !s.inGroups(l.Shown()) {
+		return false
+	}
+	if s.causes != nil && !slices.Contains(s.causes, cause.AcrossID(l.Shown())) {
 		return false
 	}
 	if s.where == nil {

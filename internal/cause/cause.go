@@ -42,6 +42,8 @@ type Group struct {
 	Clues []clue.Clue `json:"clues"`
 	// Estimated counts the messages that record no time of failure, and are dated by an earlier moment.
 	Estimated int `json:"estimated_times,omitempty"`
+	// Queues say where a cause across origins lies, largest first.
+	Queues []Share `json:"queues,omitempty"`
 }
 
 // Example is one message of a group, with its error unmasked.

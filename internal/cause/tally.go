@@ -43,6 +43,8 @@ type Tally struct {
 
 type group struct {
 	Group
+	causeID     string
+	places      map[location]int
 	buckets     buckets
 	exampleRank rank
 	samples     []sample
@@ -71,6 +73,7 @@ func (t *Tally) Add(original *letter.Letter) string {
 	g.offerExample(l, sum)
 	t.total++
 	g.Count++
+	g.places[location{l.Vhost(), l.Queue}]++
 	if f.Replays > 0 {
 		g.Replayed++
 	}
@@ -106,7 +109,7 @@ func (t *Tally) newGroup(id, cause, origin string, first *letter.Letter) *group 
 	if t.key != nil {
 		cause = clip(cause)
 	}
-	g := &group{Group: Group{ID: id, Cause: cause, Origin: clip(origin)}}
+	g := &group{Group: Group{ID: id, Cause: cause, Origin: clip(origin)}, causeID: groupID(cause, everyOrigin), places: map[location]int{}}
 	t.groups[id] = g
 	// Once groups have been folded, a new one may have lost its first messages, and its clues would miscount.
 	mayHaveClues := t.key == nil && t.profiles < maxProfiles && t.other.Count == 0
@@ -164,24 +167,30 @@ func (t *Tally) largestFirst() []*group {
 	})
 }
 
+func (g *group) addCounts(other *group) {
+	g.Count += other.Count
+	g.Replayed += other.Replayed
+	g.Estimated += other.Estimated
+	g.span(other.First)
+	g.span(other.Last)
+	for i, n := range other.buckets {
+		g.buckets[i] += n
+	}
+}
+
 func (t *Tally) foldSmallest() {
 	for _, g := range t.largestFirst()[maxGroups/2:] {
-		t.other.Count += g.Count
-		t.other.Replayed += g.Replayed
-		t.other.Estimated += g.Estimated
-		t.other.span(g.First)
-		t.other.span(g.Last)
-		for i, n := range g.buckets {
-			t.other.buckets[i] += n
-		}
+		t.other.addCounts(g)
 		t.sampled -= len(g.samples)
 		delete(t.groups, g.ID)
 	}
 }
 
 // Groups returns the groups so far, largest first, with OtherID last if there is one.
-func (t *Tally) Groups() []Group {
-	groups := t.largestFirst()
+func (t *Tally) Groups() []Group { return t.describe(t.largestFirst()) }
+
+// describe adds what depends on all the groups together.
+func (t *Tally) describe(groups []*group) []Group {
 	all := newCensus(groups)
 	if t.other.Count > 0 {
 		groups = append(groups, &t.other)

@@ -6,60 +6,22 @@
 package estate
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/source"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/topology"
 )
 
-// Scope is how an operator names queues. Journals and saved plans store it.
-type Scope struct {
-	// Names are names or globs. A queue that has exactly that name wins over the glob.
-	Names []string `json:"names,omitempty"`
-	// DeadLetters, Parking and Streams each add every queue of that kind.
-	DeadLetters bool `json:"dead_letters,omitempty"`
-	Parking     bool `json:"parking,omitempty"`
-	Streams     bool `json:"streams,omitempty"`
-	// OnlyStreams keeps a glob to streams. Otherwise it takes them only if it matches nothing else.
-	OnlyStreams bool `json:"only_streams,omitempty"`
-	// Vhosts are searched in place of the connection's own, and AllVhosts is every one that the login may use.
-	Vhosts    []string `json:"vhosts,omitempty"`
-	AllVhosts bool     `json:"all_vhosts,omitempty"`
-	// Force lets a glob take in a work queue that has consumers.
-	Force bool `json:"force,omitempty"`
-}
-
-// SpansVhosts reports whether the scope may have queues of more than one vhost.
-func (s Scope) SpansVhosts() bool {
-	return s.AllVhosts || len(slices.Compact(slices.Sorted(slices.Values(s.Vhosts)))) > 1
-}
-
-// Place is a queue's full name. The same name in two vhosts is two queues.
-type Place struct {
-	Vhost string `json:"vhost"`
-	Queue string `json:"queue"`
-}
-
-// Compare orders places by vhost, and then by name.
-func (p Place) Compare(other Place) int {
-	return cmp.Or(cmp.Compare(p.Vhost, other.Vhost), cmp.Compare(p.Queue, other.Queue))
-}
-
-// Label is the place for people, with its vhost only if others are in question too.
-func (p Place) Label(withVhost bool) string {
-	switch {
-	case p.Queue == "":
-		return "vhost " + p.Vhost
-	case withVhost:
-		return p.Queue + " in " + p.Vhost
-	}
-	return p.Queue
-}
+// The names of many queues, and of one, are on a lower floor, since plans and journals store them.
+type (
+	Scope = source.Scope
+	Place = source.Place
+)
 
 // Queue is a queue as it was listed. If it was only named, and no listing was needed, its Type and
 // Role are zero.
@@ -69,6 +31,8 @@ type Queue struct {
 	Role convention.Role
 	// Depth counts its messages, held or not. It may be seconds old, so 0 does not prove it empty.
 	Depth int
+	// Bytes is the size of their bodies, or 0 if the statistics do not have it yet.
+	Bytes int64
 }
 
 // Omission is a queue that is no part of a set, or with an empty Queue a whole vhost.
@@ -112,7 +76,7 @@ func (e *UnmatchedError) Error() string {
 func Resolve(s Scope, vhosts []string, listed []Queue, consumers func(Place) topology.Fact[int]) (Set, error) {
 	r := resolution{Scope: s, consumers: consumers, taken: map[Place]Queue{}, leftOut: map[Place]string{}}
 	for _, q := range listed {
-		if s.takesKind(q) {
+		if takesKind(s, q) {
 			r.taken[q.Place] = q
 		}
 	}
@@ -135,7 +99,7 @@ func Resolve(s Scope, vhosts []string, listed []Queue, consumers func(Place) top
 	return r.set(), refusal
 }
 
-func (s Scope) takesKind(q Queue) bool {
+func takesKind(s Scope, q Queue) bool {
 	if q.Type == topology.Stream {
 		return s.Streams
 	}

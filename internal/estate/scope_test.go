@@ -12,13 +12,13 @@ import (
 
 func TestResolve(t *testing.T) {
 	queue := func(vhost, name string, role convention.Role) Queue {
-		return Queue{Place: Place{vhost, name}, Type: topology.Classic, Role: role}
+		return Queue{Place: Place{Vhost: vhost, Queue: name}, Type: topology.Classic, Role: role}
 	}
 	listed := []Queue{
 		queue("eu", "orders", convention.Work), queue("eu", "orders.dlq", convention.DeadLetter), queue("eu", "orders.parked", convention.Parking),
 		queue("eu", "idle", convention.Work), queue("eu", "secret", convention.Work), queue("eu", "a/b.dlq", convention.DeadLetter),
 		queue("eu", "odd*", convention.Work), queue("eu", "odder", convention.Work), queue("us", "orders.dlq", convention.DeadLetter),
-		{Place: Place{"eu", "orders.events"}, Type: topology.Stream},
+		{Place: Place{Vhost: "eu", Queue: "orders.events"}, Type: topology.Stream},
 	}
 	consumers := func(p Place) topology.Fact[int] {
 		switch p.Queue {

@@ -234,3 +234,10 @@ func total(counts map[message.ID]int) (n int) {
 	}
 	return n
 }
+
+// HasUnfinishedBusiness reports whether an earlier look at a queue has left a safety copy or a rescue
+// file. The next look must deal with those, even if the queue is empty.
+func HasUnfinishedBusiness(journals *journal.Store, b journal.Broker, queue string) bool {
+	dir := memory(journals.QueueDir(b, queue))
+	return len(dir.list(copyEnding))+len(dir.list(reminderEnding)) > 0
+}

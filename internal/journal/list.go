@@ -17,7 +17,7 @@ type Summary struct {
 	Running bool
 }
 
-// List returns the runs, newest first, and an error for each journal that cannot be read.
+// List returns the runs and their parts, newest first, and an error for each journal that cannot be read.
 func (s *Store) List() (summaries []Summary, damaged []error) {
 	for _, run := range s.runs() {
 		summary, err := s.summary(run)
@@ -27,19 +27,48 @@ func (s *Store) List() (summaries []Summary, damaged []error) {
 		}
 		summaries = append(summaries, summary)
 	}
-	slices.SortFunc(summaries, func(a, b Summary) int { return b.Started.Compare(a.Started) })
+	addUpParts(summaries)
+	slices.SortStableFunc(summaries, func(a, b Summary) int { return b.Started.Compare(a.Started) })
 	return summaries, damaged
+}
+
+// closedJournal stands for as long as nothing is appended to its file.
+type closedJournal struct {
+	Summary
+	size int64
+}
+
+func (s *Store) recall(run string) (closedJournal, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	known, ok := s.closed[run]
+	return known, ok
+}
+
+func (s *Store) remember(j closedJournal) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed[j.Run] = j
 }
 
 // summary reads only the two ends of a journal that was closed.
 func (s *Store) summary(run string) (Summary, error) {
+	info, err := os.Stat(s.Path(run))
+	if err != nil {
+		return Summary{}, err
+	}
+	if known, ok := s.recall(run); ok && known.size == info.Size() {
+		return known.Summary, nil
+	}
 	r, err := openReader(s.Path(run))
 	if err != nil {
 		return Summary{}, err
 	}
 	defer r.close()
 	if end := lastEnd(r.file); end != nil {
-		return Summary{Header: r.header, End: *end}, nil
+		summary := Summary{Header: r.header, End: *end}
+		s.remember(closedJournal{summary, info.Size()})
+		return summary, nil
 	}
 	state := NewState(r.header)
 	if err := r.each(state.Apply); err != nil {

@@ -34,6 +34,9 @@ type Header struct {
 	Command string `json:"command,omitempty"`
 	// Plan identifies the saved plan that the run applies.
 	Plan string `json:"plan,omitempty"`
+	// Parts is the number of queues in a run over many, and NamesVhosts whether it was told their vhosts.
+	Parts       int  `json:"parts,omitempty"`
+	NamesVhosts bool `json:"names_vhosts,omitempty"`
 	// Rule is the rule of the watcher that made the run.
 	Rule string `json:"rule,omitempty"`
 }

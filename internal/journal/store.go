@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -24,10 +25,17 @@ var ErrRunning = errors.New("another run is in progress on this machine")
 // Store is the folder that holds this user's journals.
 type Store struct {
 	dir string
+
+	mu sync.Mutex
+	// closed has the summary of each closed journal that has been read, since every part of a run over
+	// many queues asks for the list.
+	closed map[string]closedJournal
 }
 
 // NewStore returns the store under a state folder, which is made when first written to.
-func NewStore(stateDir string) *Store { return &Store{dir: stateDir} }
+func NewStore(stateDir string) *Store {
+	return &Store{dir: stateDir, closed: map[string]closedJournal{}}
+}
 
 // Path is where a run's journal is.
 func (s *Store) Path(run string) string { return filepath.Join(s.dir, "runs", run+extension) }
@@ -36,19 +44,28 @@ func (s *Store) Path(run string) string { return filepath.Join(s.dir, "runs", ru
 func (s *Store) Create(h Header, request json.RawMessage) (*Writer, error) {
 	id := make([]byte, 4)
 	_, _ = rand.Read(id) // It cannot fail.
-	h.Format, h.Version, h.Run, h.Started = format, version, hex.EncodeToString(id), time.Now().UTC()
-	first := &Record{Request: request}
+	h.Run, h.Started = hex.EncodeToString(id), time.Now().UTC()
+	return s.create(h, []*Record{{Request: request}})
+}
+
+func (s *Store) create(h Header, records []*Record) (*Writer, error) {
+	h.Format, h.Version = format, version
+	state := NewState(h)
 	var lines bytes.Buffer
 	encoder := json.NewEncoder(&lines)
-	if err := errors.Join(encoder.Encode(h), encoder.Encode(first)); err != nil {
+	err := encoder.Encode(h)
+	for _, record := range records {
+		err = errors.Join(err, encoder.Encode(record))
+		state.Apply(record)
+	}
+	if err != nil {
 		return nil, err
 	}
 	w, err := s.open(h.Run, os.O_CREATE|os.O_EXCL)
 	if err != nil {
 		return nil, err
 	}
-	w.state = NewState(h)
-	w.state.Apply(first)
+	w.state = state
 	// In one write, so that no crash leaves a run without its request.
 	if w.write(bytes.TrimSpace(lines.Bytes())) != nil || w.sync() != nil {
 		w.Unlock()
@@ -105,9 +122,11 @@ func (s *Store) Load(run string) (*State, error) {
 // Moves opens a journal to read back what its run moved.
 func (s *Store) Moves(run string) (*Moves, error) { return openMoves(s.Path(run)) }
 
-// Find returns the run whose id starts with prefix.
+// Find returns the run whose id starts with prefix. A part of a run is found only by its whole id.
 func (s *Store) Find(prefix string) (string, error) {
-	matches := slices.DeleteFunc(s.runs(), func(run string) bool { return !strings.HasPrefix(run, prefix) })
+	matches := slices.DeleteFunc(s.runs(), func(run string) bool {
+		return run != prefix && (WholeOf(run) != run || !strings.HasPrefix(run, prefix))
+	})
 	switch {
 	case len(matches) == 0 || prefix == "":
 		return "", fmt.Errorf("no run %q on this machine: acemq-tui history lists them", prefix)
@@ -132,7 +151,7 @@ func (s *Store) runs() []string {
 
 // Prune deletes the plans, and the journals of finished runs, that were last written longer ago than retention.
 // An unfinished run is kept, since it may hold the only word on messages in doubt. So is the
-// run that an unfinished undo reads from.
+// run that an unfinished undo reads from. A run over many queues and its parts go together.
 func (s *Store) Prune(retention time.Duration) {
 	old := func(path string) bool {
 		info, err := os.Stat(path)
@@ -141,10 +160,16 @@ func (s *Store) Prune(retention time.Duration) {
 	if slices.ContainsFunc(s.runs(), func(run string) bool { return old(s.Path(run)) }) {
 		needed := map[string]bool{}
 		runs, _ := s.List()
-		for _, r := range runs { // An undo comes before the run that it undoes.
+		for _, r := range runs {
 			if !r.End.Finished {
-				needed[r.Undoes] = true
-			} else if !needed[r.Run] && old(s.Path(r.Run)) {
+				needed[WholeOf(r.Undoes)] = true
+			}
+			if !r.End.Finished || !old(s.Path(r.Run)) {
+				needed[WholeOf(r.Run)] = true
+			}
+		}
+		for _, r := range runs {
+			if !needed[WholeOf(r.Run)] {
 				s.remove(r.Run)
 			}
 		}
@@ -162,6 +187,9 @@ func (s *Store) Prune(retention time.Duration) {
 func (s *Store) Forget(run string) { s.remove(run) }
 
 func (s *Store) remove(run string) {
+	s.mu.Lock()
+	delete(s.closed, run)
+	s.mu.Unlock()
 	_ = os.Remove(s.Path(run))
 	_ = os.Remove(s.lockPath("run-" + run))
 }

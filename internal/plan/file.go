@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	planFormat  = "acemq-tui-plan"
-	planVersion = 1
+	planFormat = "acemq-tui-plan"
+	// Version 2 is for a plan over many queues. A plan for one is still written as version 1.
+	planVersion = 2
 	// maxPlanSize is above a plan that holds an edited copy of all that the default cap allows.
 	maxPlanSize = 1 << 30
 )
@@ -40,7 +41,7 @@ func (p *Plan) Save(path string) error {
 	if p.request.Shared {
 		return problem.Usagef("a saved plan lists its messages, and a --shared run takes whichever it gets: leave out one of the two")
 	}
-	if p.request.Select.Exact == nil && p.ofQueue {
+	if p.IsSample() && p.ofQueue {
 		return problem.Refusef("a saved plan lists its messages, and this one has seen only the %s: raise --max-held, or run it with --yes", p.summary.Coverage)
 	}
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !p.request.Force {
@@ -52,7 +53,11 @@ func (p *Plan) Save(path string) error {
 	if err != nil {
 		return err
 	}
-	data, err := json.MarshalIndent(planFile{planFormat, planVersion, time.Now().Format(time.RFC3339), p.broker, summary, p.request}, "", "  ")
+	version := 1
+	if p.request.Source.Many != nil {
+		version = planVersion
+	}
+	data, err := json.MarshalIndent(planFile{planFormat, version, time.Now().Format(time.RFC3339), p.broker, summary, p.request}, "", "  ")
 	if err != nil {
 		return err
 	}
@@ -77,6 +82,8 @@ func Load(path string) (Request, journal.Broker, error) {
 		err = fmt.Errorf("%s is not a whole plan (%w): save one with --dry-run --save-plan", path, err)
 	case saved.Format != planFormat || !slices.Contains([]Action{Replay, Park, Discard, Import, Undo}, saved.Request.Action):
 		err = fmt.Errorf("%s is not a plan: save one with --dry-run --save-plan", path)
+	case saved.Request.Source.Many != nil && !saved.Request.isPlanned():
+		err = fmt.Errorf("%s does not list the messages of each queue: save it again with --dry-run --save-plan", path)
 	}
 	if err != nil {
 		return Request{}, journal.Broker{}, err
@@ -87,7 +94,7 @@ func Load(path string) (Request, journal.Broker, error) {
 
 	// The first release listed no verdicts. Its summary still says how many messages were to move.
 	var shown struct{ Moving, Staying int }
-	if json.Unmarshal(saved.Summary, &shown) == nil && shown.Staying > 0 && len(r.Stays) == 0 {
+	if json.Unmarshal(saved.Summary, &shown) == nil && shown.Staying > 0 && len(r.Stays) == 0 && r.Parts == nil {
 		r.MostMoves = &shown.Moving
 	}
 	return r, saved.Broker, err
@@ -104,4 +111,9 @@ func readPlan(path string) (saved planFile, err error) {
 	decoder.DisallowUnknownFields()
 	err = decoder.Decode(&saved)
 	return saved, err
+}
+
+// isPlanned reports whether a request over many queues says what is to be done in each.
+func (r Request) isPlanned() bool {
+	return r.Parts != nil && !slices.ContainsFunc(r.Parts, func(part Part) bool { return part.Request == nil && !part.Skipped })
 }

@@ -7,6 +7,7 @@ package plan
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/acemq/acemq-tui/internal/edit"
 	"github.com/acemq/acemq-tui/internal/journal"
@@ -30,6 +31,8 @@ type Summary struct {
 	// Notes hold for the run as a whole.
 	Notes []string `json:"notes"`
 	Diffs []Diff   `json:"diffs"`
+	// Queues has each queue that a plan over many has read, or could not.
+	Queues []source.Covered `json:"queues,omitzero"`
 }
 
 // Diff is the edit to one message, masked, in lines that start with "-", "+" or " ".
@@ -46,6 +49,7 @@ type Plan struct {
 	broker  journal.Broker
 	ofQueue bool
 	unseen  error
+	reaches []string
 }
 
 // Summary is what to show. Its lists are the plan's own, and must not be changed.
@@ -60,6 +64,28 @@ func (p *Plan) Asked() replay.Selection { return p.asked }
 
 // Unseen says why the selection may lie among messages that the plan has not seen, or is nil.
 func (p *Plan) Unseen() error { return p.unseen }
+
+// IsSample reports whether a run may move messages that the plan does not list.
+func (p *Plan) IsSample() bool {
+	if p.request.Source.Many == nil {
+		return p.request.Select.Exact == nil
+	}
+	return slices.ContainsFunc(p.request.Parts, func(part Part) bool { return !part.Skipped && part.Request.Select.Exact == nil })
+}
+
+// RunNotes are the summary's notes, without the one that repeats Unseen.
+func (p *Plan) RunNotes() []string {
+	return slices.DeleteFunc(slices.Clone(p.summary.Notes), func(note string) bool { return p.unseen != nil && note == p.unseen.Error() })
+}
+
+// Reaches names the source, the targets, and the queues to which their messages could fail. It is nil if
+// the run may go beyond what the plan has seen.
+func (p *Plan) Reaches() []string {
+	if p.IsSample() {
+		return nil
+	}
+	return append([]string{p.request.Source.String()}, p.reaches...)
+}
 
 // WithPace returns the same plan at another pace, on which no verdict depends.
 func (p *Plan) WithPace(pace replay.Pace) *Plan {
@@ -78,11 +104,14 @@ type Draft struct {
 	stays      stayList
 	patches    map[message.ID]edit.Patch
 	diffs      []Diff
+	reaches    []string
 }
 
 // NewDraft starts a plan that lists up to so many messages.
 func NewDraft(r Request, mostListed int) *Draft {
-	return &Draft{request: r, mostListed: mostListed, selected: map[message.ID]int{}, patches: map[message.ID]edit.Patch{}, diffs: []Diff{}}
+	d := &Draft{request: r, mostListed: mostListed, selected: map[message.ID]int{}, patches: map[message.ID]edit.Patch{}, diffs: []Diff{}}
+	d.sums.OnQueue = func(name string, _ bool) { d.reaches = append(d.reaches, name) }
+	return d
 }
 
 // Add takes the decision on a selected message. diff is called only if its edit is to be shown.
@@ -137,7 +166,7 @@ func (d *Draft) Plan(read Reading, notes func(Request) []string) *Plan {
 		r.Patches = d.patches
 	}
 
-	p := &Plan{request: r, asked: d.request.Select, broker: read.Broker, ofQueue: read.IsQueue}
+	p := &Plan{request: r, asked: d.request.Select, broker: read.Broker, ofQueue: read.IsQueue, reaches: d.reaches}
 	p.summary = Summary{
 		Action: r.Action, Source: r.Source.String(), Outline: d.sums.Outline(), Coverage: read.Coverage,
 		Lacking: read.Lacking, Notes: append([]string{}, notes(r)...), Diffs: d.diffs,

@@ -64,7 +64,16 @@ type Request struct {
 	Policy string `json:"policy,omitempty"`
 	// Rule is the rule of a watcher that made the request. Its replays stamp the first time of failure.
 	Rule string `json:"rule,omitempty"`
+	// Parts are the queues that a source of many has come to. They are nil until it has been resolved.
+	Parts []Part `json:"parts,omitzero"`
+	// Reaches names the queues that a part's run was seen to depend on, and is nil if those are unknown.
+	Reaches []string `json:"reaches,omitempty"`
 
+	// Leader and Rooms are what a part shares with the others: the rate and the canaries in a run, and the
+	// targets' free room in a plan. Previewed means that the part's warnings have been shown.
+	Leader    *replay.Pacer `json:"-"`
+	Rooms     *replay.Rooms `json:"-"`
+	Previewed bool          `json:"-"`
 	// Confirm is what the operator typed for a protected profile. See App.Challenge.
 	Confirm string `json:"-"`
 	// Observed means that Run.Watch will be called.
@@ -85,7 +94,7 @@ func (r *Request) Complete() error {
 	if (r.Action == Import || r.Source.Range != source.Range{}) && r.Select.IsZero() {
 		r.Select.All = true
 	}
-	if r.Action == Park && r.Target.Queue == "" {
+	if r.Action == Park && r.Target.Queue == "" && r.Source.Many == nil {
 		r.Target.Queue = convention.ParkingQueue(r.Source.Name)
 	}
 	var pathErr error
@@ -103,14 +112,14 @@ func (r *Request) contradiction() error {
 	p := r.Pace
 	switch {
 	case r.Select.IsZero():
-		return errors.New("say which messages: --where, --id, --group, --limit or --all")
+		return errors.New("say which messages: --where, --id, --cause, --group, --limit or --all")
 	case r.Action == Import && r.Target.Queue == "":
 		return errors.New("say where to: --to-queue")
-	case r.Action == Park && r.Target.Queue == r.Source.Name:
+	case r.Action == Park && r.Target.Queue == r.Source.Name && r.Source.Many == nil:
 		return errors.New("the messages are in that parking queue already: name another with --to-queue")
 	case p.Rate < 0 || math.IsNaN(p.Rate) || math.IsInf(p.Rate, 0) || p.Canary < 0 || p.CanaryWait < 0 || p.MaxTargetDepth < 0:
 		return errors.New("--rate, --canary, --canary-wait and --max-target-depth must be above zero")
-	case r.Shared && (!r.Select.All || r.Select.Where != "" || len(r.Select.IDs)+len(r.Select.Groups)+r.Select.Limit > 0 || r.Rotate):
+	case r.Shared && (!r.Select.All || r.Select.Where != "" || len(r.Select.IDs)+len(r.Select.Groups)+len(r.Select.Causes)+r.Select.Limit > 0 || r.Rotate):
 		return errors.New("--shared drains a whole queue: use it with --all, and no other selection or --rotate")
 	}
 	return nil
@@ -128,8 +137,11 @@ func (r *Request) Mode() replay.Mode {
 }
 
 // Subject is the queue that a protected profile asks to have typed: the one that loses messages,
-// or else the one that gains them.
+// or else the one that gains them. For many queues it is a word for them all.
 func (r *Request) Subject() string {
+	if r.Source.Many != nil {
+		return r.Source.Many.Word()
+	}
 	if r.Action == Undo {
 		return r.Target.Queue
 	}

@@ -52,18 +52,26 @@ func Args(r plan.Request, more Words) Words {
 		w = append(w, "stream")
 	}
 	w = append(w, string(r.Action))
-	subject := s.Name
+	subjects := []string{s.Name}
 	switch r.Action {
 	case plan.Undo:
 		return slices.Concat(w, Words{r.Undoes}, more)
 	case plan.Import:
-		subject = s.File
+		subjects = []string{s.File}
 	default:
 		w.Text("--file", s.File)
 	}
-	dashed := strings.HasPrefix(subject, "-")
-	if subject != "" && !dashed {
-		w = append(w, subject)
+	if s.Many != nil {
+		subjects = s.Many.Names
+	}
+	dashed := slices.ContainsFunc(subjects, func(subject string) bool { return strings.HasPrefix(subject, "-") })
+	if !dashed && !slices.Contains(subjects, "") {
+		w = append(w, subjects...)
+	}
+	if s.Many != nil {
+		w.Toggle("--all-dlqs", s.Many.DeadLetters)
+		w.Text("--vhost", s.Many.Vhosts...)
+		w.Toggle("--all-vhosts", s.Many.AllVhosts)
 	}
 	w.Text("--from", s.Range.From)
 	w.Text("--to", s.Range.To)
@@ -73,6 +81,7 @@ func Args(r plan.Request, more Words) Words {
 	w.Text("--where", r.Select.Where)
 	w.Text("--id", r.Select.IDs...)
 	w.Text("--group", r.Select.Groups...)
+	w.Text("--cause", r.Select.Causes...)
 	w.Text("--by", r.Select.By)
 	w.Toggle("--all", r.Select.All)
 	w.number("--limit", r.Select.Limit)
@@ -109,7 +118,7 @@ func Args(r plan.Request, more Words) Words {
 	w.Toggle("--force", r.Force)
 	w = append(w, more...)
 	if dashed {
-		w = append(w, "--", subject)
+		w = slices.Concat(w, Words{"--"}, subjects)
 	}
 	return w
 }

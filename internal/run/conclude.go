@@ -62,7 +62,7 @@ func (r *Run) conclude(ctx context.Context, failure, releaseErr error) {
 		incomplete.Request = r.request
 	}
 	interrupted := r.past != nil && r.past.interrupted
-	if err := r.journal.Close(r.result.end(interrupted)); err != nil && r.err == nil {
+	if err := r.journal.Close(r.result.End(interrupted)); err != nil && r.err == nil {
 		r.err = problem.Partial(&Incomplete{Result: r.result, Cause: err, Next: ResumeRun})
 	}
 }

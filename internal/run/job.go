@@ -90,7 +90,7 @@ func (j *job) locate(ctx context.Context) (replay.Site, error) {
 			return replay.Site{}, err
 		}
 	}
-	site := replay.Site{Broker: j.destination.Broker, User: j.destination.Settings.User}
+	site := replay.Site{Broker: j.destination.Broker, User: j.destination.Settings.User, Rooms: j.request.Rooms}
 	site.Topology, _ = j.destination.Topology(ctx) // The mover treats what it cannot learn as unknown.
 	if j.broker.Is(to) {
 		site.Source = queue

@@ -89,9 +89,9 @@ func (rn *Runner) newestUnfinished(ctx context.Context) (string, error) {
 	}
 	runs, _ := rn.Journals.List()
 	open := slices.DeleteFunc(slices.Clone(runs), func(s journal.Summary) bool {
-		return s.End.Finished || s.Action == string(plan.Protect) || len(undosOf(runs, s.Run)) > 0
+		return s.End.Finished || s.IsPart() || s.Action == string(plan.Protect) || len(undosOf(runs, s.Run)) > 0
 	})
-	if i := slices.IndexFunc(open, func(s journal.Summary) bool { return s.Broker.Is(here) }); i >= 0 {
+	if i := slices.IndexFunc(open, func(s journal.Summary) bool { return s.IsFor(here) }); i >= 0 {
 		return open[i].Run, nil
 	}
 	elsewhere := ""

@@ -40,6 +40,8 @@ type Result struct {
 	Finished  bool   `json:"finished"`
 	Abandoned bool   `json:"abandoned,omitempty"`
 	Error     string `json:"error,omitempty"`
+	// Parts has each queue of a run over many, and is nil for any other run.
+	Parts []Part `json:"queues,omitzero"`
 }
 
 // resultOf is what a journal alone can say.
@@ -55,8 +57,8 @@ func resultOf(s *journal.State) Result {
 	return r
 }
 
-// end is the result as the journal's last line.
-func (r Result) end(interrupted bool) journal.End {
+// End is the result as the journal's last line.
+func (r Result) End(interrupted bool) journal.End {
 	return journal.End{
 		Finished: r.Finished, Abandoned: r.Abandoned, Lost: interrupted, Error: r.Error,
 		Matched: r.Matched, Moved: r.Moved, Stayed: r.Stayed, InDoubt: len(r.InDoubt), FailedAgain: r.FailedAgain,

@@ -93,7 +93,7 @@ func (rn *Runner) Abandon(id string) (Result, error) {
 		return result, fmt.Errorf("%w: run %s is finished", ErrNothingToResume, id)
 	}
 	result.Finished, result.Abandoned = true, true
-	return result, w.Close(result.end(false))
+	return result, w.Close(result.End(false))
 }
 
 // reopen opens the source for another attempt, after waiting for what the last one held. It returns

@@ -210,12 +210,14 @@ func (r *Run) attach() {
 	r.journal.Read(func(s *journal.State) { r.ID, r.started = s.Run, s.Started })
 	r.mover.Run = r.ID
 	r.mover.From = cmp.Or(r.mover.From, r.request.Source.String())
-	for _, n := range r.request.Select.Exact {
-		r.size += n
+	r.size = r.request.Size()
+	r.watcher = &watcher{run: r, failedIn: map[string]int{}}
+	if leader := r.request.Leader; leader != nil {
+		r.Pacer = leader.Follower(r.destination.Settings.Vhost, r.watcher, r.watcher.of)
+	} else {
+		r.Pacer = replay.NewPacer(r.request.Pace, r.watcher)
 	}
-	r.watcher = &watcher{run: r}
-	r.Pacer = replay.NewPacer(r.request.Pace, r.watcher)
-	if r.order.Plan == nil {
+	if r.order.Plan == nil && !r.request.Previewed {
 		r.sums.OnWarning = func(text string) { r.Events(Warning{text}) }
 	}
 	if pace := r.request.Pace; r.request.Observed || pace.Canary > 0 || pace.MaxTargetDepth > 0 {

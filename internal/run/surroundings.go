@@ -16,8 +16,9 @@ type watcher struct {
 
 	mu                sync.Mutex
 	targets, failures []watched
-	// recognised counts the run's own messages among the source's arrivals.
+	// recognised counts the run's own messages among the source's arrivals, and failedIn the same by origin.
 	recognised int
+	failedIn   map[string]int
 	// counted is the last answer that the canary was given.
 	counted int
 }
@@ -105,6 +106,7 @@ func (w *watcher) sortArrivals(ctx context.Context, at *attempt) (bool, error) {
 			if w.run.isOwn(l) {
 				w.mu.Lock()
 				w.recognised++
+				w.failedIn[l.Failure().Origin.Queue]++
 				w.mu.Unlock()
 			}
 			return nil
@@ -124,17 +126,22 @@ func (w *watcher) lastCount() int {
 
 // count adds up what has come back. Given an attempt, it counts its source's arrivals too.
 func (w *watcher) count(ctx context.Context, at *attempt) (n int, err error) {
-	if at != nil && at.look.Holds() && !w.run.request.Shared {
-		arrivals, err := at.look.Lease.Arrivals()
-		if err != nil {
-			return 0, err
-		}
-		n = max(arrivals-int(at.aside.Load()), 0)
+	if n, err = w.arrivals(at); err != nil {
+		return 0, err
 	}
 	err = w.each(ctx, &w.failures, func(q watched, now broker.Depth) { n += max(now.Ready-q.before, 0) })
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return n + w.recognised, err
+}
+
+// arrivals counts what has reached an attempt's source, other than by its own rotation.
+func (w *watcher) arrivals(at *attempt) (int, error) {
+	if at == nil || !at.look.Holds() || w.run.request.Shared {
+		return 0, nil
+	}
+	n, err := at.look.Lease.Arrivals()
+	return max(n-int(at.aside.Load()), 0), err
 }
 
 // Surroundings is how the queues around a run are doing.

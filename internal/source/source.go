@@ -8,11 +8,12 @@ import (
 	"github.com/acemq/acemq-tui/streams"
 )
 
-// Source is where messages are read. One of Name, File and Run is set.
+// Source is where messages are read. One of Name, Many, File and Run is set.
 type Source struct {
 	// Name is a queue's or a stream's. Stream insists on the latter, which needs no management API.
 	Name   string `json:"name,omitempty"`
 	Stream bool   `json:"stream,omitempty"`
+	Many   *Scope `json:"many,omitempty"`
 	File   string `json:"file,omitempty"`
 	// Run means the originals that a run's journal keeps.
 	Run   string `json:"run,omitempty"`
@@ -49,6 +50,9 @@ func (s Source) Check() (err error) {
 func (s Source) String() string {
 	if s.Run != "" {
 		return "run " + s.Run
+	}
+	if s.Many != nil {
+		return s.Many.String()
 	}
 	return cmp.Or(s.Name, s.File)
 }
