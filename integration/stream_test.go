@@ -9,6 +9,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/text"
 )
 
 func eachStream(t *testing.T, test func(t *testing.T, s *shop)) {
@@ -116,5 +117,44 @@ func TestAKilledStreamReplayResumesWithNoGap(t *testing.T) {
 		if len(copies) != count || result.Moved != count {
 			t.Errorf("%d arrived: %s", len(copies), out)
 		}
+	})
+}
+
+func TestRetentionUnderAStreamReplayIsCounted(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.Queue("log", "stream", amqp.Table{"x-max-length-bytes": 200_000, "x-stream-max-segment-size-bytes": 20_000})
+		fill := func(from, to int) {
+			for n := from; n < to; n += 100 {
+				s.Publish("", "log", orders(n, 100)...)
+			}
+		}
+		first := func() int {
+			return decode[struct {
+				First int `json:"first_offset"`
+			}](s.run(0, "stream", "info", "log", "-o", "json")).First
+		}
+		fill(0, 1500)
+		p := s.start("stream", "replay", "log", "--all", "--to-queue", billing, "--yes", "--rate", "10")
+		brokertest.Eventually(t, "it is under way", func() bool { return s.Depth(billing) > 0 })
+		_ = p.Process.Signal(os.Interrupt)
+		p.wait().exits(130)
+		sent := s.Depth(billing)
+		for next := 1500; first() < 500 && next < 5000; next += 200 {
+			fill(next, next+200)
+		}
+
+		s.run(3, "resume").says("retention removed offsets", "can no longer be sent", "--force").hides("Nothing was lost")
+		out := s.run(3, "resume", "--force", "--rate", "100000", "-o", "json").hides("Nothing was lost", "To go on")
+		result := decode[struct {
+			Moved    int
+			Removed  int `json:"removed_by_retention"`
+			Finished bool
+		}](out)
+		// The broker's own records use up a few offsets, so the count can be a little high.
+		unsent := 1500 - result.Moved
+		if !result.Finished || unsent < 450-sent || result.Removed < unsent || result.Removed > unsent+50 || s.Depth(billing) != result.Moved {
+			t.Errorf("billing has %d: %s", s.Depth(billing), out)
+		}
+		out.says("retention removed up to " + text.Number(result.Removed) + " messages")
 	})
 }

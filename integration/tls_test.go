@@ -160,14 +160,23 @@ func (a authority) clientCertificate(s *shop) {
 }
 
 func (a authority) token(s *shop) {
+	s.readsEverything(s.withoutUser().with("ACEMQ_PASSWORD=" + a.issue(s.tb, time.Hour)))
+}
+
+func (s *shop) withoutUser() *operator {
+	return s.with("ACEMQ_URL=" + strings.Replace(s.URL(), "guest:guest", "", 1))
+}
+
+// issue returns a token that may read and write everything for so long.
+func (a authority) issue(tb testing.TB, life time.Duration) string {
 	claims := fmt.Sprintf(`{"sub":"on-call","aud":"rabbitmq","exp":%d,"scope":"rabbitmq.read:*/* rabbitmq.write:*/* rabbitmq.tag:monitoring"}`,
-		time.Now().Add(time.Hour).Unix())
+		time.Now().Add(life).Unix())
 	encode := base64.RawURLEncoding.EncodeToString
 	signed := encode([]byte(`{"alg":"RS256","typ":"JWT","kid":"test"}`)) + "." + encode([]byte(claims))
 	digest := sha256.Sum256([]byte(signed))
 	signature, err := rsa.SignPKCS1v15(nil, a.key, crypto.SHA256, digest[:])
 	if err != nil {
-		s.tb.Fatal(err)
+		tb.Error(err)
 	}
-	s.readsEverything(s.with("ACEMQ_URL="+strings.Replace(s.URL(), "guest:guest", "", 1), "ACEMQ_PASSWORD="+signed+"."+encode(signature)))
+	return signed + "." + encode(signature)
 }

@@ -19,6 +19,12 @@ const (
 // basic reads over AMQP 0-9-1.
 type basic struct{ *Client }
 
+func (b basic) at(ctx context.Context, stream string, offset int64, prefetch int) (*broker.StreamCursor, error) {
+	return onReplica(ctx, b, stream, func(node *broker.Client) (*broker.StreamCursor, error) {
+		return node.StreamAt(ctx, stream, offset, prefetch)
+	})
+}
+
 // head closes a new cursor and returns its first offset, or io.EOF.
 func head(ctx context.Context, cursor *broker.StreamCursor, err error) (int64, error) {
 	if err != nil {
@@ -33,14 +39,14 @@ func head(ctx context.Context, cursor *broker.StreamCursor, err error) (int64, e
 }
 
 func (b basic) bounds(ctx context.Context, stream string) (Partition, error) {
-	cursor, err := b.amqp.StreamAt(ctx, stream, 0, 1)
+	cursor, err := b.at(ctx, stream, 0, 1)
 	first, err := head(ctx, cursor, err)
 	if errors.Is(err, io.EOF) {
 		return emptyPartition(stream, 0), nil
 	} else if err != nil {
 		return Partition{}, b.explainBasic(stream, 0, err)
 	}
-	last, err := b.amqp.StreamEnd(ctx, stream)
+	last, err := onReplica(ctx, b, stream, func(node *broker.Client) (int64, error) { return node.StreamEnd(ctx, stream) })
 	if errors.Is(err, io.EOF) { // The last chunk is a batch that the broker passed over.
 		last, err = b.readToEnd(ctx, stream, first)
 	}
@@ -48,7 +54,7 @@ func (b basic) bounds(ctx context.Context, stream string) (Partition, error) {
 }
 
 func (b basic) readToEnd(ctx context.Context, stream string, last int64) (int64, error) {
-	cursor, err := b.amqp.StreamAt(ctx, stream, last, maxPrefetch)
+	cursor, err := b.at(ctx, stream, last, maxPrefetch)
 	if err != nil {
 		return 0, err
 	}
@@ -77,7 +83,10 @@ func (b basic) partitions(ctx context.Context, name string) ([]string, error) {
 
 func (b basic) seek(ctx context.Context, p Partition, t time.Time) (int64, error) {
 	// This protocol has whole seconds. Rounding up keeps --to from cutting its own second short.
-	cursor, err := b.amqp.StreamSince(ctx, p.Name, time.Unix(max(t.Add(time.Second-time.Nanosecond).Unix(), 0), 0))
+	second := time.Unix(max(t.Add(time.Second-time.Nanosecond).Unix(), 0), 0)
+	cursor, err := onReplica(ctx, b, p.Name, func(node *broker.Client) (*broker.StreamCursor, error) {
+		return node.StreamSince(ctx, p.Name, second)
+	})
 	offset, err := head(ctx, cursor, err)
 	if errors.Is(err, io.EOF) {
 		return p.Last + 1, nil
@@ -86,7 +95,7 @@ func (b basic) seek(ctx context.Context, p Partition, t time.Time) (int64, error
 }
 
 func (b basic) scan(ctx context.Context, span Span, emit func([]found) bool) error {
-	cursor, err := b.amqp.StreamAt(ctx, span.Stream, span.First, int(min(span.Last-span.First, maxPrefetch))+1)
+	cursor, err := b.at(ctx, span.Stream, span.First, int(min(span.Last-span.First, maxPrefetch))+1)
 	if err != nil {
 		return b.explainBasic(span.Stream, span.First, err)
 	}
@@ -116,7 +125,7 @@ func (b basic) scan(ctx context.Context, span Span, emit func([]found) bool) err
 
 // startsAt tells a gap that retention made from one that stored offsets did.
 func (b basic) startsAt(ctx context.Context, stream string, offset int64) (bool, error) {
-	cursor, err := b.amqp.StreamAt(ctx, stream, 0, 1)
+	cursor, err := b.at(ctx, stream, 0, 1)
 	first, err := head(ctx, cursor, err)
 	if errors.Is(err, io.EOF) {
 		return true, nil
@@ -129,7 +138,7 @@ func (b basic) explainBasic(stream string, offset int64, err error) error {
 		return fmt.Errorf("stream %q has, at or after offset %d, an entry that the broker cannot send over AMQP 0-9-1 (%w): "+
 			"make the stream port reachable, and give it as --stream-address", stream, offset, err)
 	}
-	if errors.Is(err, broker.ErrNotFound) {
+	if refusal, ok := errors.AsType[*broker.Refusal](err); ok && errors.Is(refusal, broker.ErrNotFound) {
 		return b.notFound(stream)
 	}
 	return err

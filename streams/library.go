@@ -101,13 +101,13 @@ func withLibrary[T any](ctx context.Context, c *Client, stream string, use func(
 }
 
 func (c *Client) libraryOptions(password string) *library.EnvironmentOptions {
-	b := c.cfg.Broker
+	b, address := c.cfg.Broker, c.entry()
 	// The library unescapes the vhost twice.
-	uri := url.URL{Scheme: "rabbitmq-stream", User: url.UserPassword(b.User, password), Host: c.cfg.Address, Path: "/" + url.QueryEscape(b.Vhost)}
+	uri := url.URL{Scheme: "rabbitmq-stream", User: url.UserPassword(b.User, password), Host: address, Path: "/" + url.QueryEscape(b.Vhost)}
 	options := library.NewEnvironmentOptions().SetRPCTimeout(b.Timeout)
 	if b.TLS != nil {
 		uri.Scheme += "+tls"
-		options.SetTLSConfig(b.TLS)
+		options.SetTLSConfig(c.tlsFor(address))
 	}
 	if b.External {
 		options.SetSaslConfiguration(library.SaslConfigurationExternal)

@@ -27,11 +27,12 @@ type native struct{ *Client }
 // chunkAt returns the chunk that a subscription begins with. ok is false if there is none, as in a
 // stream that holds only stored offsets.
 func (n native) chunkAt(ctx context.Context, stream string, start wire.Start) (chunk wire.Chunk, oldest int64, ok bool, err error) {
-	conn, oldest, err := n.subscribe(ctx, stream, start)
+	conn, err := n.subscribe(ctx, stream, start)
 	if err != nil {
 		return chunk, 0, false, err
 	}
-	defer n.release(conn)
+	defer n.release(conn.link)
+	oldest = conn.oldest
 	for tries := 0; oldest >= 0 && tries < 3 && !ok && err == nil; tries++ {
 		if tries > 0 {
 			_, err = conn.Oldest(ctx, stream)
@@ -77,6 +78,9 @@ func (n native) scan(ctx context.Context, span Span, emit func([]found) bool) er
 		began, at := span.First, time.Now()
 		err := n.scanOnce(ctx, &span, emit)
 		waited := span.Last == Endless && time.Since(at) > n.cfg.Broker.Timeout+2*probeInterval
+		if errors.Is(err, errNewToken) {
+			continue
+		}
 		if !errors.Is(err, broker.ErrLost) {
 			return err
 		}
@@ -87,14 +91,20 @@ func (n native) scan(ctx context.Context, span Span, emit func([]found) bool) er
 	}
 }
 
+// errNewToken ends a connection's part of a scan, so that the next logs in with the new token.
+var errNewToken = errors.New("there is a new token")
+
 // scanOnce moves span.First past everything that it emits.
 func (n native) scanOnce(ctx context.Context, span *Span, emit func([]found) bool) error {
-	conn, oldest, err := n.subscribe(ctx, span.Stream, wire.At(span.First))
+	conn, err := n.subscribe(ctx, span.Stream, wire.At(span.First))
 	if err != nil {
 		return err
 	}
-	defer n.release(conn)
-	for span.First <= span.Last {
+	defer n.release(conn.link)
+	for oldest := conn.oldest; span.First <= span.Last; {
+		if n.outdated(ctx, conn.link) {
+			return errNewToken
+		}
 		chunk, ok, err := conn.Next(ctx, probeInterval)
 		if err == nil && (!ok || chunk.First > span.First+widestUsualGap) {
 			oldest, err = conn.Oldest(ctx, span.Stream)

@@ -19,8 +19,9 @@ type StoredOffset struct {
 	Offset           int64
 	// Lag is the last message's offset less Offset. It can overcount, as storing uses up offsets too.
 	Lag int64
-	// Live is whether a consumer of this name is connected.
-	Live bool
+	// Live is whether a consumer of this name is connected. LiveUnknown means that the broker would
+	// not say, as it does not with its statistics switched off.
+	Live, LiveUnknown bool
 }
 
 // The guards of SetOffset.
@@ -39,10 +40,7 @@ func (c *Client) Offsets(ctx context.Context, name string) ([]StoredOffset, erro
 	if _, err := c.either(func(via protocol) (err error) { info, err = locate(ctx, via, name); return err }); err != nil {
 		return nil, err
 	}
-	live, err := c.liveConsumers(ctx)
-	if err != nil {
-		return nil, err
-	}
+	live, liveErr := c.liveConsumers(ctx)
 	var list []StoredOffset
 	for _, p := range info.Partitions {
 		var tracking struct{ Offsets map[string]int64 }
@@ -51,7 +49,7 @@ func (c *Client) Offsets(ctx context.Context, name string) ([]StoredOffset, erro
 		}
 		for _, consumer := range slices.Sorted(maps.Keys(tracking.Offsets)) {
 			offset := tracking.Offsets[consumer]
-			stored := StoredOffset{Stream: p.Name, Consumer: consumer, Offset: offset, Live: live[subscriber{p.Name, consumer}]}
+			stored := StoredOffset{Stream: p.Name, Consumer: consumer, Offset: offset, Live: live[subscriber{p.Name, consumer}], LiveUnknown: liveErr != nil}
 			if !p.Empty {
 				stored.Lag = max(p.Last-offset, 0)
 			}

@@ -26,24 +26,37 @@ type found struct {
 	fault   *UnreadableError
 }
 
+// next is the offset after what was found.
+func (f found) next() int64 {
+	if f.message != nil {
+		return f.message.Offset + 1
+	}
+	return f.fault.Offset + max(f.fault.Removed, 1)
+}
+
 // UnreadableError stands for a message that cannot be read faithfully, or for those that retention
 // removed before the reader came to them. Reading can go on after it.
 type UnreadableError struct {
 	Stream string
 	Offset int64
 	Reason string
-
-	removed bool
+	// Removed is how many offsets from Offset on retention has removed. Not each need have been a
+	// message. It is 0 for a message that is there, but cannot be read.
+	Removed int64
 }
 
 func (e *UnreadableError) Error() string {
+	if e.Removed > 0 {
+		return fmt.Sprintf("stream %q: %s", e.Stream, e.Reason)
+	}
 	return fmt.Sprintf("stream %q, offset %d, cannot be read: %s", e.Stream, e.Offset, e.Reason)
 }
 
 // removedBefore reports that everything from the start of the span up to oldest is gone.
 func (s Span) removedBefore(oldest int64) []found {
+	last := min(oldest-1, s.Last)
 	return []found{{fault: &UnreadableError{
-		Stream: s.Stream, Offset: s.First, removed: true,
-		Reason: fmt.Sprintf("retention removed offsets %d to %d before they were read", s.First, min(oldest-1, s.Last)),
+		Stream: s.Stream, Offset: s.First, Removed: last - s.First + 1,
+		Reason: fmt.Sprintf("retention removed offsets %d to %d before they were read", s.First, last),
 	}}}
 }

@@ -22,7 +22,11 @@ type Reader struct {
 
 // Read starts to read an extent, a little ahead of Next and in constant memory. Partitions come
 // one after another or, if the extent follows them, as their messages arrive. Close the reader.
-func (c *Client) Read(e Extent) *Reader {
+func (c *Client) Read(e Extent) *Reader { return c.ReadAndNotify(e, func(string) {}) }
+
+// ReadAndNotify is Read with a function that hears, from any goroutine, when a followed stream is
+// lost and when it is back.
+func (c *Client) ReadAndNotify(e Extent, notify func(text string)) *Reader {
 	var via protocol = native{c}
 	if e.OverAMQP {
 		via = basic{c}
@@ -48,6 +52,9 @@ func (c *Client) Read(e Extent) *Reader {
 			group.Go(func() error {
 				if span.Last < span.First || ctx.Err() != nil {
 					return ctx.Err()
+				}
+				if span.Last == Endless {
+					return cmp.Or(c.follow(ctx, via, span, emit, notify), ctx.Err())
 				}
 				return cmp.Or(via.scan(ctx, span, emit), ctx.Err())
 			})

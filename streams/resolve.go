@@ -171,7 +171,7 @@ func extend(runs []Span, f found) []Span {
 	switch {
 	case f.message != nil:
 		offset = f.message.Offset
-	case f.fault.removed:
+	case f.fault.Removed > 0:
 		return runs
 	default:
 		offset = f.fault.Offset

@@ -19,14 +19,18 @@ type offsetRow struct {
 	Consumer string `json:"consumer"`
 	Offset   int64  `json:"offset"`
 	Lag      int64  `json:"lag"`
-	Live     bool   `json:"live"`
+	// Live is nil if the broker would not say.
+	Live *bool `json:"live"`
 }
 
 const offsetColumns = "CONSUMER,STREAM,OFFSET,LAG (AT MOST),CONNECTED"
 
 func (r offsetRow) cells() []string {
 	connected := "no"
-	if r.Live {
+	switch {
+	case r.Live == nil:
+		connected = "unknown"
+	case *r.Live:
 		connected = "yes"
 	}
 	return []string{r.Consumer, r.Stream, fmt.Sprint(r.Offset), text.Number(r.Lag), connected}
@@ -36,7 +40,10 @@ func storedOffsets(ctx context.Context, a *app.App, name string) ([]offsetRow, e
 	offsets, err := a.Streams.Offsets(ctx, name)
 	rows := make([]offsetRow, len(offsets))
 	for i, o := range offsets {
-		rows[i] = offsetRow(o)
+		rows[i] = offsetRow{Stream: o.Stream, Consumer: o.Consumer, Offset: o.Offset, Lag: o.Lag}
+		if !o.LiveUnknown {
+			rows[i].Live = &o.Live
+		}
 	}
 	return rows, err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/source"
 	"github.com/acemq/acemq-tui/internal/spool"
+	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
@@ -209,12 +210,25 @@ func (l *Look) Next(ctx context.Context) (replay.Item, error) {
 			l.noteStop(ctx, err)
 			return replay.Item{}, err
 		}
-		if l.strict {
-			return replay.Item{}, fmt.Errorf("%w; pass --force to go on without it", err)
+		if err := l.pass(unreadable); err != nil {
+			return replay.Item{}, err
 		}
-		l.opener.Notify(err.Error())
+	}
+}
+
+// pass counts what a stream could not give, or refuses to go on without it.
+func (l *Look) pass(fault *streams.UnreadableError) error {
+	l.update(func() { l.coverage.Expired += int(fault.Removed) })
+	switch {
+	case l.strict && fault.Removed > 0:
+		return fmt.Errorf("%w, so up to %s can no longer be sent; pass --force to go on with the rest", fault, text.Count(int(fault.Removed), "message"))
+	case l.strict:
+		return fmt.Errorf("%w; pass --force to go on without it", fault)
+	case fault.Removed == 0:
 		l.update(func() { l.coverage.Unreadable++ })
 	}
+	l.opener.Notify(fault.Error())
+	return nil
 }
 
 func (l *Look) count() {

@@ -43,7 +43,7 @@ func (r *Run) conclude(ctx context.Context, failure, releaseErr error) {
 		lastDelivery: status.Limit > 0 && status.LooksLeft <= 1 && status.State.Ended(),
 		counted:      at.missing+at.unreachable == 0 && (at.look.Lease == nil || status.AllBack || at.look.Holds()),
 	}
-	if errors.Is(failure, replay.ErrTargetLost) {
+	if errors.Is(failure, replay.ErrTargetLost) || status.Expired > 0 {
 		e.counted = false
 	}
 	if ctx.Err() != nil && failure != nil {
@@ -78,6 +78,8 @@ func (r *Run) gap(at *attempt, coverage source.Coverage) error {
 		return &UnreachableError{at.unreachable}
 	case at.metAll() && coverage.Elsewhere == 0:
 		return nil
+	case coverage.Ended && coverage.Skipped() != nil:
+		return nil // The run was forced past those, and has nothing left to resume. judge tells of them.
 	}
 	return coverage.Gap()
 }
@@ -97,6 +99,8 @@ func (e ending) judge() (Result, error) {
 	next := e.next(result, cause)
 	switch {
 	case cause != nil:
+	case result.Skipped() != nil:
+		cause = result.Skipped()
 	case result.Uncertain > 0:
 		cause = fmt.Errorf("the queue has changed since the run began, so %s may have arrived since, and were left alone", text.Count(result.Uncertain, "message"))
 	case result.FailedAgain > 0 && e.canary:

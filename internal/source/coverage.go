@@ -17,13 +17,15 @@ type Coverage struct {
 	Elsewhere int `json:"held_elsewhere"`
 	// Unreadable are a stream's messages that could not be read faithfully.
 	Unreadable int `json:"unreadable,omitempty"`
+	// Expired counts the offsets of a stream that retention removed before they were read.
+	Expired int `json:"removed_by_retention,omitempty"`
 	// Ended means that the source had no more to give, and Capped that the hold cap stopped the reading.
 	Ended  bool `json:"-"`
 	Capped bool `json:"capped"`
 }
 
 // Complete reports whether every message was seen.
-func (c Coverage) Complete() bool { return c.Ended && c.Elsewhere == 0 && c.Unreadable == 0 }
+func (c Coverage) Complete() bool { return c.Ended && c.Elsewhere == 0 && c.Unreadable+c.Expired == 0 }
 
 // String gives "20,000 of 20,000", or "first 100,000 of 1,204,311".
 func (c Coverage) String() string {
@@ -42,6 +44,9 @@ func (c Coverage) String() string {
 	if c.Unreadable > 0 {
 		s += fmt.Sprintf("; %s unreadable", text.Number(c.Unreadable))
 	}
+	if c.Expired > 0 {
+		s += fmt.Sprintf("; up to %s removed by retention", text.Number(c.Expired))
+	}
 	return s
 }
 
@@ -55,6 +60,18 @@ func (c Coverage) Gap() error {
 		return fmt.Errorf("%s held by another client, and the selection may lie among them; try again once they are released, or pass --wait", text.Number(c.Elsewhere))
 	case c.Capped:
 		return fmt.Errorf("covered only the %s, as %w; add --rotate to reach the rest, or raise --max-held or --max-held-bytes", c, ErrCapped)
+	}
+	return c.Skipped()
+}
+
+// Skipped says which of a stream's messages were passed over, or returns nil. No second try can get them.
+func (c Coverage) Skipped() error {
+	expired := fmt.Sprintf("retention removed up to %s before they were read", text.Count(c.Expired, "message"))
+	switch {
+	case c.Expired > 0 && c.Unreadable > 0:
+		return fmt.Errorf("%s, and %s more could not be read", expired, text.Number(c.Unreadable))
+	case c.Expired > 0:
+		return errors.New(expired)
 	case c.Unreadable > 0:
 		return fmt.Errorf("%s could not be read", text.Count(c.Unreadable, "message"))
 	}

@@ -56,7 +56,7 @@ func New(s *config.Settings, operator string, timeout time.Duration) *Client {
 	}
 	forStreams := c.AMQP
 	forStreams.Timeout = min(timeout, 15*time.Second)
-	c.Streams = streams.New(streams.Config{Broker: forStreams, Address: s.StreamAddress, Management: c.Management})
+	c.Streams = streams.New(streams.Config{Broker: forStreams, Address: s.StreamAddress, Spares: spareStreamPorts(s), Management: c.Management, Patience: timeout})
 	return c
 }
 
@@ -73,6 +73,20 @@ func spareAPIs(s *config.Settings) []string {
 		}
 	}
 	return nil
+}
+
+// spareStreamPorts gives the same port on the other nodes, if the stream address is on the first.
+func spareStreamPorts(s *config.Settings) []string {
+	_, port, _ := net.SplitHostPort(s.StreamAddress)
+	var addresses []string
+	for _, address := range s.Addresses {
+		host, _, _ := net.SplitHostPort(address)
+		addresses = append(addresses, net.JoinHostPort(host, port))
+	}
+	if addresses[0] != s.StreamAddress {
+		return nil
+	}
+	return slices.Compact(addresses)[1:]
 }
 
 // Close disconnects. Holds and publishers must have ended.

@@ -24,6 +24,7 @@ const (
 	keyDeliver        = 8
 	keyCredit         = 9
 	keyUnsubscribe    = 12
+	keyMetadata       = 15
 	keyMetadataUpdate = 16
 	keyProperties     = 17
 	keyHandshake      = 18
@@ -85,6 +86,7 @@ type Conn struct {
 	frameLimit  uint32
 	request     uint32
 	broken      bool
+	advertised  string
 
 	subscription subscription
 }
@@ -135,7 +137,8 @@ func (c *Conn) logIn(l Login) error {
 	if err := c.send(keyTune|response, tune); err != nil {
 		return err
 	}
-	_, err = c.call(keyOpen, appendStrings(nil, l.Vhost))
+	opened, err := c.call(keyOpen, appendStrings(nil, l.Vhost))
+	c.advertised = advertisedIn(opened)
 	return err
 }
 
@@ -164,6 +167,18 @@ func (c *Conn) Close() {
 
 // call sends a request and returns what follows the code in its answer.
 func (c *Conn) call(key uint16, body []byte) ([]byte, error) {
+	answer, err := c.exchange(key, body)
+	if err != nil {
+		return nil, err
+	}
+	if code := Code(be.Uint16(answer)); code != codeOK {
+		return nil, code
+	}
+	return answer[2:], nil
+}
+
+// exchange sends a request and returns its answer, which has at least two bytes.
+func (c *Conn) exchange(key uint16, body []byte) ([]byte, error) {
 	if err := c.ask(key, body); err != nil {
 		return nil, err
 	}
@@ -172,13 +187,9 @@ func (c *Conn) call(key uint16, body []byte) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if got != key|response || len(answer) < 6 || be.Uint32(answer) != c.request {
-			continue
+		if got == key|response && len(answer) >= 6 && be.Uint32(answer) == c.request {
+			return answer[4:], nil
 		}
-		if code := Code(be.Uint16(answer[4:])); code != codeOK {
-			return nil, code
-		}
-		return answer[6:], nil
 	}
 }
 

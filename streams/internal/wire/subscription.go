@@ -60,16 +60,13 @@ func (c *Conn) Oldest(ctx context.Context, stream string) (oldest int64, err err
 		if err != nil {
 			return err
 		}
-		for stats = stats[min(4, len(stats)):]; len(stats) >= 2; {
-			end := 2 + int(be.Uint16(stats))
-			if len(stats) < end+8 {
-				break
-			}
-			if string(stats[2:end]) == "first_chunk_id" {
-				oldest = int64(be.Uint64(stats[end:]))
+		f := fields{rest: stats}
+		for n := f.uint32(); n > 0 && !f.short; n-- {
+			name := f.text()
+			oldest = int64(be.Uint64(f.take(8)))
+			if name == "first_chunk_id" && !f.short {
 				return nil
 			}
-			stats = stats[end+8:]
 		}
 		return errMalformed
 	})
