@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -15,7 +16,10 @@ import (
 	"github.com/acemq/acemq-tui/internal/brokertest"
 )
 
-type finding struct{ Severity, Queue, Problem, Fix string }
+type finding struct {
+	Severity, Queue, Problem, Fix string
+	APIFix                        string `json:"api_fix"`
+}
 
 // doctor returns the findings, of which there must be some.
 func (o *operator) doctor(args ...string) []finding {
@@ -162,7 +166,10 @@ func TestDoctorFindsEachHazard(t *testing.T) {
 	})
 }
 
-// fix runs a finding's fix as it is printed, with a rabbitmqctl that reaches this node.
+// fixer runs a finding's fix as it is printed.
+type fixer func(t *testing.T, o *operator, f finding) ([]byte, error)
+
+// fix has a rabbitmqctl that reaches this node.
 func (n *ownNode) fix(t *testing.T, o *operator, f finding) ([]byte, error) {
 	script, err := filepath.Abs("../scripts/broker")
 	if err != nil {
@@ -174,18 +181,56 @@ func (n *ownNode) fix(t *testing.T, o *operator, f finding) ([]byte, error) {
 	return cmd.CombinedOutput()
 }
 
-// runFixes skips a fix that repeats the one before it.
-func (n *ownNode) runFixes(t *testing.T, o *operator, found []finding) {
+func fixOverAPI(t *testing.T, o *operator, f finding) ([]byte, error) {
+	cmd := exec.CommandContext(t.Context(), "sh", "-c", cmp.Or(f.APIFix, "false"))
+	cmd.Dir, cmd.Env = o.home, o.with("ACEMQ_PASSWORD=guest").env
+	return cmd.CombinedOutput()
+}
+
+// all skips a fix that repeats the one before it.
+func (fix fixer) all(t *testing.T, o *operator, found []finding) {
 	t.Helper()
 	for _, f := range slices.CompactFunc(found, func(a, b finding) bool { return a.Fix == b.Fix }) {
-		if out, err := n.fix(t, o, f); err != nil {
-			t.Fatalf("%s: %v\n%s", f.Fix, err, out)
+		if out, err := fix(t, o, f); err != nil {
+			t.Fatalf("%+v: %v\n%s", f, err, out)
 		}
 	}
 }
 
-func (n *ownNode) doctorsFixes(t *testing.T) {
-	v := n.NewVhost(t)
+func TestDoctorsFixesWorkOverTheAPI(t *testing.T) {
+	t.Parallel()
+	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) { fixer(fixOverAPI).cures(t, v) })
+}
+
+func TestDoctorsDefinitionsCureAllButWhatMustBeDeleted(t *testing.T) {
+	t.Parallel()
+	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+		seedHazards(t, v)
+		o := newOperator(t, v)
+		o.run(3, "doctor", "--definitions", "fixes.json").says("Import fixes.json", "curl").hides("rabbitmqctl", "guest:guest")
+		o.run(4, "doctor", "--definitions", "fixes.json").says("exists")
+		file, err := os.ReadFile(filepath.Join(o.home, "fixes.json"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		v.API("POST", "definitions/"+v.Name, string(file), nil)
+		expectFindings(t, o.doctor(), map[string][]string{"expiring": {"x-expires"}, "ace.retry.40s": {"x-message-ttl is 4000"}})
+	})
+}
+
+func TestDoctorKnowsThatAtLeastOnceKeepsDeadLetters(t *testing.T) {
+	t.Parallel()
+	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+		careful := amqp.Table{"x-dead-letter-strategy": "at-least-once"}
+		v.Queue("keeps", "quorum", deadLettering("gone", "", careful, amqp.Table{"x-overflow": "reject-publish"}))
+		v.Queue("drops", "quorum", deadLettering("gone", "", careful))
+		expectFindings(t, newOperator(t, v).doctor(), map[string][]string{"keeps": {"pile up inside it"}, "drops": {"is dropped"}})
+	})
+}
+
+func (n *ownNode) doctorsFixes(t *testing.T) { fixer(n.fix).cures(t, n.NewVhost(t)) }
+
+func (fix fixer) cures(t *testing.T, v *brokertest.Vhost) {
 	o := newOperator(t, v)
 	seedHazards(t, v)
 	found := o.doctor()
@@ -194,14 +239,14 @@ func (n *ownNode) doctorsFixes(t *testing.T) {
 	v.Publish("", "expiring", orders(0, 1)...)
 	holder := v.Channel()
 	v.Hold(holder, "expiring", 1)
-	if out, err := n.fix(t, o, found[slices.IndexFunc(found, func(f finding) bool { return f.Queue == "expiring" })]); err == nil {
+	if out, err := fix(t, o, found[slices.IndexFunc(found, func(f finding) bool { return f.Queue == "expiring" })]); err == nil {
 		t.Fatalf("the fix deleted a queue that was not empty: %s", out)
 	}
 	_ = holder.Close()
 	v.AwaitDepth("expiring", 1)
 	v.Drain("expiring")
 
-	n.runFixes(t, o, found)
+	fix.all(t, o, found)
 	brokertest.Eventually(t, "the imports have ended", func() bool { return o.start("doctor").wait().code == 0 })
 	if _, err := os.Stat(filepath.Join(o.home, "pwned")); err == nil {
 		t.Error("a queue's name ran as a command")
@@ -240,6 +285,6 @@ func (n *ownNode) doctorsAlarm(t *testing.T) {
 	brokertest.Eventually(t, "doctor sees the alarm", func() bool { return o.start("doctor").wait().code == 3 })
 	found := o.doctor()
 	expectFindings(t, found, map[string][]string{"": {"memory alarm"}})
-	n.runFixes(t, o, found)
+	fixer(n.fix).all(t, o, found)
 	brokertest.Eventually(t, "the alarm is gone", func() bool { return o.start("doctor").wait().code == 0 })
 }

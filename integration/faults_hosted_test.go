@@ -72,7 +72,7 @@ func (a authority) tokensExpire(t *testing.T, s *shop) {
 	renewing.wait().exits(0).says("Replayed 200 of 200").hides("connect")
 	s.holds(billing, ids(200))
 	stale.wait().exits(3)
-	o.with("ACEMQ_PASSWORD="+first).run(4, "peek", "spare.dlq").says("the token expired at")
+	o.with("ACEMQ_PASSWORD="+first).run(1, "peek", "spare.dlq").says("the token expired at")
 
 	s.Publish("", "log", orders(1, 1)...)
 	brokertest.Eventually(t, "the tail shows the new message", func() bool { return strings.Contains(tail.stdout.String(), `"m1"`) })
@@ -118,6 +118,11 @@ func streamOnAnotherNode(t *testing.T, entry, home *ownNode) {
 	s := newShop(t, home.NewVhost(t), "classic", nil)
 	s.Queue("log", "stream", amqp.Table{"x-initial-cluster-size": 1, "x-queue-leader-locator": "client-local"})
 	s.Publish("", "log", orders(0, 50)...)
+	// A node that has just joined serves no stream until the streams' coordinator has spread to it.
+	brokertest.Eventually(t, "its own node serves the stream", func() bool {
+		out := s.start("stream", "read", "log").wait()
+		return out.code == 0 && !strings.Contains(out.stderr, "over AMQP")
+	})
 	o := s.with("ACEMQ_MANAGEMENT_URL="+entry.ManagementURL(), "ACEMQ_STREAM_ADDRESS="+entry.StreamAddress())
 	read := func(nodes ...*ownNode) []string { return s.via(nodes, "stream", "read", "log") }
 

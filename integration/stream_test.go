@@ -133,14 +133,14 @@ func TestRetentionUnderAStreamReplayIsCounted(t *testing.T) {
 				First int `json:"first_offset"`
 			}](s.run(0, "stream", "info", "log", "-o", "json")).First
 		}
-		fill(0, 1500)
+		fill(0, 600)
 		p := s.start("stream", "replay", "log", "--all", "--to-queue", billing, "--yes", "--rate", "10")
 		brokertest.Eventually(t, "it is under way", func() bool { return s.Depth(billing) > 0 })
 		_ = p.Process.Signal(os.Interrupt)
 		p.wait().exits(130)
 		sent := s.Depth(billing)
-		for next := 1500; first() < 500 && next < 5000; next += 200 {
-			fill(next, next+200)
+		for next := 600; first() < 200 && next < 5000; next += 100 {
+			fill(next, next+100)
 		}
 
 		s.run(3, "resume").says("retention removed offsets", "can no longer be sent", "--force").hides("Nothing was lost")
@@ -151,8 +151,8 @@ func TestRetentionUnderAStreamReplayIsCounted(t *testing.T) {
 			Finished bool
 		}](out)
 		// The broker's own records use up a few offsets, so the count can be a little high.
-		unsent := 1500 - result.Moved
-		if !result.Finished || unsent < 450-sent || result.Removed < unsent || result.Removed > unsent+50 || s.Depth(billing) != result.Moved {
+		unsent := 600 - result.Moved
+		if !result.Finished || unsent < 190-sent || result.Removed < unsent || result.Removed > unsent+50 || s.Depth(billing) != result.Moved {
 			t.Errorf("billing has %d: %s", s.Depth(billing), out)
 		}
 		out.says("retention removed up to " + text.Number(result.Removed) + " messages")

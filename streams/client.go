@@ -37,7 +37,7 @@ type Config struct {
 	Spares  []string
 	// Patience is how long a read that follows a stream waits for a broker that has gone.
 	Patience time.Duration
-	// Management may be nil. Lists, stored offsets and retention need it.
+	// Management may be nil. Lists, retention and telling which consumers are connected need it.
 	Management *management.Client
 }
 

@@ -38,7 +38,8 @@ func (c *Client) awaitStream(ctx context.Context, via protocol, stream string, l
 		if err := wait.For(ctx, reconnectPause); err != nil {
 			return err
 		}
-		if _, err := via.bounds(ctx, stream); !errors.Is(err, broker.ErrLost) {
+		// A broker that is starting refuses in several ways.
+		if _, err := via.bounds(ctx, stream); err == nil || errors.Is(err, broker.ErrNotFound) {
 			return err
 		}
 	}

@@ -30,6 +30,22 @@ func (n native) partitions(ctx context.Context, name string) ([]string, error) {
 	})
 }
 
+// query asks for the stored offsets of these consumers, and leaves out those that have none.
+func (c *Client) query(ctx context.Context, stream string, consumers map[string]bool) (map[string]int64, error) {
+	return withLibrary(ctx, c, stream, func(_ context.Context, env *library.Environment) (map[string]int64, error) {
+		offsets := map[string]int64{}
+		for consumer := range consumers {
+			offset, err := env.QueryOffset(consumer, stream)
+			if err == nil {
+				offsets[consumer] = offset
+			} else if !errors.Is(err, library.OffsetNotFoundError) {
+				return nil, err
+			}
+		}
+		return offsets, nil
+	})
+}
+
 // store reads the offset back, because the broker never answers a store, not even to refuse it.
 func (c *Client) store(ctx context.Context, stream, consumer string, offset int64) error {
 	stored, err := withLibrary(ctx, c, stream, func(ctx context.Context, env *library.Environment) (bool, error) {

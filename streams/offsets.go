@@ -32,10 +32,6 @@ var (
 
 // Offsets lists the stored offsets of a stream, or of each partition of a super stream.
 func (c *Client) Offsets(ctx context.Context, name string) ([]StoredOffset, error) {
-	api := c.cfg.Management
-	if api == nil {
-		return nil, errNoManagement
-	}
 	var info Info
 	if _, err := c.either(func(via protocol) (err error) { info, err = locate(ctx, via, name); return err }); err != nil {
 		return nil, err
@@ -43,12 +39,12 @@ func (c *Client) Offsets(ctx context.Context, name string) ([]StoredOffset, erro
 	live, liveErr := c.liveConsumers(ctx)
 	var list []StoredOffset
 	for _, p := range info.Partitions {
-		var tracking struct{ Offsets map[string]int64 }
-		if err := api.Get(ctx, &tracking, nil, "stream", api.Vhost(), p.Name, "tracking"); err != nil {
-			return nil, needsPlugin(err)
+		offsets, err := c.storedIn(ctx, p.Name)
+		if err != nil {
+			return nil, err
 		}
-		for _, consumer := range slices.Sorted(maps.Keys(tracking.Offsets)) {
-			offset := tracking.Offsets[consumer]
+		for _, consumer := range slices.Sorted(maps.Keys(offsets)) {
+			offset := offsets[consumer]
 			stored := StoredOffset{Stream: p.Name, Consumer: consumer, Offset: offset, Live: live[subscriber{p.Name, consumer}], LiveUnknown: liveErr != nil}
 			if !p.Empty {
 				stored.Lag = max(p.Last-offset, 0)

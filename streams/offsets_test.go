@@ -2,9 +2,12 @@ package streams_test
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"sync"
 	"testing"
 
+	amqp "github.com/rabbitmq/amqp091-go"
 	amqp10 "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/amqp"
 	library "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
 
@@ -53,5 +56,41 @@ func TestStoredOffsets(t *testing.T) {
 		wantStored(streams.StoredOffset{Stream: "s", Consumer: "app", Offset: 40, Lag: 59, Live: true})
 		must(t, c.SetOffset(ctx, "s", "app", 99, true))
 		wantStored(streams.StoredOffset{Stream: "s", Consumer: "app", Offset: 99, Live: true})
+	})
+}
+
+func TestStoredOffsetsAreFoundWithoutTheAPI(t *testing.T) {
+	t.Parallel()
+	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+		v.Queue("s", "stream", amqp.Table{"x-stream-max-segment-size-bytes": 30_000})
+		env, withAPI := environment(t, v), connect(t, v)
+		blind := connect(t, v, func(cfg *streams.Config) { cfg.Management = nil })
+		agree := func(consumers int) {
+			t.Helper()
+			want, err := withAPI.Offsets(t.Context(), "s")
+			must(t, err)
+			for i := range want {
+				want[i].LiveUnknown = true
+			}
+			if got, err := blind.Offsets(t.Context(), "s"); err != nil || len(got) != consumers || !slices.Equal(got, want) {
+				t.Fatalf("got %+v, %v, want %+v", got, err, want)
+			}
+		}
+		agree(0)
+		storeOffsets(t, env, "s", "early", 2)
+		agree(1)
+
+		// These fill several segments, so only a snapshot names the first consumer. A named publisher
+		// has records of its own there, and offsets that are stored meanwhile land in trailers.
+		var storing sync.WaitGroup
+		storing.Go(func() {
+			for i := range 20 {
+				_ = env.StoreOffset(fmt.Sprint("busy-", i), "s", int64(i)) // The count below shows a failure.
+			}
+		})
+		produce(t, env, library.NewProducerOptions().SetProducerName("writer"), entries(0, 5000, unpadded)...)
+		storing.Wait()
+		storeOffsets(t, env, "s", "late", 3)
+		agree(22)
 	})
 }

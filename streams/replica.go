@@ -126,7 +126,7 @@ func (s *replicaSearch) ask(ctx context.Context, conn *link) (subscription, erro
 	if errors.Is(err, wire.NotAvailable) && !slices.Contains(s.met, conn.Advertised()) {
 		s.met = append(s.met, conn.Advertised())
 		s.direct = s.direct || conn.Direct(ctx)
-		if replicas, err := conn.Replicas(ctx, s.stream); err == nil {
+		if replicas, err := conn.Replicas(ctx, s.stream); err == nil && len(replicas) > 0 {
 			s.replicas = replicas
 		}
 	}

@@ -1,6 +1,7 @@
 package views
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/acemq/acemq-tui/internal/doctor"
@@ -15,6 +16,8 @@ type checkup struct {
 	report    *doctor.Report
 	err       error
 	table     ui.Table
+	// overAPI shows each fix as calls to the management API.
+	overAPI bool
 }
 
 func (*checkup) title() string { return "doctor" }
@@ -34,7 +37,11 @@ func (c *checkup) current() (doctor.Finding, bool) {
 	if c.report == nil || len(c.report.Findings) == 0 {
 		return doctor.Finding{}, false
 	}
-	return c.report.Findings[c.table.Cursor()], true
+	finding := c.report.Findings[c.table.Cursor()]
+	if c.overAPI {
+		finding.Fix = finding.APIFix
+	}
+	return finding, true
 }
 
 func (c *checkup) actions() []ui.Action {
@@ -47,6 +54,7 @@ func (c *checkup) actions() []ui.Action {
 		c.protectAction(limited, c.examineAgain),
 		ui.Action{Keys: "C", Hint: "copy the fix", Help: "Copy the command that fixes it", Run: func() { c.session.copy("command", finding.Fix) }}.
 			Unless(finding.Fix == "", "there is no command under the cursor"),
+		{Keys: "a", Hint: "API or node", Help: "Show fixes as API calls, or as commands for a node", Run: func() { c.overAPI = !c.overAPI }},
 		{Keys: "R ctrl+r", Hint: "examine again", Help: "Examine again", Run: c.examineAgain},
 		c.backAction(c),
 	}, c.table.Actions()...)
@@ -68,7 +76,7 @@ func (c *checkup) view(width, height int) []ui.Line {
 	case !ok:
 		return single(width, height, "Findings", nil, ui.Centre(inner, height-2, ui.Good.Textf("✓ No finding in %s.", text.Count(c.report.Queues, "queue"))))
 	}
-	detail := ui.Wrap(inner, slices.Concat(ui.Plain.Lines(finding.Problem), []ui.Line{nil}, ui.Strong.Lines(finding.Advice), ui.Accent.Lines(finding.Fix))...)
+	detail := ui.Wrap(inner, slices.Concat(ui.Plain.Lines(finding.Problem), []ui.Line{nil}, ui.Strong.Lines(finding.Advice), ui.Accent.Lines(cmp.Or(finding.Fix, doctor.NoAPIFix)))...)
 	rows := max(min(len(c.report.Findings)+1, height/2-2), 2)
 	columns := []ui.Column{{Title: "SEVERITY", Width: 8}, {Title: "QUEUE", Grow: 1, Tail: true}, {Title: "PROBLEM", Grow: 3}}
 	list := c.table.View(inner, rows, true, columns, func(i int) []ui.Line {

@@ -26,7 +26,7 @@ func (a *App) endpoints() doctor.Broker {
 	s := a.Settings
 	return doctor.Broker{
 		AMQP: a.vhost.AMQP, Streams: a.Streams, StreamAddress: s.StreamAddress,
-		Management: a.Management, ManagementURL: s.ManagementURL, ManagementUser: s.ManagementUser,
+		Management: a.Management, ManagementUser: s.ManagementUser,
 		CheckAPI: a.checkAPI, Naming: a.naming(),
 	}
 }

@@ -1,39 +1,61 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/doctor"
+	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
+type doctorOptions struct {
+	overAPI     bool
+	definitions string
+}
+
 func newDoctor(sh *shell) *cobra.Command {
-	return &cobra.Command{
+	var o doctorOptions
+	cmd := &cobra.Command{
 		Use:     "doctor",
 		Short:   "Check the connections, and find where messages are being lost",
 		GroupID: looking,
 		Long: `Check each connection and the alarms, then find where the vhost loses messages.
 
-It changes nothing. Each finding comes with a command to run on a node. It exits 3 if
-there are findings.`,
+It changes nothing. Each finding comes with a command to run on a node. For a hosted
+broker, which has no rabbitmqctl, add --api or --definitions. It exits 3 if there are findings.`,
 		Example: `  acemq-tui doctor --profile prod
+  acemq-tui doctor --api
   acemq-tui doctor -o json | jq -r '.findings[] | select(.queue == "orders") | .fix'`,
 		Args: arguments(0, 0),
-		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.doctor(ctx, a) }),
+		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.doctor(ctx, a, o) }),
 	}
+	flags(cmd).BoolVar(&o.overAPI, "api", false, "give each fix as calls to the management API, with curl")
+	flags(cmd).Var(name{&o.definitions}, "definitions", "write the fixes to a new `FILE` that the management UI can import")
+	return cmd
 }
 
-func (sh *shell) doctor(ctx context.Context, a *app.App) error {
+func (sh *shell) doctor(ctx context.Context, a *app.App, o doctorOptions) error {
 	report, err := a.Doctor(ctx)
 	if err != nil {
 		return err
 	}
+	if o.definitions != "" && slices.ContainsFunc(report.Findings, doctor.Finding.Importable) {
+		if err := writeDefinitions(o.definitions, report.Definitions()); err != nil {
+			return err
+		}
+	}
 	if sh.format == formatTable {
-		err = sh.printReport(report)
+		err = sh.printReport(report, o)
 	} else {
 		err = sh.printJSON(report)
 	}
@@ -45,18 +67,42 @@ func (sh *shell) doctor(ctx context.Context, a *app.App) error {
 	return err
 }
 
-func (sh *shell) printReport(report doctor.Report) error {
+// writeDefinitions replaces no file: one of that name may be the broker's own export.
+func writeDefinitions(path string, d doctor.Definitions) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		return problem.Refusef("%s exists: choose another name, or remove it", path)
+	} else if err != nil {
+		return err
+	}
+	encoder := json.NewEncoder(file)
+	encoder.SetIndent("", "  ")
+	return errors.Join(encoder.Encode(d), file.Close())
+}
+
+func (sh *shell) printReport(report doctor.Report, o doctorOptions) error {
 	err := sh.printConnections(report.Connections)
 	for _, f := range report.Findings {
 		if f.Queue != "" {
 			f.Problem = f.Queue + ": " + f.Problem
 		}
-		fmt.Fprintf(sh.out, "\n%s: %s\n  %s\n    %s\n", f.Severity, text.Line(f.Problem), text.Line(f.Advice), f.Fix)
+		fmt.Fprintf(sh.out, "\n%s: %s\n  %s\n    %s\n", f.Severity, text.Line(f.Problem), text.Line(f.Advice), o.fix(f))
 	}
 	if len(report.Findings) > 0 {
 		fmt.Fprintln(sh.out)
 	}
 	return err
+}
+
+// fix is the form of the finding's fix that was asked for.
+func (o doctorOptions) fix(f doctor.Finding) string {
+	switch {
+	case o.definitions != "" && f.Importable():
+		return "Import " + text.Line(o.definitions) + ", which has this fix."
+	case o.definitions != "" || o.overAPI:
+		return cmp.Or(f.APIFix, doctor.NoAPIFix)
+	}
+	return f.Fix
 }
 
 func (sh *shell) printConnections(all []doctor.Connection) error {

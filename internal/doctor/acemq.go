@@ -70,7 +70,7 @@ func (c *chart) checkFamily() {
 	if _, hasRung := c.vhost.rungs[c.Name]; !hasRung && boundTo(c.Entry, acemqRetry) {
 		c.note(Warning, fmt.Sprintf("it is bound to %q but has no rung %q, so long retries have nowhere to wait", acemqRetry, c.Name+rungInfix+"<delay>"),
 			"Only its consumers know the delays, and declare the rungs when they start. Restart those that this lists.",
-			remedy{command: ctl("list_consumers", []string{"-p", c.vhost.name})})
+			remedy{other: step{onNode: ctl("list_consumers", []string{"-p", c.vhost.name}), overAPI: c.vhost.api.get("", "consumers", c.vhost.name)}})
 	}
 }
 

@@ -21,10 +21,10 @@ import (
 type Broker struct {
 	AMQP broker.Config
 	// Management is nil if it is switched off.
-	Management                    *management.Client
-	ManagementURL, ManagementUser string
-	Streams                       *streams.Client
-	StreamAddress                 string
+	Management     *management.Client
+	ManagementUser string
+	Streams        *streams.Client
+	StreamAddress  string
 	// CheckAPI returns an error if the management API belongs to another broker.
 	CheckAPI func(context.Context) error
 	Naming   topology.Naming
@@ -101,7 +101,7 @@ func (b Broker) tryManagement(ctx context.Context) (_ Connection, hasStreams boo
 	if err == nil {
 		err = b.CheckAPI(ctx)
 	}
-	return outcome(managementAPI, b.ManagementURL, text.Count(len(queues), "queue"), err),
+	return outcome(managementAPI, b.Management.URL(), text.Count(len(queues), "queue"), err),
 		slices.Contains(queues, struct{ Type string }{topology.Stream})
 }
 
@@ -122,7 +122,7 @@ func (c Connection) finding(b Broker) Finding {
 		f.Severity, f.Problem = Warning, "the vhost has streams, which are read slowly and without their compressed batches while "+c.Detail
 		f.Advice, f.Fix = "Correct the address or, on the node, open the port.", "rabbitmq-plugins enable rabbitmq_stream"
 	case errors.Is(c.err, vhost.ErrOtherBroker):
-		f.Advice, f.Fix = "Give the address of this broker's own API.", "acemq-tui doctor --management-url http://HOST:15672"
+		f.Advice, f.Fix, f.APIFix = "Give the address of this broker's own API.", nameTheAPI, nameTheAPI
 	case errors.Is(c.err, broker.ErrDenied):
 		f.Advice = "Correct the login. On the node, this shows who may use the vhost."
 		f.Fix = text.Shell("rabbitmqctl", "list_permissions", "-p", b.AMQP.Vhost)

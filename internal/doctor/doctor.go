@@ -10,7 +10,6 @@ import (
 
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/text"
-	"github.com/acemq/acemq-tui/internal/topology"
 )
 
 // Severity says how soon a finding needs attention.
@@ -31,11 +30,30 @@ type Finding struct {
 	Problem string `json:"problem"`
 	// Advice says what Fix does, and what must come before it.
 	Advice string `json:"advice"`
-	// Fix is one line for a POSIX shell.
+	// Fix is one line for a POSIX shell, as a rule on a node.
 	Fix string `json:"fix"`
+	// APIFix does the same through the management API, for a broker that gives no shell. It is empty
+	// if the API cannot.
+	APIFix string `json:"api_fix"`
 	// Protectable means that protect is the cure.
 	Protectable bool `json:"-"`
+
+	imports *Definitions
 }
+
+// NoAPIFix stands in for an APIFix that is empty.
+const NoAPIFix = "The management API cannot do this: use the provider's console, or ask the broker's administrator."
+
+// Importable reports whether Report.Definitions has the whole fix.
+func (f Finding) Importable() bool { return f.imports != nil }
+
+func (f Finding) fixedBy(s step) Finding {
+	f.Fix, f.APIFix, f.imports = s.onNode, s.overAPI, s.imports
+	return f
+}
+
+// nameTheAPI runs on the operator's own machine.
+const nameTheAPI = "acemq-tui doctor --management-url http://HOST:15672"
 
 // Report is all that was checked and found.
 type Report struct {
@@ -55,13 +73,13 @@ func Examine(ctx context.Context, b Broker) (Report, error) {
 		if c.Kind == managementAPI && c.Status == Off {
 			r.Findings = append(r.Findings, Finding{
 				Severity: Warning, Problem: "alarms and queues were not examined, as the management API is switched off",
-				Advice: "Give its address.", Fix: "acemq-tui doctor --management-url http://HOST:15672",
+				Advice: "Give its address.", Fix: nameTheAPI, APIFix: nameTheAPI,
 			})
 		}
 	}
 	if answered(r.Connections, managementAPI) {
 		r.readAlarms(ctx, b.Management)
-		if err := r.survey(ctx, b.Management, b.Naming); err != nil {
+		if err := r.survey(ctx, b); err != nil {
 			return r, err
 		}
 	}
@@ -71,12 +89,12 @@ func Examine(ctx context.Context, b Broker) (Report, error) {
 	return r, ctx.Err()
 }
 
-func (r *Report) survey(ctx context.Context, api *management.Client, naming topology.Naming) error {
-	estate, err := naming.Survey(ctx, api)
+func (r *Report) survey(ctx context.Context, b Broker) error {
+	estate, err := b.Naming.Survey(ctx, b.Management)
 	if err != nil {
 		return err
 	}
-	found, err := hazards(ctx, api.Vhost(), estate)
+	found, err := hazards(ctx, b.Management.Vhost(), estate, api{b.Management.URL(), b.ManagementUser})
 	r.Queues, r.Findings = len(estate.Queues), append(r.Findings, found...)
 	return err
 }

@@ -16,6 +16,7 @@ import (
 type examined struct {
 	*topology.Estate
 	name   string
+	api    api
 	queues map[string]*topology.Entry
 	// rungs names the work queues that have an AceMQ rung, each true if one leads to AceMQ's exchange.
 	rungs map[string]bool
@@ -38,8 +39,8 @@ func (c *chart) note(severity Severity, text, advice string, r remedy) {
 	c.problems = append(c.problems, problem{severity, text, advice, r})
 }
 
-func hazards(ctx context.Context, name string, estate *topology.Estate) ([]Finding, error) {
-	v := &examined{Estate: estate, name: name, queues: map[string]*topology.Entry{}, rungs: map[string]bool{}}
+func hazards(ctx context.Context, name string, estate *topology.Estate, api api) ([]Finding, error) {
+	v := &examined{Estate: estate, name: name, api: api, queues: map[string]*topology.Entry{}, rungs: map[string]bool{}}
 	for i := range estate.Queues {
 		q := &estate.Queues[i]
 		v.queues[q.Name] = q
@@ -83,7 +84,7 @@ func (c *chart) checkRoute(ctx context.Context) error {
 	case len(route.Queues) == 0, len(unrouted) > 0 && (len(others) == 0 || exchange == ""):
 		text = fmt.Sprintf("its dead-letter exchange %q routes its messages nowhere", exchange)
 	case len(unrouted) > 0:
-		c.note(Error, fmt.Sprintf("its dead-letter exchange %q routes the keys %q nowhere, so dead letters with those are dropped", exchange, unrouted),
+		c.note(Error, fmt.Sprintf("its dead-letter exchange %q routes the keys %q nowhere, so dead letters with those %s", exchange, unrouted, c.fateOfUnrouted()),
 			fmt.Sprintf("Bind %q with them too.", others[0]), remedy{declare: c.vhost.leadTo(others[0], exchange, unrouted...)})
 		return err
 	default:
@@ -94,8 +95,20 @@ func (c *chart) checkRoute(ctx context.Context) error {
 	if c.DeadLetterKey == "" {
 		r.policy = settings(deadLetterKey, target)
 	}
-	c.note(Error, text+", so every dead letter is dropped", fmt.Sprintf("Route them to %q.", target), r)
+	if c.KeepsUnrouted() {
+		text += ", so its dead letters " + c.fateOfUnrouted()
+	} else {
+		text += ", so every dead letter is dropped"
+	}
+	c.note(Error, text, fmt.Sprintf("Route them to %q.", target), r)
 	return err
+}
+
+func (c *chart) fateOfUnrouted() string {
+	if c.KeepsUnrouted() {
+		return "pile up inside it, where no consumer can reach them: it dead-letters at least once"
+	}
+	return "are dropped"
 }
 
 // deadLetterTarget names the queue that the dead letters were most likely meant for.
@@ -118,7 +131,10 @@ func (c *chart) checkLimits() {
 	if c.DeliveryLimit.IsUnknown() && c.Role.HoldsFailures() {
 		c.note(Warning, fmt.Sprintf("it keeps failed messages, but whether a look can drop them is unknown: its type is %q", c.Type),
 			"Find its delivery limit, and state it with --assume before a look.",
-			remedy{command: ctl("list_queues", []string{"-p", c.vhost.name}, "name", "type", "arguments", "policy")})
+			remedy{other: step{
+				onNode:  ctl("list_queues", []string{"-p", c.vhost.name}, "name", "type", "arguments", "policy"),
+				overAPI: c.vhost.api.get("", "queues", c.vhost.name, c.Name),
+			}})
 	}
 	limit, limited := c.DeliveryLimit.Get()
 	switch {
@@ -147,7 +163,7 @@ func (c *chart) lift(problem string, keys ...string) {
 		return
 	}
 	if keys[0] == deliveryLimit {
-		advice := "Lift the limit with " + text.Shell("acemq-tui", "protect", c.Name) + ", or on a node with this."
+		advice := "Lift the limit with " + text.Shell("acemq-tui", "protect", c.Name) + ", or with this."
 		c.note(Warning, problem, advice, remedy{policy: c.Unlimiting(), protectable: true})
 		return
 	}
@@ -177,7 +193,7 @@ func (c *chart) checkExpiry() {
 	text := fmt.Sprintf("it has x-expires: after %s unused it is deleted, and its messages are dropped, not dead-lettered", c.Expires)
 	switch operator := topology.NamedPolicy(c.vhost.OperatorPolicies, c.OperatorPolicy); {
 	case operator.Definition[expires] != nil:
-		c.note(Warning, text, "Take expires out of the operator policy, for all its queues.", remedy{command: c.vhost.amend(operatorPolicy, operator, expires)})
+		c.note(Warning, text, "Take expires out of the operator policy, for all its queues.", remedy{other: c.vhost.amend(operatorPolicy, operator, expires)})
 	case !c.beyondPolicy(expires):
 		c.note(Warning, text, "Lift the expiry.", remedy{policy: without(expires)})
 	case generated:
@@ -194,7 +210,7 @@ func (c *chart) checkDurability() {
 	case c.Durable || c.Exclusive:
 	case convention.Ephemeral(c.Name):
 		c.note(Warning, text, "Have the application declare it exclusive or durable. Until then, keep such queues allowed on each node.",
-			remedy{command: "echo 'deprecated_features.permit.transient_nonexcl_queues = true' >>/etc/rabbitmq/rabbitmq.conf"})
+			remedy{other: step{onNode: "echo 'deprecated_features.permit.transient_nonexcl_queues = true' >>/etc/rabbitmq/rabbitmq.conf"}})
 	default:
 		c.note(Warning, text, "Have the application declare it durable. "+redeclareAdvice, remedy{redeclare: c.asDurable()})
 	}

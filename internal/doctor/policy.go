@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/acemq/acemq-tui/internal/protect"
 	"github.com/acemq/acemq-tui/internal/topology"
 )
 
@@ -22,38 +23,42 @@ const (
 	deadLetterKey      = "dead-letter-routing-key"
 )
 
-// policyKind is the word for it in rabbitmqctl's commands.
-type policyKind string
+// policyKind is a user's policy or an operator's, as rabbitmqctl and the API call them.
+type policyKind struct{ word, path string }
 
-const (
-	userPolicy     policyKind = "policy"
-	operatorPolicy policyKind = "operator_policy"
+var (
+	userPolicy     = policyKind{"policy", "policies"}
+	operatorPolicy = policyKind{"operator_policy", "operator-policies"}
 )
 
-func (v *examined) set(kind policyKind, p topology.Policy) string {
-	options := []string{"-p", v.name, "--apply-to", p.ApplyTo, "--priority=" + strconv.Itoa(p.Priority)}
-	return ctl("set_"+string(kind), options, p.Name, p.Pattern, string(encode(p.Definition)))
+func (v *examined) set(kind policyKind, p topology.Policy) step {
+	policy := protect.PolicyOf(p)
+	overAPI := v.api.send(http.MethodPut, encode(policy), kind.path, v.name, p.Name)
+	if kind == operatorPolicy {
+		return step{onNode: policy.OperatorCommand(v.name), overAPI: overAPI}
+	}
+	return step{onNode: policy.Command(v.name), overAPI: overAPI, imports: &Definitions{Policies: []policyDefinition{{v.name, policy}}}}
 }
 
 // override changes the settings of one queue and of no other.
-func (v *examined) override(q topology.Queue, changes topology.Settings) string {
+func (v *examined) override(q topology.Queue, changes topology.Settings) step {
 	return v.set(userPolicy, topology.Override(q, v.Policies, "doctor-"+q.Name, changes))
 }
 
 // amend takes keys out of a policy. One with nothing left is cleared, unless that would let
 // another policy through to its queues.
-func (v *examined) amend(kind policyKind, p topology.Policy, keys ...string) string {
+func (v *examined) amend(kind policyKind, p topology.Policy, keys ...string) step {
 	hidesAnother := kind == userPolicy &&
 		slices.ContainsFunc(v.Policies, func(other topology.Policy) bool { return other.Name != p.Name && other.Priority <= p.Priority })
 	if len(keys) == len(p.Definition) && !hidesAnother {
-		return ctl("clear_"+string(kind), []string{"-p", v.name}, p.Name)
+		return step{onNode: ctl("clear_"+kind.word, []string{"-p", v.name}, p.Name), overAPI: v.api.delete("", kind.path, v.name, p.Name)}
 	}
 	p.Definition = p.Definition.Changed(without(keys...), "")
 	return v.set(kind, p)
 }
 
 // forExchanges keeps what a policy gives to exchanges, for when it is narrowed to queues.
-func (v *examined) forExchanges(p topology.Policy) string {
+func (v *examined) forExchanges(p topology.Policy) step {
 	kept := topology.Settings{}
 	for key, value := range p.Definition {
 		if key == "alternate-exchange" || strings.HasPrefix(key, "federation-") {
@@ -61,7 +66,7 @@ func (v *examined) forExchanges(p topology.Policy) string {
 		}
 	}
 	if len(kept) == 0 {
-		return ""
+		return step{}
 	}
 	p.Name, p.ApplyTo, p.Definition = p.Name+"-exchanges", "exchanges", kept
 	return v.set(userPolicy, p)
@@ -85,8 +90,8 @@ func (v *examined) mirroring() (findings []Finding) {
 			}
 			findings = append(findings, Finding{
 				Severity: Warning, Problem: fmt.Sprintf("policy %q mirrors classic queues, which 4.x does not do: after an upgrade they have one copy", p.Name),
-				Advice: "Move the queues that need replicas to quorum queues. Then take the mirroring out of the policy.", Fix: fix,
-			})
+				Advice: "Move the queues that need replicas to quorum queues. Then take the mirroring out of the policy.",
+			}.fixedBy(fix))
 		}
 	}
 	slices.SortFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Problem, b.Problem) })

@@ -3,9 +3,8 @@ package doctor
 import (
 	"encoding/json"
 	"maps"
-	"slices"
-	"strings"
 
+	"github.com/acemq/acemq-tui/internal/protect"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/topology"
 )
@@ -14,43 +13,15 @@ const redeclareAdvice = "Stop its publishers and let it drain; this then declare
 
 // remedy is what stops one loss.
 type remedy struct {
-	declare definitions
+	declare Definitions
 	// policy is the keys to change in the queue's policy. A nil value takes one out.
 	policy topology.Settings
 	// redeclare replaces the queue, whose arguments nothing can change.
 	redeclare *queueDefinition
-	command   string
+	// other is what is neither of those.
+	other step
 	// protectable means that protect does the same.
 	protectable bool
-}
-
-// definitions is a file for rabbitmqctl import_definitions, the only way in which that declares anything.
-type definitions struct {
-	Exchanges []exchangeDefinition `json:"exchanges,omitempty"`
-	Queues    []queueDefinition    `json:"queues,omitempty"`
-	Bindings  []bindingDefinition  `json:"bindings,omitempty"`
-}
-
-type queueDefinition struct {
-	Vhost      string            `json:"vhost"`
-	Name       string            `json:"name"`
-	Durable    bool              `json:"durable"`
-	AutoDelete bool              `json:"auto_delete"`
-	Arguments  topology.Settings `json:"arguments"`
-}
-
-type exchangeDefinition struct {
-	queueDefinition
-	Type string `json:"type"`
-}
-
-type bindingDefinition struct {
-	Vhost       string            `json:"vhost"`
-	Source      string            `json:"source"`
-	Destination string            `json:"destination"`
-	Type        string            `json:"destination_type"`
-	Key         string            `json:"routing_key"`
-	Arguments   topology.Settings `json:"arguments"`
 }
 
 // findings words the queue's problems. Only one policy applies to a queue, so each fix sets the
@@ -61,30 +32,17 @@ func (c *chart) findings() (findings []Finding) {
 		maps.Copy(changes, p.policy)
 	}
 	for _, p := range c.problems {
-		steps := []string{p.command, c.vhost.shield(p.declare), p.declare.command()}
+		steps := []step{p.other, c.vhost.shield(p.declare), c.vhost.declare(p.declare)}
 		if p.redeclare != nil {
-			steps = append(steps, c.deleteIfEmpty(), c.withBindings(*p.redeclare).command())
+			steps = append(steps, c.deleteIfEmpty(), c.vhost.declare(c.withBindings(*p.redeclare)))
 		}
 		if p.policy != nil {
 			steps = append(steps, c.vhost.override(c.Queue, changes))
 		}
-		findings = append(findings, Finding{
-			Severity: p.severity, Queue: c.Name, Problem: p.text, Advice: p.advice, Fix: chain(steps...), Protectable: p.protectable,
-		})
+		f := Finding{Severity: p.severity, Queue: c.Name, Problem: p.text, Advice: p.advice, Protectable: p.protectable}
+		findings = append(findings, f.fixedBy(chain(steps...)))
 	}
 	return findings
-}
-
-// ctl words a rabbitmqctl command, whatever its operands start with.
-func ctl(verb string, options []string, operands ...string) string {
-	if slices.ContainsFunc(operands, func(s string) bool { return strings.HasPrefix(s, "-") }) {
-		options = slices.Concat(options, []string{"--"})
-	}
-	return text.Shell(slices.Concat([]string{"rabbitmqctl", verb}, options, operands)...)
-}
-
-func chain(steps ...string) string {
-	return strings.Join(slices.DeleteFunc(steps, func(step string) bool { return step == "" }), " && ")
 }
 
 // queue states the type, as the vhost's default may be another.
@@ -101,7 +59,7 @@ func (v *examined) binding(queue string, b topology.Binding) bindingDefinition {
 }
 
 // leadTo declares whatever is missing for the keys to lead from the exchange to the queue.
-func (v *examined) leadTo(queue, exchange string, keys ...string) (d definitions) {
+func (v *examined) leadTo(queue, exchange string, keys ...string) (d Definitions) {
 	if v.queues[queue] == nil {
 		d.Queues = append(d.Queues, v.queue(queue, topology.Classic, nil))
 	}
@@ -117,8 +75,8 @@ func (v *examined) leadTo(queue, exchange string, keys ...string) (d definitions
 	return d
 }
 
-func (c *chart) withBindings(q queueDefinition) definitions {
-	d := definitions{Queues: []queueDefinition{q}}
+func (c *chart) withBindings(q queueDefinition) Definitions {
+	d := Definitions{Queues: []queueDefinition{q}}
 	for _, b := range c.Bindings {
 		d.Bindings = append(d.Bindings, c.vhost.binding(c.Name, b))
 	}
@@ -126,40 +84,43 @@ func (c *chart) withBindings(q queueDefinition) definitions {
 }
 
 // shield keeps a broad policy from giving a new queue the very limits that it is declared to escape.
-func (v *examined) shield(d definitions) string {
+func (v *examined) shield(d Definitions) step {
 	if len(d.Queues) == 0 {
-		return ""
+		return step{}
 	}
 	// A pattern that cannot be read has already failed the survey.
 	q, _ := v.IfDeclared(d.Queues[0].Name)
 	if q.Policy == "" || q.TTL == 0 && q.Expires == 0 && !q.Bounded && !q.DeadLetters {
-		return ""
+		return step{}
 	}
 	return v.override(q, without(messageTTL, expires, maxLength, maxLengthBytes, deadLetterExchange, deadLetterKey))
 }
 
-// command goes through a file, as rabbitmqctl 3.13 waits for ever on standard input, and a
-// readable one, as packages run rabbitmqctl as a user of its own.
-func (d definitions) command() string {
-	if len(d.Exchanges)+len(d.Queues)+len(d.Bindings) == 0 {
-		return ""
+// deleteIfEmpty counts first, as the broker's own check overlooks the messages that a client holds.
+func (c *chart) deleteIfEmpty() step {
+	v, in := c.vhost, []string{"-p", c.vhost.name}
+	empty := step{
+		onNode: ctl("list_queues", append(in, "-s"), "name", "messages") + ` | grep -Fx -e "$(` + text.Shell("printf", `%s\t0`, c.Name) + `)"`,
+		// Without the statistics, which lag, the API asks the queue itself.
+		overAPI: v.api.get("disable_stats=true&enable_queue_totals=true&columns=messages", "queues", v.name, c.Name) + ` | grep -Fx '{"messages":0}'`,
 	}
-	return `f=$(mktemp) && ` + text.Shell("printf", "%s", string(encode(d))) + ` >"$f" && chmod 644 "$f" && rabbitmqctl import_definitions "$f"`
-}
-
-// deleteIfEmpty counts first, as --if-empty overlooks the messages that a client holds.
-func (c *chart) deleteIfEmpty() string {
-	in := []string{"-p", c.vhost.name}
-	empty := ctl("list_queues", append(in, "-s"), "name", "messages") + ` | grep -Fx -e "$(` + text.Shell("printf", `%s\t0`, c.Name) + `)"`
 	if c.Type == topology.Classic {
-		return chain(empty, ctl("delete_queue", append(in, "--if-empty"), c.Name))
+		return chain(empty, step{
+			onNode: ctl("delete_queue", append(in, "--if-empty"), c.Name), overAPI: v.api.delete("if-empty=true", "queues", v.name, c.Name),
+		})
 	}
-	// A quorum queue refuses --if-empty, and its count is up to five seconds old.
-	return chain("sleep 6", empty, ctl("delete_queue", in, c.Name))
+	// A quorum queue refuses that check, and its count is up to five seconds old.
+	pause := step{onNode: "sleep 6", overAPI: "sleep 6"}
+	return chain(pause, empty, step{onNode: ctl("delete_queue", in, c.Name), overAPI: v.api.delete("", "queues", v.name, c.Name)})
 }
 
-func encode[T definitions | topology.Settings | string | int | int64](v T) json.RawMessage {
-	encoded, _ := json.Marshal(v) // None of these types can fail.
+// encodable are the types whose encoding cannot fail.
+type encodable interface {
+	Definitions | exchangeDefinition | queueDefinition | bindingDefinition | protect.Policy | string | int | int64
+}
+
+func encode[T encodable](v T) json.RawMessage {
+	encoded, _ := json.Marshal(v)
 	return encoded
 }
 

@@ -50,8 +50,18 @@ func (p Policy) DefinitionText() string {
 }
 
 // Command sets the policy, when it is run on a node.
-func (p Policy) Command(vhost string) string {
-	return text.Shell("rabbitmqctl", "set_policy", "-p", vhost, "--apply-to", p.ApplyTo, "--priority="+strconv.Itoa(p.Priority), "--", p.Name, p.Pattern, p.DefinitionText())
+func (p Policy) Command(vhost string) string { return p.command("set_policy", vhost) }
+
+// OperatorCommand sets it as an operator policy.
+func (p Policy) OperatorCommand(vhost string) string { return p.command("set_operator_policy", vhost) }
+
+func (p Policy) command(verb, vhost string) string {
+	return text.Shell("rabbitmqctl", verb, "-p", vhost, "--apply-to", p.ApplyTo, "--priority="+strconv.Itoa(p.Priority), "--", p.Name, p.Pattern, p.DefinitionText())
+}
+
+// PolicyOf gives a policy of the broker's the form in which it is set.
+func PolicyOf(p topology.Policy) Policy {
+	return Policy{p.Name, p.Pattern, p.ApplyTo, p.Priority, p.Definition}
 }
 
 // Decide works out the policy for a queue, among the vhost's policies. Where no policy can lift the
@@ -75,7 +85,7 @@ func Decide(q topology.Queue, policies []topology.Policy) (Plan, error) {
 	if taken := topology.NamedPolicy(policies, p.Name); taken.Name != "" && taken.Pattern != p.Pattern {
 		return plan, problem.Refusef("a policy named %q exists for other queues, and would be replaced: rename it first", p.Name)
 	}
-	plan.Limit, plan.Policy = &limit, &Policy{p.Name, p.Pattern, p.ApplyTo, p.Priority, p.Definition}
+	plan.Limit, plan.Policy = &limit, new(PolicyOf(p))
 
 	inForce := topology.NamedPolicy(policies, q.Policy)
 	kept := slices.DeleteFunc(slices.Sorted(maps.Keys(inForce.Definition)), func(key string) bool { return key == limitKey })

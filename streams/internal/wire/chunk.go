@@ -28,8 +28,9 @@ type Chunk struct {
 	First, Count int64
 	WrittenAt    time.Time
 
-	data     []byte
-	checksum uint32
+	kind          byte
+	data, trailer []byte
+	checksum      uint32
 }
 
 // Last is the offset of the last message.
@@ -40,6 +41,7 @@ func parseChunk(b []byte) (Chunk, error) {
 		return Chunk{}, errMalformed
 	}
 	c := Chunk{
+		kind:      b[1],
 		Count:     int64(be.Uint32(b[4:])),
 		WrittenAt: time.UnixMilli(int64(be.Uint64(b[8:]))),
 		First:     int64(be.Uint64(b[24:])),
@@ -49,7 +51,12 @@ func parseChunk(b []byte) (Chunk, error) {
 	if c.Count == 0 || size > int64(len(b)-chunkHeader) {
 		return Chunk{}, errMalformed
 	}
-	c.data = b[chunkHeader:][:size]
+	// A subscription to every chunk is also sent the filter before the data, and the trailer after it.
+	rest := b[chunkHeader:]
+	if filter, trailer := int64(b[44]), int64(be.Uint32(b[40:])); int64(len(rest)) == filter+size+trailer {
+		rest = rest[filter:]
+	}
+	c.data, c.trailer = rest[:size], rest[size:]
 	return c, nil
 }
 

@@ -51,7 +51,16 @@ func (s *subscription) deliver(frame []byte) error {
 
 // Oldest returns the lowest offset that retention has left, which need not be a message's, or -1
 // if nothing was ever written. It also shows that the broker is alive.
-func (c *Conn) Oldest(ctx context.Context, stream string) (oldest int64, err error) {
+func (c *Conn) Oldest(ctx context.Context, stream string) (int64, error) {
+	return c.statistic(ctx, stream, "first_chunk_id")
+}
+
+// Newest returns the first offset of the last chunk, which need not hold messages, or -1.
+func (c *Conn) Newest(ctx context.Context, stream string) (int64, error) {
+	return c.statistic(ctx, stream, "committed_chunk_id")
+}
+
+func (c *Conn) statistic(ctx context.Context, stream, wanted string) (value int64, err error) {
 	if len(stream) > maxName {
 		return 0, NoSuchStream
 	}
@@ -63,23 +72,29 @@ func (c *Conn) Oldest(ctx context.Context, stream string) (oldest int64, err err
 		f := fields{rest: stats}
 		for n := f.uint32(); n > 0 && !f.short; n-- {
 			name := f.text()
-			oldest = int64(be.Uint64(f.take(8)))
-			if name == "first_chunk_id" && !f.short {
+			value = int64(be.Uint64(f.take(8)))
+			if name == wanted && !f.short {
 				return nil
 			}
 		}
 		return errMalformed
 	})
-	return oldest, err
+	return value, err
 }
 
 // Subscribe replaces any subscription with one that has credit for a single chunk.
 func (c *Conn) Subscribe(ctx context.Context, stream string, start Start) error {
+	return c.subscribe(ctx, stream, start)
+}
+
+// subscribe takes properties as names and values in turn.
+func (c *Conn) subscribe(ctx context.Context, stream string, start Start, properties ...string) error {
 	c.Unsubscribe()
 	c.subscription = subscription{id: c.subscription.id + 1, active: true, credits: 1}
 	return c.guard(ctx, func() error {
 		request := append(appendStrings([]byte{c.subscription.id}, stream), start...)
-		_, err := c.call(keySubscribe, be.AppendUint32(be.AppendUint16(request, 1), 0))
+		request = be.AppendUint32(be.AppendUint16(request, 1), uint32(len(properties)/2))
+		_, err := c.call(keySubscribe, appendStrings(request, properties...))
 		return err
 	})
 }
