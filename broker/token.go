@@ -22,7 +22,7 @@ func (c *Client) keepLoggedIn(conn *connection, login amqp.Authentication) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	go func() {
-		conn.closeReason()
+		_ = conn.closeReason() // It returns when the connection has ended.
 		cancel()
 	}()
 	go func() {

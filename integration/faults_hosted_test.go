@@ -135,6 +135,6 @@ func streamOnAnotherNode(t *testing.T, entry, home *ownNode) {
 	forwarded.run(1, read(entry)...).says("no running replica", homeName, home.StreamAddress(), "port-forward").hides("has no stream")
 	forwarded.run(0, read(entry, home)...).says("read 50 of 50", "over AMQP", "no replica")
 
-	home.script(t, "kill")
-	o.run(1, read(entry)...).says("no node that has one is running").hides("has no stream")
+	home.script(t, "ctl", "eval", "application:stop(rabbitmq_stream).")
+	o.run(1, read(entry)...).says(homeName, "its node has no replica").hides("has no stream")
 }
