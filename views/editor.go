@@ -31,7 +31,7 @@ var errMasked = errors.New("an editor would show what this profile masks: change
 type bodyPart struct{}
 
 func (bodyPart) document(a *app.App, m *message.Message) ([]byte, string, error) {
-	if body := a.Reader.Decoder.Decode(m); !bytes.Equal(body.Text, a.Mask.Body(body).Text) {
+	if l := a.Reader.Read(m); !bytes.Equal(l.Decoded().Text, l.Shown().Decoded().Text) {
 		return nil, "", errMasked
 	}
 	return edit.Document(a.Reader.Decoder, m)
@@ -44,7 +44,7 @@ func (bodyPart) parse(a *app.App, m *message.Message, doc []byte) (edit.Patch, e
 type envelopePart struct{}
 
 func (envelopePart) document(a *app.App, m *message.Message) ([]byte, string, error) {
-	if !message.Equal(m.Headers.Clone(), a.Mask.Headers(m.Headers)) {
+	if shown := a.Reader.Read(m).Shown(); !message.Equal(m.Headers.Clone(), shown.Headers.Clone()) || m.Properties != shown.Properties {
 		return nil, "", errMasked
 	}
 	doc, err := edit.EnvelopeDocument(m)

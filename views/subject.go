@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
@@ -57,7 +58,9 @@ func (p *page) changeActions(current func() subject, nothing string, removable b
 		{Keys: "|", Help: "Pipe each body through a shell command, then replay", Run: replayAfter(p.askTransform)},
 		ui.Action{Keys: "p", Hint: "park", Help: "Park in the parking queue", Run: plan(app.Park)}.Unless(!removable, copyOnly),
 		ui.Action{Keys: "d", Hint: "discard", Help: "Discard, keeping a copy for undo", Run: plan(app.Discard)}.Unless(!removable, copyOnly),
-		{Keys: "x", Hint: "export", Help: "Export to an archive file", Run: func() { p.askExport(current()) }},
+		{Keys: "x", Hint: "export", Help: "Export to an archive file", Run: func() { p.askExport(current(), false) }},
+		ui.Action{Keys: "X", Help: "Export a sample with the profile's masks applied", Run: func() { p.askExport(current(), true) }}.
+			Unless(p.app.Mask == nil, "this profile has no mask_body or mask_headers"),
 	}
 	for i := range actions {
 		actions[i] = actions[i].Unless(nothing != "", nothing)
@@ -85,16 +88,29 @@ func (p *page) askPath(heading, advice, suggestion string, write func(path strin
 	})
 }
 
-func (p *page) askExport(sub subject) {
-	suggestion := filepath.Base(sub.source.String()) + time.Now().Format("-20060102-150405") + ".jsonl"
-	p.askPath("Export", "A new file for "+sub.what+".\nNothing is removed, and nothing is masked.", suggestion, func(path string) (string, error) {
+func (p *page) askExport(sub subject, masked bool) {
+	title, ending, promise := "Export", ".jsonl", "Nothing is removed, and nothing is masked."
+	if masked {
+		title, ending, promise = "Export a masked sample", "-masked.jsonl", "Nothing is removed. The profile's masks are applied."
+	}
+	suggestion := filepath.Base(sub.source.String()) + time.Now().Format("-20060102-150405") + ending
+	p.askPath(title, "A new file for "+sub.what+".\n"+promise, suggestion, func(path string) (string, error) {
 		w, err := app.CreateArchive(path, false)
 		if problem.Refused(err) {
 			return "", fmt.Errorf("%s exists: choose another name", path)
 		} else if err != nil {
 			return "", err
 		}
+		if !masked {
+			count, err := sub.export(p.ctx, w)
+			return text.Count(count, "message"), err
+		}
+		sampler := p.app.MaskInto(w)
 		count, err := sub.export(p.ctx, w)
-		return text.Count(count, "message"), err
+		what := text.Count(count, "masked message")
+		if notes := sampler.Notes(); len(notes) > 0 {
+			what += " (" + strings.Join(notes, "; ") + ")"
+		}
+		return what, err
 	})
 }

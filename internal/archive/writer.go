@@ -20,6 +20,9 @@ const bufferSize = 256 << 10
 
 // Writer writes an archive. It is complete only once Close has returned nil.
 type Writer struct {
+	// Rewrite, if set, gives the message that is written in place of each.
+	Rewrite func(*message.Message) *message.Message
+
 	out        *bufio.Writer
 	line       []byte
 	compressor io.WriteCloser
@@ -73,6 +76,9 @@ func checkFree(path string, overwrite bool) error {
 
 // Write adds one message. After an error, Close fails too.
 func (w *Writer) Write(m *message.Message) error {
+	if w.Rewrite != nil {
+		m = w.Rewrite(m)
+	}
 	w.line = append(AppendRecord(w.line[:0], m), '\n')
 	_, err := w.out.Write(w.line)
 	return err

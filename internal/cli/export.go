@@ -3,19 +3,21 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/archive"
+	"github.com/acemq/acemq-tui/internal/mask"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
 type exportOptions struct {
 	app.Query
-	out   string
-	force bool
+	out           string
+	force, masked bool
 }
 
 func newExport(sh *shell) *cobra.Command {
@@ -25,11 +27,13 @@ func newExport(sh *shell) *cobra.Command {
 		Short:   "Copy messages to an archive, with every header type",
 		GroupID: looking,
 		Example: `  acemq-tui export orders.dlq --out incident.jsonl
-  acemq-tui export events --from 2h --out events.jsonl.zst`,
+  acemq-tui export events --from 2h --out events.jsonl.zst
+  acemq-tui export orders.dlq --limit 5 --masked --out sample.jsonl`,
 		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.export(ctx, a, o) }),
 	}
 	flags(cmd).Var(name{&o.out}, "out", "`FILE` to write, compressed if it ends in .gz or .zst; - is standard output")
 	flags(cmd).BoolVar(&o.force, "force", false, "replace the file if it exists")
+	flags(cmd).BoolVar(&o.masked, "masked", false, "apply the profile's masks, for a sample to hand to others")
 	sh.addQueryFlags(cmd, &o.Query)
 	_ = cmd.MarkFlagRequired("out")
 	return cmd
@@ -38,21 +42,30 @@ func newExport(sh *shell) *cobra.Command {
 func (sh *shell) export(ctx context.Context, a *app.App, o exportOptions) (err error) {
 	var w *archive.Writer
 	switch {
+	case o.masked && a.Mask == nil:
+		err = app.Usage(fmt.Errorf("--masked: %w", app.ErrNoMasks))
 	case o.out != "-":
 		w, err = app.CreateArchive(o.out, o.force)
 	case isTerminal(os.Stdout):
-		err = app.Usage(errors.New("an archive is neither masked nor safe for a terminal: redirect it, or use peek"))
+		err = app.Usage(errors.New("an archive is not safe for a terminal: redirect it, or use peek"))
 	default:
 		w, o.SlowReader = archive.NewWriter(sh.out), true
 	}
 	if err != nil {
 		return err
 	}
+	var sampler *mask.Sampler
+	if o.masked {
+		sampler = a.MaskInto(w)
+	} else if a.Mask != nil {
+		sh.notice("this archive is not masked, and has the values that the profile hides: for one to hand to others, add --masked")
+	}
 	report, err := a.Export(ctx, o.Query, w)
 	if !hasResult(err) {
 		return err
 	}
 	sh.tellCoverage(o.Source, report)
+	masking := sh.tellMasking(sampler)
 	switch {
 	case o.out == "-":
 	case sh.format == formatTable:
@@ -63,7 +76,25 @@ func (sh *shell) export(ctx context.Context, a *app.App, o exportOptions) (err e
 			app.Coverage
 			File    string `json:"file"`
 			Matched int    `json:"matched"`
-		}{report.Coverage, o.out, report.Matched})
+			*maskingJSON
+		}{report.Coverage, o.out, report.Matched, masking})
 	}
 	return err
+}
+
+type maskingJSON struct {
+	Masked        bool     `json:"masked"`
+	BodiesLeftOut int      `json:"bodies_left_out"`
+	Unmatched     []string `json:"unmatched_masks"`
+}
+
+// tellMasking says what the masks could not do. For a plain export, both the sampler and the result are nil.
+func (sh *shell) tellMasking(sampler *mask.Sampler) *maskingJSON {
+	if sampler == nil {
+		return nil
+	}
+	for _, note := range sampler.Notes() {
+		sh.notice(note)
+	}
+	return &maskingJSON{true, sampler.BodiesLeftOut(), sampler.Unmatched()}
 }

@@ -134,7 +134,7 @@ func (p *Profile) walkArray(f *field, s *jsontext.Scanner) {
 
 func (p *Profile) noteBodyText(f *field, text []byte) {
 	p.note(f, kindText)
-	f.hidden = f.hidden || string(text) == mask.Placeholder
+	f.hidden = f.hidden || bytes.Contains(text, []byte(mask.Placeholder))
 	f.prose = f.prose || len(text) > 30 && bytes.Count(text[:min(len(text), 200)], []byte(" ")) >= 4
 	if len(text) == 0 {
 		f.emptyText.add(p.current)
@@ -193,7 +193,7 @@ func (p *Profile) walkHeaders(headers message.Table) {
 
 func (p *Profile) noteHeaderText(f *field, text string) {
 	p.note(f, kindText)
-	f.hidden = f.hidden || text == mask.Placeholder
+	f.hidden = f.hidden || strings.Contains(text, mask.Placeholder)
 	if text == "" {
 		f.emptyText.add(p.current)
 	} else {

@@ -102,26 +102,6 @@ func (l *Letter) Decoded() *payload.Body {
 	return l.body.get(func() payload.Body { return l.reader.Decoder.Decode(l.Content()) })
 }
 
-// Shown is the letter as it may be displayed and grouped: the same ID, with the masked headers and
-// body fields hidden. Never send or archive it.
-func (l *Letter) Shown() *Letter {
-	k := l.reader.Mask
-	if k == nil {
-		return l
-	}
-	if l.shown != nil {
-		return l.shown
-	}
-	outer, inner := *l.Message, *l.Content()
-	outer.Headers, inner.Headers = k.Headers(outer.Headers), k.Headers(inner.Headers)
-	l.shown = &Letter{
-		Message: &outer, reader: l.reader,
-		id: known(l.ID()), content: known(&inner), body: known(k.Body(*l.Decoded())),
-	}
-	l.shown.shown = l.shown
-	return l.shown
-}
-
 // AsReleased is the letter with the error and origin that the first release read off it. It is for
 // matching the group ids that were printed then.
 func (l *Letter) AsReleased() *Letter {

@@ -12,6 +12,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/archive"
 	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/mask"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/source"
 	"github.com/acemq/acemq-tui/message"
@@ -85,8 +86,9 @@ func (f *fileFeed) losses() (notes []string) {
 
 // verified is what a reading of a whole file has found.
 type verified struct {
-	count  int
-	digest string
+	// masked of the count are from a masked export.
+	count, masked int
+	digest        string
 	// losses are what the file had already lost.
 	losses []string
 }
@@ -102,7 +104,7 @@ func verifyFile(ctx context.Context, s source.Source) (verified, error) {
 	}
 	f := &fileFeed{reader: reader}
 	defer f.close()
-	hash := sha256.New()
+	hash, masked := sha256.New(), 0
 	for count := 0; ; count++ {
 		m, err := f.next(ctx)
 		if errors.Is(err, io.EOF) {
@@ -110,10 +112,13 @@ func verifyFile(ctx context.Context, s source.Source) (verified, error) {
 			if s.Digest != "" && s.Digest != digest {
 				return verified{}, problem.Refusef("the messages in %s have changed since this run was planned: restore the file, or start a new run", s.File)
 			}
-			return verified{count, digest, f.losses()}, nil
+			return verified{count, masked, digest, f.losses()}, nil
 		}
 		if err != nil {
 			return verified{}, err
+		}
+		if m.Headers.Has(mask.Header) {
+			masked++
 		}
 		id := m.ID()
 		hash.Write(id[:])

@@ -40,6 +40,8 @@ type Look struct {
 	Lease *hold.Lease
 	// Warnings are for the operator to see before Take.
 	Warnings []string
+	// Masked counts the messages of a masked export in a file that was opened for a change.
+	Masked int
 
 	opener *Opener
 	feed   feed

@@ -11,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/source"
+	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/topology"
 )
 
@@ -62,7 +63,10 @@ func (o *Opener) OpenToChange(ctx context.Context, s source.Source, p Purpose) (
 	}
 	if feed, ok := l.feed.(*fileFeed); ok {
 		l.Warnings, feed.notify = file.losses, nil // A run says them before it starts.
-		l.coverage.Total = file.count
+		l.coverage.Total, l.Masked = file.count, file.masked
+		if file.masked > 0 {
+			l.Warnings = append(l.Warnings, "the file has "+text.Count(file.masked, "masked message")+", with placeholders for real values")
+		}
 	}
 	l.strict = !p.SkipUnreadable
 	return l, nil

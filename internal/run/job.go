@@ -119,6 +119,9 @@ func (j *job) open(ctx context.Context, copied journal.Copied) (*look.Look, erro
 
 // adopt checks the request against what the source turned out to be.
 func (j *job) adopt(l *look.Look) (err error) {
+	if err := j.refuseMasked(l); err != nil {
+		return err
+	}
 	j.strategy, err = chooseStrategy(j.request, l.Lease != nil, l.Type, l.Queue)
 	return err
 }

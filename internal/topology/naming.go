@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/text"
 )
 
 // Naming is what a profile says of the roles of queues. In a pattern, * stands for any text.
@@ -15,22 +16,7 @@ type Naming struct {
 }
 
 func matchesAny(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, name) })
-}
-
-// matches is not path.Match, to which the / and [ of a queue's name would mean something.
-func matches(pattern, name string) bool {
-	parts := strings.Split(pattern, "*")
-	if len(parts) == 1 {
-		return pattern == name
-	}
-	rest, found := strings.CutPrefix(name, parts[0])
-	for _, part := range parts[1 : len(parts)-1] {
-		if found {
-			_, rest, found = strings.Cut(rest, part)
-		}
-	}
-	return found && strings.HasSuffix(rest, parts[len(parts)-1])
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return text.Matches(pattern, name) })
 }
 
 // readNames gives each queue the role that its name tells, and the work queue that it is named after.
