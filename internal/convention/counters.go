@@ -90,6 +90,11 @@ func countingOf(name string, inBody bool) counting {
 }
 
 var (
+	headerCountings = nameMemo[counting]{judge: func(name string) counting { return countingOf(name, false) }}
+	fieldCountings  = nameMemo[counting]{judge: func(name string) counting { return countingOf(name, true) }}
+)
+
+var (
 	attemptWords = []string{
 		"retry", "retries", "retried", "retrycount", "attempt", "attempts", "tries", "redelivery", "redeliveries", "redelivered",
 		"requeue", "requeues", "requeued", "republish", "republished",
@@ -114,7 +119,7 @@ func (p *Prepared) warnOfHeaders(t message.Table, prefix string) {
 		if nested, ok := v.(message.Table); ok && prefix == "" {
 			p.warnOfHeaders(nested, name+".")
 		} else if n, isCount := countIn(v); isCount && name != acemqAttempt {
-			p.warnOfCounter("header", "--set-header", prefix+name, countingOf(name, false), n, t.Text(name) != "")
+			p.warnOfCounter("header", "--set-header", prefix+name, headerCountings.of(name), n, t.Text(name) != "")
 		}
 	}
 }
@@ -127,7 +132,7 @@ func (p *Prepared) warnOfFields(object *jsontext.Scanner, prefix string) {
 			p.warnOfFields(object, string(name)+".")
 		case first == '-' || first >= '0' && first <= '9':
 			digits := object.Word()
-			if how := countingOf(string(name), true); how == countsUp || how == countsDown {
+			if how := fieldCountings.of(string(name)); how == countsUp || how == countsDown {
 				p.warnOfCounter("body's field", "--set", prefix+string(name), how, gjson.ParseBytes(digits).Int(), false)
 			}
 		default:

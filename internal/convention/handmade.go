@@ -35,6 +35,8 @@ const (
 	meanings
 )
 
+var headerMeanings = nameMemo[meaning]{judge: meaningOf}
+
 func meaningOf(header string) meaning {
 	var buffer [8]word
 	w := appendWords(buffer[:0], header)
@@ -92,7 +94,7 @@ func findHandMade(h message.Table) (found handMadeHeaders) {
 			continue
 		}
 		// Of two headers with one meaning the choice must not depend on the map's order.
-		if m := meaningOf(name); m.fits(v) && name > found[m] {
+		if m := headerMeanings.of(name); m.fits(v) && name > found[m] {
 			found[m] = name
 		}
 	}
