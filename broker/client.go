@@ -43,6 +43,8 @@ type Client struct {
 	cfg Config
 	// node is the address that answered last, and is tried first.
 	node atomic.Int32
+	// admitted means that the broker has accepted a connection to the vhost.
+	admitted atomic.Bool
 
 	mu      sync.Mutex
 	control *connection

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/internal/wait"
 )
 
 const (
@@ -19,6 +21,8 @@ const (
 	// The broker waits 3 seconds before it refuses a password.
 	loginTimeout = 10 * time.Second
 	closeTimeout = 2 * time.Second
+	// limitPatience is how long a connection waits for room under a limit.
+	limitPatience = 2 * time.Second
 	// The broker sends something twice a heartbeat, so silence is three missed in a row.
 	heartbeat = 10 * time.Second
 	silence   = 3 * heartbeat / 2
@@ -39,7 +43,30 @@ type connection struct {
 }
 
 // dial connects to the first node that answers. role ends the connection's name.
+//
+// A broker refuses a connection over a limit as it does one to a missing vhost. If this client has been
+// let in before, it is the limit, and that may still be counting a connection that has just been closed.
 func (c *Client) dial(ctx context.Context, role string) (*connection, error) {
+	for deadline := time.Now().Add(limitPatience); ; {
+		conn, err := c.dialAny(ctx, role)
+		refusal, refused := errors.AsType[*Refusal](err)
+		switch {
+		case err == nil:
+			c.admitted.Store(true)
+			return conn, nil
+		case !refused || refusal.Code != amqp.NotAllowed || !c.admitted.Load():
+			return nil, err
+		case time.Now().After(deadline):
+			return nil, fmt.Errorf("the broker allows %q no further connection to vhost %q. A look needs 2 connections and a change needs 3: "+
+				"close other clients, or raise max-connections for the vhost or the user (%w)", c.cfg.User, c.cfg.Vhost, refusal)
+		}
+		if err := wait.For(ctx, 100*time.Millisecond); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (c *Client) dialAny(ctx context.Context, role string) (*connection, error) {
 	login, err := c.login(ctx)
 	if err != nil {
 		return nil, err
@@ -124,7 +151,7 @@ func (c *Client) loginFailure(address string, err error) error {
 	var reply *amqp.Error
 	switch {
 	case errors.As(err, &reply) && reply.Server && reply.Code == amqp.NotAllowed:
-		return fmt.Errorf("%s has no vhost %q that %q may use now; check the URL's path and the user's permissions (%w)",
+		return fmt.Errorf("%s has no vhost %q that %q may use now; check the URL's path, the user's permissions and any limit on connections (%w)",
 			address, c.cfg.Vhost, c.cfg.User, translate(err))
 	case errors.As(err, &reply) && reply.Server:
 		return translate(err)
@@ -184,6 +211,16 @@ func (c *connection) lastingFailure() error {
 		return fmt.Errorf("%w (%s)", errUnreadable, reason.Reason)
 	}
 	return nil
+}
+
+// wasExpelled reports whether the broker has closed this connection while it stays up itself.
+func (c *connection) wasExpelled() bool {
+	if !c.IsClosed() {
+		return false
+	}
+	reason := c.closeReason()
+	// A shutdown has the same reply code. Only advice depends on telling the two apart.
+	return reason != nil && reason.Code == amqp.ConnectionForced && !strings.Contains(reason.Reason, "shutdown")
 }
 
 // ask runs a request on a channel that holds nothing, since a refusal closes the channel.

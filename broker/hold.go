@@ -16,6 +16,9 @@ import (
 // ErrFull is Next's answer at the cap. It lasts only until messages are settled.
 var ErrFull = errors.New("the hold is at its cap")
 
+// hostedCap is the most unacknowledged messages that some hosted plans allow a connection before they close it.
+const hostedCap = 1000
+
 // HoldOptions say how a queue can be held safely.
 type HoldOptions struct {
 	// Quorum must be set for a quorum queue, which keeps its order only if released with care.
@@ -23,9 +26,9 @@ type HoldOptions struct {
 	// Get takes by basic.get, which is slow but neither deletes an auto-delete queue nor waits behind
 	// a single active consumer. It would shuffle a quorum queue.
 	Get bool
-	// Attend keeps each page's consumer until its first message is settled. If this connection's node
+	// Attend keeps each page's consumer until its first message is settled, or longer after KeepConsumers. If this connection's node
 	// dies, a quorum queue takes back only what a consumer holds, and keeps the rest from everyone
-	// until that node returns. It cannot be set where only a single consumer is active.
+	// until that node returns. Where only a single consumer is active, it costs a wait and is given up.
 	Attend bool
 	// MaxMessages and MaxBytes cap what is held at once.
 	MaxMessages int
@@ -55,7 +58,7 @@ func (t Tag) Position() int { return t.page.first + t.index }
 // own, with one channel for each page. Whatever ends the hold, all that was not settled returns
 // to the queue.
 //
-// One goroutine may call Next, AwaitPage, Extend and Release; any may call the rest.
+// One goroutine, the taking one, may call Next, Extend, Release and the methods that say so. Any may call the rest.
 type Hold struct {
 	conn     *connection
 	queue    string
@@ -69,6 +72,11 @@ type Hold struct {
 	spare    chan opened
 	pageSize int
 	dry      bool
+	// handed counts the messages that Next has returned.
+	handed int
+	// wantsDrain means that a tail is to be opened as soon as it can be, and restless that one was
+	// cancelled while messages may have been on their way to it.
+	wantsDrain, restless bool
 	// halted is why onTaken wants no further page.
 	halted error
 
@@ -77,6 +85,10 @@ type Hold struct {
 
 	mu    sync.Mutex
 	pages []*page
+	// tail, if set, is the last of the pages. Only the taking goroutine changes it.
+	tail *tail
+	// typicalSize is the mean size of a body on the last page, and at least 1. It is 0 before the first.
+	typicalSize int64
 	// emptied counts the pages that have been settled, and whose channels are still closing.
 	emptied   int
 	total     int
@@ -140,7 +152,7 @@ func (h *Hold) Consumers() int {
 	defer h.mu.Unlock()
 	count := 0
 	for _, p := range h.pages {
-		if p.held > 0 {
+		if p.held > 0 || h.tail != nil && p == h.tail.page {
 			count++
 		}
 	}
@@ -167,32 +179,47 @@ func (h *Hold) Arrivals() (int, error) {
 func (h *Hold) Extend(n int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.total, h.dry = h.taken+n, false
+	h.total, h.dry = h.handed+n, false
 }
 
 // Next returns the next message: ErrFull at the cap, and io.EOF at Total or once the queue has no
 // more. Cancelling ctx ends only this call.
 func (h *Hold) Next(ctx context.Context) (Delivery, error) {
+	if h.handed >= h.total {
+		return Delivery{}, cmp.Or(h.Err(), io.EOF)
+	}
 	for len(h.ready) == 0 {
-		if h.ahead == nil {
-			if err := h.fetchAhead(); err != nil {
-				return Delivery{}, err
-			}
+		if err := h.await(ctx); err != nil {
+			return Delivery{}, err
 		}
-		select {
-		case <-ctx.Done():
-			return Delivery{}, ctx.Err()
-		case f := <-h.ahead:
-			h.ahead, h.ready = nil, f.deliveries
-			if f.err != nil {
-				return Delivery{}, f.err
-			}
-		}
-		_ = h.fetchAhead() // Whatever stops it stops the next call too.
 	}
 	d := h.ready[0]
 	h.ready[0], h.ready = Delivery{}, h.ready[1:]
+	h.handed++
 	return d, nil
+}
+
+// await waits for more messages, which it may or may not put in ready.
+func (h *Hold) await(ctx context.Context) error {
+	if h.tail == nil && h.ahead == nil {
+		if err := h.fetchAhead(); err != nil {
+			return err
+		}
+	}
+	if h.tail != nil {
+		return h.awaitTail(ctx)
+	}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case f := <-h.ahead:
+		h.ahead, h.ready = nil, f.deliveries
+		if f.err != nil {
+			return f.err
+		}
+	}
+	_ = h.fetchAhead() // Whatever stops it stops the next call too.
+	return nil
 }
 
 type fetched struct {
@@ -202,6 +229,9 @@ type fetched struct {
 
 // fetchAhead starts on the next page, so that it travels while this one is worked on.
 func (h *Hold) fetchAhead() error {
+	if err := h.startDrain(); err != nil || h.tail != nil {
+		return err
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	switch {
@@ -247,6 +277,9 @@ func (h *Hold) fail(err error) error {
 	if errors.Is(err, ErrLost) {
 		// Whoever notices first may see only a closed channel.
 		err = cmp.Or(h.conn.lastingFailure(), err)
+	}
+	if errors.Is(err, ErrLost) && h.conn.wasExpelled() && min(h.Total(), h.opts.MaxMessages) > hostedCap {
+		err = fmt.Errorf("%w (if this broker caps unacknowledged messages, as some hosted plans do, pass --max-held %d)", err, hostedCap)
 	}
 	var refusal *Refusal
 	if errors.As(err, &refusal) && refusal.Code == amqp.PreconditionFailed {

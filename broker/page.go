@@ -3,11 +3,13 @@ package broker
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -20,7 +22,18 @@ const (
 	// largestPage is the highest prefetch that AMQP can ask for.
 	largestPage = 65535
 
+	// singleActiveWait is how long a second consumer goes unserved before the first is taken to be in its way.
+	singleActiveWait = 2 * time.Second
+
 	consumerTag = "acemq-tui"
+	// consumerTimeout is asked of a quorum queue in place of its own. From RabbitMQ 4.3, a timeout takes the
+	// messages back and leaves the channel open, so an acknowledgement just after it succeeds and removes nothing.
+	consumerTimeout = 7 * 24 * time.Hour
+)
+
+var (
+	errTakenBack  = fmt.Errorf("%w: it took back the held messages", ErrLost)
+	errSkippedTag = errors.New("the broker skipped a delivery tag, so an acknowledgement could remove the wrong message")
 )
 
 // page is one channel and the messages held on it. Short channels keep acknowledging cheap: the
@@ -29,8 +42,10 @@ type page struct {
 	ch    *amqp.Channel
 	first int
 	// sizes has each message's body size, or -1 once it is settled.
-	sizes []int
+	sizes []int32
 	held  int
+	// settled is how many messages at the page's start are all settled.
+	settled int
 	// quiet is done once the page has no consumer, or is closing. cancelled is set on the way there.
 	quiet     sync.Once
 	cancelled atomic.Bool
@@ -115,7 +130,7 @@ func (h *Hold) fetch(size int) ([]Delivery, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &page{ch: ch, first: h.taken, ended: make(chan struct{})}
+	p := h.newPage(ch)
 	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
 	deliveries := make([]Delivery, 0, size)
 	var bytes int64
@@ -123,7 +138,7 @@ func (h *Hold) fetch(size int) ([]Delivery, error) {
 	add := func(d *amqp.Delivery) {
 		numbered = numbered && d.DeliveryTag == uint64(len(p.sizes))+1
 		deliveries = append(deliveries, Delivery{fromDelivery(d, h.queue), Tag{p, len(p.sizes)}})
-		p.sizes = append(p.sizes, len(d.Body))
+		p.sizes = append(p.sizes, int32(len(d.Body)))
 		bytes += int64(len(d.Body))
 	}
 	if h.opts.Get {
@@ -137,25 +152,32 @@ func (h *Hold) fetch(size int) ([]Delivery, error) {
 		return deliveries, err
 	}
 	if !numbered {
-		return deliveries, errors.New("the broker skipped a delivery tag, so an acknowledgement could remove the wrong message")
+		return deliveries, errSkippedTag
 	}
-	go func() {
-		defer close(p.ended)
-		if reason := <-closed; reason != nil {
-			_ = h.fail(h.conn.explain(reason))
-		}
-	}()
+	go h.watchPage(p, closed)
 
 	p.held, h.dry = len(deliveries), len(deliveries) < size
-	if p.held > 0 {
-		h.pageSize = min(fullPage, h.pageSize*pageGrowth, int(pageBytes/max(bytes/int64(p.held), 1)))
-		h.pageSize = max(h.pageSize, 1)
-	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if p.held > 0 {
+		h.typicalSize = max(bytes/int64(p.held), 1)
+		h.pageSize = max(min(fullPage, h.pageSize*pageGrowth, int(pageBytes/h.typicalSize)), 1)
+	}
 	h.pages = append(h.pages, p)
 	h.taken, h.held, h.heldBytes = h.taken+p.held, h.held+p.held, h.heldBytes+bytes
 	return deliveries, nil
+}
+
+func (h *Hold) newPage(ch *amqp.Channel) *page {
+	return &page{ch: ch, first: h.taken, ended: make(chan struct{})}
+}
+
+// watchPage fails the hold if the broker closes a page's channel.
+func (h *Hold) watchPage(p *page, closed <-chan *amqp.Error) {
+	defer close(p.ended)
+	if reason := <-closed; reason != nil {
+		_ = h.fail(h.conn.explain(reason))
+	}
 }
 
 func (h *Hold) get(p *page, size int, add func(*amqp.Delivery)) error {
@@ -175,17 +197,26 @@ func (h *Hold) get(p *page, size int, add func(*amqp.Delivery)) error {
 	return nil
 }
 
-func (h *Hold) consume(p *page, size int, add func(*amqp.Delivery), closed <-chan *amqp.Error) error {
-	var incoming <-chan amqp.Delivery
-	err := h.conn.call(func() (err error) {
-		if size != fullPage {
-			if err := p.ch.Qos(size, 0, false); err != nil {
+// subscribe starts a page's consumer. Of two that have room, the one of higher priority gets the message.
+func (h *Hold) subscribe(p *page, prefetch, priority int) (incoming <-chan amqp.Delivery, err error) {
+	var arguments amqp.Table
+	if h.opts.Quorum {
+		arguments = amqp.Table{"x-priority": priority, "x-consumer-timeout": consumerTimeout.Milliseconds()}
+	}
+	err = h.conn.call(func() (err error) {
+		if prefetch != fullPage {
+			if err := p.ch.Qos(prefetch, 0, false); err != nil {
 				return err
 			}
 		}
-		incoming, err = p.ch.Consume(h.queue, consumerTag, false, false, false, false, nil)
+		incoming, err = p.ch.Consume(h.queue, consumerTag, false, false, false, false, arguments)
 		return err
 	})
+	return incoming, err
+}
+
+func (h *Hold) consume(p *page, size int, add func(*amqp.Delivery), closed <-chan *amqp.Error) error {
+	incoming, err := h.subscribe(p, size, 0)
 	if err != nil {
 		return err
 	}
@@ -201,6 +232,11 @@ func (h *Hold) consume(p *page, size int, add func(*amqp.Delivery), closed <-cha
 			}
 			add(&d)
 		case <-tick.C:
+			if len(p.sizes) == 0 && time.Since(watch.since) > singleActiveWait {
+				if err := h.yieldToSecondPage(); err != nil {
+					return err
+				}
+			}
 			dry, err := watch.check(len(p.sizes))
 			if err != nil {
 				return err
@@ -223,11 +259,26 @@ func (h *Hold) consume(p *page, size int, add func(*amqp.Delivery), closed <-cha
 	return nil
 }
 
+// yieldToSecondPage stops attending if the second page is sent nothing. The queue then seems to have
+// a single active consumer, and that is the first page's.
+func (h *Hold) yieldToSecondPage() error {
+	if !h.opts.Attend || h.taken > firstPage {
+		return nil
+	}
+	h.opts.Attend = false
+	h.settling.Lock()
+	defer h.settling.Unlock()
+	h.mu.Lock()
+	pages := slices.Clone(h.pages)
+	h.mu.Unlock()
+	return h.cancelAll(pages)
+}
+
 // attend fails the hold if a full page's consumer hears anything. After a network partition the queue
 // has taken the page back and delivers anew, and acknowledging the old tags would remove nothing.
 func (h *Hold) attend(p *page, incoming <-chan amqp.Delivery) {
 	if _, more := <-incoming; more || !p.cancelled.Load() && !p.ch.IsClosed() {
-		_ = h.fail(fmt.Errorf("%w: it took back the held messages", ErrLost))
+		_ = h.fail(errTakenBack)
 	}
 }
 
@@ -238,6 +289,14 @@ func (h *Hold) cancel(p *page) (err error) {
 		err = h.conn.call(func() error { return p.ch.Cancel(consumerTag, false) })
 	})
 	return err
+}
+
+func (h *Hold) cancelAll(pages []*page) error {
+	var cancels errgroup.Group
+	for _, p := range pages {
+		cancels.Go(func() error { return h.cancel(p) })
+	}
+	return cancels.Wait()
 }
 
 func (h *Hold) cancelSoon(p *page) {

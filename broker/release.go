@@ -1,17 +1,25 @@
 package broker
 
 import (
+	"errors"
 	"slices"
 	"time"
 )
 
 // Release returns all that was not settled to the queue, in order, and disconnects.
 //
-// It closes a quorum queue's pages oldest first. A nack would send their messages to its tail, and
-// closing the connection would shuffle the pages.
-func (h *Hold) Release() error {
+// It closes a quorum queue's pages oldest first. Closing the connection would shuffle the pages.
+func (h *Hold) Release() error { return h.release(false) }
+
+// ReleaseByNack is Release for a quorum queue of RabbitMQ 4.3 or later, which then counts no failed
+// delivery. Up to 4.2, a queue with no delivery limit would put the messages at its tail, and 3.13
+// would shuffle them.
+func (h *Hold) ReleaseByNack() error { return h.release(true) }
+
+func (h *Hold) release(byNack bool) error {
 	defer h.conn.close()
 	h.AwaitPage()
+	h.CancelConsumers()
 	h.settling.Lock()
 	defer h.settling.Unlock()
 	h.closing.Wait()
@@ -34,7 +42,7 @@ func (h *Hold) Release() error {
 			return err
 		}
 		for _, p := range group {
-			if err := h.conn.call(p.close); err != nil {
+			if err := h.giveBack(p, byNack); err != nil {
 				return err
 			}
 			want += p.held
@@ -45,6 +53,21 @@ func (h *Hold) Release() error {
 		}
 	}
 	return nil
+}
+
+func (h *Hold) giveBack(p *page, byNack bool) error {
+	if byNack && p.held > 0 {
+		// An active consumer would be sent its messages again at once.
+		if err := h.cancel(p); err != nil {
+			return err
+		}
+		const everything = 0
+		err := h.conn.call(func() error { return errors.Join(p.ch.Nack(everything, true, true), p.ch.TxCommit()) })
+		if err != nil {
+			return err
+		}
+	}
+	return h.conn.call(p.close)
 }
 
 // awaitDepth gives up once the depth has not risen for as long as patience.

@@ -17,6 +17,9 @@ func (h *Hold) Settle(tags []Tag) error {
 	}
 	h.settling.Lock()
 	defer h.settling.Unlock()
+	if err := h.Err(); err != nil {
+		return err // The queue may have taken the messages back, and an acknowledgement would only seem to succeed.
+	}
 	// Acknowledging out of order takes the broker quadratic time.
 	tags = slices.SortedFunc(slices.Values(tags), func(a, b Tag) int { return a.Position() - b.Position() })
 	var parts [][]Tag
@@ -29,7 +32,7 @@ func (h *Hold) Settle(tags []Tag) error {
 	}
 	err := h.conn.call(func() error { return h.commit(parts) })
 	if err == nil {
-		return nil
+		return h.Err()
 	}
 	for _, part := range parts {
 		if p := part[0].page; p.ch.IsClosed() {
@@ -41,11 +44,13 @@ func (h *Hold) Settle(tags []Tag) error {
 
 // commit acknowledges each page's part in a transaction, and closes the pages that this empties.
 func (h *Hold) commit(parts [][]Tag) error {
-	var cancels, commits errgroup.Group
+	var cancelled []*page
 	for _, part := range parts {
-		cancels.Go(func() error { return h.cancel(part[0].page) })
+		if p := part[0].page; !h.keepsConsumer(p) {
+			cancelled = append(cancelled, p)
+		}
 	}
-	if err := cancels.Wait(); err != nil {
+	if err := h.cancelAll(cancelled); err != nil {
 		return err
 	}
 	err := h.conn.socket.cork(func() error {
@@ -59,6 +64,7 @@ func (h *Hold) commit(parts [][]Tag) error {
 	if err != nil {
 		return err
 	}
+	var commits errgroup.Group
 	for _, part := range parts {
 		commits.Go(part[0].page.ch.TxCommit)
 	}
@@ -69,17 +75,24 @@ func (h *Hold) commit(parts [][]Tag) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	// The next page's turn is likely to come, and should not start with a wait.
-	if next := slices.Index(h.pages, parts[len(parts)-1][0].page) + 1; next < len(h.pages) {
+	next := slices.Index(h.pages, parts[len(parts)-1][0].page) + 1
+	if next < len(h.pages) && h.tail == nil {
 		h.cancelSoon(h.pages[next])
 	}
 	for _, part := range parts {
-		if p := part[0].page; p.held == 0 {
-			h.pages = slices.DeleteFunc(h.pages, func(q *page) bool { return q == p })
-			h.emptied++
-			h.closing.Go(func() { h.closeEmptied(p) })
-		}
+		h.closeIfEmpty(part[0].page)
 	}
 	return nil
+}
+
+// closeIfEmpty needs mu locked.
+func (h *Hold) closeIfEmpty(p *page) {
+	if p.held > 0 || h.tail != nil && p == h.tail.page {
+		return
+	}
+	h.pages = slices.DeleteFunc(h.pages, func(q *page) bool { return q == p })
+	h.emptied++
+	h.closing.Go(func() { h.closeEmptied(p) })
 }
 
 func (h *Hold) closeEmptied(p *page) {
@@ -102,12 +115,15 @@ func (h *Hold) ack(part []Tag) error {
 		p.sizes[t.index] = -1
 	}
 	h.held, p.held = h.held-len(part), p.held-len(part)
+	for p.settled < len(p.sizes) && p.sizes[p.settled] < 0 {
+		p.settled++
+	}
+	firstKept := p.settled
 	h.mu.Unlock()
 
-	firstKept := slices.IndexFunc(p.sizes, func(size int) bool { return size >= 0 })
 	for i, t := range part {
-		leading := firstKept < 0 || t.index < firstKept
-		if leading && i+1 < len(part) && (firstKept < 0 || part[i+1].index < firstKept) {
+		leading := t.index < firstKept
+		if leading && i+1 < len(part) && part[i+1].index < firstKept {
 			continue
 		}
 		if err := p.ch.Ack(uint64(t.index)+1, leading); err != nil {

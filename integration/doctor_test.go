@@ -151,12 +151,15 @@ func TestDoctorFindsEachHazard(t *testing.T) {
 	t.Parallel()
 	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
 		want := seedHazards(t, v)
-		declarePlain(t, v, "transient", false, nil)
+		if !v.AtLeast(4, 3) { // It refuses such a queue.
+			declarePlain(t, v, "transient", false, nil)
+			want["transient"] = []string{"transient"}
+		}
 		acemqFamily(t, v, "bare", "classic", ".retry.40s", ".retry.5m", ".parked")
 		v.Queue("bare.parked", "quorum", nil)
 		v.Queue("default", "quorum", nil)
 		v.Queue("default.dlq", "quorum", nil)
-		want["transient"], want["bare"], want["bare.parked"] = []string{"transient"}, []string{"no rung"}, []string{`"quorum", not "classic"`}
+		want["bare"], want["bare.parked"] = []string{"no rung"}, []string{`"quorum", not "classic"`}
 		if !strings.HasPrefix(v.Version, "3.") {
 			want["default"], want["default.dlq"] = []string{"limit of 20"}, []string{"limit of 20"}
 		}

@@ -3,16 +3,24 @@
 package integration
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/brokertest"
 )
+
+var clusterMessages = flag.Int("cluster-messages", 50_000, "how many messages are replayed while each node of a cluster is killed in turn")
+
+// deadNodeWait covers the minute for which a quorum queue of 4.3 waits for a node that has died.
+const deadNodeWait = 3 * time.Minute
 
 // These take turns, so that few nodes are up at once.
 func TestFaultOwnNodes(t *testing.T) {
@@ -28,8 +36,10 @@ func singleNodes(t *testing.T) {
 			n := startNode(t, shared.Version, nil)
 			// The broker looks for timed-out consumers once a minute.
 			n.script(t, "ctl", "eval", "application:set_env(rabbit, channel_tick_interval, 500).")
-			t.Run("consumer timeout", n.consumerTimeout)
-			t.Run("short consumer timeout", n.shortConsumerTimeout)
+			if !n.AtLeast(4, 3) { // From then on, a hold asks for a timeout of its own.
+				t.Run("consumer timeout", n.consumerTimeout)
+				t.Run("short consumer timeout", n.shortConsumerTimeout)
+			}
 			t.Run("memory alarm", n.memoryAlarm)
 			t.Run("restart", n.restart)
 		})
@@ -137,9 +147,11 @@ func threeNodes(t *testing.T) {
 	first := startNode(t, version, nil)
 	nodes := []*ownNode{first, startNode(t, version, first), startNode(t, version, first)}
 	t.Run("looking", func(t *testing.T) { killedUnderALook(t, nodes) })
-	// The leader dies under the run's own connections and management API, and then away from them.
-	t.Run("near", func(t *testing.T) { leaderKilled(t, nodes[0], nodes) })
-	t.Run("far", func(t *testing.T) { leaderKilled(t, nodes[2], nodes) })
+	// Each node dies in turn under one run: the leader or a follower, with the run's connections or without.
+	t.Run("draining", func(t *testing.T) { killedInTurn(t, nodes, 3, *clusterMessages, "--all") })
+	t.Run("held whole", func(t *testing.T) { killedInTurn(t, nodes, 1, 9000, "--all", "--rate", "1500") })
+	t.Run("selecting", func(t *testing.T) { killedInTurn(t, nodes, 1, 9000, "--where", "body.third == 0", "--rate", "500") })
+	t.Run("partition", func(t *testing.T) { partitioned(t, nodes) })
 }
 
 func mixedNodes(t *testing.T) {
@@ -181,15 +193,6 @@ func (s *shop) via(nodes []*ownNode, args ...string) []string {
 	return args
 }
 
-// awaitReturn hands the dead-letter queue to a node until it has at least so many messages ready.
-func (s *shop) awaitReturn(t *testing.T, leader *ownNode, ready int) {
-	brokertest.Eventually(t, "the held messages are back", func() bool {
-		leader.script(t, "ctl", "eval", fmt.Sprintf(
-			`{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<%q>>, queue, <<%q>>)), rabbit_quorum_queue:transfer_leadership(Q, node()).`, s.Name, dlq))
-		return s.Depth(dlq) >= ready
-	})
-}
-
 func (s *shop) awaitMembers(t *testing.T, leader *ownNode) {
 	brokertest.Eventually(t, "both queues have three members and the same leader", func() bool {
 		type queue struct {
@@ -215,7 +218,7 @@ func killedUnderALook(t *testing.T, nodes []*ownNode) {
 	nodes[0].script(t, "kill")
 	defer nodes[0].script(t, "start")
 	s.Node = nodes[1].Node
-	s.AwaitDepth(dlq, all.total())
+	brokertest.Within(t, deadNodeWait, "the messages are back", func() bool { return s.Depth(dlq) == all.total() })
 	fmt.Fprintln(keyboard, "y")
 	if code := wait(); code != 0 {
 		t.Fatalf("exit %d: %s", code, screen)
@@ -224,25 +227,68 @@ func killedUnderALook(t *testing.T, nodes []*ownNode) {
 	s.reckon(1, decode[runResult](o.run(0, "history", run, "-o", "json")).movedAll(t, all)).finds("target", all).finds(dlq, nil)
 }
 
-func leaderKilled(t *testing.T, leader *ownNode, nodes []*ownNode) {
-	s, o := clusterShop(t, leader, nodes[0])
-	all, _ := s.stock(6000, someTwins, nil)
-	s.awaitMembers(t, leader)
-	p := o.underWay(s.via(nodes, "replay", dlq, "--all", "--to-queue", "target", "--rate", "400", "--timeout", "3m")...)
-	o.run(4, s.via(nodes[1:], "discard", dlq, "--all", "--yes")...).says("another run is in progress")
+// killedInTurn kills the first few nodes under one replay, each once the one before it is back.
+func killedInTurn(t *testing.T, nodes []*ownNode, kills, count int, selection ...string) {
+	s, o := clusterShop(t, nodes[0], nodes[0])
+	all, thirds := s.stock(count, someTwins, nil)
+	moved := all
+	if selection[0] != "--all" {
+		moved = thirds
+	}
+	s.awaitMembers(t, nodes[0])
+	j := o.tail()
+	p := o.with("ACEMQ_MANAGEMENT_URL=" + nodes[kills%3].ManagementURL()).
+		underWay(s.via(nodes, append([]string{"replay", dlq, "--to-queue", "target", "--timeout", "3m"}, selection...)...)...)
 
-	leader.script(t, "kill")
-	if j := o.tail(); len(j.settled) == all.total() {
-		t.Error("the run ended before the leader was killed")
+	for turn, victim := range nodes[:kills] {
+		victim.script(t, "kill")
+		j.catchUp()
+		before := len(j.settled)
+		if before == moved.total() {
+			t.Fatalf("the run ended before kill %d", turn+1)
+		}
+		if turn == kills-1 {
+			defer victim.script(t, "start")
+			s.Node = nodes[kills%3].Node
+			break
+		}
+		brokertest.Within(t, deadNodeWait, "the run goes on without the node", func() bool {
+			j.catchUp()
+			return len(j.settled) > before+3*faultWindow
+		})
+		// The run stands still while a node starts, so that it cannot end before every node has had its turn.
+		p.signal(syscall.SIGSTOP)
+		victim.script(t, "start")
+		victim.awaitReplicas(t)
+		p.signal(syscall.SIGCONT)
 	}
-	s.Node = nodes[1].Node
-	out := p.wait()
-	if leader == nodes[0] {
-		// The queue keeps what was held through the dead node until that is back, and a new leader looks for it.
-		out.exits(3).says("reconnecting", "until the connection's node is back")
-		leader.script(t, "start")
-		s.awaitReturn(t, leader, all.total()-decode[runResult](out).Moved-faultWindow)
-		out = o.start(s.via(nodes[1:], "resume", "--rate", "1000000", "-o", "json")...).wait()
+	result := decode[runResult](p.wait().exits(0).says("reconnecting"))
+	s.reckon(2*kills, result.movedAll(t, moved)).finds("target", moved).finds(dlq, all.without(moved))
+	s.awaitStatistic("messages_unacknowledged", 0)
+}
+
+func (p *process) signal(signal syscall.Signal) {
+	if err := p.Process.Signal(signal); err != nil {
+		p.tb.Fatalf("%v: %s", err, &p.stderr)
 	}
-	s.reckon(1, decode[runResult](out.exits(0)).movedAll(t, all)).finds("target", all).finds(dlq, nil)
+}
+
+// awaitReplicas waits until every quorum queue could do without any one node.
+func (n *ownNode) awaitReplicas(t *testing.T) {
+	brokertest.Eventually(t, "the node's replicas are running", func() bool {
+		return n.script(t, "ctl", "eval", "rabbit_quorum_queue:list_with_minimum_quorum().") == "[]"
+	})
+}
+
+// partitioned cuts the run's node off from the queue's leader for a moment. Up to 4.2 the queue then
+// delivers anew all that the run holds, on connections that have noticed nothing.
+func partitioned(t *testing.T, nodes []*ownNode) {
+	for _, count := range []int{800, 9000} {
+		s, o := clusterShop(t, nodes[0], nodes[1])
+		all, _ := s.stock(count, noTwins, nil)
+		s.awaitMembers(t, nodes[0])
+		p := o.underWay(s.via(nodes[1:], "replay", dlq, "--all", "--to-queue", "target", "--rate", fmt.Sprint(count/6), "--max-held", "8000")...)
+		nodes[1].script(t, "ctl", "eval", fmt.Sprintf("erlang:disconnect_node('rabbit%d@localhost').", nodes[0].Port))
+		s.reckon(3, p.result(0).movedAll(t, all)).finds("target", all).finds(dlq, nil)
+	}
 }

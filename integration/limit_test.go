@@ -190,8 +190,7 @@ func TestAMessageThatCannotBeReadDoesNotWearTheQueueOut(t *testing.T) {
 func TestALookWorksWithinAQuotaOfChannels(t *testing.T) {
 	eachLimitedShop(t, func(_ *testing.T, s *shop) {
 		s.Publish("", dlq, orders(0, 7000)...)
-		o := s.as(".*", ".*", ".*")
-		s.API("PUT", "user-limits/"+o.login()+"/max-channels", `{"value":8}`, nil)
+		o := s.withEightChannels()
 		for _, look := range o.lookOften() {
 			look.exits(0).says("7,000 of 7,000")
 		}
@@ -204,8 +203,7 @@ func TestALookWorksWithinAQuotaOfChannels(t *testing.T) {
 func TestAQuotaThatTheAPIDoesNotTellCostsOneLook(t *testing.T) {
 	eachLimitedShop(t, func(_ *testing.T, s *shop) {
 		s.Publish("", dlq, orders(0, 9000)...)
-		o := s.as(".*", ".*", ".*").with("ACEMQ_MANAGEMENT_URL=none")
-		s.API("PUT", "user-limits/"+o.login()+"/max-channels", `{"value":8}`, nil)
+		o := s.withEightChannels().with("ACEMQ_MANAGEMENT_URL=none")
 		args := []string{"groups", dlq, "--assume", "quorum:20", "--spend-delivery"}
 		o.run(3, args...).says("530", "the order may have changed")
 		s.AwaitDepth(dlq, 9000)
@@ -232,9 +230,13 @@ func TestWhatARenewalCouldNotSaveIsOfferedExactly(t *testing.T) {
 		s.Publish("", dlq, orders(0, 900)...)
 		s.spend(dlq, 900, 20)
 		s.setPolicy("policies", `{"max-length":300,"overflow":"reject-publish"}`)
-		out := s.run(3, "groups", dlq, "--spend-delivery").says("could not be renewed", "has dropped them").hides("Nothing was lost")
+		out := s.run(3, "groups", dlq, "--spend-delivery").says("could not be renewed").hides("Nothing was lost")
 		s.API("DELETE", "policies/"+s.Name+"/test", "", nil)
-		s.restore(out)
+		if s.AtLeast(4, 3) { // The rest went back by nack, which spends nothing.
+			s.run(4, "groups", dlq).says("may have spent all 20")
+		} else {
+			s.restore(out.says("has dropped them"))
+		}
 		s.reckon(0).finds(dlq, ledgerOf(ids(900)))
 	})
 }
@@ -280,7 +282,13 @@ func TestARenewalSaysBeforehandWhatItCannotKeep(t *testing.T) {
 	eachLimitedShop(t, func(_ *testing.T, s *shop) {
 		s.Publish("", dlq, orders(0, 5)...)
 		s.spend(dlq, 5, 14)
-		s.run(0, "peek", dlq).says("the next look will renew", "AMQP 1.0", "subject", "acemq-tui protect")
+		first := s.run(0, "peek", dlq)
+		if s.AtLeast(4, 3) { // Only another client's returns bring a renewal nearer.
+			first.hides("renew")
+			s.spend(dlq, 5, 1)
+		} else {
+			first.says("the next look will renew", "AMQP 1.0", "subject", "acemq-tui protect")
+		}
 		s.run(0, "peek", dlq).says("renewed", "in the same order", "AMQP 1.0")
 	})
 }

@@ -90,6 +90,10 @@ func TestALookThatCouldNotBeRenewedIsRefused(t *testing.T) {
 		// Had any of those taken the messages, this look would be their last.
 		s.run(0, "peek", dlq, "--read-only", "--spend-delivery").says("read 300 of 300", "not renewed")
 		s.AwaitDepth(dlq, 300)
+		if s.AtLeast(4, 3) { // The look has spent nothing.
+			s.holds(dlq, ids(300))
+			return
+		}
 		out := s.run(0, "groups", dlq, "--read-only", "--spend-delivery").says("They are saved")
 		s.AwaitDepth(dlq, 0)
 		_, rescue, _ := strings.Cut(out.stderr, "acemq-tui import ")

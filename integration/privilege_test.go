@@ -80,8 +80,14 @@ func TestAUserWithNoManagementTag(t *testing.T) {
 		o.run(1, "queues").says(tag)
 		o.run(3, "doctor").says(tag, "set_user_tags")
 		o.run(4, "peek", dlq).says(tag, "--assume")
-		o.run(0, "peek", dlq, "--assume", s.assumption()).says("read 20 of 20")
-		o.change(0, "replay", dlq, "--all", "--assume", s.assumption())
+		peek := []string{"peek", dlq, "--assume", s.assumption()}
+		replay := []string{"replay", dlq, "--all", "--assume", s.assumption()}
+		if s.AtLeast(4, 3) {
+			// Nothing tells whether a quorum queue feeds this one, nor whether a queue is named like the routing key.
+			peek, replay = append(peek, "--spend-delivery"), append(replay, "--spend-delivery", "--force")
+		}
+		o.run(0, peek...).says("read 20 of 20")
+		o.change(0, replay...)
 		s.holds(billing, ids(20))
 	})
 }

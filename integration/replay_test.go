@@ -104,7 +104,7 @@ func TestARefusedMessageStays(t *testing.T) {
 		s.run(1, "replay", dlq, "--all", "--yes", "--to-exchange", "nowhere").says(`exchange "nowhere" does not exist`)
 		unbound := []string{"replay", dlq, "--all", "--yes", "--to-exchange", "dlx", "--routing-key", "unbound"}
 		s.run(3, unbound...).says("300 of 300 stayed", "no queue is bound")
-		blind.run(3, append(unbound, "--assume", s.assumption())...).says("300 of 300 stayed", "returned them as unroutable")
+		blind.run(3, append(unbound, "--assume", s.assumption(), "--spend-delivery")...).says("300 of 300 stayed", "returned them as unroutable")
 		s.run(4, "replay", dlq, "--all", "--yes", "--to-queue", dlq).says("the queue that they are in")
 
 		result, out := s.change(3, "replay", dlq, "--all", "--to-queue", "small")

@@ -72,6 +72,8 @@ func (t *triage) nothing() []ui.Line {
 		return []ui.Line{ui.Busy("Reading…")}
 	case t.ready > 0:
 		return []ui.Line{ui.Warn.Textf("! None of what was read is left, but the queue has %s more.", text.Number(t.ready)), nil, again}
+	case s.Delayed > 0:
+		return []ui.Line{ui.Warn.Textf("! The queue is not empty: %s.", s.OutOfReach()), nil, again}
 	case s.Elsewhere > 0:
 		return []ui.Line{ui.Warn.Textf("! The queue is not empty: another client holds %s.", text.Count(s.Elsewhere, "message")), nil, again}
 	case s.Removed > 0:

@@ -76,6 +76,12 @@ func TestLeasesAndRunsEndCleanly(t *testing.T) {
 		brokertest.Eventually(t, "the idle lease has ended", func() bool { return idle.Status().Reason == hold.Idle })
 		must(t, idle.Close())
 
+		if v.AtLeast(4, 3) { // That look has spent no delivery, so another client does.
+			ch := v.Channel()
+			v.Hold(ch, "dlq", depth)
+			must(t, ch.Close())
+			v.AwaitDepth("dlq", depth)
+		}
 		_, renewed, err := a.Groups(t.Context(), Query{Source: Source{Name: "dlq"}}, Comparison{})
 		if err != nil || renewed.LooksLeft != 3 || !renewed.AllBack {
 			t.Errorf("after a renewal: %+v, %v", renewed, err)

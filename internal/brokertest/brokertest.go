@@ -154,7 +154,13 @@ func FailOnLeaks(m *testing.M) {
 // Eventually waits up to a minute for a state.
 func Eventually(tb testing.TB, what string, reached func() bool) {
 	tb.Helper()
-	for deadline := time.Now().Add(time.Minute); !reached(); time.Sleep(20 * time.Millisecond) {
+	Within(tb, time.Minute, what, reached)
+}
+
+// Within waits for a state that may take longer than Eventually allows.
+func Within(tb testing.TB, patience time.Duration, what string, reached func() bool) {
+	tb.Helper()
+	for deadline := time.Now().Add(patience); !reached(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			tb.Fatalf("gave up waiting until %s", what)
 		}

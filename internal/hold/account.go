@@ -63,7 +63,7 @@ func (l *Lease) accountForRenewal(pushedOut int) error {
 func (l *Lease) mayLoseOtherwise() bool {
 	f := l.facts
 	consumed := l.shared || l.contended.Load() || f.Depth.Consumers > 0
-	return consumed || f.TTL > 0 || l.ledger.expiring || f.DropsHead()
+	return consumed || f.TTL > 0 || l.ledger.expiring || f.DropsHead() || l.way().Delayed
 }
 
 func (l *Lease) eachMessage(entries []*entry, visit func(*message.Message) error) error {

@@ -165,3 +165,28 @@ func TestALeaseThatNobodyUsesIsOverdue(t *testing.T) {
 		}
 	}
 }
+
+func TestMessagesAreReturnedInTheWayThatCostsLeast(t *testing.T) {
+	limited, unlimited := topology.Known(20), topology.Absent[int]()
+	for _, c := range []struct {
+		version, assumed string
+		limit            topology.Fact[int]
+		retry            topology.DelayedRetry
+		want             Way
+	}{
+		{version: "4.2.5", limit: limited, want: Way{}},
+		{version: "4.3.5", limit: limited, want: Way{Nack: true}},
+		{version: "4.3.5", limit: unlimited, want: Way{}},
+		{version: "4.3.5", limit: limited, assumed: "quorum:20", want: Way{}},
+		{version: "4.3.5", limit: limited, retry: topology.DelaysReturned, want: Way{}},
+		{version: "4.3.5", limit: unlimited, retry: topology.DelaysFailed, want: Way{Nack: true}},
+		{version: "4.3.5", limit: limited, retry: topology.DelaysAll, want: Way{Nack: true, Delayed: true}},
+		{version: "2.4.0", limit: limited, want: Way{}},
+		{version: "", limit: limited, retry: topology.DelaysFailed, want: Way{Delayed: true}},
+	} {
+		f := Facts{Queue: topology.Queue{Type: topology.Quorum, DelayedRetry: c.retry}, Version: c.version, Assumed: c.assumed}
+		if got := ChooseReturn(f, c.limit); got != c.want {
+			t.Errorf("%+v: %+v", c, got)
+		}
+	}
+}

@@ -16,6 +16,8 @@ const quorumLag = 6 * time.Second
 type unreachable struct {
 	// held are with other clients.
 	held int
+	// delayed are kept back by the queue for a later retry.
+	delayed int
 	// uncounted are ready in a queue that claims to be empty. In a cluster of mixed versions, a quorum
 	// queue with a leader of the newer one gives its depth as 0.
 	uncounted int
@@ -26,10 +28,10 @@ type unreachable struct {
 func (h *Holder) awaitOthers(ctx context.Context, f Facts, last visit) (unreachable, error) {
 	deadline := time.Now().Add(h.Wait)
 	others := h.countUnreachable(ctx, f, last)
-	if others.held > 0 && h.Wait > 0 {
-		h.Events(Waiting{Queue: f.Name, Held: others.held, For: h.Wait})
+	if count := others.held + others.delayed; count > 0 && h.Wait > 0 {
+		h.Events(Waiting{Queue: f.Name, Held: count, Delayed: others.delayed, For: h.Wait})
 	}
-	for others.held > 0 && time.Now().Before(deadline) {
+	for others.held+others.delayed > 0 && time.Now().Before(deadline) {
 		if err := wait.For(ctx, 200*time.Millisecond); err != nil {
 			return others, err
 		}
@@ -43,7 +45,7 @@ func (h *Holder) countUnreachable(ctx context.Context, f Facts, last visit) unre
 	if f.Assumed != "" {
 		return unreachable{}
 	}
-	type figures struct{ ready, unacked int }
+	type figures struct{ ready, unacked, delayed int }
 	var first *figures
 	for start := time.Now(); ; {
 		ready, unacked, ok, err := topology.Counts(ctx, h.Vhost.Management, f.Name)
@@ -54,18 +56,30 @@ func (h *Holder) countUnreachable(ctx context.Context, f Facts, last visit) unre
 		if f.Type != topology.Quorum {
 			return unreachable{held: unacked} // A classic queue's figures are current.
 		}
-		missing := ready + unacked - depth.Ready
-		showsOwnVisit := time.Since(last.At) < quorumLag && ready+unacked <= last.Found && depth.Ready >= last.Left
+		if time.Now().Before(last.DelayedUntil) && last.Delayed > 0 && depth.Ready < last.Left {
+			return unreachable{delayed: last.Delayed} // The statistics may not show them yet.
+		}
+		now := figures{ready: ready, unacked: unacked}
+		if f.DelayedRetry != "" || f.Delayed > 0 {
+			now.delayed, _ = topology.Delayed(ctx, h.Vhost.Management, f.Name) // The next request tells of a failure.
+		}
+		total := ready + unacked + now.delayed
+		missing := total - depth.Ready
+		showsOwnVisit := time.Since(last.At) < quorumLag && total <= last.Found && depth.Ready >= last.Left
 		if missing <= 0 || showsOwnVisit {
 			return unreachable{}
 		}
 		// The figures may be of another host's finished command, or of one that has just begun. Unless
-		// a consumer accounts for them, only the next report can tell.
-		now := figures{ready, unacked}
-		accountedFor := depth.Consumers > 0 && unacked >= missing
+		// a consumer or a delay accounts for them, only the next report can tell.
+		accountedFor := depth.Consumers > 0 && unacked >= missing || now.delayed >= missing
 		reportedAnew := first != nil && *first != now || time.Since(start) > quorumLag
 		if accountedFor || reportedAnew {
 			result := unreachable{held: min(missing, unacked)}
+			result.delayed = min(missing-result.held, now.delayed)
+			if f.DelayedRetry != "" && depth.Consumers == 0 {
+				// Nobody holds them any more, so they were returned after the report, and are delayed now.
+				result = unreachable{delayed: result.held + result.delayed}
+			}
 			if depth == (broker.Depth{}) {
 				result.uncounted = ready
 			}

@@ -9,7 +9,9 @@ type Event interface{ holdEvent() }
 type Waiting struct {
 	Queue string
 	Held  int
-	For   time.Duration
+	// Delayed is the part of Held that the queue itself keeps back for a later retry.
+	Delayed int
+	For     time.Duration
 }
 
 // RenewalNear says that the next look will renew the queue.
@@ -39,6 +41,9 @@ type OrderUncertain struct {
 	// Cause is why the release failed. If it is nil, another client was taking messages at the same time.
 	Cause error
 }
+
+// ArrivalAhead says that a message which arrived during a run may have been returned ahead of the older ones.
+type ArrivalAhead struct{ Queue string }
 
 // Rescued says that messages are missing from the queue, and that Path has exactly those.
 type Rescued struct {
@@ -72,6 +77,7 @@ func (RenewalNear) holdEvent()    {}
 func (Renewed) holdEvent()        {}
 func (NotRenewed) holdEvent()     {}
 func (OrderUncertain) holdEvent() {}
+func (ArrivalAhead) holdEvent()   {}
 func (Rescued) holdEvent()        {}
 func (Unrestored) holdEvent()     {}
 func (CopyKept) holdEvent()       {}

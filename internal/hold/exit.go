@@ -38,13 +38,37 @@ func ChooseExit(h Holding) Exit {
 	return ReturnWorn
 }
 
+// Way is how messages are returned to a quorum queue, and what comes of that.
+type Way struct {
+	// Nack is by basic.nack. Otherwise their channels are closed, which always spends a delivery.
+	Nack bool
+	// Delayed means that the queue will hide them for a while.
+	Delayed bool
+}
+
+// ChooseReturn prefers a way that the queue's delayed retry lets through, and then one that spends no
+// delivery. A queue with no limit has none to spend, and in a cluster that still has a 4.2 node it
+// would put nacked messages at its tail.
+func ChooseReturn(f Facts, limit topology.Fact[int]) Way {
+	mayNack := f.Type == topology.Quorum && topology.NackKeepsOrder(f.Version)
+	switch f.DelayedRetry {
+	case topology.DelaysReturned:
+		return Way{}
+	case topology.DelaysFailed:
+		return Way{Nack: mayNack, Delayed: !mayNack}
+	case topology.DelaysAll:
+		return Way{Nack: mayNack, Delayed: true}
+	}
+	return Way{Nack: mayNack && limit.IsKnown() && f.Assumed == ""}
+}
+
 // Count is what was seen of a queue around a return.
 type Count struct {
 	// Spent is how many of the returned messages had no delivery left by their headers.
 	Spent int
 	// Missing is by how many the queue's depth fell short afterwards. It is unknown if the connection was lost.
 	Missing topology.Fact[int]
-	// Explained means that messages could leave for another reason: a consumer, a TTL or a length limit.
+	// Explained means that messages could leave for another reason: a consumer, a TTL, a length limit or a delayed retry.
 	Explained bool
 }
 

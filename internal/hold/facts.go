@@ -29,6 +29,8 @@ type Facts struct {
 	Depth broker.Depth
 	// Assumed is the operator's statement, if the type and the limit come from that.
 	Assumed string
+	// Version is that of the node that AMQP reaches.
+	Version string
 }
 
 // Learn finds out what kind of thing a name is. Nothing is guessed: what the management API cannot
@@ -41,8 +43,15 @@ func (h *Holder) Learn(ctx context.Context, name, assume string) (Facts, error) 
 	if err != nil {
 		return Facts{}, problem.Needing(fmt.Sprintf("read permission on %q", name), err)
 	}
-	f := Facts{Depth: depth}
+	server, err := h.Vhost.Broker.Ping(ctx)
+	if err != nil {
+		return Facts{}, err
+	}
+	f := Facts{Depth: depth, Version: server.Version}
 	f.Queue, err = h.describe(ctx, name)
+	if !topology.MayHave(f.Version, topology.DelayedRetries) {
+		f.DelayedRetry = ""
+	}
 	if err == nil && f.Type == topology.Classic && f.Ready != depth.Ready {
 		err = h.confirmDepth(ctx, name)
 	}
@@ -57,7 +66,8 @@ func (h *Holder) Learn(ctx context.Context, name, assume string) (Facts, error) 
 	if f.Queue, err = ParseAssumption(f.Assumed); err != nil {
 		return f, problem.Usage(err)
 	}
-	f.Name = name
+	// Each address is taken to be a node that has a replica.
+	f.Name, f.Replicas = name, len(h.Vhost.Settings.Addresses)
 	return f, nil
 }
 
@@ -116,13 +126,32 @@ func (h *Holder) learnOfMissing(ctx context.Context, name string, notFound error
 // feeder names a queue whose dead letters can arrive here with their delivery count. It is absent on
 // a broker that gives each dead letter a fresh count.
 func (h *Holder) feeder(ctx context.Context, f Facts) topology.Fact[string] {
-	server, err := h.Vhost.Broker.Ping(ctx)
-	if err == nil && !topology.MayHave(server.Version, topology.InheritedDeliveryCount) {
+	if !topology.MayHave(f.Version, topology.InheritedDeliveryCount) {
 		return topology.Absent[string]()
 	}
-	if f.Assumed != "" {
-		return topology.Fact[string]{}
+	if f.Assumed == "" {
+		found := h.findFeeder(ctx, f)
+		if !found.IsUnknown() {
+			h.noteFeeder(f.Name, found)
+		}
+		return found
 	}
+	// A run whose API has died with its node goes on with what it has learnt, of this as of the limit.
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.feeders[f.Name]
+}
+
+func (h *Holder) noteFeeder(queue string, feeder topology.Fact[string]) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.feeders == nil {
+		h.feeders = map[string]topology.Fact[string]{}
+	}
+	h.feeders[queue] = feeder
+}
+
+func (h *Holder) findFeeder(ctx context.Context, f Facts) topology.Fact[string] {
 	estate, err := topology.Survey(ctx, h.Vhost.Management)
 	if err != nil {
 		return topology.Fact[string]{}
@@ -178,6 +207,15 @@ func (f Facts) HoldFor() time.Duration {
 	return limit / 2
 }
 
+// HasPriorities reports whether a later message can get ahead of an earlier one.
+func (f Facts) HasPriorities() bool {
+	return f.MaxPriority > 0 || f.Type == topology.Quorum && topology.MayHave(f.Version, topology.QuorumPriorities)
+}
+
+// OutlivesNodes reports whether the queue goes on when one of its nodes dies, and can then keep what
+// was held through that node.
+func (f Facts) OutlivesNodes() bool { return f.Type == topology.Quorum && f.Replicas > 1 }
+
 // warnings are what the operator should hear before the queue is held.
 func (f Facts) warnings(heldElsewhere int) (all []string) {
 	if f.TTL > 0 {
@@ -185,6 +223,9 @@ func (f Facts) warnings(heldElsewhere int) (all []string) {
 	}
 	if f.Expires > 0 {
 		all = append(all, fmt.Sprintf("%s has x-expires: after %s unused it is deleted with its messages, even held ones", f.Name, f.Expires))
+	}
+	if f.Depth.Ready > 0 && ChooseReturn(f, f.DeliveryLimit).Delayed {
+		all = append(all, fmt.Sprintf("%s has delayed retry: after a look it hides the messages for %s or more, and may change their order", f.Name, f.RetryDelay))
 	}
 	switch {
 	case f.Depth.Ready == 0:

@@ -11,15 +11,17 @@
 //     publishes them again so that their counts start afresh.
 //   - Wear remembers between commands how far the counts may have risen.
 //
-// Admit, ChooseExit, JudgeReturn and Wear's methods are pure functions. The rest is the I/O around them.
+// Admit, ChooseExit, ChooseReturn, JudgeReturn and Wear's methods are pure functions. The rest is the I/O around them.
 package hold
 
 import (
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/internal/vhost"
 )
 
@@ -51,6 +53,10 @@ type Holder struct {
 
 	// active is when the operator last did something, in Unix nanoseconds.
 	active atomic.Int64
+
+	mu sync.Mutex
+	// feeders has what the management API last said of each queue's feeder.
+	feeders map[string]topology.Fact[string]
 }
 
 // Touch says that the operator is still there, which puts off the release of an idle lease.

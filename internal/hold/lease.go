@@ -65,11 +65,12 @@ type Status struct {
 // Lease is the hold on one queue, from the guards to the release. It ends by itself when the operator
 // has gone, before the broker would take the messages back, and when the broker has.
 //
-// Next, Extend and TakenByOthers are for whoever has the lease locked. A locked lease does not end,
+// Next, Extend, BeginRun, EndRun and TakenByOthers are for whoever has the lease locked. A locked lease does not end,
 // so a reader or a run locks it for as long as it is at work. Any goroutine may call the rest.
 type Lease struct {
 	// Elsewhere is how many messages other clients held when the lease was opened.
-	Elsewhere int
+	// Delayed is the part of those that the queue itself keeps back for a later retry.
+	Elsewhere, Delayed int
 	// Warnings are for the operator to see before anything is taken.
 	Warnings []string
 
@@ -97,6 +98,10 @@ type Lease struct {
 	use sync.Mutex
 	// handed counts the messages that Next has returned. It belongs to whoever has use locked.
 	handed int
+	// returned is how many messages the release gave back. restless means that messages were still
+	// arriving when a run ended.
+	returned int
+	restless bool
 
 	mu      sync.Mutex
 	state   State
@@ -261,6 +266,24 @@ func (l *Lease) noteWear(wear Wear) error {
 		return nil
 	}
 	return fmt.Errorf("the delivery counts cannot be remembered (%w): free some space there, or point XDG_STATE_HOME elsewhere", err)
+}
+
+// BeginRun says that messages are about to be settled, and with drain that nearly all will be. Where
+// a node's death could strand what is held, the hold then keeps its consumers. EndRun must follow.
+func (l *Lease) BeginRun(drain bool) error {
+	// That can take arrivals unasked, which is no way to meet one that has no delivery left.
+	mayArriveSpent := l.holder.SpendDelivery && l.limit().IsKnown()
+	if !l.facts.OutlivesNodes() || mayArriveSpent || l.currentState().Ended() {
+		return nil
+	}
+	return l.hold.KeepConsumers(drain)
+}
+
+// EndRun returns the messages that came during the run without being asked for. They stay held.
+func (l *Lease) EndRun() []broker.Delivery {
+	unasked, atRest := l.hold.CancelConsumers()
+	l.restless = !atRest
+	return unasked
 }
 
 // Extend lets Next take n more messages. Call it only after io.EOF.

@@ -22,6 +22,9 @@ type visit struct {
 	At    time.Time `json:"at"`
 	Found int       `json:"found"`
 	Left  int       `json:"left"`
+	// Delayed is how many messages the queue's delayed retry hid after the visit, until DelayedUntil at least.
+	Delayed      int       `json:"delayed,omitempty"`
+	DelayedUntil time.Time `json:"delayed_until,omitzero"`
 	// RanShort is when a look last ran into a quota of channels that the API had not told of.
 	RanShort time.Time `json:"ran_short,omitzero"`
 }

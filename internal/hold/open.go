@@ -67,7 +67,7 @@ func (l *Lease) connect(ctx context.Context) (err error) {
 	}
 	quorum := f.Type == topology.Quorum
 	l.hold, err = h.Vhost.Broker.Hold(ctx, f.Name, broker.HoldOptions{
-		Quorum: quorum, Get: !quorum && (f.AutoDelete || f.SingleActive), Attend: quorum && !f.SingleActive && f.Assumed == "",
+		Quorum: quorum, Get: !quorum && (f.AutoDelete || f.SingleActive), Attend: quorum && !f.SingleActive,
 		MaxMessages: h.MaxHeld, MaxBytes: h.MaxHeldBytes, MaxChannels: pageChannels(h.Vhost.MaxChannels(ctx), last.shortOfChannels()),
 	})
 	if err != nil {
@@ -76,7 +76,8 @@ func (l *Lease) connect(ctx context.Context) (err error) {
 	if others.uncounted > 0 && l.hold.Total() == 0 {
 		l.hold.Extend(others.uncounted)
 	}
-	l.Elsewhere, l.Warnings = others.held, f.warnings(others.held)
+	l.Elsewhere, l.Delayed = others.held+others.delayed, others.delayed
+	l.Warnings = f.warnings(others.held)
 	if l.admitted.IsZero() && l.hold.Total() > 0 {
 		// The guards passed an empty queue, and messages have arrived since.
 		if err := l.admit(ctx, l.hold.Total()); err != nil {

@@ -35,6 +35,7 @@ func (l *Lease) end(reason Reason) (err error) {
 		return nil
 	}
 	l.hold.AwaitPage()
+	l.EndRun()
 	var allBack bool
 	switch {
 	case l.ledger == nil:
@@ -92,6 +93,7 @@ func (l *Lease) endQuorum() (allBack bool, err error) {
 	if len(returned) > 0 && !l.shared && l.hold.Err() == nil {
 		l.hasRivals(context.Background()) // It notes any in l.contended, by which the return is judged.
 	}
+	l.returned = len(returned)
 	missing, orderErr := l.giveBack()
 	fate, accountErr := l.account(returned, missing)
 	if pushedOut > 0 {
@@ -100,7 +102,7 @@ func (l *Lease) endQuorum() (allBack bool, err error) {
 	compareErr := l.compareLeftovers(whole)
 	l.closeCopy(fate)
 
-	l.rememberWear(returned, renewalErr)
+	l.rememberWear(returned, fate, renewalErr)
 	l.noteVisit()
 	l.tellOfReturn(len(returned), exit, orderErr)
 	if renewalErr != nil {
@@ -161,7 +163,11 @@ func (l *Lease) giveBack() (missing topology.Fact[int], err error) {
 		return topology.Known(0), l.hold.Release()
 	}
 	before, beforeErr := l.depth()
-	if err := l.hold.Release(); err != nil || beforeErr != nil {
+	release := l.hold.Release
+	if l.way().Nack {
+		release = l.hold.ReleaseByNack
+	}
+	if err := release(); err != nil || beforeErr != nil {
 		return missing, err
 	}
 	// The release has waited for each page, but only briefly once one of them fell short.
@@ -182,17 +188,23 @@ func (l *Lease) giveBack() (missing topology.Fact[int], err error) {
 	return topology.Known(want - highest), nil
 }
 
+func (l *Lease) way() Way { return ChooseReturn(l.facts, l.limit()) }
+
 func (l *Lease) depth() (broker.Depth, error) {
 	return l.holder.Vhost.Broker.Depth(context.Background(), l.facts.Name)
 }
 
-func (l *Lease) rememberWear(returned []*entry, renewalErr error) {
+func (l *Lease) rememberWear(returned []*entry, fate Fate, renewalErr error) {
 	limit, seen := l.ledger.state()
 	var gaveBack Tally
 	for _, e := range returned {
 		gaveBack.Add(limit, e.deliveries, true)
 	}
 	wear := l.before.After(seen, gaveBack, lasting(renewalErr))
+	if gaveBack.Spent > 0 && fate != Dropped && l.way().Nack {
+		// A nack has spared them, and they still have no delivery left for a look that is cut off.
+		wear.Deliveries, _ = limit.Get()
+	}
 	switch lost := l.hold.Err(); {
 	case errors.Is(lost, broker.ErrDenied) && seen.Taken == 0:
 		wear = l.before // The login may not read the queue, and was given nothing.
@@ -226,6 +238,9 @@ func (l *Lease) noteVisit() {
 		l.mu.Lock()
 		now := visit{At: time.Now(), Found: l.hold.Total(), Left: l.hold.Total() - l.settled, RanShort: last.RanShort}
 		l.mu.Unlock()
+		if l.way().Delayed {
+			now.Delayed, now.DelayedUntil = l.returned, time.Now().Add(l.facts.RetryDelay)
+		}
 		if time.Since(last.At) < quorumLag {
 			now.Found = max(now.Found, last.Found) // The statistics may still show the earlier visit.
 		}
@@ -241,13 +256,15 @@ func (l *Lease) tellOfReturn(returned int, exit Exit, orderErr error) {
 	tell, name := l.holder.Events, l.facts.Name
 	if !l.shared && (orderErr != nil || l.contended.Load()) {
 		tell(OrderUncertain{Queue: name, Cause: orderErr})
+	} else if l.restless {
+		tell(ArrivalAhead{Queue: name})
 	}
 	switch status := l.Status(); {
 	case l.hold.Err() != nil && lasting(l.hold.Err()) == "":
 		// The loss is the news, and a run goes on to take the messages again.
 	case exit != Return:
 		tell(NotRenewed{Queue: name, LooksLeft: status.LooksLeft})
-	case Few(l.limit(), status.Limit-status.LooksLeft):
+	case Few(l.limit(), status.Limit-status.LooksLeft) && !l.way().Nack:
 		tell(RenewalNear{Queue: name})
 	}
 }

@@ -31,7 +31,12 @@ const republishing = "which drops what only AMQP 1.0 or MQTT 5 carries, such as 
 // HoldEvent returns a sentence for the operator.
 func HoldEvent(event hold.Event) string {
 	switch e := event.(type) {
+	case hold.ArrivalAhead:
+		return fmt.Sprintf("messages were still arriving in %s as the run ended, so one of them may now lie ahead of the older ones", e.Queue)
 	case hold.Waiting:
+		if e.Delayed == e.Held {
+			return fmt.Sprintf("the delayed retry of %s hides %s; waiting up to %s", e.Queue, text.Count(e.Held, "message"), e.For)
+		}
 		return fmt.Sprintf("another client holds %s of %s; waiting up to %s", text.Count(e.Held, "message"), e.Queue, e.For)
 	case hold.RenewalNear:
 		return fmt.Sprintf("the next look will renew %s: it publishes the messages again over AMQP 0-9-1, %s. To avoid that: %s", e.Queue, republishing, hold.ProtectCommand(e.Queue))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -37,8 +38,11 @@ type attempt struct {
 	// rows are yet to be handed out. readsOn means that the feed comes after them.
 	rows    []int
 	readsOn bool
-	// overtaken counts the run's own messages that took another's place within the depth seen at the start.
+	// overtaken counts the messages that came later, the run's own among them, and took another's place
+	// within the depth seen at the start.
 	overtaken int
+	// sawPriority means that some message had one.
+	sawPriority bool
 	// midTurn means that messages have been rotated, so that only a full turn restores the order.
 	midTurn bool
 	// lists means that the journal is told of each message that the run meets.
@@ -65,16 +69,9 @@ func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
 	}
 	r.journal.Read(func(s *journal.State) { at.movedBefore = s.Moved })
 	r.set(func() { r.current = at })
-	if r.past != nil {
-		r.enter(Reconciling)
-	}
-	if err := r.strategy.open(ctx, at); err != nil {
-		return err
-	}
-	at.takeUpWhereTheJournalEnds()
-	r.enter(Moving)
 
 	pipeline := replay.Run{Source: at, Decide: at.decide, Deleted: r.deleted, Journal: listingJournal{r.journal, &at.seen}, Pacer: r.Pacer}
+	// This comes before anything is taken, since a limit on connections may refuse it.
 	if r.request.Action != plan.Discard || r.request.Rotate {
 		publisher, err := r.destination.Broker.Publisher(ctx, fmt.Sprintf("%s, run %s", r.request.Action, r.ID))
 		if err != nil {
@@ -87,7 +84,16 @@ func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
 		at.publisher.Store(publisher)
 		pipeline.Sink = publisher
 	}
-	err = pipeline.Do(ctx)
+	if r.past != nil {
+		r.enter(Reconciling)
+	}
+	if err := r.strategy.open(ctx, at); err != nil {
+		return err
+	}
+	at.takeUpWhereTheJournalEnds()
+	r.enter(Moving)
+
+	err = at.move(ctx, &pipeline)
 	if r.request.Pace.Canary > 0 && ctx.Err() == nil {
 		at.countUnreached()
 	}
@@ -96,6 +102,40 @@ func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
 		return nil // The coverage says that the cap was reached.
 	}
 	return err
+}
+
+// move runs the pipeline. Meanwhile a queue's lease is ready for the death of its node.
+func (at *attempt) move(ctx context.Context, pipeline *replay.Run) error {
+	r, lease := at.run, at.look.Lease
+	if lease == nil {
+		return pipeline.Do(ctx)
+	}
+	takesAll := r.request.Rotate || selectsEverything(r.request) || r.size >= lease.Total()
+	if err := lease.BeginRun(at.readsOn && takesAll); err != nil {
+		return err
+	}
+	err := pipeline.Do(ctx)
+	if at.hasSettledAnyOf(lease.EndRun()) {
+		return fmt.Errorf("%w: it took back the held messages", broker.ErrLost)
+	}
+	return err
+}
+
+// hasSettledAnyOf reports whether a message that the run has acknowledged has been delivered again.
+// After a network partition a queue does that, and the acknowledgement has removed nothing.
+func (at *attempt) hasSettledAnyOf(unasked []broker.Delivery) (found bool) {
+	again := map[message.ID]bool{}
+	for _, d := range unasked {
+		if d.Redelivered && !at.run.isOwn(at.run.Reader.Read(d.Message)) {
+			again[d.ID()] = true
+		}
+	}
+	if len(again) > 0 {
+		at.run.journal.Read(func(s *journal.State) {
+			found = slices.ContainsFunc(s.RecentlySettled(), func(id message.ID) bool { return again[id] })
+		})
+	}
+	return found
 }
 
 // countUnreached counts the selected messages among those that were read ahead, but that the run
@@ -203,11 +243,13 @@ func (at *attempt) decide(ctx context.Context, item replay.Item) (*replay.Step, 
 // admit asks the scope about a message of a queue.
 func (at *attempt) admit(item replay.Item) reconcile.Admission {
 	seen := at.run.sighting(item.Letter)
+	at.sawPriority = at.sawPriority || seen.Urgent
 	if seen.Own {
 		at.ownMet.Add(1)
-		if seen.Urgent && at.look.Queue.MaxPriority > 0 {
-			at.overtaken++
-		}
+	}
+	cameLater := seen.Own || seen.Later
+	if cameLater && (seen.Urgent || seen.Own && at.look.Type == topology.Quorum) && at.mayOvertake() {
+		at.overtaken++
 	}
 	admission := at.scope.Admit(seen)
 	if admission == reconcile.New && at.lists {
@@ -216,10 +258,23 @@ func (at *attempt) admit(item replay.Item) reconcile.Admission {
 	return admission
 }
 
+// mayOvertake reports whether the run's own messages can come back ahead of those that it has yet to meet.
+//
+// From 4.3, a quorum queue ranks a message with no priority above one of priority 1, so the run may
+// be overtaken without ever seeing a priority. It then takes meeting its own messages early as the
+// sign of that, unless a TTL explains it just as well.
+func (at *attempt) mayOvertake() bool {
+	if at.look.Lease == nil {
+		return false
+	}
+	queue := at.look.Lease.Facts()
+	return queue.HasPriorities() && (queue.MaxPriority > 0 || at.sawPriority || queue.TTL == 0)
+}
+
 // metAll reports whether the attempt has met every message that the run is for: it has counted
 // them off, or has reached the run's own, which line up behind them.
 func (at *attempt) metAll() bool {
-	inOrder := at.look.Queue.MaxPriority == 0 && at.run.strategy.kind() != reconcile.Sharing
+	inOrder := !at.mayOvertake() && at.run.strategy.kind() != reconcile.Sharing
 	return at.scope.Uncertain == 0 && (at.scope.Exhausted() || at.ownMet.Load() > 0 && inOrder)
 }
 

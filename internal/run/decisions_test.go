@@ -120,3 +120,22 @@ func TestASlowRunListsItsMessagesFirstIfItCanHoldThemThatLong(t *testing.T) {
 		}
 	}
 }
+
+func TestASelectionFromAReplicatedQueueIsHeldWholeFirst(t *testing.T) {
+	replicated := hold.Facts{Queue: topology.Queue{Type: topology.Quorum, Replicas: 3}}
+	for _, c := range []struct {
+		selection replay.Selection
+		depth     int
+		want      bool
+	}{
+		{replay.Selection{Where: "true"}, 50_000, true},
+		{replay.Selection{Where: "true"}, 200_000, false},
+		{replay.Selection{Where: "true", Limit: 10}, 50_000, false},
+		{replay.Selection{All: true}, 50_000, false},
+		{replay.Selection{All: true}, 500, true},
+	} {
+		if got := readsAhead(plan.Request{Select: c.selection}, c.depth, 100_000, replicated); got != c.want {
+			t.Errorf("%+v: %t", c, got)
+		}
+	}
+}

@@ -16,10 +16,12 @@ import (
 )
 
 // A broker takes back a killed client's messages at once, but those of a connection that was cut
-// on the way only when its heartbeats have run out.
+// on the way only when its heartbeats have run out. From 4.3, a quorum queue waits a minute for a
+// node that has died.
 const (
 	killedHoldPatience = 5 * time.Second
 	lostHoldPatience   = 40 * time.Second
+	deadNodePatience   = 80 * time.Second
 )
 
 // Resume goes on with an unfinished run, whose request may have another pace by now. Its result is

@@ -203,11 +203,15 @@ func (r *Run) settled() (n int) {
 func (r *Run) reconnect(ctx context.Context, cause error) (*look.Look, error) {
 	r.Events(Lost{Run: r.ID, Cause: cause})
 	r.set(func() { r.phase, r.loss = Reconnecting, cause })
+	patience := lostHoldPatience
+	if lease := r.current.look.Lease; lease != nil && lease.Facts().OutlivesNodes() {
+		patience = deadNodePatience
+	}
 	for deadline := time.Now().Add(r.Timeout); ; {
 		_, err := r.destination.Broker.Ping(ctx)
 		var l *look.Look
 		if err == nil {
-			l, err = r.reopen(ctx, lostHoldPatience)
+			l, err = r.reopen(ctx, patience)
 		}
 		if err == nil || problem.Refused(err) {
 			return l, err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/letter"
@@ -97,11 +98,28 @@ func readsAhead(r plan.Request, depth, maxHeld int, queue hold.Facts) bool {
 	case r.Pace.Canary > 0:
 		// What fails again lands at the tail, and can be told from other arrivals only by reaching it.
 		return true
-	case r.Pace.Rate == 0 || r.Select.Limit > 0 || r.Select.Exact != nil:
+	case r.Select.Limit > 0 || r.Select.Exact != nil:
+		return false
+	case queue.OutlivesNodes() && (!selectsEverything(r) || depth <= broker.Window):
+		// A node's death strands nothing of a queue that is held whole. A selection must hold all that
+		// it passes over in any case, and a short queue costs little.
+		return r.Pace.Rate == 0 || endsInTime(r, depth, queue)
+	case r.Pace.Rate == 0:
 		return false
 	}
 	// A slow run is the likeliest to be interrupted, and has time to list its messages, so that a resume
-	// knows every one by its id. But the broker must not take them back before their turn has come.
+	// knows every one by its id.
+	return endsInTime(r, depth, queue)
+}
+
+// selectsEverything reports whether a request takes every message that it meets.
+func selectsEverything(r plan.Request) bool {
+	s := r.Select
+	return s.Where == "" && len(s.IDs)+len(s.Groups)+s.Limit == 0 && s.Exact == nil
+}
+
+// endsInTime reports whether each message's turn comes well before the broker would take it back.
+func endsInTime(r plan.Request, depth int, queue hold.Facts) bool {
 	return float64(depth)/r.Pace.Rate <= queue.HoldFor().Seconds()/2
 }
 

@@ -172,7 +172,7 @@ func (r *Run) sighting(l *letter.Letter) reconcile.Sighting {
 		Ref: journal.Ref{ID: l.ID()}, Own: r.isOwn(l),
 		Redelivered: l.Redelivered, PutBack: l.KeptBy != "", Urgent: l.Properties.Priority > 0,
 	}
-	if r.past != nil {
+	if r.past != nil || seen.Urgent {
 		failure := l.Failure()
 		seen.Later = failure.Moment == convention.Failed && failure.At.After(r.started)
 	}

@@ -15,6 +15,8 @@ type Coverage struct {
 	Total int `json:"total"`
 	// Elsewhere are held by another client, and are no part of Total.
 	Elsewhere int `json:"held_elsewhere"`
+	// Delayed is the part of Elsewhere that no client holds: the queue keeps it back for a later retry.
+	Delayed int `json:"delayed,omitempty"`
 	// Unreadable are a stream's messages that could not be read faithfully.
 	Unreadable int `json:"unreadable,omitempty"`
 	// Expired counts the offsets of a stream that retention removed before they were read.
@@ -39,7 +41,7 @@ func (c Coverage) String() string {
 		s += fmt.Sprintf(" (%s expired or were consumed meanwhile)", text.Number(c.Total-c.Scanned))
 	}
 	if c.Elsewhere > 0 {
-		s += fmt.Sprintf("; %s held by another client", text.Number(c.Elsewhere))
+		s += "; " + c.OutOfReach()
 	}
 	if c.Unreadable > 0 {
 		s += fmt.Sprintf("; %s unreadable", text.Number(c.Unreadable))
@@ -50,6 +52,18 @@ func (c Coverage) String() string {
 	return s
 }
 
+// OutOfReach words Elsewhere, as in "600 held by another client".
+func (c Coverage) OutOfReach() string {
+	held, delayed := text.Number(c.Elsewhere-c.Delayed)+" held by another client", text.Number(c.Delayed)+" hidden by the queue's delayed retry"
+	switch c.Delayed {
+	case 0:
+		return held
+	case c.Elsewhere:
+		return delayed
+	}
+	return held + " and " + delayed
+}
+
 // ErrCapped is behind the Gap of a reading that the hold cap stopped.
 var ErrCapped = errors.New("the hold is at its cap")
 
@@ -57,7 +71,7 @@ var ErrCapped = errors.New("the hold is at its cap")
 func (c Coverage) Gap() error {
 	switch {
 	case c.Elsewhere > 0:
-		return fmt.Errorf("%s held by another client, and the selection may lie among them; try again once they are released, or pass --wait", text.Number(c.Elsewhere))
+		return fmt.Errorf("%s, and the selection may lie among them; try again once they are released, or pass --wait", c.OutOfReach())
 	case c.Capped:
 		return fmt.Errorf("covered only the %s, as %w; add --rotate to reach the rest, or raise --max-held or --max-held-bytes", c, ErrCapped)
 	}

@@ -140,6 +140,13 @@ func Counts(ctx context.Context, c *management.Client, queue string) (ready, una
 	return *r.Ready, r.Unacked, true, nil
 }
 
+// Delayed returns how many messages a quorum queue keeps back for a later retry, as of its last report.
+func Delayed(ctx context.Context, c *management.Client, queue string) (int, error) {
+	var r reported
+	err := c.Get(ctx, &r, url.Values{"columns": {"messages_delayed"}}, "queues", c.Vhost(), queue)
+	return r.Delayed, err
+}
+
 // Bytes returns the size of the bodies in a queue that has so many messages ready. Only the statistics
 // have it. They lag by seconds, and gather the size apart from the count, so it is believed only once
 // they have shown the count for a whole interval. If they do not catch up, the size is unknown.

@@ -14,6 +14,18 @@ const (
 	Stream  = "stream"
 )
 
+// DelayedRetry is a quorum queue's setting of that name, from RabbitMQ 4.3. It is empty if there is none.
+type DelayedRetry string
+
+// The kinds of delayed retry.
+const (
+	// DelaysFailed holds back what a closed channel or basic.reject returns.
+	DelaysFailed DelayedRetry = "failed"
+	// DelaysReturned holds back what basic.nack returns.
+	DelaysReturned DelayedRetry = "returned"
+	DelaysAll      DelayedRetry = "all"
+)
+
 // Queue is a queue's effective settings, from its arguments, its policy and its operator policy.
 type Queue struct {
 	Name, Type                                   string
@@ -34,6 +46,11 @@ type Queue struct {
 	// It is empty unless Bounded.
 	Overflow    string
 	MaxPriority int
+	// Replicas is the number of nodes that have a quorum queue's messages, or 0 if the API does not say.
+	Replicas int
+	// DelayedRetry says which returned messages a quorum queue holds back, for RetryDelay at least.
+	DelayedRetry DelayedRetry
+	RetryDelay   time.Duration
 	// MaxAge is a stream's retention as it was written, such as "7D".
 	MaxAge string
 
@@ -50,6 +67,8 @@ type Queue struct {
 	Counted                   bool
 	Ready, Unacked, Consumers int
 	Bytes                     int64
+	// Delayed are neither ready nor held: a quorum queue keeps them back for a later retry.
+	Delayed int
 }
 
 // IsFamiliar reports whether the queue is of a type whose behaviour is known.
@@ -61,8 +80,8 @@ func (q Queue) LengthLimit() (int64, bool) { return q.lowest("max-length") }
 // SizeLimit is the most bytes of bodies that the queue keeps ready.
 func (q Queue) SizeLimit() (int64, bool) { return q.lowest("max-length-bytes") }
 
-// Depth counts the messages, held or not.
-func (q Queue) Depth() int { return q.Ready + q.Unacked }
+// Depth counts the messages, whether ready, held or delayed.
+func (q Queue) Depth() int { return q.Ready + q.Unacked + q.Delayed }
 
 // DropsHead reports whether the queue makes room by dropping its oldest messages.
 func (q Queue) DropsHead() bool { return q.Overflow == "drop-head" }
@@ -110,17 +129,23 @@ type reported struct {
 	Ready              *int            `json:"messages_ready"`
 	Unacked            int             `json:"messages_unacknowledged"`
 	Consumers          *int
+	Members            []string
+	Delayed            int   `json:"messages_delayed"`
 	Bytes              int64 `json:"message_bytes"`
 	// limitInStatistics means that they have a delivery limit, though perhaps an old one.
 	limitInStatistics bool
 }
 
 const reportedColumns = "name,type,durable,exclusive,auto_delete,arguments,policy,delivery_limit," +
-	"messages_ready,messages_unacknowledged,consumers,message_bytes"
+	"messages_ready,messages_unacknowledged,consumers,message_bytes,members,messages_delayed"
 
 // with adds what only the statistics have to a report that was read without them.
 func (r reported) with(statistics reported) reported {
 	r.Consumers, r.Bytes, r.Policy = statistics.Consumers, statistics.Bytes, cmp.Or(r.Policy, statistics.Policy)
+	r.Delayed = statistics.Delayed
+	if r.Members == nil {
+		r.Members = statistics.Members
+	}
 	r.limitInStatistics = statistics.DeliveryLimit != nil
 	if r.Ready == nil {
 		r.Ready, r.Unacked = statistics.Ready, statistics.Unacked
@@ -131,7 +156,7 @@ func (r reported) with(statistics reported) reported {
 func (r reported) queue(p *policies) (Queue, error) {
 	q := Queue{
 		Name: r.Name, Type: r.Type, Durable: r.Durable, AutoDelete: r.AutoDelete, Exclusive: r.Exclusive,
-		Arguments: r.Arguments, Unacked: r.Unacked, Bytes: r.Bytes,
+		Arguments: r.Arguments, Unacked: r.Unacked, Bytes: r.Bytes, Replicas: len(r.Members), Delayed: r.Delayed,
 	}
 	if r.Ready != nil {
 		q.Ready = *r.Ready
@@ -156,7 +181,17 @@ func (r reported) queue(p *policies) (Queue, error) {
 	q.DeadLetterKey, _ = firstText(q.Arguments["x-dead-letter-routing-key"], q.Definition["dead-letter-routing-key"])
 	q.TTL, q.Expires = q.duration("message-ttl"), q.duration("expires")
 	q.settleLength()
+	q.settleDelayedRetry()
 	return q, nil
+}
+
+// settleDelayedRetry follows the broker: a policy's type wins, and there is no delay without a minimum.
+func (q *Queue) settleDelayedRetry() {
+	name, _ := firstText(q.Definition["delayed-retry-type"], q.Arguments["x-delayed-retry-type"])
+	kind, delay := DelayedRetry(name), q.duration("delayed-retry-min")
+	if q.Type == Quorum && delay > 0 && (kind == DelaysFailed || kind == DelaysReturned || kind == DelaysAll) {
+		q.DelayedRetry, q.RetryDelay = kind, delay
+	}
 }
 
 func (q Queue) lowest(key string) (int64, bool) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -125,6 +126,9 @@ func TestChosenPolicyIsTheBrokers(t *testing.T) {
 		}
 		setPolicy(v, "policies", "fallback", ".", "queues", 0, `{"max-length-bytes":9000}`)
 		for _, definition := range definitions {
+			if v.AtLeast(4, 3) && strings.Contains(definition, "queue-master-locator") {
+				continue // It refuses that key.
+			}
 			setPolicy(v, "policies", "p", ".", "queues", 1, "{"+definition+"}")
 			for _, name := range types {
 				var brokers struct{ Policy string }

@@ -6,7 +6,7 @@ import "fmt"
 type Hazard int
 
 // A version may make the tool more careful, and never less. So every entry is a way of losing
-// messages, and a version that cannot be read is taken to have them all.
+// or missing messages, and a version that cannot be read is taken to have them all.
 const (
 	// DefaultDeliveryLimit gives a quorum queue a limit of 20 unless it is told -1. Brokers from 4.2
 	// report that limit, and from 4.1.1 have a health check that gives them away; earlier ones are silent.
@@ -16,20 +16,42 @@ const (
 	InheritedDeliveryCount
 	// HeadersCountAsSize has a quorum queue's limit in bytes cover properties and headers, as well as bodies.
 	HeadersCountAsSize
+	// QuorumPriorities lets a message overtake others in any quorum queue, with no argument that says so.
+	QuorumPriorities
+	// DelayedRetries has a quorum queue obey its delayed-retry settings. Older brokers ignore them.
+	DelayedRetries
 )
 
-var firstVersionWith = map[Hazard]struct{ major, minor int }{
+var firstVersionWith = map[Hazard]release{
 	DefaultDeliveryLimit:   {4, 0},
 	InheritedDeliveryCount: {4, 3},
 	HeadersCountAsSize:     {4, 3},
+	QuorumPriorities:       {4, 0},
+	DelayedRetries:         {4, 3},
 }
 
 // MayHave reports whether a broker of this version may behave in that way.
 func MayHave(version string, h Hazard) bool {
-	var major, minor int
-	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < 3 {
-		return true // It is not a RabbitMQ version.
-	}
-	first := firstVersionWith[h]
-	return major > first.major || major == first.major && minor >= first.minor
+	v, readable := parseVersion(version)
+	return !readable || v.atLeast(firstVersionWith[h])
+}
+
+// NackKeepsOrder reports whether a node of this version, and so any node that can be in its cluster,
+// puts nacked messages back in order at the head of a quorum queue that has a delivery limit. From 4.3
+// such a nack spends no delivery. Nothing relies on that: a look is still counted as spending one.
+func NackKeepsOrder(version string) bool {
+	v, readable := parseVersion(version)
+	return readable && v.atLeast(release{4, 3})
+}
+
+type release struct{ major, minor int }
+
+// parseVersion reports false for what is not a RabbitMQ version.
+func parseVersion(version string) (v release, readable bool) {
+	_, err := fmt.Sscanf(version, "%d.%d", &v.major, &v.minor)
+	return v, err == nil && v.major >= 3
+}
+
+func (v release) atLeast(first release) bool {
+	return v.major > first.major || v.major == first.major && v.minor >= first.minor
 }

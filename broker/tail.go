@@ -1,0 +1,336 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+// When a node dies, a quorum queue up to RabbitMQ 4.2 takes back only the messages whose consumer was
+// still active. It keeps the rest from everyone until that node returns. But a page's consumer is
+// normally cancelled before its first acknowledgement, since each one would draw another message onto
+// a channel that is out of turn. The tail removes that need. It is a last page whose consumer stays
+// while messages are settled, and it serves in one of two ways:
+//
+//   - It drains. Every further message comes through it, and each acknowledgement draws the next.
+//   - It shields. The whole queue is held already, so only new arrivals could be drawn. The tail has
+//     a higher priority than the other pages, so it gets those, in order, and the others get none.
+//
+// Either way it can take arrivals that nobody has asked for. They are counted and shown to the
+// observer like any other message, and are handed out only after Extend.
+
+const (
+	// tailPrefetch covers the messages that a run has decided and those in flight, and as many again.
+	tailPrefetch = 3 * Window
+	// tailBatch is the most arrivals that are shown to the observer at once.
+	tailBatch = 250
+)
+
+type tail struct {
+	*page
+	prefetch int
+	drains   bool
+	// stalled means that Next has just answered ErrFull for want of room on the tail.
+	stalled bool
+	// arrived is signalled when waiting has grown, and silent is closed once the consumer has ended.
+	arrived, silent chan struct{}
+	unshield        sync.Once
+
+	// The rest is guarded by the hold's mu. waiting is what Next has not collected.
+	waiting []Delivery
+	shields bool
+	halted  error
+}
+
+// KeepConsumers has Settle leave the hold's consumers active, where it can, until CancelConsumers.
+// Then a node that dies strands nothing. It can if the whole queue is held, or if drain is set, which
+// says that nearly every message from here on will be settled. Messages that arrive meanwhile may be
+// held too. It needs the option Attend, and only the taking goroutine may call it.
+func (h *Hold) KeepConsumers(drain bool) error {
+	h.AwaitPage()
+	if !h.opts.Attend || h.tail != nil {
+		return nil
+	}
+	if !h.dry && h.taken < h.total {
+		h.wantsDrain = drain
+		return nil
+	}
+	prefetch := h.tailSize()
+	ready, err := h.depth()
+	if err != nil {
+		return h.fail(err)
+	}
+	// The shield is given up at half its size, and must not be there from the start.
+	if ready >= prefetch/4 {
+		return nil
+	}
+	return h.openTail(prefetch, false)
+}
+
+// CancelConsumers reverses KeepConsumers. It returns the messages that the hold has taken beyond
+// Total, and whether the queue was at rest. If it was not, a message that was on its way may have
+// gone back ahead of its turn. Only the taking goroutine may call it.
+func (h *Hold) CancelConsumers() (beyond []Delivery, atRest bool) {
+	h.wantsDrain = false
+	if h.tail != nil {
+		h.retireTail()
+	}
+	within := min(max(h.total-h.handed, 0), len(h.ready))
+	return h.ready[within:], !h.restless
+}
+
+// tailSize is the prefetch that fits under the caps. It is 0 if no channel is free, or if the size
+// of the messages is not known yet.
+func (h *Hold) tailSize() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.typicalSize == 0 || len(h.pages) >= h.channels() {
+		return 0
+	}
+	bytes := min(3*pageBytes, h.opts.MaxBytes-h.heldBytes)
+	return max(min(tailPrefetch, h.opts.MaxMessages-h.held, int(bytes/h.typicalSize)), 0)
+}
+
+// startDrain opens the tail once the first pages have shown how large the messages are.
+func (h *Hold) startDrain() error {
+	sampled := h.taken > firstPage
+	hasMore := !h.dry && h.taken < h.total && h.halted == nil
+	if !h.wantsDrain || !h.opts.Attend || !sampled || !hasMore {
+		return nil
+	}
+	prefetch := h.tailSize()
+	if prefetch == 0 {
+		return nil
+	}
+	h.wantsDrain = false
+	return h.openTail(prefetch, true)
+}
+
+func (h *Hold) openTail(prefetch int, drains bool) error {
+	ch, err := h.channel(false)
+	if err != nil {
+		return h.fail(err)
+	}
+	t := &tail{
+		page: h.newPage(ch), prefetch: prefetch, drains: drains, shields: !drains,
+		arrived: make(chan struct{}, 1), silent: make(chan struct{}),
+	}
+	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
+	const abovePages = 1
+	incoming, err := h.subscribe(t.page, prefetch, abovePages)
+	if err != nil {
+		return h.fail(err)
+	}
+	go h.watchPage(t.page, closed)
+	h.mu.Lock()
+	h.tail, h.pages = t, append(h.pages, t.page)
+	h.mu.Unlock()
+	go h.receive(t, incoming)
+	return nil
+}
+
+// receive counts what the tail is sent, until its consumer ends.
+func (h *Hold) receive(t *tail, incoming <-chan amqp.Delivery) {
+	defer close(t.silent)
+	for first := range incoming {
+		batch, crowded, err := h.enterBatch(t, collect(first, incoming))
+		if h.onTaken != nil {
+			err = errors.Join(err, h.onTaken(batch))
+		}
+		h.mu.Lock()
+		t.waiting = append(t.waiting, batch...)
+		if t.halted == nil {
+			t.halted = err
+		}
+		h.mu.Unlock()
+		select {
+		case t.arrived <- struct{}{}:
+		default:
+		}
+		if crowded {
+			h.unshield(t)
+		}
+	}
+	if !t.cancelled.Load() && !t.ch.IsClosed() {
+		_ = h.fail(errTakenBack)
+	}
+}
+
+// collect adds to a delivery those that are already waiting behind it.
+func collect(first amqp.Delivery, incoming <-chan amqp.Delivery) []amqp.Delivery {
+	batch := []amqp.Delivery{first}
+	for len(batch) < tailBatch {
+		select {
+		case d, open := <-incoming:
+			if !open {
+				return batch
+			}
+			batch = append(batch, d)
+		default:
+			return batch
+		}
+	}
+	return batch
+}
+
+// enterBatch counts deliveries as held. crowded means that half of the tail's room is used.
+func (h *Hold) enterBatch(t *tail, received []amqp.Delivery) (batch []Delivery, crowded bool, err error) {
+	batch = make([]Delivery, len(received))
+	for i := range received {
+		batch[i].Message = fromDelivery(&received[i], h.queue)
+	}
+	h.mu.Lock()
+	for i := range received {
+		if received[i].DeliveryTag != uint64(len(t.sizes))+1 {
+			err = errSkippedTag
+		}
+		batch[i].Tag = Tag{t.page, len(t.sizes)}
+		t.sizes = append(t.sizes, int32(len(received[i].Body)))
+		h.heldBytes += int64(len(received[i].Body))
+	}
+	t.held += len(batch)
+	h.held += len(batch)
+	h.taken += len(batch)
+	held := t.held
+	h.mu.Unlock()
+
+	if held > t.prefetch {
+		// After a network partition the queue has taken the messages back, and delivers them anew.
+		err = errTakenBack
+	}
+	if err != nil {
+		err = h.fail(err)
+	}
+	return batch, held >= t.prefetch/2, err
+}
+
+// unshield cancels the pages that have room for a message, before the tail runs out of room itself.
+func (h *Hold) unshield(t *tail) {
+	t.unshield.Do(func() {
+		h.settling.Lock()
+		defer h.settling.Unlock()
+		h.mu.Lock()
+		t.shields = false
+		roomy := slices.DeleteFunc(slices.Clone(h.pages), func(p *page) bool { return p == t.page || p.held == len(p.sizes) })
+		h.mu.Unlock()
+		if err := h.cancelAll(roomy); err != nil {
+			_ = h.fail(err)
+		}
+	})
+}
+
+// keepsConsumer reports whether a page's messages can be acknowledged while its consumer is active.
+func (h *Hold) keepsConsumer(p *page) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.tail != nil && (p == h.tail.page || h.tail.shields)
+}
+
+// awaitTail puts the tail's next messages in ready, or retires a tail that can give no more.
+func (h *Hold) awaitTail(ctx context.Context) error {
+	t := h.tail
+	tick := time.NewTicker(idleCheck)
+	defer tick.Stop()
+	watch := idleWatch{hold: h, since: time.Now()}
+	for {
+		h.mu.Lock()
+		h.ready, t.waiting = t.waiting, nil
+		held, failure := t.held, cmp.Or(h.failure, t.halted)
+		kept, overweight := held-len(h.ready), h.heldBytes >= h.opts.MaxBytes
+		uncollected := h.taken - h.handed - len(h.ready)
+		h.mu.Unlock()
+
+		// A caller that was told ErrFull has settled all that it is going to, so the rest stays.
+		clogged := t.stalled && kept > t.prefetch/2
+		t.stalled = false
+		full := held >= t.prefetch && uncollected == 0
+		switch {
+		case failure != nil:
+			return failure
+		case clogged, overweight, full && !t.drains:
+			h.retireTail()
+			return nil
+		case len(h.ready) > 0:
+			return nil
+		case full:
+			t.stalled = true
+			return ErrFull
+		}
+
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-t.arrived:
+		case <-tick.C:
+			dry, err := watch.check(0)
+			if err != nil {
+				return h.fail(err)
+			}
+			if dry {
+				h.dry = true
+				return io.EOF
+			}
+		}
+	}
+}
+
+// retireTail turns the tail into an ordinary page that has no consumer.
+func (h *Hold) retireTail() {
+	t := h.tail
+	h.unshield(t)
+	h.settling.Lock()
+	defer h.settling.Unlock()
+	if h.Err() == nil && !h.awaitRest(t) {
+		h.restless = true
+	}
+	if err := h.cancel(t.page); err != nil {
+		_ = h.fail(fmt.Errorf("cancelling a consumer: %w", err))
+		h.conn.abort() // Nothing else would end its deliveries.
+	}
+	<-t.silent
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.tail, h.ready = nil, append(h.ready, t.waiting...)
+	if h.halted == nil {
+		h.halted = t.halted
+	}
+	h.closeIfEmpty(t.page)
+}
+
+// awaitRest waits until no message is on its way to the tail, as one that meets a cancelled consumer is
+// returned on its own. It gives up on a queue that is being fed without a pause.
+func (h *Hold) awaitRest(t *tail) bool {
+	const (
+		pause    = 20 * time.Millisecond
+		patience = 2 * time.Second
+	)
+	received := func() (count int, full bool) {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		return len(t.sizes), t.held >= t.prefetch
+	}
+	for start, calm := time.Now(), 0; calm < 3; {
+		before, full := received()
+		if full {
+			return true
+		}
+		ready, err := h.depth()
+		if err != nil || time.Since(start) > patience {
+			return false
+		}
+		time.Sleep(pause)
+		calm++
+		if after, _ := received(); ready > 0 || after > before {
+			calm = 0
+		}
+	}
+	return true
+}

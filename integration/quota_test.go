@@ -1,0 +1,75 @@
+package integration
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/acemq/acemq-tui/internal/brokertest"
+)
+
+// These tests are about brokers that allow few channels, connections or unacknowledged messages.
+// `make test-faults` has the long ones.
+
+func (s *shop) withEightChannels() *operator {
+	o := s.as(".*", ".*", ".*")
+	s.API("PUT", "user-limits/"+o.login()+"/max-channels", `{"value":8}`, nil)
+	return o
+}
+
+// limitConnections leaves room for so many besides the test's own.
+func (s *shop) limitConnections(count int) {
+	s.API("PUT", "vhost-limits/"+s.Name+"/max-connections", fmt.Sprintf(`{"value":%d}`, count+1), nil)
+}
+
+// worksWithinItsQuota looks at 7,000 messages so many times, and then replays them. The target shows the order.
+func (s *shop) worksWithinItsQuota(o *operator, looks int) {
+	s.Publish("", dlq, orders(0, 7000)...)
+	for range looks {
+		o.run(0, "groups", dlq).says("7,000 of 7,000")
+	}
+	o.change(0, "replay", dlq, "--all", "--to-queue", audit)
+	s.holds(audit, ids(7000))
+	s.holds(dlq, nil)
+}
+
+func TestThreeConnectionsAreEnoughToRenewAndToReplay(t *testing.T) {
+	eachLimitedShop(t, func(_ *testing.T, s *shop) {
+		s.Publish("", dlq, orders(0, 300)...)
+		s.spend(dlq, 300, 16)
+		s.limitConnections(3)
+		_, out := s.change(0, "replay", dlq, "--where", "body.n >= 200", "--to-queue", audit)
+		out.says("renewed")
+		s.holds(dlq, ids(200))
+		s.holds(audit, ids(300)[200:])
+	})
+}
+
+func TestTooFewConnectionsAreNamedBeforeAnythingIsTaken(t *testing.T) {
+	s := oneShop(t, "classic")
+	s.Publish("", dlq, orders(0, 50)...)
+	s.limitConnections(2)
+	s.run(1, "replay", dlq, "--all", "--to-queue", audit, "--rate", "1000", "--yes").says("a change needs 3", "max-connections").hides("has no vhost")
+	if first := s.holds(dlq, ids(50))[0]; first.Redelivered {
+		t.Error("the refused run had taken messages")
+	}
+}
+
+func TestARunStaysUnderACapOnUnacknowledgedMessages(t *testing.T) {
+	s := oneShop(t, "classic")
+	s.Publish("", dlq, orders(0, 5000)...)
+	p := s.start("replay", dlq, "--where", "body.n >= 4000", "--to-queue", audit, "--rotate", "--max-held", "1000", "--rate", "1000", "--yes")
+	most := 0
+	brokertest.Eventually(t, "the run is nearly done", func() bool {
+		var q struct {
+			Unacked int `json:"messages_unacknowledged"`
+		}
+		s.API("GET", "queues/"+s.Name+"/"+dlq+"?disable_stats=true&enable_queue_totals=true", "", &q)
+		most = max(most, q.Unacked)
+		return s.Depth(audit) > 900
+	})
+	p.wait().exits(0)
+	if most == 0 || most > 1000 {
+		t.Errorf("%d messages were held at once", most)
+	}
+	s.holds(dlq, ids(4000))
+}
