@@ -6,7 +6,8 @@ import (
 	"github.com/acemq/acemq-tui/message"
 )
 
-const firstFailedAt = "acemq-first-failed-at"
+// failingSince is not named "failed at", which would be read as the time of the latest failure.
+const failingSince = "acemq-failing-since"
 
 // StampingFirstFailure returns the same conventions, under which a replay also records when the
 // message first failed. A replay removes the death history, which is otherwise the only record of that.
@@ -22,18 +23,18 @@ func FirstFailure(content *message.Message) time.Time {
 	if ms, _ := content.Headers.Int("x-acemq-first-seen"); ms > 0 {
 		return time.UnixMilli(ms).UTC()
 	}
-	return timeIn(content.Headers[firstFailedAt])
+	return timeIn(content.Headers[failingSince])
 }
 
 // stampFirstFailure writes text, which every framework takes, and never moves a stamp that is there.
 func (p *Prepared) stampFirstFailure(f *Failure, r Replay) {
-	if p.Message.Headers.Has(firstFailedAt) {
+	if p.Message.Headers.Has(failingSince) {
 		return
 	}
 	at := f.At
 	if at.IsZero() || at.After(r.At) {
 		at = r.At
 	}
-	p.Message.Headers[firstFailedAt] = message.String(at.UTC().Format(stampLayout))
-	p.rewrote("stamp " + firstFailedAt)
+	p.Message.Headers[failingSince] = message.String(at.UTC().Format(stampLayout))
+	p.rewrote("stamp " + failingSince)
 }
