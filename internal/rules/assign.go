@@ -1,0 +1,121 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/estate"
+	"github.com/acemq/acemq-tui/internal/topology"
+)
+
+// Duty is what a file asks of a watcher in one queue.
+type Duty struct {
+	Rules  []*Rule
+	Alerts []*Alert
+	// Parking means that messages are parked in the queue.
+	Parking bool
+}
+
+// Assign gives a duty to each queue of a vhost that is watched: every dead-letter and parking queue,
+// and any other that a rule or an alert names. The warnings tell of rules that reach no queue.
+//
+// Nobody is there to see what a glob has matched, so it takes less here than on the command line.
+// It takes no work queue, even while that has no consumer, since that is how an outage looks. It takes
+// a parking queue only if it is written for them, as "*.parked" is and "orders.*" is not.
+func (f *File) Assign(queues []estate.Queue) (duties map[string]*Duty, warnings []string) {
+	queues = slices.DeleteFunc(slices.Clone(queues), func(q estate.Queue) bool { return q.Type == topology.Stream })
+	duties = map[string]*Duty{}
+	duty := func(name string) *Duty {
+		if duties[name] == nil {
+			duties[name] = &Duty{}
+		}
+		return duties[name]
+	}
+	for i, q := range queues {
+		if f.parksIn(q.Queue) || convention.ParkingQueue(q.Queue) == q.Queue {
+			queues[i].Role = convention.Parking
+		}
+		if queues[i].Role.HoldsFailures() {
+			duty(q.Queue).Parking = queues[i].Role == convention.Parking
+		}
+	}
+
+	for _, r := range f.Rules {
+		names := resolve(r.Queues, queues)
+		if len(names) == 0 {
+			warnings = append(warnings, fmt.Sprintf("the rule %q reaches no queue: check its queues. A glob takes only dead-letter queues, "+
+				"so name any other in full, or list it under dead_letter_queues in the profile", r.Name))
+		}
+		for _, name := range names {
+			d := duty(name)
+			d.Rules = append(d.Rules, r)
+		}
+	}
+	// An alert with no queues of its own is for these, and not for those that only another alert names.
+	everyWatched := make([]string, 0, len(duties))
+	for name := range duties {
+		everyWatched = append(everyWatched, name)
+	}
+	for _, a := range f.Alerts {
+		names := everyWatched
+		if a.Queues != nil {
+			names = resolve(a.Queues, queues)
+		}
+		for _, name := range names {
+			// What is parked is known already, and is meant to grow old.
+			if d := duty(name); a.Queues != nil || !d.Parking || !a.NeedsMessages() {
+				d.Alerts = append(d.Alerts, a)
+			}
+		}
+	}
+	return duties, warnings
+}
+
+func (f *File) parksIn(queue string) bool {
+	return slices.ContainsFunc(f.Rules, func(r *Rule) bool { return r.ParkQueue == queue })
+}
+
+// resolve returns the names of the queues that some names and globs mean, each once.
+func resolve(patterns []string, queues []estate.Queue) (names []string) {
+	mayHaveConsumers := func(estate.Place) topology.Fact[int] { return topology.Fact[int]{} }
+	for _, pattern := range patterns {
+		// A pattern that matches nothing is no error here: its queue may be declared later.
+		set, _ := estate.Resolve(estate.Scope{Names: []string{pattern}}, nil, queues, mayHaveConsumers)
+		patternRole, _ := convention.Classify(pattern)
+		for _, q := range set.Queues {
+			if q.Queue == pattern || q.Role != convention.Parking || patternRole == convention.Parking {
+				names = append(names, q.Queue)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// AssignArchived is the duty for a message of an archive, which was read in the named queue. If it does
+// not say where, every rule applies.
+func (f *File) AssignArchived(queue string) *Duty {
+	if queue == "" {
+		return &Duty{Rules: f.Rules}
+	}
+	role, _ := convention.Classify(queue)
+	if role != convention.Parking {
+		role = convention.DeadLetter // Only the broker could tell otherwise.
+	}
+	duties, _ := f.Assign([]estate.Queue{{Place: estate.Place{Queue: queue}, Role: role}})
+	return cmp.Or(duties[queue], &Duty{})
+}
+
+// Named lists the queues that the file names outright. ok is false if it has a glob, or names none.
+func (f *File) Named() (names []string, ok bool) {
+	for _, r := range f.Rules {
+		names = append(names, r.Queues...)
+	}
+	for _, a := range f.Alerts {
+		names = append(names, a.Queues...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), len(names) > 0 && !slices.ContainsFunc(names, estate.IsGlob)
+}

@@ -1,0 +1,126 @@
+package rules
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/filter"
+	"github.com/acemq/acemq-tui/internal/letter"
+)
+
+// driftCheck is how often a message is decided again under a filter that can turn at any moment.
+const driftCheck = time.Minute
+
+// Past is what is known of a message beyond its content.
+type Past struct {
+	// Replays counts them all, whoever made them, so that no one's replay starts the count again.
+	Replays int
+	// Guessed means that the message has lost its stamps, and was only taken for one that was replayed.
+	Guessed bool
+	// FailedAt is when it last failed.
+	FailedAt time.Time
+	// Undone means that a person has put it back, by undoing a park or a discard.
+	Undone bool
+	// Parked means that it is in a queue that messages are parked in.
+	Parked bool
+}
+
+// Reason is why a message that a rule matches is not moved now.
+type Reason string
+
+// The reasons.
+const (
+	Waiting       Reason = "its back-off is not over"
+	Exhausted     Reason = "its replays are used up"
+	Undone        Reason = "an undo has put it back"
+	AlreadyParked Reason = "it is in a parking queue already"
+	CountGuessed  Reason = "its consumer drops the stamps, and a count that is only remembered is no ground for a discard"
+)
+
+// Verdict is the decision on one message at one moment.
+type Verdict struct {
+	// Rule is the first that matches, or nil.
+	Rule *Rule
+	// Action is what to do now. If that is Leave, and not by the rule's own action, Reason says why.
+	Action Action
+	Reason Reason
+	// Due is when a Waiting message is to be replayed.
+	Due time.Time
+	// Review is when time alone can change the verdict, or zero if it cannot.
+	Review time.Time
+}
+
+// Decide applies the rules of a message's queue, in their order.
+func Decide(rules []*Rule, l *letter.Letter, past Past, now time.Time) Verdict {
+	var review time.Time
+	for _, r := range rules {
+		review = Earlier(review, r.nextTurn(l, now))
+		if r.where == nil || r.where.Test(l) == filter.Match {
+			v := r.decide(past, now)
+			v.Rule, v.Review = r, Earlier(review, v.Due)
+			return v
+		}
+	}
+	return Verdict{Action: Leave, Review: review}
+}
+
+func (r *Rule) decide(past Past, now time.Time) Verdict {
+	if r.Action == Replay && past.Replays < len(r.Backoff) {
+		if due := past.FailedAt.Add(r.Backoff[past.Replays]); due.After(now) {
+			return Verdict{Action: Leave, Reason: Waiting, Due: due}
+		}
+		return Verdict{Action: Replay}
+	}
+	action, exhausted := r.Action, r.Action == Replay
+	if exhausted {
+		action = r.Then
+	}
+	switch {
+	case action == Leave && exhausted:
+		return Verdict{Action: Leave, Reason: Exhausted}
+	case action == Leave:
+		return Verdict{Action: Leave}
+	case past.Undone:
+		return Verdict{Action: Leave, Reason: Undone}
+	case action == Park && past.Parked:
+		// Two rules could otherwise pass a message between their parking queues for ever, as a park counts nothing.
+		return Verdict{Action: Leave, Reason: AlreadyParked}
+	case action == Discard && exhausted && past.Guessed:
+		return Verdict{Action: Leave, Reason: CountGuessed}
+	}
+	return Verdict{Action: action}
+}
+
+// nextTurn is when the rule's filter may next say something else of the same message, or zero.
+func (r *Rule) nextTurn(l *letter.Letter, now time.Time) (turn time.Time) {
+	if r.clock.Drifts {
+		turn = now.Add(driftCheck)
+	}
+	for _, age := range r.clock.Ages {
+		if failed := l.Failure().At; !failed.IsZero() && !failed.Add(age).Before(now) {
+			turn = Earlier(turn, failed.Add(age))
+		}
+	}
+	return turn
+}
+
+// Earlier returns the earlier of two times, where zero is never.
+func Earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// TargetOf names the queue or the exchange that the rule replays a message to. It is "" if the message does
+// not say where it failed.
+func (r *Rule) TargetOf(l *letter.Letter) string {
+	origin := l.Failure().Origin.Queue
+	for _, pair := range r.target.Redirect {
+		if from, to, _ := strings.Cut(pair, "="); from == origin {
+			return to
+		}
+	}
+	return cmp.Or(r.target.Queue, r.target.Exchange, r.target.JMS, origin)
+}

@@ -1,0 +1,242 @@
+package rules
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/acemq/acemq-tui/internal/config"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/suggest"
+	"github.com/acemq/acemq-tui/internal/text"
+)
+
+const (
+	version   = 1
+	mostBytes = 1 << 20
+)
+
+// writtenFile is the file as it was typed. Each example is shown when its key has a value of the wrong kind.
+type writtenFile struct {
+	Version      int            `toml:"version" example:"1"`
+	Interval     string         `toml:"interval" example:"'30s'"`
+	KeepReceipts int            `toml:"keep_receipts" example:"5000"`
+	Rules        []writtenRule  `toml:"rules"`
+	Alerts       []writtenAlert `toml:"alerts"`
+}
+
+type writtenRule struct {
+	Name      string   `toml:"name" example:"'transient'"`
+	Queues    []string `toml:"queues" example:"['*.dlq']"`
+	Where     string   `toml:"where" example:"'error contains \"timed out\"'"`
+	Action    string   `toml:"action" example:"'replay'"`
+	Backoff   []string `toml:"backoff" example:"['1m', '10m', '1h']"`
+	Then      string   `toml:"then" example:"'park'"`
+	ParkQueue string   `toml:"park_queue" example:"'orders.parked'"`
+	Force     bool     `toml:"force" example:"true"`
+
+	Rate           float64 `toml:"rate" example:"200"`
+	Canary         int     `toml:"canary" example:"5"`
+	CanaryWait     string  `toml:"canary_wait" example:"'5s'"`
+	MaxTargetDepth int     `toml:"max_target_depth" example:"1000"`
+
+	ToQueue     string   `toml:"to_queue" example:"'billing'"`
+	ToExchange  string   `toml:"to_exchange" example:"'events'"`
+	RoutingKey  *string  `toml:"routing_key" example:"'order.placed'"`
+	ViaExchange bool     `toml:"via_exchange" example:"true"`
+	ToJMS       string   `toml:"to_jms" example:"'queue://orders'"`
+	Redirect    []string `toml:"redirect" example:"['old=new']"`
+	ToProfile   string   `toml:"to_profile" example:"'staging'"`
+
+	Set          []string `toml:"set" example:"['currency=EUR']"`
+	Unset        []string `toml:"unset" example:"['debug']"`
+	SetHeader    []string `toml:"set_header" example:"['x-retry-count:=0']"`
+	RemoveHeader []string `toml:"remove_header" example:"['x-retry-count']"`
+	SetProperty  []string `toml:"set_property" example:"['expiration=']"`
+	Transform    string   `toml:"transform" example:"'jq -c .'"`
+	KeepDeaths   bool     `toml:"keep_deaths" example:"true"`
+}
+
+type writtenAlert struct {
+	On         string   `toml:"on" example:"'new-cause'"`
+	Queues     []string `toml:"queues" example:"['*.dlq']"`
+	Age        string   `toml:"age" example:"'2h'"`
+	Count      int      `toml:"count" example:"1000"`
+	Webhook    string   `toml:"webhook" example:"'https://hooks.example/T1'"`
+	WebhookEnv string   `toml:"webhook_env" example:"'SLACK_WEBHOOK'"`
+}
+
+// sections has the keys of each part of the file. The top is "".
+var sections = map[string]reflect.Type{
+	"": reflect.TypeFor[writtenFile](), "rules": reflect.TypeFor[writtenRule](), "alerts": reflect.TypeFor[writtenAlert](),
+}
+
+// synonyms are keys that people guess at, and that are too far from the real one for a slip of the finger.
+var synonyms = map[string]string{
+	"filter": "where", "match": "where", "when": "where", "retries": "backoff", "delay": "backoff", "delays": "backoff",
+	"url": "webhook", "target": "to_queue", "source": "queues", "every": "interval", "event": "on", "depth": "count",
+}
+
+// Load reads and checks a file. Its error is a usage error, with a line for each mistake. No error
+// quotes a line of the file, which may hold a webhook's URL.
+func Load(path string) (*File, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > mostBytes {
+		return nil, problem.Usagef("%s is over 1 MiB, which is too large for a rules file: check the path", path)
+	}
+	content, err := text.ReadFile(path)
+	if err != nil {
+		return nil, problem.Usagef("read the rules: %w", err)
+	}
+	file, err := Parse(path, content)
+	if err != nil {
+		return nil, problem.Usage(err)
+	}
+	return file, nil
+}
+
+// Parse is Load for text that has been read.
+func Parse(path string, content []byte) (*File, error) {
+	c := &checker{path: path, lines: linesOf(content)}
+	// A later version may have keys and types that this one does not know, so the version comes first.
+	var head struct{ Version int }
+	if toml.Unmarshal(content, &head) == nil && head.Version > version {
+		c.fail("version", "the file is of version %d, and this release reads version %d: upgrade acemq-tui", head.Version, version)
+		return nil, c.err()
+	}
+	var written writtenFile
+	if err := toml.NewDecoder(bytes.NewReader(content)).DisallowUnknownFields().Decode(&written); err != nil {
+		c.explain(err, content)
+		return nil, c.err()
+	}
+	file := c.file(written)
+	if err := c.err(); err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+// explain puts the decoder's error into the file's own terms.
+func (c *checker) explain(err error, content []byte) {
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		for _, e := range unknown.Errors {
+			line, _ := e.Position()
+			c.failAt(line, "%s", unknownKey(e.Key()))
+		}
+		return
+	}
+	line, mistake, ok := config.Malformed(err, content)
+	if !ok {
+		c.failAt(1, "%v", err)
+		return
+	}
+	if advice := c.howToWrite(line); advice != "" && strings.Contains(mistake, "TOML") {
+		mistake = advice
+	}
+	c.failAt(line, "%s", mistake)
+}
+
+func unknownKey(path toml.Key) string {
+	section, key := "", path[0]
+	if len(path) > 1 && sections[path[0]] != nil {
+		section, key = path[0], path[1]
+	}
+	keys := keysOf(section)
+	meant, found := suggest.Closest(strings.ReplaceAll(key, "-", "_"), keys)
+	if synonym := synonyms[key]; slices.Contains(keys, synonym) {
+		meant, found = synonym, true
+	}
+	key = text.Cut(key, 40)
+	switch {
+	case found && sections[meant] != nil:
+		return fmt.Sprintf("unknown table %q: did you mean [[%s]]?", key, meant)
+	case found:
+		return fmt.Sprintf("unknown key %q: did you mean %q?", key, meant)
+	case slices.Contains(keysOf(""), key):
+		return fmt.Sprintf("%q belongs at the top of the file, before the first [[%s]]", key, section)
+	case section == "" && slices.Contains(keysOf("rules"), key):
+		return fmt.Sprintf("%q belongs to a rule: write [[rules]] on a line before it", key)
+	}
+	return fmt.Sprintf("unknown key %q: the keys here are %s", key, strings.Join(keys, ", "))
+}
+
+func keysOf(section string) (keys []string) {
+	for field := range sections[section].Fields() {
+		keys = append(keys, field.Tag.Get("toml"))
+	}
+	return keys
+}
+
+// howToWrite gives an example of the last key that starts on or before a line, or "".
+func (c *checker) howToWrite(line int) string {
+	nearest := ""
+	for path, start := range c.lines {
+		if start <= line && start > c.lines[nearest] {
+			nearest = path
+		}
+	}
+	parts := strings.Split(nearest, ".")
+	section, key := "", parts[len(parts)-1]
+	if len(parts) > 1 {
+		section = parts[0]
+	}
+	if sections[section] == nil {
+		return ""
+	}
+	for field := range sections[section].Fields() {
+		if example := field.Tag.Get("example"); field.Tag.Get("toml") == key && example != "" {
+			return fmt.Sprintf("%s has the wrong kind of value: write it as %[1]s = %s", key, example)
+		}
+	}
+	return ""
+}
+
+// linesOf finds the line of each key, by a path such as "rules.0.backoff", and of each table, by one
+// such as "rules.0". It stops at a mistake in the syntax.
+func linesOf(content []byte) map[string]int {
+	var parser unstable.Parser
+	parser.Reset(content)
+	lines, tables, table := map[string]int{}, map[string]int{}, ""
+	line, counted := 1, 0
+	note := func(prefix string, node *unstable.Node) string {
+		keys := node.Key()
+		keys.Next()
+		offset := int(keys.Node().Raw.Offset)
+		line += bytes.Count(content[counted:offset], []byte("\n"))
+		counted = offset
+		// The decoder takes a key in any case.
+		path := prefix + strings.ToLower(string(keys.Node().Data))
+		lines[path] = line
+		return path
+	}
+	openTable := func(name string) string {
+		path := name + "." + strconv.Itoa(tables[name])
+		tables[name]++
+		lines[path] = line
+		return path + "."
+	}
+	for parser.NextExpression() {
+		node := parser.Expression()
+		if node.Kind != unstable.KeyValue {
+			table = openTable(note("", node))
+			continue
+		}
+		path := note(table, node)
+		for items := node.Value().Children(); items.Next(); {
+			if item := items.Node(); item.Kind == unstable.InlineTable {
+				prefix := openTable(path)
+				for pairs := item.Children(); pairs.Next(); {
+					note(prefix, pairs.Node())
+				}
+			}
+		}
+	}
+	return lines
+}
