@@ -30,7 +30,7 @@ linters:
       rules:
         # Imports run downwards only. docs/architecture.md has the floors.
         floor-0:
-          files: ["**/message/**", "**/ui/**", "**/internal/payload/**", "**/internal/config/**", "**/internal/amqp10/**", "**/internal/exception/**", "**/internal/schema/**", "!$test"]
+          files: ["**/message/**", "**/ui/**", "**/internal/payload/**", "**/internal/config/**", "**/internal/statefile/**", "**/internal/amqp10/**", "**/internal/exception/**", "**/internal/schema/**", "!$test"]
           deny:
             - {pkg: github.com/acemq/acemq-tui/broker, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/convention, desc: a higher floor}
@@ -59,7 +59,10 @@ linters:
             - {pkg: github.com/acemq/acemq-tui/internal/protect, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/demo, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/rules, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/alert, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/watch, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
         floor-1:
@@ -80,7 +83,10 @@ linters:
             - {pkg: github.com/acemq/acemq-tui/internal/protect, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/demo, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/rules, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/alert, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/watch, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
         floor-2:
@@ -99,7 +105,10 @@ linters:
             - {pkg: github.com/acemq/acemq-tui/internal/protect, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/demo, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/rules, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/alert, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/watch, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
         floor-3:
@@ -113,17 +122,27 @@ linters:
             - {pkg: github.com/acemq/acemq-tui/internal/protect, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/demo, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/rules, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/alert, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/watch, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
         floor-4:
-          files: ["**/internal/hold/**", "**/internal/look/**", "**/internal/run/**", "**/internal/estate/**", "**/internal/present/**", "**/internal/protect/**", "**/internal/doctor/**", "**/internal/demo/**", "!$test"]
+          files: ["**/internal/hold/**", "**/internal/look/**", "**/internal/run/**", "**/internal/estate/**", "**/internal/present/**", "**/internal/protect/**", "**/internal/doctor/**", "**/internal/demo/**", "**/internal/rules/**", "**/internal/alert/**", "!$test"]
           deny:
             - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/watch, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
         floor-5:
           files: ["**/internal/app/**", "!$test"]
+          deny:
+            - {pkg: github.com/acemq/acemq-tui/internal/watch, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
+        watch:
+          files: ["**/internal/watch/**", "!$test"]
           deny:
             - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}

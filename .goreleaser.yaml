@@ -38,6 +38,7 @@ nfpms:
       - {src: bin/share/zsh/site-functions/_acemq-tui, dst: /usr/share/zsh/vendor-completions/_acemq-tui, packager: deb}
       - {src: bin/share/zsh/site-functions/_acemq-tui, dst: /usr/share/zsh/site-functions/_acemq-tui, packager: rpm}
       - {src: docs/*.md, dst: /usr/share/doc/acemq-tui/}
+      - {src: docs/watch/*, dst: /usr/share/doc/acemq-tui/watch/}
       - {src: LICENSE, dst: /usr/share/doc/acemq-tui/copyright}
 
 checksum:

@@ -88,7 +88,7 @@ some selected messages stayed; 4 refused by a guard; 130 interrupted.`,
 	cobra.EnableCommandSorting = false
 	for _, command := range []func(*shell) *cobra.Command{
 		newOpen, newQueues, newDoctor, newGroups, newPeek, newExport,
-		newReplay, newPark, newDiscard, newImport, newApply, newProtect,
+		newReplay, newPark, newDiscard, newImport, newApply, newProtect, newWatch,
 		newHistory, newResume, newUndo,
 		newStream, newDemo, newConfig, newVersion, newManual,
 	} {

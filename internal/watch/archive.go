@@ -1,0 +1,56 @@
+package watch
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/edit"
+	"github.com/acemq/acemq-tui/internal/estate"
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/rules"
+)
+
+// TryOnArchive is a dry run of the rules on an archive's messages, each as if it were in the queue that
+// it was read in. It needs no broker, and so checks no target.
+func TryOnArchive(ctx context.Context, a *app.App, file *rules.File, path string) (Report, error) {
+	editors := map[*rules.Rule]*edit.Editor{}
+	for _, r := range file.Rules {
+		var err error
+		if editors[r], err = edit.New(r.Request(rules.Replay).Edits, a.Reader.Decoder); err != nil {
+			return Report{}, err
+		}
+	}
+	duties, tallies, now := map[string]*rules.Duty{}, map[string]*tally{}, time.Now()
+	_, err := a.Peek(ctx, app.Query{Source: app.Source{File: path}}, func(l *letter.Letter) error {
+		if duties[l.Queue] == nil {
+			duties[l.Queue] = file.AssignArchived(l.Queue)
+			tallies[l.Queue] = &tally{place: estate.Place{Vhost: l.Vhost(), Queue: l.Queue}}
+		}
+		duty, t := duties[l.Queue], tallies[l.Queue]
+		past, _ := new(memory).recall(l, now, firstSight)
+		past.Parked = duty.Parking
+		v := rules.Decide(duty.Rules, l, past, now)
+		if v.Action == rules.Leave {
+			t.leave(v)
+			return nil
+		}
+		if v.Action == rules.Replay {
+			if _, err := editors[v.Rule].Patch(ctx, l.Content()); err != nil {
+				t.add(v.Rule.Name, Stay, fmt.Sprint("the edit failed: ", err), 1)
+				return ctx.Err()
+			}
+		}
+		t.add(v.Rule.Name, Outcome(v.Action), "", 1)
+		return nil
+	})
+	report := newReport(true)
+	for _, queue := range slices.Sorted(maps.Keys(tallies)) {
+		tallies[queue].addTo(&report, file.Rules)
+	}
+	report.noteIdle(file.Rules)
+	return report, err
+}

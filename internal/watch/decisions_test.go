@@ -1,0 +1,180 @@
+package watch
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/estate"
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/rules"
+	"github.com/acemq/acemq-tui/message"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+var noon = time.Date(2026, 1, 31, 12, 0, 0, 0, time.UTC)
+
+func at(d time.Duration) message.String { return message.String(noon.Add(d).Format(time.RFC3339Nano)) }
+
+func failed(id string, headers message.Table) *letter.Letter {
+	headers["x-error"], headers["x-original-queue"] = message.String("timed out"), message.String("billing")
+	reader := &letter.Reader{Conventions: &convention.Set{}}
+	return reader.Read(&message.Message{Properties: message.Properties{MessageID: id}, Headers: headers, Body: []byte("{}")})
+}
+
+func TestWhenABackOffRunsFrom(t *testing.T) {
+	for name, c := range map[string]struct {
+		headers message.Table
+		view    sight
+		want    time.Duration
+	}{
+		"the time of failure":         {message.Table{"x-failed-at": at(-1500 * time.Millisecond)}, continuousSight, -1500 * time.Millisecond},
+		"the end of a whole second":   {message.Table{"x-failed-at": at(-time.Minute)}, continuousSight, -59 * time.Second},
+		"a clock that is ahead":       {message.Table{"x-failed-at": at(time.Hour)}, firstSight, 0},
+		"a clock that is behind":      {message.Table{"x-failed-at": at(-time.Hour), "acemq-replayed-at": at(-time.Minute)}, firstSight, -time.Minute},
+		"a watcher whose is ahead":    {message.Table{"x-failed-at": at(-time.Minute), "acemq-replayed-at": at(time.Hour)}, firstSight, 0},
+		"no time, seen to arrive":     {message.Table{"acemq-replayed-at": at(-time.Minute)}, continuousSight, 0},
+		"no time, found at the start": {message.Table{"acemq-replayed-at": at(-time.Minute)}, firstSight, -time.Minute},
+		"the first failure is no use": {message.Table{"acemq-failing-since": at(-time.Hour)}, firstSight, 0},
+	} {
+		var m memory
+		l := failed("m", c.headers)
+		first, _ := m.recall(l, noon, c.view)
+		later, _ := m.recall(l, noon.Add(2*time.Hour), continuousSight)
+		if got := first.FailedAt.Sub(noon); got != c.want || !later.FailedAt.Equal(first.FailedAt) {
+			t.Errorf("%s: %s and then %s, want %s", name, got, later.FailedAt.Sub(noon), c.want)
+		}
+	}
+}
+
+func TestReplaysAreRememberedOnlyWhileStampsMayBeDropped(t *testing.T) {
+	var m memory
+	replays := func(id string, now time.Time) int {
+		past, _ := m.recall(failed(id, message.Table{}), now, continuousSight)
+		return past.Replays
+	}
+	for want := range 3 {
+		past, trace := m.recall(failed("m", message.Table{}), noon, continuousSight)
+		if past.Replays != want || past.Guessed != (want > 0) {
+			t.Fatalf("after %d replays: %+v", want, past)
+		}
+		m.noteMoved(trace, rules.Replay, noon)
+	}
+	if n := replays("another", noon); n != 0 {
+		t.Errorf("another message with the same body has had %d replays", n)
+	}
+
+	later := noon.Add(2 * returnWithin)
+	_, waiting := m.recall(failed("m", message.Table{}), later, continuousSight)
+	if m.keepOnly([]trace{waiting}, later); replays("m", later) != 3 {
+		t.Error("a message that waits in the queue is forgotten")
+	}
+	m.learn(failed("other", message.Table{"acemq-replayed-at": at(0), "acemq-replay-count": message.Int32(1)}))
+	if n := replays("m", later); n != 0 {
+		t.Errorf("a consumer keeps the stamps, and a message without any has had %d replays", n)
+	}
+	if m.keepOnly(nil, noon.Add(2*trustFor)); !m.isEmpty() {
+		t.Errorf("an empty queue leaves %+v", m)
+	}
+}
+
+func TestNeedsVisit(t *testing.T) {
+	for name, c := range map[string]struct {
+		queue
+		want bool
+	}{
+		"unchanged":               {queue{ready: 3, expected: 3, visited: noon, review: noon.Add(time.Second)}, false},
+		"long empty":              {queue{}, false},
+		"deeper":                  {queue{ready: 4, expected: 3, visited: noon}, true},
+		"due":                     {queue{ready: 3, expected: 3, visited: noon, review: noon}, true},
+		"long unseen":             {queue{ready: 3, expected: 3, visited: noon.Add(-time.Hour)}, true},
+		"failed a moment ago":     {queue{ready: 4, changed: true, failures: 1, review: noon.Add(time.Second)}, false},
+		"failed, with no retry":   {queue{ready: 4, changed: true, failures: 1}, true},
+		"held by another client":  {queue{held: 3, visited: noon, gap: &Gap{Kind: Held}}, false},
+		"taken by another client": {queue{visited: noon, gap: &Gap{Kind: Held}}, true},
+	} {
+		if got := c.needsVisit(noon); got != c.want {
+			t.Errorf("%s: %v", name, got)
+		}
+	}
+}
+
+func TestStatisticsThatLagAreNoChange(t *testing.T) {
+	q := queue{ready: 5, expected: 5, statistics: statistics{Ready: new(2), Bytes: 20}}
+	if q.observe(statistics{Ready: new(0), Unacked: 5, Bytes: 50}); q.changed {
+		t.Error("the watcher's own hold passes for a change")
+	}
+	if q.settle(5, noon); q.depth() != 5 {
+		t.Errorf("messages that are back count twice: %d", q.depth())
+	}
+	if agree := q.observe(statistics{Ready: new(5), Bytes: 50}); q.changed || !agree {
+		t.Error("catching up passes for a change")
+	}
+	if q.observe(statistics{Ready: new(5), Bytes: 50, Acks: 1}); !q.changed {
+		t.Error("one message in place of another goes unseen")
+	}
+}
+
+func TestRestBetweenPasses(t *testing.T) {
+	const interval = time.Minute
+	for _, c := range []struct {
+		took   time.Duration
+		review time.Time
+		want   time.Duration
+	}{
+		{time.Second, time.Time{}, 59 * time.Second},
+		{time.Second, noon.Add(40 * time.Second), 39 * time.Second},
+		{time.Second, noon, 14 * time.Second},
+		{time.Hour, noon, 2 * time.Second},
+	} {
+		if got := rest(interval, noon, noon.Add(c.took), c.review); got != c.want {
+			t.Errorf("%+v: %s", c, got)
+		}
+	}
+}
+
+func TestAPauseDoublesUpToEightMinutes(t *testing.T) {
+	var m memory
+	rule := &rules.Rule{Backoff: []time.Duration{time.Hour}}
+	for _, want := range []time.Duration{2 * time.Minute, 4 * time.Minute, 8 * time.Minute, 8 * time.Minute} {
+		if got := m.pause(lane{Rule: "r"}, noon).until(rule, 30*time.Second).Sub(noon); got != want || len(m.Pauses) != 1 {
+			t.Errorf("%s, want %s", got, want)
+		}
+	}
+}
+
+func TestAFewBadMessagesAmongManyAreNoOutage(t *testing.T) {
+	for _, c := range []struct {
+		moved, failedAgain int
+		want               bool
+	}{{5, 1, true}, {5, 0, true}, {25, 20, true}, {105, 2, false}} {
+		if got := isOutage(app.Result{Moved: c.moved, FailedAgain: c.failedAgain}, replay.Pace{Canary: 5}); got != c.want {
+			t.Errorf("%+v: %v", c, got)
+		}
+	}
+}
+
+func TestLabelsAreBounded(t *testing.T) {
+	var queues []queueFigures
+	for n := range mostLabelledQueues + 3 {
+		queues = append(queues, queueFigures{Place: estate.Place{Vhost: "/", Queue: fmt.Sprint(n)}, depth: n})
+	}
+	kept := bounded(queues)
+	if rest := kept[len(kept)-1]; len(kept) != mostLabelledQueues+1 || rest.Queue != "" || rest.depth != 0+1+2 {
+		t.Errorf("%d series, the last of them %+v", len(kept), rest)
+	}
+}
+
+func TestAPassFailsPlainlyOnlyIfItDidNothing(t *testing.T) {
+	lost, denied := errors.New("lost"), []Gap{{Kind: Failed}}
+	if err := (Report{Gaps: denied}).Err(nil); err == nil || problem.IsPartial(err) {
+		t.Errorf("nothing could be read: %v", err)
+	}
+	if err := (Report{Runs: make([]app.Result, 1)}).Err(lost); !problem.IsPartial(err) {
+		t.Errorf("the broker was lost after a run: %v", err)
+	}
+}

@@ -1,0 +1,241 @@
+package watch
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/rules"
+	"github.com/acemq/acemq-tui/message"
+)
+
+const (
+	// returnWithin is how long a replayed message is waited for before it is taken to have succeeded.
+	returnWithin = time.Hour
+	// trustFor is how long a consumer is believed to keep the stamps, after it was last seen to.
+	trustFor     = 24 * time.Hour
+	mostReplayed = 100_000
+	mostKeepers  = 1000
+)
+
+// memory is what this machine keeps of one queue between passes, and across restarts. It has no content of
+// any message. The count of replays is on the message, so losing the memory costs only what is listed here.
+type memory struct {
+	// Running is set from before a run starts until it has ended. Found set, it tells of a kill.
+	Running bool    `json:"running,omitempty"`
+	Pauses  []pause `json:"pauses,omitempty"`
+	// FailedAt has the time that stands in for each message that gives no believable one.
+	FailedAt map[message.ID]time.Time `json:"failed_at,omitempty"`
+	// Replayed counts the replays by fingerprint, for consumers that may drop the stamps. Keepers has the
+	// consumers that are known not to, with the time of the latest replay that showed it.
+	Replayed map[string]replayed  `json:"replayed,omitempty"`
+	Keepers  map[string]time.Time `json:"keepers,omitempty"`
+}
+
+type replayed struct {
+	Count int       `json:"count"`
+	At    time.Time `json:"at"`
+}
+
+func (m *memory) isEmpty() bool {
+	return !m.Running && len(m.Pauses)+len(m.FailedAt)+len(m.Replayed)+len(m.Keepers) == 0
+}
+
+// sight says what the watcher knows of when a message that is new to it can have arrived.
+type sight bool
+
+const (
+	// firstSight is a first look at the queue, whose messages may have been there for any time.
+	firstSight sight = false
+	// continuousSight follows an earlier look, so what that did not find has only just arrived.
+	continuousSight sight = true
+)
+
+// trace is what is kept of a message during a visit.
+type trace struct {
+	id message.ID
+	// fingerprint is "" if the stamps on the message can be relied on.
+	fingerprint string
+	replays     int
+	// since is when it first failed.
+	since time.Time
+}
+
+// consumerOf stands for whoever failed the message, and the way in which they set it aside.
+func consumerOf(f *convention.Failure) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(f.Convention+"\x00"+f.Origin.Queue)))
+}
+
+// learn notes a message that has come back with its stamps. Call it for a whole queue before recall, as
+// those that have come back are behind those that have not been sent.
+func (m *memory) learn(l *letter.Letter) {
+	_, at, stamped := convention.Replayed(l.Content())
+	if !stamped {
+		return
+	}
+	consumer := consumerOf(l.Failure())
+	last, known := m.Keepers[consumer]
+	if at.After(last) && (known || len(m.Keepers) < mostKeepers) {
+		put(&m.Keepers, consumer, at)
+	}
+}
+
+// recall works out a message's past from its stamps, and where they fail, from the memory.
+func (m *memory) recall(l *letter.Letter, now time.Time, view sight) (rules.Past, trace) {
+	f := l.Failure()
+	t := trace{id: l.ID(), fingerprint: m.fingerprint(l, now), replays: f.Replays}
+	_, replayedAt, _ := convention.Replayed(l.Content())
+	sent, guessed := m.Replayed[t.fingerprint]
+	if guessed {
+		t.replays, replayedAt = sent.Count, sent.At
+	}
+	past := rules.Past{Replays: t.replays, Guessed: guessed, FailedAt: m.failedAt(t.id, f, replayedAt, now, view)}
+	t.since = rules.Earlier(rules.Earlier(convention.FirstFailure(l.Content()), f.At), past.FailedAt)
+	return past, t
+}
+
+// fingerprint is what is left of a message whose consumer publishes it afresh, without our headers. Such
+// a message would otherwise be on its first retry for ever.
+func (m *memory) fingerprint(l *letter.Letter, now time.Time) string {
+	f, content := l.Failure(), l.Content()
+	// The broker keeps every header of what it dead-letters, so an equal body there is another message's.
+	isTwin := content.Properties.MessageID == "" && f.Convention == "x-death"
+	if f.Replays > 0 || isTwin {
+		return ""
+	}
+	consumer := consumerOf(f)
+	if now.Sub(m.Keepers[consumer]) < trustFor {
+		return ""
+	}
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%s%q", consumer, content.Properties.MessageID)
+	hash.Write(content.Body)
+	return fmt.Sprintf("%.12x", hash.Sum(nil))
+}
+
+// failedAt is the time that a back-off runs from. A message's own is believed unless it lies ahead, or
+// before its last replay: the clock that wrote it is then wrong, or it is of an earlier failure.
+func (m *memory) failedAt(id message.ID, f *convention.Failure, replayedAt, now time.Time, view sight) time.Time {
+	if at, known := m.FailedAt[id]; known && !at.After(now) {
+		return at
+	}
+	stated := f.At
+	if stated.Nanosecond() == 0 {
+		stated = stated.Add(time.Second) // The broker cuts off the fraction, and a replay must not be early.
+	}
+	if f.Moment == convention.Failed && !f.At.IsZero() && !f.At.After(now) && !stated.Before(replayedAt) {
+		return rules.Earlier(stated, now)
+	}
+	at := now
+	// What a first look finds failed after it was last published, which is the best that is known.
+	published := slices.MaxFunc([]time.Time{f.At, replayedAt}, time.Time.Compare)
+	if view == firstSight {
+		at = rules.Earlier(published, now)
+	}
+	put(&m.FailedAt, id, at)
+	return at
+}
+
+// noteMoved is for a message that has left the queue. It may come back with the same id.
+func (m *memory) noteMoved(t trace, action rules.Action, now time.Time) {
+	delete(m.FailedAt, t.id)
+	if action == rules.Replay && t.fingerprint != "" {
+		put(&m.Replayed, t.fingerprint, replayed{Count: t.replays + 1, At: now})
+	}
+}
+
+// keepOnly forgets the messages that a look at the whole queue has not found.
+func (m *memory) keepOnly(found []trace, now time.Time) {
+	ids, fingerprints := make(map[message.ID]bool, len(found)), map[string]bool{}
+	for _, t := range found {
+		ids[t.id], fingerprints[t.fingerprint] = true, true
+	}
+	maps.DeleteFunc(m.FailedAt, func(id message.ID, _ time.Time) bool { return !ids[id] })
+	maps.DeleteFunc(m.Replayed, func(key string, r replayed) bool { return !fingerprints[key] && now.Sub(r.At) > returnWithin })
+	maps.DeleteFunc(m.Keepers, func(_ string, at time.Time) bool { return now.Sub(at) > trustFor })
+}
+
+// trim bounds the memory, even of a queue that is never seen whole. It drops the oldest.
+func (m *memory) trim(mostDated int) {
+	keepNewest(m.Replayed, mostReplayed, func(r replayed) time.Time { return r.At })
+	keepNewest(m.FailedAt, mostDated, func(at time.Time) time.Time { return at })
+}
+
+func keepNewest[K comparable, V any](entries map[K]V, most int, when func(V) time.Time) {
+	if len(entries) <= most {
+		return
+	}
+	keys := slices.SortedFunc(maps.Keys(entries), func(a, b K) int { return when(entries[b]).Compare(when(entries[a])) })
+	for _, key := range keys[most:] {
+		delete(entries, key)
+	}
+}
+
+func put[K comparable, V any](entries *map[K]V, key K, value V) {
+	if *entries == nil {
+		*entries = map[K]V{}
+	}
+	(*entries)[key] = value
+}
+
+// lane is the messages of a queue that go in one run: those of one rule and action, and, where the rule
+// has a canary or a depth limit, those that failed in one queue.
+type lane struct {
+	Rule   string       `json:"rule"`
+	Action rules.Action `json:"action"`
+	Target string       `json:"target,omitempty"`
+}
+
+// pause keeps a lane's messages back after its run has failed.
+type pause struct {
+	lane
+	// Failures counts the runs in a row that have failed.
+	Failures int       `json:"failures"`
+	Since    time.Time `json:"since"`
+}
+
+// until doubles the pause with each failure. It starts from the rule's first back-off, which says how soon
+// its author expects a recovery, and comes to eight minutes at most unless the interval is longer than one.
+func (p pause) until(r *rules.Rule, interval time.Duration) time.Time {
+	unit := interval
+	if len(r.Backoff) > 0 {
+		unit = max(unit, min(r.Backoff[0], time.Minute))
+	}
+	return p.Since.Add(unit << min(max(p.Failures, 1), 3))
+}
+
+func (m *memory) pauseOf(l lane) (pause, bool) {
+	i := slices.IndexFunc(m.Pauses, func(p pause) bool { return p.lane == l })
+	if i < 0 {
+		return pause{}, false
+	}
+	return m.Pauses[i], true
+}
+
+func (m *memory) pause(l lane, now time.Time) pause {
+	earlier, _ := m.pauseOf(l)
+	m.unpause(l)
+	p := pause{lane: l, Failures: earlier.Failures + 1, Since: now}
+	m.Pauses = append(m.Pauses, p)
+	return p
+}
+
+func (m *memory) unpause(l lane) {
+	m.Pauses = slices.DeleteFunc(m.Pauses, func(p pause) bool { return p.lane == l })
+}
+
+func (l lane) compare(other lane) int {
+	// Parks and discards come first, since they are quick and a canary is not.
+	isReplay := func(l lane) int {
+		if l.Action == rules.Replay {
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(isReplay(l)-isReplay(other), cmp.Compare(l.Rule, other.Rule), cmp.Compare(l.Target, other.Target))
+}

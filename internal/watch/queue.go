@@ -1,0 +1,117 @@
+package watch
+
+import (
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/acemq/acemq-tui/internal/estate"
+	"github.com/acemq/acemq-tui/internal/rules"
+	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/message"
+)
+
+const (
+	// lookAnyway covers a change that no figure shows, such as one message purged and another come.
+	lookAnyway = 15 * time.Minute
+	// statisticsLag is how long the management API may go on showing a hold that has ended.
+	statisticsLag = 12 * time.Second
+)
+
+// queue is what this process knows of a watched queue.
+type queue struct {
+	estate.Place
+	duty  *rules.Duty
+	limit topology.Fact[int]
+	// wantsMessages means that its depth is not enough for its duty.
+	wantsMessages bool
+
+	statistics statistics
+	// ready and held are the freshest figures. held are with other clients.
+	ready, held int
+	// changed calls for a visit, whatever the depth.
+	changed bool
+
+	// The rest is what the last visit left.
+	visited time.Time
+	// expected is how many messages it left ready.
+	expected int
+	// review is when something falls due, or zero.
+	review time.Time
+	sight  sight
+	// oldest is the first failure of the oldest message. It is zero if there is none, or none was seen.
+	oldest time.Time
+	// replayed is when a run last sent messages out for a retry.
+	replayed time.Time
+	pauses   []pause
+	// stuck has the reason for each message that was due and that a plan kept back, until stuckUntil.
+	stuck      map[message.ID]string
+	stuckUntil time.Time
+	gap        *Gap
+	// failures counts the visits in a row that have failed. The next is not before review.
+	failures int
+}
+
+// statistics are the management API's figures, which are seconds old.
+type statistics struct {
+	Name, Policy string
+	// Ready is nil until there are any.
+	Ready   *int `json:"messages_ready"`
+	Unacked int  `json:"messages_unacknowledged"`
+	Bytes   int  `json:"message_bytes"`
+	Acks    acks `json:"message_stats"`
+}
+
+// acks counts the messages that have been taken out of a queue.
+type acks int64
+
+// UnmarshalJSON also takes the empty list that the broker writes for an object without the field.
+func (a *acks) UnmarshalJSON(data []byte) error {
+	*a = acks(gjson.GetBytes(data, "ack").Int())
+	return nil
+}
+
+const statisticsColumns = "name,policy,messages_ready,messages_unacknowledged,message_bytes,message_stats.ack"
+
+// showSwapSince reports whether messages have been replaced by as many others. A change of depth does not
+// count: the queue itself has told of that already, and the statistics are only catching up.
+func (s statistics) showSwapSince(earlier statistics) bool {
+	if s.Ready == nil || earlier.Ready == nil || *s.Ready != *earlier.Ready || s.Unacked != earlier.Unacked || *s.Ready == 0 {
+		return false
+	}
+	return s.Bytes != earlier.Bytes || s.Acks > earlier.Acks
+}
+
+func (q *queue) depth() int { return q.ready + q.held }
+
+// hasReplaysOut reports whether the queue may be short of messages that are about to fail again.
+func (q *queue) hasReplaysOut() bool { return time.Since(q.replayed) < 10*time.Second }
+
+// mayBeLimited holds for a limit that is unknown too.
+func (q *queue) mayBeLimited() bool { return !q.limit.IsAbsent() }
+
+// observe takes in the statistics, and reports whether they agree with what is known.
+func (q *queue) observe(s statistics) (agree bool) {
+	q.changed = q.changed || s.showSwapSince(q.statistics)
+	q.statistics = s
+	return s.Ready != nil && *s.Ready == q.ready
+}
+
+// settle sets the depth, given how many messages are ready now.
+func (q *queue) settle(ready int, now time.Time) {
+	q.ready = ready
+	if s := q.statistics; s.Ready != nil && now.Sub(q.visited) > statisticsLag {
+		// What the statistics show as held may be ready again by now, and must not count twice.
+		q.held = min(s.Unacked, max(*s.Ready+s.Unacked-ready, 0))
+	}
+}
+
+// needsVisit is the test of a good neighbour: nothing is taken unless it has changed or something is due.
+func (q *queue) needsVisit(now time.Time) bool {
+	if q.failures > 0 && q.review.After(now) {
+		return false
+	}
+	isDue := !q.review.IsZero() && !q.review.After(now)
+	isReleased := q.gap != nil && q.gap.Kind == Held && q.held == 0
+	return q.changed || isDue || isReleased || q.ready != q.expected || q.ready > 0 && now.Sub(q.visited) > lookAnyway
+}

@@ -1,0 +1,296 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/hold"
+	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/present"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/rules"
+	"github.com/acemq/acemq-tui/internal/statefile"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/topology"
+)
+
+// turnPatience is how long a visit waits for another watcher on this machine to leave the queue.
+const turnPatience = time.Second
+
+// visit is one turn at one queue.
+type visit struct {
+	*site
+	queue  *queue
+	file   statefile.File[memory]
+	memory memory
+	look   *app.Look
+	now    time.Time
+
+	// traces has one for each row that was decided on.
+	traces []trace
+	// batches has a lane for each message that is due or waiting.
+	batches map[lane]*batch
+	tally   tally
+	causes  newCauses
+	// undos says of a run's id whether it was an undo.
+	undos map[string]bool
+}
+
+// batch is the rows of a lane that are due.
+type batch struct {
+	lane
+	rule *rules.Rule
+	rows []int
+}
+
+func (s *site) visit(ctx context.Context, q *queue) (err error) {
+	v := &visit{
+		site: s, queue: q, file: statefile.File[memory](filepath.Join(s.app.Journals().QueueDir(s.broker, q.Queue), "watch.json")),
+		batches: map[lane]*batch{}, tally: tally{place: q.Place}, undos: map[string]bool{}, now: time.Now(),
+	}
+	if q.depth() == 0 && !v.file.Exists() {
+		v.passOverEmpty()
+		return nil
+	}
+	if s.watcher.Mode != DryRun {
+		lock, err := v.file.Lock(turnPatience)
+		if err != nil {
+			return err
+		}
+		defer lock.Close()
+	}
+	if v.memory, err = v.file.Read(); errors.Is(err, statefile.ErrDamaged) {
+		s.watcher.notices.warn("what was remembered of a queue starts afresh", "queue", q.Queue, "error", err.Error())
+		v.memory.Running = true // It may have been.
+	} else if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, v.finish()) }()
+
+	if v.memory.Running && s.watcher.Mode != DryRun {
+		if err := v.windUpInterrupted(ctx); err != nil {
+			return err
+		}
+	} else if q.depth() == 0 && len(v.memory.FailedAt) == 0 {
+		// With messages to forget, it takes a look to be sure that no other client holds them.
+		v.passOverEmpty()
+		return nil
+	}
+	return v.work(ctx)
+}
+
+func (v *visit) passOverEmpty() {
+	q := v.queue
+	q.expected, q.oldest, q.sight, q.stuck = 0, time.Time{}, continuousSight, nil
+	v.endIdlePauses()
+}
+
+// finish records the visit, however it has ended.
+func (v *visit) finish() error {
+	v.tally.addTo(&v.report, v.queue.duty.Rules)
+	v.queue.pauses = v.memory.Pauses
+	v.commitAlerts()
+	if v.memory.isEmpty() && !v.file.Exists() {
+		return nil
+	}
+	return v.save()
+}
+
+func (v *visit) save() error {
+	if v.watcher.Mode == DryRun {
+		return nil
+	}
+	return v.file.Write(v.memory)
+}
+
+// limitedError is for a limit that the survey has not shown.
+type limitedError struct{ limit topology.Fact[int] }
+
+func (limitedError) Error() string { return "the queue has a delivery limit" }
+
+// work takes the queue, decides on each message, moves those that are due, and lets go.
+func (v *visit) work(ctx context.Context) (err error) {
+	q := v.queue
+	v.app.Touch()
+	if v.look, err = v.app.Open(ctx, app.Source{Name: q.Queue}); err != nil {
+		return err
+	}
+	defer func() {
+		err = errors.Join(err, v.look.Close())
+		q.visited = time.Now()
+	}()
+	// The survey may be a minute old. This is what the broker has said just now, and nothing is taken yet.
+	if limit := v.look.Queue.DeliveryLimit; !limit.IsAbsent() {
+		return limitedError{limit}
+	}
+	if v.look.Status().Total > 0 {
+		v.watcher.metrics.looks.Inc()
+	}
+
+	v.look.Lock()
+	err = v.look.Gather(ctx, func(l *letter.Letter) error {
+		v.memory.learn(l)
+		return nil
+	})
+	v.look.Unlock()
+	if err != nil {
+		return err
+	}
+	found := v.look.Status().Coverage
+	v.now = time.Now()
+	if v.now.After(q.stuckUntil) {
+		q.stuck = nil
+	}
+	if err := v.look.Each(ctx, v.look.Rows(""), v.decide); err != nil {
+		return err
+	}
+	if found.Complete() {
+		v.memory.keepOnly(v.traces, v.now)
+	}
+	v.memory.trim(max(2*len(v.traces), mostReplayed))
+	v.endIdlePauses()
+	// A cause is recorded before its messages move, or a kill would leave it untold.
+	v.alertOnCauses()
+
+	defer v.takeStock(found)
+	for _, l := range slices.SortedFunc(maps.Keys(v.batches), lane.compare) {
+		if err := v.act(ctx, v.batches[l]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (v *visit) decide(row int, l *letter.Letter) error {
+	q := v.queue
+	past, t := v.memory.recall(l, v.now, q.sight)
+	past.Parked, past.Undone = q.duty.Parking, v.wasUndone(l)
+	v.traces = append(v.traces, t)
+	verdict := rules.Decide(q.duty.Rules, l, past, v.now)
+	q.review = rules.Earlier(q.review, verdict.Review)
+	if (verdict.Rule == nil || verdict.Rule.CatchesAll()) && q.alertsOn(rules.NewCause) != nil {
+		v.causes.add(l.Shown())
+	}
+
+	why, isStuck := q.stuck[t.id]
+	switch {
+	case verdict.Reason == rules.Waiting:
+		v.batch(verdict.Rule, rules.Replay, l) // It keeps the lane's pause in force.
+		v.tally.leave(verdict)
+	case verdict.Action == rules.Leave:
+		v.tally.leave(verdict)
+	case isStuck:
+		v.tally.add(verdict.Rule.Name, Stay, why, 1)
+		q.review = rules.Earlier(q.review, q.stuckUntil)
+	default:
+		b := v.batch(verdict.Rule, verdict.Action, l)
+		b.rows = append(b.rows, row)
+	}
+	return nil
+}
+
+func (v *visit) batch(r *rules.Rule, action rules.Action, l *letter.Letter) *batch {
+	key := lane{Rule: r.Name, Action: action}
+	// One service that is down or full must not hold up the others that share its dead-letter queue.
+	if action == rules.Replay && (r.Pace.Canary > 0 || r.Pace.MaxTargetDepth > 0) {
+		key.Target = r.TargetOf(l)
+	}
+	if v.batches[key] == nil {
+		v.batches[key] = &batch{lane: key, rule: r}
+	}
+	return v.batches[key]
+}
+
+// wasUndone reports whether an undo on this machine has put the message where it is.
+func (v *visit) wasUndone(l *letter.Letter) bool {
+	if l.KeptBy == "" {
+		return false
+	}
+	if len(v.undos) == 0 {
+		v.undos[""] = false // The history is read once, even if it has no undo.
+		for _, run := range v.app.History() {
+			v.undos[run.Run] = run.Undoes != ""
+		}
+	}
+	return v.undos[l.KeptBy]
+}
+
+// endIdlePauses drops each pause that has run out with no message left to try, or whose rule is gone.
+func (v *visit) endIdlePauses() {
+	q := v.queue
+	for _, p := range slices.Clone(v.memory.Pauses) {
+		i := slices.IndexFunc(q.duty.Rules, func(r *rules.Rule) bool { return r.Name == p.Rule })
+		if v.batches[p.lane] != nil {
+			continue
+		}
+		if i >= 0 && v.isInForce(p, q.duty.Rules[i]) {
+			q.review = rules.Earlier(q.review, p.until(q.duty.Rules[i], v.watcher.rules.Interval))
+			continue
+		}
+		v.unpause(p.lane)
+	}
+}
+
+// isInForce is false for a pause that has not begun, as after the clock was set back.
+func (v *visit) isInForce(p pause, r *rules.Rule) bool {
+	now := time.Now()
+	return !p.Since.After(now) && p.until(r, v.watcher.rules.Interval).After(now)
+}
+
+// takeStock notes what the visit leaves in the queue. Rows that a canary has read since are left out, so
+// that the next pass finds the queue changed.
+func (v *visit) takeStock(found app.Coverage) {
+	q := v.queue
+	left := 0
+	q.oldest = time.Time{}
+	for _, row := range v.look.Rows("") {
+		if row < len(v.traces) {
+			left++
+			q.oldest = rules.Earlier(q.oldest, v.traces[row].since)
+		}
+	}
+	q.expected = left
+	switch {
+	case found.Capped:
+		q.expected += found.Total - found.Scanned
+		if left < len(v.traces) {
+			q.review = time.Now() // More have come within reach.
+		}
+		v.noteGap(q, Capped, "only its first "+text.Count(found.Scanned, "message")+" can be held at once: clear those that no rule moves, or raise --max-held or --max-held-bytes")
+	case found.Elsewhere > 0:
+		v.noteGap(q, Held, "another client holds some of its messages, which are seen to once they are released")
+	default:
+		q.sight = continuousSight
+	}
+	q.ready, q.held = q.expected, found.Elsewhere
+}
+
+func kindOf(err error) GapKind {
+	var unseen limitedError
+	var refused *hold.LimitError
+	switch {
+	case errors.As(err, &unseen), errors.As(err, &refused):
+		return Limited
+	case errors.Is(err, statefile.ErrLocked), errors.Is(err, journal.ErrRunning):
+		return Held
+	case problem.Refused(err):
+		return Refused
+	}
+	return Failed
+}
+
+func explain(q *queue, err error) string {
+	if unseen, ok := errors.AsType[limitedError](err); ok {
+		return limitAdvice(q.Queue, unseen.limit)
+	}
+	if refused, ok := errors.AsType[*hold.LimitError](err); ok {
+		return limitAdvice(q.Queue, topology.Known(refused.Limit))
+	}
+	return present.Error(err)
+}

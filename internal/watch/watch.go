@@ -1,0 +1,272 @@
+// Package watch applies a rules file to a broker's dead letters, pass after pass.
+//
+// A pass reads the depths of the queues, and visits those that have changed or have something due. A
+// visit takes the queue once, has package rules decide on each message, makes an ordinary run for each
+// rule that has something to move, and lets go. Nothing here publishes or acknowledges.
+package watch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/alert"
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/estate"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/rules"
+	"github.com/acemq/acemq-tui/internal/text"
+)
+
+// Mode is how a watcher is run.
+type Mode uint8
+
+const (
+	// Continuous makes a pass at each interval.
+	Continuous Mode = iota
+	// Once makes one pass, which asks every queue itself and works off all that is due.
+	Once
+	// DryRun is Once, but moves nothing, sends nothing and remembers nothing.
+	DryRun
+)
+
+// alertPatience is how long a single pass waits for its alerts to be delivered.
+const alertPatience = 12 * time.Second
+
+// Options say what is watched, and what the operator has agreed to.
+type Options struct {
+	Mode Mode
+	// Vhosts says which. Its other fields do not count.
+	Vhosts estate.Scope
+	// Agreed means that rules may move messages. Confirm is as Challenge describes.
+	Agreed  bool
+	Confirm string
+	// Scraped means that the metrics are served.
+	Scraped bool
+	Log     *slog.Logger
+}
+
+// Watcher is not safe for concurrent use, except for its Handler.
+type Watcher struct {
+	Options
+	app     *app.App
+	rules   *rules.File
+	metrics *metrics
+	outbox  *alert.Outbox
+	notices *notices
+	// unpruned counts the runs since the receipts were last pruned.
+	unpruned int
+
+	mu    sync.Mutex
+	sites map[string]*site
+}
+
+// New checks that the rules may run under the profile and the options. Close the watcher.
+func New(a *app.App, file *rules.File, o Options) (_ *Watcher, err error) {
+	w := &Watcher{Options: o, notices: &notices{log: o.Log}, sites: map[string]*site{}}
+	if w.app, err = a.WithNotify(func(text string) { w.notices.warn(text) }); err != nil {
+		return nil, err
+	}
+	w.metrics = newMetrics(func() int { return w.outbox.Unsent() })
+	w.outbox = alert.Open(a.Settings.StateDir, o.Log, w.metrics.countAlert)
+	if err := w.adopt(file); err != nil {
+		w.Close()
+		return nil, err
+	}
+	return w, nil
+}
+
+// Close disconnects.
+func (w *Watcher) Close() { w.app.Close() }
+
+// Challenge applies the profile's guards to a file. It returns what a protected profile asks to have
+// typed, or "". That is the names of the rules that move messages, so a reload cannot add one unseen.
+func Challenge(a *app.App, file *rules.File) (string, error) {
+	protected := false
+	for _, r := range file.Rules {
+		for _, action := range r.Actions() {
+			request := r.Request(action)
+			request.Source.Name = strings.Join(r.Queues, ", ")
+			if err := a.Writable(request); err != nil {
+				return "", fmt.Errorf("the rule %q cannot run: %w", r.Name, err)
+			}
+			protected = protected || a.Challenge(request) != ""
+		}
+	}
+	if !protected {
+		return "", nil
+	}
+	return strings.Join(file.Acting(), ","), nil
+}
+
+// adopt puts a file in force, unless it is refused.
+func (w *Watcher) adopt(file *rules.File) error {
+	if _, named := file.Named(); !named && w.app.Management == nil {
+		return problem.Usagef("only the management API can list queues, and it is switched off: name each queue in full, and pass --assume")
+	}
+	if w.Mode != DryRun {
+		webhooks, err := file.Webhooks()
+		if err == nil {
+			err = w.allow(file)
+		}
+		if err != nil {
+			return err
+		}
+		w.outbox.SetReceivers(webhooks)
+	}
+	w.metrics.adopt(file)
+	w.rules = file
+	for _, s := range w.sites {
+		s.startOver()
+	}
+	return nil
+}
+
+func (w *Watcher) allow(file *rules.File) error {
+	challenge, err := Challenge(w.app, file)
+	confirmed := strings.Split(w.Confirm, ",")
+	isUnconfirmed := func(name string) bool { return !slices.Contains(confirmed, name) }
+	switch {
+	case err != nil:
+		return err
+	case len(file.Acting()) > 0 && !w.Agreed:
+		return problem.Refusef("these rules change the broker: see what they would do with --dry-run, then start the watcher with --yes")
+	case challenge != "" && slices.ContainsFunc(file.Acting(), isUnconfirmed):
+		return problem.Refusef("this profile is protected: rules that move messages need their names typed, or %s", text.Shell("--confirm", challenge))
+	}
+	return nil
+}
+
+// Once makes one pass, and waits a little for its alerts. The report is good even with an error.
+func (w *Watcher) Once(ctx context.Context) (Report, error) {
+	if w.Mode == DryRun {
+		return w.pass(ctx)
+	}
+	defer w.deliverAlerts(ctx)()
+	report, err := w.pass(ctx)
+	patience, cancel := context.WithTimeout(ctx, alertPatience)
+	defer cancel()
+	report.UnsentAlerts = w.outbox.AwaitSent(patience)
+	return report, err
+}
+
+// Run makes passes until ctx ends. At each signal on reload it reads the rules again, between passes.
+// It outlasts every failure but a login that is refused at the start, which no waiting would mend.
+func (w *Watcher) Run(ctx context.Context, reload <-chan os.Signal, load func() (*rules.File, error)) error {
+	defer w.deliverAlerts(ctx)()
+	w.Log.Info("watching", "rules", len(w.rules.Rules), "alerts", len(w.rules.Alerts), "interval", w.rules.Interval.String())
+	defer w.Log.Info("stopped")
+	failing := false
+	for first := true; ; first = false {
+		began := time.Now()
+		_, err := w.pass(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return nil // A signal is how a watcher is meant to end.
+		case first && errors.Is(err, broker.ErrDenied):
+			return err
+		case err != nil:
+			w.notices.fail("the pass failed, and will be tried again", "error", err.Error())
+		case failing:
+			w.Log.Info("passes work again")
+			w.notices.forget()
+		}
+		failing = err != nil
+
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-reload:
+			w.reload(load)
+		case <-time.After(rest(w.rules.Interval, began, time.Now(), w.nextReview())):
+		}
+	}
+}
+
+// rest is the time until the next pass. That comes early for a message that is due, but steady arrivals
+// bring no more than four passes in an interval. After a long pass an operator still gets a turn.
+func rest(interval time.Duration, began, now, review time.Time) time.Duration {
+	next := rules.Earlier(began.Add(interval), review)
+	soonest := began.Add(interval / 4)
+	return max(next.Sub(now), soonest.Sub(now), min(interval/4, 2*time.Second))
+}
+
+func (w *Watcher) nextReview() (next time.Time) {
+	for _, s := range w.sites {
+		next = rules.Earlier(next, s.nextReview())
+	}
+	return next
+}
+
+func (w *Watcher) reload(load func() (*rules.File, error)) {
+	file, err := load()
+	if err == nil {
+		err = w.adopt(file)
+	}
+	w.metrics.showReload(err)
+	if err != nil {
+		w.Log.Error("the rules were not reloaded, and the old ones stay in force", "error", err.Error())
+		return
+	}
+	w.notices.forget()
+	w.Log.Info("rules reloaded", "rules", len(file.Rules), "alerts", len(file.Alerts), "interval", file.Interval.String())
+}
+
+// deliverAlerts sends alerts in the background until the result is called.
+func (w *Watcher) deliverAlerts(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var delivery sync.WaitGroup
+	delivery.Go(func() { w.outbox.Deliver(ctx) })
+	return func() {
+		cancel()
+		delivery.Wait()
+	}
+}
+
+// pass returns an error if no vhost could be gone through. Whatever else went wrong is a gap in the report.
+func (w *Watcher) pass(ctx context.Context) (Report, error) {
+	began := time.Now()
+	for _, s := range w.sites {
+		s.report = Report{}
+	}
+	visited, failed, err := w.app.EachVhost(ctx, w.Vhosts, func(there *app.App) error { return w.site(there).pass(ctx) })
+
+	report := newReport(w.Mode == DryRun)
+	for _, vhost := range slices.Sorted(maps.Keys(w.sites)) {
+		report.add(w.sites[vhost].report)
+		hasFailed := slices.ContainsFunc(failed, func(o estate.Omission) bool { return o.Vhost == vhost })
+		switch {
+		case err != nil || hasFailed:
+			w.metrics.forget(vhost)
+		case !slices.Contains(visited, vhost):
+			w.metrics.forget(vhost)
+			delete(w.sites, vhost)
+		}
+	}
+	for _, omission := range failed {
+		report.Gaps = append(report.Gaps, Gap{Place: omission.Place, Kind: Failed, Why: omission.Why})
+		w.notices.fail("the pass failed in one vhost", "vhost", omission.Vhost, "error", omission.Why)
+	}
+	report.noteIdle(w.rules.Rules)
+	w.metrics.showPass(began, err == nil && len(failed) == 0)
+	w.pruneReceipts(len(report.Runs))
+	return report, err
+}
+
+func (w *Watcher) site(there *app.App) *site {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	vhost := there.Settings.Vhost
+	if w.sites[vhost] == nil {
+		w.sites[vhost] = &site{watcher: w, app: there, vhost: vhost, queues: map[string]*queue{}}
+	}
+	return w.sites[vhost]
+}
