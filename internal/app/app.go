@@ -20,6 +20,7 @@ import (
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/config"
 	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/estate"
 	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/letter"
@@ -75,6 +76,7 @@ type App struct {
 	journals *journal.Store
 	looks    *look.Opener
 	runner   *run.Runner
+	estate   *estate.Estate
 
 	mu sync.Mutex
 	// peers are the other brokers that requests have named, by profile.
@@ -97,6 +99,9 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 	o.MaxHeld = cmp.Or(o.MaxHeld, s.MaxHeld, defaultMaxHeld)
 	o.MaxHeldBytes = cmp.Or(o.MaxHeldBytes, s.MaxHeldBytes, defaultMaxHeldBytes)
 	o.Timeout = cmp.Or(o.Timeout, time.Minute)
+	if o.Notify == nil {
+		o.Notify = func(string) {}
+	}
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	if o.MaxHeld < 0 || o.MaxHeldBytes < 0 || o.Timeout < 0 || o.Wait < 0 {
 		return nil, usage("--max-held, --max-held-bytes, --timeout and --wait must be above zero")
@@ -130,6 +135,7 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 		Vhost: v, Destination: a.destination, Looks: a.looks, Journals: a.journals, Reader: reader,
 		Operator: who, Describe: present.Command, Timeout: o.Timeout, Events: a.hear,
 	}
+	a.estate = &estate.Estate{Home: a.runner, In: a.runnerIn}
 	return a, nil
 }
 
@@ -170,11 +176,13 @@ func (a *App) WithProfile(profile string) (*App, error) {
 }
 
 // WithVhost returns a new App for another vhost of the same broker.
-func (a *App) WithVhost(vhost string) (*App, error) {
+func (a *App) WithVhost(vhost string) (*App, error) { return a.inVhost(vhost, a.opts.Notify) }
+
+func (a *App) inVhost(vhost string, notify func(text string)) (*App, error) {
 	s := *a.Settings
 	s.Vhost = vhost
 	o := a.opts
-	o.URLs = s.URLs()
+	o.URLs, o.Notify = s.URLs(), notify
 	return newApp(o, &s)
 }
 
@@ -201,9 +209,7 @@ func (a *App) Close() {
 func (a *App) notify(texts ...string) {
 	for _, text := range texts {
 		a.opts.Log.Info("notice", "text", text)
-		if a.opts.Notify != nil {
-			a.opts.Notify(text)
-		}
+		a.opts.Notify(text)
 	}
 }
 
@@ -220,7 +226,12 @@ func (a *App) Touch() { a.looks.Holder.Touch() }
 
 // Open learns what a source is and checks that it can be looked at safely. It takes nothing, so
 // the look's Warnings can be shown first. Close the look.
-func (a *App) Open(ctx context.Context, s Source) (*Look, error) { return a.looks.Open(ctx, s) }
+func (a *App) Open(ctx context.Context, s Source) (*Look, error) {
+	if s.Many != nil {
+		return a.Search(ctx, s, "")
+	}
+	return a.looks.Open(ctx, s)
+}
 
 // destination returns the vhost that a request publishes into.
 func (a *App) destination(t replay.Target) (*vhost.Client, error) {

@@ -15,10 +15,12 @@ import (
 func (p *Plan) Command() (string, error) {
 	const mostIDs = 8
 	req, asked := p.Request(), p.Asked()
-	connection := p.app.connectionArgs(cmp.Or(p.app.opts.Assume, p.look.Source.Assume))
+	connection := p.app.connectionArgs(cmp.Or(p.app.opts.Assume, p.source().Assume))
 	req.Select = asked
 	byFlags := len(req.Patches) == 0 || req.Edits.Transform != ""
-	if asked.Exact != nil {
+	if req.Source.Many != nil {
+		byFlags = byFlags && asked.Exact == nil // An id may lie in more queues than were meant.
+	} else if asked.Exact != nil {
 		req.Select = replay.Selection{}
 		for id := range asked.Exact {
 			req.Select.IDs = append(req.Select.IDs, id.String())
@@ -32,13 +34,20 @@ func (p *Plan) Command() (string, error) {
 		path, err := p.saveInState()
 		return text.Shell(slices.Concat([]string{"acemq-tui", "apply", path}, connection)...), err
 	}
-	if p.look.Lease != nil && p.Matched > 0 && asked.Exact == nil && !req.Rotate && !req.Shared {
+	if p.look != nil && p.look.Lease != nil && p.Matched > 0 && asked.Exact == nil && !req.Rotate && !req.Shared {
 		req.Select.Limit = p.Matched // Later arrivals are behind these, and so are left alone.
 	}
 	if e := req.Source.Extent; e != nil && len(e.Spans) == 1 && e.Size() > 0 {
 		req.Source.Range = Range{From: fmt.Sprint(e.Spans[0].First), To: fmt.Sprint(e.Spans[0].Last)}
 	}
 	return text.Shell(present.Args(req, connection)...), nil
+}
+
+func (p *Plan) source() Source {
+	if p.look != nil {
+		return p.look.Source
+	}
+	return p.Request().Source
 }
 
 // saveInState names the file by its content, so that asking again makes no second one.

@@ -26,27 +26,33 @@ type Comparison struct {
 	Schema string
 }
 
+// Grouping is the same messages sorted in two ways, each largest first.
+type Grouping struct {
+	// Groups are by cause and origin. Causes take the origins and queues of each together.
+	Groups, Causes []cause.Group
+}
+
 // Groups sorts the selected messages by cause, or by the selection's By.
-func (a *App) Groups(ctx context.Context, q Query, with Comparison) ([]cause.Group, Report, error) {
+func (a *App) Groups(ctx context.Context, q Query, with Comparison) (Grouping, Report, error) {
 	selector, err := replay.NewSelector(q.Select)
 	if err != nil {
-		return nil, Report{}, Usage(err)
+		return Grouping{}, Report{}, Usage(err)
 	}
 	if with != (Comparison{}) && q.Select.By != "" {
-		return nil, Report{}, usage("--like and --schema give clues for each cause: leave out --by")
+		return Grouping{}, Report{}, usage("--like and --schema give clues for each cause: leave out --by")
 	}
 	// The standard comes first, so that a mistake in it is found before any message is held.
 	standard, err := a.standard(ctx, &q.Source, with)
 	if err != nil {
-		return nil, Report{}, err
+		return Grouping{}, Report{}, err
 	}
 	tally := cause.NewTally(selector.Key())
 	tally.CompareWith(standard)
-	report, err := a.scan(ctx, q, false, func(l *letter.Letter) error {
+	report, err := a.scan(ctx, q, visitor{visit: func(l *letter.Letter) error {
 		tally.Add(l)
 		return nil
-	})
-	return narrowClues(tally.Groups(), q.Select.Where), report, err
+	}})
+	return Grouping{narrowClues(tally.Groups(), q.Select.Where), narrowClues(tally.Causes(), q.Select.Where)}, report, err
 }
 
 // narrowClues adds the query's own filter to each clue's, since only what passed it was counted.
@@ -82,10 +88,10 @@ func (a *App) readGood(ctx context.Context, source *Source, like string) (*clue.
 		return nil, err
 	}
 	profile := clue.NewGoodProfile()
-	_, err = a.scan(ctx, Query{Source: good}, false, func(l *letter.Letter) error {
+	_, err = a.scan(ctx, Query{Source: good}, visitor{visit: func(l *letter.Letter) error {
 		profile.Add(l)
 		return nil
-	})
+	}})
 	if _, partial := errors.AsType[*PartialError](err); partial {
 		a.notify(err.Error()) // Most of the good messages make as good a standard as all of them.
 	} else if err != nil && good.Stream {
@@ -109,6 +115,12 @@ func (a *App) goodSource(ctx context.Context, source *Source, like string) (Sour
 	}
 	good := Source{Name: like, Stream: true, Range: Range{Last: newest}}
 	if source.Range == (Range{}) {
+		return good, nil
+	}
+	if source.Many != nil {
+		if !source.Stream {
+			good.Range, source.Range, source.Many.OnlyStreams = source.Range, Range{}, false
+		}
 		return good, nil
 	}
 	whole := *source

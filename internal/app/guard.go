@@ -35,9 +35,14 @@ func (a *App) allow(req Request) error {
 		return err
 	}
 	if want := a.Challenge(req); want != "" && req.Confirm != want {
-		return problem.Refusef("this profile is protected: a change needs the name typed, or %s", text.Shell("--confirm", want))
+		return Unconfirmed(want)
 	}
 	return nil
+}
+
+// Unconfirmed is the refusal of a change whose challenge has not been met.
+func Unconfirmed(want string) error {
+	return problem.Refusef("this profile is protected: a change needs the name typed, or %s", text.Shell("--confirm", want))
 }
 
 // SetOffset stores a consumer's offset in the request's stream. Of the request, only Source, Force

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/acemq/acemq-tui/internal/estate"
 	"github.com/acemq/acemq-tui/internal/plan"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/run"
@@ -19,6 +20,8 @@ type Plan struct {
 	look *Look
 	// ownsLook means that the look was opened for this plan, and is not being browsed.
 	ownsLook bool
+	// after, if set, hears the result of a run over many queues. Such a plan has no look.
+	after func(Result)
 }
 
 // Check finds the mistakes in a request that need no broker.
@@ -27,11 +30,27 @@ func (a *App) Check(req Request) error { return a.runner.Check(req) }
 // Plan reads a request's source and works out what would happen. A queue stays held, so that Start
 // acts on the very messages that were seen: Close the plan.
 func (a *App) Plan(ctx context.Context, req Request) (*Plan, error) {
+	if req.Source.Many != nil {
+		return a.planMany(ctx, req)
+	}
 	p, look, err := a.runner.Preview(ctx, req)
 	if err != nil {
 		return nil, err
 	}
 	return &Plan{Plan: p, Summary: p.Summary(), app: a, look: look, ownsLook: true}, nil
+}
+
+// planMany holds nothing once it returns.
+func (a *App) planMany(ctx context.Context, req Request) (*Plan, error) {
+	req, err := a.expand(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	p, err := a.estate.Plan(ctx, req, estate.Reading)
+	if err != nil {
+		return nil, err
+	}
+	return &Plan{Plan: p, Summary: p.Summary(), app: a}, nil
 }
 
 // PlanRows works out what a request would do to the rows that a look has read, whether or not it
@@ -51,6 +70,9 @@ func (a *App) LoadPlan(ctx context.Context, path string, force bool) (Request, e
 		return Request{}, err
 	}
 	req.Force, req.Again = req.Force || force, force
+	if req.Source.Many != nil {
+		return req, a.estate.CheckSame(ctx, req, madeFor, "the plan", force)
+	}
 	return req, a.vhost.CheckSame(ctx, madeFor, "the plan", force)
 }
 
@@ -81,5 +103,8 @@ func (p *Plan) Close() error {
 func (p *Plan) Start(ctx context.Context, confirm string) (*Run, error) {
 	req := p.Request()
 	req.Confirm = confirm
+	if req.Source.Many != nil {
+		return p.app.startMany(ctx, req, p.after)
+	}
 	return p.app.start(ctx, run.Order{Request: req, Plan: p.Plan, Look: p.look, KeepHolding: !p.ownsLook})
 }

@@ -1,15 +1,19 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/estate"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/run"
 	"github.com/acemq/acemq-tui/internal/topology"
 )
 
@@ -21,13 +25,21 @@ func (a *App) In(vhost string) (*App, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.siblings[vhost] == nil {
-		sibling, err := a.WithVhost(vhost)
+		sibling, err := a.inVhost(vhost, func(text string) { a.opts.Notify(fmt.Sprintf("vhost %q: %s", vhost, text)) })
 		if err != nil {
 			return nil, err
 		}
 		a.siblings[vhost] = sibling
 	}
 	return a.siblings[vhost], nil
+}
+
+func (a *App) runnerIn(vhost string) (*run.Runner, error) {
+	there, err := a.In(vhost)
+	if err != nil {
+		return nil, err
+	}
+	return there.runner, nil
 }
 
 // EachVhost calls visit with the App of each vhost in a scope, a few at a time, and returns those for
@@ -156,7 +168,7 @@ func (a *App) list(ctx context.Context, s estate.Scope) ([]estate.Queue, error) 
 	}
 	all := make([]estate.Queue, len(survey.Queues))
 	for i, q := range survey.Queues {
-		all[i] = estate.Queue{Place: estate.Place{Vhost: a.Settings.Vhost, Queue: q.Name}, Type: q.Type, Role: q.Role, Depth: q.Depth()}
+		all[i] = estate.Queue{Place: estate.Place{Vhost: a.Settings.Vhost, Queue: q.Name}, Type: q.Type, Role: q.Role, Depth: q.Depth(), Held: q.Unacked, Bytes: q.Bytes}
 		named = slices.DeleteFunc(named, func(n estate.Queue) bool { return n.Queue == q.Name })
 	}
 	return append(all, named...), nil
@@ -192,4 +204,33 @@ func (a *App) consumers(ctx context.Context, p estate.Place) topology.Fact[int] 
 		return topology.Fact[int]{}
 	}
 	return topology.Known(depth.Consumers)
+}
+
+// InEachVhost is EachVhost for work that has a result. It returns the results by vhost, and with them a
+// *PartialError that names the vhosts for which there is none.
+func InEachVhost[T any](ctx context.Context, a *App, s Scope, work func(*App, context.Context) (T, error)) (map[string]T, error) {
+	var mu sync.Mutex
+	results := map[string]T{}
+	_, failed, err := a.EachVhost(ctx, s, func(there *App) error {
+		result, err := work(there, ctx)
+		if err == nil {
+			mu.Lock()
+			defer mu.Unlock()
+			results[there.Settings.Vhost] = result
+		}
+		return err
+	})
+	return results, cmp.Or(err, unlisted(failed))
+}
+
+// unlisted is a *PartialError if there are any such vhosts.
+func unlisted(vhosts []estate.Omission) error {
+	if len(vhosts) == 0 {
+		return nil
+	}
+	gaps := make([]error, len(vhosts))
+	for i, vhost := range vhosts {
+		gaps[i] = fmt.Errorf("vhost %q is not covered: %s", vhost.Vhost, vhost.Why)
+	}
+	return problem.Partial(errors.Join(gaps...))
 }

@@ -1,24 +1,74 @@
 package app
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
+	"github.com/acemq/acemq-tui/internal/estate"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/run"
 	"github.com/acemq/acemq-tui/replay"
 )
 
+// Run is a change in progress, to one source or to many.
+type Run struct {
+	ID string
+	// Pacer pauses the run and changes its rate.
+	Pacer *replay.Pacer
+	running
+}
+
+type running interface {
+	// Done is closed when the run has ended and let go of what it took.
+	Done() <-chan struct{}
+	// Wait returns the result. Unless all went well there is also an error, with a *run.Incomplete behind it.
+	Wait() (Result, error)
+	// Progress does no I/O.
+	Progress() Progress
+	// Watch asks the broker how the queues around an Observed run are doing.
+	Watch(context.Context) (Surroundings, error)
+}
+
+func ofOne(r *run.Run, err error) (*Run, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Run{r.ID, r.Pacer, r}, nil
+}
+
+func ofMany(r *estate.Run, err error) (*Run, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Run{r.ID, r.Pacer, r}, nil
+}
+
 // Start runs a request without a preview: each message is decided as it is met. Cancelling ctx
 // stops the run once what is in flight has settled. After an error nothing has changed.
 func (a *App) Start(ctx context.Context, req Request) (*Run, error) {
+	if req.Source.Many != nil {
+		return a.startMany(ctx, req, nil)
+	}
 	return a.start(ctx, run.Order{Request: req})
+}
+
+func (a *App) startMany(ctx context.Context, req Request, after func(Result)) (*Run, error) {
+	err := a.allow(req)
+	if err == nil {
+		req, err = a.expand(ctx, req)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return ofMany(a.estate.Start(ctx, req, after))
 }
 
 func (a *App) start(ctx context.Context, order run.Order) (*Run, error) {
 	if err := a.allow(order.Request); err != nil {
 		return nil, err
 	}
-	return a.runner.Start(ctx, order)
+	return ofOne(a.runner.Start(ctx, order))
 }
 
 // Resumption is what may be changed when a run is resumed.
@@ -36,9 +86,10 @@ type Resumption struct {
 }
 
 // Unfinished returns the record of the run that a resumption means. For a finished run it returns
-// that along with run.ErrNothingToResume.
+// that along with run.ErrNothingToResume. A part of a run stands for the whole.
 func (a *App) Unfinished(ctx context.Context, id string) (*Record, error) {
-	return a.runner.Unfinished(ctx, id)
+	record, err := a.runner.Unfinished(ctx, journal.WholeOf(id))
+	return a.filled(record), err
 }
 
 // Resume goes on with an unfinished run. Its result is that of the whole run.
@@ -50,6 +101,12 @@ func (a *App) Resume(ctx context.Context, how Resumption) (*Run, error) {
 	req := record.Request
 	req.Force, req.Confirm, req.Observed = req.Force || how.Force, how.Confirm, how.Observed
 	req.Pace = req.Pace.With(how.Pace)
+	if req.Source.Many != nil {
+		if err := cmp.Or(a.estate.CheckSame(ctx, req, record.Broker, "run "+record.Run, how.Force), a.allow(req)); err != nil {
+			return nil, err
+		}
+		return ofMany(a.estate.Resume(ctx, record.Run, req, how.Force || how.WriteOff))
+	}
 	// A run from a file was made on the broker that it sends to.
 	home := a.vhost
 	if req.Source.Name == "" {
@@ -63,31 +120,54 @@ func (a *App) Resume(ctx context.Context, how Resumption) (*Run, error) {
 	if err := a.allow(req); err != nil {
 		return nil, err
 	}
-	return a.runner.Resume(ctx, record.Run, req, how.Force || how.WriteOff)
+	return ofOne(a.runner.Resume(ctx, record.Run, req, how.Force || how.WriteOff))
 }
 
 // Abandon closes an unfinished run and moves nothing. It needs no broker.
-func (a *App) Abandon(id string) (Result, error) { return a.runner.Abandon(id) }
+func (a *App) Abandon(id string) (Result, error) {
+	if record, err := a.Record(journal.WholeOf(id)); err == nil && record.Parts != nil {
+		return a.estate.Abandon(record)
+	}
+	return a.runner.Abandon(id)
+}
 
 // Undo returns the request that puts back what a run discarded or parked.
 func (a *App) Undo(ctx context.Context, id string, force bool) (Request, error) {
+	if record, err := a.Record(id); err == nil && record.Parts != nil {
+		return a.estate.Undo(ctx, record, force)
+	}
 	return a.runner.Undo(ctx, id, force)
 }
 
 // LastUndoable returns the newest discard or park in this vhost that has something left to
 // put back: of one queue, or of any if queue is "".
 func (a *App) LastUndoable(ctx context.Context, queue string) (string, error) {
-	return a.runner.LastUndoable(ctx, queue)
+	id, err := a.runner.LastUndoable(ctx, queue)
+	if queue == "" {
+		id = journal.WholeOf(id)
+	}
+	return id, err
 }
 
 // Record reads a run's journal. The start of the run's id is enough.
-func (a *App) Record(id string) (*Record, error) { return a.runner.Record(id) }
+func (a *App) Record(id string) (*Record, error) {
+	record, err := a.runner.Record(id)
+	return a.filled(record), err
+}
 
-// History lists this user's runs on every broker, newest first.
+// filled adds to the record of a run over many queues what its parts have done. The record may be nil.
+func (a *App) filled(record *Record) *Record {
+	if record != nil && record.Request.Source.Many != nil {
+		a.estate.Fill(record)
+	}
+	return record
+}
+
+// History lists this user's runs on every broker, newest first. A run over many queues is one of them.
 func (a *App) History() []journal.Summary {
 	runs, damaged := a.journals.List()
 	for _, err := range damaged {
 		a.notify(err.Error())
 	}
-	return runs
+	return slices.DeleteFunc(runs, journal.Summary.IsPart)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/plan"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/run"
+	"github.com/acemq/acemq-tui/internal/source"
 	"github.com/acemq/acemq-tui/internal/spool"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
@@ -37,17 +38,36 @@ type Report struct {
 	Matched int
 	// Lacking is the number of messages without a field that the filter needs.
 	Lacking int
+	// Queues has each queue that a reading of many has read, or could not, and Empty counts those that it
+	// had no need to. The looks left are then the fewest of any.
+	Queues []source.Covered
+	Empty  int
+}
+
+// visitor is what a scan does with each selected message.
+type visitor struct {
+	visit func(*letter.Letter) error
+	// deferred puts off the visits to a queue's messages until it has been released. offer, if set, may
+	// take the first of them sooner, if it can without waiting.
+	deferred bool
+	offer    func(*letter.Letter) (taken bool)
+	// inOrder has many queues visited one after the other, by their names.
+	inOrder bool
 }
 
 // Peek calls visit with each selected message. A queue is released first, so visit may be as slow
 // as it likes. If not all was covered, the error is a *PartialError.
 func (a *App) Peek(ctx context.Context, q Query, visit func(*letter.Letter) error) (Report, error) {
-	return a.scan(ctx, q, true, visit)
+	return a.scan(ctx, q, visitor{visit: visit, deferred: true, inOrder: true})
 }
 
 // Export writes the selected messages to an archive, and removes none.
 func (a *App) Export(ctx context.Context, q Query, w *archive.Writer) (Report, error) {
-	report, err := a.scan(ctx, q, q.SlowReader, func(l *letter.Letter) error { return w.Write(l.Message) })
+	report, err := a.scan(ctx, q, visitor{
+		visit: func(l *letter.Letter) error { return w.Write(l.Message) },
+		// Among many, a queue may have to wait for its turn at the file.
+		deferred: q.SlowReader || q.Source.Many != nil, inOrder: true,
+	})
 	followed := q.Source.Range.Follow && ctx.Err() != nil
 	if err != nil && !problem.IsPartial(err) && !followed {
 		w.Abort()
@@ -65,14 +85,17 @@ func CreateArchive(path string, force bool) (*archive.Writer, error) {
 	return w, err
 }
 
-// scan reads a source once. If deferred, a queue's messages are visited after its release.
-func (a *App) scan(ctx context.Context, q Query, deferred bool, visit func(*letter.Letter) error) (report Report, err error) {
+// scan reads a source once.
+func (a *App) scan(ctx context.Context, q Query, v visitor) (report Report, err error) {
+	if q.Source.Many != nil {
+		return a.scanMany(ctx, q, v)
+	}
 	selector, err := replay.NewSelector(q.Select)
 	if err != nil {
 		return report, Usage(err)
 	}
 	if q.Rotate {
-		return a.rotate(ctx, q, selector, visit)
+		return a.rotate(ctx, q, selector, v.visit)
 	}
 	look, err := a.Open(ctx, q.Source)
 	if err != nil {
@@ -86,10 +109,12 @@ func (a *App) scan(ctx context.Context, q Query, deferred bool, visit func(*lett
 	err = look.Through(ctx, func(item replay.Item) error {
 		if selector.Select(item.Letter) {
 			report.Matched++
-			if deferred && look.Lease != nil {
+			if !v.deferred || look.Lease == nil {
+				if err := v.visit(item.Letter); err != nil {
+					return err
+				}
+			} else if len(later) > 0 || v.offer == nil || !v.offer(item.Letter) {
 				later = append(later, look.Stash(item))
-			} else if err := visit(item.Letter); err != nil {
-				return err
 			}
 		}
 		if selector.Satisfied() {
@@ -103,7 +128,7 @@ func (a *App) scan(ctx context.Context, q Query, deferred bool, visit func(*lett
 	for _, ref := range later {
 		l, visitErr := look.Fetch(ref)
 		if visitErr = cmp.Or(visitErr, ctx.Err()); visitErr == nil {
-			visitErr = visit(l)
+			visitErr = v.visit(l)
 		}
 		if visitErr != nil {
 			return report, cmp.Or(err, visitErr)

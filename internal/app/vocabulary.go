@@ -12,6 +12,7 @@ import (
 // The types that the use cases take and return, under one name for the front ends.
 type (
 	Source   = source.Source
+	Scope    = source.Scope
 	Range    = source.Range
 	Coverage = source.Coverage
 	Look     = look.Look
@@ -21,7 +22,6 @@ type (
 	Request = plan.Request
 	Diff    = plan.Diff
 
-	Run          = run.Run
 	Progress     = run.Progress
 	Surroundings = run.Surroundings
 	Result       = run.Result
@@ -41,6 +41,9 @@ const (
 	Renew   = plan.Renew
 	Protect = plan.Protect
 )
+
+// Starting is the phase of a run that has yet to move anything.
+const Starting = run.Starting
 
 // ErrNeedsAssumption means that a queue's type cannot be learnt, and must be stated before a look.
 var ErrNeedsAssumption = hold.ErrNeedsAssumption

@@ -10,7 +10,7 @@ import (
 
 func newReplay(sh *shell) *cobra.Command {
 	return sh.replaying(app.Source{}, &cobra.Command{
-		Use:        "replay SOURCE",
+		Use:        "replay SOURCE...",
 		SuggestFor: []string{"retry", "requeue", "move"},
 		Short:      "Send messages back to the queue where each failed, or to a target",
 		GroupID:    changing,
@@ -19,6 +19,7 @@ func newReplay(sh *shell) *cobra.Command {
 A message leaves its queue only once the broker has confirmed the copy. On a terminal
 the plan is shown first; elsewhere pass --yes.`,
 		Example: `  acemq-tui replay orders.dlq --all --dry-run
+  acemq-tui replay --all-dlqs --cause 3f9a1c07be --canary 10 --rate 200
   acemq-tui replay orders.dlq --where 'error contains "timed out"' --canary 10 --rate 200
   acemq-tui replay orders.dlq --where 'body.currency == "EURO"' --set currency=EUR --yes`,
 	})
@@ -37,13 +38,13 @@ func (sh *shell) replaying(source app.Source, cmd *cobra.Command) *cobra.Command
 		addRotateFlag(cmd, &c.Rotate)
 		flags(cmd).BoolVar(&c.Shared, "shared", false, "drain the queue together with other hosts; the order is not kept")
 	}
-	sh.takesSource(cmd, &c.Source)
+	sh.takesSource(cmd, &c.Source, &c.Force)
 	return cmd
 }
 
 func newPark(sh *shell) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "park QUEUE",
+		Use:     "park QUEUE...",
 		Short:   "Move messages, as they are, to a parking queue",
 		GroupID: changing,
 		Example: `  acemq-tui park orders.dlq --where 'replays >= 3'     # to orders.parked
@@ -56,7 +57,7 @@ func newPark(sh *shell) *cobra.Command {
 
 func newDiscard(sh *shell) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:        "discard QUEUE",
+		Use:        "discard QUEUE...",
 		SuggestFor: []string{"delete", "purge", "drop"},
 		Short:      "Delete messages, keeping a copy for undo",
 		GroupID:    changing,
@@ -68,7 +69,7 @@ func newDiscard(sh *shell) *cobra.Command {
 
 func (sh *shell) removing(cmd *cobra.Command, action app.Action) *change {
 	c := sh.newChange(cmd, action)
-	sh.takesName(cmd, &c.Source)
+	sh.takesQueues(cmd, &c.Source, &c.Force)
 	addSelectFlags(cmd, &c.Select)
 	addRateFlag(cmd, &c.Pace)
 	c.addFlags(cmd)
@@ -120,5 +121,5 @@ func newApply(sh *shell) *cobra.Command {
 	}
 	addPaceFlags(cmd, &c.Pace)
 	c.addFlags(cmd)
-	return cmd
+	return allowVhosts(cmd)
 }

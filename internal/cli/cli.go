@@ -22,7 +22,9 @@ type shell struct {
 	launch    Launcher
 	options   app.Options
 	debugPath string
-	opened    *app.App
+	// vhosts has only the vhost flags.
+	vhosts app.Scope
+	opened *app.App
 	// started means that cobra has accepted the command line, so a later error is no usage error.
 	started bool
 }
@@ -63,13 +65,14 @@ Without a command, acemq-tui opens its terminal UI.
 Exit codes: 0 done; 1 failed, nothing changed; 2 wrong usage; 3 stopped part-way, or
 some selected messages stayed; 4 refused by a guard; 130 interrupted.`,
 		Example: `  acemq-tui --url amqp://user:password@host/vhost
-  acemq-tui groups orders.dlq
+  acemq-tui groups --all-dlqs
+  acemq-tui find 84213
   acemq-tui replay orders.dlq --where 'error contains "timed out"' --canary 10`,
 		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
+			if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), sh.checkVhosts(cmd)); err != nil {
 				return err
 			}
 			sh.started = true
@@ -87,7 +90,7 @@ some selected messages stayed; 4 refused by a guard; 130 interrupted.`,
 	)
 	cobra.EnableCommandSorting = false
 	for _, command := range []func(*shell) *cobra.Command{
-		newOpen, newQueues, newDoctor, newGroups, newPeek, newExport,
+		newOpen, newQueues, newDoctor, newGroups, newFind, newPeek, newExport,
 		newReplay, newPark, newDiscard, newImport, newApply, newProtect, newWatch,
 		newHistory, newResume, newUndo,
 		newStream, newDemo, newConfig, newVersion, newManual,
@@ -110,7 +113,11 @@ func (sh *shell) app() (_ *app.App, err error) {
 		}
 		sh.options.Log = slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	}
-	if sh.opened, err = app.New(sh.options); err == nil && sh.options.Log != nil {
+	sh.opened, err = app.New(sh.options)
+	if named := sh.vhosts.Vhosts; err == nil && len(named) > 0 && !sh.vhosts.SpansVhosts() {
+		sh.opened, err = sh.opened.WithVhost(named[0])
+	}
+	if err == nil && sh.options.Log != nil {
 		s := sh.opened.Settings
 		sh.options.Log.Info("start", "version", buildVersion(), "profile", s.Profile, "urls", s.URLs(), "management", s.ManagementURL, "streams", s.StreamAddress)
 	}

@@ -45,7 +45,7 @@ func (c *change) addConsentFlags(cmd *cobra.Command) {
 	f := flags(cmd)
 	f.BoolVarP(&c.yes, "yes", "y", false, "do not ask")
 	f.BoolVar(&c.Force, "force", false, "accept a hazard that a guard has named")
-	f.StringVar(&c.Confirm, "confirm", "", "the queue's `NAME`, which a protected profile asks for")
+	f.StringVar(&c.Confirm, "confirm", "", "the `NAME` of the queue, or of the whole set, which a protected profile asks for")
 }
 
 // run shows a plan, asks about one, or with --yes goes straight ahead.
@@ -124,9 +124,9 @@ func (c *change) propose(ctx context.Context, a *app.App, plan *app.Plan) error 
 	req := plan.Request()
 	challenge := a.Challenge(req)
 	confirm := challenge
-	if plan.Moving > 0 || req.Select.Exact == nil {
+	if plan.Moving > 0 || plan.IsSample() {
 		question := text.Capital(plan.Action) + " " + text.Count(plan.Moving, "message")
-		if req.Select.Exact == nil && plan.Capped {
+		if plan.IsSample() && plan.Capped {
 			question += ", and all that match beyond the hold cap"
 		}
 		if err := c.agree(ctx, question+"?", challenge); err != nil {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/doctor"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/source"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -41,14 +43,22 @@ broker, which has no rabbitmqctl, add --api or --definitions. It exits 3 if ther
 	}
 	flags(cmd).BoolVar(&o.overAPI, "api", false, "give each fix as calls to the management API, with curl")
 	flags(cmd).Var(name{&o.definitions}, "definitions", "write the fixes to a new `FILE` that the management UI can import")
-	return cmd
+	return allowVhosts(cmd)
 }
 
 func (sh *shell) doctor(ctx context.Context, a *app.App, o doctorOptions) error {
-	report, err := a.Doctor(ctx)
-	if err != nil {
-		return err
+	reports, gaps := app.InEachVhost(ctx, a, sh.vhosts, (*app.App).Doctor)
+	if !hasResult(gaps) {
+		return gaps
 	}
+	report, where := reports[a.Settings.Vhost], fmt.Sprintf("vhost %q", a.Settings.Vhost)
+	if sh.vhosts.SpansVhosts() {
+		report, where = doctor.Report{Findings: []doctor.Finding{}}, text.Count(len(reports), "vhost")
+		for _, vhost := range slices.Sorted(maps.Keys(reports)) {
+			report.Add(vhost, reports[vhost])
+		}
+	}
+	var err error
 	if o.definitions != "" && slices.ContainsFunc(report.Findings, doctor.Finding.Importable) {
 		if err := writeDefinitions(o.definitions, report.Definitions()); err != nil {
 			return err
@@ -59,12 +69,12 @@ func (sh *shell) doctor(ctx context.Context, a *app.App, o doctorOptions) error 
 	} else {
 		err = sh.printJSON(report)
 	}
-	covered := fmt.Sprintf("%s of vhost %q", text.Count(report.Queues, "queue"), a.Settings.Vhost)
+	covered := text.Count(report.Queues, "queue") + " of " + where
 	if len(report.Findings) > 0 {
-		return &findings{fmt.Errorf("%s; examined %s and changed nothing", text.Count(len(report.Findings), "finding"), covered)}
+		return errors.Join(&findings{fmt.Errorf("%s; examined %s and changed nothing", text.Count(len(report.Findings), "finding"), covered)}, gaps)
 	}
 	sh.tell("No findings in %s.", covered)
-	return err
+	return cmp.Or(err, gaps)
 }
 
 // writeDefinitions replaces no file: one of that name may be the broker's own export.
@@ -83,8 +93,8 @@ func writeDefinitions(path string, d doctor.Definitions) error {
 func (sh *shell) printReport(report doctor.Report, o doctorOptions) error {
 	err := sh.printConnections(report.Connections)
 	for _, f := range report.Findings {
-		if f.Queue != "" {
-			f.Problem = f.Queue + ": " + f.Problem
+		if f.Queue != "" || f.Vhost != "" {
+			f.Problem = source.Place{Vhost: f.Vhost, Queue: f.Queue}.Label(f.Vhost != "") + ": " + f.Problem
 		}
 		fmt.Fprintf(sh.out, "\n%s: %s\n  %s\n    %s\n", f.Severity, text.Line(f.Problem), text.Line(f.Advice), o.fix(f))
 	}

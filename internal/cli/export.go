@@ -11,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/archive"
 	"github.com/acemq/acemq-tui/internal/mask"
+	"github.com/acemq/acemq-tui/internal/source"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -23,7 +24,7 @@ type exportOptions struct {
 func newExport(sh *shell) *cobra.Command {
 	var o exportOptions
 	cmd := &cobra.Command{
-		Use:     "export SOURCE --out FILE",
+		Use:     "export SOURCE... --out FILE",
 		Short:   "Copy messages to an archive, with every header type",
 		GroupID: looking,
 		Example: `  acemq-tui export orders.dlq --out incident.jsonl
@@ -32,9 +33,9 @@ func newExport(sh *shell) *cobra.Command {
 		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.export(ctx, a, o) }),
 	}
 	flags(cmd).Var(name{&o.out}, "out", "`FILE` to write, compressed if it ends in .gz or .zst; - is standard output")
-	flags(cmd).BoolVar(&o.force, "force", false, "replace the file if it exists")
+	flags(cmd).BoolVar(&o.force, "force", false, "replace the file if it exists, and let a glob take in a work queue that has consumers")
 	flags(cmd).BoolVar(&o.masked, "masked", false, "apply the profile's masks, for a sample to hand to others")
-	sh.addQueryFlags(cmd, &o.Query)
+	sh.addQueryFlags(cmd, &o.Query, &o.force)
 	_ = cmd.MarkFlagRequired("out")
 	return cmd
 }
@@ -74,10 +75,11 @@ func (sh *shell) export(ctx context.Context, a *app.App, o exportOptions) (err e
 		// A write error is the same at the final flush.
 		_ = sh.printJSON(struct {
 			app.Coverage
-			File    string `json:"file"`
-			Matched int    `json:"matched"`
+			File    string           `json:"file"`
+			Matched int              `json:"matched"`
+			Queues  []source.Covered `json:"queues,omitzero"`
 			*maskingJSON
-		}{report.Coverage, o.out, report.Matched, masking})
+		}{report.Coverage, o.out, report.Matched, report.Queues, masking})
 	}
 	return err
 }

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,6 +23,7 @@ func (sh *shell) addGlobalFlags(root *cobra.Command) {
 	f.Var(name{&o.ManagementURL}, "management-url", "management API `URL`, or none ($ACEMQ_MANAGEMENT_URL; default: port 15672)")
 	f.Var(name{&o.StreamAddress}, "stream-address", "stream `HOST:PORT` ($ACEMQ_STREAM_ADDRESS; default: port 5552)")
 	f.Var(name{&o.Profile}, "profile", "profile `NAME` in the config file ($ACEMQ_PROFILE)")
+	sh.addVhostFlags(root)
 	f.BoolVar(&o.ReadOnly, "read-only", false, "refuse every change ($ACEMQ_READ_ONLY)")
 	f.VarP(&sh.format, "output", "o", "table, json or jsonl")
 	f.StringVar(&o.CAFile, "ca-file", "", "PEM `FILE` of a private certificate authority")
@@ -51,7 +50,7 @@ func flags(cmd *cobra.Command) *pflag.FlagSet {
 	return cmd.Flags()
 }
 
-// takesName has a command take a queue's or a stream's name.
+// takesName has a command take one stream's name.
 func (sh *shell) takesName(cmd *cobra.Command, s *app.Source) {
 	cmd.ValidArgsFunction = sh.completeSource
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
@@ -59,21 +58,16 @@ func (sh *shell) takesName(cmd *cobra.Command, s *app.Source) {
 			return surplus(args[1])
 		}
 		s.Name = strings.Join(args, "")
-		switch given := slices.DeleteFunc([]string{s.Name, s.File, s.Run}, func(source string) bool { return source == "" }); {
-		case len(given) > 1:
-			return fmt.Errorf("%q and %q are both given to read from: name only one source", given[0], given[1])
-		case len(given) == 1:
-			return nil
-		case cmd.Parent().Name() == "stream":
+		if s.Name == "" {
 			return errors.New("name the stream; acemq-tui stream list shows them")
 		}
-		return errors.New("name the queue or stream; acemq-tui queues lists those with dead letters")
+		return nil
 	}
 }
 
-// takesSource has a command take a queue, a stream with a range, or a file.
-func (sh *shell) takesSource(cmd *cobra.Command, s *app.Source) {
-	sh.takesName(cmd, s)
+// takesSource has a command take queues, streams with a range, or a file. force is as in takesQueues.
+func (sh *shell) takesSource(cmd *cobra.Command, s *app.Source, force *bool) {
+	sh.takesQueues(cmd, s, force)
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return mistookSource(cmd, s, run(cmd, args)) }
 	if !s.Stream {
@@ -90,7 +84,8 @@ func addSelectFlags(cmd *cobra.Command, s *replay.Selection) {
 	f := flags(cmd)
 	f.Var(conjunction{&s.Where}, "where", "only messages that match `EXPR`, such as 'body.amount > 100'")
 	f.Var(names{&s.IDs}, "id", "only the message with this `ID` or message_id; repeatable")
-	f.Var(groupIDs{names{&s.Groups}}, "group", "only the cause with this `ID`, as groups shows it; repeatable")
+	f.Var(groupIDs{names{&s.Causes}}, "cause", "only the cause with this `ID`, from every origin; repeatable")
+	f.Var(groupIDs{names{&s.Groups}}, "group", "only the group with this `ID`, which is one origin's share of a cause; repeatable")
 	f.Var(name{&s.By}, "by", "group by `EXPR`, such as body.tenant, and not by cause")
 	f.Var(positive{&s.Limit}, "limit", "only the first `N` that match")
 	f.BoolVar(&s.All, "all", false, "every message")

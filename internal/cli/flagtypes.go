@@ -44,7 +44,7 @@ type groupIDs struct{ names }
 func (g groupIDs) Set(s string) error {
 	for id := range strings.SplitSeq(s, ",") {
 		if id = strings.TrimSpace(id); !cause.IsID(id) {
-			return errors.New("a group's id is the 10 hex digits that groups shows; to select by text, use --where")
+			return errors.New("an id is the 10 hex digits that groups shows; to select by text, use --where")
 		}
 		*g.to = append(*g.to, id)
 	}

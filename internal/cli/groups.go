@@ -12,6 +12,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/cause"
 	"github.com/acemq/acemq-tui/internal/clue"
+	"github.com/acemq/acemq-tui/internal/source"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -19,18 +20,21 @@ func newGroups(sh *shell) *cobra.Command {
 	var q app.Query
 	var with app.Comparison
 	cmd := &cobra.Command{
-		Use:     "groups SOURCE",
+		Use:     "groups SOURCE...",
 		Short:   "Show the causes of failure, largest first",
 		GroupID: looking,
 		Example: `  acemq-tui groups orders.dlq
+  acemq-tui groups --all-dlqs --all-vhosts
+  acemq-tui groups '*.dlq' '*.parked'
   acemq-tui groups orders.dlq --by body.tenant
   acemq-tui groups orders.dlq --like good.jsonl
   acemq-tui groups orders.dlq --like events --from 2h --to 1h
   acemq-tui groups orders.dlq --schema order.schema.json
-  acemq-tui replay orders.dlq --group ID     # with an id from the first column`,
+  acemq-tui replay orders.dlq --group ID     # with an id from the first column
+  acemq-tui replay --all-dlqs --cause ID     # the same, after groups over many queues`,
 		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.groups(ctx, a, q, with) }),
 	}
-	sh.addQueryFlags(cmd, &q)
+	sh.addQueryFlags(cmd, &q, nil)
 	flags(cmd).Var(name{&with.Like}, "like", "compare with the good messages in `SOURCE`, an archive or a stream")
 	flags(cmd).Var(name{&with.Schema}, "schema", "check the bodies against the JSON Schema in `FILE`")
 	return cmd
@@ -40,27 +44,32 @@ func (sh *shell) groups(ctx context.Context, a *app.App, q app.Query, with app.C
 	if q.Source.Range.Follow {
 		return app.Usage(errors.New("groups needs an end to count to: leave out --follow"))
 	}
-	groups, report, err := a.Groups(ctx, q, with)
+	sorted, report, err := a.Groups(ctx, q, with)
 	if !hasResult(err) {
 		return err
 	}
-	switch sh.format {
-	case formatTable:
-		sh.printGroups(groups)
+	many := q.Source.Many
+	switch {
+	case sh.format == formatTable && many != nil && q.Select.By == "":
+		sh.printGroups(sorted.Causes, many.SpansVhosts())
+	case sh.format == formatTable:
+		sh.printGroups(sorted.Groups, false)
 	default:
 		// A write error is the same at the final flush.
 		_ = sh.printJSON(struct {
 			app.Coverage
-			Matched int           `json:"matched"`
-			Groups  []cause.Group `json:"groups"`
-		}{report.Coverage, report.Matched, append([]cause.Group{}, groups...)})
+			Matched int              `json:"matched"`
+			Groups  []cause.Group    `json:"groups"`
+			Causes  []cause.Group    `json:"causes"`
+			Queues  []source.Covered `json:"queues,omitzero"`
+		}{report.Coverage, report.Matched, sorted.Groups, sorted.Causes, report.Queues})
 	}
 	sh.tellCoverage(q.Source, report)
 	return err
 }
 
 // printGroups gives each cause a few lines, since an error rarely fits beside its figures.
-func (sh *shell) printGroups(groups []cause.Group) {
+func (sh *shell) printGroups(groups []cause.Group, withVhost bool) {
 	const shown = 50
 	limit := width(os.Stdout, 400) - 2
 	for i, g := range groups {
@@ -70,7 +79,9 @@ func (sh *shell) printGroups(groups []cause.Group) {
 		}
 		detail := func(s string) { fmt.Fprintf(sh.out, "  %s\n", text.Cut(oneLine(s, limit), limit)) }
 		fmt.Fprintf(sh.out, "%s  %s (%.0f%%)", g.ID, text.Count(g.Count, "message"), 100*g.Share)
-		if g.Origin != "" {
+		if len(g.Queues) > 0 {
+			fmt.Fprintf(sh.out, " in %s", text.Count(g.QueueCount(), "queue"))
+		} else if g.Origin != "" {
 			fmt.Fprintf(sh.out, " from %s", text.Line(g.Origin))
 		}
 		if g.Replayed > 0 {
@@ -94,7 +105,22 @@ func (sh *shell) printGroups(groups []cause.Group) {
 			fmt.Fprintf(sh.out, "  %s\n", text.Line(g.Example.Hint))
 		}
 		sh.printClues(g.Clues)
+		sh.printShares(g.Queues, withVhost)
 		fmt.Fprintln(sh.out)
+	}
+}
+
+func (sh *shell) printShares(shares []cause.Share, withVhost bool) {
+	const shown = 12
+	for _, share := range shares[:min(len(shares), shown)] {
+		where := source.Place{Vhost: share.Vhost, Queue: share.Queue}.Label(withVhost)
+		if share.Origin != "" {
+			where += ", from " + share.Origin
+		}
+		fmt.Fprintf(sh.out, "    %*s in %s\n", len(text.Number(shares[0].Count)), text.Number(share.Count), text.Line(where))
+	}
+	if len(shares) > shown {
+		fmt.Fprintf(sh.out, "    and %s more; -o json lists them\n", text.Number(len(shares)-shown))
 	}
 }
 

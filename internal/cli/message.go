@@ -11,10 +11,12 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/cause"
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/payload"
+	"github.com/acemq/acemq-tui/internal/source"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -23,14 +25,20 @@ import (
 type messagePrinter struct {
 	jsonList
 	full bool
+	// among is set if the messages come from many queues, so that each must say where it lies.
+	among *app.Scope
 	// The first line sets the widths.
-	width, originWidth, errorWidth int
+	width, originWidth, errorWidth, placeWidth int
 }
 
 func (p *messagePrinter) print(l *letter.Letter) error {
 	l = l.Shown()
 	if p.format != formatTable {
-		return p.add(toJSON(l))
+		m := toJSON(l)
+		if p.among != nil {
+			m.Vhost = l.Vhost()
+		}
+		return p.add(m)
 	}
 	if p.count++; p.full {
 		return p.printWhole(l)
@@ -42,6 +50,7 @@ type messageJSON struct {
 	ID         message.ID         `json:"id"`
 	MessageID  string             `json:"message_id"`
 	Offset     *int64             `json:"offset"`
+	Vhost      string             `json:"vhost,omitempty"`
 	Queue      string             `json:"queue"`
 	Exchange   string             `json:"exchange"`
 	RoutingKey string             `json:"routing_key"`
@@ -111,21 +120,28 @@ func (p *messagePrinter) printLine(l *letter.Letter) error {
 	f := l.Failure()
 	if p.count == 1 {
 		p.width, p.originWidth, p.errorWidth = width(os.Stdout, 200), min(max(len(f.Origin.Queue)+4, 10), 40), 20
+		if p.among != nil {
+			p.placeWidth, p.originWidth = len(p.placeOf(l))+4, 0
+		}
 		if f.Error != "" { // A stream of healthy events needs the room for its bodies.
-			p.errorWidth = max((p.width-p.originWidth-38)*3/5, 20)
+			p.errorWidth = max((p.width-p.originWidth-p.placeWidth-38)*3/5, 20)
 		}
 	}
 	total, errorWidth := p.width, p.errorWidth
-	line := func(offset, id, at, origin, failure, body string) error {
-		if l.InStream {
+	line := func(place, offset, id, at, origin, failure, body string) error {
+		if l.InStream && p.among == nil {
 			id = fmt.Sprintf("%-9s  %s", offset, id)
 		}
-		s := fmt.Sprintf("%s  %-15s  %-*s  %-*s  %s", id, at, p.originWidth, origin, errorWidth, text.Cut(failure, errorWidth), body)
+		s := fmt.Sprintf("%s  %-15s  %-*s", id, at, p.originWidth, origin)
+		if p.among != nil { // Where it lies says more than its origin, and there is no room for both.
+			s = fmt.Sprintf("%-*s  %s  %-15s", p.placeWidth, place, id, at)
+		}
+		s += fmt.Sprintf("  %-*s  %s", errorWidth, text.Cut(failure, errorWidth), body)
 		_, err := fmt.Fprintln(p.out, text.Cut(strings.TrimRight(s, " "), total))
 		return err
 	}
 	if p.count == 1 {
-		_ = line("OFFSET", "ID              ", "FAILED", "ORIGIN", "ERROR", "BODY") // The next line meets the same error.
+		_ = line("QUEUE", "OFFSET", "ID              ", "FAILED", "ORIGIN", "ERROR", "BODY") // The next line meets the same error.
 	}
 	at := "-"
 	if !f.At.IsZero() {
@@ -134,8 +150,17 @@ func (p *messagePrinter) printLine(l *letter.Letter) error {
 	if !f.At.IsZero() && f.Moment != convention.Failed {
 		at = "~" + at
 	}
-	return line(fmt.Sprint(l.Offset), l.ID().String(), at, text.Line(orDash(f.Origin.Queue)),
+	return line(text.Line(p.placeOf(l)), fmt.Sprint(l.Offset), l.ID().String(), at, text.Line(orDash(f.Origin.Queue)),
 		oneLine(orDash(cause.Brief(l.RootError())), errorWidth), bodyLine(l.Decoded(), total))
+}
+
+// placeOf says where a message lies among many queues.
+func (p *messagePrinter) placeOf(l *letter.Letter) string {
+	place := source.Place{Vhost: l.Vhost(), Queue: l.Queue}
+	if l.InStream {
+		place.Queue += fmt.Sprint("@", l.Offset)
+	}
+	return place.Label(p.among != nil && p.among.SpansVhosts())
 }
 
 // bodyLine puts a body's problem first, since the line may end before the place that it names.
@@ -166,6 +191,9 @@ func (p *messagePrinter) printWhole(l *letter.Letter) error {
 		}
 	}
 	row("id", l.ID().String())
+	if p.among != nil {
+		row("queue", p.placeOf(l))
+	}
 	if l.InStream {
 		row("offset", fmt.Sprintf("%d in %s", l.Offset, l.Queue))
 	}

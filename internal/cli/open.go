@@ -13,14 +13,15 @@ import (
 func newOpen(sh *shell) *cobra.Command {
 	var source app.Source
 	cmd := &cobra.Command{
-		Use:     "open SOURCE",
-		Short:   "Open the UI in one queue, stream or archive",
+		Use:     "open SOURCE...",
+		Short:   "Open the UI in some queues, a stream or an archive",
 		GroupID: looking,
 		Example: `  acemq-tui open orders.dlq
+  acemq-tui open --all-dlqs
   acemq-tui open --file incident.jsonl`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return sh.showUI(cmd.Context(), &source) },
 	}
-	sh.takesSource(cmd, &source)
+	sh.takesSource(cmd, &source, nil)
 	return cmd
 }
 

@@ -11,7 +11,7 @@ import (
 
 func newPeek(sh *shell) *cobra.Command {
 	return sh.peeking(app.Source{}, &cobra.Command{
-		Use:        "peek SOURCE",
+		Use:        "peek SOURCE...",
 		SuggestFor: []string{"get", "read", "show"},
 		Short:      "Print messages, and leave them where they are, in order",
 		GroupID:    looking,
@@ -26,7 +26,7 @@ func (sh *shell) peeking(source app.Source, cmd *cobra.Command) *cobra.Command {
 	q := app.Query{Source: source}
 	var full bool
 	cmd.RunE = sh.with(func(ctx context.Context, a *app.App, _ []string) error {
-		p := messagePrinter{jsonList: jsonList{console: sh.console}, full: full || len(q.Select.IDs) > 0}
+		p := messagePrinter{jsonList: jsonList{console: sh.console}, full: full || len(q.Select.IDs) > 0, among: q.Source.Many}
 		report, err := a.Peek(ctx, q, func(l *letter.Letter) error {
 			err := p.print(l)
 			if err == nil && q.Source.Range.Follow {
@@ -40,7 +40,7 @@ func (sh *shell) peeking(source app.Source, cmd *cobra.Command) *cobra.Command {
 		}
 		return err
 	})
-	sh.addQueryFlags(cmd, &q)
+	sh.addQueryFlags(cmd, &q, nil)
 	flags(cmd).BoolVar(&full, "full", false, "print each message whole, as --id does")
 	return cmd
 }

@@ -13,7 +13,9 @@ import (
 
 func printPlan(w io.Writer, p *app.Plan) {
 	fmt.Fprintf(w, "Plan: %s %s from %s (read %s)\n", p.Action, text.Count(p.Moving, "message"), text.Line(p.Source), p.Coverage)
+	printLines(w, "From", p.Sources())
 	printLines(w, "To", p.Targets)
+	printLines(w, "Not covered", p.Gaps())
 	printLines(w, "Staying", p.Obstacles)
 	printLines(w, "Rewrites", p.Rewrites)
 	printLines(w, "Warnings", p.Warnings)

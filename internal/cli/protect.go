@@ -14,11 +14,13 @@ import (
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/protect"
+	"github.com/acemq/acemq-tui/internal/source"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
 func newProtect(sh *shell) *cobra.Command {
 	c := &change{shell: sh}
+	var scope app.Scope
 	cmd := &cobra.Command{
 		Use:     "protect QUEUE...",
 		Short:   "Lift a quorum queue's delivery limit, so that no look can drop a message",
@@ -29,123 +31,173 @@ Every look at a quorum queue, with any tool, spends one delivery of each message
 RabbitMQ 4 drops a message after 20. This sets a policy for the queue alone that lifts the
 limit and repeats the rest of the policy in force. It needs the policymaker tag.`,
 		Example: `  acemq-tui protect orders.dlq --dry-run
-  acemq-tui protect orders.dlq orders.parked --yes`,
+  acemq-tui protect orders.dlq orders.parked --yes
+  acemq-tui protect --all-dlqs`,
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 || slices.Contains(args, "") {
+			if scope.Names = args; len(args) == 0 && !scope.DeadLetters || slices.Contains(args, "") {
 				return errors.New("name the queue; acemq-tui doctor finds those with a delivery limit")
 			}
 			return nil
 		},
 		ValidArgsFunction: sh.completeQueues,
-		RunE:              sh.with(c.protect),
+		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error {
+			scope.Vhosts, scope.AllVhosts, scope.Force = sh.vhosts.Vhosts, sh.vhosts.AllVhosts, c.Force
+			return c.protect(ctx, a, scope)
+		}),
 	}
+	flags(cmd).BoolVar(&scope.DeadLetters, "all-dlqs", false, "every dead-letter queue; parking queues need naming")
 	c.addDryRunFlag(cmd)
 	c.addConsentFlags(cmd)
-	_ = cmd.Flags().MarkHidden("force") // No guard here can be overridden.
-	return cmd
+	flags(cmd).Lookup("force").Usage = "let a glob take in a work queue that has consumers" // No other guard here can be overridden.
+	return allowVhosts(cmd)
 }
 
 // protection is the JSON of one queue.
 type protection struct {
 	protect.Plan
+	Vhost string `json:"vhost"`
 	// Protected means that the queue has no delivery limit now. Run is set if this command lifted it.
 	Protected bool   `json:"protected"`
 	Run       string `json:"run,omitempty"`
 	Error     string `json:"error,omitempty"`
+
+	app   *app.App
+	label string
+	err   error
+}
+
+func (p *protection) fail(err error) {
+	if err != nil {
+		p.err, p.Error = err, err.Error()
+	}
 }
 
 // protect goes on past a queue that it cannot protect, and then reports it.
-func (c *change) protect(ctx context.Context, a *app.App, queues []string) error {
+func (c *change) protect(ctx context.Context, a *app.App, scope app.Scope) error {
 	if !c.dryRun {
-		if err := a.Writable(app.Protection(queues[0])); err != nil {
+		if err := a.Writable(app.Protection(scope.String())); err != nil {
 			return err
 		}
 	}
-	var all []protection
-	var failures []error
-	for _, queue := range queues {
-		if slices.ContainsFunc(all, func(p protection) bool { return p.Queue == queue }) {
+	places, err := a.Places(ctx, scope)
+	if !hasResult(err) {
+		return err
+	}
+	all := make([]*protection, len(places))
+	var due []*protection
+	for i, place := range places {
+		if all[i] = c.planProtection(ctx, a, place, scope); all[i].err == nil && all[i].Policy != nil {
+			due = append(due, all[i])
+		}
+	}
+	if !c.dryRun && len(due) > 0 {
+		c.setPolicies(ctx, a, scope, due)
+	}
+	return c.reportProtections(all, err)
+}
+
+// report is where the account of a protection goes.
+func (c *change) report() io.Writer {
+	if c.format == formatTable {
+		return c.out
+	}
+	return io.Discard
+}
+
+func (c *change) planProtection(ctx context.Context, a *app.App, place source.Place, scope app.Scope) *protection {
+	p := &protection{Vhost: place.Vhost, label: place.Label(scope.SpansVhosts())}
+	var err error
+	if p.app, err = a.In(place.Vhost); err == nil {
+		p.Plan, err = p.app.PlanProtection(ctx, place.Queue)
+	}
+	p.Queue = place.Queue
+	switch {
+	case err != nil:
+		p.fail(err)
+	case p.Policy == nil:
+		p.Protected = true
+		fmt.Fprintf(c.report(), "%s has no delivery limit: there is nothing to do.\n", text.Line(p.label))
+	case c.dryRun || c.yes:
+		printProtection(c.report(), p)
+	}
+	return p
+}
+
+func (c *change) setPolicies(ctx context.Context, a *app.App, scope app.Scope, due []*protection) {
+	if err := c.consentToProtect(ctx, a, scope, due); err != nil {
+		for _, p := range due {
+			p.fail(err)
+		}
+		return
+	}
+	for _, p := range due {
+		// The word for the whole set confirms each queue in it, and so does a list of their names.
+		confirm := ""
+		if c.Confirm == scope.Word() || c.Confirm == p.Queue || slices.Contains(strings.Split(c.Confirm, ","), p.Queue) {
+			confirm = p.Queue
+		}
+		var err error
+		if p.Run, err = p.app.Protect(ctx, p.Plan, confirm); err != nil {
+			p.fail(err)
 			continue
 		}
-		p, err := c.protectOne(ctx, a, queue)
-		if err != nil {
-			p.Queue, p.Error = queue, err.Error()
-			failures = append(failures, err)
+		p.Protected = true
+		fmt.Fprintf(c.report(), "Protected %s: the broker shows no delivery limit now. Run %s.\n", text.Line(p.label), p.Run)
+		_ = c.out.Flush() // A write error is the same at the final flush.
+	}
+}
+
+// consentToProtect asks once for all the policies.
+func (c *change) consentToProtect(ctx context.Context, a *app.App, scope app.Scope, due []*protection) (err error) {
+	request := app.Request{Action: app.Protect, Source: app.Source{Many: &scope}}
+	challenge := a.Challenge(request)
+	_ = c.out.Flush() // A write error is the same at the final flush.
+	switch {
+	case c.yes:
+		err = c.challenge(ctx, challenge)
+	case interactive():
+		for _, p := range due {
+			printProtection(os.Stderr, p)
 		}
-		all = append(all, p)
-		if ctx.Err() != nil {
-			break
+		question := "Set this policy?"
+		if len(due) > 1 {
+			question = fmt.Sprintf("Set these %s policies?", text.Number(len(due)))
+		}
+		err = c.agree(ctx, question, challenge)
+	default:
+		err = problem.Refusef("protect changes a policy, and there is no terminal to ask on: see the plan with --dry-run, then pass --yes")
+	}
+	if err == nil && challenge != "" && c.Confirm == "" {
+		return app.Unconfirmed(challenge)
+	}
+	return err
+}
+
+func (c *change) reportProtections(all []*protection, gaps error) error {
+	failures := []error{gaps}
+	for _, p := range all {
+		if !slices.Contains(failures, p.err) {
+			failures = append(failures, p.err)
 		}
 	}
 	if c.format != formatTable {
 		failures = append(failures, c.printJSON(struct {
-			DryRun bool         `json:"dry_run"`
-			Queues []protection `json:"queues"`
+			DryRun bool          `json:"dry_run"`
+			Queues []*protection `json:"queues"`
 		}{c.dryRun, all}))
 	}
 	if c.dryRun {
 		c.tell("Nothing was changed.")
 	}
 	err := errors.Join(failures...)
-	if err != nil && slices.ContainsFunc(all, func(p protection) bool { return p.Run != "" && p.Protected }) {
+	if err != nil && slices.ContainsFunc(all, func(p *protection) bool { return p.Run != "" && p.Protected }) {
 		return problem.Partial(err)
 	}
 	return err
 }
 
-func (c *change) protectOne(ctx context.Context, a *app.App, queue string) (p protection, err error) {
-	if p.Plan, err = a.PlanProtection(ctx, queue); err != nil {
-		return p, err
-	}
-	report := io.Discard
-	if c.format == formatTable {
-		report = c.out
-	}
-	if p.Policy == nil {
-		p.Protected = true
-		fmt.Fprintf(report, "%s has no delivery limit: there is nothing to do.\n", text.Line(queue))
-		return p, nil
-	}
-	if c.dryRun || c.yes {
-		printProtection(report, p.Plan)
-	}
-	if c.dryRun {
-		return p, nil
-	}
-	confirm, err := c.consentToProtect(ctx, a, p.Plan)
-	if err != nil {
-		return p, err
-	}
-	if p.Run, err = a.Protect(ctx, p.Plan, confirm); err != nil {
-		return p, err
-	}
-	p.Protected = true
-	fmt.Fprintf(report, "Protected %s: the broker shows no delivery limit now. Run %s.\n", text.Line(queue), p.Run)
-	return p, c.out.Flush()
-}
-
-// consentToProtect returns the name that was typed for a protected profile, if any. With several
-// queues, --confirm takes their names with commas between them.
-func (c *change) consentToProtect(ctx context.Context, a *app.App, plan protect.Plan) (confirm string, err error) {
-	one := change{shell: c.shell}
-	if c.Confirm == plan.Queue || slices.Contains(strings.Split(c.Confirm, ","), plan.Queue) {
-		one.Confirm = plan.Queue
-	}
-	challenge := a.Challenge(app.Protection(plan.Queue))
-	switch {
-	case c.yes:
-		err = one.challenge(ctx, challenge)
-	case interactive():
-		printProtection(os.Stderr, plan)
-		err = one.agree(ctx, "Set this policy?", challenge)
-	default:
-		err = problem.Refusef("protect changes a policy, and there is no terminal to ask on: see the plan with --dry-run, then pass --yes")
-	}
-	return one.Confirm, err
-}
-
-func printProtection(w io.Writer, p protect.Plan) {
-	fmt.Fprintf(w, "Plan: lift the delivery limit of %d from %s\n", *p.Limit, text.Line(p.Queue))
+func printProtection(w io.Writer, p *protection) {
+	fmt.Fprintf(w, "Plan: lift the delivery limit of %d from %s\n", *p.Limit, text.Line(p.label))
 	fmt.Fprintf(w, "Policy %s, priority %d, pattern %s\n  %s\n",
 		text.Line(p.Policy.Name), p.Policy.Priority, text.Line(p.Policy.Pattern), text.Line(p.Policy.DefinitionText()))
 	for _, note := range p.Notes {

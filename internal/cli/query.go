@@ -10,9 +10,9 @@ import (
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
-func (sh *shell) addQueryFlags(cmd *cobra.Command, q *app.Query) {
+func (sh *shell) addQueryFlags(cmd *cobra.Command, q *app.Query, force *bool) {
 	addSelectFlags(cmd, &q.Select)
-	sh.takesSource(cmd, &q.Source)
+	sh.takesSource(cmd, &q.Source, force)
 	if !q.Source.Stream {
 		flags(cmd).Var(name{&q.Source.Run}, "run", "read the originals that the journal of `RUN` keeps, not a queue")
 		addRotateFlag(cmd, &q.Rotate)
@@ -31,6 +31,9 @@ func hasResult(err error) bool {
 // tellCoverage says what a reading command covered.
 func (sh *shell) tellCoverage(source app.Source, r app.Report) {
 	line := fmt.Sprintf("%s: read %s", source, r.Coverage)
+	if source.Many != nil {
+		line += inQueues(r)
+	}
 	if r.Matched != r.Scanned {
 		line += fmt.Sprintf("; %s matched", text.Number(r.Matched))
 	}
@@ -41,6 +44,18 @@ func (sh *shell) tellCoverage(source app.Source, r app.Report) {
 		line += fmt.Sprintf("; %d of %d looks left", r.LooksLeft, r.Limit)
 	}
 	sh.tell("%s", line)
+}
+
+func inQueues(r app.Report) string {
+	read := 0
+	for _, q := range r.Queues {
+		read += min(q.Scanned, 1)
+	}
+	line := " in " + text.Count(read, "queue")
+	if r.Empty > 0 {
+		line += fmt.Sprintf(", and %s more had no messages", text.Number(r.Empty))
+	}
+	return line
 }
 
 func lacking(n int) string {

@@ -1,14 +1,19 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/source"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -26,6 +31,7 @@ func newQueues(sh *shell) *cobra.Command {
 		Short:      "List dead-letter and parking queues, deepest first",
 		GroupID:    looking,
 		Example: `  acemq-tui queues
+  acemq-tui queues --all-vhosts
   acemq-tui queues --fail-above 0 -o json     # exits 3 if any has a message`,
 		Args: arguments(0, 0),
 		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.queues(ctx, a, o) }),
@@ -33,11 +39,12 @@ func newQueues(sh *shell) *cobra.Command {
 	flags(cmd).BoolVar(&o.all, "all", false, "list every queue")
 	flags(cmd).IntVar(&o.failAbove, "fail-above", -1, "exit 3 if a listed queue has more than `N` messages")
 	flags(cmd).Lookup("fail-above").DefValue = "0" // Keeps the stand-in for "not given" out of the help.
-	return cmd
+	return allowVhosts(cmd)
 }
 
 type queueRow struct {
 	Name      string   `json:"name"`
+	Vhost     string   `json:"vhost"`
 	Role      string   `json:"role"`
 	Type      string   `json:"type"`
 	Messages  int      `json:"messages"`
@@ -53,38 +60,61 @@ var roles = map[convention.Role]string{
 }
 
 func (sh *shell) queues(ctx context.Context, a *app.App, o queuesOptions) error {
-	estate, err := a.Survey(ctx)
-	if err != nil {
-		return err
+	surveys, gaps := app.InEachVhost(ctx, a, sh.vhosts, (*app.App).Survey)
+	if !hasResult(gaps) {
+		return gaps
 	}
+	several := sh.vhosts.SpansVhosts()
 	var rows []queueRow
-	var above []string
-	for _, q := range estate.Queues {
-		if !o.all && !q.Role.HoldsFailures() {
-			continue
-		}
-		rows = append(rows, queueRow{
-			q.Name, roles[q.Role], q.Type, q.Depth(), q.Ready, q.Unacked, q.Consumers,
-			append([]string{}, q.FedBy...), append([]string{}, q.Hazards()...),
-		})
-		if o.failAbove >= 0 && q.Depth() > o.failAbove {
-			above = append(above, q.Name)
+	surveyed := 0
+	for _, vhost := range slices.Sorted(maps.Keys(surveys)) {
+		surveyed += len(surveys[vhost].Queues)
+		for _, q := range surveys[vhost].Queues {
+			if o.all || q.Role.HoldsFailures() {
+				rows = append(rows, queueRow{
+					q.Name, vhost, roles[q.Role], q.Type, q.Depth(), q.Ready, q.Unacked, q.Consumers,
+					append([]string{}, q.FedBy...), append([]string{}, q.Hazards()...),
+				})
+			}
 		}
 	}
-	err = printList(sh.console, rows, "QUEUE,MESSAGES,ROLE,TYPE,FED BY,HAZARDS", func(q queueRow) []string {
+	slices.SortStableFunc(rows, func(a, b queueRow) int { return b.Messages - a.Messages })
+	err := sh.printQueues(rows, several)
+	if len(rows) == 0 {
+		where := fmt.Sprintf("vhost %q has", a.Settings.Vhost)
+		if several {
+			where = "the vhosts have"
+		}
+		sh.tell("%s %s, and none for dead letters; a profile's dead_letter_queues can name them", where, text.Count(surveyed, "queue"))
+	}
+	var above []string
+	for _, q := range rows {
+		if o.failAbove >= 0 && q.Messages > o.failAbove {
+			above = append(above, source.Place{Vhost: q.Vhost, Queue: q.Name}.Label(several))
+		}
+	}
+	if len(above) > 0 {
+		return errors.Join(&findings{fmt.Errorf("more than %s in %s", text.Count(o.failAbove, "message"), text.Line(some(above)))}, gaps)
+	}
+	return cmp.Or(err, gaps)
+}
+
+func (sh *shell) printQueues(rows []queueRow, withVhost bool) error {
+	header := "QUEUE,MESSAGES,ROLE,TYPE,FED BY,HAZARDS"
+	if withVhost {
+		header = "VHOST," + header
+	}
+	return printList(sh.console, rows, header, func(q queueRow) []string {
 		depth := text.Number(q.Messages)
 		if q.Held > 0 {
 			depth += fmt.Sprintf(" (%s held)", text.Number(q.Held))
 		}
-		return []string{q.Name, depth, q.Role, q.Type, orDash(some(q.FedBy)), orDash(strings.Join(q.Hazards, ", "))}
+		cells := []string{q.Name, depth, q.Role, q.Type, orDash(some(q.FedBy)), orDash(strings.Join(q.Hazards, ", "))}
+		if withVhost {
+			return append([]string{q.Vhost}, cells...)
+		}
+		return cells
 	})
-	if len(rows) == 0 {
-		sh.tell("vhost %q has %s, and none for dead letters; a profile's dead_letter_queues can name them", a.Settings.Vhost, text.Count(len(estate.Queues), "queue"))
-	}
-	if len(above) > 0 {
-		return &findings{fmt.Errorf("more than %s in %s", text.Count(o.failAbove, "message"), text.Line(some(above)))}
-	}
-	return err
 }
 
 // some lists the first few names.

@@ -45,7 +45,7 @@ The run has had its consent, so resume asks only on a terminal.`,
 	addPaceFlags(cmd, &c.Pace)
 	flags(cmd).BoolVar(&c.dryRun, "dry-run", false, "say which run is meant and change nothing")
 	c.addConsentFlags(cmd)
-	return cmd
+	return allowVhosts(cmd)
 }
 
 func (c *change) resume(ctx context.Context, a *app.App, id string) error {
@@ -102,7 +102,7 @@ func (c *change) abandon(ctx context.Context, a *app.App, id string) error {
 	if id == "" {
 		return problem.Usagef("name the run to abandon; acemq-tui history lists them")
 	}
-	record, err := a.Record(id)
+	record, err := a.Record(journal.WholeOf(id))
 	switch {
 	case err != nil:
 		return err

@@ -32,7 +32,7 @@ func (sh *shell) follow(ctx context.Context, run *app.Run) error {
 			p := run.Progress()
 			if onTerminal {
 				sh.setStatus(progressLine(p, float64(p.Moved-before)/time.Since(start).Seconds(), width(os.Stderr, 80)-1))
-			} else if topic := withoutFigures(p.Waiting); topic != "" && topic != told {
+			} else if topic := withoutFigures(p.Waiting); topic != "" && topic != told && p.Phase != app.Starting {
 				told = topic
 				sh.notice(p.Waiting)
 			}
@@ -79,6 +79,7 @@ func (sh *shell) printResult(r app.Result) error {
 		fmt.Fprintf(sh.out, " (read %s)", r.Coverage)
 	}
 	fmt.Fprintf(sh.out, ". Run %s.\n", r.Run)
+	printLines(sh.out, "From", present.Sources(r))
 	printLines(sh.out, "To", r.Targets)
 	if n := len(r.InDoubt); n > 0 {
 		const shown = 10

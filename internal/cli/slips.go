@@ -47,7 +47,7 @@ func subcommandsOnly(cmd *cobra.Command, args []string) error {
 // habits are other tools' names for our flags.
 var habits = map[string]string{
 	"filter": "where", "n": "limit", "count": "limit", "tail": "last", "since": "from", "until": "to",
-	"json": "output", "format": "output", "host": "url", "uri": "url", "vhost": "url", "target": "to-queue",
+	"json": "output", "format": "output", "host": "url", "uri": "url", "target": "to-queue",
 }
 
 func suggestFlag(cmd *cobra.Command, err error) error {

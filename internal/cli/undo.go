@@ -39,5 +39,5 @@ func newUndo(sh *shell) *cobra.Command {
 	addRateFlag(cmd, &c.Pace)
 	c.addDryRunFlag(cmd)
 	c.addConsentFlags(cmd)
-	return cmd
+	return allowVhosts(cmd)
 }

@@ -25,6 +25,8 @@ const (
 // Finding is one problem. Its texts hold names from the broker, which are untrusted.
 type Finding struct {
 	Severity Severity `json:"severity"`
+	// Vhost is set only in a report on several.
+	Vhost string `json:"vhost,omitempty"`
 	// Queue is empty for a problem of a connection, a node or a policy.
 	Queue   string `json:"queue"`
 	Problem string `json:"problem"`
@@ -61,6 +63,27 @@ type Report struct {
 	// Queues is how many were examined.
 	Queues   int       `json:"queues"`
 	Findings []Finding `json:"findings"`
+}
+
+// Add takes in the report on one vhost of several. What holds for the whole broker, as an alarm does, is
+// kept once.
+func (r *Report) Add(vhost string, other Report) {
+	r.Queues += other.Queues
+	for _, c := range other.Connections {
+		if !slices.Contains(r.Connections, c) {
+			r.Connections = append(r.Connections, c)
+		}
+	}
+	for _, f := range other.Findings {
+		f.Vhost = vhost
+		repeats := func(earlier Finding) bool {
+			return f.Queue == "" && f.Problem == earlier.Problem && f.Fix == earlier.Fix
+		}
+		if !slices.ContainsFunc(r.Findings, repeats) {
+			r.Findings = append(r.Findings, f)
+		}
+	}
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
 }
 
 // Examine checks the connections, the alarms and the topology. Errors come before warnings.

@@ -29,8 +29,9 @@ type Queue struct {
 	Place
 	Type string
 	Role convention.Role
-	// Depth counts its messages, held or not. It may be seconds old, so 0 does not prove it empty.
-	Depth int
+	// Depth counts its messages, and Held those that clients hold. They may be seconds old, so 0 does not
+	// prove it empty.
+	Depth, Held int
 	// Bytes is the size of their bodies, or 0 if the statistics do not have it yet.
 	Bytes int64
 }

@@ -26,12 +26,21 @@ func Search(input string) (source string) {
 	}
 	var words []string
 	for _, found := range wordOrPhrase.FindAllStringSubmatch(input, -1) {
-		words = append(words, strconv.Quote(found[1]+found[2]))
+		words = append(words, found[1]+found[2])
 	}
 	if len(words) == 0 {
 		return "true"
 	}
-	return "mentions(" + strings.Join(words, ", ") + ")"
+	return Mentions(words)
+}
+
+// Mentions returns the filter for messages that mention all the words or phrases.
+func Mentions(words []string) (source string) {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = strconv.Quote(word)
+	}
+	return "mentions(" + strings.Join(quoted, ", ") + ")"
 }
 
 func (c *compiler) mentions(args []ast.Node) term {

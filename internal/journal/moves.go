@@ -2,6 +2,8 @@ package journal
 
 import (
 	"encoding/json"
+	"errors"
+	"io"
 
 	"github.com/acemq/acemq-tui/internal/archive"
 	"github.com/acemq/acemq-tui/message"
@@ -18,6 +20,8 @@ type Moves struct {
 	saved  map[int]json.RawMessage
 	batch  []Entry
 	number int
+	// later are the journals of the parts that are yet to be read.
+	later []string
 }
 
 // Move is one message that left its source.
@@ -80,7 +84,11 @@ func (m *Moves) Next() (Move, error) {
 	for {
 		for len(m.batch) == 0 {
 			var rec Record
-			if err := m.reader.decode(&rec); err != nil {
+			err := m.reader.decode(&rec)
+			if errors.Is(err, io.EOF) && len(m.later) > 0 {
+				err = m.nextPart()
+			}
+			if err != nil {
 				return Move{}, err
 			}
 			m.batch = rec.Intent
@@ -98,6 +106,17 @@ func (m *Moves) Next() (Move, error) {
 			return move, nil
 		}
 	}
+}
+
+func (m *Moves) nextPart() error {
+	next, err := openMoves(m.later[0])
+	if err != nil {
+		return err
+	}
+	m.Close()
+	next.later = m.later[1:]
+	*m = *next
+	return nil
 }
 
 // Close closes the journal.

@@ -119,8 +119,19 @@ func (s *Store) Load(run string) (*State, error) {
 	return state, err
 }
 
-// Moves opens a journal to read back what its run moved.
-func (s *Store) Moves(run string) (*Moves, error) { return openMoves(s.Path(run)) }
+// Moves opens a journal to read back what its run moved, in all its parts if it has any.
+func (s *Store) Moves(run string) (*Moves, error) {
+	moves, err := openMoves(s.Path(run))
+	if err != nil {
+		return nil, err
+	}
+	for i := range moves.reader.header.Parts {
+		if part := PartID(run, i); s.Has(part) {
+			moves.later = append(moves.later, s.Path(part))
+		}
+	}
+	return moves, nil
+}
 
 // Find returns the run whose id starts with prefix. A part of a run is found only by its whole id.
 func (s *Store) Find(prefix string) (string, error) {

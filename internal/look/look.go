@@ -51,6 +51,9 @@ type Look struct {
 	strict bool
 	// closed means that the feed of a source that is no queue has been closed.
 	closed bool
+	// joint is set for a look at many queues.
+	joint    *joint
+	adopting sync.Mutex
 
 	mu sync.Mutex
 	// rows are the first messages of the source, without a gap.
@@ -69,6 +72,9 @@ type row struct {
 	tag   broker.Tag
 	group string
 	gone  bool
+	// member and at say where a joint look's row is.
+	member *Member
+	at     int
 }
 
 // Status is a look's state at one moment. The lease's part is zero for a source that is no queue.
@@ -107,6 +113,9 @@ func (l *Look) Take(ctx context.Context) error {
 	})
 	l.Lock()
 	defer l.Unlock()
+	if l.joint != nil {
+		return l.takeMembers(ctx)
+	}
 	return l.Gather(ctx, nil)
 }
 
@@ -133,6 +142,11 @@ func (l *Look) Release(reason hold.Reason) error {
 func (l *Look) Close() error {
 	err := l.Release(hold.Done)
 	l.spool.Close()
+	if l.joint != nil {
+		for _, m := range l.joint.members {
+			m.spool.Close()
+		}
+	}
 	return err
 }
 

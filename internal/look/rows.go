@@ -26,6 +26,9 @@ func (l *Look) Item(row int) (replay.Item, error) {
 	l.mu.Lock()
 	r := l.rows[row]
 	l.mu.Unlock()
+	if r.member != nil {
+		return r.member.Item(r.at)
+	}
 	m, err := l.Fetch(r.ref)
 	return replay.Item{Letter: m, Tag: r.tag}, err
 }
@@ -50,7 +53,7 @@ func (l *Look) Causes() []cause.Group {
 	if l.causes == nil {
 		return nil
 	}
-	return l.causes.Groups()
+	return l.causesOf(l.causes)
 }
 
 // GroupBy sorts the rows that are still in the source by an expression, and not by cause. members
@@ -148,6 +151,10 @@ func (l *Look) Forget(gone map[message.ID]int, before []int) {
 			}
 		}
 	})
+	l.recount()
+}
+
+func (l *Look) recount() {
 	if l.causes == nil {
 		return
 	}

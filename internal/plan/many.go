@@ -5,6 +5,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/source"
+	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
 )
 
@@ -58,7 +59,7 @@ func Combine(asked Request, broker journal.Broker, outcomes []Outcome) *Plan {
 	p := &Plan{request: asked, asked: asked.Select, broker: broker}
 	p.request.Parts = []Part{}
 	if asked.Select.Exact != nil {
-		p.request.Select = replay.Selection{All: true} // Each part lists its own.
+		p.request.Select = replay.Selection{Exact: map[message.ID]int{}} // Each part lists its own.
 	}
 	sum := Summary{Action: asked.Action, Source: asked.Source.String(), Notes: []string{}, Diffs: []Diff{}, Queues: []source.Covered{}}
 	sum.Targets, sum.Rewrites, sum.Warnings, sum.Obstacles = []replay.Line{}, []replay.Line{}, []replay.Line{}, []replay.Line{}
@@ -86,7 +87,7 @@ func (o Outcome) settle() (Part, source.Covered) {
 		return part, covered
 	}
 	own := o.Plan.request
-	own.Reaches = o.Plan.Reaches()
+	own.Reaches, own.Rooms = o.Plan.Reaches(), nil
 	part.Request = &own
 	if o.Err != nil {
 		part.Unseen = o.Err.Error()
@@ -121,6 +122,26 @@ func (s *Summary) add(p *Plan, from source.Place, withVhost bool) {
 	}
 }
 
+// Sources counts the selected messages in each queue of a plan over many.
+func (p *Plan) Sources() (lines []replay.Line) {
+	for _, q := range p.summary.Queues {
+		if q.Matched > 0 {
+			lines = append(lines, replay.Line{Text: q.Label(p.request.Source.Many.SpansVhosts()), Count: q.Matched})
+		}
+	}
+	return AddLines(nil, lines)
+}
+
+// Gaps counts the messages that a plan over many queues could not read in each, with the reason.
+func (p *Plan) Gaps() (lines []replay.Line) {
+	for _, q := range p.summary.Queues {
+		if q.Error != "" {
+			lines = append(lines, replay.Line{Text: q.Label(p.request.Source.Many.SpansVhosts()) + ": " + q.Error, Count: q.Total + q.Elsewhere - q.Scanned})
+		}
+	}
+	return AddLines(nil, lines)
+}
+
 // Targets names the vhost in each line, if targets of the same name may be in others.
 func Targets(lines []replay.Line, vhost string, withVhost bool) []replay.Line {
 	lines = slices.Clone(lines)
@@ -132,6 +153,9 @@ func Targets(lines []replay.Line, vhost string, withVhost bool) []replay.Line {
 
 // AddLines adds the counts of some lines to a sum, which it keeps largest first.
 func AddLines(sum, lines []replay.Line) []replay.Line {
+	if sum == nil {
+		sum = []replay.Line{} // It is a list in JSON, even if empty.
+	}
 	for _, line := range lines {
 		if i := slices.IndexFunc(sum, func(l replay.Line) bool { return l.Text == line.Text }); i >= 0 {
 			sum[i].Count += line.Count

@@ -58,7 +58,9 @@ func Receipt(r *run.Record) string {
 	row("Originals kept", text.Number(r.Saved))
 	row("Stopped by", text.Markdown(r.Error))
 	row("Journal", text.Markdown(r.Journal))
-	if len(r.InDoubt) > 0 {
+	if len(r.Parts) > 0 {
+		writeParts(&b, r)
+	} else if len(r.InDoubt) > 0 {
 		b.WriteString("\nThese may have arrived twice:\n\n| id | message_id |\n| --- | --- |\n")
 		for _, ref := range r.InDoubt {
 			fmt.Fprintf(&b, "| %s | %s |\n", ref.ID, text.Markdown(ref.MessageID))

@@ -23,7 +23,11 @@ func Error(err error) string {
 	if e.Stayed > 0 {
 		fmt.Fprintf(&b, "%s of %s stayed: ", text.Number(e.Stayed), text.Number(e.Matched))
 	}
-	writeReasons(&b, e)
+	if e.Parts != nil {
+		writeTroubles(&b, e)
+	} else {
+		writeReasons(&b, e)
+	}
 	closing := nextStep(e)
 	if e.Counted {
 		closing = strings.TrimSpace("Nothing was lost. " + closing)
@@ -67,7 +71,7 @@ func nextStep(e *run.Incomplete) string {
 		if e.Action == plan.Undo {
 			return "Once the cause is mended, this puts back the rest: acemq-tui undo " + e.Request.Undoes
 		}
-		if e.Moved > 0 && (e.Request.Source.Name == "" || e.Request.Source.Stream) {
+		if e.Moved > 0 && e.Parts == nil && (e.Request.Source.Name == "" || e.Request.Source.Stream) {
 			return "A run moves no more than its plan showed. Its source still has the messages that it has sent, so a new plan must select " +
 				"only the rest, or it sends those a second time."
 		}

@@ -20,6 +20,9 @@ type Part struct {
 	Next Next `json:"-"`
 }
 
+// Troubled reports whether anything is left to do or to explain in the queue.
+func (p Part) Troubled() bool { return !p.Finished || p.Stayed > 0 || p.Error != "" }
+
 // Enrolment is one queue's share of a run over many.
 type Enrolment struct {
 	ID      string

@@ -34,7 +34,7 @@ func (rn *Runner) Undo(ctx context.Context, run string, force bool) (plan.Reques
 	if err != nil {
 		return plan.Request{}, err
 	}
-	if err := record.undoable(); err != nil {
+	if err := record.Undoable(); err != nil {
 		return plan.Request{}, err
 	}
 	runs, _ := rn.Journals.List()
@@ -73,7 +73,8 @@ func (rn *Runner) LastUndoable(ctx context.Context, queue string) (run string, e
 	return "", errors.New("there is no discard or park to undo here")
 }
 
-func (r *Record) undoable() error {
+// Undoable says why the run cannot be undone, or returns nil.
+func (r *Record) Undoable() error {
 	switch {
 	case r.Running:
 		return fmt.Errorf("run %s: %w", r.Run, journal.ErrRunning)

@@ -16,6 +16,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/config"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/streams"
 )
@@ -140,6 +141,9 @@ func (c *Client) CheckSame(ctx context.Context, then journal.Broker, what string
 	hint := "--url " + strings.Join(then.URLs, " --url ")
 	if then.Profile != "" {
 		hint = "--profile " + then.Profile
+	}
+	if then.Cluster == now.Cluster {
+		hint = text.Shell("--vhost", then.Vhost)
 	}
 	return problem.Refusef("%s is for vhost %q of %s, and this is vhost %q of %s: connect with %s, or pass --force if it is the same broker",
 		what, then.Vhost, then.Cluster, now.Vhost, now.Cluster, hint)

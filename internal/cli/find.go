@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/filter"
+	"github.com/acemq/acemq-tui/internal/letter"
+)
+
+func newFind(sh *shell) *cobra.Command {
+	scope := app.Scope{DeadLetters: true, Parking: true}
+	var q app.Query
+	var full bool
+	cmd := &cobra.Command{
+		Use:        "find WORDS...",
+		SuggestFor: []string{"search", "grep", "where"},
+		Short:      "Search every dead-letter and parking queue for messages",
+		GroupID:    looking,
+		Long: `Search every dead-letter and parking queue, and print each message as it is found.
+
+A message must mention all the words, in its body, headers, error or ids. Case does not
+matter. Nothing is removed, and each queue keeps its order.`,
+		Example: `  acemq-tui find 84213
+  acemq-tui find 'connection refused' pg-main --all-vhosts
+  acemq-tui find --where 'body.order_id == "ORD-84213"' --streams --full`,
+		Args: func(_ *cobra.Command, words []string) error {
+			if len(words) == 0 && q.Select.Where == "" {
+				return errors.New("say what to find: some words, or --where")
+			}
+			if len(words) == 0 {
+				return nil
+			}
+			search, err := searchFor(words)
+			if err != nil {
+				return err
+			}
+			return conjunction{&q.Select.Where}.Set(search)
+		},
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error {
+			scope.Vhosts, scope.AllVhosts = sh.vhosts.Vhosts, sh.vhosts.AllVhosts
+			q.Source.Many = &scope
+			p := messagePrinter{jsonList: jsonList{console: sh.console}, full: full, among: &scope}
+			report, err := a.Find(ctx, q, func(l *letter.Letter) error {
+				return errors.Join(p.print(l), sh.out.Flush())
+			})
+			if hasResult(err) || p.count > 0 {
+				p.end()
+				sh.tellCoverage(q.Source, report)
+			}
+			return err
+		}),
+	}
+	f := flags(cmd)
+	f.Var(conjunction{&q.Select.Where}, "where", "only messages that match `EXPR`, such as 'body.amount > 100'")
+	f.Var(positive{&q.Select.Limit}, "limit", "stop at the first `N` that match")
+	f.BoolVar(&scope.Streams, "streams", false, "search every stream too, from its start")
+	f.BoolVar(&full, "full", false, "print each message whole")
+	return allowVhosts(cmd)
+}
+
+// searchFor turns the arguments into a filter. One argument is read as the UI's search box would read it.
+// Among several, each is a word or a phrase.
+func searchFor(words []string) (string, error) {
+	for _, word := range words {
+		if strings.TrimSpace(word) == "" {
+			return "", errors.New("one of the words is empty")
+		}
+	}
+	if len(words) == 1 {
+		return filter.Search(words[0]), nil
+	}
+	return filter.Mentions(words), nil
+}

@@ -1,0 +1,97 @@
+package estate
+
+import (
+	"context"
+	"slices"
+
+	"github.com/acemq/acemq-tui/internal/hold"
+	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/plan"
+	"github.com/acemq/acemq-tui/internal/run"
+	"github.com/acemq/acemq-tui/internal/topology"
+)
+
+// Estate reads, plans and runs over the queues of one broker. It is safe for concurrent use.
+type Estate struct {
+	// Home is the runner of the connection's own vhost, and In returns that of any vhost.
+	Home *run.Runner
+	In   func(vhost string) (*run.Runner, error)
+}
+
+// Sift returns a part for each queue that may have messages. The others are left untouched.
+func (e *Estate) Sift(ctx context.Context, queues []Queue) []plan.Part {
+	parts := []plan.Part{}
+	for _, q := range queues {
+		if part, empty := e.measure(ctx, q); !empty {
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+// measure takes a queue for empty only if the listing and the queue itself agree. Whatever goes wrong
+// here, the look will meet too, and report.
+func (e *Estate) measure(ctx context.Context, q Queue) (part plan.Part, empty bool) {
+	part = plan.Part{Place: q.Place, Depth: q.Depth, Bytes: q.Bytes}
+	runner, err := e.In(q.Vhost)
+	if err != nil || q.Type == "" || q.Type == topology.Stream {
+		return part, false
+	}
+	now, err := runner.Vhost.Depth(ctx, q.Queue)
+	if err != nil {
+		return part, false
+	}
+	part.Depth = now.Ready + min(q.Held, max(q.Depth-now.Ready, 0))
+	if q.Depth > 0 {
+		part.Bytes = q.Bytes * int64(part.Depth) / int64(q.Depth)
+	}
+	// A consumer may be a colleague's look, which holds all that the queue has.
+	if q.Depth > 0 || now.Ready > 0 || now.Consumers > 0 {
+		return part, false
+	}
+	if q.Type != topology.Quorum {
+		return part, true
+	}
+	// It may be empty because it dropped what a killed look had saved.
+	here, err := runner.Vhost.Identity(ctx)
+	return part, err == nil && !hold.HasUnfinishedBusiness(runner.Journals, here, q.Queue)
+}
+
+// Unread returns a part that is skipped for each vhost that could not be listed.
+func (s Set) Unread() (parts []plan.Part) {
+	for _, vhost := range s.Unlisted {
+		parts = append(parts, plan.Part{Place: vhost.Place, Skipped: true, Unseen: vhost.Why})
+	}
+	return parts
+}
+
+// anchor returns the runner of the vhost that a plan or a run is recorded under. It is the connection's
+// own, unless the request names its vhosts: the login may then have no access to that one.
+func (e *Estate) anchor(request plan.Request) (*run.Runner, error) {
+	scope := request.Source.Many
+	i := slices.IndexFunc(request.Parts, func(p plan.Part) bool { return p.Queue != "" })
+	switch {
+	case scope.NamesVhosts() && i >= 0:
+		return e.In(request.Parts[i].Vhost)
+	case len(scope.Vhosts) > 0:
+		return e.In(scope.Vhosts[0])
+	}
+	return e.Home, nil
+}
+
+func (e *Estate) identity(ctx context.Context, request plan.Request) (journal.Broker, error) {
+	runner, err := e.anchor(request)
+	if err != nil {
+		return journal.Broker{}, err
+	}
+	return runner.Vhost.Identity(ctx)
+}
+
+// CheckSame keeps a plan or a run off a broker that it was not made for, as vhost.Client's does.
+func (e *Estate) CheckSame(ctx context.Context, request plan.Request, then journal.Broker, what string, force bool) error {
+	runner, err := e.anchor(request)
+	if err != nil {
+		return err
+	}
+	return runner.Vhost.CheckSame(ctx, then, what, force)
+}

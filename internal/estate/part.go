@@ -1,0 +1,126 @@
+package estate
+
+import (
+	"errors"
+
+	"github.com/acemq/acemq-tui/internal/hold"
+	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/plan"
+	"github.com/acemq/acemq-tui/internal/run"
+	"github.com/acemq/acemq-tui/internal/source"
+)
+
+// part is one queue in a run, or in the record of one.
+type part struct {
+	plan.Part
+	id string
+	// enrolled means that it has a journal, from which the next five come.
+	enrolled bool
+	result   run.Result
+	// size is the number of messages that it lists, and limit the most that it may move if it lists none.
+	size, limit int
+	reaches     []string
+	originals   int
+
+	// The rest is of this attempt. listed is set if it has read the queue to list the messages.
+	listed *listing
+	run    *run.Run
+	ended  bool
+	err    error
+}
+
+// listing is what was learnt of a queue on the way to a list of its messages.
+type listing struct {
+	source.Coverage
+	lacking int
+}
+
+// loadParts reads what each part's journal says so far.
+func (e *Estate) loadParts(id string, request plan.Request) []*part {
+	parts := make([]*part, len(request.Parts))
+	for i, planned := range request.Parts {
+		p := &part{Part: planned, id: journal.PartID(id, i)}
+		if p.Request != nil {
+			p.size = p.Request.Size()
+		}
+		if e.Home.Journals.Has(p.id) {
+			p.enrolled = true
+			p.err = p.load(e.Home.Record(p.id))
+		}
+		parts[i] = p
+	}
+	return parts
+}
+
+func (p *part) load(record *run.Record, err error) error {
+	if err != nil {
+		return err
+	}
+	p.enrolled, p.result, p.originals = true, record.Result, record.Saved
+	p.size, p.limit, p.reaches = record.Request.Size(), record.Request.Select.Limit, record.Request.Reaches
+	return nil
+}
+
+func (r *Run) reload(p *part) (err error) {
+	record, err := r.estate.Home.Record(p.id)
+	r.set(func() { err = p.load(record, err) })
+	return err
+}
+
+// isOver reports whether resume has nothing to do. An abandoned undo may be the only way back for the
+// rest of its messages, and so can go on.
+func (p *part) isOver() bool {
+	return p.Skipped || p.result.Finished && (!p.result.Abandoned || p.result.Action != plan.Undo)
+}
+
+func (p *part) claim(request plan.Request) claim {
+	c := claimOf(p.Part)
+	c.alone = p.reaches == nil
+	for _, name := range p.reaches {
+		c.reaches = append(c.reaches, Place{Vhost: siteOf(request, p.Vhost), Queue: name})
+	}
+	return c
+}
+
+// take records the end of the part's turn.
+func (p *part) take(result run.Result, err error) { p.result, p.err, p.ended = result, err, true }
+
+// outcome is the part as a result shows it.
+func (p *part) outcome(action plan.Action) run.Part {
+	o := run.Part{Place: p.Place, Result: p.result}
+	if !p.enrolled {
+		o.Result = run.Result{Action: action, Source: p.Queue, Finished: p.Skipped}
+		o.Total = p.Depth
+	}
+	if !o.Finished && !p.ended {
+		o.Matched = max(o.Matched, p.size)
+		o.Stayed = o.Matched - o.Moved
+	}
+	// A run for a list of messages reads only as far as the last of them.
+	if p.listed != nil && p.reaches != nil {
+		o.Coverage, o.Lacking = p.listed.Coverage, p.listed.lacking
+	}
+	incomplete, ran := errors.AsType[*run.Incomplete](p.err)
+	_, overLimit := errors.AsType[*hold.LimitError](p.err)
+	switch {
+	case ran:
+		o.Next = incomplete.Next
+	case overLimit:
+		o.Next, o.Error = run.ProtectAndResume, p.err.Error()
+	case p.err != nil:
+		o.Next, o.Error = run.ResumeRun, p.err.Error()
+	case !o.Finished:
+		o.Next = run.ResumeRun
+	}
+	if o.Error == "" && p.Unseen != "" {
+		o.Error = "the plan did not cover it all: " + p.Unseen
+	}
+	return withLists(o)
+}
+
+// withLists makes the lists of a part that has none empty, for the sake of JSON.
+func withLists(o run.Part) run.Part {
+	o.InDoubt = append([]journal.Ref{}, o.InDoubt...)
+	o.Targets, o.Reasons = plan.AddLines(nil, o.Targets), plan.AddLines(nil, o.Reasons)
+	return o
+}

@@ -1,0 +1,140 @@
+package estate
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/plan"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/run"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+// Start begins a run over a request's parts. after, if not nil, hears the result before anyone else.
+// Cancelling ctx stops the run once what is in flight has settled. After an error nothing has changed.
+func (e *Estate) Start(ctx context.Context, request plan.Request, after func(run.Result)) (*Run, error) {
+	here, err := e.identity(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	once, err := e.lockRepeats(request)
+	if err != nil {
+		return nil, fmt.Errorf("%s %s: %w", request.Action, request.Source, err)
+	}
+	if once != nil {
+		defer once.Close()
+	}
+	if err := e.refuseRepeat(request); err != nil {
+		return nil, err
+	}
+	encoded, err := json.Marshal(request)
+	if err != nil {
+		return nil, err
+	}
+	journals := e.Home.Journals
+	journals.Prune(e.Home.Vhost.Settings.Retention)
+	w, err := journals.Create(journal.Header{
+		Action: string(request.Action), Operator: e.Home.Operator, Broker: here, Source: request.Source.String(), Command: e.Home.Describe(request),
+		Undoes: request.Undoes, Plan: request.SavedAs, Parts: len(request.Parts), NamesVhosts: request.Source.Many.NamesVhosts(),
+	}, encoded)
+	if err != nil {
+		return nil, fmt.Errorf("%s %s: nothing was changed, because %w", request.Action, request.Source, err)
+	}
+	return e.launch(ctx, &Run{request: request, journal: w, after: after})
+}
+
+// lockRepeats is held until the run has its journal, which the next to check would then find.
+func (e *Estate) lockRepeats(request plan.Request) (io.Closer, error) {
+	switch {
+	case request.Undoes != "":
+		return e.Home.Journals.LockRun(request.Undoes)
+	case request.SavedAs != "":
+		return e.Home.Journals.LockPlan(request.SavedAs)
+	}
+	return nil, nil
+}
+
+// refuseRepeat keeps a saved plan from copying out of a stream twice. In a queue the messages would be gone.
+func (e *Estate) refuseRepeat(request plan.Request) error {
+	copies := slices.ContainsFunc(request.Parts, func(p plan.Part) bool { return p.Request != nil && p.Request.Source.Stream })
+	if request.SavedAs == "" || request.Again || !copies {
+		return nil
+	}
+	runs, _ := e.Home.Journals.List()
+	for _, s := range runs {
+		if s.Plan == request.SavedAs && (s.End.Moved+s.End.InDoubt > 0 || s.Running) {
+			return problem.Refusef("this plan has already been applied, by run %s, and would send a stream's messages a second time: resume that run if it is unfinished, or pass --force", s.Run)
+		}
+	}
+	return nil
+}
+
+// Resume goes on with an unfinished run, whose request may have another pace by now. Its result is that
+// of the whole run. writeOff takes messages that have not come back to be gone.
+func (e *Estate) Resume(ctx context.Context, id string, request plan.Request, writeOff bool) (*Run, error) {
+	w, err := e.reopen(id)
+	if err != nil {
+		return nil, err
+	}
+	// The operator may have been at a prompt while another command finished or undid the run.
+	if _, err := e.Home.Unfinished(ctx, id); err != nil {
+		w.Unlock()
+		return nil, err
+	}
+	return e.launch(ctx, &Run{request: request, journal: w, resumed: true, writeOff: writeOff})
+}
+
+func (e *Estate) reopen(id string) (*journal.Writer, error) {
+	w, err := e.Home.Journals.Reopen(id)
+	if errors.Is(err, journal.ErrRunning) {
+		return nil, fmt.Errorf("run %s: %w", id, err)
+	}
+	return w, err
+}
+
+func (e *Estate) launch(ctx context.Context, r *Run) (*Run, error) {
+	r.estate, r.Pacer, r.said, r.done = e, replay.NewPacer(r.request.Pace, nil), map[string]bool{}, make(chan struct{})
+	r.journal.Read(func(s *journal.State) { r.ID, r.began = s.Run, s.Started })
+	depth := 0
+	for _, p := range r.request.Parts {
+		depth += p.Depth
+	}
+	if err := r.journal.Begin(depth); err != nil {
+		r.journal.Unlock()
+		return nil, err
+	}
+	r.parts = e.loadParts(r.ID, r.request)
+	go r.drive(ctx)
+	return r, nil
+}
+
+// Abandon closes an unfinished run and each of its parts, and moves nothing.
+func (e *Estate) Abandon(record *run.Record) (run.Result, error) {
+	w, err := e.reopen(record.Run)
+	if err != nil {
+		return run.Result{}, err
+	}
+	var finished bool
+	w.Read(func(s *journal.State) { finished = s.End != nil && s.End.Finished })
+	if finished {
+		w.Unlock()
+		return record.Result, fmt.Errorf("%w: run %s is finished", run.ErrNothingToResume, record.Run)
+	}
+	parts := e.loadParts(record.Run, record.Request)
+	for _, p := range parts {
+		if p.enrolled && p.err == nil && !p.result.Finished {
+			if _, err := e.Home.Abandon(p.id); err != nil {
+				w.Unlock()
+				return run.Result{}, err
+			}
+		}
+	}
+	result := addUp(record.Run, record.Request, parts)
+	result.Finished, result.Abandoned = true, true
+	return result, w.Close(result.End(false))
+}
