@@ -56,7 +56,11 @@ func (q *backlog) reset(count int) {
 		q.Queue(name, q.queueType, args)
 	}
 	q.Bind(dlq, "dlx", "")
+	q.fill(dlq, count)
+}
 
+// fill puts count dead letters into an empty queue.
+func (q *backlog) fill(queue string, count int) {
 	r := rand.New(rand.NewPCG(1, 2))
 	filler := make([]byte, q.bodySize+count)
 	for i := range filler {
@@ -83,9 +87,9 @@ func (q *backlog) reset(count int) {
 				},
 			}
 		}
-		q.Publish("", dlq, messages...)
+		q.Publish("", queue, messages...)
 	}
-	q.AwaitDepth(dlq, count)
+	q.AwaitDepth(queue, count)
 }
 
 // mover is a contender that starts from count dead letters, and must leave exactly moved in the target.

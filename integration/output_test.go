@@ -91,7 +91,7 @@ func TestWrongUsageNeedsNoBroker(t *testing.T) {
 		"mean --dry-run?":      {"replay", "q", "--all", "--dryrun"},
 		"mean --where?":        {"peek", "q", "--filter", "size > 5"},
 		"10 hex digits":        {"discard", "q", "--group", "336cd", "--yes"},
-		"export SOURCE --out":  {"export", "q", "saved.jsonl"},
+		"export SOURCE... --out":  {"export", "q", "saved.jsonl"},
 		`--from "soon"`:        {"stream", "read", "s", "--from", "soon"},
 		"comes before":         {"stream", "replay", "s", "--from", "9", "--to", "3", "--yes"},
 		"apply PLAN":           {"apply"},

@@ -43,7 +43,7 @@ func (c *canary) spent(n int) { c.sent, c.stageLeft = c.sent+n, c.stageLeft-n }
 // and opens the next. Its error is the broker's.
 func (c *canary) advance(ctx context.Context, w Watcher, drain func() error) error {
 	switch {
-	case c.verdict != nil:
+	case c.hasStopped():
 		return nil
 	case c.stageLeft > 0 && c.sent > c.pace.Canary && time.Since(c.watched) > watchEvery:
 		return c.checkFailures(ctx, w)
@@ -62,6 +62,8 @@ func (c *canary) advance(ctx context.Context, w Watcher, drain func() error) err
 	}
 	return err
 }
+
+func (c *canary) hasStopped() bool { return c.verdict != nil }
 
 // unwatched reports whether messages have gone on which there is no word yet.
 func (c *canary) unwatched() bool { return c.verdict == nil && c.passed < c.sent }

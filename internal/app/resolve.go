@@ -181,16 +181,20 @@ func (a *App) probe(ctx context.Context, name string) (depth broker.Depth, exist
 	_, refused := errors.AsType[*broker.Refusal](err)
 	switch {
 	case errors.Is(err, broker.ErrNotFound):
-		if estate.IsGlob(name) || a.Broker.CheckExchange(ctx, name) != nil {
-			return depth, false, nil
-		}
-		_, err = a.Streams.Info(ctx, name)
-		return depth, err == nil, nil
+		return depth, !estate.IsGlob(name) && a.isSuperStream(ctx, name), nil
 	case refused:
 		_, err = a.Broker.Ping(ctx) // It may have been the login that was refused.
 		return depth, err == nil && !estate.IsGlob(name), err
 	}
 	return depth, err == nil, err
+}
+
+func (a *App) isSuperStream(ctx context.Context, name string) bool {
+	err := a.Broker.CheckExchange(ctx, name)
+	if err == nil {
+		_, err = a.Streams.Info(ctx, name)
+	}
+	return err == nil
 }
 
 // consumers asks the queue itself, since the statistics are seconds old.

@@ -1,6 +1,8 @@
 package app
 
 import (
+	"errors"
+
 	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/look"
 	"github.com/acemq/acemq-tui/internal/plan"
@@ -51,7 +53,7 @@ var ErrNeedsAssumption = hold.ErrNeedsAssumption
 // Usage marks err as a UsageError.
 func Usage(err error) error { return problem.Usage(err) }
 
-func usage(format string, args ...any) error { return problem.Usagef(format, args...) }
+func usage(sentence string) error { return problem.Usage(errors.New(sentence)) }
 
 // CheckAssumption says what is wrong with a statement of a queue's type, if anything.
 func CheckAssumption(s string) error {
