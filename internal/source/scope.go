@@ -126,7 +126,9 @@ func Sum(queues []Covered) Coverage {
 		sum.Scanned += q.Scanned
 		sum.Total += q.Total
 		sum.Elsewhere += q.Elsewhere
+		sum.Delayed += q.Delayed
 		sum.Unreadable += q.Unreadable
+		sum.Expired += q.Expired
 		sum.Ended = sum.Ended && q.Ended
 		sum.Capped = sum.Capped || q.Capped
 	}
