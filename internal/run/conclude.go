@@ -79,7 +79,7 @@ func (r *Run) gap(at *attempt, coverage source.Coverage) error {
 	case at.metAll() && coverage.Elsewhere == 0:
 		return nil
 	case coverage.Ended && coverage.Skipped() != nil:
-		return nil // The run was forced past those, and has nothing left to resume. judge tells of them.
+		return nil //nolint:nilerr // The run was forced past those, and has nothing left to resume. judge tells of them.
 	case coverage.Capped && r.request.Rotate && at.overtaken > 0:
 		return fmt.Errorf("%s has priorities, so rotated messages come back ahead of the rest until %w; leave out --rotate, and raise --max-held",
 			r.request.Source, source.ErrCapped)
