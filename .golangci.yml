@@ -129,7 +129,7 @@ linters:
             - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
         floor-4:
-          files: ["**/internal/hold/**", "**/internal/look/**", "**/internal/run/**", "**/internal/estate/**", "**/internal/present/**", "**/internal/protect/**", "**/internal/doctor/**", "**/internal/demo/**", "**/internal/rules/**", "**/internal/alert/**", "!$test"]
+          files: ["**/internal/hold/**", "**/internal/look/**", "**/internal/run/**", "**/internal/estate/**", "**/internal/present/**", "**/internal/protect/**", "**/internal/rewind/**", "**/internal/doctor/**", "**/internal/demo/**", "**/internal/rules/**", "**/internal/alert/**", "!$test"]
           deny:
             - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/watch, desc: a higher floor}

@@ -25,6 +25,9 @@ func (m *Message) UnmarshalBinary(data []byte) error {
 	m.Queue, m.KeptBy = r.short(), r.short()
 	m.Offset, m.InStream, m.Redelivered = int64(r.u64()), r.u8() == 1, r.u8() == 1
 	m.ExpirationSuspended = r.u8() == 1
+	if r.u8() == 1 {
+		m.WrittenAt = time.UnixMilli(int64(r.u64()))
+	}
 	m.Body = bytes.Clone(r.rest)
 	if r.damaged {
 		return errDamaged

@@ -17,8 +17,10 @@ type Message struct {
 	// Queue is the queue or stream that the message was read from, or that a file says it came from.
 	Queue string
 	// Offset is the place in a stream, if InStream.
-	Offset      int64
-	InStream    bool
+	Offset   int64
+	InStream bool
+	// WrittenAt is when the broker wrote the message to its stream. It is zero where that is not known.
+	WrittenAt   time.Time
 	Redelivered bool
 	// KeptBy is the run that last put the message back, if any. See Stow.
 	KeptBy string

@@ -144,7 +144,7 @@ func emitChunk(chunk wire.Chunk, span Span, emit func([]found) bool) bool {
 		if batch == nil {
 			batch = make([]found, 0, min(batchSize, chunk.Last()-entry.Offset+1))
 		}
-		if batch = append(batch, decode(entry, span.Stream)); len(batch) == batchSize {
+		if batch = append(batch, decode(entry, span.Stream, chunk.WrittenAt)); len(batch) == batchSize {
 			if !emit(batch) {
 				return false
 			}
@@ -154,7 +154,7 @@ func emitChunk(chunk wire.Chunk, span Span, emit func([]found) bool) bool {
 	return batch == nil || emit(batch)
 }
 
-func decode(entry wire.Entry, stream string) (f found) {
+func decode(entry wire.Entry, stream string, writtenAt time.Time) (f found) {
 	err := entry.Err
 	if err == nil {
 		f.message, err = amqp10.DecodeEntry(entry.Data, stream)
@@ -162,7 +162,7 @@ func decode(entry wire.Entry, stream string) (f found) {
 	if err != nil {
 		return found{fault: &UnreadableError{Stream: stream, Offset: entry.Offset, Reason: err.Error()}}
 	}
-	f.message.Offset, f.message.InStream = entry.Offset, true
+	f.message.Offset, f.message.InStream, f.message.WrittenAt = entry.Offset, true, writtenAt
 	f.message.Unstow()
 	return f
 }

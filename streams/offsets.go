@@ -92,29 +92,56 @@ func (c *Client) SetOffset(ctx context.Context, stream, consumer string, offset 
 	if c.cfg.Broker.ReadOnly {
 		return broker.ErrReadOnly
 	}
-	if consumer == "" || len(consumer) > math.MaxUint8 {
-		return errors.New("a consumer's name has 1 to 255 bytes")
-	}
 	info, err := locate(ctx, native{c}, stream)
 	if err != nil {
 		return err
 	}
-	switch p := info.Partitions[0]; {
-	case info.Super:
-		return fmt.Errorf("%q is a super stream, whose partitions each have offsets of their own: name one, such as %q", stream, p.Name)
-	case p.Empty:
-		return fmt.Errorf("%w: stream %q has no messages", ErrOutOfRange, stream)
-	case offset < max(p.First-1, 0) || offset > p.Last:
-		return fmt.Errorf("%w: stream %q has offsets %d to %d, and not %d", ErrOutOfRange, stream, p.First, p.Last, offset)
+	if info.Super {
+		return fmt.Errorf("%q is a super stream, whose partitions each have offsets of their own: name one, such as %q", stream, info.Partitions[0].Name)
+	}
+	if err := info.Partitions[0].CheckOffset(offset); err != nil {
+		return err
 	}
 	if !force {
-		live, err := c.liveConsumers(ctx)
-		if err != nil {
-			return fmt.Errorf("%w, and whether one is running cannot be checked (%w): make sure of it, then use --force", ErrInUse, err)
+		if err := c.CheckStopped(ctx, consumer, stream); err != nil {
+			return err
 		}
+	}
+	return c.StoreOffset(ctx, stream, consumer, offset)
+}
+
+// CheckOffset is SetOffset's guard against an offset that the stream does not have.
+func (p Partition) CheckOffset(offset int64) error {
+	switch {
+	case p.Empty:
+		return fmt.Errorf("%w: stream %q has no messages", ErrOutOfRange, p.Name)
+	case offset < max(p.First-1, 0) || offset > p.Last:
+		return fmt.Errorf("%w: stream %q has offsets %d to %d, and not %d", ErrOutOfRange, p.Name, p.First, p.Last, offset)
+	}
+	return nil
+}
+
+// CheckStopped is SetOffset's guard against a consumer that is connected to any of the streams.
+func (c *Client) CheckStopped(ctx context.Context, consumer string, streams ...string) error {
+	live, err := c.liveConsumers(ctx)
+	if err != nil {
+		return fmt.Errorf("%w, and whether one is running cannot be checked (%w): make sure of it, then use --force", ErrInUse, err)
+	}
+	for _, stream := range streams {
 		if live[subscriber{stream, consumer}] {
 			return fmt.Errorf("%w: %q is reading stream %q; stop it first, or use --force", ErrInUse, consumer, stream)
 		}
+	}
+	return nil
+}
+
+// StoreOffset is SetOffset with no guard but read-only mode.
+func (c *Client) StoreOffset(ctx context.Context, stream, consumer string, offset int64) error {
+	if c.cfg.Broker.ReadOnly {
+		return broker.ErrReadOnly
+	}
+	if consumer == "" || len(consumer) > math.MaxUint8 {
+		return errors.New("a consumer's name has 1 to 255 bytes")
 	}
 	return c.store(ctx, stream, consumer, offset)
 }

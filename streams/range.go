@@ -31,14 +31,15 @@ const (
 type bound struct {
 	kind   boundKind
 	offset int64
-	time   time.Time
+	// time is the first millisecond of the day, minute or second that was named, and until its last.
+	time, until time.Time
 }
 
 // ParseRange reads the flags --from, --to, --last and --follow; "" and 0 mean not given.
 //
 // A bound is an offset, a time or how long ago; from may also be "first", or "next" for only what
 // arrives later. A time without a zone is in now's, and one without a date is the latest that is
-// not after now. With to, last counts back from there.
+// not after now. to includes all of the day, minute or second that it names. With to, last counts back from there.
 func ParseRange(from, to string, last int, follow bool, now time.Time) (r Range, err error) {
 	from, to = strings.TrimSpace(from), strings.TrimSpace(to)
 	switch {
@@ -58,7 +59,7 @@ func ParseRange(from, to string, last int, follow bool, now time.Time) (r Range,
 	if r.to, err = parseBound(to, "last", now, r.from.time); err != nil {
 		return Range{}, fmt.Errorf("--to %w", err)
 	}
-	if r.from.kind == r.to.kind && (r.to.offset < r.from.offset || r.to.time.Before(r.from.time)) {
+	if r.from.kind == r.to.kind && (r.to.offset < r.from.offset || r.to.until.Before(r.from.time)) {
 		return Range{}, fmt.Errorf("--to %s comes before --from %s", r.to, r.from)
 	}
 	return r, nil
@@ -88,12 +89,30 @@ func parseBound(typed, open string, now, start time.Time) (bound, error) {
 		}
 	}
 	if ago, ok := parseAgo(typed); ok {
-		return bound{kind: atTime, time: now.Add(-ago)}, nil
+		return bound{kind: atTime, time: now.Add(-ago), until: now.Add(-ago)}, nil
 	}
 	if t, ok := parseTime(typed, now, start); ok {
-		return bound{kind: atTime, time: t}, nil
+		return bound{kind: atTime, time: t, until: lastMoment(t, typed)}, nil
 	}
 	return bound{}, fmt.Errorf("%q is not %s, an offset, a time (2026-12-25T03:10:00Z, 2026-12-25 03:10, 03:10) or how long ago (15m, 2h, 1d)", typed, open)
+}
+
+var (
+	withFraction = regexp.MustCompile(`:\d\d[.,]\d`)
+	withSeconds  = regexp.MustCompile(`\d:\d\d:\d\d`)
+)
+
+// lastMoment returns the last millisecond of what was typed, which begins at t.
+func lastMoment(t time.Time, typed string) time.Time {
+	switch {
+	case withFraction.MatchString(typed):
+		return t
+	case withSeconds.MatchString(typed):
+		return t.Add(time.Second - time.Millisecond)
+	case strings.Contains(typed, ":"):
+		return t.Add(time.Minute - time.Millisecond)
+	}
+	return t.AddDate(0, 0, 1).Add(-time.Millisecond)
 }
 
 // parseAgo reads 15m, -15m and "15m ago". It wants a unit, even of 0.
@@ -137,7 +156,7 @@ func onADay(clock, now, start time.Time) time.Time {
 		return on(now, -1)
 	case start.IsZero():
 		return on(now, 0)
-	case on(start, 0).Before(start) && !on(start, 1).After(now):
+	case on(start, 0).Before(start.Truncate(time.Minute)) && !on(start, 1).After(now):
 		return on(start, 1)
 	}
 	return on(start, 0)

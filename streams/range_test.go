@@ -64,3 +64,20 @@ func TestParseRangeNamesTheMistake(t *testing.T) {
 		}
 	}
 }
+
+func TestToIncludesAllThatItNames(t *testing.T) {
+	for _, tc := range []struct{ from, to, want string }{
+		{"03:10", "03:10", "12-25 03:10:59.999"},
+		{"03:10:30", "03:10", "12-25 03:10:59.999"},
+		{"", "03:10+02:00", "12-25 03:10:59.999"},
+		{"", "03:10:07", "12-25 03:10:07.999"},
+		{"", "03:10:07.5", "12-25 03:10:07.5"},
+		{"2026-12-24 12:00", "2026-12-24", "12-24 23:59:59.999"},
+		{"", "10m", "12-25 03:20:00"},
+	} {
+		r, err := ParseRange(tc.from, tc.to, 0, false, now)
+		if got := r.to.until.Format("01-02 15:04:05.999"); err != nil || got != tc.want {
+			t.Errorf("%q to %q: got %s, %v, want %s", tc.from, tc.to, got, err, tc.want)
+		}
+	}
+}

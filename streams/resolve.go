@@ -78,7 +78,7 @@ func (r Range) notices(info Info) (notices []string) {
 		notices = append(notices, fmt.Sprintf(lands, "--from", r.from))
 	}
 	if r.to.kind == atTime {
-		notices = append(notices, fmt.Sprintf(lands, "--to", r.to))
+		notices = append(notices, fmt.Sprintf(lands, "--to", bound{kind: atTime, time: r.to.until}))
 	}
 	return notices
 }
@@ -122,7 +122,7 @@ func (r Range) narrow(ctx context.Context, via protocol, p Partition) (Span, err
 	case atOffset:
 		span.Last = min(span.Last, r.to.offset)
 	case atTime:
-		after, err := via.seek(ctx, p, r.to.time.Truncate(time.Millisecond).Add(time.Millisecond))
+		after, err := via.seek(ctx, p, r.to.until.Truncate(time.Millisecond).Add(time.Millisecond))
 		if err != nil {
 			return span, err
 		}

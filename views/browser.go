@@ -2,7 +2,6 @@ package views
 
 import (
 	"context"
-	"io"
 	"slices"
 	"strconv"
 	"sync"
@@ -10,51 +9,74 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/letter"
-	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/streams"
 	"github.com/acemq/acemq-tui/ui"
 )
 
-const (
-	streamPage = 200
-	// streamWindow is the most messages that a browser keeps, so a stream of any length costs the same.
-	streamWindow = 5 * streamPage
-)
-
-// browser pages through a stream. Reading one removes nothing, so it reads as often as it likes.
+// browser pages through a stream, or through all the partitions of a super stream in the order of
+// time. Reading removes nothing, so it reads as often as it likes.
 type browser struct {
 	page
 	name       string
 	describing job
 	info       *streams.Info
 	err        error
+	measuring  job
+	// stored are the consumers' offsets, where they can be had.
+	stored []streams.StoredOffset
 
-	rows   []*summary
+	window
 	table  ui.Table
 	widths widths
 	// task is the one read under way, or nil.
 	task *streamTask
-	// drained is the stream's last offset as of a read that found nothing after the rows. A few
-	// offsets can hold no message, and must not be asked for again and again.
-	drained  int64
+	// drained is the stream's end as of a read that found nothing after the rows. A few offsets can
+	// hold no message, and must not be asked for again and again.
+	drained  cut
 	atStart  bool
 	query    string
-	marks    []int64
+	marks    []mark
 	started  bool
 	retrying time.Time
+}
+
+// mark is a row together with its place, which outlasts the window that it was in.
+type mark struct {
+	streamRow
+	before cut
 }
 
 // streamTask is a read that can be cancelled: of a page, a search, or a following.
 type streamTask struct {
 	cancel            context.CancelFunc
 	searches, follows bool
-	// reached is the offset that a search has come to.
-	reached int64
+	// reached is where a search has come to.
+	reached cut
 }
 
 func (b *browser) title() string { return b.name }
 
-func (b *browser) bounds() streams.Partition { return b.info.Partitions[0] }
+func (b *browser) pager() pager { return pager{b.app, b.name, b.info.Partitions} }
+
+// bounds are the cuts before the first message and after the last.
+func (b *browser) bounds() (first, end cut) {
+	for _, p := range b.info.Partitions {
+		first, end = append(first, p.First), append(end, p.Last+1)
+	}
+	return first, end
+}
+
+func (b *browser) isEmpty() bool { return !precedes(b.bounds()) }
+
+// precedes reports whether any partition has an offset between the two cuts.
+func precedes(a, b cut) bool {
+	for i := range a {
+		if a[i] < b[i] {
+			return true
+		}
+	}
+	return false
+}
 
 func (b *browser) sync() {
 	b.session.link.wanted = true
@@ -62,7 +84,7 @@ func (b *browser) sync() {
 		info, err := b.app.Streams.Info(b.ctx, b.name)
 		return func() {
 			if b.err = err; err == nil {
-				b.info = &info
+				b.adopt(&info)
 			} else if !b.session.link.worthRetrying(err) {
 				b.describing.halt()
 			}
@@ -71,55 +93,88 @@ func (b *browser) sync() {
 	if b.info == nil || b.task != nil || b.err != nil || time.Now().Before(b.retrying) {
 		return
 	}
-	if b.info.Super {
-		b.table.Resize(len(b.info.Partitions), 0)
+	b.measureLag()
+	b.readOn()
+}
+
+// adopt starts afresh if the partitions have changed, as every cut is then void.
+func (b *browser) adopt(info *streams.Info) {
+	sameName := func(x, y streams.Partition) bool { return x.Name == y.Name }
+	if b.info != nil && !slices.EqualFunc(b.info.Partitions, info.Partitions, sameName) {
+		b.interrupt()
+		b.window, b.marks, b.started = window{}, nil, false
+	}
+	b.info = info
+}
+
+// measureLag gives up where the management API does not list the offsets, as the other way is costly.
+func (b *browser) measureLag() {
+	if b.app.Management == nil {
 		return
 	}
+	b.repeat(&b.measuring, 5*time.Second, func() change {
+		stored, err := b.app.Streams.Offsets(b.ctx, b.name)
+		return func() {
+			b.stored = stored
+			if err != nil || len(stored) > 0 && stored[0].LiveUnknown {
+				b.measuring.halt()
+			}
+		}
+	})
+}
+
+// readOn fetches the page that the cursor is nearing.
+func (b *browser) readOn() {
 	const margin = streamPage / 2
-	cursor, bounds := b.table.Cursor(), b.bounds()
+	first, end := b.bounds()
+	cursor, p, start, next := b.table.Cursor(), b.pager(), b.start, b.end()
 	switch {
-	case bounds.Empty:
+	case b.isEmpty():
 	case !b.started:
-		b.jump(app.Range{Last: streamPage}, true)
+		b.jumpToEnd()
 	case len(b.rows) == 0:
-	case cursor >= len(b.rows)-margin && max(b.last(), b.drained) < bounds.Last:
-		b.fetch(app.Range{From: offset(b.last() + 1)}, func(rows []*summary) {
-			if b.extend(rows); len(rows) < streamPage {
-				b.drained = bounds.Last
+	case cursor >= len(b.rows)-margin && precedes(next, end) && !slices.Equal(b.drained, end):
+		b.fetch(func(ctx context.Context) (window, error) { return p.from(ctx, next) }, func(page window) {
+			dropped := b.extend(page.rows...)
+			b.atStart = b.atStart && dropped == 0
+			b.table.Resize(len(b.rows), -dropped)
+			if len(page.rows) < streamPage {
+				b.drained = end
 			}
 		})
-	case cursor < margin && b.rows[0].offset > bounds.First && !b.atStart:
-		b.fetch(app.Range{To: offset(b.rows[0].offset - 1), Last: streamPage}, func(rows []*summary) {
-			b.rows, b.atStart = slices.Concat(rows, b.rows), len(rows) == 0
+	case cursor < margin && precedes(first, start) && !b.atStart:
+		b.fetch(func(ctx context.Context) (window, error) { return p.upTo(ctx, start) }, func(page window) {
+			b.start, b.rows, b.atStart = start.before(page.rows), slices.Concat(page.rows, b.rows), len(page.rows) == 0
 			if len(b.rows) > streamWindow {
-				b.rows, b.drained = b.rows[:streamWindow], 0
+				b.rows, b.drained = b.rows[:streamWindow], nil
 			}
-			b.table.Resize(len(b.rows), len(rows))
+			b.table.Resize(len(b.rows), len(page.rows))
 		})
 	}
 }
 
 func offset(n int64) string { return strconv.FormatInt(n, 10) }
 
-func (b *browser) last() int64 { return b.rows[len(b.rows)-1].offset }
+// moment writes a time so that a range reads it back to the millisecond.
+func moment(t time.Time) string { return t.Local().Format("2006-01-02T15:04:05.000Z07:00") }
 
 func (b *browser) current() *summary {
 	if len(b.rows) == 0 {
 		return nil
 	}
-	return b.rows[b.table.Cursor()]
+	return b.rows[b.table.Cursor()].summary
 }
+
+// here is the row under the cursor, of which there must be one.
+func (b *browser) here() mark {
+	cursor := b.table.Cursor()
+	return mark{b.rows[cursor], b.start.after(b.rows[:cursor])}
+}
+
+func (m mark) after() cut { return m.before.after([]streamRow{m.streamRow}) }
 
 func (b *browser) source(r app.Range) app.Source {
 	return app.Source{Name: b.name, Stream: true, Range: r}
-}
-
-// extend adds later messages, and forgets the earliest.
-func (b *browser) extend(rows []*summary) {
-	b.rows = append(b.rows, rows...)
-	dropped := max(len(b.rows)-streamWindow, 0)
-	b.rows, b.atStart = slices.Delete(b.rows, 0, dropped), b.atStart && dropped == 0
-	b.table.Resize(len(b.rows), -dropped)
 }
 
 // begin makes a read the only one. Its result is applied only if it still is by then.
@@ -151,90 +206,110 @@ func (b *browser) interrupt() {
 	}
 }
 
-func (b *browser) fetch(r app.Range, apply func(rows []*summary)) {
+func (b *browser) fetch(read func(context.Context) (window, error), apply func(page window)) {
 	b.begin(&streamTask{}, func(ctx context.Context) (change, error) {
-		var rows []*summary
-		_, err := b.app.Peek(ctx, app.Query{Source: b.source(r), Select: replay.Selection{Limit: streamPage}}, func(l *letter.Letter) error {
-			rows = append(rows, summarise(l))
-			return nil
-		})
-		if err != nil && len(rows) == 0 {
+		page, err := read(ctx)
+		if err != nil && len(page.rows) == 0 {
 			return nil, err
 		}
-		return func() { apply(rows) }, err
+		return func() { apply(page) }, err
 	})
 }
 
-// jump replaces the rows with a page, and puts the cursor on its first message or its last.
-func (b *browser) jump(r app.Range, toLast bool) {
-	b.fetch(r, func(rows []*summary) {
-		if b.started = true; len(rows) == 0 {
+// show replaces the rows, and puts the cursor on the one at an index.
+func (b *browser) show(w window, cursor int) {
+	b.window, b.drained, b.atStart, b.started, b.table = w, nil, false, true, ui.Table{}
+	b.table.Resize(len(w.rows), 0)
+	b.table.MoveTo(cursor)
+}
+
+// jump shows a page, with the cursor where choose puts it.
+func (b *browser) jump(backwards bool, rangeOf func(partition int) app.Range, choose func(rows []streamRow) int) {
+	if b.info == nil {
+		return
+	}
+	p := b.pager()
+	b.fetch(func(ctx context.Context) (window, error) { return p.read(ctx, backwards, rangeOf) }, func(page window) {
+		if b.started = true; len(page.rows) == 0 {
 			b.session.notices.flash(ui.Warn, "The stream has no message from there on.")
 			return
 		}
-		b.rows, b.drained, b.atStart, b.table = rows, 0, false, ui.Table{}
-		if b.table.Resize(len(rows), 0); toLast {
-			b.table.MoveTo(len(rows))
-		}
+		b.show(page, choose(page.rows))
 	})
 }
 
-// follow shows the last page and then each arrival, in batches.
+func firstRow([]streamRow) int { return 0 }
+
+// jumpTo takes what --from does.
+func (b *browser) jumpTo(from string) {
+	b.jump(false, func(int) app.Range { return app.Range{From: from} }, firstRow)
+}
+
+func (b *browser) jumpToEnd() {
+	b.jump(true, func(int) app.Range { return app.Range{Last: streamPage} }, func(rows []streamRow) int { return len(rows) })
+}
+
+// jumpToRow has the other partitions join in at the time when the row was written.
+func (b *browser) jumpToRow(row streamRow, fallback cut) {
+	b.jump(false, func(i int) app.Range {
+		switch {
+		case i == row.partition:
+			return app.Range{From: offset(row.offset)}
+		case row.writtenAt.IsZero():
+			return app.Range{From: offset(fallback[i])}
+		}
+		return app.Range{From: moment(row.writtenAt)}
+	}, func(rows []streamRow) int {
+		return slices.IndexFunc(rows, func(r streamRow) bool { return r.partition == row.partition })
+	})
+}
+
+// follow shows the last page and then what arrives, about ten times a second.
 func (b *browser) follow() {
-	task := &streamTask{follows: true}
+	task, p := &streamTask{follows: true}, b.pager()
 	b.begin(task, func(ctx context.Context) (change, error) {
 		var mu sync.Mutex
-		var batch []*summary
-		fresh := true
+		var unshown *window
 		flush := func() {
 			mu.Lock()
-			rows := batch
-			batch = nil
+			w := *unshown
+			unshown = nil
 			mu.Unlock()
-			if b.task != task {
-				return
+			if b.task == task {
+				w.rows = slices.Clone(w.rows)
+				b.show(w, len(w.rows))
 			}
-			if fresh || len(rows) >= streamWindow {
-				b.rows, b.drained, b.atStart, b.started, fresh = nil, 0, false, true, false
-			}
-			b.extend(rows)
-			b.table.MoveTo(len(b.rows))
 		}
-		_, err := b.app.Peek(ctx, app.Query{Source: b.source(app.Range{Last: streamPage, Follow: true})}, func(l *letter.Letter) error {
-			row := summarise(l)
+		return nil, p.follow(ctx, func(w window) {
 			mu.Lock()
 			defer mu.Unlock()
-			if batch = append(batch[max(len(batch)-streamWindow, 0):], row); len(batch) == 1 {
+			if unshown == nil {
 				time.AfterFunc(heartbeat, func() { b.post(flush) })
 			}
-			return nil
+			unshown = &w
 		})
-		return nil, err
 	})
 }
 
-// find jumps to the first message from an offset on that passes a test.
-func (b *browser) find(from int64, test func(*letter.Letter) bool) {
-	task := &streamTask{searches: true, reached: from}
+// find jumps to the first message after the cut that passes a test.
+func (b *browser) find(from cut, test func(*letter.Letter) bool) {
+	task, p := &streamTask{searches: true, reached: from}, b.pager()
 	b.begin(task, func(ctx context.Context) (change, error) {
-		found, reported := int64(-1), time.Now()
-		_, err := b.app.Peek(ctx, app.Query{Source: b.source(app.Range{From: offset(from)})}, func(l *letter.Letter) error {
-			if test(l) {
-				found = l.Offset
-				return io.EOF
-			}
+		reached, reported := slices.Clone(from), time.Now()
+		found, err := p.search(ctx, from, test, func(partition int, offset int64) {
+			reached[partition] = offset
 			if time.Since(reported) > heartbeat {
 				reported = time.Now()
-				b.post(func() { task.reached = l.Offset })
+				snapshot := slices.Clone(reached)
+				b.post(func() { task.reached = snapshot })
 			}
-			return nil
 		})
 		switch {
-		case found >= 0:
-			return func() { b.jump(app.Range{From: offset(found)}, false) }, err
+		case found != nil:
+			return func() { b.jumpToRow(*found, from) }, err
 		case err != nil:
 			return nil, err
 		}
-		return func() { b.session.notices.flash(ui.Warn, "No match from offset "+offset(from)+" to the end.") }, nil
+		return func() { b.session.notices.flash(ui.Warn, "No match from here to the end.") }, nil
 	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/plan"
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
@@ -46,11 +47,16 @@ func (h *history) current() (journal.Summary, bool) {
 func (h *history) actions() []ui.Action {
 	const none = "there is no run"
 	run, ok := h.current()
+	setOffsets := app.Action(run.Action) == plan.Offsets
 	return append([]ui.Action{
 		ui.Action{Keys: "enter", Hint: "receipt", Help: "Show the run's receipt", Run: func() { h.showReceipt(run.Run) }}.Unless(!ok, none),
-		ui.Action{Keys: "u", Hint: "undo", Help: "Undo the discard or park", Run: func() {
+		ui.Action{Keys: "u", Hint: "undo", Help: "Undo the discard, the park or the change of offsets", Run: func() {
+			if setOffsets {
+				h.undoOffsets(run.Run)
+				return
+			}
 			h.undo(func(context.Context) (string, error) { return run.Run, nil })
-		}}.Unless(!ok, none).Unless(!undoable(app.Action(run.Action)), notUndoable),
+		}}.Unless(!ok, none).Unless(!undoable(app.Action(run.Action)) && !setOffsets, notUndoable),
 		ui.Action{Keys: "r", Hint: "resume", Help: "Resume the unfinished run", Run: func() { h.offerResume(run.Run, nil) }}.
 			Unless(!ok, none).Unless(present.State(run) != "unfinished", "the run is "+present.State(run)),
 		ui.Action{Keys: "A", Hint: "abandon", Help: "Close the unfinished run, and move nothing", Run: func() { h.offerToAbandon(run) }}.

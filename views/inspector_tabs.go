@@ -98,7 +98,10 @@ func (m *inspected) headerLines(width int) []ui.Line {
 	l := m.letter
 	delivery := []field{{"id", "", l.ID().String()}, {"exchange", "", cmp.Or(l.Exchange, "(default)")}, {"routing key", "", l.RoutingKey}}
 	if l.InStream {
-		delivery = append(delivery, field{"offset", "", fmt.Sprint(l.Offset)})
+		delivery = append(delivery, field{"offset", "", fmt.Sprint(l.Offset)}, field{"stream", "", l.Queue})
+	}
+	if !l.WrittenAt.IsZero() {
+		delivery = append(delivery, field{"written", "", clock(l.WrittenAt)})
 	}
 	var properties, headers []field
 	json, _ := l.Content().Properties.MarshalJSON() // It cannot fail.

@@ -24,11 +24,11 @@ type summary struct {
 	// start is the first of the body, and snippet less of it on one line.
 	start, snippet, format string
 	// flaw is why the body could not be decoded, if so.
-	flaw             string
-	json             bool
-	size, replays    int
-	offset           int64
-	failedAt, sentAt time.Time
+	flaw                        string
+	json                        bool
+	size, replays               int
+	offset                      int64
+	failedAt, sentAt, writtenAt time.Time
 }
 
 func summarise(l *letter.Letter) *summary {
@@ -39,7 +39,7 @@ func summarise(l *letter.Letter) *summary {
 	return &summary{
 		label: label(l), origin: short(failure.Origin.Queue, listed), key: l.Shown().RoutingKey, problem: short(l.Shown().RootError(), listed*2),
 		start: start, snippet: strings.Join(strings.Fields(text.Cut(start, listed)), " "), format: body.Format, json: body.IsJSON(), flaw: short(body.Problem, listed),
-		size: len(l.Body), replays: failure.Replays, offset: l.Offset, failedAt: failure.At, sentAt: l.Properties.Timestamp,
+		size: len(l.Body), replays: failure.Replays, offset: l.Offset, failedAt: failure.At, sentAt: l.Properties.Timestamp, writtenAt: l.WrittenAt,
 	}
 }
 

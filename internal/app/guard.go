@@ -1,7 +1,6 @@
 package app
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -43,13 +42,4 @@ func (a *App) allow(req Request) error {
 // Unconfirmed is the refusal of a change whose challenge has not been met.
 func Unconfirmed(want string) error {
 	return problem.Refusef("this profile is protected: a change needs the name typed, or %s", text.Shell("--confirm", want))
-}
-
-// SetOffset stores a consumer's offset in the request's stream. Of the request, only Source, Force
-// and Confirm count.
-func (a *App) SetOffset(ctx context.Context, req Request, consumer string, offset int64) error {
-	if err := a.allow(req); err != nil {
-		return err
-	}
-	return a.Streams.SetOffset(ctx, req.Source.Name, consumer, offset, req.Force)
 }

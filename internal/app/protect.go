@@ -36,7 +36,7 @@ func (a *App) Protect(ctx context.Context, plan protect.Plan, confirm string) (i
 	if !reflect.DeepEqual(now.Policy, plan.Policy) {
 		return "", problem.Refusef("the policies of %q have changed since the plan was made: ask for it again", plan.Queue)
 	}
-	record, err := a.beginProtection(ctx, req)
+	record, err := a.beginRecord(ctx, req, hold.ProtectCommand(plan.Queue))
 	if err != nil {
 		return "", fmt.Errorf("protect %s: nothing was changed, because %w", plan.Queue, err)
 	}
@@ -49,7 +49,8 @@ func (a *App) Protect(ctx context.Context, plan protect.Plan, confirm string) (i
 	return id, cmp.Or(err, record.Close(end))
 }
 
-func (a *App) beginProtection(ctx context.Context, req Request) (*journal.Writer, error) {
+// beginRecord starts the journal of a change that is not a run of messages.
+func (a *App) beginRecord(ctx context.Context, req Request, command string) (*journal.Writer, error) {
 	here, err := a.vhost.Identity(ctx)
 	if err != nil {
 		return nil, err
@@ -59,6 +60,6 @@ func (a *App) beginProtection(ctx context.Context, req Request) (*journal.Writer
 		return nil, err
 	}
 	return a.journals.Create(journal.Header{
-		Action: string(Protect), Operator: a.runner.Operator, Broker: here, Source: req.Source.Name, Command: hold.ProtectCommand(req.Source.Name),
+		Action: string(req.Action), Operator: a.runner.Operator, Broker: here, Source: req.Source.Name, Undoes: req.Undoes, Command: command,
 	}, request)
 }

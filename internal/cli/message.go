@@ -27,6 +27,8 @@ type messagePrinter struct {
 	full bool
 	// among is set if the messages come from many queues, so that each must say where it lies.
 	among *app.Scope
+	// stream prints the lines of a stream that is read by its name.
+	stream streamLines
 	// The first line sets the widths.
 	width, originWidth, errorWidth, placeWidth int
 }
@@ -43,6 +45,9 @@ func (p *messagePrinter) print(l *letter.Letter) error {
 	if p.count++; p.full {
 		return p.printWhole(l)
 	}
+	if l.InStream && p.stream.name != "" {
+		return p.stream.print(p.out, l)
+	}
 	return p.printLine(l)
 }
 
@@ -51,6 +56,8 @@ type messageJSON struct {
 	MessageID  string             `json:"message_id"`
 	Offset     *int64             `json:"offset"`
 	Vhost      string             `json:"vhost,omitempty"`
+	Partition  string             `json:"partition,omitempty"`
+	WrittenAt  time.Time          `json:"written_at,omitzero"`
 	Queue      string             `json:"queue"`
 	Exchange   string             `json:"exchange"`
 	RoutingKey string             `json:"routing_key"`
@@ -97,7 +104,7 @@ func toJSON(l *letter.Letter) *messageJSON {
 		Size: len(content.Body), Format: body.Format, Problem: notice, Text: string(excerpt),
 	}
 	if l.InStream {
-		m.Offset = &l.Offset
+		m.Offset, m.Partition, m.WrittenAt = &l.Offset, l.Queue, l.WrittenAt.UTC()
 	}
 	return m
 }
@@ -196,6 +203,9 @@ func (p *messagePrinter) printWhole(l *letter.Letter) error {
 	}
 	if l.InStream {
 		row("offset", fmt.Sprintf("%d in %s", l.Offset, l.Queue))
+	}
+	if !l.WrittenAt.IsZero() {
+		row("written", clock(l.WrittenAt))
 	}
 	failureRows(l, row)
 	row("origin", fmt.Sprintf("%s (%s)", cmp.Or(f.Origin.Queue, "unknown"), f.Origin.Evidence))

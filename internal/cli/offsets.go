@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
+	"io"
+	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/rewind"
+	"github.com/acemq/acemq-tui/internal/run"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -53,8 +56,14 @@ func newStreamOffsets(sh *shell) *cobra.Command {
 	var set string
 	cmd := &cobra.Command{
 		Use:   "offsets STREAM",
-		Short: "List consumers' stored offsets, or set one",
+		Short: "List consumers' stored offsets, or rewind a consumer",
+		Long: `List consumers' stored offsets, or rewind a consumer.
+
+With --set, WHEN is first, next, a time or an age, and the consumer then starts with the
+first message from there on, in every partition of a super stream. An offset is stored as
+it is. Stop the consumer first. The change is in history, and undo takes it back.`,
 		Example: `  acemq-tui stream offsets events
+  acemq-tui stream offsets events --set billing=10:02 --dry-run
   acemq-tui stream offsets events --set billing=1200     # billing goes on at 1201`,
 		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error {
 			if set != "" {
@@ -71,41 +80,99 @@ func newStreamOffsets(sh *shell) *cobra.Command {
 		}),
 	}
 	sh.takesName(cmd, &c.Source)
-	flags(cmd).Var(name{&set}, "set", "store an offset, as `CONSUMER=OFFSET`")
+	flags(cmd).Var(name{&set}, "set", "move a consumer, as `CONSUMER=WHEN`")
+	c.addDryRunFlag(cmd)
 	c.addConsentFlags(cmd)
 	return cmd
 }
 
 func (c *change) setOffset(ctx context.Context, a *app.App, assignment string) error {
-	i := strings.LastIndexByte(assignment, '=')
-	offset, err := strconv.ParseInt(assignment[i+1:], 10, 64)
-	if i < 1 || err != nil {
-		return app.Usage(fmt.Errorf("--set %q: write it as CONSUMER=OFFSET", assignment))
+	consumer, when, err := rewind.ParseAssignment(assignment, time.Now())
+	if err != nil {
+		return app.Usage(fmt.Errorf("--set %q: %w", assignment, err))
 	}
-	consumer, stream := assignment[:i], c.Source.Name
-	c.Action = "set an offset in"
-	switch err = a.Writable(c.Request); {
-	case err != nil:
-	case c.yes:
-		err = c.challenge(ctx, a.Challenge(c.Request))
-	case interactive():
-		err = c.agree(ctx, fmt.Sprintf("Store offset %d for %s in %s?", offset, consumer, stream), a.Challenge(c.Request))
-	default:
-		err = problem.Refuse(errors.New("this makes a consumer skip or repeat messages, and there is no terminal to ask on: pass --yes"))
+	if err := a.Writable(app.Rewinding(c.Source.Name)); err != nil && !c.dryRun {
+		return err
 	}
-	if err == nil {
-		err = a.SetOffset(ctx, c.Request, consumer, offset)
+	p, err := rewind.Prepare(ctx, a.Streams, c.Source.Name, consumer, when, c.Force)
+	if err != nil {
+		return err
+	}
+	return c.moveConsumer(ctx, a, p)
+}
+
+func (c *change) undoOffsets(ctx context.Context, a *app.App, record *app.Record) error {
+	p, err := a.PlanOffsetsUndo(ctx, record, c.Force)
+	if undone, ok := errors.AsType[*run.UndoneError](err); ok {
+		c.tell("%v", err)
+		return c.printNoRun(app.Result{Run: undone.By.Run, Action: app.Undo})
 	}
 	if err != nil {
 		return err
 	}
-	if c.format != formatTable {
-		return c.printJSON(struct {
-			Stream   string `json:"stream"`
-			Consumer string `json:"consumer"`
-			Offset   int64  `json:"offset"`
-		}{stream, consumer, offset})
+	return c.moveConsumer(ctx, a, p)
+}
+
+// offsetsJSON has Offset for a plain stream, and null for a super stream.
+type offsetsJSON struct {
+	DryRun bool   `json:"dry_run"`
+	Run    string `json:"run"`
+	Offset *int64 `json:"offset"`
+	*rewind.Plan
+}
+
+func (c *change) moveConsumer(ctx context.Context, a *app.App, p *rewind.Plan) (err error) {
+	result := offsetsJSON{DryRun: c.dryRun, Plan: p}
+	if move := p.Moves[0]; move.Stream == p.Stream {
+		result.Offset = &move.Offset
 	}
-	c.tell("stored offset %d for %s in %s, and read it back", offset, consumer, stream)
-	return nil
+	if c.format == formatTable && (c.dryRun || c.yes) {
+		printOffsetsPlan(c.out, p)
+	}
+	if c.dryRun {
+		c.tell("Nothing was changed.")
+	} else {
+		if err := c.consentToMove(ctx, a, p); err != nil {
+			return err
+		}
+		if result.Run, err = a.SetOffsets(ctx, p, c.Confirm); err != nil {
+			return err
+		}
+		c.tell("%s, and read it back. Run %s; to take it back: acemq-tui undo %[2]s", p.Done(), result.Run)
+	}
+	if c.format == formatTable {
+		return nil
+	}
+	return c.printJSON(result)
+}
+
+func (c *change) consentToMove(ctx context.Context, a *app.App, p *rewind.Plan) error {
+	req := app.Rewinding(p.Stream)
+	switch err := a.Writable(req); {
+	case err != nil:
+		return err
+	case p.Obstacle != "":
+		return problem.Refuse(errors.New(p.Obstacle))
+	case c.yes:
+		return c.challenge(ctx, a.Challenge(req))
+	case !interactive():
+		return problem.Refusef("this makes a consumer skip or repeat messages, and there is no terminal to ask on: see the plan with --dry-run, then pass --yes")
+	}
+	printOffsetsPlan(os.Stderr, p)
+	return c.agree(ctx, "Store "+text.Count(len(p.Moves), "offset")+"?", a.Challenge(req))
+}
+
+func printOffsetsPlan(w io.Writer, p *rewind.Plan) {
+	fmt.Fprintf(w, "Plan: move %s in %s; %s\n", text.Line(p.Consumer), text.Line(p.Stream), p.Effect)
+	t := newTable(w, "STREAM,OLD OFFSET,NEW OFFSET,READ AGAIN,SKIPPED")
+	for _, move := range p.Moves {
+		t.row(move.Stream, move.From(), fmt.Sprint(move.Offset), text.Number(move.ReadAgain), text.Number(move.Skipped))
+	}
+	_ = t.Flush() // A write error is the same at the final flush.
+	for _, note := range p.Notes {
+		fmt.Fprintf(w, "Note: %s\n", text.Line(note))
+	}
+	if p.Obstacle != "" {
+		fmt.Fprintf(w, "Obstacle: %s\n", text.Line(p.Obstacle))
+	}
 }

@@ -27,6 +27,7 @@ func (sh *shell) peeking(source app.Source, cmd *cobra.Command) *cobra.Command {
 	var full bool
 	cmd.RunE = sh.with(func(ctx context.Context, a *app.App, _ []string) error {
 		p := messagePrinter{jsonList: jsonList{console: sh.console}, full: full || len(q.Select.IDs) > 0, among: q.Source.Many}
+		p.stream.name = q.Source.Name
 		report, err := a.Peek(ctx, q, func(l *letter.Letter) error {
 			err := p.print(l)
 			if err == nil && q.Source.Range.Follow {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/plan"
 	"github.com/acemq/acemq-tui/internal/run"
 )
 
@@ -14,12 +15,15 @@ func newUndo(sh *shell) *cobra.Command {
 	c := &change{shell: sh}
 	cmd := &cobra.Command{
 		Use:               "undo RUN",
-		Short:             "Put back what a run discarded or parked",
+		Short:             "Put back what a run discarded or parked, or the offsets that it replaced",
 		GroupID:           runs,
 		Example:           "  acemq-tui undo 7f3a",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: sh.completeRuns,
 		RunE: sh.with(func(ctx context.Context, a *app.App, args []string) error {
+			if record, err := a.Record(args[0]); err == nil && record.Action == plan.Offsets {
+				return c.undoOffsets(ctx, a, record)
+			}
 			req, err := a.Undo(ctx, args[0], c.Force)
 			var undone *run.UndoneError
 			switch {

@@ -48,6 +48,7 @@ var names = map[string]term{
 	"replays":        field(number, func(l *letter.Letter) value { return int64(l.Failure().Replays) }),
 	"failed_at":      field(instant, failedAt),
 	"age":            field(duration, func(l *letter.Letter) value { return subtract(time.Now(), failedAt(l)) }),
+	"written_at":     field(instant, func(l *letter.Letter) value { return optionalTime(l.WrittenAt) }),
 	"offset":         field(number, offset),
 }
 

@@ -62,6 +62,8 @@ type Request struct {
 	Undoes string `json:"undoes,omitempty"`
 	// Policy is what a Protect sets, as the command that would set it on a node.
 	Policy string `json:"policy,omitempty"`
+	// Offsets are what the action of that name stores.
+	Offsets []OffsetChange `json:"offsets,omitempty"`
 	// Rule is the rule of a watcher that made the request. Its replays stamp the first time of failure.
 	Rule string `json:"rule,omitempty"`
 	// Parts are the queues that a source of many has come to. They are nil until it has been resolved.

@@ -43,6 +43,10 @@ func Receipt(r *run.Record) string {
 	row("Command", text.Markdown(r.Command))
 	if policy := r.Request.Policy; policy != "" {
 		row("Policy", text.Markdown(policy))
+	} else if r.Request.Offsets != nil {
+		for _, change := range r.Request.Offsets {
+			row("Offset", text.Markdown(change.String()))
+		}
 	} else {
 		row("Outcome", fmt.Sprintf("%s matched, %s moved, %s stayed, %s in doubt",
 			text.Number(r.Matched), text.Number(r.Moved), text.Number(r.Stayed), text.Number(len(r.InDoubt))))

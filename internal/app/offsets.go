@@ -1,0 +1,77 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/plan"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/rewind"
+	"github.com/acemq/acemq-tui/internal/run"
+	"github.com/acemq/acemq-tui/internal/text"
+)
+
+// Rewinding is the request to set offsets in a stream, for the profile's guards.
+func Rewinding(stream string) Request {
+	return Request{Action: plan.Offsets, Source: Source{Name: stream, Stream: true}}
+}
+
+// PlanOffsetsUndo plans to put back the offsets that a run replaced. The error is a *run.UndoneError
+// if that has been done.
+func (a *App) PlanOffsetsUndo(ctx context.Context, record *Record, force bool) (*rewind.Plan, error) {
+	for _, later := range a.History() {
+		if later.Undoes == record.Run && later.End.Finished && !later.End.Abandoned {
+			return nil, &run.UndoneError{Run: record.Run, By: later}
+		}
+	}
+	if err := a.vhost.CheckSame(ctx, record.Broker, "run "+record.Run, force); err != nil {
+		return nil, err
+	}
+	return rewind.PrepareUndo(ctx, a.Streams, record.Run, record.Source, record.Request.Offsets, force)
+}
+
+// SetOffsets carries out a plan, and returns the id of its line in the history. confirm is as in Request.
+func (a *App) SetOffsets(ctx context.Context, p *rewind.Plan, confirm string) (id string, err error) {
+	req := Rewinding(p.Stream)
+	req.Confirm, req.Force, req.Undoes = confirm, p.Force, p.Undoes
+	if err := a.allow(req); err != nil {
+		return "", err
+	}
+	if err := p.Check(ctx, a.Streams); err != nil {
+		return "", err
+	}
+	// The old offsets are on disk before any is replaced, so an undo works whatever happens next.
+	req.Offsets = p.Changes()
+	record, err := a.beginRecord(ctx, req, offsetsCommand(p))
+	if err != nil {
+		return "", fmt.Errorf("no offset was changed, because %w", err)
+	}
+	record.Read(func(s *journal.State) { id = s.Run })
+	err = p.Apply(ctx, a.Streams)
+	end := journal.End{Finished: true}
+	if err != nil {
+		end.Abandoned, end.Error = true, err.Error()
+	}
+	if problem.IsPartial(err) {
+		err = fmt.Errorf("%w. To put those back, run: acemq-tui undo %s", err, id)
+	}
+	return id, cmp.Or(err, record.Close(end))
+}
+
+// offsetsCommand is the command line that does what the plan does, or as near as there is one.
+func offsetsCommand(p *rewind.Plan) string {
+	if p.Undoes != "" {
+		return "acemq-tui undo " + p.Undoes
+	}
+	if p.When.Typed != "" {
+		return text.Shell("acemq-tui", "stream", "offsets", p.Stream, "--set", p.Consumer+"="+p.When.Typed)
+	}
+	var commands []string
+	for _, move := range p.Moves {
+		commands = append(commands, text.Shell("acemq-tui", "stream", "offsets", move.Stream, "--set", fmt.Sprintf("%s=%d", p.Consumer, move.Offset)))
+	}
+	return strings.Join(commands, " && ")
+}
