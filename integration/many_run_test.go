@@ -245,3 +245,43 @@ func TestTheSameNameInTwoVhostsIsTwoQueues(t *testing.T) {
 		}
 	}
 }
+
+func TestManyQueuesNeedNoMoreConnectionsOrChannelsThanOne(t *testing.T) {
+	for name, ration := range map[string]func(*outage) *operator{
+		"3 connections in the vhost": func(o *outage) *operator {
+			o.limitConnections(3)
+			return o.operator
+		},
+		"8 channels": func(o *outage) *operator { return o.withEightChannels() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := oneOutage(t, 6, 300)
+			// A look at this queue ends in a renewal, which needs the third connection.
+			o.setLimits(5, "svc01.dlq")
+			rationed := ration(o)
+			rationed.run(0, "groups", "--all-dlqs").says("1,800 of 1,800 in 6 queues")
+			rationed.run(0, "find", "svc05-299").says("1 matched")
+			rationed.change(0, "replay", "--all-dlqs", "--where", `cause contains "refused"`)
+			for _, service := range o.services {
+				o.holds(service, o.shared[service])
+				o.holds(service+".dlq", o.own[service])
+			}
+		})
+	}
+}
+
+func TestALoginsThreeConnectionsReachAnyNumberOfVhosts(t *testing.T) {
+	here := oneOutage(t, 2, 3)
+	operator, all := here.as(".*", ".*", ".*"), []*outage{here}
+	for range 3 {
+		there := newOutage(t, brokertest.Nodes(t)[0].NewVhost(t), 1, 3)
+		here.API("PUT", "permissions/"+there.Name+"/"+operator.login(), `{"configure":".*","write":".*","read":".*"}`, nil)
+		all = append(all, there)
+	}
+	here.API("PUT", "user-limits/"+operator.login()+"/max-connections", `{"value":3}`, nil)
+	operator.run(0, "groups", "--all-dlqs", "--all-vhosts").says("15 of 15 in 5 queues")
+	operator.change(0, "replay", "--all-dlqs", "--all-vhosts", "--where", `cause contains "refused"`)
+	for _, o := range all {
+		o.holds("svc00", o.shared["svc00"])
+	}
+}

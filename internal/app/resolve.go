@@ -54,6 +54,9 @@ func (a *App) EachVhost(ctx context.Context, s estate.Scope, visit func(*App) er
 	errs := make([]error, len(vhosts))
 	var group errgroup.Group
 	group.SetLimit(atOnce)
+	if len(vhosts) > 1 && a.vhost.IsRationed(ctx, nil) {
+		group.SetLimit(1) // A connection over the login's limit is refused just as one to a closed vhost is.
+	}
 	for i, name := range vhosts {
 		group.Go(func() error {
 			errs[i] = a.visitVhost(ctx, name, s.AllVhosts, visit)

@@ -3,6 +3,7 @@ package estate
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/journal"
@@ -16,12 +17,17 @@ type Estate struct {
 	// Home is the runner of the connection's own vhost, and In returns that of any vhost.
 	Home *run.Runner
 	In   func(vhost string) (*run.Runner, error)
+
+	mu sync.Mutex
+	// entered is the vhost that was last worked in alone.
+	entered string
 }
 
 // Sift returns a part for each queue that may have messages. The others are left untouched.
 func (e *Estate) Sift(ctx context.Context, queues []Queue) []plan.Part {
 	parts := []plan.Part{}
 	for _, q := range queues {
+		e.enter(q.Vhost)
 		if part, empty := e.measure(ctx, q); !empty {
 			parts = append(parts, part)
 		}
@@ -72,6 +78,7 @@ func (e *Estate) anchor(request plan.Request) (*run.Runner, error) {
 	i := slices.IndexFunc(request.Parts, func(p plan.Part) bool { return p.Queue != "" })
 	switch {
 	case scope.NamesVhosts() && i >= 0:
+		e.enter(request.Parts[i].Vhost)
 		return e.In(request.Parts[i].Vhost)
 	case len(scope.Vhosts) > 0:
 		return e.In(scope.Vhosts[0])

@@ -63,13 +63,14 @@ func (r *Run) drive(ctx context.Context) {
 	r.enrolAll(ctx)
 
 	var due []*part
+	var planned []plan.Part
 	var claims []claim
 	for _, p := range r.parts {
 		if p.enrolled && p.err == nil && !p.isOver() {
-			due, claims = append(due, p), append(claims, p.claim(r.request))
+			due, planned, claims = append(due, p), append(planned, p.Part), append(claims, p.claim(r.request))
 		}
 	}
-	r.estate.budget(ctx, r.request.Parts, false).share(ctx, claims, func(i int) { r.takeTurn(ctx, due[i]) })
+	r.estate.takeTurns(ctx, planned, claims, false, func(i int) { r.takeTurn(ctx, due[i]) })
 
 	r.conclude(ctx)
 	if r.after != nil {

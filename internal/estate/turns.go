@@ -1,6 +1,7 @@
 package estate
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -99,19 +100,41 @@ func (b budget) share(ctx context.Context, claims []claim, work func(i int)) {
 	}
 }
 
-// budget is the hold cap. A quota of channels covers all of a login's connections, and each hold counts
-// on having its share of that to itself, so under one the queues go one by one.
-func (e *Estate) budget(ctx context.Context, parts []plan.Part, oneByOne bool) budget {
+// takeTurns calls work with the index of each part as its turn comes. The budget is the hold cap.
+//
+// Where connections or channels are rationed, the queues go one by one, and so need no more than one queue
+// does. Four at once might be let in, and then find no connection left for a renewal.
+func (e *Estate) takeTurns(ctx context.Context, parts []plan.Part, claims []claim, oneByOne bool, work func(i int)) {
 	limits := e.Home.Looks.Holder.Options
 	b := budget{queues: atOnce, messages: limits.MaxHeld, bytes: limits.MaxHeldBytes}
-	if len(parts) > 0 {
-		runner, err := e.In(parts[0].Vhost)
-		oneByOne = oneByOne || err != nil || runner.Vhost.MaxChannels(ctx) > 0
+	vhosts := make([]string, len(parts))
+	for i, part := range parts {
+		vhosts[i] = part.Vhost
 	}
-	if oneByOne {
-		b.queues = 1
+	if !oneByOne && (len(parts) == 0 || !e.Home.Vhost.IsRationed(ctx, vhosts)) {
+		b.share(ctx, claims, work)
+		return
 	}
-	return b
+	b.queues = 1
+	b.share(ctx, claims, func(i int) {
+		e.enter(parts[i].Vhost)
+		work(i)
+	})
+}
+
+// enter hangs up on the vhost that was entered before, if that is another. A login's limits cover all its
+// vhosts, and a client connects again when it has to.
+func (e *Estate) enter(vhost string) {
+	e.mu.Lock()
+	left := cmp.Or(e.entered, e.Home.Vhost.Settings.Vhost)
+	e.entered = vhost
+	e.mu.Unlock()
+	if left == vhost {
+		return
+	}
+	if runner, err := e.In(left); err == nil {
+		runner.Vhost.Broker.Close()
+	}
 }
 
 // Each calls read with the index of each part, in order and a few at a time, so that what they hold
@@ -121,5 +144,5 @@ func (e *Estate) Each(ctx context.Context, parts []plan.Part, oneByOne bool, rea
 	for i, part := range parts {
 		claims[i] = claimOf(part)
 	}
-	e.budget(ctx, parts, oneByOne).share(ctx, claims, read)
+	e.takeTurns(ctx, parts, claims, oneByOne, read)
 }

@@ -1,0 +1,39 @@
+package vhost
+
+import (
+	"context"
+	"slices"
+	"sync"
+)
+
+// limits is a row of the API's list for vhosts or for users. A negative value is no limit.
+type limits struct {
+	Vhost string
+	Value map[string]int
+}
+
+func (l limits) ration() bool {
+	return slices.ContainsFunc([]string{"max-connections", "max-channels"}, func(name string) bool {
+		most, set := l.Value[name]
+		return set && most >= 0
+	})
+}
+
+// IsRationed reports whether the login, or one of some vhosts, has a limit on connections or channels.
+// Where the API does not tell, it may have. How much of a limit other clients use cannot be known, so its
+// size does not matter.
+func (c *Client) IsRationed(ctx context.Context, vhosts []string) bool {
+	if c.Management == nil {
+		return true
+	}
+	var ofVhosts, ofUser []limits
+	var vhostErr, userErr error
+	var requests sync.WaitGroup
+	requests.Go(func() { vhostErr = c.Management.Get(ctx, &ofVhosts, nil, "vhost-limits") })
+	if c.Settings.User != "" {
+		requests.Go(func() { userErr = c.Management.Get(ctx, &ofUser, nil, "user-limits", c.Settings.User) })
+	}
+	requests.Wait()
+	return vhostErr != nil || userErr != nil || slices.ContainsFunc(ofUser, limits.ration) ||
+		slices.ContainsFunc(ofVhosts, func(l limits) bool { return l.ration() && slices.Contains(vhosts, l.Vhost) })
+}
