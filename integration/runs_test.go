@@ -266,6 +266,19 @@ func TestTheDemoIncidentCanBeWorkedThrough(t *testing.T) {
 		o.change(0, "replay", source, "--where", `body.currency == "EURO"`, "--set", "currency=EUR")
 		v.AwaitDepth("acemq-demo.billing", 0)
 		v.AwaitDepth(source, 1100-causes.Groups[0].Count-causes.Groups[1].Count)
+
+		const everything = "acemq-demo.*.dlq"
+		first := decode[acrossQueues](o.run(0, "groups", everything, "-o", "json")).Causes[0]
+		if first.Count != 1200 || len(first.Queues) != 12 || !strings.Contains(first.Cause, "pg-main refused") {
+			t.Errorf("the first cause is %+v", first)
+		}
+		o.run(0, "groups", "acemq-demo.returns.dlq").says("clue", "body.amount", "body.currency")
+		o.change(0, "replay", everything, "--cause", first.ID)
+		o.change(0, "park", "acemq-demo.returns.dlq", "--all")
+		for _, share := range first.Queues {
+			v.AwaitDepth(share.Origin, 0)
+			v.AwaitDepth(share.Queue, 0)
+		}
 		_ = consumers.Process.Signal(os.Interrupt)
 		consumers.wait()
 

@@ -26,11 +26,14 @@ func newDemo(sh *shell) *cobra.Command {
 		Short: "Stage an incident in queues of its own, and open the UI on it",
 		Long: `Stage an incident in queues and exchanges named ` + demo.Prefix + `*, and open the UI on it.
 
+A database was away for ten minutes, and twelve services failed with it. Press a to see
+all the dead-letter queues as one, then Tab, r and y to send those orders home.
+
 While the UI is open, the demo's consumers accept the orders that are valid, and reject
-the rest again. Try replaying the timeouts as they are, and the EURO orders with
-currency set to EUR.`,
+the rest again. Try the EURO orders with currency set to EUR, and the clues under the
+plain rejects.`,
 		Example: `  acemq-tui demo
-  acemq-tui demo --seed-only && acemq-tui groups ` + demo.DeadLetters + `
+  acemq-tui demo --seed-only && acemq-tui groups '` + demo.Prefix + `*.dlq'
   acemq-tui demo --clean`,
 		Args: arguments(0, 0),
 		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.demo(ctx, a, o) }),
@@ -71,7 +74,7 @@ func (sh *shell) demo(ctx context.Context, a *app.App, o demoOptions) (err error
 		return err
 	}
 	if o.seedOnly {
-		sh.tell("The incident is staged. Start with: acemq-tui groups %s", demo.DeadLetters)
+		sh.tell("The incident is staged. Start with: acemq-tui groups '%s*.dlq'", demo.Prefix)
 		return nil
 	}
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/archive"
+	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -41,33 +43,38 @@ var (
 
 var exchanges = map[string]string{eventsExchange: "topic", deadLetterExchange: "direct", auditExchange: "fanout"}
 
-var queues = []struct {
+type queue struct {
 	name, kind string
 	args       message.Table
 	// exchange and keys bind it.
 	exchange string
 	keys     []string
-}{
+}
+
+var queues = append([]queue{
 	{billing.queue, "classic", deadLettering, eventsExchange, []string{billing.key}},
 	{shipping.queue, "classic", deadLettering, eventsExchange, []string{shipping.key}},
 	{DeadLetters, "quorum", nil, deadLetterExchange, []string{billing.key, shipping.key}},
-	{mail, "classic", message.Table{
-		"x-dead-letter-exchange": message.String(deadLetterExchange), "x-dead-letter-routing-key": message.String(mail + ".dlq"),
-	}, "", nil},
+	{mail, "classic", deadLetteringTo(mail + ".dlq"), "", nil},
 	{mail + ".dlq", "classic", nil, deadLetterExchange, []string{mail + ".dlq"}},
 	{mail + ".parked", "classic", nil, deadLetterExchange, []string{mail + ".parked"}},
 	{stream, "stream", nil, auditExchange, []string{""}},
-}
+}, lonersQueues()...)
 
 var deadLettering = message.Table{"x-dead-letter-exchange": message.String(deadLetterExchange)}
 
-// Clean deletes the demo's queues and exchanges, and the parking queue that a park creates.
+func deadLetteringTo(key string) message.Table {
+	return message.Table{"x-dead-letter-exchange": message.String(deadLetterExchange), "x-dead-letter-routing-key": message.String(key)}
+}
+
+// Clean deletes the demo's queues and exchanges, and the parking queues that a park creates.
 func Clean(ctx context.Context, c *broker.Client) error {
-	if err := c.DeleteQueue(ctx, Prefix+"orders.parked"); err != nil {
-		return err
-	}
 	for _, q := range queues {
-		if err := c.DeleteQueue(ctx, q.name); err != nil {
+		err := c.DeleteQueue(ctx, q.name)
+		if err == nil && strings.HasSuffix(q.name, ".dlq") {
+			err = c.DeleteQueue(ctx, convention.ParkingQueue(q.name))
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -89,7 +96,7 @@ func Seed(ctx context.Context, c *broker.Client) error {
 	}
 	now := time.Now()
 	failed := failures(now)
-	all := slices.Concat(mailFailures(now), history(now))
+	all := slices.Concat(outage(now), plainRejects(now), mailFailures(now), history(now))
 	for i := range failed {
 		if i < len(failed)-rejectedLive {
 			all = append(all, failed[i].dead())
@@ -105,7 +112,9 @@ func Seed(ctx context.Context, c *broker.Client) error {
 	ctx, mended := context.WithTimeout(ctx, time.Minute)
 	defer mended()
 	g, ctx := errgroup.WithContext(ctx)
-	g.Go(func() error { return serve(ctx, c, func(*message.Message) bool { return false }) })
+	g.Go(func() error {
+		return serve(ctx, c, []string{billing.queue, shipping.queue}, func(*message.Message) bool { return false })
+	})
 	g.Go(func() error {
 		defer mended()
 		for ; ; time.Sleep(20 * time.Millisecond) {
@@ -164,15 +173,15 @@ func publish(ctx context.Context, c *broker.Client, all []*message.Message) erro
 // Serve runs the demo's consumers until ctx ends. The outages are over, so they accept every order
 // that is valid, and reject the rest again.
 func Serve(ctx context.Context, c *broker.Client) error {
-	return serve(ctx, c, func(m *message.Message) bool {
+	return serve(ctx, c, append(loners(), billing.queue, shipping.queue, mail), func(m *message.Message) bool {
 		order := gjson.ParseBytes(m.Body)
-		return gjson.ValidBytes(m.Body) && len(order.Get("currency").Str) == 3 && !order.Get("test").Bool()
+		return gjson.ValidBytes(m.Body) && len(order.Get("currency").Str) == 3 && order.Get("amount").Type != gjson.String && !order.Get("test").Bool()
 	})
 }
 
-func serve(ctx context.Context, c *broker.Client, accept func(*message.Message) bool) error {
+func serve(ctx context.Context, c *broker.Client, queues []string, accept func(*message.Message) bool) error {
 	g, ctx := errgroup.WithContext(ctx)
-	for _, queue := range []string{billing.queue, shipping.queue, mail} {
+	for _, queue := range queues {
 		g.Go(func() error {
 			if err := c.Serve(ctx, queue, accept); ctx.Err() == nil {
 				return err

@@ -102,11 +102,16 @@ func (f *failure) live() *message.Message {
 func (f *failure) dead() *message.Message {
 	m := f.live()
 	m.Exchange, m.Queue = deadLetterExchange, DeadLetters
-	m.Headers[message.HeaderDeath] = message.Array{message.Table{
-		"queue": message.String(f.service.queue), "reason": message.String(message.Rejected), "count": message.Int64(1),
-		"time": message.Timestamp(f.at.Unix()), "exchange": message.String(eventsExchange), "routing-keys": message.Array{message.String(f.service.key)},
-	}}
+	m.Headers[message.HeaderDeath] = death(f.service.queue, eventsExchange, f.service.key, f.at)
 	return m
+}
+
+// death is the broker's record of one rejection.
+func death(queue, exchange, key string, at time.Time) message.Array {
+	return message.Array{message.Table{
+		"queue": message.String(queue), "reason": message.String(message.Rejected), "count": message.Int64(1),
+		"time": message.Timestamp(at.Unix()), "exchange": message.String(exchange), "routing-keys": message.Array{message.String(key)},
+	}}
 }
 
 // mailFailures returns what an AceMQ consumer has dead-lettered and parked.
