@@ -27,6 +27,8 @@ var (
 	sequenceFaults = flag.Int("faults", 12, "how many kills and cuts each of those sequences has")
 )
 
+const secondDLQ = "second.dlq"
+
 func TestFaultSequence(t *testing.T) {
 	t.Parallel()
 	for number := range *sequenceCount {
@@ -42,7 +44,8 @@ func TestFaultSequence(t *testing.T) {
 	}
 }
 
-// sequence is two operators, each on a machine of their own, at work on one queue.
+// sequence is two operators, each on a machine of their own, at work on two dead-letter queues: the
+// shop's, and one of the other type.
 type sequence struct {
 	*shop
 	t         *testing.T
@@ -68,7 +71,16 @@ func newSequence(t *testing.T, s *shop) *sequence {
 			t.Logf("the steps, with -seed %d:\n%s", *sequenceSeed, strings.Join(q.steps, "\n"))
 		}
 	})
-	q.arrive(600)
+	otherType := "classic"
+	if s.assumption() == "classic" {
+		otherType = "quorum"
+	}
+	s.Queue(secondDLQ, otherType, nil)
+	if otherType == "quorum" {
+		q.operators[0].run(0, "protect", secondDLQ, "--yes") // Delivery limits are tried on the first queue.
+	}
+	q.arrive(dlq, 600)
+	q.arrive(secondDLQ, 300)
 	return q
 }
 
@@ -79,9 +91,11 @@ func (q *sequence) note(format string, args ...any) {
 func (q *sequence) step() {
 	who := q.random.IntN(len(q.operators))
 	third := fmt.Sprint("body.third == ", q.random.IntN(3))
-	switch draw := q.random.IntN(20); {
+	switch draw := q.random.IntN(26); {
 	case q.Depth(dlq) < 50 || draw == 0:
-		q.arrive(50 + q.random.IntN(300))
+		q.arrive(dlq, 50+q.random.IntN(300))
+	case q.Depth(secondDLQ) < 50:
+		q.arrive(secondDLQ, 50+q.random.IntN(300))
 	case draw == 1:
 		q.purge()
 	case draw == 2:
@@ -96,6 +110,12 @@ func (q *sequence) step() {
 		q.command(who, "replay", dlq, "--where", third, "--rotate", "--yes")
 	case draw < 14:
 		q.command(who, "park", dlq, "--where", third, "--limit", "100", "--rate", "1000", "--yes")
+	case draw < 17:
+		q.command(who, "replay", "*.dlq", "--where", third, "--yes")
+	case draw < 18:
+		q.command(who, "park", "*.dlq", "--where", third, "--limit", "200", "--rate", "1000", "--yes")
+	case draw < 19:
+		q.command(who, "groups", "*.dlq", "--rotate")
 	default:
 		if unfinished := q.unfinished(who); len(unfinished) > 0 {
 			q.command(who, "resume", unfinished[q.random.IntN(len(unfinished))], "--force")
@@ -104,8 +124,8 @@ func (q *sequence) step() {
 }
 
 // arrive adds orders, of which some are identical twins, and half say when they failed.
-func (q *sequence) arrive(count int) {
-	q.note("%d messages arrive", count)
+func (q *sequence) arrive(queue string, count int) {
+	q.note("%d messages arrive in %s", count, queue)
 	failedAt := time.Unix(1.7e9, 0)
 	if q.random.IntN(2) == 0 {
 		failedAt = time.Now()
@@ -120,7 +140,7 @@ func (q *sequence) arrive(count int) {
 		}}}
 		q.born[all[i].MessageId]++
 	}
-	q.Publish("", dlq, all...)
+	q.Publish("", queue, all...)
 }
 
 func (q *sequence) purge() {
@@ -162,6 +182,9 @@ func (q *sequence) command(who int, args ...string) {
 	o, relay := q.operators[who], q.relays[who]
 	fault := []string{"none", "kill", "kill", "kill at the end", "cut", "cut"}[q.random.IntN(6)]
 	lines, delay := 1+q.random.IntN(12), time.Duration(q.random.IntN(5000))*time.Microsecond
+	if slices.Contains(args, "*.dlq") {
+		lines += q.random.IntN(16) // Each queue has a journal, and gets it before any message moves.
+	}
 	role := []string{holdLine, publishLine}[q.random.IntN(2)]
 	j := o.tail()
 	journalsBefore := maps.Clone(j.read)
@@ -234,7 +257,8 @@ func (q *sequence) reckon() {
 	}
 
 	q.Queue("orders.parked", "classic", nil)
-	live := ledgerOf(idsOf(slices.Concat(q.Drain(dlq), q.Drain(billing), q.Drain("orders.parked"))))
+	q.Queue("second.parked", "classic", nil)
+	live := ledgerOf(idsOf(slices.Concat(q.Drain(dlq), q.Drain(secondDLQ), q.Drain(billing), q.Drain("orders.parked"), q.Drain("second.parked"))))
 	for id, n := range q.purged {
 		live[id] += n
 	}
