@@ -3,7 +3,7 @@ package ui
 // Column describes one column of a Table.
 type Column struct {
 	Title string
-	// Width is the least that it takes, and Grow its share of what is left over.
+	// Width is the least that it takes, and Grow its share of what is left over. With neither it is left out.
 	Width, Grow int
 	Right       bool
 	// Tail cuts a long cell at its start. Names of one kind tend to differ at the end.
@@ -70,7 +70,7 @@ func (t *Table) View(width, height int, focused bool, columns []Column, row func
 func share(columns []Column, width int) []int {
 	widths, spare, growth := make([]int, len(columns)), width, 0
 	for i, c := range columns {
-		if c.From <= width {
+		if c.From <= width && c.Width+c.Grow > 0 {
 			widths[i], spare, growth = c.Width, spare-c.Width-1, growth+c.Grow
 		}
 	}

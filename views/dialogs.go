@@ -33,6 +33,7 @@ type question struct {
 	answers []ui.Action
 	// proposed is when a question was asked whose answers change the broker, and zero for any other.
 	proposed time.Time
+	pager    ui.Pager
 }
 
 func (s *session) ask(heading string, body []ui.Line, answers ...ui.Action) {
@@ -57,12 +58,14 @@ func (q *question) actions() []ui.Action {
 			actions[i] = q.session.needsConsent(actions[i], q.proposed)
 		}
 	}
-	return append(actions, q.cancelAction("esc n", q))
+	return slices.Concat(actions, []ui.Action{q.cancelAction("esc n", q)}, q.pager.Actions())
 }
 
 func (q *question) view(width, height int) []ui.Line {
 	width = min(width, dialogWidth)
-	return dialog(q, width, height, nil, ui.Wrap(width-ui.Margin, q.body...))
+	q.pager.SetLines(q.body)
+	body, place := q.pager.View(width-ui.Margin, height-4)
+	return dialog(q, width, height, place, body)
 }
 
 // prompt is a dialog that asks for one line, and stays until that is acceptable.
@@ -117,15 +120,18 @@ type picker struct {
 	page
 	heading string
 	choices []ui.Action
+	// remarks stand beside the choices, by their Help, in place of their keys.
+	remarks map[string]ui.Line
 	input   *ui.Input
 	table   ui.Table
 }
 
-func (s *session) pick(heading string, choices []ui.Action) {
+func (s *session) pick(heading string, choices []ui.Action) *picker {
 	p := &picker{page: page{place: middle}, heading: heading, choices: choices, input: ui.NewInput("")}
 	p.table.Resize(len(choices), 0)
 	p.table.MoveTo(slices.IndexFunc(choices, func(a ui.Action) bool { return a.Disabled == "" }))
 	s.push(p)
+	return p
 }
 
 func (p *picker) title() string { return p.heading }
@@ -164,15 +170,17 @@ func (p *picker) actions() []ui.Action {
 }
 
 func (p *picker) view(width, height int) []ui.Line {
-	const keyWidth = 7
-	needed := dialogWidth
+	keyWidth, needed := 7, dialogWidth
+	for _, remark := range p.remarks {
+		keyWidth = max(keyWidth, remark.Width())
+	}
 	for _, choice := range p.choices {
 		needed = max(needed, describe(choice).Width()+keyWidth+2+ui.Margin)
 	}
 	width = min(width, needed)
 	matching, rows := p.matching(), min(len(p.choices), height-6)
 	list := p.table.View(width-ui.Margin, rows, true, []ui.Column{{Grow: 1}, {Width: keyWidth, Right: true}}, func(i int) []ui.Line {
-		var key ui.Line
+		key := p.remarks[matching[i].Help]
 		if caps := matching[i].Caps(); len(caps) > 0 {
 			key = ui.Accent.Text(caps[0])
 		}

@@ -17,6 +17,8 @@ type filterBar struct {
 	apply     func(query string)
 	// outcome is the count so far, or what is wrong with the query.
 	outcome func() (ui.Line, error)
+	// amend, if set, may change what Enter and Tab do.
+	amend func(enter, tab *ui.Action)
 	// recalled is how far back in the history the input is.
 	recalled int
 }
@@ -41,22 +43,33 @@ func (f *filterBar) changed() { f.apply(f.input.Value()) }
 func (f *filterBar) actions() []ui.Action {
 	s := f.session
 	_, err := f.outcome()
+	enter := ui.Action{Keys: "enter", Hint: "keep", Help: "Keep the filter", Run: func() {
+		f.remember()
+		s.close(f)
+	}}.Unless(err != nil, "the filter has an error")
+	tab := f.completer.action(f.input, f.changed)
+	if f.amend != nil {
+		f.amend(&enter, &tab)
+	}
 	return []ui.Action{
-		ui.Action{Keys: "enter", Hint: "keep", Help: "Keep the filter", Run: func() {
-			if query := f.input.Value(); query != "" {
-				s.filters = append(slices.DeleteFunc(s.filters, func(old string) bool { return old == query }), query)
-			}
-			s.close(f)
-		}}.Unless(err != nil, "the filter has an error"),
-		f.completer.action(f.input, f.changed),
+		enter, tab,
 		ui.Action{Keys: "up", Hint: "history", Help: "Recall an earlier filter", Run: func() { f.recall(1) }}.
 			Unless(f.recalled == len(s.filters), "there is no earlier filter"),
 		ui.Action{Keys: "down", Help: "Recall a later filter", Run: func() { f.recall(-1) }}.Unless(f.recalled == 0, "there is no later filter"),
-		{Keys: "esc", Hint: "cancel", Help: "Go back to the filter as it was", Run: func() {
-			f.apply(f.before)
-			s.close(f)
-		}},
+		{Keys: "esc", Hint: "cancel", Help: "Go back to the filter as it was", Run: f.dismiss},
 	}
+}
+
+// remember adds the query to the history.
+func (f *filterBar) remember() {
+	if s, query := f.session, f.input.Value(); query != "" {
+		s.filters = append(slices.DeleteFunc(s.filters, func(old string) bool { return old == query }), query)
+	}
+}
+
+func (f *filterBar) dismiss() {
+	f.apply(f.before)
+	f.session.close(f)
 }
 
 func (f *filterBar) recall(steps int) {

@@ -69,6 +69,17 @@ func counted(style ui.Style, sign string, width int, items []replay.Line) (lines
 	return lines
 }
 
+// countedInRows is counted for short names, several to a line.
+func countedInRows(width int, items []replay.Line) []ui.Line {
+	const shown = 100
+	var pieces []ui.Line
+	for _, item := range items[:min(len(items), shown)] {
+		pieces = append(pieces, ui.Join(ui.Strong.Text(text.Number(item.Count)), ui.Dim.Text(" × "), ui.Plain.Text(item.Text),
+			when(len(item.Queues) > 0, ui.Plain.Text(", reaching "+strings.Join(item.Queues, ", ")))))
+	}
+	return flow(width, append(pieces, when(len(items) > shown, ui.Dim.Textf("and %s more", text.Number(len(items)-shown)))))
+}
+
 // flow lists pieces on as few lines as it can, without parting a figure from what it counts.
 func flow(width int, pieces []ui.Line) []ui.Line {
 	lines := []ui.Line{nil}

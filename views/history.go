@@ -136,7 +136,7 @@ func (p *page) undo(find func(context.Context) (run string, err error)) {
 			return nil
 		}
 		return p.ifOnTop(func() {
-			parked := s.readingOf(req.Source.Name)
+			parked := s.readingInTheWayOf(req)
 			s.preview(subject{
 				what: "what run " + run + " took out", source: req.Source,
 				selection: func() replay.Selection { return req.Select },
@@ -159,7 +159,7 @@ func (p *page) offerResume(run string, earlier screen) {
 		}
 		want := p.app.Challenge(record.Request)
 		resume := func(typed string) {
-			held := s.readingOf(record.Request.Source.Name)
+			held := s.readingInTheWayOf(record.Request)
 			s.close(earlier)
 			s.push(&runScreen{action: record.Action, source: record.Source, start: func(ctx context.Context) (*app.Run, error) {
 				held.release("a resumed run needed them; R shows what is left")

@@ -24,6 +24,8 @@ type listing struct {
 	group                 scope
 	// by is the expression that makes the groups, or "" for causes.
 	by string
+	// acrossOrigins means that a cause is not divided by origin.
+	acrossOrigins bool
 
 	// query is as typed. While it has a problem, the last good search stays in force.
 	query   string
@@ -153,9 +155,12 @@ func (l *listing) names() []string { return slices.Concat(filter.Names(), l.path
 
 // rule is the selection that a command needs for a scope's messages under the current filter.
 func (l *listing) rule(within scope) (s replay.Selection) {
-	if within.clue != "" {
+	switch {
+	case within.clue != "":
 		s.Where = within.clue // It names its cause itself.
-	} else if within.id != "" {
+	case within.id != "" && l.acrossOrigins && l.by == "":
+		s.Causes = []string{within.id}
+	case within.id != "":
 		s.Groups, s.By = []string{within.id}, l.by
 	}
 	if l.search != nil && s.Where != "" {

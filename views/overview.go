@@ -2,6 +2,7 @@ package views
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -31,6 +32,8 @@ type overview struct {
 	order int
 	rows  []queueRow
 	table ui.Table
+	// marks has the names of the marked queues, listed or not.
+	marks map[string]bool
 	// longest is the length of the longest name listed so far.
 	longest int
 }
@@ -97,6 +100,7 @@ func (o *overview) show(queues []topology.Entry, families []topology.Family) {
 		depths[q.Name] = append(earlier[max(len(earlier)-trendLength+1, 0):], q.Depth())
 	}
 	o.queues, o.families, o.depths, o.surveyed, o.err = queues, families, depths, time.Now(), nil
+	maps.DeleteFunc(o.marks, func(name string, _ bool) bool { return depths[name] == nil })
 	current, ok := o.current()
 	o.arrange()
 	if i := slices.IndexFunc(o.rows, func(r queueRow) bool { return ok && r.Name == current.Name && r.family == current.family }); i >= 0 {
@@ -107,13 +111,10 @@ func (o *overview) show(queues []topology.Entry, families []topology.Family) {
 // arrange lists the families that match, and puts the cursor on the likeliest queue: the deepest
 // of those that match and hold failures.
 func (o *overview) arrange() {
-	matches := func(q *topology.Entry) bool {
-		return strings.Contains(strings.ToLower(q.Name), strings.ToLower(o.query))
-	}
 	o.rows = nil
 	for _, f := range slices.SortedStableFunc(slices.Values(o.families), orders[o.order].compare) {
 		queues := members(f)
-		if !slices.ContainsFunc(queues, matches) {
+		if !slices.ContainsFunc(queues, o.matches) {
 			continue
 		}
 		for i, q := range queues {
@@ -133,12 +134,16 @@ func (o *overview) arrange() {
 		if r.Role.HoldsFailures() && o.order == 0 {
 			weight = r.Depth()
 		}
-		if matches(r.Entry) && weight > most {
+		if o.matches(r.Entry) && weight > most {
 			best, most = i, weight
 		}
 	}
 	o.table.Resize(len(o.rows), -len(o.queues))
 	o.table.MoveTo(best)
+}
+
+func (o *overview) matches(q *topology.Entry) bool {
+	return strings.Contains(strings.ToLower(q.Name), strings.ToLower(o.query))
 }
 
 func (o *overview) current() (queueRow, bool) {
@@ -151,20 +156,33 @@ func (o *overview) current() (queueRow, bool) {
 func (o *overview) actions() []ui.Action {
 	s := o.session
 	row, ok := o.current()
+	const none = "no queue is listed; o opens one by name"
+	open := ui.Action{Keys: "enter", Hint: "open", Help: "Open the queue or stream, or the marked queues as one", Run: func() {
+		s.open(app.Source{Name: row.Name, Stream: row.Type == topology.Stream})
+	}}.Unless(!ok, none)
+	protect := o.protectAction(row.limitedQueue(), o.surveying.hurry)
+	if len(o.marks) > 0 {
+		open.Hint, open.Disabled, open.Run = "open marked", "", o.openMarked
+		protect = o.protectAllAction(o.limitedMarks(), o.surveying.hurry)
+	}
+	protect.Help = "Protect the queue, or the marked ones: lift the delivery limit"
 	actions := []ui.Action{
-		ui.Action{Keys: "enter", Hint: "open", Help: "Open the queue or stream", Run: func() {
-			s.open(app.Source{Name: row.Name, Stream: row.Type == topology.Stream})
-		}}.Unless(!ok, "no queue is listed; o opens one by name"),
-		{Keys: "/", Hint: "search", Help: "Search the names", Run: func() {
-			s.push(newFilterBar(o.query, nil, o.search, func() (ui.Line, error) { return nil, nil }))
+		open,
+		{Keys: "a", Hint: "all DLQs", Help: "Open all dead-letter queues as one", Run: func() { s.open(app.Source{Many: &app.Scope{DeadLetters: true}}) }},
+		ui.Action{Keys: "space", Hint: "mark", Help: "Mark the queue, or unmark it", Run: o.toggle}.
+			Unless(!ok, none).Unless(ok && row.Type == topology.Stream, "a stream opens by itself, with Enter"),
+		{Keys: "/", Hint: "search", Help: "Search the names, or the failed messages", Run: o.askSearch},
+		protect,
+		ui.Action{Keys: "m", Help: "Mark every listed dead-letter and parking queue, or unmark them", Run: o.toggleListed}.Unless(!ok, none),
+		{Keys: "A", Help: "Open the dead-letter queues of every vhost as one", Run: func() {
+			s.open(app.Source{Many: &app.Scope{DeadLetters: true, AllVhosts: true}})
 		}},
-		o.protectAction(row.limitedQueue(), o.surveying.hurry),
 		{Keys: "s", Hint: "sort", Help: "Sort by failed messages, name or depth", Run: func() {
 			o.order = (o.order + 1) % len(orders)
 			o.arrange()
 		}},
 		{Keys: "D", Hint: "doctor", Help: "Find where this vhost loses messages", Run: func() { s.push(&checkup{}) }},
-		{Keys: "V", Hint: "vhost", Help: "Switch to another vhost", Run: o.switchVhost},
+		{Keys: "V", Hint: "vhost", Help: "Show each vhost's failures, and switch to another", Run: o.switchVhost},
 		{Keys: "P", Hint: "profile", Help: "Switch to another profile", Run: o.switchProfile},
 		{Keys: "o", Help: "Open a queue or stream by name", Run: func() {
 			o.askSource("Open a queue or stream", "Its name.", func(name string) app.Source { return app.Source{Name: name} })
@@ -178,8 +196,11 @@ func (o *overview) actions() []ui.Action {
 			s.link.pinging.hurry()
 		}},
 	}
+	const clearing = "Clear the search, and then the marks"
 	if o.query != "" {
-		actions = append(actions, ui.Action{Keys: "esc", Hint: "show all", Help: "Clear the search", Run: func() { o.search("") }})
+		actions = append(actions, ui.Action{Keys: "esc", Hint: "show all", Help: clearing, Run: func() { o.search("") }})
+	} else if len(o.marks) > 0 {
+		actions = append(actions, ui.Action{Keys: "esc", Hint: "unmark", Help: clearing, Run: func() { o.marks = nil }})
 	}
 	return append(actions, o.table.Actions()...)
 }

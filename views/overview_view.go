@@ -24,7 +24,7 @@ func (o *overview) view(width, height int) []ui.Line {
 	}
 	trendWidth := min(max(inner/8, 9), 20)
 	columns := []ui.Column{
-		{Title: "QUEUE", Width: min(max(o.longest+3, 18), max(inner-50, 22), inner/2), Tail: true}, {Title: "ROLE", Width: 6}, {Title: "TYPE", Width: 7, From: 100},
+		{Title: "QUEUE", Width: min(max(o.longest+4, 18), max(inner-50, 22), inner/2), Tail: true}, {Title: "ROLE", Width: 6}, {Title: "TYPE", Width: 7, From: 100},
 		{Title: "DEPTH", Width: 9, Right: true}, {Title: "TREND", Width: trendWidth, From: 70}, {Title: "HELD", Width: 7, Right: true, From: 100},
 		{Title: "CONS", Width: 4, Right: true}, {Title: "HAZARDS", Grow: 1, From: 70},
 	}
@@ -41,7 +41,8 @@ func (o *overview) nothing(width, height int) []ui.Line {
 	case o.surveyed.IsZero():
 		return ui.Centre(width, height, ui.Busy("Listing the queues…"))
 	case o.query != "":
-		return ui.Centre(width, height, ui.Plain.Textf("No queue has %q in its name.", o.query))
+		return ui.Centre(width, height, ui.Plain.Textf("No queue has %q in its name.", o.query), nil,
+			ui.Dim.Text("Enter searches the messages of every dead-letter and parking queue."))
 	}
 	return ui.Centre(width, height, ui.Plain.Text("This vhost has no queues."), nil, ui.Dim.Text("V switches vhost · acemq-tui demo makes an incident to practise on"))
 }
@@ -56,7 +57,7 @@ func (o *overview) note() ui.Line {
 			failed += q.Depth()
 		}
 	}
-	return ui.List(when(o.query != "", ui.Accent.Text("/"+o.query)), ui.Plain.Text(text.Count(len(o.queues), "queue")),
+	return ui.List(when(len(o.marks) > 0, ui.Warn.Text(text.Number(len(o.marks))+" marked")), when(o.query != "", ui.Accent.Text("/"+o.query)), ui.Plain.Text(text.Count(len(o.queues), "queue")),
 		when(failed > 0, ui.Bad.Text(text.Number(failed)+" failed")), ui.Dim.Text("by "+orders[o.order].name))
 }
 
@@ -81,7 +82,7 @@ func (o *overview) cells(r queueRow, trendWidth int) []ui.Line {
 		}
 	}
 	return []ui.Line{
-		ui.Join(ui.Dim.Text(r.branch), name.Text(r.Name)), ui.Dim.Text(role), ui.Dim.Text(r.Type), depth,
+		ui.Join(ui.Dim.Text(r.branch), name.Text(r.Name), when(o.marks[r.Name], ui.Warn.Text(" ●"))), ui.Dim.Text(role), ui.Dim.Text(r.Type), depth,
 		trend(o.depths[r.Name], trendWidth), when(r.Unacked > 0, ui.Plain.Text(text.Number(r.Unacked))), consumers,
 		hazard.Text(strings.Join(r.Hazards(), ", ")),
 	}

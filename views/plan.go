@@ -121,7 +121,7 @@ func (d *planDialog) confirm() {
 	s, plan := d.session, d.plan.WithPace(d.req.Pace)
 	s.challenge(d.challenge, func(typed string) {
 		start := func(ctx context.Context) (*app.Run, error) { return plan.Start(ctx, typed) }
-		s.push(&runScreen{action: plan.Action, source: plan.Source, plan: d, done: d.subject.done, start: start})
+		s.push(&runScreen{action: plan.Action, source: d.from(), plan: d, done: d.subject.done, start: start})
 	})
 }
 

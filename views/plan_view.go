@@ -29,7 +29,19 @@ func (d *planDialog) title() string {
 	if d.req.Action == app.Undo {
 		return "Undo: put " + what + " back"
 	}
-	return fmt.Sprintf("%s %s from %s", text.Capital(d.req.Action), what, d.subject.source)
+	return fmt.Sprintf("%s %s from %s", text.Capital(d.req.Action), what, d.from())
+}
+
+// from names the source. Of many queues, only those count that have something selected.
+func (d *planDialog) from() string {
+	if d.plan == nil || d.subject.source.Many == nil {
+		return d.subject.source.String()
+	}
+	sources := d.plan.Sources()
+	if len(sources) == 1 {
+		return sources[0].Text
+	}
+	return text.Count(len(sources), "queue")
 }
 
 func (d *planDialog) view(width, height int) []ui.Line {
@@ -68,17 +80,29 @@ func (d *planDialog) lines(width int) []ui.Line {
 	}
 	values := width - labelWidth
 	f.add("Reach", d.reach())
-	f.add("To", counted(ui.Plain, "", values, p.Targets)...)
+	many := d.subject.source.Many != nil
+	if !many {
+		f.add("To", counted(ui.Plain, "", values, p.Targets)...)
+	}
+	if d.subject.unread != nil && d.subject.unread() > 0 {
+		f.add("Not read", ui.Warn.Textf("! %s could not be read in full, and may have more such messages", text.Count(d.subject.unread(), "queue")))
+	}
+	f.add("Skipped", counted(ui.Warn, "! ", values, p.Gaps())...)
 	f.add("Staying", counted(ui.Bad, "✗ ", values, p.Obstacles)...)
 	f.add("", when(slices.ContainsFunc(p.Obstacles, func(l replay.Line) bool { return l.Guard }), ui.Dim.Text(d.wayOut())))
 	f.add("Gone", when(p.Gone > 0, ui.Warn.Textf("! %s no longer there", text.Count(p.Gone, "message"))))
 	f.add("Warnings", counted(ui.Warn, "! ", values, p.Warnings)...)
 	f.add("Forced", when(d.req.Force, ui.Warn.Text("! the guards' hazards are accepted")))
+	if many {
+		// There may be a screenful of these, and they must not push a warning out of view.
+		f.add("To", countedInRows(values, p.Targets)...)
+	}
 	for _, note := range p.Notes {
 		f.add("Note", ui.Plain.Text(note))
 	}
 	f.add("Pace", describePace(d.req.Pace, d.req.Action))
 	f.add("Edits", edits(p)...)
+	f.add("From", countedInRows(values, p.Sources())...)
 	f.add("Rewrites", counted(ui.Dim, "", values, p.Rewrites)...)
 	f.add("Covered", ui.List(ui.Plain.Text(fmt.Sprint(p.Coverage)), when(p.Lacking > 0, ui.Plain.Text(text.Number(p.Lacking)+" lack a field of the filter"))))
 	return f.lines

@@ -28,3 +28,13 @@ func (s *session) readingOf(queue string) *reading {
 	}
 	return nil
 }
+
+// readingInTheWayOf returns the session's reading of any queue that a request takes from, or nil.
+func (s *session) readingInTheWayOf(req app.Request) *reading {
+	for _, part := range req.Parts {
+		if r := s.readingOf(req.For(part).Source.Name); r != nil && part.Vhost == s.app.Settings.Vhost {
+			return r
+		}
+	}
+	return s.readingOf(req.Source.Name)
+}

@@ -10,11 +10,7 @@ import (
 func (t *triage) ruleAction() ui.Action {
 	row, chosen := t.ruleCause()
 	show := func() {
-		queue := "*.dlq"
-		if t.isQueue() {
-			queue = t.source.Name
-		}
-		rule := rules.Draft(queue, row.Group, row.clue.Where)
+		rule := rules.Draft(t.ruleQueues(row.Group), row.Group, row.clue.Where)
 		const advice = "\nAdd it to a rules file, which begins with: version = 1\nThen try it with: acemq-tui watch rules.toml --dry-run"
 		t.session.read("rule", append(ui.Plain.Lines(rule), ui.Dim.Lines(advice)...),
 			ui.Action{Keys: "C", Hint: "copy", Help: "Copy the rule", Run: func() { t.session.copy("rule", rule) }})

@@ -33,7 +33,7 @@ func Run(ctx context.Context, a *app.App, source *app.Source) error {
 	if err != nil {
 		return err
 	}
-	if source == nil || source.Name != "" {
+	if source == nil || source.Name != "" || source.Many != nil {
 		// A password command may have to ask on the terminal, which is about to be ours.
 		if _, err := a.Settings.Password(ctx); err != nil {
 			return err

@@ -185,7 +185,11 @@ func (r *runScreen) lines(width int) []ui.Line {
 	} else if r.action == app.Replay {
 		f.add("Came back", ui.Plain.Text("0 failed again so far"))
 	}
-	f.add("Sent to", counted(ui.Plain, "", width-labelWidth, res.Targets)...)
+	if res.Parts == nil {
+		f.add("Sent to", counted(ui.Plain, "", width-labelWidth, res.Targets)...)
+	} else if r.err == nil {
+		f.add("Sent to", countedInRows(width-labelWidth, res.Targets)...)
+	}
 	f.add("Rotated", when(res.Rotated > 0, ui.Plain.Text(text.Count(res.Rotated, "other message")+" put back at the tail")))
 	f.add("Gone", when(res.Gone > 0, ui.Warn.Textf("! %s had left the queue meanwhile", text.Count(res.Gone, "message"))))
 	f.add("In doubt", when(len(res.InDoubt) > 0, ui.Warn.Textf("! %s may have arrived twice: i lists them", text.Count(len(res.InDoubt), "message"))))

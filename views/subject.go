@@ -19,7 +19,7 @@ import (
 )
 
 // subject is the messages that an action applies to, wherever they are. All its functions but done
-// are for workers.
+// and unread are for workers.
 type subject struct {
 	what   string
 	source app.Source
@@ -32,6 +32,8 @@ type subject struct {
 	export func(context.Context, *archive.Writer) (count int, err error)
 	// load is nil unless the subject is one message.
 	load func(context.Context) (*letter.Letter, error)
+	// unread, if set, counts the queues that may have more such messages, and could not be read.
+	unread func() int
 	// done, if set, hears of a run that moved some of them.
 	done func(app.Result)
 }

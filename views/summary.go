@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/pretty"
 
+	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/payload"
 	"github.com/acemq/acemq-tui/internal/text"
@@ -21,6 +22,7 @@ func label(l *letter.Letter) string {
 // summary is as much of a message as a list and a preview show. It keeps none of the message alive.
 type summary struct {
 	label, origin, key, problem string
+	place                       app.Place
 	// start is the first of the body, and snippet less of it on one line.
 	start, snippet, format string
 	// flaw is why the body could not be decoded, if so.
@@ -40,14 +42,16 @@ func summarise(l *letter.Letter) *summary {
 		label: label(l), origin: short(failure.Origin.Queue, listed), key: l.Shown().RoutingKey, problem: short(l.Shown().RootError(), listed*2),
 		start: start, snippet: strings.Join(strings.Fields(text.Cut(start, listed)), " "), format: body.Format, json: body.IsJSON(), flaw: short(body.Problem, listed),
 		size: len(l.Body), replays: failure.Replays, offset: l.Offset, failedAt: failure.At, sentAt: l.Properties.Timestamp, writtenAt: l.WrittenAt,
+		place: app.Place{Vhost: l.Vhost(), Queue: strings.Clone(l.Queue)},
 	}
 }
 
 // widths are the longest names met so far. They only grow, so that columns stand still.
-type widths struct{ label, origin, key int }
+type widths struct{ label, origin, key, queue, vhost int }
 
 func (w *widths) fit(m *summary) {
 	w.label, w.origin, w.key = max(w.label, len(m.label)), max(w.origin, len(m.origin)), max(w.key, len(m.key))
+	w.queue, w.vhost = max(w.queue, len(m.place.Queue)), max(w.vhost, len(m.place.Vhost))
 }
 
 // nameColumn is as wide as its longest name, up to about a fifth of the table.

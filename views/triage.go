@@ -7,15 +7,18 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/cause"
+	"github.com/acemq/acemq-tui/internal/filter"
 	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/ui"
 )
 
-// triage shows a queue, a file or a part of a stream: its causes, their messages, and a preview.
+// triage shows a queue, many queues, a file or a part of a stream: its causes, their messages, and a preview.
 type triage struct {
 	page
-	source  app.Source
+	source app.Source
+	// sought, if set, is what was typed to search many queues. Only what matches it is listed.
+	sought  string
 	opening job
 	err     error
 	// look is nil until the source is open, and held until it is being read.
@@ -29,6 +32,8 @@ type triage struct {
 	// by is the grouping asked for. It is the list's once its groups have been made.
 	by     string
 	status app.Status
+	// covered has each of many queues that has been read, or could not be.
+	covered []app.Covered
 	// ready is the number of messages in the queue that are not held.
 	ready int
 
@@ -42,13 +47,18 @@ type triage struct {
 	list   listing
 }
 
-func (t *triage) title() string { return t.source.String() }
+func (t *triage) title() string {
+	if t.sought != "" {
+		return "search for " + t.sought
+	}
+	return t.source.String()
+}
 
 func (t *triage) isQueue() bool { return t.look != nil && t.look.Queue.Name != "" }
 
 func (t *triage) sync() {
 	link := t.session.link
-	link.wanted = link.wanted || t.source.Name != ""
+	link.wanted = link.wanted || t.source.Name != "" || t.isMany()
 	if t.look == nil {
 		t.open()
 	}
@@ -69,12 +79,19 @@ func (t *triage) open() {
 	source := t.source
 	t.repeat(&t.opening, time.Second, func() change {
 		t.awaitPredecessors()
-		look, err := t.app.Open(t.ctx, source)
+		look, err := t.openLook(source)
 		if err == nil {
 			t.onClose(look.Close)
 		}
 		return func() { t.opened(look, err) }
 	})
+}
+
+func (t *triage) openLook(source app.Source) (*app.Look, error) {
+	if t.sought != "" {
+		return t.app.Search(t.ctx, source, filter.Search(t.sought))
+	}
+	return t.app.Open(t.ctx, source)
 }
 
 func (t *triage) opened(look *app.Look, err error) {
@@ -113,6 +130,7 @@ func (t *triage) askType() {
 func (t *triage) take() {
 	r := &reading{look: t.look, notices: &t.session.notices, taken: make(chan struct{})}
 	t.held, t.taking, t.list.look = r, true, t.look
+	t.list.acrossOrigins = t.isMany()
 	t.spawn(func() change {
 		defer close(r.taken)
 		r.notices.fail(r.look.Take(t.ctx))
@@ -152,10 +170,10 @@ func (t *triage) read() {
 		if changed || regrouped {
 			all, inGroup = t.look.Rows(""), t.rowsIn(within, by, members)
 		}
-		cost := time.Since(start)
+		covered, cost := t.look.Covered(), time.Since(start)
 		return func() {
 			// Reading locks the look, and must not slow its taking.
-			t.status, t.copying.due = status, t.copying.due.Add(4*cost)
+			t.status, t.covered, t.copying.due = status, covered, t.copying.due.Add(4*cost)
 			if changed {
 				t.list.by, t.members = by, members
 				t.setCauses(causes)
@@ -193,7 +211,7 @@ func (t *triage) rowsIn(s scope, by string, members map[string][]int) []int {
 
 // takeAgain is the only way in which the UI fetches a source a second time.
 func (t *triage) takeAgain() {
-	s, again := t.session, &triage{source: t.source}
+	s, again := t.session, &triage{source: t.source, sought: t.sought}
 	again.list.filter(t.list.query)
 	s.close(t)
 	s.push(again)

@@ -32,9 +32,13 @@ func (t *triage) actions() []ui.Action {
 		open.Hint, open.Disabled, open.Run = "narrow", "", func() { t.chosen, t.inCauses = t.scope(), false }
 		pane.Hint, mark.Run, mark.Disabled, table = "messages", markAll.Run, markAll.Disabled, &t.causeTable
 	}
-	changes := t.changeActions(t.subject, nothing, t.isQueue())
+	changes := t.changeActions(t.subject, nothing, t.isRemovable())
+	protect := t.protectAction(t.limitedQueue(), nil)
+	if t.isMany() {
+		protect = t.protectAllAction(t.limitedQueues(), t.takeAgain)
+	}
 	return slices.Concat([]ui.Action{
-		pane, open, changes[0],
+		pane, open, changes[0], t.coverageAction(),
 		{Keys: "/", Hint: "filter", Help: "Filter by words or by an expression", Run: func() {
 			s.push(newFilterBar(l.query, l.names(), l.filter, l.outcome))
 		}},
@@ -46,7 +50,7 @@ func (t *triage) actions() []ui.Action {
 		ui.Action{Keys: "b", Hint: "group by", Help: "Group by a field or an expression, or by cause again", Run: t.askGrouping}.Unless(t.taking, incomplete),
 		ui.Action{Keys: "i", Hint: "import", Help: "Import an archive's messages into a queue, as they were", Run: t.askImport}.
 			Unless(t.source.File == "", "this is not an archive").Unless(nothing != "", nothing),
-		t.undoAction(t.source.Name), t.protectAction(t.limitedQueue(), nil),
+		t.undoAction(t.source.Name), protect,
 		t.ruleAction(),
 		{Keys: "R ctrl+r", Help: "Give the messages back and take the queue again", Run: t.takeAgain},
 		ui.Action{Keys: "L", Help: "Let go of the messages, and keep browsing them", Run: t.letGo}.Unless(t.status.Held == 0, "nothing is held"),
@@ -132,6 +136,9 @@ func (t *triage) subject() subject {
 			sub.what += ", as far as it matches the filter"
 		}
 	}
+	if t.sought != "" {
+		sub.what += ", among those found"
+	}
 	sub.rule = &rule
 	sub.export = func(ctx context.Context, w *archive.Writer) (int, error) {
 		<-t.held.taken
@@ -165,11 +172,14 @@ func (t *triage) rowSubject(row int) subject {
 func (t *triage) rowsSubject(what string, rows []int) subject {
 	look, h := t.look, t.held
 	sub := subject{
-		what: what, source: t.source, paths: t.list.paths,
+		what: what, source: t.source, paths: t.list.paths, unread: t.gaps,
 		selection: func() replay.Selection { return look.Select(rows) },
 		plan: func(ctx context.Context, req app.Request) (*app.Plan, error) {
 			select {
 			case <-h.taken:
+				if t.isMany() {
+					return t.app.PlanAcross(ctx, look, rows, req)
+				}
 				return t.app.PlanRows(ctx, look, req)
 			case <-ctx.Done():
 				return nil, ctx.Err()
@@ -195,7 +205,7 @@ func (t *triage) inspect() {
 		row, ok := l.current()
 		return t.rowSubject(row), ok && l.table.Cursor() == before+step
 	}
-	t.session.inspect(at, t.isQueue())
+	t.session.inspect(at, t.isRemovable())
 }
 
 func (t *triage) compare() {

@@ -70,6 +70,10 @@ func (t *triage) nothing() []ui.Line {
 	switch {
 	case t.taking || t.stale || s.Rows > s.Removed:
 		return []ui.Line{ui.Busy("Reading…")}
+	case t.gaps() > 0:
+		return []ui.Line{ui.Warn.Textf("! Nothing is listed, but %s could not be read in full: c says why.", text.Count(t.gaps(), "queue")), nil, again}
+	case t.sought != "" && s.Ended && s.Rows == 0:
+		return []ui.Line{ui.Plain.Textf("None of the %s in the dead-letter and parking queues matches.", text.Count(s.Scanned, "message")), nil, again}
 	case t.ready > 0:
 		return []ui.Line{ui.Warn.Textf("! None of what was read is left, but the queue has %s more.", text.Number(t.ready)), nil, again}
 	case s.Delayed > 0:
@@ -86,6 +90,9 @@ func (t *triage) nothing() []ui.Line {
 
 // facts say what was covered, what is held, and what that costs.
 func (t *triage) facts() []ui.Line {
+	if t.isMany() {
+		return t.factsOfMany()
+	}
 	s := t.status
 	covered := ui.Plain.Textf("%s read", s.Coverage)
 	switch {
@@ -118,9 +125,12 @@ func (t *triage) causesPane(width, height int) ui.Pane {
 	rows := min(len(t.causes), max(height/4, 2))
 	timeline, origin := min(max(width/7, 10), 32), 0
 	for _, g := range t.causes[:min(len(t.causes), 50)] {
-		origin = max(origin, len(g.Origin))
+		origin = max(origin, len(t.whereabouts(g.Group)))
 	}
 	title, heading, originColumn := "Causes", "CAUSE", nameColumn("ORIGIN", origin, width)
+	if t.isMany() {
+		originColumn = nameColumn("LIES IN", origin, width)
+	}
 	if by := t.list.by; by != "" {
 		title, heading, originColumn = "Groups", by, ui.Column{}
 	}
@@ -140,7 +150,7 @@ func (t *triage) causesPane(width, height int) ui.Pane {
 			return []ui.Line{ui.Plain.Text(text.Number(g.clue.Count)), ui.Dim.Textf("%.0f%%", 100*share), ui.Join(ui.Dim.Text("└ "), name), nil, nil, nil, nil}
 		}
 		return []ui.Line{
-			ui.Strong.Text(text.Number(g.Count)), ui.Dim.Textf("%.0f%%", 100*g.Share), name, ui.Plain.Text(g.Origin),
+			ui.Strong.Text(text.Number(g.Count)), ui.Dim.Textf("%.0f%%", 100*g.Share), name, ui.Plain.Text(t.whereabouts(g.Group)),
 			ui.Accent.Text(cause.Sparkline(g.Timeline, timeline)), ui.Dim.Text(age(g.First)), ui.Dim.Text(age(g.Last)),
 		}
 	})
@@ -171,10 +181,15 @@ func (t *triage) distinction() ui.Line {
 		return ui.Join(ui.Dim.Textf(" These %s: ", text.Number(g.clue.Count)), ui.Accent.Text(g.clue.Text))
 	}
 	parts := []ui.Line{when(g.Replayed > 0, ui.Warn.Text(text.Number(g.Replayed)+" replayed before"))}
+	span := when(!g.First.IsZero(), ui.Dim.Textf("from %s to %s", clock(g.First), clock(g.Last)))
+	if g.QueueCount() > 1 {
+		// How far it spread and when says more of an outage than any field.
+		parts, span = append(parts, ui.Strong.Text("in "+t.spread(g.Group)), span), nil
+	}
 	for _, trait := range g.Traits {
 		parts = append(parts, ui.Join(ui.Accent.Text(trait.Path+" = "+trait.Value), ui.Dim.Textf(" in %.0f%%, elsewhere %.0f%%", 100*trait.Share, 100*trait.Elsewhere)))
 	}
-	parts = append(parts, when(!g.First.IsZero(), ui.Dim.Textf("from %s to %s", clock(g.First), clock(g.Last))),
+	parts = append(parts, span,
 		when(g.Estimated > 0, ui.Dim.Textf("%s dated before they failed", text.Number(g.Estimated))),
 		when(len(g.Traits) == 0 && g.Share < 1, ui.Dim.Text("no field sets them apart")),
 		when(g.First.IsZero() && g.Share == 1, ui.Dim.Text("they do not say when they failed")))
@@ -209,22 +224,30 @@ func (t *triage) messagesPane(width, height int) ui.Pane {
 		return pane
 	}
 	// Within one cause the errors are alike, and the bodies tell the messages apart.
-	columns := []ui.Column{
-		{Width: 1}, {Title: "AGE", Width: 4, Right: true}, nameColumn("MESSAGE", l.widths.label, width),
-		nameColumn("ORIGIN", l.widths.origin, width), {Title: "ERROR", Grow: 1},
+	var vhost, queue, origin ui.Column
+	last := ui.Column{Title: "BODY", Grow: 1}
+	if l.group == (scope{}) {
+		origin, last.Title = nameColumn("ORIGIN", l.widths.origin, width), "ERROR"
 	}
-	if l.group != (scope{}) {
-		columns = append(columns[:3], ui.Column{Title: "BODY", Grow: 1})
+	if t.isMany() {
+		queue, origin.From = nameColumn("QUEUE", l.widths.queue, width), wide
 	}
+	if t.isMany() && t.source.Many.SpansVhosts() {
+		vhost = nameColumn("VHOST", l.widths.vhost, width/2)
+	}
+	columns := []ui.Column{{Width: 1}, {Title: "AGE", Width: 4, Right: true}, nameColumn("MESSAGE", l.widths.label, width), vhost, queue, origin, last}
 	pane.Body = l.table.View(width, height, !t.inCauses, columns, func(i int) []ui.Line {
 		row := l.visible[i]
 		m := cmp.Or(l.summaries[row], &summary{label: "…"})
-		cells := []ui.Line{when(l.marks[row], ui.Warn.Text("●")), ui.Dim.Text(age(m.failedAt)), ui.Strong.Text(m.label)}
+		cells := []ui.Line{
+			when(l.marks[row], ui.Warn.Text("●")), ui.Dim.Text(age(m.failedAt)), ui.Strong.Text(m.label),
+			ui.Plain.Text(m.place.Vhost), ui.Plain.Text(m.place.Queue), ui.Plain.Text(m.origin),
+		}
 		if l.group != (scope{}) {
 			return append(cells, ui.Plain.Text(m.snippet))
 		}
 		headline, _, _ := strings.Cut(cause.Brief(m.problem), "\n")
-		return append(cells, ui.Plain.Text(m.origin), ui.Plain.Text(cmp.Or(headline, m.snippet)))
+		return append(cells, ui.Plain.Text(cmp.Or(headline, m.snippet)))
 	})
 	return pane
 }

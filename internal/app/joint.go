@@ -60,6 +60,8 @@ func (a *App) readInto(ctx context.Context, joint *Look, part plan.Part) (source
 	one.Many, one.Name = nil, part.Queue
 	l, err := there.Open(ctx, one)
 	if err != nil {
+		_, covered.OverLimit = errors.AsType[*hold.LimitError](err)
+		covered.Limited = covered.OverLimit
 		return covered, err
 	}
 	there.notify(l.Warnings...)
@@ -67,7 +69,8 @@ func (a *App) readInto(ctx context.Context, joint *Look, part plan.Part) (source
 	err = l.Gather(ctx, nil)
 	l.Unlock()
 	err = errors.Join(err, l.Release(hold.Done))
-	covered.Coverage = l.Status().Coverage
+	status := l.Status()
+	covered.Coverage, covered.Limited, covered.LooksLeft = status.Coverage, status.Limit > 0, status.LooksLeft
 	var adoptErr error
 	covered.Matched, adoptErr = joint.Adopt(ctx, &look.Member{Place: part.Place, Look: l})
 	return covered, cmp.Or(err, adoptErr, covered.Gap())
@@ -77,7 +80,7 @@ func (a *App) readInto(ctx context.Context, joint *Look, part plan.Part) (source
 // It takes nothing from the broker.
 func (a *App) PlanAcross(ctx context.Context, joint *Look, rows []int, req Request) (_ *Plan, err error) {
 	if req.Select.Exact == nil {
-		if rows, _, err = joint.Match(ctx, joint.Rows(""), req.Select); err != nil {
+		if rows, _, err = joint.Match(ctx, joint.RowsByQueue(), req.Select); err != nil {
 			return nil, err
 		}
 	}

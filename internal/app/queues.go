@@ -38,6 +38,24 @@ func (a *App) Survey(ctx context.Context) (*topology.Estate, error) {
 	return nil, fmt.Errorf("only the management API can list queues: %w. A queue can still be read by name, with --assume", err)
 }
 
+// Failures is how much lies in a vhost's dead-letter and parking queues, and in how many of them.
+type Failures struct{ Messages, Queues int }
+
+// CountFailures goes by the statistics, and touches no message.
+func (a *App) CountFailures(ctx context.Context) (f Failures, err error) {
+	survey, err := a.Survey(ctx)
+	if err != nil {
+		return f, err
+	}
+	for i := range survey.Queues {
+		if q := &survey.Queues[i]; q.Role.HoldsFailures() && q.Depth() > 0 {
+			f.Messages += q.Depth()
+			f.Queues++
+		}
+	}
+	return f, nil
+}
+
 // naming is what the profile says of the roles of queues.
 func (a *App) naming() topology.Naming {
 	return topology.Naming{DeadLetters: a.Settings.DeadLetterQueues, Work: a.Settings.WorkQueues}

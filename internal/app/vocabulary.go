@@ -15,6 +15,8 @@ import (
 type (
 	Source   = source.Source
 	Scope    = source.Scope
+	Place    = source.Place
+	Covered  = source.Covered
 	Range    = source.Range
 	Coverage = source.Coverage
 	Look     = look.Look

@@ -78,6 +78,7 @@ func (c *group) absorb(g *group, sampleSize int) {
 		c.Origin = ""
 	}
 	c.addCounts(g)
+	c.GroupIDs = append(c.GroupIDs, g.ID)
 	for at, count := range g.places {
 		c.Queues = append(c.Queues, Share{at.vhost, at.queue, g.Origin, count})
 	}

@@ -44,6 +44,8 @@ type Group struct {
 	Estimated int `json:"estimated_times,omitempty"`
 	// Queues say where a cause across origins lies, largest first.
 	Queues []Share `json:"queues,omitempty"`
+	// GroupIDs are those of the groups that make up a cause across origins.
+	GroupIDs []string `json:"-"`
 }
 
 // Example is one message of a group, with its error unmasked.

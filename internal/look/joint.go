@@ -20,6 +20,9 @@ import (
 // Joint is the Type of such a look.
 const Joint = "set of queues"
 
+// keptInMemory is for all the members together. Each would otherwise keep as much as a queue that is alone.
+const keptInMemory = 8 << 20
+
 // Member is one queue's look within a joint one.
 type Member struct {
 	source.Place
@@ -31,6 +34,8 @@ type joint struct {
 	fill    func(context.Context, *Look) error
 	members []*Member
 	covered []source.Covered
+	// kept is the size of the members' bodies, whether they are rows or not.
+	kept int64
 	// where is the filter that every row has passed, if any.
 	where string
 }
@@ -71,6 +76,9 @@ func (l *Look) Adopt(ctx context.Context, m *Member) (added int, err error) {
 		return 0, errors.Join(err, m.Close())
 	}
 	l.update(func() { l.joint.members = append(l.joint.members, m) })
+	if l.joint.kept += m.bytes; l.joint.kept > keptInMemory {
+		m.spool.Shelve()
+	}
 	return added, err
 }
 
@@ -109,6 +117,16 @@ func (l *Look) causesOf(tally *cause.Tally) []cause.Group {
 		return tally.Causes()
 	}
 	return tally.Groups()
+}
+
+// RowsByQueue is Rows in the order in which a command reads the queues, so that a limit means the same
+// messages to both. The rows themselves come in the order in which the queues were done.
+func (l *Look) RowsByQueue() []int {
+	rows := l.Rows("")
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	slices.SortStableFunc(rows, func(a, b int) int { return l.rows[a].member.Compare(l.rows[b].member.Place) })
+	return rows
 }
 
 // Split sorts rows of a joint look by their queue. The same message can lie in two queues under one id,

@@ -12,19 +12,26 @@ import (
 
 var word = regexp.MustCompile(`[a-z][a-z0-9]*`)
 
-// Draft writes the rule that would handle a cause in a queue from now on. clue, if set, is a filter that
+// Draft writes the rule that would handle a cause in some queues from now on. clue, if set, is a filter that
 // narrows it. The cause is untrusted text, and stays a string in the filter and in the file.
-func Draft(queue string, g cause.Group, clue string) string {
+func Draft(queues []string, g cause.Group, clue string) string {
 	where := "cause == " + strconv.Quote(g.Cause)
 	// A cause that was cut short to be shown, or that is no plain text, is still known by its id.
 	if strings.HasSuffix(g.Cause, "…") || text.Line(g.Cause) != g.Cause {
 		where = "group == " + strconv.Quote(g.ID)
+		if len(g.GroupIDs) > 0 {
+			where = `group in ["` + strings.Join(g.GroupIDs, `", "`) + `"]`
+		}
 	}
 	if clue != "" {
 		where += " && (" + clue + ")"
 	}
 	words := strings.Join(word.FindAllString(strings.ToLower(g.Cause), 3), "-")
 	name := strings.TrimPrefix(strings.TrimSuffix(words[:min(len(words), 40)], "-")+"-"+g.ID[:4], "-")
+	quoted := make([]string, len(queues))
+	for i, queue := range queues {
+		quoted[i] = basicString(queue)
+	}
 	return fmt.Sprintf(`[[rules]]
 name = %q
 queues = [%s]
@@ -33,7 +40,7 @@ action = "replay"  # or park, discard or leave
 backoff = ["1m", "10m", "1h"]
 then = "park"
 canary = 5
-`, name, basicString(queue), literalString(where))
+`, name, strings.Join(quoted, ", "), literalString(where))
 }
 
 // literalString is the TOML string that is easiest to read for a text with double quotes in it.

@@ -192,7 +192,7 @@ func TestADraftSelectsItsCauseWhateverItsText(t *testing.T) {
 		l := failing(t, why, time.Now())
 		tally := cause.NewTally(nil)
 		tally.Add(l)
-		draft := Draft("it's \"odd\".dlq", tally.Groups()[0], "")
+		draft := Draft([]string{"it's \"odd\".dlq"}, tally.Groups()[0], "")
 		file := parse(t, "version = 1\n"+draft)
 		matches := func(l *letter.Letter) bool { return Decide(file.Rules, l, Past{}, time.Now()).Rule != nil }
 		if !matches(l) || matches(failing(t, "another cause", time.Now())) || strings.ContainsAny(draft, "\x1b\u202e") {

@@ -117,6 +117,10 @@ type Covered struct {
 	Matched int `json:"matched"`
 	// Error says why the queue was not read, or not all of it.
 	Error string `json:"error,omitempty"`
+	// Limited means that the queue has a delivery limit, and OverLimit that this kept it from being read.
+	// Only a joint look sets them, with the looks that the limit leaves.
+	Limited, OverLimit bool `json:"-"`
+	LooksLeft          int  `json:"-"`
 }
 
 // Sum adds up the coverage of many queues. It has Ended only if each of them has.

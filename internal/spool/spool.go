@@ -51,6 +51,15 @@ func (s *Spool) Add(m *message.Message) Ref {
 	return ref
 }
 
+// Shelve moves everything to disk, for a spool that is complete and is one of many.
+func (s *Spool) Shelve() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stuck = s.spill() != nil; !s.stuck {
+		s.tail = nil
+	}
+}
+
 func (s *Spool) spill() (err error) {
 	if s.file == nil {
 		if s.file, err = os.CreateTemp("", "acemq-tui-spool-"); err != nil {
