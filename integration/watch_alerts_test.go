@@ -142,7 +142,7 @@ func TestAnAlertIsMaskedAndInertAndItsWebhookStaysSecret(t *testing.T) {
 	s.configure(fmt.Sprintf("[profiles.masked]\nurl = %q\nmanagement_url = %q\nmask_headers = [\"x-failure-reason\"]\n", s.URL(), s.ManagementURL()))
 	s.write(rulesFile, briskly+ruleFor("junk", "body.n == 9", "discard")+hanging.on("new-cause")+
 		"[[alerts]]\non = \"new-cause\"\nwebhook_env = \"HOOK\"\n"+
-		"[[alerts]]\non = \"new-cause\"\nwebhook = \"http://127.0.0.1:1/"+webhookSecret+"\"\n")
+		"[[alerts]]\non = \"new-cause\"\nwebhook = \"http://"+hangingUp(t)+"/"+webhookSecret+"\"\n")
 	s.Publish("", dlq, erring(0, 1, "bad <!channel> @here [see](x) shop.example `ok`")...)
 	s.Publish("", dlq, amqp.Publishing{Headers: amqp.Table{"x-failure-reason": "Grace Hopper has no account"}})
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -243,6 +244,22 @@ func (o *operator) passOnce(code int, summary string, args ...string) output {
 		o.tb.Fatalf("the pass decided %q, want %q: %s", got, summary, out)
 	}
 	return out
+}
+
+// hangingUp returns the address of a server that closes each connection at once.
+func hangingUp(tb testing.TB) string {
+	tb.Helper()
+	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			_ = conn.Close()
+		}
+	}()
+	return listener.Addr().String()
 }
 
 // receiver is a webhook.

@@ -85,7 +85,7 @@ func TestWatchOnceSaysWhatItCouldNotDo(t *testing.T) {
 	s.write(rulesFile, briskly+ruleFor("second", "body.n == 1", "discard"))
 	s.passOnce(3, "leave 1", "--max-held", "1").says("--max-held")
 	newOperator(t, nil).run(2, "watch", filepath.Join(s.home, rulesFile), "--once", "--yes").says("name each queue in full")
-	s.with("ACEMQ_URL=amqp://guest:guest@127.0.0.1:1/").run(1, "watch", rulesFile, "--once", "--yes")
+	s.with("ACEMQ_URL=amqp://guest:guest@"+hangingUp(t)+"/").run(1, "watch", rulesFile, "--once", "--yes")
 	s.with("ACEMQ_URL="+strings.Replace(s.URL(), ":guest@", ":wrong@", 1)).run(1, "watch", rulesFile, "--yes").hides("wrong@")
 	s.holds(dlq, ids(2))
 }
