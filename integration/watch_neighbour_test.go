@@ -219,3 +219,51 @@ func TestUIShowsTheRuleForACause(t *testing.T) {
 		t.Errorf("the rule decides %q:\n%s", got, rule)
 	}
 }
+
+func TestAQueueThatTheRulesNameMustExist(t *testing.T) {
+	s := oneShop(t, "classic")
+	s.write(rulesFile, briskly+strings.Replace(retrying(`"0s"`), "*.dlq", "order.dlq", 1))
+	s.passOnce(1, "").says("order.dlq", "check the name")
+	d := s.watching()
+	const missing = `acemq_queue_skipped{queue="order.dlq",reason="missing",vhost=""}`
+	d.shows(missing, 1)
+	s.Queue("order.dlq", "classic", nil)
+	brokertest.Eventually(t, "the queue is no longer missing", func() bool { return d.metrics()[missing] == 0 })
+	d.stop()
+	s.passOnce(0, "")
+}
+
+func TestStuckMessagesMoveOnceTheirTargetIsDeclared(t *testing.T) {
+	s := oneShop(t, "classic")
+	s.write(rulesFile, "version = 1\ninterval = \"1s\"\n"+ruleFor("later", "size > 0", "park")+`park_queue = "later"`)
+	s.fail(billing, orders(0, 2)...)
+	d := s.watching()
+	d.shows(s.series("acemq_stuck_dead_letters"), 2)
+	s.Queue("later", "classic", nil)
+	d.passes(3) // Without a change in the vhost, they would wait for ten.
+	if moved := d.metrics()[`acemq_actions_total{action="park",rule="later"}`]; moved != 2 {
+		t.Errorf("%.0f are parked", moved)
+	}
+	d.stop()
+}
+
+func TestAMonitorLeavesAnotherWatchersPausesAndRunsAlone(t *testing.T) {
+	s := oneShop(t, "classic")
+	s.write("monitor.toml", briskly+newReceiver(t, nil).on("older-than", `age = "1d"`))
+	s.write(rulesFile, "version = 1\ninterval = \"1h\"\n"+retrying(`"0s"`, "canary = 1", `canary_wait = "100ms"`))
+	s.fail(billing, orders(0, 100)...)
+	s.passOnce(3, "transient replay 1; transient stay 99")
+	s.run(0, "watch", "monitor.toml", "--once")
+	s.passOnce(3, "transient stay 99").says("the rule is paused")
+
+	s.write(rulesFile, briskly+ruleFor("junk", "size > 0", "discard")+"rate = 5\n")
+	j := s.tail()
+	earlier := len(j.intended)
+	d := s.watching()
+	j.await(t, "the watcher is in a run", func() bool { return len(j.intended) > earlier+2 })
+	d.kill()
+	s.start("watch", "monitor.toml", "--once", "--read-only").wait().hides("an interrupted run is closed")
+	if last := s.watchReceipts()[0]; last.State != "unfinished" {
+		t.Errorf("the run is %+v", last)
+	}
+}

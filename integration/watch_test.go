@@ -3,6 +3,7 @@ package integration
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -207,6 +208,53 @@ func TestWatchCountsRetriesWithinEachFrameworksRules(t *testing.T) {
 		})
 	}
 	t.Parallel()
+}
+
+// These frameworks retry a job by publishing it afresh, with their own headers alone, and reject it in the end.
+func TestAJobThatItsFrameworkRetriesIsStillCounted(t *testing.T) {
+	for name, job := range map[string]func(id string, retries int) amqp.Publishing{
+		"dramatiq": func(id string, retries int) amqp.Publishing {
+			const body = `{"queue_name":"billing","actor_name":"charge","options":{"retries":%d,"requeue_timestamp":%d},"message_id":%q}`
+			return amqp.Publishing{Body: fmt.Appendf(nil, body, retries, time.Now().UnixNano(), id)}
+		},
+		"laravel": func(id string, retries int) amqp.Publishing {
+			return amqp.Publishing{Body: fmt.Appendf(nil, `{"uuid":%q}`, id), Headers: amqp.Table{"laravel": amqp.Table{"attempts": int32(retries)}}}
+		},
+		"celery": func(id string, retries int) amqp.Publishing {
+			return amqp.Publishing{Body: []byte("[[], {}, {}]"), Headers: amqp.Table{"task": "charge", "lang": "py", "id": id, "retries": int32(retries)}}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := oneShop(t, "classic")
+			s.write(rulesFile, briskly+retrying(`"0s", "0s"`))
+			s.fail(billing, job("retried", 1), job("rejected", 1))
+			s.serve(billing, func(ch *amqp.Channel, d amqp.Delivery) {
+				if d.Headers["acemq-replay-count"] == nil || strings.Contains(fmt.Sprint(string(d.Body), d.Headers["id"]), "rejected") {
+					_ = d.Reject(false)
+					return
+				}
+				_ = ch.Publish("events", keys[billing], false, false, job("retried", 1))
+				_ = d.Ack(false)
+			})
+			for range 2 {
+				s.passOnce(0, "transient replay 2")
+				s.AwaitDepth(dlq, 2)
+			}
+			s.passOnce(0, "transient park 2")
+		})
+	}
+	t.Parallel()
+}
+
+func TestAMessageThatComesBackFromParkingIsNotParkedAgain(t *testing.T) {
+	s := oneShop(t, "classic")
+	s.Queue(parked, "classic", amqp.Table{"x-message-ttl": 100, "x-dead-letter-exchange": "events", "x-dead-letter-routing-key": keys[billing]})
+	s.write(rulesFile, briskly+ruleFor("later", "size > 0", "park")+"force = true\n")
+	s.fail(billing, orders(0, 2)...)
+	s.serve(billing, rejecting)
+	s.passOnce(0, "later park 2")
+	s.AwaitDepth(dlq, 2)
+	s.passOnce(0, "later leave 2").says("come back from its parking queue")
 }
 
 func TestAFailedCanaryPausesOneTargetUntilItRecovers(t *testing.T) {

@@ -16,6 +16,7 @@ var celery = framework{
 		retries, _ := m.Headers.Int("retries")
 		f.Attempts = int(retries) + 1
 	},
+	jobID:   func(m *message.Message) string { return m.Headers.Text("id") },
 	prepare: prepareCelery,
 }
 

@@ -19,6 +19,7 @@ var dramatiq = framework{
 			gjson.GetBytes(m.Body, "actor_name").Exists()
 	},
 	explain: explainDramatiq,
+	jobID:   func(m *message.Message) string { return gjson.GetBytes(m.Body, "message_id").Str },
 	prepare: prepareDramatiq,
 }
 

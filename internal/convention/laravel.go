@@ -15,6 +15,7 @@ var laravel = framework{
 		earlier, _ := m.Headers.Table("laravel").Int("attempts")
 		f.Attempts = int(earlier) + 1
 	},
+	jobID:   func(m *message.Message) string { return gjson.GetBytes(m.Body, "uuid").Str },
 	prepare: prepareLaravel,
 }
 

@@ -18,6 +18,10 @@ type framework struct {
 	// unwrap takes the message out of the framework's envelope, or returns nil if it cannot.
 	unwrap func(m *message.Message) *message.Message
 
+	// jobID is set if the framework's own retries publish a job afresh, which can drop the replay stamps.
+	// It reads the id that the job keeps through them.
+	jobID func(m *message.Message) string
+
 	// strip names the headers that a replay removes. A final * matches any ending.
 	strip []string
 	// prepare makes any other change that a replay needs.

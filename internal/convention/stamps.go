@@ -71,3 +71,12 @@ func restoreRoute(h message.Table, o *Origin) {
 		o.setRoute(h.Text(originalExchange), h.Text(originalRoutingKey))
 	}
 }
+
+// JobID is what recognises Unwrap's result after its framework's own retries have dropped the stamps, and
+// perhaps rewritten the body. It is "" if the framework keeps the stamps, or the message has no such id.
+func JobID(f *Failure, content *message.Message) string {
+	if read := frameworkNamed(f.Convention).jobID; read != nil {
+		return read(content)
+	}
+	return ""
+}

@@ -2,11 +2,14 @@ package rules
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/filter"
 	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/message"
 )
 
 // driftCheck is how often a message is decided again under a filter that can turn at any moment.
@@ -35,6 +38,7 @@ const (
 	Exhausted     Reason = "its replays are used up"
 	Undone        Reason = "an undo has put it back"
 	AlreadyParked Reason = "it is in a parking queue already"
+	CameBack      Reason = "it has come back from its parking queue"
 	CountGuessed  Reason = "its consumer drops the stamps, and a count that is only remembered is no ground for a discard"
 )
 
@@ -57,7 +61,7 @@ func Decide(rules []*Rule, l *letter.Letter, past Past, now time.Time) Verdict {
 	for _, r := range rules {
 		review = Earlier(review, r.nextTurn(l, now))
 		if r.where == nil || r.where.Test(l) == filter.Match {
-			v := r.decide(past, now)
+			v := r.decide(l, past, now)
 			v.Rule, v.Review = r, Earlier(review, v.Due)
 			return v
 		}
@@ -65,7 +69,7 @@ func Decide(rules []*Rule, l *letter.Letter, past Past, now time.Time) Verdict {
 	return Verdict{Action: Leave, Review: review}
 }
 
-func (r *Rule) decide(past Past, now time.Time) Verdict {
+func (r *Rule) decide(l *letter.Letter, past Past, now time.Time) Verdict {
 	if r.Action == Replay && past.Replays < len(r.Backoff) {
 		if due := past.FailedAt.Add(r.Backoff[past.Replays]); due.After(now) {
 			return Verdict{Action: Leave, Reason: Waiting, Due: due}
@@ -86,10 +90,20 @@ func (r *Rule) decide(past Past, now time.Time) Verdict {
 	case action == Park && past.Parked:
 		// Two rules could otherwise pass a message between their parking queues for ever, as a park counts nothing.
 		return Verdict{Action: Leave, Reason: AlreadyParked}
+	case action == Park && r.hasLeftParking(l):
+		return Verdict{Action: Leave, Reason: CameBack}
 	case action == Discard && exhausted && past.Guessed:
 		return Verdict{Action: Leave, Reason: CountGuessed}
 	}
 	return Verdict{Action: action}
+}
+
+// hasLeftParking reports whether a message has expired or failed in the queue that the rule would park it
+// in. That queue leads back here, so each park would start another round.
+func (r *Rule) hasLeftParking(l *letter.Letter) bool {
+	parking := cmp.Or(r.ParkQueue, convention.ParkingQueue(l.Queue))
+	diedThere := func(d message.Death) bool { return d.Queue == parking }
+	return l.Failure().Origin.Queue == parking || slices.ContainsFunc(l.Deaths(), diedThere)
 }
 
 // nextTurn is when the rule's filter may next say something else of the same message, or zero.

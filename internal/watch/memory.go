@@ -17,6 +17,8 @@ import (
 const (
 	// returnWithin is how long a replayed message is waited for before it is taken to have succeeded.
 	returnWithin = time.Hour
+	// jobReturnsWithin is the same for a framework's job, whose own retries come first. Dramatiq's take weeks.
+	jobReturnsWithin = 60 * 24 * time.Hour
 	// trustFor is how long a consumer is believed to keep the stamps, after it was last seen to.
 	trustFor     = 24 * time.Hour
 	mostReplayed = 100_000
@@ -40,6 +42,16 @@ type memory struct {
 type replayed struct {
 	Count int       `json:"count"`
 	At    time.Time `json:"at"`
+	// Since is when it first failed.
+	Since time.Time `json:"since,omitzero"`
+	IsJob bool      `json:"job,omitempty"`
+}
+
+func (r replayed) isAwaited(now time.Time) bool {
+	if r.IsJob {
+		return now.Sub(r.At) <= jobReturnsWithin
+	}
+	return now.Sub(r.At) <= returnWithin
 }
 
 func (m *memory) isEmpty() bool {
@@ -61,7 +73,9 @@ type trace struct {
 	id message.ID
 	// fingerprint is "" if the stamps on the message can be relied on.
 	fingerprint string
-	replays     int
+	// isJob means that the fingerprint is of a framework's id, which no other message has.
+	isJob   bool
+	replays int
 	// since is when it first failed.
 	since time.Time
 }
@@ -88,33 +102,46 @@ func (m *memory) learn(l *letter.Letter) {
 // recall works out a message's past from its stamps, and where they fail, from the memory.
 func (m *memory) recall(l *letter.Letter, now time.Time, view sight) (rules.Past, trace) {
 	f := l.Failure()
-	t := trace{id: l.ID(), fingerprint: m.fingerprint(l, now), replays: f.Replays}
+	t := trace{id: l.ID(), replays: f.Replays}
+	t.fingerprint, t.isJob = m.fingerprint(l, now)
 	_, replayedAt, _ := convention.Replayed(l.Content())
-	sent, guessed := m.Replayed[t.fingerprint]
-	if guessed {
+	sent := m.Replayed[t.fingerprint]
+	hasLostStamps := sent.Count > f.Replays
+	if hasLostStamps {
 		t.replays, replayedAt = sent.Count, sent.At
 	}
-	past := rules.Past{Replays: t.replays, Guessed: guessed, FailedAt: m.failedAt(t.id, f, replayedAt, now, view)}
-	t.since = rules.Earlier(rules.Earlier(convention.FirstFailure(l.Content()), f.At), past.FailedAt)
+	past := rules.Past{Replays: t.replays, Guessed: hasLostStamps && !t.isJob, FailedAt: m.failedAt(t.id, f, replayedAt, now, view)}
+	for _, failure := range []time.Time{convention.FirstFailure(l.Content()), sent.Since, f.At, past.FailedAt} {
+		t.since = rules.Earlier(t.since, failure)
+	}
 	return past, t
 }
 
 // fingerprint is what is left of a message whose consumer publishes it afresh, without our headers. Such
 // a message would otherwise be on its first retry for ever.
-func (m *memory) fingerprint(l *letter.Letter, now time.Time) string {
+func (m *memory) fingerprint(l *letter.Letter, now time.Time) (fingerprint string, isJob bool) {
 	f, content := l.Failure(), l.Content()
+	// A job loses its stamps only if its framework retries it, which differs from job to job and from one
+	// failure to the next. So stamps that have come back, on it or on its neighbours, prove nothing.
+	if job := convention.JobID(f, content); job != "" {
+		return digest(consumerOf(f), content.Properties.MessageID, []byte(job)), true
+	}
 	// The broker keeps every header of what it dead-letters, so an equal body there is another message's.
 	isTwin := content.Properties.MessageID == "" && f.Convention == "x-death"
 	if f.Replays > 0 || isTwin {
-		return ""
+		return "", false
 	}
 	consumer := consumerOf(f)
 	if now.Sub(m.Keepers[consumer]) < trustFor {
-		return ""
+		return "", false
 	}
+	return digest(consumer, content.Properties.MessageID, content.Body), false
+}
+
+func digest(consumer, messageID string, identity []byte) string {
 	hash := sha256.New()
-	fmt.Fprintf(hash, "%s%q", consumer, content.Properties.MessageID)
-	hash.Write(content.Body)
+	fmt.Fprintf(hash, "%s%q", consumer, messageID)
+	hash.Write(identity)
 	return fmt.Sprintf("%.12x", hash.Sum(nil))
 }
 
@@ -145,7 +172,7 @@ func (m *memory) failedAt(id message.ID, f *convention.Failure, replayedAt, now 
 func (m *memory) noteMoved(t trace, action rules.Action, now time.Time) {
 	delete(m.FailedAt, t.id)
 	if action == rules.Replay && t.fingerprint != "" {
-		put(&m.Replayed, t.fingerprint, replayed{Count: t.replays + 1, At: now})
+		put(&m.Replayed, t.fingerprint, replayed{Count: t.replays + 1, At: now, Since: t.since, IsJob: t.isJob})
 	}
 }
 
@@ -156,7 +183,7 @@ func (m *memory) keepOnly(found []trace, now time.Time) {
 		ids[t.id], fingerprints[t.fingerprint] = true, true
 	}
 	maps.DeleteFunc(m.FailedAt, func(id message.ID, _ time.Time) bool { return !ids[id] })
-	maps.DeleteFunc(m.Replayed, func(key string, r replayed) bool { return !fingerprints[key] && now.Sub(r.At) > returnWithin })
+	maps.DeleteFunc(m.Replayed, func(key string, r replayed) bool { return !fingerprints[key] && !r.isAwaited(now) })
 	maps.DeleteFunc(m.Keepers, func(_ string, at time.Time) bool { return now.Sub(at) > trustFor })
 }
 

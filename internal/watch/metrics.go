@@ -43,6 +43,8 @@ type metrics struct {
 	// vhosts has the queues of each vhost that was reached in its last pass.
 	vhosts map[string][]queueFigures
 	rules  []string
+	// missing are the queues that the file names, and that no vhost has.
+	missing []Gap
 	// failing means that the last pass did not get through every vhost.
 	failing bool
 }
@@ -148,6 +150,12 @@ func (m *metrics) showQueues(s *site) {
 	m.vhosts[s.vhost] = figures
 }
 
+func (m *metrics) showMissing(gaps []Gap) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.missing = gaps[:min(len(gaps), mostLabelledQueues)]
+}
+
 // forget drops a vhost's figures. Those of one that is out of reach would pass for current.
 func (m *metrics) forget(vhost string) {
 	m.mu.Lock()
@@ -168,7 +176,10 @@ func (m *metrics) Collect(series chan<- prometheus.Metric) {
 		}
 		series <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, value, labels...)
 	}
-	queues, paused := m.snapshot()
+	queues, missing, paused := m.snapshot()
+	for _, gap := range missing {
+		show(skippedDesc, 1, gap.Vhost, gap.Queue, string(gap.Kind))
+	}
 	for rule, targets := range paused {
 		show(pausedDesc, float64(targets), rule)
 	}
@@ -188,7 +199,7 @@ func (m *metrics) Collect(series chan<- prometheus.Metric) {
 	}
 }
 
-func (m *metrics) snapshot() (queues []queueFigures, pausedByRule map[string]int) {
+func (m *metrics) snapshot() (queues []queueFigures, missing []Gap, pausedByRule map[string]int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	pausedByRule = map[string]int{}
@@ -205,7 +216,7 @@ func (m *metrics) snapshot() (queues []queueFigures, pausedByRule map[string]int
 			}
 		}
 	}
-	return queues, pausedByRule
+	return queues, m.missing, pausedByRule
 }
 
 // bounded keeps the deepest queues, and sums the rest.

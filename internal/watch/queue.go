@@ -55,6 +55,7 @@ type queue struct {
 // statistics are the management API's figures, which are seconds old.
 type statistics struct {
 	Name, Policy string
+	Exclusive    bool
 	// Ready is nil until there are any.
 	Ready   *int `json:"messages_ready"`
 	Unacked int  `json:"messages_unacknowledged"`
@@ -71,7 +72,7 @@ func (a *acks) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-const statisticsColumns = "name,policy,messages_ready,messages_unacknowledged,message_bytes,message_stats.ack"
+const statisticsColumns = "name,policy,exclusive,messages_ready,messages_unacknowledged,message_bytes,message_stats.ack"
 
 // showSwapSince reports whether messages have been replaced by as many others. A change of depth does not
 // count: the queue itself has told of that already, and the statistics are only catching up.

@@ -63,6 +63,8 @@ const (
 	Capped  GapKind = "capped"
 	Refused GapKind = "refused"
 	Failed  GapKind = "failed"
+	// Missing is for a name in the file that no watched vhost has. It has no Vhost.
+	Missing GapKind = "missing"
 )
 
 // Gap is a queue, or with no Queue a vhost, that a pass did not cover in full.
@@ -105,7 +107,7 @@ func (r Report) Err(passErr error) error {
 	onlyFailures := len(r.Decisions)+len(r.Runs) == 0
 	for _, gap := range r.Gaps {
 		errs = append(errs, fmt.Errorf("%s: %s", gap.Label(false), gap.Why))
-		onlyFailures = onlyFailures && gap.Kind == Failed
+		onlyFailures = onlyFailures && (gap.Kind == Failed || gap.Kind == Missing)
 	}
 	if len(errs) > 0 && onlyFailures {
 		return errors.Join(errs...)

@@ -58,6 +58,15 @@ func (s *site) startOver() {
 	}
 }
 
+// replanStuck is for a new queue or policy, which may be just what the stuck messages were lacking.
+func (s *site) replanStuck() {
+	for _, q := range s.queues {
+		if len(q.stuck) > 0 {
+			q.changed, q.stuck = true, nil
+		}
+	}
+}
+
 func (s *site) nextReview() (next time.Time) {
 	for _, q := range s.queues {
 		next = rules.Earlier(next, q.review)
@@ -96,6 +105,9 @@ func (s *site) poll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if outline != s.outline {
+		s.replanStuck()
+	}
 	if outline != s.outline || time.Since(s.surveyed) > surveyAnyway {
 		if err := s.survey(ctx); err != nil {
 			return err
@@ -133,7 +145,10 @@ func (s *site) readStatistics(ctx context.Context) (byName map[string]statistics
 	byName = make(map[string]statistics, len(all))
 	for _, q := range all {
 		byName[q.Name] = q
-		outline += maphash.Comparable(outlineSeed, [2]string{q.Name, q.Policy}) // A sum is the same in any order.
+		// Clients' own queues come and go all the time, and would have the vhost surveyed in every pass.
+		if !q.Exclusive && !convention.Ephemeral(q.Name) {
+			outline += maphash.Comparable(outlineSeed, [2]string{q.Name, q.Policy}) // A sum is the same in any order.
+		}
 	}
 	for _, kind := range []string{"policies", "operator-policies"} {
 		var policies json.RawMessage

@@ -20,8 +20,12 @@ import (
 	"github.com/acemq/acemq-tui/internal/topology"
 )
 
-// turnPatience is how long a visit waits for another watcher on this machine to leave the queue.
-const turnPatience = time.Second
+const (
+	// turnPatience is how long a visit waits for another watcher on this machine to leave the queue.
+	turnPatience = time.Second
+	// orphanedAfter is the age at which the pause of an unknown rule is taken to be nobody's.
+	orphanedAfter = 24 * time.Hour
+)
 
 // visit is one turn at one queue.
 type visit struct {
@@ -73,7 +77,8 @@ func (s *site) visit(ctx context.Context, q *queue) (err error) {
 	}
 	defer func() { err = errors.Join(err, v.finish()) }()
 
-	if v.memory.Running && s.watcher.Mode != DryRun {
+	// Closing a run can acknowledge what it had sent, so a read-only monitor leaves that to the run's own watcher.
+	if v.memory.Running && s.watcher.Mode != DryRun && !s.app.Settings.ReadOnly {
 		if err := v.windUpInterrupted(ctx); err != nil {
 			return err
 		}
@@ -221,12 +226,13 @@ func (v *visit) wasUndone(l *letter.Letter) bool {
 	return v.undos[l.KeptBy]
 }
 
-// endIdlePauses drops each pause that has run out with no message left to try, or whose rule is gone.
+// endIdlePauses drops each pause that has run out with no message left to try. A pause of a rule that is
+// not in this file may be another watcher's, and is left until no watcher can be renewing it.
 func (v *visit) endIdlePauses() {
 	q := v.queue
 	for _, p := range slices.Clone(v.memory.Pauses) {
 		i := slices.IndexFunc(q.duty.Rules, func(r *rules.Rule) bool { return r.Name == p.Rule })
-		if v.batches[p.lane] != nil {
+		if v.batches[p.lane] != nil || i < 0 && time.Since(p.Since) < orphanedAfter {
 			continue
 		}
 		if i >= 0 && v.isInForce(p, q.duty.Rules[i]) {

@@ -255,10 +255,33 @@ func (w *Watcher) pass(ctx context.Context) (Report, error) {
 		report.Gaps = append(report.Gaps, Gap{Place: omission.Place, Kind: Failed, Why: omission.Why})
 		w.notices.fail("the pass failed in one vhost", "vhost", omission.Vhost, "error", omission.Why)
 	}
+	reachedAll := err == nil && len(failed) == 0
+	if reachedAll {
+		missing := w.missingQueues()
+		report.Gaps = append(report.Gaps, missing...)
+		w.metrics.showMissing(missing)
+	}
 	report.noteIdle(w.rules.Rules)
-	w.metrics.showPass(began, err == nil && len(failed) == 0)
+	w.metrics.showPass(began, reachedAll)
 	w.pruneReceipts(len(report.Runs))
 	return report, err
+}
+
+// missingQueues finds the queues that the file names in full, and that no vhost has. A slip in a name
+// would otherwise pass for a queue with nothing due, night after night.
+func (w *Watcher) missingQueues() (gaps []Gap) {
+	const why = "the rules name this queue, and there is none that can be watched: check the name and the vhost. A stream cannot be watched"
+	names, _ := w.rules.Named()
+	sites := slices.Collect(maps.Values(w.sites))
+	for _, name := range names {
+		isThere := func(s *site) bool { return s.queues[name] != nil }
+		if estate.IsGlob(name) || slices.ContainsFunc(sites, isThere) {
+			continue
+		}
+		gaps = append(gaps, Gap{Place: estate.Place{Queue: name}, Kind: Missing, Why: why})
+		w.notices.warn("a queue is not covered", "queue", name, "kind", string(Missing), "why", why)
+	}
+	return gaps
 }
 
 func (w *Watcher) site(there *app.App) *site {
