@@ -20,6 +20,7 @@ func TestWatchTakesAQueueOnlyWhenItHasChangedOrSomethingIsDue(t *testing.T) {
 	s.write(rulesFile, briskly+
 		strings.Replace(ruleFor("stale", `age > "3s"`, "discard"), "*.dlq", "new.*", 1)+retrying(`"1h"`, "where = 'body.n < 2'"))
 	s.fail(billing, orders(0, 4)...)
+	s.awaitStatistic("message_bytes", 4*len(orders(0, 1)[0].Body)) // A size that changes is a reason to look.
 	d := s.watching()
 	d.shows("acemq_looks_total", 1)
 	d.passes(10)

@@ -117,6 +117,9 @@ func TestStatisticsThatLagAreNoChange(t *testing.T) {
 	if q.observe(statistics{Ready: new(5), Bytes: 50, Acks: 1}); !q.changed {
 		t.Error("one message in place of another goes unseen")
 	}
+	if (statistics{Ready: new(5), Bytes: 50}).showSwapSince(statistics{Ready: new(5)}) {
+		t.Error("the first word of a queue's size passes for a change")
+	}
 }
 
 func TestRestBetweenPasses(t *testing.T) {

@@ -80,7 +80,9 @@ func (s statistics) showSwapSince(earlier statistics) bool {
 	if s.Ready == nil || earlier.Ready == nil || *s.Ready != *earlier.Ready || s.Unacked != earlier.Unacked || *s.Ready == 0 {
 		return false
 	}
-	return s.Bytes != earlier.Bytes || s.Acks > earlier.Acks
+	// A new queue's size is reported later than its depth, and until then reads as 0.
+	isResized := earlier.Bytes > 0 && s.Bytes != earlier.Bytes
+	return isResized || s.Acks > earlier.Acks
 }
 
 func (q *queue) depth() int { return q.ready + q.held }
