@@ -139,8 +139,39 @@ func (c *checker) explain(err error, content []byte) {
 	}
 	if advice := c.howToWrite(line); advice != "" && strings.Contains(mistake, "TOML") {
 		mistake = advice
+	} else if !strings.Contains(mistake, ": ") { // It has no advice of its own.
+		mistake += syntaxAdvice(mistake, content, line)
 	}
 	c.failAt(line, "%s", mistake)
+}
+
+// syntaxAdvice shows how a line that the parser has refused is written, going by the key that it starts with.
+func syntaxAdvice(mistake string, content []byte, line int) string {
+	lines := strings.Split(string(content), "\n")
+	key, _, _ := strings.Cut(lines[min(line, len(lines))-1], "=")
+	key = strings.Trim(key, "[] \t\r")
+	switch {
+	case key != "" && sections[key] != nil:
+		return fmt.Sprintf(": begin each one with [[%s]]", key)
+	case strings.Contains(mistake, "already defined"):
+		return ": remove one of the two, or begin a new rule with [[rules]]"
+	}
+	for _, section := range []string{"", "rules", "alerts"} {
+		if example := exampleOf(section, key); example != "" {
+			return fmt.Sprintf(": write it as %s = %s", key, example)
+		}
+	}
+	return ": check the quotes, commas and brackets, here and on the line before"
+}
+
+// exampleOf returns "" for a key that the section does not have.
+func exampleOf(section, key string) string {
+	for field := range sections[section].Fields() {
+		if field.Tag.Get("toml") == key {
+			return field.Tag.Get("example")
+		}
+	}
+	return ""
 }
 
 func unknownKey(path toml.Key) string {
@@ -187,15 +218,10 @@ func (c *checker) howToWrite(line int) string {
 	if len(parts) > 1 {
 		section = parts[0]
 	}
-	if sections[section] == nil {
+	if sections[section] == nil || exampleOf(section, key) == "" {
 		return ""
 	}
-	for field := range sections[section].Fields() {
-		if example := field.Tag.Get("example"); field.Tag.Get("toml") == key && example != "" {
-			return fmt.Sprintf("%s has the wrong kind of value: write it as %[1]s = %s", key, example)
-		}
-	}
-	return ""
+	return fmt.Sprintf("%s has the wrong kind of value: write it as %[1]s = %s", key, exampleOf(section, key))
 }
 
 // linesOf finds the line of each key, by a path such as "rules.0.backoff", and of each table, by one
