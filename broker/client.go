@@ -3,6 +3,21 @@
 //
 // Nothing here reconnects. Delivery tags die with their channel, so after ErrLost the caller starts
 // again from what it has recorded.
+//
+// # Used alone
+//
+// The acemq-tui command has guards above this package, and a program that imports it has none of them:
+//
+//   - It does not know a queue's type or delivery limit. Each Hold of a quorum queue spends one delivery
+//     of every message that it takes, and the broker drops a message that has none left. RabbitMQ 4 sets
+//     a limit of 20 by default. Without HoldOptions.Quorum, a release can also reorder the queue.
+//   - Hold.Settle removes whatever it is given. Call it only once the copy's Fate is Confirmed. That is
+//     the zero Fate, so never read one that Publisher.Confirm has not returned.
+//   - A confirm does not show that the target had room: a full queue may drop its oldest message.
+//   - There is no journal, no undo and no question before a change. Config.ReadOnly is the only guard.
+//
+// A zero Config or Client connects to nothing, and returns an error. The zero HoldOptions take no
+// message. A Hold, a Publisher and a StreamCursor come only from a Client.
 package broker
 
 import (

@@ -30,7 +30,7 @@ type HoldOptions struct {
 	// dies, a quorum queue takes back only what a consumer holds, and keeps the rest from everyone
 	// until that node returns. Where only a single consumer is active, it costs a wait and is given up.
 	Attend bool
-	// MaxMessages and MaxBytes cap what is held at once.
+	// MaxMessages and MaxBytes cap what is held at once. If either is zero, nothing is taken.
 	MaxMessages int
 	MaxBytes    int64
 	// MaxChannels, if above zero, is the most channels that may hold messages at once. Pages grow to
@@ -241,6 +241,8 @@ func (h *Hold) fetchAhead() error {
 		return io.EOF
 	case h.halted != nil:
 		return h.halted
+	case h.opts.MaxMessages <= 0 || h.opts.MaxBytes <= 0:
+		return fmt.Errorf("%w, which allows nothing: set both MaxMessages and MaxBytes in HoldOptions", ErrFull)
 	case h.held >= h.opts.MaxMessages || h.heldBytes >= h.opts.MaxBytes || len(h.pages) >= h.channels():
 		return ErrFull
 	}

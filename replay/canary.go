@@ -172,7 +172,7 @@ func (p *Pacer) targetOf(rt *route) *target {
 	i := slices.IndexFunc(p.targets, func(t *target) bool { return t.name == name })
 	if i < 0 {
 		i = len(p.targets)
-		p.targets = append(p.targets, &target{canary: p.throttle.canaryOf(p.site, name, p.pace), name: name, queues: queues})
+		p.targets = append(p.targets, &target{canary: p.shared().canaryOf(p.site, name, p.pace), name: name, queues: queues})
 	}
 	t := p.targets[i]
 	for _, failure := range rt.failures {

@@ -57,6 +57,12 @@ type Mover struct {
 // NewMover checks a target that was named outright, so that a mistake in it costs no look. Its
 // verdict on that is an *Obstacle.
 func NewMover(ctx context.Context, o Orders) (*Mover, error) {
+	if o.Mode != Discard && o.Site.Broker == nil {
+		return nil, errors.New("the Orders need a Site with a Broker")
+	}
+	if o.Conventions == nil {
+		o.Conventions = &convention.Set{}
+	}
 	r, err := newRouter(o.Site, o.Target)
 	if err != nil {
 		return nil, err
@@ -84,6 +90,8 @@ func (m *Mover) Move(ctx context.Context, l *letter.Letter) (step Step, err erro
 		step, err = m.resend(ctx, l)
 	case PutBack:
 		step, err = m.putBack(ctx, l, m.Target.Queue)
+	case Discard:
+		step.discard = true
 	}
 	if errors.As(err, &step.Stay) {
 		return step, nil

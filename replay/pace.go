@@ -58,11 +58,14 @@ type Watcher interface {
 	FailedAgain(ctx context.Context) (int, error)
 }
 
-// Pacer lets a run's messages go. Its exported methods are safe for concurrent use.
+// Pacer lets a run's messages go. Its exported methods are safe for concurrent use. The zero Pacer
+// sets no limit.
 type Pacer struct {
-	pace     Pace
-	watcher  Watcher
-	throttle *throttle
+	pace    Pace
+	watcher Watcher
+	// own is the throttle of a pacer that follows no leader.
+	own    throttle
+	leader *Pacer
 
 	mu      sync.Mutex
 	waiting string
@@ -84,7 +87,7 @@ type Pacer struct {
 // NewPacer returns a pacer. The watcher is asked only for a canary or a depth limit.
 func NewPacer(pace Pace, watcher Watcher) *Pacer {
 	pace.CanaryWait = cmp.Or(pace.CanaryWait, defaultCanaryWait)
-	p := &Pacer{pace: pace, watcher: watcher, throttle: &throttle{rate: pace.Rate, canaries: map[targetKey]*canary{}}}
+	p := &Pacer{pace: pace, watcher: watcher, own: throttle{rate: pace.Rate}}
 	if pace.Canary > 0 {
 		p.canary = newCanary(pace)
 	}
@@ -97,18 +100,29 @@ func NewPacer(pace Pace, watcher Watcher) *Pacer {
 // site names the vhost that the run sends into, and watch reports on one target: its queues, and those
 // to which its messages could fail. Two followers must not be sending to one target at the same time.
 func (p *Pacer) Follower(site string, all Watcher, watch func(queues, failures []string) Watcher) *Pacer {
-	return &Pacer{pace: p.pace, watcher: all, throttle: p.throttle, site: site, watch: watch, byRoute: map[*route]*target{}}
+	return &Pacer{pace: p.pace, watcher: all, leader: p, site: site, watch: watch, byRoute: map[*route]*target{}}
+}
+
+func (p *Pacer) shared() *throttle {
+	if p.leader != nil {
+		return p.leader.shared()
+	}
+	return &p.own
+}
+
+func (p *Pacer) lacksWatcher() bool {
+	return p.watcher == nil && (p.canary != nil || p.pace.MaxTargetDepth > 0)
 }
 
 // SetRate changes the rate; 0 lifts it.
-func (p *Pacer) SetRate(rate float64) { p.throttle.set(func() { p.throttle.rate = rate }) }
+func (p *Pacer) SetRate(rate float64) { p.shared().set(func() { p.shared().rate = rate }) }
 
 // SetPaused holds back further messages, or lets them go again.
-func (p *Pacer) SetPaused(paused bool) { p.throttle.set(func() { p.throttle.paused = paused }) }
+func (p *Pacer) SetPaused(paused bool) { p.shared().set(func() { p.shared().paused = paused }) }
 
 // State returns the settings, and what the run is waiting for, if anything.
 func (p *Pacer) State() (rate float64, paused bool, waiting string) {
-	p.throttle.set(func() { rate, paused = p.throttle.rate, p.throttle.paused })
+	p.shared().set(func() { rate, paused = p.shared().rate, p.shared().paused })
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return rate, paused, p.waiting
@@ -137,7 +151,7 @@ func (p *Pacer) admit(ctx context.Context, want int, drain func() error) (n int,
 		want = min(want, p.room)
 	}
 	for {
-		if p.granted = p.throttle.take(want); p.granted > 0 {
+		if p.granted = p.shared().take(want); p.granted > 0 {
 			return p.granted, ctx.Err()
 		}
 		if err := wait.For(ctx, glance); err != nil {
@@ -166,7 +180,7 @@ func (p *Pacer) spent(moves []*move) {
 			p.targetOf(mv.route).spent(1)
 		}
 	}
-	p.throttle.giveBack(p.granted - n)
+	p.shared().giveBack(p.granted - n)
 	p.sent, p.room, p.granted = p.sent+n, p.room-n, 0
 }
 
@@ -228,6 +242,9 @@ func (t *throttle) canaryOf(site, target string, pace Pace) *canary {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	key := targetKey{site, target}
+	if t.canaries == nil {
+		t.canaries = map[targetKey]*canary{}
+	}
 	if t.canaries[key] == nil {
 		t.canaries[key] = newCanary(pace)
 	}

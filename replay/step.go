@@ -18,6 +18,7 @@ type Step struct {
 
 	// out is what is published; nil for a discard.
 	out      *message.Message
+	discard  bool
 	route    *route
 	rewrites []string
 	warnings []string

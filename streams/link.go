@@ -34,6 +34,9 @@ func (c *Client) password(ctx context.Context) (string, error) {
 	if c.cfg.Broker.External {
 		return "", nil
 	}
+	if c.cfg.Broker.Password == nil {
+		return "", errors.New("the broker has no login: set Config.Broker.Password, or Config.Broker.External")
+	}
 	return c.cfg.Broker.Password(ctx)
 }
 
