@@ -22,6 +22,7 @@ archives:
     files:
       - LICENSE
       - README*
+      - CONTRIBUTING.md
       - docs
       - {src: bin/share, dst: share}
 
