@@ -155,12 +155,10 @@ func (r *Run) check() error {
 // checkStep refuses a step that the run cannot carry out. Without it, a step that nobody has filled in
 // would be a discard, since that too has nothing to publish.
 func (r *Run) checkStep(step *Step) error {
-	switch {
-	case step.Stay != nil:
-		return nil
-	case step.out == nil && !step.discard:
+	switch moves := step.Stay == nil; {
+	case moves && step.out == nil && !step.discard:
 		return errors.New("the Step from Decide is empty: take it from a Mover, or return nil to leave the message")
-	case step.out != nil && r.Sink == nil:
+	case moves && step.out != nil && r.Sink == nil:
 		return errors.New("a Run that publishes needs a Sink")
 	}
 	return nil
