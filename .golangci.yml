@@ -57,6 +57,9 @@ linters:
             - {pkg: github.com/acemq/acemq-tui/internal/estate, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/present, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/protect, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/rewind, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/publish, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/report, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/demo, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/rules, desc: a higher floor}
@@ -81,6 +84,9 @@ linters:
             - {pkg: github.com/acemq/acemq-tui/internal/estate, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/present, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/protect, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/rewind, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/publish, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/report, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/demo, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/rules, desc: a higher floor}
@@ -103,6 +109,9 @@ linters:
             - {pkg: github.com/acemq/acemq-tui/internal/estate, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/present, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/protect, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/rewind, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/publish, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/report, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/demo, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/rules, desc: a higher floor}
@@ -120,6 +129,9 @@ linters:
             - {pkg: github.com/acemq/acemq-tui/internal/estate, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/present, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/protect, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/rewind, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/publish, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/report, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/demo, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/rules, desc: a higher floor}
@@ -129,7 +141,7 @@ linters:
             - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
         floor-4:
-          files: ["**/internal/hold/**", "**/internal/look/**", "**/internal/run/**", "**/internal/estate/**", "**/internal/present/**", "**/internal/protect/**", "**/internal/rewind/**", "**/internal/doctor/**", "**/internal/demo/**", "**/internal/rules/**", "**/internal/alert/**", "!$test"]
+          files: ["**/internal/hold/**", "**/internal/look/**", "**/internal/run/**", "**/internal/estate/**", "**/internal/present/**", "**/internal/protect/**", "**/internal/rewind/**", "**/internal/publish/**", "**/internal/report/**", "**/internal/doctor/**", "**/internal/demo/**", "**/internal/rules/**", "**/internal/alert/**", "!$test"]
           deny:
             - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/watch, desc: a higher floor}

@@ -203,10 +203,7 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err er
 	if err != nil {
 		return step, err
 	}
-	step.out.Exchange, step.out.RoutingKey = step.route.exchange, step.route.key
-	if step.route.bcc != "" {
-		step.out.Headers[message.HeaderBCC] = message.Array{message.String(step.route.bcc)}
-	}
+	step.address()
 	return step, m.check(&step)
 }
 

@@ -38,6 +38,7 @@ type Selector struct {
 	// Lacking counts the messages that did not match for want of a field.
 	Lacking int
 
+	hint   string
 	where  *filter.Filter
 	ids    map[string]bool
 	groups []string
@@ -135,7 +136,11 @@ func (s *Selector) matches(l *letter.Letter) bool {
 	}
 	verdict := s.where.Test(l)
 	if verdict == filter.Lacking {
+		const mostExamined = 50
 		s.Lacking++
+		if s.hint == "" && s.Lacking <= mostExamined {
+			s.hint = s.where.Hint(l)
+		}
 	}
 	return verdict == filter.Match
 }
@@ -161,6 +166,9 @@ func (s *Selector) Deduct(moved int, byID map[message.ID]int) {
 		}
 	}
 }
+
+// Hint says what the filter may have meant, going by the messages that were Lacking. It may be empty.
+func (s *Selector) Hint() string { return s.hint }
 
 // Satisfied reports whether no further message can match.
 func (s *Selector) Satisfied() bool { return s.left == 0 }

@@ -15,8 +15,8 @@ import (
 	"github.com/acemq/acemq-tui/streams/internal/wire"
 )
 
-// This file is every use of rabbitmq-stream-go-client, fenced so that it can neither log, nor retry
-// for ever, nor show a password, nor outlast a context.
+// Every use of rabbitmq-stream-go-client goes through the fence in this file, so that it can neither
+// log, nor retry for ever, nor show a password, nor outlast a context.
 
 const readBackTime = 3 * time.Second
 
@@ -77,7 +77,12 @@ func (c *Client) store(ctx context.Context, stream, consumer string, offset int6
 	return err
 }
 
-func withLibrary[T any](ctx context.Context, c *Client, stream string, use func(context.Context, *library.Environment) (T, error)) (none T, _ error) {
+func withLibrary[T any](ctx context.Context, c *Client, stream string, use func(context.Context, *library.Environment) (T, error)) (T, error) {
+	return withLibraryVia(ctx, c, stream, "", use)
+}
+
+// withLibraryVia has producers dial proxy, if that is set, in place of the address that a node advertises.
+func withLibraryVia[T any](ctx context.Context, c *Client, stream, proxy string, use func(context.Context, *library.Environment) (T, error)) (none T, _ error) {
 	password, err := c.password(ctx)
 	if err != nil {
 		return none, err
@@ -97,13 +102,16 @@ func withLibrary[T any](ctx context.Context, c *Client, stream string, use func(
 		o := outcome{err: errors.New("the connection was cut")}
 		defer func() { done <- o }()
 		options := c.libraryOptions(password)
+		if proxy != "" {
+			options.SetAddressResolver(resolverFor(proxy))
+		}
 		env, err := library.NewEnvironment(options)
 		if err != nil {
 			o.err = err
 			return
 		}
 		defer env.Close()
-		options.ConnectionParameters[0].User = fenced // Once the URI is set, only the log shows this.
+		options.ConnectionParameters[0].Port = fenced // Once the URI is set, only the log shows this.
 		o.value, o.err = use(limited, env)
 	}()
 	select {
@@ -151,7 +159,7 @@ func (fence) Debug(string, ...any) {}
 
 func (fence) Error(_ string, values ...any) {
 	for _, value := range values {
-		if uri, ok := value.(string); ok && strings.Contains(uri, "://"+fenced+":") {
+		if uri, ok := value.(string); ok && strings.Contains(uri, ":"+fenced+"/") {
 			runtime.Goexit()
 		}
 	}

@@ -72,11 +72,7 @@ func (b bound) String() string {
 	return strconv.FormatInt(b.offset, 10)
 }
 
-var (
-	offsetForm = regexp.MustCompile(`^([0-9]+|[1-9][0-9]{0,2}([,_][0-9]{3})+)$`)
-	zones      = []string{"", "Z07:00", " Z07:00", "Z0700", " Z0700", "Z07", " Z07"}
-	clocks     = []string{"15:04:05", "15:04"}
-)
+var offsetForm = regexp.MustCompile(`^([0-9]+|[1-9][0-9]{0,2}([,_][0-9]{3})+)$`)
 
 // parseBound reads one bound. A time without a date that follows start is taken on start's day.
 func parseBound(typed, open string, now, start time.Time) (bound, error) {
@@ -88,10 +84,10 @@ func parseBound(typed, open string, now, start time.Time) (bound, error) {
 			return bound{kind: atOffset, offset: offset}, nil
 		}
 	}
-	if ago, ok := parseAgo(typed); ok {
+	if ago, ok := text.ParseAgo(typed); ok {
 		return bound{kind: atTime, time: now.Add(-ago), until: now.Add(-ago)}, nil
 	}
-	if t, ok := parseTime(typed, now, start); ok {
+	if t, ok := text.ParseTime(typed, now, start); ok {
 		return bound{kind: atTime, time: t, until: lastMoment(t, typed)}, nil
 	}
 	return bound{}, fmt.Errorf("%q is not %s, an offset, a time (2026-12-25T03:10:00Z, 2026-12-25 03:10, 03:10) or how long ago (15m, 2h, 1d)", typed, open)
@@ -113,51 +109,4 @@ func lastMoment(t time.Time, typed string) time.Time {
 		return t.Add(time.Minute - time.Millisecond)
 	}
 	return t.AddDate(0, 0, 1).Add(-time.Millisecond)
-}
-
-// parseAgo reads 15m, -15m and "15m ago". It wants a unit, even of 0.
-func parseAgo(typed string) (time.Duration, bool) {
-	typed = strings.TrimPrefix(strings.TrimSuffix(strings.ReplaceAll(typed, " ", ""), "ago"), "-")
-	ago, ok := text.ParseDuration(typed)
-	return ago, ok && typed != "0" && !strings.ContainsAny(typed, "+-")
-}
-
-// parseTime takes no zone's abbreviation but UTC: the others are ambiguous.
-func parseTime(typed string, now, start time.Time) (time.Time, bool) {
-	typed = strings.Replace(strings.Replace(strings.ToUpper(typed), "UTC", "Z", 1), "T", " ", 1)
-	if t, err := time.ParseInLocation(time.DateOnly, typed, now.Location()); err == nil {
-		return t, true
-	}
-	for _, clock := range clocks {
-		for _, zone := range zones {
-			if t, err := time.ParseInLocation(time.DateOnly+" "+clock+zone, typed, now.Location()); err == nil {
-				return t, true
-			}
-			if t, err := time.Parse(clock+zone, typed); err == nil {
-				place := now.Location()
-				if _, offset := t.Zone(); zone != "" {
-					place = time.FixedZone("", offset)
-				}
-				return onADay(t, now.In(place), start), true
-			}
-		}
-	}
-	return time.Time{}, false
-}
-
-// onADay dates a time of day: the first after start if there is one, else the latest up to now.
-func onADay(clock, now, start time.Time) time.Time {
-	on := func(day time.Time, shift int) time.Time {
-		year, month, date := day.In(now.Location()).Date()
-		return time.Date(year, month, date+shift, clock.Hour(), clock.Minute(), clock.Second(), clock.Nanosecond(), now.Location())
-	}
-	switch {
-	case start.IsZero() && on(now, 0).After(now):
-		return on(now, -1)
-	case start.IsZero():
-		return on(now, 0)
-	case on(start, 0).Before(start.Truncate(time.Minute)) && !on(start, 1).After(now):
-		return on(start, 1)
-	}
-	return on(start, 0)
 }

@@ -94,6 +94,15 @@ func (l Line) plain() string {
 	return b.String()
 }
 
+// Unstyled is the lines' text, for a clipboard.
+func Unstyled(lines []Line) string {
+	var b strings.Builder
+	for _, l := range lines {
+		b.WriteString(strings.TrimRight(l.plain(), " ") + "\n")
+	}
+	return b.String()
+}
+
 // Fit cuts or pads the line to exactly width cells.
 func (l Line) Fit(width int) Line {
 	l = l.clip(width)

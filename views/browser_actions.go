@@ -46,13 +46,13 @@ func (b *browser) actions() []ui.Action {
 			Unless(b.query == "", "search with / first"),
 		onRow(ui.Action{Keys: "space v", Hint: "mark", Help: "Mark one end of a range, then the other", Run: func() {
 			b.marks = append(b.marks[:len(b.marks)%2], b.here())
-		}}).Unless(isSuper && row != nil && row.writtenAt.IsZero(), "a range across partitions needs the stream port: open one with P"),
+		}}).Unless(isSuper && row != nil && row.writtenAt.IsZero(), "a range across partitions needs the stream port: open one with L"),
 		changes[0], follow,
 		onRow(ui.Action{Keys: "c", Hint: "causes", Help: "Sort the marked range, or the whole stream, by cause", Run: b.showCauses}),
 		{Keys: "O", Help: "List the consumers' stored offsets, and jump to one", Run: b.jumpToConsumer},
 		onRow(ui.Action{Keys: "S", Help: "Store the offset under the cursor for a consumer", Run: b.storeOffset}),
 		{Keys: "T", Hint: "rewind", Help: "Rewind a consumer to a time", Run: b.askRewind},
-		ui.Action{Keys: "P", Help: "Open one partition of a super stream", Run: b.pickPartition}.Unless(!isSuper, "this is no super stream"),
+		ui.Action{Keys: "L", Help: "Open one partition of a super stream", Run: b.pickPartition}.Unless(!isSuper, "this is no super stream"),
 	}, changes[1:], []ui.Action{
 		{Keys: "esc", Hint: "back", Help: "Stop a search or a following, or clear the marks; then leave", Run: b.back},
 		{Keys: "g home", Help: "Go to the start", Moves: true, Run: func() { b.jumpTo("first") }},

@@ -16,6 +16,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/edit"
+	"github.com/acemq/acemq-tui/internal/shell"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/ui"
 )
@@ -69,7 +70,9 @@ type editing struct {
 	content   *message.Message
 	original  []byte
 	extension string
-	accept    func(edit.Patch)
+	// mayKeep accepts a document that was saved as it was.
+	mayKeep bool
+	accept  func(edit.Patch)
 }
 
 // edit adds to a request what the operator changes in an editor.
@@ -133,7 +136,7 @@ func (e *editing) finish(path string, editorErr error) change {
 		case err != nil:
 			s.drafts[e.draftKey] = doc
 			e.offerRetry(err)
-		case patch.IsZero():
+		case patch.IsZero() && !e.mayKeep:
 			s.notices.flash(ui.Warn, "Nothing was changed. r replays the message as it is.")
 		default:
 			e.accept(patch)
@@ -152,6 +155,12 @@ func (e *editing) offerRetry(problem error) {
 
 // editor goes through a shell, as git does, since the variable may hold arguments.
 func editor(ctx context.Context, path string) *exec.Cmd {
+	cmd := editorCommand(ctx, path)
+	cmd.Env = shell.Environment()
+	return cmd
+}
+
+func editorCommand(ctx context.Context, path string) *exec.Cmd {
 	name := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"))
 	if runtime.GOOS == "windows" {
 		return exec.CommandContext(ctx, "cmd", "/C", cmp.Or(name, "notepad"), path)

@@ -56,7 +56,7 @@ func size(bytes int) string {
 func counted(style ui.Style, sign string, width int, items []replay.Line) (lines []ui.Line) {
 	const shown = 20
 	for _, item := range items[:min(len(items), shown)] {
-		what := item.Text
+		what := withKeys(item.Text)
 		if len(item.Queues) > 0 {
 			what += ", reaching " + strings.Join(item.Queues, ", ")
 		}

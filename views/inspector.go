@@ -2,8 +2,6 @@ package views
 
 import (
 	"bytes"
-	"cmp"
-	"os"
 	"slices"
 	"strconv"
 
@@ -44,6 +42,8 @@ type inspected struct {
 	label   string
 	// masked means that a part of the body is hidden.
 	masked bool
+	// unfolded shows the stack trace as it was printed.
+	unfolded bool
 	// route is what a replay of it would do. It is made only for the journey, since that asks the broker.
 	route    *app.Plan
 	routeErr error
@@ -149,21 +149,38 @@ func (in *inspector) actions() []ui.Action {
 	return slices.Concat(actions, reading[:2], changes[:2], []ui.Action{
 		{Keys: "] J", Hint: "next message", Help: "Go to the next message", Run: func() { in.step(1) }},
 		{Keys: "[ K", Help: "Go to the previous message", Run: func() { in.step(-1) }},
-		ui.Action{Keys: "C", Hint: "copy", Help: "Copy the decoded body", Run: func() { in.session.copy("body", string(m.body.Text)) }}.
-			Unless(m == nil, notLoaded).Unless(m != nil && m.body.TextIs == payload.Start, "only its start was decoded: S saves all of it"),
+		ui.Action{Keys: "C", Hint: "copy", Help: "Copy what this tab shows", Run: in.copyTab}.Unless(m == nil, notLoaded).
+			Unless(m != nil && tabs[in.tab].isBody && m.body.TextIs == payload.Start, "only its start was decoded: S saves all of it"),
+		ui.Action{Keys: "z", Hint: "whole trace", Help: "Show the stack trace as it was printed, or fold it again", Run: in.toggleFolding}.
+			Unless(m == nil, notLoaded).Unless(in.tab != errorTab, "this is for the Error tab").Unless(m != nil && !m.letter.Exceptions().HasFrames(), "there are no frames to fold"),
 		ui.Action{Keys: "S", Hint: "save", Help: "Save the body to a file, byte for byte", Run: func() { in.askSave(m) }}.Unless(m == nil, notLoaded),
 	}, changes[2:], []ui.Action{in.backAction(in)}, reading[2:])
+}
+
+func (in *inspector) toggleFolding() {
+	toggled := *in.message
+	toggled.unfolded = !toggled.unfolded
+	in.message, in.serial, in.drawnFor[errorTab] = &toggled, in.serial+1, 0
+}
+
+// copyTab lays the tab out afresh, so that no line is broken at the window's edge.
+func (in *inspector) copyTab() {
+	const unbroken = 1 << 16
+	s, m, tab := in.session, in.message, tabs[in.tab]
+	if tab.isBody {
+		s.copy("body", string(m.body.Text))
+		return
+	}
+	in.spawn(func() change {
+		content := ui.Unstyled(tab.lines(m, unbroken))
+		return func() { s.copy(tab.name+" tab", content) }
+	})
 }
 
 func (in *inspector) askSave(m *inspected) {
 	body := m.letter.Content().Body
 	in.askPath("Save the body", "A new file for its bytes as they were published. Nothing is masked.", m.label+".body", func(path string) (string, error) {
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-		if err != nil {
-			return "", err
-		}
-		_, err = file.Write(body)
-		return size(len(body)), cmp.Or(err, file.Close())
+		return size(len(body)), createFile(path, body)
 	})
 }
 

@@ -12,24 +12,26 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/cause"
 	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/exception"
 	"github.com/acemq/acemq-tui/internal/payload"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/ui"
 )
 
-const journeyTab = 3
+const errorTab, journeyTab = 2, 3
 
 var tabs = [...]struct {
 	name, help string
 	lines      func(m *inspected, width int) []ui.Line
+	isBody     bool
 }{
-	{"Body", "the decoded body", (*inspected).bodyLines},
-	{"Headers", "the properties and typed headers", (*inspected).headerLines},
-	{"Error", "the error and its stack trace", (*inspected).errorLines},
-	journeyTab: {"Journey", "where it has been, and where a replay would go", (*inspected).journeyLines},
-	{"Raw", "the body's text as it is", (*inspected).rawLines},
-	{"Hex", "the body's bytes", (*inspected).hexLines},
+	{"Body", "the decoded body", (*inspected).bodyLines, true},
+	{"Headers", "the properties and typed headers", (*inspected).headerLines, false},
+	errorTab:   {"Error", "the error and its stack trace", (*inspected).errorLines, false},
+	journeyTab: {"Journey", "where it has been, and where a replay would go", (*inspected).journeyLines, false},
+	{"Raw", "the body's text as it is", (*inspected).rawLines, true},
+	{"Hex", "the body's bytes", (*inspected).hexLines, false},
 }
 
 func (m *inspected) headline() []ui.Line {
@@ -167,8 +169,9 @@ func (m *inspected) errorLines(width int) []ui.Line {
 	if site, ok := chain.Site(); ok {
 		f.add("At", ui.Accent.Text(site.String()))
 	}
+	folded := chain.HasFrames() && !m.unfolded
 	for _, wrapper := range slices.Backward(chain.Wrappers()) {
-		f.add("Inside", ui.Plain.Text(wrapper.Headline()))
+		f.add("Inside", when(!folded, ui.Plain.Text(wrapper.Headline())))
 	}
 	if m.letter.ReportsMore() {
 		f.add("Reported", ui.Plain.Lines(failure.Error)...)
@@ -179,8 +182,17 @@ func (m *inspected) errorLines(width int) []ui.Line {
 	if stack == "" {
 		return append(f.lines, nil, ui.Dim.Text("It carries no stack trace."))
 	}
-	return append(append(f.lines, nil), ui.Document(stack)...)
+	lines := slices.Concat(f.lines, []ui.Line{nil})
+	if !folded {
+		return append(lines, ui.Document(stack)...)
+	}
+	for _, line := range chain.Folded() {
+		lines = append(lines, traceStyles[line.Role].Lines(line.Text)...)
+	}
+	return lines
 }
+
+var traceStyles = map[exception.Role]ui.Style{exception.Heading: ui.Strong, exception.OwnFrame: ui.Accent, exception.LibraryFrame: ui.Plain, exception.Fold: ui.Dim}
 
 type event struct {
 	at   time.Time

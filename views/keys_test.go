@@ -33,6 +33,7 @@ func keyTables(t *testing.T) []keyTable {
 		{"Inspector", of(&inspector{})},
 		{"Stream", of(&browser{})},
 		{"Plan", of(&planDialog{})},
+		{"Publish", of(&publishDialog{})},
 		{"Run", of(&runScreen{})},
 		{"History", of(&history{})},
 		{"Doctor", of(&checkup{})},

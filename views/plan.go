@@ -32,7 +32,8 @@ type planDialog struct {
 	// last is the newest plan made. Only the worker uses it.
 	last *app.Plan
 
-	pager ui.Pager
+	pager         ui.Pager
+	listsRewrites bool
 }
 
 func (s *session) preview(sub subject, req app.Request) {

@@ -66,6 +66,7 @@ func (d *planDialog) actions() []ui.Action {
 		ui.Action{Keys: "m", Help: "Pause while a target has too many messages ready", Run: func() {
 			d.askPace("Target depth", "The run waits while a target has this many ready. 0 for no limit.", "1000", func(n float64) { pace.MaxTargetDepth = int(math.Ceil(n)) })
 		}}.Unless(req.Action == app.Discard, "a discard has no target"),
+		ui.Action{Keys: "x", Help: "List the routine rewrites, or fold them", Run: func() { d.listsRewrites = !d.listsRewrites }}.Unless(d.plan == nil, notReady),
 		ui.Action{Keys: "K", Help: "Keep the death headers, or drop them", Run: d.toggle(&req.KeepDeaths)}.Unless(!replays, notReplay),
 		{Keys: "F", Help: "Accept the hazards that a guard has named (--force), or not", Run: d.toggle(&req.Force)},
 		d.protectAction(limitBehind(d.err), func() { d.revise(d.req) }),

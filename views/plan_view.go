@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
@@ -69,9 +70,9 @@ func (d *planDialog) lines(width int) []ui.Line {
 	f.add("Read-only", when(d.app.Settings.ReadOnly, ui.Warn.Text("! this profile is read-only: the plan can be seen and copied, not run")))
 	switch {
 	case problem.Refused(d.err):
-		f.add("Refused", append(ui.Bad.Lines("✗ "+d.err.Error()), ui.Dim.Text(d.wayOut()))...)
+		f.add("Refused", append(ui.Bad.Lines("✗ "+withKeys(d.err.Error())), ui.Dim.Text(d.wayOut()))...)
 	case d.err != nil:
-		f.add("Failed", append(ui.Bad.Lines("✗ "+d.err.Error()), ui.Dim.Text("R tries again"))...)
+		f.add("Failed", append(ui.Bad.Lines("✗ "+withKeys(d.err.Error())), ui.Dim.Text("R tries again"))...)
 	case p == nil:
 		f.add("", ui.Busy("Working out what would happen…"))
 	}
@@ -79,6 +80,7 @@ func (d *planDialog) lines(width int) []ui.Line {
 		return f.lines
 	}
 	values := width - labelWidth
+	f.add("Filter", when(p.Lacking > 0 && p.Lacking >= p.Scanned, ui.Bad.Text("✗ "+present.Unanswered(p.Lacking, p.Scanned, p.FilterHint))))
 	f.add("Reach", d.reach())
 	many := d.subject.source.Many != nil
 	if !many {
@@ -98,14 +100,22 @@ func (d *planDialog) lines(width int) []ui.Line {
 		f.add("To", countedInRows(values, p.Targets)...)
 	}
 	for _, note := range p.Notes {
-		f.add("Note", ui.Plain.Text(note))
+		f.add("Note", ui.Plain.Text(withKeys(note)))
 	}
 	f.add("Pace", describePace(d.req.Pace, d.req.Action))
 	f.add("Edits", edits(p)...)
 	f.add("From", countedInRows(values, p.Sources())...)
-	f.add("Rewrites", counted(ui.Dim, "", values, p.Rewrites)...)
+	f.add("Rewrites", d.rewrites(values)...)
 	f.add("Covered", ui.List(ui.Plain.Text(fmt.Sprint(p.Coverage)), when(p.Lacking > 0, ui.Plain.Text(text.Number(p.Lacking)+" lack a field of the filter"))))
 	return f.lines
+}
+
+// rewrites are routine, and take one line until they are asked for.
+func (d *planDialog) rewrites(width int) []ui.Line {
+	if all := d.plan.Rewrites; len(all) > 1 && !d.listsRewrites {
+		return ui.Dim.Lines(text.Count(len(all), "routine change") + " to the headers and properties; x lists them")
+	}
+	return counted(ui.Dim, "", width, d.plan.Rewrites)
 }
 
 func (d *planDialog) wayOut() string {
@@ -113,9 +123,9 @@ func (d *planDialog) wayOut() string {
 		return "U lifts the delivery limit"
 	}
 	if d.req.Rotate {
-		return "o turns --rotate off · F is --force"
+		return "o turns rotating off · F forces it"
 	}
-	return "t chooses a target · F is --force"
+	return "t chooses a target · F forces it"
 }
 
 // reach says how far the run goes, where that is not simply all that is in the queue.
@@ -126,7 +136,7 @@ func (d *planDialog) reach() ui.Line {
 	case d.req.Rotate:
 		return ui.Warn.Textf("! all %s: each one that is not selected is published again, to the tail", text.Number(p.Total))
 	case d.capped() && d.subject.rule != nil:
-		return ui.Warn.Text("! only what was read; o reaches the rest (--rotate)")
+		return ui.Warn.Text("! only what was read; o reaches the rest")
 	}
 	return nil
 }

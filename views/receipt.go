@@ -4,18 +4,16 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/ui"
 )
 
 func (p *page) showReceipt(run string) {
 	s := p.session
 	p.spawn(func() change {
-		record, err := p.app.Record(run)
+		receipt, err := p.app.Receipt(run)
 		if s.notices.fail(err); err != nil {
 			return nil
 		}
-		receipt := present.Receipt(record)
 		return p.ifOnTop(func() {
 			s.read("receipt", receiptLines(receipt, s.width-ui.Margin), ui.Action{Keys: "C", Hint: "copy", Help: "Copy the receipt as Markdown", Run: func() { s.copy("receipt", receipt) }})
 		})
@@ -35,7 +33,7 @@ func receiptLines(receipt string, width int) (lines []ui.Line) {
 			line = codeSpan.ReplaceAllString(line, "$1")
 		}
 		switch row := tableRow.FindStringSubmatch(line); {
-		case line == "| | |", line == "| --- | --- |":
+		case line == "| | |", strings.HasPrefix(line, "| --- |"):
 		case row != nil:
 			value := ui.Plain.Text(strings.ReplaceAll(row[2], `\|`, "|"))
 			lines = append(lines, ui.Hang(ui.Dim.Textf("%-*s", nameWidth, row[1]+" "), width, value)...)

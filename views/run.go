@@ -47,7 +47,9 @@ func Run(ctx context.Context, a *app.App, source *app.Source) error {
 	if source != nil {
 		s.open(*source)
 	}
+	restoreWheel := wheelAsArrows()
 	_, err = program.Run()
+	restoreWheel()
 	end()
 	return cmp.Or(s.shutDown(), ctx.Err(), err)
 }

@@ -50,6 +50,8 @@ func (s *session) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		msg()
 	case tea.WindowSizeMsg:
 		s.width, s.height = msg.Width, msg.Height
+	case tea.MouseMsg:
+		s.scroll(msg.Button)
 	case tea.KeyMsg:
 		s.app.Touch()
 		for _, key := range split(msg) {

@@ -60,6 +60,7 @@ func (p *page) changeActions(current func() subject, nothing string, removable b
 		{Keys: "|", Help: "Pipe each body through a shell command, then replay", Run: replayAfter(p.askTransform)},
 		ui.Action{Keys: "p", Hint: "park", Help: "Park in the parking queue", Run: plan(app.Park)}.Unless(!removable, copyOnly),
 		ui.Action{Keys: "d", Hint: "discard", Help: "Discard, keeping a copy for undo", Run: plan(app.Discard)}.Unless(!removable, copyOnly),
+		{Keys: "P", Help: "Publish a copy of the message, after editing it in $EDITOR", Run: func() { p.publishCopy(current()) }},
 		{Keys: "x", Hint: "export", Help: "Export to an archive file", Run: func() { p.askExport(current(), false) }},
 		ui.Action{Keys: "X", Help: "Export a sample with the profile's masks applied", Run: func() { p.askExport(current(), true) }}.
 			Unless(p.app.Mask == nil, "this profile has no mask_body or mask_headers"),

@@ -51,7 +51,7 @@ func (t *triage) actions() []ui.Action {
 		ui.Action{Keys: "i", Hint: "import", Help: "Import an archive's messages into a queue, as they were", Run: t.askImport}.
 			Unless(t.source.File == "", "this is not an archive").Unless(nothing != "", nothing),
 		t.undoAction(t.source.Name), protect,
-		t.ruleAction(),
+		t.ruleAction(), t.reportAction(),
 		{Keys: "R ctrl+r", Help: "Give the messages back and take the queue again", Run: t.takeAgain},
 		ui.Action{Keys: "L", Help: "Let go of the messages, and keep browsing them", Run: t.letGo}.Unless(t.status.Held == 0, "nothing is held"),
 		{Keys: "esc", Hint: "back", Help: "Clear the marks, the filter or the cause, in that order; then leave", Run: t.back},

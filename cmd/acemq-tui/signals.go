@@ -19,10 +19,12 @@ func untilSignal() context.Context {
 
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	ctx, cancel := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancelCause(context.Background())
 	go func() {
-		<-signals
-		cancel()
+		if <-signals == syscall.SIGHUP {
+			cancel(cli.ErrHungUp)
+		}
+		cancel(nil) // Only the first cause is kept.
 		first := time.Now()
 		for s := range signals {
 			// A double tap, or a wrapper passing on what it also got, is still the first request.

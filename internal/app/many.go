@@ -227,6 +227,7 @@ func (s *sweep) add(covered source.Covered, own Report) {
 	sum.Queues = append(sum.Queues, covered)
 	sum.Matched += own.Matched
 	sum.Lacking += own.Lacking
+	sum.FilterHint = cmp.Or(sum.FilterHint, own.FilterHint)
 	if own.Limit > 0 && own.Scanned > 0 && (sum.Limit == 0 || own.LooksLeft < sum.LooksLeft) {
 		sum.Limit, sum.LooksLeft = own.Limit, own.LooksLeft
 	}

@@ -106,5 +106,10 @@ func (p *Plan) Start(ctx context.Context, confirm string) (*Run, error) {
 	if req.Source.Many != nil {
 		return p.app.startMany(ctx, req, p.after)
 	}
-	return p.app.start(ctx, run.Order{Request: req, Plan: p.Plan, Look: p.look, KeepHolding: !p.ownsLook})
+	order := run.Order{Request: req, Plan: p.Plan, Look: p.look, KeepHolding: !p.ownsLook}
+	if !p.ownsLook {
+		// Rows that were picked on a screen have no flags of their own, so the plan's command stands in.
+		order.Command, _ = p.Command() // Without it the history still has the rest of the request.
+	}
+	return p.app.start(ctx, order)
 }

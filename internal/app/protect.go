@@ -51,7 +51,11 @@ func (a *App) Protect(ctx context.Context, plan protect.Plan, confirm string) (i
 
 // beginRecord starts the journal of a change that is not a run of messages.
 func (a *App) beginRecord(ctx context.Context, req Request, command string) (*journal.Writer, error) {
-	here, err := a.vhost.Identity(ctx)
+	destination, err := a.destination(req.Target)
+	if err != nil {
+		return nil, err
+	}
+	here, err := destination.Identity(ctx)
 	if err != nil {
 		return nil, err
 	}

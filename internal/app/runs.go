@@ -3,10 +3,13 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io"
 	"slices"
 
 	"github.com/acemq/acemq-tui/internal/estate"
 	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/run"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -153,6 +156,31 @@ func (a *App) LastUndoable(ctx context.Context, queue string) (string, error) {
 func (a *App) Record(id string) (*Record, error) {
 	record, err := a.runner.Record(id)
 	return a.filled(record), err
+}
+
+// Receipt is a run's record in Markdown, with the first of the messages that it has moved.
+func (a *App) Receipt(id string) (string, error) {
+	const named = 50
+	record, err := a.Record(id)
+	if err != nil {
+		return "", err
+	}
+	moves, err := a.journals.Moves(record.Run)
+	if err != nil {
+		return "", err
+	}
+	defer moves.Close()
+	var first []journal.Move
+	for len(first) < named {
+		move, err := moves.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return "", err
+		}
+		first = append(first, move)
+	}
+	return present.Receipt(record, first), nil
 }
 
 // filled adds to the record of a run over many queues what its parts have done. The record may be nil.

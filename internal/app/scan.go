@@ -38,6 +38,8 @@ type Report struct {
 	Matched int
 	// Lacking is the number of messages without a field that the filter needs.
 	Lacking int
+	// FilterHint says what the filter may then have meant.
+	FilterHint string
 	// Queues has each queue that a reading of many has read, or could not, and Empty counts those that it
 	// had no need to. The looks left are then the fewest of any.
 	Queues []source.Covered
@@ -124,7 +126,7 @@ func (a *App) scan(ctx context.Context, q Query, v visitor) (report Report, err 
 	})
 	look.Unlock()
 	err = errors.Join(err, look.Release(hold.Done))
-	report.Status, report.Lacking = look.Status(), selector.Lacking
+	report.Status, report.Lacking, report.FilterHint = look.Status(), selector.Lacking, selector.Hint()
 	for _, ref := range later {
 		l, visitErr := look.Fetch(ref)
 		if visitErr = cmp.Or(visitErr, ctx.Err()); visitErr == nil {
@@ -162,7 +164,7 @@ func (a *App) rotate(ctx context.Context, q Query, selector *replay.Selector, vi
 	}
 	result, err := r.Wait()
 	// The run's coverage is that of its last attempt, and the reading's is of them all.
-	report.Coverage, report.Lacking = result.Coverage, selector.Lacking
+	report.Coverage, report.Lacking, report.FilterHint = result.Coverage, selector.Lacking, selector.Hint()
 	report.Scanned = met
 	if result.Finished {
 		report.Total, report.Ended = met, true
@@ -173,4 +175,14 @@ func (a *App) rotate(ctx context.Context, q Query, selector *replay.Selector, vi
 		a.notify(fmt.Sprintf("%s may now be in %s twice, as the rotation was interrupted; acemq-tui history %s lists them", text.Count(n, "message"), q.Source, result.Run))
 	}
 	return report, cmp.Or(err, visitErr)
+}
+
+// SaveInput keeps an archive from a pipe in the state folder, and returns its path.
+func (a *App) SaveInput(r io.Reader) (string, error) {
+	a.journals.Prune(a.Settings.Retention)
+	path, err := a.journals.SaveInput(r)
+	if err != nil {
+		return "", fmt.Errorf("save standard input: %w", err)
+	}
+	return path, nil
 }

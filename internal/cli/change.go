@@ -82,7 +82,8 @@ func newImport(sh *shell) *cobra.Command {
 		Use:     "import FILE --to-queue QUEUE",
 		Short:   "Put an archive's messages into a queue as they were",
 		GroupID: changing,
-		Example: `  acemq-tui import incident.jsonl --to-queue orders.dlq`,
+		Example: `  acemq-tui import incident.jsonl --to-queue orders.dlq
+  acemq-tui export orders.dlq --masked --out - | acemq-tui import - --to-queue billing --profile local --yes`,
 	}
 	c := sh.newChange(cmd, app.Import)
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
@@ -91,6 +92,7 @@ func newImport(sh *shell) *cobra.Command {
 		}
 		return name{&c.Source.File}.Set(args[0])
 	}
+	sh.takesPipedArchive(cmd, &c.Source)
 	sh.addToQueueFlag(cmd, &c.Target, "the `QUEUE` to put them into")
 	addToProfileFlag(cmd, &c.Target)
 	addSelectFlags(cmd, &c.Select)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -90,8 +91,8 @@ some selected messages stayed; 4 refused by a guard; 130 interrupted.`,
 	)
 	cobra.EnableCommandSorting = false
 	for _, command := range []func(*shell) *cobra.Command{
-		newOpen, newQueues, newDoctor, newGroups, newFind, newPeek, newExport,
-		newReplay, newPark, newDiscard, newImport, newApply, newProtect, newWatch,
+		newOpen, newQueues, newDoctor, newGroups, newFind, newPeek, newExport, newReport,
+		newReplay, newPark, newDiscard, newImport, newPublish, newApply, newProtect, newWatch,
 		newHistory, newResume, newUndo,
 		newStream, newDemo, newConfig, newVersion, newManual,
 	} {
@@ -112,6 +113,9 @@ func (sh *shell) app() (_ *app.App, err error) {
 			return nil, app.Usage(fmt.Errorf("--debug: %w", err))
 		}
 		sh.options.Log = slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	}
+	if slices.ContainsFunc(append([]string{sh.options.ManagementURL}, sh.options.URLs...), urlPassword.MatchString) {
+		sh.notice("a password on the command line shows in ps and in the shell's history: set ACEMQ_PASSWORD or ACEMQ_URL, or give a profile a password_env, password_file or password_command")
 	}
 	sh.opened, err = app.New(sh.options)
 	if named := sh.vhosts.Vhosts; err == nil && len(named) > 0 && !sh.vhosts.SpansVhosts() {

@@ -23,6 +23,7 @@ type change struct {
 	dryRun, yes bool
 	savePlan    string
 	writeOff    bool
+	verbose     bool
 }
 
 func (sh *shell) newChange(cmd *cobra.Command, action app.Action) *change {
@@ -34,6 +35,7 @@ func (sh *shell) newChange(cmd *cobra.Command, action app.Action) *change {
 func (c *change) addFlags(cmd *cobra.Command) {
 	c.addDryRunFlag(cmd)
 	flags(cmd).Var(name{&c.savePlan}, "save-plan", "a dry run that saves its plan to `FILE`, for apply")
+	flags(cmd).BoolVar(&c.verbose, "verbose", false, "list each routine rewrite in the plan")
 	c.addConsentFlags(cmd)
 }
 
@@ -95,7 +97,7 @@ func (c *change) show(plan *app.Plan, closeErr error) (err error) {
 		}
 	}
 	if c.format == formatTable {
-		printPlan(c.out, plan)
+		c.printPlan(c.out, plan)
 	} else {
 		err = c.printJSON(dryRunJSON{Summary: plan.Summary, DryRun: true, Stayed: plan.Staying, InDoubt: []struct{}{}})
 	}
@@ -120,7 +122,7 @@ type dryRunJSON struct {
 // propose asks about a plan, and runs it. One that would move nothing needs no consent; its run
 // gives the reasons and the exit code.
 func (c *change) propose(ctx context.Context, a *app.App, plan *app.Plan) error {
-	printPlan(os.Stderr, plan)
+	c.printPlan(os.Stderr, plan)
 	req := plan.Request()
 	challenge := a.Challenge(req)
 	confirm := challenge

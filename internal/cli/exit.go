@@ -9,6 +9,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/run"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -22,6 +23,9 @@ const (
 	// ExitInterrupted is the code after a signal.
 	ExitInterrupted = 130
 )
+
+// ErrHungUp is the cause with which a lost terminal ends the context, so that a run's record can say so.
+var ErrHungUp = run.ErrHungUp
 
 // findings is a check that ran well and found something. It exits as a partial result does.
 type findings struct{ error }

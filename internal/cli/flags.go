@@ -71,7 +71,8 @@ func (sh *shell) takesSource(cmd *cobra.Command, s *app.Source, force *bool) {
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return mistookSource(cmd, s, run(cmd, args)) }
 	if !s.Stream {
-		flags(cmd).Var(name{&s.File}, "file", "read the archive at `PATH`, not a queue")
+		flags(cmd).Var(name{&s.File}, "file", "read the archive at `PATH`, not a queue; - is standard input")
+		sh.takesPipedArchive(cmd, s)
 	}
 	f, r := flags(cmd), &s.Range
 	f.Var(name{&r.From}, "from", "in a stream, start at `WHEN`: first, an offset, a time (03:10) or an age (15m)")

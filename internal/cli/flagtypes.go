@@ -7,6 +7,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/cause"
 	"github.com/acemq/acemq-tui/internal/config"
+	"github.com/acemq/acemq-tui/internal/filter"
 )
 
 // These flag types refuse what an unset shell variable leaves behind. Taken as "not given",
@@ -58,6 +59,7 @@ func (c conjunction) String() string { return *c.to }
 func (conjunction) Type() string     { return "string" }
 
 func (c conjunction) Set(s string) error {
+	s = filter.OrWords(s)
 	if *c.to != "" && s != "" {
 		s = "(" + *c.to + ") && (" + s + ")"
 	}

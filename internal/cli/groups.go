@@ -35,9 +35,13 @@ func newGroups(sh *shell) *cobra.Command {
 		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.groups(ctx, a, q, with) }),
 	}
 	sh.addQueryFlags(cmd, &q, nil)
+	addComparisonFlags(cmd, &with)
+	return cmd
+}
+
+func addComparisonFlags(cmd *cobra.Command, with *app.Comparison) {
 	flags(cmd).Var(name{&with.Like}, "like", "compare with the good messages in `SOURCE`, an archive or a stream")
 	flags(cmd).Var(name{&with.Schema}, "schema", "check the bodies against the JSON Schema in `FILE`")
-	return cmd
 }
 
 func (sh *shell) groups(ctx context.Context, a *app.App, q app.Query, with app.Comparison) error {

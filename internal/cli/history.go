@@ -25,14 +25,17 @@ func newHistory(sh *shell) *cobra.Command {
 			if len(args) == 0 {
 				return sh.listRuns(a.History())
 			}
-			record, err := a.Record(args[0])
-			switch {
-			case err != nil:
-				return err
-			case sh.format != formatTable:
+			if sh.format != formatTable {
+				record, err := a.Record(args[0])
+				if err != nil {
+					return err
+				}
 				return sh.printJSON(record)
 			}
-			_, err = sh.out.WriteString(present.Receipt(record))
+			receipt, err := a.Receipt(args[0])
+			if err == nil {
+				_, err = sh.out.WriteString(receipt)
+			}
 			return err
 		}),
 	}

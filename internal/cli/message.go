@@ -24,7 +24,8 @@ import (
 // messagePrinter prints messages as they come, masked: as JSON, a line each, or whole.
 type messagePrinter struct {
 	jsonList
-	full bool
+	full    bool
+	columns chosenColumns
 	// among is set if the messages come from many queues, so that each must say where it lies.
 	among *app.Scope
 	// stream prints the lines of a stream that is read by its name.
@@ -40,9 +41,14 @@ func (p *messagePrinter) print(l *letter.Letter) error {
 		if p.among != nil {
 			m.Vhost = l.Vhost()
 		}
+		m.Columns = p.columns.values(l)
 		return p.add(m)
 	}
-	if p.count++; p.full {
+	p.count++
+	if len(p.columns.list) > 0 {
+		return p.columns.print(p.out, l)
+	}
+	if p.full {
 		return p.printWhole(l)
 	}
 	if l.InStream && p.stream.name != "" {
@@ -69,6 +75,7 @@ type messageJSON struct {
 	Format     string             `json:"format"`
 	Problem    string             `json:"problem,omitempty"`
 	Text       string             `json:"text"`
+	Columns    map[string]*string `json:"columns,omitempty"`
 }
 
 type originJSON struct {

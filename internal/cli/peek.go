@@ -16,6 +16,7 @@ func newPeek(sh *shell) *cobra.Command {
 		Short:      "Print messages, and leave them where they are, in order",
 		GroupID:    looking,
 		Example: `  acemq-tui peek orders.dlq --limit 20
+  acemq-tui peek orders.dlq --columns body.order_id,failed_at,root_error
   acemq-tui peek orders.dlq --where 'body.order_id == "A-1042"' --full
   acemq-tui peek --file incident.jsonl -o jsonl | jq -r .failure.error`,
 	})
@@ -25,9 +26,10 @@ func newPeek(sh *shell) *cobra.Command {
 func (sh *shell) peeking(source app.Source, cmd *cobra.Command) *cobra.Command {
 	q := app.Query{Source: source}
 	var full bool
+	var columns chosenColumns
 	cmd.RunE = sh.with(func(ctx context.Context, a *app.App, _ []string) error {
 		p := messagePrinter{jsonList: jsonList{console: sh.console}, full: full || len(q.Select.IDs) > 0, among: q.Source.Many}
-		p.stream.name = q.Source.Name
+		p.stream.name, p.columns = q.Source.Name, columns
 		report, err := a.Peek(ctx, q, func(l *letter.Letter) error {
 			err := p.print(l)
 			if err == nil && q.Source.Range.Follow {
@@ -43,5 +45,7 @@ func (sh *shell) peeking(source app.Source, cmd *cobra.Command) *cobra.Command {
 	})
 	sh.addQueryFlags(cmd, &q, nil)
 	flags(cmd).BoolVar(&full, "full", false, "print each message whole, as --id does")
+	flags(cmd).Var(&columns, "columns", "print these `EXPRS`, such as body.orderId,origin, in place of the usual columns")
+	cmd.MarkFlagsMutuallyExclusive("full", "columns")
 	return cmd
 }

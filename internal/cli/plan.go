@@ -7,17 +7,26 @@ import (
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
 )
 
-func printPlan(w io.Writer, p *app.Plan) {
+func (c *change) printPlan(w io.Writer, p *app.Plan) {
 	fmt.Fprintf(w, "Plan: %s %s from %s (read %s)\n", p.Action, text.Count(p.Moving, "message"), text.Line(p.Source), p.Coverage)
+	unanswered := present.Unanswered(p.Lacking, p.Scanned, p.FilterHint)
+	if p.Lacking > 0 && p.Lacking >= p.Scanned {
+		fmt.Fprintf(w, "WARNING: %s\n", text.Line(unanswered))
+	}
 	printLines(w, "From", p.Sources())
 	printLines(w, "To", p.Targets)
 	printLines(w, "Not covered", p.Gaps())
 	printLines(w, "Staying", p.Obstacles)
-	printLines(w, "Rewrites", p.Rewrites)
+	if c.verbose {
+		printLines(w, "Rewrites", p.Rewrites)
+	} else {
+		printLines(w, "Rewrites", foldRemovals(p.Rewrites))
+	}
 	printLines(w, "Warnings", p.Warnings)
 	if p.Edited > 0 {
 		fmt.Fprintf(w, "Edits (%s of %s shown)\n", text.Number(len(p.Diffs)), text.Number(p.Edited))
@@ -29,8 +38,8 @@ func printPlan(w io.Writer, p *app.Plan) {
 		}
 	}
 	notes := slices.Clone(p.Notes)
-	if p.Lacking > 0 {
-		notes = append(notes, lacking(p.Lacking))
+	if p.Lacking > 0 && p.Lacking < p.Scanned {
+		notes = append(notes, unanswered)
 	}
 	if p.Gone > 0 {
 		notes = append(notes, gone(p.Gone))
@@ -41,6 +50,26 @@ func printPlan(w io.Writer, p *app.Plan) {
 	for _, note := range notes {
 		fmt.Fprintf(w, "Note: %s\n", text.Line(note))
 	}
+}
+
+// foldRemovals makes one line of the headers that a framework has added to a failed message, of which
+// there can be a dozen.
+func foldRemovals(rewrites []replay.Line) []replay.Line {
+	const fewest = 3
+	var removals, others []replay.Line
+	for _, line := range rewrites {
+		if words := strings.Fields(line.Text); len(words) == 2 && words[0] == "remove" {
+			removals = append(removals, line)
+		} else {
+			others = append(others, line)
+		}
+	}
+	if len(removals) < fewest {
+		return rewrites
+	}
+	folded := removals[0]
+	folded.Text += fmt.Sprintf(" and %d other headers of the failure (--verbose lists them)", len(removals)-1)
+	return append([]replay.Line{folded}, others...)
 }
 
 func printLines(w io.Writer, title string, lines []replay.Line) {

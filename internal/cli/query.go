@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -38,7 +39,7 @@ func (sh *shell) tellCoverage(source app.Source, r app.Report) {
 		line += fmt.Sprintf("; %s matched", text.Number(r.Matched))
 	}
 	if r.Lacking > 0 {
-		line += "; " + lacking(r.Lacking)
+		line += "; " + present.Unanswered(r.Lacking, r.Scanned, r.FilterHint)
 	}
 	if r.Limit > 0 && r.Scanned > 0 {
 		line += fmt.Sprintf("; %d of %d looks left", r.LooksLeft, r.Limit)
@@ -56,8 +57,4 @@ func inQueues(r app.Report) string {
 		line += fmt.Sprintf(", and %s more had no messages", text.Number(r.Empty))
 	}
 	return line
-}
-
-func lacking(n int) string {
-	return text.Number(n) + " lack a field that the filter needs, or have it in another type"
 }

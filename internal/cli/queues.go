@@ -50,6 +50,7 @@ type queueRow struct {
 	Messages  int      `json:"messages"`
 	Ready     int      `json:"ready"`
 	Held      int      `json:"held"`
+	Stuck     int      `json:"stuck_dead_letters"`
 	Consumers int      `json:"consumers"`
 	FedBy     []string `json:"fed_by"`
 	Hazards   []string `json:"hazards"`
@@ -70,9 +71,9 @@ func (sh *shell) queues(ctx context.Context, a *app.App, o queuesOptions) error 
 	for _, vhost := range slices.Sorted(maps.Keys(surveys)) {
 		surveyed += len(surveys[vhost].Queues)
 		for _, q := range surveys[vhost].Queues {
-			if o.all || q.Role.HoldsFailures() {
+			if o.all || q.Role.HoldsFailures() || q.Stuck > 0 {
 				rows = append(rows, queueRow{
-					q.Name, vhost, roles[q.Role], q.Type, q.Depth(), q.Ready, q.Unacked, q.Consumers,
+					q.Name, vhost, roles[q.Role], q.Type, q.Depth(), q.Ready, q.Unacked, q.Stuck, q.Consumers,
 					append([]string{}, q.FedBy...), append([]string{}, q.Hazards()...),
 				})
 			}
@@ -89,7 +90,11 @@ func (sh *shell) queues(ctx context.Context, a *app.App, o queuesOptions) error 
 	}
 	var above []string
 	for _, q := range rows {
-		if o.failAbove >= 0 && q.Messages > o.failAbove {
+		count := q.Messages + q.Stuck
+		if !o.all && (q.Role == roles[convention.Work] || q.Role == roles[convention.Retry]) {
+			count = q.Stuck // It is listed only for those.
+		}
+		if o.failAbove >= 0 && count > o.failAbove {
 			above = append(above, source.Place{Vhost: q.Vhost, Queue: q.Name}.Label(several))
 		}
 	}

@@ -65,8 +65,10 @@ func progressLine(p app.Progress, rate float64, limit int) string {
 }
 
 func (sh *shell) printResult(r app.Result) error {
-	if r.Lacking > 0 {
-		sh.notice(lacking(r.Lacking))
+	if unanswered := present.Unanswered(r.Lacking, r.Scanned, r.FilterHint); r.Lacking > 0 && r.Lacking >= r.Scanned {
+		sh.say("WARNING: " + text.Line(unanswered))
+	} else if r.Lacking > 0 {
+		sh.notice(unanswered)
 	}
 	if r.Gone > 0 {
 		sh.notice(gone(r.Gone))

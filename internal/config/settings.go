@@ -11,6 +11,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"github.com/acemq/acemq-tui/internal/shell"
 )
 
 // Overrides are the flags. A flag beats a variable, which beats a profile.
@@ -75,6 +77,9 @@ func Load(o Overrides) (*Settings, error) {
 	f, err := Read()
 	if err != nil {
 		return nil, err
+	}
+	for _, p := range f.Profiles {
+		shell.Withhold(p.PasswordEnv, p.ManagementPasswordEnv)
 	}
 	return f.settings(o)
 }

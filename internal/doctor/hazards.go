@@ -106,7 +106,7 @@ func (c *chart) checkRoute(ctx context.Context) error {
 
 func (c *chart) fateOfUnrouted() string {
 	if c.KeepsUnrouted() {
-		return "pile up inside it, where no consumer can reach them: it dead-letters at least once"
+		return "pile up inside it, where no consumer can reach them: it dead-letters at least once, and acemq-tui queues shows how many"
 	}
 	return "are dropped"
 }

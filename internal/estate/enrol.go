@@ -88,7 +88,7 @@ func (r *Run) list(ctx context.Context, runner *run.Runner, p *part, e *run.Enro
 	} else if own.Select.Limit > 0 {
 		own.Select.Limit = min(own.Select.Limit, max(summary.Matched+e.Depth-summary.Scanned, 1))
 	}
-	r.set(func() { p.listed = &listing{summary.Coverage, summary.Lacking} })
+	r.set(func() { p.listed = &listing{summary.Coverage, summary.Lacking, summary.FilterHint} })
 	if summary.Matched > 0 {
 		for _, note := range found.RunNotes() {
 			r.note(runner, note)

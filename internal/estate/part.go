@@ -32,7 +32,8 @@ type part struct {
 // listing is what was learnt of a queue on the way to a list of its messages.
 type listing struct {
 	source.Coverage
-	lacking int
+	lacking    int
+	filterHint string
 }
 
 // loadParts reads what each part's journal says so far.
@@ -98,7 +99,7 @@ func (p *part) outcome(action plan.Action) run.Part {
 	}
 	// A run for a list of messages reads only as far as the last of them.
 	if p.listed != nil && p.reaches != nil {
-		o.Coverage, o.Lacking = p.listed.Coverage, p.listed.lacking
+		o.Coverage, o.Lacking, o.FilterHint = p.listed.Coverage, p.listed.lacking, p.listed.filterHint
 	}
 	incomplete, ran := errors.AsType[*run.Incomplete](p.err)
 	_, overLimit := errors.AsType[*hold.LimitError](p.err)

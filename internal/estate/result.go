@@ -33,6 +33,7 @@ func addUp(id string, request plan.Request, parts []*part) run.Result {
 		sum.Gone += o.Gone
 		sum.Rotated += o.Rotated
 		sum.Lacking += o.Lacking
+		sum.FilterHint = cmp.Or(sum.FilterHint, o.FilterHint)
 		sum.Uncertain += o.Uncertain
 		sum.InDoubt = append(sum.InDoubt, o.InDoubt...)
 		sum.Targets = plan.AddLines(sum.Targets, plan.Targets(o.Targets, o.Vhost, withVhost))
@@ -60,6 +61,10 @@ func (r *Run) conclude(ctx context.Context) {
 	defer r.mu.Unlock()
 	r.result, r.err = judge(addUp(r.ID, r.request, r.parts), r.parts, ctx.Err() != nil, r.resumed)
 	if incomplete, ok := errors.AsType[*run.Incomplete](r.err); ok {
+		if errors.Is(incomplete.Cause, run.ErrStopped) {
+			incomplete.Cause = run.WhyStopped(ctx)
+			r.result.Error = incomplete.Cause.Error()
+		}
 		incomplete.Request = r.request
 		incomplete.Request.Parts = nil // A new plan starts from the names.
 	}

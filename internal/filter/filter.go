@@ -23,7 +23,10 @@ const (
 )
 
 // Filter selects messages. It is safe for concurrent use.
-type Filter struct{ eval evaluator }
+type Filter struct {
+	source string
+	eval   evaluator
+}
 
 // Compile checks a filter, and says what is wrong with one that could never work.
 func Compile(source string) (*Filter, error) {
@@ -31,7 +34,7 @@ func Compile(source string) (*Filter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Filter{t.eval}, nil
+	return &Filter{source, t.eval}, nil
 }
 
 // Test decodes only as much of the message as the filter asks for.

@@ -80,6 +80,9 @@ func (c *compiler) convert(f conversion, arg term) term {
 		return apply(f.gives, f.of, arg)
 	}
 	v := f.of(arg.literal)
+	if s, isText := arg.literal.(string); v == nil && isText && f.gives == instant {
+		v = typedTime(s)
+	}
 	if v == nil {
 		return c.fail("%q is not %s: write %s", show(arg.literal), f.gives, examples[f.gives])
 	}
@@ -170,6 +173,19 @@ func toTime(v value) value {
 				return t
 			}
 		}
+	}
+	return nil
+}
+
+// typedTime reads a time as --from does. It is for what the operator wrote, and not for a message's
+// fields, in which "18:40" says nothing of the day.
+func typedTime(s string) value {
+	now := time.Now()
+	if ago, ok := typed.ParseAgo(s); ok {
+		return now.Add(-ago)
+	}
+	if t, ok := typed.ParseTime(s, now, time.Time{}); ok {
+		return t
 	}
 	return nil
 }

@@ -43,6 +43,20 @@ func Mentions(words []string) (source string) {
 	return "mentions(" + strings.Join(quoted, ", ") + ")"
 }
 
+// operatorLike is whatever would make plain words an attempt at an expression.
+var operatorLike = regexp.MustCompile(`[=<>!&|~()\[\]'“”‘’]|^(body|headers)\.|(?i)\s(contains|matches|starts_?with|ends_?with|like|is|in|and|or)(\s|$)|^(?i)not\s`)
+
+// OrWords is Search for a flag, where no one sees the matches before they are acted on. So it takes the
+// input for words only if that is no filter, and nothing in it looks like a slip in one.
+func OrWords(input string) (source string) {
+	bare := strings.TrimSpace(quoted.ReplaceAllStringFunc(input, func(s string) string { return s[:1] + s[:1] }))
+	_, isName := names[bare]
+	if _, err := Compile(input); err == nil || bare == "" || isName || operatorLike.MatchString(bare) || strings.Count(bare, `"`)%2 == 1 {
+		return input
+	}
+	return Search(input)
+}
+
 func (c *compiler) mentions(args []ast.Node) term {
 	words := make([]string, len(args))
 	for i, arg := range args {

@@ -71,6 +71,8 @@ type Lease struct {
 	// Elsewhere is how many messages other clients held when the lease was opened.
 	// Delayed is the part of those that the queue itself keeps back for a later retry.
 	Elsewhere, Delayed int
+	// HeldBy names those clients, if they are known.
+	HeldBy string
 	// Warnings are for the operator to see before anything is taken.
 	Warnings []string
 

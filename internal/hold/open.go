@@ -65,6 +65,9 @@ func (l *Lease) connect(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if others.held > 0 {
+		l.HeldBy = h.Vhost.Holders(ctx, f.Name)
+	}
 	quorum := f.Type == topology.Quorum
 	l.hold, err = h.Vhost.Broker.Hold(ctx, f.Name, broker.HoldOptions{
 		Quorum: quorum, Get: !quorum && (f.AutoDelete || f.SingleActive), Attend: quorum && !f.SingleActive,

@@ -186,7 +186,8 @@ func (s *Store) Prune(retention time.Duration) {
 		}
 	}
 	plans, _ := filepath.Glob(filepath.Join(s.dir, "plans", "*.json"))
-	for _, path := range plans {
+	inputs, _ := filepath.Glob(filepath.Join(s.dir, inputFolder, "*"))
+	for _, path := range slices.Concat(plans, inputs) {
 		if old(path) {
 			_ = os.Remove(path)
 		}

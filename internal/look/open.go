@@ -109,7 +109,7 @@ func (l *Look) openQueue(ctx context.Context, facts hold.Facts) error {
 	}
 	l.Type, l.Queue, l.Warnings = facts.Type, facts.Queue, lease.Warnings
 	l.Lease, l.Locker, l.feed = lease, lease, queueFeed{lease}
-	l.coverage = source.Coverage{Total: lease.Total(), Elsewhere: lease.Elsewhere, Delayed: lease.Delayed}
+	l.coverage = source.Coverage{Total: lease.Total(), Elsewhere: lease.Elsewhere, Delayed: lease.Delayed, HeldBy: lease.HeldBy}
 	return nil
 }
 

@@ -42,7 +42,7 @@ func (s *Sampler) Sample(envelope, content *message.Message, failure message.Tab
 		maps.Copy(content.Headers, failure)
 	}
 	body := s.decoder.Decode(content)
-	if len(p.inBody) > 0 && !hasFields(body) {
+	if len(p.inBody) > 0 && !HasFields(body) {
 		body.Opaque = len(body.Text) > 0
 	}
 	shown := p.show(envelope, content, body)
@@ -58,8 +58,8 @@ func (s *Sampler) Sample(envelope, content *message.Message, failure message.Tab
 	return sample
 }
 
-// hasFields is false of plain text, in which nothing says which words are personal.
-func hasFields(b payload.Body) bool {
+// HasFields is false of plain text, in which nothing says which words are personal.
+func HasFields(b payload.Body) bool {
 	return len(b.JSON) > 0 && !bytes.HasPrefix(bytes.TrimSpace(b.JSON), []byte(`"`))
 }
 

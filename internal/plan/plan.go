@@ -28,6 +28,8 @@ type Summary struct {
 	// Gone counts messages of an earlier plan that are no longer there.
 	Gone    int `json:"gone"`
 	Lacking int `json:"lacking"`
+	// FilterHint says what the filter may have meant, where messages lack a field of it.
+	FilterHint string `json:"filter_hint,omitempty"`
 	// Notes hold for the run as a whole.
 	Notes []string `json:"notes"`
 	Diffs []Diff   `json:"diffs"`
@@ -146,6 +148,7 @@ type Reading struct {
 	Satisfied bool
 	// Missing counts the messages of a fixed selection that were not met.
 	Missing, Lacking int
+	FilterHint       string
 }
 
 // Plan ends the draft. notes is asked what to say of the run that the plan's request would start.
@@ -169,7 +172,7 @@ func (d *Draft) Plan(read Reading, notes func(Request) []string) *Plan {
 	p := &Plan{request: r, asked: d.request.Select, broker: read.Broker, ofQueue: read.IsQueue, reaches: d.reaches}
 	p.summary = Summary{
 		Action: r.Action, Source: r.Source.String(), Outline: d.sums.Outline(), Coverage: read.Coverage,
-		Lacking: read.Lacking, Notes: append([]string{}, notes(r)...), Diffs: d.diffs,
+		Lacking: read.Lacking, FilterHint: read.FilterHint, Notes: append([]string{}, notes(r)...), Diffs: d.diffs,
 	}
 	if read.Complete() {
 		p.summary.Gone = read.Missing

@@ -27,15 +27,19 @@ const (
 	Undo    Action = "undo"
 	Renew   Action = "renew"
 	Protect Action = "protect"
+	Publish Action = "publish"
 )
 
 var pastTense = map[Action]string{
 	Replay: "replayed", Park: "parked", Discard: "discarded", Import: "imported", Undo: "put back", Renew: "renewed",
-	Protect: "protected",
+	Protect: "protected", Publish: "published",
 }
 
 // Past says what was done to the messages, such as "put back".
 func (a Action) Past() string { return pastTense[a] }
+
+// Resumable is false of the changes that are one step, and have no run to go on with.
+func (a Action) Resumable() bool { return a != Protect && a != Offsets && a != Publish }
 
 // Request is everything that decides what a run does. Journals and saved plans store it, so its
 // JSON form is kept for good.
@@ -147,5 +151,9 @@ func (r *Request) Subject() string {
 	if r.Action == Undo {
 		return r.Target.Queue
 	}
-	return cmp.Or(r.Source.Name, r.Target.Queue, r.Target.Exchange, filepath.Base(r.Source.File))
+	file := filepath.Base(r.Source.File)
+	if r.Source.Piped {
+		file = "standard-input"
+	}
+	return cmp.Or(r.Source.Name, r.Target.Queue, r.Target.Exchange, file)
 }

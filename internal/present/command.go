@@ -53,6 +53,9 @@ func Args(r plan.Request, more Words) Words {
 	}
 	w = append(w, string(r.Action))
 	subjects := []string{s.Name}
+	if s.Piped {
+		s.File = "-"
+	}
 	switch r.Action {
 	case plan.Undo:
 		return slices.Concat(w, Words{r.Undoes}, more)
@@ -64,7 +67,7 @@ func Args(r plan.Request, more Words) Words {
 	if s.Many != nil {
 		subjects = s.Many.Names
 	}
-	dashed := slices.ContainsFunc(subjects, func(subject string) bool { return strings.HasPrefix(subject, "-") })
+	dashed := slices.ContainsFunc(subjects, func(subject string) bool { return strings.HasPrefix(subject, "-") && !s.Piped })
 	if !dashed && !slices.Contains(subjects, "") {
 		w = append(w, subjects...)
 	}

@@ -54,7 +54,7 @@ func writeTroubles(b *strings.Builder, e *run.Incomplete) {
 func trouble(p run.Part) string {
 	const shown = 3
 	var why []string
-	if p.Error != "" && p.Error != run.ErrStopped.Error() {
+	if p.Error != "" && p.Error != run.ErrStopped.Error() && p.Error != run.ErrHungUp.Error() {
 		why = append(why, p.Error)
 	}
 	for _, reason := range p.Reasons[:min(len(p.Reasons), shown)] {

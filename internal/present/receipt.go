@@ -24,7 +24,8 @@ func State(s journal.Summary) string {
 }
 
 // Receipt is the record in Markdown, for an incident report. Nothing from a message is markup in it.
-func Receipt(r *run.Record) string {
+// first are the first of the messages that the run has moved.
+func Receipt(r *run.Record, first []journal.Move) string {
 	var b strings.Builder
 	row := func(name, value string) {
 		if value != "" && value != "0" {
@@ -62,6 +63,7 @@ func Receipt(r *run.Record) string {
 	row("Originals kept", text.Number(r.Saved))
 	row("Stopped by", text.Markdown(r.Error))
 	row("Journal", text.Markdown(r.Journal))
+	writeMoves(&b, r, first)
 	if len(r.Parts) > 0 {
 		writeParts(&b, r)
 	} else if len(r.InDoubt) > 0 {
@@ -71,4 +73,22 @@ func Receipt(r *run.Record) string {
 		}
 	}
 	return b.String()
+}
+
+func writeMoves(b *strings.Builder, r *run.Record, first []journal.Move) {
+	if len(first) == 0 {
+		return
+	}
+	which := "The messages that were " + r.Action.Past()
+	if len(first) < r.Moved {
+		which = fmt.Sprintf("The first %d of the %s that were %s (the journal names them all)", len(first), text.Count(r.Moved, "message"), r.Action.Past())
+	}
+	fmt.Fprintf(b, "\n%s:\n\n| id | message_id |\n| --- | --- |\n", which)
+	for _, move := range first {
+		name := text.Markdown(move.MessageID)
+		if _, patched := r.Request.Patches[move.ID]; patched || move.Original != nil && !r.Request.Edits.IsZero() {
+			name = strings.TrimSpace(name + " (edited)")
+		}
+		fmt.Fprintf(b, "| %s | %s |\n", move.ID, name)
+	}
 }

@@ -88,3 +88,16 @@ func Moved(r run.Result) string {
 	}
 	return fmt.Sprintf("%s %s of %s from %s", verb, text.Number(r.Moved), text.Count(r.Matched, "selected message"), r.Source)
 }
+
+// Unanswered words the messages that lack a field of the filter. If that is all that were read, the
+// filter is most likely wrong, and "nothing matched" would mislead.
+func Unanswered(lacking, scanned int, hint string) string {
+	sentence := text.Number(lacking) + " lack a field that the filter needs, or have it in another type"
+	if lacking >= scanned {
+		sentence = "no message could answer the filter: " + sentence
+	}
+	if hint != "" {
+		sentence += ": " + hint
+	}
+	return sentence
+}

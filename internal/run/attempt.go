@@ -285,7 +285,7 @@ func (at *attempt) declareParking(ctx context.Context) error {
 	if site.WillDeclare == "" {
 		return nil
 	}
-	if err := site.Broker.DeclareQueue(ctx, site.WillDeclare, nil); err != nil {
+	if err := site.Broker.DeclareQueue(ctx, site.WillDeclare, parkingArguments(at.look.Lease.Facts())); err != nil {
 		return problem.Needing(fmt.Sprintf("configure permission on %q, or a parking queue that exists", site.WillDeclare), err)
 	}
 	site.WillDeclare = ""

@@ -47,10 +47,10 @@ func (r *Run) conclude(ctx context.Context, failure, releaseErr error) {
 		e.counted = false
 	}
 	if ctx.Err() != nil && failure != nil {
-		e.failure = ErrStopped
+		e.failure = WhyStopped(ctx)
 	}
 	r.journal.Read(func(s *journal.State) { e.Result, e.guarded = resultOf(s), s.Guarded })
-	e.Coverage, e.Lacking = status.Coverage, at.selector.Lacking
+	e.Coverage, e.Lacking, e.FilterHint = status.Coverage, at.selector.Lacking, at.selector.Hint()
 	e.Matched = max(at.movedBefore+int(at.matched.Load()), e.Moved)
 	e.FailedAgain = min(at.failedAgain+r.watcher.lastCount(), e.Moved)
 	if !at.selector.Satisfied() {

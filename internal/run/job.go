@@ -8,6 +8,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/edit"
+	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/look"
@@ -15,6 +16,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/internal/vhost"
+	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
 )
 
@@ -167,4 +169,13 @@ func (j *job) notes(request plan.Request, l *look.Look) (notes []string) {
 		note(request.SavedAs != "" && s.Plan == request.SavedAs, fmt.Sprintf("this plan has already been applied, by run %s", s.Run))
 	}
 	return notes
+}
+
+// parkingArguments make a new parking queue as durable as its source, and without a delivery limit
+// that each look would spend. A classic queue has none on any broker, so it is the choice in doubt.
+func parkingArguments(source hold.Facts) message.Table {
+	if unlimited, known := topology.UnlimitedQuorum(source.Version); known && source.Type == topology.Quorum {
+		return unlimited
+	}
+	return message.Table{"x-queue-type": message.String(topology.Classic)}
 }

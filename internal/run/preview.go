@@ -90,7 +90,7 @@ func (j *job) preview(ctx context.Context, l *look.Look, onlyInView bool, read f
 	}
 	reading := plan.Reading{
 		Broker: j.broker, Source: l.Source, IsQueue: l.Lease != nil, Coverage: l.Status().Coverage,
-		Satisfied: onlyInView || selector.Satisfied(), Missing: selector.Missing(), Lacking: selector.Lacking,
+		Satisfied: onlyInView || selector.Satisfied(), Missing: selector.Missing(), Lacking: selector.Lacking, FilterHint: selector.Hint(),
 	}
 	return draft.Plan(reading, func(r plan.Request) []string { return append(j.notes(r, l), l.Warnings...) }), nil
 }

@@ -78,6 +78,8 @@ func (rn *Runner) Unfinished(ctx context.Context, id string) (*Record, error) {
 		return nil, problem.Refusef("run %s may or may not have set its policy: run %s again", record.Run, record.Command)
 	case record.Action == plan.Offsets:
 		return nil, problem.Refusef("run %s may have set only some of its offsets: set them again, or put back the old ones with acemq-tui undo %[1]s", record.Run)
+	case record.Action == plan.Publish:
+		return nil, problem.Refusef("run %s may or may not have published its message, and has not kept it: look for it in %s before you publish it again", record.Run, record.Source)
 	case rn.hasUndo(record.Run):
 		return nil, errUndone(record.Run)
 	}
@@ -91,7 +93,7 @@ func (rn *Runner) newestUnfinished(ctx context.Context) (string, error) {
 	}
 	runs, _ := rn.Journals.List()
 	open := slices.DeleteFunc(slices.Clone(runs), func(s journal.Summary) bool {
-		return s.End.Finished || s.IsPart() || s.Action == string(plan.Protect) || s.Action == string(plan.Offsets) || len(undosOf(runs, s.Run)) > 0
+		return s.End.Finished || s.IsPart() || !plan.Action(s.Action).Resumable() || len(undosOf(runs, s.Run)) > 0
 	})
 	if i := slices.IndexFunc(open, func(s journal.Summary) bool { return s.IsFor(here) }); i >= 0 {
 		return open[i].Run, nil

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -29,6 +30,8 @@ type Result struct {
 	Gone    int `json:"gone"`
 	Rotated int `json:"rotated"`
 	Lacking int `json:"lacking"`
+	// FilterHint says what the filter may have meant, where messages lack a field of it.
+	FilterHint string `json:"filter_hint,omitempty"`
 	// Uncertain were left alone by a resumed run, because they may have arrived after it began.
 	Uncertain int `json:"uncertain"`
 	// Coverage is that of the last attempt.
@@ -116,6 +119,22 @@ func (e *Incomplete) Error() string {
 
 // ErrStopped is the cause of a run whose context was cancelled.
 var ErrStopped = errors.New("stopped on request")
+
+// ErrHungUp is a kind of ErrStopped that nobody asked for.
+var ErrHungUp error = hangUp{}
+
+type hangUp struct{}
+
+func (hangUp) Error() string { return "the terminal was lost, as when an SSH connection drops" }
+func (hangUp) Unwrap() error { return ErrStopped }
+
+// WhyStopped is the cause of a run whose context has ended.
+func WhyStopped(ctx context.Context) error {
+	if errors.Is(context.Cause(ctx), ErrHungUp) {
+		return ErrHungUp
+	}
+	return ErrStopped
+}
 
 // UnreachableError is the cause of a run that cannot get at messages that an earlier attempt held.
 type UnreachableError struct{ Count int }

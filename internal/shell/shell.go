@@ -3,15 +3,54 @@ package shell
 
 import (
 	"context"
+	"os"
 	"os/exec"
+	"slices"
+	"strings"
+	"sync"
 )
 
 // Command can prompt on the terminal, as a password manager does.
-func Command(ctx context.Context, line string) *exec.Cmd { return command(ctx, line) }
+func Command(ctx context.Context, line string) *exec.Cmd {
+	cmd := command(ctx, line)
+	cmd.Env = without(logins)
+	return cmd
+}
 
 // Pipeline cannot prompt, and on Unix the end of ctx kills all that it started.
 func Pipeline(ctx context.Context, line string) *exec.Cmd {
 	cmd := command(ctx, line)
+	cmd.Env = Environment()
 	group(cmd)
 	return cmd
+}
+
+// logins are the variables that have a password, or a URL in which one can stand.
+var logins = []string{"ACEMQ_PASSWORD", "ACEMQ_URL", "ACEMQ_MANAGEMENT_URL"}
+
+// withheld is the process's, as its environment is.
+var withheld struct {
+	sync.Mutex
+	names []string
+}
+
+// Withhold names more variables that have a broker's password.
+func Withhold(names ...string) {
+	withheld.Lock()
+	defer withheld.Unlock()
+	withheld.names = slices.Compact(slices.Sorted(slices.Values(slices.Concat(withheld.names, names))))
+}
+
+// Environment is this process's without any broker's secret, for a child that works on messages.
+func Environment() []string {
+	withheld.Lock()
+	defer withheld.Unlock()
+	return without(slices.Concat(logins, withheld.names))
+}
+
+func without(names []string) []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return name != "" && slices.Contains(names, name)
+	})
 }

@@ -15,6 +15,8 @@ type Coverage struct {
 	Total int `json:"total"`
 	// Elsewhere are held by another client, and are no part of Total.
 	Elsewhere int `json:"held_elsewhere"`
+	// HeldBy names who holds those, where the management API tells.
+	HeldBy string `json:"held_by,omitempty"`
 	// Delayed is the part of Elsewhere that no client holds: the queue keeps it back for a later retry.
 	Delayed int `json:"delayed,omitempty"`
 	// Unreadable are a stream's messages that could not be read faithfully.
@@ -55,6 +57,9 @@ func (c Coverage) String() string {
 // OutOfReach words Elsewhere, as in "600 held by another client".
 func (c Coverage) OutOfReach() string {
 	held, delayed := text.Number(c.Elsewhere-c.Delayed)+" held by another client", text.Number(c.Delayed)+" hidden by the queue's delayed retry"
+	if c.HeldBy != "" {
+		held += " (" + c.HeldBy + ")"
+	}
 	switch c.Delayed {
 	case 0:
 		return held

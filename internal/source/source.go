@@ -15,6 +15,8 @@ type Source struct {
 	Stream bool   `json:"stream,omitempty"`
 	Many   *Scope `json:"many,omitempty"`
 	File   string `json:"file,omitempty"`
+	// Piped means that File is a saved copy of standard input.
+	Piped bool `json:"piped,omitempty"`
 	// Run means the originals that a run's journal keeps.
 	Run   string `json:"run,omitempty"`
 	Range Range  `json:"range,omitzero"`
@@ -50,6 +52,9 @@ func (s Source) Check() (err error) {
 func (s Source) String() string {
 	if s.Run != "" {
 		return "run " + s.Run
+	}
+	if s.Piped {
+		return "standard input"
 	}
 	if s.Many != nil {
 		return s.Many.String()

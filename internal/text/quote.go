@@ -39,11 +39,25 @@ func dollarQuote(arg string) string {
 var backticks = regexp.MustCompile("`+")
 
 // Markdown returns s as a code span, in which nothing is markup. It is safe in a table's cell too.
-func Markdown(s string) string {
+func Markdown(s string) string { return strings.ReplaceAll(MarkdownSpan(s), "|", `\|`) }
+
+// MarkdownBlock returns s as a fenced block, which nothing in s can close.
+func MarkdownBlock(language, s string) string {
+	fence := "```"
+	for _, run := range backticks.FindAllString(s, -1) {
+		if len(run) >= len(fence) {
+			fence = run + "`"
+		}
+	}
+	return fence + language + "\n" + Block(s) + "\n" + fence
+}
+
+// MarkdownSpan is Markdown for outside a table, where the escape of a | would show.
+func MarkdownSpan(s string) string {
 	if s == "" {
 		return ""
 	}
-	s = strings.ReplaceAll(Line(s), "|", `\|`)
+	s = Line(s)
 	fence, pad := "`", ""
 	for _, run := range backticks.FindAllString(s, -1) {
 		if pad = " "; len(run) >= len(fence) {

@@ -69,6 +69,8 @@ type Queue struct {
 	Bytes                     int64
 	// Delayed are neither ready nor held: a quorum queue keeps them back for a later retry.
 	Delayed int
+	// Stuck are dead letters that the queue keeps until another takes them. No consumer can reach them.
+	Stuck int
 }
 
 // IsFamiliar reports whether the queue is of a type whose behaviour is known.
@@ -95,6 +97,7 @@ func (q Queue) Hazards() []string {
 		}
 	}
 	limit, limited := q.DeliveryLimit.Get()
+	add(q.Stuck > 0, strconv.Itoa(q.Stuck)+" dead letters stuck inside")
 	add(limited, "delivery limit "+strconv.Itoa(limit))
 	add(q.DeliveryLimit.IsUnknown(), "unknown delivery limit")
 	add(q.TTL > 0, "TTL "+brief(q.TTL))
@@ -131,18 +134,19 @@ type reported struct {
 	Consumers          *int
 	Members            []string
 	Delayed            int   `json:"messages_delayed"`
+	Stuck              int   `json:"messages_dlx"`
 	Bytes              int64 `json:"message_bytes"`
 	// limitInStatistics means that they have a delivery limit, though perhaps an old one.
 	limitInStatistics bool
 }
 
 const reportedColumns = "name,type,durable,exclusive,auto_delete,arguments,policy,delivery_limit," +
-	"messages_ready,messages_unacknowledged,consumers,message_bytes,members,messages_delayed"
+	"messages_ready,messages_unacknowledged,consumers,message_bytes,members,messages_delayed,messages_dlx"
 
 // with adds what only the statistics have to a report that was read without them.
 func (r reported) with(statistics reported) reported {
 	r.Consumers, r.Bytes, r.Policy = statistics.Consumers, statistics.Bytes, cmp.Or(r.Policy, statistics.Policy)
-	r.Delayed = statistics.Delayed
+	r.Delayed, r.Stuck = statistics.Delayed, statistics.Stuck
 	if r.Members == nil {
 		r.Members = statistics.Members
 	}
@@ -156,7 +160,7 @@ func (r reported) with(statistics reported) reported {
 func (r reported) queue(p *policies) (Queue, error) {
 	q := Queue{
 		Name: r.Name, Type: r.Type, Durable: r.Durable, AutoDelete: r.AutoDelete, Exclusive: r.Exclusive,
-		Arguments: r.Arguments, Unacked: r.Unacked, Bytes: r.Bytes, Replicas: len(r.Members), Delayed: r.Delayed,
+		Arguments: r.Arguments, Unacked: r.Unacked, Bytes: r.Bytes, Replicas: len(r.Members), Delayed: r.Delayed, Stuck: r.Stuck,
 	}
 	if r.Ready != nil {
 		q.Ready = *r.Ready

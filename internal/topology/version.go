@@ -1,6 +1,10 @@
 package topology
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/acemq/acemq-tui/message"
+)
 
 // Hazard is a behaviour of the broker that only its version can reveal.
 type Hazard int
@@ -42,6 +46,17 @@ func MayHave(version string, h Hazard) bool {
 func NackKeepsOrder(version string) bool {
 	v, readable := parseVersion(version)
 	return readable && v.atLeast(release{4, 3})
+}
+
+// UnlimitedQuorum returns the arguments of a quorum queue without a delivery limit. They must fit the
+// version: 3.13 has no limit by default, and takes -1 for one that drops a message at its first return.
+func UnlimitedQuorum(version string) (arguments message.Table, known bool) {
+	arguments = message.Table{"x-queue-type": message.String(Quorum)}
+	v, readable := parseVersion(version)
+	if v.atLeast(firstVersionWith[DefaultDeliveryLimit]) {
+		arguments["x-"+deliveryLimitKey] = message.Int32(-1)
+	}
+	return arguments, readable
 }
 
 type release struct{ major, minor int }

@@ -1,0 +1,120 @@
+package integration
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/internal/brokertest"
+)
+
+func TestFiltersTakeWordsAndTimesAndPointOutSlips(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.fail(billing, orders(84212, 3)...)
+		s.run(0, "peek", dlq, "--where", "84213", "--columns", "body.n,origin").says("body.n", "84213", billing, "1 matched").hides("84212", "ERROR")
+		before := time.Now().UTC().Add(-time.Hour).Format("15:04")
+		if got := s.read("peek", dlq, "--where", fmt.Sprintf(`failed_at > %q && failed_at > "2h"`, before)); len(got) != 3 {
+			t.Errorf("got %d messages", len(got))
+		}
+		for _, slip := range []string{"amount > 100", "error", "origin is billing"} {
+			s.run(2, "discard", dlq, "--where", slip, "--yes")
+		}
+		s.run(0, "peek", dlq, "--where", `body.curency == "EURO"`).says("did you mean body.currency?")
+		s.run(0, "replay", dlq, "--where", `body.n == "84213"`, "--dry-run").says("WARNING: no message could answer the filter", "body.n is a number")
+		s.run(0, "discard", dlq, "--where", `body.currency > 5`, "--yes").says("WARNING", "body.currency is text")
+	})
+}
+
+func TestAParkingQueueIsAsDurableAsItsSource(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		s.fail(billing, orders(0, 2)...)
+		s.change(0, "park", dlq, "--all")
+		var source, parked struct{ Type string }
+		s.API("GET", "queues/"+s.Name+"/"+dlq, "", &source)
+		s.API("GET", "queues/"+s.Name+"/orders.parked", "", &parked)
+		if parked != source {
+			t.Errorf("the parking queue is %s, and its source %s", parked.Type, source.Type)
+		}
+		s.run(0, "peek", "orders.parked").says("read 2 of 2").hides("looks left")
+		s.holds("orders.parked", ids(2))
+	})
+}
+
+func TestQueuesCountsDeadLettersThatAreStuckAndALookNamesWhoHolds(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.Queue("jobs", "quorum", amqp.Table{"x-dead-letter-exchange": "gone", "x-dead-letter-strategy": "at-least-once", "x-overflow": "reject-publish"})
+		s.Publish("", "jobs", orders(0, 3)...)
+		s.Reject("jobs", 3)
+		s.fail(billing, orders(0, 2)...)
+		colleague := s.ui("open", dlq).sees("2 held")
+		brokertest.Eventually(t, "the statistics have both", func() bool {
+			held := s.start("peek", dlq).wait()
+			return strings.Contains(held.stderr, "another client (acemq-tui ") && strings.Contains(s.run(0, "queues").stdout, "3 dead letters stuck inside")
+		})
+		s.run(3, "peek", dlq).says("user guest at 127.0.0.1", "--wait")
+		s.run(3, "doctor").says("pile up inside").hides("every dead letter is dropped")
+		colleague.quit()
+	})
+}
+
+func TestNoBrokerSecretReachesATransform(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.fail(billing, amqp.Publishing{MessageId: "m0", Body: []byte("plain text")})
+		s.configure("[profiles.other]\nurl = 'amqp://ops@127.0.0.1:1/'\npassword_env = 'OTHER_PASSWORD'\n")
+		s.with("OTHER_PASSWORD=hunter2", "ACEMQ_PASSWORD=hunter2", "KEPT=yes").run(0, "replay", dlq, "--all", "--yes", "--transform", "env").hides("shows in ps")
+		if body := string(s.holds(billing, ids(1))[0].Body); strings.Contains(body, "guest:guest") || strings.Contains(body, "hunter2") || !strings.Contains(body, "KEPT=yes") {
+			t.Errorf("the command's environment was\n%s", body)
+		}
+		s.run(0, "peek", dlq, "--url", s.URL()).says("shows in ps", "password_file").hides("guest:guest")
+	})
+}
+
+// springFailure has a trace whose root lies far down.
+func springFailure() amqp.Table {
+	frames := strings.Repeat("\tat org.springframework.amqp.Listener.invoke(Listener.java:10)\n", 40)
+	return amqp.Table{"x-exception-stacktrace": "org.springframework.amqp.ListenerExecutionFailedException: Listener threw exception\n" + frames +
+		"Caused by: com.shop.billing.CardDeclined: no funds\n\tat com.shop.Billing.charge(Billing.java:42)\n" + frames}
+}
+
+func TestAPlanFoldsAFrameworksRewrites(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		faulted := orders(0, 1)
+		faulted[0].Headers = amqp.Table{"MT-Reason": "fault"}
+		for _, name := range []string{"ExceptionType", "Message", "Timestamp", "StackTrace", "ConsumerType", "MessageType", "RetryCount"} {
+			faulted[0].Headers["MT-Fault-"+name] = "x"
+		}
+		s.fail(billing, faulted...)
+		plan := []string{"replay", dlq, "--all", "--to-queue", billing, "--dry-run"}
+		folded, whole := s.run(0, plan...), s.run(0, append(plan, "--verbose")...)
+		if strings.Count(folded.stdout, "remove MT-") != 1 || strings.Count(whole.stdout, "remove MT-") < 3 {
+			t.Errorf("%s\n%s", folded, whole)
+		}
+		ui := s.ui("open", dlq).sees("1 held").press("r").sees("x lists them").loses("remove MT-").press("x").sees("remove MT-")
+		ui.press("t", "a queue", enter, dlq, enter).sees("name another with the t key").quit()
+	})
+}
+
+func TestUIShowsTheRootFirstAndNamesWhatARunMoved(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		all := orders(0, 3)
+		all[0].Headers = springFailure()
+		s.fail(billing, all...)
+		ui := s.ui("open", dlq).sees("3 held", "CardDeclined: no funds", "─ m0 ─")
+		ui.press(enter).sees("1 Body").press("3").sees("Billing.java:42", "… 40 framework frames", "Inside org.springframework").press("C")
+		if copied := ui.copied(); !strings.Contains(copied, "no funds") || json.Valid([]byte(copied)) {
+			t.Errorf("copied %s", copied)
+		}
+		ui.press("z").sees("Listener.invoke").press(esc).sees("Causes")
+		const wheelDown = "\x1b[<65;10;10M"
+		ui.press(wheelDown).sees("─ m1 ─").press("d").sees("Discard 1 message").agrees().sees("Done: 1 message")
+		ui.press("i").sees("acemq-tui discard orders.dlq --id ", "that were discarded", " m1").quit()
+		if !strings.Contains(ui.output.String(), "\x1b[?1007h") {
+			t.Error("the terminal was not asked to send the wheel as arrows")
+		}
+		ui.neverWrote("\x1b[?1000h", "\x1b[?1002h", "\x1b[?1003h")
+	})
+}

@@ -1,0 +1,130 @@
+package integration
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+	amqp10 "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/amqp"
+	entries "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/message"
+	library "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
+)
+
+// pipe is run with something on standard input.
+func (o *operator) pipe(input string, code int, args ...string) output {
+	o.tb.Helper()
+	p := &process{Cmd: o.command(args...), tb: o.tb}
+	p.Stdin, p.Stdout, p.Stderr = strings.NewReader(input), &p.stdout, &p.stderr
+	if err := p.Start(); err != nil {
+		o.tb.Fatal(err)
+	}
+	return p.wait().exits(code)
+}
+
+func TestPublishSendsOneMessageAsItWasGiven(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		const binaryBody = "\xef\xbb\xbf\x00\xff\r\n"
+		s.write("body.bin", binaryBody)
+		result, _ := s.change(0, "publish", "--to-queue", billing, "--body", `{"n":1}`,
+			"--set-header", "tenant=acme", "--set-header", "tries:=-5", "--set-property", "message_id=m0")
+		s.run(0, "publish", "--to-queue", billing, "--body-file", "body.bin", "--set-property", "message_id=m1", "--yes").says("byte order mark", "confirmed")
+		s.pipe("piped\n", 0, "publish", "--to-exchange", "events", "--routing-key", keys[billing], "--body-file", "-", "--set-property", "message_id=m2", "--yes")
+		got := s.holds(billing, ids(3))
+		if d := got[0]; string(d.Body) != `{"n":1}` || d.DeliveryMode != amqp.Persistent || len(d.Headers) != 2 || d.Headers["tenant"] != "acme" {
+			t.Errorf("got %+v", d)
+		}
+		if string(got[1].Body) != binaryBody || string(got[2].Body) != "piped\n" || result.Moved != 1 {
+			t.Errorf("got %q and %q, after %+v", got[1].Body, got[2].Body, result)
+		}
+		s.holds(audit, []string{"m2"})
+		s.run(0, "history", result.Run).says("publish of `billing`", "1 moved", "`m0`").hides("acme")
+	})
+}
+
+func TestPublishHasTheUsualGuards(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		publish := func(code int, args ...string) output {
+			t.Helper()
+			return s.run(code, append([]string{"publish", "--body", "x"}, args...)...)
+		}
+		s.Queue("drops", "classic", amqp.Table{"x-max-length": 1})
+		s.Queue("refuses", "classic", amqp.Table{"x-max-length": 1, "x-overflow": "reject-publish"})
+		s.Publish("", "drops", orders(0, 1)...)
+		s.Publish("", "refuses", orders(0, 1)...)
+		publish(0, "--to-exchange", "events", "--routing-key", keys[billing], "--dry-run").says("reaches audit, billing", "Nothing was changed")
+		publish(4, "--to-queue", billing).says("--yes")
+		publish(4, "--to-queue", billing, "--yes", "--read-only")
+		publish(2, "--yes").says("say where to")
+		publish(2, "--to-queue", billing, "--routing-key", "k", "--yes")
+		publish(1, "--to-queue", "biling", "--yes").says("does not exist", billing)
+		publish(1, "--to-exchange", "dlx", "--routing-key", "none", "--yes").says("unroutable")
+		publish(1, "--to-exchange", "dlx", "--routing-key", "none", "--yes", "--management-url", "none").says("unroutable")
+		publish(4, "--to-queue", "drops", "--yes").says("--force")
+		publish(1, "--to-queue", "refuses", "--yes", "--force").says("nack")
+		s.pipe("", 2, "publish", "--to-queue", billing, "--body-file", "-", "--yes").says("nothing to read")
+		s.as("", "", ".*").run(1, "publish", "--body", "x", "--to-queue", billing, "--yes").says("write permission")
+		s.configure("default_profile = 'prod'\n[profiles.prod]\nprotected = true\n")
+		publish(4, "--to-queue", billing, "--yes").says("--confirm billing")
+		s.holds(billing, nil)
+		s.holds("drops", ids(1))
+		publish(0, "--to-queue", billing, "--yes", "--confirm", billing)
+	})
+}
+
+func TestPublishRoutesInASuperStreamAsTheStreamClientDoes(t *testing.T) {
+	eachSuperStream(t, func(t *testing.T, s superShop) {
+		for _, key := range []string{"customer-7", "customer-8", "1"} {
+			want, _ := library.NewHashRoutingStrategy(func(entries.StreamMessage) string { return key }).Route(amqp10.NewMessage(nil), partitions)
+			s.run(0, "publish", "--to-stream", "orders", "--routing-key", key, "--body", key, "--yes").hides("AMQP 0-9-1")
+			if !slices.ContainsFunc(s.read("stream", "read", want[0]), func(m peeked) bool { return m.Text == key }) {
+				t.Errorf("%s is not in %s", key, want[0])
+			}
+		}
+		s.run(0, "publish", "--to-exchange", "orders", "--routing-key", "2", "--body", "x", "--dry-run").says("orders-2 by its binding")
+		s.run(2, "publish", "--to-queue", "orders", "--body", "x", "--yes").says("--routing-key")
+		s.run(1, "publish", "--to-stream", billing, "--body", "x", "--yes").says("no stream")
+
+		// Readers cannot tell which protocol a message came by, and a closed stream port is no obstacle.
+		s.Queue("log", "stream", nil)
+		args := []string{
+			"publish", "--to-queue", "log", "--body", "x", "--yes", "--set-header", "n:=-5", "--set-header", `x-ctx:={"a":[true]}`,
+			"--set-property", "message_id=m0", "--set-property", "type=placed", "--set-property", "priority=3", "--set-property", "app_id=shop",
+		}
+		s.run(0, args...).hides("AMQP 0-9-1")
+		s.run(0, append(args, "--stream-address", "127.0.0.1:1")...).says("over AMQP 0-9-1")
+		for _, way := range [][]string{nil, {"--stream-address", "127.0.0.1:1"}} {
+			if both := s.read(append([]string{"stream", "read", "log"}, way...)...); len(both) != 2 || both[0].ID != both[1].ID {
+				t.Errorf("read with %v: %+v", way, both)
+			}
+		}
+		s.as("", "", ".*").run(1, args...).says("write permission")
+	})
+}
+
+func TestAnArchiveIsReadFromStandardInput(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.fail(billing, orders(0, 3)...)
+		archive := s.run(0, "export", dlq, "--out", "-").stdout
+		s.pipe(archive, 0, "groups", "--file", "-").says("standard input: read 3 of 3")
+		s.pipe(archive+"{broken", 1, "import", "-", "--to-queue", audit, "--yes").says("line 4")
+		s.pipe(archive, 0, "import", "-", "--to-queue", audit, "--yes")
+		s.holds(audit, ids(3))
+		s.pipe(archive, 0, "replay", "--file", "-", "--all", "--save-plan", "plan.json")
+		s.change(0, "apply", "plan.json")
+		s.holds(billing, ids(3))
+	})
+}
+
+func TestUIPublishesAnEditedCopyAndKeepsTheMessage(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.fail(billing, orders(0, 2)...)
+		ui := s.editingWith(`sed -i.old s/EURO/EUR/ "$1"; rm "$1.old"`).ui("open", dlq).sees("2 held", "m0")
+		ui.press("P").sees("Publish a copy", "1 × billing", `"EUR"`).agrees().sees("Published a copy to billing").quit()
+		if d := s.holds(billing, ids(1))[0]; !strings.Contains(string(d.Body), `"EUR"`) || d.RoutingKey != keys[billing] || d.Headers["x-death"] != nil {
+			t.Errorf("got %+v", d)
+		}
+		s.holds(dlq, ids(2))
+		s.holds(audit, nil)
+	})
+}

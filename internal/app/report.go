@@ -1,0 +1,97 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/acemq/acemq-tui/internal/clue"
+	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/plan"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/report"
+	"github.com/acemq/acemq-tui/internal/source"
+)
+
+// Incident reads a source and gathers its report, with so many samples of each cause. If not all was
+// covered, the report says so, and the error is a *PartialError.
+func (a *App) Incident(ctx context.Context, q Query, with Comparison, samples int) (*report.Incident, Report, error) {
+	if q.Select.By != "" && len(q.Select.Groups) == 0 {
+		return nil, Report{}, usage("a report is by cause: leave out --by")
+	}
+	standard, err := a.standard(ctx, &q.Source, with)
+	if err != nil {
+		return nil, Report{}, err
+	}
+	collector := report.NewCollector(a.Reader, standard, samples)
+	read, err := a.scan(ctx, q, visitor{visit: func(l *letter.Letter) error {
+		collector.Add(l)
+		return nil
+	}})
+	if err != nil && !problem.IsPartial(err) {
+		return nil, read, err
+	}
+	incident := collector.Incident()
+	a.locate(ctx, incident, q.Source, read.Coverage, err)
+	return incident, read, err
+}
+
+// IncidentOf gathers the report of the rows that a look has read. It takes nothing more.
+func (a *App) IncidentOf(ctx context.Context, look *Look, rows []int) (*report.Incident, error) {
+	collector := report.NewCollector(a.Reader, clue.Standard{}, 1)
+	err := look.Each(ctx, rows, func(_ int, l *letter.Letter) error {
+		collector.Add(l)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	incident, status := collector.Incident(), look.Status()
+	a.locate(ctx, incident, look.Source, status.Coverage, status.Gap())
+	incident.Narrowed = incident.Matched < status.Rows-status.Removed
+	return incident, nil
+}
+
+// locate adds where the messages were read, and what has been done there.
+func (a *App) locate(ctx context.Context, incident *report.Incident, s Source, covered Coverage, gaps error) {
+	incident.Source, incident.Coverage, incident.Narrowed = s.String(), covered, incident.Matched < covered.Scanned
+	if gaps != nil {
+		incident.Gaps = gaps.Error()
+	}
+	if s.File != "" || s.Run != "" {
+		return
+	}
+	here, err := a.vhost.Identity(ctx)
+	places := []source.Place{{Vhost: a.Settings.Vhost, Queue: s.Name}}
+	if s.Many != nil {
+		// A queue that a run has emptied has no message to be found by, and is the more a part of the story.
+		set, resolveErr := a.Resolve(ctx, *s.Many)
+		places, err = nil, errors.Join(err, resolveErr)
+		for _, q := range set.Queues {
+			places = append(places, q.Place)
+		}
+	}
+	if err != nil {
+		a.notify("the report may lack some runs: " + err.Error())
+	}
+	incident.Broker, incident.Runs = here, a.runsIn(here, places)
+}
+
+// runsIn returns the runs that took from any of the places, and their undos, newest first. A run over
+// many queues is there with each of its parts that did, so that the counts are those of the places.
+func (a *App) runsIn(here journal.Broker, places []source.Place) (runs []journal.Summary) {
+	all, _ := a.journals.List() // History tells of those that are damaged.
+	found := map[string]bool{}
+	for _, s := range slices.Backward(all) {
+		there := here
+		there.Vhost = s.Broker.Vhost
+		inPlace := s.Broker.Is(there) && slices.Contains(places, source.Place{Vhost: s.Broker.Vhost, Queue: s.Source})
+		routine := plan.Action(s.Action) == plan.Renew || s.Parts > 0 || s.IsPart() && s.End.Finished && s.End.Matched == 0
+		if (inPlace || found[s.Undoes]) && !routine {
+			runs, found[s.Run] = append(runs, s), true
+		}
+	}
+	slices.Reverse(runs)
+	return runs
+}

@@ -1,0 +1,200 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/edit"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/publish"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/message"
+)
+
+// largestBody is the default max_message_size of RabbitMQ 3.13. Later versions take less.
+const largestBody = 128 << 20
+
+type publishOptions struct {
+	*change
+	body             *string
+	bodyFile, stream string
+}
+
+func newPublish(sh *shell) *cobra.Command {
+	o := &publishOptions{change: &change{shell: sh}}
+	cmd := &cobra.Command{
+		Use:        "publish --body TEXT --to-queue QUEUE",
+		SuggestFor: []string{"send", "put", "produce"},
+		Short:      "Send one new message to a queue, an exchange or a stream",
+		GroupID:    changing,
+		Long: `Send one new message to a queue, an exchange or a stream, and wait for the broker's confirm.
+
+The body is sent byte for byte, and the message is persistent. In a super stream the
+routing key chooses the partition.`,
+		Example: `  acemq-tui publish --to-queue billing --body '{"id":7}' --set-property content_type=application/json
+  acemq-tui publish --to-exchange events --routing-key order.placed --body-file order.json
+  jq -c . order.json | acemq-tui publish --to-stream orders --routing-key customer-7 --body-file - --yes`,
+		Args: arguments(0, 0),
+		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return o.publish(ctx, a) }),
+	}
+	f := flags(cmd)
+	f.Var(optional{&o.body}, "body", "the body, as `TEXT`")
+	f.Var(name{&o.bodyFile}, "body-file", "read the body from `FILE`; - is standard input")
+	sh.addToQueueFlag(cmd, &o.Target, "send to `QUEUE`")
+	f.Var(name{&o.stream}, "to-stream", "send to `STREAM`, which may be a super stream")
+	f.Var(name{&o.Target.Exchange}, "to-exchange", "send to `EXCHANGE`")
+	f.Var(optional{&o.Target.RoutingKey}, "routing-key", "routing `KEY`, for an exchange or a super stream")
+	f.Var(name{&o.Target.JMS}, "to-jms", "send to a JMS `DESTINATION`, such as 'queue://orders?amqp=true'")
+	addToProfileFlag(cmd, &o.Target)
+	f.StringArrayVar(&o.Edits.SetHeader, "set-header", nil, "set a header, as `NAME=TEXT` or NAME:=JSON")
+	f.StringArrayVar(&o.Edits.SetProperty, "set-property", nil, "set a property, as `NAME=VALUE`")
+	o.addDryRunFlag(cmd)
+	o.addConsentFlags(cmd)
+	cmd.MarkFlagsOneRequired("body", "body-file")
+	cmd.MarkFlagsMutuallyExclusive("body", "body-file")
+	cmd.MarkFlagsMutuallyExclusive("to-queue", "to-stream", "to-exchange", "to-jms")
+	return cmd
+}
+
+func (o *publishOptions) publish(ctx context.Context, a *app.App) error {
+	r := publish.Request{Target: o.Target, ToStream: o.stream != "", Force: o.Force}
+	r.Target.Queue = cmp.Or(o.stream, r.Target.Queue)
+	err := r.Check()
+	if err == nil {
+		r.Message, err = o.compose(ctx, a)
+	}
+	if err == nil && !o.dryRun {
+		err = a.Writable(app.Publishing(r))
+	}
+	if err != nil {
+		return err
+	}
+	p, err := a.PlanPublish(ctx, r)
+	if err != nil {
+		return fmt.Errorf("publish to %s: %w", r.TargetName(), err)
+	}
+	if o.dryRun {
+		return o.showPublishPlan(a, p)
+	}
+	if err := o.consentToPublish(ctx, a, p); err != nil {
+		return err
+	}
+	result, err := a.Publish(ctx, p, o.Confirm)
+	if result.Run != "" && o.format != formatTable {
+		err = cmp.Or(err, o.printJSON(result))
+	} else if err == nil {
+		fmt.Fprintf(o.out, "Published 1 message to %s, and the broker confirmed it. Run %s.\n", text.Line(p.Targets[0].Text), result.Run)
+	}
+	if err != nil {
+		return fmt.Errorf("publish to %s: %w", r.TargetName(), err)
+	}
+	return nil
+}
+
+func (o *publishOptions) compose(ctx context.Context, a *app.App) (*message.Message, error) {
+	const persistent = 2
+	editor, err := edit.New(o.Edits, a.Reader.Decoder)
+	if err != nil {
+		return nil, app.Usage(err)
+	}
+	m := &message.Message{Headers: message.Table{}, Properties: message.Properties{DeliveryMode: persistent}}
+	patch, err := editor.Patch(ctx, m)
+	if err != nil {
+		return nil, app.Usage(err)
+	}
+	m = patch.Apply(m)
+	m.Body, err = o.readBody(ctx)
+	return m, err
+}
+
+func (o *publishOptions) readBody(ctx context.Context) ([]byte, error) {
+	if o.body != nil && *o.body != standardInput {
+		return []byte(*o.body), nil
+	}
+	var from io.Reader
+	if o.body != nil || o.bodyFile == standardInput {
+		from = o.stdin(ctx)
+	} else {
+		file, err := os.Open(o.bodyFile)
+		if err != nil {
+			return nil, fmt.Errorf("--body-file: %w", err)
+		}
+		defer file.Close()
+		from = file
+	}
+	body, err := io.ReadAll(io.LimitReader(from, largestBody+1))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("--body-file: %w", err)
+	case len(body) > largestBody:
+		return nil, app.Usage(fmt.Errorf("the body is over %d MiB, which is more than a broker takes", largestBody>>20))
+	case len(body) == 0:
+		// A command that failed earlier in the pipeline leaves just this.
+		return nil, app.Usage(errors.New("--body-file gave nothing to read: to send an empty body, write --body ''"))
+	}
+	return body, nil
+}
+
+func (o *publishOptions) showPublishPlan(a *app.App, p *publish.Plan) (err error) {
+	if o.format == formatTable {
+		printPublishPlan(o.out, a, p)
+	} else {
+		err = o.printJSON(struct {
+			DryRun  bool       `json:"dry_run"`
+			Run     string     `json:"run"`
+			Moved   int        `json:"moved"`
+			Stayed  int        `json:"stayed"`
+			InDoubt []struct{} `json:"in_doubt"`
+			*publish.Plan
+		}{DryRun: true, Stayed: p.Staying, InDoubt: []struct{}{}, Plan: p})
+	}
+	o.tell("Nothing was changed.")
+	return err
+}
+
+func (o *publishOptions) consentToPublish(ctx context.Context, a *app.App, p *publish.Plan) error {
+	challenge := a.Challenge(app.Publishing(p.Request))
+	switch {
+	case p.Obstacle != nil:
+		return fmt.Errorf("publish to %s: nothing was sent: %w", p.Request.TargetName(), p.Obstacle)
+	case o.yes:
+		for _, warning := range p.Warnings {
+			o.notice(warning.Text)
+		}
+		for _, note := range p.Notes {
+			o.notice(note)
+		}
+		return o.challenge(ctx, challenge)
+	case !interactive():
+		return problem.Refusef("publish changes the broker, and there is no terminal to ask on: see the plan with --dry-run, then pass --yes")
+	}
+	printPublishPlan(os.Stderr, a, p)
+	return o.agree(ctx, "Publish it?", challenge)
+}
+
+func printPublishPlan(w io.Writer, a *app.App, p *publish.Plan) {
+	l := a.Reader.Read(p.Request.Message).Shown()
+	fmt.Fprintf(w, "Plan: publish 1 message of %s\n", text.Count(len(p.Request.Message.Body), "byte"))
+	printLines(w, "To", p.Targets)
+	printLines(w, "Cannot be sent", p.Obstacles)
+	printLines(w, "Rewrites", p.Rewrites)
+	printLines(w, "Warnings", p.Warnings)
+	properties, _ := l.Properties.MarshalJSON() // It cannot fail.
+	t := newTable(w, "")
+	t.row("Properties", string(properties))
+	if len(l.Headers) > 0 {
+		t.row("Headers", text.Cut(l.Headers.String(), 400))
+	}
+	t.row("Body", text.Cut(bodyLine(l.Decoded(), 400), 400))
+	_ = t.Flush() // A write error is the same at the final flush.
+	for _, note := range p.Notes {
+		fmt.Fprintf(w, "Note: %s\n", text.Line(note))
+	}
+}

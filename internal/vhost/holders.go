@@ -1,0 +1,67 @@
+package vhost
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Holders names the other clients that may be holding a queue's messages, or is empty if the management
+// API does not tell. The API lists a queue's consumers. A look of this tool's may have none, and is
+// known by its connection's name, so ask before this client holds the queue itself. Without the monitoring tag a login sees only its own connections.
+func (c *Client) Holders(ctx context.Context, queue string) string {
+	const shown = 3
+	if c.Management == nil {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	var consumed struct {
+		Consumers []struct {
+			Channel peer `json:"channel_details"`
+		} `json:"consumer_details"`
+	}
+	var connections []peer
+	// Whatever is not learnt is left out.
+	_ = c.Management.Get(ctx, &consumed, url.Values{"columns": {"consumer_details"}}, "queues", c.Settings.Vhost, queue)
+	_ = c.Management.Get(ctx, &connections, url.Values{"columns": {"name,user,peer_host,user_provided_name"}}, "vhosts", c.Settings.Vhost, "connections")
+
+	var names []string
+	for _, consumer := range consumed.Consumers {
+		who := consumer.Channel
+		if i := slices.IndexFunc(connections, func(listed peer) bool { return listed.Name == who.Connection }); i >= 0 {
+			who = connections[i]
+		}
+		names = append(names, who.String())
+	}
+	for _, listed := range connections {
+		if strings.HasSuffix(listed.Given, ": holding "+queue) {
+			names = append(names, listed.String())
+		}
+	}
+	names = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" })
+	if len(names) > shown {
+		names = append(names[:shown], "and "+strconv.Itoa(len(names)-shown)+" more")
+	}
+	return strings.Join(names, "; ")
+}
+
+// peer is a connection, or what a consumer's channel says of one.
+type peer struct {
+	Name, User string
+	Connection string `json:"connection_name"`
+	Given      string `json:"user_provided_name"`
+	Host       string `json:"peer_host"`
+}
+
+func (p peer) String() string {
+	if p.User == "" {
+		return ""
+	}
+	given, _, _ := strings.Cut(p.Given, ": holding ")
+	return strings.TrimPrefix(given+", user "+p.User+" at "+cmp.Or(p.Host, "an unknown host"), ", ")
+}

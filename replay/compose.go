@@ -1,0 +1,37 @@
+package replay
+
+import (
+	"context"
+	"errors"
+
+	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/message"
+)
+
+// Compose routes a new message to the Target and applies a replay's guards to it, but rewrites nothing.
+// It returns the message as it is to be published, unless the step says why it must stay. A message
+// that has a RoutingKey keeps it. The Target must name a queue, an exchange or a JMS destination.
+func (m *Mover) Compose(ctx context.Context, draft *message.Message) (step Step, out *message.Message, err error) {
+	if t := m.router.target; t.Queue == "" && t.Exchange == "" {
+		return step, nil, errors.New("a new message has no origin to go to: name its target")
+	}
+	step.out = draft.Clone()
+	m.adaptToJMS(&step)
+	way := convention.Origin{RoutingKey: draft.RoutingKey, HasRoute: draft.RoutingKey != "" || m.router.target.Exchange != ""}
+	if step.route, err = m.router.toTarget(ctx, nil, way, step.out.Headers); err != nil {
+		return step, nil, err
+	}
+	step.address()
+	if errors.As(m.check(&step), &step.Stay) {
+		return step, nil, nil
+	}
+	return step, step.out, nil
+}
+
+// address writes the route on the message.
+func (s *Step) address() {
+	s.out.Exchange, s.out.RoutingKey = s.route.exchange, s.route.key
+	if s.route.bcc != "" {
+		s.out.Headers[message.HeaderBCC] = message.Array{message.String(s.route.bcc)}
+	}
+}

@@ -1,0 +1,102 @@
+package streams
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/amqp"
+
+	"github.com/acemq/acemq-tui/message"
+)
+
+// entry is a message in the form in which the broker stores one that is published over AMQP 0-9-1, so
+// that readers cannot tell the two apart. The library's own type has no way to set the header section.
+type entry struct {
+	*amqp.AMQP10
+	whole *amqp.Message
+}
+
+func (e entry) MarshalBinary() ([]byte, error) { return e.whole.MarshalBinary() }
+
+func newEntry(m *message.Message) entry {
+	const persistent = 2
+	p := m.Properties
+	whole := &amqp.Message{
+		Header:      &amqp.MessageHeader{Durable: p.DeliveryMode == persistent, Priority: p.Priority},
+		Annotations: amqp.Annotations{"x-exchange": m.Exchange, "x-routing-key": m.RoutingKey},
+		Properties: &amqp.MessageProperties{
+			UserID: []byte(p.UserID), ReplyTo: p.ReplyTo, ContentType: p.ContentType, ContentEncoding: p.ContentEncoding,
+			CreationTime: p.Timestamp, GroupID: p.AppID,
+		},
+		ApplicationProperties: map[string]any{},
+		Data:                  [][]byte{m.Body},
+	}
+	if p.MessageID != "" {
+		whole.Properties.MessageID = p.MessageID
+	}
+	if p.CorrelationID != "" {
+		whole.Properties.CorrelationID = p.CorrelationID
+	}
+	if p.Type != "" {
+		whole.Annotations["x-basic-type"] = p.Type
+	}
+	if milliseconds, err := strconv.ParseUint(p.Expiration, 10, 32); err == nil {
+		whole.Header.TTL = time.Duration(milliseconds) * time.Millisecond
+	}
+	for name, value := range m.Headers {
+		_, isTable := value.(message.Table)
+		_, isArray := value.(message.Array)
+		if strings.HasPrefix(name, "x-") {
+			whole.Annotations[name] = entryValue(value)
+		} else if !isTable && !isArray { // An application property cannot be either.
+			whole.ApplicationProperties[name] = entryValue(value)
+		}
+	}
+	return entry{amqp.NewMessage(m.Body), whole}
+}
+
+// entryValue gives the Go type that the library encodes as the same AMQP type.
+func entryValue(value message.Value) any {
+	switch v := value.(type) {
+	case message.Bool:
+		return bool(v)
+	case message.Int8:
+		return int8(v)
+	case message.Uint8:
+		return uint8(v)
+	case message.Int16:
+		return int16(v)
+	case message.Uint16:
+		return uint16(v)
+	case message.Int32:
+		return int32(v)
+	case message.Uint32:
+		return uint32(v)
+	case message.Int64:
+		return int64(v)
+	case message.Float32:
+		return float32(v)
+	case message.Float64:
+		return float64(v)
+	case message.Bytes:
+		return []byte(v)
+	case message.Timestamp:
+		return v.Time()
+	case message.Void:
+		return nil
+	case message.Array:
+		items := make([]any, len(v))
+		for i, item := range v {
+			items[i] = entryValue(item)
+		}
+		return items
+	case message.Table:
+		fields := make(map[string]any, len(v))
+		for name, field := range v {
+			fields[name] = entryValue(field)
+		}
+		return fields
+	}
+	return value.String()
+}

@@ -1,0 +1,43 @@
+package views
+
+import (
+	"regexp"
+	"strings"
+)
+
+// planKeys are the keys of a plan that do what a flag does. The sentences that advise a flag come from
+// below both front ends, and journals keep them, so they are reworded only as they are shown.
+var planKeys = map[string]string{
+	"--to-queue": "t", "--to-exchange": "t", "--routing-key": "t", "--via-exchange": "t", "--redirect": "t", "--to-profile": "t", "--to-jms": "t",
+	"--set": "f", "--set-header": "f", "--set-property": "f", "--remove-header": "f", "--transform": "|",
+	"--force": "F", "--rotate": "o", "--shared": "S", "--max-target-depth": "m", "--canary-wait": "w",
+}
+
+var (
+	// advisedFlag has the verb before a flag, and any that are offered in its place.
+	advisedFlag = regexp.MustCompile(`(?:\b(pass|add|use|leave out|raise) )?(--[a-z-]+)(?: or (--[a-z-]+))?`)
+	fieldForms  = strings.NewReplacer("--set-property ", "--set as properties.", "--set-header ", "--set as headers.", "--remove-header ", "--set as -headers.")
+)
+
+// withKeys rewords advice for someone who has a plan before them. A command that it quotes keeps its flags.
+func withKeys(advice string) string {
+	own, command, quotes := strings.Cut(advice, "acemq-tui ")
+	own = advisedFlag.ReplaceAllStringFunc(fieldForms.Replace(own), func(found string) string {
+		parts := advisedFlag.FindStringSubmatch(found)
+		verb, key, other := parts[1], planKeys[parts[2]], parts[3]
+		if key == "" || other != "" && planKeys[other] != key {
+			return found
+		}
+		switch verb {
+		case "":
+			return "the " + key + " key"
+		case "leave out", "raise":
+			return "change that with the " + key + " key"
+		}
+		return "press " + key
+	})
+	if quotes {
+		return own + "acemq-tui " + command
+	}
+	return own
+}
