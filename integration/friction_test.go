@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -116,5 +117,26 @@ func TestUIShowsTheRootFirstAndNamesWhatARunMoved(t *testing.T) {
 			t.Error("the terminal was not asked to send the wheel as arrows")
 		}
 		ui.neverWrote("\x1b[?1000h", "\x1b[?1002h", "\x1b[?1003h")
+	})
+}
+
+func TestUIHasChosenColumnsAndMarksCausesInTurn(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.twoCauses()
+		ui := s.triage().press("C", "body.currency, body.n + 7000", enter).sees("body.currency", "EURO", "7001")
+		ui.press("/body.curency == 1").sees("did you mean body.currency?").press(esc).sees("7001")
+		ui.press(tab).sees("Messages of gateway").press(" ").sees("200 marked", "Messages of no such carrier").quit()
+	})
+}
+
+func TestUIOffersToResumeARunWhoseTerminalWasLost(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.twoCauses()
+		ui := s.triage().press(tab, "r").sees("Replay 200").press("r", "1", enter).sees("--rate 1").agrees().sees("to go")
+		if err := ui.cmd.Process.Signal(syscall.SIGHUP); err != nil {
+			t.Fatal(err)
+		}
+		ui.exits(130)
+		s.ui().sees("The replay of orders.dlq is unfinished").press("r").sees("Resume the replay", "the terminal was lost").quit()
 	})
 }

@@ -2,8 +2,11 @@ package ui
 
 import (
 	"cmp"
-	"slices"
 	"strings"
+
+	"github.com/charmbracelet/bubbles/help"
+	"github.com/charmbracelet/bubbles/key"
+	"github.com/charmbracelet/x/ansi"
 )
 
 // Action is something that a key does. The one record drives the key, the footer, the help, the
@@ -29,10 +32,16 @@ func (a Action) Unless(blocked bool, why string) Action {
 	return a
 }
 
+// binding is always enabled, since the key of an action that cannot run now must still say why.
+func (a Action) binding() key.Binding { return key.NewBinding(key.WithKeys(strings.Fields(a.Keys)...)) }
+
+// keyName is a key as Keys names it.
+type keyName string
+
+func (k keyName) String() string { return strings.ReplaceAll(string(k), " ", "space") }
+
 // Bound reports whether a key runs the action.
-func (a Action) Bound(key string) bool {
-	return slices.Contains(strings.Fields(a.Keys), strings.ReplaceAll(key, " ", "space"))
-}
+func (a Action) Bound(name string) bool { return key.Matches(keyName(name), a.binding()) }
 
 var keyCaps = map[string]string{
 	"up": "↑", "down": "↓", "left": "←", "right": "→", "pgup": "PgUp", "pgdown": "PgDn", "shift+tab": "Shift-Tab",
@@ -41,11 +50,11 @@ var keyCaps = map[string]string{
 // Caps names the action's keys as a keyboard does.
 func (a Action) Caps() []string {
 	caps := strings.Fields(a.Keys)
-	for i, key := range caps {
-		if letter, ok := strings.CutPrefix(key, "ctrl+"); ok {
+	for i, name := range caps {
+		if letter, ok := strings.CutPrefix(name, "ctrl+"); ok {
 			caps[i] = "Ctrl-" + strings.ToUpper(letter)
-		} else if len(key) > 1 {
-			caps[i] = cmp.Or(keyCaps[key], strings.ToUpper(key[:1])+key[1:])
+		} else if len(name) > 1 {
+			caps[i] = cmp.Or(keyCaps[name], strings.ToUpper(name[:1])+name[1:])
 		}
 	}
 	return caps
@@ -53,16 +62,27 @@ func (a Action) Caps() []string {
 
 // Hints lists the actions that can run now, in order, as far as they fit.
 func Hints(actions []Action, width int) (line Line) {
+	// help lays the keys out, and the theme colours them. So each key only gets a mark of no width.
+	const mark = "\x1b[m"
+	layout := help.Model{Width: width - 1, ShortSeparator: "  ", Ellipsis: "…"}
+	var bindings []key.Binding
 	for _, a := range actions {
-		if a.Hint == "" || a.Disabled != "" {
-			continue
-		}
-		hint := Join(Plain.Text(" "), heading.Text(a.Caps()[0]), Plain.Text(" "+a.Hint+" "))
-		if line.Width()+hint.Width() <= width {
-			line = append(line, hint...)
+		if a.Hint != "" && a.Disabled == "" {
+			b := a.binding()
+			b.SetHelp(mark+a.Caps()[0]+mark, a.Hint)
+			bindings = append(bindings, b)
 		}
 	}
-	return line
+	laidOut := layout.ShortHelpView(bindings)
+	if ansi.StringWidth(laidOut) > layout.Width {
+		// Where its ellipsis has no room, help goes on past the width.
+		layout.Width -= 3
+		laidOut = layout.ShortHelpView(bindings)
+	}
+	for i, piece := range strings.Split(" "+laidOut+" ", mark) {
+		line = append(line, []Style{Plain, heading}[i%2].Text(piece)...)
+	}
+	return line.head(width)
 }
 
 func movement(move func(rows int), page, all int) []Action {

@@ -2,9 +2,12 @@ package ui
 
 import (
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/charmbracelet/bubbles/progress"
 	"github.com/charmbracelet/bubbles/spinner"
+	"github.com/muesli/termenv"
 )
 
 // Margin is how much narrower a pane's body is than the pane.
@@ -109,8 +112,11 @@ func Overlay(screen, frame []Line, width int) []Line {
 
 // Bar shows a share from 0 to 1.
 func Bar(share float64, width int) Line {
-	full := int(min(max(share, 0), 1) * float64(width))
-	return Join(Accent.repeat("█", full), Dim.repeat("░", width-full))
+	// The theme does the colours, so the bar is drawn without any.
+	bar := progress.New(progress.WithWidth(width), progress.WithoutPercentage(), progress.WithColorProfile(termenv.Ascii))
+	cells := bar.ViewAs(min(max(share, 0), 1))
+	full := strings.TrimRight(cells, string(bar.Empty))
+	return Join(Accent.Text(full), Dim.Text(cells[len(full):]))
 }
 
 // Busy is a spinner with what it waits for.

@@ -38,6 +38,8 @@ type listing struct {
 	markedBy *replay.Selection
 	anchor   int
 
+	// columns are those that the summaries were made for.
+	columns     chosenColumns
 	summaries   map[int]*summary
 	summarising job
 	paths       []string
@@ -50,9 +52,14 @@ type search struct {
 	next    int
 	matched []int
 	lacking int
+	// hint says what the filter may have meant.
+	hint string
 }
 
 func (l *listing) sync(p *page) {
+	if l.columns.typed != p.session.columns.typed && !l.summarising.busy {
+		l.columns, l.summaries = p.session.columns, nil
+	}
 	l.sift(p)
 	l.summarise(p)
 }
@@ -132,11 +139,25 @@ func (l *listing) sift(p *page) {
 			found.matched, found.lacking, found.next = append(found.matched, matched...), found.lacking+lacking, some[len(some)-1]+1
 			rows = rows[len(some):]
 		}
+		if found.lacking > 0 && len(found.matched) == 0 {
+			found.hint = l.hintAt(s.where, found.next-1)
+		}
 		return func() {
+			s.hint = cmp.Or(s.hint, found.hint)
 			s.matched, s.lacking, s.next = append(s.matched, found.matched...), s.lacking+found.lacking, max(s.next, found.next)
 			l.narrow()
 		}
 	})
+}
+
+// hintAt is for a worker.
+func (l *listing) hintAt(where string, row int) string {
+	f, compileErr := filter.Compile(where)
+	m, readErr := l.look.Letter(row)
+	if compileErr != nil || readErr != nil {
+		return "" // The search has told of that.
+	}
+	return f.Hint(m)
 }
 
 func (l *listing) outcome() (ui.Line, error) {
@@ -192,6 +213,7 @@ func (l *listing) summarise(p *page) {
 	if len(missing) == 0 {
 		return
 	}
+	columns := l.columns
 	p.repeat(&l.summarising, 0, func() change {
 		read := map[int]*summary{}
 		var paths []string
@@ -202,6 +224,7 @@ func (l *listing) summarise(p *page) {
 				continue
 			}
 			read[missing[0]], paths = summarise(m), append(paths, filter.Paths(m.Shown())...)
+			read[missing[0]].chosen = columns.valuesOf(m)
 		}
 		return func() {
 			if len(l.summaries) > kept {

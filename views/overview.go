@@ -36,6 +36,8 @@ type overview struct {
 	marks map[string]bool
 	// longest is the length of the longest name listed so far.
 	longest int
+
+	unfinished unfinished
 }
 
 type queueRow struct {
@@ -76,6 +78,9 @@ func (*overview) title() string { return "queues" }
 
 func (o *overview) sync() {
 	o.session.link.wanted = true
+	if !o.surveyed.IsZero() {
+		o.unfinished.sync(&o.page)
+	}
 	o.repeat(&o.surveying, surveyPause, func() change {
 		estate, err := o.app.Survey(o.ctx)
 		if err != nil {
@@ -190,7 +195,7 @@ func (o *overview) actions() []ui.Action {
 		{Keys: "O", Help: "Open an archive file", Run: func() {
 			o.askSource("Open an archive", "The path of an exported file.", func(path string) app.Source { return app.Source{File: path} })
 		}},
-		o.undoAction(""),
+		o.undoAction(""), o.unfinished.action(&o.page),
 		{Keys: "R ctrl+r", Help: "Refresh now", Run: func() {
 			o.surveying.hurry()
 			s.link.pinging.hurry()

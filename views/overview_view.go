@@ -16,6 +16,11 @@ var roles = map[convention.Role]string{
 }
 
 func (o *overview) view(width, height int) []ui.Line {
+	reminder := o.unfinished.view(width)
+	return append(reminder, o.queuesView(width, height-len(reminder))...)
+}
+
+func (o *overview) queuesView(width, height int) []ui.Line {
 	const detailHeight = 2
 	inner, listHeight := width-ui.Margin, height-3-detailHeight
 	row, ok := o.current()

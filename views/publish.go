@@ -41,9 +41,13 @@ func (p *page) publishCopy(sub subject) {
 	}
 	p.spawn(func() change {
 		l, err := sub.load(p.ctx)
+		var there *app.App
 		var req publish.Request
 		if err == nil {
-			req, err = p.app.CopyOf(l)
+			there, err = p.app.In(l.Vhost())
+		}
+		if err == nil {
+			req, err = there.CopyOf(l)
 		}
 		if s.notices.fail(err); err != nil {
 			return nil
@@ -51,6 +55,7 @@ func (p *page) publishCopy(sub subject) {
 		return p.ifOnTop(func() {
 			d := &publishDialog{page: page{place: middle}, what: sub.what, original: req.Message, req: req}
 			s.push(d)
+			d.app = there // The list may have the messages of several vhosts.
 			d.edit(bodyPart{})
 		})
 	})

@@ -32,6 +32,7 @@ type session struct {
 	notices       notices
 	typing        typing
 	filters       []string
+	columns       chosenColumns
 	drafts        map[draftKey][]byte
 }
 

@@ -25,6 +25,8 @@ type summary struct {
 	place                       app.Place
 	// start is the first of the body, and snippet less of it on one line.
 	start, snippet, format string
+	// chosen has the values of the chosen columns.
+	chosen []string
 	// flaw is why the body could not be decoded, if so.
 	flaw                        string
 	json                        bool

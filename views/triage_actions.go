@@ -30,7 +30,7 @@ func (t *triage) actions() []ui.Action {
 	table := &l.table
 	if t.inCauses {
 		open.Hint, open.Disabled, open.Run = "narrow", "", func() { t.chosen, t.inCauses = t.scope(), false }
-		pane.Hint, mark.Run, mark.Disabled, table = "messages", markAll.Run, markAll.Disabled, &t.causeTable
+		pane.Hint, mark.Run, mark.Disabled, table = "messages", t.toggleCause, markAll.Disabled, &t.causeTable
 	}
 	changes := t.changeActions(t.subject, nothing, t.isRemovable())
 	protect := t.protectAction(t.limitedQueue(), nil)
@@ -51,7 +51,7 @@ func (t *triage) actions() []ui.Action {
 		ui.Action{Keys: "i", Hint: "import", Help: "Import an archive's messages into a queue, as they were", Run: t.askImport}.
 			Unless(t.source.File == "", "this is not an archive").Unless(nothing != "", nothing),
 		t.undoAction(t.source.Name), protect,
-		t.ruleAction(), t.reportAction(),
+		t.ruleAction(), t.reportAction(), t.columnsAction(),
 		{Keys: "R ctrl+r", Help: "Give the messages back and take the queue again", Run: t.takeAgain},
 		ui.Action{Keys: "L", Help: "Let go of the messages, and keep browsing them", Run: t.letGo}.Unless(t.status.Held == 0, "nothing is held"),
 		{Keys: "esc", Hint: "back", Help: "Clear the marks, the filter or the cause, in that order; then leave", Run: t.back},
@@ -89,6 +89,12 @@ func (t *triage) nothingSelected() string {
 		return noMessage
 	}
 	return ""
+}
+
+// toggleCause marks or unmarks the cause under the cursor, and moves on, as Space does among messages.
+func (t *triage) toggleCause() {
+	t.list.toggleAll()
+	t.causeTable.MoveTo(t.causeTable.Cursor() + 1)
 }
 
 func (t *triage) changePane() {

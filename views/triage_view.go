@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -202,6 +203,8 @@ func (t *triage) noMatch() []ui.Line {
 		return ui.Dim.Lines("The filter is not complete.")
 	case t.list.searching():
 		return []ui.Line{ui.Busy("Filtering…")}
+	case t.list.search != nil && t.list.search.hint != "":
+		return append(ui.Plain.Lines("No message matches the filter."), ui.Warn.Text("! "+t.list.search.hint))
 	case t.onlyUnread():
 		return append(ui.Plain.Lines("No message that was read matches the filter."), ui.Dim.Text("Past the cap some may: r, p or d, and then o, reaches them."))
 	}
@@ -235,14 +238,12 @@ func (t *triage) messagesPane(width, height int) ui.Pane {
 	if t.isMany() && t.source.Many.SpansVhosts() {
 		vhost = nameColumn("VHOST", l.widths.vhost, width/2)
 	}
-	columns := []ui.Column{{Width: 1}, {Title: "AGE", Width: 4, Right: true}, nameColumn("MESSAGE", l.widths.label, width), vhost, queue, origin, last}
+	columns := slices.Concat([]ui.Column{{Width: 1}, {Title: "AGE", Width: 4, Right: true}}, l.nameColumns(width), []ui.Column{vhost, queue, origin, last})
 	pane.Body = l.table.View(width, height, !t.inCauses, columns, func(i int) []ui.Line {
 		row := l.visible[i]
 		m := cmp.Or(l.summaries[row], &summary{label: "…"})
-		cells := []ui.Line{
-			when(l.marks[row], ui.Warn.Text("●")), ui.Dim.Text(age(m.failedAt)), ui.Strong.Text(m.label),
-			ui.Plain.Text(m.place.Vhost), ui.Plain.Text(m.place.Queue), ui.Plain.Text(m.origin),
-		}
+		cells := slices.Concat([]ui.Line{when(l.marks[row], ui.Warn.Text("●")), ui.Dim.Text(age(m.failedAt))}, l.nameCells(m),
+			[]ui.Line{ui.Plain.Text(m.place.Vhost), ui.Plain.Text(m.place.Queue), ui.Plain.Text(m.origin)})
 		if l.group != (scope{}) {
 			return append(cells, ui.Plain.Text(m.snippet))
 		}

@@ -95,6 +95,17 @@ func (a *App) Unfinished(ctx context.Context, id string) (*Record, error) {
 	return a.filled(record), err
 }
 
+// Resumable lists the unfinished runs in this vhost, newest first. A watcher looks after its own.
+func (a *App) Resumable(ctx context.Context) ([]journal.Summary, error) {
+	runs, _ := a.journals.List() // History tells of those that are damaged.
+	open := run.Open(runs)
+	if len(open) == 0 {
+		return nil, nil
+	}
+	here, err := a.vhost.Identity(ctx)
+	return slices.DeleteFunc(open, func(s journal.Summary) bool { return s.Running || s.Rule != "" || !s.IsFor(here) }), err
+}
+
 // Resume goes on with an unfinished run. Its result is that of the whole run.
 func (a *App) Resume(ctx context.Context, how Resumption) (*Run, error) {
 	record, err := a.Unfinished(ctx, how.Run)

@@ -11,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/ui"
 )
 
 // follow shows a run's progress until it ends, then its result.
@@ -55,8 +56,8 @@ func progressLine(p app.Progress, rate float64, limit int) string {
 	line := text.Number(p.Moved) + " moved"
 	if p.Total > 0 {
 		done := min(p.Done, p.Total)
-		full := done * cells / p.Total
-		line = fmt.Sprintf("%s%s %3d%%  %s", strings.Repeat("█", full), strings.Repeat("░", cells-full), done*100/p.Total, line)
+		bar := ui.Unstyled([]ui.Line{ui.Bar(float64(done)/float64(p.Total), cells)})
+		line = fmt.Sprintf("%s %3d%%  %s", strings.TrimSpace(bar), done*100/p.Total, line)
 	}
 	if p.Stayed > 0 {
 		line += ", " + text.Number(p.Stayed) + " stayed"

@@ -86,15 +86,20 @@ func (rn *Runner) Unfinished(ctx context.Context, id string) (*Record, error) {
 	return record, nil
 }
 
+// Open returns those of the runs that a resume could go on with, once they are no longer running.
+func Open(runs []journal.Summary) []journal.Summary {
+	return slices.DeleteFunc(slices.Clone(runs), func(s journal.Summary) bool {
+		return s.End.Finished || s.IsPart() || !plan.Action(s.Action).Resumable() || len(undosOf(runs, s.Run)) > 0
+	})
+}
+
 func (rn *Runner) newestUnfinished(ctx context.Context) (string, error) {
 	here, err := rn.Vhost.Identity(ctx)
 	if err != nil {
 		return "", err
 	}
 	runs, _ := rn.Journals.List()
-	open := slices.DeleteFunc(slices.Clone(runs), func(s journal.Summary) bool {
-		return s.End.Finished || s.IsPart() || !plan.Action(s.Action).Resumable() || len(undosOf(runs, s.Run)) > 0
-	})
+	open := Open(runs)
 	if i := slices.IndexFunc(open, func(s journal.Summary) bool { return s.IsFor(here) }); i >= 0 {
 		return open[i].Run, nil
 	}
