@@ -51,10 +51,13 @@ func TestQueuesCountsDeadLettersThatAreStuckAndALookNamesWhoHolds(t *testing.T) 
 		s.Publish("", "jobs", orders(0, 3)...)
 		s.Reject("jobs", 3)
 		s.fail(billing, orders(0, 2)...)
+		s.Publish("", audit, orders(0, 1)...)
+		s.Hold(s.Channel(), audit, 1)
 		colleague := s.ui("open", dlq).sees("2 held")
-		brokertest.Eventually(t, "the statistics have both", func() bool {
-			held := s.start("peek", dlq).wait()
-			return strings.Contains(held.stderr, "another client (acemq-tui ") && strings.Contains(s.run(0, "queues").stdout, "3 dead letters stuck inside")
+		brokertest.Eventually(t, "the statistics have all three", func() bool {
+			held, byOthers := s.start("peek", dlq).wait(), s.start("peek", audit).wait()
+			return strings.Contains(held.stderr, "another client (acemq-tui ") && strings.Contains(byOthers.stderr, "user guest at") &&
+				strings.Contains(s.run(0, "queues").stdout, "3 dead letters stuck inside")
 		})
 		s.run(3, "peek", dlq).says("user guest at 127.0.0.1", "--wait")
 		s.run(3, "doctor").says("pile up inside").hides("every dead letter is dropped")
@@ -74,8 +77,8 @@ func TestNoBrokerSecretReachesATransform(t *testing.T) {
 	})
 }
 
-// springFailure has a trace whose root lies far down.
-func springFailure() amqp.Table {
+// buriedRoot has a trace whose root lies far down.
+func buriedRoot() amqp.Table {
 	frames := strings.Repeat("\tat org.springframework.amqp.Listener.invoke(Listener.java:10)\n", 40)
 	return amqp.Table{"x-exception-stacktrace": "org.springframework.amqp.ListenerExecutionFailedException: Listener threw exception\n" + frames +
 		"Caused by: com.shop.billing.CardDeclined: no funds\n\tat com.shop.Billing.charge(Billing.java:42)\n" + frames}
@@ -102,7 +105,7 @@ func TestAPlanFoldsAFrameworksRewrites(t *testing.T) {
 func TestUIShowsTheRootFirstAndNamesWhatARunMoved(t *testing.T) {
 	eachClassicShop(t, func(t *testing.T, s *shop) {
 		all := orders(0, 3)
-		all[0].Headers = springFailure()
+		all[0].Headers = buriedRoot()
 		s.fail(billing, all...)
 		ui := s.ui("open", dlq).sees("3 held", "CardDeclined: no funds", "─ m0 ─")
 		ui.press(enter).sees("1 Body").press("3").sees("Billing.java:42", "… 40 framework frames", "Inside org.springframework").press("C")

@@ -107,7 +107,7 @@ func TestAnArchiveIsReadFromStandardInput(t *testing.T) {
 		s.fail(billing, orders(0, 3)...)
 		archive := s.run(0, "export", dlq, "--out", "-").stdout
 		s.pipe(archive, 0, "groups", "--file", "-").says("standard input: read 3 of 3")
-		s.pipe(archive+"{broken", 1, "import", "-", "--to-queue", audit, "--yes").says("line 4")
+		s.pipe(archive+"{broken", 1, "import", "-", "--to-queue", audit, "--yes").says("standard input, line 4")
 		s.pipe(archive, 0, "import", "-", "--to-queue", audit, "--yes")
 		s.holds(audit, ids(3))
 		s.pipe(archive, 0, "replay", "--file", "-", "--all", "--save-plan", "plan.json")

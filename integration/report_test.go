@@ -38,6 +38,15 @@ func TestAReportHasTheIncidentAndNoPersonalData(t *testing.T) {
 	})
 }
 
+func TestASchemasClueQuotesNoMaskedValue(t *testing.T) {
+	t.Parallel()
+	o := newOperator(t, nil)
+	o.configure("default_profile = 'prod'\n[profiles.prod]\n" + masks)
+	o.write("schema.json", `{"required":["id"],"properties":{"roles":{"additionalProperties":false}}}`)
+	o.write("in.jsonl", `{"acemq_archive":1,"body":"{\"email\":\"ann0@example.com\",\"roles\":{\"ann0@example.com\":1}}"}`)
+	o.run(0, "report", "--file", "in.jsonl", "--schema", "schema.json", "-o", "json").says("body.id").hides(personal...)
+}
+
 func TestNothingFromAMessageIsMarkupInAReport(t *testing.T) {
 	t.Parallel()
 	const hostile = "a | b\\n```\\n# Injected <img src=x> [link](http://example.invalid) \\u001b[31m"

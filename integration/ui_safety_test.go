@@ -63,13 +63,13 @@ func TestUISteersARunAndAsksBeforeQuitting(t *testing.T) {
 		ui.press("q").sees("Stop the run and quit?").press("n").loses("Stop the run").press(ctrlC).sees("Stop the run and quit?")
 		ui.press("y").exits(3).sees("acemq-tui resume")
 
-		ui = s.ui().sees(dlq).press("H").sees("unfinished").press("r").sees("Resume the replay").agrees().sees("Running")
+		ui = s.ui().sees(dlq).press("H").sees("STATE", "unfinished").press("r").sees("Resume the replay").agrees().sees("Running")
 		if err := ui.cmd.Process.Signal(syscall.SIGTERM); err != nil {
 			t.Fatal(err)
 		}
 		ui.exits(130).sees("acemq-tui resume")
 
-		ui = s.ui().sees(dlq).press("H").sees("unfinished").press("r").sees("Resume the replay").agrees().sees("Running")
+		ui = s.ui().sees(dlq).press("H").sees("STATE", "unfinished").press("r").sees("Resume the replay").agrees().sees("Running")
 		ui.press("r0", enter).sees("Done: 200 messages replayed").quit()
 		s.holds(billing, ids(300)[100:])
 		s.holds(dlq, ids(100))

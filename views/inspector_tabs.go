@@ -179,6 +179,7 @@ func (m *inspected) errorLines(width int) []ui.Line {
 	f.add("Hint", ui.Warn.Text(convention.Hint(m.letter.Content(), failure)))
 	f.add("Reason", ui.Plain.Text(failure.Reason))
 	f.add("Marked by", ui.Plain.Text(failure.Convention))
+	f.add("Trace", when(folded, ui.Dim.Text("the root first, with frameworks' frames folded; z shows it whole")))
 	if stack == "" {
 		return append(f.lines, nil, ui.Dim.Text("It carries no stack trace."))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -50,6 +51,20 @@ func (sh *shell) takesPipedArchive(cmd *cobra.Command, s *app.Source) {
 		if !mayResume && !cmd.Flags().Changed("save-plan") {
 			_ = os.Remove(s.File) // The store prunes what is left.
 		}
+		if err != nil && strings.Contains(err.Error(), s.File) {
+			return pipedError{err, s.File}
+		}
 		return err
 	}
 }
+
+// pipedError calls the saved copy by the name that the operator knows.
+type pipedError struct {
+	error
+	path string
+}
+
+func (e pipedError) Error() string {
+	return strings.ReplaceAll(e.error.Error(), e.path, "standard input")
+}
+func (e pipedError) Unwrap() error { return e.error }

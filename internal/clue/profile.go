@@ -125,6 +125,10 @@ func (p *Profile) addViolations(l *letter.Letter) {
 		return
 	}
 	for _, v := range p.standard.Schema.Check(body) {
+		if l.Hide(v.Rule) != v.Rule {
+			continue // A key on its path is a masked value, which the clue's filter would have to spell out.
+		}
+		v.Text = l.Hide(v.Text)
 		p.violations.add(v.Rule, p.current, maxRules, p.budget)
 		// Two parts of a schema can have one rule in different words. The choice must not depend on the order of arrival.
 		if known, ok := p.complaints[v.Rule]; p.violations.of[v.Rule] != nil && (!ok || v.Text < known) {

@@ -38,6 +38,8 @@ type Letter struct {
 	body    lazy[payload.Body]
 	chain   lazy[exception.Chain]
 	shown   *Letter
+	// masked is set in a letter that is Shown under a mask.
+	masked *mask.Shown
 }
 
 // Vhost is the virtual host that the message was read in.

@@ -25,11 +25,19 @@ func (l *Letter) Shown() *Letter {
 		*text = s.Text(*text)
 	}
 	l.shown = &Letter{
-		Message: s.Envelope, reader: l.reader,
+		Message: s.Envelope, reader: l.reader, masked: s,
 		id: known(l.ID()), content: known(s.Content), body: known(s.Body), failure: known(f),
 	}
 	l.shown.shown = l.shown
 	return l.shown
+}
+
+// Hide takes the message's masked values out of a text that was made from the real message.
+func (l *Letter) Hide(text string) string {
+	if masked := l.Shown().masked; masked != nil {
+		return masked.Text(text)
+	}
+	return text
 }
 
 // Sample is the message as it may be handed to others.

@@ -10,6 +10,9 @@ import (
 	"time"
 )
 
+// holding stands before the queue's name in the name of a look's connection.
+const holding = ": holding "
+
 // Holders names the other clients that may be holding a queue's messages, or is empty if the management
 // API does not tell. The API lists a queue's consumers. A look of this tool's may have none, and is
 // known by its connection's name, so ask before this client holds the queue itself. Without the monitoring tag a login sees only its own connections.
@@ -32,22 +35,48 @@ func (c *Client) Holders(ctx context.Context, queue string) string {
 
 	var names []string
 	for _, consumer := range consumed.Consumers {
-		who := consumer.Channel
-		if i := slices.IndexFunc(connections, func(listed peer) bool { return listed.Name == who.Connection }); i >= 0 {
-			who = connections[i]
-		}
-		names = append(names, who.String())
+		names = append(names, among(connections, consumer.Channel.Connection, consumer.Channel).String())
 	}
 	for _, listed := range connections {
-		if strings.HasSuffix(listed.Given, ": holding "+queue) {
+		if strings.HasSuffix(listed.Given, holding+queue) {
 			names = append(names, listed.String())
 		}
+	}
+	if len(names) == 0 {
+		names = c.fetchers(ctx, connections)
 	}
 	names = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" })
 	if len(names) > shown {
 		names = append(names[:shown], "and "+strconv.Itoa(len(names)-shown)+" more")
 	}
 	return strings.Join(names, "; ")
+}
+
+// fetchers names the clients that hold messages without a consumer, as basic.get does. The API does not
+// say of which queue.
+func (c *Client) fetchers(ctx context.Context, connections []peer) (names []string) {
+	var channels []struct {
+		Unacked    int  `json:"messages_unacknowledged"`
+		Consumers  int  `json:"consumer_count"`
+		Connection peer `json:"connection_details"`
+	}
+	query := url.Values{"columns": {"messages_unacknowledged,consumer_count,connection_details"}}
+	_ = c.Management.Get(ctx, &channels, query, "vhosts", c.Settings.Vhost, "channels") // Then none is named.
+	for _, channel := range channels {
+		who := among(connections, channel.Connection.Name, peer{})
+		if channel.Unacked > 0 && channel.Consumers == 0 && who.User != "" && !strings.Contains(who.Given, holding) {
+			names = append(names, "perhaps "+who.String())
+		}
+	}
+	return names
+}
+
+// among finds a connection by the broker's name for it.
+func among(connections []peer, name string, otherwise peer) peer {
+	if i := slices.IndexFunc(connections, func(listed peer) bool { return listed.Name == name }); i >= 0 {
+		return connections[i]
+	}
+	return otherwise
 }
 
 // peer is a connection, or what a consumer's channel says of one.
@@ -62,6 +91,6 @@ func (p peer) String() string {
 	if p.User == "" {
 		return ""
 	}
-	given, _, _ := strings.Cut(p.Given, ": holding ")
+	given, _, _ := strings.Cut(p.Given, holding)
 	return strings.TrimPrefix(given+", user "+p.User+" at "+cmp.Or(p.Host, "an unknown host"), ", ")
 }
