@@ -119,7 +119,7 @@ func (d *planDialog) capped() bool { return d.held != nil && d.plan != nil && d.
 func (d *planDialog) wholeQueue() bool { return d.req.Rotate || d.req.Shared }
 
 func (d *planDialog) confirm() {
-	s, plan := d.session, d.plan.WithPace(d.req.Pace)
+	s, plan := d.session, d.plan.WithPace(d.req.Pace).ShownAs(d.command)
 	s.challenge(d.challenge, func(typed string) {
 		start := func(ctx context.Context) (*app.Run, error) { return plan.Start(ctx, typed) }
 		s.push(&runScreen{action: plan.Action, source: d.from(), plan: d, done: d.subject.done, start: start})

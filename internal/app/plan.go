@@ -21,7 +21,8 @@ type Plan struct {
 	// ownsLook means that the look was opened for this plan, and is not being browsed.
 	ownsLook bool
 	// after, if set, hears the result of a run over many queues. Such a plan has no look.
-	after func(Result)
+	after   func(Result)
+	command string
 }
 
 // Check finds the mistakes in a request that need no broker.
@@ -99,17 +100,20 @@ func (p *Plan) Close() error {
 	return p.look.Close()
 }
 
+// ShownAs returns the same plan, whose run has this command in the history. Rows that were picked on a
+// screen have no flags of their own, so a command that is made of the request would lack the selection.
+func (p *Plan) ShownAs(command string) *Plan {
+	shown := *p
+	shown.command = command
+	return &shown
+}
+
 // Start runs the plan. confirm is as in Request.
 func (p *Plan) Start(ctx context.Context, confirm string) (*Run, error) {
 	req := p.Request()
-	req.Confirm = confirm
+	req.Confirm, req.Command = confirm, p.command
 	if req.Source.Many != nil {
 		return p.app.startMany(ctx, req, p.after)
 	}
-	order := run.Order{Request: req, Plan: p.Plan, Look: p.look, KeepHolding: !p.ownsLook}
-	if !p.ownsLook {
-		// Rows that were picked on a screen have no flags of their own, so the plan's command stands in.
-		order.Command, _ = p.Command() // Without it the history still has the rest of the request.
-	}
-	return p.app.start(ctx, order)
+	return p.app.start(ctx, run.Order{Request: req, Plan: p.Plan, Look: p.look, KeepHolding: !p.ownsLook})
 }

@@ -82,6 +82,8 @@ type Request struct {
 	Previewed bool          `json:"-"`
 	// Confirm is what the operator typed for a protected profile. See App.Challenge.
 	Confirm string `json:"-"`
+	// Command, if set, is the command line that the operator was shown for the request.
+	Command string `json:"-"`
 	// Observed means that Run.Watch will be called.
 	Observed bool `json:"-"`
 	// SavedAs identifies the saved plan that the request was read from, if any. Again allows that

@@ -14,6 +14,9 @@ func Command(r plan.Request) string {
 	if r.Action == plan.Renew {
 		return ""
 	}
+	if r.Command != "" {
+		return r.Command
+	}
 	if r.Rule != "" {
 		return "acemq-tui watch # rule " + r.Rule
 	}

@@ -38,12 +38,7 @@ func newSample(l *letter.Letter, masked bool) sample {
 	case masked && !mask.HasFields(*body):
 		s.leftOut = "The body is left out, because it has no fields in which the masks could find personal data."
 	case body.IsJSON():
-		indented, ok := body.Text, false
-		if len(body.Text) <= 4*longestBody {
-			if indented, ok = payload.Indent(body.Text, 100); !ok {
-				indented = body.Text
-			}
-		}
+		indented, _ := payload.Indent(body.Text[:min(len(body.Text), 4*longestBody)], 100) // A start this short is within any budget.
 		s.body, s.language = excerpt(string(indented), longestBody), "json"
 	default:
 		s.body = excerpt(string(body.Text), longestBody)

@@ -26,8 +26,6 @@ type Order struct {
 	Plan        *plan.Plan
 	Look        *look.Look
 	KeepHolding bool
-	// Command, if set, is for the history, in place of one that is made of the request.
-	Command string
 	// Visit, if set, sees each selected message once.
 	Visit func(*letter.Letter)
 }
@@ -193,7 +191,7 @@ func (r *Run) beginJournal(l *look.Look) error {
 	r.journal, err = r.Journals.Create(journal.Header{
 		Action: string(r.request.Action), Operator: r.Operator, Broker: r.broker, Source: r.request.Source.String(),
 		Undoes: r.request.Undoes, Plan: r.request.SavedAs, Rule: r.request.Rule,
-		Copies: l.Lease == nil, Exact: r.request.Select.Exact != nil, Command: cmp.Or(r.order.Command, r.Describe(described)),
+		Copies: l.Lease == nil, Exact: r.request.Select.Exact != nil, Command: r.Describe(described),
 	}, request)
 	if err != nil {
 		return fmt.Errorf("%s %s: nothing was changed, because %w", r.request.Action, r.request.Source, err)
