@@ -46,9 +46,11 @@ type contender struct {
 // race prints each contender's median, and its rate as a share of the first one's.
 func race(b *testing.B, rounds int, contenders ...contender) {
 	samples := make([][]sample, len(contenders))
-	for range rounds {
-		for i, c := range contenders {
-			samples[i] = append(samples[i], c.run())
+	for round := range rounds {
+		// A node is still tidying up after one run when the next begins, so each contender goes first in turn.
+		for turn := range contenders {
+			i := (round + turn) % len(contenders)
+			samples[i] = append(samples[i], contenders[i].run())
 		}
 	}
 	fmt.Printf("\n%s, median of %d\n", b.Name(), rounds)
