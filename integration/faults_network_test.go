@@ -74,7 +74,11 @@ func TestFaultHalfOpenConnection(t *testing.T) {
 		all, _ := s.stock(1500, someTwins, nil)
 		seen := s.consume(false)
 		o, relay := s.relayed()
-		p := o.with("ACEMQ_MANAGEMENT_URL=none").underWay("replay", dlq, "--all", "--rate", "300", "--timeout", "4s", "--assume", s.assumption())
+		replay := []string{"replay", dlq, "--all", "--rate", "300", "--timeout", "4s", "--assume", s.assumption()}
+		if s.AtLeast(4, 3) { // Only the API could tell that no dead letter arrives with its deliveries spent.
+			replay = append(replay, "--spend-delivery")
+		}
+		p := o.with("ACEMQ_MANAGEMENT_URL=none").underWay(replay...)
 		brokertest.Eventually(t, "half have failed again", func() bool { return len(seen()) > 700 })
 		relay.newest(holdLine).halfOpen.Store(true)
 		relay.stall(holdLine, "upstream", "downstream")

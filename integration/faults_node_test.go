@@ -97,7 +97,8 @@ func (n *ownNode) memoryAlarm(t *testing.T) {
 	limited := newShop(t, n.NewVhost(t), "quorum", amqp.Table{"x-delivery-limit": 4})
 	limited.stock(300, noTwins, nil)
 	const count = 4500
-	waits := n.trials(t, count, "--rate", "50", "--timeout", "5m")
+	// These must still be running once the next two have been stocked.
+	waits := n.trials(t, count, "--rate", "20", "--timeout", "5m")
 	timesOut := n.trials(t, count, "--rate", "50", "--timeout", "4s")
 	n.script(t, "ctl", "set_vm_memory_high_watermark", "0.00001")
 	clearAlarm := sync.OnceFunc(func() { n.script(t, "ctl", "set_vm_memory_high_watermark", "0.6") })
@@ -110,17 +111,17 @@ func (n *ownNode) memoryAlarm(t *testing.T) {
 		tr.run.awaitNotice("the broker has blocked publishers: low on memory")
 	}
 	waits[0].run.interrupt()
-	limited.run(0, "groups", dlq).says("300 of 300")
-	limited.run(0, "groups", dlq)
-	limited.run(4, "groups", dlq).says("could not be renewed", "low on memory", "acemq-tui protect")
-	for range 2 {
-		limited.run(3, "groups", dlq, "--spend-delivery").says("could not be renewed", "low on memory", "was not renewed")
+	if n.AtLeast(4, 3) { // Looks spend no delivery, so they need no renewal.
+		for range 6 {
+			limited.run(0, "groups", dlq).says("300 of 300")
+		}
+		clearAlarm()
+	} else {
+		last := limited.spendsAllDuringAnAlarm()
+		clearAlarm()
+		limited.AwaitDepth(dlq, 0)
+		limited.restore(last)
 	}
-	last := limited.run(3, "groups", dlq, "--spend-delivery").says("had no delivery left")
-
-	clearAlarm()
-	limited.AwaitDepth(dlq, 0)
-	limited.restore(last)
 	j := waits[1].tail()
 	entries := len(j.intended)
 	j.await(t, "the run that waited goes on", func() bool { return len(j.intended) > entries+50 })
@@ -130,6 +131,17 @@ func (n *ownNode) memoryAlarm(t *testing.T) {
 		tr.ends(1, result)
 	}
 	limited.holds(dlq, ids(300))
+}
+
+// spendsAllDuringAnAlarm looks at a queue with a limit of 4 until it drops its messages, and returns the last look.
+func (s *shop) spendsAllDuringAnAlarm() output {
+	s.run(0, "groups", dlq).says("300 of 300")
+	s.run(0, "groups", dlq)
+	s.run(4, "groups", dlq).says("could not be renewed", "low on memory", "acemq-tui protect")
+	for range 2 {
+		s.run(3, "groups", dlq, "--spend-delivery").says("could not be renewed", "low on memory", "was not renewed")
+	}
+	return s.run(3, "groups", dlq, "--spend-delivery").says("had no delivery left")
 }
 
 func (n *ownNode) restart(t *testing.T) {
