@@ -98,6 +98,9 @@ func TestPublishRoutesInASuperStreamAsTheStreamClientDoes(t *testing.T) {
 				t.Errorf("read with %v: %+v", way, both)
 			}
 		}
+		s.write("large", strings.Repeat("x", 1<<20))
+		s.run(0, "publish", "--to-stream", "log", "--body-file", "large", "--yes").says("too large for a frame")
+		s.run(0, "publish", "--to-stream", "orders", "--routing-key", "k", "--body", "x", "--yes", "--management-url", "none").hides("AMQP 0-9-1")
 		s.as("", "", ".*").run(1, args...).says("write permission")
 	})
 }

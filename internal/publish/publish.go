@@ -17,6 +17,9 @@ import (
 	"github.com/acemq/acemq-tui/replay"
 )
 
+// streamFrame is the default limit of one. Send copes with a broker that has a lower one.
+const streamFrame = 1 << 20
+
 // Request is a message and where it is to go.
 type Request struct {
 	// Message keeps its RoutingKey, if it has one, unless the Target has another.
@@ -84,9 +87,13 @@ func Prepare(ctx context.Context, to *vhost.Client, r Request) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	mover, err := replay.NewMover(ctx, replay.Orders{Mode: replay.Resend, Site: site, Target: target, Force: r.Force})
+	// A stream is never full, so the guard against a queue that may be has nothing to say of it.
+	mover, err := replay.NewMover(ctx, replay.Orders{Mode: replay.Resend, Site: site, Target: target, Force: r.Force || p.Stream != ""})
 	if err != nil {
 		return nil, err
+	}
+	if p.Stream != "" && len(r.Message.Body) >= streamFrame {
+		p.Stream, p.Notes = "", append(p.Notes, "the message is too large for a frame of the stream protocol, and goes over AMQP 0-9-1")
 	}
 	draft := r.Message.Clone()
 	draft.RoutingKey = r.key()
