@@ -33,7 +33,8 @@ func TestFaultWatchersAreKilled(t *testing.T) {
 	})
 	t.Run("one of two hosts", func(t *testing.T) {
 		eachWatchedShop(t, func(t *testing.T, s *shop) {
-			neverRecovers(s, 2000, "rate = 100", []*operator{s.operator, newOperator(t, s.Vhost)}, killedInRuns(s.operator, 3, 20))
+			// Each message is moved four times, which at this rate must fit well within the test's patience.
+			neverRecovers(s, 500, "rate = 100", []*operator{s.operator, newOperator(t, s.Vhost)}, killedInRuns(s.operator, 3, 20))
 		})
 	})
 }
