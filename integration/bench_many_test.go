@@ -72,7 +72,7 @@ func (q *backlog) awaitListed(messages int) {
 	brokertest.Eventually(q.b, "the statistics have every message", func() bool {
 		time.Sleep(time.Second)
 		var queues []struct{ Messages int }
-		q.API("GET", "queues/"+q.Name+"?columns=messages", "", &queues)
+		q.API("GET", "queues/"+q.Name+"?columns=name,messages", "", &queues)
 		listed := 0
 		for _, queue := range queues {
 			listed += queue.Messages
