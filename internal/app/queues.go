@@ -8,18 +8,23 @@ import (
 	"sync"
 	"time"
 
+	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/topology"
 )
 
 // Survey lists the vhost's queues from the management API. It touches no message.
 func (a *App) Survey(ctx context.Context) (*topology.Estate, error) {
+	return a.survey(ctx, a.naming().Survey)
+}
+
+func (a *App) survey(ctx context.Context, list func(context.Context, *management.Client) (*topology.Estate, error)) (*topology.Estate, error) {
 	err := errors.New("it is switched off in the settings")
 	if a.Management != nil {
 		var estate *topology.Estate
 		var otherBroker error
 		var check sync.WaitGroup
 		check.Go(func() { otherBroker = a.checkAPI(ctx) })
-		estate, err = a.naming().Survey(ctx, a.Management)
+		estate, err = list(ctx, a.Management)
 		check.Wait()
 		switch {
 		case otherBroker != nil:

@@ -165,7 +165,7 @@ func (a *App) list(ctx context.Context, s estate.Scope) ([]estate.Queue, error) 
 	if namesAreEnough {
 		return named, nil
 	}
-	survey, err := a.Survey(ctx)
+	survey, err := a.survey(ctx, a.naming().SurveyOnce)
 	if err != nil {
 		return nil, err
 	}

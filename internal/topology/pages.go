@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -31,7 +32,10 @@ func fetchPage(ctx context.Context, c *management.Client, number int) (p page, e
 	return p, err
 }
 
-func fetchQueues(ctx context.Context, c *management.Client) ([]reported, error) {
+// restFetcher returns all the queues of a vhost that has more than its first page.
+type restFetcher func(ctx context.Context, c *management.Client, first page) ([]reported, error)
+
+func fetchQueues(ctx context.Context, c *management.Client, rest restFetcher) ([]reported, error) {
 	first, err := fetchPage(ctx, c, 1)
 	if err != nil {
 		return nil, err
@@ -39,6 +43,22 @@ func fetchQueues(ctx context.Context, c *management.Client) ([]reported, error) 
 	if first.Pages <= 1 {
 		return refresh(ctx, c, first.Items)
 	}
+	return rest(ctx, c, first)
+}
+
+// askQueues goes by the statistics after all if a queue is slow to answer, as one on a failing node is.
+func askQueues(ctx context.Context, c *management.Client, first page) ([]reported, error) {
+	const patience = 3 * time.Second
+	asking, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var current []reported
+	if c.Get(asking, &current, live(), "queues", c.Vhost()) == nil {
+		return current, nil
+	}
+	return fetchRest(ctx, c, first)
+}
+
+func fetchRest(ctx context.Context, c *management.Client, first page) ([]reported, error) {
 	pages := make([][]reported, first.Pages)
 	pages[0] = first.Items
 	group, ctx := errgroup.WithContext(ctx)

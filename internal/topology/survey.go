@@ -46,6 +46,17 @@ func Survey(ctx context.Context, c *management.Client) (*Estate, error) {
 // Survey reads the whole vhost. Past one page of queues it asks nothing of the queues themselves,
 // and so has only the statistics, which lag by seconds.
 func (n Naming) Survey(ctx context.Context, c *management.Client) (*Estate, error) {
+	return n.survey(ctx, c, fetchRest)
+}
+
+// SurveyOnce is Survey for a caller that is about to read the queues. Past one page it asks the queues themselves,
+// which is quicker, and may then lack their consumers and sizes. That wakes each of them, so
+// it is not for polling.
+func (n Naming) SurveyOnce(ctx context.Context, c *management.Client) (*Estate, error) {
+	return n.survey(ctx, c, askQueues)
+}
+
+func (n Naming) survey(ctx context.Context, c *management.Client, rest restFetcher) (*Estate, error) {
 	var (
 		m         = New(c)
 		reports   []reported
@@ -54,7 +65,7 @@ func (n Naming) Survey(ctx context.Context, c *management.Client) (*Estate, erro
 		p         *policies
 	)
 	group, fetch := errgroup.WithContext(ctx)
-	group.Go(func() (err error) { reports, err = fetchQueues(fetch, c); return err })
+	group.Go(func() (err error) { reports, err = fetchQueues(fetch, c, rest); return err })
 	group.Go(func() (err error) { p, err = m.allPolicies(fetch); return err })
 	group.Go(func() error { return c.Get(fetch, &exchanges, definitions(exchangeColumns), "exchanges", c.Vhost()) })
 	group.Go(func() error {

@@ -97,6 +97,12 @@ func TestSurveyReadsEveryPage(t *testing.T) {
 	v := brokertest.Nodes(t)[0].NewVhost(t)
 	declareFamilies(t, v, 255)
 	wantFamilies(t, v, 255)
+
+	e, err := topology.Naming{}.SurveyOnce(t.Context(), client(v))
+	must(t, err)
+	if len(e.Queues) != 510 || len(e.Families()) != 255 {
+		t.Errorf("asked once, there are %d queues in %d families", len(e.Queues), len(e.Families()))
+	}
 }
 
 func BenchmarkSurveyOf5000Queues(b *testing.B) {
