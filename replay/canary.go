@@ -158,7 +158,8 @@ func (t *target) stopped() error { return fmt.Errorf("the canary stopped %s: %w"
 
 // targetOf goes by the queues that a route reaches, since an exchange may have a key for each message.
 func (p *Pacer) targetOf(rt *route) *target {
-	if t := p.byRoute[rt]; t != nil {
+	f := p.follower
+	if t := f.byRoute[rt]; t != nil {
 		return t
 	}
 	var queues []string
@@ -169,19 +170,19 @@ func (p *Pacer) targetOf(rt *route) *target {
 	if name == "" {
 		name = "exchange " + rt.exchange
 	}
-	i := slices.IndexFunc(p.targets, func(t *target) bool { return t.name == name })
+	i := slices.IndexFunc(f.targets, func(t *target) bool { return t.name == name })
 	if i < 0 {
-		i = len(p.targets)
-		p.targets = append(p.targets, &target{canary: p.shared().canaryOf(p.site, name, p.pace), name: name, queues: queues})
+		i = len(f.targets)
+		f.targets = append(f.targets, &target{canary: p.shared().canaryOf(f.vhost, name, p.pace), name: name, queues: queues})
 	}
-	t := p.targets[i]
+	t := f.targets[i]
 	for _, failure := range rt.failures {
 		include(&t.failures, failure)
 	}
-	if len(p.byRoute) == cacheSize {
-		clear(p.byRoute)
+	if len(f.byRoute) == cacheSize {
+		clear(f.byRoute)
 	}
-	p.byRoute[rt] = t
+	f.byRoute[rt] = t
 	return t
 }
 
@@ -192,7 +193,7 @@ func (p *Pacer) targetOf(rt *route) *target {
 // Otherwise a queue with twelve origins would wait out twelve canaries, one after the other. A file or a
 // stream is resumed by offset, so its messages never overtake.
 func (p *Pacer) sortByTarget(ctx context.Context, waiting []*move, drain func() error) (int, error) {
-	if p.watch == nil || p.pace.Canary == 0 {
+	if p.follower == nil || p.pace.Canary == 0 {
 		return len(waiting), nil
 	}
 	var ready, watched []*move
@@ -208,7 +209,7 @@ func (p *Pacer) sortByTarget(ctx context.Context, waiting []*move, drain func() 
 		}
 		t := p.targetOf(mv.route)
 		if _, asked := left[t]; !asked {
-			if err := t.advance(ctx, p.watch(t.queues, t.failures), drain); err != nil {
+			if err := t.advance(ctx, p.follower.watch(t.queues, t.failures), drain); err != nil {
 				return 0, err
 			}
 			left[t] = t.stageLeft
@@ -233,18 +234,22 @@ func (p *Pacer) sortByTarget(ctx context.Context, waiting []*move, drain func() 
 
 // finishTargets watches the last stage of every target at once.
 func (p *Pacer) finishTargets(ctx context.Context) error {
-	for slices.ContainsFunc(p.targets, (*target).unwatched) {
+	f := p.follower
+	if f == nil {
+		return nil
+	}
+	for slices.ContainsFunc(f.targets, (*target).unwatched) {
 		if err := p.pause(ctx, p.sent); err != nil {
 			return err
 		}
-		for _, t := range p.targets {
-			if err := t.watch(ctx, p.watch(t.queues, t.failures)); err != nil {
+		for _, t := range f.targets {
+			if err := t.watch(ctx, f.watch(t.queues, t.failures)); err != nil {
 				return err
 			}
 		}
 	}
 	var verdicts []error
-	for _, t := range p.targets {
+	for _, t := range f.targets {
 		if t.verdict != nil && !t.kept {
 			verdicts = append(verdicts, t.stopped())
 		}

@@ -64,8 +64,9 @@ type Pacer struct {
 	pace    Pace
 	watcher Watcher
 	// own is the throttle of a pacer that follows no leader.
-	own    throttle
-	leader *Pacer
+	own throttle
+	// follower is nil unless the pacer is one of several that go together.
+	follower *follower
 
 	mu      sync.Mutex
 	waiting string
@@ -76,10 +77,17 @@ type Pacer struct {
 	granted int
 	// room is how many messages the targets are known to have room for.
 	room int
-	// canary is the whole run's. A follower has none, but one for each of its targets, which are in site.
-	canary  *canary
-	site    string
-	watch   func(queues, failures []string) Watcher
+	// canary is the whole run's. A follower has none, but one for each of its targets.
+	canary *canary
+}
+
+// follower is what a pacer needs to go together with others; see Pacer.Follower.
+type follower struct {
+	leader *Pacer
+	vhost  string
+	watch  func(queues, failures []string) Watcher
+
+	// The rest belongs to the publishing goroutine.
 	targets []*target
 	byRoute map[*route]*target
 }
@@ -97,15 +105,16 @@ func NewPacer(pace Pace, watcher Watcher) *Pacer {
 // Follower returns the pacer for one of several runs that go at p's pace together. They share its rate
 // and its pause. Each target has a canary of its own, whose verdict stops only the messages for it.
 //
-// site names the vhost that the run sends into, and watch reports on one target: its queues, and those
+// vhost names where the run sends, and watch reports on one target: its queues, and those
 // to which its messages could fail. Two followers must not be sending to one target at the same time.
-func (p *Pacer) Follower(site string, all Watcher, watch func(queues, failures []string) Watcher) *Pacer {
-	return &Pacer{pace: p.pace, watcher: all, leader: p, site: site, watch: watch, byRoute: map[*route]*target{}}
+func (p *Pacer) Follower(vhost string, all Watcher, watch func(queues, failures []string) Watcher) *Pacer {
+	f := &follower{leader: p, vhost: vhost, watch: watch, byRoute: map[*route]*target{}}
+	return &Pacer{pace: p.pace, watcher: all, follower: f}
 }
 
 func (p *Pacer) shared() *throttle {
-	if p.leader != nil {
-		return p.leader.shared()
+	if p.follower != nil {
+		return p.follower.leader.shared()
 	}
 	return &p.own
 }
@@ -194,7 +203,7 @@ type throttle struct {
 	canaries map[targetKey]*canary
 }
 
-type targetKey struct{ site, name string }
+type targetKey struct{ vhost, name string }
 
 func (t *throttle) set(change func()) {
 	t.mu.Lock()
@@ -238,10 +247,10 @@ func (t *throttle) timeFor(n int) time.Duration {
 	return time.Duration(float64(n) / t.rate * float64(time.Second))
 }
 
-func (t *throttle) canaryOf(site, target string, pace Pace) *canary {
+func (t *throttle) canaryOf(vhost, target string, pace Pace) *canary {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	key := targetKey{site, target}
+	key := targetKey{vhost, target}
 	if t.canaries == nil {
 		t.canaries = map[targetKey]*canary{}
 	}
