@@ -25,20 +25,21 @@ type room struct {
 	withHeaders bool
 	// full is the obstacle for a message that does not fit.
 	full *Obstacle
-	// shared is set if other plans draw on the same room.
+	// shared is set if other plans or runs draw on the same room.
 	shared *Rooms
 }
 
-// Rooms lets the plans for several sources share the free room of their targets. Each of them measures
-// a target that none has sent to yet, so it must deduct what the others have reserved. Runs need no
-// such thing: they take turns at a target, and each measures it afresh. The zero Rooms is ready, and
-// it is safe for concurrent use.
+// Rooms lets the plans or the runs for several sources share the free room of their targets. It keeps
+// the first measurement of each target, and deducts what any of them reserves from then on.
+//
+// A run's own measurement is not enough. Say that a target has room for 100, and that four runs begin
+// together: each finds it empty, each sends 100, and the queue drops 300 that it has confirmed.
+//
+// The zero Rooms is ready, and it is safe for concurrent use.
 type Rooms struct {
-	mu       sync.Mutex
-	reserved map[string]load
+	mu   sync.Mutex
+	left map[string]*room
 }
-
-type load struct{ messages, bytes int64 }
 
 // ample is the room of a queue that drops nothing, or that a consumer is draining.
 func ample() room { return room{messages: math.MaxInt64, bytes: math.MaxInt64} }
@@ -86,8 +87,8 @@ func (r *router) measure(ctx context.Context, q *queue, depth topology.Fact[brok
 			}
 		}
 		q.room = roomWithin(q.Queue, now.Ready, bytes)
-		q.room.shared = r.Rooms
 		q.room.withHeaders = r.Topology.CountsHeaders(q.Queue)
+		q.room.shared = r.Rooms
 		q.gauge = &gauge{broker: r.Broker, queue: q.Queue}
 	}
 	return nil
@@ -107,37 +108,51 @@ func (rt *route) reserve(m *message.Message) *Obstacle {
 		return rt.queues[i].room.shared.reserve(rt.queues, m)
 	}
 	for _, q := range rt.queues {
-		if !q.room.fits(m, load{}) {
+		if !q.room.fits(m) {
 			return q.room.full
 		}
 	}
 	for _, q := range rt.queues {
-		q.room.messages--
-		q.room.bytes -= q.room.sizeOf(m)
+		q.room.take(m)
 	}
 	return nil
 }
 
-func (r room) fits(m *message.Message, reserved load) bool {
-	return r.messages-reserved.messages >= 1 && r.bytes-reserved.bytes >= r.sizeOf(m)
+func (r room) fits(m *message.Message) bool { return r.messages >= 1 && r.bytes >= r.sizeOf(m) }
+
+func (r *room) take(m *message.Message) {
+	r.messages--
+	r.bytes -= r.sizeOf(m)
 }
 
+// reserve needs a place by the shared count, and by the caller's own, which may be the more recent.
 func (r *Rooms) reserve(queues []*queue, m *message.Message) *Obstacle {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, q := range queues {
-		if !q.room.fits(m, r.reserved[q.Name]) {
+		if !q.room.fits(m) || !r.of(q).fits(m) {
 			return q.room.full
 		}
 	}
-	if r.reserved == nil {
-		r.reserved = map[string]load{}
-	}
 	for _, q := range queues {
-		before := r.reserved[q.Name]
-		r.reserved[q.Name] = load{before.messages + 1, before.bytes + q.room.sizeOf(m)}
+		r.of(q).take(m)
+		q.room.take(m)
 	}
 	return nil
+}
+
+// of returns what is left in a queue. The first to ask about one with a limit supplies the measurement.
+func (r *Rooms) of(q *queue) *room {
+	if q.room.shared == nil {
+		return new(ample())
+	}
+	if r.left == nil {
+		r.left = map[string]*room{}
+	}
+	if r.left[q.Name] == nil {
+		r.left[q.Name] = new(q.room)
+	}
+	return r.left[q.Name]
 }
 
 // gauge reads the depth of a drop-head target again, since other publishers can use up the room

@@ -29,7 +29,7 @@ type Site struct {
 	Source string
 	// WillDeclare is a queue to be taken as existing, since the run creates it first.
 	WillDeclare string
-	// Rooms, if set, has what other plans are going to send here.
+	// Rooms, if set, has what other plans or runs are going to send here.
 	Rooms *Rooms
 }
 

@@ -57,6 +57,9 @@ type Options struct {
 	// goroutine, and its text is untrusted.
 	Notify func(text string)
 	Log    *slog.Logger
+
+	// namedVhost is set in an App for a vhost that the settings alone do not lead to.
+	namedVhost string
 }
 
 // App is one vhost of one broker, with this user's settings. It connects only when it has to, and
@@ -127,9 +130,10 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 	a.looks = &look.Opener{Notify: a.notify, Holder: &hold.Holder{
 		Options: hold.Options{
 			Assume: o.Assume, SpendDelivery: o.SpendDelivery, MaxHeld: o.MaxHeld, MaxHeldBytes: o.MaxHeldBytes, Wait: o.Wait, IdleLimit: idle,
+			NamedVhost: o.namedVhost,
 		},
 		Vhost: v, Journals: a.journals, Reader: reader, Operator: who,
-		Events: func(e hold.Event) { a.notify(present.HoldEvent(e)) },
+		Events: func(e hold.Event) { a.notify(present.HoldEvent(e, o.namedVhost)) },
 	}}
 	a.runner = &run.Runner{
 		Vhost: v, Destination: a.destination, Looks: a.looks, Journals: a.journals, Reader: reader,
@@ -172,6 +176,7 @@ func newReader(schemas payload.Options, s *config.Settings) (*letter.Reader, err
 func (a *App) WithProfile(profile string) (*App, error) {
 	o := a.opts
 	o.Overrides, o.Assume = config.Overrides{Profile: profile, ReadOnly: o.ReadOnly, Writable: o.Writable, IgnoreEnv: true}, ""
+	o.namedVhost = ""
 	return New(o)
 }
 
@@ -182,7 +187,7 @@ func (a *App) inVhost(vhost string, notify func(text string)) (*App, error) {
 	s := *a.Settings
 	s.Vhost = vhost
 	o := a.opts
-	o.URLs, o.Notify = s.URLs(), notify
+	o.URLs, o.Notify, o.namedVhost = s.URLs(), notify, vhost
 	return newApp(o, &s)
 }
 
@@ -220,6 +225,9 @@ func (a *App) hear(e run.Event) {
 	}
 	a.opts.Log.Debug("run", "event", e)
 }
+
+// NamedVhost is the vhost that a command must name to reach this App's, or "" if it need name none.
+func (a *App) NamedVhost() string { return a.opts.namedVhost }
 
 // Touch says that the operator is still there, which puts off the release of what is held for them.
 func (a *App) Touch() { a.looks.Holder.Touch() }

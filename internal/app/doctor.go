@@ -27,7 +27,7 @@ func (a *App) endpoints() doctor.Broker {
 	return doctor.Broker{
 		AMQP: a.vhost.AMQP, Streams: a.Streams, StreamAddress: s.StreamAddress,
 		Management: a.Management, ManagementUser: s.ManagementUser,
-		CheckAPI: a.checkAPI, Naming: a.naming(),
+		CheckAPI: a.checkAPI, Naming: a.naming(), NamedVhost: a.NamedVhost(),
 	}
 }
 

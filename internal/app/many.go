@@ -92,6 +92,12 @@ func (a *App) expand(ctx context.Context, req Request) (Request, error) {
 	if err != nil {
 		return req, err
 	}
+	set.Queues = slices.DeleteFunc(set.Queues, func(q estate.Queue) bool {
+		if req.Targets(q.Queue) {
+			a.notify(q.Label(req.Source.Many.SpansVhosts()) + " is left out: its messages are where they would be sent")
+		}
+		return req.Targets(q.Queue)
+	})
 	req.Parts = append(a.estate.Sift(ctx, set.Queues), set.Unread()...)
 	return req, ctx.Err()
 }

@@ -102,7 +102,7 @@ func (c *change) show(plan *app.Plan, closeErr error) (err error) {
 		err = c.printJSON(dryRunJSON{Summary: plan.Summary, DryRun: true, Stayed: plan.Staying, InDoubt: []struct{}{}})
 	}
 	if c.savePlan != "" {
-		c.tell("Nothing was changed. To run this plan: %s", text.Shell("acemq-tui", "apply", c.savePlan))
+		c.tell("Nothing was changed. To run this plan: %s", text.Command(c.opened.NamedVhost(), "apply", c.savePlan))
 	} else {
 		c.tell("Nothing was changed.")
 	}

@@ -28,6 +28,8 @@ type Broker struct {
 	// CheckAPI returns an error if the management API belongs to another broker.
 	CheckAPI func(context.Context) error
 	Naming   topology.Naming
+	// NamedVhost is set if a command must name the vhost to reach it.
+	NamedVhost string
 }
 
 // Status is the outcome of a login.

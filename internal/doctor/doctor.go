@@ -117,7 +117,7 @@ func (r *Report) survey(ctx context.Context, b Broker) error {
 	if err != nil {
 		return err
 	}
-	found, err := hazards(ctx, b.Management.Vhost(), estate, api{b.Management.URL(), b.ManagementUser})
+	found, err := hazards(ctx, b, estate)
 	r.Queues, r.Findings = len(estate.Queues), append(r.Findings, found...)
 	return err
 }

@@ -15,9 +15,10 @@ import (
 // examined is the vhost, as the checks read it.
 type examined struct {
 	*topology.Estate
-	name   string
-	api    api
-	queues map[string]*topology.Entry
+	// named is the name too, if a command has to give it, and otherwise empty.
+	name, named string
+	api         api
+	queues      map[string]*topology.Entry
 	// rungs names the work queues that have an AceMQ rung, each true if one leads to AceMQ's exchange.
 	rungs map[string]bool
 }
@@ -39,8 +40,11 @@ func (c *chart) note(severity Severity, text, advice string, r remedy) {
 	c.problems = append(c.problems, problem{severity, text, advice, r})
 }
 
-func hazards(ctx context.Context, name string, estate *topology.Estate, api api) ([]Finding, error) {
-	v := &examined{Estate: estate, name: name, api: api, queues: map[string]*topology.Entry{}, rungs: map[string]bool{}}
+func hazards(ctx context.Context, b Broker, estate *topology.Estate) ([]Finding, error) {
+	v := &examined{
+		Estate: estate, name: b.Management.Vhost(), named: b.NamedVhost, api: api{b.Management.URL(), b.ManagementUser},
+		queues: map[string]*topology.Entry{}, rungs: map[string]bool{},
+	}
 	for i := range estate.Queues {
 		q := &estate.Queues[i]
 		v.queues[q.Name] = q
@@ -163,7 +167,7 @@ func (c *chart) lift(problem string, keys ...string) {
 		return
 	}
 	if keys[0] == deliveryLimit {
-		advice := "Lift the limit with " + text.Shell("acemq-tui", "protect", c.Name) + ", or with this."
+		advice := "Lift the limit with " + text.Command(c.vhost.named, "protect", c.Name) + ", or with this."
 		c.note(Warning, problem, advice, remedy{policy: c.Unlimiting(), protectable: true})
 		return
 	}

@@ -12,23 +12,25 @@ import (
 )
 
 // enrolAll gives a journal to each part that has none. One that fails is tried again by the next resume.
-func (r *Run) enrolAll(ctx context.Context) {
+// fresh means that the run has only just begun, so that what is in the queues is still what it is for.
+func (r *Run) enrolAll(ctx context.Context, fresh bool) {
 	var due []*part
 	var planned []plan.Part
-	left := r.request.Select.Limit
 	for _, p := range r.parts {
-		if !p.enrolled && !p.Skipped {
+		if !p.enrolled && !p.Skipped && p.err == nil {
 			due, planned = append(due, p), append(planned, p.Part)
 		}
-		left -= p.size + p.limit
 	}
 	r.set(func() { r.enrolling = len(due) })
 	limited := r.request.Select.Limit > 0
 	r.estate.Each(ctx, planned, limited, func(i int) {
-		p := due[i]
-		err := r.patiently(ctx, func() error { return r.enrol(ctx, p, left) })
+		p, left, known := due[i], 0, true
 		if limited && p.Request == nil {
-			left -= p.size + p.limit
+			left, known = restOfLimit(r.request.Select.Limit, r.parts)
+		}
+		var err error
+		if known {
+			err = r.patiently(ctx, func() error { return r.enrol(ctx, p, left, fresh) })
 		}
 		r.set(func() {
 			p.err = err
@@ -37,9 +39,34 @@ func (r *Run) enrolAll(ctx context.Context) {
 	})
 }
 
+// restOfLimit is what the enrolled parts leave of a limit for the next one.
+//
+// A queue that could not be listed has been given as much as it might select. Say that the limit is 50,
+// and that a deep queue has got all 50 but turns out to have 40. The other 10 are then the next queue's,
+// so that one must wait. If the deep queue has had its turn and is still unfinished, the others go on
+// with whatever it could not need.
+func restOfLimit(limit int, parts []*part) (left int, known bool) {
+	left = limit
+	var mayGrow bool
+	for _, p := range parts {
+		switch {
+		case !p.enrolled:
+		case p.limit == 0:
+			left -= p.size
+		case p.isOver():
+			left -= p.result.Matched
+		case p.isWaiting():
+			return 0, false
+		default:
+			left, mayGrow = left-p.limit, true
+		}
+	}
+	return left, left > 0 || !mayGrow
+}
+
 // enrol fixes which of a queue's messages are the run's. A plan has done that already. Without one they
 // are listed now, or where that cannot be done, counted. left is what remains of the run's limit, if any.
-func (r *Run) enrol(ctx context.Context, p *part, left int) error {
+func (r *Run) enrol(ctx context.Context, p *part, left int, fresh bool) error {
 	runner, err := r.estate.In(p.Vhost)
 	if err != nil {
 		return err
@@ -53,7 +80,7 @@ func (r *Run) enrol(ctx context.Context, p *part, left int) error {
 	case p.Request != nil:
 	case limited && left <= 0:
 		e.Request.Select, e.Request.Shared = replay.Selection{Exact: map[message.ID]int{}}, false
-	case !r.resumed && !e.Request.Shared:
+	case fresh && !e.Request.Shared:
 		err = r.list(ctx, runner, p, &e)
 	default:
 		// A list that was made now would have later arrivals in it, so the depth from the start must do.
@@ -83,15 +110,23 @@ func (r *Run) list(ctx context.Context, runner *run.Runner, p *part, e *run.Enro
 	}
 	summary, own := found.Summary(), &e.Request
 	own.Source, e.Depth = found.Request().Source, summary.Total+summary.Elsewhere
-	if !found.IsSample() && found.Unseen() == nil {
-		own.Select, own.Rotate, own.Reaches = found.Request().Select, false, found.Reaches()
-	} else if own.Select.Limit > 0 {
+	whole := !found.IsSample() && found.Unseen() == nil
+	switch {
+	case whole:
+		own.Select, own.Rotate = found.Request().Select, false
+		// A message that would stay now may move at its turn, to a target that has not been seen.
+		if summary.Staying == 0 && own.Edits.Transform == "" {
+			own.Reaches = found.Reaches()
+		}
+		r.set(func() { p.listed = &listing{summary.Coverage, summary.Lacking, summary.FilterHint} })
+	case own.Select.Limit > 0:
 		own.Select.Limit = min(own.Select.Limit, max(summary.Matched+e.Depth-summary.Scanned, 1))
 	}
-	r.set(func() { p.listed = &listing{summary.Coverage, summary.Lacking, summary.FilterHint} })
 	if summary.Matched > 0 {
 		for _, note := range found.RunNotes() {
-			r.note(runner, note)
+			if note != plan.SampleNote {
+				r.withoutRepeats(runner).Events(run.Warning{Text: note})
+			}
 		}
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/plan"
+	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/run"
 	"github.com/acemq/acemq-tui/internal/source"
 )
@@ -25,8 +26,9 @@ type part struct {
 	// The rest is of this attempt. listed is set if it has read the queue to list the messages.
 	listed *listing
 	run    *run.Run
-	ended  bool
-	err    error
+	// tried means that it has had its turn, and ended that a run came of that.
+	tried, ended bool
+	err          error
 }
 
 // listing is what was learnt of a queue on the way to a list of its messages.
@@ -74,6 +76,9 @@ func (p *part) isOver() bool {
 	return p.Skipped || p.result.Finished && (!p.result.Abandoned || p.result.Action != plan.Undo)
 }
 
+// isWaiting reports whether the part is yet to have its turn in this attempt.
+func (p *part) isWaiting() bool { return p.enrolled && p.err == nil && !p.tried && !p.isOver() }
+
 func (p *part) claim(request plan.Request) claim {
 	c := claimOf(p.Part)
 	c.alone = p.reaches == nil
@@ -84,7 +89,9 @@ func (p *part) claim(request plan.Request) claim {
 }
 
 // take records the end of the part's turn.
-func (p *part) take(result run.Result, err error) { p.result, p.err, p.ended = result, err, true }
+func (p *part) take(result run.Result, err error) {
+	p.result, p.err, p.tried, p.ended = result, err, true, true
+}
 
 // outcome is the part as a result shows it.
 func (p *part) outcome(action plan.Action) run.Part {
@@ -93,19 +100,27 @@ func (p *part) outcome(action plan.Action) run.Part {
 		o.Result = run.Result{Action: action, Source: p.Queue, Finished: p.Skipped}
 		o.Total = p.Depth
 	}
+	if p.isOver() && !p.Skipped && !p.ended {
+		o.Coverage = source.Coverage{} // Coverage is that of the last attempt, which had no need to read it.
+	}
 	if !o.Finished && !p.ended {
 		o.Matched = max(o.Matched, p.size)
 		o.Stayed = o.Matched - o.Moved
 	}
 	// A run for a list of messages reads only as far as the last of them.
-	if p.listed != nil && p.reaches != nil {
+	if p.listed != nil {
 		o.Coverage, o.Lacking, o.FilterHint = p.listed.Coverage, p.listed.lacking, p.listed.filterHint
 	}
 	incomplete, ran := errors.AsType[*run.Incomplete](p.err)
 	_, overLimit := errors.AsType[*hold.LimitError](p.err)
+	_, misused := errors.AsType[*problem.UsageError](p.err)
 	switch {
 	case ran:
 		o.Next = incomplete.Next
+	case misused && !p.enrolled:
+		o.Finished, o.Error = true, p.err.Error() // The request does not fit this source, and never will.
+	case errors.Is(p.err, hold.ErrNoSource):
+		o.Next, o.Error = run.RestoreOrAbandon, p.err.Error()
 	case overLimit:
 		o.Next, o.Error = run.ProtectAndResume, p.err.Error()
 	case p.err != nil:
@@ -114,7 +129,7 @@ func (p *part) outcome(action plan.Action) run.Part {
 		o.Next = run.ResumeRun
 	}
 	if o.Error == "" && p.Unseen != "" {
-		o.Error = "the plan did not cover it all: " + p.Unseen
+		o.Error = "not covered in full: " + p.Unseen
 	}
 	return withLists(o)
 }

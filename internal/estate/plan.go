@@ -31,10 +31,7 @@ func (e *Estate) Plan(ctx context.Context, request plan.Request, preview Preview
 	if err != nil {
 		return nil, err
 	}
-	rooms := map[string]*replay.Rooms{}
-	for _, part := range request.Parts {
-		rooms[siteOf(request, part.Vhost)] = new(replay.Rooms)
-	}
+	rooms := roomsOf(request)
 	outcomes := make([]plan.Outcome, len(request.Parts))
 	left := request.Select.Limit
 	e.Each(ctx, request.Parts, left > 0, func(i int) {
@@ -49,7 +46,7 @@ func (e *Estate) Plan(ctx context.Context, request plan.Request, preview Preview
 		own.Rooms = rooms[siteOf(request, part.Vhost)]
 		*o = e.planPart(part, func(runner *run.Runner) (*plan.Plan, error) { return preview(ctx, runner, i, own) })
 		if limited && o.Plan != nil {
-			left -= o.Plan.Summary().Matched
+			left -= min(mostSelected(o.Plan), left)
 		}
 	})
 	outcomes = slices.DeleteFunc(outcomes, func(o plan.Outcome) bool { return o.Plan == nil && o.Err == nil })
@@ -83,6 +80,25 @@ func commonFailure(outcomes []plan.Outcome) error {
 		return nil
 	}
 	return outcomes[0].Err
+}
+
+// mostSelected is how many messages the run of a plan for one queue could select. Where the plan is
+// only a sample, that is every message that it has not seen, too.
+func mostSelected(p *plan.Plan) int {
+	s := p.Summary()
+	if !p.IsSample() {
+		return s.Matched
+	}
+	return s.Matched + s.Total + s.Elsewhere - s.Scanned
+}
+
+// roomsOf makes one count of the targets' free room for each site that a request sends into.
+func roomsOf(request plan.Request) map[string]*replay.Rooms {
+	rooms := map[string]*replay.Rooms{}
+	for _, part := range request.Parts {
+		rooms[siteOf(request, part.Vhost)] = new(replay.Rooms)
+	}
+	return rooms
 }
 
 // siteOf names the vhost that a part sends into. With a target on another profile it is one for them all.

@@ -41,6 +41,8 @@ func addUp(id string, request plan.Request, parts []*part) run.Result {
 		sum.Finished = sum.Finished && o.Finished
 	}
 	sum.Coverage = source.Sum(covered)
+	// A run for a list of messages stops at the last of them, and so never learns that its queue has ended.
+	sum.Ended = sum.Ended || sum.Scanned > 0 && sum.Scanned == sum.Total
 	return sum
 }
 
@@ -52,6 +54,16 @@ func (e *Estate) Fill(record *run.Record) {
 	record.Finished, record.Abandoned, record.Error = own.Finished, own.Abandoned, own.Error
 	for _, p := range parts {
 		record.Saved += p.originals
+	}
+	recall(record.Troubles, record.Parts)
+}
+
+// recall gives the parts the errors with which the last attempt left them.
+func recall(troubles []journal.Trouble, parts []run.Part) {
+	for _, t := range troubles {
+		if t.Part >= 0 && t.Part < len(parts) {
+			parts[t.Part].Error = t.Error
+		}
 	}
 }
 
@@ -90,8 +102,11 @@ func judge(result run.Result, parts []*part, stopped, resumed bool) (run.Result,
 	if stopped && !result.Finished {
 		e.Cause = run.ErrStopped
 	}
-	if result.Finished {
+	switch {
+	case result.Finished:
 		e.Next = run.PlanAnew
+	case !slices.ContainsFunc(result.Parts, func(p run.Part) bool { return !p.Finished && p.Next != run.RestoreOrAbandon }):
+		e.Next = run.RestoreOrAbandon
 	}
 	refused, begun := true, resumed || stopped
 	var first error

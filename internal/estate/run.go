@@ -32,6 +32,7 @@ type Run struct {
 	request plan.Request
 	journal *journal.Writer
 	began   time.Time
+	rooms   map[string]*replay.Rooms
 	// resumed is false for the first attempt. writeOff is as for any resume.
 	resumed, writeOff bool
 	after             func(run.Result)
@@ -40,8 +41,8 @@ type Run struct {
 	parts []*part
 	// enrolling counts the queues that are yet to be enrolled.
 	enrolling int
-	// said has the notes that have been given, and lostAt is when the broker was found to be away.
-	said   map[string]bool
+	// said has the warnings that have been given, and lostAt is when the broker was found to be away.
+	said   map[remark]bool
 	lostAt time.Time
 
 	done   chan struct{}
@@ -60,22 +61,31 @@ func (r *Run) Wait() (run.Result, error) {
 
 func (r *Run) drive(ctx context.Context) {
 	defer close(r.done)
-	r.enrolAll(ctx)
-
-	var due []*part
-	var planned []plan.Part
-	var claims []claim
-	for _, p := range r.parts {
-		if p.enrolled && p.err == nil && !p.isOver() {
-			due, planned, claims = append(due, p), append(planned, p.Part), append(claims, p.claim(r.request))
+	// There is a second round only under a limit, for the queues whose share of it was not yet known.
+	for fresh := !r.resumed; ctx.Err() == nil; fresh = false {
+		r.enrolAll(ctx, fresh)
+		if !r.takeTurns(ctx) {
+			break
 		}
 	}
-	r.estate.takeTurns(ctx, planned, claims, false, func(i int) { r.takeTurn(ctx, due[i]) })
-
 	r.conclude(ctx)
 	if r.after != nil {
 		r.after(r.result)
 	}
+}
+
+// takeTurns runs the parts that are waiting, and reports whether there were any.
+func (r *Run) takeTurns(ctx context.Context) bool {
+	var due []*part
+	var planned []plan.Part
+	var claims []claim
+	for _, p := range r.parts {
+		if p.isWaiting() {
+			due, planned, claims = append(due, p), append(planned, p.Part), append(claims, p.claim(r.request))
+		}
+	}
+	r.estate.takeTurns(ctx, planned, claims, false, func(i int) { r.takeTurn(ctx, due[i]) })
+	return len(due) > 0
 }
 
 // takeTurn runs one part to its end. Whatever stops it stops no other.
@@ -89,7 +99,7 @@ func (r *Run) takeTurn(ctx context.Context, p *part) {
 		err = r.reload(p)
 	}
 	if own == nil {
-		r.set(func() { p.err = err })
+		r.set(func() { p.err, p.tried = err, true })
 		return
 	}
 	r.set(func() { p.run = own })
@@ -113,7 +123,8 @@ func (r *Run) resumePart(ctx context.Context, p *part) (*run.Run, error) {
 	}
 	own := r.request.For(plan.Part{Request: &record.Request})
 	own.Leader, own.Previewed = r.Pacer, p.Request != nil && !r.resumed
-	return runner.Resume(ctx, p.id, own, r.writeOff)
+	own.Rooms = r.rooms[siteOf(r.request, p.Vhost)]
+	return r.withoutRepeats(runner).Resume(ctx, p.id, own, r.writeOff)
 }
 
 // patiently tries again for as long as a run would wait for its broker. Otherwise a moment's outage would
@@ -137,14 +148,23 @@ func (r *Run) patiently(ctx context.Context, try func() error) error {
 	}
 }
 
-// note tells the operator something once, however many queues it holds for.
-func (r *Run) note(runner *run.Runner, text string) {
-	var known bool
-	r.set(func() { known, r.said[text] = r.said[text], true })
-	if !known {
-		runner.Events(run.Warning{Text: text})
+// withoutRepeats returns a runner that gives each warning once, however many of its vhost's queues it holds for.
+func (r *Run) withoutRepeats(runner *run.Runner) *run.Runner {
+	quiet := *runner
+	quiet.Events = func(e run.Event) {
+		var known bool
+		if warning, ok := e.(run.Warning); ok {
+			key := remark{runner.Vhost.Settings.Vhost, warning.Text}
+			r.set(func() { known, r.said[key] = r.said[key], true })
+		}
+		if !known {
+			runner.Events(e)
+		}
 	}
+	return &quiet
 }
+
+type remark struct{ vhost, text string }
 
 func (r *Run) set(change func()) {
 	r.mu.Lock()

@@ -98,7 +98,7 @@ func (e *Estate) reopen(id string) (*journal.Writer, error) {
 }
 
 func (e *Estate) launch(ctx context.Context, r *Run) (*Run, error) {
-	r.estate, r.Pacer, r.said, r.done = e, replay.NewPacer(r.request.Pace, nil), map[string]bool{}, make(chan struct{})
+	r.estate, r.Pacer, r.said, r.done = e, replay.NewPacer(r.request.Pace, nil), map[remark]bool{}, make(chan struct{})
 	r.journal.Read(func(s *journal.State) { r.ID, r.began = s.Run, s.Started })
 	depth := 0
 	for _, p := range r.request.Parts {
@@ -108,7 +108,7 @@ func (e *Estate) launch(ctx context.Context, r *Run) (*Run, error) {
 		r.journal.Unlock()
 		return nil, err
 	}
-	r.parts = e.loadParts(r.ID, r.request)
+	r.parts, r.rooms = e.loadParts(r.ID, r.request), roomsOf(r.request)
 	go r.drive(ctx)
 	return r, nil
 }
@@ -135,6 +135,7 @@ func (e *Estate) Abandon(record *run.Record) (run.Result, error) {
 		}
 	}
 	result := addUp(record.Run, record.Request, parts)
+	recall(record.Troubles, result.Parts)
 	result.Finished, result.Abandoned = true, true
 	return result, w.Close(result.End(false))
 }

@@ -2,6 +2,7 @@ package hold
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/problem"
@@ -21,11 +22,14 @@ type Prospect struct {
 	Alarm     bool
 	// SpendDelivery is the operator's acceptance of the risk.
 	SpendDelivery bool
+	NamedVhost    string
 }
 
 // LimitError is a refusal over a delivery limit. Lifting the limit is the cure for all of them.
 type LimitError struct {
 	Queue string
+	// Vhost is as NamedVhost in Options.
+	Vhost string
 	Risk  Risk
 	// Limit is the delivery limit, and Left how many deliveries the most worn message may have left.
 	Limit, Left int
@@ -64,7 +68,7 @@ func Admit(p Prospect) error {
 	}
 	limit, _ := p.DeliveryLimit.Get()
 	refuse := func(risk Risk, detail string) error {
-		return problem.Refuse(&LimitError{Queue: p.Name, Risk: risk, Limit: limit, Left: max(limit-p.Wear.Deliveries, 0), Detail: detail})
+		return problem.Refuse(&LimitError{Queue: p.Name, Vhost: p.NamedVhost, Risk: risk, Limit: limit, Left: max(limit-p.Wear.Deliveries, 0), Detail: detail})
 	}
 	feeder, _ := p.Feeder.Get()
 	few := Few(p.DeliveryLimit, p.Wear.Deliveries) || p.Wear.Blind
@@ -111,14 +115,14 @@ func (e *LimitError) Error() string {
 }
 
 // Cure is the command that lifts the limit.
-func (e *LimitError) Cure() string { return ProtectCommand(e.Queue) }
+func (e *LimitError) Cure() string { return ProtectCommand(e.Vhost, e.Queue) }
 
-// ProtectCommand is the command that lifts a queue's delivery limit.
-func ProtectCommand(queue string) string {
-	if len(queue) > 0 && queue[0] == '-' {
-		return text.Shell("acemq-tui", "protect", "--", queue)
+// ProtectCommand is the command that lifts a queue's delivery limit. An empty vhost is the connection's own.
+func ProtectCommand(vhost, queue string) string {
+	if strings.HasPrefix(queue, "-") {
+		return text.Command(vhost, "protect", "--", queue)
 	}
-	return text.Shell("acemq-tui", "protect", queue)
+	return text.Command(vhost, "protect", queue)
 }
 
 // overLength says why a renewal would not fit into its own queue, or returns nil. Held messages do

@@ -19,6 +19,9 @@ import (
 	"github.com/acemq/acemq-tui/internal/wait"
 )
 
+// ErrNoSource is behind the error for a name that no queue or stream has.
+var ErrNoSource = errors.New("no queue or stream")
+
 // ErrNeedsAssumption means that a queue's type or limit cannot be learnt, and must be stated before a look.
 var ErrNeedsAssumption = errors.New("its type and delivery limit are unknown")
 
@@ -119,8 +122,8 @@ func (h *Holder) learnOfMissing(ctx context.Context, name string, notFound error
 		}
 	}
 	view, _ := h.Vhost.Topology(ctx) // Without it there is only no suggestion.
-	return Facts{}, fmt.Errorf("no queue or stream named %q in vhost %q%s; acemq-tui queues --all lists them (%w)",
-		name, h.Vhost.Settings.Vhost, view.DidYouMean(ctx, name), notFound)
+	return Facts{}, fmt.Errorf("%w named %q in vhost %q%s; acemq-tui queues --all lists them (%w)",
+		ErrNoSource, name, h.Vhost.Settings.Vhost, view.DidYouMean(ctx, name), notFound)
 }
 
 // feeder names a queue whose dead letters can arrive here with their delivery count. It is absent on

@@ -29,6 +29,8 @@ import (
 type Options struct {
 	// Assume states a queue's type and delivery limit, for when the management API cannot.
 	Assume string
+	// NamedVhost is set if a command must name the vhost to reach it, as one that is advised then has to.
+	NamedVhost string
 	// SpendDelivery accepts the risk of a look that Admit would refuse over a delivery limit.
 	SpendDelivery bool
 	// MaxHeld and MaxHeldBytes cap what one lease holds at once.

@@ -106,7 +106,7 @@ func pageChannels(quota int, ranShort bool) int {
 
 // admit gathers what Admit needs to know of a queue with so many messages ready.
 func (l *Lease) admit(ctx context.Context, ready int) error {
-	p := Prospect{Facts: l.facts, Wear: l.before, SpendDelivery: l.holder.SpendDelivery}
+	p := Prospect{Facts: l.facts, Wear: l.before, SpendDelivery: l.holder.SpendDelivery, NamedVhost: l.holder.NamedVhost}
 	p.DeliveryLimit, p.Depth.Ready = l.limit(), ready
 	if p.DeliveryLimit.IsKnown() && ready > 0 && !p.SpendDelivery {
 		p.Feeder = l.holder.feeder(ctx, p.Facts)

@@ -136,6 +136,16 @@ type End struct {
 	InDoubt int    `json:"in_doubt"`
 	// FailedAgain counts the moved messages that were seen to come back.
 	FailedAgain int `json:"failed_again,omitempty"`
+	// Gone counts the listed messages that were no longer in the source.
+	Gone int `json:"gone,omitempty"`
+	// Troubles are those of a run over many queues. A queue that could not be opened has no other record of why.
+	Troubles []Trouble `json:"troubles,omitempty"`
+}
+
+// Trouble is what stopped the part at an index in a run's list.
+type Trouble struct {
+	Part  int    `json:"part"`
+	Error string `json:"error"`
 }
 
 // Record is any line after the header. One field is set.

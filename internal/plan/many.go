@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/source"
 	"github.com/acemq/acemq-tui/message"
@@ -36,6 +37,14 @@ func (r Request) For(part Part) Request {
 	own.Parts, own.SavedAs = nil, ""
 	own.Source.Many, own.Source.Name = nil, part.Queue
 	return own
+}
+
+// Targets reports whether a queue among a request's many sources is its own target.
+func (r Request) Targets(queue string) bool {
+	if r.Action == Park && r.Target.Queue == "" {
+		return convention.ParkingQueue(queue) == queue
+	}
+	return r.Target.Queue == queue && r.Target.Profile == ""
 }
 
 // Size is the number of messages that a request lists, and 0 if it lists none.

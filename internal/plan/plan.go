@@ -19,6 +19,9 @@ import (
 // shownDiffs is how many edits a plan shows.
 const shownDiffs = 3
 
+// SampleNote is among the notes of a plan that has seen only the head of its queue.
+const SampleNote = "these counts are for the messages within the hold cap; the run goes through the whole queue"
+
 // Summary is a plan as it is shown.
 type Summary struct {
 	Action Action `json:"action"`
@@ -81,7 +84,7 @@ func (p *Plan) RunNotes() []string {
 }
 
 // Reaches names the source, the targets, and the queues to which their messages could fail. It is nil if
-// the run may go beyond what the plan has seen.
+// the run may go beyond what the plan has seen. It has no target of a message that is to stay.
 func (p *Plan) Reaches() []string {
 	if p.IsSample() {
 		return nil
@@ -178,7 +181,7 @@ func (d *Draft) Plan(read Reading, notes func(Request) []string) *Plan {
 		p.summary.Gone = read.Missing
 	}
 	if sample && read.IsQueue {
-		p.summary.Notes = append(p.summary.Notes, "these counts are for the messages within the hold cap; the run goes through the whole queue")
+		p.summary.Notes = append(p.summary.Notes, SampleNote)
 	}
 	if !read.Satisfied && !r.Rotate && !r.Shared {
 		p.unseen = read.Gap()

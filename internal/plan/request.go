@@ -75,8 +75,8 @@ type Request struct {
 	// Reaches names the queues that a part's run was seen to depend on, and is nil if those are unknown.
 	Reaches []string `json:"reaches,omitempty"`
 
-	// Leader and Rooms are what a part shares with the others: the rate and the canaries in a run, and the
-	// targets' free room in a plan. Previewed means that the part's warnings have been shown.
+	// Leader and Rooms are what a part shares with the others: the rate and the canaries, and the
+	// targets' free room. Previewed means that the part's warnings have been shown.
 	Leader    *replay.Pacer `json:"-"`
 	Rooms     *replay.Rooms `json:"-"`
 	Previewed bool          `json:"-"`

@@ -28,8 +28,8 @@ func RunEvent(event run.Event) string {
 
 const republishing = "which drops what only AMQP 1.0 or MQTT 5 carries, such as a subject"
 
-// HoldEvent returns a sentence for the operator.
-func HoldEvent(event hold.Event) string {
+// HoldEvent returns a sentence for the operator. The commands in it name the vhost, unless that is empty.
+func HoldEvent(event hold.Event, vhost string) string {
 	switch e := event.(type) {
 	case hold.ArrivalAhead:
 		return fmt.Sprintf("messages were still arriving in %s as the run ended, so one of them may now lie ahead of the older ones", e.Queue)
@@ -39,11 +39,11 @@ func HoldEvent(event hold.Event) string {
 		}
 		return fmt.Sprintf("another client holds %s of %s; waiting up to %s", text.Count(e.Held, "message"), e.Queue, e.For)
 	case hold.RenewalNear:
-		return fmt.Sprintf("the next look will renew %s: it publishes the messages again over AMQP 0-9-1, %s. To avoid that: %s", e.Queue, republishing, hold.ProtectCommand(e.Queue))
+		return fmt.Sprintf("the next look will renew %s: it publishes the messages again over AMQP 0-9-1, %s. To avoid that: %s", e.Queue, republishing, hold.ProtectCommand(vhost, e.Queue))
 	case hold.Renewed:
-		return renewed(e)
+		return renewed(e, vhost)
 	case hold.NotRenewed:
-		return fmt.Sprintf("%s was not renewed, and drops messages after %s. Lift its limit: %s", e.Queue, text.Count(e.LooksLeft, "more look"), hold.ProtectCommand(e.Queue))
+		return fmt.Sprintf("%s was not renewed, and drops messages after %s. Lift its limit: %s", e.Queue, text.Count(e.LooksLeft, "more look"), hold.ProtectCommand(vhost, e.Queue))
 	case hold.OrderUncertain:
 		if e.Cause == nil {
 			return fmt.Sprintf("another client was taking from %s at the same time, so its order may have changed", e.Queue)
@@ -51,12 +51,12 @@ func HoldEvent(event hold.Event) string {
 		return fmt.Sprintf("the broker has taken back what was held of %s, and the order may have changed", e.Queue)
 	case hold.Rescued:
 		if e.Dropped {
-			return fmt.Sprintf("%s had no delivery left, and %s has dropped them. They are saved; to restore them, run: %s", text.Count(e.Count, "message"), e.Queue, restore(e.Path, e.Queue))
+			return fmt.Sprintf("%s had no delivery left, and %s has dropped them. They are saved; to restore them, run: %s", text.Count(e.Count, "message"), e.Queue, restore(vhost, e.Path, e.Queue))
 		}
 		return fmt.Sprintf("%s that an earlier look held are no longer in %s: the queue dropped them, or another client has taken them since. They are saved; to restore exactly those, run: %s",
-			text.Count(e.Count, "message"), e.Queue, restore(e.Path, e.Queue))
+			text.Count(e.Count, "message"), e.Queue, restore(vhost, e.Path, e.Queue))
 	case hold.Unrestored:
-		return fmt.Sprintf("messages that went missing from %s are still only in a file. Delete it if they are not wanted, or run: %s", e.Queue, restore(e.Path, e.Queue))
+		return fmt.Sprintf("messages that went missing from %s are still only in a file. Delete it if they are not wanted, or run: %s", e.Queue, restore(vhost, e.Path, e.Queue))
 	case hold.CopyKept:
 		return fmt.Sprintf("%s of %s may have run out of deliveries. They are saved in %s, and the next look at the whole queue will tell which are missing, if any",
 			text.Count(e.Count, "message"), e.Queue, e.Path)
@@ -68,7 +68,7 @@ func HoldEvent(event hold.Event) string {
 	return ""
 }
 
-func renewed(e hold.Renewed) string {
+func renewed(e hold.Renewed, vhost string) string {
 	order := "in the same order"
 	switch {
 	case e.InOrder:
@@ -81,9 +81,9 @@ func renewed(e hold.Renewed) string {
 	if e.Expiring > 0 {
 		sentence += fmt.Sprintf(", and the TTL of %s starts again", text.Number(e.Expiring))
 	}
-	return sentence + ". To need no renewal: " + hold.ProtectCommand(e.Queue)
+	return sentence + ". To need no renewal: " + hold.ProtectCommand(vhost, e.Queue)
 }
 
-func restore(path, queue string) string {
-	return text.Shell("acemq-tui", "import", path, "--to-queue", queue)
+func restore(vhost, path, queue string) string {
+	return text.Command(vhost, "import", path, "--to-queue", queue)
 }

@@ -56,20 +56,24 @@ func writeReasons(b *strings.Builder, e *run.Incomplete) {
 }
 
 func nextStep(e *run.Incomplete) string {
-	resume := "acemq-tui resume " + e.Run
+	resume := text.Command(e.Vhost, "resume", e.Run)
 	switch e.Next {
 	case run.ResumeRun:
 		return "To go on, run: " + resume
 	case run.MendAndResume:
 		return "Other flags need a new run. Once the cause is mended, this tries the rest again: " + resume
 	case run.ProtectAndResume:
-		return fmt.Sprintf("The queue has no deliveries to spare, so first lift its limit: %s\nThen go on with: %s", hold.ProtectCommand(e.Source), resume)
+		return fmt.Sprintf("The queue has no deliveries to spare, so first lift its limit: %s\nThen go on with: %s", hold.ProtectCommand(e.Vhost, e.Source), resume)
+	case run.RestoreOrAbandon:
+		return fmt.Sprintf("No resume can finish without the missing queues. If they are gone for good, close the run: %s --abandon", resume)
 	case run.PlanAnew:
 		if e.Uncertain > 0 && e.Action != plan.Renew {
-			return "To see a plan for them, run: " + text.Shell(Args(e.Request, []string{"--dry-run"})...)
+			more := Words{"--dry-run"}
+			more.Text("--vhost", e.Vhost)
+			return "To see a plan for them, run: " + text.Shell(Args(e.Request, more)...)
 		}
 		if e.Action == plan.Undo {
-			return "Once the cause is mended, this puts back the rest: acemq-tui undo " + e.Request.Undoes
+			return "Once the cause is mended, this puts back the rest: " + text.Command(e.Vhost, "undo", e.Request.Undoes)
 		}
 		if e.Moved > 0 && e.Parts == nil && (e.Request.Source.Name == "" || e.Request.Source.Stream) {
 			return "A run moves no more than its plan showed. Its source still has the messages that it has sent, so a new plan must select " +

@@ -46,6 +46,8 @@ type Past struct {
 	remaining int
 	// putBack is how many copies the run has put at its own queue's tail.
 	putBack int
+	// metNone means that the run has yet to meet its first message.
+	metNone bool
 }
 
 // Recall reads a journal's state. The caller adds how the last attempt ended.
@@ -53,6 +55,7 @@ func Recall(s *journal.State, kind Kind) Past {
 	p := Past{
 		Kind: kind, source: s.Source, open: s.Unsettled(), recent: map[message.ID]int{},
 		waiting: maps.Clone(s.Waiting), remaining: s.Depth - s.Moved - s.Aside,
+		metNone: len(s.Waiting)+s.Moved+s.Aside == 0,
 	}
 	for _, id := range s.RecentlySettled() {
 		p.recent[id]++
@@ -98,8 +101,8 @@ type Sighting struct {
 	journal.Ref
 	// Own means that it carries this run's stamp: it is a copy, or was replayed and has failed again.
 	Own bool
-	// Later means that it says that it failed after the run began.
-	Later bool
+	// Earlier and Later mean that it says that it failed before the run began, or after. It may say neither.
+	Earlier, Later bool
 	// Redelivered means that some client has held it before, and PutBack that some run has published it
 	// into this queue. A message that is neither has never been seen by anyone.
 	Redelivered, PutBack bool

@@ -19,7 +19,7 @@ type story struct {
 	kind                             Kind
 	depth                            int
 	seen, settled, confirmed, unsure string
-	unacked, brokerLost              bool
+	unacked, brokerLost, keptOut     bool
 }
 
 func (s story) past() Past {
@@ -42,12 +42,12 @@ func (s story) past() Past {
 		}
 	}
 	p := Recall(state, s.kind)
-	p.Interrupted, p.BrokerLost = true, s.brokerLost
+	p.Interrupted, p.BrokerLost = !s.keptOut, s.brokerLost
 	return p
 }
 
 // observe reads a queue such as "a b' c!". A message has been held before, unless it is marked:
-// ' has never been delivered, ! failed after the run began, * is the run's own copy, ^ was put back by
+// ' has never been delivered, ! failed after the run began and < before, * is the run's own copy, ^ was put back by
 // another run, and + has a priority. "..." stands for five more, past the cap.
 func observe(queue string) Observation {
 	o := Observation{Whole: true}
@@ -59,7 +59,7 @@ func observe(queue string) Observation {
 		has := func(mark string) bool { return strings.Contains(word, mark) }
 		o.Depth++
 		o.Sightings = append(o.Sightings, Sighting{
-			Ref: ref(rune(word[0])), Redelivered: !has("'") && !has("!"), Later: has("!"), Own: has("*"), PutBack: has("^") || has("*"), Urgent: has("+"),
+			Ref: ref(rune(word[0])), Redelivered: !has("'") && !has("!"), Earlier: has("<"), Later: has("!"), Own: has("*"), PutBack: has("^") || has("*"), Urgent: has("+"),
 		})
 	}
 	return o
@@ -132,6 +132,9 @@ func TestWhichMessagesAResumedRunMayGoOnWith(t *testing.T) {
 		"of a queue that was purged":     {story{depth: 4, settled: "a"}, "w' x' y' z'", "", 3, 1},
 		"a rotation's copies":            {story{kind: Rotating, depth: 3, seen: "ab", settled: "a"}, "b c' a*", "bc", 0, 0},
 		"out of sight at the tail":       {story{kind: Rotating, depth: 7, seen: "ab", settled: "a"}, "b c' ...", "bc", 0, 0},
+		"kept out by a colleague":        {story{depth: 2, keptOut: true}, "a b", "ab", 0, 0},
+		"kept out by a permission":       {story{depth: 2, keptOut: true}, "a'< b'< x!", "ab", 0, 1},
+		"kept out, and replaced":         {story{depth: 2, keptOut: true}, "x' y'", "", 2, 0},
 		"a shared run":                   {story{kind: Sharing, depth: 4, settled: "a"}, "c x!", "c", 0, 0},
 	} {
 		o := observe(c.queue)

@@ -32,6 +32,8 @@ func Everything() *Scope { return &Scope{unseen: math.MaxInt, known: map[message
 // behind those that it knows. That holds only if nobody else has taken any out. Say that a run has 30
 // messages to go, a colleague purges them, and 20 new orders arrive: the next 30 are then the wrong ones.
 // So they count only if every known message is still there, and the queue is no shallower than it was.
+// A run that was kept from its queue knows no message, and an equal depth is then too little to go by:
+// the one dead letter that a colleague held may since have made way for another.
 func Bound(p Past, o Observation) *Scope {
 	scope := &Scope{known: map[message.ID]int{}, skipsLater: p.Kind != Renewing}
 	if p.Kind == Sharing {
@@ -51,7 +53,14 @@ func Bound(p Past, o Observation) *Scope {
 	s := p.survey(o)
 	unreached, others := max(p.remaining-waiting, 0), max(s.most-s.later-scope.knownCount, 0)
 
-	undisturbed := scope.knownCount == waiting && (others == unreached || others > unreached && arrivalsAreBehind(o))
+	keptOut := p.metNone && !p.Interrupted
+	undisturbed := scope.knownCount == waiting && others >= unreached
+	switch {
+	case others > unreached:
+		undisturbed = undisturbed && startsAsBefore(o, keptOut) && !hasPriorities(o)
+	case keptOut:
+		undisturbed = undisturbed && startsAsBefore(o, keptOut)
+	}
 	if undisturbed || p.Kind == Renewing { // Putting back a later arrival does it no harm.
 		scope.unseen = unreached
 	} else {
@@ -66,14 +75,16 @@ func Bound(p Past, o Observation) *Scope {
 	return scope
 }
 
-// arrivalsAreBehind reports whether the queue still starts where the run left off, with a message that
-// has been held before, and has no priorities by which an arrival could have got in front.
-func arrivalsAreBehind(o Observation) bool {
+// startsAsBefore reports whether the queue still starts where the run left off, with a message that has
+// been held before. If the run was kept out and has held none, one that failed before it began will do.
+func startsAsBefore(o Observation, keptOut bool) bool {
 	head := slices.IndexFunc(o.Sightings, func(s Sighting) bool { return !s.Own })
-	if head < 0 || o.Sightings[head].untouched() {
-		return false
-	}
-	return !slices.ContainsFunc(o.Sightings, func(s Sighting) bool { return s.Urgent && !s.Own })
+	return head >= 0 && (!o.Sightings[head].untouched() || keptOut && o.Sightings[head].Earlier)
+}
+
+// hasPriorities reports whether an arrival could have got in front of older messages.
+func hasPriorities(o Observation) bool {
+	return slices.ContainsFunc(o.Sightings, func(s Sighting) bool { return s.Urgent && !s.Own })
 }
 
 // Admission is a scope's answer on one message.

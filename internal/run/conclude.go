@@ -59,7 +59,7 @@ func (r *Run) conclude(ctx context.Context, failure, releaseErr error) {
 
 	r.result, r.err = e.judge()
 	if incomplete, ok := errors.AsType[*Incomplete](r.err); ok {
-		incomplete.Request = r.request
+		incomplete.Request, incomplete.Vhost = r.request, r.Looks.Holder.NamedVhost
 	}
 	interrupted := r.past != nil && r.past.interrupted
 	if err := r.journal.Close(r.result.End(interrupted)); err != nil && r.err == nil {
@@ -105,7 +105,7 @@ func (e ending) judge() (Result, error) {
 	case result.Skipped() != nil:
 		cause = result.Skipped()
 	case result.Uncertain > 0:
-		cause = fmt.Errorf("the queue has changed since the run began, so %s may have arrived since, and were left alone", text.Count(result.Uncertain, "message"))
+		cause = fmt.Errorf("the queue may have changed after the run began: %s may have arrived since, and were left alone", text.Count(result.Uncertain, "message"))
 	case result.FailedAgain > 0 && e.canary:
 		cause = fmt.Errorf("%s of the replayed messages failed again and came back; they need a new run", text.Number(result.FailedAgain))
 	}

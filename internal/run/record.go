@@ -26,6 +26,8 @@ type Record struct {
 	Saved   int          `json:"originals"`
 	Journal string       `json:"journal"`
 	Request plan.Request `json:"-"`
+	// Troubles are as the last attempt at a run over many queues left them.
+	Troubles []journal.Trouble `json:"-"`
 }
 
 // Record reads a run's journal. The start of the run's id is enough.
@@ -44,7 +46,7 @@ func (rn *Runner) Record(id string) (*Record, error) {
 	}
 	r.Total = s.Depth
 	if s.End != nil {
-		r.Ended = s.End.At
+		r.Ended, r.Troubles = s.End.At, s.End.Troubles
 	}
 	if err := json.Unmarshal(s.Request, &r.Request); err != nil {
 		return r, fmt.Errorf("the journal of run %s has no readable request: %w", id, err)

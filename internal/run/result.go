@@ -54,7 +54,7 @@ func resultOf(s *journal.State) Result {
 		InDoubt: s.InDoubt(), Targets: lines(s.Targets), Reasons: lines(s.Stayed),
 	}
 	if end := s.End; end != nil {
-		r.Matched, r.Stayed, r.FailedAgain = end.Matched, end.Stayed, end.FailedAgain
+		r.Matched, r.Stayed, r.FailedAgain, r.Gone = end.Matched, end.Stayed, end.FailedAgain, end.Gone
 		r.Finished, r.Abandoned, r.Error = end.Finished, end.Abandoned, end.Error
 	}
 	return r
@@ -62,10 +62,16 @@ func resultOf(s *journal.State) Result {
 
 // End is the result as the journal's last line.
 func (r Result) End(interrupted bool) journal.End {
-	return journal.End{
+	end := journal.End{
 		Finished: r.Finished, Abandoned: r.Abandoned, Lost: interrupted, Error: r.Error,
-		Matched: r.Matched, Moved: r.Moved, Stayed: r.Stayed, InDoubt: len(r.InDoubt), FailedAgain: r.FailedAgain,
+		Matched: r.Matched, Moved: r.Moved, Stayed: r.Stayed, InDoubt: len(r.InDoubt), FailedAgain: r.FailedAgain, Gone: r.Gone,
 	}
+	for i, part := range r.Parts {
+		if part.Error != "" {
+			end.Troubles = append(end.Troubles, journal.Trouble{Part: i, Error: part.Error})
+		}
+	}
+	return end
 }
 
 func lines(counts map[string]int) []replay.Line {
@@ -93,6 +99,8 @@ const (
 	PlanAnew
 	// ProtectAndResume is ResumeRun for a queue that may have no delivery to spare for it.
 	ProtectAndResume
+	// RestoreOrAbandon is for a queue that has been deleted, so that no resume can finish without it.
+	RestoreOrAbandon
 )
 
 // Incomplete is the error of a run that did not do all that it was for.
@@ -105,6 +113,8 @@ type Incomplete struct {
 	Counted bool
 	// Request is the run's own.
 	Request plan.Request
+	// Vhost is set if a command must name the run's vhost to reach it.
+	Vhost string
 }
 
 func (e *Incomplete) Unwrap() error { return e.Cause }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/look"
 	"github.com/acemq/acemq-tui/internal/plan"
@@ -166,6 +167,9 @@ func (r *Run) awaitReturn(ctx context.Context, patience time.Duration) error {
 func (r *Run) awaitDepth(ctx context.Context, want int, patience time.Duration) error {
 	for deadline := time.Now().Add(patience); ; {
 		depth, err := r.Vhost.Broker.Depth(ctx, r.request.Source.Name)
+		if errors.Is(err, broker.ErrNotFound) {
+			return nil // Opening it will say so.
+		}
 		if err != nil || depth.Ready >= want || time.Now().After(deadline) {
 			return err
 		}

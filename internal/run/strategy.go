@@ -115,7 +115,7 @@ func readsAhead(r plan.Request, depth, maxHeld int, queue hold.Facts) bool {
 // selectsEverything reports whether a request takes every message that it meets.
 func selectsEverything(r plan.Request) bool {
 	s := r.Select
-	return s.Where == "" && len(s.IDs)+len(s.Groups)+s.Limit == 0 && s.Exact == nil
+	return s.Where == "" && len(s.IDs)+len(s.Groups)+len(s.Causes)+s.Limit == 0 && s.Exact == nil
 }
 
 // endsInTime reports whether each message's turn comes well before the broker would take it back.

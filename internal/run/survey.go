@@ -174,7 +174,9 @@ func (r *Run) sighting(l *letter.Letter) reconcile.Sighting {
 	}
 	if r.past != nil || seen.Urgent {
 		failure := l.Failure()
-		seen.Later = failure.Moment == convention.Failed && failure.At.After(r.started)
+		dated := failure.Moment == convention.Failed && !failure.At.IsZero()
+		seen.Later = dated && failure.At.After(r.started)
+		seen.Earlier = dated && !seen.Later
 	}
 	return seen
 }

@@ -143,8 +143,9 @@ func (c *Client) CheckSame(ctx context.Context, then journal.Broker, what string
 		hint = "--profile " + then.Profile
 	}
 	if then.Cluster == now.Cluster {
-		hint = text.Shell("--vhost", then.Vhost)
+		hint = text.Shell("--vhost", then.Vhost) // Forcing it would act on this vhost's queue of the same name.
+	} else {
+		hint += ", or pass --force if it is the same broker"
 	}
-	return problem.Refusef("%s is for vhost %q of %s, and this is vhost %q of %s: connect with %s, or pass --force if it is the same broker",
-		what, then.Vhost, then.Cluster, now.Vhost, now.Cluster, hint)
+	return problem.Refusef("%s is for vhost %q of %s, and this is vhost %q of %s: connect with %s", what, then.Vhost, then.Cluster, now.Vhost, now.Cluster, hint)
 }

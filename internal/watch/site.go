@@ -243,7 +243,7 @@ func (s *site) tend(ctx context.Context, q *queue) error {
 		return nil
 	case q.mayBeLimited():
 		q.review, q.oldest, q.sight = time.Time{}, time.Time{}, firstSight
-		s.noteGap(q, Limited, limitAdvice(q.Queue, q.limit))
+		s.noteGap(q, Limited, s.limitAdvice(q.Queue, q.limit))
 		return nil
 	case !q.needsVisit(now):
 		return nil
@@ -266,7 +266,7 @@ func (s *site) tend(ctx context.Context, q *queue) error {
 	}
 	q.review = time.Now().Add(s.watcher.rules.Interval << min(q.failures, mostDoublings))
 	q.failures++
-	s.noteGap(q, kind, explain(q, err))
+	s.noteGap(q, kind, s.explain(q, err))
 	return nil
 }
 
@@ -275,10 +275,10 @@ func (s *site) noteGap(q *queue, kind GapKind, why string) {
 	s.watcher.notices.warn("a queue is not covered", "vhost", q.Vhost, "queue", q.Queue, "kind", string(kind), "why", why)
 }
 
-func limitAdvice(queue string, limit topology.Fact[int]) string {
+func (s *site) limitAdvice(queue string, limit topology.Fact[int]) string {
 	n, known := limit.Get()
 	if !known {
 		return "skipped, as its delivery limit is unknown, and each look could bring its messages closer to being dropped"
 	}
-	return fmt.Sprintf("skipped, as each look would spend one of its messages' %d deliveries. Lift the delivery limit with: %s", n, hold.ProtectCommand(queue))
+	return fmt.Sprintf("skipped, as each look would spend one of its messages' %d deliveries. Lift the delivery limit with: %s", n, hold.ProtectCommand(s.app.NamedVhost(), queue))
 }

@@ -291,12 +291,12 @@ func kindOf(err error) GapKind {
 	return Failed
 }
 
-func explain(q *queue, err error) string {
+func (s *site) explain(q *queue, err error) string {
 	if unseen, ok := errors.AsType[limitedError](err); ok {
-		return limitAdvice(q.Queue, unseen.limit)
+		return s.limitAdvice(q.Queue, unseen.limit)
 	}
 	if refused, ok := errors.AsType[*hold.LimitError](err); ok {
-		return limitAdvice(q.Queue, topology.Known(refused.Limit))
+		return s.limitAdvice(q.Queue, topology.Known(refused.Limit))
 	}
 	return present.Error(err)
 }
