@@ -199,8 +199,9 @@ type throttle struct {
 	rate   float64
 	paused bool
 	// due is when the rate allows the next message.
-	due      time.Time
-	canaries map[targetKey]*canary
+	due time.Time
+	// canaries is behind a pointer because a Pacer was released as comparable, and a map is not.
+	canaries *map[targetKey]*canary
 }
 
 type targetKey struct{ vhost, name string }
@@ -252,12 +253,13 @@ func (t *throttle) canaryOf(vhost, target string, pace Pace) *canary {
 	defer t.mu.Unlock()
 	key := targetKey{vhost, target}
 	if t.canaries == nil {
-		t.canaries = map[targetKey]*canary{}
+		t.canaries = &map[targetKey]*canary{}
 	}
-	if t.canaries[key] == nil {
-		t.canaries[key] = newCanary(pace)
+	canaries := *t.canaries
+	if canaries[key] == nil {
+		canaries[key] = newCanary(pace)
 	}
-	return t.canaries[key]
+	return canaries[key]
 }
 
 func (p *Pacer) awaitRoom(ctx context.Context, drain func() error) error {
