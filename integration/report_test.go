@@ -47,6 +47,13 @@ func TestASchemasClueQuotesNoMaskedValue(t *testing.T) {
 	o.run(0, "report", "--file", "in.jsonl", "--schema", "schema.json", "-o", "json").says("body.id").hides(personal...)
 }
 
+func TestAReportOfAFileDoesNotSayThatNoRunWasMade(t *testing.T) {
+	t.Parallel()
+	o := newOperator(t, nil)
+	o.write("in.jsonl", `{"acemq_archive":1,"body":"{}"}`)
+	o.run(0, "report", "--file", "in.jsonl").says("runs on their queues are not listed").hides("None has been made")
+}
+
 func TestNothingFromAMessageIsMarkupInAReport(t *testing.T) {
 	t.Parallel()
 	const hostile = "a | b\\n```\\n# Injected <img src=x> [link](http://example.invalid) \\u001b[31m"

@@ -183,6 +183,10 @@ func (p *page) sample(s sample) {
 
 func (p *page) runs() {
 	p.paragraph("## Runs so far")
+	if len(p.Broker.URLs) == 0 {
+		p.paragraph("These messages were not read from a broker, so the runs on their queues are not listed. `acemq-tui history` has them.")
+		return
+	}
 	if len(p.Runs) == 0 {
 		p.paragraph("None has been made from this machine.")
 		return
