@@ -128,7 +128,7 @@ func (s *Selector) matches(l *letter.Letter) bool {
 	if s.groups != nil && !s.inGroups(l.Shown()) {
 		return false
 	}
-	if s.causes != nil && !slices.Contains(s.causes, cause.AcrossID(l.Shown())) {
+	if s.causes != nil && !s.isNamedIn(s.causes, l.Shown()) {
 		return false
 	}
 	if s.where == nil {
@@ -147,7 +147,13 @@ func (s *Selector) matches(l *letter.Letter) bool {
 
 // inGroups takes the ids of the first release too, which an operator, a plan or a journal may still have.
 func (s *Selector) inGroups(l *letter.Letter) bool {
-	return slices.Contains(s.groups, cause.IDOf(l, s.key)) || slices.Contains(s.groups, cause.ReleasedIDOf(l, s.key))
+	return s.isNamedIn(s.groups, l) || slices.Contains(s.groups, cause.ReleasedIDOf(l, s.key))
+}
+
+// isNamedIn takes a group's id and a cause's alike. They look the same, so each must select what it was
+// printed for, whichever flag it is given to.
+func (s *Selector) isNamedIn(ids []string, l *letter.Letter) bool {
+	return slices.Contains(ids, cause.IDOf(l, s.key)) || slices.Contains(ids, cause.AcrossID(l))
 }
 
 func (s *Selector) hasMessageID(l *letter.Letter) bool {

@@ -61,3 +61,25 @@ func TestASelectionPassesEveryPartThatIsSet(t *testing.T) {
 		})
 	}
 }
+
+func TestAnIDSelectsTheSameUnderEitherFlag(t *testing.T) {
+	letters := readLetters(t, "testdata/released-groups/messages.jsonl")
+	count := func(s replay.Selection) (selected int) {
+		selector, err := replay.NewSelector(s)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, l := range letters {
+			if selector.Select(l) {
+				selected++
+			}
+		}
+		return selected
+	}
+	for _, id := range []string{cause.IDOf(letters[0], nil), cause.AcrossID(letters[0])} {
+		asGroup, asCause := count(replay.Selection{Groups: []string{id}}), count(replay.Selection{Causes: []string{id}})
+		if asGroup != asCause || asGroup == 0 || asGroup == len(letters) {
+			t.Errorf("%s selects %d of %d as a group, and %d as a cause", id, asGroup, len(letters), asCause)
+		}
+	}
+}
