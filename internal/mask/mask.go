@@ -138,7 +138,7 @@ func (p *pass) show(envelope, content *message.Message, body payload.Body) *Show
 // Text hides the message's masked values in a text about it, such as its error.
 func (s *Shown) Text(text string) string {
 	s.pass.values.addNamed(text, s.pass.fieldNames)
-	return s.pass.values.hide(text)
+	return s.pass.values.prose(text)
 }
 
 // Diff is edit.Compare with the masks applied. It says so when they hide part of the change.

@@ -2,7 +2,6 @@ package mask
 
 import (
 	"bytes"
-	"encoding/base64"
 	"reflect"
 	"regexp"
 	"strings"
@@ -169,9 +168,28 @@ func (p *pass) walk(splices []jsonpath.Splice, n jsonpath.Node, at place) []json
 		length = len(n.Children())
 	}
 	for child := range n.All() {
-		splices = p.walk(splices, child, at.below(child.Step, length))
+		next := at.below(child.Step, length)
+		if isKey(child, "value") {
+			next = append(next, at.below(nameOfPair(n), 0)...)
+		}
+		splices = p.walk(splices, child, next)
 	}
 	return splices
+}
+
+// nameOfPair is the field that an object such as {"key": "email", "value": "…"} stands for.
+func nameOfPair(pair jsonpath.Node) jsonpath.Key {
+	for child := range pair.All() {
+		if isKey(child, "key") || isKey(child, "name") {
+			return jsonpath.Key(gjson.Parse(child.Raw).Str)
+		}
+	}
+	return "value"
+}
+
+func isKey(n jsonpath.Node, name string) bool {
+	key, _ := n.Step.(jsonpath.Key)
+	return strings.EqualFold(string(key), name)
 }
 
 func isString(n jsonpath.Node) bool { return strings.HasPrefix(n.Raw, `"`) }
@@ -186,23 +204,15 @@ func rewriteString(splices []jsonpath.Splice, n jsonpath.Node, change func(strin
 	return splices
 }
 
-// embedded follows the patterns into a text that is itself JSON.
+// embedded follows the patterns into a text that is itself JSON, or has some in base64.
 func (p *pass) embedded(s string, at place) string {
-	return rewriteEmbedded(s, func(doc []byte) []byte { return p.document(doc, at) })
-}
-
-// rewriteEmbedded changes the JSON object or array that s is, plain or in base64. Any other s stays.
-func rewriteEmbedded(s string, change func(doc []byte) []byte) string {
 	if isDocument(s) {
-		return string(change([]byte(s)))
+		return string(p.document([]byte(s), at))
 	}
-	if !strings.HasPrefix(s, "ey") && !strings.HasPrefix(s, "ew") && !strings.HasPrefix(s, "W") {
-		return s // These are how { and [ begin in base64.
-	}
-	if doc, err := base64.StdEncoding.DecodeString(s); err == nil && isDocument(string(doc)) {
-		return base64.StdEncoding.EncodeToString(change(doc))
-	}
-	return s
+	return p.values.rewriteEncoded(s, func(decoded string) string {
+		p.values.addNamed(decoded, p.anywhereNames)
+		return p.embedded(decoded, at)
+	})
 }
 
 func isDocument(s string) bool {

@@ -14,7 +14,7 @@ const distinctiveDigits = 6
 // envelope returns a copy of m with the values hidden in its headers, its properties and its routing key.
 func (v *values) envelope(m *message.Message) *message.Message {
 	hidden := m.Clone()
-	if len(v.folded) == 0 {
+	if v.isEmpty() {
 		return hidden
 	}
 	for name, value := range m.Headers {
@@ -22,14 +22,13 @@ func (v *values) envelope(m *message.Message) *message.Message {
 		case name == message.HeaderDeath:
 			hidden.Headers[name] = v.deaths(value)
 		case !message.IsDeathHeader(name):
-			hidden.Headers[name] = v.header(value)
+			delete(hidden.Headers, name)
+			hidden.Headers[v.headerName(name)] = v.header(value)
 		}
 	}
 	p := &hidden.Properties
 	for _, s := range []*string{&hidden.RoutingKey, &p.MessageID, &p.CorrelationID, &p.ReplyTo, &p.Type, &p.UserID, &p.AppID} {
-		if *s = v.hide(*s); len(*s) > math.MaxUint8 { // AMQP allows no more.
-			*s = Placeholder
-		}
+		*s = v.shortText(*s)
 	}
 	return hidden
 }
@@ -52,29 +51,48 @@ func (v *values) header(value message.Value) message.Value {
 	if _, isInteger := message.Integer(value); isInteger && v.hasNumber(value.String()) {
 		return zeroOf(value)
 	}
+	if table, isTable := value.(message.Table); isTable {
+		hidden := make(message.Table, len(table))
+		for name, item := range table {
+			hidden[v.headerName(name)] = v.header(item)
+		}
+		return hidden
+	}
 	return rewriteHeader(value, func(_ jsonpath.Step, _ int, item message.Value) message.Value { return v.header(item) }, v.text)
 }
 
+func (v *values) headerName(name string) string {
+	if fieldName.MatchString(name) {
+		return name
+	}
+	return v.shortText(name)
+}
+
+// shortText is hide for a text that AMQP allows 255 bytes.
+func (v *values) shortText(s string) string {
+	if s = v.hide(s); len(s) > math.MaxUint8 {
+		return Placeholder
+	}
+	return s
+}
+
 func (v *values) hasNumber(digits string) bool {
-	_, has := v.folded[digits]
-	return has && len(digits) >= distinctiveDigits
+	return len(digits) >= distinctiveDigits && (v.exact.has(digits) || v.loose.has(digits))
 }
 
 // text is hide for a text that may be JSON, which stays valid.
 func (v *values) text(s string) string {
-	isEmbedded := false
-	hidden := rewriteEmbedded(s, func(doc []byte) []byte {
-		isEmbedded = true
-		return v.document(doc)
-	})
-	if isEmbedded {
-		return hidden
+	if isDocument(s) {
+		return string(v.document([]byte(s)))
 	}
-	return v.hide(s)
+	return v.prose(s)
 }
 
+// prose is hide that also looks into the base64 in a text.
+func (v *values) prose(s string) string { return v.hide(v.rewriteEncoded(s, v.text)) }
+
 func (v *values) body(b payload.Body) payload.Body {
-	if len(v.folded) == 0 || HidesWhole(&b) {
+	if v.isEmpty() || HidesWhole(&b) {
 		return b
 	}
 	isJSON := b.IsJSON()

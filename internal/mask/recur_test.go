@@ -1,8 +1,6 @@
 package mask
 
 import (
-	"bytes"
-	"compress/gzip"
 	"encoding/base64"
 	"slices"
 	"strings"
@@ -101,15 +99,11 @@ func TestAnErrorCannotQuoteAHiddenBody(t *testing.T) {
 }
 
 func TestSamples(t *testing.T) {
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	_, _ = w.Write([]byte(`{"who":"Ann"}`))
-	_ = w.Close()
 	s := NewSampler(masking(t, []string{"tenant", "unused"}, "**.who", "wha"), decoder)
 	for _, c := range []struct{ contentType, body, format, want string }{
 		{"", `{"who":{"name":"Ann","age":42,"vip":true,"nick":"","pet":null,"a@b.c":["x"]}, "n":1}`, "json",
 			`{"who":{"name":"***","age":0,"vip":false,"nick":"","pet":null,"***":["***"]}, "n":1}`},
-		{"", packed.String(), "gzip, json", `{"who":"***"}`},
+		{"", gzipped(`{"who":"Ann"}`), "gzip, json", `{"who":"***"}`},
 		{"text/xml", `<a><who>Ann</who><n>1</n></a>`, "xml", `<a><who>***</who><n>1</n></a>`},
 		{"application/msgpack", "\x81\xa1n\x01", "msgpack", `{"n":1}`},
 		{"application/msgpack", "\x81\xa3who\xa3Ann", "text", ""},

@@ -1,196 +1,187 @@
 package mask
 
 import (
-	"fmt"
-	"html"
-	"net/url"
+	"encoding/base64"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
-
-	"github.com/acemq/acemq-tui/internal/jsontext"
 )
 
 const (
 	// A value of distinctive bytes or more is hidden wherever it stands. A shorter one is hidden only
 	// as a whole word, so that "Ann" leaves "Annotation" alone.
 	distinctive = 8
-	// A longer value than piece is kept in pieces. That bounds the search, and finds most of a value
-	// that an error quotes only in part.
-	piece = 64
 	// A word of a value that is this long, such as the token after "Bearer", counts by itself.
 	longWord = 16
+	// A value of more words than this is a sentence, and no person's or street's name.
+	mostNameWords = 4
 )
 
-// values are what the masks hid in one message, kept to find them where they recur.
+// values are what the masks hid in one message, kept to find them where they recur. All are folded.
 type values struct {
-	// folded has each in lower case, and lengths each length among them.
-	folded  map[string]struct{}
-	lengths []int
-	// starts has a bit for the first two bytes of each. It rules out most places in a text at once.
-	starts [64]uint64
+	// exact has them as they are, and loose the distinctive ones bare.
+	exact, loose dictionary
+	// properNouns are the words of a value such as "Ann Lee".
+	properNouns dictionary
+	// heads has the entries of loose by how they begin, to find one that has been cut short.
+	heads map[string][]string
+
+	// unpacked counts the bytes that compressed fields have been unpacked to.
+	unpacked int
 }
 
-// add keeps a value in each way that an error is likely to spell it.
+func (v *values) isEmpty() bool { return v.exact.isEmpty() }
+
+// add keeps a value, and those parts of it that would give a person away by themselves.
 func (v *values) add(value string) {
 	value = strings.TrimSpace(value)
 	if utf8.RuneCountInString(value) < 2 || value == Placeholder {
 		return
 	}
 	v.addSpelling(value)
-	if !strings.ContainsFunc(value, func(r rune) bool { return r >= utf8.RuneSelf || !isWordPart(r) }) {
-		return
+	if plain, origins := unescape(value); origins != nil {
+		v.addSpelling(strings.TrimSpace(plain))
 	}
-	quoted := jsontext.AppendString(nil, value)
-	inJSON := string(quoted[1 : len(quoted)-1])
-	for _, spelling := range []string{
-		inJSON, escapeUnicode(inJSON), strings.ReplaceAll(inJSON, "/", `\/`), url.QueryEscape(value), url.PathEscape(value), html.EscapeString(value),
-	} {
-		v.addSpelling(spelling)
+	if len(value) >= distinctive && len(value) <= piece {
+		v.exact.add(fold(base64.RawStdEncoding.EncodeToString([]byte(value))))
 	}
-	for word := range strings.FieldsSeq(value) {
-		if len(word) >= longWord {
+	// A mailbox that is a plain word, as in billing@example.com, would hide that word in every error.
+	if mailbox, _, isAddress := strings.Cut(value, "@"); isAddress && strings.ContainsAny(mailbox, "._0123456789") {
+		v.exact.add(fold(mailbox))
+	}
+	words := strings.Fields(value)
+	for _, word := range words {
+		word = strings.TrimRight(word, ",.")
+		switch {
+		case len(words) == 1:
+		case len(word) >= longWord:
 			v.addSpelling(word)
+		case len(words) <= mostNameWords && len(word) >= 3 && isCapitalised(word):
+			v.properNouns.add(fold(word))
 		}
 	}
 }
 
-func escapeUnicode(s string) string {
-	var b []byte
-	for _, unit := range utf16.Encode([]rune(s)) {
-		if unit < utf8.RuneSelf {
-			b = append(b, byte(unit))
-		} else {
-			b = fmt.Appendf(b, `\u%04x`, unit)
-		}
+func (v *values) addUnlessKeyword(value string) {
+	if !slices.Contains([]string{"null", "nil", "none", "true", "false"}, strings.ToLower(value)) {
+		v.add(value)
 	}
-	return string(b)
 }
 
 func (v *values) addSpelling(s string) {
-	if v.folded == nil {
-		v.folded = map[string]struct{}{}
-	}
 	s = fold(s)
-	length := min(len(s), piece)
-	for start := 0; start < len(s); start += length {
-		part := s[min(start, len(s)-length):][:length]
-		v.folded[part] = struct{}{}
-		word, bit := startBit(part)
-		v.starts[word] |= bit
+	v.exact.add(s)
+	if s = bare(s); len(s) < distinctive || v.loose.has(s) {
+		return
 	}
-	if !slices.Contains(v.lengths, length) {
-		v.lengths = append(v.lengths, length)
+	v.loose.add(s)
+	if v.heads == nil {
+		v.heads = map[string][]string{}
 	}
+	v.heads[s[:distinctive]] = append(v.heads[s[:distinctive]], s)
 }
 
-func startBit(s string) (word int, bit uint64) { return int(s[0] % 64), 1 << (s[1] % 64) }
-
-// fold is lower case with every byte in its place, so that a match in it is a match in s.
-func fold(s string) string {
-	b := []byte(s)
-	for i, r := range s {
-		if lower := unicode.ToLower(r); lower != r && utf8.RuneLen(lower) == utf8.RuneLen(r) {
-			utf8.EncodeRune(b[i:], lower)
-		}
-	}
-	return string(b)
+func isCapitalised(s string) bool {
+	first, _ := utf8.DecodeRuneInString(s)
+	return unicode.IsUpper(first)
 }
 
-// hide puts the Placeholder in place of each value in s.
+// hide puts the Placeholder in place of each value in s. Values that overlap or touch get one.
 func (v *values) hide(s string) string {
-	if len(v.folded) == 0 {
+	if v.isEmpty() {
 		return s
 	}
-	folded, isProse := fold(s), strings.Contains(s, " ")
+	var hidden []bool
+	mark := func(start, end int) {
+		if hidden == nil {
+			hidden = make([]bool, len(s))
+		}
+		for i := start; i < end; i++ {
+			hidden[i] = true
+		}
+	}
+	// Both are searched, since what looks like an escape may be none, as in LIKE '%ada@example.com'.
+	v.find(s, mark)
+	if plain, origins := unescape(s); origins != nil {
+		v.find(plain, func(start, end int) { mark(int(origins[start]), int(origins[end])) })
+	}
+	if hidden == nil {
+		return s
+	}
 	var out strings.Builder
-	done := 0
-	for i := 0; i+1 < len(s); i++ {
-		if word, bit := startBit(folded[i:]); v.starts[word]&bit == 0 {
-			continue
-		}
-		end := v.longestAt(folded, i, isProse)
-		if end <= done {
-			continue
-		}
-		// Values that overlap or touch, as the pieces of a long one do, get one placeholder.
-		if i > done || done == 0 {
-			out.WriteString(s[done:i])
+	for i, inValue := 0, false; i < len(s); {
+		_, size := utf8.DecodeRuneInString(s[i:])
+		wasInValue := inValue
+		inValue = slices.Contains(hidden[i:i+size], true)
+		switch {
+		case !inValue:
+			out.WriteString(s[i : i+size])
+		case !wasInValue:
 			out.WriteString(Placeholder)
 		}
-		done = end
+		i += size
 	}
-	if done == 0 {
-		return s
-	}
-	return out.String() + s[done:]
+	return out.String()
 }
 
-// longestAt returns the end of the longest value that starts at i, or 0.
-func (v *values) longestAt(folded string, i int, isProse bool) (end int) {
-	for _, length := range v.lengths {
-		if i+length <= end || i+length > len(folded) {
-			continue
-		}
-		found := folded[i : i+length]
-		if _, ok := v.folded[found]; !ok {
-			continue
-		}
-		if length >= distinctive || isWholeWord(folded, i, i+length) && (isProse || !mayBeChance(found)) {
-			end = i + length
+// find calls found with the place of each value in s.
+func (v *values) find(s string, found func(start, end int)) {
+	folded, isProse := fold(s), strings.Contains(s, " ")
+	for start, end := range v.exact.in(folded) {
+		if end-start >= distinctive || isWholeWord(folded, start, end) && (isProse || !mayBeChance(folded[start:end])) {
+			found(start, end)
 		}
 	}
-	return end
+	for start, end := range v.properNouns.in(folded) {
+		// After a dot it is a part of a class's name, such as java.lang.Long.
+		if isProse && isWholeWord(folded, start, end) && isCapitalised(s[start:]) && !strings.HasSuffix(s[:start], ".") {
+			found(start, end)
+		}
+	}
+	if v.loose.isEmpty() || len(s) < distinctive {
+		return
+	}
+	var origins []int32
+	for start, end := range v.loose.in(bare(folded)) {
+		if origins == nil {
+			origins = bareOrigins(folded)
+		}
+		found(int(origins[start]), int(origins[end-1])+1)
+	}
+	v.findCutShort(folded, found)
+}
+
+// cutMarks follow the start of a text that was too long to quote.
+var cutMarks = []string{"...", "…", "[truncated"}
+
+// findCutShort finds the start of a value before one of the cutMarks.
+func (v *values) findCutShort(folded string, found func(start, end int)) {
+	for _, mark := range cutMarks {
+		offset := 0
+		for before := range strings.SplitSeq(folded, mark) {
+			cut := offset + len(before)
+			if cut == len(folded) {
+				break
+			}
+			from := max(offset, cut-2*piece)
+			letters, origins := bare(folded[from:cut]), bareOrigins(folded[from:cut])
+			for i := 0; i+distinctive <= len(letters); i++ {
+				beginsSo := func(value string) bool { return strings.HasPrefix(value, letters[i:]) }
+				if slices.ContainsFunc(v.heads[letters[i:i+distinctive]], beginsSo) {
+					found(from+int(origins[i]), from+int(origins[len(origins)-1])+1)
+				}
+			}
+			offset = cut + len(mark)
+		}
+	}
 }
 
 // mayBeChance is true of a value so short that another field or header may have it for its own reasons,
 // as a count of 42 may beside an age of 42. Such a value is hidden only in a sentence.
 func mayBeChance(value string) bool {
 	return len(value) < 3 || len(value) < 4 && !strings.ContainsFunc(value, unicode.IsLetter)
-}
-
-func isWholeWord(s string, start, end int) bool {
-	before, _ := utf8.DecodeLastRuneInString(s[:start])
-	after, _ := utf8.DecodeRuneInString(s[end:])
-	return !isWordPart(before) && !isWordPart(after)
-}
-
-// isWordPart is false of the scripts that are written without spaces, where any place may end a word.
-func isWordPart(r rune) bool {
-	const firstSuchScript = 0x0e00
-	return r < firstSuchScript && (unicode.IsLetter(r) || unicode.IsDigit(r))
-}
-
-// assigned is what follows a field's name where a text gives its value: as JSON does, even in a
-// string of JSON, as Python, Ruby and PHP print a map, as name=value, or as XML.
-var assigned = regexp.MustCompile(`^(?:(?:\\*["']\s*:|\\*["']?\s*=>?)\s*(?:\\*"((?:[^"\\]|\\[^"\\])*)|'([^']*)|([^\s,;&"'(){}\[\]]+))|>([^<]+)</)`)
-
-// addNamed keeps what a text gives as the value of a field with one of these names. An error that
-// quotes a message can have values that the message no longer has, or that no path reaches.
-func (v *values) addNamed(s string, names []string) {
-	if len(names) == 0 {
-		return
-	}
-	folded := fold(s)
-	for _, name := range names {
-		for end := 0; ; {
-			i := strings.Index(folded[end:], name)
-			if i < 0 {
-				break
-			}
-			start := end + i
-			end = start + len(name)
-			if !isWholeWord(folded, start, end) {
-				continue
-			}
-			if found := assigned.FindStringSubmatch(s[end:min(len(s), end+1024)]); found != nil {
-				v.addUnlessKeyword(strings.Join(found[1:], ""))
-			}
-		}
-	}
 }
 
 var wordOrName = regexp.MustCompile(`([\pL\pN][\pL\pN@._+-]+[\pL\pN])("\s*:)?`)
@@ -203,11 +194,5 @@ func (v *values) addWords(body []byte) {
 		if len(found[2]) == 0 {
 			v.addUnlessKeyword(string(found[1]))
 		}
-	}
-}
-
-func (v *values) addUnlessKeyword(value string) {
-	if !slices.Contains([]string{"null", "nil", "none", "true", "false"}, strings.ToLower(value)) {
-		v.add(value)
 	}
 }
