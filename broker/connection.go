@@ -152,8 +152,14 @@ func secure(ctx context.Context, raw net.Conn, address string, cfg *tls.Config) 
 	return conn, conn.HandshakeContext(ctx)
 }
 
+// loginRefusal has the reply code of a missing permission, but no permission would help.
+type loginRefusal struct{ error }
+
+func (r loginRefusal) Unwrap() error { return r.error }
+func (loginRefusal) OfLogin() bool   { return true }
+
 func (c *Client) loginFailure(address string, err error) error {
-	denied := &Refusal{Code: amqp.AccessRefused, Reason: "ACCESS_REFUSED"}
+	denied := loginRefusal{&Refusal{Code: amqp.AccessRefused, Reason: "ACCESS_REFUSED"}}
 	var reply *amqp.Error
 	switch {
 	case errors.As(err, &reply) && reply.Server && reply.Code == amqp.NotAllowed:

@@ -66,7 +66,9 @@ func TestAWrongAddressGetsOneClearLine(t *testing.T) {
 		s.write("saved.jsonl", "")
 		s.run(1, "peek", "saved.jsonl").says("--file saved.jsonl")
 		for i, p := range running {
-			if out := p.wait().exits(1).says(wants[i]).hides("hunter2", "guest:guest"); strings.Count(out.stderr, "\n") != 1 || out.stdout != "" {
+			out := p.wait().exits(1).says(wants[i]).hides("hunter2", "guest:guest", "needs read permission")
+			// A password in --url earns a note of its own.
+			if lines := strings.Count(out.stderr, "\n") - strings.Count(out.stderr, "shows in ps"); lines != 1 || out.stdout != "" {
 				t.Errorf("want one line: %s", out)
 			}
 		}

@@ -59,7 +59,8 @@ func Refused(err error) bool {
 
 // Needing says which permission a refused operation lacks. The broker's own words name only the resource.
 func Needing(permission string, err error) error {
-	if errors.Is(err, broker.ErrDenied) {
+	var login interface{ OfLogin() bool }
+	if errors.Is(err, broker.ErrDenied) && !errors.As(err, &login) {
 		return fmt.Errorf("%w; this needs %s", err, permission)
 	}
 	return err
