@@ -129,5 +129,5 @@ func TestTheRootIsShownAndSelectedAlike(t *testing.T) {
 	o.run(0, "peek", "--file", file, "--full", "--where", `root_error == "numeric field overflow"`).
 		says("root ", "com.shop.Orders.save (Orders.java:42)", "inside ")
 	ui := o.ui("open", "--file", file).sees("PSQLException: numeric field overflow")
-	ui.press(enter, "3").sees("Error     numeric field overflow", "At        com.shop.Orders.save", "Inside    a.DataException").quit()
+	ui.press(enter, "3").sees("Error     numeric field overflow", "At        com.shop.Orders.save", "Inside a.DataException").quit()
 }

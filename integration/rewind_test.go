@@ -183,6 +183,6 @@ func TestUIBrowsesASuperStreamInTheOrderOfTime(t *testing.T) {
 		ui.press("F").sees("following")
 		s.Publish("", "orders-2", orders(2000, 1)...)
 		ui.sees("m2000").press(esc).loses("following")
-		ui.press("H").sees("offsets").press("u").sees("1,260 messages will be skipped").agrees().sees("undone").quit()
+		ui.press("H").sees("acemq-tui stream offsets").press("u").sees("1,260 messages will be skipped").agrees().sees("undone").quit()
 	})
 }
