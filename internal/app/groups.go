@@ -48,10 +48,17 @@ func (a *App) Groups(ctx context.Context, q Query, with Comparison) (Grouping, R
 	}
 	tally := cause.NewTally(selector.Key())
 	tally.CompareWith(standard)
+	intake := cause.NewIntake(tally)
 	report, err := a.scan(ctx, q, visitor{visit: func(l *letter.Letter) error {
-		tally.Add(l)
+		// Only a file is read faster than its messages are diagnosed.
+		if q.Source.File != "" && a.Reader.Mask == nil {
+			intake.Add(l)
+		} else {
+			tally.Add(l)
+		}
 		return nil
 	}})
+	intake.Flush()
 	return Grouping{narrowClues(tally.Groups(), q.Select.Where), narrowClues(tally.Causes(), q.Select.Where)}, report, err
 }
 

@@ -65,11 +65,25 @@ func NewTally(key Key) *Tally {
 func (t *Tally) CompareWith(standard clue.Standard) { t.standard = standard }
 
 // Add counts a message as it may be shown, and returns the id of its group.
-func (t *Tally) Add(original *letter.Letter) string {
+func (t *Tally) Add(l *letter.Letter) string { return t.count(t.key.diagnose(l)) }
+
+// A diagnosis is the costly part of counting a message, which needs nothing of the tally.
+type diagnosis struct {
+	original      *letter.Letter
+	cause, origin string
+	checksum      uint64
+}
+
+func (k Key) diagnose(original *letter.Letter) diagnosis {
 	l := original.Shown()
-	cause, origin := t.key.of(l)
-	f, sum := l.Failure(), checksum(l)
-	g := t.groupOf(cause, origin, l)
+	cause, origin := k.of(l)
+	return diagnosis{original, cause, origin, checksum(l)}
+}
+
+func (t *Tally) count(d diagnosis) string {
+	l := d.original.Shown()
+	f, sum := l.Failure(), d.checksum
+	g := t.groupOf(d.cause, d.origin, l)
 	g.offerExample(l, sum)
 	t.total++
 	g.Count++
@@ -83,7 +97,7 @@ func (t *Tally) Add(original *letter.Letter) string {
 	}
 	t.addSample(g, l, sum)
 	if g.profile != nil {
-		g.profile.Add(original)
+		g.profile.Add(d.original)
 	}
 	return g.ID
 }
