@@ -164,7 +164,9 @@ func (h *Hold) fetch(size int) ([]Delivery, error) {
 		h.pageSize = max(min(fullPage, h.pageSize*pageGrowth, int(pageBytes/h.typicalSize)), 1)
 	}
 	h.pages = append(h.pages, p)
-	h.taken, h.held, h.heldBytes = h.taken+p.held, h.held+p.held, h.heldBytes+bytes
+	h.taken += p.held
+	h.held += p.held
+	h.heldBytes += bytes
 	return deliveries, nil
 }
 
@@ -185,7 +187,8 @@ func (h *Hold) get(p *page, size int, add func(*amqp.Delivery)) error {
 	for more := true; more && len(p.sizes) < size; {
 		err := h.conn.call(func() error {
 			d, ok, err := p.ch.Get(h.queue, false)
-			if more = ok; ok {
+			more = ok
+			if ok {
 				add(&d)
 			}
 			return err

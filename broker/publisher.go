@@ -158,7 +158,8 @@ func (p *Publisher) Confirm() ([]Fate, error) {
 		case head.confirm.Acked():
 			fates = append(fates, p.fateOfAcked(head))
 		case p.ch.IsClosed(): // The library reports a closed channel as a nack.
-			fates, broken = append(fates, Unknown), true
+			fates = append(fates, Unknown)
+			broken = true
 		default:
 			fates = append(fates, Nacked)
 		}

@@ -72,7 +72,9 @@ func (h *Hold) giveBack(p *page, byNack bool) error {
 
 // awaitDepth gives up once the depth has not risen for as long as patience.
 func (h *Hold) awaitDepth(want int, patience time.Duration) bool {
-	highest, rose, start := -1, time.Now(), time.Now()
+	highest := -1
+	rose := time.Now()
+	start := time.Now()
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
 		ready, err := h.depth()
 		if err == nil && ready >= want {

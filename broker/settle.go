@@ -31,7 +31,8 @@ func (h *Hold) Settle(tags []Tag) error {
 		if n < 0 {
 			n = len(tags)
 		}
-		parts, tags = append(parts, tags[:n]), tags[n:]
+		parts = append(parts, tags[:n])
+		tags = tags[n:]
 	}
 	err := h.conn.call(func() error { return h.commit(parts) })
 	if err == nil {

@@ -119,7 +119,8 @@ func (s *StreamCursor) Next(ctx context.Context) (*message.Message, error) {
 			return nil, err
 		}
 		before := s.conn.socket.received.Load()
-		if m, err = s.await(ctx, streamGrace); s.conn.socket.received.Load() == before {
+		m, err = s.await(ctx, streamGrace)
+		if s.conn.socket.received.Load() == before {
 			break
 		}
 	}
@@ -142,12 +143,14 @@ func (s *StreamCursor) await(ctx context.Context, patience time.Duration) (*mess
 
 func (s *StreamCursor) accept(ctx context.Context, d *amqp.Delivery) (*message.Message, error) {
 	m := fromDelivery(d, s.name)
-	if m.Offset, m.InStream = m.Headers.Int(message.HeaderStreamOffset); !m.InStream {
+	m.Offset, m.InStream = m.Headers.Int(message.HeaderStreamOffset)
+	if !m.InStream {
 		return nil, fmt.Errorf("%w: %q is not a stream", ErrNotFound, s.name)
 	}
 	delete(m.Headers, message.HeaderStreamOffset)
 	// To a stream an acknowledgement only means "send more", so read-only mode allows it.
-	if s.unacked++; s.unacked > s.prefetch/2 {
+	s.unacked++
+	if s.unacked > s.prefetch/2 {
 		s.unacked = 0
 		_ = s.call(ctx, func() error { return s.channel.Ack(d.DeliveryTag, true) }) // The next wait reports a lost connection.
 	}

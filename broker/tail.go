@@ -130,7 +130,8 @@ func (h *Hold) openTail(prefetch int, drains bool) error {
 	}
 	go h.watchPage(t.page, closed)
 	h.mu.Lock()
-	h.tail, h.pages = t, append(h.pages, t.page)
+	h.tail = t
+	h.pages = append(h.pages, t.page)
 	h.mu.Unlock()
 	go h.receive(t, incoming)
 	return nil
@@ -298,7 +299,8 @@ func (h *Hold) retireTail() {
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.tail, h.ready = nil, append(h.ready, t.waiting...)
+	h.tail = nil
+	h.ready = append(h.ready, t.waiting...)
 	if h.halted == nil {
 		h.halted = t.halted
 	}

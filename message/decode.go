@@ -23,7 +23,9 @@ func (m *Message) UnmarshalBinary(data []byte) error {
 	}
 	m.Headers = r.table()
 	m.Queue, m.KeptBy = r.short(), r.short()
-	m.Offset, m.InStream, m.Redelivered = int64(r.u64()), r.u8() == 1, r.u8() == 1
+	m.Offset = int64(r.u64())
+	m.InStream = r.u8() == 1
+	m.Redelivered = r.u8() == 1
 	m.ExpirationSuspended = r.u8() == 1
 	if r.u8() == 1 {
 		m.WrittenAt = time.UnixMilli(int64(r.u64()))

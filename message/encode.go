@@ -100,7 +100,8 @@ func (m *Message) AppendBinary(b []byte) ([]byte, error) {
 	b = appendShort(appendShort(m.appendEnvelope(b, nil), m.Queue), m.KeptBy)
 	b = appendBool(appendBool(wire.AppendUint64(b, uint64(m.Offset)), m.InStream), m.Redelivered)
 	b = appendBool(b, m.ExpirationSuspended)
-	if b = appendBool(b, !m.WrittenAt.IsZero()); !m.WrittenAt.IsZero() {
+	b = appendBool(b, !m.WrittenAt.IsZero())
+	if !m.WrittenAt.IsZero() {
 		b = wire.AppendUint64(b, uint64(m.WrittenAt.UnixMilli()))
 	}
 	return append(b, m.Body...), nil

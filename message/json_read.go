@@ -132,7 +132,8 @@ func (r jsonReader) object(size int) Value {
 		if t == nil {
 			t = make(Table, size)
 		}
-		if t[string(name)] = r.value(); len(t) < fields && tagged == nil {
+		t[string(name)] = r.value()
+		if len(t) < fields && tagged == nil {
 			r.Fail(fmt.Errorf("%.40q appears twice", name))
 		}
 	})

@@ -151,7 +151,8 @@ func (m *Mover) settleExpiration(step *Step, original *message.Message) *message
 }
 
 func (m *Mover) home(ctx context.Context, queue string) (rt *route, err error) {
-	if rt = m.homes[queue]; rt == nil {
+	rt = m.homes[queue]
+	if rt == nil {
 		if rt, err = m.router.direct(ctx, queue); errors.Is(err, management.ErrUnreachable) {
 			m.router.Topology = nil
 			rt, err = m.router.direct(ctx, queue)
@@ -168,7 +169,8 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err er
 	if patch, ok := m.Patches[l.ID()]; ok {
 		step.Patch = patch
 	} else if m.Editor != nil {
-		if step.Patch, err = m.Editor.Patch(ctx, content); ctx.Err() != nil {
+		step.Patch, err = m.Editor.Patch(ctx, content)
+		if ctx.Err() != nil {
 			return step, ctx.Err()
 		} else if err != nil {
 			return step, obstacle("the edit failed: %v", err)

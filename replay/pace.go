@@ -160,7 +160,8 @@ func (p *Pacer) admit(ctx context.Context, want int, drain func() error) (n int,
 		want = min(want, p.room)
 	}
 	for {
-		if p.granted = p.shared().take(want); p.granted > 0 {
+		p.granted = p.shared().take(want)
+		if p.granted > 0 {
 			return p.granted, ctx.Err()
 		}
 		if err := wait.For(ctx, glance); err != nil {
@@ -190,7 +191,9 @@ func (p *Pacer) spent(moves []*move) {
 		}
 	}
 	p.shared().giveBack(p.granted - n)
-	p.sent, p.room, p.granted = p.sent+n, p.room-n, 0
+	p.sent += n
+	p.room -= n
+	p.granted = 0
 }
 
 // throttle is what a pacer shares with its followers.
@@ -268,7 +271,8 @@ func (p *Pacer) awaitRoom(ctx context.Context, drain func() error) error {
 			return err
 		}
 		queue, ready, err := p.watcher.Deepest(ctx)
-		if p.room = p.pace.MaxTargetDepth - ready; err != nil || p.room > 0 {
+		p.room = p.pace.MaxTargetDepth - ready
+		if err != nil || p.room > 0 {
 			return err
 		}
 		p.waitsFor("%s has %d messages ready, and the limit is %d", queue, ready, p.pace.MaxTargetDepth)

@@ -131,7 +131,8 @@ func include(names *[]string, name string) bool {
 func count(lines *[]Line, text string) *Line {
 	i := slices.IndexFunc(*lines, func(l Line) bool { return l.Text == text })
 	if i < 0 {
-		if i = min(len(*lines), mostLines); i == mostLines {
+		i = min(len(*lines), mostLines)
+		if i == mostLines {
 			text = "(others)"
 		}
 		if i == len(*lines) {

@@ -70,7 +70,8 @@ func (p *publishing) admit(ctx context.Context, waiting []*move) (n int, err err
 		if mv.alone {
 			p.tried[mv.out.Exchange] = true
 		}
-		if n++; mv.paced() {
+		n++
+		if mv.paced() {
 			paced++
 		}
 	}

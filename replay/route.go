@@ -236,7 +236,8 @@ func (r *router) keepKey(ctx context.Context, rt *route, origin convention.Origi
 func (r *router) toExchange(ctx context.Context, exchange, key string, headers message.Table) (*route, error) {
 	rt := &route{exchange: exchange, key: key, label: fmt.Sprintf("exchange %s, key %q", exchange, key)}
 	var err error
-	if rt.problem, err = r.checkExchange(ctx, exchange); rt.problem != nil || err != nil {
+	rt.problem, err = r.checkExchange(ctx, exchange)
+	if rt.problem != nil || err != nil {
 		return rt, err
 	}
 	if r.Topology == nil {
@@ -265,7 +266,8 @@ func (r *router) toExchange(ctx context.Context, exchange, key string, headers m
 		if err != nil {
 			return nil, err
 		}
-		rt.queues, rt.warnings = append(rt.queues, q), append(rt.warnings, q.warnings...)
+		rt.queues = append(rt.queues, q)
+		rt.warnings = append(rt.warnings, q.warnings...)
 		if name == r.Source || convention.IsRung(name) {
 			rt.hazard = fmt.Sprintf("exchange %q leads to %q, which is their source or a retry rung", exchange, name)
 		}

@@ -118,7 +118,9 @@ func (r *Run) Do(parent context.Context) error {
 	}
 	ctx, stop := context.WithCancelCause(parent)
 	defer stop(nil)
-	r.stop, r.ahead, r.flight = stop, semaphore.NewWeighted(window), semaphore.NewWeighted(window)
+	r.stop = stop
+	r.ahead = semaphore.NewWeighted(window)
+	r.flight = semaphore.NewWeighted(window)
 	decided, published := make(chan *move, window), make(chan *move, window)
 
 	var stages sync.WaitGroup
@@ -182,7 +184,8 @@ func (r *Run) decide(ctx context.Context, decided chan<- *move) (err error) {
 			err = r.checkStep(step)
 		}
 		if step == nil || err != nil {
-			if r.Source.Keep(item); err != nil {
+			r.Source.Keep(item)
+			if err != nil {
 				return err
 			}
 			continue

@@ -27,7 +27,9 @@ func (r *Run) settle(published <-chan *move) (failure error) {
 		n := 0
 		for ; n < len(waiting) && (!waiting[n].sent || len(fates) > 0); n++ {
 			if mv := waiting[n]; mv.sent {
-				mv.fate, mv.cause, fates = fates[0], cause, fates[1:]
+				mv.fate = fates[0]
+				mv.cause = cause
+				fates = fates[1:]
 			}
 		}
 		if err := r.remove(waiting[:n], failure != nil); err != nil && failure == nil {

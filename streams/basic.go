@@ -118,7 +118,9 @@ func (b basic) scan(ctx context.Context, span Span, emit func([]found) bool) err
 		if m.Offset >= span.First && m.Offset <= span.Last && !emit([]found{{message: m}}) {
 			return nil
 		}
-		heard, begun, span.First = time.Now(), true, max(span.First, m.Offset+1)
+		heard = time.Now()
+		begun = true
+		span.First = max(span.First, m.Offset+1)
 	}
 	return nil
 }

@@ -119,7 +119,8 @@ func (c *Client) List(ctx context.Context) ([]Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	names, partitions := slices.Collect(maps.Keys(supers)), slices.Concat(slices.Collect(maps.Values(supers))...)
+	names := slices.Collect(maps.Keys(supers))
+	partitions := slices.Concat(slices.Collect(maps.Values(supers))...)
 	for _, q := range queues {
 		if q.Type == topology.Stream && !slices.Contains(partitions, q.Name) {
 			names = append(names, q.Name)
@@ -129,8 +130,10 @@ func (c *Client) List(ctx context.Context) ([]Info, error) {
 	names = slices.Compact(names)
 	list := make([]Info, len(names))
 	return list, inParallel(ctx, len(names), func(ctx context.Context, i int) (err error) {
-		if list[i], err = c.Info(ctx, names[i]); err != nil && !errors.Is(err, broker.ErrLost) {
-			list[i], err = Info{Name: names[i], Super: supers[names[i]] != nil, Notices: []string{err.Error()}}, ctx.Err()
+		list[i], err = c.Info(ctx, names[i])
+		if err != nil && !errors.Is(err, broker.ErrLost) {
+			list[i] = Info{Name: names[i], Super: supers[names[i]] != nil, Notices: []string{err.Error()}}
+			err = ctx.Err()
 		}
 		return err
 	})

@@ -52,7 +52,11 @@ func (n native) bounds(ctx context.Context, stream string) (Partition, error) {
 	}
 	last, _, ok, err := n.chunkAt(ctx, stream, wire.LastChunk)
 	if err == nil && ok {
-		p.Empty, p.First, p.Last, p.FirstAt, p.LastAt = false, first.First, last.Last(), first.WrittenAt, last.WrittenAt
+		p.Empty = false
+		p.First = first.First
+		p.Last = last.Last()
+		p.FirstAt = first.WrittenAt
+		p.LastAt = last.WrittenAt
 	}
 	return p, err
 }
@@ -144,7 +148,8 @@ func emitChunk(chunk wire.Chunk, span Span, emit func([]found) bool) bool {
 		if batch == nil {
 			batch = make([]found, 0, min(batchSize, chunk.Last()-entry.Offset+1))
 		}
-		if batch = append(batch, decode(entry, span.Stream, chunk.WrittenAt)); len(batch) == batchSize {
+		batch = append(batch, decode(entry, span.Stream, chunk.WrittenAt))
+		if len(batch) == batchSize {
 			if !emit(batch) {
 				return false
 			}

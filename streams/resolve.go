@@ -63,7 +63,8 @@ func (c *Client) Resolve(ctx context.Context, name string, r Range) (Extent, err
 	if err != nil {
 		return Extent{}, err
 	}
-	if e.OverAMQP = notice != ""; e.OverAMQP {
+	e.OverAMQP = notice != ""
+	if e.OverAMQP {
 		e.Notices = slices.Insert(e.Notices, 0, notice)
 	}
 	return e, nil
@@ -156,7 +157,8 @@ func countBack(ctx context.Context, via protocol, span Span, n int64) (int64, er
 			return 0, err
 		}
 		for _, run := range slices.Backward(runs) {
-			if n -= run.Last - run.First + 1; n <= 0 {
+			n -= run.Last - run.First + 1
+			if n <= 0 {
 				return run.First - n, ctx.Err()
 			}
 		}

@@ -42,7 +42,9 @@ func (in *Input) Type(key tea.KeyMsg) {
 
 // View draws the part of the value around the caret.
 func (in *Input) View(width int) Line {
-	value, at, style := []rune(in.Value()+" "), in.model.Position(), Strong
+	value := []rune(in.Value() + " ")
+	at := in.model.Position()
+	style := Strong
 	if in.offered {
 		style = selected
 	}

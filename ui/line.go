@@ -133,7 +133,8 @@ func (l Line) head(width int) (head Line) {
 		if s.width > width {
 			return append(head, s.head(width))
 		}
-		head, width = append(head, s), width-s.width
+		head = append(head, s)
+		width -= s.width
 	}
 	return head
 }
@@ -160,7 +161,9 @@ func (l Line) after(head Line) Line {
 	}
 	last := head[len(head)-1]
 	l = l[len(head)-1:]
-	if l[0].text, l[0].width = l[0].text[len(last.text):], l[0].width-last.width; l[0].text == "" {
+	l[0].text = l[0].text[len(last.text):]
+	l[0].width -= last.width
+	if l[0].text == "" {
 		return l[1:]
 	}
 	return l
@@ -194,7 +197,9 @@ func Wrap(width int, lines ...Line) []Line {
 			if row.Width() == 0 {
 				break // No width that a terminal has would hold this character.
 			}
-			rows, l, left = append(rows, row), l.after(row), left-row.Width()
+			rows = append(rows, row)
+			l = l.after(row)
+			left -= row.Width()
 		}
 		rows = append(rows, l)
 	}

@@ -81,7 +81,10 @@ func (p *Pager) View(width, height int) (rows []Line, place Line) {
 }
 
 func (p *Pager) layOut(width int) {
-	p.rows, p.hits, p.width, p.laidOut = p.lines, nil, width, true
+	p.rows = p.lines
+	p.hits = nil
+	p.width = width
+	p.laidOut = true
 	p.searchStopped = false
 	if p.query != "" {
 		pattern := regexp.MustCompile("(?i)" + regexp.QuoteMeta(text.Line(p.query)))
@@ -127,7 +130,9 @@ func (l Line) highlight(matches [][]int) Line {
 					matches = matches[1:]
 				}
 			}
-			marked, rest, at = append(marked, style.span(rest[:n])), rest[n:], at+n
+			marked = append(marked, style.span(rest[:n]))
+			rest = rest[n:]
+			at += n
 		}
 	}
 	return marked

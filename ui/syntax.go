@@ -53,15 +53,18 @@ func colourJSON(rest string, room int) (line Line) {
 		}
 		n, style := len(rest)-len(strings.TrimLeft(rest, punctuation)), Dim
 		if rest[0] == '"' {
-			if n, style = stringEnd(rest), quoted; strings.HasPrefix(rest[n:], ":") {
+			n, style = stringEnd(rest), quoted
+			if strings.HasPrefix(rest[n:], ":") {
 				style = fieldName
 			}
 		} else if n == 0 {
-			if n, style = strings.IndexAny(rest, punctuation+`"`), literal; n < 0 {
+			n, style = strings.IndexAny(rest, punctuation+`"`), literal
+			if n < 0 {
 				n = len(rest)
 			}
 		}
-		line, rest = append(line, style.span(rest[:n])), rest[n:]
+		line = append(line, style.span(rest[:n]))
+		rest = rest[n:]
 	}
 	return line
 }

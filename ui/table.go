@@ -68,16 +68,22 @@ func (t *Table) View(width, height int, focused bool, columns []Column, row func
 
 // share gives each column its width, and 0 to those that a table this narrow leaves out.
 func share(columns []Column, width int) []int {
-	widths, spare, growth := make([]int, len(columns)), width, 0
+	widths := make([]int, len(columns))
+	spare := width
+	growth := 0
 	for i, c := range columns {
 		if c.From <= width && c.Width+c.Grow > 0 {
-			widths[i], spare, growth = c.Width, spare-c.Width-1, growth+c.Grow
+			widths[i] = c.Width
+			spare -= c.Width + 1
+			growth += c.Grow
 		}
 	}
 	for i, c := range columns {
 		if c.From <= width && c.Grow > 0 {
 			extra := spare * c.Grow / growth
-			widths[i], spare, growth = max(widths[i]+extra, 1), spare-extra, growth-c.Grow
+			widths[i] = max(widths[i]+extra, 1)
+			spare -= extra
+			growth -= c.Grow
 		}
 	}
 	return widths

@@ -61,7 +61,8 @@ func (b *browser) pager() pager { return pager{b.app, b.name, b.info.Partitions}
 // bounds are the cuts before the first message and after the last.
 func (b *browser) bounds() (first, end cut) {
 	for _, p := range b.info.Partitions {
-		first, end = append(first, p.First), append(end, p.Last+1)
+		first = append(first, p.First)
+		end = append(end, p.Last+1)
 	}
 	return first, end
 }
@@ -83,7 +84,8 @@ func (b *browser) sync() {
 	b.repeat(&b.describing, 2*time.Second, func() change {
 		info, err := b.app.Streams.Info(b.ctx, b.name)
 		return func() {
-			if b.err = err; err == nil {
+			b.err = err
+			if err == nil {
 				b.adopt(&info)
 			} else if !b.session.link.worthRetrying(err) {
 				b.describing.halt()
@@ -127,7 +129,10 @@ func (b *browser) measureLag() {
 func (b *browser) readOn() {
 	const margin = streamPage / 2
 	first, end := b.bounds()
-	cursor, p, start, next := b.table.Cursor(), b.pager(), b.start, b.end()
+	cursor := b.table.Cursor()
+	p := b.pager()
+	start := b.start
+	next := b.end()
 	switch {
 	case b.isEmpty():
 	case !b.started:
@@ -144,7 +149,9 @@ func (b *browser) readOn() {
 		})
 	case cursor < margin && precedes(first, start) && !b.atStart:
 		b.fetch(func(ctx context.Context) (window, error) { return p.upTo(ctx, start) }, func(page window) {
-			b.start, b.rows, b.atStart = start.before(page.rows), slices.Concat(page.rows, b.rows), len(page.rows) == 0
+			b.start = start.before(page.rows)
+			b.rows = slices.Concat(page.rows, b.rows)
+			b.atStart = len(page.rows) == 0
 			if len(b.rows) > streamWindow {
 				b.rows, b.drained = b.rows[:streamWindow], nil
 			}
@@ -189,10 +196,12 @@ func (b *browser) begin(task *streamTask, read func(ctx context.Context) (change
 			if b.task != task {
 				return
 			}
-			if b.task = nil; apply != nil {
+			b.task = nil
+			if apply != nil {
 				apply()
 			}
-			if b.session.notices.fail(err); err != nil {
+			if err != nil {
+				b.session.notices.fail(err)
 				b.retrying = time.Now().Add(5 * time.Second)
 			}
 		}
@@ -218,7 +227,11 @@ func (b *browser) fetch(read func(context.Context) (window, error), apply func(p
 
 // show replaces the rows, and puts the cursor on the one at an index.
 func (b *browser) show(w window, cursor int) {
-	b.window, b.drained, b.atStart, b.started, b.table = w, nil, false, true, ui.Table{}
+	b.window = w
+	b.drained = nil
+	b.atStart = false
+	b.started = true
+	b.table = ui.Table{}
 	b.table.Resize(len(w.rows), 0)
 	b.table.MoveTo(cursor)
 }
@@ -230,7 +243,8 @@ func (b *browser) jump(backwards bool, rangeOf func(partition int) app.Range, ch
 	}
 	p := b.pager()
 	b.fetch(func(ctx context.Context) (window, error) { return p.read(ctx, backwards, rangeOf) }, func(page window) {
-		if b.started = true; len(page.rows) == 0 {
+		b.started = true
+		if len(page.rows) == 0 {
 			b.session.notices.flash(ui.Warn, "The stream has no message from there on.")
 			return
 		}

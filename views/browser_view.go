@@ -21,7 +21,8 @@ func (b *browser) view(width, height int) []ui.Line {
 		return single(width, height, b.name, nil, ui.Centre(inner, height-2, ui.Busy("Opening "+b.name+"…")))
 	}
 	status := ui.Hang(ui.Plain.Text(" "), width, b.statusLine())
-	if height -= len(status); len(b.rows) > 0 {
+	height -= len(status)
+	if len(b.rows) > 0 {
 		return append(status, withPreview(width, height, nil, b.messagesPane, b.current())...)
 	}
 	nothing := ui.Busy("Reading…")

@@ -34,10 +34,13 @@ func (c *completer) candidates(value string) (stem string, offers []string) {
 func (c *completer) action(in *ui.Input, changed func()) ui.Action {
 	stem, offers := c.candidates(in.Value())
 	return ui.Action{Keys: "tab", Hint: "complete", Help: "Complete a name or a body path", Run: func() {
-		if c.turn++; in.Value() != c.completed || c.offers == nil {
+		c.turn++
+		if in.Value() != c.completed || c.offers == nil {
 			c.turn = 0
 		}
-		c.stem, c.offers, c.completed = stem, offers, stem+offers[c.turn%len(offers)]
+		c.stem = stem
+		c.offers = offers
+		c.completed = stem + offers[c.turn%len(offers)]
 		in.Set(c.completed)
 		changed()
 	}}.Unless(len(offers) == 0, "there is nothing to complete")

@@ -94,7 +94,8 @@ func (p *prompt) typed(key tea.KeyMsg) {
 func (p *prompt) actions() []ui.Action {
 	return []ui.Action{
 		{Keys: "enter", Hint: "accept", Help: "Accept", Run: func() {
-			if p.err = p.accept(strings.TrimSpace(p.input.Value())); p.err == nil {
+			p.err = p.accept(strings.TrimSpace(p.input.Value()))
+			if p.err == nil {
 				p.session.close(p)
 			}
 		}},

@@ -79,7 +79,8 @@ type editing struct {
 func (p *page) edit(sub subject, part part, req app.Request, then func(app.Request)) {
 	p.spawn(func() change {
 		l, err := sub.load(p.ctx)
-		if p.session.notices.fail(err); err != nil {
+		if err != nil {
+			p.session.notices.fail(err)
 			return nil
 		}
 		earlier := req.Patches[l.ID()]
@@ -109,7 +110,8 @@ func (e *editing) start() {
 			_, err = file.Write(doc)
 			err = errors.Join(err, file.Close())
 		}
-		if s.notices.fail(err); err != nil {
+		if err != nil {
+			s.notices.fail(err)
 			return nil
 		}
 		return func() {
@@ -127,12 +129,14 @@ func (e *editing) finish(path string, editorErr error) change {
 	if editorErr != nil {
 		err = cmp.Or(e.ctx.Err(), fmt.Errorf("the editor failed, so nothing was changed (%w); $VISUAL or $EDITOR names it", editorErr))
 	}
-	if s.notices.fail(err); err != nil {
+	if err != nil {
+		s.notices.fail(err)
 		return nil
 	}
 	patch, err := e.part.parse(e.app, e.content, doc)
 	return func() {
-		switch delete(s.drafts, e.draftKey); {
+		delete(s.drafts, e.draftKey)
+		switch {
 		case err != nil:
 			s.drafts[e.draftKey] = doc
 			e.offerRetry(err)
@@ -167,6 +171,7 @@ func editorCommand(ctx context.Context, path string) *exec.Cmd {
 	}
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", "exec "+cmp.Or(name, "vi")+` "$1"`, "sh", path)
 	// An editor that is asked to end restores the terminal; one that is killed cannot.
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 2*time.Second
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = 2 * time.Second
 	return cmd
 }

@@ -33,7 +33,8 @@ func (*filterBar) title() string { return "Filter" }
 
 func (f *filterBar) typed(key tea.KeyMsg) {
 	before := f.input.Value()
-	if f.input.Type(key); f.input.Value() != before {
+	f.input.Type(key)
+	if f.input.Value() != before {
 		f.changed()
 	}
 }

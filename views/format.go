@@ -33,7 +33,8 @@ func age(t time.Time) string {
 
 // clock writes a local time, with its date unless that is today's.
 func clock(t time.Time) string {
-	switch t = t.Local(); {
+	t = t.Local()
+	switch {
 	case t.IsZero():
 		return ""
 	case t.Format(time.DateOnly) == time.Now().Format(time.DateOnly):

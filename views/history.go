@@ -132,7 +132,8 @@ func (p *page) undo(find func(context.Context) (run string, err error)) {
 		if err == nil {
 			req, err = p.app.Undo(p.ctx, run, false)
 		}
-		if s.notices.fail(err); err != nil {
+		if err != nil {
+			s.notices.fail(err)
 			return nil
 		}
 		return p.ifOnTop(func() {
@@ -154,7 +155,8 @@ func (p *page) offerResume(run string, earlier screen) {
 	s := p.session
 	p.spawn(func() change {
 		record, err := p.app.Unfinished(p.ctx, run)
-		if s.notices.fail(err); err != nil {
+		if err != nil {
+			s.notices.fail(err)
 			return nil
 		}
 		want := p.app.Challenge(record.Request)

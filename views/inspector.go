@@ -73,7 +73,11 @@ func (in *inspector) title() string {
 }
 
 func (in *inspector) sync() {
-	sub, m, serial, tab, width := in.subject, in.message, in.serial, in.tab, in.session.width-ui.Margin
+	sub := in.subject
+	m := in.message
+	serial := in.serial
+	tab := in.tab
+	width := in.session.width - ui.Margin
 	current := func(apply change) change {
 		return func() {
 			if serial == in.serial {
@@ -118,7 +122,10 @@ func (in *inspector) step(by int) {
 		in.session.notices.flash(ui.Warn, "This is the end of the list.")
 		return
 	}
-	in.subject, in.serial, in.message, in.err = sub, in.serial+1, nil, nil
+	in.subject = sub
+	in.serial++
+	in.message = nil
+	in.err = nil
 	in.pagers, in.drawnFor = [len(tabs)]ui.Pager{}, [len(tabs)]int{}
 }
 
@@ -145,7 +152,8 @@ func (in *inspector) actions() []ui.Action {
 	for i, tab := range tabs {
 		actions = append(actions, ui.Action{Keys: strconv.Itoa(i + 1), Help: "Show " + tab.help, Run: func() { in.tab = i }})
 	}
-	changes, reading := in.changeActions(in.current, "", in.removable), in.readingActions(&in.pagers[in.tab])
+	changes := in.changeActions(in.current, "", in.removable)
+	reading := in.readingActions(&in.pagers[in.tab])
 	return slices.Concat(actions, reading[:2], changes[:2], []ui.Action{
 		{Keys: "] J", Hint: "next message", Help: "Go to the next message", Run: func() { in.step(1) }},
 		{Keys: "[ K", Help: "Go to the previous message", Run: func() { in.step(-1) }},
@@ -160,7 +168,9 @@ func (in *inspector) actions() []ui.Action {
 func (in *inspector) toggleFolding() {
 	toggled := *in.message
 	toggled.unfolded = !toggled.unfolded
-	in.message, in.serial, in.drawnFor[errorTab] = &toggled, in.serial+1, 0
+	in.message = &toggled
+	in.serial++
+	in.drawnFor[errorTab] = 0
 }
 
 // copyTab lays the tab out afresh, so that no line is broken at the window's edge.

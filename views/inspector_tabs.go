@@ -128,7 +128,8 @@ func (m *inspected) headerLines(width int) []ui.Line {
 		for _, f := range fields {
 			name := ui.Accent.Text(f.name)
 			if name.Width() > nameWidth {
-				lines, name = append(lines, ui.Join(ui.Plain.Text(" "), name)), nil
+				lines = append(lines, ui.Join(ui.Plain.Text(" "), name))
+				name = nil
 			}
 			label := ui.Join(ui.Plain.Text(" "), name.Fit(nameWidth), ui.Dim.Textf(" %-9s ", f.kind))
 			lines = append(lines, ui.Hang(label, width, ui.Plain.Lines(cmp.Or(text.Cut(f.value, longestValue), " "))...)...)
@@ -240,7 +241,9 @@ func failedAt(f *convention.Failure) time.Time {
 }
 
 func (m *inspected) journeyLines(width int) []ui.Line {
-	f, events, timeWidth := form{width: width}, m.events(), labelWidth-2
+	f := form{width: width}
+	events := m.events()
+	timeWidth := labelWidth - 2
 	for _, e := range events {
 		timeWidth = max(timeWidth, len(clock(e.at)))
 	}

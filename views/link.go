@@ -28,7 +28,9 @@ func (l *link) sync() {
 			if l.err != nil && err == nil {
 				l.session.notices.report(nil, "Connected again")
 			}
-			if l.err, l.worked = err, l.worked || err == nil; err != nil && !l.worthRetrying(err) {
+			l.err = err
+			l.worked = l.worked || err == nil
+			if err != nil && !l.worthRetrying(err) {
 				l.pinging.halt()
 			}
 		}

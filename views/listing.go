@@ -75,7 +75,8 @@ func (l *listing) set(within scope, all, inGroup []int) {
 // narrow works out the visible rows, and keeps the cursor on its row or the next.
 func (l *listing) narrow() {
 	row, _ := l.current()
-	if l.visible = l.inGroup; l.search != nil {
+	l.visible = l.inGroup
+	if l.search != nil {
 		l.visible = intersect(l.inGroup, l.search.matched)
 	}
 	l.table.Resize(len(l.visible), 0)
@@ -92,7 +93,9 @@ func intersect(a, b []int) []int {
 		case 1:
 			b = b[1:]
 		default:
-			both, a, b = append(both, a[0]), a[1:], b[1:]
+			both = append(both, a[0])
+			a = a[1:]
+			b = b[1:]
 		}
 	}
 	return both
@@ -108,10 +111,12 @@ func (l *listing) current() (row int, ok bool) {
 func (l *listing) filter(query string) {
 	l.query = strings.TrimSpace(query)
 	where := filter.Search(l.query)
-	if _, l.problem = filter.Compile(where); l.problem != nil {
+	_, l.problem = filter.Compile(where)
+	if l.problem != nil {
 		return
 	}
-	if l.search, l.visible = (&search{where: where}), nil; l.query == "" {
+	l.search, l.visible = &search{where: where}, nil
+	if l.query == "" {
 		l.search = nil
 	}
 	l.narrow()
@@ -136,7 +141,9 @@ func (l *listing) sift(p *page) {
 			some := rows[:min(len(rows), batch)]
 			matched, lacking, err := l.look.Match(p.ctx, some, replay.Selection{Where: s.where})
 			p.session.notices.fail(err)
-			found.matched, found.lacking, found.next = append(found.matched, matched...), found.lacking+lacking, some[len(some)-1]+1
+			found.matched = append(found.matched, matched...)
+			found.lacking += lacking
+			found.next = some[len(some)-1] + 1
 			rows = rows[len(some):]
 		}
 		if found.lacking > 0 && len(found.matched) == 0 {
@@ -144,7 +151,9 @@ func (l *listing) sift(p *page) {
 		}
 		return func() {
 			s.hint = cmp.Or(s.hint, found.hint)
-			s.matched, s.lacking, s.next = append(s.matched, found.matched...), s.lacking+found.lacking, max(s.next, found.next)
+			s.matched = append(s.matched, found.matched...)
+			s.lacking += found.lacking
+			s.next = max(s.next, found.next)
 			l.narrow()
 		}
 	})
@@ -223,7 +232,8 @@ func (l *listing) summarise(p *page) {
 				read[missing[0]] = &summary{label: "unreadable", problem: err.Error()}
 				continue
 			}
-			read[missing[0]], paths = summarise(m), append(paths, filter.Paths(m.Shown())...)
+			read[missing[0]] = summarise(m)
+			paths = append(paths, filter.Paths(m.Shown())...)
 			read[missing[0]].chosen = columns.valuesOf(m)
 		}
 		return func() {

@@ -28,7 +28,8 @@ func (l *listing) markRange() {
 }
 
 func (l *listing) mark(rows []int, marked bool) {
-	if l.markedBy = nil; l.marks == nil {
+	l.markedBy = nil
+	if l.marks == nil {
 		l.marks = make(map[int]bool, len(rows))
 	}
 	for _, row := range rows {

@@ -59,7 +59,8 @@ func (n *notices) warn(text string) { n.add(ui.Warn, text) }
 
 // report tells of a failure, or else of a success.
 func (n *notices) report(err error, success string) {
-	if n.fail(err); err == nil {
+	n.fail(err)
+	if err == nil {
 		n.add(ui.Good, success)
 	}
 }

@@ -24,7 +24,8 @@ func consumersOf(stored []streams.StoredOffset) (all []consumer) {
 	for _, o := range stored {
 		i := slices.IndexFunc(all, func(c consumer) bool { return c.name == o.Consumer })
 		if i < 0 {
-			i, all = len(all), append(all, consumer{name: o.Consumer, offsets: map[string]int64{}})
+			i = len(all)
+			all = append(all, consumer{name: o.Consumer, offsets: map[string]int64{}})
 		}
 		all[i].offsets[o.Stream] = o.Offset
 		all[i].lag += o.Lag
@@ -40,7 +41,8 @@ func (b *browser) pickConsumer(heading string, then func(consumer)) {
 		if err == nil && len(stored) == 0 {
 			s.notices.flash(ui.Warn, "No consumer has stored an offset in this stream.")
 		}
-		if s.notices.fail(err); len(stored) == 0 {
+		s.notices.fail(err)
+		if len(stored) == 0 {
 			return nil
 		}
 		var choices []ui.Action
@@ -108,7 +110,8 @@ func (p *page) proposeOffsets(prepare func(context.Context) (*rewind.Plan, error
 	s := p.session
 	p.spawn(func() change {
 		plan, err := prepare(p.ctx)
-		if s.notices.fail(err); err != nil {
+		if err != nil {
+			s.notices.fail(err)
 			return nil
 		}
 		// The link outlives the screen, so that leaving it does not stop half-way through the partitions.

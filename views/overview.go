@@ -85,7 +85,8 @@ func (o *overview) sync() {
 		estate, err := o.app.Survey(o.ctx)
 		if err != nil {
 			return func() {
-				if o.err = err; o.surveyed.IsZero() && !o.session.link.worthRetrying(err) {
+				o.err = err
+				if o.surveyed.IsZero() && !o.session.link.worthRetrying(err) {
 					o.surveying.halt()
 				}
 			}
@@ -104,7 +105,11 @@ func (o *overview) show(queues []topology.Entry, families []topology.Family) {
 		}
 		depths[q.Name] = append(earlier[max(len(earlier)-trendLength+1, 0):], q.Depth())
 	}
-	o.queues, o.families, o.depths, o.surveyed, o.err = queues, families, depths, time.Now(), nil
+	o.queues = queues
+	o.families = families
+	o.depths = depths
+	o.surveyed = time.Now()
+	o.err = nil
 	maps.DeleteFunc(o.marks, func(name string, _ bool) bool { return depths[name] == nil })
 	current, ok := o.current()
 	o.arrange()

@@ -94,7 +94,10 @@ func (o *overview) askSearch() {
 			*further = further.Unless(true, err.Error())
 		}
 		if len(o.rows) == 0 && query != "" {
-			keep.Hint, keep.Help, keep.Run, keep.Disabled = further.Hint, further.Help, further.Run, further.Disabled
+			keep.Hint = further.Hint
+			keep.Help = further.Help
+			keep.Run = further.Run
+			keep.Disabled = further.Disabled
 			further.Hint = ""
 		}
 	}

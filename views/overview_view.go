@@ -82,7 +82,8 @@ func (o *overview) cells(r queueRow, trendWidth int) []ui.Line {
 	}
 	depth, consumers := count.Text(text.Number(r.Depth())), ui.Plain.Text(text.Number(r.Consumers))
 	if !r.Counted { // The statistics are yet to come.
-		if consumers = ui.Dim.Text("?"); r.Depth() == 0 {
+		consumers = ui.Dim.Text("?")
+		if r.Depth() == 0 {
 			depth = consumers
 		}
 	}

@@ -73,7 +73,10 @@ func (d *planDialog) sync() {
 		challenge := d.app.Challenge(req)
 		return func() {
 			if revision == d.revision {
-				d.plan, d.command, d.challenge, d.err = plan, command, challenge, err
+				d.plan = plan
+				d.command = command
+				d.challenge = challenge
+				d.err = err
 				d.answered = time.Now()
 			}
 		}
@@ -85,7 +88,8 @@ func (d *planDialog) makePlan(req app.Request, limit int) (plan *app.Plan, err e
 	if err := d.closePlan(); err != nil {
 		return nil, err
 	}
-	if req.Source = d.subject.source; d.subject.rule == nil {
+	req.Source = d.subject.source
+	if d.subject.rule == nil {
 		req.Select = d.subject.selection()
 	} else {
 		req.Select = *d.subject.rule
@@ -97,7 +101,11 @@ func (d *planDialog) makePlan(req app.Request, limit int) (plan *app.Plan, err e
 
 // revise changes the request in a way that needs a new plan.
 func (d *planDialog) revise(req app.Request) {
-	d.req, d.plan, d.err, d.command, d.revision = req, nil, nil, "", d.revision+1
+	d.req = req
+	d.plan = nil
+	d.err = nil
+	d.command = ""
+	d.revision++
 }
 
 // copyCommand lets go first, since the command would find the messages held.

@@ -49,7 +49,8 @@ func (p *page) publishCopy(sub subject) {
 		if err == nil {
 			req, err = there.CopyOf(l)
 		}
-		if s.notices.fail(err); err != nil {
+		if err != nil {
+			s.notices.fail(err)
 			return nil
 		}
 		return p.ifOnTop(func() {
@@ -74,14 +75,19 @@ func (d *publishDialog) edit(part part) {
 			d.session.notices.warn("an editor would show what this profile masks, so the copy is as the message is")
 			return nil
 		}
-		if d.session.notices.fail(err); err != nil {
+		if err != nil {
+			d.session.notices.fail(err)
 			return nil
 		}
 		return d.ifOnTop(e.start)
 	})
 }
 
-func (d *publishDialog) revise() { d.plan, d.err, d.revision = nil, nil, d.revision+1 }
+func (d *publishDialog) revise() {
+	d.plan = nil
+	d.err = nil
+	d.revision++
+}
 
 func (d *publishDialog) sync() {
 	if d.plan != nil || d.err != nil || d.req.TargetName() == "" {
@@ -90,10 +96,15 @@ func (d *publishDialog) sync() {
 	req, revision := d.req, d.revision
 	d.repeat(&d.working, 0, func() change {
 		plan, err := d.app.PlanPublish(d.ctx, req)
-		diff, challenge := d.app.Mask.Diff(d.app.Reader.Decoder, d.original, req.Message), d.app.Challenge(app.Publishing(req))
+		diff := d.app.Mask.Diff(d.app.Reader.Decoder, d.original, req.Message)
+		challenge := d.app.Challenge(app.Publishing(req))
 		return func() {
 			if revision == d.revision {
-				d.plan, d.err, d.diff, d.challenge, d.answered = plan, err, diff, challenge, time.Now()
+				d.plan = plan
+				d.err = err
+				d.diff = diff
+				d.challenge = challenge
+				d.answered = time.Now()
 			}
 		}
 	})

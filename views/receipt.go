@@ -11,7 +11,8 @@ func (p *page) showReceipt(run string) {
 	s := p.session
 	p.spawn(func() change {
 		receipt, err := p.app.Receipt(run)
-		if s.notices.fail(err); err != nil {
+		if err != nil {
+			s.notices.fail(err)
 			return nil
 		}
 		return p.ifOnTop(func() {

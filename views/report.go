@@ -16,7 +16,8 @@ func (t *triage) reportAction() ui.Action {
 	show := func() {
 		t.spawn(func() change {
 			incident, err := t.app.IncidentOf(t.ctx, look, look.Rows(""))
-			if s.notices.fail(err); err != nil {
+			if err != nil {
+				s.notices.fail(err)
 				return nil
 			}
 			markdown := incident.Markdown()

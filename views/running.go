@@ -92,13 +92,19 @@ func (r *runScreen) advance(p app.Progress) {
 	if r.ended {
 		return
 	}
-	if r.progress = p; time.Since(r.began) >= time.Duration(len(r.rates)+1)*time.Second {
-		r.rates, r.counted = append(r.rates, max(p.Moved-r.counted, 0)), p.Moved
+	r.progress = p
+	if time.Since(r.began) >= time.Duration(len(r.rates)+1)*time.Second {
+		r.rates = append(r.rates, max(p.Moved-r.counted, 0))
+		r.counted = p.Moved
 	}
 }
 
 func (r *runScreen) end(progress app.Progress, result app.Result, err error) {
-	r.progress, r.result, r.err, r.ended, r.took = progress, result, err, true, time.Since(r.began)
+	r.progress = progress
+	r.result = result
+	r.err = err
+	r.ended = true
+	r.took = time.Since(r.began)
 	r.watching.hurry()
 	if r.plan != nil {
 		r.session.close(r.plan)
@@ -125,7 +131,9 @@ func (r *runScreen) actions() []ui.Action {
 		s.askNumber("Rate", rateAdvice, "100", run.Pacer.SetRate)
 	}}.Unless(idle, over)
 	if r.ended && run != nil && !r.result.Finished {
-		rate.Hint, rate.Disabled, rate.Run = "resume", "", func() { r.offerResume(run.ID, r) }
+		rate.Hint = "resume"
+		rate.Disabled = ""
+		rate.Run = func() { r.offerResume(run.ID, r) }
 	}
 	scale := func(keys, hint, help string, factor float64) ui.Action {
 		return ui.Action{Keys: keys, Hint: hint, Help: help, Run: func() { run.Pacer.SetRate(p.Rate * factor) }}.

@@ -52,7 +52,9 @@ func summarise(l *letter.Letter) *summary {
 type widths struct{ label, origin, key, queue, vhost int }
 
 func (w *widths) fit(m *summary) {
-	w.label, w.origin, w.key = max(w.label, len(m.label)), max(w.origin, len(m.origin)), max(w.key, len(m.key))
+	w.label = max(w.label, len(m.label))
+	w.origin = max(w.origin, len(m.origin))
+	w.key = max(w.key, len(m.key))
 	w.queue, w.vhost = max(w.queue, len(m.place.Queue)), max(w.vhost, len(m.place.Vhost))
 }
 

@@ -60,14 +60,16 @@ func (o *overview) offerSwitch(heading, current string, connect func(string) (*a
 	s := o.session
 	choose := func(name string) change {
 		a, err := connect(name)
-		if s.notices.fail(err); err != nil {
+		if err != nil {
+			s.notices.fail(err)
 			return nil
 		}
 		return func() { s.connect(a) }
 	}
 	o.spawn(func() change {
 		names, err := list()
-		if s.notices.fail(err); err != nil {
+		if err != nil {
+			s.notices.fail(err)
 			return nil
 		}
 		choices := make([]ui.Action, len(names))

@@ -95,7 +95,8 @@ func (t *triage) openLook(source app.Source) (*app.Look, error) {
 }
 
 func (t *triage) opened(look *app.Look, err error) {
-	if t.look, t.err = look, err; !errors.Is(err, broker.ErrLost) {
+	t.look, t.err = look, err
+	if !errors.Is(err, broker.ErrLost) {
 		t.opening.halt()
 	}
 	switch {
@@ -148,8 +149,13 @@ func (t *triage) refresh() {
 
 // read copies the look's state. It asks the look, and never the broker.
 func (t *triage) read() {
-	within, last, stale, taking := t.scope(), t.status, t.stale, t.taking
-	by, members, regrouped := t.by, t.members, within != t.list.group
+	within := t.scope()
+	last := t.status
+	stale := t.stale
+	taking := t.taking
+	by := t.by
+	members := t.members
+	regrouped := within != t.list.group
 	if regrouped || stale || taking && last.Rows == 0 {
 		t.copying.hurry()
 	}
@@ -173,7 +179,9 @@ func (t *triage) read() {
 		covered, cost := t.look.Covered(), time.Since(start)
 		return func() {
 			// Reading locks the look, and must not slow its taking.
-			t.status, t.covered, t.copying.due = status, covered, t.copying.due.Add(4*cost)
+			t.status = status
+			t.covered = covered
+			t.copying.due = t.copying.due.Add(4 * cost)
 			if changed {
 				t.list.by, t.members = by, members
 				t.setCauses(causes)

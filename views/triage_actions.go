@@ -29,8 +29,13 @@ func (t *triage) actions() []ui.Action {
 		Unless(!onRow, noMessage).Unless(t.taking || l.searching() || l.group != t.scope(), incomplete)
 	table := &l.table
 	if t.inCauses {
-		open.Hint, open.Disabled, open.Run = "narrow", "", func() { t.chosen, t.inCauses = t.scope(), false }
-		pane.Hint, mark.Run, mark.Disabled, table = "messages", t.toggleCause, markAll.Disabled, &t.causeTable
+		open.Hint = "narrow"
+		open.Disabled = ""
+		open.Run = func() { t.chosen, t.inCauses = t.scope(), false }
+		pane.Hint = "messages"
+		mark.Run = t.toggleCause
+		mark.Disabled = markAll.Disabled
+		table = &t.causeTable
 	}
 	changes := t.changeActions(t.subject, nothing, t.isRemovable())
 	protect := t.protectAction(t.limitedQueue(), nil)
@@ -98,7 +103,8 @@ func (t *triage) toggleCause() {
 }
 
 func (t *triage) changePane() {
-	if t.inCauses = !t.inCauses; t.inCauses {
+	t.inCauses = !t.inCauses
+	if t.inCauses {
 		t.causeTable.MoveTo(t.causeIndex(t.chosen))
 	}
 }
@@ -138,7 +144,8 @@ func (t *triage) subject() subject {
 	rule := l.rule(t.scope())
 	sub := t.rowsSubject("all that match the filter", nil)
 	if i := t.causeIndex(t.scope()); i >= 0 {
-		if sub.what = t.groupName(t.causes[i]); l.search != nil {
+		sub.what = t.groupName(t.causes[i])
+		if l.search != nil {
 			sub.what += ", as far as it matches the filter"
 		}
 	}

@@ -67,7 +67,8 @@ func (t *triage) beforeTaking(width, height int) []ui.Line {
 }
 
 func (t *triage) nothing() []ui.Line {
-	s, again := t.status, ui.Dim.Text("R takes it again · u undoes a discard or a park · Esc goes back")
+	s := t.status
+	again := ui.Dim.Text("R takes it again · u undoes a discard or a park · Esc goes back")
 	switch {
 	case t.taking || t.stale || s.Rows > s.Removed:
 		return []ui.Line{ui.Busy("Reading…")}
@@ -128,7 +129,9 @@ func (t *triage) causesPane(width, height int) ui.Pane {
 	for _, g := range t.causes[:min(len(t.causes), 50)] {
 		origin = max(origin, len(t.whereabouts(g.Group)))
 	}
-	title, heading, originColumn := "Causes", "CAUSE", nameColumn("ORIGIN", origin, width)
+	title := "Causes"
+	heading := "CAUSE"
+	originColumn := nameColumn("ORIGIN", origin, width)
 	if t.isMany() {
 		originColumn = nameColumn("LIES IN", origin, width)
 	}
@@ -185,7 +188,8 @@ func (t *triage) distinction() ui.Line {
 	span := when(!g.First.IsZero(), ui.Dim.Textf("from %s to %s", clock(g.First), clock(g.Last)))
 	if g.QueueCount() > 1 {
 		// How far it spread and when says more of an outage than any field.
-		parts, span = append(parts, ui.Strong.Text("in "+t.spread(g.Group)), span), nil
+		parts = append(parts, ui.Strong.Text("in "+t.spread(g.Group)), span)
+		span = nil
 	}
 	for _, trait := range g.Traits {
 		parts = append(parts, ui.Join(ui.Accent.Text(trait.Path+" = "+trait.Value), ui.Dim.Textf(" in %.0f%%, elsewhere %.0f%%", 100*trait.Share, 100*trait.Elsewhere)))

@@ -158,7 +158,8 @@ func (p pager) read(ctx context.Context, backwards bool, rangeOf func(partition 
 			source.Extent.Notices = nil // They would say the same again.
 		}
 		span := source.Extent.Spans[0]
-		if edge[i] = span.First; backwards {
+		edge[i] = span.First
+		if backwards {
 			edge[i] = span.Last + 1
 		}
 		_, err = p.app.Peek(ctx, app.Query{Source: source, Select: replay.Selection{Limit: streamPage}}, func(l *letter.Letter) error {

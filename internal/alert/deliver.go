@@ -111,7 +111,8 @@ func (o *Outbox) claim(receiver string) (claimed *parcel, url string, err error)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	isNext := func(p parcel) bool { return p.Receiver == receiver && p.isDue() }
-	if url = o.urls[receiver]; url == "" || !slices.ContainsFunc(o.known.Unsent, isNext) {
+	url = o.urls[receiver]
+	if url == "" || !slices.ContainsFunc(o.known.Unsent, isNext) {
 		return nil, "", nil
 	}
 	err = o.update(func(l *ledger) {

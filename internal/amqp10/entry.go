@@ -74,7 +74,9 @@ func DecodeEntry(entry []byte, stream string) (*message.Message, error) {
 
 func (r *entryReader) header(m *message.Message, section Value) {
 	in := r.Items(section)
-	durable, priority, ttl := in.Next(), in.Next(), in.Next()
+	durable := in.Next()
+	priority := in.Next()
+	ttl := in.Next()
 	if durable.isTrue() {
 		m.Properties.DeliveryMode = 2
 	} else if durable.code != codeNull {

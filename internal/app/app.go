@@ -187,7 +187,9 @@ func (a *App) inVhost(vhost string, notify func(text string)) (*App, error) {
 	s := *a.Settings
 	s.Vhost = vhost
 	o := a.opts
-	o.URLs, o.Notify, o.namedVhost = s.URLs(), notify, vhost
+	o.URLs = s.URLs()
+	o.Notify = notify
+	o.namedVhost = vhost
 	return newApp(o, &s)
 }
 

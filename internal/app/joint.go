@@ -70,7 +70,9 @@ func (a *App) readInto(ctx context.Context, joint *Look, part plan.Part) (source
 	l.Unlock()
 	err = errors.Join(err, l.Release(hold.Done))
 	status := l.Status()
-	covered.Coverage, covered.Limited, covered.LooksLeft = status.Coverage, status.Limit > 0, status.LooksLeft
+	covered.Coverage = status.Coverage
+	covered.Limited = status.Limit > 0
+	covered.LooksLeft = status.LooksLeft
 	var adoptErr error
 	covered.Matched, adoptErr = joint.Adopt(ctx, &look.Member{Place: part.Place, Look: l})
 	return covered, cmp.Or(err, adoptErr, covered.Gap())

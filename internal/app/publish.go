@@ -90,7 +90,9 @@ func (a *App) Publish(ctx context.Context, p *publish.Plan, confirm string) (Res
 		a.notify(err.Error())
 	}
 	result := Result{Run: id, Action: req.Action, Source: req.Source.Name, Matched: 1, Moved: end.Moved, Stayed: end.Stayed}
-	result.InDoubt, result.Targets, result.Reasons = append([]journal.Ref{}, outcome.Doubts...), p.Targets, []replay.Line{}
+	result.InDoubt = append([]journal.Ref{}, outcome.Doubts...)
+	result.Targets = p.Targets
+	result.Reasons = []replay.Line{}
 	result.Finished, result.Error = sendErr == nil, end.Error
 	return result, sendErr
 }

@@ -55,7 +55,9 @@ func (a *App) IncidentOf(ctx context.Context, look *Look, rows []int) (*report.I
 
 // locate adds where the messages were read, and what has been done there.
 func (a *App) locate(ctx context.Context, incident *report.Incident, s Source, covered Coverage, gaps error) {
-	incident.Source, incident.Coverage, incident.Narrowed = s.String(), covered, incident.Matched < covered.Scanned
+	incident.Source = s.String()
+	incident.Coverage = covered
+	incident.Narrowed = incident.Matched < covered.Scanned
 	if gaps != nil {
 		incident.Gaps = gaps.Error()
 	}
@@ -89,7 +91,8 @@ func (a *App) runsIn(here journal.Broker, places []source.Place) (runs []journal
 		inPlace := s.Broker.Is(there) && slices.Contains(places, source.Place{Vhost: s.Broker.Vhost, Queue: s.Source})
 		routine := plan.Action(s.Action) == plan.Renew || s.Parts > 0 || s.IsPart() && s.End.Finished && s.End.Matched == 0
 		if (inPlace || found[s.Undoes]) && !routine {
-			runs, found[s.Run] = append(runs, s), true
+			runs = append(runs, s)
+			found[s.Run] = true
 		}
 	}
 	slices.Reverse(runs)

@@ -113,7 +113,9 @@ func (a *App) Resume(ctx context.Context, how Resumption) (*Run, error) {
 		return nil, err
 	}
 	req := record.Request
-	req.Force, req.Confirm, req.Observed = req.Force || how.Force, how.Confirm, how.Observed
+	req.Force = req.Force || how.Force
+	req.Confirm = how.Confirm
+	req.Observed = how.Observed
 	req.Pace = req.Pace.With(how.Pace)
 	if req.Source.Many != nil {
 		if err := cmp.Or(a.estate.CheckSame(ctx, req, record.Broker, "run "+record.Run, how.Force), a.allow(req)); err != nil {

@@ -126,7 +126,9 @@ func (a *App) scan(ctx context.Context, q Query, v visitor) (report Report, err 
 	})
 	look.Unlock()
 	err = errors.Join(err, look.Release(hold.Done))
-	report.Status, report.Lacking, report.FilterHint = look.Status(), selector.Lacking, selector.Hint()
+	report.Status = look.Status()
+	report.Lacking = selector.Lacking
+	report.FilterHint = selector.Hint()
 	for _, ref := range later {
 		l, visitErr := look.Fetch(ref)
 		if visitErr = cmp.Or(visitErr, ctx.Err()); visitErr == nil {
@@ -164,7 +166,9 @@ func (a *App) rotate(ctx context.Context, q Query, selector *replay.Selector, vi
 	}
 	result, err := r.Wait()
 	// The run's coverage is that of its last attempt, and the reading's is of them all.
-	report.Coverage, report.Lacking, report.FilterHint = result.Coverage, selector.Lacking, selector.Hint()
+	report.Coverage = result.Coverage
+	report.Lacking = selector.Lacking
+	report.FilterHint = selector.Hint()
 	report.Scanned = met
 	if result.Finished {
 		report.Total, report.Ended = met, true

@@ -26,7 +26,8 @@ func startBatches(text []byte) []*batch {
 		n += bytes.IndexByte(text[n:], '\n') + 1
 		b := &batch{text: text[:n], done: make(chan struct{})}
 		go b.decode()
-		batches, text = append(batches, b), text[n:]
+		batches = append(batches, b)
+		text = text[n:]
 	}
 	return batches
 }
@@ -52,13 +53,15 @@ func (f *jsonFile) nextDecoded() *message.Message {
 	}
 	for len(f.batches) > 0 {
 		b := f.batches[0]
-		if <-b.done; len(b.messages) > 0 {
+		<-b.done
+		if len(b.messages) > 0 {
 			m := b.messages[0]
 			b.messages = b.messages[1:]
 			return m
 		}
 		f.advance(b.decoded)
-		if f.batches = f.batches[1:]; b.decoded < len(b.text) {
+		f.batches = f.batches[1:]
+		if b.decoded < len(b.text) {
 			f.dropBatches()
 		}
 	}

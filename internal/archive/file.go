@@ -73,7 +73,8 @@ func (f *jsonFile) openText() (io.Reader, error) {
 		}
 	case ".zst":
 		decoder, _ := zstd.NewReader(data) // Only an option can make it fail.
-		data, f.closers = decoder, append(f.closers, decoder.IOReadCloser())
+		data = decoder
+		f.closers = append(f.closers, decoder.IOReadCloser())
 	}
 	return transform.NewReader(data, unicode.BOMOverride(transform.Nop)), nil
 }
@@ -181,7 +182,8 @@ func (f *jsonFile) fill() error {
 		n += more
 	}
 	f.unread, f.justFilled = f.buffer[:n], true
-	if f.atEnd = errors.Is(err, io.EOF); err != nil && !f.atEnd {
+	f.atEnd = errors.Is(err, io.EOF)
+	if err != nil && !f.atEnd {
 		return fmt.Errorf("cannot read on: %w", err)
 	}
 	return nil

@@ -161,7 +161,8 @@ func (r *Reader) lost(what string) {
 // Close closes the file being read.
 func (r *Reader) Close() error {
 	file := r.file
-	if r.file = nil; file == nil {
+	r.file = nil
+	if file == nil {
 		return nil
 	}
 	return file.close()

@@ -58,7 +58,8 @@ func readRecord(c *jsontext.Cursor) *message.Message {
 	c.Object(func(name []byte) {
 		switch string(name) {
 		case versionField:
-			if versioned = true; c.Int(1, math.MaxInt32) > version {
+			versioned = true
+			if c.Int(1, math.MaxInt32) > version {
 				c.Fail(errors.New("a newer acemq-tui wrote this record: upgrade to read it"))
 				return
 			}

@@ -44,7 +44,8 @@ func (c *chosenColumns) print(out *stdout, l *letter.Letter) error {
 	titles, cells := []string{"ID"}, []string{l.ID().String()}
 	for _, column := range c.list {
 		value, _ := column.Of(l)
-		titles, cells = append(titles, text.Line(column.Title)), append(cells, orDash(oneLine(value, longest)))
+		titles = append(titles, text.Line(column.Title))
+		cells = append(cells, orDash(oneLine(value, longest)))
 	}
 	if c.widths == nil {
 		for i, cell := range cells {

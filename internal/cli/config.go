@@ -46,9 +46,17 @@ TLS, --read-only, --assume, limits and schemas. The file never holds a password.
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(_ *cobra.Command, args []string) error {
 			o := &sh.options
-			p.URL, p.ManagementURL, p.StreamAddress = strings.Join(o.URLs, ", "), o.ManagementURL, o.StreamAddress
-			p.CAFile, p.CertFile, p.KeyFile, p.ServerName = o.CAFile, o.CertFile, o.KeyFile, o.ServerName
-			p.ReadOnly, p.Assume, p.MaxHeld, p.MaxHeldBytes = o.ReadOnly, o.Assume, o.MaxHeld, config.Size(o.MaxHeldBytes)
+			p.URL = strings.Join(o.URLs, ", ")
+			p.ManagementURL = o.ManagementURL
+			p.StreamAddress = o.StreamAddress
+			p.CAFile = o.CAFile
+			p.CertFile = o.CertFile
+			p.KeyFile = o.KeyFile
+			p.ServerName = o.ServerName
+			p.ReadOnly = o.ReadOnly
+			p.Assume = o.Assume
+			p.MaxHeld = o.MaxHeld
+			p.MaxHeldBytes = config.Size(o.MaxHeldBytes)
 			p.Proto, p.ProtoMessage, p.AvroSchema = o.Schemas.Proto, o.Schemas.ProtoMessage, o.Schemas.AvroSchema
 			if err := app.AddProfile(args[0], p, makeDefault); err != nil {
 				return err
@@ -147,7 +155,8 @@ func (sh *shell) chosenProfile(name string) (_ string, p config.Profile, _ error
 	if err != nil {
 		return "", p, err
 	}
-	if name = cmp.Or(name, sh.options.Profile, os.Getenv("ACEMQ_PROFILE"), file.DefaultProfile); name == "" {
+	name = cmp.Or(name, sh.options.Profile, os.Getenv("ACEMQ_PROFILE"), file.DefaultProfile)
+	if name == "" {
 		return "", p, errors.New("no profile is in use: name one that acemq-tui config list shows")
 	}
 	p, err = file.Profile(name)

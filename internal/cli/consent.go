@@ -149,7 +149,8 @@ func (c *change) agree(ctx context.Context, question, challenge string) error {
 		return c.challenge(ctx, challenge)
 	}
 	answer, err := ask(ctx, question+" [y/N] ")
-	if answer = strings.ToLower(answer); err == nil && answer != "y" && answer != "yes" {
+	answer = strings.ToLower(answer)
+	if err == nil && answer != "y" && answer != "yes" {
 		err = errors.New("cancelled: nothing was changed")
 	}
 	return err

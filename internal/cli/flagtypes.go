@@ -22,7 +22,8 @@ func (n name) String() string { return *n.to }
 func (name) Type() string     { return "string" }
 
 func (n name) Set(s string) error {
-	if *n.to = s; s == "" {
+	*n.to = s
+	if s == "" {
 		return errEmpty
 	}
 	return nil
@@ -44,7 +45,8 @@ type groupIDs struct{ names }
 
 func (g groupIDs) Set(s string) error {
 	for id := range strings.SplitSeq(s, ",") {
-		if id = strings.TrimSpace(id); !cause.IsID(id) {
+		id = strings.TrimSpace(id)
+		if !cause.IsID(id) {
 			return errors.New("an id is the 10 hex digits that groups shows; to select by text, use --where")
 		}
 		*g.to = append(*g.to, id)
@@ -83,7 +85,8 @@ func (p positive) String() string { return strconv.Itoa(*p.to) }
 func (positive) Type() string     { return "int" }
 
 func (p positive) Set(s string) (err error) {
-	if *p.to, err = strconv.Atoi(s); err != nil || *p.to < 1 {
+	*p.to, err = strconv.Atoi(s)
+	if err != nil || *p.to < 1 {
 		return errors.New("write a whole number from 1 up, without separators")
 	}
 	return nil

@@ -39,7 +39,8 @@ func defuse(doc []byte) []byte {
 		}
 		r, size := utf8.DecodeRune(doc[i:])
 		if text.Unsafe(r, size) {
-			safe, done = fmt.Appendf(append(safe, doc[done:i]...), `\u%04x`, r), i+size
+			safe = fmt.Appendf(append(safe, doc[done:i]...), `\u%04x`, r)
+			done = i + size
 		}
 		i += size
 	}
@@ -56,7 +57,8 @@ type jsonList struct {
 }
 
 func (l *jsonList) add(v any) error {
-	if l.count++; l.format == formatJSONL {
+	l.count++
+	if l.format == formatJSONL {
 		return l.printJSON(v)
 	}
 	separator := ",\n  "

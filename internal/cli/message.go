@@ -101,7 +101,9 @@ type failureJSON struct {
 }
 
 func toJSON(l *letter.Letter) *messageJSON {
-	f, content, body := l.Failure(), l.Content(), l.Decoded()
+	f := l.Failure()
+	content := l.Content()
+	body := l.Decoded()
 	excerpt, notice := body.Excerpt()
 	m := &messageJSON{
 		ID: l.ID(), MessageID: content.Properties.MessageID, Queue: l.Queue, Exchange: l.Exchange, RoutingKey: l.RoutingKey,
@@ -111,7 +113,9 @@ func toJSON(l *letter.Letter) *messageJSON {
 		Size: len(content.Body), Format: body.Format, Problem: notice, Text: string(excerpt),
 	}
 	if l.InStream {
-		m.Offset, m.Partition, m.WrittenAt = &l.Offset, l.Queue, l.WrittenAt.UTC()
+		m.Offset = &l.Offset
+		m.Partition = l.Queue
+		m.WrittenAt = l.WrittenAt.UTC()
 	}
 	return m
 }
@@ -133,7 +137,9 @@ func failureToJSON(l *letter.Letter) failureJSON {
 func (p *messagePrinter) printLine(l *letter.Letter) error {
 	f := l.Failure()
 	if p.count == 1 {
-		p.width, p.originWidth, p.errorWidth = width(os.Stdout, 200), min(max(len(f.Origin.Queue)+4, 10), 40), 20
+		p.width = width(os.Stdout, 200)
+		p.originWidth = min(max(len(f.Origin.Queue)+4, 10), 40)
+		p.errorWidth = 20
 		if p.among != nil {
 			p.placeWidth, p.originWidth = len(p.placeOf(l))+4, 0
 		}
@@ -194,7 +200,10 @@ func oneLine(s string, limit int) string {
 const longestHeader = 64 << 10
 
 func (p *messagePrinter) printWhole(l *letter.Letter) error {
-	f, content, body, stack := l.Failure(), l.Content(), l.Decoded(), l.Stack()
+	f := l.Failure()
+	content := l.Content()
+	body := l.Decoded()
+	stack := l.Stack()
 	if p.count > 1 {
 		fmt.Fprintln(p.out)
 	}

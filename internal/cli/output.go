@@ -25,7 +25,8 @@ func (f *format) String() string { return string(*f) }
 func (f *format) Type() string   { return "format" }
 
 func (f *format) Set(s string) error {
-	if *f = format(s); *f != formatTable && *f != formatJSON && *f != formatJSONL {
+	*f = format(s)
+	if *f != formatTable && *f != formatJSON && *f != formatJSONL {
 		return errors.New("use table, json or jsonl")
 	}
 	return nil

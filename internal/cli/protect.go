@@ -34,7 +34,8 @@ limit and repeats the rest of the policy in force. It needs the policymaker tag.
   acemq-tui protect orders.dlq orders.parked --yes
   acemq-tui protect --all-dlqs`,
 		Args: func(_ *cobra.Command, args []string) error {
-			if scope.Names = args; len(args) == 0 && !scope.DeadLetters || slices.Contains(args, "") {
+			scope.Names = args
+			if len(args) == 0 && !scope.DeadLetters || slices.Contains(args, "") {
 				return errors.New("name the queue; acemq-tui doctor finds those with a delivery limit")
 			}
 			return nil
@@ -86,7 +87,8 @@ func (c *change) protect(ctx context.Context, a *app.App, scope app.Scope) error
 	all := make([]*protection, len(places))
 	var due []*protection
 	for i, place := range places {
-		if all[i] = c.planProtection(ctx, a, place, scope); all[i].err == nil && all[i].Policy != nil {
+		all[i] = c.planProtection(ctx, a, place, scope)
+		if all[i].err == nil && all[i].Policy != nil {
 			due = append(due, all[i])
 		}
 	}

@@ -19,7 +19,9 @@ func (sh *shell) follow(ctx context.Context, run *app.Run) error {
 	tick := time.NewTicker(100 * time.Millisecond)
 	defer tick.Stop()
 	start, before := time.Now(), run.Progress().Moved
-	onTerminal, stopping, told := isTerminal(os.Stderr), ctx.Done(), ""
+	onTerminal := isTerminal(os.Stderr)
+	stopping := ctx.Done()
+	told := ""
 	for {
 		select {
 		case <-run.Done():

@@ -68,7 +68,8 @@ func (p *Profile) oddContentTypes() (found []finding) {
 		f := finding{subject: "content_type", where: "content_type == " + strconv.Quote(name), messages: messages}
 		switch good := p.standard.Good; {
 		case good != nil && len(good.contentTypes.of) > 0 && good.contentTypes.of[name] == nil:
-			f.predicate, f.strength = fmt.Sprintf("is %q here, and in %s", name, inGood(0, good.all.count)), likely
+			f.predicate = fmt.Sprintf("is %q here, and in %s", name, inGood(0, good.all.count))
+			f.strength = likely
 		case good == nil && i > 0 && 4*messages.count <= p.contentTypes.of[names[0]].count:
 			f.predicate = fmt.Sprintf("is %q, and %q in %s", name, names[0], others(p.contentTypes.of[names[0]].count))
 		default:
@@ -90,7 +91,8 @@ func (p *Profile) typeFindings(lastResort bool) (found []finding) {
 		f := finding{subject: "the type", predicate: "is " + name, where: "message_type == " + strconv.Quote(name), messages: p.ofType[t].set}
 		switch {
 		case good != nil && !slices.Contains(good.typeNames, name) && !slices.Contains(good.typeNames, otherTypes) && !slices.Contains(good.typeNames, ""):
-			f.predicate, f.strength = fmt.Sprintf("is %s here, and in %s", name, inGood(0, good.all.count)), certain
+			f.predicate = fmt.Sprintf("is %s here, and in %s", name, inGood(0, good.all.count))
+			f.strength = certain
 		case !p.standard.IsZero(), f.messages == p.all.set && (!lastResort || p.isTask), 10*f.messages.count < p.all.count:
 			continue
 		}

@@ -42,7 +42,9 @@ func (s *Settings) connect(o Overrides, p Profile) (Profile, error) {
 	for _, node := range nodes {
 		s.Addresses = append(s.Addresses, node.address())
 	}
-	s.Vhost, s.Secure, s.External = nodes[0].vhost(), nodes[0].scheme == "amqps", p.ExternalAuth
+	s.Vhost = nodes[0].vhost()
+	s.Secure = nodes[0].scheme == "amqps"
+	s.External = p.ExternalAuth
 	if s.External && !s.Secure {
 		return p, fmt.Errorf("profile %q has external_auth, which needs an amqps:// URL", s.Profile)
 	}
@@ -115,7 +117,8 @@ func (s *Settings) findManagement(o Overrides, p Profile, host string) error {
 	}
 	// People paste the address of a page of the management UI, or of the API itself.
 	prefix, _, _ := strings.Cut("/"+e.path, "#")
-	e.path, e.hasUser = strings.Trim(strings.TrimSuffix(strings.TrimRight(prefix, "/"), "/api"), "/"), false
+	e.path = strings.Trim(strings.TrimSuffix(strings.TrimRight(prefix, "/"), "/api"), "/")
+	e.hasUser = false
 	s.ManagementURL = e.public()
 	if configured == "" && s.Secure && !s.TLS.InsecureSkipVerify {
 		s.ManagementGuess = endpoint{scheme: "https", host: host}.public()

@@ -66,7 +66,8 @@ func (s source) fetch(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("the profile's %s failed: %w", from, err)
 	}
 	line, _, _ := strings.Cut(string(given), "\n")
-	if line = strings.TrimSuffix(line, "\r"); line == "" {
+	line = strings.TrimSuffix(line, "\r")
+	if line == "" {
 		return "", fmt.Errorf("the profile's %s gave no password", from)
 	}
 	return line, nil

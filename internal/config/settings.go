@@ -106,9 +106,15 @@ func (f *File) settings(o Overrides) (_ *Settings, err error) {
 	if s.ReadOnly, err = readOnly(o, p); err != nil {
 		return nil, err
 	}
-	s.Protected, s.Assume, s.MaxHeld, s.MaxHeldBytes = p.Protected, p.Assume, p.MaxHeld, int64(p.MaxHeldBytes)
+	s.Protected = p.Protected
+	s.Assume = p.Assume
+	s.MaxHeld = p.MaxHeld
+	s.MaxHeldBytes = int64(p.MaxHeldBytes)
 	s.DeadLetterQueues, s.WorkQueues = p.DeadLetterQueues, p.WorkQueues
-	s.MaskHeaders, s.MaskBody, s.ProtoMessage, s.AvroSchema = p.MaskHeaders, p.MaskBody, p.ProtoMessage, locate(p.AvroSchema)
+	s.MaskHeaders = p.MaskHeaders
+	s.MaskBody = p.MaskBody
+	s.ProtoMessage = p.ProtoMessage
+	s.AvroSchema = locate(p.AvroSchema)
 	for _, path := range p.Proto {
 		s.Proto = append(s.Proto, locate(path))
 	}

@@ -41,7 +41,8 @@ func splitURLs(list string) []string {
 func parseURL(raw string, schemes ...string) (endpoint, error) {
 	scheme, rest, _ := strings.Cut(strings.TrimSpace(raw), "://")
 	scheme = strings.ToLower(scheme)
-	if scheme = cmp.Or(schemeAliases[scheme], scheme); !slices.Contains(schemes, scheme) {
+	scheme = cmp.Or(schemeAliases[scheme], scheme)
+	if !slices.Contains(schemes, scheme) {
 		return endpoint{}, fmt.Errorf("it must start with %s://", strings.Join(schemes, ":// or "))
 	}
 	// Any @ might end the login. A wrong choice would send the password to the wrong host.
@@ -68,7 +69,8 @@ func parseURL(raw string, schemes ...string) (endpoint, error) {
 
 // readFrom reads what follows the scheme on the supposition that the host begins at start.
 func readFrom(rest string, start int) (e endpoint, ok bool) {
-	if e.hasUser = start > 0; e.hasUser {
+	e.hasUser = start > 0
+	if e.hasUser {
 		e.user, e.password, e.hasPassword = strings.Cut(rest[:start-1], ":")
 		if strings.Contains(e.user, "/") {
 			return e, false

@@ -65,7 +65,9 @@ var (
 
 // readOption takes in one option, or says why it cannot.
 func (e *endpoint) readOption(key, name, value string) (problem string) {
-	o, secure, word := &e.options, e.scheme == "amqps", strings.ToLower(value)
+	o := &e.options
+	secure := e.scheme == "amqps"
+	word := strings.ToLower(value)
 	const needsTLS = "is for TLS, which this URL does not use: begin it with amqps://"
 	switch {
 	case slices.Contains(tlsSwitches, key):

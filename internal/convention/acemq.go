@@ -38,7 +38,8 @@ func explainAceMQ(m *message.Message, f *Failure) {
 		// A message that expired may have come from a rung, whose route is not the publisher's.
 		f.Origin = Origin{Queue: f.Origin.Queue, Evidence: f.Origin.Evidence}
 	}
-	if f.Error = h.Text(acemqError); f.Error != "" || f.Origin.Queue == "" {
+	f.Error = h.Text(acemqError)
+	if f.Error != "" || f.Origin.Queue == "" {
 		f.Origin.fromSuffix(m, ".dlq", ".parked", ".dead")
 	}
 	if f.Error == "" {

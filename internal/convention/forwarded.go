@@ -33,7 +33,8 @@ func placeOf(uri string) Place {
 	if plain, err := url.PathUnescape(vhost); err == nil {
 		vhost = plain
 	}
-	if host = strings.TrimSuffix(strings.ToLower(host), ":5672"); oneOf(host, "localhost", "127.0.0.1") {
+	host = strings.TrimSuffix(strings.ToLower(host), ":5672")
+	if oneOf(host, "localhost", "127.0.0.1") {
 		host = ""
 	}
 	return Place{host, cmp.Or(vhost, "/")}
@@ -46,7 +47,8 @@ func explainForwarding(m *message.Message, o *Origin) {
 		return
 	}
 	how := "shovelled"
-	if o.Elsewhere = shovelledFrom(m, o); o.Elsewhere == (Place{}) {
+	o.Elsewhere = shovelledFrom(m, o)
+	if o.Elsewhere == (Place{}) {
 		how, o.Elsewhere = "federated", federatedFrom(m, o)
 	}
 	if o.Elsewhere != (Place{}) {
@@ -80,7 +82,9 @@ func shovelledFrom(m *message.Message, o *Origin) Place {
 // fedTheOrigin reports whether a shovel is seen to have led to the queue where the message failed.
 // One that shows nothing either way has not.
 func fedTheOrigin(hop message.Table, m *message.Message, o *Origin) bool {
-	source, queue, exchange := hop.Text("src-queue"), hop.Text("dest-queue"), hop.Text("dest-exchange")
+	source := hop.Text("src-queue")
+	queue := hop.Text("dest-queue")
+	exchange := hop.Text("dest-exchange")
 	switch {
 	case queue != "":
 		return queue == o.Queue

@@ -21,9 +21,12 @@ var massTransit = framework{
 
 func explainMassTransit(m *message.Message, f *Failure) {
 	h := m.Headers
-	f.ErrorType, f.Error, f.Stack = h.Text("MT-Fault-ExceptionType"), h.Text("MT-Fault-Message"), h.Text("MT-Fault-StackTrace")
+	f.ErrorType = h.Text("MT-Fault-ExceptionType")
+	f.Error = h.Text("MT-Fault-Message")
+	f.Stack = h.Text("MT-Fault-StackTrace")
 	f.setTime(h.Text("MT-Fault-Timestamp"))
-	if f.Reason = h.Text("MT-Reason"); f.Reason == "dead-letter" {
+	f.Reason = h.Text("MT-Reason")
+	if f.Reason == "dead-letter" {
 		f.Reason, f.Error = "skipped", "skipped: no consumer takes this message type"
 	} else {
 		retries, _ := h.Int("MT-Fault-RetryCount")

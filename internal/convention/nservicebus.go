@@ -24,7 +24,10 @@ var nServiceBus = framework{
 func explainNServiceBus(m *message.Message, f *Failure) {
 	const info = "NServiceBus.ExceptionInfo."
 	h := m.Headers
-	f.Reason, f.ErrorType, f.Error, f.Stack = "failed", h.Text(info+"ExceptionType"), h.Text(info+"Message"), h.Text(info+"StackTrace")
+	f.Reason = "failed"
+	f.ErrorType = h.Text(info + "ExceptionType")
+	f.Error = h.Text(info + "Message")
+	f.Stack = h.Text(info + "StackTrace")
 	// 2026-12-25 09:14:03:123456 Z has a colon before the fraction, which no Go layout reads.
 	if at := h.Text("NServiceBus.TimeOfFailure"); len(at) > 20 {
 		f.setTime(at[:10] + "T" + at[11:19] + "." + strings.TrimSuffix(at[20:], " Z") + "Z")

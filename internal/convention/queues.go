@@ -60,7 +60,8 @@ var (
 // Classify judges a queue by its name alone. Work is the queue whose family it belongs to: itself
 // for a work queue, and "" for one that many share.
 func Classify(queue string) (role Role, work string) {
-	if role, work = classifyByMarker(queue); role != Work {
+	role, work = classifyByMarker(queue)
+	if role != Work {
 		return role, work
 	}
 	return classifyByWords(queue)

@@ -53,7 +53,8 @@ func sneakersReport(m *message.Message) gjson.Result {
 func explainSneakers(m *message.Message, f *Failure) {
 	report := sneakersReport(m)
 	f.Reason, f.Attempts = "failed", int(report.Get("num_attempts").Int())
-	f.ErrorType, f.Error = report.Get("error_class").Str, cmp.Or(report.Get("error_message").Str, report.Get("error").Str)
+	f.ErrorType = report.Get("error_class").Str
+	f.Error = cmp.Or(report.Get("error_message").Str, report.Get("error").Str)
 	f.setTime(report.Get("failed_at").Str)
 	var frames []string
 	for _, frame := range report.Get("backtrace").Array() {

@@ -21,7 +21,9 @@ var spring = framework{
 
 func explainSpring(m *message.Message, f *Failure) {
 	h := m.Headers
-	f.Reason, f.Error, f.Stack = "republished", h.Text("x-exception-message"), h.Text("x-exception-stacktrace")
+	f.Reason = "republished"
+	f.Error = h.Text("x-exception-message")
+	f.Stack = h.Text("x-exception-stacktrace")
 	// The outermost exception is the listener container's wrapper.
 	f.ErrorType = exceptionType(firstLine(lastCause(f.Stack)))
 	if count, ok := h.Int(springRetryCount); ok {

@@ -47,7 +47,9 @@ func (p *Prepared) stamp(fw *framework, r Replay) {
 	h := p.Message.Headers
 	count := message.Int32(replayCount(h) + 1)
 	p.remove("remove the legacy x-acemq-replay stamps", legacy+replayedFrom, legacy+replayedAt, legacy+replays)
-	h[replayedFrom], h[replayedAt], h[replays] = message.String(r.From), message.String(r.At.UTC().Format(stampLayout)), count
+	h[replayedFrom] = message.String(r.From)
+	h[replayedAt] = message.String(r.At.UTC().Format(stampLayout))
+	h[replays] = count
 	if fw.stringsOnly {
 		h[replays] = message.String(count.String())
 	}

@@ -65,7 +65,8 @@ func explainSymfony(m *message.Message, f *Failure) {
 	f.Attempts = int(retries) + 1
 	if transport != "" {
 		// Any death is left over from a retry.
-		f.Reason, f.Origin = "failed", Origin{Evidence: "Symfony records the transport, " + transport + ", but not its queue"}
+		f.Reason = "failed"
+		f.Origin = Origin{Evidence: "Symfony records the transport, " + transport + ", but not its queue"}
 	}
 }
 

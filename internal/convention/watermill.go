@@ -15,7 +15,8 @@ var watermill = framework{
 }
 
 func explainWatermill(m *message.Message, f *Failure) {
-	if f.Error = m.Headers.Text("reason_poisoned"); f.Error == "" {
+	f.Error = m.Headers.Text("reason_poisoned")
+	if f.Error == "" {
 		return
 	}
 	f.Reason = "poisoned"

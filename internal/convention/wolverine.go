@@ -15,7 +15,10 @@ var wolverine = framework{
 
 func explainWolverine(m *message.Message, f *Failure) {
 	h := m.Headers
-	f.Reason, f.ErrorType, f.Error, f.Stack = "failed", h.Text("exception-type"), h.Text("exception-message"), h.Text("exception-stack")
+	f.Reason = "failed"
+	f.ErrorType = h.Text("exception-type")
+	f.Error = h.Text("exception-message")
+	f.Stack = h.Text("exception-stack")
 	f.setMillis(h.Int("failed-at"))
 	if attempts, ok := h.Int("attempts"); ok {
 		f.Attempts = int(attempts)

@@ -104,7 +104,8 @@ func explainStayInFailureQueue(m *message.Message, deaths []message.Death, f *Fa
 	}
 	for _, d := range deaths {
 		if queue, ok := strings.CutSuffix(d.Queue, ".dlq"); ok && queue != "" {
-			f.Origin.Queue, f.Origin.Evidence = queue, "x-death: "+d.Reason+" in "+d.Queue+", which is named after it"
+			f.Origin.Queue = queue
+			f.Origin.Evidence = "x-death: " + d.Reason + " in " + d.Queue + ", which is named after it"
 			return
 		}
 	}

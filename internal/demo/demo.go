@@ -158,7 +158,8 @@ func publish(ctx context.Context, c *broker.Client, all []*message.Message) erro
 		left, err := p.Publish(batch)
 		for left > 0 && err == nil {
 			var fates []broker.Fate
-			if fates, err = p.Confirm(); err == nil && slices.Max(fates) != broker.Confirmed {
+			fates, err = p.Confirm()
+			if err == nil && slices.Max(fates) != broker.Confirmed {
 				err = errors.New("the broker did not take a message")
 			}
 			left -= len(fates)

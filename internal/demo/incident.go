@@ -93,7 +93,9 @@ func failures(now time.Time) (all []failure) {
 // live is the message on its way to its service.
 func (f *failure) live() *message.Message {
 	m := f.message(f.service.key)
-	m.Exchange, m.RoutingKey, m.Headers["x-error"] = eventsExchange, f.service.key, message.String(f.error)
+	m.Exchange = eventsExchange
+	m.RoutingKey = f.service.key
+	m.Headers["x-error"] = message.String(f.error)
 	return m
 }
 
@@ -121,7 +123,8 @@ func mailFailures(now time.Time) (all []*message.Message) {
 		o := newOrder(r, 20_000+i, now.Add(time.Duration(i-80)*time.Minute))
 		m := o.message("order.confirmed")
 		m.RoutingKey = mail + ".dlq"
-		attempt, why := 5, fmt.Sprintf("exhausted 5 attempts: SMTPError: 421 try again later for customer%d@example.com", r.IntN(9000))
+		attempt := 5
+		why := fmt.Sprintf("exhausted 5 attempts: SMTPError: 421 try again later for customer%d@example.com", r.IntN(9000))
 		if i%6 == 0 {
 			m.RoutingKey, m.Body = mail+".parked", m.Body[:len(m.Body)-1]
 			attempt, why = 1, "could not be decoded: unexpected end of JSON input"

@@ -60,7 +60,8 @@ Caused by: %[2]s
 	at %[1]s.on(OrderListener.java:%[4]d)
 	... 14 more
 `
-	wrapper, listener := wrappers[n%len(wrappers)], "com.example.shop."+dependants[n].name+".OrderListener"
+	wrapper := wrappers[n%len(wrappers)]
+	listener := "com.example.shop." + dependants[n].name + ".OrderListener"
 	_, headline, _ = strings.Cut(wrapper.exception, ": ")
 	return headline, fmt.Sprintf(format, listener, wrapper.exception, wrapper.frame, 31+3*n) + refused
 }

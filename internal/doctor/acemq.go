@@ -90,7 +90,8 @@ func (c *chart) checkRung(work string) bool {
 // checkDeclared compares the queue with the durable classic one that AceMQ's consumers declare.
 func (c *chart) checkDeclared(arguments topology.Settings) bool {
 	// Brokers differ on whether they list x-queue-type, so both sides get it from the type.
-	got, want := c.vhost.queue(c.Name, c.Type, c.Arguments), c.vhost.queue(c.Name, topology.Classic, arguments)
+	got := c.vhost.queue(c.Name, c.Type, c.Arguments)
+	want := c.vhost.queue(c.Name, topology.Classic, arguments)
 	var differences []string
 	if !c.Durable || c.AutoDelete {
 		differences = append(differences, "it is transient or auto-delete")

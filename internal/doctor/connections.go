@@ -121,7 +121,8 @@ func (c Connection) finding(b Broker) Finding {
 	refusal, _ := errors.AsType[*management.StatusError](c.err)
 	switch {
 	case c.Kind == streamPort:
-		f.Severity, f.Problem = Warning, "the vhost has streams, which are read slowly and without their compressed batches while "+c.Detail
+		f.Severity = Warning
+		f.Problem = "the vhost has streams, which are read slowly and without their compressed batches while " + c.Detail
 		f.Advice, f.Fix = "Correct the address or, on the node, open the port.", "rabbitmq-plugins enable rabbitmq_stream"
 	case errors.Is(c.err, vhost.ErrOtherBroker):
 		f.Advice, f.Fix, f.APIFix = "Give the address of this broker's own API.", nameTheAPI, nameTheAPI

@@ -118,7 +118,8 @@ func (r *Report) survey(ctx context.Context, b Broker) error {
 		return err
 	}
 	found, err := hazards(ctx, b, estate)
-	r.Queues, r.Findings = len(estate.Queues), append(r.Findings, found...)
+	r.Queues = len(estate.Queues)
+	r.Findings = append(r.Findings, found...)
 	return err
 }
 

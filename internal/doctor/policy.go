@@ -68,7 +68,9 @@ func (v *examined) forExchanges(p topology.Policy) step {
 	if len(kept) == 0 {
 		return step{}
 	}
-	p.Name, p.ApplyTo, p.Definition = p.Name+"-exchanges", "exchanges", kept
+	p.Name += "-exchanges"
+	p.ApplyTo = "exchanges"
+	p.Definition = kept
 	return v.set(userPolicy, p)
 }
 

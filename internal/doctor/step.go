@@ -26,7 +26,8 @@ func chain(steps ...step) step {
 	var onNode, overAPI []string
 	imports := &Definitions{}
 	for _, s := range steps {
-		onNode, overAPI = append(onNode, s.onNode), append(overAPI, s.overAPI)
+		onNode = append(onNode, s.onNode)
+		overAPI = append(overAPI, s.overAPI)
 		if s.imports == nil {
 			imports = nil
 		} else if imports != nil {

@@ -22,7 +22,9 @@ func parseSet(arg string) (fieldEdit, error) {
 	if parts == nil {
 		return nil, errors.New("write path=text or path:=json, or path+=text or path+:=json to add a field")
 	}
-	adds, isJSON, raw := parts[2] != "", parts[3] != "", parts[4]
+	adds := parts[2] != ""
+	isJSON := parts[3] != ""
+	raw := parts[4]
 	path, err := jsonpath.Parse(parts[1])
 	if err != nil {
 		return nil, err

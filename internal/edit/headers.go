@@ -122,7 +122,8 @@ func headerValue(r gjson.Result) (message.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		array, table[key.Str] = append(array, v), v
+		array = append(array, v)
+		table[key.Str] = v
 	}
 	if r.IsArray() {
 		return array, nil

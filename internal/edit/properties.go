@@ -86,12 +86,14 @@ func setProperty(p *message.Properties, name, value string) (err error) {
 		return nil
 	case "priority":
 		n, err := strconv.ParseUint(value, 10, 8)
-		if p.Priority = uint8(n); err != nil && value != "" {
+		p.Priority = uint8(n)
+		if err != nil && value != "" {
 			return errors.New("write a number from 0 to 255")
 		}
 		return nil
 	case "timestamp":
-		if p.Timestamp = (time.Time{}); value != "" {
+		p.Timestamp = time.Time{}
+		if value != "" {
 			p.Timestamp, err = parseTime(value)
 		}
 		return err

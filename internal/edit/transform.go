@@ -25,7 +25,10 @@ func transform(ctx context.Context, command string, text []byte, timeout time.Du
 	}}
 	stderr := capped{limit: 300, overflow: func() {}}
 	cmd := shell.Pipeline(ctx, command)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(text), &stdout, &stderr, time.Second
+	cmd.Stdin = bytes.NewReader(text)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = time.Second
 	err := cmd.Run()
 	switch said := bytes.TrimSpace(stderr.kept); {
 	case ctx.Err() != nil:

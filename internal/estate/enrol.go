@@ -18,7 +18,8 @@ func (r *Run) enrolAll(ctx context.Context, fresh bool) {
 	var planned []plan.Part
 	for _, p := range r.parts {
 		if !p.enrolled && !p.Skipped && p.err == nil {
-			due, planned = append(due, p), append(planned, p.Part)
+			due = append(due, p)
+			planned = append(planned, p.Part)
 		}
 	}
 	r.set(func() { r.enrolling = len(due) })

@@ -60,7 +60,9 @@ func (p *part) load(record *run.Record, err error) error {
 		return err
 	}
 	p.enrolled, p.result, p.originals = true, record.Result, record.Saved
-	p.size, p.limit, p.reaches = record.Request.Size(), record.Request.Select.Limit, record.Request.Reaches
+	p.size = record.Request.Size()
+	p.limit = record.Request.Select.Limit
+	p.reaches = record.Request.Reaches
 	return nil
 }
 
@@ -90,7 +92,10 @@ func (p *part) claim(request plan.Request) claim {
 
 // take records the end of the part's turn.
 func (p *part) take(result run.Result, err error) {
-	p.result, p.err, p.tried, p.ended = result, err, true, true
+	p.result = result
+	p.err = err
+	p.tried = true
+	p.ended = true
 }
 
 // outcome is the part as a result shows it.

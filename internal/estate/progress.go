@@ -29,7 +29,8 @@ func (r *Run) Progress() run.Progress {
 	case !r.lostAt.IsZero():
 		sum.Phase, sum.Waiting = run.Reconnecting, "the broker is away"
 	case r.enrolling > 0:
-		sum.Phase, sum.Waiting = run.Starting, fmt.Sprintf("listing the messages, with %s to go", text.Count(r.enrolling, "queue"))
+		sum.Phase = run.Starting
+		sum.Waiting = fmt.Sprintf("listing the messages, with %s to go", text.Count(r.enrolling, "queue"))
 	}
 	return sum
 }

@@ -25,7 +25,8 @@ func addUp(id string, request plan.Request, parts []*part) run.Result {
 	var covered []source.Covered
 	for _, p := range parts {
 		o := p.outcome(request.Action)
-		sum.Parts, covered = append(sum.Parts, o), append(covered, source.Covered{Coverage: o.Coverage})
+		sum.Parts = append(sum.Parts, o)
+		covered = append(covered, source.Covered{Coverage: o.Coverage})
 		sum.Matched += o.Matched
 		sum.Moved += o.Moved
 		sum.Stayed += o.Stayed

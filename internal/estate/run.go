@@ -81,7 +81,9 @@ func (r *Run) takeTurns(ctx context.Context) bool {
 	var claims []claim
 	for _, p := range r.parts {
 		if p.isWaiting() {
-			due, planned, claims = append(due, p), append(planned, p.Part), append(claims, p.claim(r.request))
+			due = append(due, p)
+			planned = append(planned, p.Part)
+			claims = append(claims, p.claim(r.request))
 		}
 	}
 	r.estate.takeTurns(ctx, planned, claims, false, func(i int) { r.takeTurn(ctx, due[i]) })

@@ -98,7 +98,10 @@ func (e *Estate) reopen(id string) (*journal.Writer, error) {
 }
 
 func (e *Estate) launch(ctx context.Context, r *Run) (*Run, error) {
-	r.estate, r.Pacer, r.said, r.done = e, replay.NewPacer(r.request.Pace, nil), map[remark]bool{}, make(chan struct{})
+	r.estate = e
+	r.Pacer = replay.NewPacer(r.request.Pace, nil)
+	r.said = map[remark]bool{}
+	r.done = make(chan struct{})
 	r.journal.Read(func(s *journal.State) { r.ID, r.began = s.Run, s.Started })
 	depth := 0
 	for _, p := range r.request.Parts {

@@ -32,7 +32,8 @@ func parsePHP(printed string) Chain {
 		}
 		e := parseCertainHeader(header)
 		e.trace = block[len(header):]
-		if chain = append(chain, e); len(chain) == maxChain {
+		chain = append(chain, e)
+		if len(chain) == maxChain {
 			break
 		}
 	}

@@ -22,7 +22,8 @@ func parsePython(printed string) Chain {
 	var chain Chain
 	for rest := printed[start:]; rest != "" && len(chain) < maxChain; {
 		var e Exception
-		if e, rest = cutTraceback(rest); e != (Exception{}) {
+		e, rest = cutTraceback(rest)
+		if e != (Exception{}) {
 			chain = append(chain, e)
 		}
 	}

@@ -30,7 +30,8 @@ func CompileColumns(source string) (columns []Column, _ error) {
 			if err != nil {
 				return nil, err
 			}
-			columns, start = append(columns, Column{title, key}), i+1
+			columns = append(columns, Column{title, key})
+			start = i + 1
 		}
 	}
 	if len(columns) > most {

@@ -41,7 +41,8 @@ func (h *hinter) Visit(node *ast.Node) {
 	case *ast.MemberNode:
 		h.hint = h.misspelt(n)
 	case *ast.BinaryNode:
-		if h.hint = h.mistyped(n.Operator, n.Left, n.Right); h.hint == "" {
+		h.hint = h.mistyped(n.Operator, n.Left, n.Right)
+		if h.hint == "" {
 			h.hint = h.mistyped(n.Operator, n.Right, n.Left)
 		}
 	}

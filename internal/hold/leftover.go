@@ -71,7 +71,8 @@ func claimLeftovers(dir memory) (*leftovers, error) {
 			left.leave()
 			return nil, fmt.Errorf("the safety copy %s cannot be read: %w; move it elsewhere to go on without it", stem+copyEnding, err)
 		}
-		left.stems, left.copies = append(left.stems, stem), append(left.copies, copied)
+		left.stems = append(left.stems, stem)
+		left.copies = append(left.copies, copied)
 	}
 	return left, nil
 }

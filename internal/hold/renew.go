@@ -53,7 +53,8 @@ func (l *Lease) renew() (whole bool, short int, err error) {
 	}
 	depth, depthErr := l.depth()
 	consumed := func() bool { return l.shared || l.contended.Load() || l.hasRivals(ctx) }
-	if short = count - depth.Ready; depthErr == nil && short > 0 && !consumed() {
+	short = count - depth.Ready
+	if depthErr == nil && short > 0 && !consumed() {
 		if saveErr != nil {
 			return whole, 0, fmt.Errorf("it has %s fewer than were put back, and %w", text.Count(short, "message"), saveErr)
 		}

@@ -63,7 +63,9 @@ func (c *safetyCopy) open() (err error) {
 		removeCopy(stem)
 		return err
 	}
-	c.stem, c.lock, c.out = stem, lock, bufio.NewWriterSize(c.messages, 256<<10)
+	c.stem = stem
+	c.lock = lock
+	c.out = bufio.NewWriterSize(c.messages, 256<<10)
 	c.dir.sync()
 	return nil
 }

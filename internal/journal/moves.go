@@ -99,7 +99,8 @@ func (m *Moves) Next() (Move, error) {
 		}
 		m.batch, m.number = m.batch[1:], m.number+1
 		if closed, confirmed := m.closed[move.Number]; confirmed && !move.Aside {
-			if move.Doubt = !closed; closed && m.doubts[move.ID] > 0 {
+			move.Doubt = !closed
+			if closed && m.doubts[move.ID] > 0 {
 				move.Doubt = true
 				m.doubts[move.ID]--
 			}

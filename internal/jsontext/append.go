@@ -30,11 +30,14 @@ func AppendString(b []byte, s string) []byte {
 		for n < len(s) && ordinary[s[n]] {
 			n++
 		}
-		if b, s = append(b, s[:n]...), s[n:]; s == "" {
+		b = append(b, s[:n]...)
+		s = s[n:]
+		if s == "" {
 			return append(b, '"')
 		}
 		r, width := utf8.DecodeRuneInString(s)
-		switch s = s[width:]; {
+		s = s[width:]
+		switch {
 		case r == '"':
 			b = append(b, `\"`...)
 		case r != '\\' && !unicode.IsControl(r):

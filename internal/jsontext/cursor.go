@@ -50,7 +50,8 @@ func (c *Cursor) Blame(name []byte) {
 
 // End returns the first error, or one for text after the value that was read.
 func (c *Cursor) End() error {
-	if c.Peek(); c.pos < len(c.data) {
+	c.Peek()
+	if c.pos < len(c.data) {
 		c.expected("nothing more")
 	}
 	return c.err
@@ -99,7 +100,8 @@ func (c *Cursor) list(first, last byte, what string, item func()) {
 	if !c.take(first) {
 		c.expected(what)
 	}
-	if c.depth++; c.depth > maxDepth {
+	c.depth++
+	if c.depth > maxDepth {
 		c.Fail(fmt.Errorf("nested more than %d deep", maxDepth))
 	}
 	for n := 0; c.err == nil && !c.take(last); n++ {

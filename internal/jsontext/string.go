@@ -57,7 +57,8 @@ func (c *Cursor) span() (s []byte, escaped bool) {
 	}
 	data, ascii := c.data, true
 	for i := c.pos; ; i++ {
-		switch i = skipOrdinary(data, i); {
+		i = skipOrdinary(data, i)
+		switch {
 		case i >= len(data):
 			c.Fail(ErrIncomplete)
 			return nil, false
@@ -107,9 +108,11 @@ func (c *Cursor) unescape(s []byte) []byte {
 		if i < 0 {
 			return append(out, s...)
 		}
-		out, s = append(out, s[:i]...), s[i:]
+		out = append(out, s[:i]...)
+		s = s[i:]
 		if b := escapes[s[1]]; b != 0 {
-			out, s = append(out, b), s[2:]
+			out = append(out, b)
+			s = s[2:]
 			continue
 		}
 		r, width := c.unicodeEscape(s)
@@ -122,10 +125,12 @@ func (c *Cursor) unescape(s []byte) []byte {
 
 // unicodeEscape reads a leading \uXXXX, or a surrogate pair of them. Width is 0 after an error.
 func (c *Cursor) unicodeEscape(s []byte) (r rune, width int) {
-	if r = codeUnit(s); r >= 0 && !utf16.IsSurrogate(r) {
+	r = codeUnit(s)
+	if r >= 0 && !utf16.IsSurrogate(r) {
 		return r, 6
 	} else if r >= 0 {
-		if r = utf16.DecodeRune(r, codeUnit(s[6:])); r != utf8.RuneError {
+		r = utf16.DecodeRune(r, codeUnit(s[6:]))
+		if r != utf8.RuneError {
 			return r, 12
 		}
 	}

@@ -76,7 +76,8 @@ func (l *Look) Adopt(ctx context.Context, m *Member) (added int, err error) {
 		return 0, errors.Join(err, m.Close())
 	}
 	l.update(func() { l.joint.members = append(l.joint.members, m) })
-	if l.joint.kept += m.bytes; l.joint.kept > keptInMemory {
+	l.joint.kept += m.bytes
+	if l.joint.kept > keptInMemory {
 		m.spool.Shelve()
 	}
 	return added, err
@@ -138,7 +139,8 @@ func (l *Look) Split(rows []int) (members []*Member, selections []replay.Selecti
 	for _, i := range rows {
 		r := l.rows[i]
 		if exact[r.member] == nil {
-			exact[r.member], members = map[message.ID]int{}, append(members, r.member)
+			exact[r.member] = map[message.ID]int{}
+			members = append(members, r.member)
 		}
 		exact[r.member][r.id]++
 	}

@@ -93,7 +93,9 @@ func (l *Look) Status() Status {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	s.Coverage, s.Rows, s.Removed = l.coverage, len(l.rows), l.removed
+	s.Coverage = l.coverage
+	s.Rows = len(l.rows)
+	s.Removed = l.removed
 	return s
 }
 

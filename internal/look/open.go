@@ -128,7 +128,9 @@ func (l *Look) openStream(ctx context.Context) error {
 		}
 		s.Extent = &extent
 	}
-	l.Type, l.Warnings, l.coverage.Total = topology.Stream, s.Extent.Notices, int(max(s.Extent.Size(), 0))
+	l.Type = topology.Stream
+	l.Warnings = s.Extent.Notices
+	l.coverage.Total = int(max(s.Extent.Size(), 0))
 	l.feed = streamFeed{client.ReadAndNotify(*s.Extent, func(text string) { l.opener.Notify(text) })}
 	return nil
 }

@@ -144,7 +144,8 @@ func (l *Look) Forget(gone map[message.ID]int, before []int) {
 		for _, alreadyGone := range []bool{true, false} {
 			for _, i := range before {
 				if r := &l.rows[i]; r.gone == alreadyGone && gone[r.id] > 0 {
-					if gone[r.id]--; !r.gone {
+					gone[r.id]--
+					if !r.gone {
 						r.gone, l.removed = true, l.removed+1
 					}
 				}

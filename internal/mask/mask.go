@@ -55,7 +55,8 @@ func New(headers, bodyPaths []string) (*Mask, error) {
 		p := pattern{len(k.names), path}
 		k.inBody = append(k.inBody, p)
 		if len(path) > 1 && path[0] == anyDepth {
-			k.inHeaders, k.anywhereNames = append(k.inHeaders, p), appendName(k.anywhereNames, p)
+			k.inHeaders = append(k.inHeaders, p)
+			k.anywhereNames = appendName(k.anywhereNames, p)
 		}
 		k.names = append(k.names, fmt.Sprintf("mask_body %q", source))
 	}

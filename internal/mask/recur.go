@@ -70,7 +70,8 @@ func (v *values) headerName(name string) string {
 
 // shortText is hide for a text that AMQP allows 255 bytes.
 func (v *values) shortText(s string) string {
-	if s = v.hide(s); len(s) > math.MaxUint8 {
+	s = v.hide(s)
+	if len(s) > math.MaxUint8 {
 		return Placeholder
 	}
 	return s

@@ -73,7 +73,8 @@ func (v *values) addUnlessKeyword(value string) {
 func (v *values) addSpelling(s string) {
 	s = fold(s)
 	v.exact.add(s)
-	if s = bare(s); len(s) < distinctive || v.loose.has(s) {
+	s = bare(s)
+	if len(s) < distinctive || v.loose.has(s) {
 		return
 	}
 	v.loose.add(s)

@@ -123,7 +123,8 @@ func (c *avroCounter) blocks(item func() error) error {
 	err := c.values.Add(1)
 	for err == nil {
 		var count int64
-		if count, err = c.long(); count == 0 {
+		count, err = c.long()
+		if count == 0 {
 			break
 		}
 		if count < 0 { // The run's size in bytes follows.

@@ -110,7 +110,8 @@ func (r protoReader) numberedFields(data []byte, depth int) (record, error) {
 			return nil, protowire.ParseError(n)
 		}
 		var v any
-		switch data = data[n:]; kind {
+		data = data[n:]
+		switch kind {
 		case protowire.VarintType:
 			var bits uint64
 			bits, n = protowire.ConsumeVarint(data)
@@ -129,7 +130,8 @@ func (r protoReader) numberedFields(data []byte, depth int) (record, error) {
 		if n < 0 {
 			return nil, protowire.ParseError(n)
 		}
-		fields, data = append(fields, entry{strconv.Itoa(int(number)), v}), data[n:]
+		fields = append(fields, entry{strconv.Itoa(int(number)), v})
+		data = data[n:]
 	}
 	return gathered(fields), nil
 }

@@ -35,8 +35,10 @@ func loadProto(paths []string, name string) (protoreflect.MessageDescriptor, err
 			if m.IsMapEntry() || strings.HasPrefix(fullName, "google.protobuf.") || slices.Contains(all, fullName) {
 				continue
 			}
-			if all = append(all, fullName); name == "" || name == fullName || name == string(m.Name()) {
-				found, matching = m, append(matching, fullName)
+			all = append(all, fullName)
+			if name == "" || name == fullName || name == string(m.Name()) {
+				found = m
+				matching = append(matching, fullName)
 			}
 			search(m.Messages())
 		}

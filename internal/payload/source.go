@@ -85,7 +85,8 @@ func (s *source) startsWith(magic string) bool {
 }
 
 func (s *source) peel(name string, inside []byte, wrap func([]byte) ([]byte, error)) {
-	s.data, s.layers = inside, append(s.layers, layer{name, wrap})
+	s.data = inside
+	s.layers = append(s.layers, layer{name, wrap})
 }
 
 func (s *source) peelPrefix(name, prefix string) {
@@ -131,7 +132,8 @@ func (s *source) unrecognised() error {
 
 // firstByte is the first that is not white space, or 0.
 func firstByte(data []byte) byte {
-	if data = bytes.TrimLeft(data, " \t\r\n"); len(data) > 0 {
+	data = bytes.TrimLeft(data, " \t\r\n")
+	if len(data) > 0 {
 		return data[0]
 	}
 	return 0

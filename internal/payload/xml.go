@@ -78,7 +78,8 @@ func xmlElement(d *xml.Decoder, attributes []xml.Attr, depth int) (any, error) {
 			open = false
 		}
 	}
-	if text = bytes.TrimSpace(text); len(fields) == 0 {
+	text = bytes.TrimSpace(text)
+	if len(fields) == 0 {
 		return string(text), nil
 	} else if len(text) > 0 {
 		fields = append(fields, entry{"#text", string(text)})

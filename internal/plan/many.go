@@ -31,7 +31,9 @@ func (r Request) For(part Part) Request {
 	own := r
 	if part.Request != nil {
 		own = *part.Request
-		own.Pace, own.Force, own.Observed = r.Pace, own.Force || r.Force, r.Observed
+		own.Pace = r.Pace
+		own.Force = own.Force || r.Force
+		own.Observed = r.Observed
 		return own
 	}
 	own.Parts, own.SavedAs = nil, ""
@@ -72,7 +74,10 @@ func Combine(asked Request, broker journal.Broker, outcomes []Outcome) *Plan {
 		p.request.Select = replay.Selection{Exact: map[message.ID]int{}} // Each part lists its own.
 	}
 	sum := Summary{Action: asked.Action, Source: asked.Source.String(), Notes: []string{}, Diffs: []Diff{}, Queues: []source.Covered{}}
-	sum.Targets, sum.Rewrites, sum.Warnings, sum.Obstacles = []replay.Line{}, []replay.Line{}, []replay.Line{}, []replay.Line{}
+	sum.Targets = []replay.Line{}
+	sum.Rewrites = []replay.Line{}
+	sum.Warnings = []replay.Line{}
+	sum.Obstacles = []replay.Line{}
 	for _, o := range outcomes {
 		part, covered := o.settle()
 		sum.Queues = append(sum.Queues, covered)
@@ -92,7 +97,9 @@ func Combine(asked Request, broker journal.Broker, outcomes []Outcome) *Plan {
 func (o Outcome) settle() (Part, source.Covered) {
 	part, covered := o.Part, source.Covered{Place: o.Place}
 	if o.Plan == nil {
-		part.Request, part.Skipped, part.Unseen = nil, true, o.Err.Error()
+		part.Request = nil
+		part.Skipped = true
+		part.Unseen = o.Err.Error()
 		covered.Total, covered.Error = o.Depth, part.Unseen
 		return part, covered
 	}

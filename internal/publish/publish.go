@@ -93,7 +93,8 @@ func Prepare(ctx context.Context, to *vhost.Client, r Request) (*Plan, error) {
 		return nil, err
 	}
 	if p.Stream != "" && len(r.Message.Body) >= streamFrame {
-		p.Stream, p.Notes = "", append(p.Notes, "the message is too large for a frame of the stream protocol, and goes over AMQP 0-9-1")
+		p.Stream = ""
+		p.Notes = append(p.Notes, "the message is too large for a frame of the stream protocol, and goes over AMQP 0-9-1")
 	}
 	draft := r.Message.Clone()
 	draft.RoutingKey = r.key()

@@ -146,7 +146,8 @@ func PrepareUndo(ctx context.Context, c *streams.Client, run, stream string, don
 	if err != nil {
 		return nil, err
 	}
-	p.Undoes, p.Notes = run, append(p.Notes, notes...)
+	p.Undoes = run
+	p.Notes = append(p.Notes, notes...)
 	return p, nil
 }
 
@@ -186,7 +187,8 @@ func measure(ctx context.Context, c *streams.Client, in streams.Partition, chang
 	from, to := min(*change.Previous, change.Offset), max(*change.Previous, change.Offset)
 	between := streams.Extent{Spans: []streams.Span{{Stream: in.Name, First: max(from+1, in.First), Last: min(to, in.Last)}}}
 	n := between.Size()
-	if e.AtMost = n > mostCounted; !e.AtMost {
+	e.AtMost = n > mostCounted
+	if !e.AtMost {
 		n, err = count(ctx, c.Read(between))
 	}
 	if change.Offset < *change.Previous {

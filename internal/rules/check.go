@@ -123,7 +123,8 @@ func (c *checker) rule(w writtenRule) *Rule {
 		}
 	}
 
-	switch r.Action = choice(c, "action", w.Action, Replay, Park, Discard, Leave); r.Action {
+	r.Action = choice(c, "action", w.Action, Replay, Park, Discard, Leave)
+	switch r.Action {
 	case "":
 		return r
 	case Replay:
@@ -131,7 +132,8 @@ func (c *checker) rule(w writtenRule) *Rule {
 		c.replaying(r, w)
 	case Park:
 		c.onlyWith(`action = "replay"`, replayKeys...)
-		if r.ParkQueue = cmp.Or(w.ParkQueue, w.ToQueue); w.ParkQueue != "" && w.ToQueue != "" {
+		r.ParkQueue = cmp.Or(w.ParkQueue, w.ToQueue)
+		if w.ParkQueue != "" && w.ToQueue != "" {
 			c.fail("to_queue", "to_queue and park_queue both name the parking queue: keep one")
 		}
 	default:
@@ -147,7 +149,8 @@ func (c *checker) rule(w writtenRule) *Rule {
 func (c *checker) backoff(r *Rule, w writtenRule) {
 	r.Backoff, r.Then = []time.Duration{0}, Leave
 	if c.has("backoff") {
-		if r.Backoff = nil; len(w.Backoff) == 0 {
+		r.Backoff = nil
+		if len(w.Backoff) == 0 {
 			c.fail("backoff", `backoff is empty, so nothing would be replayed: give one wait for each replay, as in ["1m", "10m"]`)
 		}
 	}
@@ -224,7 +227,8 @@ func (c *checker) alert(w writtenAlert) *Alert {
 		c.fail("webhook_env", `webhook_env takes the name of a variable, without $, such as "SLACK_WEBHOOK"; a URL goes in webhook`)
 	}
 
-	switch a.On = choice(c, "on", w.On, NewCause, OlderThan, DeeperThan, Paused); {
+	a.On = choice(c, "on", w.On, NewCause, OlderThan, DeeperThan, Paused)
+	switch {
 	case a.On == "":
 		return a
 	case a.On == OlderThan && !c.has("age"):
@@ -281,7 +285,8 @@ func (c *checker) duration(key, written string, least time.Duration) time.Durati
 func choice[Word ~string](c *checker, key, written string, allowed ...Word) Word {
 	names := make([]string, len(allowed))
 	for i, word := range allowed {
-		if names[i] = string(word); names[i] == written {
+		names[i] = string(word)
+		if names[i] == written {
 			return word
 		}
 	}

@@ -71,7 +71,10 @@ func (r *Rule) Request(action Action) plan.Request {
 	request := plan.Request{Action: plan.Action(action), Rule: r.Name, Force: r.force, Pace: replay.Pace{Rate: r.Pace.Rate}}
 	switch action {
 	case Replay:
-		request.Target, request.Edits, request.KeepDeaths, request.Pace = r.target, r.edits, r.keepDeaths, r.Pace
+		request.Target = r.target
+		request.Edits = r.edits
+		request.KeepDeaths = r.keepDeaths
+		request.Pace = r.Pace
 	case Park:
 		request.Target.Queue = r.ParkQueue
 	}

@@ -50,7 +50,9 @@ func (r *Run) conclude(ctx context.Context, failure, releaseErr error) {
 		e.failure = WhyStopped(ctx)
 	}
 	r.journal.Read(func(s *journal.State) { e.Result, e.guarded = resultOf(s), s.Guarded })
-	e.Coverage, e.Lacking, e.FilterHint = status.Coverage, at.selector.Lacking, at.selector.Hint()
+	e.Coverage = status.Coverage
+	e.Lacking = at.selector.Lacking
+	e.FilterHint = at.selector.Hint()
 	e.Matched = max(at.movedBefore+int(at.matched.Load()), e.Moved)
 	e.FailedAgain = min(at.failedAgain+r.watcher.lastCount(), e.Moved)
 	if !at.selector.Satisfied() {

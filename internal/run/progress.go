@@ -21,7 +21,9 @@ func (r *Run) Progress() Progress {
 	var p Progress
 	var aside int
 	r.journal.Read(func(s *journal.State) {
-		p.Moved, p.InDoubt, aside = s.Moved, len(s.Doubts), s.Aside
+		p.Moved = s.Moved
+		p.InDoubt = len(s.Doubts)
+		aside = s.Aside
 		for _, n := range s.Stayed {
 			p.Stayed += n
 		}

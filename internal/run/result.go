@@ -54,7 +54,10 @@ func resultOf(s *journal.State) Result {
 		InDoubt: s.InDoubt(), Targets: lines(s.Targets), Reasons: lines(s.Stayed),
 	}
 	if end := s.End; end != nil {
-		r.Matched, r.Stayed, r.FailedAgain, r.Gone = end.Matched, end.Stayed, end.FailedAgain, end.Gone
+		r.Matched = end.Matched
+		r.Stayed = end.Stayed
+		r.FailedAgain = end.FailedAgain
+		r.Gone = end.Gone
 		r.Finished, r.Abandoned, r.Error = end.Finished, end.Abandoned, end.Error
 	}
 	return r

@@ -56,7 +56,8 @@ func (c Coverage) String() string {
 
 // OutOfReach words Elsewhere, as in "600 held by another client".
 func (c Coverage) OutOfReach() string {
-	held, delayed := text.Number(c.Elsewhere-c.Delayed)+" held by another client", text.Number(c.Delayed)+" hidden by the queue's delayed retry"
+	held := text.Number(c.Elsewhere-c.Delayed) + " held by another client"
+	delayed := text.Number(c.Delayed) + " hidden by the queue's delayed retry"
 	if c.HeldBy != "" {
 		held += " (" + c.HeldBy + ")"
 	}

@@ -55,7 +55,8 @@ func (s *Spool) Add(m *message.Message) Ref {
 func (s *Spool) Shelve() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.stuck = s.spill() != nil; !s.stuck {
+	s.stuck = s.spill() != nil
+	if !s.stuck {
 		s.tail = nil
 	}
 }
@@ -72,7 +73,8 @@ func (s *Spool) spill() (err error) {
 		return err
 	}
 	s.written += int64(len(s.tail))
-	if s.tail = s.tail[:0]; cap(s.tail) > 4*writeSize {
+	s.tail = s.tail[:0]
+	if cap(s.tail) > 4*writeSize {
 		s.tail = make([]byte, 0, 2*writeSize)
 	}
 	return nil

@@ -21,7 +21,9 @@ func Closest(typed string, names []string) (closest string, ok bool) {
 
 // slips counts the letters added, dropped, changed or swapped between a and b.
 func slips(a, b []rune) int {
-	older, old, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	older := make([]int, len(b)+1)
+	old := make([]int, len(b)+1)
+	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j
 	}

@@ -70,7 +70,8 @@ func MarkdownSpan(s string) string {
 	s = Line(s)
 	fence, pad := "`", ""
 	for _, run := range backticks.FindAllString(s, -1) {
-		if pad = " "; len(run) >= len(fence) {
+		pad = " "
+		if len(run) >= len(fence) {
 			fence = run + "`"
 		}
 	}

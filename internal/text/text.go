@@ -48,7 +48,8 @@ func Unsafe(r rune, size int) bool {
 func Cut(s string, n int) string {
 	count, last := 0, 0
 	for i := range s {
-		if count++; count == n {
+		count++
+		if count == n {
 			last = i
 		} else if count > n {
 			return s[:last] + "…"

@@ -117,7 +117,8 @@ func (e *Estate) Families() []Family {
 	failed := make(map[string]int, len(families))
 	for name, f := range families {
 		slices.SortFunc(f.Retries, func(a, b *Entry) int { return cmp.Or(cmp.Compare(a.TTL, b.TTL), cmp.Compare(a.Name, b.Name)) })
-		list, failed[name] = append(list, *f), f.Failed()
+		list = append(list, *f)
+		failed[name] = f.Failed()
 	}
 	slices.SortFunc(list, func(a, b Family) int {
 		return cmp.Or(cmp.Compare(failed[b.Name], failed[a.Name]), cmp.Compare(a.Name, b.Name))

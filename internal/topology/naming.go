@@ -47,7 +47,8 @@ func (e *Estate) readNames(n Naming, entries map[string]*Entry) {
 		case matchesAny(n.DeadLetters, q.Name) && role != convention.DeadLetter:
 			role, work = convention.DeadLetter, ""
 		}
-		if q.Role = role; role != convention.Work {
+		q.Role = role
+		if role != convention.Work {
 			q.namedAfter, _ = find(work)
 		}
 	}

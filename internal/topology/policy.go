@@ -72,7 +72,8 @@ func fetchPolicies(ctx context.Context, c *management.Client) (*policies, error)
 }
 
 func (p *Policy) compile() {
-	if p.compiled, p.invalid = regexp2.Compile(p.Pattern, regexp2.RE2); p.invalid == nil {
+	p.compiled, p.invalid = regexp2.Compile(p.Pattern, regexp2.RE2)
+	if p.invalid == nil {
 		p.compiled.MatchTimeout = 5 * time.Second
 	}
 }

@@ -145,7 +145,9 @@ const reportedColumns = "name,type,durable,exclusive,auto_delete,arguments,polic
 
 // with adds what only the statistics have to a report that was read without them.
 func (r reported) with(statistics reported) reported {
-	r.Consumers, r.Bytes, r.Policy = statistics.Consumers, statistics.Bytes, cmp.Or(r.Policy, statistics.Policy)
+	r.Consumers = statistics.Consumers
+	r.Bytes = statistics.Bytes
+	r.Policy = cmp.Or(r.Policy, statistics.Policy)
 	r.Delayed, r.Stuck = statistics.Delayed, statistics.Stuck
 	if r.Members == nil {
 		r.Members = statistics.Members
@@ -214,7 +216,8 @@ func (q *Queue) settleLength() {
 	var byCount bool
 	q.MaxLength, byCount = q.lowest("max-length")
 	_, bySize := q.lowest("max-length-bytes")
-	if q.Bounded = byCount || bySize; !q.Bounded {
+	q.Bounded = byCount || bySize
+	if !q.Bounded {
 		return
 	}
 	// A classic queue prefers its argument, and a quorum queue its policy.

@@ -82,7 +82,9 @@ func (m *Map) walk(ctx context.Context, start string, keys []string, match func(
 			}
 		}
 	}
-	route.Queues, route.OneOf, route.Perhaps = sortedSet(route.Queues), sortedSet(route.OneOf), sortedSet(route.Perhaps)
+	route.Queues = sortedSet(route.Queues)
+	route.OneOf = sortedSet(route.OneOf)
+	route.Perhaps = sortedSet(route.Perhaps)
 	return route, nil
 }
 

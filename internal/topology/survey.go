@@ -189,7 +189,8 @@ func (m *Map) deadLetterRoute(ctx context.Context, q Queue, bindings []Binding) 
 			case x == nil || x.kind != "direct" && x.kind != "topic":
 				open = append(open, []string{"#"})
 			case x.kind == "topic" && strings.ContainsAny(b.Key, "*#"):
-				keys, open = append(keys, b.Key), append(open, topicWords(b.Key))
+				keys = append(keys, b.Key)
+				open = append(open, topicWords(b.Key))
 			default:
 				keys = append(keys, b.Key)
 			}

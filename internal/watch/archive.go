@@ -24,7 +24,9 @@ func TryOnArchive(ctx context.Context, a *app.App, file *rules.File, path string
 			return Report{}, err
 		}
 	}
-	duties, tallies, now := map[string]*rules.Duty{}, map[string]*tally{}, time.Now()
+	duties := map[string]*rules.Duty{}
+	tallies := map[string]*tally{}
+	now := time.Now()
 	_, err := a.Peek(ctx, app.Query{Source: app.Source{File: path}}, func(l *letter.Letter) error {
 		if duties[l.Queue] == nil {
 			duties[l.Queue] = file.AssignArchived(l.Queue)

@@ -239,7 +239,11 @@ func (s *site) tend(ctx context.Context, q *queue) error {
 	now := time.Now()
 	switch {
 	case !q.wantsMessages:
-		q.gap, q.review, q.oldest, q.sight, q.pauses = nil, time.Time{}, time.Time{}, firstSight, nil
+		q.gap = nil
+		q.review = time.Time{}
+		q.oldest = time.Time{}
+		q.sight = firstSight
+		q.pauses = nil
 		return nil
 	case q.mayBeLimited():
 		q.review, q.oldest, q.sight = time.Time{}, time.Time{}, firstSight

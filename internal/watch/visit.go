@@ -92,7 +92,10 @@ func (s *site) visit(ctx context.Context, q *queue) (err error) {
 
 func (v *visit) passOverEmpty() {
 	q := v.queue
-	q.expected, q.oldest, q.sight, q.stuck = 0, time.Time{}, continuousSight, nil
+	q.expected = 0
+	q.oldest = time.Time{}
+	q.sight = continuousSight
+	q.stuck = nil
 	v.endIdlePauses()
 }
 

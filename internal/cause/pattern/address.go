@@ -164,7 +164,8 @@ func endpoint(path string) string {
 		if !isPrefix && !consistsOf(segment, func(b byte) bool { return isLower(b) || b == '-' || b == '_' }) || looksRandom(segment) {
 			break
 		}
-		if length += 1 + len(segment); !isPrefix {
+		length += 1 + len(segment)
+		if !isPrefix {
 			break
 		}
 	}

@@ -36,7 +36,9 @@ func (m *masker) bareValue(c *cursor, word string, r role) int {
 
 // attachedValue measures a value that is joined to what comes before it.
 func (m *masker) attachedValue(c *cursor, word string, r role) int {
-	rest, last, before := c.rest(), m.recent[0], c.text[:c.at]
+	rest := c.rest()
+	last := m.recent[0]
+	before := c.text[:c.at]
 	switch previous := c.previous(); {
 	case previous == '=' && (last.is(introducing) && !last.is(naming|telling) || strings.HasSuffix(before, "'=")):
 		return span(rest, func(b byte) bool { return !isSpace(b) && strings.IndexByte(`,;:()]}&"'`, b) < 0 }) // user=alice

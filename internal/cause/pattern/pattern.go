@@ -102,11 +102,13 @@ func (m *masker) token(c *cursor) (length int) {
 	case b == '/' || b == '\\' || b == '~' || b == '.':
 		length = m.path(c)
 	case inWord(b):
-		if length = m.address(c); length == 0 {
+		length = m.address(c)
+		if length == 0 {
 			length = m.word(c)
 		}
 	case b >= 0x80:
-		if length = m.quotation(c); length == 0 {
+		length = m.quotation(c)
+		if length == 0 {
 			length = m.address(c)
 		}
 	default:

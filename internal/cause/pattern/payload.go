@@ -78,7 +78,8 @@ func bracketLength(s string) int {
 		case '{', '[', '(':
 			depth++
 		case '}', ']', ')':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		case '\\':
@@ -192,7 +193,9 @@ func readFields(payload string) (fields []field) {
 			rest = rest[bracketLength(rest):]
 		case nested && rest[0] != '{' && !startsWithAny(inside, "{]"):
 			length := bracketLength(rest)
-			f.value, f.isList, rest = strings.Trim(rest[:length], "[]() \r\n\t"), true, rest[length:]
+			f.value = strings.Trim(rest[:length], "[]() \r\n\t")
+			f.isList = true
+			rest = rest[length:]
 		case !nested:
 			f.value, rest = cutScalar(rest, func(b byte) bool { return b != ',' && b != '}' && b != '\n' && b != '{' })
 			f.value = trimUnopened(f.value, rest)
@@ -270,7 +273,8 @@ func listItems(list string) (items []string) {
 			break
 		}
 		var item string
-		if item, rest = cutScalar(rest[i:], isDigit); item != "" {
+		item, rest = cutScalar(rest[i:], isDigit)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

@@ -115,7 +115,8 @@ func roleOf(word string) role {
 		return roleByEnding(word)
 	}
 	for i := range len(word) {
-		if lower[i] = word[i]; isUpper(word[i]) {
+		lower[i] = word[i]
+		if isUpper(word[i]) {
 			lower[i] += 'a' - 'A'
 		}
 	}

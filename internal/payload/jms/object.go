@@ -119,7 +119,9 @@ func (s *stream) content() any {
 // remember gives a handle to what read returns. A reference to it from within, which would make a
 // cycle, finds a placeholder.
 func (s *stream) remember(read func() any) any {
-	i, unread, repeated := len(s.handles), len(s.rest), s.repeated
+	i := len(s.handles)
+	unread := len(s.rest)
+	repeated := s.repeated
 	s.handles = append(s.handles, handle{value: "(cycle)"})
 	v := read()
 	s.handles[i] = handle{v, unread - len(s.rest) + s.repeated - repeated}
@@ -140,7 +142,8 @@ func (s *stream) reference() any {
 
 func (s *stream) spend(size int) {
 	s.repeated += size
-	if s.room -= size; s.room < 0 {
+	s.room -= size
+	if s.room < 0 {
 		s.fail(budget.Exceeded("its references expand past the limit of 16 times its size"))
 	}
 }

@@ -148,7 +148,8 @@ func modifiedUTF8(b []byte) string {
 		b = b[size:]
 		if utf16.IsSurrogate(r) && len(b) > 0 {
 			low, size := codeUnit(b)
-			if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
+			r = utf16.DecodeRune(r, low)
+			if r != utf8.RuneError {
 				b = b[size:]
 			}
 		}

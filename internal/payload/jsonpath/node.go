@@ -90,7 +90,8 @@ type Splice struct {
 func Apply(doc []byte, splices []Splice) []byte {
 	out, done := make([]byte, 0, len(doc)), 0
 	for _, s := range splices {
-		out, done = append(append(out, doc[done:s.Start]...), s.Text...), s.End
+		out = append(append(out, doc[done:s.Start]...), s.Text...)
+		done = s.End
 	}
 	return append(out, doc[done:]...)
 }

@@ -55,7 +55,8 @@ func Parse(s string) (Path, error) {
 		if !ok {
 			return nil, fmt.Errorf(`%q is not a path: write it like customer.name, items[0].sku, items[*].sku or ["odd.key"]`, s)
 		}
-		path, rest = append(path, step), rest[len(found[0]):]
+		path = append(path, step)
+		rest = rest[len(found[0]):]
 	}
 	return path, nil
 }

@@ -81,13 +81,16 @@ func (c Chunk) Entries(from int64) iter.Seq[Entry] {
 		}
 		for offset := c.First; offset <= c.Last(); {
 			// A run is a lone message or a batch, as messages that each follow their length.
-			count, run, err := int64(1), []byte(nil), fault
+			count := int64(1)
+			var run []byte
+			err := fault
 			switch {
 			case fault != nil:
 			case len(rest) >= batchHeader && rest[0]&batchFlag != 0:
 				head := rest[:batchHeader]
 				count = int64(be.Uint16(head[1:]))
-				if run, rest, err = sized(rest[batchHeader-4:]); err == nil && offset+count > from {
+				run, rest, err = sized(rest[batchHeader-4:])
+				if err == nil && offset+count > from {
 					run, err = decompress(head[0]>>4&7, run, be.Uint32(head[3:]))
 				}
 			default:

@@ -114,7 +114,8 @@ func (c *Conn) Next(ctx context.Context, patience time.Duration) (chunk Chunk, o
 		for len(s.arrived) == 0 {
 			c.patience = patience
 			_, err := c.in.Peek(1)
-			if c.patience = c.timeout; errors.Is(err, os.ErrDeadlineExceeded) {
+			c.patience = c.timeout
+			if errors.Is(err, os.ErrDeadlineExceeded) {
 				return nil
 			} else if err != nil {
 				return cut(err)
