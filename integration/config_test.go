@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -142,6 +143,13 @@ func TestReadOnlyAndProtectedProfiles(t *testing.T) {
 		}
 		o.run(4, "replay", dlq, "--all", "--yes", "--profile", "prod", "--confirm", billing).says("--confirm " + dlq)
 		s.holds(billing, nil)
+		parked := o.run(0, "park", dlq, "--all", "--yes", "--profile", "prod", "--confirm", dlq)
+		advised := regexp.MustCompile(`acemq-tui (--profile prod undo \w+)`).FindStringSubmatch(parked.String())
+		if advised == nil {
+			t.Fatalf("the advice does not name the profile: %s", parked)
+		}
+		o.run(4, append(strings.Fields(advised[1]), "--yes")...).says("protected")
+		o.run(0, append(strings.Fields(advised[1]), "--yes", "--confirm", dlq)...)
 		o.change(0, "replay", dlq, "--all", "--profile", "prod", "--confirm", dlq)
 		s.holds(billing, ids(10))
 	})

@@ -16,7 +16,7 @@ func (b *browser) view(width, height int) []ui.Line {
 	inner := width - ui.Margin
 	switch {
 	case b.info == nil && b.err != nil:
-		return single(width, height, b.name, nil, failure(inner, height-2, "The stream could not be opened", b.err, "Esc goes back"))
+		return single(width, height, b.name, nil, b.failure(inner, height-2, "The stream could not be opened", b.err, "Esc goes back"))
 	case b.info == nil:
 		return single(width, height, b.name, nil, ui.Centre(inner, height-2, ui.Busy("Opening "+b.name+"…")))
 	}

@@ -198,7 +198,7 @@ func (in *inspector) view(width, height int) []ui.Line {
 	inner, m := width-ui.Margin, in.message
 	switch {
 	case in.err != nil:
-		return single(width, height, "Message", nil, failure(inner, height-2, "The message could not be read", in.err, "Esc goes back"))
+		return single(width, height, "Message", nil, in.failure(inner, height-2, "The message could not be read", in.err, "Esc goes back"))
 	case m == nil:
 		return single(width, height, "Message", nil, ui.Centre(inner, height-2, ui.Busy("Reading…")))
 	}

@@ -20,6 +20,8 @@ type notices struct {
 	session   context.Context
 	farewells []string
 	errs      []error
+	// addressed has advised commands name the broker in use.
+	addressed func(advice string) string
 }
 
 type notice struct {
@@ -71,12 +73,26 @@ func (n *notices) fail(err error) {
 	if err == nil || errors.Is(err, context.Canceled) {
 		return
 	}
-	n.add(ui.Bad, present.Error(err))
+	said := n.word(err)
+	n.add(ui.Bad, said)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.session.Err() != nil {
-		n.errs = append(n.errs, err)
+		n.errs = append(n.errs, &present.WordedError{Err: err, Text: said})
 	}
+}
+
+func (n *notices) word(err error) string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.addressed(present.Error(err))
+}
+
+// address is called before anything is done on a broker.
+func (n *notices) address(addressed func(advice string) string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.addressed = addressed
 }
 
 // keep has a line printed when the UI ends, where it outlives the screen.
@@ -91,7 +107,11 @@ func (n *notices) dismiss() { n.flash(ui.Plain, "") }
 func (n *notices) parting() ([]string, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.farewells, errors.Join(n.errs...)
+	err := errors.Join(n.errs...)
+	if err != nil {
+		err = &present.WordedError{Err: err, Text: err.Error()}
+	}
+	return n.farewells, err
 }
 
 // view is the newest notice. Good news fades; anything else waits for a key.

@@ -42,7 +42,7 @@ func (o *overview) queuesView(width, height int) []ui.Line {
 func (o *overview) nothing(width, height int) []ui.Line {
 	switch {
 	case o.err != nil:
-		return failure(width, height, "The queues could not be listed", o.err, "R tries again · P switches profile · o opens a queue by name")
+		return o.failure(width, height, "The queues could not be listed", o.err, "R tries again · P switches profile · o opens a queue by name")
 	case o.surveyed.IsZero():
 		return ui.Centre(width, height, ui.Busy("Listing the queues…"))
 	case o.query != "":

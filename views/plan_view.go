@@ -70,9 +70,9 @@ func (d *planDialog) lines(width int) []ui.Line {
 	f.add("Read-only", when(d.app.Settings.ReadOnly, ui.Warn.Text("! this profile is read-only: the plan can be seen and copied, not run")))
 	switch {
 	case problem.Refused(d.err):
-		f.add("Refused", append(ui.Bad.Lines("✗ "+withKeys(d.err.Error())), ui.Dim.Text(d.wayOut()))...)
+		f.add("Refused", append(ui.Bad.Lines("✗ "+withKeys(d.app.Addressed(d.err.Error()))), ui.Dim.Text(d.wayOut()))...)
 	case d.err != nil:
-		f.add("Failed", append(ui.Bad.Lines("✗ "+withKeys(d.err.Error())), ui.Dim.Text("R tries again"))...)
+		f.add("Failed", append(ui.Bad.Lines("✗ "+withKeys(d.app.Addressed(d.err.Error()))), ui.Dim.Text("R tries again"))...)
 	case p == nil:
 		f.add("", ui.Busy("Working out what would happen…"))
 	}
@@ -100,7 +100,7 @@ func (d *planDialog) lines(width int) []ui.Line {
 		f.add("To", countedInRows(values, p.Targets)...)
 	}
 	for _, note := range p.Notes {
-		f.add("Note", ui.Plain.Text(withKeys(note)))
+		f.add("Note", ui.Plain.Text(withKeys(d.app.Addressed(note))))
 	}
 	f.add("Pace", describePace(d.req.Pace, d.req.Action))
 	f.add("Edits", edits(p)...)

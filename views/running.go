@@ -159,7 +159,7 @@ func (r *runScreen) view(width, height int) []ui.Line {
 	inner, title := width-ui.Margin, text.Capital(r.action)+" of "+r.source
 	switch {
 	case r.run == nil && r.err != nil:
-		return single(width, height, title, nil, failure(inner, height-2, "The run did not start", r.err, "Nothing was changed · Esc goes back"))
+		return single(width, height, title, nil, r.failure(inner, height-2, "The run did not start", r.err, "Nothing was changed · Esc goes back"))
 	case r.run == nil:
 		return single(width, height, title, nil, ui.Centre(inner, height-2, ui.Busy("Starting…")))
 	}
@@ -202,7 +202,7 @@ func (r *runScreen) lines(width int) []ui.Line {
 	f.add("Gone", when(res.Gone > 0, ui.Warn.Textf("! %s had left the queue meanwhile", text.Count(res.Gone, "message"))))
 	f.add("In doubt", when(len(res.InDoubt) > 0, ui.Warn.Textf("! %s may have arrived twice: i lists them", text.Count(len(res.InDoubt), "message"))))
 	if r.err != nil {
-		return append(append(f.lines, nil), ui.Plain.Lines(present.Error(r.err))...)
+		return append(append(f.lines, nil), ui.Plain.Lines(r.app.Addressed(present.Error(r.err)))...)
 	}
 	return f.lines
 }

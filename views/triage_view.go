@@ -51,11 +51,11 @@ func withPreview(width, height int, above *ui.Pane, list func(width, height int)
 func (t *triage) beforeTaking(width, height int) []ui.Line {
 	switch {
 	case errors.Is(t.err, broker.ErrLost):
-		return failure(width, height, "The broker cannot be reached", t.err, "Trying again every second · Esc goes back")
+		return t.failure(width, height, "The broker cannot be reached", t.err, "Trying again every second · Esc goes back")
 	case limitBehind(t.err) != "":
-		return failure(width, height, "A look could drop messages", t.err, "U lifts the delivery limit · R tries again · Esc goes back")
+		return t.failure(width, height, "A look could drop messages", t.err, "U lifts the delivery limit · R tries again · Esc goes back")
 	case t.err != nil:
-		return failure(width, height, "It could not be opened", t.err, "Nothing was taken · R tries again · Esc goes back")
+		return t.failure(width, height, "It could not be opened", t.err, "Nothing was taken · R tries again · Esc goes back")
 	case t.look == nil:
 		return ui.Centre(width, height, ui.Busy("Opening "+t.title()+"…"))
 	}

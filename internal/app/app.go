@@ -60,6 +60,8 @@ type Options struct {
 
 	// namedVhost is set in an App for a vhost that the settings alone do not lead to.
 	namedVhost string
+	// address has the flags that the operator gave to reach the broker.
+	address present.Words
 }
 
 // App is one vhost of one broker, with this user's settings. It connects only when it has to, and
@@ -94,6 +96,7 @@ func New(o Options) (*App, error) {
 	if err != nil {
 		return nil, Usage(err)
 	}
+	o.address = brokerArgs(o.Overrides, s, o.Profile)
 	return newApp(o, s)
 }
 
@@ -216,7 +219,7 @@ func (a *App) Close() {
 func (a *App) notify(texts ...string) {
 	for _, text := range texts {
 		a.opts.Log.Info("notice", "text", text)
-		a.opts.Notify(text)
+		a.opts.Notify(a.Addressed(text))
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/acemq/acemq-tui/internal/config"
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
@@ -63,24 +64,33 @@ func (p *Plan) saveInState() (string, error) {
 	return path, p.Save(path)
 }
 
-// connectionArgs are the flags that reach this App's broker again, with no password among them.
-// What came from variables is left to them.
-func (a *App) connectionArgs(assume string) (w present.Words) {
-	o := a.opts
-	w.Text("--profile", a.Settings.Profile)
+// Addressed gives the commands in a piece of advice the flags that led to this App's broker.
+func (a *App) Addressed(advice string) string { return present.Addressed(advice, a.opts.address) }
+
+// brokerArgs are the flags that reach a broker again, with no password among them. What came from
+// variables is left to them.
+func brokerArgs(o config.Overrides, s *config.Settings, profile string) (w present.Words) {
+	w.Text("--profile", profile)
 	if len(o.URLs) > 0 || o.IgnoreEnv {
-		w.Text("--url", a.Settings.URLFlags()...)
+		w.Text("--url", s.URLFlags()...)
 	}
 	if o.ManagementURL != "" {
-		w.Text("--management-url", a.Settings.ManagementURL)
+		w.Text("--management-url", s.ManagementURL)
 	}
 	if o.StreamAddress != "" {
-		w.Text("--stream-address", a.Settings.StreamAddress)
+		w.Text("--stream-address", s.StreamAddress)
 	}
 	w.Text("--ca-file", o.CAFile)
 	w.Text("--cert-file", o.CertFile)
 	w.Text("--key-file", o.KeyFile)
 	w.Text("--server-name", o.ServerName)
+	return w
+}
+
+// connectionArgs are the flags that reach this App's vhost again, and read its queues in the same way.
+func (a *App) connectionArgs(assume string) present.Words {
+	o := a.opts
+	w := brokerArgs(o.Overrides, a.Settings, a.Settings.Profile)
 	w.Text("--proto", o.Schemas.Proto...)
 	w.Text("--proto-message", o.Schemas.ProtoMessage)
 	w.Text("--avro-schema", o.Schemas.AvroSchema)

@@ -117,7 +117,9 @@ func (sh *shell) app() (_ *app.App, err error) {
 	if slices.ContainsFunc(append([]string{sh.options.ManagementURL}, sh.options.URLs...), urlPassword.MatchString) {
 		sh.notice("a password on the command line shows in ps and in the shell's history: set ACEMQ_PASSWORD or ACEMQ_URL, or give a profile a password_env, password_file or password_command")
 	}
-	sh.opened, err = app.New(sh.options)
+	if sh.opened, err = app.New(sh.options); err == nil {
+		sh.addressed = sh.opened.Addressed
+	}
 	if named := sh.vhosts.Vhosts; err == nil && len(named) > 0 && !sh.vhosts.SpansVhosts() {
 		sh.opened, err = sh.opened.WithVhost(named[0])
 	}

@@ -21,6 +21,8 @@ import (
 type console struct {
 	out    *stdout
 	format format
+	// addressed has advised commands name the broker in use, once that is known.
+	addressed func(advice string) string
 
 	mu     sync.Mutex
 	status string
@@ -43,7 +45,7 @@ func (w pipeWatch) Write(p []byte) (int, error) {
 func newConsole() *console {
 	out := &stdout{}
 	out.Writer = bufio.NewWriterSize(pipeWatch{out}, 64<<10)
-	return &console{out: out, format: formatTable}
+	return &console{out: out, format: formatTable, addressed: func(advice string) string { return advice }}
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
@@ -60,7 +62,7 @@ func width(f *os.File, fallback int) int {
 func interactive() bool { return isTerminal(os.Stdin) && isTerminal(os.Stderr) }
 
 // say prints a line that is already safe.
-func (c *console) say(line string) { c.redraw(func() { fmt.Fprintln(os.Stderr, line) }) }
+func (c *console) say(line string) { c.redraw(func() { fmt.Fprintln(os.Stderr, c.addressed(line)) }) }
 
 // tell prints a line after the data that was written before it.
 func (c *console) tell(format string, args ...any) {

@@ -97,7 +97,7 @@ func (sh *shell) printResult(r app.Result) error {
 		}
 	}
 	if r.Moved > 0 && (r.Action == app.Park || r.Action == app.Discard) {
-		fmt.Fprintf(sh.out, "To put them back: %s\n", text.Command(sh.opened.NamedVhost(), "undo", r.Run))
+		fmt.Fprintf(sh.out, "To put them back: %s\n", sh.addressed(text.Command(sh.opened.NamedVhost(), "undo", r.Run)))
 	}
 	return sh.out.Flush()
 }

@@ -14,6 +14,9 @@ import (
 // Error is an error's text. For an incomplete run it says what was tried, what stayed and why, and
 // what to do next.
 func Error(err error) string {
+	if worded, ok := errors.AsType[*WordedError](err); ok {
+		return worded.Text
+	}
 	e, ok := errors.AsType[*run.Incomplete](err)
 	if !ok {
 		return err.Error()

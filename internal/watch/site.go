@@ -284,5 +284,5 @@ func (s *site) limitAdvice(queue string, limit topology.Fact[int]) string {
 	if !known {
 		return "skipped, as its delivery limit is unknown, and each look could bring its messages closer to being dropped"
 	}
-	return fmt.Sprintf("skipped, as each look would spend one of its messages' %d deliveries. Lift the delivery limit with: %s", n, hold.ProtectCommand(s.app.NamedVhost(), queue))
+	return fmt.Sprintf("skipped, as each look would spend one of its messages' %d deliveries. Lift the delivery limit with: %s", n, s.app.Addressed(hold.ProtectCommand(s.app.NamedVhost(), queue)))
 }
