@@ -117,6 +117,7 @@ func TestAConsumerIsRewoundToATimeOnASuperStream(t *testing.T) {
 
 		before := s.stored()
 		s.run(4, set...).says("--yes")
+		s.run(0, "stream", "offsets", "orders", "--set", "newcomer=first", "--dry-run").says("is unknown").hides("no message will be read again")
 		s.run(4, append(set, "--yes", "--read-only")...)
 		s.run(4, "stream", "offsets", "orders", "--set", "biling=first", "--yes").says(`did you mean "billing"`)
 		s.run(2, "stream", "offsets", "orders", "--set", "billing=soon", "--yes")

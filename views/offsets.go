@@ -134,7 +134,7 @@ func (p *page) proposeOffsets(prepare func(context.Context) (*rewind.Plan, error
 func offsetLines(plan *rewind.Plan) []ui.Line {
 	const listed = 6
 	f := form{width: dialogWidth - ui.Margin}
-	f.add("Effect", ui.Strong.Text(plan.String()))
+	f.add("Effect", ui.Strong.Text(plan.Outcome()))
 	f.add("Obstacle", ui.Bad.Text(plan.Obstacle))
 	for _, move := range plan.Moves[:min(len(plan.Moves), listed)] {
 		f.add("Offset", ui.Plain.Textf("%s: %s → %d", move.Stream, move.From(), move.Offset))

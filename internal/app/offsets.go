@@ -56,7 +56,7 @@ func (a *App) SetOffsets(ctx context.Context, p *rewind.Plan, confirm string) (i
 		end.Abandoned, end.Error = true, err.Error()
 	}
 	if problem.IsPartial(err) {
-		err = fmt.Errorf("%w. To put those back, run: acemq-tui undo %s", err, id)
+		err = fmt.Errorf("%w. To put those back, run: %s", err, text.Command(a.NamedVhost(), "undo", id))
 	}
 	return id, cmp.Or(err, record.Close(end))
 }

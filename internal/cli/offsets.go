@@ -138,7 +138,11 @@ func (c *change) moveConsumer(ctx context.Context, a *app.App, p *rewind.Plan) (
 		if result.Run, err = a.SetOffsets(ctx, p, c.Confirm); err != nil {
 			return err
 		}
-		c.tell("%s, and read it back. Run %s; to take it back: acemq-tui undo %[2]s", p.Done(), result.Run)
+		done := fmt.Sprintf("%s, and read it back. Run %s", p.Done(), result.Run)
+		if p.Undoable() {
+			done += "; to take it back: " + text.Command(a.NamedVhost(), "undo", result.Run)
+		}
+		c.tell("%s", done)
 	}
 	if c.format == formatTable {
 		return nil
@@ -163,7 +167,7 @@ func (c *change) consentToMove(ctx context.Context, a *app.App, p *rewind.Plan) 
 }
 
 func printOffsetsPlan(w io.Writer, p *rewind.Plan) {
-	fmt.Fprintf(w, "Plan: move %s in %s; %s\n", text.Line(p.Consumer), text.Line(p.Stream), p.Effect)
+	fmt.Fprintf(w, "Plan: move %s in %s; %s\n", text.Line(p.Consumer), text.Line(p.Stream), p.Outcome())
 	t := newTable(w, "STREAM,OLD OFFSET,NEW OFFSET,READ AGAIN,SKIPPED")
 	for _, move := range p.Moves {
 		t.row(move.Stream, move.From(), fmt.Sprint(move.Offset), text.Number(move.ReadAgain), text.Number(move.Skipped))

@@ -74,6 +74,26 @@ func (e Effect) String() string {
 	return strings.Join(parts, ", and ")
 }
 
+// Outcome words the effect. Where a consumer has stored no offset, only its own code knows where it
+// would have started, so nothing can be counted there.
+func (p *Plan) Outcome() string {
+	const unknown = "what it reads again or skips is unknown"
+	switch {
+	case !p.Undoable():
+		return "it has stored no offset yet, so " + unknown
+	case slices.ContainsFunc(p.Moves, Move.isFirst):
+		return p.String() + " where it has stored an offset; elsewhere " + unknown
+	}
+	return p.String()
+}
+
+// Undoable reports whether there is any old offset to put back.
+func (p *Plan) Undoable() bool {
+	return slices.ContainsFunc(p.Moves, func(m Move) bool { return !m.isFirst() })
+}
+
+func (m Move) isFirst() bool { return m.Previous == nil }
+
 // Changes are the moves as a journal records them.
 func (p *Plan) Changes() (changes []plan.OffsetChange) {
 	for _, move := range p.Moves {
@@ -215,7 +235,7 @@ func count(ctx context.Context, r *streams.Reader) (n int64, _ error) {
 }
 
 func (p *Plan) warn() {
-	if slices.ContainsFunc(p.Moves, func(m Move) bool { return m.Previous == nil }) {
+	if slices.ContainsFunc(p.Moves, Move.isFirst) {
 		p.Notes = append(p.Notes, "where the consumer has stored no offset yet, this cannot be undone: the broker cannot delete one")
 	}
 	if slices.ContainsFunc(p.Moves, func(m Move) bool { return m.Offset < 0 }) {
