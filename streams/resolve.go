@@ -74,12 +74,12 @@ func (r Range) notices(info Info) (notices []string) {
 	if info.Super && (r.last > 0 || r.from.kind == atOffset || r.to.kind == atOffset) {
 		notices = append(notices, fmt.Sprintf("%q is a super stream: offsets and --last apply to each of its %d partitions", info.Name, len(info.Partitions)))
 	}
-	const lands = "%s %s lands on a chunk: it goes by when the broker wrote each chunk, not by the messages' own timestamps"
+	const byWriting = "%s %s goes by when the broker wrote the messages, not by their own timestamps"
 	if r.from.kind == atTime {
-		notices = append(notices, fmt.Sprintf(lands, "--from", r.from))
+		notices = append(notices, fmt.Sprintf(byWriting, "--from", r.from))
 	}
 	if r.to.kind == atTime {
-		notices = append(notices, fmt.Sprintf(lands, "--to", bound{kind: atTime, time: r.to.until}))
+		notices = append(notices, fmt.Sprintf(byWriting, "--to", bound{kind: atTime, time: r.to.until}))
 	}
 	return notices
 }

@@ -68,7 +68,7 @@ func TestTimesLandOnChunks(t *testing.T) {
 
 		bothProtocols(t, v, func(t *testing.T, c *streams.Client) {
 			since := resolve(t, c, "s", between.Format(time.RFC3339), "", 0)
-			if !noticed(since.Notices, "lands on a chunk") {
+			if !noticed(since.Notices, "when the broker wrote") {
 				t.Errorf("notices: %q", since.Notices)
 			}
 			wantBodies(t, read(t, c, since), 20, 10)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -157,6 +158,8 @@ func (p pager) read(ctx context.Context, backwards bool, rangeOf func(partition 
 		if i > 0 {
 			source.Extent.Notices = nil // They would say the same again.
 		}
+		// The range is the pager's own, so remarks on its flags would puzzle the operator.
+		source.Extent.Notices = slices.DeleteFunc(source.Extent.Notices, func(notice string) bool { return strings.Contains(notice, "--from") })
 		span := source.Extent.Spans[0]
 		edge[i] = span.First
 		if backwards {
