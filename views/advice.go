@@ -41,3 +41,15 @@ func withKeys(advice string) string {
 	}
 	return own
 }
+
+var advisedEnvelopeFlag = regexp.MustCompile(`\b(add|with) --(?:set-property|set-header|remove-header) \S+`)
+
+// withEnvelopeKey rewords advice for the plan of a copy, whose headers and properties are changed in the editor.
+func withEnvelopeKey(advice string) string {
+	return advisedEnvelopeFlag.ReplaceAllStringFunc(advice, func(found string) string {
+		if strings.HasPrefix(found, "add") {
+			return "add it with the E key"
+		}
+		return "with the E key"
+	})
+}

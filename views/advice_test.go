@@ -15,3 +15,14 @@ func TestAdviceNamesKeysAndLeavesCommandsAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestAdviceOnACopyNamesTheKeyThatItsPlanHas(t *testing.T) {
+	for advice, want := range map[string]string{
+		"clear it with --set-property expiration=":                          "clear it with the E key",
+		"if it needs one, add --set-property content_type=application/json": "if it needs one, add it with the E key",
+	} {
+		if got := withKeys(withEnvelopeKey(advice)); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

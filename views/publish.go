@@ -2,6 +2,7 @@ package views
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -196,11 +197,11 @@ func (d *publishDialog) lines(width int) []ui.Line {
 	}
 	values := width - labelWidth
 	f.add("To", counted(ui.Plain, "", values, p.Targets)...)
-	f.add("Refused", counted(ui.Bad, "✗ ", values, p.Obstacles)...)
-	f.add("Warnings", counted(ui.Warn, "! ", values, p.Warnings)...)
+	f.add("Refused", counted(ui.Bad, "✗ ", values, forACopy(p.Obstacles))...)
+	f.add("Warnings", counted(ui.Warn, "! ", values, forACopy(p.Warnings))...)
 	f.add("Forced", when(d.req.Force, ui.Warn.Text("! the guards' hazards are accepted")))
 	for _, note := range p.Notes {
-		f.add("Note", ui.Plain.Text(withKeys(note)))
+		f.add("Note", ui.Plain.Text(withKeys(withEnvelopeKey(note))))
 	}
 	f.add("Headers", ui.Dim.Text("those of its failure are taken off, as in a replay"))
 	if d.diff == "" {
@@ -209,4 +210,12 @@ func (d *publishDialog) lines(width int) []ui.Line {
 		f.add("Edits", ui.Diff(d.diff)...)
 	}
 	return f.lines
+}
+
+func forACopy(lines []replay.Line) []replay.Line {
+	lines = slices.Clone(lines)
+	for i := range lines {
+		lines[i].Text = withEnvelopeKey(lines[i].Text)
+	}
+	return lines
 }
