@@ -89,14 +89,17 @@ func (h *history) view(width, height int) []ui.Line {
 	}
 	columns := []ui.Column{
 		{Title: "RUN", Width: len(run.Run)}, {Title: "AGE", Width: 4, Right: true}, {Title: "ACTION", Width: 7}, {Title: "SOURCE", Width: 10, Grow: 2, Tail: true},
-		{Title: "VHOST", Width: 8, Grow: 1, From: 100}, {Title: "MOVED", Width: 9, Right: true}, {Title: "STAYED", Width: 7, Right: true}, {Title: "STATE", Width: 10},
+		{Title: "VHOST", Width: 8, Grow: 1, From: 100}, {Title: "MOVED", Width: 9, Right: true}, {Title: "STAYED", Width: 7, Right: true}, {Title: "STATE", Width: 11},
 	}
 	list := h.table.View(inner, height-3-detailHeight, true, columns, func(i int) []ui.Line {
 		s := h.runs[i]
 		state := ui.Dim.Text(present.State(s))
-		if slices.ContainsFunc(h.runs[:i], func(later journal.Summary) bool { return later.Undoes == s.Run }) {
+		switch begun, complete := undoneBy(h.runs[:i], s); {
+		case complete:
 			state = ui.Dim.Text("undone")
-		} else if !s.End.Finished {
+		case begun:
+			state = ui.Warn.Text("part undone")
+		case !s.End.Finished:
 			state = ui.Warn.Text(present.State(s))
 		}
 		return []ui.Line{
@@ -111,6 +114,21 @@ func (h *history) view(width, height int) []ui.Line {
 	return ui.Frame(width,
 		ui.Pane{Title: "Runs", Note: ui.Dim.Text(text.Count(len(h.runs), "run")), Body: list, Height: height - 3 - detailHeight, Focused: true},
 		ui.Pane{Title: "Run " + run.Run, Body: f.lines, Height: detailHeight})
+}
+
+// undoneBy says how far the later runs have taken a run back.
+func undoneBy(later []journal.Summary, run journal.Summary) (begun, complete bool) {
+	putBack := 0
+	for _, undo := range later {
+		if undo.Undoes != run.Run {
+			continue
+		}
+		if app.Action(run.Action) == plan.Offsets && undo.End.Finished && !undo.End.Abandoned {
+			return true, true
+		}
+		putBack += undo.End.Moved
+	}
+	return putBack > 0, putBack > 0 && putBack >= run.End.Moved
 }
 
 const notUndoable = "only a discard or a park can be undone"
