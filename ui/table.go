@@ -33,7 +33,11 @@ func (t *Table) Resize(count, shift int) {
 func (t *Table) MoveTo(row int) {
 	_, height := t.Window()
 	t.cursor = max(min(row, t.count-1), 0)
-	t.top = max(min(t.top, t.cursor, t.count-height), t.cursor-height+1, 0)
+	t.top = max(min(t.top, t.cursor, t.count-height), 0)
+	// Before the first View, scrolling down could hide rows for which there will be room.
+	if t.height != 0 {
+		t.top = max(t.top, t.cursor-height+1)
+	}
 }
 
 // Actions move the cursor.

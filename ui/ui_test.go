@@ -103,3 +103,13 @@ func TestTableAsksOnlyForTheRowsInView(t *testing.T) {
 		t.Errorf("asked for %d rows, and the last is %q", asked, got)
 	}
 }
+
+func TestATableScrollsNoFurtherThanItsFirstViewNeeds(t *testing.T) {
+	var table Table
+	table.Resize(50, 0)
+	table.MoveTo(1)
+	table.View(20, 10, true, []Column{{Grow: 1}}, func(int) []Line { return []Line{nil} })
+	if top, _ := table.Window(); top != 0 {
+		t.Errorf("the first row in view is %d", top)
+	}
+}
