@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -84,8 +85,12 @@ func (a *App) locate(ctx context.Context, incident *report.Incident, s Source, c
 // many queues is there with each of its parts that did, so that the counts are those of the places.
 func (a *App) runsIn(here journal.Broker, places []source.Place) (runs []journal.Summary) {
 	all, _ := a.journals.List() // History tells of those that are damaged.
-	found := map[string]bool{}
+	found, commands := map[string]bool{}, map[string]string{}
+	for _, s := range all {
+		commands[s.Run] = s.Command
+	}
 	for _, s := range slices.Backward(all) {
+		s.Command = cmp.Or(s.Command, commands[journal.WholeOf(s.Run)])
 		there := here
 		there.Vhost = s.Broker.Vhost
 		inPlace := s.Broker.Is(there) && slices.Contains(places, source.Place{Vhost: s.Broker.Vhost, Queue: s.Source})
