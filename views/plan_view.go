@@ -102,7 +102,7 @@ func (d *planDialog) lines(width int) []ui.Line {
 	for _, note := range p.Notes {
 		f.add("Note", ui.Plain.Text(withKeys(d.app.Addressed(note))))
 	}
-	f.add("Pace", describePace(d.req.Pace, d.req.Action))
+	f.add("Pace", describePace(d.req.Pace, d.req.Action, d.req.Source.Many != nil && len(p.Targets) > 1))
 	f.add("Edits", edits(p)...)
 	f.add("From", countedInRows(values, p.Sources())...)
 	f.add("Rewrites", d.rewrites(values)...)
@@ -152,10 +152,10 @@ func edits(p *app.Plan) (lines []ui.Line) {
 	return lines
 }
 
-func describePace(p replay.Pace, action app.Action) ui.Line {
+func describePace(p replay.Pace, action app.Action, perTarget bool) ui.Line {
 	canary := when(action == app.Replay, ui.Plain.Text("no canary"))
 	if p.Canary > 0 {
-		canary = ui.Strong.Text("a canary of " + text.Number(p.Canary))
+		canary = ui.Join(ui.Strong.Text("a canary of "+text.Number(p.Canary)), when(perTarget, ui.Plain.Text(" for each target")))
 	}
 	return ui.List(describeRate(p.Rate), canary, when(p.CanaryWait > 0, ui.Strong.Text("watched for "+p.CanaryWait.String())),
 		when(p.MaxTargetDepth > 0, ui.Strong.Text("target depth up to "+text.Number(p.MaxTargetDepth))))

@@ -47,6 +47,9 @@ func (c *change) printPlan(w io.Writer, p *app.Plan) {
 	if pace := p.Request().Pace.String(); pace != "" {
 		notes = append(notes, pace)
 	}
+	if req := p.Request(); req.Source.Many != nil && req.Pace.Canary > 0 && len(p.Targets) > 1 {
+		notes = append(notes, "each target gets a canary of its own")
+	}
 	for _, note := range notes {
 		fmt.Fprintf(w, "Note: %s\n", text.Line(note))
 	}
