@@ -136,6 +136,12 @@ func Prepare(ctx context.Context, v *vhost.Client, queue string) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
+	// The API's count lags, and so can still include the look that has led the operator here.
+	if q.Consumers > 0 {
+		if depth, err := v.Broker.Depth(ctx, queue); err == nil {
+			q.Consumers = depth.Consumers
+		}
+	}
 	plan, err := Decide(q, policies)
 	if err != nil || plan.Policy == nil {
 		return plan, err
