@@ -115,7 +115,11 @@ func (s *StreamCursor) call(ctx context.Context, calls func() error) error {
 func (s *StreamCursor) Next(ctx context.Context) (*message.Message, error) {
 	m, err := s.await(ctx, streamPause)
 	for errors.Is(err, io.EOF) {
-		if err := s.call(ctx, func() error { _, err := depth(s.channel, s.name); return err }); err != nil {
+		askDepth := func() error {
+			_, err := depth(s.channel, s.name)
+			return err
+		}
+		if err := s.call(ctx, askDepth); err != nil {
 			return nil, err
 		}
 		before := s.conn.socket.received.Load()

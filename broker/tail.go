@@ -50,9 +50,9 @@ type tail struct {
 }
 
 // KeepConsumers has Settle leave the hold's consumers active, where it can, until CancelConsumers.
-// Then a node that dies strands nothing. It can if the whole queue is held, or if drain is set, which
-// says that nearly every message from here on will be settled. Messages that arrive meanwhile may be
-// held too. It needs the option Attend, and only the taking goroutine may call it.
+// A node's death then leaves no held message unreachable. The consumers can stay if the whole queue is
+// held, or if drain is set, which says that nearly every message from here on will be settled. Messages
+// that arrive meanwhile may be held too. It needs the option Attend, and only the taking goroutine may call it.
 func (h *Hold) KeepConsumers(drain bool) error {
 	h.AwaitPage()
 	if !h.opts.Attend || h.tail != nil {

@@ -121,24 +121,9 @@ func (o *outage) untouched(service string) {
 	o.holds(service+".dlq", all)
 }
 
-// serve runs a service's consumer until the test ends, and returns the message_ids that it has seen so far.
+// serve runs a service's consumer until the test ends.
 func (o *outage) serve(service string, accept bool) (seen func() []string) {
-	deliveries, err := o.Channel().Consume(service, "", false, false, false, false, nil)
-	if err != nil {
-		o.tb.Fatal(err)
-	}
-	var log transcript
-	go func() {
-		for d := range deliveries {
-			fmt.Fprintln(&log, d.MessageId)
-			if accept {
-				_ = d.Ack(false) // A failure shows in the depths.
-			} else {
-				_ = d.Reject(false)
-			}
-		}
-	}()
-	return func() []string { return strings.Fields(log.String()) }
+	return o.consumeQueue(service, accept)
 }
 
 func (o *outage) awaitSeen(service string, seen func() []string, want []string) {

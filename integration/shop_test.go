@@ -122,9 +122,12 @@ func (s *shop) assumption() string {
 	return q.Type
 }
 
-// consume runs billing's consumer until the test ends, and returns the message_ids that it has seen so far.
-func (s *shop) consume(accept bool) (seen func() []string) {
-	deliveries, err := s.Channel().Consume(billing, "", false, false, false, false, nil)
+// consume is consumeQueue for billing.
+func (s *shop) consume(accept bool) (seen func() []string) { return s.consumeQueue(billing, accept) }
+
+// consumeQueue runs a service's consumer until the test ends, and returns the message_ids that it has seen so far.
+func (s *shop) consumeQueue(service string, accept bool) (seen func() []string) {
+	deliveries, err := s.Channel().Consume(service, "", false, false, false, false, nil)
 	if err != nil {
 		s.tb.Fatal(err)
 	}

@@ -37,7 +37,10 @@ func newCanary(pace Pace) *canary {
 	return &canary{pace: pace, stage: pace.Canary, stageLeft: pace.Canary}
 }
 
-func (c *canary) spent(n int) { c.sent, c.stageLeft = c.sent+n, c.stageLeft-n }
+func (c *canary) spent(n int) {
+	c.sent += n
+	c.stageLeft -= n
+}
 
 // advance does what is due without waiting for it: it checks a running stage, or watches a complete one
 // and opens the next. Its error is the broker's.

@@ -110,7 +110,7 @@ func (m *Mover) putBack(ctx context.Context, l *letter.Letter, queue string) (st
 	if step.route, err = m.home(ctx, queue); err != nil {
 		return step, err
 	}
-	step.out = m.settleExpiration(&step, l.Message).Stow(queue, m.Run, m.Site.User)
+	step.out = m.decideExpiration(&step, l.Message).Stow(queue, m.Run, m.Site.User)
 	if l.Headers.Has(message.HeaderCC) {
 		step.rewrites = append(step.rewrites, "CC moves to acemq-kept-cc, so that no other queue gets a copy")
 	}
@@ -120,10 +120,10 @@ func (m *Mover) putBack(ctx context.Context, l *letter.Letter, queue string) (st
 	return step, m.check(&step)
 }
 
-// settleExpiration decides whether a message that is put into a queue can expire there, and returns
+// decideExpiration decides whether a message that is put into a queue can expire there, and returns
 // it marked accordingly. Publishing starts an expiration afresh, so neither choice leaves things as
 // they were, and the step says which was made.
-func (m *Mover) settleExpiration(step *Step, original *message.Message) *message.Message {
+func (m *Mover) decideExpiration(step *Step, original *message.Message) *message.Message {
 	q := step.route.queues[0]
 	isOwnQueue := q.Name == m.Site.Source
 	if isOwnQueue && q.TTL > 0 {

@@ -117,10 +117,12 @@ func (p *publishing) send(batch []*move) error {
 	}
 	for _, mv := range batch {
 		if mv.Stay == nil {
-			mv.number, number = number, number+1
+			mv.number = number
+			number++
 		}
 		if mv.publishes() {
-			mv.sent, sent = sent > 0, sent-1
+			mv.sent = sent > 0 // The sink sends in order, so those that it has sent are the first.
+			sent--
 		}
 		p.published <- mv
 	}

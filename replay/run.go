@@ -125,8 +125,14 @@ func (r *Run) Do(parent context.Context) error {
 
 	var stages sync.WaitGroup
 	var end, failure error
-	stages.Go(func() { defer close(decided); end = r.decide(ctx, decided) })
-	stages.Go(func() { defer close(published); r.publish(ctx, decided, published) })
+	stages.Go(func() {
+		defer close(decided)
+		end = r.decide(ctx, decided)
+	})
+	stages.Go(func() {
+		defer close(published)
+		r.publish(ctx, decided, published)
+	})
 	stages.Go(func() { failure = r.settle(published) })
 	stages.Wait()
 

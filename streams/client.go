@@ -1,5 +1,5 @@
-// Package streams reads RabbitMQ streams and super streams by offset or by time, and lists and
-// sets their consumers' stored offsets. Reading removes nothing and stores no offset.
+// Package streams reads RabbitMQ streams and super streams by offset or by time, lists and sets
+// their consumers' stored offsets, and publishes single messages. Reading removes nothing and stores no offset.
 //
 // It reads over the stream protocol. Where that port cannot be reached it reads over AMQP 0-9-1,
 // and says in a notice what that can miss.
@@ -11,6 +11,7 @@
 //   - A stored offset is replaced without a plan or a question, and the old one is recorded nowhere.
 //     Read it with Offsets first, if you may want it back.
 //   - SetOffset checks the range, and that the consumer is not running. StoreOffset checks neither.
+//   - Publish sends at once, and keeps no record. After ErrUnconfirmed, sending again can make a duplicate.
 //   - Messages are handed out as they are, with nothing masked or made safe for a terminal.
 //   - Config.Broker.ReadOnly is the only guard against a change.
 //

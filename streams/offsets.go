@@ -33,7 +33,11 @@ var (
 // Offsets lists the stored offsets of a stream, or of each partition of a super stream.
 func (c *Client) Offsets(ctx context.Context, name string) ([]StoredOffset, error) {
 	var info Info
-	if _, err := c.either(func(via protocol) (err error) { info, err = locate(ctx, via, name); return err }); err != nil {
+	_, err := c.either(func(via protocol) (err error) {
+		info, err = locate(ctx, via, name)
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	live, liveErr := c.liveConsumers(ctx)

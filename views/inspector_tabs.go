@@ -167,8 +167,8 @@ func (m *inspected) errorLines(width int) []ui.Line {
 	chain, stack := m.letter.Exceptions(), m.letter.Stack()
 	f.add("Error", ui.Bad.Lines(cmp.Or(chain.Root().Text, failure.Error))...)
 	f.add("Type", ui.Plain.Text(chain.Root().Type))
-	if site, ok := chain.Site(); ok {
-		f.add("At", ui.Accent.Text(site.String()))
+	if frame, ok := chain.ThrownAt(); ok {
+		f.add("At", ui.Accent.Text(frame.String()))
 	}
 	folded := chain.HasFrames() && !m.unfolded
 	for _, wrapper := range slices.Backward(chain.Wrappers()) {

@@ -82,7 +82,7 @@ func (o *overview) sync() {
 		o.unfinished.sync(&o.page)
 	}
 	o.repeat(&o.surveying, surveyPause, func() change {
-		estate, err := o.app.Survey(o.ctx)
+		inventory, err := o.app.Survey(o.ctx)
 		if err != nil {
 			return func() {
 				o.err = err
@@ -91,8 +91,8 @@ func (o *overview) sync() {
 				}
 			}
 		}
-		families := estate.Families()
-		return func() { o.show(estate.Queues, families) }
+		families := inventory.Families()
+		return func() { o.show(inventory.Queues, families) }
 	})
 }
 

@@ -116,7 +116,7 @@ func TestTheOutboxIsBoundedAndOutlivesADamagedFile(t *testing.T) {
 		t.Errorf("%d unsent: %v", o.Unsent(), err)
 	}
 
-	now, l := time.Now(), ledger{Raised: map[string]time.Time{}}
+	now, l := time.Now(), outboxFile{Raised: map[string]time.Time{}}
 	for n := range mostRaised + 10 {
 		l.Raised[fmt.Sprint(n)] = now.Add(-time.Duration(n) * time.Second)
 	}

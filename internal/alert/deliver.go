@@ -22,8 +22,8 @@ const (
 	mostTries   = 12
 	longestWait = 10 * time.Minute
 	// stopGrace lets a request that is on its way be answered, so that a restart does not send it again.
-	stopGrace = 2 * time.Second
-	glance    = 100 * time.Millisecond
+	stopGrace    = 2 * time.Second
+	pollInterval = 100 * time.Millisecond
 )
 
 // newClient follows no redirect, which would turn the POST into a GET and report success.
@@ -40,7 +40,7 @@ func (o *Outbox) Deliver(ctx context.Context) {
 		for _, receiver := range o.takeIdleReceivers() {
 			senders.Go(func() { o.serve(ctx, receiver) })
 		}
-		if wait.For(ctx, glance) != nil {
+		if wait.For(ctx, pollInterval) != nil {
 			return
 		}
 	}
@@ -48,7 +48,7 @@ func (o *Outbox) Deliver(ctx context.Context) {
 
 // AwaitSent waits until no alert for these receivers is left, or ctx ends, and returns how many are left.
 func (o *Outbox) AwaitSent(ctx context.Context) int {
-	for o.Unsent() > 0 && wait.For(ctx, glance/5) == nil {
+	for o.Unsent() > 0 && wait.For(ctx, pollInterval/5) == nil {
 	}
 	return o.Unsent()
 }
@@ -79,7 +79,7 @@ func (o *Outbox) takeIdleReceivers() (receivers []string) {
 }
 
 // isDue also holds for a time so far ahead that the clock must have been set back.
-func (p parcel) isDue() bool {
+func (p pendingAlert) isDue() bool {
 	left := time.Until(p.Next)
 	return left <= 0 || left > longestWait
 }
@@ -107,15 +107,15 @@ func (o *Outbox) serve(ctx context.Context, receiver string) {
 
 // claim returns a receiver's first alert that is due, or nil. It puts the next try off until this one
 // must be over, so that another watcher on this machine leaves the alert alone.
-func (o *Outbox) claim(receiver string) (claimed *parcel, url string, err error) {
+func (o *Outbox) claim(receiver string) (claimed *pendingAlert, url string, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	isNext := func(p parcel) bool { return p.Receiver == receiver && p.isDue() }
+	isNext := func(p pendingAlert) bool { return p.Receiver == receiver && p.isDue() }
 	url = o.urls[receiver]
 	if url == "" || !slices.ContainsFunc(o.known.Unsent, isNext) {
 		return nil, "", nil
 	}
-	err = o.update(func(l *ledger) {
+	err = o.update(func(l *outboxFile) {
 		if i := slices.IndexFunc(l.Unsent, isNext); i >= 0 {
 			l.Unsent[i].Tries++
 			l.Unsent[i].Next = time.Now().Add(requestTimeout + stopGrace)
@@ -126,7 +126,7 @@ func (o *Outbox) claim(receiver string) (claimed *parcel, url string, err error)
 }
 
 // record notes how a try has ended. If the file cannot be written now, the next commit writes it.
-func (o *Outbox) record(p parcel, failure error) error {
+func (o *Outbox) record(p pendingAlert, failure error) error {
 	log := o.log.With("event", p.Alert.Event, "queue", p.Alert.Queue, "receiver", p.Receiver, "tries", p.Tries)
 	outcome := Sent
 	switch {
@@ -144,8 +144,8 @@ func (o *Outbox) record(p parcel, failure error) error {
 	next := time.Now().Add(min(time.Second<<min(p.Tries-1, mostTries), longestWait))
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.change(func(l *ledger) {
-		switch i := slices.IndexFunc(l.Unsent, func(other parcel) bool { return other.Alert.ID == p.Alert.ID }); {
+	o.change(func(l *outboxFile) {
+		switch i := slices.IndexFunc(l.Unsent, func(other pendingAlert) bool { return other.Alert.ID == p.Alert.ID }); {
 		case i < 0:
 		case outcome == Failed:
 			l.Unsent[i].Next = next
@@ -153,7 +153,7 @@ func (o *Outbox) record(p parcel, failure error) error {
 			l.Unsent = slices.Delete(l.Unsent, i, i+1)
 		}
 	})
-	return o.update(func(*ledger) {})
+	return o.update(func(*outboxFile) {})
 }
 
 // post returns errors in words of its own, since those of net/http quote the URL.

@@ -34,15 +34,15 @@ type Condition struct {
 
 func (c Condition) key() string { return c.Receiver + " " + c.Subject }
 
-// ledger is the file that a machine's watchers share. It has no webhook's URL.
-type ledger struct {
+// outboxFile is the file that a machine's watchers share. It has no webhook's URL.
+type outboxFile struct {
 	// Raised has when each standing condition was last raised.
 	Raised map[string]time.Time `json:"raised"`
-	Unsent []parcel             `json:"unsent"`
+	Unsent []pendingAlert       `json:"unsent"`
 }
 
-// parcel is an alert on its way to a receiver.
-type parcel struct {
+// pendingAlert is an alert on its way to a receiver.
+type pendingAlert struct {
 	Receiver string    `json:"receiver"`
 	Alert    Alert     `json:"alert"`
 	Tries    int       `json:"tries"`
@@ -61,7 +61,7 @@ const (
 
 // Outbox is safe for concurrent use.
 type Outbox struct {
-	file   statefile.File[ledger]
+	file   statefile.File[outboxFile]
 	log    *slog.Logger
 	count  func(Outcome)
 	client *http.Client
@@ -69,9 +69,9 @@ type Outbox struct {
 	mu   sync.Mutex
 	urls map[string]string
 	// known is the file as it was last read, with the changes made to it.
-	known ledger
+	known outboxFile
 	// changes are yet to be committed.
-	changes []func(*ledger)
+	changes []func(*outboxFile)
 	// sending has the receivers that a goroutine is at work for.
 	sending map[string]bool
 }
@@ -79,7 +79,7 @@ type Outbox struct {
 // Open reads what earlier watchers left in a state folder. count hears of each try at a delivery.
 func Open(stateDir string, log *slog.Logger, count func(Outcome)) *Outbox {
 	o := &Outbox{
-		file: statefile.File[ledger](filepath.Join(stateDir, "alerts", "alerts.json")),
+		file: statefile.File[outboxFile](filepath.Join(stateDir, "alerts", "alerts.json")),
 		log:  log, count: count, client: newClient(), sending: map[string]bool{},
 	}
 	o.known, _ = o.read() // The first commit meets the same error, and returns it.
@@ -111,9 +111,9 @@ func (o *Outbox) Raise(c Condition, a *Alert) {
 	if stands && now.Sub(last) < refreshAfter || !stands && !o.known.hasRoom(c.Receiver) {
 		return
 	}
-	o.change(func(l *ledger) {
+	o.change(func(l *outboxFile) {
 		if _, stands := l.Raised[c.key()]; !stands && a != nil {
-			p := parcel{Receiver: c.Receiver, Alert: *a}
+			p := pendingAlert{Receiver: c.Receiver, Alert: *a}
 			p.Alert.ID, p.Alert.At = rand.Text(), now.UTC()
 			l.Unsent = append(l.Unsent, p)
 		}
@@ -126,12 +126,12 @@ func (o *Outbox) Clear(c Condition) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if _, stands := o.known.Raised[c.key()]; stands {
-		o.change(func(l *ledger) { delete(l.Raised, c.key()) })
+		o.change(func(l *outboxFile) { delete(l.Raised, c.key()) })
 	}
 }
 
 // change applies a change at once to what is known, and again at the commit to what the file has by then.
-func (o *Outbox) change(apply func(*ledger)) {
+func (o *Outbox) change(apply func(*outboxFile)) {
 	apply(&o.known)
 	o.changes = append(o.changes, apply)
 }
@@ -144,11 +144,11 @@ func (o *Outbox) Commit() error {
 	if len(o.changes) == 0 {
 		return nil
 	}
-	return o.update(func(*ledger) {})
+	return o.update(func(*outboxFile) {})
 }
 
 // update rewrites the file, with the uncommitted changes and one more. The caller has o.mu.
-func (o *Outbox) update(apply func(*ledger)) error {
+func (o *Outbox) update(apply func(*outboxFile)) error {
 	lock, err := o.file.Lock(lockPatience)
 	if err != nil {
 		return err
@@ -170,7 +170,7 @@ func (o *Outbox) update(apply func(*ledger)) error {
 	return nil
 }
 
-func (o *Outbox) read() (ledger, error) {
+func (o *Outbox) read() (outboxFile, error) {
 	l, err := o.file.Read()
 	if errors.Is(err, statefile.ErrDamaged) {
 		o.log.Warn("the record of alerts starts afresh, so some may be sent again", "error", err.Error())
@@ -182,7 +182,7 @@ func (o *Outbox) read() (ledger, error) {
 	return l, err
 }
 
-func (l *ledger) hasRoom(receiver string) bool {
+func (l *outboxFile) hasRoom(receiver string) bool {
 	unsent := 0
 	for _, p := range l.Unsent {
 		if p.Receiver == receiver {
@@ -193,11 +193,11 @@ func (l *ledger) hasRoom(receiver string) bool {
 }
 
 // prune also drops the alerts for a receiver that has long been gone from every rules file.
-func (l *ledger) prune(now time.Time) {
+func (l *outboxFile) prune(now time.Time) {
 	oldest := now.Add(-forgetAfter)
 	if excess := len(l.Raised) - mostRaised; excess > 0 {
 		oldest = slices.SortedFunc(maps.Values(l.Raised), time.Time.Compare)[excess]
 	}
 	maps.DeleteFunc(l.Raised, func(_ string, last time.Time) bool { return last.Before(oldest) })
-	l.Unsent = slices.DeleteFunc(l.Unsent, func(p parcel) bool { return now.Sub(p.Alert.At) > forgetAfter })
+	l.Unsent = slices.DeleteFunc(l.Unsent, func(p pendingAlert) bool { return now.Sub(p.Alert.At) > forgetAfter })
 }

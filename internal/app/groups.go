@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/cause"
 	"github.com/acemq/acemq-tui/internal/clue"
 	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/schema"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/topology"
@@ -99,7 +99,7 @@ func (a *App) readGood(ctx context.Context, source *Source, like string) (*clue.
 		profile.Add(l)
 		return nil
 	}})
-	if _, partial := errors.AsType[*PartialError](err); partial {
+	if problem.IsPartial(err) {
 		a.notify(err.Error()) // Most of the good messages make as good a standard as all of them.
 	} else if err != nil && good.Stream {
 		return nil, fmt.Errorf("there is no file %s, so it was read as a stream: %w", like, err)

@@ -26,7 +26,7 @@ func (a *App) Search(ctx context.Context, s Source, where string) (*Look, error)
 	if err != nil {
 		return nil, err
 	}
-	parts, total := a.estate.Sift(ctx, set.Queues), 0
+	parts, total := a.estate.PartsWithMessages(ctx, set.Queues), 0
 	for _, part := range parts {
 		total += part.Depth
 	}

@@ -13,25 +13,25 @@ import (
 )
 
 // Survey lists the vhost's queues from the management API. It touches no message.
-func (a *App) Survey(ctx context.Context) (*topology.Estate, error) {
+func (a *App) Survey(ctx context.Context) (*topology.Inventory, error) {
 	return a.survey(ctx, a.naming().Survey)
 }
 
-func (a *App) survey(ctx context.Context, list func(context.Context, *management.Client) (*topology.Estate, error)) (*topology.Estate, error) {
+func (a *App) survey(ctx context.Context, list func(context.Context, *management.Client) (*topology.Inventory, error)) (*topology.Inventory, error) {
 	err := errors.New("it is switched off in the settings")
 	if a.Management != nil {
-		var estate *topology.Estate
+		var inventory *topology.Inventory
 		var otherBroker error
 		var check sync.WaitGroup
 		check.Go(func() { otherBroker = a.checkAPI(ctx) })
-		estate, err = list(ctx, a.Management)
+		inventory, err = list(ctx, a.Management)
 		check.Wait()
 		switch {
 		case otherBroker != nil:
 			return nil, fmt.Errorf("%w: check --management-url", otherBroker)
 		case err == nil:
-			a.freshen(ctx, estate)
-			return estate, nil
+			a.freshen(ctx, inventory)
+			return inventory, nil
 		case ctx.Err() != nil:
 			return nil, err
 		}
@@ -68,12 +68,12 @@ func (a *App) naming() topology.Naming {
 
 // freshen asks quorum queues of failed messages for their depth, for as long as nobody would notice.
 // Their statistics are up to five seconds old, which shows a queue full just after its replay.
-func (a *App) freshen(ctx context.Context, estate *topology.Estate) {
+func (a *App) freshen(ctx context.Context, inventory *topology.Inventory) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	start := time.Now()
-	for i := range estate.Queues {
-		q := &estate.Queues[i]
+	for i := range inventory.Queues {
+		q := &inventory.Queues[i]
 		if q.Type != topology.Quorum || !q.Role.HoldsFailures() {
 			continue
 		}
@@ -86,5 +86,5 @@ func (a *App) freshen(ctx context.Context, estate *topology.Estate) {
 			break
 		}
 	}
-	slices.SortStableFunc(estate.Queues, func(a, b topology.Entry) int { return b.Depth() - a.Depth() })
+	slices.SortStableFunc(inventory.Queues, func(a, b topology.Entry) int { return b.Depth() - a.Depth() })
 }

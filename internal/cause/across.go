@@ -9,12 +9,8 @@ import (
 	"github.com/acemq/acemq-tui/internal/letter"
 )
 
-const (
-	// everyOrigin stands in a cause's id where a group's has its origin. It is no queue's name.
-	everyOrigin = "\xfe"
-	// maxClues is the most that one group has, and so the most that a cause shows of all its groups'.
-	maxClues = 8
-)
+// everyOrigin stands in a cause's id where a group's has its origin. It is no queue's name.
+const everyOrigin = "\xfe"
 
 // Share is the part of a cause that lies in one queue and came from one origin.
 type Share struct {
@@ -63,7 +59,7 @@ func (t *Tally) Causes() []Group {
 			return cmp.Or(b.Count-a.Count, cmp.Compare(a.Vhost, b.Vhost), cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Origin, b.Origin))
 		})
 		slices.SortStableFunc(c.Clues, func(a, b clue.Clue) int { return b.Count - a.Count })
-		c.Clues = c.Clues[:min(len(c.Clues), maxClues)]
+		c.Clues = c.Clues[:min(len(c.Clues), clue.MaxClues)]
 	}
 	return t.describe(causes)
 }

@@ -34,8 +34,8 @@ func Of(l *letter.Letter) string {
 	case saysNothing(root):
 		root.Type += place(chain) // Before the text, where a narrow column still shows it.
 	case refusesValue(root):
-		if site, ok := chain.Site(); ok && !site.Library {
-			root.Type += " at " + site.Name()
+		if frame, ok := chain.ThrownAt(); ok && !frame.Library {
+			root.Type += " at " + frame.Name()
 		}
 	}
 	return shortened(cmp.Or(strings.TrimSpace(root.String()), noError))
@@ -154,8 +154,8 @@ func containsAny(text string, phrases []string) bool {
 // place says where the root was thrown: at the application's frame, or failing that within what
 // the nearest wrapper says it was doing.
 func place(chain exception.Chain) string {
-	if site, ok := chain.Site(); ok {
-		return " at " + site.Name()
+	if frame, ok := chain.ThrownAt(); ok {
+		return " at " + frame.Name()
 	}
 	for i, wrapper := range slices.Backward(chain.Wrappers()) {
 		own, _, _ := strings.Cut(wrapper.Text, cmp.Or(chain[i+1].Type, "\n"))

@@ -92,7 +92,7 @@ func TestAnyPartOfAnErrorHasACause(t *testing.T) {
 
 func checkCause(t *testing.T, printed string) {
 	l := reader.Read(dead("q", printed, start, ""))
-	l.Exceptions().Site()
+	l.Exceptions().ThrownAt()
 	l.Exceptions().RootText()
 	if cause := Of(l); cause == "" || len(cause) > 1100 || Brief(cause) == "" {
 		t.Fatalf("%q has the cause %q", printed, cause)

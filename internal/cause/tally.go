@@ -205,7 +205,7 @@ func (t *Tally) Groups() []Group { return t.describe(t.largestFirst()) }
 
 // describe adds what depends on all the groups together.
 func (t *Tally) describe(groups []*group) []Group {
-	all := newCensus(groups)
+	all := countValues(groups)
 	if t.other.Count > 0 {
 		groups = append(groups, &t.other)
 	}

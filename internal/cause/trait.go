@@ -33,8 +33,8 @@ func (t Trait) String() string {
 	return fmt.Sprintf("%s = %s in %.0f%%, elsewhere %.0f%%", t.Path, t.Value, 100*t.Share, 100*t.Elsewhere)
 }
 
-// A census estimates how many messages have each value that is common in some group.
-type census struct {
+// valueCounts estimates how many messages have each value that is common in some group.
+type valueCounts struct {
 	common map[*group]map[string]float64
 	having map[string]float64
 	all    spread
@@ -60,8 +60,8 @@ func (g *group) weigh(visit func(s sample, weight float64)) (total spread) {
 	return total
 }
 
-func newCensus(groups []*group) *census {
-	c := &census{common: map[*group]map[string]float64{}, having: map[string]float64{}}
+func countValues(groups []*group) *valueCounts {
+	c := &valueCounts{common: map[*group]map[string]float64{}, having: map[string]float64{}}
 	for _, g := range groups {
 		if len(groups) > 1 && len(g.samples) >= minSamples {
 			c.findCommon(g)
@@ -80,7 +80,7 @@ func newCensus(groups []*group) *census {
 	return c
 }
 
-func (c *census) findCommon(g *group) {
+func (c *valueCounts) findCommon(g *group) {
 	counts := map[string]float64{}
 	g.weigh(func(s sample, weight float64) {
 		for value := range s.values() {
@@ -95,7 +95,7 @@ func (c *census) findCommon(g *group) {
 	}
 }
 
-func (c *census) traits(g *group) []Trait {
+func (c *valueCounts) traits(g *group) []Trait {
 	var traits []Trait
 	inside := g.weigh(func(sample, float64) {})
 	outside := spread{c.all.messages - inside.messages, c.all.squares - inside.squares}

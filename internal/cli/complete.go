@@ -28,8 +28,8 @@ func (sh *shell) completeQueues(cmd *cobra.Command, _ []string, prefix string) (
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	if estate, err := a.Survey(ctx); err == nil {
-		for _, q := range estate.Queues {
+	if inventory, err := a.Survey(ctx); err == nil {
+		for _, q := range inventory.Queues {
 			if strings.HasPrefix(q.Name, prefix) && text.Line(q.Name) == q.Name {
 				names = append(names, cobra.CompletionWithDesc(q.Name, text.Count(q.Depth(), "message")))
 			}

@@ -99,7 +99,7 @@ func (c *change) show(plan *app.Plan, closeErr error) (err error) {
 	if c.format == formatTable {
 		c.printPlan(c.out, plan)
 	} else {
-		err = c.printJSON(dryRunJSON{Summary: plan.Summary, DryRun: true, Stayed: plan.Staying, InDoubt: []struct{}{}})
+		err = c.printJSON(planJSON{newDryRunJSON(plan.Staying), plan.Summary})
 	}
 	if c.savePlan != "" {
 		c.tell("Nothing was changed. To run this plan: %s", text.Command(c.opened.NamedVhost(), "apply", c.savePlan))
@@ -109,13 +109,22 @@ func (c *change) show(plan *app.Plan, closeErr error) (err error) {
 	return cmp.Or(closeErr, plan.Gap(), err)
 }
 
-// dryRunJSON has the fields of a run's result too, so that one script can read both.
+// dryRunJSON has the fields of a run's result, and stands beside a plan so that one script can read both.
 type dryRunJSON struct {
 	DryRun  bool       `json:"dry_run"`
 	Run     string     `json:"run"`
 	Moved   int        `json:"moved"`
 	Stayed  int        `json:"stayed"`
 	InDoubt []struct{} `json:"in_doubt"`
+}
+
+func newDryRunJSON(staying int) dryRunJSON {
+	return dryRunJSON{DryRun: true, Stayed: staying, InDoubt: []struct{}{}}
+}
+
+// planJSON is what a dry run prints.
+type planJSON struct {
+	dryRunJSON
 	plan.Summary
 }
 

@@ -147,13 +147,9 @@ func (o *publishOptions) showPublishPlan(a *app.App, p *publish.Plan) (err error
 		printPublishPlan(o.out, a, p)
 	} else {
 		err = o.printJSON(struct {
-			DryRun  bool       `json:"dry_run"`
-			Run     string     `json:"run"`
-			Moved   int        `json:"moved"`
-			Stayed  int        `json:"stayed"`
-			InDoubt []struct{} `json:"in_doubt"`
+			dryRunJSON
 			*publish.Plan
-		}{DryRun: true, Stayed: p.Staying, InDoubt: []struct{}{}, Plan: p})
+		}{newDryRunJSON(p.Staying), p})
 	}
 	o.tell("Nothing was changed.")
 	return err

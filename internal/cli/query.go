@@ -1,13 +1,13 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/present"
+	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -25,8 +25,7 @@ func (sh *shell) addQueryFlags(cmd *cobra.Command, q *app.Query, force *bool) {
 
 // hasResult reports whether a command got far enough to have something to print.
 func hasResult(err error) bool {
-	var partial *app.PartialError
-	return err == nil || errors.As(err, &partial)
+	return err == nil || problem.IsPartial(err)
 }
 
 // tellCoverage says what a reading command covered.

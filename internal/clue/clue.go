@@ -13,8 +13,8 @@ import (
 	"github.com/acemq/acemq-tui/internal/schema"
 )
 
-// maxClues is the most that a group is given.
-const maxClues = 8
+// MaxClues is the most that a group is given.
+const MaxClues = 8
 
 // Clue is something odd that some of a group's messages have.
 type Clue struct {
@@ -68,7 +68,7 @@ func (p *Profile) Clues() []Clue {
 		return cmp.Or(cmp.Compare(b.strength, a.strength), cmp.Compare(b.messages.count, a.messages.count))
 	})
 	var clues []Clue
-	for len(findings) > 0 && len(clues) < maxClues {
+	for len(findings) > 0 && len(clues) < MaxClues {
 		var next Clue
 		next, findings = p.takeStrongest(findings)
 		clues = append(clues, next)

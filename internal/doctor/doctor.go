@@ -113,12 +113,12 @@ func Examine(ctx context.Context, b Broker) (Report, error) {
 }
 
 func (r *Report) survey(ctx context.Context, b Broker) error {
-	estate, err := b.Naming.Survey(ctx, b.Management)
+	inventory, err := b.Naming.Survey(ctx, b.Management)
 	if err != nil {
 		return err
 	}
-	found, err := hazards(ctx, b, estate)
-	r.Queues = len(estate.Queues)
+	found, err := hazards(ctx, b, inventory)
+	r.Queues = len(inventory.Queues)
 	r.Findings = append(r.Findings, found...)
 	return err
 }

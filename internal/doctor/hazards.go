@@ -14,7 +14,7 @@ import (
 
 // examined is the vhost, as the checks read it.
 type examined struct {
-	*topology.Estate
+	*topology.Inventory
 	// named is the name too, if a command has to give it, and otherwise empty.
 	name, named string
 	api         api
@@ -40,13 +40,13 @@ func (c *chart) note(severity Severity, text, advice string, r remedy) {
 	c.problems = append(c.problems, problem{severity, text, advice, r})
 }
 
-func hazards(ctx context.Context, b Broker, estate *topology.Estate) ([]Finding, error) {
+func hazards(ctx context.Context, b Broker, inventory *topology.Inventory) ([]Finding, error) {
 	v := &examined{
-		Estate: estate, name: b.Management.Vhost(), named: b.NamedVhost, api: api{b.Management.URL(), b.ManagementUser},
+		Inventory: inventory, name: b.Management.Vhost(), named: b.NamedVhost, api: api{b.Management.URL(), b.ManagementUser},
 		queues: map[string]*topology.Entry{}, rungs: map[string]bool{},
 	}
-	for i := range estate.Queues {
-		q := &estate.Queues[i]
+	for i := range inventory.Queues {
+		q := &inventory.Queues[i]
 		v.queues[q.Name] = q
 		if work, ok := rungOf(q.Name); ok {
 			v.rungs[work] = v.rungs[work] || q.DeadLetterExchange == acemqRetry

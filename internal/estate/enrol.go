@@ -59,7 +59,8 @@ func restOfLimit(limit int, parts []*part) (left int, known bool) {
 		case p.isWaiting():
 			return 0, false
 		default:
-			left, mayGrow = left-p.limit, true
+			left -= p.limit
+			mayGrow = true
 		}
 	}
 	return left, left > 0 || !mayGrow

@@ -23,8 +23,8 @@ type Estate struct {
 	entered string
 }
 
-// Sift returns a part for each queue that may have messages. The others are left untouched.
-func (e *Estate) Sift(ctx context.Context, queues []Queue) []plan.Part {
+// PartsWithMessages returns a part for each queue that may have messages. The others are left untouched.
+func (e *Estate) PartsWithMessages(ctx context.Context, queues []Queue) []plan.Part {
 	parts := []plan.Part{}
 	for _, q := range queues {
 		e.enter(q.Vhost)

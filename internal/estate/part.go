@@ -15,7 +15,7 @@ import (
 type part struct {
 	plan.Part
 	id string
-	// enrolled means that it has a journal, from which the next five come.
+	// enrolled means that it has a journal. The fields down to originals are read from that.
 	enrolled bool
 	result   run.Result
 	// size is the number of messages that it lists, and limit the most that it may move if it lists none.
@@ -85,7 +85,7 @@ func (p *part) claim(request plan.Request) claim {
 	c := claimOf(p.Part)
 	c.alone = p.reaches == nil
 	for _, name := range p.reaches {
-		c.reaches = append(c.reaches, Place{Vhost: siteOf(request, p.Vhost), Queue: name})
+		c.reaches = append(c.reaches, Place{Vhost: destinationVhost(request, p.Vhost), Queue: name})
 	}
 	return c
 }

@@ -43,7 +43,7 @@ func (e *Estate) Plan(ctx context.Context, request plan.Request, preview Preview
 		if limited {
 			own.Select.Limit = left
 		}
-		own.Rooms = rooms[siteOf(request, part.Vhost)]
+		own.Rooms = rooms[destinationVhost(request, part.Vhost)]
 		*o = e.planPart(part, func(runner *run.Runner) (*plan.Plan, error) { return preview(ctx, runner, i, own) })
 		if limited && o.Plan != nil {
 			left -= min(mostSelected(o.Plan), left)
@@ -96,13 +96,13 @@ func mostSelected(p *plan.Plan) int {
 func roomsOf(request plan.Request) map[string]*replay.Rooms {
 	rooms := map[string]*replay.Rooms{}
 	for _, part := range request.Parts {
-		rooms[siteOf(request, part.Vhost)] = new(replay.Rooms)
+		rooms[destinationVhost(request, part.Vhost)] = new(replay.Rooms)
 	}
 	return rooms
 }
 
-// siteOf names the vhost that a part sends into. With a target on another profile it is one for them all.
-func siteOf(request plan.Request, vhost string) string {
+// destinationVhost names the vhost that a part sends into. With a target on another profile it is one for them all.
+func destinationVhost(request plan.Request, vhost string) string {
 	if request.Target.Profile != "" {
 		return ""
 	}

@@ -112,7 +112,8 @@ func judge(result run.Result, parts []*part, stopped, resumed bool) (run.Result,
 	refused, begun := true, resumed || stopped
 	var first error
 	for i, p := range parts {
-		first, begun = cmp.Or(first, p.err), begun || p.enrolled || p.err == nil
+		first = cmp.Or(first, p.err)
+		begun = begun || p.enrolled || p.err == nil
 		refused = refused && problem.Refused(p.err) && !problem.IsPartial(p.err)
 		if result.Parts[i].Troubled() {
 			own, ran := errors.AsType[*run.Incomplete](p.err)

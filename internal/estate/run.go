@@ -125,7 +125,7 @@ func (r *Run) resumePart(ctx context.Context, p *part) (*run.Run, error) {
 	}
 	own := r.request.For(plan.Part{Request: &record.Request})
 	own.Leader, own.Previewed = r.Pacer, p.Request != nil && !r.resumed
-	own.Rooms = r.rooms[siteOf(r.request, p.Vhost)]
+	own.Rooms = r.rooms[destinationVhost(r.request, p.Vhost)]
 	return r.withoutRepeats(runner).Resume(ctx, p.id, own, r.writeOff)
 }
 
@@ -157,7 +157,10 @@ func (r *Run) withoutRepeats(runner *run.Runner) *run.Runner {
 		var known bool
 		if warning, ok := e.(run.Warning); ok {
 			key := remark{runner.Vhost.Settings.Vhost, warning.Text}
-			r.set(func() { known, r.said[key] = r.said[key], true })
+			r.set(func() {
+				known = r.said[key]
+				r.said[key] = true
+			})
 		}
 		if !known {
 			runner.Events(e)

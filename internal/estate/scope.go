@@ -17,7 +17,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/topology"
 )
 
-// The names of many queues, and of one, are on a lower floor, since plans and journals store them.
+// Scope and Place are declared in package source, since plans and journals store them.
 type (
 	Scope = source.Scope
 	Place = source.Place

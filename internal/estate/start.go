@@ -3,9 +3,7 @@ package estate
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/acemq/acemq-tui/internal/journal"
@@ -22,9 +20,9 @@ func (e *Estate) Start(ctx context.Context, request plan.Request, after func(run
 	if err != nil {
 		return nil, err
 	}
-	once, err := e.lockRepeats(request)
+	once, err := e.Home.LockRepeats(request)
 	if err != nil {
-		return nil, fmt.Errorf("%s %s: %w", request.Action, request.Source, err)
+		return nil, err
 	}
 	if once != nil {
 		defer once.Close()
@@ -48,17 +46,6 @@ func (e *Estate) Start(ctx context.Context, request plan.Request, after func(run
 	return e.launch(ctx, &Run{request: request, journal: w, after: after})
 }
 
-// lockRepeats is held until the run has its journal, which the next to check would then find.
-func (e *Estate) lockRepeats(request plan.Request) (io.Closer, error) {
-	switch {
-	case request.Undoes != "":
-		return e.Home.Journals.LockRun(request.Undoes)
-	case request.SavedAs != "":
-		return e.Home.Journals.LockPlan(request.SavedAs)
-	}
-	return nil, nil
-}
-
 // refuseRepeat keeps a saved plan from copying out of a stream twice. In a queue the messages would be gone.
 func (e *Estate) refuseRepeat(request plan.Request) error {
 	copies := slices.ContainsFunc(request.Parts, func(p plan.Part) bool { return p.Request != nil && p.Request.Source.Stream })
@@ -77,7 +64,7 @@ func (e *Estate) refuseRepeat(request plan.Request) error {
 // Resume goes on with an unfinished run, whose request may have another pace by now. Its result is that
 // of the whole run. writeOff takes messages that have not come back to be gone.
 func (e *Estate) Resume(ctx context.Context, id string, request plan.Request, writeOff bool) (*Run, error) {
-	w, err := e.reopen(id)
+	w, err := e.Home.ReopenJournal(id)
 	if err != nil {
 		return nil, err
 	}
@@ -87,14 +74,6 @@ func (e *Estate) Resume(ctx context.Context, id string, request plan.Request, wr
 		return nil, err
 	}
 	return e.launch(ctx, &Run{request: request, journal: w, resumed: true, writeOff: writeOff})
-}
-
-func (e *Estate) reopen(id string) (*journal.Writer, error) {
-	w, err := e.Home.Journals.Reopen(id)
-	if errors.Is(err, journal.ErrRunning) {
-		return nil, fmt.Errorf("run %s: %w", id, err)
-	}
-	return w, err
 }
 
 func (e *Estate) launch(ctx context.Context, r *Run) (*Run, error) {
@@ -118,7 +97,7 @@ func (e *Estate) launch(ctx context.Context, r *Run) (*Run, error) {
 
 // Abandon closes an unfinished run and each of its parts, and moves nothing.
 func (e *Estate) Abandon(record *run.Record) (run.Result, error) {
-	w, err := e.reopen(record.Run)
+	w, err := e.Home.ReopenJournal(record.Run)
 	if err != nil {
 		return run.Result{}, err
 	}

@@ -73,7 +73,7 @@ func TestParse(t *testing.T) {
 			for _, e := range chain {
 				headlines = append(headlines, e.Headline())
 			}
-			if site, _ := chain.Site(); !slices.Equal(headlines, c.chain) || site.String() != c.site {
+			if site, _ := chain.ThrownAt(); !slices.Equal(headlines, c.chain) || site.String() != c.site {
 				t.Errorf("got %q at %q\nwant %q at %q", headlines, site, c.chain, c.site)
 			}
 		})

@@ -65,9 +65,9 @@ func (e Exception) Frames() iter.Seq[Frame] {
 	}
 }
 
-// Site is the application's frame nearest to where the root was thrown. If every frame is a
+// ThrownAt is the application's frame nearest to where the root was thrown. If every frame is a
 // library's, it is the one that threw.
-func (c Chain) Site() (Frame, bool) {
+func (c Chain) ThrownAt() (Frame, bool) {
 	var thrower Frame
 	for _, e := range slices.Backward(c) {
 		for f := range e.Frames() {

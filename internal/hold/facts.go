@@ -155,11 +155,11 @@ func (h *Holder) noteFeeder(queue string, feeder topology.Fact[string]) {
 }
 
 func (h *Holder) findFeeder(ctx context.Context, f Facts) topology.Fact[string] {
-	estate, err := topology.Survey(ctx, h.Vhost.Management)
+	inventory, err := topology.Survey(ctx, h.Vhost.Management)
 	if err != nil {
 		return topology.Fact[string]{}
 	}
-	for _, q := range estate.Queues {
+	for _, q := range inventory.Queues {
 		mayLeadHere := q.DeadLettersTo.Unknown || slices.Contains(q.DeadLettersTo.Queues, f.Name)
 		if q.Type != topology.Classic && q.DeadLetters && mayLeadHere {
 			return topology.Known(q.Name)

@@ -271,7 +271,7 @@ func (l *Lease) noteWear(wear Wear) error {
 }
 
 // BeginRun says that messages are about to be settled, and with drain that nearly all will be. Where
-// a node's death could strand what is held, the hold then keeps its consumers. EndRun must follow.
+// a node's death could leave held messages unreachable, the hold then keeps its consumers. EndRun must follow.
 func (l *Lease) BeginRun(drain bool) error {
 	// That can take arrivals unasked, which is no way to meet one that has no delivery left.
 	mayArriveSpent := l.holder.SpendDelivery && l.limit().IsKnown()

@@ -97,7 +97,8 @@ func (m *Moves) Next() (Move, error) {
 		if move.Original == nil {
 			move.Original = m.saved[move.Number]
 		}
-		m.batch, m.number = m.batch[1:], m.number+1
+		m.batch = m.batch[1:]
+		m.number++
 		if closed, confirmed := m.closed[move.Number]; confirmed && !move.Aside {
 			move.Doubt = !closed
 			if closed && m.doubts[move.ID] > 0 {

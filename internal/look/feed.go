@@ -21,11 +21,11 @@ import (
 
 // feed is a queue, a stream, a file or a journal, as a sequence of messages that ends in io.EOF.
 type feed interface {
-	next(ctx context.Context) (fed, error)
+	next(ctx context.Context) (feedItem, error)
 	close()
 }
 
-type fed struct {
+type feedItem struct {
 	*message.Message
 	tag   broker.Tag
 	place journal.Place
@@ -34,9 +34,9 @@ type fed struct {
 
 type queueFeed struct{ lease *hold.Lease }
 
-func (f queueFeed) next(ctx context.Context) (fed, error) {
+func (f queueFeed) next(ctx context.Context) (feedItem, error) {
 	d, err := f.lease.Next(ctx)
-	return fed{Message: d.Message, tag: d.Tag}, err
+	return feedItem{Message: d.Message, tag: d.Tag}, err
 }
 
 // close has nothing to do: a lease has its own way of ending.
@@ -44,12 +44,12 @@ func (queueFeed) close() {}
 
 type streamFeed struct{ reader *streams.Reader }
 
-func (f streamFeed) next(ctx context.Context) (fed, error) {
+func (f streamFeed) next(ctx context.Context) (feedItem, error) {
 	m, err := f.reader.Next(ctx)
 	if err != nil {
-		return fed{}, err
+		return feedItem{}, err
 	}
-	return fed{Message: m, place: journal.Place{Partition: m.Queue, Offset: m.Offset}}, nil
+	return feedItem{Message: m, place: journal.Place{Partition: m.Queue, Offset: m.Offset}}, nil
 }
 
 func (f streamFeed) close() { f.reader.Close() }
@@ -61,13 +61,13 @@ type fileFeed struct {
 	notify func(...string)
 }
 
-func (f *fileFeed) next(ctx context.Context) (fed, error) {
+func (f *fileFeed) next(ctx context.Context) (feedItem, error) {
 	if err := ctx.Err(); err != nil {
-		return fed{}, err
+		return feedItem{}, err
 	}
 	m, err := f.reader.Next()
 	f.index++
-	return fed{Message: m, place: journal.Place{Offset: f.index - 1}}, err
+	return feedItem{Message: m, place: journal.Place{Offset: f.index - 1}}, err
 }
 
 func (f *fileFeed) close() {
@@ -84,8 +84,8 @@ func (f *fileFeed) losses() (notes []string) {
 	return notes
 }
 
-// verified is what a reading of a whole file has found.
-type verified struct {
+// fileCheck is what a reading of a whole file has found.
+type fileCheck struct {
 	// masked of the count are from a masked export.
 	count, masked int
 	digest        string
@@ -94,13 +94,13 @@ type verified struct {
 }
 
 // verifyFile refuses a file whose messages differ from those that the source pins.
-func verifyFile(ctx context.Context, s source.Source) (verified, error) {
+func verifyFile(ctx context.Context, s source.Source) (fileCheck, error) {
 	if info, err := os.Stat(s.File); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
-		return verified{}, problem.Usagef("%s can be read only once, and a run checks its input first: save it to a file", s.File)
+		return fileCheck{}, problem.Usagef("%s can be read only once, and a run checks its input first: save it to a file", s.File)
 	}
 	reader, err := archive.Open(s.File)
 	if err != nil {
-		return verified{}, err
+		return fileCheck{}, err
 	}
 	f := &fileFeed{reader: reader}
 	defer f.close()
@@ -110,12 +110,12 @@ func verifyFile(ctx context.Context, s source.Source) (verified, error) {
 		if errors.Is(err, io.EOF) {
 			digest := fmt.Sprintf("%x", hash.Sum(nil))
 			if s.Digest != "" && s.Digest != digest {
-				return verified{}, problem.Refusef("the messages in %s have changed since this run was planned: restore the file, or start a new run", s.File)
+				return fileCheck{}, problem.Refusef("the messages in %s have changed since this run was planned: restore the file, or start a new run", s.File)
 			}
-			return verified{count, masked, digest, f.losses()}, nil
+			return fileCheck{count, masked, digest, f.losses()}, nil
 		}
 		if err != nil {
-			return verified{}, err
+			return fileCheck{}, err
 		}
 		if m.Headers.Has(mask.Header) {
 			masked++
@@ -128,17 +128,17 @@ func verifyFile(ctx context.Context, s source.Source) (verified, error) {
 // journalFeed gives the originals that a run has kept.
 type journalFeed struct{ moves *journal.Moves }
 
-func (f journalFeed) next(ctx context.Context) (fed, error) {
+func (f journalFeed) next(ctx context.Context) (feedItem, error) {
 	for ctx.Err() == nil {
 		move, err := f.moves.Next()
 		if err != nil {
-			return fed{}, err
+			return feedItem{}, err
 		}
 		if m, err := move.Message(); m != nil || err != nil {
-			return fed{Message: m, place: journal.Place{Offset: int64(move.Number)}, doubt: move.Doubt}, err
+			return feedItem{Message: m, place: journal.Place{Offset: int64(move.Number)}, doubt: move.Doubt}, err
 		}
 	}
-	return fed{}, ctx.Err()
+	return feedItem{}, ctx.Err()
 }
 
 func (f journalFeed) close() { f.moves.Close() }

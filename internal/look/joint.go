@@ -40,8 +40,8 @@ type joint struct {
 	where string
 }
 
-func (*joint) next(context.Context) (fed, error) { return fed{}, io.EOF }
-func (*joint) close()                            {}
+func (*joint) next(context.Context) (feedItem, error) { return feedItem{}, io.EOF }
+func (*joint) close()                                 {}
 
 // Join returns a joint look. Its Take calls fill, which reads the queues and calls Adopt and Cover for
 // each. They have about so many messages in all. Only those that match where are to become rows.

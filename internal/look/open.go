@@ -41,7 +41,7 @@ type Purpose struct {
 // OpenToChange is Open for a plan or a run. It reads a file through first, so that a bad record is
 // found before anything is published, and pins the file's content in the look's Source.
 func (o *Opener) OpenToChange(ctx context.Context, s source.Source, p Purpose) (*Look, error) {
-	var file verified
+	var file fileCheck
 	if s.File != "" {
 		var err error
 		if file, err = verifyFile(ctx, s); err != nil {

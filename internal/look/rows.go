@@ -146,7 +146,8 @@ func (l *Look) Forget(gone map[message.ID]int, before []int) {
 				if r := &l.rows[i]; r.gone == alreadyGone && gone[r.id] > 0 {
 					gone[r.id]--
 					if !r.gone {
-						r.gone, l.removed = true, l.removed+1
+						r.gone = true
+						l.removed++
 					}
 				}
 			}

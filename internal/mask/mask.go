@@ -73,23 +73,6 @@ func appendName(names []string, p pattern) []string {
 	return names
 }
 
-// Headers returns a copy with the masked values replaced. It does not look for them elsewhere.
-func (k *Mask) Headers(t message.Table) message.Table {
-	if k == nil {
-		return t.Clone()
-	}
-	return k.begin().headers(t)
-}
-
-// Body returns the body with the masked fields replaced, or a notice in its place if they cannot be
-// found reliably. It does not look for them elsewhere.
-func (k *Mask) Body(b payload.Body) payload.Body {
-	if k == nil {
-		return b
-	}
-	return k.begin().body(b, nil)
-}
-
 // HidesWhole reports whether a notice has been put in place of the whole body.
 func HidesWhole(b *payload.Body) bool { return b.JSON == nil && string(b.Text) == hiddenBody }
 

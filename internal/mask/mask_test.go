@@ -31,7 +31,7 @@ func TestBody(t *testing.T) {
 		{"", "hello", "hello"},
 	} {
 		m := &message.Message{Properties: message.Properties{ContentType: c.contentType}, Body: []byte(c.body)}
-		got := newMask(t).Body(decoder.Decode(m))
+		got := newMask(t).begin().body(decoder.Decode(m), nil)
 		if string(got.Text) != c.want || strings.Contains(string(got.JSON)+got.Problem, "4111") || string(m.Body) != c.body {
 			t.Errorf("%s: got %s and %s", c.body, got.Text, got.JSON)
 		}
@@ -41,11 +41,8 @@ func TestBody(t *testing.T) {
 func TestHeaders(t *testing.T) {
 	headers := message.Table{"authorization": message.Bytes("secret"), "hops": message.Array{message.Table{"AUTHORIZATION": message.Int8(1)}}}
 	before := headers.String()
-	if got := newMask(t).Headers(headers).String(); got != "{authorization: ***, hops: [{AUTHORIZATION: ***}]}" || headers.String() != before {
+	if got := newMask(t).begin().headers(headers).String(); got != "{authorization: ***, hops: [{AUTHORIZATION: ***}]}" || headers.String() != before {
 		t.Errorf("got %s, leaving %s", got, headers)
-	}
-	if got := (*Mask)(nil).Headers(headers).String(); got != before {
-		t.Errorf("no mask gave %s", got)
 	}
 }
 

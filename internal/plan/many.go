@@ -79,7 +79,7 @@ func Combine(asked Request, broker journal.Broker, outcomes []Outcome) *Plan {
 	sum.Warnings = []replay.Line{}
 	sum.Obstacles = []replay.Line{}
 	for _, o := range outcomes {
-		part, covered := o.settle()
+		part, covered := o.partAndCoverage()
 		sum.Queues = append(sum.Queues, covered)
 		if o.Plan != nil {
 			sum.add(o.Plan, o.Place, asked.Source.Many.SpansVhosts())
@@ -94,7 +94,7 @@ func Combine(asked Request, broker journal.Broker, outcomes []Outcome) *Plan {
 	return p
 }
 
-func (o Outcome) settle() (Part, source.Covered) {
+func (o Outcome) partAndCoverage() (Part, source.Covered) {
 	part, covered := o.Part, source.Covered{Place: o.Place}
 	if o.Plan == nil {
 		part.Request = nil

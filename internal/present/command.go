@@ -9,7 +9,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
-// Command is a request for the history. A renewal has no command.
+// Command is the command line that the history shows for a request. A renewal has no command.
 func Command(r plan.Request) string {
 	if r.Action == plan.Renew {
 		return ""
@@ -48,7 +48,8 @@ func (w *Words) Toggle(name string, on bool) {
 	}
 }
 
-// Args is a request as a command line, with more flags at its end, but for an Exact selection and Patches, which no flag carries.
+// Args writes a request as a command line, with more flags at its end. It leaves out an Exact selection
+// and Patches, which no flag can carry.
 func Args(r plan.Request, more Words) Words {
 	w, s := Words{"acemq-tui"}, r.Source
 	if s.Stream && r.Action == plan.Replay {

@@ -58,6 +58,7 @@ func Refused(err error) bool {
 }
 
 // Needing says which permission a refused operation lacks. The broker's own words name only the resource.
+// A refused login has the same reply code, and is returned as it is, since no permission would help.
 func Needing(permission string, err error) error {
 	var login interface{ OfLogin() bool }
 	if errors.Is(err, broker.ErrDenied) && !errors.As(err, &login) {

@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/acemq/acemq-tui/internal/convention"
@@ -54,10 +55,7 @@ func (f *File) Assign(queues []estate.Queue) (duties map[string]*Duty, warnings 
 		}
 	}
 	// An alert with no queues of its own is for these, and not for those that only another alert names.
-	everyWatched := make([]string, 0, len(duties))
-	for name := range duties {
-		everyWatched = append(everyWatched, name)
-	}
+	everyWatched := slices.Collect(maps.Keys(duties))
 	for _, a := range f.Alerts {
 		names := everyWatched
 		if a.Queues != nil {

@@ -49,7 +49,7 @@ func (r *Run) resume(ctx context.Context, id string) (_ *look.Look, err error) {
 	if err := r.lockQueue(); err != nil {
 		return nil, err
 	}
-	if r.journal, err = r.reopenJournal(id); err != nil {
+	if r.journal, err = r.ReopenJournal(id); err != nil {
 		return nil, err
 	}
 	var closed bool
@@ -71,7 +71,8 @@ func (r *Run) resume(ctx context.Context, id string) (_ *look.Look, err error) {
 	return r.reopen(ctx, killedHoldPatience)
 }
 
-func (rn *Runner) reopenJournal(id string) (*journal.Writer, error) {
+// ReopenJournal locks a run's journal to go on with it. If another process has it, the error names the run.
+func (rn *Runner) ReopenJournal(id string) (*journal.Writer, error) {
 	w, err := rn.Journals.Reopen(id)
 	if errors.Is(err, journal.ErrRunning) {
 		return nil, fmt.Errorf("run %s: %w", id, err)
@@ -85,7 +86,7 @@ func errUndone(id string) error {
 
 // Abandon closes an unfinished run and moves nothing. What was in flight stays listed as in doubt.
 func (rn *Runner) Abandon(id string) (Result, error) {
-	w, err := rn.reopenJournal(id)
+	w, err := rn.ReopenJournal(id)
 	if err != nil {
 		return Result{}, err
 	}

@@ -52,9 +52,7 @@ func (r *Run) start(ctx context.Context) (*look.Look, error) {
 	if err := r.lockQueue(); err != nil {
 		return nil, err
 	}
-	// Two runs that check for each other at the same moment would both find nothing. So this lock is
-	// held from the check until the journal, which the other would find, has been written.
-	once, err := r.lockRepeats()
+	once, err := r.LockRepeats(r.request)
 	if err != nil {
 		return nil, err
 	}
@@ -100,16 +98,20 @@ func (r *Run) unlock() {
 	}
 }
 
-// lockRepeats locks what the run may do only once. The lock is nil if there is no such thing.
-func (r *Run) lockRepeats() (lock io.Closer, err error) {
+// LockRepeats locks what a request may do only once: undo a run, or apply a saved plan. The lock is nil
+// for any other request.
+//
+// Two runs that check for each other at the same moment would both find nothing. So hold the lock from
+// the check until the journal, which the other would find, has been written.
+func (rn *Runner) LockRepeats(request plan.Request) (lock io.Closer, err error) {
 	switch {
-	case r.request.Undoes != "":
-		lock, err = r.Journals.LockRun(r.request.Undoes)
-	case r.request.SavedAs != "":
-		lock, err = r.Journals.LockPlan(r.request.SavedAs)
+	case request.Undoes != "":
+		lock, err = rn.Journals.LockRun(request.Undoes)
+	case request.SavedAs != "":
+		lock, err = rn.Journals.LockPlan(request.SavedAs)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s %s: %w", r.request.Action, r.request.Source, err)
+		return nil, fmt.Errorf("%s %s: %w", request.Action, request.Source, err)
 	}
 	return lock, nil
 }

@@ -101,8 +101,8 @@ func readsAhead(r plan.Request, depth, maxHeld int, queue hold.Facts) bool {
 	case r.Select.Limit > 0 || r.Select.Exact != nil:
 		return false
 	case queue.OutlivesNodes() && (!selectsEverything(r) || depth <= broker.Window):
-		// A node's death strands nothing of a queue that is held whole. A selection must hold all that
-		// it passes over in any case, and a short queue costs little.
+		// A node's death leaves no message unreachable in a queue that is held whole. A selection must
+		// hold all that it passes over in any case, and a short queue costs little.
 		return r.Pace.Rate == 0 || endsInTime(r, depth, queue)
 	case r.Pace.Rate == 0:
 		return false

@@ -8,7 +8,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/convention"
 )
 
-func (e *Estate) byName() map[string]*Entry {
+func (e *Inventory) byName() map[string]*Entry {
 	entries := make(map[string]*Entry, len(e.Queues))
 	for i := range e.Queues {
 		entries[e.Queues[i].Name] = &e.Queues[i]
@@ -18,7 +18,7 @@ func (e *Estate) byName() map[string]*Entry {
 
 // assignRoles trusts a profile's patterns, and then a name that tells a role. Of the other queues, one that only delays messages
 // is a retry queue, and one that receives dead letters from anything else is a dead-letter queue.
-func (e *Estate) assignRoles(n Naming) {
+func (e *Inventory) assignRoles(n Naming) {
 	entries := e.byName()
 	e.readNames(n, entries)
 	for _, q := range entries {
@@ -32,23 +32,23 @@ func (e *Estate) assignRoles(n Naming) {
 		}
 	}
 	isOpen := func(q *Entry) bool { return q.Role == convention.Work && !matchesAny(n.Work, q.Name) }
-	var delays, graves []*Entry
+	var retryQueues, deadLetterQueues []*Entry
 	for _, q := range entries {
 		slices.Sort(q.FedBy)
 		q.FedBy = slices.Compact(q.FedBy)
 		if isOpen(q) && slices.ContainsFunc(q.DeadLettersTo.Queues, func(name string) bool { return q.delaysFor(entries[name]) }) {
-			delays = append(delays, q)
+			retryQueues = append(retryQueues, q)
 		}
 	}
-	for _, q := range delays {
+	for _, q := range retryQueues {
 		q.Role = convention.Retry
 	}
 	for _, q := range entries {
 		if isOpen(q) && slices.ContainsFunc(q.FedBy, func(name string) bool { return !entries[name].returnsTo(q) }) {
-			graves = append(graves, q)
+			deadLetterQueues = append(deadLetterQueues, q)
 		}
 	}
-	for _, q := range graves {
+	for _, q := range deadLetterQueues {
 		q.Role = convention.DeadLetter
 	}
 }
@@ -88,7 +88,7 @@ func (f Family) Failed() (n int) {
 }
 
 // Families puts every queue in at least one family. Those with the most failed messages come first.
-func (e *Estate) Families() []Family {
+func (e *Inventory) Families() []Family {
 	entries, families := e.byName(), map[string]*Family{}
 	family := func(name string) *Family {
 		if families[name] == nil {

@@ -39,9 +39,9 @@ func reportedLimit(statement json.RawMessage) Fact[int] {
 	return Fact[int]{}
 }
 
-// settleDeliveryLimit takes the broker's statement where it makes one, and otherwise works the limit
+// resolveDeliveryLimit takes the broker's statement where it makes one, and otherwise works the limit
 // out from the queue's argument, its policy and its operator policy.
-func (q *Queue) settleDeliveryLimit(r reported, p *policies) {
+func (q *Queue) resolveDeliveryLimit(r reported, p *policies) {
 	switch q.Type {
 	case Classic, Stream:
 		q.DeliveryLimit = Absent[int]()

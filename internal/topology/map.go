@@ -28,7 +28,7 @@ type Map struct {
 	names     lazy[map[string]bool]
 	queues    lazyMap[Queue]
 	exchanges lazyMap[*exchangeRules]
-	estate    lazy[*Estate]
+	inventory lazy[*Inventory]
 	feeders   lazyMap[[]string]
 	// surveyed has every exchange, if a Survey made the map.
 	surveyed map[string]*exchangeRules

@@ -20,7 +20,7 @@ func matchesAny(patterns []string, name string) bool {
 }
 
 // readNames gives each queue the role that its name tells, and the work queue that it is named after.
-func (e *Estate) readNames(n Naming, entries map[string]*Entry) {
+func (e *Inventory) readNames(n Naming, entries map[string]*Entry) {
 	byStem := make(map[string][]string, len(entries))
 	for name := range entries {
 		stem := convention.Stem(name)
@@ -56,7 +56,7 @@ func (e *Estate) readNames(n Naming, entries map[string]*Entry) {
 
 // subscribesByName reports whether a queue such as payment.failed takes the events of that name from
 // a topic exchange. It is then a work queue whose consumer is away.
-func (e *Estate) subscribesByName(q *Entry) bool {
+func (e *Inventory) subscribesByName(q *Entry) bool {
 	return strings.HasSuffix(q.Name, "failed") && slices.ContainsFunc(q.Bindings, func(b Binding) bool {
 		x := e.Map.surveyed[b.Source]
 		return x != nil && x.kind == "topic" && strings.HasSuffix(b.Key, "failed")

@@ -14,7 +14,7 @@ func TestRolesByName(t *testing.T) {
 			"failed_high_priority messages_failed async.failures error.gone bin/1 bin/2/old"
 		work = "orders payment.failed mail.failed error-reporting PaymentError dlq-monitor audit binary"
 	)
-	e := &Estate{Map: mapOf(t, "events topic")}
+	e := &Inventory{Map: mapOf(t, "events topic")}
 	for name := range strings.FieldsSeq(deadLetters + " " + work) {
 		q := Entry{Queue: Queue{Name: name}}
 		switch name {
@@ -39,7 +39,7 @@ func TestRolesByName(t *testing.T) {
 }
 
 func TestFeedersGoByRoutesAlone(t *testing.T) {
-	e := &Estate{Map: &Map{}}
+	e := &Inventory{Map: &Map{}}
 	for name, to := range map[string][]string{
 		"billing": {"orders.dlq"}, "orders": nil, "orders.dlq": {"lot"}, "lot": nil, "a": {"shared"}, "b": {"shared"}, "shared": nil,
 	} {

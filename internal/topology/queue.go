@@ -173,7 +173,7 @@ func (r reported) queue(p *policies) (Queue, error) {
 	if err := p.apply(&q, r.Policy); err != nil {
 		return Queue{}, err
 	}
-	q.settleDeliveryLimit(r, p)
+	q.resolveDeliveryLimit(r, p)
 	q.MaxBytes, _ = q.lowest("max-length-bytes")
 	if q.Type == Stream {
 		q.MaxAge, _ = firstText(q.Definition["max-age"], q.Arguments["x-max-age"])
@@ -186,13 +186,13 @@ func (r reported) queue(p *policies) (Queue, error) {
 	q.DeadLetterExchange, q.DeadLetters = firstText(q.Arguments["x-dead-letter-exchange"], q.Definition["dead-letter-exchange"])
 	q.DeadLetterKey, _ = firstText(q.Arguments["x-dead-letter-routing-key"], q.Definition["dead-letter-routing-key"])
 	q.TTL, q.Expires = q.duration("message-ttl"), q.duration("expires")
-	q.settleLength()
-	q.settleDelayedRetry()
+	q.resolveLength()
+	q.resolveDelayedRetry()
 	return q, nil
 }
 
-// settleDelayedRetry follows the broker: a policy's type wins, and there is no delay without a minimum.
-func (q *Queue) settleDelayedRetry() {
+// resolveDelayedRetry follows the broker: a policy's type wins, and there is no delay without a minimum.
+func (q *Queue) resolveDelayedRetry() {
 	name, _ := firstText(q.Definition["delayed-retry-type"], q.Arguments["x-delayed-retry-type"])
 	kind, delay := DelayedRetry(name), q.duration("delayed-retry-min")
 	if q.Type == Quorum && delay > 0 && (kind == DelaysFailed || kind == DelaysReturned || kind == DelaysAll) {
@@ -212,7 +212,7 @@ func (q *Queue) duration(key string) time.Duration {
 	return max(time.Duration(ms)*time.Millisecond, time.Nanosecond)
 }
 
-func (q *Queue) settleLength() {
+func (q *Queue) resolveLength() {
 	var byCount bool
 	q.MaxLength, byCount = q.lowest("max-length")
 	_, bySize := q.lowest("max-length-bytes")

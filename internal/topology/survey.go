@@ -12,8 +12,8 @@ import (
 	"github.com/acemq/acemq-tui/internal/convention"
 )
 
-// Estate is every queue of a vhost at one moment.
-type Estate struct {
+// Inventory is every queue of a vhost at one moment.
+type Inventory struct {
 	// Queues are deepest first.
 	Queues []Entry
 	// Map already knows every exchange and the name of every queue, so its routes cost no request.
@@ -39,24 +39,24 @@ type Entry struct {
 }
 
 // Survey reads the whole vhost, and goes by the usual names of queues.
-func Survey(ctx context.Context, c *management.Client) (*Estate, error) {
+func Survey(ctx context.Context, c *management.Client) (*Inventory, error) {
 	return Naming{}.Survey(ctx, c)
 }
 
 // Survey reads the whole vhost. Past one page of queues it asks nothing of the queues themselves,
 // and so has only the statistics, which lag by seconds.
-func (n Naming) Survey(ctx context.Context, c *management.Client) (*Estate, error) {
+func (n Naming) Survey(ctx context.Context, c *management.Client) (*Inventory, error) {
 	return n.survey(ctx, c, fetchRest)
 }
 
 // SurveyOnce is Survey for a caller that is about to read the queues. Past one page it asks the queues themselves,
 // which is quicker, and may then lack their consumers and sizes. That wakes each of them, so
 // it is not for polling.
-func (n Naming) SurveyOnce(ctx context.Context, c *management.Client) (*Estate, error) {
+func (n Naming) SurveyOnce(ctx context.Context, c *management.Client) (*Inventory, error) {
 	return n.survey(ctx, c, askQueues)
 }
 
-func (n Naming) survey(ctx context.Context, c *management.Client, rest restFetcher) (*Estate, error) {
+func (n Naming) survey(ctx context.Context, c *management.Client, rest restFetcher) (*Inventory, error) {
 	var (
 		m         = New(c)
 		reports   []reported
@@ -65,8 +65,14 @@ func (n Naming) survey(ctx context.Context, c *management.Client, rest restFetch
 		p         *policies
 	)
 	group, fetch := errgroup.WithContext(ctx)
-	group.Go(func() (err error) { reports, err = fetchQueues(fetch, c, rest); return err })
-	group.Go(func() (err error) { p, err = m.allPolicies(fetch); return err })
+	group.Go(func() (err error) {
+		reports, err = fetchQueues(fetch, c, rest)
+		return err
+	})
+	group.Go(func() (err error) {
+		p, err = m.allPolicies(fetch)
+		return err
+	})
 	group.Go(func() error { return c.Get(fetch, &exchanges, definitions(exchangeColumns), "exchanges", c.Vhost()) })
 	group.Go(func() error {
 		return c.Get(fetch, &bindings, definitions("source,destination,destination_type,routing_key,arguments"), "bindings", c.Vhost())
@@ -88,7 +94,7 @@ func (n Naming) survey(ctx context.Context, c *management.Client, rest restFetch
 		m.surveyed[x.Name] = x.rules(bySource[x.Name], p)
 	}
 
-	e := &Estate{Map: m, Queues: make([]Entry, len(reports)), Policies: p.user, OperatorPolicies: p.operator}
+	e := &Inventory{Map: m, Queues: make([]Entry, len(reports)), Policies: p.user, OperatorPolicies: p.operator}
 	for i, r := range reports {
 		q, err := r.queue(p)
 		if err != nil {
@@ -113,17 +119,17 @@ func (m *Map) Feeders(ctx context.Context, queue string) []string {
 		return nil
 	}
 	feeders, _ := m.feeders.at(queue).get(func() ([]string, error) {
-		estate, _ := m.estate.get(func() (*Estate, error) {
-			estate, _ := Survey(ctx, m.client)
-			return estate, nil
+		inventory, _ := m.inventory.get(func() (*Inventory, error) {
+			inventory, _ := Survey(ctx, m.client)
+			return inventory, nil
 		})
-		return estate.feeders(queue), nil
+		return inventory.feeders(queue), nil
 	})
 	return feeders
 }
 
-// feeders goes by dead-letter routes alone, and not by names. The Estate may be nil.
-func (e *Estate) feeders(queue string) (work []string) {
+// feeders goes by dead-letter routes alone, and not by names. The Inventory may be nil.
+func (e *Inventory) feeders(queue string) (work []string) {
 	if e == nil {
 		return nil
 	}
@@ -145,15 +151,15 @@ func (e *Estate) feeders(queue string) (work []string) {
 func (m *Map) Vhost() string { return m.client.Vhost() }
 
 // HasExchange reports whether an exchange exists.
-func (e *Estate) HasExchange(name string) bool { return e.Map.surveyed[name] != nil }
+func (e *Inventory) HasExchange(name string) bool { return e.Map.surveyed[name] != nil }
 
 // IfDeclared returns the settings that the policies would give a new classic queue.
-func (e *Estate) IfDeclared(name string) (Queue, error) {
+func (e *Inventory) IfDeclared(name string) (Queue, error) {
 	return reported{Name: name, Type: Classic, Durable: true}.queue(&policies{user: e.Policies, operator: e.OperatorPolicies})
 }
 
 // UnroutedKeys lists the keys that q is bound with, and that would take a dead letter to no queue.
-func (e *Estate) UnroutedKeys(ctx context.Context, q *Entry) (keys []string, _ error) {
+func (e *Inventory) UnroutedKeys(ctx context.Context, q *Entry) (keys []string, _ error) {
 	if q.DeadLetterKey != "" {
 		return nil, nil
 	}
@@ -172,8 +178,7 @@ func (e *Estate) UnroutedKeys(ctx context.Context, q *Entry) (keys []string, _ e
 			keys = append(keys, b.Key)
 		}
 	}
-	slices.Sort(keys)
-	return slices.Compact(keys), nil
+	return sortedSet(keys), nil
 }
 
 // deadLetterRoute works out where a queue's dead letters go, given its own bindings.

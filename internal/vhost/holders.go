@@ -15,7 +15,8 @@ const holding = ": holding "
 
 // Holders names the other clients that may be holding a queue's messages, or is empty if the management
 // API does not tell. The API lists a queue's consumers. A look of this tool's may have none, and is
-// known by its connection's name, so ask before this client holds the queue itself. Without the monitoring tag a login sees only its own connections.
+// known by its connection's name, so ask before this client holds the queue itself. Without the
+// monitoring tag a login sees only its own connections.
 func (c *Client) Holders(ctx context.Context, queue string) string {
 	const shown = 3
 	if c.Management == nil {

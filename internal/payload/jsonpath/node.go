@@ -95,12 +95,3 @@ func Apply(doc []byte, splices []Splice) []byte {
 	}
 	return append(out, doc[done:]...)
 }
-
-// Replace returns a copy of doc with text in place of each of the nodes that Find returned.
-func Replace(doc []byte, nodes []Node, text string) []byte {
-	splices := make([]Splice, len(nodes))
-	for i, n := range nodes {
-		splices[i] = Splice{n.Start, n.End(), text}
-	}
-	return Apply(doc, splices)
-}
