@@ -99,11 +99,12 @@ func (a *App) readGood(ctx context.Context, source *Source, like string) (*clue.
 		profile.Add(l)
 		return nil
 	}})
-	if problem.IsPartial(err) {
+	switch {
+	case problem.IsPartial(err):
 		a.notify(err.Error()) // Most of the good messages make as good a standard as all of them.
-	} else if err != nil && good.Stream {
+	case err != nil && good.Stream:
 		return nil, fmt.Errorf("there is no file %s, so it was read as a stream: %w", like, err)
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	if profile.Count() == 0 {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/plan"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/rewind"
@@ -49,12 +48,9 @@ func (a *App) SetOffsets(ctx context.Context, p *rewind.Plan, confirm string) (i
 	if err != nil {
 		return "", fmt.Errorf("no offset was changed, because %w", err)
 	}
-	record.Read(func(s *journal.State) { id = s.Run })
+	id = runID(record)
 	err = p.Apply(ctx, a.Streams)
-	end := journal.End{Finished: true}
-	if err != nil {
-		end.Abandoned, end.Error = true, err.Error()
-	}
+	end := endOf(err)
 	if problem.IsPartial(err) {
 		err = fmt.Errorf("%w. To put those back, run: %s", err, text.Command(a.NamedVhost(), "undo", id))
 	}

@@ -3,12 +3,10 @@ package app
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"reflect"
 
 	"github.com/acemq/acemq-tui/internal/hold"
-	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/protect"
 )
@@ -40,30 +38,7 @@ func (a *App) Protect(ctx context.Context, plan protect.Plan, confirm string) (i
 	if err != nil {
 		return "", fmt.Errorf("protect %s: nothing was changed, because %w", plan.Queue, err)
 	}
-	record.Read(func(s *journal.State) { id = s.Run })
+	id = runID(record)
 	err = protect.Apply(ctx, a.vhost, plan)
-	end := journal.End{Finished: true}
-	if err != nil {
-		end.Abandoned, end.Error = true, err.Error()
-	}
-	return id, cmp.Or(err, record.Close(end))
-}
-
-// beginRecord starts the journal of a change that is not a run of messages.
-func (a *App) beginRecord(ctx context.Context, req Request, command string) (*journal.Writer, error) {
-	destination, err := a.destination(req.Target)
-	if err != nil {
-		return nil, err
-	}
-	here, err := destination.Identity(ctx)
-	if err != nil {
-		return nil, err
-	}
-	request, err := json.Marshal(req)
-	if err != nil {
-		return nil, err
-	}
-	return a.journals.Create(journal.Header{
-		Action: string(req.Action), Operator: a.runner.Operator, Broker: here, Source: req.Source.Name, Undoes: req.Undoes, Command: command,
-	}, request)
+	return id, cmp.Or(err, record.Close(endOf(err)))
 }

@@ -62,8 +62,7 @@ func (a *App) Publish(ctx context.Context, p *publish.Plan, confirm string) (Res
 	if err != nil {
 		return Result{}, fmt.Errorf("nothing was published, because %w", err)
 	}
-	var id string
-	record.Read(func(s *journal.State) { id = s.Run })
+	id := runID(record)
 	ref := journal.Ref{ID: p.Request.Message.ID(), MessageID: p.Request.Message.Properties.MessageID}
 	entry, err := record.Intend([]journal.Entry{{Ref: ref, To: p.Targets[0].Text}})
 	if err != nil {
@@ -72,7 +71,9 @@ func (a *App) Publish(ctx context.Context, p *publish.Plan, confirm string) (Res
 	}
 
 	sendErr := p.Send(ctx, a.notify)
-	end, outcome := journal.End{Finished: true, Matched: 1}, journal.Outcome{Dropped: []int{entry}}
+	end := endOf(sendErr)
+	end.Matched = 1
+	outcome := journal.Outcome{Dropped: []int{entry}}
 	switch {
 	case sendErr == nil:
 		end.Moved, outcome = 1, journal.Outcome{Confirmed: []int{entry}}
@@ -80,9 +81,6 @@ func (a *App) Publish(ctx context.Context, p *publish.Plan, confirm string) (Res
 		end.InDoubt, outcome.Doubts = 1, []journal.Ref{ref}
 	default:
 		end.Stayed, outcome.Stayed = 1, []journal.Stay{{Ref: ref, Why: sendErr.Error()}}
-	}
-	if sendErr != nil {
-		end.Abandoned, end.Error = true, sendErr.Error()
 	}
 	// The message has gone or it has not, whatever becomes of the journal. An error here would have a
 	// script send it again.

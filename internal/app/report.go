@@ -68,7 +68,7 @@ func (a *App) locate(ctx context.Context, incident *report.Incident, s Source, c
 	here, err := a.vhost.Identity(ctx)
 	places := []source.Place{{Vhost: a.Settings.Vhost, Queue: s.Name}}
 	if s.Many != nil {
-		// A queue that a run has emptied has no message to be found by, and is the more a part of the story.
+		// The scope is resolved again, since a queue that a run has emptied has no message in the report.
 		set, resolveErr := a.Resolve(ctx, *s.Many)
 		places, err = nil, errors.Join(err, resolveErr)
 		for _, q := range set.Queues {

@@ -173,9 +173,7 @@ func printOffsetsPlan(w io.Writer, p *rewind.Plan) {
 		t.row(move.Stream, move.From(), fmt.Sprint(move.Offset), text.Number(move.ReadAgain), text.Number(move.Skipped))
 	}
 	_ = t.Flush() // A write error is the same at the final flush.
-	for _, note := range p.Notes {
-		fmt.Fprintf(w, "Note: %s\n", text.Line(note))
-	}
+	printNotes(w, p.Notes)
 	if p.Obstacle != "" {
 		fmt.Fprintf(w, "Obstacle: %s\n", text.Line(p.Obstacle))
 	}

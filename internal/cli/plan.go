@@ -50,9 +50,7 @@ func (c *change) printPlan(w io.Writer, p *app.Plan) {
 	if req := p.Request(); req.Source.Many != nil && req.Pace.Canary > 0 && len(p.Targets) > 1 {
 		notes = append(notes, "each target gets a canary of its own")
 	}
-	for _, note := range notes {
-		fmt.Fprintf(w, "Note: %s\n", text.Line(note))
-	}
+	printNotes(w, notes)
 }
 
 // foldRemovals makes one line of the headers that a framework has added to a failed message, of which
@@ -73,6 +71,12 @@ func foldRemovals(rewrites []replay.Line) []replay.Line {
 	folded := removals[0]
 	folded.Text += fmt.Sprintf(" and %d other headers of the failure (--verbose lists them)", len(removals)-1)
 	return append([]replay.Line{folded}, others...)
+}
+
+func printNotes(w io.Writer, notes []string) {
+	for _, note := range notes {
+		fmt.Fprintf(w, "Note: %s\n", text.Line(note))
+	}
 }
 
 func printLines(w io.Writer, title string, lines []replay.Line) {

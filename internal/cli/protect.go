@@ -202,7 +202,5 @@ func printProtection(w io.Writer, p *protection) {
 	fmt.Fprintf(w, "Plan: lift the delivery limit of %d from %s\n", *p.Limit, text.Line(p.label))
 	fmt.Fprintf(w, "Policy %s, priority %d, pattern %s\n  %s\n",
 		text.Line(p.Policy.Name), p.Policy.Priority, text.Line(p.Policy.Pattern), text.Line(p.Policy.DefinitionText()))
-	for _, note := range p.Notes {
-		fmt.Fprintf(w, "Note: %s\n", text.Line(note))
-	}
+	printNotes(w, p.Notes)
 }

@@ -190,7 +190,5 @@ func printPublishPlan(w io.Writer, a *app.App, p *publish.Plan) {
 	}
 	t.row("Body", text.Cut(bodyLine(l.Decoded(), 400), 400))
 	_ = t.Flush() // A write error is the same at the final flush.
-	for _, note := range p.Notes {
-		fmt.Fprintf(w, "Note: %s\n", text.Line(note))
-	}
+	printNotes(w, p.Notes)
 }

@@ -41,7 +41,7 @@ func (s source) check() error {
 }
 
 func (s source) secret() secret {
-	k := &keeper{fetch: s.fetch}
+	k := &passwordCache{fetch: s.fetch}
 	return k.get
 }
 

@@ -36,8 +36,11 @@ func (v *visit) act(ctx context.Context, b *batch) error {
 		}
 		request.Pace.Canary = min(request.Pace.Canary, probeSize)
 	}
-	if most := request.Pace.Rate * slowTurn.Seconds(); v.watcher.Mode == Continuous && most > 0 && float64(len(b.rows)) > most+1 {
-		b.rows, v.queue.review = b.rows[:int(most)+1], time.Now()
+	// A slow rate gets only as many as fit into one turn, and the rest is due at once.
+	most := request.Pace.Rate * slowTurn.Seconds()
+	if v.watcher.Mode == Continuous && most > 0 && float64(len(b.rows)) > most+1 {
+		b.rows = b.rows[:int(most)+1]
+		v.queue.review = time.Now()
 	}
 
 	request.Select = v.look.Select(b.rows)
@@ -52,7 +55,7 @@ func (v *visit) act(ctx context.Context, b *batch) error {
 	if err != nil {
 		return err
 	}
-	v.heed(b, plan)
+	v.notePlan(b, plan)
 	if plan.Moving == 0 {
 		return nil
 	}
@@ -73,8 +76,8 @@ func (v *visit) holdBack(b *batch, count int, why string, until time.Time) {
 	v.queue.review = rules.Earlier(v.queue.review, until)
 }
 
-// heed logs what a plan would show an operator, and remembers the messages that it keeps back.
-func (v *visit) heed(b *batch, plan *app.Plan) {
+// notePlan logs what a plan would show an operator, and remembers the messages that it keeps back.
+func (v *visit) notePlan(b *batch, plan *app.Plan) {
 	for _, warning := range plan.Warnings {
 		v.watcher.notices.warn(warning.Text, v.about(b.lane)...)
 	}

@@ -31,16 +31,16 @@ func (q *queue) alertsOn(event rules.Event) (alerts []*rules.Alert) {
 }
 
 // conditionOf names the broker by an address, since its own name can differ from node to node.
-func (s *site) conditionOf(a *rules.Alert, subject string) alert.Condition {
+func (s *vhostState) conditionOf(a *rules.Alert, subject string) alert.Condition {
 	return alert.Condition{Receiver: a.Receiver(), Subject: slices.Min(s.app.Settings.Addresses) + " " + string(a.On) + " " + subject}
 }
 
 // queueCondition is that of an alert on a queue's depth or age.
-func (s *site) queueCondition(a *rules.Alert, q *queue) alert.Condition {
+func (s *vhostState) queueCondition(a *rules.Alert, q *queue) alert.Condition {
 	return s.conditionOf(a, fmt.Sprintf("%q %q %d %d", q.Vhost, q.Queue, a.Count, a.Age))
 }
 
-func (s *site) pauseCondition(a *rules.Alert, q *queue, l lane) alert.Condition {
+func (s *vhostState) pauseCondition(a *rules.Alert, q *queue, l lane) alert.Condition {
 	return s.conditionOf(a, fmt.Sprintf("%q %q %q", q.Vhost, q.Queue, l))
 }
 
@@ -50,7 +50,7 @@ func newAlert(event rules.Event, q *queue, count int, sentence string) *alert.Al
 	return &alert.Alert{Text: fmt.Sprintf("%s in vhost %s: %s", queue, vhost, sentence), Event: string(event), Vhost: vhost, Queue: queue, Count: count}
 }
 
-func (s *site) commitAlerts() {
+func (s *vhostState) commitAlerts() {
 	if s.watcher.Mode == DryRun {
 		return
 	}
@@ -59,15 +59,15 @@ func (s *site) commitAlerts() {
 	}
 }
 
-// condition is what the alerts on depth and age go by.
-type condition struct {
+// backlog is what the alerts on depth and age go by.
+type backlog struct {
 	depth  int
 	oldest time.Time
 }
 
-func (q *queue) condition() condition { return condition{q.depth(), q.oldest} }
+func (q *queue) backlog() backlog { return backlog{q.depth(), q.oldest} }
 
-func (c condition) trips(a *rules.Alert) bool {
+func (c backlog) trips(a *rules.Alert) bool {
 	if a.On == rules.DeeperThan {
 		return c.depth > a.Count
 	}
@@ -77,8 +77,8 @@ func (c condition) trips(a *rules.Alert) bool {
 // alertOnDepthAndAge raises an alert for what a pass leaves behind, so nobody is woken for what the rules
 // have dealt with. It clears one only if the pass did not find it either: messages that are out for a
 // retry may be back in a moment.
-func (s *site) alertOnDepthAndAge(q *queue, before condition) {
-	after := q.condition()
+func (s *vhostState) alertOnDepthAndAge(q *queue, before backlog) {
+	after := q.backlog()
 	for _, a := range q.duty.Alerts {
 		isKnown := a.On == rules.DeeperThan || q.gap == nil || q.depth() == 0
 		switch {
@@ -96,7 +96,7 @@ func (s *site) alertOnDepthAndAge(q *queue, before condition) {
 }
 
 // clearAlerts is for a queue that is no longer watched.
-func (s *site) clearAlerts(q *queue) {
+func (s *vhostState) clearAlerts(q *queue) {
 	for _, a := range q.duty.Alerts {
 		s.watcher.outbox.Clear(s.queueCondition(a, q))
 	}
@@ -117,7 +117,7 @@ func (v *visit) alertOnPause(l lane, why string, left int) {
 	}
 }
 
-func (s *site) clearPauseAlert(q *queue, l lane) {
+func (s *vhostState) clearPauseAlert(q *queue, l lane) {
 	for _, a := range q.alertsOn(rules.Paused) {
 		s.watcher.outbox.Clear(s.pauseCondition(a, q, l))
 	}

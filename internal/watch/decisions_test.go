@@ -108,7 +108,7 @@ func TestStatisticsThatLagAreNoChange(t *testing.T) {
 	if q.observe(statistics{Ready: new(0), Unacked: 5, Bytes: 50}); q.changed {
 		t.Error("the watcher's own hold passes for a change")
 	}
-	if q.settle(5, noon); q.depth() != 5 {
+	if q.setDepth(5, noon); q.depth() != 5 {
 		t.Errorf("messages that are back count twice: %d", q.depth())
 	}
 	if agree := q.observe(statistics{Ready: new(5), Bytes: 50}); q.changed || !agree {
@@ -134,7 +134,7 @@ func TestRestBetweenPasses(t *testing.T) {
 		{time.Second, noon, 14 * time.Second},
 		{time.Hour, noon, 2 * time.Second},
 	} {
-		if got := rest(interval, noon, noon.Add(c.took), c.review); got != c.want {
+		if got := untilNextPass(interval, noon, noon.Add(c.took), c.review); got != c.want {
 			t.Errorf("%+v: %s", c, got)
 		}
 	}

@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -20,9 +19,9 @@ const (
 	// jobReturnsWithin is the same for a framework's job, whose own retries come first. Dramatiq's take weeks.
 	jobReturnsWithin = 60 * 24 * time.Hour
 	// trustFor is how long a consumer is believed to keep the stamps, after it was last seen to.
-	trustFor     = 24 * time.Hour
-	mostReplayed = 100_000
-	mostKeepers  = 1000
+	trustFor         = 24 * time.Hour
+	mostReplayed     = 100_000
+	mostStampKeepers = 1000
 )
 
 // memory is what this machine keeps of one queue between passes, and across restarts. It has no content of
@@ -33,10 +32,10 @@ type memory struct {
 	Pauses  []pause `json:"pauses,omitempty"`
 	// FailedAt has the time that stands in for each message that gives no believable one.
 	FailedAt map[message.ID]time.Time `json:"failed_at,omitempty"`
-	// Replayed counts the replays by fingerprint, for consumers that may drop the stamps. Keepers has the
-	// consumers that are known not to, with the time of the latest replay that showed it.
-	Replayed map[string]replayed  `json:"replayed,omitempty"`
-	Keepers  map[string]time.Time `json:"keepers,omitempty"`
+	// Replayed counts the replays by fingerprint, for consumers that may drop the stamps. StampKeepers has
+	// the consumers that are known not to, with the time of the latest replay that showed it.
+	Replayed     map[string]replayed  `json:"replayed,omitempty"`
+	StampKeepers map[string]time.Time `json:"keepers,omitempty"`
 }
 
 type replayed struct {
@@ -55,7 +54,7 @@ func (r replayed) isAwaited(now time.Time) bool {
 }
 
 func (m *memory) isEmpty() bool {
-	return !m.Running && len(m.Pauses)+len(m.FailedAt)+len(m.Replayed)+len(m.Keepers) == 0
+	return !m.Running && len(m.Pauses)+len(m.FailedAt)+len(m.Replayed)+len(m.StampKeepers) == 0
 }
 
 // sight says what the watcher knows of when a message that is new to it can have arrived.
@@ -93,9 +92,9 @@ func (m *memory) learn(l *letter.Letter) {
 		return
 	}
 	consumer := consumerOf(l.Failure())
-	last, known := m.Keepers[consumer]
-	if at.After(last) && (known || len(m.Keepers) < mostKeepers) {
-		put(&m.Keepers, consumer, at)
+	last, known := m.StampKeepers[consumer]
+	if at.After(last) && (known || len(m.StampKeepers) < mostStampKeepers) {
+		put(&m.StampKeepers, consumer, at)
 	}
 }
 
@@ -132,7 +131,7 @@ func (m *memory) fingerprint(l *letter.Letter, now time.Time) (fingerprint strin
 		return "", false
 	}
 	consumer := consumerOf(f)
-	if now.Sub(m.Keepers[consumer]) < trustFor {
+	if now.Sub(m.StampKeepers[consumer]) < trustFor {
 		return "", false
 	}
 	return digest(consumer, content.Properties.MessageID, content.Body), false
@@ -184,7 +183,7 @@ func (m *memory) keepOnly(found []trace, now time.Time) {
 	}
 	maps.DeleteFunc(m.FailedAt, func(id message.ID, _ time.Time) bool { return !ids[id] })
 	maps.DeleteFunc(m.Replayed, func(key string, r replayed) bool { return !fingerprints[key] && !r.isAwaited(now) })
-	maps.DeleteFunc(m.Keepers, func(_ string, at time.Time) bool { return now.Sub(at) > trustFor })
+	maps.DeleteFunc(m.StampKeepers, func(_ string, at time.Time) bool { return now.Sub(at) > trustFor })
 }
 
 // trim bounds the memory, even of a queue that is never seen whole. It drops the oldest.
@@ -208,61 +207,4 @@ func put[K comparable, V any](entries *map[K]V, key K, value V) {
 		*entries = map[K]V{}
 	}
 	(*entries)[key] = value
-}
-
-// lane is the messages of a queue that go in one run: those of one rule and action, and, where the rule
-// has a canary or a depth limit, those that failed in one queue.
-type lane struct {
-	Rule   string       `json:"rule"`
-	Action rules.Action `json:"action"`
-	Target string       `json:"target,omitempty"`
-}
-
-// pause keeps a lane's messages back after its run has failed.
-type pause struct {
-	lane
-	// Failures counts the runs in a row that have failed.
-	Failures int       `json:"failures"`
-	Since    time.Time `json:"since"`
-}
-
-// until doubles the pause with each failure. It starts from the rule's first back-off, which says how soon
-// its author expects a recovery, and comes to eight minutes at most unless the interval is longer than one.
-func (p pause) until(r *rules.Rule, interval time.Duration) time.Time {
-	unit := interval
-	if len(r.Backoff) > 0 {
-		unit = max(unit, min(r.Backoff[0], time.Minute))
-	}
-	return p.Since.Add(unit << min(max(p.Failures, 1), 3))
-}
-
-func (m *memory) pauseOf(l lane) (pause, bool) {
-	i := slices.IndexFunc(m.Pauses, func(p pause) bool { return p.lane == l })
-	if i < 0 {
-		return pause{}, false
-	}
-	return m.Pauses[i], true
-}
-
-func (m *memory) pause(l lane, now time.Time) pause {
-	earlier, _ := m.pauseOf(l)
-	m.unpause(l)
-	p := pause{lane: l, Failures: earlier.Failures + 1, Since: now}
-	m.Pauses = append(m.Pauses, p)
-	return p
-}
-
-func (m *memory) unpause(l lane) {
-	m.Pauses = slices.DeleteFunc(m.Pauses, func(p pause) bool { return p.lane == l })
-}
-
-func (l lane) compare(other lane) int {
-	// Parks and discards come first, since they are quick and a canary is not.
-	isReplay := func(l lane) int {
-		if l.Action == rules.Replay {
-			return 1
-		}
-		return 0
-	}
-	return cmp.Or(isReplay(l)-isReplay(other), cmp.Compare(l.Rule, other.Rule), cmp.Compare(l.Target, other.Target))
 }

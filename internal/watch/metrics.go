@@ -136,7 +136,7 @@ func (m *metrics) showPass(began time.Time, done bool) {
 	m.failing = !done
 }
 
-func (m *metrics) showQueues(s *site) {
+func (m *metrics) showQueues(s *vhostState) {
 	figures := make([]queueFigures, len(s.names))
 	for i, name := range s.names {
 		q := s.queues[name]

@@ -100,8 +100,8 @@ func (q *queue) observe(s statistics) (agree bool) {
 	return s.Ready != nil && *s.Ready == q.ready
 }
 
-// settle sets the depth, given how many messages are ready now.
-func (q *queue) settle(ready int, now time.Time) {
+// setDepth takes how many messages are ready now, and works out from the statistics how many are held.
+func (q *queue) setDepth(ready int, now time.Time) {
 	q.ready = ready
 	if s := q.statistics; s.Ready != nil && now.Sub(q.visited) > statisticsLag {
 		// What the statistics show as held may be ready again by now, and must not count twice.
@@ -109,7 +109,8 @@ func (q *queue) settle(ready int, now time.Time) {
 	}
 }
 
-// needsVisit is the test of a good neighbour: nothing is taken unless it has changed or something is due.
+// needsVisit keeps the watcher out of other clients' way: it takes a queue's messages only if the queue
+// has changed, or something is due.
 func (q *queue) needsVisit(now time.Time) bool {
 	if q.failures > 0 && q.review.After(now) {
 		return false

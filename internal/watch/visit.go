@@ -9,15 +9,10 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/hold"
-	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/letter"
-	"github.com/acemq/acemq-tui/internal/present"
-	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/rules"
 	"github.com/acemq/acemq-tui/internal/statefile"
 	"github.com/acemq/acemq-tui/internal/text"
-	"github.com/acemq/acemq-tui/internal/topology"
 )
 
 const (
@@ -29,7 +24,7 @@ const (
 
 // visit is one turn at one queue.
 type visit struct {
-	*site
+	*vhostState
 	queue  *queue
 	file   statefile.File[memory]
 	memory memory
@@ -53,9 +48,9 @@ type batch struct {
 	rows []int
 }
 
-func (s *site) visit(ctx context.Context, q *queue) (err error) {
+func (s *vhostState) visit(ctx context.Context, q *queue) (err error) {
 	v := &visit{
-		site: s, queue: q, file: statefile.File[memory](filepath.Join(s.app.Journals().QueueDir(s.broker, q.Queue), "watch.json")),
+		vhostState: s, queue: q, file: statefile.File[memory](filepath.Join(s.app.Journals().QueueDir(s.broker, q.Queue), "watch.json")),
 		batches: map[lane]*batch{}, tally: tally{place: q.Place}, undos: map[string]bool{}, now: time.Now(),
 	}
 	if q.depth() == 0 && !v.file.Exists() {
@@ -116,11 +111,6 @@ func (v *visit) save() error {
 	}
 	return v.file.Write(v.memory)
 }
-
-// limitedError is for a limit that the survey has not shown.
-type limitedError struct{ limit topology.Fact[int] }
-
-func (limitedError) Error() string { return "the queue has a delivery limit" }
 
 // work takes the queue, decides on each message, moves those that are due, and lets go.
 func (v *visit) work(ctx context.Context) (err error) {
@@ -278,28 +268,4 @@ func (v *visit) takeStock(found app.Coverage) {
 		q.sight = continuousSight
 	}
 	q.ready, q.held = q.expected, found.Elsewhere
-}
-
-func kindOf(err error) GapKind {
-	var unseen limitedError
-	var refused *hold.LimitError
-	switch {
-	case errors.As(err, &unseen), errors.As(err, &refused):
-		return Limited
-	case errors.Is(err, statefile.ErrLocked), errors.Is(err, journal.ErrRunning):
-		return Held
-	case problem.Refused(err):
-		return Refused
-	}
-	return Failed
-}
-
-func (s *site) explain(q *queue, err error) string {
-	if unseen, ok := errors.AsType[limitedError](err); ok {
-		return s.limitAdvice(q.Queue, unseen.limit)
-	}
-	if refused, ok := errors.AsType[*hold.LimitError](err); ok {
-		return s.limitAdvice(q.Queue, topology.Known(refused.Limit))
-	}
-	return present.Error(err)
 }

@@ -65,13 +65,13 @@ type Watcher struct {
 	// unpruned counts the runs since the receipts were last pruned.
 	unpruned int
 
-	mu    sync.Mutex
-	sites map[string]*site
+	mu     sync.Mutex
+	vhosts map[string]*vhostState
 }
 
 // New checks that the rules may run under the profile and the options. Close the watcher.
 func New(a *app.App, file *rules.File, o Options) (_ *Watcher, err error) {
-	w := &Watcher{Options: o, notices: &notices{log: o.Log}, sites: map[string]*site{}}
+	w := &Watcher{Options: o, notices: &notices{log: o.Log}, vhosts: map[string]*vhostState{}}
 	if w.app, err = a.WithNotify(func(text string) { w.notices.warn(text) }); err != nil {
 		return nil, err
 	}
@@ -124,7 +124,7 @@ func (w *Watcher) adopt(file *rules.File) error {
 	}
 	w.metrics.adopt(file)
 	w.rules = file
-	for _, s := range w.sites {
+	for _, s := range w.vhosts {
 		s.startOver()
 	}
 	return nil
@@ -150,7 +150,8 @@ func (w *Watcher) Once(ctx context.Context) (Report, error) {
 	if w.Mode == DryRun {
 		return w.pass(ctx)
 	}
-	defer w.deliverAlerts(ctx)()
+	stopAlerts := w.deliverAlerts(ctx)
+	defer stopAlerts()
 	report, err := w.pass(ctx)
 	patience, cancel := context.WithTimeout(ctx, alertPatience)
 	defer cancel()
@@ -161,7 +162,8 @@ func (w *Watcher) Once(ctx context.Context) (Report, error) {
 // Run makes passes until ctx ends. At each signal on reload it reads the rules again, between passes.
 // It outlasts every failure but a login that is refused at the start, which no waiting would mend.
 func (w *Watcher) Run(ctx context.Context, reload <-chan os.Signal, load func() (*rules.File, error)) error {
-	defer w.deliverAlerts(ctx)()
+	stopAlerts := w.deliverAlerts(ctx)
+	defer stopAlerts()
 	w.Log.Info("watching", "rules", len(w.rules.Rules), "alerts", len(w.rules.Alerts), "interval", w.rules.Interval.String())
 	defer w.Log.Info("stopped")
 	failing := false
@@ -186,21 +188,21 @@ func (w *Watcher) Run(ctx context.Context, reload <-chan os.Signal, load func() 
 			return nil
 		case <-reload:
 			w.reload(load)
-		case <-time.After(rest(w.rules.Interval, began, time.Now(), w.nextReview())):
+		case <-time.After(untilNextPass(w.rules.Interval, began, time.Now(), w.nextReview())):
 		}
 	}
 }
 
-// rest is the time until the next pass. That comes early for a message that is due, but steady arrivals
-// bring no more than four passes in an interval. After a long pass an operator still gets a turn.
-func rest(interval time.Duration, began, now, review time.Time) time.Duration {
+// untilNextPass is the time until the next pass. That comes early for a message that is due, but steady
+// arrivals bring no more than four passes in an interval. After a long pass an operator still gets a turn.
+func untilNextPass(interval time.Duration, began, now, review time.Time) time.Duration {
 	next := rules.Earlier(began.Add(interval), review)
 	soonest := began.Add(interval / 4)
 	return max(next.Sub(now), soonest.Sub(now), min(interval/4, 2*time.Second))
 }
 
 func (w *Watcher) nextReview() (next time.Time) {
-	for _, s := range w.sites {
+	for _, s := range w.vhosts {
 		next = rules.Earlier(next, s.nextReview())
 	}
 	return next
@@ -234,21 +236,21 @@ func (w *Watcher) deliverAlerts(ctx context.Context) (stop func()) {
 // pass returns an error if no vhost could be gone through. Whatever else went wrong is a gap in the report.
 func (w *Watcher) pass(ctx context.Context) (Report, error) {
 	began := time.Now()
-	for _, s := range w.sites {
+	for _, s := range w.vhosts {
 		s.report = Report{}
 	}
-	visited, failed, err := w.app.EachVhost(ctx, w.Vhosts, func(there *app.App) error { return w.site(there).pass(ctx) })
+	visited, failed, err := w.app.EachVhost(ctx, w.Vhosts, func(there *app.App) error { return w.stateOf(there).pass(ctx) })
 
 	report := newReport(w.Mode == DryRun)
-	for _, vhost := range slices.Sorted(maps.Keys(w.sites)) {
-		report.add(w.sites[vhost].report)
+	for _, vhost := range slices.Sorted(maps.Keys(w.vhosts)) {
+		report.add(w.vhosts[vhost].report)
 		hasFailed := slices.ContainsFunc(failed, func(o estate.Omission) bool { return o.Vhost == vhost })
 		switch {
 		case err != nil || hasFailed:
 			w.metrics.forget(vhost)
 		case !slices.Contains(visited, vhost):
 			w.metrics.forget(vhost)
-			delete(w.sites, vhost)
+			delete(w.vhosts, vhost)
 		}
 	}
 	for _, omission := range failed {
@@ -272,10 +274,10 @@ func (w *Watcher) pass(ctx context.Context) (Report, error) {
 func (w *Watcher) missingQueues() (gaps []Gap) {
 	const why = "the rules name this queue, and there is none that can be watched: check the name and the vhost. A stream cannot be watched"
 	names, _ := w.rules.Named()
-	sites := slices.Collect(maps.Values(w.sites))
+	vhosts := slices.Collect(maps.Values(w.vhosts))
 	for _, name := range names {
-		isThere := func(s *site) bool { return s.queues[name] != nil }
-		if estate.IsGlob(name) || slices.ContainsFunc(sites, isThere) {
+		isThere := func(s *vhostState) bool { return s.queues[name] != nil }
+		if estate.IsGlob(name) || slices.ContainsFunc(vhosts, isThere) {
 			continue
 		}
 		gaps = append(gaps, Gap{Place: estate.Place{Queue: name}, Kind: Missing, Why: why})
@@ -284,12 +286,12 @@ func (w *Watcher) missingQueues() (gaps []Gap) {
 	return gaps
 }
 
-func (w *Watcher) site(there *app.App) *site {
+func (w *Watcher) stateOf(there *app.App) *vhostState {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	vhost := there.Settings.Vhost
-	if w.sites[vhost] == nil {
-		w.sites[vhost] = &site{watcher: w, app: there, vhost: vhost, queues: map[string]*queue{}}
+	if w.vhosts[vhost] == nil {
+		w.vhosts[vhost] = &vhostState{watcher: w, app: there, vhost: vhost, queues: map[string]*queue{}}
 	}
-	return w.sites[vhost]
+	return w.vhosts[vhost]
 }

@@ -2,20 +2,13 @@ package watch
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"hash/maphash"
 	"maps"
-	"net/url"
 	"slices"
 	"time"
 
-	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/estate"
-	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/rules"
 	"github.com/acemq/acemq-tui/internal/topology"
@@ -29,10 +22,8 @@ const (
 	spotChecks = 25
 )
 
-var outlineSeed = maphash.MakeSeed()
-
-// site is the watched queues of one vhost.
-type site struct {
+// vhostState is what the watcher knows of one vhost and its watched queues.
+type vhostState struct {
 	watcher *Watcher
 	app     *app.App
 	vhost   string
@@ -41,9 +32,9 @@ type site struct {
 	queues map[string]*queue
 	// names are those of the queues, in order.
 	names []string
-	// outline is a hash of the names and policies that the vhost had when it was surveyed.
-	outline  uint64
-	surveyed time.Time
+	// listingHash is a hash of the names and policies that the vhost had when it was surveyed.
+	listingHash uint64
+	surveyed    time.Time
 	// spot is where the next spot checks begin in names.
 	spot int
 	// report is that of the pass in hand.
@@ -51,7 +42,7 @@ type site struct {
 }
 
 // startOver has every queue assigned and visited anew, under other rules.
-func (s *site) startOver() {
+func (s *vhostState) startOver() {
 	s.surveyed = time.Time{}
 	for _, q := range s.queues {
 		q.changed, q.failures, q.stuck = true, 0, nil
@@ -59,7 +50,7 @@ func (s *site) startOver() {
 }
 
 // replanStuck is for a new queue or policy, which may be just what the stuck messages were lacking.
-func (s *site) replanStuck() {
+func (s *vhostState) replanStuck() {
 	for _, q := range s.queues {
 		if len(q.stuck) > 0 {
 			q.changed, q.stuck = true, nil
@@ -67,7 +58,7 @@ func (s *site) replanStuck() {
 	}
 }
 
-func (s *site) nextReview() (next time.Time) {
+func (s *vhostState) nextReview() (next time.Time) {
 	for _, q := range s.queues {
 		next = rules.Earlier(next, q.review)
 	}
@@ -75,7 +66,7 @@ func (s *site) nextReview() (next time.Time) {
 }
 
 // pass returns an error if the broker is out of reach. A queue's own trouble is a gap in the report.
-func (s *site) pass(ctx context.Context) (err error) {
+func (s *vhostState) pass(ctx context.Context) (err error) {
 	s.report = newReport(s.watcher.Mode == DryRun)
 	if s.broker, err = s.app.Identity(ctx); err != nil {
 		return err
@@ -85,8 +76,8 @@ func (s *site) pass(ctx context.Context) (err error) {
 	}
 	for _, name := range s.names {
 		q := s.queues[name]
-		before := q.condition()
-		if err := s.tend(ctx, q); err != nil {
+		before := q.backlog()
+		if err := s.visitIfNeeded(ctx, q); err != nil {
 			return err
 		}
 		if q.gap != nil && (q.depth() > 0 || q.gap.Kind != Limited) {
@@ -99,87 +90,14 @@ func (s *site) pass(ctx context.Context) (err error) {
 	return nil
 }
 
-// poll brings the list of queues and their depths up to date. It takes no message.
-func (s *site) poll(ctx context.Context) error {
-	all, outline, err := s.readStatistics(ctx)
-	if err != nil {
-		return err
-	}
-	if outline != s.outline {
-		s.replanStuck()
-	}
-	if outline != s.outline || time.Since(s.surveyed) > surveyAnyway {
-		if err := s.survey(ctx); err != nil {
-			return err
-		}
-		s.outline, s.surveyed = outline, time.Now()
-	}
-	now := time.Now()
-	for i, name := range s.names {
-		q := s.queues[name]
-		agree := q.observe(all[name])
-		isSpotCheck := (i-s.spot+len(s.names))%len(s.names) < spotChecks
-		ready := q.ready
-		if !agree || isSpotCheck || q.wantsMessages && q.needsVisit(now) {
-			if ready, err = s.ask(ctx, q); err != nil {
-				return err
-			}
-		}
-		q.settle(ready, now)
-	}
-	s.spot = (s.spot + spotChecks) % max(len(s.names), 1)
-	s.watcher.metrics.showQueues(s)
-	return nil
-}
-
-// readStatistics makes the three requests that an idle pass costs.
-func (s *site) readStatistics(ctx context.Context) (byName map[string]statistics, outline uint64, err error) {
-	api := s.app.Management
-	if api == nil {
-		return nil, 0, nil
-	}
-	var all []statistics
-	if err := api.Get(ctx, &all, url.Values{"columns": {statisticsColumns}, "enable_queue_totals": {"true"}}, "queues", s.vhost); err != nil {
-		return nil, 0, fmt.Errorf("only the management API can list queues: %w", err)
-	}
-	byName = make(map[string]statistics, len(all))
-	for _, q := range all {
-		byName[q.Name] = q
-		// Clients' own queues come and go all the time, and would have the vhost surveyed in every pass.
-		if !q.Exclusive && !convention.Ephemeral(q.Name) {
-			outline += maphash.Comparable(outlineSeed, [2]string{q.Name, q.Policy}) // A sum is the same in any order.
-		}
-	}
-	for _, kind := range []string{"policies", "operator-policies"} {
-		var policies json.RawMessage
-		_ = api.Get(ctx, &policies, nil, kind, s.vhost) // For a login that may not list them, the next survey tells.
-		outline += maphash.Bytes(outlineSeed, policies)
-	}
-	return byName, outline, nil
-}
-
-// ask returns how many messages are ready now. A queue that will not say is left to the statistics, and to its visit.
-func (s *site) ask(ctx context.Context, q *queue) (ready int, _ error) {
-	depth, err := s.app.Broker.Depth(ctx, q.Queue)
-	switch {
-	case err == nil:
-		return depth.Ready, nil
-	case errors.Is(err, broker.ErrNotFound) && s.app.Management != nil:
-		return 0, nil // It has just been deleted, or its node is away.
-	case q.statistics.Ready != nil:
-		return *q.statistics.Ready, s.checkBroker(ctx)
-	}
-	return max(q.ready, 1), s.checkBroker(ctx)
-}
-
 // checkBroker tells a broker that has gone from a failure in one queue.
-func (s *site) checkBroker(ctx context.Context) error {
+func (s *vhostState) checkBroker(ctx context.Context) error {
 	_, err := s.app.Broker.Ping(ctx)
 	return err
 }
 
 // survey finds the queues, and gives each its duty.
-func (s *site) survey(ctx context.Context) error {
+func (s *vhostState) survey(ctx context.Context) error {
 	listed, limits, err := s.list(ctx)
 	if err != nil {
 		return err
@@ -201,19 +119,21 @@ func (s *site) survey(ctx context.Context) error {
 			q = &queue{Place: estate.Place{Vhost: s.vhost, Queue: name}, changed: true}
 			s.queues[name] = q
 		}
-		q.changed = q.changed || q.limit != limits[name] || q.duty != nil && !slices.Equal(q.duty.Rules, duty.Rules)
+		hasOtherRules := q.duty != nil && !slices.Equal(q.duty.Rules, duty.Rules)
+		q.changed = q.changed || q.limit != limits[name] || hasOtherRules
 		q.duty, q.limit = duty, limits[name]
 		// A pure monitor looks for the sake of one figure, the age of the oldest message.
 		isMonitored := w.Scraped && len(w.rules.Rules) == 0 && !duty.Parking
 		q.wantsMessages = len(duty.Rules) > 0 || isMonitored || slices.ContainsFunc(duty.Alerts, (*rules.Alert).NeedsMessages)
 	}
-	s.names, s.spot = slices.Sorted(maps.Keys(s.queues)), s.spot%max(len(s.queues), 1)
+	s.names = slices.Sorted(maps.Keys(s.queues))
+	s.spot %= max(len(s.queues), 1)
 	return nil
 }
 
 // list returns the vhost's queues, with their delivery limits. Without the management API those are the
 // queues that the file names, and each visit goes by the operator's assumption.
-func (s *site) list(ctx context.Context) (listed []estate.Queue, limits map[string]topology.Fact[int], _ error) {
+func (s *vhostState) list(ctx context.Context) (listed []estate.Queue, limits map[string]topology.Fact[int], _ error) {
 	limits = map[string]topology.Fact[int]{}
 	if s.app.Management == nil {
 		names, _ := s.watcher.rules.Named()
@@ -234,8 +154,8 @@ func (s *site) list(ctx context.Context) (listed []estate.Queue, limits map[stri
 	return listed, limits, nil
 }
 
-// tend visits a queue if it needs that and can bear it.
-func (s *site) tend(ctx context.Context, q *queue) error {
+// visitIfNeeded visits a queue that needs it, unless a look could spend its messages' deliveries.
+func (s *vhostState) visitIfNeeded(ctx context.Context, q *queue) error {
 	now := time.Now()
 	switch {
 	case !q.wantsMessages:
@@ -264,7 +184,7 @@ func (s *site) tend(ctx context.Context, q *queue) error {
 	}
 	// A visit may fail after it has taken messages, so it is not repeated in every pass.
 	const mostDoublings = 4
-	kind := kindOf(err)
+	kind := gapKindOf(err)
 	if kind == Held {
 		q.failures = 0 // It has only found the queue in use.
 	}
@@ -272,17 +192,4 @@ func (s *site) tend(ctx context.Context, q *queue) error {
 	q.failures++
 	s.noteGap(q, kind, s.explain(q, err))
 	return nil
-}
-
-func (s *site) noteGap(q *queue, kind GapKind, why string) {
-	q.gap = &Gap{Place: q.Place, Kind: kind, Why: why}
-	s.watcher.notices.warn("a queue is not covered", "vhost", q.Vhost, "queue", q.Queue, "kind", string(kind), "why", why)
-}
-
-func (s *site) limitAdvice(queue string, limit topology.Fact[int]) string {
-	n, known := limit.Get()
-	if !known {
-		return "skipped, as its delivery limit is unknown, and each look could bring its messages closer to being dropped"
-	}
-	return fmt.Sprintf("skipped, as each look would spend one of its messages' %d deliveries. Lift the delivery limit with: %s", n, s.app.Addressed(hold.ProtectCommand(s.app.NamedVhost(), queue)))
 }

@@ -11,10 +11,10 @@ import (
 // leastTokenAge keeps a source that gives a stale token from being asked without a pause.
 const leastTokenAge = 2 * time.Second
 
-// keeper keeps a password for good. A token is fetched again each time that half of its remaining
-// life has passed, which leaves room for an issuer that is down, a command that gives the same
+// passwordCache keeps a password for good. A token is fetched again each time that half of its
+// remaining life has passed, which leaves room for an issuer that is down, a command that gives the same
 // token from its cache, and a clock that is wrong.
-type keeper struct {
+type passwordCache struct {
 	fetch func(context.Context) (string, error)
 
 	// fetching is held during a fetch, and mu only for a moment, so that a slow issuer does not hold
@@ -45,13 +45,13 @@ func (p keptPassword) fresh() bool {
 }
 func (p keptPassword) usable() bool { return p.fresh() || time.Now().Before(p.expires) }
 
-func (k *keeper) current() keptPassword {
+func (k *passwordCache) current() keptPassword {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.kept
 }
 
-func (k *keeper) get(ctx context.Context) (string, error) {
+func (k *passwordCache) get(ctx context.Context) (string, error) {
 	switch kept := k.current(); {
 	case kept.fresh():
 		return kept.text, nil

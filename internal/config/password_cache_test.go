@@ -17,7 +17,7 @@ func tokenFor(life time.Duration) string {
 func TestAPasswordIsFetchedOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		fetches := 0
-		k := keeper{fetch: func(context.Context) (string, error) { fetches++; return "has.two.dots", nil }}
+		k := passwordCache{fetch: func(context.Context) (string, error) { fetches++; return "has.two.dots", nil }}
 		for range 3 {
 			if got, err := k.get(t.Context()); got != "has.two.dots" || err != nil || fetches != 1 {
 				t.Fatalf("got %q, %v, after %d fetches", got, err, fetches)
@@ -31,7 +31,7 @@ func TestATokenIsFetchedAgainBeforeItExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var outage error
 		fetches := 0
-		k := keeper{fetch: func(context.Context) (string, error) { fetches++; return tokenFor(time.Hour), outage }}
+		k := passwordCache{fetch: func(context.Context) (string, error) { fetches++; return tokenFor(time.Hour), outage }}
 		after := func(pause time.Duration) (string, error) {
 			time.Sleep(pause)
 			return k.get(t.Context())
@@ -62,7 +62,7 @@ func TestATokenIsFetchedAgainBeforeItExpires(t *testing.T) {
 
 func TestASlowIssuerHoldsUpOnlyOneCaller(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		k := keeper{fetch: func(context.Context) (string, error) {
+		k := passwordCache{fetch: func(context.Context) (string, error) {
 			time.Sleep(time.Minute)
 			return tokenFor(time.Hour), nil
 		}}
