@@ -17,12 +17,14 @@ var (
 	// advisedFlag has the verb before a flag, and any that are offered in its place.
 	advisedFlag = regexp.MustCompile(`(?:\b(pass|add|use|leave out|raise) )?(--[a-z-]+)(?: or (--[a-z-]+))?`)
 	fieldForms  = strings.NewReplacer("--set-property ", "--set as properties.", "--set-header ", "--set as headers.", "--remove-header ", "--set as -headers.")
+	// effects describe what a flag that is already on does, so its key would be beside the point.
+	effects = strings.NewReplacer("--rotate puts", "rotating puts", "--shared competes", "a shared run competes")
 )
 
 // withKeys rewords advice for someone who has a plan before them. A command that it quotes keeps its flags.
 func withKeys(advice string) string {
 	own, command, quotes := strings.Cut(advice, "acemq-tui ")
-	own = advisedFlag.ReplaceAllStringFunc(fieldForms.Replace(own), func(found string) string {
+	own = advisedFlag.ReplaceAllStringFunc(fieldForms.Replace(effects.Replace(own)), func(found string) string {
 		parts := advisedFlag.FindStringSubmatch(found)
 		verb, key, other := parts[1], planKeys[parts[2]], parts[3]
 		if key == "" || other != "" && planKeys[other] != key {

@@ -185,7 +185,7 @@ func serve(ctx context.Context, c *broker.Client, queues []string, accept func(*
 	for _, queue := range queues {
 		g.Go(func() error {
 			if err := c.Serve(ctx, queue, accept); ctx.Err() == nil {
-				return err
+				return fmt.Errorf("the demo's consumer of %q has stopped: %w", queue, err)
 			}
 			return nil
 		})
