@@ -3,6 +3,8 @@ package broker
 import (
 	"fmt"
 	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
 )
 
 const (
@@ -31,10 +33,17 @@ func (w *idleWatch) check(count int) (dry bool, err error) {
 		w.since, w.empty = time.Now(), 0
 		return false, nil
 	}
-	ready, err := w.hold.depth()
-	switch {
+	var now Depth
+	err = w.hold.conn.ask(func(ch *amqp.Channel) (err error) {
+		now, err = depth(ch, w.hold.queue)
+		return err
+	})
+	switch ready := now.Ready; {
 	case err != nil:
 		return false, err
+	case w.hold.opts.Quorum && now == Depth{} && time.Since(w.since) < starvation:
+		// A true answer would count the consumer that is waiting here. The queue is electing a leader.
+		w.empty = 0
 	case ready == 0:
 		// A busy broker counts a message as taken well before it has written it to the socket.
 		w.empty++

@@ -163,6 +163,7 @@ func threeNodes(t *testing.T) {
 	t.Run("draining", func(t *testing.T) { killedInTurn(t, nodes, 3, *clusterMessages, "--all") })
 	t.Run("held whole", func(t *testing.T) { killedInTurn(t, nodes, 1, 9000, "--all", "--rate", "1500") })
 	t.Run("selecting", func(t *testing.T) { killedInTurn(t, nodes, 1, 9000, "--where", "body.third == 0", "--rate", "500") })
+	t.Run("queues that are down", func(t *testing.T) { queuesOnADeadNode(t, nodes) })
 	t.Run("partition", func(t *testing.T) { partitioned(t, nodes) })
 }
 
@@ -277,6 +278,24 @@ func killedInTurn(t *testing.T, nodes []*ownNode, kills, count int, selection ..
 	result := decode[runResult](p.wait().exits(0).says("reconnecting"))
 	s.reckon(2*kills, result.movedAll(t, moved)).finds("target", moved).finds(dlq, all.without(moved))
 	s.awaitStatistic("messages_unacknowledged", 0)
+}
+
+// queuesOnADeadNode has queues whose only copy is on a node that dies. None may pass for empty or absent.
+func queuesOnADeadNode(t *testing.T, nodes []*ownNode) {
+	home, entry := nodes[0], nodes[1]
+	s := newShop(t, home.NewVhost(t), "classic", nil)
+	s.Queue("lone.dlq", "quorum", amqp.Table{"x-quorum-initial-group-size": 1, "x-queue-leader-locator": "client-local"})
+	s.Publish("", dlq, orders(0, 10)...)
+	s.Publish("", "lone.dlq", orders(0, 10)...)
+	home.script(t, "kill")
+	defer home.script(t, "start")
+
+	o := s.with("ACEMQ_MANAGEMENT_URL=" + entry.ManagementURL())
+	run := func(code int, args ...string) output { return o.run(code, s.via([]*ownNode{entry}, args...)...) }
+	run(0, "queues").says(dlq, "lone.dlq", "down")
+	run(3, "doctor").says(dlq + ": it is down")
+	run(3, "find", "m1", "--timeout", "2s").says(dlq+": it is down", `"lone.dlq" has no leader`)
+	run(3, "discard", "--all-dlqs", "--all", "--yes", "--timeout", "2s").says("it is down", "has no leader")
 }
 
 func (p *process) signal(signal syscall.Signal) {

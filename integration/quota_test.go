@@ -73,3 +73,22 @@ func TestARunStaysUnderACapOnUnacknowledgedMessages(t *testing.T) {
 	}
 	s.holds(dlq, ids(4000))
 }
+
+func TestTooFewChannelsAreNamedBeforeAnythingIsTaken(t *testing.T) {
+	s := oneShop(t, "classic")
+	s.Publish("", dlq, orders(0, 50)...)
+	o := s.as(".*", ".*", ".*")
+	s.API("PUT", "user-limits/"+o.login()+"/max-channels", `{"value":2}`, nil)
+	o.run(1, "peek", dlq).says("a look needs 3", "max-channels")
+	s.API("PUT", "user-limits/"+o.login()+"/max-channels", `{"value":3}`, nil)
+	o.run(1, "replay", dlq, "--all", "--to-queue", audit, "--yes").says("sending needs 4", "max-channels").hides("resume")
+	if first := s.holds(dlq, ids(50))[0]; first.Redelivered {
+		t.Error("the refused commands had taken messages")
+	}
+}
+
+func TestDoctorBlamesNoAddressForAVhostThatItMayNotEnter(t *testing.T) {
+	s := oneShop(t, "classic")
+	s.limitConnections(0)
+	s.run(3, "doctor").says("list_vhost_limits").hides("Correct the address")
+}

@@ -71,7 +71,10 @@ func NewMover(ctx context.Context, o Orders) (*Mover, error) {
 	rt := &route{}
 	switch t := r.target; {
 	case t.Queue != "" && o.Mode == Resend:
-		rt, err = r.toQueue(ctx, t.Queue, convention.Origin{})
+		if rt, err = r.toQueue(ctx, t.Queue, convention.Origin{}); errors.Is(err, management.ErrUnreachable) {
+			r.Topology = nil
+			rt, err = r.toQueue(ctx, t.Queue, convention.Origin{})
+		}
 	case t.Queue != "":
 		rt, err = m.home(ctx, t.Queue)
 	case t.Exchange != "":

@@ -49,6 +49,9 @@ var errListFull = errors.New("it was not read, as the list is at the hold cap: o
 
 func (a *App) readInto(ctx context.Context, joint *Look, part plan.Part) (source.Covered, error) {
 	covered := source.Covered{Place: part.Place, Coverage: Coverage{Total: part.Depth}}
+	if part.Skipped {
+		return covered, errors.New(part.Unseen)
+	}
 	if joint.IsFull() {
 		return covered, errListFull
 	}

@@ -171,7 +171,7 @@ func (a *App) list(ctx context.Context, s estate.Scope) ([]estate.Queue, error) 
 	}
 	all := make([]estate.Queue, len(survey.Queues))
 	for i, q := range survey.Queues {
-		all[i] = estate.Queue{Place: estate.Place{Vhost: a.Settings.Vhost, Queue: q.Name}, Type: q.Type, Role: q.Role, Depth: q.Depth(), Held: q.Unacked, Bytes: q.Bytes}
+		all[i] = estate.Queue{Place: estate.Place{Vhost: a.Settings.Vhost, Queue: q.Name}, Type: q.Type, Role: q.Role, Depth: q.Depth(), Held: q.Unacked, Bytes: q.Bytes, Down: q.Down}
 		named = slices.DeleteFunc(named, func(n estate.Queue) bool { return n.Queue == q.Name })
 	}
 	return append(all, named...), nil

@@ -114,6 +114,9 @@ func (s *multiScan) readOne(ctx context.Context, part plan.Part, turn <-chan str
 	}
 	var own Report
 	there, err := s.In(part.Vhost)
+	if part.Skipped {
+		err = errors.New(part.Unseen)
+	}
 	if err == nil {
 		own, err = there.scan(ctx, q, v)
 	}

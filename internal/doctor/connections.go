@@ -119,6 +119,8 @@ func (c Connection) finding(b Broker) Finding {
 		Advice: "Correct the address or the TLS settings. On the node, this shows what listens where.", Fix: "rabbitmq-diagnostics listeners",
 	}
 	refusal, _ := errors.AsType[*management.StatusError](c.err)
+	const notAllowed = 530
+	reply, _ := errors.AsType[*broker.Refusal](c.err)
 	switch {
 	case c.Kind == streamPort:
 		f.Severity = Warning
@@ -126,6 +128,9 @@ func (c Connection) finding(b Broker) Finding {
 		f.Advice, f.Fix = "Correct the address or, on the node, open the port.", "rabbitmq-plugins enable rabbitmq_stream"
 	case errors.Is(c.err, vhost.ErrOtherBroker):
 		f.Advice, f.Fix, f.APIFix = "Give the address of this broker's own API.", nameTheAPI, nameTheAPI
+	case reply != nil && reply.Code == notAllowed:
+		f.Advice = "Correct the vhost, give the user permissions in it, or close other connections. On the node, this shows the permissions and the limits."
+		f.Fix = ctl("list_permissions", []string{"-p", b.AMQP.Vhost}) + " && rabbitmqctl list_vhost_limits --global && rabbitmqctl list_user_limits --global"
 	case errors.Is(c.err, broker.ErrDenied):
 		f.Advice = "Correct the login. On the node, this shows who may use the vhost."
 		f.Fix = text.Shell("rabbitmqctl", "list_permissions", "-p", b.AMQP.Vhost)

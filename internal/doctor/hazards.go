@@ -54,6 +54,12 @@ func hazards(ctx context.Context, b Broker, inventory *topology.Inventory) ([]Fi
 	}
 	findings := v.mirroring()
 	for _, q := range v.queues {
+		if q.Down {
+			findings = append(findings, Finding{
+				Severity: Error, Queue: q.Name, Problem: "it is down, so nothing can be read from it or sent to it",
+				Advice: "Start its nodes. This shows which are not running.", Fix: "rabbitmqctl cluster_status",
+			})
+		}
 		if q.Type == topology.Stream {
 			continue
 		}

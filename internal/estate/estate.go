@@ -39,8 +39,13 @@ func (e *Estate) PartsWithMessages(ctx context.Context, queues []Queue) []plan.P
 // here, the look will meet too, and report.
 func (e *Estate) measure(ctx context.Context, q Queue) (part plan.Part, empty bool) {
 	part = plan.Part{Place: q.Place, Depth: q.Depth, Bytes: q.Bytes}
+	if q.Down && q.Type == topology.Classic {
+		// The broker would take a minute to say so. A quorum queue may have a new leader by its turn.
+		part.Skipped, part.Unseen = true, "it is down, until its node is running again"
+		return part, false
+	}
 	runner, err := e.In(q.Vhost)
-	if err != nil || q.Type == "" || q.Type == topology.Stream {
+	if err != nil || q.Down || q.Type == "" || q.Type == topology.Stream {
 		return part, false
 	}
 	now, err := runner.Vhost.Depth(ctx, q.Queue)

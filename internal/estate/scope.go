@@ -34,6 +34,8 @@ type Queue struct {
 	Depth, Held int
 	// Bytes is the size of their bodies, or 0 if the statistics do not have it yet.
 	Bytes int64
+	// Down means that its node or its leader was not running.
+	Down bool
 }
 
 // Omission is a queue that is no part of a set, or with an empty Queue a whole vhost.

@@ -55,6 +55,9 @@ func (l *Lease) recallEarlierLooks() (err error) {
 
 func (l *Lease) connect(ctx context.Context) (err error) {
 	h, f := l.holder, l.facts
+	if err := h.Vhost.CheckChannels(ctx, false); err != nil {
+		return err
+	}
 	if err := l.admit(ctx, f.Depth.Ready); err != nil {
 		return err
 	}
@@ -78,6 +81,12 @@ func (l *Lease) connect(ctx context.Context) (err error) {
 	}
 	if others.uncounted > 0 && l.hold.Total() == 0 {
 		l.hold.Extend(others.uncounted)
+	}
+	if quorum && l.hold.Total() == 0 && others == (unreachable{}) {
+		if err := l.confirmEmpty(ctx); err != nil {
+			_ = l.hold.Release() // It has taken nothing.
+			return err
+		}
 	}
 	l.Elsewhere, l.Delayed = others.held+others.delayed, others.delayed
 	l.Warnings = f.warnings(others.held)
@@ -141,6 +150,9 @@ func (h *Holder) probedPublisher(ctx context.Context, role string) (*broker.Publ
 		return nil, broker.ErrReadOnly
 	}
 	if err := h.Journals.Writable(); err != nil {
+		return nil, err
+	}
+	if err := h.Vhost.CheckChannels(ctx, true); err != nil {
 		return nil, err
 	}
 	publisher, err := h.Vhost.Broker.Publisher(ctx, role)

@@ -61,6 +61,12 @@ func (rn *Runner) prepare(ctx context.Context, request plan.Request) (*job, erro
 	if j.destination, err = rn.Destination(request.Target); err != nil {
 		return nil, err
 	}
+	holdsAndSends := request.Source.Name != "" && !request.Source.Stream && request.Action != plan.Discard
+	if holdsAndSends && j.destination == rn.Vhost {
+		if err := rn.Vhost.CheckChannels(ctx, true); err != nil {
+			return nil, fmt.Errorf("%s %s: %w", request.Action, request.Source, err)
+		}
+	}
 	site, err := j.locate(ctx)
 	if err != nil {
 		return nil, err

@@ -51,11 +51,18 @@ func (rn *Runner) Enrol(ctx context.Context, e Enrolment) error {
 			return err
 		}
 	}
+	listed, size := request.Select.Exact != nil, request.Size()
+	if from.Name != "" && !from.Stream && (!listed || size > 0) {
+		// The management API may have died with its node by the part's turn. Whatever goes wrong here, that
+		// turn will meet too, and report.
+		if facts, err := rn.Looks.Holder.Learn(ctx, from.Name, from.Assume); err == nil {
+			request.Source.Assume = facts.Statement()
+		}
+	}
 	encoded, err := json.Marshal(request)
 	if err != nil {
 		return err
 	}
-	listed, size := request.Select.Exact != nil, request.Size()
 	var depth topology.Fact[int]
 	if !listed {
 		depth = topology.Known(e.Depth)

@@ -140,6 +140,15 @@ func Counts(ctx context.Context, c *management.Client, queue string) (ready, una
 	return *r.Ready, r.Unacked, true, nil
 }
 
+// IsDown tells whether a quorum queue is without a leader at this moment.
+func IsDown(ctx context.Context, c *management.Client, queue string) Fact[bool] {
+	var r reported
+	if c.Get(ctx, &r, url.Values{"columns": {healthColumns}}, "queues", c.Vhost(), queue) != nil {
+		return Fact[bool]{}
+	}
+	return Known(r.isDown())
+}
+
 // Delayed returns how many messages a quorum queue keeps back for a later retry, as of its last report.
 func Delayed(ctx context.Context, c *management.Client, queue string) (int, error) {
 	var r reported

@@ -21,6 +21,7 @@ const pageSize = 500
 type page struct {
 	Items []reported
 	Pages int `json:"page_count"`
+	Total int `json:"filtered_count"`
 }
 
 func fetchPage(ctx context.Context, c *management.Client, number int) (p page, err error) {
@@ -46,13 +47,14 @@ func fetchQueues(ctx context.Context, c *management.Client, rest restFetcher) ([
 	return rest(ctx, c, first)
 }
 
-// askQueues goes by the statistics after all if a queue is slow to answer, as one on a failing node is.
+// askQueues goes by the statistics after all if a queue is slow to answer, as one on a failing node is, or
+// is left out, as one on a dead node is.
 func askQueues(ctx context.Context, c *management.Client, first page) ([]reported, error) {
 	const patience = 3 * time.Second
 	asking, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var current []reported
-	if c.Get(asking, &current, live(), "queues", c.Vhost()) == nil {
+	if c.Get(asking, &current, live(), "queues", c.Vhost()) == nil && len(current) >= first.Total {
 		return current, nil
 	}
 	return fetchRest(ctx, c, first)
@@ -79,10 +81,13 @@ func fetchRest(ctx context.Context, c *management.Client, first page) ([]reporte
 	return slices.CompactFunc(all, func(a, b reported) bool { return a.Name == b.Name }), nil
 }
 
-// refresh brings a few queues' statistics up to date.
+// refresh brings a few queues' statistics up to date. Only the statistics list a queue whose node is down.
 func refresh(ctx context.Context, c *management.Client, statistics []reported) ([]reported, error) {
 	var current []reported
 	if err := c.Get(ctx, &current, live(), "queues", c.Vhost()); err != nil {
+		if ctx.Err() == nil && slices.ContainsFunc(statistics, reported.isDown) {
+			return statistics, nil // One queue that is down can fail the request for them all.
+		}
 		return nil, err
 	}
 	byName := make(map[string]reported, len(statistics))
@@ -91,6 +96,12 @@ func refresh(ctx context.Context, c *management.Client, statistics []reported) (
 	}
 	for i, r := range current {
 		current[i] = r.with(byName[r.Name])
+		delete(byName, r.Name)
+	}
+	for _, r := range byName {
+		if r.isDown() {
+			current = append(current, r)
+		}
 	}
 	return current, nil
 }

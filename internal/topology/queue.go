@@ -3,6 +3,7 @@ package topology
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -48,6 +49,8 @@ type Queue struct {
 	MaxPriority int
 	// Replicas is the number of nodes that have a quorum queue's messages, or 0 if the API does not say.
 	Replicas int
+	// Down means that it cannot be read, as its node or its leader is not running. Its counts then say nothing.
+	Down bool
 	// DelayedRetry says which returned messages a quorum queue holds back, for RetryDelay at least.
 	DelayedRetry DelayedRetry
 	RetryDelay   time.Duration
@@ -97,6 +100,7 @@ func (q Queue) Hazards() []string {
 		}
 	}
 	limit, limited := q.DeliveryLimit.Get()
+	add(q.Down, "down")
 	add(q.Stuck > 0, strconv.Itoa(q.Stuck)+" dead letters stuck inside")
 	add(limited, "delivery limit "+strconv.Itoa(limit))
 	add(q.DeliveryLimit.IsUnknown(), "unknown delivery limit")
@@ -132,7 +136,8 @@ type reported struct {
 	Ready              *int            `json:"messages_ready"`
 	Unacked            int             `json:"messages_unacknowledged"`
 	Consumers          *int
-	Members            []string
+	Members, Online    []string
+	State, Leader      string
 	Delayed            int   `json:"messages_delayed"`
 	Stuck              int   `json:"messages_dlx"`
 	Bytes              int64 `json:"message_bytes"`
@@ -141,7 +146,17 @@ type reported struct {
 }
 
 const reportedColumns = "name,type,durable,exclusive,auto_delete,arguments,policy,delivery_limit," +
-	"messages_ready,messages_unacknowledged,consumers,message_bytes,members,messages_delayed,messages_dlx"
+	"messages_ready,messages_unacknowledged,consumers,message_bytes,members,messages_delayed,messages_dlx," + healthColumns
+
+const healthColumns = "state,leader,online"
+
+// isDown goes by the replicas where there are any, since their queue's state lags behind an election.
+func (r reported) isDown() bool {
+	if r.Leader != "" && r.Online != nil {
+		return !slices.Contains(r.Online, r.Leader) || r.State == "minority"
+	}
+	return r.State == "down" || r.State == "crashed" || r.State == "stopped"
+}
 
 // with adds what only the statistics have to a report that was read without them.
 func (r reported) with(statistics reported) reported {
@@ -151,6 +166,9 @@ func (r reported) with(statistics reported) reported {
 	r.Delayed, r.Stuck = statistics.Delayed, statistics.Stuck
 	if r.Members == nil {
 		r.Members = statistics.Members
+	}
+	if r.Online == nil {
+		r.Leader, r.Online = statistics.Leader, statistics.Online
 	}
 	r.limitInStatistics = statistics.DeliveryLimit != nil
 	if r.Ready == nil {
@@ -163,6 +181,7 @@ func (r reported) queue(p *policies) (Queue, error) {
 	q := Queue{
 		Name: r.Name, Type: r.Type, Durable: r.Durable, AutoDelete: r.AutoDelete, Exclusive: r.Exclusive,
 		Arguments: r.Arguments, Unacked: r.Unacked, Bytes: r.Bytes, Replicas: len(r.Members), Delayed: r.Delayed, Stuck: r.Stuck,
+		Down: r.isDown(),
 	}
 	if r.Ready != nil {
 		q.Ready = *r.Ready

@@ -2,6 +2,7 @@ package vhost
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 )
@@ -36,4 +37,15 @@ func (c *Client) IsRationed(ctx context.Context, vhosts []string) bool {
 	requests.Wait()
 	return vhostErr != nil || userErr != nil || slices.ContainsFunc(ofUser, limits.ration) ||
 		slices.ContainsFunc(ofVhosts, func(l limits) bool { return l.ration() && slices.Contains(vhosts, l.Vhost) })
+}
+
+// CheckChannels returns an error if the login's quota is known to be too small to hold messages and, with
+// sends set, to publish meanwhile. One channel too many would close the connection that holds them.
+func (c *Client) CheckChannels(ctx context.Context, sends bool) error {
+	const toHold, toSend = 3, 4
+	quota := c.MaxChannels(ctx)
+	if quota == 0 || quota >= toSend || quota >= toHold && !sends {
+		return nil
+	}
+	return fmt.Errorf("user %q has a max-channels limit of %d, but a look needs %d and sending needs %d: raise that limit", c.Settings.User, quota, toHold, toSend)
 }
