@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"slices"
+	"strings"
 )
 
 // Values are encoded as AMQP encodes them, with names in order, so equal tables give equal bytes.
@@ -48,12 +50,22 @@ func (v Array) appendWire(b []byte) []byte {
 }
 
 func (t Table) appendFields(b []byte, skip func(name string) bool) []byte {
+	type field struct {
+		name  string
+		value Value
+	}
+	// Every message passes through here twice, so the table is read once, with no lookup by name.
+	fields := make([]field, 0, 16)
+	for name, value := range t {
+		if skip == nil || !skip(name) {
+			fields = append(fields, field{name, value})
+		}
+	}
+	slices.SortFunc(fields, func(a, b field) int { return strings.Compare(a.name, b.name) })
 	b = append(b, 0, 0, 0, 0)
 	start := len(b)
-	for _, name := range t.appendNames(make([]string, 0, 16)) {
-		if skip == nil || !skip(name) {
-			b = t[name].appendWire(appendShort(b, name))
-		}
+	for _, f := range fields {
+		b = f.value.appendWire(appendShort(b, f.name))
 	}
 	wire.PutUint32(b[start-4:], uint32(len(b)-start))
 	return b
