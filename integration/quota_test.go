@@ -92,3 +92,13 @@ func TestDoctorBlamesNoAddressForAVhostThatItMayNotEnter(t *testing.T) {
 	s.limitConnections(0)
 	s.run(3, "doctor").says("list_vhost_limits").hides("Correct the address")
 }
+
+func TestAVhostAtItsConnectionLimitIsAGapInTheCoverage(t *testing.T) {
+	s := oneShop(t, "classic")
+	o := s.as(".*", ".*", ".*")
+	full := newShop(t, s.NewVhost(t), "classic", nil)
+	full.Publish("", dlq, orders(0, 5)...)
+	s.API("PUT", "permissions/"+full.Name+"/"+o.login(), `{"configure":".*","write":".*","read":".*"}`, nil)
+	full.limitConnections(0)
+	o.run(3, "find", "m1", "--all-vhosts").says(full.Name, "limit on connections")
+}

@@ -102,6 +102,9 @@ func (a *App) visitVhost(ctx context.Context, name string, mayBeClosed bool, vis
 		// The API lists every vhost to a monitoring user, whatever its permissions.
 		_, err := there.Broker.Ping(ctx)
 		if refusal, ok := errors.AsType[*broker.Refusal](err); ok && refusal.Code == notAllowed {
+			if a.vhost.IsRationed(ctx, []string{name}) {
+				return err // A vhost that is only full answers in the same way, and its queues are then a gap.
+			}
 			return errClosedVhost
 		}
 	}
