@@ -62,7 +62,10 @@ func (l *Lease) accountForRenewal(pushedOut int) error {
 // its delivery limit.
 func (l *Lease) mayLoseOtherwise() bool {
 	f := l.facts
-	consumed := l.shared || l.contended.Load() || f.Depth.Consumers > 0
+	// A consumer that was only glimpsed may be one of our own pages, which the broker counts for a moment
+	// after its end. That is too little to set against a limit that nobody could check.
+	glimpsed := l.contended.Load() && f.Assumed == ""
+	consumed := l.shared || glimpsed || f.Depth.Consumers > 0
 	return consumed || f.TTL > 0 || l.ledger.expiring || f.DropsHead() || l.way().Delayed
 }
 

@@ -190,3 +190,13 @@ func TestMessagesAreReturnedInTheWayThatCostsLeast(t *testing.T) {
 		}
 	}
 }
+
+func TestAGlimpsedConsumerDoesNotExplainALossUnderAnAssumedLimit(t *testing.T) {
+	for assumed, want := range map[string]Fate{"": Uncounted, "quorum:unlimited": Doubtful} {
+		l := &Lease{facts: Facts{Assumed: assumed}, ledger: &ledger{}}
+		l.contended.Store(true)
+		if got := JudgeReturn(Count{Missing: topology.Known(50), Explained: l.mayLoseOtherwise()}); got != want {
+			t.Errorf("assuming %q, the fate is %v, want %v", assumed, got, want)
+		}
+	}
+}
