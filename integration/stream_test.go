@@ -69,7 +69,7 @@ func TestStreamRanges(t *testing.T) {
 		if got := messageIDs(s.read("stream", "read", "log", "--from", "137", "--to", "412")); !slices.Equal(got, ids(413)[137:]) {
 			t.Errorf("137 to 412 gave %v", got)
 		}
-		s.run(0, "stream", "read", "log", "--from", "15m").says("chunk", "read 500 of 500")
+		s.run(0, "stream", "read", "log", "--from", "15m").says("when the broker wrote", "read 500 of 500")
 
 		s.Queue("copy", "stream", nil)
 		s.run(0, "stream", "replay", "log", "--last", "10", "--to-queue", "copy", "--set", "currency=EUR", "--yes").says("is a stream")

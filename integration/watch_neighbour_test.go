@@ -41,7 +41,7 @@ func TestWatchTakesAQueueOnlyWhenItHasChangedOrSomethingIsDue(t *testing.T) {
 func TestWatchSkipsAQueueWithADeliveryLimitUntilItIsProtected(t *testing.T) {
 	eachLimitedShop(t, func(_ *testing.T, s *shop) {
 		s.write(rulesFile, briskly+ruleFor("first", "body.n == 0", "discard"))
-		s.fail(billing, orders(0, 3)...)
+		s.Publish("", dlq, orders(0, 3)...) // From 4.3, a dead letter would arrive with a delivery spent.
 		s.passOnce(3, "").says("acemq-tui protect " + dlq)
 		d := s.watching()
 		d.shows(fmt.Sprintf(`acemq_queue_skipped{queue=%q,reason="delivery_limit",vhost=%q}`, dlq, s.Name), 1)
