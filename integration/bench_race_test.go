@@ -54,16 +54,21 @@ func race(b *testing.B, rounds int, contenders ...contender) {
 		}
 	}
 	fmt.Printf("\n%s, median of %d\n", b.Name(), rounds)
-	var base float64
+	ratios := make([]float64, len(contenders))
+	for i, c := range contenders {
+		// A shared machine's speed drifts, so each run is set against the first contender's of the same round.
+		var paired []float64
+		for round, s := range samples[i] {
+			paired = append(paired, c.rate(s)/contenders[0].rate(samples[0][round]))
+		}
+		slices.Sort(paired)
+		ratios[i] = paired[rounds/2]
+	}
 	for i, c := range contenders {
 		peak := slices.MaxFunc(samples[i], func(a, b sample) int { return int(a.peak - b.peak) }).peak
 		slices.SortFunc(samples[i], func(a, b sample) int { return int(a.took - b.took) })
 		median := samples[i][rounds/2]
-		rate := float64(c.count) / median.took.Seconds()
-		if i == 0 {
-			base = rate
-		}
-		fmt.Printf("  %-34s %7.2f s %9.0f/s  ratio %5.2f", c.name, median.took.Seconds(), rate, rate/base)
+		fmt.Printf("  %-34s %7.2f s %9.0f/s  ratio %5.2f", c.name, median.took.Seconds(), c.rate(median), ratios[i])
 		perMessage := func(cpu time.Duration) float64 { return cpu.Seconds() * 1e6 / float64(c.count) }
 		fmt.Printf("  µs a message: client %3.0f, broker %3.0f", perMessage(median.cpu), perMessage(median.brokerCPU))
 		if peak > 0 {
@@ -73,6 +78,8 @@ func race(b *testing.B, rounds int, contenders ...contender) {
 	}
 	b.ReportMetric(0, "ns/op")
 }
+
+func (c contender) rate(s sample) float64 { return float64(c.count) / s.took.Seconds() }
 
 func timed(work func()) sample {
 	start := time.Now()
