@@ -28,13 +28,13 @@ var soakLength = flag.Duration("soak", 2*time.Minute, "how long TestFaultWatchSo
 func TestFaultWatchersAreKilled(t *testing.T) {
 	t.Run("one", func(t *testing.T) {
 		eachWatchedShop(t, func(_ *testing.T, s *shop) {
-			neverRecovers(s, 2000, "", []*operator{s.operator}, killedInRuns(s.operator, 8, 700))
+			neverRecovers(s, 2000, "", []*operator{s.operator}, killedInRuns(s, 8, 700))
 		})
 	})
 	t.Run("one of two hosts", func(t *testing.T) {
 		eachWatchedShop(t, func(t *testing.T, s *shop) {
 			// Each message is moved four times, which at this rate must fit well within the test's patience.
-			neverRecovers(s, 500, "rate = 100", []*operator{s.operator, newOperator(t, s.Vhost)}, killedInRuns(s.operator, 3, 20))
+			neverRecovers(s, 500, "rate = 100", []*operator{s.operator, newOperator(t, s.Vhost)}, killedInRuns(s, 3, 20))
 		})
 	})
 }

@@ -92,15 +92,23 @@ func neverRecovers(s *shop, count int, rate string, hosts []*operator, disturb f
 	s.tb.Logf("%d messages, %d listed as in doubt, %d extra tries", count, doubts.total(), extra)
 }
 
-// killedInRuns kills the first watcher in the middle of a run, so many times, and starts it again.
-func killedInRuns(host *operator, kills, every int) func([]*daemon) []*daemon {
+// killedInRuns kills the first watcher in the middle of a run, so many times, and starts it again. Another
+// watcher may win the queue each time from the first kill on, and the kills then end once that one is parking.
+func killedInRuns(s *shop, kills, every int) func([]*daemon) []*daemon {
 	return func(watchers []*daemon) []*daemon {
-		j := host.tail()
-		for range kills {
+		j := s.tail()
+		if len(watchers) > 1 {
+			s.Queue(parked, "classic", nil)
+		}
+		for done := range kills {
 			point := len(j.intended) + every
-			j.await(host.tb, "the watcher is in a run", func() bool { return len(j.intended) >= point })
+			isOvertaken := func() bool { return len(watchers) > 1 && done > 0 && s.Depth(parked) > 0 }
+			j.await(s.tb, "the watcher is in a run", func() bool { return len(j.intended) >= point || isOvertaken() })
+			if len(j.intended) < point {
+				break
+			}
 			watchers[0].kill()
-			watchers[0] = host.watching()
+			watchers[0] = s.watching()
 		}
 		return watchers
 	}
@@ -108,7 +116,7 @@ func killedInRuns(host *operator, kills, every int) func([]*daemon) []*daemon {
 
 func TestAKilledWatcherLosesNothingAndListsEachExtraTry(t *testing.T) {
 	s := oneShop(t, "classic")
-	neverRecovers(s, 600, "rate = 1500", []*operator{s.operator}, killedInRuns(s.operator, 4, 350))
+	neverRecovers(s, 600, "rate = 1500", []*operator{s.operator}, killedInRuns(s, 4, 350))
 }
 
 func TestTwoWatchersTryEachMessageAsOftenAsOne(t *testing.T) {
