@@ -256,9 +256,16 @@ func (q *sequence) reckon() {
 		}
 	}
 
-	q.Queue("orders.parked", "classic", nil)
-	q.Queue("second.parked", "classic", nil)
-	live := ledgerOf(idsOf(slices.Concat(q.Drain(dlq), q.Drain(secondDLQ), q.Drain(billing), q.Drain("orders.parked"), q.Drain("second.parked"))))
+	left := slices.Concat(q.Drain(dlq), q.Drain(secondDLQ), q.Drain(billing))
+	// A parking queue is there only if a run has made it.
+	var queues []struct{ Name string }
+	q.API("GET", "queues/"+q.Name, "", &queues)
+	for _, queue := range queues {
+		if strings.HasSuffix(queue.Name, ".parked") {
+			left = append(left, q.Drain(queue.Name)...)
+		}
+	}
+	live := ledgerOf(idsOf(left))
 	for id, n := range q.purged {
 		live[id] += n
 	}
