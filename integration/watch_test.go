@@ -51,6 +51,7 @@ func TestWatchKeepsToTheBackOffAndThenParks(t *testing.T) {
 func neverRecovers(s *shop, count int, rate string, hosts []*operator, disturb func([]*daemon) []*daemon) {
 	const tries = 3
 	s.fail(billing, orders(0, count)...)
+	s.Queue(parked, "classic", nil) // Its depth is asked for before a watcher would have made it.
 	consumer := s.serve(billing, rejecting)
 	var watchers []*daemon
 	for _, host := range hosts {
@@ -58,7 +59,6 @@ func neverRecovers(s *shop, count int, rate string, hosts []*operator, disturb f
 		watchers = append(watchers, host.watching())
 	}
 	watchers = disturb(watchers)
-	s.Queue(parked, "classic", nil)
 	brokertest.Eventually(s.tb, "all are parked", func() bool { return s.Depth(parked) >= count })
 	for _, d := range watchers {
 		d.passes(5)
@@ -97,9 +97,6 @@ func neverRecovers(s *shop, count int, rate string, hosts []*operator, disturb f
 func killedInRuns(s *shop, kills, every int) func([]*daemon) []*daemon {
 	return func(watchers []*daemon) []*daemon {
 		j := s.tail()
-		if len(watchers) > 1 {
-			s.Queue(parked, "classic", nil)
-		}
 		for done := range kills {
 			point := len(j.intended) + every
 			isOvertaken := func() bool { return len(watchers) > 1 && done > 0 && s.Depth(parked) > 0 }
