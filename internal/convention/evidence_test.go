@@ -49,6 +49,13 @@ func TestOriginFromOtherEvidence(t *testing.T) {
 		{`"headers":{"x-original-queue":"upstream","x-death":[REJECTED]}`, "x-death", "orders", "rejected in orders"},
 		{`"headers":{"x-original-exchange":"shop","x-death":[REJECTED]}`, "x-death", "orders", "rejected in orders"},
 
+		{`"queue":"errors","headers":{"x-original-exchange":"","x-original-routingKey":"billing"}`, "spring", "billing", "default exchange"},
+		{`"queue":"orders.dlq","headers":{"x-original-exchange":"","x-original-routingKey":"billing"}`, "spring", "billing", "default exchange"},
+		{`"queue":"errors","headers":{"x-original-exchange":"","x-original-routing-key":"billing"}`, "hand-made", "billing", "default exchange"},
+		{`"queue":"orders.dlq","headers":{"x-original-routingKey":"order.placed"}`, "spring", "orders", "the name"},
+		{`"queue":"orders.dlq","headers":{"x-original-exchange":"","x-original-routingKey":"orders.dlq"}`, "spring", "orders", "the name"},
+		{`"queue":"errors","headers":{"x-original-exchange":"","x-original-routingKey":"billing","CC":["audit"]}`, "spring", "", "not the queue"},
+
 		{`"queue":"dest.grp.dlq","headers":{` + expiredInDLQ + `,` + spring + `}`, "spring", "dest.grp", "dest.grp.dlq"},
 		{`"queue":"lot","headers":{` + expiredInDLQ + `}`, "x-death", "dest.grp", "expired in dest.grp.dlq"},
 		{`"queue":"dest.grp.dlq","headers":{"scst_partition":1,` + expiredInDLQ + `,` + spring + `}`, "spring", "", "partitions"},

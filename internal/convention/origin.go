@@ -56,3 +56,18 @@ func (o *Origin) fromSuffix(m *message.Message, suffixes ...string) {
 		}
 	}
 }
+
+// explainDefaultExchange takes the origin from a recorded route through the default exchange, which
+// delivers to the queue that the key names. That is better evidence than the failure queue's name.
+func explainDefaultExchange(m *message.Message, f *Failure) {
+	o := &f.Origin
+	if o.Queue != "" && !o.IsByName() || !o.HasRoute || o.Exchange != "" {
+		return
+	}
+	// Elsewhere an empty exchange can mean that none was recorded.
+	isRecorded := f.Convention == handMade || f.Convention == spring.name && springRecordsExchange(m.Headers)
+	wentToOneQueue := o.RoutingKey != "" && !m.Headers.Has(message.HeaderCC)
+	if isRecorded && wentToOneQueue && o.RoutingKey != m.Queue && roleOf(o.RoutingKey) == Work {
+		o.Queue, o.Evidence = o.RoutingKey, "the key that it was sent with, through the default exchange"
+	}
+}

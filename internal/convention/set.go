@@ -126,6 +126,7 @@ func (s *Set) ExplainAndUnwrap(m *message.Message) (Failure, *message.Message) {
 	explainHandMade(content, &f)
 	explainDeathSummary(content, &f)
 	explainStayInFailureQueue(content, deaths, &f)
+	explainDefaultExchange(content, &f)
 	f.Error = cmp.Or(f.Error, f.ErrorType, f.Reason)
 	restoreRoute(content.Headers, &f.Origin)
 	explainForwarding(m, &f.Origin)

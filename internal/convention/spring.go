@@ -45,6 +45,12 @@ func explainSpring(m *message.Message, f *Failure) {
 	}
 }
 
+// springRecordsExchange tells the default exchange, whose name is empty, from a missing or null header.
+func springRecordsExchange(h message.Table) bool {
+	_, isText := h["x-original-exchange"].(message.String)
+	return isText
+}
+
 // lastCause returns what follows the last "Caused by: " that starts a line, or else the whole stack.
 // It searches forwards and without the line break, which on a long trace is ten times as fast as LastIndex.
 func lastCause(stack string) string {
