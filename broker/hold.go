@@ -26,9 +26,10 @@ type HoldOptions struct {
 	// Get takes by basic.get, which is slow but neither deletes an auto-delete queue nor waits behind
 	// a single active consumer. It would shuffle a quorum queue.
 	Get bool
-	// Attend keeps each page's consumer until its first message is settled, or longer after KeepConsumers. If this connection's node
-	// dies, a quorum queue takes back only what a consumer holds, and keeps the rest from everyone
-	// until that node returns. Where only a single consumer is active, it costs a wait and is given up.
+	// Attend keeps each page's consumer until its first message is settled, or longer after KeepConsumers.
+	// If this connection's node dies, a quorum queue takes back only what a consumer holds, and keeps the
+	// rest from everyone until that node returns. Where only a single consumer is active, attending costs
+	// a wait and is given up.
 	Attend bool
 	// MaxMessages and MaxBytes cap what is held at once. If either is zero, nothing is taken.
 	MaxMessages int

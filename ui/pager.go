@@ -124,10 +124,14 @@ func (l Line) highlight(matches [][]int) Line {
 		for rest := s.text; rest != ""; {
 			n, style := len(rest), s.style
 			if len(matches) > 0 {
-				if m := matches[0]; at < m[0] {
-					n = min(n, m[0]-at)
-				} else if n, style = min(n, m[1]-at), found; at+n == m[1] {
-					matches = matches[1:]
+				start, end := matches[0][0], matches[0][1]
+				if at < start {
+					n = min(n, start-at)
+				} else {
+					n, style = min(n, end-at), found
+					if at+n == end {
+						matches = matches[1:]
+					}
 				}
 			}
 			marked = append(marked, style.span(rest[:n]))

@@ -56,7 +56,7 @@ type streamTask struct {
 
 func (b *browser) title() string { return b.name }
 
-func (b *browser) pager() pager { return pager{b.app, b.name, b.info.Partitions} }
+func (b *browser) reader() streamReader { return streamReader{b.app, b.name, b.info.Partitions} }
 
 // bounds are the cuts before the first message and after the last.
 func (b *browser) bounds() (first, end cut) {
@@ -130,7 +130,7 @@ func (b *browser) readOn() {
 	const margin = streamPage / 2
 	first, end := b.bounds()
 	cursor := b.table.Cursor()
-	p := b.pager()
+	p := b.reader()
 	start := b.start
 	next := b.end()
 	switch {
@@ -241,7 +241,7 @@ func (b *browser) jump(backwards bool, rangeOf func(partition int) app.Range, ch
 	if b.info == nil {
 		return
 	}
-	p := b.pager()
+	p := b.reader()
 	b.fetch(func(ctx context.Context) (window, error) { return p.read(ctx, backwards, rangeOf) }, func(page window) {
 		b.started = true
 		if len(page.rows) == 0 {
@@ -280,7 +280,7 @@ func (b *browser) jumpToRow(row streamRow, fallback cut) {
 
 // follow shows the last page and then what arrives, about ten times a second.
 func (b *browser) follow() {
-	task, p := &streamTask{follows: true}, b.pager()
+	task, p := &streamTask{follows: true}, b.reader()
 	b.begin(task, func(ctx context.Context) (change, error) {
 		var mu sync.Mutex
 		var unshown *window
@@ -307,7 +307,7 @@ func (b *browser) follow() {
 
 // find jumps to the first message after the cut that passes a test.
 func (b *browser) find(from cut, test func(*letter.Letter) bool) {
-	task, p := &streamTask{searches: true, reached: from}, b.pager()
+	task, p := &streamTask{searches: true, reached: from}, b.reader()
 	b.begin(task, func(ctx context.Context) (change, error) {
 		reached, reported := slices.Clone(from), time.Now()
 		found, err := p.search(ctx, from, test, func(partition int, offset int64) {

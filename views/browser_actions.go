@@ -45,7 +45,10 @@ func (b *browser) actions() []ui.Action {
 		onRow(ui.Action{Keys: "n", Hint: "next", Help: "Go to the next match", Run: func() { _ = b.search(b.query, b.here().after()) }}).
 			Unless(b.query == "", "search with / first"),
 		onRow(ui.Action{Keys: "space v", Hint: "mark", Help: "Mark one end of a range, then the other", Run: func() {
-			b.marks = append(b.marks[:len(b.marks)%2], b.here())
+			if len(b.marks) == 2 {
+				b.marks = nil // A third mark begins a new range.
+			}
+			b.marks = append(b.marks, b.here())
 		}}).Unless(isSuper && row != nil && row.writtenAt.IsZero(), "a range across partitions needs the stream port: open one with L"),
 		changes[0], follow,
 		onRow(ui.Action{Keys: "c", Hint: "causes", Help: "Sort the marked range, or the whole stream, by cause", Run: b.showCauses}),

@@ -9,8 +9,8 @@ import (
 	"github.com/acemq/acemq-tui/ui"
 )
 
-// checkup shows the doctor's findings, each with its fix.
-type checkup struct {
+// doctorScreen shows the doctor's findings, each with its fix.
+type doctorScreen struct {
 	page
 	examining job
 	report    *doctor.Report
@@ -20,9 +20,9 @@ type checkup struct {
 	overAPI bool
 }
 
-func (*checkup) title() string { return "doctor" }
+func (*doctorScreen) title() string { return "doctor" }
 
-func (c *checkup) sync() {
+func (c *doctorScreen) sync() {
 	c.repeat(&c.examining, 0, func() change {
 		report, err := c.app.Doctor(c.ctx)
 		return func() {
@@ -33,7 +33,7 @@ func (c *checkup) sync() {
 	})
 }
 
-func (c *checkup) current() (doctor.Finding, bool) {
+func (c *doctorScreen) current() (doctor.Finding, bool) {
 	if c.report == nil || len(c.report.Findings) == 0 {
 		return doctor.Finding{}, false
 	}
@@ -44,7 +44,7 @@ func (c *checkup) current() (doctor.Finding, bool) {
 	return finding, true
 }
 
-func (c *checkup) actions() []ui.Action {
+func (c *doctorScreen) actions() []ui.Action {
 	finding, _ := c.current()
 	limited := ""
 	if finding.Protectable {
@@ -60,12 +60,12 @@ func (c *checkup) actions() []ui.Action {
 	}, c.table.Actions()...)
 }
 
-func (c *checkup) examineAgain() {
+func (c *doctorScreen) examineAgain() {
 	c.report = nil
 	c.examining.hurry()
 }
 
-func (c *checkup) view(width, height int) []ui.Line {
+func (c *doctorScreen) view(width, height int) []ui.Line {
 	inner := width - ui.Margin
 	finding, ok := c.current()
 	switch {

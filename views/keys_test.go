@@ -36,7 +36,7 @@ func keyTables(t *testing.T) []keyTable {
 		{"Publish", of(&publishDialog{})},
 		{"Run", of(&runScreen{})},
 		{"History", of(&history{})},
-		{"Doctor", of(&checkup{})},
+		{"Doctor", of(&doctorScreen{})},
 		{"Common", append(s.commonActions(), new(ui.Table).Actions()...)},
 	}
 }

@@ -191,7 +191,7 @@ func (o *overview) actions() []ui.Action {
 			o.order = (o.order + 1) % len(orders)
 			o.arrange()
 		}},
-		{Keys: "D", Hint: "doctor", Help: "Find where this vhost loses messages", Run: func() { s.push(&checkup{}) }},
+		{Keys: "D", Hint: "doctor", Help: "Find where this vhost loses messages", Run: func() { s.push(&doctorScreen{}) }},
 		{Keys: "V", Hint: "vhost", Help: "Show each vhost's failures, and switch to another", Run: o.switchVhost},
 		{Keys: "P", Hint: "profile", Help: "Switch to another profile", Run: o.switchProfile},
 		{Keys: "o", Help: "Open a queue or stream by name", Run: func() {

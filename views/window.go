@@ -114,15 +114,15 @@ func (r streamRow) compare(other streamRow) int {
 	return cmp.Or(r.writtenAt.Compare(other.writtenAt), cmp.Compare(r.partition, other.partition))
 }
 
-// pager reads windows of one stream. It is for workers.
-type pager struct {
+// streamReader reads windows of one stream. It is for workers.
+type streamReader struct {
 	app        *app.App
 	name       string
 	partitions []streams.Partition
 }
 
 // inEach runs read for each partition, a few at a time.
-func (p pager) inEach(ctx context.Context, read func(ctx context.Context, partition int) error) error {
+func (p streamReader) inEach(ctx context.Context, read func(ctx context.Context, partition int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
 	for i := range p.partitions {
@@ -132,7 +132,7 @@ func (p pager) inEach(ctx context.Context, read func(ctx context.Context, partit
 }
 
 // pin fixes a range of the stream, or of one of its partitions, to offsets.
-func (p pager) pin(ctx context.Context, name string, r app.Range) (app.Source, error) {
+func (p streamReader) pin(ctx context.Context, name string, r app.Range) (app.Source, error) {
 	parsed, err := r.Parse()
 	if err != nil {
 		return app.Source{}, err
@@ -143,7 +143,7 @@ func (p pager) pin(ctx context.Context, name string, r app.Range) (app.Source, e
 
 // read returns a page from where each partition's range begins or, backwards, up to where it ends.
 // A partition whose range is zero is not read. With an error it may still have the rows that could be read.
-func (p pager) read(ctx context.Context, backwards bool, rangeOf func(partition int) app.Range) (window, error) {
+func (p streamReader) read(ctx context.Context, backwards bool, rangeOf func(partition int) app.Range) (window, error) {
 	pages, edge := make([][]streamRow, len(p.partitions)), make(cut, len(p.partitions))
 	gaps := make([]error, len(p.partitions))
 	err := p.inEach(ctx, func(ctx context.Context, i int) error {
@@ -158,7 +158,7 @@ func (p pager) read(ctx context.Context, backwards bool, rangeOf func(partition 
 		if i > 0 {
 			source.Extent.Notices = nil // They would say the same again.
 		}
-		// The range is the pager's own, so remarks on its flags would puzzle the operator.
+		// The range is the streamReader's own, so remarks on its flags would puzzle the operator.
 		source.Extent.Notices = slices.DeleteFunc(source.Extent.Notices, func(notice string) bool { return strings.Contains(notice, "--from") })
 		span := source.Extent.Spans[0]
 		edge[i] = span.First
@@ -184,11 +184,11 @@ func (p pager) read(ctx context.Context, backwards bool, rangeOf func(partition 
 	return w, cmp.Or(gaps...)
 }
 
-func (p pager) from(ctx context.Context, start cut) (window, error) {
+func (p streamReader) from(ctx context.Context, start cut) (window, error) {
 	return p.read(ctx, false, func(i int) app.Range { return app.Range{From: offset(max(start[i], 0))} })
 }
 
-func (p pager) upTo(ctx context.Context, end cut) (window, error) {
+func (p streamReader) upTo(ctx context.Context, end cut) (window, error) {
 	return p.read(ctx, true, func(i int) app.Range {
 		if end[i] <= 0 {
 			return app.Range{}
@@ -199,7 +199,7 @@ func (p pager) upTo(ctx context.Context, end cut) (window, error) {
 
 // follow gives show the last page, and then the window after each arrival. Its rows are not
 // changed afterwards, but show must not add to them.
-func (p pager) follow(ctx context.Context, show func(window)) error {
+func (p streamReader) follow(ctx context.Context, show func(window)) error {
 	w, err := p.read(ctx, true, func(int) app.Range { return app.Range{Last: streamPage} })
 	if w.start == nil {
 		return err
@@ -225,7 +225,7 @@ func (p pager) follow(ctx context.Context, show func(window)) error {
 
 // search returns the earliest message after the cut that passes a test, or nil. It tells reached how
 // far it has come in a partition.
-func (p pager) search(ctx context.Context, start cut, test func(*letter.Letter) bool, reached func(partition int, offset int64)) (found *streamRow, _ error) {
+func (p streamReader) search(ctx context.Context, start cut, test func(*letter.Letter) bool, reached func(partition int, offset int64)) (found *streamRow, _ error) {
 	for i, partition := range p.partitions {
 		source := app.Source{Name: partition.Name, Stream: true, Range: app.Range{From: offset(start[i])}}
 		if start[i] > partition.Last {

@@ -104,37 +104,58 @@ func easyNetQTable(saved gjson.Result) message.Table {
 	return t
 }
 
+// The numbers by which EasyNetQ 8 records the .NET type of a header.
+const (
+	headerNull = iota + 1
+	headerBool
+	headerByte
+	headerSByte
+	headerInt16
+	headerInt32
+	headerUInt32
+	headerInt64
+	headerSingle
+	headerDouble
+	headerDecimal
+	headerTimestamp
+	headerString
+	headerBytes
+	headerList
+	headerDictionary
+	headerBinaryTable
+)
+
 // easyNetQValue reads {"Type": n, "Value": v} of version 8, or the bare value of an earlier one.
 // The .NET client holds an AMQP string as a byte[].
 func easyNetQValue(saved gjson.Result) message.Value {
 	v := saved.Get("Value")
 	switch saved.Get("Type").Int() {
-	case 1:
+	case headerNull:
 		return message.Void{}
-	case 3:
+	case headerByte:
 		return message.Uint8(v.Int())
-	case 4:
+	case headerSByte:
 		return message.Int8(v.Int())
-	case 5:
+	case headerInt16:
 		return message.Int16(v.Int())
-	case 6:
+	case headerInt32:
 		return message.Int32(v.Int())
-	case 7:
+	case headerUInt32:
 		return message.Uint32(v.Int())
-	case 9:
+	case headerSingle:
 		return message.Float32(v.Float())
-	case 10:
+	case headerDouble:
 		return message.Float64(v.Float())
-	case 11:
+	case headerDecimal:
 		digits, scale, _ := jsontext.Decimal(v.Raw) // It came as an AMQP decimal, so it fits.
 		return message.Decimal{Scale: scale, Value: digits}
-	case 12:
+	case headerTimestamp:
 		return message.Timestamp(v.Int())
-	case 14:
+	case headerBytes:
 		return message.String(fromBase64(v))
-	case 17:
+	case headerBinaryTable:
 		return message.Bytes(fromBase64(v))
-	case 2, 8, 13, 15, 16:
+	case headerBool, headerInt64, headerString, headerList, headerDictionary:
 		return easyNetQBare(v)
 	}
 	return easyNetQBare(saved)

@@ -59,7 +59,7 @@ var queues = append([]queue{
 	{mail + ".dlq", "classic", nil, deadLetterExchange, []string{mail + ".dlq"}},
 	{mail + ".parked", "classic", nil, deadLetterExchange, []string{mail + ".parked"}},
 	{stream, "stream", nil, auditExchange, []string{""}},
-}, lonersQueues()...)
+}, unsharedQueues()...)
 
 var deadLettering = message.Table{"x-dead-letter-exchange": message.String(deadLetterExchange)}
 
@@ -174,7 +174,7 @@ func publish(ctx context.Context, c *broker.Client, all []*message.Message) erro
 // Serve runs the demo's consumers until ctx ends. The outages are over, so they accept every order
 // that is valid, and reject the rest again.
 func Serve(ctx context.Context, c *broker.Client) error {
-	return serve(ctx, c, append(loners(), billing.queue, shipping.queue, mail), func(m *message.Message) bool {
+	return serve(ctx, c, append(unsharedQueueNames(), billing.queue, shipping.queue, mail), func(m *message.Message) bool {
 		order := gjson.ParseBytes(m.Body)
 		return gjson.ValidBytes(m.Body) && len(order.Get("currency").Str) == 3 && order.Get("amount").Type != gjson.String && !order.Get("test").Bool()
 	})

@@ -114,17 +114,17 @@ func rejectedBy(queue string, o *order) *message.Message {
 	return m
 }
 
-// loners are the queues of the services that have a dead-letter queue to themselves.
-func loners() (names []string) {
+// unsharedQueueNames are the queues of the services that have a dead-letter queue to themselves.
+func unsharedQueueNames() (names []string) {
 	for _, service := range dependants {
 		names = append(names, Prefix+service.name)
 	}
 	return append(names, returns)
 }
 
-// lonersQueues have classic and quorum dead-letter queues in turn.
-func lonersQueues() (all []queue) {
-	for i, name := range loners() {
+// unsharedQueues have classic and quorum dead-letter queues in turn.
+func unsharedQueues() (all []queue) {
+	for i, name := range unsharedQueueNames() {
 		dlq := name + ".dlq"
 		all = append(all,
 			queue{name, "classic", deadLetteringTo(dlq), "", nil},

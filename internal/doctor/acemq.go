@@ -35,7 +35,7 @@ func boundTo(q *topology.Entry, exchange string) bool {
 }
 
 // usesAceMQ goes by AceMQ's two exchanges, as other frameworks name their queues alike.
-func (v *examined) usesAceMQ(work string) bool {
+func (v *vhostCheck) usesAceMQ(work string) bool {
 	q := v.queues[work]
 	return q != nil && q.Type != topology.Stream && (q.DeadLetterExchange == acemqDLX && q.DeadLetterKey == work+".dlq" ||
 		v.rungs[work] || boundTo(q, acemqRetry) || boundTo(v.queues[work+".dlq"], acemqDLX) || boundTo(v.queues[work+".parked"], acemqDLX))
@@ -43,7 +43,7 @@ func (v *examined) usesAceMQ(work string) bool {
 
 // checkAceMQ holds the queue to AceMQ's topology. It returns false if the queue must be declared
 // anew, which makes its other problems moot.
-func (c *chart) checkAceMQ() (conforms bool) {
+func (c *queueCheck) checkAceMQ() (conforms bool) {
 	if work, ok := rungOf(c.Name); ok && c.vhost.usesAceMQ(work) {
 		return c.checkRung(work)
 	}
@@ -58,7 +58,7 @@ func (c *chart) checkAceMQ() (conforms bool) {
 	return true
 }
 
-func (c *chart) checkFamily() {
+func (c *queueCheck) checkFamily() {
 	for _, ending := range acemqEndings {
 		// checkRoute reports the one that the broker dead-letters to.
 		if name := c.Name + ending; c.vhost.queues[name] == nil && (name != c.DeadLetterKey || len(c.DeadLettersTo.Queues) > 0) {
@@ -74,7 +74,7 @@ func (c *chart) checkFamily() {
 	}
 }
 
-func (c *chart) checkRung(work string) bool {
+func (c *queueCheck) checkRung(work string) bool {
 	delay, _ := text.ParseDuration(c.Name[len(work+rungInfix):])
 	// Some AceMQ libraries round the name down to whole seconds.
 	ms, _ := strconv.ParseInt(string(c.Arguments["x-"+messageTTL]), 10, 64)
@@ -88,7 +88,7 @@ func (c *chart) checkRung(work string) bool {
 }
 
 // checkDeclared compares the queue with the durable classic one that AceMQ's consumers declare.
-func (c *chart) checkDeclared(arguments topology.Settings) bool {
+func (c *queueCheck) checkDeclared(arguments topology.Settings) bool {
 	// Brokers differ on whether they list x-queue-type, so both sides get it from the type.
 	got := c.vhost.queue(c.Name, c.Type, c.Arguments)
 	want := c.vhost.queue(c.Name, topology.Classic, arguments)
@@ -99,7 +99,7 @@ func (c *chart) checkDeclared(arguments topology.Settings) bool {
 	either := maps.Clone(got.Arguments)
 	maps.Copy(either, want.Arguments)
 	for _, key := range slices.Sorted(maps.Keys(either)) {
-		if has, needs := spell(got.Arguments, key), spell(want.Arguments, key); has != needs {
+		if has, needs := describeSetting(got.Arguments, key), describeSetting(want.Arguments, key); has != needs {
 			differences = append(differences, fmt.Sprintf("%s is %s, not %s", key, has, needs))
 		}
 	}
@@ -110,7 +110,7 @@ func (c *chart) checkDeclared(arguments topology.Settings) bool {
 	return len(differences) == 0
 }
 
-func spell(s topology.Settings, key string) string {
+func describeSetting(s topology.Settings, key string) string {
 	switch value := s[key]; {
 	case value == nil:
 		return "absent"

@@ -35,11 +35,12 @@ type Broker struct {
 // Status is the outcome of a login.
 type Status string
 
-// Unused is a stream port that failed where no stream is known to need it.
+// The outcomes of a login.
 const (
 	OK     Status = "ok"
 	Failed Status = "failed"
 	Off    Status = "off"
+	// Unused is a stream port that failed where no stream is known to need it.
 	Unused Status = "unused"
 )
 

@@ -75,7 +75,7 @@ func appendNew[T policyDefinition | exchangeDefinition | queueDefinition | bindi
 }
 
 // declare is the step that declares exchanges, queues and bindings.
-func (v *examined) declare(d Definitions) step {
+func (v *vhostCheck) declare(d Definitions) step {
 	// One request for each needs only permissions in the vhost, where an import needs an administrator.
 	var calls []string
 	for _, e := range d.Exchanges {

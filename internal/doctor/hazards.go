@@ -12,8 +12,8 @@ import (
 	"github.com/acemq/acemq-tui/internal/topology"
 )
 
-// examined is the vhost, as the checks read it.
-type examined struct {
+// vhostCheck is the vhost, as the checks read it.
+type vhostCheck struct {
 	*topology.Inventory
 	// named is the name too, if a command has to give it, and otherwise empty.
 	name, named string
@@ -23,10 +23,10 @@ type examined struct {
 	rungs map[string]bool
 }
 
-// chart is one queue under examination.
-type chart struct {
+// queueCheck is one queue under examination.
+type queueCheck struct {
 	*topology.Entry
-	vhost    *examined
+	vhost    *vhostCheck
 	problems []problem
 }
 
@@ -36,12 +36,12 @@ type problem struct {
 	remedy
 }
 
-func (c *chart) note(severity Severity, text, advice string, r remedy) {
+func (c *queueCheck) note(severity Severity, text, advice string, r remedy) {
 	c.problems = append(c.problems, problem{severity, text, advice, r})
 }
 
 func hazards(ctx context.Context, b Broker, inventory *topology.Inventory) ([]Finding, error) {
-	v := &examined{
+	v := &vhostCheck{
 		Inventory: inventory, name: b.Management.Vhost(), named: b.NamedVhost, api: api{b.Management.URL(), b.ManagementUser},
 		queues: map[string]*topology.Entry{}, rungs: map[string]bool{},
 	}
@@ -63,7 +63,7 @@ func hazards(ctx context.Context, b Broker, inventory *topology.Inventory) ([]Fi
 		if q.Type == topology.Stream {
 			continue
 		}
-		c := &chart{Entry: q, vhost: v}
+		c := &queueCheck{Entry: q, vhost: v}
 		if conforms := c.checkAceMQ(); conforms {
 			if err := c.checkRoute(ctx); err != nil {
 				return nil, err
@@ -78,7 +78,7 @@ func hazards(ctx context.Context, b Broker, inventory *topology.Inventory) ([]Fi
 }
 
 // checkRoute finds dead letters that reach no queue.
-func (c *chart) checkRoute(ctx context.Context) error {
+func (c *queueCheck) checkRoute(ctx context.Context) error {
 	route, exchange := c.DeadLettersTo, c.DeadLetterExchange
 	if !c.DeadLetters || route.Unknown {
 		return nil
@@ -114,7 +114,7 @@ func (c *chart) checkRoute(ctx context.Context) error {
 	return err
 }
 
-func (c *chart) fateOfUnrouted() string {
+func (c *queueCheck) fateOfUnrouted() string {
 	if c.KeepsUnrouted() {
 		return "pile up inside it, where no consumer can reach them: it dead-letters at least once, and acemq-tui queues shows how many"
 	}
@@ -122,7 +122,7 @@ func (c *chart) fateOfUnrouted() string {
 }
 
 // deadLetterTarget names the queue that the dead letters were most likely meant for.
-func (c *chart) deadLetterTarget() string {
+func (c *queueCheck) deadLetterTarget() string {
 	key := c.DeadLetterKey
 	_, work := convention.Classify(c.Name)
 	switch role, _ := convention.Classify(key); {
@@ -137,7 +137,7 @@ func (c *chart) deadLetterTarget() string {
 }
 
 // checkLimits finds the limits past which a queue with no dead-letter exchange drops messages.
-func (c *chart) checkLimits() {
+func (c *queueCheck) checkLimits() {
 	if c.DeliveryLimit.IsUnknown() && c.Role.HoldsFailures() {
 		c.note(Warning, fmt.Sprintf("it keeps failed messages, but whether a look can drop them is unknown: its type is %q", c.Type),
 			"Find its delivery limit, and state it with --assume before a look.",
@@ -167,7 +167,7 @@ func (c *chart) checkLimits() {
 }
 
 // lift takes a limit off by policy or, where no policy can, catches what the limit drops.
-func (c *chart) lift(problem string, keys ...string) {
+func (c *queueCheck) lift(problem string, keys ...string) {
 	if slices.ContainsFunc(keys, c.beyondPolicy) {
 		c.catch(problem)
 		return
@@ -181,10 +181,12 @@ func (c *chart) lift(problem string, keys ...string) {
 }
 
 // beyondPolicy reports whether a limit is set where a user's policy cannot raise it.
-func (c *chart) beyondPolicy(key string) bool { return c.SetByArgument(key) || c.SetByOperator(key) }
+func (c *queueCheck) beyondPolicy(key string) bool {
+	return c.SetByArgument(key) || c.SetByOperator(key)
+}
 
 // catch gives the queue a dead-letter queue of its own.
-func (c *chart) catch(text string) {
+func (c *queueCheck) catch(text string) {
 	target := c.Name + ".dlq"
 	if c.Role.HoldsFailures() {
 		target = c.Name + ".parked"
@@ -194,7 +196,7 @@ func (c *chart) catch(text string) {
 	c.note(Warning, text, fmt.Sprintf("Have them dead-lettered to %q.", target), remedy{policy: changes, declare: c.vhost.leadTo(target, "")})
 }
 
-func (c *chart) checkExpiry() {
+func (c *queueCheck) checkExpiry() {
 	generated := c.Exclusive || convention.Ephemeral(c.Name)
 	emptiesFirst := c.TTL > 0 && c.TTL < c.Expires
 	if c.Expires == 0 || !c.DeadLetters && !c.Role.HoldsFailures() || emptiesFirst && (generated || c.Role == convention.Retry) {
@@ -214,7 +216,7 @@ func (c *chart) checkExpiry() {
 	}
 }
 
-func (c *chart) checkDurability() {
+func (c *queueCheck) checkDurability() {
 	const text = "it is transient and not exclusive: a restart drops its messages, and 4.x is withdrawing such queues"
 	switch {
 	case c.Durable || c.Exclusive:
@@ -228,7 +230,7 @@ func (c *chart) checkDurability() {
 
 // asDurable is the queue as it should be declared. It is the same for every finding, so that one
 // fix does not undo another.
-func (c *chart) asDurable() *queueDefinition {
+func (c *queueCheck) asDurable() *queueDefinition {
 	q := c.vhost.queue(c.Name, c.Type, c.Arguments)
 	q.AutoDelete = c.AutoDelete
 	if c.DeadLetters || c.Role.HoldsFailures() {

@@ -31,7 +31,7 @@ var (
 	operatorPolicy = policyKind{"operator_policy", "operator-policies"}
 )
 
-func (v *examined) set(kind policyKind, p topology.Policy) step {
+func (v *vhostCheck) set(kind policyKind, p topology.Policy) step {
 	policy := protect.PolicyOf(p)
 	overAPI := v.api.send(http.MethodPut, encode(policy), kind.path, v.name, p.Name)
 	if kind == operatorPolicy {
@@ -41,13 +41,13 @@ func (v *examined) set(kind policyKind, p topology.Policy) step {
 }
 
 // override changes the settings of one queue and of no other.
-func (v *examined) override(q topology.Queue, changes topology.Settings) step {
+func (v *vhostCheck) override(q topology.Queue, changes topology.Settings) step {
 	return v.set(userPolicy, topology.Override(q, v.Policies, "doctor-"+q.Name, changes))
 }
 
 // amend takes keys out of a policy. One with nothing left is cleared, unless that would let
 // another policy through to its queues.
-func (v *examined) amend(kind policyKind, p topology.Policy, keys ...string) step {
+func (v *vhostCheck) amend(kind policyKind, p topology.Policy, keys ...string) step {
 	hidesAnother := kind == userPolicy &&
 		slices.ContainsFunc(v.Policies, func(other topology.Policy) bool { return other.Name != p.Name && other.Priority <= p.Priority })
 	if len(keys) == len(p.Definition) && !hidesAnother {
@@ -58,7 +58,7 @@ func (v *examined) amend(kind policyKind, p topology.Policy, keys ...string) ste
 }
 
 // forExchanges keeps what a policy gives to exchanges, for when it is narrowed to queues.
-func (v *examined) forExchanges(p topology.Policy) step {
+func (v *vhostCheck) forExchanges(p topology.Policy) step {
 	kept := topology.Settings{}
 	for key, value := range p.Definition {
 		if key == "alternate-exchange" || strings.HasPrefix(key, "federation-") {
@@ -74,7 +74,7 @@ func (v *examined) forExchanges(p topology.Policy) step {
 	return v.set(userPolicy, p)
 }
 
-func (v *examined) mirroring() (findings []Finding) {
+func (v *vhostCheck) mirroring() (findings []Finding) {
 	for kind, policies := range map[policyKind][]topology.Policy{userPolicy: v.Policies, operatorPolicy: v.OperatorPolicies} {
 		for _, p := range policies {
 			keys := slices.DeleteFunc(slices.Collect(maps.Keys(p.Definition)), func(key string) bool { return !strings.HasPrefix(key, "ha-") })

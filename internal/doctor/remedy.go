@@ -26,7 +26,7 @@ type remedy struct {
 
 // findings words the queue's problems. Only one policy applies to a queue, so each fix sets the
 // same one, with the changes of them all: they can be run in any order.
-func (c *chart) findings() (findings []Finding) {
+func (c *queueCheck) findings() (findings []Finding) {
 	changes := topology.Settings{}
 	for _, p := range c.problems {
 		maps.Copy(changes, p.policy)
@@ -46,20 +46,20 @@ func (c *chart) findings() (findings []Finding) {
 }
 
 // queue states the type, as the vhost's default may be another.
-func (v *examined) queue(name, queueType string, arguments topology.Settings) queueDefinition {
+func (v *vhostCheck) queue(name, queueType string, arguments topology.Settings) queueDefinition {
 	all := settings("x-queue-type", queueType)
 	maps.Copy(all, arguments)
 	return queueDefinition{Vhost: v.name, Name: name, Durable: true, Arguments: all}
 }
 
-func (v *examined) binding(queue string, b topology.Binding) bindingDefinition {
+func (v *vhostCheck) binding(queue string, b topology.Binding) bindingDefinition {
 	arguments := topology.Settings{}
 	maps.Copy(arguments, b.Arguments)
 	return bindingDefinition{v.name, b.Source, queue, "queue", b.Key, arguments}
 }
 
 // leadTo declares whatever is missing for the keys to lead from the exchange to the queue.
-func (v *examined) leadTo(queue, exchange string, keys ...string) (d Definitions) {
+func (v *vhostCheck) leadTo(queue, exchange string, keys ...string) (d Definitions) {
 	if v.queues[queue] == nil {
 		d.Queues = append(d.Queues, v.queue(queue, topology.Classic, nil))
 	}
@@ -75,7 +75,7 @@ func (v *examined) leadTo(queue, exchange string, keys ...string) (d Definitions
 	return d
 }
 
-func (c *chart) withBindings(q queueDefinition) Definitions {
+func (c *queueCheck) withBindings(q queueDefinition) Definitions {
 	d := Definitions{Queues: []queueDefinition{q}}
 	for _, b := range c.Bindings {
 		d.Bindings = append(d.Bindings, c.vhost.binding(c.Name, b))
@@ -84,7 +84,7 @@ func (c *chart) withBindings(q queueDefinition) Definitions {
 }
 
 // shield keeps a broad policy from giving a new queue the very limits that it is declared to escape.
-func (v *examined) shield(d Definitions) step {
+func (v *vhostCheck) shield(d Definitions) step {
 	if len(d.Queues) == 0 {
 		return step{}
 	}
@@ -97,7 +97,7 @@ func (v *examined) shield(d Definitions) step {
 }
 
 // deleteIfEmpty counts first, as the broker's own check overlooks the messages that a client holds.
-func (c *chart) deleteIfEmpty() step {
+func (c *queueCheck) deleteIfEmpty() step {
 	v, in := c.vhost, []string{"-p", c.vhost.name}
 	empty := step{
 		onNode: ctl("list_queues", append(in, "-s"), "name", "messages") + ` | grep -Fx -e "$(` + text.Shell("printf", `%s\t0`, c.Name) + `)"`,

@@ -108,6 +108,11 @@ func (s *Sampler) BodiesLeftOut() (n int) {
 	return n
 }
 
+// UnmatchedNote warns of a mask that has hidden nothing.
+func UnmatchedNote(name string) string {
+	return name + " matched nothing: if the messages have that field, it is not hidden, so check the name and the path"
+}
+
 // Unmatched names the masks that have hidden nothing in any sample, as a misspelt one would not.
 func (s *Sampler) Unmatched() []string {
 	unmatched := []string{}
@@ -125,7 +130,7 @@ func (s *Sampler) Notes() (notes []string) {
 		notes = append(notes, fmt.Sprintf("the body of %s was left out: %s", text.Count(s.leftOut[reason], "message"), reason))
 	}
 	for _, name := range s.Unmatched() {
-		notes = append(notes, name+" matched nothing: if the messages have that field, it is not hidden, so check the name and the path")
+		notes = append(notes, UnmatchedNote(name))
 	}
 	if s.unwrapped > 0 {
 		notes = append(notes, fmt.Sprintf("a framework's error report was taken off %s, and its error kept in headers", text.Count(s.unwrapped, "message")))

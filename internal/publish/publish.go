@@ -17,15 +17,15 @@ import (
 	"github.com/acemq/acemq-tui/replay"
 )
 
-// streamFrame is the default limit of one. Send copes with a broker that has a lower one.
+// streamFrame is a broker's default limit on one frame of the stream protocol. Send copes with a lower limit.
 const streamFrame = 1 << 20
 
 // Request is a message and where it is to go.
 type Request struct {
 	// Message keeps its RoutingKey, if it has one, unless the Target has another.
 	Message *message.Message
-	// Target's Queue can be a stream or a super stream, and then take a RoutingKey. So can its Exchange
-	// be a super stream.
+	// Target can name a stream or a super stream as its Queue, and a super stream as its Exchange.
+	// Either takes a RoutingKey.
 	Target replay.Target
 	// ToStream insists that Target.Queue is one of those two, which then needs no management API.
 	ToStream bool

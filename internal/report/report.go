@@ -89,7 +89,7 @@ func (i *Incident) Cautions() (cautions []string) {
 		cautions = append(cautions, "no masks are set, so the report has what the messages have: add mask_body or mask_headers to the profile, or read it before you pass it on")
 	}
 	for _, name := range i.Unmatched {
-		cautions = append(cautions, name+" matched nothing: if the messages have that field, it is not hidden, so check the name and the path")
+		cautions = append(cautions, mask.UnmatchedNote(name))
 	}
 	return cautions
 }

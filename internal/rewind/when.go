@@ -12,7 +12,7 @@ import (
 	"github.com/acemq/acemq-tui/streams"
 )
 
-// When is where a consumer is to go. One of its fields but Typed is set.
+// When is where a consumer is to go. Exactly one of offset, from and each is set.
 type When struct {
 	// Typed is as the operator gave it, and empty for Exactly.
 	Typed string
