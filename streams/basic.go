@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -14,6 +15,9 @@ const (
 	maxPrefetch = 1000
 	// The broker ends a connection with this code at an entry that it cannot convert.
 	internalError = 541
+	// The broker gives one code to a stream that does not exist and to one whose node is not up. Its
+	// reason for the latter ends in these words.
+	nodeIsDown = "is down or inaccessible"
 )
 
 // basic reads over AMQP 0-9-1.
@@ -136,11 +140,16 @@ func (b basic) startsAt(ctx context.Context, stream string, offset int64) (bool,
 }
 
 func (b basic) explainBasic(stream string, offset int64, err error) error {
-	if refusal, ok := errors.AsType[*broker.Refusal](err); ok && refusal.Code == internalError {
+	refusal, refused := errors.AsType[*broker.Refusal](err)
+	switch {
+	case !refused:
+		return err
+	case refusal.Code == internalError:
 		return fmt.Errorf("stream %q has, at or after offset %d, an entry that the broker cannot send over AMQP 0-9-1 (%w): "+
 			"make the stream port reachable, and give it as --stream-address", stream, offset, err)
-	}
-	if refusal, ok := errors.AsType[*broker.Refusal](err); ok && errors.Is(refusal, broker.ErrNotFound) {
+	case strings.HasSuffix(refusal.Reason, nodeIsDown):
+		return fmt.Errorf("%w that keeps stream %q: its node is down or still starting", broker.ErrLost, stream)
+	case errors.Is(refusal, broker.ErrNotFound):
 		return b.notFound(stream)
 	}
 	return err
