@@ -107,10 +107,9 @@ func TestAnOperatorsLimitWinsOverAPolicyOfMinusOne(t *testing.T) {
 }
 
 func TestAnotherBrokersManagementAPIIsNotBelieved(t *testing.T) {
-	t.Parallel()
 	nodes := brokertest.Nodes(t)
-	if len(nodes) < 2 {
-		t.Fatal("this test needs two nodes")
+	if len(nodes) == 1 {
+		nodes = append(nodes, startNode(t, nodes[0].Version, nil).Node)
 	}
 	s := newShop(t, nodes[0].NewVhost(t), "quorum", nil)
 	s.Publish("", dlq, orders(0, 50)...)
