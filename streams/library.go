@@ -111,7 +111,7 @@ func withLibraryVia[T any](ctx context.Context, c *Client, stream, proxy string,
 			return
 		}
 		defer env.Close()
-		options.ConnectionParameters[0].Port = fenced // Once the URI is set, only the log shows this.
+		markFenced(options)
 		o.value, o.err = use(limited, env)
 	}()
 	select {
@@ -148,6 +148,14 @@ func init() { logs.SetLogger(fence{}) }
 
 // fenced marks this package's connections in the library's log.
 const fenced = "acemq-tui-fenced"
+
+// markFenced puts the mark in place of the port, which only the log shows once the URI is set. It marks a
+// copy, because the library's first connection may still be reading the original as it closes.
+func markFenced(options *library.EnvironmentOptions) {
+	marked := *options.ConnectionParameters[0]
+	marked.Port = fenced
+	options.ConnectionParameters[0] = &marked
+}
 
 // fence is the library's logger. It drops every line, and ends the goroutine of withLibrary at the
 // line that announces a retry: that loop has no limit and no other way out.
