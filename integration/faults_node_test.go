@@ -285,13 +285,21 @@ func queuesOnADeadNode(t *testing.T, nodes []*ownNode) {
 	home, entry := nodes[0], nodes[1]
 	s := newShop(t, home.NewVhost(t), "classic", nil)
 	s.Queue("lone.dlq", "quorum", amqp.Table{"x-quorum-initial-group-size": 1, "x-queue-leader-locator": "client-local"})
-	s.Publish("", dlq, orders(0, 10)...)
-	s.Publish("", "lone.dlq", orders(0, 10)...)
+	s.Queue("lone.log", "stream", amqp.Table{"x-initial-cluster-size": 1, "x-queue-leader-locator": "client-local"})
+	s.Queue("spread.log", "stream", nil)
+	for _, name := range []string{dlq, "lone.dlq", "lone.log", "spread.log"} {
+		s.Publish("", name, orders(0, 10)...)
+	}
 	home.script(t, "kill")
 	defer home.script(t, "start")
 
-	o := s.with("ACEMQ_MANAGEMENT_URL=" + entry.ManagementURL())
+	o := s.with("ACEMQ_MANAGEMENT_URL="+entry.ManagementURL(), "ACEMQ_STREAM_ADDRESS="+entry.StreamAddress())
 	run := func(code int, args ...string) output { return o.run(code, s.via([]*ownNode{entry}, args...)...) }
+	brokertest.Eventually(t, "the replicated stream has a new leader", func() bool {
+		return o.start(s.via([]*ownNode{entry}, "stream", "read", "spread.log")...).wait().code == 0
+	})
+	run(3, "stream", "list").says("spread.log", `"lone.log"`).hides("has no stream")
+	run(1, "stream", "read", "lone.log").hides("has no stream")
 	run(0, "queues").says(dlq, "lone.dlq", "down")
 	run(3, "doctor").says(dlq + ": it is down")
 	run(3, "find", "m1", "--timeout", "2s").says(dlq+": it is down", `"lone.dlq" has no leader`)

@@ -148,7 +148,7 @@ func (b basic) explainBasic(stream string, offset int64, err error) error {
 		return fmt.Errorf("stream %q has, at or after offset %d, an entry that the broker cannot send over AMQP 0-9-1 (%w): "+
 			"make the stream port reachable, and give it as --stream-address", stream, offset, err)
 	case strings.HasSuffix(refusal.Reason, nodeIsDown):
-		return fmt.Errorf("%w that keeps stream %q: its node is down or still starting", broker.ErrLost, stream)
+		return fmt.Errorf("%w that keeps stream %q: %w", broker.ErrLost, stream, errNodeDown)
 	case errors.Is(refusal, broker.ErrNotFound):
 		return b.notFound(stream)
 	}

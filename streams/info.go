@@ -105,7 +105,10 @@ func (c *Client) addRetention(ctx context.Context, partitions []Partition) error
 }
 
 // List describes every stream and super stream of the vhost, in order of name. A super stream's
-// partitions appear only within it. One that cannot be read has a notice and no partitions.
+// partitions appear only within it. One that may not be read has a notice and no partitions.
+//
+// A stream whose nodes are out of reach has no partitions either. The list then comes with an error
+// that names each such stream. With any other error it is nil.
 func (c *Client) List(ctx context.Context) ([]Info, error) {
 	api := c.cfg.Management
 	if api == nil {
@@ -129,14 +132,26 @@ func (c *Client) List(ctx context.Context) ([]Info, error) {
 	slices.Sort(names)
 	names = slices.Compact(names)
 	list := make([]Info, len(names))
-	return list, inParallel(ctx, len(names), func(ctx context.Context, i int) (err error) {
-		list[i], err = c.Info(ctx, names[i])
-		if err != nil && !errors.Is(err, broker.ErrLost) {
-			list[i] = Info{Name: names[i], Super: supers[names[i]] != nil, Notices: []string{err.Error()}}
-			err = ctx.Err()
+	outOfReach := make([]error, len(names))
+	err = inParallel(ctx, len(names), func(ctx context.Context, i int) error {
+		info, err := c.Info(ctx, names[i])
+		list[i] = Info{Name: names[i], Super: supers[names[i]] != nil}
+		switch {
+		case err == nil:
+			list[i] = info
+		case isOutOfReach(err):
+			outOfReach[i] = err
+		case errors.Is(err, broker.ErrLost):
+			return err
+		default:
+			list[i].Notices = []string{err.Error()}
 		}
-		return err
+		return ctx.Err()
 	})
+	if err != nil {
+		return nil, err
+	}
+	return list, errors.Join(outOfReach...)
 }
 
 // superStreams finds each super stream's partitions by the bindings that number them.

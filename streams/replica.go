@@ -187,6 +187,14 @@ func mayLackReplica(err error) bool {
 	return refused && (refusal.Code == preconditionFailed || refusal.Code == resourceError)
 }
 
+var errNodeDown = errors.New("its node is down or still starting")
+
+// isOutOfReach reports whether err is about the nodes of one stream, while the broker itself answers.
+func isOutOfReach(err error) bool {
+	_, lacksReplica := errors.AsType[*noReplicaError](err)
+	return lacksReplica || errors.Is(err, errNodeDown)
+}
+
 // noReplicaError means that a stream exists, but on no node that AMQP 0-9-1 leads to.
 type noReplicaError struct {
 	stream string

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/streams"
 )
@@ -97,17 +98,26 @@ func newStreamList(sh *shell) *cobra.Command {
 		Short:   "List the streams, with their first and last offsets and retention",
 		Example: "  acemq-tui stream list",
 		Args:    arguments(0, 0),
-		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error {
-			infos, err := a.Streams.List(ctx)
-			if err != nil {
-				return err
-			}
-			if len(infos) == 0 {
-				sh.tell("vhost %q has no streams", a.Settings.Vhost)
-			}
-			return printList(sh.console, sh.streamRows(infos...), streamColumns, streamRow.cells)
-		}),
+		RunE:    sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.streamList(ctx, a) }),
 	}
+}
+
+func (sh *shell) streamList(ctx context.Context, a *app.App) error {
+	infos, listErr := a.Streams.List(ctx)
+	rows := sh.streamRows(infos...)
+	if listErr != nil && len(rows) == 0 {
+		return listErr
+	}
+	if len(infos) == 0 {
+		sh.tell("vhost %q has no streams", a.Settings.Vhost)
+	}
+	if err := printList(sh.console, rows, streamColumns, streamRow.cells); err != nil {
+		return err
+	}
+	if listErr != nil {
+		return problem.Partial(fmt.Errorf("the list is incomplete: %w", listErr))
+	}
+	return nil
 }
 
 func newStreamInfo(sh *shell) *cobra.Command {
