@@ -227,9 +227,12 @@ func (h *Hold) consume(p *page, size int, add func(*amqp.Delivery), closed <-cha
 	tick := time.NewTicker(idleCheck)
 	defer tick.Stop()
 	watch := idleWatch{hold: h, since: time.Now()}
+	// add makes its argument escape, so one variable serves the whole page.
+	var d amqp.Delivery
+	var open bool
 	for len(p.sizes) < size {
 		select {
-		case d, open := <-incoming:
+		case d, open = <-incoming:
 			if !open {
 				return h.consumerEnded(closed)
 			}

@@ -29,10 +29,12 @@ func Of(l *letter.Letter) string {
 		if client := chain.Client(); client != "" {
 			root.Type += " in " + client
 		}
-	case saysNothing(root) && root.Type == "":
-		root.Text += place(chain)
 	case saysNothing(root):
-		root.Type += place(chain) // Before the text, where a narrow column still shows it.
+		if root.Type == "" {
+			root.Text += place(chain)
+		} else {
+			root.Type += place(chain) // Before the text, where a narrow column still shows it.
+		}
 	case refusesValue(root):
 		if frame, ok := chain.ThrownAt(); ok && !frame.Library {
 			root.Type += " at " + frame.Name()

@@ -30,9 +30,10 @@ type Tally struct {
 	total  int
 	groups map[string]*group
 	other  group
-	// latest is the group of the last message.
-	latest *group
-	clock  clock
+	// named finds a group by cause and origin, which spares hashing an id for every message. It is
+	// not used with a key, whose groups keep only the start of what they are for.
+	named map[groupName]*group
+	clock clock
 	// sampled counts the samples of all groups, and sampleSize is the most that one may keep.
 	sampled, sampleSize int
 
@@ -40,6 +41,8 @@ type Tally struct {
 	budget   *clue.Budget
 	profiles int
 }
+
+type groupName struct{ cause, origin string }
 
 type group struct {
 	Group
@@ -56,7 +59,7 @@ type group struct {
 // NewTally groups by key.
 func NewTally(key Key) *Tally {
 	return &Tally{
-		key: key, groups: map[string]*group{}, sampleSize: maxGroupSamples, budget: clue.NewBudget(),
+		key: key, groups: map[string]*group{}, named: map[groupName]*group{}, sampleSize: maxGroupSamples, budget: clue.NewBudget(),
 		other: group{Group: Group{ID: OtherID, Cause: "too many small groups to list"}},
 	}
 }
@@ -103,8 +106,7 @@ func (t *Tally) count(d diagnosis) string {
 }
 
 func (t *Tally) groupOf(cause, origin string, l *letter.Letter) *group {
-	// Failures come in runs, and the id of a run is worth hashing only once.
-	if g := t.latest; g != nil && t.key == nil && g.Cause == cause && g.Origin == origin {
+	if g := t.named[groupName{cause, origin}]; g != nil {
 		return g
 	}
 	id := groupID(cause, origin)
@@ -112,7 +114,9 @@ func (t *Tally) groupOf(cause, origin string, l *letter.Letter) *group {
 	if g == nil {
 		g = t.newGroup(id, cause, origin, l)
 	}
-	t.latest = g
+	if t.key == nil && g.Origin == origin {
+		t.named[groupName{g.Cause, g.Origin}] = g
+	}
 	return g
 }
 
@@ -197,6 +201,7 @@ func (t *Tally) foldSmallest() {
 		t.other.addCounts(g)
 		t.sampled -= len(g.samples)
 		delete(t.groups, g.ID)
+		delete(t.named, groupName{g.Cause, g.Origin})
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // Step is a Key, an Index or Every.
@@ -21,13 +22,21 @@ type (
 	Every struct{}
 )
 
-var (
-	identifier = regexp.MustCompile(`^[\pL_][\pL\d_]*$`)
-	stepSyntax = regexp.MustCompile(`^(?:\.([^.\[\]"=]+)|\[(-?\d{1,9}|\*|"(?:[^"\\]|\\.)*"|'[^']*')\])`)
-)
+var stepSyntax = regexp.MustCompile(`^(?:\.([^.\[\]"=]+)|\[(-?\d{1,9}|\*|"(?:[^"\\]|\\.)*"|'[^']*')\])`)
+
+// isIdentifier reports whether the key can follow a dot: it has only letters, underscores and, after the first, digits.
+func (k Key) isIdentifier() bool {
+	for i, r := range k {
+		isDigit := r >= '0' && r <= '9'
+		if !unicode.IsLetter(r) && r != '_' && (!isDigit || i == 0) {
+			return false
+		}
+	}
+	return k != ""
+}
 
 func (k Key) String() string {
-	if identifier.MatchString(string(k)) {
+	if k.isIdentifier() {
 		return "." + string(k)
 	}
 	return "[" + strconv.Quote(string(k)) + "]"
