@@ -3,6 +3,7 @@ package replay
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/archive"
@@ -17,12 +18,14 @@ type publishing struct {
 	published chan<- *move
 	// tried has the exchanges that a message has gone to.
 	tried map[string]bool
+	// sentAt is when the last batch began to go.
+	sentAt time.Time
 }
 
 func (r *Run) publish(ctx context.Context, decided <-chan *move, published chan<- *move) {
 	p := publishing{Run: r, published: published, tried: map[string]bool{}}
 	waiting := gather(decided, nil)
-	for ; len(waiting) > 0; waiting = gather(decided, waiting) {
+	for ; len(waiting) > 0; waiting = p.refill(ctx, decided, waiting) {
 		n, err := p.Pacer.sortByTarget(ctx, waiting, func() error { return p.drain(ctx) })
 		if err == nil && n > 0 {
 			n, err = p.admit(ctx, waiting[:n])
@@ -44,6 +47,42 @@ func (r *Run) publish(ctx context.Context, decided <-chan *move, published chan<
 			r.unfinished.Done()
 		}
 	}
+}
+
+// refill adds decided moves to those that are left waiting. If none are, it gives a small batch until
+// a glance after the last one to grow. A selection's messages come one by one, and each batch costs a
+// sync of the journal.
+func (p *publishing) refill(ctx context.Context, decided <-chan *move, left []*move) []*move {
+	const ampleSlots = window / 4
+	if len(left) > 0 {
+		return gather(decided, left)
+	}
+	batch := gather(decided, left)
+	due := time.After(time.Until(p.sentAt.Add(glance)))
+	for slots := slotsOf(batch); slots < ampleSlots; {
+		select {
+		case mv, open := <-decided:
+			if !open {
+				return batch
+			}
+			batch = append(batch, mv)
+			slots += mv.slots
+		case <-p.sourceFull:
+			return gather(decided, batch)
+		case <-due:
+			return batch
+		case <-ctx.Done():
+			return batch
+		}
+	}
+	return batch
+}
+
+func slotsOf(batch []*move) (slots int64) {
+	for _, mv := range batch {
+		slots += mv.slots
+	}
+	return slots
 }
 
 // admit waits until the first n moves may go, and takes their room in the window.
@@ -90,6 +129,7 @@ func (p *publishing) drain(ctx context.Context) error {
 
 // send records and publishes a batch. Whatever happens, each move is passed on or kept.
 func (p *publishing) send(batch []*move) error {
+	p.sentAt = time.Now()
 	entries := make([]journal.Entry, 0, len(batch))
 	outgoing := make([]*message.Message, 0, len(batch))
 	for _, mv := range batch {

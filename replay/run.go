@@ -94,6 +94,8 @@ type Run struct {
 	// unfinished counts the moves that were decided and have been neither settled nor kept.
 	unfinished sync.WaitGroup
 	stop       context.CancelCauseFunc
+	// sourceFull is signalled when no move can be decided until the earlier ones are settled.
+	sourceFull chan struct{}
 }
 
 // move is a message on its way through the stages.
@@ -121,6 +123,7 @@ func (r *Run) Do(parent context.Context) error {
 	r.stop = stop
 	r.ahead = semaphore.NewWeighted(window)
 	r.flight = semaphore.NewWeighted(window)
+	r.sourceFull = make(chan struct{}, 1)
 	decided, published := make(chan *move, window), make(chan *move, window)
 
 	var stages sync.WaitGroup
@@ -212,6 +215,10 @@ func (r *Run) next(ctx context.Context) (Item, error) {
 	}
 	item, err := r.Source.Next(ctx)
 	if errors.Is(err, broker.ErrFull) {
+		select {
+		case r.sourceFull <- struct{}{}:
+		default:
+		}
 		r.unfinished.Wait()
 		return r.Source.Next(ctx)
 	}
