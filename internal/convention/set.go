@@ -157,4 +157,11 @@ func (s *Set) read(m, content *message.Message, fw *framework, deaths []message.
 
 // Unwrap returns the message that the consumer saw. That is m itself, unless the framework wraps
 // failed messages in an envelope of its own.
-func (s *Set) Unwrap(m *message.Message) *message.Message { return frameworkOf(m).content(m) }
+func (s *Set) Unwrap(m *message.Message) *message.Message {
+	// Few frameworks wrap, so asking them first spares most messages the other frameworks' tests.
+	wraps := func(fw *framework) bool { return fw.unwrap != nil && fw.recognise(m) }
+	if !slices.ContainsFunc(frameworks, wraps) {
+		return m
+	}
+	return frameworkOf(m).content(m)
+}

@@ -191,8 +191,9 @@ func (l *Lease) Next(ctx context.Context) (broker.Delivery, error) {
 	d, err := l.take(ctx)
 	if err != nil {
 		l.setState(Held)
+		return d, problem.Needing(fmt.Sprintf("read permission on %q", l.facts.Name), err)
 	}
-	return d, problem.Needing(fmt.Sprintf("read permission on %q", l.facts.Name), err)
+	return d, nil
 }
 
 func (l *Lease) take(ctx context.Context) (broker.Delivery, error) {
