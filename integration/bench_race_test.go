@@ -4,6 +4,7 @@ package integration
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"regexp"
@@ -54,7 +55,7 @@ func race(b *testing.B, rounds int, contenders ...contender) {
 		}
 	}
 	fmt.Printf("\n%s, median of %d\n", b.Name(), rounds)
-	ratios := make([]float64, len(contenders))
+	ratios := make([][]float64, len(contenders))
 	for i, c := range contenders {
 		// A shared machine's speed drifts, so each run is set against the first contender's of the same round.
 		var paired []float64
@@ -62,13 +63,15 @@ func race(b *testing.B, rounds int, contenders ...contender) {
 			paired = append(paired, c.rate(s)/contenders[0].rate(samples[0][round]))
 		}
 		slices.Sort(paired)
-		ratios[i] = paired[rounds/2]
+		ratios[i] = paired
 	}
 	for i, c := range contenders {
 		peak := slices.MaxFunc(samples[i], func(a, b sample) int { return int(a.peak - b.peak) }).peak
 		slices.SortFunc(samples[i], func(a, b sample) int { return int(a.took - b.took) })
 		median := samples[i][rounds/2]
-		fmt.Printf("  %-34s %7.2f s %9.0f/s  ratio %5.2f", c.name, median.took.Seconds(), c.rate(median), ratios[i])
+		fmt.Printf("  %-34s %7.2f s %9.0f/s  ratio %5.2f", c.name, median.took.Seconds(), c.rate(median), ratios[i][rounds/2])
+		low, high := medianInterval(ratios[i])
+		fmt.Printf(" (%.2f to %.2f)", low, high)
 		perMessage := func(cpu time.Duration) float64 { return cpu.Seconds() * 1e6 / float64(c.count) }
 		fmt.Printf("  µs a message: client %3.0f, broker %3.0f", perMessage(median.cpu), perMessage(median.brokerCPU))
 		if peak > 0 {
@@ -77,6 +80,14 @@ func race(b *testing.B, rounds int, contenders ...contender) {
 		fmt.Println()
 	}
 	b.ReportMetric(0, "ns/op")
+}
+
+// medianInterval is the 95% confidence interval of a median, by rank, which assumes no distribution.
+// With fewer than six values it is their range, and less certain.
+func medianInterval(sorted []float64) (low, high float64) {
+	n := float64(len(sorted))
+	outside := max(int(math.Round(n/2-0.98*math.Sqrt(n)))-1, 0)
+	return sorted[outside], sorted[len(sorted)-1-outside]
 }
 
 func (c contender) rate(s sample) float64 { return float64(c.count) / s.took.Seconds() }
