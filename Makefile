@@ -40,10 +40,13 @@ test-faults:
 test-interop:
 	scripts/with-workers scripts/with-brokers go test -tags interop -run '^TestInterop' -count 1 -v ./integration
 
-# BENCH narrows it, as in: make bench BENCH=Replay/classic
+# BENCH narrows it, as in: make bench BENCH=Replay/classic ROUNDS=15
 BENCH ?= .
+ROUNDS ?= 5
+BENCHMARK = CGO_ENABLED=0 BROKER_VERSIONS=4.2.5 scripts/with-brokers go test -tags bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m
 bench:
-	CGO_ENABLED=0 BROKER_VERSIONS=4.2.5 scripts/with-brokers go test -p 1 -tags bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m ./integration ./streams
+	$(BENCHMARK) ./integration -rounds $(ROUNDS)
+	$(BENCHMARK) ./streams
 
 # golangci-lint caches findings by a package's content but stores their absolute paths. In a cache
 # that two checkouts share, it would look for one's nolint comments in the other's files.
