@@ -287,6 +287,16 @@ func queuesOnADeadNode(t *testing.T, nodes []*ownNode) {
 	s.Queue("lone.dlq", "quorum", amqp.Table{"x-quorum-initial-group-size": 1, "x-queue-leader-locator": "client-local"})
 	s.Queue("lone.log", "stream", amqp.Table{"x-initial-cluster-size": 1, "x-queue-leader-locator": "client-local"})
 	s.Queue("spread.log", "stream", nil)
+	// The super stream "mixed" has one partition on the node that dies, and one on every node.
+	s.Queue("mixed-0", "stream", amqp.Table{"x-initial-cluster-size": 1, "x-queue-leader-locator": "client-local"})
+	s.Queue("mixed-1", "stream", nil)
+	s.Exchange("mixed", "direct", amqp.Table{"x-super-stream": true})
+	for i := range 2 {
+		order := amqp.Table{"x-stream-partition-order": i}
+		if err := s.Channel().QueueBind(fmt.Sprint("mixed-", i), fmt.Sprint(i), "mixed", false, order); err != nil {
+			t.Fatal(err)
+		}
+	}
 	for _, name := range []string{dlq, "lone.dlq", "lone.log", "spread.log"} {
 		s.Publish("", name, orders(0, 10)...)
 	}
@@ -295,10 +305,12 @@ func queuesOnADeadNode(t *testing.T, nodes []*ownNode) {
 
 	o := s.with("ACEMQ_MANAGEMENT_URL="+entry.ManagementURL(), "ACEMQ_STREAM_ADDRESS="+entry.StreamAddress())
 	run := func(code int, args ...string) output { return o.run(code, s.via([]*ownNode{entry}, args...)...) }
-	brokertest.Eventually(t, "the replicated stream has a new leader", func() bool {
-		return o.start(s.via([]*ownNode{entry}, "stream", "read", "spread.log")...).wait().code == 0
-	})
-	run(3, "stream", "list").says("spread.log", `"lone.log"`).hides("has no stream")
+	for _, name := range []string{"spread.log", "mixed-1"} {
+		brokertest.Eventually(t, name+" has a new leader", func() bool {
+			return o.start(s.via([]*ownNode{entry}, "stream", "read", name)...).wait().code == 0
+		})
+	}
+	run(3, "stream", "list").says("spread.log", "mixed-1", `"lone.log"`, `"mixed-0"`).hides("has no stream")
 	run(1, "stream", "read", "lone.log").hides("has no stream")
 	run(0, "queues").says(dlq, "lone.dlq", "down")
 	run(3, "doctor").says(dlq + ": it is down")

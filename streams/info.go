@@ -107,8 +107,8 @@ func (c *Client) addRetention(ctx context.Context, partitions []Partition) error
 // List describes every stream and super stream of the vhost, in order of name. A super stream's
 // partitions appear only within it. One that may not be read has a notice and no partitions.
 //
-// A stream whose nodes are out of reach has no partitions either. The list then comes with an error
-// that names each such stream. With any other error it is nil.
+// A partition whose nodes are out of reach is left out. The list then comes with an error that names
+// each such partition. With any other error the list is nil.
 func (c *Client) List(ctx context.Context) ([]Info, error) {
 	api := c.cfg.Management
 	if api == nil {
@@ -139,6 +139,8 @@ func (c *Client) List(ctx context.Context) ([]Info, error) {
 		switch {
 		case err == nil:
 			list[i] = info
+		case isOutOfReach(err) && list[i].Super:
+			outOfReach[i] = c.addPartitionsInReach(ctx, &list[i], supers[names[i]])
 		case isOutOfReach(err):
 			outOfReach[i] = err
 		case errors.Is(err, broker.ErrLost):
@@ -152,6 +154,18 @@ func (c *Client) List(ctx context.Context) ([]Info, error) {
 		return nil, err
 	}
 	return list, errors.Join(outOfReach...)
+}
+
+// addPartitionsInReach describes a super stream's partitions one by one. Its error names those that it leaves out.
+func (c *Client) addPartitionsInReach(ctx context.Context, super *Info, partitions []string) error {
+	failures := make([]error, len(partitions))
+	for i, name := range partitions {
+		var info Info
+		info, failures[i] = c.Info(ctx, name)
+		super.Partitions = append(super.Partitions, info.Partitions...)
+		super.Notices = append(super.Notices, info.Notices...)
+	}
+	return errors.Join(failures...)
 }
 
 // superStreams finds each super stream's partitions by the bindings that number them.

@@ -203,7 +203,8 @@ type noReplicaError struct {
 }
 
 func (e *noReplicaError) Error() string {
-	return fmt.Sprintf("stream %q has no running replica on a node that --url leads to. It is kept on %s: connect to one of those, or add a replica with rabbitmq-streams add_replica",
+	return fmt.Sprintf("stream %q has no running replica on a node that --url leads to. It is kept on %s: "+
+		"connect to one of those, start it if it is down, or add a replica with rabbitmq-streams add_replica",
 		e.stream, strings.Join(e.members, ", "))
 }
 
