@@ -227,7 +227,7 @@ func (h *Hold) consume(p *page, size int, add func(*amqp.Delivery), closed <-cha
 	tick := time.NewTicker(idleCheck)
 	defer tick.Stop()
 	watch := idleWatch{hold: h, since: time.Now()}
-	// add makes its argument escape, so one variable serves the whole page.
+	// Passing &d to add puts d on the heap. Declared here, it is allocated once and not for each message.
 	var d amqp.Delivery
 	var open bool
 	for len(p.sizes) < size {

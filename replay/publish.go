@@ -49,15 +49,21 @@ func (r *Run) publish(ctx context.Context, decided <-chan *move, published chan<
 	}
 }
 
-// refill adds decided moves to those that are left waiting. If none are, it gives a small batch until
-// a glance after the last one to grow. A selection's messages come one by one, and each batch costs a
-// sync of the journal.
+// refill returns the moves that are left waiting, followed by those that have been decided since.
 func (p *publishing) refill(ctx context.Context, decided <-chan *move, left []*move) []*move {
-	const ampleSlots = window / 4
-	if len(left) > 0 {
-		return gather(decided, left)
-	}
 	batch := gather(decided, left)
+	if len(left) > 0 {
+		return batch // These have waited already.
+	}
+	return p.letGrow(ctx, decided, batch)
+}
+
+// letGrow waits for more moves to join a small batch, since each batch costs a sync of the journal and a
+// selection's messages come one by one. It waits no longer than one glance from the previous batch.
+//
+// Nothing in the batch has been recorded or sent yet, so a kill during the wait leaves it in its source.
+func (p *publishing) letGrow(ctx context.Context, decided <-chan *move, batch []*move) []*move {
+	const ampleSlots = window / 4
 	due := time.After(time.Until(p.sentAt.Add(glance)))
 	for slots := slotsOf(batch); slots < ampleSlots; {
 		select {

@@ -30,8 +30,7 @@ type Tally struct {
 	total  int
 	groups map[string]*group
 	other  group
-	// named finds a group by cause and origin, which spares hashing an id for every message. It is
-	// not used with a key, whose groups keep only the start of what they are for.
+	// named finds a group by cause and origin, which spares hashing an id for every message.
 	named map[groupName]*group
 	clock clock
 	// sampled counts the samples of all groups, and sampleSize is the most that one may keep.
@@ -114,6 +113,7 @@ func (t *Tally) groupOf(cause, origin string, l *letter.Letter) *group {
 	if g == nil {
 		g = t.newGroup(id, cause, origin, l)
 	}
+	// A group clips a long origin, and under a key its cause too. A clipped name could be several groups'.
 	if t.key == nil && g.Origin == origin {
 		t.named[groupName{g.Cause, g.Origin}] = g
 	}
