@@ -2,7 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X github.com/acemq/acemq-tui/internal/cli.version=$(VERSION)
 PREFIX ?= /usr/local
 
-.PHONY: build install packages demo screenshots test test-race test-unit test-faults test-interop bench lint check-api check-vulnerabilities
+.PHONY: build install packages demo screenshots test test-race test-unit test-faults test-interop bench lint check-vulnerabilities
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/acemq-tui ./cmd/acemq-tui
@@ -53,9 +53,6 @@ bench:
 lint:
 	go vet -tags faults,interop,bench ./...
 	GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/golangci-lint' golangci-lint run
-
-check-api:
-	scripts/release api
 
 check-vulnerabilities:
 	scripts/vulnerabilities

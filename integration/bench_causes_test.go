@@ -54,7 +54,7 @@ func BenchmarkStackTraces(b *testing.B) {
 
 	for _, source := range [][]string{{dlq, roomy}, {"--file", "all.jsonl"}} {
 		var contenders []contender
-		for _, o := range []*operator{q.released(), q.operator} {
+		for _, o := range []*operator{q.released(firstRelease), q.operator} {
 			name := "the release"
 			if o == q.operator {
 				name = "this build"

@@ -19,7 +19,7 @@ func TestFaultReleasedRunsAreResumed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			eachShop(t, func(t *testing.T, s *shop) {
 				all, thirds := s.stock(6000, someTwins, nil)
-				s.released().killPartWay(args...)
+				s.released(firstRelease).killPartWay(args...)
 				result, _ := s.change(0, "resume")
 				s.reckon(1, result).finds(billing, thirds).finds(dlq, all.without(thirds))
 			})
@@ -38,9 +38,9 @@ func (o *operator) killPartWay(args ...string) {
 func TestFaultAReleasedRotationIsResumedAfterAnother(t *testing.T) {
 	eachShop(t, func(_ *testing.T, s *shop) {
 		all, _ := s.stock(6000, someTwins, nil)
-		s.released().killPartWay("groups", dlq, "--rotate")
+		s.released(firstRelease).killPartWay("groups", dlq, "--rotate")
 		killed := s.newestRun()
-		s.released().start("groups", dlq, "--rotate").wait()
+		s.released(firstRelease).start("groups", dlq, "--rotate").wait()
 		result, _ := s.change(0, "resume", killed)
 		s.reckon(1, result).finds(dlq, all)
 	})
@@ -50,7 +50,7 @@ func TestFaultReleasedDiscardsPlansAndArchivesStillWork(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		all, thirds := s.stock(3000, someTwins, nil)
 		s.Queue("small", "classic", amqp.Table{"x-max-length": 10})
-		release := s.released()
+		release := s.released(firstRelease)
 		release.run(0, "export", dlq, "--out", "all.jsonl.zst")
 		release.run(0, "replay", dlq, "--limit", "50", "--to-queue", "small", "--save-plan", "small.json")
 		release.run(0, "replay", dlq, "--where", "body.third == 0", "--save-plan", "thirds.json")

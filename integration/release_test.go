@@ -3,22 +3,28 @@
 package integration
 
 import (
-	"context"
 	"os/exec"
 	"strings"
 	"sync"
 )
 
-var buildRelease = sync.OnceValues(func() ([]byte, error) {
-	return exec.CommandContext(context.Background(), "../scripts/release", "binary").Output()
-})
+// The releases, by their commits.
+const (
+	firstRelease  = "89306da"
+	newestRelease = "d5f29f1"
+)
 
-// released returns the same operator, on the same machine, with the released binary.
-func (o *operator) released() *operator {
+// buildingRelease keeps parallel tests from unpacking one release at the same time.
+var buildingRelease sync.Mutex
+
+// released returns the same operator, on the same machine, with the binary of a release.
+func (o *operator) released(commit string) *operator {
 	o.tb.Helper()
-	path, err := buildRelease()
+	buildingRelease.Lock()
+	defer buildingRelease.Unlock()
+	path, err := exec.CommandContext(o.tb.Context(), "../scripts/release", commit).Output()
 	if err != nil {
-		o.tb.Fatalf("scripts/release binary: %v", err)
+		o.tb.Fatalf("scripts/release %s: %v", commit, err)
 	}
 	earlier := o.with()
 	earlier.binary = strings.TrimSpace(string(path))
