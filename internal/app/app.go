@@ -21,6 +21,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/config"
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/estate"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/letter"
@@ -45,10 +46,10 @@ type Options struct {
 	Schemas payload.Options
 	// Assume states a queue's type and delivery limit, for when the management API cannot.
 	Assume string
-	// SpendDelivery accepts the risk of a look that would be refused over a delivery limit.
-	SpendDelivery bool
-	MaxHeld       int
-	MaxHeldBytes  int64
+	// Allow has the hazards that the operator accepts in every look and every change.
+	Allow        hazard.Set
+	MaxHeld      int
+	MaxHeldBytes int64
 	// Wait is how long to wait for messages that another client holds.
 	Wait time.Duration
 	// Timeout is how long a blocked, silent or absent broker is waited for.
@@ -132,7 +133,7 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 	}
 	a.looks = &look.Opener{Notify: a.notify, Holder: &hold.Holder{
 		Options: hold.Options{
-			Assume: o.Assume, SpendDelivery: o.SpendDelivery, MaxHeld: o.MaxHeld, MaxHeldBytes: o.MaxHeldBytes, Wait: o.Wait, IdleLimit: idle,
+			Assume: o.Assume, SpendDelivery: o.Allow.Has(hazard.SpendDelivery), MaxHeld: o.MaxHeld, MaxHeldBytes: o.MaxHeldBytes, Wait: o.Wait, IdleLimit: idle,
 			NamedVhost: o.namedVhost,
 		},
 		Vhost: v, Journals: a.journals, Reader: reader, Operator: who,

@@ -95,6 +95,5 @@ func (a *App) connectionArgs(assume string) present.Words {
 	w.Text("--proto-message", o.Schemas.ProtoMessage)
 	w.Text("--avro-schema", o.Schemas.AvroSchema)
 	w.Text("--assume", assume)
-	w.Toggle("--spend-delivery", o.SpendDelivery)
 	return w
 }

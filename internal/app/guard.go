@@ -28,8 +28,14 @@ func (a *App) Challenge(req Request) string {
 	return ""
 }
 
-// allow applies the profile's guards to a change.
-func (a *App) allow(req Request) error {
+// allowing returns the request with the hazards that the operator accepts in every change.
+func (a *App) allowing(req Request) Request {
+	req.Allow = req.Allow.With(a.opts.Allow...)
+	return req
+}
+
+// permit applies the profile's guards to a change.
+func (a *App) permit(req Request) error {
 	if err := a.Writable(req); err != nil {
 		return err
 	}

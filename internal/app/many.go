@@ -102,7 +102,7 @@ func (a *App) checkQuery(q Query) error {
 		return Usage(err)
 	}
 	if q.Rotate {
-		return a.allow(Request{Action: Renew, Source: q.Source, Rotate: true, Confirm: q.Confirm})
+		return a.permit(Request{Action: Renew, Source: q.Source, Rotate: true, Confirm: q.Confirm})
 	}
 	return nil
 }

@@ -36,7 +36,7 @@ func (a *App) PlanOffsetsUndo(ctx context.Context, record *Record, force bool) (
 func (a *App) SetOffsets(ctx context.Context, p *rewind.Plan, confirm string) (id string, err error) {
 	req := Rewinding(p.Stream)
 	req.Confirm, req.Force, req.Undoes = confirm, p.Force, p.Undoes
-	if err := a.allow(req); err != nil {
+	if err := a.permit(req); err != nil {
 		return "", err
 	}
 	if err := p.Check(ctx, a.Streams); err != nil {

@@ -23,7 +23,7 @@ func (a *App) PlanProtection(ctx context.Context, queue string) (protect.Plan, e
 func (a *App) Protect(ctx context.Context, plan protect.Plan, confirm string) (id string, err error) {
 	req := Protection(plan.Queue)
 	req.Confirm, req.Policy = confirm, plan.Policy.Command(a.Settings.Vhost)
-	if err := a.allow(req); err != nil {
+	if err := a.permit(req); err != nil {
 		return "", err
 	}
 	// The policy repeats the one in force, which may have changed while the operator was reading.

@@ -55,7 +55,7 @@ func (a *App) PlanPublish(ctx context.Context, r publish.Request) (*publish.Plan
 func (a *App) Publish(ctx context.Context, p *publish.Plan, confirm string) (Result, error) {
 	req := Publishing(p.Request)
 	req.Confirm = confirm
-	if err := cmp.Or(a.allow(req), p.Obstacle); err != nil {
+	if err := cmp.Or(a.permit(req), p.Obstacle); err != nil {
 		return Result{}, err
 	}
 	record, err := a.beginRecord(ctx, req, "acemq-tui publish")

@@ -50,6 +50,7 @@ func ofMany(r *estate.Run, err error) (*Run, error) {
 // Start runs a request without a preview: each message is decided as it is met. Cancelling ctx
 // stops the run once what is in flight has settled. After an error nothing has changed.
 func (a *App) Start(ctx context.Context, req Request) (*Run, error) {
+	req = a.allowing(req)
 	if req.Source.Many != nil {
 		return a.startMany(ctx, req, nil)
 	}
@@ -57,7 +58,7 @@ func (a *App) Start(ctx context.Context, req Request) (*Run, error) {
 }
 
 func (a *App) startMany(ctx context.Context, req Request, after func(Result)) (*Run, error) {
-	err := a.allow(req)
+	err := a.permit(req)
 	if err == nil {
 		req, err = a.expand(ctx, req)
 	}
@@ -68,7 +69,7 @@ func (a *App) startMany(ctx context.Context, req Request, after func(Result)) (*
 }
 
 func (a *App) start(ctx context.Context, order run.Order) (*Run, error) {
-	if err := a.allow(order.Request); err != nil {
+	if err := a.permit(order.Request); err != nil {
 		return nil, err
 	}
 	return ofOne(a.runner.Start(ctx, order))
@@ -112,13 +113,13 @@ func (a *App) Resume(ctx context.Context, how Resumption) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	req := record.Request
+	req := a.allowing(record.Request)
 	req.Force = req.Force || how.Force
 	req.Confirm = how.Confirm
 	req.Observed = how.Observed
 	req.Pace = req.Pace.With(how.Pace)
 	if req.Source.Many != nil {
-		if err := cmp.Or(a.estate.CheckSame(ctx, req, record.Broker, "run "+record.Run, how.Force), a.allow(req)); err != nil {
+		if err := cmp.Or(a.estate.CheckSame(ctx, req, record.Broker, "run "+record.Run, how.Force), a.permit(req)); err != nil {
 			return nil, err
 		}
 		return ofMany(a.estate.Resume(ctx, record.Run, req, how.Force || how.WriteOff))
@@ -133,7 +134,7 @@ func (a *App) Resume(ctx context.Context, how Resumption) (*Run, error) {
 	if err := home.CheckSame(ctx, record.Broker, "run "+record.Run, how.Force); err != nil {
 		return nil, err
 	}
-	if err := a.allow(req); err != nil {
+	if err := a.permit(req); err != nil {
 		return nil, err
 	}
 	return ofOne(a.runner.Resume(ctx, record.Run, req, how.Force || how.WriteOff))

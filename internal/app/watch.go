@@ -24,7 +24,7 @@ func (a *App) WindUp(ctx context.Context, id string) (*Run, error) {
 	req := record.Request
 	req.MostMoves, req.Pace = new(0), replay.Pace{}
 	req.Confirm = a.Challenge(req) // The run has had its consent.
-	if err := a.allow(req); err != nil {
+	if err := a.permit(req); err != nil {
 		return nil, err
 	}
 	// Messages that are missing may be with another host's watcher, and waiting would not bring them back.

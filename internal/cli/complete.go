@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/config"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/text"
 )
@@ -53,4 +54,11 @@ func completeProfiles(*cobra.Command, []string, string) ([]cobra.Completion, cob
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	return file.Names(), cobra.ShellCompDirectiveNoFileComp
+}
+
+func completeHazards(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
+	for _, h := range hazard.All {
+		names = append(names, cobra.CompletionWithDesc(string(h.Name), h.Risk))
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
 }

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/replay"
 )
 
@@ -31,7 +33,14 @@ func (sh *shell) addGlobalFlags(root *cobra.Command) {
 	f.StringVar(&o.KeyFile, "key-file", "", "PEM `FILE` of the client certificate's key")
 	f.StringVar(&o.ServerName, "server-name", "", "`NAME` to expect in the broker's certificate")
 	f.StringVar(&o.Assume, "assume", "", "queue `TYPE` without the management API: classic, stream, quorum:LIMIT, quorum:unlimited")
-	f.BoolVar(&o.SpendDelivery, "spend-delivery", false, "look at a quorum queue even if its delivery limit could then drop messages")
+	f.Var(hazards{&o.Allow}, "allow", "accept the `HAZARD` that a refusal has named; repeatable")
+	f.BoolFunc("spend-delivery", "the same as --allow spend-delivery", func(value string) error {
+		on, err := strconv.ParseBool(value)
+		if on {
+			o.Allow = o.Allow.With(hazard.SpendDelivery)
+		}
+		return err
+	})
 	f.DurationVar(&o.Wait, "wait", 0, "how long to wait for messages that another client holds")
 	f.Var(positive{&o.MaxHeld}, "max-held", "hold at most `N` messages at once (default 100000)")
 	f.Var(size{&o.MaxHeldBytes}, "max-held-bytes", "hold at most `SIZE` at once (default 256MiB)")
@@ -41,6 +50,7 @@ func (sh *shell) addGlobalFlags(root *cobra.Command) {
 	f.StringVar(&o.Schemas.AvroSchema, "avro-schema", "", "schema `FILE`, for Avro bodies")
 	f.StringVar(&sh.debugPath, "debug", "", "append a log to `FILE`")
 	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"table", "json", "jsonl"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = root.RegisterFlagCompletionFunc("allow", completeHazards)
 	_ = root.RegisterFlagCompletionFunc("profile", completeProfiles)
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/cause"
 	"github.com/acemq/acemq-tui/internal/config"
 	"github.com/acemq/acemq-tui/internal/filter"
+	"github.com/acemq/acemq-tui/internal/hazard"
 )
 
 // These flag types refuse what an unset shell variable leaves behind. Taken as "not given",
@@ -50,6 +51,23 @@ func (g groupIDs) Set(s string) error {
 			return errors.New("an id is the 10 hex digits that groups shows; to select by text, use --where")
 		}
 		*g.to = append(*g.to, id)
+	}
+	return nil
+}
+
+// hazards is a repeatable hazard, or several with commas.
+type hazards struct{ to *hazard.Set }
+
+func (hazards) String() string { return "" }
+func (hazards) Type() string   { return "stringArray" }
+
+func (h hazards) Set(s string) error {
+	for written := range strings.SplitSeq(s, ",") {
+		name, err := hazard.Parse(written)
+		if err != nil {
+			return err
+		}
+		*h.to = h.to.With(name)
 	}
 	return nil
 }

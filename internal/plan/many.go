@@ -33,6 +33,7 @@ func (r Request) For(part Part) Request {
 		own = *part.Request
 		own.Pace = r.Pace
 		own.Force = own.Force || r.Force
+		own.Allow = own.Allow.With(r.Allow...)
 		own.Observed = r.Observed
 		return own
 	}

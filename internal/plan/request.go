@@ -8,6 +8,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/edit"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/source"
 	"github.com/acemq/acemq-tui/message"
@@ -57,8 +58,10 @@ type Request struct {
 	// MostMoves bounds the run of a plan that was saved without Stays, and gave only their number.
 	MostMoves *int `json:"most_moves,omitempty"`
 
-	Force      bool `json:"force,omitempty"`
-	KeepDeaths bool `json:"keep_deaths,omitempty"`
+	// Allow has the hazards that the operator has accepted by name, and Force accepts most others. See Allowed.
+	Allow      hazard.Set `json:"allow,omitempty"`
+	Force      bool       `json:"force,omitempty"`
+	KeepDeaths bool       `json:"keep_deaths,omitempty"`
 	// Rotate puts skipped messages back at the tail. Shared competes with other hosts for the queue.
 	Rotate bool `json:"rotate,omitempty"`
 	Shared bool `json:"shared,omitempty"`
@@ -131,6 +134,14 @@ func (r *Request) contradiction() error {
 		return errors.New("--shared drains a whole queue: use it with --all, and no other selection or --rotate")
 	}
 	return nil
+}
+
+// Allowed is every hazard that the request accepts.
+func (r *Request) Allowed() hazard.Set {
+	if r.Force {
+		return r.Allow.With(hazard.Forced()...)
+	}
+	return r.Allow
 }
 
 // Mode is what is done with each selected message.

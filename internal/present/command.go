@@ -122,6 +122,7 @@ func Args(r plan.Request, more Words) Words {
 	w.number("--max-target-depth", r.Pace.MaxTargetDepth)
 	w.Toggle("--rotate", r.Rotate)
 	w.Toggle("--shared", r.Shared)
+	w.Text("--allow", r.Allow.Strings()...)
 	w.Toggle("--force", r.Force || s.Many != nil && s.Many.Force)
 	w = append(w, more...)
 	if dashed {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/streams"
@@ -52,7 +53,8 @@ func Refusef(format string, args ...any) error { return Refuse(fmt.Errorf(format
 func Refused(err error) bool {
 	var own *refusal
 	var obstacle *replay.Obstacle
-	return errors.As(err, &own) || errors.As(err, &obstacle) && obstacle.Guard ||
+	var named *hazard.Refusal
+	return errors.As(err, &own) || errors.As(err, &named) || errors.As(err, &obstacle) && obstacle.Guard ||
 		errors.Is(err, broker.ErrReadOnly) || errors.Is(err, journal.ErrRunning) ||
 		errors.Is(err, streams.ErrOutOfRange) || errors.Is(err, streams.ErrInUse)
 }

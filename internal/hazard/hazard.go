@@ -1,0 +1,126 @@
+// Package hazard is the closed list of conditions under which an action would lose, multiply, reorder or
+// expose messages. Where a guard observes one, the action does not happen. The operator lifts one guard at
+// a time, by the name that its refusal gives.
+//
+// To add a hazard, add a name and a row here, and return a Refusal from the one place that observes it.
+package hazard
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/acemq/acemq-tui/internal/suggest"
+)
+
+// Name is a hazard, as --allow and a rule's allow spell it. Journals and plans store it.
+type Name string
+
+// The hazards of a look.
+const (
+	SpendDelivery Name = "spend-delivery"
+	LiveQueue     Name = "live-queue"
+)
+
+// The hazards of a move.
+const (
+	FullTarget    Name = "full-target"
+	UnknownRoute  Name = "unknown-route"
+	SecondFailure Name = "second-failure"
+	Loop          Name = "loop"
+)
+
+// Hazard is one row of the table.
+type Hazard struct {
+	Name Name
+	// Risk says what the operator accepts by allowing it, in one line.
+	Risk string
+	// ByNameOnly means that --force does not lift it.
+	ByNameOnly bool
+}
+
+// All is the table, in the order of the manual.
+var All = []Hazard{
+	{Name: SpendDelivery, Risk: "a look can use up a message's last delivery, and the broker then drops it", ByNameOnly: true},
+	{Name: LiveQueue, Risk: "messages are taken from a queue that is doing live work", ByNameOnly: true},
+
+	{Name: FullTarget, Risk: "a full target pushes out its oldest messages, or dead-letters the new ones"},
+	{Name: UnknownRoute, Risk: "it is unknown which queues the messages reach"},
+	{Name: SecondFailure, Risk: "a second failure is lost, or reaches other queues than the first did"},
+	{Name: Loop, Risk: "the messages come straight back to the queue that they are in"},
+}
+
+// Parse reads a name that the operator has written.
+func Parse(written string) (Name, error) {
+	name := Name(strings.ToLower(strings.TrimSpace(written)))
+	if slices.ContainsFunc(All, func(h Hazard) bool { return h.Name == name }) {
+		return name, nil
+	}
+	var names []string
+	for _, h := range All {
+		names = append(names, string(h.Name))
+	}
+	if meant, ok := suggest.Closest(string(name), names); ok {
+		return "", fmt.Errorf("no hazard is called %q: did you mean %s?", written, meant)
+	}
+	return "", fmt.Errorf("no hazard is called %q; the hazards are %s", written, strings.Join(names, ", "))
+}
+
+// Risk is the table's line for the hazard.
+func (n Name) Risk() string {
+	if i := slices.IndexFunc(All, func(h Hazard) bool { return h.Name == n }); i >= 0 {
+		return All[i].Risk
+	}
+	return ""
+}
+
+// Set is the hazards that the operator has allowed, in sorted order. The zero Set allows none.
+type Set []Name
+
+// Forced is what --force allows.
+func Forced() (s Set) {
+	for _, h := range All {
+		if !h.ByNameOnly {
+			s = s.With(h.Name)
+		}
+	}
+	return s
+}
+
+// Has reports whether the hazard is allowed.
+func (s Set) Has(name Name) bool { return slices.Contains(s, name) }
+
+// With returns a new set that allows these hazards too.
+func (s Set) With(names ...Name) Set {
+	all := slices.Concat(s, names)
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// Strings returns the names as they are written.
+func (s Set) Strings() (names []string) {
+	for _, name := range s {
+		names = append(names, string(name))
+	}
+	return names
+}
+
+// Check returns nil if the hazard is allowed, and otherwise a *Refusal. The text says what was observed
+// and, where there is one, the safe way on.
+func (s Set) Check(name Name, format string, args ...any) error {
+	if s.Has(name) {
+		return nil
+	}
+	return &Refusal{Hazard: name, Why: fmt.Sprintf(format, args...)}
+}
+
+// Refusal is a guard's no, with the name that lifts it. A front end that has a key or a rule for that finds
+// the name with errors.As.
+type Refusal struct {
+	Hazard Name
+	Why    string
+}
+
+func (r *Refusal) Error() string {
+	return fmt.Sprintf("%s. To accept that, pass --allow %s", r.Why, r.Hazard)
+}
