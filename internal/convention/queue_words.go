@@ -1,6 +1,9 @@
 package convention
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // classifyByWords finds a role in a name whatever its style: ordersDLQ, DLQ_ORDERS,
 // OrdersDeadLetterQueue, shop.dlq.orders. It takes only words that no work queue would have.
@@ -105,4 +108,12 @@ func Stem(queue string) string {
 		stem.WriteString(each.text)
 	}
 	return stem.String()
+}
+
+// Extends reports whether a name is another's with more words, as orders.delayed and LaterOrders are of orders.
+func Extends(queue, other string) bool {
+	long, _ := withoutQueueWords(appendWords(nil, queue))
+	short, _ := withoutQueueWords(appendWords(nil, other))
+	isMissing := func(each word) bool { return !long.has(each.text) }
+	return len(short) > 0 && len(long) > len(short) && !slices.ContainsFunc(short, isMissing)
 }

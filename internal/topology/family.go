@@ -60,8 +60,12 @@ func (q *Entry) returnsTo(target *Entry) bool {
 
 // delaysFor reports whether q holds messages for a time and then hands them to target to be worked on.
 func (q *Entry) delaysFor(target *Entry) bool {
-	if q.TTL == 0 || q.Consumers > 0 || target == nil || target == q || target.Role != convention.Work {
+	if q.Consumers > 0 || target == nil || target == q || target.Role != convention.Work {
 		return false
+	}
+	if q.TTL == 0 {
+		// Each message may bring its own TTL, which no setting shows. Only the names can tell.
+		return convention.Extends(q.Name, target.Name)
 	}
 	if slices.Contains(target.DeadLettersTo.Queues, q.Name) {
 		return target.TTL == 0 || target.Consumers > 0 || q.TTL < target.TTL
