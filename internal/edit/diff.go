@@ -30,7 +30,8 @@ type Side struct {
 
 // View decodes a message for Compare.
 func View(d *payload.Decoder, m *message.Message) Side {
-	return Side{m.Properties, m.Headers, d.Decode(m)}
+	body := d.Decode(m)
+	return Side{m.Properties, m.Headers, *body.Readable()}
 }
 
 // Compare shows what changed in a few short lines, each starting with "-", "+" or " ". JSON is
@@ -145,8 +146,13 @@ func (d *diff) body(a, b payload.Body) {
 }
 
 func (d *diff) json(path jsonpath.Path, a, b jsonpath.Node) {
+	if a.Raw == b.Raw {
+		return
+	}
+	if x, y := payload.FieldsOf(a), payload.FieldsOf(b); x.Raw != a.Raw && y.Raw != b.Raw && x.Raw != y.Raw {
+		a, b = x, y
+	}
 	switch {
-	case a.Raw == b.Raw:
 	case a.IsObject() && b.IsObject():
 		d.fields(path, a.Children(), b.Children())
 	case a.IsArray() && b.IsArray():

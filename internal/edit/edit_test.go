@@ -64,6 +64,10 @@ func TestFieldEditsLeaveEveryOtherByte(t *testing.T) {
 		spec       Spec
 		body, want string
 	}{
+		{setting("job.to=bo@x.io"), `{"job":"O:1:\"J\":2:{s:5:\"\u0000*\u0000to\";s:1:\"a\";s:1:\"p\";s:3:\"\/\u00e9\";}"}`,
+			`{"job":"O:1:\"J\":2:{s:5:\"\u0000*\u0000to\";s:7:\"bo@x.io\";s:1:\"p\";s:3:\"\/\u00e9\";}"}`},
+		{unsetting("job.a"), `{"job":"a:2:{s:1:\"a\";N;s:1:\"b\";d:1.0E+25;}"}`, `{"job":"a:1:{s:1:\"b\";d:1.0E+25;}"}`},
+		{setting("n:=2"), `O:1:\"J\":1:{s:4:\"\0J\0n\";d:1.5;}`, `O:1:\"J\":1:{s:4:\"\0J\0n\";d:2;}`},
 		{setting("currency=EUR"), invoice, strings.Replace(invoice, "EURO", "EUR", 1)},
 		{setting("body.amount:=1.10"), invoice, strings.Replace(invoice, "10.50", "1.10", 1)},
 		{setting(`a=<"é">=`), " {\"a\" : 1 }\r\n", ` {"a" : "<\"é\">=" }` + "\r\n"},

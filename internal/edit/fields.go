@@ -61,6 +61,13 @@ func set(n jsonpath.Node, path jsonpath.Path, depth int, raw string, adds bool) 
 	if depth == len(path) {
 		return []jsonpath.Splice{{Start: n.Start, End: n.End(), Text: raw}}, nil
 	}
+	if nested := payload.NestedIn(n); nested != nil {
+		splices, err := set(jsonpath.Root(nested.Text), path, depth, raw, adds)
+		if err != nil {
+			return nil, err
+		}
+		return nested.SpliceInto(n, splices)
+	}
 	children := n.Find(path[depth : depth+1])
 	if len(children) == 0 {
 		if splice, ok := insertion(n, path[depth:], raw); ok && adds {
@@ -109,16 +116,36 @@ func parseUnset(arg string) (fieldEdit, error) {
 		return nil, err
 	}
 	return func(doc []byte) ([]byte, error) {
-		root, last := jsonpath.Root(doc), len(path)-1
-		var splices []jsonpath.Splice
-		for _, parent := range root.Find(path[:last]) {
-			splices = append(splices, removals(parent.Children(), parent.Find(path[last:]))...)
+		splices, err := unset(jsonpath.Root(doc), path)
+		if err == nil && len(splices) == 0 {
+			err = firstMissing(jsonpath.Root(doc), path)
 		}
-		if len(splices) == 0 {
-			return nil, firstMissing(root, path)
-		}
-		return jsonpath.Apply(doc, splices), nil
+		return jsonpath.Apply(doc, splices), err
 	}, nil
+}
+
+// unset returns the splices that remove what path names below n. There are none if it names nothing.
+func unset(n jsonpath.Node, path jsonpath.Path) ([]jsonpath.Splice, error) {
+	if nested := payload.NestedIn(n); nested != nil {
+		splices, err := unset(jsonpath.Root(nested.Text), path)
+		if err != nil {
+			return nil, err
+		}
+		return nested.SpliceInto(n, splices)
+	}
+	found := n.Find(path[:1])
+	if len(path) == 1 {
+		return removals(n.Children(), found), nil
+	}
+	var all []jsonpath.Splice
+	for _, child := range found {
+		splices, err := unset(child, path[1:])
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, splices...)
+	}
+	return all, nil
 }
 
 // removals takes each doomed child out with one comma: the one before it, or where no child is
@@ -145,6 +172,7 @@ func removals(children, doomed []jsonpath.Node) []jsonpath.Splice {
 
 func firstMissing(n jsonpath.Node, path jsonpath.Path) error {
 	for depth := 0; ; depth++ {
+		n = payload.FieldsOf(n)
 		found := n.Find(path[depth : depth+1])
 		if len(found) == 0 {
 			return notFound(n, path, depth)

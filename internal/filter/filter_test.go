@@ -233,3 +233,14 @@ func BenchmarkBodyFilterAgainstFullParse(b *testing.B) {
 		}
 	})
 }
+
+func TestSerialisedPHPHasFields(t *testing.T) {
+	for body, source := range map[string]string{
+		`{"data":{"command":"O:1:\"J\":1:{s:6:\"\u0000*\u0000qty\";i:3;}"}}`: `body.data.command.qty == 3 && body.data.command startsWith "O:1"`,
+		`O:1:\"J\":1:{s:6:\"\0J\0qty\";i:3;}`:                                `body.qty == 3 && body["@class"] == "J" && text startsWith "O:1"`,
+	} {
+		if got := verdict(t, source, reader.Read(&message.Message{Body: []byte(body)})); got != Match {
+			t.Errorf("%s on %s: %v", source, body, got)
+		}
+	}
+}

@@ -124,7 +124,7 @@ func Paths(l *letter.Letter) []string {
 	var paths []string
 	var walk func(jsonpath.Path, jsonpath.Node)
 	walk = func(path jsonpath.Path, n jsonpath.Node) {
-		for child := range n.All() {
+		for child := range payload.FieldsOf(n).All() {
 			if len(paths) == most || len(path) == deepest || n.IsArray() && child.Step != jsonpath.Index(0) {
 				return
 			}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/acemq/acemq-tui/internal/payload"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -181,6 +182,11 @@ func items(v value) (list, bool) {
 
 // member looks up a field by its name or an item by its index.
 func member(of, key value) value {
+	if text, ok := of.(string); ok {
+		if nested := payload.Nested(text); nested != nil {
+			of = fromJSON(gjson.Parse(view(nested.Text)))
+		}
+	}
 	switch key := key.(type) {
 	case string:
 		switch of := of.(type) {

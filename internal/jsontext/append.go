@@ -78,3 +78,30 @@ func AppendName(b []byte, name string) []byte {
 	}
 	return append(AppendString(b, name), ':')
 }
+
+// QuoteLike writes s in quotes, and spells each character as the string literal model does. Encoders
+// differ in that: PHP's writes \/ and \u00e9. So what an edit leaves of a string keeps its bytes.
+func QuoteLike(model, s string) string {
+	spellings := map[rune]string{}
+	for rest := []byte(model); len(rest) > 1; {
+		r, width := utf8.DecodeRune(rest)
+		if r == '\\' && escapes[rest[1]] != 0 {
+			r, width = rune(escapes[rest[1]]), 2
+		} else if r == '\\' {
+			r, width = new(Cursor).unicodeEscape(rest)
+		}
+		if width > 0 && rest[0] != '"' {
+			spellings[r] = string(rest[:width])
+		}
+		rest = rest[max(width, 1):]
+	}
+	quoted := []byte{'"'}
+	for _, r := range s {
+		if spellings[r] == "" {
+			alone := AppendString(nil, string(r))
+			spellings[r] = string(alone[1 : len(alone)-1])
+		}
+		quoted = append(quoted, spellings[r]...)
+	}
+	return string(append(quoted, '"'))
+}

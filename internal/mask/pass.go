@@ -125,6 +125,7 @@ func (p *pass) body(b payload.Body, sent []byte) payload.Body {
 	if len(p.inBody) == 0 {
 		return b
 	}
+	b = *b.Readable()
 	p.values.addNamed(string(b.Text), p.anywhereNames)
 	if masked := p.document(b.JSON, p.inBody); !bytes.Equal(masked, b.JSON) {
 		b.JSON, b.Text = masked, masked

@@ -12,6 +12,7 @@ const typesWouldChange = "JSON does not keep its types, so writing it back could
 // Editable is the text of a body, with what it takes to wrap a changed text in the same way.
 type Editable struct {
 	// Text is byte for byte what was inside the wrappings. It may be broken: that is what edits are for.
+	// Of serialised PHP, which records the length of each string, it is the fields as JSON.
 	Text []byte
 	// Format is "json", "text", "xml", "yaml" or "toml", and Extension that of its files.
 	Format, Extension string
@@ -54,6 +55,14 @@ func (d *Decoder) OpenFields(m *message.Message) (*Editable, error) {
 func (s *source) editable(f *format) (*Editable, error) {
 	if f.fixed != "" {
 		return nil, fmt.Errorf("the body is %s and cannot be edited: %s", f.name, f.fixed)
+	}
+	if f == &phpFormat {
+		fields, err := openPHP(string(s.data), s.sent())
+		if err != nil {
+			return nil, fmt.Errorf("the body cannot be edited, as it cannot be read as php: %w", err)
+		}
+		fields.layers = slices.Concat(s.layers, fields.layers)
+		return fields, nil
 	}
 	if f == &textFormat && looksLikeJSON(s.data) {
 		f = &jsonFormat

@@ -79,6 +79,8 @@ type Body struct {
 
 	// sent is the size of the body as it was sent.
 	sent int
+	// forMachines marks a Text that a person can hardly read, as serialised PHP is.
+	forMachines bool
 }
 
 // Extent is how much of a body its Text has.

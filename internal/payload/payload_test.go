@@ -109,7 +109,7 @@ var readable = []struct {
 	{typed("", "<?xml version='1.0' encoding='latin1'?><a>\xeb</a>"), "latin1, xml", `{"a":"ë"}`, "<?xml version='1.0' encoding='latin1'?><a>ë</a>"},
 	{typed("application/x-yaml", "b: &x [9007199254740993]\na: *x\n"), "yaml", `{"b":[9007199254740993],"a":[9007199254740993]}`, "b: &x [9007199254740993]\na: *x\n"},
 	{typed("application/toml", "a.b = 1"), "toml", `{"a":{"b":1}}`, "a.b = 1"},
-	{typed("text/plain", `O:36:\"Symfony`), "php", "", `O:36:\"Symfony`},
+	{typed("text/plain", `O:3:\"A\\B\":1:{s:4:\"\0*\0n\";i:1;}`), "php", `{"@class":"A\\B","n":1}`, `O:3:\"A\\B\":1:{s:4:\"\0*\0n\";i:1;}`},
 	{withHeader(typed("application/json", "\x00\x00\x00\x02{}\x00\x00\x00\x02hi"), "springBatchFormat", "lengthHeader4"), "spring batch", `[{},"hi"]`, ""},
 	{amqp10Body("\x00\x53\x77\xa1\x03[1]"), "amqp 1.0, json", "[1]", ""},
 	{amqp10Body(unhex("005377 c1 0f 04 a30161 54fe a10162 e0 04 02 50 0102")), "amqp 1.0, value", `{"a":-2,"b":[1,2]}`, ""},
@@ -197,6 +197,9 @@ func TestEditableBodiesAreWrappedAsTheyCame(t *testing.T) {
 		again := c.m.Clone()
 		if again.Body, err = editable.Encode([]byte(text)); err != nil {
 			t.Fatalf("%s: %v", c.format, err)
+		}
+		if c.format == "php" { // Its fields are edited, so a space changes nothing.
+			text = string(c.m.Body)
 		}
 		if got := d.Decode(again); len(c.m.Body) > 0 && (got.Format != c.format || string(got.Text) != text) {
 			t.Errorf("%s came back as %s: %q", c.format, got.Format, got.Text)

@@ -20,6 +20,16 @@ const longestEscape = 6
 // IsJSON reports whether Text is the body's JSON, and so can be indented and coloured.
 func (b *Body) IsJSON() bool { return len(b.JSON) > 0 && bytes.Equal(b.JSON, b.Text) }
 
+// Readable is the body with its JSON as its Text, where its own text is of no use to a person.
+func (b *Body) Readable() *Body {
+	if !b.forMachines {
+		return b
+	}
+	readable := *b
+	readable.Text, readable.forMachines = b.JSON, false
+	return &readable
+}
+
 // Excerpt returns as much of Text as may be printed, which is nearly always all of it. The notice
 // is Problem, together with a word on anything that is left out.
 func (b *Body) Excerpt() (excerpt []byte, notice string) {
@@ -33,7 +43,7 @@ func (b *Body) Excerpt() (excerpt []byte, notice string) {
 // ForReading is Excerpt for a person: JSON is indented, and only the start is given of a body
 // that is past its budget.
 func (b *Body) ForReading() (excerpt []byte, notice string) {
-	if b.Partial {
+	if b = b.Readable(); b.Partial {
 		return b.start("")
 	}
 	excerpt, notice = b.Excerpt()
