@@ -81,7 +81,7 @@ func Decide(q topology.Queue, policies []topology.Policy) (Plan, error) {
 		return plan, problem.Refusef("the operator policy %q sets the delivery limit of %q, and no user's policy can lift that. Ask the broker's administrator to take delivery-limit out of it, or to narrow its pattern",
 			q.OperatorPolicy, q.Name)
 	}
-	p := topology.Override(q, policies, "acemq-protect-"+q.Name, q.Unlimiting())
+	p := topology.Override(q, policies, topology.ProtectionName(q.Name), q.Unlimiting())
 	if taken := topology.NamedPolicy(policies, p.Name); taken.Name != "" && taken.Pattern != p.Pattern {
 		return plan, problem.Refusef("a policy named %q exists for other queues, and would be replaced: rename it first", p.Name)
 	}

@@ -28,11 +28,11 @@ func TestThePolicyLiftsTheLimitAndKeepsTheRest(t *testing.T) {
 		byDefault bool
 		want      string
 	}{
-		{"", true, `--priority=1 -- acemq-protect-a.dlq '^a\.dlq$' '{"delivery-limit":-1}'`},
-		{"all", true, `--priority=5 -- acemq-protect-a.dlq '^a\.dlq$' '{"delivery-limit":-1,"max-length":9}'`},
+		{"", true, `--priority=1000000 -- acemq-protect-a.dlq '^a\.dlq$' '{"delivery-limit":-1}'`},
+		{"all", true, `--priority=1000000 -- acemq-protect-a.dlq '^a\.dlq$' '{"delivery-limit":-1,"max-length":9}'`},
 		{"all", false, `'{"max-length":9}'`},
 		{"bare", false, `'{"overflow":"drop-head"}'`},
-		{"own", true, `quorum_queues --priority=7 -- own '^a\.dlq$' '{"delivery-limit":-1,"expires":9}'`},
+		{"own", true, `quorum_queues --priority=1000000 -- own '^a\.dlq$' '{"delivery-limit":-1,"expires":9}'`},
 	} {
 		plan, err := Decide(topology.Queue{Name: "a.dlq", DeliveryLimit: topology.Known(5), Policy: c.inForce, LimitsByDefault: c.byDefault}, policies)
 		if err != nil || !strings.HasSuffix(plan.Policy.Command("/"), c.want) {

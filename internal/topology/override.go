@@ -17,16 +17,54 @@ func NamedPolicy(policies []Policy, name string) Policy {
 	return Policy{}
 }
 
+// LiftingPriority is the least priority of a policy that lifts a delivery limit. Delivery counts go on
+// rising under such a policy, so whatever displaces it leaves messages that one return drops. It is far
+// above the priorities that people choose, because the broker settles a tie arbitrarily.
+const LiftingPriority = 1_000_000
+
+// ProtectionName is the name of the policy that protect makes for a queue.
+func ProtectionName(queue string) string { return "acemq-protect-" + queue }
+
 // Override returns the policy that changes the settings of one queue and of no other. Only one
 // policy applies to a queue, so this one outranks that in force and repeats the rest of it. If the
-// one in force is already for this queue alone, it is amended and keeps its name.
+// one in force is already for this queue alone, it is amended and keeps its name. A protection is
+// never amended for another purpose, so that it can always be compared with the policy that it copied.
 func Override(q Queue, policies []Policy, name string, changes Settings) Policy {
 	p := NamedPolicy(policies, q.Policy)
-	if only := "^" + regexp.QuoteMeta(q.Name) + "$"; p.Pattern != only {
+	only := "^" + regexp.QuoteMeta(q.Name) + "$"
+	if p.Pattern != only || p.Name == ProtectionName(q.Name) {
 		p = Policy{Name: name, Pattern: only, ApplyTo: "queues", Priority: p.Priority + 1, Definition: p.Definition}
+	}
+	if _, lifts := changes[deliveryLimitKey]; lifts {
+		p.Priority = max(p.Priority, LiftingPriority)
 	}
 	p.Definition = p.Definition.Changed(changes, q.Arguments.Text("x-overflow"))
 	return p
+}
+
+// Successors returns the policies that would apply to a queue without the named one. There are several
+// if they have the same priority, and the broker then chooses arbitrarily.
+func Successors(q Queue, policies []Policy, without string) (best []Policy) {
+	for _, p := range policies {
+		if p.compiled == nil {
+			p.compile()
+		}
+		matches, _ := p.matches(&q) // A pattern that cannot be read has failed the reading of the queue.
+		switch {
+		case !matches, p.Name == without:
+		case len(best) == 0, p.Priority > best[0].Priority:
+			best = []Policy{p}
+		case p.Priority == best[0].Priority:
+			best = append(best, p)
+		}
+	}
+	return best
+}
+
+// WouldLimit reports whether the queue would have a delivery limit under this policy.
+func (q Queue) WouldLimit(p Policy) bool {
+	limit := combineLimits(q.LimitsByDefault, q.Arguments["x-"+deliveryLimitKey], p.Definition[deliveryLimitKey], q.OperatorDefinition[deliveryLimitKey])
+	return q.Type == Quorum && !limit.IsAbsent()
 }
 
 // Changed applies changes to a policy's definition; a nil value takes a key out. A policy cannot be
