@@ -133,7 +133,7 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 	}
 	a.looks = &look.Opener{Notify: a.notify, Holder: &hold.Holder{
 		Options: hold.Options{
-			Assume: o.Assume, SpendDelivery: o.Allow.Has(hazard.SpendDelivery), MaxHeld: o.MaxHeld, MaxHeldBytes: o.MaxHeldBytes, Wait: o.Wait, IdleLimit: idle,
+			Assume: o.Assume, Allow: o.Allow, MaxHeld: o.MaxHeld, MaxHeldBytes: o.MaxHeldBytes, Wait: o.Wait, IdleLimit: idle,
 			NamedVhost: o.namedVhost,
 		},
 		Vhost: v, Journals: a.journals, Reader: reader, Operator: who,
@@ -239,12 +239,13 @@ func (a *App) NamedVhost() string { return a.opts.namedVhost }
 func (a *App) Touch() { a.looks.Holder.Touch() }
 
 // Open learns what a source is and checks that it can be looked at safely. It takes nothing, so
-// the look's Warnings can be shown first. Close the look.
-func (a *App) Open(ctx context.Context, s Source) (*Look, error) {
+// the look's Warnings can be shown first. allow has the hazards that are accepted in this look, besides
+// those in the options. Close the look.
+func (a *App) Open(ctx context.Context, s Source, allow ...hazard.Name) (*Look, error) {
 	if s.Many != nil {
 		return a.Search(ctx, s, "")
 	}
-	return a.looks.Open(ctx, s)
+	return a.looks.Open(ctx, s, allow)
 }
 
 // destination returns the vhost that a request publishes into.

@@ -136,7 +136,7 @@ func (r *Run) list(ctx context.Context, runner *run.Runner, p *part, e *run.Enro
 
 // pin applies the guards to a source without taking anything, and fixes its range if it is a stream.
 func pin(ctx context.Context, runner *run.Runner, request plan.Request) (source.Source, error) {
-	l, err := runner.Looks.OpenToChange(ctx, request.Source, look.Purpose{Shared: request.Shared})
+	l, err := runner.Looks.OpenToChange(ctx, request.Source, look.Purpose{Shared: request.Shared, Allow: request.Allowed()})
 	if err != nil {
 		return source.Source{}, err
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/topology"
@@ -112,6 +113,14 @@ func (e *LimitError) Error() string {
 		danger = fmt.Sprintf("each look at %q spends one of its messages' %d deliveries, and they could not be renewed: %s", e.Queue, e.Limit, e.Detail)
 	}
 	return fmt.Sprintf("%s. Nothing was taken. Lift the delivery-limit with: %s. Or accept the risk with --spend-delivery", danger, e.Cure())
+}
+
+// Unwrap gives the hazard that lifts the refusal, if one does.
+func (e *LimitError) Unwrap() error {
+	if e.Risk == DropsAtOnce {
+		return nil
+	}
+	return &hazard.Refusal{Hazard: hazard.SpendDelivery, Why: e.Error()}
 }
 
 // Cure is the command that lifts the limit.

@@ -19,6 +19,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/topology"
@@ -31,8 +32,8 @@ type Options struct {
 	Assume string
 	// NamedVhost is set if a command must name the vhost to reach it, as one that is advised then has to.
 	NamedVhost string
-	// SpendDelivery accepts the risk of a look that Admit would refuse over a delivery limit.
-	SpendDelivery bool
+	// Allow has the hazards that the operator accepts in every look.
+	Allow hazard.Set
 	// MaxHeld and MaxHeldBytes cap what one lease holds at once.
 	MaxHeld      int
 	MaxHeldBytes int64
@@ -40,6 +41,14 @@ type Options struct {
 	Wait time.Duration
 	// IdleLimit is how long messages are kept from other clients for an operator who does nothing.
 	IdleLimit time.Duration
+}
+
+// Terms apply to one lease.
+type Terms struct {
+	// Shared means that other hosts take from the queue on purpose.
+	Shared bool
+	// Allow has the hazards that the operator accepts in this look, besides those in Options.
+	Allow hazard.Set
 }
 
 // Holder opens leases on the queues of one vhost. It is safe for concurrent use.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/spool"
@@ -87,6 +88,7 @@ type Lease struct {
 	leftovers *leftovers
 	// shared means that other hosts are taking from the queue on purpose.
 	shared bool
+	allow  hazard.Set
 	// admitted is when the guards last passed a queue with messages in it.
 	admitted time.Time
 	// before is the wear that earlier looks left.
@@ -265,7 +267,7 @@ func (l *Lease) noteWear(wear Wear) error {
 	}
 	limit := l.limit()
 	err := remember(l.memory, wearFile, wear, Few(limit, wear.Deliveries))
-	if err == nil || !limit.IsKnown() || l.holder.SpendDelivery {
+	if err == nil || !limit.IsKnown() || l.allow.Has(hazard.SpendDelivery) {
 		return nil
 	}
 	return fmt.Errorf("the delivery counts cannot be remembered (%w): free some space there, or point XDG_STATE_HOME elsewhere", err)
@@ -275,7 +277,7 @@ func (l *Lease) noteWear(wear Wear) error {
 // a node's death could leave held messages unreachable, the hold then keeps its consumers. EndRun must follow.
 func (l *Lease) BeginRun(drain bool) error {
 	// That can take arrivals unasked, which is no way to meet one that has no delivery left.
-	mayArriveSpent := l.holder.SpendDelivery && l.limit().IsKnown()
+	mayArriveSpent := l.allow.Has(hazard.SpendDelivery) && l.limit().IsKnown()
 	if !l.facts.OutlivesNodes() || mayArriveSpent || l.currentState().Ended() {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/spool"
 	"github.com/acemq/acemq-tui/internal/topology"
@@ -14,16 +15,15 @@ import (
 )
 
 // Open applies the guards, and returns a lease that has taken nothing yet. Held messages are kept in
-// store, which must outlast the lease. shared means that other hosts take from the queue on purpose.
-// Release the lease.
-func (h *Holder) Open(ctx context.Context, f Facts, store *spool.Spool, shared bool) (*Lease, error) {
+// store, which must outlast the lease. Release the lease.
+func (h *Holder) Open(ctx context.Context, f Facts, store *spool.Spool, terms Terms) (*Lease, error) {
 	id, err := h.Vhost.Identity(ctx)
 	if err != nil {
 		return nil, err
 	}
 	l := &Lease{
 		holder: h, facts: f, id: id, memory: memory(h.Journals.QueueDir(id, f.Name)),
-		spool: store, shared: shared, ended: make(chan struct{}),
+		spool: store, shared: terms.Shared, allow: h.Allow.With(terms.Allow...), ended: make(chan struct{}),
 	}
 	if f.Type == topology.Quorum {
 		if err := l.recallEarlierLooks(); err != nil {
@@ -115,7 +115,7 @@ func pageChannels(quota int, ranShort bool) int {
 
 // admit gathers what Admit needs to know of a queue with so many messages ready.
 func (l *Lease) admit(ctx context.Context, ready int) error {
-	p := Prospect{Facts: l.facts, Wear: l.before, SpendDelivery: l.holder.SpendDelivery, NamedVhost: l.holder.NamedVhost}
+	p := Prospect{Facts: l.facts, Wear: l.before, SpendDelivery: l.allow.Has(hazard.SpendDelivery), NamedVhost: l.holder.NamedVhost}
 	p.DeliveryLimit, p.Depth.Ready = l.limit(), ready
 	if p.DeliveryLimit.IsKnown() && ready > 0 && !p.SpendDelivery {
 		p.Feeder = l.holder.feeder(ctx, p.Facts)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/topology"
 )
@@ -108,7 +109,7 @@ func (l *Lease) endQuorum() (allBack bool, err error) {
 	if renewalErr != nil {
 		renewalErr = problem.Partial(fmt.Errorf("%s could not be renewed: %w", l.facts.Name, renewalErr))
 	}
-	if exit == ReturnWorn && l.holder.SpendDelivery && fate == Dropped && errors.Is(accountErr, errSaved) {
+	if exit == ReturnWorn && l.allow.Has(hazard.SpendDelivery) && fate == Dropped && errors.Is(accountErr, errSaved) {
 		accountErr = nil // This is the risk that the operator accepted, and an event has told of the file.
 	}
 	return fate == Back && compareErr == nil, errors.Join(renewalErr, accountErr, compareErr)

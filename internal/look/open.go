@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/acemq/acemq-tui/internal/archive"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/problem"
@@ -23,15 +24,17 @@ type Opener struct {
 }
 
 // Open learns what a source is and checks that it can be looked at safely. It takes nothing, so
-// the look's Warnings can be shown first. Close the look.
-func (o *Opener) Open(ctx context.Context, s source.Source) (*Look, error) {
-	return o.open(ctx, s, false)
+// the look's Warnings can be shown first. allow has the hazards that are accepted in this look. Close the look.
+func (o *Opener) Open(ctx context.Context, s source.Source, allow hazard.Set) (*Look, error) {
+	return o.open(ctx, s, hold.Terms{Allow: allow})
 }
 
 // Purpose is what a run needs of its source, beyond a reading.
 type Purpose struct {
 	// Shared means that other hosts take from the queue on purpose.
 	Shared bool
+	// Allow has the hazards that the request accepts.
+	Allow hazard.Set
 	// SkipUnreadable lets the run go on without a stream's messages that cannot be read faithfully.
 	SkipUnreadable bool
 	// Copied is the part of a stream that earlier attempts have dealt with.
@@ -57,7 +60,7 @@ func (o *Opener) OpenToChange(ctx context.Context, s source.Source, p Purpose) (
 		}
 		s.Extent = &rest
 	}
-	l, err := o.open(ctx, s, p.Shared)
+	l, err := o.open(ctx, s, hold.Terms{Shared: p.Shared, Allow: p.Allow})
 	if err != nil {
 		return nil, err
 	}
@@ -72,11 +75,11 @@ func (o *Opener) OpenToChange(ctx context.Context, s source.Source, p Purpose) (
 	return l, nil
 }
 
-func (o *Opener) open(ctx context.Context, s source.Source, shared bool) (*Look, error) {
+func (o *Opener) open(ctx context.Context, s source.Source, terms hold.Terms) (*Look, error) {
 	if err := s.Check(); err != nil {
 		return nil, problem.Usage(err)
 	}
-	l := &Look{Source: s, opener: o, shared: shared, Locker: new(sync.Mutex)}
+	l := &Look{Source: s, opener: o, shared: terms.Shared, Locker: new(sync.Mutex)}
 	var facts hold.Facts
 	var err error
 	if s.Name != "" && !s.Stream {
@@ -94,7 +97,7 @@ func (o *Opener) open(ctx context.Context, s source.Source, shared bool) (*Look,
 	case s.Run != "":
 		err = l.openJournal()
 	default:
-		err = l.openQueue(ctx, facts)
+		err = l.openQueue(ctx, facts, terms)
 	}
 	if err != nil {
 		return nil, err
@@ -102,8 +105,8 @@ func (o *Opener) open(ctx context.Context, s source.Source, shared bool) (*Look,
 	return l, nil
 }
 
-func (l *Look) openQueue(ctx context.Context, facts hold.Facts) error {
-	lease, err := l.opener.Holder.Open(ctx, facts, &l.spool, l.shared)
+func (l *Look) openQueue(ctx context.Context, facts hold.Facts, terms hold.Terms) error {
+	lease, err := l.opener.Holder.Open(ctx, facts, &l.spool, terms)
 	if err != nil {
 		return err
 	}
