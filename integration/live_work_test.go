@@ -38,3 +38,61 @@ func TestAWorkQueueBehindADelayQueueIsNoDeadLetterQueue(t *testing.T) {
 		s.holds("orders", ids(30))
 	})
 }
+
+// The names give nothing away here, so each message must tell.
+func TestASetGivesUpOnlyWhatShowsAFailure(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		for name, arguments := range map[string]amqp.Table{
+			"mail": nil, "lobby": into("mail"), "side": into("mail"),
+			"quotes": into("graveyard", "x-message-ttl", 1), "graveyard": nil,
+		} {
+			s.Queue(name, "classic", arguments)
+		}
+		s.Publish("", "lobby", expiring(0, 3)...)
+		s.AwaitDepth("mail", 3)
+		s.Publish("", "mail", orders(3, 2)...)
+		s.Publish("", "side", orders(5, 1)...)
+		s.Reject("side", 1)
+		s.Publish("", "quotes", orders(10, 4)...)
+		s.AwaitDepth("mail", 6)
+		s.AwaitDepth("graveyard", 4)
+
+		s.write(rulesFile, briskly+"[[rules]]\nname = 'all'\nqueues = ['mai*']\nwhere = 'body.n < 5'\naction = 'discard'\n")
+		s.run(0, "watch", rulesFile, "--once", "--yes").says("allow = ['live-queue']", "Moved 0 messages")
+
+		result, out := s.change(3, "discard", "--all-dlqs", "--all", "--force")
+		if out.says("--allow live-queue", `they expired in \"lobby\"`); result.Moved != 5 || result.Stayed != 5 {
+			t.Fatalf("want the rejected one and the 4 that expired in their work queue: %s", out)
+		}
+		s.AwaitDepth("graveyard", 0)
+		s.run(3, "resume", "--yes", "--force")
+		s.AwaitDepth("mail", 5)
+		s.change(0, "discard", "--all-dlqs", "--all", "--allow", "live-queue")
+		s.AwaitDepth("mail", 0)
+	})
+}
+
+func TestAGlobLeavesTheBacklogOfAnOutage(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.fail(billing, orders(100, 2)...)
+		s.Queue("orders", "classic", into("orders.wait"))
+		s.Queue("orders.wait", "classic", into("orders", "x-message-ttl", 600_000))
+		s.Queue("orders.bulk", "classic", nil)
+		s.Publish("", "orders", orders(0, 7)...)
+		s.Reject("orders", 2)
+		s.Publish("", "orders.bulk", orders(0, 3)...)
+
+		if result, out := s.change(3, "discard", "orders*", "--all"); result.Moved != 2 {
+			t.Fatalf("want only the 2 dead letters discarded: %s", out)
+		}
+		s.change(4, "discard", "orders*", "--all", "--force")
+		s.run(4, "discard", "order?", "--all", "--yes").says("live work", "--allow live-queue")
+		s.write(rulesFile, briskly+"[[rules]]\nname = 'all'\nqueues = ['orders']\naction = 'discard'\n")
+		s.passOnce(0, "all leave 5")
+		for queue, depth := range map[string]int{"orders": 5, "orders.wait": 2, "orders.bulk": 3} {
+			s.AwaitDepth(queue, depth)
+		}
+		s.change(0, "discard", "orders", "--all")
+		s.AwaitDepth("orders", 0)
+	})
+}

@@ -5,10 +5,12 @@ import (
 	"time"
 )
 
-// The reasons for a death that mean that a consumer failed. The others are "expired" and "maxlen".
+// The reasons for a death. The first two mean that a consumer failed.
 const (
 	Rejected      = "rejected"
 	DeliveryLimit = "delivery_limit"
+	Expired       = "expired"
+	MaxLen        = "maxlen"
 )
 
 // Death is one entry of x-death: every death in one queue for one reason. Its time, exchange and

@@ -60,7 +60,7 @@ func (o *overview) openMarked() {
 		s.open(app.Source{Name: names[0]})
 		return
 	}
-	open := func() { s.open(app.Source{Many: &app.Scope{Names: names}}) }
+	open := func() { s.open(app.Source{Many: &app.Scope{Names: names, Picked: true}}) }
 	var live []string
 	for i := range o.queues {
 		if q := &o.queues[i]; o.marks[q.Name] && (!q.Role.HoldsFailures() || q.Consumers > 0) {

@@ -59,9 +59,7 @@ func (a *App) readInto(ctx context.Context, joint *Look, part plan.Part) (source
 	if err != nil {
 		return covered, err
 	}
-	one := joint.Source
-	one.Many, one.Name = nil, part.Queue
-	l, err := there.Open(ctx, one)
+	l, err := there.Open(ctx, part.Source(joint.Source))
 	if err != nil {
 		_, covered.OverLimit = errors.AsType[*hold.LimitError](err)
 		covered.Limited = covered.OverLimit
@@ -84,6 +82,7 @@ func (a *App) readInto(ctx context.Context, joint *Look, part plan.Part) (source
 // PlanAcross is PlanRows for a joint look. If the request lists its messages, they are the given rows.
 // It takes nothing from the broker.
 func (a *App) PlanAcross(ctx context.Context, joint *Look, rows []int, req Request) (_ *Plan, err error) {
+	req = a.allowing(req)
 	if req.Select.Exact == nil {
 		if rows, _, err = joint.Match(ctx, joint.RowsByQueue(), req.Select); err != nil {
 			return nil, err
@@ -92,7 +91,7 @@ func (a *App) PlanAcross(ctx context.Context, joint *Look, rows []int, req Reque
 	members, selections := joint.Split(rows)
 	req.Source, req.Parts = joint.Source, make([]plan.Part, len(members))
 	for i, m := range members {
-		own := req.For(plan.Part{Place: m.Place})
+		own := req.For(plan.Part{Place: m.Place, LiveGuard: m.Source.LiveGuard})
 		own.Select = selections[i]
 		req.Parts[i] = plan.Part{Place: m.Place, Depth: m.Status().Total, Request: &own}
 	}

@@ -82,7 +82,9 @@ func (a *App) expand(ctx context.Context, req Request) (Request, error) {
 	if err := a.Check(req); err != nil || req.Parts != nil {
 		return req, err
 	}
-	set, err := a.resolve(ctx, *req.Source.Many)
+	scope := *req.Source.Many
+	scope.ToChange = true
+	set, err := a.resolve(ctx, scope)
 	if err != nil {
 		return req, err
 	}

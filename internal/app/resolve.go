@@ -12,6 +12,7 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/estate"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/run"
 	"github.com/acemq/acemq-tui/internal/topology"
@@ -133,6 +134,7 @@ func (a *App) vhostsOf(ctx context.Context, s estate.Scope) ([]string, error) {
 // Resolve finds the queues that names, globs and kinds mean. It touches no message. The errors of
 // estate.Resolve come with the set of what did match.
 func (a *App) Resolve(ctx context.Context, s estate.Scope) (estate.Set, error) {
+	s.Force = s.Force || a.opts.Allow.Has(hazard.LiveQueue)
 	var listed []estate.Queue
 	vhosts, unlisted, err := a.EachVhost(ctx, s, func(there *App) error {
 		queues, err := there.list(ctx, s)
@@ -153,7 +155,7 @@ func (a *App) Resolve(ctx context.Context, s estate.Scope) (estate.Set, error) {
 // management API.
 func (a *App) list(ctx context.Context, s estate.Scope) ([]estate.Queue, error) {
 	var named []estate.Queue
-	namesAreEnough := !s.DeadLetters && !s.Parking && !s.Streams
+	namesAreEnough := !s.DeadLetters && !s.Parking && !s.Streams && !s.Picked
 	for _, name := range s.Names {
 		depth, exists, err := a.probe(ctx, name)
 		if err != nil {
@@ -174,7 +176,7 @@ func (a *App) list(ctx context.Context, s estate.Scope) ([]estate.Queue, error) 
 	}
 	all := make([]estate.Queue, len(survey.Queues))
 	for i, q := range survey.Queues {
-		all[i] = estate.Queue{Place: estate.Place{Vhost: a.Settings.Vhost, Queue: q.Name}, Type: q.Type, Role: q.Role, Depth: q.Depth(), Held: q.Unacked, Bytes: q.Bytes, Down: q.Down}
+		all[i] = estate.Listed(a.Settings.Vhost, &q)
 		named = slices.DeleteFunc(named, func(n estate.Queue) bool { return n.Queue == q.Name })
 	}
 	return append(all, named...), nil

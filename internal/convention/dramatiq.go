@@ -18,9 +18,10 @@ var dramatiq = framework{
 		return (bytes.HasPrefix(m.Body, []byte(`{"queue_name"`)) || strings.HasSuffix(m.RoutingKey, ".XQ")) &&
 			gjson.GetBytes(m.Body, "actor_name").Exists()
 	},
-	explain: explainDramatiq,
-	jobID:   func(m *message.Message) string { return gjson.GetBytes(m.Body, "message_id").Str },
-	prepare: prepareDramatiq,
+	explain:          explainDramatiq,
+	retriesKeepError: true,
+	jobID:            func(m *message.Message) string { return gjson.GetBytes(m.Body, "message_id").Str },
+	prepare:          prepareDramatiq,
 }
 
 // The last failure is a plain rejection, so the traceback is that of the attempt before it.

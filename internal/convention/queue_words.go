@@ -117,3 +117,39 @@ func Extends(queue, other string) bool {
 	isMissing := func(each word) bool { return !long.has(each.text) }
 	return len(short) > 0 && len(long) > len(short) && !slices.ContainsFunc(short, isMissing)
 }
+
+// SaysFailures reports whether a name has a word that only a queue of failures has, such as dlq or parked.
+func SaysFailures(queue string) bool {
+	if !roleOf(queue).HoldsFailures() {
+		return false
+	}
+	w := appendWords(nil, queue)
+	for i := range w {
+		if deadLetterWords(w[i:]) > 0 || strings.HasSuffix(w[i].text, "dlq") {
+			return true
+		}
+	}
+	return slices.Contains(sharedDeadLetters, queue) || w.has("parked", "parking", "parkinglot", "poison", "skipped", "xq")
+}
+
+// SuggestsFailures reports whether the name of a queue or an exchange hints that messages end there.
+func SuggestsFailures(name string) bool {
+	return appendWords(nil, name).has(
+		"dlq", "dlx", "dead", "deadletter", "deadletters", "error", "errors", "failed", "failure", "failures", "poison", "rejected", "rejects",
+		"expired", "stale", "undeliverable", "undelivered", "unprocessed", "dropped", "discarded", "lost", "quarantine", "graveyard",
+		"cemetery", "morgue", "trash", "junk", "bin", "sink",
+	)
+}
+
+// SuggestsDelay reports whether a name hints that messages wait there. Work queues have such names too, as
+// flights.delayed may be, so it counts only for a queue that dead-letters and has no consumer.
+func SuggestsDelay(queue string) bool {
+	return slices.ContainsFunc(appendWords(nil, queue), func(each word) bool {
+		stem := each.text
+		if i := strings.IndexAny(stem, "0123456789"); i > 0 {
+			stem = stem[:i] // wait30s
+		}
+		return oneOf(stem, "delay", "delays", "delayed", "wait", "waiting", "later", "defer", "deferred", "postponed", "schedule", "scheduled",
+			"scheduler", "snooze", "sleep", "timer", "ttl", "backoff", "cooldown", "retry", "retries")
+	})
+}

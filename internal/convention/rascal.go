@@ -5,11 +5,12 @@ import "github.com/acemq/acemq-tui/message"
 // Rascal tells a replay from its own immediateNack by x-death. Without that, it rejects the
 // message again and never calls the handler.
 var rascal = framework{
-	name:      "rascal",
-	recognise: func(m *message.Message) bool { return m.Headers.Table("rascal") != nil },
-	explain:   explainRascal,
-	deaths:    deathsKept,
-	prepare:   prepareRascal,
+	name:             "rascal",
+	recognise:        func(m *message.Message) bool { return m.Headers.Table("rascal") != nil },
+	explain:          explainRascal,
+	retriesKeepError: true,
+	deaths:           deathsKept,
+	prepare:          prepareRascal,
 }
 
 // prepareRascal removes the counts of its two strategies. One that has used up its attempts is

@@ -22,6 +22,9 @@ type framework struct {
 	// It reads the id that the job keeps through them.
 	jobID func(m *message.Message) string
 
+	// retriesKeepError means that a message that is only waiting for a retry has an error too.
+	retriesKeepError bool
+
 	// strip names the headers that a replay removes. A final * matches any ending.
 	strip []string
 	// prepare makes any other change that a replay needs.

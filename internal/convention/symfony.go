@@ -28,8 +28,9 @@ var symfony = framework{
 	recognise: func(m *message.Message) bool {
 		return m.Headers.Has(symfonyFailed) || m.Headers.Has(symfonyError) || phpBody(m) != ""
 	},
-	explain: explainSymfony,
-	strip:   []string{symfonyFailed, symfonyError, symfonyRedelivery, symfonyStamp + "DelayStamp"},
+	explain:          explainSymfony,
+	retriesKeepError: true,
+	strip:            []string{symfonyFailed, symfonyError, symfonyRedelivery, symfonyStamp + "DelayStamp"},
 	prepare: func(p *Prepared, _ Replay) error {
 		if strings.Contains(phpBody(p.Message), "SentToFailureTransportStamp") {
 			p.warn("the PHP body keeps its failure stamp, so Symfony will drop the message if it fails again: messenger:failed:retry is safer")

@@ -38,7 +38,7 @@ func (e *Estate) PartsWithMessages(ctx context.Context, queues []Queue) []plan.P
 // measure takes a queue for empty only if the listing and the queue itself agree. Whatever goes wrong
 // here, the look will meet too, and report.
 func (e *Estate) measure(ctx context.Context, q Queue) (part plan.Part, empty bool) {
-	part = plan.Part{Place: q.Place, Depth: q.Depth, Bytes: q.Bytes}
+	part = plan.Part{Place: q.Place, Depth: q.Depth, Bytes: q.Bytes, LiveGuard: q.LiveGuard}
 	if q.Down && q.Type == topology.Classic {
 		// The broker would take a minute to say so. A quorum queue may have a new leader by its turn.
 		part.Skipped, part.Unseen = true, "it is down, until its node is running again"

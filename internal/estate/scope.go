@@ -36,6 +36,21 @@ type Queue struct {
 	Bytes int64
 	// Down means that its node or its leader was not running.
 	Down bool
+	// LiveGuard is nil if all that it holds has failed. In a Set it is nil for a queue that was named, too.
+	LiveGuard *convention.LiveGuard
+}
+
+// Listed describes a queue of a survey.
+func Listed(vhost string, q *topology.Entry) Queue {
+	return Queue{
+		Place: Place{Vhost: vhost, Queue: q.Name}, Type: q.Type, Role: q.Role,
+		Depth: q.Depth(), Held: q.Unacked, Bytes: q.Bytes, Down: q.Down, LiveGuard: q.LiveGuard,
+	}
+}
+
+// Is reports whether the queue is guarded on this basis.
+func (q Queue) Is(basis convention.Basis) bool {
+	return q.LiveGuard != nil && q.LiveGuard.Basis == basis
 }
 
 // Omission is a queue that is no part of a set, or with an empty Queue a whole vhost.
@@ -71,15 +86,20 @@ func (e *UnmatchedError) Error() string {
 	return fmt.Sprintf("no queue in %s matches %s; acemq-tui queues --all lists them", where, strings.Join(quoted, " or "))
 }
 
-// Resolve picks a scope's queues from those of some vhosts. consumers is asked about each work queue
-// that a glob matches, since a listing can be too old to show them.
+// Resolve picks a scope's queues from those of some vhosts. consumers is asked about each queue that
+// was not named and may be a work queue, since a listing can be too old to show them.
 //
 // If a name matches nothing, the error is an *UnmatchedError. If a glob matches only queues that it may
 // not take, the error is a refusal. Either way the set has what the other names matched.
 func Resolve(s Scope, vhosts []string, listed []Queue, consumers func(Place) topology.Fact[int]) (Set, error) {
 	r := resolution{Scope: s, consumers: consumers, taken: map[Place]Queue{}, leftOut: map[Place]string{}}
 	for _, q := range listed {
-		if takesKind(s, q) {
+		if !takesKind(s, q) {
+			continue
+		}
+		if why := r.whyInUse(q); why != "" {
+			r.leftOut[q.Place] = why
+		} else {
 			r.taken[q.Place] = q
 		}
 	}
@@ -142,12 +162,17 @@ func (r *resolution) take(name string, matched []Queue) (took bool) {
 		why := ""
 		if q.Queue != name {
 			why = r.whyNotByGlob(q, hasQueues)
+		} else if !r.Picked {
+			q.LiveGuard = nil
 		}
-		if _, already := r.taken[q.Place]; why != "" && !already {
+		_, already := r.taken[q.Place]
+		if why != "" && !already {
 			r.leftOut[q.Place] = why
 			continue
 		}
-		r.taken[q.Place] = q
+		if !already || q.Queue == name {
+			r.taken[q.Place] = q
+		}
 		took = true
 	}
 	return took
@@ -162,20 +187,36 @@ func (r *resolution) whyNotByGlob(q Queue, amongQueues bool) string {
 		return "it is no stream"
 	case isStream && amongQueues && !r.OnlyStreams && !r.Streams:
 		return "it is a stream; name it to read it"
-	case isStream || q.Role.HoldsFailures() || r.Force:
+	}
+	why := r.whyInUse(q)
+	if why == "" && r.ToChange && !r.Force && q.Is(convention.Live) && !isStream {
+		return "it is a work or delay queue, and what it holds is live work; name it, or pass --allow live-queue"
+	}
+	return why
+}
+
+// whyInUse says why even a look at a queue may get in the way of live work, or returns "".
+func (r *resolution) whyInUse(q Queue) string {
+	if q.Type == topology.Stream || r.Force || q.Role.HoldsFailures() && !q.Is(convention.Inferred) {
 		return ""
 	}
 	switch consumers, known := r.consumers(q.Place).Get(); {
+	case q.Role.HoldsFailures() && consumers > 0:
+		return "it has consumers, so it may be a work queue; name it, or list it under dead_letter_queues in the profile"
+	case q.Role.HoldsFailures():
 	case !known:
-		return "it is a work queue, and may have consumers; name it, or pass --force"
+		return "it is a work queue, and may have consumers; name it, or pass --allow live-queue"
 	case consumers > 0:
-		return "it is a work queue with consumers; name it, or pass --force"
+		return "it is a work queue with consumers; name it, or pass --allow live-queue"
 	}
 	return ""
 }
 
 func (r *resolution) set() (set Set) {
 	for _, q := range r.taken {
+		if q.Type == topology.Stream {
+			q.LiveGuard = nil // A stream is only copied from.
+		}
 		set.Queues = append(set.Queues, q)
 	}
 	for place, why := range r.leftOut {

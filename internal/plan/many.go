@@ -17,6 +17,8 @@ type Part struct {
 	// Depth and Bytes are what the queue had when it was listed. Bytes is 0 if that is unknown.
 	Depth int   `json:"depth"`
 	Bytes int64 `json:"bytes,omitempty"`
+	// LiveGuard is that of the queue's own source.
+	LiveGuard *convention.LiveGuard `json:"live_guard,omitempty"`
 	// Request is the queue's own, as a plan or an undo has fixed it. Without one, the whole request applies.
 	Request *Request `json:"request,omitempty"`
 	// Unseen says why the plan covers only some of the queue.
@@ -38,8 +40,14 @@ func (r Request) For(part Part) Request {
 		return own
 	}
 	own.Parts, own.SavedAs = nil, ""
-	own.Source.Many, own.Source.Name = nil, part.Queue
+	own.Source = part.Source(r.Source)
 	return own
+}
+
+// Source narrows a source of many queues to the part's.
+func (p Part) Source(many source.Source) source.Source {
+	many.Many, many.Name, many.LiveGuard = nil, p.Queue, p.LiveGuard
+	return many
 }
 
 // Targets reports whether a queue among a request's many sources is its own target.

@@ -8,6 +8,8 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/estate"
+	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/topology"
 )
 
@@ -17,6 +19,30 @@ type Duty struct {
 	Alerts []*Alert
 	// Parking means that messages are parked in the queue.
 	Parking bool
+	// Guessed means that the file does not name the queue, and that its role is only inferred.
+	Guessed bool
+	// guards keep each rule off the live work in the queue. Under nil is the guard for what no rule matches.
+	guards map[*Rule]*convention.LiveGuard
+}
+
+// WhyLive says why a message may be live work, which the rule must then leave, or returns "". The rule may be nil.
+func (d *Duty) WhyLive(r *Rule, l *letter.Letter) string {
+	guard := d.guards[r]
+	if guard == nil || r != nil && r.Allow.Has(hazard.LiveQueue) {
+		return ""
+	}
+	return guard.Why(l.Content(), l.Failure())
+}
+
+// guardOfNamed is the guard of a queue that a rule names in full. That vouches for any queue but one that is seen
+// to be a work queue: whoever wrote the rule is not there to see the backlog of an outage.
+func guardOfNamed(q estate.Queue) *convention.LiveGuard {
+	if q.Role != convention.Work || !q.Is(convention.Live) {
+		return nil
+	}
+	failuresOnly := *q.LiveGuard
+	failuresOnly.Basis = convention.Inferred
+	return &failuresOnly
 }
 
 // Assign gives a duty to each queue of a vhost that is watched: every dead-letter and parking queue,
@@ -30,16 +56,25 @@ func (f *File) Assign(queues []estate.Queue) (duties map[string]*Duty, warnings 
 	duties = map[string]*Duty{}
 	duty := func(name string) *Duty {
 		if duties[name] == nil {
-			duties[name] = &Duty{}
+			duties[name] = &Duty{guards: map[*Rule]*convention.LiveGuard{}}
 		}
 		return duties[name]
 	}
-	for i, q := range queues {
+	named, _ := f.Named()
+	byName := make(map[string]estate.Queue, len(queues))
+	for i := range queues {
+		q := &queues[i]
 		if f.parksIn(q.Queue) || convention.ParkingQueue(q.Queue) == q.Queue {
-			queues[i].Role = convention.Parking
+			q.Role, q.LiveGuard = convention.Parking, nil
 		}
-		if queues[i].Role.HoldsFailures() {
-			duty(q.Queue).Parking = queues[i].Role == convention.Parking
+		byName[q.Queue] = *q
+		if !q.Role.HoldsFailures() {
+			continue
+		}
+		d := duty(q.Queue)
+		d.Parking = q.Role == convention.Parking
+		if !slices.Contains(named, q.Queue) {
+			d.Guessed, d.guards[nil] = q.Is(convention.Inferred), q.LiveGuard
 		}
 	}
 
@@ -52,6 +87,10 @@ func (f *File) Assign(queues []estate.Queue) (duties map[string]*Duty, warnings 
 		for _, name := range names {
 			d := duty(name)
 			d.Rules = append(d.Rules, r)
+			d.guards[r] = byName[name].LiveGuard
+			if slices.Contains(r.Queues, name) {
+				d.guards[r] = guardOfNamed(byName[name])
+			}
 		}
 	}
 	// An alert with no queues of its own is for these, and not for those that only another alert names.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/edit"
 	"github.com/acemq/acemq-tui/internal/filter"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/suggest"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
@@ -107,6 +108,7 @@ func (c *checker) rule(w writtenRule) *Rule {
 		c.fail("name", "a rule's name is one line of at most %d bytes, without a comma: change it", mostNameBytes)
 	}
 	c.queues(w.Queues)
+	r.Allow = c.hazards(w.Allow)
 	if c.has("where") {
 		var err error
 		if r.where, err = filter.Compile(w.Where); err != nil {
@@ -253,6 +255,17 @@ func (c *checker) queues(names []string) {
 	if len(names) == 0 || slices.Contains(names, "") {
 		c.fail("queues", `queues needs names or globs, none of them empty, such as: queues = ["*.dlq"]`)
 	}
+}
+
+func (c *checker) hazards(names []string) (allowed hazard.Set) {
+	for _, written := range names {
+		name, err := hazard.Parse(written)
+		if err != nil {
+			c.fail("allow", "allow: %v", err)
+		}
+		allowed = allowed.With(name)
+	}
+	return allowed
 }
 
 // onlyWith refuses keys that would be ignored, since whoever wrote them expects an effect.

@@ -33,6 +33,7 @@ type writtenRule struct {
 	Then      string   `toml:"then" example:"'park'"`
 	ParkQueue string   `toml:"park_queue" example:"'orders.parked'"`
 	Force     bool     `toml:"force" example:"true"`
+	Allow     []string `toml:"allow" example:"['spend-delivery']"`
 
 	Rate           float64 `toml:"rate" example:"200"`
 	Canary         int     `toml:"canary" example:"5"`

@@ -3,10 +3,12 @@
 package rules
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/edit"
 	"github.com/acemq/acemq-tui/internal/filter"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/plan"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -43,6 +45,8 @@ type Rule struct {
 	// ParkQueue is "" for the parking queue that each source's name suggests.
 	ParkQueue string
 	Pace      replay.Pace
+	// Allow has the hazards that the rule accepts by name.
+	Allow hazard.Set
 
 	// where is nil if the rule matches every message.
 	where      *filter.Filter
@@ -68,7 +72,7 @@ func (r *Rule) CatchesAll() bool { return r.where == nil }
 
 // Request is the run that carries out one of the rule's actions, but for its source and selection.
 func (r *Rule) Request(action Action) plan.Request {
-	request := plan.Request{Action: plan.Action(action), Rule: r.Name, Force: r.force, Pace: replay.Pace{Rate: r.Pace.Rate}}
+	request := plan.Request{Action: plan.Action(action), Rule: r.Name, Allow: r.Allow, Force: r.force, Pace: replay.Pace{Rate: r.Pace.Rate}}
 	switch action {
 	case Replay:
 		request.Target = r.target
@@ -79,6 +83,11 @@ func (r *Rule) Request(action Action) plan.Request {
 		request.Target.Queue = r.ParkQueue
 	}
 	return request
+}
+
+// Refused words a guard's refusal for whoever maintains the file.
+func Refused(why string, name hazard.Name) string {
+	return fmt.Sprintf("%s. To accept that, add to the rule: allow = ['%s']", why, name)
 }
 
 // Acting names the rules that can move a message.

@@ -8,6 +8,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/edit"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/letter"
@@ -140,11 +141,28 @@ func (j *job) decide(ctx context.Context, verdicts *plan.Verdicts, l *letter.Let
 	if stay, forbidden := verdicts.Forbids(l.ID()); forbidden {
 		return replay.Step{Stay: &stay}, true, nil
 	}
+	if stay := j.liveWork(l); stay != nil {
+		return replay.Step{Stay: stay}, false, nil
+	}
 	step, err = j.mover.Move(ctx, l)
 	if err == nil && step.Stay == nil {
 		verdicts.Moves(l.ID())
 	}
 	return step, false, err
+}
+
+// liveWork keeps back what may be live work, in a queue that the operator has not named.
+func (j *job) liveWork(l *letter.Letter) *replay.Obstacle {
+	guard := j.request.Source.LiveGuard
+	if guard == nil || j.request.Allow.Has(hazard.LiveQueue) {
+		return nil
+	}
+	why := guard.Why(l.Content(), l.Failure())
+	if why == "" {
+		return nil
+	}
+	refusal := hazard.Refusal{Hazard: hazard.LiveQueue, Why: why + ": name the queue by itself to take them"}
+	return &replay.Obstacle{Why: refusal.Error(), Guard: true}
 }
 
 // notes are what the operator should know of the run of a request as a whole.

@@ -22,8 +22,12 @@ type Scope struct {
 	// Vhosts are searched in place of the connection's own, and AllVhosts is every one that the login may use.
 	Vhosts    []string `json:"vhosts,omitempty"`
 	AllVhosts bool     `json:"all_vhosts,omitempty"`
-	// Force lets a glob take in a work queue that has consumers.
+	// Picked means that the names were picked from a list by their roles, and so are trusted no more than a glob.
+	Picked bool `json:"picked,omitempty"`
+	// Force takes in work queues too. Their messages move only if live-queue is allowed.
 	Force bool `json:"force,omitempty"`
+	// ToChange means that messages are to be moved, and not only read.
+	ToChange bool `json:"-"`
 }
 
 // NamesVhosts reports whether the scope means the same whichever vhost the connection is to.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/streams"
 )
 
@@ -22,6 +23,9 @@ type Source struct {
 	Range Range  `json:"range,omitzero"`
 	// Assume states the queue's type and delivery limit. It counts only where the management API cannot tell.
 	Assume string `json:"assume,omitempty"`
+
+	// LiveGuard is set for a queue that a glob or its role has brought into a set. It keeps live work from being moved.
+	LiveGuard *convention.LiveGuard `json:"live_guard,omitempty"`
 
 	// Extent and Digest pin a stream's range and a file's content, once they have been read.
 	Extent *streams.Extent `json:"extent,omitempty"`

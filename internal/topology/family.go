@@ -17,13 +17,17 @@ func (e *Inventory) byName() map[string]*Entry {
 }
 
 // assignRoles trusts a profile's patterns, and then a name that tells a role. Of the other queues, one that only delays messages
-// is a retry queue, and one that receives dead letters from anything else is a dead-letter queue.
+// is a retry queue, and one that receives dead letters from anything else is a dead-letter queue, unless it has
+// one of its own by name.
 func (e *Inventory) assignRoles(n Naming) {
 	entries := e.byName()
 	e.readNames(n, entries)
 	for _, q := range entries {
 		if q.Role != convention.Work && entries[q.namedAfter] != nil {
 			q.FedBy = append(q.FedBy, q.namedAfter)
+			if q.Role != convention.Parking && !convention.SuggestsFailures(q.namedAfter) {
+				entries[q.namedAfter].hasHelpers = true
+			}
 		}
 		for _, name := range q.DeadLettersTo.Queues {
 			if target := entries[name]; target != nil && target != q {
@@ -44,13 +48,14 @@ func (e *Inventory) assignRoles(n Naming) {
 		q.Role = convention.Retry
 	}
 	for _, q := range entries {
-		if isOpen(q) && slices.ContainsFunc(q.FedBy, func(name string) bool { return !entries[name].returnsTo(q) }) {
+		if isOpen(q) && !q.hasHelpers && slices.ContainsFunc(q.FedBy, func(name string) bool { return !entries[name].returnsTo(q) }) {
 			deadLetterQueues = append(deadLetterQueues, q)
 		}
 	}
 	for _, q := range deadLetterQueues {
 		q.Role = convention.DeadLetter
 	}
+	guardLiveWork(n, entries)
 }
 
 // returnsTo reports whether what q dead-letters into target is sent there for another try.
@@ -63,9 +68,12 @@ func (q *Entry) delaysFor(target *Entry) bool {
 	if q.Consumers > 0 || target == nil || target == q || target.Role != convention.Work {
 		return false
 	}
-	if q.TTL == 0 {
-		// Each message may bring its own TTL, which no setting shows. Only the names can tell.
-		return convention.Extends(q.Name, target.Name)
+	if convention.SuggestsFailures(target.Name) && !convention.SuggestsFailures(q.Name) && target.Consumers == 0 {
+		return false
+	}
+	// Each message may bring its own TTL, which no setting shows. Then only the names can tell.
+	if isNamedSo := convention.Extends(q.Name, target.Name) || convention.SuggestsDelay(q.Name); isNamedSo || q.TTL == 0 {
+		return isNamedSo
 	}
 	if slices.Contains(target.DeadLettersTo.Queues, q.Name) {
 		return target.TTL == 0 || target.Consumers > 0 || q.TTL < target.TTL

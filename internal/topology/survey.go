@@ -28,6 +28,10 @@ type Entry struct {
 	Role convention.Role
 	// namedAfter is the work queue that its name gives, which need not exist.
 	namedAfter string
+	// hasHelpers means that a dead-letter or retry queue is named after it.
+	hasHelpers bool
+	// LiveGuard is what a set of queues applies to it. It is nil if all that the queue holds has failed.
+	LiveGuard *convention.LiveGuard
 	// FedBy lists, in order, the queues that dead-letter into this one, and the work queue that it
 	// is named after.
 	FedBy []string

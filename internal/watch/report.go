@@ -9,6 +9,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/estate"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/rules"
 	"github.com/acemq/acemq-tui/internal/text"
@@ -144,6 +145,15 @@ func (t *tally) leave(v rules.Verdict) {
 	default:
 		t.add(v.Rule.Name, Outcome(rules.Leave), string(v.Reason), 1)
 	}
+}
+
+// leaveLive counts a message that may be live work. The rule that matches it may be nil.
+func (t *tally) leaveLive(r *rules.Rule, why string) {
+	if r == nil {
+		t.add("", Outcome(rules.Leave), why, 1)
+		return
+	}
+	t.add(r.Name, Outcome(rules.Leave), rules.Refused(why, hazard.LiveQueue), 1)
 }
 
 func (t *tally) add(rule string, outcome Outcome, detail string, count int) *Decision {

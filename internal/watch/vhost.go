@@ -148,7 +148,7 @@ func (s *vhostState) list(ctx context.Context) (listed []estate.Queue, limits ma
 		return nil, nil, err
 	}
 	for _, q := range survey.Queues {
-		listed = append(listed, estate.Queue{Place: estate.Place{Vhost: s.vhost, Queue: q.Name}, Type: q.Type, Role: q.Role})
+		listed = append(listed, estate.Listed(s.vhost, &q))
 		limits[q.Name] = q.DeliveryLimit
 	}
 	return listed, limits, nil

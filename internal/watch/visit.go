@@ -115,6 +115,9 @@ func (v *visit) save() error {
 // work takes the queue, decides on each message, moves those that are due, and lets go.
 func (v *visit) work(ctx context.Context) (err error) {
 	q := v.queue
+	if v.isBeingConsumed(ctx) {
+		return nil
+	}
 	v.app.Touch()
 	if v.look, err = v.app.Open(ctx, app.Source{Name: q.Queue}); err != nil {
 		return err
@@ -165,12 +168,33 @@ func (v *visit) work(ctx context.Context) (err error) {
 	return nil
 }
 
+// isBeingConsumed keeps the watcher out of a queue that was only inferred to hold failures, while it has a consumer.
+// A look would keep messages from that consumer, and reorder them.
+func (v *visit) isBeingConsumed(ctx context.Context) bool {
+	q := v.queue
+	if !q.duty.Guessed {
+		return false
+	}
+	if depth, err := v.app.Broker.Depth(ctx, q.Queue); err != nil || depth.Consumers == 0 {
+		return false // The look reports a queue that does not answer.
+	}
+	v.watcher.notices.warn("a queue has consumers, so it may be a work queue, and is left alone: name it in a rule, or list it under "+
+		"dead_letter_queues or work_queues in the profile", "vhost", v.vhost, "queue", q.Queue)
+	q.expected, q.review = q.ready, v.now.Add(v.watcher.rules.Interval)
+	return true
+}
+
 func (v *visit) decide(row int, l *letter.Letter) error {
 	q := v.queue
 	past, t := v.memory.recall(l, v.now, q.sight)
 	past.Parked, past.Undone = q.duty.Parking, v.wasUndone(l)
 	v.traces = append(v.traces, t)
 	verdict := rules.Decide(q.duty.Rules, l, past, v.now)
+	if why := q.duty.WhyLive(verdict.Rule, l); why != "" {
+		v.traces[len(v.traces)-1].since = time.Time{} // It has not failed, so it has no age to alert on.
+		v.tally.leaveLive(verdict.Rule, why)
+		return nil
+	}
 	q.review = rules.Earlier(q.review, verdict.Review)
 	if (verdict.Rule == nil || verdict.Rule.CatchesAll()) && q.alertsOn(rules.NewCause) != nil {
 		v.causes.add(l.Shown())
