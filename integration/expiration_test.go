@@ -8,7 +8,7 @@ import (
 
 func TestAMessageThatIsSetAsideDoesNotExpire(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
-		const parked, hour = "orders.parked", "3600000"
+		const hour = "3600000"
 		// expirationIn is what the broker sees on the first message of a queue.
 		expirationIn := func(queue string) string {
 			s.AwaitDepth(queue, 1)
@@ -43,7 +43,8 @@ func TestAMessageThatIsSetAsideDoesNotExpire(t *testing.T) {
 			}
 		}
 
-		s.run(0, "replay", parked, "--all", "--yes").says("the copy can expire")
+		s.run(4, "replay", parked, "--all", "--yes").says("--allow expiry")
+		s.run(0, "replay", parked, "--all", "--yes", "--allow", "expiry").says("the copy can expire")
 		if d := s.holds(billing, []string{"m"})[0]; d.Expiration != hour || d.Headers["acemq-kept-expiration"] != nil {
 			t.Errorf("replayed with the expiration %q and the headers %v", d.Expiration, d.Headers)
 		}

@@ -50,7 +50,7 @@ func TestAMaskedExportHasNoPersonalDataAndFailsTheSameWay(t *testing.T) {
 		s.write("sample.jsonl", sample.stdout)
 		s.run(0, "export", dlq, "--masked", "--out", "other.jsonl", "-o", "json").says(`"bodies_left_out": 1`)
 
-		s.run(4, "import", "sample.jsonl", "--to-queue", audit, "--yes", "--confirm", audit).says("3 masked messages", "--force")
+		s.run(4, "import", "sample.jsonl", "--to-queue", audit, "--yes", "--confirm", audit).says("3 masked messages", "--allow masked-sample")
 		s.run(4, "replay", "--file", "sample.jsonl", "--all", "--yes", "--profile", "local", "--to-profile", "prod", "--confirm", "sample.jsonl").says("masked")
 		s.change(0, "import", "sample.jsonl", "--to-queue", audit, "--confirm", audit, "--force")
 		s.holds(audit, ids(3))

@@ -104,7 +104,9 @@ func TestARefusedMessageStays(t *testing.T) {
 		s.run(1, "replay", dlq, "--all", "--yes", "--to-exchange", "nowhere").says(`exchange "nowhere" does not exist`)
 		unbound := []string{"replay", dlq, "--all", "--yes", "--to-exchange", "dlx", "--routing-key", "unbound"}
 		s.run(3, unbound...).says("300 of 300 stayed", "no queue is bound")
-		blind.run(3, append(unbound, "--assume", s.assumption(), "--spend-delivery")...).says("300 of 300 stayed", "returned them as unroutable")
+		unbound = append(unbound, "--assume", s.assumption(), "--spend-delivery")
+		blind.run(4, unbound...).says("--allow unknown-route")
+		blind.run(3, append(unbound, "--allow", "unknown-route")...).says("300 of 300 stayed", "returned them as unroutable")
 		s.run(4, "replay", dlq, "--all", "--yes", "--to-queue", dlq).says("the queue that they are in")
 
 		result, out := s.change(3, "replay", dlq, "--all", "--to-queue", "small")
@@ -125,7 +127,7 @@ func TestAReplayDoesNotPushMessagesOutOfItsTarget(t *testing.T) {
 	eachClassicShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, orders(0, 30)...)
 		s.Queue("small", "classic", amqp.Table{"x-max-length": 20})
-		s.run(3, "replay", dlq, "--all", "--yes", "--to-queue", "small").says("10 of 30 stayed", "drop-head", "--force")
+		s.run(3, "replay", dlq, "--all", "--yes", "--to-queue", "small").says("10 of 30 stayed", "drop-head", "--allow full-target")
 		s.run(4, "replay", dlq, "--all", "--yes", "--to-queue", "small")
 		s.change(0, "replay", dlq, "--limit", "1", "--to-queue", "small", "--force")
 		s.holds("small", ids(21)[1:])
@@ -196,7 +198,7 @@ func TestASecondFailureMustNotGoAstray(t *testing.T) {
 		s.fail(billing, orders(0, 5)...)
 		s.Queue("stray", "classic", nil)
 		s.Bind("stray", "dlx", billing)
-		s.run(4, "replay", dlq, "--all", "--yes").says("would also reach stray", "--force")
+		s.run(4, "replay", dlq, "--all", "--yes").says("would also reach stray", "--allow second-failure")
 
 		s.Queue(keys[billing], "classic", nil) // The key can no longer be kept.
 		if _, err := s.Channel().QueueDelete("stray", false, false, false); err != nil {

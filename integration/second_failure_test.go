@@ -96,7 +96,7 @@ func TestTheVerdictOnASecondFailureIsTheBrokers(t *testing.T) {
 				if c.refusal == "" {
 					o.run(0, replay...).hides("be lost", "unknown", "second failure")
 				} else {
-					o.run(4, replay...).says(c.refusal, "--force")
+					o.run(4, replay...).says(c.refusal, "--allow second-failure")
 					v.AwaitDepth(dlq, 1)
 					o.run(0, append(replay, "--force")...).says(c.refusal)
 				}

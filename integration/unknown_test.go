@@ -188,7 +188,7 @@ func TestWithoutTheAPIATargetIsNotTakenToHaveRoom(t *testing.T) {
 		replay := []string{"replay", dlq, "--all", "--to-queue", "small", "--assume", "classic"}
 
 		s.Publish("", "small", orders(100, 10)...)
-		blind.run(4, append(replay, "--yes")...).says("--force")
+		blind.run(4, append(replay, "--yes")...).says("--allow unknown-target")
 		s.holds("small", ids(110)[100:])
 
 		// An empty target can push out only the run's own messages. Those are counted, and kept.

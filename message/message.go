@@ -27,7 +27,12 @@ type Message struct {
 	// ExpirationSuspended means that the broker does not see this copy's expiration, so that it does
 	// not expire where it is. Stow keeps it so.
 	ExpirationSuspended bool
+	// MadePersistent means that the broker has this copy as persistent, whatever its DeliveryMode. Stow keeps it so.
+	MadePersistent bool
 }
+
+// Persistent is the DeliveryMode of a message that a classic queue keeps through a restart.
+const Persistent = 2
 
 // Properties are the basic properties. A zero value is an absent property.
 type Properties struct {

@@ -11,11 +11,13 @@ const (
 	keptBCC        = "acemq-kept-bcc"
 	keptUserID     = "acemq-kept-user-id"
 	keptExpiration = "acemq-kept-expiration"
+	keptMode       = "acemq-kept-delivery-mode"
 )
 
 // Stow returns the message as run must publish it to put it into queue as it was. The route that
 // it came by, its CC (which would send copies to bystanders) and a user_id other than user (which
-// the broker would refuse) move into headers, and so does a suspended expiration. Unstow reverses this.
+// the broker would refuse) move into headers, and so do a suspended expiration and the delivery mode of
+// a message that is made persistent. Unstow reverses this.
 func (m *Message) Stow(queue, run, user string) *Message {
 	c := m.Clone()
 	maps.DeleteFunc(c.Headers, func(name string, _ Value) bool { return PerDelivery(name) })
@@ -31,6 +33,9 @@ func (m *Message) Stow(queue, run, user string) *Message {
 	}
 	if c.ExpirationSuspended && c.Properties.Expiration != "" {
 		c.Headers[keptExpiration], c.Properties.Expiration = String(c.Properties.Expiration), ""
+	}
+	if c.MadePersistent {
+		c.Headers[keptMode], c.Properties.DeliveryMode = Int32(c.Properties.DeliveryMode), Persistent
 	}
 	return c
 }
@@ -52,9 +57,12 @@ func (m *Message) Unstow() {
 	if h.Has(keptExpiration) {
 		m.Properties.Expiration, m.ExpirationSuspended = h.Text(keptExpiration), true
 	}
+	if mode, kept := h.Int(keptMode); kept {
+		m.Properties.DeliveryMode, m.MadePersistent = uint8(mode), true
+	}
 	h.rename(keptCC, HeaderCC)
 	h.rename(keptBCC, HeaderBCC)
-	for _, name := range []string{keptBy, keptExchange, keptRoutingKey, keptUserID, keptExpiration} {
+	for _, name := range []string{keptBy, keptExchange, keptRoutingKey, keptUserID, keptExpiration, keptMode} {
 		delete(h, name)
 	}
 }

@@ -1,57 +1,92 @@
 package replay
 
 import (
+	"context"
 	"slices"
 	"strings"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/message"
 )
 
-// check returns the *Obstacle, if any, to sending a step's message by its route.
-func (m *Mover) check(step *Step) error {
+// check returns the *Obstacle, if any, to sending a step's message by its route. Any other error is the broker's.
+//
+// This is where the hazards that can be seen beforehand keep a message back. One that the operator has
+// allowed becomes a warning in the plan.
+func (m *Mover) check(ctx context.Context, step *Step) error {
 	rt := step.route
-	switch {
-	case rt.problem != nil:
+	if rt.problem != nil {
 		return rt.problem
-	case rt.hazard != "" && !m.Force:
-		return guard("%s: pass --force to accept that", rt.hazard)
-	case rt.hazard != "":
-		step.warn(rt.hazard)
 	}
 	tight, err := broker.Check(step.out)
 	if err != nil {
 		return obstacle("the broker would refuse the message: %v", err)
 	}
-	if tight {
-		step.warn("the headers nearly fill a frame: after another failure no client could read the message")
+	if tight && m.Mode == Resend {
+		step.risks(hazard.SecondFailure, "the headers nearly fill a frame, so after another failure no client could read the message: "+
+			"remove the largest with --remove-header")
 	}
 	if m.Mode == Resend && strings.HasPrefix(step.out.Properties.ReplyTo, "amq.rabbitmq.reply-to.") {
-		step.warn("reply_to is a direct reply-to address: the client that asked has probably gone, and the reply will be dropped")
+		step.warn("reply_to is a direct reply-to address: the client that asked has probably gone")
 	}
-	for _, q := range rt.queues {
-		if q.Type != topology.Stream {
-			continue
+	if err := m.checkQueues(step); err != nil {
+		return err
+	}
+	expiry, err := m.checkExpiry(ctx, step)
+	if err != nil {
+		return err
+	}
+	if expiry != nil {
+		step.hazards = append(step.hazards, expiry)
+	}
+	for _, r := range slices.Concat(rt.hazards, step.hazards) {
+		if !m.Allowed.Has(r.Hazard) {
+			return ObstacleOf(r)
 		}
-		for name, v := range step.out.Headers {
-			if _, decimal := v.(message.Decimal); decimal {
-				return obstacle("a stream cannot store the decimal header %q: remove it with --remove-header", name)
-			}
-		}
-	}
-	if l := step.out; m.Mode == Resend && l.InStream && l.Properties.Expiration != "" {
-		step.warn("an expiration is still set, so the copy can expire again; clear it with --set-property expiration=")
-	}
-	if m.Force {
-		return nil
+		step.warn(r.Why)
 	}
 	if full := rt.reserve(step.out); full != nil {
 		return full
 	}
-	step.gauged = slices.ContainsFunc(rt.queues, func(q *queue) bool { return q.gauge != nil })
-	if len(rt.queues) == 1 {
-		step.tally = rt.queues[0].tally
+	return nil
+}
+
+// checkQueues adds the hazards that lie in what kind of queue the message reaches.
+func (m *Mover) checkQueues(step *Step) error {
+	delayed, _ := step.delayed().Get()
+	for _, q := range step.route.queues {
+		switch {
+		case q.Type == topology.Stream:
+			if err := checkForStream(step, q.Name); err != nil {
+				return err
+			}
+		case delayed && losesWhenFull(q.Queue):
+			step.risks(hazard.FullTarget, "they would reach queue %q only after their x-delay, when it may be at its limit of %s: "+
+				"remove the header, or name the queue with --to-queue", q.Name, limitsOf(q.Queue))
+		case m.Parks && q.meter != nil && q.IsFamiliar() && (!q.Durable || q.AutoDelete || q.Exclusive):
+			step.risks(hazard.Expiry, "queue %q is transient, auto-delete or exclusive, so it can go with its messages: park them in a durable queue", q.Name)
+		}
+	}
+	return nil
+}
+
+func checkForStream(step *Step, stream string) error {
+	var dropped []string
+	for name, value := range step.out.Headers {
+		switch value.(type) {
+		case message.Decimal:
+			return obstacle("a stream cannot store the decimal header %q: remove it with --remove-header", name)
+		case message.Table, message.Array:
+			if !strings.HasPrefix(name, "x-") && name != message.HeaderBCC {
+				dropped = append(dropped, name)
+			}
+		}
+	}
+	if len(dropped) > 0 {
+		step.risks(hazard.WrongFormat, "stream %q would drop the header %q, as it keeps a table or an array only under a name that starts with x-: "+
+			"choose a queue", stream, slices.Min(dropped))
 	}
 	return nil
 }

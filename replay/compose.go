@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -22,10 +23,32 @@ func (m *Mover) Compose(ctx context.Context, draft *message.Message) (step Step,
 		return step, nil, err
 	}
 	step.address()
-	if errors.As(m.check(&step), &step.Stay) {
+	if err = m.check(ctx, &step); err == nil {
+		err = checkRoomNow(ctx, &step)
+	}
+	if errors.As(err, &step.Stay) {
 		return step, nil, nil
 	}
-	return step, step.out, nil
+	return step, step.out, err
+}
+
+// checkRoomNow returns an *Obstacle if a target is full at this moment. One message is not worth waiting for.
+func checkRoomNow(ctx context.Context, step *Step) error {
+	for _, m := range step.route.meters {
+		if !losesWhenFull(m.queue) || m.allowed.Has(hazard.FullTarget) {
+			continue
+		}
+		r, err := m.read(ctx, true)
+		if err != nil {
+			return err
+		}
+		m.observe(r)
+		m.count.used, m.size.used = int64(m.ready), min(m.size.used, m.activity.Bytes)
+		if !m.count.admits(1, false) || !m.size.admits(sizeOf(step.out, m.withHeaders), false) {
+			return fullTarget(m.queue, "is full")
+		}
+	}
+	return nil
 }
 
 // address writes the route on the message.

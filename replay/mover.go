@@ -13,6 +13,7 @@ import (
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/edit"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/payload"
 	"github.com/acemq/acemq-tui/internal/topology"
@@ -40,7 +41,11 @@ type Orders struct {
 	From, Run   string
 	Conventions *convention.Set
 	KeepDeaths  bool
-	Force       bool
+	// Allowed are the hazards that the operator accepts.
+	Allowed hazard.Set
+	// Parks means that a PutBack sets messages aside for a long time, and Restores that it returns them to
+	// the queue that they were in.
+	Parks, Restores bool
 	// Editor may be nil. A message that has one of the Patches gets that instead.
 	Editor  *edit.Editor
 	Patches map[message.ID]edit.Patch
@@ -57,15 +62,16 @@ type Mover struct {
 // NewMover checks a target that was named outright, so that a mistake in it costs no look. Its
 // verdict on that is an *Obstacle.
 func NewMover(ctx context.Context, o Orders) (*Mover, error) {
-	if o.Mode != Discard && o.Site.Broker == nil {
-		return nil, errors.New("the Orders need a Site with a Broker")
-	}
 	if o.Conventions == nil {
 		o.Conventions = &convention.Set{}
 	}
 	r, err := newRouter(o.Site, o.Target)
 	if err != nil {
 		return nil, err
+	}
+	r.allowed, r.isWork = o.Allowed, o.Mode == Resend
+	if o.Restores {
+		r.allowed = r.allowed.With(hazard.Expiry) // The messages were under that queue's TTL before.
 	}
 	m := &Mover{Orders: o, router: r, homes: map[string]*route{}}
 	rt := &route{}
@@ -75,7 +81,7 @@ func NewMover(ctx context.Context, o Orders) (*Mover, error) {
 			r.Topology = nil
 			rt, err = r.toQueue(ctx, t.Queue, convention.Origin{})
 		}
-	case t.Queue != "":
+	case t.Queue != "" && t.Queue != o.Site.WillDeclare:
 		rt, err = m.home(ctx, t.Queue)
 	case t.Exchange != "":
 		rt.problem, err = r.checkExchange(ctx, t.Exchange)
@@ -84,6 +90,25 @@ func NewMover(ctx context.Context, o Orders) (*Mover, error) {
 		err = rt.problem
 	}
 	return m, err
+}
+
+// ExpectQueueOf says of which type the Site's WillDeclare is going to be. Call it before the first Move.
+func (m *Mover) ExpectQueueOf(queueType string) { m.router.declaredType = queueType }
+
+// ReadBack learns what the queue that the run has just declared is really like, since the broker chooses
+// freely between policies of one priority. Call it before the first message for that queue is sent.
+func (m *Mover) ReadBack(ctx context.Context) error {
+	view, q := m.router.Topology, m.router.known[m.Site.WillDeclare]
+	if view != nil {
+		view.Forget(q.Name)
+		declared, err := view.Queue(ctx, q.Name)
+		if err != nil {
+			return fmt.Errorf("the new queue %q cannot be read back: %w", q.Name, err)
+		}
+		q.meter.queue = declared
+	}
+	m.Site.WillDeclare = ""
+	return nil
 }
 
 // Move decides on a selected message. An error is the broker's, and ends the run.
@@ -113,14 +138,14 @@ func (m *Mover) putBack(ctx context.Context, l *letter.Letter, queue string) (st
 	if step.route, err = m.home(ctx, queue); err != nil {
 		return step, err
 	}
-	step.out = m.decideExpiration(&step, l.Message).Stow(queue, m.Run, m.Site.User)
+	step.out = m.decidePersistence(&step, m.decideExpiration(&step, l.Message)).Stow(queue, m.Run, m.Site.User)
 	if l.Headers.Has(message.HeaderCC) {
 		step.rewrites = append(step.rewrites, "CC moves to acemq-kept-cc, so that no other queue gets a copy")
 	}
 	if step.out.Properties.UserID != l.Properties.UserID {
 		step.rewrites = append(step.rewrites, "another login's user_id moves to acemq-kept-user-id")
 	}
-	return step, m.check(&step)
+	return step, m.check(ctx, &step)
 }
 
 // decideExpiration decides whether a message that is put into a queue can expire there, and returns
@@ -144,12 +169,30 @@ func (m *Mover) decideExpiration(step *Step, original *message.Message) *message
 	// A consumer expects not to see what is stale, and a retry queue hands a message on by expiring it.
 	role, _ := convention.Classify(q.Name)
 	marked := *original
-	marked.ExpirationSuspended = role.HoldsFailures() || role == convention.Work && q.consumers == 0
+	marked.ExpirationSuspended = role.HoldsFailures() || role == convention.Work && !q.consumed
 	if marked.ExpirationSuspended {
 		step.rewrites = append(step.rewrites, "the expiration moves to acemq-kept-expiration, so that the message does not expire there")
 	} else {
 		step.warn(fmt.Sprintf("an expiration is set and starts again, so the message can expire in %q", q.Name))
 	}
+	return &marked
+}
+
+// decidePersistence has a transient message parked as a persistent one, so that it outlasts a restart of the
+// broker. It stays so within its queue, and is transient again wherever it goes from there.
+func (m *Mover) decidePersistence(step *Step, original *message.Message) *message.Message {
+	if step.route.label == m.Site.Source {
+		return original
+	}
+	persists := m.Parks && original.Properties.DeliveryMode != message.Persistent
+	if persists {
+		step.rewrites = append(step.rewrites, "a transient message is parked as persistent, and gets its delivery mode back when it leaves")
+	}
+	if persists == original.MadePersistent {
+		return original
+	}
+	marked := *original
+	marked.MadePersistent = persists
 	return &marked
 }
 
@@ -194,7 +237,7 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err er
 		// What the operator asked for wins over the convention's rewrites.
 		step.out = step.Patch.Reapply(l.Content(), step.out)
 	}
-	if step.out.Properties.Expiration != "" && !step.out.InStream {
+	if step.out.Properties.Expiration != "" {
 		step.warn("an expiration is set and starts again, so the copy can expire; clear it with --set-property expiration=")
 	}
 	m.adaptToJMS(&step)
@@ -209,21 +252,21 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err er
 		return step, err
 	}
 	step.address()
-	return step, m.check(&step)
+	return step, m.check(ctx, &step)
 }
 
 // adaptToJMS goes by the destination string, as nothing on the broker tells a JMS consumer from another.
 func (m *Mover) adaptToJMS(step *Step) {
 	to, serialised := m.router.jms, payload.IsJMS(step.out)
 	if serialised && len(step.Patch.SetHeaders)+len(step.Patch.RemoveHeaders) > 0 {
-		step.warn("a JMS consumer reads properties from the body, and will not see the header edits")
+		step.risks(hazard.WrongFormat, "a JMS consumer reads properties from the body, and will not see the header edits")
 	}
 	switch {
 	case to == nil:
 	case !to.AMQP && !serialised:
-		step.warn(`a plain body would reach a JMS consumer, which fails on it with "invalid stream header"; add ?amqp=true if it reads plain AMQP`)
+		step.risks(hazard.WrongFormat, `a plain body would reach a JMS consumer, which fails on it with "invalid stream header"; add ?amqp=true if it reads plain AMQP`)
 	case to.AMQP && serialised:
-		step.warn("a body in the JMS client's serialised form would reach a consumer that expects a plain one; leave out amqp=true")
+		step.risks(hazard.WrongFormat, "a body in the JMS client's serialised form would reach a consumer that expects a plain one; leave out amqp=true")
 	case !to.AMQP || !utf8.Valid(step.out.Body) || step.out.Headers.Text("JMSType") == "TextMessage":
 	case step.out.Headers.Has("JMSType"):
 		step.warn("JMSType is not TextMessage, so the JMS consumer gets a BytesMessage; change that with --set-header JMSType=TextMessage")

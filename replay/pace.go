@@ -58,8 +58,7 @@ type Watcher interface {
 	FailedAgain(ctx context.Context) (int, error)
 }
 
-// Pacer lets a run's messages go. Its exported methods are safe for concurrent use. The zero Pacer
-// sets no limit.
+// Pacer lets a run's messages go. Its exported methods are safe for concurrent use.
 type Pacer struct {
 	pace    Pace
 	watcher Watcher
@@ -68,8 +67,9 @@ type Pacer struct {
 	// follower is nil unless the pacer is one of several that go together.
 	follower *follower
 
-	mu      sync.Mutex
-	waiting string
+	mu sync.Mutex
+	// waiting is what the pace is waiting for, and forTarget the target that holds the run up.
+	waiting, forTarget string
 
 	// The rest belongs to the publishing goroutine.
 	sent int
@@ -119,10 +119,6 @@ func (p *Pacer) shared() *throttle {
 	return &p.own
 }
 
-func (p *Pacer) lacksWatcher() bool {
-	return p.watcher == nil && (p.canary != nil || p.pace.MaxTargetDepth > 0)
-}
-
 // SetRate changes the rate; 0 lifts it.
 func (p *Pacer) SetRate(rate float64) { p.shared().set(func() { p.shared().rate = rate }) }
 
@@ -134,7 +130,13 @@ func (p *Pacer) State() (rate float64, paused bool, waiting string) {
 	p.shared().set(func() { rate, paused = p.shared().rate, p.shared().paused })
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return rate, paused, p.waiting
+	return rate, paused, cmp.Or(p.waiting, p.forTarget)
+}
+
+func (p *Pacer) waitsForTarget(what string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.forTarget = what
 }
 
 func (p *Pacer) waitsFor(format string, args ...any) {
@@ -178,6 +180,9 @@ func (p *Pacer) unlimited() bool {
 
 // spent counts the moves that go now.
 func (p *Pacer) spent(moves []*move) {
+	if len(moves) > 0 {
+		p.waitsForTarget("")
+	}
 	n := 0
 	for _, mv := range moves {
 		if !mv.paced() {

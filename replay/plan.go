@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/topology"
 )
 
@@ -33,6 +34,8 @@ type Line struct {
 	// Queues are those that a target reaches through an exchange.
 	Queues []string `json:"queues,omitempty"`
 	Guard  bool     `json:"guard,omitempty"`
+	// Hazard is the name that lifts the guard, if one does.
+	Hazard hazard.Name `json:"hazard,omitempty"`
 }
 
 // Plan adds steps up, before a run or during one. One goroutine may Add while others read.
@@ -88,7 +91,8 @@ func (p *Plan) add(s *Step) (fresh []string) {
 	o.Matched++
 	if s.Stay != nil {
 		o.Staying++
-		count(&o.Obstacles, s.Stay.Why).Guard = s.Stay.Guard
+		line := count(&o.Obstacles, s.Stay.Why)
+		line.Guard, line.Hazard = s.Stay.Guard, s.Stay.Hazard
 		return nil
 	}
 	o.Moving++

@@ -20,6 +20,8 @@ type publishing struct {
 	tried map[string]bool
 	// sentAt is when the last batch began to go.
 	sentAt time.Time
+	// round numbers the tries at a batch.
+	round int
 }
 
 func (r *Run) publish(ctx context.Context, decided <-chan *move, published chan<- *move) {
@@ -30,9 +32,8 @@ func (r *Run) publish(ctx context.Context, decided <-chan *move, published chan<
 		if err == nil && n > 0 {
 			n, err = p.admit(ctx, waiting[:n])
 		}
-		if err == nil {
-			keepWhatNoLongerFits(ctx, waiting[:n])
-			err = p.send(waiting[:n])
+		if err == nil && n > 0 {
+			err = p.send(ctx, waiting[:n])
 			waiting = slices.Delete(waiting, 0, n)
 		}
 		if err != nil {
@@ -91,7 +92,8 @@ func slotsOf(batch []*move) (slots int64) {
 	return slots
 }
 
-// admit waits until the first n moves may go, and takes their room in the window.
+// admit waits until the pace lets the first n moves go, and takes their room in the window. n is 0 if it
+// has only waited for a target.
 //
 // The first message for each exchange has the whole window to itself. If the broker closes the
 // channel over it, for want of permission say, it is certain which was refused, and none is in doubt.
@@ -102,7 +104,11 @@ func (p *publishing) admit(ctx context.Context, waiting []*move) (n int, err err
 			return 0, err
 		}
 	}
-	for _, mv := range waiting {
+	fitting, err := p.fit(ctx, waiting)
+	if err != nil {
+		return 0, err
+	}
+	for _, mv := range waiting[:fitting] {
 		mv.alone = mv.publishes() && !p.tried[mv.out.Exchange]
 		if n == 0 {
 			err = p.flight.Acquire(ctx, mv.room())
@@ -119,6 +125,9 @@ func (p *publishing) admit(ctx context.Context, waiting []*move) (n int, err err
 		if mv.paced() {
 			paced++
 		}
+		for _, m := range mv.meters() {
+			m.record(m.loadOf(mv))
+		}
 	}
 	p.Pacer.spent(waiting[:n])
 	return n, nil
@@ -134,17 +143,13 @@ func (p *publishing) drain(ctx context.Context) error {
 }
 
 // send records and publishes a batch. Whatever happens, each move is passed on or kept.
-func (p *publishing) send(batch []*move) error {
+func (p *publishing) send(ctx context.Context, batch []*move) error {
 	p.sentAt = time.Now()
 	entries := make([]journal.Entry, 0, len(batch))
-	outgoing := make([]*message.Message, 0, len(batch))
 	for _, mv := range batch {
 		p.ahead.Release(mv.slots)
 		if mv.Stay == nil {
 			entries = append(entries, mv.entry())
-		}
-		if mv.publishes() {
-			outgoing = append(outgoing, mv.out)
 		}
 	}
 	var number, sent int
@@ -156,6 +161,13 @@ func (p *publishing) send(batch []*move) error {
 			}
 			p.finish(batch)
 			return err
+		}
+	}
+	withholdWhatNoLongerFits(ctx, batch)
+	outgoing := make([]*message.Message, 0, len(batch))
+	for _, mv := range batch {
+		if mv.publishes() {
+			outgoing = append(outgoing, mv.out)
 		}
 	}
 	if len(outgoing) > 0 {
@@ -178,14 +190,14 @@ func (p *publishing) send(batch []*move) error {
 func (mv *move) entry() journal.Entry {
 	e := journal.Entry{Ref: mv.ref(), Place: mv.Place, To: mv.target(), Aside: mv.Aside}
 	// A confirm is no proof from a target that may drop messages, so the journal keeps the whole message.
-	mayBeDropped := (mv.tally != nil || mv.gauged) && mv.isHeld()
+	mayBeDropped := mv.out != nil && mv.isHeld() && slices.ContainsFunc(mv.route.meters, func(m *meter) bool { return m.blind || m.queue.Bounded })
 	if mv.out == nil || !mv.Patch.IsZero() || mayBeDropped {
 		e.Original = archive.AppendRecord(nil, mv.Message)
 	}
 	return e
 }
 
-func (mv *move) publishes() bool { return mv.Stay == nil && mv.out != nil }
+func (mv *move) publishes() bool { return mv.Stay == nil && mv.withheld == nil && mv.out != nil }
 func (mv *move) isHeld() bool    { return mv.Tag != broker.Tag{} }
 func (mv *move) paced() bool     { return mv.Stay == nil && !mv.Aside }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/broker/management"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/topology"
 )
 
@@ -14,14 +15,15 @@ import (
 // only its name, whether it exists, and its consumers.
 type queue struct {
 	topology.Queue
-	exists    bool
-	consumers int
+	exists bool
+	// consumed means that a client was taking its messages when the run first asked.
+	consumed bool
 	// didYouMean follows the name of one that does not exist.
 	didYouMean string
 	room       room
-	// gauge is set if the queue drops its head when full, and has no consumer.
-	gauge *gauge
-	// tally is set if the queue's limits are unknown, so that its room can only be counted afterwards.
+	// meter is nil for a stream and for the source itself, which a run cannot overfill. tally is nil too
+	// for a queue whose messages can leave it for an ordinary reason.
+	meter    *meter
 	tally    *tally
 	warnings []string
 	// siblings are the queues into which its consumers' library would put failures itself.
@@ -32,52 +34,71 @@ func (r *router) queue(ctx context.Context, name string) (*queue, error) {
 	if q := r.known[name]; q != nil {
 		return q, nil
 	}
-	q := &queue{Queue: topology.Queue{Name: name}}
-	depth, err := r.probe(ctx, name)
-	if err != nil {
+	q := &queue{Queue: topology.Queue{Name: name}, room: ample(), siblings: []string{name + ".dlq", name + ".parked", name + "_error"}}
+	depth, err := r.describe(ctx, q)
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	q.exists = !depth.IsAbsent()
-	if q.exists && r.Topology != nil {
-		if q.Queue, err = r.Topology.Queue(ctx, name); errors.Is(err, management.ErrNotFound) {
-			q.exists, q.Name = false, name
-		} else if err != nil {
+	case !q.exists:
+		q.didYouMean = r.Topology.DidYouMean(ctx, name)
+	case q.Type == topology.Stream:
+		q.warnings = []string{fmt.Sprintf("%q is a stream: every reader sees the copies", name)}
+	case name != r.Source:
+		r.watch(q, depth)
+		if err := r.findRoom(ctx, q, depth); err != nil {
 			return nil, err
 		}
-		if depth.IsUnknown() && q.Counted {
-			depth = topology.Known(broker.Depth{Ready: q.Ready, Consumers: q.Consumers})
-		}
-	}
-	now, _ := depth.Get()
-	q.consumers = now.Consumers
-	if name != "" && name == r.WillDeclare {
-		q.exists = true
-	}
-	if !q.exists {
-		q.didYouMean = r.Topology.DidYouMean(ctx, name)
-	}
-	if err := r.measure(ctx, q, depth); err != nil {
-		return nil, err
-	}
-	q.siblings = []string{name + ".dlq", name + ".parked", name + "_error"}
-	if name != r.Source {
-		q.warnings = warnings(q.Queue)
 	}
 	r.known[name] = q
 	return q, nil
 }
 
-func warnings(q topology.Queue) (all []string) {
-	warn := func(applies bool, text string) {
-		if applies {
-			all = append(all, fmt.Sprintf("%q %s", q.Name, text))
+// describe fills in a queue's settings, and returns its depth. A queue that the run is going to declare gets
+// the settings that the policies will give it.
+func (r *router) describe(ctx context.Context, q *queue) (depth topology.Fact[broker.Depth], err error) {
+	if q.Name != "" && q.Name == r.WillDeclare {
+		q.exists, q.Type, q.Durable = true, r.declaredType, true
+		if r.Topology != nil {
+			q.Queue, err = r.Topology.UnderCurrentPolicies(ctx, q.Queue)
+		}
+		return topology.Known(broker.Depth{}), err
+	}
+	if depth, err = r.probe(ctx, q.Name); err != nil {
+		return depth, err
+	}
+	q.exists = !depth.IsAbsent()
+	if q.exists && r.Topology != nil {
+		settings, err := r.Topology.Queue(ctx, q.Name)
+		if errors.Is(err, management.ErrNotFound) {
+			q.exists = false
+			return depth, nil
+		} else if err != nil {
+			return depth, err
+		}
+		q.Queue = settings
+		if depth.IsUnknown() && q.Counted {
+			depth = topology.Known(broker.Depth{Ready: q.Ready, Consumers: q.Consumers})
 		}
 	}
-	warn(q.DropsHead(), "has a drop-head length limit: when full it drops its oldest messages; pace with --max-target-depth")
-	warn(q.Overflow == "reject-publish-dlx" && !q.DropsHead(), "dead-letters what it refuses when full, so a refused message is then there twice")
-	warn(q.TTL > 0, fmt.Sprintf("expires messages after %s", q.TTL))
-	warn(q.Type == topology.Stream, "is a stream: every reader sees the copies, and it drops table and array headers whose names lack x-")
-	return all
+	now, _ := depth.Get()
+	q.consumed = now.Consumers > 0 || r.isWork && q.Polled
+	return depth, nil
+}
+
+// watch gives a queue the means by which the run observes it.
+func (r *router) watch(q *queue, depth topology.Fact[broker.Depth]) {
+	blind := r.Topology == nil
+	q.meter = &meter{
+		gauge:  gauge{queue: q.Queue, blind: blind, allowed: r.allowed, isWork: r.isWork},
+		broker: r.Broker, view: r.Topology, patience: r.Patience, withHeaders: !blind && r.Topology.CountsHeaders(q.Queue),
+	}
+	now, counted := depth.Get()
+	if q.consumed || !counted || q.TTL > 0 {
+		return
+	}
+	if !blind || !r.allowed.Has(hazard.UnknownTarget) {
+		q.tally = &tally{broker: r.Broker, queue: q.Name, expected: now.Ready, binding: blind}
+	}
 }
 
 // probe asks the broker itself, whose answer does not lag. The depth is absent if there is no such
@@ -117,11 +138,7 @@ func (rt *route) refusal() (why string, certain bool) {
 		if !q.Bounded || q.DropsHead() {
 			continue
 		}
-		limit := fmt.Sprint(q.MaxLength)
-		if q.MaxLength == 0 && q.MaxBytes > 0 {
-			limit = fmt.Sprintf("%d bytes", q.MaxBytes)
-		}
-		return fmt.Sprintf("queue %q refused them (it is full, at its limit of %s)", q.Name, limit), len(rt.queues) == 1 && q.Overflow == "reject-publish"
+		return fmt.Sprintf("queue %q refused them (it is full, at its limit of %s)", q.Name, limitsOf(q.Queue)), len(rt.queues) == 1 && q.Overflow == "reject-publish"
 	}
 	return fmt.Sprintf("the broker refused them with a nack for %s (it may be full, or have lost its leader)", rt.label), false
 }

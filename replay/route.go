@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/payload/jms"
 	"github.com/acemq/acemq-tui/internal/topology"
@@ -31,6 +33,8 @@ type Site struct {
 	WillDeclare string
 	// Rooms, if set, has what other plans or runs are going to send here.
 	Rooms *Rooms
+	// Patience is how long a run waits for a target that makes no room.
+	Patience time.Duration
 }
 
 // route is one way of sending a message, and what is known about it beforehand.
@@ -44,20 +48,39 @@ type route struct {
 	queues   []*queue
 	failures []string
 	warnings []string
-	// problem, if set, is why no message can go this way, and hazard why none goes without force.
+	// meters are those of the queues that have one.
+	meters []*meter
+	// delays says whether the route leads through a delayed-message exchange.
+	delays topology.Fact[bool]
+	// problem, if set, is why no message can go this way, and hazards are why none goes unless they are allowed.
 	problem *Obstacle
-	hazard  string
+	hazards []*hazard.Refusal
 }
 
 // copy returns a route that can be added to while rt is shared.
 func (rt *route) copy() *route {
 	c := *rt
-	c.failures, c.warnings = slices.Clip(c.failures), slices.Clip(c.warnings)
+	c.failures, c.warnings, c.hazards = slices.Clip(c.failures), slices.Clip(c.warnings), slices.Clip(c.hazards)
 	return &c
 }
 
 func (rt *route) warn(format string, args ...any) {
 	rt.warnings = append(rt.warnings, fmt.Sprintf(format, args...))
+}
+
+// risks adds a hazard, unless the route has one of that name.
+func (rt *route) risks(name hazard.Name, format string, args ...any) {
+	if !slices.ContainsFunc(rt.hazards, func(r *hazard.Refusal) bool { return r.Hazard == name }) {
+		rt.hazards = append(rt.hazards, risk(name, format, args...))
+	}
+}
+
+func (rt *route) reaches(q *queue) {
+	rt.queues = append(rt.queues, q)
+	rt.warnings = append(rt.warnings, q.warnings...)
+	if q.meter != nil {
+		rt.meters = append(rt.meters, q.meter)
+	}
 }
 
 // keys are those that the broker routes the message on.
@@ -68,29 +91,16 @@ func (rt *route) keys() []string {
 	return []string{rt.key, rt.bcc}
 }
 
-// Obstacle is why a message stays where it is.
-type Obstacle struct {
-	Why string
-	// Guard means that a rule of this tool forbids the move, which would otherwise be possible.
-	Guard bool
-}
-
-func (o *Obstacle) Error() string { return o.Why }
-
-func obstacle(format string, args ...any) *Obstacle {
-	return &Obstacle{Why: fmt.Sprintf(format, args...)}
-}
-
-func guard(format string, args ...any) *Obstacle {
-	return &Obstacle{Why: fmt.Sprintf(format, args...), Guard: true}
-}
-
 // router finds each message's route, and asks the broker about each target only once.
 type router struct {
 	Site
 	target    Target
 	redirects map[string]string
 	jms       *jms.Destination
+	allowed   hazard.Set
+	// isWork is as in gauge, and declaredType is that of the queue that the run will declare.
+	isWork       bool
+	declaredType string
 
 	known  map[string]*queue
 	routes map[routeKey]*route
@@ -187,7 +197,7 @@ func (r *router) toQueue(ctx context.Context, name string, origin convention.Ori
 		rt.problem = guard("the target %q is the queue that they are in: name another with --to-queue", name)
 	default:
 		err = r.keepKey(ctx, rt, origin)
-		if q.consumers == 0 && q.Type != topology.Stream {
+		if !q.consumed && q.Type != topology.Stream {
 			rt.warn("queue %q has no consumers", name)
 		}
 	}
@@ -207,7 +217,8 @@ func (r *router) direct(ctx context.Context, name string) (*route, error) {
 	if err != nil {
 		return nil, err
 	}
-	rt := &route{key: name, label: name, queues: []*queue{q}, warnings: slices.Clone(q.warnings)}
+	rt := &route{key: name, label: name, delays: topology.Known(false)}
+	rt.reaches(q)
 	switch {
 	case convention.IsRung(name):
 		rt.problem = guard("%q is a retry rung, which only its library may fill: name the work queue with --to-queue", name)
@@ -241,7 +252,8 @@ func (r *router) toExchange(ctx context.Context, exchange, key string, headers m
 		return rt, err
 	}
 	if r.Topology == nil {
-		rt.warn("without the management API, the queues behind exchange %q are unknown", exchange)
+		rt.risks(hazard.UnknownRoute, "without the management API, the queues behind exchange %q are unknown, and may be full: "+
+			"set --management-url, or name a queue with --to-queue", exchange)
 		return rt, nil
 	}
 	reach, err := r.Topology.Route(ctx, exchange, []string{key}, headers)
@@ -251,12 +263,13 @@ func (r *router) toExchange(ctx context.Context, exchange, key string, headers m
 	switch {
 	case reach.Lost():
 		rt.problem = obstacle("no queue is bound to exchange %q for key %q, so they would be unroutable: bind one, or change the target", exchange, key)
-	case reach.Unknown && len(reach.Candidates()) == 0:
-		rt.hazard = "it is unknown which queues they would reach: " + reach.Why
 	case reach.Unknown:
-		rt.warn("%s, so it is unknown which queues they reach", reach.Why)
+		rt.risks(hazard.UnknownRoute, "it is unknown which queues they would reach: %s", reach.Why)
 	case len(reach.OneOf) > 1:
 		rt.warn("each message goes to only one of %s", list(reach.OneOf))
+	}
+	if reach.Delays || !reach.Unknown {
+		rt.delays = topology.Known(reach.Delays)
 	}
 	if reach.Alternate != "" {
 		rt.warn("no binding of exchange %q matches: they go to its alternate exchange %q", exchange, reach.Alternate)
@@ -266,10 +279,9 @@ func (r *router) toExchange(ctx context.Context, exchange, key string, headers m
 		if err != nil {
 			return nil, err
 		}
-		rt.queues = append(rt.queues, q)
-		rt.warnings = append(rt.warnings, q.warnings...)
+		rt.reaches(q)
 		if name == r.Source || convention.IsRung(name) {
-			rt.hazard = fmt.Sprintf("exchange %q leads to %q, which is their source or a retry rung", exchange, name)
+			rt.risks(hazard.Loop, "exchange %q leads to %q, which is their source or a retry rung", exchange, name)
 		}
 	}
 	return rt, nil

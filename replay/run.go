@@ -4,22 +4,6 @@
 //	decide -> record the intent -> publish -> await the confirm -> record it -> acknowledge
 //
 // The stages overlap, but for each message they come in that order.
-//
-// # Used alone
-//
-// A Run removes a message only once its copy is confirmed, or once its Journal has the whole message. The
-// acemq-tui command has further guards above this package, and a program that imports it has none of them:
-//
-//   - Nothing looks at the source's delivery limit. The messages that a run takes and keeps each spend a
-//     delivery when they are released, and the broker drops those that have none left.
-//   - Nothing asks first, holds a run to its preview, or keeps two runs off one queue. The zero Selection
-//     selects every message, so refuse one that IsZero before a change.
-//   - Without Site.Topology, a target's length limit and the route of a second failure go unchecked.
-//   - An interrupted run is not resumed. Running it again can send twice what was in flight.
-//   - A discarded message is only as safe as the Journal keeps it.
-//
-// A Run or Orders that lack a part are refused before any message is taken. The zero Step moves nothing,
-// the zero Selector selects nothing, and the zero Pacer sets no limit. A Mover comes only from NewMover.
 package replay
 
 import (
@@ -84,10 +68,12 @@ type Run struct {
 	Decide func(ctx context.Context, item Item) (*Step, error)
 	// Sink may be nil if nothing is published.
 	Sink Sink
-	// Deleted reports whether a target queue is known to be gone.
-	Deleted func(queue topology.Queue) bool
-	Journal Journal
-	Pacer   *Pacer
+	// Depth asks a target queue, even after the run was told to stop. It is absent if the queue is gone.
+	Depth func(queue topology.Queue) topology.Fact[broker.Depth]
+	// OnShortfall hears of a target that has no consumer, and yet has fewer messages than it was given.
+	OnShortfall func(queue string, missing int)
+	Journal     Journal
+	Pacer       *Pacer
 
 	// ahead bounds what is decided but not sent, and flight is the window.
 	ahead, flight *semaphore.Weighted
@@ -107,6 +93,8 @@ type move struct {
 	// sent means that the sink will report a fate. alone means that nothing else was in flight.
 	sent, alone bool
 	fate        broker.Fate
+	// withheld is why a move that has its entry was not sent after all.
+	withheld *Obstacle
 	// cause is why the sink failed, where the fate is unknown.
 	cause error
 }
@@ -115,9 +103,6 @@ type move struct {
 // flight are still confirmed and settled. It returns broker.ErrFull if the source could not go on.
 // What became of each message is in the journal.
 func (r *Run) Do(parent context.Context) error {
-	if err := r.check(); err != nil {
-		return err
-	}
 	ctx, stop := context.WithCancelCause(parent)
 	defer stop(nil)
 	r.stop = stop
@@ -150,31 +135,6 @@ func (r *Run) Do(parent context.Context) error {
 	return r.Pacer.finish(ctx)
 }
 
-// check finds a missing part at the start. A stage that met it would panic with messages in flight.
-func (r *Run) check() error {
-	switch {
-	case r.Source == nil || r.Decide == nil || r.Journal == nil || r.Pacer == nil:
-		return errors.New("a Run needs a Source, Decide, a Journal and a Pacer")
-	case r.Sink != nil && r.Deleted == nil:
-		return errors.New("a Run that has a Sink needs Deleted too")
-	case r.Pacer.lacksWatcher():
-		return errors.New("a Pace with a canary or a depth limit needs a Watcher")
-	}
-	return nil
-}
-
-// checkStep refuses a step that the run cannot carry out. Without it, a step that nobody has filled in
-// would be a discard, since that too has nothing to publish.
-func (r *Run) checkStep(step *Step) error {
-	switch moves := step.Stay == nil; {
-	case moves && step.out == nil && !step.discard:
-		return errors.New("the Step from Decide is empty: take it from a Mover, or return nil to leave the message")
-	case moves && step.out != nil && r.Sink == nil:
-		return errors.New("a Run that publishes needs a Sink")
-	}
-	return nil
-}
-
 // decide returns why it ended. What it had decided by then is still carried out, unless the
 // source is lost: those messages could be sent but not removed.
 func (r *Run) decide(ctx context.Context, decided chan<- *move) (err error) {
@@ -189,9 +149,6 @@ func (r *Run) decide(ctx context.Context, decided chan<- *move) (err error) {
 			return err
 		}
 		step, err := r.Decide(ctx, item)
-		if step != nil && err == nil {
-			err = r.checkStep(step)
-		}
 		if step == nil || err != nil {
 			r.Source.Keep(item)
 			if err != nil {

@@ -117,7 +117,7 @@ func failAt(t *testing.T, v *brokertest.Vhost, step string) {
 	r := &rig{Publisher: publisher, Writer: writer, t: t, hold: hold, step: step}
 	run := replay.Run{
 		Source: r, Sink: r, Journal: r, Pacer: replay.NewPacer(replay.Pace{}, nil),
-		Deleted: func(topology.Queue) bool { return false },
+		Depth: func(topology.Queue) topology.Fact[broker.Depth] { return topology.Fact[broker.Depth]{} },
 		Decide: func(ctx context.Context, item replay.Item) (*replay.Step, error) {
 			step, err := mover.Move(ctx, item.Letter)
 			return &step, err

@@ -1,13 +1,13 @@
 package replay
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -157,16 +157,18 @@ func forecastFailures(ctx context.Context, m *topology.Map, q topology.Queue, rt
 // judge adds what a forecast means to the route.
 func (rt *route) judge(f forecast) {
 	rt.failures = append(rt.failures, f.second.Candidates()...)
-	hazard, warning := f.verdict()
-	rt.hazard = cmp.Or(rt.hazard, hazard)
+	danger, warning := f.verdict()
+	if danger != "" {
+		rt.risks(hazard.SecondFailure, "%s", danger)
+	}
 	if warning != "" && !slices.Contains(rt.warnings, warning) {
 		rt.warnings = append(rt.warnings, warning)
 	}
 }
 
-// verdict returns a hazard where the replay would leave the message less safe than it was, or where
+// verdict returns a danger where the replay would leave the message less safe than it was, or where
 // that cannot be told, and a warning where the queue would lose any message in the same way.
-func (f forecast) verdict() (hazard, warning string) {
+func (f forecast) verdict() (danger, warning string) {
 	q, before := f.queue, f.first.Candidates()
 	if !q.DeadLetters {
 		if f.diedHere {
@@ -184,34 +186,34 @@ func (f forecast) verdict() (hazard, warning string) {
 	extra := slices.DeleteFunc(slices.Concat(f.second.Queues, f.second.OneOf), func(name string) bool { return slices.Contains(before, name) })
 	switch {
 	case f.second.Lost() && len(before) > 0 && !f.isOrigin:
-		hazard = fmt.Sprintf("a %s would reach no queue and be lost, though by their first route it would reach %s", failure, list(before))
+		danger = fmt.Sprintf("a %s would reach no queue and be lost, though by their first route it would reach %s", failure, list(before))
 	case f.second.Lost() && len(before) > 0:
-		hazard = fmt.Sprintf("a second %s would reach no queue and be lost, where before it reached %s", failure, list(before))
+		danger = fmt.Sprintf("a second %s would reach no queue and be lost, where before it reached %s", failure, list(before))
 		if f.second.ByHeaders {
-			hazard += ". The dead-letter route goes by headers, and a replay changes those and x-first-death-exchange"
+			danger += ". The dead-letter route goes by headers, and a replay changes those and x-first-death-exchange"
 		}
 	case f.second.Lost() && f.diedHere:
-		hazard = fmt.Sprintf("a second %s would reach no queue and be lost: its dead-letter exchange %q has no binding for them", failure, q.DeadLetterExchange)
+		danger = fmt.Sprintf("a second %s would reach no queue and be lost: its dead-letter exchange %q has no binding for them", failure, q.DeadLetterExchange)
 	case f.second.Lost() && f.likeliest:
 		warning = fmt.Sprintf("a %s would be lost: its dead-letter exchange %q leads to no queue", failure, q.DeadLetterExchange)
 	case f.second.Lost():
 	case !f.second.Arrives():
-		hazard = fmt.Sprintf("it is unknown where a second %s would go, as %s", failure, f.second.Why)
+		danger = fmt.Sprintf("it is unknown where a second %s would go, as %s", failure, f.second.Why)
 	case f.isOrigin && slices.Contains(before, f.foundIn) && !slices.Contains(f.second.Candidates(), f.foundIn):
-		hazard = fmt.Sprintf("a second %s would reach %s, and not %s as the first did", failure, list(f.second.Candidates()), f.foundIn)
+		danger = fmt.Sprintf("a second %s would reach %s, and not %s as the first did", failure, list(f.second.Candidates()), f.foundIn)
 	case len(extra) > 0 && f.compared && (f.isOrigin || len(before) > 0):
-		hazard = fmt.Sprintf("a second %s would also reach %s, which the first did not", failure, list(extra))
+		danger = fmt.Sprintf("a second %s would also reach %s, which the first did not", failure, list(extra))
 	}
-	return hazard, warning
+	return danger, warning
 }
 
 // judgeBlindly is for a route whose queue's dead-letter exchange is unknown. The operator has chosen
 // to go without the management API, and is told what that leaves unchecked. But a dead letter is
 // usually routed on its own key, so a replay that has to change the key does not go unasked.
 func (rt *route) judgeBlindly(queue string, origin convention.Origin) {
-	rt.warn("without the management API, the limits of %q and where a second failure would go are unchecked", queue)
+	rt.warn("without the management API, the limits of %q and where a second failure would go are unchecked, so at most %d wait for its consumers", queue, blindDepth)
 	if queue == origin.Queue && origin.HasRoute && rt.key != origin.RoutingKey {
-		rt.hazard = fmt.Sprintf("their routing key %q cannot be kept, and without the management API it is unknown where a second failure in %q would then go",
+		rt.risks(hazard.SecondFailure, "their routing key %q cannot be kept, and without the management API it is unknown where a second failure in %q would then go",
 			origin.RoutingKey, queue)
 	}
 }

@@ -104,7 +104,7 @@ func TestVerdictOnASecondFailure(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", c.name, err)
 		}
-		for _, pair := range [][2]string{{rt.hazard, c.hazard}, {strings.Join(rt.warnings, "; "), c.warning}} {
+		for _, pair := range [][2]string{{dangers(rt), c.hazard}, {strings.Join(rt.warnings, "; "), c.warning}} {
 			if got, want := pair[0], pair[1]; !strings.Contains(got, want) || want == "" && got != "" {
 				t.Errorf("%s: got %q, want %q", c.name, got, want)
 			}
@@ -116,8 +116,8 @@ func TestAVerdictThatRestsOnHeadersIsNotReused(t *testing.T) {
 	r, shared := routerOn(t, describedAs(t, "headers", boundOn("tenant", "eu"), http.StatusOK)), replayTo("orders")
 	for _, tenant := range []message.String{"eu", "us", "eu"} {
 		rt, err := r.withSecondFailure(t.Context(), shared, firstFailureOf(rejectedInOrders(), cameByShop), message.Table{"tenant": tenant})
-		if err != nil || (rt.hazard == "") != (tenant == "eu") {
-			t.Errorf("tenant %s: hazard %q, %v", tenant, rt.hazard, err)
+		if err != nil || (dangers(rt) == "") != (tenant == "eu") {
+			t.Errorf("tenant %s: hazard %q, %v", tenant, dangers(rt), err)
 		}
 	}
 }
@@ -127,8 +127,15 @@ func TestWithoutTheAPIOnlyAChangedKeyIsAHazard(t *testing.T) {
 		shared := replayTo("orders")
 		shared.key = key
 		rt, err := routerOn(t, nil).withSecondFailure(t.Context(), shared, firstFailureOf(rejectedInOrders(), cameByShop), nil)
-		if err != nil || (rt.hazard != "") != isHazard || len(rt.warnings) != 1 {
-			t.Errorf("key %s: hazard %q, warnings %q, %v", key, rt.hazard, rt.warnings, err)
+		if err != nil || (dangers(rt) != "") != isHazard || len(rt.warnings) != 1 {
+			t.Errorf("key %s: hazard %q, warnings %q, %v", key, dangers(rt), rt.warnings, err)
 		}
 	}
+}
+
+func dangers(rt *route) (all string) {
+	for _, r := range rt.hazards {
+		all += r.Why
+	}
+	return all
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/topology"
 )
 
 // ErrTargetLost ends a run whose target has been deleted, or has dropped messages that it confirmed.
@@ -27,7 +28,7 @@ func (r *Run) settle(published <-chan *move) (failure error) {
 		n := 0
 		for ; n < len(waiting) && (!waiting[n].sent || len(fates) > 0); n++ {
 			if mv := waiting[n]; mv.sent {
-				mv.fate = fates[0]
+				mv.fate = mv.Fate(fates[0])
 				mv.cause = cause
 				fates = fates[1:]
 			}
@@ -51,7 +52,7 @@ func (r *Run) settle(published <-chan *move) (failure error) {
 // queues, and the journal says so. In the other order it would be gone from its source with no
 // record of where it went.
 func (r *Run) remove(batch []*move, failed bool) error {
-	if err := cmp.Or(r.checkTargets(batch), countTargets(batch)); err != nil {
+	if err := r.checkTargets(batch); err != nil {
 		r.stop(err)
 	}
 	outcome := journal.Outcome{Unacked: failed}
@@ -75,42 +76,52 @@ func (r *Run) remove(batch []*move, failed bool) error {
 // checkTargets takes back the confirms of messages whose queues are all gone. The broker confirms
 // what reaches a queue while it is being deleted, and drops it with the queue.
 func (r *Run) checkTargets(batch []*move) (err error) {
-	deleted := map[string]bool{}
+	depths := map[*queue]topology.Fact[broker.Depth]{}
 	stands := func(q *queue) bool {
-		if _, asked := deleted[q.Name]; !asked {
-			deleted[q.Name] = r.Deleted(q.Queue)
+		if _, asked := depths[q]; !asked {
+			depths[q] = r.Depth(q.Queue)
 		}
-		return !deleted[q.Name]
+		return !depths[q].IsAbsent()
 	}
+	tallied := map[*queue][]*move{}
 	for _, mv := range batch {
-		if !mv.sent || mv.fate != broker.Confirmed || mv.Aside || len(mv.route.queues) == 0 || slices.ContainsFunc(mv.route.queues, stands) {
+		if !mv.sent || mv.fate != broker.Confirmed || mv.Aside || len(mv.route.queues) == 0 {
 			continue
 		}
-		err = fmt.Errorf("queue %q has been deleted, with whatever it held, or its node is down: %w", mv.route.queues[0].Name, ErrTargetLost)
-		mv.fate, mv.cause = broker.Unknown, errTargetGone
+		first := mv.route.queues[0]
+		switch delayed, _ := mv.delayed().Get(); {
+		case !slices.ContainsFunc(mv.route.queues, stands):
+			err = fmt.Errorf("queue %q has been deleted, with whatever it held, or its node is down: %w", first.Name, ErrTargetLost)
+			mv.fate, mv.cause = broker.Unknown, errTargetGone
+		case len(mv.route.queues) == 1 && first.tally != nil && !delayed && mv.expiration == 0:
+			tallied[first] = append(tallied[first], mv)
+		}
+	}
+	for q, moves := range tallied {
+		err = cmp.Or(err, r.count(q.tally, depths[q], moves))
 	}
 	return err
 }
 
-// countTargets takes back the confirms from each target that has fewer messages than it confirmed.
-func countTargets(batch []*move) (failure error) {
-	byTarget := map[*tally][]*move{}
-	for _, mv := range batch {
-		if mv.tally != nil && mv.sent && mv.fate == broker.Confirmed {
-			byTarget[mv.tally] = append(byTarget[mv.tally], mv)
-		}
-	}
-	for target, moves := range byTarget {
-		target.confirmed += len(moves)
-		if err := target.check(); err != nil {
-			failure = err
-			target.confirmed -= len(moves)
-			for _, mv := range moves {
-				mv.fate, mv.cause = broker.Unknown, errUncounted
+// count adds confirmed moves to their target's tally. If a binding tally falls short, it takes the confirms back.
+func (r *Run) count(t *tally, depth topology.Fact[broker.Depth], moves []*move) error {
+	t.expected += len(moves)
+	if !t.binding {
+		if now, counted := depth.Get(); counted {
+			if missing := t.shortfall(now); missing > 0 {
+				r.OnShortfall(t.queue, missing)
 			}
 		}
+		return nil
 	}
-	return failure
+	err := t.check()
+	if err != nil {
+		t.expected -= len(moves)
+		for _, mv := range moves {
+			mv.fate, mv.cause = broker.Unknown, errUncounted
+		}
+	}
+	return err
 }
 
 var (
@@ -133,12 +144,15 @@ func (mv *move) report(o *journal.Outcome) (safe bool) {
 	stay, doubt := mv.Stay, false
 	switch {
 	case stay != nil:
-	case mv.out == nil, mv.sent && mv.fate == broker.Confirmed:
+	case mv.discard, mv.sent && mv.fate == broker.Confirmed:
 		o.Confirmed = append(o.Confirmed, mv.number)
 		if mv.Doubt {
 			o.Doubts = append(o.Doubts, mv.ref())
 		}
 		return true
+	case mv.withheld != nil:
+		o.Dropped = append(o.Dropped, mv.number)
+		stay = mv.withheld
 	default:
 		o.Dropped = append(o.Dropped, mv.number)
 		stay = &Obstacle{}

@@ -3,8 +3,12 @@ package replay
 import (
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/edit"
+	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -22,14 +26,41 @@ type Step struct {
 	route    *route
 	rewrites []string
 	warnings []string
-	// tally is set if the target may drop messages without a sign, and must be counted.
-	tally *tally
-	// gauged means that a target has a gauge, which is to be read just before the message is sent.
-	gauged bool
+	hazards  []*hazard.Refusal
+	// expiration is that of the copy, or 0. deadEnd means that a target would dead-letter it to no queue.
+	expiration time.Duration
+	deadEnd    bool
 }
 
 // warn copies first, since the list may be a convention's own.
 func (s *Step) warn(text string) { s.warnings = append(slices.Clip(s.warnings), text) }
+
+func (s *Step) risks(name hazard.Name, format string, args ...any) {
+	s.hazards = append(s.hazards, risk(name, format, args...))
+}
+
+// delayed reports whether an exchange is going to keep the message for a while.
+func (s *Step) delayed() topology.Fact[bool] {
+	if delay, _ := s.out.Headers.Int("x-delay"); delay <= 0 {
+		return topology.Known(false)
+	}
+	return s.route.delays
+}
+
+// Fate corrects what the broker has said of the step's message. A delayed-message exchange returns one that
+// it has stored as unroutable, and delivers it later all the same.
+func (s *Step) Fate(said broker.Fate) broker.Fate {
+	if said != broker.Returned {
+		return said
+	}
+	switch delayed, known := s.delayed().Get(); {
+	case !known:
+		return broker.Unknown
+	case delayed:
+		return broker.Confirmed
+	}
+	return broker.Returned
+}
 
 func (s *Step) target() string {
 	if s.out == nil {

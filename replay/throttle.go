@@ -11,9 +11,8 @@ type throttle struct {
 	rate   float64
 	paused bool
 	// due is when the rate allows the next message.
-	due time.Time
-	// canaries is behind a pointer because a Pacer was released as comparable, and a map is not.
-	canaries *map[targetKey]*canary
+	due      time.Time
+	canaries map[targetKey]*canary
 }
 
 type targetKey struct{ vhost, name string }
@@ -65,11 +64,10 @@ func (t *throttle) canaryOf(vhost, target string, pace Pace) *canary {
 	defer t.mu.Unlock()
 	key := targetKey{vhost, target}
 	if t.canaries == nil {
-		t.canaries = &map[targetKey]*canary{}
+		t.canaries = map[targetKey]*canary{}
 	}
-	canaries := *t.canaries
-	if canaries[key] == nil {
-		canaries[key] = newCanary(pace)
+	if t.canaries[key] == nil {
+		t.canaries[key] = newCanary(pace)
 	}
-	return canaries[key]
+	return t.canaries[key]
 }

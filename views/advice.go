@@ -10,12 +10,14 @@ import (
 var planKeys = map[string]string{
 	"--to-queue": "t", "--to-exchange": "t", "--routing-key": "t", "--via-exchange": "t", "--redirect": "t", "--to-profile": "t", "--to-jms": "t",
 	"--set": "f", "--set-header": "f", "--set-property": "f", "--remove-header": "f", "--transform": "|",
-	"--force": "F", "--rotate": "o", "--shared": "S", "--max-target-depth": "m", "--canary-wait": "w",
+	"--allow": "F", "--rotate": "o", "--shared": "S", "--max-target-depth": "m", "--canary-wait": "w",
 }
 
 var (
 	// advisedFlag has the verb before a flag, and any that are offered in its place.
 	advisedFlag = regexp.MustCompile(`(?:\b(pass|add|use|leave out|raise) )?(--[a-z-]+)(?: or (--[a-z-]+))?`)
+	// allowedName is dropped, since the key needs no name.
+	allowedName = regexp.MustCompile(`--allow [a-z-]+`)
 	fieldForms  = strings.NewReplacer("--set-property ", "--set as properties.", "--set-header ", "--set as headers.", "--remove-header ", "--set as -headers.")
 	// effects describe what a flag that is already on does, so its key would be beside the point.
 	effects = strings.NewReplacer("--rotate puts", "rotating puts", "--shared competes", "a shared run competes")
@@ -24,6 +26,7 @@ var (
 // withKeys rewords advice for someone who has a plan before them. A command that it quotes keeps its flags.
 func withKeys(advice string) string {
 	own, command, quotes := strings.Cut(advice, "acemq-tui ")
+	own = allowedName.ReplaceAllString(own, "--allow")
 	own = advisedFlag.ReplaceAllStringFunc(fieldForms.Replace(effects.Replace(own)), func(found string) string {
 		parts := advisedFlag.FindStringSubmatch(found)
 		verb, key, other := parts[1], planKeys[parts[2]], parts[3]

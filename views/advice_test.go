@@ -4,12 +4,12 @@ import "testing"
 
 func TestAdviceNamesKeysAndLeavesCommandsAlone(t *testing.T) {
 	for advice, want := range map[string]string{
-		"name another with --redirect or --to-queue":       "name another with the t key",
-		"it is full: pass --force to accept that":          "it is full: press F to accept that",
-		"clear it with --set-property expiration=":         "clear it with the f key as properties.expiration=",
-		"--rotate puts skipped messages back":              "rotating puts skipped messages back",
-		"add --rotate, or raise --max-held":                "press o, or raise --max-held",
-		"or run: acemq-tui import a.jsonl --to-queue jobs": "or run: acemq-tui import a.jsonl --to-queue jobs",
+		"name another with --redirect or --to-queue":           "name another with the t key",
+		"it is full. To accept that, pass --allow full-target": "it is full. To accept that, press F",
+		"clear it with --set-property expiration=":             "clear it with the f key as properties.expiration=",
+		"--rotate puts skipped messages back":                  "rotating puts skipped messages back",
+		"add --rotate, or raise --max-held":                    "press o, or raise --max-held",
+		"or run: acemq-tui import a.jsonl --to-queue jobs":     "or run: acemq-tui import a.jsonl --to-queue jobs",
 	} {
 		if got := withKeys(advice); got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -68,7 +68,7 @@ func (d *planDialog) actions() []ui.Action {
 		}}.Unless(req.Action == app.Discard, "a discard has no target"),
 		ui.Action{Keys: "x", Help: "List the routine rewrites, or fold them", Run: func() { d.listsRewrites = !d.listsRewrites }}.Unless(d.plan == nil, notReady),
 		ui.Action{Keys: "K", Help: "Keep the death headers, or drop them", Run: d.toggle(&req.KeepDeaths)}.Unless(!replays, notReplay),
-		{Keys: "F", Help: "Accept the hazards that a guard has named (--force), or not", Run: d.toggle(&req.Force)},
+		d.session.acceptAction(&req.Allow, d.namedHazard(), func() { d.revise(d.req) }),
 		d.protectAction(limitBehind(d.err), func() { d.revise(d.req) }),
 		{Keys: "R ctrl+r", Help: "Work the plan out again", Run: func() { d.revise(d.req) }},
 	}, d.pager.Actions()...)

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
@@ -94,7 +95,7 @@ func (d *planDialog) lines(width int) []ui.Line {
 	f.add("", when(slices.ContainsFunc(p.Obstacles, func(l replay.Line) bool { return l.Guard }), ui.Dim.Text(d.wayOut())))
 	f.add("Gone", when(p.Gone > 0, ui.Warn.Textf("! %s no longer there", text.Count(p.Gone, "message"))))
 	f.add("Warnings", counted(ui.Warn, "! ", values, p.Warnings)...)
-	f.add("Forced", when(d.req.Force, ui.Warn.Text("! the guards' hazards are accepted")))
+	f.add("Accepted", acceptedHazards(d.req.Allow)...)
 	if many {
 		// There may be a screenful of these, and they must not push a warning out of view.
 		f.add("To", countedInRows(values, p.Targets)...)
@@ -118,14 +119,24 @@ func (d *planDialog) rewrites(width int) []ui.Line {
 	return counted(ui.Dim, "", width, d.plan.Rewrites)
 }
 
+func (d *planDialog) namedHazard() hazard.Name {
+	if d.plan == nil {
+		return namedHazard(d.err, nil)
+	}
+	return namedHazard(d.err, d.plan.Obstacles)
+}
+
 func (d *planDialog) wayOut() string {
+	way := "t chooses a target"
 	if limitBehind(d.err) != "" {
-		return "U lifts the delivery limit"
+		way = "U lifts the delivery limit"
+	} else if d.req.Rotate {
+		way = "o turns rotating off"
 	}
-	if d.req.Rotate {
-		return "o turns rotating off · F forces it"
+	if name := d.namedHazard(); name != "" {
+		way += " · F accepts the hazard " + string(name)
 	}
-	return "t chooses a target · F forces it"
+	return way
 }
 
 // reach says how far the run goes, where that is not simply all that is in the queue.

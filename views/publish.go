@@ -117,16 +117,17 @@ func (d *publishDialog) actions() []ui.Action {
 	send := ui.Action{Keys: "y", Hint: "publish", Help: "Publish the copy", Run: func() { d.session.challenge(d.challenge, d.send) }}.
 		Unless(d.app.Settings.ReadOnly, "this profile is read-only").Unless(d.plan == nil, "the plan is not ready").
 		Unless(d.plan != nil && d.plan.Obstacle != nil, "the copy cannot be sent")
+	var obstacles []replay.Line
+	if d.plan != nil {
+		obstacles = d.plan.Obstacles
+	}
 	return append([]ui.Action{
 		d.session.needsConsent(send, d.answered),
 		d.cancelAction("esc n", d),
 		{Keys: "t", Hint: "target", Help: "Choose another target", Run: d.chooseTarget},
 		{Keys: "e", Hint: "body", Help: "Edit the body in $EDITOR", Run: func() { d.edit(bodyPart{}) }},
 		{Keys: "E", Hint: "headers", Help: "Edit the headers and properties in $EDITOR", Run: func() { d.edit(envelopePart{}) }},
-		{Keys: "F", Help: "Accept the hazards that a guard has named, or not", Run: func() {
-			d.req.Force = !d.req.Force
-			d.revise()
-		}},
+		d.session.acceptAction(&d.req.Allowed, namedHazard(d.err, obstacles), d.revise),
 	}, d.pager.Actions()...)
 }
 
@@ -199,7 +200,7 @@ func (d *publishDialog) lines(width int) []ui.Line {
 	f.add("To", counted(ui.Plain, "", values, p.Targets)...)
 	f.add("Refused", counted(ui.Bad, "✗ ", values, forACopy(p.Obstacles))...)
 	f.add("Warnings", counted(ui.Warn, "! ", values, forACopy(p.Warnings))...)
-	f.add("Forced", when(d.req.Force, ui.Warn.Text("! the guards' hazards are accepted")))
+	f.add("Accepted", acceptedHazards(d.req.Allowed)...)
 	for _, note := range p.Notes {
 		f.add("Note", ui.Plain.Text(withKeys(withEnvelopeKey(note))))
 	}

@@ -17,7 +17,7 @@ import (
 
 // Publishing is the request to publish a message, for the profile's guards and the history.
 func Publishing(r publish.Request) Request {
-	return Request{Action: plan.Publish, Source: Source{Name: r.TargetName()}, Target: r.Target, Force: r.Force}
+	return Request{Action: plan.Publish, Source: Source{Name: r.TargetName()}, Target: r.Target, Allow: r.Allowed}
 }
 
 // CopyOf drafts a copy of a message as its consumer should see it again, without the marks of its
@@ -47,6 +47,7 @@ func (a *App) PlanPublish(ctx context.Context, r publish.Request) (*publish.Plan
 	if err != nil {
 		return nil, err
 	}
+	r.Allowed = r.Allowed.With(a.opts.Allow...)
 	return publish.Prepare(ctx, destination, r)
 }
 

@@ -64,7 +64,7 @@ routing key chooses the partition.`,
 }
 
 func (o *publishOptions) publish(ctx context.Context, a *app.App) error {
-	r := publish.Request{Target: o.Target, ToStream: o.stream != "", Force: o.Force}
+	r := publish.Request{Target: o.Target, ToStream: o.stream != "", Allowed: o.Allowed()}
 	r.Target.Queue = cmp.Or(o.stream, r.Target.Queue)
 	err := r.Check()
 	if err == nil {

@@ -25,9 +25,15 @@ const (
 // The hazards of a move.
 const (
 	FullTarget    Name = "full-target"
+	Expiry        Name = "expiry"
+	UnknownTarget Name = "unknown-target"
 	UnknownRoute  Name = "unknown-route"
 	SecondFailure Name = "second-failure"
 	Loop          Name = "loop"
+	WrongFormat   Name = "wrong-format"
+	ExtraCopies   Name = "extra-copies"
+	MaskedSample  Name = "masked-sample"
+	OtherUser     Name = "other-user"
 )
 
 // Hazard is one row of the table.
@@ -45,9 +51,15 @@ var All = []Hazard{
 	{Name: LiveQueue, Risk: "messages are taken from a queue that is doing live work", ByNameOnly: true},
 
 	{Name: FullTarget, Risk: "a full target pushes out its oldest messages, or dead-letters the new ones"},
+	{Name: Expiry, Risk: "the messages can expire in the target, or go with it, before anyone consumes them"},
+	{Name: UnknownTarget, Risk: "the target's limits are unknown, so it may be full"},
 	{Name: UnknownRoute, Risk: "it is unknown which queues the messages reach"},
 	{Name: SecondFailure, Risk: "a second failure is lost, or reaches other queues than the first did"},
 	{Name: Loop, Risk: "the messages come straight back to the queue that they are in"},
+	{Name: WrongFormat, Risk: "the target drops a part of each message, or its consumer cannot read them"},
+	{Name: ExtraCopies, Risk: "a CC or BCC header sends copies to queues that the plan does not show"},
+	{Name: MaskedSample, Risk: "a protected broker's consumers take placeholders for real values"},
+	{Name: OtherUser, Risk: "the broker refuses a user_id other than the login's, unless that is an impersonator"},
 }
 
 // Parse reads a name that the operator has written.
@@ -95,6 +107,14 @@ func (s Set) With(names ...Name) Set {
 	all := slices.Concat(s, names)
 	slices.Sort(all)
 	return slices.Compact(all)
+}
+
+// Toggled returns a new set that has the hazard if this one lacks it, and the reverse.
+func (s Set) Toggled(name Name) Set {
+	if !s.Has(name) {
+		return s.With(name)
+	}
+	return slices.DeleteFunc(slices.Clone(s), func(other Name) bool { return other == name })
 }
 
 // Strings returns the names as they are written.

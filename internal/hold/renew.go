@@ -148,7 +148,7 @@ func (r *renewal) publish(ctx context.Context, publisher *broker.Publisher, reco
 	pipeline := replay.Run{
 		Source: r, Sink: publisher, Journal: record, Pacer: replay.NewPacer(replay.Pace{}, nil),
 		// If the queue is deleted, the originals go with it.
-		Deleted: func(topology.Queue) bool { return false },
+		Depth: func(topology.Queue) topology.Fact[broker.Depth] { return topology.Fact[broker.Depth]{} },
 		Decide: func(ctx context.Context, item replay.Item) (*replay.Step, error) {
 			step, err := mover.Move(ctx, item.Letter)
 			return &step, err

@@ -1,16 +1,22 @@
 package plan
 
 import (
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
 )
 
 // Stay is a plan's verdict on the messages that stay for one reason.
 type Stay struct {
-	Why   string `json:"why"`
-	Guard bool   `json:"guard,omitempty"`
+	Why    string      `json:"why"`
+	Guard  bool        `json:"guard,omitempty"`
+	Hazard hazard.Name `json:"hazard,omitempty"`
 	// IDs counts the messages by id. Of identical twins, some may move and the rest stay.
 	IDs map[message.ID]int `json:"ids"`
+}
+
+func (s Stay) obstacle() replay.Obstacle {
+	return replay.Obstacle{Why: s.Why, Guard: s.Guard, Hazard: s.Hazard}
 }
 
 // Verdicts holds a run to its plan. A run asks it before it asks anything else about a selected
@@ -44,7 +50,7 @@ func NewVerdicts(r Request, moved int, movedByID map[message.ID]int) *Verdicts {
 // Forbids reports whether the plan has a message stay, and why.
 func (v *Verdicts) Forbids(id message.ID) (why replay.Obstacle, forbidden bool) {
 	if stay := v.reasons[id]; stay != nil && v.mayMove[id] <= 0 {
-		return replay.Obstacle{Why: stay.Why, Guard: stay.Guard}, true
+		return stay.obstacle(), true
 	}
 	if v.movesLeft != nil && *v.movesLeft <= 0 {
 		return replay.Obstacle{Why: "as many have moved as the plan showed", Guard: true}, true
@@ -76,7 +82,7 @@ func (l *stayList) add(why replay.Obstacle, id message.ID, count int) {
 		}
 		i = len(l.stays)
 		l.index[why] = i
-		l.stays = append(l.stays, Stay{Why: why.Why, Guard: why.Guard, IDs: map[message.ID]int{}})
+		l.stays = append(l.stays, Stay{Why: why.Why, Guard: why.Guard, Hazard: why.Hazard, IDs: map[message.ID]int{}})
 	}
 	l.stays[i].IDs[id] += count
 }
@@ -92,7 +98,7 @@ func (l *stayList) carryOver(earlier []Stay) {
 	for _, stay := range earlier {
 		for id, n := range stay.IDs {
 			if n > staying[id] {
-				l.add(replay.Obstacle{Why: stay.Why, Guard: stay.Guard}, id, n-staying[id])
+				l.add(stay.obstacle(), id, n-staying[id])
 			}
 			staying[id] = max(staying[id]-n, 0)
 		}

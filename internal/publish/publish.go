@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/mask"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/vhost"
@@ -29,7 +30,8 @@ type Request struct {
 	Target replay.Target
 	// ToStream insists that Target.Queue is one of those two, which then needs no management API.
 	ToStream bool
-	Force    bool
+	// Allowed are the hazards that the operator accepts.
+	Allowed hazard.Set
 }
 
 // Check finds the mistakes that need no broker.
@@ -68,8 +70,9 @@ type Plan struct {
 	// Obstacle, if set, is why the message cannot be sent.
 	Obstacle error `json:"-"`
 
-	to  *vhost.Client
-	out *message.Message
+	to   *vhost.Client
+	step replay.Step
+	out  *message.Message
 }
 
 // Prepare works out where the message would go. It publishes nothing.
@@ -88,7 +91,11 @@ func Prepare(ctx context.Context, to *vhost.Client, r Request) (*Plan, error) {
 		return nil, err
 	}
 	// A stream is never full, so the guard against a queue that may be has nothing to say of it.
-	mover, err := replay.NewMover(ctx, replay.Orders{Mode: replay.Resend, Site: site, Target: target, Force: r.Force || p.Stream != ""})
+	allowed := r.Allowed
+	if p.Stream != "" {
+		allowed = allowed.With(hazard.UnknownTarget)
+	}
+	mover, err := replay.NewMover(ctx, replay.Orders{Mode: replay.Resend, Site: site, Target: target, Allowed: allowed})
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +114,7 @@ func Prepare(ctx context.Context, to *vhost.Client, r Request) (*Plan, error) {
 	}
 	var sums replay.Plan
 	sums.Add(&step)
-	p.Outline, p.out = sums.Outline(), out
+	p.Outline, p.step, p.out = sums.Outline(), step, out
 	if step.Stay != nil {
 		p.Obstacle = step.Stay
 	}
@@ -117,15 +124,22 @@ func Prepare(ctx context.Context, to *vhost.Client, r Request) (*Plan, error) {
 // refusal has the checks that a replay makes elsewhere, or has no need of.
 func (p *Plan) refusal() *replay.Obstacle {
 	m, settings := p.Request.Message, p.to.Settings
-	switch id := m.Properties.UserID; {
-	case m.Headers.Has(mask.Header) && settings.Protected && !p.Request.Force:
-		return &replay.Obstacle{Guard: true, Why: "the message is a masked sample, and the target is protected: send it to a test broker, or pass --force"}
-	case (m.Headers.Has(message.HeaderCC) || m.Headers.Has(message.HeaderBCC)) && !p.Request.Force:
-		return &replay.Obstacle{Guard: true, Why: "a CC or BCC header sends copies to queues that this plan does not show: pass --force to accept that"}
-	case id != "" && id != settings.User && !p.Request.Force:
-		return &replay.Obstacle{Guard: true, Why: fmt.Sprintf("the broker refuses a user_id other than the login's, %q, unless that is an impersonator: pass --force if it is", settings.User)}
+	var refusals []*hazard.Refusal
+	add := func(applies bool, name hazard.Name, why string) {
+		if applies && !p.Request.Allowed.Has(name) {
+			refusals = append(refusals, &hazard.Refusal{Hazard: name, Why: why})
+		}
 	}
-	return nil
+	add(m.Headers.Has(mask.Header) && settings.Protected, hazard.MaskedSample,
+		"the message is a masked sample, and the target is protected: send it to a test broker")
+	add(m.Headers.Has(message.HeaderCC) || m.Headers.Has(message.HeaderBCC), hazard.ExtraCopies,
+		"a CC or BCC header sends copies to queues that this plan does not show")
+	add(m.Properties.UserID != "" && m.Properties.UserID != settings.User, hazard.OtherUser,
+		fmt.Sprintf("the broker refuses a user_id other than the login's, %q, unless that is an impersonator", settings.User))
+	if len(refusals) == 0 {
+		return nil
+	}
+	return replay.ObstacleOf(refusals[0])
 }
 
 // bodyNotes point out what is often a slip. The body is sent as it is, since a broken one may be the very test.

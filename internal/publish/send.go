@@ -54,7 +54,7 @@ func (p *Plan) sendOverAMQP(ctx context.Context) error {
 	if _, refused := errors.AsType[*broker.Refusal](err); refused {
 		return problem.Needing("write permission on the exchange, which for a queue is amq.default", err)
 	}
-	switch fates[0] {
+	switch p.step.Fate(fates[0]) {
 	case broker.Confirmed:
 		return nil
 	case broker.Returned:

@@ -69,7 +69,10 @@ func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
 	r.journal.Read(func(s *journal.State) { at.movedBefore = s.Moved })
 	r.set(func() { r.current = at })
 
-	pipeline := replay.Run{Source: at, Decide: at.decide, Deleted: r.deleted, Journal: listingJournal{r.journal, &at.seen}, Pacer: r.Pacer}
+	pipeline := replay.Run{
+		Source: at, Decide: at.decide, Depth: r.targetDepth, Journal: listingJournal{r.journal, &at.seen}, Pacer: r.Pacer,
+		OnShortfall: func(queue string, missing int) { r.Events(TargetShort{Run: r.ID, Queue: queue, Count: missing}) },
+	}
 	// This comes before anything is taken, since a limit on connections may refuse it.
 	if r.request.Action != plan.Discard || r.request.Rotate {
 		publisher, err := r.destination.Broker.Publisher(ctx, fmt.Sprintf("%s, run %s", r.request.Action, r.ID))
@@ -280,27 +283,31 @@ func (at *attempt) metAll() bool {
 // declareParking waits for the first message that needs the queue, so that a selection that
 // matches nothing creates nothing.
 func (at *attempt) declareParking(ctx context.Context) error {
-	site := &at.run.mover.Site
+	site := at.run.mover.Site
 	if site.WillDeclare == "" {
 		return nil
 	}
 	if err := site.Broker.DeclareQueue(ctx, site.WillDeclare, parkingArguments(at.look.Lease.Facts())); err != nil {
 		return problem.Needing(fmt.Sprintf("configure permission on %q, or a parking queue that exists", site.WillDeclare), err)
 	}
-	site.WillDeclare = ""
-	return nil
+	return at.run.mover.ReadBack(ctx)
 }
 
-// deleted asks even after a run was told to stop, as what is in flight depends on the answer.
-func (r *Run) deleted(q topology.Queue) bool {
+// targetDepth asks even after a run was told to stop, as what is in flight depends on the answer.
+func (r *Run) targetDepth(q topology.Queue) topology.Fact[broker.Depth] {
 	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
 	defer cancel()
 	for pause := 25 * time.Millisecond; ; pause *= 2 {
 		depth, err := r.destination.Depth(ctx, q.Name)
 		// A quorum queue that is being deleted looks empty and unused for a moment before it goes.
 		dying := err == nil && depth == broker.Depth{} && q.Type != topology.Classic && q.Type != topology.Stream
-		if !dying || pause > 100*time.Millisecond {
-			return errors.Is(err, broker.ErrNotFound)
+		switch {
+		case errors.Is(err, broker.ErrNotFound):
+			return topology.Absent[broker.Depth]()
+		case err != nil:
+			return topology.Fact[broker.Depth]{}
+		case !dying || pause > 100*time.Millisecond:
+			return topology.Known(depth)
 		}
 		time.Sleep(pause)
 	}

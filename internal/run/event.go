@@ -24,14 +24,21 @@ type Shortfall struct {
 	Count int
 }
 
+// TargetShort says that a target with no consumer has fewer messages than the run has put there.
+type TargetShort struct {
+	Run, Queue string
+	Count      int
+}
+
 // LeftAlone says that a resumed run passes over messages that arrived after it began.
 type LeftAlone struct {
 	Queue string
 	Count int
 }
 
-func (Entered) runEvent()   {}
-func (Warning) runEvent()   {}
-func (Lost) runEvent()      {}
-func (Shortfall) runEvent() {}
-func (LeftAlone) runEvent() {}
+func (Entered) runEvent()     {}
+func (Warning) runEvent()     {}
+func (Lost) runEvent()        {}
+func (Shortfall) runEvent()   {}
+func (LeftAlone) runEvent()   {}
+func (TargetShort) runEvent() {}

@@ -78,7 +78,8 @@ func (rn *Runner) prepare(ctx context.Context, request plan.Request) (*job, erro
 	}
 	j.mover, err = replay.NewMover(ctx, replay.Orders{
 		Mode: request.Mode(), Site: site, Target: request.Target, From: request.Source.Name, Conventions: conventions,
-		KeepDeaths: request.KeepDeaths, Force: request.Force, Editor: editor, Patches: request.Patches,
+		KeepDeaths: request.KeepDeaths, Allowed: request.Allowed(), Editor: editor, Patches: request.Patches,
+		Parks: request.Action == plan.Park, Restores: request.Action == plan.Undo,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s %s: %w", request.Action, request.Source, err)
@@ -99,7 +100,7 @@ func (j *job) locate(ctx context.Context) (replay.Site, error) {
 			return replay.Site{}, err
 		}
 	}
-	site := replay.Site{Broker: j.destination.Broker, User: j.destination.Settings.User, Rooms: j.request.Rooms}
+	site := replay.Site{Broker: j.destination.Broker, User: j.destination.Settings.User, Rooms: j.request.Rooms, Patience: j.Timeout}
 	site.Topology, _ = j.destination.Topology(ctx) // The mover treats what it cannot learn as unknown.
 	if j.broker.Is(to) {
 		site.Source = queue
@@ -130,6 +131,9 @@ func (j *job) open(ctx context.Context, copied journal.Copied) (*look.Look, erro
 func (j *job) adopt(l *look.Look) (err error) {
 	if err := j.refuseMasked(l); err != nil {
 		return err
+	}
+	if l.Lease != nil {
+		j.mover.ExpectQueueOf(parkingArguments(l.Lease.Facts()).Text("x-queue-type"))
 	}
 	j.strategy, err = chooseStrategy(j.request, l.Lease != nil, l.Type, l.Queue)
 	return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/plan"
@@ -39,8 +40,8 @@ func chooseStrategy(r plan.Request, isQueue bool, sourceType string, q topology.
 		return copying{}, nil
 	case r.Rotate && q.MaxPriority > 0:
 		return nil, problem.Refusef("--rotate cannot work on the priority queue %q, whose messages do not go back to its tail: raise --max-held instead", q.Name)
-	case r.Rotate && q.DropsHead() && q.Type == topology.Quorum && !r.Force:
-		return nil, problem.Refusef("%q drops its oldest messages when full, and --rotate adds to it before it removes: pass --force to accept that", q.Name)
+	case r.Rotate && q.DropsHead() && q.Type == topology.Quorum && !r.Allowed().Has(hazard.FullTarget):
+		return nil, r.Allowed().Check(hazard.FullTarget, "%q drops its oldest messages when full, and --rotate adds to it before it removes", q.Name)
 	case r.Action == plan.Renew:
 		return rotating{reconcile.Renewing}, nil
 	case r.Rotate:

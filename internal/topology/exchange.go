@@ -30,6 +30,8 @@ func (b Binding) leadsToExchange() bool { return b.DestinationType == "exchange"
 // exchangeRules is how one exchange routes.
 type exchangeRules struct {
 	kind string
+	// delays means that the exchange keeps a message that has an x-delay header, and routes it later.
+	delays bool
 	// unknown, if set, says why it cannot be told which bindings a message takes.
 	unknown      string
 	alternate    string
@@ -48,7 +50,7 @@ type pattern struct {
 func (d declaredExchange) rules(bindings []Binding, p *policies) *exchangeRules {
 	x := &exchangeRules{kind: d.Type, bindings: bindings, byKey: map[string][]Binding{}}
 	if x.kind == "x-delayed-message" { // It waits, and then routes as the type that it names.
-		x.kind = d.Arguments.Text("x-delayed-type")
+		x.kind, x.delays = d.Arguments.Text("x-delayed-type"), true
 	}
 	switch {
 	case x.choosesOne() && slices.ContainsFunc(bindings, Binding.leadsToExchange):

@@ -31,6 +31,12 @@ func (l *lazy[T]) set(value T) {
 	l.known, l.value, l.err = true, value, nil
 }
 
+func (l *lazy[T]) forget() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.known = false
+}
+
 type lazyMap[T any] struct {
 	mu     sync.Mutex
 	byName map[string]*lazy[T]

@@ -32,6 +32,10 @@ type Map struct {
 	feeders   lazyMap[[]string]
 	// surveyed has every exchange, if a Survey made the map.
 	surveyed map[string]*exchangeRules
+
+	// current are the policies as UnderCurrentPolicies last read them.
+	currentMu sync.Mutex
+	current   *policies
 }
 
 // New returns a map without contacting the broker.
@@ -63,7 +67,7 @@ func (m *Map) Queue(ctx context.Context, name string) (Queue, error) {
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() error { return m.client.Get(ctx, &current, live(), "queues", m.client.Vhost(), name) })
 		group.Go(func() error {
-			return m.client.Get(ctx, &statistics, url.Values{"columns": {reportedColumns}}, "queues", m.client.Vhost(), name)
+			return m.client.Get(ctx, &statistics, url.Values{"columns": {reportedColumns + ",message_stats"}}, "queues", m.client.Vhost(), name)
 		})
 		group.Go(func() (err error) {
 			p, err = m.allPolicies(ctx)

@@ -18,6 +18,7 @@ import (
 // worked out here, because the API's own answer can be absent or seconds old.
 type policies struct {
 	user, operator []Policy
+	fetched        time.Time
 	// mayLimitByDefault asks the broker, the first time that it is called.
 	mayLimitByDefault func() bool
 }
@@ -54,7 +55,7 @@ var foreignKeys = map[string][]string{
 var applyTo = map[string]string{Classic: "classic_queues", Quorum: "quorum_queues", Stream: "streams"}
 
 func fetchPolicies(ctx context.Context, c *management.Client) (*policies, error) {
-	var p policies
+	p := policies{fetched: time.Now()}
 	group, ctx := errgroup.WithContext(ctx)
 	for path, list := range map[string]*[]Policy{"policies": &p.user, "operator-policies": &p.operator} {
 		group.Go(func() error {

@@ -70,6 +70,8 @@ type Queue struct {
 	Counted                   bool
 	Ready, Unacked, Consumers int
 	Bytes                     int64
+	// Polled means that a client takes messages with basic.get, as Symfony's workers do, and so is no consumer.
+	Polled bool
 	// Delayed are neither ready nor held: a quorum queue keeps them back for a later retry.
 	Delayed int
 	// Stuck are dead letters that the queue keeps until another takes them. No consumer can reach them.
@@ -138,9 +140,10 @@ type reported struct {
 	Consumers          *int
 	Members, Online    []string
 	State, Leader      string
-	Delayed            int   `json:"messages_delayed"`
-	Stuck              int   `json:"messages_dlx"`
-	Bytes              int64 `json:"message_bytes"`
+	Delayed            int               `json:"messages_delayed"`
+	Stuck              int               `json:"messages_dlx"`
+	Bytes              int64             `json:"message_bytes"`
+	Stats              messageStatistics `json:"message_stats"`
 	// limitInStatistics means that they have a delivery limit, though perhaps an old one.
 	limitInStatistics bool
 }
@@ -161,7 +164,7 @@ func (r reported) isDown() bool {
 // with adds what only the statistics have to a report that was read without them.
 func (r reported) with(statistics reported) reported {
 	r.Consumers = statistics.Consumers
-	r.Bytes = statistics.Bytes
+	r.Bytes, r.Stats = statistics.Bytes, statistics.Stats
 	r.Policy = cmp.Or(r.Policy, statistics.Policy)
 	r.Delayed, r.Stuck = statistics.Delayed, statistics.Stuck
 	if r.Members == nil {
@@ -181,7 +184,7 @@ func (r reported) queue(p *policies) (Queue, error) {
 	q := Queue{
 		Name: r.Name, Type: r.Type, Durable: r.Durable, AutoDelete: r.AutoDelete, Exclusive: r.Exclusive,
 		Arguments: r.Arguments, Unacked: r.Unacked, Bytes: r.Bytes, Replicas: len(r.Members), Delayed: r.Delayed, Stuck: r.Stuck,
-		Down: r.isDown(),
+		Down: r.isDown(), Polled: r.Stats.polled(),
 	}
 	if r.Ready != nil {
 		q.Ready = *r.Ready
@@ -193,8 +196,8 @@ func (r reported) queue(p *policies) (Queue, error) {
 		return Queue{}, err
 	}
 	q.resolveDeliveryLimit(r, p)
-	q.MaxBytes, _ = q.lowest("max-length-bytes")
 	if q.Type == Stream {
+		q.MaxBytes, _ = q.lowest("max-length-bytes")
 		q.MaxAge, _ = firstText(q.Definition["max-age"], q.Arguments["x-max-age"])
 		return q, nil
 	}
@@ -202,12 +205,17 @@ func (r reported) queue(p *policies) (Queue, error) {
 	if priority, ok := integer(q.Arguments["x-max-priority"]); ok && q.Type == Classic {
 		q.MaxPriority = int(priority)
 	}
+	q.resolveRetention()
+	q.resolveDelayedRetry()
+	return q, nil
+}
+
+// resolveRetention works out how long and how many messages the queue keeps, and where it sends the rest.
+func (q *Queue) resolveRetention() {
 	q.DeadLetterExchange, q.DeadLetters = firstText(q.Arguments["x-dead-letter-exchange"], q.Definition["dead-letter-exchange"])
 	q.DeadLetterKey, _ = firstText(q.Arguments["x-dead-letter-routing-key"], q.Definition["dead-letter-routing-key"])
 	q.TTL, q.Expires = q.duration("message-ttl"), q.duration("expires")
 	q.resolveLength()
-	q.resolveDelayedRetry()
-	return q, nil
 }
 
 // resolveDelayedRetry follows the broker: a policy's type wins, and there is no delay without a minimum.
@@ -232,11 +240,12 @@ func (q *Queue) duration(key string) time.Duration {
 }
 
 func (q *Queue) resolveLength() {
-	var byCount bool
+	var byCount, bySize bool
 	q.MaxLength, byCount = q.lowest("max-length")
-	_, bySize := q.lowest("max-length-bytes")
+	q.MaxBytes, bySize = q.lowest("max-length-bytes")
 	q.Bounded = byCount || bySize
 	if !q.Bounded {
+		q.Overflow = ""
 		return
 	}
 	// A classic queue prefers its argument, and a quorum queue its policy.

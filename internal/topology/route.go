@@ -30,6 +30,8 @@ type Route struct {
 	Why     string
 	// ByHeaders is true if a message with the same keys and other headers might go elsewhere.
 	ByHeaders bool
+	// Delays is true if the way leads through a delayed-message exchange.
+	Delays bool
 }
 
 // Arrives reports whether the message certainly reaches a queue.
@@ -92,6 +94,7 @@ func (m *Map) walk(ctx context.Context, start string, keys []string, match func(
 // the exchanges that come next.
 func (r *Route) pass(at hop, x *exchangeRules, match func(*exchangeRules) []Binding) (next []hop) {
 	r.ByHeaders = r.ByHeaders || x.kind == "headers"
+	r.Delays = r.Delays || x.delays
 	var taken []Binding
 	reached := &r.Queues
 	switch {

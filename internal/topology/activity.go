@@ -1,0 +1,146 @@
+package topology
+
+import (
+	"context"
+	"net/url"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// ReportLag is how old the API's counts of a quorum queue, and its statistics of any queue, can be.
+const ReportLag = 5500 * time.Millisecond
+
+// Activity is what the API says of the work in a queue. AMQP tells only how many messages are ready.
+type Activity struct {
+	// Ready and Held are current for a classic queue. The rest, and all of a quorum queue's, lag.
+	Ready, Held int
+	Consumers   int
+	// MostHeld is the sum of the consumers' prefetch counts. It is absent if one of them has no limit.
+	MostHeld Fact[int]
+	// Bytes is the size of the bodies of so many Messages, whether ready or held.
+	Messages, Bytes int64
+	// Finished counts the messages that consumers have acknowledged, or have taken without the need
+	// to. FinishRate is how many a second.
+	Finished   int64
+	FinishRate float64
+	// Polled is as in Queue.
+	Polled bool
+}
+
+// MeanSize is that of the bodies in the queue, rounded up. It is 0 while the statistics show none.
+func (a Activity) MeanSize() int64 {
+	if a.Messages == 0 {
+		return 0
+	}
+	return (a.Bytes + a.Messages - 1) / a.Messages
+}
+
+const activityColumns = "messages,message_bytes,consumers,consumer_details,message_stats"
+
+type activityStatistics struct {
+	Messages  int64
+	Bytes     int64 `json:"message_bytes"`
+	Consumers int
+	Details   []struct {
+		Prefetch int  `json:"prefetch_count"`
+		Acks     bool `json:"ack_required"`
+	} `json:"consumer_details"`
+	Stats messageStatistics `json:"message_stats"`
+}
+
+type messageStatistics struct {
+	Acks         int64 `json:"ack"`
+	Unacked      int64 `json:"deliver_no_ack"`
+	AckRate      rate  `json:"ack_details"`
+	UnackedRate  rate  `json:"deliver_no_ack_details"`
+	GetRate      rate  `json:"get_details"`
+	GetNoAckRate rate  `json:"get_no_ack_details"`
+	GetEmptyRate rate  `json:"get_empty_details"`
+}
+
+type rate struct{ Rate float64 }
+
+func (s messageStatistics) polled() bool {
+	return s.GetRate.Rate+s.GetNoAckRate.Rate+s.GetEmptyRate.Rate > 0
+}
+
+// Activity asks the API each time.
+func (m *Map) Activity(ctx context.Context, queue string) (Activity, error) {
+	var a Activity
+	var s activityStatistics
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		a.Ready, a.Held, _, err = Counts(ctx, m.client, queue)
+		return err
+	})
+	group.Go(func() error {
+		return m.client.Get(ctx, &s, url.Values{"columns": {activityColumns}}, "queues", m.client.Vhost(), queue)
+	})
+	if err := group.Wait(); err != nil {
+		return Activity{}, err
+	}
+	a.Consumers = max(s.Consumers, len(s.Details))
+	a.MostHeld = s.mostHeld()
+	a.Messages, a.Bytes = s.Messages, s.Bytes
+	a.Finished = s.Stats.Acks + s.Stats.Unacked
+	a.FinishRate = s.Stats.AckRate.Rate + s.Stats.UnackedRate.Rate
+	a.Polled = s.Stats.polled()
+	return a, nil
+}
+
+func (s activityStatistics) mostHeld() Fact[int] {
+	if len(s.Details) == 0 || len(s.Details) < s.Consumers {
+		return Fact[int]{}
+	}
+	sum := 0
+	for _, consumer := range s.Details {
+		if consumer.Acks && consumer.Prefetch == 0 {
+			return Absent[int]()
+		}
+		if consumer.Acks {
+			sum += consumer.Prefetch
+		}
+	}
+	return Known(sum)
+}
+
+// UnderCurrentPolicies returns a queue with its limits and its dead-letter exchange as the policies set
+// them now. A run calls it as it goes, so all calls together ask the API at most once a second. It also
+// says what a queue that is yet to be declared would be like.
+func (m *Map) UnderCurrentPolicies(ctx context.Context, q Queue) (Queue, error) {
+	p, err := m.currentPolicies(ctx)
+	if err == nil {
+		err = p.apply(&q, q.Policy)
+	}
+	if err == nil && q.Type != Stream {
+		q.resolveRetention()
+	}
+	return q, err
+}
+
+func (m *Map) currentPolicies(ctx context.Context) (*policies, error) {
+	first, err := m.allPolicies(ctx)
+	if err != nil {
+		return nil, err
+	}
+	m.currentMu.Lock()
+	defer m.currentMu.Unlock()
+	if m.current == nil {
+		m.current = first
+	}
+	if time.Since(m.current.fetched) > time.Second {
+		fresh, err := fetchPolicies(ctx, m.client)
+		if err != nil {
+			return nil, err
+		}
+		m.current = fresh
+	}
+	return m.current, nil
+}
+
+// Forget has the next questions about a queue go to the broker again, as after it was declared.
+func (m *Map) Forget(queue string) {
+	m.queues.at(queue).forget()
+	m.names.forget()
+}
