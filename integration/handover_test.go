@@ -64,7 +64,7 @@ func TestAMaskedExportHasNoPersonalDataAndFailsTheSameWay(t *testing.T) {
 		defer func() { _ = consumer.Process.Kill(); consumer.wait() }()
 		s.Bind(rejected, "acemq-demo.dlx", consumed)
 		local.change(0, "replay", "--file", "sample.jsonl", "--id", "m1", "--to-queue", consumed, "--set", "currency=EUR")
-		local.change(0, "import", "sample.jsonl", "--to-queue", consumed)
+		local.change(0, "import", "sample.jsonl", "--allow", "duplicate", "--to-queue", consumed)
 		s.AwaitDepth(rejected, before+3)
 		if got := idsOf(s.Drain(rejected)[before:]); !slices.Equal(got, ids(3)) {
 			t.Errorf("the consumer rejected %v: it should take the mended one, and none of the sample", got)

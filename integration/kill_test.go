@@ -189,7 +189,7 @@ func TestAVersion1JournalIsResumedAndUndone(t *testing.T) {
 	s.stock(8, func(place int) int { return place + 6 }, nil)
 	s.run(0, "history").says(killed, "unfinished", "53fd8e77", "804699bf")
 	s.run(0, "history", "53fd").says("2 matched, 2 moved")
-	s.run(4, "resume", killed).says("--force")
+	s.run(4, "resume", killed).says("--allow other-broker")
 	if result, _ := s.change(0, "resume", killed, "--force", "--rate", "1000"); result.Moved != 12 || len(result.InDoubt) > 0 {
 		t.Errorf("resumed: %+v", result)
 	}

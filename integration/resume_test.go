@@ -180,7 +180,7 @@ func TestAPlanForAFileIsAppliedOnce(t *testing.T) {
 	s.run(0, "replay", "--file", "all.jsonl", "--all", "--save-plan", "plan.json")
 	first, _ := s.change(0, "apply", "plan.json")
 	s.run(0, "apply", "plan.json", "--dry-run").says("already been applied", first.Run)
-	s.run(4, "apply", "plan.json", "--yes").says("already been applied", first.Run, "--force")
+	s.run(4, "apply", "plan.json", "--yes").says("already been applied", first.Run, "--allow duplicate")
 	s.holds(billing, ids(20))
 	s.change(0, "apply", "plan.json", "--force")
 	s.holds(billing, ids(20))
@@ -204,6 +204,7 @@ func TestResumeCountsTheCanariesThatFailedAgain(t *testing.T) {
 // What a resume acknowledges for an earlier attempt's confirm, it first saves.
 func TestResumeKeepsWhatItBelievesToHaveBeenSent(t *testing.T) {
 	s := oneShop(t, "classic")
+	s.configure("default_profile = 'lean'\n[profiles.lean]\nkeep_originals = 0\n")
 	s.stock(1500, noTwins, nil)
 	confirmed := stalledAndKilled(s)
 	result, _ := s.change(0, "resume", "--rate", "1000000")

@@ -38,7 +38,7 @@ func TestDeadLettersInAStreamReplayToTheirOrigins(t *testing.T) {
 			}
 			o.run(0, "groups", "log").says("600 messages (60%) from billing")
 			o.run(0, "stream", "replay", "log", "--from", "first", "--dry-run").says("nothing is removed")
-			o.change(0, "stream", "replay", "log", "--from", "first")
+			o.change(0, "stream", "replay", "log", "--from", "first", "--allow", "duplicate")
 			if d := s.holds(billing, ids(600))[0]; d.Headers["delta"] != int32(-5) || d.RoutingKey != keys[billing] || d.Headers["x-stream-offset"] != nil {
 				t.Errorf("key %q, headers %#v", d.RoutingKey, d.Headers)
 			}
@@ -143,7 +143,7 @@ func TestRetentionUnderAStreamReplayIsCounted(t *testing.T) {
 			fill(next, next+100)
 		}
 
-		s.run(3, "resume").says("retention removed offsets", "can no longer be sent", "--force").hides("Nothing was lost")
+		s.run(3, "resume").says("retention removed offsets", "can no longer be sent", "--allow unreadable").hides("Nothing was lost")
 		out := s.run(3, "resume", "--force", "--rate", "100000", "-o", "json").hides("Nothing was lost", "To go on")
 		result := decode[struct {
 			Moved    int

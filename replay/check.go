@@ -7,6 +7,7 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -51,6 +52,16 @@ func (m *Mover) check(ctx context.Context, step *Step) error {
 		return full
 	}
 	return nil
+}
+
+// checkRepeat matters only for a source from which nothing is removed. In a queue the message would be gone.
+func (m *Mover) checkRepeat(l *letter.Letter, step *Step) {
+	if m.SentBefore == nil {
+		return
+	}
+	if run := m.SentBefore(l, step.route.label); run != "" {
+		step.risks(hazard.Duplicate, "run %s has already sent them to %s, so they would arrive twice", run, step.route.label)
+	}
 }
 
 // checkQueues adds the hazards that lie in what kind of queue the message reaches.

@@ -184,10 +184,10 @@ func (m *meter) giveUp(why shortage, l load) *Obstacle {
 	}
 	switch {
 	case why == lacksFacts:
-		m.closed = ObstacleOf(risk(hazard.UnknownTarget, "the consumers of queue %q have made no room%s, and it may be full for all that can be "+
+		m.closed = ObstacleOf(hazard.Refuse(hazard.UnknownTarget, "the consumers of queue %q have made no room%s, and it may be full for all that can be "+
 			"learnt: set --management-url", q.Name, stuck))
 	case why == lacksConsumers && m.consumed():
-		m.closed = ObstacleOf(risk(hazard.Expiry, "the consumers of queue %q have taken nothing%s, and what waits there for %s is lost, "+
+		m.closed = ObstacleOf(hazard.Refuse(hazard.Expiry, "the consumers of queue %q have taken nothing%s, and what waits there for %s is lost, "+
 			"which may happen to the last that were sent: mend the consumer", q.Name, stuck, l.lifetime))
 	case why == lacksConsumers:
 		m.closed = ObstacleOf(unconsumed(q, l.lifetime))

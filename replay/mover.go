@@ -46,6 +46,8 @@ type Orders struct {
 	// Parks means that a PutBack sets messages aside for a long time, and Restores that it returns them to
 	// the queue that they were in.
 	Parks, Restores bool
+	// SentBefore, if set, names an earlier run that has sent the message to the target, or returns "".
+	SentBefore func(l *letter.Letter, target string) (run string)
 	// Editor may be nil. A message that has one of the Patches gets that instead.
 	Editor  *edit.Editor
 	Patches map[message.ID]edit.Patch
@@ -138,6 +140,8 @@ func (m *Mover) putBack(ctx context.Context, l *letter.Letter, queue string) (st
 	if step.route, err = m.home(ctx, queue); err != nil {
 		return step, err
 	}
+	step.requeued = queue == m.Site.Source
+	m.checkRepeat(l, &step)
 	step.out = m.decidePersistence(&step, m.decideExpiration(&step, l.Message)).Stow(queue, m.Run, m.Site.User)
 	if l.Headers.Has(message.HeaderCC) {
 		step.rewrites = append(step.rewrites, "CC moves to acemq-kept-cc, so that no other queue gets a copy")
@@ -153,14 +157,13 @@ func (m *Mover) putBack(ctx context.Context, l *letter.Letter, queue string) (st
 // they were, and the step says which was made.
 func (m *Mover) decideExpiration(step *Step, original *message.Message) *message.Message {
 	q := step.route.queues[0]
-	isOwnQueue := q.Name == m.Site.Source
-	if isOwnQueue && q.TTL > 0 {
+	if step.requeued && q.TTL > 0 {
 		step.warn(fmt.Sprintf("the TTL of %q starts again for each message that goes to its tail", q.Name))
 	}
 	if original.Properties.Expiration == "" || q.Type == topology.Stream {
 		return original
 	}
-	if isOwnQueue {
+	if step.requeued {
 		if !original.ExpirationSuspended {
 			step.warn("a message's own expiration starts again when it goes to the tail of its queue")
 		}
@@ -181,7 +184,7 @@ func (m *Mover) decideExpiration(step *Step, original *message.Message) *message
 // decidePersistence has a transient message parked as a persistent one, so that it outlasts a restart of the
 // broker. It stays so within its queue, and is transient again wherever it goes from there.
 func (m *Mover) decidePersistence(step *Step, original *message.Message) *message.Message {
-	if step.route.label == m.Site.Source {
+	if step.requeued {
 		return original
 	}
 	persists := m.Parks && original.Properties.DeliveryMode != message.Persistent
@@ -252,6 +255,7 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err er
 		return step, err
 	}
 	step.address()
+	m.checkRepeat(l, &step)
 	return step, m.check(ctx, &step)
 }
 

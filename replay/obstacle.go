@@ -29,7 +29,3 @@ func obstacle(format string, args ...any) *Obstacle {
 func guard(format string, args ...any) *Obstacle {
 	return &Obstacle{Why: fmt.Sprintf(format, args...), Guard: true}
 }
-
-func risk(name hazard.Name, format string, args ...any) *hazard.Refusal {
-	return &hazard.Refusal{Hazard: name, Why: fmt.Sprintf(format, args...)}
-}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
-	"github.com/acemq/acemq-tui/internal/archive"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -188,13 +187,7 @@ func (p *publishing) send(ctx context.Context, batch []*move) error {
 }
 
 func (mv *move) entry() journal.Entry {
-	e := journal.Entry{Ref: mv.ref(), Place: mv.Place, To: mv.target(), Aside: mv.Aside}
-	// A confirm is no proof from a target that may drop messages, so the journal keeps the whole message.
-	mayBeDropped := mv.out != nil && mv.isHeld() && slices.ContainsFunc(mv.route.meters, func(m *meter) bool { return m.blind || m.queue.Bounded })
-	if mv.out == nil || !mv.Patch.IsZero() || mayBeDropped {
-		e.Original = archive.AppendRecord(nil, mv.Message)
-	}
-	return e
+	return journal.Entry{Ref: mv.ref(), Place: mv.Place, To: mv.target(), Aside: mv.Aside}
 }
 
 func (mv *move) publishes() bool { return mv.Stay == nil && mv.withheld == nil && mv.out != nil }

@@ -70,7 +70,7 @@ func fullTarget(q topology.Queue, state string) *Obstacle {
 	} else if losesWhenFull(q) {
 		effect = "it would dead-letter a copy of each"
 	}
-	return ObstacleOf(risk(hazard.FullTarget, "queue %q %s; at its %s limit of %s, %s: drain it, or choose another target",
+	return ObstacleOf(hazard.Refuse(hazard.FullTarget, "queue %q %s; at its %s limit of %s, %s: drain it, or choose another target",
 		q.Name, state, q.Overflow, limitsOf(q), effect))
 }
 
@@ -94,7 +94,7 @@ func (r *router) findRoom(ctx context.Context, q *queue, depth topology.Fact[bro
 	case r.Topology == nil && counted && now.Ready == 0:
 		// It can push out nothing but what this run sends, and its tally will show whether it does.
 	case r.Topology == nil || !counted && losesWhenFull(q.Queue):
-		q.room = room{full: ObstacleOf(risk(hazard.UnknownTarget, "queue %q has no consumer, and may be full with a drop-head limit for all that "+
+		q.room = room{full: ObstacleOf(hazard.Refuse(hazard.UnknownTarget, "queue %q has no consumer, and may be full with a drop-head limit for all that "+
 			"can be learnt, so each could push another message out: set --management-url", q.Name))}
 	case losesWhenFull(q.Queue):
 		messages := now.Ready

@@ -71,7 +71,7 @@ func (rt *route) warn(format string, args ...any) {
 // risks adds a hazard, unless the route has one of that name.
 func (rt *route) risks(name hazard.Name, format string, args ...any) {
 	if !slices.ContainsFunc(rt.hazards, func(r *hazard.Refusal) bool { return r.Hazard == name }) {
-		rt.hazards = append(rt.hazards, risk(name, format, args...))
+		rt.hazards = append(rt.hazards, hazard.Refuse(name, format, args...))
 	}
 }
 

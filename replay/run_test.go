@@ -106,7 +106,7 @@ func failAt(t *testing.T, v *brokertest.Vhost, step string) {
 	defer client.Close()
 	hold, holdErr := client.Hold(ctx, "from", broker.HoldOptions{MaxMessages: count, MaxBytes: 1 << 20})
 	publisher, publisherErr := client.Publisher(ctx, "test")
-	writer, journalErr := journal.NewStore(t.TempDir()).Create(journal.Header{}, []byte("{}"))
+	writer, journalErr := journal.NewStore(t.TempDir(), journal.Keeping{}).Create(journal.Header{}, []byte("{}"))
 	mover, moverErr := replay.NewMover(ctx, replay.Orders{Mode: replay.PutBack, Site: replay.Site{Broker: client}, Target: replay.Target{Queue: "to"}})
 	if err := errors.Join(holdErr, publisherErr, journalErr, moverErr); err != nil {
 		t.Fatal(err)

@@ -47,8 +47,8 @@ func (r *Run) settle(published <-chan *move) (failure error) {
 // Once the run has failed it takes out nothing more, but still records what it learns.
 //
 // This is the only place where a run acknowledges a message that it has moved, and it does so only
-// on proof: this attempt has seen the copy confirmed, or has synced the whole message to the
-// journal. Say that the process is killed between Report and Settle. The message is then in both
+// on proof: this attempt has seen the copy confirmed, if there is one, and Report has synced the
+// original. Say that the process is killed between Report and Settle. The message is then in both
 // queues, and the journal says so. In the other order it would be gone from its source with no
 // record of where it went.
 func (r *Run) remove(batch []*move, failed bool) error {
@@ -146,7 +146,10 @@ func (mv *move) report(o *journal.Outcome) (safe bool) {
 	case stay != nil:
 	case mv.discard, mv.sent && mv.fate == broker.Confirmed:
 		o.Confirmed = append(o.Confirmed, mv.number)
-		if mv.Doubt {
+		if !mv.requeued {
+			o.Originals = append(o.Originals, mv.original())
+		}
+		if mv.Doubt && mv.sent && !mv.requeued {
 			o.Doubts = append(o.Doubts, mv.ref())
 		}
 		return true
@@ -165,6 +168,15 @@ func (mv *move) report(o *journal.Outcome) (safe bool) {
 		o.Stayed = append(o.Stayed, journal.Stay{Ref: mv.ref(), Place: mv.Place, Why: stay.Why, Guard: stay.Guard})
 	}
 	return false
+}
+
+// original is kept for good if the run has left no faithful copy of it anywhere else.
+func (mv *move) original() journal.Original {
+	shelf := journal.Evictable
+	if mv.discard || !mv.Patch.IsZero() {
+		shelf = journal.Lasting
+	}
+	return journal.Original{Entry: mv.number, Message: mv.Message, Shelf: shelf}
 }
 
 // failure says why a publish did not succeed, and whether a copy may have arrived all the same.

@@ -21,8 +21,10 @@ type Step struct {
 	Aside bool
 
 	// out is what is published; nil for a discard.
-	out      *message.Message
-	discard  bool
+	out     *message.Message
+	discard bool
+	// requeued means that the message goes back into the queue that it is in, so it needs no original.
+	requeued bool
 	route    *route
 	rewrites []string
 	warnings []string
@@ -36,7 +38,7 @@ type Step struct {
 func (s *Step) warn(text string) { s.warnings = append(slices.Clip(s.warnings), text) }
 
 func (s *Step) risks(name hazard.Name, format string, args ...any) {
-	s.hazards = append(s.hazards, risk(name, format, args...))
+	s.hazards = append(s.hazards, hazard.Refuse(name, format, args...))
 }
 
 // delayed reports whether an exchange is going to keep the message for a while.

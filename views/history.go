@@ -148,7 +148,7 @@ func (p *page) undo(find func(context.Context) (run string, err error)) {
 		run, err := find(p.ctx)
 		var req app.Request
 		if err == nil {
-			req, err = p.app.Undo(p.ctx, run, false)
+			req, err = p.app.Undo(p.ctx, run, nil)
 		}
 		if err != nil {
 			s.notices.fail(err)

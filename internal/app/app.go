@@ -125,11 +125,12 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 	}
 	reader.Mask = masks
 
+	keeping := journal.Keeping{Journals: s.Retention, Originals: s.KeepOriginals, MaxBytes: s.MaxStateBytes, Profile: s.Profile}
 	who := operator()
 	v := vhost.New(s, who, o.Timeout)
 	a := &App{
 		Settings: s, Reader: reader, Mask: masks, Broker: v.Broker, Streams: v.Streams, Management: v.Management,
-		opts: o, vhost: v, journals: journal.NewStore(s.StateDir), peers: map[string]*App{}, siblings: map[string]*App{},
+		opts: o, vhost: v, journals: journal.NewStore(s.StateDir, keeping), peers: map[string]*App{}, siblings: map[string]*App{},
 	}
 	a.looks = &look.Opener{Notify: a.notify, Holder: &hold.Holder{
 		Options: hold.Options{

@@ -26,7 +26,9 @@ func (a *App) PlanOffsetsUndo(ctx context.Context, record *Record, force bool) (
 			return nil, &run.UndoneError{Run: record.Run, By: later}
 		}
 	}
-	if err := a.vhost.CheckSame(ctx, record.Broker, "run "+record.Run, force); err != nil {
+	now := a.allowing(Request{Force: force})
+	allowed := now.Allowed()
+	if err := a.vhost.CheckSame(ctx, record.Broker, "run "+record.Run, allowed); err != nil {
 		return nil, err
 	}
 	return rewind.PrepareUndo(ctx, a.Streams, record.Run, record.Source, record.Request.Offsets, force)

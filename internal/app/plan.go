@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/acemq/acemq-tui/internal/estate"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/plan"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/run"
@@ -66,16 +67,17 @@ func (a *App) PlanRows(ctx context.Context, look *Look, req Request) (*Plan, err
 }
 
 // LoadPlan returns the request of a saved plan, after checking that it was made for this broker.
-func (a *App) LoadPlan(ctx context.Context, path string, force bool) (Request, error) {
+func (a *App) LoadPlan(ctx context.Context, path string, allowed hazard.Set) (Request, error) {
 	req, madeFor, err := plan.Load(path)
 	if err != nil {
 		return Request{}, err
 	}
-	req.Force, req.Again = req.Force || force, force
+	allowed = allowed.With(a.opts.Allow...)
+	req.Allow, req.Again = req.Allow.With(allowed...), allowed.Has(hazard.Duplicate)
 	if req.Source.Many != nil {
-		return req, a.estate.CheckSame(ctx, req, madeFor, "the plan", force)
+		return req, a.estate.CheckSame(ctx, req, madeFor, "the plan", allowed)
 	}
-	return req, a.vhost.CheckSame(ctx, madeFor, "the plan", force)
+	return req, a.vhost.CheckSame(ctx, madeFor, "the plan", allowed)
 }
 
 // WithPace returns the same plan at another pace.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/acemq/acemq-tui/internal/estate"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/run"
@@ -115,11 +116,12 @@ func (a *App) Resume(ctx context.Context, how Resumption) (*Run, error) {
 	}
 	req := a.allowing(record.Request)
 	req.Force = req.Force || how.Force
+	now := a.allowing(Request{Force: how.Force})
 	req.Confirm = how.Confirm
 	req.Observed = how.Observed
 	req.Pace = req.Pace.With(how.Pace)
 	if req.Source.Many != nil {
-		if err := cmp.Or(a.estate.CheckSame(ctx, req, record.Broker, "run "+record.Run, how.Force), a.permit(req)); err != nil {
+		if err := cmp.Or(a.estate.CheckSame(ctx, req, record.Broker, "run "+record.Run, now.Allowed()), a.permit(req)); err != nil {
 			return nil, err
 		}
 		return ofMany(a.estate.Resume(ctx, record.Run, req, how.Force || how.WriteOff))
@@ -131,7 +133,7 @@ func (a *App) Resume(ctx context.Context, how Resumption) (*Run, error) {
 			return nil, err
 		}
 	}
-	if err := home.CheckSame(ctx, record.Broker, "run "+record.Run, how.Force); err != nil {
+	if err := home.CheckSame(ctx, record.Broker, "run "+record.Run, now.Allowed()); err != nil {
 		return nil, err
 	}
 	if err := a.permit(req); err != nil {
@@ -149,11 +151,12 @@ func (a *App) Abandon(id string) (Result, error) {
 }
 
 // Undo returns the request that puts back what a run discarded or parked.
-func (a *App) Undo(ctx context.Context, id string, force bool) (Request, error) {
+func (a *App) Undo(ctx context.Context, id string, allowed hazard.Set) (Request, error) {
+	allowed = allowed.With(a.opts.Allow...)
 	if record, err := a.Record(id); err == nil && record.Parts != nil {
-		return a.estate.Undo(ctx, record, force)
+		return a.estate.Undo(ctx, record, allowed)
 	}
-	return a.runner.Undo(ctx, id, force)
+	return a.runner.Undo(ctx, id, allowed)
 }
 
 // LastUndoable returns the newest discard or park in this vhost that has something left to

@@ -183,7 +183,7 @@ func (a *App) rotate(ctx context.Context, q Query, selector *replay.Selector, vi
 
 // SaveInput keeps an archive from a pipe in the state folder, and returns its path.
 func (a *App) SaveInput(r io.Reader) (string, error) {
-	a.journals.Prune(a.Settings.Retention)
+	a.journals.Prune()
 	path, err := a.journals.SaveInput(r)
 	if err != nil {
 		return "", fmt.Errorf("save standard input: %w", err)

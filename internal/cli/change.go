@@ -83,15 +83,20 @@ func newImport(sh *shell) *cobra.Command {
 		Short:   "Put an archive's messages into a queue as they were",
 		GroupID: changing,
 		Example: `  acemq-tui import incident.jsonl --to-queue orders.dlq
+  acemq-tui import --run 7f3a --to-queue orders.dlq
   acemq-tui export orders.dlq --masked --out - | acemq-tui import - --to-queue billing --profile local --yes`,
 	}
 	c := sh.newChange(cmd, app.Import)
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if c.Source.Run != "" {
+			return arguments(0, 0)(cmd, args)
+		}
 		if err := arguments(1, 1)(cmd, args); err != nil {
 			return err
 		}
 		return name{&c.Source.File}.Set(args[0])
 	}
+	sh.addRunFlag(cmd, &c.Source)
 	sh.takesPipedArchive(cmd, &c.Source)
 	sh.addToQueueFlag(cmd, &c.Target, "the `QUEUE` to put them into")
 	addToProfileFlag(cmd, &c.Target)
@@ -112,7 +117,7 @@ func newApply(sh *shell) *cobra.Command {
   acemq-tui apply plan.json --yes`,
 		Args: arguments(1, 1),
 		RunE: sh.with(func(ctx context.Context, a *app.App, args []string) error {
-			req, err := a.LoadPlan(ctx, args[0], c.Force)
+			req, err := a.LoadPlan(ctx, args[0], c.Allowed())
 			if err != nil {
 				return err
 			}

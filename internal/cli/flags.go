@@ -82,6 +82,7 @@ func (sh *shell) takesSource(cmd *cobra.Command, s *app.Source, force *bool) {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return mistookSource(cmd, s, run(cmd, args)) }
 	if !s.Stream {
 		flags(cmd).Var(name{&s.File}, "file", "read the archive at `PATH`, not a queue; - is standard input")
+		sh.addRunFlag(cmd, s)
 		sh.takesPipedArchive(cmd, s)
 	}
 	f, r := flags(cmd), &s.Range
@@ -89,6 +90,11 @@ func (sh *shell) takesSource(cmd *cobra.Command, s *app.Source, force *bool) {
 	f.Var(name{&r.To}, "to", "in a stream, end with `WHEN` (default: the end at the start)")
 	f.Var(positive{&r.Last}, "last", "in a stream, the last `N` messages")
 	f.BoolVar(&r.Follow, "follow", false, "in a stream, go on as messages arrive")
+}
+
+func (sh *shell) addRunFlag(cmd *cobra.Command, s *app.Source) {
+	flags(cmd).Var(name{&s.Run}, "run", "read the originals that `RUN` has kept")
+	_ = cmd.RegisterFlagCompletionFunc("run", sh.completeRuns)
 }
 
 func addSelectFlags(cmd *cobra.Command, s *replay.Selection) {

@@ -15,7 +15,6 @@ func (sh *shell) addQueryFlags(cmd *cobra.Command, q *app.Query, force *bool) {
 	addSelectFlags(cmd, &q.Select)
 	sh.takesSource(cmd, &q.Source, force)
 	if !q.Source.Stream {
-		flags(cmd).Var(name{&q.Source.Run}, "run", "read the originals that the journal of `RUN` keeps, not a queue")
 		addRotateFlag(cmd, &q.Rotate)
 		flags(cmd).StringVar(&q.Confirm, "confirm", "", "the queue's `NAME`, which a protected profile asks for with --rotate")
 		flags(cmd).BoolP("yes", "y", false, "")

@@ -73,7 +73,10 @@ func (sh *shell) printResult(r app.Result) error {
 	} else if r.Lacking > 0 {
 		sh.notice(unanswered)
 	}
-	if r.Gone > 0 {
+	if r.OverCap {
+		sh.notice(present.Outgrown(r))
+	}
+	if r.Gone > 0 && r.Action != app.Undo {
 		sh.notice(gone(r.Gone))
 	}
 	if sh.format != formatTable {

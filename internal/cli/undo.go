@@ -24,7 +24,7 @@ func newUndo(sh *shell) *cobra.Command {
 			if record, err := a.Record(args[0]); err == nil && record.Action == plan.Offsets {
 				return c.undoOffsets(ctx, a, record)
 			}
-			req, err := a.Undo(ctx, args[0], c.Force)
+			req, err := a.Undo(ctx, args[0], c.Allowed())
 			var undone *run.UndoneError
 			switch {
 			case errors.As(err, &undone) && (undone.By.End.Finished && !undone.By.End.Abandoned || c.dryRun):

@@ -26,9 +26,11 @@ import (
 // watching is the watch command's options. Of the change it has only the consent.
 type watching struct {
 	change
-	once             bool
-	archive, metrics string
-	vhosts           estate.Scope
+	once bool
+	// archive is a file or a run, whose messages the rules are to be tried on.
+	archive app.Source
+	metrics string
+	vhosts  estate.Scope
 }
 
 func newWatch(sh *shell) *cobra.Command {
@@ -67,7 +69,9 @@ SIGHUP reads the file again. A file with no rules only monitors.
 	f := flags(cmd)
 	f.BoolVar(&w.once, "once", false, "make one pass and exit, for cron")
 	f.BoolVar(&w.dryRun, "dry-run", false, "show what each rule would do now, and change nothing")
-	f.Var(name{&w.archive}, "file", "with --dry-run, try the rules on the archive at `PATH`")
+	f.Var(name{&w.archive.File}, "file", "with --dry-run, try the rules on the archive at `PATH`")
+	sh.addRunFlag(cmd, &w.archive)
+	cmd.MarkFlagsMutuallyExclusive("file", "run")
 	f.BoolVarP(&w.yes, "yes", "y", false, "do not ask")
 	f.StringVar(&w.Confirm, "confirm", "", "the `NAMES` of the rules that move messages, with commas, which a protected profile asks for")
 	f.Var(name{&w.metrics}, "metrics", "serve /metrics and /healthz at `ADDRESS`, such as 127.0.0.1:9419")
@@ -78,7 +82,7 @@ SIGHUP reads the file again. A file with no rules only monitors.
 }
 
 func (w *watching) run(ctx context.Context, path string) error {
-	if w.archive != "" && !w.dryRun {
+	if w.archive.String() != "" && !w.dryRun {
 		return app.Usage(errors.New("--file is for trying rules out: add --dry-run"))
 	}
 	file, err := rules.Load(path)
@@ -90,7 +94,7 @@ func (w *watching) run(ctx context.Context, path string) error {
 		return err
 	}
 	switch {
-	case w.archive != "":
+	case w.archive.String() != "":
 		report, err := watch.TryOnArchive(ctx, a, file, w.archive)
 		return w.printReport(report, err)
 	case w.dryRun:

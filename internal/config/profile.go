@@ -34,6 +34,10 @@ type Profile struct {
 	MaxHeld      int    `toml:"max_held,omitempty" json:"max_held,omitempty"`
 	MaxHeldBytes Size   `toml:"max_held_bytes,omitempty" json:"max_held_bytes,omitempty"`
 
+	// KeepOriginals is nil if it is not set, since 0 has a meaning.
+	KeepOriginals *Period `toml:"keep_originals,omitempty" json:"keep_originals,omitempty"`
+	MaxStateBytes Size    `toml:"max_state_bytes,omitempty" json:"max_state_bytes,omitempty"`
+
 	// These two hold patterns of names, in which * stands for any text.
 	DeadLetterQueues []string `toml:"dead_letter_queues,omitempty" json:"dead_letter_queues,omitempty"`
 	WorkQueues       []string `toml:"work_queues,omitempty" json:"work_queues,omitempty"`
@@ -54,8 +58,8 @@ func (p Profile) managementPassword() source {
 }
 
 func (p Profile) check() error {
-	if p.MaxHeld < 0 || p.MaxHeldBytes < 0 {
-		return errors.New("max_held and max_held_bytes cannot be negative")
+	if p.MaxHeld < 0 || p.MaxHeldBytes < 0 || p.MaxStateBytes < 0 {
+		return errors.New("max_held, max_held_bytes and max_state_bytes cannot be negative")
 	}
 	if err := p.password().check(); err != nil {
 		return err
@@ -68,6 +72,7 @@ func (p Profile) check() error {
 func (p Profile) elsewhere() Profile {
 	return Profile{
 		ReadOnly: p.ReadOnly, Protected: p.Protected, MaxHeld: p.MaxHeld, MaxHeldBytes: p.MaxHeldBytes,
+		KeepOriginals: p.KeepOriginals, MaxStateBytes: p.MaxStateBytes,
 		DeadLetterQueues: p.DeadLetterQueues, WorkQueues: p.WorkQueues,
 		MaskHeaders: p.MaskHeaders, MaskBody: p.MaskBody,
 		Proto: p.Proto, ProtoMessage: p.ProtoMessage, AvroSchema: p.AvroSchema,

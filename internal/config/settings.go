@@ -15,6 +15,11 @@ import (
 	"github.com/acemq/acemq-tui/internal/shell"
 )
 
+const (
+	defaultKeepOriginals = 7 * 24 * time.Hour
+	defaultMaxStateBytes = 2 << 30
+)
+
 // Overrides are the flags. A flag beats a variable, which beats a profile.
 type Overrides struct {
 	Profile                               string
@@ -64,8 +69,10 @@ type Settings struct {
 	MaskHeaders, MaskBody, Proto []string
 	ProtoMessage, AvroSchema     string
 	Conventions                  []Convention
-	Retention                    time.Duration
 	StateDir                     string
+	// Retention is how long journals are kept, and KeepOriginals and MaxStateBytes bound the originals of replays and parks.
+	Retention, KeepOriginals time.Duration
+	MaxStateBytes            int64
 
 	password, managementPassword secret
 	// urlQuery has the options of --url or ACEMQ_URL that were honoured.
@@ -110,6 +117,11 @@ func (f *File) settings(o Overrides) (_ *Settings, err error) {
 	s.Assume = p.Assume
 	s.MaxHeld = p.MaxHeld
 	s.MaxHeldBytes = int64(p.MaxHeldBytes)
+	s.KeepOriginals, s.MaxStateBytes = defaultKeepOriginals, cmp.Or(int64(p.MaxStateBytes), defaultMaxStateBytes)
+	if p.KeepOriginals != nil {
+		s.KeepOriginals = p.KeepOriginals.Duration
+		s.Retention = max(s.Retention, s.KeepOriginals) // Originals are found through their journal.
+	}
 	s.DeadLetterQueues, s.WorkQueues = p.DeadLetterQueues, p.WorkQueues
 	s.MaskHeaders = p.MaskHeaders
 	s.MaskBody = p.MaskBody

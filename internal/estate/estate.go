@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/plan"
@@ -100,10 +101,10 @@ func (e *Estate) identity(ctx context.Context, request plan.Request) (journal.Br
 }
 
 // CheckSame keeps a plan or a run off a broker that it was not made for, as vhost.Client's does.
-func (e *Estate) CheckSame(ctx context.Context, request plan.Request, then journal.Broker, what string, force bool) error {
+func (e *Estate) CheckSame(ctx context.Context, request plan.Request, then journal.Broker, what string, allowed hazard.Set) error {
 	runner, err := e.anchor(request)
 	if err != nil {
 		return err
 	}
-	return runner.Vhost.CheckSame(ctx, then, what, force)
+	return runner.Vhost.CheckSame(ctx, then, what, allowed)
 }

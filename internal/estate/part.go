@@ -15,13 +15,13 @@ import (
 type part struct {
 	plan.Part
 	id string
-	// enrolled means that it has a journal. The fields down to originals are read from that.
+	// enrolled means that it has a journal. The fields down to evicted are read from that.
 	enrolled bool
 	result   run.Result
 	// size is the number of messages that it lists, and limit the most that it may move if it lists none.
 	size, limit int
 	reaches     []string
-	originals   int
+	evicted     int
 
 	// The rest is of this attempt. listed is set if it has read the queue to list the messages.
 	listed *listing
@@ -59,7 +59,7 @@ func (p *part) load(record *run.Record, err error) error {
 	if err != nil {
 		return err
 	}
-	p.enrolled, p.result, p.originals = true, record.Result, record.Saved
+	p.enrolled, p.result, p.evicted = true, record.Result, record.Evicted
 	p.size = record.Request.Size()
 	p.limit = record.Request.Select.Limit
 	p.reaches = record.Request.Reaches

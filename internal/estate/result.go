@@ -31,6 +31,8 @@ func addUp(id string, request plan.Request, parts []*part) run.Result {
 		sum.Moved += o.Moved
 		sum.Stayed += o.Stayed
 		sum.FailedAgain += o.FailedAgain
+		sum.Originals += o.Originals
+		sum.OverCap = sum.OverCap || o.OverCap
 		sum.Gone += o.Gone
 		sum.Rotated += o.Rotated
 		sum.Lacking += o.Lacking
@@ -54,7 +56,7 @@ func (e *Estate) Fill(record *run.Record) {
 	record.Result = addUp(record.Run, record.Request, parts)
 	record.Finished, record.Abandoned, record.Error = own.Finished, own.Abandoned, own.Error
 	for _, p := range parts {
-		record.Saved += p.originals
+		record.Evicted += p.evicted
 	}
 	recall(record.Troubles, record.Parts)
 }

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/plan"
-	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/run"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -35,7 +35,7 @@ func (e *Estate) Start(ctx context.Context, request plan.Request, after func(run
 		return nil, err
 	}
 	journals := e.Home.Journals
-	journals.Prune(e.Home.Vhost.Settings.Retention)
+	journals.Prune()
 	w, err := journals.Create(journal.Header{
 		Action: string(request.Action), Operator: e.Home.Operator, Broker: here, Source: request.Source.String(), Command: e.Home.Describe(request),
 		Undoes: request.Undoes, Plan: request.SavedAs, Parts: len(request.Parts), NamesVhosts: request.Source.Many.NamesVhosts(),
@@ -55,7 +55,8 @@ func (e *Estate) refuseRepeat(request plan.Request) error {
 	runs, _ := e.Home.Journals.List()
 	for _, s := range runs {
 		if s.Plan == request.SavedAs && (s.End.Moved+s.End.InDoubt > 0 || s.Running) {
-			return problem.Refusef("this plan has already been applied, by run %s, and would send a stream's messages a second time: resume that run if it is unfinished, or pass --force", s.Run)
+			return hazard.Refuse(hazard.Duplicate, "this plan has already been applied, by run %s, and would send a stream's messages a second time: "+
+				"resume that run if it is unfinished", s.Run)
 		}
 	}
 	return nil

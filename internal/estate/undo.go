@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/plan"
 	"github.com/acemq/acemq-tui/internal/run"
@@ -14,11 +15,11 @@ import (
 
 // Undo returns the request that puts back what a run discarded or parked, each message into the queue that
 // it came from, less what earlier undos have put back. The record must have been filled.
-func (e *Estate) Undo(ctx context.Context, record *run.Record, force bool) (plan.Request, error) {
+func (e *Estate) Undo(ctx context.Context, record *run.Record, allowed hazard.Set) (plan.Request, error) {
 	if err := record.Undoable(); err != nil {
 		return plan.Request{}, err
 	}
-	if err := e.CheckSame(ctx, record.Request, record.Broker, "run "+record.Run, force); err != nil {
+	if err := e.CheckSame(ctx, record.Request, record.Broker, "run "+record.Run, allowed); err != nil {
 		return plan.Request{}, err
 	}
 	// One that was cut short has the rest to itself, even in the queues that it has not reached.
@@ -29,7 +30,7 @@ func (e *Estate) Undo(ctx context.Context, record *run.Record, force bool) (plan
 		}
 	}
 	request := plan.Request{
-		Action: plan.Undo, Undoes: record.Run, Force: force, Parts: []plan.Part{},
+		Action: plan.Undo, Undoes: record.Run, Allow: allowed, Parts: []plan.Part{},
 		Source: source.Source{Many: record.Request.Source.Many}, Select: replay.Selection{All: true},
 	}
 	var undone *run.UndoneError
@@ -37,7 +38,7 @@ func (e *Estate) Undo(ctx context.Context, record *run.Record, force bool) (plan
 		if done.Moved+len(done.InDoubt) == 0 {
 			continue
 		}
-		own, err := e.undoPart(ctx, done, force)
+		own, err := e.undoPart(ctx, done, allowed)
 		if earlier, ok := errors.AsType[*run.UndoneError](err); ok {
 			undone = &run.UndoneError{Run: record.Run, By: earlier.By}
 			undone.By.Run = journal.WholeOf(undone.By.Run)
@@ -57,12 +58,12 @@ func (e *Estate) Undo(ctx context.Context, record *run.Record, force bool) (plan
 	return request, nil
 }
 
-func (e *Estate) undoPart(ctx context.Context, done run.Part, force bool) (plan.Request, error) {
+func (e *Estate) undoPart(ctx context.Context, done run.Part, allowed hazard.Set) (plan.Request, error) {
 	runner, err := e.In(done.Vhost)
 	if err != nil {
 		return plan.Request{}, err
 	}
-	own, err := runner.Undo(ctx, done.Run, force)
+	own, err := runner.Undo(ctx, done.Run, allowed)
 	own.Reaches = []string{own.Source.String(), own.Target.Queue}
 	return own, err
 }

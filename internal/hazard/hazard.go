@@ -30,10 +30,13 @@ const (
 	UnknownRoute  Name = "unknown-route"
 	SecondFailure Name = "second-failure"
 	Loop          Name = "loop"
+	Duplicate     Name = "duplicate"
 	WrongFormat   Name = "wrong-format"
 	ExtraCopies   Name = "extra-copies"
 	MaskedSample  Name = "masked-sample"
 	OtherUser     Name = "other-user"
+	OtherBroker   Name = "other-broker"
+	Unreadable    Name = "unreadable"
 )
 
 // Hazard is one row of the table.
@@ -56,10 +59,13 @@ var All = []Hazard{
 	{Name: UnknownRoute, Risk: "it is unknown which queues the messages reach"},
 	{Name: SecondFailure, Risk: "a second failure is lost, or reaches other queues than the first did"},
 	{Name: Loop, Risk: "the messages come straight back to the queue that they are in"},
+	{Name: Duplicate, Risk: "messages that have been sent already, or may have been handled, are sent again"},
 	{Name: WrongFormat, Risk: "the target drops a part of each message, or its consumer cannot read them"},
 	{Name: ExtraCopies, Risk: "a CC or BCC header sends copies to queues that the plan does not show"},
 	{Name: MaskedSample, Risk: "a protected broker's consumers take placeholders for real values"},
 	{Name: OtherUser, Risk: "the broker refuses a user_id other than the login's, unless that is an impersonator"},
+	{Name: OtherBroker, Risk: "a plan or a run acts on a broker that has another name than the one that it was made for"},
+	{Name: Unreadable, Risk: "a run goes on without a stream's messages that retention has removed, or that cannot be read"},
 }
 
 // Parse reads a name that the operator has written.
@@ -131,6 +137,11 @@ func (s Set) Check(name Name, format string, args ...any) error {
 	if s.Has(name) {
 		return nil
 	}
+	return Refuse(name, format, args...)
+}
+
+// Refuse returns the refusal of a hazard that has been observed.
+func Refuse(name Name, format string, args ...any) *Refusal {
 	return &Refusal{Hazard: name, Why: fmt.Sprintf(format, args...)}
 }
 

@@ -88,7 +88,7 @@ func (l *Lease) startJournal(count int) (*journal.Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.holder.Journals.Prune(l.holder.Vhost.Settings.Retention)
+	l.holder.Journals.Prune()
 	record, err := l.holder.Journals.Create(journal.Header{Action: string(plan.Renew), Operator: l.holder.Operator, Broker: l.id, Source: name}, request)
 	if err != nil {
 		return nil, err

@@ -16,6 +16,8 @@ import (
 	"github.com/acemq/acemq-tui/message"
 )
 
+var keeping = Keeping{Journals: 24 * time.Hour, Originals: time.Hour, MaxBytes: 1 << 20}
+
 func must(t *testing.T, errs ...error) {
 	t.Helper()
 	if err := errors.Join(errs...); err != nil {
@@ -47,7 +49,7 @@ func names(refs []Ref) (all string) {
 }
 
 func TestAJournalCutAtAnyByteOfItsLastLineGoesOn(t *testing.T) {
-	s := NewStore(t.TempDir())
+	s := NewStore(t.TempDir(), keeping)
 	w, run := start(t, s, Header{})
 	must(t, w.Report(Outcome{Confirmed: []int{0, 1}}), w.Settled([]int{0, 1}))
 	w.Unlock()
@@ -75,10 +77,10 @@ func TestAJournalCutAtAnyByteOfItsLastLineGoesOn(t *testing.T) {
 func TestAJournalThatCannotBeTrustedIsNamed(t *testing.T) {
 	for _, c := range []struct{ old, replacement, want string }{
 		{`{"attempt"`, `{attempt`, "damaged at line 3"},
-		{`"version":1`, `"version":2`, "needs a newer acemq-tui"},
+		{`"version":2`, `"version":3`, "needs a newer acemq-tui"},
 		{format, "other", "is not a journal"},
 	} {
-		s := NewStore(t.TempDir())
+		s := NewStore(t.TempDir(), keeping)
 		w, run := start(t, s, Header{})
 		w.Unlock()
 		text, err := os.ReadFile(s.Path(run))
@@ -93,7 +95,7 @@ func TestAJournalThatCannotBeTrustedIsNamed(t *testing.T) {
 }
 
 func TestARunKilledBeforeItsFirstWriteIsNoRun(t *testing.T) {
-	s := NewStore(t.TempDir())
+	s := NewStore(t.TempDir(), keeping)
 	must(t, s.Writable(), os.WriteFile(s.Path("00000000"), nil, 0o600))
 	if runs, damaged := s.List(); len(runs)+len(damaged) > 0 {
 		t.Errorf("listed %v and %v", runs, damaged)
@@ -105,8 +107,9 @@ func TestOnlyItsOwnerCanReadTheStore(t *testing.T) {
 		t.Skip("Windows has no mode bits")
 	}
 	dir := filepath.Join(t.TempDir(), "state")
-	s := NewStore(dir)
-	start(t, s, Header{})
+	s := NewStore(dir, keeping)
+	w, _ := start(t, s, Header{})
+	must(t, w.Report(confirming(10, Evictable, Lasting)))
 	must(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
 		if err == nil && info.Mode() != 0o600 && info.Mode() != fs.ModeDir|0o700 {
 			t.Errorf("%s is %s", path, info.Mode())
@@ -116,9 +119,9 @@ func TestOnlyItsOwnerCanReadTheStore(t *testing.T) {
 }
 
 func TestAfterOneFailedWriteNothingMoreIsIntended(t *testing.T) {
-	w, _ := start(t, NewStore(t.TempDir()), Header{})
+	w, _ := start(t, NewStore(t.TempDir(), keeping), Header{})
 	sound := w.file
-	w.file = nil
+	w.file = &appendFile{}
 	if err := w.Report(Outcome{Confirmed: []int{0}}); !errors.Is(err, errWrite) {
 		t.Errorf("the failed write gave %v", err)
 	}
@@ -129,7 +132,7 @@ func TestAfterOneFailedWriteNothingMoreIsIntended(t *testing.T) {
 }
 
 func TestPruneKeepsWhatIsRecentOrStillNeeded(t *testing.T) {
-	s := NewStore(t.TempDir())
+	s := NewStore(t.TempDir(), keeping)
 	made := func(h Header, finished bool, age time.Duration) string {
 		w, run := start(t, s, h)
 		must(t, w.Close(End{Finished: finished}), os.Chtimes(s.Path(run), time.Time{}, time.Now().Add(-age)))
@@ -140,14 +143,14 @@ func TestPruneKeepsWhatIsRecentOrStillNeeded(t *testing.T) {
 	want := []string{
 		halfUndone, made(Header{Undoes: halfUndone}, false, 0), made(Header{}, true, 23*time.Hour), made(Header{}, false, 1000*time.Hour),
 	}
-	s.Prune(24 * time.Hour)
+	s.Prune()
 	if slices.Sort(want); !slices.Equal(s.runs(), want) {
 		t.Errorf("kept %v, want %v", s.runs(), want)
 	}
 }
 
 func TestARunHasOneWriter(t *testing.T) {
-	s := NewStore(t.TempDir())
+	s := NewStore(t.TempDir(), keeping)
 	w, run := start(t, s, Header{})
 	if _, err := s.Reopen(run); !errors.Is(err, ErrRunning) || !s.Running(run) {
 		t.Errorf("a second writer got %v", err)
@@ -158,7 +161,7 @@ func TestARunHasOneWriter(t *testing.T) {
 }
 
 func TestAQueueIsLockedUnderEachOfItsNames(t *testing.T) {
-	s := NewStore(t.TempDir())
+	s := NewStore(t.TempDir(), keeping)
 	first := Broker{URLs: []string{"amqp://a/", "amqp://b/", "amqp://b/"}, Cluster: "rabbit@a", Vhost: "/"}
 	lock, err := s.LockQueue(first, "q")
 	must(t, err)
@@ -186,7 +189,7 @@ func TestAQueueIsLockedUnderEachOfItsNames(t *testing.T) {
 }
 
 func TestAForgottenAcknowledgementIsCountedBack(t *testing.T) {
-	w, _ := start(t, NewStore(t.TempDir()), Header{Exact: true})
+	w, _ := start(t, NewStore(t.TempDir(), keeping), Header{Exact: true})
 	aside := entry(3)
 	aside.Aside = true
 	_, err := w.Intend([]Entry{aside})
@@ -199,7 +202,7 @@ func TestAForgottenAcknowledgementIsCountedBack(t *testing.T) {
 
 // Were the mark to stay, a resume killed after its acknowledgement would let the next remove a twin.
 func TestConfirmingAgainTakesBackUnacked(t *testing.T) {
-	w, _ := start(t, NewStore(t.TempDir()), Header{})
+	w, _ := start(t, NewStore(t.TempDir(), keeping), Header{})
 	must(t, w.Report(Outcome{Confirmed: []int{0, 1}, Unacked: true}), w.Report(Outcome{Confirmed: []int{0}}))
 	if open := w.state.Unsettled(); open[0].Unacked || !open[1].Unacked {
 		t.Errorf("open: %+v", open)
@@ -208,7 +211,7 @@ func TestConfirmingAgainTakesBackUnacked(t *testing.T) {
 
 // After a commit that counted in part, a resume can only guess which of its lookalikes are gone.
 func TestWhatAResumeDoubtedIsStillDoubtedWhenReadBack(t *testing.T) {
-	s := NewStore(t.TempDir())
+	s := NewStore(t.TempDir(), keeping)
 	w, run := start(t, s, Header{})
 	must(t, w.Report(Outcome{Confirmed: []int{0, 1, 2}}))
 	must(t, w.Report(Outcome{Dropped: []int{2}, Doubts: []Ref{entry(1).Ref, entry(2).Ref}}), w.Settled([]int{0, 1}))
@@ -233,7 +236,7 @@ func TestWhatAResumeDoubtedIsStillDoubtedWhenReadBack(t *testing.T) {
 // testdata/v1 was written by the first release, and then given a neutral operator and broker. It
 // must never be changed: every later release has to open it.
 func TestVersion1(t *testing.T) {
-	s := NewStore(filepath.Join("testdata", "v1"))
+	s := NewStore(filepath.Join("testdata", "v1"), keeping)
 	runs, damaged := s.List()
 	if must(t, damaged...); len(runs) != 3 {
 		t.Fatalf("listed %v", runs)

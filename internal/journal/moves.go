@@ -11,65 +11,113 @@ import (
 
 // Moves reads back the messages that a run removed or may have removed, in order.
 type Moves struct {
+	store  *Store
 	reader *reader
-	// closed has an entry for each confirmed number: whether the journal says what became of it.
-	closed map[int]bool
-	// doubts counts, by id, those of which it could not say for certain.
+	// ends has what the journal says of each entry, by number.
+	ends []ending
+	// doubts counts, by id, the entries of which it could not say for certain.
 	doubts map[message.ID]int
-	// saved has the originals that were added to entries afterwards.
-	saved  map[int]json.RawMessage
-	batch  []Entry
-	number int
-	// later are the journals of the parts that are yet to be read.
+	// saved has the originals that version 1 added to entries afterwards.
+	saved     map[int]json.RawMessage
+	originals *frameReader
+	batch     []Entry
+	number    int
+	// part is the id of the part that is being read, if the run has parts, and later are those yet to be read.
+	part  string
 	later []string
 }
+
+// ending is what became of an entry.
+type ending uint8
+
+const (
+	unconfirmed ending = iota
+	// unaccounted was confirmed, and the journal does not say whether it then left its source.
+	unaccounted
+	accounted
+)
 
 // Move is one message that left its source.
 type Move struct {
 	Entry
+	// Part and Number tell it from every other move of the run.
+	Part   string
 	Number int
 	// Doubt means that it may also be in the source still, or be read back a second time.
 	Doubt bool
+	// Lasting means that its original is on that shelf.
+	Lasting bool
+
+	originals *frameReader
 }
 
-// Message is the original, if the journal has it, and otherwise nil.
+// Message is the original, or nil if the run does not have it. Call it before the next Next.
 func (m Move) Message() (*message.Message, error) {
-	if m.Original == nil {
-		return nil, nil
+	record := []byte(m.Original)
+	if record == nil {
+		var err error
+		if record, err = m.originals.record(m.Number); record == nil {
+			return nil, err
+		}
 	}
-	return archive.ParseRecord(m.Original)
+	return archive.ParseRecord(record)
 }
 
-func openMoves(path string) (*Moves, error) {
-	first, err := openReader(path)
+func (s *Store) openMoves(run string) (*Moves, error) {
+	first, err := openReader(s.Path(run))
 	if err != nil {
 		return nil, err
 	}
 	defer first.close()
-	m := &Moves{closed: map[int]bool{}, doubts: map[message.ID]int{}, saved: map[int]json.RawMessage{}}
+	m := &Moves{store: s, doubts: map[message.ID]int{}, saved: map[int]json.RawMessage{}, originals: &frameReader{store: s, run: run}}
 	err = first.each(func(r *Record) {
+		m.ends = append(m.ends, make([]ending, len(r.Intent))...)
 		if r.Outcome != nil {
 			m.note(r.Outcome, first.header.Copies)
 		}
-		for _, n := range r.Settled {
-			m.closed[n] = true
-		}
+		m.mark(r.Settled, accounted)
 	})
+	if err == nil {
+		err = m.originals.openFiles()
+	}
+	if err == nil {
+		m.reader, err = openReader(s.Path(run))
+	}
 	if err != nil {
+		m.originals.close()
 		return nil, err
 	}
-	m.reader, err = openReader(path)
-	return m, err
+	return m, nil
+}
+
+func (m *Moves) endOf(entry int) ending {
+	if entry < 0 || entry >= len(m.ends) {
+		return unconfirmed
+	}
+	return m.ends[entry]
+}
+
+func (m *Moves) mark(entries []int, end ending) {
+	for _, n := range entries {
+		if n >= 0 && n < len(m.ends) {
+			m.ends[n] = end
+		}
+	}
 }
 
 func (m *Moves) note(o *Outcome, copies bool) {
-	for _, n := range o.Confirmed {
-		m.closed[n] = copies
+	if copies {
+		m.mark(o.Confirmed, accounted) // Nothing is acknowledged in a file or a stream.
+	} else {
+		m.mark(o.Confirmed, unaccounted)
 	}
 	for _, n := range o.Dropped {
-		if _, confirmed := m.closed[n]; confirmed {
-			m.closed[n] = true // It is among the doubts.
+		if m.endOf(n) == unaccounted {
+			m.ends[n] = accounted // It is among the doubts.
 		}
+	}
+	for _, frame := range o.Kept {
+		m.originals.add(frame, len(m.ends))
 	}
 	for _, saved := range o.Saved {
 		m.saved[saved.Entry] = saved.Original
@@ -93,15 +141,16 @@ func (m *Moves) Next() (Move, error) {
 			}
 			m.batch = rec.Intent
 		}
-		move := Move{Entry: m.batch[0], Number: m.number}
+		move := Move{Entry: m.batch[0], Part: m.part, Number: m.number, originals: m.originals}
 		if move.Original == nil {
 			move.Original = m.saved[move.Number]
 		}
+		move.Lasting = move.Original != nil || m.originals.isLasting(move.Number)
 		m.batch = m.batch[1:]
 		m.number++
-		if closed, confirmed := m.closed[move.Number]; confirmed && !move.Aside {
-			move.Doubt = !closed
-			if closed && m.doubts[move.ID] > 0 {
+		if end := m.endOf(move.Number); end != unconfirmed && !move.Aside {
+			move.Doubt = end == unaccounted
+			if end == accounted && m.doubts[move.ID] > 0 {
 				move.Doubt = true
 				m.doubts[move.ID]--
 			}
@@ -111,15 +160,18 @@ func (m *Moves) Next() (Move, error) {
 }
 
 func (m *Moves) nextPart() error {
-	next, err := openMoves(m.later[0])
+	next, err := m.store.openMoves(m.later[0])
 	if err != nil {
 		return err
 	}
 	m.Close()
-	next.later = m.later[1:]
+	next.part, next.later = m.later[0], m.later[1:]
 	*m = *next
 	return nil
 }
 
 // Close closes the journal.
-func (m *Moves) Close() { m.reader.close() }
+func (m *Moves) Close() {
+	m.reader.close()
+	m.originals.close()
+}

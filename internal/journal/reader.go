@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 )
 
 // reader goes through a journal's whole lines. A last line without its newline was torn by a
@@ -64,6 +65,9 @@ func (r *reader) each(visit func(*Record)) error {
 			return nil
 		} else if err != nil {
 			return err
+		}
+		if rec.Outcome != nil && slices.ContainsFunc(rec.Outcome.Kept, Frame.isDamaged) {
+			return fmt.Errorf("%s is damaged at line %d: it lists a frame that cannot exist", r.file.Name(), r.line)
 		}
 		visit(&rec)
 	}

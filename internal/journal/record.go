@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	format  = "acemq-tui-journal"
-	version = 1
+	format = "acemq-tui-journal"
+	// In version 1 the journal itself had the originals, and only some.
+	version = 2
 )
 
 // Header is the first line of a journal.
@@ -39,6 +40,11 @@ type Header struct {
 	NamesVhosts bool `json:"names_vhosts,omitempty"`
 	// Rule is the rule of the watcher that made the run.
 	Rule string `json:"rule,omitempty"`
+	// Reads is the run whose originals are the source, and Digest identifies the messages of a file.
+	Reads  string `json:"reads,omitempty"`
+	Digest string `json:"digest,omitempty"`
+	// KeepOriginals is how long the run's profile keeps evictable originals.
+	KeepOriginals time.Duration `json:"keep_originals_ns,omitempty"`
 }
 
 // Broker identifies a vhost without its password.
@@ -77,7 +83,7 @@ type Entry struct {
 	To string `json:"to,omitempty"`
 	// Aside marks a message that was not selected, and is only put back to reach those behind it.
 	Aside bool `json:"aside,omitempty"`
-	// Original is an archive record of a message that is discarded or edited.
+	// Original is an archive record of the message, in version 1.
 	Original json.RawMessage `json:"original,omitempty"`
 }
 
@@ -103,11 +109,16 @@ type Outcome struct {
 	Doubts []Ref `json:"doubts,omitempty"`
 	// Returned were acknowledged, but a failing broker forgot it. They count as not moved again.
 	Returned []Ref `json:"returned,omitempty"`
-	// Saved has each message that is acknowledged for a confirm that an earlier attempt saw.
+	// Originals are the messages of the confirmed entries. Report writes them, and lists their frames in Kept.
+	Originals []Original `json:"-"`
+	Kept      []Frame    `json:"kept,omitempty"`
+	// OverCap means that the run's evictable originals have outgrown their room, so that some are not kept.
+	OverCap bool `json:"over_cap,omitempty"`
+	// Saved has originals that version 1 added to entries afterwards.
 	Saved []Saved `json:"saved,omitempty"`
 }
 
-// Saved is the original of an entry that had none.
+// Saved is an archive record of an entry's message.
 type Saved struct {
 	Entry    int             `json:"entry"`
 	Original json.RawMessage `json:"original"`

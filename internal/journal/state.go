@@ -26,9 +26,13 @@ type State struct {
 
 	Moved int
 	Aside int
-	// Targets counts the moved messages by where they went, and Saved those whose original is kept.
+	// Targets counts the moved messages by where they went.
 	Targets map[string]int
-	Saved   int
+	// Kept counts those whose original is on each shelf, and Evicted those whose original has gone since.
+	// OverCap means that the rest found no room.
+	Kept    [shelves]int
+	Evicted int
+	OverCap bool
 	// Done counts the moved messages of an Exact run by id.
 	Done map[message.ID]int
 	// Stayed counts, by reason, what the last attempt left in the source; Guarded is the guards' share.
@@ -38,6 +42,8 @@ type State struct {
 	// Waiting counts by id the messages that the run has seen in its source and has not removed.
 	Waiting map[message.ID]int
 
+	// ends are the lengths of the files of originals.
+	ends   [shelves]int64
 	next   int
 	open   map[int]*Open
 	recent []removal
@@ -56,6 +62,7 @@ type Open struct {
 	Unacked bool
 	// Saved means that the journal has the whole message.
 	Saved bool
+	shelf Shelf
 }
 
 // removal is what a settled entry has added to the counts.
@@ -63,6 +70,7 @@ type removal struct {
 	id           message.ID
 	to           string
 	aside, saved bool
+	shelf        Shelf
 }
 
 // NewState is the state of a journal that has only its header.
@@ -94,7 +102,7 @@ func (s *State) Apply(r *Record) {
 		s.Waiting[id]++
 	}
 	for _, e := range r.Intent {
-		open := &Open{Entry: e, Number: s.next, Saved: e.Original != nil}
+		open := &Open{Entry: e, Number: s.next, Saved: e.Original != nil, shelf: Lasting}
 		open.Original = nil
 		s.open[s.next] = open
 		s.next++
@@ -110,6 +118,15 @@ func (s *State) applyOutcome(o *Outcome) {
 			e.Saved = true
 		}
 	}
+	for _, frame := range o.Kept {
+		s.ends[frame.Shelf] = frame.At + frame.Size
+		for _, n := range frame.Entries {
+			if e := s.open[n]; e != nil {
+				e.Saved, e.shelf = true, frame.Shelf
+			}
+		}
+	}
+	s.OverCap = s.OverCap || o.OverCap
 	for _, n := range o.Confirmed {
 		if e := s.open[n]; e != nil {
 			e.Confirmed, e.Unacked = true, o.Unacked
@@ -165,7 +182,7 @@ func (s *State) settle(n int) {
 		return
 	}
 	delete(s.open, n)
-	r := removal{e.ID, e.To, e.Aside, e.Saved}
+	r := removal{e.ID, e.To, e.Aside, e.Saved, e.shelf}
 	s.count(r, 1)
 	if s.Waiting[e.ID] > 1 {
 		s.Waiting[e.ID]--
@@ -191,12 +208,15 @@ func (s *State) count(r removal, n int) {
 	s.Moved += n
 	s.Targets[r.to] += n
 	if r.saved {
-		s.Saved += n
+		s.Kept[r.shelf] += n
 	}
 	if s.Exact {
 		s.Done[r.id] += n
 	}
 }
+
+// Originals is the number of moved messages whose original is kept.
+func (s *State) Originals() int { return s.Kept[Evictable] + s.Kept[Lasting] }
 
 // Entries is the number of entries so far, and so the number of the next.
 func (s *State) Entries() int { return s.next }

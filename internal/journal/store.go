@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
@@ -24,7 +25,12 @@ var ErrRunning = errors.New("another run is in progress on this machine")
 
 // Store is the folder that holds this user's journals.
 type Store struct {
-	dir string
+	dir     string
+	keeping Keeping
+
+	// room is how many bytes of evictable originals may be written before the folder is counted again.
+	roomMu sync.Mutex
+	room   int64
 
 	mu sync.Mutex
 	// closed has the summary of each closed journal that has been read, since every part of a run over
@@ -33,8 +39,8 @@ type Store struct {
 }
 
 // NewStore returns the store under a state folder, which is made when first written to.
-func NewStore(stateDir string) *Store {
-	return &Store{dir: stateDir, closed: map[string]closedJournal{}}
+func NewStore(stateDir string, keeping Keeping) *Store {
+	return &Store{dir: stateDir, keeping: keeping, closed: map[string]closedJournal{}}
 }
 
 // Path is where a run's journal is.
@@ -49,7 +55,7 @@ func (s *Store) Create(h Header, request json.RawMessage) (*Writer, error) {
 }
 
 func (s *Store) create(h Header, records []*Record) (*Writer, error) {
-	h.Format, h.Version = format, version
+	h.Format, h.Version, h.KeepOriginals = format, version, s.keeping.Originals
 	state := NewState(h)
 	var lines bytes.Buffer
 	encoder := json.NewEncoder(&lines)
@@ -70,12 +76,9 @@ func (s *Store) create(h Header, records []*Record) (*Writer, error) {
 	if w.write(bytes.TrimSpace(lines.Bytes())) != nil || w.sync() != nil {
 		w.Unlock()
 		s.remove(h.Run)
-		return nil, w.failure
+		return nil, cmp.Or(w.failure, w.halt)
 	}
-	if dir, err := os.Open(filepath.Dir(s.Path(h.Run))); err == nil {
-		_ = dir.Sync() // Makes the new name last; Windows has no such call.
-		_ = dir.Close()
-	}
+	syncName(s.Path(h.Run))
 	return w, nil
 }
 
@@ -93,6 +96,7 @@ func (s *Store) Reopen(run string) (*Writer, error) {
 		w.Unlock()
 		return nil, err
 	}
+	w.keeper.ends = w.state.ends
 	return w, nil
 }
 
@@ -101,33 +105,32 @@ func (s *Store) open(run string, flags int) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	path := s.Path(run)
-	var file *os.File
-	if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
-		file, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND|flags, 0o600)
-	}
+	file, err := openAppendFile(s.Path(run), flags)
 	if err != nil {
 		_ = lock.Close()
 		return nil, writeError(err)
 	}
-	return &Writer{file: file, lock: lock}, nil
+	return &Writer{file: file, lock: lock, keeper: keeper{store: s, run: run}}, nil
 }
 
 // Load reads a whole journal.
 func (s *Store) Load(run string) (*State, error) {
 	state, _, err := load(s.Path(run))
+	if err == nil && !s.HasEvictable(run) {
+		state.Evicted, state.Kept[Evictable] = state.Kept[Evictable], 0
+	}
 	return state, err
 }
 
 // Moves opens a journal to read back what its run moved, in all its parts if it has any.
 func (s *Store) Moves(run string) (*Moves, error) {
-	moves, err := openMoves(s.Path(run))
+	moves, err := s.openMoves(run)
 	if err != nil {
 		return nil, err
 	}
 	for i := range moves.reader.header.Parts {
 		if part := PartID(run, i); s.Has(part) {
-			moves.later = append(moves.later, s.Path(part))
+			moves.later = append(moves.later, part)
 		}
 	}
 	return moves, nil
@@ -158,52 +161,6 @@ func (s *Store) runs() []string {
 		}
 	}
 	return runs
-}
-
-// Prune deletes the plans, and the journals of finished runs, that were last written longer ago than retention.
-// An unfinished run is kept, since it may hold the only word on messages in doubt. So is the
-// run that an unfinished undo reads from. A run over many queues and its parts go together.
-func (s *Store) Prune(retention time.Duration) {
-	old := func(path string) bool {
-		info, err := os.Stat(path)
-		return err == nil && time.Since(info.ModTime()) > retention
-	}
-	if slices.ContainsFunc(s.runs(), func(run string) bool { return old(s.Path(run)) }) {
-		needed := map[string]bool{}
-		runs, _ := s.List()
-		for _, r := range runs {
-			if !r.End.Finished {
-				needed[WholeOf(r.Undoes)] = true
-			}
-			if !r.End.Finished || !old(s.Path(r.Run)) {
-				needed[WholeOf(r.Run)] = true
-			}
-		}
-		for _, r := range runs {
-			if !needed[WholeOf(r.Run)] {
-				s.remove(r.Run)
-			}
-		}
-	}
-	plans, _ := filepath.Glob(filepath.Join(s.dir, "plans", "*.json"))
-	inputs, _ := filepath.Glob(filepath.Join(s.dir, inputFolder, "*"))
-	for _, path := range slices.Concat(plans, inputs) {
-		if old(path) {
-			_ = os.Remove(path)
-		}
-	}
-}
-
-// Forget deletes a finished run's journal before its time. The caller must know that it holds nothing
-// that anyone could need: no original, nothing in doubt, and no move that can be undone.
-func (s *Store) Forget(run string) { s.remove(run) }
-
-func (s *Store) remove(run string) {
-	s.mu.Lock()
-	delete(s.closed, run)
-	s.mu.Unlock()
-	_ = os.Remove(s.Path(run))
-	_ = os.Remove(s.lockPath("run-" + run))
 }
 
 func (s *Store) lockPath(name string) string { return filepath.Join(s.dir, "locks", name) }

@@ -1,10 +1,10 @@
 package journal
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"time"
 
@@ -20,12 +20,17 @@ var errWrite = errors.New("the journal cannot be written")
 //
 // After one failed write it refuses all others, so that only the last line can be torn.
 type Writer struct {
-	file *os.File
+	file *appendFile
 	lock *flock.Flock
+
+	keeping sync.Mutex
+	keeper  keeper
 
 	mu      sync.Mutex
 	state   *State
 	failure error
+	// halt is why nothing more may be sent or removed, though the journal itself can still be written.
+	halt error
 }
 
 // Read calls read with the state, which must not be kept or changed.
@@ -53,7 +58,10 @@ func (w *Writer) Intend(entries []Entry) (first int, err error) {
 	}
 	w.mu.Lock()
 	first = w.state.next
-	if err = w.write(line); err == nil {
+	if err = w.halt; err == nil {
+		err = w.write(line)
+	}
+	if err == nil {
 		w.state.Apply(r)
 	}
 	w.mu.Unlock()
@@ -63,12 +71,48 @@ func (w *Writer) Intend(entries []Entry) (first int, err error) {
 	return first, w.sync()
 }
 
-// Report puts an outcome on disk before anything in it is acknowledged.
+// Report puts an outcome on disk, and its originals before it. Nothing in it may be acknowledged after an error.
 func (w *Writer) Report(o Outcome) error {
+	w.keeping.Lock()
+	var err error
+	if w.halted() == nil {
+		o.Kept, err = w.keeper.keep(o.Originals)
+	}
+	o.OverCap = w.keeper.overCap
+	w.keeping.Unlock()
+	if err != nil {
+		w.stopFor(err)
+	}
+	// What was confirmed is recorded even without its originals, so that a resume does not send it again.
+	o.Unacked = o.Unacked || w.halted() != nil
 	if err := w.append(&Record{Outcome: &o}); err != nil {
 		return err
 	}
 	return w.sync()
+}
+
+func (w *Writer) halted() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.halt
+}
+
+// stopFor halts the run. If its files have been deleted, it first writes them again.
+func (w *Writer) stopFor(cause error) {
+	if errors.Is(cause, errDeleted) {
+		w.keeping.Lock()
+		defer w.keeping.Unlock()
+		for _, file := range append(w.keeper.openFiles(), w.file) {
+			if err := file.restore(); err != nil {
+				cause = writeError(err)
+			}
+		}
+	} else {
+		cause = writeError(cause)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.halt = cmp.Or(w.halt, cause)
 }
 
 // Settled records committed acknowledgements. It leaves syncing to the next record: if this one is
@@ -88,7 +132,9 @@ func (w *Writer) Close(end End) error {
 
 // Unlock closes the journal without a word in it.
 func (w *Writer) Unlock() {
-	_ = w.file.Close()
+	for _, file := range append(w.keeper.openFiles(), w.file) {
+		file.close()
+	}
 	_ = w.lock.Close()
 }
 
@@ -106,7 +152,7 @@ func (w *Writer) append(r *Record) error {
 
 func (w *Writer) write(line []byte) error {
 	if w.failure == nil {
-		if _, err := w.file.Write(append(line, '\n')); err != nil {
+		if err := w.file.write(append(line, '\n')); err != nil {
 			w.failure = writeError(err)
 		}
 	}
@@ -115,13 +161,17 @@ func (w *Writer) write(line []byte) error {
 
 // sync runs outside the lock, so that an intent and an outcome can wait for the disk together.
 func (w *Writer) sync() error {
-	err := w.file.Sync()
+	err := w.file.sync()
+	if errors.Is(err, errDeleted) {
+		w.stopFor(err)
+		err = nil
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err != nil && w.failure == nil {
 		w.failure = writeError(err)
 	}
-	return w.failure
+	return cmp.Or(w.failure, w.halt)
 }
 
 func writeError(err error) error {

@@ -126,19 +126,29 @@ func verifyFile(ctx context.Context, s source.Source) (fileCheck, error) {
 }
 
 // journalFeed gives the originals that a run has kept.
-type journalFeed struct{ moves *journal.Moves }
+type journalFeed struct {
+	moves *journal.Moves
+	// notify hears at the end how many of the run's messages had no original.
+	notify  func(lacking int)
+	lacking int
+}
 
-func (f journalFeed) next(ctx context.Context) (feedItem, error) {
+func (f *journalFeed) next(ctx context.Context) (feedItem, error) {
 	for ctx.Err() == nil {
 		move, err := f.moves.Next()
+		if errors.Is(err, io.EOF) && f.lacking > 0 {
+			f.notify(f.lacking)
+			f.lacking = 0
+		}
 		if err != nil {
 			return feedItem{}, err
 		}
 		if m, err := move.Message(); m != nil || err != nil {
-			return feedItem{Message: m, place: journal.Place{Offset: int64(move.Number)}, doubt: move.Doubt}, err
+			return feedItem{Message: m, place: journal.Place{Partition: move.Part, Offset: int64(move.Number)}, doubt: move.Doubt}, err
 		}
+		f.lacking++
 	}
 	return feedItem{}, ctx.Err()
 }
 
-func (f journalFeed) close() { f.moves.Close() }
+func (f *journalFeed) close() { f.moves.Close() }

@@ -153,6 +153,9 @@ func (l *Look) openJournal() (err error) {
 		return err
 	}
 	moves, err := journals.Moves(l.Source.Run)
-	l.Type, l.feed = File, journalFeed{moves}
+	l.Type, l.feed = File, &journalFeed{moves: moves, notify: func(lacking int) {
+		l.opener.Notify(fmt.Sprintf("%s has no original of %s that it moved. A renewal and a publish keep none, and keep_originals and "+
+			"max_state_bytes bound those of a replay or a park", l.Source, text.Count(lacking, "message")))
+	}}
 	return err
 }

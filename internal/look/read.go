@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
@@ -102,9 +103,9 @@ func (l *Look) pass(fault *streams.UnreadableError) error {
 	l.update(func() { l.coverage.Expired += int(fault.Removed) })
 	switch {
 	case l.strict && fault.Removed > 0:
-		return fmt.Errorf("%w, so up to %s can no longer be sent; pass --force to go on with the rest", fault, text.Count(int(fault.Removed), "message"))
+		return fmt.Errorf("%w, so up to %s can no longer be sent; pass --allow %s to go on with the rest", fault, text.Count(int(fault.Removed), "message"), hazard.Unreadable)
 	case l.strict:
-		return fmt.Errorf("%w; pass --force to go on without it", fault)
+		return fmt.Errorf("%w; pass --allow %s to go on without it", fault, hazard.Unreadable)
 	case fault.Removed == 0:
 		l.update(func() { l.coverage.Unreadable++ })
 	}

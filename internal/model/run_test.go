@@ -1,7 +1,6 @@
 package model
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -75,9 +74,9 @@ func (r *run) resume(l *lease) {
 	past := reconcile.Recall(r.state, r.kind)
 	past.Interrupted = true
 	verdict := reconcile.Close(past, observed)
-	outcome, _ := verdict.Outcome(func(place int) (json.RawMessage, error) {
+	outcome, _ := verdict.Outcome(func(place int) (*message.Message, error) {
 		r.believed[taken[place].id]++
-		return json.RawMessage("{}"), nil
+		return &message.Message{}, nil
 	})
 	r.write(journal.Record{Outcome: &outcome})
 	for _, place := range verdict.Remove {

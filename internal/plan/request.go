@@ -67,6 +67,8 @@ type Request struct {
 	Shared bool `json:"shared,omitempty"`
 	// Undoes is the run that an Undo reverses.
 	Undoes string `json:"undoes,omitempty"`
+	// VanishedFrom is the parking queue that no longer has the messages whose originals an Undo puts back.
+	VanishedFrom string `json:"vanished_from,omitempty"`
 	// Policy is what a Protect sets, as the command that would set it on a node.
 	Policy string `json:"policy,omitempty"`
 	// Offsets are what the action of that name stores.
@@ -168,5 +170,5 @@ func (r *Request) Subject() string {
 	if r.Source.Piped {
 		file = "standard-input"
 	}
-	return cmp.Or(r.Source.Name, r.Target.Queue, r.Target.Exchange, file)
+	return cmp.Or(r.Source.Name, r.Target.Queue, r.Target.Exchange, r.Source.Run, file)
 }

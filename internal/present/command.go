@@ -68,6 +68,7 @@ func Args(r plan.Request, more Words) Words {
 	default:
 		w.Text("--file", s.File)
 	}
+	w.Text("--run", s.Run)
 	if s.Many != nil {
 		subjects = s.Many.Names
 	}

@@ -1,6 +1,7 @@
 package present
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -60,7 +61,8 @@ func Receipt(r *run.Record, first []journal.Move) string {
 		row("Stayed", text.Markdown(reason.Text)+": "+text.Number(reason.Count))
 	}
 	row("Rotated", text.Number(r.Rotated))
-	row("Originals kept", text.Number(r.Saved))
+	row("Originals kept", cmp.Or(Outgrown(r.Result), text.Number(r.Originals)))
+	row("Originals evicted", text.Number(r.Evicted))
 	row("Stopped by", text.Markdown(r.Error))
 	row("Journal", text.Markdown(r.Journal))
 	writeMoves(&b, r, first)
@@ -86,7 +88,7 @@ func writeMoves(b *strings.Builder, r *run.Record, first []journal.Move) {
 	fmt.Fprintf(b, "\n%s:\n\n| id | message_id |\n| --- | --- |\n", which)
 	for _, move := range first {
 		name := text.Markdown(move.MessageID)
-		if _, patched := r.Request.Patches[move.ID]; patched || move.Original != nil && !r.Request.Edits.IsZero() {
+		if _, patched := r.Request.Patches[move.ID]; patched || move.Lasting && !r.Request.Edits.IsZero() {
 			name = strings.TrimSpace(name + " (edited)")
 		}
 		fmt.Fprintf(b, "| %s | %s |\n", move.ID, name)

@@ -78,10 +78,6 @@ func nextStep(e *run.Incomplete) string {
 		if e.Action == plan.Undo {
 			return "Once the cause is mended, this puts back the rest: " + text.Command(e.Vhost, "undo", e.Request.Undoes)
 		}
-		if e.Moved > 0 && e.Parts == nil && (e.Request.Source.Name == "" || e.Request.Source.Stream) {
-			return "A run moves no more than its plan showed. Its source still has the messages that it has sent, so a new plan must select " +
-				"only the rest, or it sends those a second time."
-		}
 		return "A run moves no more than its plan showed. Once the cause is mended, make a new plan for the rest."
 	}
 	return ""
@@ -94,6 +90,14 @@ func Moved(r run.Result) string {
 		return fmt.Sprintf("%s %s from %s, of which %s failed again", verb, text.Count(r.Moved, "message"), r.Source, text.Number(r.FailedAgain))
 	}
 	return fmt.Sprintf("%s %s of %s from %s", verb, text.Number(r.Moved), text.Count(r.Matched, "selected message"), r.Source)
+}
+
+// Outgrown says how many originals a run has kept that had no room for them all. For any other it is "".
+func Outgrown(r run.Result) string {
+	if !r.OverCap {
+		return ""
+	}
+	return fmt.Sprintf("only %s of %s originals are kept, as max_state_bytes has no room for more", text.Number(r.Originals), text.Number(r.Moved))
 }
 
 // Unanswered words the messages that lack a field of the filter. If that is all that were read, the

@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/acemq/acemq-tui/internal/journal"
@@ -25,19 +24,19 @@ type Verdict struct {
 // This attempt has seen no confirm for the messages at Remove. That they were sent is reasoned from
 // ids and depths, and reasoning can be wrong: an identical twin can arrive just as another message
 // is taken out. So the record has each of them whole, and a wrong belief leaves a copy in the journal.
-// original returns the archive record of the message at a place.
-func (v Verdict) Outcome(original func(place int) (json.RawMessage, error)) (journal.Outcome, error) {
+// original returns the message at a place.
+func (v Verdict) Outcome(original func(place int) (*message.Message, error)) (journal.Outcome, error) {
 	outcome := v.outcome
 	for i, entry := range v.believed {
 		outcome.Confirmed = append(outcome.Confirmed, entry.Number)
 		if entry.Saved {
 			continue // The entry has the same bytes already.
 		}
-		record, err := original(v.Remove[i])
+		m, err := original(v.Remove[i])
 		if err != nil {
 			return journal.Outcome{}, err
 		}
-		outcome.Saved = append(outcome.Saved, journal.Saved{Entry: entry.Number, Original: record})
+		outcome.Originals = append(outcome.Originals, journal.Original{Entry: entry.Number, Message: m, Shelf: journal.Lasting})
 	}
 	return outcome, nil
 }

@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
@@ -90,9 +89,9 @@ func TestWhatBecomesOfTheMessagesInFlight(t *testing.T) {
 		o := observe(c.queue)
 		verdict := Close(c.past(), o)
 		saved := ""
-		outcome, err := verdict.Outcome(func(place int) (json.RawMessage, error) {
+		outcome, err := verdict.Outcome(func(place int) (*message.Message, error) {
 			saved += o.Sightings[place].MessageID
-			return json.RawMessage("{}"), nil
+			return &message.Message{}, nil
 		})
 		removed, inDoubt := "", ""
 		for _, place := range verdict.Remove {
@@ -104,7 +103,7 @@ func TestWhatBecomesOfTheMessagesInFlight(t *testing.T) {
 		if err != nil || removed != c.removed || inDoubt != c.inDoubt || len(verdict.Settled()) != c.settled {
 			t.Errorf("%s: removes %q, doubts %q, settles %v; want %q, %q, %d", name, removed, inDoubt, verdict.Settled(), c.removed, c.inDoubt, c.settled)
 		}
-		if saved != removed || len(outcome.Saved) != len(removed) {
+		if saved != removed || len(outcome.Originals) != len(removed) {
 			t.Errorf("%s: removes %q, and saves %q", name, removed, saved)
 		}
 	}

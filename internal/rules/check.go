@@ -65,7 +65,7 @@ func (c *checker) err() error {
 }
 
 func (c *checker) file(w writtenFile) *File {
-	f := &File{Interval: defaultInterval, KeepReceipts: cmp.Or(w.KeepReceipts, defaultKeepReceipts)}
+	f := &File{Interval: defaultInterval, KeepReceipts: cmp.Or(w.KeepReceipts, defaultKeepReceipts), ReceiptsOutliveOriginals: w.KeepReceipts == 0}
 	if w.Version != version {
 		c.fail("version", "the file must begin with: version = %d", version)
 	}

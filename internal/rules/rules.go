@@ -18,8 +18,10 @@ type File struct {
 	Interval time.Duration
 	// KeepReceipts is how many receipts of plain replays are kept.
 	KeepReceipts int
-	Rules        []*Rule
-	Alerts       []*Alert
+	// ReceiptsOutliveOriginals means that the file sets no number, so a receipt stays while its run has originals.
+	ReceiptsOutliveOriginals bool
+	Rules                    []*Rule
+	Alerts                   []*Alert
 }
 
 // Action is what a rule does with a message.

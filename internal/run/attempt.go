@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/look"
 	"github.com/acemq/acemq-tui/internal/plan"
@@ -57,12 +58,16 @@ type attempt struct {
 	failedAgain int
 	// ruledOut counts the selected messages that stay because the plan said so.
 	ruledOut int
+	// repeats counts those that stay because an earlier run has sent them.
+	repeats int
+	// doubts counts by id the messages that another run may have sent.
+	doubts map[message.ID]int
 
 	matched, aside, ownMet atomic.Int64
 }
 
 func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
-	at := &attempt{run: r, look: l, scope: reconcile.Everything()}
+	at := &attempt{run: r, look: l, scope: reconcile.Everything(), doubts: r.inheritedDoubts(l)}
 	if at.selector, err = replay.NewSelector(r.request.Select); err != nil {
 		return err
 	}
@@ -176,8 +181,17 @@ func (at *attempt) takeUpWhereTheJournalEnds() {
 	at.readsOn = !previewed && !at.look.Status().Ended
 }
 
-// Next ends a run that has all that it wants, unless only the source's end is left to find.
 func (at *attempt) Next(ctx context.Context) (replay.Item, error) {
+	item, err := at.next(ctx)
+	if err == nil && len(at.doubts) > 0 && at.doubts[item.ID()] > 0 {
+		at.doubts[item.ID()]--
+		item.Doubt = true
+	}
+	return item, err
+}
+
+// next ends a run that has all that it wants, unless only the source's end is left to find.
+func (at *attempt) next(ctx context.Context) (replay.Item, error) {
 	hasMore := len(at.rows) > 0 || at.readsOn && at.look.HasMore()
 	if hasMore && (at.satisfied() || at.scope.Exhausted()) {
 		return replay.Item{}, io.EOF
@@ -234,7 +248,9 @@ func (at *attempt) decide(ctx context.Context, item replay.Item) (*replay.Step, 
 	if err != nil {
 		return nil, err
 	}
-	if byPlan {
+	if step.Stay != nil && step.Stay.Hazard == hazard.Duplicate {
+		at.repeats++
+	} else if byPlan {
 		at.ruledOut++
 	}
 	at.matched.Add(1)

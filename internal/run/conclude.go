@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/plan"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/source"
 	"github.com/acemq/acemq-tui/internal/text"
@@ -24,6 +26,10 @@ type ending struct {
 	planned, unmet int
 	// guarded counts the messages that a guard kept back, and ruledOut those that the plan did.
 	guarded, ruledOut int
+	// repeats counts those that an earlier run has sent, which no later run needs to.
+	repeats int
+	// vanished says that an undo has not found some of what was parked, and that nothing explains it.
+	vanished error
 	// canary means that the operator asked to hear of messages that fail again.
 	canary bool
 	// counted is as in Incomplete.
@@ -37,7 +43,7 @@ func (r *Run) conclude(ctx context.Context, failure, releaseErr error) {
 	at := r.current
 	status := at.look.Status()
 	e := ending{
-		gap: r.gap(at, status.Coverage), releaseErr: releaseErr, planned: r.size, unmet: at.selector.Missing(), ruledOut: at.ruledOut,
+		gap: r.gap(at, status.Coverage), releaseErr: releaseErr, planned: r.size, unmet: at.selector.Missing(), ruledOut: at.ruledOut, repeats: at.repeats,
 		failure:      problem.Needing("write permission on the exchange that it names", failure),
 		canary:       r.request.Pace.Canary > 0 || r.past != nil && r.past.failedAgain > 0,
 		lastDelivery: status.Limit > 0 && status.LooksLeft <= 1 && status.State.Ended(),
@@ -59,6 +65,10 @@ func (r *Run) conclude(ctx context.Context, failure, releaseErr error) {
 		e.Uncertain = at.scope.Uncertain
 	}
 
+	if r.request.Action == plan.Undo && e.unmet > 0 && cmp.Or(failure, e.gap) == nil {
+		e.vanished = r.explainUnmet(e.unmet)
+	}
+
 	r.result, r.err = e.judge()
 	if incomplete, ok := errors.AsType[*Incomplete](r.err); ok {
 		incomplete.Request, incomplete.Vhost = r.request, r.Looks.Holder.NamedVhost
@@ -67,6 +77,22 @@ func (r *Run) conclude(ctx context.Context, failure, releaseErr error) {
 	if err := r.journal.Close(r.result.End(interrupted)); err != nil && r.err == nil {
 		r.err = problem.Partial(&Incomplete{Result: r.result, Cause: err, Next: ResumeRun})
 	}
+}
+
+// explainUnmet is the error of an undo that has not found so many messages. It is nil if this machine's own
+// runs have moved them on.
+func (r *Run) explainUnmet(unmet int) error {
+	if r.request.Source.Name == "" {
+		return fmt.Errorf("run %s no longer has the originals of %s", r.request.Undoes, text.Count(unmet, "message"))
+	}
+	vanished, err := r.vanished(r.request.Undoes)
+	left := plan.Request{Select: replay.Selection{Exact: vanished}}.Size()
+	if err != nil || left == 0 {
+		return err
+	}
+	return fmt.Errorf("%s that were parked are no longer in %q. If nobody has moved or handled them, put back their originals: %s",
+		text.Count(min(left, unmet), "message"), r.request.Source.Name,
+		text.Command(r.Looks.Holder.NamedVhost, "undo", journal.WholeOf(r.request.Undoes), "--allow", string(hazard.Duplicate)))
 }
 
 // gap says what the run could not get at, or is nil.
@@ -99,13 +125,15 @@ func (e ending) judge() (Result, error) {
 		result.Matched, result.Uncertain = max(result.Matched, e.planned), 0
 	}
 	result.Stayed = result.Matched - result.Moved
-	result.Finished = cause == nil && result.Stayed <= e.ruledOut
+	result.Finished = cause == nil && result.Stayed <= e.ruledOut+e.repeats
 
 	next := e.next(result, cause)
 	switch {
 	case cause != nil:
 	case result.Skipped() != nil:
 		cause = result.Skipped()
+	case e.vanished != nil:
+		cause, e.counted = e.vanished, false
 	case result.Uncertain > 0:
 		cause = fmt.Errorf("the queue may have changed after the run began: %s may have arrived since, and were left alone", text.Count(result.Uncertain, "message"))
 	case result.FailedAgain > 0 && e.canary:
@@ -137,7 +165,7 @@ func (e ending) judge() (Result, error) {
 func (e ending) next(result Result, cause error) Next {
 	_, refusedOverLimit := errors.AsType[*hold.LimitError](cause)
 	switch {
-	case result.Finished && result.Stayed+result.Uncertain > 0:
+	case result.Finished && result.Stayed+result.Uncertain > e.repeats:
 		return PlanAnew
 	case result.Finished, errors.Is(cause, source.ErrCapped): // Resuming would stop at the same place.
 		return Nothing

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,7 +116,7 @@ func (j *job) locate(ctx context.Context) (replay.Site, error) {
 
 // open opens the source, less the part of a stream that has been copied. Close the look.
 func (j *job) open(ctx context.Context, copied journal.Copied) (*look.Look, error) {
-	purpose := look.Purpose{Shared: j.request.Shared, Allow: j.request.Allowed(), SkipUnreadable: j.request.Force, Copied: copied}
+	purpose := look.Purpose{Shared: j.request.Shared, Allow: j.request.Allowed(), SkipUnreadable: j.request.Allowed().Has(hazard.Unreadable), Copied: copied}
 	l, err := j.Looks.OpenToChange(ctx, j.request.Source, purpose)
 	if err != nil {
 		return nil, err
@@ -129,7 +130,7 @@ func (j *job) open(ctx context.Context, copied journal.Copied) (*look.Look, erro
 
 // adopt checks the request against what the source turned out to be.
 func (j *job) adopt(l *look.Look) (err error) {
-	if err := j.refuseMasked(l); err != nil {
+	if err := cmp.Or(j.refuseMasked(l), j.refuseVanished(), j.recallRepeats(l)); err != nil {
 		return err
 	}
 	if l.Lease != nil {
@@ -193,7 +194,7 @@ func (j *job) notes(request plan.Request, l *look.Look) (notes []string) {
 		}
 		interrupted := !s.Running && !s.End.Finished && (s.End.At.IsZero() || s.End.Lost)
 		note(interrupted && l.Lease != nil && s.Source == request.Source.Name,
-			fmt.Sprintf("run %s on this queue was interrupted, and only it knows what it has sent; to avoid duplicates, first run: acemq-tui resume %[1]s", s.Run))
+			fmt.Sprintf("run %s on this queue was interrupted. What it may have sent is listed as in doubt if it is sent again; for the fewest duplicates, first run: acemq-tui resume %[1]s", s.Run))
 		note(request.SavedAs != "" && s.Plan == request.SavedAs, fmt.Sprintf("this plan has already been applied, by run %s", s.Run))
 	}
 	return notes

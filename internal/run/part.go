@@ -69,7 +69,7 @@ func (rn *Runner) Enrol(ctx context.Context, e Enrolment) error {
 	}
 	err = rn.Journals.Enrol(journal.Header{
 		Run: e.ID, Started: e.Began, Action: string(request.Action), Operator: rn.Operator, Broker: j.broker, Source: from.String(),
-		Undoes: request.Undoes, Copies: from.Name == "" || from.Stream, Exact: listed,
+		Undoes: request.Undoes, Reads: from.Run, Copies: from.Name == "" || from.Stream, Exact: listed,
 	}, encoded, depth, journal.End{Finished: listed && size == 0, Matched: size, Stayed: size})
 	if err != nil {
 		return fmt.Errorf("nothing was changed, because %w", err)

@@ -22,8 +22,9 @@ type Record struct {
 	Running  bool           `json:"running"`
 	Broker   journal.Broker `json:"broker"`
 	Command  string         `json:"command"`
-	// Saved counts the originals that the Journal file keeps.
-	Saved   int          `json:"originals"`
+	// Lasting counts the originals that are kept as long as the Journal, and Evicted those that have gone.
+	Lasting int          `json:"-"`
+	Evicted int          `json:"originals_evicted,omitempty"`
 	Journal string       `json:"journal"`
 	Request plan.Request `json:"-"`
 	// Troubles are as the last attempt at a run over many queues left them.
@@ -42,7 +43,7 @@ func (rn *Runner) Record(id string) (*Record, error) {
 	}
 	r := &Record{
 		Result: resultOf(s), Operator: s.Operator, Started: s.Started, Running: rn.Journals.Running(id),
-		Broker: s.Broker, Command: s.Command, Saved: s.Saved, Journal: rn.Journals.Path(id),
+		Broker: s.Broker, Command: s.Command, Lasting: s.Kept[journal.Lasting], Evicted: s.Evicted, Journal: rn.Journals.Path(id),
 	}
 	r.Total = s.Depth
 	if s.End != nil {

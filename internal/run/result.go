@@ -26,6 +26,9 @@ type Result struct {
 	InDoubt []journal.Ref `json:"in_doubt"`
 	// FailedAgain counts the moved messages that were seen to come back.
 	FailedAgain int `json:"failed_again"`
+	// Originals counts the moved messages that the run has kept whole. OverCap means that there was no room for the rest.
+	Originals int  `json:"originals"`
+	OverCap   bool `json:"originals_over_cap,omitempty"`
 	// Gone were planned but no longer there. Rotated went to the source's tail.
 	Gone    int `json:"gone"`
 	Rotated int `json:"rotated"`
@@ -51,7 +54,7 @@ type Result struct {
 func resultOf(s *journal.State) Result {
 	r := Result{
 		Run: s.Run, Action: plan.Action(s.Action), Source: s.Source, Matched: s.Moved, Moved: s.Moved, Rotated: s.Aside,
-		InDoubt: s.InDoubt(), Targets: lines(s.Targets), Reasons: lines(s.Stayed),
+		InDoubt: s.InDoubt(), Targets: lines(s.Targets), Reasons: lines(s.Stayed), Originals: s.Originals(), OverCap: s.OverCap,
 	}
 	if end := s.End; end != nil {
 		r.Matched = end.Matched

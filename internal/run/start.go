@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/letter"
@@ -134,7 +135,7 @@ func (r *Run) refuseRepeat(l *look.Look) error {
 	case i < 0:
 		return nil
 	case runs[i].End.Finished:
-		return problem.Refusef("this plan has already been applied, by run %s, and would send its messages a second time: pass --force if that is meant", runs[i].Run)
+		return hazard.Refuse(hazard.Duplicate, "this plan has already been applied, by run %s, and would send its messages a second time", runs[i].Run)
 	}
 	return problem.Refusef("this plan has already been applied in part, by run %s. To send the rest, run: acemq-tui resume %[1]s", runs[i].Run)
 }
@@ -189,10 +190,10 @@ func (r *Run) beginJournal(l *look.Look) error {
 	if err != nil {
 		return err
 	}
-	r.Journals.Prune(r.Vhost.Settings.Retention)
+	r.Journals.Prune()
 	r.journal, err = r.Journals.Create(journal.Header{
 		Action: string(r.request.Action), Operator: r.Operator, Broker: r.broker, Source: r.request.Source.String(),
-		Undoes: r.request.Undoes, Plan: r.request.SavedAs, Rule: r.request.Rule,
+		Undoes: r.request.Undoes, Plan: r.request.SavedAs, Rule: r.request.Rule, Reads: r.request.Source.Run, Digest: r.request.Source.Digest,
 		Copies: l.Lease == nil, Exact: r.request.Select.Exact != nil, Command: r.Describe(described),
 	}, request)
 	if err != nil {

@@ -2,13 +2,11 @@ package run
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 	"slices"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
-	"github.com/acemq/acemq-tui/internal/archive"
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/letter"
@@ -89,12 +87,12 @@ func (at *attempt) recall() (past reconcile.Past) {
 // This is the only acknowledgement outside replay's pipeline, and it keeps the same rule: the outcome,
 // which has each of these messages whole, is on disk before any of them is removed.
 func (at *attempt) close(verdict reconcile.Verdict) error {
-	outcome, err := verdict.Outcome(func(row int) (json.RawMessage, error) {
+	outcome, err := verdict.Outcome(func(row int) (*message.Message, error) {
 		l, err := at.look.Letter(row)
 		if err != nil {
 			return nil, err
 		}
-		return archive.AppendRecord(nil, l.Message), nil
+		return l.Message, nil
 	})
 	if err != nil {
 		return err

@@ -6,12 +6,16 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"slices"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/plan"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/source"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -29,7 +33,7 @@ func (e *UndoneError) Error() string {
 
 // Undo returns the request that puts back what a run discarded or parked, less what earlier undos
 // have put back.
-func (rn *Runner) Undo(ctx context.Context, run string, force bool) (plan.Request, error) {
+func (rn *Runner) Undo(ctx context.Context, run string, allowed hazard.Set) (plan.Request, error) {
 	record, err := rn.Record(run)
 	if err != nil {
 		return plan.Request{}, err
@@ -42,17 +46,75 @@ func (rn *Runner) Undo(ctx context.Context, run string, force bool) (plan.Reques
 	if nothingToUndo(record.Moved, undos) {
 		return plan.Request{}, &UndoneError{Run: record.Run, By: undos[0]}
 	}
-	req := plan.Request{Action: plan.Undo, Undoes: record.Run, Target: replay.Target{Queue: record.Request.Source.Name}, Force: force}
-	req.Source = source.Source{Name: record.Request.Target.Queue}
-	if record.Action == plan.Discard {
-		req.Source = source.Source{Run: record.Run}
+	if err := rn.Vhost.CheckSame(ctx, record.Broker, "run "+record.Run, allowed); err != nil {
+		return plan.Request{}, err
+	}
+	req := plan.Request{
+		Action: plan.Undo, Undoes: record.Run, Allow: allowed,
+		Source: source.Source{Run: record.Run}, Target: replay.Target{Queue: record.Request.Source.Name},
 	}
 	if record.Action == plan.Discard && len(undos) == 0 {
 		req.Select.All = true
-	} else if req.Select.Exact, err = rn.notPutBack(record.Run, undos); err != nil {
-		return plan.Request{}, err
+		return req, nil
 	}
-	return req, rn.Vhost.CheckSame(ctx, record.Broker, "run "+record.Run, force)
+	if req.Select.Exact, err = rn.notPutBack(record.Run, undos); err != nil || record.Action == plan.Discard {
+		return req, err
+	}
+	return rn.undoPark(ctx, record, undos, req)
+}
+
+// undoPark takes the messages out of their parking queue where it can, and otherwise puts back their originals.
+// fromOriginals is the request that would do the latter for all that are left.
+func (rn *Runner) undoPark(ctx context.Context, park *Record, undos []journal.Summary, fromOriginals plan.Request) (plan.Request, error) {
+	req, parking := fromOriginals, park.Request.Target.Queue
+	facts, err := rn.Looks.Holder.Learn(ctx, parking, "")
+	isDeleted := errors.Is(err, hold.ErrNoSource)
+	wasSearched := len(undos) > 0 && (undos[0].Copies || undos[0].End.Gone > 0 && undos[0].End.Stayed == 0)
+	switch {
+	case err == nil && facts.Type == topology.Stream:
+		// Nothing can be taken out of a stream, and it may not have kept every header.
+	case isDeleted || wasSearched:
+		vanished, err := rn.vanished(park.Run)
+		if err != nil {
+			return plan.Request{}, err
+		}
+		if len(vanished) == 0 && len(undos) > 0 {
+			return plan.Request{}, &UndoneError{Run: park.Run, By: undos[0]}
+		}
+		req.Select.Exact, req.VanishedFrom = vanished, parking
+	default:
+		req.Source = source.Source{Name: parking}
+		return req, nil
+	}
+	if park.Originals == 0 && park.Moved > 0 {
+		return plan.Request{}, problem.Refusef("the messages of run %s cannot be taken back out of %q, and the run no longer has their originals", park.Run, parking)
+	}
+	return req, nil
+}
+
+// vanished counts by id what a run has parked, less what this machine's runs have put back or have taken out of the
+// parking queue since. Where an undo has not found those, nothing here says what became of them.
+func (rn *Runner) vanished(park string) (map[message.ID]int, error) {
+	record, err := rn.Record(park)
+	if err != nil {
+		return nil, err
+	}
+	runs, _ := rn.Journals.List()
+	takers := slices.DeleteFunc(runs, func(s journal.Summary) bool {
+		tookFromThere := s.Source == record.Request.Target.Queue && s.Parts == 0 && s.Broker.Is(record.Broker) &&
+			s.Started.After(record.Started) && plan.Action(s.Action) != plan.Renew && s.Undoes == ""
+		return !tookFromThere && s.Undoes != park
+	})
+	return rn.notPutBack(park, takers)
+}
+
+// refuseVanished keeps an undo from bringing back messages that somebody else may have dealt with.
+func (j *job) refuseVanished() error {
+	if j.request.VanishedFrom == "" {
+		return nil
+	}
+	return j.request.Allowed().Check(hazard.Duplicate, "%s that run %s parked are no longer in %q. Their originals can be put back, "+
+		"but if somebody has moved or handled them, they will then exist twice", text.Count(j.request.Size(), "message"), journal.WholeOf(j.request.Undoes), j.request.VanishedFrom)
 }
 
 // LastUndoable returns the newest discard or park in this vhost that has something left to
@@ -84,11 +146,11 @@ func (r *Record) Undoable() error {
 		return problem.Refusef("run %s was a renewal, which left its messages in their queue: there is nothing to undo", r.Run)
 	case r.Action == plan.Protect:
 		return problem.Refusef("run %s lifted a delivery limit, and bringing that back can drop every message that has been looked at more often. Change the policy on the broker once the queue is empty", r.Run)
-	case r.Saved > 0:
-		return problem.Refusef("run %s was a %s: the copies that it sent cannot be recalled. It has kept the originals of %s in %s; to get them, run: acemq-tui export --run %[1]s --out originals.jsonl",
-			r.Run, r.Action, text.Count(r.Saved, "message"), r.Journal)
+	case r.Originals > 0:
+		return problem.Refusef("run %s (%s) has sent copies, which cannot be recalled. It has kept the originals of %s; to see them, run: acemq-tui peek --run %[1]s",
+			r.Run, r.Action, text.Count(r.Originals, "message"))
 	}
-	return problem.Refusef("run %s (%s) has sent copies, which cannot be recalled; it edited none, and kept no originals", r.Run, r.Action)
+	return problem.Refusef("run %s (%s) has sent copies, which cannot be recalled, and has no originals", r.Run, r.Action)
 }
 
 // hasUndo reports whether anyone has begun to undo the run.
@@ -141,7 +203,7 @@ func (rn *Runner) refuseSecondUndo(req plan.Request) error {
 	return nil
 }
 
-// notPutBack counts by id what a run moved and its undos did not.
+// notPutBack counts by id what a run moved, less what later runs such as its undos did.
 func (rn *Runner) notPutBack(run string, undos []journal.Summary) (map[message.ID]int, error) {
 	left, err := rn.moved(run)
 	if err != nil {

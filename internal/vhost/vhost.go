@@ -5,6 +5,7 @@ package vhost
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/config"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
@@ -132,10 +134,10 @@ func (c *Client) Depth(ctx context.Context, queue string) (broker.Depth, error) 
 }
 
 // CheckSame keeps what was made for one broker off another, such as one behind the same
-// port-forward, unless forced. what names it in the refusal.
-func (c *Client) CheckSame(ctx context.Context, then journal.Broker, what string, force bool) error {
+// port-forward, unless that is allowed. what names it in the refusal.
+func (c *Client) CheckSame(ctx context.Context, then journal.Broker, what string, allowed hazard.Set) error {
 	now, err := c.Identity(ctx)
-	if err != nil || force || then.Is(now) {
+	if err != nil || allowed.Has(hazard.OtherBroker) || then.Is(now) {
 		return err
 	}
 	hint := "--url " + strings.Join(then.URLs, " --url ")
@@ -145,7 +147,7 @@ func (c *Client) CheckSame(ctx context.Context, then journal.Broker, what string
 	if then.Cluster == now.Cluster {
 		hint = text.Shell("--vhost", then.Vhost) // Forcing it would act on this vhost's queue of the same name.
 	} else {
-		hint += ", or pass --force if it is the same broker"
+		hint += fmt.Sprintf(", or pass --allow %s if it is the same broker", hazard.OtherBroker)
 	}
 	return problem.Refusef("%s is for vhost %q of %s, and this is vhost %q of %s: connect with %s", what, then.Vhost, then.Cluster, now.Vhost, now.Cluster, hint)
 }

@@ -16,7 +16,7 @@ import (
 
 // TryOnArchive is a dry run of the rules on an archive's messages, each as if it were in the queue that
 // it was read in. It needs no broker, and so checks no target.
-func TryOnArchive(ctx context.Context, a *app.App, file *rules.File, path string) (Report, error) {
+func TryOnArchive(ctx context.Context, a *app.App, file *rules.File, archive app.Source) (Report, error) {
 	editors := map[*rules.Rule]*edit.Editor{}
 	for _, r := range file.Rules {
 		var err error
@@ -27,7 +27,7 @@ func TryOnArchive(ctx context.Context, a *app.App, file *rules.File, path string
 	duties := map[string]*rules.Duty{}
 	tallies := map[string]*tally{}
 	now := time.Now()
-	_, err := a.Peek(ctx, app.Query{Source: app.Source{File: path}}, func(l *letter.Letter) error {
+	_, err := a.Peek(ctx, app.Query{Source: archive}, func(l *letter.Letter) error {
 		if duties[l.Queue] == nil {
 			duties[l.Queue] = file.AssignArchived(l.Queue)
 			tallies[l.Queue] = &tally{place: estate.Place{Vhost: l.Vhost(), Queue: l.Queue}}

@@ -67,7 +67,7 @@ func (v *visit) closeRun(rule string, result app.Result) {
 }
 
 // pruneReceipts keeps the state folder from growing with every pass. Only a plain replay's receipt goes
-// early: it cannot be undone, and lists nothing that anyone could need.
+// early: it cannot be undone, and lists nothing in doubt.
 func (w *Watcher) pruneReceipts(newRuns int) {
 	w.unpruned += newRuns
 	isTime := w.unpruned > w.rules.KeepReceipts/10 || w.Mode == Once && w.unpruned > 0
@@ -82,7 +82,9 @@ func (w *Watcher) pruneReceipts(newRuns int) {
 		}
 		if kept < w.rules.KeepReceipts {
 			kept++
-		} else if record, err := w.app.Record(s.Run); err == nil && record.Saved == 0 {
+		} else if w.rules.ReceiptsOutliveOriginals && w.app.Journals().HasEvictable(s.Run) {
+			continue
+		} else if record, err := w.app.Record(s.Run); err == nil && record.Lasting == 0 {
 			w.app.Journals().Forget(s.Run)
 		}
 	}

@@ -1,0 +1,163 @@
+package integration
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+func (s *shop) deleteQueue(name string) { s.API("DELETE", "queues/"+s.Name+"/"+name, "", nil) }
+
+func (o *operator) originals(run string) []string { return messageIDs(o.read("peek", "--run", run)) }
+
+func TestWhatAConsumerHasSwallowedIsReplayedFromTheOriginals(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		s.fail(billing, orders(0, 30)...)
+		first, _ := s.change(0, "replay", dlq, "--all")
+		swallowed := s.holds(billing, ids(30))
+
+		s.run(0, "groups", "--run", first.Run).says("30", billing)
+		s.run(0, "replay", "--run", first.Run[:4], "--limit", "10", "--dry-run").says("replay 10 messages")
+		again, _ := s.change(0, "replay", "--run", first.Run, "--limit", "10")
+		if d := s.holds(billing, ids(10))[0]; d.RoutingKey != swallowed[0].RoutingKey || string(d.Body) != string(swallowed[0].Body) {
+			t.Errorf("the second copy differs: %+v", d)
+		}
+		s.run(0, "history", again.Run).says("--run " + first.Run)
+		s.change(0, "import", "--run", first.Run, "--to-queue", dlq)
+		s.holds(dlq, ids(30))
+	})
+}
+
+func TestARunOverManyQueuesIsOneSourceOfOriginals(t *testing.T) {
+	o := oneOutage(t, 3, 20)
+	first, _ := o.change(0, "replay", "*.dlq", "--all")
+	for _, service := range o.services {
+		o.Drain(service)
+	}
+	o.change(0, "replay", "--run", first.Run, "--all")
+	for _, service := range o.services {
+		o.AwaitDepth(service, 20)
+	}
+}
+
+func TestATargetThatIsDeclaredAgainLosesNothingForGood(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.Queue("work", "classic", nil)
+		s.Publish("", dlq, orders(0, 4)...)
+		j, p := s.tail(), s.start("replay", dlq, "--all", "--to-queue", "work", "--rate", "1", "--yes", "-o", "json")
+		j.await(t, "the first has been moved", func() bool { return len(j.settled) > 0 })
+		s.deleteQueue("work")
+		s.Queue("work", "classic", nil)
+		result := decode[runResult](p.wait().exits(0).says("purged or declared again", "peek --run"))
+		if got := s.originals(result.Run); !slices.Equal(got, ids(4)) {
+			t.Errorf("the originals are %v", got)
+		}
+	})
+}
+
+func TestAnUndoBringsBackWhatHasVanishedFromTheParkingQueue(t *testing.T) {
+	eachShop(t, func(_ *testing.T, s *shop) {
+		s.fail(billing, orders(0, 10)...)
+		park, _ := s.change(0, "park", dlq, "--all")
+		s.change(0, "replay", parked, "--limit", "2")
+		s.Consume(parked, 3, func(d amqp.Delivery) error { return d.Ack(false) })
+
+		s.run(3, "undo", park.Run, "--yes").says("3 messages that were parked are no longer in", "--allow duplicate").hides("Nothing was lost")
+		s.holds(dlq, ids(10)[5:])
+		s.run(4, "undo", park.Run, "--yes").says("--allow duplicate")
+		s.change(0, "undo", park.Run, "--allow", "duplicate")
+		s.run(0, "undo", park.Run, "--yes", "--allow", "duplicate").says("already been undone")
+		s.holds(dlq, ids(5)[2:])
+	})
+}
+
+func TestAParkIntoAStreamKeepsEveryHeaderAndCanBeUndone(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.Queue("shelf", "stream", nil)
+		all := orders(0, 3)
+		all[2].Headers = amqp.Table{"context": amqp.Table{"tenant": "eu"}}
+		s.Publish("", dlq, all...)
+		s.run(0, "park", dlq, "--all", "--to-queue", "shelf", "--dry-run").says("park 2 messages", `drop the header "context"`, "--allow wrong-format")
+		park, _ := s.change(0, "park", dlq, "--all", "--to-queue", "shelf", "--allow", "wrong-format")
+		s.change(0, "undo", park.Run)
+		if d := s.holds(dlq, ids(3))[2]; fmt.Sprint(d.Headers["context"]) != "map[tenant:eu]" {
+			t.Errorf("the headers are %v", d.Headers)
+		}
+	})
+}
+
+func TestADiscardWhoseStateFolderIsDeletedCanStillBeUndone(t *testing.T) {
+	s := oneShop(t, "classic")
+	s.Publish("", dlq, orders(0, 600)...)
+	p := s.underWay("discard", dlq, "--all", "--rate", "200")
+	state := filepath.Join(s.home, "state")
+	if err := os.Rename(state, state+".gone"); err != nil { // Unlike a deletion, this cannot race with the run.
+		t.Fatal(err)
+	}
+	result := decode[runResult](p.wait().exits(3).says("state folder was deleted"))
+	s.change(0, "undo", result.Run)
+	if lost := ledgerOf(ids(600)).without(ledgerOf(idsOf(s.drainAtLeast(dlq, 600)))); len(lost) > 0 {
+		t.Errorf("lost: %s", lost)
+	}
+}
+
+func TestOriginalsStayUnderTheirCap(t *testing.T) {
+	s := oneShop(t, "classic")
+	s.configure("default_profile = 'small'\n[profiles.small]\nmax_state_bytes = '3MB'\nkeep_originals = '2 days'\n")
+	fill := func(count int) {
+		all := orders(0, count)
+		for i := range all {
+			all[i].Body = make([]byte, 100_000)
+			_, _ = rand.Read(all[i].Body)
+		}
+		s.Publish("", dlq, all...)
+	}
+	fill(50)
+	discard, _ := s.change(0, "discard", dlq, "--all")
+	fill(10)
+	small, _ := s.change(0, "replay", dlq, "--all", "--to-queue", billing)
+	fill(50)
+	large, out := s.change(0, "replay", dlq, "--all", "--to-queue", billing)
+	kept := len(s.originals(large.Run))
+	if out.says(fmt.Sprintf("only %d of 50 originals are kept", kept)); kept < 15 || kept > 30 {
+		t.Errorf("%d fit into 3 MB", kept)
+	}
+	s.run(0, "peek", "--run", small.Run).says("no original of 10 messages")
+	s.change(0, "undo", discard.Run)
+	s.holds(dlq, ids(50))
+}
+
+func TestANewPlanDoesNotSendAgainWhatAnEarlierRunCopied(t *testing.T) {
+	eachClassicShop(t, func(_ *testing.T, s *shop) {
+		twins := slices.Concat(orders(0, 3), orders(0, 3))
+		want := slices.Concat(ids(3), ids(3))
+		s.Queue("log", "stream", nil)
+		s.Publish("", "log", twins...)
+		s.Publish("", dlq, twins...)
+		s.run(0, "export", dlq, "--out", "saved.jsonl")
+		for _, copying := range [][]string{{"import", "saved.jsonl"}, {"stream", "replay", "log", "--from", "first"}} {
+			toBilling := slices.Clip(append(copying, "--to-queue", billing))
+			first, _ := s.change(0, append(toBilling, "--limit", "2")...)
+			s.run(3, append(toBilling, "--yes")...).says("2 of 6 stayed", "run "+first.Run+" has already sent them", "--allow duplicate")
+			s.run(0, "resume").says("nothing to resume")
+			s.holds(billing, want)
+			s.run(4, append(toBilling, "--yes")...)
+			s.change(0, append(toBilling, "--allow", "duplicate")...)
+			s.holds(billing, want)
+			s.change(0, append(copying, "--to-queue", shipping)...)
+		}
+	})
+}
+
+func TestANewRunListsWhatAKilledOneMayHaveSent(t *testing.T) {
+	s := oneShop(t, "classic")
+	everything, _ := s.stock(1500, noTwins, nil)
+	stalledAndKilled(s)
+	second, _ := s.change(0, "replay", dlq, "--all", "--wait", "30s")
+	s.reckon(1, second).finds(billing, everything)
+}
