@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/acemq/acemq-tui/internal/cause"
 	"github.com/acemq/acemq-tui/internal/filter"
@@ -15,6 +16,8 @@ import (
 // Selection says which messages are meant. A message must pass every part that is set.
 type Selection struct {
 	Where string `json:"where,omitempty"`
+	// At is the moment by which Where and By read now, an age and a time without a zone. If zero, they go by the clock.
+	At time.Time `json:"at,omitzero"`
 	// IDs are ids or message_ids.
 	IDs []string `json:"ids,omitempty"`
 	// Groups are ids of causes, or of groups by the expression By.
@@ -65,12 +68,12 @@ func NewSelector(s Selection) (_ *Selector, err error) {
 		sel.left = s.Limit
 	}
 	if s.Where != "" {
-		if sel.where, err = filter.Compile(s.Where); err != nil {
+		if sel.where, err = filter.CompileAt(s.Where, s.At); err != nil {
 			return nil, fmt.Errorf("--where: %w", err)
 		}
 	}
 	if s.By != "" {
-		by, err := filter.CompileKey(s.By)
+		by, err := filter.CompileKey(s.By, s.At)
 		if err != nil {
 			return nil, fmt.Errorf("--by: %w", err)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/broker/management"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/topology"
 )
 
@@ -129,11 +130,11 @@ func (p Partition) CheckOffset(offset int64) error {
 func (c *Client) CheckStopped(ctx context.Context, consumer string, streams ...string) error {
 	live, err := c.liveConsumers(ctx)
 	if err != nil {
-		return fmt.Errorf("%w, and whether one is running cannot be checked (%w): make sure of it, then use --force", ErrInUse, err)
+		return fmt.Errorf("%w, and whether one is running cannot be checked (%w): make sure of it, then pass --allow %s", ErrInUse, err, hazard.RunningConsumer)
 	}
 	for _, stream := range streams {
 		if live[subscriber{stream, consumer}] {
-			return fmt.Errorf("%w: %q is reading stream %q; stop it first, or use --force", ErrInUse, consumer, stream)
+			return fmt.Errorf("%w: %q is reading stream %q; stop it first, or pass --allow %s", ErrInUse, consumer, stream, hazard.RunningConsumer)
 		}
 	}
 	return nil

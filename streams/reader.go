@@ -16,6 +16,7 @@ type Reader struct {
 	batches chan []found
 	batch   []found
 	stop    context.CancelFunc
+	marks   map[string]Mark
 	// err is set before batches is closed.
 	err error
 }
@@ -27,12 +28,12 @@ func (c *Client) Read(e Extent) *Reader { return c.ReadAndNotify(e, func(string)
 // ReadAndNotify is Read with a function that hears, from any goroutine, when a followed stream is
 // lost and when it is back.
 func (c *Client) ReadAndNotify(e Extent, notify func(text string)) *Reader {
-	var via protocol = native{c}
-	if e.OverAMQP {
-		via = basic{c}
-	}
+	via := c.protocolOf(e)
 	ctx, stop := context.WithCancel(context.Background())
-	r := &Reader{batches: make(chan []found, 2), stop: stop}
+	r := &Reader{batches: make(chan []found, 2), stop: stop, marks: map[string]Mark{}}
+	for _, mark := range e.Marks {
+		r.marks[mark.Stream] = mark
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	if e.Size() >= 0 {
 		group.SetLimit(1)
@@ -64,6 +65,13 @@ func (c *Client) ReadAndNotify(e Extent, notify func(text string)) *Reader {
 	return r
 }
 
+func (c *Client) protocolOf(e Extent) protocol {
+	if e.OverAMQP {
+		return basic{c}
+	}
+	return native{c}
+}
+
 // Next returns the next message, and io.EOF at the end. It can be called again after an
 // *UnreadableError, or after ctx has ended. Any other error is final, and comes only after every
 // message that was read before it.
@@ -82,6 +90,10 @@ func (r *Reader) Next(ctx context.Context) (*message.Message, error) {
 		return nil, r.err
 	}
 	f := r.batch[0]
+	// A reading connects again by itself, and may then find another stream under the name.
+	if m := f.message; m != nil && r.marks[m.Queue].rulesOut(m.Offset, m.WrittenAt) {
+		return nil, r.marks[m.Queue].mismatch()
+	}
 	r.batch[0], r.batch = found{}, r.batch[1:]
 	if f.fault != nil {
 		return nil, f.fault

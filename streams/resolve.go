@@ -24,6 +24,8 @@ type Span struct {
 type Extent struct {
 	// Spans has one span for each partition, in order.
 	Spans []Span `json:"spans"`
+	// Marks identify the streams that had messages.
+	Marks []Mark `json:"marks,omitempty"`
 	// OverAMQP is true if it was resolved over AMQP 0-9-1, and so is read that way. Otherwise it
 	// never is, because that could miss messages with no notice given.
 	OverAMQP bool `json:"over_amqp,omitempty"`
@@ -52,11 +54,20 @@ func (c *Client) Resolve(ctx context.Context, name string, r Range) (Extent, err
 			return err
 		}
 		notices := make([][]string, len(info.Partitions))
-		e.Spans = make([]Span, len(info.Partitions))
+		marks := make([]*Mark, len(info.Partitions))
+		e = Extent{Spans: make([]Span, len(info.Partitions))}
 		err = inParallel(ctx, len(e.Spans), func(ctx context.Context, i int) (err error) {
 			e.Spans[i], notices[i], err = r.resolve(ctx, via, info.Partitions[i])
+			if err == nil {
+				marks[i], err = markOf(ctx, via, info.Partitions[i])
+			}
 			return err
 		})
+		for _, mark := range marks {
+			if mark != nil {
+				e.Marks = append(e.Marks, *mark)
+			}
+		}
 		e.Notices = append(r.notices(info), slices.Concat(notices...)...)
 		return err
 	})

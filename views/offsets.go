@@ -91,7 +91,7 @@ func (b *browser) askRewind() {
 
 func (b *browser) planRewind(c consumer, to rewind.When) {
 	b.proposeOffsets(func(ctx context.Context) (*rewind.Plan, error) {
-		return rewind.Prepare(ctx, b.app.Streams, b.name, c.name, to, false)
+		return rewind.Prepare(ctx, b.app.Streams, b.name, c.name, to, b.app.Allowing(nil))
 	}, b.measuring.hurry)
 }
 
@@ -101,7 +101,7 @@ func (h *history) undoOffsets(run string) {
 		if err != nil {
 			return nil, err
 		}
-		return h.app.PlanOffsetsUndo(ctx, record, false)
+		return h.app.PlanOffsetsUndo(ctx, record, nil)
 	}, h.listing.hurry)
 }
 

@@ -2,8 +2,10 @@ package app
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
 )
@@ -28,9 +30,16 @@ func (a *App) Challenge(req Request) string {
 	return ""
 }
 
-// allowing returns the request with the hazards that the operator accepts in every change.
-func (a *App) allowing(req Request) Request {
-	req.Allow = req.Allow.With(a.opts.Allow...)
+// Allowing adds the hazards that the operator accepts in every change.
+func (a *App) Allowing(allowed hazard.Set) hazard.Set { return allowed.With(a.opts.Allow...) }
+
+// fix returns a request with all that its meaning depends on: the hazards that are accepted, and the time and
+// the zone by which its filter is read. A request that has its time already keeps it.
+func (a *App) fix(req Request) Request {
+	req.Allow = a.Allowing(req.Allow)
+	if req.Select.At.IsZero() && req.Select.Where+req.Select.By != "" {
+		req.Select.At = time.Now()
+	}
 	return req
 }
 

@@ -82,7 +82,7 @@ func (a *App) readInto(ctx context.Context, joint *Look, part plan.Part) (source
 // PlanAcross is PlanRows for a joint look. If the request lists its messages, they are the given rows.
 // It takes nothing from the broker.
 func (a *App) PlanAcross(ctx context.Context, joint *Look, rows []int, req Request) (_ *Plan, err error) {
-	req = a.allowing(req)
+	req = a.fix(req)
 	if req.Select.Exact == nil {
 		if rows, _, err = joint.Match(ctx, joint.RowsByQueue(), req.Select); err != nil {
 			return nil, err

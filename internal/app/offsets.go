@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/plan"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/rewind"
@@ -20,24 +21,23 @@ func Rewinding(stream string) Request {
 
 // PlanOffsetsUndo plans to put back the offsets that a run replaced. The error is a *run.UndoneError
 // if that has been done.
-func (a *App) PlanOffsetsUndo(ctx context.Context, record *Record, force bool) (*rewind.Plan, error) {
+func (a *App) PlanOffsetsUndo(ctx context.Context, record *Record, allowed hazard.Set) (*rewind.Plan, error) {
 	for _, later := range a.History() {
 		if later.Undoes == record.Run && later.End.Finished && !later.End.Abandoned {
 			return nil, &run.UndoneError{Run: record.Run, By: later}
 		}
 	}
-	now := a.allowing(Request{Force: force})
-	allowed := now.Allowed()
+	allowed = a.Allowing(allowed)
 	if err := a.vhost.CheckSame(ctx, record.Broker, "run "+record.Run, allowed); err != nil {
 		return nil, err
 	}
-	return rewind.PrepareUndo(ctx, a.Streams, record.Run, record.Source, record.Request.Offsets, force)
+	return rewind.PrepareUndo(ctx, a.Streams, record.Run, record.Source, record.Request.Offsets, allowed)
 }
 
 // SetOffsets carries out a plan, and returns the id of its line in the history. confirm is as in Request.
 func (a *App) SetOffsets(ctx context.Context, p *rewind.Plan, confirm string) (id string, err error) {
 	req := Rewinding(p.Stream)
-	req.Confirm, req.Force, req.Undoes = confirm, p.Force, p.Undoes
+	req.Confirm, req.Allow, req.Undoes = confirm, p.Allowed, p.Undoes
 	if err := a.permit(req); err != nil {
 		return "", err
 	}

@@ -32,7 +32,7 @@ func (a *App) Check(req Request) error { return a.runner.Check(req) }
 // Plan reads a request's source and works out what would happen. A queue stays held, so that Start
 // acts on the very messages that were seen: Close the plan.
 func (a *App) Plan(ctx context.Context, req Request) (*Plan, error) {
-	req = a.allowing(req)
+	req = a.fix(req)
 	if req.Source.Many != nil {
 		return a.planMany(ctx, req)
 	}
@@ -59,7 +59,7 @@ func (a *App) planMany(ctx context.Context, req Request) (*Plan, error) {
 // PlanRows works out what a request would do to the rows that a look has read, whether or not it
 // still holds them. The request's Source is the look's.
 func (a *App) PlanRows(ctx context.Context, look *Look, req Request) (*Plan, error) {
-	p, err := a.runner.PreviewRows(ctx, look, a.allowing(req))
+	p, err := a.runner.PreviewRows(ctx, look, a.fix(req))
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (a *App) LoadPlan(ctx context.Context, path string, allowed hazard.Set) (Re
 	if err != nil {
 		return Request{}, err
 	}
-	allowed = allowed.With(a.opts.Allow...)
+	allowed = a.Allowing(allowed)
 	req.Allow, req.Again = req.Allow.With(allowed...), allowed.Has(hazard.Duplicate)
 	if req.Source.Many != nil {
 		return req, a.estate.CheckSame(ctx, req, madeFor, "the plan", allowed)

@@ -47,7 +47,7 @@ func (a *App) PlanPublish(ctx context.Context, r publish.Request) (*publish.Plan
 	if err != nil {
 		return nil, err
 	}
-	r.Allowed = r.Allowed.With(a.opts.Allow...)
+	r.Allowed = a.Allowing(r.Allowed)
 	return publish.Prepare(ctx, destination, r)
 }
 

@@ -51,7 +51,7 @@ func ofMany(r *estate.Run, err error) (*Run, error) {
 // Start runs a request without a preview: each message is decided as it is met. Cancelling ctx
 // stops the run once what is in flight has settled. After an error nothing has changed.
 func (a *App) Start(ctx context.Context, req Request) (*Run, error) {
-	req = a.allowing(req)
+	req = a.fix(req)
 	if req.Source.Many != nil {
 		return a.startMany(ctx, req, nil)
 	}
@@ -114,9 +114,13 @@ func (a *App) Resume(ctx context.Context, how Resumption) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	req := a.allowing(record.Request)
+	req := record.Request
+	if req.Select.At.IsZero() {
+		req.Select.At = record.Started.Local() // Earlier releases recorded no time of their own for the filter.
+	}
+	req = a.fix(req)
 	req.Force = req.Force || how.Force
-	now := a.allowing(Request{Force: how.Force})
+	now := a.fix(Request{Force: how.Force})
 	req.Confirm = how.Confirm
 	req.Observed = how.Observed
 	req.Pace = req.Pace.With(how.Pace)
@@ -152,7 +156,7 @@ func (a *App) Abandon(id string) (Result, error) {
 
 // Undo returns the request that puts back what a run discarded or parked.
 func (a *App) Undo(ctx context.Context, id string, allowed hazard.Set) (Request, error) {
-	allowed = allowed.With(a.opts.Allow...)
+	allowed = a.Allowing(allowed)
 	if record, err := a.Record(id); err == nil && record.Parts != nil {
 		return a.estate.Undo(ctx, record, allowed)
 	}

@@ -94,7 +94,7 @@ func (c *change) setOffset(ctx context.Context, a *app.App, assignment string) e
 	if err := a.Writable(app.Rewinding(c.Source.Name)); err != nil && !c.dryRun {
 		return err
 	}
-	p, err := rewind.Prepare(ctx, a.Streams, c.Source.Name, consumer, when, c.Force)
+	p, err := rewind.Prepare(ctx, a.Streams, c.Source.Name, consumer, when, a.Allowing(c.Allowed()))
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (c *change) setOffset(ctx context.Context, a *app.App, assignment string) e
 }
 
 func (c *change) undoOffsets(ctx context.Context, a *app.App, record *app.Record) error {
-	p, err := a.PlanOffsetsUndo(ctx, record, c.Force)
+	p, err := a.PlanOffsetsUndo(ctx, record, c.Allowed())
 	if undone, ok := errors.AsType[*run.UndoneError](err); ok {
 		c.tell("%v", err)
 		return c.printNoRun(app.Result{Run: undone.By.Run, Action: app.Undo})

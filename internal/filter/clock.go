@@ -20,7 +20,7 @@ func ClockOf(source string) Clock {
 	if err != nil {
 		return Clock{}
 	}
-	finder := clockFinder{compiler: compiler{source: []rune(source)}}
+	finder := clockFinder{compiler: compiler{calendar: calendarAt(time.Time{}), source: []rune(source)}}
 	ast.Walk(&node, &finder)
 	return Clock{Ages: finder.ages, Drifts: finder.uses > len(finder.ages)}
 }

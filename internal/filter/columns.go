@@ -3,6 +3,7 @@ package filter
 import (
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/acemq/acemq-tui/internal/letter"
 )
@@ -26,7 +27,7 @@ func CompileColumns(source string) (columns []Column, _ error) {
 			depth--
 		case c == ',' && (depth == 0 || i == len(source)):
 			title := strings.TrimSpace(source[start:i])
-			key, err := CompileKey(title)
+			key, err := CompileKey(title, time.Time{})
 			if err != nil {
 				return nil, err
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/expr-lang/expr/ast"
 
@@ -71,15 +72,16 @@ func combine(k kind, f func(a, b value) value, a, b term) term {
 
 // compiler keeps the first error and carries on, so that its callers check only once.
 type compiler struct {
+	calendar
 	source []rune
 	err    error
 }
 
-func compile(source string, as func(*compiler, ast.Node) term) (term, error) {
+func compile(source string, at time.Time, as func(*compiler, ast.Node) term) (term, error) {
 	var t term
 	node, err := parse(source)
 	if err == nil {
-		c := compiler{source: []rune(source)}
+		c := compiler{calendar: calendarAt(at), source: []rune(source)}
 		t = as(&c, node)
 		err = c.err
 	}
@@ -156,6 +158,9 @@ func (c *compiler) term(node ast.Node) term {
 }
 
 func (c *compiler) name(name string) term {
+	if name == "age" {
+		return field(duration, func(l *letter.Letter) value { return subtract(c.now(), failedAt(l)) })
+	}
 	if t, ok := names[name]; ok {
 		return t
 	}

@@ -7,6 +7,7 @@ package filter
 
 import (
 	"strings"
+	"time"
 
 	"github.com/acemq/acemq-tui/internal/letter"
 )
@@ -29,8 +30,11 @@ type Filter struct {
 }
 
 // Compile checks a filter, and says what is wrong with one that could never work.
-func Compile(source string) (*Filter, error) {
-	t, err := compile(source, (*compiler).condition)
+func Compile(source string) (*Filter, error) { return CompileAt(source, time.Time{}) }
+
+// CompileAt is Compile for a filter that takes the time to be at, in that time's zone, whenever it is asked.
+func CompileAt(source string, at time.Time) (*Filter, error) {
+	t, err := compile(source, at, (*compiler).condition)
 	if err != nil {
 		return nil, err
 	}
@@ -51,9 +55,9 @@ func (f *Filter) Test(l *letter.Letter) Verdict {
 // Key is an expression that messages are grouped by. It is safe for concurrent use.
 type Key struct{ eval evaluator }
 
-// CompileKey checks an expression of any type.
-func CompileKey(source string) (*Key, error) {
-	t, err := compile(source, (*compiler).term)
+// CompileKey checks an expression of any type. at is as in CompileAt, or zero.
+func CompileKey(source string, at time.Time) (*Key, error) {
+	t, err := compile(source, at, (*compiler).term)
 	if err != nil {
 		return nil, err
 	}

@@ -194,7 +194,7 @@ func TestKeys(t *testing.T) {
 		"body.ledger": "9007199254740993", "headers.region": "EU-West", "[origin, body.n]": "[billing, 3]",
 		`body.amount > 100 ? "big" : "small"`: "big", "body.tags": `["x","y"]`, "body.x": "",
 	} {
-		key, err := CompileKey(source)
+		key, err := CompileKey(source, time.Time{})
 		if err != nil {
 			t.Fatal(err)
 		}

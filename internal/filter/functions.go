@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/expr-lang/expr/ast"
@@ -29,7 +28,7 @@ var conversions = map[string]conversion{
 	"int":      {number, toInteger},
 	"float":    {number, toFloat},
 	"len":      {number, length},
-	"date":     {instant, toTime},
+	"date":     {gives: instant}, // See compiler.convert.
 	"duration": {duration, toDuration},
 }
 
@@ -61,7 +60,7 @@ func (c *compiler) call(name string, args []ast.Node) term {
 	case quantifiers[name] != nil && len(args) == 2:
 		return quantify(quantifiers[name], c.typed(args[0], sequence), c.term(args[1]))
 	case name == "now" && len(args) == 0:
-		return term{kind: instant, eval: func(scope) value { return time.Now() }}
+		return term{kind: instant, eval: func(scope) value { return c.now() }}
 	case name == "mentions" && len(args) > 0:
 		return c.mentions(args)
 	}
@@ -76,12 +75,15 @@ func (c *compiler) call(name string, args []ast.Node) term {
 }
 
 func (c *compiler) convert(f conversion, arg term) term {
+	if f.gives == instant {
+		f.of = c.toTime
+	}
 	if arg.literal == nil {
 		return apply(f.gives, f.of, arg)
 	}
 	v := f.of(arg.literal)
 	if s, isText := arg.literal.(string); v == nil && isText && f.gives == instant {
-		v = typedTime(s)
+		v = c.typedTime(s)
 	}
 	if v == nil {
 		return c.fail("%q is not %s: write %s", show(arg.literal), f.gives, examples[f.gives])
@@ -157,35 +159,6 @@ func length(v value) value {
 	}
 	if all, ok := items(v); ok {
 		return int64(len(all))
-	}
-	return nil
-}
-
-var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly}
-
-func toTime(v value) value {
-	switch v := v.(type) {
-	case time.Time:
-		return v
-	case string:
-		for _, layout := range timeLayouts {
-			if t, err := time.ParseInLocation(layout, strings.Replace(v, " ", "T", 1), time.Local); err == nil {
-				return t
-			}
-		}
-	}
-	return nil
-}
-
-// typedTime reads a time as --from does. It is for what the operator wrote, and not for a message's
-// fields, in which "18:40" says nothing of the day.
-func typedTime(s string) value {
-	now := time.Now()
-	if ago, ok := typed.ParseAgo(s); ok {
-		return now.Add(-ago)
-	}
-	if t, ok := typed.ParseTime(s, now, time.Time{}); ok {
-		return t
 	}
 	return nil
 }

@@ -47,7 +47,7 @@ var names = map[string]term{
 	"deaths":         field(number, func(l *letter.Letter) value { return int64(l.Failure().Deaths) }),
 	"replays":        field(number, func(l *letter.Letter) value { return int64(l.Failure().Replays) }),
 	"failed_at":      field(instant, failedAt),
-	"age":            field(duration, func(l *letter.Letter) value { return subtract(time.Now(), failedAt(l)) }),
+	"age":            {kind: duration}, // See compiler.name.
 	"written_at":     field(instant, func(l *letter.Letter) value { return optionalTime(l.WrittenAt) }),
 	"offset":         field(number, offset),
 }

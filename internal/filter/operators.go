@@ -26,9 +26,9 @@ func (c *compiler) binary(n *ast.BinaryNode) term {
 	case "||", "or":
 		return junction(true, c.condition(n.Left), c.condition(n.Right))
 	case "==":
-		return equality(c.comparable(n))
+		return c.equality(c.comparable(n))
 	case "!=":
-		return apply(boolean, not, equality(c.comparable(n)))
+		return apply(boolean, not, c.equality(c.comparable(n)))
 	case "<":
 		return c.ordering(n, func(sign int) bool { return sign < 0 })
 	case "<=":
@@ -117,20 +117,20 @@ func (c *compiler) readAs(k kind, t term) term {
 	return t
 }
 
-func equality(a, b term) term {
+func (c calendar) equality(a, b term) term {
 	if a.literal != nil {
 		a, b = b, a
 	}
 	if b.literal == (null{}) || b.literal == "" && a.neverEmpty {
 		return apply(boolean, func(v value) value { return absent(v) }, a)
 	}
-	return combine(boolean, equal, a, b)
+	return combine(boolean, c.equal, a, b)
 }
 
 func (c *compiler) ordering(n *ast.BinaryNode, holds func(sign int) bool) term {
 	a, b := c.comparable(n)
 	return combine(boolean, func(x, y value) value {
-		if sign, ok := order(x, y); ok {
+		if sign, ok := c.order(x, y); ok {
 			return holds(sign)
 		}
 		return nil
@@ -147,11 +147,11 @@ func (c *compiler) membership(n *ast.BinaryNode) term {
 	if whole.kind != unknown && whole.kind != sequence && whole.kind != table {
 		return c.fail(`in needs a list such as ["a", "b"]; to search text, write %s contains %s`, n.Right, n.Left)
 	}
-	return combine(boolean, within, item, whole)
+	return combine(boolean, c.within, item, whole)
 }
 
 // within reports whether whole has the item, or a field of that name.
-func within(item, whole value) value {
+func (c calendar) within(item, whole value) value {
 	if item == nil {
 		return nil
 	}
@@ -168,7 +168,7 @@ func within(item, whole value) value {
 		verdict = false
 	}
 	for _, candidate := range all {
-		switch equal(item, candidate) {
+		switch c.equal(item, candidate) {
 		case true:
 			return true
 		case false:
@@ -190,7 +190,7 @@ func (c *compiler) contains(n *ast.BinaryNode) term {
 		if _, ok := whole.(string); ok {
 			return inText(whole, part)
 		}
-		return within(part, whole)
+		return c.within(part, whole)
 	}, whole, c.term(n.Right))
 }
 

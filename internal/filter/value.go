@@ -110,17 +110,17 @@ func exact(v value) *big.Float {
 
 // order compares two values of one type. Text is read as a time when the other side is one, since
 // JSON has no other way to write a time.
-func order(a, b value) (sign int, ok bool) {
+func (c calendar) order(a, b value) (sign int, ok bool) {
 	switch a := a.(type) {
 	case string:
 		switch b := b.(type) {
 		case string:
 			return strings.Compare(a, b), true
 		case time.Time:
-			return order(toTime(a), b)
+			return c.order(c.toTime(a), b)
 		}
 	case time.Time:
-		b, ok := toTime(b).(time.Time)
+		b, ok := c.toTime(b).(time.Time)
 		return a.Compare(b), ok
 	case time.Duration:
 		b, ok := b.(time.Duration)
@@ -140,8 +140,8 @@ func order(a, b value) (sign int, ok bool) {
 	return 0, false
 }
 
-func equal(a, b value) value {
-	if sign, ok := order(a, b); ok {
+func (c calendar) equal(a, b value) value {
+	if sign, ok := c.order(a, b); ok {
 		return sign == 0
 	}
 	switch a := a.(type) {
@@ -158,7 +158,7 @@ func equal(a, b value) value {
 		if ys, ok := items(b); ok {
 			same := len(xs) == len(ys)
 			for i := 0; same && i < len(xs); i++ {
-				same = equal(xs[i], ys[i]) == true
+				same = c.equal(xs[i], ys[i]) == true
 			}
 			return same
 		}

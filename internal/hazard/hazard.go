@@ -39,6 +39,12 @@ const (
 	Unreadable    Name = "unreadable"
 )
 
+// The hazards of setting a stream consumer's offsets.
+const (
+	RunningConsumer Name = "running-consumer"
+	NewConsumer     Name = "new-consumer"
+)
+
 // Hazard is one row of the table.
 type Hazard struct {
 	Name Name
@@ -66,6 +72,9 @@ var All = []Hazard{
 	{Name: OtherUser, Risk: "the broker refuses a user_id other than the login's, unless that is an impersonator"},
 	{Name: OtherBroker, Risk: "a plan or a run acts on a broker that has another name than the one that it was made for"},
 	{Name: Unreadable, Risk: "a run goes on without a stream's messages that retention has removed, or that cannot be read"},
+
+	{Name: RunningConsumer, Risk: "a consumer that is running stores its own offset over the new one"},
+	{Name: NewConsumer, Risk: "an offset is stored for good under a name that may be a slip"},
 }
 
 // Parse reads a name that the operator has written.

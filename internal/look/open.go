@@ -2,6 +2,7 @@ package look
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/source"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/streams"
 )
 
 // Opener opens looks. Its Holder's cap also bounds the rows that are read of a file or a stream.
@@ -130,6 +132,10 @@ func (l *Look) openStream(ctx context.Context) error {
 			return problem.Needing(fmt.Sprintf("read permission on %q", s.Name), err)
 		}
 		s.Extent = &extent
+	} else if err := client.Verify(ctx, *s.Extent); errors.Is(err, streams.ErrOtherStream) {
+		return problem.Refusef("%w: make a new plan for it, and close an unfinished run with resume --abandon", err)
+	} else if err != nil {
+		return err
 	}
 	l.Type = topology.Stream
 	l.Warnings = s.Extent.Notices

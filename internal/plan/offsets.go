@@ -3,6 +3,8 @@ package plan
 import (
 	"fmt"
 	"strconv"
+
+	"github.com/acemq/acemq-tui/streams"
 )
 
 // Offsets is the action that sets a consumer's stored offsets, or that puts back earlier ones. It moves no message.
@@ -15,6 +17,8 @@ type OffsetChange struct {
 	// Previous is nil if the consumer had stored none in this stream.
 	Previous *int64 `json:"previous"`
 	Offset   int64  `json:"offset"`
+	// Mark identifies the stream that the offsets belong to.
+	Mark *streams.Mark `json:"mark,omitempty"`
 }
 
 // From is the previous offset, or "none".

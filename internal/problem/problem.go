@@ -56,7 +56,7 @@ func Refused(err error) bool {
 	var named *hazard.Refusal
 	return errors.As(err, &own) || errors.As(err, &named) || errors.As(err, &obstacle) && obstacle.Guard ||
 		errors.Is(err, broker.ErrReadOnly) || errors.Is(err, journal.ErrRunning) ||
-		errors.Is(err, streams.ErrOutOfRange) || errors.Is(err, streams.ErrInUse)
+		errors.Is(err, streams.ErrOutOfRange) || errors.Is(err, streams.ErrInUse) || errors.Is(err, streams.ErrOtherStream)
 }
 
 // Needing says which permission a refused operation lacks. The broker's own words name only the resource.

@@ -6,6 +6,7 @@
 package rewind
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/plan"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/suggest"
@@ -36,8 +38,8 @@ type Plan struct {
 	// Undoes is the run whose change the plan takes back, if any.
 	Undoes string `json:"undoes,omitempty"`
 
-	When  When `json:"-"`
-	Force bool `json:"-"`
+	When    When       `json:"-"`
+	Allowed hazard.Set `json:"-"`
 }
 
 // Move is the change in one stream or partition.
@@ -110,9 +112,9 @@ func (p *Plan) Done() string {
 	return fmt.Sprintf("Stored an offset for %s in %d partitions of %s", p.Consumer, len(p.Moves), p.Stream)
 }
 
-// Prepare works out the offsets, and changes nothing. Unless forced, it refuses a name that looks
+// Prepare works out the offsets, and changes nothing. Unless that is allowed, it refuses a name that looks
 // like a slip for that of another consumer.
-func Prepare(ctx context.Context, c *streams.Client, stream, consumer string, when When, force bool) (*Plan, error) {
+func Prepare(ctx context.Context, c *streams.Client, stream, consumer string, when When, allowed hazard.Set) (*Plan, error) {
 	info, err := c.Info(ctx, stream)
 	if err != nil {
 		return nil, err
@@ -121,21 +123,21 @@ func Prepare(ctx context.Context, c *streams.Client, stream, consumer string, wh
 	if err != nil {
 		return nil, err
 	}
-	if err := checkName(consumer, stored); err != nil && !force {
+	if err := checkName(consumer, stored); err != nil && !allowed.Has(hazard.NewConsumer) {
 		return nil, err
 	}
 	offsets, notes, err := when.offsets(ctx, c, info)
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Stream: stream, Consumer: consumer, Notes: append([]string{}, notes...), When: when, Force: force}
+	p := &Plan{Stream: stream, Consumer: consumer, Notes: append([]string{}, notes...), When: when, Allowed: allowed}
 	for _, partition := range info.Partitions {
 		offset, moves := offsets[partition.Name]
 		if !moves {
 			continue
 		}
 		move := Move{OffsetChange: plan.OffsetChange{
-			Stream: partition.Name, Consumer: consumer, Previous: find(stored, partition.Name, consumer), Offset: offset,
+			Stream: partition.Name, Consumer: consumer, Previous: find(stored, partition.Name, consumer), Offset: offset, Mark: partition.Mark(),
 		}}
 		if move.Effect, err = measure(ctx, c, partition, move.OffsetChange); err != nil {
 			return nil, err
@@ -150,7 +152,10 @@ func Prepare(ctx context.Context, c *streams.Client, stream, consumer string, wh
 }
 
 // PrepareUndo plans to put back the offsets that a run replaced.
-func PrepareUndo(ctx context.Context, c *streams.Client, run, stream string, done []plan.OffsetChange, force bool) (*Plan, error) {
+func PrepareUndo(ctx context.Context, c *streams.Client, run, stream string, done []plan.OffsetChange, allowed hazard.Set) (*Plan, error) {
+	if err := checkSameStreams(ctx, c, done); err != nil {
+		return nil, err
+	}
 	previous, notes := map[string]int64{}, []string{}
 	for _, change := range done {
 		if change.Previous == nil {
@@ -162,13 +167,23 @@ func PrepareUndo(ctx context.Context, c *streams.Client, run, stream string, don
 	if len(previous) == 0 {
 		return nil, problem.Refusef("run %s stored the first offset of %q, and the broker cannot delete one: set another with stream offsets --set", run, done[0].Consumer)
 	}
-	p, err := Prepare(ctx, c, stream, done[0].Consumer, Exactly(previous), force)
+	p, err := Prepare(ctx, c, stream, done[0].Consumer, Exactly(previous), allowed)
 	if err != nil {
 		return nil, err
 	}
 	p.Undoes = run
 	p.Notes = append(p.Notes, notes...)
 	return p, nil
+}
+
+func checkSameStreams(ctx context.Context, c *streams.Client, changes []plan.OffsetChange) error {
+	var marked streams.Extent
+	for _, change := range changes {
+		if change.Mark != nil {
+			marked.Marks = append(marked.Marks, *change.Mark)
+		}
+	}
+	return c.Verify(ctx, marked)
 }
 
 // checkName matters because the broker stores an offset under any name, and can never delete it.
@@ -178,7 +193,7 @@ func checkName(consumer string, stored []streams.StoredOffset) error {
 		names = append(names, o.Consumer)
 	}
 	if meant, isNear := suggest.Closest(consumer, names); isNear && !slices.Contains(names, consumer) {
-		return problem.Refusef("no consumer named %q has stored an offset here: did you mean %q? If it is a new consumer, pass --force", consumer, meant)
+		return problem.Refusef("no consumer named %q has stored an offset here: did you mean %q? If it is a new consumer, pass --allow %s", consumer, meant, hazard.NewConsumer)
 	}
 	return nil
 }
@@ -245,7 +260,7 @@ func (p *Plan) warn() {
 
 // checkStopped refuses while the consumer is connected: it would store its own place again.
 func (p *Plan) checkStopped(ctx context.Context, c *streams.Client) error {
-	if p.Force {
+	if p.Allowed.Has(hazard.RunningConsumer) {
 		return nil
 	}
 	var partitions []string
@@ -256,9 +271,9 @@ func (p *Plan) checkStopped(ctx context.Context, c *streams.Client) error {
 }
 
 // Check refuses the plan if its consumer is running, or has stored another offset since it was made.
-// A forced plan takes such an offset as the previous one, so that an undo goes back to it.
+// A plan that allows a running consumer takes such an offset as the previous one, so that an undo goes back to it.
 func (p *Plan) Check(ctx context.Context, c *streams.Client) error {
-	if err := p.checkStopped(ctx, c); err != nil {
+	if err := cmp.Or(p.checkStopped(ctx, c), checkSameStreams(ctx, c, p.Changes())); err != nil {
 		return err
 	}
 	stored, err := c.Offsets(ctx, p.Stream)
@@ -269,7 +284,7 @@ func (p *Plan) Check(ctx context.Context, c *streams.Client) error {
 		move := &p.Moves[i]
 		planned := move.From()
 		move.Previous = find(stored, move.Stream, p.Consumer)
-		if move.From() != planned && !p.Force {
+		if move.From() != planned && !p.Allowed.Has(hazard.RunningConsumer) {
 			return problem.Refusef("%q has stored offset %s in %q since the plan was made: ask for it again", p.Consumer, move.From(), move.Stream)
 		}
 	}
