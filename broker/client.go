@@ -3,24 +3,10 @@
 //
 // Nothing here reconnects. Delivery tags die with their channel, so after ErrLost the caller starts
 // again from what it has recorded.
-//
-// # Used alone
-//
-// The acemq-tui command has guards above this package, and a program that imports it has none of them:
-//
-//   - It does not know a queue's type or delivery limit. Each Hold of a quorum queue spends one delivery
-//     of every message that it takes, and the broker drops a message that has none left. RabbitMQ 4 sets
-//     a limit of 20 by default. Without HoldOptions.Quorum, a release can also reorder the queue.
-//   - Hold.Settle removes whatever it is given. Call it only once the copy's Fate is Confirmed. That is
-//     the zero Fate, so never read one that Publisher.Confirm has not returned.
-//   - A confirm does not show that the target had room: a full queue may drop its oldest message.
-//   - There is no journal, no undo and no question before a change. Config.ReadOnly is the only guard.
-//
-// A zero Config or Client connects to nothing, and returns an error. The zero HoldOptions take no
-// message. A Hold, a Publisher and a StreamCursor come only from a Client.
 package broker
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -51,6 +37,8 @@ type Config struct {
 	Name string
 	// Timeout bounds each wait for a broker that is connected but blocked or silent. Zero is a minute.
 	Timeout time.Duration
+	// Waits may be nil, or be shared with other clients.
+	Waits *Waits
 }
 
 // Client is one vhost of one broker. It connects on first use, and is safe for concurrent use.
@@ -70,8 +58,12 @@ func New(cfg Config) *Client {
 	if cfg.Timeout == 0 {
 		cfg.Timeout = time.Minute
 	}
+	cfg.Waits = cmp.Or(cfg.Waits, new(Waits))
 	return &Client{cfg: cfg}
 }
+
+// Waits oversees the client's requests.
+func (c *Client) Waits() *Waits { return c.cfg.Waits }
 
 // Close ends the client's own connection. Each Hold and Publisher has one that its owner closes.
 func (c *Client) Close() {
@@ -151,9 +143,9 @@ func (c *Client) CheckExchange(ctx context.Context, exchange string) error {
 func (c *Client) ask(ctx context.Context, request func(*amqp.Channel) error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	reused := c.control != nil
+	reused := c.control
 	err := c.askOnce(ctx, request)
-	if reused && errors.Is(err, ErrLost) {
+	if reused != nil && errors.Is(err, ErrLost) && !reused.timedOut.Load() {
 		// The connection may have died long ago; these requests are all safe to repeat.
 		err = c.askOnce(ctx, request)
 	}

@@ -34,6 +34,7 @@ type connection struct {
 	*amqp.Connection
 	socket   *socket
 	timeout  time.Duration
+	waits    *Waits
 	timedOut atomic.Bool
 	// closeReason waits until the connection has ended, and is nil if it was closed on purpose.
 	closeReason func() *amqp.Error
@@ -126,7 +127,7 @@ func (c *Client) dialNode(ctx context.Context, address string, login amqp.Authen
 			return nil, fmt.Errorf("%w (check the TLS settings, and that this port speaks amqps)", err)
 		}
 	}
-	conn := &connection{socket: newSocket(raw, stream), timeout: c.cfg.Timeout}
+	conn := &connection{socket: newSocket(raw, stream), timeout: c.cfg.Timeout, waits: c.cfg.Waits}
 	conn.Connection, err = amqp.Open(conn.socket, amqp.Config{
 		SASL:       []amqp.Authentication{login},
 		Vhost:      c.cfg.Vhost,
@@ -188,8 +189,7 @@ func (c *Client) mechanism() string {
 
 // call runs library calls, and cuts the connection if they outlast the timeout.
 func (c *connection) call(calls func() error) error {
-	watchdog := time.AfterFunc(c.timeout, c.giveUp)
-	defer watchdog.Stop()
+	defer c.waits.watch(c.timeout, c.giveUp)()
 	return c.explain(calls())
 }
 

@@ -51,6 +51,7 @@ func Run(ctx context.Context, a *app.App, source *app.Source) error {
 	_, err = program.Run()
 	restoreWheel()
 	end()
+	defer a.Broker.Waits().Hurry()()
 	return cmp.Or(s.shutDown(), ctx.Err(), err)
 }
 

@@ -54,6 +54,8 @@ type Options struct {
 	Wait time.Duration
 	// Timeout is how long a blocked, silent or absent broker is waited for.
 	Timeout time.Duration
+	// Waits, if set, lets the caller hurry the requests of this App and of every other that comes of it.
+	Waits *broker.Waits
 	// Notify hears what the operator should know while something runs. It may be called from any
 	// goroutine, and its text is untrusted.
 	Notify func(text string)
@@ -106,6 +108,7 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 	o.MaxHeld = cmp.Or(o.MaxHeld, s.MaxHeld, defaultMaxHeld)
 	o.MaxHeldBytes = cmp.Or(o.MaxHeldBytes, s.MaxHeldBytes, defaultMaxHeldBytes)
 	o.Timeout = cmp.Or(o.Timeout, time.Minute)
+	o.Waits = cmp.Or(o.Waits, new(broker.Waits))
 	if o.Notify == nil {
 		o.Notify = func(string) {}
 	}
@@ -127,7 +130,7 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 
 	keeping := journal.Keeping{Journals: s.Retention, Originals: s.KeepOriginals, MaxBytes: s.MaxStateBytes, Profile: s.Profile}
 	who := operator()
-	v := vhost.New(s, who, o.Timeout)
+	v := vhost.New(s, who, o.Timeout, o.Waits)
 	a := &App{
 		Settings: s, Reader: reader, Mask: masks, Broker: v.Broker, Streams: v.Streams, Management: v.Management,
 		opts: o, vhost: v, journals: journal.NewStore(s.StateDir, keeping), peers: map[string]*App{}, siblings: map[string]*App{},

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/app"
 )
 
@@ -33,6 +34,8 @@ type shell struct {
 // Main runs a command line and returns its exit code.
 func Main(ctx context.Context, args []string, launch Launcher) int {
 	sh := &shell{console: newConsole(), launch: launch}
+	sh.options.Waits = new(broker.Waits)
+	context.AfterFunc(ctx, func() { sh.options.Waits.Hurry() })
 	root := newRoot(sh)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)

@@ -3,6 +3,7 @@ package filter
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/tidwall/gjson"
@@ -19,7 +20,7 @@ func (f *Filter) Hint(l *letter.Letter) string {
 	if err != nil {
 		return ""
 	}
-	h := &hinter{compiler: compiler{source: []rune(f.source)}, letter: l}
+	h := &hinter{compiler: compiler{calendar: calendarAt(time.Time{}), source: []rune(f.source)}, letter: l}
 	ast.Walk(&node, h)
 	return h.hint
 }

@@ -47,6 +47,8 @@ func (r *Run) Progress() Progress {
 		p.Waiting = "reconnecting: " + r.loss.Error()
 	} else if publisher != nil && publisher.Blocked() != "" {
 		p.Waiting = "the broker has blocked publishers: " + publisher.Blocked()
+	} else if r.Vhost.Broker.Waits().AnyLong() {
+		p.Waiting = "the broker is not answering; the node of a queue may be down"
 	}
 	return p
 }

@@ -119,6 +119,7 @@ func (r *Run) Wait() (Result, error) {
 func (r *Run) drive(ctx context.Context, l *look.Look) {
 	defer close(r.done)
 	defer r.unlock()
+	go r.hurryOnceStopped(ctx)
 	var previewed []int
 	if r.order.Look != nil && r.order.Look.Lease != nil {
 		previewed = r.order.Look.Candidates(r.request.Select)
@@ -157,6 +158,16 @@ func (r *Run) drive(ctx context.Context, l *look.Look) {
 		r.order.Look.Forget(gone, previewed)
 	}
 	r.enter(Ended)
+}
+
+// hurryOnceStopped keeps a queue that does not answer from holding up a run that has been told to stop.
+func (r *Run) hurryOnceStopped(ctx context.Context) {
+	select {
+	case <-r.done:
+	case <-ctx.Done():
+		defer r.Vhost.Broker.Waits().Hurry()()
+		<-r.done
+	}
 }
 
 // whyNotReconnect says why a run that has lost its broker must stop, or returns nil. Each attempt
@@ -208,7 +219,7 @@ func (r *Run) reconnect(ctx context.Context, cause error) (*look.Look, error) {
 		patience = deadNodePatience
 	}
 	for deadline := time.Now().Add(r.Timeout); ; {
-		_, err := r.destination.Broker.Ping(ctx)
+		err := r.reach(ctx, deadline)
 		var l *look.Look
 		if err == nil {
 			l, err = r.reopen(ctx, patience)
@@ -224,6 +235,23 @@ func (r *Run) reconnect(ctx context.Context, cause error) (*look.Look, error) {
 			return nil, err
 		}
 	}
+}
+
+// reach checks that the broker answers, and the source too if it is a queue.
+func (r *Run) reach(ctx context.Context, deadline time.Time) error {
+	if _, err := r.destination.Broker.Ping(ctx); err != nil || r.current.look.Lease == nil {
+		return err
+	}
+	limited, cancel := context.WithTimeout(ctx, max(time.Until(deadline), time.Second))
+	defer cancel()
+	_, err := r.Vhost.Broker.Depth(limited, r.request.Source.Name)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("queue %q does not answer, as when its node is down", r.request.Source.Name)
+	}
+	if errors.Is(err, broker.ErrLost) {
+		return err
+	}
+	return ctx.Err() // Opening the queue explains any refusal.
 }
 
 func (r *Run) enter(phase Phase) {

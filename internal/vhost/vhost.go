@@ -42,10 +42,10 @@ type Client struct {
 
 // New returns a client without connecting. An administrator sees its connections under the
 // operator's name. timeout bounds each wait for a broker that is blocked or silent.
-func New(s *config.Settings, operator string, timeout time.Duration) *Client {
+func New(s *config.Settings, operator string, timeout time.Duration, waits *broker.Waits) *Client {
 	c := &Client{Settings: s, AMQP: broker.Config{
 		Addresses: s.Addresses, Vhost: s.Vhost, User: s.User, Password: s.Password, External: s.External,
-		ReadOnly: s.ReadOnly, Timeout: timeout, Name: "acemq-tui " + operator,
+		ReadOnly: s.ReadOnly, Timeout: timeout, Waits: waits, Name: "acemq-tui " + operator,
 	}}
 	if s.Secure {
 		c.AMQP.TLS = s.TLS
