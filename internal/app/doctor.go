@@ -14,7 +14,11 @@ import (
 
 // Doctor examines the connections, the alarms and the topology. It touches no message.
 func (a *App) Doctor(ctx context.Context) (doctor.Report, error) {
-	return doctor.Examine(ctx, a.endpoints())
+	b := a.endpoints()
+	if server, err := a.Broker.Ping(ctx); err == nil { // The examination tells of a failure.
+		b.Version, b.ProtectedBefore = server.Version, a.ProtectedBefore(ctx)
+	}
+	return doctor.Examine(ctx, b)
 }
 
 // Connections tries every login in the settings.

@@ -11,12 +11,31 @@ import (
 	"github.com/acemq/acemq-tui/internal/protect"
 )
 
+// ProtectedAtOnce is how many calls of Protect to make side by side. Each waits some seconds for its queue's report.
+const ProtectedAtOnce = 32
+
 // Protection is the request to lift a queue's delivery limit, for the profile's guards.
 func Protection(queue string) Request { return Request{Action: Protect, Source: Source{Name: queue}} }
 
 // PlanProtection works out the policy that would lift a queue's delivery limit. It changes nothing.
 func (a *App) PlanProtection(ctx context.Context, queue string) (protect.Plan, error) {
 	return protect.Prepare(ctx, a.vhost, queue)
+}
+
+// ProtectedBefore names the queues of this vhost that the history shows to have been protected from this machine.
+func (a *App) ProtectedBefore(ctx context.Context) map[string]bool {
+	queues := map[string]bool{}
+	here, err := a.vhost.Identity(ctx)
+	if err != nil {
+		return queues
+	}
+	runs, _ := a.journals.List() // Without the history, a protection that was deleted looks like none.
+	for _, s := range runs {
+		if s.Action == string(Protect) && s.End.Finished && s.End.Error == "" && s.Broker.Is(here) {
+			queues[s.Source] = true
+		}
+	}
+	return queues
 }
 
 // Protect sets a plan's policy, and returns the id of its line in the history. confirm is as in Request.

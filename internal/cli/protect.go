@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/problem"
@@ -27,9 +28,11 @@ func newProtect(sh *shell) *cobra.Command {
 		GroupID: changing,
 		Long: `Lift a quorum queue's delivery limit, so that no look can drop a message.
 
-Every look at a quorum queue, with any tool, spends one delivery of each message, and
+A look at a quorum queue, with any tool, can spend one delivery of each message, and
 RabbitMQ 4 drops a message after 20. This sets a policy for the queue alone that lifts the
-limit and repeats the rest of the policy in force. It needs the policymaker tag.`,
+limit and repeats the rest of the policy in force, and waits until the queue applies it.
+Run it again when doctor says that a protection is undone or out of date. It needs the
+policymaker tag.`,
 		Example: `  acemq-tui protect orders.dlq --dry-run
   acemq-tui protect orders.dlq orders.parked --yes
   acemq-tui protect --all-dlqs`,
@@ -132,20 +135,27 @@ func (c *change) setPolicies(ctx context.Context, a *app.App, scope app.Scope, d
 		}
 		return
 	}
+	c.tell("Waiting for the broker to show that no limit is applied, which takes a few seconds.")
+	var setting errgroup.Group
+	setting.SetLimit(app.ProtectedAtOnce)
 	for _, p := range due {
 		// The word for the whole set confirms each queue in it, and so does a list of their names.
 		confirm := ""
 		if c.Confirm == scope.Word() || c.Confirm == p.Queue || slices.Contains(strings.Split(c.Confirm, ","), p.Queue) {
 			confirm = p.Queue
 		}
-		var err error
-		if p.Run, err = p.app.Protect(ctx, p.Plan, confirm); err != nil {
+		setting.Go(func() (err error) {
+			p.Run, err = p.app.Protect(ctx, p.Plan, confirm)
+			p.Protected = err == nil
 			p.fail(err)
-			continue
+			return nil
+		})
+	}
+	_ = setting.Wait() // Each queue has its own error.
+	for _, p := range due {
+		if p.Protected {
+			fmt.Fprintf(c.report(), "Protected %s: the broker shows no delivery limit now. Run %s.\n", text.Line(p.label), p.Run)
 		}
-		p.Protected = true
-		fmt.Fprintf(c.report(), "Protected %s: the broker shows no delivery limit now. Run %s.\n", text.Line(p.label), p.Run)
-		_ = c.out.Flush() // A write error is the same at the final flush.
 	}
 }
 
@@ -199,7 +209,7 @@ func (c *change) reportProtections(all []*protection, gaps error) error {
 }
 
 func printProtection(w io.Writer, p *protection) {
-	fmt.Fprintf(w, "Plan: lift the delivery limit of %d from %s\n", *p.Limit, text.Line(p.label))
+	fmt.Fprintf(w, "Plan: %s\n", p.Aim(text.Line(p.label)))
 	fmt.Fprintf(w, "Policy %s, priority %d, pattern %s\n  %s\n",
 		text.Line(p.Policy.Name), p.Policy.Priority, text.Line(p.Policy.Pattern), text.Line(p.Policy.DefinitionText()))
 	printNotes(w, p.Notes)

@@ -30,6 +30,10 @@ type Broker struct {
 	Naming   topology.Naming
 	// NamedVhost is set if a command must name the vhost to reach it.
 	NamedVhost string
+	// Version is the broker's, or "" if no node has answered.
+	Version string
+	// ProtectedBefore has the queues whose delivery limit is known to have been lifted once.
+	ProtectedBefore map[string]bool
 }
 
 // Status is the outcome of a login.

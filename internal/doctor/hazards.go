@@ -21,6 +21,9 @@ type vhostCheck struct {
 	queues      map[string]*topology.Entry
 	// rungs names the work queues that have an AceMQ rung, each true if one leads to AceMQ's exchange.
 	rungs map[string]bool
+	// version and protectedBefore are as in Broker.
+	version         string
+	protectedBefore map[string]bool
 }
 
 // queueCheck is one queue under examination.
@@ -43,7 +46,10 @@ func (c *queueCheck) note(severity Severity, text, advice string, r remedy) {
 func hazards(ctx context.Context, b Broker, inventory *topology.Inventory) ([]Finding, error) {
 	v := &vhostCheck{
 		Inventory: inventory, name: b.Management.Vhost(), named: b.NamedVhost, api: api{b.Management.URL(), b.ManagementUser},
-		queues: map[string]*topology.Entry{}, rungs: map[string]bool{},
+		queues: map[string]*topology.Entry{}, rungs: map[string]bool{}, version: b.Version, protectedBefore: b.ProtectedBefore,
+	}
+	if err := readEnforcedLimits(ctx, inventory); err != nil {
+		return nil, err
 	}
 	for i := range inventory.Queues {
 		q := &inventory.Queues[i]
@@ -147,6 +153,9 @@ func (c *queueCheck) checkLimits() {
 			}})
 	}
 	limit, limited := c.DeliveryLimit.Get()
+	if c.checkProtection() {
+		limited = false // The lapse says more.
+	}
 	switch {
 	case c.DeadLetters:
 	case !c.Role.HoldsFailures():
@@ -155,7 +164,7 @@ func (c *queueCheck) checkLimits() {
 		}
 	default:
 		if limited {
-			c.lift(fmt.Sprintf("it keeps failed messages but has a delivery limit of %d, and each look with any tool spends one delivery", limit), deliveryLimit)
+			c.noteDeliveryLimit(limit)
 		}
 		if c.TTL > 0 {
 			c.lift(fmt.Sprintf("it keeps failed messages but has a TTL, and drops each after %s", c.TTL), messageTTL)

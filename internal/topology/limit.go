@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"net/url"
 	"time"
+
+	"github.com/acemq/acemq-tui/internal/wait"
 )
 
 const (
@@ -24,6 +26,40 @@ func (m *Map) DeliveryLimit(ctx context.Context, name string) (Fact[int], error)
 	}
 	q, err := m.Queue(ctx, name)
 	return q.DeliveryLimit, err
+}
+
+// LimitLag is how long a quorum queue's report can take to show a new limit. The queue reports every five
+// seconds, and the statistics may take as long again.
+const LimitLag = 12 * time.Second
+
+// Stricter reports whether limit a lets a message be returned fewer times than b does.
+func Stricter(a, b Fact[int]) bool {
+	lower, limited := a.Get()
+	higher, bounded := b.Get()
+	return limited && (b.IsAbsent() || bounded && lower < higher)
+}
+
+// Enforced returns the queue with the delivery limit that it really applies.
+//
+// The limit that the API states is worked out from the policies. The queue learns of a policy only at the
+// moment when that is set, and one that has no leader then goes on with its old limit for good. Its own report
+// shows that, but also lags. So if the report has a stricter limit, this waits for the next ones.
+func (m *Map) Enforced(ctx context.Context, q Queue) (Queue, error) {
+	for start := time.Now(); Stricter(q.ReportedLimit, q.DeliveryLimit); {
+		if q.Down || time.Since(start) > LimitLag {
+			q.DeliveryLimit = q.ReportedLimit
+			break
+		}
+		if err := wait.For(ctx, 200*time.Millisecond); err != nil {
+			return q, err
+		}
+		var statistics reported
+		if err := m.client.Get(ctx, &statistics, url.Values{"columns": {"delivery_limit"}}, "queues", m.client.Vhost(), q.Name); err != nil {
+			return q, err
+		}
+		q.ReportedLimit = reportedLimit(statistics.DeliveryLimit)
+	}
+	return q, nil
 }
 
 // reportedLimit reads the broker's own statement. Its word for no limit is "unlimited" in the
@@ -50,12 +86,13 @@ func (q *Queue) resolveDeliveryLimit(r reported, p *policies) {
 	default:
 		return // Nothing is known of what another type of queue does with a returned message.
 	}
+	q.ReportedLimit = reportedLimit(r.limitInStatistics)
 	if r.DeliveryLimit != nil {
 		q.DeliveryLimit, q.LimitsByDefault = reportedLimit(r.DeliveryLimit), true
 		return
 	}
 	// 4.1 states the limit only in its statistics, which lag. That it states one is enough.
-	q.LimitsByDefault = r.limitInStatistics || p.mayLimitByDefault()
+	q.LimitsByDefault = r.limitInStatistics != nil || p.mayLimitByDefault()
 	q.DeliveryLimit = combineLimits(q.LimitsByDefault,
 		q.Arguments["x-"+deliveryLimitKey], p.definition(q.Policy)[deliveryLimitKey], q.OperatorDefinition[deliveryLimitKey])
 }

@@ -19,6 +19,18 @@ func matchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return text.Matches(pattern, name) })
 }
 
+// RoleByName is the role that a queue's name and the profile give it, without regard to the other queues.
+func (n Naming) RoleByName(name string) convention.Role {
+	role, _ := convention.Classify(name)
+	switch {
+	case matchesAny(n.Work, name):
+		return convention.Work
+	case matchesAny(n.DeadLetters, name):
+		return convention.DeadLetter
+	}
+	return role
+}
+
 // readNames gives each queue the role that its name tells, and the work queue that it is named after.
 func (e *Inventory) readNames(n Naming, entries map[string]*Entry) {
 	byStem := make(map[string][]string, len(entries))

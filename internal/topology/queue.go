@@ -35,6 +35,9 @@ type Queue struct {
 	// DeliveryLimit is how many returns a message survives. It is negative on a broker that takes -1
 	// for a limit and not for "unlimited", where the first look drops a message.
 	DeliveryLimit Fact[int]
+	// ReportedLimit is the limit that a quorum queue said it was applying at its last report, which is some
+	// seconds old. It is unknown up to RabbitMQ 4.0, and before the first report.
+	ReportedLimit Fact[int]
 	// LimitsByDefault is whether the broker gives a quorum queue a limit unless told -1.
 	LimitsByDefault bool
 
@@ -49,6 +52,8 @@ type Queue struct {
 	MaxPriority int
 	// Replicas is the number of nodes that have a quorum queue's messages, or 0 if the API does not say.
 	Replicas int
+	// Members are the names of those nodes.
+	Members []string
 	// Down means that it cannot be read, as its node or its leader is not running. Its counts then say nothing.
 	Down bool
 	// DelayedRetry says which returned messages a quorum queue holds back, for RetryDelay at least.
@@ -74,6 +79,8 @@ type Queue struct {
 	Polled bool
 	// Delayed are neither ready nor held: a quorum queue keeps them back for a later retry.
 	Delayed int
+	// Returned is the part of Ready that a quorum queue has delivered before. Older brokers leave it 0.
+	Returned int
 	// Stuck are dead letters that the queue keeps until another takes them. No consumer can reach them.
 	Stuck int
 }
@@ -142,14 +149,15 @@ type reported struct {
 	State, Leader      string
 	Delayed            int               `json:"messages_delayed"`
 	Stuck              int               `json:"messages_dlx"`
+	Returned           int               `json:"messages_ready_returned"`
 	Bytes              int64             `json:"message_bytes"`
 	Stats              messageStatistics `json:"message_stats"`
-	// limitInStatistics means that they have a delivery limit, though perhaps an old one.
-	limitInStatistics bool
+	// limitInStatistics is their delivery limit, if they have one. It may be an old one.
+	limitInStatistics json.RawMessage
 }
 
 const reportedColumns = "name,type,durable,exclusive,auto_delete,arguments,policy,delivery_limit," +
-	"messages_ready,messages_unacknowledged,consumers,message_bytes,members,messages_delayed,messages_dlx," + healthColumns
+	"messages_ready,messages_unacknowledged,consumers,message_bytes,members,messages_delayed,messages_dlx,messages_ready_returned," + healthColumns
 
 const healthColumns = "state,leader,online"
 
@@ -166,14 +174,14 @@ func (r reported) with(statistics reported) reported {
 	r.Consumers = statistics.Consumers
 	r.Bytes, r.Stats = statistics.Bytes, statistics.Stats
 	r.Policy = cmp.Or(r.Policy, statistics.Policy)
-	r.Delayed, r.Stuck = statistics.Delayed, statistics.Stuck
+	r.Delayed, r.Stuck, r.Returned = statistics.Delayed, statistics.Stuck, statistics.Returned
 	if r.Members == nil {
 		r.Members = statistics.Members
 	}
 	if r.Online == nil {
 		r.Leader, r.Online = statistics.Leader, statistics.Online
 	}
-	r.limitInStatistics = statistics.DeliveryLimit != nil
+	r.limitInStatistics = statistics.DeliveryLimit
 	if r.Ready == nil {
 		r.Ready, r.Unacked = statistics.Ready, statistics.Unacked
 	}
@@ -184,7 +192,7 @@ func (r reported) queue(p *policies) (Queue, error) {
 	q := Queue{
 		Name: r.Name, Type: r.Type, Durable: r.Durable, AutoDelete: r.AutoDelete, Exclusive: r.Exclusive,
 		Arguments: r.Arguments, Unacked: r.Unacked, Bytes: r.Bytes, Replicas: len(r.Members), Delayed: r.Delayed, Stuck: r.Stuck,
-		Down: r.isDown(), Polled: r.Stats.polled(),
+		Members: r.Members, Returned: r.Returned, Down: r.isDown(), Polled: r.Stats.polled(),
 	}
 	if r.Ready != nil {
 		q.Ready = *r.Ready
