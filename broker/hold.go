@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -37,12 +38,21 @@ type HoldOptions struct {
 	// MaxChannels, if above zero, is the most channels that may hold messages at once. Pages grow to
 	// fit. A login's quota needs this, because one channel too many closes the whole connection.
 	MaxChannels int
+	// Bytes is the size of all the bodies in the queue, or 0 if that is unknown. Where it is above MaxBytes,
+	// pages are kept small for the large messages that are still to come.
+	Bytes int64
+	// Stow, if set, is given the messages that arrive in excess of what may wait in memory.
+	Stow Stow
+	// Observer may be nil.
+	Observer Observer
 }
 
 // Delivery is a held message.
 type Delivery struct {
 	*message.Message
 	Tag Tag
+	// fetch stands in for a Message that has been stowed. Next never returns such a delivery.
+	fetch func() (*message.Message, error)
 }
 
 // Tag identifies a message within its Hold.
@@ -65,7 +75,9 @@ type Hold struct {
 	queue    string
 	opts     HoldOptions
 	readOnly bool
-	onTaken  func([]Delivery) error
+	observer Observer
+	// inMemory is the size of the bodies that wait for Next and are not stowed.
+	inMemory atomic.Int64
 
 	// Only the taking goroutine and the one fetch that it has started touch these.
 	ready    []Delivery
@@ -78,7 +90,7 @@ type Hold struct {
 	// wantsDrain means that a tail is to be opened as soon as it can be, and restless that one was
 	// cancelled while messages may have been on their way to it.
 	wantsDrain, restless bool
-	// halted is why onTaken wants no further page.
+	// halted is why the observer wants no further page.
 	halted error
 
 	settling sync.Mutex
@@ -96,7 +108,9 @@ type Hold struct {
 	taken     int
 	held      int
 	heldBytes int64
-	failure   error
+	// takenBytes covers all that was taken, and handedBytes what Next has returned of that.
+	takenBytes, handedBytes int64
+	failure                 error
 }
 
 // Hold connects and reads the queue's depth. It takes nothing until Next is called.
@@ -105,7 +119,10 @@ func (c *Client) Hold(ctx context.Context, queue string, opts HoldOptions) (*Hol
 	if err != nil {
 		return nil, err
 	}
-	h := &Hold{conn: conn, queue: queue, opts: opts, readOnly: c.cfg.ReadOnly, pageSize: firstPage}
+	h := &Hold{conn: conn, queue: queue, opts: opts, readOnly: c.cfg.ReadOnly, pageSize: firstPage, observer: opts.Observer}
+	if h.observer == nil {
+		h.observer = noObserver{}
+	}
 	if h.total, err = h.depth(); err != nil {
 		conn.close()
 		return nil, err
@@ -131,11 +148,6 @@ func (h *Hold) Held() int {
 // Fetching reports whether a page has been asked for that Next has not begun to hand out. Held may
 // not count it yet. Only the taking goroutine may call it.
 func (h *Hold) Fetching() bool { return h.ahead != nil }
-
-// OnTaken has each page shown to observe as it arrives, before Next hands it out and before the next
-// is asked for. That includes the part of a page that arrived before a failure. If observe returns
-// an error, nothing more is taken, and Next ends with that error. Call it before the first Next.
-func (h *Hold) OnTaken(observe func([]Delivery) error) { h.onTaken = observe }
 
 // AwaitPage waits for the page that is on its way, if any, so that Held counts all that was taken.
 // Only the taking goroutine may call it.
@@ -194,10 +206,43 @@ func (h *Hold) Next(ctx context.Context) (Delivery, error) {
 			return Delivery{}, err
 		}
 	}
+	if h.isOverweight() {
+		return Delivery{}, ErrFull
+	}
+	if err := h.unstow(&h.ready[0]); err != nil {
+		return Delivery{}, err
+	}
 	d := h.ready[0]
 	h.ready[0], h.ready = Delivery{}, h.ready[1:]
 	h.handed++
+	h.inMemory.Add(-int64(len(d.Body)))
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.handedBytes += int64(len(d.Body))
 	return d, nil
+}
+
+// isOverweight reports whether the messages that Next has returned, and that are not settled, fill the cap in
+// bytes. The hold itself may have more, since the broker sends a page whatever its size.
+func (h *Hold) isOverweight() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	waiting := h.takenBytes - h.handedBytes
+	return h.heldBytes-waiting >= h.opts.MaxBytes
+}
+
+// Probe asks a queue whose depth was 0 for one message, and fails unless the queue itself answers. The broker gives
+// the depth of a quorum queue that has no leader as 0, too. A message that has just arrived is taken like any
+// other, and counts in Total. If ctx ends first, the hold is lost. Call it before Next.
+func (h *Hold) Probe(ctx context.Context) error {
+	defer context.AfterFunc(ctx, h.conn.abort)()
+	usual := h.opts.Get
+	h.opts.Get = true
+	h.Extend(1)
+	err := h.await(context.WithoutCancel(ctx))
+	h.opts.Get = usual
+	h.Extend(len(h.ready))
+	return err
 }
 
 // await waits for more messages, which it may or may not put in ready.
@@ -255,9 +300,6 @@ func (h *Hold) fetchAhead() error {
 	h.ahead = ahead
 	go func() {
 		deliveries, err := h.fetch(size)
-		if h.onTaken != nil && len(deliveries) > 0 {
-			h.halted = h.onTaken(deliveries)
-		}
 		if err != nil {
 			deliveries, err = nil, h.fail(err)
 		}

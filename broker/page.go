@@ -25,7 +25,12 @@ const (
 	// singleActiveWait is how long a second consumer goes unserved before the first is taken to be in its way.
 	singleActiveWait = 2 * time.Second
 
-	consumerTag = "acemq-tui"
+	// A federated queue pulls its upstream's messages for any consumer whose priority is 0 or more. Below
+	// that, a look leaves them where they are, and an application's own consumers are served first.
+	pagePriority, tailPriority = -2, -1
+
+	// ConsumerTag is that of every consumer that a Hold starts.
+	ConsumerTag = "acemq-tui"
 	// consumerTimeout is asked of a quorum queue in place of its own. From RabbitMQ 4.3, a timeout takes the
 	// messages back and leaves the channel open, so an acknowledgement just after it succeeds and removes nothing.
 	consumerTimeout = 7 * 24 * time.Hour
@@ -41,6 +46,8 @@ var (
 type page struct {
 	ch    *amqp.Channel
 	first int
+	// prefetch is what the channel gives its next consumer.
+	prefetch int
 	// sizes has each message's body size, or -1 once it is settled.
 	sizes []int32
 	held  int
@@ -124,7 +131,7 @@ func (h *Hold) channel(more bool) (*amqp.Channel, error) {
 	return o.ch, o.err
 }
 
-// fetch takes up to size messages on a new page. With an error it returns those that had arrived.
+// fetch takes up to size messages on a new page. The observer has seen them all, even after an error.
 func (h *Hold) fetch(size int) ([]Delivery, error) {
 	ch, err := h.channel(h.taken+size < h.total)
 	if err != nil {
@@ -132,46 +139,51 @@ func (h *Hold) fetch(size int) ([]Delivery, error) {
 	}
 	p := h.newPage(ch)
 	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
-	deliveries := make([]Delivery, 0, size)
-	var bytes int64
-	numbered := true
-	add := func(d *amqp.Delivery) {
-		numbered = numbered && d.DeliveryTag == uint64(len(p.sizes))+1
-		deliveries = append(deliveries, Delivery{fromDelivery(d, h.queue), Tag{p, len(p.sizes)}})
-		p.sizes = append(p.sizes, int32(len(d.Body)))
-		bytes += int64(len(d.Body))
-	}
+	in := &intake{hold: h, page: p, deliveries: make([]Delivery, 0, size)}
 	if h.opts.Get {
-		err = h.get(p, size, add)
-	} else if err = h.consume(p, size, add, closed); errors.Is(err, ErrDenied) && !h.opts.Quorum {
+		err = h.get(in, size)
+	} else if err = h.consume(in, size, closed); errors.Is(err, ErrDenied) && !h.opts.Quorum {
 		// Another client's exclusive consumer, unless basic.get is refused too.
 		h.opts.Get = true
 		return h.fetch(size)
 	}
+	in.show()
 	if err != nil {
-		return deliveries, err
+		return nil, err
 	}
-	if !numbered {
-		return deliveries, errSkippedTag
+	if in.misnumbered {
+		return nil, errSkippedTag
 	}
+	h.halt(h.observer.Asking(0))
 	go h.watchPage(p, closed)
 
-	p.held, h.dry = len(deliveries), len(deliveries) < size
+	p.held = len(in.deliveries)
+	h.dry = p.held < size && h.halted == nil
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if p.held > 0 {
-		h.typicalSize = max(bytes/int64(p.held), 1)
-		h.pageSize = max(min(fullPage, h.pageSize*pageGrowth, int(pageBytes/h.typicalSize)), 1)
-	}
 	h.pages = append(h.pages, p)
 	h.taken += p.held
 	h.held += p.held
-	h.heldBytes += bytes
-	return deliveries, nil
+	h.takenBytes += in.bytes
+	h.heldBytes += in.bytes
+	if p.held > 0 {
+		h.typicalSize = max(in.bytes/int64(p.held), h.sizeOfTheRest(), 1)
+		h.pageSize = max(min(fullPage, h.pageSize*pageGrowth, int(pageBytes/h.typicalSize)), 1)
+	}
+	return in.deliveries, nil
+}
+
+// sizeOfTheRest is the mean size of the bodies that have not been taken, if they could overrun the cap, and
+// otherwise 0. It needs mu locked.
+func (h *Hold) sizeOfTheRest() int64 {
+	if h.opts.Bytes <= h.opts.MaxBytes || h.taken >= h.total {
+		return 0
+	}
+	return (h.opts.Bytes - h.takenBytes) / int64(h.total-h.taken)
 }
 
 func (h *Hold) newPage(ch *amqp.Channel) *page {
-	return &page{ch: ch, first: h.taken, ended: make(chan struct{})}
+	return &page{ch: ch, first: h.taken, prefetch: fullPage, ended: make(chan struct{})}
 }
 
 // watchPage fails the hold if the broker closes a page's channel.
@@ -182,19 +194,20 @@ func (h *Hold) watchPage(p *page, closed <-chan *amqp.Error) {
 	}
 }
 
-func (h *Hold) get(p *page, size int, add func(*amqp.Delivery)) error {
+func (h *Hold) get(in *intake, size int) error {
+	p := in.page
 	p.quiet.Do(func() {})
 	for more := true; more && len(p.sizes) < size; {
-		err := h.conn.call(func() error {
-			d, ok, err := p.ch.Get(h.queue, false)
-			more = ok
-			if ok {
-				add(&d)
-			}
+		var d amqp.Delivery
+		err := h.conn.call(func() (err error) {
+			d, more, err = p.ch.Get(h.queue, false)
 			return err
 		})
 		if err != nil {
 			return err
+		}
+		if more {
+			in.add(&d)
 		}
 	}
 	return nil
@@ -202,42 +215,82 @@ func (h *Hold) get(p *page, size int, add func(*amqp.Delivery)) error {
 
 // subscribe starts a page's consumer. Of two that have room, the one of higher priority gets the message.
 func (h *Hold) subscribe(p *page, prefetch, priority int) (incoming <-chan amqp.Delivery, err error) {
-	var arguments amqp.Table
+	arguments := amqp.Table{"x-priority": priority}
 	if h.opts.Quorum {
-		arguments = amqp.Table{"x-priority": priority, "x-consumer-timeout": consumerTimeout.Milliseconds()}
+		arguments["x-consumer-timeout"] = consumerTimeout.Milliseconds()
 	}
 	err = h.conn.call(func() (err error) {
-		if prefetch != fullPage {
+		if prefetch != p.prefetch {
 			if err := p.ch.Qos(prefetch, 0, false); err != nil {
 				return err
 			}
+			p.prefetch = prefetch
 		}
-		incoming, err = p.ch.Consume(h.queue, consumerTag, false, false, false, false, arguments)
+		incoming, err = p.ch.Consume(h.queue, ConsumerTag, false, false, false, false, arguments)
 		return err
 	})
 	return incoming, err
 }
 
-func (h *Hold) consume(p *page, size int, add func(*amqp.Delivery), closed <-chan *amqp.Error) error {
-	incoming, err := h.subscribe(p, size, 0)
-	if err != nil {
-		return err
+// consume fills a page in as many steps as the observer wants.
+//
+// A consumer's prefetch cannot be raised, and a second consumer on the channel would change the order in which
+// the messages go back. So each step cancels the consumer and starts it again under the same tag, with a
+// higher prefetch. A quorum queue takes that for the same consumer, and sends it only the difference.
+func (h *Hold) consume(in *intake, size int, closed <-chan *amqp.Error) error {
+	p := in.page
+	var incoming <-chan amqp.Delivery
+	for len(p.sizes) < size && h.halted == nil {
+		step := min(size-len(p.sizes), h.observer.Step())
+		if h.halt(h.observer.Asking(step)); h.halted != nil {
+			break
+		}
+		var err error
+		if incoming != nil {
+			err = h.conn.call(func() error { return p.ch.Cancel(ConsumerTag, false) })
+		}
+		until := len(p.sizes) + step
+		if err == nil {
+			incoming, err = h.subscribe(p, until, pagePriority)
+		}
+		if err == nil {
+			err = h.receiveUntil(in, until, incoming, closed)
+		}
+		if err != nil || p.cancelled.Load() {
+			return err
+		}
+		in.show()
 	}
+	// A full consumer is sent nothing more, so the next page need not wait for a cancel.
+	switch {
+	case incoming == nil:
+		p.quiet.Do(func() {})
+	case h.opts.Attend:
+		go h.attend(p, incoming)
+	default:
+		h.cancelSoon(p)
+	}
+	return nil
+}
 
+// receiveUntil returns once the page has so many messages. If the queue runs dry first, it cancels the consumer.
+func (h *Hold) receiveUntil(in *intake, count int, incoming <-chan amqp.Delivery, closed <-chan *amqp.Error) error {
+	p := in.page
 	tick := time.NewTicker(idleCheck)
 	defer tick.Stop()
-	watch := idleWatch{hold: h, since: time.Now()}
+	watch := idleWatch{hold: h, count: len(p.sizes), since: time.Now()}
 	// Passing &d to add puts d on the heap. Declared here, it is allocated once and not for each message.
 	var d amqp.Delivery
 	var open bool
-	for len(p.sizes) < size {
+	for len(p.sizes) < count {
 		select {
 		case d, open = <-incoming:
 			if !open {
 				return h.consumerEnded(closed)
 			}
-			add(&d)
+			in.add(&d)
 		case <-tick.C:
+			in.show() // The rest may never come.
 			if len(p.sizes) == 0 && time.Since(watch.since) > singleActiveWait {
 				if err := h.yieldToSecondPage(); err != nil {
 					return err
@@ -250,17 +303,11 @@ func (h *Hold) consume(p *page, size int, add func(*amqp.Delivery), closed <-cha
 			if dry {
 				err := h.cancel(p)
 				for d := range incoming {
-					add(&d)
+					in.add(&d)
 				}
 				return err
 			}
 		}
-	}
-	// A full consumer is sent nothing more, so the next page need not wait for a cancel.
-	if h.opts.Attend {
-		go h.attend(p, incoming)
-	} else {
-		h.cancelSoon(p)
 	}
 	return nil
 }
@@ -292,7 +339,7 @@ func (h *Hold) attend(p *page, incoming <-chan amqp.Delivery) {
 func (h *Hold) cancel(p *page) (err error) {
 	p.quiet.Do(func() {
 		p.cancelled.Store(true)
-		err = h.conn.call(func() error { return p.ch.Cancel(consumerTag, false) })
+		err = h.conn.call(func() error { return p.ch.Cancel(ConsumerTag, false) })
 	})
 	return err
 }

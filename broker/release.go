@@ -19,7 +19,7 @@ func (h *Hold) ReleaseByNack() error { return h.release(true) }
 func (h *Hold) release(byNack bool) error {
 	defer h.conn.close()
 	h.AwaitPage()
-	h.CancelConsumers()
+	h.dropTail()
 	h.settling.Lock()
 	defer h.settling.Unlock()
 	h.closing.Wait()

@@ -19,6 +19,8 @@ type socket struct {
 	received atomic.Int64
 	// failed means that the socket broke, or was cut from here, before the library closed it.
 	failed, closed atomic.Bool
+	// reading is locked by pause.
+	reading sync.RWMutex
 
 	mu     sync.Mutex
 	out    *bufio.Writer
@@ -34,6 +36,7 @@ func newSocket(raw, stream net.Conn) *socket {
 // SetReadDeadline, but by waking a goroutine for every frame.
 func (s *socket) Read(p []byte) (int, error) {
 	if s.in.Buffered() == 0 {
+		s.awaitResume()
 		_ = s.raw.SetReadDeadline(time.Now().Add(silence)) // It fails only where the read will.
 	}
 	n, err := s.in.Read(p)
@@ -42,6 +45,17 @@ func (s *socket) Read(p []byte) (int, error) {
 		s.noteFailure()
 	}
 	return n, err
+}
+
+// pause keeps any more from being read off the network until resume is called, which must not wait for an answer.
+func (s *socket) pause() (resume func()) {
+	s.reading.Lock()
+	return s.reading.Unlock
+}
+
+func (s *socket) awaitResume() {
+	s.reading.RLock()
+	defer s.reading.RUnlock()
 }
 
 func (s *socket) Write(p []byte) (int, error) {

@@ -35,8 +35,7 @@ const (
 
 type tail struct {
 	*page
-	prefetch int
-	drains   bool
+	drains bool
 	// stalled means that Next has just answered ErrFull for want of room on the tail.
 	stalled bool
 	// arrived is signalled when waiting has grown, and silent is closed once the consumer has ended.
@@ -78,12 +77,23 @@ func (h *Hold) KeepConsumers(drain bool) error {
 // Total, and whether the queue was at rest. If it was not, a message that was on its way may have
 // gone back ahead of its turn. Only the taking goroutine may call it.
 func (h *Hold) CancelConsumers() (beyond []Delivery, atRest bool) {
+	h.dropTail()
+	within := min(max(h.total-h.handed, 0), len(h.ready))
+	beyond = h.ready[within:]
+	for i := range beyond {
+		if err := h.unstow(&beyond[i]); err != nil {
+			h.halt(err)
+			return beyond[:i], !h.restless
+		}
+	}
+	return beyond, !h.restless
+}
+
+func (h *Hold) dropTail() {
 	h.wantsDrain = false
 	if h.tail != nil {
 		h.retireTail()
 	}
-	within := min(max(h.total-h.handed, 0), len(h.ready))
-	return h.ready[within:], !h.restless
 }
 
 // tailSize is the prefetch that fits under the caps. It is 0 if no channel is free, or if the size
@@ -106,8 +116,11 @@ func (h *Hold) startDrain() error {
 		return nil
 	}
 	prefetch := h.tailSize()
-	if prefetch == 0 {
+	if prefetch == 0 || prefetch > h.observer.Step() {
 		return nil
+	}
+	if h.halt(h.observer.Asking(prefetch)); h.halted != nil {
+		return h.halted
 	}
 	h.wantsDrain = false
 	return h.openTail(prefetch, true)
@@ -119,12 +132,11 @@ func (h *Hold) openTail(prefetch int, drains bool) error {
 		return h.fail(err)
 	}
 	t := &tail{
-		page: h.newPage(ch), prefetch: prefetch, drains: drains, shields: !drains,
+		page: h.newPage(ch), drains: drains, shields: !drains,
 		arrived: make(chan struct{}, 1), silent: make(chan struct{}),
 	}
 	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
-	const abovePages = 1
-	incoming, err := h.subscribe(t.page, prefetch, abovePages)
+	incoming, err := h.subscribe(t.page, prefetch, tailPriority)
 	if err != nil {
 		return h.fail(err)
 	}
@@ -141,10 +153,9 @@ func (h *Hold) openTail(prefetch int, drains bool) error {
 func (h *Hold) receive(t *tail, incoming <-chan amqp.Delivery) {
 	defer close(t.silent)
 	for first := range incoming {
-		batch, crowded, err := h.enterBatch(t, collect(first, incoming))
-		if h.onTaken != nil {
-			err = errors.Join(err, h.onTaken(batch))
-		}
+		received, bytes := collect(first, incoming)
+		batch, crowded, err := h.enterBatch(t, received)
+		err = errors.Join(err, h.observe(batch, bytes))
 		h.mu.Lock()
 		t.waiting = append(t.waiting, batch...)
 		if t.halted == nil {
@@ -164,21 +175,22 @@ func (h *Hold) receive(t *tail, incoming <-chan amqp.Delivery) {
 	}
 }
 
-// collect adds to a delivery those that are already waiting behind it.
-func collect(first amqp.Delivery, incoming <-chan amqp.Delivery) []amqp.Delivery {
-	batch := []amqp.Delivery{first}
-	for len(batch) < tailBatch {
+// collect adds to a delivery those that are already waiting behind it, and returns the size of their bodies.
+func collect(first amqp.Delivery, incoming <-chan amqp.Delivery) (batch []amqp.Delivery, bytes int64) {
+	batch, bytes = []amqp.Delivery{first}, int64(len(first.Body))
+	for len(batch) < tailBatch && bytes < pageBytes {
 		select {
 		case d, open := <-incoming:
 			if !open {
-				return batch
+				return batch, bytes
 			}
 			batch = append(batch, d)
+			bytes += int64(len(d.Body))
 		default:
-			return batch
+			return batch, bytes
 		}
 	}
-	return batch
+	return batch, bytes
 }
 
 // enterBatch counts deliveries as held. crowded means that half of the tail's room is used.
@@ -195,6 +207,7 @@ func (h *Hold) enterBatch(t *tail, received []amqp.Delivery) (batch []Delivery, 
 		batch[i].Tag = Tag{t.page, len(t.sizes)}
 		t.sizes = append(t.sizes, int32(len(received[i].Body)))
 		h.heldBytes += int64(len(received[i].Body))
+		h.takenBytes += int64(len(received[i].Body))
 	}
 	t.held += len(batch)
 	h.held += len(batch)
@@ -255,7 +268,7 @@ func (h *Hold) awaitTail(ctx context.Context) error {
 		switch {
 		case failure != nil:
 			return failure
-		case clogged, overweight, full && !t.drains:
+		case clogged, overweight, full && !t.drains, t.drains && t.prefetch > h.observer.Step():
 			h.retireTail()
 			return nil
 		case len(h.ready) > 0:
@@ -296,14 +309,15 @@ func (h *Hold) retireTail() {
 		h.conn.abort() // Nothing else would end its deliveries.
 	}
 	<-t.silent
+	if h.Err() == nil {
+		h.halt(h.observer.Asking(0))
+	}
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.tail = nil
 	h.ready = append(h.ready, t.waiting...)
-	if h.halted == nil {
-		h.halted = t.halted
-	}
+	h.halt(t.halted)
 	h.closeIfEmpty(t.page)
 }
 

@@ -141,7 +141,8 @@ func (s *shop) spendsAllDuringAnAlarm() output {
 	for range 2 {
 		s.run(3, "groups", dlq, "--spend-delivery").says("could not be renewed", "low on memory", "was not renewed")
 	}
-	return s.run(3, "groups", dlq, "--spend-delivery").says("had no delivery left")
+	s.run(4, "groups", dlq, "--spend-delivery").says("low on memory", "--allow drop-spent")
+	return s.run(3, "groups", dlq, "--allow", "drop-spent").says("had no delivery left")
 }
 
 func (n *ownNode) restart(t *testing.T) {

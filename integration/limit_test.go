@@ -217,7 +217,11 @@ func TestAQueueWithNoRoomForARenewalIsNotLookedAt(t *testing.T) {
 		s.setPolicy("policies", `{"max-length":500,"overflow":"reject-publish"}`)
 		looks := s.lookOften()
 		s.AwaitDepth(dlq, 2000)
-		looks[0].exits(4).says("length limit of 500", "acemq-tui protect")
+		if s.AtLeast(4, 3) { // A look spends nothing there, and so needs no renewal.
+			looks[len(looks)-1].exits(0).says("20 of 20 looks left")
+		} else {
+			looks[0].exits(4).says("length limit of 500", "acemq-tui protect")
+		}
 		s.change(0, "protect", dlq)
 		s.run(0, "groups", dlq).says("2,000 of 2,000")
 		s.holds(dlq, ids(2000))

@@ -94,7 +94,8 @@ func TestALookThatCouldNotBeRenewedIsRefused(t *testing.T) {
 			s.holds(dlq, ids(300))
 			return
 		}
-		out := s.run(0, "groups", dlq, "--read-only", "--spend-delivery").says("They are saved")
+		s.run(4, "groups", dlq, "--read-only", "--spend-delivery").says("leaves the queue", "--allow drop-spent")
+		out := s.run(3, "groups", dlq, "--read-only", "--allow", "drop-spent").says("They are saved")
 		s.AwaitDepth(dlq, 0)
 		_, rescue, _ := strings.Cut(out.stderr, "acemq-tui import ")
 		s.change(0, "import", strings.Fields(rescue)[0], "--to-queue", dlq)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/filter"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/ui"
 )
@@ -60,7 +61,7 @@ func (o *overview) openMarked() {
 		s.open(app.Source{Name: names[0]})
 		return
 	}
-	open := func() { s.open(app.Source{Many: &app.Scope{Names: names, Picked: true}}) }
+	source := app.Source{Many: &app.Scope{Names: names, Picked: true}}
 	var live []string
 	for i := range o.queues {
 		if q := &o.queues[i]; o.marks[q.Name] && (!q.Role.HoldsFailures() || q.Consumers > 0) {
@@ -68,13 +69,15 @@ func (o *overview) openMarked() {
 		}
 	}
 	if len(live) == 0 {
-		open()
+		s.open(source)
 		return
 	}
 	s.ask("Look at queues that are in use?", []ui.Line{
 		ui.Plain.Text("To look at messages is to hold them, and no consumer gets them meanwhile. Nothing is taken yet."), nil,
 		ui.Warn.Text("! " + strings.Join(live, ", ")),
-	}, ui.Action{Keys: "y enter", Hint: "look anyway", Help: "Read the queues all the same", Run: open})
+	}, ui.Action{Keys: "y enter", Hint: "look anyway", Help: "Read the queues all the same", Run: func() {
+		s.push(&triage{source: source, allow: hazard.Set{hazard.LiveQueue}})
+	}})
 }
 
 // askSearch narrows the names with each key. The messages are searched only when that is asked for,

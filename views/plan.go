@@ -38,6 +38,7 @@ type planDialog struct {
 
 func (s *session) preview(sub subject, req app.Request) {
 	req.Observed = true
+	req.Allow = req.Allow.With(s.acceptedFor(sub.source)...)
 	d := &planDialog{page: page{place: middle}, subject: sub, req: req, held: s.readingOf(sub.source.Name)}
 	d.onClose(d.closePlan)
 	s.push(d)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/protect"
@@ -40,6 +42,14 @@ func limitBehind(err error) string {
 	return ""
 }
 
+// curableLimit is limitBehind, but "" if this login is known to be unable to lift the limit.
+func curableLimit(err error) string {
+	if refusal, ok := errors.AsType[*hold.LimitError](err); ok && refusal.Cure == "" {
+		return ""
+	}
+	return limitBehind(err)
+}
+
 // protection is the plan for one queue, with the App of its vhost.
 type protection struct {
 	protect.Plan
@@ -59,7 +69,7 @@ func (p *page) planProtection(queues []app.Place, then func()) {
 			s.notices.report(errors.Join(refusals...), done)
 			return nil
 		}
-		heading := fmt.Sprintf("Lift the delivery limit of %d from %s?", *due[0].Limit, due[0].label)
+		heading := text.Capital(due[0].Aim(due[0].label)) + "?"
 		request := app.Protection(due[0].Queue)
 		if len(due) > 1 {
 			heading = "Lift the delivery limits of " + text.Count(len(due), "queue") + "?"
@@ -99,12 +109,19 @@ func (p *page) planEach(queues []app.Place) (due []protection, refusals []error)
 func (p *page) protect(due []protection, then func()) {
 	link := p.session.link
 	link.spawn(func() change {
+		ids, failures := make([]string, len(due)), make([]error, len(due))
+		var setting errgroup.Group
+		setting.SetLimit(app.ProtectedAtOnce)
+		for i, q := range due {
+			setting.Go(func() error {
+				ids[i], failures[i] = q.app.Protect(link.ctx, q.Plan, q.Queue)
+				return nil
+			})
+		}
+		_ = setting.Wait() // Each queue has its own error.
 		var runs []string
-		var failures []error
-		for _, q := range due {
-			if id, err := q.app.Protect(link.ctx, q.Plan, q.Queue); err != nil {
-				failures = append(failures, err)
-			} else {
+		for i, id := range ids {
+			if failures[i] == nil {
 				runs = append(runs, id)
 			}
 		}

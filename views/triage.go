@@ -8,6 +8,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/cause"
 	"github.com/acemq/acemq-tui/internal/filter"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/ui"
@@ -18,9 +19,12 @@ type triage struct {
 	page
 	source app.Source
 	// sought, if set, is what was typed to search many queues. Only what matches it is listed.
-	sought  string
-	opening job
-	err     error
+	sought string
+	// allow has the hazards that the operator has accepted for this look, and refusedAt is when another was first shown.
+	allow     hazard.Set
+	refusedAt time.Time
+	opening   job
+	err       error
 	// look is nil until the source is open, and held until it is being read.
 	look   *app.Look
 	held   *reading
@@ -89,13 +93,14 @@ func (t *triage) open() {
 
 func (t *triage) openLook(source app.Source) (*app.Look, error) {
 	if t.sought != "" {
-		return t.app.Search(t.ctx, source, filter.Search(t.sought))
+		return t.app.Search(t.ctx, source, filter.Search(t.sought), t.allow...)
 	}
-	return t.app.Open(t.ctx, source)
+	return t.app.Open(t.ctx, source, t.allow...)
 }
 
 func (t *triage) opened(look *app.Look, err error) {
 	t.look, t.err = look, err
+	t.noteRefusal()
 	if !errors.Is(err, broker.ErrLost) {
 		t.opening.halt()
 	}
@@ -106,7 +111,7 @@ func (t *triage) opened(look *app.Look, err error) {
 	case look.Type == topology.Stream && t.source.Range == app.Range{}:
 		t.session.close(t)
 		t.session.open(app.Source{Name: t.source.Name, Stream: true})
-	case t.isQueue() && len(look.Warnings) > 0: // The operator decides whether to take.
+	case t.isQueue() && len(look.Warnings) > 0 && len(t.allow) == 0: // The operator decides whether to take.
 	default:
 		for _, warning := range look.Warnings {
 			t.session.notices.warn(warning)
@@ -181,6 +186,7 @@ func (t *triage) read() {
 			// Reading locks the look, and must not slow its taking.
 			t.status = status
 			t.covered = covered
+			t.noteRefusal()
 			t.copying.due = t.copying.due.Add(4 * cost)
 			if changed {
 				t.list.by, t.members = by, members
@@ -219,7 +225,7 @@ func (t *triage) rowsIn(s scope, by string, members map[string][]int) []int {
 
 // takeAgain is the only way in which the UI fetches a source a second time.
 func (t *triage) takeAgain() {
-	s, again := t.session, &triage{source: t.source, sought: t.sought}
+	s, again := t.session, &triage{source: t.source, sought: t.sought, allow: t.allow}
 	again.list.filter(t.list.query)
 	s.close(t)
 	s.push(again)
@@ -231,7 +237,7 @@ func (t *triage) actionsBeforeTaking() []ui.Action {
 		return []ui.Action{{Keys: "y enter", Hint: "look anyway", Help: "Take the messages in spite of the warnings", Run: t.take}, t.backAction(t)}
 	}
 	return []ui.Action{
-		t.protectAction(limitBehind(t.err), t.takeAgain),
+		t.lookAnywayAction(), t.protectAction(curableLimit(t.err), t.takeAgain),
 		ui.Action{Keys: "R ctrl+r", Hint: "try again", Help: "Try again", Run: t.takeAgain}.Unless(t.err == nil, "it is still opening"),
 		t.backAction(t),
 	}

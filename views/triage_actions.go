@@ -43,7 +43,7 @@ func (t *triage) actions() []ui.Action {
 		protect = t.protectAllAction(t.limitedQueues(), t.takeAgain)
 	}
 	return slices.Concat([]ui.Action{
-		pane, open, changes[0], t.coverageAction(),
+		t.lookAnywayAction(), pane, open, changes[0], t.coverageAction(),
 		{Keys: "/", Hint: "filter", Help: "Filter by words or by an expression", Run: func() {
 			s.push(newFilterBar(l.query, l.names(), l.filter, l.outcome))
 		}},

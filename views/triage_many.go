@@ -46,7 +46,7 @@ func (t *triage) factsOfMany() []ui.Line {
 	s, read, limited, looksLeft := t.status, 0, false, 0
 	for _, q := range t.covered {
 		read += min(q.Scanned, 1)
-		if q.Limited && (!limited || q.LooksLeft < looksLeft) {
+		if q.Limited && q.Refused == "" && (!limited || q.LooksLeft < looksLeft) {
 			limited, looksLeft = true, q.LooksLeft
 		}
 	}
@@ -61,6 +61,7 @@ func (t *triage) factsOfMany() []ui.Line {
 	return []ui.Line{
 		covered, when(t.sought != "", ui.Strong.Text(text.Number(s.Rows)+" found")),
 		when(t.gaps() > 0, ui.Warn.Textf("! %s not covered: c says why", text.Count(t.gaps(), "queue"))),
+		t.refusedQueues(),
 		when(s.Removed > 0, ui.Plain.Text(text.Number(s.Removed)+" moved out")),
 		when(limited, looks.Textf("%s left: U protects", text.Count(looksLeft, "look"))),
 	}

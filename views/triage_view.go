@@ -9,6 +9,7 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cause"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/ui"
 )
@@ -49,11 +50,12 @@ func withPreview(width, height int, above *ui.Pane, list func(width, height int)
 }
 
 func (t *triage) beforeTaking(width, height int) []ui.Line {
+	refusal, refused := errors.AsType[*hazard.Refusal](t.err)
 	switch {
 	case errors.Is(t.err, broker.ErrLost):
 		return t.failure(width, height, "The broker cannot be reached", t.err, "Trying again every second · Esc goes back")
-	case limitBehind(t.err) != "":
-		return t.failure(width, height, "A look could drop messages", t.err, "U lifts the delivery limit · R tries again · Esc goes back")
+	case refused:
+		return t.refusedLook(width, height, refusal)
 	case t.err != nil:
 		return t.failure(width, height, "It could not be opened", t.err, "Nothing was taken · R tries again · Esc goes back")
 	case t.look == nil:

@@ -56,6 +56,8 @@ type Options struct {
 	Timeout time.Duration
 	// Waits, if set, lets the caller hurry the requests of this App and of every other that comes of it.
 	Waits *broker.Waits
+	// Ask, if set, lets the operator accept a look at a live queue. It may be called from any goroutine.
+	Ask func(context.Context, *hazard.Refusal) bool
 	// Notify hears what the operator should know while something runs. It may be called from any
 	// goroutine, and its text is untrusted.
 	Notify func(text string)
@@ -138,7 +140,7 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 	a.looks = &look.Opener{Notify: a.notify, Holder: &hold.Holder{
 		Options: hold.Options{
 			Assume: o.Assume, Allow: o.Allow, MaxHeld: o.MaxHeld, MaxHeldBytes: o.MaxHeldBytes, Wait: o.Wait, IdleLimit: idle,
-			NamedVhost: o.namedVhost,
+			NamedVhost: o.namedVhost, Ask: o.Ask, Naming: a.naming(),
 		},
 		Vhost: v, Journals: a.journals, Reader: reader, Operator: who,
 		Events: func(e hold.Event) { a.notify(present.HoldEvent(e, o.namedVhost)) },
@@ -247,7 +249,7 @@ func (a *App) Touch() { a.looks.Holder.Touch() }
 // those in the options. Close the look.
 func (a *App) Open(ctx context.Context, s Source, allow ...hazard.Name) (*Look, error) {
 	if s.Many != nil {
-		return a.Search(ctx, s, "")
+		return a.Search(ctx, s, "", allow...)
 	}
 	return a.looks.Open(ctx, s, allow)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/look"
@@ -18,7 +19,7 @@ import (
 
 // Search opens many queues as one look, whose rows are the messages that match where, or all of them. Its
 // Take lets go of each queue as soon as it has been read.
-func (a *App) Search(ctx context.Context, s Source, where string) (*Look, error) {
+func (a *App) Search(ctx context.Context, s Source, where string, allow ...hazard.Name) (*Look, error) {
 	if err := a.checkQuery(Query{Source: s, Select: replay.Selection{Where: where}}); err != nil {
 		return nil, err
 	}
@@ -35,7 +36,7 @@ func (a *App) Search(ctx context.Context, s Source, where string) (*Look, error)
 			joint.Cover(source.Covered{Place: vhost.Place, Error: vhost.Why})
 		}
 		a.estate.Each(ctx, parts, false, func(i int) {
-			covered, err := a.readInto(ctx, joint, parts[i])
+			covered, err := a.readInto(ctx, joint, parts[i], allow)
 			if err != nil {
 				covered.Error = err.Error()
 			}
@@ -47,7 +48,7 @@ func (a *App) Search(ctx context.Context, s Source, where string) (*Look, error)
 
 var errListFull = errors.New("it was not read, as the list is at the hold cap: open fewer queues, or raise --max-held")
 
-func (a *App) readInto(ctx context.Context, joint *Look, part plan.Part) (source.Covered, error) {
+func (a *App) readInto(ctx context.Context, joint *Look, part plan.Part, allow hazard.Set) (source.Covered, error) {
 	covered := source.Covered{Place: part.Place, Coverage: Coverage{Total: part.Depth}}
 	if part.Skipped {
 		return covered, errors.New(part.Unseen)
@@ -59,10 +60,12 @@ func (a *App) readInto(ctx context.Context, joint *Look, part plan.Part) (source
 	if err != nil {
 		return covered, err
 	}
-	l, err := there.Open(ctx, part.Source(joint.Source))
+	l, err := there.Open(ctx, part.Source(joint.Source), allow...)
 	if err != nil {
-		_, covered.OverLimit = errors.AsType[*hold.LimitError](err)
-		covered.Limited = covered.OverLimit
+		_, covered.Limited = errors.AsType[*hold.LimitError](err)
+		if refusal, ok := errors.AsType[*hazard.Refusal](err); ok {
+			covered.Refused = refusal.Hazard
+		}
 		return covered, err
 	}
 	there.notify(l.Warnings...)

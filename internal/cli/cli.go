@@ -80,6 +80,9 @@ some selected messages stayed; 4 refused by a guard; 130 interrupted.`,
 				return err
 			}
 			sh.started = true
+			if mayAsk(cmd) {
+				sh.options.Ask = sh.askAbout
+			}
 			sh.options.Writable = cmd.Flags().Changed("read-only") && !sh.options.ReadOnly
 			return nil
 		},

@@ -19,7 +19,9 @@ type Name string
 // The hazards of a look.
 const (
 	SpendDelivery Name = "spend-delivery"
+	DropSpent     Name = "drop-spent"
 	LiveQueue     Name = "live-queue"
+	DelayedRetry  Name = "delayed-retry"
 )
 
 // The hazards of a move.
@@ -57,6 +59,8 @@ type Hazard struct {
 // All is the table, in the order of the manual.
 var All = []Hazard{
 	{Name: SpendDelivery, Risk: "a look can use up a message's last delivery, and the broker then drops it", ByNameOnly: true},
+	{Name: DropSpent, Risk: "messages with no delivery left are taken, and those that cannot be renewed end up only in a file", ByNameOnly: true},
+	{Name: DelayedRetry, Risk: "the queue hides the messages for a while after a look, and may change their order"},
 	{Name: LiveQueue, Risk: "messages are taken from a queue that is doing live work", ByNameOnly: true},
 
 	{Name: FullTarget, Risk: "a full target pushes out its oldest messages, or dead-letters the new ones"},

@@ -20,7 +20,11 @@ var errSaved = errors.New("a copy is saved")
 // a copy of whatever it may not have. The messages are still in the spool.
 func (l *Lease) account(returned []*entry, missing topology.Fact[int]) (Fate, error) {
 	limit, name := l.limit(), l.facts.Name
-	spent := slices.DeleteFunc(slices.Clone(returned), func(e *entry) bool { return !Spent(limit, e.deliveries) })
+	var way Way
+	if missing.IsKnown() {
+		way = l.way() // Otherwise the connection may have closed before the nack.
+	}
+	spent := slices.DeleteFunc(slices.Clone(returned), func(e *entry) bool { return !way.Drops(limit, e.deliveries) })
 	fate := JudgeReturn(Count{Spent: len(spent), Missing: missing, Explained: l.mayLoseOtherwise()})
 	if fate == Dropped {
 		path, err := rescue(l.holder.Journals, l.memory, func(write func(*message.Message) error) error { return l.eachMessage(spent, write) })
@@ -95,23 +99,29 @@ func (l *Lease) closeCopy(fate Fate) {
 	}
 }
 
+// accountForEarlierLooks tells what looks that were killed or cut off have cost, with a copy or without.
+func (l *Lease) accountForEarlierLooks(whole bool) error {
+	rescued, err := l.compareLeftovers(whole)
+	return errors.Join(err, l.judgeStakes(rescued))
+}
+
 // compareLeftovers sets the safety copies of earlier looks against what this one has taken, and
 // offers to restore exactly the messages that are missing. Only a look that has had the whole queue
-// can know that any are.
-func (l *Lease) compareLeftovers(whole bool) error {
+// can know that any are. It returns how many.
+func (l *Lease) compareLeftovers(whole bool) (topology.Fact[int], error) {
 	if !l.leftovers.exist() {
-		return nil
+		return topology.Known(0), nil
 	}
-	missing := Missing(l.leftovers.copies, l.ledger.present)
+	missing := l.ledger.lacks(l.leftovers.copies)
 	count := total(missing)
 	if count == 0 {
 		l.leftovers.discard()
-		return nil
+		return topology.Known(0), nil
 	}
 	// The connection of a killed look can hold on to its messages for a while.
 	if !whole || l.hasRivals(context.Background()) {
 		l.leaveLeftovers()
-		return nil
+		return topology.Fact[int]{}, nil
 	}
 	name := l.facts.Name
 	path, err := rescue(l.holder.Journals, l.memory, func(write func(*message.Message) error) error {
@@ -119,11 +129,84 @@ func (l *Lease) compareLeftovers(whole bool) error {
 	})
 	if err != nil {
 		l.leaveLeftovers()
-		return problem.Partial(fmt.Errorf("%s lacks %s that an earlier look held, and they cannot be written out: %w", name, text.Count(count, "message"), err))
+		return topology.Known(count), problem.Partial(fmt.Errorf("%s lacks %s that an earlier look held, and they cannot be written out: %w", name, text.Count(count, "message"), err))
 	}
+	dropped := l.leftovers.spent(missing, l.limit()) == count
 	l.leftovers.discard()
-	l.holder.Events(Rescued{Queue: name, Path: path, Count: count})
-	return problem.Partial(fmt.Errorf("%s lacks %s that an earlier look held; %w", name, text.Count(count, "message"), errSaved))
+	l.holder.Events(Rescued{Queue: name, Path: path, Count: count, Dropped: dropped})
+	return topology.Known(count), problem.Partial(fmt.Errorf("%s lacks %s that an earlier look held; %w", name, text.Count(count, "message"), errSaved))
+}
+
+// Dropped is how many messages an earlier look saved with no delivery left, and this one has not found. They are
+// with no other client: the queue has dropped them, or will when it gets them back. Call it once the queue has been read.
+func (l *Lease) Dropped() (count int) {
+	if l.ledger == nil {
+		return 0
+	}
+	if l.leftovers.exist() {
+		count = l.leftovers.spent(l.ledger.lacks(l.leftovers.copies), l.limit())
+	}
+	lost, _ := l.loss(topology.Known(count))
+	return count + lost
+}
+
+// loss is the most messages that earlier looks have lost with no copy. rescued is how many they have lost with one.
+func (l *Lease) loss(rescued topology.Fact[int]) (most int, counted bool) {
+	limit, seen := l.ledger.state()
+	after := Aftermath{Limit: limit, Depth: l.hold.Total(), Spent: seen.Exhausted > 0, Explained: l.mayLoseOtherwise()}
+	after.Rescued, counted = rescued.Get()
+	for _, stake := range l.abandoned {
+		lost, exactly := stake.Loss(after)
+		most += lost
+		counted = counted && exactly && len(l.abandoned) == 1
+	}
+	return most, counted
+}
+
+// judgeStakes tells, once, of messages that are missing and were never saved. While another client holds
+// messages, that may be the dead look's own connection, and the stakes are left for a later look.
+func (l *Lease) judgeStakes(rescued topology.Fact[int]) error {
+	if l.Elsewhere > 0 || l.shared {
+		l.foretellLoss()
+		return nil
+	}
+	most, counted := l.loss(rescued)
+	for path := range l.abandoned {
+		removeStake(path)
+	}
+	if most == 0 {
+		return nil
+	}
+	return problem.Partial(&LossError{Queue: l.facts.Name, Count: most, Counted: counted})
+}
+
+// foretellLoss is for a look that cannot judge the stakes. It speaks only of looks that had met a spent message.
+func (l *Lease) foretellLoss() {
+	most := 0
+	for _, stake := range l.abandoned {
+		if stake.Spent {
+			most += stake.Asked
+		}
+	}
+	if most > 0 {
+		l.holder.Events(MayBeLost{Queue: l.facts.Name, Count: most})
+	}
+}
+
+// LossError tells of messages that a queue dropped before the look that had asked for them could save them.
+type LossError struct {
+	Queue string
+	// Count is exact if Counted is set, and otherwise the most that can be missing.
+	Count   int
+	Counted bool
+}
+
+func (e *LossError) Error() string {
+	const why = "an earlier look was cut off before it could save what it had asked for, and the queue drops a message that has no delivery left"
+	if e.Counted {
+		return fmt.Sprintf("%s is missing %s with no copy, unless they have been consumed since: %s", e.Queue, text.Count(e.Count, "message"), why)
+	}
+	return fmt.Sprintf("%s may be missing up to %s with no copy: %s", e.Queue, text.Count(e.Count, "message"), why)
 }
 
 // leaveLeftovers leaves the earlier safety copies for another look, and says that they are there.

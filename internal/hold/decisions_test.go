@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/message"
@@ -16,7 +17,7 @@ var twenty = topology.Known(20)
 
 // prospect is a quorum queue with the default limit and nothing against a look.
 func prospect() Prospect {
-	p := Prospect{Feeder: topology.Absent[string]()}
+	p := Prospect{Feeder: topology.Absent[string](), Cure: ProtectCommand("", "orders.dlq")}
 	p.Name, p.Type, p.DeliveryLimit, p.Depth.Ready = "orders.dlq", topology.Quorum, twenty, 100
 	return p
 }
@@ -28,21 +29,24 @@ func TestALookIsAdmittedOnlyWithAWayOut(t *testing.T) {
 		change func(*Prospect)
 		want   Risk
 	}{
-		"an ordinary queue":             {func(*Prospect) {}, admitted},
-		"no limit":                      {func(p *Prospect) { p.DeliveryLimit, p.NoRenewal = topology.Absent[int](), cannot }, admitted},
-		"an empty queue":                {func(p *Prospect) { p.Depth.Ready, p.NoRenewal = 0, cannot }, admitted},
-		"a limit of 0":                  {func(p *Prospect) { p.DeliveryLimit = topology.Known(0) }, DropsAtOnce},
-		"-1 as a limit":                 {func(p *Prospect) { p.DeliveryLimit = topology.Known(-1) }, DropsAtOnce},
-		"fed by a quorum queue":         {func(p *Prospect) { p.Feeder = topology.Known("work") }, ArrivesSpent},
-		"fed by nobody knows what":      {func(p *Prospect) { p.Feeder = topology.Fact[string]{} }, ArrivesSpent},
-		"no renewal":                    {func(p *Prospect) { p.NoRenewal = cannot }, CannotRenew},
-		"an alarm":                      {func(p *Prospect) { p.NoRenewal, p.Alarm, p.Wear.Deliveries = cannot, true, 14 }, admitted},
-		"an alarm with few left":        {func(p *Prospect) { p.NoRenewal, p.Alarm, p.Wear.Deliveries = cannot, true, 15 }, CannotRenew},
-		"one left, and a renewal ahead": {func(p *Prospect) { p.Wear.Deliveries = 19 }, admitted},
-		"none left":                     {func(p *Prospect) { p.Wear.Deliveries = 20 }, MayBeSpent},
-		"a failure with many left":      {func(p *Prospect) { p.Wear = Wear{Deliveries: 14, Failure: "full"} }, admitted},
-		"a failure with few left":       {func(p *Prospect) { p.Wear = Wear{Deliveries: 15, Failure: "full"} }, FailedBefore},
-		"a failure before any count":    {func(p *Prospect) { p.Wear = Wear{Deliveries: 1, Failure: "unreadable", Blind: true} }, FailedBefore},
+		"an ordinary queue":                    {func(*Prospect) {}, admitted},
+		"no limit":                             {func(p *Prospect) { p.DeliveryLimit, p.NoRenewal = topology.Absent[int](), cannot }, admitted},
+		"an empty queue":                       {func(p *Prospect) { p.Depth.Ready, p.NoRenewal = 0, cannot }, admitted},
+		"a limit of 0":                         {func(p *Prospect) { p.DeliveryLimit = topology.Known(0) }, DropsAtOnce},
+		"-1 as a limit":                        {func(p *Prospect) { p.DeliveryLimit = topology.Known(-1) }, DropsAtOnce},
+		"fed by a quorum queue":                {func(p *Prospect) { p.Feeder = topology.Known("work") }, ArrivesSpent},
+		"fed by nobody knows what":             {func(p *Prospect) { p.Feeder = topology.Fact[string]{} }, ArrivesSpent},
+		"no renewal":                           {func(p *Prospect) { p.NoRenewal = cannot }, CannotRenew},
+		"an alarm":                             {func(p *Prospect) { p.NoRenewal, p.Alarm, p.Wear.Deliveries = cannot, true, 14 }, admitted},
+		"an alarm with few left":               {func(p *Prospect) { p.NoRenewal, p.Alarm, p.Wear.Deliveries = cannot, true, 15 }, CannotRenew},
+		"one left, and a renewal ahead":        {func(p *Prospect) { p.Wear.Deliveries = 19 }, admitted},
+		"no renewal, where a nack is free":     {func(p *Prospect) { p.NoRenewal, p.Version = cannot, "4.3.5" }, admitted},
+		"no renewal, and none left":            {func(p *Prospect) { p.NoRenewal, p.Wear.Deliveries = cannot, 20 }, WouldDrop},
+		"no renewal after a look that stopped": {func(p *Prospect) { p.NoRenewal, p.Wear.Doomed = cannot, true }, WouldDrop},
+		"none left":                            {func(p *Prospect) { p.Wear.Deliveries = 20 }, MayBeSpent},
+		"a failure with many left":             {func(p *Prospect) { p.Wear = Wear{Deliveries: 14, Failure: "full"} }, admitted},
+		"a failure with few left":              {func(p *Prospect) { p.Wear = Wear{Deliveries: 15, Failure: "full"} }, FailedBefore},
+		"a failure before any count":           {func(p *Prospect) { p.Wear = Wear{Deliveries: 1, Failure: "unreadable", Blind: true} }, FailedBefore},
 	} {
 		p := prospect()
 		c.change(&p)
@@ -53,16 +57,37 @@ func TestALookIsAdmittedOnlyWithAWayOut(t *testing.T) {
 		if got != c.want || err != nil && (!problem.Refused(err) || !strings.Contains(err.Error(), "acemq-tui protect orders.dlq")) {
 			t.Errorf("%s: risk %d, want %d: %v", name, got, c.want, err)
 		}
-		p.SpendDelivery = true
-		if err := Admit(p); (err != nil) != (c.want == DropsAtOnce) {
-			t.Errorf("%s, with the risk accepted: %v", name, err)
+		if refusal, ok := errors.AsType[*hazard.Refusal](err); ok {
+			p.Allow = hazard.Set{refusal.Hazard}
+			if err := Admit(p); err != nil {
+				t.Errorf("%s, with %s accepted: %v", name, refusal.Hazard, err)
+			}
+		}
+		p.Allow = hazard.Forced().With(hazard.SpendDelivery)
+		if err := Admit(p); (err != nil) != (c.want == DropsAtOnce || c.want == WouldDrop) {
+			t.Errorf("%s, with only a spent delivery accepted: %v", name, err)
+		}
+	}
+}
+
+func TestALookThatWouldReorderAQueueNeedsItsHazardNamed(t *testing.T) {
+	live, delaying := prospect(), prospect()
+	live.Live = true
+	delaying.DelayedRetry = topology.DelaysAll
+	for want, p := range map[hazard.Name]Prospect{hazard.LiveQueue: live, hazard.DelayedRetry: delaying} {
+		if refusal, _ := errors.AsType[*hazard.Refusal](Admit(p)); refusal == nil || refusal.Hazard != want {
+			t.Errorf("want %s, got %v", want, refusal)
+		}
+		p.Allow = hazard.Set{want}
+		if err := Admit(p); err != nil {
+			t.Errorf("with %s accepted: %v", want, err)
 		}
 	}
 }
 
 func TestNoOptionAdmitsAnUnknownLimit(t *testing.T) {
 	p := prospect()
-	p.DeliveryLimit, p.SpendDelivery = topology.Fact[int]{}, true
+	p.DeliveryLimit, p.Allow = topology.Fact[int]{}, hazard.Set{hazard.DropSpent, hazard.SpendDelivery}
 	if err := Admit(p); !errors.Is(err, ErrNeedsAssumption) {
 		t.Errorf("got %v", err)
 	}
@@ -125,9 +150,9 @@ func TestWearErrsHighUntilALookHasCoveredTheQueue(t *testing.T) {
 		"higher counts at the head":     {before.During(tally(false, 2, 12)), Wear{Deliveries: 13}},
 		"all that was ever delivered":   {before.During(tally(true, 2)), Wear{Deliveries: 3}},
 		"counts from a previous queue":  {before.During(tally(true, 2, 21)), Wear{Deliveries: 3}},
-		"a renewal of everything":       {before.After(tally(true, 16), Tally{}, ""), Wear{}},
-		"a renewal of the head":         {before.After(tally(false, 16), Tally{}, ""), Wear{Deliveries: 9}},
-		"a failed renewal":              {before.After(tally(true, 16), tally(false, 16), "no"), Wear{Deliveries: 17, Failure: "no"}},
+		"a renewal of everything":       {before.After(tally(true, 16), Tally{}, Way{}, ""), Wear{}},
+		"a renewal of the head":         {before.After(tally(false, 16), Tally{}, Way{}, ""), Wear{Deliveries: 9}},
+		"a failed renewal":              {before.After(tally(true, 16), tally(false, 16), Way{}, "no"), Wear{Deliveries: 17, Failure: "no"}},
 		"a loss before the first count": {before.AfterLoss(Tally{}, "no"), Wear{Deliveries: 10, Failure: "no", Blind: true}},
 	} {
 		if c.got != c.want {

@@ -2,6 +2,8 @@ package hold
 
 import (
 	"context"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -80,6 +82,9 @@ func (h *Holder) countUnreachable(ctx context.Context, f Facts, last visit) unre
 				// Nobody holds them any more, so they were returned after the report, and are delayed now.
 				result = unreachable{delayed: result.held + result.delayed}
 			}
+			if result.held > 0 {
+				result.held = min(result.held, h.mostHeld(ctx, f, 0))
+			}
 			if depth == (broker.Depth{}) {
 				result.uncounted = ready
 			}
@@ -92,6 +97,42 @@ func (h *Holder) countUnreachable(ctx context.Context, f Facts, last visit) unre
 	}
 }
 
+// mostHeld is how many messages a quorum queue's other consumers can be holding at once, or math.MaxInt if
+// nothing bounds that. own is how many of its consumers are this lease's.
+//
+// The queue's own figures cannot tell what a busy consumer holds from what it has acknowledged since, but its
+// prefetch can. The statistics take a few seconds to list a new consumer, so this waits for them.
+func (h *Holder) mostHeld(ctx context.Context, f Facts, own int) int {
+	for start := time.Now(); f.Assumed == ""; {
+		depth, depthErr := h.Vhost.Broker.Depth(ctx, f.Name)
+		listed, err := topology.Consumers(ctx, h.Vhost.Management, f.Name)
+		others := slices.DeleteFunc(slices.Clone(listed), func(c topology.Consumer) bool { return c.Tag == broker.ConsumerTag })
+		rivals := depth.Consumers - own
+		if err != nil || depthErr != nil || rivals <= 0 {
+			break
+		}
+		if len(others) >= rivals {
+			return prefetchOf(others)
+		}
+		// One that was there before the statistics' last report, and is not in it, has been cancelled or is a look.
+		settled := f.Counted && f.Consumers >= rivals || len(listed) > len(others)+own
+		if settled || time.Since(start) > quorumLag || wait.For(ctx, 200*time.Millisecond) != nil {
+			break
+		}
+	}
+	return math.MaxInt
+}
+
+func prefetchOf(consumers []topology.Consumer) (sum int) {
+	for _, c := range consumers {
+		if c.Prefetch == 0 {
+			return math.MaxInt
+		}
+		sum += c.Prefetch
+	}
+	return sum
+}
+
 // TakenByOthers is the part of a shortfall that another client is known to be holding. The rest has
 // expired, or has been consumed.
 func (l *Lease) TakenByOthers(ctx context.Context, short int) int {
@@ -100,10 +141,10 @@ func (l *Lease) TakenByOthers(ctx context.Context, short int) int {
 	}
 	if l.facts.Type == topology.Quorum {
 		// Its figures lag, but the lease has just looked for other consumers.
-		if l.contended.Load() {
-			return short
+		if !l.contended.Load() {
+			return 0
 		}
-		return 0
+		return min(short, max(l.holder.mostHeld(ctx, l.facts, l.hold.Consumers())-l.Elsewhere, 0))
 	}
 	if l.facts.Assumed == "" {
 		if _, unacked, ok, _ := topology.Counts(ctx, l.holder.Vhost.Management, l.facts.Name); ok {

@@ -3,6 +3,7 @@ package hold
 import "time"
 
 // Event is news of a lease. Each carries what was counted, and the front ends make sentences of it.
+// Where it has a Cure, that is as in LimitError.
 type Event interface{ holdEvent() }
 
 // Waiting says that a lease waits for messages that another client holds.
@@ -15,12 +16,13 @@ type Waiting struct {
 }
 
 // RenewalNear says that the next look will renew the queue.
-type RenewalNear struct{ Queue string }
+type RenewalNear struct{ Queue, Cure string }
 
 // Renewed says that the held messages were published again.
 type Renewed struct {
-	Queue, Run string
-	Count      int
+	// Run is empty if the disk had no room for a journal.
+	Queue, Run, Cure string
+	Count            int
 	// Others is how many more messages the queue had afterwards: arrivals, and any that were not held.
 	// InOrder means that there were none, and that no other client held any.
 	Others  int
@@ -31,8 +33,10 @@ type Renewed struct {
 
 // NotRenewed says that messages with few deliveries left were returned as they were.
 type NotRenewed struct {
-	Queue     string
-	LooksLeft int
+	Queue, Cure string
+	LooksLeft   int
+	// Free means that only a look that is cut off spends a delivery.
+	Free bool
 }
 
 // OrderUncertain says that the queue has its messages back, but perhaps in another order.
@@ -69,6 +73,12 @@ type CopyFailed struct {
 	Cause error
 }
 
+// MayBeLost says that an earlier look was cut off with so many messages on their way, and that this one cannot count them.
+type MayBeLost struct {
+	Queue string
+	Count int
+}
+
 // ReleaseFailed is the error of a release that nobody had asked for, and so nobody was waiting on.
 type ReleaseFailed struct{ Cause error }
 
@@ -82,4 +92,5 @@ func (Rescued) holdEvent()        {}
 func (Unrestored) holdEvent()     {}
 func (CopyKept) holdEvent()       {}
 func (CopyFailed) holdEvent()     {}
+func (MayBeLost) holdEvent()      {}
 func (ReleaseFailed) holdEvent()  {}

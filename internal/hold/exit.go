@@ -46,6 +46,15 @@ type Way struct {
 	Delayed bool
 }
 
+// Drops reports whether a message with this delivery count would be dropped if it were returned in this way.
+// A nack adds nothing to the count, but the queue still tests it against the limit.
+func (w Way) Drops(limit topology.Fact[int], deliveries int) bool {
+	if w.Nack {
+		deliveries--
+	}
+	return Spent(limit, deliveries)
+}
+
 // ChooseReturn prefers a way that the queue's delayed retry lets through, and then one that spends no
 // delivery. A queue with no limit has none to spend, and in a cluster that still has a 4.2 node it
 // would put nacked messages at its tail.

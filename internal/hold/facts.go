@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -81,6 +80,9 @@ func (h *Holder) describe(ctx context.Context, name string) (topology.Queue, err
 		return topology.Queue{}, err
 	}
 	q, err := view.Queue(ctx, name)
+	if err == nil {
+		q, err = view.Enforced(ctx, q)
+	}
 	switch {
 	case err != nil:
 	case !q.IsFamiliar():
@@ -126,10 +128,10 @@ func (h *Holder) learnOfMissing(ctx context.Context, name string, notFound error
 		ErrNoSource, name, h.Vhost.Settings.Vhost, view.DidYouMean(ctx, name), notFound)
 }
 
-// feeder names a queue whose dead letters can arrive here with their delivery count. It is absent on
+// feeder names a queue whose dead letters can arrive here with no delivery left. It is absent on
 // a broker that gives each dead letter a fresh count.
 func (h *Holder) feeder(ctx context.Context, f Facts) topology.Fact[string] {
-	if !topology.MayHave(f.Version, topology.InheritedDeliveryCount) {
+	if !f.inherits() {
 		return topology.Absent[string]()
 	}
 	if f.Assumed == "" {
@@ -159,11 +161,9 @@ func (h *Holder) findFeeder(ctx context.Context, f Facts) topology.Fact[string] 
 	if err != nil {
 		return topology.Fact[string]{}
 	}
-	for _, q := range inventory.Queues {
-		mayLeadHere := q.DeadLettersTo.Unknown || slices.Contains(q.DeadLettersTo.Queues, f.Name)
-		if q.Type != topology.Classic && q.DeadLetters && mayLeadHere {
-			return topology.Known(q.Name)
-		}
+	limit, _ := f.DeliveryLimit.Get()
+	if name, found := inventory.SpentFeeder(f.Name, limit); found {
+		return topology.Known(name)
 	}
 	return topology.Absent[string]()
 }
@@ -226,9 +226,6 @@ func (f Facts) warnings(heldElsewhere int) (all []string) {
 	}
 	if f.Expires > 0 {
 		all = append(all, fmt.Sprintf("%s has x-expires: after %s unused it is deleted with its messages, even held ones", f.Name, f.Expires))
-	}
-	if f.Depth.Ready > 0 && ChooseReturn(f, f.DeliveryLimit).Delayed {
-		all = append(all, fmt.Sprintf("%s has delayed retry: after a look it hides the messages for %s or more, and may change their order", f.Name, f.RetryDelay))
 	}
 	switch {
 	case f.Depth.Ready == 0:

@@ -6,15 +6,18 @@
 //
 //   - Admit refuses a look that might have none, before anything is taken.
 //   - A Lease counts every message that it takes, and writes those with few deliveries left to a
-//     safety copy as they arrive.
+//     safety copy as they arrive. Pace keeps the number that are on their way small, and a Stake
+//     lets the next look count what a kill has lost.
 //   - ChooseExit decides how to let go: by returning the messages, or by renewing them, which
 //     publishes them again so that their counts start afresh.
 //   - Wear remembers between commands how far the counts may have risen.
 //
-// Admit, ChooseExit, ChooseReturn, JudgeReturn and Wear's methods are pure functions. The rest is the I/O around them.
+// Admit, ChooseExit, ChooseReturn, JudgeReturn and the methods of Wear, Pace and Stake are pure functions. The
+// rest is the I/O around them.
 package hold
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,6 +37,11 @@ type Options struct {
 	NamedVhost string
 	// Allow has the hazards that the operator accepts in every look.
 	Allow hazard.Set
+	// Ask, if set, is asked before a look at a live queue is refused, and reports whether the operator accepts
+	// the hazard. It may be called from any goroutine.
+	Ask func(context.Context, *hazard.Refusal) bool
+	// Naming tells work queues from those for failed messages.
+	Naming topology.Naming
 	// MaxHeld and MaxHeldBytes cap what one lease holds at once.
 	MaxHeld      int
 	MaxHeldBytes int64
@@ -64,6 +72,9 @@ type Holder struct {
 
 	// active is when the operator last did something, in Unix nanoseconds.
 	active atomic.Int64
+
+	// agreed has the queues for which Ask has said yes.
+	agreed sync.Map
 
 	mu sync.Mutex
 	// feeders has what the management API last said of each queue's feeder.

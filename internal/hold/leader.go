@@ -1,7 +1,9 @@
 package hold
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -27,17 +29,20 @@ func (noLeaderError) Unwrap() error { return broker.ErrLost }
 //
 // While a quorum queue has no leader, the broker answers 0 for it, and gives no error. Say that a node dies
 // just before a queue has its turn in a run: believing that 0, the run would call all its messages gone.
-// Only the management API can tell that there is a leader. Without it, an election is waited out.
-func (l *Lease) confirmEmpty(ctx context.Context) error {
+// The management API can tell that there is a leader, and without it only a request for a message can.
+func (l *Lease) confirmEmpty(ctx context.Context, options broker.HoldOptions) error {
 	h, f := l.holder, l.facts
+	deadline := time.Now().Add(min(electionTime, h.Vhost.AMQP.Timeout))
+	if f.Assumed != "" {
+		return l.probe(ctx, options, deadline)
+	}
 	if !f.OutlivesNodes() && !f.Down {
 		return nil
 	}
-	deadline := time.Now().Add(min(electionTime, h.Vhost.AMQP.Timeout))
 	// The API's node can hear of a new leader just before this connection's does.
 	wasLed := !f.Down
 	for {
-		down := l.isDown(ctx)
+		down := topology.IsDown(ctx, h.Vhost.Management, f.Name)
 		ready, err := l.hold.Arrivals()
 		if err != nil {
 			return err
@@ -60,9 +65,34 @@ func (l *Lease) confirmEmpty(ctx context.Context) error {
 	}
 }
 
-func (l *Lease) isDown(ctx context.Context) topology.Fact[bool] {
-	if l.facts.Assumed != "" {
-		return topology.Fact[bool]{}
+// probe asks the queue for a message until it answers. Each failure costs the hold its connection, so the
+// lease gets a new one, whose depth may show that a leader has been elected.
+func (l *Lease) probe(ctx context.Context, options broker.HoldOptions, deadline time.Time) error {
+	for l.hold.Total() == 0 {
+		asking, cancel := context.WithTimeout(ctx, electionTime)
+		failure := l.hold.Probe(asking)
+		cancel()
+		if failure == nil {
+			return nil
+		}
+		const internalError = 541
+		refusal, refused := errors.AsType[*broker.Refusal](failure)
+		leaderless := !refused || refusal.Code == internalError
+		if leaderless && time.Now().After(deadline) {
+			return cmp.Or[error](ctx.Err(), noLeaderError{l.facts.Name})
+		}
+		if err := wait.For(ctx, 200*time.Millisecond); err != nil {
+			return err
+		}
+		again, err := l.holder.Vhost.Broker.Hold(ctx, l.facts.Name, options)
+		if err != nil {
+			return err
+		}
+		_ = l.hold.Release() // It has taken nothing.
+		l.hold = again
+		if !leaderless {
+			break // The broker has refused the request, as it does where only a single consumer may be active.
+		}
 	}
-	return topology.IsDown(ctx, l.holder.Vhost.Management, l.facts.Name)
+	return nil
 }

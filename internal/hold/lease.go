@@ -15,6 +15,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/spool"
 	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/message"
 )
 
 // State is where a lease is in its life. docs/architecture.md has the diagram.
@@ -83,9 +84,14 @@ type Lease struct {
 	memory memory
 	hold   *broker.Hold
 	spool  *spool.Spool
-	// ledger and leftovers are nil for a classic queue, which drops nothing that is returned.
+	// ledger, leftovers and stake are nil for a classic queue, which drops nothing that is returned.
 	ledger    *ledger
 	leftovers *leftovers
+	// stake is this lease's, and abandoned are those that earlier ones have left, by path.
+	stake     *stakeFile
+	abandoned map[string]Stake
+	// renewalObstacle says why no renewal could be published. It asks the broker the first time.
+	renewalObstacle func() error
 	// shared means that other hosts are taking from the queue on purpose.
 	shared bool
 	allow  hazard.Set
@@ -140,7 +146,7 @@ func (l *Lease) Status() Status {
 	}
 	limit, seen := l.ledger.state()
 	s.Limit, _ = limit.Get()
-	if seen.Spent == 0 || s.State.Ended() {
+	if !wear.Doomed && (seen.Exhausted == 0 || s.State.Ended()) {
 		s.LooksLeft = max(s.Limit-wear.Deliveries, 0)
 	}
 	return s
@@ -243,41 +249,21 @@ func (l *Lease) begin(ctx context.Context) error {
 		if err := l.noteWear(l.before.During(Tally{})); err != nil {
 			return err
 		}
-		l.hold.OnTaken(l.enter)
 	}
-	l.setState(Taking)
-	l.watched.Go(l.watch)
+	l.startTaking()
 	return nil
 }
 
-// enter is called with each page before anyone can read it, and before the next is asked for.
-func (l *Lease) enter(page []broker.Delivery) error {
-	seen, err := l.ledger.add(page)
-	return errors.Join(err, l.noteWear(l.before.During(seen)))
-}
-
-// noteWear stores the wear if it has changed. Failing to is an error only where a guard relies on it.
-func (l *Lease) noteWear(wear Wear) error {
-	l.mu.Lock()
-	changed := wear != l.wear
-	l.wear = wear
-	l.mu.Unlock()
-	if !changed {
-		return nil
-	}
-	limit := l.limit()
-	err := remember(l.memory, wearFile, wear, Few(limit, wear.Deliveries))
-	if err == nil || !limit.IsKnown() || l.allow.Has(hazard.SpendDelivery) {
-		return nil
-	}
-	return fmt.Errorf("the delivery counts cannot be remembered (%w): free some space there, or point XDG_STATE_HOME elsewhere", err)
+func (l *Lease) startTaking() {
+	l.setState(Taking)
+	l.watched.Go(l.watch)
 }
 
 // BeginRun says that messages are about to be settled, and with drain that nearly all will be. Where
 // a node's death could leave held messages unreachable, the hold then keeps its consumers. EndRun must follow.
 func (l *Lease) BeginRun(drain bool) error {
 	// That can take arrivals unasked, which is no way to meet one that has no delivery left.
-	mayArriveSpent := l.allow.Has(hazard.SpendDelivery) && l.limit().IsKnown()
+	mayArriveSpent := l.facts.inherits() && l.limit().IsKnown()
 	if !l.facts.OutlivesNodes() || mayArriveSpent || l.currentState().Ended() {
 		return nil
 	}
@@ -302,6 +288,12 @@ func (l *Lease) Store(d broker.Delivery) spool.Ref {
 	return l.ledger.store(d)
 }
 
+// stow is Store for a message that the hold has no room for in memory.
+func (l *Lease) stow(d broker.Delivery) func() (*message.Message, error) {
+	ref := l.Store(d)
+	return func() (*message.Message, error) { return l.spool.Get(ref) }
+}
+
 // Keep takes back a message that stays held, and that the reader has finished with.
 func (l *Lease) Keep(d broker.Delivery) {
 	if l.ledger != nil {
@@ -314,6 +306,8 @@ func (l *Lease) Keep(d broker.Delivery) {
 func (l *Lease) Settle(tags []broker.Tag) error {
 	if l.ledger != nil {
 		l.ledger.noteMoved(tags)
+		// This comes first, or a kill after the acknowledgement would make these look lost.
+		_ = l.noteStake(func(s *Stake) { s.Moved += len(tags) }) // If it fails, so has the writing of what was asked for.
 	}
 	if err := l.acknowledge(tags); err != nil {
 		return err

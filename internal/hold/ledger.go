@@ -17,6 +17,7 @@ import (
 // any time. It is safe for concurrent use.
 type ledger struct {
 	spool *spool.Spool
+	facts Facts
 
 	mu    sync.Mutex
 	limit topology.Fact[int]
@@ -46,12 +47,16 @@ func (l *ledger) add(page []broker.Delivery) (seen Tally, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var worn []*entry
+	way := ChooseReturn(l.facts, l.limit)
 	entries := make([]entry, len(page))
 	for i, d := range page {
 		e := &entries[i]
 		*e = entry{tag: d.Tag, message: d.Message, deliveries: d.DeliveryCount()}
 		l.entries[d.Tag.Position()] = e
 		l.seen.Add(l.limit, e.deliveries, d.Redelivered)
+		if l.facts.goesBy(d.Message, l.limit) {
+			l.seen.Believe(l.limit, e.deliveries, way)
+		}
 		l.expiring = l.expiring || d.Properties.Expiration != ""
 		if l.present != nil {
 			e.id = d.ID()
@@ -80,6 +85,9 @@ func (l *ledger) setLimit(limit topology.Fact[int]) error {
 		return nil
 	}
 	l.limit = limit
+	if topology.Stricter(limit, l.facts.DeliveryLimit) && Few(limit, l.seen.Highest) {
+		l.seen.Worn++
+	}
 	return l.save(slices.DeleteFunc(l.inOrder(), func(e *entry) bool { return !Few(limit, e.deliveries) }))
 }
 
@@ -193,6 +201,13 @@ func (l *ledger) state() (limit topology.Fact[int], seen Tally) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.limit, l.seen
+}
+
+// lacks returns the messages of earlier safety copies that have not been taken.
+func (l *ledger) lacks(copies []Copied) map[message.ID]int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return Missing(copies, l.present)
 }
 
 // read returns an entry's message.

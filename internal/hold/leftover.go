@@ -15,6 +15,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/archive"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/plan"
+	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -51,11 +52,13 @@ type leftovers struct {
 	stems  []string
 	locks  []*flock.Flock
 	copies []Copied
+	// deliveries has the highest delivery count with which each message was saved.
+	deliveries map[message.ID]int
 }
 
 // claimLeftovers reads and locks them. A copy that is locked belongs to a lease that is still at work.
 func claimLeftovers(dir memory) (*leftovers, error) {
-	left := &leftovers{}
+	left := &leftovers{deliveries: map[message.ID]int{}}
 	for _, name := range dir.list(copyEnding) {
 		stem := dir.path(name)
 		lock := flock.New(stem+lockEnding, flock.SetPermissions(0o600))
@@ -63,7 +66,7 @@ func claimLeftovers(dir memory) (*leftovers, error) {
 			continue
 		}
 		left.locks = append(left.locks, lock)
-		copied, err := readCopy(stem)
+		copied, err := readCopy(stem, left.deliveries)
 		if errors.Is(err, os.ErrNotExist) {
 			continue // Its lease has just deleted it.
 		}
@@ -88,10 +91,12 @@ func (m memory) list(ending string) (names []string) {
 	return names
 }
 
-func readCopy(stem string) (Copied, error) {
+func readCopy(stem string, deliveries map[message.ID]int) (Copied, error) {
 	c := Copied{Saved: map[message.ID]int{}, Moved: map[message.ID]int{}}
 	err := eachSaved(stem, func(m *message.Message) error {
-		c.Saved[m.ID()]++
+		id := m.ID()
+		c.Saved[id]++
+		deliveries[id] = max(deliveries[id], m.DeliveryCount())
 		return nil
 	})
 	if err != nil {
@@ -137,6 +142,16 @@ func eachLine(path string, visit func(line []byte) error) error {
 }
 
 func (l *leftovers) exist() bool { return len(l.stems) > 0 }
+
+// spent counts those of the given messages that had no delivery left when they were saved.
+func (l *leftovers) spent(ids map[message.ID]int, limit topology.Fact[int]) (count int) {
+	for id, n := range ids {
+		if Spent(limit, l.deliveries[id]) {
+			count += n
+		}
+	}
+	return count
+}
 
 // each visits the saved messages that are wanted, each as often as it is wanted. It uses wanted up.
 func (l *leftovers) each(wanted map[message.ID]int, visit func(*message.Message) error) error {
@@ -234,11 +249,4 @@ func total(counts map[message.ID]int) (n int) {
 		n += count
 	}
 	return n
-}
-
-// HasUnfinishedBusiness reports whether an earlier look at a queue has left a safety copy or a rescue
-// file. The next look must deal with those, even if the queue is empty.
-func HasUnfinishedBusiness(journals *journal.Store, b journal.Broker, queue string) bool {
-	dir := memory(journals.QueueDir(b, queue))
-	return len(dir.list(copyEnding))+len(dir.list(reminderEnding)) > 0
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/acemq/acemq-tui/internal/journal"
 )
 
 // memory is the folder in which this machine remembers one queue between commands.
@@ -35,7 +37,7 @@ func (v visit) shortOfChannels() bool { return time.Since(v.RanShort) < 24*time.
 func (m memory) path(name string) string { return filepath.Join(string(m), name) }
 
 // recall returns the zero value where nothing is remembered.
-func recall[T Wear | visit](m memory, name string) T {
+func recall[T Wear | visit | journal.Broker](m memory, name string) T {
 	var value, nothing T
 	data, err := os.ReadFile(m.path(name))
 	if err != nil || json.Unmarshal(data, &value) != nil {
@@ -46,7 +48,7 @@ func recall[T Wear | visit](m memory, name string) T {
 
 // remember replaces a file in one step, so that a kill leaves the old value or the new. With durable
 // set, the value also outlasts a power cut.
-func remember[T Wear | visit](m memory, name string, value T, durable bool) error {
+func remember[T Wear | visit | journal.Broker](m memory, name string, value T, durable bool) error {
 	if err := os.MkdirAll(string(m), 0o700); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -22,9 +23,10 @@ func (h *Holder) Open(ctx context.Context, f Facts, store *spool.Spool, terms Te
 		return nil, err
 	}
 	l := &Lease{
-		holder: h, facts: f, id: id, memory: memory(h.Journals.QueueDir(id, f.Name)),
+		holder: h, facts: f, id: id, memory: findMemory(h.Journals, id, f),
 		spool: store, shared: terms.Shared, allow: h.Allow.With(terms.Allow...), ended: make(chan struct{}),
 	}
+	l.renewalObstacle = sync.OnceValue(func() error { return l.whyNoRenewal(context.Background(), f) })
 	if f.Type == topology.Quorum {
 		if err := l.recallEarlierLooks(); err != nil {
 			return nil, err
@@ -32,6 +34,7 @@ func (h *Holder) Open(ctx context.Context, f Facts, store *spool.Spool, terms Te
 	}
 	if err := l.connect(ctx); err != nil {
 		l.leaveLeftovers()
+		l.foretellLoss()
 		return nil, err
 	}
 	return l, nil
@@ -40,7 +43,9 @@ func (h *Holder) Open(ctx context.Context, f Facts, store *spool.Spool, terms Te
 func (l *Lease) recallEarlierLooks() (err error) {
 	l.before = recall[Wear](l.memory, wearFile)
 	l.wear = l.before
-	l.ledger = &ledger{spool: l.spool, limit: l.facts.DeliveryLimit, entries: map[int]*entry{}, copy: safetyCopy{dir: l.memory}}
+	l.ledger = &ledger{spool: l.spool, facts: l.facts, limit: l.facts.DeliveryLimit, entries: map[int]*entry{}, copy: safetyCopy{dir: l.memory}}
+	l.stake, l.abandoned = &stakeFile{dir: l.memory}, abandonedStakes(l.memory)
+	noteBroker(l.holder.Journals, l.id, l.facts.Name)
 	for _, path := range unrestored(l.holder.Journals, l.memory) {
 		l.holder.Events(Unrestored{Queue: l.facts.Name, Path: path})
 	}
@@ -72,24 +77,32 @@ func (l *Lease) connect(ctx context.Context) (err error) {
 		l.HeldBy = h.Vhost.Holders(ctx, f.Name)
 	}
 	quorum := f.Type == topology.Quorum
-	l.hold, err = h.Vhost.Broker.Hold(ctx, f.Name, broker.HoldOptions{
+	options := broker.HoldOptions{
 		Quorum: quorum, Get: !quorum && (f.AutoDelete || f.SingleActive), Attend: quorum && !f.SingleActive,
 		MaxMessages: h.MaxHeld, MaxBytes: h.MaxHeldBytes, MaxChannels: pageChannels(h.Vhost.MaxChannels(ctx), last.shortOfChannels()),
-	})
-	if err != nil {
+		Bytes: f.Bytes, Stow: l.stow,
+	}
+	if quorum {
+		options.Observer = observer{l}
+	}
+	if l.hold, err = h.Vhost.Broker.Hold(ctx, f.Name, options); err != nil {
 		return err
 	}
 	if others.uncounted > 0 && l.hold.Total() == 0 {
 		l.hold.Extend(others.uncounted)
 	}
 	if quorum && l.hold.Total() == 0 && others == (unreachable{}) {
-		if err := l.confirmEmpty(ctx); err != nil {
+		if err := l.confirmEmpty(ctx, options); err != nil {
 			_ = l.hold.Release() // It has taken nothing.
 			return err
 		}
 	}
 	l.Elsewhere, l.Delayed = others.held+others.delayed, others.delayed
 	l.Warnings = f.warnings(others.held)
+	if l.hold.Held() > 0 {
+		l.startTaking() // The probe has met an arrival, which is now the release's to see to.
+		return nil
+	}
 	if l.admitted.IsZero() && l.hold.Total() > 0 {
 		// The guards passed an empty queue, and messages have arrived since.
 		if err := l.admit(ctx, l.hold.Total()); err != nil {
@@ -115,17 +128,26 @@ func pageChannels(quota int, ranShort bool) int {
 
 // admit gathers what Admit needs to know of a queue with so many messages ready.
 func (l *Lease) admit(ctx context.Context, ready int) error {
-	p := Prospect{Facts: l.facts, Wear: l.before, SpendDelivery: l.allow.Has(hazard.SpendDelivery), NamedVhost: l.holder.NamedVhost}
+	p := Prospect{Facts: l.facts, Wear: l.before, Allow: l.allow}
 	p.DeliveryLimit, p.Depth.Ready = l.limit(), ready
-	if p.DeliveryLimit.IsKnown() && ready > 0 && !p.SpendDelivery {
-		p.Feeder = l.holder.feeder(ctx, p.Facts)
-		p.NoRenewal = cmp.Or(overLength(p.Facts), l.holder.canPublish(ctx))
+	if p.DeliveryLimit.IsKnown() && ready > 0 && !l.allow.Has(hazard.DropSpent) {
+		if !l.allow.Has(hazard.SpendDelivery) {
+			p.Feeder = l.holder.feeder(ctx, p.Facts)
+		}
+		p.NoRenewal, p.Cure = l.whyNoRenewal(ctx, p.Facts), l.cure(ctx)
 		p.Alarm = errors.Is(p.NoRenewal, broker.ErrBlocked)
 		if errors.Is(p.NoRenewal, broker.ErrLost) {
 			return p.NoRenewal
 		}
 	}
-	if err := cmp.Or(ctx.Err(), Admit(p)); err != nil {
+	p.Live = ready > 0 && !l.shared && !l.allow.Has(hazard.LiveQueue) && l.holder.isLive(ctx, l.facts)
+	err := Admit(p)
+	if refusal, ok := errors.AsType[*hazard.Refusal](err); ok && refusal.Hazard == hazard.LiveQueue && l.holder.agrees(ctx, l.facts.Name, refusal) {
+		l.allow = l.allow.With(hazard.LiveQueue)
+		p.Allow = l.allow
+		err = Admit(p)
+	}
+	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return err
 	}
 	if ready > 0 {
@@ -134,13 +156,28 @@ func (l *Lease) admit(ctx context.Context, ready int) error {
 	return nil
 }
 
-// canPublish says why a renewal could not be published or journalled now.
-func (h *Holder) canPublish(ctx context.Context) error {
-	publisher, err := h.probedPublisher(ctx, "checking write access")
-	if err == nil {
-		publisher.Close()
+// cure is the command that lifts the queue's delivery limit, or "" if this login could not run it.
+func (l *Lease) cure(ctx context.Context) string {
+	if l.facts.Assumed != "" {
+		return ""
 	}
-	return err
+	if may, err := l.holder.Vhost.MaySetPolicies(ctx); err == nil && !may {
+		return ""
+	}
+	return ProtectCommand(l.holder.NamedVhost, l.facts.Name)
+}
+
+// whyNoRenewal says why a renewal could not be published or journalled now.
+func (l *Lease) whyNoRenewal(ctx context.Context, f Facts) error {
+	if err := overLength(f); err != nil {
+		return err
+	}
+	publisher, err := l.holder.probedPublisher(ctx, "checking write access")
+	if err != nil {
+		return err
+	}
+	publisher.Close()
+	return l.holder.Journals.Writable()
 }
 
 // probedPublisher returns a publisher that has shown that the broker takes its messages. A blocked
@@ -148,9 +185,6 @@ func (h *Holder) canPublish(ctx context.Context) error {
 func (h *Holder) probedPublisher(ctx context.Context, role string) (*broker.Publisher, error) {
 	if h.Vhost.Settings.ReadOnly {
 		return nil, broker.ErrReadOnly
-	}
-	if err := h.Journals.Writable(); err != nil {
-		return nil, err
 	}
 	if err := h.Vhost.CheckChannels(ctx, true); err != nil {
 		return nil, err

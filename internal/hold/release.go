@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
-	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/topology"
 )
@@ -47,6 +46,10 @@ func (l *Lease) end(reason Reason) (err error) {
 		allBack, err = l.endQuorum()
 	}
 
+	if l.ledger != nil {
+		l.stake.close(l.hold.Err() != nil)
+	}
+
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.state, l.reason, l.allBack = Released, reason, allBack
@@ -74,7 +77,7 @@ func (l *Lease) endUntouched() (allBack bool, err error) {
 		_ = l.noteWear(Wear{}) // Without this, the next look is only more careful.
 	}
 	l.noteVisit()
-	err = l.compareLeftovers(empty)
+	err = l.accountForEarlierLooks(empty)
 	return err == nil, err
 }
 
@@ -100,17 +103,14 @@ func (l *Lease) endQuorum() (allBack bool, err error) {
 	if pushedOut > 0 {
 		fate, accountErr = Doubtful, l.accountForRenewal(pushedOut)
 	}
-	compareErr := l.compareLeftovers(whole)
+	compareErr := l.accountForEarlierLooks(whole)
 	l.closeCopy(fate)
 
 	l.rememberWear(returned, fate, renewalErr)
 	l.noteVisit()
-	l.tellOfReturn(len(returned), exit, orderErr)
+	l.tellOfReturn(len(returned), exit, fate, orderErr)
 	if renewalErr != nil {
 		renewalErr = problem.Partial(fmt.Errorf("%s could not be renewed: %w", l.facts.Name, renewalErr))
-	}
-	if exit == ReturnWorn && l.allow.Has(hazard.SpendDelivery) && fate == Dropped && errors.Is(accountErr, errSaved) {
-		accountErr = nil // This is the risk that the operator accepted, and an event has told of the file.
 	}
 	return fate == Back && compareErr == nil, errors.Join(renewalErr, accountErr, compareErr)
 }
@@ -201,7 +201,7 @@ func (l *Lease) rememberWear(returned []*entry, fate Fate, renewalErr error) {
 	for _, e := range returned {
 		gaveBack.Add(limit, e.deliveries, true)
 	}
-	wear := l.before.After(seen, gaveBack, lasting(renewalErr))
+	wear := l.before.After(seen, gaveBack, l.way(), lasting(renewalErr))
 	if gaveBack.Spent > 0 && fate != Dropped && l.way().Nack {
 		// A nack has spared them, and they still have no delivery left for a look that is cut off.
 		wear.Deliveries, _ = limit.Get()
@@ -250,7 +250,7 @@ func (l *Lease) noteVisit() {
 }
 
 // tellOfReturn says what the return has cost, apart from messages that are missing.
-func (l *Lease) tellOfReturn(returned int, exit Exit, orderErr error) {
+func (l *Lease) tellOfReturn(returned int, exit Exit, fate Fate, orderErr error) {
 	if returned == 0 {
 		return
 	}
@@ -263,9 +263,11 @@ func (l *Lease) tellOfReturn(returned int, exit Exit, orderErr error) {
 	switch status := l.Status(); {
 	case l.hold.Err() != nil && lasting(l.hold.Err()) == "":
 		// The loss is the news, and a run goes on to take the messages again.
+	case exit != Return && fate == Dropped:
+		// The drop has been told of, and says more.
 	case exit != Return:
-		tell(NotRenewed{Queue: name, LooksLeft: status.LooksLeft})
+		tell(NotRenewed{Queue: name, LooksLeft: status.LooksLeft, Free: l.way().Nack, Cure: l.cure(context.Background())})
 	case Few(l.limit(), status.Limit-status.LooksLeft) && !l.way().Nack:
-		tell(RenewalNear{Queue: name})
+		tell(RenewalNear{Queue: name, Cure: l.cure(context.Background())})
 	}
 }

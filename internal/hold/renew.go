@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/journal"
@@ -40,14 +41,12 @@ func (l *Lease) renew() (whole bool, short int, err error) {
 
 	held := &renewal{lease: l, entries: l.ledger.held()}
 	count := len(held.entries)
-	record, err := l.startJournal(count)
-	if err != nil {
-		return whole, 0, err
-	}
 	// A drop-head limit can push out copies that were confirmed, and a policy can set one at any time.
-	saveErr := l.ledger.saveAll(held.entries)
-	err = held.publish(ctx, publisher, record)
-	run, err := closeJournal(record, count, err)
+	var saveErr error
+	run, err := l.journalled(held, func(record replay.Journal, run string) error {
+		saveErr = l.ledger.saveAll(held.entries)
+		return held.publish(ctx, publisher, record, run)
+	})
 	if err != nil {
 		return whole, 0, err
 	}
@@ -61,7 +60,7 @@ func (l *Lease) renew() (whole bool, short int, err error) {
 		return whole, short, nil
 	}
 	l.holder.Events(Renewed{
-		Queue: l.facts.Name, Run: run, Count: count, Expiring: held.expiring,
+		Queue: l.facts.Name, Run: run, Cure: l.cure(ctx), Count: count, Expiring: held.expiring,
 		Others: max(depth.Ready-count, 0), InOrder: whole && depthErr == nil && depth.Ready == count,
 	})
 	return whole, 0, nil
@@ -80,6 +79,70 @@ func (l *Lease) takeEverything() (whole bool) {
 	}
 	l.hold.Extend(arrivals)
 	return l.takeUntil(never)
+}
+
+// journalled carries a renewal out under a journal, and returns the run's id.
+//
+// Without a journal, a renewal that is killed can leave duplicates that nothing lists, so it is not begun. But
+// a message with no delivery left is dropped for certain if it is returned. Say that the safety copy has just
+// filled the disk: for the sake of such a message the renewal goes on, with as much of a journal as there is room for.
+func (l *Lease) journalled(held *renewal, publish func(record replay.Journal, run string) error) (run string, err error) {
+	count := len(held.entries)
+	_, highest := l.ledger.countHeld()
+	urgent := Spent(l.limit(), highest)
+	record, err := l.startJournal(count)
+	if err != nil && !urgent {
+		return "", err
+	}
+	if err == nil {
+		record.Read(func(s *journal.State) { run = s.Run })
+	}
+	if !urgent {
+		return closeJournal(record, count, publish(record, run))
+	}
+	optional := &optionalJournal{record: record}
+	optional.failed.Store(err != nil)
+	err = publish(optional, cmp.Or(run, "unrecorded"))
+	if !optional.failed.Load() {
+		return closeJournal(record, count, err)
+	}
+	left, _ := l.ledger.countHeld()
+	if record != nil {
+		_ = record.Close(journal.End{Matched: count, Moved: count - left, Stayed: left, Finished: left == 0}) // It has failed before.
+	}
+	if left > 0 {
+		return "", cmp.Or(err, fmt.Errorf("the queue took back only %s of %s", text.Number(count-left), text.Number(count)))
+	}
+	return "", nil
+}
+
+// optionalJournal writes to its record until that first fails, and never fails itself.
+type optionalJournal struct {
+	record *journal.Writer
+	failed atomic.Bool
+}
+
+func (j *optionalJournal) try(write func() error) error {
+	if !j.failed.Load() && write() != nil {
+		j.failed.Store(true)
+	}
+	return nil
+}
+
+func (j *optionalJournal) Intend(entries []journal.Entry) (first int, err error) {
+	err = j.try(func() (err error) {
+		first, err = j.record.Intend(entries)
+		return err
+	})
+	return first, err
+}
+
+func (j *optionalJournal) Report(outcome journal.Outcome) error {
+	return j.try(func() error { return j.record.Report(outcome) })
+}
+
+func (j *optionalJournal) Settled(entries []int) error {
+	return j.try(func() error { return j.record.Settled(entries) })
 }
 
 func (l *Lease) startJournal(count int) (*journal.Writer, error) {
@@ -131,13 +194,12 @@ type renewal struct {
 	expiring int
 }
 
-func (r *renewal) publish(ctx context.Context, publisher *broker.Publisher, record *journal.Writer) error {
+func (r *renewal) publish(ctx context.Context, publisher *broker.Publisher, record replay.Journal, run string) error {
 	h, name := r.lease.holder, r.lease.facts.Name
 	orders := replay.Orders{
-		Mode: replay.PutBack, Target: replay.Target{Queue: name},
+		Mode: replay.PutBack, Run: run, Target: replay.Target{Queue: name},
 		Site: replay.Site{Broker: h.Vhost.Broker, User: h.Vhost.Settings.User, Source: name},
 	}
-	record.Read(func(s *journal.State) { orders.Run = s.Run })
 	if r.lease.facts.Bounded {
 		orders.Site.Topology, _ = h.Vhost.Topology(ctx) // Without it, what a full queue refuses is listed as in doubt.
 	}

@@ -3,6 +3,8 @@ package hold
 import (
 	"context"
 	"time"
+
+	"github.com/acemq/acemq-tui/internal/topology"
 )
 
 const (
@@ -90,9 +92,16 @@ func (l *Lease) rereadLimit(ctx context.Context) {
 		return
 	}
 	limit, err := view.DeliveryLimit(ctx, l.facts.Name)
-	if err == nil && !limit.IsUnknown() {
-		_ = l.ledger.setLimit(limit) // The release tries again to save what must be saved, and reports a failure.
+	if err != nil || limit.IsUnknown() {
+		return
 	}
+	if topology.Stricter(l.limit(), limit) {
+		// A limit has not been raised until the queue itself says so.
+		if q, err := view.Queue(ctx, l.facts.Name); err != nil || topology.Stricter(q.ReportedLimit, limit) {
+			return
+		}
+	}
+	_ = l.ledger.setLimit(limit) // The release tries again to save what must be saved, and reports a failure.
 }
 
 func (l *Lease) endUnasked(reason Reason) {

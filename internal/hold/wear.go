@@ -27,6 +27,8 @@ type Wear struct {
 	Failure string `json:"failure,omitempty"`
 	// Blind means that the last look failed before it had seen any count.
 	Blind bool `json:"blind,omitempty"`
+	// Doomed means that a look met messages that no return keeps, and stopped before it had seen all that may be like them.
+	Doomed bool `json:"doomed,omitempty"`
 }
 
 // Tally adds up the delivery counts that one look has seen.
@@ -39,6 +41,11 @@ type Tally struct {
 	// Covered means that the look has seen every message that was ever delivered before. Returned
 	// messages come first, so that is so once it has met a fresh message or the queue's end.
 	Covered bool
+	// Fresh means that the look has met a message that was never delivered before.
+	Fresh bool
+	// Worn, Exhausted and Doomed count only messages whose count can be believed: those with few deliveries
+	// left, those with none, and those that even the best way of returning would drop.
+	Worn, Exhausted, Doomed int
 }
 
 // Add counts one message.
@@ -50,7 +57,20 @@ func (t *Tally) Add(limit topology.Fact[int], deliveries int, redelivered bool) 
 		t.Highest = max(t.Highest, deliveries)
 	}
 	if !redelivered {
-		t.Covered = true
+		t.Covered, t.Fresh = true, true
+	}
+}
+
+// Believe adds to Add, for a count that is known to be the one that this queue goes by.
+func (t *Tally) Believe(limit topology.Fact[int], deliveries int, way Way) {
+	if Few(limit, deliveries) {
+		t.Worn++
+	}
+	if Spent(limit, deliveries) {
+		t.Exhausted++
+	}
+	if way.Drops(limit, deliveries) {
+		t.Doomed++
 	}
 }
 
@@ -59,18 +79,22 @@ func (w Wear) During(seen Tally) Wear {
 	if seen.Covered {
 		return Wear{Deliveries: seen.Highest + 1}
 	}
-	return Wear{Deliveries: max(w.Deliveries, seen.Highest) + 1}
+	return Wear{Deliveries: max(w.Deliveries, seen.Highest) + 1, Doomed: w.Doomed}
 }
 
 // After is the wear that a look leaves. returned is what it gave back, as opposed to removed or
-// renewed. failure is "" unless the look failed in a way that is likely to happen again.
-func (w Wear) After(seen, returned Tally, failure string) Wear {
+// renewed, and way is how. failure is "" unless the look failed in a way that is likely to happen again.
+func (w Wear) After(seen, returned Tally, way Way, failure string) Wear {
 	after := Wear{Failure: failure, Blind: failure != "" && seen.Taken == 0}
 	if returned.Taken > 0 {
-		after.Deliveries = returned.Highest + 1
+		after.Deliveries = returned.Highest
+		if !way.Nack {
+			after.Deliveries++
+		}
 	}
 	if !seen.Covered {
 		after.Deliveries = max(after.Deliveries, w.Deliveries)
+		after.Doomed = w.Doomed || seen.Doomed > 0
 	}
 	return after
 }

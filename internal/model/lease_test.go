@@ -144,7 +144,7 @@ func (l *lease) giveBack() {
 	if fate == hold.Doubtful {
 		o.copies = []*safetyCopy{l.copy}
 	}
-	o.wear = l.before.After(l.seen, returned, "")
+	o.wear = l.before.After(l.seen, returned, hold.Way{}, "")
 }
 
 func (l *lease) compareLeftovers() {

@@ -42,11 +42,11 @@ func HoldEvent(event hold.Event, vhost string) string {
 		}
 		return fmt.Sprintf("another client holds %s of %s; waiting up to %s", text.Count(e.Held, "message"), e.Queue, e.For)
 	case hold.RenewalNear:
-		return fmt.Sprintf("the next look will renew %s: it publishes the messages again over AMQP 0-9-1, %s. To avoid that: %s", e.Queue, republishing, hold.ProtectCommand(vhost, e.Queue))
+		return fmt.Sprintf("the next look will renew %s: it publishes the messages again over AMQP 0-9-1, %s", e.Queue, republishing) + advising("To avoid that", e.Cure)
 	case hold.Renewed:
-		return renewed(e, vhost)
+		return renewed(e)
 	case hold.NotRenewed:
-		return fmt.Sprintf("%s was not renewed, and drops messages after %s. Lift its limit: %s", e.Queue, text.Count(e.LooksLeft, "more look"), hold.ProtectCommand(vhost, e.Queue))
+		return notRenewed(e)
 	case hold.OrderUncertain:
 		if e.Cause == nil {
 			return fmt.Sprintf("another client was taking from %s at the same time, so its order may have changed", e.Queue)
@@ -65,13 +65,35 @@ func HoldEvent(event hold.Event, vhost string) string {
 			text.Count(e.Count, "message"), e.Queue, e.Path)
 	case hold.CopyFailed:
 		return fmt.Sprintf("%s may have dropped up to %s, and they could not be saved: %v", e.Queue, text.Count(e.Count, "message"), e.Cause)
+	case hold.MayBeLost:
+		return fmt.Sprintf("%s may be missing up to %s with no copy, as an earlier look was cut off before it could save them. The next look at the whole queue counts them", e.Queue, text.Count(e.Count, "message"))
 	case hold.ReleaseFailed:
 		return e.Cause.Error()
 	}
 	return ""
 }
 
-func renewed(e hold.Renewed, vhost string) string {
+// advising is a last sentence with a command in it, or "" if there is no command that this login can run.
+func advising(lead, command string) string {
+	if command == "" {
+		return ""
+	}
+	return ". " + lead + ": " + command
+}
+
+func notRenewed(e hold.NotRenewed) string {
+	looks := text.Count(e.LooksLeft, "more look")
+	if e.Free {
+		looks += " with another tool, or cut off"
+	}
+	return fmt.Sprintf("%s was not renewed, and drops messages after %s", e.Queue, looks) + advising("Lift its limit", e.Cure)
+}
+
+func renewed(e hold.Renewed) string {
+	record := "run " + e.Run
+	if e.Run == "" {
+		record = "with no journal, as none could be written"
+	}
 	order := "in the same order"
 	switch {
 	case e.InOrder:
@@ -80,11 +102,11 @@ func renewed(e hold.Renewed, vhost string) string {
 	default:
 		order = "while another client was at the queue, so the order may have changed"
 	}
-	sentence := fmt.Sprintf("renewed %s, which had few looks left: %s put back %s (run %s). They were published again, %s", e.Queue, text.Count(e.Count, "message"), order, e.Run, republishing)
+	sentence := fmt.Sprintf("renewed %s, which had few looks left: %s put back %s (%s). They were published again, %s", e.Queue, text.Count(e.Count, "message"), order, record, republishing)
 	if e.Expiring > 0 {
 		sentence += fmt.Sprintf(", and the TTL of %s starts again", text.Number(e.Expiring))
 	}
-	return sentence + ". To need no renewal: " + hold.ProtectCommand(vhost, e.Queue)
+	return sentence + advising("To need no renewal", e.Cure)
 }
 
 func restore(vhost, path, queue string) string {

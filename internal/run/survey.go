@@ -189,7 +189,7 @@ func (at *attempt) account(past reconcile.Past, o reconcile.Observation) {
 	queue, missing := at.look.Lease.Facts(), past.Missing(o)
 	held := at.look.Status().Elsewhere
 	if past.Interrupted && (queue.Assumed != "" || queue.Type == topology.Quorum) {
-		held = max(held, missing)
+		held = max(held, missing-at.look.Lease.Dropped())
 	}
 	switch {
 	case held > 0 && past.NeedsWholeQueue() && !at.run.past.writeOff:

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -121,10 +122,11 @@ type Covered struct {
 	Matched int `json:"matched"`
 	// Error says why the queue was not read, or not all of it.
 	Error string `json:"error,omitempty"`
-	// Limited means that the queue has a delivery limit, and OverLimit that this kept it from being read.
-	// Only a joint look sets them, with the looks that the limit leaves.
-	Limited, OverLimit bool `json:"-"`
-	LooksLeft          int  `json:"-"`
+	// Only a joint look sets the rest. Refused is the hazard that kept the queue from being read. Limited means
+	// that it has a delivery limit, which leaves LooksLeft if the queue was read.
+	Refused   hazard.Name `json:"-"`
+	Limited   bool        `json:"-"`
+	LooksLeft int         `json:"-"`
 }
 
 // Sum adds up the coverage of many queues. It has Ended only if each of them has.

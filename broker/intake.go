@@ -1,0 +1,110 @@
+package broker
+
+import (
+	"math"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/message"
+)
+
+// Observer sees a hold's messages before anyone can read them, and sets how many are on their way at once.
+// It is for a queue that can drop a returned message: whatever has been sent to this process, and has not
+// been saved, is lost if the process dies. If a method returns an error, nothing more is taken, and Next ends
+// with that error.
+type Observer interface {
+	// Step is the most messages that may be asked for before Taken has seen them. It is at least 1.
+	Step() int
+	// Asking comes before so many messages are asked for, and with 0 once none is on its way.
+	Asking(count int) error
+	// Taken is shown every message in order, even those that arrived just before a failure.
+	Taken([]Delivery) error
+}
+
+type noObserver struct{}
+
+func (noObserver) Step() int              { return math.MaxInt }
+func (noObserver) Asking(int) error       { return nil }
+func (noObserver) Taken([]Delivery) error { return nil }
+
+// Stow puts a message out of memory, and returns the function that reads it back.
+type Stow func(Delivery) (fetch func() (*message.Message, error))
+
+// waitingBytes is how much may wait in memory for Next. It is more than two pages or a tail of messages
+// of one size ever come to.
+const waitingBytes = 4 * pageBytes
+
+// intake is a page that is being filled.
+type intake struct {
+	hold       *Hold
+	page       *page
+	deliveries []Delivery
+	bytes      int64
+	// shown counts the deliveries that the observer has seen, and shownBytes their bodies.
+	shown      int
+	shownBytes int64
+	// misnumbered means that a delivery's tag was not the next in turn.
+	misnumbered bool
+}
+
+func (in *intake) add(d *amqp.Delivery) {
+	p := in.page
+	in.misnumbered = in.misnumbered || d.DeliveryTag != uint64(len(p.sizes))+1
+	in.deliveries = append(in.deliveries, Delivery{Message: fromDelivery(d, in.hold.queue), Tag: Tag{p, len(p.sizes)}})
+	p.sizes = append(p.sizes, int32(len(d.Body)))
+	in.bytes += int64(len(d.Body))
+	if in.bytes-in.shownBytes >= pageBytes {
+		in.show()
+	}
+}
+
+// show passes on what has arrived since the last time.
+func (in *intake) show() {
+	if in.shown == len(in.deliveries) {
+		return
+	}
+	in.hold.halt(in.hold.observe(in.deliveries[in.shown:], in.bytes-in.shownBytes))
+	in.shown, in.shownBytes = len(in.deliveries), in.bytes
+}
+
+// observe shows the observer new deliveries, whose bodies have so many bytes, and stows those that do not
+// fit in memory.
+//
+// A prefetch counts messages, so a page that was sized for small ones can turn out to be a thousand of 10 MB,
+// and the broker sends them all. The library would read them as fast as they come and keep them in memory.
+// So the socket stands still while they are written to disk.
+func (h *Hold) observe(deliveries []Delivery, bytes int64) error {
+	if h.opts.Stow == nil || h.inMemory.Load()+bytes <= min(waitingBytes, h.opts.MaxBytes) {
+		h.inMemory.Add(bytes)
+		return h.observer.Taken(deliveries)
+	}
+	defer h.conn.socket.pause()()
+	err := h.observer.Taken(deliveries)
+	for i := range deliveries {
+		d := &deliveries[i]
+		d.fetch = h.opts.Stow(*d)
+		d.Message = nil
+	}
+	return err
+}
+
+// unstow gives a delivery its message back, if that was stowed.
+func (h *Hold) unstow(d *Delivery) error {
+	if d.fetch == nil {
+		return nil
+	}
+	m, err := d.fetch()
+	if err != nil {
+		return err
+	}
+	d.Message, d.fetch = m, nil
+	h.inMemory.Add(int64(len(m.Body)))
+	return nil
+}
+
+// halt keeps the first reason to take no more.
+func (h *Hold) halt(reason error) {
+	if h.halted == nil {
+		h.halted = reason
+	}
+}

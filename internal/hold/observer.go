@@ -1,0 +1,83 @@
+package hold
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/problem"
+)
+
+// observer is a lease as its hold sees it. It stands between a quorum queue and any reader: it limits how many
+// messages are on their way, writes that down first, and saves those with few deliveries left before more are asked for.
+type observer struct{ *Lease }
+
+func (o observer) pace() Pace {
+	limit, seen := o.ledger.state()
+	return Pace{Limit: limit, Inherits: o.facts.inherits(), Before: o.before, Seen: seen}
+}
+
+func (o observer) Step() int { return o.pace().Step() }
+
+func (o observer) Asking(count int) error {
+	pace := o.pace()
+	if !pace.MayBeSpent() {
+		count = 0
+	}
+	return o.noteStake(func(s *Stake) { s.Asked = count })
+}
+
+func (o observer) Taken(deliveries []broker.Delivery) error {
+	seen, saveErr := o.ledger.add(deliveries)
+	return errors.Join(saveErr, o.noteWear(o.before.During(seen)), o.checkDoomed(seen))
+}
+
+// checkDoomed stops a look that has met messages which it can neither return nor renew. Those that it has
+// taken end up in a file, and the rest stay in the queue.
+func (o observer) checkDoomed(seen Tally) error {
+	if seen.Doomed == 0 || o.allow.Has(hazard.DropSpent) {
+		return nil
+	}
+	obstacle := o.renewalObstacle()
+	if obstacle == nil {
+		return nil
+	}
+	limit, _ := o.limit().Get()
+	refusal := &LimitError{Queue: o.facts.Name, Risk: WouldDrop, Limit: limit, Obstacle: obstacle.Error(), Cure: o.cure(context.Background())}
+	return problem.Partial(fmt.Errorf("the look has stopped: %w", refusal))
+}
+
+// noteStake brings the stake up to date, with the given change.
+func (l *Lease) noteStake(change func(*Stake)) error {
+	limit, seen := l.ledger.state()
+	depth := max(l.hold.Total(), seen.Taken)
+	return l.remembering(l.stake.update(func(s *Stake) {
+		s.Taken, s.Depth, s.Spent, s.Limit = seen.Taken, depth, seen.Exhausted > 0, nil
+		if most, limited := limit.Get(); limited {
+			s.Limit = &most
+		}
+		change(s)
+	}))
+}
+
+// noteWear stores the wear if it has changed.
+func (l *Lease) noteWear(wear Wear) error {
+	l.mu.Lock()
+	changed := wear != l.wear
+	l.wear = wear
+	l.mu.Unlock()
+	if !changed {
+		return nil
+	}
+	return l.remembering(remember(l.memory, wearFile, wear, Few(l.limit(), wear.Deliveries)))
+}
+
+// remembering passes on a failure to write to the queue's folder only where a guard relies on what is there.
+func (l *Lease) remembering(err error) error {
+	if err == nil || !l.limit().IsKnown() || l.allow.Has(hazard.SpendDelivery) || l.allow.Has(hazard.DropSpent) {
+		return nil
+	}
+	return fmt.Errorf("the delivery counts cannot be remembered (%w): free some space there, or point XDG_STATE_HOME elsewhere", err)
+}
