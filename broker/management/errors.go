@@ -57,6 +57,8 @@ func (c *Client) refusal(ctx context.Context, resp *http.Response, path []string
 			api, c.config.User, e.Status, e.Reason, c.config.Vhost)
 	case e.Is(ErrNotFound):
 		e.text = fmt.Sprintf("%s has no %q", api, what)
+	case e.Status == http.StatusNotFound && hasSlash(path):
+		e.text = fmt.Sprintf("%s does not serve %q (404): check the path prefix in --management-url, and that no proxy refuses %%2F in a path, as Apache does by default", api, what)
 	case e.Status == http.StatusNotFound:
 		e.text = fmt.Sprintf("%s does not serve %q (404): check the path prefix in --management-url", api, what)
 	case e.Status < http.StatusBadRequest && resp.Header.Get("Location") != "":

@@ -51,6 +51,7 @@ type Client struct {
 	// proven is whether the URL has answered anything, and so has the right path prefix.
 	proven  atomic.Bool
 	guessed bool
+	slashes slashCheck
 	// nodes are this client, one for each spare and one for the guess. The one at index node answered last.
 	nodes []*Client
 	node  atomic.Int32
@@ -167,8 +168,8 @@ func (c *Client) onAnyNode(request func(node *Client) error) (failure error) {
 	return failure
 }
 
-// send returns the answer only if it is a success.
-func (c *Client) send(ctx context.Context, method string, query url.Values, path []string, body []byte) (*http.Response, error) {
+// do returns whatever the API answers.
+func (c *Client) do(ctx context.Context, method string, query url.Values, path []string, body []byte) (*http.Response, error) {
 	if err := c.identify(ctx); err != nil {
 		return nil, err
 	}
@@ -179,6 +180,20 @@ func (c *Client) send(ctx context.Context, method string, query url.Values, path
 	resp, err := c.http.Do(req)
 	if err != nil {
 		return nil, c.unreachable(ctx, err)
+	}
+	return resp, nil
+}
+
+// send returns the answer only if it is a success, and is about what was asked.
+func (c *Client) send(ctx context.Context, method string, query url.Values, path []string, body []byte) (*http.Response, error) {
+	if hasSlash(path) {
+		if err := c.checkSlashes(ctx); err != nil {
+			return nil, err
+		}
+	}
+	resp, err := c.do(ctx, method, query, path, body)
+	if err != nil {
+		return nil, err
 	}
 	// A redirect can turn a change into a GET, whose success would say nothing.
 	if resp.StatusCode >= http.StatusMultipleChoices || resp.Request.Method != method {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"os"
 	"slices"
 	"strconv"
@@ -94,20 +95,20 @@ func (n Node) NewVhost(tb testing.TB) *Vhost {
 func (n Node) NamedVhost(tb testing.TB, name string) *Vhost {
 	tb.Helper()
 	v := &Vhost{Node: n, Name: name, tb: tb}
-	v.API(http.MethodPut, "vhosts/"+v.Name, "{}", nil)
+	v.API(http.MethodPut, "vhosts/"+url.PathEscape(v.Name), "{}", nil)
 	tb.Cleanup(func() {
 		if v.conn != nil {
 			_ = v.conn.Close()
 		}
-		_, _ = v.request(http.MethodDelete, "vhosts/"+v.Name, "") // The test may have stopped the node.
+		_, _ = v.request(http.MethodDelete, "vhosts/"+url.PathEscape(v.Name), "") // The test may have stopped the node.
 	})
-	v.API(http.MethodPut, "permissions/"+v.Name+"/guest", `{"configure":".*","write":".*","read":".*"}`, nil)
+	v.API(http.MethodPut, "permissions/"+url.PathEscape(v.Name)+"/guest", `{"configure":".*","write":".*","read":".*"}`, nil)
 	return v
 }
 
 // URL is the vhost's AMQP address, with the login.
 func (v *Vhost) URL() string {
-	return fmt.Sprintf("amqp://guest:guest@127.0.0.1:%d/%s", v.Port, v.Name)
+	return fmt.Sprintf("amqp://guest:guest@127.0.0.1:%d/%s", v.Port, url.PathEscape(v.Name))
 }
 
 // ManagementURL is the management API's address, without a login.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -103,13 +104,17 @@ func (b Broker) tryManagement(ctx context.Context) (_ Connection, hasStreams boo
 	if b.Management == nil {
 		return Connection{Kind: managementAPI, Address: "none", Status: Off}, false
 	}
-	var queues []struct{ Type string }
-	err := b.Management.Get(ctx, &queues, url.Values{"columns": {"type"}, "disable_stats": {"true"}}, "queues", b.AMQP.Vhost)
+	type queue struct{ Name, Type string }
+	var queues []queue
+	err := b.Management.Get(ctx, &queues, url.Values{"columns": {"name,type"}, "disable_stats": {"true"}}, "queues", b.AMQP.Vhost)
 	if err == nil {
 		err = b.CheckAPI(ctx)
 	}
+	if err == nil && slices.ContainsFunc(queues, func(q queue) bool { return strings.Contains(q.Name, "/") }) {
+		err = b.Management.CheckSlashes(ctx)
+	}
 	return outcome(managementAPI, b.Management.URL(), text.Count(len(queues), "queue"), err),
-		slices.Contains(queues, struct{ Type string }{topology.Stream})
+		slices.ContainsFunc(queues, func(q queue) bool { return q.Type == topology.Stream })
 }
 
 func answered(all []Connection, kind string) bool {
@@ -133,6 +138,8 @@ func (c Connection) finding(b Broker) Finding {
 		f.Advice, f.Fix = "Correct the address or, on the node, open the port.", "rabbitmq-plugins enable rabbitmq_stream"
 	case errors.Is(c.err, vhost.ErrOtherBroker):
 		f.Advice, f.Fix, f.APIFix = "Give the address of this broker's own API.", nameTheAPI, nameTheAPI
+	case errors.Is(c.err, management.ErrSlashDecoded):
+		f.Advice, f.Fix, f.APIFix = "Mend the proxy, or go round it.", nameTheAPI, nameTheAPI
 	case reply != nil && reply.Code == notAllowed:
 		f.Advice = "Correct the vhost, give the user permissions in it, or close other connections. On the node, this shows the permissions and the limits."
 		f.Fix = ctl("list_permissions", []string{"-p", b.AMQP.Vhost}) + " && rabbitmqctl list_vhost_limits --global && rabbitmqctl list_user_limits --global"

@@ -1,6 +1,7 @@
 package vhost
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -73,12 +74,16 @@ func (c *Client) examineAPI(ctx context.Context, server broker.Server) apiCheck 
 		Tags tags
 	}
 	var proven bool
+	var slashErr error
 	var requests sync.WaitGroup
 	requests.Go(func() { check.err = c.Management.Get(ctx, &user, nil, "whoami") })
 	requests.Go(func() { proven = proves(c.loginsConnections(ctx), server) })
 	requests.Go(func() { check.maxChannels = c.channelQuota(ctx) })
+	if strings.Contains(c.Settings.Vhost, "/") {
+		requests.Go(func() { slashErr = c.Management.CheckSlashes(ctx) }) // Every later request needs it, and here it costs no time.
+	}
 	requests.Wait()
-	check.tags = user.Tags
+	check.tags, check.err = user.Tags, cmp.Or(check.err, slashErr)
 	if check.err == nil && !proven {
 		check.err = c.weighEvidence(ctx, server, user.Name == c.Settings.User && !c.Settings.External)
 	}
