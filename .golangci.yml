@@ -30,7 +30,7 @@ linters:
       rules:
         # Imports run downwards only. docs/architecture.md has the floors.
         floor-0:
-          files: ["**/message/**", "**/ui/**", "**/internal/payload/**", "**/internal/config/**", "**/internal/statefile/**", "**/internal/amqp10/**", "**/internal/exception/**", "**/internal/schema/**", "**/internal/jsontext/**", "**/internal/text/**", "**/internal/token/**", "**/internal/suggest/**", "**/internal/shell/**", "**/internal/wait/**", "**/internal/hush/**", "**/internal/hazard/**", "!$test"]
+          files: ["**/message/**", "**/ui/**", "**/internal/payload/**", "**/internal/config/**", "**/internal/statefile/**", "**/internal/amqp10/**", "**/internal/exception/**", "**/internal/schema/**", "**/internal/jsontext/**", "**/internal/text/**", "**/internal/secret/**", "**/internal/token/**", "**/internal/suggest/**", "**/internal/shell/**", "**/internal/wait/**", "**/internal/hush/**", "**/internal/hazard/**", "!$test"]
           deny:
             - {pkg: github.com/acemq/acemq-tui/broker, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/convention, desc: a higher floor}

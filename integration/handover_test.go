@@ -38,7 +38,7 @@ func privateOrders() []amqp.Publishing {
 func TestAMaskedExportHasNoPersonalDataAndFailsTheSameWay(t *testing.T) {
 	eachClassicShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, privateOrders()...)
-		s.run(2, "export", dlq, "--masked", "--out", "-").says("no masks are set")
+		s.run(0, "export", dlq, "--masked", "--out", "-").says("Zelda", "personal data are not hidden").hides("@example.com", "s3cr3t", "41111111")
 		here := fmt.Sprintf("url = %q\nmanagement_url = %q\nstream_address = %q\n", s.URL(), s.ManagementURL(), s.StreamAddress())
 		s.configure("default_profile = 'prod'\n[profiles.local]\n" + here + "[profiles.prod]\nprotected = true\n" + here + masks)
 		s.run(0, "export", dlq, "--out", "-").says(personal...).says("not masked", "--masked")

@@ -124,8 +124,9 @@ func (m *Mover) Move(ctx context.Context, l *letter.Letter) (step Step, err erro
 		step.discard = true
 	}
 	if errors.As(err, &step.Stay) {
-		return step, nil
+		err = nil
 	}
+	step.hideValuesOf(l)
 	return step, err
 }
 

@@ -198,5 +198,5 @@ func gather(moves <-chan *move, batch []*move) []*move {
 }
 
 func (mv *move) ref() journal.Ref {
-	return journal.Ref{ID: mv.ID(), MessageID: mv.Content().Properties.MessageID}
+	return journal.Ref{ID: mv.ID(), MessageID: mv.ShownID()}
 }

@@ -94,6 +94,20 @@ func (l Line) plain() string {
 	return b.String()
 }
 
+// Redact returns the lines with hide applied to each piece of their text. A piece keeps its width, so
+// that columns and frames stay in place.
+func Redact(lines []Line, hide func(string) string) []Line {
+	redacted := slices.Clone(lines)
+	for i, l := range lines {
+		for j, s := range slices.Backward(l) {
+			if hidden := hide(s.text); hidden != s.text {
+				redacted[i] = Join(redacted[i][:j], Line{s.style.span(hidden)}.Fit(s.width), redacted[i][j+1:])
+			}
+		}
+	}
+	return redacted
+}
+
 // Unstyled is the lines' text, for a clipboard.
 func Unstyled(lines []Line) string {
 	var b strings.Builder

@@ -23,12 +23,22 @@ func (s *session) compose(screens []screen, height int) []ui.Line {
 	under, top := screens[:len(screens)-1], screens[len(screens)-1]
 	switch top.base().place {
 	case middle:
-		return ui.Overlay(s.compose(under, height), top.view(min(s.width, 104), height), s.width)
+		return ui.Overlay(s.compose(under, height), masked(top, min(s.width, 104), height), s.width)
 	case bottom:
-		bar := top.view(s.width, height)
+		bar := masked(top, s.width, height)
 		return append(s.compose(under, height-len(bar)), bar...)
 	}
-	return ui.Fill(top.view(s.width, height), height)
+	return ui.Fill(masked(top, s.width, height), height)
+}
+
+// masked draws a screen. This is the one way from a screen to the terminal, so a new one has the masks
+// without asking. Only what the operator is typing is left as it is.
+func masked(sc screen, width, height int) []ui.Line {
+	lines := sc.view(width, height)
+	if _, isTyping := sc.(typist); isTyping {
+		return lines
+	}
+	return ui.Redact(lines, sc.mask().Text)
 }
 
 // header says where the operator is. The trail gives way before the profile, the vhost or a badge does.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/edit"
+	"github.com/acemq/acemq-tui/internal/mask"
 	"github.com/acemq/acemq-tui/internal/shell"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/ui"
@@ -32,7 +33,7 @@ var errMasked = errors.New("an editor would show what this profile masks: change
 type bodyPart struct{}
 
 func (bodyPart) document(a *app.App, m *message.Message) ([]byte, string, error) {
-	if l := a.Reader.Read(m); !bytes.Equal(l.Decoded().Text, l.Shown().Decoded().Text) {
+	if l := a.Reader.Read(m); !bytes.Equal(l.Decoded().Readable().Text, l.At(mask.Revealed).Decoded().Readable().Text) {
 		return nil, "", errMasked
 	}
 	return edit.Document(a.Reader.Decoder, m)
@@ -45,7 +46,7 @@ func (bodyPart) parse(a *app.App, m *message.Message, doc []byte) (edit.Patch, e
 type envelopePart struct{}
 
 func (envelopePart) document(a *app.App, m *message.Message) ([]byte, string, error) {
-	if shown := a.Reader.Read(m).Shown(); !message.Equal(m.Headers.Clone(), shown.Headers.Clone()) || m.Properties != shown.Properties {
+	if shown := a.Reader.Read(m).At(mask.Revealed); !message.Equal(m.Headers.Clone(), shown.Headers.Clone()) || m.Properties != shown.Properties {
 		return nil, "", errMasked
 	}
 	doc, err := edit.EnvelopeDocument(m)

@@ -8,6 +8,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/mask"
 	"github.com/acemq/acemq-tui/internal/payload"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/ui"
@@ -22,6 +23,8 @@ type inspector struct {
 	subject   subject
 	// serial counts the messages shown, so that a late answer about an earlier one is dropped.
 	serial int
+	// revealed turns the built-in masks off, until the next message.
+	revealed bool
 
 	loading, routing job
 	message          *inspected
@@ -49,13 +52,14 @@ type inspected struct {
 	routeErr error
 }
 
-func newInspected(original *letter.Letter) *inspected {
-	l := original.Shown()
+func newInspected(original *letter.Letter, level mask.Level) *inspected {
+	l := original.At(level)
 	l.ID()
 	l.Exceptions()
+	body := l.Decoded().Readable()
 	return &inspected{
-		letter: l, body: l.Decoded(), failure: l.Failure(), headers: l.Content().Headers, label: label(l),
-		masked: !bytes.Equal(l.Decoded().Text, original.Decoded().Text),
+		letter: l, body: body, failure: l.Failure(), headers: l.Content().Headers, label: label(l),
+		masked: !bytes.Equal(body.Text, original.Decoded().Readable().Text),
 	}
 }
 
@@ -77,6 +81,7 @@ func (in *inspector) sync() {
 	m := in.message
 	serial := in.serial
 	tab := in.tab
+	level := in.mask().Level()
 	width := in.session.width - ui.Margin
 	current := func(apply change) change {
 		return func() {
@@ -93,7 +98,7 @@ func (in *inspector) sync() {
 			if err != nil {
 				return current(func() { in.err = err })
 			}
-			loaded := newInspected(l)
+			loaded := newInspected(l, level)
 			return current(func() { in.message = loaded })
 		})
 	case in.drawnFor[tab] != width:
@@ -122,7 +127,23 @@ func (in *inspector) step(by int) {
 		in.session.notices.flash(ui.Warn, "This is the end of the list.")
 		return
 	}
-	in.subject = sub
+	in.subject, in.revealed = sub, false
+	in.reload()
+}
+
+func (in *inspector) mask() *mask.Mask {
+	if in.revealed {
+		return in.app.Mask.At(mask.Revealed)
+	}
+	return in.app.Mask
+}
+
+func (in *inspector) toggleSecrets() {
+	in.revealed = !in.revealed
+	in.reload()
+}
+
+func (in *inspector) reload() {
 	in.serial++
 	in.message = nil
 	in.err = nil
@@ -161,6 +182,8 @@ func (in *inspector) actions() []ui.Action {
 			Unless(m != nil && tabs[in.tab].isBody && m.body.TextIs == payload.Start, "only its start was decoded: S saves all of it"),
 		ui.Action{Keys: "z", Hint: "whole trace", Help: "Show the stack trace as it was printed, or fold it again", Run: in.toggleFolding}.
 			Unless(m == nil, notLoaded).Unless(in.tab != errorTab, "this is for the Error tab").Unless(m != nil && !m.letter.Exceptions().HasFrames(), "there are no frames to fold"),
+		ui.Action{Keys: "*", Hint: "secrets", Help: "Show this message's passwords, tokens and card numbers, or hide them again", Run: in.toggleSecrets}.
+			Unless(in.app.Mask.Level() == mask.Revealed, "--show-secrets shows them already"),
 		ui.Action{Keys: "S", Hint: "save", Help: "Save the body to a file, byte for byte", Run: func() { in.askSave(m) }}.Unless(m == nil, notLoaded),
 	}, changes[2:], []ui.Action{in.backAction(in)}, reading[2:])
 }
@@ -209,6 +232,9 @@ func (in *inspector) view(width, height int) []ui.Line {
 			name = ui.Badge.Textf(" %d %s ", i+1, tab.name)
 		}
 		bar = ui.Join(bar, name, ui.Plain.Text(" "))
+	}
+	if in.revealed {
+		bar = ui.Join(bar, ui.Warn.Text(" secrets shown"))
 	}
 	head := append(m.headline(), bar)
 	body, place := in.pagers[in.tab].View(inner, height-len(head)-3)

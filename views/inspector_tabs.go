@@ -85,7 +85,7 @@ func (m *inspected) rawLines(int) []ui.Line {
 
 func (m *inspected) hexLines(int) []ui.Line {
 	if m.masked {
-		return ui.Warn.Lines("! The bytes are hidden, because this profile masks a part of them.")
+		return ui.Warn.Lines("! The bytes are hidden, because a part of them is masked.")
 	}
 	// A dump is two cells too wide for 80 columns, and no body needs the first two digits of its offsets.
 	return shown(m.letter.Content().Body, func(body []byte) []ui.Line {

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/mask"
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/ui"
 )
@@ -22,6 +24,8 @@ type notices struct {
 	errs      []error
 	// addressed has advised commands name the broker in use.
 	addressed func(advice string) string
+	// mask is applied before a notice is broken into lines, which could part a secret from its name.
+	mask *mask.Mask
 }
 
 type notice struct {
@@ -39,13 +43,14 @@ func (n notice) lines() []ui.Line {
 func (n *notices) flash(style ui.Style, text string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.shown = notice{time.Now(), style, text}
+	n.shown = notice{time.Now(), style, n.mask.Text(text)}
 }
 
 func (n *notices) add(style ui.Style, text string) {
 	const kept = 200
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	text = n.mask.Text(text)
 	// Each page of a stream brings the same warnings again.
 	if style == ui.Warn && slices.ContainsFunc(n.log, func(old notice) bool { return old.text == text && time.Since(old.at) < time.Minute }) {
 		return
@@ -85,21 +90,21 @@ func (n *notices) fail(err error) {
 func (n *notices) word(err error) string {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.addressed(present.Error(err))
+	return n.mask.Text(n.addressed(present.Error(err)))
 }
 
 // address is called before anything is done on a broker.
-func (n *notices) address(addressed func(advice string) string) {
+func (n *notices) address(a *app.App) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.addressed = addressed
+	n.addressed, n.mask = a.Addressed, a.Mask
 }
 
 // keep has a line printed when the UI ends, where it outlives the screen.
 func (n *notices) keep(text string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.farewells = append(n.farewells, text)
+	n.farewells = append(n.farewells, n.mask.Text(text))
 }
 
 func (n *notices) dismiss() { n.flash(ui.Plain, "") }

@@ -10,6 +10,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/mask"
 	"github.com/acemq/acemq-tui/ui"
 )
 
@@ -22,6 +23,8 @@ type screen interface {
 	title() string
 	actions() []ui.Action
 	view(width, height int) []ui.Line
+	// mask is what all that view returns passes through.
+	mask() *mask.Mask
 }
 
 // typist is a screen that takes the keys which none of its actions has.
@@ -55,6 +58,8 @@ type page struct {
 func (p *page) base() *page { return p }
 
 func (*page) sync() {}
+
+func (p *page) mask() *mask.Mask { return p.app.Mask }
 
 // spawn runs work in the background, and applies its result unless the page has closed meanwhile.
 func (p *page) spawn(work func() change) {

@@ -196,7 +196,7 @@ func (s *session) retire(p *page) {
 func (s *session) connect(a *app.App) {
 	s.disconnect()
 	s.app, s.link = a, &link{}
-	s.notices.address(a.Addressed)
+	s.notices.address(a)
 	s.adopt(&s.link.page)
 	s.link.onClose(func() error {
 		a.Close()

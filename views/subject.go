@@ -62,8 +62,7 @@ func (p *page) changeActions(current func() subject, nothing string, removable b
 		ui.Action{Keys: "d", Hint: "discard", Help: "Discard, keeping a copy for undo", Run: plan(app.Discard)}.Unless(!removable, copyOnly),
 		{Keys: "P", Help: "Publish a copy of the message, after editing it in $EDITOR", Run: func() { p.publishCopy(current()) }},
 		{Keys: "x", Hint: "export", Help: "Export to an archive file", Run: func() { p.askExport(current(), false) }},
-		ui.Action{Keys: "X", Help: "Export a sample with the profile's masks applied", Run: func() { p.askExport(current(), true) }}.
-			Unless(p.app.Mask == nil, "this profile has no mask_body or mask_headers"),
+		{Keys: "X", Help: "Export a masked sample, to hand to others", Run: func() { p.askExport(current(), true) }},
 	}
 	for i := range actions {
 		actions[i] = actions[i].Unless(nothing != "", nothing)
@@ -94,7 +93,7 @@ func (p *page) askPath(heading, advice, suggestion string, write func(path strin
 func (p *page) askExport(sub subject, masked bool) {
 	title, ending, promise := "Export", ".jsonl", "Nothing is removed, and nothing is masked."
 	if masked {
-		title, ending, promise = "Export a masked sample", "-masked.jsonl", "Nothing is removed. The profile's masks are applied."
+		title, ending, promise = "Export a masked sample", "-masked.jsonl", "Nothing is removed. Secrets, addresses and what the profile masks are hidden."
 	}
 	suggestion := filepath.Base(sub.source.String()) + time.Now().Format("-20060102-150405") + ending
 	p.askPath(title, "A new file for "+sub.what+".\n"+promise, suggestion, func(path string) (string, error) {

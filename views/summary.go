@@ -16,7 +16,7 @@ import (
 
 // label is the name by which an operator knows a message.
 func label(l *letter.Letter) string {
-	return cmp.Or(l.Shown().Content().Properties.MessageID, l.ID().String())
+	return cmp.Or(l.ShownID(), l.ID().String())
 }
 
 // summary is as much of a message as a list and a preview show. It keeps none of the message alive.
@@ -37,11 +37,12 @@ type summary struct {
 
 func summarise(l *letter.Letter) *summary {
 	const previewed, listed = 3000, 240
-	body, failure := l.Shown().Decoded(), l.Shown().Failure()
+	l = l.Whole()
+	body, failure := l.Decoded().Readable(), l.Failure()
 	short := func(s string, n int) string { return strings.Clone(text.Cut(s, n)) }
 	start := short(string(body.Text[:min(len(body.Text), 4*previewed+1)]), previewed)
 	return &summary{
-		label: label(l), origin: short(failure.Origin.Queue, listed), key: l.Shown().RoutingKey, problem: short(l.Shown().RootError(), listed*2),
+		label: label(l), origin: short(failure.Origin.Queue, listed), key: l.RoutingKey, problem: short(l.RootError(), listed*2),
 		start: start, snippet: strings.Join(strings.Fields(text.Cut(start, listed)), " "), format: body.Format, json: body.IsJSON(), flaw: short(body.Problem, listed),
 		size: len(l.Body), replays: failure.Replays, offset: l.Offset, failedAt: failure.At, sentAt: l.Properties.Timestamp, writtenAt: l.WrittenAt,
 		place: app.Place{Vhost: l.Vhost(), Queue: strings.Clone(l.Queue)},

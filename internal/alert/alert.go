@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/secret"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -44,10 +45,11 @@ func Name(name string) string { return markup.Replace(text.Line(name)) }
 
 var dotted = regexp.MustCompile(`[\pL\pN_-]+(?:\.[\pL\pN_-]+)+`)
 
-// Untrusted makes text from a message fit for an alert: it can mention nobody, and form no link.
+// Untrusted makes text from a message fit for an alert: it has no secret and no address, can mention
+// nobody, and can form no link. A chat has more readers than any terminal, so --show-secrets does not reach it.
 func Untrusted(s string) string {
 	const mostCharacters = 300
-	return dotted.ReplaceAllStringFunc(Name(text.Cut(s, mostCharacters)), func(name string) string {
+	return dotted.ReplaceAllStringFunc(Name(text.Cut(secret.Hide(s, secret.Credential|secret.CardNumber|secret.Address), mostCharacters)), func(name string) string {
 		if !mayBeHost(name) {
 			return name
 		}

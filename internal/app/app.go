@@ -44,6 +44,8 @@ const (
 type Options struct {
 	config.Overrides
 	Schemas payload.Options
+	// ShowSecrets turns the built-in masks off. The profile's own stay on.
+	ShowSecrets bool
 	// Assume states a queue's type and delivery limit, for when the management API cannot.
 	Assume string
 	// Allow has the hazards that the operator accepts in every look and every change.
@@ -128,6 +130,7 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 	if err := cmp.Or(assumeErr, readerErr, maskErr, idleErr); err != nil {
 		return nil, Usage(err)
 	}
+	masks = masks.At(o.MaskLevel())
 	reader.Mask = masks
 
 	keeping := journal.Keeping{Journals: s.Retention, Originals: s.KeepOriginals, MaxBytes: s.MaxStateBytes, Profile: s.Profile}

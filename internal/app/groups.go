@@ -51,7 +51,7 @@ func (a *App) Groups(ctx context.Context, q Query, with Comparison) (Grouping, R
 	intake := cause.NewIntake(tally)
 	report, err := a.scan(ctx, q, visitor{visit: func(l *letter.Letter) error {
 		// Only a file is read faster than its messages are diagnosed.
-		if q.Source.File != "" && a.Reader.Mask == nil {
+		if q.Source.File != "" && !a.Mask.HasOwn() {
 			intake.Add(l)
 		} else {
 			tally.Add(l)

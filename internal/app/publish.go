@@ -64,7 +64,7 @@ func (a *App) Publish(ctx context.Context, p *publish.Plan, confirm string) (Res
 		return Result{}, fmt.Errorf("nothing was published, because %w", err)
 	}
 	id := runID(record)
-	ref := journal.Ref{ID: p.Request.Message.ID(), MessageID: p.Request.Message.Properties.MessageID}
+	ref := journal.Ref{ID: p.Request.Message.ID(), MessageID: a.Reader.Read(p.Request.Message).ShownID()}
 	entry, err := record.Intend([]journal.Entry{{Ref: ref, To: p.Targets[0].Text}})
 	if err != nil {
 		record.Unlock()

@@ -58,6 +58,7 @@ func (a *App) IncidentOf(ctx context.Context, look *Look, rows []int) (*report.I
 func (a *App) locate(ctx context.Context, incident *report.Incident, s Source, covered Coverage, gaps error) {
 	incident.Source = s.String()
 	incident.Coverage = covered
+	incident.MaskCaution = a.MaskCaution()
 	incident.Narrowed = incident.Matched < covered.Scanned
 	if gaps != nil {
 		incident.Gaps = gaps.Error()
@@ -96,6 +97,7 @@ func (a *App) runsIn(here journal.Broker, places []source.Place) (runs []journal
 		inPlace := s.Broker.Is(there) && slices.Contains(places, source.Place{Vhost: s.Broker.Vhost, Queue: s.Source})
 		routine := plan.Action(s.Action) == plan.Renew || s.Parts > 0 || s.IsPart() && s.End.Finished && s.End.Matched == 0
 		if (inPlace || found[s.Undoes]) && !routine {
+			s.Command = a.Mask.Command(s.Command)
 			runs = append(runs, s)
 			found[s.Run] = true
 		}

@@ -204,11 +204,16 @@ func (a *App) Receipt(id string) (string, error) {
 	return present.Receipt(record, first), nil
 }
 
-// filled adds to the record of a run over many queues what its parts have done. The record may be nil.
+// filled adds to the record of a run over many queues what its parts have done, and masks the
+// command of any run. The record may be nil.
 func (a *App) filled(record *Record) *Record {
-	if record != nil && record.Request.Source.Many != nil {
+	if record == nil {
+		return nil
+	}
+	if record.Request.Source.Many != nil {
 		a.estate.Fill(record)
 	}
+	record.Command = a.Mask.Command(record.Command)
 	return record
 }
 
@@ -218,5 +223,9 @@ func (a *App) History() []journal.Summary {
 	for _, err := range damaged {
 		a.notify(err.Error())
 	}
-	return slices.DeleteFunc(runs, journal.Summary.IsPart)
+	runs = slices.DeleteFunc(runs, journal.Summary.IsPart)
+	for i := range runs {
+		runs[i].Command = a.Mask.Command(runs[i].Command)
+	}
+	return runs
 }

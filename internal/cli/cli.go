@@ -118,13 +118,14 @@ func (sh *shell) app() (_ *app.App, err error) {
 		if err != nil {
 			return nil, app.Usage(fmt.Errorf("--debug: %w", err))
 		}
-		sh.options.Log = slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: slog.LevelDebug}))
+		sh.options.Log = slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: slog.LevelDebug, ReplaceAttr: sh.maskField}))
 	}
 	if slices.ContainsFunc(append([]string{sh.options.ManagementURL}, sh.options.URLs...), urlPassword.MatchString) {
 		sh.notice("a password on the command line shows in ps and in the shell's history: set ACEMQ_PASSWORD or ACEMQ_URL, or give a profile a password_env, password_file or password_command")
 	}
 	if sh.opened, err = app.New(sh.options); err == nil {
 		sh.addressed = sh.opened.Addressed
+		sh.masks.Store(sh.opened.Mask)
 	}
 	if named := sh.vhosts.Vhosts; err == nil && len(named) > 0 && !sh.vhosts.SpansVhosts() {
 		sh.opened, err = sh.opened.WithVhost(named[0])

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -131,7 +130,7 @@ type planJSON struct {
 // propose asks about a plan, and runs it. One that would move nothing needs no consent; its run
 // gives the reasons and the exit code.
 func (c *change) propose(ctx context.Context, a *app.App, plan *app.Plan) error {
-	c.printPlan(os.Stderr, plan)
+	c.printPlan(c.err, plan)
 	req := plan.Request()
 	challenge := a.Challenge(req)
 	confirm := challenge
@@ -157,7 +156,7 @@ func (c *change) agree(ctx context.Context, question, challenge string) error {
 	if challenge != "" && c.Confirm == "" {
 		return c.challenge(ctx, challenge)
 	}
-	answer, err := ask(ctx, question+" [y/N] ")
+	answer, err := c.ask(ctx, question+" [y/N] ")
 	answer = strings.ToLower(answer)
 	if err == nil && answer != "y" && answer != "yes" {
 		err = errors.New("cancelled: nothing was changed")
@@ -168,7 +167,7 @@ func (c *change) agree(ctx context.Context, question, challenge string) error {
 // challenge has the name typed, if one is needed and can be. The run checks the answer.
 func (c *change) challenge(ctx context.Context, want string) (err error) {
 	if want != "" && c.Confirm == "" && interactive() {
-		c.Confirm, err = ask(ctx, fmt.Sprintf("This profile is protected. Type %s to go ahead: ", want))
+		c.Confirm, err = c.ask(ctx, fmt.Sprintf("This profile is protected. Type %s to go ahead: ", want))
 	}
 	return err
 }

@@ -2,36 +2,56 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/term"
 
+	"github.com/acemq/acemq-tui/internal/mask"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
-// console is the three streams. Data goes to out; everything else goes to standard error, where a
-// status line may stand at the bottom.
+// console is the three streams. Data goes to out; everything else goes to err, where a status line
+// may stand at the bottom. Both mask what is written to them, and no command writes to any other.
 type console struct {
 	out    *stdout
+	err    io.Writer
 	format format
 	// addressed has advised commands name the broker in use, once that is known.
 	addressed func(advice string) string
+	// masks are the built-in ones until the configuration has been read.
+	masks atomic.Pointer[mask.Mask]
 
 	mu     sync.Mutex
 	status string
 }
 
+func (c *console) mask() *mask.Mask { return c.masks.Load() }
+
 // stdout is buffered, and notices when its reader has gone.
 type stdout struct {
-	*bufio.Writer
+	*mask.Writer
+	buffer *bufio.Writer
 	closed bool
+}
+
+func (o *stdout) WriteString(s string) (int, error) { return o.Write([]byte(s)) }
+
+func (o *stdout) Flush() error { return cmp.Or(o.Writer.Flush(), o.buffer.Flush()) }
+
+// verbatim is for what a program reads, which has been masked value by value or must stay as it is.
+func (o *stdout) verbatim() io.Writer {
+	_ = o.Writer.Flush() // The buffer keeps its first error, and returns it to the next write.
+	return o.buffer
 }
 
 type pipeWatch struct{ out *stdout }
@@ -42,10 +62,36 @@ func (w pipeWatch) Write(p []byte) (int, error) {
 	return n, err
 }
 
+// stderr masks each write by itself, since a question has no line end to wait for.
+type stderr struct{ console *console }
+
+func (w stderr) Write(p []byte) (int, error) {
+	_, err := os.Stderr.WriteString(w.console.mask().Text(string(p)))
+	return len(p), err
+}
+
 func newConsole() *console {
-	out := &stdout{}
-	out.Writer = bufio.NewWriterSize(pipeWatch{out}, 64<<10)
-	return &console{out: out, format: formatTable, addressed: func(advice string) string { return advice }}
+	c := &console{out: &stdout{}, format: formatTable, addressed: func(advice string) string { return advice }}
+	c.masks.Store(new(mask.Mask))
+	c.out.buffer = bufio.NewWriterSize(pipeWatch{c.out}, 64<<10)
+	c.out.Writer = &mask.Writer{Mask: c.mask, To: c.out.buffer}
+	c.err = stderr{c}
+	return c
+}
+
+// maskField is the ReplaceAttr of every log.
+func (c *console) maskField(_ []string, field slog.Attr) slog.Attr {
+	field.Value = c.mask().LogValue(field.Value)
+	if field.Value.Kind() == slog.KindString {
+		// JSON lets some characters through that a terminal acts on.
+		field.Value = slog.StringValue(text.Line(urlPassword.ReplaceAllString(field.Value.String(), "$1:***@")))
+	}
+	return field
+}
+
+// newLog writes one JSON object a line. Its fields are masked one by one, so that each line stays JSON.
+func (c *console) newLog() *slog.Logger {
+	return slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{ReplaceAttr: c.maskField}))
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
@@ -62,7 +108,7 @@ func width(f *os.File, fallback int) int {
 func interactive() bool { return isTerminal(os.Stdin) && isTerminal(os.Stderr) }
 
 // say prints a line that is already safe.
-func (c *console) say(line string) { c.redraw(func() { fmt.Fprintln(os.Stderr, c.addressed(line)) }) }
+func (c *console) say(line string) { c.redraw(func() { fmt.Fprintln(c.err, c.addressed(line)) }) }
 
 // tell prints a line after the data that was written before it.
 func (c *console) tell(format string, args ...any) {
@@ -80,20 +126,20 @@ func (c *console) redraw(change func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.status != "" {
-		fmt.Fprint(os.Stderr, eraseLine)
+		fmt.Fprint(c.err, eraseLine)
 	}
 	change()
-	fmt.Fprint(os.Stderr, c.status)
+	fmt.Fprint(c.err, c.status)
 }
 
 // ask returns the line that the operator types.
-func ask(ctx context.Context, question string) (string, error) {
-	fmt.Fprint(os.Stderr, text.Line(question))
+func (c *console) ask(ctx context.Context, question string) (string, error) {
+	fmt.Fprint(c.err, text.Line(question))
 	answer := make(chan string, 1)
 	go func() {
 		line, err := bufio.NewReader(os.Stdin).ReadString('\n')
 		if errors.Is(err, io.EOF) {
-			fmt.Fprintln(os.Stderr)
+			fmt.Fprintln(c.err)
 		}
 		answer <- strings.TrimSpace(line)
 	}()
@@ -101,7 +147,7 @@ func ask(ctx context.Context, question string) (string, error) {
 	case line := <-answer:
 		return line, nil
 	case <-ctx.Done():
-		fmt.Fprintln(os.Stderr)
+		fmt.Fprintln(c.err)
 		return "", ctx.Err()
 	}
 }

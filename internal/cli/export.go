@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -34,7 +33,7 @@ func newExport(sh *shell) *cobra.Command {
 	}
 	flags(cmd).Var(name{&o.out}, "out", "`FILE` to write, compressed if it ends in .gz or .zst; - is standard output")
 	flags(cmd).BoolVar(&o.force, "force", false, "replace the file if it exists, and let a glob take in a work queue that has consumers")
-	flags(cmd).BoolVar(&o.masked, "masked", false, "apply the profile's masks, for a sample to hand to others")
+	flags(cmd).BoolVar(&o.masked, "masked", false, "hide secrets, addresses and what the profile masks, for a sample to hand to others")
 	sh.addQueryFlags(cmd, &o.Query, &o.force)
 	_ = cmd.MarkFlagRequired("out")
 	return cmd
@@ -43,14 +42,12 @@ func newExport(sh *shell) *cobra.Command {
 func (sh *shell) export(ctx context.Context, a *app.App, o exportOptions) (err error) {
 	var w *archive.Writer
 	switch {
-	case o.masked && a.Mask == nil:
-		err = app.Usage(fmt.Errorf("--masked: %w", app.ErrNoMasks))
 	case o.out != "-":
 		w, err = app.CreateArchive(o.out, o.force)
 	case isTerminal(os.Stdout):
 		err = app.Usage(errors.New("an archive is not safe for a terminal: redirect it, or use peek"))
 	default:
-		w, o.SlowReader = archive.NewWriter(sh.out), true
+		w, o.SlowReader = archive.NewWriter(sh.out.verbatim()), true
 	}
 	if err != nil {
 		return err
@@ -58,7 +55,10 @@ func (sh *shell) export(ctx context.Context, a *app.App, o exportOptions) (err e
 	var sampler *mask.Sampler
 	if o.masked {
 		sampler = a.MaskInto(w)
-	} else if a.Mask != nil {
+		if caution := a.MaskCaution(); caution != "" {
+			sh.notice(caution)
+		}
+	} else if a.Mask.HasOwn() {
 		sh.notice("this archive is not masked, and has the values that the profile hides: for one to hand to others, add --masked")
 	}
 	report, err := a.Export(ctx, o.Query, w)

@@ -28,6 +28,7 @@ func (sh *shell) addGlobalFlags(root *cobra.Command) {
 	sh.addVhostFlags(root)
 	f.BoolVar(&o.ReadOnly, "read-only", false, "refuse every change ($ACEMQ_READ_ONLY)")
 	f.VarP(&sh.format, "output", "o", "table, json or jsonl")
+	f.BoolVar(&o.ShowSecrets, "show-secrets", false, "show passwords, tokens and card numbers; the profile's own masks stay")
 	f.StringVar(&o.CAFile, "ca-file", "", "PEM `FILE` of a private certificate authority")
 	f.StringVar(&o.CertFile, "cert-file", "", "PEM `FILE` of a client certificate")
 	f.StringVar(&o.KeyFile, "key-file", "", "PEM `FILE` of the client certificate's key")

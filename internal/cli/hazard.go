@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -23,8 +22,8 @@ func mayAsk(cmd *cobra.Command) bool {
 // askAbout reports whether the operator accepts a hazard. It keeps the console to itself until they have answered.
 func (c *console) askAbout(ctx context.Context, refusal *hazard.Refusal) (accepted bool) {
 	c.redraw(func() {
-		fmt.Fprintln(os.Stderr, text.Line(refusal.Why)+".")
-		answer, _ := ask(ctx, "Look anyway? [y/N] ") // An interruption is a no.
+		fmt.Fprintln(c.err, text.Line(refusal.Why)+".")
+		answer, _ := c.ask(ctx, "Look anyway? [y/N] ") // An interruption is a no.
 		accepted = slices.Contains([]string{"y", "yes"}, strings.ToLower(answer))
 	})
 	return accepted

@@ -11,7 +11,7 @@ import (
 
 // printJSON writes one value: indented for -o json, on one line for -o jsonl.
 func (c *console) printJSON(v any) error {
-	_, err := c.out.Write(c.encode(v, ""))
+	_, err := c.out.verbatim().Write(c.encode(v, ""))
 	return err
 }
 
@@ -25,7 +25,10 @@ func (c *console) encode(v any, prefix string) []byte {
 	if err := encoder.Encode(v); err != nil {
 		panic(err) // Only the project's own types get here.
 	}
-	return defuse(b.Bytes())
+	if _, isMessage := v.(*messageJSON); isMessage {
+		return defuse(b.Bytes()) // Scripts publish it again, so it has only the profile's masks.
+	}
+	return defuse(c.mask().JSON(b.Bytes()))
 }
 
 // defuse escapes what JSON allows in a string but a terminal acts on, such as U+009B.
@@ -65,7 +68,7 @@ func (l *jsonList) add(v any) error {
 	if l.count == 1 {
 		separator = "[\n  "
 	}
-	_, err := fmt.Fprintf(l.out, "%s%s", separator, bytes.TrimSpace(l.encode(v, "  ")))
+	_, err := fmt.Fprintf(l.out.verbatim(), "%s%s", separator, bytes.TrimSpace(l.encode(v, "  ")))
 	return err
 }
 

@@ -9,12 +9,14 @@ import (
 	"github.com/acemq/acemq-tui/internal/cause"
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/mask"
 	"github.com/acemq/acemq-tui/internal/payload"
 	"github.com/acemq/acemq-tui/internal/source"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
-// messagePrinter prints messages as they come, masked: as JSON, a line each, or whole.
+// messagePrinter prints messages as they come: as JSON with the profile's masks, or with all masks,
+// a line each or whole.
 type messagePrinter struct {
 	jsonList
 	full    bool
@@ -28,8 +30,8 @@ type messagePrinter struct {
 }
 
 func (p *messagePrinter) print(l *letter.Letter) error {
-	l = l.Shown()
 	if p.format != formatTable {
+		l = l.At(mask.Revealed)
 		m := toJSON(l)
 		if p.among != nil {
 			m.Vhost = l.Vhost()
@@ -37,6 +39,7 @@ func (p *messagePrinter) print(l *letter.Letter) error {
 		m.Columns = p.columns.values(l)
 		return p.add(m)
 	}
+	l = l.Whole()
 	p.count++
 	if len(p.columns.list) > 0 {
 		return p.columns.print(p.out, l)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -162,7 +161,7 @@ func (c *change) consentToMove(ctx context.Context, a *app.App, p *rewind.Plan) 
 	case !interactive():
 		return problem.Refusef("this makes a consumer skip or repeat messages, and there is no terminal to ask on: see the plan with --dry-run, then pass --yes")
 	}
-	printOffsetsPlan(os.Stderr, p)
+	printOffsetsPlan(c.err, p)
 	return c.agree(ctx, "Store "+text.Count(len(p.Moves), "offset")+"?", a.Challenge(req))
 }
 

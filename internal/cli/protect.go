@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -169,7 +168,7 @@ func (c *change) consentToProtect(ctx context.Context, a *app.App, scope app.Sco
 		err = c.challenge(ctx, challenge)
 	case interactive():
 		for _, p := range due {
-			printProtection(os.Stderr, p)
+			printProtection(c.err, p)
 		}
 		question := "Set this policy?"
 		if len(due) > 1 {

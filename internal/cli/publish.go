@@ -171,12 +171,12 @@ func (o *publishOptions) consentToPublish(ctx context.Context, a *app.App, p *pu
 	case !interactive():
 		return problem.Refusef("publish changes the broker, and there is no terminal to ask on: see the plan with --dry-run, then pass --yes")
 	}
-	printPublishPlan(os.Stderr, a, p)
+	printPublishPlan(o.err, a, p)
 	return o.agree(ctx, "Publish it?", challenge)
 }
 
 func printPublishPlan(w io.Writer, a *app.App, p *publish.Plan) {
-	l := a.Reader.Read(p.Request.Message).Shown()
+	l := a.Reader.Read(p.Request.Message).Whole()
 	fmt.Fprintf(w, "Plan: publish 1 message of %s\n", text.Count(len(p.Request.Message.Body), "byte"))
 	printLines(w, "To", p.Targets)
 	printLines(w, "Cannot be sent", p.Obstacles)

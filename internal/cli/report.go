@@ -19,7 +19,8 @@ func newReport(sh *shell) *cobra.Command {
 		Short:   "Write the incident up in Markdown, for a ticket",
 		GroupID: looking,
 		Long: `Write the incident up in Markdown, for a ticket: its causes, a timeline, clues, samples
-with the profile's masks applied, and the runs that were made from this machine.`,
+with secrets, addresses and the profile's masks hidden, and the runs that were made from
+this machine.`,
 		Example: `  acemq-tui report orders.dlq > incident.md
   acemq-tui report --all-dlqs --samples 0
   acemq-tui report --file incident.jsonl`,

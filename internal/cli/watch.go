@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -129,17 +128,7 @@ func (w *watching) run(ctx context.Context, path string) error {
 }
 
 func (w *watching) watchOptions(mode watch.Mode) watch.Options {
-	return watch.Options{Mode: mode, Vhosts: w.vhosts, Agreed: w.yes, Confirm: w.Confirm, Scraped: w.metrics != "", Log: newLog()}
-}
-
-// newLog writes one JSON object a line. JSON lets some characters through that a terminal acts on.
-func newLog() *slog.Logger {
-	return slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{ReplaceAttr: func(_ []string, field slog.Attr) slog.Attr {
-		if field.Value.Kind() == slog.KindString {
-			field.Value = slog.StringValue(text.Line(urlPassword.ReplaceAllString(field.Value.String(), "$1:***@")))
-		}
-		return field
-	}}))
+	return watch.Options{Mode: mode, Vhosts: w.vhosts, Agreed: w.yes, Confirm: w.Confirm, Scraped: w.metrics != "", Log: w.newLog()}
 }
 
 func (w *watching) preview(ctx context.Context, a *app.App, file *rules.File) (watch.Report, error) {
@@ -164,7 +153,7 @@ func (w *watching) seekConsent(ctx context.Context, a *app.App, file *rules.File
 	if err != nil {
 		return err
 	}
-	if err := printDecisions(os.Stderr, report); err != nil {
+	if err := printDecisions(w.err, report); err != nil {
 		return err
 	}
 	question := "Apply these rules, now and to all that arrives?"

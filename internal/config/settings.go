@@ -73,6 +73,8 @@ type Settings struct {
 	// Retention is how long journals are kept, and KeepOriginals and MaxStateBytes bound the originals of replays and parks.
 	Retention, KeepOriginals time.Duration
 	MaxStateBytes            int64
+	// UnusedMasks names the profiles that have masks, if no profile is in use.
+	UnusedMasks []string
 
 	password, managementPassword secret
 	// urlQuery has the options of --url or ACEMQ_URL that were honoured.
@@ -105,6 +107,11 @@ func (f *File) settings(o Overrides) (_ *Settings, err error) {
 		}
 		if err := p.check(); err != nil {
 			return nil, fmt.Errorf("profile %q: %w", s.Profile, err)
+		}
+	}
+	for _, name := range f.Names() {
+		if other := f.Profiles[name]; s.Profile == "" && len(other.MaskHeaders)+len(other.MaskBody) > 0 {
+			s.UnusedMasks = append(s.UnusedMasks, name)
 		}
 	}
 	if p, err = s.connect(o, p); err != nil {

@@ -30,7 +30,7 @@ func transform(ctx context.Context, command string, text []byte, timeout time.Du
 	cmd.Stderr = &stderr
 	cmd.WaitDelay = time.Second
 	err := cmd.Run()
-	switch said := bytes.TrimSpace(stderr.kept); {
+	switch said := stderr.wholeWords(); {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case err != nil && len(said) > 0:
@@ -48,12 +48,22 @@ type capped struct {
 	kept     []byte
 	limit    int
 	overflow func()
+	isCut    bool
+}
+
+// wholeWords leaves out a last word that was cut, as a mask would not know a part of a value.
+func (c *capped) wholeWords() []byte {
+	if !c.isCut {
+		return bytes.TrimSpace(c.kept)
+	}
+	return append(bytes.TrimSpace(c.kept[:bytes.LastIndexAny(c.kept, " \n\"',")+1]), "..."...)
 }
 
 func (c *capped) Write(p []byte) (int, error) {
 	room := c.limit - len(c.kept)
 	c.kept = append(c.kept, p[:min(len(p), room)]...)
 	if len(p) > room {
+		c.isCut = true
 		c.overflow()
 	}
 	return len(p), nil

@@ -28,6 +28,9 @@ func (s *Scanner) Peek() byte {
 	return 0
 }
 
+// Offset is how far the scanner has read. After Peek, it is where the next value starts.
+func (s *Scanner) Offset() int { return s.at }
+
 // Enter steps over an opening bracket.
 func (s *Scanner) Enter() { s.at++ }
 

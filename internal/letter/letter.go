@@ -18,7 +18,7 @@ import (
 type Reader struct {
 	Conventions *convention.Set
 	Decoder     *payload.Decoder
-	// Mask may be nil.
+	// Mask is nil where nothing is to be hidden.
 	Mask *mask.Mask
 	// Vhost is the virtual host that the messages are read in.
 	Vhost string
@@ -38,15 +38,21 @@ type Letter struct {
 	body    lazy[payload.Body]
 	chain   lazy[exception.Chain]
 	shown   *Letter
-	// masked is set in a letter that is Shown under a mask.
-	masked *mask.Shown
+	// original is set in a letter that is Shown, and masked too unless its mask hides nothing.
+	original *Letter
+	masked   *mask.Shown
 }
 
 // Vhost is the virtual host that the message was read in.
 func (l *Letter) Vhost() string { return l.reader.Vhost }
 
 // ID is the message's ID.
-func (l *Letter) ID() message.ID { return *l.id.get(l.Message.ID) }
+func (l *Letter) ID() message.ID {
+	if l.original != nil {
+		return l.original.ID()
+	}
+	return *l.id.get(l.Message.ID)
+}
 
 // Failure says why and where the message failed.
 func (l *Letter) Failure() *convention.Failure {
@@ -101,7 +107,15 @@ func (l *Letter) Content() *message.Message {
 
 // Decoded is the body of Content, decoded.
 func (l *Letter) Decoded() *payload.Body {
-	return l.body.get(func() payload.Body { return l.reader.Decoder.Decode(l.Content()) })
+	return l.body.get(func() payload.Body {
+		switch {
+		case l.masked != nil:
+			return l.masked.Body()
+		case l.original != nil:
+			return *l.original.Decoded()
+		}
+		return l.reader.Decoder.Decode(l.Content())
+	})
 }
 
 // AsReleased is the letter with the error and origin that the first release read off it. It is for

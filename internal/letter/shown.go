@@ -8,28 +8,74 @@ import (
 	"github.com/acemq/acemq-tui/message"
 )
 
-// Shown is the letter as it may be displayed and grouped: the same ID, with the masked headers and
-// body fields hidden, and their values too wherever they recur. Never send or archive it.
+// Shown is the letter as it may be grouped and displayed: the same ID, with the secrets and the masked
+// headers and body fields hidden, and their values too wherever they recur. Never send or archive it.
+//
+// Its Exceptions are always those of the default level, because causes are made of them. So a cause has
+// no secret in it, and its id is the same with --show-secrets and in a report.
 func (l *Letter) Shown() *Letter {
-	k := l.reader.Mask
-	if k == nil {
+	if l.original != nil || l.reader.Mask == nil {
 		return l
 	}
-	if l.shown != nil {
-		return l.shown
+	if l.shown == nil {
+		l.shown = l.under(l.reader.Mask)
+		if l.reader.Mask.Level() != mask.Secrets {
+			l.shown.chain = known(l.At(mask.Secrets).Exceptions())
+		}
 	}
-	s := k.Show(l.Message, l.Content(), *l.Decoded())
-	f := l.reader.Conventions.Explain(s.Evidence)
+	return l.shown
+}
+
+// Whole is Shown for a display of the one message, in which the exceptions are at the reader's level too.
+func (l *Letter) Whole() *Letter { return l.At(l.reader.Mask.Level()) }
+
+// At is the letter with the profile's masks and the built-in ones of this level.
+func (l *Letter) At(level mask.Level) *Letter {
+	if l.original != nil {
+		l = l.original
+	}
+	if level == mask.Secrets && l.reader.Mask.Level() == level {
+		return l.Shown()
+	}
+	return l.under(l.reader.Mask.At(level))
+}
+
+// ForOthers is the same letter, to be Shown in what is passed on, such as a report.
+func (l *Letter) ForOthers() *Letter {
+	if l.reader.Mask.Level() == mask.Revealed {
+		return l
+	}
+	reader, same := *l.reader, *l
+	reader.Mask = reader.Mask.At(mask.ForOthers)
+	same.reader, same.shown = &reader, nil
+	return &same
+}
+
+func (l *Letter) under(k *mask.Mask) *Letter {
+	f := *l.Failure()
+	shown := &Letter{Message: l.Message, reader: l.reader, original: l, content: known(l.Content()), failure: known(f)}
+	if k.HidesNothing() {
+		return shown
+	}
+	s := k.Show(mask.Subject{Envelope: l.Message, Content: l.Content(), Failure: []string{f.Stack, f.Error}, Decoder: l.reader.Decoder, Decoded: l.Decoded})
+	if s.Evidence != l.Message {
+		f = l.reader.Conventions.Explain(s.Evidence)
+	}
 	// The stack goes first, as a value that it names may also stand in the error without its name.
-	for _, text := range []*string{&f.Stack, &f.Error, &f.ErrorType, &f.Origin.RoutingKey} {
+	for _, text := range [...]*string{&f.Stack, &f.Error, &f.ErrorType, &f.Origin.RoutingKey} {
 		*text = s.Text(*text)
 	}
-	l.shown = &Letter{
-		Message: s.Envelope, reader: l.reader, masked: s,
-		id: known(l.ID()), content: known(s.Content), body: known(s.Body), failure: known(f),
+	shown.Message, shown.masked, shown.content, shown.failure = s.Envelope, s, known(s.Content), known(f)
+	return shown
+}
+
+// ShownID is the message_id as a plan, a journal or a receipt may have it. A journal gets it so because
+// its receipt is printed when the message, which says what is to be hidden, is gone.
+func (l *Letter) ShownID() string {
+	if l.Content().Properties.MessageID == "" {
+		return ""
 	}
-	l.shown.shown = l.shown
-	return l.shown
+	return l.Shown().Content().Properties.MessageID
 }
 
 // Hide takes the message's masked values out of a text that was made from the real message.

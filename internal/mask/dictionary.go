@@ -15,7 +15,7 @@ type dictionary struct {
 	// lengths has each length among the entries.
 	lengths []int
 	// starts has a bit for the first two bytes of each. It rules out most places in a text at once.
-	starts [64]uint64
+	starts *[64]uint64
 }
 
 func (d *dictionary) isEmpty() bool { return len(d.entries) == 0 }
@@ -31,7 +31,7 @@ func (d *dictionary) add(s string) {
 		return
 	}
 	if d.entries == nil {
-		d.entries = map[string]struct{}{}
+		d.entries, d.starts = map[string]struct{}{}, new([64]uint64)
 	}
 	length := min(len(s), piece)
 	for start := 0; start < len(s); start += length {

@@ -13,13 +13,14 @@ import (
 // mostUnpacked bounds what the compressed fields of one message are unpacked to. Any further one is hidden whole.
 const mostUnpacked = 16 << 20
 
+const gzipMagic = "\x1f\x8b\x08"
+
 // encodedPart is base64 within a longer text, known by how it begins: JSON, as in a JWT, or gzip.
 var encodedPart = regexp.MustCompile(`(?:eyJ|H4sI)[\w+/-]{5,}={0,2}`)
 
 // rewriteEncoded changes the text that s is the base64 of, or else each that a part of s is.
 func (v *values) rewriteEncoded(s string, change func(decoded string) string) string {
-	const shortest = 8
-	if len(s) >= shortest && !strings.ContainsAny(s, " .:") {
+	if startsAsEncodedText(s) && !strings.ContainsAny(s, " .:") {
 		if changed, ok := v.rewriteBase64(s, encodingOf(s, base64.StdEncoding), change); ok {
 			return changed
 		}
@@ -31,6 +32,25 @@ func (v *values) rewriteEncoded(s string, change func(decoded string) string) st
 		changed, _ := v.rewriteBase64(part, encodingOf(part, base64.RawURLEncoding), change)
 		return changed
 	})
+}
+
+// startsAsEncodedText rules out nearly every id and word at the cost of decoding six bytes.
+func startsAsEncodedText(s string) bool {
+	const shortest = 8
+	if len(s) < shortest {
+		return false
+	}
+	var start [shortest]byte
+	n, err := encodingOf(s[:shortest], base64.StdEncoding).Decode(start[:], []byte(s[:shortest]))
+	text := start[:n]
+	for len(text) > 0 && utf8.FullRune(text) {
+		r, size := utf8.DecodeRune(text)
+		if r == utf8.RuneError {
+			return strings.HasPrefix(s, "H4sI")
+		}
+		text = text[size:]
+	}
+	return err == nil
 }
 
 // encodingOf tells which base64 s is in. Where any would read it, it is the usual one for its place.
@@ -56,7 +76,7 @@ func (v *values) rewriteBase64(s string, encoding *base64.Encoding, change func(
 	if err != nil {
 		return s, false
 	}
-	isPacked := bytes.HasPrefix(content, []byte("\x1f\x8b\x08"))
+	isPacked := bytes.HasPrefix(content, []byte(gzipMagic))
 	if isPacked {
 		if content, ok = v.unpack(content); !ok {
 			return Placeholder, true

@@ -1,28 +1,44 @@
-// Package mask hides named headers and body fields, and their values wherever else the same message
-// has them. It works on copies: what is replayed never passes through it, and what is archived only
-// for a masked export.
+// Package mask hides secrets, and the headers and body fields that a profile names, and their values
+// wherever else the same message has them. It works on copies: what is replayed never passes through
+// it, and what is archived only for a masked export.
+//
+// Text is masked twice. A message is masked as a whole by Show, which knows its fields. All that the
+// program prints then passes through Text, which hides what can be told from the text alone.
 package mask
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/edit"
 	"github.com/acemq/acemq-tui/internal/payload"
-	"github.com/acemq/acemq-tui/internal/payload/jsonpath"
+	"github.com/acemq/acemq-tui/internal/secret"
 	"github.com/acemq/acemq-tui/message"
 )
 
 const (
 	// Placeholder stands where a masked value was.
-	Placeholder = "***"
+	Placeholder = secret.Placeholder
 	hiddenBody  = "(hidden: the masked fields cannot be found reliably in this body)"
 )
 
-// Mask is safe for concurrent use. A nil Mask hides nothing.
+// Level says which of the built-in masks are on. The profile's own are on at every level.
+type Level uint8
+
+// The levels.
+const (
+	// Secrets, the default, hides credentials and card numbers.
+	Secrets Level = iota
+	// Revealed hides none.
+	Revealed
+	// ForOthers also hides e-mail addresses, in what is made to be passed on.
+	ForOthers
+)
+
+// Mask is safe for concurrent use. The zero value has the built-in masks alone, and a nil Mask hides nothing.
 type Mask struct {
+	level Level
 	// names are the masks as the profile has them, with their keys.
 	names []string
 	// inHeaders has the header masks, and the body masks that begin with **. Those are left out of
@@ -30,51 +46,50 @@ type Mask struct {
 	inHeaders, inDeaths, inBody place
 	// fieldNames are the last names of all masks, and anywhereNames of the body masks that begin with **.
 	fieldNames, anywhereNames []string
+	// hidesAddresses is set by a mask of a field such as email. A task's positional arguments have no
+	// names, so an address is then hidden by its form too.
+	hidesAddresses bool
 }
 
-// New returns nil if there is nothing to mask. Names match in any case, and a header at any depth.
-func New(headers, bodyPaths []string) (*Mask, error) {
-	if len(headers)+len(bodyPaths) == 0 {
-		return nil, nil
+// At returns the same masks at another level.
+func (k *Mask) At(level Level) *Mask {
+	if k == nil || k.level == level {
+		return k
 	}
-	k := &Mask{}
-	for _, name := range headers {
-		// Many headers have dots in their names, so one with dots is taken both as a name and as a path.
-		k.inDeaths = append(k.inDeaths, pattern{len(k.names), jsonpath.Path{anyDepth, jsonpath.Key(name)}})
-		if path, err := jsonpath.Parse(name); err == nil && len(path) > 1 {
-			k.inDeaths = append(k.inDeaths, pattern{len(k.names), slices.Insert(path, 0, jsonpath.Step(anyDepth))})
-		}
-		k.names = append(k.names, fmt.Sprintf("mask_headers %q", name))
-	}
-	k.inHeaders = slices.Clone(k.inDeaths)
-	for _, source := range bodyPaths {
-		path, err := jsonpath.Parse(source)
-		if err != nil {
-			return nil, fmt.Errorf("mask: %w", err)
-		}
-		p := pattern{len(k.names), path}
-		k.inBody = append(k.inBody, p)
-		if len(path) > 1 && path[0] == anyDepth {
-			k.inHeaders = append(k.inHeaders, p)
-			k.anywhereNames = appendName(k.anywhereNames, p)
-		}
-		k.names = append(k.names, fmt.Sprintf("mask_body %q", source))
-	}
-	for _, p := range slices.Concat(k.inDeaths, k.inBody) {
-		k.fieldNames = appendName(k.fieldNames, p)
-	}
-	return k, nil
+	other := *k
+	other.level = level
+	return &other
 }
 
-func appendName(names []string, p pattern) []string {
-	if name := p.lastName(); name != "" && !slices.Contains(names, name) {
-		return append(names, name)
+// Level is that of the built-in masks.
+func (k *Mask) Level() Level {
+	if k == nil {
+		return Revealed
 	}
-	return names
+	return k.level
+}
+
+// HasOwn reports whether the profile names anything to hide.
+func (k *Mask) HasOwn() bool { return k != nil && len(k.names) > 0 }
+
+// HidesNothing reports whether every message is shown as it is.
+func (k *Mask) HidesNothing() bool { return k.Level() == Revealed && !k.HasOwn() }
+
+// kinds are those that are hidden by their form or their name.
+func (k *Mask) kinds() (kinds secret.Kind) {
+	if k.level != Revealed {
+		kinds = secret.Credential | secret.CardNumber
+	}
+	if k.level == ForOthers || k.hidesAddresses {
+		kinds |= secret.Address
+	}
+	return kinds
 }
 
 // HidesWhole reports whether a notice has been put in place of the whole body.
-func HidesWhole(b *payload.Body) bool { return b.JSON == nil && string(b.Text) == hiddenBody }
+func HidesWhole(b *payload.Body) bool {
+	return b.JSON == nil && (string(b.Text) == hiddenBody || string(b.Text) == secretBody)
+}
 
 // namedIn reports whether text has the last name of a masked path. A path without names could be anywhere.
 func (k *Mask) namedIn(text []byte) bool {
@@ -85,38 +100,78 @@ func (k *Mask) namedIn(text []byte) bool {
 	})
 }
 
-// Shown is a message as it may be displayed. The Body fields of its messages are not masked.
-type Shown struct {
-	// Envelope is the message as it was delivered, and Content what its consumer saw.
+// Subject is a message to be masked.
+type Subject struct {
+	// Envelope is the message as it was delivered, and Content what its consumer saw. They are one,
+	// unless a framework has wrapped it.
 	Envelope, Content *message.Message
-	Body              payload.Body
+	// Failure has the texts that were read off it, such as its error.
+	Failure []string
+	// Decoder is for a quick search of the body, and Decoded for all of it. Most messages of a scan are
+	// only counted, so with the built-in masks alone Decoded is called only for Shown.Body.
+	Decoder *payload.Decoder
+	Decoded func() *payload.Body
+}
+
+func subjectOf(d *payload.Decoder, m *message.Message, body payload.Body) Subject {
+	return Subject{Envelope: m, Content: m, Decoder: d, Decoded: func() *payload.Body { return &body }}
+}
+
+// Shown is a message as it may be displayed. The Body fields of its messages are not masked. It is not
+// safe for concurrent use.
+type Shown struct {
+	// Envelope and Content are the subject's own if nothing in them is hidden.
+	Envelope, Content *message.Message
 	// Evidence is Envelope before the masked values were looked for elsewhere, which could spoil a
 	// queue's name in it. Read the failure off this one, and pass its texts through Text.
 	Evidence *message.Message
 
 	pass *pass
+	// original is the subject's Content.
+	original *message.Message
+	decoder  *payload.Decoder
+	// decoded returns the body with what the profile's paths lead to hidden.
+	decoded func() *payload.Body
 }
 
-// Show masks a message. content is envelope itself, unless a framework has wrapped it.
-func (k *Mask) Show(envelope, content *message.Message, body payload.Body) *Shown {
-	return k.begin().show(envelope, content, body)
-}
+// Show masks a message.
+func (k *Mask) Show(m Subject) *Shown { return k.begin().gather(m).spread() }
 
-func (p *pass) show(envelope, content *message.Message, body payload.Body) *Shown {
-	outer, inner := *envelope, *content
-	inner.Headers = p.headers(content.Headers)
-	outer.Headers = inner.Headers
-	if envelope != content {
-		outer.Headers = p.headers(envelope.Headers)
+// gather is the first half of Show: it finds the values to hide.
+func (p *pass) gather(m Subject) *Shown {
+	s := &Shown{Envelope: m.Envelope, Content: m.Content, pass: p, original: m.Content, decoder: m.Decoder, decoded: m.Decoded}
+	p.values.learnFrom(m)
+	if p.HasOwn() {
+		content := *m.Content
+		content.Headers = p.headers(content.Headers)
+		s.Envelope, s.Content = &content, &content
+		if m.Envelope != m.Content {
+			envelope := *m.Envelope
+			envelope.Headers = p.headers(envelope.Headers)
+			s.Envelope = &envelope
+		}
+		body := p.body(*m.Decoded(), m.Content.Body)
+		s.decoded = func() *payload.Body { return &body }
 	}
-	body = p.body(body, content.Body)
+	s.Evidence = s.Envelope
+	return s
+}
 
-	s := &Shown{Content: p.values.envelope(&inner), Body: p.values.body(body), Evidence: &outer, pass: p}
-	s.Envelope = s.Content
-	if envelope != content {
-		s.Envelope = p.values.envelope(&outer)
+// spread is the second half: it hides them all over the envelope.
+func (s *Shown) spread() *Shown {
+	isWrapped := s.Envelope != s.Content
+	s.Content = s.pass.values.envelope(s.Content)
+	if isWrapped {
+		s.Envelope = s.pass.values.envelope(s.Envelope)
+	} else {
+		s.Envelope = s.Content
 	}
 	return s
+}
+
+// Body masks the body, each time that it is called.
+func (s *Shown) Body() payload.Body {
+	return s.pass.values.body(*s.decoded(), func() []byte { return s.decoder.Searchable(s.original) })
 }
 
 // Text hides the message's masked values in a text about it, such as its error.
@@ -129,14 +184,17 @@ func (s *Shown) Text(text string) string {
 func (k *Mask) Diff(d *payload.Decoder, before, after *message.Message) string {
 	a, b := edit.View(d, before), edit.View(d, after)
 	open := edit.Compare(a, b)
-	if k == nil {
+	if k.HidesNothing() {
 		return open
 	}
-	side := func(m *message.Message, body payload.Body) edit.Side {
-		s := k.Show(m, m, body)
-		return edit.Side{Properties: s.Content.Properties, Headers: s.Content.Headers, Body: s.Body}
+	// One pass serves both, as a value that an edit takes out of its masked field may still stand elsewhere.
+	p := k.begin()
+	was, now := p.gather(subjectOf(d, before, a.Body)), p.gather(subjectOf(d, after, b.Body))
+	side := func(s *Shown) edit.Side {
+		body := s.Body()
+		return edit.Side{Properties: s.spread().Content.Properties, Headers: s.Content.Headers, Body: body}
 	}
-	masked := edit.Compare(side(before, a.Body), side(after, b.Body))
+	masked := edit.Compare(side(was), side(now))
 	if masked != open {
 		masked += "  part of the change is masked\n"
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/acemq/acemq-tui/internal/secret"
 )
 
 // unquoted is a character of a value that has no quotes around it.
@@ -14,7 +16,7 @@ const unquoted = `[^\s,;&"'(){}\[\]]`
 // counts, and its groups together are the value.
 var assignments = []*regexp.Regexp{
 	// In quotes: as JSON has it, even in a string of JSON, and as Python, Ruby and PHP print a map.
-	regexp.MustCompile(`^(?:\\*["']\s*:|\\*["']?\s*=>?)\s*(?:\\*"((?:[^"\\]|\\[^"\\])*)|'([^']*))`),
+	regexp.MustCompile(`^(?:\\*["']\s*:|\\*["']?\]?\s*[!+:]{0,2}=[=>]?)\s*(?:\\*"((?:[^"\\]|\\[^"\\])*)|'([^']*))`),
 	// PostgreSQL's Key (email)=(ann@example.com).
 	regexp.MustCompile(`^\)=\(([^)]+)`),
 	// Without quotes it goes on over capitals and digits, as in name=Ann Lee, but not into the next field's name.
@@ -24,6 +26,9 @@ var assignments = []*regexp.Regexp{
 	// After a plain colon a complaint is as likely as a value, so it must be an address or a long number.
 	regexp.MustCompile(`^:\s*(?:(` + unquoted + `+@` + unquoted + `+)|(\+?\d[\d -]{4,}\d))`),
 }
+
+// withScheme is a value of two words, which is one value if the first is such as "Bearer".
+var withScheme = regexp.MustCompile(`^\\*["']?\s*(?::|=>?)\s*\[?\\*["']?([\w-]+ [^\s,;"'\\\])}]+)`)
 
 // addNamed keeps what a text gives as the value of a field with one of these names. An error that
 // quotes a message can have values that the message no longer has, or that no path reaches.
@@ -43,6 +48,10 @@ func (v *values) addAssigned(s string, names []string) {
 	for _, name := range names {
 		for _, end := range endsOf(name, folded) {
 			rest := s[end:min(len(s), end+longest)]
+			if found := withScheme.FindStringSubmatch(rest); found != nil && secret.WithoutScheme(found[1]) != found[1] {
+				v.add(secret.WithoutScheme(found[1]))
+				continue
+			}
 			for _, assignment := range assignments {
 				if found := assignment.FindStringSubmatch(rest); found != nil {
 					v.addUnlessKeyword(strings.Join(found[1:], ""))

@@ -2,15 +2,20 @@ package mask
 
 import (
 	"bytes"
+	"encoding/base64"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/acemq/acemq-tui/internal/jsontext"
 	"github.com/acemq/acemq-tui/internal/payload"
 	"github.com/acemq/acemq-tui/internal/payload/jsonpath"
+	"github.com/acemq/acemq-tui/internal/payload/php"
+	"github.com/acemq/acemq-tui/internal/secret"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -20,15 +25,20 @@ const quotedPlaceholder = `"` + Placeholder + `"`
 // values. recur.go has the second half, which hides them everywhere else.
 type pass struct {
 	*Mask
-	// keepShape replaces each masked value by one of its own type, field by field, so that a consumer
-	// can still read the message. Otherwise the Placeholder stands for the whole of it.
-	keepShape bool
-	values    values
+	values values
 	// matched says which of the masks have hidden something.
 	matched []bool
+	// unreached says that a text was hidden whole, because a masked field may be somewhere in it.
+	unreached bool
+	// matchedInBody says that a mask has hidden a field of the body.
+	matchedInBody bool
+	// inHeader is set while the headers are masked. Those hold errors, which may start like a document.
+	inHeader bool
 }
 
-func (k *Mask) begin() *pass { return &pass{Mask: k, matched: make([]bool, len(k.names))} }
+func (k *Mask) begin() *pass {
+	return &pass{Mask: k, values: values{kinds: k.kinds()}, matched: make([]bool, len(k.names))}
+}
 
 // hides reports whether a mask ends at this place, and notes which.
 func (p *pass) hides(at place) bool {
@@ -36,10 +46,13 @@ func (p *pass) hides(at place) bool {
 	for _, mask := range masks {
 		p.matched[mask] = true
 	}
+	p.matchedInBody = p.matchedInBody || len(masks) > 0 && !p.inHeader
 	return len(masks) > 0
 }
 
 func (p *pass) headers(t message.Table) message.Table {
+	p.inHeader = true
+	defer func() { p.inHeader = false }()
 	masked := t.Clone()
 	for name, v := range t {
 		at := p.inHeaders
@@ -97,7 +110,7 @@ func (p *pass) blankHeader(v message.Value) message.Value {
 		p.values.addUnlessKeyword(v.String())
 		blank = zeroOf(v)
 	}
-	if !p.keepShape {
+	if !p.values.keepShape {
 		return message.String(Placeholder)
 	}
 	return blank
@@ -110,6 +123,7 @@ func zeroOf(v message.Value) message.Value {
 // blankText keeps an empty text empty, as that may be why the message failed.
 func (p *pass) blankText(s string) string {
 	p.values.add(s)
+	p.values.add(secret.WithoutScheme(s))
 	if isDocument(s) {
 		p.blank(jsonpath.Root([]byte(s)))
 	}
@@ -142,7 +156,7 @@ func (p *pass) body(b payload.Body, sent []byte) payload.Body {
 	p.values.addWords(b.Text)
 	// What follows the colon is a parser's complaint, which may quote the body.
 	b.Problem, _, _ = strings.Cut(b.Problem, ":")
-	b.Text, b.JSON = []byte(hiddenBody), nil
+	b.Text, b.TextIs, b.JSON = []byte(hiddenBody), payload.Whole, nil
 	return b
 }
 
@@ -162,6 +176,9 @@ func (p *pass) walk(splices []jsonpath.Splice, n jsonpath.Node, at place) []json
 	case p.hides(at):
 		return append(splices, jsonpath.Splice{Start: n.Start, End: n.End(), Text: p.blank(n)})
 	case isString(n):
+		if nested := payload.NestedIn(n); nested != nil {
+			return append(splices, spliceNested(nested, n, p.walk(nil, jsonpath.Root(nested.Text), at))...)
+		}
 		return rewriteString(splices, n, func(s string) string { return p.embedded(s, at) })
 	}
 	length := 0
@@ -171,21 +188,42 @@ func (p *pass) walk(splices []jsonpath.Splice, n jsonpath.Node, at place) []json
 	for child := range n.All() {
 		next := at.below(child.Step, length)
 		if isKey(child, "value") {
-			next = append(next, at.below(nameOfPair(n), 0)...)
+			next = next.with(at.below(jsonpath.Key(nameOfPair(*jsontext.NewScanner([]byte(n.Raw)))), 0))
+		}
+		if n.IsArray() && isPair(child) {
+			// A list of pairs stands for an object, so attributes.email leads into it.
+			next = next.with(at.below(jsonpath.Key(nameOfPair(*jsontext.NewScanner([]byte(child.Raw)))), 0).under("value"))
 		}
 		splices = p.walk(splices, child, next)
 	}
 	return splices
 }
 
-// nameOfPair is the field that an object such as {"key": "email", "value": "…"} stands for.
-func nameOfPair(pair jsonpath.Node) jsonpath.Key {
-	for child := range pair.All() {
-		if isKey(child, "key") || isKey(child, "name") {
-			return jsonpath.Key(gjson.Parse(child.Raw).Str)
+// nameOfPair is the field that an object such as {"key": "email", "value": "…"} stands for, or "". It
+// takes a copy of a scanner that is at the object.
+func nameOfPair(object jsontext.Scanner) string {
+	if object.Peek() != '{' {
+		return ""
+	}
+	for object.Enter(); object.More(); object.Skip() {
+		if key := string(object.Text()); object.Peek() == '"' && (strings.EqualFold(key, "key") || strings.EqualFold(key, "name")) {
+			return string(object.Text())
 		}
 	}
-	return "value"
+	return ""
+}
+
+func isPair(n jsonpath.Node) bool {
+	return n.IsObject() && slices.ContainsFunc(n.Children(), func(child jsonpath.Node) bool { return isKey(child, "value") })
+}
+
+// spliceNested makes the changes in a string's serialised value, or hides the string if they cannot be written.
+func spliceNested(nested *payload.Editable, n jsonpath.Node, changes []jsonpath.Splice) []jsonpath.Splice {
+	splices, err := nested.SpliceInto(n, changes)
+	if err != nil {
+		return []jsonpath.Splice{{Start: n.Start, End: n.End(), Text: quotedPlaceholder}}
+	}
+	return splices
 }
 
 func isKey(n jsonpath.Node, name string) bool {
@@ -205,10 +243,19 @@ func rewriteString(splices []jsonpath.Splice, n jsonpath.Node, change func(strin
 	return splices
 }
 
-// embedded follows the patterns into a text that is itself JSON, or has some in base64.
+// embedded follows the patterns into a text that is itself JSON, or has some in base64. A document that
+// they cannot follow, because it is broken or of another format, is hidden if it has a name that they seek.
 func (p *pass) embedded(s string, at place) string {
 	if isDocument(s) {
 		return string(p.document([]byte(s), at))
+	}
+	if nested := payload.Nested(s); nested != nil {
+		return rewriteNested(nested, s, p.document(nested.Text, at))
+	}
+	if content, isOpaque := opaqueDocument(s); isOpaque && at.isNamedIn(content) && !p.inHeader {
+		p.values.addNamed(content, p.fieldNames)
+		p.unreached = true
+		return Placeholder
 	}
 	return p.values.rewriteEncoded(s, func(decoded string) string {
 		p.values.addNamed(decoded, p.anywhereNames)
@@ -216,21 +263,64 @@ func (p *pass) embedded(s string, at place) string {
 	})
 }
 
+// rewriteNested is spliceNested for a text s that stands by itself.
+func rewriteNested(nested *payload.Editable, s string, fields []byte) string {
+	if bytes.Equal(fields, nested.Text) {
+		return s
+	}
+	written, err := nested.Encode(fields)
+	if err != nil {
+		return Placeholder
+	}
+	return string(written)
+}
+
+// documentOpening is the start of JSON, of Python's or Ruby's print of a map, or of XML.
+var documentOpening = regexp.MustCompile(`^[\s\[]*(\{\s*["':]|<[?\pL]|\[["'])`)
+
+// opaqueDocument returns what a text holds, if that has fields which no path can follow.
+func opaqueDocument(s string) (content string, ok bool) {
+	const shortest = 16
+	if len(s) < shortest {
+		return "", false
+	}
+	if documentOpening.MatchString(s[:shortest]) || php.Starts(s) {
+		return s, true
+	}
+	decoded, err := encodingOf(s, base64.StdEncoding).DecodeString(s)
+	return string(decoded), err == nil && !utf8.Valid(decoded) && !bytes.HasPrefix(decoded, []byte(gzipMagic))
+}
+
 func isDocument(s string) bool {
 	s = strings.TrimSpace(s)
 	return (strings.HasPrefix(s, "{") || strings.HasPrefix(s, "[")) && payload.CheckJSON([]byte(s)) == nil
 }
 
-// fieldName is a name that a programmer chose. Any other key, such as an address in a map of
+// isFieldName is true of a name that a programmer chose. Any other key, such as an address in a map of
 // contacts, is data.
-var fieldName = regexp.MustCompile(`^[@#$]?[A-Za-z_][A-Za-z_-]*[0-9]?$`)
+func isFieldName(key string) bool {
+	if key != "" && strings.IndexByte("@#$", key[0]) >= 0 {
+		key = key[1:]
+	}
+	for i := range len(key) {
+		c := key[i]
+		isLetter := 'a' <= c|' ' && c|' ' <= 'z' || c == '_'
+		if !isLetter && (i == 0 || c != '-' && (i < len(key)-1 || c < '0' || c > '9')) {
+			return false
+		}
+	}
+	return key != ""
+}
 
 // blank keeps the values within a masked node, and returns what stands in its place.
 func (p *pass) blank(n jsonpath.Node) string {
 	var parts []string
 	for child := range n.All() {
-		part := p.blank(child)
-		if key, named := child.Step.(jsonpath.Key); named && fieldName.MatchString(string(key)) {
+		part := child.Raw
+		if child.Step != jsonpath.Key(php.ClassField) {
+			part = p.blank(child)
+		}
+		if key, named := child.Step.(jsonpath.Key); named && isFieldName(string(key)) {
 			part = quote(string(key)) + ":" + part
 		} else if named {
 			part = quote(p.blankText(string(key))) + ":" + part
@@ -253,7 +343,7 @@ func (p *pass) blank(n jsonpath.Node) string {
 		p.values.add(n.Raw)
 		shaped = "0"
 	}
-	if !p.keepShape {
+	if !p.values.keepShape {
 		return quotedPlaceholder
 	}
 	return shaped

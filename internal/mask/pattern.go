@@ -42,6 +42,12 @@ func (p place) masks() (masks []int) {
 	return masks
 }
 
+// isNamedIn reports whether a text has, as a word, the name of a field that is still sought here.
+func (p place) isNamedIn(text string) bool {
+	folded := fold(text)
+	return slices.ContainsFunc(p, func(rest pattern) bool { return rest.lastName() != "" && len(endsOf(rest.lastName(), folded)) > 0 })
+}
+
 // countsFromEnd reports whether below needs to know the length of an array.
 func (p place) countsFromEnd() bool {
 	return slices.ContainsFunc(p, func(rest pattern) bool {
@@ -52,14 +58,45 @@ func (p place) countsFromEnd() bool {
 	})
 }
 
-// below is the place of a field, or of an item of an array of this length.
-func (p place) below(step jsonpath.Step, length int) (next place) {
-	add := func(mask int, path jsonpath.Path) {
-		same := func(other pattern) bool { return other.mask == mask && slices.Equal(other.path, path) }
-		if !slices.ContainsFunc(next, same) {
-			next = append(next, pattern{mask, path})
+// below is the place of a field, or of an item of an array of this length. A key with dots, such as
+// user.id, is both a name and the path that it spells.
+func (p place) below(step jsonpath.Step, length int) place {
+	next := p.oneBelow(step, length)
+	key, _ := step.(jsonpath.Key)
+	if !strings.Contains(string(key), ".") {
+		return next
+	}
+	for name := range strings.SplitSeq(string(key), ".") {
+		if p = p.oneBelow(jsonpath.Key(name), 0); len(p.masks()) > 0 {
+			break
 		}
 	}
+	return next.with(p)
+}
+
+// under is the place of an object whose field of this name is at p.
+func (p place) under(name jsonpath.Key) (above place) {
+	for _, rest := range p {
+		if len(rest.path) == 0 || rest.path[0] != anyDepth {
+			above = append(above, pattern{rest.mask, slices.Concat(jsonpath.Path{name}, rest.path)})
+		}
+	}
+	return above
+}
+
+// with adds the patterns that p lacks.
+func (p place) with(more place) place {
+	for _, rest := range more {
+		same := func(other pattern) bool { return other.mask == rest.mask && slices.Equal(other.path, rest.path) }
+		if !slices.ContainsFunc(p, same) {
+			p = append(p, rest)
+		}
+	}
+	return p
+}
+
+func (p place) oneBelow(step jsonpath.Step, length int) (next place) {
+	add := func(mask int, path jsonpath.Path) { next = next.with(place{{mask, path}}) }
 	for _, rest := range p {
 		path, taken := rest.path, step
 		for len(path) > 0 && path[0] == anyDepth {

@@ -19,7 +19,11 @@ import (
 func fold(s string) string {
 	b := []byte(s)
 	for i, r := range s {
-		if lower := unicode.ToLower(r); lower != r && utf8.RuneLen(lower) == utf8.RuneLen(r) {
+		if 'A' <= r && r <= 'Z' {
+			b[i] += 'a' - 'A'
+		} else if r < utf8.RuneSelf {
+			continue
+		} else if lower := unicode.ToLower(r); lower != r && utf8.RuneLen(lower) == utf8.RuneLen(r) {
 			utf8.EncodeRune(b[i:], lower)
 		}
 	}

@@ -1,68 +1,104 @@
 package mask
 
 import (
+	"bytes"
+	"maps"
 	"math"
+	"strings"
 
+	"github.com/acemq/acemq-tui/internal/jsontext"
 	"github.com/acemq/acemq-tui/internal/payload"
 	"github.com/acemq/acemq-tui/internal/payload/jsonpath"
+	"github.com/acemq/acemq-tui/internal/secret"
 	"github.com/acemq/acemq-tui/message"
 )
 
-// A number is hidden as a recurrence only from this many digits on, since amounts and counts meet by chance.
-const distinctiveDigits = 6
+const (
+	// A number is hidden as a recurrence only from this many digits on, since amounts and counts meet by chance.
+	distinctiveDigits = 6
+	// deathKeys is the one field of a death that its publisher chose. The rest are the broker's own words and names.
+	deathKeys = "routing-keys"
+	// secretBody stands for a body that has a secret, and can be shown only as hex.
+	secretBody = "(hidden: this body cannot be decoded, and has a secret in it)"
+)
 
-// envelope returns a copy of m with the values hidden in its headers, its properties and its routing key.
+func shortTexts(m *message.Message) [7]*string {
+	p := &m.Properties
+	return [...]*string{&m.RoutingKey, &p.MessageID, &p.CorrelationID, &p.ReplyTo, &p.Type, &p.UserID, &p.AppID}
+}
+
+// envelope returns m, or a copy with the values hidden in its headers, its properties and its routing key.
 func (v *values) envelope(m *message.Message) *message.Message {
-	hidden := m.Clone()
-	if v.isEmpty() {
-		return hidden
+	if v.isEmpty() && len(v.pending) == 0 && !v.marked {
+		return m
 	}
+	hidden := *m
+	hidden.Headers = make(message.Table, len(m.Headers))
 	for name, value := range m.Headers {
 		switch {
 		case name == message.HeaderDeath:
 			hidden.Headers[name] = v.deaths(value)
-		case !message.IsDeathHeader(name):
-			delete(hidden.Headers, name)
-			hidden.Headers[v.headerName(name)] = v.header(value)
+		case message.IsDeathHeader(name):
+			hidden.Headers[name] = value
+		default:
+			hidden.Headers[v.headerName(name)] = v.header(value, secret.Within("", name), name)
 		}
 	}
-	p := &hidden.Properties
-	for _, s := range []*string{&hidden.RoutingKey, &p.MessageID, &p.CorrelationID, &p.ReplyTo, &p.Type, &p.UserID, &p.AppID} {
+	for _, s := range shortTexts(&hidden) {
 		*s = v.shortText(*s)
 	}
-	return hidden
+	return &hidden
 }
 
-// deaths leaves alone all but the routing keys: the rest are the broker's own words and names.
 func (v *values) deaths(history message.Value) message.Value {
-	const keys = "routing-keys"
 	return rewriteHeader(history, func(_ jsonpath.Step, _ int, entry message.Value) message.Value {
 		death, _ := entry.(message.Table)
-		if !death.Has(keys) {
+		if !death.Has(deathKeys) {
 			return entry
 		}
-		death = death.Clone()
-		death[keys] = v.header(death[keys])
+		if keys := v.header(death[deathKeys], secret.Plain, ""); !message.Equal(keys, death[deathKeys]) {
+			death = maps.Clone(death)
+			death[deathKeys] = keys
+		}
 		return death
 	}, v.text)
 }
 
-func (v *values) header(value message.Value) message.Value {
-	if _, isInteger := message.Integer(value); isInteger && v.hasNumber(value.String()) {
-		return zeroOf(value)
+func (v *values) header(value message.Value, label secret.Label, name string) message.Value {
+	if _, isInteger := message.Integer(value); isInteger {
+		switch digits := value.String(); {
+		case v.isSecretNumber(digits, label) && !v.keepShape:
+			return message.String(Placeholder)
+		case v.isSecretNumber(digits, label) || v.hasNumber(digits):
+			return zeroOf(value)
+		}
 	}
 	if table, isTable := value.(message.Table); isTable {
 		hidden := make(message.Table, len(table))
-		for name, item := range table {
-			hidden[v.headerName(name)] = v.header(item)
+		for key, item := range table {
+			hidden[v.headerName(key)] = v.header(item, labelIn(label, name, key), key)
 		}
 		return hidden
 	}
-	return rewriteHeader(value, func(_ jsonpath.Step, _ int, item message.Value) message.Value { return v.header(item) }, v.text)
+	return rewriteHeader(value,
+		func(_ jsonpath.Step, _ int, item message.Value) message.Value { return v.header(item, label, name) },
+		func(s string) string { return v.labelled(s, label) })
+}
+
+// labelled is text for a value that stands under a name.
+func (v *values) labelled(s string, label secret.Label) string {
+	if v.hidesByName(label, s) {
+		v.learn(s)
+		return s[:len(s)-len(secret.WithoutScheme(s))] + Placeholder
+	}
+	if label == secret.Identifier {
+		v.learnID(s)
+	}
+	return v.text(s)
 }
 
 func (v *values) headerName(name string) string {
-	if fieldName.MatchString(name) {
+	if isFieldName(name) {
 		return name
 	}
 	return v.shortText(name)
@@ -78,56 +114,185 @@ func (v *values) shortText(s string) string {
 }
 
 func (v *values) hasNumber(digits string) bool {
-	return len(digits) >= distinctiveDigits && (v.exact.has(digits) || v.loose.has(digits))
+	_, isSecret := v.learnt[digits]
+	return len(digits) >= distinctiveDigits && (isSecret || v.exact.has(digits) || v.loose.has(digits))
 }
 
-// text is hide for a text that may be JSON, which stays valid.
+// isSecretNumber reports whether a number is a PIN or a card's, by its name or its form.
+func (v *values) isSecretNumber(digits string, label secret.Label) (is bool) {
+	if label == secret.Identifier {
+		v.learnID(digits)
+	}
+	if v.hidesByName(label, digits) {
+		v.learn(digits)
+		return true
+	}
+	v.findForms(digits, func(_, _ int) { is = true })
+	return is
+}
+
+// text is hide for a text that may be JSON or serialised PHP, which stays valid.
 func (v *values) text(s string) string {
 	if isDocument(s) {
 		return string(v.document([]byte(s)))
+	}
+	if nested := payload.Nested(s); nested != nil {
+		return rewriteNested(nested, s, v.document(nested.Text))
 	}
 	return v.prose(s)
 }
 
 // prose is hide that also looks into the base64 in a text.
-func (v *values) prose(s string) string { return v.hide(v.rewriteEncoded(s, v.text)) }
+func (v *values) prose(s string) string {
+	if s == "" {
+		return s
+	}
+	return v.hide(v.rewriteEncoded(s, v.text))
+}
 
-func (v *values) body(b payload.Body) payload.Body {
-	if v.isEmpty() || HidesWhole(&b) {
+// body hides the values, and the secrets that only a walk of the fields finds. XML, YAML or TOML with
+// a secret field is shown as JSON.
+func (v *values) body(b payload.Body, sent func() []byte) payload.Body {
+	if v.isEmpty() && v.kinds == 0 || HidesWhole(&b) {
 		return b
 	}
-	isJSON := b.IsJSON()
-	b.JSON, b.Problem = v.document(b.JSON), v.hide(b.Problem)
-	if isJSON {
-		b.Text = b.JSON
-	} else {
-		b.Text = []byte(v.hide(string(b.Text)))
+	if v.kinds&secret.Credential != 0 {
+		b = *b.Readable()
 	}
+	if b.TextIs == payload.Hex || b.JSON == nil && v.kinds&secret.Credential != 0 && namesSecretColumn(b.Text) {
+		return v.unreadable(b, sent())
+	}
+	isJSON, known := b.IsJSON(), len(v.learnt)
+	fields := v.document(b.JSON)
+	if len(v.learnt) > known {
+		fields = v.document(fields) // A secret may have stood before the field that showed it to be one.
+	}
+	switch {
+	case isJSON:
+		b.Text = fields
+	case !bytes.Equal(fields, b.JSON) && !v.keepShape:
+		b.Text = fields
+	default:
+		v.learnText(view(b.Text))
+		if text := v.prose(view(b.Text)); text != view(b.Text) {
+			b.Text = []byte(text)
+		}
+	}
+	b.JSON, b.Problem = fields, v.hide(b.Problem)
 	return b
 }
 
-func (v *values) document(doc []byte) []byte {
-	splices := v.walk(nil, jsonpath.Root(doc))
-	if len(splices) == 0 {
-		return doc
+// unreadable judges a body in which a secret cannot be hidden by itself, as hex breaks it over lines.
+// It is shown whole or not at all.
+func (v *values) unreadable(b payload.Body, content []byte) payload.Body {
+	if text := view(content); v.hide(text) == text && (v.kinds&secret.Credential == 0 || !secret.IsNamedIn(text)) {
+		b.Problem = v.hide(b.Problem)
+		return b
 	}
-	return jsonpath.Apply(doc, splices)
+	// What follows the colon is a parser's complaint, which may quote the body.
+	b.Problem, _, _ = strings.Cut(b.Problem, ":")
+	b.Text, b.TextIs, b.JSON = []byte(secretBody), payload.Whole, nil
+	return b
 }
 
-func (v *values) walk(splices []jsonpath.Splice, n jsonpath.Node) []jsonpath.Splice {
-	if key, named := n.Step.(jsonpath.Key); named && !fieldName.MatchString(string(key)) {
-		if hidden := v.hide(string(key)); hidden != string(key) {
-			splices = append(splices, jsonpath.Splice{Start: n.Lead, End: n.Start, Text: quote(hidden) + ":"})
+// namesSecretColumn is true of CSV in which the first line names a password or the like.
+func namesSecretColumn(text []byte) bool {
+	const longest = 1024
+	first, rest, _ := bytes.Cut(text[:min(len(text), longest)], []byte("\n"))
+	titles := strings.FieldsFunc(string(first), func(r rune) bool { return strings.ContainsRune(",;\t\r", r) })
+	for _, title := range titles {
+		if title = strings.Trim(title, `" `); len(titles) > 1 && len(rest) > 0 && isFieldName(title) && secret.LabelOf(title) >= secret.Token {
+			return true
 		}
 	}
-	switch {
-	case isString(n):
-		return rewriteString(splices, n, v.text)
-	case !n.IsObject() && !n.IsArray() && v.hasNumber(n.Raw):
-		return append(splices, jsonpath.Splice{Start: n.Start, End: n.End(), Text: "0"})
+	return false
+}
+
+// document returns valid JSON with the values hidden, and doc itself if it has none.
+func (v *values) document(doc []byte) []byte {
+	w := walker{values: v, doc: doc, scanner: *jsontext.NewScanner(doc)}
+	w.value(secret.Plain, "")
+	if len(w.splices) == 0 {
+		return doc
 	}
-	for child := range n.All() {
-		splices = v.walk(splices, child)
+	return jsonpath.Apply(doc, w.splices)
+}
+
+// walker goes through a document once.
+type walker struct {
+	*values
+	doc     []byte
+	scanner jsontext.Scanner
+	splices []jsonpath.Splice
+}
+
+// replace puts text in place of what has been read since start.
+func (w *walker) replace(start int, text string) {
+	w.splices = append(w.splices, jsonpath.Splice{Start: start, End: w.scanner.Offset(), Text: text})
+}
+
+func (w *walker) value(label secret.Label, name string) {
+	first := w.scanner.Peek()
+	start := w.scanner.Offset()
+	switch first {
+	case 0:
+	case '{':
+		w.object(label, name)
+	case '[':
+		w.array(label, name)
+	case '"':
+		before := view(w.scanner.Text())
+		if after := w.labelled(before, label); after != before {
+			w.replace(start, quote(after))
+		}
+	default:
+		switch word := view(w.scanner.Word()); {
+		case w.isSecretNumber(word, label) && !w.keepShape:
+			w.replace(start, quotedPlaceholder)
+		case w.isSecretNumber(word, label) || w.hasNumber(word):
+			w.replace(start, "0")
+		}
 	}
-	return splices
+}
+
+func (w *walker) object(label secret.Label, name string) {
+	opening := w.scanner
+	pairName, hasPairName := "", false
+	for w.scanner.Enter(); w.scanner.More(); {
+		start := w.scanner.Offset()
+		key := view(w.scanner.Text())
+		if !isFieldName(key) {
+			if hidden := w.hide(key); hidden != key {
+				w.replace(start, quote(hidden))
+			}
+		}
+		inner := labelIn(label, name, key)
+		if strings.EqualFold(key, "value") {
+			if !hasPairName {
+				pairName, hasPairName = nameOfPair(opening), true
+			}
+			inner, key = max(inner, secret.Within("", pairName)), pairName
+		} else if strings.HasSuffix(key, "Value") || key == "#text" { // OpenTelemetry's stringValue, and an XML element with attributes
+			inner = max(inner, label)
+		}
+		w.value(inner, key)
+	}
+}
+
+// array also hides an item that has a password's form, and the second of a pair such as ["password", "x"].
+func (w *walker) array(label secret.Label, name string) {
+	var first string
+	w.scanner.Enter()
+	for i := 0; w.scanner.More(); i++ {
+		itemLabel := label
+		if ahead := w.scanner; ahead.Peek() == '"' {
+			item := view(ahead.Text())
+			isSecond := i == 1 && !ahead.More() && secret.LabelOf(first) >= secret.Token && !isFieldName(item)
+			if isSecond || secret.LooksLikePassword(item) {
+				itemLabel = secret.Password
+			}
+			first = item
+		}
+		w.value(itemLabel, name)
+	}
 }

@@ -18,7 +18,9 @@ func masking(t *testing.T, headers []string, paths ...string) *Mask {
 	return k
 }
 
-func show(k *Mask, m *message.Message) *Shown { return k.Show(m, m, decoder.Decode(m)) }
+func show(k *Mask, m *message.Message) *Shown {
+	return k.Show(subjectOf(decoder, m, decoder.Decode(m)))
+}
 
 func inBase64(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }
 
@@ -40,7 +42,7 @@ func TestPaths(t *testing.T) {
 		{"age", `{"age":42,"count":42,"size":"42"}`, `{"age":"***","count":42,"size":"42"}`},
 		{"phone", `{"phone":5550123,"fax":5550123}`, `{"phone":"***","fax":0}`},
 	} {
-		if got := show(masking(t, nil, c.path), &message.Message{Body: []byte(c.body)}).Body.Text; string(got) != c.want {
+		if got := show(masking(t, nil, c.path), &message.Message{Body: []byte(c.body)}).Body().Text; string(got) != c.want {
 			t.Errorf("%s in %s: got %s", c.path, c.body, got)
 		}
 	}
@@ -92,7 +94,7 @@ func TestTheEnvelopeIsMaskedButNotTheBrokersOwnWords(t *testing.T) {
 func TestAnErrorCannotQuoteAHiddenBody(t *testing.T) {
 	for _, body := range []string{`{"who":{"mail":"ann@example.com"`, "\x00\x01\x0fann@example.com\xff"} {
 		s := show(masking(t, nil, "who"), &message.Message{Body: []byte(body)})
-		if got := s.Text("bad mail after ann@example.com"); !HidesWhole(&s.Body) || got != "bad mail after ***" {
+		if got := s.Text("bad mail after ann@example.com"); !HidesWhole(new(s.Body())) || got != "bad mail after ***" {
 			t.Errorf("%q: got %q", body, got)
 		}
 	}

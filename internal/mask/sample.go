@@ -22,20 +22,24 @@ type Sampler struct {
 	decoder *payload.Decoder
 
 	count, unwrapped int
+	// untouched counts the samples in which none of the profile's masks hid anything, and unreached those
+	// in which a text was hidden whole.
+	untouched, unreached int
 	// matched says which masks have hidden something, and leftOut counts the bodies left out by the reason.
 	matched []bool
 	leftOut map[string]int
 }
 
-// NewSampler needs a Mask that is not nil.
+// NewSampler needs a Mask that is not nil. A sample has all the built-in masks, whatever its level.
 func NewSampler(k *Mask, d *payload.Decoder) *Sampler {
-	return &Sampler{mask: k, decoder: d, matched: make([]bool, len(k.names)), leftOut: map[string]int{}}
+	return &Sampler{mask: k.At(ForOthers), decoder: d, matched: make([]bool, len(k.names)), leftOut: map[string]int{}}
 }
 
 // Sample returns content, masked and marked. A framework's envelope is not kept, since it holds the
 // message in forms that no mask reaches. failure has the headers that then stand in for it.
 func (s *Sampler) Sample(envelope, content *message.Message, failure message.Table) *message.Message {
-	p := &pass{Mask: s.mask, keepShape: true, matched: s.matched}
+	p := s.mask.begin()
+	p.values.keepShape = true
 	if envelope != content {
 		s.unwrapped++
 		content = content.Clone()
@@ -45,17 +49,33 @@ func (s *Sampler) Sample(envelope, content *message.Message, failure message.Tab
 	if len(p.inBody) > 0 && !HasFields(body) {
 		body.Opaque = len(body.Text) > 0
 	}
-	shown := p.show(envelope, content, body)
+	subject := subjectOf(s.decoder, content, body)
+	subject.Envelope = envelope
+	shown := p.gather(subject)
+	masked := shown.Body()
 
-	sample := shown.Content
+	sample := shown.spread().Content.Clone()
 	sample.Headers[Header] = message.String("masked")
 	var err error
-	if sample.Body, err = s.encode(p, content, body, shown.Body); err != nil {
+	if sample.Body, err = s.encode(p, content, *body.Readable(), masked); err != nil {
 		s.leftOut[err.Error()]++
 		sample.Body, sample.Headers[Header] = nil, message.String("masked; the body was left out")
 	}
-	s.count++
+	s.note(p, sample.Body != nil)
 	return sample
+}
+
+// note judges each message by itself: that a mask has matched in one says nothing of the next.
+func (s *Sampler) note(p *pass, hasBody bool) {
+	s.count++
+	for i, matched := range p.matched {
+		s.matched[i] = s.matched[i] || matched
+	}
+	if p.unreached {
+		s.unreached++
+	} else if hasBody && len(p.inBody) > 0 && !p.matchedInBody {
+		s.untouched++
+	}
 }
 
 // HasFields is false of plain text, in which nothing says which words are personal.
@@ -67,6 +87,8 @@ func HasFields(b payload.Body) bool {
 func (s *Sampler) encode(p *pass, m *message.Message, original, masked payload.Body) ([]byte, error) {
 	unwritable := fmt.Errorf("a masked field in %s, which cannot be written back", original.Format)
 	switch {
+	case string(masked.Text) == secretBody:
+		return nil, errors.New("there is a secret in " + describe(original))
 	case HidesWhole(&masked):
 		return nil, errors.New("the masked fields cannot be found reliably in " + describe(original))
 	case original.TextIs != payload.Whole && p.values.hide(string(m.Body)) != string(m.Body):
@@ -80,7 +102,7 @@ func (s *Sampler) encode(p *pass, m *message.Message, original, masked payload.B
 	}
 	changed := masked.JSON
 	if !editable.JSON {
-		changed = []byte(p.values.hide(string(editable.Text)))
+		changed = []byte(p.values.prose(string(editable.Text)))
 	}
 	sample := m.Clone()
 	if sample.Body, err = editable.Encode(changed); err != nil {
@@ -124,6 +146,18 @@ func (s *Sampler) Unmatched() []string {
 	return unmatched
 }
 
+// Unreached tells of the messages in which the body masks found no field, though they did in others.
+func (s *Sampler) Unreached() (notes []string) {
+	if s.unreached > 0 {
+		notes = append(notes, fmt.Sprintf("in %s, a text that the masks cannot look into has a masked name in it, and was hidden whole", text.Count(s.unreached, "message")))
+	}
+	if s.untouched > 0 && s.untouched < s.count {
+		notes = append(notes, fmt.Sprintf("mask_body matched nothing in %s of %s: if those have personal data under other names, it is not hidden",
+			text.Number(s.untouched), text.Count(s.count, "message")))
+	}
+	return notes
+}
+
 // Notes says what whoever hands the samples on should know.
 func (s *Sampler) Notes() (notes []string) {
 	for _, reason := range slices.Sorted(maps.Keys(s.leftOut)) {
@@ -132,6 +166,7 @@ func (s *Sampler) Notes() (notes []string) {
 	for _, name := range s.Unmatched() {
 		notes = append(notes, UnmatchedNote(name))
 	}
+	notes = append(notes, s.Unreached()...)
 	if s.unwrapped > 0 {
 		notes = append(notes, fmt.Sprintf("a framework's error report was taken off %s, and its error kept in headers", text.Count(s.unwrapped, "message")))
 	}

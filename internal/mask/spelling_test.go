@@ -20,7 +20,7 @@ func TestAValueIsFoundHoweverAnErrorSpellsIt(t *testing.T) {
 		{"ann+1@example.com", `to ann\u002B1@example.com`, "to ***"},
 		{"ann+1@example.com", "next=%2Fa%3Fto%3Dann%252B1%2540example.com", "next=%2Fa%3Fto%3D***"},
 		{"ann+1@example.com", "ref " + inBase64("ann+1@example.com"), "ref ***="},
-		{"ann+1@example.com", "for " + token(`{"sub":"ann+1@example.com"}`), "for " + token(`{"sub":"***"}`)},
+		{"ann+1@example.com", "for " + token(`{"sub":"ann+1@example.com"}`), "for ***"},
 		{"ada@example.com", "LIKE '%ada@example.com%'", "LIKE '%***%'"},
 		{"ann%40example.com", "no ann@example.com", "no ***"},
 		{"ann.lee@example.com", "mailbox ann.lee is full", "mailbox *** is full"},
@@ -69,14 +69,14 @@ func TestAPathGoesOnIntoEncodedFieldsAndPairs(t *testing.T) {
 	for body, want := range map[string]string{
 		field(base64.RawURLEncoding.EncodeToString([]byte(open))): field(base64.RawURLEncoding.EncodeToString([]byte(masked))),
 		field(inBase64(gzipped(open))):                            field(inBase64(gzipped(masked))),
-		field("Bearer " + token(open)):                            field("Bearer " + token(masked)),
-		field(inBase64("<a><email>ann@example.com</email></a>")):  field(inBase64("<a><email>***</email></a>")),
+		field("Bearer " + token(open)):                            field("Bearer ***"),
+		field(inBase64("<a><email>ann@example.com</email></a>")):  field(inBase64("***")),
 		field(inBase64(gzipped(strings.Repeat(" ", 17<<20)))):     field("***"),
 		field(inBase64("\x89PNG\x00\x01\xff\xfe")):                field(inBase64("\x89PNG\x00\x01\xff\xfe")),
 
 		`[{"Value":"ann@example.com","Name":"email"},{"key":"plan","value":"gold"}]`: `[{"Value":"***","Name":"email"},{"key":"plan","value":"gold"}]`,
 	} {
-		if got := show(masking(t, nil, "**.email"), &message.Message{Body: []byte(body)}).Body.Text; string(got) != want {
+		if got := show(masking(t, nil, "**.email"), &message.Message{Body: []byte(body)}).Body().Text; string(got) != want {
 			t.Errorf("%.80s: got %.200s", body, got)
 		}
 	}

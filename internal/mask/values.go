@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/acemq/acemq-tui/internal/secret"
 )
 
 const (
@@ -30,6 +32,13 @@ type values struct {
 
 	// unpacked counts the bytes that compressed fields have been unpacked to.
 	unpacked int
+
+	// keepShape replaces each masked value by one of its own type, field by field, so that a consumer
+	// can still read the message. Otherwise the Placeholder stands for the whole of it.
+	keepShape bool
+	// kinds are those that the built-in masks hide, and builtIn is what they have learnt of the message.
+	kinds secret.Kind
+	builtIn
 }
 
 func (v *values) isEmpty() bool { return v.exact.isEmpty() }
@@ -91,9 +100,6 @@ func isCapitalised(s string) bool {
 
 // hide puts the Placeholder in place of each value in s. Values that overlap or touch get one.
 func (v *values) hide(s string) string {
-	if v.isEmpty() {
-		return s
-	}
 	var hidden []bool
 	mark := func(start, end int) {
 		if hidden == nil {
@@ -103,10 +109,16 @@ func (v *values) hide(s string) string {
 			hidden[i] = true
 		}
 	}
+	v.findForms(s, mark)
+	v.recallFor(s)
 	// Both are searched, since what looks like an escape may be none, as in LIKE '%ada@example.com'.
 	v.find(s, mark)
-	if plain, origins := unescape(s); origins != nil {
-		v.find(plain, func(start, end int) { mark(int(origins[start]), int(origins[end])) })
+	if !v.isEmpty() || v.kinds != 0 && hasEscapedSyntax(s) {
+		if plain, origins := unescape(s); origins != nil {
+			markPlain := func(start, end int) { mark(int(origins[start]), int(origins[end])) }
+			v.findForms(plain, markPlain)
+			v.find(plain, markPlain)
+		}
 	}
 	if hidden == nil {
 		return s
@@ -129,6 +141,9 @@ func (v *values) hide(s string) string {
 
 // find calls found with the place of each value in s.
 func (v *values) find(s string, found func(start, end int)) {
+	if v.isEmpty() {
+		return
+	}
 	folded, isProse := fold(s), strings.Contains(s, " ")
 	for start, end := range v.exact.in(folded) {
 		if end-start >= distinctive || isWholeWord(folded, start, end) && (isProse || !mayBeChance(folded[start:end])) {

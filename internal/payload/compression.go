@@ -74,7 +74,7 @@ func (s *source) decompress() (found bool, err error) {
 	r, err := c.reader(bytes.NewReader(s.data))
 	if err == nil {
 		defer r.Close()
-		err = s.peelReader(c.name, r, MaxSize, c.compress)
+		err = s.peelReader(c.name, r, s.mostExpanded, c.compress)
 	}
 	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
 		err = budget.TooLarge(MaxSize)

@@ -7,6 +7,7 @@
 package payload
 
 import (
+	"bytes"
 	"encoding/hex"
 	"fmt"
 	"strings"
@@ -150,9 +151,30 @@ func (d *Decoder) Decode(m *message.Message) Body {
 	return body
 }
 
+// Searchable returns the body as something to search for words, at a fraction of the cost of Decode:
+// text is not parsed, and only the start of a compressed body is unpacked.
+func (d *Decoder) Searchable(m *message.Message) []byte {
+	if bytes.HasPrefix(m.Body, []byte(`{"`)) {
+		return m.Body
+	}
+	s := newSource(m)
+	s.mostExpanded = budget.Sample
+	s, f, err := d.identifySource(s)
+	if err != nil || f.extension != "" {
+		return s.data
+	}
+	if body, _ := f.read(d, s); body.JSON != nil {
+		return body.JSON
+	}
+	return s.data
+}
+
 // identify takes off the wrappings and finds the format of what is inside. It always returns the source.
 func (d *Decoder) identify(m *message.Message) (*source, *format, error) {
-	s := newSource(m)
+	return d.identifySource(newSource(m))
+}
+
+func (d *Decoder) identifySource(s *source) (*source, *format, error) {
 	if err := s.unwrap(); err != nil {
 		return s, nil, err
 	}

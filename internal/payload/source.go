@@ -27,6 +27,8 @@ type source struct {
 	base64 bool
 	// cut is whether data is only the start of what a wrapping held.
 	cut bool
+	// mostExpanded is how much of a compressed body is unpacked.
+	mostExpanded int
 }
 
 // layer is a wrapping that was taken off, and the way to put it back.
@@ -36,7 +38,7 @@ type layer struct {
 }
 
 func newSource(m *message.Message) *source {
-	s := &source{message: m, data: m.Body}
+	s := &source{message: m, data: m.Body, mostExpanded: MaxSize}
 	contentType := cmp.Or(m.Headers.Text("rbs2-content-type"), m.Properties.ContentType)
 	mediaType, parameters, _ := strings.Cut(strings.ToLower(contentType), ";")
 	s.mediaType = strings.TrimSpace(mediaType)

@@ -192,7 +192,7 @@ func (p *page) runs() {
 		return
 	}
 	header := []string{"Run", "Started (UTC)", "By", "Action", "State", "Moved", "Stayed", "In doubt", "Failed again"}
-	if !p.Masked {
+	if !p.HasOwnMasks {
 		header = append(header, "Command")
 	}
 	var rows [][]string
@@ -207,7 +207,7 @@ func (p *page) runs() {
 	if more := len(p.Runs) - mostRuns; more > 0 {
 		p.paragraph("The table leaves out %s.", text.Count(more, "earlier run"))
 	}
-	if p.Masked {
+	if p.HasOwnMasks {
 		// A filter or an edit can name a value of a message that is long gone, where no mask can find it.
 		p.paragraph("Their commands are left out, because a filter or an edit can have personal data in it.")
 	}

@@ -30,12 +30,12 @@ type sample struct {
 }
 
 // newSample takes a letter that is Shown.
-func newSample(l *letter.Letter, masked bool) sample {
+func newSample(l *letter.Letter, hasOwnMasks bool) sample {
 	s := sample{id: l.ID(), messageID: l.Content().Properties.MessageID, queue: l.Queue, trace: excerpt(trace(l), longestTrace), headers: headers(l)}
 	switch body := l.Decoded(); {
 	case len(l.Content().Body) == 0:
 		s.leftOut = "The body is empty."
-	case masked && !mask.HasFields(*body):
+	case hasOwnMasks && !mask.HasFields(*body):
 		s.leftOut = "The body is left out, because it has no fields in which the masks could find personal data."
 	case body.IsJSON():
 		indented, _ := payload.Indent(body.Text[:min(len(body.Text), 4*longestBody)], 100) // A start this short is within any budget.

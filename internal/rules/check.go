@@ -13,6 +13,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/edit"
 	"github.com/acemq/acemq-tui/internal/filter"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/shell"
 	"github.com/acemq/acemq-tui/internal/suggest"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
@@ -217,6 +218,7 @@ func (c *checker) inKeys(err error) {
 func (c *checker) alert(w writtenAlert) *Alert {
 	a := &Alert{Queues: w.Queues, Count: w.Count, webhook: strings.TrimSpace(w.Webhook), webhookEnv: w.WebhookEnv}
 	a.where = fmt.Sprintf("%s, line %d", c.path, c.lineOf("webhook_env"))
+	shell.Withhold(w.WebhookEnv) // Whoever has the URL can post to the channel.
 	if c.has("queues") {
 		c.queues(w.Queues)
 	}

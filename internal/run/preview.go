@@ -96,5 +96,5 @@ func (j *job) preview(ctx context.Context, l *look.Look, onlyInView bool, read f
 }
 
 func refOf(l *letter.Letter) journal.Ref {
-	return journal.Ref{ID: l.ID(), MessageID: l.Content().Properties.MessageID}
+	return journal.Ref{ID: l.ID(), MessageID: l.ShownID()}
 }

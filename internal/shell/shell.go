@@ -34,14 +34,14 @@ var withheld struct {
 	names []string
 }
 
-// Withhold names more variables that have a broker's password.
+// Withhold names more variables that have a secret of ours: a broker's password, or a webhook's URL.
 func Withhold(names ...string) {
 	withheld.Lock()
 	defer withheld.Unlock()
 	withheld.names = slices.Compact(slices.Sorted(slices.Values(slices.Concat(withheld.names, names))))
 }
 
-// Environment is this process's without any broker's secret, for a child that works on messages.
+// Environment is this process's without any of those secrets, for a child that works on messages.
 func Environment() []string {
 	withheld.Lock()
 	defer withheld.Unlock()

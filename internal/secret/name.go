@@ -1,0 +1,208 @@
+package secret
+
+import (
+	"slices"
+	"strings"
+)
+
+// Label is what the name of a field, a header or a parameter says of its value.
+type Label uint8
+
+// The labels.
+const (
+	// Plain says nothing, so the value is judged by its form alone.
+	Plain Label = iota
+	// Identifier names an id, an amount or a time. A long number under it is no card number.
+	Identifier
+	// Card names a card number, which is hidden even if it is mistyped.
+	Card
+	// Token names a credential, but is also the word for a coin, a parser's unit or a payment's approval.
+	Token
+	// Password names nothing but a secret.
+	Password
+)
+
+// endings are compared with a name that has lost its case and its separators, so "apikey" covers
+// X-Api-Key, stripe.api_key and myApiKey.
+var endings = map[Label][]string{
+	Password: {
+		"password", "passwords", "passwd", "passphrase", "passcode", "pwd", "passwort", "kennwort", "contrasena", "motdepasse", "wachtwoord",
+		"secret", "secrets", "credential", "credentials", "cookie", "cookies", "jsessionid", "phpsessid", "seedphrase",
+		"apikey", "apikeys", "secretkey", "privatekey", "privkey", "accesskey", "accountkey", "signingkey", "encryptionkey", "masterkey", "authkey",
+		"appkey", "licensekey", "subscriptionkey", "sharedkey", "sessionkey", "hmackey", "sshkey", "functionskey", "secretkeybase",
+		"accesstoken", "refreshtoken", "authtoken", "apitoken", "sessiontoken", "securitytoken",
+		"cvv", "cvc", "securitycode", "recoverycode", "recoverycodes", "otpcode", "dbpass", "userpass", "smtppass",
+	},
+	Token: {"token", "tokens", "authorization", "authorisation", "authentication", "bearer", "jwt", "amzsignature", "googsignature", "sharedaccesssignature"},
+	Card:  {"cardnumber", "cardnum", "cardno", "cardnr", "ccnumber", "ccnum", "creditcard"},
+}
+
+// words are too short to be endings, as "pin" would take "spin". Each must be a name's whole last word.
+var words = map[string]Label{
+	"pin": Password, "otp": Password, "totp": Password, "psk": Password, "pw": Password, "senha": Password,
+	"pass": Token, "auth": Token, "sig": Token, "creds": Token,
+	"card": Card, "cc": Card, "pan": Card,
+}
+
+// harmless are the tokens that only mark a place or a request, and the passes that are tickets.
+var harmless = []string{
+	"pagetoken", "nexttoken", "paginationtoken", "continuationtoken", "cursortoken", "synctoken", "resumetoken", "idempotencytoken",
+	"cancellationtoken", "concurrencytoken", "correlationtoken", "requesttoken", "publickeytoken", "unexpectedtoken", "boardingpass",
+}
+
+// trailers say which copy of a secret a field has, or in what form, as in password_confirmation.
+var trailers = []string{"confirmation", "confirm", "repeat", "plaintext", "plain", "value", "hash", "raw", "old", "new", "pem", "base", "header", "string"}
+
+// identifiers are the last words of names whose numbers are no card's.
+var identifiers = []string{
+	"id", "ids", "uid", "no", "nr", "num", "number", "numbers", "ref", "reference", "key", "code", "order", "orders", "invoice", "shipment", "parcel",
+	"tracking", "transaction", "txn", "ticket", "booking", "customer", "user", "sku", "ean", "gtin", "upc", "barcode", "imei", "iccid", "serial",
+	"seq", "sequence", "offset", "version", "snowflake", "nonce", "hash", "checksum", "trace", "span", "amount", "total", "balance", "price", "cents",
+	"time", "timestamp", "ts", "at", "ms", "us", "ns", "micros", "nanos", "ticks",
+}
+
+const longestName = 40
+
+// byLastLetter has the endings, longest first, so that most names are compared with few or none.
+var byLastLetter = func() (index [128][]ending) {
+	for _, name := range harmless {
+		index[name[len(name)-1]] = append(index[name[len(name)-1]], ending{name, Plain})
+	}
+	for label, names := range endings {
+		for _, name := range names {
+			index[name[len(name)-1]] = append(index[name[len(name)-1]], ending{name, label})
+		}
+	}
+	for _, list := range index {
+		slices.SortFunc(list, func(a, b ending) int { return len(b.text) - len(a.text) })
+	}
+	return index
+}()
+
+type ending struct {
+	text  string
+	label Label
+}
+
+// LabelOf says whether a name is that of a secret. It never returns Identifier: see Within.
+func LabelOf(name string) Label {
+	var room [longestName]byte
+	letters := room[:0]
+	for i := max(len(name)-longestName, 0); i < len(name); i++ {
+		if isLetter(name[i]) {
+			letters = append(letters, name[i]|' ')
+		}
+	}
+	if label, found := byEnding(letters); found {
+		return label
+	}
+	if word := lastWord(name); len(word) <= len("creds") && len(word) <= len(letters) {
+		if label := words[string(letters[len(letters)-len(word):])]; label != Plain {
+			return label
+		}
+	}
+	for _, trailer := range trailers {
+		if rest := len(letters) - len(trailer); rest > 2 && letters[rest] == trailer[0] && string(letters[rest:]) == trailer {
+			label, _ := byEnding(letters[:rest])
+			return label
+		}
+	}
+	return Plain
+}
+
+func byEnding(letters []byte) (_ Label, found bool) {
+	if len(letters) < 3 {
+		return Plain, false
+	}
+	for _, e := range byLastLetter[letters[len(letters)-1]] {
+		if start := len(letters) - len(e.text); start >= 0 && letters[start] == e.text[0] && string(letters[start:]) == e.text {
+			return e.label, true
+		}
+	}
+	return Plain, false
+}
+
+// lastWord is that of a name in any style: "id" of order_id, orderId, orderID and ORDER-ID2.
+func lastWord(name string) string {
+	end := len(name)
+	for end > 0 && !isLetter(name[end-1]) {
+		end--
+	}
+	start := end
+	for start > 0 && isLower(name[start-1]) {
+		start--
+	}
+	if start < end && start > 0 && isUpper(name[start-1]) {
+		return name[start-1 : end]
+	}
+	for start > 0 && isUpper(name[start-1]) {
+		start--
+	}
+	return name[start:end]
+}
+
+// Within is the label of a field in an object that has the name parent. A bare "number" or "value" is
+// of whatever its parent is, so card.number is a card's and order.number is not.
+func Within(parent, name string) Label {
+	if label := LabelOf(name); label != Plain {
+		return label
+	}
+	if strings.EqualFold(name, "number") || strings.EqualFold(name, "value") {
+		if label := LabelOf(parent); label != Plain {
+			return label
+		}
+		name = parent
+	}
+	if isIdentifier(name) {
+		return Identifier
+	}
+	return Plain
+}
+
+func isIdentifier(name string) bool {
+	word := lastWord(name)
+	return slices.ContainsFunc(identifiers, func(id string) bool { return len(id) == len(word) && strings.EqualFold(id, word) })
+}
+
+// Hides reports whether the whole of a value is a secret, given that it stands under this label.
+func (l Label) Hides(value string) bool {
+	switch {
+	case l < Card || isBlank(value):
+		return false
+	case l == Card:
+		digits := len(value) - strings.Count(value, " ") - strings.Count(value, "-")
+		return digits >= fewestCardDigits && digits <= mostCardDigits && all(value, inCardNumber)
+	case l == Token:
+		const shortest, longestCount = 8, 12
+		return len(value) >= shortest && !isVerdict(value) && (len(value) > longestCount || !all(value, isDigit))
+	}
+	return true
+}
+
+// isBlank is true of what stands for a missing or a hidden value. It may be why a message failed.
+func isBlank(value string) bool {
+	const longest = len("[redacted]")
+	return strings.Trim(value, "*… ") == "" || len(value) <= longest && slices.Contains(blanks, strings.ToLower(value))
+}
+
+var blanks = []string{"null", "nil", "<nil>", "none", "undefined", "true", "false", "yes", "no", "[filtered]", "[redacted]", "<*>"}
+
+func isVerdict(value string) bool {
+	return slices.ContainsFunc(verdicts, func(verdict string) bool { return strings.EqualFold(verdict, value) })
+}
+
+// verdicts are what a program says of a credential, or of a payment's authorization.
+var verdicts = []string{
+	"required", "missing", "invalid", "expired", "malformed", "empty", "incorrect", "mismatch", "revoked", "denied", "failed", "unknown",
+	"approved", "declined", "rejected", "accepted", "pending", "captured", "authorized", "unauthorized", "forbidden", "disabled", "optional",
+}
+
+// IsNamedIn reports whether data of an unknown format has the name of a password or a token in it. Its
+// value may then be anywhere. In a binary format a name is often followed by a length that reads as a
+// letter, so it is not asked to be a whole word.
+func IsNamedIn(data string) bool {
+	data = strings.ToLower(strings.ToValidUTF8(data, " "))
+	return slices.ContainsFunc(telltales, func(name string) bool { return strings.Contains(data, name) })
+}
+
+var telltales = []string{"password", "passwd", "passphrase", "secret", "token", "apikey", "api_key", "private_key", "privatekey", "authorization", "cookie"}
