@@ -20,7 +20,7 @@ func TestAReportHasTheIncidentAndNoPersonalData(t *testing.T) {
 		s.fail(shipping, silent...)
 		s.Queue("mail.dlq", "classic", nil)
 		s.Publish("", "mail.dlq", privateOrders()[:2]...)
-		s.run(0, "report", dlq).says("Zelda", "no masks are set", "None has been made")
+		s.run(0, "report", dlq).says("Zelda", "personal data are not hidden", "None has been made")
 
 		s.configure("default_profile = 'prod'\n[profiles.prod]\n" + masks)
 		parked, _ := s.change(0, "park", "mail.dlq", "--where", `correlation_id endsWith "@example.com" && body.customer.name == "Zelda"`)
