@@ -28,6 +28,7 @@ func (m *Message) UnmarshalBinary(data []byte) error {
 	m.Redelivered = r.u8() == 1
 	m.ExpirationSuspended = r.u8() == 1
 	m.MadePersistent = r.u8() == 1
+	m.Undone = r.u8() == 1
 	if r.u8() == 1 {
 		m.WrittenAt = time.UnixMilli(int64(r.u64()))
 	}

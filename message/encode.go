@@ -112,6 +112,7 @@ func (m *Message) AppendBinary(b []byte) ([]byte, error) {
 	b = appendShort(appendShort(m.appendEnvelope(b, nil), m.Queue), m.KeptBy)
 	b = appendBool(appendBool(wire.AppendUint64(b, uint64(m.Offset)), m.InStream), m.Redelivered)
 	b = appendBool(appendBool(b, m.ExpirationSuspended), m.MadePersistent)
+	b = appendBool(b, m.Undone)
 	b = appendBool(b, !m.WrittenAt.IsZero())
 	if !m.WrittenAt.IsZero() {
 		b = wire.AppendUint64(b, uint64(m.WrittenAt.UnixMilli()))

@@ -29,6 +29,8 @@ type Message struct {
 	ExpirationSuspended bool
 	// MadePersistent means that the broker has this copy as persistent, whatever its DeliveryMode. Stow keeps it so.
 	MadePersistent bool
+	// Undone means that an undo has put the message into its queue, so no rule may take it out again. Stow keeps it so.
+	Undone bool
 }
 
 // Persistent is the DeliveryMode of a message that a classic queue keeps through a restart.

@@ -12,6 +12,7 @@ const (
 	keptUserID     = "acemq-kept-user-id"
 	keptExpiration = "acemq-kept-expiration"
 	keptMode       = "acemq-kept-delivery-mode"
+	keptUndone     = "acemq-kept-undone"
 )
 
 // Stow returns the message as run must publish it to put it into queue as it was. The route that
@@ -37,6 +38,9 @@ func (m *Message) Stow(queue, run, user string) *Message {
 	if c.MadePersistent {
 		c.Headers[keptMode], c.Properties.DeliveryMode = Int32(c.Properties.DeliveryMode), Persistent
 	}
+	if c.Undone {
+		c.Headers[keptUndone] = String("true")
+	}
 	return c
 }
 
@@ -60,9 +64,10 @@ func (m *Message) Unstow() {
 	if mode, kept := h.Int(keptMode); kept {
 		m.Properties.DeliveryMode, m.MadePersistent = uint8(mode), true
 	}
+	m.Undone = h.Has(keptUndone)
 	h.rename(keptCC, HeaderCC)
 	h.rename(keptBCC, HeaderBCC)
-	for _, name := range []string{keptBy, keptExchange, keptRoutingKey, keptUserID, keptExpiration, keptMode} {
+	for _, name := range []string{keptBy, keptExchange, keptRoutingKey, keptUserID, keptExpiration, keptMode, keptUndone} {
 		delete(h, name)
 	}
 }

@@ -143,7 +143,9 @@ func (m *Mover) putBack(ctx context.Context, l *letter.Letter, queue string) (st
 	}
 	step.requeued = queue == m.Site.Source
 	m.checkRepeat(l, &step)
-	step.out = m.decidePersistence(&step, m.decideExpiration(&step, l.Message)).Stow(queue, m.Run, m.Site.User)
+	kept := *m.decidePersistence(&step, m.decideExpiration(&step, l.Message))
+	kept.Undone = m.Restores || kept.Undone && queue == m.Site.Source
+	step.out = kept.Stow(queue, m.Run, m.Site.User)
 	if l.Headers.Has(message.HeaderCC) {
 		step.rewrites = append(step.rewrites, "CC moves to acemq-kept-cc, so that no other queue gets a copy")
 	}
@@ -231,12 +233,13 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err er
 		content = step.Patch.Apply(content)
 	}
 	prepared, err := m.Conventions.Prepare(failure, content, convention.Replay{
-		From: cmp.Or(l.Queue, filepath.Base(m.From)), At: time.Now(), KeepDeaths: m.KeepDeaths, User: m.Site.User,
+		From: cmp.Or(l.Queue, filepath.Base(m.From)), To: m.Target.QueueFor(failure.Origin.Queue), At: time.Now(), KeepDeaths: m.KeepDeaths, User: m.Site.User,
 	})
 	if err != nil {
 		return step, obstacle("%v", err)
 	}
 	step.out, step.rewrites, step.warnings = prepared.Message, prepared.Rewrites, prepared.Warnings
+	step.hazards = prepared.Hazards
 	if edited {
 		// What the operator asked for wins over the convention's rewrites.
 		step.out = step.Patch.Reapply(l.Content(), step.out)

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -58,4 +59,17 @@ func (t Target) parse() (redirects map[string]string, destination *jms.Destinati
 		destination = &d
 	}
 	return redirects, destination, nil
+}
+
+// QueueFor names the queue that a message from this origin is sent to. It is "" if an exchange decides that.
+func (t Target) QueueFor(origin string) string {
+	if t.Exchange != "" || t.ViaExchange || t.JMS != "" {
+		return ""
+	}
+	for _, pair := range t.Redirect {
+		if from, to, _ := strings.Cut(pair, "="); from == origin && t.Queue == "" {
+			return to
+		}
+	}
+	return cmp.Or(t.Queue, origin)
 }

@@ -3,12 +3,22 @@ package app
 import (
 	"context"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/replay"
 )
 
 // Identity names this vhost of this broker, as journals do.
 func (a *App) Identity(ctx context.Context) (journal.Broker, error) { return a.vhost.Identity(ctx) }
+
+// Allowed is the hazards that the operator accepts in every look and every change.
+func (a *App) Allowed() hazard.Set { return a.opts.Allow }
+
+// MayProtect reports whether this login is known to be able to lift a delivery limit.
+func (a *App) MayProtect(ctx context.Context) bool {
+	may, _ := a.vhost.MaySetPolicies(ctx) // Without the API it cannot.
+	return may
+}
 
 // Journals is the store of this user's runs.
 func (a *App) Journals() *journal.Store { return a.journals }

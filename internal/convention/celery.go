@@ -3,6 +3,7 @@ package convention
 import (
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -28,7 +29,7 @@ func prepareCelery(p *Prepared, r Replay) error {
 	}
 	for _, layout := range [...]string{time.RFC3339, "2006-01-02T15:04:05"} {
 		if expires, err := time.Parse(layout, h.Text("expires")); err == nil && expires.Before(r.At) {
-			p.warn("the Celery task has expired, so the worker will revoke it: add --remove-header expires to run it")
+			p.risks(hazard.Swallowed, "the Celery task has expired, so the worker will revoke it: add --remove-header expires to run it")
 		}
 	}
 	return nil

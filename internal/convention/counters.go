@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/jsontext"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/message"
@@ -15,7 +17,7 @@ import (
 
 // A message usually fails for good because its retry counter reached a limit. Replayed with that
 // count, it gets one attempt or none, and many consumers then drop it instead of dead-lettering it.
-// So a counter that a framework is known to keep starts again, and any other gets a warning.
+// So a counter starts again wherever that can be done, and the message stays where it cannot.
 
 const springRetryCount = "retry-count"
 
@@ -104,36 +106,50 @@ var (
 	countWords   = []string{"count", "counter", "number", "num", "no", "times", "made", "current", "total", "left", "remaining", "x", "mt"}
 )
 
-// warnOfCounters names each number that looks like a retry counter, with the flag that resets it.
-func (p *Prepared) warnOfCounters() {
-	first := len(p.Warnings)
-	p.warnOfHeaders(p.Message.Headers, "")
+// resetOtherCounters deals with each number that is named like a retry counter. A header that counts up starts
+// again, if mayReset. Any other is a hazard: a body is the application's own, and a count that runs down has no
+// known start.
+func (p *Prepared) resetOtherCounters(mayReset bool) {
+	rewrites, hazards := len(p.Rewrites), len(p.Hazards)
+	p.resetHeaders(p.Message.Headers, "", mayReset)
 	if body := p.Message.Body; bytes.HasPrefix(body, []byte("{")) {
-		p.warnOfFields(jsontext.NewScanner(body), "")
+		p.checkFields(jsontext.NewScanner(body), "")
 	}
-	slices.Sort(p.Warnings[first:])
+	slices.Sort(p.Rewrites[rewrites:])
+	slices.SortFunc(p.Hazards[hazards:], func(a, b *hazard.Refusal) int { return strings.Compare(a.Why, b.Why) })
 }
 
-func (p *Prepared) warnOfHeaders(t message.Table, prefix string) {
+// resetHeaders changes t, which must be the message's own copy.
+func (p *Prepared) resetHeaders(t message.Table, prefix string, mayReset bool) {
 	for name, v := range t {
 		if nested, ok := v.(message.Table); ok && prefix == "" {
-			p.warnOfHeaders(nested, name+".")
-		} else if n, isCount := countIn(v); isCount && name != acemqAttempt {
-			p.warnOfCounter("header", "--set-header", prefix+name, headerCountings.of(name), n, t.Text(name) != "")
+			nested = nested.Clone()
+			p.resetHeaders(nested, name+".", mayReset)
+			t[name] = nested
+			continue
+		}
+		n, isCount := countIn(v)
+		if !isCount || name == acemqAttempt {
+			continue
+		}
+		if how := headerCountings.of(name); how != countsUp || !mayReset {
+			p.checkCounter("header", "--set-header", prefix+name, how, n, t.Text(name) != "")
+		} else if n > 0 && zero(t, name) {
+			p.rewrote(fmt.Sprintf("reset the retry counter %q to 0", prefix+name))
 		}
 	}
 }
 
-func (p *Prepared) warnOfFields(object *jsontext.Scanner, prefix string) {
+func (p *Prepared) checkFields(object *jsontext.Scanner, prefix string) {
 	for object.Enter(); object.More(); {
 		name := object.Text()
 		switch first := object.Peek(); {
 		case first == '{' && prefix == "" && oneOf(string(name), "meta", "_meta", "metadata", "headers", "options"):
-			p.warnOfFields(object, string(name)+".")
+			p.checkFields(object, string(name)+".")
 		case first == '-' || first >= '0' && first <= '9':
 			digits := object.Word()
 			if how := fieldCountings.of(string(name)); how == countsUp || how == countsDown {
-				p.warnOfCounter("body's field", "--set", prefix+string(name), how, gjson.ParseBytes(digits).Int(), false)
+				p.checkCounter("body's field", "--set", prefix+string(name), how, gjson.ParseBytes(digits).Int(), false)
 			}
 		default:
 			object.Skip()
@@ -141,18 +157,19 @@ func (p *Prepared) warnOfFields(object *jsontext.Scanner, prefix string) {
 	}
 }
 
-func (p *Prepared) warnOfCounter(what, flag, name string, how counting, n int64, isText bool) {
+// checkCounter lets a count of 1 pass, since many counters start there.
+func (p *Prepared) checkCounter(what, flag, name string, how counting, n int64, isText bool) {
 	fresh := "0"
 	switch {
 	case how == countsDown && n <= 0:
 		fresh = "N"
-	case how != countsUp || n <= 0:
+	case how != countsUp || n <= 1:
 		return
 	}
 	assignment := name + ":=" + fresh
 	if isText {
 		assignment = name + "=" + fresh
 	}
-	p.warn(fmt.Sprintf("the %s %q looks like a retry counter and is kept, so the consumer may drop the message if it fails again: reset it with %s",
+	p.risks(hazard.Swallowed, fmt.Sprintf("the %s %q looks like a retry counter that is used up, so the consumer may drop the message if it fails again: reset it with %s",
 		what, name, text.Shell(flag, assignment)))
 }

@@ -8,20 +8,22 @@ import (
 	"github.com/acemq/acemq-tui/internal/messagetest"
 )
 
-func TestAKnownCounterStartsAgain(t *testing.T) {
+func TestACounterInTheHeadersStartsAgain(t *testing.T) {
 	for dead, published := range map[string]string{
 		`"x-original-routingKey":"k","retry-count":4`:                          `"acemq-original-exchange":"","acemq-original-routing-key":"k",`,
 		`"__TypeId__":"Order","retry-count":4`:                                 `"__TypeId__":"Order",`,
 		`"rbs2-error-details":"x","rbs2-defer-count":"5"`:                      ``,
 		`"rbs2-defer-count":"5","rbs2-delivery-count":"6"`:                     ``,
+		`"x-retry-count":5,"RetryAttempt":2.0,"x-max-retries":5`:               `"x-retry-count":{"$int32":0},"RetryAttempt":{"$int32":0},"x-max-retries":5,`,
+		`"x-retries":"5","job":{"tries":3}`:                                    `"x-retries":"0","job":{"tries":{"$int32":0}},`,
 		`"NServiceBus.Retries":"3"`:                                            ``,
 		`"MessageType":"MT_EVENT","HandledCount":"3"`:                          `"MessageType":"MT_EVENT","HandledCount":"0",`,
 		`"rascal":{"recovery":{"a":{"republished":10},"b.c":{"forwarded":3}}}`: `"rascal":{"recovery":{"a":{},"b.c":{}}},`,
 	} {
 		m := parse(t, `"headers":{`+dead+`}`)
 		p, err := prepare(&convention.Set{}, m, false)
-		if err != nil || len(p.Warnings) > 0 || len(p.Rewrites) < 2 {
-			t.Errorf("%s: rewrites %q, warnings %q, %v", dead, p.Rewrites, p.Warnings, err)
+		if err != nil || len(p.Hazards) > 0 || len(p.Rewrites) < 2 {
+			t.Errorf("%s: rewrites %q, hazards %q, %v", dead, p.Rewrites, hazardsOf(p), err)
 		}
 		expectPublished(t, p, `"headers":{`+published+`STAMPS}`)
 		if !messagetest.Same(m, parse(t, `"headers":{`+dead+`}`)) {
@@ -30,20 +32,11 @@ func TestAKnownCounterStartsAgain(t *testing.T) {
 	}
 }
 
-func TestAnyOtherCounterGetsAWarningWithItsFlag(t *testing.T) {
+func TestACounterThatCannotBeResetIsAHazard(t *testing.T) {
 	header := func(pair string) string { return `"headers":{` + pair + `}` }
 	body := func(json string) string { return `"body":` + quote(json) }
 	for dead, want := range map[string]string{
-		header(`"x-retry-count":5`):                "--set-header x-retry-count:=0",
-		header(`"retry-count":5`):                  "--set-header retry-count:=0",
-		header(`"x-retries":"5"`):                  "--set-header x-retries=0",
-		header(`"RetryAttempt":2.0`):               "--set-header RetryAttempt:=0",
-		header(`"x-acme-attempts":3`):              "--set-header x-acme-attempts:=0",
-		header(`"x-redelivered-count":3`):          "--set-header x-redelivered-count:=0",
-		header(`"x-failure-count":3`):              "--set-header x-failure-count:=0",
 		header(`"x-retries-left":0`):               "--set-header x-retries-left:=N",
-		header(`"job":{"tries":3}`):                "--set-header job.tries:=0",
-		header(`"my; retries":3`):                  "--set-header 'my; retries:=0'",
 		header(`"x-acemq-id":"1","retry-count":3`): "--set-header retry-count:=0",
 		body(`{"id":1,"retryCount":3}`):            "--set retryCount:=0",
 		body(`{"metadata":{"attempt":3}}`):         "--set metadata.attempt:=0",
@@ -52,10 +45,11 @@ func TestAnyOtherCounterGetsAWarningWithItsFlag(t *testing.T) {
 		header(`"x-max-retries":5,"x-retry-delay":500,"retry-after":3,"x-retry-limit":5`):   "",
 		header(`"x-delivery-count":4,"acemq-replay-count":2,"item-count":3,"x-retry":true`): "",
 		header(`"x-acemq-id":"1","x-acemq-attempt":5`):                                      "",
-		body(`{"loginAttempts":3,"maxRetries":3,"order":{"attempts":2},"entries":4}`):       "",
+		body(`{"attempt":1}`): "",
+		body(`{"loginAttempts":3,"maxRetries":3,"order":{"attempts":2},"entries":4}`): "",
 	} {
 		p, err := prepare(&convention.Set{}, parse(t, dead), false)
-		if got := strings.Join(p.Warnings, "; "); err != nil || !strings.HasSuffix(got, want) || len(p.Warnings) != min(len(want), 1) {
+		if got := hazardsOf(p); err != nil || !strings.HasSuffix(got, want) || len(p.Hazards) != min(len(want), 1) {
 			t.Errorf("%s: got %q, %v; want %q", dead, got, err, want)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/jsontext"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -47,11 +48,17 @@ func prepareEasyNetQ(p *Prepared, _ Replay) error {
 		return errors.New("EasyNetQ's report is damaged, so the original cannot be rebuilt: export the message and mend it")
 	case bytes.ContainsRune(p.Message.Body, utf8.RuneError):
 		return errors.New("EasyNetQ stored a binary body as text and damaged it: have the producer send it again")
-	case !json.Valid(p.Message.Body):
-		p.warn("the body in EasyNetQ's report is not JSON and is sent as it stands: check that it is not base64")
+	case !json.Valid(p.Message.Body) && isBase64(p.Message.Body):
+		p.risks(hazard.WrongFormat, "the body in EasyNetQ's report may be in base64, which leaves no mark, and would be sent as it stands: "+
+			"decode it with --transform if it is")
 	}
 	p.rewrote("take the original out of EasyNetQ's report")
 	return nil
+}
+
+func isBase64(body []byte) bool {
+	decoded, err := base64.StdEncoding.AppendDecode(nil, body)
+	return err == nil && len(decoded) > 0
 }
 
 func unwrapEasyNetQ(m *message.Message) *message.Message {

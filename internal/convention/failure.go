@@ -23,7 +23,12 @@ type Failure struct {
 	Origin  Origin
 	// Released is for computing the group ids of the first release, and for nothing else.
 	Released Released
+	// inherited means that the message has another's replay stamps, which Replays does not count.
+	inherited bool
 }
+
+// IsHandMade reports whether the consumer's own code has set the message aside, and neither the broker nor a framework.
+func (f *Failure) IsHandMade() bool { return frameworkNamed(f.Convention).name != f.Convention }
 
 // Moment is what a failure's time is the time of. Many frameworks record no time of failure. An
 // earlier moment then stands in, and the message failed at that time or at any time since.

@@ -54,7 +54,7 @@ var examples = []struct {
 	name, dead string
 	failure    convention.Failure
 	published  string
-	warning    string
+	hazard     string
 }{{
 	name: "x-death under a retry ladder",
 	dead: `"properties":{"user_id":"shop","priority":3},"headers":{"x-death":[WAITED,REJECTED],"x-first-death-queue":"orders",
@@ -115,13 +115,13 @@ var examples = []struct {
 	name: "masstransit fault",
 	dead: `"headers":{"MT-Reason":"fault","MT-Fault-ExceptionType":"System.TimeoutException","MT-Fault-Message":"Gateway timed out",
 		"MT-Fault-Timestamp":"2026-12-25T09:14:03.1234567Z","MT-Fault-RetryCount":3,"MT-Host-MachineName":"w2","MT-Fault-StackTrace":"at Shop",
-		"MT-Fault-InputAddress":"rabbitmq://mq/prod/orders?bind=true","MT-Fault-Address":"rabbitmq://mq/faults","MT-Redelivery-Count":2}`,
+		"MT-Fault-InputAddress":"rabbitmq://mq/prod/orders?bind=true","MT-Fault-Address":"rabbitmq://mq/faults","MT-Redelivery-Count":2},
+		"body":"{\"headers\":{\"MT-Redelivery-Count\":2,\"a\":1}}"`,
 	failure: convention.Failure{
 		Convention: "masstransit", Reason: "fault", ErrorType: "System.TimeoutException", Error: "Gateway timed out", Stack: "at Shop",
 		At: at("09:14:03.1234567"), Attempts: 4, Origin: inOrders,
 	},
-	published: `"headers":{"MT-Fault-Address":"rabbitmq://mq/faults","MT-Redelivery-Count":2,STAMPS}`,
-	warning:   "redelivery count",
+	published: `"headers":{"MT-Fault-Address":"rabbitmq://mq/faults",STAMPS},"body":"{\"headers\":{\"a\":1}}"`,
 }, {
 	name:      "masstransit skipped",
 	dead:      `"exchange":"orders_skipped","headers":{"MT-Reason":"dead-letter"}`,
@@ -177,11 +177,11 @@ var examples = []struct {
 	failure:   convention.Failure{Convention: "symfony", Reason: "failed", ErrorType: "RuntimeException", Error: "SMTP down", At: at("09:14:03"), Attempts: 4},
 	published: `"headers":{"type":"App\\Invoice","STAMP:BusNameStamp":"[]",STAMPS}`,
 }, {
-	name:      "symfony with a serialised body",
+	name:      "symfony with a serialised body that is damaged",
 	dead:      `"headers":{"x-death":[{"queue":"delay_messages__4000_retry","reason":"expired"}]},"body":"PHP"`,
 	failure:   convention.Failure{Convention: "symfony", Reason: "failed", ErrorType: `App\SmtpDown`, Error: `no "mx" host`, Attempts: 4, Deaths: 1},
 	published: `"headers":{STAMPS},"body":"PHP"`,
-	warning:   "will drop the message",
+	hazard:    "drops the message",
 }, {
 	name: "celery",
 	dead: `"headers":{"lang":"py","task":"shop.charge","id":"9d2f","retries":{"$int32":3},"timelimit":[null,null],
@@ -189,7 +189,7 @@ var examples = []struct {
 	failure: convention.Failure{Convention: "celery", Reason: "rejected", Error: "rejected", At: at("09:14:03"), Attempts: 4, Deaths: 2, Origin: viaShop},
 	published: `"headers":{"lang":"py","task":"shop.charge","id":"9d2f","retries":{"$int32":0},"timelimit":[null,null],
 		"expires":"2026-12-25T10:00:00.5+00:00",ROUTE,STAMPS}`,
-	warning: "revoke",
+	hazard: "revoke",
 }, {
 	name: "dramatiq",
 	dead: `"routing_key":"orders.XQ","headers":{"x-death":[REJECTED]},"body":` + quote(`{"queue_name":"orders","actor_name":"mail",`+
@@ -235,7 +235,7 @@ var examples = []struct {
 	dead:      `"headers":{"laravel":{"attempts":{"$int32":3}},"x-death":[REJECTED]},"body":` + quote(`{"maxTries":3,"retryUntil":1798190043}`),
 	failure:   convention.Failure{Convention: "laravel", Reason: "rejected", Error: "rejected", At: at("09:14:03"), Attempts: 4, Deaths: 2, Origin: viaShop},
 	published: `"headers":{"laravel":{"attempts":{"$int32":0}},ROUTE,STAMPS},"body":` + quote(`{"maxTries":3,"retryUntil":1798190043}`),
-	warning:   "--set retryUntil:=null",
+	hazard:    "--set retryUntil:=null",
 }, {
 	name:      "brighter",
 	dead:      `"headers":{"MessageType":"MT_COMMAND","Topic":"order.placed","HandledCount":{"$int32":2},"x-death":[REJECTED]}`,
@@ -273,6 +273,14 @@ func expectPublished(t *testing.T, p convention.Prepared, fields string) {
 	}
 }
 
+func hazardsOf(p convention.Prepared) string {
+	var all []string
+	for _, h := range p.Hazards {
+		all = append(all, h.Why)
+	}
+	return strings.Join(all, "; ")
+}
+
 func TestFromDeadLetterToReplay(t *testing.T) {
 	set := &convention.Set{}
 	for _, c := range examples {
@@ -291,8 +299,8 @@ func TestFromDeadLetterToReplay(t *testing.T) {
 				t.Fatal(err)
 			}
 			expectPublished(t, p, c.published)
-			if got := strings.Join(p.Warnings, "; "); !strings.Contains(got, c.warning) || c.warning == "" && got != "" {
-				t.Errorf("warnings %q, want %q", got, c.warning)
+			if got := hazardsOf(p); !strings.Contains(got, c.hazard) || c.hazard == "" && got != "" || len(p.Warnings) > 0 {
+				t.Errorf("hazards %q and warnings %q, want %q", got, p.Warnings, c.hazard)
 			}
 			if !messagetest.Same(m, parse(t, c.dead)) {
 				t.Error("the input was changed")

@@ -3,6 +3,7 @@ package convention
 import (
 	"github.com/tidwall/gjson"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -27,7 +28,7 @@ func prepareLaravel(p *Prepared, r Replay) error {
 	}
 	for _, field := range [...]string{"retryUntil", "timeoutAt"} { // The second is the older name.
 		if until := gjson.GetBytes(p.Message.Body, field).Int(); until > 0 && until < r.At.Unix() {
-			p.warn("the Laravel job's " + field + " has passed, so the worker will fail it without running it: add --set " + field + ":=null to run it")
+			p.risks(hazard.Swallowed, "the Laravel job's "+field+" has passed, so the worker will fail it without running it: add --set "+field+":=null to run it")
 		}
 	}
 	return nil

@@ -1,6 +1,12 @@
 package convention
 
-import "github.com/acemq/acemq-tui/message"
+import (
+	"encoding/json"
+
+	"github.com/tidwall/sjson"
+
+	"github.com/acemq/acemq-tui/message"
+)
 
 var massTransit = framework{
 	name:      "masstransit",
@@ -11,12 +17,27 @@ var massTransit = framework{
 		"MT-Reason", "MT-Host-*", "MT-Fault-ExceptionType", "MT-Fault-Message", "MT-Fault-MessageType", "MT-Fault-StackTrace",
 		"MT-Fault-Timestamp", "MT-Fault-ConsumerType", "MT-Fault-RetryCount", "MT-Fault-InputAddress",
 	},
-	prepare: func(p *Prepared, _ Replay) error {
-		if p.Message.Headers.Has("MT-Redelivery-Count") {
-			p.warn("MassTransit's redelivery count is in the body and stays, so delayed redelivery does not start again")
-		}
+	prepare: prepareMassTransit,
+}
+
+const massTransitRedeliveries = "MT-Redelivery-Count"
+
+// prepareMassTransit has delayed redelivery start again. The consumer reads the count from the envelope in the body.
+func prepareMassTransit(p *Prepared, _ Replay) error {
+	if !p.Message.Headers.Has(massTransitRedeliveries) {
 		return nil
-	},
+	}
+	p.remove("remove "+massTransitRedeliveries, massTransitRedeliveries)
+	if !json.Valid(p.Message.Body) {
+		p.warn("MassTransit's redelivery count is in a body that is not JSON, so a message that fails again returns to its error queue without a delayed redelivery")
+		return nil
+	}
+	body, err := sjson.DeleteBytes(p.Message.Body, "headers."+massTransitRedeliveries)
+	if err == nil && len(body) < len(p.Message.Body) {
+		p.Message.Body = body
+		p.rewrote("remove " + massTransitRedeliveries + " from the headers in the body")
+	}
+	return err
 }
 
 func explainMassTransit(m *message.Message, f *Failure) {

@@ -29,6 +29,20 @@ func explainTime(m *message.Message, f *Failure) {
 	}
 }
 
+// DatesLastFailure reports whether f.At is when Unwrap's result last failed. An entry of x-death keeps the time of
+// its first death, so it does not if the message died again, or went on through a delay queue.
+func (f *Failure) DatesLastFailure(content *message.Message) bool {
+	if f.Moment != Failed || f.At.IsZero() {
+		return false
+	}
+	for i, d := range content.Deaths() {
+		if d.Time.Equal(f.At) {
+			return i == 0 && d.Count == 1 && !f.isSetAside() && d.Queue == f.Origin.Queue
+		}
+	}
+	return true
+}
+
 func publishedAt(m *message.Message) time.Time {
 	for _, name := range publishHeaders {
 		if at := timeIn(m.Headers[name]); !at.IsZero() {

@@ -1,17 +1,21 @@
 package convention
 
 import (
+	"fmt"
 	"maps"
 	"strings"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/message"
 )
 
 // Replay describes the run that a message is prepared for.
 type Replay struct {
 	// From is the queue that the message is taken out of.
-	From       string
+	From string
+	// To is the queue that it is sent to, or "" for an exchange.
+	To         string
 	At         time.Time
 	KeepDeaths bool
 	// User is the login that will publish.
@@ -23,6 +27,8 @@ type Replay struct {
 type Prepared struct {
 	Message            *message.Message
 	Rewrites, Warnings []string
+	// Hazards keep the message back, unless the operator allows them.
+	Hazards []*hazard.Refusal
 }
 
 // Prepare rewrites a copy of content, which is Unwrap's result, perhaps edited. An error means
@@ -34,6 +40,13 @@ func (s *Set) Prepare(f *Failure, content *message.Message, r Replay) (Prepared,
 		if err := fw.prepare(&p, r); err != nil {
 			return Prepared{}, err
 		}
+	}
+	if fw.judge != nil {
+		fw.judge(&p, f)
+	}
+	if r.At.Before(NotBefore(f)) {
+		p.risks(hazard.Swallowed, fmt.Sprintf("they failed less than %.0f minutes ago, and until then the durable inbox of %s takes a replay for a "+
+			"duplicate, and acknowledges it unhandled: wait", fw.remembersFor.Minutes(), fw.name))
 	}
 	p.strip(fw.strip)
 	if h := s.houseOf(content); h != nil {
@@ -50,7 +63,7 @@ func (s *Set) Prepare(f *Failure, content *message.Message, r Replay) (Prepared,
 			p.remove("remove "+shovelled+" and "+federated+", so that a failure here is not taken for one elsewhere", shovelled, federated)
 		}
 	}
-	p.warnOfCounters()
+	p.resetOtherCounters(!fw.stampsOnly)
 	if id := &p.Message.Properties.UserID; *id != "" && *id != r.User {
 		if fw.stampsOnly {
 			p.rewrote("remove another login's user_id, which the broker would refuse")
@@ -63,8 +76,12 @@ func (s *Set) Prepare(f *Failure, content *message.Message, r Replay) (Prepared,
 	if !fw.stampsOnly {
 		p.recordRoute(f.Origin)
 	}
-	p.stamp(fw, r)
-	if s.stampsFirstFailure && !fw.stampsOnly {
+	p.stamp(fw, f, r)
+	// A person's replay brings a rule's stamps up to date, or they would describe the replay before it.
+	if (s.forRules || content.Headers.Has(replayID)) && !fw.stampsOnly {
+		p.stampForRules(r)
+	}
+	if s.forRules && !fw.stampsOnly {
 		p.stampFirstFailure(f, r)
 	}
 	return p, nil
@@ -72,6 +89,18 @@ func (s *Set) Prepare(f *Failure, content *message.Message, r Replay) (Prepared,
 
 func (p *Prepared) rewrote(phrase string) { p.Rewrites = append(p.Rewrites, phrase) }
 func (p *Prepared) warn(phrase string)    { p.Warnings = append(p.Warnings, phrase) }
+
+func (p *Prepared) risks(name hazard.Name, why string) {
+	p.Hazards = append(p.Hazards, &hazard.Refusal{Hazard: name, Why: why})
+}
+
+// NotBefore is the time before which the consumer's framework would swallow a replay, or zero.
+func NotBefore(f *Failure) time.Time {
+	if wait := frameworkNamed(f.Convention).remembersFor; wait > 0 && f.Moment == Failed && !f.At.IsZero() {
+		return f.At.Add(wait)
+	}
+	return time.Time{}
+}
 
 // strip removes headers by name, or by prefix where the name ends in *.
 func (p *Prepared) strip(patterns []string) {

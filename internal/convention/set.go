@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/acemq/acemq-tui/message"
 )
@@ -29,7 +30,13 @@ type framework struct {
 	strip []string
 	// prepare makes any other change that a replay needs.
 	prepare func(p *Prepared, r Replay) error
-	deaths  deathRule
+	// judge finds the hazards that lie in how the message failed.
+	judge func(p *Prepared, f *Failure)
+	// remembersFor is how long after a failure the consumer may still take the message's id for handled.
+	remembersFor time.Duration
+	// retriesRewriteBody means that two copies of one message can differ in their bodies.
+	retriesRewriteBody bool
+	deaths             deathRule
 	// stampsOnly forbids any new header but the three replay stamps.
 	stampsOnly bool
 	// stringsOnly has the replay count written as a string.
@@ -91,8 +98,8 @@ func (fw *framework) content(m *message.Message) *message.Message {
 
 // Set is the conventions in use: the built-in ones and the house's. It is safe for concurrent use.
 type Set struct {
-	house              []House
-	stampsFirstFailure bool
+	house    []House
+	forRules bool
 }
 
 // NewSet adds house conventions to the built-in ones.
@@ -133,6 +140,9 @@ func (s *Set) ExplainAndUnwrap(m *message.Message) (Failure, *message.Message) {
 	f.Error = cmp.Or(f.Error, f.ErrorType, f.Reason)
 	restoreRoute(content.Headers, &f.Origin)
 	explainForwarding(m, &f.Origin)
+	if f.Replays > 0 && hasAnothersStamps(content, &f) {
+		f.Replays, f.inherited = 0, true
+	}
 	explainTime(content, &f)
 	if f.Origin.Evidence == "" {
 		f.Origin.Evidence = noOrigin(content)

@@ -2,6 +2,7 @@ package convention
 
 import (
 	"cmp"
+	"crypto/rand"
 	"math"
 	"time"
 
@@ -14,6 +15,10 @@ const (
 	replayedAt   = "acemq-replayed-at"
 	replays      = "acemq-replay-count"
 	legacy       = "x-"
+
+	// A rule's replay also says which queue it is for, and has an id of its own.
+	replayedTo = "acemq-replayed-to"
+	replayID   = "acemq-replay-id"
 
 	stampLayout = "2006-01-02T15:04:05.000Z"
 
@@ -43,9 +48,69 @@ func replayCount(h message.Table) int {
 	return int(min(max(cmp.Or(current, old), 0), math.MaxInt32-1))
 }
 
-func (p *Prepared) stamp(fw *framework, r Replay) {
+// hasAnothersStamps reports whether the stamps on a message that has failed are those of an earlier step.
+//
+// Say that the step pay succeeds at its third replay, and copies its headers to a new message for the step
+// ship. If that fails, it shows three replays and has had none. In doubt the answer is yes: that costs one
+// more series of retries, while a wrong no can have a message discarded without any.
+func hasAnothersStamps(m *message.Message, f *Failure) bool {
+	from, _, _ := Replayed(m)
+	if to := m.Headers.Text(replayedTo); to != "" && f.Origin.Queue != "" {
+		return to != f.Origin.Queue
+	}
+	if from == "" || from == m.Queue || m.Queue == "" || m.InStream {
+		return false
+	}
+	role, family := Classify(m.Queue)
+	if !role.HoldsFailures() && f.Origin.Queue == "" || role == Parking {
+		return false
+	}
+	_, fromFamily := Classify(from)
+	stem := Stem(fromFamily)
+	return stem != Stem(family) && stem != Stem(f.Origin.Queue) && from != ParkingQueue(m.Queue)
+}
+
+// ReplaysTo counts the replays that Unwrap's result has had, for one that is to go to the queue to, which may be "".
+// A message that returns by another queue than it is sent to would otherwise be on its first try for ever.
+func ReplaysTo(to string, content *message.Message, f *Failure) int {
+	if f.inherited && (to == "" || content.Headers.Text(replayedTo) != to) {
+		return 0
+	}
+	return replayCount(content.Headers)
+}
+
+// ReplayIdentity is what all copies of one replayed message have in common besides their message_id, and what no other
+// message has. The mark is "" if Unwrap's result has no such thing. The body is nil if it may differ between copies.
+func ReplayIdentity(content *message.Message, f *Failure) (mark string, body []byte) {
+	hasID := content.Properties.MessageID != ""
+	switch id := content.Headers.Text(replayID); {
+	case id != "" && (hasID || frameworkNamed(f.Convention).retriesRewriteBody):
+		return id, nil
+	case id != "" || !hasID:
+		return id, content.Body
+	}
+	return content.Headers.Text(replayedAt), content.Body
+}
+
+// stampForRules writes what a watcher needs to count this replay.
+func (p *Prepared) stampForRules(r Replay) {
 	h := p.Message.Headers
-	count := message.Int32(replayCount(h) + 1)
+	h[replayID] = message.String(rand.Text())
+	if r.To == "" {
+		delete(h, replayedTo)
+		p.rewrote("stamp " + replayID)
+		return
+	}
+	h[replayedTo] = message.String(r.To)
+	p.rewrote("stamp " + replayedTo + " and " + replayID)
+}
+
+func (p *Prepared) stamp(fw *framework, f *Failure, r Replay) {
+	h := p.Message.Headers
+	count := message.Int32(ReplaysTo(r.To, p.Message, f) + 1)
+	if count == 1 && f.inherited {
+		p.remove("remove "+failingSince+", which is that of an earlier step", failingSince)
+	}
 	p.remove("remove the legacy x-acemq-replay stamps", legacy+replayedFrom, legacy+replayedAt, legacy+replays)
 	h[replayedFrom] = message.String(r.From)
 	h[replayedAt] = message.String(r.At.UTC().Format(stampLayout))

@@ -3,17 +3,27 @@ package convention
 import (
 	"bytes"
 	"encoding/base64"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/payload/php"
 	"github.com/acemq/acemq-tui/message"
 )
 
 const (
-	symfonyStamp      = `X-Message-Stamp-Symfony\Component\Messenger\Stamp\`
-	symfonyFailed     = symfonyStamp + "SentToFailureTransportStamp"
+	symfonyStampSpace    = `Symfony\Component\Messenger\Stamp\`
+	symfonySentToFailure = "SentToFailureTransportStamp"
+	// symfonySignature has a hash of the body, under a key that only the application has.
+	symfonySignature = "Body-Sign"
+
+	// The JSON serializer writes a header for each class of stamp.
+	symfonyStamp      = "X-Message-Stamp-" + symfonyStampSpace
+	symfonyBus        = symfonyStamp + "BusNameStamp"
+	symfonyFailed     = symfonyStamp + symfonySentToFailure
 	symfonyError      = symfonyStamp + "ErrorDetailsStamp"
 	symfonyRedelivery = symfonyStamp + "RedeliveryStamp"
 
@@ -23,32 +33,78 @@ const (
 	phpEnvelopeBase64 = "TzozNjpcIlN5bWZvbnlcXENvbXBvbmVudFxcTWVzc2VuZ2VyXFxFbnZlbG9wZVwi"
 )
 
+var symfonyFailureStamps = []string{symfonySentToFailure, "ErrorDetailsStamp", "RedeliveryStamp", "DelayStamp"}
+
 var symfony = framework{
 	name: "symfony",
 	recognise: func(m *message.Message) bool {
-		return m.Headers.Has(symfonyFailed) || m.Headers.Has(symfonyError) || phpBody(m) != ""
+		h := m.Headers
+		return h.Has(symfonyFailed) || h.Has(symfonyError) || h.Has(symfonyRedelivery) || h.Has(symfonyBus) || phpBody(m) != ""
 	},
-	explain:          explainSymfony,
-	retriesKeepError: true,
-	strip:            []string{symfonyFailed, symfonyError, symfonyRedelivery, symfonyStamp + "DelayStamp"},
-	prepare: func(p *Prepared, _ Replay) error {
-		if strings.Contains(phpBody(p.Message), "SentToFailureTransportStamp") {
-			p.warn("the PHP body keeps its failure stamp, so Symfony will drop the message if it fails again: messenger:failed:retry is safer")
-		}
+	explain: explainSymfony,
+	strip:   []string{symfonyFailed, symfonyError, symfonyRedelivery, symfonyStamp + "DelayStamp"},
+	prepare: prepareSymfony,
+	judge:   judgeSymfony,
+
+	retriesKeepError:   true,
+	retriesRewriteBody: true,
+}
+
+// prepareSymfony takes the stamps of its failures out of a serialised envelope. With SentToFailureTransportStamp, a
+// message that fails again is sent nowhere, and with RedeliveryStamp it may have no retry left.
+func prepareSymfony(p *Prepared, _ Replay) error {
+	envelope := phpBody(p.Message)
+	if !slices.ContainsFunc(symfonyFailureStamps, func(stamp string) bool { return strings.Contains(envelope, stamp) }) {
 		return nil
-	},
+	}
+	body, err := withoutFailureStamps(p.Message.Body)
+	why := "the PHP body cannot be rewritten"
+	if p.Message.Headers.Has(symfonySignature) {
+		why = "the PHP body is signed, and cannot be rewritten"
+	} else if err == nil {
+		p.Message.Body = body
+		p.rewrote("remove the failure, error, redelivery and delay stamps from the PHP body")
+		return nil
+	}
+	if strings.Contains(envelope, symfonySentToFailure) {
+		p.risks(hazard.Swallowed, why+", so it keeps its failure stamp, and Symfony drops the message if it fails again: use messenger:failed:retry")
+	}
+	return nil
+}
+
+func withoutFailureStamps(body []byte) ([]byte, error) {
+	envelope, err := php.Open(string(body), len(body))
+	if err != nil {
+		return nil, err
+	}
+	envelope.Root.Get("stamps").Remove(func(byClass php.Member) bool {
+		name, isOwn := strings.CutPrefix(byClass.Key, symfonyStampSpace)
+		return isOwn && slices.Contains(symfonyFailureStamps, name)
+	})
+	rewritten, err := envelope.Encode()
+	return []byte(rewritten), err
+}
+
+// judgeSymfony is for a queue with a dead-letter exchange. A worker ends every failed attempt by rejecting the
+// message, even when it has just published a copy for a retry or to the failure transport. So four attempts leave four
+// dead letters, and a retry that succeeded leaves one too. Nothing on a dead letter says which kind it is.
+func judgeSymfony(p *Prepared, f *Failure) {
+	if f.Reason == message.Rejected {
+		p.risks(hazard.AlreadyRetried, "Symfony rejects a message at every failed attempt, even one that it retries, so these may be copies of each other, "+
+			"or of messages that have since succeeded: replay from its failure transport, or if there is none select those of the last attempt")
+	}
 }
 
 func explainSymfony(m *message.Message, f *Failure) {
 	var transport string
 	// The last RedeliveryStamp, added on the way to the failure transport, counts 0.
 	var retries int64
-	if php := phpBody(m); php != "" {
-		php = stripSlashes.Replace(php)
-		f.ErrorType, f.Error = phpString(php, "exceptionClass"), phpString(php, "exceptionMessage")
-		f.Stack = printPHP(flattenedPHP(php))
-		transport = phpString(php, "originalReceiverName")
-		for _, rest := range strings.Split(php, `retryCount";i:`)[1:] {
+	if envelope := phpBody(m); envelope != "" {
+		envelope = stripSlashes.Replace(envelope)
+		f.ErrorType, f.Error = phpString(envelope, "exceptionClass"), phpString(envelope, "exceptionMessage")
+		f.Stack = printPHP(flattenedPHP(envelope))
+		transport = phpString(envelope, "originalReceiverName")
+		for _, rest := range strings.Split(envelope, `retryCount";i:`)[1:] {
 			digits, _, _ := strings.Cut(rest, ";")
 			n, _ := strconv.ParseInt(digits, 10, 32)
 			retries = max(retries, n)

@@ -2,6 +2,7 @@ package convention
 
 import (
 	"strings"
+	"time"
 
 	"github.com/acemq/acemq-tui/message"
 )
@@ -11,6 +12,10 @@ var wolverine = framework{
 	recognise: func(m *message.Message) bool { return m.Headers.Has("exception-type") && m.Headers.Has("failed-at") },
 	explain:   explainWolverine,
 	strip:     []string{"exception-*", "failed-at", "original-destination", "original-partition", "original-offset", "attempts"},
+	// A durable inbox marks a dead letter as handled, keeps that mark for KeepAfterMessageHandling, which is five
+	// minutes, and clears old marks once a minute. The last minute is for clocks that differ. The message does not
+	// say whether its listener is durable.
+	remembersFor: 7 * time.Minute,
 }
 
 func explainWolverine(m *message.Message, f *Failure) {

@@ -47,6 +47,12 @@ const (
 	NewConsumer     Name = "new-consumer"
 )
 
+// The hazards that lie in what a consumer's framework does with a replay.
+const (
+	Swallowed      Name = "swallowed"
+	AlreadyRetried Name = "already-retried"
+)
+
 // Hazard is one row of the table.
 type Hazard struct {
 	Name Name
@@ -79,6 +85,9 @@ var All = []Hazard{
 
 	{Name: RunningConsumer, Risk: "a consumer that is running stores its own offset over the new one"},
 	{Name: NewConsumer, Risk: "an offset is stored for good under a name that may be a slip"},
+
+	{Name: Swallowed, Risk: "the consumer drops the message without handling it, or when it fails again"},
+	{Name: AlreadyRetried, Risk: "the framework has retried the message by itself, so a replay runs it twice"},
 }
 
 // Parse reads a name that the operator has written.

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -17,12 +16,22 @@ import (
 type Duty struct {
 	Rules  []*Rule
 	Alerts []*Alert
+	// Listeners are all the alerts that cover the queue, with those that have nothing to find in it.
+	Listeners []*Alert
 	// Parking means that messages are parked in the queue.
 	Parking bool
 	// Guessed means that the file does not name the queue, and that its role is only inferred.
 	Guessed bool
 	// guards keep each rule off the live work in the queue. Under nil is the guard for what no rule matches.
 	guards map[*Rule]*convention.LiveGuard
+}
+
+// Allowed is what a look at the queue may risk: whatever one of its rules allows.
+func (d *Duty) Allowed() (allowed hazard.Set) {
+	for _, r := range d.Rules {
+		allowed = allowed.With(r.Allow...)
+	}
+	return allowed
 }
 
 // WhyLive says why a message may be live work, which the rule must then leave, or returns "". The rule may be nil.
@@ -46,14 +55,14 @@ func guardOfNamed(q estate.Queue) *convention.LiveGuard {
 }
 
 // Assign gives a duty to each queue of a vhost that is watched: every dead-letter and parking queue,
-// and any other that a rule or an alert names. The warnings tell of rules that reach no queue.
+// and any other that a rule or an alert names. matched has the names and globs that reach a queue.
 //
 // Nobody is there to see what a glob has matched, so it takes less here than on the command line.
 // It takes no work queue, even while that has no consumer, since that is how an outage looks. It takes
 // a parking queue only if it is written for them, as "*.parked" is and "orders.*" is not.
-func (f *File) Assign(queues []estate.Queue) (duties map[string]*Duty, warnings []string) {
+func (f *File) Assign(queues []estate.Queue) (duties map[string]*Duty, matched map[string]bool) {
 	queues = slices.DeleteFunc(slices.Clone(queues), func(q estate.Queue) bool { return q.Type == topology.Stream })
-	duties = map[string]*Duty{}
+	duties, matched = map[string]*Duty{}, map[string]bool{}
 	duty := func(name string) *Duty {
 		if duties[name] == nil {
 			duties[name] = &Duty{guards: map[*Rule]*convention.LiveGuard{}}
@@ -79,12 +88,7 @@ func (f *File) Assign(queues []estate.Queue) (duties map[string]*Duty, warnings 
 	}
 
 	for _, r := range f.Rules {
-		names := resolve(r.Queues, queues)
-		if len(names) == 0 {
-			warnings = append(warnings, fmt.Sprintf("the rule %q reaches no queue: check its queues. A glob takes only dead-letter queues, "+
-				"so name any other in full, or list it under dead_letter_queues in the profile", r.Name))
-		}
-		for _, name := range names {
+		for _, name := range resolve(r.Queues, queues, matched) {
 			d := duty(name)
 			d.Rules = append(d.Rules, r)
 			d.guards[r] = byName[name].LiveGuard
@@ -98,24 +102,26 @@ func (f *File) Assign(queues []estate.Queue) (duties map[string]*Duty, warnings 
 	for _, a := range f.Alerts {
 		names := everyWatched
 		if a.Queues != nil {
-			names = resolve(a.Queues, queues)
+			names = resolve(a.Queues, queues, matched)
 		}
 		for _, name := range names {
 			// What is parked is known already, and is meant to grow old.
-			if d := duty(name); a.Queues != nil || !d.Parking || !a.NeedsMessages() {
+			d := duty(name)
+			d.Listeners = append(d.Listeners, a)
+			if a.Queues != nil || !d.Parking || !a.NeedsMessages() {
 				d.Alerts = append(d.Alerts, a)
 			}
 		}
 	}
-	return duties, warnings
+	return duties, matched
 }
 
 func (f *File) parksIn(queue string) bool {
 	return slices.ContainsFunc(f.Rules, func(r *Rule) bool { return r.ParkQueue == queue })
 }
 
-// resolve returns the names of the queues that some names and globs mean, each once.
-func resolve(patterns []string, queues []estate.Queue) (names []string) {
+// resolve returns the names of the queues that some names and globs mean, each once. It notes which of them mean any.
+func resolve(patterns []string, queues []estate.Queue, matched map[string]bool) (names []string) {
 	mayHaveConsumers := func(estate.Place) topology.Fact[int] { return topology.Fact[int]{} }
 	for _, pattern := range patterns {
 		// A pattern that matches nothing is no error here: its queue may be declared later.
@@ -124,11 +130,19 @@ func resolve(patterns []string, queues []estate.Queue) (names []string) {
 		for _, q := range set.Queues {
 			if q.Queue == pattern || q.Role != convention.Parking || patternRole == convention.Parking {
 				names = append(names, q.Queue)
+				matched[pattern] = true
 			}
 		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// MayComeLater reports whether a name or a glob is for a parking queue that a rule creates when it first parks.
+func (f *File) MayComeLater(pattern string) bool {
+	parks := func(r *Rule) bool { return r.ParkQueue == "" && slices.Contains(r.Actions(), Park) }
+	role, _ := convention.Classify(pattern)
+	return role == convention.Parking && estate.IsGlob(pattern) && slices.ContainsFunc(f.Rules, parks)
 }
 
 // AssignArchived is the duty for a message of an archive, which was read in the named queue. If it does

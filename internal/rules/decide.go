@@ -3,11 +3,11 @@ package rules
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/filter"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -17,10 +17,12 @@ const driftCheck = time.Minute
 
 // Past is what is known of a message beyond its content.
 type Past struct {
-	// Replays counts them all, whoever made them, so that no one's replay starts the count again.
+	// Replays counts those that its stamps do not show, if that is more than they do.
 	Replays int
 	// Guessed means that the message has lost its stamps, and was only taken for one that was replayed.
 	Guessed bool
+	// NoReplay, if set, is why it gets no replay, however few it has had.
+	NoReplay Reason
 	// FailedAt is when it last failed.
 	FailedAt time.Time
 	// Undone means that a person has put it back, by undoing a park or a discard.
@@ -40,6 +42,8 @@ const (
 	AlreadyParked Reason = "it is in a parking queue already"
 	CameBack      Reason = "it has come back from its parking queue"
 	CountGuessed  Reason = "its consumer drops the stamps, and a count that is only remembered is no ground for a discard"
+	Copy          Reason = "it is a copy of another message, which is replayed in its place"
+	Looping       Reason = "each replay to its queue was answered by a failure that cannot be recognised, so its tries cannot be counted"
 )
 
 // Verdict is the decision on one message at one moment.
@@ -51,6 +55,8 @@ type Verdict struct {
 	Reason Reason
 	// Due is when a Waiting message is to be replayed.
 	Due time.Time
+	// Replays is how many a message has had that is to get another.
+	Replays int
 	// Review is when time alone can change the verdict, or zero if it cannot.
 	Review time.Time
 }
@@ -70,17 +76,23 @@ func Decide(rules []*Rule, l *letter.Letter, past Past, now time.Time) Verdict {
 }
 
 func (r *Rule) decide(l *letter.Letter, past Past, now time.Time) Verdict {
-	if r.Action == Replay && past.Replays < len(r.Backoff) {
-		if due := past.FailedAt.Add(r.Backoff[past.Replays]); due.After(now) {
-			return Verdict{Action: Leave, Reason: Waiting, Due: due}
+	if replays := r.replaysOf(l, past); r.Action == Replay && replays < len(r.Backoff) && past.NoReplay == "" {
+		due := past.FailedAt.Add(r.Backoff[replays])
+		if safe := convention.NotBefore(l.Failure()); safe.After(due) && !r.force && !r.Allow.Has(hazard.Swallowed) {
+			due = safe
 		}
-		return Verdict{Action: Replay}
+		if due.After(now) {
+			return Verdict{Action: Leave, Reason: Waiting, Due: due, Replays: replays}
+		}
+		return Verdict{Action: Replay, Replays: replays}
 	}
 	action, exhausted := r.Action, r.Action == Replay
 	if exhausted {
 		action = r.Then
 	}
 	switch {
+	case action != Park && exhausted && past.NoReplay != "":
+		return Verdict{Action: Leave, Reason: past.NoReplay}
 	case action == Leave && exhausted:
 		return Verdict{Action: Leave, Reason: Exhausted}
 	case action == Leave:
@@ -96,6 +108,11 @@ func (r *Rule) decide(l *letter.Letter, past Past, now time.Time) Verdict {
 		return Verdict{Action: Leave, Reason: CountGuessed}
 	}
 	return Verdict{Action: action}
+}
+
+// replaysOf counts a message's replays, whoever made them, so that no one's replay starts the count again.
+func (r *Rule) replaysOf(l *letter.Letter, past Past) int {
+	return max(past.Replays, convention.ReplaysTo(r.target.QueueFor(l.Failure().Origin.Queue), l.Content(), l.Failure()))
 }
 
 // hasLeftParking reports whether a message has expired or failed in the queue that the rule would park it
@@ -131,10 +148,5 @@ func Earlier(a, b time.Time) time.Time {
 // not say where it failed.
 func (r *Rule) TargetOf(l *letter.Letter) string {
 	origin := l.Failure().Origin.Queue
-	for _, pair := range r.target.Redirect {
-		if from, to, _ := strings.Cut(pair, "="); from == origin {
-			return to
-		}
-	}
-	return cmp.Or(r.target.Queue, r.target.Exchange, r.target.JMS, origin)
+	return cmp.Or(r.target.QueueFor(origin), r.target.Exchange, r.target.JMS, origin)
 }

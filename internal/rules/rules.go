@@ -89,7 +89,21 @@ func (r *Rule) Request(action Action) plan.Request {
 
 // Refused words a guard's refusal for whoever maintains the file.
 func Refused(why string, name hazard.Name) string {
-	return fmt.Sprintf("%s. To accept that, add to the rule: allow = ['%s']", why, name)
+	return why + ". To accept that, add to the rule: " + Allowing(name)
+}
+
+// Allowing is the line with which a rule accepts a hazard.
+func Allowing(name hazard.Name) string { return fmt.Sprintf("allow = ['%s']", name) }
+
+// Allowing returns the same file, in which every rule allows these hazards too.
+func (f *File) Allowing(allowed hazard.Set) *File {
+	widened := *f
+	widened.Rules = make([]*Rule, len(f.Rules))
+	for i, r := range f.Rules {
+		widened.Rules[i] = new(*r)
+		widened.Rules[i].Allow = r.Allow.With(allowed...)
+	}
+	return &widened
 }
 
 // Acting names the rules that can move a message.
@@ -111,6 +125,8 @@ const (
 	OlderThan  Event = "older-than"
 	DeeperThan Event = "deeper-than"
 	Paused     Event = "paused"
+	// Unprotected is told to every webhook, and so cannot be asked for.
+	Unprotected Event = "unprotected"
 )
 
 // Alert says whom to tell of an event.

@@ -176,15 +176,15 @@ func TestWhatAGlobReaches(t *testing.T) {
 		"orders": "orders", "later.dlq": "later.dlq", "log.dlq": "", "nothing.*": "",
 	} {
 		file := parse(t, strings.Replace(aRule, "*.dlq", pattern, 1)+"action = 'park'\npark_queue = 'later.dlq'")
-		duties, warnings := file.Assign(queues)
+		duties, matched := file.Assign(queues)
 		got := ""
 		for name, duty := range duties {
 			if len(duty.Rules) > 0 {
 				got += name
 			}
 		}
-		if got != want || (want == "") != (len(warnings) == 1) || !duties["later.dlq"].Parking {
-			t.Errorf("%s reaches %q, want %q; warnings %q", pattern, got, want, warnings)
+		if got != want || (want == "") == matched[pattern] || !duties["later.dlq"].Parking {
+			t.Errorf("%s reaches %q, want %q; matched %v", pattern, got, want, matched)
 		}
 	}
 }

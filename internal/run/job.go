@@ -166,8 +166,7 @@ func (j *job) liveWork(l *letter.Letter) *replay.Obstacle {
 	if why == "" {
 		return nil
 	}
-	refusal := hazard.Refusal{Hazard: hazard.LiveQueue, Why: why + ": name the queue by itself to take them"}
-	return &replay.Obstacle{Why: refusal.Error(), Guard: true}
+	return replay.ObstacleOf(&hazard.Refusal{Hazard: hazard.LiveQueue, Why: why + ": name the queue by itself to take them"})
 }
 
 // notes are what the operator should know of the run of a request as a whole.

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/rules"
 	"github.com/acemq/acemq-tui/internal/run"
 	"github.com/acemq/acemq-tui/replay"
@@ -46,10 +48,11 @@ func (v *visit) act(ctx context.Context, b *batch) error {
 	request.Select = v.look.Select(b.rows)
 	plan, err := v.app.PlanRows(ctx, v.look, request)
 	if obstacle, ok := errors.AsType[*replay.Obstacle](err); ok {
+		why := withRuleAdvice(obstacle.Why, obstacle.Hazard)
 		for _, row := range b.rows {
-			put(&v.queue.stuck, v.traces[row].id, obstacle.Why)
+			put(&v.queue.stuck, v.traces[row].id, why)
 		}
-		v.noteStuck(b, len(b.rows), obstacle.Why)
+		v.noteStuck(b, len(b.rows), why)
 		return nil
 	}
 	if err != nil {
@@ -82,13 +85,21 @@ func (v *visit) notePlan(b *batch, plan *app.Plan) {
 		v.watcher.notices.warn(warning.Text, v.about(b.lane)...)
 	}
 	for _, stay := range plan.Request().Stays {
-		count := 0
+		count, why := 0, withRuleAdvice(stay.Why, stay.Hazard)
 		for id, twins := range stay.IDs {
-			put(&v.queue.stuck, id, stay.Why)
+			put(&v.queue.stuck, id, why)
 			count += twins
 		}
-		v.noteStuck(b, count, stay.Why)
+		v.noteStuck(b, count, why)
 	}
+}
+
+// withRuleAdvice adds to a refusal, which ends with the flag that lifts it, how to lift it for one rule only.
+func withRuleAdvice(refusal string, name hazard.Name) string {
+	if name == "" {
+		return refusal
+	}
+	return refusal + ", or add to the rule: " + rules.Allowing(name)
 }
 
 func (v *visit) noteStuck(b *batch, count int, why string) {
@@ -149,12 +160,12 @@ func (v *visit) carryOut(ctx context.Context, b *batch, plan *app.Plan) error {
 		v.memory.Running = false
 		return err
 	}
-	if request.Pace.MaxTargetDepth > 0 {
-		v.yieldToTarget(r, request.Pace, stop)
-	}
+	v.yieldToTarget(r, request.Pace, stop)
 	result, runErr := r.Wait()
 
-	v.noteMoved(b)
+	if err := v.noteMoved(b); err != nil {
+		v.watcher.notices.fail("what was replayed cannot be recorded for the other queues", "vhost", v.vhost, "error", err.Error())
+	}
 	v.countMoved(b, result.Moved, result.Targets)
 	v.watcher.metrics.countActions(b.Rule, b.Action, result.Moved)
 	// What a run had in flight when it lost its broker can be worked out only once that is back.
@@ -168,11 +179,21 @@ func (v *visit) carryOut(ctx context.Context, b *batch, plan *app.Plan) error {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case lost, v.memory.Running:
+	case lost:
+		v.report.Runs = append(v.report.Runs, result)
+		return runErr
+	case v.memory.Running:
+		// The target has refused messages and may have kept them too, so each further try could add copies.
+		v.noteDoubts(b, result.InDoubt)
+		v.pause(b, failure, left)
 		v.report.Runs = append(v.report.Runs, result)
 		return runErr
 	case errors.Is(runErr, run.ErrStopped):
-		v.holdBack(b, left, "the target is at max_target_depth", time.Now())
+		why := "the target is slow, and the run has had its turn"
+		if request.Pace.MaxTargetDepth > 0 {
+			why = "the target is at max_target_depth"
+		}
+		v.holdBack(b, left, why, time.Now())
 	case failure == "":
 		v.unpause(b.lane)
 	case isOutage(result, request.Pace):
@@ -185,7 +206,7 @@ func (v *visit) carryOut(ctx context.Context, b *batch, plan *app.Plan) error {
 	return nil
 }
 
-// yieldToTarget waits for a run with a depth limit, and stops it if it stands still or has had its turn.
+// yieldToTarget waits for a run, and stops it once it has had its turn, or if it stands still at its depth limit.
 func (v *visit) yieldToTarget(r *app.Run, pace replay.Pace, stop context.CancelFunc) {
 	patience := 3 * time.Second
 	if pace.Canary > 0 {
@@ -206,7 +227,8 @@ func (v *visit) yieldToTarget(r *app.Run, pace replay.Pace, stop context.CancelF
 			moved, movedAt = progress.Moved, time.Now()
 		}
 		hasHadTurn := v.watcher.Mode == Continuous && time.Since(began) > slowTurn+patience
-		if progress.Phase == run.Moving && (time.Since(movedAt) > patience || hasHadTurn) {
+		standsStill := pace.MaxTargetDepth > 0 && time.Since(movedAt) > patience
+		if progress.Phase == run.Moving && (standsStill || hasHadTurn) {
 			stop()
 			return
 		}
@@ -219,7 +241,7 @@ func failureOf(result app.Result, err error) string {
 		return incomplete.Cause.Error()
 	}
 	if !result.Finished && len(result.Reasons) > 0 {
-		return result.Reasons[0].Text
+		return withRuleAdvice(result.Reasons[0].Text, result.Reasons[0].Hazard)
 	}
 	return ""
 }
@@ -231,20 +253,30 @@ func isOutage(result app.Result, pace replay.Pace) bool {
 	return !passedCanary || result.FailedAgain == 0 || result.FailedAgain*2 >= result.Moved
 }
 
-func (v *visit) noteMoved(b *batch) {
+func (v *visit) noteMoved(b *batch) error {
 	remaining := map[int]bool{}
 	for _, row := range v.look.Rows("") {
 		remaining[row] = true
 	}
-	now := time.Now()
-	for _, row := range b.rows {
-		if !remaining[row] {
-			v.memory.noteMoved(v.traces[row], b.Action, now)
+	now, moved := time.Now(), slices.DeleteFunc(slices.Clone(b.rows), func(row int) bool { return remaining[row] })
+	for _, row := range moved {
+		v.memory.noteMoved(v.traces[row], b.Action, now)
+	}
+	if b.Action != rules.Replay {
+		return nil
+	}
+	v.queue.replayed = now
+	for _, row := range moved {
+		v.sent[v.traces[row].budget]++
+	}
+	if !v.queue.sharesDeadLetters {
+		return nil
+	}
+	return v.updateCommon(func(m *commonMemory) {
+		for _, row := range moved {
+			put(&m.Sent, v.traces[row].id, sentFrom{v.queue.Queue, now})
 		}
-	}
-	if b.Action == rules.Replay {
-		v.queue.replayed = now
-	}
+	})
 }
 
 func (v *visit) countMoved(b *batch, count int, targets []replay.Line) {

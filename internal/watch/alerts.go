@@ -30,9 +30,13 @@ func (q *queue) alertsOn(event rules.Event) (alerts []*rules.Alert) {
 	return alerts
 }
 
-// conditionOf names the broker by an address, since its own name can differ from node to node.
+// condition names the broker by an address, since its own name can differ from node to node.
+func (s *vhostState) condition(a *rules.Alert, event rules.Event, subject string) alert.Condition {
+	return alert.Condition{Receiver: a.Receiver(), Subject: slices.Min(s.app.Settings.Addresses) + " " + string(event) + " " + subject}
+}
+
 func (s *vhostState) conditionOf(a *rules.Alert, subject string) alert.Condition {
-	return alert.Condition{Receiver: a.Receiver(), Subject: slices.Min(s.app.Settings.Addresses) + " " + string(a.On) + " " + subject}
+	return s.condition(a, a.On, subject)
 }
 
 // queueCondition is that of an alert on a queue's depth or age.
@@ -114,6 +118,24 @@ func (v *visit) alertOnPause(l lane, why string, left int) {
 		paused := newAlert(a.On, v.queue, left, sentence+", and will try again by itself: "+alert.Untrusted(why))
 		paused.Rule, paused.Target = alert.Name(l.Rule), alert.Name(l.Target)
 		v.watcher.outbox.Raise(v.pauseCondition(a, v.queue, l), paused)
+	}
+}
+
+// alertOnLoop goes to those who hear of pauses, since here too a rule has stopped doing what it was written for.
+func (v *visit) alertOnLoop(l lane, count int) {
+	sentence := fmt.Sprintf("the rule %s has stopped replaying %s, which kept coming back from %s with no stamp, and with another id or body",
+		alert.Name(l.Rule), text.Count(count, "message"), alert.Name(cmp.Or(l.Target, "their target")))
+	for _, a := range v.queue.alertsOn(rules.Paused) {
+		ended := newAlert(a.On, v.queue, count, sentence)
+		ended.Rule, ended.Target = alert.Name(l.Rule), alert.Name(l.Target)
+		v.watcher.outbox.Raise(v.pauseCondition(a, v.queue, lane{}), ended)
+	}
+}
+
+// clearLoopAlert lets the next loop be told of, once the messages of the last have left the queue.
+func (v *visit) clearLoopAlert() {
+	if !slices.Contains(slices.Collect(maps.Values(v.memory.Marks)), looping) {
+		v.clearPauseAlert(v.queue, lane{})
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 // TryOnArchive is a dry run of the rules on an archive's messages, each as if it were in the queue that
 // it was read in. It needs no broker, and so checks no target.
 func TryOnArchive(ctx context.Context, a *app.App, file *rules.File, archive app.Source) (Report, error) {
+	file = file.Allowing(a.Allowed())
 	editors := map[*rules.Rule]*edit.Editor{}
 	for _, r := range file.Rules {
 		var err error
@@ -33,7 +34,8 @@ func TryOnArchive(ctx context.Context, a *app.App, file *rules.File, archive app
 			tallies[l.Queue] = &tally{place: estate.Place{Vhost: l.Vhost(), Queue: l.Queue}}
 		}
 		duty, t := duties[l.Queue], tallies[l.Queue]
-		past, _ := new(memory).recall(l, now, firstSight)
+		past, _ := new(memory).recall(l, now)
+		past.FailedAt = rules.Earlier(l.Failure().At, now) // No watcher has seen it arrive.
 		past.Parked = duty.Parking
 		v := rules.Decide(duty.Rules, l, past, now)
 		if v.Action == rules.Leave {

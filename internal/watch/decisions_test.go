@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"testing"
@@ -26,39 +27,66 @@ func failed(id string, headers message.Table) *letter.Letter {
 	return reader.Read(&message.Message{Properties: message.Properties{MessageID: id}, Headers: headers, Body: []byte("{}")})
 }
 
+func deaths(entries ...message.Table) message.Table {
+	var all message.Array
+	for _, entry := range entries {
+		all = append(all, entry)
+	}
+	return message.Table{message.HeaderDeath: all}
+}
+
+func death(reason, queue string, count int64) message.Table {
+	return message.Table{
+		"reason": message.String(reason), "queue": message.String(queue), "count": message.Int64(count), "time": message.Timestamp(noon.Add(-time.Minute).Unix()),
+	}
+}
+
 func TestWhenABackOffRunsFrom(t *testing.T) {
 	for name, c := range map[string]struct {
 		headers message.Table
-		view    sight
 		want    time.Duration
 	}{
-		"the time of failure":         {message.Table{"x-failed-at": at(-1500 * time.Millisecond)}, continuousSight, -1500 * time.Millisecond},
-		"the end of a whole second":   {message.Table{"x-failed-at": at(-time.Minute)}, continuousSight, -59 * time.Second},
-		"a clock that is ahead":       {message.Table{"x-failed-at": at(time.Hour)}, firstSight, 0},
-		"a clock that is behind":      {message.Table{"x-failed-at": at(-time.Hour), "acemq-replayed-at": at(-time.Minute)}, firstSight, -time.Minute},
-		"a watcher whose is ahead":    {message.Table{"x-failed-at": at(-time.Minute), "acemq-replayed-at": at(time.Hour)}, firstSight, 0},
-		"no time, seen to arrive":     {message.Table{"acemq-replayed-at": at(-time.Minute)}, continuousSight, 0},
-		"no time, found at the start": {message.Table{"acemq-replayed-at": at(-time.Minute)}, firstSight, -time.Minute},
-		"the first failure is no use": {message.Table{"acemq-failing-since": at(-time.Hour)}, firstSight, 0},
+		"the time of failure":         {message.Table{"x-failed-at": at(-1500 * time.Millisecond)}, -1500 * time.Millisecond},
+		"the end of a whole second":   {message.Table{"x-failed-at": at(-time.Minute)}, -59 * time.Second},
+		"a clock that is ahead":       {message.Table{"x-failed-at": at(time.Hour)}, 0},
+		"a clock that is behind":      {message.Table{"x-failed-at": at(-time.Hour), "acemq-replayed-at": at(-time.Minute)}, 0},
+		"a watcher whose is ahead":    {message.Table{"x-failed-at": at(-time.Minute), "acemq-replayed-at": at(time.Hour)}, 0},
+		"no time":                     {message.Table{"acemq-replayed-at": at(-time.Minute)}, 0},
+		"the first failure is no use": {message.Table{"acemq-failing-since": at(-time.Hour)}, 0},
+		"one death":                   {deaths(death("rejected", "billing", 1)), -59 * time.Second},
+		"the first of three":          {deaths(death("rejected", "billing", 3)), 0},
+		"a death before a delay":      {deaths(death("expired", "billing.wait", 1), death("rejected", "billing", 1)), 0},
 	} {
 		var m memory
 		l := failed("m", c.headers)
-		first, _ := m.recall(l, noon, c.view)
-		later, _ := m.recall(l, noon.Add(2*time.Hour), continuousSight)
+		first, _ := m.recall(l, noon)
+		later, _ := m.recall(l, noon.Add(2*time.Hour))
 		if got := first.FailedAt.Sub(noon); got != c.want || !later.FailedAt.Equal(first.FailedAt) {
 			t.Errorf("%s: %s and then %s, want %s", name, got, later.FailedAt.Sub(noon), c.want)
 		}
 	}
 }
 
-func TestReplaysAreRememberedOnlyWhileStampsMayBeDropped(t *testing.T) {
+func TestAMemoryOfAnEarlierReleaseOpens(t *testing.T) {
+	const written = `{"running":true,"pauses":[{"rule":"r","action":"replay","target":"billing","failures":2,"since":"2026-01-31T12:00:00Z"}],
+		"failed_at":{"0102030405060708":"2026-01-31T12:00:00Z"},"replayed":{"3982eaa0e37176b8449ac464":{"count":2,"at":"2026-01-31T12:00:00Z"}},"keepers":{"ab":"2026-01-31T12:00:00Z"}}`
+	var m memory
+	if err := json.Unmarshal([]byte(written), &m); err != nil {
+		t.Fatal(err)
+	}
+	if past, _ := m.recall(failed("m", message.Table{}), noon); past.Replays != 2 || !m.Running || len(m.Pauses) != 1 {
+		t.Errorf("%+v gives %+v", m, past)
+	}
+}
+
+func TestReplaysAreRememberedInCaseStampsAreDropped(t *testing.T) {
 	var m memory
 	replays := func(id string, now time.Time) int {
-		past, _ := m.recall(failed(id, message.Table{}), now, continuousSight)
+		past, _ := m.recall(failed(id, message.Table{}), now)
 		return past.Replays
 	}
 	for want := range 3 {
-		past, trace := m.recall(failed("m", message.Table{}), noon, continuousSight)
+		past, trace := m.recall(failed("m", message.Table{}), noon)
 		if past.Replays != want || past.Guessed != (want > 0) {
 			t.Fatalf("after %d replays: %+v", want, past)
 		}
@@ -69,13 +97,17 @@ func TestReplaysAreRememberedOnlyWhileStampsMayBeDropped(t *testing.T) {
 	}
 
 	later := noon.Add(2 * returnWithin)
-	_, waiting := m.recall(failed("m", message.Table{}), later, continuousSight)
+	_, waiting := m.recall(failed("m", message.Table{}), later)
 	if m.keepOnly([]trace{waiting}, later); replays("m", later) != 3 {
 		t.Error("a message that waits in the queue is forgotten")
 	}
 	m.learn(failed("other", message.Table{"acemq-replayed-at": at(0), "acemq-replay-count": message.Int32(1)}))
-	if n := replays("m", later); n != 0 {
-		t.Errorf("a consumer keeps the stamps, and a message without any has had %d replays", n)
+	if n := replays("m", later); n != 3 {
+		t.Errorf("a consumer keeps the stamps on another message, and this one has had %d replays", n)
+	}
+	_, nameless := m.recall(failed("", message.Table{}), later)
+	if m.noteMoved(nameless, rules.Replay, later); replays("", later) != 0 {
+		t.Error("a consumer keeps the stamps, and a message with none and no id is taken for one with the same body")
 	}
 	if m.keepOnly(nil, noon.Add(2*trustFor)); !m.isEmpty() {
 		t.Errorf("an empty queue leaves %+v", m)

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/rules"
 	"github.com/acemq/acemq-tui/internal/statefile"
 	"github.com/acemq/acemq-tui/internal/topology"
 )
@@ -33,10 +35,13 @@ func gapKindOf(err error) GapKind {
 
 func (s *vhostState) explain(q *queue, err error) string {
 	if unseen, ok := errors.AsType[limitedError](err); ok {
-		return s.limitAdvice(q.Queue, unseen.limit)
+		return s.limitAdvice(q, unseen.limit)
 	}
-	if refused, ok := errors.AsType[*hold.LimitError](err); ok {
-		return s.limitAdvice(q.Queue, topology.Known(refused.Limit))
+	if refused, ok := errors.AsType[*hold.LimitError](err); ok && !s.maySpend(q) {
+		return s.limitAdvice(q, topology.Known(refused.Limit))
+	}
+	if refusal, ok := errors.AsType[*hazard.Refusal](err); ok && len(q.duty.Rules) > 0 {
+		return rules.Refused(refusal.Why, refusal.Hazard)
 	}
 	return present.Error(err)
 }
@@ -46,10 +51,18 @@ func (s *vhostState) noteGap(q *queue, kind GapKind, why string) {
 	s.watcher.notices.warn("a queue is not covered", "vhost", q.Vhost, "queue", q.Queue, "kind", string(kind), "why", why)
 }
 
-func (s *vhostState) limitAdvice(queue string, limit topology.Fact[int]) string {
+func (s *vhostState) limitAdvice(q *queue, limit topology.Fact[int]) string {
+	accept := "pass --allow " + string(hazard.SpendDelivery)
+	if len(q.duty.Rules) > 0 {
+		accept += ", or add to its rule: " + rules.Allowing(hazard.SpendDelivery)
+	}
 	n, known := limit.Get()
 	if !known {
-		return "skipped, as its delivery limit is unknown, and each look could bring its messages closer to being dropped"
+		return "skipped, as its delivery limit is unknown, and a look could bring its messages closer to being dropped. To accept that, " + accept
 	}
-	return fmt.Sprintf("skipped, as each look would spend one of its messages' %d deliveries. Lift the delivery limit with: %s", n, s.app.Addressed(hold.ProtectCommand(s.app.NamedVhost(), queue)))
+	danger := fmt.Sprintf("skipped, as it drops a message after %d deliveries, and a look can spend one", n)
+	if !s.mayProtect {
+		return danger + ". To accept that, " + accept + ". Lifting the delivery limit needs the policymaker tag"
+	}
+	return fmt.Sprintf("%s. Lift the delivery limit with: %s. Or, to accept the risk, %s", danger, s.app.Addressed(hold.ProtectCommand(s.app.NamedVhost(), q.Queue)), accept)
 }

@@ -25,7 +25,7 @@ const (
 )
 
 // memory is what this machine keeps of one queue between passes, and across restarts. It has no content of
-// any message. The count of replays is on the message, so losing the memory costs only what is listed here.
+// any message. The count of replays is normally on the message, so losing the memory costs only what is listed here.
 type memory struct {
 	// Running is set from before a run starts until it has ended. Found set, it tells of a kill.
 	Running bool    `json:"running,omitempty"`
@@ -36,7 +36,24 @@ type memory struct {
 	// the consumers that are known not to, with the time of the latest replay that showed it.
 	Replayed     map[string]replayed  `json:"replayed,omitempty"`
 	StampKeepers map[string]time.Time `json:"keepers,omitempty"`
+	// Answered has the failures that have been replayed, by a key that any copy of them has too.
+	Answered map[string]time.Time `json:"answered,omitempty"`
+	// Doubted is by content, and Budgets by a hash of the origin.
+	Doubted map[string]doubted `json:"doubted,omitempty"`
+	Budgets map[string]*budget `json:"budgets,omitempty"`
+	// Marks last for as long as their messages are in the queue.
+	Marks map[message.ID]mark `json:"marks,omitempty"`
 }
+
+// mark is what has been found out about a message, and cannot be read off it.
+type mark string
+
+const (
+	// looping is for one that a budget has taken for the answer to a replay.
+	looping mark = "looping"
+	// undone is for one that only the history shows to have been put back by an undo.
+	undone mark = "undone"
+)
 
 type replayed struct {
 	Count int       `json:"count"`
@@ -54,18 +71,14 @@ func (r replayed) isAwaited(now time.Time) bool {
 }
 
 func (m *memory) isEmpty() bool {
-	return !m.Running && len(m.Pauses)+len(m.FailedAt)+len(m.Replayed)+len(m.StampKeepers) == 0
+	return !m.Running && len(m.Pauses)+len(m.FailedAt)+len(m.Replayed)+len(m.StampKeepers)+len(m.Answered)+len(m.Doubted)+len(m.Budgets)+len(m.Marks) == 0
 }
 
-// sight says what the watcher knows of when a message that is new to it can have arrived.
-type sight bool
-
-const (
-	// firstSight is a first look at the queue, whose messages may have been there for any time.
-	firstSight sight = false
-	// continuousSight follows an earlier look, so what that did not find has only just arrived.
-	continuousSight sight = true
-)
+// knowsOfMessages reports whether the memory has something to forget once the queue is known to be empty.
+func (m *memory) knowsOfMessages() bool {
+	isWaiting := func(b *budget) bool { return b.Waiting > 0 }
+	return len(m.FailedAt)+len(m.Doubted)+len(m.Marks) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(m.Budgets)), isWaiting)
+}
 
 // trace is what is kept of a message during a visit.
 type trace struct {
@@ -77,6 +90,13 @@ type trace struct {
 	replays int
 	// since is when it first failed.
 	since time.Time
+	// content is a hash of its message_id and body. replayKey is shared with its copies, if it has been replayed.
+	content, replayKey string
+
+	// origin is untrusted. budget names that of the origin, and rule the rule that matches.
+	origin, budget, rule string
+	// isFirstFailure means that a rule is to replay it, and that it seems to have had no replay.
+	isFirstFailure, isHandMade bool
 }
 
 // consumerOf stands for whoever failed the message, and the way in which they set it aside.
@@ -99,9 +119,11 @@ func (m *memory) learn(l *letter.Letter) {
 }
 
 // recall works out a message's past from its stamps, and where they fail, from the memory.
-func (m *memory) recall(l *letter.Letter, now time.Time, view sight) (rules.Past, trace) {
+func (m *memory) recall(l *letter.Letter, now time.Time) (rules.Past, trace) {
 	f := l.Failure()
-	t := trace{id: l.ID(), replays: f.Replays}
+	t := trace{id: l.ID(), replays: f.Replays, origin: f.Origin.Queue, budget: m.budgetKey(f.Origin.Queue), isHandMade: f.IsHandMade()}
+	t.content = digest("", l.Content().Properties.MessageID, l.Content().Body)
+	t.replayKey = replayKey(l)
 	t.fingerprint, t.isJob = m.fingerprint(l, now)
 	_, replayedAt, _ := convention.Replayed(l.Content())
 	sent := m.Replayed[t.fingerprint]
@@ -109,8 +131,11 @@ func (m *memory) recall(l *letter.Letter, now time.Time, view sight) (rules.Past
 	if hasLostStamps {
 		t.replays, replayedAt = sent.Count, sent.At
 	}
-	past := rules.Past{Replays: t.replays, Guessed: hasLostStamps && !t.isJob, FailedAt: m.failedAt(t.id, f, replayedAt, now, view)}
-	for _, failure := range []time.Time{convention.FirstFailure(l.Content()), sent.Since, f.At, past.FailedAt} {
+	past := rules.Past{Replays: t.replays, Guessed: hasLostStamps && !t.isJob, FailedAt: m.failedAt(l, replayedAt, now)}
+	if m.Marks[t.id] == looping {
+		past.NoReplay = rules.Looping
+	}
+	for _, failure := range []time.Time{convention.FirstFailure(l.Content(), f), sent.Since, f.At, past.FailedAt} {
 		t.since = rules.Earlier(t.since, failure)
 	}
 	return past, t
@@ -125,13 +150,12 @@ func (m *memory) fingerprint(l *letter.Letter, now time.Time) (fingerprint strin
 	if job := convention.JobID(f, content); job != "" {
 		return digest(consumerOf(f), content.Properties.MessageID, []byte(job)), true
 	}
-	// The broker keeps every header of what it dead-letters, so an equal body there is another message's.
-	isTwin := content.Properties.MessageID == "" && f.Convention == "x-death"
-	if f.Replays > 0 || isTwin {
-		return "", false
-	}
+	// A consumer may keep the stamps on one failure and drop them on the next, so a message with an id is always
+	// remembered. Without one, an equal body is more likely another message's wherever stamps are known to be kept,
+	// as they are by the broker. If that is wrong, the origin's budget ends the loop.
 	consumer := consumerOf(f)
-	if now.Sub(m.StampKeepers[consumer]) < trustFor {
+	keepsStamps := f.Replays > 0 || f.Convention == "x-death" || now.Sub(m.StampKeepers[consumer]) < trustFor
+	if content.Properties.MessageID == "" && keepsStamps {
 		return "", false
 	}
 	return digest(consumer, content.Properties.MessageID, content.Body), false
@@ -145,8 +169,10 @@ func digest(consumer, messageID string, identity []byte) string {
 }
 
 // failedAt is the time that a back-off runs from. A message's own is believed unless it lies ahead, or
-// before its last replay: the clock that wrote it is then wrong, or it is of an earlier failure.
-func (m *memory) failedAt(id message.ID, f *convention.Failure, replayedAt, now time.Time, view sight) time.Time {
+// before its last replay: the clock that wrote it is then wrong, or it is of an earlier failure. Failing
+// that it is when the watcher first saw the message, so a replay may come late and never comes early.
+func (m *memory) failedAt(l *letter.Letter, replayedAt, now time.Time) time.Time {
+	id, f := l.ID(), l.Failure()
 	if at, known := m.FailedAt[id]; known && !at.After(now) {
 		return at
 	}
@@ -154,41 +180,48 @@ func (m *memory) failedAt(id message.ID, f *convention.Failure, replayedAt, now 
 	if stated.Nanosecond() == 0 {
 		stated = stated.Add(time.Second) // The broker cuts off the fraction, and a replay must not be early.
 	}
-	if f.Moment == convention.Failed && !f.At.IsZero() && !f.At.After(now) && !stated.Before(replayedAt) {
+	if f.DatesLastFailure(l.Content()) && !f.At.After(now) && !stated.Before(replayedAt) {
 		return rules.Earlier(stated, now)
 	}
-	at := now
-	// What a first look finds failed after it was last published, which is the best that is known.
-	published := slices.MaxFunc([]time.Time{f.At, replayedAt}, time.Time.Compare)
-	if view == firstSight {
-		at = rules.Earlier(published, now)
-	}
-	put(&m.FailedAt, id, at)
-	return at
+	put(&m.FailedAt, id, now)
+	return now
 }
 
 // noteMoved is for a message that has left the queue. It may come back with the same id.
 func (m *memory) noteMoved(t trace, action rules.Action, now time.Time) {
 	delete(m.FailedAt, t.id)
-	if action == rules.Replay && t.fingerprint != "" {
+	if action != rules.Replay {
+		return
+	}
+	if t.replayKey != "" {
+		put(&m.Answered, t.replayKey, now)
+	}
+	if t.fingerprint != "" {
 		put(&m.Replayed, t.fingerprint, replayed{Count: t.replays + 1, At: now, Since: t.since, IsJob: t.isJob})
 	}
 }
 
 // keepOnly forgets the messages that a look at the whole queue has not found.
 func (m *memory) keepOnly(found []trace, now time.Time) {
-	ids, fingerprints := make(map[message.ID]bool, len(found)), map[string]bool{}
+	ids, keys := make(map[message.ID]bool, len(found)), make(map[string]bool, len(found))
 	for _, t := range found {
-		ids[t.id], fingerprints[t.fingerprint] = true, true
+		ids[t.id], keys[t.fingerprint] = true, true
+		if len(m.Answered)+len(m.Doubted) > 0 {
+			keys[t.replayKey], keys[t.content], keys[t.id.String()] = true, true, true
+		}
 	}
+	maps.DeleteFunc(m.Marks, func(id message.ID, _ mark) bool { return !ids[id] })
+	maps.DeleteFunc(m.Doubted, func(key string, _ doubted) bool { return !keys[key] })
+	maps.DeleteFunc(m.Answered, func(key string, at time.Time) bool { return !keys[key] && now.Sub(at) > returnWithin })
 	maps.DeleteFunc(m.FailedAt, func(id message.ID, _ time.Time) bool { return !ids[id] })
-	maps.DeleteFunc(m.Replayed, func(key string, r replayed) bool { return !fingerprints[key] && !r.isAwaited(now) })
+	maps.DeleteFunc(m.Replayed, func(key string, r replayed) bool { return !keys[key] && !r.isAwaited(now) })
 	maps.DeleteFunc(m.StampKeepers, func(_ string, at time.Time) bool { return now.Sub(at) > trustFor })
 }
 
 // trim bounds the memory, even of a queue that is never seen whole. It drops the oldest.
 func (m *memory) trim(mostDated int) {
 	keepNewest(m.Replayed, mostReplayed, func(r replayed) time.Time { return r.At })
+	keepNewest(m.Answered, mostReplayed, func(at time.Time) time.Time { return at })
 	keepNewest(m.FailedAt, mostDated, func(at time.Time) time.Time { return at })
 }
 

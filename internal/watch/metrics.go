@@ -16,6 +16,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/alert"
 	"github.com/acemq/acemq-tui/internal/estate"
+	"github.com/acemq/acemq-tui/internal/protect"
 	"github.com/acemq/acemq-tui/internal/rules"
 )
 
@@ -29,6 +30,7 @@ var (
 	oldestDesc  = prometheus.NewDesc("acemq_oldest_dead_letter_seconds", "Time since the first failure of a queue's oldest message.", queueLabels, nil)
 	stuckDesc   = prometheus.NewDesc("acemq_stuck_dead_letters", "Messages that are due, and that a guard or a missing target keeps back.", queueLabels, nil)
 	skippedDesc = prometheus.NewDesc("acemq_queue_skipped", "1 for a queue that passes do not cover in full.", []string{"vhost", "queue", "reason"}, nil)
+	lapsedDesc  = prometheus.NewDesc("acemq_protection_lapsed", "1 for a queue whose protection is undone, contested or stale.", []string{"vhost", "queue", "kind"}, nil)
 	pausedDesc  = prometheus.NewDesc("acemq_rule_paused", "Targets for which a rule is paused.", []string{"rule"}, nil)
 )
 
@@ -55,6 +57,7 @@ type queueFigures struct {
 	depth, stuck int
 	oldest       time.Time
 	gap          GapKind
+	lapse        protect.LapseKind
 	pauses       []pause
 }
 
@@ -140,7 +143,7 @@ func (m *metrics) showQueues(s *vhostState) {
 	figures := make([]queueFigures, len(s.names))
 	for i, name := range s.names {
 		q := s.queues[name]
-		figures[i] = queueFigures{Place: q.Place, depth: q.depth(), stuck: len(q.stuck), oldest: q.oldest, pauses: slices.Clone(q.pauses)}
+		figures[i] = queueFigures{Place: q.Place, depth: q.depth(), stuck: len(q.stuck), oldest: q.oldest, lapse: q.lapse, pauses: slices.Clone(q.pauses)}
 		if q.gap != nil {
 			figures[i].gap = q.gap.Kind
 		}
@@ -164,7 +167,7 @@ func (m *metrics) forget(vhost string) {
 }
 
 func (m *metrics) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, d := range []*prometheus.Desc{depthDesc, oldestDesc, stuckDesc, skippedDesc, pausedDesc} {
+	for _, d := range []*prometheus.Desc{depthDesc, oldestDesc, stuckDesc, skippedDesc, lapsedDesc, pausedDesc} {
 		descriptions <- d
 	}
 }
@@ -195,6 +198,9 @@ func (m *metrics) Collect(series chan<- prometheus.Metric) {
 		}
 		if q.gap != "" {
 			show(skippedDesc, 1, q.Vhost, q.Queue, string(q.gap))
+		}
+		if q.lapse != "" {
+			show(lapsedDesc, 1, q.Vhost, q.Queue, string(q.lapse))
 		}
 	}
 }

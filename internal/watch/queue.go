@@ -6,6 +6,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/acemq/acemq-tui/internal/estate"
+	"github.com/acemq/acemq-tui/internal/protect"
 	"github.com/acemq/acemq-tui/internal/rules"
 	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/message"
@@ -21,8 +22,13 @@ const (
 // queue is what this process knows of a watched queue.
 type queue struct {
 	estate.Place
-	duty  *rules.Duty
-	limit topology.Fact[int]
+	duty *rules.Duty
+	// facts are as of the last survey. Without the management API they say only that it has no delivery limit.
+	facts topology.Queue
+	// lapse is what is wrong with its protection, if anything.
+	lapse protect.LapseKind
+	// sharesDeadLetters means that another watched queue may get copies of what it gets.
+	sharesDeadLetters bool
 	// wantsMessages means that its depth is not enough for its duty.
 	wantsMessages bool
 
@@ -38,7 +44,6 @@ type queue struct {
 	expected int
 	// review is when something falls due, or zero.
 	review time.Time
-	sight  sight
 	// oldest is the first failure of the oldest message. It is zero if there is none, or none was seen.
 	oldest time.Time
 	// replayed is when a run last sent messages out for a retry.
@@ -91,7 +96,14 @@ func (q *queue) depth() int { return q.ready + q.held }
 func (q *queue) hasReplaysOut() bool { return time.Since(q.replayed) < 10*time.Second }
 
 // mayBeLimited holds for a limit that is unknown too.
-func (q *queue) mayBeLimited() bool { return !q.limit.IsAbsent() }
+func (q *queue) mayBeLimited() bool { return !q.facts.DeliveryLimit.IsAbsent() }
+
+// dropsAtDepth reports whether the queue is so full that an arrival pushes another message out, and changes no figure.
+func (q *queue) dropsAtDepth() bool {
+	isAtLength := q.facts.MaxLength > 0 && int64(q.expected) >= q.facts.MaxLength
+	isNearSize := q.facts.MaxBytes > 0 && int64(q.statistics.Bytes) > q.facts.MaxBytes/2
+	return q.facts.DropsHead() && (isAtLength || isNearSize)
+}
 
 // observe takes in the statistics, and reports whether they agree with what is known.
 func (q *queue) observe(s statistics) (agree bool) {

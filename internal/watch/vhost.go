@@ -9,6 +9,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/estate"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/rules"
 	"github.com/acemq/acemq-tui/internal/topology"
@@ -37,6 +38,10 @@ type vhostState struct {
 	surveyed    time.Time
 	// spot is where the next spot checks begin in names.
 	spot int
+	// matched has the file's names and globs that mean a queue here.
+	matched    map[string]bool
+	common     commonMemory
+	mayProtect bool
 	// report is that of the pass in hand.
 	report Report
 }
@@ -74,6 +79,8 @@ func (s *vhostState) pass(ctx context.Context) (err error) {
 	if err := s.poll(ctx); err != nil {
 		return err
 	}
+	var empty []*queue
+	polled := time.Now()
 	for _, name := range s.names {
 		q := s.queues[name]
 		before := q.backlog()
@@ -83,11 +90,14 @@ func (s *vhostState) pass(ctx context.Context) (err error) {
 		if q.gap != nil && (q.depth() > 0 || q.gap.Kind != Limited) {
 			s.report.Gaps = append(s.report.Gaps, *q.gap)
 		}
+		if s.watcher.Mode != Continuous && before.depth == 0 && q.wantsMessages && q.gap == nil {
+			empty = append(empty, q)
+		}
 		s.alertOnDepthAndAge(q, before)
 	}
 	s.commitAlerts()
 	s.watcher.metrics.showQueues(s)
-	return nil
+	return s.confirmEmpty(ctx, empty, polled)
 }
 
 // checkBroker tells a broker that has gone from a failure in one queue.
@@ -98,60 +108,69 @@ func (s *vhostState) checkBroker(ctx context.Context) error {
 
 // survey finds the queues, and gives each its duty.
 func (s *vhostState) survey(ctx context.Context) error {
-	listed, limits, err := s.list(ctx)
+	survey, err := s.list(ctx)
 	if err != nil {
 		return err
 	}
-	w := s.watcher
-	duties, warnings := w.rules.Assign(listed)
-	for _, warning := range warnings {
-		w.notices.warn(warning, "vhost", s.vhost)
+	listed := make([]estate.Queue, len(survey.Queues))
+	for i := range survey.Queues {
+		listed[i] = estate.Listed(s.vhost, &survey.Queues[i])
 	}
+	w := s.watcher
+	var duties map[string]*rules.Duty
+	duties, s.matched = w.rules.Assign(listed)
+	sharing := sharingDeadLetters(survey.Queues, func(name string) bool { return duties[name] != nil && len(duties[name].Rules) > 0 })
 	for name, q := range s.queues {
 		if duties[name] == nil {
 			s.clearAlerts(q)
 			delete(s.queues, name)
 		}
 	}
-	for name, duty := range duties {
+	for i := range survey.Queues {
+		facts := survey.Queues[i].Queue
+		name, duty := facts.Name, duties[facts.Name]
+		if duty == nil {
+			continue
+		}
 		q := s.queues[name]
 		if q == nil {
 			q = &queue{Place: estate.Place{Vhost: s.vhost, Queue: name}, changed: true}
 			s.queues[name] = q
 		}
 		hasOtherRules := q.duty != nil && !slices.Equal(q.duty.Rules, duty.Rules)
-		q.changed = q.changed || q.limit != limits[name] || hasOtherRules
-		q.duty, q.limit = duty, limits[name]
+		q.changed = q.changed || q.facts.DeliveryLimit != facts.DeliveryLimit || q.facts.TTL != facts.TTL || hasOtherRules
+		q.duty, q.facts, q.sharesDeadLetters = duty, facts, sharing[name]
 		// A pure monitor looks for the sake of one figure, the age of the oldest message.
 		isMonitored := w.Scraped && len(w.rules.Rules) == 0 && !duty.Parking
 		q.wantsMessages = len(duty.Rules) > 0 || isMonitored || slices.ContainsFunc(duty.Alerts, (*rules.Alert).NeedsMessages)
 	}
 	s.names = slices.Sorted(maps.Keys(s.queues))
 	s.spot %= max(len(s.queues), 1)
+	s.common, _ = s.commonFile().Read() // One that cannot be read starts afresh, and the next change reports any lasting fault.
+	s.mayProtect = s.app.MayProtect(ctx)
+	s.checkProtections(survey)
 	return nil
 }
 
-// list returns the vhost's queues, with their delivery limits. Without the management API those are the
-// queues that the file names, and each visit goes by the operator's assumption.
-func (s *vhostState) list(ctx context.Context) (listed []estate.Queue, limits map[string]topology.Fact[int], _ error) {
-	limits = map[string]topology.Fact[int]{}
-	if s.app.Management == nil {
-		names, _ := s.watcher.rules.Named()
-		for _, name := range names {
-			listed = append(listed, estate.Queue{Place: estate.Place{Vhost: s.vhost, Queue: name}, Role: convention.DeadLetter})
-			limits[name] = topology.Absent[int]()
-		}
-		return listed, limits, nil
+// list returns the vhost's queues. Without the management API those are the queues that the file names,
+// and each visit goes by the operator's assumption.
+func (s *vhostState) list(ctx context.Context) (*topology.Inventory, error) {
+	if s.app.Management != nil {
+		return s.app.Survey(ctx)
 	}
-	survey, err := s.app.Survey(ctx)
-	if err != nil {
-		return nil, nil, err
+	named := &topology.Inventory{}
+	names, _ := s.watcher.rules.Named()
+	for _, name := range names {
+		q := topology.Queue{Name: name, DeliveryLimit: topology.Absent[int]()}
+		named.Queues = append(named.Queues, topology.Entry{Queue: q, Role: convention.DeadLetter})
 	}
-	for _, q := range survey.Queues {
-		listed = append(listed, estate.Listed(s.vhost, &q))
-		limits[q.Name] = q.DeliveryLimit
-	}
-	return listed, limits, nil
+	return named, nil
+}
+
+// maySpend reports whether the operator has accepted that looks at a queue spend its messages' deliveries.
+func (s *vhostState) maySpend(q *queue) bool {
+	allowed := q.duty.Allowed().With(s.app.Allowed()...)
+	return allowed.Has(hazard.SpendDelivery) || allowed.Has(hazard.DropSpent)
 }
 
 // visitIfNeeded visits a queue that needs it, unless a look could spend its messages' deliveries.
@@ -162,12 +181,11 @@ func (s *vhostState) visitIfNeeded(ctx context.Context, q *queue) error {
 		q.gap = nil
 		q.review = time.Time{}
 		q.oldest = time.Time{}
-		q.sight = firstSight
 		q.pauses = nil
 		return nil
-	case q.mayBeLimited():
-		q.review, q.oldest, q.sight = time.Time{}, time.Time{}, firstSight
-		s.noteGap(q, Limited, s.limitAdvice(q.Queue, q.limit))
+	case q.mayBeLimited() && !s.maySpend(q):
+		q.review, q.oldest = time.Time{}, time.Time{}
+		s.noteGap(q, Limited, s.limitAdvice(q, q.facts.DeliveryLimit))
 		return nil
 	case !q.needsVisit(now):
 		return nil
@@ -179,6 +197,9 @@ func (s *vhostState) visitIfNeeded(ctx context.Context, q *queue) error {
 		return nil
 	}
 	q.changed = true
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
 	if lost := s.checkBroker(ctx); lost != nil {
 		return lost
 	}

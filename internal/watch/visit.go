@@ -1,11 +1,13 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
@@ -39,6 +41,11 @@ type visit struct {
 	causes  newCauses
 	// undos says of a run's id whether it was an undo.
 	undos map[string]bool
+	// met counts the messages that may be copies of each other, by what they have in common.
+	met map[string]int
+	// found has the first failures at the start, and sent counts the replays, both by budget.
+	found map[string]firstFailures
+	sent  map[string]int
 }
 
 // batch is the rows of a lane that are due.
@@ -52,6 +59,7 @@ func (s *vhostState) visit(ctx context.Context, q *queue) (err error) {
 	v := &visit{
 		vhostState: s, queue: q, file: statefile.File[memory](filepath.Join(s.app.Journals().QueueDir(s.broker, q.Queue), "watch.json")),
 		batches: map[lane]*batch{}, tally: tally{place: q.Place}, undos: map[string]bool{}, now: time.Now(),
+		met: map[string]int{}, sent: map[string]int{},
 	}
 	if q.depth() == 0 && !v.file.Exists() {
 		v.passOverEmpty()
@@ -77,7 +85,7 @@ func (s *vhostState) visit(ctx context.Context, q *queue) (err error) {
 		if err := v.windUpInterrupted(ctx); err != nil {
 			return err
 		}
-	} else if q.depth() == 0 && len(v.memory.FailedAt) == 0 {
+	} else if q.depth() == 0 && !v.memory.knowsOfMessages() {
 		// With messages to forget, it takes a look to be sure that no other client holds them.
 		v.passOverEmpty()
 		return nil
@@ -89,7 +97,6 @@ func (v *visit) passOverEmpty() {
 	q := v.queue
 	q.expected = 0
 	q.oldest = time.Time{}
-	q.sight = continuousSight
 	q.stuck = nil
 	v.endIdlePauses()
 }
@@ -119,7 +126,7 @@ func (v *visit) work(ctx context.Context) (err error) {
 		return nil
 	}
 	v.app.Touch()
-	if v.look, err = v.app.Open(ctx, app.Source{Name: q.Queue}); err != nil {
+	if v.look, err = v.app.Open(ctx, app.Source{Name: q.Queue}, q.duty.Allowed()...); err != nil {
 		return err
 	}
 	defer func() {
@@ -127,7 +134,7 @@ func (v *visit) work(ctx context.Context) (err error) {
 		q.visited = time.Now()
 	}()
 	// The survey may be a minute old. This is what the broker has said just now, and nothing is taken yet.
-	if limit := v.look.Queue.DeliveryLimit; !limit.IsAbsent() {
+	if limit := v.look.Queue.DeliveryLimit; !limit.IsAbsent() && !v.maySpend(q) {
 		return limitedError{limit}
 	}
 	if v.look.Status().Total > 0 {
@@ -158,9 +165,15 @@ func (v *visit) work(ctx context.Context) (err error) {
 	v.endIdlePauses()
 	// A cause is recorded before its messages move, or a kill would leave it untold.
 	v.alertOnCauses()
+	v.clearLoopAlert()
+	v.applyBudgets()
 
 	defer v.takeStock(found)
+	defer v.chargeBudgets()
 	for _, l := range slices.SortedFunc(maps.Keys(v.batches), lane.compare) {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
 		if err := v.act(ctx, v.batches[l]); err != nil {
 			return err
 		}
@@ -186,14 +199,22 @@ func (v *visit) isBeingConsumed(ctx context.Context) bool {
 
 func (v *visit) decide(row int, l *letter.Letter) error {
 	q := v.queue
-	past, t := v.memory.recall(l, v.now, q.sight)
+	past, recalled := v.memory.recall(l, v.now)
+	v.traces = append(v.traces, recalled)
+	t := &v.traces[len(v.traces)-1]
 	past.Parked, past.Undone = q.duty.Parking, v.wasUndone(l)
-	v.traces = append(v.traces, t)
+	if v.isCopy(t) {
+		past.NoReplay = rules.Copy
+	}
+	q.review = rules.Earlier(q.review, v.beforeItExpires(l))
 	verdict := rules.Decide(q.duty.Rules, l, past, v.now)
 	if why := q.duty.WhyLive(verdict.Rule, l); why != "" {
-		v.traces[len(v.traces)-1].since = time.Time{} // It has not failed, so it has no age to alert on.
+		t.since = time.Time{} // It has not failed, so it has no age to alert on.
 		v.tally.leaveLive(verdict.Rule, why)
 		return nil
+	}
+	if verdict.Action == rules.Replay || verdict.Reason == rules.Waiting {
+		t.rule, t.replays, t.isFirstFailure = verdict.Rule.Name, verdict.Replays, verdict.Replays == 0
 	}
 	q.review = rules.Earlier(q.review, verdict.Review)
 	if (verdict.Rule == nil || verdict.Rule.CatchesAll()) && q.alertsOn(rules.NewCause) != nil {
@@ -207,6 +228,8 @@ func (v *visit) decide(row int, l *letter.Letter) error {
 		v.tally.leave(verdict)
 	case verdict.Action == rules.Leave:
 		v.tally.leave(verdict)
+	case v.memory.Doubted[t.content].Sends >= mostDoubts && past.NoReplay == "":
+		v.tally.add(verdict.Rule.Name, Stay, "each time that they were sent a copy may have arrived, and they stayed: mend the target, and move them by hand", 1)
 	case isStuck:
 		v.tally.add(verdict.Rule.Name, Stay, why, 1)
 		q.review = rules.Earlier(q.review, q.stuckUntil)
@@ -215,6 +238,20 @@ func (v *visit) decide(row int, l *letter.Letter) error {
 		b.rows = append(b.rows, row)
 	}
 	return nil
+}
+
+// beforeItExpires is when to look again at a queue whose messages leave by themselves, or zero. Such a message
+// can come back, or make way for another, while the queue's depth and size stay as they are.
+func (v *visit) beforeItExpires(l *letter.Letter) time.Time {
+	life := v.queue.facts.TTL
+	if ms, err := strconv.ParseInt(l.Properties.Expiration, 10, 32); err == nil && !l.ExpirationSuspended {
+		own := time.Duration(ms) * time.Millisecond
+		life = min(cmp.Or(life, own), own)
+	}
+	if life == 0 {
+		return time.Time{}
+	}
+	return v.now.Add(max(life/3, v.watcher.rules.Interval))
 }
 
 func (v *visit) batch(r *rules.Rule, action rules.Action, l *letter.Letter) *batch {
@@ -229,16 +266,23 @@ func (v *visit) batch(r *rules.Rule, action rules.Action, l *letter.Letter) *bat
 	return v.batches[key]
 }
 
-// wasUndone reports whether an undo on this machine has put the message where it is.
+// wasUndone reports whether an undo has put the message where it is. An earlier release's undo left no mark
+// on the message, and is known only from this machine's history.
 func (v *visit) wasUndone(l *letter.Letter) bool {
-	if l.KeptBy == "" {
-		return false
+	if l.Undone || l.KeptBy == "" {
+		return l.Undone
+	}
+	if v.memory.Marks[l.ID()] == undone {
+		return true
 	}
 	if len(v.undos) == 0 {
 		v.undos[""] = false // The history is read once, even if it has no undo.
 		for _, run := range v.app.History() {
 			v.undos[run.Run] = run.Undoes != ""
 		}
+	}
+	if v.undos[l.KeptBy] {
+		put(&v.memory.Marks, l.ID(), undone)
 	}
 	return v.undos[l.KeptBy]
 }
@@ -287,9 +331,10 @@ func (v *visit) takeStock(found app.Coverage) {
 		}
 		v.noteGap(q, Capped, "only its first "+text.Count(found.Scanned, "message")+" can be held at once: clear those that no rule moves, or raise --max-held or --max-held-bytes")
 	case found.Elsewhere > 0:
-		v.noteGap(q, Held, "another client holds some of its messages, which are seen to once they are released")
-	default:
-		q.sight = continuousSight
+		v.noteGap(q, Held, heldByOthers)
+	}
+	if q.dropsAtDepth() {
+		q.review = rules.Earlier(q.review, time.Now().Add(v.watcher.rules.Interval))
 	}
 	q.ready, q.held = q.expected, found.Elsewhere
 }

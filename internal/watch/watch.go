@@ -24,6 +24,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/rules"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/wait"
 )
 
 // Mode is how a watcher is run.
@@ -77,10 +78,11 @@ func New(a *app.App, file *rules.File, o Options) (_ *Watcher, err error) {
 	}
 	w.metrics = newMetrics(func() int { return w.outbox.Unsent() })
 	w.outbox = alert.Open(a.Settings.StateDir, o.Log, w.metrics.countAlert)
-	if err := w.adopt(file); err != nil {
+	if err := w.check(file); err != nil {
 		w.Close()
 		return nil, err
 	}
+	w.adopt(file)
 	return w, nil
 }
 
@@ -107,27 +109,31 @@ func Challenge(a *app.App, file *rules.File) (string, error) {
 	return strings.Join(file.Acting(), ","), nil
 }
 
-// adopt puts a file in force, unless it is refused.
-func (w *Watcher) adopt(file *rules.File) error {
+// check refuses a file that cannot run here. It changes nothing, and may be called during a pass.
+func (w *Watcher) check(file *rules.File) error {
 	if _, named := file.Named(); !named && w.app.Management == nil {
 		return problem.Usagef("only the management API can list queues, and it is switched off: name each queue in full, and pass --assume")
 	}
+	if w.Mode == DryRun {
+		return nil
+	}
+	if _, err := file.Webhooks(); err != nil {
+		return err
+	}
+	return w.allow(file)
+}
+
+// adopt puts a file in force that check has passed.
+func (w *Watcher) adopt(file *rules.File) {
 	if w.Mode != DryRun {
-		webhooks, err := file.Webhooks()
-		if err == nil {
-			err = w.allow(file)
-		}
-		if err != nil {
-			return err
-		}
+		webhooks, _ := file.Webhooks() // They have been checked.
 		w.outbox.SetReceivers(webhooks)
 	}
 	w.metrics.adopt(file)
-	w.rules = file
+	w.rules = file.Allowing(w.app.Allowed())
 	for _, s := range w.vhosts {
 		s.startOver()
 	}
-	return nil
 }
 
 func (w *Watcher) allow(file *rules.File) error {
@@ -159,7 +165,8 @@ func (w *Watcher) Once(ctx context.Context) (Report, error) {
 	return report, err
 }
 
-// Run makes passes until ctx ends. At each signal on reload it reads the rules again, between passes.
+// Run makes passes until ctx ends. At each signal on reload it reads the rules again. If they are good, the
+// pass in hand ends as it would at a stop, so that no further message moves under rules that have been withdrawn.
 // It outlasts every failure but a login that is refused at the start, which no waiting would mend.
 func (w *Watcher) Run(ctx context.Context, reload <-chan os.Signal, load func() (*rules.File, error)) error {
 	stopAlerts := w.deliverAlerts(ctx)
@@ -169,11 +176,18 @@ func (w *Watcher) Run(ctx context.Context, reload <-chan os.Signal, load func() 
 	failing := false
 	for first := true; ; first = false {
 		began := time.Now()
-		_, err := w.pass(ctx)
+		current, endTurn := context.WithCancel(ctx)
+		reloaded := make(chan *rules.File, 1)
+		go func() {
+			defer endTurn()
+			reloaded <- w.awaitReload(current, reload, load)
+		}()
+		_, err := w.pass(current)
 		switch {
-		case ctx.Err() != nil:
-			return nil // A signal is how a watcher is meant to end.
+		case current.Err() != nil:
+			err = nil
 		case first && errors.Is(err, broker.ErrDenied):
+			endTurn()
 			return err
 		case err != nil:
 			w.notices.fail("the pass failed, and will be tried again", "error", err.Error())
@@ -183,12 +197,16 @@ func (w *Watcher) Run(ctx context.Context, reload <-chan os.Signal, load func() 
 		}
 		failing = err != nil
 
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-reload:
-			w.reload(load)
-		case <-time.After(untilNextPass(w.rules.Interval, began, time.Now(), w.nextReview())):
+		_ = wait.For(current, untilNextPass(w.rules.Interval, began, time.Now(), w.nextReview())) // A reload cuts it short.
+		endTurn()
+		file := <-reloaded
+		if ctx.Err() != nil {
+			return nil // A signal is how a watcher is meant to end.
+		}
+		if file != nil {
+			w.adopt(file)
+			w.notices.forget()
+			w.Log.Info("rules reloaded", "rules", len(file.Rules), "alerts", len(file.Alerts), "interval", file.Interval.String())
 		}
 	}
 }
@@ -208,18 +226,24 @@ func (w *Watcher) nextReview() (next time.Time) {
 	return next
 }
 
-func (w *Watcher) reload(load func() (*rules.File, error)) {
-	file, err := load()
-	if err == nil {
-		err = w.adopt(file)
-	}
-	w.metrics.showReload(err)
-	if err != nil {
+// awaitReload returns the first file that is signalled and is good, or nil once ctx has ended.
+func (w *Watcher) awaitReload(ctx context.Context, reload <-chan os.Signal, load func() (*rules.File, error)) *rules.File {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-reload:
+		}
+		file, err := load()
+		if err == nil {
+			err = w.check(file)
+		}
+		w.metrics.showReload(err)
+		if err == nil {
+			return file
+		}
 		w.Log.Error("the rules were not reloaded, and the old ones stay in force", "error", err.Error())
-		return
 	}
-	w.notices.forget()
-	w.Log.Info("rules reloaded", "rules", len(file.Rules), "alerts", len(file.Alerts), "interval", file.Interval.String())
 }
 
 // deliverAlerts sends alerts in the background until the result is called.
@@ -242,6 +266,9 @@ func (w *Watcher) pass(ctx context.Context) (Report, error) {
 	visited, failed, err := w.app.EachVhost(ctx, w.Vhosts, func(there *app.App) error { return w.stateOf(there).pass(ctx) })
 
 	report := newReport(w.Mode == DryRun)
+	if ctx.Err() != nil && w.Mode == Continuous {
+		return report, ctx.Err() // The pass has not failed, and the metrics must not say so.
+	}
 	for _, vhost := range slices.Sorted(maps.Keys(w.vhosts)) {
 		report.add(w.vhosts[vhost].report)
 		hasFailed := slices.ContainsFunc(failed, func(o estate.Omission) bool { return o.Vhost == vhost })
@@ -269,16 +296,19 @@ func (w *Watcher) pass(ctx context.Context) (Report, error) {
 	return report, err
 }
 
-// missingQueues finds the queues that the file names in full, and that no vhost has. A slip in a name
-// would otherwise pass for a queue with nothing due, night after night.
+// missingQueues finds the file's names and globs that mean no queue in any vhost. A slip in one would
+// otherwise pass for a queue with nothing due, night after night.
 func (w *Watcher) missingQueues() (gaps []Gap) {
-	const why = "the rules name this queue, and there is none that can be watched: check the name and the vhost. A stream cannot be watched"
 	names, _ := w.rules.Named()
 	vhosts := slices.Collect(maps.Values(w.vhosts))
 	for _, name := range names {
-		isThere := func(s *vhostState) bool { return s.queues[name] != nil }
-		if estate.IsGlob(name) || slices.ContainsFunc(vhosts, isThere) {
+		if slices.ContainsFunc(vhosts, func(s *vhostState) bool { return s.matched[name] }) || w.rules.MayComeLater(name) {
 			continue
+		}
+		why := "the rules name this queue, and there is none that can be watched: check the name and the vhost. A stream cannot be watched"
+		if estate.IsGlob(name) {
+			why = "this glob reaches no queue: check it and the vhost. A glob takes only dead-letter queues, " +
+				"so name any other in full, or list it under dead_letter_queues in the profile"
 		}
 		gaps = append(gaps, Gap{Place: estate.Place{Queue: name}, Kind: Missing, Why: why})
 		w.notices.warn("a queue is not covered", "queue", name, "kind", string(Missing), "why", why)

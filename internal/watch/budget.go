@@ -1,0 +1,165 @@
+package watch
+
+import (
+	"time"
+
+	"github.com/acemq/acemq-tui/message"
+)
+
+// A consumer can answer a replay with a message that has no stamp, another id and another body. Nothing on
+// that message tells it from a new failure, so its tries cannot be counted. What does tell is cause and
+// effect: new failures go on arriving while the watcher sends nothing, and answers to its replays do not.
+//
+// So each origin has a budget of rounds, where a round is a run that follows the arrival of first failures.
+// Once that is spent, the watcher holds the origin's replays back and listens:
+//
+//   - If many more arrive than its replays could account for, they are new, and the budget is filled again.
+//   - If the queue falls quiet, it sends one more round. The last of a flow of real failures ends there.
+//   - If that round is answered and followed by quiet again, and so is the next, it is a loop. The messages
+//     that are waiting have then used up their replays.
+
+// terms are how far an origin is trusted.
+type terms struct {
+	rounds int
+	// within is how long after a replay an arrival may be the answer to it.
+	within time.Duration
+}
+
+var (
+	// keptTerms are for failures that the broker or a known framework sets aside, both of which keep our stamps.
+	keptTerms = terms{rounds: 20, within: 10 * time.Minute}
+	// handMadeTerms are for those that the consumer's own code publishes.
+	handMadeTerms = terms{rounds: 5, within: time.Hour}
+)
+
+const (
+	// mostTrials is how many rounds may follow a quiet hold.
+	mostTrials = 2
+	// mostAnswers is how many messages a consumer is thought able to make of one.
+	mostAnswers = 4
+	// longestHold is how long arrivals can go on after the last replay, and still be its answers.
+	longestHold = 30 * time.Minute
+)
+
+// budget is what is known of one origin's recent replays and first failures. Its zero value has seen none.
+type budget struct {
+	// Spent counts rounds, and Trials those that followed a quiet hold.
+	Spent  int `json:"spent,omitempty"`
+	Trials int `json:"trials,omitempty"`
+	// First and Latest are the sizes of two rounds.
+	First  int `json:"first,omitempty"`
+	Latest int `json:"latest,omitempty"`
+	// Out counts the replays that no arrival has been set against, and Arrivals all the first failures.
+	Out      int `json:"out,omitempty"`
+	Arrivals int `json:"arrivals,omitempty"`
+
+	// Waiting is how many first failures the last visit left, and Head the first of them.
+	Waiting int        `json:"waiting,omitempty"`
+	Head    message.ID `json:"head,omitzero"`
+
+	// Sent is when the latest replays went. Since then Answers first failures have come, the last of them at Heard.
+	Sent    time.Time `json:"sent"`
+	Answers int       `json:"answers,omitempty"`
+	Heard   time.Time `json:"heard,omitzero"`
+	// Lag is the longest time that an arrival has come after the round or the arrival before it.
+	Lag time.Duration `json:"lag,omitempty"`
+}
+
+// firstFailures are the messages of one origin that a rule would replay, and that seem never to have been replayed.
+type firstFailures struct {
+	count int
+	head  message.ID
+	// hasHead means that the budget's Head is still among them.
+	hasHead  bool
+	handMade bool
+}
+
+func (f firstFailures) terms() terms {
+	if f.handMade {
+		return handMadeTerms
+	}
+	return keptTerms
+}
+
+// ruling is what a budget says of an origin's replays. The zero ruling lets them go.
+type ruling struct {
+	holdUntil time.Time
+	isLoop    bool
+}
+
+// rule takes in what a look has found, and says whether replays may go.
+func (b *budget) rule(found firstFailures, interval time.Duration, now time.Time) ruling {
+	t := found.terms()
+	b.observe(found, max(t.within, 3*interval), now)
+	if b.Spent < t.rounds || b.Answers == 0 || found.count == 0 {
+		return ruling{}
+	}
+	quietAt := b.Heard.Add(max(3*b.Lag, 4*interval) << b.Trials)
+	switch {
+	case b.hearsNewFailures(interval) && b.Answers > b.Out:
+		*b = budget{Out: -found.count} // Those that are waiting are new, so nothing is expected of their replays.
+	case b.hearsNewFailures(interval), b.Heard.Sub(b.Sent) > longestHold+2*b.Lag:
+		b.Spent, b.Trials, b.First, b.Lag = 0, 0, 0, 0
+	case now.Before(quietAt):
+		return ruling{holdUntil: quietAt}
+	case b.Trials >= mostTrials:
+		*b = budget{}
+		return ruling{isLoop: true}
+	}
+	return ruling{}
+}
+
+// hearsNewFailures reports whether what has arrived since the last replay is too much, and has gone on for too
+// long, to be the answer to it.
+//
+// A slow consumer may have all of Out still to answer. But Out is large after a burst of replays that all succeeded
+// too, and waiting for more than that would hold new failures back for hours. So Out counts in full only once there
+// have been enough arrivals for all of it to have come back many times.
+func (b *budget) hearsNewFailures(interval time.Duration) bool {
+	couldAnswer := min(b.Out, b.Latest+b.Arrivals/keptTerms.rounds)
+	return b.Answers > mostAnswers*couldAnswer+2 && b.Heard.Sub(b.Sent) > 2*max(b.Lag, interval)
+}
+
+func (b *budget) observe(found firstFailures, within time.Duration, now time.Time) {
+	arrivals := max(found.count-b.Waiting, 0)
+	switch {
+	case b.Sent.IsZero():
+	case b.Sent.After(now), b.Waiting == 0 && now.Sub(b.Sent) > within:
+		*b = budget{}
+	case b.Waiting > 0 && !found.hasHead:
+		// Another host or a person has been replaying, so what arrives now may be the answer to that.
+		b.Sent, b.Heard, b.Answers = now, now, min(found.count, 1)
+	case arrivals > 0:
+		b.Lag = max(b.Lag, min(now.Sub(b.Heard), within))
+		b.Answers += arrivals
+		b.Arrivals += arrivals
+		b.Heard = now
+	}
+	b.Waiting, b.Head = found.count, found.head
+}
+
+// spend records that a visit has replayed so many messages, and has left these first failures.
+func (b *budget) spend(sent int, t terms, left firstFailures, now time.Time) {
+	b.Waiting, b.Head = left.count, left.head
+	if sent == 0 {
+		return
+	}
+	if b.First == 0 {
+		b.First = sent
+	}
+	switch {
+	case b.Answers == 0:
+	case b.Spent >= t.rounds:
+		b.Trials++
+	default:
+		// A round that has grown costs more, so that a consumer that multiplies messages is found in three.
+		b.Spent += max(min(sent/b.First, (t.rounds+2)/3), 1)
+	}
+	b.Out = max(b.Out-b.Answers, min(b.Out, 0)) + sent
+	b.Sent, b.Heard, b.Latest, b.Answers = now, now, sent, 0
+}
+
+// isOver reports whether nothing that arrives from now on can be an answer.
+func (b *budget) isOver(now time.Time) bool {
+	return b.Waiting == 0 && now.Sub(b.Sent) > handMadeTerms.within
+}

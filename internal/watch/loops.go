@@ -1,0 +1,109 @@
+package watch
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/rules"
+)
+
+// mostOrigins bounds the budgets of one queue. An origin is a message's own claim, so further ones share a budget.
+const mostOrigins = 1000
+
+// budgetKey names the budget that the replays of an origin's messages are charged to.
+func (m *memory) budgetKey(origin string) string {
+	key := digest("", origin, nil)
+	if m.Budgets[key] == nil && len(m.Budgets) >= mostOrigins {
+		return "others"
+	}
+	return key
+}
+
+// firstFailures sorts the given rows by their budgets, and leaves out those that are no first failures.
+func (v *visit) firstFailures(rows []int) map[string]firstFailures {
+	found := map[string]firstFailures{}
+	for _, row := range rows {
+		if row >= len(v.traces) || !v.traces[row].isFirstFailure {
+			continue
+		}
+		t := &v.traces[row]
+		f := found[t.budget]
+		if f.count == 0 {
+			f.head = t.id
+		}
+		f.count++
+		f.hasHead = f.hasHead || v.memory.Budgets[t.budget] != nil && v.memory.Budgets[t.budget].Head == t.id
+		f.handMade = f.handMade || t.isHandMade
+		found[t.budget] = f
+	}
+	return found
+}
+
+// applyBudgets takes out of the batches the replays that their origin's budget does not let go.
+func (v *visit) applyBudgets() {
+	v.found = v.firstFailures(v.look.Rows(""))
+	rulings := map[string]ruling{}
+	for key, b := range v.memory.Budgets {
+		if r := b.rule(v.found[key], v.watcher.rules.Interval, v.now); r != (ruling{}) {
+			rulings[key] = r
+		}
+	}
+	if len(rulings) == 0 {
+		return
+	}
+	for _, b := range v.batches {
+		if b.Action == rules.Replay {
+			b.rows = slices.DeleteFunc(b.rows, func(row int) bool { return v.withhold(b, &v.traces[row], rulings[v.traces[row].budget]) })
+		}
+	}
+	for key, r := range rulings {
+		if r.isLoop {
+			v.endLoop(key)
+		}
+	}
+}
+
+// withhold reports whether a ruling keeps a message back, and if so counts it.
+func (v *visit) withhold(b *batch, t *trace, r ruling) bool {
+	switch {
+	case !r.holdUntil.IsZero():
+		d := v.tally.add(b.Rule, Wait, "to see whether failures go on arriving without any replay", 1)
+		d.Due = rules.Earlier(d.Due, r.holdUntil.UTC())
+		v.queue.review = rules.Earlier(v.queue.review, r.holdUntil)
+		return true
+	case r.isLoop && t.isFirstFailure:
+		v.holdBack(b, 1, string(rules.Looping), v.now)
+		return true
+	}
+	return false
+}
+
+// endLoop marks an origin's first failures as having used up their replays. The next visit deals with them.
+func (v *visit) endLoop(key string) {
+	var example trace
+	for i := range v.traces {
+		if t := &v.traces[i]; t.budget == key && t.isFirstFailure {
+			put(&v.memory.Marks, t.id, looping)
+			t.isFirstFailure, example = false, *t
+		}
+	}
+	v.queue.review = v.now
+	l := lane{Rule: example.rule, Action: rules.Replay, Target: example.origin}
+	v.watcher.Log.Warn("a loop is ended", append(v.about(l), "count", v.found[key].count, "why", string(rules.Looping))...)
+	v.alertOnLoop(l, v.found[key].count)
+}
+
+// chargeBudgets records what the visit has replayed, and what it leaves.
+func (v *visit) chargeBudgets() {
+	now, left := time.Now(), v.firstFailures(v.look.Rows(""))
+	for key := range v.sent {
+		if v.memory.Budgets[key] == nil {
+			put(&v.memory.Budgets, key, &budget{})
+		}
+	}
+	for key, b := range v.memory.Budgets {
+		b.spend(v.sent[key], v.found[key].terms(), left[key], now)
+	}
+	maps.DeleteFunc(v.memory.Budgets, func(_ string, b *budget) bool { return b.isOver(now) })
+}

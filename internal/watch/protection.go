@@ -1,0 +1,60 @@
+package watch
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/acemq/acemq-tui/internal/alert"
+	"github.com/acemq/acemq-tui/internal/hold"
+	"github.com/acemq/acemq-tui/internal/protect"
+	"github.com/acemq/acemq-tui/internal/rules"
+	"github.com/acemq/acemq-tui/internal/topology"
+)
+
+// checkProtections tells of each watched queue whose protection has lapsed. Nobody asks for that alert, since
+// nobody expects it, so it goes to every webhook that hears anything of the queue.
+func (s *vhostState) checkProtections(survey *topology.Inventory) {
+	unlimited := map[string]bool{}
+	for i := range survey.Queues {
+		listed := &survey.Queues[i]
+		q := s.queues[listed.Name]
+		if q == nil || listed.Type != topology.Quorum {
+			continue
+		}
+		wasUnlimited := s.common.Unlimited[q.Queue]
+		if wasUnlimited || listed.DeliveryLimit.IsAbsent() {
+			unlimited[q.Queue] = true
+		}
+		if listed.DeliveryLimit.IsUnknown() {
+			continue
+		}
+		lapse, lapsed := protect.Lapsed(listed.Queue, survey.Policies, wasUnlimited)
+		q.lapse = lapse.Kind
+		if lapsed {
+			s.alertOnLapse(q, lapse)
+			continue
+		}
+		for _, a := range q.duty.Listeners {
+			s.watcher.outbox.Clear(s.lapseCondition(a, q))
+		}
+	}
+	if maps.Equal(unlimited, s.common.Unlimited) {
+		return
+	}
+	if err := s.updateCommon(func(m *commonMemory) { m.Unlimited = unlimited }); err != nil {
+		s.watcher.notices.fail("which queues are protected cannot be recorded", "vhost", s.vhost, "error", err.Error())
+	}
+}
+
+func (s *vhostState) alertOnLapse(q *queue, lapse protect.Lapse) {
+	cure := s.app.Addressed(hold.ProtectCommand(s.app.NamedVhost(), q.Queue))
+	s.watcher.notices.warn("a queue's protection has lapsed", "vhost", q.Vhost, "queue", q.Queue, "kind", string(lapse.Kind), "why", lapse.Problem, "mend_with", cure)
+	for _, a := range q.duty.Listeners {
+		sentence := alert.Untrusted(lapse.Problem) + ". Mend it with acemq-tui protect"
+		s.watcher.outbox.Raise(s.lapseCondition(a, q), newAlert(rules.Unprotected, q, q.depth(), sentence))
+	}
+}
+
+func (s *vhostState) lapseCondition(a *rules.Alert, q *queue) alert.Condition {
+	return s.condition(a, rules.Unprotected, fmt.Sprintf("%q %q", q.Vhost, q.Queue))
+}
