@@ -206,7 +206,7 @@ func (c *connection) explain(err error) error {
 }
 
 // errUnreadable is no lost connection: the next one would end at the same message.
-var errUnreadable = errors.New("the queue has a message whose headers the AMQP client cannot read, as they are nested more than 32 deep, have an array of more than 8,192 items or exceed a frame. Every look will stop there until it is taken out, which the management UI's \"Get messages\" or a shovel can do")
+var errUnreadable = errors.New("the queue has a message whose headers the AMQP client cannot read, as they are nested more than 32 deep, have an array of more than 8,192 items or exceed a frame. It could not be renewed, so while the queue has a delivery limit every look stops there. Lift the limit with protect, or take the message out with the management UI's \"Get messages\" or a shovel")
 
 // lastingFailure says why the connection has ended, if that was not the network or a node that went
 // down, so that connecting again would not help.

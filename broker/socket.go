@@ -13,8 +13,8 @@ const socketBuffer = 64 << 10
 // socket saves the system calls that the AMQP library would make for every message: it reads in
 // large blocks, and while corked it writes in them too.
 type socket struct {
-	raw net.Conn
-	in  *bufio.Reader
+	raw    net.Conn
+	screen screen
 	// received counts bytes, which shows that a large message is still arriving.
 	received atomic.Int64
 	// failed means that the socket broke, or was cut from here, before the library closed it.
@@ -29,17 +29,17 @@ type socket struct {
 
 // newSocket reads and writes stream, which is raw or TLS over it.
 func newSocket(raw, stream net.Conn) *socket {
-	return &socket{raw: raw, in: bufio.NewReaderSize(stream, socketBuffer), out: bufio.NewWriterSize(stream, socketBuffer)}
+	return &socket{raw: raw, screen: screen{in: bufio.NewReaderSize(stream, socketBuffer)}, out: bufio.NewWriterSize(stream, socketBuffer)}
 }
 
 // Read gives up on a peer that has missed its heartbeats. The library would do that itself, given
 // SetReadDeadline, but by waking a goroutine for every frame.
 func (s *socket) Read(p []byte) (int, error) {
-	if s.in.Buffered() == 0 {
+	if s.screen.mayWait() {
 		s.awaitResume()
 		_ = s.raw.SetReadDeadline(time.Now().Add(silence)) // It fails only where the read will.
 	}
-	n, err := s.in.Read(p)
+	n, err := s.screen.Read(p)
 	s.received.Add(int64(n))
 	if err != nil {
 		s.noteFailure()

@@ -88,6 +88,9 @@ func (l *Lease) connect(ctx context.Context) (err error) {
 	if l.hold, err = h.Vhost.Broker.Hold(ctx, f.Name, options); err != nil {
 		return err
 	}
+	if f.DeliveryLimit.IsAbsent() {
+		l.hold.PassUnreadable() // Under a limit it would have to be renewed, and only a stand-in could be published.
+	}
 	if others.uncounted > 0 && l.hold.Total() == 0 {
 		l.hold.Extend(others.uncounted)
 	}

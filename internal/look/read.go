@@ -83,6 +83,10 @@ func (l *Look) Next(ctx context.Context) (replay.Item, error) {
 	}
 	for {
 		m, err := l.feed.next(ctx)
+		if err == nil && l.Lease != nil && broker.IsStandIn(m.Message) {
+			l.passStandIn(m)
+			continue
+		}
 		if err == nil {
 			l.count()
 			return replay.Item{Letter: l.opener.Holder.Reader.Read(m.Message), Tag: m.tag, Place: m.place, Doubt: m.doubt}, nil
@@ -111,6 +115,17 @@ func (l *Look) pass(fault *streams.UnreadableError) error {
 	}
 	l.opener.Notify(fault.Error())
 	return nil
+}
+
+// passStandIn counts a queue's message that cannot be read. It stays held, and goes back with the others.
+func (l *Look) passStandIn(m feedItem) {
+	l.count()
+	l.update(func() { l.coverage.Unreadable++ })
+	l.Lease.Keep(broker.Delivery{Message: m.Message, Tag: m.tag})
+	if l.coverage.Unreadable == 1 {
+		l.opener.Notify(fmt.Sprintf("%s has a message whose headers cannot be read, as they are nested more than 32 deep, have an array of more than "+
+			"8,192 items or exceed a frame. It stays where it is; the management UI's \"Get messages\" can show it or take it out", l.Source))
+	}
 }
 
 func (l *Look) count() {

@@ -19,7 +19,7 @@ type Coverage struct {
 	HeldBy string `json:"held_by,omitempty"`
 	// Delayed is the part of Elsewhere that no client holds: the queue keeps it back for a later retry.
 	Delayed int `json:"delayed,omitempty"`
-	// Unreadable are a stream's messages that could not be read faithfully.
+	// Unreadable are messages that could not be read faithfully. A queue's are part of Scanned.
 	Unreadable int `json:"unreadable,omitempty"`
 	// Expired counts the offsets of a stream that retention removed before they were read.
 	Expired int `json:"removed_by_retention,omitempty"`
@@ -84,7 +84,7 @@ func (c Coverage) Gap() error {
 	return c.Skipped()
 }
 
-// Skipped says which of a stream's messages were passed over, or returns nil. No second try can get them.
+// Skipped says which messages were passed over, or returns nil. No second try can get them.
 func (c Coverage) Skipped() error {
 	expired := fmt.Sprintf("retention removed up to %s before they were read", text.Count(c.Expired, "message"))
 	switch {

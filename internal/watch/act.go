@@ -237,6 +237,9 @@ func (v *visit) yieldToTarget(r *app.Run, pace replay.Pace, stop context.CancelF
 
 // failureOf says why a run did less than its plan, or returns "".
 func failureOf(result app.Result, err error) string {
+	if result.Finished && result.Unreadable > 0 && result.FailedAgain == 0 {
+		return "" // Those were no part of its plan.
+	}
 	if incomplete, ok := errors.AsType[*run.Incomplete](err); ok && incomplete.Cause != nil {
 		return incomplete.Cause.Error()
 	}

@@ -64,6 +64,8 @@ const (
 	Capped  GapKind = "capped"
 	Refused GapKind = "refused"
 	Failed  GapKind = "failed"
+	// Unreadable is for a queue in which all but some messages are covered.
+	Unreadable GapKind = "unreadable"
 	// Missing is for a name in the file that no watched vhost has. It has no Vhost.
 	Missing GapKind = "missing"
 )

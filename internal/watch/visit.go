@@ -158,7 +158,7 @@ func (v *visit) work(ctx context.Context) (err error) {
 	if err := v.look.Each(ctx, v.look.Rows(""), v.decide); err != nil {
 		return err
 	}
-	if found.Complete() {
+	if found.Ended && found.Elsewhere == 0 {
 		v.memory.keepOnly(v.traces, v.now)
 	}
 	v.memory.trim(max(2*len(v.traces), mostReplayed))
@@ -322,7 +322,7 @@ func (v *visit) takeStock(found app.Coverage) {
 			q.oldest = rules.Earlier(q.oldest, v.traces[row].since)
 		}
 	}
-	q.expected = left
+	q.expected = left + found.Unreadable
 	switch {
 	case found.Capped:
 		q.expected += found.Total - found.Scanned
@@ -332,6 +332,9 @@ func (v *visit) takeStock(found app.Coverage) {
 		v.noteGap(q, Capped, "only its first "+text.Count(found.Scanned, "message")+" can be held at once: clear those that no rule moves, or raise --max-held or --max-held-bytes")
 	case found.Elsewhere > 0:
 		v.noteGap(q, Held, heldByOthers)
+	case found.Unreadable > 0:
+		v.noteGap(q, Unreadable, "the headers of "+text.Count(found.Unreadable, "message")+" cannot be read, so no rule is applied there: "+
+			`the management UI's "Get messages" can take them out`)
 	}
 	if q.dropsAtDepth() {
 		q.review = rules.Earlier(q.review, time.Now().Add(v.watcher.rules.Interval))
