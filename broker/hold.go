@@ -110,6 +110,7 @@ type Hold struct {
 	heldBytes int64
 	// takenBytes covers all that was taken, and handedBytes what Next has returned of that.
 	takenBytes, handedBytes int64
+	census                  census
 	failure                 error
 }
 
@@ -127,6 +128,7 @@ func (c *Client) Hold(ctx context.Context, queue string, opts HoldOptions) (*Hol
 		conn.close()
 		return nil, err
 	}
+	h.census = newCensus(h.total)
 	return h, nil
 }
 
@@ -300,6 +302,9 @@ func (h *Hold) fetchAhead() error {
 	h.ahead = ahead
 	go func() {
 		deliveries, err := h.fetch(size)
+		if err == nil && len(deliveries) > 0 {
+			err = h.count()
+		}
 		if err != nil {
 			deliveries, err = nil, h.fail(err)
 		}
@@ -309,12 +314,8 @@ func (h *Hold) fetchAhead() error {
 }
 
 func (h *Hold) depth() (ready int, err error) {
-	err = h.conn.ask(func(ch *amqp.Channel) error {
-		d, err := depth(ch, h.queue)
-		ready = d.Ready
-		return err
-	})
-	return ready, err
+	now, err := h.askDepth()
+	return now.Ready, err
 }
 
 // fail records the first failure and returns it.

@@ -3,8 +3,6 @@ package broker
 import (
 	"fmt"
 	"time"
-
-	amqp "github.com/rabbitmq/amqp091-go"
 )
 
 const (
@@ -33,11 +31,7 @@ func (w *idleWatch) check(count int) (dry bool, err error) {
 		w.since, w.empty = time.Now(), 0
 		return false, nil
 	}
-	var now Depth
-	err = w.hold.conn.ask(func(ch *amqp.Channel) (err error) {
-		now, err = depth(ch, w.hold.queue)
-		return err
-	})
+	now, err := w.hold.askDepth()
 	switch ready := now.Ready; {
 	case err != nil:
 		return false, err

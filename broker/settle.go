@@ -34,7 +34,7 @@ func (h *Hold) Settle(tags []Tag) error {
 		parts = append(parts, tags[:n])
 		tags = tags[n:]
 	}
-	err := h.conn.call(func() error { return h.commit(parts) })
+	err := h.commitAnswered(parts)
 	if err == nil {
 		return h.Err()
 	}
@@ -44,6 +44,20 @@ func (h *Hold) Settle(tags []Tag) error {
 		}
 	}
 	return h.fail(err)
+}
+
+// commitAnswered commits, and checks that the queue is there to hear it. A classic queue is asked afterwards. A
+// quorum queue is asked first, since one that has just been emptied answers as one that has no leader does.
+func (h *Hold) commitAnswered(parts [][]Tag) error {
+	if h.opts.Quorum {
+		if err := h.awaitAnswer(); err != nil {
+			return err
+		}
+	}
+	if err := h.conn.call(func() error { return h.commit(parts) }); err != nil || h.opts.Quorum {
+		return err
+	}
+	return h.awaitAnswer()
 }
 
 // commit acknowledges each page's part in a transaction, and closes the pages that this empties.

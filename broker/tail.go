@@ -260,6 +260,11 @@ func (h *Hold) awaitTail(ctx context.Context) error {
 		kept, overweight := held-len(h.ready), h.heldBytes >= h.opts.MaxBytes
 		uncollected := h.taken - h.handed - len(h.ready)
 		h.mu.Unlock()
+		if failure == nil && len(h.ready) > 0 {
+			if err := h.count(); err != nil {
+				return h.fail(err)
+			}
+		}
 
 		// A caller that was told ErrFull has settled all that it is going to, so the rest stays.
 		clogged := t.stalled && kept > t.prefetch/2
@@ -270,6 +275,9 @@ func (h *Hold) awaitTail(ctx context.Context) error {
 			return failure
 		case clogged, overweight, full && !t.drains, t.drains && t.prefetch > h.observer.Step():
 			h.retireTail()
+			if err := h.count(); err != nil {
+				return h.fail(err)
+			}
 			return nil
 		case len(h.ready) > 0:
 			return nil

@@ -165,6 +165,7 @@ func threeNodes(t *testing.T) {
 	t.Run("held whole", func(t *testing.T) { killedInTurn(t, nodes, 1, 9000, "--all", "--rate", "1500") })
 	t.Run("selecting", func(t *testing.T) { killedInTurn(t, nodes, 1, 9000, "--where", "body.third == 0", "--rate", "500") })
 	t.Run("queues that are down", func(t *testing.T) { queuesOnADeadNode(t, nodes) })
+	t.Run("a source that dies", func(t *testing.T) { sourceDies(t, nodes) })
 	t.Run("partition", func(t *testing.T) { partitioned(t, nodes) })
 }
 
@@ -318,6 +319,76 @@ func queuesOnADeadNode(t *testing.T, nodes []*ownNode) {
 	run(3, "find", "m1", "--timeout", "2s").says(dlq+": it is down", `"lone.dlq" has no leader`)
 	run(3, "discard", "--all-dlqs", "--all", "--yes", "--timeout", "2s").says("it is down", "has no leader")
 }
+
+// sourceDies kills the node of some queues under runs that are connected to another. The broker goes on
+// accepting their acknowledgements, and removes nothing.
+func sourceDies(t *testing.T, nodes []*ownNode) {
+	home, entry := nodes[0], nodes[1]
+	type trial struct {
+		*shop
+		all ledger
+		run *process
+		// interrupted means that the run would wait for a long time, and gets a Ctrl-C.
+		interrupted bool
+	}
+	var trials []trial
+	alone := amqp.Table{"x-quorum-initial-group-size": 1, "x-queue-leader-locator": "client-local"}
+	for _, c := range []struct {
+		queueType   string
+		arguments   amqp.Table
+		target      string
+		interrupted bool
+	}{{"classic", nil, "target", false}, {"classic", nil, billing, true}, {"quorum", alone, "target", false}} {
+		s := newShop(t, home.NewVhost(t), c.queueType, c.arguments)
+		s.Queue("target", "quorum", nil)
+		all, _ := s.stock(600, noTwins, nil)
+		s.operator = s.with("ACEMQ_MANAGEMENT_URL=" + entry.ManagementURL())
+		timeout := map[bool]string{false: "8s", true: "5m"}[c.interrupted]
+		args := s.via([]*ownNode{entry}, "replay", dlq, "--all", "--to-queue", c.target, "--rate", "60", "--timeout", timeout, "--yes", "-o", "json")
+		trials = append(trials, trial{s, all, s.start(args...), c.interrupted})
+	}
+	for _, tr := range trials {
+		j := tr.tail()
+		j.await(t, "the run is under way", func() bool { return len(j.settled) > 0 })
+	}
+	home.script(t, "kill")
+
+	results := make([]runResult, len(trials))
+	for i, tr := range trials {
+		if !tr.interrupted {
+			continue
+		}
+		brokertest.Eventually(t, "it says that it waits", func() bool { return strings.Contains(tr.run.stderr.String(), "not answering") })
+		asked := time.Now()
+		tr.run.signal(syscall.SIGINT)
+		if results[i] = tr.run.result(130); time.Since(asked) > 15*time.Second {
+			t.Errorf("Ctrl-C took %s", time.Since(asked))
+		}
+	}
+	for i, tr := range trials {
+		if !tr.interrupted {
+			results[i] = decode[runResult](tr.run.wait().exits(3).hides("Nothing was lost"))
+		}
+	}
+	home.script(t, "start")
+	for i, tr := range trials {
+		if results[i].Moved == tr.all.total() || len(results[i].InDoubt) == 0 {
+			t.Errorf("trial %d: %d moved, and %d in doubt", i, results[i].Moved, len(results[i].InDoubt))
+		}
+		brokertest.Eventually(t, "the queues are back", func() bool {
+			return tr.start("queues", "--url", tr.URL(), "--management-url", tr.ManagementURL()).wait().isUp()
+		})
+		result, _ := tr.change(0, tr.via([]*ownNode{entry}, "resume", "--rate", "100000")...)
+		got := ledgerOf(idsOf(slices.Concat(tr.Drain("target"), tr.Drain(billing))))
+		// A node that is killed loses what its classic queues had confirmed a moment before, so the originals count too.
+		for id := range ledgerOf(tr.originals(result.Run)) {
+			got[id] = max(got[id], 1)
+		}
+		tr.reckon(2, result).has("the targets", got, tr.all).finds(dlq, nil)
+	}
+}
+
+func (out output) isUp() bool { return out.code == 0 && !strings.Contains(out.stdout, "down") }
 
 func (p *process) signal(signal syscall.Signal) {
 	if err := p.Process.Signal(signal); err != nil {

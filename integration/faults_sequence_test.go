@@ -15,8 +15,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	amqp "github.com/rabbitmq/amqp091-go"
 )
 
 // The other fault tests each try one fault on one run. This one does ordinary things in a random
@@ -45,7 +43,7 @@ func TestFaultSequence(t *testing.T) {
 }
 
 // sequence is two operators, each on a machine of their own, at work on two dead-letter queues: the
-// shop's, and one of the other type.
+// shop's, and one of the other type. They accept no hazard.
 type sequence struct {
 	*shop
 	t         *testing.T
@@ -54,14 +52,20 @@ type sequence struct {
 	relays    [2]*relay
 	steps     []string
 	faults    int
-	// born are all the messages that have arrived, and purged those that a colleague has taken away.
-	born, purged ledger
+	// born are all the messages that have arrived, purged those that a colleague has taken away, and consumed
+	// those that a target's consumer has handled. live are no dead letters.
+	born, purged, consumed, live ledger
+	targetType                   string
+	spared                       []spared
+	// meanwhile, if set, happens once during the next command.
+	meanwhile func()
 }
 
 func newSequence(t *testing.T, s *shop) *sequence {
 	name := fnv.New64()
 	name.Write([]byte(t.Name()))
 	q := &sequence{shop: s, t: t, random: rand.New(rand.NewPCG(*sequenceSeed, name.Sum64())), born: ledger{}, purged: ledger{}}
+	q.consumed, q.live = ledger{}, ledger{}
 	for i := range q.operators {
 		machine := shop{s.Vhost, newOperator(t, s.Vhost), t}
 		q.operators[i], q.relays[i] = machine.relayed()
@@ -79,6 +83,7 @@ func newSequence(t *testing.T, s *shop) *sequence {
 	if otherType == "quorum" {
 		q.operators[0].run(0, "protect", secondDLQ, "--yes") // Delivery limits are tried on the first queue.
 	}
+	q.declareSurroundings(otherType)
 	q.arrive(dlq, 600)
 	q.arrive(secondDLQ, 300)
 	return q
@@ -91,7 +96,7 @@ func (q *sequence) note(format string, args ...any) {
 func (q *sequence) step() {
 	who := q.random.IntN(len(q.operators))
 	third := fmt.Sprint("body.third == ", q.random.IntN(3))
-	switch draw := q.random.IntN(26); {
+	switch draw := q.random.IntN(40); {
 	case q.Depth(dlq) < 50 || draw == 0:
 		q.arrive(dlq, 50+q.random.IntN(300))
 	case q.Depth(secondDLQ) < 50:
@@ -116,31 +121,40 @@ func (q *sequence) step() {
 		q.command(who, "park", "*.dlq", "--where", third, "--limit", "200", "--rate", "1000", "--yes")
 	case draw < 19:
 		q.command(who, "groups", "*.dlq", "--rotate")
+	case draw < 28:
+		q.sendToATarget(who, third)
+	case draw < 30:
+		q.discardUnderAPurge(who)
+	case draw < 31:
+		q.delayLiveWork()
+		q.command(who, "replay", "--all-dlqs", "--all", "--yes")
+	case draw < 32:
+		q.command(who, "discard", "mail*", "--all", "--yes")
 	default:
 		if unfinished := q.unfinished(who); len(unfinished) > 0 {
-			q.command(who, "resume", unfinished[q.random.IntN(len(unfinished))], "--force")
+			q.command(who, "resume", unfinished[q.random.IntN(len(unfinished))], "--write-off")
 		}
 	}
 }
 
-// arrive adds orders, of which some are identical twins, and half say when they failed.
+// arrive adds orders, of which half failed long ago and half just now.
 func (q *sequence) arrive(queue string, count int) {
+	q.arriveAt(queue, count, []time.Time{time.Unix(1.7e9, 0), time.Now()}[q.random.IntN(2)])
+}
+
+// arriveAt adds orders, of which some are identical twins, and returns their message_ids.
+func (q *sequence) arriveAt(queue string, count int, at time.Time) (ids []string) {
 	q.note("%d messages arrive in %s", count, queue)
-	failedAt := time.Unix(1.7e9, 0)
-	if q.random.IntN(2) == 0 {
-		failedAt = time.Now()
-	}
 	all := orders(q.born.total(), count)
 	for i := range all {
 		if i%10 == 9 {
 			all[i] = all[q.random.IntN(i)]
 		}
-		all[i].Headers = amqp.Table{"x-death": []any{amqp.Table{
-			"count": int64(1), "reason": "rejected", "queue": billing, "time": failedAt, "exchange": "events", "routing-keys": []any{keys[billing]},
-		}}}
 		q.born[all[i].MessageId]++
+		ids = append(ids, all[i].MessageId)
 	}
-	q.Publish("", queue, all...)
+	q.Publish("", queue, failedAt(at, all)...)
+	return ids
 }
 
 func (q *sequence) purge() {
@@ -198,8 +212,12 @@ func (q *sequence) command(who int, args ...string) {
 		j.catchUp()
 		return j.lines >= lines || args[0] == "peek" && len(relay.named(holdLine)) > holdsBefore
 	}
-	for (fault == "kill" || fault == "cut") && len(ended) == 0 && !due() {
+	for (fault == "kill" || fault == "cut" || q.meanwhile != nil) && len(ended) == 0 && !due() {
 		time.Sleep(time.Millisecond)
+	}
+	if q.meanwhile != nil {
+		q.meanwhile()
+		q.meanwhile = nil
 	}
 	time.Sleep(delay)
 	switch {
@@ -235,17 +253,22 @@ func (q *sequence) reckon() {
 		q.setPolicy("policies", `{"delivery-limit":100000}`)
 	}
 	var results []runResult
-	rescued, believed := ledger{}, ledger{}
+	rescued, believed, onRecord := ledger{}, ledger{}, ledger{}
 	for who, o := range q.operators {
 		for _, run := range q.unfinished(who) {
-			out := o.start("resume", run, "--force", "--spend-delivery").wait()
+			out := o.start("resume", run, "--write-off", "--spend-delivery").wait()
 			q.note("operator %d: resume %s; exit %d; %.200q", who, run, out.code, out.stderr)
 		}
 		o.start("groups", dlq, "--spend-delivery").wait() // It compares any safety copy that is left.
 		for _, run := range q.history(who) {
-			results = append(results, decode[runResult](o.run(0, "history", run.Run, "-o", "json")))
-			for _, id := range messageIDs(o.read("peek", "--run", run.Run)) {
-				believed[id]++
+			receipt := decode[sequenceRun](o.run(0, "history", run.Run, "-o", "json"))
+			results = append(results, receipt.runResult)
+			for _, id := range o.originals(run.Run) {
+				if receipt.hasOnlyCopies() {
+					onRecord[id]++
+				} else {
+					believed[id]++
+				}
 			}
 		}
 		folder := filepath.Join(o.home, "state", "acemq-tui", "rescued")
@@ -256,7 +279,8 @@ func (q *sequence) reckon() {
 		}
 	}
 
-	left := slices.Concat(q.Drain(dlq), q.Drain(secondDLQ), q.Drain(billing))
+	q.checkSurroundings()
+	left := slices.Concat(q.Drain(dlq), q.Drain(secondDLQ), q.Drain(billing), q.Drain(limited), q.Drain(refusing), q.Drain(vanishing))
 	// A parking queue is there only if a run has made it.
 	var queues []struct{ Name string }
 	q.API("GET", "queues/"+q.Name, "", &queues)
@@ -266,14 +290,17 @@ func (q *sequence) reckon() {
 		}
 	}
 	live := ledgerOf(idsOf(left))
-	for id, n := range q.purged {
-		live[id] += n
+	for _, taken := range []ledger{q.purged, q.consumed} {
+		for id, n := range taken {
+			live[id] += n
+		}
 	}
-	// A copy on disk makes up for a message that the queue dropped. A journal's copy must never be the only one.
+	// A copy on disk makes up for a message that the queue dropped. A run's original may be the only copy
+	// only after a discard, or where the target has expired it or has vanished.
 	want := ledger{}
 	for id, born := range q.born {
 		short := max(born-live[id], 0)
-		want[id] = born - min(short, rescued[id]+min(believed[id], cmp.Or(live[id], rescued[id])))
+		want[id] = born - min(short, rescued[id]+onRecord[id]+min(believed[id], cmp.Or(live[id], rescued[id])))
 	}
 	q.shop.reckon(q.faults, results...).has("the queues", live, want)
 }

@@ -3,6 +3,8 @@ package integration
 import (
 	"fmt"
 	"os"
+	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -93,4 +95,58 @@ func TestARewindIsNotUndoneInAnotherStream(t *testing.T) {
 		s.Publish("", "log", orders(1000, 100)...)
 		s.run(4, "undo", last.Run, "--yes").says("deleted and declared again")
 	})
+}
+
+func TestARunLeavesWhatArrivesAfterAPurge(t *testing.T) {
+	for name, c := range map[string]struct {
+		count int
+		dated bool
+	}{"a few, undated": {5, false}, "a few": {5, true}, "more than were purged": {300, true}} {
+		t.Run(name, func(t *testing.T) {
+			eachShop(t, func(t *testing.T, s *shop) {
+				s.Publish("", dlq, orders(0, 200)...)
+				j, p := s.tail(), s.start("discard", dlq, "--all", "--max-held", "20", "--rate", "40", "--yes")
+				j.await(t, "it has moved something", func() bool { return len(j.settled) > 0 })
+				_ = p.Process.Signal(syscall.SIGSTOP) // It must not see the queue between the two.
+				s.API("DELETE", "queues/"+s.Name+"/"+dlq+"/contents", "", nil)
+				late := orders(1000, c.count)
+				if c.dated {
+					failedAt(time.Now().Add(time.Second), late)
+				}
+				s.Publish("", dlq, late...)
+				_ = p.Process.Signal(syscall.SIGCONT)
+				p.wait().says("left alone")
+				left := ledgerOf(idsOf(s.drainAtLeast(dlq, c.count)))
+				if taken := ledgerOf(ids(1000 + c.count)[1000:]).without(left); len(taken) > 0 {
+					t.Errorf("it has taken %d of the arrivals", len(taken))
+				}
+			})
+		})
+	}
+}
+
+func TestARunLeavesWhatJumpsAheadByItsPriority(t *testing.T) {
+	for _, dated := range []bool{true, false} {
+		t.Run(fmt.Sprint("dated: ", dated), func(t *testing.T) {
+			t.Parallel()
+			brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+				s := newShop(t, v, "classic", amqp.Table{"x-max-priority": 9})
+				s.Publish("", dlq, orders(0, 80)...)
+				j, p := s.tail(), s.start("discard", dlq, "--all", "--max-held", "20", "--rate", "40", "--yes")
+				j.await(t, "it has moved something", func() bool { return len(j.settled) > 0 })
+				urgent := orders(1000, 5)
+				for i := range urgent {
+					urgent[i].Priority = 9
+				}
+				want, code := slices.Concat(ids(1005)[1000:], ids(80)[75:]), 3
+				if dated {
+					failedAt(time.Now().Add(time.Second), urgent)
+					want, code = want[:5], 0
+				}
+				s.Publish("", dlq, urgent...)
+				p.wait().exits(code).says("left alone")
+				s.holds(dlq, want)
+			})
+		})
+	}
 }

@@ -2,6 +2,10 @@ package integration
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -247,5 +251,39 @@ func TestATransientMessageIsParkedAsPersistent(t *testing.T) {
 		if d := s.holds(parked, ids(2)[1:])[0]; d.DeliveryMode != amqp.Persistent {
 			t.Errorf("parked with mode %d", d.DeliveryMode)
 		}
+	})
+}
+
+// The plugin is not in every build of the broker. Its exchange returns a message that it has stored, just as
+// an exchange with no binding does, so the API is made to describe one of those as the plugin's.
+func TestAMessageThatAnExchangeDelaysCountsAsSent(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.Exchange("later", "direct", nil)
+		api, err := url.Parse(s.ManagementURL())
+		if err != nil {
+			t.Fatal(err)
+		}
+		paths := http.NewServeMux()
+		paths.Handle("/", httputil.NewSingleHostReverseProxy(api))
+		for path, answer := range map[string]string{
+			"/api/exchanges/{vhost}/later":                 `{"name":"later","type":"x-delayed-message","arguments":{"x-delayed-type":"fanout"}}`,
+			"/api/exchanges/{vhost}/later/bindings/source": `[{"source":"later","destination":"audit","destination_type":"queue"}]`,
+		} {
+			paths.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, answer) })
+		}
+		server := httptest.NewServer(paths)
+		defer server.Close()
+		o := s.with("ACEMQ_MANAGEMENT_URL=" + server.URL)
+		toLater := []string{"--to-exchange", "later", "--routing-key", "k", "--set-header", "x-delay:=60000"}
+
+		s.Publish("", dlq, orders(0, 4)...)
+		o.run(3, "replay", dlq, "--all", "--to-exchange", "later", "--routing-key", "k", "--yes").says("unroutable")
+		o.change(0, append([]string{"replay", dlq, "--limit", "3"}, toLater...)...)
+		o.change(0, append([]string{"publish", "--body", "x"}, toLater...)...)
+		blind := s.with("ACEMQ_MANAGEMENT_URL=none")
+		if result, out := blind.change(3, append([]string{"replay", dlq, "--all", "--assume", "classic", "--allow", "unknown-route"}, toLater...)...); len(result.InDoubt) != 1 {
+			t.Errorf("it may arrive later: %s", out)
+		}
+		s.holds(dlq, []string{"m3"})
 	})
 }

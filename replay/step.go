@@ -2,6 +2,7 @@ package replay
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -43,7 +44,8 @@ func (s *Step) risks(name hazard.Name, format string, args ...any) {
 
 // delayed reports whether an exchange is going to keep the message for a while.
 func (s *Step) delayed() topology.Fact[bool] {
-	if delay, _ := s.out.Headers.Int("x-delay"); delay <= 0 {
+	// The plugin routes a message at once if its delay is too long for a timer.
+	if delay, _ := s.out.Headers.Int("x-delay"); delay <= 0 || delay > math.MaxUint32 {
 		return topology.Known(false)
 	}
 	return s.route.delays

@@ -169,6 +169,12 @@ func (l *Lease) Total() int { return l.hold.Total() }
 // Arrivals is the number of messages that have reached the queue since Total was read. It errs low.
 func (l *Lease) Arrivals() (int, error) { return l.hold.Arrivals() }
 
+// WatchDepth has the lease count its queue as it takes, for Drift.
+func (l *Lease) WatchDepth() { l.hold.WatchDepth() }
+
+// Drift is what the depth had shown when the message at a position was taken.
+func (l *Lease) Drift(position int) broker.Drift { return l.hold.Drift(position) }
+
 // Err says why nothing more can be taken or settled, if so.
 func (l *Lease) Err() error {
 	if err := l.hold.Err(); err != nil {

@@ -24,7 +24,7 @@ func RunEvent(event run.Event) string {
 		return fmt.Sprintf("%s has no consumer, and yet lacks %s: it was purged or declared again, or another client has taken them. "+
 			"To see the originals of all that were sent, run: acemq-tui peek --run %s", e.Queue, text.Count(e.Count, "message"), e.Run)
 	case run.LeftAlone:
-		return fmt.Sprintf("%s in %s arrived after the run began, and will be left alone", text.Count(e.Count, "message"), e.Queue)
+		return fmt.Sprintf("%s in %s arrived after the run began, and are left alone", text.Count(e.Count, "message"), e.Queue)
 	}
 	return ""
 }

@@ -101,13 +101,19 @@ type Sighting struct {
 	journal.Ref
 	// Own means that it carries this run's stamp: it is a copy, or was replayed and has failed again.
 	Own bool
-	// Earlier and Later mean that it says that it failed before the run began, or after. It may say neither.
-	Earlier, Later bool
+	// Dated means that it says when it failed. Earlier and Later mean that this was before the run began, or after.
+	// A time that is too close to tell is neither.
+	Dated, Earlier, Later bool
 	// Redelivered means that some client has held it before, and PutBack that some run has published it
 	// into this queue. A message that is neither has never been seen by anyone.
 	Redelivered, PutBack bool
-	// Urgent means that it has a priority, by which it may have overtaken older messages.
+	// Urgent means that it has a priority, by which it may have overtaken older messages. Rank orders it among
+	// the others as its queue does.
 	Urgent bool
+	Rank   uint8
+	// Grown and Shrunk mean that, by the time it was taken, the queue's depth had shown messages that arrived, or
+	// that left without the attempt.
+	Grown, Shrunk bool
 }
 
 func (s Sighting) untouched() bool { return !s.Redelivered && !s.PutBack }

@@ -47,9 +47,11 @@ func (s story) past() Past {
 
 // observe reads a queue such as "a b' c!". A message has been held before, unless it is marked:
 // ' has never been delivered, ! failed after the run began and < before, * is the run's own copy, ^ was put back by
-// another run, and + has a priority. "..." stands for five more, past the cap.
+// another run, and + has a priority. From ↑ on the depth has shown arrivals, and from ↓ on
+// that messages have left. "..." stands for five more, past the cap.
 func observe(queue string) Observation {
 	o := Observation{Whole: true}
+	var grown, shrunk bool
 	for word := range strings.FieldsSeq(queue) {
 		if word == "..." {
 			o.Whole, o.Depth = false, o.Depth+5
@@ -57,8 +59,10 @@ func observe(queue string) Observation {
 		}
 		has := func(mark string) bool { return strings.Contains(word, mark) }
 		o.Depth++
+		grown, shrunk = grown || has("↑"), shrunk || has("↓")
 		o.Sightings = append(o.Sightings, Sighting{
-			Ref: ref(rune(word[0])), Redelivered: !has("'") && !has("!"), Earlier: has("<"), Later: has("!"), Own: has("*"), PutBack: has("^") || has("*"), Urgent: has("+"),
+			Ref: ref(rune(word[0])), Redelivered: !has("'") && !has("!"), Dated: has("<") || has("!"), Earlier: has("<"), Later: has("!"),
+			Own: has("*"), PutBack: has("^") || has("*"), Urgent: has("+"), Rank: uint8(strings.Count(word, "+")), Grown: grown, Shrunk: shrunk,
 		})
 	}
 	return o
@@ -127,6 +131,10 @@ func TestWhichMessagesAResumedRunMayGoOnWith(t *testing.T) {
 		"and priorities may have jumped": {headOnly, "b x'+ c' d'", "b", 2, 1},
 		"and it was purged":              {headOnly, "x' y' z'", "", 2, 1},
 		"and the queue is shallower":     {headOnly, "b x'", "b", 1, 0},
+		"but these failed earlier":       {headOnly, "c'< x' y'<", "c", 1, 1},
+		"and were put back since":        {headOnly, "c<^ d<^", "", 2, 0},
+		"replaced by as many":            {story{depth: 3, seen: "a", settled: "a"}, "x' y'", "", 2, 0},
+		"purged during the resume":       {headOnly, "b c' x'↓", "bc", 1, 0},
 		"the first release's journal":    {story{depth: 4, settled: "a"}, "b c' d' x'", "bcd", 0, 1},
 		"of a queue that was purged":     {story{depth: 4, settled: "a"}, "w' x' y' z'", "", 3, 1},
 		"a rotation's copies":            {story{kind: Rotating, depth: 3, seen: "ab", settled: "a"}, "b c' a*", "bc", 0, 0},
@@ -146,6 +154,37 @@ func TestWhichMessagesAResumedRunMayGoOnWith(t *testing.T) {
 		}
 		if admitted != c.admitted || scope.Uncertain != c.uncertain || scope.Later != c.later {
 			t.Errorf("%s: admits %q, with %d uncertain and %d later; want %q, %d, %d", name, admitted, scope.Uncertain, scope.Later, c.admitted, c.uncertain, c.later)
+		}
+	}
+}
+
+func TestAPlaceIsProofOnlyWhileTheQueueIsUndisturbed(t *testing.T) {
+	for name, c := range map[string]struct {
+		queue, admitted  string
+		uncertain, later int
+	}{
+		"nothing has changed":           {"a b< c!", "abc", 0, 0},
+		"arrivals at the tail":          {"a b↑ c<", "abc", 0, 0},
+		"a purge, and arrivals":         {"a x↓ y! z<^", "a", 2, 1},
+		"expiry among dated messages":   {"a< b<↓ c<", "abc", 0, 0},
+		"a purge that arrivals made up": {"a x!↑ y!", "a", 2, 0},
+		"a dated arrival jumps ahead":   {"a x!+↑ b", "ab", 0, 1},
+		"an undated one does":           {"a+ x++↑ b+ c", "abc", 1, 0},
+		"priorities, and no arrival":    {"a b+ c", "abc", 0, 0},
+	} {
+		for _, readsAhead := range []bool{false, true} {
+			o, scope, admitted := observe(c.queue), AtTheStart(), ""
+			if readsAhead {
+				scope.List(o.Sightings)
+			}
+			for _, seen := range o.Sightings {
+				if scope.Admit(seen) != Outside {
+					admitted += seen.MessageID
+				}
+			}
+			if admitted != c.admitted || scope.Uncertain != c.uncertain || scope.Later != c.later {
+				t.Errorf("%s (ahead: %v): admits %q, with %d uncertain and %d later", name, readsAhead, admitted, scope.Uncertain, scope.Later)
+			}
 		}
 	}
 }

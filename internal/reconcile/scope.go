@@ -18,13 +18,27 @@ type Scope struct {
 	known      map[message.ID]int
 	knownCount int
 	unseen     int
+	// unproven is how many of the next messages may be the run's, though their places no longer prove it.
+	unproven int
 	// skipsLater is false for a first attempt, which is bounded by the depth that it has just read.
 	// A clock that runs ahead must not make it pass over a message.
 	skipsLater bool
+	// byPlace means that an unseen message is the run's only for as long as the queue is undisturbed, and
+	// lowest and highest are then the ranks that it has met so far.
+	byPlace         bool
+	lowest, highest uint8
 }
 
-// Everything is the scope of a first attempt, and of a run whose selection is a fixed set of ids.
+// Everything is the scope of a run that need not ask when a message came: its selection is a fixed set of ids,
+// or it only puts messages back.
 func Everything() *Scope { return &Scope{unseen: math.MaxInt, known: map[message.ID]int{}} }
+
+// AtTheStart is the scope of any other run's first attempt, which takes as many messages as the queue has just shown.
+func AtTheStart() *Scope {
+	scope := Everything()
+	scope.byPlace, scope.lowest = true, math.MaxUint8
+	return scope
+}
 
 // Bound works out the scope of a later attempt. The past must have no open entry: Close comes first.
 //
@@ -32,10 +46,10 @@ func Everything() *Scope { return &Scope{unseen: math.MaxInt, known: map[message
 // behind those that it knows. That holds only if nobody else has taken any out. Say that a run has 30
 // messages to go, a colleague purges them, and 20 new orders arrive: the next 30 are then the wrong ones.
 // So they count only if every known message is still there, and the queue is no shallower than it was.
-// A run that was kept from its queue knows no message, and an equal depth is then too little to go by:
-// the one dead letter that a colleague held may since have made way for another.
+// To a run that knows no message, an equal depth is too little to go by: the one dead letter that a
+// colleague held may since have made way for another.
 func Bound(p Past, o Observation) *Scope {
-	scope := &Scope{known: map[message.ID]int{}, skipsLater: p.Kind != Renewing}
+	scope := &Scope{known: map[message.ID]int{}, skipsLater: p.Kind != Renewing, lowest: math.MaxUint8}
 	if p.Kind == Sharing {
 		scope.unseen = max(p.remaining, 0)
 		return scope
@@ -58,13 +72,14 @@ func Bound(p Past, o Observation) *Scope {
 	switch {
 	case others > unreached:
 		undisturbed = undisturbed && startsAsBefore(o, keptOut) && !hasPriorities(o)
-	case keptOut:
+	case keptOut, waiting == 0 && unreached > 0:
 		undisturbed = undisturbed && startsAsBefore(o, keptOut)
 	}
 	if undisturbed || p.Kind == Renewing { // Putting back a later arrival does it no harm.
-		scope.unseen = unreached
+		scope.unseen, scope.byPlace = unreached, p.Kind != Renewing
 	} else {
 		scope.Uncertain = min(others, unreached)
+		scope.unproven = scope.Uncertain
 	}
 	if !o.Whole && p.Kind != Renewing {
 		scope.Uncertain += min(waiting-scope.knownCount, others-scope.Uncertain) // They may only be out of sight.
@@ -79,7 +94,7 @@ func Bound(p Past, o Observation) *Scope {
 // been held before. If the run was kept out and has held none, one that failed before it began will do.
 func startsAsBefore(o Observation, keptOut bool) bool {
 	head := slices.IndexFunc(o.Sightings, func(s Sighting) bool { return !s.Own })
-	return head >= 0 && (!o.Sightings[head].untouched() || keptOut && o.Sightings[head].Earlier)
+	return head >= 0 && (!o.Sightings[head].untouched() || keptOut && o.Sightings[head].Dated && !o.Sightings[head].Later)
 }
 
 // hasPriorities reports whether an arrival could have got in front of older messages.
@@ -108,17 +123,52 @@ func (s *Scope) Admit(seen Sighting) Admission {
 		s.known[seen.ID]--
 		s.knownCount--
 		return Known
-	case s.unseen == 0, s.skipsLater && seen.Later:
+	case s.skipsLater && seen.Later:
+		return Outside
+	case s.unseen > 0:
+		return s.admitByPlace(seen)
+	case s.unproven > 0:
+		s.unproven--
+		if seen.failedEarlier() {
+			s.Uncertain--
+			return New
+		}
+	}
+	return Outside
+}
+
+// admitByPlace decides on a message that stands where one of the run's own should.
+//
+// Say that a discard of 5,000 has taken 1,000 when a colleague purges the queue, and that 50 new dead letters
+// arrive. They stand just where the next 50 would have. But the depth is then short of the 4,000 that were left,
+// so from there on a message must say for itself that it had failed before the run began.
+func (s *Scope) admitByPlace(seen Sighting) Admission {
+	// A message that failed in the very second of the start is unlikely to be an arrival, unless it outranks all others.
+	mayHaveJumped := seen.Grown && seen.Rank > s.lowest && (seen.Rank > s.highest || !seen.Dated)
+	switch {
+	case !s.byPlace || seen.failedEarlier():
+	case seen.Later && (seen.Shrunk || seen.Grown && seen.Urgent):
+		s.Later++
+		return Outside
+	// Its place says that it was there, and its time says that it was not. A clock may be ahead.
+	case seen.Later && seen.Grown, seen.Shrunk, mayHaveJumped:
+		s.unseen--
+		s.Uncertain++
 		return Outside
 	}
+	s.lowest, s.highest = min(s.lowest, seen.Rank), max(s.highest, seen.Rank)
 	s.unseen--
 	return New
 }
+
+// failedEarlier leaves out what some run has put back, since that arrives long after it has failed.
+func (s Sighting) failedEarlier() bool { return s.Earlier && !s.PutBack }
 
 // List admits messages ahead of their turn, so that from now on they are known by their ids. It
 // returns those that are new, for the journal.
 func (s *Scope) List(sightings []Sighting) (fresh []message.ID) {
 	var admitted []message.ID
+	unseen, uncertain, later := s.unseen, s.Uncertain, s.Later
 	for _, seen := range sightings {
 		switch s.Admit(seen) {
 		case New:
@@ -132,8 +182,12 @@ func (s *Scope) List(sightings []Sighting) (fresh []message.ID) {
 		s.known[id]++
 	}
 	s.knownCount += len(admitted)
+	if s.byPlace {
+		// Those that were turned away are met again in their turn, and are counted then.
+		s.unseen, s.Uncertain, s.Later = unseen-len(fresh), uncertain, later
+	}
 	return fresh
 }
 
 // Exhausted reports whether every message in the scope has been met.
-func (s *Scope) Exhausted() bool { return s.knownCount == 0 && s.unseen == 0 }
+func (s *Scope) Exhausted() bool { return s.knownCount+s.unproven == 0 && s.unseen == 0 }

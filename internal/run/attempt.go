@@ -41,7 +41,8 @@ type attempt struct {
 	// overtaken counts the messages that came later, the run's own among them, and took another's place
 	// within the depth seen at the start.
 	overtaken int
-	// sawPriority means that some message had one.
+	// rankOf is nil unless the source ranks its messages by priority. sawPriority means that some message had one.
+	rankOf      func(priority uint8) uint8
 	sawPriority bool
 	// midTurn means that messages have been rotated, so that only a full turn restores the order.
 	midTurn bool
@@ -68,6 +69,9 @@ type attempt struct {
 
 func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
 	at := &attempt{run: r, look: l, scope: reconcile.Everything(), doubts: r.inheritedDoubts(l)}
+	if l.Lease != nil {
+		at.rankOf = topology.Ranking(l.Queue, l.Lease.Facts().Version)
+	}
 	if at.selector, err = replay.NewSelector(r.request.Select); err != nil {
 		return err
 	}
@@ -100,7 +104,11 @@ func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
 	at.takeUpWhereTheJournalEnds()
 	r.enter(Moving)
 
+	told := at.scope.Later
 	err = at.move(ctx, &pipeline)
+	if later := at.scope.Later - told; later > 0 {
+		r.Events(LeftAlone{Queue: r.request.Source.Name, Count: later})
+	}
 	if r.request.Pace.Canary > 0 && ctx.Err() == nil {
 		at.countUnreached()
 	}
@@ -260,7 +268,7 @@ func (at *attempt) decide(ctx context.Context, item replay.Item) (*replay.Step, 
 
 // admit asks the scope about a message of a queue.
 func (at *attempt) admit(item replay.Item) reconcile.Admission {
-	seen := at.run.sighting(item.Letter)
+	seen := at.sighting(item.Letter, item.Tag.Position())
 	at.sawPriority = at.sawPriority || seen.Urgent
 	if seen.Own {
 		at.ownMet.Add(1)

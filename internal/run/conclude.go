@@ -108,6 +108,8 @@ func (r *Run) gap(at *attempt, coverage source.Coverage) error {
 		return nil
 	case coverage.Ended && coverage.Skipped() != nil:
 		return nil //nolint:nilerr // The run was forced past those, and has nothing left to resume. judge tells of them.
+	case coverage.Capped && at.scope.Uncertain > 0:
+		return nil // The cap is full of what may have arrived since. judge tells of those, and a new plan reads on.
 	case coverage.Capped && r.request.Rotate && at.overtaken > 0:
 		return fmt.Errorf("%s has priorities, so rotated messages come back ahead of the rest until %w; leave out --rotate, and raise --max-held",
 			r.request.Source, source.ErrCapped)

@@ -30,7 +30,7 @@ type TargetShort struct {
 	Count      int
 }
 
-// LeftAlone says that a resumed run passes over messages that arrived after it began.
+// LeftAlone says that a run passes over messages that arrived after it began.
 type LeftAlone struct {
 	Queue string
 	Count int

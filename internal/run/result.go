@@ -35,7 +35,7 @@ type Result struct {
 	Lacking int `json:"lacking"`
 	// FilterHint says what the filter may have meant, where messages lack a field of it.
 	FilterHint string `json:"filter_hint,omitempty"`
-	// Uncertain were left alone by a resumed run, because they may have arrived after it began.
+	// Uncertain were left alone, because they may have arrived after it began.
 	Uncertain int `json:"uncertain"`
 	// Coverage is that of the last attempt.
 	source.Coverage

@@ -23,12 +23,16 @@ import (
 // attempt's scope. With ahead set, that is all of it.
 func (at *attempt) survey(ctx context.Context, ahead bool) (err error) {
 	r := at.run
+	if kind := r.strategy.kind(); r.request.Select.Exact == nil && (kind == reconcile.Moving || kind == reconcile.Rotating) {
+		at.scope = reconcile.AtTheStart()
+		at.look.Lease.WatchDepth()
+	}
 	var o reconcile.Observation
 	switch {
 	case r.past != nil:
 		o, err = at.reconcile(ctx, ahead)
 	case ahead:
-		o, err = at.observe(ctx, o, nil)
+		o, err = at.observeAll(ctx)
 	}
 	if err != nil || !ahead || !at.lists {
 		return err
@@ -120,7 +124,7 @@ func (at *attempt) close(verdict reconcile.Verdict) error {
 // as it has found those messages, and at least one.
 func (at *attempt) observe(ctx context.Context, o reconcile.Observation, wanted map[message.ID]int) (reconcile.Observation, error) {
 	err := at.look.Gather(ctx, func(l *letter.Letter) error {
-		seen := at.run.sighting(l)
+		seen := at.sighting(l, len(o.Sightings))
 		seen.Ref = refOf(l)
 		o.Sightings = append(o.Sightings, seen)
 		if wanted == nil || seen.Own {
@@ -141,6 +145,26 @@ func (at *attempt) observe(ctx context.Context, o reconcile.Observation, wanted 
 		o.Depth = coverage.Scanned // Some may have expired on the way.
 	}
 	return o, err
+}
+
+// observeAll reads the queue up to the cap, and one further for each arrival that has taken an older message's place.
+func (at *attempt) observeAll(ctx context.Context) (o reconcile.Observation, err error) {
+	for {
+		from := len(o.Sightings)
+		if o, err = at.observe(ctx, o, nil); err != nil {
+			return o, err
+		}
+		overtaken := 0
+		for _, seen := range o.Sightings[from:] {
+			if seen.Later && seen.Grown && seen.Urgent {
+				overtaken++
+			}
+		}
+		if overtaken == 0 || !o.Whole {
+			return o, nil
+		}
+		at.look.Extend(overtaken)
+	}
 }
 
 // observeOnceReturned reads the queue up to the cap. The run's own messages, and new ones, can make
@@ -164,17 +188,23 @@ func (at *attempt) observeOnceReturned(ctx context.Context, past reconcile.Past)
 	}
 }
 
-// sighting leaves out the message_id, and whatever else only a later attempt needs.
-func (r *Run) sighting(l *letter.Letter) reconcile.Sighting {
+// sighting describes the message at a position. It leaves out the message_id, and the time of failure unless
+// something depends on it.
+func (at *attempt) sighting(l *letter.Letter, position int) reconcile.Sighting {
+	r, drift := at.run, at.look.Lease.Drift(position)
 	seen := reconcile.Sighting{
-		Ref: journal.Ref{ID: l.ID()}, Own: r.isOwn(l),
-		Redelivered: l.Redelivered, PutBack: l.KeptBy != "", Urgent: l.Properties.Priority > 0,
+		Ref: journal.Ref{ID: l.ID()}, Own: r.isOwn(l), Redelivered: l.Redelivered, PutBack: l.KeptBy != "",
+		Grown: drift.Grown, Shrunk: drift.Shrunk,
 	}
-	if r.past != nil || seen.Urgent {
+	if at.rankOf != nil {
+		seen.Urgent, seen.Rank = l.Properties.Priority > 0, at.rankOf(l.Properties.Priority)
+	}
+	if r.past != nil || seen.Urgent || drift != (broker.Drift{}) {
 		failure := l.Failure()
-		dated := failure.Moment == convention.Failed && !failure.At.IsZero()
-		seen.Later = dated && failure.At.After(r.started)
-		seen.Earlier = dated && !seen.Later
+		seen.Dated = failure.Moment == convention.Failed && !failure.At.IsZero()
+		seen.Later = seen.Dated && failure.At.After(r.started)
+		// The broker's own record has whole seconds.
+		seen.Earlier = seen.Dated && failure.At.Before(r.started.Truncate(time.Second))
 	}
 	return seen
 }

@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/acemq/acemq-tui/message"
@@ -46,6 +47,21 @@ func MayHave(version string, h Hazard) bool {
 func NackKeepsOrder(version string) bool {
 	v, readable := parseVersion(version)
 	return readable && v.atLeast(release{4, 3})
+}
+
+// Ranking returns how a queue ranks a message of some priority against the others, or nil if it keeps them in
+// their order of arrival.
+func Ranking(q Queue, version string) func(priority uint8) uint8 {
+	const normal = 4
+	switch v, readable := parseVersion(version); {
+	case q.MaxPriority > 0:
+		return func(priority uint8) uint8 { return uint8(min(int(priority), q.MaxPriority)) }
+	case q.Type != Quorum || !MayHave(version, QuorumPriorities):
+		return nil
+	case readable && !v.atLeast(release{4, 3}):
+		return func(priority uint8) uint8 { return min(priority/(normal+1), 1) }
+	}
+	return func(priority uint8) uint8 { return cmp.Or(priority, normal) }
 }
 
 // UnlimitedQuorum returns the arguments of a quorum queue without a delivery limit. They must fit the
