@@ -125,6 +125,7 @@ func (l *Letter) AsReleased() *Letter {
 	f.Error, f.ErrorType, f.Origin.Queue = f.Released.Error, f.Released.ErrorType, f.Released.Queue
 	then := *l
 	then.failure = known(f)
+	then.original = cmp.Or(l.original, l) // So it is Shown as it is, and not as l would be.
 	return &then
 }
 

@@ -51,13 +51,19 @@ func (l *Letter) ForOthers() *Letter {
 	return &same
 }
 
+// under returns l itself if it has nothing to hide at its reader's level.
 func (l *Letter) under(k *mask.Mask) *Letter {
 	f := *l.Failure()
-	shown := &Letter{Message: l.Message, reader: l.reader, original: l, content: known(l.Content()), failure: known(f)}
 	if k.HidesNothing() {
-		return shown
+		return &Letter{Message: l.Message, reader: l.reader, original: l, content: known(l.Content()), failure: known(f)}
 	}
-	s := k.Show(mask.Subject{Envelope: l.Message, Content: l.Content(), Failure: []string{f.Stack, f.Error}, Decoder: l.reader.Decoder, Decoded: l.Decoded})
+	subject := mask.Subject{Envelope: l.Message, Content: l.Content(), Stack: f.Stack, Error: f.Error, Decoder: l.reader.Decoder, Decoded: l.Decoded}
+	var s *mask.Shown
+	if k != l.reader.Mask || k.Level() != mask.Secrets {
+		s = k.Show(subject)
+	} else if s = k.ShowUnlessSpared(subject); s == nil {
+		return l
+	}
 	if s.Evidence != l.Message {
 		f = l.reader.Conventions.Explain(s.Evidence)
 	}
@@ -65,7 +71,10 @@ func (l *Letter) under(k *mask.Mask) *Letter {
 	for _, text := range [...]*string{&f.Stack, &f.Error, &f.ErrorType, &f.Origin.RoutingKey} {
 		*text = s.Text(*text)
 	}
-	shown.Message, shown.masked, shown.content, shown.failure = s.Envelope, s, known(s.Content), known(f)
+	shown := &Letter{Message: s.Envelope, reader: l.reader, original: l, masked: s, content: known(s.Content), failure: known(f)}
+	if was := l.Failure(); f.Stack == was.Stack && f.Error == was.Error && f.ErrorType == was.ErrorType {
+		shown.chain = l.chain // Parsing a trace costs more than masking it.
+	}
 	return shown
 }
 
@@ -83,7 +92,7 @@ func (l *Letter) Hide(text string) string {
 	if masked := l.Shown().masked; masked != nil {
 		return masked.Text(text)
 	}
-	return text
+	return l.reader.Mask.Text(text)
 }
 
 // Sample is the message as it may be handed to others.

@@ -7,6 +7,7 @@ import (
 	"unicode"
 	"unsafe"
 
+	"github.com/acemq/acemq-tui/internal/jsontext"
 	"github.com/acemq/acemq-tui/internal/secret"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -22,6 +23,7 @@ type builtIn struct {
 	ids map[string]struct{}
 	// searched keeps the finds in long texts, as a stack trace is met as a header and again as a failure.
 	searched []search
+	room     [mostSearches]search
 	// marked says that the headers or the properties have something to hide, whatever the body has.
 	marked bool
 }
@@ -41,22 +43,22 @@ const (
 	// mostPending is how many secrets are looked for one by one, before a dictionary is quicker.
 	mostPending = 8
 	// longText is the length from which a text's finds are kept, for up to mostSearches of them.
-	longText, mostSearches = 200, 8
+	longText, mostSearches = 24, 6
 )
 
 // learnFrom finds a message's secrets, so that they can be hidden where they recur without their names.
-func (v *values) learnFrom(m Subject) {
+// It reports whether the envelope or the failure may have anything to hide.
+func (v *values) learnFrom(m Subject) (found bool) {
 	if v.kinds == 0 {
-		return
+		return false
 	}
 	v.learnEnvelope(m.Content)
 	v.learnText(view(m.Decoder.Searchable(m.Content)))
 	if m.Envelope != m.Content {
 		v.learnEnvelope(m.Envelope)
 	}
-	for _, text := range m.Failure {
-		v.learnText(text)
-	}
+	inStack, inError := v.learnText(m.Stack), v.learnText(m.Error)
+	return v.marked || inStack || inError
 }
 
 // view saves a copy of each body. Nothing writes to a body once it is read.
@@ -116,14 +118,14 @@ func (v *values) learnValue(s string, label secret.Label) {
 	if isNamed {
 		v.learn(s)
 	}
-	v.marked = v.learnText(s) || isNamed || isDocumentStart(s) || startsAsEncodedText(s) || hasEscapedSyntax(s) || v.marked
+	v.marked = isNamed || v.learnText(s) || isDocumentStart(s) || startsAsEncodedText(s) || hasEscapedSyntax(s) || v.marked
 }
 
 func isDocumentStart(s string) bool { return strings.HasPrefix(s, "{") || strings.HasPrefix(s, "[") }
 
 // hasEscapedSyntax reports whether the quotes or the signs by which a secret is found may be escaped.
 func hasEscapedSyntax(s string) bool {
-	return strings.Contains(s, "%3") || strings.Contains(s, "&quot;") || strings.Contains(s, "&#") || strings.Contains(s, `\u002`)
+	return len(s) > distinctive && (strings.Contains(s, "%3") || strings.Contains(s, "&quot;") || strings.Contains(s, "&#") || strings.Contains(s, `\u002`))
 }
 
 func (v *values) hidesByName(label secret.Label, value string) bool {
@@ -159,11 +161,31 @@ func (v *values) learnText(s string) (found bool) {
 			hasStructure = true
 		}
 	}
-	// Only a reader of JSON sees a name that has an escaped letter in it.
-	if (hasStructure || strings.Contains(s, `\u006`) || strings.Contains(s, `\u007`)) && isDocument(s) {
+	if (hasStructure || hasEscapedLetter(s)) && isDocument(s) {
 		v.document([]byte(s))
 	}
 	return found
+}
+
+// hasEscapedLetter is true of JSON in which a name may be spelt so that only a reader of JSON sees it.
+func hasEscapedLetter(s string) bool {
+	return strings.Contains(s, `\u006`) || strings.Contains(s, `\u007`)
+}
+
+// hasNothingFor reports whether a walk of a document is sure to hide nothing, which is much quicker to tell.
+func (v *values) hasNothingFor(doc []byte) bool {
+	if text := view(doc); !v.isEmpty() || len(v.learnt) > 0 || len(v.search(text)) > 0 || hasEscapedSyntax(text) || hasEscapedLetter(text) {
+		return false
+	}
+	const shortestEncoded = 12
+	for scanner := jsontext.NewScanner(doc); scanner.Peek() != 0; {
+		if scanner.Peek() != '"' {
+			scanner.Enter()
+		} else if s := view(scanner.Text()); len(s) >= shortestEncoded && startsAsEncodedText(s) {
+			return false
+		}
+	}
+	return true
 }
 
 func (v *values) search(s string) []secret.Span {
@@ -174,9 +196,9 @@ func (v *values) search(s string) []secret.Span {
 	if i := slices.IndexFunc(v.searched, func(done search) bool { return done.text == s }); i >= 0 {
 		return v.searched[i].finds
 	}
-	finds := secret.Find(s, v.kinds|secret.ID|secret.Encoded|secret.Structure)
+	finds := secret.Find(s, v.kinds|secret.ID|secret.Encoded|secret.Structure|secret.Name)
 	if len(s) >= longText && len(v.searched) < mostSearches {
-		v.searched = append(v.searched, search{s, finds})
+		v.searched = append(v.room[:len(v.searched)], search{s, finds})
 	}
 	return finds
 }
@@ -194,9 +216,12 @@ func (v *values) learnID(s string) {
 // learn keeps a secret, unless it is so short or so common that an amount or a word would be taken for it.
 func (v *values) learn(value string) {
 	value = secret.WithoutScheme(value)
+	if _, known := v.learnt[value]; known {
+		return
+	}
 	isNumber := !strings.ContainsFunc(value, func(r rune) bool { return r < '0' || r > '9' })
 	isWord := len(value) <= len("authorization") && secret.LabelOf(value) != secret.Plain && !strings.ContainsFunc(value, unicode.IsDigit)
-	if _, known := v.learnt[value]; known || len(value) < 4 || isNumber && len(value) < distinctiveDigits || isWord {
+	if len(value) < 4 || isNumber && len(value) < distinctiveDigits || isWord {
 		return
 	}
 	if v.learnt == nil {
@@ -222,11 +247,11 @@ func (v *values) learn(value string) {
 // was cut short. It takes no more of it than stands between the spaces of a card number.
 func traceOf(value string) (trace string) {
 	const near, longest = 16, 4
-	for run := range strings.FieldsFuncSeq(value[:min(len(value), near)], func(r rune) bool { return r > unicode.MaxASCII || !isWordPart(r) }) {
-		if len(run) >= longest {
-			return run[:longest]
-		} else if len(run) > len(trace) {
-			trace = run
+	for start, i := 0, 0; i < min(len(value), near) && len(trace) < longest; i++ {
+		if c := rune(value[i]); c > unicode.MaxASCII || !isWordPart(c) {
+			start = i + 1
+		} else if i+1-start > len(trace) {
+			trace = value[start : i+1]
 		}
 	}
 	return trace

@@ -25,7 +25,7 @@ func (v *values) rewriteEncoded(s string, change func(decoded string) string) st
 			return changed
 		}
 	}
-	if !strings.Contains(s, "eyJ") && !strings.Contains(s, "H4sI") {
+	if len(s) >= longText && v.kinds != 0 && len(v.search(s)) == 0 || !strings.Contains(s, "eyJ") && !strings.Contains(s, "H4sI") {
 		return s
 	}
 	return encodedPart.ReplaceAllStringFunc(s, func(part string) string {
@@ -41,9 +41,18 @@ func startsAsEncodedText(s string) bool {
 		return false
 	}
 	var start [shortest]byte
-	n, err := encodingOf(s[:shortest], base64.StdEncoding).Decode(start[:], []byte(s[:shortest]))
-	text := start[:n]
-	for len(text) > 0 && utf8.FullRune(text) {
+	for i := range start {
+		// Either alphabet is read as the standard one.
+		switch start[i] = s[i]; s[i] {
+		case '-':
+			start[i] = '+'
+		case '_':
+			start[i] = '/'
+		}
+	}
+	var decoded [shortest]byte
+	n, err := base64.StdEncoding.Decode(decoded[:], start[:])
+	for text := decoded[:n]; len(text) > 0 && utf8.FullRune(text); {
 		r, size := utf8.DecodeRune(text)
 		if r == utf8.RuneError {
 			return strings.HasPrefix(s, "H4sI")

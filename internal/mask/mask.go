@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/acemq/acemq-tui/internal/edit"
 	"github.com/acemq/acemq-tui/internal/payload"
@@ -105,8 +106,8 @@ type Subject struct {
 	// Envelope is the message as it was delivered, and Content what its consumer saw. They are one,
 	// unless a framework has wrapped it.
 	Envelope, Content *message.Message
-	// Failure has the texts that were read off it, such as its error.
-	Failure []string
+	// Stack and Error are those that were read off it.
+	Stack, Error string
 	// Decoder is for a quick search of the body, and Decoded for all of it. Most messages of a scan are
 	// only counted, so with the built-in masks alone Decoded is called only for Shown.Body.
 	Decoder *payload.Decoder
@@ -134,13 +135,35 @@ type Shown struct {
 	decoded func() *payload.Body
 }
 
+// ShowUnlessSpared is Show, but returns nil for a message that is quickly seen to have nothing to hide, and
+// so can stand for its own masked copy. Most are, and they leave nothing for the collector.
+func (k *Mask) ShowUnlessSpared(m Subject) *Shown {
+	if k.HasOwn() || m.Envelope != m.Content || !bytes.HasPrefix(m.Content.Body, []byte(`{"`)) {
+		return k.Show(m)
+	}
+	p := sparePasses.Get().(*pass)
+	*p = pass{Mask: k, values: values{kinds: k.kinds()}}
+	if p.values.learnFrom(m) || !p.values.hasNothingFor(m.Content.Body) {
+		return p.follow(m).spread()
+	}
+	sparePasses.Put(p)
+	return nil
+}
+
+var sparePasses = sync.Pool{New: func() any { return new(pass) }}
+
 // Show masks a message.
 func (k *Mask) Show(m Subject) *Shown { return k.begin().gather(m).spread() }
 
 // gather is the first half of Show: it finds the values to hide.
 func (p *pass) gather(m Subject) *Shown {
-	s := &Shown{Envelope: m.Envelope, Content: m.Content, pass: p, original: m.Content, decoder: m.Decoder, decoded: m.Decoded}
 	p.values.learnFrom(m)
+	return p.follow(m)
+}
+
+// follow hides what the profile's paths lead to.
+func (p *pass) follow(m Subject) *Shown {
+	s := &Shown{Envelope: m.Envelope, Content: m.Content, pass: p, original: m.Content, decoder: m.Decoder, decoded: m.Decoded}
 	if p.HasOwn() {
 		content := *m.Content
 		content.Headers = p.headers(content.Headers)

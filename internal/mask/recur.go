@@ -163,6 +163,9 @@ func (v *values) body(b payload.Body, sent func() []byte) payload.Body {
 		return v.unreadable(b, sent())
 	}
 	isJSON, known := b.IsJSON(), len(v.learnt)
+	if isJSON && v.hasNothingFor(b.JSON) {
+		return b
+	}
 	fields := v.document(b.JSON)
 	if len(v.learnt) > known {
 		fields = v.document(fields) // A secret may have stood before the field that showed it to be one.

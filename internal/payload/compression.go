@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
@@ -27,7 +28,7 @@ var compressions = []compression{
 	{
 		name:   "gzip",
 		magic:  []string{"\x1f\x8b\x08"},
-		reader: func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) },
+		reader: newGzipReader,
 		writer: func(w io.Writer) (io.WriteCloser, error) { return gzip.NewWriter(w), nil },
 	},
 	{
@@ -57,6 +58,21 @@ var compressions = []compression{
 		reader: func(r io.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(r)), nil },
 		writer: func(io.Writer) (io.WriteCloser, error) { return nil, errors.New("bzip2 can be read but not written") },
 	},
+}
+
+// gzipReaders are used again, as making one costs more than reading a small body with it.
+var gzipReaders = sync.Pool{New: func() any { return new(gzipReader) }}
+
+type gzipReader struct{ gzip.Reader }
+
+func newGzipReader(r io.Reader) (io.ReadCloser, error) {
+	reader := gzipReaders.Get().(*gzipReader)
+	return reader, reader.Reset(r)
+}
+
+func (r *gzipReader) Close() error {
+	gzipReaders.Put(r)
+	return nil
 }
 
 // celeryCompressions are the values of Celery's compression header. Its "gzip" is zlib.

@@ -5,7 +5,7 @@ import "strings"
 // nameStems has a part of each name that LabelOf knows. A test holds the two together.
 var nameStems = []string{
 	"pass", "pwd", "pw=", "kennwort", "contrasena", "wachtwoord", "senha", "secret", "securitycode", "recovery", "seedphrase", "cred", "cookie", "sessid", "jsession",
-	"key", "token", "auth", "bearer", "jwt", "sig", "cvv", "cvc", "pin", "otp", "psk", "card", "ccn", "cc_", "pan", "security_code", "seed_phrase",
+	"key", "token", "auth", "bearer", "jwt", "sig", "cvv", "cvc", "pin", "otp", "psk", "card", "ccn", "cc_", "pan", "security_code", "security code", "seed_phrase",
 }
 
 // named finds the value that a text gives for a secret's name, one of whose stems is at at.
@@ -27,7 +27,12 @@ func (f *finder) named(at int) int {
 		s = s[:min(len(s), end+reach)] // No long value is one, so none is read.
 	}
 	a := assignment{finder: f, s: s, label: label, name: name, start: start}
-	return a.after(end)
+	found := len(f.found)
+	end = a.after(end)
+	if len(f.found) == found {
+		f.add(at, at+1, Name)
+	}
+	return end
 }
 
 // assignment is a secret's name in a text, and the search for its value.

@@ -1,8 +1,10 @@
 package secret
 
 import (
+	"hash/maphash"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
 
 // Label is what the name of a field, a header or a parameter says of its value.
@@ -34,7 +36,12 @@ var endings = map[Label][]string{
 		"cvv", "cvc", "securitycode", "recoverycode", "recoverycodes", "otpcode", "dbpass", "userpass", "smtppass",
 	},
 	Token: {"token", "tokens", "authorization", "authorisation", "authentication", "bearer", "jwt", "amzsignature", "googsignature", "sharedaccesssignature"},
-	Card:  {"cardnumber", "cardnum", "cardno", "cardnr", "ccnumber", "ccnum", "creditcard"},
+	// These tokens only mark a place or a request, and this pass is a ticket.
+	Plain: {
+		"pagetoken", "nexttoken", "paginationtoken", "continuationtoken", "cursortoken", "synctoken", "resumetoken", "idempotencytoken",
+		"cancellationtoken", "concurrencytoken", "correlationtoken", "requesttoken", "publickeytoken", "unexpectedtoken", "boardingpass",
+	},
+	Card: {"cardnumber", "cardnum", "cardno", "cardnr", "ccnumber", "ccnum", "creditcard"},
 }
 
 // words are too short to be endings, as "pin" would take "spin". Each must be a name's whole last word.
@@ -42,12 +49,6 @@ var words = map[string]Label{
 	"pin": Password, "otp": Password, "totp": Password, "psk": Password, "pw": Password, "senha": Password,
 	"pass": Token, "auth": Token, "sig": Token, "creds": Token,
 	"card": Card, "cc": Card, "pan": Card,
-}
-
-// harmless are the tokens that only mark a place or a request, and the passes that are tickets.
-var harmless = []string{
-	"pagetoken", "nexttoken", "paginationtoken", "continuationtoken", "cursortoken", "synctoken", "resumetoken", "idempotencytoken",
-	"cancellationtoken", "concurrencytoken", "correlationtoken", "requesttoken", "publickeytoken", "unexpectedtoken", "boardingpass",
 }
 
 // trailers say which copy of a secret a field has, or in what form, as in password_confirmation.
@@ -63,32 +64,46 @@ var identifiers = []string{
 
 const longestName = 40
 
-// byLastLetter has the endings, longest first, so that most names are compared with few or none.
-var byLastLetter = func() (index [128][]ending) {
-	for _, name := range harmless {
-		index[name[len(name)-1]] = append(index[name[len(name)-1]], ending{name, Plain})
-	}
-	for label, names := range endings {
-		for _, name := range names {
-			index[name[len(name)-1]] = append(index[name[len(name)-1]], ending{name, label})
-		}
-	}
-	for _, list := range index {
-		slices.SortFunc(list, func(a, b ending) int { return len(b.text) - len(a.text) })
-	}
-	return index
-}()
-
-type ending struct {
-	text  string
-	label Label
-}
-
 // LabelOf says whether a name is that of a secret. It never returns Identifier: see Within.
 func LabelOf(name string) Label {
+	if label := judge(name).label; label != Identifier {
+		return label
+	}
+	return Plain
+}
+
+// judgement is what a name says by itself. isBare marks "number" and "value", which say nothing.
+type judgement struct {
+	name   string
+	label  Label
+	isBare bool
+}
+
+// judgements is a cache, since the messages of a scan have the same few names over and over. A name has
+// one place in it, which it takes from any other.
+var (
+	judgements [4096]atomic.Pointer[judgement]
+	seed       = maphash.MakeSeed()
+)
+
+func judge(name string) *judgement {
+	name = name[max(len(name)-longestName, 0):]
+	place := &judgements[maphash.String(seed, name)%uint64(len(judgements))]
+	if j := place.Load(); j != nil && j.name == name {
+		return j
+	}
+	j := &judgement{strings.Clone(name), secretLabel(name), strings.EqualFold(name, "number") || strings.EqualFold(name, "value")}
+	if j.label == Plain && isIdentifier(name) {
+		j.label = Identifier
+	}
+	place.Store(j)
+	return j
+}
+
+func secretLabel(name string) Label {
 	var room [longestName]byte
 	letters := room[:0]
-	for i := max(len(name)-longestName, 0); i < len(name); i++ {
+	for i := range len(name) {
 		if isLetter(name[i]) {
 			letters = append(letters, name[i]|' ')
 		}
@@ -110,17 +125,25 @@ func LabelOf(name string) Label {
 	return Plain
 }
 
+// byEnding takes the longest ending that fits, so that "accesstoken" and "pagetoken" outvote "token".
 func byEnding(letters []byte) (_ Label, found bool) {
-	if len(letters) < 3 {
-		return Plain, false
-	}
-	for _, e := range byLastLetter[letters[len(letters)-1]] {
-		if start := len(letters) - len(e.text); start >= 0 && letters[start] == e.text[0] && string(letters[start:]) == e.text {
-			return e.label, true
+	for start := range letters {
+		if label, found := labelOfEnding[string(letters[start:])]; found {
+			return label, true
 		}
 	}
 	return Plain, false
 }
+
+var labelOfEnding = func() map[string]Label {
+	labels := map[string]Label{}
+	for label, names := range endings {
+		for _, name := range names {
+			labels[name] = label
+		}
+	}
+	return labels
+}()
 
 // lastWord is that of a name in any style: "id" of order_id, orderId, orderID and ORDER-ID2.
 func lastWord(name string) string {
@@ -144,19 +167,11 @@ func lastWord(name string) string {
 // Within is the label of a field in an object that has the name parent. A bare "number" or "value" is
 // of whatever its parent is, so card.number is a card's and order.number is not.
 func Within(parent, name string) Label {
-	if label := LabelOf(name); label != Plain {
-		return label
+	j := judge(name)
+	if j.isBare {
+		return judge(parent).label
 	}
-	if strings.EqualFold(name, "number") || strings.EqualFold(name, "value") {
-		if label := LabelOf(parent); label != Plain {
-			return label
-		}
-		name = parent
-	}
-	if isIdentifier(name) {
-		return Identifier
-	}
-	return Plain
+	return j.label
 }
 
 func isIdentifier(name string) bool {

@@ -32,6 +32,9 @@ const (
 	// Structure is the bracket that opens an object or a list under a secret's name, or the start of
 	// such a name where it is itself a value. What is secret there is for a reader of the syntax to say.
 	Structure
+	// Name is the start of a secret's name whose value was not found. A text with no find of any kind
+	// has nothing for such a reader either.
+	Name
 )
 
 // Span is the place of a find.

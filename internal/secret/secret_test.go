@@ -67,8 +67,8 @@ func TestWhatIsHidden(t *testing.T) {
 
 func TestEveryNameIsFoundInText(t *testing.T) {
 	names := []string{"X-Api-Key", "dbPassword2", "password_confirmation", "user.pin", "PRIVATE_KEY_BASE64"}
-	for _, list := range endings {
-		names = append(names, list...)
+	for _, label := range []Label{Password, Token, Card} {
+		names = append(names, endings[label]...)
 	}
 	for word := range words {
 		names = append(names, word)
@@ -127,7 +127,7 @@ func FuzzFind(f *testing.F) {
 
 func checkSpans(t rapid.TB, s string) {
 	done := 0
-	for _, span := range Find(s, everything|ID|Encoded|Structure) {
+	for _, span := range Find(s, everything|ID|Encoded|Structure|Name) {
 		if span.Start < done || span.End <= span.Start || span.End > len(s) {
 			t.Fatalf("%q has %v after %d", s, span, done)
 		}
