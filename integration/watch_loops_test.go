@@ -166,3 +166,36 @@ func TestATargetThatRefusesAndKeepsMultipliesNothing(t *testing.T) {
 		t.Errorf("%d messages have become %d", count, copies)
 	}
 }
+
+func TestABacklogBeyondTheHoldCapIsNoLoop(t *testing.T) {
+	s := oneShop(t, "classic")
+	s.write(rulesFile, briskly+retrying(`"0s"`))
+	backlog := erring(0, 24, "timed out")
+	for _, m := range backlog {
+		m.Headers["x-original-queue"] = billing
+	}
+	s.Publish("", dlq, backlog...)
+	s.serve(billing, accepting)
+	d := s.watching("--max-held", "2")
+	d.shows(s.series("acemq_dead_letters"), 0)
+	d.shows(parks, 0)
+	d.stop()
+}
+
+func TestAParkingQueueThatLeadsBackMakesNoLoop(t *testing.T) {
+	s := oneShop(t, "classic")
+	s.Queue(parked, "classic", into(billing, "x-message-ttl", 10))
+	s.write(rulesFile, briskly+ruleFor("later", "size > 0", "park")+"force = true\n")
+	consumer := s.serve(billing, func(ch *amqp.Channel, d amqp.Delivery) {
+		handOn(ch, d, dlq, amqp.Publishing{Body: append(d.Body, ' '), Headers: amqp.Table{"x-error": "timed out"}})
+	})
+	s.Publish("", billing, orders(0, 2)...)
+	d := s.watching()
+	d.logs("a loop is ended")
+	tries := consumer.total()
+	d.passes(5)
+	d.stop()
+	if s.AwaitDepth(dlq, 2); consumer.total() != tries || tries > 20 {
+		t.Errorf("there were %d tries, and then %d", tries, consumer.total())
+	}
+}

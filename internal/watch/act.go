@@ -265,7 +265,7 @@ func (v *visit) noteMoved(b *batch) error {
 	for _, row := range moved {
 		v.memory.noteMoved(v.traces[row], b.Action, now)
 	}
-	if b.Action != rules.Replay {
+	if !v.mayComeBack(b.rule, b.Action) {
 		return nil
 	}
 	v.queue.replayed = now

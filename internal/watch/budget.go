@@ -69,6 +69,9 @@ type budget struct {
 type firstFailures struct {
 	count int
 	head  message.ID
+	// surfaced is how many of the queue's messages have only come within reach since the last look, from beyond the
+	// hold cap or from another client. It is negative if more have gone out of reach.
+	surfaced int
 	// hasHead means that the budget's Head is still among them.
 	hasHead  bool
 	handMade bool
@@ -121,10 +124,10 @@ func (b *budget) hearsNewFailures(interval time.Duration) bool {
 }
 
 func (b *budget) observe(found firstFailures, within time.Duration, now time.Time) {
-	arrivals := max(found.count-b.Waiting, 0)
+	arrivals := max(found.count-b.Waiting-found.surfaced, 0)
 	switch {
 	case b.Sent.IsZero():
-	case b.Sent.After(now), b.Waiting == 0 && now.Sub(b.Sent) > within:
+	case b.Sent.After(now), now.Sub(b.Heard) > within && (b.Waiting == 0 || arrivals > 0):
 		*b = budget{}
 	case b.Waiting > 0 && !found.hasHead:
 		// Another host or a person has been replaying, so what arrives now may be the answer to that.

@@ -1,11 +1,15 @@
 package watch
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/rules"
+	"github.com/acemq/acemq-tui/internal/topology"
 )
 
 // mostOrigins bounds the budgets of one queue. An origin is a message's own claim, so further ones share a budget.
@@ -18,6 +22,23 @@ func (m *memory) budgetKey(origin string) string {
 		return "others"
 	}
 	return key
+}
+
+// mayComeBack reports whether an action gives a message to a consumer. A park does, if its queue has one or soon
+// passes its messages on.
+func (v *visit) mayComeBack(r *rules.Rule, action rules.Action) bool {
+	return action == rules.Replay || action == rules.Park && v.passingOn[cmp.Or(r.ParkQueue, convention.ParkingQueue(v.queue.Queue))]
+}
+
+// passingOn finds the queues that a message leaves again while its return could still be told from a new failure.
+func passingOn(all []topology.Entry) map[string]bool {
+	found := map[string]bool{}
+	for i := range all {
+		if q := &all[i]; q.Consumers > 0 || q.DeadLetters && q.TTL > 0 && q.TTL < handMadeTerms.within {
+			found[q.Name] = true
+		}
+	}
+	return found
 }
 
 // firstFailures sorts the given rows by their budgets, and leaves out those that are no first failures.
@@ -41,11 +62,19 @@ func (v *visit) firstFailures(rows []int) map[string]firstFailures {
 }
 
 // applyBudgets takes out of the batches the replays that their origin's budget does not let go.
-func (v *visit) applyBudgets() {
+func (v *visit) applyBudgets(seen app.Coverage) {
+	outOfReach := seen.Elsewhere
+	if seen.Capped {
+		outOfReach += seen.Total - seen.Scanned
+	}
+	surfaced := v.memory.OutOfReach - outOfReach
+	v.memory.OutOfReach = outOfReach
 	v.found = v.firstFailures(v.look.Rows(""))
 	rulings := map[string]ruling{}
 	for key, b := range v.memory.Budgets {
-		if r := b.rule(v.found[key], v.watcher.rules.Interval, v.now); r != (ruling{}) {
+		found := v.found[key]
+		found.surfaced = surfaced
+		if r := b.rule(found, v.watcher.rules.Interval, v.now); r != (ruling{}) {
 			rulings[key] = r
 		}
 	}
@@ -53,7 +82,7 @@ func (v *visit) applyBudgets() {
 		return
 	}
 	for _, b := range v.batches {
-		if b.Action == rules.Replay {
+		if v.mayComeBack(b.rule, b.Action) {
 			b.rows = slices.DeleteFunc(b.rows, func(row int) bool { return v.withhold(b, &v.traces[row], rulings[v.traces[row].budget]) })
 		}
 	}

@@ -41,6 +41,8 @@ type memory struct {
 	// Doubted is by content, and Budgets by a hash of the origin.
 	Doubted map[string]doubted `json:"doubted,omitempty"`
 	Budgets map[string]*budget `json:"budgets,omitempty"`
+	// OutOfReach is how many messages the last look could not take.
+	OutOfReach int `json:"out_of_reach,omitempty"`
 	// Marks last for as long as their messages are in the queue.
 	Marks map[message.ID]mark `json:"marks,omitempty"`
 }
@@ -95,7 +97,7 @@ type trace struct {
 
 	// origin is untrusted. budget names that of the origin, and rule the rule that matches.
 	origin, budget, rule string
-	// isFirstFailure means that a rule is to replay it, and that it seems to have had no replay.
+	// isFirstFailure means that a rule is to send it where it can come back from, and that it seems not to have been there.
 	isFirstFailure, isHandMade bool
 }
 

@@ -39,7 +39,9 @@ type vhostState struct {
 	// spot is where the next spot checks begin in names.
 	spot int
 	// matched has the file's names and globs that mean a queue here.
-	matched    map[string]bool
+	matched map[string]bool
+	// passingOn has the queues in which a parked message would not rest.
+	passingOn  map[string]bool
 	common     commonMemory
 	mayProtect bool
 	// report is that of the pass in hand.
@@ -147,6 +149,7 @@ func (s *vhostState) survey(ctx context.Context) error {
 	s.names = slices.Sorted(maps.Keys(s.queues))
 	s.spot %= max(len(s.queues), 1)
 	s.common, _ = s.commonFile().Read() // One that cannot be read starts afresh, and the next change reports any lasting fault.
+	s.passingOn = passingOn(survey.Queues)
 	s.mayProtect = s.app.MayProtect(ctx)
 	s.checkProtections(survey)
 	return nil

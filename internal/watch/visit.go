@@ -166,7 +166,7 @@ func (v *visit) work(ctx context.Context) (err error) {
 	// A cause is recorded before its messages move, or a kill would leave it untold.
 	v.alertOnCauses()
 	v.clearLoopAlert()
-	v.applyBudgets()
+	v.applyBudgets(found)
 
 	defer v.takeStock(found)
 	defer v.chargeBudgets()
@@ -213,8 +213,14 @@ func (v *visit) decide(row int, l *letter.Letter) error {
 		v.tally.leaveLive(verdict.Rule, why)
 		return nil
 	}
-	if verdict.Action == rules.Replay || verdict.Reason == rules.Waiting {
+	switch {
+	case verdict.Action == rules.Replay || verdict.Reason == rules.Waiting:
 		t.rule, t.replays, t.isFirstFailure = verdict.Rule.Name, verdict.Replays, verdict.Replays == 0
+	case !v.mayComeBack(verdict.Rule, verdict.Action):
+	case past.NoReplay != "":
+		verdict.Action, verdict.Reason = rules.Leave, past.NoReplay // To park it there would be to replay it.
+	default:
+		t.rule, t.isFirstFailure = verdict.Rule.Name, true
 	}
 	q.review = rules.Earlier(q.review, verdict.Review)
 	if (verdict.Rule == nil || verdict.Rule.CatchesAll()) && q.alertsOn(rules.NewCause) != nil {
