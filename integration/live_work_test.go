@@ -96,3 +96,15 @@ func TestAGlobLeavesTheBacklogOfAnOutage(t *testing.T) {
 		s.AwaitDepth("orders", 0)
 	})
 }
+
+func TestUILeavesLiveWorkAmongTheDeadLetterQueues(t *testing.T) {
+	s := oneShop(t, "classic")
+	s.Queue("mail", "classic", nil)
+	s.Queue("lobby", "classic", into("mail"))
+	s.Publish("", "lobby", expiring(0, 3)...)
+	s.AwaitDepth("mail", 3)
+	ui := s.ui().sees("a all DLQs")
+	ui.press("a").sees("3 of 3 read").press(tab, "d").sees("Discard 0 messages", "may be a delay queue", "F accepts the hazard live-queue")
+	ui.press("F").sees("Discard 3 messages").press(esc).loses("Discard 3 messages").quit()
+	s.holds("mail", ids(3))
+}

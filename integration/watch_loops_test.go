@@ -199,3 +199,19 @@ func TestAParkingQueueThatLeadsBackMakesNoLoop(t *testing.T) {
 		t.Errorf("there were %d tries, and then %d", tries, consumer.total())
 	}
 }
+
+func TestACanaryKnowsAMessageThatHasLostItsStamps(t *testing.T) {
+	s := oneShop(t, "classic")
+	afresh := func(id string) amqp.Publishing {
+		return amqp.Publishing{MessageId: id, Headers: amqp.Table{"x-error": "timed out", "x-original-queue": billing}}
+	}
+	for _, id := range ids(20) {
+		s.Publish("", dlq, afresh(id))
+	}
+	consumer := s.serve(billing, func(ch *amqp.Channel, d amqp.Delivery) { handOn(ch, d, dlq, afresh(d.MessageId)) })
+	s.write(rulesFile, briskly+retrying(`"0s"`, "canary = 2", `canary_wait = "1s"`))
+	s.passOnce(3, "transient replay 2; transient stay 18")
+	if consumer.total() != 2 {
+		t.Errorf("the consumer has had %d messages", consumer.total())
+	}
+}

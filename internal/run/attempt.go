@@ -261,6 +261,9 @@ func (at *attempt) decide(ctx context.Context, item replay.Item) (*replay.Step, 
 	} else if byPlan {
 		at.ruledOut++
 	}
+	if step.Stay == nil && r.request.Pace.Canary > 0 && !at.readsOn {
+		r.watcher.expect(item.Letter)
+	}
 	at.matched.Add(1)
 	r.sums.Add(&step)
 	return &step, nil

@@ -19,6 +19,8 @@ type watcher struct {
 	// recognised counts the run's own messages among the source's arrivals, and failedIn the same by origin.
 	recognised int
 	failedIn   map[string]int
+	// sent has the likenesses of the messages that a canary is to know again.
+	sent map[uint64]bool
 	// counted is the last answer that the canary was given.
 	counted int
 }
@@ -103,7 +105,7 @@ func (w *watcher) sortArrivals(ctx context.Context, at *attempt) (bool, error) {
 	if n, err := at.look.Lease.Arrivals(); err == nil && n > 0 {
 		at.look.Extend(n)
 		err := at.look.Gather(ctx, func(l *letter.Letter) error {
-			if w.run.isOwn(l) {
+			if w.run.isOwn(l) || w.hasLostItsStamps(l) {
 				w.mu.Lock()
 				w.recognised++
 				w.failedIn[l.Failure().Origin.Queue]++
