@@ -31,6 +31,11 @@ groups:
         annotations:
           summary: "{{ $labels.queue }} is not covered: {{ $labels.reason }}. acemq-tui protect lifts a delivery limit."
 
+      - alert: DeadLetterProtectionLapsed
+        expr: acemq_protection_lapsed == 1
+        annotations:
+          summary: "The protection of {{ $labels.queue }} is {{ $labels.kind }}. acemq-tui doctor says why."
+
       - alert: DeadLettersStuck
         expr: acemq_stuck_dead_letters > 0
         for: 30m
