@@ -21,8 +21,8 @@ const (
 	limited, refusing, pushedOut = "limited", "refusing", "pushed-out"
 	// expiring and vanishing can lose messages whatever a run does. Only the run's originals then have them.
 	expiringTarget, vanishing = "expiring", "vanishing"
-	// liveWork has no consumer, and is fed by a delay queue.
-	liveWork, liveDelay = "mail", "mail.delayed"
+	// liveWork has no consumer, and is fed by two delay queues.
+	liveWork, shortDelay, longDelay = "mail", "mail.delayed", "mail.tomorrow"
 )
 
 func (q *sequence) declareSurroundings(queueType string) {
@@ -35,7 +35,9 @@ func (q *sequence) declareSurroundings(queueType string) {
 	q.declareTarget(expiringTarget, queueType, amqp.Table{"x-message-ttl": 1500})
 	q.declareTarget(vanishing, queueType, amqp.Table{})
 	q.Queue(liveWork, "classic", nil)
-	q.Queue(liveDelay, "classic", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": liveWork})
+	for _, delay := range []string{shortDelay, longDelay} {
+		q.Queue(delay, "classic", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": liveWork})
+	}
 	q.delayLiveWork()
 }
 
@@ -50,13 +52,13 @@ func (q *sequence) declareTarget(name, queueType string, args amqp.Table) {
 // delayLiveWork adds live messages. Half reach their work queue at once, and the others are still waiting.
 func (q *sequence) delayLiveWork() {
 	q.note("live work is delayed")
-	for _, expiration := range []string{"1", "3600000"} {
+	for _, delay := range []struct{ queue, expiration string }{{shortDelay, "1"}, {longDelay, "3600000"}} {
 		all := orders(0, 10)
 		for i := range all {
-			all[i].MessageId, all[i].Expiration = fmt.Sprint("live", q.live.total()), expiration
+			all[i].MessageId, all[i].Expiration = fmt.Sprint("live", q.live.total()), delay.expiration
 			q.live[all[i].MessageId]++
 		}
-		q.Publish("", liveDelay, all...)
+		q.Publish("", delay.queue, all...)
 	}
 }
 
@@ -164,7 +166,7 @@ func (q *sequence) checkSurroundings() {
 	if pushed := idsOf(q.Drain(pushedOut)); len(pushed) > 0 {
 		q.t.Errorf("%d messages were pushed out of a target: %.200v", len(pushed), pushed)
 	}
-	if taken := q.live.without(ledgerOf(idsOf(slices.Concat(q.Drain(liveDelay), q.Drain(liveWork))))); len(taken) > 0 {
+	if taken := q.live.without(ledgerOf(idsOf(slices.Concat(q.Drain(longDelay), q.Drain(liveWork))))); len(taken) > 0 {
 		q.t.Errorf("live work was taken: %.200s", taken)
 	}
 	for _, s := range q.spared {

@@ -169,7 +169,7 @@ func (m *meter) describeWait(why shortage, l load) string {
 	case lacksFacts:
 		return fmt.Sprintf("waiting for the consumers of %s, whose length limit is unknown", m.queue.Name)
 	}
-	return fmt.Sprintf("waiting for room in %s, which has %d messages and a limit of %s", m.queue.Name, m.ready+m.activity.Held, limitsOf(m.queue))
+	return fmt.Sprintf("waiting for room in %s, whose limit is %s: it has %d ready, and its consumers may hold more", m.queue.Name, limitsOf(m.queue), m.ready)
 }
 
 // giveUp returns why a move stays, and has the later ones for the same target stay too.
