@@ -71,6 +71,8 @@ type gauge struct {
 
 	began, now       time.Time
 	ready, consumers int
+	// estimated means that those two are not the queue's own answer, but come from the API and what was sent.
+	estimated bool
 	// deepest is the most messages that the queue has been seen to have ready, and so can hold.
 	deepest int
 	// hadConsumers means that the queue has had one since the run began, so that waiting may help.
@@ -140,14 +142,15 @@ func (g *gauge) observe(r reading) {
 	g.now = r.at
 	g.observeActivity(r.activity)
 	depth, counted := r.depth.Get()
-	if !counted {
+	g.estimated = !counted || g.isMadeUp(depth)
+	if g.estimated {
 		depth = broker.Depth{Ready: g.activity.Ready + g.unreported(), Consumers: g.activity.Consumers}
 	}
 	g.ready, g.consumers = depth.Ready, depth.Consumers
 	g.deepest = max(g.deepest, g.ready)
 	g.hadConsumers = g.hadConsumers || g.consumed()
 	if r.atRest {
-		g.observeAtRest(first || !counted)
+		g.observeAtRest(first || g.estimated)
 	}
 
 	messages := g.ready + min(g.sent.total-g.restSent, window)
@@ -160,6 +163,12 @@ func (g *gauge) observe(r reading) {
 	if g.size.limit.IsKnown() {
 		g.size.used = g.sizeOf(messages)
 	}
+}
+
+// isMadeUp reports whether an empty answer is at odds with what else is known. The broker gives one for a quorum
+// queue that has no leader and, in a cluster of mixed versions, for one whose leader is the newer.
+func (g *gauge) isMadeUp(depth broker.Depth) bool {
+	return g.queue.Type == topology.Quorum && depth == broker.Depth{} && !g.activity.Polled && g.activity.Ready+g.unreported() > 0
 }
 
 func factOf(value int64, present bool) topology.Fact[int64] {
@@ -335,7 +344,13 @@ func (g *gauge) record(l load) {
 // worthWaiting reports whether a target that cannot take a message now may do so soon. Each new low in its
 // depth is progress, and renews the patience.
 func (g *gauge) worthWaiting(why shortage, l load, patience time.Duration) bool {
-	if !g.hadConsumers && !g.crowded() || g.neverFits(l) {
+	switch {
+	case g.neverFits(l):
+		return false
+	case g.hadConsumers || g.crowded():
+	case g.estimated && why == lacksRoom:
+		patience = 0 // Only a fresh report can help.
+	default:
 		return false
 	}
 	switch {
