@@ -67,3 +67,39 @@ func BenchmarkStackTraces(b *testing.B) {
 		race(b, *rounds, contenders...)
 	}
 }
+
+// BenchmarkMasks sets groups with the built-in masks beside the newest release, which has none.
+func BenchmarkMasks(b *testing.B) {
+	const count, batch = 100_000, 5000
+	for _, kind := range []string{"rejected", "failed", "a secret in each"} {
+		b.Run(kind, func(b *testing.B) {
+			q := newBacklog(b, "classic")
+			q.reset(0)
+			for first := 0; first < count; first += batch {
+				messages := orders(first, batch)
+				for i := range messages {
+					m := &messages[i]
+					m.Headers = amqp.Table{"x-original-queue": billing}
+					if kind != "rejected" {
+						m.Headers["x-exception-message"] = fmt.Sprintf("Read timed out after %d ms", first+i)
+					}
+					if kind == "a secret in each" {
+						m.Headers["Authorization"] = fmt.Sprintf("Bearer f3a9%036x", first+i)
+					}
+				}
+				q.Publish("", dlq, messages...)
+			}
+			q.AwaitDepth(dlq, count)
+			tool(b, q.operator, "export", dlq, "--out", "all.jsonl")
+			for _, source := range [][]string{{dlq}, {"--file", "all.jsonl"}} {
+				as := func(name string, o *operator) contender {
+					return contender{name + ", " + source[0], count, func() sample {
+						q.AwaitDepth(dlq, count)
+						return tool(b, o, append([]string{"groups"}, source...)...)
+					}}
+				}
+				race(b, *rounds, as("without masks", q.released(newestRelease)), as("this build", q.operator))
+			}
+		})
+	}
+}

@@ -9,6 +9,9 @@ import (
 	"reflect"
 	"strings"
 	"time"
+	"unicode/utf8"
+
+	"github.com/acemq/acemq-tui/internal/jsontext"
 )
 
 const unpackIt = "unpack it, and give the .jsonl file or the folder that it holds"
@@ -35,6 +38,9 @@ func notARecord(text []byte) error {
 		if len(text) > c.offset && bytes.HasPrefix(text[c.offset:], []byte(c.magic)) {
 			return errors.New("this is " + c.what)
 		}
+	}
+	if slip := jsontext.Slip(text, 0); slip != "" && utf8.Valid(text[:min(len(text), 1)]) {
+		return errors.New(slip)
 	}
 	return fmt.Errorf("expected a message as a JSON object, found %.20q: give a file that export wrote", text[:min(len(text), 80)])
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"strings"
 	"syscall"
 
 	"github.com/acemq/acemq-tui/internal/app"
@@ -33,12 +34,25 @@ type findings struct{ error }
 // urlPassword finds a password in a URL that was typed where it does not belong, and is being quoted back.
 var urlPassword = regexp.MustCompile(`(://[^\s:/@]*):\S*@`)
 
+// abridged takes the middle out of a very long line. It has a flag's value quoted in it, with the reason
+// for refusing that at its end.
+func abridged(said string) string {
+	const longest, kept = 4000, 300
+	lines := strings.Split(said, "\n")
+	for i, line := range lines {
+		if len(line) > longest {
+			lines[i] = strings.ToValidUTF8(line[:kept]+" … "+line[len(line)-kept:], "")
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
 // exit is the one place where an error is printed and becomes an exit code.
 func (sh *shell) exit(ctx context.Context, err error) int {
 	if err == nil || sh.out.closed && errors.Is(err, syscall.EPIPE) && !problem.IsPartial(err) {
 		return exitDone // The reader, such as head, has had all that it wanted.
 	}
-	said := urlPassword.ReplaceAllString(present.Error(err), "$1:***@")
+	said := abridged(sh.mask().Text(urlPassword.ReplaceAllString(present.Error(err), "$1:***@")))
 	if sh.options.Log != nil {
 		sh.options.Log.Error("exit", "error", said)
 	}

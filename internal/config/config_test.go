@@ -196,7 +196,7 @@ func TestErrorsNameTheCauseAndNoPassword(t *testing.T) {
 		{file: "default_profile = 'p'\n[profiles.p]\npassword_env = 'A'\npassword_file = 'b'", want: "only one"},
 		{file: "default_profile = 'p'\n[profiles.p]\npassword_env = 'ACEMQ_PASSWORD'", want: "gave no password"},
 		{file: "default_profile = 'p'\n[profiles.p]\npassword_command = 'echo s3cret; echo s3cret >&2; false'", want: "exit status 1"},
-		{file: "[profiles.p]\nread_only = 'yes'", want: "line 2: this key takes bool, not a TOML string"},
+		{file: "[profiles.p]\nread_only = 'yes'", want: "line 2: this key takes true or false without quotes, not a TOML string"},
 		{file: "[profiles.p]\nurl =\u00a0'amqp://u:s3cret@h'", want: "line 2: it has a non-breaking"},
 		{file: "[profiles.p]\nurl\u00a0= 'amqp://u:s3cret@h'", want: "line 2: it has a non-breaking"},
 		{file: "[profiles.p]\nurl = “amqp://u:s3cret@h”", want: "line 2: it has a curly quote"},

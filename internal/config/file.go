@@ -12,7 +12,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/adrg/xdg"
@@ -84,7 +83,7 @@ func parse(content []byte) (*File, error) {
 	return f, nil
 }
 
-var goField = regexp.MustCompile(`cannot decode TOML (.+) into struct field \S+ of type (\S+)`)
+var wrongType = regexp.MustCompile(`cannot decode TOML (.+) into (?:struct field \S+ of type )?(\S+)`)
 
 // located names the line without quoting it, as it may hold a password.
 func located(err error, content []byte) error {
@@ -110,28 +109,54 @@ func Malformed(err error, content []byte) (line int, problem string, ok bool) {
 		return 0, "", false
 	}
 	line, column := malformed.Position()
-	if problem := pastedCharacter(content, line, column); problem != "" {
-		return line, problem, true
+	problem = strings.TrimPrefix(malformed.Error(), "toml: ")
+	if slip := slipAt(content, line, column); slip != "" {
+		return line, slip, true
 	}
-	return line, goField.ReplaceAllString(strings.TrimPrefix(malformed.Error(), "toml: "), "this key takes $2, not a TOML $1"), true
+	if found := wrongType.FindStringSubmatch(problem); found != nil {
+		return line, fmt.Sprintf("this key takes %s, not a TOML %s", inWords(found[2]), found[1]), true
+	}
+	return line, problem, true
 }
 
-// pastedCharacter explains a mistake that comes of copying from a web page or a chat, and that the
-// eye cannot see or the parser words badly. The column counts bytes from 1.
-func pastedCharacter(content []byte, line, column int) string {
+// inWords says how a value of a Go type is written.
+func inWords(goType string) string {
+	switch {
+	case goType == "[]string":
+		return `a list, such as ["a", "b"]`
+	case goType == "string":
+		return "text in quotes"
+	case goType == "bool":
+		return "true or false without quotes"
+	case strings.HasPrefix(goType, "int"):
+		return "a whole number without quotes"
+	case strings.HasPrefix(goType, "float"):
+		return "a number without quotes"
+	case strings.HasPrefix(goType, "[]"):
+		return "tables that each begin with its name in double brackets"
+	}
+	return "a table that begins with its name in brackets"
+}
+
+// inDoubleQuotes is the start of a line that ends in an escape, or just after its backslash.
+var inDoubleQuotes = regexp.MustCompile(`"[^"]*\\\w{0,8}$`)
+
+// slipAt explains a mistake that the eye cannot see or the parser words badly. The column counts bytes from 1.
+func slipAt(content []byte, line, column int) string {
 	lines := bytes.Split(content, []byte("\n"))
 	if line > len(lines) || column > len(lines[line-1]) {
 		return ""
 	}
-	switch r, _ := utf8.DecodeRune(lines[line-1][column-1:]); {
-	case r == '\r':
+	written := lines[line-1]
+	switch odd := text.OddCharacter(written[column-1:]); {
+	case odd != "":
+		return odd
+	case !utf8.Valid(written):
+		return text.NotUTF8
+	case written[column-1] == '\r':
 		return "the lines end in a carriage return alone: save the file with Unix or Windows line ends"
-	case r == '`':
-		return "a Markdown fence was copied with the text: remove the lines of backticks"
-	case strings.ContainsRune("“”‘’„", r):
-		return "it has a curly quote: type a straight one"
-	case r > unicode.MaxASCII && (unicode.IsSpace(r) || unicode.Is(unicode.Cf, r)):
-		return fmt.Sprintf("it has a non-breaking or invisible space (%U): type a plain one", r)
+	case inDoubleQuotes.Match(written[:column]):
+		return `a backslash in double quotes starts an escape: put a Windows path or a pattern in single quotes, as in 'C:\certs\ca.pem'`
 	}
 	return ""
 }

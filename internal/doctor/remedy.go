@@ -89,7 +89,7 @@ func (v *vhostCheck) shield(d Definitions) step {
 		return step{}
 	}
 	// A pattern that cannot be read has already failed the survey.
-	q, _ := v.IfDeclared(d.Queues[0].Name)
+	q := v.IfDeclared(d.Queues[0].Name)
 	if q.Policy == "" || q.TTL == 0 && q.Expires == 0 && !q.Bounded && !q.DeadLetters {
 		return step{}
 	}

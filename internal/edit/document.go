@@ -73,7 +73,7 @@ func EnvelopeDocument(m *message.Message) ([]byte, error) {
 // ParseEnvelope turns the saved EnvelopeDocument into a patch.
 func ParseEnvelope(m *message.Message, doc []byte) (Patch, error) {
 	doc = bytes.TrimPrefix(doc, byteOrderMark)
-	if err := payload.CheckJSON(doc); err != nil {
+	if err := payload.CheckWrittenJSON(doc); err != nil {
 		return Patch{}, fmt.Errorf("the edited headers are not valid JSON: %w", err)
 	}
 	var edited envelope

@@ -47,7 +47,7 @@ func parseSet(arg string) (fieldEdit, error) {
 }
 
 func checkValue(raw string) error {
-	if err := payload.CheckJSON([]byte(raw)); err != nil {
+	if err := payload.CheckWrittenJSON([]byte(raw)); err != nil {
 		return fmt.Errorf("what follows := is not JSON (%w); for text, use =", err)
 	}
 	return nil

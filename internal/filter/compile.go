@@ -91,7 +91,16 @@ func compile(source string, at time.Time, as func(*compiler, ast.Node) term) (te
 	if hint := advice(source); hint != "" {
 		err = fmt.Errorf("%w; %s", err, hint)
 	}
-	return term{}, fmt.Errorf("expression `%s`: %w", source, err)
+	return term{}, fmt.Errorf("expression `%s`: %w", abridged(source), err)
+}
+
+// abridged keeps a long expression, such as a pasted list of ids, from burying the reason why it is refused.
+func abridged(source string) string {
+	const longest = 200
+	if runes := []rune(source); len(runes) > longest {
+		return string(runes[:longest*3/4]) + " … " + string(runes[len(runes)-longest/4:])
+	}
+	return source
 }
 
 func (c *compiler) fail(format string, args ...any) term {

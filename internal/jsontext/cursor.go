@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/acemq/acemq-tui/internal/text"
 )
@@ -58,6 +59,9 @@ func (c *Cursor) End() error {
 }
 
 func (c *Cursor) expected(what string) {
+	if slip := Slip(c.data, c.pos); slip != "" && utf8.FullRune(c.data[c.pos:]) {
+		c.Fail(errors.New(slip))
+	}
 	if rest := c.data[c.pos:]; len(rest) > 0 {
 		c.Fail(fmt.Errorf("expected %s, found %.20q", what, rest[:min(len(rest), 80)]))
 	}

@@ -125,7 +125,7 @@ func isDocumentStart(s string) bool { return strings.HasPrefix(s, "{") || string
 
 // hasEscapedSyntax reports whether the quotes or the signs by which a secret is found may be escaped.
 func hasEscapedSyntax(s string) bool {
-	return len(s) > distinctive && (strings.Contains(s, "%3") || strings.Contains(s, "&quot;") || strings.Contains(s, "&#") || strings.Contains(s, `\u002`))
+	return len(s) > distinctive && (strings.Contains(s, "%3") || strings.Contains(s, "&quot;") || strings.Contains(s, "&lt;") || strings.Contains(s, "&#") || strings.Contains(s, `\u002`))
 }
 
 func (v *values) hidesByName(label secret.Label, value string) bool {
@@ -204,7 +204,7 @@ func (v *values) search(s string) []secret.Span {
 }
 
 func (v *values) learnID(s string) {
-	if len(s) < 13 || len(s) > 19 || s[0] < '2' || s[0] > '6' {
+	if len(s) < 13 || len(s) > 19 || s[0] < '2' || s[0] > '6' || strings.Contains(s, " ") {
 		return // It would pass for no card's number.
 	}
 	if v.ids == nil {

@@ -64,7 +64,7 @@ func (v *values) add(value string) {
 	for _, word := range words {
 		word = strings.TrimRight(word, ",.")
 		switch {
-		case len(words) == 1:
+		case len(words) == 1, word == words[0] && secret.WithoutScheme(value) != value:
 		case len(word) >= longWord:
 			v.addSpelling(word)
 		case len(words) <= mostNameWords && len(word) >= 3 && isCapitalised(word):

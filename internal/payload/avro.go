@@ -76,6 +76,9 @@ func loadAvro(path string) (*avroSchema, error) {
 	if firstByte(schemaJSON) == 0 {
 		return nil, fmt.Errorf("%s is empty: give the Avro schema's .avsc file", path)
 	}
+	if err := CheckWrittenJSON(schemaJSON); err != nil {
+		return nil, fmt.Errorf("%s is not an Avro schema (.avsc): %w", path, err)
+	}
 	schema, err := avro.Parse(string(schemaJSON))
 	if err != nil {
 		return nil, fmt.Errorf("%s is not an Avro schema (.avsc): %w", path, err)

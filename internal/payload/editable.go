@@ -73,7 +73,7 @@ func (s *source) editable(f *format) (*Editable, error) {
 // Encode returns the body that holds text in place of Text.
 func (e *Editable) Encode(text []byte) ([]byte, error) {
 	if e.JSON {
-		if err := CheckJSON(text); err != nil {
+		if err := CheckWrittenJSON(text); err != nil {
 			return nil, fmt.Errorf("the edited body is not valid JSON: %w", err)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/acemq/acemq-tui/internal/jsontext"
 	"github.com/acemq/acemq-tui/internal/payload/budget"
 )
 
@@ -76,6 +77,22 @@ func undeclaredJSONProblem(text []byte) error {
 
 // CheckJSON says where text stops being valid JSON.
 func CheckJSON(text []byte) error {
+	return checkJSON(text, func(offset int) string {
+		// encoding/json would name the character's first byte, as 'â'.
+		if r, size := utf8.DecodeRune(text[offset:]); size > 1 && !json.Valid(text[:offset]) {
+			return fmt.Sprintf("invalid character %q outside a string", r)
+		}
+		return ""
+	})
+}
+
+// CheckWrittenJSON is CheckJSON for what a person has written, and names the usual slips.
+func CheckWrittenJSON(text []byte) error {
+	return checkJSON(text, func(offset int) string { return jsontext.Slip(text, offset) })
+}
+
+// checkJSON asks explain for better words than encoding/json has.
+func checkJSON(text []byte, explain func(offset int) string) error {
 	if validJSON(text) {
 		return nil
 	}
@@ -86,7 +103,11 @@ func CheckJSON(text []byte) error {
 	if !ok {
 		return notUTF8(text)
 	}
-	return problemAt(text, int(max(syntax.Offset-1, 0)), syntax)
+	offset := int(max(syntax.Offset-1, 0))
+	if better := explain(offset); better != "" && strings.HasPrefix(syntax.Error(), "invalid character") {
+		return problemAt(text, offset, errors.New(better))
+	}
+	return problemAt(text, offset, syntax)
 }
 
 // problemAt puts the line and column of an offset in front of err.

@@ -93,8 +93,11 @@ func compileProto(path string) ([]protoreflect.FileDescriptor, error) {
 	return []protoreflect.FileDescriptor{files[0]}, nil
 }
 
+// largestDescriptorSet leaves room for a set of a whole company's schemas.
+const largestDescriptorSet = 128 << 20
+
 func loadDescriptorSet(path string) ([]protoreflect.FileDescriptor, error) {
-	data, err := os.ReadFile(path)
+	data, err := text.ReadAtMost(path, largestDescriptorSet)
 	if err != nil {
 		return nil, err
 	}

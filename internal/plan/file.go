@@ -1,6 +1,9 @@
 package plan
 
 import (
+	"bufio"
+	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -15,7 +18,9 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/payload"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/text"
 )
 
 const (
@@ -24,6 +29,8 @@ const (
 	planVersion = 2
 	// maxPlanSize is above a plan that holds an edited copy of all that the default cap allows.
 	maxPlanSize = 1 << 30
+	// planStart is how far into a plan its format must be named.
+	planStart = 1 << 20
 )
 
 // planFile is a saved plan. Saved and Summary are for people.
@@ -75,7 +82,7 @@ func Load(path string) (Request, journal.Broker, error) {
 	saved, err := readPlan(path)
 	var unreadable *fs.PathError
 	switch {
-	case errors.As(err, &unreadable):
+	case errors.As(err, &unreadable), errors.As(err, new(tooLarge)):
 	case saved.Format == planFormat && saved.Version > planVersion:
 		err = fmt.Errorf("%s is a version %d plan: it needs a newer acemq-tui", path, saved.Version)
 	case err != nil:
@@ -107,10 +114,34 @@ func readPlan(path string) (saved planFile, err error) {
 		return saved, err
 	}
 	defer file.Close()
-	decoder := json.NewDecoder(transform.NewReader(io.LimitReader(file, maxPlanSize), unicode.BOMOverride(transform.Nop)))
+	if info, err := file.Stat(); err == nil && info.Size() > maxPlanSize {
+		return saved, tooLarge{text.TooLarge(path, maxPlanSize)}
+	}
+	content := bufio.NewReaderSize(transform.NewReader(io.LimitReader(file, maxPlanSize), unicode.BOMOverride(transform.Nop)), planStart)
+	start, _ := content.Peek(planStart) // The decoder meets any error again.
+	if start = bytes.Clone(start); len(start) == planStart && !bytes.Contains(start, []byte(planFormat)) {
+		return saved, nil // It is no plan, and the decoder would take all of it into memory to say so.
+	}
+	decoder := json.NewDecoder(content)
 	decoder.DisallowUnknownFields()
 	err = decoder.Decode(&saved)
-	return saved, err
+	return saved, inPlainWords(err, start)
+}
+
+type tooLarge struct{ error }
+
+// inPlainWords speaks of the file, and not of Go's types.
+func inPlainWords(err error, start []byte) error {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s cannot be the JSON %s", cmp.Or(wrong.Field, "a plan"), wrong.Value)
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && syntax.Offset < planStart {
+		return cmp.Or(payload.CheckWrittenJSON(start), err)
+	}
+	if errors.Is(err, io.EOF) {
+		return errors.New("it is empty")
+	}
+	return err
 }
 
 // isPlanned reports whether a request over many queues says what is to be done in each.

@@ -103,7 +103,7 @@ func (l *loader) read(path string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := payload.CheckJSON(content); err != nil {
+	if err := payload.CheckWrittenJSON(content); err != nil {
 		return nil, fmt.Errorf("%s is not JSON: %w", path, err)
 	}
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(content))

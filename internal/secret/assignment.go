@@ -5,7 +5,7 @@ import "strings"
 // nameStems has a part of each name that LabelOf knows. A test holds the two together.
 var nameStems = []string{
 	"pass", "pwd", "pw=", "kennwort", "contrasena", "wachtwoord", "senha", "secret", "securitycode", "recovery", "seedphrase", "cred", "cookie", "sessid", "jsession",
-	"key", "token", "auth", "bearer", "jwt", "sig", "cvv", "cvc", "pin", "otp", "psk", "card", "ccn", "cc_", "pan", "security_code", "security code", "seed_phrase",
+	"key", "token", "auth", "bearer", "jwt", "sig", "cvv", "cvc", "pin", "otp", "psk", "card", "ccn", "cc_", "pan", "security_code", "securityanswer", "security_answer", "verification", "mnemonic", "security code", "seed_phrase",
 }
 
 // named finds the value that a text gives for a secret's name, one of whose stems is at at.
@@ -28,11 +28,11 @@ func (f *finder) named(at int) int {
 	}
 	a := assignment{finder: f, s: s, label: label, name: name, start: start}
 	found := len(f.found)
-	end = a.after(end)
-	if len(f.found) == found {
-		f.add(at, at+1, Name)
+	if done := a.after(end); len(f.found) > found {
+		return done
 	}
-	return end
+	f.add(at, at+1, Name)
+	return a.inComplaint(end)
 }
 
 // assignment is a secret's name in a text, and the search for its value.
@@ -62,6 +62,8 @@ func (a assignment) after(end int) int {
 		return a.serialised(next + len(";"))
 	case a.isTag():
 		return a.element(end)
+	case strings.HasPrefix(rest, "-> "): // Scala's map
+		return a.value(next+len("-> "), a.label.Hides)
 	case strings.HasPrefix(rest, "::"):
 		return 0
 	case strings.HasPrefix(rest, "="), strings.HasPrefix(rest, "!="), strings.HasPrefix(rest, ":="), strings.HasPrefix(rest, "+="), strings.HasPrefix(rest, "+:="):
@@ -70,7 +72,7 @@ func (a assignment) after(end int) int {
 			return 0 // It is empty, and what follows is the next field.
 		}
 		return a.value(skip(s, operator, isSpace), a.label.Hides)
-	case strings.HasPrefix(rest, ":") && isQuoted:
+	case strings.HasPrefix(rest, ":") && isQuoted && !isLower(byteAt(s, skip(s, next+1, isSpace))):
 		return a.value(skip(s, next+1, among(" \t\r\n")), a.label.Hides)
 	case strings.HasPrefix(rest, ":"):
 		return a.afterColon(next + 1)
@@ -112,6 +114,8 @@ func (a assignment) value(at int, isSecret func(string) bool) int {
 		return a.upTo(at+1, "}")
 	case c == '[' && isAlphanumeric(byteAt(s, at+1)) && a.isHeader(): // As Go and Java print a header's values.
 		return a.upTo(at+1, "]")
+	case c == '`' && byteAt(s, at-1) == '=':
+		return a.upTo(at+1, "`\n")
 	case c == '{' || c == '[' || c == '(':
 		return 0
 	case a.label == Card:
@@ -129,6 +133,11 @@ func (a assignment) value(at int, isSecret func(string) bool) int {
 		return a.upTo(at, ";")
 	}
 	return a.unquoted(at, isSecret)
+}
+
+func (a assignment) isPassword() bool {
+	word := lastWord(a.name)
+	return !a.mayNameAQueue() && (len(word) > len("pass") && hasPrefixFold(word, "pass") || strings.EqualFold(word, "pwd"))
 }
 
 func (a assignment) isCookie() bool { return hasPrefixFold(lastWord(a.name), "cookie") }
@@ -219,92 +228,6 @@ func unquotedEnd(s string, start int) int {
 		}
 	}
 	return max(skipBack(s, end, among(`.,;:')]}>`)), start)
-}
-
-// afterColon is for a name without quotes, after which a complaint is as likely as a value:
-// "password: must not be blank". So a plain word counts only where it stands as a field's value does.
-func (a assignment) afterColon(colon int) int {
-	s := a.s
-	at := skip(s, colon, isSpace)
-	before := byteAt(s, skipBack(s, a.start, among(" \t-"))-1)
-	after := byteAt(s, skipNear(s, at, inToken))
-	isField := at == colon || among("\x00\n{,")(before) && among("\x00\r\n},")(after)
-	return a.value(at, func(v string) bool {
-		return a.label.Hides(v) && (isField && !isVerdict(v) && !isClass(v) || a.looksLikeOne(v))
-	})
-}
-
-// inProse takes the word after the name, as in "wrong password Hunter2 for ann" and "--token x".
-func (a assignment) inProse(at int) int {
-	s := a.s
-	for _, link := range []string{"is ", "was ", "of ", "provided: ", "contains ", "startsWith "} {
-		if strings.HasPrefix(s[at:], link) {
-			at += len(link)
-		}
-	}
-	isFlag := strings.HasPrefix(s[a.start:], "--")
-	if !isFlag && a.mayNameAQueue() {
-		return 0
-	}
-	if start, end := quoted(s, at); start > at {
-		// Other secrets are often called by their own names: secret "db-login" not found.
-		if isFlag || hasPrefixFold(lastWord(a.name), "pass") || a.looksLikeOne(s[start:end]) {
-			return a.ifHidden(start, end)
-		}
-		return 0
-	}
-	if a.label == Card {
-		return a.value(at, nil)
-	}
-	return a.unquoted(at, func(v string) bool {
-		return a.label.Hides(v) && (isFlag && v[0] != '-' && !all(v, isLetter) || a.looksLikeOne(v))
-	})
-}
-
-// mayNameAQueue is true of a name such as reset-password or sms.otp, after which a count is no secret.
-func (a assignment) mayNameAQueue() bool {
-	return (strings.Contains(a.name, "-") || byteAt(a.s, a.start-1) == '.' && !strings.Contains(a.s[skipBack(a.s, a.start, inLogin):a.start], "body.")) &&
-		!strings.EqualFold(lastWord(a.name), "key")
-}
-
-// looksLikeOne tells a value from the next word of a sentence.
-func (a assignment) looksLikeOne(v string) bool {
-	const shortest = 6
-	switch word := strings.ToLower(lastWord(a.name)); {
-	case word == "cvv" || word == "cvc" || word == "pin" || word == "otp":
-		return len(v) >= 3 && all(v, isDigit) && !a.mayNameAQueue()
-	case strings.HasPrefix(word, "pass") && word != "pass" || word == "pwd":
-		return len(v) >= shortest && some(v, isLetter) && (some(v, isDigit) || some(v[:len(v)-1], among(symbols))) && !isPath(v) || looksGenerated(v)
-	}
-	return looksGenerated(v) || LooksLikePassword(v)
-}
-
-// looksGenerated is true of a long word in which letters and digits, or the two cases, are mixed as
-// in no name that a programmer would write.
-func looksGenerated(v string) bool {
-	const shortest = 12
-	if len(v) < shortest || !all(v, inToken) || isPath(v) {
-		return false
-	}
-	changes, capitalsInARow := 0, 0
-	for i := 1; i < len(v); i++ {
-		if isAlphanumeric(v[i-1]) && isAlphanumeric(v[i]) && isDigit(v[i-1]) != isDigit(v[i]) {
-			changes++
-		}
-		if isUpper(v[i-1]) && isUpper(v[i]) {
-			capitalsInARow++
-		}
-	}
-	return !isClass(v) && (changes >= 2 || changes+capitalsInARow >= 3 && some(v, isLower) && !strings.Contains(v, "."))
-}
-
-func isClass(v string) bool {
-	return strings.HasSuffix(v, "Exception") || strings.HasSuffix(v, "Error")
-}
-
-// isPath is true of a file's name, a URL, an address and a date.
-func isPath(v string) bool {
-	return strings.HasPrefix(v, "/") || strings.Contains(v, "://") || isAddress(v) || len(v) > 10 && v[4] == '-' && v[7] == '-' && all(v[:4], isDigit)
 }
 
 // pair is for a name that is itself a value: {"name": "password", "value": "x"}, the same as XML's

@@ -37,7 +37,7 @@ func (f *finder) card(at int) int {
 		after := byteAt(s, end)
 		goesOn := isLetter(after) || (after == '.' || after == '-') && isDigit(byteAt(s, end+1))
 		if !goesOn && isCardNumber(digits) {
-			if namedAsID(s, at) {
+			if isPrinted := separator == ' ' && end > first; !isPrinted && namedAsID(s, at) {
 				return max(f.add(at, end, ID), end)
 			}
 			return max(f.add(at, end, CardNumber), end)

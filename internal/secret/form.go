@@ -174,10 +174,19 @@ func (f *finder) symbol(at int) int {
 		return f.loginBefore(at, ":")
 	case rest[0] == '@' && strings.Contains(s[skipBack(s, at, inLogin):at], "jdbc:oracle:"):
 		return f.loginBefore(at, "/")
+	case rest[0] == '@' && hasPort(rest[1:]) && !strings.Contains(s[skipBack(s, at, inLogin):at], "//"): // name:password@host:5432
+		if end := f.loginBefore(at, ":"); end > 0 {
+			return end
+		}
 	case strings.HasPrefix(rest, "$2a$"), strings.HasPrefix(rest, "$2b$"), strings.HasPrefix(rest, "$2y$"), strings.HasPrefix(rest, "$argon2"):
 		return f.add(at, skip(s, at, func(c byte) bool { return inToken(c) || c == '$' || c == ',' && isLetter(byteAt(s, at+1)) }), Credential)
 	}
 	return max(f.address(at), f.argument(at))
+}
+
+func hasPort(host string) bool {
+	colon := skipNear(host, 0, inDomain)
+	return colon > 0 && byteAt(host, colon) == ':' && isDigit(byteAt(host, colon+1))
 }
 
 func (f *finder) loginBefore(at int, separator string) int {

@@ -33,7 +33,8 @@ var endings = map[Label][]string{
 		"apikey", "apikeys", "secretkey", "privatekey", "privkey", "accesskey", "accountkey", "signingkey", "encryptionkey", "masterkey", "authkey",
 		"appkey", "licensekey", "subscriptionkey", "sharedkey", "sessionkey", "hmackey", "sshkey", "functionskey", "secretkeybase",
 		"accesstoken", "refreshtoken", "authtoken", "apitoken", "sessiontoken", "securitytoken",
-		"cvv", "cvc", "securitycode", "recoverycode", "recoverycodes", "otpcode", "dbpass", "userpass", "smtppass",
+		"cvv", "cvc", "securitycode", "recoverycode", "recoverycodes", "otpcode", "verificationcode", "secretanswer", "securityanswer", "mnemonic", "webhookkey",
+		"dbpass", "userpass", "smtppass",
 	},
 	Token: {"token", "tokens", "authorization", "authorisation", "authentication", "bearer", "jwt", "amzsignature", "googsignature", "sharedaccesssignature"},
 	// These tokens only mark a place or a request, and this pass is a ticket.
@@ -52,7 +53,7 @@ var words = map[string]Label{
 }
 
 // trailers say which copy of a secret a field has, or in what form, as in password_confirmation.
-var trailers = []string{"confirmation", "confirm", "repeat", "plaintext", "plain", "value", "hash", "raw", "old", "new", "pem", "base", "header", "string"}
+var trailers = []string{"confirmation", "confirm", "repeat", "again", "current", "plaintext", "plain", "value", "hash", "raw", "old", "new", "pem", "base", "header", "string"}
 
 // identifiers are the last words of names whose numbers are no card's.
 var identifiers = []string{
@@ -72,7 +73,7 @@ func LabelOf(name string) Label {
 	return Plain
 }
 
-// judgement is what a name says by itself. isBare marks "number" and "value", which say nothing.
+// judgement is what a name says by itself. isBare marks one such as "number", which says nothing.
 type judgement struct {
 	name   string
 	label  Label
@@ -92,7 +93,7 @@ func judge(name string) *judgement {
 	if j := place.Load(); j != nil && j.name == name {
 		return j
 	}
-	j := &judgement{strings.Clone(name), secretLabel(name), strings.EqualFold(name, "number") || strings.EqualFold(name, "value")}
+	j := &judgement{strings.Clone(name), secretLabel(name), slices.Contains([]string{"number", "no", "num", "value"}, strings.ToLower(name))}
 	if j.label == Plain && isIdentifier(name) {
 		j.label = Identifier
 	}
@@ -176,6 +177,9 @@ func Within(parent, name string) Label {
 
 func isIdentifier(name string) bool {
 	word := lastWord(name)
+	if lower := strings.ToLower(name); strings.Contains(lower, "card") || strings.Contains(lower, "account") && !strings.EqualFold(word, "id") {
+		return false
+	}
 	return slices.ContainsFunc(identifiers, func(id string) bool { return len(id) == len(word) && strings.EqualFold(id, word) })
 }
 
@@ -189,6 +193,9 @@ func (l Label) Hides(value string) bool {
 		return digits >= fewestCardDigits && digits <= mostCardDigits && all(value, inCardNumber)
 	case l == Token:
 		const shortest, longestCount = 8, 12
+		if len(value) > len("ERC20") && some(value, isDigit) && some(value, isLetter) {
+			return true
+		}
 		return len(value) >= shortest && !isVerdict(value) && (len(value) > longestCount || !all(value, isDigit))
 	}
 	return true

@@ -34,6 +34,9 @@ var marked = []string{
 	`«sk_` + `live_4eC39HqLyjWDarjt»`, `«AKIA` + `IOSFODNN7EXAMPLE»`, `«ghp` + `_0123456789abcdefghijABCDEFGHIJ012345»`, `«xox` + `b-123456789012-abcdefABCDEF»`,
 	`bad «eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln».`, `hash «$2b$12$abcdefghijklmnopqrstuv.ABCDEFG» differs`,
 	"-----BEGIN RSA PRIVATE" + " KEY-----«\nMIIEow\nAB==\n»-----END RSA PRIVATE KEY-----", `"-----BEGIN PRIVATE` + ` KEY-----«\nMIIE»"`,
+	`failed (user: a, password: «hunter»)`, `user: a password: «hunter» host: b`, `Map(password -> «hunter»)`, `refresh_token is invalid: «a8f3k29dk3jf92kd»`,
+	`on field 'password': rejected value [«short»]; codes`, "password\n  Too short [type=too_short, input_value='«abc»', input_type=str]",
+	`"password" with value "«abc»" fails`, "[\"password\"]=>\n  string(3) \"«abc»\"", `shop:«hunter»@db:5432/shop`, `"pass":"«hunter2»"`, `ref «4111 1111 1111 1111»`,
 	`declined «4111111111111111».`, `«4111 1111 1111 1111» 123`, `«5500-0000-0000-0004»`, `«3782 822463 10005»`, `card_number=«4111111111111112»`,
 	`"card":{"number":«4242424242424242»}`, `to=«ann%40example.com»&cc=«Zoë.b+x@mail.example.co.uk».`,
 

@@ -1,18 +1,67 @@
 package text
 
 import (
+	"fmt"
+	"io"
 	"os"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
+	encodings "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// ReadFile reads a file as an editor on any system saves it, and returns UTF-8.
+// largestFile is far above any configuration, certificate or schema, so a larger one is a wrong path.
+const largestFile = 16 << 20
+
+// ReadFile reads a file that a person keeps, as an editor on any system saves it, and returns UTF-8.
 func ReadFile(path string) ([]byte, error) {
-	raw, err := os.ReadFile(path)
+	raw, err := ReadAtMost(path, largestFile)
 	if err != nil {
 		return nil, err
 	}
-	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	content, _, err := transform.Bytes(encodings.BOMOverride(transform.Nop), raw)
 	return content, err
+}
+
+// ReadAtMost reads a file's bytes, and refuses one of more than limit without reading it all.
+func ReadAtMost(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > limit {
+		return nil, TooLarge(path, limit)
+	}
+	content, err := io.ReadAll(io.LimitReader(file, limit+1)) // A pipe has no size.
+	if int64(len(content)) > limit {
+		return nil, TooLarge(path, limit)
+	}
+	return content, err
+}
+
+// TooLarge refuses a file of more than limit bytes.
+func TooLarge(path string, limit int64) error {
+	return fmt.Errorf("%s is over the limit of %s MiB for such a file: check the path", path, Number(int(limit>>20)))
+}
+
+// NotUTF8 is what to say of a file in another encoding.
+const NotUTF8 = "it is not UTF-8, but perhaps Windows-1252: save it as UTF-8"
+
+// OddCharacter explains the character that rest starts with, if it is one that a word processor, a web page
+// or an old editor puts where the eye sees nothing wrong. Otherwise it returns "".
+func OddCharacter(rest []byte) string {
+	switch r, size := utf8.DecodeRune(rest); {
+	case r == utf8.RuneError && size == 1:
+		return NotUTF8
+	case strings.ContainsRune("“”‘’„", r):
+		return "it has a curly quote: type a straight one"
+	case r > unicode.MaxASCII && (unicode.IsSpace(r) || unicode.Is(unicode.Cf, r)):
+		return fmt.Sprintf("it has a non-breaking or invisible space (%U): type a plain one", r)
+	case strings.HasPrefix(string(rest[:min(len(rest), 3)]), "```"):
+		return "a Markdown fence was copied with the text: remove the lines of backticks"
+	}
+	return ""
 }

@@ -111,7 +111,7 @@ func (s activityStatistics) mostHeld() Fact[int] {
 func (m *Map) UnderCurrentPolicies(ctx context.Context, q Queue) (Queue, error) {
 	p, err := m.currentPolicies(ctx)
 	if err == nil {
-		err = p.apply(&q, q.Policy)
+		p.apply(&q, q.Policy)
 	}
 	if err == nil && q.Type != Stream {
 		q.resolveRetention()

@@ -40,9 +40,9 @@ func TestTheDeliveryLimitIsKnownAbsentOrUnknown(t *testing.T) {
 			return []Policy{p}
 		}
 		r := reported{Name: "q", Type: c.queueType, Arguments: setting("x-delivery-limit", c.argument), DeliveryLimit: setting("", c.stated)[""]}
-		q, err := r.queue(&policies{user: everyQueue(c.policy), operator: everyQueue(c.operator), mayLimitByDefault: func() bool { return c.byDefault }})
-		if err != nil || q.DeliveryLimit != c.want {
-			t.Errorf("%s: the limit is %+v, want %+v (%v)", c.name, q.DeliveryLimit, c.want, err)
+		q := r.queue(&policies{user: everyQueue(c.policy), operator: everyQueue(c.operator), mayLimitByDefault: func() bool { return c.byDefault }})
+		if q.DeliveryLimit != c.want {
+			t.Errorf("%s: the limit is %+v, want %+v", c.name, q.DeliveryLimit, c.want)
 		}
 	}
 }

@@ -76,7 +76,7 @@ func (m *Map) Queue(ctx context.Context, name string) (Queue, error) {
 		if err := group.Wait(); err != nil {
 			return Queue{}, err
 		}
-		return current.with(statistics).queue(p)
+		return current.with(statistics).queue(p), nil
 	})
 }
 

@@ -49,7 +49,8 @@ func Successors(q Queue, policies []Policy, without string) (best []Policy) {
 		if p.compiled == nil {
 			p.compile()
 		}
-		matches, _ := p.matches(&q) // A pattern that cannot be read has failed the reading of the queue.
+		matches, err := p.matches(&q)
+		matches = matches || err != nil // A policy that may apply is counted.
 		switch {
 		case !matches, p.Name == without:
 		case len(best) == 0, p.Priority > best[0].Priority:

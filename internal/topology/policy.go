@@ -3,8 +3,9 @@ package topology
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -73,23 +74,45 @@ func fetchPolicies(ctx context.Context, c *management.Client) (*policies, error)
 }
 
 func (p *Policy) compile() {
-	p.compiled, p.invalid = regexp2.Compile(p.Pattern, regexp2.RE2)
+	pattern := p.Pattern
+	if !backReference.MatchString(pattern) {
+		// A branch reset differs from a plain group only in how it numbers its captures.
+		pattern = branchReset.ReplaceAllString(pattern, "$1(?:")
+	}
+	p.compiled, p.invalid = regexp2.Compile(bytewise(pattern), regexp2.RE2)
+	if p.invalid == nil && onlyInPCRE.MatchString(pattern) {
+		p.invalid = errOtherDialect
+	}
 	if p.invalid == nil {
 		p.compiled.MatchTimeout = 5 * time.Second
 	}
 }
 
+var (
+	backReference = regexp.MustCompile(`\\[1-9gk]|\(\?[(P&R0-9]`)
+	branchReset   = regexp.MustCompile(`((?:^|[^\\])(?:\\\\)*)\(\?\|`)
+	// onlyInPCRE are the escapes that regexp2 would take for plain letters.
+	onlyInPCRE = regexp.MustCompile(`(?:^|[^\\])(?:\\\\)*\\[CEHKNQRVXghov]`)
+	// byLocale are the parts of a pattern that ask what kind of character a byte is. For a byte past ASCII,
+	// the answer depends on the tables that the broker's Erlang was built with.
+	byLocale = regexp.MustCompile(`\\[wWbBsSpP]|\[:|\(\?[a-z]*i`)
+
+	errOtherDialect = errors.New("only the broker can tell what the pattern matches")
+)
+
+// bytewise has a character for each byte, since the broker matches bytes: to it, ^caf.$ does not match café.
+func bytewise(s string) string {
+	runes := make([]rune, len(s))
+	for i := range len(s) {
+		runes[i] = rune(s[i])
+	}
+	return string(runes)
+}
+
 // apply sets the queue's policies and their merged definition. Among policies of equal priority
 // the broker's choice is arbitrary, so the one that it names wins.
-func (p *policies) apply(q *Queue, named string) error {
-	user, err := choose(p.user, q, named)
-	if err != nil {
-		return err
-	}
-	operator, err := choose(p.operator, q, "")
-	if err != nil {
-		return err
-	}
+func (p *policies) apply(q *Queue, named string) {
+	user, operator := choose(p.user, q, named), choose(p.operator, q, q.OperatorPolicy)
 	q.Policy, q.OperatorPolicy, q.Definition = user.Name, operator.Name, user.Definition
 	q.OperatorDefinition = operator.Definition
 	if len(operator.Definition) > 0 {
@@ -99,10 +122,10 @@ func (p *policies) apply(q *Queue, named string) error {
 			q.Definition[key] = lower(user.Definition[key], value)
 		}
 	}
-	return nil
 }
 
-func choose(list []Policy, q *Queue, named string) (chosen Policy, _ error) {
+// choose takes the broker's word on a pattern that cannot be matched here, and notes that it has had to.
+func choose(list []Policy, q *Queue, named string) (chosen Policy) {
 	for _, p := range list {
 		if chosen.Name != "" && p.Priority < chosen.Priority {
 			break
@@ -113,13 +136,13 @@ func choose(list []Policy, q *Queue, named string) (chosen Policy, _ error) {
 		}
 		matches, err := p.matches(q)
 		if err != nil {
-			return Policy{}, fmt.Errorf("cannot tell whether policy %q applies to %q: %w", p.Name, q.Name, err)
+			matches, q.policyOnTrust = p.Name == named, true
 		}
 		if matches && (chosen.Name == "" || p.Name == named) {
 			chosen = p
 		}
 	}
-	return chosen, nil
+	return chosen
 }
 
 func (p *Policy) matches(q *Queue) (bool, error) {
@@ -130,7 +153,11 @@ func (p *Policy) matches(q *Queue) (bool, error) {
 	if p.invalid != nil {
 		return false, p.invalid
 	}
-	return p.compiled.MatchString(q.Name)
+	name := bytewise(q.Name)
+	if name != q.Name && byLocale.MatchString(p.Pattern) {
+		return false, errOtherDialect
+	}
+	return p.compiled.MatchString(name)
 }
 
 // definition returns the definition of the user policy with this name, or nil.

@@ -67,6 +67,8 @@ type Queue struct {
 	DeadLetterExchange, DeadLetterKey string
 
 	Policy, OperatorPolicy string
+	// policyOnTrust means that a pattern could not be matched here, so that those two are as the API named them.
+	policyOnTrust bool
 	// Arguments are as declared, and Definition is the two policies merged.
 	Arguments, Definition, OperatorDefinition Settings
 
@@ -141,6 +143,7 @@ type reported struct {
 	AutoDelete         bool `json:"auto_delete"`
 	Arguments          Settings
 	Policy             string
+	OperatorPolicy     string          `json:"operator_policy"`
 	DeliveryLimit      json.RawMessage `json:"delivery_limit"`
 	Ready              *int            `json:"messages_ready"`
 	Unacked            int             `json:"messages_unacknowledged"`
@@ -156,7 +159,7 @@ type reported struct {
 	limitInStatistics json.RawMessage
 }
 
-const reportedColumns = "name,type,durable,exclusive,auto_delete,arguments,policy,delivery_limit," +
+const reportedColumns = "name,type,durable,exclusive,auto_delete,arguments,policy,operator_policy,delivery_limit," +
 	"messages_ready,messages_unacknowledged,consumers,message_bytes,members,messages_delayed,messages_dlx,messages_ready_returned," + healthColumns
 
 const healthColumns = "state,leader,online"
@@ -173,7 +176,7 @@ func (r reported) isDown() bool {
 func (r reported) with(statistics reported) reported {
 	r.Consumers = statistics.Consumers
 	r.Bytes, r.Stats = statistics.Bytes, statistics.Stats
-	r.Policy = cmp.Or(r.Policy, statistics.Policy)
+	r.Policy, r.OperatorPolicy = cmp.Or(r.Policy, statistics.Policy), cmp.Or(r.OperatorPolicy, statistics.OperatorPolicy)
 	r.Delayed, r.Stuck, r.Returned = statistics.Delayed, statistics.Stuck, statistics.Returned
 	if r.Members == nil {
 		r.Members = statistics.Members
@@ -188,7 +191,7 @@ func (r reported) with(statistics reported) reported {
 	return r
 }
 
-func (r reported) queue(p *policies) (Queue, error) {
+func (r reported) queue(p *policies) Queue {
 	q := Queue{
 		Name: r.Name, Type: r.Type, Durable: r.Durable, AutoDelete: r.AutoDelete, Exclusive: r.Exclusive,
 		Arguments: r.Arguments, Unacked: r.Unacked, Bytes: r.Bytes, Replicas: len(r.Members), Delayed: r.Delayed, Stuck: r.Stuck,
@@ -200,14 +203,16 @@ func (r reported) queue(p *policies) (Queue, error) {
 	if r.Consumers != nil {
 		q.Consumers, q.Counted = *r.Consumers, r.Ready != nil
 	}
-	if err := p.apply(&q, r.Policy); err != nil {
-		return Queue{}, err
-	}
+	q.OperatorPolicy = r.OperatorPolicy
+	p.apply(&q, r.Policy)
 	q.resolveDeliveryLimit(r, p)
+	if q.policyOnTrust && q.Type == Quorum && r.Policy == "" && !q.Counted {
+		q.DeliveryLimit = Fact[int]{} // The broker may only not have said yet which policy it applies.
+	}
 	if q.Type == Stream {
 		q.MaxBytes, _ = q.lowest("max-length-bytes")
 		q.MaxAge, _ = firstText(q.Definition["max-age"], q.Arguments["x-max-age"])
-		return q, nil
+		return q
 	}
 	q.SingleActive = string(q.Arguments["x-single-active-consumer"]) == "true"
 	if priority, ok := integer(q.Arguments["x-max-priority"]); ok && q.Type == Classic {
@@ -215,7 +220,7 @@ func (r reported) queue(p *policies) (Queue, error) {
 	}
 	q.resolveRetention()
 	q.resolveDelayedRetry()
-	return q, nil
+	return q
 }
 
 // resolveRetention works out how long and how many messages the queue keeps, and where it sends the rest.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -135,6 +136,26 @@ func TestChosenPolicyIsTheBrokers(t *testing.T) {
 				v.API(http.MethodGet, "queues/"+v.Name+"/"+name+"?disable_stats=true&enable_queue_totals=true", "", &brokers)
 				if got := queue(t, v, name).Policy; got != brokers.Policy {
 					t.Errorf("%s with %s: got %q, the broker has %q", name, definition, got, brokers.Policy)
+				}
+			}
+		}
+	})
+}
+
+func TestAPatternMatchesWhatItDoesOnTheBroker(t *testing.T) {
+	t.Parallel()
+	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+		names := []string{"café", "cafe", "CAFÉ", "a.b", "aab"}
+		for _, name := range names {
+			v.Queue(name, "classic", nil)
+		}
+		for _, pattern := range []string{`^caf.$`, `^caf..$`, `^caf[éè]$`, `^café$`, `^\w+$`, `(?i)^café`, `^(?|(cafe)|(aab))$`, `^(?|(a)|(c))\1`, `^\Qa.b\E$`, `^a++b`} {
+			setPolicy(v, "policies", "p", pattern, "queues", 0, `{"max-length":5}`)
+			for _, name := range names {
+				var brokers struct{ Policy string }
+				v.API(http.MethodGet, "queues/"+v.Name+"/"+url.PathEscape(name)+"?disable_stats=true&enable_queue_totals=true", "", &brokers)
+				if got := queue(t, v, name); got.Policy != brokers.Policy || got.Bounded != (brokers.Policy != "") {
+					t.Errorf("%s under %s: got %q, the broker has %q", name, pattern, got.Policy, brokers.Policy)
 				}
 			}
 		}

@@ -100,10 +100,8 @@ func (n Naming) survey(ctx context.Context, c *management.Client, rest restFetch
 
 	e := &Inventory{Map: m, Queues: make([]Entry, len(reports)), Policies: p.user, OperatorPolicies: p.operator}
 	for i, r := range reports {
-		q, err := r.queue(p)
-		if err != nil {
-			return nil, err
-		}
+		q := r.queue(p)
+		var err error
 		e.Queues[i].Queue, e.Queues[i].Bindings = q, byQueue[q.Name]
 		if e.Queues[i].DeadLettersTo, err = m.deadLetterRoute(ctx, q, byQueue[q.Name]); err != nil {
 			return nil, err
@@ -158,7 +156,7 @@ func (m *Map) Vhost() string { return m.client.Vhost() }
 func (e *Inventory) HasExchange(name string) bool { return e.Map.surveyed[name] != nil }
 
 // IfDeclared returns the settings that the policies would give a new classic queue.
-func (e *Inventory) IfDeclared(name string) (Queue, error) {
+func (e *Inventory) IfDeclared(name string) Queue {
 	return reported{Name: name, Type: Classic, Durable: true}.queue(&policies{user: e.Policies, operator: e.OperatorPolicies})
 }
 
