@@ -146,8 +146,9 @@ func (j *job) decide(ctx context.Context, verdicts *plan.Verdicts, l *letter.Let
 	if stay, forbidden := verdicts.Forbids(l.ID()); forbidden {
 		return replay.Step{Stay: &stay}, true, nil
 	}
-	if stay := j.liveWork(l); stay != nil {
-		return replay.Step{Stay: stay}, false, nil
+	if why := j.whyLive(l); why != "" {
+		refusal := &hazard.Refusal{Hazard: hazard.LiveQueue, Why: why + ": name the queue by itself to take them"}
+		return replay.Step{Stay: replay.ObstacleOf(refusal)}, false, nil
 	}
 	step, err = j.mover.Move(ctx, l)
 	if err == nil && step.Stay == nil {
@@ -156,17 +157,13 @@ func (j *job) decide(ctx context.Context, verdicts *plan.Verdicts, l *letter.Let
 	return step, false, err
 }
 
-// liveWork keeps back what may be live work, in a queue that the operator has not named.
-func (j *job) liveWork(l *letter.Letter) *replay.Obstacle {
+// whyLive says why a message may be live work, in a queue that the operator has not named, or returns "".
+func (j *job) whyLive(l *letter.Letter) string {
 	guard := j.request.Source.LiveGuard
 	if guard == nil || j.request.Allow.Has(hazard.LiveQueue) {
-		return nil
+		return ""
 	}
-	why := guard.Why(l.Content(), l.Failure())
-	if why == "" {
-		return nil
-	}
-	return replay.ObstacleOf(&hazard.Refusal{Hazard: hazard.LiveQueue, Why: why + ": name the queue by itself to take them"})
+	return guard.Why(l.Content(), l.Failure())
 }
 
 // notes are what the operator should know of the run of a request as a whole.

@@ -114,6 +114,24 @@ func TestReplaysAreRememberedInCaseStampsAreDropped(t *testing.T) {
 	}
 }
 
+func TestAConsumerThatKeepsTheStampsIsSampledUntilItDropsThem(t *testing.T) {
+	var m memory
+	m.learn(failed("other", message.Table{"acemq-replayed-at": at(0), "acemq-replay-count": message.Int32(1)}))
+	replay := func(first, count int, now time.Time) {
+		for n := first; n < first+count; n++ {
+			_, trace := m.recall(failed(fmt.Sprint(n), message.Table{}), now)
+			m.noteMoved(trace, rules.Replay, now.Add(time.Duration(n)))
+		}
+		m.keepOnly(nil, now.Add(time.Minute))
+	}
+	if replay(0, 1000, noon); len(m.Replayed) != mostSamples {
+		t.Errorf("%d replays are remembered", len(m.Replayed))
+	}
+	if replay(999, 1000, noon.Add(time.Minute)); len(m.Replayed) < 1000 {
+		t.Errorf("one has come back without its stamps, and %d replays are remembered", len(m.Replayed))
+	}
+}
+
 func TestNeedsVisit(t *testing.T) {
 	for name, c := range map[string]struct {
 		queue

@@ -22,6 +22,9 @@ const (
 	trustFor         = 24 * time.Hour
 	mostReplayed     = 100_000
 	mostStampKeepers = 1000
+	// What is remembered only as a precaution is kept for sampleFor, and after that only the newest mostSamples of it.
+	sampleFor   = 10 * time.Second
+	mostSamples = 50
 )
 
 // memory is what this machine keeps of one queue between passes, and across restarts. It has no content of
@@ -36,6 +39,8 @@ type memory struct {
 	// the consumers that are known not to, with the time of the latest replay that showed it.
 	Replayed     map[string]replayed  `json:"replayed,omitempty"`
 	StampKeepers map[string]time.Time `json:"keepers,omitempty"`
+	// StampDroppers has those that have been seen to drop them after all, and when.
+	StampDroppers map[string]time.Time `json:"droppers,omitempty"`
 	// Answered has the failures that have been replayed, by a key that any copy of them has too.
 	Answered map[string]time.Time `json:"answered,omitempty"`
 	// Doubted is by content, and Budgets by a hash of the origin.
@@ -63,6 +68,8 @@ type replayed struct {
 	// Since is when it first failed.
 	Since time.Time `json:"since,omitzero"`
 	IsJob bool      `json:"job,omitempty"`
+	// IsSample means that its consumer is believed to keep the stamps. A few such are enough to find that it does not always.
+	IsSample bool `json:"sample,omitempty"`
 }
 
 func (r replayed) isAwaited(now time.Time) bool {
@@ -73,7 +80,7 @@ func (r replayed) isAwaited(now time.Time) bool {
 }
 
 func (m *memory) isEmpty() bool {
-	return !m.Running && len(m.Pauses)+len(m.FailedAt)+len(m.Replayed)+len(m.StampKeepers)+len(m.Answered)+len(m.Doubted)+len(m.Budgets)+len(m.Marks) == 0
+	return !m.Running && len(m.Pauses)+len(m.FailedAt)+len(m.Replayed)+len(m.StampKeepers)+len(m.StampDroppers)+len(m.Answered)+len(m.Doubted)+len(m.Budgets)+len(m.Marks) == 0
 }
 
 // knowsOfMessages reports whether the memory has something to forget once the queue is known to be empty.
@@ -88,8 +95,10 @@ type trace struct {
 	// fingerprint is "" if the stamps on the message can be relied on.
 	fingerprint string
 	// isJob means that the fingerprint is of a framework's id, which no other message has.
-	isJob   bool
-	replays int
+	isJob bool
+	// isSample is as in replayed.
+	isSample bool
+	replays  int
 	// since is when it first failed.
 	since time.Time
 	// content is a hash of its message_id and body. replayKey is shared with its copies, if it has been replayed.
@@ -133,6 +142,11 @@ func (m *memory) recall(l *letter.Letter, now time.Time) (rules.Past, trace) {
 	if hasLostStamps {
 		t.replays, replayedAt = sent.Count, sent.At
 	}
+	consumer := consumerOf(f)
+	if hasLostStamps && !t.isJob && len(m.StampDroppers) < mostStampKeepers {
+		put(&m.StampDroppers, consumer, now)
+	}
+	t.isSample = !t.isJob && now.Sub(m.StampKeepers[consumer]) < trustFor && now.Sub(m.StampDroppers[consumer]) > trustFor
 	past := rules.Past{Replays: t.replays, Guessed: hasLostStamps && !t.isJob, FailedAt: m.failedAt(l, replayedAt, now)}
 	if m.Marks[t.id] == looping {
 		past.NoReplay = rules.Looping
@@ -152,8 +166,8 @@ func (m *memory) fingerprint(l *letter.Letter, now time.Time) (fingerprint strin
 	if job := convention.JobID(f, content); job != "" {
 		return digest(consumerOf(f), content.Properties.MessageID, []byte(job)), true
 	}
-	// A consumer may keep the stamps on one failure and drop them on the next, so a message with an id is always
-	// remembered. Without one, an equal body is more likely another message's wherever stamps are known to be kept,
+	// A consumer may keep the stamps on one failure and drop them on the next, so a message with an id always has
+	// a fingerprint. Without one, an equal body is more likely another message's wherever stamps are known to be kept,
 	// as they are by the broker. If that is wrong, the origin's budget ends the loop.
 	consumer := consumerOf(f)
 	keepsStamps := f.Replays > 0 || f.Convention == "x-death" || now.Sub(m.StampKeepers[consumer]) < trustFor
@@ -199,7 +213,7 @@ func (m *memory) noteMoved(t trace, action rules.Action, now time.Time) {
 		put(&m.Answered, t.replayKey, now)
 	}
 	if t.fingerprint != "" {
-		put(&m.Replayed, t.fingerprint, replayed{Count: t.replays + 1, At: now, Since: t.since, IsJob: t.isJob})
+		put(&m.Replayed, t.fingerprint, replayed{Count: t.replays + 1, At: now, Since: t.since, IsJob: t.isJob, IsSample: t.isSample})
 	}
 }
 
@@ -214,10 +228,31 @@ func (m *memory) keepOnly(found []trace, now time.Time) {
 	}
 	maps.DeleteFunc(m.Marks, func(id message.ID, _ mark) bool { return !ids[id] })
 	maps.DeleteFunc(m.Doubted, func(key string, _ doubted) bool { return !keys[key] })
-	maps.DeleteFunc(m.Answered, func(key string, at time.Time) bool { return !keys[key] && now.Sub(at) > returnWithin })
+	forgetSamples(m.Answered, now, func(key string, at time.Time) (time.Time, bool) { return at, !keys[key] })
+	forgetSamples(m.Replayed, now, func(key string, r replayed) (time.Time, bool) { return r.At, r.IsSample && !keys[key] })
 	maps.DeleteFunc(m.FailedAt, func(id message.ID, _ time.Time) bool { return !ids[id] })
 	maps.DeleteFunc(m.Replayed, func(key string, r replayed) bool { return !keys[key] && !r.isAwaited(now) })
-	maps.DeleteFunc(m.StampKeepers, func(_ string, at time.Time) bool { return now.Sub(at) > trustFor })
+	for _, consumers := range []map[string]time.Time{m.StampKeepers, m.StampDroppers} {
+		maps.DeleteFunc(consumers, func(_ string, at time.Time) bool { return now.Sub(at) > trustFor })
+	}
+}
+
+// forgetSamples keeps a steady flow of failures from growing the memory. describe gives an entry's time, and
+// whether it may be forgotten.
+func forgetSamples[V any](entries map[string]V, now time.Time, describe func(string, V) (time.Time, bool)) {
+	old := map[string]time.Time{}
+	for key, value := range entries {
+		if at, isSample := describe(key, value); isSample && now.Sub(at) > sampleFor {
+			old[key] = at
+		}
+	}
+	kept := maps.Clone(old)
+	keepNewest(kept, mostSamples, func(at time.Time) time.Time { return at })
+	for key, at := range old {
+		if kept[key].IsZero() || now.Sub(at) > returnWithin {
+			delete(entries, key)
+		}
+	}
 }
 
 // trim bounds the memory, even of a queue that is never seen whole. It drops the oldest.
