@@ -26,7 +26,8 @@ func TestGlobs(t *testing.T) {
 	o.run(0, "groups", "odd*", "-o", "json").says(`"scanned": 0`).hides(`"queues"`)
 	o.run(4, "discard", "svc[0]0", "--all", "--yes").says("work queue with consumers")
 	o.run(0, "groups", "svc00*").says("svc00 is left out", "read 3 of 3 in 1 queue")
-	o.run(3, "groups", "svc00*", "--force").says("read 4 of 4")
+	o.run(3, "groups", "svc00*", "--force").says("svc00: ", "--allow live-queue")
+	o.run(3, "groups", "svc00*", "--allow", "live-queue").says("read 4 of 4")
 
 	want := []string{"m0", "svc00-0", "svc00-1", "svc00-2", "svc01-0"}
 	if got := messageIDs(o.read("peek", "--all-dlqs", "--limit", "5")); !slices.Equal(got, want) {

@@ -62,7 +62,7 @@ func (s *vhostState) limitAdvice(q *queue, limit topology.Fact[int]) string {
 	}
 	danger := fmt.Sprintf("skipped, as it drops a message after %d deliveries, and a look can spend one", n)
 	if !s.mayProtect {
-		return danger + ". To accept that, " + accept + ". Lifting the delivery limit needs the policymaker tag"
+		return danger + ". To accept that, " + accept + ". To protect the queue takes the management API and the policymaker tag"
 	}
 	return fmt.Sprintf("%s. Lift the delivery limit with: %s. Or, to accept the risk, %s", danger, s.app.Addressed(hold.ProtectCommand(s.app.NamedVhost(), q.Queue)), accept)
 }
