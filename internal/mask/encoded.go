@@ -8,6 +8,9 @@ import (
 	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/acemq/acemq-tui/internal/payload"
+	"github.com/acemq/acemq-tui/internal/payload/php"
 )
 
 // mostUnpacked bounds what the compressed fields of one message are unpacked to. Any further one is hidden whole.
@@ -121,4 +124,26 @@ func pack(content []byte) []byte {
 	_, _ = w.Write(content) // A buffer takes all that it is given.
 	_ = w.Close()
 	return packed.Bytes()
+}
+
+// rewriteNested changes the fields of a text that is serialised PHP. Its references can stand for far more
+// than its size, so it counts as unpacked. Past that limit, or if the change cannot be written, it is hidden whole.
+func (v *values) rewriteNested(s string, change func(fields []byte) []byte) (_ string, isNested bool) {
+	if v.unpacked > mostUnpacked && php.Starts(s) {
+		return Placeholder, true
+	}
+	nested := payload.Nested(s)
+	if nested == nil {
+		return s, false
+	}
+	v.unpacked += len(nested.Text)
+	fields := change(nested.Text)
+	if bytes.Equal(fields, nested.Text) {
+		return s, true
+	}
+	written, err := nested.Encode(fields)
+	if err != nil {
+		return Placeholder, true
+	}
+	return string(written), true
 }

@@ -176,9 +176,6 @@ func (p *pass) walk(splices []jsonpath.Splice, n jsonpath.Node, at place) []json
 	case p.hides(at):
 		return append(splices, jsonpath.Splice{Start: n.Start, End: n.End(), Text: p.blank(n)})
 	case isString(n):
-		if nested := payload.NestedIn(n); nested != nil {
-			return append(splices, spliceNested(nested, n, p.walk(nil, jsonpath.Root(nested.Text), at))...)
-		}
 		return rewriteString(splices, n, func(s string) string { return p.embedded(s, at) })
 	}
 	length := 0
@@ -217,15 +214,6 @@ func isPair(n jsonpath.Node) bool {
 	return n.IsObject() && slices.ContainsFunc(n.Children(), func(child jsonpath.Node) bool { return isKey(child, "value") })
 }
 
-// spliceNested makes the changes in a string's serialised value, or hides the string if they cannot be written.
-func spliceNested(nested *payload.Editable, n jsonpath.Node, changes []jsonpath.Splice) []jsonpath.Splice {
-	splices, err := nested.SpliceInto(n, changes)
-	if err != nil {
-		return []jsonpath.Splice{{Start: n.Start, End: n.End(), Text: quotedPlaceholder}}
-	}
-	return splices
-}
-
 func isKey(n jsonpath.Node, name string) bool {
 	key, _ := n.Step.(jsonpath.Key)
 	return strings.EqualFold(string(key), name)
@@ -249,8 +237,8 @@ func (p *pass) embedded(s string, at place) string {
 	if isDocument(s) {
 		return string(p.document([]byte(s), at))
 	}
-	if nested := payload.Nested(s); nested != nil {
-		return rewriteNested(nested, s, p.document(nested.Text, at))
+	if changed, isNested := p.values.rewriteNested(s, func(fields []byte) []byte { return p.document(fields, at) }); isNested {
+		return changed
 	}
 	if content, isOpaque := opaqueDocument(s); isOpaque && at.isNamedIn(content) && !p.inHeader {
 		p.values.addNamed(content, p.fieldNames)
@@ -261,18 +249,6 @@ func (p *pass) embedded(s string, at place) string {
 		p.values.addNamed(decoded, p.anywhereNames)
 		return p.embedded(decoded, at)
 	})
-}
-
-// rewriteNested is spliceNested for a text s that stands by itself.
-func rewriteNested(nested *payload.Editable, s string, fields []byte) string {
-	if bytes.Equal(fields, nested.Text) {
-		return s
-	}
-	written, err := nested.Encode(fields)
-	if err != nil {
-		return Placeholder
-	}
-	return string(written)
 }
 
 // documentOpening is the start of JSON, of Python's or Ruby's print of a map, or of XML.

@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"encoding/json"
 	"log/slog"
 	"strings"
 	"testing"
@@ -105,4 +106,24 @@ func TestEveryOutputHasTheLastStep(t *testing.T) {
 	if got := k.LogValue(slog.AnyValue(struct{ Why string }{"amqp://a:b@mq"})).String(); got != "{amqp://a:***@mq}" {
 		t.Error(got)
 	}
+}
+
+func FuzzAMaskedBodyIsStillJSON(f *testing.F) {
+	for _, body := range []string{
+		`{"a":[{"key":"token","value":{"stringValue":"abcd1234"}},["password","x!1Aaaaaa"]],"card":{"number":4111111111111111},"4111111111111111":1}`,
+		`{"job":"a:2:{s:3:\"pin\";i:1234;s:1:\"a\";R:2;}","who":"eyJwYXNzd29yZCI6IngifQ=="}`, "<a password='x'/>", "a,password\n1,2",
+	} {
+		f.Add(body, "password=x%3D&quot;")
+	}
+	k, _ := New([]string{"tenant"}, []string{"**.who", "a.token"})
+	f.Fuzz(func(t *testing.T, body, header string) {
+		m := &message.Message{Body: []byte(body), Headers: message.Table{"x": message.String(header)}}
+		for _, k := range []*Mask{k, new(Mask)} {
+			if got := show(k, m).Body().JSON; got != nil && !json.Valid(got) {
+				t.Errorf("got %s", got)
+			}
+			NewSampler(k, decoder).Sample(m, m, nil)
+			k.Command(header)
+		}
+	})
 }

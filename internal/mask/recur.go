@@ -135,8 +135,8 @@ func (v *values) text(s string) string {
 	if isDocument(s) {
 		return string(v.document([]byte(s)))
 	}
-	if nested := payload.Nested(s); nested != nil {
-		return rewriteNested(nested, s, v.document(nested.Text))
+	if changed, isNested := v.rewriteNested(s, v.document); isNested {
+		return changed
 	}
 	return v.prose(s)
 }

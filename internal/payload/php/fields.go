@@ -7,6 +7,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/jsontext"
 	"github.com/acemq/acemq-tui/internal/payload/budget"
+	"github.com/acemq/acemq-tui/internal/text"
 )
 
 // The names of the fields that JSON adds to a value's own.
@@ -22,7 +23,7 @@ const (
 // JSON returns the document's fields. A list is an array, and any other array an object. An object's
 // properties have their plain names, an enum is "Class::Case", and a back-reference is what it stands for.
 func (d *Document) JSON() ([]byte, error) {
-	w := jsonWriter{limit: min(longestEscape*d.size+budget.Repeated(d.size), budget.Converted), within: map[*Value]bool{}}
+	w := jsonWriter{limit: min(longestEscape*d.size+min(budget.Repeated(d.size), mostRepeats*d.size), budget.Converted), within: map[*Value]bool{}}
 	w.value(d.Root)
 	if w.err != nil {
 		return nil, w.err
@@ -30,8 +31,12 @@ func (d *Document) JSON() ([]byte, error) {
 	return w.out, nil
 }
 
-// longestEscape is the length of \u0000.
-const longestEscape = 6
+const (
+	// longestEscape is the length of \u0000.
+	longestEscape = 6
+	// mostRepeats keeps what a small value stands for small, as one body can have thousands in its strings.
+	mostRepeats = 64
+)
 
 type jsonWriter struct {
 	out   []byte
@@ -46,7 +51,7 @@ func (w *jsonWriter) value(v *Value) {
 	switch {
 	case w.err != nil:
 	case len(w.out)+len(target.Text) > w.limit:
-		w.err = budget.TooLarge(w.limit)
+		w.err = budget.Exceeded("it expands past the limit of " + text.Count(w.limit, "byte"))
 	case target.isReference() || w.within[target]:
 		w.out = append(jsontext.AppendString(jsontext.AppendName(append(w.out, '{'), referenceField), v.Text), '}')
 	case !target.isContainer():
