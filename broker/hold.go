@@ -294,9 +294,9 @@ func (h *Hold) fetchAhead() error {
 	case h.held >= h.opts.MaxMessages || h.heldBytes >= h.opts.MaxBytes || len(h.pages) >= h.channels():
 		return ErrFull
 	}
-	size := nextPageSize(h.pageSize, min(h.total-h.taken, h.opts.MaxMessages-h.held), h.channels()-len(h.pages))
+	size := nextPageSize(h.usualPageSize(), min(h.total-h.taken, h.opts.MaxMessages-h.held), h.channels()-len(h.pages))
 	if h.heldBytes > 0 {
-		size = min(size, int((h.opts.MaxBytes-h.heldBytes)/max(h.heldBytes/int64(h.held), 1))+1)
+		size = min(size, int((h.opts.MaxBytes-h.heldBytes)/max(h.heldBytes/int64(h.held), h.typicalSize, 1))+1)
 	}
 	ahead := make(chan fetched, 1)
 	h.ahead = ahead

@@ -22,6 +22,23 @@ type idleWatch struct {
 	empty    int
 }
 
+// idleVerdict is the result of a check that began when so many messages had arrived.
+type idleVerdict struct {
+	count int
+	dry   bool
+	err   error
+}
+
+// checkAside runs check in the background. The watch must be left alone until the verdict has been received.
+func (w *idleWatch) checkAside(count int) <-chan idleVerdict {
+	verdict := make(chan idleVerdict, 1)
+	go func() {
+		dry, err := w.check(count)
+		verdict <- idleVerdict{count, dry, err}
+	}()
+	return verdict
+}
+
 func (w *idleWatch) check(count int) (dry bool, err error) {
 	const chatter = 4 << 10 // More than replies and heartbeats add up to: a body is on its way.
 	received := w.hold.conn.socket.received.Load()

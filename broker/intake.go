@@ -30,9 +30,11 @@ func (noObserver) Taken([]Delivery) error { return nil }
 // Stow puts a message out of memory, and returns the function that reads it back.
 type Stow func(Delivery) (fetch func() (*message.Message, error))
 
-// waitingBytes is how much may wait in memory for Next. It is more than two pages or a tail of messages
-// of one size ever come to.
-const waitingBytes = 4 * pageBytes
+// So many bytes may wait in memory for Next. Each is more than messages of one size ever come to.
+const (
+	roomForPages = 2*pageBytes + pageBytes/2
+	roomForTail  = 4 * pageBytes
+)
 
 // intake is a page that is being filled.
 type intake struct {
@@ -63,18 +65,18 @@ func (in *intake) show() {
 	if in.shown == len(in.deliveries) {
 		return
 	}
-	in.hold.halt(in.hold.observe(in.deliveries[in.shown:], in.bytes-in.shownBytes))
+	in.hold.halt(in.hold.observe(in.deliveries[in.shown:], in.bytes-in.shownBytes, roomForPages))
 	in.shown, in.shownBytes = len(in.deliveries), in.bytes
 }
 
 // observe shows the observer new deliveries, whose bodies have so many bytes, and stows those that do not
-// fit in memory.
+// fit into the room in memory.
 //
 // A prefetch counts messages, so a page that was sized for small ones can turn out to be a thousand of 10 MB,
 // and the broker sends them all. The library would read them as fast as they come and keep them in memory.
 // So the socket stands still while they are written to disk.
-func (h *Hold) observe(deliveries []Delivery, bytes int64) error {
-	if h.opts.Stow == nil || h.inMemory.Load()+bytes <= min(waitingBytes, h.opts.MaxBytes) {
+func (h *Hold) observe(deliveries []Delivery, bytes, room int64) error {
+	if waiting := h.inMemory.Load(); h.opts.Stow == nil || waiting == 0 || waiting+bytes <= min(room, h.opts.MaxBytes) {
 		h.inMemory.Add(bytes)
 		return h.observer.Taken(deliveries)
 	}

@@ -86,6 +86,25 @@ func (h *Hold) channels() int {
 	return max(most, 1)
 }
 
+// usualPageSize needs mu locked.
+//
+// The library keeps each channel's last message in memory for as long as the channel is open. A look at large
+// messages, one to a page, would so keep them all. Its pages double as those add up, and what does not fit is
+// stowed. A hold that settles closes its pages as it goes.
+func (h *Hold) usualPageSize() int {
+	if h.opts.Stow == nil || h.held < h.taken {
+		return h.pageSize
+	}
+	var kept int64
+	for _, p := range h.pages {
+		if len(p.sizes) > 0 {
+			kept += int64(p.sizes[len(p.sizes)-1])
+		}
+	}
+	const doublesEvery, mostDoublings = pageBytes / 4, 10
+	return min(h.pageSize<<min(kept/doublesEvery, mostDoublings), fullPage)
+}
+
 // nextPageSize is the usual size, unless the wanted messages would then need more channels than
 // are free. Where it can, it still starts with a small page, to learn how large the messages are.
 func nextPageSize(usual, wanted, freeChannels int) int {
@@ -282,6 +301,7 @@ func (h *Hold) receiveUntil(in *intake, count int, incoming <-chan amqp.Delivery
 	// Passing &d to add puts d on the heap. Declared here, it is allocated once and not for each message.
 	var d amqp.Delivery
 	var open bool
+	var verdicts <-chan idleVerdict
 	for len(p.sizes) < count {
 		select {
 		case d, open = <-incoming:
@@ -291,16 +311,22 @@ func (h *Hold) receiveUntil(in *intake, count int, incoming <-chan amqp.Delivery
 			in.add(&d)
 		case <-tick.C:
 			in.show() // The rest may never come.
+			if verdicts != nil {
+				continue
+			}
 			if len(p.sizes) == 0 && time.Since(watch.since) > singleActiveWait {
 				if err := h.yieldToSecondPage(); err != nil {
 					return err
 				}
 			}
-			dry, err := watch.check(len(p.sizes))
-			if err != nil {
-				return err
+			// The broker's answer may come behind the whole page, which must not pile up in the library meanwhile.
+			verdicts = watch.checkAside(len(p.sizes))
+		case v := <-verdicts:
+			verdicts = nil
+			if v.err != nil {
+				return v.err
 			}
-			if dry {
+			if v.dry && v.count == len(p.sizes) {
 				err := h.cancel(p)
 				for d := range incoming {
 					in.add(&d)

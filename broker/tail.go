@@ -155,7 +155,7 @@ func (h *Hold) receive(t *tail, incoming <-chan amqp.Delivery) {
 	for first := range incoming {
 		received, bytes := collect(first, incoming)
 		batch, crowded, err := h.enterBatch(t, received)
-		err = errors.Join(err, h.observe(batch, bytes))
+		err = errors.Join(err, h.observe(batch, bytes, roomForTail))
 		h.mu.Lock()
 		t.waiting = append(t.waiting, batch...)
 		if t.halted == nil {

@@ -125,6 +125,7 @@ func (sh *shell) app() (_ *app.App, err error) {
 	}
 	if sh.opened, err = app.New(sh.options); err == nil {
 		sh.addressed = sh.opened.Addressed
+		sh.opened.BoundMemory()
 		sh.masks.Store(sh.opened.Mask)
 	}
 	if named := sh.vhosts.Vhosts; err == nil && len(named) > 0 && !sh.vhosts.SpansVhosts() {
