@@ -121,7 +121,7 @@ func (t *triage) opened(look *app.Look, err error) {
 }
 
 func (t *triage) askType() {
-	const advice = "The management API cannot say, and a look at a quorum queue spends a delivery.\n" +
+	const advice = "The management API cannot say, and a look at a quorum queue can spend a delivery.\n" +
 		"Write classic, stream, quorum:unlimited, or quorum:N with its delivery limit (20 by default on 4.x)."
 	t.session.prompt("What kind of queue is "+t.source.Name+"?", advice, "", func(statement string) error {
 		if err := app.CheckAssumption(statement); err != nil {

@@ -69,7 +69,14 @@ func (h *Holder) countUnreachable(ctx context.Context, f Facts, last visit) unre
 		missing := total - depth.Ready
 		showsOwnVisit := time.Since(last.At) < quorumLag && total <= last.Found && depth.Ready >= last.Left
 		if missing <= 0 || showsOwnVisit {
-			return unreachable{}
+			// The report shows nothing amiss, but may be older than a consumer that has taken messages.
+			if time.Since(start) > quorumLag || !h.mayHold(ctx, f, depth) || wait.For(ctx, 50*time.Millisecond) != nil {
+				return unreachable{}
+			}
+			if most := h.listedPrefetch(ctx, f, depth.Consumers); most > 0 && unacked > 0 && !showsOwnVisit {
+				return unreachable{held: min(unacked, most)} // Arrivals have made up for them.
+			}
+			continue
 		}
 		// The figures may be of another host's finished command, or of one that has just begun. Unless
 		// a consumer or a delay accounts for them, only the next report can tell.
@@ -97,6 +104,25 @@ func (h *Holder) countUnreachable(ctx context.Context, f Facts, last visit) unre
 	}
 }
 
+// mayHold reports whether a quorum queue's consumers suggest that they hold messages. One with room would have been
+// sent any that are ready, and one that the statistics do not list is newer than they are, or is cancelled.
+func (h *Holder) mayHold(ctx context.Context, f Facts, depth broker.Depth) bool {
+	if depth.Consumers == 0 || h.mayHaveGhosts(f) {
+		return false
+	}
+	return depth.Ready > 0 || h.listedPrefetch(ctx, f, depth.Consumers) == 0
+}
+
+// listedPrefetch adds up the prefetch of a queue's consumers, of which there are so many. It is math.MaxInt if one
+// has none, and 0 unless the statistics list them all as applications' consumers.
+func (h *Holder) listedPrefetch(ctx context.Context, f Facts, consumers int) int {
+	listed, _ := topology.Consumers(ctx, h.Vhost.Management, f.Name) // Without the list, none is on it.
+	if len(applications(listed)) < consumers {
+		return 0
+	}
+	return prefetchOf(applications(listed))
+}
+
 // mostHeld is how many messages a quorum queue's other consumers can be holding at once, or math.MaxInt if
 // nothing bounds that. own is how many of its consumers are this lease's.
 //
@@ -106,7 +132,7 @@ func (h *Holder) mostHeld(ctx context.Context, f Facts, own int) int {
 	for start := time.Now(); f.Assumed == ""; {
 		depth, depthErr := h.Vhost.Broker.Depth(ctx, f.Name)
 		listed, err := topology.Consumers(ctx, h.Vhost.Management, f.Name)
-		others := slices.DeleteFunc(slices.Clone(listed), func(c topology.Consumer) bool { return c.Tag == broker.ConsumerTag })
+		others := applications(listed)
 		rivals := depth.Consumers - own
 		if err != nil || depthErr != nil || rivals <= 0 {
 			break
@@ -157,19 +183,46 @@ func (l *Lease) TakenByOthers(ctx context.Context, short int) int {
 	return 0
 }
 
-// hasRivals reports whether the queue has a consumer that is not this lease's.
+// countGhosts returns how many of a quorum queue's consumers are no client's. The queue goes on counting those
+// that were connected to a node that has died, until the node returns. It has taken their messages back, so if a
+// node is down or this process has lost a hold, and nothing is held, only those that the API lists are real.
+func (h *Holder) countGhosts(ctx context.Context, f Facts, others unreachable) int {
+	if f.Type != topology.Quorum || f.Depth.Consumers == 0 || others.held > 0 || !h.mayHaveGhosts(f) {
+		return 0
+	}
+	var listed []topology.Consumer
+	if f.Assumed == "" {
+		listed, _ = topology.Consumers(ctx, h.Vhost.Management, f.Name) // Without the list, none is known to be real.
+	}
+	return max(f.Depth.Consumers-len(applications(listed)), 0)
+}
+
+func (h *Holder) mayHaveGhosts(f Facts) bool {
+	_, lostBefore := h.lost.Load(f.Name)
+	return f.Degraded || lostBefore
+}
+
+// applications leaves out the consumers of looks.
+func applications(consumers []topology.Consumer) []topology.Consumer {
+	return slices.DeleteFunc(slices.Clone(consumers), func(c topology.Consumer) bool { return c.Tag == broker.ConsumerTag })
+}
+
+// hasRivals reports whether the queue has a consumer that is not this lease's. Unless that may be a ghost, the
+// lease is then contended.
 func (l *Lease) hasRivals(ctx context.Context) bool {
 	// A page that has just been settled or cancelled still counts for a moment, so a rival must be seen twice.
+	rivals := 0
 	for range 2 {
 		own := 0
 		if l.facts.Type == topology.Quorum {
 			own = l.hold.Consumers()
 		}
 		depth, err := l.holder.Vhost.Broker.Depth(ctx, l.facts.Name)
-		if err != nil || depth.Consumers <= own || wait.For(ctx, 20*time.Millisecond) != nil {
+		rivals = depth.Consumers - own
+		if err != nil || rivals <= 0 || wait.For(ctx, 20*time.Millisecond) != nil {
 			return false
 		}
 	}
-	l.contended.Store(true)
+	l.contended.CompareAndSwap(false, rivals > l.ghosts)
 	return true
 }

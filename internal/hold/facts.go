@@ -220,7 +220,7 @@ func (f Facts) HasPriorities() bool {
 func (f Facts) OutlivesNodes() bool { return f.Type == topology.Quorum && f.Replicas > 1 }
 
 // warnings are what the operator should hear before the queue is held.
-func (f Facts) warnings(heldElsewhere int) (all []string) {
+func (f Facts) warnings(heldElsewhere, consumers int) (all []string) {
 	if f.TTL > 0 {
 		all = append(all, fmt.Sprintf("%s has a TTL of %s, which runs on while messages are held; those that expire go when they are released", f.Name, f.TTL))
 	}
@@ -231,8 +231,8 @@ func (f Facts) warnings(heldElsewhere int) (all []string) {
 	case f.Depth.Ready == 0:
 	case f.Type == topology.Quorum && heldElsewhere > 0:
 		all = append(all, fmt.Sprintf("another client holds %s of %s, and a look at the same time can change the order", text.Count(heldElsewhere, "message"), f.Name))
-	case f.Depth.Consumers > 0:
-		all = append(all, fmt.Sprintf("%s has %s, which will not get the messages while they are held", f.Name, text.Count(f.Depth.Consumers, "consumer")))
+	case consumers > 0:
+		all = append(all, fmt.Sprintf("%s has %s, which will not get the messages while they are held", f.Name, text.Count(consumers, "consumer")))
 	}
 	return all
 }

@@ -73,8 +73,8 @@ type Holder struct {
 	// active is when the operator last did something, in Unix nanoseconds.
 	active atomic.Int64
 
-	// agreed has the queues for which Ask has said yes.
-	agreed sync.Map
+	// agreed has the queues for which Ask has said yes, and lost those of which a lease has lost its connection.
+	agreed, lost sync.Map
 
 	mu sync.Mutex
 	// feeders has what the management API last said of each queue's feeder.

@@ -96,3 +96,14 @@ func (l *Lease) probe(ctx context.Context, options broker.HoldOptions, deadline 
 	}
 	return nil
 }
+
+// keepProbed makes a message that the probe has met the lease's own. It has just arrived, unless the queue's depth is
+// no use: in a cluster of mixed versions, a quorum queue with a leader of the newer one always gives it as 0.
+func (l *Lease) keepProbed() error {
+	l.startTaking()
+	if depth, err := l.depth(); err == nil && depth != (broker.Depth{}) {
+		return nil
+	}
+	unknown := fmt.Errorf("%q has messages but gives its depth as 0, as in a cluster of mixed versions: set --management-url", l.facts.Name)
+	return errors.Join(unknown, l.Release(Done))
+}

@@ -101,6 +101,8 @@ type Lease struct {
 	before Wear
 	// contended means that another client was seen taking messages at the same time.
 	contended atomic.Bool
+	// ghosts is how many consumers the queue counts for a node that has died.
+	ghosts int
 	// ended is closed when the state becomes Released or Lost, and watched once the watch has stopped.
 	ended   chan struct{}
 	watched sync.WaitGroup

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/topology"
@@ -28,7 +27,7 @@ func (h *Holder) isLive(ctx context.Context, f Facts) bool {
 		return true
 	}
 	consumers, _ := topology.Consumers(ctx, h.Vhost.Management, f.Name) // One that is not listed is taken for an application's.
-	return len(consumers) == 0 || slices.ContainsFunc(consumers, func(c topology.Consumer) bool { return c.Tag != broker.ConsumerTag })
+	return len(consumers) == 0 || len(applications(consumers)) > 0
 }
 
 // roleOf goes by the name alone where the management API cannot show the queue's place among the others.

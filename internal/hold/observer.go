@@ -31,7 +31,10 @@ func (o observer) Asking(count int) error {
 
 func (o observer) Taken(deliveries []broker.Delivery) error {
 	seen, saveErr := o.ledger.add(deliveries)
-	return errors.Join(saveErr, o.noteWear(o.before.During(seen)), o.checkDoomed(seen))
+	if err := errors.Join(saveErr, o.noteWear(o.before.During(seen)), o.checkDoomed(seen)); err != nil {
+		return problem.Partial(fmt.Errorf("the look has stopped: %w", err))
+	}
+	return nil
 }
 
 // checkDoomed stops a look that has met messages which it can neither return nor renew. Those that it has
@@ -45,8 +48,7 @@ func (o observer) checkDoomed(seen Tally) error {
 		return nil
 	}
 	limit, _ := o.limit().Get()
-	refusal := &LimitError{Queue: o.facts.Name, Risk: WouldDrop, Limit: limit, Obstacle: obstacle.Error(), Cure: o.cure(context.Background())}
-	return problem.Partial(fmt.Errorf("the look has stopped: %w", refusal))
+	return &LimitError{Queue: o.facts.Name, Risk: WouldDrop, Limit: limit, Obstacle: obstacle.Error(), Cure: o.cure(context.Background())}
 }
 
 // noteStake brings the stake up to date, with the given change.

@@ -33,8 +33,10 @@ func (h *Holder) Open(ctx context.Context, f Facts, store *spool.Spool, terms Te
 		}
 	}
 	if err := l.connect(ctx); err != nil {
-		l.leaveLeftovers()
-		l.foretellLoss()
+		if !l.currentState().Ended() {
+			l.leaveLeftovers()
+			l.foretellLoss()
+		}
 		return nil, err
 	}
 	return l, nil
@@ -101,10 +103,10 @@ func (l *Lease) connect(ctx context.Context) (err error) {
 		}
 	}
 	l.Elsewhere, l.Delayed = others.held+others.delayed, others.delayed
-	l.Warnings = f.warnings(others.held)
+	l.ghosts = h.countGhosts(ctx, f, others)
+	l.Warnings = f.warnings(others.held, f.Depth.Consumers-l.ghosts)
 	if l.hold.Held() > 0 {
-		l.startTaking() // The probe has met an arrival, which is now the release's to see to.
-		return nil
+		return l.keepProbed()
 	}
 	if l.admitted.IsZero() && l.hold.Total() > 0 {
 		// The guards passed an empty queue, and messages have arrived since.

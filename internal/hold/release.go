@@ -55,6 +55,7 @@ func (l *Lease) end(reason Reason) (err error) {
 	l.state, l.reason, l.allBack = Released, reason, allBack
 	if l.hold.Err() != nil {
 		l.state, l.reason = Lost, ConnectionLost
+		l.holder.lost.Store(l.facts.Name, true)
 	}
 	close(l.ended)
 	return err
@@ -182,7 +183,7 @@ func (l *Lease) giveBack() (missing topology.Fact[int], err error) {
 			highest, rose = now.Ready, time.Now()
 		}
 		if highest < want {
-			l.contended.CompareAndSwap(false, now.Consumers > 0)
+			l.contended.CompareAndSwap(false, now.Consumers > l.ghosts)
 			time.Sleep(20 * time.Millisecond)
 		}
 	}

@@ -42,12 +42,12 @@ func writeTroubles(b *strings.Builder, e *run.Incomplete) {
 	troubled := slices.DeleteFunc(slices.Clone(e.Parts), func(p run.Part) bool { return !p.Troubled() || trouble(p) == "" })
 	for _, p := range troubled[:min(len(troubled), shown)] {
 		fmt.Fprintf(b, "\n  %s: %s", p.Label(withVhost), strings.ReplaceAll(trouble(p), "\n", "; "))
-		if p.Next == run.ProtectAndResume && !strings.Contains(p.Error, "acemq-tui protect") {
+		if p.Next == run.ProtectAndResume && !strings.Contains(p.Error, "--allow ") {
 			vhost := ""
 			if scope := e.Request.Source.Many; scope != nil && scope.NamesVhosts() {
 				vhost = p.Vhost
 			}
-			fmt.Fprintf(b, ". First lift its delivery limit: %s", hold.ProtectCommand(vhost, p.Queue))
+			fmt.Fprintf(b, ". Resume with --allow spend-delivery, or first lift its delivery limit: %s", hold.ProtectCommand(vhost, p.Queue))
 		}
 	}
 	if more := len(troubled) - shown; more > 0 {

@@ -66,7 +66,7 @@ func nextStep(e *run.Incomplete) string {
 	case run.MendAndResume:
 		return "Other flags need a new run. Once the cause is mended, this tries the rest again: " + resume
 	case run.ProtectAndResume:
-		return fmt.Sprintf("The queue has no deliveries to spare, so first lift its limit: %s\nThen go on with: %s", hold.ProtectCommand(e.Vhost, e.Source), resume)
+		return fmt.Sprintf("The queue has no deliveries to spare, so first lift its limit: %s\nThen go on with: %s\nOr, without lifting it: %[2]s --allow spend-delivery", hold.ProtectCommand(e.Vhost, e.Source), resume)
 	case run.RestoreOrAbandon:
 		return fmt.Sprintf("No resume can finish without the missing queues. If they are gone for good, close the run: %s --abandon", resume)
 	case run.PlanAnew:

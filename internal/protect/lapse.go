@@ -37,14 +37,14 @@ func Lapsed(q topology.Queue, policies []topology.Policy, wasProtected bool) (La
 		return Lapse{}, false
 	}
 	own := topology.NamedPolicy(policies, topology.ProtectionName(q.Name))
+	inForce := topology.NamedPolicy(policies, q.Policy)
 	if limit, limited := q.DeliveryLimit.Get(); limited {
-		if own.Name == "" && !wasProtected {
+		if own.Name == "" && !wasProtected && q.WouldLimit(inForce) {
 			return Lapse{}, false
 		}
 		return Lapse{Undone, fmt.Sprintf("its protection is undone, as %s. Its delivery limit is %d again, and delivery counts rose meanwhile, so one look with any tool can drop messages",
-			whyUndone(q, own), limit)}, true
+			whyUndone(q, own, inForce), limit)}, true
 	}
-	inForce := topology.NamedPolicy(policies, q.Policy)
 	successors := topology.Successors(q, policies, inForce.Name)
 	for _, rival := range successors {
 		if rival.Priority == inForce.Priority && q.WouldLimit(rival) {
@@ -70,8 +70,10 @@ func Lapsed(q topology.Queue, policies []topology.Policy, wasProtected bool) (La
 		own.Name, cause, strings.Join(differences(q, own, original), ", and "))}, true
 }
 
-func whyUndone(q topology.Queue, own topology.Policy) string {
+func whyUndone(q topology.Queue, own, inForce topology.Policy) string {
 	switch {
+	case !q.WouldLimit(inForce):
+		return fmt.Sprintf("the queue has not taken up the policy %q, which happens if it had no leader when that was set", inForce.Name)
 	case q.SetByOperator(limitKey):
 		return fmt.Sprintf("the operator policy %q sets a limit", q.OperatorPolicy)
 	case q.SetByArgument(limitKey):
@@ -80,10 +82,8 @@ func whyUndone(q topology.Queue, own topology.Policy) string {
 		return "the policy that lifted the limit has been removed or changed"
 	case q.Policy != own.Name:
 		return fmt.Sprintf("the policy %q has displaced %q", q.Policy, own.Name)
-	case q.WouldLimit(own):
-		return fmt.Sprintf("the policy %q does not lift the limit on this broker", own.Name)
 	}
-	return fmt.Sprintf("the queue has not taken up the policy %q, which happens if it had no leader when that was set", own.Name)
+	return fmt.Sprintf("the policy %q does not lift the limit on this broker", own.Name)
 }
 
 // differences words each setting in which a protection departs from a fresh copy of the original.

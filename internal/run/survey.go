@@ -217,16 +217,18 @@ func (at *attempt) account(past reconcile.Past, o reconcile.Observation) {
 		return
 	}
 	queue, missing := at.look.Lease.Facts(), past.Missing(o)
-	held := at.look.Status().Elsewhere
+	held, dropped := at.look.Status().Elsewhere, at.look.Lease.Dropped() // The lease tells of those.
 	if past.Interrupted && (queue.Assumed != "" || queue.Type == topology.Quorum) {
-		held = max(held, missing-at.look.Lease.Dropped())
+		held = max(held, missing-dropped)
 	}
 	switch {
 	case held > 0 && past.NeedsWholeQueue() && !at.run.past.writeOff:
 		at.unreachable = held
 	case missing > held || missing > 0 && at.run.past.writeOff:
 		at.missing = missing
-		at.run.Events(Shortfall{Queue: queue.Name, Count: missing})
+		if unexplained := missing - dropped; unexplained > 0 {
+			at.run.Events(Shortfall{Queue: queue.Name, Count: unexplained})
+		}
 	}
 }
 

@@ -36,7 +36,8 @@ func Override(q Queue, policies []Policy, name string, changes Settings) Policy 
 		p = Policy{Name: name, Pattern: only, ApplyTo: "queues", Priority: p.Priority + 1, Definition: p.Definition}
 	}
 	if _, lifts := changes[deliveryLimitKey]; lifts {
-		p.Priority = max(p.Priority, LiftingPriority)
+		// Even an amended policy must change, since the broker tells a queue only of one that has.
+		p.Priority = max(NamedPolicy(policies, q.Policy).Priority+1, LiftingPriority)
 	}
 	p.Definition = p.Definition.Changed(changes, q.Arguments.Text("x-overflow"))
 	return p

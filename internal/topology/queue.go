@@ -52,8 +52,9 @@ type Queue struct {
 	MaxPriority int
 	// Replicas is the number of nodes that have a quorum queue's messages, or 0 if the API does not say.
 	Replicas int
-	// Members are the names of those nodes.
-	Members []string
+	// Members are the names of those nodes, and Degraded means that one of them is not running.
+	Members  []string
+	Degraded bool
 	// Down means that it cannot be read, as its node or its leader is not running. Its counts then say nothing.
 	Down bool
 	// DelayedRetry says which returned messages a quorum queue holds back, for RetryDelay at least.
@@ -195,7 +196,8 @@ func (r reported) queue(p *policies) Queue {
 	q := Queue{
 		Name: r.Name, Type: r.Type, Durable: r.Durable, AutoDelete: r.AutoDelete, Exclusive: r.Exclusive,
 		Arguments: r.Arguments, Unacked: r.Unacked, Bytes: r.Bytes, Replicas: len(r.Members), Delayed: r.Delayed, Stuck: r.Stuck,
-		Members: r.Members, Returned: r.Returned, Down: r.isDown(), Polled: r.Stats.polled(),
+		Members: r.Members, Degraded: r.Online != nil && len(r.Online) < len(r.Members),
+		Returned: r.Returned, Down: r.isDown(), Polled: r.Stats.polled(),
 	}
 	if r.Ready != nil {
 		q.Ready = *r.Ready

@@ -43,7 +43,7 @@ func MayHave(version string, h Hazard) bool {
 
 // NackKeepsOrder reports whether a node of this version, and so any node that can be in its cluster,
 // puts nacked messages back in order at the head of a quorum queue that has a delivery limit. From 4.3
-// such a nack spends no delivery. Nothing relies on that: a look is still counted as spending one.
+// such a nack spends no delivery. If a queue with an older node in it does count one, the next look sees that.
 func NackKeepsOrder(version string) bool {
 	v, readable := parseVersion(version)
 	return readable && v.atLeast(release{4, 3})
