@@ -181,6 +181,12 @@ func mixedNodes(t *testing.T) {
 				// With a leader of the newer version, only the management API knows the depth.
 				s.Publish("", dlq, orders(0, 1500)...)
 				s.awaitStatistic("messages_ready", 1500)
+				blind := o.with("ACEMQ_MANAGEMENT_URL=none").start(s.via([]*ownNode{entry}, "groups", dlq, "--assume", "quorum:20", "--spend-delivery")...).wait()
+				if blind.code == 0 {
+					blind.says("1,500 of 1,500")
+				} else {
+					blind.exits(1).says("gives its depth as 0")
+				}
 				thirds := ledgerOf(ids(1500, func(n int) bool { return n%3 == 0 }))
 				result, _ := o.change(0, s.via([]*ownNode{entry}, "replay", dlq, "--where", "body.third == 0", "--to-queue", billing)...)
 				s.awaitStatistic("messages_ready", 1000)

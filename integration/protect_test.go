@@ -82,6 +82,7 @@ func TestUIProtectsWhereverItShowsALimit(t *testing.T) {
 		"triage":   func(s *shop) *terminal { return s.ui("open", dlq).sees("100 held", "2 of 3 looks left") },
 		"doctor":   func(s *shop) *terminal { return s.ui().sees(dlq).press("D").sees("its fix", "U protect") },
 		"refusal": func(s *shop) *terminal {
+			s.Queue("work", "quorum", deadLettering("", dlq)) // From 4.3, a login that cannot renew is no cause for a refusal.
 			return s.as("", "", ".*").withAPIOf(s).ui("open", dlq).sees("A look could drop messages", "U lifts")
 		},
 	} {
