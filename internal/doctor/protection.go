@@ -66,5 +66,9 @@ func (c *queueCheck) noteDeliveryLimit(limit int) {
 		problem += ", and each look with any tool spends one delivery"
 	}
 	c.lift(problem, deliveryLimit)
-	c.problems[len(c.problems)-1].severity = severity
+	noted := &c.problems[len(c.problems)-1]
+	noted.severity = severity
+	if severity == Error {
+		noted.advice += " Until then, read it only with acemq-tui and --allow spend-delivery, which saves and renews such messages."
+	}
 }

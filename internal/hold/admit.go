@@ -136,7 +136,7 @@ func (e *LimitError) Hazard() hazard.Name {
 
 // danger says what accepting the hazard would risk.
 func (e *LimitError) danger() string {
-	atStake := fmt.Sprintf("A look saves and renews such messages as they come, but one that is cut off loses up to %d", CarefulStep)
+	atStake := fmt.Sprintf("A look saves and renews those as they come, but if it is cut off it loses up to %d of them", CarefulStep)
 	if e.Obstacle != "" {
 		atStake = fmt.Sprintf("This look could not renew them (%s), so it would stop at the first, and up to %d would leave the queue for a file", e.Obstacle, CarefulStep)
 	}
