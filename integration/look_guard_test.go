@@ -18,27 +18,6 @@ import (
 
 // These tests are about what a look does to a queue's other users, and to this machine.
 
-// slowConsumer takes five messages at a time, and acknowledges one every few milliseconds until the test ends.
-func (s *shop) slowConsumer(queue string) (seen func() []string) {
-	ch := s.Channel()
-	if err := ch.Qos(5, 0, false); err != nil {
-		s.tb.Fatal(err)
-	}
-	deliveries, err := ch.Consume(queue, "", false, false, false, false, nil)
-	if err != nil {
-		s.tb.Fatal(err)
-	}
-	var log transcript
-	go func() {
-		for d := range deliveries {
-			fmt.Fprintln(&log, d.MessageId)
-			time.Sleep(4 * time.Millisecond)
-			_ = d.Ack(false) // A failure shows in what is seen.
-		}
-	}()
-	return func() []string { return strings.Fields(log.String()) }
-}
-
 func TestALookAtALiveWorkQueueNeedsAgreement(t *testing.T) {
 	t.Parallel()
 	brokertest.EachType(t, func(t *testing.T, v *brokertest.Vhost, queueType string) {
@@ -85,7 +64,7 @@ func TestALookAtALiveWorkQueueNeedsAgreement(t *testing.T) {
 func TestAConsumerIsNotSaidToHoldMoreThanItsPrefetch(t *testing.T) {
 	s := oneShop(t, "quorum")
 	s.Publish("", dlq, orders(0, 12_000)...)
-	s.slowConsumer(dlq)
+	s.work(dlq, 5, 4*time.Millisecond)
 	s.awaitStatistic("messages_unacknowledged", 5)
 	for range 3 {
 		out := s.run(3, "groups", dlq)

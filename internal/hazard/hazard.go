@@ -64,7 +64,7 @@ type Hazard struct {
 
 // All is the table, in the order of the manual.
 var All = []Hazard{
-	{Name: SpendDelivery, Risk: "a look can use up a message's last delivery, and the broker then drops it", ByNameOnly: true},
+	{Name: SpendDelivery, Risk: "a look can use up deliveries, and one that is cut off can lose 16 messages that have none left", ByNameOnly: true},
 	{Name: DropSpent, Risk: "messages with no delivery left are taken, and those that cannot be renewed end up only in a file", ByNameOnly: true},
 	{Name: DelayedRetry, Risk: "the queue hides the messages for a while after a look, and may change their order"},
 	{Name: LiveQueue, Risk: "messages are taken from a queue that is doing live work", ByNameOnly: true},
