@@ -59,7 +59,7 @@ func BenchmarkGroups(b *testing.B) {
 func BenchmarkRelease(b *testing.B) {
 	const count = 50_000
 	eachBacklog(b, func(b *testing.B, q *backlog) {
-		release := q.released(firstRelease)
+		release := q.released(newestRelease)
 		compare := func(job string, as func(name string, o *operator) contender) {
 			b.Run(job, func(b *testing.B) { race(b, *rounds, as("the release", release), as("this build", q.operator)) })
 		}

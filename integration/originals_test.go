@@ -53,7 +53,7 @@ func TestATargetThatIsDeclaredAgainLosesNothingForGood(t *testing.T) {
 		j.await(t, "the first has been moved", func() bool { return len(j.settled) > 0 })
 		s.deleteQueue("work")
 		s.Queue("work", "classic", nil)
-		result := decode[runResult](p.wait().exits(0).says("purged or declared again", "peek --run"))
+		result := decode[runResult](p.wait().exits(0).says("was purged or declared again", "peek --run"))
 		if got := s.originals(result.Run); !slices.Equal(got, ids(4)) {
 			t.Errorf("the originals are %v", got)
 		}

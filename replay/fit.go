@@ -73,7 +73,7 @@ func (m *meter) loadOf(mv *move) load {
 func (p *publishing) firstShortage(ctx context.Context, mv *move) (*meter, shortage, error) {
 	for _, m := range mv.meters() {
 		if m.closed != nil {
-			return m, lacksRoom, nil
+			return m, lacksRoom, nil //nolint:nilerr // An obstacle keeps the message in its queue, and does not end the run.
 		}
 		if m.settingsRound != p.round {
 			m.settingsRound = p.round

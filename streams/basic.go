@@ -114,10 +114,9 @@ func (b basic) scan(ctx context.Context, span Span, emit func([]found) bool) err
 		case err != nil:
 			return b.explainBasic(span.Stream, span.First, err)
 		}
-		if !begun && m.Offset > span.First {
-			if lost, err := b.startsAt(ctx, span.Stream, m.Offset); err != nil || lost && !emit(span.removedBefore(m.Offset)) {
-				return err
-			}
+		gap, err := b.explainGap(ctx, span, m.Offset, begun)
+		if err != nil || gap != nil && !emit(gap) {
+			return err
 		}
 		if m.Offset >= span.First && m.Offset <= span.Last && !emit([]found{{message: m}}) {
 			return nil
@@ -127,6 +126,27 @@ func (b basic) scan(ctx context.Context, span Span, emit func([]found) bool) err
 		span.First = max(span.First, m.Offset+1)
 	}
 	return nil
+}
+
+// explainGap says what may be missing between the start of a span and the next offset that has come, or returns nil.
+//
+// Over this protocol the broker passes over a compressed batch without a word. Stored offsets leave gaps too, but
+// small ones, so a wide gap is not taken to be empty.
+func (b basic) explainGap(ctx context.Context, span Span, next int64, begun bool) ([]found, error) {
+	if !begun && next > span.First {
+		if removed, err := b.startsAt(ctx, span.Stream, next); err != nil {
+			return nil, err
+		} else if removed {
+			return span.removedBefore(next), nil
+		}
+	}
+	last := min(next-1, span.Last)
+	if last-span.First < widestUsualGap {
+		return nil, nil
+	}
+	return []found{{fault: &UnreadableError{Stream: span.Stream, Offset: span.First, Reason: fmt.Sprintf(
+		"the broker has passed over the offsets up to %d. They hold a compressed batch or consumers' stored offsets, and AMQP 0-9-1 cannot tell which: "+
+			"give the stream port as --stream-address", last)}}}, nil
 }
 
 // startsAt tells a gap that retention made from one that stored offsets did.

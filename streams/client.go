@@ -148,5 +148,5 @@ func (c *Client) either(do func(protocol) error) (notice string, err error) {
 		c.portFailure, c.portFailed = failure, time.Now()
 		c.mu.Unlock()
 	}
-	return "reading over AMQP 0-9-1, which is slower and can miss compressed batches without a sign: " + failure.Error(), nil
+	return "reading over AMQP 0-9-1, which is slower and cannot read compressed batches: " + failure.Error(), nil
 }

@@ -167,6 +167,23 @@ func TestCompressedBatchesAreAllRead(t *testing.T) {
 	})
 }
 
+func TestCompressedBatchesAreNotMissedInSilenceOverAMQP(t *testing.T) {
+	t.Parallel()
+	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+		v.Queue("s", "stream", nil)
+		env := environment(t, v)
+		produce(t, env, nil, entries(0, 10, unpadded)...)
+		produce(t, env, batched(library.Compression{}.Gzip()), entries(10, 100, unpadded)...)
+		produce(t, env, nil, entries(110, 10, unpadded)...)
+
+		c := connect(t, v, at(closedPort(v)))
+		got, unreadable, err := drain(t, c.Read(resolve(t, c, "s", "", "", 0)))
+		if len(got) < 120 && err == nil && !slices.Contains(unreadable, 10) {
+			t.Errorf("%d of 120 messages were read with no error, and these were named as unreadable: %v", len(got), unreadable)
+		}
+	})
+}
+
 // rawEntry is published as it stands, whether or not it is AMQP 1.0.
 type rawEntry struct {
 	streammessage.StreamMessage

@@ -25,7 +25,7 @@ func TestRangesAreExact(t *testing.T) {
 		}
 		v.Publish("", "plain", numbered(0, 1000)...)
 		v.Publish("", "tracked", numbered(0, 30)...)
-		storeOffsets(t, env, "tracked", "app", 20)
+		storeOffsets(t, env, "tracked", "app", 15)
 		v.Publish("", "tracked", numbered(30, 4)...)
 		storeOffsets(t, env, "tracked", "other", 3)
 		storeOffsets(t, env, "only-tracking", "app", 1)

@@ -21,7 +21,7 @@ func RunEvent(event run.Event) string {
 	case run.Shortfall:
 		return fmt.Sprintf("%s has %s fewer than the run left there: they expired, were dropped, or another client took them", e.Queue, text.Count(e.Count, "message"))
 	case run.TargetShort:
-		return fmt.Sprintf("%s has no consumer, and yet lacks %s: it was purged or declared again, or another client has taken them. "+
+		return fmt.Sprintf("%s has no consumer, and yet lacks %s: a worker that polls has taken them, or the queue was purged or declared again. "+
 			"To see the originals of all that were sent, run: acemq-tui peek --run %s", e.Queue, text.Count(e.Count, "message"), e.Run)
 	case run.LeftAlone:
 		return fmt.Sprintf("%s in %s arrived after the run began, and are left alone", text.Count(e.Count, "message"), e.Queue)
