@@ -99,7 +99,7 @@ func TestBadJSONIsRefused(t *testing.T) {
 		"{\"h\":\"\xe9\"}":                     "not UTF-8",
 		`{"h":1,"h":2}`:                        "appears twice",
 		`{"h":yes}`:                            "not a JSON value",
-		`{"h":1,}`:                             "expected a string",
+		`{"h":1,}`:                             "no comma after the last item",
 		`{"h":1} x`:                            "nothing more",
 		`{"h":` + strings.Repeat("[", 100_000): "nested more than",
 	} {
