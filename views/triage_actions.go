@@ -172,7 +172,7 @@ func (t *triage) groupName(g causeRow) string {
 	if t.list.by != "" {
 		return "those whose " + t.list.by + " is " + text.Cut(g.Cause, 120)
 	}
-	return "the cause " + text.Cut(g.Cause, 120)
+	return "the cause " + text.Cut(g.Title(), 120)
 }
 
 func (t *triage) rowSubject(row int) subject {

@@ -95,7 +95,7 @@ func (t *triage) showCoverage() {
 		}
 		return slices.Concat([]ui.Line{ui.Accent.Text(heading)}, lines, []ui.Line{nil})
 	}
-	lines := slices.Concat(section("Not covered", missing), section(cause.Brief(g.Cause), shares), section("Read", read))
+	lines := slices.Concat(section("Not covered", missing), section(cause.Brief(g.Title()), shares), section("Read", read))
 	if len(lines) == 0 {
 		lines = ui.Plain.Lines("No queue has been read.")
 	}

@@ -177,7 +177,7 @@ func (t *triage) rowName(r causeRow) string {
 	case t.list.by != "":
 		return r.Cause
 	}
-	return cause.Brief(r.Cause)
+	return cause.Brief(r.Title())
 }
 
 // distinction says what sets the current cause apart. For a clue it has the room that the row lacks.

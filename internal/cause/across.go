@@ -23,8 +23,17 @@ type Share struct {
 // location is where a message was read.
 type location struct{ vhost, queue string }
 
-// AcrossID returns the id of the message's cause, which is the same whatever its origin and its queue.
-func AcrossID(l *letter.Letter) string { return groupID(Of(l), everyOrigin) }
+// AcrossID returns the id of the message's cause, which is the same whatever its queue.
+func AcrossID(l *letter.Letter) string { return causeID(Of(l), l) }
+
+// causeID takes the origins of one error together. But "rejected" is no error: one consumer may have lost its
+// database and another be broken. Such a cause is one origin's alone, and has the id of its group.
+func causeID(cause string, l *letter.Letter) string {
+	if origin := l.Failure().Origin.Queue; Unexplained(l) {
+		return groupID(cause, origin)
+	}
+	return groupID(cause, everyOrigin)
+}
 
 // CauseOf returns the id of the cause that a group is one origin's share of.
 func (t *Tally) CauseOf(group string) string { return t.groups[group].causeID }
@@ -47,7 +56,7 @@ func (t *Tally) Causes() []Group {
 	byID := map[string]*group{}
 	for _, g := range t.largestFirst() {
 		if byID[g.causeID] == nil {
-			byID[g.causeID] = &group{Group: Group{ID: g.causeID, Cause: g.Cause, Origin: g.Origin, Clues: []clue.Clue{}}}
+			byID[g.causeID] = &group{Group: Group{ID: g.causeID, Cause: g.Cause, Origin: g.Origin, Clues: []clue.Clue{}, Unexplained: g.Unexplained}}
 		}
 		byID[g.causeID].absorb(g, t.sampleSize)
 	}
@@ -72,6 +81,9 @@ func (c *group) absorb(g *group, sampleSize int) {
 	}
 	if c.Origin != g.Origin {
 		c.Origin = ""
+	}
+	if g.Unexplained {
+		c.profile, c.cluesAt = g.profile, g.Count // The cause is this one group.
 	}
 	c.addCounts(g)
 	c.GroupIDs = append(c.GroupIDs, g.ID)

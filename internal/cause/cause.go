@@ -46,6 +46,16 @@ type Group struct {
 	Queues []Share `json:"queues,omitempty"`
 	// GroupIDs are those of the groups that make up a cause across origins.
 	GroupIDs []string `json:"-"`
+	// Unexplained means that the messages have no error text.
+	Unexplained bool `json:"-"`
+}
+
+// Title is the cause for a list of several origins' causes, in which many may read "rejected".
+func (g Group) Title() string {
+	if g.Unexplained && g.Origin != "" && len(g.Queues) > 0 {
+		return g.Cause + " in " + g.Origin
+	}
+	return g.Cause
 }
 
 // Example is one message of a group, with its error unmasked.
@@ -88,8 +98,7 @@ func (k Key) of(l *letter.Letter) (cause, origin string) {
 // for other messages: "connection refused" has gained those that had a preamble before it. With one
 // id for both, an old runbook would replay more than it did.
 //
-// Runbooks keep today's ids too. So a release that changes which messages a cause has must freeze
-// these rules as package released froze the first, and take a new generation.
+// When the rules improve, a cause whose words change gets another id, and the others keep theirs.
 const idGeneration = "2"
 
 func groupID(cause, origin string) string {

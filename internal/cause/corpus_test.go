@@ -23,11 +23,19 @@ import (
 //
 // which names the framework that carries the error, and the words that the cause must show. In the
 // text below it, each ${name} is a value that differs from message to message. ${cr} is a
-// carriage return in some messages, and the text ends anywhere after ${cut}.
+// carriage return in some messages, and the text ends anywhere after ${cut}. ${tenant} is in the body too.
+//
+// The files named real-* are recorded instead: real clients raised those errors against servers on
+// loopback. Their entries have several samples, each after a line with "-- " and the message's body.
 type entry struct {
 	name, carrier, template string
 	shows                   []string
+	// recording is the name of the file, if the entry has samples and no template.
+	recording string
+	samples   []recorded
 }
+
+type recorded struct{ body, printed string }
 
 func readEntries(t testing.TB) (entries []entry) {
 	paths, _ := filepath.Glob(filepath.Join("testdata", "errors", "*.txt"))
@@ -39,7 +47,16 @@ func readEntries(t testing.TB) (entries []entry) {
 		for _, block := range strings.Split("\n"+string(content), "\n== ")[1:] {
 			head, template, _ := strings.Cut(block, "\n")
 			carrier, shows, _ := strings.Cut(head, " | ")
-			entries = append(entries, entry{filepath.Base(path) + ": " + shows, carrier, strings.TrimRight(template, "\n"), strings.Split(shows, "; ")})
+			e := entry{name: filepath.Base(path) + ": " + shows, carrier: carrier, shows: strings.Split(shows, "; ")}
+			e.template = strings.TrimRight(template, "\n")
+			if strings.HasPrefix(e.name, "real-") {
+				for _, sample := range strings.Split("\n"+e.template, "\n-- ")[1:] {
+					body, printed, _ := strings.Cut(sample, "\n")
+					e.samples = append(e.samples, recorded{body, printed})
+				}
+				e.recording, e.template = filepath.Base(path), ""
+			}
+			entries = append(entries, e)
 		}
 	}
 	return entries
@@ -68,7 +85,7 @@ func fill(template string, r *rand.Rand) string {
 	}
 	return slot.ReplaceAllStringFunc(template, func(found string) string {
 		switch name := found[2 : len(found)-1]; name {
-		case "word":
+		case "word", "tenant":
 			return word()
 		case "name":
 			return pick("Alice Smith,Bob O'Neil,Zoë Müller,Chen Wei,Mary Ann Lee")
@@ -109,7 +126,7 @@ func fill(template string, r *rand.Rand) string {
 var firstFrame = regexp.MustCompile(`\n(   at |#0 |\S+\.rb:\d)`)
 
 // carry puts a printed exception on a message as a framework does.
-func carry(carrier, printed string, serial int) *message.Message {
+func carry(carrier, printed, body string, serial int) *message.Message {
 	header, frames := printed, ""
 	if at := firstFrame.FindStringIndex(printed); at != nil {
 		header, frames = printed[:at[0]], printed[at[0]+1:]
@@ -117,7 +134,7 @@ func carry(carrier, printed string, serial int) *message.Message {
 	class, text, _ := strings.Cut(header, ": ")
 	firstLine, _, _ := strings.Cut(text, "\n")
 	asJSON := func(v any) string { b, _ := json.Marshal(v); return string(b) }
-	m := &message.Message{Properties: message.Properties{MessageID: fmt.Sprint(serial)}, Body: []byte("{}"), Headers: message.Table{}}
+	m := &message.Message{Properties: message.Properties{MessageID: fmt.Sprint(serial)}, Body: []byte(body), Headers: message.Table{}}
 	set := func(pairs ...string) {
 		for pair := range slices.Chunk(pairs, 2) {
 			m.Headers[pair[0]] = message.String(pair[1])
@@ -142,7 +159,7 @@ func carry(carrier, printed string, serial int) *message.Message {
 		attempt := fmt.Sprintf("12/25/2026 09:14:%02d +00:00: %s\n", serial%60, printed)
 		set("rbs2-error-details", "2 unhandled exceptions: "+attempt+attempt)
 	case "dramatiq":
-		m.Body = []byte(`{"queue_name":"default","actor_name":"work","options":{"traceback":` + asJSON(printed+"\n") + "}}")
+		m.Body = []byte(`{"queue_name":"default","actor_name":"work","kwargs":` + body + `,"options":{"traceback":` + asJSON(printed+"\n") + "}}")
 	case "rascal":
 		m.Headers["rascal"] = message.Table{"error": message.Table{"message": message.String(printed)}}
 	case "watermill":
@@ -162,16 +179,26 @@ const messagesPerEntry = 40
 
 func (e entry) messages() []*message.Message {
 	r := rand.New(rand.NewPCG(7, uint64(len(e.template))))
-	messages := make([]*message.Message, messagesPerEntry)
-	for i := range messages {
-		messages[i] = carry(e.carrier, fill(e.template, r), i)
+	samples := e.samples
+	for e.recording == "" && len(samples) < messagesPerEntry {
+		template, body := e.template, "{}"
+		if strings.Contains(template, "${tenant}") {
+			tenant := fill("${tenant}", r)
+			template, body = strings.ReplaceAll(template, "${tenant}", tenant), `{"tenant":"`+tenant+`"}`
+		}
+		samples = append(samples, recorded{body, fill(template, r)})
+	}
+	messages := make([]*message.Message, len(samples))
+	for i, sample := range samples {
+		messages[i] = carry(e.carrier, sample.printed, sample.body, i)
 	}
 	return messages
 }
 
 // knownSplits have a value that nothing tells from a word that matters. docs/causes.md counts them as wrong.
 var knownSplits = map[string]bool{
-	"services.txt: exceeds the cover": true, // "by Alice Smith" has the form of "by Royal Mail".
+	"services.txt: exceeds the cover":          true, // "by Alice Smith" has the form of "by Royal Mail".
+	"real-first.txt: parsing time; 2006-01-02": true, // Go has other words for a month that is out of range.
 }
 
 // An entry is right if all its messages have one cause, which no other entry has, and which shows its words.
@@ -188,10 +215,11 @@ func TestErrorsOfSevenLanguages(t *testing.T) {
 		}
 		found := slices.Sorted(maps.Keys(causes))
 		for _, cause := range found {
-			if other, taken := owners[cause]; taken {
+			// A recording may have the very error that a template imitates.
+			if other, taken := owners[e.recording+cause]; taken {
 				t.Errorf("merged: %s\n  and %s\n  as %s", e.name, other, cause)
 			}
-			owners[cause] = e.name
+			owners[e.recording+cause] = e.name
 		}
 		switch lacks := func(words string) bool { return !strings.Contains(found[0], words) }; {
 		case knownSplits[e.name]:

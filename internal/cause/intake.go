@@ -28,7 +28,8 @@ type batch struct {
 // NewIntake returns an intake to the tally, which is complete only after Flush.
 func NewIntake(t *Tally) *Intake { return &Intake{tally: t} }
 
-// Add takes a letter over: the caller must not use it again. It must have no mask, which unpacks every body.
+// Add takes a letter over: the caller must not use it again. It must have none of a profile's
+// masks, which unpack every body.
 func (in *Intake) Add(l *letter.Letter) {
 	size := l.HeaderSize() + len(l.Body)
 	// A key's expression can be run by one goroutine only.
@@ -65,8 +66,8 @@ func (in *Intake) start() {
 		defer close(b.done)
 		b.diagnoses = make([]diagnosis, len(b.letters))
 		for i, l := range b.letters {
-			// One with no error may have its body unpacked, which must not be done to a batch at once.
-			if !Unexplained(l) {
+			// A task's name may be in the body, and bodies must not be unpacked a batch at once.
+			if !l.NamesTaskInBody() || !Unexplained(l) {
 				b.diagnoses[i] = in.tally.key.diagnose(l)
 			}
 		}

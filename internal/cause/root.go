@@ -20,27 +20,33 @@ func Of(l *letter.Letter) string {
 	}
 	chain := l.Exceptions()
 	root := chain.Root()
-	root.Text = patternOf(root)
+	data := pattern.Data(l.Searchable())
+	var isAnswer bool
+	root.Text, isAnswer = patternOf(root, data)
 	rootType := exception.ShortType(root.Type)
 	switch field := chain.Field(); {
 	case field != "" && !syntaxErrors[rootType]:
 		root.Text += " (at " + pattern.OfName(field) + ")"
-	case socketErrors[rootType]:
-		if client := chain.Client(); client != "" {
-			root.Type += " in " + client
-		}
+	case isAnswer || isNetworkFailure(chain, root):
+		root = withService(root, chain, data)
 	case saysNothing(root):
-		if root.Type == "" {
-			root.Text += place(chain)
-		} else {
-			root.Type += place(chain) // Before the text, where a narrow column still shows it.
-		}
+		root = withDetail(root, place(chain, data))
 	case refusesValue(root):
 		if frame, ok := chain.ThrownAt(); ok && !frame.Library {
 			root.Type += " at " + frame.Name()
 		}
 	}
 	return shortened(cmp.Or(strings.TrimSpace(root.String()), noError))
+}
+
+// withDetail puts a detail before the text if it can, where a narrow column still shows it.
+func withDetail(e exception.Exception, detail string) exception.Exception {
+	if e.Type == "" {
+		e.Text += detail
+	} else {
+		e.Type += detail
+	}
+	return e
 }
 
 const noError = "no error recorded"
@@ -66,7 +72,7 @@ func unexplainedCause(l *letter.Letter) string {
 	f := l.Failure()
 	cause := cmp.Or(f.Error, noError)
 	if f.Error != f.Reason {
-		cause = cmp.Or(pattern.Of(f.Error), noError) // A preamble has the number of attempts in it.
+		cause = cmp.Or(pattern.Of(f.Error, nil), noError) // A preamble has the number of attempts in it.
 	}
 	ranAndFailed := f.Reason == "" || f.Reason == message.Rejected || f.Reason == message.DeliveryLimit
 	if task := l.Task(); task != "" && ranAndFailed {
@@ -76,14 +82,14 @@ func unexplainedCause(l *letter.Letter) string {
 }
 
 // patternOf also sorts the findings of Java's bean validation, which come from a hash set.
-func patternOf(e exception.Exception) string {
-	text := pattern.Of(e.Text)
+func patternOf(e exception.Exception, data pattern.Data) (text string, isAnswer bool) {
+	text, isAnswer = pattern.OfAnswer(e.Text, data)
 	if !strings.HasSuffix(e.Type, ".validation.ConstraintViolationException") || strings.Contains(text, "{") {
-		return text
+		return text, isAnswer
 	}
 	findings := strings.Split(text, ", ")
 	slices.Sort(findings)
-	return strings.Join(slices.Compact(findings), ", ")
+	return strings.Join(slices.Compact(findings), ", "), isAnswer
 }
 
 var (
@@ -114,12 +120,6 @@ var (
 	// syntaxErrors mean that the body is broken, so the field is only where it happened to break.
 	syntaxErrors = map[string]bool{
 		"JsonParseException": true, "JsonEOFException": true, "JsonReaderException": true, "MalformedJsonException": true, "EOFException": true,
-	}
-	// socketErrors read the same whether it was the database or a web service that did not answer.
-	// The client library tells those apart, and unlike a frame it is the same for every query.
-	socketErrors = map[string]bool{
-		"SocketTimeoutException": true, "ConnectException": true, "SocketException": true, "ConnectionRefusedError": true,
-		"ConnectionResetError": true, "BrokenPipeError": true, "socket.timeout": true,
 	}
 	// stockPhrases are the same mistakes where the type does not give them away, and the texts that
 	// exceptions have when their thrower wrote none.
@@ -155,17 +155,22 @@ func containsAny(text string, phrases []string) bool {
 
 // place says where the root was thrown: at the application's frame, or failing that within what
 // the nearest wrapper says it was doing.
-func place(chain exception.Chain) string {
+func place(chain exception.Chain, data pattern.Data) string {
 	if frame, ok := chain.ThrownAt(); ok {
 		return " at " + frame.Name()
 	}
-	for i, wrapper := range slices.Backward(chain.Wrappers()) {
-		own, _, _ := strings.Cut(wrapper.Text, cmp.Or(chain[i+1].Type, "\n"))
-		if doing := pattern.Of(strings.TrimRight(own, ":; ")); doing != "" {
+	for i := range slices.Backward(chain.Wrappers()) {
+		if doing := ownWords(chain, i, data); doing != "" {
 			return " (" + doing + ")"
 		}
 	}
 	return ""
+}
+
+// ownWords is the pattern of what a wrapper says before it repeats its cause.
+func ownWords(chain exception.Chain, wrapper int, data pattern.Data) string {
+	own, _, _ := strings.Cut(chain[wrapper].Text, cmp.Or(chain[wrapper+1].Type, "\n"))
+	return pattern.Of(strings.TrimRight(own, ":; "), data)
 }
 
 // shortened keeps both ends of a long cause, since Go's errors and many others end with the root.

@@ -27,6 +27,8 @@ const (
 type sample struct {
 	rank  rank
 	twins int
+	// at is the time of failure in seconds since 1970, and not positive if there is none.
+	at int64
 	// lines has one "path\tvalue\n" for each value.
 	lines string
 }
@@ -45,7 +47,7 @@ func (t *Tally) addSample(g *group, l *letter.Letter, checksum uint64) {
 	if found || i >= t.sampleSize {
 		return
 	}
-	g.samples = slices.Insert(g.samples, i, sample{rank: r, twins: 1, lines: describe(l, g.Cause)})
+	g.samples = slices.Insert(g.samples, i, sample{rank: r, twins: 1, at: l.Failure().At.Unix(), lines: describe(l, g.Cause)})
 	t.sampled++
 	t.trimSamples(g)
 	for t.sampled > maxSamples {

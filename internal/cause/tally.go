@@ -127,11 +127,12 @@ func (t *Tally) newGroup(id, cause, origin string, first *letter.Letter) *group 
 	if t.key != nil {
 		cause = clip(cause)
 	}
-	g := &group{Group: Group{ID: id, Cause: cause, Origin: clip(origin)}, causeID: groupID(cause, everyOrigin), places: map[location]int{}}
+	g := &group{Group: Group{ID: id, Cause: cause, Origin: clip(origin)}, causeID: causeID(cause, first), places: map[location]int{}}
+	g.Unexplained = t.key == nil && Unexplained(first)
 	t.groups[id] = g
 	// Once groups have been folded, a new one may have lost its first messages, and its clues would miscount.
 	mayHaveClues := t.key == nil && t.profiles < maxProfiles && t.other.Count == 0
-	if mayHaveClues && (!t.standard.IsZero() || Unexplained(first)) {
+	if mayHaveClues && (!t.standard.IsZero() || g.Unexplained) {
 		g.profile = clue.NewProfile(t.standard, t.budget)
 		t.profiles++
 	}
@@ -160,9 +161,11 @@ func (g *group) updateClues() {
 	}
 	g.Clues, g.cluesAt = g.profile.Clues(), g.Count
 	for i := range g.Clues {
-		g.Clues[i].Where = fmt.Sprintf("group == %q && %s", g.ID, g.Clues[i].Where)
+		g.Clues[i].Where = g.narrowed(g.Clues[i].Where)
 	}
 }
+
+func (g *group) narrowed(where string) string { return fmt.Sprintf("group == %q && %s", g.ID, where) }
 
 func (g *group) span(at time.Time) {
 	if at.IsZero() {
@@ -210,7 +213,7 @@ func (t *Tally) Groups() []Group { return t.describe(t.largestFirst()) }
 
 // describe adds what depends on all the groups together.
 func (t *Tally) describe(groups []*group) []Group {
-	all := countValues(groups)
+	all, periods := countValues(groups), periodsOf(groups)
 	if t.other.Count > 0 {
 		groups = append(groups, &t.other)
 	}
@@ -218,7 +221,8 @@ func (t *Tally) describe(groups []*group) []Group {
 	for i, g := range groups {
 		g.updateClues()
 		result[i] = g.Group
-		result[i].Clues = append([]clue.Clue{}, g.Clues...) // The caller's own, and a list in JSON even if empty.
+		clues := append(g.coincidence(periods), g.Clues...) // The caller's own, and a list in JSON even if empty.
+		result[i].Clues = clues[:min(len(clues), clue.MaxClues)]
 		result[i].Share = float64(g.Count) / float64(t.total)
 		result[i].Timeline = t.clock.timeline(&g.buckets)
 		result[i].Traits = all.traits(g)

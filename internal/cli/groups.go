@@ -92,7 +92,7 @@ func (sh *shell) printGroups(groups []cause.Group, withVhost bool) {
 			fmt.Fprintf(sh.out, ", %s replayed before", text.Number(g.Replayed))
 		}
 		fmt.Fprintln(sh.out)
-		detail(g.Cause)
+		detail(g.Title())
 		if !g.First.IsZero() {
 			fmt.Fprintf(sh.out, "  %s  %s\n", cause.Sparkline(g.Timeline, 24), period(g.First, g.Last))
 		}

@@ -93,16 +93,38 @@ func (t *times) burst() []finding {
 	if 10*burst.messages.count < whole.messages.count || 10*burst.width() > whole.width() || burst.rate() < minContrast*restRate {
 		return nil
 	}
-	from, to := time.Unix(burst.first<<t.shift, 0).UTC(), time.Unix((burst.last+1)<<t.shift, 0).UTC()
+	from, to := t.bounds(burst)
 	verb := "failed"
 	if t.estimated {
 		verb = "are dated"
 	}
 	return []finding{{
 		predicate: fmt.Sprintf("a burst: they %s within %s from %s", verb, to.Sub(from), from.Local().Format(time.DateTime)),
-		where:     fmt.Sprintf("failed_at >= %q && failed_at < %q", from.Format(time.RFC3339), to.Format(time.RFC3339)),
+		where:     between(from, to),
 		messages:  burst.messages, strength: doubtful,
 	}}
+}
+
+func (t *times) bounds(s stretch) (from, to time.Time) {
+	return time.Unix(s.first<<t.shift, 0).UTC(), time.Unix((s.last+1)<<t.shift, 0).UTC()
+}
+
+func between(from, to time.Time) string {
+	return fmt.Sprintf("failed_at >= %q && failed_at < %q", from.Format(time.RFC3339), to.Format(time.RFC3339))
+}
+
+// During counts the messages that failed in a period, which it may widen a little, and returns their
+// filter. The caller supplies the text.
+func (p *Profile) During(first, last time.Time) Clue {
+	t := &p.times
+	period := stretch{first: first.Unix() >> t.shift, last: last.Unix() >> t.shift}
+	c := Clue{Where: between(t.bounds(period))}
+	for n, bucket := range t.buckets {
+		if n >= period.first && n <= period.last {
+			c.Count += bucket.count
+		}
+	}
+	return c
 }
 
 // densest is the stretch with the most messages beyond a threshold for each bucket (Kadane's algorithm).

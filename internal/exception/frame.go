@@ -68,16 +68,28 @@ func (e Exception) Frames() iter.Seq[Frame] {
 // ThrownAt is the application's frame nearest to where the root was thrown. If every frame is a
 // library's, it is the one that threw.
 func (c Chain) ThrownAt() (Frame, bool) {
-	var thrower Frame
+	for f := range c.OwnFrames() {
+		return f, true
+	}
 	for _, e := range slices.Backward(c) {
 		for f := range e.Frames() {
-			if !f.Library {
-				return f, true
-			}
-			thrower = cmp.Or(thrower, f)
+			return f, true
 		}
 	}
-	return thrower, thrower != Frame{}
+	return Frame{}, false
+}
+
+// OwnFrames are the application's frames, outwards from where the root was thrown.
+func (c Chain) OwnFrames() iter.Seq[Frame] {
+	return func(yield func(Frame) bool) {
+		for _, e := range slices.Backward(c) {
+			for f := range e.Frames() {
+				if !f.Library && !yield(f) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Client names the library that had called the runtime when the root was thrown, such as
@@ -92,6 +104,21 @@ func (c Chain) Client() string {
 		}
 	}
 	return ""
+}
+
+// IsFromApplication reports whether the application's own code threw the exception. One that has no frames
+// is judged by its type.
+func (e Exception) IsFromApplication() bool {
+	for f := range e.Frames() {
+		return !f.Library && !isWrapper(e.Type)
+	}
+	return !inLibraryNamespace(e.Type) && !isWrapper(e.Type)
+}
+
+// Properties are those that Node prints after an error's frames, such as its code and its port.
+func (e Exception) Properties() string {
+	_, properties, _ := strings.Cut(e.trace, " {\n")
+	return properties
 }
 
 // IsFromRuntime reports whether the language's own library threw the exception.

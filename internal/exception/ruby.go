@@ -89,6 +89,9 @@ func rubyLoggedHeader(header string) Exception {
 	return Exception{Text: header}
 }
 
+// rubyBuiltIns are written in C, and so their frames have the file of their caller.
+var rubyBuiltIns = strings.Fields("Kernel# Integer# Float# String# Array# Hash# Date. DateTime. Time. IO# IO. File. TCPSocket# Socket# BasicSocket#")
+
 // cutRubyFrame reads "app/mail.rb:9:in `deliver'", and returns the text that follows it in a header.
 // The frame is zero if the line is none.
 func cutRubyFrame(line string) (f Frame, text string) {
@@ -107,6 +110,7 @@ func cutRubyFrame(line string) (f Frame, text string) {
 		if i := strings.LastIndex(f.Function, " in "); i >= 0 {
 			f.Function = f.Function[i+len(" in "):] // "block (2 levels) in deliver"
 		}
+		f.Library = f.Library || hasAnyPrefix(f.Function, rubyBuiltIns)
 	}
 	if text, ok := strings.CutPrefix(rest, ": "); ok {
 		return f, text

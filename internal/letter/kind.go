@@ -24,6 +24,12 @@ func (l *Letter) Task() string {
 	return ""
 }
 
+// NamesTaskInBody reports whether Task has to decode the body.
+func (l *Letter) NamesTaskInBody() bool {
+	convention := l.Failure().Convention
+	return convention == "dramatiq" || convention == "laravel"
+}
+
 var (
 	typeHeaders = []string{
 		"x-acemq-type", "__TypeId__", "NServiceBus.EnclosedMessageTypes", "rbs2-msg-type", "MT-Fault-MessageType", "ce-type", "ce_type",

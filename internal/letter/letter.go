@@ -118,6 +118,9 @@ func (l *Letter) Decoded() *payload.Body {
 	})
 }
 
+// Searchable is the body of Content as text, at a fraction of the cost of Decoded. It is never masked.
+func (l *Letter) Searchable() []byte { return l.reader.Decoder.Searchable(l.Content()) }
+
 // AsReleased is the letter with the error and origin that the first release read off it. It is for
 // matching the group ids that were printed then.
 func (l *Letter) AsReleased() *Letter {

@@ -75,7 +75,7 @@ func (p *page) causes() {
 	p.paragraph("## Causes")
 	var rows [][]string
 	for n, g := range p.Causes[:min(len(p.Causes), mostListed)] {
-		rows = append(rows, []string{fmt.Sprint(n + 1), text.Number(g.Count), fmt.Sprintf("%.0f%%", 100*g.Share), text.Markdown(cause.Brief(g.Cause)), text.Markdown(g.ID)})
+		rows = append(rows, []string{fmt.Sprint(n + 1), text.Number(g.Count), fmt.Sprintf("%.0f%%", 100*g.Share), text.Markdown(cause.Brief(g.Title())), text.Markdown(g.ID)})
 	}
 	p.table([]string{"No.", "Messages", "Share", "Cause", "Id"}, rows)
 	if more := len(p.Causes) - mostListed; more > 0 {
@@ -116,7 +116,7 @@ func (p *page) timeline() {
 
 func (p *page) detail(number int, g cause.Group) {
 	p.paragraph("## Cause %d: %s", number, text.Count(g.Count, "message"))
-	p.paragraph("%s", text.MarkdownBlock("", g.Cause))
+	p.paragraph("%s", text.MarkdownBlock("", g.Title()))
 	if !g.First.IsZero() {
 		p.paragraph("They failed from %s to %s UTC. Over the whole incident: `|%s|`", stamp(g.First), stamp(g.Last), cause.Sparkline(g.Timeline, sparkWidth))
 	}

@@ -23,6 +23,9 @@ func Draft(queues []string, g cause.Group, clue string) string {
 			where = `group in ["` + strings.Join(g.GroupIDs, `", "`) + `"]`
 		}
 	}
+	if g.Unexplained && g.Origin != "" {
+		where += " && origin == " + strconv.Quote(g.Origin) // Another consumer's rejects are another cause.
+	}
 	if clue != "" {
 		where += " && (" + clue + ")"
 	}

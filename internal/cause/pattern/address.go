@@ -95,7 +95,7 @@ func (m *masker) host(name string) {
 	first, domain, dotted := strings.Cut(name, ".")
 	inCluster := !dotted || strings.HasSuffix(domain, ".svc") || strings.HasSuffix(domain, ".svc.cluster.local")
 	switch {
-	case first == "" || strings.ContainsAny(name, "0123456789[%"):
+	case first == "" || strings.ContainsAny(name, "0123456789[%") || m.data.hasHost(name):
 		m.variable()
 	case inCluster, first == "api" && strings.Count(domain, ".") == 1:
 		m.keep(name)

@@ -31,10 +31,11 @@ func withoutNoise(text string) string {
 	inSchema := false
 	for line := range strings.Lines(rest) {
 		trimmed := strings.TrimSpace(line)
+		rest = rest[len(line):]
 		if hasAnyPrefix(trimmed, appendices) {
 			break
 		}
-		isExcerpt := strings.HasPrefix(line, " ") && (inSchema || isNumberedSource(trimmed))
+		isExcerpt := strings.HasPrefix(line, " ") && (inSchema || isNumberedSource(trimmed)) || strings.HasPrefix(strings.TrimLeft(rest, " ~"), "^")
 		if !isExcerpt && !hasAnyPrefix(trimmed, asides) && strings.Trim(trimmed, "^~") != "" {
 			kept.WriteString(withoutPydanticInput(line))
 		}

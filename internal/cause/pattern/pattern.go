@@ -1,9 +1,10 @@
 // Package pattern turns the text of an error into what all errors of its kind have in common: the
 // same text, with <*> for each value that differs from one message to the next.
 //
-// It sees one text at a time, so it goes by the form of a value and by the words around it. Where
-// those leave doubt it keeps the text. A cause that is split in two costs the operator a second
-// replay, but two causes that are merged send messages that will fail again.
+// It sees one message at a time, so it goes by the form of a value, by the words around it, and by
+// whether the message's body has it. Where those leave doubt it keeps the text. A cause that is split
+// in two costs the operator a second replay, but two causes that are merged send messages that
+// will fail again.
 //
 // It runs on every message of a scan, and so is a scanner and not a list of regular expressions.
 package pattern
@@ -27,10 +28,16 @@ const (
 )
 
 // Of returns the pattern of an error's text, on one line.
-func Of(text string) string {
-	m := masker{out: make([]byte, 0, min(len(text), 256))}
+func Of(text string, data Data) string {
+	pattern, _ := OfAnswer(text, data)
+	return pattern
+}
+
+// OfAnswer is Of, and also reports whether the text has the status of a server's answer.
+func OfAnswer(text string, data Data) (pattern string, hasStatus bool) {
+	m := masker{out: make([]byte, 0, min(len(text), 256)), data: data, values: data.in(text)}
 	m.text(withoutNoise(text[:min(len(text), maxInput)]))
-	return strings.ToValidUTF8(string(bytes.TrimSpace(m.out)), "")
+	return strings.ToValidUTF8(string(bytes.TrimSpace(m.out)), ""), m.afterStatus
 }
 
 // OfName returns the pattern of a field's path, which loses only its indexes and ids.
@@ -48,6 +55,9 @@ type masker struct {
 	// afterStatus means that an HTTP status has been met, so that a payload is a server's answer.
 	afterStatus bool
 	nesting     int
+	data        Data
+	// values are those of the data that occur in the text, longest first.
+	values []string
 }
 
 // cursor is a place in a text.
@@ -86,6 +96,9 @@ func (m *masker) text(text string) {
 // token writes whatever starts at the cursor, and returns its length in the text. So do the
 // methods that it calls, which return 0 and write nothing if the text is not of their form.
 func (m *masker) token(c *cursor) (length int) {
+	if length = m.bodyValue(c); length > 0 {
+		return length
+	}
 	rest := c.rest()
 	switch b := rest[0]; {
 	case isSpace(b):
@@ -97,8 +110,12 @@ func (m *masker) token(c *cursor) (length int) {
 		length = m.payload(c)
 	case b == '=' && m.afterVariable() && c.previous() != ' ' && (len(rest) == 1 || startsWithAny(rest[1:], "=,;) \n")):
 		return 1 // The padding of base64.
+	case b == '>' && c.previous() == '-' && m.endsWith(Placeholder):
+		return 1 // The arrow between the two ends of a connection.
 	case b == '<':
 		length = m.markup(c)
+	case b == '/' && m.recent[0].is(formatting):
+		length = m.regularExpression(c)
 	case b == '/' || b == '\\' || b == '~' || b == '.':
 		length = m.path(c)
 	case inWord(b):

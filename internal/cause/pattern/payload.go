@@ -52,8 +52,11 @@ func (m *masker) opensPayload(c *cursor) bool {
 	afterRow := slices.ContainsFunc([]string{"value is ", "values ", "VALUES ", "contains ", "value ", "string "}, func(words string) bool {
 		return m.endsWith(words)
 	})
-	afterRow = afterRow && !strings.HasPrefix(inside, "token ") // Jackson names the kind of token that it met.
-	return c.previous() == '=' || afterRow || isRecord && inWord(c.previous())
+	afterRow = afterRow && !hasAnyPrefix(inside, []string{"token ", "through reference chain"}) // Jackson's asides
+	// A statement has as many rows and parameters as its batch has.
+	isNextRow := (m.endsWith(Placeholder+",") || m.endsWith(Placeholder+", ")) && m.hasSaid("values ", "VALUES ")
+	isParameters := hasAnyPrefix(inside, []string{"?,", "?)", "$1", "%s", "%(", ":1", "@p"})
+	return c.previous() == '=' || afterRow || isNextRow || isParameters || isRecord && inWord(c.previous())
 }
 
 // announcesError reports whether a payload is all of the text, or follows a word such as "failed".
@@ -91,7 +94,7 @@ func bracketLength(s string) int {
 		}
 	}
 	if cut := strings.LastIndex(s, "..."); cut >= 0 {
-		return cut + len("...")
+		return len(s) - len(strings.TrimPrefix(s[cut+len("..."):], ")")) // Guzzle writes "(truncated...)".
 	}
 	return len(s)
 }
@@ -237,7 +240,7 @@ func (m *masker) written(fields []field) []string {
 	const most = 12
 	written := make([]string, len(fields))
 	for i, f := range fields {
-		inner := masker{nesting: m.nesting}
+		inner := masker{nesting: m.nesting, data: m.data, values: m.values}
 		inner.name(f.key, false)
 		inner.keep("=")
 		inner.recent = [3]role{}
@@ -247,8 +250,10 @@ func (m *masker) written(fields []field) []string {
 		}
 		switch f.purpose {
 		case classifies:
+			inner.values = nil
 			inner.remember(coding | answering)
 		case locates:
+			inner.values = nil
 			inner.remember(schemaNaming)
 		default:
 			inner.remember(answering)

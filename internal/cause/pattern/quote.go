@@ -27,6 +27,10 @@ func (m *masker) quotation(c *cursor) int {
 	after := rest[length:]
 	around := m.recent
 	switch {
+	case m.isQuotedValue(c, inside, after):
+		m.variable()
+	case m.isQuotedFormat(inside):
+		m.keep(rest[:length])
 	case hasAnyPrefix(after, aboutAValue) && !m.recent[0].is(schemaNaming):
 		m.variable()
 	case m.isQuotedError(c, inside, after):
@@ -89,6 +93,36 @@ func isQuotedPayload(s string) bool {
 	inside := strings.TrimLeft(s[1:], "{[")
 	opensAgain := len(inside) > 1 && inside[0] == s[0] && inWord(inside[1])
 	return len(inside) < len(s)-1 && (opensAgain || strings.HasPrefix(inside, "<EOL>"))
+}
+
+// longestFormat bounds what is kept as it stands.
+const longestFormat = 200
+
+// isQuotedFormat reports whether a quotation is a regular expression or the layout of a date. The
+// program has those, so their digits are the same for every message.
+func (m *masker) isQuotedFormat(inside string) bool {
+	if m.endsWith("parsing time " + Placeholder + " as ") {
+		return len(inside) <= longestFormat
+	}
+	hasSyntax := strings.HasPrefix(inside, "^") || strings.HasPrefix(inside, "%") || strings.Contains(inside, `\d`) ||
+		strings.Contains(inside, "]+") || strings.Contains(inside, "]{") || strings.Contains(inside, "yyyy")
+	return m.recent[0].is(formatting) && hasSyntax && len(inside) <= longestFormat
+}
+
+// regularExpression writes one that stands between slashes, as in JavaScript and Ruby.
+func (m *masker) regularExpression(c *cursor) int {
+	line, _, _ := strings.Cut(c.rest()[:min(len(c.rest()), longestFormat)], "\n")
+	for end := 1; end < len(line); end++ {
+		switch {
+		case line[end] == '\\':
+			end++
+		case line[end] == '/' && strings.ContainsAny(line[:end], `^$[\+*`):
+			m.keep(line[:end+1])
+			m.remember(0)
+			return end + 1
+		}
+	}
+	return m.path(c)
 }
 
 // isQuotedError reports whether a quotation is text to be read like the error around it: another

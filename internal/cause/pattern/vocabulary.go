@@ -48,6 +48,8 @@ const (
 	httpMethod
 	// keyed words come before the key of a cache: HSET cart:alice.
 	keyed
+	// formatting words come before the form that a value should have had: pattern "^[A-Z]+$".
+	formatting
 	// code marks a status or error code that was kept, and value one that was masked.
 	code
 	value
@@ -89,6 +91,7 @@ var vocabulary = func() map[string]role {
 		numbered: `line address addr street phone field level step tier option name email phase stage`,
 		ownsCode: `zip postal post promo promotion coupon voucher discount verification confirmation tracking product item sku order account
 			user customer country currency area airport character char`,
+		formatting:  `pattern regex regexp expression format layout match`,
 		filler:      `is was the a an named called`,
 		preposition: `for with`,
 		keyed:       `get set setex del incr expire hget hset hgetall lpush rpush sadd zadd lock`,
