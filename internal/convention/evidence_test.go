@@ -16,7 +16,8 @@ func explain(t *testing.T, fields string) convention.Failure {
 
 func TestAnErrorIsFoundUnderAnyUsualName(t *testing.T) {
 	for header := range strings.FieldsSeq(`x-error-message x-last-error X-Error error_message errorMessage ERROR_MSG x-exception lastException
-		x-failure-reason x-acme-error-text dlq.reason DeadLetterReason x-dead-letter-reason x-rejection-reason RejectionMessage x-error-details x-stacktrace`) {
+		x-failure-reason x-acme-error-text dlq.reason DeadLetterReason x-dead-letter-reason x-rejection-reason RejectionMessage x-error-details x-stacktrace
+		x-opt-reason cloudEvents:errormessage ce-deadletterreason cloudEvents_lasterror acmefailurereason`) {
 		if f := explain(t, `"headers":{"x-death":[REJECTED],"`+header+`":"card declined"}`); f.Error != "card declined" || f.Origin.Queue != "orders" {
 			t.Errorf("%s: got %+v", header, f)
 		}
@@ -24,6 +25,8 @@ func TestAnErrorIsFoundUnderAnyUsualName(t *testing.T) {
 	for headers, want := range map[string]string{
 		`"x-retry-on-error":"always"`: "rejected", `"x-error":"false"`: "rejected", `"x-error-queue":"errors"`: "rejected",
 		`"x-error-count":3`: "rejected", `"x-first-death-reason":"expired"`: "rejected", `"terror":"x"`: "rejected", `"x-trace":"4bf9"`: "rejected",
+		`"haserror":"yes"`: "rejected", `"ce-metadata":"x"`: "rejected", `"ce-knativeerrorcode":"500"`: "error code 500",
+		`"knativeerrorcode":503,"knativeerrordest":"http://stock","knativeerrordata":"b3ZlcmxvYWRlZA=="`: "error code 503 from http://stock: overloaded",
 		`"x-error-code":402`: "error code 402", `"x-exception-type":"Declined"`: "Declined",
 		`"x-dlq-reason":"gave up","x-error-message":"card declined"`: "card declined",
 		`"x-first-error":"earlier","x-last-error":"later"`:           "later",

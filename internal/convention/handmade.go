@@ -2,9 +2,13 @@ package convention
 
 import (
 	"cmp"
+	"encoding/base64"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/acemq/acemq-tui/message"
 )
@@ -27,6 +31,9 @@ const (
 	meansErrorDetails
 	meansErrorType
 	meansErrorCode
+	// meansAnswer is the body of a service's answer, and meansService its address.
+	meansAnswer
+	meansService
 	meansStack
 	meansTime
 	meansQueue
@@ -39,7 +46,7 @@ var headerMeanings = nameMemo[meaning]{judge: meaningOf}
 
 func meaningOf(header string) meaning {
 	var buffer [8]word
-	w := appendWords(buffer[:0], header)
+	w := withRunOnEnd(appendWords(buffer[:0], header))
 	if w.fromEnd(0) == "name" && oneOf(w.fromEnd(1), "queue", "exchange") {
 		w = w[:len(w)-1]
 	}
@@ -51,7 +58,7 @@ func meaningOf(header string) meaning {
 	case oneOf(last, "stacktrace", "traceback", "backtrace"), last == "trace" && before == "stack":
 		return meansStack
 	case oneOf(last, "error", "err", "exception", "failure"):
-		if oneOf(before, "on", "is", "has", "no", "if", "ignore", "skip", "simulate", "force") {
+		if oneOf(before, "on", "is", "has", "no", "if", "ignore", "skip", "retryon", "failon", "simulate", "force") {
 			return meansNothing // An instruction, such as x-retry-on-error.
 		}
 		return meansError
@@ -61,10 +68,31 @@ func meaningOf(header string) meaning {
 		return meansExchange
 	case last == "routingkey" && saysOriginal(before):
 		return meansRoutingKey
+	case last == "reason" && before == "opt":
+		return meansErrorReason // The annotation that AMQP 1.0 consumers add when they give a message up.
 	case !saysFailure(before, w.fromEnd(2)):
 		return meansNothing
 	}
 	return aspectsOfFailure[last]
+}
+
+// runOnWords are those that count in a name without separators. CloudEvents allows none, as in knativeerrorcode.
+var runOnWords = strings.Fields(`stacktrace message reason description details data dest code type class time queue exchange routingkey
+	error exception failure deadletter rejection dlq original source`)
+
+// withRunOnEnd splits the last word of a name where it ends in one or two of those.
+func withRunOnEnd(w words) words {
+	for at := len(w) - 1; at >= 0 && at >= len(w)-2; {
+		whole := w[at]
+		i := slices.IndexFunc(runOnWords, func(end string) bool {
+			return len(whole.text) >= len(end)+shortestPart && strings.HasSuffix(whole.text, end)
+		})
+		if i < 0 {
+			break
+		}
+		w = slices.Replace(w, at, at+1, whole.cut(len(whole.text)-len(runOnWords[i]))...)
+	}
+	return w
 }
 
 var aspectsOfFailure = map[string]meaning{
@@ -72,6 +100,7 @@ var aspectsOfFailure = map[string]meaning{
 	"reason": meansErrorReason, "cause": meansErrorReason,
 	"description": meansErrorDetails, "detail": meansErrorDetails, "details": meansErrorDetails, "info": meansErrorDetails,
 	"type": meansErrorType, "class": meansErrorType, "name": meansErrorType, "kind": meansErrorType, "code": meansErrorCode,
+	"data": meansAnswer, "dest": meansService,
 	"stack": meansStack, "trace": meansStack,
 	"at": meansTime, "time": meansTime, "timestamp": meansTime, "date": meansTime,
 }
@@ -165,12 +194,37 @@ func (found *handMadeHeaders) explainError(h message.Table, f *Failure) {
 	for m := meansErrorMessage; m <= meansErrorDetails; m++ {
 		f.Error = cmp.Or(f.Error, found.text(h, m))
 	}
-	if code := found[meansErrorCode]; code != "" && f.Error == "" && f.ErrorType == "" {
-		f.Error = "error code " + cmp.Or(h.Text(code), h[code].String())
+	if f.Error == "" && f.ErrorType == "" {
+		f.Error = found.answer(h)
 	}
 	if f.Error == "" {
 		f.Error = strings.TrimSpace(found.text(h, meansStack))
 	}
+}
+
+// answer words an error that is recorded as a code, with what a service answered and which it was if those are known.
+func (found *handMadeHeaders) answer(h message.Table) string {
+	body := found.text(h, meansAnswer)
+	// Knative writes the answer in base64.
+	if decoded, err := base64.StdEncoding.DecodeString(body); err == nil && isPrintable(string(decoded)) {
+		body = strings.TrimSpace(string(decoded))
+	}
+	code := found[meansErrorCode]
+	if code == "" {
+		return body
+	}
+	text := "error code " + cmp.Or(h.Text(code), h[code].String())
+	if service := found.text(h, meansService); service != "" {
+		text += " from " + service
+	}
+	if body != "" {
+		text += ": " + body
+	}
+	return text
+}
+
+func isPrintable(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) && !unicode.IsSpace(r) })
 }
 
 func (found *handMadeHeaders) explainOrigin(m *message.Message, f *Failure) {

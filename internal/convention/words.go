@@ -43,6 +43,15 @@ func beginsWord(name string, i int) bool {
 	return i > 0 && isUpper(name[i]) && (!isUpper(name[i-1]) || i+1 < len(name) && isLower(name[i+1]))
 }
 
+// shortestPart is the least that a word may be cut down to, so that a terror is no error.
+const shortestPart = 3
+
+// cut splits a word of ASCII letters in two.
+func (w word) cut(at int) words {
+	middle := min(w.start+at, w.end)
+	return words{{w.text[:at], w.start, middle}, {w.text[at:], middle, w.end}}
+}
+
 // fromEnd returns the last word for 0, the one before it for 1, and "" where there is none.
 func (w words) fromEnd(n int) string {
 	if n >= len(w) {
