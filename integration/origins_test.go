@@ -98,3 +98,20 @@ func TestQueuesKnowsOtherNamesAndAProfilesPatterns(t *testing.T) {
 		}
 	})
 }
+
+func TestQueuesAndDoctorSeeFailuresThatAreNoDeadLetters(t *testing.T) {
+	t.Parallel()
+	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+		v.Queue("orders", "classic", nil)
+		v.Queue("orders.quarantine", "classic", amqp.Table{"x-message-ttl": 600_000})
+		v.Queue("rest", "classic", nil)
+		v.Exchange("other", "fanout", nil)
+		v.Exchange("shop", "topic", amqp.Table{"alternate-exchange": "other"})
+		v.Bind("rest", "other", "")
+		v.Publish("", "orders.quarantine", orders(0, 2)...)
+		v.Publish("shop", "mistyped", orders(2, 1)...)
+		o := newOperator(t, v)
+		o.run(3, "queues", "--fail-above", "0").says("more than 0 messages in orders.quarantine, rest")
+		o.run(3, "doctor").says("it keeps failed messages but has a TTL")
+	})
+}

@@ -46,7 +46,7 @@ func (d *Duty) WhyLive(r *Rule, l *letter.Letter) string {
 // guardOfNamed is the guard of a queue that a rule names in full. That vouches for any queue but one that is seen
 // to be a work queue: whoever wrote the rule is not there to see the backlog of an outage.
 func guardOfNamed(q estate.Queue) *convention.LiveGuard {
-	if q.Role != convention.Work || !q.Is(convention.Live) {
+	if q.Role == convention.Retry || !q.Is(convention.Live) {
 		return nil
 	}
 	failuresOnly := *q.LiveGuard

@@ -21,7 +21,8 @@ func (e *Inventory) byName() map[string]*Entry {
 // one of its own by name.
 func (e *Inventory) assignRoles(n Naming) {
 	entries := e.byName()
-	e.readNames(n, entries)
+	find := finderOf(entries)
+	e.readNames(n, entries, find)
 	for _, q := range entries {
 		if q.Role != convention.Work && entries[q.namedAfter] != nil {
 			q.FedBy = append(q.FedBy, q.namedAfter)
@@ -56,6 +57,7 @@ func (e *Inventory) assignRoles(n Naming) {
 		q.Role = convention.DeadLetter
 	}
 	guardLiveWork(n, entries)
+	e.findUnattended(n, entries, find)
 }
 
 // returnsTo reports whether what q dead-letters into target is sent there for another try.

@@ -2,7 +2,6 @@ package topology
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/text"
@@ -31,25 +30,30 @@ func (n Naming) RoleByName(name string) convention.Role {
 	return role
 }
 
-// readNames gives each queue the role that its name tells, and the work queue that it is named after.
-func (e *Inventory) readNames(n Naming, entries map[string]*Entry) {
+// A queueFinder returns the queue that a part of another's name means: ORDERS may mean orders.queue.
+type queueFinder func(work string) (name string, exists bool)
+
+func finderOf(entries map[string]*Entry) queueFinder {
 	byStem := make(map[string][]string, len(entries))
 	for name := range entries {
 		stem := convention.Stem(name)
 		byStem[stem] = append(byStem[stem], name)
 	}
-	// find returns the queue that a part of another's name means: ORDERS may mean orders.queue.
-	find := func(work string) (name string, exists bool) {
+	return func(work string) (name string, exists bool) {
 		if alike := byStem[convention.Stem(work)]; work != "" && entries[work] == nil && len(alike) == 1 {
 			return alike[0], true
 		}
 		return work, entries[work] != nil
 	}
+}
+
+// readNames gives each queue the role that its name tells, and the work queue that it is named after.
+func (e *Inventory) readNames(n Naming, entries map[string]*Entry, find queueFinder) {
 	for _, q := range entries {
 		role, work := convention.Classify(q.Name)
 		if doubt, inDoubt := convention.InDoubt(q.Name); role == convention.Work && inDoubt {
 			_, workExists := find(doubt.Work)
-			if q.Consumers == 0 && (workExists || !doubt.NeedsWork && !e.subscribesByName(q)) {
+			if q.Consumers == 0 && (workExists || !doubt.NeedsWork && !e.subscribesTo(q, "failed")) {
 				role, work = convention.DeadLetter, doubt.Work
 			}
 		}
@@ -64,13 +68,4 @@ func (e *Inventory) readNames(n Naming, entries map[string]*Entry) {
 			q.namedAfter, _ = find(work)
 		}
 	}
-}
-
-// subscribesByName reports whether a queue such as payment.failed takes the events of that name from
-// a topic exchange. It is then a work queue whose consumer is away.
-func (e *Inventory) subscribesByName(q *Entry) bool {
-	return strings.HasSuffix(q.Name, "failed") && slices.ContainsFunc(q.Bindings, func(b Binding) bool {
-		x := e.Map.surveyed[b.Source]
-		return x != nil && x.kind == "topic" && strings.HasSuffix(b.Key, "failed")
-	})
 }

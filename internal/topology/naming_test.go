@@ -52,3 +52,40 @@ func TestFeedersGoByRoutesAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestFailureQueuesThatNothingDeadLettersInto(t *testing.T) {
+	const (
+		failures = "orders.quarantine billing.rejected unprocessable-orders shop.failed.orders invalid_messages orders.faults OrdersExceptions " +
+			"failedorders error_messages rest deep pile"
+		work = "orders loan.rejected fault-reporting hospital.admissions images.invalid fallback eu listed.rejected claims.rejected"
+	)
+	e := &Inventory{Map: mapOf(t,
+		`shop topic {"alternate-exchange":"ae"}`, "ae fanout", "ae > rest", "ae > fallback", "ae >> more", "more topic", "more > deep #", "more > eu eu.*",
+	)}
+	for name := range strings.FieldsSeq(failures + " " + work) {
+		q := Entry{Queue: Queue{Name: name}}
+		switch name {
+		case "images.invalid", "fallback":
+			q.Consumers = 1
+		case "loan.rejected":
+			q.Bindings = []Binding{{Source: "shop", Key: "loan.rejected"}}
+		case "pile":
+			q.Bindings = []Binding{{Source: "error.exchange"}}
+		case "claims.rejected":
+			q.DeadLetters, q.DeadLettersTo.Queues = true, []string{"gone"}
+		}
+		e.Queues = append(e.Queues, q)
+	}
+	e.assignRoles(Naming{Work: []string{"listed.*"}})
+	for _, q := range e.Queues {
+		if want := slices.Contains(strings.Fields(failures), q.Name); q.Role.HoldsFailures() != want {
+			t.Errorf("%s has the role %d", q.Name, q.Role)
+		}
+		if q.LiveGuard == nil || q.LiveGuard.Basis == convention.Named {
+			t.Errorf("%s would give up messages that show no failure", q.Name)
+		}
+	}
+	if fedBy := e.byName()["orders.quarantine"].FedBy; !slices.Equal(fedBy, []string{"orders"}) {
+		t.Errorf("orders.quarantine is fed by %q", fedBy)
+	}
+}
