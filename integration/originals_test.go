@@ -161,3 +161,61 @@ func TestANewRunListsWhatAKilledOneMayHaveSent(t *testing.T) {
 	second, _ := s.change(0, "replay", dlq, "--all", "--wait", "30s")
 	s.reckon(1, second).finds(billing, everything)
 }
+
+func TestOfTwoCopiesOfAMessageOnlyOneIsBroughtBack(t *testing.T) {
+	eachClassicShop(t, func(_ *testing.T, s *shop) {
+		refused := func(args ...string) {
+			s.run(4, append(args, "--yes")...).says("has already sent them", "--allow duplicate")
+		}
+
+		s.fail(billing, orders(0, 3)...)
+		s.run(0, "export", dlq, "--out", "first.jsonl")
+		s.change(0, "replay", dlq, "--all")
+		refused("replay", "--file", "first.jsonl", "--all")
+		s.holds(billing, ids(3))
+
+		s.fail(billing, orders(3, 3)...)
+		s.run(0, "export", dlq, "--out", "second.jsonl")
+		s.change(0, "replay", "--file", "second.jsonl", "--all")
+		refused("replay", dlq, "--all")
+
+		discard, _ := s.change(0, "discard", dlq, "--all")
+		s.change(0, "import", "--run", discard.Run, "--to-queue", dlq)
+		refused("undo", discard.Run)
+
+		discard, _ = s.change(0, "discard", dlq, "--all")
+		s.change(0, "undo", discard.Run)
+		refused("replay", "--run", discard.Run, "--all", "--to-queue", shipping)
+		s.holds(dlq, ids(6)[3:])
+	})
+}
+
+func TestAFailureThatReachedTwoQueuesIsReplayedOnce(t *testing.T) {
+	eachClassicShop(t, func(_ *testing.T, s *shop) {
+		s.Queue("all.dlq", "classic", nil)
+		s.Bind("all.dlq", "dlx", keys[billing])
+		s.fail(billing, orders(0, 20)...)
+		s.run(0, "replay", "--all-dlqs", "--all", "--dry-run").says("replay 20 messages", "copies of those")
+		s.run(3, "replay", "--all-dlqs", "--all", "--yes").says("20 of 40 stayed", "--allow duplicate")
+		s.run(4, "replay", "--all-dlqs", "--all", "--yes").says("has already sent them")
+		s.AwaitDepth(billing, 20)
+	})
+}
+
+func TestAnUndoListsWhatAKilledParkMayHaveCopied(t *testing.T) {
+	s := oneShop(t, "classic")
+	everything, _ := s.stock(1500, noTwins, nil)
+	s.Queue(parked, "classic", nil)
+	o, relay := s.relayed()
+	p := o.underWay("park", dlq, "--all", "--rate", "300")
+	relay.stall(publishLine, "downstream")
+	j := o.tail()
+	j.await(t, "copies have gone unconfirmed", func() bool { return len(j.intended) > len(j.confirmed)+100 })
+	_ = p.Process.Kill()
+	p.wait()
+	undo, _ := o.change(0, "undo", decode[[]runResult](o.run(0, "history", "-o", "json"))[0].Run)
+	listed := len(undo.InDoubt)
+	if extra := s.Depth(dlq) + s.Depth(parked) - len(everything); extra > listed || listed < 100 {
+		t.Errorf("%d messages exist twice, and %d are listed", extra, listed)
+	}
+}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/hazard"
-	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -48,20 +47,27 @@ func (m *Mover) check(ctx context.Context, step *Step) error {
 		}
 		step.warn(r.Why)
 	}
+	if full := step.fullSpill(); full != nil {
+		return full
+	}
 	if full := rt.reserve(step.out); full != nil {
 		return full
+	}
+	if step.willBeDeadLettered() {
+		for _, q := range rt.spills {
+			q.room.take(step.out)
+		}
 	}
 	return nil
 }
 
-// checkRepeat matters only for a source from which nothing is removed. In a queue the message would be gone.
-func (m *Mover) checkRepeat(l *letter.Letter, step *Step) {
-	if m.SentBefore == nil {
-		return
+func (s *Step) fullSpill() *Obstacle {
+	for _, q := range s.route.spills {
+		if !q.room.fits(s.out) {
+			return fullSpill(q.Queue, "would be full")
+		}
 	}
-	if run := m.SentBefore(l, step.route.label); run != "" {
-		step.risks(hazard.Duplicate, "run %s has already sent them to %s, so they would arrive twice", run, step.route.label)
-	}
+	return nil
 }
 
 // checkQueues adds the hazards that lie in what kind of queue the message reaches.

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -24,6 +25,11 @@ func (s *Step) lifetimeIn(q topology.Queue) time.Duration {
 		return s.expiration
 	}
 	return q.TTL
+}
+
+// willBeDeadLettered reports whether the message is going to expire in a queue that nobody is consuming.
+func (s *Step) willBeDeadLettered() bool {
+	return slices.ContainsFunc(s.route.queues, func(q *queue) bool { return q.DeadLetters && !q.consumed && (q.TTL > 0 || s.expiration > 0) })
 }
 
 // expirationOf is 0 for a message that has none. An expiration of 0 reads as a nanosecond, as a TTL does.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -52,6 +53,9 @@ func (p *publishing) fit(ctx context.Context, waiting []*move) (int, error) {
 			return 0, p.awaitTarget(ctx, m, why, m.loadOf(mv))
 		default:
 			mv.Stay = m.giveUp(why, m.loadOf(mv))
+			if why == lacksConsumers || why == lacksPermanence {
+				p.risk(mv.route.label, m.inLine()+m.held())
+			}
 		}
 	}
 	return len(waiting), nil
@@ -66,6 +70,9 @@ func (mv *move) meters() []*meter {
 }
 
 func (m *meter) loadOf(mv *move) load {
+	if slices.ContainsFunc(mv.route.spills, func(q *queue) bool { return q.meter == m }) {
+		return load{size: sizeOf(mv.out, m.withHeaders), onFailure: true}
+	}
 	return load{size: sizeOf(mv.out, m.withHeaders), lifetime: mv.lifetimeIn(m.queue), alone: len(mv.route.queues) == 1}
 }
 
@@ -166,6 +173,8 @@ func (m *meter) describeWait(why shortage, l load) string {
 	switch why {
 	case lacksConsumers:
 		return fmt.Sprintf("waiting for the consumers of %s, where a message expires after %s", m.queue.Name, l.lifetime)
+	case lacksPermanence:
+		return fmt.Sprintf("waiting for the consumers of %s, which is deleted when they leave", m.queue.Name)
 	case lacksFacts:
 		return fmt.Sprintf("waiting for the consumers of %s, whose length limit is unknown", m.queue.Name)
 	}
@@ -186,11 +195,16 @@ func (m *meter) giveUp(why shortage, l load) *Obstacle {
 	case why == lacksFacts:
 		m.closed = ObstacleOf(hazard.Refuse(hazard.UnknownTarget, "the consumers of queue %q have made no room%s, and it may be full for all that can be "+
 			"learnt: set --management-url", q.Name, stuck))
+	case why == lacksPermanence:
+		m.closed = ObstacleOf(hazard.Refuse(hazard.Expiry, "the consumers of queue %q have taken nothing%s, and it is deleted with its messages "+
+			"when they leave: mend the consumer", q.Name, stuck))
 	case why == lacksConsumers && m.consumed():
 		m.closed = ObstacleOf(hazard.Refuse(hazard.Expiry, "the consumers of queue %q have taken nothing%s, and what waits there for %s is lost, "+
 			"which may happen to the last that were sent: mend the consumer", q.Name, stuck, l.lifetime))
 	case why == lacksConsumers:
 		m.closed = ObstacleOf(unconsumed(q, l.lifetime))
+	case l.onFailure:
+		m.closed = fullSpill(q, "is full")
 	case m.consumed():
 		m.closed = fullTarget(q, "has had no room"+stuck+", as its consumers or another client's look have not made any")
 	default:

@@ -19,8 +19,8 @@ import (
 const (
 	// shares is how many publishers can each take a share of the same free room without overfilling it.
 	shares = 4
-	// blindDepth is how many messages a run lets wait in a target whose limit cannot be learnt.
-	blindDepth = 10
+	// shortLine is how many messages a run lets wait in a target whose limit cannot be learnt, or that can go at any moment.
+	shortLine = 10
 	// slowestConsumer is how long a consumer is taken to need for a message, until it shows that it is faster.
 	slowestConsumer = time.Minute
 	// A quorum queue gives a consumer that sets no prefetch count this many messages at once.
@@ -47,6 +47,8 @@ type load struct {
 	lifetime time.Duration
 	// alone means that it goes to no other queue.
 	alone bool
+	// onFailure means that it gets there only if it fails again.
+	onFailure bool
 }
 
 // shortage is what a target lacks for one more message.
@@ -57,6 +59,7 @@ const (
 	lacksRoom
 	lacksConsumers
 	lacksFacts
+	lacksPermanence
 )
 
 // gauge is all that a run has seen of one target. Only the publishing stage uses it.
@@ -277,20 +280,27 @@ func (g *gauge) matters(l load) bool {
 	if g.blind {
 		return !g.allowed.Has(hazard.UnknownTarget)
 	}
-	return g.queue.Bounded && !g.allowed.Has(hazard.FullTarget) || l.lifetime > 0 && !g.allowed.Has(hazard.Expiry)
+	return g.queue.Bounded && !g.allowed.Has(hazard.FullTarget) || l.lifetime > 0 && !g.allowed.Has(hazard.Expiry) || g.goesWithItsConsumers(l)
+}
+
+// goesWithItsConsumers reports whether all that waits in the queue is lost at the moment that its last consumer leaves.
+func (g *gauge) goesWithItsConsumers(l load) bool {
+	return g.queue.AutoDelete && g.isWork && !l.onFailure && !g.allowed.Has(hazard.Expiry)
 }
 
 // lacks says why one more message cannot join the batch.
 func (g *gauge) lacks(l load) shortage {
 	waiting := g.count.used + g.count.batch
 	switch {
-	case g.blind && g.hadConsumers && waiting >= int64(max(g.deepest, blindDepth)):
+	case g.blind && g.hadConsumers && waiting >= int64(max(g.deepest, shortLine)):
 		return lacksFacts
 	case g.blind:
 	case !g.allowed.Has(hazard.FullTarget) && !g.hasRoomFor(l):
 		return lacksRoom
 	case l.lifetime > 0 && !g.allowed.Has(hazard.Expiry) && g.inLine() >= g.consumableWithin(l.lifetime):
 		return lacksConsumers
+	case g.goesWithItsConsumers(l) && g.hadConsumers && g.inLine() >= shortLine+g.taken.since(g.now.Add(-time.Second/4)):
+		return lacksPermanence
 	}
 	return noShortage
 }

@@ -46,8 +46,8 @@ type Orders struct {
 	// Parks means that a PutBack sets messages aside for a long time, and Restores that it returns them to
 	// the queue that they were in.
 	Parks, Restores bool
-	// SentBefore, if set, names an earlier run that has sent the message to the target, or returns "".
-	SentBefore func(l *letter.Letter, target string) (run string)
+	// SentBefore, if set, names an earlier run after which the message would arrive twice, or returns "".
+	SentBefore func(Sending) (run string, err error)
 	// Editor may be nil. A message that has one of the Patches gets that instead.
 	Editor  *edit.Editor
 	Patches map[message.ID]edit.Patch
@@ -142,7 +142,9 @@ func (m *Mover) putBack(ctx context.Context, l *letter.Letter, queue string) (st
 		return step, err
 	}
 	step.requeued = queue == m.Site.Source
-	m.checkRepeat(l, &step)
+	if err := m.checkRepeat(l, &step); err != nil {
+		return step, err
+	}
 	kept := *m.decidePersistence(&step, m.decideExpiration(&step, l.Message))
 	kept.Undone = m.Restores || kept.Undone && queue == m.Site.Source
 	step.out = kept.Stow(queue, m.Run, m.Site.User)
@@ -259,7 +261,9 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err er
 		return step, err
 	}
 	step.address()
-	m.checkRepeat(l, &step)
+	if err := m.checkRepeat(l, &step); err != nil {
+		return step, err
+	}
 	return step, m.check(ctx, &step)
 }
 

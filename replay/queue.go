@@ -18,6 +18,8 @@ type queue struct {
 	exists bool
 	// consumed means that a client was taking its messages when the run first asked.
 	consumed bool
+	// reached means that it has confirmed a message. Only the settling stage uses it.
+	reached bool
 	// didYouMean follows the name of one that does not exist.
 	didYouMean string
 	room       room
@@ -43,6 +45,7 @@ func (r *router) queue(ctx context.Context, name string) (*queue, error) {
 		q.didYouMean = r.Topology.DidYouMean(ctx, name)
 	case q.Type == topology.Stream:
 		q.warnings = []string{fmt.Sprintf("%q is a stream: every reader sees the copies", name)}
+		q.room = r.roomInStream(q.Queue)
 	case name != r.Source:
 		r.watch(q, depth)
 		if err := r.findRoom(ctx, q, depth); err != nil {
@@ -97,7 +100,10 @@ func (r *router) watch(q *queue, depth topology.Fact[broker.Depth]) {
 		return
 	}
 	if !blind || !r.allowed.Has(hazard.UnknownTarget) {
-		q.tally = &tally{broker: r.Broker, queue: q.Name, expected: now.Ready, binding: blind}
+		q.tally = &tally{broker: r.Broker, queue: q.Name, expected: now.Ready, binding: blind, settings: q.Queue}
+		if !r.allowed.Has(hazard.FullTarget) {
+			q.tally.view = r.Topology
+		}
 	}
 }
 

@@ -37,6 +37,8 @@ type room struct {
 type Rooms struct {
 	mu   sync.Mutex
 	left map[string]*room
+	// copies keeps two of the sources from each sending its copy of one failure.
+	copies copies
 }
 
 // ample is the room of a queue that loses nothing when full, or that a consumer is draining.
@@ -72,6 +74,11 @@ func fullTarget(q topology.Queue, state string) *Obstacle {
 	}
 	return ObstacleOf(hazard.Refuse(hazard.FullTarget, "queue %q %s; at its %s limit of %s, %s: drain it, or choose another target",
 		q.Name, state, q.Overflow, limitsOf(q), effect))
+}
+
+// fullSpill is the obstacle of a queue that the messages would reach by failing again, or by expiring.
+func fullSpill(q topology.Queue, state string) *Obstacle {
+	return fullTarget(q, "gets them if they fail again or expire, and "+state)
 }
 
 func limitsOf(q topology.Queue) string {
@@ -117,6 +124,18 @@ func (r *router) findRoom(ctx context.Context, q *queue, depth topology.Fact[bro
 		q.warnings = append(q.warnings, fmt.Sprintf("%q: %s", q.Name, full.Hazard.Risk()))
 	}
 	return nil
+}
+
+// roomInStream keeps one run within a stream's retention. Old messages making way for new ones is what a stream
+// is for, but beyond that size the run would push out its own, and all that any reader has yet to read.
+func (r *router) roomInStream(q topology.Queue) room {
+	room := ample()
+	if q.MaxBytes > 0 && !r.allowed.Has(hazard.FullTarget) {
+		room.bytes, room.withHeaders = q.MaxBytes, true
+		room.full = ObstacleOf(hazard.Refuse(hazard.FullTarget, "stream %q keeps only %d bytes, so these would push out the first that the run sends: "+
+			"choose a queue, or send the rest once those have been read", q.Name, q.MaxBytes))
+	}
+	return room
 }
 
 // sizeOf errs high, since the broker adds headers of its own and measures them all in its own encoding.

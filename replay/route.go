@@ -48,7 +48,11 @@ type route struct {
 	queues   []*queue
 	failures []string
 	warnings []string
-	// meters are those of the queues that have one.
+	// alsoIn are the queues that have a copy of the message, as its first failure reached them too.
+	alsoIn []string
+	// spills are those of the failures that push out their oldest message when they are full.
+	spills []*queue
+	// meters are those of the queues and the spills that have one.
 	meters []*meter
 	// delays says whether the route leads through a delayed-message exchange.
 	delays topology.Fact[bool]
@@ -61,6 +65,7 @@ type route struct {
 func (rt *route) copy() *route {
 	c := *rt
 	c.failures, c.warnings, c.hazards = slices.Clip(c.failures), slices.Clip(c.warnings), slices.Clip(c.hazards)
+	c.spills, c.meters = slices.Clip(c.spills), slices.Clip(c.meters)
 	return &c
 }
 

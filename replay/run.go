@@ -72,8 +72,10 @@ type Run struct {
 	Depth func(queue topology.Queue) topology.Fact[broker.Depth]
 	// OnShortfall hears of a target that has no consumer, and yet has fewer messages than it was given.
 	OnShortfall func(queue string, missing int)
-	Journal     Journal
-	Pacer       *Pacer
+	// OnRisk, if set, hears of a target, by its label, that may lose up to so many of the messages that were moved there.
+	OnRisk  func(target string, most int)
+	Journal Journal
+	Pacer   *Pacer
 
 	// ahead bounds what is decided but not sent, and flight is the window.
 	ahead, flight *semaphore.Weighted
@@ -199,4 +201,10 @@ func gather(moves <-chan *move, batch []*move) []*move {
 
 func (mv *move) ref() journal.Ref {
 	return journal.Ref{ID: mv.ID(), MessageID: mv.ShownID()}
+}
+
+func (r *Run) risk(target string, most int) {
+	if r.OnRisk != nil {
+		r.OnRisk(target, most)
+	}
 }

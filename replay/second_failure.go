@@ -61,7 +61,9 @@ func (r *router) withSecondFailure(ctx context.Context, rt *route, first firstFa
 		return judged, nil
 	}
 	judged := rt.copy()
-	reusable := rt.exchange == "" // A route through any other exchange is made anew for each message.
+	var byHeaders bool
+	judged.alsoIn, byHeaders = r.findCopies(ctx, first)
+	reusable := rt.exchange == "" && !byHeaders // A route through any other exchange is made anew for each message.
 	for _, q := range rt.queues {
 		judged.failures = append(judged.failures, q.siblings...)
 		if r.Topology == nil {
@@ -74,6 +76,9 @@ func (r *router) withSecondFailure(ctx context.Context, rt *route, first firstFa
 		}
 		for _, f := range forecasts {
 			judged.judge(f)
+			if err := r.findSpills(ctx, judged, f.second.Candidates()); err != nil {
+				return nil, err
+			}
 			reusable = reusable && !f.first.ByHeaders && !f.second.ByHeaders
 		}
 	}
@@ -84,6 +89,28 @@ func (r *router) withSecondFailure(ctx context.Context, rt *route, first firstFa
 		r.judged[id] = judged
 	}
 	return judged, nil
+}
+
+// findSpills has a run watch each limited queue that its messages would reach by failing again. What they pushed
+// out of it would be somebody else's dead letters, of which no journal has a copy. The source has room for
+// all that is taken from it.
+func (r *router) findSpills(ctx context.Context, rt *route, names []string) error {
+	for _, name := range names {
+		if name == r.Source || r.allowed.Has(hazard.FullTarget) {
+			continue
+		}
+		if settings, err := r.Topology.Queue(ctx, name); err != nil || !settings.DropsHead() {
+			continue // One that cannot be read has been deleted since its binding was, and loses nothing.
+		}
+		q, err := r.queue(ctx, name)
+		if err != nil {
+			return err
+		}
+		if q.meter != nil && !q.consumed && !slices.Contains(rt.spills, q) && !slices.Contains(rt.queues, q) {
+			rt.spills, rt.meters = append(rt.spills, q), append(rt.meters, q.meter)
+		}
+	}
+	return nil
 }
 
 // forecast compares two ways out of one queue, for one reason of death.
@@ -172,9 +199,9 @@ func (f forecast) verdict() (danger, warning string) {
 	q, before := f.queue, f.first.Candidates()
 	if !q.DeadLetters {
 		if f.diedHere {
-			warning = fmt.Sprintf("queue %q no longer has a dead-letter exchange, so it drops what its consumers reject", q.Name)
+			danger = fmt.Sprintf("a second failure in %q would be lost, as that queue no longer has a dead-letter exchange", q.Name)
 		}
-		return "", warning
+		return danger, ""
 	}
 	failure := fmt.Sprintf("failure in %q", q.Name)
 	if f.second.ByHeaders {
@@ -211,7 +238,7 @@ func (f forecast) verdict() (danger, warning string) {
 // to go without the management API, and is told what that leaves unchecked. But a dead letter is
 // usually routed on its own key, so a replay that has to change the key does not go unasked.
 func (rt *route) judgeBlindly(queue string, origin convention.Origin) {
-	rt.warn("without the management API, the limits of %q and where a second failure would go are unchecked, so at most %d wait for its consumers", queue, blindDepth)
+	rt.warn("without the management API, the limits of %q and where a second failure would go are unchecked, so at most %d wait for its consumers", queue, shortLine)
 	if queue == origin.Queue && origin.HasRoute && rt.key != origin.RoutingKey {
 		rt.risks(hazard.SecondFailure, "their routing key %q cannot be kept, and without the management API it is unknown where a second failure in %q would then go",
 			origin.RoutingKey, queue)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -74,7 +75,8 @@ func (r *Run) remove(batch []*move, failed bool) error {
 }
 
 // checkTargets takes back the confirms of messages whose queues are all gone. The broker confirms
-// what reaches a queue while it is being deleted, and drops it with the queue.
+// what reaches a queue while it is being deleted, and drops it with the queue. It returns what comes later,
+// which may be the only sign that the earlier messages have gone.
 func (r *Run) checkTargets(batch []*move) (err error) {
 	depths := map[*queue]topology.Fact[broker.Depth]{}
 	stands := func(q *queue) bool {
@@ -85,15 +87,20 @@ func (r *Run) checkTargets(batch []*move) (err error) {
 	}
 	tallied := map[*queue][]*move{}
 	for _, mv := range batch {
-		if !mv.sent || mv.fate != broker.Confirmed || mv.Aside || len(mv.route.queues) == 0 {
+		if !mv.sent || mv.Aside || len(mv.route.queues) == 0 {
 			continue
 		}
-		first := mv.route.queues[0]
+		first, confirmed := mv.route.queues[0], mv.fate == broker.Confirmed
+		first.reached = first.reached || confirmed
 		switch delayed, _ := mv.delayed().Get(); {
+		case !first.reached || !confirmed && mv.fate != broker.Returned:
 		case !slices.ContainsFunc(mv.route.queues, stands):
 			err = fmt.Errorf("queue %q has been deleted, with whatever it held, or its node is down: %w", first.Name, ErrTargetLost)
-			mv.fate, mv.cause = broker.Unknown, errTargetGone
-		case len(mv.route.queues) == 1 && first.tally != nil && !delayed && mv.expiration == 0:
+			r.risk(mv.route.label, math.MaxInt)
+			if confirmed {
+				mv.fate, mv.cause = broker.Unknown, errTargetGone
+			}
+		case confirmed && len(mv.route.queues) == 1 && first.tally != nil && !delayed && mv.expiration == 0:
 			tallied[first] = append(tallied[first], mv)
 		}
 	}
@@ -107,16 +114,26 @@ func (r *Run) checkTargets(batch []*move) (err error) {
 func (r *Run) count(t *tally, depth topology.Fact[broker.Depth], moves []*move) error {
 	t.expected += len(moves)
 	if !t.binding {
-		if now, counted := depth.Get(); counted {
-			if missing := t.shortfall(now); missing > 0 {
-				r.OnShortfall(t.queue, missing)
-			}
+		now, counted := depth.Get()
+		if !counted {
+			return nil
 		}
-		return nil
+		missing := t.shortfall(now)
+		if missing == 0 {
+			return nil
+		}
+		err := t.overflow(now, missing)
+		if err == nil {
+			r.OnShortfall(t.queue, missing)
+		}
+		return err
 	}
 	err := t.check()
 	if err != nil {
 		t.expected -= len(moves)
+		if errors.Is(err, ErrTargetLost) {
+			r.risk(moves[0].route.label, math.MaxInt)
+		}
 		for _, mv := range moves {
 			mv.fate, mv.cause = broker.Unknown, errUncounted
 		}

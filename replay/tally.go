@@ -8,6 +8,8 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/topology"
 	"github.com/acemq/acemq-tui/internal/wait"
 )
 
@@ -16,6 +18,9 @@ import (
 type tally struct {
 	broker *broker.Client
 	queue  string
+	// view is nil unless the queue's settings are to be asked for again when it falls short.
+	view     *topology.Map
+	settings topology.Queue
 	// expected is the depth at the start, and all that has been confirmed since.
 	expected int
 	// binding means that the queue's limits are unknown, so that this count is the only guard. Otherwise a
@@ -37,6 +42,24 @@ func (t *tally) shortfall(depth broker.Depth) int {
 		return 0
 	}
 	return t.expected - depth.Ready
+}
+
+// overflow returns an error if a shortfall is due to a limit, which a policy may have set since they were last read.
+func (t *tally) overflow(depth broker.Depth, missing int) error {
+	if t.view == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	t.view.ForgetPolicies()
+	q, _ := t.view.UnderCurrentPolicies(ctx, t.settings) // If the API does not answer, the last settings stand.
+	most, byCount := q.LengthLimit()
+	_, bySize := q.SizeLimit()
+	if !q.DropsHead() || !(byCount && int64(depth.Ready) >= most || bySize && q.MaxBytes != t.settings.MaxBytes) {
+		return nil
+	}
+	return fmt.Errorf("queue %q is at its drop-head limit of %s, as a policy has changed or another publisher has filled it. "+
+		"It has pushed out at least %s, starting with its oldest, and %w", t.queue, limitsOf(q), text.Count(missing, "message"), ErrTargetLost)
 }
 
 // check returns an error if the target has fewer messages than it has confirmed.

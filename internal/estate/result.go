@@ -31,6 +31,7 @@ func addUp(id string, request plan.Request, parts []*part) run.Result {
 		sum.Moved += o.Moved
 		sum.Stayed += o.Stayed
 		sum.FailedAgain += o.FailedAgain
+		sum.AtRisk += o.AtRisk
 		sum.Originals += o.Originals
 		sum.OverCap = sum.OverCap || o.OverCap
 		sum.Gone += o.Gone

@@ -149,6 +149,8 @@ type End struct {
 	FailedAgain int `json:"failed_again,omitempty"`
 	// Gone counts the listed messages that were no longer in the source.
 	Gone int `json:"gone,omitempty"`
+	// AtRisk is the most moved messages that their targets may not have kept.
+	AtRisk int `json:"at_risk,omitempty"`
 	// Troubles are those of a run over many queues. A queue that could not be opened has no other record of why.
 	Troubles []Trouble `json:"troubles,omitempty"`
 }

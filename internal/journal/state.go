@@ -39,6 +39,8 @@ type State struct {
 	Stayed  map[string]int
 	Guarded int
 	Doubts  []Ref
+	// AtRisk is that of the last attempt that ended.
+	AtRisk int
 	// Waiting counts by id the messages that the run has seen in its source and has not removed.
 	Waiting map[message.ID]int
 
@@ -96,7 +98,7 @@ func (s *State) Apply(r *Record) {
 	case r.Outcome != nil:
 		s.applyOutcome(r.Outcome)
 	case r.End != nil:
-		s.End = r.End
+		s.End, s.AtRisk = r.End, r.End.AtRisk
 	}
 	for _, id := range r.Seen {
 		s.Waiting[id]++

@@ -61,6 +61,7 @@ func Receipt(r *run.Record, first []journal.Move) string {
 		row("Stayed", text.Markdown(reason.Text)+": "+text.Number(reason.Count))
 	}
 	row("Rotated", text.Number(r.Rotated))
+	row("May be gone from their target", text.Number(r.AtRisk))
 	row("Originals kept", cmp.Or(Outgrown(r.Result), text.Number(r.Originals)))
 	row("Originals evicted", text.Number(r.Evicted))
 	row("Stopped by", text.Markdown(r.Error))

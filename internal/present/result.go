@@ -31,6 +31,9 @@ func Error(err error) string {
 	} else {
 		writeReasons(&b, e)
 	}
+	if e.AtRisk > 0 {
+		b.WriteString("\n" + AtRisk(e.Result, e.Vhost))
+	}
 	closing := nextStep(e)
 	if e.Counted {
 		closing = strings.TrimSpace("Nothing was lost. " + closing)
@@ -90,6 +93,18 @@ func Moved(r run.Result) string {
 		return fmt.Sprintf("%s %s from %s, of which %s failed again", verb, text.Count(r.Moved, "message"), r.Source, text.Number(r.FailedAgain))
 	}
 	return fmt.Sprintf("%s %s of %s from %s", verb, text.Number(r.Moved), text.Count(r.Matched, "selected message"), r.Source)
+}
+
+// AtRisk says how many moved messages may be gone from their target, and how to get them back.
+func AtRisk(r run.Result, vhost string) string {
+	risk := fmt.Sprintf("Up to %s of the %s moved may be gone from their target, or expire there.", text.Number(r.AtRisk), text.Count(r.Moved, "message"))
+	switch {
+	case r.Originals == 0:
+		return risk
+	case r.Action == plan.Park:
+		return risk + " This puts back what is left, and finds what is not: " + text.Command(vhost, "undo", r.Run)
+	}
+	return risk + " The run has kept their originals: " + text.Command(vhost, "peek", "--run", r.Run)
 }
 
 // Outgrown says how many originals a run has kept that had no room for them all. For any other it is "".

@@ -65,6 +65,8 @@ type attempt struct {
 	doubts map[message.ID]int
 
 	matched, aside, ownMet atomic.Int64
+	// sawShortfall means that a target has had fewer messages than it was given.
+	sawShortfall atomic.Bool
 }
 
 func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
@@ -80,7 +82,11 @@ func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
 
 	pipeline := replay.Run{
 		Source: at, Decide: at.decide, Depth: r.targetDepth, Journal: listingJournal{r.journal, &at.seen}, Pacer: r.Pacer,
-		OnShortfall: func(queue string, missing int) { r.Events(TargetShort{Run: r.ID, Queue: queue, Count: missing}) },
+		OnRisk: r.risks.add,
+		OnShortfall: func(queue string, missing int) {
+			at.sawShortfall.Store(true)
+			r.Events(TargetShort{Run: r.ID, Queue: queue, Count: missing})
+		},
 	}
 	// This comes before anything is taken, since a limit on connections may refuse it.
 	if r.request.Action != plan.Discard || r.request.Rotate {
@@ -97,6 +103,14 @@ func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
 	}
 	if r.past != nil {
 		r.enter(Reconciling)
+	} else if r.request.Action == plan.Undo {
+		doubts, err := r.doubtsOfUndone()
+		if err == nil && len(doubts) > 0 {
+			err = r.journal.Report(journal.Outcome{Doubts: doubts})
+		}
+		if err != nil {
+			return err
+		}
 	}
 	if err := r.strategy.open(ctx, at); err != nil {
 		return err
@@ -314,6 +328,7 @@ func (at *attempt) declareParking(ctx context.Context) error {
 	if site.WillDeclare == "" {
 		return nil
 	}
+	at.run.risks.add(site.WillDeclare, at.movedBefore) // What earlier attempts parked has gone with the queue.
 	if err := site.Broker.DeclareQueue(ctx, site.WillDeclare, parkingArguments(at.look.Lease.Facts())); err != nil {
 		return problem.Needing(fmt.Sprintf("configure permission on %q, or a parking queue that exists", site.WillDeclare), err)
 	}

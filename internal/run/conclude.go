@@ -49,13 +49,16 @@ func (r *Run) conclude(ctx context.Context, failure, releaseErr error) {
 		lastDelivery: status.Limit > 0 && status.LooksLeft <= 1 && status.State.Ended(),
 		counted:      at.missing+at.unreachable == 0 && (at.look.Lease == nil || status.AllBack || at.look.Holds()),
 	}
-	if errors.Is(failure, replay.ErrTargetLost) || status.Expired > 0 {
-		e.counted = false
-	}
 	if ctx.Err() != nil && failure != nil {
 		e.failure = WhyStopped(ctx)
 	}
-	r.journal.Read(func(s *journal.State) { e.Result, e.guarded = resultOf(s), s.Guarded })
+	r.journal.Read(func(s *journal.State) {
+		e.Result, e.guarded = resultOf(s), s.Guarded
+		e.AtRisk = max(e.AtRisk, r.risks.total(s.Targets))
+	})
+	if errors.Is(failure, replay.ErrTargetLost) || e.AtRisk > 0 || at.sawShortfall.Load() || status.Expired > 0 {
+		e.counted = false
+	}
 	e.Coverage = status.Coverage
 	e.Lacking = at.selector.Lacking
 	e.FilterHint = at.selector.Hint()
@@ -136,6 +139,8 @@ func (e ending) judge() (Result, error) {
 		cause = result.Skipped()
 	case e.vanished != nil:
 		cause, e.counted = e.vanished, false
+	case result.AtRisk > 0 && result.Stayed == 0:
+		cause = errors.New("a target may not have kept all that the run sent before it stopped")
 	case result.Uncertain > 0:
 		cause = fmt.Errorf("the queue may have changed after the run began: %s may have arrived since, and were left alone", text.Count(result.Uncertain, "message"))
 	case result.FailedAgain > 0 && e.canary:

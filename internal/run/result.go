@@ -26,6 +26,8 @@ type Result struct {
 	InDoubt []journal.Ref `json:"in_doubt"`
 	// FailedAgain counts the moved messages that were seen to come back.
 	FailedAgain int `json:"failed_again"`
+	// AtRisk is the most moved messages that may be gone from their target, as it was deleted or was left with no consumer.
+	AtRisk int `json:"at_risk,omitempty"`
 	// Originals counts the moved messages that the run has kept whole. OverCap means that there was no room for the rest.
 	Originals int  `json:"originals"`
 	OverCap   bool `json:"originals_over_cap,omitempty"`
@@ -55,6 +57,7 @@ func resultOf(s *journal.State) Result {
 	r := Result{
 		Run: s.Run, Action: plan.Action(s.Action), Source: s.Source, Matched: s.Moved, Moved: s.Moved, Rotated: s.Aside,
 		InDoubt: s.InDoubt(), Targets: lines(s.Targets), Reasons: lines(s.Stayed), Originals: s.Originals(), OverCap: s.OverCap,
+		AtRisk: s.AtRisk,
 	}
 	if end := s.End; end != nil {
 		r.Matched = end.Matched
@@ -71,6 +74,7 @@ func (r Result) End(interrupted bool) journal.End {
 	end := journal.End{
 		Finished: r.Finished, Abandoned: r.Abandoned, Lost: interrupted, Error: r.Error,
 		Matched: r.Matched, Moved: r.Moved, Stayed: r.Stayed, InDoubt: len(r.InDoubt), FailedAgain: r.FailedAgain, Gone: r.Gone,
+		AtRisk: r.AtRisk,
 	}
 	for i, part := range r.Parts {
 		if part.Error != "" {

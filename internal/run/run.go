@@ -76,6 +76,7 @@ type Run struct {
 	locks   []io.Closer
 	watcher *watcher
 	sums    replay.Plan
+	risks   risks
 	started time.Time
 	// size is the number of messages in a fixed selection, or 0.
 	size int

@@ -52,6 +52,8 @@ func (a assignment) after(end int) int {
 	isQuoted := at > end
 	if byteAt(s, at) == ']' { // user[password]=x, and PHP's [password] => x
 		at++
+	} else if hasPrefixFold(s[at:], "%5d") { // The same in a form's body.
+		at += len("%5d")
 	}
 	next := skip(s, at, isSpace)
 	rest := s[next:]
@@ -76,6 +78,8 @@ func (a assignment) after(end int) int {
 		return a.value(skip(s, next+1, among(" \t\r\n")), a.label.Hides)
 	case strings.HasPrefix(rest, ":"):
 		return a.afterColon(next + 1)
+	case isQuoted && strings.HasPrefix(rest, ">"): // <p name="password">x</p>
+		return a.element(at)
 	case isQuoted:
 		return a.pair(next)
 	case next == end+1:

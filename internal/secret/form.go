@@ -133,6 +133,18 @@ func (f *finder) curlUser(at int) int {
 	return 0 // What stands before the flag has not been searched.
 }
 
+// passwordFlags are the flags under which programs take a password, though neither name says so.
+var passwordFlags = map[string]string{"mysql": " -p", "mariadb": " -p", "sshpass": " -p ", "redis-cli": " -a ", "sqlcmd": " -P ", "mongo": " -p "}
+
+// afterFlag finds the value of a flag on the rest of a command's line.
+func (f *finder) afterFlag(at int, flag string) int {
+	line := f.s[at:skipNear(f.s, at, func(c byte) bool { return c != '\n' })]
+	if _, value, found := strings.Cut(line, flag); found {
+		f.unquoted(skipQuote(f.s, at+len(line)-len(value)), Password.Hides)
+	}
+	return 0 // What stands before the flag has not been searched.
+}
+
 func inLogin(c byte) bool { return c > ' ' && c != '"' && c != '<' && c != '>' && c != '`' }
 
 // url finds the password in scheme://name:password@host, or a token in place of both. People leave a

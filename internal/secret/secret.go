@@ -104,6 +104,9 @@ func allRules() []rule {
 		{"bearer", (*finder).bearer}, {"basic ", (*finder).basic}, {"private key", (*finder).privateKey},
 		{"identified by", (*finder).sqlPassword}, {"curl ", (*finder).curlUser},
 	}
+	for program, flag := range passwordFlags {
+		rules = append(rules, rule{program, func(f *finder, at int) int { return f.afterFlag(at, flag) }})
+	}
 	for _, t := range tokenForms {
 		rules = append(rules, rule{strings.ToLower(t.prefix), t.try})
 	}

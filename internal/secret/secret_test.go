@@ -26,6 +26,7 @@ var marked = []string{
 	`User(name=ann, password=«hunter», age=3)`, `{Name:ann Password:«hunter» Age:3}`, "db:\n  password: «hunter»\n", `[password] => «hunter»`, `user[password]=«hunter»&a=1`,
 	`password=b'«x»'`, `token: Some("«abcdefgh»")`, `export DB_PASSWORD=«hunter»`, `mysql --password «hunter2» -h db`, `curl -s -u ann:«hunter» https://x`,
 	`<wsse:Password Type="t">«hunter»</wsse:Password>`, `<password><![CDATA[«a<b»]]></password>`, `<add key="ApiKey" value="«x»"/>`, `<a password="«x»"/>`,
+	`<p name="password">«hunter»</p>`, `a=1&user%5Bpassword%5D=«hunter»&b=2`, `Command 'mysql -uroot -p«hunter» shop' failed`, `redis-cli -h db -a «hunter» ping`,
 	`{"name":"DB_PASSWORD","value":"«x»"}`, `{"key":"api.key","value":{"stringValue":"«x»"}}`, `[('password', '«Hunter22»')]`, "name=\"password\"\r\n\r\n«x y»\r\n--",
 	"s:11:\"\x00*\x00password\";s:6:\"«hunter»\";", `Key (api_token)=(«abc») already exists`, `CREATE USER a IDENTIFIED BY '«x»'`, `WITH PASSWORD '«x»'`,
 	`Wrong password «HunterKB!pass» for Zofia`, `invalid token «tokhbSECRETvalueXyzAbc»`, `Invalid API key: «a8f3k29dk3jf92kd»`, `bad CVV «123».`,

@@ -129,14 +129,21 @@ func (m *Map) currentPolicies(ctx context.Context) (*policies, error) {
 	if m.current == nil {
 		m.current = first
 	}
-	if time.Since(m.current.fetched) > time.Second {
+	if m.policiesStale || time.Since(m.current.fetched) > time.Second {
 		fresh, err := fetchPolicies(ctx, m.client)
 		if err != nil {
 			return nil, err
 		}
-		m.current = fresh
+		m.current, m.policiesStale = fresh, false
 	}
 	return m.current, nil
+}
+
+// ForgetPolicies has the next UnderCurrentPolicies ask the API, however recently it was asked.
+func (m *Map) ForgetPolicies() {
+	m.currentMu.Lock()
+	defer m.currentMu.Unlock()
+	m.policiesStale = true
 }
 
 // Forget has the next questions about a queue go to the broker again, as after it was declared.

@@ -34,8 +34,9 @@ type Map struct {
 	surveyed map[string]*exchangeRules
 
 	// current are the policies as UnderCurrentPolicies last read them.
-	currentMu sync.Mutex
-	current   *policies
+	currentMu     sync.Mutex
+	current       *policies
+	policiesStale bool
 }
 
 // New returns a map without contacting the broker.
