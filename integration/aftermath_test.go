@@ -113,3 +113,22 @@ func TestALimitThatComesDuringARunStopsItAtOnce(t *testing.T) {
 		p.wait().exits(3).says("limit of 150").hides("purged")
 	})
 }
+
+func TestAParkingQueueThatIsPurgedDuringTheRunMakesItIncomplete(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.Publish("", dlq, orders(0, 10)...)
+		j, p := s.tail(), s.start("park", dlq, "--all", "--rate", "5", "--yes")
+		j.await(t, "the first has been moved", func() bool { return len(j.settled) > 0 })
+		s.purge(parked)
+		p.wait().exits(3).says("may be gone from their target", "acemq-tui undo")
+	})
+}
+
+func TestATTLIsNoHazardToMessagesThatItGivesLonger(t *testing.T) {
+	eachClassicShop(t, func(_ *testing.T, s *shop) {
+		s.policy(`dlq$|parked$`, `{"message-ttl":1209600000}`)
+		s.Publish("", dlq, orders(0, 10)...)
+		s.change(0, "park", dlq, "--all")
+		s.holds(parked, ids(10))
+	})
+}

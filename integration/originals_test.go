@@ -219,3 +219,12 @@ func TestAnUndoListsWhatAKilledParkMayHaveCopied(t *testing.T) {
 		t.Errorf("%d messages exist twice, and %d are listed", extra, listed)
 	}
 }
+
+func TestTwoRunsCannotSendOneFileAtOnce(t *testing.T) {
+	s := oneShop(t, "classic")
+	s.fail(billing, orders(0, 600)...)
+	s.run(0, "export", dlq, "--out", "saved.jsonl")
+	first := s.underWay("replay", "--file", "saved.jsonl", "--all", "--rate", "100")
+	s.run(4, "replay", "--file", "saved.jsonl", "--all", "--yes").says("wait for it")
+	first.interrupt()
+}

@@ -16,13 +16,16 @@ import (
 const fleeting = 100 * time.Millisecond
 
 // lifetimeIn is how long the step's message can wait in a queue before it is lost. It is 0 if the message
-// does not expire there, or is dead-lettered when it does.
+// does not expire there, is dead-lettered when it does, or would have been lost sooner in its source.
 func (s *Step) lifetimeIn(q topology.Queue) time.Duration {
 	if q.Type == topology.Stream || q.DeadLetters && !s.deadEnd {
 		return 0
 	}
 	if s.expiration > 0 && (q.TTL == 0 || s.expiration < q.TTL) {
 		return s.expiration
+	}
+	if s.sourceTTL > 0 && q.TTL >= s.sourceTTL {
+		return 0
 	}
 	return q.TTL
 }
@@ -44,7 +47,7 @@ func expirationOf(m *message.Message) time.Duration {
 // checkExpiry returns a refusal if the message would sit in a queue until it is lost. Whether the consumers
 // of a queue are fast enough is seen only as the run goes, by the queue's gauge.
 func (m *Mover) checkExpiry(ctx context.Context, step *Step) (*hazard.Refusal, error) {
-	step.expiration = expirationOf(step.out)
+	step.expiration, step.sourceTTL = expirationOf(step.out), m.sourceTTL
 	for _, q := range step.route.queues {
 		if q.meter == nil || m.Restores {
 			continue

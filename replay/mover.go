@@ -59,6 +59,8 @@ type Mover struct {
 	Orders
 	router *router
 	homes  map[string]*route
+	// sourceTTL is how long messages that are to be parked would last where they are, or 0 for ever.
+	sourceTTL time.Duration
 }
 
 // NewMover checks a target that was named outright, so that a mistake in it costs no look. Its
@@ -94,8 +96,14 @@ func NewMover(ctx context.Context, o Orders) (*Mover, error) {
 	return m, err
 }
 
-// ExpectQueueOf says of which type the Site's WillDeclare is going to be. Call it before the first Move.
-func (m *Mover) ExpectQueueOf(queueType string) { m.router.declaredType = queueType }
+// ReadsFrom describes a source that is a queue, and the type that the Site's WillDeclare then gets. Call it before
+// the first Move.
+func (m *Mover) ReadsFrom(source topology.Queue, declaredType string) {
+	m.router.declaredType = declaredType
+	if m.Parks && !source.DeadLetters {
+		m.sourceTTL = source.TTL
+	}
+}
 
 // ReadBack learns what the queue that the run has just declared is really like, since the broker chooses
 // freely between policies of one priority. Call it before the first message for that queue is sent.

@@ -33,6 +33,8 @@ type Step struct {
 	// expiration is that of the copy, or 0. deadEnd means that a target would dead-letter it to no queue.
 	expiration time.Duration
 	deadEnd    bool
+	// sourceTTL is as in Mover.
+	sourceTTL time.Duration
 }
 
 // warn copies first, since the list may be a convention's own.

@@ -85,6 +85,9 @@ func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
 		OnRisk: r.risks.add,
 		OnShortfall: func(queue string, missing int) {
 			at.sawShortfall.Store(true)
+			if r.request.Action == plan.Park { // No worker polls a parking queue.
+				r.risks.add(queue, missing)
+			}
 			r.Events(TargetShort{Run: r.ID, Queue: queue, Count: missing})
 		},
 	}

@@ -140,7 +140,7 @@ func (e ending) judge() (Result, error) {
 	case e.vanished != nil:
 		cause, e.counted = e.vanished, false
 	case result.AtRisk > 0 && result.Stayed == 0:
-		cause = errors.New("a target may not have kept all that the run sent before it stopped")
+		cause = errors.New("a target may not have kept all that it was sent")
 	case result.Uncertain > 0:
 		cause = fmt.Errorf("the queue may have changed after the run began: %s may have arrived since, and were left alone", text.Count(result.Uncertain, "message"))
 	case result.FailedAgain > 0 && e.canary:

@@ -134,7 +134,7 @@ func (j *job) adopt(l *look.Look) (err error) {
 		return err
 	}
 	if l.Lease != nil {
-		j.mover.ExpectQueueOf(parkingArguments(l.Lease.Facts()).Text("x-queue-type"))
+		j.mover.ReadsFrom(l.Lease.Facts().Queue, parkingArguments(l.Lease.Facts()).Text("x-queue-type"))
 	}
 	j.strategy, err = chooseStrategy(j.request, l.Lease != nil, l.Type, l.Queue)
 	return err

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/hold"
@@ -77,13 +78,18 @@ func (r *Run) start(ctx context.Context) (*look.Look, error) {
 	return l, nil
 }
 
-// lockQueue keeps this machine's other runs off the source until the run ends.
+// lockQueue keeps this machine's other runs off the source until the run ends. A source that is only copied from
+// is locked for one target, since two runs that overlap cannot learn from each other's journal what has been sent.
 func (r *Run) lockQueue() error {
-	from := r.request.Source
-	if from.Name == "" || from.Stream || r.request.Shared {
+	from, to := r.request.Source, r.request.Target
+	name := from.Name
+	switch isCopied := from.Name == "" || from.Stream; {
+	case r.request.Shared, isCopied && (r.request.Undoes != "" || r.request.Allowed().Has(hazard.Duplicate)):
 		return nil
+	case isCopied:
+		name = strings.Join([]string{cmp.Or(from.Digest, from.String()), to.Profile, to.Queue, to.Exchange, to.JMS}, "\x00")
 	}
-	lock, err := r.Journals.LockQueue(r.broker, from.Name)
+	lock, err := r.Journals.LockQueue(r.broker, name)
 	if errors.Is(err, journal.ErrRunning) {
 		return fmt.Errorf("%s %s: %w; wait for it (acemq-tui history shows it)", r.request.Action, from, err)
 	}
