@@ -226,5 +226,6 @@ func TestTwoRunsCannotSendOneFileAtOnce(t *testing.T) {
 	s.run(0, "export", dlq, "--out", "saved.jsonl")
 	first := s.underWay("replay", "--file", "saved.jsonl", "--all", "--rate", "100")
 	s.run(4, "replay", "--file", "saved.jsonl", "--all", "--yes").says("wait for it")
-	first.interrupt()
+	_ = first.Process.Kill()
+	first.wait()
 }

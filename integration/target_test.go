@@ -287,3 +287,18 @@ func TestAMessageThatAnExchangeDelaysCountsAsSent(t *testing.T) {
 		s.holds(dlq, []string{"m3"})
 	})
 }
+
+func TestAReplayLeavesRoomForBurstsOfLiveWork(t *testing.T) {
+	eachTarget(t, amqp.Table{"x-max-length": 100}, func(t *testing.T, s *shop) {
+		s.Publish("", dlq, orders(0, 400)...)
+		w := s.work("work", 1, 10*time.Millisecond)
+		p := s.start("replay", dlq, "--all", "--to-queue", "work", "--yes")
+		for burst := range 3 {
+			// The consumer is done with one burst before the next comes.
+			brokertest.Eventually(t, "the worker has got further", func() bool { return len(w.ids()) > 10+burst*150 })
+			s.Publish("", "work", orders(400+burst*50, 50)...)
+		}
+		p.wait().exits(0)
+		brokertest.Eventually(t, "the worker has had every message", func() bool { return len(w.ids()) == 550 })
+	})
+}

@@ -21,6 +21,8 @@ const (
 	shares = 4
 	// shortLine is how many messages a run lets wait in a target whose limit cannot be learnt, or that can go at any moment.
 	shortLine = 10
+	// trafficShowsWithin is how long a run looks out for other publishers before it fills more than its share.
+	trafficShowsWithin = 3 * time.Second
 	// slowestConsumer is how long a consumer is taken to need for a message, until it shows that it is faster.
 	slowestConsumer = time.Minute
 	// A quorum queue gives a consumer that sets no prefetch count this many messages at once.
@@ -82,6 +84,9 @@ type gauge struct {
 	hadConsumers bool
 	// crowdedUntil is in the future while another publisher is taken to be filling the queue.
 	crowdedUntil time.Time
+	// hasTraffic means that another publisher has been seen at all, and backlog is the depth at the start.
+	hasTraffic bool
+	backlog    int
 
 	// activity is as the API gave it at reportedAt. apiGone means that it has stopped answering.
 	activity   topology.Activity
@@ -151,6 +156,9 @@ func (g *gauge) observe(r reading) {
 	}
 	g.ready, g.consumers = depth.Ready, depth.Consumers
 	g.deepest = max(g.deepest, g.ready)
+	if first {
+		g.backlog, g.hasTraffic = g.ready, g.activity.PublishRate > 0
+	}
 	g.hadConsumers = g.hadConsumers || g.consumed()
 	if r.atRest {
 		g.observeAtRest(first || g.estimated)
@@ -202,6 +210,7 @@ func (g *gauge) observeAtRest(incomparable bool) {
 	switch surplus := g.ready - g.restReady - (g.sent.total - g.restSent); {
 	case incomparable:
 	case surplus > 0:
+		g.hasTraffic = true
 		// Two runs that wait for each other must not both go on at the same moment.
 		g.crowdedUntil = g.now.Add(500*time.Millisecond + rand.N(time.Second)) //nolint:gosec // It only breaks a tie.
 	default:
@@ -317,7 +326,23 @@ func (g *gauge) hasRoomFor(l load) bool {
 		return true // It refuses what does not fit, which harms nothing, and no wait would change that.
 	}
 	shared := g.hadConsumers || g.crowded()
-	return g.count.admits(1, shared) && g.size.admits(l.size, shared)
+	return g.count.admits(1, shared) && g.size.admits(l.size, shared) && g.leavesRoomForBursts(l)
+}
+
+// leavesRoomForBursts keeps the run's own part of a busy drop-head queue to a quarter of its limit.
+//
+// Say that the limit is 100, and that 40 orders arrive at once every few seconds, which the consumer can
+// handle. A run that kept the queue at 75 would have each such burst push 15 out. A deeper line would not
+// make the consumer any faster. A queue is taken to be busy until it has had a moment to show that it is not.
+func (g *gauge) leavesRoomForBursts(l load) bool {
+	own := int64(g.inLine() - g.backlog)
+	isBusy := g.hasTraffic || g.now.Sub(g.began) < trafficShowsWithin
+	if own <= 0 || !isBusy || !g.isWork || !g.consumed() || !g.queue.DropsHead() {
+		return true
+	}
+	messages, byCount := g.count.limit.Get()
+	bytes, bySize := g.size.limit.Get()
+	return (!byCount || own < messages/shares) && (!bySize || own*l.size < bytes/shares)
 }
 
 // inLine is how many messages would be ahead of the next.
@@ -370,6 +395,9 @@ func (g *gauge) worthWaiting(why shortage, l load, patience time.Duration) bool 
 		g.wait.since, g.wait.lowest = g.now, g.count.used
 	}
 	g.excuseSteadyWork()
+	if why == lacksRoom && !g.hasTraffic && g.now.Sub(g.began) < trafficShowsWithin && !g.leavesRoomForBursts(l) {
+		return true
+	}
 	if why == lacksRoom && g.queue.Type == topology.Quorum {
 		patience = max(patience, topology.ReportLag+time.Second) // Only its next report can show that there is room.
 	}

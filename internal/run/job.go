@@ -188,7 +188,7 @@ func (j *job) notes(request plan.Request, l *look.Look) (notes []string) {
 		if !s.Broker.Is(j.broker) {
 			continue
 		}
-		interrupted := !s.Running && !s.End.Finished && (s.End.At.IsZero() || s.End.Lost)
+		interrupted := !s.Running && !s.End.Finished && (s.End.At.IsZero() || s.End.Lost) && len(undosOf(runs, s.Run)) == 0
 		note(interrupted && l.Lease != nil && s.Source == request.Source.Name,
 			fmt.Sprintf("run %s on this queue was interrupted. What it may have sent is listed as in doubt if it is sent again; for the fewest duplicates, first run: acemq-tui resume %[1]s", s.Run))
 		note(request.SavedAs != "" && s.Plan == request.SavedAs, fmt.Sprintf("this plan has already been applied, by run %s", s.Run))

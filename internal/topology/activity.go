@@ -24,6 +24,8 @@ type Activity struct {
 	// to. FinishRate is how many a second.
 	Finished   int64
 	FinishRate float64
+	// PublishRate is how many messages arrive a second.
+	PublishRate float64
 	// Polled is as in Queue.
 	Polled bool
 }
@@ -52,6 +54,7 @@ type activityStatistics struct {
 type messageStatistics struct {
 	Acks         int64 `json:"ack"`
 	Unacked      int64 `json:"deliver_no_ack"`
+	PublishRate  rate  `json:"publish_details"`
 	AckRate      rate  `json:"ack_details"`
 	UnackedRate  rate  `json:"deliver_no_ack_details"`
 	GetRate      rate  `json:"get_details"`
@@ -85,6 +88,7 @@ func (m *Map) Activity(ctx context.Context, queue string) (Activity, error) {
 	a.Messages, a.Bytes = s.Messages, s.Bytes
 	a.Finished = s.Stats.Acks + s.Stats.Unacked
 	a.FinishRate = s.Stats.AckRate.Rate + s.Stats.UnackedRate.Rate
+	a.PublishRate = s.Stats.PublishRate.Rate
 	a.Polled = s.Stats.polled()
 	return a, nil
 }
