@@ -73,7 +73,7 @@ type Holder struct {
 	// active is when the operator last did something, in Unix nanoseconds.
 	active atomic.Int64
 
-	// agreed has the queues for which Ask has said yes, and lost those of which a lease has lost its connection.
+	// agreed has the queues for which Ask has said yes, and lost those of which the last lease lost its connection.
 	agreed, lost sync.Map
 
 	mu sync.Mutex

@@ -270,9 +270,11 @@ func (l *Lease) startTaking() {
 // BeginRun says that messages are about to be settled, and with drain that nearly all will be. Where
 // a node's death could leave held messages unreachable, the hold then keeps its consumers. EndRun must follow.
 func (l *Lease) BeginRun(drain bool) error {
+	if !l.facts.OutlivesNodes() || l.currentState().Ended() {
+		return nil
+	}
 	// That can take arrivals unasked, which is no way to meet one that has no delivery left.
-	mayArriveSpent := l.facts.inherits() && l.limit().IsKnown()
-	if !l.facts.OutlivesNodes() || mayArriveSpent || l.currentState().Ended() {
+	if pace := (observer{l}).pace(); pace.Limit.IsKnown() && (pace.ArrivesSpent || pace.Inherits && pace.Seen.Worn > 0) {
 		return nil
 	}
 	return l.hold.KeepConsumers(drain)

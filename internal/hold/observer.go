@@ -16,7 +16,10 @@ type observer struct{ *Lease }
 
 func (o observer) pace() Pace {
 	limit, seen := o.ledger.state()
-	return Pace{Limit: limit, Inherits: o.facts.inherits(), Before: o.before, Seen: seen}
+	_, retaking := o.holder.lost.Load(o.facts.Name)
+	// Unless the operator has accepted the risk, the guards have found that the limits upstream rule it out.
+	inherits, accepted := o.facts.inherits(), o.allow.Has(hazard.SpendDelivery) || o.allow.Has(hazard.DropSpent)
+	return Pace{Limit: limit, Inherits: inherits, ArrivesSpent: inherits && accepted, Retaking: retaking, Before: o.before, Seen: seen}
 }
 
 func (o observer) Step() int { return o.pace().Step() }

@@ -23,6 +23,10 @@ type Pace struct {
 	Limit topology.Fact[int]
 	// Inherits means that a message can arrive with the deliveries that it used in another queue.
 	Inherits bool
+	// ArrivesSpent means that the limits upstream are not known to leave such a message any.
+	ArrivesSpent bool
+	// Retaking means that this process has lost a hold of the queue, so the returned messages are those that it has seen.
+	Retaking bool
 	Before   Wear
 	Seen     Tally
 }
@@ -33,9 +37,12 @@ func (p Pace) MayBeSpent() bool { return p.Limit.IsKnown() && (p.Inherits || !p.
 
 // Step is how many messages may be asked for before they have been seen and saved.
 //
-// The first message comes alone. With inheritance it says nothing of the next, since each has its own history.
-// Without, returned messages take turns at the head, so their counts rise together, and a thousand that have
+// The first message comes alone. Where messages can arrive spent it says nothing of the next, since each has its own
+// history. Elsewhere returned messages take turns at the head, so their counts rise together, and a thousand that have
 // deliveries to spare speak for the rest.
+//
+// A run that reconnects needs no such sample, and must not wait for one:
+// until it may ask for many, it cancels its consumers, and another node's death would leave their messages unreachable.
 func (p Pace) Step() int {
 	worn := p.Seen.Worn > 0 || p.Before.Doomed || Few(p.Limit, p.Before.Deliveries)
 	switch {
@@ -43,7 +50,7 @@ func (p Pace) Step() int {
 		return math.MaxInt
 	case p.Seen.Taken == 0:
 		return 1
-	case p.Inherits, worn, p.Seen.Taken < sampleSize:
+	case p.ArrivesSpent, worn, p.Seen.Taken < sampleSize && !p.Retaking:
 		return CarefulStep
 	}
 	return math.MaxInt

@@ -17,9 +17,11 @@ func TestFewMessagesAreOnTheirWayWhereAnyMayBeSpent(t *testing.T) {
 		"no limit":                      {Pace{Limit: topology.Absent[int](), Inherits: true}, unbounded},
 		"the first message":             {Pace{Limit: twenty}, 1},
 		"after a fresh one":             {Pace{Limit: twenty, Seen: Tally{Taken: 1, Fresh: true}}, unbounded},
-		"a fresh one, with inheritance": {Pace{Limit: twenty, Inherits: true, Seen: Tally{Taken: 5000, Fresh: true}}, CarefulStep},
+		"a fresh one, with inheritance": {Pace{Limit: twenty, Inherits: true, Seen: Tally{Taken: 1, Fresh: true}}, CarefulStep},
+		"where any can arrive spent":    {Pace{Limit: twenty, Inherits: true, ArrivesSpent: true, Seen: Tally{Taken: 5000, Fresh: true}}, CarefulStep},
 		"among returned ones":           {Pace{Limit: twenty, Seen: Tally{Taken: 999}}, CarefulStep},
 		"after a thousand sound ones":   {Pace{Limit: twenty, Seen: Tally{Taken: 1000}}, unbounded},
+		"after a lost connection":       {Pace{Limit: twenty, Retaking: true, Seen: Tally{Taken: 1}}, unbounded},
 		"after one that was worn":       {Pace{Limit: twenty, Seen: Tally{Taken: 5000, Worn: 1}}, CarefulStep},
 		"after a look that saw wear":    {Pace{Limit: twenty, Before: Wear{Deliveries: 15}, Seen: Tally{Taken: 5000}}, CarefulStep},
 	} {

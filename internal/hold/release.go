@@ -37,10 +37,11 @@ func (l *Lease) end(reason Reason) (err error) {
 	l.hold.AwaitPage()
 	l.EndRun()
 	var allBack bool
+	untouched := l.currentState() == Open
 	switch {
 	case l.ledger == nil:
 		allBack = l.endClassic()
-	case l.currentState() == Open:
+	case untouched:
 		allBack, err = l.endUntouched()
 	default:
 		allBack, err = l.endQuorum()
@@ -56,6 +57,8 @@ func (l *Lease) end(reason Reason) (err error) {
 	if l.hold.Err() != nil {
 		l.state, l.reason = Lost, ConnectionLost
 		l.holder.lost.Store(l.facts.Name, true)
+	} else if !untouched {
+		l.holder.lost.Delete(l.facts.Name)
 	}
 	close(l.ended)
 	return err
