@@ -59,6 +59,15 @@ func (s *shop) behindProxy(missing string, change func(queue jsonObject)) *opera
 	return s.with("ACEMQ_MANAGEMENT_URL=" + server.URL)
 }
 
+// looksLeftAfterOne is what a first look says of a queue with this limit. From 4.3 it has spent nothing.
+func (s *shop) looksLeftAfterOne(limit int) string {
+	left := limit - 1
+	if s.AtLeast(4, 3) {
+		left = limit
+	}
+	return strconv.Itoa(left) + " of " + strconv.Itoa(limit) + " looks left"
+}
+
 func hideLimit(queue jsonObject) { delete(queue, "delivery_limit") }
 
 func TestAQueueOfAnUnfamiliarTypeIsNotTakenForUnlimited(t *testing.T) {
@@ -85,7 +94,7 @@ func TestADefaultLimitThatTheBrokerDoesNotStateIsKnown(t *testing.T) {
 	eachLimitedShop(t, func(_ *testing.T, s *shop) {
 		s.Publish("", dlq, orders(0, 50)...)
 		looks := s.behindProxy("is-in-service", hideLimit).lookOften()
-		looks[0].says("19 of 20 looks left")
+		looks[0].says(s.looksLeftAfterOne(20))
 		s.holds(dlq, ids(50))
 	})
 }
@@ -97,7 +106,7 @@ func TestAnOperatorsLimitWinsOverAPolicyOfMinusOne(t *testing.T) {
 		s.setPolicy("operator-policies", `{"delivery-limit":5}`)
 		s.Publish("", dlq, orders(0, 50)...)
 		o := s.behindProxy("", hideLimit)
-		o.run(0, "groups", dlq).says("4 of 5 looks left")
+		o.run(0, "groups", dlq).says(s.looksLeftAfterOne(5))
 		for range 7 {
 			o.run(0, "groups", dlq)
 		}
