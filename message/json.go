@@ -18,7 +18,10 @@ const encodedName = "$base64:"
 
 // MarshalJSON writes the table without loss. Strings, booleans, nulls, arrays and tables are
 // plain JSON, and every other value is tagged with its Kind, as in {"$int32": 42}.
-func (t Table) MarshalJSON() ([]byte, error) { return appendTagged(make([]byte, 0, 512), t), nil }
+func (t Table) MarshalJSON() ([]byte, error) { return t.AppendJSON(make([]byte, 0, 512)), nil }
+
+// AppendJSON appends what MarshalJSON writes.
+func (t Table) AppendJSON(b []byte) []byte { return appendTagged(b, t) }
 
 // PlainJSON writes the table for people and scripts to read, without types: numbers exact,
 // timestamps in RFC 3339, and bytes as text, or as hex if they are not UTF-8.
@@ -144,8 +147,11 @@ func (p *Properties) texts() [9]namedText {
 }
 
 // MarshalJSON writes the properties that are present, without loss, under their AMQP names.
-func (p Properties) MarshalJSON() ([]byte, error) {
-	b := append(make([]byte, 0, 256), '{')
+func (p Properties) MarshalJSON() ([]byte, error) { return p.AppendJSON(make([]byte, 0, 256)), nil }
+
+// AppendJSON appends what MarshalJSON writes.
+func (p Properties) AppendJSON(b []byte) []byte {
+	b = append(b, '{')
 	for _, text := range p.texts() {
 		if *text.value != "" {
 			b = jsontext.AppendExact(jsontext.AppendName(b, text.name), *text.value)
@@ -160,5 +166,5 @@ func (p Properties) MarshalJSON() ([]byte, error) {
 	if !p.Timestamp.IsZero() {
 		b = Timestamp(p.Timestamp.Unix()).appendJSON(jsontext.AppendName(b, "timestamp"))
 	}
-	return append(b, '}'), nil
+	return append(b, '}')
 }

@@ -35,10 +35,8 @@ func AppendRecord(b []byte, m *message.Message) []byte {
 	}
 	b = jsontext.AppendExact(append(b, `,"exchange":`...), m.Exchange)
 	b = jsontext.AppendExact(append(b, `,"routing_key":`...), m.RoutingKey)
-	properties, _ := m.Properties.MarshalJSON() // Neither can fail.
-	headers, _ := m.Headers.MarshalJSON()
-	b = append(append(b, `,"properties":`...), properties...)
-	b = append(append(b, `,"headers":`...), headers...)
+	b = m.Properties.AppendJSON(append(b, `,"properties":`...))
+	b = m.Headers.AppendJSON(append(b, `,"headers":`...))
 	return append(jsontext.AppendExact(append(b, `,"body":`...), string(m.Body)), '}')
 }
 
