@@ -20,9 +20,11 @@ type Scope struct {
 	unseen     int
 	// unproven is how many of the next messages may be the run's, though their places no longer prove it.
 	unproven int
-	// skipsLater is false for a first attempt, which is bounded by the depth that it has just read.
+	// skipsLater is false for a first attempt that is bounded by the depth that it has just read.
 	// A clock that runs ahead must not make it pass over a message.
 	skipsLater bool
+	// countsLater means that no survey has counted the later arrivals, so Admit does.
+	countsLater bool
 	// byPlace means that an unseen message is the run's only for as long as the queue is undisturbed, and
 	// lowest and highest are then the ranks that it has met so far.
 	byPlace         bool
@@ -37,6 +39,14 @@ func Everything() *Scope { return &Scope{unseen: math.MaxInt, known: map[message
 func AtTheStart() *Scope {
 	scope := Everything()
 	scope.byPlace, scope.lowest = true, math.MaxUint8
+	return scope
+}
+
+// AmongOthers is the scope of a shared run's first attempt. Other hosts take messages too, so a place proves
+// nothing, and only a time of failure can tell a later arrival.
+func AmongOthers() *Scope {
+	scope := Everything()
+	scope.skipsLater, scope.countsLater = true, true
 	return scope
 }
 
@@ -124,6 +134,9 @@ func (s *Scope) Admit(seen Sighting) Admission {
 		s.knownCount--
 		return Known
 	case s.skipsLater && seen.Later:
+		if s.countsLater {
+			s.Later++
+		}
 		return Outside
 	case s.unseen > 0:
 		return s.admitByPlace(seen)

@@ -23,9 +23,13 @@ import (
 // attempt's scope. With ahead set, that is all of it.
 func (at *attempt) survey(ctx context.Context, ahead bool) (err error) {
 	r := at.run
-	if kind := r.strategy.kind(); r.request.Select.Exact == nil && (kind == reconcile.Moving || kind == reconcile.Rotating) {
+	switch kind := r.strategy.kind(); {
+	case r.request.Select.Exact != nil:
+	case kind == reconcile.Moving, kind == reconcile.Rotating:
 		at.scope = reconcile.AtTheStart()
 		at.look.Lease.WatchDepth()
+	case kind == reconcile.Sharing:
+		at.scope = reconcile.AmongOthers()
 	}
 	var o reconcile.Observation
 	switch {
@@ -199,7 +203,7 @@ func (at *attempt) sighting(l *letter.Letter, position int) reconcile.Sighting {
 	if at.rankOf != nil {
 		seen.Urgent, seen.Rank = l.Properties.Priority > 0, at.rankOf(l.Properties.Priority)
 	}
-	if r.past != nil || seen.Urgent || drift != (broker.Drift{}) {
+	if r.past != nil || r.request.Shared || seen.Urgent || drift != (broker.Drift{}) {
 		failure := l.Failure()
 		seen.Dated = failure.Moment == convention.Failed && !failure.At.IsZero()
 		seen.Later = seen.Dated && failure.At.After(r.started)
