@@ -84,7 +84,7 @@ func (n *ownNode) offsetsWithoutStatistics(t *testing.T) {
 	s := newShop(t, n.NewVhost(t), "classic", nil)
 	s.Queue("log", "stream", nil)
 	s.Publish("", "log", orders(0, 100)...)
-	s.run(4, "stream", "offsets", "log", "--set", "app=40", "--yes").says("cannot be checked", "--force")
+	s.run(4, "stream", "offsets", "log", "--set", "app=40", "--yes").says("cannot be checked", "--allow running-consumer")
 	s.run(0, "stream", "offsets", "log", "--set", "app=40", "--yes", "--force")
 	s.run(0, "stream", "offsets", "log").says("app", "40", "59", "unknown")
 	s.run(0, "stream", "offsets", "log", "-o", "jsonl").says(`"live":null`)

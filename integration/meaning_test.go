@@ -155,7 +155,10 @@ func TestASharedRunLeavesWhatFailedAfterItBegan(t *testing.T) {
 	eachShop(t, func(_ *testing.T, s *shop) {
 		all := orders(0, 6)
 		for i, failed := range []time.Duration{-time.Hour, -time.Hour, -time.Hour, time.Hour, time.Hour, time.Hour} {
-			all[i].Headers = amqp.Table{"x-death": []any{amqp.Table{"queue": billing, "reason": "rejected", "count": int64(1), "time": time.Now().Add(failed)}}}
+			all[i].Headers = amqp.Table{"x-death": []any{amqp.Table{
+				"queue": billing, "reason": "rejected", "count": int64(1), "time": time.Now().Add(failed),
+				"exchange": "events", "routing-keys": []any{keys[billing]},
+			}}}
 		}
 		s.Publish("", dlq, all...)
 		s.run(0, "replay", dlq, "--all", "--shared", "--yes").says("3 messages in orders.dlq arrived after the run began")
