@@ -68,6 +68,9 @@ func withService(root exception.Exception, chain exception.Chain, data pattern.D
 	if service.IsDistinct() || isDriver(chain.Root().Type) {
 		return root
 	}
+	if len(chain) == 1 && !chain.HasFrames() {
+		return root
+	}
 	client := chain.Client()
 	if isDriver(client) {
 		return withDetail(root, " in "+client)
@@ -84,7 +87,9 @@ func withService(root exception.Exception, chain exception.Chain, data pattern.D
 	return root
 }
 
-func isDriver(name string) bool { return name == "pg" || containsAny(strings.ToLower(name), drivers) }
+func isDriver(name string) bool {
+	return name == "pg" || name != "" && containsAny(strings.ToLower(name), drivers)
+}
 
 // applicationsWords are those of the innermost wrapper that the application threw itself.
 func applicationsWords(chain exception.Chain, data pattern.Data) string {

@@ -62,8 +62,10 @@ func peersIn(text string) (peers []peer) {
 	for at := 0; at < len(text); {
 		rest := text[at:]
 		length := span(rest, inHost)
-		if ip, _, closed := strings.Cut(rest[:min(len(rest), len("[]")+longestIP)], "]"); rest[0] == '[' && closed && isIP(ip[1:]) {
-			length = len(ip) + len("]")
+		if rest[0] == '[' {
+			if ip, _, closed := strings.Cut(rest[:min(len(rest), len("[]")+longestIP)], "]"); closed && isIP(ip[1:]) {
+				length = len(ip) + len("]")
+			}
 		}
 		if length == 0 {
 			at++
@@ -105,19 +107,22 @@ func peerAt(before, word, after string) (p peer, end int) {
 		return peerOfURL(before, word, after)
 	}
 	host := strings.TrimRight(word, ".")
+	if len(after) > 1 && after[0] == ' ' && isLower(after[1]) && !hasAnyPrefix(after, []string{" port ", " on ", " failed"}) && !strings.Contains(host, ".") {
+		return peer{}, 0 // Most words are in the middle of a sentence.
+	}
 	lead := strings.TrimRight(before, `"'`)
 	isQuoted := len(lead) < len(before)
 	port, end := cutPort(after, isQuoted)
 	label, dotted := lastLabel(host)
 	switch {
-	case host == "" || sourceFiles[label] && dotted && !topLevelDomains[label]:
+	case host == "" || dotted && sourceFiles[label] && !topLevelDomains[label]:
 	case port != "" && (strings.HasPrefix(after[end:], "->") || hasAnySuffix(lead, beforeOtherEnd) || port == "53"):
 	case isIP(strings.Trim(host, "[]")), host == "1" && strings.HasSuffix(before, "::"):
 		if port != "" {
 			return peer{port: port}, end
 		}
 	case !isLetter(host[0]):
-	case hasAnySuffix(lead, beforeHost) && (port != "" || isQuoted || dotted || isLastWord(after) && roleOf(host) == 0 && !isOrdinaryForm(host)):
+	case hasAnySuffix(lead, beforeHost) && (port != "" || isQuoted || dotted || isBareHost(host, after)):
 		return peer{host: host, port: port}, end
 	case port == "":
 	case dotted && consistsOf(label, isLower), host == "localhost", servicePorts[port], webPorts[port], after[0] == '/', hasAnySuffix(lead, beforeAddress):
@@ -126,8 +131,10 @@ func peerAt(before, word, after string) (p peer, end int) {
 	return peer{}, end
 }
 
-func isLastWord(after string) bool {
-	return after == "" || startsWithAny(after, ":;,\n") || hasAnyPrefix(after, []string{" on ", " failed", " ("})
+// isBareHost tells the "stock" of "lookup stock: no such host" from the next word of a sentence.
+func isBareHost(word, after string) bool {
+	isLast := after == "" || startsWithAny(after, ":;,\n") || hasAnyPrefix(after, []string{" on ", " failed", " ("})
+	return isLast && roleOf(word) == 0 && !isOrdinaryForm(word)
 }
 
 func peerOfURL(before, scheme, after string) (p peer, end int) {
@@ -203,7 +210,12 @@ func isIP(s string) bool {
 }
 
 func hasAnySuffix(s string, suffixes []string) bool {
-	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(s, suffix) })
+	for _, suffix := range suffixes {
+		if at := len(s) - len(suffix); at >= 0 && s[at] == suffix[0] && s[at:] == suffix {
+			return true
+		}
+	}
+	return false
 }
 
 // serviceName is a host without the numbers and hashes of its replicas, and without a tenant's name.
