@@ -47,7 +47,7 @@ func (t *Tally) addSample(g *group, l *letter.Letter, checksum uint64) {
 	if found || i >= t.sampleSize {
 		return
 	}
-	g.samples = slices.Insert(g.samples, i, sample{rank: r, twins: 1, at: l.Failure().At.Unix(), lines: describe(l, g.Cause)})
+	g.samples = slices.Insert(g.samples, i, sample{rank: r, twins: 1, at: l.Failure().At.Unix(), lines: describe(l.Shown(), g.Cause)})
 	t.sampled++
 	t.trimSamples(g)
 	for t.sampled > maxSamples {

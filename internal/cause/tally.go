@@ -77,13 +77,18 @@ type diagnosis struct {
 }
 
 func (k Key) diagnose(original *letter.Letter) diagnosis {
-	l := original.Shown()
+	var l *letter.Letter
+	if k == nil && !Unexplained(original) {
+		l = original.WithShownFailure()
+	} else {
+		l = original.Shown() // A key, a task's name and the clues are read from the rest of the message.
+	}
 	cause, origin := k.of(l)
-	return diagnosis{original, cause, origin, checksum(l)}
+	return diagnosis{original, cause, origin, checksum(original)}
 }
 
 func (t *Tally) count(d diagnosis) string {
-	l := d.original.Shown()
+	l := d.original // Its example and its sample, which few messages become, are taken from Shown.
 	f, sum := l.Failure(), d.checksum
 	g := t.groupOf(d.cause, d.origin, l)
 	g.offerExample(l, sum)
@@ -111,7 +116,7 @@ func (t *Tally) groupOf(cause, origin string, l *letter.Letter) *group {
 	id := groupID(cause, origin)
 	g := t.groups[id]
 	if g == nil {
-		g = t.newGroup(id, cause, origin, l)
+		g = t.newGroup(id, cause, origin, l.Shown())
 	}
 	// A group clips a long origin, and under a key its cause too. A clipped name could be several groups'.
 	if t.key == nil && g.Origin == origin {
@@ -147,6 +152,7 @@ func (g *group) offerExample(l *letter.Letter, checksum uint64) {
 	if g.Count > 0 && r.compare(g.exampleRank) >= 0 {
 		return
 	}
+	l = l.Shown()
 	content, f := l.Content(), l.Failure()
 	g.exampleRank = r
 	g.Example = Example{

@@ -1,6 +1,7 @@
 package cause
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -8,10 +9,12 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/mask"
 	"github.com/acemq/acemq-tui/internal/payload"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -181,5 +184,30 @@ func BenchmarkGroups(b *testing.B) {
 	counts := tally(incident())
 	for b.Loop() {
 		counts.Groups()
+	}
+}
+
+// A tally takes a short cut round the masks, and a replay by id does not. They must agree.
+func TestATallyMasksACauseAsASelectionDoes(t *testing.T) {
+	const value = "plumtreehouse"
+	masked := *reader
+	masked.Mask = &mask.Mask{}
+	for _, c := range []struct{ header, text, body string }{
+		{"Authorization", "Bearer " + value, "{}"},
+		{"x-context", `{"auth":{"password":"` + value + `"}}`, "{}"},
+		{"x-context", base64.StdEncoding.EncodeToString([]byte(`{"password":"` + value + `"}`)), "{}"},
+		{"x-context", "user%3Dann%26password%3D" + value, "{}"},
+		{"x-context", `a:1:{s:8:"password";s:13:"` + value + `";}`, "{}"},
+		{"x-context", "", `{"credentials":{"of":"` + value + `"}}`},
+	} {
+		for _, text := range []string{"the gateway refused " + value, "the gateway refused it"} {
+			m := dead("q", text, start, c.body)
+			m.Headers[c.header] = message.String(c.text)
+			counts := NewTally(nil)
+			id := counts.Add(masked.Read(m))
+			if g := counts.Groups()[0]; id != IDOf(masked.Read(m).Shown(), nil) || strings.Contains(fmt.Sprint(g), value) {
+				t.Errorf("%+v: got %+v", c, g)
+			}
+		}
 	}
 }

@@ -67,10 +67,13 @@ func Classify(queue string) (role Role, work string) {
 	return classifyByWords(queue)
 }
 
-func roleOf(queue string) Role {
+// queueRoles spares classifying the same origin for every message of a scan.
+var queueRoles = nameMemo[Role]{judge: func(queue string) Role {
 	role, _ := Classify(queue)
 	return role
-}
+}}
+
+func roleOf(queue string) Role { return queueRoles.of(queue) }
 
 // classifyByMarker knows the names that the first release knew. Its group ids and the names of
 // parking queues rest on these, so new kinds of name belong in classifyByWords.

@@ -26,6 +26,22 @@ func (l *Letter) Shown() *Letter {
 	return l.shown
 }
 
+// WithShownFailure is a letter whose Failure and Exceptions are those of Shown. Nothing else in it need be
+// masked, which spares most of the work for a message that is only to be counted.
+func (l *Letter) WithShownFailure() *Letter {
+	if k := l.reader.Mask; l.original == nil && l.shown == nil && k.Level() == mask.Secrets {
+		if f := l.Failure(); k.Spares(l.subject(), f.Stack, f.Error, f.ErrorType, f.Origin.RoutingKey) {
+			return l
+		}
+	}
+	return l.Shown()
+}
+
+func (l *Letter) subject() mask.Subject {
+	f := l.Failure()
+	return mask.Subject{Envelope: l.Message, Content: l.Content(), Stack: f.Stack, Error: f.Error, Decoder: l.reader.Decoder, Decoded: l.Decoded}
+}
+
 // Whole is Shown for a display of the one message, in which the exceptions are at the reader's level too.
 func (l *Letter) Whole() *Letter { return l.At(l.reader.Mask.Level()) }
 
@@ -57,7 +73,7 @@ func (l *Letter) under(k *mask.Mask) *Letter {
 	if k.HidesNothing() {
 		return &Letter{Message: l.Message, reader: l.reader, original: l, content: known(l.Content()), failure: known(f)}
 	}
-	subject := mask.Subject{Envelope: l.Message, Content: l.Content(), Stack: f.Stack, Error: f.Error, Decoder: l.reader.Decoder, Decoded: l.Decoded}
+	subject := l.subject()
 	var s *mask.Shown
 	if k != l.reader.Mask || k.Level() != mask.Secrets {
 		s = k.Show(subject)

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/acemq/acemq-tui/internal/jsontext"
+	"github.com/acemq/acemq-tui/internal/payload/php"
 	"github.com/acemq/acemq-tui/internal/secret"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -26,6 +27,8 @@ type builtIn struct {
 	room     [mostSearches]search
 	// marked says that the headers or the properties have something to hide, whatever the body has.
 	marked bool
+	// nested says that a header may have secrets that only masking it finds, as a document or base64 may.
+	nested bool
 }
 
 type pendingSecret struct {
@@ -114,11 +117,15 @@ func (v *values) learnValue(s string, label secret.Label) {
 	if label == secret.Identifier {
 		v.learnID(s)
 	}
-	isNamed := v.hidesByName(label, s)
-	if isNamed {
+	if v.hidesByName(label, s) {
 		v.learn(s)
+		v.marked = true
+		return
 	}
-	v.marked = isNamed || v.learnText(s) || isDocumentStart(s) || startsAsEncodedText(s) || hasEscapedSyntax(s) || v.marked
+	found := v.learnText(s)
+	isNested := isDocumentStart(s) || startsAsEncodedText(s) || hasEscapedSyntax(s)
+	v.marked = v.marked || found || isNested
+	v.nested = v.nested || isNested || php.Starts(s) || found && isDocument(s)
 }
 
 func isDocumentStart(s string) bool { return strings.HasPrefix(s, "{") || strings.HasPrefix(s, "[") }

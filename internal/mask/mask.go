@@ -150,6 +150,20 @@ func (k *Mask) ShowUnlessSpared(m Subject) *Shown {
 	return nil
 }
 
+// Spares reports whether Show is sure to leave these texts about a message as they are. It copies nothing,
+// and so is much quicker than Show for a message with a token in a header and none in its error.
+func (k *Mask) Spares(m Subject, texts ...string) bool {
+	if k.HasOwn() || m.Envelope != m.Content {
+		return false
+	}
+	p := sparePasses.Get().(*pass)
+	defer sparePasses.Put(p)
+	clear(p.values.learnt)
+	*p = pass{Mask: k, values: values{kinds: k.kinds(), builtIn: builtIn{learnt: p.values.learnt, pending: p.values.pending[:0]}}}
+	p.values.learnFrom(m)
+	return !p.values.nested && !slices.ContainsFunc(texts, func(text string) bool { return p.values.prose(text) != text })
+}
+
 var sparePasses = sync.Pool{New: func() any { return new(pass) }}
 
 // Show masks a message.

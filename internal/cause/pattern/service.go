@@ -88,6 +88,7 @@ var (
 		"host=", "host: ", "host ", "Host: ", "hostname: ", "hostname ", "Hostname ", "host name ", "address: ", "server at ", "server on ",
 		"lookup ", "ENOTFOUND ", "EAI_AGAIN ", "getaddrinfo for ", "resolve ", "UnknownHostException: ", "not valid for ", "DNS name matching ",
 	}
+	afterHost = []string{" port ", " on ", " failed", " ("}
 	// beforeAddress is what they write before host:port. Without it, order:1234 would pass for one.
 	beforeAddress = []string{" to ", " at ", " for ", " on ", "tcp ", "tcp4 ", "tcp6 ", "->", "R:", "refused: ", "timed out: ", "REFUSED ", "TIMEDOUT ", " ("}
 	// beforeOtherEnd marks the client's own address, and that of the name server.
@@ -107,7 +108,7 @@ func peerAt(before, word, after string) (p peer, end int) {
 		return peerOfURL(before, word, after)
 	}
 	host := strings.TrimRight(word, ".")
-	if len(after) > 1 && after[0] == ' ' && isLower(after[1]) && !hasAnyPrefix(after, []string{" port ", " on ", " failed"}) && !strings.Contains(host, ".") {
+	if startsWithAny(after, " ") && !hasAnyPrefix(after, afterHost) && !strings.Contains(host, ".") {
 		return peer{}, 0 // Most words are in the middle of a sentence.
 	}
 	lead := strings.TrimRight(before, `"'`)
@@ -133,7 +134,7 @@ func peerAt(before, word, after string) (p peer, end int) {
 
 // isBareHost tells the "stock" of "lookup stock: no such host" from the next word of a sentence.
 func isBareHost(word, after string) bool {
-	isLast := after == "" || startsWithAny(after, ":;,\n") || hasAnyPrefix(after, []string{" on ", " failed", " ("})
+	isLast := after == "" || startsWithAny(after, ":;,\n") || hasAnyPrefix(after, afterHost)
 	return isLast && roleOf(word) == 0 && !isOrdinaryForm(word)
 }
 
