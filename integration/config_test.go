@@ -164,7 +164,7 @@ func TestMasksHideOnlyWhatIsShown(t *testing.T) {
 			all[i].Body, all[i].Headers = []byte(body), amqp.Table{"Authorization": bearer, "x-error": "declined"}
 		}
 		s.fail(billing, all...)
-		s.run(0, "groups", dlq, "-o", "json").says(card, bearer) // As what sets the cause apart.
+		s.run(0, "groups", dlq, "-o", "json", "--show-secrets").says(card, bearer) // As what sets the cause apart.
 
 		s.run(0, "config", "add", "masked", "--default", "--mask-header", "authorization", "--mask-body", "card.number")
 		for _, args := range [][]string{
