@@ -195,10 +195,13 @@ func (e entry) messages() []*message.Message {
 	return messages
 }
 
-// knownSplits have a value that nothing tells from a word that matters. docs/causes.md counts them as wrong.
-var knownSplits = map[string]bool{
-	"services.txt: exceeds the cover":          true, // "by Alice Smith" has the form of "by Royal Mail".
-	"real-first.txt: parsing time; 2006-01-02": true, // Go has other words for a month that is out of range.
+// knownWrong are split, or lack their words. docs/causes.md counts them.
+var knownWrong = map[string]bool{
+	"services.txt: exceeds the cover":              true, // "by Alice Smith" has the form of "by Royal Mail".
+	"real-first.txt: parsing time; 2006-01-02":     true, // Go has other words for a month that is out of range.
+	"real-second.txt: Failed to parse time string": true, // So has PHP for a slash.
+	"real-second.txt: Invalid time zone":           true, // Node repeats the body's value in another encoding.
+	"real-second.txt: No time zone found":          true, // The root is an exception that the library handled.
 }
 
 // An entry is right if all its messages have one cause, which no other entry has, and which shows its words.
@@ -222,9 +225,9 @@ func TestErrorsOfSevenLanguages(t *testing.T) {
 			owners[e.recording+cause] = e.name
 		}
 		switch lacks := func(words string) bool { return !strings.Contains(found[0], words) }; {
-		case knownSplits[e.name]:
-			if len(found) == 1 {
-				t.Errorf("no longer split: %s", e.name)
+		case knownWrong[e.name]:
+			if len(found) == 1 && !slices.ContainsFunc(e.shows, lacks) {
+				t.Errorf("no longer wrong: %s", e.name)
 			}
 		case len(found) > 1:
 			t.Errorf("split in %d: %s\n  %s\n  %s", len(found), e.name, found[0], found[len(found)-1])

@@ -23,7 +23,7 @@ var (
 		"unreachable", "no route to host", "failed to connect", "could not connect", "couldn't connect", "can't connect", "cannot connect",
 		"unable to connect", "can't reach", "econn", "etimedout", "epipe", "ehostunreach", "enotfound", "eai_again", "getaddrinfo", "no such host",
 		"resolve host", "translate host", "name resolution", "service not known", "dial tcp", "curl error", "certificate", "x509", "tls", "ssl",
-		"handshake", ": eof", "unexpected eof", "end of stream",
+		"handshake", ": eof", "unexpected eof", "end of stream", "never received", "failed to respond", "empty reply",
 	}
 	// serverTimeouts are a server's answers, and so show that it was reached.
 	serverTimeouts = []string{"lock ", "statement", "transaction"}

@@ -89,6 +89,9 @@ func TestServiceIn(t *testing.T) {
 		"POST https://maple.shops.example/x timed out":                                 "<*>.shops.example",
 		"POST https://in.oak.example/x timed out":                                      "",
 		"POST https://app:secret@pay.example/x timed out":                              "pay.example",
+		"UNKNOWN: ipv4:10.0.0.2:50052: Failed to connect to remote host":               "<*>:50052",
+		"Connection refused (stock:7000)":                                              "stock:7000",
+		"timed out waiting for order:1234":                                             "",
 		"timed out (see https://curl.se/errors.html)":                                  "",
 		"order:1234 timed out at 09:14:03 in Worker.java:26":                           "",
 	} {

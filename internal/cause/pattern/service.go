@@ -125,8 +125,11 @@ func peerAt(before, word, after string) (p peer, end int) {
 	case !isLetter(host[0]):
 	case hasAnySuffix(lead, beforeHost) && (port != "" || isQuoted || dotted || isBareHost(host, after)):
 		return peer{host: host, port: port}, end
+	case dotted && strings.HasSuffix(lead, ", not ") && strings.Contains(lead, "certificate is valid for "):
+		return peer{host: host}, end
 	case port == "":
-	case dotted && consistsOf(label, isLower), host == "localhost", servicePorts[port], webPorts[port], after[0] == '/', hasAnySuffix(lead, beforeAddress):
+	case dotted && consistsOf(label, isLower), host == "localhost", servicePorts[port], webPorts[port], after[0] == '/',
+		roleOf(host) == 0 && hasAnySuffix(lead, beforeAddress):
 		return peer{host: host, port: port}, end
 	}
 	return peer{}, end
@@ -191,7 +194,9 @@ func cutPort(after string, isQuoted bool) (port string, end int) {
 		return "", 0
 	}
 	port = rest[:span(rest, isDigit)]
-	if beyond := rest[len(port):]; !isPort(port) || beyond != "" && (isLetter(beyond[0]) || beyond[0] == '_') {
+	beyond := rest[len(port):]
+	goesOn := beyond != "" && (isLetter(beyond[0]) || beyond[0] == '_') || len(beyond) > 1 && beyond[0] == '.' && isDigit(beyond[1])
+	if !isPort(port) || goesOn {
 		return "", 0
 	}
 	return port, len(after) - len(rest) + len(port)
