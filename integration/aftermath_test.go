@@ -34,12 +34,13 @@ func TestALimitedDeadLetterQueueDoesNotHoldUpAHealthyConsumer(t *testing.T) {
 	})
 }
 
-func TestAQueueThatHasLostItsDeadLetterExchangeIsAHazard(t *testing.T) {
+func TestACanaryThatCannotSeeAFailureDoesNotPass(t *testing.T) {
 	eachClassicShop(t, func(_ *testing.T, s *shop) {
 		s.fail(billing, orders(0, 3)...)
 		s.deleteQueue(billing)
 		s.Queue(billing, "classic", nil)
-		s.run(4, "replay", dlq, "--all", "--yes").says("no longer has a dead-letter exchange", "--allow second-failure")
+		s.run(4, "replay", dlq, "--all", "--canary", "1", "--yes").says("a canary cannot see", "--allow second-failure")
+		s.run(0, "replay", dlq, "--all", "--yes").says("only in this run's originals")
 	})
 }
 

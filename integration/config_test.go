@@ -107,11 +107,10 @@ func TestPasswordsAreNeverShownOrStored(t *testing.T) {
 func TestAnAwkwardVhostBehindAPathPrefix(t *testing.T) {
 	t.Parallel()
 	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
-		// The harness puts the name into URLs as it is.
 		odd := *v
-		odd.Name = strings.ReplaceAll(url.PathEscape(v.Name+"/50%@eu"), "@", "%40")
-		v.API("PUT", "vhosts/"+odd.Name, "{}", nil)
-		t.Cleanup(func() { v.API("DELETE", "vhosts/"+odd.Name, "", nil) })
+		odd.Name = v.Name + "/50%@eu"
+		v.API("PUT", "vhosts/"+url.PathEscape(odd.Name), "{}", nil)
+		t.Cleanup(func() { v.API("DELETE", "vhosts/"+url.PathEscape(odd.Name), "", nil) })
 		s := newShop(t, &odd, "classic", nil)
 
 		api, err := url.Parse(v.ManagementURL())

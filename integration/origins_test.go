@@ -71,8 +71,8 @@ func TestRetryCountersOnAReplay(t *testing.T) {
 		s.fail(billing, amqp.Publishing{MessageId: "m", Headers: amqp.Table{
 			"laravel": amqp.Table{"attempts": int32(3)}, "x-retry-count": int32(5),
 		}})
-		s.run(0, "replay", dlq, "--all", "--dry-run").says("reset laravel.attempts to 0", "--set-header x-retry-count:=0")
-		s.run(0, "replay", dlq, "--all", "--yes", "--set-header", "x-retry-count:=0", "--set-header", "laravel.attempts:=1").hides("x-retry-count\" looks like")
+		s.run(0, "replay", dlq, "--all", "--dry-run").says("reset laravel.attempts to 0", `reset the retry counter "x-retry-count" to 0`)
+		s.run(0, "replay", dlq, "--all", "--yes", "--set-header", "laravel.attempts:=1")
 		h := s.holds(billing, []string{"m"})[0].Headers
 		if h["x-retry-count"] != int32(0) || fmt.Sprint(h["laravel"]) != "map[attempts:1]" || h["laravel.attempts"] != nil {
 			t.Errorf("headers %v", h)

@@ -46,6 +46,8 @@ type Orders struct {
 	// Parks means that a PutBack sets messages aside for a long time, and Restores that it returns them to
 	// the queue that they were in.
 	Parks, Restores bool
+	// Canary means that the run stops if messages fail again.
+	Canary bool
 	// SentBefore, if set, names an earlier run after which the message would arrive twice, or returns "".
 	SentBefore func(Sending) (run string, err error)
 	// Editor may be nil. A message that has one of the Patches gets that instead.
@@ -73,7 +75,7 @@ func NewMover(ctx context.Context, o Orders) (*Mover, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.allowed, r.isWork = o.Allowed, o.Mode == Resend
+	r.allowed, r.isWork, r.canary = o.Allowed, o.Mode == Resend, o.Canary
 	if o.Restores {
 		r.allowed = r.allowed.With(hazard.Expiry) // The messages were under that queue's TTL before.
 	}

@@ -103,6 +103,8 @@ type router struct {
 	redirects map[string]string
 	jms       *jms.Destination
 	allowed   hazard.Set
+	// canary is as in Orders.
+	canary bool
 	// isWork is as in gauge, and declaredType is that of the queue that the run will declare.
 	isWork       bool
 	declaredType string

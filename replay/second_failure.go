@@ -75,6 +75,7 @@ func (r *router) withSecondFailure(ctx context.Context, rt *route, first firstFa
 			return nil, err
 		}
 		for _, f := range forecasts {
+			f.canary = r.canary
 			judged.judge(f)
 			if err := r.findSpills(ctx, judged, f.second.Candidates()); err != nil {
 				return nil, err
@@ -130,6 +131,8 @@ type forecast struct {
 	likeliest bool
 	// dependsOnVersion means that brokers differ on where the second failure goes.
 	dependsOnVersion bool
+	// canary means that the operator relies on seeing second failures.
+	canary bool
 }
 
 // forecastFailures returns a forecast for each way in which the replayed message may die in q.
@@ -198,10 +201,13 @@ func (rt *route) judge(f forecast) {
 func (f forecast) verdict() (danger, warning string) {
 	q, before := f.queue, f.first.Candidates()
 	if !q.DeadLetters {
-		if f.diedHere {
-			danger = fmt.Sprintf("a second failure in %q would be lost, as that queue no longer has a dead-letter exchange", q.Name)
+		// That is how its owner has set it up, and the run's originals cover what it drops.
+		if f.diedHere && f.canary {
+			danger = fmt.Sprintf("queue %q no longer has a dead-letter exchange, so a canary cannot see a second failure there", q.Name)
+		} else if f.diedHere {
+			warning = fmt.Sprintf("queue %q no longer has a dead-letter exchange, so what its consumers reject is then only in this run's originals", q.Name)
 		}
-		return danger, ""
+		return danger, warning
 	}
 	failure := fmt.Sprintf("failure in %q", q.Name)
 	if f.second.ByHeaders {

@@ -67,6 +67,8 @@ type attempt struct {
 	matched, aside, ownMet atomic.Int64
 	// sawShortfall means that a target has had fewer messages than it was given.
 	sawShortfall atomic.Bool
+	// unanswered means that the run was stopped, and gave up waiting for confirms that no alarm was holding up.
+	unanswered atomic.Bool
 }
 
 func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
@@ -100,7 +102,7 @@ func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
 		ended := make(chan struct{})
 		defer close(ended) // This follows Close, which a silent broker can hold up too.
 		defer publisher.Close()
-		defer context.AfterFunc(ctx, func() { abortSoon(publisher, ended) })()
+		defer context.AfterFunc(ctx, func() { at.abortSoon(publisher, ended) })()
 		at.publisher.Store(publisher)
 		pipeline.Sink = publisher
 	}
@@ -359,7 +361,7 @@ func (r *Run) targetDepth(q topology.Queue) topology.Fact[broker.Depth] {
 }
 
 // abortSoon keeps a blocked or silent broker from holding up Ctrl-C.
-func abortSoon(p *broker.Publisher, ended <-chan struct{}) {
+func (at *attempt) abortSoon(p *broker.Publisher, ended <-chan struct{}) {
 	for deadline := time.Now().Add(stopGrace); p.Blocked() == "" && time.Now().Before(deadline); {
 		select {
 		case <-ended:
@@ -367,5 +369,6 @@ func abortSoon(p *broker.Publisher, ended <-chan struct{}) {
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
+	at.unanswered.Store(p.Blocked() == "")
 	p.Abort()
 }

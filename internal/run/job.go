@@ -80,7 +80,7 @@ func (rn *Runner) prepare(ctx context.Context, request plan.Request) (*job, erro
 	j.mover, err = replay.NewMover(ctx, replay.Orders{
 		Mode: request.Mode(), Site: site, Target: request.Target, From: request.Source.Name, Conventions: conventions,
 		KeepDeaths: request.KeepDeaths, Allowed: request.Allowed(), Editor: editor, Patches: request.Patches,
-		Parks: request.Action == plan.Park, Restores: request.Action == plan.Undo,
+		Parks: request.Action == plan.Park, Restores: request.Action == plan.Undo, Canary: request.Pace.Canary > 0,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s %s: %w", request.Action, request.Source, err)
