@@ -12,38 +12,65 @@ import (
 // would send messages to a service that is still broken, so the cause has to say which one it was.
 
 var (
-	// networkTypes are parts of the names of exceptions, and networkPhrases of their texts, in lower case.
-	networkTypes = []string{
+	// networkTypes are parts of the names of exceptions, and networkPhrases of their texts.
+	networkTypes = phrasesOf(
 		"timeout", "timedout", "socket", "connect", "brokenpipe", "unknownhost", "unresolvedaddress", "noroute", "gaierror", "ssl", "tls",
-		"certificate", "certpath", "nohttpresponse", "eoferror", "closedchannel", "errno::econn", "errno::epipe", "unreach", "aborterror",
-	}
-	networkPhrases = []string{
+		"certificate", "certpath", "nohttpresponse", "eoferror", "closedchannel", "econn", "epipe", "unreach", "aborterror",
+	)
+	networkPhrases = phrasesOf(
 		"timed out", "timeout", "deadline exceeded", "deadline_exceeded", "connection refused", "actively refused", "connection reset",
 		"connection closed", "connection terminated", "closed the connection", "forcibly closed", "broken pipe", "hang up", "other side closed",
 		"unreachable", "no route to host", "failed to connect", "could not connect", "couldn't connect", "can't connect", "cannot connect",
-		"unable to connect", "can't reach", "econn", "etimedout", "epipe", "ehostunreach", "enotfound", "eai_again", "getaddrinfo", "no such host",
-		"resolve host", "translate host", "name resolution", "service not known", "dial tcp", "curl error", "certificate", "x509", "tls", "ssl",
-		"handshake", ": eof", "unexpected eof", "end of stream", "never received", "failed to respond", "empty reply",
-	}
+		"unable to connect", "can't reach", "econn", "etimedout", "epipe", "ehostunreach", "enetunreach", "enotfound", "eai_again", "getaddrinfo",
+		"no such host", "resolve host", "translate host", "name resolution", "service not known", "dial tcp", "curl error", "certificate", "x509",
+		"tls", "ssl", "handshake", "eof", "end of stream", "never received", "failed to respond", "empty reply",
+	)
 	// serverTimeouts are a server's answers, and so show that it was reached.
-	serverTimeouts = []string{"lock ", "statement", "transaction"}
+	serverTimeouts = phrasesOf("lock ", "statement", "transaction")
 	// drivers each speak to one kind of server, and so say what was unreachable.
-	drivers = []string{
-		"sql", "postgres", "psycopg", "asyncpg", "pg::", "pg-", "maria", "oracle", "hikari", "redis", "lettuce", "mongo", "memcache", "cassandra",
-		"elasticsearch", "amqp", "rabbit", "pika", "kafka", "smtp", "mail",
-	}
+	drivers = phrasesOf(
+		"sql", "mysql", "pymysql", "npgsql", "postgres", "psycopg", "asyncpg", "pg", "maria", "oracle", "hikari", "redis", "ioredis", "predis",
+		"lettuce", "mongo", "pymongo", "memcache", "cassandra", "elasticsearch", "amqp", "rabbit", "pika", "kafka", "smtp", "mail", "nodemailer",
+	)
 )
+
+// phrases are filed under their first letter, so that a text is read once for all of them.
+type phrases [256][]string
+
+func phrasesOf(lowerCase ...string) *phrases {
+	var p phrases
+	for _, phrase := range lowerCase {
+		p[phrase[0]] = append(p[phrase[0]], phrase)
+	}
+	return &p
+}
+
+// in reports whether a word of the text, or a part of a name in camel case, begins one of the phrases.
+func (p *phrases) in(text string) bool {
+	var previous byte
+	for i := range len(text) {
+		b := text[i]
+		if !isLetter(previous) || b < 'a' && previous >= 'a' {
+			for _, phrase := range p[b|' '] {
+				if len(phrase) <= len(text)-i && strings.EqualFold(text[i:i+len(phrase)], phrase) {
+					return true
+				}
+			}
+		}
+		previous = b
+	}
+	return false
+}
+
+func isLetter(b byte) bool { return b|' ' >= 'a' && b|' ' <= 'z' }
 
 // isNetworkFailure takes the root with its text masked, so that no value of the message can pass for a phrase.
 func isNetworkFailure(chain exception.Chain, root exception.Exception) bool {
-	text := strings.ToLower(root.Text)
-	if containsAny(text, networkPhrases) {
-		return !containsAny(text, serverTimeouts)
+	if networkPhrases.in(root.Text) {
+		return !serverTimeouts.in(root.Text)
 	}
-	hasNetworkType := func(e exception.Exception) bool {
-		return containsAny(strings.ToLower(exception.ShortType(e.Type)), networkTypes) || strings.HasPrefix(e.Type, "Errno::E") && e.Text == ""
-	}
-	return slices.ContainsFunc(chain, hasNetworkType) || strings.Contains(chain.Root().Properties(), "syscall: 'connect'")
+	hasNetworkType := func(e exception.Exception) bool { return networkTypes.in(exception.ShortType(e.Type)) }
+	return slices.ContainsFunc(chain, hasNetworkType) || strings.Contains(root.Properties(), "syscall: 'connect'")
 }
 
 // withService adds to a masked root what the client could not reach, or what gave it a bad answer. That is
@@ -52,7 +79,11 @@ func isNetworkFailure(chain exception.Chain, root exception.Exception) bool {
 func withService(root exception.Exception, chain exception.Chain, data pattern.Data) exception.Exception {
 	texts := make([]string, 0, 2*len(chain))
 	for _, e := range slices.Backward(chain) {
-		texts = append(texts, e.String(), e.Properties())
+		text := e.Text
+		if strings.HasSuffix(e.Type, "UnknownHostException") {
+			text = e.String() // Only its type says that the text is a host.
+		}
+		texts = append(texts, text, e.Properties())
 	}
 	service := pattern.ServiceIn(texts, data)
 	if service.Name != "" && strings.HasSuffix(root.Type, "UnknownHostException") {
@@ -65,14 +96,14 @@ func withService(root exception.Exception, chain exception.Chain, data pattern.D
 	default:
 		root.Type += " calling " + name
 	}
-	if service.IsDistinct() || isDriver(chain.Root().Type) {
+	if service.IsDistinct() || drivers.in(chain.Root().Type) {
 		return root
 	}
 	if len(chain) == 1 && !chain.HasFrames() {
 		return root
 	}
 	client := chain.Client()
-	if isDriver(client) {
+	if drivers.in(client) {
 		return withDetail(root, " in "+client)
 	}
 	said := applicationsWords(chain, data)
@@ -85,10 +116,6 @@ func withService(root exception.Exception, chain exception.Chain, data pattern.D
 		root.Text = strings.TrimSpace(root.Text + " (" + said + ")")
 	}
 	return root
-}
-
-func isDriver(name string) bool {
-	return name == "pg" || name != "" && containsAny(strings.ToLower(name), drivers)
 }
 
 // applicationsWords are those of the innermost wrapper that the application threw itself.

@@ -101,7 +101,7 @@ func checkCause(t *testing.T, printed string) {
 
 // BenchmarkRepetitiveError shows the rate for errors that would make a careless scanner quadratic.
 func BenchmarkRepetitiveError(b *testing.B) {
-	for _, piece := range []string{"'a ", `"`, "{", "(a=", "<a>", "a.", "a/", "é", "1 ", "AError: ", "\nCaused by: a", " ---> a", "{'a", "user a: ", "#<", "[cause"} {
+	for _, piece := range []string{"'a ", `"`, "{", "(a=", "<a>", "a.", "a/", "é", "1 ", "AError: ", "\nCaused by: a", " ---> a", "{'a", "user a: ", "#<", "[cause", "timeout to a.io:80 "} {
 		b.Run(piece, func(b *testing.B) {
 			m := dead("q", strings.Repeat(piece, (1<<20)/len(piece)), start, "")
 			b.SetBytes(1 << 20)

@@ -79,14 +79,19 @@ func (c Chain) ThrownAt() (Frame, bool) {
 	return Frame{}, false
 }
 
-// OwnFrames are the application's frames, outwards from where the root was thrown.
+// OwnFrames are the application's frames in the innermost exception that has any, starting with the nearest.
 func (c Chain) OwnFrames() iter.Seq[Frame] {
 	return func(yield func(Frame) bool) {
 		for _, e := range slices.Backward(c) {
+			hasOwn := false
 			for f := range e.Frames() {
 				if !f.Library && !yield(f) {
 					return
 				}
+				hasOwn = hasOwn || !f.Library
+			}
+			if hasOwn {
+				return
 			}
 		}
 	}
@@ -117,6 +122,9 @@ func (e Exception) IsFromApplication() bool {
 
 // Properties are those that Node prints after an error's frames, such as its code and its port.
 func (e Exception) Properties() string {
+	if !strings.HasPrefix(e.trace, "    ") {
+		return "" // Another language's trace, which would be slow to search.
+	}
 	_, properties, _ := strings.Cut(e.trace, " {\n")
 	return properties
 }

@@ -36,10 +36,15 @@ func (s Service) isNamed() bool { return s.Name != "" && s.Name != "localhost" }
 // often has only an IP address, and a wrapper the name. But a wrapper can also mention some other
 // host, so a name counts only if its port is the one that was seen first.
 func ServiceIn(texts []string, data Data) (found Service) {
-	const longest = 8 << 10
+	// These bound the work for one message, since each host is looked for in its body.
+	const longest, mostPeers = 8 << 10, 16
+	peers := 0
 	for _, text := range texts {
 		text = text[:min(len(text), longest)]
 		for _, p := range peersIn(text) {
+			if peers++; peers > mostPeers {
+				return found
+			}
 			s := Service{serviceName(p.host, text, data), p.port}
 			switch {
 			case found.Port != "" && s.Port != found.Port && (p.schemePort != found.Port || s.Port != ""):
@@ -99,7 +104,9 @@ var (
 	beforePort = []string{":", ", port=", ", port ", " port ", ", port: ", ",port=", " on port ", ",\n"}
 
 	schemePorts = map[string]string{"http": "80", "https": "443", "ws": "80", "wss": "443"}
-	sourceFiles = wordSet("java kt scala cs py js mjs cjs ts go rb php c cc cpp rs ex")
+	// storageSchemes have a folder or a bucket where others have a host.
+	storageSchemes = wordSet("file s3 gs")
+	sourceFiles    = wordSet("java kt scala cs py js mjs cjs ts go rb php c cc cpp rs ex")
 )
 
 // peerAt reads the peer that starts with a word, if one does. end is how much of after belongs to it.
@@ -148,7 +155,7 @@ func peerOfURL(before, scheme, after string) (p peer, end int) {
 		authority = authority[:i]
 	}
 	authority = authority[strings.LastIndexByte(authority, '@')+1:]
-	if hasAnySuffix(before, beforeManual) || scheme == "file" || authority == "" {
+	if hasAnySuffix(before, beforeManual) || storageSchemes[scheme] || authority == "" {
 		return peer{}, end
 	}
 	p = peer{host: authority[:span(authority, inHost)], schemePort: schemePorts[scheme]}
