@@ -55,7 +55,8 @@ func (t *tally) overflow(depth broker.Depth, missing int) error {
 	q, _ := t.view.UnderCurrentPolicies(ctx, t.settings) // If the API does not answer, the last settings stand.
 	most, byCount := q.LengthLimit()
 	_, bySize := q.SizeLimit()
-	if !q.DropsHead() || !(byCount && int64(depth.Ready) >= most || bySize && q.MaxBytes != t.settings.MaxBytes) {
+	atLimit := byCount && int64(depth.Ready) >= most || bySize && q.MaxBytes != t.settings.MaxBytes
+	if !q.DropsHead() || !atLimit {
 		return nil
 	}
 	return fmt.Errorf("queue %q is at its drop-head limit of %s, as a policy has changed or another publisher has filled it. "+
