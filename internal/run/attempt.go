@@ -50,8 +50,8 @@ type attempt struct {
 	lists bool
 	seen  sightings
 
-	// movedBefore is the work of earlier attempts.
-	movedBefore int
+	// movedBefore and doubtsBefore are the work of earlier attempts.
+	movedBefore, doubtsBefore int
 	// unreachable counts the messages of an earlier attempt that may be held for a lost connection, and
 	// missing those that are gone without the run having moved them.
 	unreachable, missing int
@@ -67,8 +67,6 @@ type attempt struct {
 	matched, aside, ownMet atomic.Int64
 	// sawShortfall means that a target has had fewer messages than it was given.
 	sawShortfall atomic.Bool
-	// unanswered means that the run was stopped, and gave up waiting for confirms that no alarm was holding up.
-	unanswered atomic.Bool
 }
 
 func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
@@ -102,7 +100,7 @@ func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
 		ended := make(chan struct{})
 		defer close(ended) // This follows Close, which a silent broker can hold up too.
 		defer publisher.Close()
-		defer context.AfterFunc(ctx, func() { at.abortSoon(publisher, ended) })()
+		defer context.AfterFunc(ctx, func() { abortSoon(publisher, ended) })()
 		at.publisher.Store(publisher)
 		pipeline.Sink = publisher
 	}
@@ -191,7 +189,7 @@ func (at *attempt) takeUpWhereTheJournalEnds() {
 	r := at.run
 	var moved int
 	r.journal.Read(func(s *journal.State) {
-		moved = s.Moved
+		moved, at.doubtsBefore = s.Moved, len(s.Doubts)
 		at.selector.Deduct(s.Moved, s.Done)
 		at.verdicts = plan.NewVerdicts(r.request, s.Moved, s.Done)
 		at.copied, at.midTurn = s.Copied(), s.Aside > 0
@@ -361,7 +359,7 @@ func (r *Run) targetDepth(q topology.Queue) topology.Fact[broker.Depth] {
 }
 
 // abortSoon keeps a blocked or silent broker from holding up Ctrl-C.
-func (at *attempt) abortSoon(p *broker.Publisher, ended <-chan struct{}) {
+func abortSoon(p *broker.Publisher, ended <-chan struct{}) {
 	for deadline := time.Now().Add(stopGrace); p.Blocked() == "" && time.Now().Before(deadline); {
 		select {
 		case <-ended:
@@ -369,6 +367,5 @@ func (at *attempt) abortSoon(p *broker.Publisher, ended <-chan struct{}) {
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
-	at.unanswered.Store(p.Blocked() == "")
 	p.Abort()
 }

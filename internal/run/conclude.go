@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/hold"
 	"github.com/acemq/acemq-tui/internal/journal"
@@ -52,7 +53,9 @@ func (r *Run) conclude(ctx context.Context, failure, releaseErr error) {
 	if ctx.Err() != nil && failure != nil {
 		e.failure = WhyStopped(ctx)
 	}
+	var wasLeftInDoubt bool
 	r.journal.Read(func(s *journal.State) {
+		wasLeftInDoubt = len(s.Doubts) > at.doubtsBefore
 		e.Result, e.guarded = resultOf(s), s.Guarded
 		e.AtRisk = max(e.AtRisk, r.risks.total(s.Targets))
 	})
@@ -76,7 +79,10 @@ func (r *Run) conclude(ctx context.Context, failure, releaseErr error) {
 	if incomplete, ok := errors.AsType[*Incomplete](r.err); ok {
 		incomplete.Request, incomplete.Vhost = r.request, r.Looks.Holder.NamedVhost
 	}
-	interrupted := r.past != nil && r.past.interrupted
+	// A node can die behind a connection that stays sound, and forget its last acknowledgements. The only sign
+	// is then a publish or a release that went wrong, so the next attempt must look for them.
+	mayHaveCrashed := !r.result.Finished && (wasLeftInDoubt || errors.Is(releaseErr, broker.ErrLost))
+	interrupted := mayHaveCrashed || r.past != nil && r.past.interrupted
 	if err := r.journal.Close(r.result.End(interrupted)); err != nil && r.err == nil {
 		r.err = problem.Partial(&Incomplete{Result: r.result, Cause: err, Next: ResumeRun})
 	}

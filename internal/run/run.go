@@ -133,10 +133,6 @@ func (r *Run) drive(ctx context.Context, l *look.Look) {
 		lost := errors.Is(err, broker.ErrLost)
 		releaseErr = r.letGo(l, lost)
 		if !lost {
-			// A node may have died all the same, and have forgotten its last acknowledgements.
-			if r.current.unanswered.Load() || errors.Is(releaseErr, broker.ErrLost) {
-				r.noteLoss()
-			}
 			break
 		}
 		r.noteLoss()
