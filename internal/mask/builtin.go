@@ -107,14 +107,14 @@ func (v *values) learnHeader(value message.Value, label secret.Label, name strin
 		v.learnValue(string(value), label)
 	case nil, message.Bool, message.Void, message.Timestamp:
 	default:
-		if n, _ := message.Integer(value); label > secret.Identifier || n > 1e12 {
+		if n, _ := message.Integer(value); label >= secret.Card || n > 1e12 {
 			v.learnValue(value.String(), label)
 		}
 	}
 }
 
 func (v *values) learnValue(s string, label secret.Label) {
-	if label == secret.Identifier {
+	if label.MayNameAnID() {
 		v.learnID(s)
 	}
 	if v.hidesByName(label, s) {
@@ -143,8 +143,12 @@ func (v *values) hidesByName(label secret.Label, value string) bool {
 // "credentials" is secret, but an object under "token" or "card" has ordinary fields too.
 func labelIn(outer secret.Label, parent, name string) secret.Label {
 	label := secret.Within(parent, name)
-	if outer == secret.Password && label == secret.Plain && !strings.HasPrefix(name, "@") {
-		return outer
+	switch {
+	case outer < secret.Password:
+	case label == secret.Plain && !strings.HasPrefix(name, "@"), label == secret.Key:
+		return secret.Password
+	case strings.EqualFold(name, "key"):
+		return secret.Key
 	}
 	return label
 }

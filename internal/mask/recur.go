@@ -90,7 +90,7 @@ func (v *values) labelled(s string, label secret.Label) string {
 		v.learn(s)
 		return s[:len(s)-len(secret.WithoutScheme(s))] + Placeholder
 	}
-	if label == secret.Identifier {
+	if label.MayNameAnID() {
 		v.learnID(s)
 	}
 	return v.text(s)
@@ -119,7 +119,7 @@ func (v *values) hasNumber(digits string) bool {
 
 // isSecretNumber reports whether a number is a PIN or a card's, by its name or its form.
 func (v *values) isSecretNumber(digits string, label secret.Label) (is bool) {
-	if label == secret.Identifier {
+	if label.MayNameAnID() {
 		v.learnID(digits)
 	}
 	if v.hidesByName(label, digits) {

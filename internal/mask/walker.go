@@ -57,7 +57,7 @@ func (w *walker) value(label secret.Label, name string) {
 
 func (w *walker) object(label secret.Label, name string) {
 	opening := w.scanner
-	pairName, hasPairName := "", false
+	var siblings []field
 	for w.scanner.Enter(); w.scanner.More(); {
 		start := w.scanner.Offset()
 		key := view(w.scanner.Text())
@@ -67,16 +67,47 @@ func (w *walker) object(label secret.Label, name string) {
 			}
 		}
 		inner := labelIn(label, name, key)
-		if strings.EqualFold(key, "value") {
-			if !hasPairName {
-				pairName, hasPairName = nameOfPair(opening), true
-			}
-			inner, key = max(inner, secret.Within("", pairName)), pairName
-		} else if strings.HasSuffix(key, "Value") || key == "#text" { // OpenTelemetry's stringValue, and an XML element with attributes
+		if strings.HasSuffix(key, "Value") && key != "Value" || key == "#text" { // OpenTelemetry's stringValue, and an XML element with attributes
 			inner = max(inner, label)
 		}
-		w.value(inner, key)
+		innerName := key
+		if secret.MayHoldValue(key) {
+			if siblings == nil {
+				siblings = namingFields(opening)
+			}
+			for _, sibling := range siblings {
+				if given := secret.BySibling(sibling.key, sibling.text, key); given > inner {
+					inner, innerName = given, sibling.text
+				}
+			}
+		}
+		w.value(inner, innerName)
 	}
+}
+
+type field struct{ key, text string }
+
+// namingFields returns the fields of an object whose text is the name of a secret or an id, and never nil. A
+// list of texts, such as the path ["body", "password"], counts as its last. It takes a copy of a scanner that
+// is at the object.
+func namingFields(object jsontext.Scanner) []field {
+	const most = 16
+	fields := []field{}
+	for object.Enter(); object.More() && len(fields) < most; object.Skip() {
+		f := field{key: view(object.Text())}
+		switch ahead := object; ahead.Peek() {
+		case '"':
+			f.text = view(ahead.Text())
+		case '[':
+			for ahead.Enter(); ahead.More() && ahead.Peek() == '"'; {
+				f.text = view(ahead.Text())
+			}
+		}
+		if secret.NamesField(f.key) && secret.Within("", f.text) != secret.Plain {
+			fields = append(fields, f)
+		}
+	}
+	return fields
 }
 
 // array also hides an item that has a password's form, and the second of a pair such as ["password", "x"].

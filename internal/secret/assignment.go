@@ -4,8 +4,8 @@ import "strings"
 
 // nameStems has a part of each name that LabelOf knows. A test holds the two together.
 var nameStems = []string{
-	"pass", "pwd", "pw=", "kennwort", "contrasena", "wachtwoord", "senha", "secret", "securitycode", "recovery", "seedphrase", "cred", "cookie", "sessid", "jsession",
-	"key", "token", "auth", "bearer", "jwt", "sig", "cvv", "cvc", "pin", "otp", "psk", "card", "ccn", "cc_", "pan", "security_code", "securityanswer", "security_answer", "verification", "mnemonic", "security code", "seed_phrase",
+	"pass", "pwd", "pw=", "kennwort", "contrasena", "wachtwoord", "senha", "secret", "code", "seedphrase", "cred", "cookie", "sess",
+	"key", "token", "auth", "bearer", "jwt", "sig", "cvv", "cvc", "pin", "otp", "psk", "card", "ccn", "cc_", "pan", "securityanswer", "security_answer", "mnemonic", "seed_phrase",
 }
 
 // named finds the value that a text gives for a secret's name, one of whose stems is at at.
@@ -13,11 +13,8 @@ func (f *finder) named(at int) int {
 	s := f.s
 	start, end := skipBack(s, at, inName), skipNear(s, at, inName)
 	name := s[start:end]
-	if strings.EqualFold(name, "key") {
-		if c := byteAt(s, start-1); (c == '?' || c == '&') && byteAt(s, end) == '=' {
-			return f.unquoted(end+1, looksGenerated) // Many an API takes its key so.
-		}
-		name = s[skipBack(s, max(start-1, 0), isLetter):end] // As in "API key".
+	if strings.EqualFold(name, "key") || strings.EqualFold(name, "code") {
+		name = s[skipBack(s, max(start-1, 0), inName):end] // As in "API key" and "one-time code".
 	}
 	label := LabelOf(name)
 	if label == Plain {
@@ -31,6 +28,9 @@ func (f *finder) named(at int) int {
 	if done := a.after(end); len(f.found) > found {
 		return done
 	}
+	if label == Key {
+		return 0
+	}
 	f.add(at, at+1, Name)
 	return a.inComplaint(end)
 }
@@ -43,6 +43,13 @@ type assignment struct {
 	label Label
 	name  string
 	start int
+}
+
+// leaveToReader marks a Structure. Most messages have the name of a Key, and an id under it, so those are spared the walk.
+func (a assignment) leaveToReader(at int) {
+	if a.label != Key {
+		a.add(at, at+1, Structure)
+	}
 }
 
 // after tells the syntax by what follows the name, which ends at end.
@@ -82,6 +89,8 @@ func (a assignment) after(end int) int {
 		return a.element(at)
 	case isQuoted:
 		return a.pair(next)
+	case strings.HasPrefix(rest, ","): // Change(field=password, newValue=x)
+		return a.siblings(next)
 	case next == end+1:
 		return a.inProse(next)
 	}
@@ -102,7 +111,7 @@ func isQuote(c byte) bool { return c == '"' || c == '\'' }
 func (a assignment) value(at int, isSecret func(string) bool) int {
 	s := a.s
 	if among("{[")(byteAt(s, at)) {
-		a.add(at, at+1, Structure)
+		a.leaveToReader(at)
 	}
 	// A list's first item, Python's bytes, Rust's and Scala's option, and ODBC's braces.
 	for _, opening := range []string{"[", "b", "Some("} {
@@ -232,33 +241,6 @@ func unquotedEnd(s string, start int) int {
 		}
 	}
 	return max(skipBack(s, end, among(`.,;:')]}>`)), start)
-}
-
-// pair is for a name that is itself a value: {"name": "password", "value": "x"}, the same as XML's
-// attributes, a form's part, and a tuple.
-func (a assignment) pair(at int) int {
-	s := a.s
-	if strings.HasPrefix(s[at:], "\r\n\r\n") {
-		return a.upTo(at+len("\r\n\r\n"), "\r\n")
-	}
-	isListed := byteAt(s, at) == ','
-	at = skip(s, at, among(", \t\r\n"))
-	if word := skipQuote(s, at); hasPrefixFold(s[word:], "value") {
-		if sign := skip(s, skipQuote(s, word+len("value")), isSpace); among(":=")(byteAt(s, sign)) {
-			at = skip(s, sign+1, isSpace)
-			if byteAt(s, at) == '{' { // OpenTelemetry's {"stringValue": "x"}
-				at = skip(s, min(skipNear(s, at, func(c byte) bool { return c != ':' })+1, len(s)), isSpace)
-			}
-			return a.value(at, a.label.Hides)
-		}
-	}
-	if start, end := quoted(s, at); isListed && start > at && byteAt(s, skipQuote(s, end)) != ':' && a.looksLikeOne(WithoutScheme(s[start:end])) {
-		return a.ifHidden(start, end)
-	}
-	if at < len(s) {
-		a.add(a.start, a.start+1, Structure) // Its value may be in any other field of the object.
-	}
-	return 0
 }
 
 // serialised takes s:6:"secret" or i:1234.

@@ -37,7 +37,7 @@ func (f *finder) card(at int) int {
 		after := byteAt(s, end)
 		goesOn := isLetter(after) || (after == '.' || after == '-') && isDigit(byteAt(s, end+1))
 		if !goesOn && isCardNumber(digits) {
-			if isPrinted := separator == ' ' && end > first; !isPrinted && namedAsID(s, at) {
+			if isPrinted := separator == ' ' && end > first; !isPrinted && (namedAsID(s, at) || isPrimaryKey(s[end:])) {
 				return max(f.add(at, end, ID), end)
 			}
 			return max(f.add(at, end, CardNumber), end)
@@ -83,7 +83,15 @@ func namedAsID(s string, at int) bool {
 		return false
 	}
 	isPrefix := end == at-1 && (s[end] == '-' || s[end] == '_') && start < end
-	return isPrefix || Within(parent, name) == Identifier
+	return isPrefix || Within(parent, name).MayNameAnID()
+}
+
+// isPrimaryKey looks at what follows a number, for MySQL's "Duplicate entry '4…' for key 'orders.PRIMARY'".
+func isPrimaryKey(after string) bool {
+	key, found := strings.CutPrefix(after[skipQuote(after, 0):], " for key ")
+	start := skipQuote(key, 0)
+	key = key[start:skipNear(key, start, inPath)]
+	return found && strings.HasSuffix(key, "PRIMARY") && !strings.Contains(key, "card")
 }
 
 func inCardNumber(c byte) bool { return isDigit(c) || c == ' ' || c == '-' }

@@ -190,6 +190,10 @@ func (f *finder) symbol(at int) int {
 		if end := f.loginBefore(at, ":"); end > 0 {
 			return end
 		}
+	case rest[0] == '?' || rest[0] == '&':
+		if end := f.parameter(at); end > 0 {
+			return end
+		}
 	case strings.HasPrefix(rest, "$2a$"), strings.HasPrefix(rest, "$2b$"), strings.HasPrefix(rest, "$2y$"), strings.HasPrefix(rest, "$argon2"):
 		return f.add(at, skip(s, at, func(c byte) bool { return inToken(c) || c == '$' || c == ',' && isLetter(byteAt(s, at+1)) }), Credential)
 	}
@@ -198,7 +202,8 @@ func (f *finder) symbol(at int) int {
 
 func hasPort(host string) bool {
 	colon := skipNear(host, 0, inDomain)
-	return colon > 0 && byteAt(host, colon) == ':' && isDigit(byteAt(host, colon+1))
+	end := skipNear(host, colon+1, isDigit)
+	return colon > 0 && byteAt(host, colon) == ':' && end > colon+1 && end-colon <= len(":65535") && !isLetter(byteAt(host, end))
 }
 
 func (f *finder) loginBefore(at int, separator string) int {

@@ -16,31 +16,44 @@ const (
 	Plain Label = iota
 	// Identifier names an id, an amount or a time. A long number under it is no card number.
 	Identifier
+	// Key names an id or a credential, as stripe_key and session_id do. Only the value can tell which.
+	Key
 	// Card names a card number, which is hidden even if it is mistyped.
 	Card
 	// Token names a credential, but is also the word for a coin, a parser's unit or a payment's approval.
 	Token
+	// Passcode is a Token under which a short number is no count or approval, but a one-time code.
+	Passcode
 	// Password names nothing but a secret.
 	Password
+	// Passwords names several secrets, or says how many there are.
+	Passwords
 )
+
+// MayNameAnID reports whether a long number under the label is an id, and so no card's number.
+func (l Label) MayNameAnID() bool { return l == Identifier || l == Key }
 
 // endings are compared with a name that has lost its case and its separators, so "apikey" covers
 // X-Api-Key, stripe.api_key and myApiKey.
 var endings = map[Label][]string{
 	Password: {
-		"password", "passwords", "passwd", "passphrase", "passcode", "pwd", "passwort", "kennwort", "contrasena", "motdepasse", "wachtwoord",
-		"secret", "secrets", "credential", "credentials", "cookie", "cookies", "jsessionid", "phpsessid", "seedphrase",
-		"apikey", "apikeys", "secretkey", "privatekey", "privkey", "accesskey", "accountkey", "signingkey", "encryptionkey", "masterkey", "authkey",
+		"password", "passwd", "passphrase", "passcode", "pwd", "passwort", "kennwort", "contrasena", "motdepasse", "wachtwoord",
+		"secret", "credential", "cookie", "jsessionid", "phpsessid", "seedphrase",
+		"apikey", "secretkey", "privatekey", "privkey", "accesskey", "accountkey", "signingkey", "encryptionkey", "masterkey", "authkey",
 		"appkey", "licensekey", "subscriptionkey", "sharedkey", "sessionkey", "hmackey", "sshkey", "functionskey", "secretkeybase",
 		"accesstoken", "refreshtoken", "authtoken", "apitoken", "sessiontoken", "securitytoken",
 		"cvv", "cvc", "securitycode", "recoverycode", "recoverycodes", "otpcode", "verificationcode", "secretanswer", "securityanswer", "mnemonic", "webhookkey",
 		"dbpass", "userpass", "smtppass",
+		"facode", "twofactorcode", "onetimecode", "smscode", "logincode", "signincode", "resetcode", "verifycode", "activationcode", "backupcode", "yourcode",
 	},
-	Token: {"token", "tokens", "authorization", "authorisation", "authentication", "bearer", "jwt", "amzsignature", "googsignature", "sharedaccesssignature"},
+	Passwords: {"passwords", "secrets", "credentials", "cookies", "apikeys", "backupcodes"},
+	Passcode:  {"token"},
+	Token:     {"tokens", "authorization", "authorisation", "authentication", "bearer", "jwt", "amzsignature", "googsignature", "sharedaccesssignature"},
 	// These tokens only mark a place or a request, and this pass is a ticket.
 	Plain: {
 		"pagetoken", "nexttoken", "paginationtoken", "continuationtoken", "cursortoken", "synctoken", "resumetoken", "idempotencytoken",
 		"cancellationtoken", "concurrencytoken", "correlationtoken", "requesttoken", "publickeytoken", "unexpectedtoken", "boardingpass",
+		"locktoken", "leasetoken", "fencingtoken", "versiontoken", "deduplicationtoken",
 	},
 	Card: {"cardnumber", "cardnum", "cardno", "cardnr", "ccnumber", "ccnum", "creditcard"},
 }
@@ -57,7 +70,7 @@ var trailers = []string{"confirmation", "confirm", "repeat", "again", "current",
 
 // identifiers are the last words of names whose numbers are no card's.
 var identifiers = []string{
-	"id", "ids", "uid", "no", "nr", "num", "number", "numbers", "ref", "reference", "key", "code", "order", "orders", "invoice", "shipment", "parcel",
+	"id", "ids", "identifier", "pk", "uid", "no", "nr", "num", "number", "numbers", "ref", "reference", "key", "code", "order", "orders", "invoice", "shipment", "parcel",
 	"tracking", "transaction", "txn", "ticket", "booking", "customer", "user", "sku", "ean", "gtin", "upc", "barcode", "imei", "iccid", "serial",
 	"seq", "sequence", "offset", "version", "snowflake", "nonce", "hash", "checksum", "trace", "span", "amount", "total", "balance", "price", "cents",
 	"time", "timestamp", "ts", "at", "ms", "us", "ns", "micros", "nanos", "ticks",
@@ -75,9 +88,9 @@ func LabelOf(name string) Label {
 
 // judgement is what a name says by itself. isBare marks one such as "number", which says nothing.
 type judgement struct {
-	name   string
-	label  Label
-	isBare bool
+	name                 string
+	label                Label
+	isBare, mayHoldValue bool
 }
 
 // judgements is a cache, since the messages of a scan have the same few names over and over. A name has
@@ -93,8 +106,16 @@ func judge(name string) *judgement {
 	if j := place.Load(); j != nil && j.name == name {
 		return j
 	}
-	j := &judgement{strings.Clone(name), secretLabel(name), slices.Contains([]string{"number", "no", "num", "value"}, strings.ToLower(name))}
-	if j.label == Plain && isIdentifier(name) {
+	j := &judgement{
+		name: strings.Clone(name), label: secretLabel(name),
+		isBare:       isAmong([]string{"number", "no", "num", "value"}, name),
+		mayHoldValue: isValueKey(name) || isAmong(looseValueKeys, name),
+	}
+	switch {
+	case j.label != Plain:
+	case isKeyName(name):
+		j.label = Key
+	case isIdentifier(name):
 		j.label = Identifier
 	}
 	place.Store(j)
@@ -180,19 +201,28 @@ func isIdentifier(name string) bool {
 	if lower := strings.ToLower(name); strings.Contains(lower, "card") || strings.Contains(lower, "account") && !strings.EqualFold(word, "id") {
 		return false
 	}
-	return slices.ContainsFunc(identifiers, func(id string) bool { return len(id) == len(word) && strings.EqualFold(id, word) })
+	return isAmong(identifiers, word)
 }
 
 // Hides reports whether the whole of a value is a secret, given that it stands under this label.
 func (l Label) Hides(value string) bool {
 	switch {
-	case l < Card || isBlank(value):
+	case l < Key || isBlank(value):
 		return false
+	case l == Key:
+		return looksLikeKey(value)
 	case l == Card:
 		digits := len(value) - strings.Count(value, " ") - strings.Count(value, "-")
 		return digits >= fewestCardDigits && digits <= mostCardDigits && all(value, inCardNumber)
-	case l == Token:
+	case l == Passwords:
+		return len(value) > len("999") || !all(value, isDigit)
+	case l == Passcode && isOneTimeCode(value):
+		return true
+	case l == Token || l == Passcode:
 		const shortest, longestCount = 8, 12
+		if isReference(value) || isDecimal(value) {
+			return false
+		}
 		if len(value) > len("ERC20") && some(value, isDigit) && some(value, isLetter) {
 			return true
 		}
@@ -209,9 +239,7 @@ func isBlank(value string) bool {
 
 var blanks = []string{"null", "nil", "<nil>", "none", "undefined", "true", "false", "yes", "no", "[filtered]", "[redacted]", "<*>"}
 
-func isVerdict(value string) bool {
-	return slices.ContainsFunc(verdicts, func(verdict string) bool { return strings.EqualFold(verdict, value) })
-}
+func isVerdict(value string) bool { return isAmong(verdicts, value) }
 
 // verdicts are what a program says of a credential, or of a payment's authorization.
 var verdicts = []string{

@@ -45,12 +45,26 @@ func (a assignment) inProse(at int) int {
 	})
 }
 
+// codeFirst finds the code in "482913 is your sign-in code", given the place of "your".
+func (f *finder) codeFirst(at int) int {
+	const near = 48
+	before, found := strings.CutSuffix(f.s[:at], " is ")
+	if !found {
+		return 0
+	}
+	start := skipBack(before, len(before), isDigit)
+	if what := strings.ToLower(f.s[at:min(len(f.s), at+near)]); isOneTimeCode(before[start:]) && (strings.Contains(what, "code") || strings.Contains(what, " otp")) {
+		f.add(start, len(before), Credential)
+	}
+	return 0
+}
+
 // complaints are the words with which validators and dumps lead up to a field's value: Spring's,
 // pydantic's, Joi's and PHP's var_dump.
 var complaints = []struct {
 	words  string
 	within int
-}{{"rejected value ", 8}, {"input_value=", 200}, {"with value ", 4}, {"string(", 24}}
+}{{"rejected value ", 8}, {"input_value=", 200}, {"with value ", 4}, {"string(", 24}, {", got ", 40}}
 
 // inComplaint finds a value that stands some way after its name, which ends at end.
 func (a assignment) inComplaint(end int) int {
@@ -71,7 +85,7 @@ func (a assignment) inComplaint(end int) int {
 
 // mayNameAQueue is true of a name such as reset-password or sms.otp, after which a count is no secret.
 func (a assignment) mayNameAQueue() bool {
-	return (strings.Contains(a.name, "-") || byteAt(a.s, a.start-1) == '.' && !strings.Contains(a.s[skipBack(a.s, a.start, inLogin):a.start], "body.")) &&
+	return !strings.Contains(a.name, " ") && (strings.Contains(a.name, "-") || byteAt(a.s, a.start-1) == '.' && !strings.Contains(a.s[skipBack(a.s, a.start, inLogin):a.start], "body.")) &&
 		!strings.EqualFold(lastWord(a.name), "key")
 }
 
@@ -79,8 +93,10 @@ func (a assignment) mayNameAQueue() bool {
 func (a assignment) looksLikeOne(v string) bool {
 	const shortest = 6
 	switch word := strings.ToLower(lastWord(a.name)); {
-	case word == "cvv" || word == "cvc" || word == "pin" || word == "otp":
+	case word == "cvv" || word == "cvc" || word == "pin" || word == "otp" || word == "code" && all(v, isDigit):
 		return len(v) >= 3 && all(v, isDigit) && !a.mayNameAQueue()
+	case a.name == "AUTH": // Redis's command
+		return len(v) >= shortest && some(v, isLower) && some(v, isDigit)
 	case a.isPassword():
 		return len(v) >= shortest && some(v, isLetter) && (some(v, isDigit) || some(v[:len(v)-1], among(symbols))) && !isPath(v) || looksGenerated(v)
 	}

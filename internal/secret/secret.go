@@ -91,6 +91,16 @@ func (f *finder) add(start, end int, kind Kind) int {
 	return end
 }
 
+// searchPart finds what there is in a part of the text that a rule is about to pass over.
+func (f *finder) searchPart(start, end int) {
+	if start >= end {
+		return
+	}
+	for _, span := range Find(f.s[start:end], f.kinds) {
+		f.add(start+span.Start, start+span.End, span.Kind)
+	}
+}
+
 // A rule is tried where a text has its stem, in any case. It returns how far the text has been dealt
 // with, or 0 if it has found nothing.
 type rule struct {
@@ -102,7 +112,7 @@ func allRules() []rule {
 	rules := []rule{
 		{"000", (*finder).card}, {"://", (*finder).url}, {`:\/`, (*finder).url}, {"\n\ta", (*finder).javaFrame},
 		{"bearer", (*finder).bearer}, {"basic ", (*finder).basic}, {"private key", (*finder).privateKey},
-		{"identified by", (*finder).sqlPassword}, {"curl ", (*finder).curlUser},
+		{"identified by", (*finder).sqlPassword}, {"curl ", (*finder).curlUser}, {"your ", (*finder).codeFirst},
 	}
 	for program, flag := range passwordFlags {
 		rules = append(rules, rule{program, func(f *finder, at int) int { return f.afterFlag(at, flag) }})
@@ -112,6 +122,15 @@ func allRules() []rule {
 	}
 	for _, opening := range encodedOpenings {
 		rules = append(rules, rule{strings.ToLower(opening), func(f *finder, at int) int { return f.encoded(at, opening) }})
+	}
+	for _, stem := range signInPaths {
+		rules = append(rules, rule{stem, func(f *finder, at int) int { return f.linkToken(at, isSignInToken) }})
+	}
+	for _, stem := range actionPaths {
+		rules = append(rules, rule{stem, func(f *finder, at int) int { return f.linkToken(at, isActionToken) }})
+	}
+	for _, stem := range callStems {
+		rules = append(rules, rule{stem, (*finder).call})
 	}
 	for _, stem := range nameStems {
 		rules = append(rules, rule{stem, (*finder).named})
@@ -150,7 +169,13 @@ func sequence(a, b, c byte) uint {
 }
 
 // triggers has, for each sequence of three classes, its place in rulesOf, or 0.
-var triggers, rulesOf = func() (triggers [1 << (3 * classBits)]uint8, rulesOf [][]rule) {
+var (
+	triggers [1 << (3 * classBits)]uint8
+	rulesOf  [][]rule
+)
+
+// The tables cannot be filled where they are declared, since some of the rules search with them.
+func init() {
 	rulesOf = make([][]rule, symbolTrigger+1)
 	for _, r := range allRules() {
 		trigger := &triggers[sequence(r.stem[0], r.stem[1], r.stem[2])]
@@ -163,8 +188,7 @@ var triggers, rulesOf = func() (triggers [1 << (3 * classBits)]uint8, rulesOf []
 	for rest := range 1 << (2 * classBits) {
 		triggers[symbolClass<<(2*classBits)|rest] = symbolTrigger
 	}
-	return triggers, rulesOf
-}()
+}
 
 // nextTrigger is the loop that every byte goes through.
 func nextTrigger(s string, from int) (at int, trigger uint8) {

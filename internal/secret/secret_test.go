@@ -40,7 +40,25 @@ var marked = []string{
 	`"password" with value "«abc»" fails`, "[\"password\"]=>\n  string(3) \"«abc»\"", `shop:«hunter»@db:5432/shop`, `"pass":"«hunter2»"`, `ref «4111 1111 1111 1111»`,
 	`declined «4111111111111111».`, `«4111 1111 1111 1111» 123`, `«5500-0000-0000-0004»`, `«3782 822463 10005»`, `card_number=«4111111111111112»`,
 	`"card":{"number":«4242424242424242»}`, `to=«ann%40example.com»&cc=«Zoë.b+x@mail.example.co.uk».`,
+	`400: {"field":"password","message":"too short, or weak","rejectedValue":"«abc»"}`, `{'field': 'pin', 'old': «1234», 'new': «4321»} {'new': 1}`,
+	`Change(field=password, oldValue=«abc», newValue=«def»)`, `--parameters ParameterKey=DBPassword,ParameterValue=«hunter» --region eu`,
+	`PDO->__construct('mysql:host=db;a=b', 'root', '«hunter»', Array)`, `Connector->createPdoConnection('pgsql:host=db', 'shop', '«hunter»')`,
+	`mysqli_real_connect(Object(mysqli), 'db', 'root', '«hunter»', NULL)`, `ldap_bind(Resource id #5, 'cn=a,dc=b', '«hunter»')`, `Redis->auth('«hunter»')`,
+	`getConnection(\"jdbc:mysql://a:«b»@db/x\", \"root\", \"«hunter»\")`, `AMQPStreamConnection->__construct('mq', 5672, 'app', '«hunter»')`,
+	`smtp.login("ann", "«hunter»")`, `password_verify('«hunter»', 'x')`, `password must be longer, got "«tiny7x»"`, `command AUTH «r3d1sPw9» failed`,
+	`/api/x?code=«AbCdEf123456GhIjKl789012MnOp==» 401`, `/data?q=Oslo&appid=«0f1e2d3c4b5a69788796a5b4c3d2e1f0»&units=metric`,
+	`{"stripe_key":"«a8f3k29dk3jf92kdQ7x1»"}`, `MAILGUN_KEY=«0f1e2d3c4b5a69788796a5b4c3d2e1f0»`, `session=«r2t5uvjq435r4q7ib3vtdjq120»`, `"sessionId":"«1A530637289A03B07199A44E8D531427»"`,
+	`GET https://example.com/reset-password/«a8f3k29dk3jf92kdQ7x1» 500`, `/accounts/reset/MQ/«c4k2x1-0f1e2d3c4b5a69788796a5b4»/`, `"\/verify-email\/«a8f3k29dk3jf92kdQ7x1»"`,
+	`/password/reset/«550e8400-e29b-41d4-a716-446655440000»?x=1`,
+	`{"token":"«482913»"}`, `mfa_code=«482913»`, `"2faCode":«482913»`, `Your one-time code is «482913».`, `«482913» is your Shop verification code`,
+	`Duplicate entry '«4111111111111111»' for key 'cards.card_number'`, `{"pass":"«SUMMER-2024»"}`,
 
+	`{"name":"Trade Secret","orderValue":12.5}`, `{"name":"reset_password","to":"A-1042"}`, `Order->__construct('A-1042', 'EUR', 'express')`, `connect('db', 5432, 'shop')`,
+	`?code=SUMMER2024SALE25&id=a8f3k29dk3jf92kdQ7x1&appid=550e8400-e29b-41d4-a716-446655440000`, `/orders/confirm/550e8400-e29b-41d4-a716-446655440000`, `/confirm/pi_3MtwBwLkdIwHu7ix28a3tqPa`,
+	`"session_id":"550e8400-e29b-41d4-a716-446655440000"`, `cache_key=0f1e2d3c4b5a69788796a5b4c3d2e1f0 orderKey=a8f3k29dk3jf92kdQ7x1`, `duplicate key a8f3k29dk3jf92kdQ7x1`,
+	`"shop_key":"01ARZ3NDEKTSV4RRFFQ69G5FAV"`, `shop_key=4111111111111111`, `status code 500123, zip_code=482913`, `{"max_tokens":128000,"authorization":"482913","per_token":0.000002}`,
+	`Duplicate entry 4539578763621486 for key PRIMARY`, `No row with identifier 4556737586899855`, `repo:tag@sha256:9f86d081884c7d659a2f`, `{"cookies":12}`,
+	`{"pass":"DAY-PASS-1042"}`, `{"lockToken":"550e8400-e29b-41d4-a716-446655440000"}`, `{"authorization":"AUTH-20240101-1"}`,
 	`password: must not be blank`, `password authentication failed for user "shop"`, `Access denied (using password: YES)`, `password= user=a`,
 	`invalid token: expired`, `Unexpected token '<' in JSON`, `token expired at 2026-01-02T03:04:05Z`, `Bearer authentication failed`, `Bearer realm="api"`,
 	`secret "db-login" not found`, `{"required":["password","email"]}`, `{"password":null,"token":"","secret":false}`, `{"token":"USDC","max_tokens":4096}`,
@@ -71,7 +89,7 @@ func TestWhatIsHidden(t *testing.T) {
 
 func TestEveryNameIsFoundInText(t *testing.T) {
 	names := []string{"X-Api-Key", "dbPassword2", "password_confirmation", "user.pin", "PRIVATE_KEY_BASE64"}
-	for _, label := range []Label{Password, Token, Card} {
+	for _, label := range []Label{Passwords, Password, Passcode, Token, Card} {
 		names = append(names, endings[label]...)
 	}
 	for word := range words {
@@ -110,7 +128,7 @@ func TestAnyOrderOfStemsAndSignsGivesSpansInOrder(t *testing.T) {
 	for _, r := range allRules() {
 		stems = append(stems, r.stem, strings.ToUpper(r.stem))
 	}
-	names := []string{"password", "card", "token", "cookie", "Authorization", "key", "eyJ"}
+	names := []string{"password", "card", "token", "cookie", "Authorization", "key", "eyJ", "field", "newValue", "a_key", "code", "123456 is "}
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 300_000 {
 		var s string
@@ -142,7 +160,7 @@ func checkSpans(t rapid.TB, s string) {
 func TestNoTextTakesQuadraticTime(t *testing.T) {
 	for _, piece := range []string{
 		"token", "token=", "token:a,", `token:\"`, "<token>", "card=", "sk-", "eyJ", "eyJ.", "@", "a://", "4111 ", "bearer ", "basic ", "curl ", "-key ", "token ",
-		"auth=(", "card)=(", "pin a", "$2a", "card='", "<card><![CDATA[", "?key=", "card={",
+		"auth=(", "card)=(", "pin a", "$2a", "card='", "<card><![CDATA[", "?key=", "card={", "login(", "login('a','", "field=pin,", `"field":"pin",`, "/reset", "&code=",
 	} {
 		start := time.Now()
 		Find(strings.Repeat(piece, 200_000/len(piece)), everything)
