@@ -99,6 +99,9 @@ func (p *planter) inFields() {
 	p.plant("object", p.word(), "§ was refused", `{"credentials":{"login":"ann","phrase":"§"}}`)
 	p.plant("dotted-key", p.word(), "", `{"spring.datasource.password":"§"}`)
 	p.plant("pairs", p.word(), "", `{"env":[{"value":"§","name":"DB_PASSWORD"}]}`)
+	p.plant("sibling", p.word(), "§ is too weak", `{"errors":[{"rejectedValue":"§","field":"password"}]}`)
+	p.plant("vendor-key", p.token(), "§ is revoked", `{"stripe_key":"§"}`)
+	p.plant("reset-link", p.token(), "", `{"link":"https://example.com/reset-password/§"}`)
 	p.plant("telemetry", p.token(), "", `{"attributes":[{"key":"http.request.header.authorization","value":{"stringValue":"§"}}]}`)
 	p.plant("tuple", p.token(), "", `{"headers":[["Accept","*/*"],["X-Auth-Token","§"]]}`)
 	p.plant("arguments", p.password(), "signup('ann', '§') failed", `[["ann","§"],{},{}]`, "task: shop.signup", "argsrepr: ['ann', '§']")
@@ -164,6 +167,7 @@ func (p *planter) inErrors() {
 		{"dsn", p.word(), "could not connect to postgres://shop:§@db:5432/shop"},
 		{"ado", p.word(), "SqlException: Server=db;User Id=sa;Password=§;Encrypt=true"},
 		{"mysql", p.word(), "dial shop:§@tcp(db:3306)/shop: timeout"},
+		{"pdo", p.word(), "#0 /app/db.php(9): PDO->__construct('mysql:host=db', 'root', '§')"},
 		{"axios", p.token(), "401 with headers { Authorization: 'Bearer §' }"},
 		{"go-struct", p.word(), "invalid {User:ann Password:§ Age:3}"},
 		{"record", p.word(), "java.lang.IllegalStateException: Login[user=ann, password=§]\n\tat a.B.c(B.java:1)\n\tat a.B.d(B.java:2)"},

@@ -3,7 +3,7 @@ package secret
 import "strings"
 
 // callStems has a part of each name in passwordPlaces, and of the functions that take a data source's name.
-var callStems = []string{"connect", "construct(", "pdo(", "login(", "auth(", "authenticate(", "bind(", "imap_open(", "password"}
+var callStems = []string{"connect(", "connection(", "construct(", "pdo(", "login(", "auth(", "authenticate(", "bind(", "imap_open(", "password"}
 
 // passwordPlaces says which argument, counted from 0, is the password of a function whose name ends so. The
 // first that fits counts.

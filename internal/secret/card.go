@@ -79,7 +79,7 @@ func namedAsID(s string, at int) bool {
 	start := skipBack(s, end, inName)
 	parentEnd := skipBack(s, start, func(c byte) bool { return between(c) || c == '.' })
 	parent, name := s[skipBack(s, parentEnd, inName):parentEnd], s[start:end]
-	if LabelOf(name) == Card || LabelOf(parent) == Card && !strings.EqualFold(lastWord(name), "id") {
+	if LabelOf(name) == Card || LabelOf(parent) == Card && (strings.EqualFold(name, "id") || !strings.EqualFold(lastWord(name), "id")) {
 		return false
 	}
 	isPrefix := end == at-1 && (s[end] == '-' || s[end] == '_') && start < end

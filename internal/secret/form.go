@@ -152,7 +152,7 @@ func inLogin(c byte) bool { return c > ' ' && c != '"' && c != '<' && c != '>' &
 func (f *finder) url(at int) int {
 	s := f.s
 	start := skip(s, at+1, among(`/\`))
-	if byteAt(s, at) != ':' || strings.Count(s[at:start], "/") != 2 {
+	if byteAt(s, at) != ':' || strings.Count(s[at:start], "/") != 2 || !strings.Contains(s[start:min(len(s), start+reach)], "@") {
 		return 0
 	}
 	rest := s[start:skipNear(s, start, inLogin)]
@@ -216,7 +216,8 @@ func (f *finder) loginBefore(at int, separator string) int {
 // argument finds a password that is an item of a list, as a task's positional arguments are.
 func (f *finder) argument(at int) int {
 	s := f.s
-	inItem := func(c byte) bool { return c > ' ' && !isQuote(c) && c != '\\' }
+	// No password has the signs of a URL, so the search ends at the first.
+	inItem := func(c byte) bool { return c > ' ' && !isQuote(c) && c != '\\' && c != '/' && c != '=' }
 	start, end := skipBack(s, at, inItem), skipNear(s, at, inItem)
 	if !isQuote(byteAt(s, start-1)) || skipQuote(s, end) == end {
 		return 0

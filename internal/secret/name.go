@@ -190,8 +190,11 @@ func lastWord(name string) string {
 // of whatever its parent is, so card.number is a card's and order.number is not.
 func Within(parent, name string) Label {
 	j := judge(name)
-	if j.isBare {
+	switch {
+	case j.isBare:
 		return judge(parent).label
+	case name == "id" && judge(parent).label == Card:
+		return Plain // Some systems take a card's number for its id.
 	}
 	return j.label
 }

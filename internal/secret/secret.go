@@ -245,13 +245,20 @@ func hasPrefixFold(s, prefix string) bool {
 	return true
 }
 
+var nameBytes = func() (is [256]bool) {
+	for c := range is {
+		is[c] = isAlphanumeric(byte(c)) || c == '_' || c == '-'
+	}
+	return is
+}()
+
 func isLower(c byte) bool        { return c-'a' < 26 }
 func isUpper(c byte) bool        { return c-'A' < 26 }
 func isLetter(c byte) bool       { return isLower(c | ' ') }
 func isDigit(c byte) bool        { return c-'0' < 10 }
 func isAlphanumeric(c byte) bool { return isLetter(c) || isDigit(c) }
 func isSpace(c byte) bool        { return c == ' ' || c == '\t' }
-func inName(c byte) bool         { return isAlphanumeric(c) || c == '_' || c == '-' }
+func inName(c byte) bool         { return nameBytes[c] }
 func inBase64(c byte) bool       { return inName(c) || c == '+' || c == '/' || c == '=' }
 func inToken(c byte) bool        { return inBase64(c) || c == '.' || c == '~' || c == '%' || c == '|' }
 

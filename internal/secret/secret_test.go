@@ -51,7 +51,7 @@ var marked = []string{
 	`GET https://example.com/reset-password/«a8f3k29dk3jf92kdQ7x1» 500`, `/accounts/reset/MQ/«c4k2x1-0f1e2d3c4b5a69788796a5b4»/`, `"\/verify-email\/«a8f3k29dk3jf92kdQ7x1»"`,
 	`/password/reset/«550e8400-e29b-41d4-a716-446655440000»?x=1`,
 	`{"token":"«482913»"}`, `mfa_code=«482913»`, `"2faCode":«482913»`, `Your one-time code is «482913».`, `«482913» is your Shop verification code`,
-	`Duplicate entry '«4111111111111111»' for key 'cards.card_number'`, `{"pass":"«SUMMER-2024»"}`,
+	`Duplicate entry '«4111111111111111»' for key 'cards.card_number'`, `{"pass":"«SUMMER-2024»"}`, `{"card":{"id":"«4242424242424242»"}}`,
 
 	`{"name":"Trade Secret","orderValue":12.5}`, `{"name":"reset_password","to":"A-1042"}`, `Order->__construct('A-1042', 'EUR', 'express')`, `connect('db', 5432, 'shop')`,
 	`?code=SUMMER2024SALE25&id=a8f3k29dk3jf92kdQ7x1&appid=550e8400-e29b-41d4-a716-446655440000`, `/orders/confirm/550e8400-e29b-41d4-a716-446655440000`, `/confirm/pi_3MtwBwLkdIwHu7ix28a3tqPa`,
