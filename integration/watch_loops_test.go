@@ -84,7 +84,7 @@ func TestNoConsumerMakesARuleLoop(t *testing.T) {
 		"changes everything": {mostTries: 10, isUncounted: true, handle: func(ch *amqp.Channel, d amqp.Delivery) {
 			handOn(ch, d, dlq, changed(marked(nil)))
 		}},
-		"makes two of one": {mostTries: 200, isUncounted: true, handle: func(ch *amqp.Channel, d amqp.Delivery) {
+		"makes two of one": {mostTries: 15, isUncounted: true, handle: func(ch *amqp.Channel, d amqp.Delivery) {
 			handOn(ch, d, dlq, changed(marked(nil)), changed(marked(nil)))
 		}},
 		"retries as a new message, and rejects that": {mostTries: 2 * 25, isUncounted: true, handle: func(ch *amqp.Channel, d amqp.Delivery) {

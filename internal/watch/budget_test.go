@@ -18,6 +18,14 @@ type origin struct {
 	after, perSecond int
 }
 
+// depth is that of a slow consumer's queue, given the answers that it has yet to make.
+func (o origin) depth(due []int) int {
+	if o.perSecond == 0 {
+		return 0
+	}
+	return len(due) / o.answers(1)
+}
+
 type outcome struct {
 	fresh, replays, ended, waiting int
 	// lastReplay and longestWait are in seconds.
@@ -38,19 +46,23 @@ func (o origin) watch(seconds int, handMade bool) (got outcome) {
 		got.fresh += fresh
 		waiting = append(waiting, slices.Repeat([]int{second}, ready+fresh)...)
 
-		found := firstFailures{count: len(waiting), head: message.ID{1}, hasHead: true, handMade: handMade}
+		found := firstFailures{count: len(waiting), head: message.ID{1}, hasHead: true, handMade: handMade, depth: o.depth(due)}
 		r := b.rule(found, time.Second, now)
+		sent := len(waiting)
+		if !r.holdUntil.IsZero() {
+			sent = min(sent, r.sample)
+		}
 		switch {
 		case r.isLoop:
 			got.ended, waiting = got.ended+len(waiting), nil
-		case r.holdUntil.IsZero() && len(waiting) > 0:
+		case sent > 0:
 			got.lastReplay, got.longestWait = second, max(got.longestWait, second-waiting[0])
-			for range waiting {
+			for range sent {
 				got.replays++
 				due = append(due, slices.Repeat([]int{second + 1 + o.after}, o.answers(got.replays))...)
 			}
-			b.spend(len(waiting), found.terms(), firstFailures{}, now)
-			waiting = nil
+			waiting = waiting[sent:]
+			b.spend(sent, found, firstFailures{count: len(waiting), head: found.head}, now)
 		}
 		if got.replays > 1e6 {
 			break
@@ -75,7 +87,11 @@ func TestABudgetEndsEveryLoop(t *testing.T) {
 		"many":                   {origin{fresh: atFirst(500), answers: always(1)}, 23},
 		"after a delay":          {origin{fresh: atFirst(5), answers: always(1), after: 300}, 23},
 		"a slow consumer":        {origin{fresh: atFirst(200), answers: always(1), perSecond: 5}, 23},
-		"doubling":               {origin{fresh: atFirst(5), answers: always(2)}, 130},
+		"doubling":               {origin{fresh: atFirst(5), answers: always(2)}, 5},
+		"doubling after a delay": {origin{fresh: atFirst(3), answers: always(2), after: 40}, 5},
+		"doubling slowly":        {origin{fresh: atFirst(50), answers: always(2), perSecond: 20}, 12},
+		"three of two":           {origin{fresh: atFirst(10), answers: func(n int) int { return 1 + n%2 }}, 9},
+		"ten of one":             {origin{fresh: atFirst(3), answers: always(10)}, 13},
 		"one among many":         {origin{fresh: atFirst(1000), answers: func(n int) int { return min(max(n-999, 0), 1) }}, 2},
 		"beside rare new ones":   {origin{fresh: func(s int) int { return min(max(1-s%500, 0), max(5000-s, 0)) }, answers: always(1)}, 23},
 		"that fail one by one":   {origin{fresh: func(s int) int { return min(max(50-s, 0), 1) }, answers: always(1), after: 30}, 40},
@@ -92,7 +108,8 @@ func TestABudgetEndsEveryLoop(t *testing.T) {
 }
 
 func TestABudgetLetsEveryNewFailureThrough(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
+	source := new(rand.PCG)
+	random := rand.New(source)
 	oneIn := func(n int) int { return max(1-random.IntN(n), 0) }
 	for name, c := range map[string]struct {
 		fresh       func(second int) int
@@ -100,13 +117,40 @@ func TestABudgetLetsEveryNewFailureThrough(t *testing.T) {
 	}{
 		"one a second":           {always(1), 15},
 		"a flood":                {func(int) int { return random.IntN(100) }, 15},
-		"a trickle":              {func(int) int { return oneIn(20) }, 600},
+		"a trickle":              {func(int) int { return oneIn(20) }, 900},
 		"a burst, and a trickle": {func(s int) int { return atFirst(1000)(s) + oneIn(5) }, 1800},
-		"bursts":                 {func(int) int { return 50 * oneIn(30) }, 900},
+		"bursts":                 {func(int) int { return 50 * oneIn(30) }, 1200},
 	} {
 		for _, handMade := range []bool{false, true} {
+			source.Seed(1, 2) // The cases come in no fixed order.
 			for end := 2000; end < 2030; end++ { // The flow may stop at any point of a budget.
 				got := origin{answers: always(0), fresh: func(s int) int { return c.fresh(s) * min(max(end-s, 0), 1) }}.watch(4000, handMade)
+				if got.replays != got.fresh || got.longestWait > c.longestWait {
+					t.Errorf("%s until %d, hand-made %v: %+v", name, end, handMade, got)
+					break
+				}
+			}
+		}
+	}
+}
+
+func TestABudgetOnlyDelaysARisingOutage(t *testing.T) {
+	every := func(period int, size func(n int) int) func(int) int {
+		return func(s int) int { return size(s/period) * max(1-s%period, 0) }
+	}
+	doubling := func(n int) int { return 3 << min(n, 8) }
+	for name, c := range map[string]struct {
+		fresh       func(second int) int
+		longestWait int
+	}{
+		"steadily":           {func(s int) int { return 1 + s }, 15},
+		"doubling":           {doubling, 15},
+		"in doubling bursts": {every(10, doubling), 100},
+		"in growing bursts":  {every(10, func(n int) int { return 1 + 2*n }), 100},
+	} {
+		for _, handMade := range []bool{false, true} {
+			for end := 1; end < 150; end++ {
+				got := origin{answers: always(0), fresh: func(s int) int { return c.fresh(s) * min(max(end-s, 0), 1) }}.watch(600, handMade)
 				if got.replays != got.fresh || got.longestWait > c.longestWait {
 					t.Errorf("%s until %d, hand-made %v: %+v", name, end, handMade, got)
 					break

@@ -51,7 +51,7 @@ func (v *visit) firstFailures(rows []int) map[string]firstFailures {
 		t := &v.traces[row]
 		f := found[t.budget]
 		if f.count == 0 {
-			f.head = t.id
+			f.head, f.depth = t.id, v.listed[t.origin].depth()
 		}
 		f.count++
 		f.hasHead = f.hasHead || v.memory.Budgets[t.budget] != nil && v.memory.Budgets[t.budget].Head == t.id
@@ -70,12 +70,12 @@ func (v *visit) applyBudgets(seen app.Coverage) {
 	surfaced := v.memory.OutOfReach - outOfReach
 	v.memory.OutOfReach = outOfReach
 	v.found = v.firstFailures(v.look.Rows(""))
-	rulings := map[string]ruling{}
+	rulings := map[string]*ruling{}
 	for key, b := range v.memory.Budgets {
 		found := v.found[key]
 		found.surfaced = surfaced
 		if r := b.rule(found, v.watcher.rules.Interval, v.now); r != (ruling{}) {
-			rulings[key] = r
+			rulings[key] = &r
 		}
 	}
 	if len(rulings) == 0 {
@@ -93,9 +93,12 @@ func (v *visit) applyBudgets(seen app.Coverage) {
 	}
 }
 
-// withhold reports whether a ruling keeps a message back, and if so counts it.
-func (v *visit) withhold(b *batch, t *trace, r ruling) bool {
+// withhold reports whether a ruling keeps a message back, and if so counts it. The ruling may be nil.
+func (v *visit) withhold(b *batch, t *trace, r *ruling) bool {
 	switch {
+	case r == nil:
+	case r.sample > 0 && t.isFirstFailure:
+		r.sample--
 	case !r.holdUntil.IsZero():
 		d := v.tally.add(b.Rule, Wait, "to see whether failures go on arriving without any replay", 1)
 		d.Due = rules.Earlier(d.Due, r.holdUntil.UTC())
@@ -132,7 +135,7 @@ func (v *visit) chargeBudgets() {
 		}
 	}
 	for key, b := range v.memory.Budgets {
-		b.spend(v.sent[key], v.found[key].terms(), left[key], now)
+		b.spend(v.sent[key], v.found[key], left[key], now)
 	}
 	maps.DeleteFunc(v.memory.Budgets, func(_ string, b *budget) bool { return b.isOver(now) })
 }

@@ -21,6 +21,7 @@ func (s *vhostState) poll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.listed = all
 	if listingHash != s.listingHash {
 		s.replanStuck()
 	}

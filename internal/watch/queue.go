@@ -68,6 +68,13 @@ type statistics struct {
 	Acks    acks `json:"message_stats"`
 }
 
+func (s statistics) depth() int {
+	if s.Ready == nil {
+		return s.Unacked
+	}
+	return *s.Ready + s.Unacked
+}
+
 // acks counts the messages that have been taken out of a queue.
 type acks int64
 

@@ -33,6 +33,8 @@ type vhostState struct {
 	queues map[string]*queue
 	// names are those of the queues, in order.
 	names []string
+	// listed has the statistics of every queue, watched or not. It is nil without the management API.
+	listed map[string]statistics
 	// listingHash is a hash of the names and policies that the vhost had when it was surveyed.
 	listingHash uint64
 	surveyed    time.Time
