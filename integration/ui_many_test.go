@@ -86,6 +86,35 @@ func TestUISearchesTheMessagesFromTheOverview(t *testing.T) {
 	o.untouched("svc02")
 }
 
+// A queue that a command names gives up everything, and one that the UI has picked only its failures.
+func TestUIsCommandForPickedQueuesLeavesLiveWork(t *testing.T) {
+	for name, choose := range map[string]func(*terminal){
+		"marks": func(ui *terminal) {
+			ui.press("/overflow", enter, "G ", "/", ctrlU, "svc00.dlq", enter, "G ").sees("2 marked").press(enter)
+		},
+		"a search": func(ui *terminal) { ui.press("/needle").sees("search the messages").press(enter) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := oneOutage(t, 1, 3)
+			o.Queue("overflow", "classic", nil)
+			o.Queue("jobs", "classic", deadLettering("", "overflow"))
+			o.Publish("", "svc00.dlq", failedIn("svc00", "needle-1", refusedRoot))
+			o.Publish("", "overflow", failedIn("jobs", "needle-2", refusedRoot), amqp.Publishing{MessageId: "needle-live"})
+
+			ui := o.ui().sees("overflow", "svc00.dlq")
+			choose(ui)
+			ui.sees("read in 2 queues").press("a", "d").sees("Discard", "live-queue", "C copy command")
+			command := ui.press("C").copied()
+			out, err := o.shell(command).CombinedOutput()
+			if !strings.Contains(string(out), "live-queue") {
+				t.Fatalf("%s has met no guard (%v): %s", command, err, out)
+			}
+			ui.quit()
+			o.holds("overflow", []string{"needle-live"})
+		})
+	}
+}
+
 func TestUIAsksBeforeItReadsAMarkedWorkQueue(t *testing.T) {
 	o := oneOutage(t, 1, 3)
 	o.Publish("", "svc00", amqp.Publishing{MessageId: "live"})

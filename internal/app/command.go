@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/acemq/acemq-tui/internal/config"
+	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/plan"
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
@@ -21,6 +23,7 @@ func (p *Plan) Command() (string, error) {
 	byFlags := len(req.Patches) == 0 || req.Edits.Transform != ""
 	if req.Source.Many != nil {
 		byFlags = byFlags && asked.Exact == nil // An id may lie in more queues than were meant.
+		byFlags = byFlags && !namesGuardedQueue(req)
 	} else if asked.Exact != nil {
 		req.Select = replay.Selection{}
 		for id := range asked.Exact {
@@ -42,6 +45,14 @@ func (p *Plan) Command() (string, error) {
 		req.Source.Range = Range{From: fmt.Sprint(e.Spans[0].First), To: fmt.Sprint(e.Spans[0].Last)}
 	}
 	return text.Shell(present.Args(req, connection)...), nil
+}
+
+// namesGuardedQueue reports whether the plan keeps live work in a queue that its command line would name, as
+// it names those that were marked or searched. A queue that a command names gives up everything.
+func namesGuardedQueue(req Request) bool {
+	return !req.Allow.Has(hazard.LiveQueue) && slices.ContainsFunc(req.Parts, func(part plan.Part) bool {
+		return req.For(part).Source.LiveGuard != nil && slices.Contains(req.Source.Many.Names, part.Queue)
+	})
 }
 
 func (p *Plan) source() Source {
