@@ -195,7 +195,7 @@ func TestResumeCountsTheCanariesThatFailedAgain(t *testing.T) {
 		s.AwaitDepth(dlq, 300)
 
 		s.consume(true)
-		s.run(3, "resume", "--canary-wait", "2s").says("of which 5 failed again").hides("300 of 300 selected")
+		s.run(3, "resume", "--canary-wait", "2s").says("of which at least 5 failed again").hides("300 of 300 selected")
 		s.run(0, "history", s.newestRun()).says("| Failed again | 5 |", "finished")
 		s.holds(dlq, ids(5))
 	})

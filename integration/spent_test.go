@@ -262,14 +262,15 @@ func TestALoginThatCannotProtectGetsThroughWithOneKey(t *testing.T) {
 	t.Run("one queue", func(t *testing.T) {
 		eachLimitedShop(t, func(_ *testing.T, s *shop) {
 			ui := s.refusedEstate().ui("open", dlq).sees("A look could drop messages", "y looks anyway").loses("U lifts")
-			ui.sees("y look anyway").press("y").sees("20 held").quit()
+			ui.press("?").sees("Protect the queue").loses("no delivery limit").press(esc)
+			ui.sees("y look anyway").press("y").sees("20 held", "looks left").loses("U protect").quit()
 			s.holds(dlq, ids(20))
 		})
 	})
 	t.Run("many", func(t *testing.T) {
 		eachLimitedShop(t, func(_ *testing.T, s *shop) {
 			ui := s.refusedEstate().ui("open", "--all-dlqs").sees("2 queues refused", "looks anyway").loses("0 looks left")
-			ui.sees("y look anyway").press("y").sees("30 of 30 read")
+			ui.sees("y look anyway").press("y").sees("30 of 30 read").loses("U protect")
 			ui.press("a", "d").sees("--allow spend-delivery").agrees()
 			s.AwaitDepth("other.dlq", 0)
 			ui.sees("30 messages discarded").quit()

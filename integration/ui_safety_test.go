@@ -214,3 +214,18 @@ func TestUIDrawsAnyMessageAsTextInAnyWindow(t *testing.T) {
 		t.Errorf("NO_COLOR let %q through", colour)
 	}
 }
+
+func TestUIResumesWithTheHazardThatStoppedARun(t *testing.T) {
+	s := oneShop(t, "classic")
+	s.fail(billing, orders(0, 20)...)
+	ui := s.ui("open", dlq).sees("20 held").press("a", "r").sees("Replay 20 messages", "C copy command")
+	s.API("PUT", "policies/"+s.Name+"/full", `{"pattern":"^`+billing+`$","priority":9,"apply-to":"queues","definition":{"max-length":5}}`, nil)
+	brokertest.Eventually(t, "the limit is in force", func() bool {
+		var q struct{ Policy string }
+		s.API("GET", "queues/"+s.Name+"/"+billing, "", &q)
+		return q.Policy == "full"
+	})
+	ui.agrees().sees("15 of 20 stayed", "press F").loses("--allow").loses("next plan")
+	ui.press("F").sees("Resume the replay", "full-target").agrees().sees("20 messages replayed").quit()
+	s.holds(billing, ids(20)[15:])
+}

@@ -3,6 +3,8 @@ package views
 import (
 	"regexp"
 	"strings"
+
+	"github.com/acemq/acemq-tui/internal/hazard"
 )
 
 // planKeys are the keys of a plan that do what a flag does. The sentences that advise a flag come from
@@ -58,3 +60,24 @@ func withEnvelopeKey(advice string) string {
 		return "with the E key"
 	})
 }
+
+var (
+	advisedHazard = regexp.MustCompile(`\bpass --allow ([a-z-]+)`)
+	acceptance    = regexp.MustCompile(`\. To accept that, pass --allow [a-z-]+`)
+)
+
+// firstAdvisedHazard may be empty. Why a run has left messages is read from its journal, which keeps only the words.
+func firstAdvisedHazard(advice string) hazard.Name {
+	if found := advisedHazard.FindStringSubmatch(advice); found != nil {
+		return hazard.Name(found[1])
+	}
+	return ""
+}
+
+// withAcceptKey rewords the advice to accept a hazard, for a screen on which no other flag has a key.
+func withAcceptKey(advice, how string) string {
+	return advisedHazard.ReplaceAllLiteralString(advice, how)
+}
+
+// withoutAcceptance is for a screen that tells why a run stopped, but is not the place to accept that.
+func withoutAcceptance(advice string) string { return acceptance.ReplaceAllLiteralString(advice, "") }

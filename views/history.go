@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/plan"
 	"github.com/acemq/acemq-tui/internal/present"
@@ -169,7 +170,8 @@ func (p *page) undo(find func(context.Context) (run string, err error)) {
 }
 
 // offerResume asks before it goes on with a run. The new run's screen replaces earlier, unless that is nil.
-func (p *page) offerResume(run string, earlier screen) {
+// It accepts the given hazards, besides those that the run has accepted before.
+func (p *page) offerResume(run string, earlier screen, allow ...hazard.Name) {
 	s := p.session
 	p.spawn(func() change {
 		record, err := p.app.Unfinished(p.ctx, run)
@@ -183,13 +185,14 @@ func (p *page) offerResume(run string, earlier screen) {
 			s.close(earlier)
 			s.push(&runScreen{action: record.Action, source: record.Source, start: func(ctx context.Context) (*app.Run, error) {
 				held.release("a resumed run needed them; R shows what is left")
-				return p.app.Resume(ctx, app.Resumption{Run: run, Confirm: typed, Observed: true})
+				return p.app.Resume(ctx, app.Resumption{Run: run, Confirm: typed, Allow: allow, Observed: true})
 			}})
 		}
 		f := form{width: dialogWidth - ui.Margin}
 		f.add("So far", ui.Plain.Text(outcome(record.Result)))
-		f.add("Stopped", ui.Plain.Text(record.Error))
+		f.add("Stopped", ui.Plain.Text(withoutAcceptance(record.Error)))
 		f.add("Command", ui.Accent.Text(record.Command))
+		f.add("Accepts", acceptedHazards(allow)...)
 		return p.ifOnTop(func() {
 			s.propose("Resume the "+string(record.Action)+" of "+record.Source+"?", f.lines,
 				ui.Action{Keys: "y", Hint: "resume", Help: "Resume the run", Run: func() { s.challenge(want, resume) }})

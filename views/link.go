@@ -16,11 +16,18 @@ type link struct {
 	// worked means that the broker has let us in before.
 	worked bool
 	err    error
+
+	asking job
+	// cannotProtect means that the login may not set policies, or that there is no management API to set them with.
+	cannotProtect bool
 }
 
 func (l *link) sync() {
 	if !l.wanted {
 		return
+	}
+	if l.worked {
+		l.askRights()
 	}
 	l.repeat(&l.pinging, time.Second, func() change {
 		_, err := l.app.Broker.Ping(l.ctx)
@@ -34,6 +41,13 @@ func (l *link) sync() {
 				l.pinging.halt()
 			}
 		}
+	})
+}
+
+func (l *link) askRights() {
+	l.repeat(&l.asking, time.Minute, func() change {
+		may := l.app.MayProtect(l.ctx)
+		return func() { l.cannotProtect = !may }
 	})
 }
 

@@ -128,7 +128,7 @@ func (d *planDialog) namedHazard() hazard.Name {
 
 func (d *planDialog) wayOut() string {
 	way := "t chooses a target"
-	if limitBehind(d.err) != "" {
+	if curableLimit(d.err) != "" {
 		way = "U lifts the delivery limit"
 	} else if d.req.Rotate {
 		way = "o turns rotating off"

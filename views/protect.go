@@ -27,8 +27,22 @@ func (p *page) protectAction(queue string, then func()) ui.Action {
 
 // protectAllAction asks once for all the queues. then follows if any of them was protected.
 func (p *page) protectAllAction(queues []app.Place, then func()) ui.Action {
-	return ui.Action{Keys: "U", Hint: "protect", Help: "Protect the queue: lift its delivery limit", Run: func() { p.planProtection(queues, then) }}.
-		Unless(len(queues) == 0, "there is no delivery limit here")
+	action := ui.Action{Keys: "U", Hint: "protect", Help: "Protect the queue: lift its delivery limit", Run: func() { p.planProtection(queues, then) }}
+	if !p.mayProtect() {
+		action.Hint = "" // The key still works, and says what it takes.
+	}
+	return action.Unless(len(queues) == 0, "this screen shows no delivery limit")
+}
+
+// mayProtect reports whether U is worth offering.
+func (p *page) mayProtect() bool { return p.session.link != nil && !p.session.link.cannotProtect }
+
+// protectHint follows the number of looks that are left.
+func (p *page) protectHint() string {
+	if !p.mayProtect() {
+		return ""
+	}
+	return ": U protects"
 }
 
 // limitBehind returns the queue whose delivery limit is behind an error, or "".

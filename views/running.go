@@ -8,6 +8,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/cause"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/run"
 	"github.com/acemq/acemq-tui/internal/text"
@@ -150,16 +151,47 @@ func (r *runScreen) actions() []ui.Action {
 			s.close(r)
 			s.top().base().undo(func(context.Context) (string, error) { return run.ID, nil })
 		}}.Unless(!r.ended, going).Unless(run == nil || !undoable(r.action), notUndoable),
-		r.protectAction(limitBehind(r.err), nil),
+		r.acceptAction().Unless(!r.ended, going), r.protectAction(r.limitedQueue(), nil),
 		ui.Action{Keys: "i", Hint: "receipt", Help: "Show the receipt", Run: func() { r.showReceipt(run.ID) }}.Unless(!r.ended, going).Unless(run == nil, over),
 	}, r.pager.Actions()...)
+}
+
+// acceptAction goes on with a run that a guard has stopped.
+func (r *runScreen) acceptAction() ui.Action {
+	var name hazard.Name
+	if r.err != nil {
+		name = firstAdvisedHazard(present.Error(r.err))
+	}
+	return ui.Action{Keys: "F", Hint: "accept", Help: "Accept the hazard that has kept messages back (--allow), and resume", Run: func() {
+		r.offerResume(r.run.ID, r, name)
+	}}.Unless(name == "", "no guard has named a hazard").Unless(r.run == nil || r.result.Finished, "only a new plan can accept one")
+}
+
+// trouble is the error, with the way to accept a hazard from here.
+func (r *runScreen) trouble() string {
+	switch told := present.Error(r.err); {
+	case r.acceptAction().Disabled == "":
+		return withAcceptKey(told, "press F")
+	case r.plan == nil && r.run == nil:
+		return told // A resume that was refused has no plan to go back to.
+	default:
+		return withAcceptKey(told, "press F in the next plan")
+	}
+}
+
+// limitedQueue is the run's source, if that is known to have a delivery limit, and otherwise "".
+func (r *runScreen) limitedQueue() string {
+	if t, ok := find[*triage](r.session); ok && t.limitedQueue() == r.source {
+		return r.source
+	}
+	return limitBehind(r.err)
 }
 
 func (r *runScreen) view(width, height int) []ui.Line {
 	inner, title := width-ui.Margin, text.Capital(r.action)+" of "+r.source
 	switch {
 	case r.run == nil && r.err != nil:
-		return single(width, height, title, nil, r.failure(inner, height-2, "The run did not start", r.err, "Nothing was changed · Esc goes back"))
+		return single(width, height, title, nil, r.failure(inner, height-2, "The run did not start", errors.New(r.trouble()), "Nothing was changed · Esc goes back"))
 	case r.run == nil:
 		return single(width, height, title, nil, ui.Centre(inner, height-2, ui.Busy("Starting…")))
 	}
@@ -202,7 +234,7 @@ func (r *runScreen) lines(width int) []ui.Line {
 	f.add("Gone", when(res.Gone > 0, ui.Warn.Textf("! %s had left the queue meanwhile", text.Count(res.Gone, "message"))))
 	f.add("In doubt", when(len(res.InDoubt) > 0, ui.Warn.Textf("! %s may have arrived twice: i lists them", text.Count(len(res.InDoubt), "message"))))
 	if r.err != nil {
-		return append(append(f.lines, nil), ui.Plain.Lines(r.app.Addressed(present.Error(r.err)))...)
+		return append(append(f.lines, nil), ui.Plain.Lines(r.app.Addressed(r.trouble()))...)
 	}
 	return f.lines
 }

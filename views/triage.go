@@ -237,7 +237,7 @@ func (t *triage) actionsBeforeTaking() []ui.Action {
 		return []ui.Action{{Keys: "y enter", Hint: "look anyway", Help: "Take the messages in spite of the warnings", Run: t.take}, t.backAction(t)}
 	}
 	return []ui.Action{
-		t.lookAnywayAction(), t.protectAction(curableLimit(t.err), t.takeAgain),
+		t.lookAnywayAction(), t.protectAction(limitBehind(t.err), t.takeAgain),
 		ui.Action{Keys: "R ctrl+r", Hint: "try again", Help: "Try again", Run: t.takeAgain}.Unless(t.err == nil, "it is still opening"),
 		t.backAction(t),
 	}

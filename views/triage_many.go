@@ -63,7 +63,7 @@ func (t *triage) factsOfMany() []ui.Line {
 		when(t.gaps() > 0, ui.Warn.Textf("! %s not covered: c says why", text.Count(t.gaps(), "queue"))),
 		t.refusedQueues(),
 		when(s.Removed > 0, ui.Plain.Text(text.Number(s.Removed)+" moved out")),
-		when(limited, looks.Textf("%s left: U protects", text.Count(looksLeft, "look"))),
+		when(limited, looks.Textf("%s left%s", text.Count(looksLeft, "look"), t.protectHint())),
 	}
 }
 

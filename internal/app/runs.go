@@ -84,6 +84,8 @@ type Resumption struct {
 	Pace    replay.Pace
 	Force   bool
 	Confirm string
+	// Allow has hazards to accept besides the run's own.
+	Allow hazard.Set
 	// WriteOff takes messages that have not come back to be gone, as Force does, but lifts no guard.
 	WriteOff bool
 	// Observed is as in Request.
@@ -118,9 +120,10 @@ func (a *App) Resume(ctx context.Context, how Resumption) (*Run, error) {
 	if req.Select.At.IsZero() {
 		req.Select.At = record.Started.Local() // Earlier releases recorded no time of their own for the filter.
 	}
+	req.Allow = req.Allow.With(how.Allow...)
 	req = a.fix(req)
 	req.Force = req.Force || how.Force
-	now := a.fix(Request{Force: how.Force})
+	now := a.fix(Request{Force: how.Force, Allow: how.Allow})
 	req.Confirm = how.Confirm
 	req.Observed = how.Observed
 	req.Pace = req.Pace.With(how.Pace)

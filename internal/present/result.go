@@ -90,7 +90,7 @@ func nextStep(e *run.Incomplete) string {
 func Moved(r run.Result) string {
 	verb := text.Capital(r.Action.Past())
 	if r.FailedAgain > 0 {
-		return fmt.Sprintf("%s %s from %s, of which %s failed again", verb, text.Count(r.Moved, "message"), r.Source, text.Number(r.FailedAgain))
+		return fmt.Sprintf("%s %s from %s, of which at least %s failed again", verb, text.Count(r.Moved, "message"), r.Source, text.Number(r.FailedAgain))
 	}
 	return fmt.Sprintf("%s %s of %s from %s", verb, text.Number(r.Moved), text.Count(r.Matched, "selected message"), r.Source)
 }
