@@ -122,7 +122,7 @@ func TestABudgetLetsEveryNewFailureThrough(t *testing.T) {
 		"bursts":                 {func(int) int { return 50 * oneIn(30) }, 1200},
 	} {
 		for _, handMade := range []bool{false, true} {
-			source.Seed(1, 2) // The cases come in no fixed order.
+			source.Seed(1, 2)                    // The cases come in no fixed order.
 			for end := 2000; end < 2030; end++ { // The flow may stop at any point of a budget.
 				got := origin{answers: always(0), fresh: func(s int) int { return c.fresh(s) * min(max(end-s, 0), 1) }}.watch(4000, handMade)
 				if got.replays != got.fresh || got.longestWait > c.longestWait {
