@@ -49,7 +49,9 @@ func (s *trickle) Intend(entries []journal.Entry) (first int, err error) {
 	return first, nil
 }
 
-func (*trickle) Keep(replay.Item)             {}
+func (*trickle) Keep(replay.Item)                       {}
+func (*trickle) SaveOriginals([]journal.Original) error { return nil }
+
 func (*trickle) Report(journal.Outcome) error { return nil }
 func (*trickle) Settled([]int) error          { return nil }
 

@@ -57,6 +57,7 @@ type Sink interface {
 // Journal is the part of journal.Writer that a run needs.
 type Journal interface {
 	Intend(entries []journal.Entry) (first int, err error)
+	SaveOriginals(originals []journal.Original) error
 	Report(journal.Outcome) error
 	Settled(entries []int) error
 }
@@ -111,7 +112,7 @@ func (r *Run) Do(parent context.Context) error {
 	r.ahead = semaphore.NewWeighted(window)
 	r.flight = semaphore.NewWeighted(window)
 	r.sourceFull = make(chan struct{}, 1)
-	decided, published := make(chan *move, window), make(chan *move, window)
+	decided, published, kept := make(chan *move, window), make(chan *move, window), make(chan *move, window)
 
 	var stages sync.WaitGroup
 	var end, failure error
@@ -123,7 +124,11 @@ func (r *Run) Do(parent context.Context) error {
 		defer close(published)
 		r.publish(ctx, decided, published)
 	})
-	stages.Go(func() { failure = r.settle(published) })
+	stages.Go(func() {
+		defer close(kept)
+		r.keep(published, kept)
+	})
+	stages.Go(func() { failure = r.settle(kept) })
 	stages.Wait()
 
 	switch {

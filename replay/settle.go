@@ -16,15 +16,15 @@ import (
 var ErrTargetLost = errors.New("messages that were moved there may be gone")
 
 // settle waits for the oldest move's fate, and deals with all that are known by then as one batch.
-func (r *Run) settle(published <-chan *move) (failure error) {
+func (r *Run) settle(kept <-chan *move) (failure error) {
 	var fates []broker.Fate
 	var cause error
-	for waiting := gather(published, nil); len(waiting) > 0; waiting = gather(published, waiting) {
+	for waiting := gather(kept, nil); len(waiting) > 0; waiting = gather(kept, waiting) {
 		if waiting[0].sent && len(fates) == 0 {
 			if fates, cause = r.Sink.Confirm(); cause != nil {
 				r.stop(cause)
 			}
-			waiting = gather(published, waiting)
+			waiting = gather(kept, waiting)
 		}
 		n := 0
 		for ; n < len(waiting) && (!waiting[n].sent || len(fates) > 0); n++ {
@@ -48,8 +48,8 @@ func (r *Run) settle(published <-chan *move) (failure error) {
 // Once the run has failed it takes out nothing more, but still records what it learns.
 //
 // This is the only place where a run acknowledges a message that it has moved, and it does so only
-// on proof: this attempt has seen the copy confirmed, if there is one, and Report has synced the
-// original. Say that the process is killed between Report and Settle. The message is then in both
+// on proof: this attempt has seen the copy confirmed, if there is one, and Report has succeeded,
+// which it does only if the keeping stage has synced the original. Say that the process is killed between Report and Settle. The message is then in both
 // queues, and the journal says so. In the other order it would be gone from its source with no
 // record of where it went.
 func (r *Run) remove(batch []*move, failed bool) error {
@@ -163,9 +163,6 @@ func (mv *move) report(o *journal.Outcome) (safe bool) {
 	case stay != nil:
 	case mv.discard, mv.sent && mv.fate == broker.Confirmed:
 		o.Confirmed = append(o.Confirmed, mv.number)
-		if !mv.requeued {
-			o.Originals = append(o.Originals, mv.original())
-		}
 		if mv.Doubt && mv.sent && !mv.requeued {
 			o.Doubts = append(o.Doubts, mv.ref())
 		}
@@ -185,15 +182,6 @@ func (mv *move) report(o *journal.Outcome) (safe bool) {
 		o.Stayed = append(o.Stayed, journal.Stay{Ref: mv.ref(), Place: mv.Place, Why: stay.Why, Guard: stay.Guard})
 	}
 	return false
-}
-
-// original is kept for good if the run has left no faithful copy of it anywhere else.
-func (mv *move) original() journal.Original {
-	shelf := journal.Evictable
-	if mv.discard || !mv.Patch.IsZero() {
-		shelf = journal.Lasting
-	}
-	return journal.Original{Entry: mv.number, Message: mv.Message, Shelf: shelf}
 }
 
 // failure says why a publish did not succeed, and whether a copy may have arrived all the same.

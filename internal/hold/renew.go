@@ -137,6 +137,9 @@ func (j *optionalJournal) Intend(entries []journal.Entry) (first int, err error)
 	return first, err
 }
 
+// SaveOriginals has nothing to do, since a renewal leaves each message in its queue.
+func (*optionalJournal) SaveOriginals([]journal.Original) error { return nil }
+
 func (j *optionalJournal) Report(outcome journal.Outcome) error {
 	return j.try(func() error { return j.record.Report(outcome) })
 }

@@ -109,7 +109,8 @@ type Outcome struct {
 	Doubts []Ref `json:"doubts,omitempty"`
 	// Returned were acknowledged, but a failing broker forgot it. They count as not moved again.
 	Returned []Ref `json:"returned,omitempty"`
-	// Originals are the messages of the confirmed entries. Report writes them, and lists their frames in Kept.
+	// Originals are those of confirmed entries that SaveOriginals has not been given. Kept has the frames that have been
+	// written since the last outcome, whose entries may be confirmed later, or never.
 	Originals []Original `json:"-"`
 	Kept      []Frame    `json:"kept,omitempty"`
 	// OverCap means that the run's evictable originals have outgrown their room, so that some are not kept.

@@ -31,6 +31,9 @@ type Writer struct {
 	failure error
 	// halt is why nothing more may be sent or removed, though the journal itself can still be written.
 	halt error
+	// unlisted are the frames of originals that the journal has yet to name. overCap is as in Outcome.
+	unlisted []Frame
+	overCap  bool
 }
 
 // Read calls read with the state, which must not be kept or changed.
@@ -71,18 +74,29 @@ func (w *Writer) Intend(entries []Entry) (first int, err error) {
 	return first, w.sync()
 }
 
-// Report puts an outcome on disk, and its originals before it. Nothing in it may be acknowledged after an error.
-func (w *Writer) Report(o Outcome) error {
-	w.keeping.Lock()
-	var err error
-	if w.halted() == nil {
-		o.Kept, err = w.keeper.keep(o.Originals)
+// SaveOriginals puts originals on disk. The next Report says where they are. After an error, every Report fails too.
+func (w *Writer) SaveOriginals(originals []Original) error {
+	if len(originals) == 0 || w.halted() != nil {
+		return w.halted()
 	}
-	o.OverCap = w.keeper.overCap
+	w.keeping.Lock()
+	frames, err := w.keeper.keep(originals)
+	w.mu.Lock()
+	w.unlisted, w.overCap = append(w.unlisted, frames...), w.keeper.overCap
+	w.mu.Unlock()
 	w.keeping.Unlock()
 	if err != nil {
 		w.stopFor(err)
 	}
+	return w.halted()
+}
+
+// Report puts an outcome on disk, and its originals before it. Nothing in it may be acknowledged after an error.
+func (w *Writer) Report(o Outcome) error {
+	_ = w.SaveOriginals(o.Originals) // The sync returns its error.
+	w.mu.Lock()
+	o.Kept, o.OverCap, w.unlisted = w.unlisted, w.overCap, nil
+	w.mu.Unlock()
 	// What was confirmed is recorded even without its originals, so that a resume does not send it again.
 	o.Unacked = o.Unacked || w.halted() != nil
 	if err := w.append(&Record{Outcome: &o}); err != nil {
