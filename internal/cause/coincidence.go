@@ -72,10 +72,10 @@ func (g *group) coincidence(periods []period) []clue.Clue {
 	margin := (best.to - best.from) / 4 // It takes in the two tenths again.
 	found := g.profile.During(time.Unix(best.from-margin, 0), time.Unix(best.to+margin, 0))
 	found.Where = g.narrowed(found.Where)
-	found.Text = "at the same time as " + best.group.ID
+	found.Text = "at the same time as " + clip(Brief(best.group.Cause)) + " (" + best.group.ID
 	if best.group.Origin != "" {
 		found.Text += " from " + best.group.Origin
 	}
-	found.Text += ": " + clip(Brief(best.group.Cause))
+	found.Text += ")"
 	return []clue.Clue{found}
 }
