@@ -121,3 +121,13 @@ func TestConsumersThatAlwaysHoldMoreThanTheLimitDoNotStarveARun(t *testing.T) {
 	}
 	t.Error("nothing was ever sent")
 }
+
+func TestATallyDoesNotBelieveALeaderlessQueue(t *testing.T) {
+	count := tally{settings: topology.Queue{Type: topology.Quorum}, expected: 100}
+	if missing := count.shortfall(broker.Depth{}); missing != 0 {
+		t.Errorf("%d are said to be missing", missing)
+	}
+	if missing := count.shortfall(broker.Depth{Ready: 10}); missing != 90 {
+		t.Errorf("%d are said to be missing after a purge", missing)
+	}
+}
