@@ -14,15 +14,23 @@ import (
 )
 
 // UnmarshalJSON reads what MarshalJSON wrote. A number without a tag is an Int64 or a Float64.
-func (t *Table) UnmarshalJSON(data []byte) (err error) {
-	*t, err = jsonReader{Cursor: jsontext.NewCursor(data), tagged: true, values: new(int)}.table()
-	return err
+func (t *Table) UnmarshalJSON(data []byte) error {
+	c := jsontext.NewCursor(data)
+	*t = ReadTable(c)
+	return c.End()
+}
+
+// ReadTable is UnmarshalJSON for a table within a larger text.
+func ReadTable(c *jsontext.Cursor) Table {
+	return jsonReader{Cursor: c, tagged: true, values: new(int)}.table()
 }
 
 // ParsePlainJSON reads an object that has no type tags, such as other programs write. Its numbers
 // become Int64 or Float64.
 func ParsePlainJSON(data []byte) (Table, error) {
-	return jsonReader{Cursor: jsontext.NewCursor(data), values: new(int)}.table()
+	r := jsonReader{Cursor: jsontext.NewCursor(data), values: new(int)}
+	t := r.table()
+	return t, r.End()
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote. An unknown name is an error.
@@ -64,13 +72,13 @@ type jsonReader struct {
 	values *int
 }
 
-func (r jsonReader) table() (Table, error) {
+func (r jsonReader) table() Table {
 	const usualHeaders = 14 // The most that a map of 16 slots holds.
 	t, ok := r.object(usualHeaders).(Table)
 	if !ok {
 		r.Fail(errors.New("expected a table, found a tagged value"))
 	}
-	return t, r.End()
+	return t
 }
 
 func (r jsonReader) text() string {

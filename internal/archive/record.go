@@ -76,7 +76,7 @@ func readRecord(c *jsontext.Cursor) *message.Message {
 		case "properties":
 			c.Fail(m.Properties.UnmarshalJSON(c.Raw()))
 		case "headers":
-			c.Fail(m.Headers.UnmarshalJSON(c.Raw()))
+			m.Headers = message.ReadTable(c)
 		case "body":
 			if m.Body != nil {
 				c.Fail(errors.New(`"body" appears twice`))
