@@ -24,6 +24,7 @@ import (
 // which names the framework that carries the error, and the words that the cause must show. In the
 // text below it, each ${name} is a value that differs from message to message. ${cr} is a
 // carriage return in some messages, and the text ends anywhere after ${cut}. ${tenant} is in the body too.
+// A first line of "-- " and a template gives the body.
 //
 // The files named real-* are recorded instead: real clients raised those errors against servers on
 // loopback. Their entries have several samples, each after a line with "-- " and the message's body.
@@ -89,6 +90,10 @@ func fill(template string, r *rand.Rand) string {
 			return word()
 		case "name":
 			return pick("Alice Smith,Bob O'Neil,Zoë Müller,Chen Wei,Mary Ann Lee")
+		case "source":
+			return pick("api,web,billing,sales")
+		case "ipv6":
+			return pick("fd00::a,fd00::1b,fd00:1::beef,::1,2001:db8::7")
 		case "letter":
 			return token("abcdefghxyz", 1)
 		case "currency":
@@ -182,6 +187,10 @@ func (e entry) messages() []*message.Message {
 	samples := e.samples
 	for e.recording == "" && len(samples) < messagesPerEntry {
 		template, body := e.template, "{}"
+		if rest, hasBody := strings.CutPrefix(template, "-- "); hasBody {
+			body, template, _ = strings.Cut(rest, "\n")
+			body = fill(body, r)
+		}
 		if strings.Contains(template, "${tenant}") {
 			tenant := fill("${tenant}", r)
 			template, body = strings.ReplaceAll(template, "${tenant}", tenant), `{"tenant":"`+tenant+`"}`

@@ -24,6 +24,13 @@ var (
 		"unable to connect", "can't reach", "econn", "etimedout", "epipe", "ehostunreach", "enetunreach", "enotfound", "eai_again", "getaddrinfo",
 		"no such host", "resolve host", "translate host", "name resolution", "service not known", "dial tcp", "curl error", "certificate", "x509",
 		"tls", "ssl", "handshake", "eof", "end of stream", "never received", "failed to respond", "empty reply",
+		"connection to ", "connection attempt", "dial unix", "unix socket", "connect enoent", "connect eacces", "through socket",
+		"code = unavailable", "no healthy upstream", "since batch creation",
+	)
+	// neverConnected show that a call did not get as far as a gateway, so that what lies behind it is not at fault.
+	neverConnected = phrasesOf(
+		"dial tcp", "refused", "econnrefused", "connect timed out", "connecttimeout", "unknownhost", "enotfound", "getaddrinfo", "resolve host",
+		"no such host", "no route to host", "certificate", "certpath", "handshake",
 	)
 	// serverTimeouts are a server's answers, and so show that it was reached.
 	serverTimeouts = phrasesOf("lock ", "statement", "transaction")
@@ -76,7 +83,7 @@ func isNetworkFailure(chain exception.Chain, root exception.Exception) bool {
 // withService adds to a masked root what the client could not reach, or what gave it a bad answer. That is
 // the service's host or port if any error of the chain has it, and otherwise the database driver or the like.
 // Failing both, it is where the application made the call, and what the application said of it.
-func withService(root exception.Exception, chain exception.Chain, data pattern.Data) exception.Exception {
+func withService(root exception.Exception, reading pattern.Reading, chain exception.Chain, data pattern.Data) exception.Exception {
 	texts := make([]string, 0, 2*len(chain))
 	for _, e := range slices.Backward(chain) {
 		text := e.Text
@@ -86,6 +93,12 @@ func withService(root exception.Exception, chain exception.Chain, data pattern.D
 		texts = append(texts, text, e.Properties())
 	}
 	service := pattern.ServiceIn(texts, data)
+	if service.Route != "" && !reading.HasStatus && neverConnected.in(root.String()) {
+		service.Route = ""
+	}
+	if reading.HidName && !reading.HasStatus { // An answer can repeat any value of the request.
+		root.Text = pattern.OfCall(chain.Root().Text, data, service)
+	}
 	if service.Name != "" && strings.HasSuffix(root.Type, "UnknownHostException") {
 		root.Text = "" // It is the host, with a reason only if the answer was not in Java's cache.
 	}
@@ -106,7 +119,7 @@ func withService(root exception.Exception, chain exception.Chain, data pattern.D
 	if drivers.in(client) {
 		return withDetail(root, " in "+client)
 	}
-	said := applicationsWords(chain, data)
+	said := applicationsWords(chain, data, service)
 	if callers := callers(chain, said != ""); callers != "" {
 		root = withDetail(root, callers)
 	} else if client != "" {
@@ -119,10 +132,11 @@ func withService(root exception.Exception, chain exception.Chain, data pattern.D
 }
 
 // applicationsWords are those of the innermost wrapper that the application threw itself.
-func applicationsWords(chain exception.Chain, data pattern.Data) string {
+func applicationsWords(chain exception.Chain, data pattern.Data, service pattern.Service) string {
 	for i, wrapper := range slices.Backward(chain.Wrappers()) {
 		if wrapper.IsFromApplication() {
-			return exception.Exception{Type: exception.ShortType(wrapper.Type), Text: ownWords(chain, i, data)}.String()
+			said := pattern.OfCall(ownWords(chain, i), data, service)
+			return exception.Exception{Type: exception.ShortType(wrapper.Type), Text: said}.String()
 		}
 	}
 	return ""

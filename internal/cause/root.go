@@ -21,14 +21,14 @@ func Of(l *letter.Letter) string {
 	chain := l.Exceptions()
 	root := chain.Root()
 	data := pattern.Data(l.Searchable())
-	var isAnswer bool
-	root.Text, isAnswer = patternOf(root, data)
+	reading := read(root, data)
+	root.Text = reading.Pattern
 	rootType := exception.ShortType(root.Type)
 	switch field := chain.Field(); {
 	case field != "" && !syntaxErrors[rootType]:
 		root.Text += " (at " + pattern.OfName(field) + ")"
-	case isAnswer || isNetworkFailure(chain, root):
-		root = withService(root, chain, data)
+	case reading.HasStatus || isNetworkFailure(chain, root):
+		root = withService(root, reading, chain, data)
 	case saysNothing(root):
 		root = withDetail(root, place(chain, data))
 	case refusesValue(root):
@@ -81,15 +81,16 @@ func unexplainedCause(l *letter.Letter) string {
 	return cause
 }
 
-// patternOf also sorts the findings of Java's bean validation, which come from a hash set.
-func patternOf(e exception.Exception, data pattern.Data) (text string, isAnswer bool) {
-	text, isAnswer = pattern.OfAnswer(e.Text, data)
-	if !strings.HasSuffix(e.Type, ".validation.ConstraintViolationException") || strings.Contains(text, "{") {
-		return text, isAnswer
+// read also sorts the findings of Java's bean validation, which come from a hash set.
+func read(e exception.Exception, data pattern.Data) pattern.Reading {
+	reading := pattern.Read(e.Text, data)
+	if !strings.HasSuffix(e.Type, ".validation.ConstraintViolationException") || strings.Contains(reading.Pattern, "{") {
+		return reading
 	}
-	findings := strings.Split(text, ", ")
+	findings := strings.Split(reading.Pattern, ", ")
 	slices.Sort(findings)
-	return strings.Join(slices.Compact(findings), ", "), isAnswer
+	reading.Pattern = strings.Join(slices.Compact(findings), ", ")
+	return reading
 }
 
 var (
@@ -160,17 +161,17 @@ func place(chain exception.Chain, data pattern.Data) string {
 		return " at " + frame.Name()
 	}
 	for i := range slices.Backward(chain.Wrappers()) {
-		if doing := ownWords(chain, i, data); doing != "" {
+		if doing := pattern.Of(ownWords(chain, i), data); doing != "" {
 			return " (" + doing + ")"
 		}
 	}
 	return ""
 }
 
-// ownWords is the pattern of what a wrapper says before it repeats its cause.
-func ownWords(chain exception.Chain, wrapper int, data pattern.Data) string {
+// ownWords is what a wrapper says before it repeats its cause.
+func ownWords(chain exception.Chain, wrapper int) string {
 	own, _, _ := strings.Cut(chain[wrapper].Text, cmp.Or(chain[wrapper+1].Type, "\n"))
-	return pattern.Of(strings.TrimRight(own, ":; "), data)
+	return strings.TrimRight(own, ":; ")
 }
 
 // shortened keeps both ends of a long cause, since Go's errors and many others end with the root.

@@ -95,7 +95,47 @@ func (d Data) in(text string) (found []string) {
 	return found
 }
 
-func (d Data) has(word string) bool { return slices.Contains(d.in(word), word) }
+var (
+	// customerFields say whose message it is. A customer can have a host or a path of its own.
+	customerFields = wordSet("tenant customer merchant shop store account org organization organisation company workspace subdomain user")
+	// recordFields describe a person or a purchase, and so never say which service to call.
+	recordFields = wordSet("id name first last full login recipient sender owner author title city country currency locale sku product item coupon")
+)
+
+// hasCustomer reports whether the body gives a word as the name of a tenant or a customer.
+func (d Data) hasCustomer(word string) bool { return d.hasUnder(word, customerFields) }
+
+// hasUnder reports whether a word is the value of one of the fields, or of such a field's id or name.
+func (d Data) hasUnder(word string, fields map[string]bool) bool {
+	for field, value := range d.values() {
+		if !strings.EqualFold(value, word) {
+			continue
+		}
+		key := plainKey(field)
+		for _, ending := range [...]string{"", "id", "name", "slug", "code", "key"} {
+			if stem, ends := strings.CutSuffix(key, ending); ends && fields[stem] {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// keepsAsService reports whether a word that would be masked stays, since it may say which service
+// failed. Where the host is known only its own words do. Elsewhere any plain name may, unless the
+// body shows it to be a customer's or a record's.
+func (m *masker) keepsAsService(word string) bool {
+	switch {
+	case !isPlainName(word):
+		return false
+	case m.called == nil:
+		m.hidName = true
+		return false
+	case m.called.IsDistinct() && !slices.Contains(strings.Split(m.called.Name, "."), word) && word != m.called.Route:
+		return false
+	}
+	return !m.data.hasCustomer(word) && !m.data.hasUnder(word, recordFields)
+}
 
 // hasHost reports whether the message itself says where to connect: by a host, a URL or an e-mail address.
 func (d Data) hasHost(host string) bool {
@@ -117,7 +157,7 @@ func (m *masker) bodyValue(c *cursor) int {
 	rest := c.rest()
 	for _, found := range m.values {
 		after, starts := strings.CutPrefix(rest, found)
-		if !starts || after != "" && (inWord(after[0]) || after[0] >= 0x80) || m.isProse(c, found, after) {
+		if !starts || after != "" && (inWord(after[0]) || after[0] >= 0x80) || m.isProse(c, found, after) || m.keepsAsService(found) {
 			continue
 		}
 		m.variable()

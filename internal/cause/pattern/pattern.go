@@ -28,16 +28,28 @@ const (
 )
 
 // Of returns the pattern of an error's text, on one line.
-func Of(text string, data Data) string {
-	pattern, _ := OfAnswer(text, data)
-	return pattern
+func Of(text string, data Data) string { return Read(text, data).Pattern }
+
+// Reading is the pattern of a text, and what was met in making it.
+type Reading struct {
+	Pattern string
+	// HasStatus means that the text has the status of a server's answer.
+	HasStatus bool
+	// HidName means that a plain name was masked. Unless one was, OfCall gives the same pattern.
+	HidName bool
 }
 
-// OfAnswer is Of, and also reports whether the text has the status of a server's answer.
-func OfAnswer(text string, data Data) (pattern string, hasStatus bool) {
-	m := masker{out: make([]byte, 0, min(len(text), 256)), data: data, values: data.in(text)}
+// Read is Of, with what it met on the way.
+func Read(text string, data Data) Reading { return read(text, data, nil) }
+
+// OfCall is Of for an error of a call to a service. It keeps the words that may name that service,
+// though they are in quotes or the body has them too.
+func OfCall(text string, data Data, called Service) string { return read(text, data, &called).Pattern }
+
+func read(text string, data Data, called *Service) Reading {
+	m := masker{out: make([]byte, 0, min(len(text), 256)), data: data, values: data.in(text), called: called}
 	m.text(withoutNoise(text[:min(len(text), maxInput)]))
-	return strings.ToValidUTF8(string(bytes.TrimSpace(m.out)), ""), m.afterStatus
+	return Reading{strings.ToValidUTF8(string(bytes.TrimSpace(m.out)), ""), m.afterStatus, m.hidName}
 }
 
 // OfName returns the pattern of a field's path, which loses only its indexes and ids.
@@ -58,6 +70,9 @@ type masker struct {
 	data        Data
 	// values are those of the data that occur in the text, longest first.
 	values []string
+	// called is what is known of the service, if the text is about a call that failed.
+	called  *Service
+	hidName bool
 }
 
 // cursor is a place in a text.
@@ -112,6 +127,8 @@ func (m *masker) token(c *cursor) (length int) {
 		return 1 // The padding of base64.
 	case b == '>' && c.previous() == '-' && m.endsWith(Placeholder):
 		return 1 // The arrow between the two ends of a connection.
+	case b == ':' && c.previous() == ' ' && strings.HasPrefix(rest, "::") && bareIPv6Length(rest) > 0:
+		return len("::") // The zeros that an IPv6 address starts with.
 	case b == '<':
 		length = m.markup(c)
 	case b == '/' && m.recent[0].is(formatting):

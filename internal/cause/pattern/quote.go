@@ -28,7 +28,7 @@ func (m *masker) quotation(c *cursor) int {
 	around := m.recent
 	switch {
 	case m.isQuotedValue(c, inside, after):
-		m.variable()
+		m.quotedData(rest[:length], inside)
 	case m.isQuotedFormat(inside):
 		m.keep(rest[:length])
 	case hasAnyPrefix(after, aboutAValue) && !m.recent[0].is(schemaNaming):
@@ -42,7 +42,7 @@ func (m *masker) quotation(c *cursor) int {
 		m.name(inside, m.recent[0].is(schemaNaming) || hasAnyPrefix(after, onlyAboutAName) || isQualified(c, after))
 		m.keep(closing)
 	default:
-		m.variable()
+		m.quotedData(rest[:length], inside)
 	}
 	// The word before a list speaks for all its items, and the word before a URL for what follows it.
 	m.recent = around
@@ -55,6 +55,15 @@ func (m *masker) quotation(c *cursor) int {
 		m.remember(introducing) // After the program come its arguments.
 	}
 	return length
+}
+
+// quotedData masks a quotation, unless it may name the service that failed and no word says that it is data.
+func (m *masker) quotedData(quotation, inside string) {
+	if !m.recent[0].is(introducing|keyed) && m.keepsAsService(inside) {
+		m.keep(quotation)
+	} else {
+		m.variable()
+	}
 }
 
 // cutQuotation finds the quotation at the cursor. The closing mark is "" if there is none.
