@@ -189,7 +189,8 @@ func (e entry) messages() []*message.Message {
 		template, body := e.template, "{}"
 		if rest, hasBody := strings.CutPrefix(template, "-- "); hasBody {
 			body, template, _ = strings.Cut(rest, "\n")
-			body = fill(body, r)
+			tenant := fill("${tenant}", r)
+			body, template = fill(strings.ReplaceAll(body, "${tenant}", tenant), r), strings.ReplaceAll(template, "${tenant}", tenant)
 		}
 		if strings.Contains(template, "${tenant}") {
 			tenant := fill("${tenant}", r)

@@ -113,12 +113,19 @@ func (d Data) hasUnder(word string, fields map[string]bool) bool {
 		}
 		key := plainKey(field)
 		for _, ending := range [...]string{"", "id", "name", "slug", "code", "key"} {
-			if stem, ends := strings.CutSuffix(key, ending); ends && fields[stem] {
+			if stem, ends := strings.CutSuffix(key, ending); ends && (fields[stem] || stem == "" && fields[plainKey(d.objectOf(value))]) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// objectOf is the key of the JSON object that opens last before a value: the tenant of "tenant":{"name":"acme"}.
+func (d Data) objectOf(value string) string {
+	before, _, _ := strings.Cut(view(d[:min(len(d), maxData)]), `"`+value+`"`)
+	before = strings.TrimRight(before[:max(strings.LastIndexByte(before, '{'), 0)], "\": \t\r\n")
+	return before[strings.LastIndexByte(before, '"')+1:]
 }
 
 // keepsAsService reports whether a word that would be masked stays, since it may say which service

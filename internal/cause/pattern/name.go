@@ -51,7 +51,7 @@ func withoutReplica(label string) string {
 		if !hasDigit(part) || isNameWithDigit(part, isFirst) || isRegion(label[:at], part) {
 			name += part
 		} else {
-			isNumbered := stem >= 2 && consistsOf(part[stem:], isDigit) && (isFirst || len(part) <= len("db02") || !consistsOf(part, isHexDigit))
+			isNumbered := stem >= 2 && consistsOf(part[stem:], isDigit) && (len(part) <= len("db02") || isFirst && len(part) < len("7d9f8b6c") || !consistsOf(part, isHexDigit))
 			if !isNumbered {
 				stem = 0
 			}

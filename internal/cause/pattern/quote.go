@@ -59,7 +59,8 @@ func (m *masker) quotation(c *cursor) int {
 
 // quotedData masks a quotation, unless it may name the service that failed and no word says that it is data.
 func (m *masker) quotedData(quotation, inside string) {
-	if !m.recent[0].is(introducing|keyed) && m.keepsAsService(inside) {
+	isData := m.recent[0].is(introducing|keyed) || m.hasSaid("password", "Password", "secret", "Secret", "credential", "passphrase")
+	if !isData && m.keepsAsService(inside) {
 		m.keep(quotation)
 	} else {
 		m.variable()
