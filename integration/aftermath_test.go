@@ -63,7 +63,7 @@ func TestARunThatHasLostItsTargetSaysSoToTheEnd(t *testing.T) {
 		j.await(t, "the first has been moved", func() bool { return len(j.settled) > 0 })
 		s.deleteQueue(parked)
 		p.wait().exits(3).says("may be gone from their target", "acemq-tui undo").hides("Nothing was lost")
-		s.run(3, "resume", "--rate", "1000").says("may be gone from their target").hides("Nothing was lost")
+		s.run(0, "resume", "--rate", "1000").says("may be gone from their target").hides("Nothing was lost")
 	})
 }
 

@@ -73,6 +73,9 @@ func (sh *shell) printResult(r app.Result) error {
 	} else if r.Lacking > 0 {
 		sh.notice(unanswered)
 	}
+	if r.AtRisk > 0 && r.Error == "" && r.Stayed == 0 { // An incomplete run's error says it.
+		sh.say("WARNING: " + present.AtRisk(r, ""))
+	}
 	if r.OverCap {
 		sh.notice(present.Outgrown(r))
 	}

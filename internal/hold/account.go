@@ -155,12 +155,11 @@ func (l *Lease) loss(rescued topology.Fact[int]) (most int, counted bool) {
 	limit, seen := l.ledger.state()
 	after := Aftermath{Limit: limit, Depth: l.hold.Total(), Spent: seen.Exhausted > 0, Explained: l.mayLoseOtherwise()}
 	after.Rescued, counted = rescued.Get()
-	for _, stake := range l.abandoned {
-		lost, exactly := stake.Loss(after)
-		most += lost
-		counted = counted && exactly && len(l.abandoned) == 1
+	if len(l.abandoned) == 0 {
+		return 0, counted
 	}
-	return most, counted
+	most, exactly := Together(slices.Collect(maps.Values(l.abandoned))).Loss(after)
+	return most, counted && exactly
 }
 
 // judgeStakes tells, once, of messages that are missing and were never saved. While another client holds

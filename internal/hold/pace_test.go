@@ -66,3 +66,15 @@ func TestALossIsCountedByTheDepthAndDoubtedOnlyWithCause(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatALaterKilledRunMovedIsNoLossOfAnEarlierOne(t *testing.T) {
+	both := Together([]Stake{
+		{Asked: 1000, Depth: 4900, Taken: 1000, Moved: 135, Limit: new(20)},
+		{Asked: 1000, Depth: 5000, Taken: 1000, Moved: 100, Limit: new(20)},
+	})
+	for depth, want := range map[int]int{4765: 0, 4760: 5} {
+		if most, counted := both.Loss(Aftermath{Limit: twenty, Depth: depth}); most != want || !counted {
+			t.Errorf("at a depth of %d: %d, counted: %t", depth, most, counted)
+		}
+	}
+}

@@ -33,6 +33,22 @@ type Stake struct {
 	Spent bool `json:"spent"`
 }
 
+// Together is the stake of looks that were killed one after another. Each alone would take what the later
+// ones have moved for a loss of its own.
+func Together(stakes []Stake) Stake {
+	sum := Stake{Limit: stakes[0].Limit}
+	for _, s := range stakes {
+		if s.Depth > sum.Depth { // Without arrivals, the deepest is the first.
+			sum.Depth, sum.Limit = s.Depth, s.Limit
+		}
+		sum.Asked += s.Asked
+		sum.Taken += s.Taken
+		sum.Moved += s.Moved
+		sum.Spent = sum.Spent || s.Spent
+	}
+	return sum
+}
+
 // Aftermath is what the next look finds.
 type Aftermath struct {
 	Limit topology.Fact[int]

@@ -31,6 +31,8 @@ type ending struct {
 	repeats int
 	// vanished says that an undo has not found some of what was parked, and that nothing explains it.
 	vanished error
+	// newRisk means that more messages are at risk than an earlier attempt has told of.
+	newRisk bool
 	// canary means that the operator asked to hear of messages that fail again.
 	canary bool
 	// counted is as in Incomplete.
@@ -57,7 +59,9 @@ func (r *Run) conclude(ctx context.Context, failure, releaseErr error) {
 	r.journal.Read(func(s *journal.State) {
 		wasLeftInDoubt = len(s.Doubts) > at.doubtsBefore
 		e.Result, e.guarded = resultOf(s), s.Guarded
-		e.AtRisk = max(e.AtRisk, r.risks.total(s.Targets))
+		if atRisk := r.risks.total(s.Targets); atRisk > e.AtRisk {
+			e.AtRisk, e.newRisk = atRisk, true
+		}
 	})
 	if errors.Is(failure, replay.ErrTargetLost) || e.AtRisk > 0 || at.sawShortfall.Load() || status.Expired > 0 {
 		e.counted = false
@@ -145,7 +149,7 @@ func (e ending) judge() (Result, error) {
 		cause = result.Skipped()
 	case e.vanished != nil:
 		cause, e.counted = e.vanished, false
-	case result.AtRisk > 0 && result.Stayed == 0:
+	case e.newRisk && result.Stayed == 0:
 		cause = errors.New("a target may not have kept all that it was sent")
 	case result.Uncertain > 0:
 		cause = fmt.Errorf("the queue may have changed after the run began: %s may have arrived since, and were left alone", text.Count(result.Uncertain, "message"))
