@@ -233,6 +233,8 @@ func (r *runScreen) lines(width int) []ui.Line {
 	f.add("Rotated", when(res.Rotated > 0, ui.Plain.Text(text.Count(res.Rotated, "other message")+" put back at the tail")))
 	f.add("Gone", when(res.Gone > 0, ui.Warn.Textf("! %s had left the queue meanwhile", text.Count(res.Gone, "message"))))
 	f.add("In doubt", when(len(res.InDoubt) > 0, ui.Warn.Textf("! %s may have arrived twice: i lists them", text.Count(len(res.InDoubt), "message"))))
+	f.add("At risk", when(res.AtRisk > 0, ui.Warn.Textf("! up to %s may be gone from their target", text.Count(res.AtRisk, "message"))))
+	f.add("Originals", when(res.OverCap, ui.Warn.Text("! "+present.Outgrown(res))))
 	if r.err != nil {
 		return append(append(f.lines, nil), ui.Plain.Lines(r.app.Addressed(r.trouble()))...)
 	}
