@@ -294,9 +294,10 @@ func TestAReplayLeavesRoomForBurstsOfLiveWork(t *testing.T) {
 		w := s.work("work", 1, 10*time.Millisecond)
 		p := s.start("replay", dlq, "--all", "--to-queue", "work", "--yes")
 		for burst := range 3 {
-			// The consumer is done with one burst before the next comes.
 			brokertest.Eventually(t, "the worker has got further", func() bool { return len(w.ids()) > 10+burst*150 })
 			s.Publish("", "work", orders(400+burst*50, 50)...)
+			last := fmt.Sprint("m", 449+burst*50)
+			brokertest.Eventually(t, "the worker is done with the burst", func() bool { return slices.Contains(w.ids(), last) })
 		}
 		p.wait().exits(0)
 		brokertest.Eventually(t, "the worker has had every message", func() bool { return len(w.ids()) == 550 })

@@ -21,7 +21,7 @@ const (
 	shares = 4
 	// shortLine is how many messages a run lets wait in a target whose limit cannot be learnt, or that can go at any moment.
 	shortLine = 10
-	// trafficShowsWithin is how long a run looks out for other publishers before it fills more than its share.
+	// trafficShowsWithin is how long a target must be idle before a run fills more than its share.
 	trafficShowsWithin = 3 * time.Second
 	// slowestConsumer is how long a consumer is taken to need for a message, until it shows that it is faster.
 	slowestConsumer = time.Minute

@@ -90,10 +90,11 @@ func (g *gauge) hasRoomFor(l load) bool {
 //
 // Say that the limit is 100, and that 40 orders arrive at once every few seconds, which the consumer can
 // handle. A run that kept the queue at 75 would have each such burst push 15 out. A deeper line would not
-// make the consumer any faster. A queue is taken to be busy until it has had a moment to show that it is not.
+// make the consumer any faster. So only a queue that has been idle for a moment, at both ends, gets more.
 func (g *gauge) leavesRoomForBursts(l load) bool {
 	own := int64(g.inLine() - g.backlog)
-	isBusy := g.hasTraffic || g.now.Sub(g.began) < trafficShowsWithin
+	lately := g.now.Add(-trafficShowsWithin)
+	isBusy := g.hasTraffic || g.began.After(lately) || g.taken.since(lately) > 0
 	if own <= 0 || !isBusy || !g.isWork || !g.consumed() || !g.queue.DropsHead() {
 		return true
 	}
