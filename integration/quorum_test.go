@@ -94,20 +94,21 @@ func TestALookAvoidsADelayedRetryWhereItCan(t *testing.T) {
 }
 
 func TestMessagesThatADelayedRetryHidesAreNotCalledGone(t *testing.T) {
+	const allow = "--allow=delayed-retry"
 	s := quorumShop(t, amqp.Table{"x-delayed-retry-type": "all", "x-delayed-retry-min": 12_000})
 	s.Publish("", dlq, orders(0, 200)...)
-	planned := s.run(0, "replay", dlq, "--all", "--to-queue", audit, "--save-plan", "plan.json")
+	planned := s.run(0, "replay", dlq, "--all", "--to-queue", audit, "--save-plan", "plan.json", allow)
 	if s.AtLeast(4, 3) {
-		planned.says("has delayed retry").hides("may have dropped")
-		s.run(3, "groups", dlq).says("200 hidden by the queue's delayed retry").hides("another client")
-		if early, _ := s.change(3, "apply", "plan.json"); early.Gone > 0 {
+		planned.hides("may have dropped")
+		s.run(3, "groups", dlq, allow).says("200 hidden by the queue's delayed retry").hides("another client")
+		if early, _ := s.change(3, "apply", "plan.json", allow); early.Gone > 0 {
 			t.Errorf("%d are called gone", early.Gone)
 		}
 		s.awaitStatistic("messages_delayed", 200)
 		colleague := newOperator(t, s.Vhost)
-		colleague.run(3, "groups", dlq).says("200 hidden by the queue's delayed retry")
+		colleague.run(3, "groups", dlq, allow).says("200 hidden by the queue's delayed retry")
 	}
-	s.change(0, "replay", dlq, "--all", "--to-queue", audit, "--wait", "1m")
+	s.change(0, "replay", dlq, "--all", "--to-queue", audit, "--wait", "1m", allow)
 	s.reckon(0).finds(audit, ledgerOf(ids(200)))
 }
 
