@@ -97,6 +97,9 @@ func TestMessagesThatADelayedRetryHidesAreNotCalledGone(t *testing.T) {
 	const allow = "--allow=delayed-retry"
 	s := quorumShop(t, amqp.Table{"x-delayed-retry-type": "all", "x-delayed-retry-min": 12_000})
 	s.Publish("", dlq, orders(0, 200)...)
+	if s.AtLeast(4, 3) {
+		s.run(4, "groups", dlq).says("has delayed retry", "--allow delayed-retry")
+	}
 	planned := s.run(0, "replay", dlq, "--all", "--to-queue", audit, "--save-plan", "plan.json", allow)
 	if s.AtLeast(4, 3) {
 		planned.hides("may have dropped")
