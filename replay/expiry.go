@@ -75,7 +75,7 @@ func (m *Mover) findDeadEnd(ctx context.Context, step *Step, q topology.Queue) e
 	if !q.DeadLetters || q.TTL == 0 && step.expiration == 0 || m.router.Topology == nil {
 		return nil
 	}
-	death := topology.Death{Reason: "expired", Exchange: step.route.exchange, Keys: step.route.keys(), Headers: step.out.Headers}
+	death := topology.Death{Reason: message.Expired, Exchange: step.route.exchange, Keys: step.route.keys(), Headers: step.out.Headers}
 	reach, err := m.router.Topology.DeadLetter(ctx, q, death)
 	step.deadEnd = step.deadEnd || reach.Lost()
 	return err

@@ -31,7 +31,7 @@ const (
 	shelves
 )
 
-// Original is the message of an entry that is about to be acknowledged.
+// Original is the message of an entry, as it was taken from its source.
 type Original struct {
 	Entry   int
 	Message *message.Message

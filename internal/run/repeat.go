@@ -1,9 +1,7 @@
 package run
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/acemq/acemq-tui/internal/convention"
@@ -32,7 +30,7 @@ const (
 	unrelated overlap = iota
 	// sameTarget rules out sending a message to where that run sent it.
 	sameTarget
-	// anyTarget rules out sending it at all. That run has brought back to life what this one would too.
+	// anyTarget rules out sending it at all. That run has already put a copy of it back into some queue.
 	anyTarget
 )
 
@@ -143,19 +141,9 @@ func (j *job) addSendings(sent sentBefore, run string, how overlap) error {
 			return err
 		}
 	}
-	moves, err := j.Journals.Moves(run)
-	if err != nil {
-		return err
-	}
-	defer moves.Close()
+	// Most messages have no twin, and share this list. It has no spare capacity, so an append copies it.
 	once := []string{journal.WholeOf(run)}
-	for {
-		move, err := moves.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
+	return j.eachMove(run, func(move journal.Move) {
 		key := sending{id: move.ID}
 		if how == sameTarget {
 			key.target = move.To
@@ -166,9 +154,9 @@ func (j *job) addSendings(sent sentBefore, run string, how overlap) error {
 		if earlier := sent.runs[key]; earlier == nil {
 			sent.runs[key] = once
 		} else {
-			sent.runs[key] = append(slices.Clip(earlier), once[0])
+			sent.runs[key] = append(earlier, once...)
 		}
-	}
+	})
 }
 
 // inheritedDoubts counts by id the messages of the source that an unfinished run may have sent. If this run sends
@@ -202,8 +190,11 @@ func (r *Run) doubtsOfUndone() ([]journal.Ref, error) {
 		return nil, nil
 	}
 	moved, err := r.moved(r.request.Undoes)
+	if err != nil {
+		return nil, err
+	}
 	return slices.DeleteFunc(state.InDoubt(), func(ref journal.Ref) bool {
 		moved[ref.ID]--
 		return moved[ref.ID] >= 0 // The undo lists these as it puts them back.
-	}), err
+	}), nil
 }

@@ -41,7 +41,7 @@ func chooseStrategy(r plan.Request, isQueue bool, sourceType string, q topology.
 	case r.Rotate && q.MaxPriority > 0:
 		return nil, problem.Refusef("--rotate cannot work on the priority queue %q, whose messages do not go back to its tail: raise --max-held instead", q.Name)
 	case r.Rotate && q.DropsHead() && q.Type == topology.Quorum && !r.Allowed().Has(hazard.FullTarget):
-		return nil, r.Allowed().Check(hazard.FullTarget, "%q drops its oldest messages when full, and --rotate adds to it before it removes", q.Name)
+		return nil, hazard.Refuse(hazard.FullTarget, "%q drops its oldest messages when full, and --rotate adds to it before it removes", q.Name)
 	case r.Action == plan.Renew:
 		return rotating{reconcile.Renewing}, nil
 	case r.Rotate:

@@ -224,19 +224,27 @@ func (rn *Runner) notPutBack(run string, undos []journal.Summary) (map[message.I
 
 // moved counts by id what a run moved.
 func (rn *Runner) moved(run string) (map[message.ID]int, error) {
-	moves, err := rn.Journals.Moves(run)
-	if err != nil {
+	ids := map[message.ID]int{}
+	if err := rn.eachMove(run, func(move journal.Move) { ids[move.ID]++ }); err != nil {
 		return nil, err
 	}
+	return ids, nil
+}
+
+// eachMove visits what a run moved, in order.
+func (rn *Runner) eachMove(run string, visit func(journal.Move)) error {
+	moves, err := rn.Journals.Moves(run)
+	if err != nil {
+		return err
+	}
 	defer moves.Close()
-	ids := map[message.ID]int{}
 	for {
 		move, err := moves.Next()
 		if errors.Is(err, io.EOF) {
-			return ids, nil
+			return nil
 		} else if err != nil {
-			return nil, err
+			return err
 		}
-		ids[move.ID]++
+		visit(move)
 	}
 }
