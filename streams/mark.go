@@ -13,7 +13,8 @@ import (
 var ErrOtherStream = errors.New("has been deleted and declared again")
 
 // Mark tells a stream from a later one of the same name. The broker gives a stream no id, so the mark is its last
-// message at some moment. Up to that offset the same stream can have nothing that was written later.
+// message at some moment. The same stream has that very message at that offset, and before it nothing that was
+// written later.
 type Mark struct {
 	Stream    string    `json:"stream"`
 	Offset    int64     `json:"offset"`
@@ -54,13 +55,22 @@ func messageAt(ctx context.Context, via protocol, stream string, offset int64) (
 	return m, err
 }
 
-// Check returns ErrOtherStream if the partition cannot be the one that was marked.
-func (m Mark) Check(p Partition) error {
+// check returns ErrOtherStream if the partition's bounds show that it is not the one that was marked.
+func (m Mark) check(p Partition) error {
 	isShorter := p.Last < m.Offset && p.oldest <= m.Offset
 	if isShorter || !p.Empty && m.rulesOut(p.First, p.FirstAt) {
 		return m.mismatch()
 	}
 	return nil
+}
+
+// differsFrom reports whether the message at the mark's offset is another than the marked one. The time of writing is
+// stored with a message, so it is compared exactly, whichever node is read and however soon the stream was replaced.
+func (m Mark) differsFrom(there *message.Message) bool {
+	if m.WrittenAt.IsZero() || there.WrittenAt.IsZero() {
+		return m.ID != (message.ID{}) && m.ID != there.ID()
+	}
+	return !m.WrittenAt.Equal(there.WrittenAt)
 }
 
 // rulesOut reports whether the marked stream cannot have had a message with this offset and time.
@@ -82,13 +92,13 @@ func (c *Client) Verify(ctx context.Context, e Extent) error {
 		m := e.Marks[i]
 		p, err := via.bounds(ctx, m.Stream)
 		if err == nil {
-			err = m.Check(p)
+			err = m.check(p)
 		}
-		if err != nil || m.ID == (message.ID{}) || p.First > m.Offset {
+		if err != nil || p.Empty || p.First > m.Offset {
 			return err
 		}
 		there, err := messageAt(ctx, via, m.Stream, m.Offset)
-		if there != nil && there.ID() != m.ID {
+		if there != nil && m.differsFrom(there) {
 			return m.mismatch()
 		}
 		return err
