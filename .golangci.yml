@@ -29,125 +29,69 @@ linters:
     depguard:
       rules:
         # Imports run downwards only. docs/architecture.md has the floors.
-        floor-0:
-          files: ["**/message/**", "**/ui/**", "**/internal/payload/**", "**/internal/config/**", "**/internal/statefile/**", "**/internal/amqp10/**", "**/internal/exception/**", "**/internal/schema/**", "**/internal/jsontext/**", "**/internal/text/**", "**/internal/secret/**", "**/internal/token/**", "**/internal/suggest/**", "**/internal/shell/**", "**/internal/wait/**", "**/internal/hush/**", "**/internal/hazard/**", "!$test"]
+        base:
+          files: ["**/message/**", "**/ui/**", "**/internal/format/**", "**/internal/text/**", "**/internal/system/**", "**/internal/hazard/**", "**/internal/config/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/acemq/acemq-tui, desc: "a higher floor"}]
+          allow:
+            - github.com/acemq/acemq-tui/message
+            - github.com/acemq/acemq-tui/internal/format
+            - github.com/acemq/acemq-tui/internal/text
+            - github.com/acemq/acemq-tui/internal/system
+            - github.com/acemq/acemq-tui/internal/hazard
+            - github.com/acemq/acemq-tui/internal/config
+        triage:
+          files: ["**/internal/triage/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/acemq/acemq-tui, desc: "a higher floor"}]
+          allow:
+            - github.com/acemq/acemq-tui/message
+            - github.com/acemq/acemq-tui/internal/format
+            - github.com/acemq/acemq-tui/internal/text
+            - github.com/acemq/acemq-tui/internal/system
+            - github.com/acemq/acemq-tui/internal/hazard
+            - github.com/acemq/acemq-tui/internal/config
+            - github.com/acemq/acemq-tui/internal/triage
+        broker:
+          files: ["**/broker/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/acemq/acemq-tui, desc: "a higher floor"}]
+          allow:
+            - github.com/acemq/acemq-tui/message
+            - github.com/acemq/acemq-tui/internal/format
+            - github.com/acemq/acemq-tui/internal/text
+            - github.com/acemq/acemq-tui/internal/system
+            - github.com/acemq/acemq-tui/internal/hazard
+            - github.com/acemq/acemq-tui/internal/config
+            - github.com/acemq/acemq-tui/broker
+        below-the-engine:
+          files: ["**/replay/**", "**/streams/**", "**/internal/cluster/**", "!$test"]
           deny:
-            - {pkg: github.com/acemq/acemq-tui/broker, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/convention, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/letter, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/cause, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/clue, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/filter, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/edit, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/journal, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/archive, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/topology, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/mask, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/spool, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/replay, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/streams, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/problem, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/source, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/vhost, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/plan, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/reconcile, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/hold, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/look, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/run, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/estate, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/engine/hold, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/engine/look, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/engine/plan, desc: a higher floor}
+            - {pkg: github.com/acemq/acemq-tui/internal/engine/run, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/present, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/protect, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/rewind, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/publish, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/report, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/demo, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/rules, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/alert, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/watch, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
-        floor-1:
-          files: ["**/broker/**", "**/internal/convention/**", "**/internal/letter/**", "**/internal/cause/**", "**/internal/clue/**", "**/internal/filter/**", "**/internal/edit/**", "**/internal/journal/**", "**/internal/archive/**", "**/internal/topology/**", "**/internal/mask/**", "**/internal/spool/**", "!$test"]
+        engine:
+          files: ["**/internal/engine/**", "!$test"]
           deny:
-            - {pkg: github.com/acemq/acemq-tui/replay, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/streams, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/problem, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/source, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/vhost, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/plan, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/reconcile, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/hold, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/look, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/run, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/estate, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/present, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/protect, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/rewind, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/publish, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/report, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/demo, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/rules, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/alert, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/watch, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
-        floor-2:
-          files: ["**/replay/**", "**/streams/**", "!$test"]
-          deny:
-            - {pkg: github.com/acemq/acemq-tui/internal/problem, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/source, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/vhost, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/plan, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/reconcile, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/hold, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/look, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/run, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/estate, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/present, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/protect, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/rewind, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/publish, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/report, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/demo, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/rules, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/alert, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/watch, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
-        floor-3:
-          files: ["**/internal/problem/**", "**/internal/source/**", "**/internal/vhost/**", "**/internal/plan/**", "**/internal/reconcile/**", "!$test"]
-          deny:
-            - {pkg: github.com/acemq/acemq-tui/internal/hold, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/look, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/run, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/estate, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/present, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/protect, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/rewind, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/publish, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/report, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/doctor, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/demo, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/rules, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/alert, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/watch, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
-            - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
-        floor-4:
-          files: ["**/internal/hold/**", "**/internal/look/**", "**/internal/run/**", "**/internal/estate/**", "**/internal/present/**", "**/internal/protect/**", "**/internal/rewind/**", "**/internal/publish/**", "**/internal/report/**", "**/internal/doctor/**", "**/internal/demo/**", "**/internal/rules/**", "**/internal/alert/**", "!$test"]
+        present:
+          files: ["**/internal/present/**", "!$test"]
           deny:
             - {pkg: github.com/acemq/acemq-tui/internal/app, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/watch, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/internal/cli, desc: a higher floor}
             - {pkg: github.com/acemq/acemq-tui/views, desc: a higher floor}
-        floor-5:
+        app:
           files: ["**/internal/app/**", "!$test"]
           deny:
             - {pkg: github.com/acemq/acemq-tui/internal/watch, desc: a higher floor}
@@ -167,7 +111,7 @@ linters:
           deny:
             - {pkg: github.com/charmbracelet, desc: belongs in ui and views}
         amqp:
-          files: ["!**/broker/**", "!**/internal/brokertest/**", "!$test"]
+          files: ["!**/broker/**", "!**/internal/testing/brokertest/**", "!$test"]
           deny:
             - {pkg: github.com/rabbitmq/amqp091-go, desc: belongs in broker}
         stream-client:

@@ -27,7 +27,7 @@ test:
 # The packages that run goroutines against a broker, under the race detector. For the built binary
 # too, which takes about 20 minutes, run: GOFLAGS=-race make test
 test-race:
-	scripts/with-brokers go test -race -count 1 -parallel 6 ./broker ./replay ./streams ./internal/app ./internal/hold ./internal/journal ./views
+	scripts/with-brokers go test -race -count 1 -parallel 6 ./broker ./replay ./streams ./internal/app ./internal/engine/hold ./internal/engine/journal ./views
 
 # The fast loop: every test that needs no broker.
 test-unit:

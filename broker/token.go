@@ -7,7 +7,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/acemq/acemq-tui/internal/token"
+	"github.com/acemq/acemq-tui/internal/format/token"
 )
 
 // tokenCheck is how often a connection that logged in with a token asks Config.Password for a newer one.

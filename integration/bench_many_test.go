@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
 // BenchmarkManyQueues reads the same 50,000 messages from one queue and from a hundred. Where the hundred

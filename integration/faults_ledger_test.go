@@ -13,7 +13,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
 // faultWindow is the most messages that one fault may leave in doubt.

@@ -14,7 +14,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
 var clusterMessages = flag.Int("cluster-messages", 50_000, "how many messages are replayed while each node of a cluster is killed in turn")

@@ -5,7 +5,7 @@ package integration
 import (
 	"testing"
 
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
 // TestFaultQuotas is not parallel, as it configures its node through the environment.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
 // A deleted queue takes its contents with it. What it never had must still be in the source.

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
 // Each worker in testdata/interop takes three orders from billing. It fails them all while a file

@@ -10,7 +10,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
 // These are the quick ones of the fault tests. `make test-faults` runs the rest.
@@ -181,7 +181,7 @@ func (o *operator) withFileLimit(args ...string) output {
 
 func TestAVersion1JournalIsResumedAndUndone(t *testing.T) {
 	s := oneShop(t, "classic")
-	if err := os.CopyFS(filepath.Join(s.home, "state", "acemq-tui"), os.DirFS("../internal/journal/testdata/v1")); err != nil {
+	if err := os.CopyFS(filepath.Join(s.home, "state", "acemq-tui"), os.DirFS("../internal/engine/journal/testdata/v1")); err != nil {
 		t.Fatal(err)
 	}
 	// The fixture's discard was killed after m2 to m5, with the acknowledgement of m6 on its way.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
 // These tests are about protections that do not hold, or no longer do.

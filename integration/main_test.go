@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
 // binary is the program under test. GOFLAGS=-race reaches it too, and a race then ends it with code 66.

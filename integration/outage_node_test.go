@@ -7,7 +7,7 @@ import (
 	"net/url"
 	"testing"
 
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
 // These tests imitate what a node's death does to the management API. `make test-faults` kills real ones.

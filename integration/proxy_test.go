@@ -7,7 +7,7 @@ import (
 	"path"
 	"testing"
 
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
 // decodingProxy passes paths on as nginx does when proxy_pass ends in a slash: decoded, and with slashes merged.

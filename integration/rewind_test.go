@@ -10,7 +10,7 @@ import (
 	amqp10 "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/amqp"
 	library "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
 
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
 // superShop has the super stream "orders", with three partitions.

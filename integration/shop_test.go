@@ -10,7 +10,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
 // The shop is the topology of most tests. Two services take from the topic exchange "events", each

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
 const securedConf = `listeners.ssl.1 = @IP@:@5@

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
 var underCursor = regexp.MustCompile(`│ ›.*?(m\d+|service\S+) `)

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
 // shell prepares a command that the UI has copied, as the operator would paste it.

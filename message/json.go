@@ -9,7 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/acemq/acemq-tui/internal/jsontext"
+	"github.com/acemq/acemq-tui/internal/format/jsontext"
 )
 
 // encodedName starts a name that is not UTF-8. Any other name that starts with $ gets a second

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/jsontext"
+	"github.com/acemq/acemq-tui/internal/format/jsontext"
 )
 
 // UnmarshalJSON reads what MarshalJSON wrote. A number without a tag is an Int64 or a Float64.

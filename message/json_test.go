@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/acemq/acemq-tui/internal/messagetest"
+	"github.com/acemq/acemq-tui/internal/testing/messagetest"
 	"github.com/acemq/acemq-tui/message"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/messagetest"
+	"github.com/acemq/acemq-tui/internal/testing/messagetest"
 	"github.com/acemq/acemq-tui/message"
 )
 

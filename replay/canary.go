@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/wait"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
 const (

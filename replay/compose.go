@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/acemq/acemq-tui/internal/convention"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/message"
 )
 

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/hazard"
-	"github.com/acemq/acemq-tui/internal/topology"
-	"github.com/acemq/acemq-tui/internal/wait"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
 // meter takes the readings of one target for its gauge. Only the publishing stage uses it.

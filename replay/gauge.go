@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/hazard"
-	"github.com/acemq/acemq-tui/internal/topology"
 )
 
 // A confirm does not show that a target kept a message. A full drop-head queue confirms it and pushes out

@@ -3,7 +3,7 @@ package replay
 import (
 	"slices"
 
-	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
 )
 
 // hideValuesOf masks all that the step says, which may quote the message: its routing key, or what a

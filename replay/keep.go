@@ -1,6 +1,6 @@
 package replay
 
-import "github.com/acemq/acemq-tui/internal/journal"
+import "github.com/acemq/acemq-tui/internal/engine/journal"
 
 // keep is the stage that puts each original on disk. It does so while the copy awaits its confirm, so that the
 // compression and the sync add nothing to the time for which a message is in flight.

@@ -3,7 +3,7 @@ package replay_test
 import (
 	"testing"
 
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
 func TestMain(m *testing.M) { brokertest.FailOnLeaks(m) }

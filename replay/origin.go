@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/acemq/acemq-tui/internal/convention"
-	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/triage/convention"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
 )
 
 // noOrigin explains why a message that names no origin stays. Where the vhost's bindings point to one

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/wait"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
 // What falls due within one glance goes together, which spares the journal a sync for each message.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/hazard"
-	"github.com/acemq/acemq-tui/internal/topology"
 )
 
 // mostLines bounds each list of a plan, whose lines can differ for every message.

@@ -15,9 +15,9 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/acemq/acemq-tui/broker"
-	"github.com/acemq/acemq-tui/internal/journal"
-	"github.com/acemq/acemq-tui/internal/letter"
-	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/message"
 )
 

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/acemq/acemq-tui/broker/management"
-	"github.com/acemq/acemq-tui/internal/convention"
-	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/message"
 )
 

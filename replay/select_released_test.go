@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/acemq/acemq-tui/internal/archive"
-	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/format/archive"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/replay"
 )
 

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/acemq/acemq-tui/internal/cause"
-	"github.com/acemq/acemq-tui/internal/convention"
-	"github.com/acemq/acemq-tui/internal/letter"
-	"github.com/acemq/acemq-tui/internal/payload"
+	"github.com/acemq/acemq-tui/internal/format/payload"
+	"github.com/acemq/acemq-tui/internal/triage/cause"
+	"github.com/acemq/acemq-tui/internal/triage/convention"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
 )

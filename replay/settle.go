@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/acemq/acemq-tui/broker"
-	"github.com/acemq/acemq-tui/internal/journal"
-	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/engine/journal"
 )
 
 // ErrTargetLost ends a run whose target has been deleted, or has dropped messages that it confirmed.

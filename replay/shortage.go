@@ -3,8 +3,8 @@ package replay
 import (
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/hazard"
-	"github.com/acemq/acemq-tui/internal/topology"
 )
 
 // This file decides from a gauge whether one more message may be sent, and whether to wait if not.

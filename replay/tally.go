@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/internal/text"
-	"github.com/acemq/acemq-tui/internal/topology"
-	"github.com/acemq/acemq-tui/internal/wait"
 )
 
 // tally counts a target that had no consumer when the run began. Every message that it has confirmed since

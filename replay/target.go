@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/acemq/acemq-tui/internal/payload/jms"
+	"github.com/acemq/acemq-tui/internal/format/payload/jms"
 )
 
 // Target says where messages go. The zero Target is each message's own origin.

@@ -13,7 +13,7 @@ import (
 	streammessage "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/message"
 	library "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
 
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/message"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
-	"github.com/acemq/acemq-tui/internal/wait"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
 const reconnectPause = 500 * time.Millisecond

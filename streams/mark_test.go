@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/streams"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
-	"github.com/acemq/acemq-tui/internal/amqp10"
+	"github.com/acemq/acemq-tui/internal/format/amqp10"
 	"github.com/acemq/acemq-tui/streams/internal/wire"
 )
 

@@ -18,7 +18,7 @@ import (
 	library "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
 
 	"github.com/acemq/acemq-tui/broker"
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/streams"
 )
 

@@ -11,7 +11,7 @@ import (
 	library "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
 
 	"github.com/acemq/acemq-tui/broker"
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/streams"
 )

@@ -4,7 +4,7 @@ import (
 	"regexp"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/edit"
+	"github.com/acemq/acemq-tui/internal/triage/edit"
 )
 
 // amendment asks the operator for a change to some messages, and goes on with a request that has it.

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/acemq/acemq-tui/internal/filter"
-	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/triage/filter"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/ui"
 )
 

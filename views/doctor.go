@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/acemq/acemq-tui/internal/doctor"
+	"github.com/acemq/acemq-tui/internal/cluster/doctor"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/ui"
 )

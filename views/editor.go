@@ -15,9 +15,9 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/edit"
-	"github.com/acemq/acemq-tui/internal/mask"
-	"github.com/acemq/acemq-tui/internal/shell"
+	"github.com/acemq/acemq-tui/internal/system/shell"
+	"github.com/acemq/acemq-tui/internal/triage/edit"
+	"github.com/acemq/acemq-tui/internal/triage/mask"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/ui"
 )

@@ -3,7 +3,7 @@ package views
 import (
 	"testing"
 
-	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/engine/journal"
 )
 
 func TestARunIsUndoneOnlyOnceAllOfItIsBack(t *testing.T) {

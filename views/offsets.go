@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/rewind"
+	"github.com/acemq/acemq-tui/internal/engine/rewind"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/streams"
 	"github.com/acemq/acemq-tui/ui"

@@ -10,7 +10,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/mask"
+	"github.com/acemq/acemq-tui/internal/triage/mask"
 	"github.com/acemq/acemq-tui/ui"
 )
 

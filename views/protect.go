@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/hold"
-	"github.com/acemq/acemq-tui/internal/protect"
-	"github.com/acemq/acemq-tui/internal/run"
+	"github.com/acemq/acemq-tui/internal/engine/hold"
+	"github.com/acemq/acemq-tui/internal/engine/protect"
+	"github.com/acemq/acemq-tui/internal/engine/run"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/ui"
 )

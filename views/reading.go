@@ -2,7 +2,7 @@ package views
 
 import (
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/hold"
+	"github.com/acemq/acemq-tui/internal/engine/hold"
 )
 
 // reading is a look that has begun to take. Its lease ends by itself when it must; the UI only passes

@@ -3,8 +3,8 @@ package views
 import (
 	"slices"
 
-	"github.com/acemq/acemq-tui/internal/cause"
-	"github.com/acemq/acemq-tui/internal/clue"
+	"github.com/acemq/acemq-tui/internal/triage/cause"
+	"github.com/acemq/acemq-tui/internal/triage/clue"
 )
 
 // scope is the part of a source that the list is narrowed to. The zero scope is all of it.

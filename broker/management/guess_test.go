@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/acemq/acemq-tui/broker/management"
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
 // guessing returns a client whose own URL is dead, and that URL.

@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/acemq/acemq-tui/broker/management"
-	"github.com/acemq/acemq-tui/internal/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
 func config(address, user, password string) management.Config {

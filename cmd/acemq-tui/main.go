@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/acemq/acemq-tui/internal/cli"
-	"github.com/acemq/acemq-tui/internal/hush"
+	"github.com/acemq/acemq-tui/internal/system/hush"
 	"github.com/acemq/acemq-tui/views"
 )
 

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 
+	"github.com/acemq/acemq-tui/internal/cluster/doctor"
+	"github.com/acemq/acemq-tui/internal/cluster/vhost"
 	"github.com/acemq/acemq-tui/internal/config"
-	"github.com/acemq/acemq-tui/internal/doctor"
-	"github.com/acemq/acemq-tui/internal/mask"
-	"github.com/acemq/acemq-tui/internal/payload"
-	"github.com/acemq/acemq-tui/internal/vhost"
+	"github.com/acemq/acemq-tui/internal/format/payload"
+	"github.com/acemq/acemq-tui/internal/triage/mask"
 )
 
 // Doctor examines the connections, the alarms and the topology. It touches no message.

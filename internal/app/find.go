@@ -5,7 +5,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
 )
 
 // Find is Peek for a search: it shows each message as soon as it is found, whichever queue it is in. If

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/acemq/acemq-tui/internal/estate"
-	"github.com/acemq/acemq-tui/internal/source"
+	"github.com/acemq/acemq-tui/internal/engine/estate"
+	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
 )

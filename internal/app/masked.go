@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/acemq/acemq-tui/internal/archive"
-	"github.com/acemq/acemq-tui/internal/mask"
+	"github.com/acemq/acemq-tui/internal/format/archive"
+	"github.com/acemq/acemq-tui/internal/triage/mask"
 	"github.com/acemq/acemq-tui/message"
 )
 

@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/acemq/acemq-tui/internal/estate"
+	"github.com/acemq/acemq-tui/internal/engine/estate"
+	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/engine/run"
 	"github.com/acemq/acemq-tui/internal/hazard"
-	"github.com/acemq/acemq-tui/internal/plan"
 	"github.com/acemq/acemq-tui/internal/problem"
-	"github.com/acemq/acemq-tui/internal/run"
 	"github.com/acemq/acemq-tui/replay"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker/management"
-	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
 )
 
 // Survey lists the vhost's queues from the management API. It touches no message.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/acemq/acemq-tui/internal/journal"
+	"github.com/acemq/acemq-tui/internal/engine/journal"
 )
 
 // beginRecord starts the journal of a change that is not a run of messages.

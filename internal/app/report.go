@@ -6,13 +6,13 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/acemq/acemq-tui/internal/clue"
-	"github.com/acemq/acemq-tui/internal/journal"
-	"github.com/acemq/acemq-tui/internal/letter"
-	"github.com/acemq/acemq-tui/internal/plan"
+	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/present/report"
 	"github.com/acemq/acemq-tui/internal/problem"
-	"github.com/acemq/acemq-tui/internal/report"
-	"github.com/acemq/acemq-tui/internal/source"
+	"github.com/acemq/acemq-tui/internal/triage/clue"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
 )
 
 // Incident reads a source and gathers its report, with so many samples of each cause. If not all was

@@ -7,11 +7,11 @@ import (
 	"io"
 	"slices"
 
-	"github.com/acemq/acemq-tui/internal/estate"
+	"github.com/acemq/acemq-tui/internal/engine/estate"
+	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/engine/run"
 	"github.com/acemq/acemq-tui/internal/hazard"
-	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/present"
-	"github.com/acemq/acemq-tui/internal/run"
 	"github.com/acemq/acemq-tui/replay"
 )
 

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/acemq/acemq-tui/internal/estate"
-	"github.com/acemq/acemq-tui/internal/letter"
-	"github.com/acemq/acemq-tui/internal/plan"
+	"github.com/acemq/acemq-tui/internal/engine/estate"
+	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/problem"
-	"github.com/acemq/acemq-tui/internal/source"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
 )
 
 // multiScan is one reading of many queues.

@@ -3,8 +3,8 @@ package app
 import (
 	"context"
 
+	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/hazard"
-	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/replay"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/acemq/acemq-tui/internal/filter"
-	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/triage/filter"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
 )
 
 // chosenColumns is the value of --columns, and prints them after each message's id. The first message

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/cluster/doctor"
 	"github.com/acemq/acemq-tui/internal/config"
-	"github.com/acemq/acemq-tui/internal/doctor"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 

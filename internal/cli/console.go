@@ -16,8 +16,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/acemq/acemq-tui/internal/mask"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/triage/mask"
 )
 
 // console is the three streams. Data goes to out; everything else goes to err, where a status line

@@ -8,9 +8,9 @@ import (
 	"syscall"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/engine/run"
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/problem"
-	"github.com/acemq/acemq-tui/internal/run"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 

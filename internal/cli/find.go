@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/filter"
-	"github.com/acemq/acemq-tui/internal/letter"
+	"github.com/acemq/acemq-tui/internal/triage/filter"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
 )
 
 func newFind(sh *shell) *cobra.Command {

@@ -5,10 +5,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/acemq/acemq-tui/internal/cause"
 	"github.com/acemq/acemq-tui/internal/config"
-	"github.com/acemq/acemq-tui/internal/filter"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/triage/cause"
+	"github.com/acemq/acemq-tui/internal/triage/filter"
 )
 
 // These flag types refuse what an unset shell variable leaves behind. Taken as "not given",

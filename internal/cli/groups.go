@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/cause"
-	"github.com/acemq/acemq-tui/internal/clue"
-	"github.com/acemq/acemq-tui/internal/source"
+	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/triage/cause"
+	"github.com/acemq/acemq-tui/internal/triage/clue"
 )
 
 func newGroups(sh *shell) *cobra.Command {

@@ -6,13 +6,13 @@ import (
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/cause"
-	"github.com/acemq/acemq-tui/internal/convention"
-	"github.com/acemq/acemq-tui/internal/letter"
-	"github.com/acemq/acemq-tui/internal/mask"
-	"github.com/acemq/acemq-tui/internal/payload"
-	"github.com/acemq/acemq-tui/internal/source"
+	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/format/payload"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/triage/cause"
+	"github.com/acemq/acemq-tui/internal/triage/convention"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
+	"github.com/acemq/acemq-tui/internal/triage/mask"
 )
 
 // messagePrinter prints messages as they come: as JSON with the profile's masks, or with all masks,

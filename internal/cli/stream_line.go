@@ -5,9 +5,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/acemq/acemq-tui/internal/cause"
-	"github.com/acemq/acemq-tui/internal/letter"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/triage/cause"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
 )
 
 // streamLines prints a stream's messages a line each. The first message chooses the columns and

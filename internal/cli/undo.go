@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/plan"
-	"github.com/acemq/acemq-tui/internal/run"
+	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/engine/run"
 )
 
 func newUndo(sh *shell) *cobra.Command {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/suggest"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/text/suggest"
 )
 
 // arguments accepts from least to most of them. The usage line that follows its error names them.

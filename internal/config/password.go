@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/shell"
+	"github.com/acemq/acemq-tui/internal/system/shell"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/token"
+	"github.com/acemq/acemq-tui/internal/format/token"
 )
 
 // leastTokenAge keeps a source that gives a stale token from being asked without a pause.

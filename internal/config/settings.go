@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/shell"
+	"github.com/acemq/acemq-tui/internal/system/shell"
 )
 
 const (

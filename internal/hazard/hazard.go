@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/acemq/acemq-tui/internal/suggest"
+	"github.com/acemq/acemq-tui/internal/text/suggest"
 )
 
 // Name is a hazard, as --allow and a rule's allow spell it. Journals and plans store it.

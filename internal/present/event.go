@@ -6,8 +6,8 @@ package present
 import (
 	"fmt"
 
-	"github.com/acemq/acemq-tui/internal/hold"
-	"github.com/acemq/acemq-tui/internal/run"
+	"github.com/acemq/acemq-tui/internal/engine/hold"
+	"github.com/acemq/acemq-tui/internal/engine/run"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 

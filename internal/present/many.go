@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/acemq/acemq-tui/internal/hold"
-	"github.com/acemq/acemq-tui/internal/plan"
-	"github.com/acemq/acemq-tui/internal/run"
+	"github.com/acemq/acemq-tui/internal/engine/hold"
+	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/engine/run"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
 )

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/acemq/acemq-tui/internal/hold"
-	"github.com/acemq/acemq-tui/internal/run"
+	"github.com/acemq/acemq-tui/internal/engine/hold"
+	"github.com/acemq/acemq-tui/internal/engine/run"
 )
 
 func TestOnlyWhatWasCountedIsClaimed(t *testing.T) {

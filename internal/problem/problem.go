@@ -7,8 +7,8 @@ import (
 	"fmt"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/hazard"
-	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/streams"
 )

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/alert"
-	"github.com/acemq/acemq-tui/internal/cause"
-	"github.com/acemq/acemq-tui/internal/letter"
-	"github.com/acemq/acemq-tui/internal/rules"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/triage/cause"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
+	"github.com/acemq/acemq-tui/internal/watch/alert"
+	"github.com/acemq/acemq-tui/internal/watch/rules"
 )
 
 const (

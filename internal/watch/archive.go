@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/edit"
-	"github.com/acemq/acemq-tui/internal/estate"
-	"github.com/acemq/acemq-tui/internal/letter"
-	"github.com/acemq/acemq-tui/internal/rules"
+	"github.com/acemq/acemq-tui/internal/engine/estate"
+	"github.com/acemq/acemq-tui/internal/triage/edit"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
+	"github.com/acemq/acemq-tui/internal/watch/rules"
 )
 
 // TryOnArchive is a dry run of the rules on an archive's messages, each as if it were in the queue that

@@ -4,14 +4,14 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/engine/hold"
+	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/hazard"
-	"github.com/acemq/acemq-tui/internal/hold"
-	"github.com/acemq/acemq-tui/internal/journal"
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/problem"
-	"github.com/acemq/acemq-tui/internal/rules"
-	"github.com/acemq/acemq-tui/internal/statefile"
-	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/internal/system/statefile"
+	"github.com/acemq/acemq-tui/internal/watch/rules"
 )
 
 // limitedError is for a limit that the survey has not shown.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/topology"
-	"github.com/acemq/acemq-tui/internal/wait"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
 // quorumReport is how long a quorum queue can take to report that a client holds its messages.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/convention"
-	"github.com/acemq/acemq-tui/internal/letter"
-	"github.com/acemq/acemq-tui/internal/rules"
+	"github.com/acemq/acemq-tui/internal/triage/convention"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
+	"github.com/acemq/acemq-tui/internal/watch/rules"
 	"github.com/acemq/acemq-tui/message"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/rules"
+	"github.com/acemq/acemq-tui/internal/watch/rules"
 )
 
 // lane is the messages of a queue that go in one run: those of one rule and action, and, where the rule

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
-	"github.com/acemq/acemq-tui/internal/convention"
+	"github.com/acemq/acemq-tui/internal/triage/convention"
 )
 
 var listingSeed = maphash.MakeSeed()

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/acemq/acemq-tui/internal/alert"
-	"github.com/acemq/acemq-tui/internal/hold"
-	"github.com/acemq/acemq-tui/internal/protect"
-	"github.com/acemq/acemq-tui/internal/rules"
-	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/engine/hold"
+	"github.com/acemq/acemq-tui/internal/engine/protect"
+	"github.com/acemq/acemq-tui/internal/watch/alert"
+	"github.com/acemq/acemq-tui/internal/watch/rules"
 )
 
 // checkProtections tells of each watched queue whose protection has lapsed. Nobody asks for that alert, since

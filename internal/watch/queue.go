@@ -5,10 +5,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/acemq/acemq-tui/internal/estate"
-	"github.com/acemq/acemq-tui/internal/protect"
-	"github.com/acemq/acemq-tui/internal/rules"
-	"github.com/acemq/acemq-tui/internal/topology"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/engine/estate"
+	"github.com/acemq/acemq-tui/internal/engine/protect"
+	"github.com/acemq/acemq-tui/internal/watch/rules"
 	"github.com/acemq/acemq-tui/message"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/journal"
-	"github.com/acemq/acemq-tui/internal/rules"
-	"github.com/acemq/acemq-tui/internal/run"
+	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/engine/run"
+	"github.com/acemq/acemq-tui/internal/watch/rules"
 )
 
 // windUpInterrupted closes the runs that a watcher left open in this queue. That comes before any new

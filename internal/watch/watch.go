@@ -18,13 +18,13 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
-	"github.com/acemq/acemq-tui/internal/alert"
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/estate"
+	"github.com/acemq/acemq-tui/internal/engine/estate"
 	"github.com/acemq/acemq-tui/internal/problem"
-	"github.com/acemq/acemq-tui/internal/rules"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/internal/text"
-	"github.com/acemq/acemq-tui/internal/wait"
+	"github.com/acemq/acemq-tui/internal/watch/alert"
+	"github.com/acemq/acemq-tui/internal/watch/rules"
 )
 
 // Mode is how a watcher is run.

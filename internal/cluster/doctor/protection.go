@@ -1,0 +1,74 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/engine/protect"
+	"github.com/acemq/acemq-tui/internal/text"
+)
+
+// readEnforcedLimits gives each queue the delivery limit that it really applies. That takes a wait only for a
+// queue whose report disagrees with its policies.
+func readEnforcedLimits(ctx context.Context, inventory *topology.Inventory) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(32)
+	for i := range inventory.Queues {
+		if q := &inventory.Queues[i]; topology.Stricter(q.ReportedLimit, q.DeliveryLimit) {
+			group.Go(func() (err error) {
+				q.Queue, err = inventory.Map.Enforced(ctx, q.Queue)
+				return err
+			})
+		}
+	}
+	return group.Wait()
+}
+
+// checkProtection reports whether it has found that the queue's protection has lapsed.
+func (c *queueCheck) checkProtection() bool {
+	v := c.vhost
+	lapse, lapsed := protect.Lapsed(c.Queue, v.Policies, v.protectedBefore[c.Name])
+	beyondPolicy := c.beyondPolicy(deliveryLimit)
+	if !lapsed || beyondPolicy && c.DeadLetters {
+		return false
+	}
+	again := "Run " + text.Command(v.named, "protect", c.Name) + " again, or this."
+	switch {
+	case beyondPolicy:
+		c.catch(lapse.Problem)
+	case lapse.Kind == protect.Undone:
+		c.note(Error, lapse.Problem, again, remedy{policy: c.Unlimiting(), protectable: true})
+	default:
+		fresh, _ := protect.Remedy(c.Queue, v.Policies)
+		c.note(Warning, lapse.Problem, again, remedy{other: v.set(userPolicy, fresh), protectable: true})
+	}
+	return true
+}
+
+// noteDeliveryLimit is for a queue that keeps failed messages, and drops those that are returned too often.
+func (c *queueCheck) noteDeliveryLimit(limit int) {
+	const destroys = "one look with any tool, even the management UI's, destroys it"
+	problem, severity := fmt.Sprintf("it keeps failed messages but has a delivery limit of %d", limit), Warning
+	feeder, mayArriveSpent := c.vhost.SpentFeeder(c.Name, limit)
+	inherits := c.vhost.version != "" && topology.MayHave(c.vhost.version, topology.InheritedDeliveryCount)
+	switch {
+	case inherits && mayArriveSpent:
+		severity = Error
+		problem += fmt.Sprintf(", and on this broker a dead letter keeps its delivery count: one from %q can arrive with no delivery left, and then %s", feeder, destroys)
+	case inherits:
+		problem += ", and most tools spend one delivery with each look. On this broker a message also keeps the count that it had in another quorum queue, and if that leaves it no delivery, " + destroys
+	case mayArriveSpent:
+		problem += fmt.Sprintf(", and each look with any tool spends one delivery. From RabbitMQ 4.3 a dead letter from %q can arrive with none left, and then %s", feeder, destroys)
+	default:
+		problem += ", and each look with any tool spends one delivery"
+	}
+	c.lift(problem, deliveryLimit)
+	noted := &c.problems[len(c.problems)-1]
+	noted.severity = severity
+	if severity == Error {
+		noted.advice += " Until then, read it only with acemq-tui and --allow spend-delivery, which saves and renews such messages."
+	}
+}

@@ -1,0 +1,144 @@
+package estate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/engine/run"
+	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/text"
+)
+
+// addUp makes one result of those of the parts.
+func addUp(id string, request plan.Request, parts []*part) run.Result {
+	sum := run.Result{
+		Run: id, Action: request.Action, Source: request.Source.String(), Finished: true, Parts: []run.Part{},
+		InDoubt: []journal.Ref{}, Targets: plan.AddLines(nil, nil), Reasons: plan.AddLines(nil, nil),
+	}
+	withVhost := request.Source.Many.SpansVhosts() && request.Target.Profile == ""
+	var covered []source.Covered
+	for _, p := range parts {
+		o := p.outcome(request.Action)
+		sum.Parts = append(sum.Parts, o)
+		covered = append(covered, source.Covered{Coverage: o.Coverage})
+		sum.Matched += o.Matched
+		sum.Moved += o.Moved
+		sum.Stayed += o.Stayed
+		sum.FailedAgain += o.FailedAgain
+		sum.AtRisk += o.AtRisk
+		sum.Originals += o.Originals
+		sum.OverCap = sum.OverCap || o.OverCap
+		sum.Gone += o.Gone
+		sum.Rotated += o.Rotated
+		sum.Lacking += o.Lacking
+		sum.FilterHint = cmp.Or(sum.FilterHint, o.FilterHint)
+		sum.Uncertain += o.Uncertain
+		sum.InDoubt = append(sum.InDoubt, o.InDoubt...)
+		sum.Targets = plan.AddLines(sum.Targets, plan.Targets(o.Targets, o.Vhost, withVhost))
+		sum.Reasons = plan.AddLines(sum.Reasons, o.Reasons)
+		sum.Finished = sum.Finished && o.Finished
+	}
+	sum.Coverage = source.Sum(covered)
+	// A run for a list of messages stops at the last of them, and so never learns that its queue has ended.
+	sum.Ended = sum.Ended || sum.Scanned > 0 && sum.Scanned == sum.Total
+	return sum
+}
+
+// Fill completes the record of a run over many queues from the journals of its parts.
+func (e *Estate) Fill(record *run.Record) {
+	parts := e.loadParts(record.Run, record.Request)
+	own := record.Result
+	record.Result = addUp(record.Run, record.Request, parts)
+	record.Finished, record.Abandoned, record.Error = own.Finished, own.Abandoned, own.Error
+	for _, p := range parts {
+		record.Evicted += p.evicted
+	}
+	recall(record.Troubles, record.Parts)
+}
+
+// recall gives the parts the errors with which the last attempt left them.
+func recall(troubles []journal.Trouble, parts []run.Part) {
+	for _, t := range troubles {
+		if t.Part >= 0 && t.Part < len(parts) {
+			parts[t.Part].Error = t.Error
+		}
+	}
+}
+
+// conclude closes the journal, and sets the run's result and error.
+func (r *Run) conclude(ctx context.Context) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.result, r.err = judge(addUp(r.ID, r.request, r.parts), r.parts, ctx.Err() != nil, r.resumed)
+	if incomplete, ok := errors.AsType[*run.Incomplete](r.err); ok {
+		if errors.Is(incomplete.Cause, run.ErrStopped) {
+			incomplete.Cause = run.WhyStopped(ctx)
+			r.result.Error = incomplete.Cause.Error()
+		}
+		incomplete.Request = r.request
+		incomplete.Request.Parts = nil // A new plan starts from the names.
+	}
+	if err := r.journal.Close(r.result.End(false)); err != nil && r.err == nil {
+		r.err = problem.Partial(&run.Incomplete{Result: r.result, Cause: err, Next: run.ResumeRun})
+	}
+}
+
+// judge gives the result, and an error unless all went well in every queue. As for one queue, the error is
+// a refusal if guards kept everything back, a plain failure if no queue could be begun, and otherwise partial.
+func judge(result run.Result, parts []*part, stopped, resumed bool) (run.Result, error) {
+	troubled := 0
+	for _, o := range result.Parts {
+		if o.Troubled() {
+			troubled++
+		}
+	}
+	if troubled == 0 {
+		return result, nil
+	}
+	e := &run.Incomplete{Next: run.ResumeRun, Counted: true}
+	e.Cause = fmt.Errorf("%s of %s did not go through", text.Number(troubled), text.Count(len(parts), "queue"))
+	if stopped && !result.Finished {
+		e.Cause = run.ErrStopped
+	}
+	switch {
+	case result.Finished:
+		e.Next = run.PlanAnew
+	case !slices.ContainsFunc(result.Parts, func(p run.Part) bool { return !p.Finished && p.Next != run.RestoreOrAbandon }):
+		e.Next = run.RestoreOrAbandon
+	}
+	refused, begun := true, resumed || stopped
+	var first error
+	for i, p := range parts {
+		first = cmp.Or(first, p.err)
+		begun = begun || p.enrolled || p.err == nil
+		refused = refused && problem.Refused(p.err) && !problem.IsPartial(p.err)
+		if result.Parts[i].Troubled() {
+			own, ran := errors.AsType[*run.Incomplete](p.err)
+			e.Counted = e.Counted && ran && own.Counted
+		}
+	}
+	untouched := result.Moved+result.Rotated+len(result.InDoubt) == 0
+	if !begun && !slices.ContainsFunc(parts, func(p *part) bool { return problem.IsPartial(p.err) }) {
+		// A run for one queue would have ended before it had a journal. This one must not lie in wait for
+		// a resume that is meant for another.
+		result.Finished, result.Abandoned, e.Next = true, true, run.Nothing
+	}
+	result.Error = e.Cause.Error()
+	e.Result = result
+	_, misused := errors.AsType[*problem.UsageError](first)
+	switch {
+	case untouched && refused:
+		return result, problem.Refuse(e)
+	case result.Abandoned && misused:
+		return result, problem.Usage(e)
+	case result.Abandoned:
+		return result, e
+	}
+	return result, problem.Partial(e)
+}

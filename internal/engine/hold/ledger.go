@@ -1,0 +1,233 @@
+package hold
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/engine/spool"
+	"github.com/acemq/acemq-tui/message"
+)
+
+// ledger knows every message that a lease holds of a quorum queue, from the moment it arrives until
+// it is settled. It is kept whether or not the queue has a limit, since a policy can give it one at
+// any time. It is safe for concurrent use.
+type ledger struct {
+	spool *spool.Spool
+	facts Facts
+
+	mu    sync.Mutex
+	limit topology.Fact[int]
+	// entries are by position in the order of taking.
+	entries map[int]*entry
+	seen    Tally
+	copy    safetyCopy
+	// present counts by id all that was taken. It is nil unless there are leftovers to compare.
+	present map[message.ID]int
+	// expiring means that some message had a TTL of its own.
+	expiring bool
+}
+
+type entry struct {
+	tag broker.Tag
+	// message is set until the message has been put in the spool, where ref then finds it.
+	message    *message.Message
+	ref        spool.Ref
+	deliveries int
+	// id is set if the message is saved, or if leftovers are being compared.
+	id    message.ID
+	saved bool
+}
+
+// add enters a page, and has saved those with few deliveries left by the time that it returns.
+func (l *ledger) add(page []broker.Delivery) (seen Tally, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var worn []*entry
+	way := ChooseReturn(l.facts, l.limit)
+	entries := make([]entry, len(page))
+	for i, d := range page {
+		e := &entries[i]
+		*e = entry{tag: d.Tag, message: d.Message, deliveries: d.DeliveryCount()}
+		l.entries[d.Tag.Position()] = e
+		l.seen.Add(l.limit, e.deliveries, d.Redelivered)
+		if l.facts.goesBy(d.Message, l.limit) {
+			l.seen.Believe(l.limit, e.deliveries, way)
+		}
+		l.expiring = l.expiring || d.Properties.Expiration != ""
+		if l.present != nil {
+			e.id = d.ID()
+			l.present[e.id]++
+		}
+		if Few(l.limit, e.deliveries) {
+			worn = append(worn, e)
+		}
+	}
+	return l.seen, l.save(worn)
+}
+
+// reachedEnd notes that the queue had no more to give.
+func (l *ledger) reachedEnd() Tally {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.seen.Covered = true
+	return l.seen
+}
+
+// setLimit takes a limit that was read anew, and saves whatever that leaves with few deliveries.
+func (l *ledger) setLimit(limit topology.Fact[int]) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if limit == l.limit {
+		return nil
+	}
+	l.limit = limit
+	if topology.Stricter(limit, l.facts.DeliveryLimit) && Few(limit, l.seen.Highest) {
+		l.seen.Worn++
+	}
+	return l.save(slices.DeleteFunc(l.inOrder(), func(e *entry) bool { return !Few(limit, e.deliveries) }))
+}
+
+// saveAll adds to the safety copy whichever of these it lacks.
+func (l *ledger) saveAll(entries []*entry) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.save(entries)
+}
+
+func (l *ledger) save(entries []*entry) error {
+	var added []*entry
+	for _, e := range entries {
+		if e.saved {
+			continue
+		}
+		m, err := l.messageOf(e)
+		if err == nil {
+			err = l.copy.add(m)
+		}
+		if err != nil {
+			return copyError(err)
+		}
+		e.id = m.ID()
+		added = append(added, e)
+	}
+	if len(added) == 0 {
+		return nil
+	}
+	if err := l.copy.sync(); err != nil {
+		return copyError(err)
+	}
+	for _, e := range added {
+		e.saved = true
+	}
+	return nil
+}
+
+func copyError(err error) error {
+	return fmt.Errorf("messages with few deliveries left cannot be saved (%w): free some space there, or point XDG_STATE_HOME elsewhere", err)
+}
+
+// store moves a message from memory to the spool, unless it is there already.
+func (l *ledger) store(d broker.Delivery) spool.Ref {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	e := l.entries[d.Tag.Position()]
+	if e == nil {
+		return l.spool.Add(d.Message)
+	}
+	if e.message != nil {
+		e.ref, e.message = l.spool.Add(e.message), nil
+	}
+	return e.ref
+}
+
+// noteMoved comes before the acknowledgement of messages that are safe elsewhere.
+func (l *ledger) noteMoved(tags []broker.Tag) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var ids []message.ID
+	for _, tag := range tags {
+		if e := l.entries[tag.Position()]; e != nil && (e.saved || l.present != nil) {
+			ids = append(ids, e.id)
+		}
+	}
+	if len(ids) > 0 {
+		_ = l.copy.noteMoved(ids) // Without the note, a comparison offers too much and loses nothing.
+	}
+}
+
+// remove follows the acknowledgement.
+func (l *ledger) remove(tags []broker.Tag) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, tag := range tags {
+		if e := l.entries[tag.Position()]; e != nil {
+			e.message = nil // The rest of its page may keep the entry alive.
+			delete(l.entries, tag.Position())
+		}
+	}
+}
+
+func (l *ledger) inOrder() []*entry {
+	entries := make([]*entry, 0, len(l.entries))
+	for _, position := range slices.Sorted(maps.Keys(l.entries)) {
+		entries = append(entries, l.entries[position])
+	}
+	return entries
+}
+
+// held returns all that has not been settled, in the order of taking.
+func (l *ledger) held() []*entry {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.inOrder()
+}
+
+// countHeld returns how many messages have not been settled, and their highest delivery count.
+func (l *ledger) countHeld() (count, highest int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, e := range l.entries {
+		highest = max(highest, e.deliveries)
+	}
+	return len(l.entries), highest
+}
+
+// state returns the limit as it was last read, and what has been seen.
+func (l *ledger) state() (limit topology.Fact[int], seen Tally) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.limit, l.seen
+}
+
+// lacks returns the messages of earlier safety copies that have not been taken.
+func (l *ledger) lacks(copies []Copied) map[message.ID]int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return Missing(copies, l.present)
+}
+
+// read returns an entry's message.
+func (l *ledger) read(e *entry) (*message.Message, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.messageOf(e)
+}
+
+func (l *ledger) messageOf(e *entry) (*message.Message, error) {
+	if e.message != nil {
+		return e.message, nil
+	}
+	return l.spool.Get(e.ref)
+}
+
+// close ends the safety copy in the given way. Nothing is saved afterwards.
+func (l *ledger) close(end func(*safetyCopy)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	end(&l.copy)
+	clear(l.entries)
+}

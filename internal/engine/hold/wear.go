@@ -1,0 +1,109 @@
+package hold
+
+import "github.com/acemq/acemq-tui/internal/cluster/topology"
+
+// Few reports whether a message with this delivery count has so few deliveries left that it must be
+// saved and renewed: a quarter of the limit, and at least two, which are kept for looks that are killed.
+func Few(limit topology.Fact[int], deliveries int) bool {
+	most, limited := limit.Get()
+	return limited && most-deliveries <= max(2, most/4)
+}
+
+// Spent reports whether the queue would drop a message with this delivery count if it were returned.
+func Spent(limit topology.Fact[int], deliveries int) bool {
+	most, limited := limit.Get()
+	return limited && deliveries >= most
+}
+
+// Wear is what this machine remembers of a queue's delivery counts. A count can be seen only by taking
+// the message, which spends a delivery, so the last look is the only evidence that a guard has.
+//
+// It is stored before a look takes anything, as if that look were killed at once, and corrected as the
+// look goes on. So it errs high whenever the look does not reach its end.
+type Wear struct {
+	// Deliveries is the highest count that a message in the queue may have.
+	Deliveries int `json:"deliveries"`
+	// Failure says why the last look could not renew or could not read on, if that is likely to happen again.
+	Failure string `json:"failure,omitempty"`
+	// Blind means that the last look failed before it had seen any count.
+	Blind bool `json:"blind,omitempty"`
+	// Doomed means that a look met messages that no return keeps, and stopped before it had seen all that may be like them.
+	Doomed bool `json:"doomed,omitempty"`
+}
+
+// Tally adds up the delivery counts that one look has seen.
+type Tally struct {
+	// Taken is the number of messages seen, and Spent how many of them had no delivery left.
+	Taken, Spent int
+	// Highest is the highest count among those that would survive a return. The others leave no wear:
+	// they are dropped or renewed, or their count was a previous queue's and starts again.
+	Highest int
+	// Covered means that the look has seen every message that was ever delivered before. Returned
+	// messages come first, so that is so once it has met a fresh message or the queue's end.
+	Covered bool
+	// Fresh means that the look has met a message that was never delivered before.
+	Fresh bool
+	// Worn, Exhausted and Doomed count only messages whose count can be believed: those with few deliveries
+	// left, those with none, and those that even the best way of returning would drop.
+	Worn, Exhausted, Doomed int
+}
+
+// Add counts one message.
+func (t *Tally) Add(limit topology.Fact[int], deliveries int, redelivered bool) {
+	t.Taken++
+	if Spent(limit, deliveries) {
+		t.Spent++
+	} else {
+		t.Highest = max(t.Highest, deliveries)
+	}
+	if !redelivered {
+		t.Covered, t.Fresh = true, true
+	}
+}
+
+// Believe adds to Add, for a count that is known to be the one that this queue goes by.
+func (t *Tally) Believe(limit topology.Fact[int], deliveries int, way Way) {
+	if Few(limit, deliveries) {
+		t.Worn++
+	}
+	if Spent(limit, deliveries) {
+		t.Exhausted++
+	}
+	if way.Drops(limit, deliveries) {
+		t.Doomed++
+	}
+}
+
+// During is the wear to remember while a look is under way: what it would leave if it were killed now.
+func (w Wear) During(seen Tally) Wear {
+	if seen.Covered {
+		return Wear{Deliveries: seen.Highest + 1}
+	}
+	return Wear{Deliveries: max(w.Deliveries, seen.Highest) + 1, Doomed: w.Doomed}
+}
+
+// After is the wear that a look leaves. returned is what it gave back, as opposed to removed or
+// renewed, and way is how. failure is "" unless the look failed in a way that is likely to happen again.
+func (w Wear) After(seen, returned Tally, way Way, failure string) Wear {
+	after := Wear{Failure: failure, Blind: failure != "" && seen.Taken == 0}
+	if returned.Taken > 0 {
+		after.Deliveries = returned.Highest
+		if !way.Nack {
+			after.Deliveries++
+		}
+	}
+	if !seen.Covered {
+		after.Deliveries = max(after.Deliveries, w.Deliveries)
+		after.Doomed = w.Doomed || seen.Doomed > 0
+	}
+	return after
+}
+
+// AfterLoss is the wear left by a look whose connection broke. Messages that were on their way have
+// then been returned unseen.
+func (w Wear) AfterLoss(seen Tally, failure string) Wear {
+	after := w.During(seen)
+	after.Failure = failure
+	after.Blind = failure != "" && seen.Taken == 0
+	return after
+}

@@ -1,0 +1,75 @@
+package journal
+
+import (
+	"encoding/json"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
+)
+
+// A run over many queues has a journal that lists the queues and records no message. Each queue's part
+// of the run has an ordinary journal beside it. A part's id follows from its place in the list, so no
+// crash can leave a part that its run does not know of.
+
+// PartID is the id of the part at an index in a run's list.
+func PartID(run string, index int) string { return run + "." + strconv.Itoa(index+1) }
+
+// WholeOf returns the id of the run that a part belongs to. Any other id it returns as it is.
+func WholeOf(id string) string {
+	whole, _, _ := strings.Cut(id, ".")
+	return whole
+}
+
+// IsPart reports whether the journal is that of one queue in a run over many.
+func (h Header) IsPart() bool { return WholeOf(h.Run) != h.Run }
+
+// IsFor reports whether the run belongs to a connection to this vhost. A run that named its vhosts
+// belongs to any connection to their broker.
+func (h Header) IsFor(here Broker) bool {
+	return h.Broker.Is(here) || h.NamesVhosts && h.Broker.Cluster == here.Cluster
+}
+
+// Enrol writes the journal of a part that has not had its turn, for Reopen to go on with. The header
+// has its id and start. A known depth bounds the part to so many messages.
+func (s *Store) Enrol(h Header, request json.RawMessage, depth topology.Fact[int], end End) error {
+	if !s.Has(h.Run) {
+		_ = os.Remove(s.Path(h.Run)) // A kill may have left an empty file.
+	}
+	records := []*Record{{Request: request}}
+	if n, known := depth.Get(); known {
+		records = append(records, &Record{Attempt: &Attempt{At: h.Started, Depth: n}})
+	}
+	end.At = time.Now().UTC()
+	w, err := s.create(h, append(records, &Record{End: &end}))
+	if err == nil {
+		w.Unlock()
+	}
+	return err
+}
+
+// Has reports whether a run or a part has a journal.
+func (s *Store) Has(run string) bool {
+	info, err := os.Stat(s.Path(run))
+	return err == nil && info.Size() > 0
+}
+
+// addUpParts gives each run over many queues that is running, or was killed, its counts so far.
+func addUpParts(summaries []Summary) {
+	open := map[string]*End{}
+	for i := range summaries {
+		if s := &summaries[i]; s.Parts > 0 && s.End.At.IsZero() {
+			open[s.Run] = &s.End
+		}
+	}
+	for _, s := range summaries {
+		if whole := open[WholeOf(s.Run)]; whole != nil && s.IsPart() {
+			whole.Matched += s.End.Matched
+			whole.Moved += s.End.Moved
+			whole.Stayed += s.End.Stayed
+			whole.InDoubt += s.End.InDoubt
+		}
+	}
+}

@@ -1,0 +1,193 @@
+// Package plan says what a change would do, message for message, and keeps a run to that.
+//
+// A Request is what the operator asks for. A Draft gathers the decision on each message, and becomes
+// a Plan, which never changes. The Plan's own request lists the messages that were seen and the
+// verdict on each, and Verdicts holds a run to it.
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/triage/edit"
+	"github.com/acemq/acemq-tui/message"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+// shownDiffs is how many edits a plan shows.
+const shownDiffs = 3
+
+// SampleNote is among the notes of a plan that has seen only the head of its queue.
+const SampleNote = "these counts are for the messages within the hold cap; the run goes through the whole queue"
+
+// Summary is a plan as it is shown.
+type Summary struct {
+	Action Action `json:"action"`
+	Source string `json:"source"`
+	replay.Outline
+	source.Coverage
+	// Gone counts messages of an earlier plan that are no longer there.
+	Gone    int `json:"gone"`
+	Lacking int `json:"lacking"`
+	// FilterHint says what the filter may have meant, where messages lack a field of it.
+	FilterHint string `json:"filter_hint,omitempty"`
+	// Notes hold for the run as a whole.
+	Notes []string `json:"notes"`
+	Diffs []Diff   `json:"diffs"`
+	// Queues has each queue that a plan over many has read, or could not.
+	Queues []source.Covered `json:"queues,omitzero"`
+}
+
+// Diff is the edit to one message, masked, in lines that start with "-", "+" or " ".
+type Diff struct {
+	journal.Ref
+	Text string `json:"diff"`
+}
+
+// Plan is what a request would do. Nothing changes it, so any goroutine may read it.
+type Plan struct {
+	summary Summary
+	request Request
+	asked   replay.Selection
+	broker  journal.Broker
+	ofQueue bool
+	unseen  error
+	reaches []string
+}
+
+// Summary is what to show. Its lists are the plan's own, and must not be changed.
+func (p *Plan) Summary() Summary { return p.summary }
+
+// Request runs the plan. Unless the plan is only a sample, its selection is the set that was seen.
+// Its maps and lists are the plan's own, and must not be changed.
+func (p *Plan) Request() Request { return p.request }
+
+// Asked is the selection as the operator gave it.
+func (p *Plan) Asked() replay.Selection { return p.asked }
+
+// Unseen says why the selection may lie among messages that the plan has not seen, or is nil.
+func (p *Plan) Unseen() error { return p.unseen }
+
+// IsSample reports whether a run may move messages that the plan does not list.
+func (p *Plan) IsSample() bool {
+	if p.request.Source.Many == nil {
+		return p.request.Select.Exact == nil
+	}
+	return slices.ContainsFunc(p.request.Parts, func(part Part) bool { return !part.Skipped && part.Request.Select.Exact == nil })
+}
+
+// RunNotes are the summary's notes, without the one that repeats Unseen.
+func (p *Plan) RunNotes() []string {
+	return slices.DeleteFunc(slices.Clone(p.summary.Notes), func(note string) bool { return p.unseen != nil && note == p.unseen.Error() })
+}
+
+// Reaches names the source, the targets, and the queues to which their messages could fail. It is nil if
+// the run may go beyond what the plan has seen. It has no target of a message that is to stay.
+func (p *Plan) Reaches() []string {
+	if p.IsSample() {
+		return nil
+	}
+	return append([]string{p.request.Source.String()}, p.reaches...)
+}
+
+// WithPace returns the same plan at another pace, on which no verdict depends.
+func (p *Plan) WithPace(pace replay.Pace) *Plan {
+	paced := *p
+	paced.request.Pace = pace
+	return &paced
+}
+
+// Draft is a plan in the making. It is not safe for concurrent use.
+type Draft struct {
+	request Request
+	// mostListed bounds the messages that are listed one by one.
+	mostListed int
+	sums       replay.Plan
+	selected   map[message.ID]int
+	stays      stayList
+	patches    map[message.ID]edit.Patch
+	diffs      []Diff
+	reaches    []string
+}
+
+// NewDraft starts a plan that lists up to so many messages.
+func NewDraft(r Request, mostListed int) *Draft {
+	d := &Draft{request: r, mostListed: mostListed, selected: map[message.ID]int{}, patches: map[message.ID]edit.Patch{}, diffs: []Diff{}}
+	d.sums.OnQueue = func(name string, _ bool) { d.reaches = append(d.reaches, name) }
+	return d
+}
+
+// Add takes the decision on a selected message. diff is called only if its edit is to be shown.
+func (d *Draft) Add(ref journal.Ref, step *replay.Step, diff func() string) {
+	d.sums.Add(step)
+	listed := len(d.selected) <= d.mostListed
+	if listed {
+		d.selected[ref.ID]++
+	}
+	if step.Stay != nil {
+		if listed {
+			d.stays.add(*step.Stay, ref.ID, 1)
+		}
+		return
+	}
+	if d.request.Edits.Transform != "" {
+		d.patches[ref.ID] = step.Patch // A command need not give the same answer twice.
+	}
+	if !step.Patch.IsZero() && len(d.diffs) < shownDiffs {
+		d.diffs = append(d.diffs, Diff{ref, diff()})
+	}
+}
+
+// Reading says how the messages of a draft were read.
+type Reading struct {
+	Broker journal.Broker
+	// Source is the request's, with a stream's range and a file's content pinned.
+	Source  source.Source
+	IsQueue bool
+	source.Coverage
+	// Satisfied means that what was not covered could not have added to the selection.
+	Satisfied bool
+	// Missing counts the messages of a fixed selection that were not met.
+	Missing, Lacking int
+	FilterHint       string
+}
+
+// Plan ends the draft. notes is asked what to say of the run that the plan's request would start.
+func (d *Draft) Plan(read Reading, notes func(Request) []string) *Plan {
+	r := d.request
+	r.Source = read.Source
+	// A file or a stream does not change, so a selection too large to list can stand for itself.
+	sample := r.Rotate && read.Capped || len(d.selected) > d.mostListed
+	if !sample && !r.Shared {
+		if r.Select.Exact == nil {
+			r.Select, r.Rotate = replay.Selection{Exact: d.selected}, false
+		}
+		d.stays.carryOver(r.Stays)
+		r.Stays = d.stays.stays
+	}
+	if len(d.patches) > 0 {
+		maps.Copy(d.patches, r.Patches)
+		r.Patches = d.patches
+	}
+
+	p := &Plan{request: r, asked: d.request.Select, broker: read.Broker, ofQueue: read.IsQueue, reaches: d.reaches}
+	p.summary = Summary{
+		Action: r.Action, Source: r.Source.String(), Outline: d.sums.Outline(), Coverage: read.Coverage,
+		Lacking: read.Lacking, FilterHint: read.FilterHint, Notes: append([]string{}, notes(r)...), Diffs: d.diffs,
+	}
+	if read.Complete() {
+		p.summary.Gone = read.Missing
+	}
+	if sample && read.IsQueue {
+		p.summary.Notes = append(p.summary.Notes, SampleNote)
+	}
+	if !read.Satisfied && !r.Rotate && !r.Shared {
+		p.unseen = read.Gap()
+	}
+	if p.unseen != nil {
+		p.summary.Notes = append(p.summary.Notes, p.unseen.Error())
+	}
+	return p
+}

@@ -1,0 +1,106 @@
+package publish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/broker/management"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/replay"
+	"github.com/acemq/acemq-tui/streams"
+)
+
+// findStream sets Stream if the target is a stream or a super stream, and returns the target to check:
+// for a super stream, its partition. The stream port is left alone unless the target may be one, since
+// many brokers do not have it open.
+func (p *Plan) findStream(ctx context.Context, known *topology.Map) (replay.Target, error) {
+	r, t := p.Request, p.Request.Target
+	var mayBeSuper bool
+	var err error
+	switch {
+	case t.Queue != "":
+		mayBeSuper, err = p.examineQueue(ctx, known)
+	case t.Exchange != "" && known != nil:
+		mayBeSuper = p.isSuperStream(ctx, t.Exchange)
+	}
+	if err == nil && mayBeSuper {
+		err = p.findPartition(ctx)
+	}
+	switch {
+	case err != nil:
+		return t, err
+	case p.Stream != "":
+		return replay.Target{Queue: p.Stream}, nil
+	case r.ToStream:
+		return t, fmt.Errorf("%w: vhost %q has no stream or super stream %q; acemq-tui stream list shows them", broker.ErrNotFound, p.to.Settings.Vhost, t.Queue)
+	case t.Queue != "" && t.RoutingKey != nil:
+		return t, problem.Usagef("--routing-key goes with --to-exchange, a stream or a super stream, and %q is not known to be one", t.Queue)
+	}
+	return t, nil
+}
+
+// examineQueue sets Stream if the target's Queue is a plain stream.
+func (p *Plan) examineQueue(ctx context.Context, known *topology.Map) (mayBeSuper bool, _ error) {
+	name := p.Request.Target.Queue
+	if known != nil {
+		q, err := known.Queue(ctx, name)
+		if errors.Is(err, management.ErrNotFound) {
+			return p.isSuperStream(ctx, name), nil
+		}
+		if q.Type == topology.Stream {
+			p.Stream = name
+		}
+		return false, err
+	}
+	if !p.Request.ToStream {
+		return false, nil
+	}
+	info, err := p.to.Streams.Info(ctx, name)
+	if err == nil && !info.Super {
+		p.Stream = name
+	}
+	return info.Super, err
+}
+
+// isSuperStream is false where the API does not tell. The exchange is then taken for an ordinary one.
+func (p *Plan) isSuperStream(ctx context.Context, exchange string) bool {
+	var bindings []topology.Binding
+	err := p.to.Management.Get(ctx, &bindings, nil, "exchanges", p.to.Settings.Vhost, exchange, "bindings", "source")
+	return err == nil && len(bindings) > 0 && bindings[0].Arguments["x-stream-partition-order"] != nil
+}
+
+func (p *Plan) findPartition(ctx context.Context) error {
+	name, key := p.Request.TargetName(), p.Request.key()
+	if key == "" {
+		return problem.Usagef("%q is a super stream, in which a key chooses the partition: give one with --routing-key", name)
+	}
+	routing, err := p.to.Streams.Route(ctx, name, key)
+	if err != nil {
+		return fmt.Errorf("find the partition of %q: %w. A partition that is named with --to-queue needs no stream port", name, err)
+	}
+	partition, how, err := choose(routing, p.Request.Target.Exchange != "")
+	if err != nil {
+		return fmt.Errorf("super stream %q and key %q: %w", name, key, err)
+	}
+	p.Stream = partition
+	p.Notes = append(p.Notes, fmt.Sprintf("in super stream %q, key %q leads to %s %s", name, key, partition, how))
+	return nil
+}
+
+// choose picks a partition as an application would. Numbered partitions are bound with the keys 0, 1
+// and so on, so a customer's id of 1 is ambiguous: a stream client hashes it, and an exchange does not.
+func choose(r streams.Routing, asExchange bool) (partition, how string, _ error) {
+	switch {
+	case r.Hashed != "" && (len(r.Bound) == 0 || !asExchange):
+		return r.Hashed, "by its hash, as in RabbitMQ's stream clients", nil
+	case len(r.Bound) == 1:
+		return r.Bound[0], "by its binding", nil
+	case len(r.Bound) > 1:
+		return "", "", fmt.Errorf("it is bound to each of %s: name one with --to-stream", strings.Join(r.Bound, ", "))
+	}
+	return "", "", fmt.Errorf("no partition is bound with it, so the message would be unroutable; the partitions are %s", strings.Join(r.Partitions, ", "))
+}

@@ -1,0 +1,181 @@
+package reconcile
+
+import (
+	"slices"
+
+	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/message"
+)
+
+// Verdict is what becomes of the entries that an attempt left open. Carry it out in this order: sync
+// its Outcome to the journal, acknowledge the messages at Remove, and record Settled.
+type Verdict struct {
+	// Remove are the places of messages that are believed to have been sent already.
+	Remove []int
+
+	outcome journal.Outcome
+	// believed has the entry of each place in Remove, and gone those that have left the queue already.
+	believed []journal.Open
+	gone     []int
+}
+
+// Outcome returns the record that must be on disk before anything is acknowledged.
+//
+// This attempt has seen no confirm for the messages at Remove. That they were sent is reasoned from
+// ids and depths, and reasoning can be wrong: an identical twin can arrive just as another message
+// is taken out. So the record has each of them whole, and a wrong belief leaves a copy in the journal.
+// original returns the message at a place.
+func (v Verdict) Outcome(original func(place int) (*message.Message, error)) (journal.Outcome, error) {
+	outcome := v.outcome
+	for i, entry := range v.believed {
+		outcome.Confirmed = append(outcome.Confirmed, entry.Number)
+		if entry.Saved {
+			continue // The entry has the same bytes already.
+		}
+		m, err := original(v.Remove[i])
+		if err != nil {
+			return journal.Outcome{}, err
+		}
+		outcome.Originals = append(outcome.Originals, journal.Original{Entry: entry.Number, Message: m, Shelf: journal.Lasting})
+	}
+	return outcome, nil
+}
+
+// Settled are the entries that count as moved once Remove has been acknowledged.
+func (v Verdict) Settled() []int {
+	settled := slices.Clone(v.gone)
+	for _, entry := range v.believed {
+		settled = append(settled, entry.Number)
+	}
+	return settled
+}
+
+// Close decides on each open entry. Where it cannot be sure, the message is sent again and listed as
+// in doubt: a duplicate that is named does less harm than a message that is deleted.
+//
+//	The journal has       The queue has          The verdict
+//	no confirm            anything               send again, in doubt
+//	a confirm             no such id             moved, in doubt
+//	a confirm             the message itself     save it, and acknowledge it without sending
+//	a confirm             perhaps a twin of it   send that, in doubt
+//	an acknowledgement    its id, and too many   send again, in doubt
+func Close(p Past, o Observation) Verdict {
+	var v Verdict
+	s := p.survey(o)
+	// Both of these read the survey before any message is claimed from it.
+	neverAcknowledged := p.noAcknowledgementCounted(s)
+	fewerThanSeen := p.fewerThanSeen(o, s)
+	var ambiguous []journal.Open
+	for _, e := range p.open {
+		switch {
+		case !e.Confirmed:
+			v.outcome.Dropped = append(v.outcome.Dropped, e.Number)
+			if e.To != "" { // A discard sends nothing, so it can make no duplicate.
+				v.outcome.Doubts = append(v.outcome.Doubts, e.Ref)
+			}
+		case len(s.places[e.ID]) == 0:
+			// Most likely its acknowledgement counted. But it may be out of sight, or another run may have
+			// taken it and sent it a second time.
+			v.gone = append(v.gone, e.Number)
+			v.outcome.Doubts = append(v.outcome.Doubts, e.Ref)
+		// Only a run that moves messages elsewhere may believe anything. If it puts them back into their
+		// own queue, the one message with this id may be the copy, stamped anew by a later rotation.
+		// Acknowledging that for the original would remove the only one.
+		case p.Kind == Moving && (e.Unacked || neverAcknowledged):
+			v.believed = append(v.believed, e)
+			v.Remove = append(v.Remove, s.claim(e.ID))
+		default:
+			ambiguous = append(ambiguous, e)
+		}
+	}
+
+	// Each of these is met and sent again. All that is left to say is whether that is the same message,
+	// or a further one, in which case the entry's own has moved.
+	for _, e := range ambiguous {
+		v.outcome.Doubts = append(v.outcome.Doubts, e.Ref)
+		s.claim(e.ID)
+		hasLeft := fewerThanSeen[e.ID] > 0 || s.most+len(v.gone) < p.remaining
+		if p.Kind != Sharing && !e.Unacked && hasLeft {
+			fewerThanSeen[e.ID]--
+			v.gone = append(v.gone, e.Number)
+		} else {
+			v.outcome.Dropped = append(v.outcome.Dropped, e.Number)
+		}
+	}
+
+	remaining := p.remaining - len(v.gone)
+	if p.Kind != Sharing && p.Interrupted {
+		v.outcome.Returned = p.forgotten(o, s, s.least-remaining)
+		v.outcome.Doubts = append(v.outcome.Doubts, v.outcome.Returned...)
+	}
+	return v
+}
+
+// claim takes the first message with an id out of the survey, if there is one, and returns its place.
+func (s survey) claim(id message.ID) (place int) {
+	if places := s.places[id]; len(places) > 0 {
+		place, s.places[id] = places[0], places[1:]
+	}
+	return place
+}
+
+// noAcknowledgementCounted reports whether the last acknowledgements are shown not to have reached
+// the queue. That takes all of this: the depth adds up exactly, every open entry has a message, no
+// id is there less often than the run saw it, and one of the entries has no twin in sight or on record.
+func (p Past) noAcknowledgementCounted(s survey) bool {
+	if s.least != p.remaining && s.most != p.remaining {
+		return false
+	}
+	wanted := map[message.ID]int{}
+	hasWitness := false
+	for _, e := range p.open {
+		wanted[e.ID]++
+		present := len(s.places[e.ID])
+		if present < wanted[e.ID] || present < p.waiting[e.ID] {
+			return false
+		}
+		if undecided(e) && present == 1 && p.recent[e.ID] == 0 {
+			hasWitness = true
+		}
+	}
+	return hasWitness
+}
+
+// fewerThanSeen counts, for the id of each open entry, by how many the queue falls short of what the
+// run saw. It is empty unless the whole queue is in sight.
+func (p Past) fewerThanSeen(o Observation, s survey) map[message.ID]int {
+	short := map[message.ID]int{}
+	if !o.Whole {
+		return short
+	}
+	for _, e := range p.open {
+		short[e.ID] = p.waiting[e.ID] - len(s.places[e.ID])
+	}
+	return short
+}
+
+// forgotten finds up to excess messages whose acknowledgement a broker that crashed may have lost:
+// the queue is deeper than it should be, and has their ids more often than the run left them there.
+func (p Past) forgotten(o Observation, s survey, excess int) (returned []journal.Ref) {
+	acknowledged, stillWaiting := map[message.ID]int{}, p.Waiting()
+	for _, e := range p.open {
+		stillWaiting[e.ID]-- // Its message has been claimed, or is gone.
+	}
+	for place, seen := range o.Sightings {
+		if len(returned) >= excess {
+			break
+		}
+		unclaimed := len(s.places[seen.ID]) > 0 && place >= s.places[seen.ID][0]
+		// What some run has put back is most likely a copy, or an undo of the very move.
+		deliberate := seen.PutBack && !p.BrokerLost
+		switch {
+		case seen.Own, !unclaimed, deliberate, !seen.Redelivered:
+		case stillWaiting[seen.ID] > 0:
+			stillWaiting[seen.ID]--
+		case acknowledged[seen.ID] < p.recent[seen.ID]:
+			acknowledged[seen.ID]++
+			returned = append(returned, seen.Ref)
+		}
+	}
+	return returned
+}

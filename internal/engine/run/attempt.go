@@ -1,0 +1,324 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/engine/look"
+	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/engine/reconcile"
+	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/message"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+// stopGrace is how long a stopped run waits for the confirms of what is in flight.
+const stopGrace = 5 * time.Second
+
+// attempt is one pass of a run over its source, on one set of connections. It is the source of
+// replay's pipeline: first the rows that the look has read, then what its feed has left.
+type attempt struct {
+	run       *Run
+	look      *look.Look
+	selector  *replay.Selector
+	verdicts  *plan.Verdicts
+	scope     *reconcile.Scope
+	copied    journal.Copied
+	publisher atomic.Pointer[broker.Publisher]
+
+	// rows are yet to be handed out. readsOn means that the feed comes after them.
+	rows    []int
+	readsOn bool
+	// overtaken counts the messages that came later, the run's own among them, and took another's place
+	// within the depth seen at the start.
+	overtaken int
+	// rankOf is nil unless the source ranks its messages by priority. sawPriority means that some message had one.
+	rankOf      func(priority uint8) uint8
+	sawPriority bool
+	// midTurn means that messages have been rotated, so that only a full turn restores the order.
+	midTurn bool
+	// lists means that the journal is told of each message that the run meets.
+	lists bool
+	seen  sightings
+
+	// movedBefore and doubtsBefore are the work of earlier attempts.
+	movedBefore, doubtsBefore int
+	// unreachable counts the messages of an earlier attempt that may be held for a lost connection, and
+	// missing those that are gone without the run having moved them.
+	unreachable, missing int
+	// failedAgain counts the replayed messages that were found back in the source.
+	failedAgain int
+	// ruledOut counts the selected messages that stay because the plan said so.
+	ruledOut int
+	// repeats counts those that stay because an earlier run has sent them.
+	repeats int
+	// doubts counts by id the messages that another run may have sent.
+	doubts map[message.ID]int
+
+	matched, aside, ownMet atomic.Int64
+	// sawShortfall means that a target has had fewer messages than it was given.
+	sawShortfall atomic.Bool
+}
+
+func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
+	at := &attempt{run: r, look: l, scope: reconcile.Everything(), doubts: r.inheritedDoubts(l)}
+	if l.Lease != nil {
+		at.rankOf = topology.Ranking(l.Queue, l.Lease.Facts().Version)
+	}
+	if at.selector, err = replay.NewSelector(r.request.Select); err != nil {
+		return err
+	}
+	r.journal.Read(func(s *journal.State) { at.movedBefore = s.Moved })
+	r.set(func() { r.current = at })
+
+	pipeline := replay.Run{
+		Source: at, Decide: at.decide, Depth: r.targetDepth, Journal: listingJournal{r.journal, &at.seen}, Pacer: r.Pacer,
+		OnRisk: r.risks.add,
+		OnShortfall: func(queue string, missing int) {
+			at.sawShortfall.Store(true)
+			if r.request.Action == plan.Park { // No worker polls a parking queue.
+				r.risks.add(queue, missing)
+			}
+			r.Events(TargetShort{Run: r.ID, Queue: queue, Count: missing})
+		},
+	}
+	// This comes before anything is taken, since a limit on connections may refuse it.
+	if r.request.Action != plan.Discard || r.request.Rotate {
+		publisher, err := r.destination.Broker.Publisher(ctx, fmt.Sprintf("%s, run %s", r.request.Action, r.ID))
+		if err != nil {
+			return err
+		}
+		ended := make(chan struct{})
+		defer close(ended) // This follows Close, which a silent broker can hold up too.
+		defer publisher.Close()
+		defer context.AfterFunc(ctx, func() { abortSoon(publisher, ended) })()
+		at.publisher.Store(publisher)
+		pipeline.Sink = publisher
+	}
+	if r.past != nil {
+		r.enter(Reconciling)
+	} else if r.request.Action == plan.Undo {
+		doubts, err := r.doubtsOfUndone()
+		if err == nil && len(doubts) > 0 {
+			err = r.journal.Report(journal.Outcome{Doubts: doubts})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := r.strategy.open(ctx, at); err != nil {
+		return err
+	}
+	at.takeUpWhereTheJournalEnds()
+	r.enter(Moving)
+
+	told := at.scope.Later
+	err = at.move(ctx, &pipeline)
+	if later := at.scope.Later - told; later > 0 {
+		r.Events(LeftAlone{Queue: r.request.Source.Name, Count: later})
+	}
+	if r.request.Pace.Canary > 0 && ctx.Err() == nil {
+		at.countUnreached()
+	}
+	_ = at.seen.flush(r.journal) // A journal that cannot be written fails when it is closed.
+	if errors.Is(err, broker.ErrFull) {
+		return nil // The coverage says that the cap was reached.
+	}
+	return err
+}
+
+// move runs the pipeline. Meanwhile a queue's lease is ready for the death of its node.
+func (at *attempt) move(ctx context.Context, pipeline *replay.Run) error {
+	r, lease := at.run, at.look.Lease
+	if lease == nil {
+		return pipeline.Do(ctx)
+	}
+	takesAll := r.request.Rotate || selectsEverything(r.request) || r.size >= lease.Total()
+	if err := lease.BeginRun(at.readsOn && takesAll); err != nil {
+		return err
+	}
+	err := pipeline.Do(ctx)
+	if at.hasSettledAnyOf(lease.EndRun()) {
+		return fmt.Errorf("%w: it took back the held messages", broker.ErrLost)
+	}
+	return err
+}
+
+// hasSettledAnyOf reports whether a message that the run has acknowledged has been delivered again.
+// After a network partition a queue does that, and the acknowledgement has removed nothing.
+func (at *attempt) hasSettledAnyOf(unasked []broker.Delivery) (found bool) {
+	again := map[message.ID]bool{}
+	for _, d := range unasked {
+		if d.Redelivered && !at.run.isOwn(at.run.Reader.Read(d.Message)) {
+			again[d.ID()] = true
+		}
+	}
+	if len(again) > 0 {
+		at.run.journal.Read(func(s *journal.State) {
+			found = slices.ContainsFunc(s.RecentlySettled(), func(id message.ID) bool { return again[id] })
+		})
+	}
+	return found
+}
+
+// countUnreached counts the selected messages among those that were read ahead, but that the run
+// stopped before. Without them, how many are said to have stayed would depend on when it stopped.
+func (at *attempt) countUnreached() {
+	for _, row := range at.rows {
+		item, err := at.look.Item(row)
+		if err != nil {
+			return
+		}
+		if at.run.strategy.meet(at, item) != reconcile.Outside && at.selector.Select(item.Letter) {
+			at.matched.Add(1)
+		}
+	}
+	at.rows = nil
+}
+
+func (at *attempt) takeUpWhereTheJournalEnds() {
+	r := at.run
+	var moved int
+	r.journal.Read(func(s *journal.State) {
+		moved, at.doubtsBefore = s.Moved, len(s.Doubts)
+		at.selector.Deduct(s.Moved, s.Done)
+		at.verdicts = plan.NewVerdicts(r.request, s.Moved, s.Done)
+		at.copied, at.midTurn = s.Copied(), s.Aside > 0
+	})
+	r.set(func() { at.movedBefore = moved })
+
+	// A plan's own look has had every message of a fixed selection, and can find them by their ids.
+	previewed := at.look == r.order.Look && r.request.Select.Exact != nil
+	wanted := replay.Selection{}
+	if previewed && !r.request.Rotate {
+		wanted = r.request.Select
+	}
+	at.rows = at.look.Candidates(wanted)
+	at.readsOn = !previewed && !at.look.Status().Ended
+}
+
+func (at *attempt) Next(ctx context.Context) (replay.Item, error) {
+	item, err := at.next(ctx)
+	if err == nil && len(at.doubts) > 0 && at.doubts[item.ID()] > 0 {
+		at.doubts[item.ID()]--
+		item.Doubt = true
+	}
+	return item, err
+}
+
+// next ends a run that has all that it wants, unless only the source's end is left to find.
+func (at *attempt) next(ctx context.Context) (replay.Item, error) {
+	hasMore := len(at.rows) > 0 || at.readsOn && at.look.HasMore()
+	if hasMore && (at.satisfied() || at.scope.Exhausted()) {
+		return replay.Item{}, io.EOF
+	}
+	if len(at.rows) > 0 {
+		if err := at.look.Lease.Err(); err != nil {
+			return replay.Item{}, err
+		}
+		row := at.rows[0]
+		at.rows = at.rows[1:]
+		return at.look.Item(row)
+	}
+	if !at.readsOn {
+		return replay.Item{}, io.EOF
+	}
+	item, err := at.look.Next(ctx)
+	if errors.Is(err, io.EOF) && at.overtaken > 0 {
+		at.look.Extend(at.overtaken)
+		at.overtaken = 0
+		return at.look.Next(ctx)
+	}
+	return item, err
+}
+
+func (at *attempt) Settle(tags []broker.Tag) error { return at.look.Settle(tags) }
+
+func (at *attempt) Keep(item replay.Item) { at.look.Keep(item) }
+
+// satisfied reports whether no further message could be selected or need rotating.
+func (at *attempt) satisfied() bool { return at.selector.Satisfied() && !at.midTurn }
+
+// decide is the run's verdict on each message that it meets.
+func (at *attempt) decide(ctx context.Context, item replay.Item) (*replay.Step, error) {
+	r := at.run
+	admission := r.strategy.meet(at, item)
+	if admission == reconcile.Outside {
+		return nil, nil
+	}
+	if !at.selector.Select(item.Letter) {
+		step, err := r.strategy.passOver(ctx, at, item)
+		if step != nil {
+			r.sums.Add(step)
+		}
+		return step, err
+	}
+	// A message that the journal knows was shown to Visit by the attempt that listed it.
+	if r.order.Visit != nil && admission == reconcile.New {
+		r.order.Visit(item.Letter)
+	}
+	step, byPlan, err := r.decide(ctx, at.verdicts, item.Letter)
+	if err == nil && step.Stay == nil {
+		err = at.declareParking(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if step.Stay != nil && step.Stay.Hazard == hazard.Duplicate {
+		at.repeats++
+	} else if byPlan {
+		at.ruledOut++
+	}
+	if step.Stay == nil && r.request.Pace.Canary > 0 && !at.readsOn {
+		r.watcher.expect(item.Letter)
+	}
+	at.matched.Add(1)
+	r.sums.Add(&step)
+	return &step, nil
+}
+
+// admit asks the scope about a message of a queue.
+func (at *attempt) admit(item replay.Item) reconcile.Admission {
+	seen := at.sighting(item.Letter, item.Tag.Position())
+	at.sawPriority = at.sawPriority || seen.Urgent
+	if seen.Own {
+		at.ownMet.Add(1)
+	}
+	cameLater := seen.Own || seen.Later
+	if cameLater && (seen.Urgent || seen.Own && at.look.Type == topology.Quorum) && at.mayOvertake() {
+		at.overtaken++
+	}
+	admission := at.scope.Admit(seen)
+	if admission == reconcile.New && at.lists {
+		at.seen.add(seen.ID)
+	}
+	return admission
+}
+
+// mayOvertake reports whether the run's own messages can come back ahead of those that it has yet to meet.
+//
+// From 4.3, a quorum queue ranks a message with no priority above one of priority 1, so the run may
+// be overtaken without ever seeing a priority. It then takes meeting its own messages early as the
+// sign of that, unless a TTL explains it just as well.
+func (at *attempt) mayOvertake() bool {
+	if at.look.Lease == nil {
+		return false
+	}
+	queue := at.look.Lease.Facts()
+	return queue.HasPriorities() && (queue.MaxPriority > 0 || at.sawPriority || queue.TTL == 0)
+}
+
+// metAll reports whether the attempt has met every message that the run is for: it has counted
+// them off, or has reached the run's own, which line up behind them.
+func (at *attempt) metAll() bool {
+	inOrder := !at.mayOvertake() && at.run.strategy.kind() != reconcile.Sharing
+	return at.scope.Uncertain == 0 && (at.scope.Exhausted() || at.ownMet.Load() > 0 && inOrder)
+}

@@ -1,0 +1,206 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/cluster/vhost"
+	"github.com/acemq/acemq-tui/internal/engine/hold"
+	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/engine/look"
+	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/triage/convention"
+	"github.com/acemq/acemq-tui/internal/triage/edit"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
+	"github.com/acemq/acemq-tui/message"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+// job is a request whose target has been checked. A preview and a run are made of the same job and
+// ask it the same questions, which is why what was previewed is what runs.
+type job struct {
+	*Runner
+	request     plan.Request
+	destination *vhost.Client
+	// broker is where the source is, or for a file where the target is.
+	broker journal.Broker
+	mover  *replay.Mover
+	// strategy is set once the source is open, since only then is it known what that is.
+	strategy strategy
+}
+
+// Check finds the mistakes in a request that need no broker.
+func (rn *Runner) Check(request plan.Request) error {
+	_, err := rn.editor(&request)
+	return err
+}
+
+// editor completes a request and returns its editor, or nil.
+func (rn *Runner) editor(request *plan.Request) (*edit.Editor, error) {
+	if err := request.Complete(); err != nil || request.Edits.IsZero() {
+		return nil, err
+	}
+	editor, err := edit.New(request.Edits, rn.Reader.Decoder)
+	if err != nil {
+		return nil, problem.Usage(err)
+	}
+	return editor, nil
+}
+
+// prepare checks a request and its target. It takes nothing and writes nothing.
+func (rn *Runner) prepare(ctx context.Context, request plan.Request) (*job, error) {
+	editor, err := rn.editor(&request)
+	if err != nil {
+		return nil, err
+	}
+	j := &job{Runner: rn, request: request}
+	if j.destination, err = rn.Destination(request.Target); err != nil {
+		return nil, err
+	}
+	holdsAndSends := request.Source.Name != "" && !request.Source.Stream && request.Action != plan.Discard
+	if holdsAndSends && j.destination == rn.Vhost {
+		if err := rn.Vhost.CheckChannels(ctx, true); err != nil {
+			return nil, fmt.Errorf("%s %s: %w", request.Action, request.Source, err)
+		}
+	}
+	site, err := j.locate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conventions := rn.Reader.Conventions
+	if request.Rule != "" {
+		conventions = conventions.StampingFirstFailure()
+	}
+	j.mover, err = replay.NewMover(ctx, replay.Orders{
+		Mode: request.Mode(), Site: site, Target: request.Target, From: request.Source.Name, Conventions: conventions,
+		KeepDeaths: request.KeepDeaths, Allowed: request.Allowed(), Editor: editor, Patches: request.Patches,
+		Parks: request.Action == plan.Park, Restores: request.Action == plan.Undo, Canary: request.Pace.Canary > 0,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s %s: %w", request.Action, request.Source, err)
+	}
+	return j, nil
+}
+
+// locate finds out which brokers are involved, and describes the destination to the mover.
+func (j *job) locate(ctx context.Context) (replay.Site, error) {
+	queue, target := j.request.Source.Name, j.request.Target.Queue
+	to, err := j.destination.Identity(ctx)
+	if err != nil {
+		return replay.Site{}, err
+	}
+	j.broker = to
+	if queue != "" {
+		if j.broker, err = j.Vhost.Identity(ctx); err != nil {
+			return replay.Site{}, err
+		}
+	}
+	site := replay.Site{Broker: j.destination.Broker, User: j.destination.Settings.User, Rooms: j.request.Rooms, Patience: j.Timeout}
+	site.Topology, _ = j.destination.Topology(ctx) // The mover treats what it cannot learn as unknown.
+	if j.broker.Is(to) {
+		site.Source = queue
+	}
+	if j.request.Action == plan.Park && target == convention.ParkingQueue(queue) {
+		if _, err := j.Vhost.Depth(ctx, target); errors.Is(err, broker.ErrNotFound) {
+			site.WillDeclare = target
+		}
+	}
+	return site, nil
+}
+
+// open opens the source, less the part of a stream that has been copied. Close the look.
+func (j *job) open(ctx context.Context, copied journal.Copied) (*look.Look, error) {
+	purpose := look.Purpose{Shared: j.request.Shared, Allow: j.request.Allowed(), SkipUnreadable: j.request.Allowed().Has(hazard.Unreadable), Copied: copied}
+	l, err := j.Looks.OpenToChange(ctx, j.request.Source, purpose)
+	if err != nil {
+		return nil, err
+	}
+	if err := j.adopt(l); err != nil {
+		_ = l.Close() // It has taken nothing.
+		return nil, err
+	}
+	return l, nil
+}
+
+// adopt checks the request against what the source turned out to be.
+func (j *job) adopt(l *look.Look) (err error) {
+	if err := cmp.Or(j.refuseMasked(l), j.refuseVanished(), j.recallRepeats(l)); err != nil {
+		return err
+	}
+	if l.Lease != nil {
+		j.mover.ReadsFrom(l.Lease.Facts().Queue, parkingArguments(l.Lease.Facts()).Text("x-queue-type"))
+	}
+	j.strategy, err = chooseStrategy(j.request, l.Lease != nil, l.Type, l.Queue)
+	return err
+}
+
+// decide is the decision on a selected message. The plan's verdict comes first, so nothing that has
+// changed since can make a message move that was shown as staying.
+func (j *job) decide(ctx context.Context, verdicts *plan.Verdicts, l *letter.Letter) (step replay.Step, byPlan bool, err error) {
+	if stay, forbidden := verdicts.Forbids(l.ID()); forbidden {
+		return replay.Step{Stay: &stay}, true, nil
+	}
+	if why := j.whyLive(l); why != "" {
+		refusal := &hazard.Refusal{Hazard: hazard.LiveQueue, Why: why + ": name the queue by itself to take them"}
+		return replay.Step{Stay: replay.ObstacleOf(refusal)}, false, nil
+	}
+	step, err = j.mover.Move(ctx, l)
+	if err == nil && step.Stay == nil {
+		verdicts.Moves(l.ID())
+	}
+	return step, false, err
+}
+
+// whyLive says why a message may be live work, in a queue that the operator has not named, or returns "".
+func (j *job) whyLive(l *letter.Letter) string {
+	guard := j.request.Source.LiveGuard
+	if guard == nil || j.request.Allow.Has(hazard.LiveQueue) {
+		return ""
+	}
+	return guard.Why(l.Content(), l.Failure())
+}
+
+// notes are what the operator should know of the run of a request as a whole.
+func (j *job) notes(request plan.Request, l *look.Look) (notes []string) {
+	note := func(applies bool, text string) {
+		if applies {
+			notes = append(notes, text)
+		}
+	}
+	note(l.Type == topology.Stream, "a stream is copied from: nothing is removed from it")
+	note(j.mover.Site.WillDeclare != "", fmt.Sprintf("the parking queue %q does not exist, and will be created", request.Target.Queue))
+	note(request.Action == plan.Discard, "a copy of each message is kept in the journal, for undo")
+	note(request.Action == plan.Undo, fmt.Sprintf("the messages go to the tail of %q", request.Target.Queue))
+	note(request.Rotate, "--rotate puts skipped messages back at the tail: arrivals or an interruption change the order, a TTL starts again, and what only AMQP 1.0 or MQTT 5 carries, such as a subject, is dropped")
+	note(request.Shared, "--shared competes with other hosts for the queue: this one moves what it gets, the order is not kept, and each host has its own journal")
+	note(request.Target.Profile != "", fmt.Sprintf("the target is on profile %q: %s", request.Target.Profile, j.destination.Settings.URLs()[0]))
+	if l.Lease == nil && request.SavedAs == "" {
+		return notes
+	}
+	runs, _ := j.Journals.List()
+	for _, s := range runs {
+		if !s.Broker.Is(j.broker) {
+			continue
+		}
+		interrupted := !s.Running && !s.End.Finished && (s.End.At.IsZero() || s.End.Lost) && len(undosOf(runs, s.Run)) == 0
+		note(interrupted && l.Lease != nil && s.Source == request.Source.Name,
+			fmt.Sprintf("run %s on this queue was interrupted. What it may have sent is listed as in doubt if it is sent again; for the fewest duplicates, first run: acemq-tui resume %[1]s", s.Run))
+		note(request.SavedAs != "" && s.Plan == request.SavedAs, fmt.Sprintf("this plan has already been applied, by run %s", s.Run))
+	}
+	return notes
+}
+
+// parkingArguments make a new parking queue as durable as its source, and without a delivery limit
+// that each look would spend. A classic queue has none on any broker, so it is the choice in doubt.
+func parkingArguments(source hold.Facts) message.Table {
+	if unlimited, known := topology.UnlimitedQuorum(source.Version); known && source.Type == topology.Quorum {
+		return unlimited
+	}
+	return message.Table{"x-queue-type": message.String(topology.Classic)}
+}

@@ -1,0 +1,114 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/problem"
+)
+
+// Record is all that is known of one run.
+type Record struct {
+	Result
+	Operator string         `json:"operator"`
+	Started  time.Time      `json:"started"`
+	Ended    time.Time      `json:"ended,omitzero"`
+	Running  bool           `json:"running"`
+	Broker   journal.Broker `json:"broker"`
+	Command  string         `json:"command"`
+	// Lasting counts the originals that are kept as long as the Journal, and Evicted those that have gone.
+	Lasting int          `json:"-"`
+	Evicted int          `json:"originals_evicted,omitempty"`
+	Journal string       `json:"journal"`
+	Request plan.Request `json:"-"`
+	// Troubles are as the last attempt at a run over many queues left them.
+	Troubles []journal.Trouble `json:"-"`
+}
+
+// Record reads a run's journal. The start of the run's id is enough.
+func (rn *Runner) Record(id string) (*Record, error) {
+	id, err := rn.Journals.Find(id)
+	if err != nil {
+		return nil, err
+	}
+	s, err := rn.Journals.Load(id)
+	if err != nil {
+		return nil, err
+	}
+	r := &Record{
+		Result: resultOf(s), Operator: s.Operator, Started: s.Started, Running: rn.Journals.Running(id),
+		Broker: s.Broker, Command: s.Command, Lasting: s.Kept[journal.Lasting], Evicted: s.Evicted, Journal: rn.Journals.Path(id),
+	}
+	r.Total = s.Depth
+	if s.End != nil {
+		r.Ended, r.Troubles = s.End.At, s.End.Troubles
+	}
+	if err := json.Unmarshal(s.Request, &r.Request); err != nil {
+		return r, fmt.Errorf("the journal of run %s has no readable request: %w", id, err)
+	}
+	return r, nil
+}
+
+// ErrNothingToResume means that the run is finished, or that there is no unfinished one.
+var ErrNothingToResume = errors.New("nothing to resume")
+
+// Unfinished returns the record of a run that can be resumed: the one named, or for "" the newest on
+// this broker. For a finished run it returns the record along with ErrNothingToResume.
+func (rn *Runner) Unfinished(ctx context.Context, id string) (*Record, error) {
+	if id == "" {
+		var err error
+		if id, err = rn.newestUnfinished(ctx); err != nil {
+			return nil, err
+		}
+	}
+	record, err := rn.Record(id)
+	switch {
+	case err != nil:
+		return nil, err
+	case record.Abandoned && record.Action == plan.Undo:
+		// It may be the only way back for the rest, since no other undo may take its place.
+	case record.Abandoned:
+		return record, fmt.Errorf("%w: run %s was abandoned", ErrNothingToResume, record.Run)
+	case record.Finished:
+		return record, fmt.Errorf("%w: run %s is finished", ErrNothingToResume, record.Run)
+	case record.Action == plan.Protect:
+		return nil, problem.Refusef("run %s may or may not have set its policy: run %s again", record.Run, record.Command)
+	case record.Action == plan.Offsets:
+		return nil, problem.Refusef("run %s may have set only some of its offsets: set them again, or put back the old ones with acemq-tui undo %[1]s", record.Run)
+	case record.Action == plan.Publish:
+		return nil, problem.Refusef("run %s may or may not have published its message, and has not kept it: look for it in %s before you publish it again", record.Run, record.Source)
+	case rn.hasUndo(record.Run):
+		return nil, errUndone(record.Run)
+	}
+	return record, nil
+}
+
+// Open returns those of the runs that a resume could go on with, once they are no longer running.
+func Open(runs []journal.Summary) []journal.Summary {
+	return slices.DeleteFunc(slices.Clone(runs), func(s journal.Summary) bool {
+		return s.End.Finished || s.IsPart() || !plan.Action(s.Action).Resumable() || len(undosOf(runs, s.Run)) > 0
+	})
+}
+
+func (rn *Runner) newestUnfinished(ctx context.Context) (string, error) {
+	here, err := rn.Vhost.Identity(ctx)
+	if err != nil {
+		return "", err
+	}
+	runs, _ := rn.Journals.List()
+	open := Open(runs)
+	if i := slices.IndexFunc(open, func(s journal.Summary) bool { return s.IsFor(here) }); i >= 0 {
+		return open[i].Run, nil
+	}
+	elsewhere := ""
+	if len(open) > 0 {
+		elsewhere = fmt.Sprintf("; run %s is unfinished in vhost %q of %s", open[0].Run, open[0].Broker.Vhost, open[0].Broker.Cluster)
+	}
+	return "", fmt.Errorf("%w: this machine has no unfinished run in vhost %q of this broker%s", ErrNothingToResume, here.Vhost, elsewhere)
+}

@@ -1,0 +1,200 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/engine/look"
+	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/triage/convention"
+	"github.com/acemq/acemq-tui/message"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+// This file keeps a run from sending again, unnoticed, what this machine's earlier runs have sent.
+
+// sending is one message on its way to one target. In a stream, identical messages are told apart by offset.
+type sending struct {
+	id     message.ID
+	offset int64
+	target string
+}
+
+// overlap is how far the work of an earlier run rules out that of this one.
+type overlap uint8
+
+const (
+	unrelated overlap = iota
+	// sameTarget rules out sending a message to where that run sent it.
+	sameTarget
+	// anyTarget rules out sending it at all. That run has already put a copy of it back into some queue.
+	anyTarget
+)
+
+// sentBefore has, for each sending, the run that made it, once for each of its twins. A sending with no
+// target stands for any.
+type sentBefore struct {
+	runs     map[sending][]string
+	isStream bool
+}
+
+// claim returns the run that has sent a message, or "". Each earlier sending answers for only one twin.
+func (s sentBefore) claim(m replay.Sending) string {
+	if len(s.runs) == 0 {
+		return ""
+	}
+	for _, target := range []string{m.Target, ""} {
+		key := sending{id: m.ID(), target: target}
+		if s.isStream {
+			key.offset = m.Offset
+		}
+		if runs := s.runs[key]; len(runs) > 0 {
+			s.runs[key] = runs[1:]
+			return runs[0]
+		}
+	}
+	return ""
+}
+
+// recallRepeats has the mover hold back what earlier runs have sent. That can happen wherever a message exists
+// twice: nothing is removed from a file, a stream or a run's originals, and those or another queue may have
+// copies of what is in a queue.
+func (j *job) recallRepeats(l *look.Look) error {
+	j.mover.SentBefore = nil
+	if j.request.Allowed().Has(hazard.Duplicate) {
+		return nil
+	}
+	runs, _ := j.Journals.List()
+	runs = slices.DeleteFunc(runs, func(s journal.Summary) bool {
+		return !s.Broker.Is(j.broker) || s.Run == j.mover.Run || s.End.Moved == 0 || s.Parts > 0
+	})
+	sent := sentBefore{runs: map[sending][]string{}, isStream: l.Type == topology.Stream}
+	recall := func(overlapOf func(journal.Summary) overlap) error {
+		for _, s := range runs {
+			if err := j.addSendings(sent, s.Run, overlapOf(s)); err != nil {
+				return fmt.Errorf("run %s may have sent the same messages, and its journal cannot be read: %w", s.Run, err)
+			}
+		}
+		return nil
+	}
+	if err := recall(func(s journal.Summary) overlap { return j.overlapWith(s, l) }); err != nil {
+		return err
+	}
+	// Only the messages say in which queues they have other copies.
+	recalled := map[string]bool{"": true, l.Source.Name: true}
+	j.mover.SentBefore = func(m replay.Sending) (string, error) {
+		for _, queue := range append(slices.Clip(m.AlsoIn), m.Queue) {
+			if recalled[queue] || sent.isStream || j.request.Action != plan.Replay {
+				continue
+			}
+			recalled[queue] = true
+			if err := recall(func(s journal.Summary) overlap { return overlapByQueue(s, queue, l.Source.Run) }); err != nil {
+				return "", err
+			}
+		}
+		return sent.claim(m), nil
+	}
+	return nil
+}
+
+// overlapWith judges an earlier run by its source.
+func (j *job) overlapWith(s journal.Summary, l *look.Look) overlap {
+	switch {
+	case j.request.Action == plan.Undo:
+		// An undo keeps a count of other undos itself.
+		if s.Undoes == "" && journal.WholeOf(s.Reads) == journal.WholeOf(j.request.Undoes) {
+			return anyTarget
+		}
+	case l.Lease != nil:
+		fromCopy := s.Digest != "" || s.Reads != ""
+		if fromCopy && j.request.Action == plan.Replay && plan.Action(s.Action) == plan.Replay {
+			return sameTarget
+		}
+	case s.Undoes != "" && journal.WholeOf(s.Undoes) == l.Source.Run:
+		return anyTarget
+	case s.Copies && (s.Source == l.Source.String() || s.Digest != "" && s.Digest == l.Source.Digest):
+		return sameTarget
+	}
+	return unrelated
+}
+
+// overlapByQueue finds the replays that took from a queue or its parking queue. An operator who names a run
+// as the source knows that it has sent the messages, and means to send them again.
+func overlapByQueue(s journal.Summary, queue, named string) overlap {
+	tookFromThere := !s.Copies && (s.Source == queue || s.Source == convention.ParkingQueue(queue))
+	if tookFromThere && plan.Action(s.Action) == plan.Replay && s.Run != named && journal.WholeOf(s.Run) != named {
+		return sameTarget
+	}
+	return unrelated
+}
+
+func (j *job) addSendings(sent sentBefore, run string, how overlap) error {
+	if how == unrelated {
+		return nil
+	}
+	if sent.isStream {
+		// A stream's run is filed under the stream's broker, and may have sent to another.
+		if record, err := j.Record(run); err != nil || record.Request.Target.Profile != j.request.Target.Profile {
+			return err
+		}
+	}
+	// Most messages have no twin, and share this list. It has no spare capacity, so an append copies it.
+	once := []string{journal.WholeOf(run)}
+	return j.eachMove(run, func(move journal.Move) {
+		key := sending{id: move.ID}
+		if how == sameTarget {
+			key.target = move.To
+		}
+		if sent.isStream {
+			key.offset = move.Offset
+		}
+		if earlier := sent.runs[key]; earlier == nil {
+			sent.runs[key] = once
+		} else {
+			sent.runs[key] = append(earlier, once...)
+		}
+	})
+}
+
+// inheritedDoubts counts by id the messages of the source that an unfinished run may have sent. If this run sends
+// one, it lists it as in doubt too, so that no duplicate is known only to a receipt that nobody is reading.
+func (r *Run) inheritedDoubts(l *look.Look) map[message.ID]int {
+	doubts := map[message.ID]int{}
+	runs, _ := r.Journals.List()
+	for _, s := range runs {
+		isOpen := (!s.End.Finished || s.End.Abandoned) && !s.Running && s.End.InDoubt > 0
+		if !isOpen || s.Source != l.Source.String() || !s.Broker.Is(r.broker) {
+			continue
+		}
+		if state, err := r.Journals.Load(s.Run); err == nil {
+			for _, ref := range state.InDoubt() {
+				doubts[ref.ID]++
+			}
+		}
+	}
+	return doubts
+}
+
+// doubtsOfUndone are the messages that the undone run may have copied without removing them. An undo takes back
+// only what is known to have moved, and no resume can follow it, so it is the last to tell of these.
+func (r *Run) doubtsOfUndone() ([]journal.Ref, error) {
+	state, err := r.Journals.Load(r.request.Undoes)
+	if err != nil || len(state.InDoubt()) == 0 {
+		return nil, err
+	}
+	runs, _ := r.Journals.List()
+	if slices.ContainsFunc(undosOf(runs, r.request.Undoes), func(s journal.Summary) bool { return s.Run != r.ID }) {
+		return nil, nil
+	}
+	moved, err := r.moved(r.request.Undoes)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(state.InDoubt(), func(ref journal.Ref) bool {
+		moved[ref.ID]--
+		return moved[ref.ID] >= 0 // The undo lists these as it puts them back.
+	}), nil
+}

@@ -1,0 +1,60 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/problem"
+)
+
+// This file has what an attempt does at its target, besides publishing.
+
+// declareParking waits for the first message that needs the queue, so that a selection that
+// matches nothing creates nothing.
+func (at *attempt) declareParking(ctx context.Context) error {
+	site := at.run.mover.Site
+	if site.WillDeclare == "" {
+		return nil
+	}
+	at.run.risks.add(site.WillDeclare, at.movedBefore) // What earlier attempts parked has gone with the queue.
+	if err := site.Broker.DeclareQueue(ctx, site.WillDeclare, parkingArguments(at.look.Lease.Facts())); err != nil {
+		return problem.Needing(fmt.Sprintf("configure permission on %q, or a parking queue that exists", site.WillDeclare), err)
+	}
+	return at.run.mover.ReadBack(ctx)
+}
+
+// targetDepth asks even after a run was told to stop, as what is in flight depends on the answer.
+func (r *Run) targetDepth(q topology.Queue) topology.Fact[broker.Depth] {
+	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
+	defer cancel()
+	for pause := 25 * time.Millisecond; ; pause *= 2 {
+		depth, err := r.destination.Depth(ctx, q.Name)
+		// A quorum queue that is being deleted looks empty and unused for a moment before it goes.
+		dying := err == nil && depth == broker.Depth{} && q.Type != topology.Classic && q.Type != topology.Stream
+		switch {
+		case errors.Is(err, broker.ErrNotFound):
+			return topology.Absent[broker.Depth]()
+		case err != nil:
+			return topology.Fact[broker.Depth]{}
+		case !dying || pause > 100*time.Millisecond:
+			return topology.Known(depth)
+		}
+		time.Sleep(pause)
+	}
+}
+
+// abortSoon keeps a blocked or silent broker from holding up Ctrl-C.
+func abortSoon(p *broker.Publisher, ended <-chan struct{}) {
+	for deadline := time.Now().Add(stopGrace); p.Blocked() == "" && time.Now().Before(deadline); {
+		select {
+		case <-ended:
+			return
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+	p.Abort()
+}

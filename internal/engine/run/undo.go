@@ -1,0 +1,250 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/engine/hold"
+	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/message"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+// UndoneError says that a further undo of a run would add nothing to the newest one. If that is not
+// finished, resume it.
+type UndoneError struct {
+	Run string
+	By  journal.Summary
+}
+
+func (e *UndoneError) Error() string {
+	return fmt.Sprintf("run %s has already been undone, by run %s", e.Run, e.By.Run)
+}
+
+// Undo returns the request that puts back what a run discarded or parked, less what earlier undos
+// have put back.
+func (rn *Runner) Undo(ctx context.Context, run string, allowed hazard.Set) (plan.Request, error) {
+	record, err := rn.Record(run)
+	if err != nil {
+		return plan.Request{}, err
+	}
+	if err := record.Undoable(); err != nil {
+		return plan.Request{}, err
+	}
+	runs, _ := rn.Journals.List()
+	undos := undosOf(runs, record.Run)
+	if nothingToUndo(record.Moved, undos) {
+		return plan.Request{}, &UndoneError{Run: record.Run, By: undos[0]}
+	}
+	if err := rn.Vhost.CheckSame(ctx, record.Broker, "run "+record.Run, allowed); err != nil {
+		return plan.Request{}, err
+	}
+	req := plan.Request{
+		Action: plan.Undo, Undoes: record.Run, Allow: allowed,
+		Source: source.Source{Run: record.Run}, Target: replay.Target{Queue: record.Request.Source.Name},
+	}
+	if record.Action == plan.Discard && len(undos) == 0 {
+		req.Select.All = true
+		return req, nil
+	}
+	if req.Select.Exact, err = rn.notPutBack(record.Run, undos); err != nil || record.Action == plan.Discard {
+		return req, err
+	}
+	return rn.undoPark(ctx, record, undos, req)
+}
+
+// undoPark takes the messages out of their parking queue where it can, and otherwise puts back their originals.
+// fromOriginals is the request that would do the latter for all that are left.
+func (rn *Runner) undoPark(ctx context.Context, park *Record, undos []journal.Summary, fromOriginals plan.Request) (plan.Request, error) {
+	req, parking := fromOriginals, park.Request.Target.Queue
+	facts, err := rn.Looks.Holder.Learn(ctx, parking, "")
+	isDeleted := errors.Is(err, hold.ErrNoSource)
+	wasSearched := len(undos) > 0 && (undos[0].Copies || undos[0].End.Gone > 0 && undos[0].End.Stayed == 0)
+	switch {
+	case err == nil && facts.Type == topology.Stream:
+		// Nothing can be taken out of a stream, and it may not have kept every header.
+	case isDeleted || wasSearched:
+		vanished, err := rn.vanished(park.Run)
+		if err != nil {
+			return plan.Request{}, err
+		}
+		if len(vanished) == 0 && len(undos) > 0 {
+			return plan.Request{}, &UndoneError{Run: park.Run, By: undos[0]}
+		}
+		req.Select.Exact, req.VanishedFrom = vanished, parking
+	default:
+		req.Source = source.Source{Name: parking}
+		return req, nil
+	}
+	if park.Originals == 0 && park.Moved > 0 {
+		return plan.Request{}, problem.Refusef("the messages of run %s cannot be taken back out of %q, and the run no longer has their originals", park.Run, parking)
+	}
+	return req, nil
+}
+
+// vanished counts by id what a run has parked, less what this machine's runs have put back or have taken out of the
+// parking queue since. Where an undo has not found those, nothing here says what became of them.
+func (rn *Runner) vanished(park string) (map[message.ID]int, error) {
+	record, err := rn.Record(park)
+	if err != nil {
+		return nil, err
+	}
+	runs, _ := rn.Journals.List()
+	takers := slices.DeleteFunc(runs, func(s journal.Summary) bool {
+		tookFromThere := s.Source == record.Request.Target.Queue && s.Parts == 0 && s.Broker.Is(record.Broker) &&
+			s.Started.After(record.Started) && plan.Action(s.Action) != plan.Renew && s.Undoes == ""
+		return !tookFromThere && s.Undoes != park
+	})
+	return rn.notPutBack(park, takers)
+}
+
+// refuseVanished keeps an undo from bringing back messages that somebody else may have dealt with.
+func (j *job) refuseVanished() error {
+	if j.request.VanishedFrom == "" {
+		return nil
+	}
+	return j.request.Allowed().Check(hazard.Duplicate, "%s that run %s parked are no longer in %q. Their originals can be put back, "+
+		"but if somebody has moved or handled them, they will then exist twice", text.Count(j.request.Size(), "message"), journal.WholeOf(j.request.Undoes), j.request.VanishedFrom)
+}
+
+// LastUndoable returns the newest discard or park in this vhost that has something left to
+// put back: of one queue, or of any if queue is "".
+func (rn *Runner) LastUndoable(ctx context.Context, queue string) (run string, err error) {
+	here, err := rn.Vhost.Identity(ctx)
+	if err != nil {
+		return "", err
+	}
+	runs, _ := rn.Journals.List()
+	for _, s := range runs {
+		removed := plan.Action(s.Action) == plan.Discard || plan.Action(s.Action) == plan.Park
+		meant := s.Broker.Is(here) && (queue == "" || s.Source == queue)
+		if removed && meant && s.End.Moved > 0 && !nothingToUndo(s.End.Moved, undosOf(runs, s.Run)) {
+			return s.Run, nil
+		}
+	}
+	return "", errors.New("there is no discard or park to undo here")
+}
+
+// Undoable says why the run cannot be undone, or returns nil.
+func (r *Record) Undoable() error {
+	switch {
+	case r.Running:
+		return fmt.Errorf("run %s: %w", r.Run, journal.ErrRunning)
+	case r.Action == plan.Discard, r.Action == plan.Park:
+		return nil
+	case r.Action == plan.Renew:
+		return problem.Refusef("run %s was a renewal, which left its messages in their queue: there is nothing to undo", r.Run)
+	case r.Action == plan.Protect:
+		return problem.Refusef("run %s lifted a delivery limit, and bringing that back can drop every message that has been looked at more often. Change the policy on the broker once the queue is empty", r.Run)
+	case r.Originals > 0:
+		return problem.Refusef("run %s (%s) has sent copies, which cannot be recalled. It has kept the originals of %s; to save them, run: acemq-tui export --run %[1]s --out originals.jsonl",
+			r.Run, r.Action, text.Count(r.Originals, "message"))
+	}
+	return problem.Refusef("run %s (%s) has sent copies, which cannot be recalled, and has no originals", r.Run, r.Action)
+}
+
+// hasUndo reports whether anyone has begun to undo the run.
+func (rn *Runner) hasUndo(run string) bool {
+	runs, _ := rn.Journals.List()
+	return len(undosOf(runs, run)) > 0
+}
+
+// undosOf keeps the order of runs, which is newest first.
+func undosOf(runs []journal.Summary, run string) (undos []journal.Summary) {
+	for _, s := range runs {
+		if s.Undoes == run {
+			undos = append(undos, s)
+		}
+	}
+	return undos
+}
+
+// nothingToUndo reports whether the undos of a run that moved so many messages leave no work for
+// another. One that was cut short has the rest to itself, since only it knows what was in flight.
+func nothingToUndo(moved int, undos []journal.Summary) bool {
+	putBack := 0
+	for _, undo := range undos {
+		if !undo.End.Finished || undo.End.Abandoned {
+			return true
+		}
+		putBack += undo.End.Moved
+	}
+	return len(undos) > 0 && putBack >= moved
+}
+
+// refuseSecondUndo stops an undo if, since it was planned, another has put back some of its messages.
+func (rn *Runner) refuseSecondUndo(req plan.Request) error {
+	runs, _ := rn.Journals.List()
+	undos := undosOf(runs, req.Undoes)
+	if len(undos) == 0 {
+		return nil
+	}
+	left, err := rn.notPutBack(req.Undoes, undos)
+	if err != nil {
+		return err
+	}
+	overlaps := req.Select.Exact == nil || !undos[0].End.Finished
+	for id, count := range req.Select.Exact {
+		overlaps = overlaps || count > left[id]
+	}
+	if overlaps {
+		return problem.Refuse(&UndoneError{Run: req.Undoes, By: undos[0]})
+	}
+	return nil
+}
+
+// notPutBack counts by id what a run moved, less what later runs such as its undos did.
+func (rn *Runner) notPutBack(run string, undos []journal.Summary) (map[message.ID]int, error) {
+	left, err := rn.moved(run)
+	if err != nil {
+		return nil, err
+	}
+	for _, undo := range undos {
+		putBack, err := rn.moved(undo.Run)
+		if err != nil {
+			return nil, err
+		}
+		for id, count := range putBack {
+			left[id] -= count
+		}
+	}
+	maps.DeleteFunc(left, func(_ message.ID, count int) bool { return count <= 0 })
+	return left, nil
+}
+
+// moved counts by id what a run moved.
+func (rn *Runner) moved(run string) (map[message.ID]int, error) {
+	ids := map[message.ID]int{}
+	if err := rn.eachMove(run, func(move journal.Move) { ids[move.ID]++ }); err != nil {
+		return nil, err
+	}
+	return ids, nil
+}
+
+// eachMove visits what a run moved, in order.
+func (rn *Runner) eachMove(run string, visit func(journal.Move)) error {
+	moves, err := rn.Journals.Moves(run)
+	if err != nil {
+		return err
+	}
+	defer moves.Close()
+	for {
+		move, err := moves.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		visit(move)
+	}
+}

@@ -1,0 +1,134 @@
+// Package edit changes messages, leaving alone every byte that it was not asked to change.
+package edit
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/acemq/acemq-tui/internal/format/payload"
+	"github.com/acemq/acemq-tui/message"
+)
+
+// Spec is the edit flags as they were typed.
+type Spec struct {
+	Set          []string `json:"set,omitempty"`
+	Unset        []string `json:"unset,omitempty"`
+	SetHeader    []string `json:"set_header,omitempty"`
+	RemoveHeader []string `json:"remove_header,omitempty"`
+	SetProperty  []string `json:"set_property,omitempty"`
+	Transform    string   `json:"transform,omitempty"`
+}
+
+// IsZero reports whether no edit is asked for.
+func (s Spec) IsZero() bool {
+	return len(s.Set)+len(s.Unset)+len(s.SetHeader)+len(s.RemoveHeader)+len(s.SetProperty) == 0 && s.Transform == ""
+}
+
+// Editor makes the same edits to any number of messages. It is safe for concurrent use.
+type Editor struct {
+	decoder   *payload.Decoder
+	fields    []fieldEdit
+	transform string
+	envelope  []envelopeEdit
+}
+
+type (
+	// fieldEdit returns a changed copy of a valid JSON document.
+	fieldEdit func(doc []byte) ([]byte, error)
+	// envelopeEdit changes the headers or properties of a clone.
+	envelopeEdit func(m *message.Message) error
+)
+
+// New checks all that can be checked without a message.
+func New(spec Spec, d *payload.Decoder) (*Editor, error) {
+	e := &Editor{decoder: d, transform: spec.Transform}
+	for _, err := range []error{
+		parseEach(&e.fields, "--set", spec.Set, parseSet),
+		parseEach(&e.fields, "--unset", spec.Unset, parseUnset),
+		parseEach(&e.envelope, "--remove-header", spec.RemoveHeader, parseRemoveHeader),
+		parseEach(&e.envelope, "--set-header", spec.SetHeader, parseSetHeader),
+		parseEach(&e.envelope, "--set-property", spec.SetProperty, parseSetProperty),
+	} {
+		if err != nil {
+			return nil, err
+		}
+	}
+	return e, nil
+}
+
+func parseEach[T fieldEdit | envelopeEdit](edits *[]T, flag string, args []string, parse func(string) (T, error)) error {
+	for _, arg := range args {
+		edit, err := parse(arg)
+		if err != nil {
+			return fmt.Errorf("%s %s: %w", flag, arg, err)
+		}
+		*edits = append(*edits, edit)
+	}
+	return nil
+}
+
+// Patch works out what the edits do to m, which it leaves as it is. If one fails, none is made.
+func (e *Editor) Patch(ctx context.Context, m *message.Message) (Patch, error) {
+	var p Patch
+	var err error
+	if len(e.envelope) > 0 {
+		after := m.Clone()
+		for _, edit := range e.envelope {
+			if err := edit(after); err != nil {
+				return Patch{}, err
+			}
+		}
+		if p, err = envelopePatch(m, after); err != nil {
+			return Patch{}, err
+		}
+	}
+	if len(e.fields) > 0 || e.transform != "" {
+		if p.Body, err = e.body(ctx, m); err != nil {
+			return Patch{}, err
+		}
+	}
+	return p, nil
+}
+
+func (e *Editor) body(ctx context.Context, m *message.Message) ([]byte, error) {
+	open := e.decoder.Open
+	if len(e.fields) > 0 {
+		open = e.decoder.OpenFields // The paths are those that filters see.
+	}
+	body, err := open(m)
+	if err != nil {
+		return nil, err
+	}
+	text := body.Text
+	if len(e.fields) > 0 {
+		if !body.JSON {
+			return nil, fmt.Errorf("the body is %s, not JSON, so a field cannot be changed with all else left as it is: use --transform, or edit it in the UI", body.Format)
+		}
+		if err := payload.CheckJSON(text); err != nil {
+			return nil, fmt.Errorf("the body is not JSON (%w): mend it with --transform, or edit it in the UI", err)
+		}
+	}
+	for _, edit := range e.fields {
+		if text, err = edit(text); err != nil {
+			return nil, err
+		}
+	}
+	if e.transform != "" {
+		if text, err = transform(ctx, e.transform, text, transformTimeout); err != nil {
+			return nil, fmt.Errorf("--transform: %w", err)
+		}
+	}
+	return encodeIfChanged(body, text)
+}
+
+// encodeIfChanged returns nil for an unchanged text: compressing it again would give other bytes.
+func encodeIfChanged(body *payload.Editable, text []byte) ([]byte, error) {
+	if string(text) == string(body.Text) {
+		return nil, nil
+	}
+	encoded, err := body.Encode(text)
+	if err != nil {
+		return nil, err
+	}
+	return append([]byte{}, encoded...), nil
+}

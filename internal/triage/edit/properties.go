@@ -1,0 +1,129 @@
+package edit
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/text/suggest"
+	"github.com/acemq/acemq-tui/message"
+)
+
+// Properties holds basic properties as text, by their snake_case names. An empty one is absent.
+type Properties map[string]string
+
+// UnmarshalJSON refuses a property that could not be set. It takes a number with or without quotes.
+func (ps *Properties) UnmarshalJSON(data []byte) error {
+	var raw map[string]json.RawMessage
+	if err := json.Unmarshal(data, &raw); err != nil {
+		return err
+	}
+	*ps = Properties{}
+	for name, value := range raw {
+		var text string
+		if json.Unmarshal(value, &text) != nil {
+			text = string(value)
+		}
+		(*ps)[name] = text
+	}
+	return ps.writeTo(new(message.Properties))
+}
+
+func textProperties(p *message.Properties) map[string]*string {
+	return map[string]*string{
+		"content_type": &p.ContentType, "content_encoding": &p.ContentEncoding, "correlation_id": &p.CorrelationID,
+		"reply_to": &p.ReplyTo, "expiration": &p.Expiration, "message_id": &p.MessageID, "type": &p.Type,
+		"user_id": &p.UserID, "app_id": &p.AppID,
+	}
+}
+
+func propertiesOf(p message.Properties) Properties {
+	ps := Properties{"delivery_mode": "", "priority": "", "timestamp": ""}
+	for name, value := range textProperties(&p) {
+		ps[name] = *value
+	}
+	if p.DeliveryMode != 0 {
+		ps["delivery_mode"] = strconv.Itoa(int(p.DeliveryMode))
+	}
+	if p.Priority != 0 {
+		ps["priority"] = strconv.Itoa(int(p.Priority))
+	}
+	if !p.Timestamp.IsZero() {
+		ps["timestamp"] = p.Timestamp.UTC().Format(time.RFC3339)
+		if _, err := parseTime(ps["timestamp"]); err != nil {
+			// Some publishers write milliseconds, which gives a year that RFC 3339 cannot hold.
+			ps["timestamp"] = strconv.FormatInt(p.Timestamp.Unix(), 10)
+		}
+	}
+	return ps
+}
+
+func (ps Properties) names() []string { return slices.Sorted(maps.Keys(ps)) }
+
+func (ps Properties) writeTo(p *message.Properties) error {
+	for name, value := range ps {
+		if err := setProperty(p, name, value); err != nil {
+			return fmt.Errorf("property %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+var deliveryModes = map[string]uint8{"": 0, "1": 1, "transient": 1, "2": 2, "persistent": 2}
+
+func setProperty(p *message.Properties, name, value string) (err error) {
+	switch name {
+	case "delivery_mode":
+		var ok bool
+		if p.DeliveryMode, ok = deliveryModes[value]; !ok {
+			return errors.New("write 1 (transient) or 2 (persistent)")
+		}
+		return nil
+	case "priority":
+		n, err := strconv.ParseUint(value, 10, 8)
+		p.Priority = uint8(n)
+		if err != nil && value != "" {
+			return errors.New("write a number from 0 to 255")
+		}
+		return nil
+	case "timestamp":
+		p.Timestamp = time.Time{}
+		if value != "" {
+			p.Timestamp, err = parseTime(value)
+		}
+		return err
+	case "expiration":
+		// The broker closes the channel on any other.
+		const tenYears = 315_360_000_000
+		if n, err := strconv.ParseUint(value, 10, 64); value != "" && (err != nil || n > tenYears) {
+			return errors.New("write milliseconds, such as 60000, up to ten years")
+		}
+	}
+	field, ok := textProperties(p)[name]
+	if !ok {
+		known := propertiesOf(*p).names()
+		if meant, ok := suggest.Closest(name, known); ok {
+			return fmt.Errorf("there is none (did you mean %s?)", meant)
+		}
+		return fmt.Errorf("there is none (the properties are %s)", strings.Join(known, ", "))
+	}
+	if len(value) > maxShortString {
+		return fmt.Errorf("it holds at most %d bytes", maxShortString)
+	}
+	*field = value
+	return nil
+}
+
+func parseSetProperty(arg string) (envelopeEdit, error) {
+	name, value, ok := strings.Cut(arg, "=")
+	if !ok {
+		return nil, errors.New("write name=value, or name= to remove it")
+	}
+	edit := func(m *message.Message) error { return Properties{name: value}.writeTo(&m.Properties) }
+	return edit, edit(new(message.Message))
+}
