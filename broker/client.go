@@ -10,6 +10,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"net"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,8 +20,17 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
+// Dial opens a connection to a host:port. It is all that the program needs of a network, so a test
+// can put a broker in memory behind it.
+type Dial func(ctx context.Context, network, address string) (net.Conn, error)
+
+// DialTCP is the Dial of the real network.
+var DialTCP Dial = (&net.Dialer{Timeout: dialTimeout}).DialContext
+
 // Config says where the broker is and what may be done to it.
 type Config struct {
+	// Dial may be nil, for DialTCP.
+	Dial Dial
 	// Addresses are the host:port of each node, tried in turn.
 	Addresses []string
 	Vhost     string
@@ -57,6 +67,9 @@ type Client struct {
 func New(cfg Config) *Client {
 	if cfg.Timeout == 0 {
 		cfg.Timeout = time.Minute
+	}
+	if cfg.Dial == nil {
+		cfg.Dial = DialTCP
 	}
 	cfg.Waits = cmp.Or(cfg.Waits, new(Waits))
 	return &Client{cfg: cfg}

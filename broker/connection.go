@@ -108,7 +108,7 @@ func (c *Client) login(ctx context.Context) (amqp.Authentication, error) {
 }
 
 func (c *Client) dialNode(ctx context.Context, address string, login amqp.Authentication, role string) (*connection, error) {
-	raw, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", address)
+	raw, err := c.cfg.Dial(ctx, "tcp", address)
 	if err != nil {
 		var op *net.OpError
 		if errors.As(err, &op) {

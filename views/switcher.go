@@ -5,19 +5,18 @@ import (
 	"fmt"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/config"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/ui"
 )
 
 func (o *overview) switchProfile() {
 	o.offerSwitch("Profile", o.app.Settings.Profile, o.app.WithProfile, nil, func() ([]string, error) {
-		file, err := config.Read()
+		file, err := o.app.Env().Read()
 		if err != nil {
 			return nil, err
 		}
 		if len(file.Profiles) == 0 {
-			return nil, fmt.Errorf("%s has no profiles: add one with acemq-tui config add", config.Path())
+			return nil, fmt.Errorf("%s has no profiles: add one with acemq-tui config add", o.app.Env().Path())
 		}
 		return file.Names(), nil
 	})

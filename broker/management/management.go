@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	dialTimeout    = 5 * time.Second
+	tlsTimeout     = 5 * time.Second
 	requestTimeout = 30 * time.Second
 	maxRedirects   = 5
 	maxAnswer      = 512 << 20
@@ -29,6 +29,8 @@ const (
 
 // Config says where the API is and how to log in.
 type Config struct {
+	// Dial opens the connections.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// URL holds no login, and may end in a path prefix. Without a User, the password is sent as a
 	// bearer token.
 	URL, User, Vhost string
@@ -65,9 +67,9 @@ func New(config Config) *Client {
 		CheckRedirect: stayOnHost,
 		Transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+			DialContext:         config.Dial,
 			TLSClientConfig:     config.TLS.Clone(),
-			TLSHandshakeTimeout: dialTimeout,
+			TLSHandshakeTimeout: tlsTimeout,
 			MaxIdleConnsPerHost: 8,
 			IdleConnTimeout:     4 * time.Second, // The broker hangs up on an idle connection after five.
 		},

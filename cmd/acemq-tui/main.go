@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 
+	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cli"
 	"github.com/acemq/acemq-tui/internal/system/hush"
 	"github.com/acemq/acemq-tui/views"
@@ -11,5 +12,6 @@ import (
 
 func main() {
 	hush.Undo()
-	os.Exit(withBallast(func() int { return cli.Main(untilSignal(), os.Args[1:], views.Run) }))
+	process := cli.Process{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Env: os.Getenv, Dial: broker.DialTCP, Launch: views.Run}
+	os.Exit(withBallast(func() int { return cli.Main(untilSignal(), os.Args[1:], process) }))
 }

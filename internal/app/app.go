@@ -43,6 +43,8 @@ const (
 // Options are the settings that apply to every use case. Zero values defer to the profile.
 type Options struct {
 	config.Overrides
+	// Dial makes every connection to the broker, over AMQP and HTTP.
+	Dial    broker.Dial
 	Schemas payload.Options
 	// ShowSecrets turns the built-in masks off. The profile's own stay on.
 	ShowSecrets bool
@@ -126,7 +128,7 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 	}
 	reader, readerErr := newReader(o.Schemas, s)
 	masks, maskErr := mask.New(s.MaskHeaders, s.MaskBody)
-	idle, idleErr := idleLimit()
+	idle, idleErr := idleLimit(o.Env)
 	if err := cmp.Or(assumeErr, readerErr, maskErr, idleErr); err != nil {
 		return nil, Usage(err)
 	}
@@ -135,7 +137,7 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 
 	keeping := journal.Keeping{Journals: s.Retention, Originals: s.KeepOriginals, MaxBytes: s.MaxStateBytes, Profile: s.Profile}
 	who := operator()
-	v := vhost.New(s, who, o.Timeout, o.Waits)
+	v := vhost.New(s, o.Dial, who, o.Timeout, o.Waits)
 	a := &App{
 		Settings: s, Reader: reader, Mask: masks, Broker: v.Broker, Streams: v.Streams, Management: v.Management,
 		opts: o, vhost: v, journals: journal.NewStore(s.StateDir, keeping), peers: map[string]*App{}, siblings: map[string]*App{},
@@ -157,8 +159,8 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 }
 
 // idleLimit is how long messages are kept from other clients for an operator who does nothing.
-func idleLimit() (time.Duration, error) {
-	setting := cmp.Or(strings.TrimSpace(os.Getenv("ACEMQ_IDLE_RELEASE")), "5m")
+func idleLimit(env config.Env) (time.Duration, error) {
+	setting := cmp.Or(strings.TrimSpace(env("ACEMQ_IDLE_RELEASE")), "5m")
 	limit, err := time.ParseDuration(setting)
 	if err != nil || limit <= 0 {
 		return 0, fmt.Errorf("ACEMQ_IDLE_RELEASE is %q: set it to a duration above zero, such as 90s or 10m", setting)
@@ -188,7 +190,7 @@ func newReader(schemas payload.Options, s *config.Settings) (*letter.Reader, err
 // over, except that read-only stays read-only.
 func (a *App) WithProfile(profile string) (*App, error) {
 	o := a.opts
-	o.Overrides, o.Assume = config.Overrides{Profile: profile, ReadOnly: o.ReadOnly, Writable: o.Writable, IgnoreEnv: true}, ""
+	o.Overrides, o.Assume = config.Overrides{Env: o.Env, Profile: profile, ReadOnly: o.ReadOnly, Writable: o.Writable, IgnoreEnv: true}, ""
 	o.namedVhost = ""
 	return New(o)
 }
@@ -240,6 +242,9 @@ func (a *App) hear(e run.Event) {
 	}
 	a.opts.Log.Debug("run", "event", e)
 }
+
+// Env has the environment variables.
+func (a *App) Env() config.Env { return a.opts.Env }
 
 // NamedVhost is the vhost that a command must name to reach this App's, or "" if it need name none.
 func (a *App) NamedVhost() string { return a.opts.namedVhost }

@@ -44,7 +44,7 @@ func (a *App) checkAPI(ctx context.Context) error {
 }
 
 // AddProfile saves a new profile, unless New would refuse it. Its errors are all *UsageError.
-func AddProfile(name string, p config.Profile, makeDefault bool) error {
+func AddProfile(env config.Env, name string, p config.Profile, makeDefault bool) error {
 	var assumeErr error
 	if p.Assume != "" {
 		assumeErr = CheckAssumption(p.Assume)
@@ -53,7 +53,7 @@ func AddProfile(name string, p config.Profile, makeDefault bool) error {
 	_, schemaErr := payload.NewDecoder(payload.Options{Proto: p.Proto, ProtoMessage: p.ProtoMessage, AvroSchema: p.AvroSchema})
 	err := cmp.Or(assumeErr, maskErr, schemaErr)
 	if err == nil {
-		err = config.Add(name, p, makeDefault)
+		err = env.Add(name, p, makeDefault)
 	}
 	if err != nil {
 		return Usage(err)

@@ -3,11 +3,13 @@ package app
 import (
 	"context"
 	"errors"
+	"os"
 	"strconv"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/config"
 	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/run"
@@ -36,7 +38,7 @@ func eachApp(t *testing.T, arguments amqp.Table, test func(v *brokertest.Vhost, 
 			messages[i].MessageId = strconv.Itoa(i)
 		}
 		v.Publish("", "dlq", messages...)
-		a, err := New(Options{Overrides: config.Overrides{URLs: []string{v.URL()}, ManagementURL: v.ManagementURL()}})
+		a, err := New(Options{Dial: broker.DialTCP, Overrides: config.Overrides{Env: os.Getenv, URLs: []string{v.URL()}, ManagementURL: v.ManagementURL()}})
 		must(t, err)
 		t.Cleanup(a.Close)
 		test(v, a)

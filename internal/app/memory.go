@@ -2,7 +2,6 @@ package app
 
 import (
 	"math"
-	"os"
 	"runtime/debug"
 )
 
@@ -12,7 +11,7 @@ import (
 func (a *App) BoundMemory() {
 	const perMessage = 2 << 10 // What a row and its place in a plan take, with room to spare.
 	bound := max(a.opts.MaxHeldBytes, defaultMaxHeldBytes, min(int64(a.opts.MaxHeld), math.MaxInt32)*perMessage)
-	if os.Getenv("GOMEMLIMIT") == "" {
+	if a.opts.Env("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(bound - bound/8) // The program itself takes some, which the collector does not count.
 	}
 }

@@ -99,7 +99,7 @@ func newImport(sh *shell) *cobra.Command {
 	sh.addRunFlag(cmd, &c.Source)
 	sh.takesPipedArchive(cmd, &c.Source)
 	sh.addToQueueFlag(cmd, &c.Target, "the `QUEUE` to put them into")
-	addToProfileFlag(cmd, &c.Target)
+	sh.addToProfileFlag(cmd, &c.Target)
 	addSelectFlags(cmd, &c.Select)
 	addPaceFlags(cmd, &c.Pace)
 	c.addFlags(cmd)

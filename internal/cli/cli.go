@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"slices"
@@ -13,15 +14,27 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/config"
 )
 
 // Launcher shows the UI: at the overview, or in source if that is not nil.
 type Launcher func(ctx context.Context, a *app.App, source *app.Source) error
 
+// Process is what a command has of the world outside it. The commands reach for nothing else, so a
+// test can run several at once, each with its own.
+type Process struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Env            config.Env
+	Dial           broker.Dial
+	Launch         Launcher
+}
+
+func init() { cobra.EnableCommandSorting = false }
+
 // shell is what every command has: the terminal, the settings and, once asked for, the App.
 type shell struct {
 	*console
-	launch    Launcher
 	options   app.Options
 	debugPath string
 	// vhosts has only the vhost flags.
@@ -32,12 +45,15 @@ type shell struct {
 }
 
 // Main runs a command line and returns its exit code.
-func Main(ctx context.Context, args []string, launch Launcher) int {
-	sh := &shell{console: newConsole(), launch: launch}
+func Main(ctx context.Context, args []string, p Process) int {
+	sh := &shell{console: newConsole(p)}
+	sh.options.Env, sh.options.Dial = p.Env, p.Dial
 	sh.options.Waits = new(broker.Waits)
 	context.AfterFunc(ctx, func() { sh.options.Waits.Hurry() })
 	root := newRoot(sh)
 	root.SetArgs(args)
+	root.SetOut(p.Stdout)
+	root.SetErr(p.Stderr)
 	cmd, err := root.ExecuteContextC(ctx)
 	if sh.opened != nil {
 		sh.opened.Close()
@@ -80,7 +96,7 @@ some selected messages stayed; 4 refused by a guard; 130 interrupted.`,
 				return err
 			}
 			sh.started = true
-			if mayAsk(cmd) {
+			if sh.mayAsk(cmd) {
 				sh.options.Ask = sh.askAbout
 			}
 			sh.options.Writable = cmd.Flags().Changed("read-only") && !sh.options.ReadOnly
@@ -95,7 +111,6 @@ some selected messages stayed; 4 refused by a guard; 130 interrupted.`,
 		&cobra.Group{ID: changing, Title: "Change:"},
 		&cobra.Group{ID: runs, Title: "Runs:"},
 	)
-	cobra.EnableCommandSorting = false
 	for _, command := range []func(*shell) *cobra.Command{
 		newOpen, newQueues, newDoctor, newGroups, newFind, newPeek, newExport, newReport,
 		newReplay, newPark, newDiscard, newImport, newPublish, newApply, newProtect, newWatch,

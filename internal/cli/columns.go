@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"unicode/utf8"
 
@@ -61,6 +60,6 @@ func (c *chosenColumns) line(out *stdout, cells []string) error {
 	for i, cell := range cells {
 		fmt.Fprintf(&b, "%-*s  ", c.widths[i], cell)
 	}
-	_, err := fmt.Fprintln(out, text.Cut(strings.TrimRight(b.String(), " "), width(os.Stdout, b.Len())))
+	_, err := fmt.Fprintln(out, text.Cut(strings.TrimRight(b.String(), " "), width(out.to, b.Len())))
 	return err
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/acemq/acemq-tui/internal/config"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/text"
@@ -48,8 +47,8 @@ func (sh *shell) completeRuns(_ *cobra.Command, args []string, _ string) (ids []
 	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }
 
-func completeProfiles(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	file, err := config.Read()
+func (sh *shell) completeProfiles(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	file, err := sh.process.Env.Read()
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -58,10 +57,10 @@ TLS, --read-only, --assume, limits and schemas. The file never holds a password.
 			p.MaxHeld = o.MaxHeld
 			p.MaxHeldBytes = config.Size(o.MaxHeldBytes)
 			p.Proto, p.ProtoMessage, p.AvroSchema = o.Schemas.Proto, o.Schemas.ProtoMessage, o.Schemas.AvroSchema
-			if err := app.AddProfile(args[0], p, makeDefault); err != nil {
+			if err := app.AddProfile(sh.process.Env, args[0], p, makeDefault); err != nil {
 				return err
 			}
-			sh.tell("Added %s to %s. To try it: acemq-tui config test %[1]s", args[0], config.Path())
+			sh.tell("Added %s to %s. To try it: acemq-tui config test %[1]s", args[0], sh.process.Env.Path())
 			return nil
 		},
 	}
@@ -109,7 +108,7 @@ func newConfigList(sh *shell) *cobra.Command {
 		Example: "  acemq-tui config list",
 		Args:    arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
-			file, err := config.Read()
+			file, err := sh.process.Env.Read()
 			if err != nil {
 				return app.Usage(err)
 			}
@@ -119,7 +118,7 @@ func newConfigList(sh *shell) *cobra.Command {
 				rows = append(rows, profileRow{name, p.URL, name == file.DefaultProfile, p.ReadOnly, p.Protected})
 			}
 			if len(rows) == 0 {
-				sh.tell("%s has no profiles. To add one: acemq-tui config add --help", config.Path())
+				sh.tell("%s has no profiles. To add one: acemq-tui config add --help", sh.process.Env.Path())
 			}
 			return printList(sh.console, rows, "PROFILE,URL,NOTES", profileRow.cells)
 		},
@@ -132,7 +131,7 @@ func newConfigShow(sh *shell) *cobra.Command {
 		Short:             "Print a profile without its passwords; by default the one in use",
 		Example:           "  acemq-tui config show prod",
 		Args:              arguments(0, 1),
-		ValidArgsFunction: completeProfiles,
+		ValidArgsFunction: sh.completeProfiles,
 		RunE: func(_ *cobra.Command, args []string) error {
 			name, p, err := sh.chosenProfile(strings.Join(args, ""))
 			if err != nil {
@@ -151,11 +150,11 @@ func newConfigShow(sh *shell) *cobra.Command {
 }
 
 func (sh *shell) chosenProfile(name string) (_ string, p config.Profile, _ error) {
-	file, err := config.Read()
+	file, err := sh.process.Env.Read()
 	if err != nil {
 		return "", p, err
 	}
-	name = cmp.Or(name, sh.options.Profile, os.Getenv("ACEMQ_PROFILE"), file.DefaultProfile)
+	name = cmp.Or(name, sh.options.Profile, sh.process.Env("ACEMQ_PROFILE"), file.DefaultProfile)
 	if name == "" {
 		return "", p, errors.New("no profile is in use: name one that acemq-tui config list shows")
 	}
@@ -173,7 +172,7 @@ With NAME it tests that profile, whatever ACEMQ_URL and the other variables say.
 it tests the settings that any other command would use.`,
 		Example:           "  acemq-tui config test prod",
 		Args:              arguments(0, 1),
-		ValidArgsFunction: completeProfiles,
+		ValidArgsFunction: sh.completeProfiles,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 {
 				sh.options.Profile, sh.options.IgnoreEnv = args[0], true
@@ -200,9 +199,9 @@ func newConfigPath(sh *shell) *cobra.Command {
 		Args:    arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			if sh.format != formatTable {
-				return sh.printJSON(map[string]string{"path": config.Path()})
+				return sh.printJSON(map[string]string{"path": sh.process.Env.Path()})
 			}
-			_, err := fmt.Fprintln(sh.out, config.Path())
+			_, err := fmt.Fprintln(sh.out, sh.process.Env.Path())
 			return err
 		},
 	}

@@ -62,7 +62,7 @@ func (c *change) run(ctx context.Context, a *app.App) (err error) {
 		if c.yes {
 			return c.start(ctx, a)
 		}
-		if !interactive() {
+		if !c.interactive() {
 			return problem.Refuse(fmt.Errorf("%s changes the broker, and there is no terminal to ask on: see the plan with --dry-run, then pass --yes", c.Action))
 		}
 	}
@@ -166,7 +166,7 @@ func (c *change) agree(ctx context.Context, question, challenge string) error {
 
 // challenge has the name typed, if one is needed and can be. The run checks the answer.
 func (c *change) challenge(ctx context.Context, want string) (err error) {
-	if want != "" && c.Confirm == "" && interactive() {
+	if want != "" && c.Confirm == "" && c.interactive() {
 		c.Confirm, err = c.ask(ctx, fmt.Sprintf("This profile is protected. Type %s to go ahead: ", want))
 	}
 	return err

@@ -23,9 +23,10 @@ import (
 // console is the three streams. Data goes to out; everything else goes to err, where a status line
 // may stand at the bottom. Both mask what is written to them, and no command writes to any other.
 type console struct {
-	out    *stdout
-	err    io.Writer
-	format format
+	process Process
+	out     *stdout
+	err     io.Writer
+	format  format
 	// addressed has advised commands name the broker in use, once that is known.
 	addressed func(advice string) string
 	// masks are the built-in ones until the configuration has been read.
@@ -41,6 +42,8 @@ func (c *console) mask() *mask.Mask { return c.masks.Load() }
 type stdout struct {
 	*mask.Writer
 	buffer *bufio.Writer
+	// to is where the buffer goes.
+	to     io.Writer
 	closed bool
 }
 
@@ -57,7 +60,7 @@ func (o *stdout) verbatim() io.Writer {
 type pipeWatch struct{ out *stdout }
 
 func (w pipeWatch) Write(p []byte) (int, error) {
-	n, err := os.Stdout.Write(p)
+	n, err := w.out.to.Write(p)
 	w.out.closed = w.out.closed || errors.Is(err, syscall.EPIPE)
 	return n, err
 }
@@ -66,12 +69,12 @@ func (w pipeWatch) Write(p []byte) (int, error) {
 type stderr struct{ console *console }
 
 func (w stderr) Write(p []byte) (int, error) {
-	_, err := os.Stderr.WriteString(w.console.mask().Text(string(p)))
+	_, err := io.WriteString(w.console.process.Stderr, w.console.mask().Text(string(p)))
 	return len(p), err
 }
 
-func newConsole() *console {
-	c := &console{out: &stdout{}, format: formatTable, addressed: func(advice string) string { return advice }}
+func newConsole(p Process) *console {
+	c := &console{process: p, out: &stdout{to: p.Stdout}, format: formatTable, addressed: func(advice string) string { return advice }}
 	c.masks.Store(new(mask.Mask))
 	c.out.buffer = bufio.NewWriterSize(pipeWatch{c.out}, 64<<10)
 	c.out.Writer = &mask.Writer{Mask: c.mask, To: c.out.buffer}
@@ -91,21 +94,31 @@ func (c *console) maskField(_ []string, field slog.Attr) slog.Attr {
 
 // newLog writes one JSON object a line. Its fields are masked one by one, so that each line stays JSON.
 func (c *console) newLog() *slog.Logger {
-	return slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{ReplaceAttr: c.maskField}))
+	return slog.New(slog.NewJSONHandler(c.process.Stderr, &slog.HandlerOptions{ReplaceAttr: c.maskField}))
 }
 
-func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+// descriptor is -1 for a stream that is not a file.
+func descriptor(stream any) int {
+	if f, ok := stream.(*os.File); ok {
+		return int(f.Fd())
+	}
+	return -1
+}
 
-// width is that of the terminal behind f, or fallback.
-func width(f *os.File, fallback int) int {
-	if w, _, err := term.GetSize(int(f.Fd())); err == nil && w > 0 {
+func isTerminal(stream any) bool { return term.IsTerminal(descriptor(stream)) }
+
+// width is that of the terminal behind a stream, or fallback.
+func width(stream io.Writer, fallback int) int {
+	if w, _, err := term.GetSize(descriptor(stream)); err == nil && w > 0 {
 		return w
 	}
 	return fallback
 }
 
 // interactive reports whether a question can be seen and answered.
-func interactive() bool { return isTerminal(os.Stdin) && isTerminal(os.Stderr) }
+func (c *console) interactive() bool {
+	return isTerminal(c.process.Stdin) && isTerminal(c.process.Stderr)
+}
 
 // say prints a line that is already safe.
 func (c *console) say(line string) { c.redraw(func() { fmt.Fprintln(c.err, c.addressed(line)) }) }
@@ -137,7 +150,7 @@ func (c *console) ask(ctx context.Context, question string) (string, error) {
 	fmt.Fprint(c.err, text.Line(question))
 	answer := make(chan string, 1)
 	go func() {
-		line, err := bufio.NewReader(os.Stdin).ReadString('\n')
+		line, err := bufio.NewReader(c.process.Stdin).ReadString('\n')
 		if errors.Is(err, io.EOF) {
 			fmt.Fprintln(c.err)
 		}

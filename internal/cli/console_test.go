@@ -10,8 +10,8 @@ import (
 
 // The console masks what passes through it, which helps only while nothing goes round it.
 func TestOnlyTheConsoleWritesToTheTerminal(t *testing.T) {
-	measuring := regexp.MustCompile(`(isTerminal|width)\(os\.Std\w+`)
-	writing := regexp.MustCompile(`os\.Std(out|err)|fmt\.Print`)
+	measuring := regexp.MustCompile(`(isTerminal|width)\(\w+\.process\.Std\w+`)
+	writing := regexp.MustCompile(`(os|process)\.Std(out|err)|fmt\.Print`)
 	files, _ := filepath.Glob("*.go")
 	for _, name := range files {
 		source, err := os.ReadFile(name)

@@ -65,7 +65,7 @@ func (sh *shell) demo(ctx context.Context, a *app.App, o demoOptions) (err error
 		return demo.Clean(ctx, a.Broker)
 	case o.serve:
 		return demo.Serve(ctx, a.Broker)
-	case !o.seedOnly && !hasScreen():
+	case !o.seedOnly && !sh.hasScreen():
 		return app.Usage(errors.New("the demo's UI needs a terminal; for scripts, use --seed-only"))
 	}
 	if err := demo.Seed(ctx, a.Broker); errors.Is(err, broker.ErrLost) {
@@ -81,5 +81,5 @@ func (sh *shell) demo(ctx context.Context, a *app.App, o demoOptions) (err error
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() { _ = demo.Serve(ctx, a.Broker) }() // If they fail, the UI shows queues without consumers.
-	return sh.launch(ctx, a, nil)
+	return sh.process.Launch(ctx, a, nil)
 }

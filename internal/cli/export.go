@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -44,7 +43,7 @@ func (sh *shell) export(ctx context.Context, a *app.App, o exportOptions) (err e
 	switch {
 	case o.out != "-":
 		w, err = app.CreateArchive(o.out, o.force)
-	case isTerminal(os.Stdout):
+	case isTerminal(sh.process.Stdout):
 		err = app.Usage(errors.New("an archive is not safe for a terminal: redirect it, or use peek"))
 	default:
 		w, o.SlowReader = archive.NewWriter(sh.out.verbatim()), true

@@ -52,7 +52,7 @@ func (sh *shell) addGlobalFlags(root *cobra.Command) {
 	f.StringVar(&sh.debugPath, "debug", "", "append a log to `FILE`")
 	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"table", "json", "jsonl"}, cobra.ShellCompDirectiveNoFileComp))
 	_ = root.RegisterFlagCompletionFunc("allow", completeHazards)
-	_ = root.RegisterFlagCompletionFunc("profile", completeProfiles)
+	_ = root.RegisterFlagCompletionFunc("profile", sh.completeProfiles)
 }
 
 // flags returns a command's flags, which help lists in the order that they are added.
@@ -117,7 +117,7 @@ func (sh *shell) addTargetFlags(cmd *cobra.Command, t *replay.Target) {
 	f.BoolVar(&t.ViaExchange, "via-exchange", false, "take the original exchange and key, to every queue bound there")
 	f.Var(name{&t.JMS}, "to-jms", "send to a JMS `DESTINATION`, such as 'queue://orders?amqp=true'")
 	f.StringArrayVar(&t.Redirect, "redirect", nil, "send what failed in one queue to another, as `OLD=NEW`; repeatable")
-	addToProfileFlag(cmd, t)
+	sh.addToProfileFlag(cmd, t)
 }
 
 func (sh *shell) addToQueueFlag(cmd *cobra.Command, t *replay.Target, usage string) {
@@ -125,9 +125,9 @@ func (sh *shell) addToQueueFlag(cmd *cobra.Command, t *replay.Target, usage stri
 	_ = cmd.RegisterFlagCompletionFunc("to-queue", sh.completeQueues)
 }
 
-func addToProfileFlag(cmd *cobra.Command, t *replay.Target) {
+func (sh *shell) addToProfileFlag(cmd *cobra.Command, t *replay.Target) {
 	flags(cmd).Var(name{&t.Profile}, "to-profile", "the target is on the broker and vhost of `PROFILE`")
-	_ = cmd.RegisterFlagCompletionFunc("to-profile", completeProfiles)
+	_ = cmd.RegisterFlagCompletionFunc("to-profile", sh.completeProfiles)
 }
 
 func addEditFlags(cmd *cobra.Command, r *app.Request) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -75,9 +74,9 @@ func (sh *shell) groups(ctx context.Context, a *app.App, q app.Query, with app.C
 // printGroups gives each cause a few lines, since an error rarely fits beside its figures.
 func (sh *shell) printGroups(groups []cause.Group, withVhost bool) {
 	const shown = 50
-	limit := width(os.Stdout, 400) - 2
+	limit := width(sh.process.Stdout, 400) - 2
 	for i, g := range groups {
-		if i == shown && isTerminal(os.Stdout) {
+		if i == shown && isTerminal(sh.process.Stdout) {
 			fmt.Fprintf(sh.out, "and %s; -o json lists them all\n", text.Count(len(groups)-shown, "smaller group"))
 			return
 		}

@@ -14,9 +14,9 @@ import (
 
 // mayAsk reports whether a command may stop for a question about a hazard. The UI has its own way of
 // asking, a watcher is unattended, and --yes means not to be asked.
-func mayAsk(cmd *cobra.Command) bool {
+func (sh *shell) mayAsk(cmd *cobra.Command) bool {
 	yes, _ := cmd.Flags().GetBool("yes") // A command without the flag has not been given it.
-	return interactive() && !yes && cmd.HasParent() && !slices.Contains([]string{"open", "demo", "watch"}, cmd.Name())
+	return sh.interactive() && !yes && cmd.HasParent() && !slices.Contains([]string{"open", "demo", "watch"}, cmd.Name())
 }
 
 // askAbout reports whether the operator accepts a hazard. It keeps the console to itself until they have answered.

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/app"
@@ -57,7 +56,7 @@ func (p *messagePrinter) print(l *letter.Letter) error {
 func (p *messagePrinter) printLine(l *letter.Letter) error {
 	f := l.Failure()
 	if p.count == 1 {
-		p.width = width(os.Stdout, 200)
+		p.width = width(p.out.to, 200)
 		p.originWidth = min(max(len(f.Origin.Queue)+4, 10), 40)
 		p.errorWidth = 20
 		if p.among != nil {

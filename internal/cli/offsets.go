@@ -158,7 +158,7 @@ func (c *change) consentToMove(ctx context.Context, a *app.App, p *rewind.Plan) 
 		return problem.Refuse(errors.New(p.Obstacle))
 	case c.yes:
 		return c.challenge(ctx, a.Challenge(req))
-	case !interactive():
+	case !c.interactive():
 		return problem.Refusef("this makes a consumer skip or repeat messages, and there is no terminal to ask on: see the plan with --dry-run, then pass --yes")
 	}
 	printOffsetsPlan(c.err, p)

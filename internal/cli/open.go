@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -27,15 +26,17 @@ func newOpen(sh *shell) *cobra.Command {
 
 var errNoTerminal = app.Usage(errors.New("the UI needs a terminal; acemq-tui --help lists the commands for scripts"))
 
-func hasScreen() bool { return isTerminal(os.Stdin) && isTerminal(os.Stdout) }
+func (sh *shell) hasScreen() bool {
+	return isTerminal(sh.process.Stdin) && isTerminal(sh.process.Stdout)
+}
 
 func (sh *shell) showUI(ctx context.Context, source *app.Source) error {
-	if !hasScreen() {
+	if !sh.hasScreen() {
 		return errNoTerminal
 	}
 	a, err := sh.app()
 	if err != nil {
 		return err
 	}
-	return sh.launch(ctx, a, source)
+	return sh.process.Launch(ctx, a, source)
 }

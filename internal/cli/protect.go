@@ -166,7 +166,7 @@ func (c *change) consentToProtect(ctx context.Context, a *app.App, scope app.Sco
 	switch {
 	case c.yes:
 		err = c.challenge(ctx, challenge)
-	case interactive():
+	case c.interactive():
 		for _, p := range due {
 			printProtection(c.err, p)
 		}

@@ -52,7 +52,7 @@ routing key chooses the partition.`,
 	f.Var(name{&o.Target.Exchange}, "to-exchange", "send to `EXCHANGE`")
 	f.Var(optional{&o.Target.RoutingKey}, "routing-key", "routing `KEY`, for an exchange or a super stream")
 	f.Var(name{&o.Target.JMS}, "to-jms", "send to a JMS `DESTINATION`, such as 'queue://orders?amqp=true'")
-	addToProfileFlag(cmd, &o.Target)
+	sh.addToProfileFlag(cmd, &o.Target)
 	f.StringArrayVar(&o.Edits.SetHeader, "set-header", nil, "set a header, as `NAME=TEXT` or NAME:=JSON")
 	f.StringArrayVar(&o.Edits.SetProperty, "set-property", nil, "set a property, as `NAME=VALUE`")
 	o.addDryRunFlag(cmd)
@@ -168,7 +168,7 @@ func (o *publishOptions) consentToPublish(ctx context.Context, a *app.App, p *pu
 			o.notice(note)
 		}
 		return o.challenge(ctx, challenge)
-	case !interactive():
+	case !o.interactive():
 		return problem.Refusef("publish changes the broker, and there is no terminal to ask on: see the plan with --dry-run, then pass --yes")
 	}
 	printPublishPlan(o.err, a, p)

@@ -60,7 +60,7 @@ func (c *change) resume(ctx context.Context, a *app.App, id string) error {
 	switch {
 	case c.dryRun:
 		return c.showRun(record)
-	case c.yes || !interactive():
+	case c.yes || !c.interactive():
 		err = c.challenge(ctx, challenge)
 	default:
 		c.describeRun(record)
@@ -84,7 +84,7 @@ func (c *change) resume(ctx context.Context, a *app.App, id string) error {
 // and asks. A --yes that was given before anyone had seen that plan is no answer to it.
 func (c *change) offerUncertain(ctx context.Context, a *app.App, err error) error {
 	ended, ok := errors.AsType[*run.Incomplete](err)
-	if !ok || ended.Uncertain == 0 || !interactive() || c.yes || ctx.Err() != nil {
+	if !ok || ended.Uncertain == 0 || !c.interactive() || c.yes || ctx.Err() != nil {
 		return err
 	}
 	c.tell("%v", ended)
@@ -111,7 +111,7 @@ func (c *change) abandon(ctx context.Context, a *app.App, id string) error {
 		return c.nothingToResume(record, fmt.Errorf("nothing to abandon: run %s is %s", record.Run, state))
 	case c.dryRun:
 		return c.showRun(record)
-	case interactive() && !c.yes:
+	case c.interactive() && !c.yes:
 		c.describeRun(record)
 		if err := c.agree(ctx, "Abandon it? It can then not be resumed.", ""); err != nil {
 			return err

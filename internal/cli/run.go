@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -19,7 +18,7 @@ func (sh *shell) follow(ctx context.Context, run *app.Run) error {
 	tick := time.NewTicker(100 * time.Millisecond)
 	defer tick.Stop()
 	start, before := time.Now(), run.Progress().Moved
-	onTerminal := isTerminal(os.Stderr)
+	onTerminal := isTerminal(sh.process.Stderr)
 	stopping := ctx.Done()
 	told := ""
 	for {
@@ -34,7 +33,7 @@ func (sh *shell) follow(ctx context.Context, run *app.Run) error {
 		case <-tick.C:
 			p := run.Progress()
 			if onTerminal {
-				sh.setStatus(progressLine(p, float64(p.Moved-before)/time.Since(start).Seconds(), width(os.Stderr, 80)-1))
+				sh.setStatus(progressLine(p, float64(p.Moved-before)/time.Since(start).Seconds(), width(sh.process.Stderr, 80)-1))
 			} else if topic := withoutFigures(p.Waiting); topic != "" && topic != told && p.Phase != app.Starting {
 				told = topic
 				sh.notice(p.Waiting)

@@ -17,13 +17,13 @@ const standardInput = "-"
 
 // stdin ends with ctx, which a read of a terminal or a silent pipe would not.
 func (sh *shell) stdin(ctx context.Context) io.Reader {
-	if isTerminal(os.Stdin) {
+	if isTerminal(sh.process.Stdin) {
 		sh.say("reading standard input; end it with Ctrl-D")
 	}
 	r, w := io.Pipe()
 	context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
 	go func() {
-		_, err := io.Copy(w, os.Stdin)
+		_, err := io.Copy(w, sh.process.Stdin)
 		w.CloseWithError(err)
 	}()
 	return r

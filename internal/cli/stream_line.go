@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/text"
@@ -24,7 +23,7 @@ type streamLines struct {
 func (s *streamLines) print(out *stdout, l *letter.Letter) error {
 	f := l.Failure()
 	if s.total == 0 {
-		s.choose(l)
+		s.choose(l, width(out.to, 200))
 		_ = s.line(out, "OFFSET", "PARTITION", "WRITTEN", "ID", "KEY", "ORIGIN", "ERROR", "BODY") // The next line meets the same error.
 	}
 	body := bodyLine(l.Decoded(), s.total)
@@ -36,9 +35,9 @@ func (s *streamLines) print(out *stdout, l *letter.Letter) error {
 		text.Line(orDash(l.RoutingKey)), text.Line(orDash(f.Origin.Queue)), orDash(failure), body)
 }
 
-func (s *streamLines) choose(first *letter.Letter) {
+func (s *streamLines) choose(first *letter.Letter, total int) {
 	fitting := func(value string) int { return min(max(len(value)+4, 10), 40) }
-	s.total = width(os.Stdout, 200)
+	s.total = total
 	if first.Queue != s.name {
 		s.partition = max(len(strings.TrimPrefix(first.Queue, s.name+"-")), len("PARTITION"))
 	}

@@ -143,7 +143,7 @@ func (w *watching) preview(ctx context.Context, a *app.App, file *rules.File) (w
 // seekConsent asks on a terminal, after a dry run. Elsewhere it is left to the watcher to refuse.
 func (w *watching) seekConsent(ctx context.Context, a *app.App, file *rules.File) error {
 	challenge, err := watch.Challenge(a, file)
-	if err != nil || len(file.Acting()) == 0 || !interactive() {
+	if err != nil || len(file.Acting()) == 0 || !w.interactive() {
 		return err
 	}
 	if w.yes {

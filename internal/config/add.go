@@ -21,32 +21,32 @@ var (
 // Add appends a profile to the file and leaves the rest, comments included, as it was. It refuses
 // a profile that would not load, and one with a password in a URL. Relative paths in p are taken
 // from the working directory.
-func Add(name string, p Profile, makeDefault bool) error {
+func (env Env) Add(name string, p Profile, makeDefault bool) error {
 	if !profileName.MatchString(name) {
 		return fmt.Errorf("%q cannot name a profile: use letters, digits, - and _", name)
 	}
 	if err := p.prepare(); err != nil {
 		return err
 	}
-	old, err := text.ReadFile(Path())
+	old, err := text.ReadFile(env.Path())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("read the configuration: %w", err)
 	}
-	f, err := parse(old)
+	f, err := parse(env.Path(), old)
 	if err != nil {
 		return err
 	}
 	if _, taken := f.Profiles[name]; taken {
-		return fmt.Errorf("profile %q already exists: change it in %s, or choose another name", name, Path())
+		return fmt.Errorf("profile %q already exists: change it in %s, or choose another name", name, env.Path())
 	}
 	content := withProfile(string(old), name, p, makeDefault)
-	if f, err = parse([]byte(content)); err != nil {
+	if f, err = parse(env.Path(), []byte(content)); err != nil {
 		return err
 	}
-	if _, err := f.settings(Overrides{Profile: name, IgnoreEnv: true}); err != nil {
+	if _, err := f.settings(Overrides{Env: env, Profile: name, IgnoreEnv: true}); err != nil {
 		return err
 	}
-	if err := replaceFile(Path(), content); err != nil {
+	if err := replaceFile(env.Path(), content); err != nil {
 		return fmt.Errorf("save the configuration: %w", err)
 	}
 	return nil

@@ -37,6 +37,13 @@ name = "house"
 error_header = "x-why"
 `
 
+var env = config.Env(os.Getenv)
+
+func tryLoad(o config.Overrides) (*config.Settings, error) {
+	o.Env = env
+	return config.Load(o)
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -57,13 +64,13 @@ func setUp(t *testing.T, text string) {
 }
 
 func write(t *testing.T, name, text string) {
-	must(t, os.MkdirAll(filepath.Dir(config.Path()), 0o700))
-	must(t, os.WriteFile(filepath.Join(filepath.Dir(config.Path()), name), []byte(text), 0o600))
+	must(t, os.MkdirAll(filepath.Dir(env.Path()), 0o700))
+	must(t, os.WriteFile(filepath.Join(filepath.Dir(env.Path()), name), []byte(text), 0o600))
 }
 
 func load(t *testing.T, o config.Overrides) *config.Settings {
 	t.Helper()
-	s, err := config.Load(o)
+	s, err := tryLoad(o)
 	must(t, err)
 	return s
 }
@@ -143,7 +150,7 @@ func TestReadOnlySticks(t *testing.T) {
 		t.Error("only the flag lifts the variable")
 	}
 	t.Setenv("ACEMQ_READ_ONLY", "ture")
-	if _, err := config.Load(config.Overrides{Profile: "dev"}); err == nil {
+	if _, err := tryLoad(config.Overrides{Profile: "dev"}); err == nil {
 		t.Error("a misspelt value passed")
 	}
 }
@@ -205,7 +212,7 @@ func TestErrorsNameTheCauseAndNoPassword(t *testing.T) {
 		{file: "journal_retention_days = 0", want: "from 1"},
 	} {
 		setUp(t, tc.file)
-		s, err := config.Load(tc.o)
+		s, err := tryLoad(tc.o)
 		if err == nil {
 			_, err = s.Password(t.Context())
 		}
@@ -246,25 +253,25 @@ func TestAClientCertificateWithAByteOrderMark(t *testing.T) {
 
 func TestAddKeepsTheRestOfTheFile(t *testing.T) {
 	setUp(t, prod)
-	must(t, config.Add("dev", config.Profile{URL: "amqp://dev@h/eu", PasswordEnv: "DEV", MaxHeldBytes: 5}, true))
+	must(t, env.Add("dev", config.Profile{URL: "amqp://dev@h/eu", PasswordEnv: "DEV", MaxHeldBytes: 5}, true))
 	for name, p := range map[string]config.Profile{"dev": {}, "a b": {}, "leak": {URL: "amqp://u:s3cret@h"}, "bad": {URL: "h"}} {
-		if err := config.Add(name, p, false); err == nil {
+		if err := env.Add(name, p, false); err == nil {
 			t.Errorf("%s was added", name)
 		}
 	}
-	text, err := os.ReadFile(config.Path())
+	text, err := os.ReadFile(env.Path())
 	must(t, err)
 	if !strings.HasPrefix(string(text), strings.Replace(prod, `"prod" #`, `'dev' #`, 1)) {
 		t.Errorf("the file is now:\n%s", text)
 	}
-	f, err := config.Read()
+	f, err := env.Read()
 	must(t, err)
 	if !slices.Equal(f.Names(), []string{"dev", "prod"}) || load(t, config.Overrides{}).Vhost != "eu" {
 		t.Errorf("%+v", f)
 	}
 
 	setUp(t, "")
-	must(t, config.Add("first", config.Profile{ReadOnly: true}, true))
+	must(t, env.Add("first", config.Profile{ReadOnly: true}, true))
 	if !load(t, config.Overrides{}).ReadOnly {
 		t.Error("the first profile is not the default")
 	}

@@ -30,7 +30,7 @@ func (s *Settings) connect(o Overrides, p Profile) (Profile, error) {
 			p, home = p.elsewhere(), cluster{{}}
 		}
 	}
-	if err := home[0].options.applyTo(&p, locate); err != nil {
+	if err := home[0].options.applyTo(&p, o.Env.locate); err != nil {
 		return p, fmt.Errorf("the url of profile %q cannot be used: %w", s.Profile, err)
 	}
 	if given != "" {
@@ -79,7 +79,7 @@ func (s *Settings) logIn(o Overrides, p Profile, node, home endpoint) {
 	case profilesUser && home.hasPassword:
 		s.password = known(home.password)
 	case profilesUser && p.password().set():
-		s.password = p.password().secret()
+		s.password = p.password().secret(o.Env)
 	case s.User == guest:
 		s.password = known(guest)
 	default:
@@ -110,7 +110,7 @@ func (s *Settings) findManagement(o Overrides, p Profile, host string) error {
 	case e.hasPassword:
 		s.managementPassword = known(e.password)
 	case p.managementPassword().set() && publicURLs(given) == publicURLs(own):
-		s.managementPassword = p.managementPassword().secret()
+		s.managementPassword = p.managementPassword().secret(o.Env)
 	case s.ManagementUser != s.User || s.External:
 		s.managementPassword = missing("the management API needs a user and a password of its own: put the user in its URL, " +
 			"and set management_password_env, management_password_file or management_password_command in a profile")

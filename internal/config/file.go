@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -28,6 +27,8 @@ type File struct {
 	RetentionDays  int                `toml:"journal_retention_days"`
 	Profiles       map[string]Profile `toml:"profiles"`
 	Conventions    []Convention       `toml:"conventions"`
+
+	path string
 }
 
 // Convention describes how an in-house framework marks a failed message.
@@ -40,22 +41,25 @@ type Convention struct {
 	Strip        []string `toml:"strip"`
 }
 
+// Env looks up an environment variable, as os.Getenv does. The variables say where the file is.
+type Env func(name string) string
+
 // Path is where the configuration file is, or would be.
-func Path() string {
-	return filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), xdg.ConfigHome), program, "config.toml")
+func (env Env) Path() string {
+	return filepath.Join(cmp.Or(env("XDG_CONFIG_HOME"), xdg.ConfigHome), program, "config.toml")
 }
 
-func stateDir() string {
-	return filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), xdg.StateHome), program)
+func (env Env) stateDir() string {
+	return filepath.Join(cmp.Or(env("XDG_STATE_HOME"), xdg.StateHome), program)
 }
 
 // Read reads the configuration file. A missing file is an empty one.
-func Read() (*File, error) {
-	content, err := text.ReadFile(Path())
+func (env Env) Read() (*File, error) {
+	content, err := text.ReadFile(env.Path())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("read the configuration: %w", err)
 	}
-	return parse(content)
+	return parse(env.Path(), content)
 }
 
 // Names lists the profiles in order.
@@ -67,18 +71,18 @@ func (f *File) Profile(name string) (Profile, error) {
 		return p, nil
 	}
 	if len(f.Profiles) == 0 {
-		return Profile{}, fmt.Errorf("no profile is named %q: %s has none. Add one with: acemq-tui config add", name, Path())
+		return Profile{}, fmt.Errorf("no profile is named %q: %s has none. Add one with: acemq-tui config add", name, f.path)
 	}
-	return Profile{}, fmt.Errorf("no profile is named %q: %s has %s", name, Path(), strings.Join(f.Names(), ", "))
+	return Profile{}, fmt.Errorf("no profile is named %q: %s has %s", name, f.path, strings.Join(f.Names(), ", "))
 }
 
-func parse(content []byte) (*File, error) {
-	f := &File{RetentionDays: 30}
+func parse(path string, content []byte) (*File, error) {
+	f := &File{RetentionDays: 30, path: path}
 	if err := toml.NewDecoder(bytes.NewReader(content)).DisallowUnknownFields().Decode(f); err != nil {
-		return nil, located(err, content)
+		return nil, located(err, path, content)
 	}
 	if err := f.check(); err != nil {
-		return nil, fmt.Errorf("%s: %w", Path(), err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return f, nil
 }
@@ -86,7 +90,7 @@ func parse(content []byte) (*File, error) {
 var wrongType = regexp.MustCompile(`cannot decode TOML (.+) into (?:struct field \S+ of type )?(\S+)`)
 
 // located names the line without quoting it, as it may hold a password.
-func located(err error, content []byte) error {
+func located(err error, path string, content []byte) error {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
 		key := unknown.Errors[0].Key()
@@ -94,12 +98,12 @@ func located(err error, content []byte) error {
 		if last := key[len(key)-1]; strings.HasSuffix(last, "password") {
 			advice = fmt.Sprintf("use %[1]s_env, %[1]s_file or %[1]s_command", last)
 		}
-		return fmt.Errorf("%s, line %d: unknown key %q: %s", Path(), line, strings.Join(key, "."), advice)
+		return fmt.Errorf("%s, line %d: unknown key %q: %s", path, line, strings.Join(key, "."), advice)
 	}
 	if line, problem, ok := Malformed(err, content); ok {
-		return fmt.Errorf("%s, line %d: %s", Path(), line, problem)
+		return fmt.Errorf("%s, line %d: %s", path, line, problem)
 	}
-	return fmt.Errorf("%s: %w", Path(), err)
+	return fmt.Errorf("%s: %w", path, err)
 }
 
 // Malformed puts an error of TOML's syntax or types into plain words, which do not quote the line.
@@ -175,12 +179,12 @@ func (f *File) check() error {
 
 // locate resolves a path written in the file: from the home directory after "~/", else from the
 // file's own directory.
-func locate(path string) string {
+func (env Env) locate(path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		return filepath.Join(xdg.Home, rest)
 	}
 	if path == "" || filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(filepath.Dir(Path()), path)
+	return filepath.Join(filepath.Dir(env.Path()), path)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"strings"
 	"time"
@@ -40,13 +39,13 @@ func (s source) check() error {
 	return nil
 }
 
-func (s source) secret() secret {
-	k := &passwordCache{fetch: s.fetch}
+func (s source) secret(env Env) secret {
+	k := &passwordCache{fetch: func(ctx context.Context) (string, error) { return s.fetch(ctx, env) }}
 	return k.get
 }
 
 // fetch quotes neither the command nor what it printed, as either may hold the password.
-func (s source) fetch(ctx context.Context) (string, error) {
+func (s source) fetch(ctx context.Context, env Env) (string, error) {
 	var (
 		given []byte
 		err   error
@@ -54,10 +53,10 @@ func (s source) fetch(ctx context.Context) (string, error) {
 	)
 	switch {
 	case s.env != "":
-		from, given = fmt.Sprintf("%s_env (%s)", s.key, s.env), []byte(os.Getenv(s.env))
+		from, given = fmt.Sprintf("%s_env (%s)", s.key, s.env), []byte(env(s.env))
 	case s.file != "":
 		from = s.key + "_file"
-		given, err = text.ReadFile(s.file)
+		given, err = text.ReadFile(env.locate(s.file))
 	default:
 		from = s.key + "_command"
 		given, err = run(ctx, s.command)

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"os"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -93,7 +94,7 @@ func TestPort443IsGuessedOnlyOnAVerifiedHost(t *testing.T) {
 	} {
 		for _, p := range profiles {
 			var s Settings
-			if _, err := s.connect(Overrides{IgnoreEnv: true}, p); err != nil || s.ManagementGuess != want {
+			if _, err := s.connect(Overrides{Env: os.Getenv, IgnoreEnv: true}, p); err != nil || s.ManagementGuess != want {
 				t.Errorf("%+v: got %q, %v, want %q", p, s.ManagementGuess, err, want)
 			}
 		}

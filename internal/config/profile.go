@@ -50,11 +50,11 @@ type Profile struct {
 }
 
 func (p Profile) password() source {
-	return source{"password", p.PasswordEnv, locate(p.PasswordFile), p.PasswordCommand}
+	return source{"password", p.PasswordEnv, p.PasswordFile, p.PasswordCommand}
 }
 
 func (p Profile) managementPassword() source {
-	return source{"management_password", p.ManagementPasswordEnv, locate(p.ManagementPasswordFile), p.ManagementPasswordCommand}
+	return source{"management_password", p.ManagementPasswordEnv, p.ManagementPasswordFile, p.ManagementPasswordCommand}
 }
 
 func (p Profile) check() error {

@@ -8,7 +8,6 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
@@ -20,8 +19,9 @@ const (
 	defaultMaxStateBytes = 2 << 30
 )
 
-// Overrides are the flags. A flag beats a variable, which beats a profile.
+// Overrides are the flags and the variables. A flag beats a variable, which beats a profile.
 type Overrides struct {
+	Env                                   Env
 	Profile                               string
 	URLs                                  []string
 	ManagementURL, StreamAddress          string
@@ -38,7 +38,7 @@ func (o Overrides) env(name string) string {
 	if o.IgnoreEnv {
 		return ""
 	}
-	return os.Getenv(name)
+	return o.Env(name)
 }
 
 // Settings are all that is configured for one broker and vhost.
@@ -83,7 +83,7 @@ type Settings struct {
 
 // Load reads the configuration file and the variables. It uses no network and runs no command.
 func Load(o Overrides) (*Settings, error) {
-	f, err := Read()
+	f, err := o.Env.Read()
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ func (f *File) settings(o Overrides) (_ *Settings, err error) {
 		Profile:     cmp.Or(o.Profile, o.env("ACEMQ_PROFILE"), f.DefaultProfile),
 		Conventions: f.Conventions,
 		Retention:   time.Duration(f.RetentionDays) * 24 * time.Hour,
-		StateDir:    stateDir(),
+		StateDir:    o.Env.stateDir(),
 	}
 	var p Profile
 	if s.Profile != "" {
@@ -133,9 +133,9 @@ func (f *File) settings(o Overrides) (_ *Settings, err error) {
 	s.MaskHeaders = p.MaskHeaders
 	s.MaskBody = p.MaskBody
 	s.ProtoMessage = p.ProtoMessage
-	s.AvroSchema = locate(p.AvroSchema)
+	s.AvroSchema = o.Env.locate(p.AvroSchema)
 	for _, path := range p.Proto {
-		s.Proto = append(s.Proto, locate(path))
+		s.Proto = append(s.Proto, o.Env.locate(path))
 	}
 	return s, nil
 }
@@ -144,7 +144,7 @@ func readOnly(o Overrides, p Profile) (bool, error) {
 	if o.ReadOnly || p.ReadOnly || o.Writable {
 		return o.ReadOnly || p.ReadOnly, nil
 	}
-	switch value := os.Getenv("ACEMQ_READ_ONLY"); strings.ToLower(strings.TrimSpace(value)) {
+	switch value := o.Env("ACEMQ_READ_ONLY"); strings.ToLower(strings.TrimSpace(value)) {
 	case "1", "true", "yes", "on":
 		return true, nil
 	case "", "0", "false", "no", "off":

@@ -16,7 +16,7 @@ func loadTLS(o Overrides, p Profile) (*tls.Config, error) {
 		ServerName:         cmp.Or(o.ServerName, p.ServerName),
 		InsecureSkipVerify: p.InsecureSkipVerify && o.CAFile == "",
 	}
-	if path := cmp.Or(o.CAFile, locate(p.CAFile)); path != "" {
+	if path := cmp.Or(o.CAFile, o.Env.locate(p.CAFile)); path != "" {
 		pem, err := text.ReadFile(path)
 		if err != nil {
 			return nil, fmt.Errorf("read the CA file: %w", err)
@@ -26,7 +26,7 @@ func loadTLS(o Overrides, p Profile) (*tls.Config, error) {
 			return nil, fmt.Errorf("the CA file %s holds no PEM certificate", path)
 		}
 	}
-	certFile, keyFile := cmp.Or(o.CertFile, locate(p.CertFile)), cmp.Or(o.KeyFile, locate(p.KeyFile))
+	certFile, keyFile := cmp.Or(o.CertFile, o.Env.locate(p.CertFile)), cmp.Or(o.KeyFile, o.Env.locate(p.KeyFile))
 	if certFile == "" {
 		if keyFile != "" || p.ExternalAuth {
 			return nil, errors.New("a key file and external_auth (or auth_mechanism=external) need a client certificate: set --cert-file or cert_file")

@@ -48,16 +48,16 @@ func TestAnOptionThatBearsOnSecurityIsNeverPassedOver(t *testing.T) {
 		"amqp://h?login_method=GSSAPI": "login_method", "amqp://h?access_token=s3cret": "access_token", "amqp://h?host=other": "host",
 		"host=h;useTls=true;certPassphrase=s3cret": "certPassphrase",
 	} {
-		_, err := config.Load(at(url))
+		_, err := tryLoad(at(url))
 		if err == nil || !strings.Contains(err.Error(), `"`+name+`"`) || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%s: got %v", url, err)
 		}
 	}
-	if _, err := config.Load(at("amqp://u:1?s3cret-token")); err == nil || strings.Contains(err.Error(), "s3cret") {
+	if _, err := tryLoad(at("amqp://u:1?s3cret-token")); err == nil || strings.Contains(err.Error(), "s3cret") {
 		t.Errorf("what may be the end of a password: %v", err)
 	}
 	const connectionString = "host=h;username=u;password=s3cret"
-	if err := config.Add("p", config.Profile{URL: connectionString}, false); err == nil {
+	if err := env.Add("p", config.Profile{URL: connectionString}, false); err == nil {
 		t.Error("a connection string's password was saved")
 	}
 	if shown := (config.Profile{URL: connectionString}).String(); strings.Contains(shown, "s3cret") {
@@ -78,7 +78,7 @@ insecure_skip_verify = true`)
 	write(t, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 
 	own := load(t, config.Overrides{Profile: "own"})
-	t.Chdir(filepath.Dir(config.Path()))
+	t.Chdir(filepath.Dir(env.Path()))
 	given := load(t, at("amqps://h?cacert=my ca.pem&cert=my ca.pem&key=key.pem&server_hostname=rabbit&sasl_method=1"))
 	for _, s := range []*config.Settings{own, given, load(t, config.Overrides{URLs: given.URLFlags()})} {
 		if s.TLS.RootCAs == nil || len(s.TLS.Certificates) != 1 || s.TLS.ServerName != "rabbit" || !s.External {

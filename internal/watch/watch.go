@@ -117,7 +117,7 @@ func (w *Watcher) check(file *rules.File) error {
 	if w.Mode == DryRun {
 		return nil
 	}
-	if _, err := file.Webhooks(); err != nil {
+	if _, err := file.Webhooks(w.app.Env()); err != nil {
 		return err
 	}
 	return w.allow(file)
@@ -126,7 +126,7 @@ func (w *Watcher) check(file *rules.File) error {
 // adopt puts a file in force that check has passed.
 func (w *Watcher) adopt(file *rules.File) {
 	if w.Mode != DryRun {
-		webhooks, _ := file.Webhooks() // They have been checked.
+		webhooks, _ := file.Webhooks(w.app.Env()) // They have been checked.
 		w.outbox.SetReceivers(webhooks)
 	}
 	w.metrics.adopt(file)

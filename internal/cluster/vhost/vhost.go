@@ -42,9 +42,9 @@ type Client struct {
 
 // New returns a client without connecting. An administrator sees its connections under the
 // operator's name. timeout bounds each wait for a broker that is blocked or silent.
-func New(s *config.Settings, operator string, timeout time.Duration, waits *broker.Waits) *Client {
+func New(s *config.Settings, dial broker.Dial, operator string, timeout time.Duration, waits *broker.Waits) *Client {
 	c := &Client{Settings: s, AMQP: broker.Config{
-		Addresses: s.Addresses, Vhost: s.Vhost, User: s.User, Password: s.Password, External: s.External,
+		Dial: dial, Addresses: s.Addresses, Vhost: s.Vhost, User: s.User, Password: s.Password, External: s.External,
 		ReadOnly: s.ReadOnly, Timeout: timeout, Waits: waits, Name: "acemq-tui " + operator,
 	}}
 	if s.Secure {
@@ -53,7 +53,7 @@ func New(s *config.Settings, operator string, timeout time.Duration, waits *brok
 	c.Broker = broker.New(c.AMQP)
 	if s.ManagementURL != "" {
 		c.Management = management.New(management.Config{
-			URL: s.ManagementURL, Spares: spareAPIs(s), Guess: s.ManagementGuess, ReadOnly: s.ReadOnly,
+			Dial: dial, URL: s.ManagementURL, Spares: spareAPIs(s), Guess: s.ManagementGuess, ReadOnly: s.ReadOnly,
 			User: s.ManagementUser, Vhost: s.Vhost, Password: s.ManagementPassword, TLS: s.TLS,
 		})
 	}

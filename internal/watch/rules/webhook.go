@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/url"
-	"os"
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/problem"
@@ -20,12 +19,12 @@ func (a *Alert) Receiver() string {
 }
 
 // Webhooks returns the URL of each receiver. These are secrets.
-func (f *File) Webhooks() (map[string]string, error) {
+func (f *File) Webhooks(getenv func(string) string) (map[string]string, error) {
 	urls := map[string]string{}
 	for _, a := range f.Alerts {
 		address := a.webhook
 		if a.webhookEnv != "" {
-			address = strings.TrimSpace(os.Getenv(a.webhookEnv))
+			address = strings.TrimSpace(getenv(a.webhookEnv))
 		}
 		if !isWebURL(address) {
 			return nil, problem.Usagef("%s: the variable %s is not set to an http:// or https:// URL: set it to the webhook's", a.where, a.webhookEnv)
