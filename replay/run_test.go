@@ -12,6 +12,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
@@ -106,7 +107,7 @@ func failAt(t *testing.T, v *brokertest.Vhost, step string) {
 	defer client.Close()
 	hold, holdErr := client.Hold(ctx, "from", broker.HoldOptions{MaxMessages: count, MaxBytes: 1 << 20})
 	publisher, publisherErr := client.Publisher(ctx, "test")
-	writer, journalErr := journal.NewStore(t.TempDir(), journal.Keeping{}).Create(journal.Header{}, []byte("{}"))
+	writer, journalErr := journal.NewStore(disk.OS{}, t.TempDir(), journal.Keeping{}).Create(journal.Header{}, []byte("{}"))
 	mover, moverErr := replay.NewMover(ctx, replay.Orders{Mode: replay.PutBack, Site: replay.Site{Broker: client}, Target: replay.Target{Queue: "to"}})
 	if err := errors.Join(holdErr, publisherErr, journalErr, moverErr); err != nil {
 		t.Fatal(err)

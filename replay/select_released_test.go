@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/acemq/acemq-tui/internal/format/archive"
+	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -43,7 +44,7 @@ func TestIDsOfTheFirstReleaseSelectTheSameMessages(t *testing.T) {
 }
 
 func readLetters(t *testing.T, path string) (letters []*letter.Letter) {
-	file, err := archive.Open(path)
+	file, err := archive.Open(disk.OS{}, path)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -28,6 +28,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/format/payload"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/present"
+	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/internal/triage/mask"
@@ -66,6 +67,8 @@ type Options struct {
 	// goroutine, and its text is untrusted.
 	Notify func(text string)
 	Log    *slog.Logger
+	// Disk has the state folder and the archives. It is this machine's unless a test sets it.
+	Disk disk.Disk
 
 	// namedVhost is set in an App for a vhost that the settings alone do not lead to.
 	namedVhost string
@@ -115,6 +118,9 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 	o.MaxHeldBytes = cmp.Or(o.MaxHeldBytes, s.MaxHeldBytes, defaultMaxHeldBytes)
 	o.Timeout = cmp.Or(o.Timeout, time.Minute)
 	o.Waits = cmp.Or(o.Waits, new(broker.Waits))
+	if o.Disk == nil {
+		o.Disk = disk.OS{}
+	}
 	if o.Notify == nil {
 		o.Notify = func(string) {}
 	}
@@ -140,7 +146,7 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 	v := vhost.New(s, o.Dial, who, o.Timeout, o.Waits)
 	a := &App{
 		Settings: s, Reader: reader, Mask: masks, Broker: v.Broker, Streams: v.Streams, Management: v.Management,
-		opts: o, vhost: v, journals: journal.NewStore(s.StateDir, keeping), peers: map[string]*App{}, siblings: map[string]*App{},
+		opts: o, vhost: v, journals: journal.NewStore(o.Disk, s.StateDir, keeping), peers: map[string]*App{}, siblings: map[string]*App{},
 	}
 	a.looks = &look.Opener{Notify: a.notify, Holder: &hold.Holder{
 		Options: hold.Options{

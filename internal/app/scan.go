@@ -15,6 +15,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/spool"
 	"github.com/acemq/acemq-tui/internal/format/archive"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/replay"
@@ -80,7 +81,7 @@ func (a *App) Export(ctx context.Context, q Query, w *archive.Writer) (Report, e
 
 // CreateArchive starts a file for Export, and refuses to replace one unless forced.
 func CreateArchive(path string, force bool) (*archive.Writer, error) {
-	w, err := archive.Create(path, force)
+	w, err := archive.Create(disk.OS{}, path, force)
 	if errors.Is(err, fs.ErrExist) {
 		return nil, problem.Refusef("%s exists: choose another name, or pass --force to replace it", path)
 	}

@@ -89,8 +89,14 @@ type sentFrom struct {
 	At    time.Time `json:"at"`
 }
 
+// memoryFile is where watchers remember a queue, or with no queue its vhost.
+func memoryFile[T memory | commonMemory](s *vhostState, queue string) statefile.File[T] {
+	journals := s.app.Journals()
+	return statefile.File[T]{Disk: journals.Disk(), Path: filepath.Join(journals.QueueDir(s.broker, queue), "watch.json")}
+}
+
 func (s *vhostState) commonFile() statefile.File[commonMemory] {
-	return statefile.File[commonMemory](filepath.Join(s.app.Journals().QueueDir(s.broker, ""), "watch.json"))
+	return memoryFile[commonMemory](s, "")
 }
 
 // updateCommon changes the vhost's memory, with whatever another watcher on this machine has added to it.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -57,7 +56,7 @@ type batch struct {
 
 func (s *vhostState) visit(ctx context.Context, q *queue) (err error) {
 	v := &visit{
-		vhostState: s, queue: q, file: statefile.File[memory](filepath.Join(s.app.Journals().QueueDir(s.broker, q.Queue), "watch.json")),
+		vhostState: s, queue: q, file: memoryFile[memory](s, q.Queue),
 		batches: map[lane]*batch{}, tally: tally{place: q.Place}, undos: map[string]bool{}, now: time.Now(),
 		met: map[string]int{}, sent: map[string]int{},
 	}

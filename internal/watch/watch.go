@@ -77,7 +77,7 @@ func New(a *app.App, file *rules.File, o Options) (_ *Watcher, err error) {
 		return nil, err
 	}
 	w.metrics = newMetrics(func() int { return w.outbox.Unsent() })
-	w.outbox = alert.Open(a.Settings.StateDir, o.Log, w.metrics.countAlert)
+	w.outbox = alert.Open(a.Journals().Disk(), a.Settings.StateDir, o.Log, w.metrics.countAlert)
 	if err := w.check(file); err != nil {
 		w.Close()
 		return nil, err

@@ -171,7 +171,7 @@ func (l *Lease) judgeStakes(rescued topology.Fact[int]) error {
 	}
 	most, counted := l.loss(rescued)
 	for path := range l.abandoned {
-		removeStake(path)
+		l.memory.removeStake(path)
 	}
 	if most == 0 {
 		return nil

@@ -2,20 +2,18 @@ package hold
 
 import (
 	"bufio"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"io/fs"
 	"strconv"
 	"strings"
-
-	"github.com/gofrs/flock"
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/format/archive"
+	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -49,8 +47,9 @@ func Missing(copies []Copied, present map[message.ID]int) map[message.ID]int {
 
 // leftovers are the safety copies of leases that ended without showing their messages to be back.
 type leftovers struct {
+	disk   disk.Disk
 	stems  []string
-	locks  []*flock.Flock
+	locks  []io.Closer
 	copies []Copied
 	// deliveries has the highest delivery count with which each message was saved.
 	deliveries map[message.ID]int
@@ -58,16 +57,16 @@ type leftovers struct {
 
 // claimLeftovers reads and locks them. A copy that is locked belongs to a lease that is still at work.
 func claimLeftovers(dir memory) (*leftovers, error) {
-	left := &leftovers{deliveries: map[message.ID]int{}}
+	left := &leftovers{disk: dir.disk, deliveries: map[message.ID]int{}}
 	for _, name := range dir.list(copyEnding) {
 		stem := dir.path(name)
-		lock := flock.New(stem+lockEnding, flock.SetPermissions(0o600))
-		if locked, err := lock.TryLock(); err != nil || !locked {
+		lock, err := dir.disk.TryLock(stem + lockEnding)
+		if err != nil {
 			continue
 		}
 		left.locks = append(left.locks, lock)
-		copied, err := readCopy(stem, left.deliveries)
-		if errors.Is(err, os.ErrNotExist) {
+		copied, err := readCopy(dir.disk, stem, left.deliveries)
+		if errors.Is(err, fs.ErrNotExist) {
 			continue // Its lease has just deleted it.
 		}
 		if err != nil {
@@ -82,7 +81,7 @@ func claimLeftovers(dir memory) (*leftovers, error) {
 
 // list returns, in order and without that ending, the names in the folder that have it.
 func (m memory) list(ending string) (names []string) {
-	entries, _ := os.ReadDir(string(m)) // No folder, no files.
+	entries, _ := m.disk.ReadDir(m.dir) // No folder, no files.
 	for _, entry := range entries {
 		if name, ok := strings.CutSuffix(entry.Name(), ending); ok {
 			names = append(names, name)
@@ -91,9 +90,9 @@ func (m memory) list(ending string) (names []string) {
 	return names
 }
 
-func readCopy(stem string, deliveries map[message.ID]int) (Copied, error) {
+func readCopy(d disk.Disk, stem string, deliveries map[message.ID]int) (Copied, error) {
 	c := Copied{Saved: map[message.ID]int{}, Moved: map[message.ID]int{}}
-	err := eachSaved(stem, func(m *message.Message) error {
+	err := eachSaved(d, stem, func(m *message.Message) error {
 		id := m.ID()
 		c.Saved[id]++
 		deliveries[id] = max(deliveries[id], m.DeliveryCount())
@@ -102,7 +101,7 @@ func readCopy(stem string, deliveries map[message.ID]int) (Copied, error) {
 	if err != nil {
 		return c, err
 	}
-	return c, eachLine(stem+movedEnding, func(line []byte) error {
+	return c, eachLine(d, stem+movedEnding, func(line []byte) error {
 		var id message.ID
 		err := id.UnmarshalText(line)
 		c.Moved[id]++
@@ -110,8 +109,8 @@ func readCopy(stem string, deliveries map[message.ID]int) (Copied, error) {
 	})
 }
 
-func eachSaved(stem string, visit func(*message.Message) error) error {
-	return eachLine(stem+copyEnding, func(line []byte) error {
+func eachSaved(d disk.Disk, stem string, visit func(*message.Message) error) error {
+	return eachLine(d, stem+copyEnding, func(line []byte) error {
 		m, err := archive.ParseRecord(line)
 		if err != nil {
 			return err
@@ -121,8 +120,8 @@ func eachSaved(stem string, visit func(*message.Message) error) error {
 }
 
 // eachLine passes over a last line that a kill has torn.
-func eachLine(path string, visit func(line []byte) error) error {
-	file, err := os.Open(path)
+func eachLine(d disk.Disk, path string, visit func(line []byte) error) error {
+	file, err := disk.Open(d, path)
 	if err != nil {
 		return err
 	}
@@ -156,7 +155,7 @@ func (l *leftovers) spent(ids map[message.ID]int, limit topology.Fact[int]) (cou
 // each visits the saved messages that are wanted, each as often as it is wanted. It uses wanted up.
 func (l *leftovers) each(wanted map[message.ID]int, visit func(*message.Message) error) error {
 	for _, stem := range l.stems {
-		err := eachSaved(stem, func(m *message.Message) error {
+		err := eachSaved(l.disk, stem, func(m *message.Message) error {
 			id := m.ID()
 			if wanted[id] == 0 {
 				return nil
@@ -180,7 +179,7 @@ func (l *leftovers) leave() {
 func (l *leftovers) discard() {
 	l.leave()
 	for _, stem := range l.stems {
-		removeCopy(stem)
+		removeCopy(l.disk, stem)
 	}
 	*l = leftovers{}
 }
@@ -188,11 +187,11 @@ func (l *leftovers) discard() {
 // rescue writes the messages that fill visits to a file for the operator to import, and leaves a
 // reminder of it with the queue.
 func rescue(store *journal.Store, dir memory, fill func(write func(*message.Message) error) error) (path string, err error) {
-	name := strings.ToLower(rand.Text()[:8])
+	name := disk.RandomName()
 	if path, err = store.RescuePath(name); err != nil {
 		return "", err
 	}
-	w, err := archive.Create(path, false)
+	w, err := archive.Create(dir.disk, path, false)
 	if err != nil {
 		return "", err
 	}
@@ -208,9 +207,7 @@ func rescue(store *journal.Store, dir memory, fill func(write func(*message.Mess
 	if err := w.Close(); err != nil {
 		return "", err
 	}
-	if os.MkdirAll(string(dir), 0o700) == nil {
-		_ = os.WriteFile(dir.path(name+reminderEnding), []byte(strconv.Itoa(count)), 0o600) // The file is safe without its reminder.
-	}
+	_ = disk.Replace(dir.disk, dir.path(name+reminderEnding), []byte(strconv.Itoa(count)), disk.Synced) // The file is safe without its reminder.
 	return path, nil
 }
 
@@ -223,11 +220,11 @@ func unrestored(store *journal.Store, dir memory) (paths []string) {
 	runs, _ := store.List()
 	for _, name := range names {
 		path, _ := store.RescuePath(name)
-		_, err := os.Stat(path)
-		reminder, _ := os.ReadFile(dir.path(name + reminderEnding))
+		_, err := dir.disk.Stat(path)
+		reminder, _ := disk.ReadFile(dir.disk, dir.path(name+reminderEnding))
 		count, _ := strconv.Atoi(string(reminder))
 		if err != nil || importedFrom(runs, path) >= max(count, 1) {
-			_ = os.Remove(dir.path(name + reminderEnding))
+			_ = dir.disk.Remove(dir.path(name + reminderEnding))
 			continue
 		}
 		paths = append(paths, path)

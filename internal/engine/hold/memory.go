@@ -2,16 +2,23 @@ package hold
 
 import (
 	"encoding/json"
-	"errors"
-	"os"
+	"io"
 	"path/filepath"
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/system/disk"
 )
 
 // memory is the folder in which this machine remembers one queue between commands.
-type memory string
+type memory struct {
+	disk disk.Disk
+	dir  string
+}
+
+func memoryOf(journals *journal.Store, b journal.Broker, queue string) memory {
+	return memory{journals.Disk(), journals.QueueDir(b, queue)}
+}
 
 const (
 	wearFile  = "wear.json"
@@ -34,12 +41,12 @@ type visit struct {
 // shortOfChannels stops being true after a day, since the quota may have been raised.
 func (v visit) shortOfChannels() bool { return time.Since(v.RanShort) < 24*time.Hour }
 
-func (m memory) path(name string) string { return filepath.Join(string(m), name) }
+func (m memory) path(name string) string { return filepath.Join(m.dir, name) }
 
 // recall returns the zero value where nothing is remembered.
 func recall[T Wear | visit | journal.Broker](m memory, name string) T {
 	var value, nothing T
-	data, err := os.ReadFile(m.path(name))
+	data, err := disk.ReadFile(m.disk, m.path(name))
 	if err != nil || json.Unmarshal(data, &value) != nil {
 		return nothing
 	}
@@ -49,34 +56,16 @@ func recall[T Wear | visit | journal.Broker](m memory, name string) T {
 // remember replaces a file in one step, so that a kill leaves the old value or the new. With durable
 // set, the value also outlasts a power cut.
 func remember[T Wear | visit | journal.Broker](m memory, name string, value T, durable bool) error {
-	if err := os.MkdirAll(string(m), 0o700); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(string(m), name+".*")
+	data, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	err = json.NewEncoder(draft).Encode(value)
-	if err == nil && durable {
-		err = draft.Sync()
-	}
-	if err = errors.Join(err, draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), m.path(name))
-	}
-	if err != nil {
-		_ = os.Remove(draft.Name())
-		return err
-	}
+	mode := disk.Unsynced
 	if durable {
-		m.sync()
+		mode = disk.Synced
 	}
-	return nil
+	return disk.Replace(m.disk, m.path(name), data, mode)
 }
 
-// sync makes new names in the folder last.
-func (m memory) sync() {
-	if dir, err := os.Open(string(m)); err == nil {
-		_ = dir.Sync() // Windows has no such call.
-		_ = dir.Close()
-	}
-}
+// lockNew locks a safety copy or a stake that is about to be created. Nobody else knows its name yet.
+func (m memory) lockNew(path string) (io.Closer, error) { return disk.Lock(m.disk, path+lockEnding, 0) }

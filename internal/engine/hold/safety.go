@@ -3,16 +3,14 @@ package hold
 import (
 	"bufio"
 	"bytes"
-	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"os"
-	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/acemq/acemq-tui/internal/format/archive"
+	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -33,40 +31,39 @@ type safetyCopy struct {
 	dir memory
 	// stem is the path without an ending, or "" while there are no files.
 	stem           string
-	lock           *flock.Flock
-	messages, gone *os.File
+	lock           io.Closer
+	messages, gone disk.File
 	out            *bufio.Writer
 	line           []byte
 }
 
 func (c *safetyCopy) path() string { return c.stem + copyEnding }
 
-func (c *safetyCopy) open() (err error) {
+func (c *safetyCopy) open() error {
 	if c.stem != "" {
 		return nil
 	}
-	if err := os.MkdirAll(string(c.dir), 0o700); err != nil {
-		return err
-	}
 	// The names sort by time, which is the order in which copies must be compared.
-	stem := c.dir.path(copyPrefix + time.Now().UTC().Format("20060102T150405.000") + "-" + strings.ToLower(rand.Text()[:4]))
-	lock := flock.New(stem+lockEnding, flock.SetPermissions(0o600))
-	if err := lock.Lock(); err != nil {
+	stem := c.dir.path(copyPrefix + time.Now().UTC().Format("20060102T150405.000") + "-" + disk.RandomName()[:4])
+	lock, err := c.dir.lockNew(stem)
+	if err != nil {
 		return err
 	}
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL | os.O_APPEND
-	if c.gone, err = os.OpenFile(stem+movedEnding, flags, 0o600); err == nil {
-		c.messages, err = os.OpenFile(stem+copyEnding, flags, 0o600)
+	if c.gone, err = c.dir.disk.OpenFile(stem+movedEnding, flags); err == nil {
+		if c.messages, err = c.dir.disk.OpenFile(stem+copyEnding, flags); err != nil {
+			_ = c.gone.Close()
+		}
 	}
 	if err != nil {
-		_ = errors.Join(c.gone.Close(), lock.Close())
-		removeCopy(stem)
+		_ = lock.Close()
+		removeCopy(c.dir.disk, stem)
 		return err
 	}
 	c.stem = stem
 	c.lock = lock
 	c.out = bufio.NewWriterSize(c.messages, 256<<10)
-	c.dir.sync()
+	c.dir.disk.SyncDir(c.dir.dir)
 	return nil
 }
 
@@ -125,12 +122,12 @@ func (c *safetyCopy) leaveMoves() {
 func (c *safetyCopy) discard() {
 	if c.stem != "" {
 		c.leave()
-		removeCopy(c.stem)
+		removeCopy(c.dir.disk, c.stem)
 	}
 }
 
-func removeCopy(stem string) {
+func removeCopy(d disk.Disk, stem string) {
 	for _, ending := range []string{copyEnding, movedEnding, lockEnding} {
-		_ = os.Remove(stem + ending)
+		_ = d.Remove(stem + ending)
 	}
 }

@@ -2,6 +2,7 @@ package hold
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -9,11 +10,12 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/message"
 )
 
 func TestASafetyCopyIsLeftOverOnlyOnceItsLeaseHasGone(t *testing.T) {
-	dir := memory(filepath.Join(t.TempDir(), "queue"))
+	dir := memory{disk.OS{}, filepath.Join(t.TempDir(), "queue")}
 	kept, moved := &message.Message{Body: []byte("kept")}, &message.Message{Body: []byte("moved")}
 	c := safetyCopy{dir: dir}
 	if err := errors.Join(c.add(kept), c.add(moved), c.sync(), c.noteMoved([]message.ID{moved.ID()}), remember(dir, wearFile, Wear{}, true)); err != nil {
@@ -22,13 +24,13 @@ func TestASafetyCopyIsLeftOverOnlyOnceItsLeaseHasGone(t *testing.T) {
 	if left, err := claimLeftovers(dir); err != nil || left.exist() {
 		t.Fatalf("a copy in use was claimed: %v", err)
 	}
-	err := filepath.Walk(string(dir), func(path string, info fs.FileInfo, err error) error {
+	err := filepath.Walk(dir.dir, func(path string, info fs.FileInfo, err error) error {
 		if err == nil && info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
 			t.Errorf("others can read %s", path)
 		}
 		return err
 	})
-	_, tornErr := c.messages.WriteString(`{"body":"torn by a ki`)
+	_, tornErr := io.WriteString(c.messages, `{"body":"torn by a ki`)
 	c.leave()
 
 	left, claimErr := claimLeftovers(dir)
@@ -39,7 +41,7 @@ func TestASafetyCopyIsLeftOverOnlyOnceItsLeaseHasGone(t *testing.T) {
 		t.Errorf("missing: %v", got)
 	}
 	left.discard()
-	if files, _ := os.ReadDir(string(dir)); len(files) != 1 {
+	if files, _ := os.ReadDir(dir.dir); len(files) != 1 {
 		t.Errorf("left behind: %v", files)
 	}
 }

@@ -2,16 +2,14 @@ package hold
 
 import (
 	"bytes"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"io"
 	"os"
-	"strings"
 	"sync"
 
-	"github.com/gofrs/flock"
-
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/system/disk"
 )
 
 // stakeEnding marks, in a queue's folder, the Stake of a lease. Its lock is a file of the same name with lockEnding.
@@ -91,8 +89,8 @@ type stakeFile struct {
 
 	mu    sync.Mutex
 	stake Stake
-	file  *os.File
-	lock  *flock.Flock
+	file  disk.File
+	lock  io.Closer
 }
 
 // update changes the stake, and writes it. It is not synced: a kill does not need that, and it is written for each step.
@@ -114,17 +112,13 @@ func (f *stakeFile) update(change func(*Stake)) error {
 }
 
 func (f *stakeFile) open() (err error) {
-	if err := os.MkdirAll(string(f.dir), 0o700); err != nil {
+	path := f.dir.path(disk.RandomName() + stakeEnding)
+	if f.lock, err = f.dir.lockNew(path); err != nil {
 		return err
 	}
-	path := f.dir.path(strings.ToLower(rand.Text()[:8]) + stakeEnding)
-	f.lock = flock.New(path+lockEnding, flock.SetPermissions(0o600))
-	if err := f.lock.Lock(); err != nil {
-		return err
-	}
-	if f.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+	if f.file, err = f.dir.disk.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL); err != nil {
 		_ = f.lock.Close()
-		removeStake(path)
+		f.dir.removeStake(path)
 	}
 	return err
 }
@@ -138,14 +132,14 @@ func (f *stakeFile) close(cutOff bool) {
 	}
 	_ = errors.Join(f.file.Close(), f.lock.Close()) // Nothing is buffered.
 	if !cutOff || f.stake.Asked == 0 {
-		removeStake(f.file.Name())
+		f.dir.removeStake(f.file.Name())
 	}
 	f.file = nil
 }
 
-func removeStake(path string) {
-	_ = os.Remove(path)
-	_ = os.Remove(path + lockEnding)
+func (m memory) removeStake(path string) {
+	_ = m.disk.Remove(path)
+	_ = m.disk.Remove(path + lockEnding)
 }
 
 // abandonedStakes reads, by path, the stakes of leases that were killed or cut off.
@@ -153,15 +147,15 @@ func abandonedStakes(dir memory) map[string]Stake {
 	stakes := map[string]Stake{}
 	for _, name := range dir.list(stakeEnding) {
 		path := dir.path(name + stakeEnding)
-		lock := flock.New(path+lockEnding, flock.SetPermissions(0o600))
-		if locked, err := lock.TryLock(); err != nil || !locked {
+		lock, err := dir.disk.TryLock(path + lockEnding)
+		if err != nil {
 			continue // Its lease is still at work.
 		}
 		var stake Stake
-		data, err := os.ReadFile(path)
+		data, err := disk.ReadFile(dir.disk, path)
 		_ = lock.Close()
 		if err != nil || json.Unmarshal(data, &stake) != nil {
-			removeStake(path) // It was never written, so nothing had been asked for.
+			dir.removeStake(path) // It was never written, so nothing had been asked for.
 			continue
 		}
 		stakes[path] = stake

@@ -1,7 +1,6 @@
 package hold
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,7 +17,7 @@ import (
 const brokerEnding = ".broker"
 
 func indexOf(journals *journal.Store, vhost, queue string) memory {
-	return memory(journals.QueueDir(journal.Broker{Vhost: vhost}, queue))
+	return memoryOf(journals, journal.Broker{Vhost: vhost}, queue)
 }
 
 // noteBroker adds a broker to the queue's index if it can. Without that, the folder is found only by the same names.
@@ -44,7 +43,7 @@ func folders(journals *journal.Store, b journal.Broker, queue string, same func(
 		}
 	}
 	for _, other := range brokers {
-		all = append(all, memory(journals.QueueDir(other, queue)))
+		all = append(all, memoryOf(journals, other, queue))
 	}
 	return all
 }
@@ -70,7 +69,7 @@ func isNodeOf(nodes []string, cluster string) bool {
 func (m memory) mayLack() bool { return len(m.list(copyEnding))+len(m.list(stakeEnding)) > 0 }
 
 func (m memory) lastUsed() time.Time {
-	info, err := os.Stat(m.path(wearFile))
+	info, err := m.disk.Stat(m.path(wearFile))
 	if err != nil {
 		return time.Time{}
 	}

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"github.com/acemq/acemq-tui/internal/system/disk"
 )
 
 // errDeleted stops a run whose files were deleted under it. They have been written again.
@@ -19,32 +21,24 @@ var errDeleted = errors.New("the state folder was deleted or moved during the ru
 // would go on removing messages whose only copy nobody can open. So a sync also checks that the file still has
 // its name.
 type appendFile struct {
+	disk disk.Disk
 	path string
 
 	mu   sync.RWMutex
-	file *os.File
+	file disk.File
 }
 
-// openAppendFile opens or creates a file that only its owner can read.
-func openAppendFile(path string, flags int) (*appendFile, error) {
-	file, err := openPrivate(path, flags)
-	return &appendFile{path: path, file: file}, err
-}
-
-func openPrivate(path string, flags int) (*os.File, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+// openAppendFile opens or creates a file, and its folder.
+func openAppendFile(d disk.Disk, path string, flags int) (*appendFile, error) {
+	if err := d.MkdirAll(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(path, os.O_RDWR|os.O_APPEND|flags, 0o600)
+	file, err := d.OpenFile(path, os.O_RDWR|os.O_APPEND|flags)
+	return &appendFile{disk: d, path: path, file: file}, err
 }
 
-// syncName makes a new file's name last. Windows has no such call.
-func syncName(path string) {
-	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = dir.Sync()
-		_ = dir.Close()
-	}
-}
+// syncName makes a new file's name outlast a power cut.
+func (f *appendFile) syncName() { f.disk.SyncDir(filepath.Dir(f.path)) }
 
 func (f *appendFile) write(data []byte) error {
 	f.mu.RLock()
@@ -64,12 +58,12 @@ func (f *appendFile) sync() error {
 }
 
 func (f *appendFile) checkName() error {
-	named, err := os.Stat(f.path)
+	named, err := f.disk.Stat(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return errDeleted
 	}
 	open, openErr := f.file.Stat()
-	if err = errors.Join(err, openErr); err == nil && !os.SameFile(named, open) {
+	if err = errors.Join(err, openErr); err == nil && !f.disk.SameFile(named, open) {
 		return fmt.Errorf("%s has been replaced by another file", f.path)
 	}
 	return err
@@ -86,16 +80,16 @@ func (f *appendFile) restore() error {
 	if err != nil {
 		return err
 	}
-	restored, err := openPrivate(f.path, os.O_CREATE|os.O_EXCL)
+	restored, err := openAppendFile(f.disk, f.path, os.O_CREATE|os.O_EXCL)
 	if err != nil {
 		return err
 	}
-	if _, err = io.Copy(restored, io.NewSectionReader(f.file, 0, info.Size())); err == nil {
-		err = restored.Sync()
+	if _, err = io.Copy(restored.file, io.NewSectionReader(f.file, 0, info.Size())); err == nil {
+		err = restored.file.Sync()
 	}
-	syncName(f.path)
+	f.syncName()
 	_ = f.file.Close()
-	f.file = restored
+	f.file = restored.file
 	return err
 }
 

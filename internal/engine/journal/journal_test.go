@@ -10,9 +10,12 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/system/disk"
+	"github.com/acemq/acemq-tui/internal/testing/simdisk"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -49,7 +52,7 @@ func names(refs []Ref) (all string) {
 }
 
 func TestAJournalCutAtAnyByteOfItsLastLineGoesOn(t *testing.T) {
-	s := NewStore(t.TempDir(), keeping)
+	s := NewStore(disk.OS{}, t.TempDir(), keeping)
 	w, run := start(t, s, Header{})
 	must(t, w.Report(Outcome{Confirmed: []int{0, 1}}), w.Settled([]int{0, 1}))
 	w.Unlock()
@@ -80,7 +83,7 @@ func TestAJournalThatCannotBeTrustedIsNamed(t *testing.T) {
 		{`"version":2`, `"version":3`, "needs a newer acemq-tui"},
 		{format, "other", "is not a journal"},
 	} {
-		s := NewStore(t.TempDir(), keeping)
+		s := NewStore(disk.OS{}, t.TempDir(), keeping)
 		w, run := start(t, s, Header{})
 		w.Unlock()
 		text, err := os.ReadFile(s.Path(run))
@@ -95,7 +98,7 @@ func TestAJournalThatCannotBeTrustedIsNamed(t *testing.T) {
 }
 
 func TestARunKilledBeforeItsFirstWriteIsNoRun(t *testing.T) {
-	s := NewStore(t.TempDir(), keeping)
+	s := NewStore(disk.OS{}, t.TempDir(), keeping)
 	must(t, s.Writable(), os.WriteFile(s.Path("00000000"), nil, 0o600))
 	if runs, damaged := s.List(); len(runs)+len(damaged) > 0 {
 		t.Errorf("listed %v and %v", runs, damaged)
@@ -107,7 +110,7 @@ func TestOnlyItsOwnerCanReadTheStore(t *testing.T) {
 		t.Skip("Windows has no mode bits")
 	}
 	dir := filepath.Join(t.TempDir(), "state")
-	s := NewStore(dir, keeping)
+	s := NewStore(disk.OS{}, dir, keeping)
 	w, _ := start(t, s, Header{})
 	must(t, w.Report(confirming(10, Evictable, Lasting)))
 	must(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
@@ -119,20 +122,20 @@ func TestOnlyItsOwnerCanReadTheStore(t *testing.T) {
 }
 
 func TestAfterOneFailedWriteNothingMoreIsIntended(t *testing.T) {
-	w, _ := start(t, NewStore(t.TempDir(), keeping), Header{})
-	sound := w.file
-	w.file = &appendFile{}
+	process := simdisk.New().Start()
+	w, _ := start(t, NewStore(process, "/state", keeping), Header{})
+	process.Before(func(simdisk.Op) error { return syscall.EIO })
 	if err := w.Report(Outcome{Confirmed: []int{0}}); !errors.Is(err, errWrite) {
 		t.Errorf("the failed write gave %v", err)
 	}
-	w.file = sound
+	process.Before(nil)
 	if _, err := w.Intend([]Entry{entry(3)}); !errors.Is(err, errWrite) || len(w.state.Unsettled()) != 3 {
 		t.Errorf("the next gave %v, and %d are open", err, len(w.state.Unsettled()))
 	}
 }
 
 func TestPruneKeepsWhatIsRecentOrStillNeeded(t *testing.T) {
-	s := NewStore(t.TempDir(), keeping)
+	s := NewStore(disk.OS{}, t.TempDir(), keeping)
 	made := func(h Header, finished bool, age time.Duration) string {
 		w, run := start(t, s, h)
 		must(t, w.Close(End{Finished: finished}), os.Chtimes(s.Path(run), time.Time{}, time.Now().Add(-age)))
@@ -150,7 +153,7 @@ func TestPruneKeepsWhatIsRecentOrStillNeeded(t *testing.T) {
 }
 
 func TestARunHasOneWriter(t *testing.T) {
-	s := NewStore(t.TempDir(), keeping)
+	s := NewStore(disk.OS{}, t.TempDir(), keeping)
 	w, run := start(t, s, Header{})
 	if _, err := s.Reopen(run); !errors.Is(err, ErrRunning) || !s.Running(run) {
 		t.Errorf("a second writer got %v", err)
@@ -161,7 +164,7 @@ func TestARunHasOneWriter(t *testing.T) {
 }
 
 func TestAQueueIsLockedUnderEachOfItsNames(t *testing.T) {
-	s := NewStore(t.TempDir(), keeping)
+	s := NewStore(disk.OS{}, t.TempDir(), keeping)
 	first := Broker{URLs: []string{"amqp://a/", "amqp://b/", "amqp://b/"}, Cluster: "rabbit@a", Vhost: "/"}
 	lock, err := s.LockQueue(first, "q")
 	must(t, err)
@@ -189,7 +192,7 @@ func TestAQueueIsLockedUnderEachOfItsNames(t *testing.T) {
 }
 
 func TestAForgottenAcknowledgementIsCountedBack(t *testing.T) {
-	w, _ := start(t, NewStore(t.TempDir(), keeping), Header{Exact: true})
+	w, _ := start(t, NewStore(disk.OS{}, t.TempDir(), keeping), Header{Exact: true})
 	aside := entry(3)
 	aside.Aside = true
 	_, err := w.Intend([]Entry{aside})
@@ -202,7 +205,7 @@ func TestAForgottenAcknowledgementIsCountedBack(t *testing.T) {
 
 // Were the mark to stay, a resume killed after its acknowledgement would let the next remove a twin.
 func TestConfirmingAgainTakesBackUnacked(t *testing.T) {
-	w, _ := start(t, NewStore(t.TempDir(), keeping), Header{})
+	w, _ := start(t, NewStore(disk.OS{}, t.TempDir(), keeping), Header{})
 	must(t, w.Report(Outcome{Confirmed: []int{0, 1}, Unacked: true}), w.Report(Outcome{Confirmed: []int{0}}))
 	if open := w.state.Unsettled(); open[0].Unacked || !open[1].Unacked {
 		t.Errorf("open: %+v", open)
@@ -211,7 +214,7 @@ func TestConfirmingAgainTakesBackUnacked(t *testing.T) {
 
 // After a commit that counted in part, a resume can only guess which of its lookalikes are gone.
 func TestWhatAResumeDoubtedIsStillDoubtedWhenReadBack(t *testing.T) {
-	s := NewStore(t.TempDir(), keeping)
+	s := NewStore(disk.OS{}, t.TempDir(), keeping)
 	w, run := start(t, s, Header{})
 	must(t, w.Report(Outcome{Confirmed: []int{0, 1, 2}}))
 	must(t, w.Report(Outcome{Dropped: []int{2}, Doubts: []Ref{entry(1).Ref, entry(2).Ref}}), w.Settled([]int{0, 1}))
@@ -236,7 +239,7 @@ func TestWhatAResumeDoubtedIsStillDoubtedWhenReadBack(t *testing.T) {
 // testdata/v1 was written by the first release, and then given a neutral operator and broker. It
 // must never be changed: every later release has to open it.
 func TestVersion1(t *testing.T) {
-	s := NewStore(filepath.Join("testdata", "v1"), keeping)
+	s := NewStore(disk.OS{}, filepath.Join("testdata", "v1"), keeping)
 	runs, damaged := s.List()
 	if must(t, damaged...); len(runs) != 3 {
 		t.Fatalf("listed %v", runs)

@@ -3,10 +3,9 @@ package journal
 import (
 	"bytes"
 	"encoding/json"
-	"os"
 	"slices"
 
-	"github.com/gofrs/flock"
+	"github.com/acemq/acemq-tui/internal/system/disk"
 )
 
 // Summary is a run's line in the history.
@@ -53,14 +52,14 @@ func (s *Store) remember(j closedJournal) {
 
 // summary reads only the two ends of a journal that was closed.
 func (s *Store) summary(run string) (Summary, error) {
-	info, err := os.Stat(s.Path(run))
+	info, err := s.disk.Stat(s.Path(run))
 	if err != nil {
 		return Summary{}, err
 	}
 	if known, ok := s.recall(run); ok && known.size == info.Size() {
 		return known.Summary, nil
 	}
-	r, err := openReader(s.Path(run))
+	r, err := s.openReader(run)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -80,7 +79,7 @@ func (s *Store) summary(run string) (Summary, error) {
 	return Summary{Header: r.header, End: *state.End, Running: s.Running(run)}, nil
 }
 
-func lastEnd(file *os.File) *End {
+func lastEnd(file disk.File) *End {
 	info, err := file.Stat()
 	if err != nil {
 		return nil
@@ -98,9 +97,4 @@ func lastEnd(file *os.File) *End {
 }
 
 // Running reports whether a process is at work on the run.
-func (s *Store) Running(run string) bool {
-	lock := flock.New(s.lockPath("run-"+run), flock.SetFlag(os.O_RDONLY))
-	defer lock.Close()
-	free, err := lock.TryRLock()
-	return err == nil && !free
-}
+func (s *Store) Running(run string) bool { return s.disk.IsLocked(s.lockPath("run-" + run)) }

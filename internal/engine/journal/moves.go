@@ -64,7 +64,7 @@ func (m Move) Message() (*message.Message, error) {
 }
 
 func (s *Store) openMoves(run string) (*Moves, error) {
-	first, err := openReader(s.Path(run))
+	first, err := s.openReader(run)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func (s *Store) openMoves(run string) (*Moves, error) {
 		err = m.originals.openFiles()
 	}
 	if err == nil {
-		m.reader, err = openReader(s.Path(run))
+		m.reader, err = s.openReader(run)
 	}
 	if err != nil {
 		m.originals.close()

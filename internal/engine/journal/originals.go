@@ -13,6 +13,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/acemq/acemq-tui/internal/format/archive"
+	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -145,13 +146,13 @@ func (k *keeper) open(shelf Shelf) error {
 		return nil
 	}
 	path := k.store.originalsPath(k.run, shelf)
-	file, err := openAppendFile(path, os.O_CREATE)
+	file, err := openAppendFile(k.store.disk, path, os.O_CREATE)
 	if err != nil {
 		return err
 	}
 	k.files[shelf] = file
-	syncName(path)
-	return os.Truncate(path, k.ends[shelf])
+	file.syncName()
+	return disk.Truncate(k.store.disk, path, k.ends[shelf])
 }
 
 func (k *keeper) openFiles() []*appendFile {
@@ -166,7 +167,7 @@ type frameReader struct {
 	// frameOf has, for each entry, the place of its frame in frames, counted from 1.
 	frameOf []int32
 
-	files [shelves]*os.File
+	files [shelves]disk.File
 	// open has the records of the frame that was last read from each file.
 	open [shelves]struct {
 		number  int32
@@ -188,7 +189,7 @@ func (r *frameReader) add(f Frame, entries int) {
 // openFiles opens the archives now, so that an eviction cannot take one away part-way. A missing one is no error.
 func (r *frameReader) openFiles() error {
 	for shelf := range shelves {
-		file, err := os.Open(r.store.originalsPath(r.run, shelf))
+		file, err := disk.Open(r.store.disk, r.store.originalsPath(r.run, shelf))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -224,7 +225,7 @@ func (r *frameReader) record(entry int) ([]byte, error) {
 	return open.records[slices.Index(f.Entries, entry)], nil
 }
 
-func readFrame(file *os.File, f Frame) (records [][]byte, err error) {
+func readFrame(file disk.File, f Frame) (records [][]byte, err error) {
 	if file == nil {
 		return nil, fs.ErrNotExist
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/format/archive"
+	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -55,7 +56,7 @@ func originalsOf(t *testing.T, s *Store, run string) (all string) {
 var finished = End{Finished: true}
 
 func TestOriginalsComeBackInOrderFromBothShelves(t *testing.T) {
-	s := NewStore(t.TempDir(), Keeping{Originals: time.Hour, MaxBytes: 1 << 30})
+	s := NewStore(disk.OS{}, t.TempDir(), Keeping{Originals: time.Hour, MaxBytes: 1 << 30})
 	run := moved(t, s, Header{}, finished, 0, confirming(frameText, Evictable, Lasting, Evictable))
 	if got := originalsOf(t, s, run); got != "abc" {
 		t.Errorf("got %q", got)
@@ -63,7 +64,7 @@ func TestOriginalsComeBackInOrderFromBothShelves(t *testing.T) {
 }
 
 func TestWithNoTimeForOriginalsOnlyTheLastingAreKept(t *testing.T) {
-	s := NewStore(t.TempDir(), Keeping{MaxBytes: 1 << 30})
+	s := NewStore(disk.OS{}, t.TempDir(), Keeping{MaxBytes: 1 << 30})
 	if got := originalsOf(t, s, moved(t, s, Header{}, finished, 0, confirming(10, Evictable, Lasting, Evictable))); got != "b" {
 		t.Errorf("got %q", got)
 	}
@@ -71,7 +72,7 @@ func TestWithNoTimeForOriginalsOnlyTheLastingAreKept(t *testing.T) {
 
 func TestTheCapEvictsTheOldestFinishedRunsAndNothingLasting(t *testing.T) {
 	const size = 160 << 10
-	s := NewStore(t.TempDir(), keeping)
+	s := NewStore(disk.OS{}, t.TempDir(), keeping)
 	unfinished := moved(t, s, Header{}, End{}, 50*time.Minute, confirming(size, Evictable))
 	read := moved(t, s, Header{}, finished, 40*time.Minute, confirming(size, Evictable))
 	moved(t, s, Header{Reads: read}, End{}, 0, Outcome{})
@@ -86,7 +87,7 @@ func TestTheCapEvictsTheOldestFinishedRunsAndNothingLasting(t *testing.T) {
 }
 
 func TestARunThatOutgrowsTheCapGoesOnAndSaysSo(t *testing.T) {
-	s := NewStore(t.TempDir(), Keeping{Originals: time.Hour, MaxBytes: frameText * 3 / 2})
+	s := NewStore(disk.OS{}, t.TempDir(), Keeping{Originals: time.Hour, MaxBytes: frameText * 3 / 2})
 	run := moved(t, s, Header{}, finished, 0, confirming(frameText, Evictable, Evictable, Lasting))
 	state, err := s.Load(run)
 	if must(t, err); originalsOf(t, s, run) != "ac" || !state.OverCap || state.Moved != 3 {
@@ -96,18 +97,18 @@ func TestARunThatOutgrowsTheCapGoesOnAndSaysSo(t *testing.T) {
 
 func TestOriginalsAreKeptAsLongAsTheirOwnProfileSays(t *testing.T) {
 	dir := t.TempDir()
-	prod := NewStore(dir, Keeping{Journals: time.Hour, Originals: time.Hour, MaxBytes: 1 << 20, Profile: "prod"})
+	prod := NewStore(disk.OS{}, dir, Keeping{Journals: time.Hour, Originals: time.Hour, MaxBytes: 1 << 20, Profile: "prod"})
 	header := Header{Broker: Broker{Profile: "prod"}}
 	old := moved(t, prod, header, finished, 61*time.Minute, confirming(10, Evictable, Lasting))
 	recent := moved(t, prod, header, finished, 59*time.Minute, confirming(10, Evictable, Lasting))
-	NewStore(dir, Keeping{Journals: time.Hour, Profile: "test"}).Prune()
+	NewStore(disk.OS{}, dir, Keeping{Journals: time.Hour, Profile: "test"}).Prune()
 	if got := originalsOf(t, prod, old) + " " + originalsOf(t, prod, recent); got != "b ab" {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestHalfAFrameFromAKillIsCutOff(t *testing.T) {
-	s := NewStore(t.TempDir(), keeping)
+	s := NewStore(disk.OS{}, t.TempDir(), keeping)
 	run := moved(t, s, Header{}, End{}, 0, confirming(10, Lasting))
 	path := s.originalsPath(run, Lasting)
 	whole, err := os.ReadFile(path)
@@ -120,7 +121,7 @@ func TestHalfAFrameFromAKillIsCutOff(t *testing.T) {
 	if got := originalsOf(t, s, run); got != "ab" {
 		t.Errorf("got %q", got)
 	}
-	plain, err := archive.Open(path)
+	plain, err := archive.Open(disk.OS{}, path)
 	must(t, err)
 	defer plain.Close()
 	_, firstErr := plain.Next()
@@ -130,7 +131,7 @@ func TestHalfAFrameFromAKillIsCutOff(t *testing.T) {
 
 func TestOriginalsThatCannotBeWrittenAreNotAcknowledged(t *testing.T) {
 	dir := t.TempDir()
-	w, _ := start(t, NewStore(dir, keeping), Header{})
+	w, _ := start(t, NewStore(disk.OS{}, dir, keeping), Header{})
 	must(t, os.WriteFile(filepath.Join(dir, evictableFolder), nil, 0o600))
 	if err := w.Report(confirming(10, Evictable)); !errors.Is(err, errWrite) {
 		t.Errorf("got %v", err)

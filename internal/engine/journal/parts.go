@@ -2,7 +2,6 @@ package journal
 
 import (
 	"encoding/json"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -36,7 +35,7 @@ func (h Header) IsFor(here Broker) bool {
 // has its id and start. A known depth bounds the part to so many messages.
 func (s *Store) Enrol(h Header, request json.RawMessage, depth topology.Fact[int], end End) error {
 	if !s.Has(h.Run) {
-		_ = os.Remove(s.Path(h.Run)) // A kill may have left an empty file.
+		_ = s.disk.Remove(s.Path(h.Run)) // A kill may have left an empty file.
 	}
 	records := []*Record{{Request: request}}
 	if n, known := depth.Get(); known {
@@ -52,7 +51,7 @@ func (s *Store) Enrol(h Header, request json.RawMessage, depth topology.Fact[int
 
 // Has reports whether a run or a part has a journal.
 func (s *Store) Has(run string) bool {
-	info, err := os.Stat(s.Path(run))
+	info, err := s.disk.Stat(s.Path(run))
 	return err == nil && info.Size() > 0
 }
 

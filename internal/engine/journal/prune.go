@@ -2,7 +2,6 @@ package journal
 
 import (
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -25,7 +24,7 @@ type Keeping struct {
 func (s *Store) Prune() {
 	s.pruneOriginals()
 	old := func(path string) bool {
-		info, err := os.Stat(path)
+		info, err := s.disk.Stat(path)
 		return err == nil && time.Since(info.ModTime()) > s.keeping.Journals
 	}
 	if slices.ContainsFunc(s.runs(), func(run string) bool { return old(s.Path(run)) }) {
@@ -42,11 +41,13 @@ func (s *Store) Prune() {
 			}
 		}
 	}
-	plans, _ := filepath.Glob(filepath.Join(s.dir, "plans", "*.json"))
-	inputs, _ := filepath.Glob(filepath.Join(s.dir, inputFolder, "*"))
-	for _, path := range slices.Concat(plans, inputs) {
-		if old(path) {
-			_ = os.Remove(path)
+	for _, folder := range []string{planFolder, inputFolder} {
+		files, _ := s.disk.ReadDir(filepath.Join(s.dir, folder)) // No folder, no files.
+		for _, file := range files {
+			path := filepath.Join(s.dir, folder, file.Name())
+			if (folder == inputFolder || filepath.Ext(path) == ".json") && old(path) {
+				_ = s.disk.Remove(path)
+			}
 		}
 	}
 }
@@ -73,7 +74,7 @@ type evictable struct {
 
 // evictables returns the files, oldest first, and their size.
 func (s *Store) evictables() (files []evictable, size int64) {
-	entries, _ := os.ReadDir(filepath.Join(s.dir, evictableFolder)) // No folder, no originals.
+	entries, _ := s.disk.ReadDir(filepath.Join(s.dir, evictableFolder)) // No folder, no originals.
 	for _, entry := range entries {
 		run, ok := strings.CutSuffix(entry.Name(), archiveEnding)
 		if info, err := entry.Info(); ok && err == nil {
@@ -110,7 +111,7 @@ func (s *Store) evict(files []evictable, wanted func(evictable, Header) bool) {
 	for _, file := range files {
 		header, readable := headers[file.run]
 		if (readable || !s.Has(file.run)) && !needed[WholeOf(file.run)] && wanted(file, header) {
-			_ = os.Remove(s.originalsPath(file.run, Evictable))
+			_ = s.disk.Remove(s.originalsPath(file.run, Evictable))
 		}
 	}
 }
@@ -142,7 +143,7 @@ func (s *Store) makeRoom(size int64) bool {
 
 // HasEvictable reports whether a run's evictable originals are still there.
 func (s *Store) HasEvictable(run string) bool {
-	_, err := os.Stat(s.originalsPath(run, Evictable))
+	_, err := s.disk.Stat(s.originalsPath(run, Evictable))
 	return err == nil
 }
 
@@ -155,8 +156,8 @@ func (s *Store) remove(run string) {
 	delete(s.closed, run)
 	s.mu.Unlock()
 	for shelf := range shelves {
-		_ = os.Remove(s.originalsPath(run, shelf))
+		_ = s.disk.Remove(s.originalsPath(run, shelf))
 	}
-	_ = os.Remove(s.Path(run))
-	_ = os.Remove(s.lockPath("run-" + run))
+	_ = s.disk.Remove(s.Path(run))
+	_ = s.disk.Remove(s.lockPath("run-" + run))
 }

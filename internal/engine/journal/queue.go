@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/acemq/acemq-tui/internal/system/disk"
 )
 
 func queueKey(broker, vhost, queue string) string {
@@ -62,8 +63,8 @@ func (s *Store) QueueDir(b Broker, queue string) string {
 func (s *Store) Writable() error {
 	probe, err := s.pathIn("runs", "probe-"+rand.Text())
 	if err == nil {
-		err = os.WriteFile(probe, []byte(format), 0o600)
-		_ = os.Remove(probe)
+		err = disk.WriteFile(s.disk, probe, []byte(format))
+		_ = s.disk.Remove(probe)
 	}
 	if err != nil {
 		return writeError(err)
@@ -75,9 +76,9 @@ func (s *Store) Writable() error {
 func (s *Store) RescuePath(name string) (string, error) { return s.pathIn("rescued", name+extension) }
 
 // PlanPath is where a plan is kept that the UI saves for a copied command.
-func (s *Store) PlanPath(name string) (string, error) { return s.pathIn("plans", name+".json") }
+func (s *Store) PlanPath(name string) (string, error) { return s.pathIn(planFolder, name+".json") }
 
 func (s *Store) pathIn(folder, name string) (string, error) {
 	dir := filepath.Join(s.dir, folder)
-	return filepath.Join(dir, name), os.MkdirAll(dir, 0o700)
+	return filepath.Join(dir, name), s.disk.MkdirAll(dir)
 }

@@ -6,14 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
+
+	"github.com/acemq/acemq-tui/internal/system/disk"
 )
 
 // reader goes through a journal's whole lines. A last line without its newline was torn by a
 // crash; nothing was done on the strength of it, so it is passed over.
 type reader struct {
-	file   *os.File
+	file   disk.File
 	lines  *bufio.Reader
 	header Header
 	line   int
@@ -21,8 +22,9 @@ type reader struct {
 	whole int64
 }
 
-func openReader(path string) (*reader, error) {
-	file, err := os.Open(path)
+func (s *Store) openReader(run string) (*reader, error) {
+	path := s.Path(run)
+	file, err := disk.Open(s.disk, path)
 	if err != nil {
 		return nil, err
 	}
@@ -76,8 +78,8 @@ func (r *reader) each(visit func(*Record)) error {
 func (r *reader) close() { _ = r.file.Close() }
 
 // load returns a journal's state, and the length of its whole lines.
-func load(path string) (*State, int64, error) {
-	r, err := openReader(path)
+func (s *Store) load(run string) (*State, int64, error) {
+	r, err := s.openReader(run)
 	if err != nil {
 		return nil, 0, err
 	}

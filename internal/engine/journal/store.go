@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,7 +16,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/acemq/acemq-tui/internal/system/disk"
 )
 
 const extension = ".jsonl"
@@ -25,6 +26,7 @@ var ErrRunning = errors.New("another run is in progress on this machine")
 
 // Store is the folder that holds this user's journals.
 type Store struct {
+	disk    disk.Disk
 	dir     string
 	keeping Keeping
 
@@ -39,9 +41,12 @@ type Store struct {
 }
 
 // NewStore returns the store under a state folder, which is made when first written to.
-func NewStore(stateDir string, keeping Keeping) *Store {
-	return &Store{dir: stateDir, keeping: keeping, closed: map[string]closedJournal{}}
+func NewStore(d disk.Disk, stateDir string, keeping Keeping) *Store {
+	return &Store{disk: d, dir: stateDir, keeping: keeping, closed: map[string]closedJournal{}}
 }
+
+// Disk is the disk that the state folder is on.
+func (s *Store) Disk() disk.Disk { return s.disk }
 
 // Path is where a run's journal is.
 func (s *Store) Path(run string) string { return filepath.Join(s.dir, "runs", run+extension) }
@@ -78,7 +83,7 @@ func (s *Store) create(h Header, records []*Record) (*Writer, error) {
 		s.remove(h.Run)
 		return nil, cmp.Or(w.failure, w.halt)
 	}
-	syncName(s.Path(h.Run))
+	w.file.syncName()
 	return w, nil
 }
 
@@ -89,8 +94,8 @@ func (s *Store) Reopen(run string) (*Writer, error) {
 		return nil, err
 	}
 	var whole int64
-	if w.state, whole, err = load(s.Path(run)); err == nil {
-		err = os.Truncate(s.Path(run), whole)
+	if w.state, whole, err = s.load(run); err == nil {
+		err = disk.Truncate(s.disk, s.Path(run), whole)
 	}
 	if err != nil {
 		w.Unlock()
@@ -105,7 +110,7 @@ func (s *Store) open(run string, flags int) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := openAppendFile(s.Path(run), flags)
+	file, err := openAppendFile(s.disk, s.Path(run), flags)
 	if err != nil {
 		_ = lock.Close()
 		return nil, writeError(err)
@@ -115,7 +120,7 @@ func (s *Store) open(run string, flags int) (*Writer, error) {
 
 // Load reads a whole journal.
 func (s *Store) Load(run string) (*State, error) {
-	state, _, err := load(s.Path(run))
+	state, _, err := s.load(run)
 	if err == nil && !s.HasEvictable(run) {
 		state.Evicted, state.Kept[Evictable] = state.Kept[Evictable], 0
 	}
@@ -151,7 +156,7 @@ func (s *Store) Find(prefix string) (string, error) {
 }
 
 func (s *Store) runs() []string {
-	files, _ := os.ReadDir(filepath.Dir(s.Path(""))) // No folder, no runs.
+	files, _ := s.disk.ReadDir(filepath.Dir(s.Path(""))) // No folder, no runs.
 	var runs []string
 	for _, f := range files {
 		run, ok := strings.CutSuffix(f.Name(), extension)
@@ -165,22 +170,14 @@ func (s *Store) runs() []string {
 
 func (s *Store) lockPath(name string) string { return filepath.Join(s.dir, "locks", name) }
 
-func (s *Store) lock(name string) (*flock.Flock, error) {
-	path := s.lockPath(name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+func (s *Store) lock(name string) (io.Closer, error) {
+	// It needs some patience, since Running takes the lock for an instant to see whether it is free.
+	lock, err := disk.Lock(s.disk, s.lockPath(name), 40*time.Millisecond)
+	switch {
+	case errors.Is(err, disk.ErrLocked):
+		return nil, ErrRunning
+	case err != nil:
 		return nil, writeError(err)
 	}
-	lock := flock.New(path, flock.SetPermissions(0o600))
-	// A listing takes the lock for an instant to see whether it is free.
-	for range 5 {
-		locked, err := lock.TryLock()
-		if err != nil {
-			return nil, writeError(err)
-		}
-		if locked {
-			return lock, nil
-		}
-		time.Sleep(10 * time.Millisecond)
-	}
-	return nil, ErrRunning
+	return lock, nil
 }

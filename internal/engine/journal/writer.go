@@ -5,10 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/acemq/acemq-tui/message"
 )
@@ -21,7 +20,7 @@ var errWrite = errors.New("the journal cannot be written")
 // After one failed write it refuses all others, so that only the last line can be torn.
 type Writer struct {
 	file *appendFile
-	lock *flock.Flock
+	lock io.Closer
 
 	keeping sync.Mutex
 	keeper  keeper

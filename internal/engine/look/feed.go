@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/engine/hold"
@@ -14,6 +13,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/format/archive"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/internal/triage/mask"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/streams"
@@ -94,11 +94,11 @@ type fileCheck struct {
 }
 
 // verifyFile refuses a file whose messages differ from those that the source pins.
-func verifyFile(ctx context.Context, s source.Source) (fileCheck, error) {
-	if info, err := os.Stat(s.File); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
+func verifyFile(ctx context.Context, d disk.Disk, s source.Source) (fileCheck, error) {
+	if info, err := d.Stat(s.File); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
 		return fileCheck{}, problem.Usagef("%s can be read only once, and a run checks its input first: save it to a file", s.File)
 	}
-	reader, err := archive.Open(s.File)
+	reader, err := archive.Open(d, s.File)
 	if err != nil {
 		return fileCheck{}, err
 	}

@@ -49,7 +49,7 @@ func (o *Opener) OpenToChange(ctx context.Context, s source.Source, p Purpose) (
 	var file fileCheck
 	if s.File != "" {
 		var err error
-		if file, err = verifyFile(ctx, s); err != nil {
+		if file, err = verifyFile(ctx, o.Holder.Journals.Disk(), s); err != nil {
 			return nil, err
 		}
 		s.Digest = file.digest
@@ -145,7 +145,7 @@ func (l *Look) openStream(ctx context.Context) error {
 }
 
 func (l *Look) openFile() error {
-	reader, err := archive.Open(l.Source.File)
+	reader, err := archive.Open(l.opener.Holder.Journals.Disk(), l.Source.File)
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/acemq/acemq-tui/internal/format/archive"
+	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/internal/testing/messagetest"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -30,7 +31,7 @@ func must[T any](v T, err error) T {
 }
 
 func read(path string) (all []*message.Message, losses []string, err error) {
-	r, err := archive.Open(path)
+	r, err := archive.Open(disk.OS{}, path)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -72,7 +73,7 @@ func save(t testing.TB, path, text string) string {
 func export(t testing.TB, name string, messages []*message.Message) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	w := must(archive.Create(path, false))
+	w := must(archive.Create(disk.OS{}, path, false))
 	for _, m := range messages {
 		if err := w.Write(m); err != nil {
 			t.Fatal(err)
@@ -220,24 +221,24 @@ func TestReadingUnstows(t *testing.T) {
 
 func TestCreateChangesNothingBeforeClose(t *testing.T) {
 	path := save(t, "a.jsonl", "precious")
-	if _, err := archive.Create(path, false); !errors.Is(err, fs.ErrExist) {
+	if _, err := archive.Create(disk.OS{}, path, false); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("over an existing file: %v", err)
 	}
-	if _, err := archive.Create(filepath.Dir(path), true); err == nil {
+	if _, err := archive.Create(disk.OS{}, filepath.Dir(path), true); err == nil {
 		t.Error("a directory was accepted")
 	}
-	must(archive.Create(path, true)).Abort()
+	must(archive.Create(disk.OS{}, path, true)).Abort()
 	if got := must(os.ReadFile(path)); string(got) != "precious" || len(must(os.ReadDir(filepath.Dir(path)))) != 1 {
 		t.Errorf("Abort left %q, or a draft", got)
 	}
 
-	late := must(archive.Create(path+".late", false))
+	late := must(archive.Create(disk.OS{}, path+".late", false))
 	save(t, path+".late", "precious")
 	if err := late.Close(); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("over a file that appeared meanwhile: %v", err)
 	}
 
-	if err := must(archive.Create(path, true)).Close(); err != nil {
+	if err := must(archive.Create(disk.OS{}, path, true)).Close(); err != nil {
 		t.Fatal(err)
 	}
 	if info := must(os.Stat(path)); info.Size() != 0 || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
@@ -267,7 +268,7 @@ func BenchmarkRead(b *testing.B) {
 	path := export(b, "a.jsonl", slices.Repeat(sample[:1], 10_000))
 	b.Run("archive", func(b *testing.B) {
 		for b.Loop() {
-			r := must(archive.Open(path))
+			r := must(archive.Open(disk.OS{}, path))
 			for range 10_000 {
 				must(r.Next())
 			}

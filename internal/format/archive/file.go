@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -15,10 +14,13 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/acemq/acemq-tui/internal/format/jsontext"
+	"github.com/acemq/acemq-tui/internal/system/disk"
 )
 
 const (
-	readAhead = 1 << 20
+	// The buffer starts small, for the directories that have a file for each message, and grows to readAhead.
+	firstBuffer = 16 << 10
+	readAhead   = 1 << 20
 	// longRecord is the length from which a record is measured before more of it is kept.
 	longRecord = 16 << 20
 )
@@ -26,14 +28,15 @@ const (
 // jsonFile yields the objects of a file, whether they stand one to a line, are indented, or are
 // wrapped in arrays.
 type jsonFile struct {
+	disk    disk.Disk
 	path    string
-	text    io.Reader
+	text    *bufio.Reader
 	closers []io.Closer
 	// rereadable is whether the file is no pipe, so that a scout can open it again.
 	rereadable bool
 	scout      *scout
 
-	buffer  []byte
+	// unread is the end of what text has buffered.
 	unread  []byte
 	atEnd   bool
 	inArray bool
@@ -46,18 +49,19 @@ type jsonFile struct {
 	justFilled bool
 }
 
-func openJSON(path string) (*jsonFile, error) {
-	f := &jsonFile{path: path, line: 1}
-	var err error
-	if f.text, err = f.openText(); err != nil {
+func openJSON(d disk.Disk, path string) (*jsonFile, error) {
+	f := &jsonFile{disk: d, path: path, line: 1}
+	text, err := f.openText()
+	if err != nil {
 		return nil, errors.Join(err, f.close())
 	}
+	f.text = bufio.NewReaderSize(text, firstBuffer)
 	return f, nil
 }
 
 // openText opens the file from its start, expanded and as UTF-8, until f is closed.
 func (f *jsonFile) openText() (io.Reader, error) {
-	file, err := os.Open(f.path)
+	file, err := disk.Open(f.disk, f.path)
 	if err != nil {
 		return nil, err
 	}
@@ -140,18 +144,18 @@ func (f *jsonFile) advance(n int) {
 // nextBufferSize doubles the buffer for a record that fills it, so that parsing that again stays
 // linear. A long record is measured first: one past the limit is then refused without being kept.
 func (f *jsonFile) nextBufferSize() (int, error) {
-	isFull := len(f.unread) == len(f.buffer)
+	size := f.text.Size()
+	isFull := len(f.unread) == size
 	switch {
 	case len(f.unread) >= maxRecord:
 		return 0, errRecordTooLong
-	case isFull && len(f.unread) >= longRecord && f.rereadable:
+	case isFull && size >= longRecord && f.rereadable:
 		length, err := f.measureRecord()
-		return max(length, len(f.buffer)) + readAhead, err
-	case isFull || len(f.buffer) < readAhead:
-		// It starts small for the directories that have a file for each message.
-		return min(max(2*len(f.buffer), 16<<10), maxRecord), nil
+		return max(length, size) + readAhead, err
+	case isFull || size < readAhead && f.offset > 0:
+		return min(2*size, maxRecord), nil
 	}
-	return len(f.buffer), nil
+	return size, nil
 }
 
 func (f *jsonFile) measureRecord() (int, error) {
@@ -171,17 +175,10 @@ func (f *jsonFile) fill() error {
 	if err != nil {
 		return err
 	}
-	if size != len(f.buffer) {
-		f.buffer = make([]byte, size)
-	}
-	n := copy(f.buffer, f.unread)
-	// Not io.ReadFull, whose error for a short file is the same as gzip's for a truncated one.
-	for n < len(f.buffer) && err == nil {
-		var more int
-		more, err = f.text.Read(f.buffer[n:])
-		n += more
-	}
-	f.unread, f.justFilled = f.buffer[:n], true
+	_, _ = f.text.Discard(f.text.Buffered() - len(f.unread)) // They are in the buffer.
+	f.text = bufio.NewReaderSize(f.text, size)
+	f.unread, err = f.text.Peek(size)
+	f.justFilled = true
 	f.atEnd = errors.Is(err, io.EOF)
 	if err != nil && !f.atEnd {
 		return fmt.Errorf("cannot read on: %w", err)

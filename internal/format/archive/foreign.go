@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -35,7 +35,7 @@ func (r *Reader) readRabtap(record []byte) (*message.Message, error) {
 	err := unmarshal(record, &saved)
 	if path := r.file.path; err == nil && len(saved.Body) == 0 && ending(path) == ".json" {
 		// The raw format keeps the body in a file beside this one.
-		saved.Body, err = os.ReadFile(strings.TrimSuffix(path, filepath.Ext(path)) + ".dat")
+		saved.Body, err = disk.ReadFile(r.disk, strings.TrimSuffix(path, filepath.Ext(path))+".dat")
 		if errors.Is(err, fs.ErrNotExist) {
 			err = nil
 			r.lost("a rabtap file has no body and no .dat file beside it: it is read as an empty message")
@@ -87,12 +87,12 @@ func isDumpBody(name string) bool {
 
 // readDump reads a body that rabbitmq-dump-queue saved, and the metadata beside it.
 func (r *Reader) readDump(path string) (*message.Message, error) {
-	body, err := os.ReadFile(path)
+	body, err := disk.ReadFile(r.disk, path)
 	if err != nil {
 		return nil, err
 	}
 	m := &message.Message{Headers: message.Table{}, Body: body}
-	metadata, err := openJSON(path + dumpMetadata)
+	metadata, err := openJSON(r.disk, path+dumpMetadata)
 	if errors.Is(err, fs.ErrNotExist) {
 		r.lost(lostMetadata)
 		return m, nil

@@ -5,36 +5,37 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/format/jsontext"
+	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/message"
 )
 
 // Reader reads messages from our own archives and from other tools' files.
 type Reader struct {
+	disk   disk.Disk
 	paths  []string
 	file   *jsonFile
 	losses []string
 }
 
 // Open reads a file, or the message files in a directory in the order of their numbers.
-func Open(path string) (*Reader, error) {
-	info, err := os.Stat(path)
+func Open(d disk.Disk, path string) (*Reader, error) {
+	info, err := d.Stat(path)
 	if err != nil {
 		return nil, err
 	}
 	if !info.IsDir() {
-		return &Reader{paths: []string{path}}, nil
+		return &Reader{disk: d, paths: []string{path}}, nil
 	}
-	entries, err := os.ReadDir(path)
+	entries, err := d.ReadDir(path)
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{}
+	r := &Reader{disk: d}
 	for _, entry := range entries {
 		if !entry.IsDir() && holdsMessages(entry.Name()) {
 			r.paths = append(r.paths, filepath.Join(path, entry.Name()))
@@ -88,7 +89,7 @@ func (r *Reader) next() (m *message.Message, err error) {
 			if body := strings.TrimSuffix(path, dumpMetadata); isDumpBody(filepath.Base(body)) {
 				return r.readDump(body)
 			}
-			if r.file, err = openJSON(path); err != nil {
+			if r.file, err = openJSON(r.disk, path); err != nil {
 				return nil, err
 			}
 		}

@@ -2,17 +2,16 @@ package archive
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -27,10 +26,11 @@ type Writer struct {
 	line       []byte
 	compressor io.WriteCloser
 
-	// draft is the file being written beside path. It is nil for a stream, and once finished.
-	draft     *os.File
-	path      string
-	overwrite bool
+	// draft is the file being written beside path. It is nil for a stream.
+	draft *disk.Draft
+	path  string
+	// checkFree fails if the draft may not take the name.
+	checkFree func() error
 }
 
 // NewWriter writes to w, uncompressed. Close flushes and leaves w open.
@@ -38,16 +38,17 @@ func NewWriter(w io.Writer) *Writer { return &Writer{out: bufio.NewWriterSize(w,
 
 // Create starts an archive that only its owner can read, compressed if path ends in .gz or .zst.
 // Nothing changes at path before Close. Without overwrite, an existing file is an fs.ErrExist.
-func Create(path string, overwrite bool) (*Writer, error) {
-	if err := checkFree(path, overwrite); err != nil {
+func Create(d disk.Disk, path string, overwrite bool) (*Writer, error) {
+	if err := checkFree(d, path, overwrite); err != nil {
 		return nil, err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.partial")
+	draft, err := disk.NewDraft(d, path, disk.Synced)
 	if err != nil {
-		return nil, &fs.PathError{Op: "create", Path: path, Err: errors.Unwrap(err)}
+		return nil, err
 	}
 	w := NewWriter(draft)
-	w.draft, w.path, w.overwrite = draft, path, overwrite
+	w.draft, w.path = draft, path
+	w.checkFree = func() error { return checkFree(d, path, overwrite) }
 	switch ending(path) {
 	case ".gz":
 		w.compressor = gzip.NewWriter(draft)
@@ -62,8 +63,8 @@ func Create(path string, overwrite bool) (*Writer, error) {
 
 func ending(path string) string { return strings.ToLower(filepath.Ext(path)) }
 
-func checkFree(path string, overwrite bool) error {
-	info, err := os.Lstat(path)
+func checkFree(d disk.Disk, path string, overwrite bool) error {
+	info, err := d.Lstat(path)
 	if err == nil && !info.Mode().IsRegular() {
 		// The rename would replace the directory, link or device itself.
 		return fmt.Errorf("create %s: it is not a regular file: give the path of one", path)
@@ -95,18 +96,13 @@ func (w *Writer) Close() error {
 		err = w.compressor.Close()
 	}
 	if err == nil {
-		err = errors.Join(w.draft.Sync(), w.draft.Close(), checkFree(w.path, w.overwrite))
+		err = w.checkFree() // Another program may have taken the name meanwhile.
 	}
 	if err == nil {
-		err = os.Rename(w.draft.Name(), w.path)
+		err = w.draft.Commit()
 	}
 	if err != nil {
 		return fmt.Errorf("write %s: %w", w.path, err)
-	}
-	w.draft = nil
-	if dir, err := os.Open(filepath.Dir(w.path)); err == nil {
-		_ = dir.Sync() // Windows cannot sync a directory.
-		_ = dir.Close()
 	}
 	return nil
 }
@@ -114,8 +110,6 @@ func (w *Writer) Close() error {
 // Abort removes an unfinished file. After Close it does nothing, so it can be deferred.
 func (w *Writer) Abort() {
 	if w.draft != nil {
-		_ = w.draft.Close()
-		_ = os.Remove(w.draft.Name())
-		w.draft = nil
+		w.draft.Abort()
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/acemq/acemq-tui/internal/format/archive"
+	"github.com/acemq/acemq-tui/internal/system/disk"
 )
 
 // The archives in testdata/frameworks are in each framework's own format, and are model-labelled.
@@ -48,7 +49,7 @@ func TestCausesInFrameworksFormats(t *testing.T) {
 }
 
 func tallyFile(t *testing.T, path string) []Group {
-	file, err := archive.Open(path)
+	file, err := archive.Open(disk.OS{}, path)
 	if err != nil {
 		t.Fatal(err)
 	}

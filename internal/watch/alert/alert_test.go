@@ -11,6 +11,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/acemq/acemq-tui/internal/system/disk"
 )
 
 func TestUntrustedTextMentionsNobodyAndFormsNoLink(t *testing.T) {
@@ -42,7 +44,7 @@ func (a *answering) RoundTrip(*http.Request) (*http.Response, error) {
 }
 
 func open(dir string, to *answering) *Outbox {
-	o := Open(dir, slog.New(slog.DiscardHandler), func(Outcome) {})
+	o := Open(disk.OS{}, dir, slog.New(slog.DiscardHandler), func(Outcome) {})
 	o.client.Transport = to
 	o.SetReceivers(map[string]string{"hook": "http://receiver.invalid/"})
 	return o
@@ -107,7 +109,7 @@ func TestTheOutboxIsBoundedAndOutlivesADamagedFile(t *testing.T) {
 	if err := o.Commit(); err != nil || o.Unsent() != mostUnsent || o.Stands(Condition{"hook", fmt.Sprint(mostUnsent)}) {
 		t.Errorf("%d unsent: %v", o.Unsent(), err)
 	}
-	if err := os.WriteFile(string(o.file), []byte("{"), 0o600); err != nil {
+	if err := os.WriteFile(o.file.Path, []byte("{"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	o = open(dir, nil)

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/internal/system/statefile"
 )
 
@@ -77,9 +78,9 @@ type Outbox struct {
 }
 
 // Open reads what earlier watchers left in a state folder. count hears of each try at a delivery.
-func Open(stateDir string, log *slog.Logger, count func(Outcome)) *Outbox {
+func Open(d disk.Disk, stateDir string, log *slog.Logger, count func(Outcome)) *Outbox {
 	o := &Outbox{
-		file: statefile.File[outboxFile](filepath.Join(stateDir, "alerts", "alerts.json")),
+		file: statefile.File[outboxFile]{Disk: d, Path: filepath.Join(stateDir, "alerts", "alerts.json")},
 		log:  log, count: count, client: newClient(), sending: map[string]bool{},
 	}
 	o.known, _ = o.read() // The first commit meets the same error, and returns it.
