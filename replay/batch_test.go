@@ -62,7 +62,7 @@ func (s *trickle) discardAll(t *testing.T) (delay time.Duration) {
 		t.Fatal(err)
 	}
 	run := replay.Run{
-		Source: s, Journal: s, Pacer: &replay.Pacer{},
+		Source: s, Journal: s, Gate: replay.OpenGate(),
 		Decide: func(ctx context.Context, item replay.Item) (*replay.Step, error) {
 			step, err := mover.Move(ctx, item.Letter)
 			return &step, err

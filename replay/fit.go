@@ -164,7 +164,7 @@ func (p *publishing) awaitTarget(ctx context.Context, m *meter, why shortage, l 
 		pause = min(pause, l.lifetime/8)
 	}
 	if pause > glance {
-		p.Pacer.waitsForTarget(m.describeWait(why, l))
+		p.Gate.waitsForTarget(m.describeWait(why, l))
 	}
 	return wait.For(ctx, pause)
 }

@@ -2,13 +2,10 @@ package replay
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
 // What falls due within one glance goes together, which spares the journal a sync for each message.
@@ -48,173 +45,90 @@ func (p Pace) String() string {
 	return strings.Join(parts, "; ")
 }
 
-// Watcher reports on the queues around a run.
-type Watcher interface {
-	// Deepest returns the target that has the most messages ready.
-	Deepest(ctx context.Context) (queue string, ready int, err error)
-	// Unconsumed names a target that has not taken up what it was sent, or returns "".
-	Unconsumed(ctx context.Context) (queue string, err error)
-	// FailedAgain counts the replayed messages that have come back.
-	FailedAgain(ctx context.Context) (int, error)
-}
-
-// Pacer lets a run's messages go. Its exported methods are safe for concurrent use.
+// Pacer keeps the pace of a whole run: its rate, its pause and its canaries. Each of the run's sources goes
+// through a Gate of its own. It is safe for concurrent use.
 type Pacer struct {
-	pace    Pace
-	watcher Watcher
-	// own is the throttle of a pacer that follows no leader.
-	own throttle
-	// follower is nil unless the pacer is one of several that go together.
-	follower *follower
+	pace     Pace
+	canaries Canaries
 
-	mu sync.Mutex
-	// waiting is what the pace is waiting for, and forTarget the target that holds the run up.
-	waiting, forTarget string
-
-	// The rest belongs to the publishing goroutine.
-	sent int
-	// granted is what the throttle has allowed, and has not heard of since.
-	granted int
-	// room is how many messages the targets are known to have room for.
-	room int
-	// canary is the whole run's. A follower has none, but one for each of its targets.
-	canary *canary
+	mu     sync.Mutex
+	rate   float64
+	paused bool
+	// due is when the rate allows the next message.
+	due      time.Time
+	byTarget map[targetKey]*canary
 }
 
-// follower is what a pacer needs to go together with others; see Pacer.Follower.
-type follower struct {
-	leader *Pacer
-	vhost  string
-	watch  func(queues, failures []string) Watcher
+type targetKey struct{ vhost, name string }
 
-	// The rest belongs to the publishing goroutine.
-	targets []*target
-	byRoute map[*route]*target
-}
-
-// NewPacer returns a pacer. The watcher is asked only for a canary or a depth limit.
-func NewPacer(pace Pace, watcher Watcher) *Pacer {
+// NewPacer returns the pacer of a run that has yet to send anything.
+func NewPacer(pace Pace, canaries Canaries) *Pacer {
 	pace.CanaryWait = cmp.Or(pace.CanaryWait, defaultCanaryWait)
-	p := &Pacer{pace: pace, watcher: watcher, own: throttle{rate: pace.Rate}}
-	if pace.Canary > 0 {
-		p.canary = newCanary(pace)
-	}
-	return p
-}
-
-// Follower returns the pacer for one of several runs that go at p's pace together. They share its rate
-// and its pause. Each target has a canary of its own, whose verdict stops only the messages for it.
-//
-// vhost names where the run sends, and watch reports on one target: its queues, and those
-// to which its messages could fail. Two followers must not be sending to one target at the same time.
-func (p *Pacer) Follower(vhost string, all Watcher, watch func(queues, failures []string) Watcher) *Pacer {
-	f := &follower{leader: p, vhost: vhost, watch: watch, byRoute: map[*route]*target{}}
-	return &Pacer{pace: p.pace, watcher: all, follower: f}
-}
-
-func (p *Pacer) shared() *throttle {
-	if p.follower != nil {
-		return p.follower.leader.shared()
-	}
-	return &p.own
+	return &Pacer{pace: pace, canaries: canaries, rate: pace.Rate, byTarget: map[targetKey]*canary{}}
 }
 
 // SetRate changes the rate; 0 lifts it.
-func (p *Pacer) SetRate(rate float64) { p.shared().set(func() { p.shared().rate = rate }) }
+func (p *Pacer) SetRate(rate float64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.rate = rate
+}
 
 // SetPaused holds back further messages, or lets them go again.
-func (p *Pacer) SetPaused(paused bool) { p.shared().set(func() { p.shared().paused = paused }) }
-
-// State returns the settings, and what the run is waiting for, if anything.
-func (p *Pacer) State() (rate float64, paused bool, waiting string) {
-	p.shared().set(func() { rate, paused = p.shared().rate, p.shared().paused })
+func (p *Pacer) SetPaused(paused bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return rate, paused, cmp.Or(p.waiting, p.forTarget)
+	p.paused = paused
 }
 
-func (p *Pacer) waitsForTarget(what string) {
+// State returns what SetRate and SetPaused have set.
+func (p *Pacer) State() (rate float64, paused bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.forTarget = what
+	return p.rate, p.paused
 }
 
-func (p *Pacer) waitsFor(format string, args ...any) {
+// take returns how many of the wanted messages may go now. It keeps to a schedule, so that small delays do
+// not add up. It makes good no more than a moment of lost time, since a burst is what the rate is there
+// to prevent.
+func (p *Pacer) take(want int) int {
+	const slack = 250 * time.Millisecond
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.waiting = fmt.Sprintf(format, args...)
+	now := time.Now()
+	if p.due.IsZero() || p.paused || p.rate == 0 {
+		p.due = now
+	}
+	switch {
+	case p.paused || p.due.After(now):
+		return 0
+	case p.rate == 0:
+		return want
+	}
+	behind := min(now.Sub(p.due), slack)
+	n := min(want, 1+int(behind.Seconds()*p.rate))
+	p.due = now.Add(p.timeFor(n) - behind)
+	return n
 }
 
-// admit waits until messages may go, and returns how many of the wanted. drain waits until all
-// that was sent is confirmed. The caller reports what it then sends to spent.
-func (p *Pacer) admit(ctx context.Context, want int, drain func() error) (n int, err error) {
-	defer p.waitsFor("")
-	if p.canary != nil {
-		if err := p.ramp(ctx, drain); err != nil {
-			return 0, err
-		}
-		want = min(want, p.canary.stageLeft)
-	}
-	if p.pace.MaxTargetDepth > 0 {
-		if err := p.awaitRoom(ctx, drain); err != nil {
-			return 0, err
-		}
-		want = min(want, p.room)
-	}
-	for {
-		p.granted = p.shared().take(want)
-		if p.granted > 0 {
-			return p.granted, ctx.Err()
-		}
-		if err := wait.For(ctx, glance); err != nil {
-			return 0, err
-		}
+// giveBack returns turns that were taken and not used.
+func (p *Pacer) giveBack(n int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.rate > 0 && n > 0 {
+		p.due = p.due.Add(-p.timeFor(n))
 	}
 }
 
-// unlimited reports whether admit would return at once, so that it may be asked before it is needed.
-func (p *Pacer) unlimited() bool {
-	rate, _, _ := p.State()
-	return rate == 0 && p.pace.Canary == 0 && p.pace.MaxTargetDepth == 0
+func (p *Pacer) timeFor(n int) time.Duration {
+	return time.Duration(float64(n) / p.rate * float64(time.Second))
 }
 
-// spent counts the moves that go now.
-func (p *Pacer) spent(moves []*move) {
-	if len(moves) > 0 {
-		p.waitsForTarget("")
+func (p *Pacer) canaryOf(key targetKey) *canary {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.byTarget[key] == nil {
+		p.byTarget[key] = &canary{pace: p.pace, stage: p.pace.Canary, stageLeft: p.pace.Canary}
 	}
-	n := 0
-	for _, mv := range moves {
-		if !mv.paced() {
-			continue
-		}
-		n++
-		if p.canary != nil {
-			p.canary.spent(1)
-		} else if p.pace.Canary > 0 && mv.route != nil {
-			p.targetOf(mv.route).spent(1)
-		}
-	}
-	p.shared().giveBack(p.granted - n)
-	p.sent += n
-	p.room -= n
-	p.granted = 0
-}
-
-func (p *Pacer) awaitRoom(ctx context.Context, drain func() error) error {
-	for p.room <= 0 {
-		if err := drain(); err != nil {
-			return err
-		}
-		queue, ready, err := p.watcher.Deepest(ctx)
-		p.room = p.pace.MaxTargetDepth - ready
-		if err != nil || p.room > 0 {
-			return err
-		}
-		p.waitsFor("%s has %d messages ready, and the limit is %d", queue, ready, p.pace.MaxTargetDepth)
-		if err := wait.For(ctx, watchEvery); err != nil {
-			return err
-		}
-	}
-	return nil
+	return p.byTarget[key]
 }

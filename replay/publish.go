@@ -27,7 +27,7 @@ func (r *Run) publish(ctx context.Context, decided <-chan *move, published chan<
 	p := publishing{Run: r, published: published, tried: map[string]bool{}}
 	waiting := gather(decided, nil)
 	for ; len(waiting) > 0; waiting = p.refill(ctx, decided, waiting) {
-		n, err := p.Pacer.sortByTarget(ctx, waiting, func() error { return p.drain(ctx) })
+		n, err := p.Gate.passCanaries(ctx, waiting, func() error { return p.drain(ctx) })
 		if err == nil && n > 0 {
 			n, err = p.admit(ctx, waiting[:n])
 		}
@@ -98,8 +98,8 @@ func slotsOf(batch []*move) (slots int64) {
 // channel over it, for want of permission say, it is certain which was refused, and none is in doubt.
 func (p *publishing) admit(ctx context.Context, waiting []*move) (n int, err error) {
 	allowed, paced := 0, 0
-	if waiting[0].paced() || p.Pacer.unlimited() {
-		if allowed, err = p.Pacer.admit(ctx, len(waiting), func() error { return p.drain(ctx) }); err != nil {
+	if waiting[0].paced() || p.Gate.unlimited() {
+		if allowed, err = p.Gate.admit(ctx, len(waiting), func() error { return p.drain(ctx) }); err != nil {
 			return 0, err
 		}
 	}
@@ -128,7 +128,7 @@ func (p *publishing) admit(ctx context.Context, waiting []*move) (n int, err err
 			m.record(m.loadOf(mv))
 		}
 	}
-	p.Pacer.spent(waiting[:n])
+	p.Gate.spent(waiting[:n])
 	return n, nil
 }
 

@@ -76,7 +76,7 @@ type Run struct {
 	// OnRisk, if set, hears of a target, by its label, that may lose up to so many of the messages that were moved there.
 	OnRisk  func(target string, most int)
 	Journal Journal
-	Pacer   *Pacer
+	Gate    *Gate
 
 	// ahead bounds what is decided but not sent, and flight is the window.
 	ahead, flight *semaphore.Weighted
@@ -139,7 +139,7 @@ func (r *Run) Do(parent context.Context) error {
 	case !errors.Is(end, io.EOF):
 		return end
 	}
-	return r.Pacer.finish(ctx)
+	return r.Gate.finish(ctx)
 }
 
 // decide returns why it ended. What it had decided by then is still carried out, unless the

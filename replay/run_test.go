@@ -117,7 +117,7 @@ func failAt(t *testing.T, v *brokertest.Vhost, step string) {
 
 	r := &rig{Publisher: publisher, Writer: writer, t: t, hold: hold, step: step}
 	run := replay.Run{
-		Source: r, Sink: r, Journal: r, Pacer: replay.NewPacer(replay.Pace{}, nil),
+		Source: r, Sink: r, Journal: r, Gate: replay.OpenGate(),
 		Depth: func(topology.Queue) topology.Fact[broker.Depth] { return topology.Fact[broker.Depth]{} },
 		Decide: func(ctx context.Context, item replay.Item) (*replay.Step, error) {
 			step, err := mover.Move(ctx, item.Letter)

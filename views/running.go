@@ -59,7 +59,7 @@ func (r *runScreen) sync() {
 		})
 	}
 	r.repeat(&r.watching, 500*time.Millisecond, func() change {
-		around, err := run.Watch(r.ctx)
+		around, err := run.Surroundings(r.ctx)
 		return func() {
 			if err == nil {
 				r.around = around

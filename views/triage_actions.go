@@ -190,10 +190,7 @@ func (t *triage) rowsSubject(what string, rows []int) subject {
 		plan: func(ctx context.Context, req app.Request) (*app.Plan, error) {
 			select {
 			case <-h.taken:
-				if t.isMany() {
-					return t.app.PlanAcross(ctx, look, rows, req)
-				}
-				return t.app.PlanRows(ctx, look, req)
+				return t.app.PlanRows(ctx, look, rows, req)
 			case <-ctx.Done():
 				return nil, ctx.Err()
 			}

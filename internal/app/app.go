@@ -20,7 +20,6 @@ import (
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/cluster/vhost"
 	"github.com/acemq/acemq-tui/internal/config"
-	"github.com/acemq/acemq-tui/internal/engine/estate"
 	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/look"
@@ -93,7 +92,6 @@ type App struct {
 	journals *journal.Store
 	looks    *look.Opener
 	runner   *run.Runner
-	estate   *estate.Estate
 
 	mu sync.Mutex
 	// peers are the other brokers that requests have named, by profile.
@@ -157,10 +155,9 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 		Events: func(e hold.Event) { a.notify(present.HoldEvent(e, o.namedVhost)) },
 	}}
 	a.runner = &run.Runner{
-		Vhost: v, Destination: a.destination, Looks: a.looks, Journals: a.journals, Reader: reader,
+		Vhost: v, In: a.runnerIn, Destination: a.destination, Looks: a.looks, Journals: a.journals, Reader: reader,
 		Operator: who, Describe: present.Command, Timeout: o.Timeout, Events: a.hear,
 	}
-	a.estate = &estate.Estate{Home: a.runner, In: a.runnerIn}
 	return a, nil
 }
 

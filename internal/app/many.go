@@ -1,15 +1,13 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
-	"github.com/acemq/acemq-tui/internal/engine/estate"
+	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/text"
-	"github.com/acemq/acemq-tui/replay"
 )
 
 // SourceOf returns the source that a scope stands for. One name in one vhost is that queue alone, even if
@@ -17,7 +15,7 @@ import (
 func (a *App) SourceOf(ctx context.Context, s Source, scope Scope) (Source, error) {
 	if len(scope.Names) == 1 && !scope.DeadLetters && !scope.SpansVhosts() {
 		name := scope.Names[0]
-		single := !estate.IsGlob(name) || a.Management == nil
+		single := !source.IsGlob(name) || a.Management == nil
 		if !single {
 			var err error
 			if _, single, err = a.probe(ctx, name); err != nil {
@@ -38,7 +36,7 @@ func (a *App) SourceOf(ctx context.Context, s Source, scope Scope) (Source, erro
 }
 
 // resolve is Resolve, and tells the operator what a glob has left out.
-func (a *App) resolve(ctx context.Context, scope Scope) (estate.Set, error) {
+func (a *App) resolve(ctx context.Context, scope Scope) (source.Set, error) {
 	set, err := a.Resolve(ctx, scope)
 	if err != nil {
 		return set, err
@@ -59,7 +57,7 @@ func (a *App) resolve(ctx context.Context, scope Scope) (estate.Set, error) {
 // Places lists the queues of a scope, empty or not. Plain names in one vhost are taken at their word. If a
 // vhost could not be listed, the others' queues come with a *PartialError.
 func (a *App) Places(ctx context.Context, scope Scope) (places []source.Place, err error) {
-	if !scope.DeadLetters && !scope.SpansVhosts() && !slices.ContainsFunc(scope.Names, estate.IsGlob) {
+	if !scope.DeadLetters && !scope.SpansVhosts() && !slices.ContainsFunc(scope.Names, source.IsGlob) {
 		for _, name := range scope.Names {
 			if place := (source.Place{Vhost: a.Settings.Vhost, Queue: name}); !slices.Contains(places, place) {
 				places = append(places, place)
@@ -77,9 +75,9 @@ func (a *App) Places(ctx context.Context, scope Scope) (places []source.Place, e
 	return places, unlisted(set.Unlisted)
 }
 
-// expand gives a request over many queues a part for each that has messages, unless it has its parts.
+// expand checks a request, and gives one over many queues a part for each that has messages, unless it has its parts.
 func (a *App) expand(ctx context.Context, req Request) (Request, error) {
-	if err := a.Check(req); err != nil || req.Parts != nil {
+	if err := a.Check(req); err != nil || req.Source.Many == nil || req.Parts != nil {
 		return req, err
 	}
 	scope := *req.Source.Many
@@ -88,23 +86,12 @@ func (a *App) expand(ctx context.Context, req Request) (Request, error) {
 	if err != nil {
 		return req, err
 	}
-	set.Queues = slices.DeleteFunc(set.Queues, func(q estate.Queue) bool {
+	set.Queues = slices.DeleteFunc(set.Queues, func(q source.Queue) bool {
 		if req.Targets(q.Queue) {
 			a.notify(q.Label(req.Source.Many.SpansVhosts()) + " is left out: its messages are where they would be sent")
 		}
 		return req.Targets(q.Queue)
 	})
-	req.Parts = append(a.estate.PartsWithMessages(ctx, set.Queues), set.Unread()...)
+	req.Parts = append(a.runner.PartsWithMessages(ctx, set.Queues), plan.Unread(set)...)
 	return req, ctx.Err()
-}
-
-func (a *App) checkQuery(q Query) error {
-	_, err := replay.NewSelector(q.Select)
-	if err = cmp.Or(err, q.Source.Check()); err != nil {
-		return Usage(err)
-	}
-	if q.Rotate {
-		return a.permit(Request{Action: Renew, Source: q.Source, Rotate: true, Confirm: q.Confirm})
-	}
-	return nil
 }

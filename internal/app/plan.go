@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/acemq/acemq-tui/internal/engine/estate"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/run"
 	"github.com/acemq/acemq-tui/internal/hazard"
@@ -17,12 +16,10 @@ type Plan struct {
 	*plan.Plan
 	plan.Summary
 
-	app  *App
-	look *Look
-	// ownsLook means that the look was opened for this plan, and is not being browsed.
-	ownsLook bool
-	// after, if set, hears the result of a run over many queues. Such a plan has no look.
-	after   func(Result)
+	app *App
+	// look is nil for a plan that has read many queues, and holds none of them. browsed means that the look is the caller's.
+	look    *Look
+	browsed bool
 	command string
 }
 
@@ -32,38 +29,33 @@ func (a *App) Check(req Request) error { return a.runner.Check(req) }
 // Plan reads a request's source and works out what would happen. A queue stays held, so that Start
 // acts on the very messages that were seen: Close the plan.
 func (a *App) Plan(ctx context.Context, req Request) (*Plan, error) {
-	req = a.fix(req)
-	if req.Source.Many != nil {
-		return a.planMany(ctx, req)
+	req, err := a.expand(ctx, a.fix(req))
+	if err != nil {
+		return nil, err
 	}
 	p, look, err := a.runner.Preview(ctx, req)
 	if err != nil {
 		return nil, err
 	}
-	return &Plan{Plan: p, Summary: p.Summary(), app: a, look: look, ownsLook: true}, nil
-}
-
-// planMany holds nothing once it returns.
-func (a *App) planMany(ctx context.Context, req Request) (*Plan, error) {
-	req, err := a.expand(ctx, req)
-	if err != nil {
-		return nil, err
-	}
-	p, err := a.estate.Plan(ctx, req, estate.Reading)
-	if err != nil {
-		return nil, err
-	}
-	return &Plan{Plan: p, Summary: p.Summary(), app: a}, nil
-}
-
-// PlanRows works out what a request would do to the rows that a look has read, whether or not it
-// still holds them. The request's Source is the look's.
-func (a *App) PlanRows(ctx context.Context, look *Look, req Request) (*Plan, error) {
-	p, err := a.runner.PreviewRows(ctx, look, a.fix(req))
-	if err != nil {
-		return nil, err
-	}
 	return &Plan{Plan: p, Summary: p.Summary(), app: a, look: look}, nil
+}
+
+// PlanRows works out what a request would do to the rows that a look has read, whether or not it still holds them.
+// The request's Source is the look's. If it lists its messages by id, they are the given rows: in a look at many
+// queues, an id alone does not say which queue is meant.
+func (a *App) PlanRows(ctx context.Context, look *Look, rows []int, req Request) (_ *Plan, err error) {
+	req.Source = look.Source
+	req, members := a.fix(req), []*Look{look}
+	if req.Source.Many != nil {
+		if req, members, err = splitByQueue(ctx, look, rows, req); err != nil {
+			return nil, err
+		}
+	}
+	p, err := a.runner.PreviewRows(ctx, req, members...)
+	if err != nil {
+		return nil, err
+	}
+	return &Plan{Plan: p, Summary: p.Summary(), app: a, look: look, browsed: true}, nil
 }
 
 // LoadPlan returns the request of a saved plan, after checking that it was made for this broker.
@@ -74,10 +66,7 @@ func (a *App) LoadPlan(ctx context.Context, path string, allowed hazard.Set) (Re
 	}
 	allowed = a.Allowing(allowed)
 	req.Allow, req.Again = req.Allow.With(allowed...), allowed.Has(hazard.Duplicate)
-	if req.Source.Many != nil {
-		return req, a.estate.CheckSame(ctx, req, madeFor, "the plan", allowed)
-	}
-	return req, a.vhost.CheckSame(ctx, madeFor, "the plan", allowed)
+	return req, a.runner.CheckSame(ctx, req, madeFor, "the plan", allowed)
 }
 
 // WithPace returns the same plan at another pace.
@@ -97,7 +86,7 @@ func (p *Plan) Gap() error {
 
 // Close releases what App.Plan took. A plan made from a look's rows leaves that as it is.
 func (p *Plan) Close() error {
-	if !p.ownsLook {
+	if p.browsed || p.look == nil {
 		return nil
 	}
 	return p.look.Close()
@@ -115,8 +104,5 @@ func (p *Plan) ShownAs(command string) *Plan {
 func (p *Plan) Start(ctx context.Context, confirm string) (*Run, error) {
 	req := p.Request()
 	req.Confirm, req.Command = confirm, p.command
-	if req.Source.Many != nil {
-		return p.app.startMany(ctx, req, p.after)
-	}
-	return p.app.start(ctx, run.Order{Request: req, Plan: p.Plan, Look: p.look, KeepHolding: !p.ownsLook})
+	return p.app.start(ctx, run.Order{Request: req, Plan: p.Plan, Look: p.look, Browsed: p.browsed})
 }

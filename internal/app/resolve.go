@@ -12,8 +12,8 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
-	"github.com/acemq/acemq-tui/internal/engine/estate"
 	"github.com/acemq/acemq-tui/internal/engine/run"
+	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 )
@@ -46,7 +46,7 @@ func (a *App) runnerIn(vhost string) (*run.Runner, error) {
 // EachVhost calls visit with the App of each vhost in a scope, a few at a time, and returns those for
 // which it failed. If it failed for them all, that is an error. Under AllVhosts, a vhost that the
 // login may not use is passed over with a notice.
-func (a *App) EachVhost(ctx context.Context, s estate.Scope, visit func(*App) error) (visited []string, failed []estate.Omission, err error) {
+func (a *App) EachVhost(ctx context.Context, s source.Scope, visit func(*App) error) (visited []string, failed []source.Omission, err error) {
 	const atOnce = 4
 	vhosts, err := a.vhostsOf(ctx, s)
 	if err != nil {
@@ -74,7 +74,7 @@ func (a *App) EachVhost(ctx context.Context, s estate.Scope, visit func(*App) er
 		case errors.Is(errs[i], errClosedVhost):
 			a.notify(fmt.Sprintf("vhost %q is left out: %v", name, errs[i]))
 		default:
-			failed = append(failed, estate.Omission{Place: estate.Place{Vhost: name}, Why: errs[i].Error()})
+			failed = append(failed, source.Omission{Place: source.Place{Vhost: name}, Why: errs[i].Error()})
 			if first == nil {
 				first = errs[i]
 			}
@@ -115,7 +115,7 @@ func (a *App) visitVhost(ctx context.Context, name string, mayBeClosed bool, vis
 	return visit(there)
 }
 
-func (a *App) vhostsOf(ctx context.Context, s estate.Scope) ([]string, error) {
+func (a *App) vhostsOf(ctx context.Context, s source.Scope) ([]string, error) {
 	switch {
 	case s.AllVhosts && a.Management == nil:
 		return nil, usage("only the management API can list vhosts, and it is switched off: name each with --vhost")
@@ -132,10 +132,10 @@ func (a *App) vhostsOf(ctx context.Context, s estate.Scope) ([]string, error) {
 }
 
 // Resolve finds the queues that names, globs and kinds mean. It touches no message. The errors of
-// estate.Resolve come with the set of what did match.
-func (a *App) Resolve(ctx context.Context, s estate.Scope) (estate.Set, error) {
+// source.Resolve come with the set of what did match.
+func (a *App) Resolve(ctx context.Context, s source.Scope) (source.Set, error) {
 	s.Force = s.Force || a.opts.Allow.Has(hazard.LiveQueue)
-	var listed []estate.Queue
+	var listed []source.Queue
 	vhosts, unlisted, err := a.EachVhost(ctx, s, func(there *App) error {
 		queues, err := there.list(ctx, s)
 		a.mu.Lock()
@@ -144,17 +144,17 @@ func (a *App) Resolve(ctx context.Context, s estate.Scope) (estate.Set, error) {
 		return err
 	})
 	if err != nil {
-		return estate.Set{}, err
+		return source.Set{}, err
 	}
-	set, err := estate.Resolve(s, vhosts, listed, func(p estate.Place) topology.Fact[int] { return a.consumers(ctx, p) })
+	set, err := source.Resolve(s, vhosts, listed, func(p source.Place) topology.Fact[int] { return a.consumers(ctx, p) })
 	set.Unlisted = unlisted
 	return set, err
 }
 
 // list returns at least those queues of the vhost that the scope could mean. Plain names need no
 // management API.
-func (a *App) list(ctx context.Context, s estate.Scope) ([]estate.Queue, error) {
-	var named []estate.Queue
+func (a *App) list(ctx context.Context, s source.Scope) ([]source.Queue, error) {
+	var named []source.Queue
 	namesAreEnough := !s.DeadLetters && !s.Parking && !s.Streams && !s.Picked
 	for _, name := range s.Names {
 		depth, exists, err := a.probe(ctx, name)
@@ -162,8 +162,8 @@ func (a *App) list(ctx context.Context, s estate.Scope) ([]estate.Queue, error) 
 			return nil, err
 		}
 		if exists {
-			named = append(named, estate.Queue{Place: estate.Place{Vhost: a.Settings.Vhost, Queue: name}, Depth: depth.Ready})
-		} else if estate.IsGlob(name) {
+			named = append(named, source.Queue{Place: source.Place{Vhost: a.Settings.Vhost, Queue: name}, Depth: depth.Ready})
+		} else if source.IsGlob(name) {
 			namesAreEnough = false
 		}
 	}
@@ -174,10 +174,10 @@ func (a *App) list(ctx context.Context, s estate.Scope) ([]estate.Queue, error) 
 	if err != nil {
 		return nil, err
 	}
-	all := make([]estate.Queue, len(survey.Queues))
+	all := make([]source.Queue, len(survey.Queues))
 	for i, q := range survey.Queues {
-		all[i] = estate.Listed(a.Settings.Vhost, &q)
-		named = slices.DeleteFunc(named, func(n estate.Queue) bool { return n.Queue == q.Name })
+		all[i] = source.Listed(a.Settings.Vhost, &q)
+		named = slices.DeleteFunc(named, func(n source.Queue) bool { return n.Queue == q.Name })
 	}
 	return append(all, named...), nil
 }
@@ -189,10 +189,10 @@ func (a *App) probe(ctx context.Context, name string) (depth broker.Depth, exist
 	_, refused := errors.AsType[*broker.Refusal](err)
 	switch {
 	case errors.Is(err, broker.ErrNotFound):
-		return depth, !estate.IsGlob(name) && a.isSuperStream(ctx, name), nil
+		return depth, !source.IsGlob(name) && a.isSuperStream(ctx, name), nil
 	case refused:
 		_, err = a.Broker.Ping(ctx) // It may have been the login that was refused.
-		return depth, err == nil && !estate.IsGlob(name), err
+		return depth, err == nil && !source.IsGlob(name), err
 	}
 	return depth, err == nil, err
 }
@@ -206,7 +206,7 @@ func (a *App) isSuperStream(ctx context.Context, name string) bool {
 }
 
 // consumers asks the queue itself, since the statistics are seconds old.
-func (a *App) consumers(ctx context.Context, p estate.Place) topology.Fact[int] {
+func (a *App) consumers(ctx context.Context, p source.Place) topology.Fact[int] {
 	there, err := a.In(p.Vhost)
 	if err != nil {
 		return topology.Fact[int]{}
@@ -236,7 +236,7 @@ func InEachVhost[T any](ctx context.Context, a *App, s Scope, work func(*App, co
 }
 
 // unlisted is a *PartialError if there are any such vhosts.
-func unlisted(vhosts []estate.Omission) error {
+func unlisted(vhosts []source.Omission) error {
 	if len(vhosts) == 0 {
 		return nil
 	}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/acemq/acemq-tui/internal/engine/estate"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/run"
 	"github.com/acemq/acemq-tui/internal/hazard"
@@ -15,65 +14,20 @@ import (
 	"github.com/acemq/acemq-tui/replay"
 )
 
-// Run is a change in progress, to one source or to many.
-type Run struct {
-	ID string
-	// Pacer pauses the run and changes its rate.
-	Pacer *replay.Pacer
-	running
-}
-
-type running interface {
-	// Done is closed when the run has ended and let go of what it took.
-	Done() <-chan struct{}
-	// Wait returns the result. Unless all went well there is also an error, with a *run.Incomplete behind it.
-	Wait() (Result, error)
-	// Progress does no I/O.
-	Progress() Progress
-	// Watch asks the broker how the queues around an Observed run are doing.
-	Watch(context.Context) (Surroundings, error)
-}
-
-func ofOne(r *run.Run, err error) (*Run, error) {
-	if err != nil {
-		return nil, err
-	}
-	return &Run{r.ID, r.Pacer, r}, nil
-}
-
-func ofMany(r *estate.Run, err error) (*Run, error) {
-	if err != nil {
-		return nil, err
-	}
-	return &Run{r.ID, r.Pacer, r}, nil
-}
-
 // Start runs a request without a preview: each message is decided as it is met. Cancelling ctx
 // stops the run once what is in flight has settled. After an error nothing has changed.
 func (a *App) Start(ctx context.Context, req Request) (*Run, error) {
-	req = a.fix(req)
-	if req.Source.Many != nil {
-		return a.startMany(ctx, req, nil)
-	}
-	return a.start(ctx, run.Order{Request: req})
+	return a.start(ctx, run.Order{Request: a.fix(req)})
 }
 
-func (a *App) startMany(ctx context.Context, req Request, after func(Result)) (*Run, error) {
-	err := a.permit(req)
-	if err == nil {
-		req, err = a.expand(ctx, req)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return ofMany(a.estate.Start(ctx, req, after))
-}
-
-func (a *App) start(ctx context.Context, order run.Order) (*Run, error) {
+func (a *App) start(ctx context.Context, order run.Order) (_ *Run, err error) {
 	if err := a.permit(order.Request); err != nil {
 		return nil, err
 	}
-	return ofOne(a.runner.Start(ctx, order))
+	if order.Request, err = a.expand(ctx, order.Request); err != nil {
+		return nil, err
+	}
+	return a.runner.Start(ctx, order)
 }
 
 // Resumption is what may be changed when a run is resumed.
@@ -95,8 +49,8 @@ type Resumption struct {
 // Unfinished returns the record of the run that a resumption means. For a finished run it returns
 // that along with run.ErrNothingToResume. A part of a run stands for the whole.
 func (a *App) Unfinished(ctx context.Context, id string) (*Record, error) {
-	record, err := a.runner.Unfinished(ctx, journal.WholeOf(id))
-	return a.filled(record), err
+	record, err := a.runner.Unfinished(ctx, id)
+	return a.masked(record), err
 }
 
 // Resumable lists the unfinished runs in this vhost, newest first. A watcher looks after its own.
@@ -127,43 +81,18 @@ func (a *App) Resume(ctx context.Context, how Resumption) (*Run, error) {
 	req.Confirm = how.Confirm
 	req.Observed = how.Observed
 	req.Pace = req.Pace.With(how.Pace)
-	if req.Source.Many != nil {
-		if err := cmp.Or(a.estate.CheckSame(ctx, req, record.Broker, "run "+record.Run, now.Allowed()), a.permit(req)); err != nil {
-			return nil, err
-		}
-		return ofMany(a.estate.Resume(ctx, record.Run, req, how.Force || how.WriteOff))
-	}
-	// A run from a file was made on the broker that it sends to.
-	home := a.vhost
-	if req.Source.Name == "" {
-		if home, err = a.destination(req.Target); err != nil {
-			return nil, err
-		}
-	}
-	if err := home.CheckSame(ctx, record.Broker, "run "+record.Run, now.Allowed()); err != nil {
+	if err := cmp.Or(a.runner.CheckSame(ctx, req, record.Broker, "run "+record.Run, now.Allowed()), a.permit(req)); err != nil {
 		return nil, err
 	}
-	if err := a.permit(req); err != nil {
-		return nil, err
-	}
-	return ofOne(a.runner.Resume(ctx, record.Run, req, how.Force || how.WriteOff))
+	return a.runner.Resume(ctx, record.Run, req, how.Force || how.WriteOff)
 }
 
 // Abandon closes an unfinished run and moves nothing. It needs no broker.
-func (a *App) Abandon(id string) (Result, error) {
-	if record, err := a.Record(journal.WholeOf(id)); err == nil && record.Parts != nil {
-		return a.estate.Abandon(record)
-	}
-	return a.runner.Abandon(id)
-}
+func (a *App) Abandon(id string) (Result, error) { return a.runner.Abandon(journal.WholeOf(id)) }
 
 // Undo returns the request that puts back what a run discarded or parked.
 func (a *App) Undo(ctx context.Context, id string, allowed hazard.Set) (Request, error) {
-	allowed = a.Allowing(allowed)
-	if record, err := a.Record(id); err == nil && record.Parts != nil {
-		return a.estate.Undo(ctx, record, allowed)
-	}
-	return a.runner.Undo(ctx, id, allowed)
+	return a.runner.Undo(ctx, id, a.Allowing(allowed))
 }
 
 // LastUndoable returns the newest discard or park in this vhost that has something left to
@@ -179,7 +108,7 @@ func (a *App) LastUndoable(ctx context.Context, queue string) (string, error) {
 // Record reads a run's journal. The start of the run's id is enough.
 func (a *App) Record(id string) (*Record, error) {
 	record, err := a.runner.Record(id)
-	return a.filled(record), err
+	return a.masked(record), err
 }
 
 // Receipt is a run's record in Markdown, with the first of the messages that it has moved.
@@ -207,16 +136,11 @@ func (a *App) Receipt(id string) (string, error) {
 	return present.Receipt(record, first), nil
 }
 
-// filled adds to the record of a run over many queues what its parts have done, and masks the
-// command of any run. The record may be nil.
-func (a *App) filled(record *Record) *Record {
-	if record == nil {
-		return nil
+// masked hides the secrets in a record's command. The record may be nil.
+func (a *App) masked(record *Record) *Record {
+	if record != nil {
+		record.Command = a.Mask.Command(record.Command)
 	}
-	if record.Request.Source.Many != nil {
-		a.estate.Fill(record)
-	}
-	record.Command = a.Mask.Command(record.Command)
 	return record
 }
 

@@ -9,11 +9,13 @@ import (
 	"io/fs"
 
 	"github.com/acemq/acemq-tui/internal/engine/hold"
+	"github.com/acemq/acemq-tui/internal/engine/look"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/run"
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/engine/spool"
 	"github.com/acemq/acemq-tui/internal/format/archive"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/internal/text"
@@ -31,6 +33,8 @@ type Query struct {
 	Confirm string
 	// SlowReader means that an export goes to a pipe, which may stand still. The queue is then released first.
 	SlowReader bool
+	// Allow has the hazards that are accepted in this reading, besides those in the options.
+	Allow hazard.Set
 }
 
 // Report says what a scan covered.
@@ -56,6 +60,8 @@ type visitor struct {
 	offer    func(*letter.Letter) (taken bool)
 	// inOrder has many queues visited one after the other, by their names.
 	inOrder bool
+	// into, if set, is a joint look that gets the selected messages as its rows, in place of visit.
+	into *Look
 }
 
 // Peek calls visit with each selected message. A queue is released first, so visit may be as slow
@@ -88,11 +94,17 @@ func CreateArchive(path string, force bool) (*archive.Writer, error) {
 	return w, err
 }
 
-// scan reads a source once.
-func (a *App) scan(ctx context.Context, q Query, v visitor) (report Report, err error) {
-	if q.Source.Many != nil {
-		return a.scanMany(ctx, q, v)
+// scan reads a query's sources once.
+func (a *App) scan(ctx context.Context, q Query, v visitor) (Report, error) {
+	r, err := a.newReading(ctx, q)
+	if err != nil {
+		return Report{}, err
 	}
+	return r.read(ctx, v)
+}
+
+// scanSource reads one queue, stream or file of this vhost.
+func (a *App) scanSource(ctx context.Context, q Query, v visitor) (report Report, err error) {
 	selector, err := replay.NewSelector(q.Select)
 	if err != nil {
 		return report, Usage(err)
@@ -100,24 +112,40 @@ func (a *App) scan(ctx context.Context, q Query, v visitor) (report Report, err 
 	if q.Rotate {
 		return a.rotate(ctx, q, selector, v.visit)
 	}
-	look, err := a.Open(ctx, q.Source)
+	l, err := a.looks.Open(ctx, q.Source, q.Allow)
 	if err != nil {
 		return report, err
 	}
-	defer look.Close() // It has been released by then.
-	a.notify(look.Warnings...)
+	a.notify(l.Warnings...)
+	if v.into != nil {
+		member := &look.Member{Place: Place{Vhost: a.Settings.Vhost, Queue: q.Source.Name}, Look: l}
+		report.Matched, err = v.into.Adopt(ctx, member, selector)
+	} else {
+		report.Matched, err = visitSelected(ctx, l, selector, v)
+	}
+	report.Status = l.Status()
+	report.Lacking = selector.Lacking
+	report.FilterHint = selector.Hint()
+	if gap := report.Gap(); gap != nil && err == nil && !selector.Satisfied() {
+		err = problem.Partial(fmt.Errorf("%s: %w", q.Source, gap))
+	}
+	return report, err
+}
 
+// visitSelected reads a look through, and closes it.
+func visitSelected(ctx context.Context, l *Look, selector *replay.Selector, v visitor) (matched int, err error) {
+	defer l.Close() // It has been released by then.
 	var later []spool.Ref
-	look.Lock()
-	err = look.Through(ctx, func(item replay.Item) error {
+	l.Lock()
+	err = l.Through(ctx, func(item replay.Item) error {
 		if selector.Select(item.Letter) {
-			report.Matched++
-			if !v.deferred || look.Lease == nil {
+			matched++
+			if !v.deferred || l.Lease == nil {
 				if err := v.visit(item.Letter); err != nil {
 					return err
 				}
 			} else if len(later) > 0 || v.offer == nil || !v.offer(item.Letter) {
-				later = append(later, look.Stash(item))
+				later = append(later, l.Stash(item))
 			}
 		}
 		if selector.Satisfied() {
@@ -125,24 +153,18 @@ func (a *App) scan(ctx context.Context, q Query, v visitor) (report Report, err 
 		}
 		return nil
 	})
-	look.Unlock()
-	err = errors.Join(err, look.Release(hold.Done))
-	report.Status = look.Status()
-	report.Lacking = selector.Lacking
-	report.FilterHint = selector.Hint()
+	l.Unlock()
+	err = errors.Join(err, l.Release(hold.Done))
 	for _, ref := range later {
-		l, visitErr := look.Fetch(ref)
+		m, visitErr := l.Fetch(ref)
 		if visitErr = cmp.Or(visitErr, ctx.Err()); visitErr == nil {
-			visitErr = v.visit(l)
+			visitErr = v.visit(m)
 		}
 		if visitErr != nil {
-			return report, cmp.Or(err, visitErr)
+			return matched, cmp.Or(err, visitErr)
 		}
 	}
-	if gap := report.Gap(); gap != nil && err == nil && !selector.Satisfied() {
-		err = problem.Partial(fmt.Errorf("%s: %w", q.Source, gap))
-	}
-	return report, err
+	return matched, err
 }
 
 // rotate shows visit each message of a queue on its way to the tail. A failing visit does not stop
@@ -153,6 +175,7 @@ func (a *App) rotate(ctx context.Context, q Query, selector *replay.Selector, vi
 	}
 	turn := plan.Renewal(q.Source)
 	turn.Rotate, turn.Confirm = true, q.Confirm
+	turn.Source.LiveGuard = nil // A turn takes nothing out of the queue, and one that left messages behind would reorder it.
 	var visitErr error
 	met := 0
 	r, err := a.start(ctx, run.Order{Request: turn, Visit: func(l *letter.Letter) {

@@ -26,6 +26,7 @@ type (
 	Request = plan.Request
 	Diff    = plan.Diff
 
+	Run          = run.Run
 	Progress     = run.Progress
 	Surroundings = run.Surroundings
 	Result       = run.Result

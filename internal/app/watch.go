@@ -39,5 +39,5 @@ func (a *App) WindUp(ctx context.Context, id string) (*Run, error) {
 	}
 	// Messages that are missing may be with another host's watcher, and waiting would not bring them back.
 	const writeOff = true
-	return ofOne(a.runner.Resume(ctx, record.Run, req, writeOff))
+	return a.runner.Resume(ctx, record.Run, req, writeOff)
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/engine/estate"
+	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/watch"
 	"github.com/acemq/acemq-tui/internal/watch/rules"
@@ -29,7 +29,7 @@ type watching struct {
 	// archive is a file or a run, whose messages the rules are to be tried on.
 	archive app.Source
 	metrics string
-	vhosts  estate.Scope
+	vhosts  source.Scope
 }
 
 func newWatch(sh *shell) *cobra.Command {

@@ -46,7 +46,7 @@ func (v *visit) act(ctx context.Context, b *batch) error {
 	}
 
 	request.Select = v.look.Select(b.rows)
-	plan, err := v.app.PlanRows(ctx, v.look, request)
+	plan, err := v.app.PlanRows(ctx, v.look, nil, request)
 	if obstacle, ok := errors.AsType[*replay.Obstacle](err); ok {
 		why := withRuleAdvice(obstacle.Why, obstacle.Hazard)
 		for _, row := range b.rows {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/engine/estate"
+	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/triage/edit"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/internal/watch/rules"
@@ -31,7 +31,7 @@ func TryOnArchive(ctx context.Context, a *app.App, file *rules.File, archive app
 	_, err := a.Peek(ctx, app.Query{Source: archive}, func(l *letter.Letter) error {
 		if duties[l.Queue] == nil {
 			duties[l.Queue] = file.AssignArchived(l.Queue)
-			tallies[l.Queue] = &tally{place: estate.Place{Vhost: l.Vhost(), Queue: l.Queue}}
+			tallies[l.Queue] = &tally{place: source.Place{Vhost: l.Vhost(), Queue: l.Queue}}
 		}
 		duty, t := duties[l.Queue], tallies[l.Queue]
 		past, _ := new(memory).recall(l, now)

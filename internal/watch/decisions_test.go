@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/engine/estate"
+	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
@@ -214,7 +214,7 @@ func TestAFewBadMessagesAmongManyAreNoOutage(t *testing.T) {
 func TestLabelsAreBounded(t *testing.T) {
 	var queues []queueFigures
 	for n := range mostLabelledQueues + 3 {
-		queues = append(queues, queueFigures{Place: estate.Place{Vhost: "/", Queue: fmt.Sprint(n)}, depth: n})
+		queues = append(queues, queueFigures{Place: source.Place{Vhost: "/", Queue: fmt.Sprint(n)}, depth: n})
 	}
 	kept := bounded(queues)
 	if rest := kept[len(kept)-1]; len(kept) != mostLabelledQueues+1 || rest.Queue != "" || rest.depth != 0+1+2 {

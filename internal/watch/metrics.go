@@ -14,8 +14,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/acemq/acemq-tui/internal/engine/estate"
 	"github.com/acemq/acemq-tui/internal/engine/protect"
+	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/watch/alert"
 	"github.com/acemq/acemq-tui/internal/watch/rules"
 )
@@ -53,7 +53,7 @@ type metrics struct {
 
 // queueFigures is a copy of what the metrics show of a queue.
 type queueFigures struct {
-	estate.Place
+	source.Place
 	depth, stuck int
 	oldest       time.Time
 	gap          GapKind

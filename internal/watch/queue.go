@@ -6,8 +6,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
-	"github.com/acemq/acemq-tui/internal/engine/estate"
 	"github.com/acemq/acemq-tui/internal/engine/protect"
+	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/watch/rules"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -21,7 +21,7 @@ const (
 
 // queue is what this process knows of a watched queue.
 type queue struct {
-	estate.Place
+	source.Place
 	duty *rules.Duty
 	// facts are as of the last survey. Without the management API they say only that it has no delivery limit.
 	facts topology.Queue

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/engine/estate"
+	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
@@ -43,7 +43,7 @@ const (
 
 // Decision is one outcome for some messages of a queue.
 type Decision struct {
-	estate.Place
+	source.Place
 	// Rule is "" for the messages that none matches.
 	Rule    string  `json:"rule"`
 	Outcome Outcome `json:"action"`
@@ -72,7 +72,7 @@ const (
 
 // Gap is a queue, or with no Queue a vhost, that a pass did not cover in full.
 type Gap struct {
-	estate.Place
+	source.Place
 	Kind GapKind `json:"kind"`
 	Why  string  `json:"why"`
 }
@@ -132,7 +132,7 @@ const mostDetails = 20
 
 // tally adds up the decisions on one queue.
 type tally struct {
-	place     estate.Place
+	place     source.Place
 	decisions []Decision
 }
 

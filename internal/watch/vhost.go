@@ -8,8 +8,8 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
-	"github.com/acemq/acemq-tui/internal/engine/estate"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/watch/rules"
@@ -116,9 +116,9 @@ func (s *vhostState) survey(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	listed := make([]estate.Queue, len(survey.Queues))
+	listed := make([]source.Queue, len(survey.Queues))
 	for i := range survey.Queues {
-		listed[i] = estate.Listed(s.vhost, &survey.Queues[i])
+		listed[i] = source.Listed(s.vhost, &survey.Queues[i])
 	}
 	w := s.watcher
 	var duties map[string]*rules.Duty
@@ -138,7 +138,7 @@ func (s *vhostState) survey(ctx context.Context) error {
 		}
 		q := s.queues[name]
 		if q == nil {
-			q = &queue{Place: estate.Place{Vhost: s.vhost, Queue: name}, changed: true}
+			q = &queue{Place: source.Place{Vhost: s.vhost, Queue: name}, changed: true}
 			s.queues[name] = q
 		}
 		hasOtherRules := q.duty != nil && !slices.Equal(q.duty.Rules, duty.Rules)

@@ -19,7 +19,7 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/engine/estate"
+	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/internal/text"
@@ -46,7 +46,7 @@ const alertPatience = 12 * time.Second
 type Options struct {
 	Mode Mode
 	// Vhosts says which. Its other fields do not count.
-	Vhosts estate.Scope
+	Vhosts source.Scope
 	// Agreed means that rules may move messages. Confirm is as Challenge describes.
 	Agreed  bool
 	Confirm string
@@ -271,7 +271,7 @@ func (w *Watcher) pass(ctx context.Context) (Report, error) {
 	}
 	for _, vhost := range slices.Sorted(maps.Keys(w.vhosts)) {
 		report.add(w.vhosts[vhost].report)
-		hasFailed := slices.ContainsFunc(failed, func(o estate.Omission) bool { return o.Vhost == vhost })
+		hasFailed := slices.ContainsFunc(failed, func(o source.Omission) bool { return o.Vhost == vhost })
 		switch {
 		case err != nil || hasFailed:
 			w.metrics.forget(vhost)
@@ -306,11 +306,11 @@ func (w *Watcher) missingQueues() (gaps []Gap) {
 			continue
 		}
 		why := "the rules name this queue, and there is none that can be watched: check the name and the vhost. A stream cannot be watched"
-		if estate.IsGlob(name) {
+		if source.IsGlob(name) {
 			why = "this glob reaches no queue: check it and the vhost. A glob takes only dead-letter queues, " +
 				"so name any other in full, or list it under dead_letter_queues in the profile"
 		}
-		gaps = append(gaps, Gap{Place: estate.Place{Queue: name}, Kind: Missing, Why: why})
+		gaps = append(gaps, Gap{Place: source.Place{Queue: name}, Kind: Missing, Why: why})
 		w.notices.warn("a queue is not covered", "queue", name, "kind", string(Missing), "why", why)
 	}
 	return gaps

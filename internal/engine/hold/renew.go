@@ -211,7 +211,7 @@ func (r *renewal) publish(ctx context.Context, publisher *broker.Publisher, reco
 		return err
 	}
 	pipeline := replay.Run{
-		Source: r, Sink: publisher, Journal: record, Pacer: replay.NewPacer(replay.Pace{}, nil),
+		Source: r, Sink: publisher, Journal: record, Gate: replay.OpenGate(),
 		// If the queue is deleted, the originals go with it.
 		Depth: func(topology.Queue) topology.Fact[broker.Depth] { return topology.Fact[broker.Depth]{} },
 		Decide: func(ctx context.Context, item replay.Item) (*replay.Step, error) {

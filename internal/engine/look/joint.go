@@ -1,12 +1,14 @@
 package look
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"slices"
 	"sync"
 
+	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
@@ -53,15 +55,17 @@ func (o *Opener) Join(s source.Source, total int, where string, fill func(contex
 // Where is the filter that every row of a joint look has passed, or "".
 func (l *Look) Where() string { return l.joint.where }
 
-// Adopt adds a member's rows, and takes on the duty to close its look. It returns how many it added.
-func (l *Look) Adopt(ctx context.Context, m *Member) (added int, err error) {
-	selector, err := replay.NewSelector(replay.Selection{Where: l.joint.where})
-	if err != nil {
-		return 0, errors.Join(err, m.Close())
-	}
+// Adopt reads a member's queue, lets go of it, and adds the selected messages as rows. It returns how many those are,
+// and takes on the duty to close the member's look.
+func (l *Look) Adopt(ctx context.Context, m *Member, selector *replay.Selector) (added int, readErr error) {
+	m.Lock()
+	readErr = m.Gather(ctx, nil)
+	m.Unlock()
+	readErr = errors.Join(readErr, m.Release(hold.Done))
+
 	l.adopting.Lock() // A queue's rows stand together.
 	defer l.adopting.Unlock()
-	err = m.Each(ctx, m.Rows(""), func(at int, found *letter.Letter) error {
+	err := m.Each(ctx, m.Rows(""), func(at int, found *letter.Letter) error {
 		if selector.Select(found) {
 			added++
 			l.update(func() {
@@ -73,14 +77,14 @@ func (l *Look) Adopt(ctx context.Context, m *Member) (added int, err error) {
 		return nil
 	})
 	if added == 0 {
-		return 0, errors.Join(err, m.Close())
+		return 0, cmp.Or(readErr, err, m.Close())
 	}
 	l.update(func() { l.joint.members = append(l.joint.members, m) })
 	l.joint.kept += m.bytes
 	if l.joint.kept > keptInMemory {
 		m.spool.Shelve()
 	}
-	return added, err
+	return added, cmp.Or(readErr, err)
 }
 
 // IsFull reports whether a joint look has as many rows as the hold cap allows.
@@ -91,6 +95,7 @@ func (l *Look) Cover(c source.Covered) {
 	l.update(func() {
 		l.joint.covered = append(l.joint.covered, c)
 		l.coverage.Scanned += c.Scanned
+		l.coverage.Total = max(l.coverage.Total, l.coverage.Scanned)
 	})
 }
 
@@ -149,18 +154,4 @@ func (l *Look) Split(rows []int) (members []*Member, selections []replay.Selecti
 		selections = append(selections, replay.Selection{Exact: exact[m]})
 	}
 	return members, selections
-}
-
-// ForgetAcross is Forget for a joint look. gone has the ids that were moved out of each queue.
-func (l *Look) ForgetAcross(gone map[source.Place]map[message.ID]int, planned []int) {
-	l.update(func() {
-		for _, i := range planned {
-			if r := &l.rows[i]; !r.gone && gone[r.member.Place][r.id] > 0 {
-				gone[r.member.Place][r.id]--
-				r.gone = true
-				l.removed++
-			}
-		}
-	})
-	l.recount()
 }

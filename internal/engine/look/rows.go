@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/format/archive"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
@@ -136,19 +137,25 @@ func (l *Look) Candidates(s replay.Selection) []int {
 	return slices.DeleteFunc(rows, func(row int) bool { return s.Exact[l.rows[row].id] == 0 })
 }
 
-// Forget marks rows as gone after a run that may have taken them through another look, and counts
-// the causes again. gone has the ids that were moved, and is used up.
-func (l *Look) Forget(gone map[message.ID]int, before []int) {
+// Forget marks rows as gone after a run that may have taken them through another look, and counts the causes again.
+// moved has the ids that left each queue, and is used up. before are the rows that were there when the run began.
+func (l *Look) Forget(moved map[source.Place]map[message.ID]int, before []int) {
+	own := source.Place{Vhost: l.opener.Holder.Vhost.Settings.Vhost, Queue: l.Source.Name}
 	l.update(func() {
 		// Rows that are marked already use up their ids first, so that no twin is marked in their place.
 		for _, alreadyGone := range []bool{true, false} {
 			for _, i := range before {
-				if r := &l.rows[i]; r.gone == alreadyGone && gone[r.id] > 0 {
-					gone[r.id]--
-					if !r.gone {
-						r.gone = true
-						l.removed++
-					}
+				r, gone := &l.rows[i], moved[own]
+				if r.member != nil {
+					gone = moved[r.member.Place]
+				}
+				if r.gone != alreadyGone || gone[r.id] <= 0 {
+					continue
+				}
+				gone[r.id]--
+				if !r.gone {
+					r.gone = true
+					l.removed++
 				}
 			}
 		}

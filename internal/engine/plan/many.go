@@ -28,6 +28,14 @@ type Part struct {
 	Skipped bool `json:"skipped,omitempty"`
 }
 
+// Unread returns a part that is skipped for each vhost of a set that could not be listed.
+func Unread(set source.Set) (parts []Part) {
+	for _, vhost := range set.Unlisted {
+		parts = append(parts, Part{Place: vhost.Place, Skipped: true, Unseen: vhost.Why})
+	}
+	return parts
+}
+
 // For returns one queue's share of a request over many.
 func (r Request) For(part Part) Request {
 	own := r
@@ -66,8 +74,8 @@ func (r Request) Size() (n int) {
 	return n
 }
 
-// Outcome is what came of planning one queue among many.
-type Outcome struct {
+// PartPlan is what came of planning one queue among many.
+type PartPlan struct {
 	Part
 	// Plan is nil if Err kept the queue from being read. With a plan, Err is that of the release.
 	Plan *Plan
@@ -76,7 +84,7 @@ type Outcome struct {
 
 // Combine makes one plan of those for each queue. Its request has a part for each queue that has
 // something to do or to report.
-func Combine(asked Request, broker journal.Broker, outcomes []Outcome) *Plan {
+func Combine(asked Request, broker journal.Broker, previews []PartPlan) *Plan {
 	p := &Plan{request: asked, asked: asked.Select, broker: broker}
 	p.request.Parts = []Part{}
 	if asked.Select.Exact != nil {
@@ -87,7 +95,7 @@ func Combine(asked Request, broker journal.Broker, outcomes []Outcome) *Plan {
 	sum.Rewrites = []replay.Line{}
 	sum.Warnings = []replay.Line{}
 	sum.Obstacles = []replay.Line{}
-	for _, o := range outcomes {
+	for _, o := range previews {
 		part, covered := o.partAndCoverage()
 		sum.Queues = append(sum.Queues, covered)
 		if o.Plan != nil {
@@ -103,7 +111,7 @@ func Combine(asked Request, broker journal.Broker, outcomes []Outcome) *Plan {
 	return p
 }
 
-func (o Outcome) partAndCoverage() (Part, source.Covered) {
+func (o PartPlan) partAndCoverage() (Part, source.Covered) {
 	part, covered := o.Part, source.Covered{Place: o.Place}
 	if o.Plan == nil {
 		part.Request = nil
@@ -113,7 +121,7 @@ func (o Outcome) partAndCoverage() (Part, source.Covered) {
 		return part, covered
 	}
 	own := o.Plan.request
-	own.Reaches, own.Rooms = o.Plan.Reaches(), nil
+	own.Reaches = o.Plan.Reaches()
 	part.Request = &own
 	if o.Err != nil {
 		part.Unseen = o.Err.Error()

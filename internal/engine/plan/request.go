@@ -80,11 +80,6 @@ type Request struct {
 	// Reaches names the queues that a part's run was seen to depend on, and is nil if those are unknown.
 	Reaches []string `json:"reaches,omitempty"`
 
-	// Leader and Rooms are what a part shares with the others: the rate and the canaries, and the
-	// targets' free room. Previewed means that the part's warnings have been shown.
-	Leader    *replay.Pacer `json:"-"`
-	Rooms     *replay.Rooms `json:"-"`
-	Previewed bool          `json:"-"`
 	// Confirm is what the operator typed for a protected profile. See App.Challenge.
 	Confirm string `json:"-"`
 	// Command, if set, is the command line that the operator was shown for the request.

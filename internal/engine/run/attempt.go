@@ -26,7 +26,7 @@ const stopGrace = 5 * time.Second
 // attempt is one pass of a run over its source, on one set of connections. It is the source of
 // replay's pipeline: first the rows that the look has read, then what its feed has left.
 type attempt struct {
-	run       *Run
+	transfer  *transfer
 	look      *look.Look
 	selector  *replay.Selector
 	verdicts  *plan.Verdicts
@@ -68,31 +68,31 @@ type attempt struct {
 	sawShortfall atomic.Bool
 }
 
-func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
-	at := &attempt{run: r, look: l, scope: reconcile.Everything(), doubts: r.inheritedDoubts(l)}
+func (t *transfer) attempt(ctx context.Context, l *look.Look) (err error) {
+	at := &attempt{transfer: t, look: l, scope: reconcile.Everything(), doubts: t.inheritedDoubts(l)}
 	if l.Lease != nil {
 		at.rankOf = topology.Ranking(l.Queue, l.Lease.Facts().Version)
 	}
-	if at.selector, err = replay.NewSelector(r.request.Select); err != nil {
+	if at.selector, err = replay.NewSelector(t.request.Select); err != nil {
 		return err
 	}
-	r.journal.Read(func(s *journal.State) { at.movedBefore = s.Moved })
-	r.set(func() { r.current = at })
+	t.journal.Read(func(s *journal.State) { at.movedBefore = s.Moved })
+	t.set(func() { t.current = at })
 
 	pipeline := replay.Run{
-		Source: at, Decide: at.decide, Depth: r.targetDepth, Journal: listingJournal{r.journal, &at.seen}, Pacer: r.Pacer,
-		OnRisk: r.risks.add,
+		Source: at, Decide: at.decide, Depth: t.targetDepth, Journal: listingJournal{t.journal, &at.seen}, Gate: t.gate,
+		OnRisk: t.risks.add,
 		OnShortfall: func(queue string, missing int) {
 			at.sawShortfall.Store(true)
-			if r.request.Action == plan.Park { // No worker polls a parking queue.
-				r.risks.add(queue, missing)
+			if t.request.Action == plan.Park { // No worker polls a parking queue.
+				t.risks.add(queue, missing)
 			}
-			r.Events(TargetShort{Run: r.ID, Queue: queue, Count: missing})
+			t.Events(TargetShort{Run: t.id, Queue: queue, Count: missing})
 		},
 	}
 	// This comes before anything is taken, since a limit on connections may refuse it.
-	if r.request.Action != plan.Discard || r.request.Rotate {
-		publisher, err := r.destination.Broker.Publisher(ctx, fmt.Sprintf("%s, run %s", r.request.Action, r.ID))
+	if t.request.Action != plan.Discard || t.request.Rotate {
+		publisher, err := t.destination.Broker.Publisher(ctx, fmt.Sprintf("%s, run %s", t.request.Action, t.id))
 		if err != nil {
 			return err
 		}
@@ -103,32 +103,32 @@ func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
 		at.publisher.Store(publisher)
 		pipeline.Sink = publisher
 	}
-	if r.past != nil {
-		r.enter(Reconciling)
-	} else if r.request.Action == plan.Undo {
-		doubts, err := r.doubtsOfUndone()
+	if t.past != nil {
+		t.enter(Reconciling)
+	} else if t.request.Action == plan.Undo {
+		doubts, err := t.doubtsOfUndone()
 		if err == nil && len(doubts) > 0 {
-			err = r.journal.Report(journal.Outcome{Doubts: doubts})
+			err = t.journal.Report(journal.Outcome{Doubts: doubts})
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if err := r.strategy.open(ctx, at); err != nil {
+	if err := t.strategy.open(ctx, at); err != nil {
 		return err
 	}
 	at.takeUpWhereTheJournalEnds()
-	r.enter(Moving)
+	t.enter(Moving)
 
 	told := at.scope.Later
 	err = at.move(ctx, &pipeline)
 	if later := at.scope.Later - told; later > 0 {
-		r.Events(LeftAlone{Queue: r.request.Source.Name, Count: later})
+		t.Events(LeftAlone{Queue: t.request.Source.Name, Count: later})
 	}
-	if r.request.Pace.Canary > 0 && ctx.Err() == nil {
+	if t.request.Pace.Canary > 0 && ctx.Err() == nil {
 		at.countUnreached()
 	}
-	_ = at.seen.flush(r.journal) // A journal that cannot be written fails when it is closed.
+	_ = at.seen.flush(t.journal) // A journal that cannot be written fails when it is closed.
 	if errors.Is(err, broker.ErrFull) {
 		return nil // The coverage says that the cap was reached.
 	}
@@ -137,11 +137,11 @@ func (r *Run) attempt(ctx context.Context, l *look.Look) (err error) {
 
 // move runs the pipeline. Meanwhile a queue's lease is ready for the death of its node.
 func (at *attempt) move(ctx context.Context, pipeline *replay.Run) error {
-	r, lease := at.run, at.look.Lease
+	t, lease := at.transfer, at.look.Lease
 	if lease == nil {
 		return pipeline.Do(ctx)
 	}
-	takesAll := r.request.Rotate || selectsEverything(r.request) || r.size >= lease.Total()
+	takesAll := t.request.Rotate || selectsEverything(t.request) || t.size >= lease.Total()
 	if err := lease.BeginRun(at.readsOn && takesAll); err != nil {
 		return err
 	}
@@ -157,12 +157,12 @@ func (at *attempt) move(ctx context.Context, pipeline *replay.Run) error {
 func (at *attempt) hasSettledAnyOf(unasked []broker.Delivery) (found bool) {
 	again := map[message.ID]bool{}
 	for _, d := range unasked {
-		if d.Redelivered && !at.run.isOwn(at.run.Reader.Read(d.Message)) {
+		if d.Redelivered && !at.transfer.isOwn(at.transfer.Reader.Read(d.Message)) {
 			again[d.ID()] = true
 		}
 	}
 	if len(again) > 0 {
-		at.run.journal.Read(func(s *journal.State) {
+		at.transfer.journal.Read(func(s *journal.State) {
 			found = slices.ContainsFunc(s.RecentlySettled(), func(id message.ID) bool { return again[id] })
 		})
 	}
@@ -177,7 +177,7 @@ func (at *attempt) countUnreached() {
 		if err != nil {
 			return
 		}
-		if at.run.strategy.meet(at, item) != reconcile.Outside && at.selector.Select(item.Letter) {
+		if at.transfer.strategy.meet(at, item) != reconcile.Outside && at.selector.Select(item.Letter) {
 			at.matched.Add(1)
 		}
 	}
@@ -185,21 +185,21 @@ func (at *attempt) countUnreached() {
 }
 
 func (at *attempt) takeUpWhereTheJournalEnds() {
-	r := at.run
+	t := at.transfer
 	var moved int
-	r.journal.Read(func(s *journal.State) {
+	t.journal.Read(func(s *journal.State) {
 		moved, at.doubtsBefore = s.Moved, len(s.Doubts)
 		at.selector.Deduct(s.Moved, s.Done)
-		at.verdicts = plan.NewVerdicts(r.request, s.Moved, s.Done)
+		at.verdicts = plan.NewVerdicts(t.request, s.Moved, s.Done)
 		at.copied, at.midTurn = s.Copied(), s.Aside > 0
 	})
-	r.set(func() { at.movedBefore = moved })
+	t.set(func() { at.movedBefore = moved })
 
 	// A plan's own look has had every message of a fixed selection, and can find them by their ids.
-	previewed := at.look == r.order.Look && r.request.Select.Exact != nil
+	previewed := at.look == t.order.Look && t.request.Select.Exact != nil
 	wanted := replay.Selection{}
-	if previewed && !r.request.Rotate {
-		wanted = r.request.Select
+	if previewed && !t.request.Rotate {
+		wanted = t.request.Select
 	}
 	at.rows = at.look.Candidates(wanted)
 	at.readsOn = !previewed && !at.look.Status().Ended
@@ -249,23 +249,23 @@ func (at *attempt) satisfied() bool { return at.selector.Satisfied() && !at.midT
 
 // decide is the run's verdict on each message that it meets.
 func (at *attempt) decide(ctx context.Context, item replay.Item) (*replay.Step, error) {
-	r := at.run
-	admission := r.strategy.meet(at, item)
+	t := at.transfer
+	admission := t.strategy.meet(at, item)
 	if admission == reconcile.Outside {
 		return nil, nil
 	}
 	if !at.selector.Select(item.Letter) {
-		step, err := r.strategy.passOver(ctx, at, item)
+		step, err := t.strategy.passOver(ctx, at, item)
 		if step != nil {
-			r.sums.Add(step)
+			t.sums.Add(step)
 		}
 		return step, err
 	}
 	// A message that the journal knows was shown to Visit by the attempt that listed it.
-	if r.order.Visit != nil && admission == reconcile.New {
-		r.order.Visit(item.Letter)
+	if t.order.Visit != nil && admission == reconcile.New {
+		t.order.Visit(item.Letter)
 	}
-	step, byPlan, err := r.decide(ctx, at.verdicts, item.Letter)
+	step, byPlan, err := t.decide(ctx, at.verdicts, item.Letter)
 	if err == nil && step.Stay == nil {
 		err = at.declareParking(ctx)
 	}
@@ -277,11 +277,11 @@ func (at *attempt) decide(ctx context.Context, item replay.Item) (*replay.Step, 
 	} else if byPlan {
 		at.ruledOut++
 	}
-	if step.Stay == nil && r.request.Pace.Canary > 0 && !at.readsOn {
-		r.watcher.expect(item.Letter)
+	if step.Stay == nil && t.request.Pace.Canary > 0 && !at.readsOn {
+		t.monitor.expect(item.Letter)
 	}
 	at.matched.Add(1)
-	r.sums.Add(&step)
+	t.sums.Add(&step)
 	return &step, nil
 }
 
@@ -319,6 +319,6 @@ func (at *attempt) mayOvertake() bool {
 // metAll reports whether the attempt has met every message that the run is for: it has counted
 // them off, or has reached the run's own, which line up behind them.
 func (at *attempt) metAll() bool {
-	inOrder := !at.mayOvertake() && at.run.strategy.kind() != reconcile.Sharing
+	inOrder := !at.mayOvertake() && at.transfer.strategy.kind() != reconcile.Sharing
 	return at.scope.Uncertain == 0 && (at.scope.Exhausted() || at.ownMet.Load() > 0 && inOrder)
 }

@@ -5,191 +5,120 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
-	"github.com/acemq/acemq-tui/broker"
-	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/source"
-	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
-	"github.com/acemq/acemq-tui/replay"
 )
 
-// ending is all that decides how a run is said to have ended.
-type ending struct {
-	// Result has what the journal and the last attempt have counted.
-	Result
-	// failure stopped the last attempt. gap says what it could not get at. releaseErr is that of its lease.
-	failure, gap, releaseErr error
-	// planned is the size of a fixed selection, and unmet how many of that were not found.
-	planned, unmet int
-	// guarded counts the messages that a guard kept back, and ruledOut those that the plan did.
-	guarded, ruledOut int
-	// repeats counts those that an earlier run has sent, which no later run needs to.
-	repeats int
-	// vanished says that an undo has not found some of what was parked, and that nothing explains it.
-	vanished error
-	// newRisk means that more messages are at risk than an earlier attempt has told of.
-	newRisk bool
-	// canary means that the operator asked to hear of messages that fail again.
-	canary bool
-	// counted is as in Incomplete.
-	counted bool
-	// lastDelivery means that the queue may have at most one delivery to spare.
-	lastDelivery bool
+// addUp makes one result of those of the parts.
+func addUp(id string, request plan.Request, parts []*part) Result {
+	sum := Result{
+		Run: id, Action: request.Action, Source: request.Source.String(), Finished: true, Parts: []Part{},
+		InDoubt: []journal.Ref{}, Targets: plan.AddLines(nil, nil), Reasons: plan.AddLines(nil, nil),
+	}
+	withVhost := request.Source.Many.SpansVhosts() && request.Target.Profile == ""
+	var covered []source.Covered
+	for _, p := range parts {
+		o := p.outcome(request.Action)
+		sum.Parts = append(sum.Parts, o)
+		covered = append(covered, source.Covered{Coverage: o.Coverage})
+		sum.Matched += o.Matched
+		sum.Moved += o.Moved
+		sum.Stayed += o.Stayed
+		sum.FailedAgain += o.FailedAgain
+		sum.AtRisk += o.AtRisk
+		sum.Originals += o.Originals
+		sum.OverCap = sum.OverCap || o.OverCap
+		sum.Gone += o.Gone
+		sum.Rotated += o.Rotated
+		sum.Lacking += o.Lacking
+		sum.FilterHint = cmp.Or(sum.FilterHint, o.FilterHint)
+		sum.Uncertain += o.Uncertain
+		sum.InDoubt = append(sum.InDoubt, o.InDoubt...)
+		sum.Targets = plan.AddLines(sum.Targets, plan.Targets(o.Targets, o.Vhost, withVhost))
+		sum.Reasons = plan.AddLines(sum.Reasons, o.Reasons)
+		sum.Finished = sum.Finished && o.Finished
+	}
+	sum.Coverage = source.Sum(covered)
+	// A run for a list of messages stops at the last of them, and so never learns that its queue has ended.
+	sum.Ended = sum.Ended || sum.Scanned > 0 && sum.Scanned == sum.Total
+	return sum
 }
 
-// conclude closes the journal, and sets the run's result and error.
-func (r *Run) conclude(ctx context.Context, failure, releaseErr error) {
-	at := r.current
-	status := at.look.Status()
-	e := ending{
-		gap: r.gap(at, status.Coverage), releaseErr: releaseErr, planned: r.size, unmet: at.selector.Missing(), ruledOut: at.ruledOut, repeats: at.repeats,
-		failure:      problem.Needing("write permission on the exchange that it names", failure),
-		canary:       r.request.Pace.Canary > 0 || r.past != nil && r.past.failedAgain > 0,
-		lastDelivery: status.Limit > 0 && status.LooksLeft <= 1 && status.State.Ended(),
-		counted:      at.missing+at.unreachable == 0 && (at.look.Lease == nil || status.AllBack || at.look.Holds()),
+// conclude sets the run's result and error, and closes its index.
+func (r *Run) conclude(ctx context.Context) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.index == nil {
+		r.result, r.err = r.parts[0].result, r.parts[0].err
+		return
 	}
-	if ctx.Err() != nil && failure != nil {
-		e.failure = WhyStopped(ctx)
-	}
-	var wasLeftInDoubt bool
-	r.journal.Read(func(s *journal.State) {
-		wasLeftInDoubt = len(s.Doubts) > at.doubtsBefore
-		e.Result, e.guarded = resultOf(s), s.Guarded
-		if atRisk := r.risks.total(s.Targets); atRisk > e.AtRisk {
-			e.AtRisk, e.newRisk = atRisk, true
-		}
-	})
-	if errors.Is(failure, replay.ErrTargetLost) || e.AtRisk > 0 || at.sawShortfall.Load() || status.Expired > 0 {
-		e.counted = false
-	}
-	e.Coverage = status.Coverage
-	e.Lacking = at.selector.Lacking
-	e.FilterHint = at.selector.Hint()
-	e.Matched = max(at.movedBefore+int(at.matched.Load()), e.Moved)
-	e.FailedAgain = min(at.failedAgain+r.watcher.lastCount(), e.Moved)
-	if !at.selector.Satisfied() {
-		e.Uncertain = at.scope.Uncertain
-	}
-
-	if r.request.Action == plan.Undo && e.unmet > 0 && cmp.Or(failure, e.gap) == nil {
-		e.vanished = r.explainUnmet(e.unmet)
-	}
-
-	r.result, r.err = e.judge()
+	r.result, r.err = judge(addUp(r.ID, r.order.Request, r.parts), r.parts, ctx.Err() != nil, r.resumed)
 	if incomplete, ok := errors.AsType[*Incomplete](r.err); ok {
-		incomplete.Request, incomplete.Vhost = r.request, r.Looks.Holder.NamedVhost
+		if errors.Is(incomplete.Cause, ErrStopped) {
+			incomplete.Cause = WhyStopped(ctx)
+			r.result.Error = incomplete.Cause.Error()
+		}
+		incomplete.Request = r.order.Request
+		incomplete.Request.Parts = nil // A new plan starts from the names.
 	}
-	// A node can die behind a connection that stays sound, and forget its last acknowledgements. The only sign
-	// is then a publish or a release that went wrong, so the next attempt must look for them.
-	mayHaveCrashed := !r.result.Finished && (wasLeftInDoubt || errors.Is(releaseErr, broker.ErrLost))
-	interrupted := mayHaveCrashed || r.past != nil && r.past.interrupted
-	if err := r.journal.Close(r.result.End(interrupted)); err != nil && r.err == nil {
-		r.err = problem.Partial(&Incomplete{Result: r.result, Cause: err, Next: ResumeRun})
-	}
+	r.err = closeJournal(r.index, r.result, false, r.err)
 }
 
-// explainUnmet is the error of an undo that has not found so many messages. It is nil if this machine's own
-// runs have moved them on.
-func (r *Run) explainUnmet(unmet int) error {
-	if r.request.Source.Name == "" {
-		return fmt.Errorf("run %s no longer has the originals of %s", r.request.Undoes, text.Count(unmet, "message"))
+// judge gives the result, and an error unless all went well in every queue. As for one queue, the error is
+// a refusal if guards kept everything back, a plain failure if no queue could be begun, and otherwise partial.
+func judge(result Result, parts []*part, stopped, resumed bool) (Result, error) {
+	troubled := 0
+	for _, o := range result.Parts {
+		if o.Troubled() {
+			troubled++
+		}
 	}
-	vanished, err := r.vanished(r.request.Undoes)
-	left := plan.Request{Select: replay.Selection{Exact: vanished}}.Size()
-	if err != nil || left == 0 {
-		return err
-	}
-	return fmt.Errorf("%s that were parked are no longer in %q. If nobody has moved or handled them, put back their originals: %s",
-		text.Count(min(left, unmet), "message"), r.request.Source.Name,
-		text.Command(r.Looks.Holder.NamedVhost, "undo", journal.WholeOf(r.request.Undoes), "--allow", string(hazard.Duplicate)))
-}
-
-// gap says what the run could not get at, or is nil.
-func (r *Run) gap(at *attempt, coverage source.Coverage) error {
-	switch p := r.order.Plan; {
-	case p != nil && p.Unseen() != nil && r.past == nil:
-		return p.Unseen()
-	case at.satisfied():
-		return nil
-	case at.unreachable > 0:
-		return &UnreachableError{at.unreachable}
-	case at.metAll() && coverage.Elsewhere == 0:
-		return nil
-	case coverage.Ended && coverage.Skipped() != nil:
-		return nil //nolint:nilerr // The run was forced past those, and has nothing left to resume. judge tells of them.
-	case coverage.Capped && at.scope.Uncertain > 0:
-		return nil // The cap is full of what may have arrived since. judge tells of those, and a new plan reads on.
-	case coverage.Capped && r.request.Rotate && at.overtaken > 0:
-		return fmt.Errorf("%s has priorities, so rotated messages come back ahead of the rest until %w; leave out --rotate, and raise --max-held",
-			r.request.Source, source.ErrCapped)
-	}
-	return coverage.Gap()
-}
-
-// judge gives the result, and an error unless all went well. The error is a refusal if guards kept
-// every message back, a plain failure if nothing has changed, and otherwise partial.
-func (e ending) judge() (Result, error) {
-	result, cause := e.Result, cmp.Or(e.failure, e.gap)
-	if cause == nil {
-		result.Gone = e.unmet
-	} else {
-		result.Matched, result.Uncertain = max(result.Matched, e.planned), 0
-	}
-	result.Stayed = result.Matched - result.Moved
-	result.Finished = cause == nil && result.Stayed <= e.ruledOut+e.repeats
-
-	next := e.next(result, cause)
-	switch {
-	case cause != nil:
-	case result.Skipped() != nil:
-		cause = result.Skipped()
-	case e.vanished != nil:
-		cause, e.counted = e.vanished, false
-	case e.newRisk && result.Stayed == 0:
-		cause = errors.New("a target may not have kept all that it was sent")
-	case result.Uncertain > 0:
-		cause = fmt.Errorf("the queue may have changed after the run began: %s may have arrived since, and were left alone", text.Count(result.Uncertain, "message"))
-	case result.FailedAgain > 0 && e.canary:
-		cause = fmt.Errorf("%s of the replayed messages failed again and came back; they need a new run", text.Number(result.FailedAgain))
-	}
-	if e.releaseErr != nil {
-		cause = errors.Join(cause, e.releaseErr)
-	}
-	if cause == nil && result.Stayed == 0 {
+	if troubled == 0 {
 		return result, nil
 	}
-	result.Error = ""
-	if cause != nil {
-		result.Error = cause.Error()
+	e := &Incomplete{Next: ResumeRun, Counted: true}
+	e.Cause = fmt.Errorf("%s of %s did not go through", text.Number(troubled), text.Count(len(parts), "queue"))
+	if stopped && !result.Finished {
+		e.Cause = ErrStopped
 	}
-
-	err := &Incomplete{Result: result, Cause: cause, Next: next, Counted: e.counted && e.releaseErr == nil}
-	_, outOfReach := errors.AsType[*UnreachableError](e.failure)
+	switch {
+	case result.Finished:
+		e.Next = PlanAnew
+	case !slices.ContainsFunc(result.Parts, func(p Part) bool { return !p.Finished && p.Next != RestoreOrAbandon }):
+		e.Next = RestoreOrAbandon
+	}
+	refused, begun := true, resumed || stopped
+	var first error
+	for i, p := range parts {
+		first = cmp.Or(first, p.err)
+		begun = begun || p.hasJournal() || p.err == nil
+		refused = refused && problem.Refused(p.err) && !problem.IsPartial(p.err)
+		if result.Parts[i].Troubled() {
+			own, ran := errors.AsType[*Incomplete](p.err)
+			e.Counted = e.Counted && ran && own.Counted
+		}
+	}
 	untouched := result.Moved+result.Rotated+len(result.InDoubt) == 0
-	switch {
-	case untouched && cause == nil && e.guarded == result.Stayed:
-		return result, problem.Refuse(err)
-	case untouched && e.failure != nil && e.releaseErr == nil && !outOfReach:
-		return result, err
+	if !begun && !slices.ContainsFunc(parts, func(p *part) bool { return problem.IsPartial(p.err) }) {
+		// A run for one queue would have ended before it had a journal. This one must not lie in wait for
+		// a resume that is meant for another.
+		result.Finished, result.Abandoned, e.Next = true, true, Nothing
 	}
-	return result, problem.Partial(err)
-}
-
-func (e ending) next(result Result, cause error) Next {
-	_, refusedOverLimit := errors.AsType[*hold.LimitError](cause)
+	result.Error = e.Cause.Error()
+	e.Result = result
+	_, misused := errors.AsType[*problem.UsageError](first)
 	switch {
-	case result.Finished && result.Stayed+result.Uncertain > e.repeats:
-		return PlanAnew
-	case result.Finished, errors.Is(cause, source.ErrCapped): // Resuming would stop at the same place.
-		return Nothing
-	case e.lastDelivery || refusedOverLimit:
-		return ProtectAndResume
-	case cause == nil:
-		return MendAndResume
+	case untouched && refused:
+		return result, problem.Refuse(e)
+	case result.Abandoned && misused:
+		return result, problem.Usage(e)
+	case result.Abandoned:
+		return result, e
 	}
-	return ResumeRun
+	return result, problem.Partial(e)
 }

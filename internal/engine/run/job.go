@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
@@ -26,6 +27,7 @@ import (
 // ask it the same questions, which is why what was previewed is what runs.
 type job struct {
 	*Runner
+	shared      *shared
 	request     plan.Request
 	destination *vhost.Client
 	// broker is where the source is, or for a file where the target is.
@@ -34,6 +36,32 @@ type job struct {
 	// strategy is set once the source is open, since only then is it known what that is.
 	strategy strategy
 }
+
+// shared is what the jobs of one plan or one run have in common. It is safe for concurrent use.
+type shared struct {
+	// sources counts the jobs.
+	sources  int
+	rooms    sync.Map
+	warnings sync.Map
+}
+
+// roomsIn returns the one count of the free room in a destination's queues. A source that is alone needs none.
+func (s *shared) roomsIn(destination *vhost.Client) *replay.Rooms {
+	if s.sources < 2 {
+		return nil
+	}
+	rooms, _ := s.rooms.LoadOrStore([2]string{destination.Settings.Profile, destination.Settings.Vhost}, new(replay.Rooms))
+	return rooms.(*replay.Rooms)
+}
+
+// warn gives each warning once, however many of a vhost's queues it holds for.
+func (s *shared) warn(rn *Runner, text string) {
+	if _, given := s.warnings.LoadOrStore([2]string{rn.Vhost.Settings.Vhost, text}, true); !given {
+		rn.Events(Warning{text})
+	}
+}
+
+func (j *job) warn(text string) { j.shared.warn(j.Runner, text) }
 
 // Check finds the mistakes in a request that need no broker.
 func (rn *Runner) Check(request plan.Request) error {
@@ -54,16 +82,16 @@ func (rn *Runner) editor(request *plan.Request) (*edit.Editor, error) {
 }
 
 // prepare checks a request and its target. It takes nothing and writes nothing.
-func (rn *Runner) prepare(ctx context.Context, request plan.Request) (*job, error) {
+func (rn *Runner) prepare(ctx context.Context, request plan.Request, shared *shared) (*job, error) {
 	editor, err := rn.editor(&request)
 	if err != nil {
 		return nil, err
 	}
-	j := &job{Runner: rn, request: request}
+	j := &job{Runner: rn, shared: shared, request: request}
 	if j.destination, err = rn.Destination(request.Target); err != nil {
 		return nil, err
 	}
-	holdsAndSends := request.Source.Name != "" && !request.Source.Stream && request.Action != plan.Discard
+	holdsAndSends := !request.Source.IsCopied() && request.Action != plan.Discard
 	if holdsAndSends && j.destination == rn.Vhost {
 		if err := rn.Vhost.CheckChannels(ctx, true); err != nil {
 			return nil, fmt.Errorf("%s %s: %w", request.Action, request.Source, err)
@@ -101,7 +129,7 @@ func (j *job) locate(ctx context.Context) (replay.Site, error) {
 			return replay.Site{}, err
 		}
 	}
-	site := replay.Site{Broker: j.destination.Broker, User: j.destination.Settings.User, Rooms: j.request.Rooms, Patience: j.Timeout}
+	site := replay.Site{Broker: j.destination.Broker, User: j.destination.Settings.User, Rooms: j.shared.roomsIn(j.destination), Patience: j.Timeout}
 	site.Topology, _ = j.destination.Topology(ctx) // The mover treats what it cannot learn as unknown.
 	if j.broker.Is(to) {
 		site.Source = queue

@@ -23,24 +23,24 @@ func likeness(l *letter.Letter) (hash uint64, byID bool) {
 }
 
 // expect notes a message that is about to be sent.
-func (w *watcher) expect(l *letter.Letter) {
+func (m *monitor) expect(l *letter.Letter) {
 	hash, _ := likeness(l)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.sent == nil {
-		w.sent = map[uint64]bool{}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.sent == nil {
+		m.sent = map[uint64]bool{}
 	}
-	w.sent[hash] = true
+	m.sent[hash] = true
 }
 
 // hasLostItsStamps reports whether an arrival with no stamps is like a message that the run has sent. An equal
 // body counts only where the consumer's own code has set it aside, since the broker and the frameworks keep headers.
-func (w *watcher) hasLostItsStamps(l *letter.Letter) bool {
+func (m *monitor) hasLostItsStamps(l *letter.Letter) bool {
 	if _, _, stamped := convention.Replayed(l.Content()); stamped {
 		return false
 	}
 	hash, byID := likeness(l)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.sent[hash] && (byID || l.Failure().IsHandMade())
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.sent[hash] && (byID || l.Failure().IsHandMade())
 }

@@ -1,15 +1,13 @@
 package run
 
 import (
-	"context"
-	"encoding/json"
-	"fmt"
-	"time"
+	"errors"
 
-	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/problem"
 )
 
 // Part is one queue's result in a run over many. Its Run is empty if it has no journal.
@@ -23,56 +21,147 @@ type Part struct {
 // Troubled reports whether anything is left to do or to explain in the queue.
 func (p Part) Troubled() bool { return !p.Finished || p.Stayed > 0 || p.Error != "" }
 
-// Enrolment is one queue's share of a run over many.
-type Enrolment struct {
-	ID      string
-	Request plan.Request
-	// Began is when the whole run did. What has failed since then is no business of the part's.
-	Began time.Time
-	// Depth is how many messages the queue had then. A request that lists its messages needs none.
-	Depth int
+// stage is how far a part has come in this process.
+type stage uint8
+
+const (
+	// partUnlisted has no journal yet, and partListed has one.
+	partUnlisted stage = iota
+	partListed
+	// partPassed has had its turn, and no transfer came of it.
+	partPassed
+	// partMoving has a transfer with its source open, and partEnded has that transfer's result.
+	partMoving
+	partEnded
+)
+
+// part is one source in a run, or in the record of one.
+type part struct {
+	plan.Part
+	id    string
+	stage stage
+	// The fields down to evicted are read from its journal.
+	result Result
+	// size is the number of messages that it lists, and limit the most that it may move if it lists none.
+	size, limit int
+	reaches     []string
+	evicted     int
+
+	// listed is set if this process has read the queue to list the messages.
+	listed   *listing
+	transfer *transfer
+	err      error
 }
 
-// Enrol writes a part's journal and takes nothing. When the part has its turn, Resume runs it, and so
-// keeps it to the messages that were there when the whole run began, however long it has waited.
-func (rn *Runner) Enrol(ctx context.Context, e Enrolment) error {
-	j, err := rn.prepare(ctx, e.Request)
+// listing is what was learnt of a queue on the way to a list of its messages.
+type listing struct {
+	source.Coverage
+	lacking    int
+	filterHint string
+}
+
+// loadParts reads what each part's journal says so far.
+func (rn *Runner) loadParts(id string, request plan.Request) []*part {
+	parts := make([]*part, len(request.Parts))
+	for i, planned := range request.Parts {
+		p := &part{Part: planned, id: journal.PartID(id, i)}
+		if p.Request != nil {
+			p.size = p.Request.Size()
+		}
+		if rn.Journals.Has(p.id) {
+			p.stage = partListed
+			p.err = p.load(rn.readRecord(p.id))
+		}
+		parts[i] = p
+	}
+	return parts
+}
+
+func (p *part) load(record *Record, err error) error {
 	if err != nil {
 		return err
 	}
-	request, from := j.request, j.request.Source
-	if request.Undoes != "" {
-		lock, err := rn.Journals.LockRun(request.Undoes)
-		if err != nil {
-			return err
-		}
-		defer lock.Close()
-		if err := rn.refuseSecondUndo(request); err != nil {
-			return err
-		}
-	}
-	listed, size := request.Select.Exact != nil, request.Size()
-	if from.Name != "" && !from.Stream && (!listed || size > 0) {
-		// The management API may have died with its node by the part's turn. Whatever goes wrong here, that
-		// turn will meet too, and report.
-		if facts, err := rn.Looks.Holder.Learn(ctx, from.Name, from.Assume); err == nil {
-			request.Source.Assume = facts.Statement()
-		}
-	}
-	encoded, err := json.Marshal(request)
-	if err != nil {
-		return err
-	}
-	var depth topology.Fact[int]
-	if !listed {
-		depth = topology.Known(e.Depth)
-	}
-	err = rn.Journals.Enrol(journal.Header{
-		Run: e.ID, Started: e.Began, Action: string(request.Action), Operator: rn.Operator, Broker: j.broker, Source: from.String(),
-		Undoes: request.Undoes, Reads: from.Run, Copies: from.Name == "" || from.Stream, Exact: listed,
-	}, encoded, depth, journal.End{Finished: listed && size == 0, Matched: size, Stayed: size})
-	if err != nil {
-		return fmt.Errorf("nothing was changed, because %w", err)
-	}
+	p.stage, p.result, p.evicted = partListed, record.Result, record.Evicted
+	p.size = record.Request.Size()
+	p.limit = record.Request.Select.Limit
+	p.reaches = record.Request.Reaches
 	return nil
+}
+
+func (r *Run) reload(p *part) (err error) {
+	record, err := r.runner.readRecord(p.id)
+	r.set(func() { err = p.load(record, err) })
+	return err
+}
+
+func (p *part) hasJournal() bool { return p.stage != partUnlisted }
+
+// isOver reports whether resume has nothing to do. An abandoned undo may be the only way back for the
+// rest of its messages, and so can go on.
+func (p *part) isOver() bool {
+	return p.Skipped || p.result.Finished && (!p.result.Abandoned || p.result.Action != plan.Undo)
+}
+
+// isWaiting reports whether the part is yet to have its turn in this attempt.
+func (p *part) isWaiting() bool { return p.stage == partListed && p.err == nil && !p.isOver() }
+
+func (p *part) claim(request plan.Request) claim {
+	c := claimOf(p.Part)
+	c.alone = p.reaches == nil
+	into := p.Vhost
+	if request.Target.Profile != "" {
+		into = "" // It is the same one for all the parts.
+	}
+	for _, name := range p.reaches {
+		c.reaches = append(c.reaches, source.Place{Vhost: into, Queue: name})
+	}
+	return c
+}
+
+// outcome is the part as a result shows it.
+func (p *part) outcome(action plan.Action) Part {
+	o := Part{Place: p.Place, Result: p.result}
+	if !p.hasJournal() {
+		o.Result = Result{Action: action, Source: p.Queue, Finished: p.Skipped}
+		o.Total = p.Depth
+	}
+	if p.isOver() && !p.Skipped && p.stage != partEnded {
+		o.Coverage = source.Coverage{} // Coverage is that of the last attempt, which had no need to read it.
+	}
+	if !o.Finished && p.stage != partEnded {
+		o.Matched = max(o.Matched, p.size)
+		o.Stayed = o.Matched - o.Moved
+	}
+	// A run for a list of messages reads only as far as the last of them.
+	if p.listed != nil {
+		o.Coverage, o.Lacking, o.FilterHint = p.listed.Coverage, p.listed.lacking, p.listed.filterHint
+	}
+	incomplete, ran := errors.AsType[*Incomplete](p.err)
+	_, overLimit := errors.AsType[*hold.LimitError](p.err)
+	_, misused := errors.AsType[*problem.UsageError](p.err)
+	switch {
+	case ran:
+		o.Next = incomplete.Next
+	case misused && !p.hasJournal():
+		o.Finished, o.Error = true, p.err.Error() // The request does not fit this source, and never will.
+	case errors.Is(p.err, hold.ErrNoSource):
+		o.Next, o.Error = RestoreOrAbandon, p.err.Error()
+	case overLimit:
+		o.Next, o.Error = ProtectAndResume, p.err.Error()
+	case p.err != nil:
+		o.Next, o.Error = ResumeRun, p.err.Error()
+	case !o.Finished:
+		o.Next = ResumeRun
+	}
+	if o.Error == "" && p.Unseen != "" {
+		o.Error = "not covered in full: " + p.Unseen
+	}
+	return withLists(o)
+}
+
+// withLists makes the lists of a part that has none empty, for the sake of JSON.
+func withLists(o Part) Part {
+	o.InDoubt = append([]journal.Ref{}, o.InDoubt...)
+	o.Targets, o.Reasons = plan.AddLines(nil, o.Targets), plan.AddLines(nil, o.Reasons)
+	return o
 }

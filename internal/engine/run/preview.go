@@ -1,8 +1,11 @@
 package run
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io"
+	"slices"
 
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/look"
@@ -12,13 +15,122 @@ import (
 	"github.com/acemq/acemq-tui/replay"
 )
 
-// Preview reads a request's source and works out what would happen. A queue stays held by the look
-// that is returned, so that a run can act on the very messages that were seen. Close the look.
-func (rn *Runner) Preview(ctx context.Context, request plan.Request) (*plan.Plan, *look.Look, error) {
-	j, err := rn.prepareToPreview(ctx, request)
-	if err != nil {
-		return nil, nil, err
+// Preview reads a request's sources and works out what would happen.
+//
+// A queue that is alone stays held by the look that is returned, so that a run can act on the very messages that were
+// seen. Close that look. Many queues could not all be held, so each is let go and the look is nil: their run takes
+// the planned messages again, by their ids.
+func (rn *Runner) Preview(ctx context.Context, request plan.Request) (_ *plan.Plan, held *look.Look, err error) {
+	p, err := rn.planParts(ctx, request, func(j *job, _ int) (*plan.Plan, error) {
+		own, l, err := j.previewSource(ctx)
+		if err == nil && request.Source.Many != nil {
+			return own, l.Close()
+		} else if err == nil {
+			held = l
+		}
+		return own, err
+	})
+	return p, held, err
+}
+
+// PreviewRows works out what a request would do to the rows that a look has read, whether or not it still holds them.
+// It takes nothing from the broker. members has the look at each of the request's parts.
+func (rn *Runner) PreviewRows(ctx context.Context, request plan.Request, members ...*look.Look) (*plan.Plan, error) {
+	return rn.planParts(ctx, request, func(j *job, i int) (*plan.Plan, error) {
+		l := members[i]
+		if err := j.adopt(l); err != nil {
+			return nil, err
+		}
+		// The operator sees the coverage, and acts on what is in view.
+		return j.preview(ctx, l, true, func(visit func(*letter.Letter) error) error {
+			return look.IgnoreEnd(l.Each(ctx, l.Candidates(j.request.Select), func(_ int, m *letter.Letter) error { return visit(m) }))
+		})
+	})
+}
+
+// planParts makes one plan of those that preview makes for the part at each index. preview may return an error along
+// with a plan. Among many, a queue that cannot be planned is a gap in the plan.
+func (rn *Runner) planParts(ctx context.Context, request plan.Request, preview func(j *job, index int) (*plan.Plan, error)) (*plan.Plan, error) {
+	if request.Source.Range.Follow {
+		return nil, problem.Usagef("--follow has no end to preview: run it with --yes")
 	}
+	if err := rn.Check(request); err != nil {
+		return nil, err
+	}
+	here, err := rn.identity(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	parts := rn.partsOf(request)
+	common := &shared{sources: len(parts)}
+	previews := make([]plan.PartPlan, len(parts))
+	left := request.Select.Limit
+	rn.Each(ctx, parts, left > 0, func(i int) {
+		own, limited := request.For(parts[i]), request.Select.Limit > 0 && parts[i].Request == nil
+		if limited && left == 0 {
+			return
+		}
+		if limited {
+			own.Select.Limit = left
+		}
+		o := &previews[i]
+		o.Part = parts[i]
+		var j *job
+		if j, o.Err = rn.preparePart(ctx, parts[i], own, common); o.Err == nil {
+			o.Plan, o.Err = preview(j, i)
+		}
+		if limited && o.Plan != nil {
+			left -= min(mostSelected(o.Plan), left)
+		}
+	})
+	previews = slices.DeleteFunc(previews, func(o plan.PartPlan) bool { return o.Plan == nil && o.Err == nil })
+	if request.Source.Many == nil && len(previews) == 1 {
+		return previews[0].Plan, previews[0].Err
+	}
+	if err := cmp.Or(ctx.Err(), commonFailure(previews)); err != nil {
+		return nil, err
+	}
+	return plan.Combine(request, here, previews), nil
+}
+
+// preparePart is prepare in a part's own vhost.
+func (rn *Runner) preparePart(ctx context.Context, part plan.Part, own plan.Request, common *shared) (*job, error) {
+	if part.Skipped {
+		return nil, problem.Refuse(errors.New(part.Unseen))
+	}
+	there, err := rn.In(part.Vhost)
+	if err != nil {
+		return nil, err
+	}
+	return there.prepare(ctx, own, common)
+}
+
+// commonFailure returns the error that every queue has met alike. Such an error, as for a misspelt
+// target, is the request's and no queue's.
+func commonFailure(previews []plan.PartPlan) error {
+	for _, o := range previews {
+		if o.Plan != nil || problem.Refused(o.Err) || problem.IsPartial(o.Err) {
+			return nil
+		}
+	}
+	if len(previews) == 0 {
+		return nil
+	}
+	return previews[0].Err
+}
+
+// mostSelected is how many messages the run of a plan for one queue could select. Where the plan is
+// only a sample, that is every message that it has not seen, too.
+func mostSelected(p *plan.Plan) int {
+	s := p.Summary()
+	if !p.IsSample() {
+		return s.Matched
+	}
+	return s.Matched + s.Total + s.Elsewhere - s.Scanned
+}
+
+// previewSource opens the job's source and reads it. Close the look.
+func (j *job) previewSource(ctx context.Context) (*plan.Plan, *look.Look, error) {
 	l, err := j.open(ctx, journal.Copied{})
 	if err != nil {
 		return nil, nil, err
@@ -36,30 +148,6 @@ func (rn *Runner) Preview(ctx context.Context, request plan.Request) (*plan.Plan
 		return nil, nil, err
 	}
 	return p, l, nil
-}
-
-// PreviewRows works out what a request would do to the rows that a look has read, whether or not it
-// still holds them. The request's Source is the look's.
-func (rn *Runner) PreviewRows(ctx context.Context, l *look.Look, request plan.Request) (*plan.Plan, error) {
-	request.Source = l.Source
-	j, err := rn.prepareToPreview(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	if err := j.adopt(l); err != nil {
-		return nil, err
-	}
-	// The operator sees the coverage, and acts on what is in view.
-	return j.preview(ctx, l, true, func(visit func(*letter.Letter) error) error {
-		return look.IgnoreEnd(l.Each(ctx, l.Candidates(request.Select), func(_ int, m *letter.Letter) error { return visit(m) }))
-	})
-}
-
-func (rn *Runner) prepareToPreview(ctx context.Context, request plan.Request) (*job, error) {
-	if request.Source.Range.Follow {
-		return nil, problem.Usagef("--follow has no end to preview: run it with --yes")
-	}
-	return rn.prepare(ctx, request)
 }
 
 // preview decides on each message that read shows it. onlyInView means that no other is meant.

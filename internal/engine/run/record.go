@@ -27,16 +27,36 @@ type Record struct {
 	Evicted int          `json:"originals_evicted,omitempty"`
 	Journal string       `json:"journal"`
 	Request plan.Request `json:"-"`
-	// Troubles are as the last attempt at a run over many queues left them.
-	Troubles []journal.Trouble `json:"-"`
+	// troubles are as the last attempt at a run over many queues left them.
+	troubles []journal.Trouble
 }
 
-// Record reads a run's journal. The start of the run's id is enough.
+// Record reads a run's journal, and adds what its parts have done. The start of the run's id is enough.
 func (rn *Runner) Record(id string) (*Record, error) {
 	id, err := rn.Journals.Find(id)
 	if err != nil {
 		return nil, err
 	}
+	record, err := rn.readRecord(id)
+	if err != nil || record.Request.Source.Many == nil {
+		return record, err
+	}
+	own, parts := record.Result, rn.loadParts(id, record.Request)
+	record.Result = addUp(id, record.Request, parts)
+	record.Finished, record.Abandoned, record.Error = own.Finished, own.Abandoned, own.Error
+	for _, p := range parts {
+		record.Evicted += p.evicted
+	}
+	for _, t := range record.troubles {
+		if t.Part >= 0 && t.Part < len(parts) {
+			record.Parts[t.Part].Error = t.Error
+		}
+	}
+	return record, nil
+}
+
+// readRecord reads one journal, by its whole id.
+func (rn *Runner) readRecord(id string) (*Record, error) {
 	s, err := rn.Journals.Load(id)
 	if err != nil {
 		return nil, err
@@ -47,7 +67,7 @@ func (rn *Runner) Record(id string) (*Record, error) {
 	}
 	r.Total = s.Depth
 	if s.End != nil {
-		r.Ended, r.Troubles = s.End.At, s.End.Troubles
+		r.Ended, r.troubles = s.End.At, s.End.Troubles
 	}
 	if err := json.Unmarshal(s.Request, &r.Request); err != nil {
 		return r, fmt.Errorf("the journal of run %s has no readable request: %w", id, err)
@@ -59,7 +79,7 @@ func (rn *Runner) Record(id string) (*Record, error) {
 var ErrNothingToResume = errors.New("nothing to resume")
 
 // Unfinished returns the record of a run that can be resumed: the one named, or for "" the newest on
-// this broker. For a finished run it returns the record along with ErrNothingToResume.
+// this broker. For a finished run it returns the record along with ErrNothingToResume. A part stands for its whole run.
 func (rn *Runner) Unfinished(ctx context.Context, id string) (*Record, error) {
 	if id == "" {
 		var err error
@@ -67,26 +87,33 @@ func (rn *Runner) Unfinished(ctx context.Context, id string) (*Record, error) {
 			return nil, err
 		}
 	}
-	record, err := rn.Record(id)
+	record, err := rn.Record(journal.WholeOf(id))
 	switch {
 	case err != nil:
 		return nil, err
-	case record.Abandoned && record.Action == plan.Undo:
-		// It may be the only way back for the rest, since no other undo may take its place.
-	case record.Abandoned:
-		return record, fmt.Errorf("%w: run %s was abandoned", ErrNothingToResume, record.Run)
 	case record.Finished:
-		return record, fmt.Errorf("%w: run %s is finished", ErrNothingToResume, record.Run)
 	case record.Action == plan.Protect:
 		return nil, problem.Refusef("run %s may or may not have set its policy: run %s again", record.Run, record.Command)
 	case record.Action == plan.Offsets:
 		return nil, problem.Refusef("run %s may have set only some of its offsets: set them again, or put back the old ones with acemq-tui undo %[1]s", record.Run)
 	case record.Action == plan.Publish:
 		return nil, problem.Refusef("run %s may or may not have published its message, and has not kept it: look for it in %s before you publish it again", record.Run, record.Source)
-	case rn.hasUndo(record.Run):
-		return nil, errUndone(record.Run)
 	}
-	return record, nil
+	return record, rn.whyNotResumable(record.Result)
+}
+
+func (rn *Runner) whyNotResumable(r Result) error {
+	switch {
+	case r.Abandoned && r.Action == plan.Undo:
+		// It may be the only way back for the rest, since no other undo may take its place.
+	case r.Abandoned:
+		return fmt.Errorf("%w: run %s was abandoned", ErrNothingToResume, r.Run)
+	case r.Finished:
+		return fmt.Errorf("%w: run %s is finished", ErrNothingToResume, r.Run)
+	case rn.hasUndo(r.Run):
+		return problem.Refusef("run %s has been undone, and resuming it would take those messages out again", r.Run)
+	}
+	return nil
 }
 
 // Open returns those of the runs that a resume could go on with, once they are no longer running.

@@ -161,15 +161,15 @@ func (j *job) addSendings(sent sentBefore, run string, how overlap) error {
 
 // inheritedDoubts counts by id the messages of the source that an unfinished run may have sent. If this run sends
 // one, it lists it as in doubt too, so that no duplicate is known only to a receipt that nobody is reading.
-func (r *Run) inheritedDoubts(l *look.Look) map[message.ID]int {
+func (t *transfer) inheritedDoubts(l *look.Look) map[message.ID]int {
 	doubts := map[message.ID]int{}
-	runs, _ := r.Journals.List()
+	runs, _ := t.Journals.List()
 	for _, s := range runs {
 		isOpen := (!s.End.Finished || s.End.Abandoned) && !s.Running && s.End.InDoubt > 0
-		if !isOpen || s.Source != l.Source.String() || !s.Broker.Is(r.broker) {
+		if !isOpen || s.Source != l.Source.String() || !s.Broker.Is(t.broker) {
 			continue
 		}
-		if state, err := r.Journals.Load(s.Run); err == nil {
+		if state, err := t.Journals.Load(s.Run); err == nil {
 			for _, ref := range state.InDoubt() {
 				doubts[ref.ID]++
 			}
@@ -180,16 +180,16 @@ func (r *Run) inheritedDoubts(l *look.Look) map[message.ID]int {
 
 // doubtsOfUndone are the messages that the undone run may have copied without removing them. An undo takes back
 // only what is known to have moved, and no resume can follow it, so it is the last to tell of these.
-func (r *Run) doubtsOfUndone() ([]journal.Ref, error) {
-	state, err := r.Journals.Load(r.request.Undoes)
+func (t *transfer) doubtsOfUndone() ([]journal.Ref, error) {
+	state, err := t.Journals.Load(t.request.Undoes)
 	if err != nil || len(state.InDoubt()) == 0 {
 		return nil, err
 	}
-	runs, _ := r.Journals.List()
-	if slices.ContainsFunc(undosOf(runs, r.request.Undoes), func(s journal.Summary) bool { return s.Run != r.ID }) {
+	runs, _ := t.Journals.List()
+	if slices.ContainsFunc(undosOf(runs, t.request.Undoes), func(s journal.Summary) bool { return s.Run != t.id }) {
 		return nil, nil
 	}
-	moved, err := r.moved(r.request.Undoes)
+	moved, err := t.moved(t.request.Undoes)
 	if err != nil {
 		return nil, err
 	}

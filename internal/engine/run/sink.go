@@ -16,23 +16,23 @@ import (
 // declareParking waits for the first message that needs the queue, so that a selection that
 // matches nothing creates nothing.
 func (at *attempt) declareParking(ctx context.Context) error {
-	site := at.run.mover.Site
+	site := at.transfer.mover.Site
 	if site.WillDeclare == "" {
 		return nil
 	}
-	at.run.risks.add(site.WillDeclare, at.movedBefore) // What earlier attempts parked has gone with the queue.
+	at.transfer.risks.add(site.WillDeclare, at.movedBefore) // What earlier attempts parked has gone with the queue.
 	if err := site.Broker.DeclareQueue(ctx, site.WillDeclare, parkingArguments(at.look.Lease.Facts())); err != nil {
 		return problem.Needing(fmt.Sprintf("configure permission on %q, or a parking queue that exists", site.WillDeclare), err)
 	}
-	return at.run.mover.ReadBack(ctx)
+	return at.transfer.mover.ReadBack(ctx)
 }
 
 // targetDepth asks even after a run was told to stop, as what is in flight depends on the answer.
-func (r *Run) targetDepth(q topology.Queue) topology.Fact[broker.Depth] {
+func (t *transfer) targetDepth(q topology.Queue) topology.Fact[broker.Depth] {
 	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
 	defer cancel()
 	for pause := 25 * time.Millisecond; ; pause *= 2 {
-		depth, err := r.destination.Depth(ctx, q.Name)
+		depth, err := t.destination.Depth(ctx, q.Name)
 		// A quorum queue that is being deleted looks empty and unused for a moment before it goes.
 		dying := err == nil && depth == broker.Depth{} && q.Type != topology.Classic && q.Type != topology.Stream
 		switch {

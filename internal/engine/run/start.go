@@ -1,16 +1,13 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
-	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/look"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
@@ -23,119 +20,140 @@ import (
 // Order is what to start.
 type Order struct {
 	Request plan.Request
-	// Plan is set if the request was previewed, and Look is then where that was done. The run uses the
-	// look if it still holds its messages, and releases it afterwards unless KeepHolding is set.
-	Plan        *plan.Plan
-	Look        *look.Look
-	KeepHolding bool
+	// Plan is set if the request was previewed, and Look is then where that was done. The run uses the look if it still
+	// holds its messages, and releases it afterwards, unless it is being Browsed.
+	Plan    *plan.Plan
+	Look    *look.Look
+	Browsed bool
 	// Visit, if set, sees each selected message once.
 	Visit func(*letter.Letter)
 }
 
-// Start begins a run. Cancelling ctx stops it once what is in flight has settled. After an error
-// nothing has changed.
+// Start begins a run. Cancelling ctx stops it once what is in flight has settled. After an error nothing has changed.
 func (rn *Runner) Start(ctx context.Context, order Order) (*Run, error) {
-	j, err := rn.prepare(ctx, order.Request)
+	request := order.Request
+	if err := rn.Check(request); err != nil {
+		return nil, err
+	}
+	here, err := rn.identity(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{job: j, order: order, done: make(chan struct{})}
-	l, err := r.start(ctx)
+	r := rn.newRun(order)
+	var alone *transfer
+	err = rn.onlyOnce(request, here, func() (err error) {
+		if request.Source.Many == nil {
+			alone, err = r.begin(ctx)
+		} else {
+			r.index, err = rn.createJournal(request, here, rn.Describe(request))
+		}
+		return err
+	})
 	if err != nil {
-		r.unlock()
 		return nil, err
 	}
-	go r.drive(ctx, l)
+	return r.launch(ctx, alone)
+}
+
+// Resume goes on with an unfinished run, whose request may have another pace by now. Its result is that of the whole
+// run. writeOff takes messages that have not come back to be gone.
+func (rn *Runner) Resume(ctx context.Context, id string, request plan.Request, writeOff bool) (_ *Run, err error) {
+	r := rn.newRun(Order{Request: request})
+	r.resumed, r.writeOff = true, writeOff
+	var alone *transfer
+	if request.Source.Many == nil {
+		r.parts[0].id = id
+		alone, err = r.takeUp(ctx, r.parts[0], request)
+	} else {
+		r.index, err = rn.reopenUnfinished(id)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.launch(ctx, alone)
+}
+
+func (rn *Runner) newRun(order Order) *Run {
+	r := &Run{runner: rn, order: order, done: make(chan struct{})}
+	for _, planned := range rn.partsOf(order.Request) {
+		r.parts = append(r.parts, &part{Part: planned})
+	}
+	r.shared = &shared{sources: len(r.parts)}
+	canaries := replay.OneCanary
+	if order.Request.Source.Many != nil {
+		canaries = replay.CanaryPerTarget
+	}
+	r.Pacer = replay.NewPacer(order.Request.Pace, canaries)
+	return r
+}
+
+// launch sets off a run that has either its index or, for a source that is alone, that source's transfer.
+func (r *Run) launch(ctx context.Context, alone *transfer) (*Run, error) {
+	if alone != nil {
+		r.ID = alone.id
+		r.parts[0].stage, r.parts[0].transfer = partMoving, alone
+	} else if err := r.beginIndex(); err != nil {
+		return nil, err
+	}
+	go r.drive(ctx)
 	return r, nil
 }
 
-// start returns the source, locked, once the run has a journal.
-func (r *Run) start(ctx context.Context) (*look.Look, error) {
-	if err := r.lockQueue(); err != nil {
-		return nil, err
+func (r *Run) beginIndex() error {
+	r.index.Read(func(s *journal.State) { r.ID, r.began = s.Run, s.Started })
+	r.parts = r.runner.loadParts(r.ID, r.order.Request)
+	depth := 0
+	for _, p := range r.parts {
+		depth += p.Depth
 	}
-	once, err := r.LockRepeats(r.request)
+	err := r.index.Begin(depth)
 	if err != nil {
-		return nil, err
-	}
-	if once != nil {
-		defer once.Close()
-	}
-	l, err := r.acquire(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err = r.refuseRepeat(l); err == nil {
-		err = r.beginJournal(l)
-	}
-	if err != nil {
-		l.Unlock()
-		if l != r.order.Look {
-			_ = l.Close() // It has taken nothing.
-		}
-		return nil, err
-	}
-	return l, nil
-}
-
-// lockQueue keeps this machine's other runs off the source until the run ends. A source that is only copied from
-// is locked for one target, since two runs that overlap cannot learn from each other's journal what has been sent.
-func (r *Run) lockQueue() error {
-	from, to := r.request.Source, r.request.Target
-	name := from.Name
-	switch isCopied := from.Name == "" || from.Stream; {
-	case r.request.Shared, isCopied && (r.request.Undoes != "" || r.request.Allowed().Has(hazard.Duplicate)):
-		return nil
-	case isCopied:
-		name = strings.Join([]string{cmp.Or(from.Digest, from.String()), to.Profile, to.Queue, to.Exchange, to.JMS}, "\x00")
-	}
-	lock, err := r.Journals.LockQueue(r.broker, name)
-	if errors.Is(err, journal.ErrRunning) {
-		return fmt.Errorf("%s %s: %w; wait for it (acemq-tui history shows it)", r.request.Action, from, err)
-	}
-	if err == nil {
-		r.locks = append(r.locks, lock)
+		r.index.Unlock()
 	}
 	return err
 }
 
-func (r *Run) unlock() {
-	for _, lock := range r.locks {
-		_ = lock.Close()
-	}
-}
-
-// LockRepeats locks what a request may do only once: undo a run, or apply a saved plan. The lock is nil
-// for any other request.
+// onlyOnce calls record, which writes a request's journal, unless the request would repeat what may be done only once:
+// undo a run, or copy what a saved plan lists.
 //
-// Two runs that check for each other at the same moment would both find nothing. So hold the lock from
-// the check until the journal, which the other would find, has been written.
-func (rn *Runner) LockRepeats(request plan.Request) (lock io.Closer, err error) {
+// Two runs that check for each other at the same moment would both find nothing. So a lock is held from the check
+// until the journal, which the other would find, has been written.
+func (rn *Runner) onlyOnce(request plan.Request, here journal.Broker, record func() error) (err error) {
+	var lock io.Closer
 	switch {
 	case request.Undoes != "":
 		lock, err = rn.Journals.LockRun(request.Undoes)
 	case request.SavedAs != "":
 		lock, err = rn.Journals.LockPlan(request.SavedAs)
+	default:
+		return record()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s %s: %w", request.Action, request.Source, err)
+		return fmt.Errorf("%s %s: %w", request.Action, request.Source, err)
 	}
-	return lock, nil
+	defer lock.Close()
+	if request.Undoes == "" {
+		err = rn.refuseSecondApply(request, here)
+	} else if request.Source.Many == nil { // Each part of an undo comes here by itself.
+		err = rn.refuseSecondUndo(request)
+	}
+	if err != nil {
+		return err
+	}
+	return record()
 }
 
-// refuseRepeat keeps a run from sending again what an earlier one has sent. Only a source from which
-// nothing is removed needs this: in a queue, the messages would be gone.
-func (r *Run) refuseRepeat(l *look.Look) error {
-	if r.request.Undoes != "" {
-		return r.refuseSecondUndo(r.request)
-	}
-	if r.request.SavedAs == "" || r.request.Again || l.Lease != nil {
+// refuseSecondApply keeps a saved plan from sending again what it has sent. Only a source from which nothing is
+// removed needs this: in a queue, the messages would be gone.
+func (rn *Runner) refuseSecondApply(request plan.Request, here journal.Broker) error {
+	copies := slices.ContainsFunc(rn.partsOf(request), func(p plan.Part) bool { return p.Request != nil && p.Request.Source.IsCopied() })
+	if request.Again || !copies {
 		return nil
 	}
-	runs, _ := r.Journals.List()
+	runs, _ := rn.Journals.List()
 	i := slices.IndexFunc(runs, func(s journal.Summary) bool {
 		sentAny := s.End.Moved+s.End.InDoubt > 0 || s.Running
-		return s.Plan == r.request.SavedAs && s.Broker.Is(r.broker) && sentAny
+		return s.Plan == request.SavedAs && s.IsFor(here) && sentAny
 	})
 	switch {
 	case i < 0:
@@ -146,90 +164,83 @@ func (r *Run) refuseRepeat(l *look.Look) error {
 	return problem.Refusef("this plan has already been applied in part, by run %s. To send the rest, run: acemq-tui resume %[1]s", runs[i].Run)
 }
 
-// acquire returns the source, locked: the plan's own look if that still holds its messages, or a new one.
-func (r *Run) acquire(ctx context.Context) (*look.Look, error) {
-	if l := r.order.Look; l != nil && l.Lease != nil {
-		if r.request.Shared || r.request.Rotate && r.order.KeepHolding {
-			// The other hosts are to have their part of what was previewed, and a rotation would put
-			// back, one by one, the very rows that are being browsed.
-			if err := l.Release(wholeQueueNeeded); err != nil {
-				return nil, err
-			}
-		}
-		l.Lock()
-		if l.Holds() {
-			err := r.adopt(l)
-			if err != nil {
-				l.Unlock()
-			}
-			return l, err
-		}
-		l.Unlock()
-		// A lease that has lost its connection must have ended before its queue is taken again.
-		_ = l.Release(hold.ConnectionLost) // Events have told of it.
-	}
-	l, err := r.open(ctx, journal.Copied{})
+// createJournal starts the journal of a whole run.
+func (rn *Runner) createJournal(request plan.Request, here journal.Broker, command string) (*journal.Writer, error) {
+	encoded, err := json.Marshal(request)
 	if err != nil {
 		return nil, err
 	}
-	r.request.Source = l.Source
-	if r.order.Plan == nil {
-		for _, text := range slices.Concat(l.Warnings, r.notes(r.request, l)) {
-			r.Events(Warning{text})
+	header := rn.header(request, here)
+	header.Command = command
+	rn.Journals.Prune()
+	w, err := rn.Journals.Create(header, encoded)
+	if err != nil {
+		return nil, fmt.Errorf("%s %s: nothing was changed, because %w", request.Action, request.Source, err)
+	}
+	return w, nil
+}
+
+// header has what the history needs of a request without reading it.
+func (rn *Runner) header(request plan.Request, here journal.Broker) journal.Header {
+	from := request.Source
+	return journal.Header{
+		Action: string(request.Action), Operator: rn.Operator, Broker: here, Source: from.String(),
+		Undoes: request.Undoes, Plan: request.SavedAs, Rule: request.Rule, Reads: from.Run, Digest: from.Digest,
+		Copies: from.IsCopied(), Exact: request.Select.Exact != nil,
+		Parts: len(request.Parts), NamesVhosts: from.Many != nil && from.Many.NamesVhosts(),
+	}
+}
+
+// reopenJournal locks a run's journal to go on with it. If another process has it, the error names the run.
+func (rn *Runner) reopenJournal(id string) (*journal.Writer, error) {
+	w, err := rn.Journals.Reopen(id)
+	if errors.Is(err, journal.ErrRunning) {
+		return nil, fmt.Errorf("run %s: %w", id, err)
+	}
+	return w, err
+}
+
+// reopenUnfinished is reopenJournal for a resume. The operator may have been at a prompt while another command
+// finished or undid the run.
+func (rn *Runner) reopenUnfinished(id string) (*journal.Writer, error) {
+	w, err := rn.reopenJournal(id)
+	if err != nil {
+		return nil, err
+	}
+	var result Result
+	w.Read(func(s *journal.State) { result = resultOf(s) })
+	if err := rn.whyNotResumable(result); err != nil {
+		w.Unlock()
+		return nil, err
+	}
+	return w, nil
+}
+
+// Abandon closes an unfinished run and each of its parts, and moves nothing. What was in flight stays listed as in doubt.
+func (rn *Runner) Abandon(id string) (Result, error) {
+	w, err := rn.reopenJournal(id)
+	if err != nil {
+		return Result{}, err
+	}
+	record, err := rn.Record(id)
+	if record == nil {
+		w.Unlock()
+		return Result{}, err
+	}
+	result := record.Result
+	if result.Finished {
+		w.Unlock()
+		return result, fmt.Errorf("%w: run %s is finished", ErrNothingToResume, id)
+	}
+	for _, part := range result.Parts {
+		if part.Run == "" || part.Finished {
+			continue
+		}
+		if _, err := rn.Abandon(part.Run); err != nil {
+			w.Unlock()
+			return Result{}, err
 		}
 	}
-	l.Lock()
-	return l, nil
-}
-
-const wholeQueueNeeded hold.Reason = "a run needed the whole queue"
-
-func (r *Run) beginJournal(l *look.Look) error {
-	described := r.request
-	if p := r.order.Plan; p != nil && p.Asked().Exact == nil {
-		described.Select = p.Asked()
-	}
-	if l.Lease != nil {
-		r.request.Source.Assume = l.Lease.Facts().Statement()
-	}
-	request, err := json.Marshal(r.request)
-	if err != nil {
-		return err
-	}
-	r.Journals.Prune()
-	r.journal, err = r.Journals.Create(journal.Header{
-		Action: string(r.request.Action), Operator: r.Operator, Broker: r.broker, Source: r.request.Source.String(),
-		Undoes: r.request.Undoes, Plan: r.request.SavedAs, Rule: r.request.Rule, Reads: r.request.Source.Run, Digest: r.request.Source.Digest,
-		Copies: l.Lease == nil, Exact: r.request.Select.Exact != nil, Command: r.Describe(described),
-	}, request)
-	if err != nil {
-		return fmt.Errorf("%s %s: nothing was changed, because %w", r.request.Action, r.request.Source, err)
-	}
-	r.attach()
-	status := l.Status()
-	if err := r.journal.Begin(status.Total + status.Elsewhere - status.Removed); err != nil {
-		r.journal.Unlock()
-		return err
-	}
-	return nil
-}
-
-// attach makes ready what needs the journal.
-func (r *Run) attach() {
-	r.journal.Read(func(s *journal.State) { r.ID, r.started = s.Run, s.Started })
-	r.mover.Run = r.ID
-	r.mover.From = cmp.Or(r.mover.From, r.request.Source.String())
-	r.size = r.request.Size()
-	r.watcher = &watcher{run: r, failedIn: map[string]int{}}
-	if leader := r.request.Leader; leader != nil {
-		r.Pacer = leader.Follower(r.destination.Settings.Vhost, r.watcher, r.watcher.of)
-	} else {
-		r.Pacer = replay.NewPacer(r.request.Pace, r.watcher)
-	}
-	if r.order.Plan == nil && !r.request.Previewed {
-		r.sums.OnWarning = func(text string) { r.Events(Warning{text}) }
-	}
-	if pace := r.request.Pace; r.request.Observed || pace.Canary > 0 || pace.MaxTargetDepth > 0 {
-		r.sums.OnQueue = r.watcher.add
-	}
+	result.Finished, result.Abandoned = true, true
+	return result, w.Close(result.End(false))
 }

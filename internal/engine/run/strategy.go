@@ -65,10 +65,10 @@ type copying struct{ leaving }
 func (copying) kind() reconcile.Kind { return reconcile.Moving }
 
 func (copying) open(_ context.Context, at *attempt) error {
-	if at.run.past == nil {
+	if at.transfer.past == nil {
 		return nil
 	}
-	at.run.past.interrupted = false // It held nothing.
+	at.transfer.past.interrupted = false // It held nothing.
 	return at.close(reconcile.Close(at.recall(), reconcile.Observation{}))
 }
 
@@ -86,9 +86,9 @@ type inPlace struct{ leaving }
 func (inPlace) kind() reconcile.Kind { return reconcile.Moving }
 
 func (inPlace) open(ctx context.Context, at *attempt) error {
-	r := at.run
-	at.lists = r.request.Select.Exact == nil // A fixed selection is a list already.
-	return at.survey(ctx, readsAhead(r.request, at.look.Status().Total, r.Looks.Holder.MaxHeld, at.look.Lease.Facts()))
+	t := at.transfer
+	at.lists = t.request.Select.Exact == nil // A fixed selection is a list already.
+	return at.survey(ctx, readsAhead(t.request, at.look.Status().Total, t.Looks.Holder.MaxHeld, at.look.Lease.Facts()))
 }
 
 // readsAhead reports whether a run takes its whole queue before it moves anything.
@@ -139,7 +139,7 @@ func (rotating) open(ctx context.Context, at *attempt) error {
 func (rotating) meet(at *attempt, item replay.Item) reconcile.Admission { return at.admit(item) }
 
 func (rotating) passOver(ctx context.Context, at *attempt, item replay.Item) (*replay.Step, error) {
-	step, err := at.run.mover.SetAside(ctx, item.Letter)
+	step, err := at.transfer.mover.SetAside(ctx, item.Letter)
 	if err != nil {
 		return nil, fmt.Errorf("message %s cannot be rotated: %w", item.ID(), err)
 	}
@@ -163,19 +163,19 @@ func (sharing) meet(at *attempt, item replay.Item) reconcile.Admission { return 
 
 // isOwn reports whether a message in the source is one that this run has already sent: its copy, or
 // a replay that has failed again. In a shared run, another host's replay counts too.
-func (r *Run) isOwn(l *letter.Letter) bool {
-	if l.KeptBy == r.ID {
+func (t *transfer) isOwn(l *letter.Letter) bool {
+	if l.KeptBy == t.id {
 		return true
 	}
-	if r.request.Action != plan.Replay {
+	if t.request.Action != plan.Replay {
 		return false
 	}
 	from, at, replayed := convention.Replayed(l.Content())
-	if !replayed || from != r.mover.From {
+	if !replayed || from != t.mover.From {
 		return false
 	}
-	began := r.started.Truncate(time.Millisecond)
-	if r.strategy.kind() == reconcile.Sharing {
+	began := t.started.Truncate(time.Millisecond)
+	if t.strategy.kind() == reconcile.Sharing {
 		return !at.Before(began.Add(-sharedMemory))
 	}
 	return !at.Before(began) && !at.After(time.Now())

@@ -22,9 +22,9 @@ import (
 // survey reads as much of a queue as an attempt must know before it moves anything, and sets the
 // attempt's scope. With ahead set, that is all of it.
 func (at *attempt) survey(ctx context.Context, ahead bool) (err error) {
-	r := at.run
-	switch kind := r.strategy.kind(); {
-	case r.request.Select.Exact != nil:
+	t := at.transfer
+	switch kind := t.strategy.kind(); {
+	case t.request.Select.Exact != nil:
 	case kind == reconcile.Moving, kind == reconcile.Rotating:
 		at.scope = reconcile.AtTheStart()
 		at.look.Lease.WatchDepth()
@@ -33,7 +33,7 @@ func (at *attempt) survey(ctx context.Context, ahead bool) (err error) {
 	}
 	var o reconcile.Observation
 	switch {
-	case r.past != nil:
+	case t.past != nil:
 		o, err = at.reconcile(ctx, ahead)
 	case ahead:
 		o, err = at.observeAll(ctx)
@@ -42,7 +42,7 @@ func (at *attempt) survey(ctx context.Context, ahead bool) (err error) {
 		return err
 	}
 	if fresh := at.scope.List(o.Sightings); len(fresh) > 0 {
-		return r.journal.Saw(fresh)
+		return t.journal.Saw(fresh)
 	}
 	return nil
 }
@@ -50,7 +50,7 @@ func (at *attempt) survey(ctx context.Context, ahead bool) (err error) {
 // reconcile closes the entries that an earlier attempt left open, and bounds the run to the messages
 // that were there when it began. It returns what is in the queue afterwards.
 func (at *attempt) reconcile(ctx context.Context, ahead bool) (o reconcile.Observation, err error) {
-	r, past := at.run, at.recall()
+	t, past := at.transfer, at.recall()
 	switch {
 	case past.NeedsWholeQueue() || ahead:
 		o, err = at.observeOnceReturned(ctx, past)
@@ -66,7 +66,7 @@ func (at *attempt) reconcile(ctx context.Context, ahead bool) (o reconcile.Obser
 	if at.unreachable > 0 && past.HasConfirmed() {
 		return o, &UnreachableError{at.unreachable} // Those that seem to be gone may be among them.
 	}
-	r.past.interrupted = r.past.interrupted && at.unreachable > 0
+	t.past.interrupted = t.past.interrupted && at.unreachable > 0
 	at.countFailedAgain(o)
 
 	verdict := reconcile.Close(past, o)
@@ -74,19 +74,19 @@ func (at *attempt) reconcile(ctx context.Context, ahead bool) (o reconcile.Obser
 		return o, err
 	}
 	o = o.Without(verdict.Remove)
-	if r.request.Select.Exact == nil {
+	if t.request.Select.Exact == nil {
 		at.scope = reconcile.Bound(at.recall(), o)
 	}
 	if at.scope.Later > 0 {
-		r.Events(LeftAlone{Queue: r.request.Source.Name, Count: at.scope.Later})
+		t.Events(LeftAlone{Queue: t.request.Source.Name, Count: at.scope.Later})
 	}
 	return o, nil
 }
 
 func (at *attempt) recall() (past reconcile.Past) {
-	r := at.run
-	r.journal.Read(func(s *journal.State) { past = reconcile.Recall(s, r.strategy.kind()) })
-	past.Interrupted, past.BrokerLost = r.past.interrupted, r.past.brokerLost
+	t := at.transfer
+	t.journal.Read(func(s *journal.State) { past = reconcile.Recall(s, t.strategy.kind()) })
+	past.Interrupted, past.BrokerLost = t.past.interrupted, t.past.brokerLost
 	return past
 }
 
@@ -105,7 +105,7 @@ func (at *attempt) close(verdict reconcile.Verdict) error {
 	if err != nil {
 		return err
 	}
-	if err := at.run.journal.Report(outcome); err != nil {
+	if err := at.transfer.journal.Report(outcome); err != nil {
 		return err
 	}
 	tags := make([]broker.Tag, len(verdict.Remove))
@@ -121,7 +121,7 @@ func (at *attempt) close(verdict reconcile.Verdict) error {
 			return err
 		}
 	}
-	return at.run.journal.Settled(verdict.Settled())
+	return at.transfer.journal.Settled(verdict.Settled())
 }
 
 // observe adds to an observation, up to the end or the cap. If wanted is not nil, it stops as soon
@@ -178,7 +178,7 @@ func (at *attempt) observeOnceReturned(ctx context.Context, past reconcile.Past)
 		if o, err = at.observe(ctx, o, nil); err != nil {
 			return o, err
 		}
-		if time.Now().After(at.run.past.returnsBy) || !past.MayStillReturn(o) {
+		if time.Now().After(at.transfer.past.returnsBy) || !past.MayStillReturn(o) {
 			return o, nil
 		}
 		if err := wait.For(ctx, 100*time.Millisecond); err != nil {
@@ -195,20 +195,20 @@ func (at *attempt) observeOnceReturned(ctx context.Context, past reconcile.Past)
 // sighting describes the message at a position. It leaves out the message_id, and the time of failure unless
 // something depends on it.
 func (at *attempt) sighting(l *letter.Letter, position int) reconcile.Sighting {
-	r, drift := at.run, at.look.Lease.Drift(position)
+	t, drift := at.transfer, at.look.Lease.Drift(position)
 	seen := reconcile.Sighting{
-		Ref: journal.Ref{ID: l.ID()}, Own: r.isOwn(l), Redelivered: l.Redelivered, PutBack: l.KeptBy != "",
+		Ref: journal.Ref{ID: l.ID()}, Own: t.isOwn(l), Redelivered: l.Redelivered, PutBack: l.KeptBy != "",
 		Grown: drift.Grown, Shrunk: drift.Shrunk,
 	}
 	if at.rankOf != nil {
 		seen.Urgent, seen.Rank = l.Properties.Priority > 0, at.rankOf(l.Properties.Priority)
 	}
-	if r.past != nil || r.request.Shared || seen.Urgent || drift != (broker.Drift{}) {
+	if t.past != nil || t.request.Shared || seen.Urgent || drift != (broker.Drift{}) {
 		failure := l.Failure()
 		seen.Dated = failure.Moment == convention.Failed && !failure.At.IsZero()
-		seen.Later = seen.Dated && failure.At.After(r.started)
+		seen.Later = seen.Dated && failure.At.After(t.started)
 		// The broker's own record has whole seconds.
-		seen.Earlier = seen.Dated && failure.At.Before(r.started.Truncate(time.Second))
+		seen.Earlier = seen.Dated && failure.At.Before(t.started.Truncate(time.Second))
 	}
 	return seen
 }
@@ -226,12 +226,12 @@ func (at *attempt) account(past reconcile.Past, o reconcile.Observation) {
 		held = max(held, missing-dropped)
 	}
 	switch {
-	case held > 0 && past.NeedsWholeQueue() && !at.run.past.writeOff:
+	case held > 0 && past.NeedsWholeQueue() && !at.transfer.past.writeOff:
 		at.unreachable = held
-	case missing > held || missing > 0 && at.run.past.writeOff:
+	case missing > held || missing > 0 && at.transfer.past.writeOff:
 		at.missing = missing
 		if unexplained := missing - dropped; unexplained > 0 {
-			at.run.Events(Shortfall{Queue: queue.Name, Count: unexplained})
+			at.transfer.Events(Shortfall{Queue: queue.Name, Count: unexplained})
 		}
 	}
 }
@@ -239,9 +239,9 @@ func (at *attempt) account(past reconcile.Past, o reconcile.Observation) {
 // countFailedAgain counts the replayed messages that are back in the source. Where the tail is out of
 // sight, the last attempt's count stands.
 func (at *attempt) countFailedAgain(o reconcile.Observation) {
-	r := at.run
-	at.failedAgain = r.past.failedAgain
-	if o.Whole && r.request.Action == plan.Replay && r.strategy.kind() == reconcile.Moving {
+	t := at.transfer
+	at.failedAgain = t.past.failedAgain
+	if o.Whole && t.request.Action == plan.Replay && t.strategy.kind() == reconcile.Moving {
 		own := slices.DeleteFunc(slices.Clone(o.Sightings), func(s reconcile.Sighting) bool { return !s.Own })
 		at.failedAgain = len(own)
 	}

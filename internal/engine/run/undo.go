@@ -31,8 +31,8 @@ func (e *UndoneError) Error() string {
 	return fmt.Sprintf("run %s has already been undone, by run %s", e.Run, e.By.Run)
 }
 
-// Undo returns the request that puts back what a run discarded or parked, less what earlier undos
-// have put back.
+// Undo returns the request that puts back what a run discarded or parked, each message into the queue that it came
+// from, less what earlier undos have put back.
 func (rn *Runner) Undo(ctx context.Context, run string, allowed hazard.Set) (plan.Request, error) {
 	record, err := rn.Record(run)
 	if err != nil {
@@ -41,6 +41,60 @@ func (rn *Runner) Undo(ctx context.Context, run string, allowed hazard.Set) (pla
 	if err := record.Undoable(); err != nil {
 		return plan.Request{}, err
 	}
+	if record.Parts == nil {
+		return rn.undoQueue(ctx, record, allowed)
+	}
+	if err := rn.CheckSame(ctx, record.Request, record.Broker, "run "+record.Run, allowed); err != nil {
+		return plan.Request{}, err
+	}
+	// One that was cut short has the rest to itself, even in the queues that it has not reached.
+	runs, _ := rn.Journals.List()
+	for _, s := range runs {
+		if s.Undoes == record.Run && !s.End.Finished {
+			return plan.Request{}, &UndoneError{Run: record.Run, By: s}
+		}
+	}
+	request := plan.Request{
+		Action: plan.Undo, Undoes: record.Run, Allow: allowed, Parts: []plan.Part{},
+		Source: source.Source{Many: record.Request.Source.Many}, Select: replay.Selection{All: true},
+	}
+	var undone *UndoneError
+	for _, done := range record.Parts {
+		if done.Moved+len(done.InDoubt) == 0 {
+			continue
+		}
+		own, err := rn.undoPart(ctx, done, allowed)
+		if earlier, ok := errors.AsType[*UndoneError](err); ok {
+			undone = &UndoneError{Run: record.Run, By: earlier.By}
+			undone.By.Run = journal.WholeOf(undone.By.Run)
+			if !earlier.By.End.Finished || earlier.By.End.Abandoned {
+				return plan.Request{}, undone
+			}
+			continue
+		}
+		if err != nil {
+			return plan.Request{}, fmt.Errorf("%s: %w", done.Queue, err)
+		}
+		request.Parts = append(request.Parts, plan.Part{Place: done.Place, Depth: done.Moved, Request: &own})
+	}
+	if len(request.Parts) == 0 && undone != nil {
+		return plan.Request{}, undone
+	}
+	return request, nil
+}
+
+func (rn *Runner) undoPart(ctx context.Context, done Part, allowed hazard.Set) (plan.Request, error) {
+	runner, err := rn.In(done.Vhost)
+	if err != nil {
+		return plan.Request{}, err
+	}
+	own, err := runner.Undo(ctx, done.Run, allowed)
+	own.Reaches = []string{own.Source.String(), own.Target.Queue}
+	return own, err
+}
+
+// undoQueue is Undo for a run, or a part of one, that took from one queue.
+func (rn *Runner) undoQueue(ctx context.Context, record *Record, allowed hazard.Set) (_ plan.Request, err error) {
 	runs, _ := rn.Journals.List()
 	undos := undosOf(runs, record.Run)
 	if nothingToUndo(record.Moved, undos) {

@@ -122,8 +122,8 @@ type Covered struct {
 	Matched int `json:"matched"`
 	// Error says why the queue was not read, or not all of it.
 	Error string `json:"error,omitempty"`
-	// Only a joint look sets the rest. Refused is the hazard that kept the queue from being read. Limited means
-	// that it has a delivery limit, which leaves LooksLeft if the queue was read.
+	// Refused is the hazard that kept the queue from being read. Limited means that it has a delivery limit,
+	// which leaves LooksLeft if the queue was read.
 	Refused   hazard.Name `json:"-"`
 	Limited   bool        `json:"-"`
 	LooksLeft int         `json:"-"`

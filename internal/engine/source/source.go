@@ -53,6 +53,10 @@ func (s Source) Check() (err error) {
 	return err
 }
 
+// IsCopied reports whether the source is a file, a stream or a run's originals, from which nothing is removed.
+// A stream that was named like a queue is known for one only once it has been opened.
+func (s Source) IsCopied() bool { return s.Many == nil && (s.Name == "" || s.Stream) }
+
 func (s Source) String() string {
 	if s.Run != "" {
 		return "run " + s.Run

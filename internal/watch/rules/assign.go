@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
-	"github.com/acemq/acemq-tui/internal/engine/estate"
+	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
@@ -45,7 +45,7 @@ func (d *Duty) WhyLive(r *Rule, l *letter.Letter) string {
 
 // guardOfNamed is the guard of a queue that a rule names in full. That vouches for any queue but one that is seen
 // to be a work queue: whoever wrote the rule is not there to see the backlog of an outage.
-func guardOfNamed(q estate.Queue) *convention.LiveGuard {
+func guardOfNamed(q source.Queue) *convention.LiveGuard {
 	if q.Role == convention.Retry || !q.Is(convention.Live) {
 		return nil
 	}
@@ -60,8 +60,8 @@ func guardOfNamed(q estate.Queue) *convention.LiveGuard {
 // Nobody is there to see what a glob has matched, so it takes less here than on the command line.
 // It takes no work queue, even while that has no consumer, since that is how an outage looks. It takes
 // a parking queue only if it is written for them, as "*.parked" is and "orders.*" is not.
-func (f *File) Assign(queues []estate.Queue) (duties map[string]*Duty, matched map[string]bool) {
-	queues = slices.DeleteFunc(slices.Clone(queues), func(q estate.Queue) bool { return q.Type == topology.Stream })
+func (f *File) Assign(queues []source.Queue) (duties map[string]*Duty, matched map[string]bool) {
+	queues = slices.DeleteFunc(slices.Clone(queues), func(q source.Queue) bool { return q.Type == topology.Stream })
 	duties, matched = map[string]*Duty{}, map[string]bool{}
 	duty := func(name string) *Duty {
 		if duties[name] == nil {
@@ -70,7 +70,7 @@ func (f *File) Assign(queues []estate.Queue) (duties map[string]*Duty, matched m
 		return duties[name]
 	}
 	named, _ := f.Named()
-	byName := make(map[string]estate.Queue, len(queues))
+	byName := make(map[string]source.Queue, len(queues))
 	for i := range queues {
 		q := &queues[i]
 		if f.parksIn(q.Queue) || convention.ParkingQueue(q.Queue) == q.Queue {
@@ -121,11 +121,11 @@ func (f *File) parksIn(queue string) bool {
 }
 
 // resolve returns the names of the queues that some names and globs mean, each once. It notes which of them mean any.
-func resolve(patterns []string, queues []estate.Queue, matched map[string]bool) (names []string) {
-	mayHaveConsumers := func(estate.Place) topology.Fact[int] { return topology.Fact[int]{} }
+func resolve(patterns []string, queues []source.Queue, matched map[string]bool) (names []string) {
+	mayHaveConsumers := func(source.Place) topology.Fact[int] { return topology.Fact[int]{} }
 	for _, pattern := range patterns {
 		// A pattern that matches nothing is no error here: its queue may be declared later.
-		set, _ := estate.Resolve(estate.Scope{Names: []string{pattern}}, nil, queues, mayHaveConsumers)
+		set, _ := source.Resolve(source.Scope{Names: []string{pattern}}, nil, queues, mayHaveConsumers)
 		patternRole, _ := convention.Classify(pattern)
 		for _, q := range set.Queues {
 			if q.Queue == pattern || q.Role != convention.Parking || patternRole == convention.Parking {
@@ -142,7 +142,7 @@ func resolve(patterns []string, queues []estate.Queue, matched map[string]bool) 
 func (f *File) MayComeLater(pattern string) bool {
 	parks := func(r *Rule) bool { return r.ParkQueue == "" && slices.Contains(r.Actions(), Park) }
 	role, _ := convention.Classify(pattern)
-	return role == convention.Parking && estate.IsGlob(pattern) && slices.ContainsFunc(f.Rules, parks)
+	return role == convention.Parking && source.IsGlob(pattern) && slices.ContainsFunc(f.Rules, parks)
 }
 
 // AssignArchived is the duty for a message of an archive, which was read in the named queue. If it does
@@ -155,7 +155,7 @@ func (f *File) AssignArchived(queue string) *Duty {
 	if role != convention.Parking {
 		role = convention.DeadLetter // Only the broker could tell otherwise.
 	}
-	duties, _ := f.Assign([]estate.Queue{{Place: estate.Place{Queue: queue}, Role: role}})
+	duties, _ := f.Assign([]source.Queue{{Place: source.Place{Queue: queue}, Role: role}})
 	return cmp.Or(duties[queue], &Duty{})
 }
 
@@ -168,5 +168,5 @@ func (f *File) Named() (names []string, ok bool) {
 		names = append(names, a.Queues...)
 	}
 	slices.Sort(names)
-	return slices.Compact(names), len(names) > 0 && !slices.ContainsFunc(names, estate.IsGlob)
+	return slices.Compact(names), len(names) > 0 && !slices.ContainsFunc(names, source.IsGlob)
 }

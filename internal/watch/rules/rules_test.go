@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
-	"github.com/acemq/acemq-tui/internal/engine/estate"
+	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/format/payload"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
@@ -163,14 +163,14 @@ rules = [
 }
 
 func TestWhatAGlobReaches(t *testing.T) {
-	var queues []estate.Queue
+	var queues []source.Queue
 	for name, role := range map[string]convention.Role{
 		"orders": convention.Work, "orders.retry": convention.Retry, "orders.dlq": convention.DeadLetter,
 		"orders.parked": convention.Parking, "later.dlq": convention.DeadLetter,
 	} {
-		queues = append(queues, estate.Queue{Place: estate.Place{Queue: name}, Role: role})
+		queues = append(queues, source.Queue{Place: source.Place{Queue: name}, Role: role})
 	}
-	queues = append(queues, estate.Queue{Place: estate.Place{Queue: "log.dlq"}, Role: convention.DeadLetter, Type: topology.Stream})
+	queues = append(queues, source.Queue{Place: source.Place{Queue: "log.dlq"}, Role: convention.DeadLetter, Type: topology.Stream})
 	for pattern, want := range map[string]string{
 		"*": "orders.dlq", "*.dlq": "orders.dlq", "orders*": "orders.dlq", "*.parked": "orders.parked",
 		"orders": "orders", "later.dlq": "later.dlq", "log.dlq": "", "nothing.*": "",

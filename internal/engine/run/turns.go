@@ -1,4 +1,4 @@
-package estate
+package run
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/engine/source"
 )
 
 const (
@@ -29,7 +30,7 @@ type claim struct {
 	messages int
 	bytes    int64
 	// reaches are the queues that nothing else may be at meanwhile. With alone set, that is any queue.
-	reaches []Place
+	reaches []source.Place
 	alone   bool
 }
 
@@ -45,7 +46,7 @@ func claimOf(part plan.Part) claim {
 // free room each has measured; if one fed the other's source; or if their messages could fail into one
 // queue, where a canary could not tell whose they were.
 func (c claim) meets(other claim) bool {
-	return c.alone || other.alone || slices.ContainsFunc(c.reaches, func(p Place) bool { return slices.Contains(other.reaches, p) })
+	return c.alone || other.alone || slices.ContainsFunc(c.reaches, func(p source.Place) bool { return slices.Contains(other.reaches, p) })
 }
 
 // next returns the index of the waiting claim whose turn it is, or -1. A claim that is larger than the
@@ -104,45 +105,45 @@ func (b budget) share(ctx context.Context, claims []claim, work func(i int)) {
 //
 // Where connections or channels are rationed, the queues go one by one, and so need no more than one queue
 // does. Four at once might be let in, and then find no connection left for a renewal.
-func (e *Estate) takeTurns(ctx context.Context, parts []plan.Part, claims []claim, oneByOne bool, work func(i int)) {
-	limits := e.Home.Looks.Holder.Options
+func (rn *Runner) takeTurns(ctx context.Context, parts []plan.Part, claims []claim, oneByOne bool, work func(i int)) {
+	limits := rn.Looks.Holder.Options
 	b := budget{queues: atOnce, messages: limits.MaxHeld, bytes: limits.MaxHeldBytes}
 	vhosts := make([]string, len(parts))
 	for i, part := range parts {
 		vhosts[i] = part.Vhost
 	}
-	if !oneByOne && (len(parts) == 0 || !e.Home.Vhost.IsRationed(ctx, vhosts)) {
+	if !oneByOne && len(parts) > 1 && !rn.Vhost.IsRationed(ctx, vhosts) {
 		b.share(ctx, claims, work)
 		return
 	}
 	b.queues = 1
 	b.share(ctx, claims, func(i int) {
-		e.enter(parts[i].Vhost)
+		rn.enter(parts[i].Vhost)
 		work(i)
 	})
 }
 
 // enter hangs up on the vhost that was entered before, if that is another. A login's limits cover all its
 // vhosts, and a client connects again when it has to.
-func (e *Estate) enter(vhost string) {
-	e.mu.Lock()
-	left := cmp.Or(e.entered, e.Home.Vhost.Settings.Vhost)
-	e.entered = vhost
-	e.mu.Unlock()
+func (rn *Runner) enter(vhost string) {
+	rn.mu.Lock()
+	left := cmp.Or(rn.entered, rn.Vhost.Settings.Vhost)
+	rn.entered = vhost
+	rn.mu.Unlock()
 	if left == vhost {
 		return
 	}
-	if runner, err := e.In(left); err == nil {
+	if runner, err := rn.In(left); err == nil {
 		runner.Vhost.Broker.Close()
 	}
 }
 
 // Each calls read with the index of each part, in order and a few at a time, so that what they hold
 // together stays within the hold cap. read must let go of its queue before it returns.
-func (e *Estate) Each(ctx context.Context, parts []plan.Part, oneByOne bool, read func(i int)) {
+func (rn *Runner) Each(ctx context.Context, parts []plan.Part, oneByOne bool, read func(i int)) {
 	claims := make([]claim, len(parts))
 	for i, part := range parts {
 		claims[i] = claimOf(part)
 	}
-	e.takeTurns(ctx, parts, claims, oneByOne, read)
+	rn.takeTurns(ctx, parts, claims, oneByOne, read)
 }

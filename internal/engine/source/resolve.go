@@ -1,9 +1,4 @@
-// Package estate is many queues taken as one: which queues some names and globs mean, what was
-// covered of each, and one plan and one run over them all.
-//
-// It adds no way to take or to remove a message. Each queue has a look, a plan and a run of its own,
-// under the same rules as if it were alone, and this package decides only when each has its turn.
-package estate
+package source
 
 import (
 	"fmt"
@@ -11,16 +6,9 @@ import (
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
-	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
-)
-
-// Scope and Place are declared in package source, since plans and journals store them.
-type (
-	Scope = source.Scope
-	Place = source.Place
 )
 
 // Queue is a queue as it was listed. If it was only named, and no listing was needed, its Type and
@@ -227,4 +215,12 @@ func (r *resolution) set() (set Set) {
 	slices.SortFunc(set.Queues, func(a, b Queue) int { return a.Compare(b.Place) })
 	slices.SortFunc(set.LeftOut, func(a, b Omission) int { return a.Compare(b.Place) })
 	return set
+}
+
+// Depth is how many messages the set's queues were listed with.
+func (s Set) Depth() (n int) {
+	for _, q := range s.Queues {
+		n += q.Depth
+	}
+	return n
 }

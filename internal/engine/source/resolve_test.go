@@ -1,4 +1,4 @@
-package estate
+package source
 
 import (
 	"errors"

@@ -1,0 +1,138 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/engine/look"
+	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/engine/reconcile"
+	"github.com/acemq/acemq-tui/internal/system/wait"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+// A broker takes back a killed client's messages at once, but those of a connection that was cut
+// on the way only when its heartbeats have run out. From 4.3, a quorum queue waits a minute for a
+// node that has died.
+const (
+	killedHoldPatience = 5 * time.Second
+	lostHoldPatience   = 40 * time.Second
+	deadNodePatience   = 80 * time.Second
+)
+
+// takeUp starts the transfer of a part that has a journal, where that journal ends.
+func (r *Run) takeUp(ctx context.Context, p *part, request plan.Request) (*transfer, error) {
+	j, err := r.runner.preparePart(ctx, p.Part, request, r.shared)
+	if err != nil {
+		return nil, err
+	}
+	t := &transfer{job: j, past: &past{writeOff: r.writeOff}, order: Order{Plan: r.order.Plan}}
+	if t.opened, err = t.resume(ctx, p.id, r.Pacer); err != nil {
+		if t.journal != nil {
+			t.journal.Unlock()
+		}
+		t.unlock()
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *transfer) resume(ctx context.Context, id string, pacer *replay.Pacer) (_ *look.Look, err error) {
+	if err := t.lockQueue(); err != nil {
+		return nil, err
+	}
+	if t.journal, err = t.reopenUnfinished(id); err != nil {
+		return nil, err
+	}
+	t.journal.Read(func(s *journal.State) {
+		t.past.interrupted = s.End == nil || s.End.Lost || len(s.Unsettled()) > 0
+		if s.End != nil {
+			t.past.brokerLost, t.past.failedAgain = s.End.Lost, s.End.FailedAgain
+		}
+	})
+	t.attach(pacer)
+	return t.reopen(ctx, killedHoldPatience)
+}
+
+// reopen opens the source for another attempt, after waiting for what the last one held. It returns
+// the look locked.
+func (t *transfer) reopen(ctx context.Context, patience time.Duration) (*look.Look, error) {
+	var copies bool
+	var copied journal.Copied
+	t.journal.Read(func(s *journal.State) { copies, copied = s.Copies, s.Copied() })
+	if !copies && t.past.interrupted && !t.request.Shared {
+		t.past.returnsBy = time.Now().Add(patience)
+		if err := t.awaitReturn(ctx, patience); err != nil {
+			return nil, err
+		}
+	}
+	l, err := t.open(ctx, copied)
+	for err == nil && l.Status().Elsewhere > 0 && time.Now().Before(t.past.returnsBy) {
+		_ = l.Close() // It has taken nothing.
+		if err = wait.For(ctx, 200*time.Millisecond); err == nil {
+			l, err = t.open(ctx, copied)
+		}
+	}
+	if err == nil && t.shouldRenewFirst(l) {
+		if err = renew(ctx, l); err == nil {
+			l, err = t.open(ctx, copied)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := t.journal.Begin(l.Status().Total); err != nil {
+		_ = l.Close() // It has taken nothing.
+		return nil, err
+	}
+	l.Lock()
+	return l, nil
+}
+
+// shouldRenewFirst is true when a resume finds that earlier attempts have worn its queue down. A run
+// may take long and be cut off again, where a look is over in a moment and leaves fresh counts.
+func (t *transfer) shouldRenewFirst(l *look.Look) bool {
+	isNewProcess := t.current == nil
+	return isNewProcess && l.Lease != nil && l.Lease.Worn() && t.strategy.kind() != reconcile.Renewing
+}
+
+// renew looks at a queue and lets go, which renews it if that is due.
+func renew(ctx context.Context, l *look.Look) error {
+	l.Lock()
+	err := l.Through(ctx, func(replay.Item) error { return nil })
+	l.Unlock()
+	return errors.Join(err, l.Close())
+}
+
+// awaitReturn waits until the queue is as deep as the journal says that it should be.
+func (t *transfer) awaitReturn(ctx context.Context, patience time.Duration) error {
+	kind := reconcile.Moving
+	if t.request.Rotate || t.request.Action == plan.Renew {
+		kind = reconcile.Rotating
+	}
+	var least, most int
+	t.journal.Read(func(s *journal.State) { least, most = reconcile.Recall(s, kind).ExpectedDepth() })
+	if err := t.awaitDepth(ctx, least, patience); err != nil {
+		return err
+	}
+	// The last acknowledgements may have counted, so this depth may never come.
+	return t.awaitDepth(ctx, most, time.Second)
+}
+
+func (t *transfer) awaitDepth(ctx context.Context, want int, patience time.Duration) error {
+	for deadline := time.Now().Add(patience); ; {
+		depth, err := t.Vhost.Broker.Depth(ctx, t.request.Source.Name)
+		if errors.Is(err, broker.ErrNotFound) {
+			return nil // Opening it will say so.
+		}
+		if err != nil || depth.Ready >= want || time.Now().After(deadline) {
+			return err
+		}
+		if err := wait.For(ctx, 50*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}

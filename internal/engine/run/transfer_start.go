@@ -1,0 +1,143 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/acemq/acemq-tui/internal/engine/hold"
+	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/engine/look"
+	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+// begin starts the transfer of a source that is a run's only one: it opens the source, and writes the journal. After an
+// error nothing has changed.
+func (r *Run) begin(ctx context.Context) (_ *transfer, err error) {
+	j, err := r.runner.prepare(ctx, r.order.Request, r.shared)
+	if err != nil {
+		return nil, err
+	}
+	t := &transfer{job: j, order: r.order}
+	if err := t.lockQueue(); err != nil {
+		return nil, err
+	}
+	if t.opened, err = t.acquire(ctx); err != nil {
+		t.unlock()
+		return nil, err
+	}
+	if err := t.beginJournal(t.opened); err != nil {
+		t.opened.Unlock()
+		if t.opened != t.order.Look {
+			_ = t.opened.Close() // It has taken nothing.
+		}
+		t.unlock()
+		return nil, err
+	}
+	t.attach(r.Pacer)
+	return t, nil
+}
+
+// lockQueue keeps this machine's other runs off the source until the run ends. A source that is only copied from
+// is locked for one target, since two runs that overlap cannot learn from each other's journal what has been sent.
+func (t *transfer) lockQueue() error {
+	from, to := t.request.Source, t.request.Target
+	name := from.Name
+	switch {
+	case t.request.Shared, from.IsCopied() && (t.request.Undoes != "" || t.request.Allowed().Has(hazard.Duplicate)):
+		return nil
+	case from.IsCopied():
+		name = strings.Join([]string{cmp.Or(from.Digest, from.String()), to.Profile, to.Queue, to.Exchange, to.JMS}, "\x00")
+	}
+	lock, err := t.Journals.LockQueue(t.broker, name)
+	if errors.Is(err, journal.ErrRunning) {
+		return fmt.Errorf("%s %s: %w; wait for it (acemq-tui history shows it)", t.request.Action, from, err)
+	}
+	if err == nil {
+		t.lock = lock
+	}
+	return err
+}
+
+func (t *transfer) unlock() {
+	if t.lock != nil {
+		_ = t.lock.Close()
+	}
+}
+
+// acquire returns the source, locked: the plan's own look if that still holds its messages, or a new one.
+func (t *transfer) acquire(ctx context.Context) (*look.Look, error) {
+	if l := t.order.Look; l != nil && l.Lease != nil {
+		if t.request.Shared || t.request.Rotate && t.order.Browsed {
+			// The other hosts are to have their part of what was previewed, and a rotation would put
+			// back, one by one, the very rows that are being browsed.
+			if err := l.Release(wholeQueueNeeded); err != nil {
+				return nil, err
+			}
+		}
+		l.Lock()
+		if l.Holds() {
+			err := t.adopt(l)
+			if err != nil {
+				l.Unlock()
+			}
+			return l, err
+		}
+		l.Unlock()
+		// A lease that has lost its connection must have ended before its queue is taken again.
+		_ = l.Release(hold.ConnectionLost) // Events have told of it.
+	}
+	l, err := t.open(ctx, journal.Copied{})
+	if err != nil {
+		return nil, err
+	}
+	t.request.Source = l.Source
+	if t.order.Plan == nil {
+		for _, text := range slices.Concat(l.Warnings, t.notes(t.request, l)) {
+			t.warn(text)
+		}
+	}
+	l.Lock()
+	return l, nil
+}
+
+const wholeQueueNeeded hold.Reason = "a run needed the whole queue"
+
+func (t *transfer) beginJournal(l *look.Look) (err error) {
+	described := t.request
+	if p := t.order.Plan; p != nil && p.Asked().Exact == nil {
+		described.Select = p.Asked()
+	}
+	if l.Lease != nil {
+		t.request.Source.Assume = l.Lease.Facts().Statement()
+	}
+	if t.journal, err = t.createJournal(t.request, t.broker, t.Describe(described)); err != nil {
+		return err
+	}
+	status := l.Status()
+	if err := t.journal.Begin(status.Total + status.Elsewhere - status.Removed); err != nil {
+		t.journal.Unlock()
+		return err
+	}
+	return nil
+}
+
+// attach makes ready what needs the journal.
+func (t *transfer) attach(pacer *replay.Pacer) {
+	t.journal.Read(func(s *journal.State) { t.id, t.started = s.Run, s.Started })
+	t.mover.Run = t.id
+	t.mover.From = cmp.Or(t.mover.From, t.request.Source.String())
+	t.size = t.request.Size()
+	t.monitor = &monitor{transfer: t, failedIn: map[string]int{}}
+	t.gate = pacer.Gate(t.destination.Settings.Vhost, t.monitor)
+	if t.order.Plan == nil {
+		t.sums.OnWarning = t.warn
+	}
+	if pace := t.request.Pace; t.request.Observed || pace.Canary > 0 || pace.MaxTargetDepth > 0 {
+		t.sums.OnQueue = t.monitor.add
+	}
+}

@@ -1,0 +1,135 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/acemq/acemq-tui/internal/system/wait"
+)
+
+// Monitor reports on the queues around a run. It is asked only for a canary or a depth limit.
+type Monitor interface {
+	// Deepest returns the target that has the most messages ready.
+	Deepest(ctx context.Context) (queue string, ready int, err error)
+	// Unconsumed names one of the targets that has not taken up what it was sent, or returns "".
+	Unconsumed(ctx context.Context, targets []string) (queue string, err error)
+	// FailedAgain counts the messages that have come back from the targets, into the source or into one of failures.
+	FailedAgain(ctx context.Context, targets, failures []string) (int, error)
+}
+
+// Gate lets one source's messages go at the pace of their run. Two gates of one run must not be sending to the
+// same target at the same time, since they share its canary.
+type Gate struct {
+	pacer   *Pacer
+	vhost   string
+	monitor Monitor
+
+	mu sync.Mutex
+	// waiting is what the pace is waiting for, and forTarget the target that holds the run up.
+	waiting, forTarget string
+
+	// The rest belongs to the publishing goroutine.
+	sent int
+	// granted is what the pacer has allowed, and has not heard of since.
+	granted int
+	// room is how many messages the targets are known to have room for.
+	room    int
+	targets []*target
+	byRoute map[*route]*target
+}
+
+// Gate returns the gate for a source whose messages go into a vhost.
+func (p *Pacer) Gate(vhost string, monitor Monitor) *Gate {
+	return &Gate{pacer: p, vhost: vhost, monitor: monitor, byRoute: map[*route]*target{}}
+}
+
+// OpenGate returns a gate that holds nothing back.
+func OpenGate() *Gate { return NewPacer(Pace{}, OneCanary).Gate("", nil) }
+
+// Waiting says what holds the messages up, or is "". Any goroutine may call it.
+func (g *Gate) Waiting() string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return cmp.Or(g.waiting, g.forTarget)
+}
+
+func (g *Gate) waitsForTarget(what string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.forTarget = what
+}
+
+func (g *Gate) waitsFor(format string, args ...any) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.waiting = fmt.Sprintf(format, args...)
+}
+
+// admit waits until the rate and the depth limit let messages go, and returns how many of the wanted. drain
+// waits until all that was sent is confirmed. The caller reports what it then sends to spent.
+func (g *Gate) admit(ctx context.Context, want int, drain func() error) (n int, err error) {
+	defer g.waitsFor("")
+	if g.pacer.pace.MaxTargetDepth > 0 {
+		if err := g.awaitRoom(ctx, drain); err != nil {
+			return 0, err
+		}
+		want = min(want, g.room)
+	}
+	for {
+		g.granted = g.pacer.take(want)
+		if g.granted > 0 {
+			return g.granted, ctx.Err()
+		}
+		if err := wait.For(ctx, glance); err != nil {
+			return 0, err
+		}
+	}
+}
+
+// unlimited reports whether admit would return at once, so that it may be asked before it is needed.
+func (g *Gate) unlimited() bool {
+	rate, _ := g.pacer.State()
+	return rate == 0 && g.pacer.pace.Canary == 0 && g.pacer.pace.MaxTargetDepth == 0
+}
+
+// spent counts the moves that go now.
+func (g *Gate) spent(moves []*move) {
+	if len(moves) > 0 {
+		g.waitsForTarget("")
+	}
+	n := 0
+	for _, mv := range moves {
+		if !mv.paced() {
+			continue
+		}
+		n++
+		if g.pacer.pace.Canary > 0 && mv.route != nil {
+			g.targetOf(mv.route).spent()
+		}
+	}
+	g.pacer.giveBack(g.granted - n)
+	g.sent += n
+	g.room -= n
+	g.granted = 0
+}
+
+func (g *Gate) awaitRoom(ctx context.Context, drain func() error) error {
+	limit := g.pacer.pace.MaxTargetDepth
+	for g.room <= 0 {
+		if err := drain(); err != nil {
+			return err
+		}
+		queue, ready, err := g.monitor.Deepest(ctx)
+		g.room = limit - ready
+		if err != nil || g.room > 0 {
+			return err
+		}
+		g.waitsFor("%s has %d messages ready, and the limit is %d", queue, ready, limit)
+		if err := wait.For(ctx, watchEvery); err != nil {
+			return err
+		}
+	}
+	return nil
+}
