@@ -30,7 +30,7 @@ linters:
       rules:
         # Imports run downwards only. docs/architecture.md has the floors.
         base:
-          files: ["**/message/**", "**/ui/**", "**/internal/format/**", "**/internal/text/**", "**/internal/system/**", "**/internal/hazard/**", "**/internal/config/**", "!$test"]
+          files: ["**/message/**", "**/ui/**", "**/internal/format/**", "**/internal/text/**", "**/internal/system/**", "**/internal/hazard/**", "**/internal/remedy/**", "**/internal/config/**", "!$test"]
           list-mode: lax
           deny: [{pkg: github.com/acemq/acemq-tui, desc: "a higher floor"}]
           allow:
@@ -39,6 +39,7 @@ linters:
             - github.com/acemq/acemq-tui/internal/text
             - github.com/acemq/acemq-tui/internal/system
             - github.com/acemq/acemq-tui/internal/hazard
+            - github.com/acemq/acemq-tui/internal/remedy
             - github.com/acemq/acemq-tui/internal/config
         triage:
           files: ["**/internal/triage/**", "!$test"]
@@ -50,6 +51,7 @@ linters:
             - github.com/acemq/acemq-tui/internal/text
             - github.com/acemq/acemq-tui/internal/system
             - github.com/acemq/acemq-tui/internal/hazard
+            - github.com/acemq/acemq-tui/internal/remedy
             - github.com/acemq/acemq-tui/internal/config
             - github.com/acemq/acemq-tui/internal/triage
         broker:
@@ -62,6 +64,7 @@ linters:
             - github.com/acemq/acemq-tui/internal/text
             - github.com/acemq/acemq-tui/internal/system
             - github.com/acemq/acemq-tui/internal/hazard
+            - github.com/acemq/acemq-tui/internal/remedy
             - github.com/acemq/acemq-tui/internal/config
             - github.com/acemq/acemq-tui/broker
         below-the-engine:

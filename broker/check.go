@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -29,25 +30,25 @@ func Check(m *message.Message) (tight bool, err error) {
 	p := &m.Properties
 	switch {
 	case size > frameMax:
-		return false, errors.New("its headers are larger than one frame (128 KiB); remove the largest with --remove-header")
+		return false, remedy.Errorf("its headers are larger than one frame (128 KiB); remove the largest with %s", remedy.RemoveHeader)
 	case p.ReplyTo == "amq.rabbitmq.reply-to":
-		return false, errors.New("its reply_to is amq.rabbitmq.reply-to, which only the waiting client may send; clear it with --set-property reply_to=")
+		return false, remedy.Errorf("its reply_to is amq.rabbitmq.reply-to, which only the waiting client may send; clear it with %s", remedy.SetProperty.Of("reply_to="))
 	case max(len(m.Exchange), len(m.RoutingKey)) > maxShortString:
 		return false, errors.New("its exchange or routing key is longer than 255 bytes")
 	}
 	for name, v := range m.Headers {
 		if err := checkValue(v, 1); err != nil {
-			return false, fmt.Errorf("its header %q %w; remove it with --remove-header", name, err)
+			return false, remedy.Errorf("its header %q %w; remove it with %s", name, err, remedy.RemoveHeader)
 		}
 	}
 	if p.Expiration != "" {
 		if _, err := strconv.ParseUint(p.Expiration, 10, 63); err != nil {
-			return false, errors.New("its expiration is not a number; clear it with --set-property expiration=")
+			return false, remedy.Errorf("its expiration is not a number; clear it with %s", remedy.SetProperty.Of("expiration="))
 		}
 	}
 	for _, name := range []string{message.HeaderCC, message.HeaderBCC} {
 		if m.Headers.Has(name) && m.Headers.Array(name) == nil {
-			return false, fmt.Errorf("its %s header is not an array; remove it with --remove-header %[1]s", name)
+			return false, remedy.Errorf("its %s header is not an array; remove it with %s", name, remedy.RemoveHeader.Of(name))
 		}
 	}
 	return size > frameMax-deathRoom, nil

@@ -11,6 +11,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -325,7 +326,7 @@ func (h *Hold) fail(err error) error {
 		err = cmp.Or(h.conn.lastingFailure(), err)
 	}
 	if errors.Is(err, ErrLost) && h.conn.wasExpelled() && min(h.Total(), h.opts.MaxMessages) > hostedCap {
-		err = fmt.Errorf("%w (if this broker caps unacknowledged messages, as some hosted plans do, pass --max-held %d)", err, hostedCap)
+		err = remedy.Errorf("%w (if this broker caps unacknowledged messages, as some hosted plans do, pass %s %d)", err, remedy.MaxHeld, hostedCap)
 	}
 	var refusal *Refusal
 	if errors.As(err, &refusal) && refusal.Code == amqp.PreconditionFailed {

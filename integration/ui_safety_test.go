@@ -229,3 +229,12 @@ func TestUIResumesWithTheHazardThatStoppedARun(t *testing.T) {
 	ui.press("F").sees("Resume the replay", "full-target").agrees().sees("20 messages replayed").quit()
 	s.holds(billing, ids(20)[15:])
 }
+
+func TestUIShowsANameThatLooksLikeAFlagAsItIs(t *testing.T) {
+	const name = "billing--shared"
+	s := oneShop(t, "classic")
+	s.API("PUT", "queues/"+s.Name+"/"+name, `{"durable":true}`, nil)
+	s.fail(billing, orders(0, 2)...)
+	ui := s.ui("open", dlq).sees("2 held").press("a", "r").sees("Replay 2 messages")
+	ui.press("t", "a queue", enter, name, enter).sees("2 × "+name, `queue "`+name+`" has no consumers`).loses("the S key").quit()
+}

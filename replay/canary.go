@@ -191,7 +191,7 @@ func (g *Gate) passCanaries(ctx context.Context, waiting []*move, drain func() e
 		case t.verdict != nil && !perTarget:
 			return 0, t.stopped()
 		case t.verdict != nil:
-			mv.Stay, t.kept = &Obstacle{Why: t.stopped().Error()}, true
+			mv.Stay, t.kept = obstacle("%v", t.stopped()), true
 			ready = append(ready, mv)
 		case left[t] > 0:
 			left[t]--

@@ -8,6 +8,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -26,7 +27,7 @@ func (m *Mover) check(ctx context.Context, step *Step) error {
 	}
 	if tight && m.Mode == Resend {
 		step.risks(hazard.SecondFailure, "the headers nearly fill a frame, so after another failure no client could read the message: "+
-			"remove the largest with --remove-header")
+			"remove the largest with %s", remedy.RemoveHeader)
 	}
 	if m.Mode == Resend && strings.HasPrefix(step.out.Properties.ReplyTo, "amq.rabbitmq.reply-to.") {
 		step.warn("reply_to is a direct reply-to address: the client that asked has probably gone")
@@ -45,7 +46,7 @@ func (m *Mover) check(ctx context.Context, step *Step) error {
 		if !m.Allowed.Has(r.Hazard) {
 			return ObstacleOf(r)
 		}
-		step.warn(r.Why)
+		step.warn("%s", r.Why)
 	}
 	if full := step.fullSpill(); full != nil {
 		return full
@@ -81,7 +82,7 @@ func (m *Mover) checkQueues(step *Step) error {
 			}
 		case delayed && losesWhenFull(q.Queue):
 			step.risks(hazard.FullTarget, "they would reach queue %q only after their x-delay, when it may be at its limit of %s: "+
-				"remove the header, or name the queue with --to-queue", q.Name, limitsOf(q.Queue))
+				"remove the header, or name the queue with %s", q.Name, limitsOf(q.Queue), remedy.ToQueue)
 		case m.Parks && q.meter != nil && q.IsFamiliar() && (!q.Durable || q.AutoDelete || q.Exclusive):
 			step.risks(hazard.Expiry, "queue %q is transient, auto-delete or exclusive, so it can go with its messages: park them in a durable queue", q.Name)
 		}
@@ -94,7 +95,7 @@ func checkForStream(step *Step, stream string) error {
 	for name, value := range step.out.Headers {
 		switch value.(type) {
 		case message.Decimal:
-			return obstacle("a stream cannot store the decimal header %q: remove it with --remove-header", name)
+			return obstacle("a stream cannot store the decimal header %q: remove it with %s", name, remedy.RemoveHeader)
 		case message.Table, message.Array:
 			if !strings.HasPrefix(name, "x-") && name != message.HeaderBCC {
 				dropped = append(dropped, name)

@@ -12,19 +12,19 @@ import (
 func (s *Step) hideValuesOf(l *letter.Letter) {
 	if s.Stay != nil {
 		stay := *s.Stay
-		stay.Why = l.Hide(stay.Why)
+		stay.Why = stay.Why.Map(l.Hide)
 		s.Stay = &stay
 	}
 	if s.route != nil && s.route.exchange != "" { // Only a route to a queue is shared.
 		s.route.label = l.Hide(s.route.label)
 	}
-	s.warnings, s.hazards = slices.Clone(s.warnings), slices.Clone(s.hazards)
+	s.hazards = slices.Clone(s.hazards)
 	for i, warning := range s.warnings {
-		s.warnings[i] = l.Hide(warning)
+		s.warnings[i] = warning.Map(l.Hide)
 	}
 	for i, shared := range s.hazards {
 		refusal := *shared
-		refusal.Why = l.Hide(refusal.Why)
+		refusal.Why = refusal.Why.Map(l.Hide)
 		s.hazards[i] = &refusal
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/format/payload"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/edit"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
@@ -173,7 +174,7 @@ func (m *Mover) putBack(ctx context.Context, l *letter.Letter, queue string) (st
 func (m *Mover) decideExpiration(step *Step, original *message.Message) *message.Message {
 	q := step.route.queues[0]
 	if step.requeued && q.TTL > 0 {
-		step.warn(fmt.Sprintf("the TTL of %q starts again for each message that goes to its tail", q.Name))
+		step.warn("the TTL of %q starts again for each message that goes to its tail", q.Name)
 	}
 	if original.Properties.Expiration == "" || q.Type == topology.Stream {
 		return original
@@ -191,7 +192,7 @@ func (m *Mover) decideExpiration(step *Step, original *message.Message) *message
 	if marked.ExpirationSuspended {
 		step.rewrites = append(step.rewrites, "the expiration moves to acemq-kept-expiration, so that the message does not expire there")
 	} else {
-		step.warn(fmt.Sprintf("an expiration is set and starts again, so the message can expire in %q", q.Name))
+		step.warn("an expiration is set and starts again, so the message can expire in %q", q.Name)
 	}
 	return &marked
 }
@@ -250,14 +251,14 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err er
 	if err != nil {
 		return step, obstacle("%v", err)
 	}
-	step.out, step.rewrites, step.warnings = prepared.Message, prepared.Rewrites, prepared.Warnings
+	step.out, step.rewrites, step.warnings = prepared.Message, prepared.Rewrites, remedy.Plains(prepared.Warnings...)
 	step.hazards = prepared.Hazards
 	if edited {
 		// What the operator asked for wins over the convention's rewrites.
 		step.out = step.Patch.Reapply(l.Content(), step.out)
 	}
 	if step.out.Properties.Expiration != "" {
-		step.warn("an expiration is set and starts again, so the copy can expire; clear it with --set-property expiration=")
+		step.warn("an expiration is set and starts again, so the copy can expire; clear it with %s", remedy.SetProperty.Of("expiration="))
 	}
 	m.adaptToJMS(&step)
 
@@ -291,7 +292,7 @@ func (m *Mover) adaptToJMS(step *Step) {
 		step.risks(hazard.WrongFormat, "a body in the JMS client's serialised form would reach a consumer that expects a plain one; leave out amqp=true")
 	case !to.AMQP || !utf8.Valid(step.out.Body) || step.out.Headers.Text("JMSType") == "TextMessage":
 	case step.out.Headers.Has("JMSType"):
-		step.warn("JMSType is not TextMessage, so the JMS consumer gets a BytesMessage; change that with --set-header JMSType=TextMessage")
+		step.warn("JMSType is not TextMessage, so the JMS consumer gets a BytesMessage; change that with %s", remedy.SetHeader.Of("JMSType=TextMessage"))
 	default:
 		step.out.Headers["JMSType"] = message.String("TextMessage")
 		step.rewrites = append(slices.Clip(step.rewrites), "set JMSType to TextMessage")

@@ -1,31 +1,33 @@
 package replay
 
 import (
-	"fmt"
-
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // Obstacle is why a message stays where it is.
 type Obstacle struct {
-	Why string
+	Why remedy.Sentence
 	// Guard means that a rule of this tool forbids the move, which would otherwise be possible.
 	Guard bool
 	// Hazard is the name that lifts the guard, if one does.
 	Hazard hazard.Name
 }
 
-func (o *Obstacle) Error() string { return o.Why }
+func (o *Obstacle) Error() string { return o.Why.Text }
+
+// Sentence has the error's remedies.
+func (o *Obstacle) Sentence() remedy.Sentence { return o.Why }
 
 // ObstacleOf is a refusal as the reason why a message stays.
 func ObstacleOf(r *hazard.Refusal) *Obstacle {
-	return &Obstacle{Why: r.Error(), Guard: true, Hazard: r.Hazard}
+	return &Obstacle{Why: r.Sentence(), Guard: true, Hazard: r.Hazard}
 }
 
 func obstacle(format string, args ...any) *Obstacle {
-	return &Obstacle{Why: fmt.Sprintf(format, args...)}
+	return &Obstacle{Why: remedy.Say(format, args...)}
 }
 
 func guard(format string, args ...any) *Obstacle {
-	return &Obstacle{Why: fmt.Sprintf(format, args...), Guard: true}
+	return &Obstacle{Why: remedy.Say(format, args...), Guard: true}
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 )
@@ -19,11 +19,11 @@ func (r *router) noOrigin(ctx context.Context, l *letter.Letter) (*Obstacle, err
 	case err != nil:
 		return nil, err
 	case queue != "":
-		return obstacle("no origin is recorded, but %s: send them there with %s", evidence, text.Shell("--to-queue", queue)), nil
+		return obstacle("no origin is recorded, but %s: send them there with %s", evidence, remedy.ToQueue.Of(queue)), nil
 	case origin.HasRoute:
-		return obstacle("no origin is known (%s): name a target with --to-queue, or take their first route again with --via-exchange", origin.Evidence), nil
+		return obstacle("no origin is known (%s): name a target with %s, or take their first route again with %s", origin.Evidence, remedy.ToQueue, remedy.ViaExchange), nil
 	}
-	return obstacle("no origin is known (%s): name a target with --to-queue", origin.Evidence), nil
+	return obstacle("no origin is known (%s): name a target with %s", origin.Evidence, remedy.ToQueue), nil
 }
 
 // likelyOrigin returns the one queue that the message can have come from, or "" if there is not just one.
@@ -59,9 +59,9 @@ func (r *router) doubtName(ctx context.Context, origin convention.Origin) (*Obst
 	}
 	why := fmt.Sprintf("%s suggests that they failed in %q, but their first route, by exchange %q,", origin.Evidence, origin.Queue, origin.Exchange)
 	if len(all) == 1 {
-		return obstacle("%s reaches only queue %q: send them there with %s", why, all[0], text.Shell("--to-queue", all[0])), nil
+		return obstacle("%s reaches only queue %q: send them there with %s", why, all[0], remedy.ToQueue.Of(all[0])), nil
 	}
-	return obstacle("%s reaches %s: name a target with --to-queue, or go that way with --via-exchange", why, list(all)), nil
+	return obstacle("%s reaches %s: name a target with %s, or go that way with %s", why, list(all), remedy.ToQueue, remedy.ViaExchange), nil
 }
 
 // isElsewhere reports whether the origin is a queue of another vhost than the one that is sent into.
@@ -78,7 +78,7 @@ func (r *router) isElsewhere(origin convention.Origin) bool {
 
 func originElsewhere(origin convention.Origin) *Obstacle {
 	return guard("they failed in queue %q of %s and were shovelled or federated here, where a queue of that name is another queue: "+
-		"send them back with --to-profile, or name the target with --to-queue or --redirect", origin.Queue, origin.Elsewhere)
+		"send them back with %s, or name the target with %s", origin.Queue, origin.Elsewhere, remedy.ToProfile, remedy.Either(remedy.ToQueue, remedy.Redirect))
 }
 
 func (r *router) originGone(ctx context.Context, origin convention.Origin) (*Obstacle, error) {
@@ -87,7 +87,7 @@ func (r *router) originGone(ctx context.Context, origin convention.Origin) (*Obs
 		why += " (it belonged to one consumer)"
 	}
 	if !origin.HasRoute || origin.Exchange == "" {
-		return obstacle("%s: declare it, or name another with --redirect or --to-queue", why), nil
+		return obstacle("%s: declare it, or name another with %s", why, remedy.Either(remedy.Redirect, remedy.ToQueue)), nil
 	}
 	bound := ""
 	if r.Topology != nil {
@@ -97,6 +97,6 @@ func (r *router) originGone(ctx context.Context, origin convention.Origin) (*Obs
 		}
 		bound = ", which now reaches " + list(reach.Candidates())
 	}
-	return obstacle("%s. They came by exchange %q with key %q%s: go that way with --via-exchange, or name a queue with --redirect or --to-queue",
-		why, origin.Exchange, origin.RoutingKey, bound), nil
+	return obstacle("%s. They came by exchange %q with key %q%s: go that way with %s, or name a queue with %s",
+		why, origin.Exchange, origin.RoutingKey, bound, remedy.ViaExchange, remedy.Either(remedy.Redirect, remedy.ToQueue)), nil
 }

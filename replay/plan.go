@@ -6,6 +6,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // mostLines bounds each list of a plan, whose lines can differ for every message.
@@ -31,12 +32,17 @@ type Outline struct {
 type Line struct {
 	Text  string `json:"text"`
 	Count int    `json:"count"`
+	// Remedies are those that Text names.
+	Remedies remedy.Places `json:"-"`
 	// Queues are those that a target reaches through an exchange.
 	Queues []string `json:"queues,omitempty"`
 	Guard  bool     `json:"guard,omitempty"`
 	// Hazard is the name that lifts the guard, if one does.
 	Hazard hazard.Name `json:"hazard,omitempty"`
 }
+
+// Sentence is the line's text with its remedies.
+func (l Line) Sentence() remedy.Sentence { return remedy.Sentence{Text: l.Text, Remedies: l.Remedies} }
 
 // Plan adds steps up, before a run or during one. One goroutine may Add while others read.
 type Plan struct {
@@ -102,21 +108,21 @@ func (p *Plan) add(s *Step) (fresh []string) {
 	if s.route == nil {
 		return nil
 	}
-	if target := count(&o.Targets, s.route.label); s.route.exchange != "" {
+	if target := count(&o.Targets, remedy.Plain(s.route.label)); s.route.exchange != "" {
 		for _, q := range s.route.queues {
 			include(&target.Queues, q.Name)
 		}
 	}
 	for _, text := range s.rewrites {
-		count(&o.Rewrites, text)
+		count(&o.Rewrites, remedy.Plain(text))
 	}
 	return append(o.warn(s.route.warnings), o.warn(s.warnings)...)
 }
 
 // warn counts warnings, and returns those that apply for the first time.
-func (o *Outline) warn(warnings []string) (fresh []string) {
-	for _, text := range warnings {
-		if line := count(&o.Warnings, text); line.Count == 1 {
+func (o *Outline) warn(warnings []remedy.Sentence) (fresh []string) {
+	for _, warning := range warnings {
+		if line := count(&o.Warnings, warning); line.Count == 1 {
 			fresh = append(fresh, line.Text)
 		}
 	}
@@ -132,15 +138,15 @@ func include(names *[]string, name string) bool {
 	return !found
 }
 
-func count(lines *[]Line, text string) *Line {
-	i := slices.IndexFunc(*lines, func(l Line) bool { return l.Text == text })
+func count(lines *[]Line, s remedy.Sentence) *Line {
+	i := slices.IndexFunc(*lines, func(l Line) bool { return l.Text == s.Text })
 	if i < 0 {
 		i = min(len(*lines), mostLines)
 		if i == mostLines {
-			text = "(others)"
+			s = remedy.Plain("(others)")
 		}
 		if i == len(*lines) {
-			*lines = append(*lines, Line{Text: text})
+			*lines = append(*lines, Line{Text: s.Text, Remedies: s.Remedies})
 		}
 	}
 	(*lines)[i].Count++

@@ -9,6 +9,7 @@ import (
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // queue is what is known of a queue that messages may reach. Without the management API that is
@@ -27,7 +28,7 @@ type queue struct {
 	// for a queue whose messages can leave it for an ordinary reason.
 	meter    *meter
 	tally    *tally
-	warnings []string
+	warnings []remedy.Sentence
 	// siblings are the queues into which its consumers' library would put failures itself.
 	siblings []string
 }
@@ -44,7 +45,7 @@ func (r *router) queue(ctx context.Context, name string) (*queue, error) {
 	case !q.exists:
 		q.didYouMean = r.Topology.DidYouMean(ctx, name)
 	case q.Type == topology.Stream:
-		q.warnings = []string{fmt.Sprintf("%q is a stream: every reader sees the copies", name)}
+		q.warnings = []remedy.Sentence{remedy.Say("%q is a stream: every reader sees the copies", name)}
 		q.room = r.roomInStream(q.Queue)
 	case name != r.Source:
 		r.watch(q, depth)

@@ -10,6 +10,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -102,7 +103,7 @@ func (r *router) findRoom(ctx context.Context, q *queue, depth topology.Fact[bro
 		// It can push out nothing but what this run sends, and its tally will show whether it does.
 	case r.Topology == nil || !counted && losesWhenFull(q.Queue):
 		q.room = room{full: ObstacleOf(hazard.Refuse(hazard.UnknownTarget, "queue %q has no consumer, and may be full with a drop-head limit for all that "+
-			"can be learnt, so each could push another message out: set --management-url", q.Name))}
+			"can be learnt, so each could push another message out: set %s", q.Name, remedy.ManagementURL))}
 	case losesWhenFull(q.Queue):
 		messages := now.Ready
 		if q.Type == topology.Classic && q.DropsHead() {
@@ -121,7 +122,7 @@ func (r *router) findRoom(ctx context.Context, q *queue, depth topology.Fact[bro
 	}
 	if full := q.room.full; full != nil && r.allowed.Has(full.Hazard) {
 		q.room = ample()
-		q.warnings = append(q.warnings, fmt.Sprintf("%q: %s", q.Name, full.Hazard.Risk()))
+		q.warnings = append(q.warnings, remedy.Say("%q: %s", q.Name, full.Hazard.Risk()))
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/format/payload/jms"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/message"
@@ -47,7 +48,7 @@ type route struct {
 	// queues are those that it reaches, and failures those that it would reach by failing again.
 	queues   []*queue
 	failures []string
-	warnings []string
+	warnings []remedy.Sentence
 	// alsoIn are the queues that have a copy of the message, as its first failure reached them too.
 	alsoIn []string
 	// spills are those of the failures that push out their oldest message when they are full.
@@ -70,7 +71,7 @@ func (rt *route) copy() *route {
 }
 
 func (rt *route) warn(format string, args ...any) {
-	rt.warnings = append(rt.warnings, fmt.Sprintf(format, args...))
+	rt.warnings = append(rt.warnings, remedy.Say(format, args...))
 }
 
 // risks adds a hazard, unless the route has one of that name.
@@ -157,11 +158,11 @@ func (r *router) toTarget(ctx context.Context, l *letter.Letter, origin conventi
 	case t.Exchange != "" && t.RoutingKey != nil:
 		return r.toExchange(ctx, t.Exchange, *t.RoutingKey, headers)
 	case t.Exchange != "" && !origin.HasRoute:
-		return &route{problem: obstacle("their routing key is not recorded: give one with --routing-key")}, nil
+		return &route{problem: obstacle("their routing key is not recorded: give one with %s", remedy.RoutingKey)}, nil
 	case t.Exchange != "":
 		return r.toExchange(ctx, t.Exchange, origin.RoutingKey, headers)
 	case t.ViaExchange && !origin.HasRoute:
-		return &route{problem: obstacle("their original exchange is not recorded: leave out --via-exchange, or use --to-exchange")}, nil
+		return &route{problem: obstacle("their original exchange is not recorded: %s, or %s", remedy.LeaveOut(remedy.ViaExchange), remedy.Use(remedy.ToExchange))}, nil
 	case t.ViaExchange && origin.Exchange == "":
 		return r.toQueue(ctx, origin.RoutingKey, origin)
 	case t.ViaExchange:
@@ -201,7 +202,7 @@ func (r *router) toQueue(ctx context.Context, name string, origin convention.Ori
 		rt.problem, err = r.originGone(ctx, origin)
 	case rt.problem != nil:
 	case name == r.Source:
-		rt.problem = guard("the target %q is the queue that they are in: name another with --to-queue", name)
+		rt.problem = guard("the target %q is the queue that they are in: name another with %s", name, remedy.ToQueue)
 	default:
 		err = r.keepKey(ctx, rt, origin)
 		if !q.consumed && q.Type != topology.Stream {
@@ -228,7 +229,7 @@ func (r *router) direct(ctx context.Context, name string) (*route, error) {
 	rt.reaches(q)
 	switch {
 	case convention.IsRung(name):
-		rt.problem = guard("%q is a retry rung, which only its library may fill: name the work queue with --to-queue", name)
+		rt.problem = guard("%q is a retry rung, which only its library may fill: name the work queue with %s", name, remedy.ToQueue)
 	case !q.exists:
 		rt.problem = obstacle("the target queue %q does not exist%s: check the name, or declare it first", name, q.didYouMean)
 	}
@@ -260,7 +261,7 @@ func (r *router) toExchange(ctx context.Context, exchange, key string, headers m
 	}
 	if r.Topology == nil {
 		rt.risks(hazard.UnknownRoute, "without the management API, the queues behind exchange %q are unknown, and may be full: "+
-			"set --management-url, or name a queue with --to-queue", exchange)
+			"set %s, or name a queue with %s", exchange, remedy.ManagementURL, remedy.ToQueue)
 		return rt, nil
 	}
 	reach, err := r.Topology.Route(ctx, exchange, []string{key}, headers)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -191,8 +192,8 @@ func (rt *route) judge(f forecast) {
 	if danger != "" {
 		rt.risks(hazard.SecondFailure, "%s", danger)
 	}
-	if warning != "" && !slices.Contains(rt.warnings, warning) {
-		rt.warnings = append(rt.warnings, warning)
+	if warning != "" && !slices.Contains(remedy.Texts(rt.warnings), warning) {
+		rt.warn("%s", warning)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -104,7 +105,7 @@ func TestVerdictOnASecondFailure(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", c.name, err)
 		}
-		for _, pair := range [][2]string{{dangers(rt), c.hazard}, {strings.Join(rt.warnings, "; "), c.warning}} {
+		for _, pair := range [][2]string{{dangers(rt), c.hazard}, {strings.Join(remedy.Texts(rt.warnings), "; "), c.warning}} {
 			if got, want := pair[0], pair[1]; !strings.Contains(got, want) || want == "" && got != "" {
 				t.Errorf("%s: got %q, want %q", c.name, got, want)
 			}
@@ -135,7 +136,7 @@ func TestWithoutTheAPIOnlyAChangedKeyIsAHazard(t *testing.T) {
 
 func dangers(rt *route) (all string) {
 	for _, r := range rt.hazards {
-		all += r.Why
+		all += r.Why.Text
 	}
 	return all
 }

@@ -1,12 +1,12 @@
 package replay
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/filter"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
@@ -63,19 +63,19 @@ func NewSelector(s Selection) (_ *Selector, err error) {
 		return sel, nil
 	}
 	if s.Limit < 0 {
-		return nil, fmt.Errorf("--limit %d: a limit is 1 or more", s.Limit)
+		return nil, remedy.Errorf("%s %d: a limit is 1 or more", remedy.Limit, s.Limit)
 	} else if s.Limit > 0 {
 		sel.left = s.Limit
 	}
 	if s.Where != "" {
 		if sel.where, err = filter.CompileAt(s.Where, s.At); err != nil {
-			return nil, fmt.Errorf("--where: %w", err)
+			return nil, remedy.Errorf("%s: %w", remedy.Where, err)
 		}
 	}
 	if s.By != "" {
 		by, err := filter.CompileKey(s.By, s.At)
 		if err != nil {
-			return nil, fmt.Errorf("--by: %w", err)
+			return nil, remedy.Errorf("%s: %w", remedy.By, err)
 		}
 		sel.key = func(l *letter.Letter) (string, string) {
 			if value, ok := by.Of(l); ok {
@@ -92,13 +92,13 @@ func NewSelector(s Selection) (_ *Selector, err error) {
 	}
 	for _, group := range s.Groups {
 		if group == cause.OtherID {
-			return nil, fmt.Errorf("--group %s: that line only sums up groups too small to list; select them with --where", group)
+			return nil, remedy.Errorf("%s %s: that line only sums up groups too small to list; select them with %s", remedy.Group, group, remedy.Where)
 		}
 		sel.groups = append(sel.groups, strings.ToLower(group))
 	}
 	for _, id := range s.Causes {
 		if id == cause.OtherID {
-			return nil, fmt.Errorf("--cause %s: that line only sums up causes too small to list; select them with --where", id)
+			return nil, remedy.Errorf("%s %s: that line only sums up causes too small to list; select them with %s", remedy.Cause, id, remedy.Where)
 		}
 		sel.causes = append(sel.causes, strings.ToLower(id))
 	}

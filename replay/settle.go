@@ -10,6 +10,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // ErrTargetLost ends a run whose target has been deleted, or has dropped messages that it confirmed.
@@ -172,14 +173,15 @@ func (mv *move) report(o *journal.Outcome) (safe bool) {
 		stay = mv.withheld
 	default:
 		o.Dropped = append(o.Dropped, mv.number)
-		stay = &Obstacle{}
-		stay.Why, doubt = mv.failure()
+		var why string
+		why, doubt = mv.failure()
+		stay = &Obstacle{Why: remedy.Plain(why)}
 	}
 	if doubt {
 		o.Doubts = append(o.Doubts, mv.ref())
 	}
 	if !mv.Aside {
-		o.Stayed = append(o.Stayed, journal.Stay{Ref: mv.ref(), Place: mv.Place, Why: stay.Why, Guard: stay.Guard})
+		o.Stayed = append(o.Stayed, journal.Stay{Ref: mv.ref(), Place: mv.Place, Why: stay.Why.Text, Remedies: stay.Why.Remedies, Guard: stay.Guard})
 	}
 	return false
 }

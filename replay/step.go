@@ -3,12 +3,12 @@ package replay
 import (
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/edit"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -28,7 +28,7 @@ type Step struct {
 	requeued bool
 	route    *route
 	rewrites []string
-	warnings []string
+	warnings []remedy.Sentence
 	hazards  []*hazard.Refusal
 	// expiration is that of the copy, or 0. deadEnd means that a target would dead-letter it to no queue.
 	expiration time.Duration
@@ -37,8 +37,9 @@ type Step struct {
 	sourceTTL time.Duration
 }
 
-// warn copies first, since the list may be a convention's own.
-func (s *Step) warn(text string) { s.warnings = append(slices.Clip(s.warnings), text) }
+func (s *Step) warn(format string, args ...any) {
+	s.warnings = append(s.warnings, remedy.Say(format, args...))
+}
 
 func (s *Step) risks(name hazard.Name, format string, args ...any) {
 	s.hazards = append(s.hazards, hazard.Refuse(name, format, args...))

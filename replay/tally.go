@@ -9,6 +9,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/internal/text"
 )
@@ -85,8 +86,8 @@ func (t *tally) count() error {
 	for !t.over {
 		depth, err := t.broker.Depth(ctx, t.queue)
 		if ctx.Err() != nil {
-			return fmt.Errorf("queue %q has only %d of the %d messages that it confirmed, and no consumer, so it seems to drop its oldest: %w. "+
-				"Set --management-url, or pass --allow %s if another client is taking them", t.queue, last.Ready, t.expected, ErrTargetLost, hazard.UnknownTarget)
+			return remedy.Errorf("queue %q has only %d of the %d messages that it confirmed, and no consumer, so it seems to drop its oldest: %w. "+
+				"Set %s, or %s if another client is taking them", t.queue, last.Ready, t.expected, ErrTargetLost, remedy.ManagementURL, hazard.UnknownTarget.Accept())
 		}
 		if err != nil || depth.Ready >= t.expected {
 			return err

@@ -2,11 +2,10 @@ package replay
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/format/payload/jms"
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // Target says where messages go. The zero Target is each message's own origin.
@@ -38,23 +37,23 @@ func (t Target) parse() (redirects map[string]string, destination *jms.Destinati
 		}
 	}
 	if given > 1 {
-		return nil, nil, errors.New("give only one of --to-queue, --to-exchange, --via-exchange, --to-jms and --redirect")
+		return nil, nil, remedy.Errorf("give only one of %s, %s, %s, %s and %s", remedy.ToQueue, remedy.ToExchange, remedy.ViaExchange, remedy.ToJMS, remedy.Redirect)
 	}
 	if t.RoutingKey != nil && t.Exchange == "" {
-		return nil, nil, errors.New("--routing-key goes with --to-exchange; for the default exchange use --to-queue")
+		return nil, nil, remedy.Errorf("%s goes with %s; for the default exchange %s", remedy.RoutingKey, remedy.ToExchange, remedy.Use(remedy.ToQueue))
 	}
 	redirects = map[string]string{}
 	for _, pair := range t.Redirect {
 		from, to, _ := strings.Cut(pair, "=")
 		if from == "" || to == "" {
-			return nil, nil, fmt.Errorf("--redirect %q: write it as OLD=NEW, with two queue names", pair)
+			return nil, nil, remedy.Errorf("%s %q: write it as OLD=NEW, with two queue names", remedy.Redirect, pair)
 		}
 		redirects[from] = to
 	}
 	if t.JMS != "" {
 		d, err := jms.ParseDestination(t.JMS)
 		if err != nil {
-			return nil, nil, fmt.Errorf("--to-jms: %w", err)
+			return nil, nil, remedy.Errorf("%s: %w", remedy.ToJMS, err)
 		}
 		destination = &d
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 const (
@@ -144,9 +145,9 @@ func (b basic) explainGap(ctx context.Context, span Span, next int64, begun bool
 	if last-span.First < widestUsualGap {
 		return nil, nil
 	}
-	return []found{{fault: &UnreadableError{Stream: span.Stream, Offset: span.First, Reason: fmt.Sprintf(
+	return []found{{fault: &UnreadableError{Stream: span.Stream, Offset: span.First, Reason: remedy.Say(
 		"the broker has passed over the offsets up to %d. They hold a compressed batch or consumers' stored offsets, and AMQP 0-9-1 cannot tell which: "+
-			"give the stream port as --stream-address", last)}}}, nil
+			"give the stream port as %s", last, remedy.StreamAddress).Text}}}, nil
 }
 
 // startsAt tells a gap that retention made from one that stored offsets did.
@@ -165,8 +166,8 @@ func (b basic) explainBasic(stream string, offset int64, err error) error {
 	case !refused:
 		return err
 	case refusal.Code == internalError:
-		return fmt.Errorf("stream %q has, at or after offset %d, an entry that the broker cannot send over AMQP 0-9-1 (%w): "+
-			"make the stream port reachable, and give it as --stream-address", stream, offset, err)
+		return remedy.Errorf("stream %q has, at or after offset %d, an entry that the broker cannot send over AMQP 0-9-1 (%w): "+
+			"make the stream port reachable, and give it as %s", stream, offset, err, remedy.StreamAddress)
 	case strings.HasSuffix(refusal.Reason, nodeIsDown):
 		return fmt.Errorf("%w that keeps stream %q: %w", broker.ErrLost, stream, errNodeDown)
 	case errors.Is(refusal, broker.ErrNotFound):

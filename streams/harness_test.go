@@ -20,6 +20,7 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/broker/management"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/streams"
@@ -124,8 +125,8 @@ func wantBodies(tb testing.TB, got []*message.Message, first, n int) {
 	}
 }
 
-func noticed(notices []string, words string) bool {
-	return slices.ContainsFunc(notices, func(notice string) bool { return strings.Contains(notice, words) })
+func noticed(notices []remedy.Sentence, words string) bool {
+	return slices.ContainsFunc(remedy.Texts(notices), func(notice string) bool { return strings.Contains(notice, words) })
 }
 
 // environment is the official client, as an application would use it.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // Info describes a stream, or a super stream.
@@ -45,7 +46,7 @@ func emptyPartition(name string, oldest int64) Partition {
 	return Partition{Name: name, Empty: true, First: oldest, Last: oldest - 1, oldest: oldest}
 }
 
-var errNoManagement = errors.New("this needs the management API: set --management-url")
+var errNoManagement = remedy.Errorf("this needs the management API: set %s", remedy.ManagementURL)
 
 // Info finds the first and last message of each partition, and its retention. Any name but a
 // stream's or a super stream's is broker.ErrNotFound.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"net"
 	"slices"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/streams/internal/wire"
 )
 
@@ -24,8 +24,10 @@ type portError struct {
 	cause   error
 }
 
-func (e *portError) Error() string {
-	return fmt.Sprintf("the stream port %s cannot be used (%v); check --stream-address", e.address, e.cause)
+func (e *portError) Error() string { return e.Sentence().Text }
+
+func (e *portError) Sentence() remedy.Sentence {
+	return remedy.Say("the stream port %s cannot be used (%v); check %s", e.address, e.cause, remedy.StreamAddress)
 }
 
 func (e *portError) Is(target error) bool { return target == broker.ErrLost }

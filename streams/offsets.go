@@ -12,6 +12,7 @@ import (
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // StoredOffset is the place that a named consumer has stored in a stream.
@@ -130,11 +131,11 @@ func (p Partition) CheckOffset(offset int64) error {
 func (c *Client) CheckStopped(ctx context.Context, consumer string, streams ...string) error {
 	live, err := c.liveConsumers(ctx)
 	if err != nil {
-		return fmt.Errorf("%w, and whether one is running cannot be checked (%w): make sure of it, then pass --allow %s", ErrInUse, err, hazard.RunningConsumer)
+		return remedy.Errorf("%w, and whether one is running cannot be checked (%w): make sure of it, then %s", ErrInUse, err, hazard.RunningConsumer.Accept())
 	}
 	for _, stream := range streams {
 		if live[subscriber{stream, consumer}] {
-			return fmt.Errorf("%w: %q is reading stream %q; stop it first, or pass --allow %s", ErrInUse, consumer, stream, hazard.RunningConsumer)
+			return remedy.Errorf("%w: %q is reading stream %q; stop it first, or %s", ErrInUse, consumer, stream, hazard.RunningConsumer.Accept())
 		}
 	}
 	return nil

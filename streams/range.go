@@ -1,13 +1,13 @@
 package streams
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -44,23 +44,23 @@ func ParseRange(from, to string, last int, follow bool, now time.Time) (r Range,
 	from, to = strings.TrimSpace(from), strings.TrimSpace(to)
 	switch {
 	case last < 0:
-		return r, fmt.Errorf("--last is %d: it must be 1 or more", last)
+		return r, remedy.Errorf("%s is %d: it must be 1 or more", remedy.Last, last)
 	case last > 0 && from != "":
-		return r, errors.New("--from and --last both say where to start: give one of them")
+		return r, remedy.Errorf("%s and %s both say where to start: give one of them", remedy.From, remedy.Last)
 	case follow && to != "":
-		return r, errors.New("--follow has no end: leave out --to or --follow")
+		return r, remedy.Errorf("%s has no end: leave out %s or %s", remedy.Follow, remedy.To, remedy.Follow)
 	}
 	r.last, r.follow = last, follow
 	if strings.EqualFold(from, "next") {
 		r.from.kind = atEnd
 	} else if r.from, err = parseBound(from, "first", now, time.Time{}); err != nil {
-		return Range{}, fmt.Errorf("--from %w", err)
+		return Range{}, remedy.Errorf("%s %w", remedy.From, err)
 	}
 	if r.to, err = parseBound(to, "last", now, r.from.time); err != nil {
-		return Range{}, fmt.Errorf("--to %w", err)
+		return Range{}, remedy.Errorf("%s %w", remedy.To, err)
 	}
 	if r.from.kind == r.to.kind && (r.to.offset < r.from.offset || r.to.until.Before(r.from.time)) {
-		return Range{}, fmt.Errorf("--to %s comes before --from %s", r.to, r.from)
+		return Range{}, remedy.Errorf("%s %s comes before %s %s", remedy.To, r.to, remedy.From, r.from)
 	}
 	return r, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/streams/internal/wire"
 )
 
@@ -174,7 +175,7 @@ func onReplica[T any](ctx context.Context, b basic, stream string, open func(*br
 	}
 	if !known {
 		refusal, _ := errors.AsType[*broker.Refusal](err)
-		return opened, fmt.Errorf("%w, or none with a replica on a node that --url leads to; the broker says %q", b.notFound(stream), refusal.Reason)
+		return opened, remedy.Errorf("%w, or none with a replica on a node that %s leads to; the broker says %q", b.notFound(stream), remedy.URL, refusal.Reason)
 	}
 	return opened, &noReplicaError{stream, queue.Members}
 }
@@ -202,10 +203,12 @@ type noReplicaError struct {
 	members []string
 }
 
-func (e *noReplicaError) Error() string {
-	return fmt.Sprintf("stream %q has no running replica on a node that --url leads to. It is kept on %s: "+
+func (e *noReplicaError) Error() string { return e.Sentence().Text }
+
+func (e *noReplicaError) Sentence() remedy.Sentence {
+	return remedy.Say("stream %q has no running replica on a node that %s leads to. It is kept on %s: "+
 		"connect to one of those, start it if it is down, or add a replica with rabbitmq-streams add_replica",
-		e.stream, strings.Join(e.members, ", "))
+		e.stream, remedy.URL, strings.Join(e.members, ", "))
 }
 
 func (e *noReplicaError) Is(target error) bool { return target == broker.ErrLost }

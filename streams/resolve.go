@@ -2,10 +2,11 @@ package streams
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 	"time"
+
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // Endless is the Last of a span that follows its stream.
@@ -30,7 +31,7 @@ type Extent struct {
 	// never is, because that could miss messages with no notice given.
 	OverAMQP bool `json:"over_amqp,omitempty"`
 	// Notices are what the operator should be told before reading.
-	Notices []string `json:"notices,omitempty"`
+	Notices []remedy.Sentence `json:"notices,omitempty"`
 }
 
 // Size is the most messages that the extent can hold, as stored offsets use up offsets too. It is
@@ -53,7 +54,7 @@ func (c *Client) Resolve(ctx context.Context, name string, r Range) (Extent, err
 		if err != nil {
 			return err
 		}
-		notices := make([][]string, len(info.Partitions))
+		notices := make([][]remedy.Sentence, len(info.Partitions))
 		marks := make([]*Mark, len(info.Partitions))
 		e = Extent{Spans: make([]Span, len(info.Partitions))}
 		err = inParallel(ctx, len(e.Spans), func(ctx context.Context, i int) (err error) {
@@ -76,26 +77,26 @@ func (c *Client) Resolve(ctx context.Context, name string, r Range) (Extent, err
 	}
 	e.OverAMQP = notice != ""
 	if e.OverAMQP {
-		e.Notices = slices.Insert(e.Notices, 0, notice)
+		e.Notices = slices.Insert(e.Notices, 0, remedy.Plain(notice))
 	}
 	return e, nil
 }
 
-func (r Range) notices(info Info) (notices []string) {
+func (r Range) notices(info Info) (notices []remedy.Sentence) {
 	if info.Super && (r.last > 0 || r.from.kind == atOffset || r.to.kind == atOffset) {
-		notices = append(notices, fmt.Sprintf("%q is a super stream: offsets and --last apply to each of its %d partitions", info.Name, len(info.Partitions)))
+		notices = append(notices, remedy.Say("%q is a super stream: offsets and %s apply to each of its %d partitions", info.Name, remedy.Last, len(info.Partitions)))
 	}
 	const byWriting = "%s %s goes by when the broker wrote the messages, not by their own timestamps"
 	if r.from.kind == atTime {
-		notices = append(notices, fmt.Sprintf(byWriting, "--from", r.from))
+		notices = append(notices, remedy.Say(byWriting, remedy.From, r.from))
 	}
 	if r.to.kind == atTime {
-		notices = append(notices, fmt.Sprintf(byWriting, "--to", bound{kind: atTime, time: r.to.until}))
+		notices = append(notices, remedy.Say(byWriting, remedy.To, bound{kind: atTime, time: r.to.until}))
 	}
 	return notices
 }
 
-func (r Range) resolve(ctx context.Context, via protocol, p Partition) (span Span, notices []string, err error) {
+func (r Range) resolve(ctx context.Context, via protocol, p Partition) (span Span, notices []remedy.Sentence, err error) {
 	span = Span{Stream: p.Name, First: p.First, Last: p.Last}
 	if !p.Empty {
 		if span, err = r.narrow(ctx, via, p); err != nil {
@@ -103,12 +104,12 @@ func (r Range) resolve(ctx context.Context, via protocol, p Partition) (span Spa
 		}
 	}
 	if r.reachesBefore(p) && span.First == p.First && (r.last == 0 || span.Last-span.First+1 < int64(r.last)) {
-		notices = append(notices, fmt.Sprintf("retention has removed everything before offset %d of %q", p.First, p.Name))
+		notices = append(notices, remedy.Say("retention has removed everything before offset %d of %q", p.First, p.Name))
 	}
 	if r.from.kind == atOffset {
 		span.First = max(span.First, r.from.offset)
 		if !p.Empty && span.First > p.Last {
-			notices = append(notices, fmt.Sprintf("%q ends at offset %d, before --from %d", p.Name, p.Last, r.from.offset))
+			notices = append(notices, remedy.Say("%q ends at offset %d, before %s %d", p.Name, p.Last, remedy.From, r.from.offset))
 		}
 	}
 	if r.follow {

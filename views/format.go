@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/ui"
@@ -54,10 +55,10 @@ func size(bytes int) string {
 }
 
 // counted writes what holds for how many messages, with the counts aligned.
-func counted(style ui.Style, sign string, width int, items []replay.Line) (lines []ui.Line) {
+func counted(w remedy.Wording, style ui.Style, sign string, width int, items []replay.Line) (lines []ui.Line) {
 	const shown = 20
 	for _, item := range items[:min(len(items), shown)] {
-		what := withKeys(item.Text)
+		what := w.Sentence(item.Sentence())
 		if len(item.Queues) > 0 {
 			what += ", reaching " + strings.Join(item.Queues, ", ")
 		}

@@ -190,7 +190,7 @@ func (p *page) offerResume(run string, earlier screen, allow ...hazard.Name) {
 		}
 		f := form{width: dialogWidth - ui.Margin}
 		f.add("So far", ui.Plain.Text(outcome(record.Result)))
-		f.add("Stopped", ui.Plain.Text(withoutAcceptance(record.Error)))
+		f.add("Stopped", ui.Plain.Text(record.Error))
 		f.add("Command", ui.Accent.Text(record.Command))
 		f.add("Accepts", acceptedHazards(allow)...)
 		return p.ifOnTop(func() {

@@ -90,7 +90,7 @@ func (n *notices) fail(err error) {
 func (n *notices) word(err error) string {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.mask.Text(n.addressed(present.Error(err)))
+	return n.mask.Text(n.addressed(present.Error(err).Text))
 }
 
 // address is called before anything is done on a broker.

@@ -66,14 +66,14 @@ func (d *planDialog) view(width, height int) []ui.Line {
 
 // lines put what could make the operator say no before what is routine.
 func (d *planDialog) lines(width int) []ui.Line {
-	f, p := form{width: width}, d.plan
+	f, p, w := form{width: width}, d.plan, d.wording(moveKeys)
 	f.add("Selected", ui.List(ui.Plain.Text(d.subject.what), when(d.limit > 0, ui.Strong.Text("the first "+text.Number(d.limit)))))
 	f.add("Read-only", when(d.app.Settings.ReadOnly, ui.Warn.Text("! this profile is read-only: the plan can be seen and copied, not run")))
 	switch {
 	case problem.Refused(d.err):
-		f.add("Refused", append(ui.Bad.Lines("✗ "+withKeys(d.app.Addressed(d.err.Error()))), ui.Dim.Text(d.wayOut()))...)
+		f.add("Refused", append(ui.Bad.Lines("✗ "+w.Error(d.err)), ui.Dim.Text(d.wayOut()))...)
 	case d.err != nil:
-		f.add("Failed", append(ui.Bad.Lines("✗ "+withKeys(d.app.Addressed(d.err.Error()))), ui.Dim.Text("R tries again"))...)
+		f.add("Failed", append(ui.Bad.Lines("✗ "+w.Error(d.err)), ui.Dim.Text("R tries again"))...)
 	case p == nil:
 		f.add("", ui.Busy("Working out what would happen…"))
 	}
@@ -85,23 +85,23 @@ func (d *planDialog) lines(width int) []ui.Line {
 	f.add("Reach", d.reach())
 	many := d.subject.source.Many != nil
 	if !many {
-		f.add("To", counted(ui.Plain, "", values, p.Targets)...)
+		f.add("To", counted(w, ui.Plain, "", values, p.Targets)...)
 	}
 	if d.subject.unread != nil && d.subject.unread() > 0 {
 		f.add("Not read", ui.Warn.Textf("! %s could not be read in full, and may have more such messages", text.Count(d.subject.unread(), "queue")))
 	}
-	f.add("Skipped", counted(ui.Warn, "! ", values, p.Gaps())...)
-	f.add("Staying", counted(ui.Bad, "✗ ", values, p.Obstacles)...)
+	f.add("Skipped", counted(w, ui.Warn, "! ", values, p.Gaps())...)
+	f.add("Staying", counted(w, ui.Bad, "✗ ", values, p.Obstacles)...)
 	f.add("", when(slices.ContainsFunc(p.Obstacles, func(l replay.Line) bool { return l.Guard }), ui.Dim.Text(d.wayOut())))
 	f.add("Gone", when(p.Gone > 0, ui.Warn.Textf("! %s no longer there", text.Count(p.Gone, "message"))))
-	f.add("Warnings", counted(ui.Warn, "! ", values, p.Warnings)...)
+	f.add("Warnings", counted(w, ui.Warn, "! ", values, p.Warnings)...)
 	f.add("Accepted", acceptedHazards(d.req.Allow)...)
 	if many {
 		// There may be a screenful of these, and they must not push a warning out of view.
 		f.add("To", countedInRows(values, p.Targets)...)
 	}
 	for _, note := range p.Notes {
-		f.add("Note", ui.Plain.Text(withKeys(d.app.Addressed(note))))
+		f.add("Note", ui.Plain.Text(d.app.Addressed(note)))
 	}
 	f.add("Pace", describePace(d.req.Pace, d.req.Action, d.req.Source.Many != nil && len(p.Targets) > 1))
 	f.add("Edits", edits(p)...)
@@ -116,7 +116,7 @@ func (d *planDialog) rewrites(width int) []ui.Line {
 	if all := d.plan.Rewrites; len(all) > 1 && !d.listsRewrites {
 		return ui.Dim.Lines(text.Count(len(all), "routine change") + " to the headers and properties; x lists them")
 	}
-	return counted(ui.Dim, "", width, d.plan.Rewrites)
+	return counted(d.wording(moveKeys), ui.Dim, "", width, d.plan.Rewrites)
 }
 
 func (d *planDialog) namedHazard() hazard.Name {

@@ -58,7 +58,7 @@ func limitBehind(err error) string {
 
 // curableLimit is limitBehind, but "" if this login is known to be unable to lift the limit.
 func curableLimit(err error) string {
-	if refusal, ok := errors.AsType[*hold.LimitError](err); ok && refusal.Cure == "" {
+	if refusal, ok := errors.AsType[*hold.LimitError](err); ok && refusal.Cure.IsZero() {
 		return ""
 	}
 	return limitBehind(err)

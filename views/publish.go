@@ -2,7 +2,6 @@ package views
 
 import (
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -183,13 +182,13 @@ func (d *publishDialog) view(width, height int) []ui.Line {
 }
 
 func (d *publishDialog) lines(width int) []ui.Line {
-	f, p := form{width: width}, d.plan
+	f, p, w := form{width: width}, d.plan, d.wording(copyKeys)
 	f.add("Copy of", ui.Plain.Text(d.what+", which stays where it is"))
 	switch {
 	case d.req.TargetName() == "":
 		f.add("To", ui.Warn.Text("! it does not say where it failed: t chooses a target"))
 	case d.err != nil:
-		f.add("Failed", append(ui.Bad.Lines("✗ "+withKeys(d.err.Error())), ui.Dim.Text("t chooses a target"))...)
+		f.add("Failed", append(ui.Bad.Lines("✗ "+w.Error(d.err)), ui.Dim.Text("t chooses a target"))...)
 	case p == nil:
 		f.add("", ui.Busy("Working out what would happen…"))
 	}
@@ -197,12 +196,12 @@ func (d *publishDialog) lines(width int) []ui.Line {
 		return f.lines
 	}
 	values := width - labelWidth
-	f.add("To", counted(ui.Plain, "", values, p.Targets)...)
-	f.add("Refused", counted(ui.Bad, "✗ ", values, forACopy(p.Obstacles))...)
-	f.add("Warnings", counted(ui.Warn, "! ", values, forACopy(p.Warnings))...)
+	f.add("To", counted(w, ui.Plain, "", values, p.Targets)...)
+	f.add("Refused", counted(w, ui.Bad, "✗ ", values, p.Obstacles)...)
+	f.add("Warnings", counted(w, ui.Warn, "! ", values, p.Warnings)...)
 	f.add("Accepted", acceptedHazards(d.req.Allowed)...)
 	for _, note := range p.Notes {
-		f.add("Note", ui.Plain.Text(withKeys(withEnvelopeKey(note))))
+		f.add("Note", ui.Plain.Text(w.Sentence(note)))
 	}
 	f.add("Headers", ui.Dim.Text("those of its failure are taken off, as in a replay"))
 	if d.diff == "" {
@@ -211,12 +210,4 @@ func (d *publishDialog) lines(width int) []ui.Line {
 		f.add("Edits", ui.Diff(d.diff)...)
 	}
 	return f.lines
-}
-
-func forACopy(lines []replay.Line) []replay.Line {
-	lines = slices.Clone(lines)
-	for i := range lines {
-		lines[i].Text = withEnvelopeKey(lines[i].Text)
-	}
-	return lines
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/run"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/present"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/ui"
@@ -160,7 +161,7 @@ func (r *runScreen) actions() []ui.Action {
 func (r *runScreen) acceptAction() ui.Action {
 	var name hazard.Name
 	if r.err != nil {
-		name = firstAdvisedHazard(present.Error(r.err))
+		name = hazard.Named(present.Error(r.err))
 	}
 	return ui.Action{Keys: "F", Hint: "accept", Help: "Accept the hazard that has kept messages back (--allow), and resume", Run: func() {
 		r.offerResume(r.run.ID, r, name)
@@ -169,14 +170,20 @@ func (r *runScreen) acceptAction() ui.Action {
 
 // trouble is the error, with the way to accept a hazard from here.
 func (r *runScreen) trouble() string {
-	switch told := present.Error(r.err); {
+	w := r.wording(acceptKey)
+	switch {
 	case r.acceptAction().Disabled == "":
-		return withAcceptKey(told, "press F")
 	case r.plan == nil && r.run == nil:
-		return told // A resume that was refused has no plan to go back to.
+		w.Own = nil // A resume that was refused has no plan to go back to.
 	default:
-		return withAcceptKey(told, "press F in the next plan")
+		w.Own = func(way remedy.Remedy) string {
+			if words := acceptKey.word(way); words != "" {
+				return words + " in the next plan"
+			}
+			return ""
+		}
 	}
+	return w.Sentence(present.Error(r.err))
 }
 
 // limitedQueue is the run's source, if that is known to have a delivery limit, and otherwise "".
@@ -226,7 +233,7 @@ func (r *runScreen) lines(width int) []ui.Line {
 		f.add("Came back", ui.Plain.Text("0 failed again so far"))
 	}
 	if res.Parts == nil {
-		f.add("Sent to", counted(ui.Plain, "", width-labelWidth, res.Targets)...)
+		f.add("Sent to", counted(r.wording(nil), ui.Plain, "", width-labelWidth, res.Targets)...)
 	} else if r.err == nil {
 		f.add("Sent to", countedInRows(width-labelWidth, res.Targets)...)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/ui"
 )
@@ -60,7 +61,7 @@ func (t *triage) refusedLook(width, height int, refusal *hazard.Refusal) []ui.Li
 	if curableLimit(t.err) != "" {
 		keys = "U lifts the delivery limit · " + keys
 	}
-	return t.failure(width, height, heading, errors.New(refusal.Why), keys)
+	return t.failure(width, height, heading, remedy.Errorf("%s", refusal.Why), keys)
 }
 
 // refusedQueues says what y would accept for many queues. It is nil if none was refused.

@@ -5,12 +5,12 @@ import (
 	"context"
 	"io"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/streams"
@@ -159,7 +159,10 @@ func (p streamReader) read(ctx context.Context, backwards bool, rangeOf func(par
 			source.Extent.Notices = nil // They would say the same again.
 		}
 		// The range is the streamReader's own, so remarks on its flags would puzzle the operator.
-		source.Extent.Notices = slices.DeleteFunc(source.Extent.Notices, func(notice string) bool { return strings.Contains(notice, "--from") })
+		source.Extent.Notices = slices.DeleteFunc(source.Extent.Notices, func(notice remedy.Sentence) bool {
+			_, onStart := notice.Find(remedy.From)
+			return onStart
+		})
 		span := source.Extent.Spans[0]
 		edge[i] = span.First
 		if backwards {

@@ -4,11 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // ErrNotFound matches the broker's own word that a queue, exchange or vhost does not exist. A 404
@@ -24,11 +25,14 @@ type StatusError struct {
 	// Reason is the broker's wording, and empty if the answer was not the broker's.
 	Reason string
 
-	text   string
+	why    remedy.Sentence
 	alarms []Alarm
 }
 
-func (e *StatusError) Error() string { return e.text }
+func (e *StatusError) Error() string { return e.why.Text }
+
+// Sentence has the error's remedies.
+func (e *StatusError) Sentence() remedy.Sentence { return e.why }
 
 // Is matches ErrNotFound.
 func (e *StatusError) Is(target error) bool {
@@ -53,18 +57,18 @@ func (c *Client) refusal(ctx context.Context, resp *http.Response, path []string
 	}
 	switch {
 	case e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden:
-		e.text = fmt.Sprintf("%s refused user %q (%d %q): check the password, and that the user has the management tag and access to vhost %q",
+		e.why = remedy.Say("%s refused user %q (%d %q): check the password, and that the user has the management tag and access to vhost %q",
 			api, c.config.User, e.Status, e.Reason, c.config.Vhost)
 	case e.Is(ErrNotFound):
-		e.text = fmt.Sprintf("%s has no %q", api, what)
+		e.why = remedy.Say("%s has no %q", api, what)
 	case e.Status == http.StatusNotFound && hasSlash(path):
-		e.text = fmt.Sprintf("%s does not serve %q (404): check the path prefix in --management-url, and that no proxy refuses %%2F in a path, as Apache does by default", api, what)
+		e.why = remedy.Say("%s does not serve %q (404): check the path prefix in %s, and that no proxy refuses %%2F in a path, as Apache does by default", api, what, remedy.ManagementURL)
 	case e.Status == http.StatusNotFound:
-		e.text = fmt.Sprintf("%s does not serve %q (404): check the path prefix in --management-url", api, what)
+		e.why = remedy.Say("%s does not serve %q (404): check the path prefix in %s", api, what, remedy.ManagementURL)
 	case e.Status < http.StatusBadRequest && resp.Header.Get("Location") != "":
-		e.text = fmt.Sprintf("%s redirects elsewhere (%d), where the login is not sent: give the final address as --management-url", api, e.Status)
+		e.why = remedy.Say("%s redirects elsewhere (%d), where the login is not sent: give the final address as %s", api, e.Status, remedy.ManagementURL)
 	default:
-		e.text = fmt.Sprintf("%s answered %d %q for %q", api, e.Status, e.Reason, what)
+		e.why = remedy.Say("%s answered %d %q for %q", api, e.Status, e.Reason, what)
 	}
 	return e
 }
@@ -76,5 +80,5 @@ func (c *Client) unreachable(ctx context.Context, err error) error {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
 	}
-	return fmt.Errorf("%w at %s (%w): check --management-url", ErrUnreachable, c.config.URL, err)
+	return remedy.Errorf("%w at %s (%w): check %s", ErrUnreachable, c.config.URL, err, remedy.ManagementURL)
 }

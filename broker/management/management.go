@@ -8,7 +8,6 @@ import (
 	"crypto/tls"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -17,6 +16,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 const (
@@ -217,7 +218,7 @@ func (c *Client) get(ctx context.Context, result any, query url.Values, path []s
 		return c.unreachable(ctx, err)
 	}
 	if err := json.Unmarshal(answer, result); err != nil {
-		return fmt.Errorf("%s does not answer as RabbitMQ's management API does (%w): check --management-url", c.config.URL, err)
+		return remedy.Errorf("%s does not answer as RabbitMQ's management API does (%w): check %s", c.config.URL, err, remedy.ManagementURL)
 	}
 	return nil
 }

@@ -4,12 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // ErrSlashDecoded means that a proxy in front of the API turns %2F in a path into a slash. The API then answers for
@@ -51,7 +52,7 @@ func (c *Client) checkSlashes(ctx context.Context) error {
 	if !check.decodes {
 		return nil
 	}
-	return fmt.Errorf("the management API at %s cannot be asked about a vhost or a queue with / in its name, as %w. "+
-		"Have the proxy pass the path on as it came (in nginx, write proxy_pass without a trailing slash), or give the broker's own address as --management-url",
-		c.config.URL, ErrSlashDecoded)
+	return remedy.Errorf("the management API at %s cannot be asked about a vhost or a queue with / in its name, as %w. "+
+		"Have the proxy pass the path on as it came (in nginx, write proxy_pass without a trailing slash), or give the broker's own address as %s",
+		c.config.URL, ErrSlashDecoded, remedy.ManagementURL)
 }

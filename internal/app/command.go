@@ -9,6 +9,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/present"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -74,6 +75,9 @@ func (p *Plan) saveInState() (string, error) {
 	}
 	return path, p.Save(path)
 }
+
+// Wording writes remedies as they are typed at a shell, with the flags that led to this App's broker in each command.
+func (a *App) Wording() remedy.Wording { return remedy.Wording{Address: a.opts.address} }
 
 // Addressed gives the commands in a piece of advice the flags that led to this App's broker.
 func (a *App) Addressed(advice string) string { return present.Addressed(advice, a.opts.address) }

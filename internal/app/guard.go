@@ -7,7 +7,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
-	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // Writable refuses a request if either end is read-only. The broker layer would too, but only after
@@ -56,5 +56,5 @@ func (a *App) permit(req Request) error {
 
 // Unconfirmed is the refusal of a change whose challenge has not been met.
 func Unconfirmed(want string) error {
-	return problem.Refusef("this profile is protected: a change needs the name typed, or %s", text.Shell("--confirm", want))
+	return problem.Refusef("this profile is protected: a change needs the name typed, or %s", remedy.Confirm.Of(want))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/run"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -54,7 +55,7 @@ func (a *App) SetOffsets(ctx context.Context, p *rewind.Plan, confirm string) (i
 	err = p.Apply(ctx, a.Streams)
 	end := endOf(err)
 	if problem.IsPartial(err) {
-		err = fmt.Errorf("%w. To put those back, run: %s", err, text.Command(a.NamedVhost(), "undo", id))
+		err = remedy.Errorf("%w. To put those back, run: %s", err, remedy.Command("undo", id).In(a.NamedVhost()))
 	}
 	return id, cmp.Or(err, record.Close(end))
 }

@@ -22,7 +22,7 @@ func (sh *shell) mayAsk(cmd *cobra.Command) bool {
 // askAbout reports whether the operator accepts a hazard. It keeps the console to itself until they have answered.
 func (c *console) askAbout(ctx context.Context, refusal *hazard.Refusal) (accepted bool) {
 	c.redraw(func() {
-		fmt.Fprintln(c.err, text.Line(refusal.Why)+".")
+		fmt.Fprintln(c.err, text.Line(refusal.Why.Text)+".")
 		answer, _ := c.ask(ctx, "Look anyway? [y/N] ") // An interruption is a no.
 		accepted = slices.Contains([]string{"y", "yes"}, strings.ToLower(answer))
 	})

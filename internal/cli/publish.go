@@ -13,6 +13,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/engine/publish"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/edit"
 	"github.com/acemq/acemq-tui/message"
@@ -165,7 +166,7 @@ func (o *publishOptions) consentToPublish(ctx context.Context, a *app.App, p *pu
 			o.notice(warning.Text)
 		}
 		for _, note := range p.Notes {
-			o.notice(note)
+			o.notice(note.Text)
 		}
 		return o.challenge(ctx, challenge)
 	case !o.interactive():
@@ -190,5 +191,5 @@ func printPublishPlan(w io.Writer, a *app.App, p *publish.Plan) {
 	}
 	t.row("Body", text.Cut(bodyLine(l.Decoded(), 400), 400))
 	_ = t.Flush() // A write error is the same at the final flush.
-	printNotes(w, p.Notes)
+	printNotes(w, remedy.Texts(p.Notes))
 }

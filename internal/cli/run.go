@@ -73,7 +73,7 @@ func (sh *shell) printResult(r app.Result) error {
 		sh.notice(unanswered)
 	}
 	if r.AtRisk > 0 && r.Error == "" && r.Stayed == 0 { // An incomplete run's error says it.
-		sh.say("WARNING: " + present.AtRisk(r, ""))
+		sh.say("WARNING: " + present.AtRisk(r, "").Text)
 	}
 	if r.OverCap {
 		sh.notice(present.Outgrown(r))

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 	"strings"
+
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 const (
@@ -24,7 +26,7 @@ func (s *Settings) connect(o Overrides, p Profile) (Profile, error) {
 	given := cmp.Or(strings.Join(o.URLs, ","), o.env("ACEMQ_URL"))
 	if given != "" {
 		if nodes, err = parseCluster(given); err != nil {
-			return p, fmt.Errorf("the broker's URL (--url or ACEMQ_URL) is not valid: %w", err)
+			return p, remedy.Errorf("the broker's URL (%s or ACEMQ_URL) is not valid: %w", remedy.URL, err)
 		}
 		if p.URL != "" && !nodes.within(home) {
 			p, home = p.elsewhere(), cluster{{}}
@@ -36,7 +38,7 @@ func (s *Settings) connect(o Overrides, p Profile) (Profile, error) {
 	if given != "" {
 		s.urlQuery = nodes[0].options.query()
 		if err := nodes[0].options.applyTo(&p, fromWorkingDirectory); err != nil {
-			return p, fmt.Errorf("the broker's URL (--url or ACEMQ_URL) cannot be used: %w", err)
+			return p, remedy.Errorf("the broker's URL (%s or ACEMQ_URL) cannot be used: %w", remedy.URL, err)
 		}
 	}
 	for _, node := range nodes {

@@ -16,6 +16,7 @@ import (
 	"github.com/adrg/xdg"
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -71,7 +72,7 @@ func (f *File) Profile(name string) (Profile, error) {
 		return p, nil
 	}
 	if len(f.Profiles) == 0 {
-		return Profile{}, fmt.Errorf("no profile is named %q: %s has none. Add one with: acemq-tui config add", name, f.path)
+		return Profile{}, remedy.Errorf("no profile is named %q: %s has none. Add one with: %s", name, f.path, remedy.Command("config", "add"))
 	}
 	return Profile{}, fmt.Errorf("no profile is named %q: %s has %s", name, f.path, strings.Join(f.Names(), ", "))
 }

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -29,13 +29,13 @@ func loadTLS(o Overrides, p Profile) (*tls.Config, error) {
 	certFile, keyFile := cmp.Or(o.CertFile, o.Env.locate(p.CertFile)), cmp.Or(o.KeyFile, o.Env.locate(p.KeyFile))
 	if certFile == "" {
 		if keyFile != "" || p.ExternalAuth {
-			return nil, errors.New("a key file and external_auth (or auth_mechanism=external) need a client certificate: set --cert-file or cert_file")
+			return nil, remedy.Errorf("a key file and external_auth (or auth_mechanism=external) need a client certificate: set %s or cert_file", remedy.CertFile)
 		}
 		return config, nil
 	}
 	certificate, err := loadKeyPair(certFile, cmp.Or(keyFile, certFile))
 	if err != nil {
-		return nil, fmt.Errorf("load the client certificate %s and its key (--key-file or key_file): %w", certFile, err)
+		return nil, remedy.Errorf("load the client certificate %s and its key (%s or key_file): %w", certFile, remedy.KeyFile, err)
 	}
 	config.Certificates = []tls.Certificate{certificate}
 	return config, nil

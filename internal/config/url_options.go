@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // A URL is often copied from a service's configuration, with the options of that service's client.
@@ -122,7 +124,7 @@ func (e *endpoint) readOption(key, name, value string) (problem string) {
 		if !isSensitive(key) || key == "ssloptions" && word == "none" {
 			return ""
 		}
-		return "bears on security and is not supported: leave it out, and set TLS with --ca-file, --cert-file and --key-file, or in a profile"
+		return remedy.Say("bears on security and is not supported: leave it out, and set TLS with %s, %s and %s, or in a profile", remedy.CAFile, remedy.CertFile, remedy.KeyFile).Text
 	}
 	if secure {
 		*setting = value
@@ -154,8 +156,8 @@ func (o urlOptions) applyTo(p *Profile, resolve func(path string) string) error 
 	p.ExternalAuth = p.ExternalAuth || o.external
 	switch {
 	case o.trusts != "" && !p.InsecureSkipVerify:
-		return fmt.Errorf("its option %q turns off a check of the broker's certificate: leave it out and give --ca-file or --server-name, "+
-			"or set insecure_skip_verify in a profile", o.trusts)
+		return remedy.Errorf("its option %q turns off a check of the broker's certificate: leave it out and give %s or %s, "+
+			"or set insecure_skip_verify in a profile", o.trusts, remedy.CAFile, remedy.ServerName)
 	case o.verifies != "", o.caFile != "" && o.trusts == "":
 		p.InsecureSkipVerify = false
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text/suggest"
 )
 
@@ -164,16 +165,28 @@ func (s Set) Check(name Name, format string, args ...any) error {
 
 // Refuse returns the refusal of a hazard that has been observed.
 func Refuse(name Name, format string, args ...any) *Refusal {
-	return &Refusal{Hazard: name, Why: fmt.Sprintf(format, args...)}
+	return &Refusal{Hazard: name, Why: remedy.Say(format, args...)}
 }
 
 // Refusal is a guard's no, with the name that lifts it. A front end that has a key or a rule for that finds
 // the name with errors.As.
 type Refusal struct {
 	Hazard Name
-	Why    string
+	Why    remedy.Sentence
 }
 
-func (r *Refusal) Error() string {
-	return fmt.Sprintf("%s. To accept that, pass --allow %s", r.Why, r.Hazard)
+func (r *Refusal) Error() string { return r.Sentence().Text }
+
+// Sentence says what was observed, and how to accept it.
+func (r *Refusal) Sentence() remedy.Sentence {
+	return remedy.Say("%s. To accept that, %s", r.Why, r.Hazard.Accept())
+}
+
+// Accept is the remedy that lifts the hazard's guard.
+func (n Name) Accept() remedy.Remedy { return remedy.Pass(remedy.Allow).Of(string(n)) }
+
+// Named returns the first hazard that a sentence offers to accept, or "".
+func Named(s remedy.Sentence) Name {
+	accept, _ := s.Find(remedy.Allow)
+	return Name(accept.Value)
 }

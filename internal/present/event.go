@@ -8,6 +8,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/run"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -74,11 +75,11 @@ func HoldEvent(event hold.Event, vhost string) string {
 }
 
 // advising is a last sentence with a command in it, or "" if there is no command that this login can run.
-func advising(lead, command string) string {
-	if command == "" {
+func advising(lead string, command remedy.Remedy) string {
+	if command.IsZero() {
 		return ""
 	}
-	return ". " + lead + ": " + command
+	return ". " + lead + ": " + command.String()
 }
 
 func notRenewed(e hold.NotRenewed) string {

@@ -8,6 +8,8 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/run"
+	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -33,38 +35,42 @@ func Sources(r run.Result) (lines []replay.Line) {
 	return plan.AddLines(nil, lines)
 }
 
-// writeTroubles says for each queue that did not go through what kept it, and what it needs first.
-func writeTroubles(b *strings.Builder, e *run.Incomplete) {
+// troubles says what stopped a run over many queues, and then for each queue that did not go through what kept it, and
+// what it needs first.
+func troubles(e *run.Incomplete) []remedy.Sentence {
 	const shown = 20
-	b.WriteString(e.Cause.Error())
+	lines := []remedy.Sentence{remedy.Of(e.Cause)}
 	withVhost := spansVhosts(e.Parts)
 	// One that the run never reached has nothing to say.
-	troubled := slices.DeleteFunc(slices.Clone(e.Parts), func(p run.Part) bool { return !p.Troubled() || trouble(p) == "" })
+	troubled := slices.DeleteFunc(slices.Clone(e.Parts), func(p run.Part) bool { return !p.Troubled() || trouble(p).IsZero() })
 	for _, p := range troubled[:min(len(troubled), shown)] {
-		fmt.Fprintf(b, "\n  %s: %s", p.Label(withVhost), strings.ReplaceAll(trouble(p), "\n", "; "))
+		line := remedy.Say("%s: %s", p.Label(withVhost), trouble(p).Map(func(s string) string { return strings.ReplaceAll(s, "\n", "; ") }))
 		if p.Next == run.ProtectAndResume && !strings.Contains(p.Error, "--allow ") {
 			vhost := ""
 			if scope := e.Request.Source.Many; scope != nil && scope.NamesVhosts() {
 				vhost = p.Vhost
 			}
-			fmt.Fprintf(b, ". Resume with --allow spend-delivery, or first lift its delivery limit: %s", hold.ProtectCommand(vhost, p.Queue))
+			line = remedy.Say("%s. Resume with %s, or first lift its delivery limit: %s",
+				line, remedy.Allow.Of(string(hazard.SpendDelivery)), hold.ProtectCommand(vhost, p.Queue))
 		}
+		lines = append(lines, line)
 	}
 	if more := len(troubled) - shown; more > 0 {
-		fmt.Fprintf(b, "\n  and %s; acemq-tui history %s lists them", text.Count(more, "more queue"), e.Run)
+		lines = append(lines, remedy.Say("and %s; %s lists them", text.Count(more, "more queue"), remedy.Command("history", e.Run)))
 	}
+	return lines
 }
 
-func trouble(p run.Part) string {
+func trouble(p run.Part) remedy.Sentence {
 	const shown = 3
-	var why []string
+	var why []remedy.Sentence
 	if p.Error != "" && p.Error != run.ErrStopped.Error() && p.Error != run.ErrHungUp.Error() {
-		why = append(why, p.Error)
+		why = append(why, remedy.Plain(p.Error))
 	}
 	for _, reason := range p.Reasons[:min(len(p.Reasons), shown)] {
-		why = append(why, text.Number(reason.Count)+" stayed: "+reason.Text)
+		why = append(why, remedy.Say("%s stayed: %s", text.Number(reason.Count), reason.Sentence()))
 	}
-	return strings.Join(why, "; ")
+	return remedy.Join(why, "; ")
 }
 
 // writeParts ends a receipt with a row for each queue, and the messages in doubt by their queue.
@@ -73,7 +79,7 @@ func writeParts(b *strings.Builder, r *run.Record) {
 	b.WriteString("\n| Queue | Outcome |\n| --- | --- |\n")
 	for _, p := range r.Parts {
 		outcome := fmt.Sprintf("%s matched, %s moved, %s stayed", text.Number(p.Matched), text.Number(p.Moved), text.Number(p.Stayed))
-		if why := trouble(p); why != "" {
+		if why := trouble(p).Text; why != "" {
 			outcome += ": " + text.Markdown(why)
 		}
 		fmt.Fprintf(b, "| %s | %s |\n", text.Markdown(p.Label(withVhost)), outcome)

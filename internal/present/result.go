@@ -3,87 +3,90 @@ package present
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/run"
+	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
-// Error is an error's text. For an incomplete run it says what was tried, what stayed and why, and
+// Error is an error's sentence. For an incomplete run it says what was tried, what stayed and why, and
 // what to do next.
-func Error(err error) string {
+func Error(err error) remedy.Sentence {
 	if worded, ok := errors.AsType[*WordedError](err); ok {
-		return worded.Text
+		return remedy.Plain(worded.Text)
 	}
 	e, ok := errors.AsType[*run.Incomplete](err)
 	if !ok {
-		return err.Error()
+		return remedy.Of(err)
 	}
-	var b strings.Builder
-	fmt.Fprintf(&b, "%s %s: ", e.Action, e.Source)
+	heading := fmt.Sprintf("%s %s: ", e.Action, e.Source)
 	if e.Stayed > 0 {
-		fmt.Fprintf(&b, "%s of %s stayed: ", text.Number(e.Stayed), text.Number(e.Matched))
+		heading += fmt.Sprintf("%s of %s stayed: ", text.Number(e.Stayed), text.Number(e.Matched))
 	}
+	why := reasons(e)
 	if e.Parts != nil {
-		writeTroubles(&b, e)
-	} else {
-		writeReasons(&b, e)
+		why = troubles(e)
 	}
+	lines := []remedy.Sentence{remedy.Say("%s%s", heading, remedy.Join(why, "\n  "))}
 	if e.AtRisk > 0 {
-		b.WriteString("\n" + AtRisk(e.Result, e.Vhost))
+		lines = append(lines, AtRisk(e.Result, e.Vhost))
 	}
-	closing := nextStep(e)
+	var closing []remedy.Sentence
 	if e.Counted {
-		closing = strings.TrimSpace("Nothing was lost. " + closing)
+		closing = remedy.Plains("Nothing was lost.")
 	}
-	if closing != "" {
-		b.WriteString("\n" + closing)
+	if next := nextStep(e); !next.IsZero() {
+		closing = append(closing, next)
 	}
-	return b.String()
+	if closing != nil {
+		lines = append(lines, remedy.Join(closing, " "))
+	}
+	return remedy.Join(lines, "\n")
 }
 
-func writeReasons(b *strings.Builder, e *run.Incomplete) {
+// reasons are what stopped a run, which may be nothing, and then why messages stayed.
+func reasons(e *run.Incomplete) []remedy.Sentence {
 	const shown = 5
 	if e.Cause == nil && len(e.Reasons) == 1 {
-		b.WriteString(e.Reasons[0].Text)
-		return
+		return []remedy.Sentence{e.Reasons[0].Sentence()}
 	}
-	if e.Cause != nil {
-		b.WriteString(e.Cause.Error())
-	}
+	lines := []remedy.Sentence{remedy.Of(e.Cause)}
 	for _, reason := range e.Reasons[:min(len(e.Reasons), shown)] {
-		fmt.Fprintf(b, "\n  %s: %s", text.Number(reason.Count), reason.Text)
+		lines = append(lines, remedy.Say("%s: %s", text.Number(reason.Count), reason.Sentence()))
 	}
 	if more := len(e.Reasons) - shown; more > 0 {
-		fmt.Fprintf(b, "\n  and %s", text.Count(more, "other reason"))
+		lines = append(lines, remedy.Say("and %s", text.Count(more, "other reason")))
 	}
+	return lines
 }
 
-func nextStep(e *run.Incomplete) string {
-	resume := text.Command(e.Vhost, "resume", e.Run)
+func nextStep(e *run.Incomplete) remedy.Sentence {
+	resume := remedy.Command("resume", e.Run).In(e.Vhost)
 	switch e.Next {
 	case run.ResumeRun:
-		return "To go on, run: " + resume
+		return remedy.Say("To go on, run: %s", resume)
 	case run.MendAndResume:
-		return "Other flags need a new run. Once the cause is mended, this tries the rest again: " + resume
+		return remedy.Say("Other flags need a new run. Once the cause is mended, this tries the rest again: %s", resume)
 	case run.ProtectAndResume:
-		return fmt.Sprintf("The queue has no deliveries to spare, so first lift its limit: %s\nThen go on with: %s\nOr, without lifting it: %[2]s --allow spend-delivery", hold.ProtectCommand(e.Vhost, e.Source), resume)
+		return remedy.Say("The queue has no deliveries to spare, so first lift its limit: %s\nThen go on with: %s\nOr, without lifting it: %s",
+			hold.ProtectCommand(e.Vhost, e.Source), resume, resume.With(remedy.Allow, string(hazard.SpendDelivery)))
 	case run.RestoreOrAbandon:
-		return fmt.Sprintf("No resume can finish without the missing queues. If they are gone for good, close the run: %s --abandon", resume)
+		return remedy.Say("No resume can finish without the missing queues. If they are gone for good, close the run: %s", resume.With(remedy.Abandon))
 	case run.PlanAnew:
 		if e.Uncertain > 0 && e.Action != plan.Renew {
 			more := Words{"--dry-run"}
 			more.Text("--vhost", e.Vhost)
-			return "To see a plan for them, run: " + text.Shell(Args(e.Request, more)...)
+			return remedy.Say("To see a plan for them, run: %s", remedy.Remedy{Command: Args(e.Request, more)[1:]})
 		}
 		if e.Action == plan.Undo {
-			return "Once the cause is mended, this puts back the rest: " + text.Command(e.Vhost, "undo", e.Request.Undoes)
+			return remedy.Say("Once the cause is mended, this puts back the rest: %s", remedy.Command("undo", e.Request.Undoes).In(e.Vhost))
 		}
-		return "A run moves no more than its plan showed. Once the cause is mended, make a new plan for the rest."
+		return remedy.Plain("A run moves no more than its plan showed. Once the cause is mended, make a new plan for the rest.")
 	}
-	return ""
+	return remedy.Sentence{}
 }
 
 // Moved says what a run has moved, such as "Replayed 4 of 5 selected messages from orders.dlq".
@@ -96,15 +99,15 @@ func Moved(r run.Result) string {
 }
 
 // AtRisk says how many moved messages may be gone from their target, and how to get them back.
-func AtRisk(r run.Result, vhost string) string {
+func AtRisk(r run.Result, vhost string) remedy.Sentence {
 	risk := fmt.Sprintf("Up to %s of the %s moved may be gone from their target, or expire there.", text.Number(r.AtRisk), text.Count(r.Moved, "message"))
 	switch {
 	case r.Originals == 0:
-		return risk
+		return remedy.Plain(risk)
 	case r.Action == plan.Park:
-		return risk + " This puts back what is left, and finds what is not: " + text.Command(vhost, "undo", r.Run)
+		return remedy.Say("%s This puts back what is left, and finds what is not: %s", risk, remedy.Command("undo", r.Run).In(vhost))
 	}
-	return risk + " The run has kept their originals: " + text.Command(vhost, "peek", "--run", r.Run)
+	return remedy.Say("%s The run has kept their originals: %s", risk, remedy.Command("peek").In(vhost).With(remedy.Run, r.Run))
 }
 
 // Outgrown says how many originals a run has kept that had no room for them all. For any other it is "".

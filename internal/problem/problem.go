@@ -9,6 +9,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/streams"
 )
@@ -22,7 +23,7 @@ func (e *UsageError) Unwrap() error { return e.error }
 func Usage(err error) error { return &UsageError{err} }
 
 // Usagef makes a UsageError.
-func Usagef(format string, args ...any) error { return Usage(fmt.Errorf(format, args...)) }
+func Usagef(format string, args ...any) error { return Usage(remedy.Errorf(format, args...)) }
 
 // PartialError is work that stopped part-way, or that left selected messages behind.
 type PartialError struct{ error }
@@ -47,7 +48,7 @@ func (e *refusal) Unwrap() error { return e.error }
 func Refuse(err error) error { return &refusal{err} }
 
 // Refusef makes a guard's error.
-func Refusef(format string, args ...any) error { return Refuse(fmt.Errorf(format, args...)) }
+func Refusef(format string, args ...any) error { return Refuse(remedy.Errorf(format, args...)) }
 
 // Refused reports whether a guard, not a failure, is behind err.
 func Refused(err error) bool {

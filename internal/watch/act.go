@@ -11,7 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/engine/run"
-	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/watch/rules"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -48,7 +48,7 @@ func (v *visit) act(ctx context.Context, b *batch) error {
 	request.Select = v.look.Select(b.rows)
 	plan, err := v.app.PlanRows(ctx, v.look, nil, request)
 	if obstacle, ok := errors.AsType[*replay.Obstacle](err); ok {
-		why := withRuleAdvice(obstacle.Why, obstacle.Hazard)
+		why := v.word(v.queue, obstacle.Why)
 		for _, row := range b.rows {
 			put(&v.queue.stuck, v.traces[row].id, why)
 		}
@@ -82,24 +82,16 @@ func (v *visit) holdBack(b *batch, count int, why string, until time.Time) {
 // notePlan logs what a plan would show an operator, and remembers the messages that it keeps back.
 func (v *visit) notePlan(b *batch, plan *app.Plan) {
 	for _, warning := range plan.Warnings {
-		v.watcher.notices.warn(warning.Text, v.about(b.lane)...)
+		v.watcher.notices.warn(v.word(v.queue, warning.Sentence()), v.about(b.lane)...)
 	}
 	for _, stay := range plan.Request().Stays {
-		count, why := 0, withRuleAdvice(stay.Why, stay.Hazard)
+		count, why := 0, v.word(v.queue, stay.Sentence())
 		for id, twins := range stay.IDs {
 			put(&v.queue.stuck, id, why)
 			count += twins
 		}
 		v.noteStuck(b, count, why)
 	}
-}
-
-// withRuleAdvice adds to a refusal, which ends with the flag that lifts it, how to lift it for one rule only.
-func withRuleAdvice(refusal string, name hazard.Name) string {
-	if name == "" {
-		return refusal
-	}
-	return refusal + ", or add to the rule: " + rules.Allowing(name)
 }
 
 func (v *visit) noteStuck(b *batch, count int, why string) {
@@ -175,7 +167,7 @@ func (v *visit) carryOut(ctx context.Context, b *batch, plan *app.Plan) error {
 		v.closeRun(b.Rule, result)
 	}
 
-	left, failure := plan.Moving-result.Moved-result.Gone, failureOf(result, runErr)
+	left, failure := plan.Moving-result.Moved-result.Gone, v.word(v.queue, failureOf(result, runErr))
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -235,18 +227,18 @@ func (v *visit) yieldToTarget(r *app.Run, pace replay.Pace, stop context.CancelF
 	}
 }
 
-// failureOf says why a run did less than its plan, or returns "".
-func failureOf(result app.Result, err error) string {
+// failureOf says why a run did less than its plan, or says nothing.
+func failureOf(result app.Result, err error) remedy.Sentence {
 	if result.Finished && result.Unreadable > 0 && result.FailedAgain == 0 {
-		return "" // Those were no part of its plan.
+		return remedy.Sentence{} // Those were no part of its plan.
 	}
 	if incomplete, ok := errors.AsType[*run.Incomplete](err); ok && incomplete.Cause != nil {
-		return incomplete.Cause.Error()
+		return remedy.Of(incomplete.Cause)
 	}
 	if !result.Finished && len(result.Reasons) > 0 {
-		return withRuleAdvice(result.Reasons[0].Text, result.Reasons[0].Hazard)
+		return result.Reasons[0].Sentence()
 	}
-	return ""
+	return remedy.Sentence{}
 }
 
 // isOutage tells a consumer that is down from a few bad messages among many, which also stop a run that

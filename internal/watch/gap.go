@@ -10,6 +10,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/statefile"
 	"github.com/acemq/acemq-tui/internal/watch/rules"
 )
@@ -35,15 +36,21 @@ func gapKindOf(err error) GapKind {
 
 func (s *vhostState) explain(q *queue, err error) string {
 	if unseen, ok := errors.AsType[limitedError](err); ok {
-		return s.limitAdvice(q, unseen.limit)
+		return s.word(q, s.limitAdvice(q, unseen.limit))
 	}
 	if refused, ok := errors.AsType[*hold.LimitError](err); ok && !s.maySpend(q) {
-		return s.limitAdvice(q, topology.Known(refused.Limit))
+		return s.word(q, s.limitAdvice(q, topology.Known(refused.Limit)))
 	}
-	if refusal, ok := errors.AsType[*hazard.Refusal](err); ok && len(q.duty.Rules) > 0 {
-		return rules.Refused(refusal.Why, refusal.Hazard)
+	return s.word(q, present.Error(err))
+}
+
+// word writes the remedies of a sentence about a queue as keys of its rules, if it has any.
+func (s *vhostState) word(q *queue, sentence remedy.Sentence) string {
+	wording := s.app.Wording()
+	if len(q.duty.Rules) > 0 {
+		wording.Own = rules.Word
 	}
-	return present.Error(err)
+	return wording.Sentence(sentence)
 }
 
 func (s *vhostState) noteGap(q *queue, kind GapKind, why string) {
@@ -51,18 +58,15 @@ func (s *vhostState) noteGap(q *queue, kind GapKind, why string) {
 	s.watcher.notices.warn("a queue is not covered", "vhost", q.Vhost, "queue", q.Queue, "kind", string(kind), "why", why)
 }
 
-func (s *vhostState) limitAdvice(q *queue, limit topology.Fact[int]) string {
-	accept := "pass --allow " + string(hazard.SpendDelivery)
-	if len(q.duty.Rules) > 0 {
-		accept += ", or add to its rule: " + rules.Allowing(hazard.SpendDelivery)
-	}
+func (s *vhostState) limitAdvice(q *queue, limit topology.Fact[int]) remedy.Sentence {
+	accept := hazard.SpendDelivery.Accept()
 	n, known := limit.Get()
 	if !known {
-		return "skipped, as its delivery limit is unknown, and a look could bring its messages closer to being dropped. To accept that, " + accept
+		return remedy.Say("skipped, as its delivery limit is unknown, and a look could bring its messages closer to being dropped. To accept that, %s", accept)
 	}
 	danger := fmt.Sprintf("skipped, as it drops a message after %d deliveries, and a look can spend one", n)
 	if !s.mayProtect {
-		return danger + ". To accept that, " + accept + ". To protect the queue takes the management API and the policymaker tag"
+		return remedy.Say("%s. To accept that, %s. To protect the queue takes the management API and the policymaker tag", danger, accept)
 	}
-	return fmt.Sprintf("%s. Lift the delivery limit with: %s. Or, to accept the risk, %s", danger, s.app.Addressed(hold.ProtectCommand(s.app.NamedVhost(), q.Queue)), accept)
+	return remedy.Say("%s. Lift the delivery limit with: %s. Or, to accept the risk, %s", danger, hold.ProtectCommand(s.app.NamedVhost(), q.Queue), accept)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/watch/rules"
 )
@@ -155,7 +156,7 @@ func (t *tally) leaveLive(r *rules.Rule, why string) {
 		t.add("", Outcome(rules.Leave), why, 1)
 		return
 	}
-	t.add(r.Name, Outcome(rules.Leave), rules.Refused(why, hazard.LiveQueue), 1)
+	t.add(r.Name, Outcome(rules.Leave), remedy.Wording{Own: rules.Word}.Error(hazard.Refuse(hazard.LiveQueue, "%s", why)), 1)
 }
 
 func (t *tally) add(rule string, outcome Outcome, detail string, count int) *Decision {

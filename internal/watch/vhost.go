@@ -190,7 +190,7 @@ func (s *vhostState) visitIfNeeded(ctx context.Context, q *queue) error {
 		return nil
 	case q.mayBeLimited() && !s.maySpend(q):
 		q.review, q.oldest = time.Time{}, time.Time{}
-		s.noteGap(q, Limited, s.limitAdvice(q, q.facts.DeliveryLimit))
+		s.noteGap(q, Limited, s.word(q, s.limitAdvice(q, q.facts.DeliveryLimit)))
 		return nil
 	case !q.needsVisit(now):
 		return nil

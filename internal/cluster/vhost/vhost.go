@@ -5,7 +5,6 @@ package vhost
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"slices"
 	"strings"
@@ -19,7 +18,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
-	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/streams"
 )
 
@@ -140,14 +139,18 @@ func (c *Client) CheckSame(ctx context.Context, then journal.Broker, what string
 	if err != nil || allowed.Has(hazard.OtherBroker) || then.Is(now) {
 		return err
 	}
-	hint := "--url " + strings.Join(then.URLs, " --url ")
+	var urls []remedy.Sentence
+	for _, url := range then.URLs {
+		urls = append(urls, remedy.Say("%s", remedy.URL.Of(url)))
+	}
+	hint := remedy.Join(urls, " ")
 	if then.Profile != "" {
-		hint = "--profile " + then.Profile
+		hint = remedy.Say("%s", remedy.Profile.Of(then.Profile))
 	}
 	if then.Cluster == now.Cluster {
-		hint = text.Shell("--vhost", then.Vhost) // Forcing it would act on this vhost's queue of the same name.
+		hint = remedy.Say("%s", remedy.Vhost.Of(then.Vhost)) // Forcing it would act on this vhost's queue of the same name.
 	} else {
-		hint += fmt.Sprintf(", or pass --allow %s if it is the same broker", hazard.OtherBroker)
+		hint = remedy.Say("%s, or %s if it is the same broker", hint, hazard.OtherBroker.Accept())
 	}
 	return problem.Refusef("%s is for vhost %q of %s, and this is vhost %q of %s: connect with %s", what, then.Vhost, then.Cluster, now.Vhost, now.Cluster, hint)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 )
@@ -27,7 +28,7 @@ type Prospect struct {
 	// Allow has the hazards that the operator accepts.
 	Allow hazard.Set
 	// Cure is as in LimitError.
-	Cure string
+	Cure remedy.Remedy
 }
 
 // LimitError is a refusal over a delivery limit. Lifting the limit cures all of them, and a hazard accepts each.
@@ -39,8 +40,8 @@ type LimitError struct {
 	Feeder string
 	// Obstacle says why a renewal or the last look failed, or why a renewal would.
 	Obstacle string
-	// Cure is the command that lifts the limit, or "" if this login cannot run it.
-	Cure string
+	// Cure is the command that lifts the limit, or zero if this login cannot run it.
+	Cure remedy.Remedy
 }
 
 // Risk is the way in which a look could drop messages.
@@ -161,26 +162,25 @@ func (e *LimitError) danger() string {
 	return fmt.Sprintf("a look at %q can spend one of its messages' %d deliveries, and they could not be renewed: %s", e.Queue, e.Limit, e.Obstacle)
 }
 
-func (e *LimitError) Error() string {
-	accept := "--allow " + string(e.Hazard())
-	if e.Hazard() == hazard.SpendDelivery {
-		accept += " (or --spend-delivery)"
+func (e *LimitError) Error() string { return e.Sentence().Text }
+
+// Sentence says what is at risk, and offers the cure before the hazard.
+func (e *LimitError) Sentence() remedy.Sentence {
+	if e.Cure.IsZero() {
+		return remedy.Say("%s. To accept that, %s. Lifting the delivery-limit needs the management API and the policymaker tag", e.danger(), e.Hazard().Accept())
 	}
-	if e.Cure == "" {
-		return fmt.Sprintf("%s. To accept that, pass %s. Lifting the delivery-limit needs the management API and the policymaker tag", e.danger(), accept)
-	}
-	return fmt.Sprintf("%s. Lift the delivery-limit with: %s. Or accept the risk with %s", e.danger(), e.Cure, accept)
+	return remedy.Say("%s. Lift the delivery-limit with: %s. Or accept the risk with %s", e.danger(), e.Cure, remedy.Allow.Of(string(e.Hazard())))
 }
 
 // Unwrap gives the refusal by its hazard, for a front end that has a key or a rule for that.
-func (e *LimitError) Unwrap() error { return &hazard.Refusal{Hazard: e.Hazard(), Why: e.danger()} }
+func (e *LimitError) Unwrap() error { return hazard.Refuse(e.Hazard(), "%s", e.danger()) }
 
 // ProtectCommand is the command that lifts a queue's delivery limit. An empty vhost is the connection's own.
-func ProtectCommand(vhost, queue string) string {
+func ProtectCommand(vhost, queue string) remedy.Remedy {
 	if strings.HasPrefix(queue, "-") {
-		return text.Command(vhost, "protect", "--", queue)
+		return remedy.Command("protect", "--", queue).In(vhost)
 	}
-	return text.Command(vhost, "protect", queue)
+	return remedy.Command("protect", queue).In(vhost)
 }
 
 // overLength says why a renewal would not fit into its own queue, or returns nil. Held messages do

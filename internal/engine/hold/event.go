@@ -1,6 +1,10 @@
 package hold
 
-import "time"
+import (
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/remedy"
+)
 
 // Event is news of a lease. Each carries what was counted, and the front ends make sentences of it.
 // Where it has a Cure, that is as in LimitError.
@@ -16,13 +20,17 @@ type Waiting struct {
 }
 
 // RenewalNear says that the next look will renew the queue.
-type RenewalNear struct{ Queue, Cure string }
+type RenewalNear struct {
+	Queue string
+	Cure  remedy.Remedy
+}
 
 // Renewed says that the held messages were published again.
 type Renewed struct {
 	// Run is empty if the disk had no room for a journal.
-	Queue, Run, Cure string
-	Count            int
+	Queue, Run string
+	Cure       remedy.Remedy
+	Count      int
 	// Others is how many more messages the queue had afterwards: arrivals, and any that were not held.
 	// InOrder means that there were none, and that no other client held any.
 	Others  int
@@ -33,8 +41,9 @@ type Renewed struct {
 
 // NotRenewed says that messages with few deliveries left were returned as they were.
 type NotRenewed struct {
-	Queue, Cure string
-	LooksLeft   int
+	Queue     string
+	Cure      remedy.Remedy
+	LooksLeft int
 	// Free means that only a look that is cut off spends a delivery.
 	Free bool
 }

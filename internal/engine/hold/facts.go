@@ -14,6 +14,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/cluster/vhost"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/internal/text"
 )
@@ -62,8 +63,8 @@ func (h *Holder) Learn(ctx context.Context, name, assume string) (Facts, error) 
 	}
 	f.Assumed = cmp.Or(h.Assume, assume)
 	if f.Assumed == "" {
-		return f, problem.Refusef("a look at %q could destroy messages, as %w (%w). Set --management-url, or state them: --assume classic, --assume quorum:20 or --assume quorum:unlimited",
-			name, ErrNeedsAssumption, err)
+		return f, problem.Refusef("a look at %q could destroy messages, as %w (%w). Set %s, or state them: %s, %s or %s",
+			name, ErrNeedsAssumption, err, remedy.ManagementURL, remedy.Assume.Of("classic"), remedy.Assume.Of("quorum:20"), remedy.Assume.Of("quorum:unlimited"))
 	}
 	if f.Queue, err = ParseAssumption(f.Assumed); err != nil {
 		return f, problem.Usage(err)
@@ -124,8 +125,8 @@ func (h *Holder) learnOfMissing(ctx context.Context, name string, notFound error
 		}
 	}
 	view, _ := h.Vhost.Topology(ctx) // Without it there is only no suggestion.
-	return Facts{}, fmt.Errorf("%w named %q in vhost %q%s; acemq-tui queues --all lists them (%w)",
-		ErrNoSource, name, h.Vhost.Settings.Vhost, view.DidYouMean(ctx, name), notFound)
+	return Facts{}, remedy.Errorf("%w named %q in vhost %q%s; %s lists them (%w)",
+		ErrNoSource, name, h.Vhost.Settings.Vhost, view.DidYouMean(ctx, name), remedy.Command("queues").With(remedy.All), notFound)
 }
 
 // feeder names a queue whose dead letters can arrive here with no delivery left. It is absent on
@@ -174,7 +175,7 @@ var assumption = regexp.MustCompile(`^(classic|stream|quorum)(?:[:=,] ?(?:(?:del
 func ParseAssumption(s string) (topology.Queue, error) {
 	m := assumption.FindStringSubmatch(strings.ToLower(strings.TrimSpace(s)))
 	if m == nil || (m[1] == topology.Quorum) != (m[2] != "") {
-		return topology.Queue{}, fmt.Errorf("--assume %q: write classic, stream, quorum:unlimited, or quorum:N with the delivery limit (20 by default on 4.x)", s)
+		return topology.Queue{}, remedy.Errorf("%s %q: write classic, stream, quorum:unlimited, or quorum:N with the delivery limit (20 by default on 4.x)", remedy.Assume, s)
 	}
 	// A classic queue may be auto-delete for all we know, and is read as if it were.
 	q := topology.Queue{Type: m[1], AutoDelete: m[1] == topology.Classic, DeliveryLimit: topology.Absent[int]()}

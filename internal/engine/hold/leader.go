@@ -9,6 +9,7 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
@@ -104,6 +105,6 @@ func (l *Lease) keepProbed() error {
 	if depth, err := l.depth(); err == nil && depth != (broker.Depth{}) {
 		return nil
 	}
-	unknown := fmt.Errorf("%q has messages but gives its depth as 0, as in a cluster of mixed versions: set --management-url", l.facts.Name)
+	unknown := remedy.Errorf("%q has messages but gives its depth as 0, as in a cluster of mixed versions: set %s", l.facts.Name, remedy.ManagementURL)
 	return errors.Join(unknown, l.Release(Done))
 }

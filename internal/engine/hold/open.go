@@ -12,6 +12,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/spool"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -161,13 +162,13 @@ func (l *Lease) admit(ctx context.Context, ready int) error {
 	return nil
 }
 
-// cure is the command that lifts the queue's delivery limit, or "" if this login could not run it.
-func (l *Lease) cure(ctx context.Context) string {
+// cure is the command that lifts the queue's delivery limit, or zero if this login could not run it.
+func (l *Lease) cure(ctx context.Context) remedy.Remedy {
 	if l.facts.Assumed != "" {
-		return ""
+		return remedy.Remedy{}
 	}
 	if may, err := l.holder.Vhost.MaySetPolicies(ctx); err == nil && !may {
-		return ""
+		return remedy.Remedy{}
 	}
 	return ProtectCommand(l.holder.NamedVhost, l.facts.Name)
 }

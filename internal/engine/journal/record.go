@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -92,6 +93,8 @@ type Stay struct {
 	Ref
 	Place
 	Why string `json:"why"`
+	// Remedies are those that Why names. Earlier releases kept only the words.
+	Remedies remedy.Places `json:"remedies,omitempty"`
 	// Guard means that a guard held it back, not a failure.
 	Guard bool `json:"guard,omitempty"`
 }

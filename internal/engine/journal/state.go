@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -38,7 +39,9 @@ type State struct {
 	// Stayed counts, by reason, what the last attempt left in the source; Guarded is the guards' share.
 	Stayed  map[string]int
 	Guarded int
-	Doubts  []Ref
+	// Remedies has those that each of the reasons names.
+	Remedies map[string]remedy.Places
+	Doubts   []Ref
 	// AtRisk is that of the last attempt that ended.
 	AtRisk int
 	// Waiting counts by id the messages that the run has seen in its source and has not removed.
@@ -78,8 +81,9 @@ type removal struct {
 // NewState is the state of a journal that has only its header.
 func NewState(h Header) *State {
 	return &State{
-		Header: h, Targets: map[string]int{}, Done: map[message.ID]int{}, Stayed: map[string]int{}, Waiting: map[message.ID]int{},
-		open: map[int]*Open{}, reached: map[string]int64{}, retry: map[Place]bool{},
+		Header: h, Targets: map[string]int{}, Done: map[message.ID]int{}, Stayed: map[string]int{}, Remedies: map[string]remedy.Places{},
+		Waiting: map[message.ID]int{},
+		open:    map[int]*Open{}, reached: map[string]int64{}, retry: map[Place]bool{},
 	}
 }
 
@@ -145,6 +149,7 @@ func (s *State) applyOutcome(o *Outcome) {
 	}
 	for _, stay := range o.Stayed {
 		s.Stayed[stay.Why]++
+		s.Remedies[stay.Why] = stay.Remedies
 		if stay.Guard {
 			s.Guarded++
 		}

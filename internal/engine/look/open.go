@@ -14,6 +14,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/format/archive"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/streams"
 )
@@ -93,7 +94,7 @@ func (o *Opener) open(ctx context.Context, s source.Source, terms hold.Terms) (*
 	case s.Stream || facts.Type == topology.Stream:
 		err = l.openStream(ctx)
 	case s.Range != source.Range{}:
-		err = problem.Usagef("--from, --to, --last and --follow are for streams, and %s is not one; use --limit or --where", s)
+		err = problem.Usagef("%s, %s, %s and %s are for streams, and %s is not one; use %s or %s", remedy.From, remedy.To, remedy.Last, remedy.Follow, s, remedy.Limit, remedy.Where)
 	case s.File != "":
 		err = l.openFile()
 	case s.Run != "":
@@ -133,12 +134,12 @@ func (l *Look) openStream(ctx context.Context) error {
 		}
 		s.Extent = &extent
 	} else if err := client.Verify(ctx, *s.Extent); errors.Is(err, streams.ErrOtherStream) {
-		return problem.Refusef("%w: make a new plan for it, and close an unfinished run with resume --abandon", err)
+		return problem.Refusef("%w: make a new plan for it, and close an unfinished run with resume %s", err, remedy.Abandon)
 	} else if err != nil {
 		return err
 	}
 	l.Type = topology.Stream
-	l.Warnings = s.Extent.Notices
+	l.Warnings = remedy.Texts(s.Extent.Notices)
 	l.coverage.Total = int(max(s.Extent.Size(), 0))
 	l.feed = streamFeed{client.ReadAndNotify(*s.Extent, func(text string) { l.opener.Notify(text) })}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/replay"
@@ -107,9 +108,9 @@ func (l *Look) pass(fault *streams.UnreadableError) error {
 	l.update(func() { l.coverage.Expired += int(fault.Removed) })
 	switch {
 	case l.strict && fault.Removed > 0:
-		return fmt.Errorf("%w, so up to %s can no longer be sent; pass --allow %s to go on with the rest", fault, text.Count(int(fault.Removed), "message"), hazard.Unreadable)
+		return remedy.Errorf("%w, so up to %s can no longer be sent; %s to go on with the rest", fault, text.Count(int(fault.Removed), "message"), hazard.Unreadable.Accept())
 	case l.strict:
-		return fmt.Errorf("%w; pass --allow %s to go on without it", fault, hazard.Unreadable)
+		return remedy.Errorf("%w; %s to go on without it", fault, hazard.Unreadable.Accept())
 	case fault.Removed == 0:
 		l.update(func() { l.coverage.Unreadable++ })
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/format/payload"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -46,14 +47,14 @@ type planFile struct {
 // Save writes the plan for Load. Unless forced, it replaces no file but another plan.
 func (p *Plan) Save(path string) error {
 	if p.request.Shared {
-		return problem.Usagef("a saved plan lists its messages, and a --shared run takes whichever it gets: leave out one of the two")
+		return problem.Usagef("a saved plan lists its messages, and a %s run takes whichever it gets: leave out one of the two", remedy.Shared)
 	}
 	if p.IsSample() && p.ofQueue {
-		return problem.Refusef("a saved plan lists its messages, and this one has seen only the %s: raise --max-held, or run it with --yes", p.summary.Coverage)
+		return problem.Refusef("a saved plan lists its messages, and this one has seen only the %s: raise %s, or run it with %s", p.summary.Coverage, remedy.MaxHeld, remedy.Yes)
 	}
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !p.request.Force {
 		if old, _ := readPlan(path); old.Format != planFormat {
-			return problem.Refusef("%s exists and is not a plan: choose another name, or pass --force to replace it", path)
+			return problem.Refusef("%s exists and is not a plan: choose another name, or pass %s to replace it", path, remedy.Force)
 		}
 	}
 	summary, err := json.Marshal(p.summary)
@@ -86,11 +87,11 @@ func Load(path string) (Request, journal.Broker, error) {
 	case saved.Format == planFormat && saved.Version > planVersion:
 		err = fmt.Errorf("%s is a version %d plan: it needs a newer acemq-tui", path, saved.Version)
 	case err != nil:
-		err = fmt.Errorf("%s is not a whole plan (%w): save one with --dry-run --save-plan", path, err)
+		err = remedy.Errorf("%s is not a whole plan (%w): save one with %s %s", path, err, remedy.DryRun, remedy.SavePlan)
 	case saved.Format != planFormat || !slices.Contains([]Action{Replay, Park, Discard, Import, Undo}, saved.Request.Action):
-		err = fmt.Errorf("%s is not a plan: save one with --dry-run --save-plan", path)
+		err = remedy.Errorf("%s is not a plan: save one with %s %s", path, remedy.DryRun, remedy.SavePlan)
 	case saved.Request.Source.Many != nil && !saved.Request.isPlanned():
-		err = fmt.Errorf("%s does not list the messages of each queue: save it again with --dry-run --save-plan", path)
+		err = remedy.Errorf("%s does not list the messages of each queue: save it again with %s %s", path, remedy.DryRun, remedy.SavePlan)
 	}
 	if err != nil {
 		return Request{}, journal.Broker{}, err

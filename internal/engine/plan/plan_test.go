@@ -8,6 +8,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -22,7 +23,7 @@ func planFor(r Request, messages string, read Reading) *Plan {
 	for _, letter := range messages {
 		var step replay.Step
 		if letter < 'a' {
-			step.Stay = &replay.Obstacle{Why: "full", Guard: true}
+			step.Stay = &replay.Obstacle{Why: remedy.Plain("full"), Guard: true}
 		}
 		d.Add(journal.Ref{ID: id(letter)}, &step, nil)
 	}
@@ -74,7 +75,7 @@ func TestARunMovesNothingThatItsPlanShowedAsStaying(t *testing.T) {
 	if got := moves(NewVerdicts(r, 1, map[message.ID]int{id('b'): 1}), "cbba"); got != "ba" {
 		t.Errorf("a resumed run moves %q", got)
 	}
-	if why, _ := NewVerdicts(r, 0, nil).Forbids(id('c')); why.Why != "full" || !why.Guard {
+	if why, _ := NewVerdicts(r, 0, nil).Forbids(id('c')); why.Why.Text != "full" || !why.Guard {
 		t.Errorf("the reason is %+v", why)
 	}
 }

@@ -2,21 +2,27 @@ package plan
 
 import (
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
 )
 
 // Stay is a plan's verdict on the messages that stay for one reason.
 type Stay struct {
-	Why    string      `json:"why"`
-	Guard  bool        `json:"guard,omitempty"`
-	Hazard hazard.Name `json:"hazard,omitempty"`
+	Why string `json:"why"`
+	// Remedies are those that Why names. Earlier releases kept only the words, and the Hazard.
+	Remedies remedy.Places `json:"remedies,omitempty"`
+	Guard    bool          `json:"guard,omitempty"`
+	Hazard   hazard.Name   `json:"hazard,omitempty"`
 	// IDs counts the messages by id. Of identical twins, some may move and the rest stay.
 	IDs map[message.ID]int `json:"ids"`
 }
 
+// Sentence is the reason with its remedies.
+func (s Stay) Sentence() remedy.Sentence { return remedy.Sentence{Text: s.Why, Remedies: s.Remedies} }
+
 func (s Stay) obstacle() replay.Obstacle {
-	return replay.Obstacle{Why: s.Why, Guard: s.Guard, Hazard: s.Hazard}
+	return replay.Obstacle{Why: s.Sentence(), Guard: s.Guard, Hazard: s.Hazard}
 }
 
 // Verdicts holds a run to its plan. A run asks it before it asks anything else about a selected
@@ -53,7 +59,7 @@ func (v *Verdicts) Forbids(id message.ID) (why replay.Obstacle, forbidden bool) 
 		return stay.obstacle(), true
 	}
 	if v.movesLeft != nil && *v.movesLeft <= 0 {
-		return replay.Obstacle{Why: "as many have moved as the plan showed", Guard: true}, true
+		return replay.Obstacle{Why: remedy.Plain("as many have moved as the plan showed"), Guard: true}, true
 	}
 	return replay.Obstacle{}, false
 }
@@ -71,18 +77,20 @@ func (v *Verdicts) Moves(id message.ID) {
 // stayList gathers verdicts by their reason.
 type stayList struct {
 	stays []Stay
-	index map[replay.Obstacle]int
+	index map[string]int
 }
 
 func (l *stayList) add(why replay.Obstacle, id message.ID, count int) {
-	i, known := l.index[why]
+	i, known := l.index[why.Why.Text]
 	if !known {
 		if l.index == nil {
-			l.index = map[replay.Obstacle]int{}
+			l.index = map[string]int{}
 		}
 		i = len(l.stays)
-		l.index[why] = i
-		l.stays = append(l.stays, Stay{Why: why.Why, Guard: why.Guard, Hazard: why.Hazard, IDs: map[message.ID]int{}})
+		l.index[why.Why.Text] = i
+		l.stays = append(l.stays, Stay{
+			Why: why.Why.Text, Remedies: why.Why.Remedies, Guard: why.Guard, Hazard: why.Hazard, IDs: map[message.ID]int{},
+		})
 	}
 	l.stays[i].IDs[id] += count
 }

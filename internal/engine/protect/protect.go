@@ -18,6 +18,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/cluster/vhost"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/internal/text"
 )
@@ -88,7 +89,7 @@ func Decide(q topology.Queue, policies []topology.Policy) (Plan, error) {
 		return plan, problem.Refusef("the delivery limit of %q, whose type is %q, cannot be read, so nothing could show that it was lifted", q.Name, q.Type)
 	case q.SetByArgument(limitKey):
 		return plan, problem.Refusef("%q was declared with the argument x-delivery-limit, which no policy can lift. Declare another queue with %s, move the messages there with %s, and have the dead letters sent there",
-			q.Name, unlimitedArgument(q), text.Shell("acemq-tui", "park", q.Name, "--all", "--to-queue", "NEW", "--allow", string(hazard.SpendDelivery)))
+			q.Name, unlimitedArgument(q), remedy.Command("park", q.Name).With(remedy.All).With(remedy.ToQueue, "NEW").With(remedy.Allow, string(hazard.SpendDelivery)))
 	case q.SetByOperator(limitKey):
 		return plan, problem.Refusef("the operator policy %q sets the delivery limit of %q, and no user's policy can lift that. Ask the broker's administrator to take delivery-limit out of it, or to narrow its pattern",
 			q.OperatorPolicy, q.Name)
@@ -132,7 +133,7 @@ func Decide(q topology.Queue, policies []topology.Policy) (Plan, error) {
 //
 // It always outranks the policy in force, even an earlier version of itself. The broker tells a queue of its
 // policy only when that changes, so setting the same one again would not reach a queue that has missed it.
-func Remedy(q topology.Queue, policies []topology.Policy) (remedy, copied topology.Policy) {
+func Remedy(q topology.Queue, policies []topology.Policy) (lifting, copied topology.Policy) {
 	name := topology.ProtectionName(q.Name)
 	inForce := topology.NamedPolicy(policies, q.Policy)
 	copied = inForce
@@ -143,9 +144,9 @@ func Remedy(q topology.Queue, policies []topology.Policy) (remedy, copied topolo
 		}
 	}
 	q.Policy = copied.Name
-	remedy = topology.Override(q, policies, name, q.Unlimiting())
-	remedy.Priority = max(remedy.Priority, inForce.Priority+1)
-	return remedy, copied
+	lifting = topology.Override(q, policies, name, q.Unlimiting())
+	lifting.Priority = max(lifting.Priority, inForce.Priority+1)
+	return lifting, copied
 }
 
 func (p *Plan) note(format string, args ...any) {
@@ -239,7 +240,7 @@ func awaitUnlimited(ctx context.Context, v *vhost.Client, queue string) error {
 		case late && q.DeliveryLimit.IsAbsent():
 			return fmt.Errorf("%q reports that it still applies its delivery limit: protect it again", queue)
 		case late:
-			return fmt.Errorf("%q still has a delivery limit, under the policy %q: acemq-tui doctor shows its settings", queue, q.Policy)
+			return remedy.Errorf("%q still has a delivery limit, under the policy %q: %s shows its settings", queue, q.Policy, remedy.Command("doctor"))
 		}
 		if err := wait.For(ctx, 200*time.Millisecond); err != nil {
 			return err

@@ -13,6 +13,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/cluster/vhost"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/mask"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
@@ -38,7 +39,7 @@ type Request struct {
 func (r Request) Check() error {
 	t := r.Target
 	if r.TargetName() == "" {
-		return problem.Usagef("say where to: --to-queue, --to-stream, --to-exchange or --to-jms")
+		return problem.Usagef("say where to: %s, %s, %s or %s", remedy.ToQueue, remedy.ToStream, remedy.ToExchange, remedy.ToJMS)
 	}
 	if t.Queue != "" {
 		t.RoutingKey = nil // Only the broker can tell whether it is a stream.
@@ -62,7 +63,7 @@ func (r Request) key() string {
 // Plan is a request that has been routed and checked.
 type Plan struct {
 	replay.Outline
-	Notes []string `json:"notes"`
+	Notes []remedy.Sentence `json:"notes"`
 	// Stream is the stream or partition that the stream client publishes to, or "" for AMQP 0-9-1.
 	Stream string `json:"stream,omitempty"`
 
@@ -101,7 +102,7 @@ func Prepare(ctx context.Context, to *vhost.Client, r Request) (*Plan, error) {
 	}
 	if p.Stream != "" && len(r.Message.Body) >= streamFrame {
 		p.Stream = ""
-		p.Notes = append(p.Notes, "the message is too large for a frame of the stream protocol, and goes over AMQP 0-9-1")
+		p.Notes = append(p.Notes, remedy.Plain("the message is too large for a frame of the stream protocol, and goes over AMQP 0-9-1"))
 	}
 	draft := r.Message.Clone()
 	draft.RoutingKey = r.key()
@@ -127,7 +128,7 @@ func (p *Plan) refusal() *replay.Obstacle {
 	var refusals []*hazard.Refusal
 	add := func(applies bool, name hazard.Name, why string) {
 		if applies && !p.Request.Allowed.Has(name) {
-			refusals = append(refusals, &hazard.Refusal{Hazard: name, Why: why})
+			refusals = append(refusals, hazard.Refuse(name, "%s", why))
 		}
 	}
 	add(m.Headers.Has(mask.Header) && settings.Protected, hazard.MaskedSample,
@@ -143,21 +144,21 @@ func (p *Plan) refusal() *replay.Obstacle {
 }
 
 // bodyNotes point out what is often a slip. The body is sent as it is, since a broken one may be the very test.
-func bodyNotes(m *message.Message) []string {
-	notes := []string{}
+func bodyNotes(m *message.Message) []remedy.Sentence {
 	marked := bytes.HasPrefix(m.Body, []byte("\ufeff")) || bytes.HasPrefix(m.Body, []byte("\xff\xfe")) || bytes.HasPrefix(m.Body, []byte("\xfe\xff"))
 	start := bytes.TrimSpace(m.Body)
 	switch looksLikeJSON := bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[")); {
 	case len(m.Body) == 0:
-		notes = append(notes, "the body is empty")
+		return remedy.Plains("the body is empty")
 	case marked:
-		notes = append(notes, "the body starts with a byte order mark, which is sent too, and which many parsers refuse: to be rid of it, save the file as plain UTF-8")
+		return remedy.Plains("the body starts with a byte order mark, which is sent too, and which many parsers refuse: to be rid of it, save the file as plain UTF-8")
 	case looksLikeJSON && !json.Valid(m.Body):
-		notes = append(notes, "the body looks like JSON, but is not valid")
+		return remedy.Plains("the body looks like JSON, but is not valid")
 	case looksLikeJSON && m.Properties.ContentType == "":
-		notes = append(notes, "the body is JSON, and there is no content type: if the consumer needs one, add --set-property content_type=application/json")
+		return []remedy.Sentence{remedy.Say("the body is JSON, and there is no content type: if the consumer needs one, %s",
+			remedy.Add(remedy.SetProperty).Of("content_type=application/json"))}
 	}
-	return notes
+	return remedy.Plains()
 }
 
 // ErrInDoubt means that the message was sent and not confirmed, so that it may or may not have arrived.

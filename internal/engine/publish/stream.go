@@ -10,6 +10,7 @@ import (
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/streams"
 )
@@ -36,9 +37,9 @@ func (p *Plan) findStream(ctx context.Context, known *topology.Map) (replay.Targ
 	case p.Stream != "":
 		return replay.Target{Queue: p.Stream}, nil
 	case r.ToStream:
-		return t, fmt.Errorf("%w: vhost %q has no stream or super stream %q; acemq-tui stream list shows them", broker.ErrNotFound, p.to.Settings.Vhost, t.Queue)
+		return t, remedy.Errorf("%w: vhost %q has no stream or super stream %q; %s shows them", broker.ErrNotFound, p.to.Settings.Vhost, t.Queue, remedy.Command("stream", "list"))
 	case t.Queue != "" && t.RoutingKey != nil:
-		return t, problem.Usagef("--routing-key goes with --to-exchange, a stream or a super stream, and %q is not known to be one", t.Queue)
+		return t, problem.Usagef("%s goes with %s, a stream or a super stream, and %q is not known to be one", remedy.RoutingKey, remedy.ToExchange, t.Queue)
 	}
 	return t, nil
 }
@@ -76,18 +77,18 @@ func (p *Plan) isSuperStream(ctx context.Context, exchange string) bool {
 func (p *Plan) findPartition(ctx context.Context) error {
 	name, key := p.Request.TargetName(), p.Request.key()
 	if key == "" {
-		return problem.Usagef("%q is a super stream, in which a key chooses the partition: give one with --routing-key", name)
+		return problem.Usagef("%q is a super stream, in which a key chooses the partition: give one with %s", name, remedy.RoutingKey)
 	}
 	routing, err := p.to.Streams.Route(ctx, name, key)
 	if err != nil {
-		return fmt.Errorf("find the partition of %q: %w. A partition that is named with --to-queue needs no stream port", name, err)
+		return remedy.Errorf("find the partition of %q: %w. A partition that is named with %s needs no stream port", name, err, remedy.ToQueue)
 	}
 	partition, how, err := choose(routing, p.Request.Target.Exchange != "")
 	if err != nil {
 		return fmt.Errorf("super stream %q and key %q: %w", name, key, err)
 	}
 	p.Stream = partition
-	p.Notes = append(p.Notes, fmt.Sprintf("in super stream %q, key %q leads to %s %s", name, key, partition, how))
+	p.Notes = append(p.Notes, remedy.Say("in super stream %q, key %q leads to %s %s", name, key, partition, how))
 	return nil
 }
 
@@ -100,7 +101,7 @@ func choose(r streams.Routing, asExchange bool) (partition, how string, _ error)
 	case len(r.Bound) == 1:
 		return r.Bound[0], "by its binding", nil
 	case len(r.Bound) > 1:
-		return "", "", fmt.Errorf("it is bound to each of %s: name one with --to-stream", strings.Join(r.Bound, ", "))
+		return "", "", remedy.Errorf("it is bound to each of %s: name one with %s", strings.Join(r.Bound, ", "), remedy.ToStream)
 	}
 	return "", "", fmt.Errorf("no partition is bound with it, so the message would be unroutable; the partitions are %s", strings.Join(r.Partitions, ", "))
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/text/suggest"
 	"github.com/acemq/acemq-tui/streams"
@@ -165,7 +166,8 @@ func PrepareUndo(ctx context.Context, c *streams.Client, run, stream string, don
 		}
 	}
 	if len(previous) == 0 {
-		return nil, problem.Refusef("run %s stored the first offset of %q, and the broker cannot delete one: set another with stream offsets --set", run, done[0].Consumer)
+		return nil, problem.Refusef("run %s stored the first offset of %q, and the broker cannot delete one: set another with %s", run, done[0].Consumer,
+			remedy.Command("stream", "offsets", stream).With(remedy.Set, done[0].Consumer+"=WHEN"))
 	}
 	p, err := Prepare(ctx, c, stream, done[0].Consumer, Exactly(previous), allowed)
 	if err != nil {
@@ -193,7 +195,7 @@ func checkName(consumer string, stored []streams.StoredOffset) error {
 		names = append(names, o.Consumer)
 	}
 	if meant, isNear := suggest.Closest(consumer, names); isNear && !slices.Contains(names, consumer) {
-		return problem.Refusef("no consumer named %q has stored an offset here: did you mean %q? If it is a new consumer, pass --allow %s", consumer, meant, hazard.NewConsumer)
+		return problem.Refusef("no consumer named %q has stored an offset here: did you mean %q? If it is a new consumer, %s", consumer, meant, hazard.NewConsumer.Accept())
 	}
 	return nil
 }

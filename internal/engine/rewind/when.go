@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/streams"
 )
 
@@ -84,8 +85,13 @@ func (w When) offsets(ctx context.Context, c *streams.Client, info streams.Info)
 	for _, span := range extent.Spans {
 		offsets[span.Stream] = span.First - 1
 	}
+	// The operator has given no range, so a notice must not speak of one.
+	asStart := remedy.Wording{Own: func(remedy.Remedy) string { return "the start" }}
 	for _, notice := range extent.Notices {
-		notes = append(notes, strings.TrimPrefix(notice, "--from "))
+		if _, ofStart := notice.Find(remedy.From); ofStart {
+			notice.Text = asStart.Sentence(notice)
+		}
+		notes = append(notes, notice.Text)
 	}
 	return offsets, notes, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/edit"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
@@ -175,7 +176,7 @@ func (j *job) decide(ctx context.Context, verdicts *plan.Verdicts, l *letter.Let
 		return replay.Step{Stay: &stay}, true, nil
 	}
 	if why := j.whyLive(l); why != "" {
-		refusal := &hazard.Refusal{Hazard: hazard.LiveQueue, Why: why + ": name the queue by itself to take them"}
+		refusal := &hazard.Refusal{Hazard: hazard.LiveQueue, Why: remedy.Plain(why + ": name the queue by itself to take them")}
 		return replay.Step{Stay: replay.ObstacleOf(refusal)}, false, nil
 	}
 	step, err = j.mover.Move(ctx, l)

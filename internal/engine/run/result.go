@@ -10,6 +10,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -56,7 +57,7 @@ type Result struct {
 func resultOf(s *journal.State) Result {
 	r := Result{
 		Run: s.Run, Action: plan.Action(s.Action), Source: s.Source, Matched: s.Moved, Moved: s.Moved, Rotated: s.Aside,
-		InDoubt: s.InDoubt(), Targets: lines(s.Targets), Reasons: lines(s.Stayed), Originals: s.Originals(), OverCap: s.OverCap,
+		InDoubt: s.InDoubt(), Targets: lines(s.Targets, nil), Reasons: lines(s.Stayed, s.Remedies), Originals: s.Originals(), OverCap: s.OverCap,
 		AtRisk: s.AtRisk,
 	}
 	if end := s.End; end != nil {
@@ -84,11 +85,11 @@ func (r Result) End(interrupted bool) journal.End {
 	return end
 }
 
-func lines(counts map[string]int) []replay.Line {
+func lines(counts map[string]int, remedies map[string]remedy.Places) []replay.Line {
 	all := []replay.Line{}
 	for _, key := range slices.Sorted(maps.Keys(counts)) {
 		if key != "" {
-			all = append(all, replay.Line{Text: key, Count: counts[key]})
+			all = append(all, replay.Line{Text: key, Count: counts[key], Remedies: remedies[key]})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b replay.Line) int { return b.Count - a.Count })
@@ -159,7 +160,11 @@ func WhyStopped(ctx context.Context) error {
 // UnreachableError is the cause of a run that cannot get at messages that an earlier attempt held.
 type UnreachableError struct{ Count int }
 
-func (e *UnreachableError) Error() string {
-	return text.Count(e.Count, "message") + " may be held by another client, or for a lost connection: a quorum queue keeps those until " +
-		"the connection's node is back and the queue has changed its leader. Resume then, or with --write-off if they are gone"
+func (e *UnreachableError) Error() string { return e.Sentence().Text }
+
+// Sentence has the error's remedies.
+func (e *UnreachableError) Sentence() remedy.Sentence {
+	return remedy.Say("%s may be held by another client, or for a lost connection: a quorum queue keeps those until "+
+		"the connection's node is back and the queue has changed its leader. Resume then, or with %s if they are gone",
+		text.Count(e.Count, "message"), remedy.WriteOff)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -77,9 +78,9 @@ var ErrCapped = errors.New("the hold is at its cap")
 func (c Coverage) Gap() error {
 	switch {
 	case c.Elsewhere > 0:
-		return fmt.Errorf("%s, and the selection may lie among them; try again once they are released, or pass --wait", c.OutOfReach())
+		return remedy.Errorf("%s, and the selection may lie among them; try again once they are released, or pass %s", c.OutOfReach(), remedy.Wait)
 	case c.Capped:
-		return fmt.Errorf("covered only the %s, as %w; add --rotate to reach the rest, or raise --max-held or --max-held-bytes", c, ErrCapped)
+		return remedy.Errorf("covered only the %s, as %w; %s to reach the rest, or raise %s or %s", c, ErrCapped, remedy.Add(remedy.Rotate), remedy.MaxHeld, remedy.MaxHeldBytes)
 	}
 	return c.Skipped()
 }

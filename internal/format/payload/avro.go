@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/avro"
 
 	"github.com/acemq/acemq-tui/internal/format/payload/budget"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -24,11 +25,11 @@ var avroFormat = format{
 		case isFramed && !mayBeFramed:
 			return Body{}, errors.New("it does not start with a schema id")
 		case d.avro == nil && isFramed:
-			return Body{}, fmt.Errorf("save schema %d from the registry as a file, and give it as %s", id, avroSettings)
+			return Body{}, remedy.Errorf("save schema %d from the registry as a file, and give it as %s", id, avroSettings)
 		case d.avro == nil && mayBeFramed:
-			return Body{}, fmt.Errorf("give its schema file as %s (in Confluent's framing, it is schema %d in the registry)", avroSettings, id)
+			return Body{}, remedy.Errorf("give its schema file as %s (in Confluent's framing, it is schema %d in the registry)", avroSettings, id)
 		case d.avro == nil:
-			return Body{}, errors.New("give its schema file as " + avroSettings)
+			return Body{}, remedy.Errorf("give its schema file as %s", avroSettings)
 		case isFramed:
 			return d.avro.read(s, inFrame)
 		}
@@ -46,7 +47,7 @@ var avroFormat = format{
 	},
 }
 
-const avroSettings = "--avro-schema or the profile's avro_schema"
+var avroSettings = remedy.Say("%s or the profile's avro_schema", remedy.AvroSchema)
 
 // read decodes data, which is all of the source or what follows its frame.
 func (schema *avroSchema) read(s *source, data []byte) (Body, error) {

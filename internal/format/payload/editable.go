@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -47,7 +48,7 @@ func (d *Decoder) OpenFields(m *message.Message) (*Editable, error) {
 		return body, err
 	}
 	if err := s.checkValues(body.Text); err != nil {
-		return nil, fmt.Errorf("the body's fields cannot be edited: %w: use --transform", err)
+		return nil, remedy.Errorf("the body's fields cannot be edited: %w: %s", err, remedy.Use(remedy.Transform))
 	}
 	return body, nil
 }

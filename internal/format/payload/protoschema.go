@@ -17,6 +17,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/descriptorpb"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -64,7 +65,7 @@ func loadProto(paths []string, name string) (protoreflect.MessageDescriptor, err
 	case len(matching) == 1:
 		return found, nil
 	}
-	return nil, fmt.Errorf("set --proto-message or proto_message to the message that the bodies hold, one of %s", strings.Join(matching, ", "))
+	return nil, remedy.Errorf("set %s or proto_message to the message that the bodies hold, one of %s", remedy.ProtoMessage, strings.Join(matching, ", "))
 }
 
 // compileProto looks for imports beside the file and in each directory above, one of which is the

@@ -15,6 +15,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/acemq/acemq-tui/internal/format/payload"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -42,7 +43,7 @@ func Load(path string) (*Schema, error) {
 		id, _ := root["$id"].(string)
 		files.base = id[:strings.LastIndexByte(id, '/')+1]
 		if !isSchema(root) {
-			return nil, fmt.Errorf("%s has no keyword of JSON Schema, such as properties or required; to compare with good messages, use --like", path)
+			return nil, remedy.Errorf("%s has no keyword of JSON Schema, such as properties or required; to compare with good messages, use %s", path, remedy.Like)
 		}
 	}
 	compiler := jsonschema.NewCompiler()

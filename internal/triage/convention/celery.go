@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -29,7 +30,7 @@ func prepareCelery(p *Prepared, r Replay) error {
 	}
 	for _, layout := range [...]string{time.RFC3339, "2006-01-02T15:04:05"} {
 		if expires, err := time.Parse(layout, h.Text("expires")); err == nil && expires.Before(r.At) {
-			p.risks(hazard.Swallowed, "the Celery task has expired, so the worker will revoke it: add --remove-header expires to run it")
+			p.risks(hazard.Swallowed, "the Celery task has expired, so the worker will revoke it: %s to run it", remedy.Add(remedy.RemoveHeader).Of("expires"))
 		}
 	}
 	return nil

@@ -11,7 +11,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/format/jsontext"
 	"github.com/acemq/acemq-tui/internal/hazard"
-	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -116,7 +116,7 @@ func (p *Prepared) resetOtherCounters(mayReset bool) {
 		p.checkFields(jsontext.NewScanner(body), "")
 	}
 	slices.Sort(p.Rewrites[rewrites:])
-	slices.SortFunc(p.Hazards[hazards:], func(a, b *hazard.Refusal) int { return strings.Compare(a.Why, b.Why) })
+	slices.SortFunc(p.Hazards[hazards:], func(a, b *hazard.Refusal) int { return strings.Compare(a.Why.Text, b.Why.Text) })
 }
 
 // resetHeaders changes t, which must be the message's own copy.
@@ -133,7 +133,7 @@ func (p *Prepared) resetHeaders(t message.Table, prefix string, mayReset bool) {
 			continue
 		}
 		if how := headerCountings.of(name); how != countsUp || !mayReset {
-			p.checkCounter("header", "--set-header", prefix+name, how, n, t.Text(name) != "")
+			p.checkCounter("header", remedy.SetHeader, prefix+name, how, n, t.Text(name) != "")
 		} else if n > 0 && zero(t, name) {
 			p.rewrote(fmt.Sprintf("reset the retry counter %q to 0", prefix+name))
 		}
@@ -149,7 +149,7 @@ func (p *Prepared) checkFields(object *jsontext.Scanner, prefix string) {
 		case first == '-' || first >= '0' && first <= '9':
 			digits := object.Word()
 			if how := fieldCountings.of(string(name)); how == countsUp || how == countsDown {
-				p.checkCounter("body's field", "--set", prefix+string(name), how, gjson.ParseBytes(digits).Int(), false)
+				p.checkCounter("body's field", remedy.Set, prefix+string(name), how, gjson.ParseBytes(digits).Int(), false)
 			}
 		default:
 			object.Skip()
@@ -158,7 +158,7 @@ func (p *Prepared) checkFields(object *jsontext.Scanner, prefix string) {
 }
 
 // checkCounter lets a count of 1 pass, since many counters start there.
-func (p *Prepared) checkCounter(what, flag, name string, how counting, n int64, isText bool) {
+func (p *Prepared) checkCounter(what string, reset remedy.Option, name string, how counting, n int64, isText bool) {
 	fresh := "0"
 	switch {
 	case how == countsDown && n <= 0:
@@ -170,6 +170,6 @@ func (p *Prepared) checkCounter(what, flag, name string, how counting, n int64, 
 	if isText {
 		assignment = name + "=" + fresh
 	}
-	p.risks(hazard.Swallowed, fmt.Sprintf("the %s %q looks like a retry counter that is used up, so the consumer may drop the message if it fails again: reset it with %s",
-		what, name, text.Shell(flag, assignment)))
+	p.risks(hazard.Swallowed, "the %s %q looks like a retry counter that is used up, so the consumer may drop the message if it fails again: reset it with %s",
+		what, name, reset.Of(assignment))
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/format/jsontext"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -50,7 +51,7 @@ func prepareEasyNetQ(p *Prepared, _ Replay) error {
 		return errors.New("EasyNetQ stored a binary body as text and damaged it: have the producer send it again")
 	case !json.Valid(p.Message.Body) && isBase64(p.Message.Body):
 		p.risks(hazard.WrongFormat, "the body in EasyNetQ's report may be in base64, which leaves no mark, and would be sent as it stands: "+
-			"decode it with --transform if it is")
+			"decode it with %s if it is", remedy.Transform)
 	}
 	p.rewrote("take the original out of EasyNetQ's report")
 	return nil

@@ -276,7 +276,7 @@ func expectPublished(t *testing.T, p convention.Prepared, fields string) {
 func hazardsOf(p convention.Prepared) string {
 	var all []string
 	for _, h := range p.Hazards {
-		all = append(all, h.Why)
+		all = append(all, h.Why.Text)
 	}
 	return strings.Join(all, "; ")
 }

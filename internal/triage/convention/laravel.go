@@ -4,6 +4,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -28,7 +29,8 @@ func prepareLaravel(p *Prepared, r Replay) error {
 	}
 	for _, field := range [...]string{"retryUntil", "timeoutAt"} { // The second is the older name.
 		if until := gjson.GetBytes(p.Message.Body, field).Int(); until > 0 && until < r.At.Unix() {
-			p.risks(hazard.Swallowed, "the Laravel job's "+field+" has passed, so the worker will fail it without running it: add --set "+field+":=null to run it")
+			p.risks(hazard.Swallowed, "the Laravel job's %s has passed, so the worker will fail it without running it: %s to run it",
+				field, remedy.Add(remedy.Set).Of(field+":=null"))
 		}
 	}
 	return nil

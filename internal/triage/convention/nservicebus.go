@@ -1,9 +1,9 @@
 package convention
 
 import (
-	"errors"
 	"strings"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -15,7 +15,7 @@ var nServiceBus = framework{
 	strip: []string{"NServiceBus.Retries*", "NServiceBus.FailedQ", "NServiceBus.TimeOfFailure", "NServiceBus.ExceptionInfo.*", "ServiceControl.EditOf"},
 	prepare: func(p *Prepared, _ Replay) error {
 		if p.Message.Properties.MessageID == "" {
-			return errors.New("NServiceBus takes no message without a message_id: set one with --set-property")
+			return remedy.Errorf("NServiceBus takes no message without a message_id: set one with %s", remedy.SetProperty)
 		}
 		return nil
 	},

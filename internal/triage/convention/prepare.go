@@ -1,7 +1,6 @@
 package convention
 
 import (
-	"fmt"
 	"maps"
 	"strings"
 	"time"
@@ -45,8 +44,8 @@ func (s *Set) Prepare(f *Failure, content *message.Message, r Replay) (Prepared,
 		fw.judge(&p, f)
 	}
 	if r.At.Before(NotBefore(f)) {
-		p.risks(hazard.Swallowed, fmt.Sprintf("they failed less than %.0f minutes ago, and until then the durable inbox of %s takes a replay for a "+
-			"duplicate, and acknowledges it unhandled: wait", fw.remembersFor.Minutes(), fw.name))
+		p.risks(hazard.Swallowed, "they failed less than %.0f minutes ago, and until then the durable inbox of %s takes a replay for a "+
+			"duplicate, and acknowledges it unhandled: wait", fw.remembersFor.Minutes(), fw.name)
 	}
 	p.strip(fw.strip)
 	if h := s.houseOf(content); h != nil {
@@ -90,8 +89,8 @@ func (s *Set) Prepare(f *Failure, content *message.Message, r Replay) (Prepared,
 func (p *Prepared) rewrote(phrase string) { p.Rewrites = append(p.Rewrites, phrase) }
 func (p *Prepared) warn(phrase string)    { p.Warnings = append(p.Warnings, phrase) }
 
-func (p *Prepared) risks(name hazard.Name, why string) {
-	p.Hazards = append(p.Hazards, &hazard.Refusal{Hazard: name, Why: why})
+func (p *Prepared) risks(name hazard.Name, format string, args ...any) {
+	p.Hazards = append(p.Hazards, hazard.Refuse(name, format, args...))
 }
 
 // NotBefore is the time before which the consumer's framework would swallow a replay, or zero.

@@ -67,7 +67,7 @@ func prepareSymfony(p *Prepared, _ Replay) error {
 		return nil
 	}
 	if strings.Contains(envelope, symfonySentToFailure) {
-		p.risks(hazard.Swallowed, why+", so it keeps its failure stamp, and Symfony drops the message if it fails again: use messenger:failed:retry")
+		p.risks(hazard.Swallowed, "%s, so it keeps its failure stamp, and Symfony drops the message if it fails again: use messenger:failed:retry", why)
 	}
 	return nil
 }

@@ -3,9 +3,9 @@ package edit
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/acemq/acemq-tui/internal/format/payload"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -43,11 +43,11 @@ type (
 func New(spec Spec, d *payload.Decoder) (*Editor, error) {
 	e := &Editor{decoder: d, transform: spec.Transform}
 	for _, err := range []error{
-		parseEach(&e.fields, "--set", spec.Set, parseSet),
-		parseEach(&e.fields, "--unset", spec.Unset, parseUnset),
-		parseEach(&e.envelope, "--remove-header", spec.RemoveHeader, parseRemoveHeader),
-		parseEach(&e.envelope, "--set-header", spec.SetHeader, parseSetHeader),
-		parseEach(&e.envelope, "--set-property", spec.SetProperty, parseSetProperty),
+		parseEach(&e.fields, remedy.Set, spec.Set, parseSet),
+		parseEach(&e.fields, remedy.Unset, spec.Unset, parseUnset),
+		parseEach(&e.envelope, remedy.RemoveHeader, spec.RemoveHeader, parseRemoveHeader),
+		parseEach(&e.envelope, remedy.SetHeader, spec.SetHeader, parseSetHeader),
+		parseEach(&e.envelope, remedy.SetProperty, spec.SetProperty, parseSetProperty),
 	} {
 		if err != nil {
 			return nil, err
@@ -56,11 +56,11 @@ func New(spec Spec, d *payload.Decoder) (*Editor, error) {
 	return e, nil
 }
 
-func parseEach[T fieldEdit | envelopeEdit](edits *[]T, flag string, args []string, parse func(string) (T, error)) error {
+func parseEach[T fieldEdit | envelopeEdit](edits *[]T, option remedy.Option, args []string, parse func(string) (T, error)) error {
 	for _, arg := range args {
 		edit, err := parse(arg)
 		if err != nil {
-			return fmt.Errorf("%s %s: %w", flag, arg, err)
+			return remedy.Errorf("%s %s: %w", option, arg, err)
 		}
 		*edits = append(*edits, edit)
 	}
@@ -102,10 +102,10 @@ func (e *Editor) body(ctx context.Context, m *message.Message) ([]byte, error) {
 	text := body.Text
 	if len(e.fields) > 0 {
 		if !body.JSON {
-			return nil, fmt.Errorf("the body is %s, not JSON, so a field cannot be changed with all else left as it is: use --transform, or edit it in the UI", body.Format)
+			return nil, remedy.Errorf("the body is %s, not JSON, so a field cannot be changed with all else left as it is: %s, or edit it in the UI", body.Format, remedy.Use(remedy.Transform))
 		}
 		if err := payload.CheckJSON(text); err != nil {
-			return nil, fmt.Errorf("the body is not JSON (%w): mend it with --transform, or edit it in the UI", err)
+			return nil, remedy.Errorf("the body is not JSON (%w): mend it with %s, or edit it in the UI", err, remedy.Transform)
 		}
 	}
 	for _, edit := range e.fields {
@@ -115,7 +115,7 @@ func (e *Editor) body(ctx context.Context, m *message.Message) ([]byte, error) {
 	}
 	if e.transform != "" {
 		if text, err = transform(ctx, e.transform, text, transformTimeout); err != nil {
-			return nil, fmt.Errorf("--transform: %w", err)
+			return nil, remedy.Errorf("%s: %w", remedy.Transform, err)
 		}
 	}
 	return encodeIfChanged(body, text)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/shell"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/text/suggest"
@@ -197,22 +198,16 @@ func (c *checker) replaying(r *Rule, w writtenRule) {
 	}
 }
 
-var flag = regexp.MustCompile(`--[a-z][a-z-]+`)
-
-// inKeys reports a mistake that was worded for the command line. Each key is named like its flag.
+// inKeys reports a mistake that names options, at the first of their keys that the rule has.
 func (c *checker) inKeys(err error) {
 	if err == nil {
 		return
 	}
-	first := ""
-	reworded := flag.ReplaceAllStringFunc(err.Error(), func(name string) string {
-		key := strings.ReplaceAll(name[2:], "-", "_")
-		if first == "" && c.has(key) {
-			first = key
-		}
-		return key
-	})
-	c.fail(first, "%s", reworded)
+	mistake, key := remedy.Of(err), ""
+	if i := slices.IndexFunc(mistake.Remedies, func(p remedy.Place) bool { return c.has(keyOf(p.Option)) }); i >= 0 {
+		key = keyOf(mistake.Remedies[i].Option)
+	}
+	c.fail(key, "%s", remedy.Wording{Own: Word}.Sentence(mistake))
 }
 
 func (c *checker) alert(w writtenAlert) *Alert {

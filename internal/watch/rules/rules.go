@@ -3,7 +3,6 @@
 package rules
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/engine/plan"
@@ -86,14 +85,6 @@ func (r *Rule) Request(action Action) plan.Request {
 	}
 	return request
 }
-
-// Refused words a guard's refusal for whoever maintains the file.
-func Refused(why string, name hazard.Name) string {
-	return why + ". To accept that, add to the rule: " + Allowing(name)
-}
-
-// Allowing is the line with which a rule accepts a hazard.
-func Allowing(name hazard.Name) string { return fmt.Sprintf("allow = ['%s']", name) }
 
 // Allowing returns the same file, in which every rule allows these hazards too.
 func (f *File) Allowing(allowed hazard.Set) *File {

@@ -1,0 +1,55 @@
+package views
+
+import (
+	"github.com/acemq/acemq-tui/internal/remedy"
+)
+
+// remedyKeys are the keys with which one screen sets options. A remedy that has no key there is shown as it is typed at a shell.
+type remedyKeys map[remedy.Option]string
+
+var (
+	// moveKeys are those of the plan for a move.
+	moveKeys = remedyKeys{
+		remedy.ToQueue: "t", remedy.ToExchange: "t", remedy.RoutingKey: "t", remedy.ViaExchange: "t", remedy.Redirect: "t", remedy.ToProfile: "t", remedy.ToJMS: "t",
+		remedy.Set: "f", remedy.SetHeader: "f", remedy.SetProperty: "f", remedy.RemoveHeader: "f", remedy.Transform: "|",
+		remedy.Allow: "F", remedy.Rotate: "o", remedy.Shared: "S", remedy.MaxTargetDepth: "m", remedy.CanaryWait: "w",
+	}
+	// copyKeys are those of the plan for a copy, whose headers and properties are changed in the editor.
+	copyKeys = remedyKeys{
+		remedy.ToQueue: "t", remedy.ToStream: "t", remedy.ToExchange: "t", remedy.RoutingKey: "t",
+		remedy.SetHeader: "E", remedy.SetProperty: "E", remedy.RemoveHeader: "E", remedy.Allow: "F",
+	}
+	// acceptKey is for a screen on which only a hazard can be accepted.
+	acceptKey = remedyKeys{remedy.Allow: "F"}
+)
+
+// fieldPrefixes are how the prompt behind f is told what an edit is of.
+var fieldPrefixes = map[remedy.Option]string{remedy.SetProperty: "properties.", remedy.SetHeader: "headers.", remedy.RemoveHeader: "-headers."}
+
+func (keys remedyKeys) word(r remedy.Remedy) string {
+	key := keys[r.Option]
+	if key == "" || r.Or != "" && keys[r.Or] != key {
+		return ""
+	}
+	words := "press " + key
+	switch {
+	case r.Verb == "":
+		words = "the " + key + " key"
+	case r.Verb.Revises():
+		words = "change that with the " + key + " key"
+	}
+	switch {
+	case r.Value == "" || r.Option == remedy.Allow: // F knows which hazard is meant.
+		return words
+	case key == "f":
+		return words + " (" + fieldPrefixes[r.Option] + r.Value + ")"
+	}
+	return words + " (" + r.Value + ")"
+}
+
+// wording writes remedies for a screen that has these keys. Its commands reach the broker that the screen shows.
+func (p *page) wording(keys remedyKeys) remedy.Wording {
+	w := p.app.Wording()
+	w.Own = keys.word
+	return w
+}
