@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
@@ -109,7 +110,7 @@ func (t *target) watch(ctx context.Context) error {
 	switch {
 	case err != nil || t.verdict != nil:
 	case over && first && queue != "":
-		t.verdict = fmt.Errorf("%q did not consume it within %s; start its consumer, or raise --canary-wait", queue, t.pace.CanaryWait)
+		t.verdict = remedy.Errorf("%q did not consume it within %s; start its consumer, or %s", queue, t.pace.CanaryWait, remedy.Raise(remedy.CanaryWait))
 	case over, !first && queue == "":
 		t.passed, t.deadline = t.sent, time.Time{}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
@@ -194,7 +195,7 @@ func (m *meter) giveUp(why shortage, l load) *Obstacle {
 	switch {
 	case why == lacksFacts:
 		m.closed = ObstacleOf(hazard.Refuse(hazard.UnknownTarget, "the consumers of queue %q have made no room%s, and it may be full for all that can be "+
-			"learnt: set --management-url", q.Name, stuck))
+			"learnt: set %s", q.Name, stuck, remedy.ManagementURL))
 	case why == lacksPermanence:
 		m.closed = ObstacleOf(hazard.Refuse(hazard.Expiry, "the consumers of queue %q have taken nothing%s, and it is deleted with its messages "+
 			"when they leave: mend the consumer", q.Name, stuck))

@@ -47,7 +47,7 @@ func (l Line) Sentence() remedy.Sentence { return remedy.Sentence{Text: l.Text, 
 // Plan adds steps up, before a run or during one. One goroutine may Add while others read.
 type Plan struct {
 	// OnWarning, if set, hears each warning the first time that it applies.
-	OnWarning func(text string)
+	OnWarning func(remedy.Sentence)
 	// OnQueue, if set, hears once of each queue that gets messages, and of each name under which
 	// they might fail again, before any message goes that way. Not all of the latter exist.
 	OnQueue func(name string, target bool)
@@ -62,9 +62,9 @@ type Plan struct {
 
 // Add counts a step.
 func (p *Plan) Add(s *Step) {
-	for _, text := range p.add(s) {
+	for _, warning := range p.add(s) {
 		if p.OnWarning != nil {
-			p.OnWarning(text)
+			p.OnWarning(warning)
 		}
 	}
 	if p.OnQueue != nil && s.route != nil && s.route != p.last && s.Stay == nil && !s.Aside {
@@ -86,7 +86,7 @@ func (p *Plan) announce(rt *route) {
 	}
 }
 
-func (p *Plan) add(s *Step) (fresh []string) {
+func (p *Plan) add(s *Step) (fresh []remedy.Sentence) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	o := &p.outline
@@ -120,10 +120,10 @@ func (p *Plan) add(s *Step) (fresh []string) {
 }
 
 // warn counts warnings, and returns those that apply for the first time.
-func (o *Outline) warn(warnings []remedy.Sentence) (fresh []string) {
+func (o *Outline) warn(warnings []remedy.Sentence) (fresh []remedy.Sentence) {
 	for _, warning := range warnings {
 		if line := count(&o.Warnings, warning); line.Count == 1 {
-			fresh = append(fresh, line.Text)
+			fresh = append(fresh, line.Sentence())
 		}
 	}
 	return fresh

@@ -96,7 +96,7 @@ func (s *session) footer() ui.Line {
 // failure is the body of a screen that could not load.
 func (p *page) failure(width, height int, heading string, err error, next string) []ui.Line {
 	return ui.Centre(width, height, slices.Concat(
-		[]ui.Line{ui.Bad.Text("✗ " + heading), nil}, ui.Plain.Lines(p.app.Addressed(err.Error())), []ui.Line{nil, ui.Dim.Text(next)})...)
+		[]ui.Line{ui.Bad.Text("✗ " + heading), nil}, ui.Plain.Lines(p.wording(nil).Error(err)), []ui.Line{nil, ui.Dim.Text(next)})...)
 }
 
 // single frames a screen that is one pane.

@@ -76,7 +76,7 @@ func (c *doctorScreen) view(width, height int) []ui.Line {
 	case !ok:
 		return single(width, height, "Findings", nil, ui.Centre(inner, height-2, ui.Good.Textf("✓ No finding in %s.", text.Count(c.report.Queues, "queue"))))
 	}
-	detail := ui.Wrap(inner, slices.Concat(ui.Plain.Lines(finding.Problem), []ui.Line{nil}, ui.Strong.Lines(c.app.Addressed(finding.Advice)), ui.Accent.Lines(cmp.Or(finding.Fix, doctor.NoAPIFix)))...)
+	detail := ui.Wrap(inner, slices.Concat(ui.Plain.Lines(finding.Problem), []ui.Line{nil}, ui.Strong.Lines(c.wording(nil).Sentence(finding.Advice)), ui.Accent.Lines(cmp.Or(finding.Fix, doctor.NoAPIFix)))...)
 	rows := max(min(len(c.report.Findings)+1, height/2-2), 2)
 	columns := []ui.Column{{Title: "SEVERITY", Width: 8}, {Title: "QUEUE", Grow: 1, Tail: true}, {Title: "PROBLEM", Grow: 3}}
 	list := c.table.View(inner, rows, true, columns, func(i int) []ui.Line {

@@ -110,7 +110,7 @@ func (h *history) view(width, height int) []ui.Line {
 	})
 	f := form{width: inner}
 	f.add("Started", ui.List(ui.Plain.Text(clock(run.Started)), ui.Plain.Text(run.Operator), ui.Plain.Text(run.Broker.Profile), ui.Plain.Text("vhost "+run.Broker.Vhost)))
-	f.add("Stopped", ui.Bad.Text(run.End.Error))
+	f.add("Stopped", ui.Bad.Text(h.wording(nil).Sentence(run.End.Why())))
 	f.add("Command", ui.Plain.Text(run.Command))
 	return ui.Frame(width,
 		ui.Pane{Title: "Runs", Note: ui.Dim.Text(text.Count(len(h.runs), "run")), Body: list, Height: height - 3 - detailHeight, Focused: true},
@@ -190,7 +190,7 @@ func (p *page) offerResume(run string, earlier screen, allow ...hazard.Name) {
 		}
 		f := form{width: dialogWidth - ui.Margin}
 		f.add("So far", ui.Plain.Text(outcome(record.Result)))
-		f.add("Stopped", ui.Plain.Text(record.Error))
+		f.add("Stopped", ui.Plain.Text(p.wording(nil).Sentence(record.Error)))
 		f.add("Command", ui.Accent.Text(record.Command))
 		f.add("Accepts", acceptedHazards(allow)...)
 		return p.ifOnTop(func() {

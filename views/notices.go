@@ -9,6 +9,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/present"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/mask"
 	"github.com/acemq/acemq-tui/ui"
 )
@@ -22,8 +23,8 @@ type notices struct {
 	session   context.Context
 	farewells []string
 	errs      []error
-	// addressed has advised commands name the broker in use.
-	addressed func(advice string) string
+	// wording has advised commands name the broker in use.
+	wording remedy.Wording
 	// mask is applied before a notice is broken into lines, which could part a secret from its name.
 	mask *mask.Mask
 }
@@ -64,6 +65,8 @@ func (n *notices) add(style ui.Style, text string) {
 
 func (n *notices) warn(text string) { n.add(ui.Warn, text) }
 
+func (n *notices) advise(s remedy.Sentence) { n.warn(n.word(s)) }
+
 // report tells of a failure, or else of a success.
 func (n *notices) report(err error, success string) {
 	n.fail(err)
@@ -78,7 +81,7 @@ func (n *notices) fail(err error) {
 	if err == nil || errors.Is(err, context.Canceled) {
 		return
 	}
-	said := n.word(err)
+	said := n.word(present.Error(err))
 	n.add(ui.Bad, said)
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -87,17 +90,17 @@ func (n *notices) fail(err error) {
 	}
 }
 
-func (n *notices) word(err error) string {
+func (n *notices) word(s remedy.Sentence) string {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.mask.Text(n.addressed(present.Error(err).Text))
+	return n.mask.Text(n.wording.Sentence(s))
 }
 
 // address is called before anything is done on a broker.
 func (n *notices) address(a *app.App) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.addressed, n.mask = a.Addressed, a.Mask
+	n.wording, n.mask = a.Wording(), a.Mask
 }
 
 // keep has a line printed when the UI ends, where it outlives the screen.

@@ -101,7 +101,7 @@ func (d *planDialog) lines(width int) []ui.Line {
 		f.add("To", countedInRows(values, p.Targets)...)
 	}
 	for _, note := range p.Notes {
-		f.add("Note", ui.Plain.Text(d.app.Addressed(note)))
+		f.add("Note", ui.Plain.Text(w.Sentence(note)))
 	}
 	f.add("Pace", describePace(d.req.Pace, d.req.Action, d.req.Source.Many != nil && len(p.Targets) > 1))
 	f.add("Edits", edits(p)...)

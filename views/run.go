@@ -29,7 +29,7 @@ func Run(ctx context.Context, a *app.App, source *app.Source) error {
 	life, end := context.WithCancel(ctx)
 	defer end()
 	s := &session{ctx: life, notices: notices{session: life}, theme: ui.NewTheme(), drafts: map[draftKey][]byte{}}
-	a, err := a.WithNotify(s.notices.warn)
+	a, err := a.WithNotify(s.notices.advise)
 	if err != nil {
 		return err
 	}

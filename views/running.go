@@ -243,7 +243,7 @@ func (r *runScreen) lines(width int) []ui.Line {
 	f.add("At risk", when(res.AtRisk > 0, ui.Warn.Textf("! up to %s may be gone from their target", text.Count(res.AtRisk, "message"))))
 	f.add("Originals", when(res.OverCap, ui.Warn.Text("! "+present.Outgrown(res))))
 	if r.err != nil {
-		return append(append(f.lines, nil), ui.Plain.Lines(r.app.Addressed(r.trouble()))...)
+		return append(append(f.lines, nil), ui.Plain.Lines(r.trouble())...)
 	}
 	return f.lines
 }

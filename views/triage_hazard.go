@@ -85,3 +85,10 @@ func (s *session) acceptedFor(source app.Source) hazard.Set {
 	}
 	return t.allow
 }
+
+func (t *triage) whyNotRead(q app.Covered) string {
+	if q.Refused == "" {
+		return t.wording(nil).Sentence(q.Error)
+	}
+	return t.wording(remedyKeys{remedy.Allow: "y"}).Sentence(q.Error)
+}

@@ -24,7 +24,7 @@ func (t *triage) placeName(p app.Place) string { return p.Label(t.source.Many.Sp
 // gaps counts the queues that were not read, or not all of them.
 func (t *triage) gaps() (n int) {
 	for _, q := range t.covered {
-		if q.Error != "" {
+		if !q.Error.IsZero() {
 			n++
 		}
 	}
@@ -77,8 +77,8 @@ func (t *triage) showCoverage() {
 	var missing, shares, read []ui.Line
 	for _, q := range slices.SortedFunc(slices.Values(t.covered), func(a, b app.Covered) int { return a.Compare(b.Place) }) {
 		name := ui.Strong.Text(t.placeName(q.Place))
-		if q.Error != "" {
-			missing = append(missing, ui.Join(ui.Warn.Text("! "), name, ui.Plain.Text(": "+q.Error)))
+		if !q.Error.IsZero() {
+			missing = append(missing, ui.Join(ui.Warn.Text("! "), name, ui.Plain.Text(": "+t.whyNotRead(q))))
 			continue
 		}
 		read = append(read, ui.List(name, ui.Plain.Text(q.String()), when(t.sought != "", ui.Plain.Text(text.Number(q.Matched)+" found")),

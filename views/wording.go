@@ -48,8 +48,4 @@ func (keys remedyKeys) word(r remedy.Remedy) string {
 }
 
 // wording writes remedies for a screen that has these keys. Its commands reach the broker that the screen shows.
-func (p *page) wording(keys remedyKeys) remedy.Wording {
-	w := p.app.Wording()
-	w.Own = keys.word
-	return w
-}
+func (p *page) wording(keys remedyKeys) remedy.Wording { return p.app.Wording().With(keys.word) }

@@ -27,6 +27,8 @@ import (
 	"github.com/acemq/acemq-tui/internal/format/payload"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/present"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
@@ -64,7 +66,7 @@ type Options struct {
 	Ask func(context.Context, *hazard.Refusal) bool
 	// Notify hears what the operator should know while something runs. It may be called from any
 	// goroutine, and its text is untrusted.
-	Notify func(text string)
+	Notify func(remedy.Sentence)
 	Log    *slog.Logger
 	// Disk has the state folder and the archives. It is this machine's unless a test sets it.
 	Disk disk.Disk
@@ -120,11 +122,11 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 		o.Disk = disk.OS{}
 	}
 	if o.Notify == nil {
-		o.Notify = func(string) {}
+		o.Notify = func(remedy.Sentence) {}
 	}
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	if o.MaxHeld < 0 || o.MaxHeldBytes < 0 || o.Timeout < 0 || o.Wait < 0 {
-		return nil, usage("--max-held, --max-held-bytes, --timeout and --wait must be above zero")
+		return nil, problem.Usagef("%s, %s, %s and %s must be above zero", remedy.MaxHeld, remedy.MaxHeldBytes, remedy.Timeout, remedy.Wait)
 	}
 	var assumeErr error
 	if o.Assume != "" {
@@ -152,7 +154,7 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 			NamedVhost: o.namedVhost, Ask: o.Ask, Naming: a.naming(),
 		},
 		Vhost: v, Journals: a.journals, Reader: reader, Operator: who,
-		Events: func(e hold.Event) { a.notify(present.HoldEvent(e, o.namedVhost)) },
+		Events: func(e hold.Event) { a.advise(present.HoldEvent(e, o.namedVhost)) },
 	}}
 	a.runner = &run.Runner{
 		Vhost: v, In: a.runnerIn, Destination: a.destination, Looks: a.looks, Journals: a.journals, Reader: reader,
@@ -201,7 +203,7 @@ func (a *App) WithProfile(profile string) (*App, error) {
 // WithVhost returns a new App for another vhost of the same broker.
 func (a *App) WithVhost(vhost string) (*App, error) { return a.inVhost(vhost, a.opts.Notify) }
 
-func (a *App) inVhost(vhost string, notify func(text string)) (*App, error) {
+func (a *App) inVhost(vhost string, notify func(remedy.Sentence)) (*App, error) {
 	s := *a.Settings
 	s.Vhost = vhost
 	o := a.opts
@@ -212,7 +214,7 @@ func (a *App) inVhost(vhost string, notify func(text string)) (*App, error) {
 }
 
 // WithNotify returns a new App whose notices go elsewhere.
-func (a *App) WithNotify(notify func(text string)) (*App, error) {
+func (a *App) WithNotify(notify func(remedy.Sentence)) (*App, error) {
 	o := a.opts
 	o.Notify = notify
 	return newApp(o, a.Settings)
@@ -233,14 +235,18 @@ func (a *App) Close() {
 
 func (a *App) notify(texts ...string) {
 	for _, text := range texts {
-		a.opts.Log.Info("notice", "text", text)
-		a.opts.Notify(a.Addressed(text))
+		a.advise(remedy.Plain(text))
 	}
 }
 
+func (a *App) advise(notice remedy.Sentence) {
+	a.opts.Log.Info("notice", "text", notice.Text)
+	a.opts.Notify(notice)
+}
+
 func (a *App) hear(e run.Event) {
-	if sentence := present.RunEvent(e); sentence != "" {
-		a.notify(sentence)
+	if sentence := present.RunEvent(e); !sentence.IsZero() {
+		a.advise(sentence)
 		return
 	}
 	a.opts.Log.Debug("run", "event", e)

@@ -79,9 +79,6 @@ func (p *Plan) saveInState() (string, error) {
 // Wording writes remedies as they are typed at a shell, with the flags that led to this App's broker in each command.
 func (a *App) Wording() remedy.Wording { return remedy.Wording{Address: a.opts.address} }
 
-// Addressed gives the commands in a piece of advice the flags that led to this App's broker.
-func (a *App) Addressed(advice string) string { return present.Addressed(advice, a.opts.address) }
-
 // brokerArgs are the flags that reach a broker again, with no password among them. What came from
 // variables is left to them.
 func brokerArgs(o config.Overrides, s *config.Settings, profile string) (w present.Words) {

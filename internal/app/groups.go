@@ -11,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/format/schema"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/clue"
@@ -39,7 +40,7 @@ func (a *App) Groups(ctx context.Context, q Query, with Comparison) (Grouping, R
 		return Grouping{}, Report{}, Usage(err)
 	}
 	if with != (Comparison{}) && q.Select.By != "" {
-		return Grouping{}, Report{}, usage("--like and --schema give clues for each cause: leave out --by")
+		return Grouping{}, Report{}, problem.Usagef("%s and %s give clues for each cause: leave out %s", remedy.Like, remedy.Schema, remedy.By)
 	}
 	// The standard comes first, so that a mistake in it is found before any message is held.
 	standard, err := a.standard(ctx, &q.Source, with)
@@ -78,12 +79,12 @@ func narrowClues(groups []cause.Group, where string) []cause.Group {
 func (a *App) standard(ctx context.Context, source *Source, with Comparison) (standard clue.Standard, err error) {
 	if with.Schema != "" {
 		if standard.Schema, err = schema.Load(with.Schema); err != nil {
-			return standard, fmt.Errorf("--schema: %w", err)
+			return standard, remedy.Errorf("%s: %w", remedy.Schema, err)
 		}
 	}
 	if with.Like != "" {
 		if standard.Good, err = a.readGood(ctx, source, with.Like); err != nil {
-			return standard, fmt.Errorf("--like: %w", err)
+			return standard, remedy.Errorf("%s: %w", remedy.Like, err)
 		}
 	}
 	return standard, nil

@@ -7,6 +7,8 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -28,7 +30,7 @@ func (a *App) SourceOf(ctx context.Context, s Source, scope Scope) (Source, erro
 		}
 	}
 	if s.Range.Follow {
-		return s, usage("--follow takes one stream, or one super stream: name it alone")
+		return s, problem.Usagef("%s takes one stream, or one super stream: name it alone", remedy.Follow)
 	}
 	scope.OnlyStreams = s.Stream || s.Range != Range{}
 	s.Many = &scope
@@ -43,7 +45,7 @@ func (a *App) resolve(ctx context.Context, scope Scope) (source.Set, error) {
 	}
 	const shown = 5
 	for _, left := range set.LeftOut[:min(len(set.LeftOut), shown)] {
-		a.notify(fmt.Sprintf("%s is left out: %s", left.Label(scope.SpansVhosts()), left.Why))
+		a.advise(remedy.Say("%s is left out: %s", left.Label(scope.SpansVhosts()), left.Why))
 	}
 	if more := len(set.LeftOut) - shown; more > 0 {
 		a.notify(fmt.Sprintf("%s left out for such reasons", text.Count(more, "more queue")))

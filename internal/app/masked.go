@@ -1,10 +1,10 @@
 package app
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/format/archive"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/mask"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -33,9 +33,9 @@ func (a *App) MaskCaution() string {
 	case a.Mask.HasOwn():
 		return ""
 	case len(unused) == 1:
-		return fmt.Sprintf("the profile %[1]q has masks, but is not in use, so %[2]s: add --profile %[1]s, or set default_profile = %[1]q", unused[0], notHidden)
+		return remedy.Say("the profile %[1]q has masks, but is not in use, so %[2]s: %[3]s, or set default_profile = %[1]q", unused[0], notHidden, remedy.Add(remedy.Profile).Of(unused[0])).Text
 	case len(unused) > 1:
-		return fmt.Sprintf("the profiles %s have masks, but none is in use, so %s: add --profile, or set default_profile", strings.Join(unused, ", "), notHidden)
+		return remedy.Say("the profiles %s have masks, but none is in use, so %s: %s, or set default_profile", strings.Join(unused, ", "), notHidden, remedy.Add(remedy.Profile)).Text
 	}
 	return notHidden + ": name their fields in a profile's mask_body or mask_headers, or read it before you pass it on"
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
-	"github.com/acemq/acemq-tui/internal/text"
 )
 
 // Rewinding is the request to set offsets in a stream, for the profile's guards.
@@ -63,14 +62,14 @@ func (a *App) SetOffsets(ctx context.Context, p *rewind.Plan, confirm string) (i
 // offsetsCommand is the command line that does what the plan does, or as near as there is one.
 func offsetsCommand(p *rewind.Plan) string {
 	if p.Undoes != "" {
-		return "acemq-tui undo " + p.Undoes
+		return remedy.Command("undo", p.Undoes).String()
 	}
 	if p.When.Typed != "" {
-		return text.Shell("acemq-tui", "stream", "offsets", p.Stream, "--set", p.Consumer+"="+p.When.Typed)
+		return remedy.Command("stream", "offsets", p.Stream).With(remedy.Set, p.Consumer+"="+p.When.Typed).String()
 	}
 	var commands []string
 	for _, move := range p.Moves {
-		commands = append(commands, text.Shell("acemq-tui", "stream", "offsets", move.Stream, "--set", fmt.Sprintf("%s=%d", p.Consumer, move.Offset)))
+		commands = append(commands, remedy.Command("stream", "offsets", move.Stream).With(remedy.Set, fmt.Sprintf("%s=%d", p.Consumer, move.Offset)).String())
 	}
 	return strings.Join(commands, " && ")
 }

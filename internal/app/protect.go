@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/protect"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // ProtectedAtOnce is how many calls of Protect to make side by side. Each waits some seconds for its queue's report.
@@ -53,7 +53,7 @@ func (a *App) Protect(ctx context.Context, plan protect.Plan, confirm string) (i
 	if !reflect.DeepEqual(now.Policy, plan.Policy) {
 		return "", problem.Refusef("the policies of %q have changed since the plan was made: ask for it again", plan.Queue)
 	}
-	record, err := a.beginRecord(ctx, req, hold.ProtectCommand(a.NamedVhost(), plan.Queue).String())
+	record, err := a.beginRecord(ctx, req, remedy.Protect(a.NamedVhost(), plan.Queue).String())
 	if err != nil {
 		return "", fmt.Errorf("protect %s: nothing was changed, because %w", plan.Queue, err)
 	}

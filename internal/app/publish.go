@@ -10,6 +10,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/publish"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/replay"
@@ -59,7 +60,7 @@ func (a *App) Publish(ctx context.Context, p *publish.Plan, confirm string) (Res
 	if err := cmp.Or(a.permit(req), p.Obstacle); err != nil {
 		return Result{}, err
 	}
-	record, err := a.beginRecord(ctx, req, "acemq-tui publish")
+	record, err := a.beginRecord(ctx, req, remedy.Command("publish").String())
 	if err != nil {
 		return Result{}, fmt.Errorf("nothing was published, because %w", err)
 	}
@@ -92,6 +93,6 @@ func (a *App) Publish(ctx context.Context, p *publish.Plan, confirm string) (Res
 	result.InDoubt = append([]journal.Ref{}, outcome.Doubts...)
 	result.Targets = p.Targets
 	result.Reasons = []replay.Line{}
-	result.Finished, result.Error = sendErr == nil, end.Error
+	result.Finished, result.Error = sendErr == nil, end.Why()
 	return result, sendErr
 }

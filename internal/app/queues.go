@@ -3,13 +3,13 @@ package app
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // Survey lists the vhost's queues from the management API. It touches no message.
@@ -28,7 +28,7 @@ func (a *App) survey(ctx context.Context, list func(context.Context, *management
 		check.Wait()
 		switch {
 		case otherBroker != nil:
-			return nil, fmt.Errorf("%w: check --management-url", otherBroker)
+			return nil, remedy.Errorf("%w: check %s", otherBroker, remedy.ManagementURL)
 		case err == nil:
 			a.freshen(ctx, inventory)
 			return inventory, nil
@@ -40,7 +40,7 @@ func (a *App) survey(ctx context.Context, list func(context.Context, *management
 	if _, pingErr := a.Broker.Ping(ctx); pingErr != nil {
 		return nil, pingErr
 	}
-	return nil, fmt.Errorf("only the management API can list queues: %w. A queue can still be read by name, with --assume", err)
+	return nil, remedy.Errorf("only the management API can list queues: %w. A queue can still be read by name, with %s", err, remedy.Assume)
 }
 
 // Failures is how much lies in a vhost's dead-letter and parking queues, and in how many of them.

@@ -13,6 +13,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -70,7 +71,9 @@ func (r *reading) read(ctx context.Context, v visitor) (Report, error) {
 	if gaps := scope.Gaps(report.Queues); gaps != nil && err == nil {
 		return report, problem.Partial(gaps)
 	} else if gaps != nil {
-		r.app.notify(strings.Split(gaps.Error(), "\n")...)
+		for _, line := range remedy.Of(gaps).Lines() {
+			r.app.advise(line)
+		}
 	}
 	return report, err
 }
@@ -149,7 +152,7 @@ func (r *reading) after(turn <-chan struct{}, v visitor) visitor {
 func (r *reading) scanPart(ctx context.Context, v visitor, part plan.Part) (Report, error) {
 	switch {
 	case part.Skipped:
-		return Report{}, errors.New(part.Unseen)
+		return Report{}, remedy.Errorf("%s", part.WhyUnseen())
 	case v.into != nil && v.into.IsFull():
 		return Report{}, errListFull
 	}
@@ -167,7 +170,7 @@ func (r *reading) scanPart(ctx context.Context, v visitor, part plan.Part) (Repo
 	return there.scanSource(ctx, q, v)
 }
 
-var errListFull = errors.New("it was not read, as the list is at the hold cap: open fewer queues, or raise --max-held")
+var errListFull = remedy.Errorf("it was not read, as the list is at the hold cap: open fewer queues, or raise %s", remedy.MaxHeld)
 
 // add counts what came of one source.
 func (r *reading) add(ctx context.Context, v visitor, part plan.Part, own Report, err error) {
@@ -178,7 +181,7 @@ func (r *reading) add(ctx context.Context, v visitor, part plan.Part, own Report
 		covered.Refused = refusal.Hazard
 	}
 	if err != nil && !r.wasStopped(ctx, err) {
-		covered.Error = strings.TrimPrefix(err.Error(), part.Queue+": ")
+		covered.Error = remedy.Of(err).Map(func(why string) string { return strings.TrimPrefix(why, part.Queue+": ") })
 	}
 	if err != nil && own.Coverage == (Coverage{}) {
 		covered.Total = part.Depth

@@ -11,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/present/report"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/clue"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 )
@@ -19,7 +20,7 @@ import (
 // covered, the report says so, and the error is a *PartialError.
 func (a *App) Incident(ctx context.Context, q Query, with Comparison, samples int) (*report.Incident, Report, error) {
 	if q.Select.By != "" && len(q.Select.Groups) == 0 {
-		return nil, Report{}, usage("a report is by cause: leave out --by")
+		return nil, Report{}, problem.Usagef("a report is by cause: leave out %s", remedy.By)
 	}
 	standard, err := a.standard(ctx, &q.Source, with)
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // In returns the App for a vhost of the same broker. It is kept for the next call, and closed with a.
@@ -26,7 +26,7 @@ func (a *App) In(vhost string) (*App, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.siblings[vhost] == nil {
-		sibling, err := a.inVhost(vhost, func(text string) { a.opts.Notify(fmt.Sprintf("vhost %q: %s", vhost, text)) })
+		sibling, err := a.inVhost(vhost, func(notice remedy.Sentence) { a.opts.Notify(remedy.Say("vhost %q: %s", vhost, notice)) })
 		if err != nil {
 			return nil, err
 		}
@@ -72,9 +72,9 @@ func (a *App) EachVhost(ctx context.Context, s source.Scope, visit func(*App) er
 		case errs[i] == nil:
 			visited = append(visited, name)
 		case errors.Is(errs[i], errClosedVhost):
-			a.notify(fmt.Sprintf("vhost %q is left out: %v", name, errs[i]))
+			a.advise(remedy.Say("vhost %q is left out: %v", name, errs[i]))
 		default:
-			failed = append(failed, source.Omission{Place: source.Place{Vhost: name}, Why: errs[i].Error()})
+			failed = append(failed, source.Omission{Place: source.Place{Vhost: name}, Why: remedy.Of(errs[i])})
 			if first == nil {
 				first = errs[i]
 			}
@@ -118,11 +118,11 @@ func (a *App) visitVhost(ctx context.Context, name string, mayBeClosed bool, vis
 func (a *App) vhostsOf(ctx context.Context, s source.Scope) ([]string, error) {
 	switch {
 	case s.AllVhosts && a.Management == nil:
-		return nil, usage("only the management API can list vhosts, and it is switched off: name each with --vhost")
+		return nil, problem.Usagef("only the management API can list vhosts, and it is switched off: name each with %s", remedy.Vhost)
 	case s.AllVhosts:
 		vhosts, err := a.Management.Vhosts(ctx)
 		if err != nil {
-			return nil, fmt.Errorf("only the management API can list vhosts: %w. Name each with --vhost", err)
+			return nil, remedy.Errorf("only the management API can list vhosts: %w. Name each with %s", err, remedy.Vhost)
 		}
 		return vhosts, nil
 	case len(s.Vhosts) > 0:
@@ -242,7 +242,7 @@ func unlisted(vhosts []source.Omission) error {
 	}
 	gaps := make([]error, len(vhosts))
 	for i, vhost := range vhosts {
-		gaps[i] = fmt.Errorf("vhost %q is not covered: %s", vhost.Vhost, vhost.Why)
+		gaps[i] = remedy.Errorf("vhost %q is not covered: %s", vhost.Vhost, vhost.Why)
 	}
 	return problem.Partial(errors.Join(gaps...))
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/format/archive"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
@@ -89,7 +90,7 @@ func (a *App) Export(ctx context.Context, q Query, w *archive.Writer) (Report, e
 func CreateArchive(path string, force bool) (*archive.Writer, error) {
 	w, err := archive.Create(disk.OS{}, path, force)
 	if errors.Is(err, fs.ErrExist) {
-		return nil, problem.Refusef("%s exists: choose another name, or pass --force to replace it", path)
+		return nil, problem.Refusef("%s exists: choose another name, or pass %s to replace it", path, remedy.Force)
 	}
 	return w, err
 }
@@ -171,7 +172,7 @@ func visitSelected(ctx context.Context, l *Look, selector *replay.Selector, v vi
 // the turn, since half a turn would change the order.
 func (a *App) rotate(ctx context.Context, q Query, selector *replay.Selector, visit func(*letter.Letter) error) (report Report, err error) {
 	if q.Source.Name == "" {
-		return report, usage("--rotate is for queues")
+		return report, problem.Usagef("%s is for queues", remedy.Rotate)
 	}
 	turn := plan.Renewal(q.Source)
 	turn.Rotate, turn.Confirm = true, q.Confirm
@@ -200,7 +201,7 @@ func (a *App) rotate(ctx context.Context, q Query, selector *replay.Selector, vi
 		report.Total = record.Total
 	}
 	if n := len(result.InDoubt); n > 0 {
-		a.notify(fmt.Sprintf("%s may now be in %s twice, as the rotation was interrupted; acemq-tui history %s lists them", text.Count(n, "message"), q.Source, result.Run))
+		a.advise(remedy.Say("%s may now be in %s twice, as the rotation was interrupted; %s lists them", text.Count(n, "message"), q.Source, remedy.Command("history", result.Run)))
 	}
 	return report, cmp.Or(err, visitErr)
 }

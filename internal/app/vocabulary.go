@@ -1,8 +1,6 @@
 package app
 
 import (
-	"errors"
-
 	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/look"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
@@ -55,8 +53,6 @@ var ErrNeedsAssumption = hold.ErrNeedsAssumption
 
 // Usage marks err as a UsageError.
 func Usage(err error) error { return problem.Usage(err) }
-
-func usage(sentence string) error { return problem.Usage(errors.New(sentence)) }
 
 // CheckAssumption says what is wrong with a statement of a queue's type, if anything.
 func CheckAssumption(s string) error {

@@ -127,7 +127,7 @@ func (sh *shell) app() (_ *app.App, err error) {
 	if sh.opened != nil {
 		return sh.opened, nil
 	}
-	sh.options.Notify = sh.notice
+	sh.options.Notify = sh.advise
 	if sh.debugPath != "" {
 		file, err := os.OpenFile(sh.debugPath, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 		if err != nil {
@@ -139,7 +139,7 @@ func (sh *shell) app() (_ *app.App, err error) {
 		sh.notice("a password on the command line shows in ps and in the shell's history: set ACEMQ_PASSWORD or ACEMQ_URL, or give a profile a password_env, password_file or password_command")
 	}
 	if sh.opened, err = app.New(sh.options); err == nil {
-		sh.addressed = sh.opened.Addressed
+		sh.wording = sh.opened.Wording()
 		sh.opened.BoundMemory()
 		sh.masks.Store(sh.opened.Mask)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/cluster/doctor"
 	"github.com/acemq/acemq-tui/internal/config"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -184,7 +185,7 @@ it tests the settings that any other command would use.`,
 			all := a.Connections(cmd.Context())
 			err = sh.printConnections(all)
 			if slices.ContainsFunc(all, func(c doctor.Connection) bool { return c.Status == doctor.Failed }) {
-				return errors.New("a connection failed; acemq-tui doctor says what to try")
+				return remedy.Errorf("a connection failed; %s says what to try", remedy.Command("doctor"))
 			}
 			return err
 		},

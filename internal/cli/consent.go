@@ -12,6 +12,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -101,7 +102,7 @@ func (c *change) show(plan *app.Plan, closeErr error) (err error) {
 		err = c.printJSON(planJSON{newDryRunJSON(plan.Staying), plan.Summary})
 	}
 	if c.savePlan != "" {
-		c.tell("Nothing was changed. To run this plan: %s", text.Command(c.opened.NamedVhost(), "apply", c.savePlan))
+		c.tell("Nothing was changed. To run this plan: %s", remedy.Command("apply", c.savePlan).In(c.opened.NamedVhost()))
 	} else {
 		c.tell("Nothing was changed.")
 	}

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/mask"
 )
@@ -27,8 +28,8 @@ type console struct {
 	out     *stdout
 	err     io.Writer
 	format  format
-	// addressed has advised commands name the broker in use, once that is known.
-	addressed func(advice string) string
+	// wording has advised commands name the broker in use, once that is known.
+	wording remedy.Wording
 	// masks are the built-in ones until the configuration has been read.
 	masks atomic.Pointer[mask.Mask]
 
@@ -74,7 +75,7 @@ func (w stderr) Write(p []byte) (int, error) {
 }
 
 func newConsole(p Process) *console {
-	c := &console{process: p, out: &stdout{to: p.Stdout}, format: formatTable, addressed: func(advice string) string { return advice }}
+	c := &console{process: p, out: &stdout{to: p.Stdout}, format: formatTable}
 	c.masks.Store(new(mask.Mask))
 	c.out.buffer = bufio.NewWriterSize(pipeWatch{c.out}, 64<<10)
 	c.out.Writer = &mask.Writer{Mask: c.mask, To: c.out.buffer}
@@ -121,16 +122,21 @@ func (c *console) interactive() bool {
 }
 
 // say prints a line that is already safe.
-func (c *console) say(line string) { c.redraw(func() { fmt.Fprintln(c.err, c.addressed(line)) }) }
+func (c *console) say(line string) { c.redraw(func() { fmt.Fprintln(c.err, line) }) }
 
 // tell prints a line after the data that was written before it.
 func (c *console) tell(format string, args ...any) {
 	if c.out.Flush() == nil {
-		c.say(text.Line(fmt.Sprintf(format, args...)))
+		c.say(c.word(remedy.Say(format, args...)))
 	}
 }
 
-func (c *console) notice(untrusted string) { c.say("note: " + text.Line(untrusted)) }
+// word makes one safe line of a sentence.
+func (c *console) word(s remedy.Sentence) string { return text.Line(c.wording.Sentence(s)) }
+
+func (c *console) notice(untrusted string) { c.advise(remedy.Plain(untrusted)) }
+
+func (c *console) advise(s remedy.Sentence) { c.say("note: " + c.word(s)) }
 
 func (c *console) setStatus(line string) { c.redraw(func() { c.status = line }) }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/app/demo"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -74,7 +75,7 @@ func (sh *shell) demo(ctx context.Context, a *app.App, o demoOptions) (err error
 		return err
 	}
 	if o.seedOnly {
-		sh.tell("The incident is staged. Start with: acemq-tui groups '%s*.dlq'", demo.Prefix)
+		sh.tell("The incident is staged. Start with: %s", remedy.Command("groups", demo.Prefix+"*.dlq"))
 		return nil
 	}
 

@@ -96,7 +96,7 @@ func (sh *shell) printReport(report doctor.Report, o doctorOptions) error {
 		if f.Queue != "" || f.Vhost != "" {
 			f.Problem = source.Place{Vhost: f.Vhost, Queue: f.Queue}.Label(f.Vhost != "") + ": " + f.Problem
 		}
-		fmt.Fprintf(sh.out, "\n%s: %s\n  %s\n    %s\n", f.Severity, text.Line(f.Problem), text.Line(sh.addressed(f.Advice)), o.fix(f))
+		fmt.Fprintf(sh.out, "\n%s: %s\n  %s\n    %s\n", f.Severity, text.Line(f.Problem), sh.word(f.Advice), o.fix(f))
 	}
 	if len(report.Findings) > 0 {
 		fmt.Fprintln(sh.out)

@@ -52,7 +52,7 @@ func (sh *shell) exit(ctx context.Context, err error) int {
 	if err == nil || sh.out.closed && errors.Is(err, syscall.EPIPE) && !problem.IsPartial(err) {
 		return exitDone // The reader, such as head, has had all that it wanted.
 	}
-	said := abridged(sh.mask().Text(urlPassword.ReplaceAllString(present.Error(err).Text, "$1:***@")))
+	said := abridged(sh.mask().Text(urlPassword.ReplaceAllString(sh.wording.Sentence(present.Error(err)), "$1:***@")))
 	if sh.options.Log != nil {
 		sh.options.Log.Error("exit", "error", said)
 	}

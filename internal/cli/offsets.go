@@ -13,6 +13,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/rewind"
 	"github.com/acemq/acemq-tui/internal/engine/run"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -139,7 +140,7 @@ func (c *change) moveConsumer(ctx context.Context, a *app.App, p *rewind.Plan) (
 		}
 		done := fmt.Sprintf("%s, and read it back. Run %s", p.Done(), result.Run)
 		if p.Undoable() {
-			done += "; to take it back: " + text.Command(a.NamedVhost(), "undo", result.Run)
+			done += "; to take it back: " + c.wording.Remedy(remedy.Command("undo", result.Run).In(a.NamedVhost()))
 		}
 		c.tell("%s", done)
 	}

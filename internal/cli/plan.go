@@ -3,11 +3,11 @@ package cli
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/present"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -37,7 +37,7 @@ func (c *change) printPlan(w io.Writer, p *app.Plan) {
 			fmt.Fprintf(w, "    %s\n", text.Line(strings.TrimSuffix(line, "\n")))
 		}
 	}
-	notes := slices.Clone(p.Notes)
+	notes := remedy.Texts(p.Notes)
 	if p.Lacking > 0 && p.Lacking < p.Scanned {
 		notes = append(notes, unanswered)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/present"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/ui"
 )
@@ -72,8 +73,8 @@ func (sh *shell) printResult(r app.Result) error {
 	} else if r.Lacking > 0 {
 		sh.notice(unanswered)
 	}
-	if r.AtRisk > 0 && r.Error == "" && r.Stayed == 0 { // An incomplete run's error says it.
-		sh.say("WARNING: " + present.AtRisk(r, "").Text)
+	if r.AtRisk > 0 && r.Error.IsZero() && r.Stayed == 0 { // An incomplete run's error says it.
+		sh.say("WARNING: " + sh.word(present.AtRisk(r, "")))
 	}
 	if r.OverCap {
 		sh.notice(present.Outgrown(r))
@@ -102,7 +103,7 @@ func (sh *shell) printResult(r app.Result) error {
 		}
 	}
 	if r.Moved > 0 && (r.Action == app.Park || r.Action == app.Discard) {
-		fmt.Fprintf(sh.out, "To put them back: %s\n", sh.addressed(text.Command(sh.opened.NamedVhost(), "undo", r.Run)))
+		fmt.Fprintf(sh.out, "To put them back: %s\n", sh.wording.Remedy(remedy.Command("undo", r.Run).In(sh.opened.NamedVhost())))
 	}
 	return sh.out.Flush()
 }

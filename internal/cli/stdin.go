@@ -10,6 +10,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // standardInput is the name of a file that stands for it.
@@ -51,7 +52,7 @@ func (sh *shell) takesPipedArchive(cmd *cobra.Command, s *app.Source) {
 		if !mayResume && !cmd.Flags().Changed("save-plan") {
 			_ = os.Remove(s.File) // The store prunes what is left.
 		}
-		if err != nil && strings.Contains(err.Error(), s.File) {
+		if err != nil {
 			return pipedError{err, s.File}
 		}
 		return err
@@ -64,7 +65,9 @@ type pipedError struct {
 	path string
 }
 
-func (e pipedError) Error() string {
-	return strings.ReplaceAll(e.error.Error(), e.path, "standard input")
+func (e pipedError) Sentence() remedy.Sentence {
+	return remedy.Of(e.error).Map(func(said string) string { return strings.ReplaceAll(said, e.path, "standard input") })
 }
+
+func (e pipedError) Error() string { return e.Sentence().Text }
 func (e pipedError) Unwrap() error { return e.error }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/text/suggest"
 )
@@ -80,7 +81,10 @@ func misused(cmd *cobra.Command, err error) error {
 // mistookSource adds a hint to an error that comes of a file's name without --file, or of --to for --to-queue.
 func mistookSource(cmd *cobra.Command, s *app.Source, err error) error {
 	_, wrongUsage := errors.AsType[*app.UsageError](err)
-	if to := cmd.Flag("to-queue"); wrongUsage && to != nil && !to.Changed && strings.Contains(err.Error(), "--to") && s.Range.To != "" {
+	said := remedy.Of(err)
+	_, ofRange := said.Find(remedy.To)
+	_, ofTarget := said.Find(remedy.ToQueue)
+	if to := cmd.Flag("to-queue"); wrongUsage && to != nil && !to.Changed && (ofRange || ofTarget) && s.Range.To != "" {
 		return fmt.Errorf("%w\n--to ends a stream's range. To send to a queue: %s", err, text.Shell("--to-queue", s.Range.To))
 	}
 	if errors.Is(err, broker.ErrNotFound) && cmd.Flag("file") != nil {

@@ -12,85 +12,85 @@ import (
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
-// RunEvent returns a sentence for the operator, or "" if the event is only for the log.
-func RunEvent(event run.Event) string {
+// RunEvent returns a sentence for the operator, which is empty if the event is only for the log.
+func RunEvent(event run.Event) remedy.Sentence {
 	switch e := event.(type) {
 	case run.Warning:
-		return e.Text
+		return e.Sentence
 	case run.Lost:
-		return fmt.Sprintf("%v; reconnecting", e.Cause)
+		return remedy.Say("%v; reconnecting", e.Cause)
 	case run.Shortfall:
-		return fmt.Sprintf("%s has %s fewer than the run left there: they expired, were dropped, or another client took them", e.Queue, text.Count(e.Count, "message"))
+		return remedy.Say("%s has %s fewer than the run left there: they expired, were dropped, or another client took them", e.Queue, text.Count(e.Count, "message"))
 	case run.TargetShort:
-		return fmt.Sprintf("%s has no consumer, and yet lacks %s: a worker that polls has taken them, or the queue was purged or declared again. "+
-			"To see the originals of all that were sent, run: acemq-tui peek --run %s", e.Queue, text.Count(e.Count, "message"), e.Run)
+		return remedy.Say("%s has no consumer, and yet lacks %s: a worker that polls has taken them, or the queue was purged or declared again. "+
+			"To see the originals of all that were sent, run: %s", e.Queue, text.Count(e.Count, "message"), remedy.Command("peek").With(remedy.Run, e.Run))
 	case run.LeftAlone:
-		return fmt.Sprintf("%s in %s arrived after the run began, and are left alone", text.Count(e.Count, "message"), e.Queue)
+		return remedy.Say("%s in %s arrived after the run began, and are left alone", text.Count(e.Count, "message"), e.Queue)
 	}
-	return ""
+	return remedy.Sentence{}
 }
 
 const republishing = "which drops what only AMQP 1.0 or MQTT 5 carries, such as a subject"
 
 // HoldEvent returns a sentence for the operator. The commands in it name the vhost, unless that is empty.
-func HoldEvent(event hold.Event, vhost string) string {
+func HoldEvent(event hold.Event, vhost string) remedy.Sentence {
 	switch e := event.(type) {
 	case hold.ArrivalAhead:
-		return fmt.Sprintf("messages were still arriving in %s as the run ended, so one of them may now lie ahead of the older ones", e.Queue)
+		return remedy.Say("messages were still arriving in %s as the run ended, so one of them may now lie ahead of the older ones", e.Queue)
 	case hold.Waiting:
 		if e.Delayed == e.Held {
-			return fmt.Sprintf("the delayed retry of %s hides %s; waiting up to %s", e.Queue, text.Count(e.Held, "message"), e.For)
+			return remedy.Say("the delayed retry of %s hides %s; waiting up to %s", e.Queue, text.Count(e.Held, "message"), e.For)
 		}
-		return fmt.Sprintf("another client holds %s of %s; waiting up to %s", text.Count(e.Held, "message"), e.Queue, e.For)
+		return remedy.Say("another client holds %s of %s; waiting up to %s", text.Count(e.Held, "message"), e.Queue, e.For)
 	case hold.RenewalNear:
-		return fmt.Sprintf("the next look will renew %s: it publishes the messages again over AMQP 0-9-1, %s", e.Queue, republishing) + advising("To avoid that", e.Cure)
+		return advising(remedy.Say("the next look will renew %s: it publishes the messages again over AMQP 0-9-1, %s", e.Queue, republishing), "To avoid that", e.Cure)
 	case hold.Renewed:
 		return renewed(e)
 	case hold.NotRenewed:
 		return notRenewed(e)
 	case hold.OrderUncertain:
 		if e.Cause == nil {
-			return fmt.Sprintf("another client was taking from %s at the same time, so its order may have changed", e.Queue)
+			return remedy.Say("another client was taking from %s at the same time, so its order may have changed", e.Queue)
 		}
-		return fmt.Sprintf("the broker has taken back what was held of %s, and the order may have changed", e.Queue)
+		return remedy.Say("the broker has taken back what was held of %s, and the order may have changed", e.Queue)
 	case hold.Rescued:
 		if e.Dropped {
-			return fmt.Sprintf("%s had no delivery left, and %s has dropped them. They are saved; to restore them, run: %s", text.Count(e.Count, "message"), e.Queue, restore(vhost, e.Path, e.Queue))
+			return remedy.Say("%s had no delivery left, and %s has dropped them. They are saved; to restore them, run: %s", text.Count(e.Count, "message"), e.Queue, restore(vhost, e.Path, e.Queue))
 		}
-		return fmt.Sprintf("%s that an earlier look held are no longer in %s: the queue dropped them, or another client has taken them since. They are saved; to restore exactly those, run: %s",
+		return remedy.Say("%s that an earlier look held are no longer in %s: the queue dropped them, or another client has taken them since. They are saved; to restore exactly those, run: %s",
 			text.Count(e.Count, "message"), e.Queue, restore(vhost, e.Path, e.Queue))
 	case hold.Unrestored:
-		return fmt.Sprintf("messages that went missing from %s are still only in a file. Delete it if they are not wanted, or run: %s", e.Queue, restore(vhost, e.Path, e.Queue))
+		return remedy.Say("messages that went missing from %s are still only in a file. Delete it if they are not wanted, or run: %s", e.Queue, restore(vhost, e.Path, e.Queue))
 	case hold.CopyKept:
-		return fmt.Sprintf("%s of %s may have run out of deliveries. They are saved in %s, and the next look at the whole queue will tell which are missing, if any",
+		return remedy.Say("%s of %s may have run out of deliveries. They are saved in %s, and the next look at the whole queue will tell which are missing, if any",
 			text.Count(e.Count, "message"), e.Queue, e.Path)
 	case hold.CopyFailed:
-		return fmt.Sprintf("%s may have dropped up to %s, and they could not be saved: %v", e.Queue, text.Count(e.Count, "message"), e.Cause)
+		return remedy.Say("%s may have dropped up to %s, and they could not be saved: %v", e.Queue, text.Count(e.Count, "message"), e.Cause)
 	case hold.MayBeLost:
-		return fmt.Sprintf("%s may be missing up to %s with no copy, as an earlier look was cut off before it could save them. The next look at the whole queue counts them", e.Queue, text.Count(e.Count, "message"))
+		return remedy.Say("%s may be missing up to %s with no copy, as an earlier look was cut off before it could save them. The next look at the whole queue counts them", e.Queue, text.Count(e.Count, "message"))
 	case hold.ReleaseFailed:
-		return e.Cause.Error()
+		return remedy.Of(e.Cause)
 	}
-	return ""
+	return remedy.Sentence{}
 }
 
-// advising is a last sentence with a command in it, or "" if there is no command that this login can run.
-func advising(lead string, command remedy.Remedy) string {
+// advising ends a sentence with a command, unless there is none that this login can run.
+func advising(news remedy.Sentence, lead string, command remedy.Remedy) remedy.Sentence {
 	if command.IsZero() {
-		return ""
+		return news
 	}
-	return ". " + lead + ": " + command.String()
+	return remedy.Say("%s. %s: %s", news, lead, command)
 }
 
-func notRenewed(e hold.NotRenewed) string {
+func notRenewed(e hold.NotRenewed) remedy.Sentence {
 	looks := text.Count(e.LooksLeft, "more look")
 	if e.Free {
 		looks += " with another tool, or cut off"
 	}
-	return fmt.Sprintf("%s was not renewed, and drops messages after %s", e.Queue, looks) + advising("Lift its limit", e.Cure)
+	return advising(remedy.Say("%s was not renewed, and drops messages after %s", e.Queue, looks), "Lift its limit", e.Cure)
 }
 
-func renewed(e hold.Renewed) string {
+func renewed(e hold.Renewed) remedy.Sentence {
 	record := "run " + e.Run
 	if e.Run == "" {
 		record = "with no journal, as none could be written"
@@ -107,9 +107,9 @@ func renewed(e hold.Renewed) string {
 	if e.Expiring > 0 {
 		sentence += fmt.Sprintf(", and the TTL of %s starts again", text.Number(e.Expiring))
 	}
-	return sentence + advising("To need no renewal", e.Cure)
+	return advising(remedy.Plain(sentence), "To need no renewal", e.Cure)
 }
 
-func restore(vhost, path, queue string) string {
-	return text.Command(vhost, "import", path, "--to-queue", queue)
+func restore(vhost, path, queue string) remedy.Remedy {
+	return remedy.Command("import", path).In(vhost).With(remedy.ToQueue, queue)
 }

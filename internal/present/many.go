@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/run"
 	"github.com/acemq/acemq-tui/internal/hazard"
@@ -45,13 +44,13 @@ func troubles(e *run.Incomplete) []remedy.Sentence {
 	troubled := slices.DeleteFunc(slices.Clone(e.Parts), func(p run.Part) bool { return !p.Troubled() || trouble(p).IsZero() })
 	for _, p := range troubled[:min(len(troubled), shown)] {
 		line := remedy.Say("%s: %s", p.Label(withVhost), trouble(p).Map(func(s string) string { return strings.ReplaceAll(s, "\n", "; ") }))
-		if p.Next == run.ProtectAndResume && !strings.Contains(p.Error, "--allow ") {
+		if p.Next == run.ProtectAndResume && hazard.Named(p.Error) == "" {
 			vhost := ""
 			if scope := e.Request.Source.Many; scope != nil && scope.NamesVhosts() {
 				vhost = p.Vhost
 			}
 			line = remedy.Say("%s. Resume with %s, or first lift its delivery limit: %s",
-				line, remedy.Allow.Of(string(hazard.SpendDelivery)), hold.ProtectCommand(vhost, p.Queue))
+				line, remedy.Allow.Of(string(hazard.SpendDelivery)), remedy.Protect(vhost, p.Queue))
 		}
 		lines = append(lines, line)
 	}
@@ -64,8 +63,8 @@ func troubles(e *run.Incomplete) []remedy.Sentence {
 func trouble(p run.Part) remedy.Sentence {
 	const shown = 3
 	var why []remedy.Sentence
-	if p.Error != "" && p.Error != run.ErrStopped.Error() && p.Error != run.ErrHungUp.Error() {
-		why = append(why, remedy.Plain(p.Error))
+	if !slices.Contains([]string{"", run.ErrStopped.Error(), run.ErrHungUp.Error()}, p.Error.Text) {
+		why = append(why, p.Error)
 	}
 	for _, reason := range p.Reasons[:min(len(p.Reasons), shown)] {
 		why = append(why, remedy.Say("%s stayed: %s", text.Number(reason.Count), reason.Sentence()))

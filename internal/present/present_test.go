@@ -12,7 +12,7 @@ func TestOnlyWhatWasCountedIsClaimed(t *testing.T) {
 	for _, counted := range []bool{true, false} {
 		for claim, text := range map[string]string{
 			"Nothing was lost":  Error(&run.Incomplete{Cause: run.ErrStopped, Next: run.ResumeRun, Counted: counted}).Text,
-			"in the same order": HoldEvent(hold.Renewed{InOrder: counted}, ""),
+			"in the same order": HoldEvent(hold.Renewed{InOrder: counted}, "").Text,
 		} {
 			if strings.Contains(text, claim) != counted {
 				t.Errorf("counted is %t: %s", counted, text)

@@ -64,7 +64,7 @@ func Receipt(r *run.Record, first []journal.Move) string {
 	row("May be gone from their target", text.Number(r.AtRisk))
 	row("Originals kept", cmp.Or(Outgrown(r.Result), text.Number(r.Originals)))
 	row("Originals evicted", text.Number(r.Evicted))
-	row("Stopped by", text.Markdown(r.Error))
+	row("Stopped by", text.Markdown(r.Error.Text))
 	row("Journal", text.Markdown(r.Journal))
 	writeMoves(&b, r, first)
 	if len(r.Parts) > 0 {

@@ -4,13 +4,21 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/run"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
+
+// WordedError is an error whose text is final, so that Error returns it as it is.
+type WordedError struct {
+	Err  error
+	Text string
+}
+
+func (e *WordedError) Error() string { return e.Text }
+func (e *WordedError) Unwrap() error { return e.Err }
 
 // Error is an error's sentence. For an incomplete run it says what was tried, what stayed and why, and
 // what to do next.
@@ -72,13 +80,13 @@ func nextStep(e *run.Incomplete) remedy.Sentence {
 		return remedy.Say("Other flags need a new run. Once the cause is mended, this tries the rest again: %s", resume)
 	case run.ProtectAndResume:
 		return remedy.Say("The queue has no deliveries to spare, so first lift its limit: %s\nThen go on with: %s\nOr, without lifting it: %s",
-			hold.ProtectCommand(e.Vhost, e.Source), resume, resume.With(remedy.Allow, string(hazard.SpendDelivery)))
+			remedy.Protect(e.Vhost, e.Source), resume, resume.With(remedy.Allow, string(hazard.SpendDelivery)))
 	case run.RestoreOrAbandon:
 		return remedy.Say("No resume can finish without the missing queues. If they are gone for good, close the run: %s", resume.With(remedy.Abandon))
 	case run.PlanAnew:
 		if e.Uncertain > 0 && e.Action != plan.Renew {
-			more := Words{"--dry-run"}
-			more.Text("--vhost", e.Vhost)
+			more := Words{remedy.DryRun.String()}
+			more.Text(remedy.Vhost.String(), e.Vhost)
 			return remedy.Say("To see a plan for them, run: %s", remedy.Remedy{Command: Args(e.Request, more)[1:]})
 		}
 		if e.Action == plan.Undo {

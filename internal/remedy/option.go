@@ -34,6 +34,7 @@ const (
 	ProtoMessage Option = "proto-message"
 	AvroSchema   Option = "avro-schema"
 	Like         Option = "like"
+	Out          Option = "out"
 	Schema       Option = "schema"
 )
 

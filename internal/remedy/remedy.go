@@ -77,6 +77,14 @@ func Command(name string, args ...string) Remedy {
 	return Remedy{Command: append([]string{name}, args...)}
 }
 
+// Protect is the command that lifts a queue's delivery limit. The vhost is as for In.
+func Protect(vhost, queue string) Remedy {
+	if strings.HasPrefix(queue, "-") {
+		return Command("protect", "--", queue).In(vhost)
+	}
+	return Command("protect", queue).In(vhost)
+}
+
 // In has a command name a vhost, unless that is empty. Without it the command would act on the queue of the
 // same name in the connection's own.
 func (r Remedy) In(vhost string) Remedy {
@@ -119,6 +127,12 @@ type Wording struct {
 	Address []string
 	// Own, if set, returns the front end's own words for a remedy, or "" if it has no way of its own to take it.
 	Own func(Remedy) string
+}
+
+// With returns the same wording, with these words of a front end's own.
+func (w Wording) With(own func(Remedy) string) Wording {
+	w.Own = own
+	return w
 }
 
 // Remedy writes one remedy.

@@ -130,6 +130,22 @@ func Join(sentences []Sentence, between string) (joined Sentence) {
 	return joined
 }
 
+// Lines breaks a sentence at its line ends. No remedy has one in it.
+func (s Sentence) Lines() (lines []Sentence) {
+	start := 0
+	for text := range strings.SplitSeq(s.Text, "\n") {
+		line := Plain(text)
+		for _, p := range s.Remedies {
+			if p.At >= start && p.At < start+len(text) {
+				line.Remedies = append(line.Remedies, Place{p.At - start, p.Remedy})
+			}
+		}
+		lines = append(lines, line)
+		start += len(text) + 1
+	}
+	return lines
+}
+
 // pieces goes through the text. A piece that is a remedy comes with it, and any other with nil.
 //
 // A remedy counts only if the text has its words at its place. So a file that was damaged, or written by a

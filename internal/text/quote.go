@@ -24,16 +24,6 @@ func Shell(args ...string) string {
 	return strings.Join(words, " ")
 }
 
-// Command is a command line of this program. It names the vhost, unless that is empty: without it the
-// command would act on the queue of the same name in the connection's own.
-func Command(vhost, command string, args ...string) string {
-	words := []string{"acemq-tui", command}
-	if vhost != "" {
-		words = append(words, "--vhost", vhost)
-	}
-	return Shell(append(words, args...)...)
-}
-
 func dollarQuote(arg string) string {
 	b := []byte("$'")
 	for _, c := range []byte(arg) {

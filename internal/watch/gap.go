@@ -68,5 +68,5 @@ func (s *vhostState) limitAdvice(q *queue, limit topology.Fact[int]) remedy.Sent
 	if !s.mayProtect {
 		return remedy.Say("%s. To accept that, %s. To protect the queue takes the management API and the policymaker tag", danger, accept)
 	}
-	return remedy.Say("%s. Lift the delivery limit with: %s. Or, to accept the risk, %s", danger, hold.ProtectCommand(s.app.NamedVhost(), q.Queue), accept)
+	return remedy.Say("%s. Lift the delivery limit with: %s. Or, to accept the risk, %s", danger, remedy.Protect(s.app.NamedVhost(), q.Queue), accept)
 }

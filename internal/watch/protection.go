@@ -5,8 +5,8 @@ import (
 	"maps"
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
-	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/protect"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/watch/alert"
 	"github.com/acemq/acemq-tui/internal/watch/rules"
 )
@@ -47,7 +47,7 @@ func (s *vhostState) checkProtections(survey *topology.Inventory) {
 }
 
 func (s *vhostState) alertOnLapse(q *queue, lapse protect.Lapse) {
-	cure := s.app.Wording().Remedy(hold.ProtectCommand(s.app.NamedVhost(), q.Queue))
+	cure := s.app.Wording().Remedy(remedy.Protect(s.app.NamedVhost(), q.Queue))
 	s.watcher.notices.warn("a queue's protection has lapsed", "vhost", q.Vhost, "queue", q.Queue, "kind", string(lapse.Kind), "why", lapse.Problem, "mend_with", cure)
 	for _, a := range q.duty.Listeners {
 		sentence := alert.Untrusted(lapse.Problem) + ". Mend it with acemq-tui protect"

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/statefile"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
@@ -334,7 +335,8 @@ func (v *visit) takeStock(found app.Coverage) {
 		if left < len(v.traces) {
 			q.review = time.Now() // More have come within reach.
 		}
-		v.noteGap(q, Capped, "only its first "+text.Count(found.Scanned, "message")+" can be held at once: clear those that no rule moves, or raise --max-held or --max-held-bytes")
+		v.noteGap(q, Capped, v.word(q, remedy.Say("only its first %s can be held at once: clear those that no rule moves, or raise %s",
+			text.Count(found.Scanned, "message"), remedy.Either(remedy.MaxHeld, remedy.MaxHeldBytes))))
 	case found.Elsewhere > 0:
 		v.noteGap(q, Held, heldByOthers)
 	case found.Unreadable > 0:

@@ -21,8 +21,8 @@ import (
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/wait"
-	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/watch/alert"
 	"github.com/acemq/acemq-tui/internal/watch/rules"
 )
@@ -73,7 +73,7 @@ type Watcher struct {
 // New checks that the rules may run under the profile and the options. Close the watcher.
 func New(a *app.App, file *rules.File, o Options) (_ *Watcher, err error) {
 	w := &Watcher{Options: o, notices: &notices{log: o.Log}, vhosts: map[string]*vhostState{}}
-	if w.app, err = a.WithNotify(func(text string) { w.notices.warn(text) }); err != nil {
+	if w.app, err = a.WithNotify(func(notice remedy.Sentence) { w.notices.warn(a.Wording().With(rules.Word).Sentence(notice)) }); err != nil {
 		return nil, err
 	}
 	w.metrics = newMetrics(func() int { return w.outbox.Unsent() })
@@ -112,7 +112,7 @@ func Challenge(a *app.App, file *rules.File) (string, error) {
 // check refuses a file that cannot run here. It changes nothing, and may be called during a pass.
 func (w *Watcher) check(file *rules.File) error {
 	if _, named := file.Named(); !named && w.app.Management == nil {
-		return problem.Usagef("only the management API can list queues, and it is switched off: name each queue in full, and pass --assume")
+		return problem.Usagef("only the management API can list queues, and it is switched off: name each queue in full, and pass %s", remedy.Assume)
 	}
 	if w.Mode == DryRun {
 		return nil
@@ -144,9 +144,9 @@ func (w *Watcher) allow(file *rules.File) error {
 	case err != nil:
 		return err
 	case len(file.Acting()) > 0 && !w.Agreed:
-		return problem.Refusef("these rules change the broker: see what they would do with --dry-run, then start the watcher with --yes")
+		return problem.Refusef("these rules change the broker: see what they would do with %s, then start the watcher with %s", remedy.DryRun, remedy.Yes)
 	case challenge != "" && slices.ContainsFunc(file.Acting(), isUnconfirmed):
-		return problem.Refusef("this profile is protected: rules that move messages need their names typed, or %s", text.Shell("--confirm", challenge))
+		return problem.Refusef("this profile is protected: rules that move messages need their names typed, or %s", remedy.Confirm.Of(challenge))
 	}
 	return nil
 }
@@ -281,8 +281,8 @@ func (w *Watcher) pass(ctx context.Context) (Report, error) {
 		}
 	}
 	for _, omission := range failed {
-		report.Gaps = append(report.Gaps, Gap{Place: omission.Place, Kind: Failed, Why: omission.Why})
-		w.notices.fail("the pass failed in one vhost", "vhost", omission.Vhost, "error", omission.Why)
+		report.Gaps = append(report.Gaps, Gap{Place: omission.Place, Kind: Failed, Why: omission.Why.Text})
+		w.notices.fail("the pass failed in one vhost", "vhost", omission.Vhost, "error", omission.Why.Text)
 	}
 	reachedAll := err == nil && len(failed) == 0
 	if reachedAll {

@@ -63,14 +63,14 @@ func (c *queueCheck) checkFamily() {
 		// checkRoute reports the one that the broker dead-letters to.
 		if name := c.Name + ending; c.vhost.queues[name] == nil && (name != c.DeadLetterKey || len(c.DeadLettersTo.Queues) > 0) {
 			c.note(Error, fmt.Sprintf("its AceMQ family has no %q, so messages cannot be set aside there", name),
-				"Declare it.", remedy{declare: c.vhost.leadTo(name, acemqDLX, name)})
+				"Declare it.", cure{declare: c.vhost.leadTo(name, acemqDLX, name)})
 		}
 	}
 	// AceMQ makes this binding only for a ladder that has rungs.
 	if _, hasRung := c.vhost.rungs[c.Name]; !hasRung && boundTo(c.Entry, acemqRetry) {
 		c.note(Warning, fmt.Sprintf("it is bound to %q but has no rung %q, so long retries have nowhere to wait", acemqRetry, c.Name+rungInfix+"<delay>"),
 			"Only its consumers know the delays, and declare the rungs when they start. Restart those that this lists.",
-			remedy{other: step{onNode: ctl("list_consumers", []string{"-p", c.vhost.name}), overAPI: c.vhost.api.get("", "consumers", c.vhost.name)}})
+			cure{other: step{onNode: ctl("list_consumers", []string{"-p", c.vhost.name}), overAPI: c.vhost.api.get("", "consumers", c.vhost.name)}})
 	}
 }
 
@@ -105,7 +105,7 @@ func (c *queueCheck) checkDeclared(arguments topology.Settings) bool {
 	}
 	if len(differences) > 0 {
 		c.note(Error, "it is not as AceMQ declares it, so a consumer is refused when it starts: "+strings.Join(differences, "; "),
-			redeclareAdvice, remedy{redeclare: &want})
+			redeclareAdvice, cure{redeclare: &want})
 	}
 	return len(differences) == 0
 }

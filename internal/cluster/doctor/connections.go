@@ -14,6 +14,7 @@ import (
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/cluster/vhost"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/streams"
 )
@@ -126,7 +127,7 @@ func answered(all []Connection, kind string) bool {
 func (c Connection) finding(b Broker) Finding {
 	f := Finding{
 		Severity: Error, Problem: c.Detail,
-		Advice: "Correct the address or the TLS settings. On the node, this shows what listens where.", Fix: "rabbitmq-diagnostics listeners",
+		Advice: remedy.Plain("Correct the address or the TLS settings. On the node, this shows what listens where."), Fix: "rabbitmq-diagnostics listeners",
 	}
 	refusal, _ := errors.AsType[*management.StatusError](c.err)
 	const notAllowed = 530
@@ -135,19 +136,19 @@ func (c Connection) finding(b Broker) Finding {
 	case c.Kind == streamPort:
 		f.Severity = Warning
 		f.Problem = "the vhost has streams, which are read slowly and without their compressed batches while " + c.Detail
-		f.Advice, f.Fix = "Correct the address or, on the node, open the port.", "rabbitmq-plugins enable rabbitmq_stream"
+		f.Advice, f.Fix = remedy.Plain("Correct the address or, on the node, open the port."), "rabbitmq-plugins enable rabbitmq_stream"
 	case errors.Is(c.err, vhost.ErrOtherBroker):
-		f.Advice, f.Fix, f.APIFix = "Give the address of this broker's own API.", nameTheAPI, nameTheAPI
+		f.Advice, f.Fix, f.APIFix = remedy.Plain("Give the address of this broker's own API."), nameTheAPI, nameTheAPI
 	case errors.Is(c.err, management.ErrSlashDecoded):
-		f.Advice, f.Fix, f.APIFix = "Mend the proxy, or go round it.", nameTheAPI, nameTheAPI
+		f.Advice, f.Fix, f.APIFix = remedy.Plain("Mend the proxy, or go round it."), nameTheAPI, nameTheAPI
 	case reply != nil && reply.Code == notAllowed:
-		f.Advice = "Correct the vhost, give the user permissions in it, or close other connections. On the node, this shows the permissions and the limits."
+		f.Advice = remedy.Plain("Correct the vhost, give the user permissions in it, or close other connections. On the node, this shows the permissions and the limits.")
 		f.Fix = ctl("list_permissions", []string{"-p", b.AMQP.Vhost}) + " && rabbitmqctl list_vhost_limits --global && rabbitmqctl list_user_limits --global"
 	case errors.Is(c.err, broker.ErrDenied):
-		f.Advice = "Correct the login. On the node, this shows who may use the vhost."
+		f.Advice = remedy.Plain("Correct the login. On the node, this shows who may use the vhost.")
 		f.Fix = text.Shell("rabbitmqctl", "list_permissions", "-p", b.AMQP.Vhost)
 	case refusal != nil && refusal.Status == http.StatusUnauthorized && b.ManagementUser != "":
-		f.Advice = "If the password and the vhost are right, set the tag. This replaces the user's tags, so add any that it has."
+		f.Advice = remedy.Plain("If the password and the vhost are right, set the tag. This replaces the user's tags, so add any that it has.")
 		f.Fix = ctl("set_user_tags", nil, b.ManagementUser, "management")
 	}
 	if c.Kind == managementAPI {

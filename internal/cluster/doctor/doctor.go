@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/acemq/acemq-tui/broker/management"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -31,7 +32,7 @@ type Finding struct {
 	Queue   string `json:"queue"`
 	Problem string `json:"problem"`
 	// Advice says what Fix does, and what must come before it.
-	Advice string `json:"advice"`
+	Advice remedy.Sentence `json:"advice"`
 	// Fix is one line for a POSIX shell, as a rule on a node.
 	Fix string `json:"fix"`
 	// APIFix does the same through the management API, for a broker that gives no shell. It is empty
@@ -55,7 +56,7 @@ func (f Finding) fixedBy(s step) Finding {
 }
 
 // nameTheAPI runs on the operator's own machine.
-const nameTheAPI = "acemq-tui doctor --management-url http://HOST:15672"
+var nameTheAPI = remedy.Command("doctor").With(remedy.ManagementURL, "http://HOST:15672").String()
 
 // Report is all that was checked and found.
 type Report struct {
@@ -96,7 +97,7 @@ func Examine(ctx context.Context, b Broker) (Report, error) {
 		if c.Kind == managementAPI && c.Status == Off {
 			r.Findings = append(r.Findings, Finding{
 				Severity: Warning, Problem: "alarms and queues were not examined, as the management API is switched off",
-				Advice: "Give its address.", Fix: nameTheAPI, APIFix: nameTheAPI,
+				Advice: remedy.Plain("Give its address."), Fix: nameTheAPI, APIFix: nameTheAPI,
 			})
 		}
 	}
@@ -127,7 +128,7 @@ func (r *Report) readAlarms(ctx context.Context, api *management.Client) {
 	alarms, err := api.Alarms(ctx)
 	if err != nil {
 		r.Findings = append(r.Findings, Finding{
-			Severity: Warning, Problem: "alarms were not examined: " + err.Error(), Advice: "Ask a node.", Fix: "rabbitmq-diagnostics alarms",
+			Severity: Warning, Problem: "alarms were not examined: " + err.Error(), Advice: remedy.Plain("Ask a node."), Fix: "rabbitmq-diagnostics alarms",
 		})
 	}
 	for _, alarm := range alarms {
@@ -139,15 +140,15 @@ func alarmFinding(a management.Alarm) Finding {
 	f := Finding{
 		Severity: Error,
 		Problem:  fmt.Sprintf("node %s has a %s alarm, so the broker blocks every publisher, and so every replay", a.Node, a.Resource),
-		Advice:   "Free the resource. This shows what uses it.",
+		Advice:   remedy.Plain("Free the resource. This shows what uses it."),
 		Fix:      text.Shell("rabbitmq-diagnostics", "-n", a.Node, "status"),
 	}
 	switch a.Resource {
 	case "memory":
-		f.Advice = "Drain queues or add memory. If the machine has room, this raises the limit to 70% until the node restarts."
+		f.Advice = remedy.Plain("Drain queues or add memory. If the machine has room, this raises the limit to 70% until the node restarts.")
 		f.Fix = text.Shell("rabbitmqctl", "-n", a.Node, "set_vm_memory_high_watermark", "0.7")
 	case "disk":
-		f.Advice = "Free disk space. If more than 1 GB is free, this lowers the limit to that until the node restarts."
+		f.Advice = remedy.Plain("Free disk space. If more than 1 GB is free, this lowers the limit to that until the node restarts.")
 		f.Fix = text.Shell("rabbitmqctl", "-n", a.Node, "set_disk_free_limit", "1GB")
 	}
 	return f

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
-	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 )
 
@@ -34,12 +34,17 @@ type queueCheck struct {
 }
 
 type problem struct {
-	severity     Severity
-	text, advice string
-	remedy
+	severity Severity
+	text     string
+	advice   remedy.Sentence
+	cure
 }
 
-func (c *queueCheck) note(severity Severity, text, advice string, r remedy) {
+func (c *queueCheck) note(severity Severity, text, advice string, r cure) {
+	c.advise(severity, text, remedy.Plain(advice), r)
+}
+
+func (c *queueCheck) advise(severity Severity, text string, advice remedy.Sentence, r cure) {
 	c.problems = append(c.problems, problem{severity, text, advice, r})
 }
 
@@ -63,7 +68,7 @@ func hazards(ctx context.Context, b Broker, inventory *topology.Inventory) ([]Fi
 		if q.Down {
 			findings = append(findings, Finding{
 				Severity: Error, Queue: q.Name, Problem: "it is down, so nothing can be read from it or sent to it",
-				Advice: "Start its nodes. This shows which are not running.", Fix: "rabbitmqctl cluster_status",
+				Advice: remedy.Plain("Start its nodes. This shows which are not running."), Fix: "rabbitmqctl cluster_status",
 			})
 		}
 		if q.Type == topology.Stream {
@@ -101,13 +106,13 @@ func (c *queueCheck) checkRoute(ctx context.Context) error {
 		text = fmt.Sprintf("its dead-letter exchange %q routes its messages nowhere", exchange)
 	case len(unrouted) > 0:
 		c.note(Error, fmt.Sprintf("its dead-letter exchange %q routes the keys %q nowhere, so dead letters with those %s", exchange, unrouted, c.fateOfUnrouted()),
-			fmt.Sprintf("Bind %q with them too.", others[0]), remedy{declare: c.vhost.leadTo(others[0], exchange, unrouted...)})
+			fmt.Sprintf("Bind %q with them too.", others[0]), cure{declare: c.vhost.leadTo(others[0], exchange, unrouted...)})
 		return err
 	default:
 		return err
 	}
 	target := c.deadLetterTarget()
-	r := remedy{declare: c.vhost.leadTo(target, exchange, cmp.Or(c.DeadLetterKey, target))}
+	r := cure{declare: c.vhost.leadTo(target, exchange, cmp.Or(c.DeadLetterKey, target))}
 	if c.DeadLetterKey == "" {
 		r.policy = settings(deadLetterKey, target)
 	}
@@ -122,7 +127,7 @@ func (c *queueCheck) checkRoute(ctx context.Context) error {
 
 func (c *queueCheck) fateOfUnrouted() string {
 	if c.KeepsUnrouted() {
-		return "pile up inside it, where no consumer can reach them: it dead-letters at least once, and acemq-tui queues shows how many"
+		return "pile up inside it, where no consumer can reach them: it dead-letters at least once, and " + remedy.Command("queues").String() + " shows how many"
 	}
 	return "are dropped"
 }
@@ -145,9 +150,9 @@ func (c *queueCheck) deadLetterTarget() string {
 // checkLimits finds the limits past which a queue with no dead-letter exchange drops messages.
 func (c *queueCheck) checkLimits() {
 	if c.DeliveryLimit.IsUnknown() && c.Role.HoldsFailures() {
-		c.note(Warning, fmt.Sprintf("it keeps failed messages, but whether a look can drop them is unknown: its type is %q", c.Type),
-			"Find its delivery limit, and state it with --assume before a look.",
-			remedy{other: step{
+		c.advise(Warning, fmt.Sprintf("it keeps failed messages, but whether a look can drop them is unknown: its type is %q", c.Type),
+			remedy.Say("Find its delivery limit, and state it with %s before a look.", remedy.Assume),
+			cure{other: step{
 				onNode:  ctl("list_queues", []string{"-p", c.vhost.name}, "name", "type", "arguments", "policy"),
 				overAPI: c.vhost.api.get("", "queues", c.vhost.name, c.Name),
 			}})
@@ -182,11 +187,11 @@ func (c *queueCheck) lift(problem string, keys ...string) {
 		return
 	}
 	if keys[0] == deliveryLimit {
-		advice := "Lift the limit with " + text.Command(c.vhost.named, "protect", c.Name) + ", or with this."
-		c.note(Warning, problem, advice, remedy{policy: c.Unlimiting(), protectable: true})
+		advice := remedy.Say("Lift the limit with %s, or with this.", remedy.Protect(c.vhost.named, c.Name))
+		c.advise(Warning, problem, advice, cure{policy: c.Unlimiting(), protectable: true})
 		return
 	}
-	c.note(Warning, problem, "Lift the limit.", remedy{policy: without(keys...)})
+	c.note(Warning, problem, "Lift the limit.", cure{policy: without(keys...)})
 }
 
 // beyondPolicy reports whether a limit is set where a user's policy cannot raise it.
@@ -202,7 +207,7 @@ func (c *queueCheck) catch(text string) {
 	}
 	changes := settings(deadLetterKey, target)
 	maps.Copy(changes, settings(deadLetterExchange, ""))
-	c.note(Warning, text, fmt.Sprintf("Have them dead-lettered to %q.", target), remedy{policy: changes, declare: c.vhost.leadTo(target, "")})
+	c.note(Warning, text, fmt.Sprintf("Have them dead-lettered to %q.", target), cure{policy: changes, declare: c.vhost.leadTo(target, "")})
 }
 
 func (c *queueCheck) checkExpiry() {
@@ -214,14 +219,14 @@ func (c *queueCheck) checkExpiry() {
 	text := fmt.Sprintf("it has x-expires: after %s unused it is deleted, and its messages are dropped, not dead-lettered", c.Expires)
 	switch operator := topology.NamedPolicy(c.vhost.OperatorPolicies, c.OperatorPolicy); {
 	case operator.Definition[expires] != nil:
-		c.note(Warning, text, "Take expires out of the operator policy, for all its queues.", remedy{other: c.vhost.amend(operatorPolicy, operator, expires)})
+		c.note(Warning, text, "Take expires out of the operator policy, for all its queues.", cure{other: c.vhost.amend(operatorPolicy, operator, expires)})
 	case !c.beyondPolicy(expires):
-		c.note(Warning, text, "Lift the expiry.", remedy{policy: without(expires)})
+		c.note(Warning, text, "Lift the expiry.", cure{policy: without(expires)})
 	case generated:
 		c.note(Warning, text, "Take x-expires out of the application. Until then, a shorter TTL dead-letters what is waiting.",
-			remedy{policy: settings(messageTTL, c.Expires.Milliseconds()/2)})
+			cure{policy: settings(messageTTL, c.Expires.Milliseconds()/2)})
 	default:
-		c.note(Warning, text, "Take x-expires out of the application. "+redeclareAdvice, remedy{redeclare: c.asDurable()})
+		c.note(Warning, text, "Take x-expires out of the application. "+redeclareAdvice, cure{redeclare: c.asDurable()})
 	}
 }
 
@@ -231,9 +236,9 @@ func (c *queueCheck) checkDurability() {
 	case c.Durable || c.Exclusive:
 	case convention.Ephemeral(c.Name):
 		c.note(Warning, text, "Have the application declare it exclusive or durable. Until then, keep such queues allowed on each node.",
-			remedy{other: step{onNode: "echo 'deprecated_features.permit.transient_nonexcl_queues = true' >>/etc/rabbitmq/rabbitmq.conf"}})
+			cure{other: step{onNode: "echo 'deprecated_features.permit.transient_nonexcl_queues = true' >>/etc/rabbitmq/rabbitmq.conf"}})
 	default:
-		c.note(Warning, text, "Have the application declare it durable. "+redeclareAdvice, remedy{redeclare: c.asDurable()})
+		c.note(Warning, text, "Have the application declare it durable. "+redeclareAdvice, cure{redeclare: c.asDurable()})
 	}
 }
 

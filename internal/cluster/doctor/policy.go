@@ -10,6 +10,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/protect"
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // The keys of a policy. With x- before it, each is an argument.
@@ -92,7 +93,7 @@ func (v *vhostCheck) mirroring() (findings []Finding) {
 			}
 			findings = append(findings, Finding{
 				Severity: Warning, Problem: fmt.Sprintf("policy %q mirrors classic queues, which 4.x does not do: after an upgrade they have one copy", p.Name),
-				Advice: "Move the queues that need replicas to quorum queues. Then take the mirroring out of the policy.",
+				Advice: remedy.Plain("Move the queues that need replicas to quorum queues. Then take the mirroring out of the policy."),
 			}.fixedBy(fix))
 		}
 	}

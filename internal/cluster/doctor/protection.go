@@ -8,7 +8,8 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/protect"
-	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // readEnforcedLimits gives each queue the delivery limit that it really applies. That takes a wait only for a
@@ -35,15 +36,15 @@ func (c *queueCheck) checkProtection() bool {
 	if !lapsed || beyondPolicy && c.DeadLetters {
 		return false
 	}
-	again := "Run " + text.Command(v.named, "protect", c.Name) + " again, or this."
+	again := remedy.Say("Run %s again, or this.", remedy.Protect(v.named, c.Name))
 	switch {
 	case beyondPolicy:
 		c.catch(lapse.Problem)
 	case lapse.Kind == protect.Undone:
-		c.note(Error, lapse.Problem, again, remedy{policy: c.Unlimiting(), protectable: true})
+		c.advise(Error, lapse.Problem, again, cure{policy: c.Unlimiting(), protectable: true})
 	default:
 		fresh, _ := protect.Remedy(c.Queue, v.Policies)
-		c.note(Warning, lapse.Problem, again, remedy{other: v.set(userPolicy, fresh), protectable: true})
+		c.advise(Warning, lapse.Problem, again, cure{other: v.set(userPolicy, fresh), protectable: true})
 	}
 	return true
 }
@@ -69,6 +70,7 @@ func (c *queueCheck) noteDeliveryLimit(limit int) {
 	noted := &c.problems[len(c.problems)-1]
 	noted.severity = severity
 	if severity == Error {
-		noted.advice += " Until then, read it only with acemq-tui and --allow spend-delivery, which saves and renews such messages."
+		noted.advice = remedy.Say("%s Until then, read it only with this tool and %s, which saves and renews such messages.",
+			noted.advice, remedy.Allow.Of(string(hazard.SpendDelivery)))
 	}
 }

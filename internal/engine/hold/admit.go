@@ -3,7 +3,6 @@ package hold
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/hazard"
@@ -174,14 +173,6 @@ func (e *LimitError) Sentence() remedy.Sentence {
 
 // Unwrap gives the refusal by its hazard, for a front end that has a key or a rule for that.
 func (e *LimitError) Unwrap() error { return hazard.Refuse(e.Hazard(), "%s", e.danger()) }
-
-// ProtectCommand is the command that lifts a queue's delivery limit. An empty vhost is the connection's own.
-func ProtectCommand(vhost, queue string) remedy.Remedy {
-	if strings.HasPrefix(queue, "-") {
-		return remedy.Command("protect", "--", queue).In(vhost)
-	}
-	return remedy.Command("protect", queue).In(vhost)
-}
 
 // overLength says why a renewal would not fit into its own queue, or returns nil. Held messages do
 // not count towards a length limit, so the copies fit if the originals did. A quorum queue that

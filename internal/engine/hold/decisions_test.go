@@ -10,6 +10,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -17,7 +18,7 @@ var twenty = topology.Known(20)
 
 // prospect is a quorum queue with the default limit and nothing against a look.
 func prospect() Prospect {
-	p := Prospect{Feeder: topology.Absent[string](), Cure: ProtectCommand("", "orders.dlq")}
+	p := Prospect{Feeder: topology.Absent[string](), Cure: remedy.Protect("", "orders.dlq")}
 	p.Name, p.Type, p.DeliveryLimit, p.Depth.Ready = "orders.dlq", topology.Quorum, twenty, 100
 	return p
 }

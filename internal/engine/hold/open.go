@@ -170,7 +170,7 @@ func (l *Lease) cure(ctx context.Context) remedy.Remedy {
 	if may, err := l.holder.Vhost.MaySetPolicies(ctx); err == nil && !may {
 		return remedy.Remedy{}
 	}
-	return ProtectCommand(l.holder.NamedVhost, l.facts.Name)
+	return remedy.Protect(l.holder.NamedVhost, l.facts.Name)
 }
 
 // whyNoRenewal says why a renewal could not be published or journalled now.

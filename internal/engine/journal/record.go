@@ -143,12 +143,14 @@ type End struct {
 	// Abandoned means that the operator closed the run unfinished. Finished is then set too.
 	Abandoned bool `json:"abandoned,omitempty"`
 	// Lost means that the broker went away, and may have forgotten its last acknowledgements.
-	Lost    bool   `json:"lost,omitempty"`
-	Error   string `json:"error,omitempty"`
-	Matched int    `json:"matched"`
-	Moved   int    `json:"moved"`
-	Stayed  int    `json:"stayed"`
-	InDoubt int    `json:"in_doubt"`
+	Lost  bool   `json:"lost,omitempty"`
+	Error string `json:"error,omitempty"`
+	// Remedies are those that Error names.
+	Remedies remedy.Places `json:"remedies,omitempty"`
+	Matched  int           `json:"matched"`
+	Moved    int           `json:"moved"`
+	Stayed   int           `json:"stayed"`
+	InDoubt  int           `json:"in_doubt"`
 	// FailedAgain counts the moved messages that were seen to come back.
 	FailedAgain int `json:"failed_again,omitempty"`
 	// Gone counts the listed messages that were no longer in the source.
@@ -159,10 +161,14 @@ type End struct {
 	Troubles []Trouble `json:"troubles,omitempty"`
 }
 
+// Why is the error with its remedies.
+func (e End) Why() remedy.Sentence { return remedy.Sentence{Text: e.Error, Remedies: e.Remedies} }
+
 // Trouble is what stopped the part at an index in a run's list.
 type Trouble struct {
-	Part  int    `json:"part"`
-	Error string `json:"error"`
+	Part     int           `json:"part"`
+	Error    string        `json:"error"`
+	Remedies remedy.Places `json:"remedies,omitempty"`
 }
 
 // Record is any line after the header. One field is set.

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/disk"
 )
 
@@ -148,7 +149,7 @@ func (s *Store) Find(prefix string) (string, error) {
 	})
 	switch {
 	case len(matches) == 0 || prefix == "":
-		return "", fmt.Errorf("no run %q on this machine: acemq-tui history lists them", prefix)
+		return "", remedy.Errorf("no run %q on this machine: %s lists them", prefix, remedy.Command("history"))
 	case len(matches) > 1:
 		return "", fmt.Errorf("%q could be any of the runs %s", prefix, strings.Join(matches, ", "))
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
@@ -23,15 +24,22 @@ type Part struct {
 	Request *Request `json:"request,omitempty"`
 	// Unseen says why the plan covers only some of the queue.
 	Unseen string `json:"unseen,omitempty"`
+	// Remedies are those that Unseen names.
+	Remedies remedy.Places `json:"remedies,omitempty"`
 	// Skipped means that the plan could not cover the queue at all. Nobody has agreed to anything there,
 	// so a run leaves it alone even if the reason has passed.
 	Skipped bool `json:"skipped,omitempty"`
 }
 
+// WhyUnseen is Unseen with its remedies.
+func (p Part) WhyUnseen() remedy.Sentence {
+	return remedy.Sentence{Text: p.Unseen, Remedies: p.Remedies}
+}
+
 // Unread returns a part that is skipped for each vhost of a set that could not be listed.
 func Unread(set source.Set) (parts []Part) {
 	for _, vhost := range set.Unlisted {
-		parts = append(parts, Part{Place: vhost.Place, Skipped: true, Unseen: vhost.Why})
+		parts = append(parts, Part{Place: vhost.Place, Skipped: true, Unseen: vhost.Why.Text, Remedies: vhost.Why.Remedies})
 	}
 	return parts
 }
@@ -90,7 +98,7 @@ func Combine(asked Request, broker journal.Broker, previews []PartPlan) *Plan {
 	if asked.Select.Exact != nil {
 		p.request.Select = replay.Selection{Exact: map[message.ID]int{}} // Each part lists its own.
 	}
-	sum := Summary{Action: asked.Action, Source: asked.Source.String(), Notes: []string{}, Diffs: []Diff{}, Queues: []source.Covered{}}
+	sum := Summary{Action: asked.Action, Source: asked.Source.String(), Notes: []remedy.Sentence{}, Diffs: []Diff{}, Queues: []source.Covered{}}
 	sum.Targets = []replay.Line{}
 	sum.Rewrites = []replay.Line{}
 	sum.Warnings = []replay.Line{}
@@ -116,19 +124,17 @@ func (o PartPlan) partAndCoverage() (Part, source.Covered) {
 	if o.Plan == nil {
 		part.Request = nil
 		part.Skipped = true
-		part.Unseen = o.Err.Error()
-		covered.Total, covered.Error = o.Depth, part.Unseen
+		covered.Total, covered.Error = o.Depth, remedy.Of(o.Err)
+		part.Unseen, part.Remedies = covered.Error.Text, covered.Error.Remedies
 		return part, covered
 	}
 	own := o.Plan.request
 	own.Reaches = o.Plan.Reaches()
 	part.Request = &own
-	if o.Err != nil {
-		part.Unseen = o.Err.Error()
-	} else if o.Plan.unseen != nil {
-		part.Unseen = o.Plan.unseen.Error()
+	if why := remedy.Of(cmp.Or(o.Err, o.Plan.unseen)); !why.IsZero() {
+		part.Unseen, part.Remedies = why.Text, why.Remedies
 	}
-	covered.Coverage, covered.Matched, covered.Error = o.Plan.summary.Coverage, o.Plan.summary.Matched, part.Unseen
+	covered.Coverage, covered.Matched, covered.Error = o.Plan.summary.Coverage, o.Plan.summary.Matched, part.WhyUnseen()
 	return part, covered
 }
 
@@ -150,8 +156,12 @@ func (s *Summary) add(p *Plan, from source.Place, withVhost bool) {
 	if other.Matched == 0 && !p.IsSample() {
 		return // No run goes there, so its notes do not apply.
 	}
-	for _, note := range p.RunNotes() {
-		if !slices.Contains(s.Notes, note) {
+	notes := other.Notes
+	if p.unseen != nil {
+		notes = notes[:len(notes)-1] // The last says what was not seen, which the list of queues has.
+	}
+	for _, note := range notes {
+		if !slices.Contains(remedy.Texts(s.Notes), note.Text) {
 			s.Notes = append(s.Notes, note)
 		}
 	}
@@ -170,8 +180,9 @@ func (p *Plan) Sources() (lines []replay.Line) {
 // Gaps counts the messages that a plan over many queues could not read in each, with the reason.
 func (p *Plan) Gaps() (lines []replay.Line) {
 	for _, q := range p.summary.Queues {
-		if q.Error != "" {
-			lines = append(lines, replay.Line{Text: q.Label(p.request.Source.Many.SpansVhosts()) + ": " + q.Error, Count: q.Total + q.Elsewhere - q.Scanned})
+		if !q.Error.IsZero() {
+			why := remedy.Say("%s: %s", q.Label(p.request.Source.Many.SpansVhosts()), q.Error)
+			lines = append(lines, replay.Line{Text: why.Text, Remedies: why.Remedies, Count: q.Total + q.Elsewhere - q.Scanned})
 		}
 	}
 	return AddLines(nil, lines)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/edit"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
@@ -19,8 +20,8 @@ import (
 // shownDiffs is how many edits a plan shows.
 const shownDiffs = 3
 
-// SampleNote is among the notes of a plan that has seen only the head of its queue.
-const SampleNote = "these counts are for the messages within the hold cap; the run goes through the whole queue"
+// sampleNote is among the notes of a plan that has seen only the head of its queue.
+var sampleNote = remedy.Plain("these counts are for the messages within the hold cap; the run goes through the whole queue")
 
 // Summary is a plan as it is shown.
 type Summary struct {
@@ -34,8 +35,8 @@ type Summary struct {
 	// FilterHint says what the filter may have meant, where messages lack a field of it.
 	FilterHint string `json:"filter_hint,omitempty"`
 	// Notes hold for the run as a whole.
-	Notes []string `json:"notes"`
-	Diffs []Diff   `json:"diffs"`
+	Notes []remedy.Sentence `json:"notes"`
+	Diffs []Diff            `json:"diffs"`
 	// Queues has each queue that a plan over many has read, or could not.
 	Queues []source.Covered `json:"queues,omitzero"`
 }
@@ -54,7 +55,9 @@ type Plan struct {
 	broker  journal.Broker
 	ofQueue bool
 	unseen  error
-	reaches []string
+	// runNotes are those of the summary's notes that are about the run, and not about what the plan has seen.
+	runNotes []remedy.Sentence
+	reaches  []string
 }
 
 // Summary is what to show. Its lists are the plan's own, and must not be changed.
@@ -78,10 +81,8 @@ func (p *Plan) IsSample() bool {
 	return slices.ContainsFunc(p.request.Parts, func(part Part) bool { return !part.Skipped && part.Request.Select.Exact == nil })
 }
 
-// RunNotes are the summary's notes, without the one that repeats Unseen.
-func (p *Plan) RunNotes() []string {
-	return slices.DeleteFunc(slices.Clone(p.summary.Notes), func(note string) bool { return p.unseen != nil && note == p.unseen.Error() })
-}
+// RunNotes are what the operator should know of the run, even without its plan.
+func (p *Plan) RunNotes() []remedy.Sentence { return p.runNotes }
 
 // Reaches names the source, the targets, and the queues to which their messages could fail. It is nil if
 // the run may go beyond what the plan has seen. It has no target of a message that is to stay.
@@ -155,7 +156,7 @@ type Reading struct {
 }
 
 // Plan ends the draft. notes is asked what to say of the run that the plan's request would start.
-func (d *Draft) Plan(read Reading, notes func(Request) []string) *Plan {
+func (d *Draft) Plan(read Reading, notes func(Request) []remedy.Sentence) *Plan {
 	r := d.request
 	r.Source = read.Source
 	// A file or a stream does not change, so a selection too large to list can stand for itself.
@@ -172,22 +173,22 @@ func (d *Draft) Plan(read Reading, notes func(Request) []string) *Plan {
 		r.Patches = d.patches
 	}
 
-	p := &Plan{request: r, asked: d.request.Select, broker: read.Broker, ofQueue: read.IsQueue, reaches: d.reaches}
+	p := &Plan{request: r, asked: d.request.Select, broker: read.Broker, ofQueue: read.IsQueue, reaches: d.reaches, runNotes: notes(r)}
 	p.summary = Summary{
 		Action: r.Action, Source: r.Source.String(), Outline: d.sums.Outline(), Coverage: read.Coverage,
-		Lacking: read.Lacking, FilterHint: read.FilterHint, Notes: append([]string{}, notes(r)...), Diffs: d.diffs,
+		Lacking: read.Lacking, FilterHint: read.FilterHint, Notes: append([]remedy.Sentence{}, p.runNotes...), Diffs: d.diffs,
 	}
 	if read.Complete() {
 		p.summary.Gone = read.Missing
 	}
 	if sample && read.IsQueue {
-		p.summary.Notes = append(p.summary.Notes, SampleNote)
+		p.summary.Notes = append(p.summary.Notes, sampleNote)
 	}
 	if !read.Satisfied && !r.Rotate && !r.Shared {
 		p.unseen = read.Gap()
 	}
 	if p.unseen != nil {
-		p.summary.Notes = append(p.summary.Notes, p.unseen.Error())
+		p.summary.Notes = append(p.summary.Notes, remedy.Of(p.unseen))
 	}
 	return p
 }

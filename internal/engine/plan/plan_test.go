@@ -27,7 +27,7 @@ func planFor(r Request, messages string, read Reading) *Plan {
 		}
 		d.Add(journal.Ref{ID: id(letter)}, &step, nil)
 	}
-	return d.Plan(read, func(Request) []string { return nil })
+	return d.Plan(read, func(Request) []remedy.Sentence { return nil })
 }
 
 var everything = Request{Action: Replay, Select: replay.Selection{All: true}}

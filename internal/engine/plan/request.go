@@ -2,13 +2,13 @@ package plan
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"path/filepath"
 
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/edit"
 	"github.com/acemq/acemq-tui/message"
@@ -120,15 +120,15 @@ func (r *Request) contradiction() error {
 	p := r.Pace
 	switch {
 	case r.Select.IsZero():
-		return errors.New("say which messages: --where, --id, --cause, --group, --limit or --all")
+		return remedy.Errorf("say which messages: %s, %s, %s, %s, %s or %s", remedy.Where, remedy.ID, remedy.Cause, remedy.Group, remedy.Limit, remedy.All)
 	case r.Action == Import && r.Target.Queue == "":
-		return errors.New("say where to: --to-queue")
+		return remedy.Errorf("say where to: %s", remedy.ToQueue)
 	case r.Action == Park && r.Target.Queue == r.Source.Name && r.Source.Many == nil:
-		return errors.New("the messages are in that parking queue already: name another with --to-queue")
+		return remedy.Errorf("the messages are in that parking queue already: name another with %s", remedy.ToQueue)
 	case p.Rate < 0 || math.IsNaN(p.Rate) || math.IsInf(p.Rate, 0) || p.Canary < 0 || p.CanaryWait < 0 || p.MaxTargetDepth < 0:
-		return errors.New("--rate, --canary, --canary-wait and --max-target-depth must be above zero")
+		return remedy.Errorf("%s, %s, %s and %s must be above zero", remedy.Rate, remedy.Canary, remedy.CanaryWait, remedy.MaxTargetDepth)
 	case r.Shared && (!r.Select.All || r.Select.Where != "" || len(r.Select.IDs)+len(r.Select.Groups)+len(r.Select.Causes)+r.Select.Limit > 0 || r.Rotate):
-		return errors.New("--shared drains a whole queue: use it with --all, and no other selection or --rotate")
+		return remedy.Errorf("%s drains a whole queue: use it with %s, and no other selection or %s", remedy.Shared, remedy.All, remedy.Rotate)
 	}
 	return nil
 }

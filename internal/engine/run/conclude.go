@@ -11,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -61,7 +62,7 @@ func (r *Run) conclude(ctx context.Context) {
 	if incomplete, ok := errors.AsType[*Incomplete](r.err); ok {
 		if errors.Is(incomplete.Cause, ErrStopped) {
 			incomplete.Cause = WhyStopped(ctx)
-			r.result.Error = incomplete.Cause.Error()
+			r.result.Error = remedy.Of(incomplete.Cause)
 		}
 		incomplete.Request = r.order.Request
 		incomplete.Request.Parts = nil // A new plan starts from the names.
@@ -109,7 +110,7 @@ func judge(result Result, parts []*part, stopped, resumed bool) (Result, error) 
 		// a resume that is meant for another.
 		result.Finished, result.Abandoned, e.Next = true, true, Nothing
 	}
-	result.Error = e.Cause.Error()
+	result.Error = remedy.Of(e.Cause)
 	e.Result = result
 	_, misused := errors.AsType[*problem.UsageError](first)
 	switch {

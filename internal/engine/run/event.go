@@ -1,5 +1,7 @@
 package run
 
+import "github.com/acemq/acemq-tui/internal/remedy"
+
 // Event is news of a run. Each carries what was counted, and the front ends make sentences of it.
 type Event interface{ runEvent() }
 
@@ -10,7 +12,7 @@ type Entered struct {
 }
 
 // Warning is a note that a plan would have shown, in a run that had none. Its text is untrusted.
-type Warning struct{ Text string }
+type Warning struct{ remedy.Sentence }
 
 // Lost says that a run has lost its broker, and is reconnecting.
 type Lost struct {

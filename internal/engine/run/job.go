@@ -56,13 +56,13 @@ func (s *shared) roomsIn(destination *vhost.Client) *replay.Rooms {
 }
 
 // warn gives each warning once, however many of a vhost's queues it holds for.
-func (s *shared) warn(rn *Runner, text string) {
-	if _, given := s.warnings.LoadOrStore([2]string{rn.Vhost.Settings.Vhost, text}, true); !given {
-		rn.Events(Warning{text})
+func (s *shared) warn(rn *Runner, warning remedy.Sentence) {
+	if _, given := s.warnings.LoadOrStore([2]string{rn.Vhost.Settings.Vhost, warning.Text}, true); !given {
+		rn.Events(Warning{warning})
 	}
 }
 
-func (j *job) warn(text string) { j.shared.warn(j.Runner, text) }
+func (j *job) warn(warning remedy.Sentence) { j.shared.warn(j.Runner, warning) }
 
 // Check finds the mistakes in a request that need no broker.
 func (rn *Runner) Check(request plan.Request) error {
@@ -176,7 +176,7 @@ func (j *job) decide(ctx context.Context, verdicts *plan.Verdicts, l *letter.Let
 		return replay.Step{Stay: &stay}, true, nil
 	}
 	if why := j.whyLive(l); why != "" {
-		refusal := &hazard.Refusal{Hazard: hazard.LiveQueue, Why: remedy.Plain(why + ": name the queue by itself to take them")}
+		refusal := hazard.Refuse(hazard.LiveQueue, "%s: name the queue by itself to take them", why)
 		return replay.Step{Stay: replay.ObstacleOf(refusal)}, false, nil
 	}
 	step, err = j.mover.Move(ctx, l)
@@ -196,19 +196,19 @@ func (j *job) whyLive(l *letter.Letter) string {
 }
 
 // notes are what the operator should know of the run of a request as a whole.
-func (j *job) notes(request plan.Request, l *look.Look) (notes []string) {
-	note := func(applies bool, text string) {
+func (j *job) notes(request plan.Request, l *look.Look) (notes []remedy.Sentence) {
+	note := func(applies bool, format string, args ...any) {
 		if applies {
-			notes = append(notes, text)
+			notes = append(notes, remedy.Say(format, args...))
 		}
 	}
 	note(l.Type == topology.Stream, "a stream is copied from: nothing is removed from it")
-	note(j.mover.Site.WillDeclare != "", fmt.Sprintf("the parking queue %q does not exist, and will be created", request.Target.Queue))
+	note(j.mover.Site.WillDeclare != "", "the parking queue %q does not exist, and will be created", request.Target.Queue)
 	note(request.Action == plan.Discard, "a copy of each message is kept in the journal, for undo")
-	note(request.Action == plan.Undo, fmt.Sprintf("the messages go to the tail of %q", request.Target.Queue))
-	note(request.Rotate, "--rotate puts skipped messages back at the tail: arrivals or an interruption change the order, a TTL starts again, and what only AMQP 1.0 or MQTT 5 carries, such as a subject, is dropped")
-	note(request.Shared, "--shared competes with other hosts for the queue: this one moves what it gets, the order is not kept, and each host has its own journal")
-	note(request.Target.Profile != "", fmt.Sprintf("the target is on profile %q: %s", request.Target.Profile, j.destination.Settings.URLs()[0]))
+	note(request.Action == plan.Undo, "the messages go to the tail of %q", request.Target.Queue)
+	note(request.Rotate, "rotating puts skipped messages back at the tail: arrivals or an interruption change the order, a TTL starts again, and what only AMQP 1.0 or MQTT 5 carries, such as a subject, is dropped")
+	note(request.Shared, "a shared run competes with other hosts for the queue: this one moves what it gets, the order is not kept, and each host has its own journal")
+	note(request.Target.Profile != "", "the target is on profile %q: %s", request.Target.Profile, j.destination.Settings.URLs()[0])
 	if l.Lease == nil && request.SavedAs == "" {
 		return notes
 	}
@@ -219,8 +219,9 @@ func (j *job) notes(request plan.Request, l *look.Look) (notes []string) {
 		}
 		interrupted := !s.Running && !s.End.Finished && (s.End.At.IsZero() || s.End.Lost) && len(undosOf(runs, s.Run)) == 0
 		note(interrupted && l.Lease != nil && s.Source == request.Source.Name,
-			fmt.Sprintf("run %s on this queue was interrupted. What it may have sent is listed as in doubt if it is sent again; for the fewest duplicates, first run: acemq-tui resume %[1]s", s.Run))
-		note(request.SavedAs != "" && s.Plan == request.SavedAs, fmt.Sprintf("this plan has already been applied, by run %s", s.Run))
+			"run %s on this queue was interrupted. What it may have sent is listed as in doubt if it is sent again; for the fewest duplicates, first run: %s",
+			s.Run, remedy.Command("resume", s.Run))
+		note(request.SavedAs != "" && s.Plan == request.SavedAs, "this plan has already been applied, by run %s", s.Run)
 	}
 	return notes
 }

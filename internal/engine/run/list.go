@@ -135,7 +135,7 @@ func (r *Run) narrow(ctx context.Context, runner *Runner, p *part, own *plan.Req
 		own.Select.Limit = min(own.Select.Limit, max(summary.Matched+depth-summary.Scanned, 1))
 	}
 	for _, note := range found.RunNotes() {
-		if summary.Matched > 0 && note != plan.SampleNote {
+		if summary.Matched > 0 {
 			r.shared.warn(runner, note)
 		}
 	}

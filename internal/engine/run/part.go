@@ -8,6 +8,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // Part is one queue's result in a run over many. Its Run is empty if it has no journal.
@@ -19,7 +20,7 @@ type Part struct {
 }
 
 // Troubled reports whether anything is left to do or to explain in the queue.
-func (p Part) Troubled() bool { return !p.Finished || p.Stayed > 0 || p.Error != "" }
+func (p Part) Troubled() bool { return !p.Finished || p.Stayed > 0 || !p.Error.IsZero() }
 
 // stage is how far a part has come in this process.
 type stage uint8
@@ -143,18 +144,18 @@ func (p *part) outcome(action plan.Action) Part {
 	case ran:
 		o.Next = incomplete.Next
 	case misused && !p.hasJournal():
-		o.Finished, o.Error = true, p.err.Error() // The request does not fit this source, and never will.
+		o.Finished, o.Error = true, remedy.Of(p.err) // The request does not fit this source, and never will.
 	case errors.Is(p.err, hold.ErrNoSource):
-		o.Next, o.Error = RestoreOrAbandon, p.err.Error()
+		o.Next, o.Error = RestoreOrAbandon, remedy.Of(p.err)
 	case overLimit:
-		o.Next, o.Error = ProtectAndResume, p.err.Error()
+		o.Next, o.Error = ProtectAndResume, remedy.Of(p.err)
 	case p.err != nil:
-		o.Next, o.Error = ResumeRun, p.err.Error()
+		o.Next, o.Error = ResumeRun, remedy.Of(p.err)
 	case !o.Finished:
 		o.Next = ResumeRun
 	}
-	if o.Error == "" && p.Unseen != "" {
-		o.Error = "not covered in full: " + p.Unseen
+	if o.Error.IsZero() && p.Unseen != "" {
+		o.Error = remedy.Say("not covered in full: %s", p.WhyUnseen())
 	}
 	return withLists(o)
 }

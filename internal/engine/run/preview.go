@@ -3,7 +3,6 @@ package run
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"slices"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/look"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -52,7 +52,7 @@ func (rn *Runner) PreviewRows(ctx context.Context, request plan.Request, members
 // with a plan. Among many, a queue that cannot be planned is a gap in the plan.
 func (rn *Runner) planParts(ctx context.Context, request plan.Request, preview func(j *job, index int) (*plan.Plan, error)) (*plan.Plan, error) {
 	if request.Source.Range.Follow {
-		return nil, problem.Usagef("--follow has no end to preview: run it with --yes")
+		return nil, problem.Usagef("%s has no end to preview: run it with %s", remedy.Follow, remedy.Yes)
 	}
 	if err := rn.Check(request); err != nil {
 		return nil, err
@@ -96,7 +96,7 @@ func (rn *Runner) planParts(ctx context.Context, request plan.Request, preview f
 // preparePart is prepare in a part's own vhost.
 func (rn *Runner) preparePart(ctx context.Context, part plan.Part, own plan.Request, common *shared) (*job, error) {
 	if part.Skipped {
-		return nil, problem.Refuse(errors.New(part.Unseen))
+		return nil, problem.Refusef("%s", part.WhyUnseen())
 	}
 	there, err := rn.In(part.Vhost)
 	if err != nil {
@@ -180,7 +180,7 @@ func (j *job) preview(ctx context.Context, l *look.Look, onlyInView bool, read f
 		Broker: j.broker, Source: l.Source, IsQueue: l.Lease != nil, Coverage: l.Status().Coverage,
 		Satisfied: onlyInView || selector.Satisfied(), Missing: selector.Missing(), Lacking: selector.Lacking, FilterHint: selector.Hint(),
 	}
-	return draft.Plan(reading, func(r plan.Request) []string { return append(j.notes(r, l), l.Warnings...) }), nil
+	return draft.Plan(reading, func(r plan.Request) []remedy.Sentence { return append(j.notes(r, l), remedy.Plains(l.Warnings...)...) }), nil
 }
 
 func refOf(l *letter.Letter) journal.Ref {

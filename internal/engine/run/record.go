@@ -11,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // Record is all that is known of one run.
@@ -49,7 +50,7 @@ func (rn *Runner) Record(id string) (*Record, error) {
 	}
 	for _, t := range record.troubles {
 		if t.Part >= 0 && t.Part < len(parts) {
-			record.Parts[t.Part].Error = t.Error
+			record.Parts[t.Part].Error = remedy.Sentence{Text: t.Error, Remedies: t.Remedies}
 		}
 	}
 	return record, nil
@@ -93,9 +94,9 @@ func (rn *Runner) Unfinished(ctx context.Context, id string) (*Record, error) {
 		return nil, err
 	case record.Finished:
 	case record.Action == plan.Protect:
-		return nil, problem.Refusef("run %s may or may not have set its policy: run %s again", record.Run, record.Command)
+		return nil, problem.Refusef("run %s may or may not have set its policy: run %s again", record.Run, remedy.Protect(rn.Looks.Holder.NamedVhost, record.Source))
 	case record.Action == plan.Offsets:
-		return nil, problem.Refusef("run %s may have set only some of its offsets: set them again, or put back the old ones with acemq-tui undo %[1]s", record.Run)
+		return nil, problem.Refusef("run %s may have set only some of its offsets: set them again, or put back the old ones with %s", record.Run, remedy.Command("undo", record.Run))
 	case record.Action == plan.Publish:
 		return nil, problem.Refusef("run %s may or may not have published its message, and has not kept it: look for it in %s before you publish it again", record.Run, record.Source)
 	}

@@ -46,9 +46,9 @@ type Result struct {
 	// Reasons say why messages stayed.
 	Reasons []replay.Line `json:"reasons"`
 	// Finished means that resume has nothing to do, and Abandoned that this is by the operator's choice.
-	Finished  bool   `json:"finished"`
-	Abandoned bool   `json:"abandoned,omitempty"`
-	Error     string `json:"error,omitempty"`
+	Finished  bool            `json:"finished"`
+	Abandoned bool            `json:"abandoned,omitempty"`
+	Error     remedy.Sentence `json:"error,omitzero"`
 	// Parts has each queue of a run over many, and is nil for any other run.
 	Parts []Part `json:"queues,omitzero"`
 }
@@ -65,7 +65,7 @@ func resultOf(s *journal.State) Result {
 		r.Stayed = end.Stayed
 		r.FailedAgain = end.FailedAgain
 		r.Gone = end.Gone
-		r.Finished, r.Abandoned, r.Error = end.Finished, end.Abandoned, end.Error
+		r.Finished, r.Abandoned, r.Error = end.Finished, end.Abandoned, end.Why()
 	}
 	return r
 }
@@ -73,13 +73,13 @@ func resultOf(s *journal.State) Result {
 // End is the result as the journal's last line.
 func (r Result) End(interrupted bool) journal.End {
 	end := journal.End{
-		Finished: r.Finished, Abandoned: r.Abandoned, Lost: interrupted, Error: r.Error,
+		Finished: r.Finished, Abandoned: r.Abandoned, Lost: interrupted, Error: r.Error.Text, Remedies: r.Error.Remedies,
 		Matched: r.Matched, Moved: r.Moved, Stayed: r.Stayed, InDoubt: len(r.InDoubt), FailedAgain: r.FailedAgain, Gone: r.Gone,
 		AtRisk: r.AtRisk,
 	}
 	for i, part := range r.Parts {
-		if part.Error != "" {
-			end.Troubles = append(end.Troubles, journal.Trouble{Part: i, Error: part.Error})
+		if !part.Error.IsZero() {
+			end.Troubles = append(end.Troubles, journal.Trouble{Part: i, Error: part.Error.Text, Remedies: part.Error.Remedies})
 		}
 	}
 	return end

@@ -13,6 +13,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -161,7 +162,7 @@ func (rn *Runner) refuseSecondApply(request plan.Request, here journal.Broker) e
 	case runs[i].End.Finished:
 		return hazard.Refuse(hazard.Duplicate, "this plan has already been applied, by run %s, and would send its messages a second time", runs[i].Run)
 	}
-	return problem.Refusef("this plan has already been applied in part, by run %s. To send the rest, run: acemq-tui resume %[1]s", runs[i].Run)
+	return problem.Refusef("this plan has already been applied in part, by run %s. To send the rest, run: %s", runs[i].Run, remedy.Command("resume", runs[i].Run))
 }
 
 // createJournal starts the journal of a whole run.

@@ -12,6 +12,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/reconcile"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/replay"
@@ -35,13 +36,13 @@ func chooseStrategy(r plan.Request, isQueue bool, sourceType string, q topology.
 	removes := r.Action == plan.Park || r.Action == plan.Discard || r.Action == plan.Renew
 	switch {
 	case !isQueue && (removes || r.Rotate || r.Shared):
-		return nil, problem.Usagef("%s is a %s, from which nothing can be removed: park, discard, --rotate and --shared are for queues", r.Source, sourceType)
+		return nil, problem.Usagef("%s is a %s, from which nothing can be removed: park, discard, %s and %s are for queues", r.Source, sourceType, remedy.Rotate, remedy.Shared)
 	case !isQueue:
 		return copying{}, nil
 	case r.Rotate && q.MaxPriority > 0:
-		return nil, problem.Refusef("--rotate cannot work on the priority queue %q, whose messages do not go back to its tail: raise --max-held instead", q.Name)
+		return nil, problem.Refusef("rotating cannot work on the priority queue %q, whose messages do not go back to its tail: raise %s instead", q.Name, remedy.MaxHeld)
 	case r.Rotate && q.DropsHead() && q.Type == topology.Quorum && !r.Allowed().Has(hazard.FullTarget):
-		return nil, hazard.Refuse(hazard.FullTarget, "%q drops its oldest messages when full, and --rotate adds to it before it removes", q.Name)
+		return nil, hazard.Refuse(hazard.FullTarget, "%q drops its oldest messages when full, and rotating adds to it before it removes", q.Name)
 	case r.Action == plan.Renew:
 		return rotating{reconcile.Renewing}, nil
 	case r.Rotate:

@@ -13,6 +13,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -109,9 +110,9 @@ func (t *transfer) explainUnmet(unmet int) error {
 	if err != nil || left == 0 {
 		return err
 	}
-	return fmt.Errorf("%s that were parked are no longer in %q. If nobody has moved or handled them, put back their originals: %s",
+	return remedy.Errorf("%s that were parked are no longer in %q. If nobody has moved or handled them, put back their originals: %s",
 		text.Count(min(left, unmet), "message"), t.request.Source.Name,
-		text.Command(t.Looks.Holder.NamedVhost, "undo", journal.WholeOf(t.request.Undoes), "--allow", string(hazard.Duplicate)))
+		remedy.Command("undo", journal.WholeOf(t.request.Undoes)).In(t.Looks.Holder.NamedVhost).With(remedy.Allow, string(hazard.Duplicate)))
 }
 
 // gap says what the run could not get at, or is nil.
@@ -130,8 +131,8 @@ func (t *transfer) gap(at *attempt, coverage source.Coverage) error {
 	case coverage.Capped && at.scope.Uncertain > 0:
 		return nil // The cap is full of what may have arrived since. judge tells of those, and a new plan reads on.
 	case coverage.Capped && t.request.Rotate && at.overtaken > 0:
-		return fmt.Errorf("%s has priorities, so rotated messages come back ahead of the rest until %w; leave out --rotate, and raise --max-held",
-			t.request.Source, source.ErrCapped)
+		return remedy.Errorf("%s has priorities, so rotated messages come back ahead of the rest until %w; %s, and raise %s",
+			t.request.Source, source.ErrCapped, remedy.LeaveOut(remedy.Rotate), remedy.MaxHeld)
 	}
 	return coverage.Gap()
 }
@@ -168,10 +169,7 @@ func (e ending) judge() (Result, error) {
 	if cause == nil && result.Stayed == 0 {
 		return result, nil
 	}
-	result.Error = ""
-	if cause != nil {
-		result.Error = cause.Error()
-	}
+	result.Error = remedy.Of(cause)
 
 	err := &Incomplete{Result: result, Cause: cause, Next: next, Counted: e.counted && e.releaseErr == nil}
 	_, outOfReach := errors.AsType[*UnreachableError](e.failure)

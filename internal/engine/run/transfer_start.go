@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/look"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/replay"
 )
 
@@ -55,7 +55,7 @@ func (t *transfer) lockQueue() error {
 	}
 	lock, err := t.Journals.LockQueue(t.broker, name)
 	if errors.Is(err, journal.ErrRunning) {
-		return fmt.Errorf("%s %s: %w; wait for it (acemq-tui history shows it)", t.request.Action, from, err)
+		return remedy.Errorf("%s %s: %w; wait for it (%s shows it)", t.request.Action, from, err, remedy.Command("history"))
 	}
 	if err == nil {
 		t.lock = lock
@@ -97,8 +97,8 @@ func (t *transfer) acquire(ctx context.Context) (*look.Look, error) {
 	}
 	t.request.Source = l.Source
 	if t.order.Plan == nil {
-		for _, text := range slices.Concat(l.Warnings, t.notes(t.request, l)) {
-			t.warn(text)
+		for _, note := range slices.Concat(remedy.Plains(l.Warnings...), t.notes(t.request, l)) {
+			t.warn(note)
 		}
 	}
 	l.Lock()

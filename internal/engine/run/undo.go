@@ -15,6 +15,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
@@ -201,8 +202,8 @@ func (r *Record) Undoable() error {
 	case r.Action == plan.Protect:
 		return problem.Refusef("run %s lifted a delivery limit, and bringing that back can drop every message that has been looked at more often. Change the policy on the broker once the queue is empty", r.Run)
 	case r.Originals > 0:
-		return problem.Refusef("run %s (%s) has sent copies, which cannot be recalled. It has kept the originals of %s; to save them, run: acemq-tui export --run %[1]s --out originals.jsonl",
-			r.Run, r.Action, text.Count(r.Originals, "message"))
+		return problem.Refusef("run %s (%s) has sent copies, which cannot be recalled. It has kept the originals of %s; to save them, run: %s",
+			r.Run, r.Action, text.Count(r.Originals, "message"), remedy.Command("export").With(remedy.Run, r.Run).With(remedy.Out, "originals.jsonl"))
 	}
 	return problem.Refusef("run %s (%s) has sent copies, which cannot be recalled, and has no originals", r.Run, r.Action)
 }

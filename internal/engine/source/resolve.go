@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 )
@@ -44,7 +46,7 @@ func (q Queue) Is(basis convention.Basis) bool {
 // Omission is a queue that is no part of a set, or with an empty Queue a whole vhost.
 type Omission struct {
 	Place
-	Why string `json:"why"`
+	Why remedy.Sentence `json:"why"`
 }
 
 // Set is the queues that a scope means, each once, by vhost and name.
@@ -62,7 +64,10 @@ type UnmatchedError struct {
 	Vhosts []string
 }
 
-func (e *UnmatchedError) Error() string {
+func (e *UnmatchedError) Error() string { return e.Sentence().Text }
+
+// Sentence has the error's remedies.
+func (e *UnmatchedError) Sentence() remedy.Sentence {
 	where := "any of " + text.Count(len(e.Vhosts), "vhost")
 	if len(e.Vhosts) == 1 {
 		where = fmt.Sprintf("vhost %q", e.Vhosts[0])
@@ -71,7 +76,7 @@ func (e *UnmatchedError) Error() string {
 	for i, name := range e.Names {
 		quoted[i] = fmt.Sprintf("%q", name)
 	}
-	return fmt.Sprintf("no queue in %s matches %s; acemq-tui queues --all lists them", where, strings.Join(quoted, " or "))
+	return remedy.Say("no queue in %s matches %s; %s lists them", where, strings.Join(quoted, " or "), remedy.Command("queues").With(remedy.All))
 }
 
 // Resolve picks a scope's queues from those of some vhosts. consumers is asked about each queue that
@@ -80,12 +85,12 @@ func (e *UnmatchedError) Error() string {
 // If a name matches nothing, the error is an *UnmatchedError. If a glob matches only queues that it may
 // not take, the error is a refusal. Either way the set has what the other names matched.
 func Resolve(s Scope, vhosts []string, listed []Queue, consumers func(Place) topology.Fact[int]) (Set, error) {
-	r := resolution{Scope: s, consumers: consumers, taken: map[Place]Queue{}, leftOut: map[Place]string{}}
+	r := resolution{Scope: s, consumers: consumers, taken: map[Place]Queue{}, leftOut: map[Place]remedy.Sentence{}}
 	for _, q := range listed {
 		if !takesKind(s, q) {
 			continue
 		}
-		if why := r.whyInUse(q); why != "" {
+		if why := r.whyInUse(q); !why.IsZero() {
 			r.leftOut[q.Place] = why
 		} else {
 			r.taken[q.Place] = q
@@ -140,21 +145,21 @@ type resolution struct {
 	Scope
 	consumers func(Place) topology.Fact[int]
 	taken     map[Place]Queue
-	leftOut   map[Place]string
+	leftOut   map[Place]remedy.Sentence
 }
 
 // take adds what a name has matched, and reports whether it could add any.
 func (r *resolution) take(name string, matched []Queue) (took bool) {
 	hasQueues := slices.ContainsFunc(matched, func(q Queue) bool { return q.Type != topology.Stream })
 	for _, q := range matched {
-		why := ""
+		var why remedy.Sentence
 		if q.Queue != name {
 			why = r.whyNotByGlob(q, hasQueues)
 		} else if !r.Picked {
 			q.LiveGuard = nil
 		}
 		_, already := r.taken[q.Place]
-		if why != "" && !already {
+		if !why.IsZero() && !already {
 			r.leftOut[q.Place] = why
 			continue
 		}
@@ -166,38 +171,38 @@ func (r *resolution) take(name string, matched []Queue) (took bool) {
 	return took
 }
 
-// whyNotByGlob says why a queue must be named to be taken, or returns "". A look keeps messages from
+// whyNotByGlob says why a queue must be named to be taken, or says nothing. A look keeps messages from
 // their consumer, and a discard deletes them, so a careless * must not reach live traffic.
-func (r *resolution) whyNotByGlob(q Queue, amongQueues bool) string {
+func (r *resolution) whyNotByGlob(q Queue, amongQueues bool) remedy.Sentence {
 	isStream := q.Type == topology.Stream
 	switch {
 	case r.OnlyStreams && !isStream:
-		return "it is no stream"
+		return remedy.Plain("it is no stream")
 	case isStream && amongQueues && !r.OnlyStreams && !r.Streams:
-		return "it is a stream; name it to read it"
+		return remedy.Plain("it is a stream; name it to read it")
 	}
 	why := r.whyInUse(q)
-	if why == "" && r.ToChange && !r.Force && q.Is(convention.Live) && !isStream {
-		return "it is a work or delay queue, and what it holds is live work; name it, or pass --allow live-queue"
+	if why.IsZero() && r.ToChange && !r.Force && q.Is(convention.Live) && !isStream {
+		return remedy.Say("it is a work or delay queue, and what it holds is live work; name it, or %s", hazard.LiveQueue.Accept())
 	}
 	return why
 }
 
-// whyInUse says why even a look at a queue may get in the way of live work, or returns "".
-func (r *resolution) whyInUse(q Queue) string {
+// whyInUse says why even a look at a queue may get in the way of live work, or says nothing.
+func (r *resolution) whyInUse(q Queue) remedy.Sentence {
 	if q.Type == topology.Stream || r.Force || q.Role.HoldsFailures() && !q.Is(convention.Inferred) {
-		return ""
+		return remedy.Sentence{}
 	}
 	switch consumers, known := r.consumers(q.Place).Get(); {
 	case q.Role.HoldsFailures() && consumers > 0:
-		return "it has consumers, so it may be a work queue; name it, or list it under dead_letter_queues in the profile"
+		return remedy.Plain("it has consumers, so it may be a work queue; name it, or list it under dead_letter_queues in the profile")
 	case q.Role.HoldsFailures():
 	case !known:
-		return "it is a work queue, and may have consumers; name it, or pass --allow live-queue"
+		return remedy.Say("it is a work queue, and may have consumers; name it, or %s", hazard.LiveQueue.Accept())
 	case consumers > 0:
-		return "it is a work queue with consumers; name it, or pass --allow live-queue"
+		return remedy.Say("it is a work queue with consumers; name it, or %s", hazard.LiveQueue.Accept())
 	}
-	return ""
+	return remedy.Sentence{}
 }
 
 func (r *resolution) set() (set Set) {

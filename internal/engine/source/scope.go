@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -121,7 +122,7 @@ type Covered struct {
 	Coverage
 	Matched int `json:"matched"`
 	// Error says why the queue was not read, or not all of it.
-	Error string `json:"error,omitempty"`
+	Error remedy.Sentence `json:"error,omitzero"`
 	// Refused is the hazard that kept the queue from being read. Limited means that it has a delivery limit,
 	// which leaves LooksLeft if the queue was read.
 	Refused   hazard.Name `json:"-"`
@@ -148,10 +149,10 @@ func Sum(queues []Covered) Coverage {
 // Gaps names each queue of a scope that was not covered, with the reason, or returns nil.
 func (s Scope) Gaps(queues []Covered) error {
 	const shown = 20
-	var lines []string
+	var lines []remedy.Sentence
 	for _, q := range queues {
-		if q.Error != "" {
-			lines = append(lines, q.Label(s.SpansVhosts())+": "+q.Error)
+		if !q.Error.IsZero() {
+			lines = append(lines, remedy.Say("%s: %s", q.Label(s.SpansVhosts()), q.Error))
 		}
 	}
 	count := len(lines)
@@ -159,7 +160,7 @@ func (s Scope) Gaps(queues []Covered) error {
 		return nil
 	}
 	if count > shown {
-		lines = append(lines[:shown], fmt.Sprintf("and %s more", text.Number(count-shown)))
+		lines = append(lines[:shown], remedy.Say("and %s more", text.Number(count-shown)))
 	}
-	return fmt.Errorf("%s of %s could not be covered in full:\n  %s", text.Number(count), text.Count(len(queues), "queue"), strings.Join(lines, "\n  "))
+	return remedy.Errorf("%s of %s could not be covered in full:\n  %s", text.Number(count), text.Count(len(queues), "queue"), remedy.Join(lines, "\n  "))
 }

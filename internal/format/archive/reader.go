@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/format/jsontext"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -140,7 +141,7 @@ func (r *Reader) parse(text []byte) (*message.Message, int, error) {
 	case fields["Body"] && fields["RoutingKey"]:
 		m, err = r.readRabtap(record)
 	case fields["id"] && (fields["text"] || fields["failure"]):
-		err = errors.New("this is the output of peek, which lacks header types and exact bodies: save the messages with acemq-tui export")
+		err = remedy.Errorf("this is the output of peek, which lacks header types and exact bodies: save the messages with %s", remedy.Command("export"))
 	default:
 		err = errors.New("this is not a message saved by export, rabtap, rabbitmq-dump-queue or the management API")
 	}

@@ -11,8 +11,8 @@ import (
 
 const redeclareAdvice = "Stop its publishers and let it drain; this then declares it anew with its bindings, only if it is empty."
 
-// remedy is what stops one loss.
-type remedy struct {
+// cure is what stops one loss.
+type cure struct {
 	declare Definitions
 	// policy is the keys to change in the queue's policy. A nil value takes one out.
 	policy topology.Settings
