@@ -109,18 +109,19 @@ func New(o Options) (*App, error) {
 		return nil, Usage(err)
 	}
 	o.address = brokerArgs(o.Overrides, s, o.Profile)
-	return newApp(o, s)
+	if o.Disk == nil {
+		o.Disk = disk.OS{}
+	}
+	keeping := journal.Keeping{Journals: s.Retention, Originals: s.KeepOriginals, MaxBytes: s.MaxStateBytes, Profile: s.Profile}
+	return newApp(o, s, journal.NewStore(o.Disk, s.StateDir, keeping))
 }
 
-func newApp(o Options, s *config.Settings) (*App, error) {
+func newApp(o Options, s *config.Settings, journals *journal.Store) (*App, error) {
 	o.Assume = cmp.Or(o.Assume, s.Assume)
 	o.MaxHeld = cmp.Or(o.MaxHeld, s.MaxHeld, defaultMaxHeld)
 	o.MaxHeldBytes = cmp.Or(o.MaxHeldBytes, s.MaxHeldBytes, defaultMaxHeldBytes)
 	o.Timeout = cmp.Or(o.Timeout, time.Minute)
 	o.Waits = cmp.Or(o.Waits, new(broker.Waits))
-	if o.Disk == nil {
-		o.Disk = disk.OS{}
-	}
 	if o.Notify == nil {
 		o.Notify = func(remedy.Sentence) {}
 	}
@@ -141,12 +142,11 @@ func newApp(o Options, s *config.Settings) (*App, error) {
 	masks = masks.At(o.MaskLevel())
 	reader.Mask = masks
 
-	keeping := journal.Keeping{Journals: s.Retention, Originals: s.KeepOriginals, MaxBytes: s.MaxStateBytes, Profile: s.Profile}
 	who := operator()
 	v := vhost.New(s, o.Dial, who, o.Timeout, o.Waits)
 	a := &App{
 		Settings: s, Reader: reader, Mask: masks, Broker: v.Broker, Streams: v.Streams, Management: v.Management,
-		opts: o, vhost: v, journals: journal.NewStore(o.Disk, s.StateDir, keeping), peers: map[string]*App{}, siblings: map[string]*App{},
+		opts: o, vhost: v, journals: journals, peers: map[string]*App{}, siblings: map[string]*App{},
 	}
 	a.looks = &look.Opener{Notify: a.notify, Holder: &hold.Holder{
 		Options: hold.Options{
@@ -210,14 +210,14 @@ func (a *App) inVhost(vhost string, notify func(remedy.Sentence)) (*App, error) 
 	o.URLs = s.URLs()
 	o.Notify = notify
 	o.namedVhost = vhost
-	return newApp(o, &s)
+	return newApp(o, &s, a.journals)
 }
 
 // WithNotify returns a new App whose notices go elsewhere.
 func (a *App) WithNotify(notify func(remedy.Sentence)) (*App, error) {
 	o := a.opts
 	o.Notify = notify
-	return newApp(o, a.Settings)
+	return newApp(o, a.Settings, a.journals)
 }
 
 // Close disconnects. Looks and runs must have ended.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/rewind"
 	"github.com/acemq/acemq-tui/internal/engine/run"
@@ -22,8 +23,12 @@ func Rewinding(stream string) Request {
 // PlanOffsetsUndo plans to put back the offsets that a run replaced. The error is a *run.UndoneError
 // if that has been done.
 func (a *App) PlanOffsetsUndo(ctx context.Context, record *Record, allowed hazard.Set) (*rewind.Plan, error) {
-	for _, later := range a.History() {
-		if later.Undoes == record.Run && later.End.Finished && !later.End.Abandoned {
+	undos, err := a.journals.Runs(journal.UndosOf(record.Run))
+	if err != nil {
+		return nil, err
+	}
+	for _, later := range undos {
+		if later.End.Finished && !later.End.Abandoned {
 			return nil, &run.UndoneError{Run: record.Run, By: later}
 		}
 	}

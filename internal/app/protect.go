@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/protect"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
@@ -29,9 +30,10 @@ func (a *App) ProtectedBefore(ctx context.Context) map[string]bool {
 	if err != nil {
 		return queues
 	}
-	runs, _ := a.journals.List() // Without the history, a protection that was deleted looks like none.
+	runs, err := a.journals.Runs(journal.OfAction(string(Protect)).On(here))
+	a.tellOfUnreadable(err)
 	for _, s := range runs {
-		if s.Action == string(Protect) && s.End.Finished && s.End.Error == "" && s.Broker.Is(here) {
+		if s.End.Finished && s.End.Error == "" {
 			queues[s.Source] = true
 		}
 	}

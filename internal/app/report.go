@@ -86,23 +86,31 @@ func (a *App) locate(ctx context.Context, incident *report.Incident, s Source, c
 // runsIn returns the runs that took from any of the places, and their undos, newest first. A run over
 // many queues is there with each of its parts that did, so that the counts are those of the places.
 func (a *App) runsIn(here journal.Broker, places []source.Place) (runs []journal.Summary) {
-	all, _ := a.journals.List() // History tells of those that are damaged.
-	found, commands := map[string]bool{}, map[string]string{}
-	for _, s := range all {
-		commands[s.Run] = s.Command
-	}
-	for _, s := range slices.Backward(all) {
-		s.Command = cmp.Or(s.Command, commands[journal.WholeOf(s.Run)])
+	var topics []journal.Topic
+	for _, place := range places {
 		there := here
-		there.Vhost = s.Broker.Vhost
-		inPlace := s.Broker.Is(there) && slices.Contains(places, source.Place{Vhost: s.Broker.Vhost, Queue: s.Source})
-		routine := plan.Action(s.Action) == plan.Renew || s.Parts > 0 || s.IsPart() && s.End.Finished && s.End.Matched == 0
-		if (inPlace || found[s.Undoes]) && !routine {
-			s.Command = a.Mask.Command(s.Command)
-			runs = append(runs, s)
-			found[s.Run] = true
+		there.Vhost = place.Vhost
+		topics = append(topics, journal.From(there, place.Queue))
+	}
+	runs, _ = a.journals.Runs(topics...) // The second question meets the same errors.
+	for _, s := range runs {
+		if s.Action != string(Replay) {
+			topics = append(topics, journal.UndosOf(s.Run))
 		}
 	}
-	slices.Reverse(runs)
+	runs, err := a.journals.Runs(topics...)
+	a.tellOfUnreadable(err)
+	runs = slices.DeleteFunc(runs, func(s journal.Summary) bool {
+		return plan.Action(s.Action) == plan.Renew || s.Parts > 0 || s.IsPart() && s.End.Finished && s.End.Matched == 0
+	})
+	commands := map[string]string{}
+	for i, s := range runs {
+		if whole := journal.WholeOf(s.Run); s.Command == "" && s.IsPart() && commands[whole] == "" {
+			if state, err := a.journals.Load(whole); err == nil {
+				commands[whole] = state.Command
+			}
+		}
+		runs[i].Command = a.Mask.Command(cmp.Or(s.Command, commands[journal.WholeOf(s.Run)]))
+	}
 	return runs
 }

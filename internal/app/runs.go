@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/run"
@@ -55,8 +56,7 @@ func (a *App) Unfinished(ctx context.Context, id string) (*Record, error) {
 
 // Resumable lists the unfinished runs in this vhost, newest first. A watcher looks after its own.
 func (a *App) Resumable(ctx context.Context) ([]journal.Summary, error) {
-	runs, _ := a.journals.List() // History tells of those that are damaged.
-	open := run.Open(runs)
+	open, _ := a.runner.Resumable() // History tells of those that cannot be read.
 	if len(open) == 0 {
 		return nil, nil
 	}
@@ -144,12 +144,17 @@ func (a *App) masked(record *Record) *Record {
 	return record
 }
 
+// tellOfUnreadable is for a list of runs that is only shown, and so can do without some. The error has a line for each.
+func (a *App) tellOfUnreadable(err error) {
+	if err != nil {
+		a.notify(strings.Split(err.Error(), "\n")...)
+	}
+}
+
 // History lists this user's runs on every broker, newest first. A run over many queues is one of them.
 func (a *App) History() []journal.Summary {
-	runs, damaged := a.journals.List()
-	for _, err := range damaged {
-		a.notify(err.Error())
-	}
+	runs, err := a.journals.Runs(journal.Everything())
+	a.tellOfUnreadable(err)
 	runs = slices.DeleteFunc(runs, journal.Summary.IsPart)
 	for i := range runs {
 		runs[i].Command = a.Mask.Command(runs[i].Command)

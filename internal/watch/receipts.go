@@ -15,8 +15,12 @@ import (
 // windUpInterrupted closes the runs that a watcher left open in this queue. That comes before any new
 // run, which would send again what those had sent and not yet acknowledged.
 func (v *visit) windUpInterrupted(ctx context.Context) error {
-	for _, s := range v.app.History() {
-		if s.Rule == "" || s.End.Finished || s.Source != v.queue.Queue || !s.Broker.Is(v.broker) {
+	runs, err := v.app.Journals().Unfinished(journal.From(v.broker, v.queue.Queue))
+	if err != nil {
+		return err
+	}
+	for _, s := range runs {
+		if s.Rule == "" || s.End.Finished {
 			continue
 		}
 		result, err := v.windUp(ctx, s.Run)
@@ -76,8 +80,9 @@ func (w *Watcher) pruneReceipts(newRuns int) {
 	}
 	w.unpruned = 0
 	kept := 0
-	for _, s := range w.app.History() {
-		if s.Rule == "" || s.Action != string(app.Replay) || !s.End.Finished || s.End.InDoubt > 0 {
+	runs, _ := w.app.Journals().Runs(journal.OfWatchers()) // One that cannot be read stays.
+	for _, s := range runs {
+		if s.Action != string(app.Replay) || !s.End.Finished || s.End.InDoubt > 0 {
 			continue
 		}
 		if kept < w.rules.KeepReceipts {

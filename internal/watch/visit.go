@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/statefile"
 	"github.com/acemq/acemq-tui/internal/text"
@@ -281,11 +283,9 @@ func (v *visit) wasUndone(l *letter.Letter) bool {
 	if v.memory.Marks[l.ID()] == undone {
 		return true
 	}
-	if len(v.undos) == 0 {
-		v.undos[""] = false // The history is read once, even if it has no undo.
-		for _, run := range v.app.History() {
-			v.undos[run.Run] = run.Undoes != ""
-		}
+	if _, asked := v.undos[l.KeptBy]; !asked {
+		// Without a history no run can start, so the answer then decides nothing.
+		v.undos[l.KeptBy], _ = v.app.Journals().IsAbout(l.KeptBy, journal.OfAction(string(plan.Undo)))
 	}
 	if v.undos[l.KeptBy] {
 		put(&v.memory.Marks, l.ID(), undone)

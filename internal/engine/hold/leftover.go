@@ -213,17 +213,12 @@ func rescue(store *journal.Store, dir memory, fill func(write func(*message.Mess
 
 // unrestored returns the queue's rescue files that have been neither imported whole nor deleted.
 func unrestored(store *journal.Store, dir memory) (paths []string) {
-	names := dir.list(reminderEnding)
-	if len(names) == 0 {
-		return nil
-	}
-	runs, _ := store.List()
-	for _, name := range names {
+	for _, name := range dir.list(reminderEnding) {
 		path, _ := store.RescuePath(name)
 		_, err := dir.disk.Stat(path)
 		reminder, _ := disk.ReadFile(dir.disk, dir.path(name+reminderEnding))
 		count, _ := strconv.Atoi(string(reminder))
-		if err != nil || importedFrom(runs, path) >= max(count, 1) {
+		if err != nil || importedFrom(store, path) >= max(count, 1) {
 			_ = dir.disk.Remove(dir.path(name + reminderEnding))
 			continue
 		}
@@ -232,9 +227,11 @@ func unrestored(store *journal.Store, dir memory) (paths []string) {
 	return paths
 }
 
-func importedFrom(runs []journal.Summary, path string) (count int) {
+// importedFrom leaves out an import whose journal cannot be read, so that the reminder stays.
+func importedFrom(store *journal.Store, path string) (count int) {
+	runs, _ := store.Runs(journal.CopiesOf(path))
 	for _, s := range runs {
-		if s.Action == string(plan.Import) && s.Source == path {
+		if s.Action == string(plan.Import) {
 			count += s.End.Moved
 		}
 	}

@@ -91,7 +91,7 @@ func TestAJournalThatCannotBeTrustedIsNamed(t *testing.T) {
 		if _, err := s.Reopen(run); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
-		if runs, damaged := s.List(); len(runs) != 0 || len(damaged) != 1 {
+		if runs, damaged := s.Runs(Everything()); len(runs) != 0 || damaged == nil || !strings.Contains(damaged.Error(), c.want) {
 			t.Errorf("%s: listed %v and %v", c.want, runs, damaged)
 		}
 	}
@@ -100,7 +100,7 @@ func TestAJournalThatCannotBeTrustedIsNamed(t *testing.T) {
 func TestARunKilledBeforeItsFirstWriteIsNoRun(t *testing.T) {
 	s := NewStore(disk.OS{}, t.TempDir(), keeping)
 	must(t, s.Writable(), os.WriteFile(s.Path("00000000"), nil, 0o600))
-	if runs, damaged := s.List(); len(runs)+len(damaged) > 0 {
+	if runs, damaged := s.Runs(Everything()); len(runs) > 0 || damaged != nil {
 		t.Errorf("listed %v and %v", runs, damaged)
 	}
 }
@@ -136,19 +136,19 @@ func TestAfterOneFailedWriteNothingMoreIsIntended(t *testing.T) {
 
 func TestPruneKeepsWhatIsRecentOrStillNeeded(t *testing.T) {
 	s := NewStore(disk.OS{}, t.TempDir(), keeping)
-	made := func(h Header, finished bool, age time.Duration) string {
+	aged := func(h Header, finished bool, age time.Duration) string {
 		w, run := start(t, s, h)
 		must(t, w.Close(End{Finished: finished}), os.Chtimes(s.Path(run), time.Time{}, time.Now().Add(-age)))
 		return run
 	}
-	made(Header{}, true, 25*time.Hour)
-	halfUndone := made(Header{}, true, 25*time.Hour)
+	aged(Header{}, true, 25*time.Hour)
+	halfUndone := aged(Header{}, true, 25*time.Hour)
 	want := []string{
-		halfUndone, made(Header{Undoes: halfUndone}, false, 0), made(Header{}, true, 23*time.Hour), made(Header{}, false, 1000*time.Hour),
+		halfUndone, aged(Header{Undoes: halfUndone}, false, 0), aged(Header{}, true, 23*time.Hour), aged(Header{}, false, 1000*time.Hour),
 	}
 	s.Prune()
-	if slices.Sort(want); !slices.Equal(s.runs(), want) {
-		t.Errorf("kept %v, want %v", s.runs(), want)
+	if kept := ids(t)(s.Runs(Everything())); !slices.Equal(slices.Sorted(slices.Values(kept)), slices.Sorted(slices.Values(want))) {
+		t.Errorf("kept %v, want %v", kept, want)
 	}
 }
 
@@ -239,9 +239,11 @@ func TestWhatAResumeDoubtedIsStillDoubtedWhenReadBack(t *testing.T) {
 // testdata/v1 was written by the first release, and then given a neutral operator and broker. It
 // must never be changed: every later release has to open it.
 func TestVersion1(t *testing.T) {
-	s := NewStore(disk.OS{}, filepath.Join("testdata", "v1"), keeping)
-	runs, damaged := s.List()
-	if must(t, damaged...); len(runs) != 3 {
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS(filepath.Join("testdata", "v1"))))
+	s := NewStore(disk.OS{}, dir, keeping)
+	runs, err := s.Runs(Everything())
+	if must(t, err); len(runs) != 3 {
 		t.Fatalf("listed %v", runs)
 	}
 	if killed, done, stuck := runs[0].End, runs[1].End, runs[2].End; killed.Finished || killed.Moved != 4 || killed.InDoubt != 1 ||

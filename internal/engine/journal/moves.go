@@ -66,7 +66,7 @@ func (m Move) Message() (*message.Message, error) {
 func (s *Store) openMoves(run string) (*Moves, error) {
 	first, err := s.openReader(run)
 	if err != nil {
-		return nil, err
+		return nil, unreadable(run, err)
 	}
 	defer first.close()
 	m := &Moves{store: s, doubts: map[message.ID]int{}, saved: map[int]json.RawMessage{}, originals: &frameReader{store: s, run: run}}
@@ -85,7 +85,7 @@ func (s *Store) openMoves(run string) (*Moves, error) {
 	}
 	if err != nil {
 		m.originals.close()
-		return nil, err
+		return nil, unreadable(run, err)
 	}
 	return m, nil
 }

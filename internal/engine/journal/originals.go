@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -54,17 +53,16 @@ func (f Frame) isDamaged() bool {
 // frameText is how much text a frame gets before the next begins, which bounds the memory of a writer and a reader.
 const frameText = 1 << 20
 
-// Only an option can make these fail.
-var (
-	compressor = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(frameText), zstd.WithEncoderConcurrency(2))
-		return e
-	})
-	decompressor = sync.OnceValue(func() *zstd.Decoder {
-		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
-		return d
-	})
-)
+// newCompressor and newDecompressor can fail only for an option.
+func newCompressor() *zstd.Encoder {
+	e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(frameText), zstd.WithEncoderConcurrency(2))
+	return e
+}
+
+func newDecompressor() *zstd.Decoder {
+	d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
+	return d
+}
 
 const (
 	evictableFolder = "originals"
@@ -73,7 +71,7 @@ const (
 
 func (s *Store) originalsPath(run string, shelf Shelf) string {
 	if shelf == Lasting {
-		return filepath.Join(s.dir, "runs", run+archiveEnding)
+		return filepath.Join(s.dir, runFolder, run+archiveEnding)
 	}
 	return filepath.Join(s.dir, evictableFolder, run+archiveEnding)
 }
@@ -122,7 +120,7 @@ func (k *keeper) keeps(shelf Shelf) bool {
 
 // writeFrame compresses the text so far, and adds its frame to the list unless it is past the cap.
 func (k *keeper) writeFrame(frames []Frame, shelf Shelf, entries []int) ([]Frame, error) {
-	k.frame = compressor().EncodeAll(k.text, k.frame[:0])
+	k.frame = k.store.compressor().EncodeAll(k.text, k.frame[:0])
 	k.text = k.text[:0]
 	size := int64(len(k.frame))
 	if shelf == Evictable && !k.store.makeRoom(size) {
@@ -216,7 +214,7 @@ func (r *frameReader) record(entry int) ([]byte, error) {
 		return nil, nil
 	}
 	if open.number != number {
-		records, err := readFrame(file, f)
+		records, err := r.store.readFrame(file, f)
 		if err != nil {
 			return nil, fmt.Errorf("the originals in %s cannot be read: %w", r.store.originalsPath(r.run, f.Shelf), err)
 		}
@@ -225,7 +223,7 @@ func (r *frameReader) record(entry int) ([]byte, error) {
 	return open.records[slices.Index(f.Entries, entry)], nil
 }
 
-func readFrame(file disk.File, f Frame) (records [][]byte, err error) {
+func (s *Store) readFrame(file disk.File, f Frame) (records [][]byte, err error) {
 	if file == nil {
 		return nil, fs.ErrNotExist
 	}
@@ -233,7 +231,7 @@ func readFrame(file disk.File, f Frame) (records [][]byte, err error) {
 	if _, err := file.ReadAt(frame, f.At); err != nil {
 		return nil, err
 	}
-	text, err := decompressor().DecodeAll(frame, nil)
+	text, err := s.decompressor().DecodeAll(frame, nil)
 	records = slices.Collect(bytes.Lines(text))
 	if err == nil && len(records) != len(f.Entries) {
 		err = fmt.Errorf("the frame at byte %d has %d of its %d records", f.At, len(records), len(f.Entries))

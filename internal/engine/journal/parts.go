@@ -34,9 +34,6 @@ func (h Header) IsFor(here Broker) bool {
 // Enrol writes the journal of a part that has not had its turn, for Reopen to go on with. The header
 // has its id and start. A known depth bounds the part to so many messages.
 func (s *Store) Enrol(h Header, request json.RawMessage, depth topology.Fact[int], end End) error {
-	if !s.Has(h.Run) {
-		_ = s.disk.Remove(s.Path(h.Run)) // A kill may have left an empty file.
-	}
 	records := []*Record{{Request: request}}
 	if n, known := depth.Get(); known {
 		records = append(records, &Record{Attempt: &Attempt{At: h.Started, Depth: n}})
@@ -50,25 +47,4 @@ func (s *Store) Enrol(h Header, request json.RawMessage, depth topology.Fact[int
 }
 
 // Has reports whether a run or a part has a journal.
-func (s *Store) Has(run string) bool {
-	info, err := s.disk.Stat(s.Path(run))
-	return err == nil && info.Size() > 0
-}
-
-// addUpParts gives each run over many queues that is running, or was killed, its counts so far.
-func addUpParts(summaries []Summary) {
-	open := map[string]*End{}
-	for i := range summaries {
-		if s := &summaries[i]; s.Parts > 0 && s.End.At.IsZero() {
-			open[s.Run] = &s.End
-		}
-	}
-	for _, s := range summaries {
-		if whole := open[WholeOf(s.Run)]; whole != nil && s.IsPart() {
-			whole.Matched += s.End.Matched
-			whole.Moved += s.End.Moved
-			whole.Stayed += s.End.Stayed
-			whole.InDoubt += s.End.InDoubt
-		}
-	}
-}
+func (s *Store) Has(run string) bool { return s.sizeOf(s.Path(run)) > 0 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/acemq/acemq-tui/internal/system/disk"
 )
 
 // Keeping says how long a store keeps what its runs have recorded.
@@ -20,50 +22,104 @@ type Keeping struct {
 	Profile string
 }
 
+const (
+	// A history of more than manyRuns is pruned at most once in each pruneInterval, since that looks at every file.
+	// The time of the last pruning is that of the file prunedMark.
+	manyRuns      = 200
+	pruneInterval = time.Hour
+	prunedMark    = "pruned"
+)
+
 // Prune deletes what is past its time: plans, the journals of finished runs, and evictable originals.
+// It is housekeeping, so whatever it cannot read or remove it leaves.
 func (s *Store) Prune() {
+	runs := s.runsToPrune()
+	if len(runs) > manyRuns {
+		mark := filepath.Join(s.dir, prunedMark)
+		if info, err := s.disk.Stat(mark); err == nil && time.Since(info.ModTime()).Abs() < pruneInterval {
+			return
+		}
+		_ = disk.WriteFile(s.disk, mark, []byte(time.Now().UTC().Format(time.RFC3339)))
+	}
 	s.pruneOriginals()
-	old := func(path string) bool {
-		info, err := s.disk.Stat(path)
-		return err == nil && time.Since(info.ModTime()) > s.keeping.Journals
+	s.pruneJournals(runs)
+	s.pruneFiles(planFolder, "*.json")
+	s.pruneFiles(inputFolder, "*")
+	s.pruneFiles(runFolder, ".*") // Drafts and probes that a kill has left.
+}
+
+func (s *Store) runsToPrune() (runs []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.refresh() != nil {
+		return nil
 	}
-	if slices.ContainsFunc(s.runs(), func(run string) bool { return old(s.Path(run)) }) {
-		runs, _ := s.List()
-		needed := inUse(runs)
-		for _, r := range runs {
-			if !old(s.Path(r.Run)) {
-				needed[WholeOf(r.Run)] = true
-			}
-		}
-		for _, r := range runs {
-			if !needed[WholeOf(r.Run)] {
-				s.remove(r.Run)
-			}
+	present := s.present()
+	slices.Reverse(present)
+	s.index.compact(present)
+	for _, e := range present {
+		runs = append(runs, e.run)
+	}
+	return runs
+}
+
+func (s *Store) isOld(path string) bool {
+	info, err := s.disk.Stat(path)
+	return err == nil && time.Since(info.ModTime()) > s.keeping.Journals
+}
+
+// pruneJournals removes a run over many queues with its parts, once all of them are old.
+func (s *Store) pruneJournals(runs []string) {
+	recent := map[string]bool{}
+	for _, run := range runs {
+		if !s.isOld(s.Path(run)) {
+			recent[WholeOf(run)] = true
 		}
 	}
-	for _, folder := range []string{planFolder, inputFolder} {
-		files, _ := s.disk.ReadDir(filepath.Join(s.dir, folder)) // No folder, no files.
-		for _, file := range files {
-			path := filepath.Join(s.dir, folder, file.Name())
-			if (folder == inputFolder || filepath.Ext(path) == ".json") && old(path) {
-				_ = s.disk.Remove(path)
-			}
+	runs = slices.DeleteFunc(runs, func(run string) bool { return recent[WholeOf(run)] })
+	if len(runs) == 0 {
+		return
+	}
+	isNeeded := s.inUse()
+	for _, run := range runs {
+		if read := s.readSummary(run, nil); read != nil && read.err == nil && read.End.Finished && !isNeeded(run) {
+			s.remove(run)
 		}
 	}
 }
 
-// inUse has the runs that must be kept whole, whatever their age. An unfinished run may hold the only word on
-// messages in doubt, and needs the run that it reads from. A run over many queues stands for its parts.
-func inUse(runs []Summary) map[string]bool {
-	needed := map[string]bool{}
-	for _, r := range runs {
-		if !r.End.Finished {
-			needed[WholeOf(r.Run)] = true
-			needed[WholeOf(r.Undoes)] = true
-			needed[WholeOf(r.Reads)] = true
+func (s *Store) pruneFiles(folder, pattern string) {
+	files, _ := s.disk.ReadDir(filepath.Join(s.dir, folder)) // No folder, no files.
+	for _, file := range files {
+		path := filepath.Join(s.dir, folder, file.Name())
+		if matches, _ := filepath.Match(pattern, file.Name()); matches && s.isOld(path) {
+			_ = s.disk.Remove(path)
 		}
 	}
-	return needed
+}
+
+// inUse returns a test for the runs that must be kept whole, whatever their age. An unfinished run may hold the
+// only word on messages in doubt, and needs the run that it reads from. One that cannot be read may be unfinished.
+// A run over many queues stands for its parts.
+func (s *Store) inUse() func(run string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.refresh() != nil {
+		return func(string) bool { return true }
+	}
+	needed, topics := map[string]bool{}, map[topicKey]bool{}
+	for _, e := range s.candidates(Everything(), true) {
+		if read := s.current(e); read != nil && !read.End.Finished {
+			needed[WholeOf(e.run)] = true
+			for _, key := range e.topics {
+				topics[key] = true
+			}
+		}
+	}
+	return func(run string) bool {
+		run = WholeOf(run)
+		return needed[run] || topics[UndosOf(run).key] || topics[UndosOfParts(run).key] || topics[ResendsOf(run).key]
+	}
 }
 
 // evictable is the file of one run's evictable originals.
@@ -91,28 +147,24 @@ func (s *Store) pruneOriginals() {
 	if len(files) == 0 || time.Since(files[0].ModTime()) <= s.keeping.Originals {
 		return
 	}
-	s.evict(files, func(file evictable, of Header) bool {
-		keep := of.KeepOriginals
-		if of.Broker.Profile == s.keeping.Profile {
-			keep = s.keeping.Originals
+	s.evict(files, func(file evictable) bool {
+		age := time.Since(file.ModTime())
+		if age <= s.keeping.Originals {
+			return false // If its own profile keeps it for less, that one's next run removes it.
 		}
-		return time.Since(file.ModTime()) > keep
+		run := s.readSummary(file.run, nil)
+		return run == nil || run.err == nil && (run.Broker.Profile == s.keeping.Profile || age > run.KeepOriginals)
 	})
 }
 
-// evict deletes each file that is wanted gone and that no unfinished run needs. It asks in order, and keeps the
-// originals of a journal that cannot be read.
-func (s *Store) evict(files []evictable, wanted func(evictable, Header) bool) {
-	runs, _ := s.List()
-	needed, headers := inUse(runs), map[string]Header{}
-	for _, r := range runs {
-		headers[r.Run] = r.Header
-	}
+// evict deletes each file that is wanted gone and that no unfinished run needs. It asks in order.
+func (s *Store) evict(files []evictable, wanted func(evictable) bool) {
+	isNeeded := s.inUse()
 	for _, file := range files {
-		header, readable := headers[file.run]
-		if (readable || !s.Has(file.run)) && !needed[WholeOf(file.run)] && wanted(file, header) {
-			_ = s.disk.Remove(s.originalsPath(file.run, Evictable))
+		if isNeeded(file.run) || !wanted(file) {
+			continue
 		}
+		_ = s.disk.Remove(s.originalsPath(file.run, Evictable))
 	}
 }
 
@@ -122,9 +174,13 @@ func (s *Store) makeRoom(size int64) bool {
 	s.roomMu.Lock()
 	defer s.roomMu.Unlock()
 	if size > s.room {
-		files, used := s.evictables()
+		var files []evictable
+		used := s.evictableAtMost()
+		if used+size+s.keeping.MaxBytes/16 > s.keeping.MaxBytes {
+			files, used = s.evictables()
+		}
 		if used+size > s.keeping.MaxBytes && size <= s.keeping.MaxBytes {
-			s.evict(files, func(file evictable, _ Header) bool {
+			s.evict(files, func(file evictable) bool {
 				needed := used+size > s.keeping.MaxBytes
 				if needed {
 					used -= file.Size()
@@ -141,6 +197,25 @@ func (s *Store) makeRoom(size int64) bool {
 	return fits
 }
 
+// evictableAtMost is the size of all evictable originals if none had been evicted. It spares a history that is well
+// below its cap a look at each file.
+func (s *Store) evictableAtMost() (size int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.refresh() != nil {
+		return s.keeping.MaxBytes
+	}
+	for _, e := range s.present() {
+		if e.finalSize == 0 {
+			size += s.evictableSize(e.run)
+		}
+		size += e.originals
+	}
+	return size
+}
+
+func (s *Store) evictableSize(run string) int64 { return s.sizeOf(s.originalsPath(run, Evictable)) }
+
 // HasEvictable reports whether a run's evictable originals are still there.
 func (s *Store) HasEvictable(run string) bool {
 	_, err := s.disk.Stat(s.originalsPath(run, Evictable))
@@ -152,9 +227,6 @@ func (s *Store) HasEvictable(run string) bool {
 func (s *Store) Forget(run string) { s.remove(run) }
 
 func (s *Store) remove(run string) {
-	s.mu.Lock()
-	delete(s.closed, run)
-	s.mu.Unlock()
 	for shelf := range shelves {
 		_ = s.disk.Remove(s.originalsPath(run, shelf))
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/acemq/acemq-tui/internal/system/disk"
 )
@@ -44,10 +45,24 @@ func (l locks) Close() (err error) {
 }
 
 // LockRun keeps a run from being resumed or undone by anyone else until the result is closed.
-func (s *Store) LockRun(run string) (io.Closer, error) { return s.lock("run-" + run) }
+func (s *Store) LockRun(run string) (io.Closer, error) {
+	return s.lockOnce("run-"+run, WholeOf(run) == run)
+}
 
 // LockPlan keeps a saved plan from being applied by anyone else until the result is closed.
-func (s *Store) LockPlan(plan string) (io.Closer, error) { return s.lock("plan-" + plan) }
+func (s *Store) LockPlan(plan string) (io.Closer, error) { return s.lockOnce("plan-"+plan, true) }
+
+// lockOnce takes a lock under which the caller asks whether something has been done already. An earlier release may
+// have done it a moment ago, so the folder is listed again first. A part need not, since its run just has.
+func (s *Store) lockOnce(name string, isWhole bool) (io.Closer, error) {
+	lock, err := s.lock(name)
+	if isWhole {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.index.listed = time.Time{}
+	}
+	return lock, err
+}
 
 // QueueDir is the folder for what this machine remembers of a queue between commands. It may not
 // exist yet.
@@ -61,7 +76,7 @@ func (s *Store) QueueDir(b Broker, queue string) string {
 
 // Writable checks that a journal could be started now.
 func (s *Store) Writable() error {
-	probe, err := s.pathIn("runs", "probe-"+rand.Text())
+	probe, err := s.pathIn(runFolder, "."+rand.Text())
 	if err == nil {
 		err = disk.WriteFile(s.disk, probe, []byte(format))
 		_ = s.disk.Remove(probe)

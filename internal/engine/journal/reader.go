@@ -22,6 +22,7 @@ type reader struct {
 	whole int64
 }
 
+// openReader returns, along with an error in the header, a closed reader that has what could be read of it.
 func (s *Store) openReader(run string) (*reader, error) {
 	path := s.Path(run)
 	file, err := disk.Open(s.disk, path)
@@ -38,9 +39,8 @@ func (s *Store) openReader(run string) (*reader, error) {
 	}
 	if err != nil {
 		r.close()
-		return nil, err
 	}
-	return r, nil
+	return r, err
 }
 
 func (r *reader) decode(into any) error {
@@ -81,10 +81,10 @@ func (r *reader) close() { _ = r.file.Close() }
 func (s *Store) load(run string) (*State, int64, error) {
 	r, err := s.openReader(run)
 	if err != nil {
-		return nil, 0, err
+		return nil, 0, unreadable(run, err)
 	}
 	defer r.close()
 	state := NewState(r.header)
 	err = r.each(state.Apply)
-	return state, r.whole, err
+	return state, r.whole, unreadable(run, err)
 }

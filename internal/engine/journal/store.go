@@ -2,25 +2,25 @@ package journal
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"os"
+	"io/fs"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/remedy"
+	"github.com/klauspost/compress/zstd"
+
 	"github.com/acemq/acemq-tui/internal/system/disk"
 )
 
-const extension = ".jsonl"
+const (
+	runFolder = "runs"
+	extension = ".jsonl"
+)
 
 // ErrRunning means that another process is at work on the run or the queue.
 var ErrRunning = errors.New("another run is in progress on this machine")
@@ -31,26 +31,30 @@ type Store struct {
 	dir     string
 	keeping Keeping
 
+	compressor   func() *zstd.Encoder
+	decompressor func() *zstd.Decoder
+
 	// room is how many bytes of evictable originals may be written before the folder is counted again.
 	roomMu sync.Mutex
 	room   int64
 
-	mu sync.Mutex
-	// closed has the summary of each closed journal that has been read, since every part of a run over
-	// many queues asks for the list.
-	closed map[string]closedJournal
+	mu    sync.Mutex
+	index index
 }
 
 // NewStore returns the store under a state folder, which is made when first written to.
 func NewStore(d disk.Disk, stateDir string, keeping Keeping) *Store {
-	return &Store{disk: d, dir: stateDir, keeping: keeping, closed: map[string]closedJournal{}}
+	return &Store{
+		disk: d, dir: stateDir, keeping: keeping, index: index{disk: d, path: filepath.Join(stateDir, indexName)},
+		compressor: sync.OnceValue(newCompressor), decompressor: sync.OnceValue(newDecompressor),
+	}
 }
 
 // Disk is the disk that the state folder is on.
 func (s *Store) Disk() disk.Disk { return s.disk }
 
 // Path is where a run's journal is.
-func (s *Store) Path(run string) string { return filepath.Join(s.dir, "runs", run+extension) }
+func (s *Store) Path(run string) string { return filepath.Join(s.dir, runFolder, run+extension) }
 
 // Create starts a journal. It fills in the header's format, run and start.
 func (s *Store) Create(h Header, request json.RawMessage) (*Writer, error) {
@@ -73,50 +77,53 @@ func (s *Store) create(h Header, records []*Record) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w, err := s.open(h.Run, os.O_CREATE|os.O_EXCL)
-	if err != nil {
-		return nil, err
-	}
-	w.state = state
-	// In one write, so that no crash leaves a run without its request.
-	if w.write(bytes.TrimSpace(lines.Bytes())) != nil || w.sync() != nil {
-		w.Unlock()
-		s.remove(h.Run)
-		return nil, cmp.Or(w.failure, w.halt)
-	}
-	w.file.syncName()
-	return w, nil
+	return s.open(h.Run, func() (*State, error) {
+		if s.Has(h.Run) {
+			return nil, writeError(&fs.PathError{Op: "create", Path: s.Path(h.Run), Err: fs.ErrExist})
+		}
+		// In one step, so that no crash leaves a run without its header or its request.
+		if err := disk.Replace(s.disk, s.Path(h.Run), lines.Bytes(), disk.SyncedUnderLock); err != nil {
+			return nil, writeError(err)
+		}
+		err := s.announce(h, state.End)
+		if err != nil {
+			s.remove(h.Run)
+		}
+		return state, err
+	})
 }
 
 // Reopen locks a journal to go on with its run.
 func (s *Store) Reopen(run string) (*Writer, error) {
-	w, err := s.open(run, 0)
-	if err != nil {
-		return nil, err
-	}
-	var whole int64
-	if w.state, whole, err = s.load(run); err == nil {
-		err = disk.Truncate(s.disk, s.Path(run), whole)
-	}
-	if err != nil {
-		w.Unlock()
-		return nil, err
-	}
-	w.keeper.ends = w.state.ends
-	return w, nil
+	return s.open(run, func() (*State, error) {
+		state, whole, err := s.load(run)
+		if err != nil {
+			return nil, err
+		}
+		if err := disk.Truncate(s.disk, s.Path(run), whole); err != nil {
+			return nil, writeError(err)
+		}
+		return state, nil
+	})
 }
 
-func (s *Store) open(run string, flags int) (*Writer, error) {
+// open locks a run, has prepare make its journal ready, and opens that for appending.
+func (s *Store) open(run string, prepare func() (*State, error)) (*Writer, error) {
 	lock, err := s.lock("run-" + run)
 	if err != nil {
 		return nil, err
 	}
-	file, err := openAppendFile(s.disk, s.Path(run), flags)
+	state, err := prepare()
+	if err != nil {
+		_ = lock.Close()
+		return nil, err
+	}
+	file, err := openAppendFile(s.disk, s.Path(run), 0)
 	if err != nil {
 		_ = lock.Close()
 		return nil, writeError(err)
 	}
-	return &Writer{file: file, lock: lock, keeper: keeper{store: s, run: run}}, nil
+	return &Writer{file: file, lock: lock, state: state, keeper: keeper{store: s, run: run, ends: state.ends}}, nil
 }
 
 // Load reads a whole journal.
@@ -140,33 +147,6 @@ func (s *Store) Moves(run string) (*Moves, error) {
 		}
 	}
 	return moves, nil
-}
-
-// Find returns the run whose id starts with prefix. A part of a run is found only by its whole id.
-func (s *Store) Find(prefix string) (string, error) {
-	matches := slices.DeleteFunc(s.runs(), func(run string) bool {
-		return run != prefix && (WholeOf(run) != run || !strings.HasPrefix(run, prefix))
-	})
-	switch {
-	case len(matches) == 0 || prefix == "":
-		return "", remedy.Errorf("no run %q on this machine: %s lists them", prefix, remedy.Command("history"))
-	case len(matches) > 1:
-		return "", fmt.Errorf("%q could be any of the runs %s", prefix, strings.Join(matches, ", "))
-	}
-	return matches[0], nil
-}
-
-func (s *Store) runs() []string {
-	files, _ := s.disk.ReadDir(filepath.Dir(s.Path(""))) // No folder, no runs.
-	var runs []string
-	for _, f := range files {
-		run, ok := strings.CutSuffix(f.Name(), extension)
-		// An empty file is a run that is just starting, or that was killed before it had done anything.
-		if info, err := f.Info(); ok && err == nil && info.Size() > 0 {
-			runs = append(runs, run)
-		}
-	}
-	return runs
 }
 
 func (s *Store) lockPath(name string) string { return filepath.Join(s.dir, "locks", name) }

@@ -139,6 +139,9 @@ func (w *Writer) Close(end End) error {
 	if err == nil {
 		err = w.sync()
 	}
+	if err == nil && end.isFinal() {
+		_ = w.keeper.store.announce(w.state.Header, &end) // Without the line, the next question reads the journal, and adds it.
+	}
 	w.Unlock()
 	return err
 }

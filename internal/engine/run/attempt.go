@@ -69,7 +69,10 @@ type attempt struct {
 }
 
 func (t *transfer) attempt(ctx context.Context, l *look.Look) (err error) {
-	at := &attempt{transfer: t, look: l, scope: reconcile.Everything(), doubts: t.inheritedDoubts(l)}
+	at := &attempt{transfer: t, look: l, scope: reconcile.Everything()}
+	if at.doubts, err = t.inheritedDoubts(l); err != nil {
+		return err
+	}
 	if l.Lease != nil {
 		at.rankOf = topology.Ranking(l.Queue, l.Lease.Facts().Version)
 	}

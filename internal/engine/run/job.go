@@ -209,19 +209,21 @@ func (j *job) notes(request plan.Request, l *look.Look) (notes []remedy.Sentence
 	note(request.Rotate, "rotating puts skipped messages back at the tail: arrivals or an interruption change the order, a TTL starts again, and what only AMQP 1.0 or MQTT 5 carries, such as a subject, is dropped")
 	note(request.Shared, "a shared run competes with other hosts for the queue: this one moves what it gets, the order is not kept, and each host has its own journal")
 	note(request.Target.Profile != "", "the target is on profile %q: %s", request.Target.Profile, j.destination.Settings.URLs()[0])
-	if l.Lease == nil && request.SavedAs == "" {
-		return notes
-	}
-	runs, _ := j.Journals.List()
-	for _, s := range runs {
-		if !s.Broker.Is(j.broker) {
-			continue
+	// These are only notes. The guards that need the same journals fail if one cannot be read.
+	if l.Lease != nil {
+		runs, _ := j.Journals.Unfinished(journal.From(j.broker, request.Source.Name))
+		for _, s := range runs {
+			undos, _ := j.Journals.Runs(journal.UndosOf(s.Run))
+			interrupted := !s.Running && !s.End.Finished && (s.End.At.IsZero() || s.End.Lost) && len(undos) == 0
+			note(interrupted, "run %s on this queue was interrupted. What it may have sent is listed as in doubt if it is sent again; for the fewest duplicates, first run: %s",
+				s.Run, remedy.Command("resume", s.Run))
 		}
-		interrupted := !s.Running && !s.End.Finished && (s.End.At.IsZero() || s.End.Lost) && len(undosOf(runs, s.Run)) == 0
-		note(interrupted && l.Lease != nil && s.Source == request.Source.Name,
-			"run %s on this queue was interrupted. What it may have sent is listed as in doubt if it is sent again; for the fewest duplicates, first run: %s",
-			s.Run, remedy.Command("resume", s.Run))
-		note(request.SavedAs != "" && s.Plan == request.SavedAs, "this plan has already been applied, by run %s", s.Run)
+	}
+	if request.SavedAs != "" {
+		runs, _ := j.Journals.Runs(journal.AppliesOf(request.SavedAs).On(j.broker))
+		for _, s := range runs {
+			note(true, "this plan has already been applied, by run %s", s.Run)
+		}
 	}
 	return notes
 }

@@ -111,17 +111,27 @@ func (rn *Runner) whyNotResumable(r Result) error {
 		return fmt.Errorf("%w: run %s was abandoned", ErrNothingToResume, r.Run)
 	case r.Finished:
 		return fmt.Errorf("%w: run %s is finished", ErrNothingToResume, r.Run)
-	case rn.hasUndo(r.Run):
-		return problem.Refusef("run %s has been undone, and resuming it would take those messages out again", r.Run)
+	default:
+		undos, err := rn.Journals.Runs(journal.UndosOf(r.Run))
+		if len(undos) > 0 {
+			return problem.Refusef("run %s has been undone, and resuming it would take those messages out again", r.Run)
+		}
+		return err
 	}
 	return nil
 }
 
-// Open returns those of the runs that a resume could go on with, once they are no longer running.
-func Open(runs []journal.Summary) []journal.Summary {
-	return slices.DeleteFunc(slices.Clone(runs), func(s journal.Summary) bool {
-		return s.End.Finished || s.IsPart() || !plan.Action(s.Action).Resumable() || len(undosOf(runs, s.Run)) > 0
-	})
+// Resumable returns the runs on any broker that a resume could go on with, once they are no longer running, newest
+// first. With an error it returns those that it could read.
+func (rn *Runner) Resumable() ([]journal.Summary, error) {
+	runs, err := rn.Journals.Unfinished(journal.Everything())
+	return slices.DeleteFunc(runs, func(s journal.Summary) bool {
+		if s.End.Finished || s.IsPart() || !plan.Action(s.Action).Resumable() {
+			return true
+		}
+		undos, _ := rn.Journals.Runs(journal.UndosOf(s.Run)) // The resume asks again.
+		return len(undos) > 0
+	}), err
 }
 
 func (rn *Runner) newestUnfinished(ctx context.Context) (string, error) {
@@ -129,10 +139,15 @@ func (rn *Runner) newestUnfinished(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	runs, _ := rn.Journals.List()
-	open := Open(runs)
+	open, err := rn.Resumable()
 	if i := slices.IndexFunc(open, func(s journal.Summary) bool { return s.IsFor(here) }); i >= 0 {
+		if _, err := rn.Journals.Unfinished(journal.Everything().On(here).Since(open[i].Run)); err != nil {
+			return "", fmt.Errorf("run %s may not be the newest that is unfinished, so name it if you mean it: %w", open[i].Run, err)
+		}
 		return open[i].Run, nil
+	}
+	if err != nil {
+		return "", err
 	}
 	elsewhere := ""
 	if len(open) > 0 {

@@ -64,23 +64,24 @@ func (s sentBefore) claim(m replay.Sending) string {
 // copies of what is in a queue.
 func (j *job) recallRepeats(l *look.Look) error {
 	j.mover.SentBefore = nil
+	// The attempt will need these for its inherited doubts. Asking now refuses a run before it has begun.
+	if _, err := j.Journals.Unfinished(journal.From(j.broker, l.Source.String())); err != nil {
+		return mayHaveSent(err)
+	}
 	if j.request.Allowed().Has(hazard.Duplicate) {
 		return nil
 	}
-	runs, _ := j.Journals.List()
-	runs = slices.DeleteFunc(runs, func(s journal.Summary) bool {
-		return !s.Broker.Is(j.broker) || s.Run == j.mover.Run || s.End.Moved == 0 || s.Parts > 0
-	})
 	sent := sentBefore{runs: map[sending][]string{}, isStream: l.Type == topology.Stream}
-	recall := func(overlapOf func(journal.Summary) overlap) error {
+	recall := func(overlapOf func(journal.Summary) overlap, about ...journal.Topic) error {
+		runs, err := j.Journals.Runs(about...)
 		for _, s := range runs {
-			if err := j.addSendings(sent, s.Run, overlapOf(s)); err != nil {
-				return fmt.Errorf("run %s may have sent the same messages, and its journal cannot be read: %w", s.Run, err)
+			if err == nil && s.Run != j.mover.Run && s.End.Moved > 0 && s.Parts == 0 {
+				err = j.addSendings(sent, s.Run, overlapOf(s))
 			}
 		}
-		return nil
+		return mayHaveSent(err)
 	}
-	if err := recall(func(s journal.Summary) overlap { return j.overlapWith(s, l) }); err != nil {
+	if err := recall(func(s journal.Summary) overlap { return j.overlapWith(s, l) }, j.overlapping(l)...); err != nil {
 		return err
 	}
 	// Only the messages say in which queues they have other copies.
@@ -91,7 +92,8 @@ func (j *job) recallRepeats(l *look.Look) error {
 				continue
 			}
 			recalled[queue] = true
-			if err := recall(func(s journal.Summary) overlap { return overlapByQueue(s, queue, l.Source.Run) }); err != nil {
+			overlapOf := func(s journal.Summary) overlap { return overlapByQueue(s, l.Source.Run) }
+			if err := recall(overlapOf, journal.From(j.broker, queue), journal.From(j.broker, convention.ParkingQueue(queue))); err != nil {
 				return "", err
 			}
 		}
@@ -100,32 +102,46 @@ func (j *job) recallRepeats(l *look.Look) error {
 	return nil
 }
 
-// overlapWith judges an earlier run by its source.
-func (j *job) overlapWith(s journal.Summary, l *look.Look) overlap {
-	switch {
-	case j.request.Action == plan.Undo:
-		// An undo keeps a count of other undos itself.
-		if s.Undoes == "" && journal.WholeOf(s.Reads) == journal.WholeOf(j.request.Undoes) {
-			return anyTarget
-		}
-	case l.Lease != nil:
-		fromCopy := s.Digest != "" || s.Reads != ""
-		if fromCopy && j.request.Action == plan.Replay && plan.Action(s.Action) == plan.Replay {
-			return sameTarget
-		}
-	case s.Undoes != "" && journal.WholeOf(s.Undoes) == l.Source.Run:
-		return anyTarget
-	case s.Copies && (s.Source == l.Source.String() || s.Digest != "" && s.Digest == l.Source.Digest):
-		return sameTarget
+func mayHaveSent(err error) error {
+	if err == nil {
+		return nil
 	}
-	return unrelated
+	return fmt.Errorf("an earlier run may have sent the same messages, and %w", err)
 }
 
-// overlapByQueue finds the replays that took from a queue or its parking queue. An operator who names a run
+// overlapping has the topics of the earlier runs that may have sent copies of what this one reads.
+func (j *job) overlapping(l *look.Look) (topics []journal.Topic) {
+	add := func(applies bool, about journal.Topic) {
+		if applies {
+			topics = append(topics, about.On(j.broker))
+		}
+	}
+	switch {
+	case j.request.Action == plan.Undo:
+		add(true, journal.ResendsOf(j.request.Undoes)) // An undo keeps a count of other undos itself.
+	case l.Lease != nil:
+		add(j.request.Action == plan.Replay, journal.ReplaysOfCopies(j.broker))
+	default:
+		add(true, journal.CopiesOf(l.Source.String()))
+		add(l.Source.Digest != "", journal.CopiesOfContent(l.Source.Digest))
+		add(l.Source.Run != "", journal.UndosOf(l.Source.Run))
+		add(l.Source.Run != "", journal.UndosOfParts(l.Source.Run))
+	}
+	return topics
+}
+
+// overlapWith judges one of those runs.
+func (j *job) overlapWith(s journal.Summary, l *look.Look) overlap {
+	if j.request.Action == plan.Undo || s.Undoes != "" && journal.WholeOf(s.Undoes) == l.Source.Run {
+		return anyTarget
+	}
+	return sameTarget
+}
+
+// overlapByQueue judges a run whose source was a message's queue or its parking queue. An operator who names a run
 // as the source knows that it has sent the messages, and means to send them again.
-func overlapByQueue(s journal.Summary, queue, named string) overlap {
-	tookFromThere := !s.Copies && (s.Source == queue || s.Source == convention.ParkingQueue(queue))
-	if tookFromThere && plan.Action(s.Action) == plan.Replay && s.Run != named && journal.WholeOf(s.Run) != named {
+func overlapByQueue(s journal.Summary, named string) overlap {
+	if !s.Copies && plan.Action(s.Action) == plan.Replay && s.Run != named && journal.WholeOf(s.Run) != named {
 		return sameTarget
 	}
 	return unrelated
@@ -161,21 +177,25 @@ func (j *job) addSendings(sent sentBefore, run string, how overlap) error {
 
 // inheritedDoubts counts by id the messages of the source that an unfinished run may have sent. If this run sends
 // one, it lists it as in doubt too, so that no duplicate is known only to a receipt that nobody is reading.
-func (t *transfer) inheritedDoubts(l *look.Look) map[message.ID]int {
+func (t *transfer) inheritedDoubts(l *look.Look) (map[message.ID]int, error) {
+	runs, err := t.Journals.Unfinished(journal.From(t.broker, l.Source.String()))
+	if err != nil {
+		return nil, mayHaveSent(err)
+	}
 	doubts := map[message.ID]int{}
-	runs, _ := t.Journals.List()
 	for _, s := range runs {
-		isOpen := (!s.End.Finished || s.End.Abandoned) && !s.Running && s.End.InDoubt > 0
-		if !isOpen || s.Source != l.Source.String() || !s.Broker.Is(t.broker) {
+		if s.Running || s.End.InDoubt == 0 {
 			continue
 		}
-		if state, err := t.Journals.Load(s.Run); err == nil {
-			for _, ref := range state.InDoubt() {
-				doubts[ref.ID]++
-			}
+		state, err := t.Journals.Load(s.Run)
+		if err != nil {
+			return nil, mayHaveSent(err)
+		}
+		for _, ref := range state.InDoubt() {
+			doubts[ref.ID]++
 		}
 	}
-	return doubts
+	return doubts, nil
 }
 
 // doubtsOfUndone are the messages that the undone run may have copied without removing them. An undo takes back
@@ -185,9 +205,9 @@ func (t *transfer) doubtsOfUndone() ([]journal.Ref, error) {
 	if err != nil || len(state.InDoubt()) == 0 {
 		return nil, err
 	}
-	runs, _ := t.Journals.List()
-	if slices.ContainsFunc(undosOf(runs, t.request.Undoes), func(s journal.Summary) bool { return s.Run != t.id }) {
-		return nil, nil
+	undos, err := t.Journals.Runs(journal.UndosOf(t.request.Undoes))
+	if err != nil || slices.ContainsFunc(undos, func(s journal.Summary) bool { return s.Run != t.id }) {
+		return nil, err
 	}
 	moved, err := t.moved(t.request.Undoes)
 	if err != nil {

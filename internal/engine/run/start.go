@@ -151,10 +151,13 @@ func (rn *Runner) refuseSecondApply(request plan.Request, here journal.Broker) e
 	if request.Again || !copies {
 		return nil
 	}
-	runs, _ := rn.Journals.List()
+	runs, err := rn.Journals.Runs(journal.AppliesOf(request.SavedAs))
+	if err != nil {
+		return fmt.Errorf("this plan may have been applied already, and %w", err)
+	}
 	i := slices.IndexFunc(runs, func(s journal.Summary) bool {
 		sentAny := s.End.Moved+s.End.InDoubt > 0 || s.Running
-		return s.Plan == request.SavedAs && s.IsFor(here) && sentAny
+		return s.IsFor(here) && sentAny
 	})
 	switch {
 	case i < 0:

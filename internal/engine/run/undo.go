@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,9 +50,12 @@ func (rn *Runner) Undo(ctx context.Context, run string, allowed hazard.Set) (pla
 		return plan.Request{}, err
 	}
 	// One that was cut short has the rest to itself, even in the queues that it has not reached.
-	runs, _ := rn.Journals.List()
-	for _, s := range runs {
-		if s.Undoes == record.Run && !s.End.Finished {
+	undos, err := rn.undosOf(record.Run)
+	if err != nil {
+		return plan.Request{}, err
+	}
+	for _, s := range undos {
+		if !s.End.Finished {
 			return plan.Request{}, &UndoneError{Run: record.Run, By: s}
 		}
 	}
@@ -95,9 +99,11 @@ func (rn *Runner) undoPart(ctx context.Context, done Part, allowed hazard.Set) (
 }
 
 // undoQueue is Undo for a run, or a part of one, that took from one queue.
-func (rn *Runner) undoQueue(ctx context.Context, record *Record, allowed hazard.Set) (_ plan.Request, err error) {
-	runs, _ := rn.Journals.List()
-	undos := undosOf(runs, record.Run)
+func (rn *Runner) undoQueue(ctx context.Context, record *Record, allowed hazard.Set) (plan.Request, error) {
+	undos, err := rn.undosOf(record.Run)
+	if err != nil {
+		return plan.Request{}, err
+	}
 	if nothingToUndo(record.Moved, undos) {
 		return plan.Request{}, &UndoneError{Run: record.Run, By: undos[0]}
 	}
@@ -154,10 +160,12 @@ func (rn *Runner) vanished(park string) (map[message.ID]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	runs, _ := rn.Journals.List()
+	runs, err := rn.Journals.Runs(journal.From(record.Broker, record.Request.Target.Queue).Since(park), journal.UndosOf(park))
+	if err != nil {
+		return nil, err
+	}
 	takers := slices.DeleteFunc(runs, func(s journal.Summary) bool {
-		tookFromThere := s.Source == record.Request.Target.Queue && s.Parts == 0 && s.Broker.Is(record.Broker) &&
-			s.Started.After(record.Started) && plan.Action(s.Action) != plan.Renew && s.Undoes == ""
+		tookFromThere := s.Parts == 0 && s.Started.After(record.Started) && plan.Action(s.Action) != plan.Renew && s.Undoes == ""
 		return !tookFromThere && s.Undoes != park
 	})
 	return rn.notPutBack(park, takers)
@@ -179,15 +187,30 @@ func (rn *Runner) LastUndoable(ctx context.Context, queue string) (run string, e
 	if err != nil {
 		return "", err
 	}
-	runs, _ := rn.Journals.List()
-	for _, s := range runs {
-		removed := plan.Action(s.Action) == plan.Discard || plan.Action(s.Action) == plan.Park
-		meant := s.Broker.Is(here) && (queue == "" || s.Source == queue)
-		if removed && meant && s.End.Moved > 0 && !nothingToUndo(s.End.Moved, undosOf(runs, s.Run)) {
-			return s.Run, nil
+	removalsSince := func(run string) ([]journal.Summary, error) {
+		if queue != "" {
+			return rn.Journals.Runs(journal.From(here, queue).Since(run))
 		}
+		return rn.Journals.Runs(journal.OfAction(string(plan.Discard)).On(here).Since(run), journal.OfAction(string(plan.Park)).On(here).Since(run))
 	}
-	return "", errors.New("there is no discard or park to undo here")
+	runs, unreadable := removalsSince("")
+	for _, s := range runs {
+		if action := plan.Action(s.Action); action != plan.Discard && action != plan.Park || s.End.Moved == 0 {
+			continue
+		}
+		undos, err := rn.undosOf(s.Run)
+		if err != nil {
+			return "", err
+		}
+		if nothingToUndo(s.End.Moved, undos) {
+			continue
+		}
+		if _, err := removalsSince(s.Run); err != nil {
+			return "", fmt.Errorf("run %s may not be the last that can be undone, so name it if you mean it: %w", s.Run, err)
+		}
+		return s.Run, nil
+	}
+	return "", cmp.Or(unreadable, errors.New("there is no discard or park to undo here"))
 }
 
 // Undoable says why the run cannot be undone, or returns nil.
@@ -208,20 +231,13 @@ func (r *Record) Undoable() error {
 	return problem.Refusef("run %s (%s) has sent copies, which cannot be recalled, and has no originals", r.Run, r.Action)
 }
 
-// hasUndo reports whether anyone has begun to undo the run.
-func (rn *Runner) hasUndo(run string) bool {
-	runs, _ := rn.Journals.List()
-	return len(undosOf(runs, run)) > 0
-}
-
-// undosOf keeps the order of runs, which is newest first.
-func undosOf(runs []journal.Summary, run string) (undos []journal.Summary) {
-	for _, s := range runs {
-		if s.Undoes == run {
-			undos = append(undos, s)
-		}
+// undosOf returns the undos of a run, newest first.
+func (rn *Runner) undosOf(run string) ([]journal.Summary, error) {
+	undos, err := rn.Journals.Runs(journal.UndosOf(run))
+	if err != nil {
+		return nil, fmt.Errorf("run %s may have been undone already, and %w", run, err)
 	}
-	return undos
+	return undos, nil
 }
 
 // nothingToUndo reports whether the undos of a run that moved so many messages leave no work for
@@ -239,10 +255,9 @@ func nothingToUndo(moved int, undos []journal.Summary) bool {
 
 // refuseSecondUndo stops an undo if, since it was planned, another has put back some of its messages.
 func (rn *Runner) refuseSecondUndo(req plan.Request) error {
-	runs, _ := rn.Journals.List()
-	undos := undosOf(runs, req.Undoes)
-	if len(undos) == 0 {
-		return nil
+	undos, err := rn.undosOf(req.Undoes)
+	if err != nil || len(undos) == 0 {
+		return err
 	}
 	left, err := rn.notPutBack(req.Undoes, undos)
 	if err != nil {

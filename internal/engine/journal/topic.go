@@ -1,0 +1,95 @@
+package journal
+
+import "hash/fnv"
+
+// Topic is what a question to the history is about. A run's topics follow from its header, which never
+// changes. The index stores them, so a change to topicsOf needs a new indexName.
+type Topic struct {
+	key topicKey
+	// on, if set, leaves out the runs on other brokers.
+	on *Broker
+	// since, if set, is a run. A journal that cannot be read is no obstacle if it was last written before that began.
+	since string
+	// guardsRepeat marks a question that keeps something from being done twice. Any journal of which not even the
+	// topics are known may be the record of that, so it is an obstacle too. Other questions pass over such a journal.
+	guardsRepeat bool
+}
+
+// topicKey is a hash, so that the index has no names in it.
+type topicKey uint64
+
+func topic(words ...string) Topic {
+	hash := fnv.New64a()
+	for _, word := range words {
+		_, _ = hash.Write(append([]byte(word), 0))
+	}
+	return Topic{key: topicKey(hash.Sum64())}
+}
+
+// On narrows a topic to the runs in one vhost of one broker.
+func (t Topic) On(b Broker) Topic {
+	t.on = &b
+	return t
+}
+
+// Since says that the asker needs no run that had ended before this one began. It may get some all the same.
+func (t Topic) Since(run string) Topic {
+	t.since = run
+	return t
+}
+
+func (t Topic) guardingRepeat() Topic {
+	t.guardsRepeat = true
+	return t
+}
+
+// Everything is the topic of every run and every part.
+func Everything() Topic { return Topic{} }
+
+// From is the topic of the runs and parts that read a source, or made another change to it.
+func From(b Broker, source string) Topic { return topic("from", b.Vhost, source).On(b) }
+
+// CopiesOf is the topic of the runs that copied from a stream, a file or a run's originals.
+func CopiesOf(source string) Topic { return topic("copies", source).guardingRepeat() }
+
+// CopiesOfContent is the topic of the runs that copied from a file with this digest, under any name.
+func CopiesOfContent(digest string) Topic { return topic("digest", digest).guardingRepeat() }
+
+// ReplaysOfCopies is the topic of the replays whose source was a file or a run's originals.
+func ReplaysOfCopies(b Broker) Topic { return topic("replays of copies", b.Vhost).On(b) }
+
+// UndosOf is the topic of the undos of a run or of a part.
+func UndosOf(run string) Topic { return topic("undoes", run).guardingRepeat().Since(run) }
+
+// UndosOfParts is the topic of the undos of any part of a run.
+func UndosOfParts(run string) Topic { return topic("undoes a part", run).guardingRepeat().Since(run) }
+
+// ResendsOf is the topic of the runs, other than undos, that sent the originals of a run or of its parts.
+func ResendsOf(run string) Topic { return topic("reads", WholeOf(run)).guardingRepeat().Since(run) }
+
+// AppliesOf is the topic of the runs that applied a saved plan.
+func AppliesOf(plan string) Topic { return topic("plan", plan).guardingRepeat() }
+
+// OfAction is the topic of the runs and parts with an action.
+func OfAction(action string) Topic { return topic("action", action) }
+
+// OfWatchers is the topic of the runs that a watcher's rule made.
+func OfWatchers() Topic { return topic("rule") }
+
+func topicsOf(h Header) []topicKey {
+	keys := []topicKey{From(h.Broker, h.Source).key, OfAction(h.Action).key}
+	add := func(applies bool, t Topic) {
+		if applies {
+			keys = append(keys, t.key)
+		}
+	}
+	add(h.Copies, CopiesOf(h.Source))
+	add(h.Digest != "", CopiesOfContent(h.Digest))
+	add(h.Action == "replay" && (h.Digest != "" || h.Reads != ""), ReplaysOfCopies(h.Broker))
+	add(h.Undoes != "", UndosOf(h.Undoes))
+	add(h.Undoes != WholeOf(h.Undoes), UndosOfParts(WholeOf(h.Undoes)))
+	add(h.Reads != "" && h.Undoes == "", ResendsOf(h.Reads))
+	add(h.Plan != "", AppliesOf(h.Plan))
+	add(h.Rule != "", OfWatchers())
+	return keys
+}
