@@ -114,7 +114,7 @@ linters:
           deny:
             - {pkg: github.com/charmbracelet, desc: belongs in ui and views}
         amqp:
-          files: ["!**/broker/**", "!**/internal/testing/brokertest/**", "!$test"]
+          files: ["!**/broker/**", "!**/internal/testing/**", "!$test"]
           deny:
             - {pkg: github.com/rabbitmq/amqp091-go, desc: belongs in broker}
         stream-client:

@@ -1,21 +1,33 @@
 package brokertest
 
 import (
+	"context"
 	"fmt"
 	"maps"
+	"net"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
+
+// Connect opens a connection that the caller closes.
+func (v *Vhost) Connect() *amqp.Connection {
+	v.tb.Helper()
+	config := amqp.Config{Locale: "en_US"}
+	if v.Dial != nil {
+		config.Dial = func(network, address string) (net.Conn, error) { return v.Dial(context.Background(), network, address) }
+	}
+	conn, err := amqp.DialConfig(v.URL(), config)
+	v.must(err)
+	return conn
+}
 
 // Channel opens a channel, and connects again if the broker was restarted. Call it from the
 // test's own goroutine.
 func (v *Vhost) Channel() *amqp.Channel {
 	v.tb.Helper()
 	if v.conn == nil || v.conn.IsClosed() {
-		conn, err := amqp.Dial(v.URL())
-		v.must(err)
-		v.conn = conn
+		v.conn = v.Connect()
 	}
 	ch, err := v.conn.Channel()
 	v.must(err)

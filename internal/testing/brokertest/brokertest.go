@@ -5,10 +5,12 @@ package brokertest
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -26,6 +28,8 @@ import (
 type Node struct {
 	Version string
 	Port    int
+	// Dial is nil for a real node.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // AtLeast reports whether the node's version is this one or later.
@@ -134,7 +138,11 @@ func (n Node) request(method, path, body string) ([]byte, error) {
 	}
 	req.SetBasicAuth("guest", "guest")
 	req.Header.Set("Content-Type", "application/json")
-	resp, err := (&http.Client{Timeout: time.Minute}).Do(req)
+	client := &http.Client{Timeout: time.Minute}
+	if n.Dial != nil {
+		client.Transport = &http.Transport{DialContext: n.Dial, DisableKeepAlives: true}
+	}
+	resp, err := client.Do(req)
 	if err != nil {
 		return nil, err
 	}

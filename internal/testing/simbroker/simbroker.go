@@ -1,0 +1,169 @@
+// Package simbroker is a RabbitMQ node in memory. It speaks AMQP 0-9-1 and the management API through the
+// Dial that the program is given, so all of the program runs against it unchanged, down to the AMQP library.
+//
+// It starts no goroutine. A request is answered within the Write that sends it, and whatever takes time is a
+// timer, so under testing/synctest minutes pass in no time. It shares no code with the program.
+//
+// It has one user, who may do anything, and no streams, transient queues or other nodes. What it does have is
+// held to real nodes by the tests in contract_test.go.
+package simbroker
+
+import (
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+// Versions are those of RabbitMQ that the contract tests compare the broker with.
+var Versions = []string{"4.2.5", "3.13.7"}
+
+// Port takes AMQP, and the port after it has the management API. Any host name leads to the broker.
+const Port = 5672
+
+const nodeName = "rabbit@simulated"
+
+// Broker is safe for concurrent use.
+type Broker struct {
+	version string
+	api     http.Handler
+
+	// mu guards the broker and all that belongs to it. Lock it with enter.
+	mu sync.Mutex
+	// random decides what a real node leaves to chance.
+	random      *rand.Rand
+	vhosts      map[string]*vhost
+	links       []*link
+	connections []*connection
+	lastPort    int
+	alarm       string
+	down        bool
+	nextReport  time.Time
+	removals    []Removal
+}
+
+// New returns a broker of one of the Versions, with the vhost "/".
+func New(version string, seed uint64) *Broker {
+	if !slices.Contains(Versions, version) {
+		panic("simbroker: nothing is known of RabbitMQ " + version)
+	}
+	b := &Broker{version: version, random: rand.New(rand.NewPCG(seed, 0)), vhosts: map[string]*vhost{}, lastPort: 40000}
+	b.nextReport = time.Now().Add(time.Duration(b.random.Int64N(int64(reportEvery))))
+	b.api = b.routes()
+	b.addVhost("/")
+	return b
+}
+
+func (b *Broker) isOld() bool { return strings.HasPrefix(b.version, "3.") }
+
+// enter locks the broker, and returns the function that unlocks it.
+func (b *Broker) enter() (leave func()) {
+	b.mu.Lock()
+	b.report()
+	return b.mu.Unlock
+}
+
+// after calls do later, with the broker locked.
+func (b *Broker) after(d time.Duration, do func()) *time.Timer {
+	return time.AfterFunc(d, func() {
+		defer b.enter()()
+		do()
+	})
+}
+
+// Reason says why a message left a queue. The first four are the broker's reasons for dead-lettering.
+type Reason string
+
+// The reasons.
+const (
+	Rejected     Reason = "rejected"
+	Expired      Reason = "expired"
+	PushedOut    Reason = "maxlen"
+	Spent        Reason = "delivery_limit"
+	Acknowledged Reason = "acknowledged"
+	Purged       Reason = "purged"
+	QueueDeleted Reason = "deleted"
+	// Forgotten is a transient message in a classic queue, at a restart.
+	Forgotten Reason = "forgotten"
+)
+
+// Removal is one message's leaving a queue.
+type Removal struct {
+	Queue   string
+	Message *amqp.Publishing
+	Reason  Reason
+	// By is the client that acknowledged or rejected it.
+	By *Client
+	// DeadLettered means that another queue has taken it.
+	DeadLettered bool
+}
+
+// Removals returns all that have left a queue so far, in order.
+func (b *Broker) Removals() []Removal {
+	defer b.enter()()
+	return slices.Clip(b.removals)
+}
+
+// Publish is a publisher that no alarm blocks. It returns how many of the messages were taken by a queue.
+func (b *Broker) Publish(vhost, exchange, key string, messages ...amqp.Publishing) (taken int) {
+	defer b.enter()()
+	for _, m := range messages {
+		if routed, refused := b.vhosts[vhost].publish(newMessage(exchange, key, m)); routed && !refused {
+			taken++
+		}
+	}
+	return taken
+}
+
+// Contents returns the messages of each queue that are ready, in their order, and then those that are held. Unlike a
+// client's look, it changes nothing.
+func (b *Broker) Contents(vhost string) map[string][]*amqp.Publishing {
+	defer b.enter()()
+	all := map[string][]*amqp.Publishing{}
+	for name, q := range b.vhosts[vhost].queues {
+		all[name] = nil
+		for _, e := range slices.Concat(q.returned, q.ready, q.held()) {
+			all[name] = append(all[name], &e.Publishing)
+		}
+	}
+	return all
+}
+
+// Purge removes a queue's ready messages.
+func (b *Broker) Purge(vhost, queue string) {
+	defer b.enter()()
+	if q := b.vhosts[vhost].queues[queue]; q != nil {
+		q.purge(Purged)
+	}
+}
+
+// SetAlarm raises the alarm for a resource, "memory" or "disk", or clears it with "". While there is one, the broker
+// stops reading from each connection that publishes.
+func (b *Broker) SetAlarm(resource string) {
+	defer b.enter()()
+	b.alarm = resource
+	if resource == "" {
+		for _, c := range b.connections {
+			c.unblock()
+		}
+	}
+}
+
+// Restart ends every connection, and refuses new ones for a while.
+func (b *Broker) Restart(downFor time.Duration) {
+	defer b.enter()()
+	b.down = true
+	for _, l := range slices.Clone(b.links) {
+		l.cut()
+	}
+	for _, v := range b.vhosts {
+		for _, q := range inOrder(v.queues) {
+			q.forgetTransient()
+		}
+	}
+	b.after(downFor, func() { b.down = false })
+}
