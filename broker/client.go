@@ -12,12 +12,13 @@ import (
 	"errors"
 	"net"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 	"unicode"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
 // Dial opens a connection to a host:port. It is all that the program needs of a network, so a test
@@ -29,7 +30,6 @@ var DialTCP Dial = (&net.Dialer{Timeout: dialTimeout}).DialContext
 
 // Config says where the broker is and what may be done to it.
 type Config struct {
-	// Dial may be nil, for DialTCP.
 	Dial Dial
 	// Addresses are the host:port of each node, tried in turn.
 	Addresses []string
@@ -59,7 +59,7 @@ type Client struct {
 	// admitted means that the broker has accepted a connection to the vhost.
 	admitted atomic.Bool
 
-	mu      sync.Mutex
+	mu      wait.Mutex
 	control *connection
 }
 
@@ -67,9 +67,6 @@ type Client struct {
 func New(cfg Config) *Client {
 	if cfg.Timeout == 0 {
 		cfg.Timeout = time.Minute
-	}
-	if cfg.Dial == nil {
-		cfg.Dial = DialTCP
 	}
 	cfg.Waits = cmp.Or(cfg.Waits, new(Waits))
 	return &Client{cfg: cfg}

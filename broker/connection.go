@@ -39,7 +39,7 @@ type connection struct {
 	// closeReason waits until the connection has ended, and is nil if it was closed on purpose.
 	closeReason func() *amqp.Error
 
-	mu   sync.Mutex
+	mu   wait.Mutex
 	side *amqp.Channel
 }
 
@@ -68,9 +68,6 @@ func (c *Client) dial(ctx context.Context, role string) (*connection, error) {
 }
 
 func (c *Client) dialAny(ctx context.Context, role string) (*connection, error) {
-	if len(c.cfg.Addresses) == 0 {
-		return nil, errors.New("the broker has no address: set Config.Addresses")
-	}
 	login, err := c.login(ctx)
 	if err != nil {
 		return nil, err
@@ -99,9 +96,6 @@ func (c *Client) dialAny(ctx context.Context, role string) (*connection, error) 
 func (c *Client) login(ctx context.Context) (amqp.Authentication, error) {
 	if c.cfg.External {
 		return &amqp.ExternalAuth{}, nil
-	}
-	if c.cfg.Password == nil {
-		return nil, errors.New("the broker has no login: set Config.Password, or Config.External")
 	}
 	password, err := c.cfg.Password(ctx)
 	return &amqp.PlainAuth{Username: c.cfg.User, Password: password}, err

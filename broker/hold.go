@@ -12,6 +12,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/remedy"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -33,7 +34,7 @@ type HoldOptions struct {
 	// rest from everyone until that node returns. Where only a single consumer is active, attending costs
 	// a wait and is given up.
 	Attend bool
-	// MaxMessages and MaxBytes cap what is held at once. If either is zero, nothing is taken.
+	// MaxMessages and MaxBytes cap what is held at once.
 	MaxMessages int
 	MaxBytes    int64
 	// MaxChannels, if above zero, is the most channels that may hold messages at once. Pages grow to
@@ -94,7 +95,7 @@ type Hold struct {
 	// halted is why the observer wants no further page.
 	halted error
 
-	settling sync.Mutex
+	settling wait.Mutex
 	closing  sync.WaitGroup
 
 	mu    sync.Mutex
@@ -147,10 +148,6 @@ func (h *Hold) Held() int {
 	defer h.mu.Unlock()
 	return h.held
 }
-
-// Fetching reports whether a page has been asked for that Next has not begun to hand out. Held may
-// not count it yet. Only the taking goroutine may call it.
-func (h *Hold) Fetching() bool { return h.ahead != nil }
 
 // AwaitPage waits for the page that is on its way, if any, so that Held counts all that was taken.
 // Only the taking goroutine may call it.
@@ -290,8 +287,6 @@ func (h *Hold) fetchAhead() error {
 		return io.EOF
 	case h.halted != nil:
 		return h.halted
-	case h.opts.MaxMessages <= 0 || h.opts.MaxBytes <= 0:
-		return fmt.Errorf("%w, which allows nothing: set both MaxMessages and MaxBytes in HoldOptions", ErrFull)
 	case h.held >= h.opts.MaxMessages || h.heldBytes >= h.opts.MaxBytes || len(h.pages) >= h.channels():
 		return ErrFull
 	}

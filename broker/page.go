@@ -3,11 +3,12 @@ package broker
 import (
 	"errors"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
 const (
@@ -52,7 +53,7 @@ type page struct {
 	// settled is how many messages at the page's start are all settled.
 	settled int
 	// quiet is done once the page has no consumer, or is closing. cancelled is set on the way there.
-	quiet     sync.Once
+	quiet     wait.Once
 	cancelled atomic.Bool
 	// ended is closed once the channel is, and the hold knows the reason.
 	ended chan struct{}

@@ -17,7 +17,7 @@ import (
 
 func connect(t *testing.T, v *brokertest.Vhost, readOnly bool) *broker.Client {
 	c := broker.New(broker.Config{
-		Addresses: []string{"127.0.0.1:1", fmt.Sprint("127.0.0.1:", v.Port)}, Vhost: v.Name, User: "guest", ReadOnly: readOnly,
+		Dial: broker.DialTCP, Addresses: []string{"127.0.0.1:1", fmt.Sprint("127.0.0.1:", v.Port)}, Vhost: v.Name, User: "guest", ReadOnly: readOnly,
 		Password: func(context.Context) (string, error) { return "guest", nil },
 	})
 	t.Cleanup(c.Close)

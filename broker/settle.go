@@ -15,9 +15,6 @@ func (h *Hold) Settle(tags []Tag) error {
 	if len(tags) == 0 {
 		return nil
 	}
-	if slices.Contains(tags, Tag{}) {
-		return errors.New("nothing was settled, as one of the tags is zero, and is of no held message")
-	}
 	h.settling.Lock()
 	defer h.settling.Unlock()
 	if err := h.Err(); err != nil {

@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
 // When a node dies, a quorum queue up to RabbitMQ 4.2 takes back only the messages whose consumer was
@@ -40,7 +41,7 @@ type tail struct {
 	stalled bool
 	// arrived is signalled when waiting has grown, and silent is closed once the consumer has ended.
 	arrived, silent chan struct{}
-	unshield        sync.Once
+	unshield        wait.Once
 
 	// The rest is guarded by the hold's mu. waiting is what Next has not collected.
 	waiting []Delivery

@@ -101,7 +101,7 @@ func failAt(t *testing.T, v *brokertest.Vhost, step string) {
 	v.Publish("", "from", messages...)
 
 	ctx, client := t.Context(), broker.New(broker.Config{
-		Addresses: []string{fmt.Sprint("127.0.0.1:", v.Port)}, Vhost: v.Name, User: "guest",
+		Dial: broker.DialTCP, Addresses: []string{fmt.Sprint("127.0.0.1:", v.Port)}, Vhost: v.Name, User: "guest",
 		Password: func(context.Context) (string, error) { return "guest", nil },
 	})
 	defer client.Close()

@@ -3,20 +3,6 @@
 //
 // It reads over the stream protocol. Where that port cannot be reached it reads over AMQP 0-9-1,
 // and says in a notice what that can miss.
-//
-// # Used alone
-//
-// The acemq-tui command has guards above this package, and a program that imports it has none of them:
-//
-//   - A stored offset is replaced without a plan or a question, and the old one is recorded nowhere.
-//     Read it with Offsets first, if you may want it back.
-//   - SetOffset checks the range, and that the consumer is not running. StoreOffset checks neither.
-//   - Publish sends at once, and keeps no record. After ErrUnconfirmed, sending again can make a duplicate.
-//   - Messages are handed out as they are, with nothing masked or made safe for a terminal.
-//   - Config.Broker.ReadOnly is the only guard against a change.
-//
-// A zero Config or Client connects to nothing, and returns an error. The zero Range is the whole stream,
-// and the zero Extent is no message. A Reader comes only from a Client.
 package streams
 
 import (
@@ -85,9 +71,7 @@ func (c *Client) Close() {
 		conn.Close()
 	}
 	c.idle, c.closed = nil, true
-	if c.amqp != nil {
-		c.amqp.Close()
-	}
+	c.amqp.Close()
 }
 
 // Ping logs in on the stream port.

@@ -36,9 +36,6 @@ func (c *Client) password(ctx context.Context) (string, error) {
 	if c.cfg.Broker.External {
 		return "", nil
 	}
-	if c.cfg.Broker.Password == nil {
-		return "", errors.New("the broker has no login: set Config.Broker.Password, or Config.Broker.External")
-	}
 	return c.cfg.Broker.Password(ctx)
 }
 
@@ -87,7 +84,7 @@ func (c *Client) dial(ctx context.Context, address string) (*link, error) {
 	}
 	b := c.cfg.Broker
 	conn, err := wire.Dial(ctx, wire.Login{
-		Address: address, Vhost: b.Vhost, User: b.User, Password: password, Name: b.Name + ": read streams",
+		Dial: b.Dial, Address: address, Vhost: b.Vhost, User: b.User, Password: password, Name: b.Name + ": read streams",
 		TLS: c.tlsFor(address), External: b.External, Timeout: b.Timeout,
 	})
 	switch op, isNet := errors.AsType[*net.OpError](err); {

@@ -153,9 +153,6 @@ func (c *Client) SetPolicy(ctx context.Context, name string, policy json.RawMess
 
 // onAnyNode tries each node until one answers. If none does, the error is that of the configured URL.
 func (c *Client) onAnyNode(request func(node *Client) error) (failure error) {
-	if len(c.nodes) == 0 || c.config.Password == nil {
-		return errors.New("the management API has no login: make the client with New, and set Config.Password")
-	}
 	first := int(c.node.Load())
 	for i := range c.nodes {
 		node := (first + i) % len(c.nodes)

@@ -8,9 +8,9 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/acemq/acemq-tui/internal/remedy"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
 // ErrSlashDecoded means that a proxy in front of the API turns %2F in a path into a slash. The API then answers for
@@ -19,7 +19,7 @@ var ErrSlashDecoded = errors.New("a proxy decodes %2F in its paths")
 
 // slashCheck is what has been found out about one address.
 type slashCheck struct {
-	mu             sync.Mutex
+	mu             wait.Mutex
 	known, decodes bool
 }
 

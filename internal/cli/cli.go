@@ -15,6 +15,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/config"
+	"github.com/acemq/acemq-tui/internal/system/disk"
 )
 
 // Launcher shows the UI: at the overview, or in source if that is not nil.
@@ -27,6 +28,7 @@ type Process struct {
 	Stdout, Stderr io.Writer
 	Env            config.Env
 	Dial           broker.Dial
+	Disk           disk.Disk
 	Launch         Launcher
 }
 
@@ -47,7 +49,7 @@ type shell struct {
 // Main runs a command line and returns its exit code.
 func Main(ctx context.Context, args []string, p Process) int {
 	sh := &shell{console: newConsole(p)}
-	sh.options.Env, sh.options.Dial = p.Env, p.Dial
+	sh.options.Env, sh.options.Dial, sh.options.Disk = p.Env, p.Dial, p.Disk
 	sh.options.Waits = new(broker.Waits)
 	context.AfterFunc(ctx, func() { sh.options.Waits.Hurry() })
 	root := newRoot(sh)

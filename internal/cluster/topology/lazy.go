@@ -5,11 +5,12 @@ import (
 	"sync"
 
 	"github.com/acemq/acemq-tui/broker/management"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
 // lazy keeps a value, or the news that there is none. Any other failure is tried again.
 type lazy[T any] struct {
-	mu    sync.Mutex
+	mu    wait.Mutex
 	known bool
 	value T
 	err   error

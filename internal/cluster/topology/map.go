@@ -34,7 +34,7 @@ type Map struct {
 	surveyed map[string]*exchangeRules
 
 	// current are the policies as UnderCurrentPolicies last read them.
-	currentMu     sync.Mutex
+	currentMu     wait.Mutex
 	current       *policies
 	policiesStale bool
 }

@@ -8,7 +8,6 @@ import (
 	"net"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -19,6 +18,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/streams"
 )
 
@@ -35,7 +35,7 @@ type Client struct {
 	// Management is nil if the settings rule it out.
 	Management *management.Client
 
-	mu  sync.Mutex
+	mu  wait.Mutex
 	api apiCheck
 }
 

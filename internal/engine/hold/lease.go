@@ -15,6 +15,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/spool"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -107,7 +108,7 @@ type Lease struct {
 	ended   chan struct{}
 	watched sync.WaitGroup
 
-	use sync.Mutex
+	use wait.Mutex
 	// handed counts the messages that Next has returned. It belongs to whoever has use locked.
 	handed int
 	// returned is how many messages the release gave back. restless means that messages were still

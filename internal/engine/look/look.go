@@ -11,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/engine/spool"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/message"
@@ -47,7 +48,7 @@ type Look struct {
 	closed bool
 	// joint is set for a look at many queues.
 	joint    *joint
-	adopting sync.Mutex
+	adopting wait.Mutex
 
 	mu sync.Mutex
 	// rows are the first messages of the source, without a gap.

@@ -68,6 +68,7 @@ func (c Code) Error() string {
 
 // Login says where and how to connect.
 type Login struct {
+	Dial                                 func(ctx context.Context, network, address string) (net.Conn, error)
 	Address, Vhost, User, Password, Name string
 	// TLS is nil for a plain connection, and otherwise names its server.
 	TLS      *tls.Config
@@ -93,7 +94,9 @@ type Conn struct {
 
 // Dial connects and logs in.
 func Dial(ctx context.Context, l Login) (*Conn, error) {
-	raw, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", l.Address)
+	dialing, cancel := context.WithTimeout(ctx, dialTimeout)
+	raw, err := l.Dial(dialing, "tcp", l.Address)
+	cancel()
 	if err != nil {
 		return nil, err
 	}
