@@ -8,6 +8,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
 
 // killEach kills a run three times over, in a queue of 5,000.
@@ -40,12 +41,12 @@ func TestFaultKill(t *testing.T) {
 func killedSelection(flags ...string) killing {
 	return func(s *shop, count, kills int) int {
 		all, thirds := s.stock(count, someTwins, nil)
-		entries := thirds.total()
+		entries := thirds.Total()
 		if len(flags) > 0 {
 			entries = count
 		}
 		result, landed := s.killAndResume(kills, entries, append([]string{"replay", dlq, "--where", "body.third == 0", "--yes"}, flags...)...)
-		s.reckon(landed, result.movedAll(s.tb, thirds)).finds(billing, thirds).finds(dlq, all.without(thirds))
+		s.reckon(landed, result.movedAll(s.tb, thirds)).finds(billing, thirds).finds(dlq, all.Without(thirds))
 		return landed
 	}
 }
@@ -54,12 +55,12 @@ func killedSelection(flags ...string) killing {
 func killedApply(s *shop, count, kills int) int {
 	all, thirds := s.stock(count, someTwins, nil)
 	s.run(0, "replay", dlq, "--where", "body.third != 0", "--save-plan", "plan.json")
-	planned := all.without(thirds)
+	planned := all.Without(thirds)
 	for _, m := range orders(count, 300) {
 		thirds[m.MessageId]++
 	}
 	s.fail(billing, orders(count, 300)...)
-	result, landed := s.killAndResume(kills, planned.total(), "apply", "plan.json", "--yes")
+	result, landed := s.killAndResume(kills, planned.Total(), "apply", "plan.json", "--yes")
 	s.reckon(landed, result.movedAll(s.tb, planned)).finds(billing, planned).finds(dlq, thirds)
 	return landed
 }
@@ -73,14 +74,14 @@ func killedAmidRejections(s *shop, count, kills int) int {
 }
 
 // allCameBack checks a replay to a consumer that rejects everything: each went once, and is back.
-func (s *shop) allCameBack(r *reckoning, all ledger, seen func() []string) {
+func (s *shop) allCameBack(r reckoning, all ledger.Ledger, seen func() []string) {
 	s.tb.Helper()
 	brokertest.Eventually(s.tb, "all that was sent has failed again", func() bool {
 		sent := len(seen())
-		return sent >= all.total() && s.Depth(billing) == 0 && s.Depth(dlq) >= sent
+		return sent >= all.Total() && s.Depth(billing) == 0 && s.Depth(dlq) >= sent
 	})
 	back := s.Drain(dlq)
-	r.has(dlq, ledgerOf(idsOf(back)), all)
+	r.has(dlq, ledger.Of(idsOf(back)), all)
 	for _, d := range back {
 		if replays := d.Headers["acemq-replay-count"]; replays != int32(1) {
 			s.tb.Fatalf("%s has been replayed %v times", d.MessageId, replays)

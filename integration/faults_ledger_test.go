@@ -14,28 +14,8 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
-
-// faultWindow is the most messages that one fault may leave in doubt.
-const faultWindow = 1000
-
-// ledger counts messages by message_id.
-type ledger map[string]int
-
-func ledgerOf(ids []string) ledger {
-	l := ledger{}
-	for _, id := range ids {
-		l[id]++
-	}
-	return l
-}
-
-func (l ledger) total() (n int) {
-	for _, count := range l {
-		n += count
-	}
-	return n
-}
 
 // A twinning gives the number of the order at each place in a queue. A repeat is an identical twin.
 type twinning func(place int) int
@@ -56,7 +36,7 @@ func someTwins(place int) int {
 
 // stock fills the dead-letter queue with orders that billing rejected long ago. The death is
 // written out, since the broker's own would tell twins apart by the second in which each died.
-func (s *shop) stock(count int, twins twinning, headers amqp.Table) (everything, thirds ledger) {
+func (s *shop) stock(count int, twins twinning, headers amqp.Table) (everything, thirds ledger.Ledger) {
 	s.tb.Helper()
 	if headers == nil {
 		headers = amqp.Table{}
@@ -65,7 +45,7 @@ func (s *shop) stock(count int, twins twinning, headers amqp.Table) (everything,
 		"count": int64(1), "reason": "rejected", "queue": billing, "time": time.Unix(1.7e9, 0),
 		"exchange": "events", "routing-keys": []any{keys[billing]},
 	}}
-	everything, thirds = ledger{}, ledger{}
+	everything, thirds = ledger.Ledger{}, ledger.Ledger{}
 	all := make([]amqp.Publishing, count)
 	for place := range all {
 		n := twins(place)
@@ -80,68 +60,41 @@ func (s *shop) stock(count int, twins twinning, headers amqp.Table) (everything,
 	return everything, thirds
 }
 
-// without returns the messages of l that are not in part.
-func (l ledger) without(part ledger) ledger {
-	rest := ledger{}
-	for id, n := range l {
-		if n > part[id] {
-			rest[id] = n - part[id]
-		}
-	}
-	return rest
-}
-
-// reckoning holds what runs said against what the queues have.
+// reckoning checks a shop's queues against what its runs said.
 type reckoning struct {
-	shop   *shop
-	faults int
-	// doubts has an entry for each duplicate that is allowed.
-	doubts             ledger
-	listed, duplicates int
-	counted            int
+	*ledger.Reckoning
+	shop *shop
 }
 
 // reckon fails the test if the runs have more in doubt than so many faults allow.
-func (s *shop) reckon(faults int, results ...runResult) *reckoning {
+func (s *shop) reckon(faults int, results ...runResult) reckoning {
 	s.tb.Helper()
-	r := &reckoning{shop: s, faults: faults, doubts: ledger{}}
+	doubts := ledger.Ledger{}
 	for _, result := range results {
 		for _, ref := range result.InDoubt {
-			r.doubts[ref.MessageID]++
+			doubts.Add(ref.MessageID)
 		}
 	}
-	if r.listed = r.doubts.total(); r.listed > faults*faultWindow {
-		s.tb.Errorf("%d in doubt after %d faults", r.listed, faults)
+	r, err := ledger.Reckon(faults, doubts)
+	if err != nil {
+		s.tb.Error(err)
 	}
-	s.tb.Cleanup(func() {
-		s.tb.Logf("reckoned: faults %d, messages %d, in doubt %d, duplicates %d", r.faults, r.counted, r.listed, r.duplicates)
-	})
-	return r
+	s.tb.Cleanup(func() { s.tb.Log(r) })
+	return reckoning{r, s}
 }
 
 // finds empties a queue, and fails the test if a wanted message is missing or an extra one was not listed.
-func (r *reckoning) finds(queue string, want ledger) *reckoning {
+func (r reckoning) finds(queue string, want ledger.Ledger) reckoning {
 	r.shop.tb.Helper()
-	return r.has(queue, ledgerOf(idsOf(r.shop.drainAtLeast(queue, want.total()))), want)
+	return r.has(queue, ledger.Of(idsOf(r.shop.drainAtLeast(queue, want.Total()))), want)
 }
 
-func (r *reckoning) has(where string, got, want ledger) *reckoning {
-	tb := r.shop.tb
-	tb.Helper()
-	if lost := want.without(got); len(lost) > 0 {
-		tb.Errorf("%s lacks %d messages: %.300s", where, lost.total(), lost)
+func (r reckoning) has(where string, got, want ledger.Ledger) reckoning {
+	r.shop.tb.Helper()
+	if err := r.Check(where, got, want); err != nil {
+		r.shop.tb.Error(err)
 	}
-	extra := got.without(want)
-	if unlisted := extra.without(r.doubts); len(unlisted) > 0 {
-		tb.Errorf("%s has %d extra messages that were not listed as in doubt: %.300s", where, unlisted.total(), unlisted)
-	}
-	r.doubts, r.duplicates, r.counted = r.doubts.without(extra), r.duplicates+extra.total(), r.counted+want.total()
 	return r
-}
-
-func (l ledger) String() string {
-	text, _ := json.Marshal(l) // A map of numbers always can be.
-	return string(text)
 }
 
 // drainAtLeast gives a queue a while to take back what a closed connection held.
@@ -153,9 +106,9 @@ func (s *shop) drainAtLeast(queue string, count int) []amqp.Delivery {
 }
 
 // movedAll fails the test unless the run says that it moved these messages, once each.
-func (r runResult) movedAll(tb testing.TB, want ledger) runResult {
+func (r runResult) movedAll(tb testing.TB, want ledger.Ledger) runResult {
 	tb.Helper()
-	if n := want.total(); r.Moved != n || r.Matched != n || r.Stayed != 0 || r.Gone != 0 {
+	if n := want.Total(); r.Moved != n || r.Matched != n || r.Stayed != 0 || r.Gone != 0 {
 		tb.Errorf("matched %d, moved %d, stayed %d, gone %d; want all of %d moved", r.Matched, r.Moved, r.Stayed, r.Gone, n)
 	}
 	return r

@@ -8,6 +8,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
 
 func TestFaultALookAtSpentMessagesOnAFullDisk(t *testing.T) {
@@ -16,7 +17,7 @@ func TestFaultALookAtSpentMessagesOnAFullDisk(t *testing.T) {
 		s.onFullDisk("groups", dlq, "--spend-delivery").exits(3).says("cannot be saved").hides("19 of 20 looks left")
 		s.AwaitDepth(dlq, 1000)
 		s.run(0, "groups", dlq, "--spend-delivery").says("1,000 of 1,000").hides("missing", "import")
-		s.reckon(0).finds(dlq, ledgerOf(ids(1000)))
+		s.reckon(0).finds(dlq, ledger.Of(ids(1000)))
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
 
 // The run must go on by itself, through one fault after another.
@@ -101,7 +102,7 @@ func TestFaultFlappingLeavesDeliveries(t *testing.T) {
 		p.wait().exits(3).says("spends one of the queue's deliveries")
 		result, out := s.change(0, "resume", "--rate", "1000000")
 		out.says("renewed " + dlq)
-		s.reckon(3, result.movedAll(t, thirds)).finds(billing, thirds).finds(dlq, all.without(thirds))
+		s.reckon(3, result.movedAll(t, thirds)).finds(billing, thirds).finds(dlq, all.Without(thirds))
 	})
 }
 
@@ -150,6 +151,6 @@ func TestFaultManagementAPIDies(t *testing.T) {
 		api.close()
 		relay.cut(holdLine)
 		out := p.wait().exits(0).says(`without the management API, the limits of "shipping"`)
-		s.reckon(1, decode[runResult](out)).finds(billing, all).finds(shipping, ledgerOf(ids(3100)[3000:])).finds(dlq, nil)
+		s.reckon(1, decode[runResult](out)).finds(billing, all).finds(shipping, ledger.Of(ids(3100)[3000:])).finds(dlq, nil)
 	})
 }

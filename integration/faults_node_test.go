@@ -15,6 +15,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
 
 var clusterMessages = flag.Int("cluster-messages", 50_000, "how many messages are replayed while each node of a cluster is killed in turn")
@@ -49,7 +50,7 @@ func singleNodes(t *testing.T) {
 // trial is a replay of a whole queue that a fault is about to hit.
 type trial struct {
 	*shop
-	all ledger
+	all ledger.Ledger
 	run *process
 }
 
@@ -151,7 +152,7 @@ func (n *ownNode) restart(t *testing.T) {
 	n.script(t, "start")
 	for _, tr := range trials {
 		// A broker that crashes can forget any number of acknowledgements. Each of those is sent again, and listed.
-		tr.ends(tr.all.total()/faultWindow, decode[runResult](tr.run.wait().exits(0).says("reconnecting")))
+		tr.ends(tr.all.Total()/ledger.Window, decode[runResult](tr.run.wait().exits(0).says("reconnecting")))
 	}
 }
 
@@ -187,11 +188,11 @@ func mixedNodes(t *testing.T) {
 				} else {
 					blind.exits(1).says("gives its depth as 0")
 				}
-				thirds := ledgerOf(ids(1500, func(n int) bool { return n%3 == 0 }))
+				thirds := ledger.Of(ids(1500, func(n int) bool { return n%3 == 0 }))
 				result, _ := o.change(0, s.via([]*ownNode{entry}, "replay", dlq, "--where", "body.third == 0", "--to-queue", billing)...)
 				s.awaitStatistic("messages_ready", 1000)
 				rest := idsOf(s.Consume(dlq, 1000, func(d amqp.Delivery) error { return d.Ack(false) }))
-				s.reckon(0, result.movedAll(t, thirds)).finds(billing, thirds).has(dlq, ledgerOf(rest), ledgerOf(ids(1500)).without(thirds))
+				s.reckon(0, result.movedAll(t, thirds)).finds(billing, thirds).has(dlq, ledger.Of(rest), ledger.Of(ids(1500)).Without(thirds))
 			})
 		}
 	}
@@ -239,7 +240,7 @@ func killedUnderALook(t *testing.T, nodes []*ownNode) {
 	nodes[0].script(t, "kill")
 	defer nodes[0].script(t, "start")
 	s.Node = nodes[1].Node
-	brokertest.Within(t, deadNodeWait, "the messages are back", func() bool { return s.Depth(dlq) == all.total() })
+	brokertest.Within(t, deadNodeWait, "the messages are back", func() bool { return s.Depth(dlq) == all.Total() })
 	fmt.Fprintln(keyboard, "y")
 	if code := wait(); code != 0 {
 		t.Fatalf("exit %d: %s", code, screen)
@@ -265,7 +266,7 @@ func killedInTurn(t *testing.T, nodes []*ownNode, kills, count int, selection ..
 		victim.script(t, "kill")
 		j.catchUp()
 		before := len(j.settled)
-		if before == moved.total() {
+		if before == moved.Total() {
 			t.Fatalf("the run ended before kill %d", turn+1)
 		}
 		if turn == kills-1 {
@@ -275,7 +276,7 @@ func killedInTurn(t *testing.T, nodes []*ownNode, kills, count int, selection ..
 		}
 		brokertest.Within(t, deadNodeWait, "the run goes on without the node", func() bool {
 			j.catchUp()
-			return len(j.settled) > before+3*faultWindow
+			return len(j.settled) > before+3*ledger.Window
 		})
 		// The run stands still while a node starts, so that it cannot end before every node has had its turn.
 		p.signal(syscall.SIGSTOP)
@@ -284,7 +285,7 @@ func killedInTurn(t *testing.T, nodes []*ownNode, kills, count int, selection ..
 		p.signal(syscall.SIGCONT)
 	}
 	result := decode[runResult](p.wait().exits(0).says("reconnecting"))
-	s.reckon(2*kills, result.movedAll(t, moved)).finds("target", moved).finds(dlq, all.without(moved))
+	s.reckon(2*kills, result.movedAll(t, moved)).finds("target", moved).finds(dlq, all.Without(moved))
 	s.awaitStatistic("messages_unacknowledged", 0)
 }
 
@@ -332,7 +333,7 @@ func sourceDies(t *testing.T, nodes []*ownNode) {
 	home, entry := nodes[0], nodes[1]
 	type trial struct {
 		*shop
-		all ledger
+		all ledger.Ledger
 		run *process
 		// interrupted means that the run would wait for a long time, and gets a Ctrl-C.
 		interrupted bool
@@ -378,16 +379,16 @@ func sourceDies(t *testing.T, nodes []*ownNode) {
 	}
 	home.script(t, "start")
 	for i, tr := range trials {
-		if results[i].Moved == tr.all.total() || len(results[i].InDoubt) == 0 {
+		if results[i].Moved == tr.all.Total() || len(results[i].InDoubt) == 0 {
 			t.Errorf("trial %d: %d moved, and %d in doubt", i, results[i].Moved, len(results[i].InDoubt))
 		}
 		brokertest.Eventually(t, "the queues are back", func() bool {
 			return tr.start("queues", "--url", tr.URL(), "--management-url", tr.ManagementURL()).wait().isUp()
 		})
 		result, _ := tr.change(0, tr.via([]*ownNode{entry}, "resume", "--rate", "100000")...)
-		got := ledgerOf(idsOf(slices.Concat(tr.Drain("target"), tr.Drain(billing))))
+		got := ledger.Of(idsOf(slices.Concat(tr.Drain("target"), tr.Drain(billing))))
 		// A node that is killed loses what its classic queues had confirmed a moment before, so the originals count too.
-		for id := range ledgerOf(tr.originals(result.Run)) {
+		for id := range ledger.Of(tr.originals(result.Run)) {
 			got[id] = max(got[id], 1)
 		}
 		tr.reckon(2, result).has("the targets", got, tr.all).finds(dlq, nil)

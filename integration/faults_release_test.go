@@ -9,6 +9,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
 
 // These tests have the released binary write its files, and this one go on with them.
@@ -35,7 +36,7 @@ func TestFaultReleasedRunsAreResumed(t *testing.T) {
 				all, thirds := s.stock(6000, someTwins, nil)
 				release.killPartWay(args...)
 				result, _ := s.change(0, "resume")
-				s.reckon(1, result).finds(billing, thirds).finds(dlq, all.without(thirds))
+				s.reckon(1, result).finds(billing, thirds).finds(dlq, all.Without(thirds))
 			})
 		})
 	}
@@ -78,8 +79,8 @@ func TestFaultReleasedDiscardsPlansAndArchivesStillWork(t *testing.T) {
 		if limited, _ := s.change(3, "apply", "small.json", "--force"); limited.Moved != 10 {
 			t.Errorf("the plan showed 10 as moving: %+v", limited)
 		}
-		rest := ledgerOf(append(idsOf(s.Drain("small")), idsOf(s.Drain(dlq))...))
-		s.reckon(1, undone).has("the two queues", rest, all.without(thirds))
+		rest := ledger.Of(append(idsOf(s.Drain("small")), idsOf(s.Drain(dlq))...))
+		s.reckon(1, undone).has("the two queues", rest, all.Without(thirds))
 	})
 }
 
@@ -97,5 +98,5 @@ func TestFaultAReleasedRunOverManyQueuesIsResumedAndUndone(t *testing.T) {
 	p.wait()
 	discarded, _ := s.change(0, "resume", "--rate", "1000000")
 	undone, _ := s.change(0, "undo", discarded.Run)
-	s.reckon(1, discarded, undone).has("the two queues", ledgerOf(idsOf(slices.Concat(s.Drain(dlq), s.Drain("other.dlq")))), ledgerOf(ids(1200)))
+	s.reckon(1, discarded, undone).has("the two queues", ledger.Of(idsOf(slices.Concat(s.Drain(dlq), s.Drain("other.dlq")))), ledger.Of(ids(1200)))
 }

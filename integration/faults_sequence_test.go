@@ -3,7 +3,6 @@
 package integration
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
 	"hash/fnv"
@@ -15,6 +14,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
 
 // The other fault tests each try one fault on one run. This one does ordinary things in a random
@@ -54,7 +55,7 @@ type sequence struct {
 	faults    int
 	// born are all the messages that have arrived, purged those that a colleague has taken away, and consumed
 	// those that a target's consumer has handled. live are no dead letters.
-	born, purged, consumed, live ledger
+	born, purged, consumed, live ledger.Ledger
 	targetType                   string
 	spared                       []spared
 	// meanwhile, if set, happens once during the next command.
@@ -64,8 +65,8 @@ type sequence struct {
 func newSequence(t *testing.T, s *shop) *sequence {
 	name := fnv.New64()
 	name.Write([]byte(t.Name()))
-	q := &sequence{shop: s, t: t, random: rand.New(rand.NewPCG(*sequenceSeed, name.Sum64())), born: ledger{}, purged: ledger{}}
-	q.consumed, q.live = ledger{}, ledger{}
+	q := &sequence{shop: s, t: t, random: rand.New(rand.NewPCG(*sequenceSeed, name.Sum64())), born: ledger.Ledger{}, purged: ledger.Ledger{}}
+	q.consumed, q.live = ledger.Ledger{}, ledger.Ledger{}
 	for i := range q.operators {
 		machine := shop{s.Vhost, newOperator(t, s.Vhost), t}
 		q.operators[i], q.relays[i] = machine.relayed()
@@ -145,7 +146,7 @@ func (q *sequence) arrive(queue string, count int) {
 // arriveAt adds orders, of which some are identical twins, and returns their message_ids.
 func (q *sequence) arriveAt(queue string, count int, at time.Time) (ids []string) {
 	q.note("%d messages arrive in %s", count, queue)
-	all := orders(q.born.total(), count)
+	all := orders(q.born.Total(), count)
 	for i := range all {
 		if i%10 == 9 {
 			all[i] = all[q.random.IntN(i)]
@@ -253,7 +254,7 @@ func (q *sequence) reckon() {
 		q.setPolicy("policies", `{"delivery-limit":100000}`)
 	}
 	var results []runResult
-	rescued, believed, onRecord := ledger{}, ledger{}, ledger{}
+	copies := ledger.Copies{Rescued: ledger.Ledger{}, Sole: ledger.Ledger{}, Sent: ledger.Ledger{}}
 	for who, o := range q.operators {
 		for _, run := range q.unfinished(who) {
 			out := o.start("resume", run, "--write-off", "--spend-delivery").wait()
@@ -265,16 +266,16 @@ func (q *sequence) reckon() {
 			results = append(results, receipt.runResult)
 			for _, id := range o.originals(run.Run) {
 				if receipt.hasOnlyCopies() {
-					onRecord[id]++
+					copies.Sole.Add(id)
 				} else {
-					believed[id]++
+					copies.Sent.Add(id)
 				}
 			}
 		}
 		folder := filepath.Join(o.home, "state", "acemq-tui", "rescued")
 		if _, err := os.Stat(folder); err == nil {
 			for _, id := range messageIDs(o.read("peek", "--file", folder)) {
-				rescued[id]++
+				copies.Rescued.Add(id)
 			}
 		}
 	}
@@ -289,18 +290,11 @@ func (q *sequence) reckon() {
 			left = append(left, q.Drain(queue.Name)...)
 		}
 	}
-	live := ledgerOf(idsOf(left))
-	for _, taken := range []ledger{q.purged, q.consumed} {
+	live := ledger.Of(idsOf(left))
+	for _, taken := range []ledger.Ledger{q.purged, q.consumed} {
 		for id, n := range taken {
 			live[id] += n
 		}
 	}
-	// A copy on disk makes up for a message that the queue dropped. A run's original may be the only copy
-	// only after a discard, or where the target has expired it or has vanished.
-	want := ledger{}
-	for id, born := range q.born {
-		short := max(born-live[id], 0)
-		want[id] = born - min(short, rescued[id]+onRecord[id]+min(believed[id], cmp.Or(live[id], rescued[id])))
-	}
-	q.shop.reckon(q.faults, results...).has("the queues", live, want)
+	q.shop.reckon(q.faults, results...).has("the queues", live, copies.Owed(q.born, live))
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
 
 // A deleted queue takes its contents with it. What it never had must still be in the source.
@@ -29,14 +30,14 @@ func TestFaultTargetDeleted(t *testing.T) {
 		}
 		stopped := p.result(3)
 		if queueType == "quorum" {
-			deleted += faultWindow // It counts its messages first, and takes more until it is deleted.
+			deleted += ledger.Window // It counts its messages first, and takes more until it is deleted.
 		}
 		if stopped.Moved > deleted {
 			t.Errorf("%d were removed from the source, and the target had only %d", stopped.Moved, deleted)
 		}
 		s.Queue("target", queueType, nil)
 		result, _ := s.change(0, "resume")
-		s.reckon(1, result.movedAll(t, ledgerOf(ids(count)))).finds("target", ledgerOf(ids(count)[stopped.Moved:])).finds(dlq, nil)
+		s.reckon(1, result.movedAll(t, ledger.Of(ids(count)))).finds("target", ledger.Of(ids(count)[stopped.Moved:])).finds(dlq, nil)
 	})
 }
 
@@ -59,7 +60,7 @@ func TestFaultConfirmsFromADeletedTarget(t *testing.T) {
 		if stopped.Moved != len(j.settled) {
 			t.Errorf("%d were moved before the queue was deleted, and %d in the end", len(j.settled), stopped.Moved)
 		}
-		s.reckon(1, stopped).finds(dlq, all.without(ledgerOf(j.intended[:len(j.settled)])))
+		s.reckon(1, stopped).finds(dlq, all.Without(ledger.Of(j.intended[:len(j.settled)])))
 	})
 }
 

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
 
 // This file has what goes on around the runs of a random sequence: targets that can lose messages, their
@@ -55,7 +57,7 @@ func (q *sequence) delayLiveWork() {
 	for _, delay := range []struct{ queue, expiration string }{{shortDelay, "1"}, {longDelay, "3600000"}} {
 		all := orders(0, 10)
 		for i := range all {
-			all[i].MessageId, all[i].Expiration = fmt.Sprint("live", q.live.total()), delay.expiration
+			all[i].MessageId, all[i].Expiration = fmt.Sprint("live", q.live.Total()), delay.expiration
 			q.live[all[i].MessageId]++
 		}
 		q.Publish("", delay.queue, all...)
@@ -84,7 +86,7 @@ func (q *sequence) drawHabit() (h habit, present bool) {
 
 // consumeAs runs a consumer until stop is called, which counts what it has handled into a ledger. Each
 // acknowledgement is committed, so that the count is exact.
-func (q *sequence) consumeAs(h habit, queue string, into ledger) (stop func()) {
+func (q *sequence) consumeAs(h habit, queue string, into ledger.Ledger) (stop func()) {
 	ch := q.Channel()
 	err := errors.Join(ch.Qos(10, 0, false), ch.Tx())
 	deliveries, consumeErr := ch.Consume(queue, "", false, false, false, false, nil)
@@ -166,7 +168,7 @@ func (q *sequence) checkSurroundings() {
 	if pushed := idsOf(q.Drain(pushedOut)); len(pushed) > 0 {
 		q.t.Errorf("%d messages were pushed out of a target: %.200v", len(pushed), pushed)
 	}
-	if taken := q.live.without(ledgerOf(idsOf(slices.Concat(q.Drain(longDelay), q.Drain(liveWork))))); len(taken) > 0 {
+	if taken := q.live.Without(ledger.Of(idsOf(slices.Concat(q.Drain(longDelay), q.Drain(liveWork))))); len(taken) > 0 {
 		q.t.Errorf("live work was taken: %.200s", taken)
 	}
 	for _, s := range q.spared {

@@ -11,6 +11,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
 
 // These are the quick ones of the fault tests. `make test-faults` runs the rest.
@@ -36,10 +37,10 @@ func killedReplay(twins twinning) killing {
 
 func killedDiscard(s *shop, count, kills int) int {
 	all, thirds := s.stock(count, someTwins, nil)
-	doomed := all.without(thirds)
-	discarded, landed := s.killAndResume(kills, doomed.total(), "discard", dlq, "--where", "body.third != 0", "--yes")
-	s.AwaitDepth(dlq, thirds.total())
-	undone, more := s.killAndResume(1, doomed.total(), "undo", discarded.movedAll(s.tb, doomed).Run, "--yes")
+	doomed := all.Without(thirds)
+	discarded, landed := s.killAndResume(kills, doomed.Total(), "discard", dlq, "--where", "body.third != 0", "--yes")
+	s.AwaitDepth(dlq, thirds.Total())
+	undone, more := s.killAndResume(1, doomed.Total(), "undo", discarded.movedAll(s.tb, doomed).Run, "--yes")
 	s.run(0, "undo", discarded.Run, "--yes").says("already been undone")
 	s.reckon(landed+more, undone).finds(dlq, all)
 	return landed + more
@@ -90,7 +91,7 @@ func confirmedIsNotSentAgain(s *shop) {
 	all, _ := s.stock(1500, noTwins, nil)
 	confirmed := stalledAndKilled(s)
 	result, _ := s.change(0, "resume", "--rate", "1000000")
-	got := ledgerOf(idsOf(s.Drain(billing)))
+	got := ledger.Of(idsOf(s.Drain(billing)))
 	s.reckon(1, result.movedAll(s.tb, all)).has(billing, got, all).finds(dlq, nil)
 	for _, id := range confirmed {
 		if got[id] != 1 {
@@ -116,7 +117,7 @@ func signalled(s *shop) {
 		s.AwaitDepth(dlq, count-result.Moved)
 	}
 	result, _ = s.change(0, "resume", "--rate", "1000000")
-	s.reckon(0, result.movedAll(s.tb, ledgerOf(ids(count))))
+	s.reckon(0, result.movedAll(s.tb, ledger.Of(ids(count))))
 	s.holds(billing, ids(count))
 	s.holds(dlq, nil)
 }

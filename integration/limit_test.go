@@ -11,6 +11,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
 
 // These tests are about quorum queues with a delivery limit, which drop what is returned too often.
@@ -101,7 +102,7 @@ func TestDeadLettersThatUsedUpTheirWorkQueueSurviveALook(t *testing.T) {
 			args = append(args, "--spend-delivery")
 		}
 		s.run(0, args...).says("renewed")
-		s.reckon(0).finds(dlq, ledgerOf(ids(53)))
+		s.reckon(0).finds(dlq, ledger.Of(ids(53)))
 	})
 }
 
@@ -127,8 +128,8 @@ func TestAKilledRunLeavesACopyOfWhatTheQueueDropped(t *testing.T) {
 			t.Errorf("%d were restored, and %v is left", restored.Moved, s.safetyCopies())
 		}
 		s.run(0, "groups", dlq, "--spend-delivery").hides("still only in a file")
-		everywhere := ledgerOf(idsOf(slices.Concat(s.Drain(dlq), s.Drain(audit))))
-		s.reckon(1, decode[runResult](out)).has("the two queues", everywhere, ledgerOf(ids(400)))
+		everywhere := ledger.Of(idsOf(slices.Concat(s.Drain(dlq), s.Drain(audit))))
+		s.reckon(1, decode[runResult](out)).has("the two queues", everywhere, ledger.Of(ids(400)))
 	})
 }
 
@@ -146,7 +147,7 @@ func TestASafetyCopyIsDeletedOnceItsMessagesAreSeenAgain(t *testing.T) {
 		if left := s.safetyCopies(); len(left) > 0 {
 			t.Errorf("%v is left", left)
 		}
-		s.reckon(0).finds(dlq, ledgerOf(ids(300)))
+		s.reckon(0).finds(dlq, ledger.Of(ids(300)))
 	})
 }
 
@@ -163,7 +164,7 @@ func TestKilledLooksAreRefusedBeforeTheLastDelivery(t *testing.T) {
 		s.run(4, "groups", dlq).says("may have spent all 3", "acemq-tui protect "+dlq)
 		s.change(0, "protect", dlq)
 		s.run(0, "groups", dlq).says("100 of 100")
-		s.reckon(0).finds(dlq, ledgerOf(ids(100)))
+		s.reckon(0).finds(dlq, ledger.Of(ids(100)))
 	})
 }
 
@@ -241,7 +242,7 @@ func TestWhatARenewalCouldNotSaveIsOfferedExactly(t *testing.T) {
 		} else {
 			s.restore(out.says("has dropped them"))
 		}
-		s.reckon(0).finds(dlq, ledgerOf(ids(900)))
+		s.reckon(0).finds(dlq, ledger.Of(ids(900)))
 	})
 }
 
@@ -309,7 +310,7 @@ func TestARenewalAmongArrivalsDoesNotClaimTheOrder(t *testing.T) {
 			s.Publish("", dlq, orders(count, 1)...)
 		}
 		(<-ended).exits(0).says("renewed", "the order may have changed").hides("in the same order")
-		s.reckon(0).finds(dlq, ledgerOf(ids(count)))
+		s.reckon(0).finds(dlq, ledger.Of(ids(count)))
 	})
 }
 
@@ -373,7 +374,7 @@ func TestWhatALengthLimitPushesOutOfARenewalIsOffered(t *testing.T) {
 		}
 		s.API("DELETE", "policies/"+s.Name+"/test", "", nil)
 		s.restore(s.run(3, "groups", dlq, "--wait", "30s"))
-		s.reckon(0).finds(dlq, ledgerOf(ids(200)))
+		s.reckon(0).finds(dlq, ledger.Of(ids(200)))
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
 
 func TestOneCauseInTwelveQueuesGoesHome(t *testing.T) {
@@ -45,7 +46,7 @@ func TestARunOverManyQueuesSurvivesTwoKills(t *testing.T) {
 		}
 		count := o.reckon(kills, result)
 		for _, service := range o.services {
-			count.finds(service, ledgerOf(o.shared[service])).finds(service+".dlq", ledgerOf(o.own[service]))
+			count.finds(service, ledger.Of(o.shared[service])).finds(service+".dlq", ledger.Of(o.own[service]))
 		}
 	})
 }

@@ -11,6 +11,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
 
 // failedAt has orders say that billing rejected them at a time.
@@ -116,8 +117,8 @@ func TestARunLeavesWhatArrivesAfterAPurge(t *testing.T) {
 				s.Publish("", dlq, late...)
 				_ = p.Process.Signal(syscall.SIGCONT)
 				p.wait().says("left alone")
-				left := ledgerOf(idsOf(s.drainAtLeast(dlq, c.count)))
-				if taken := ledgerOf(ids(1000 + c.count)[1000:]).without(left); len(taken) > 0 {
+				left := ledger.Of(idsOf(s.drainAtLeast(dlq, c.count)))
+				if taken := ledger.Of(ids(1000 + c.count)[1000:]).Without(left); len(taken) > 0 {
 					t.Errorf("it has taken %d of the arrivals", len(taken))
 				}
 			})

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
 
 func (s *shop) deleteQueue(name string) { s.API("DELETE", "queues/"+s.Name+"/"+name, "", nil) }
@@ -101,7 +103,7 @@ func TestADiscardWhoseStateFolderIsDeletedCanStillBeUndone(t *testing.T) {
 	}
 	result := decode[runResult](p.wait().exits(3).says("state folder was deleted"))
 	s.change(0, "undo", result.Run)
-	if lost := ledgerOf(ids(600)).without(ledgerOf(idsOf(s.drainAtLeast(dlq, 600)))); len(lost) > 0 {
+	if lost := ledger.Of(ids(600)).Without(ledger.Of(idsOf(s.drainAtLeast(dlq, 600)))); len(lost) > 0 {
 		t.Errorf("lost: %s", lost)
 	}
 }

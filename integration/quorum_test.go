@@ -7,6 +7,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
 
 // These tests are about what quorum queues have gained since 3.13. Each also runs on a broker that
@@ -35,7 +36,7 @@ func TestARotationThatPrioritiesDefeatSaysSo(t *testing.T) {
 		if result.Moved+rest.Moved != 300 {
 			t.Errorf("%d and then %d were moved", result.Moved, rest.Moved)
 		}
-		s.reckon(0).finds(dlq, ledgerOf(ids(300))).finds(audit, ledgerOf(ids(600)[300:]))
+		s.reckon(0).finds(dlq, ledger.Of(ids(300))).finds(audit, ledger.Of(ids(600)[300:]))
 	})
 }
 
@@ -49,7 +50,7 @@ func TestMessagesThatFailAgainAndOvertakeHideNoOthers(t *testing.T) {
 			seen := s.consume(false)
 			s.change(0, "replay", dlq, "--all", "--max-held", "400", "--rate", "600")
 			s.AwaitDepth(dlq, 600)
-			s.reckon(0).has("billing's consumer", ledgerOf(seen()), ledgerOf(ids(600)))
+			s.reckon(0).has("billing's consumer", ledger.Of(seen()), ledger.Of(ids(600)))
 		})
 	}
 }
@@ -77,7 +78,7 @@ func TestAShortConsumerTimeoutMakesNoUnlistedDuplicate(t *testing.T) {
 	s := quorumShop(t, amqp.Table{"x-consumer-timeout": 1000})
 	s.Publish("", dlq, orders(0, 6)...)
 	result, _ := s.change(0, "replay", dlq, "--all", "--to-queue", audit, "--rate", "2")
-	s.reckon(1, result).finds(audit, ledgerOf(ids(6))).finds(dlq, nil)
+	s.reckon(1, result).finds(audit, ledger.Of(ids(6))).finds(dlq, nil)
 }
 
 func TestALookAvoidsADelayedRetryWhereItCan(t *testing.T) {
@@ -112,7 +113,7 @@ func TestMessagesThatADelayedRetryHidesAreNotCalledGone(t *testing.T) {
 		colleague.run(3, "groups", dlq, allow).says("200 hidden by the queue's delayed retry")
 	}
 	s.change(0, "replay", dlq, "--all", "--to-queue", audit, "--wait", "1m", allow)
-	s.reckon(0).finds(audit, ledgerOf(ids(200)))
+	s.reckon(0).finds(audit, ledger.Of(ids(200)))
 }
 
 func TestASingleActiveConsumerIsFoundOutWithoutTheAPI(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
 
 // newestRun is the id at the top of the history.
@@ -68,7 +69,7 @@ func TestARotationThatIsCutOffShowsEachMessageOnce(t *testing.T) {
 		j.await(t, "it is under way", func() bool { return len(j.settled) >= 100 })
 		relay.cut(holdLine)
 		p.wait().exits(0).says("reconnecting", "read 9,000 of 9,000", "wrote 9,000 messages")
-		s.reckon(0).has("the archive", ledgerOf(messageIDs(s.read("peek", "--file", "all.jsonl"))), all)
+		s.reckon(0).has("the archive", ledger.Of(messageIDs(s.read("peek", "--file", "all.jsonl"))), all)
 		s.reckon(1, decode[runResult](s.run(0, "history", s.newestRun(), "-o", "json"))).finds(dlq, all)
 	})
 }
@@ -116,7 +117,7 @@ func TestResumeFinishesAnUndisturbedQueueAndLeavesItsArrivals(t *testing.T) {
 		s.hangUp("discard", dlq, "--all", "--rate", "10")
 		s.Publish("", dlq, orders(5000, 30)...)
 		result, _ := s.change(0, "resume", "--rate", "100000")
-		result.movedAll(t, ledgerOf(ids(5000)))
+		result.movedAll(t, ledger.Of(ids(5000)))
 		s.holds(dlq, ids(5030)[5000:])
 	})
 }
@@ -153,7 +154,7 @@ func TestAnAbandonedRunMovesNothingMore(t *testing.T) {
 	s.run(0, "resume", stopped.Run).says("was abandoned")
 	s.AwaitDepth(dlq, 50-stopped.Moved)
 	s.change(0, "undo", stopped.Run)
-	s.reckon(0).finds(dlq, ledgerOf(ids(50)))
+	s.reckon(0).finds(dlq, ledger.Of(ids(50)))
 }
 
 func TestTwoUndosAtOncePutBackOnce(t *testing.T) {

@@ -133,8 +133,8 @@ func TestUIJumpsInAStreamAndReplaysARange(t *testing.T) {
 		s.Publish("", "log", orders(3000, 5)...)
 		ui.sees("m3004").press(esc).loses("following")
 
-		s.run(0, "stream", "offsets", "log", "--set", "ledger=40", "--yes")
-		ui.press("O").sees("ledger is at 40").press(enter).sees(" m40 ", "at 40 ─").press("jS").sees("ledger is at 40")
+		s.run(0, "stream", "offsets", "log", "--set", "ledger.Ledger=40", "--yes")
+		ui.press("O").sees("ledger.Ledger is at 40").press(enter).sees(" m40 ", "at 40 ─").press("jS").sees("ledger.Ledger is at 40")
 		ui.press(enter).agrees().sees("Stored offset 41 for ledger").quit()
 		s.run(0, "stream", "offsets", "log", "-o", "json").says(": 41")
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
 
 // onOneNode is for what does not depend on the broker.
@@ -41,7 +42,7 @@ func TestUILosesTheBrokerAndRecovers(t *testing.T) {
 		ui.loses("DISCONNECTED").sees("Replay 200 messages").agrees().sees("Done: 200 messages replayed")
 		ui.press(enter).sees("200 moved out")
 		// A quorum queue shuffles what a lost connection was holding.
-		s.reckon(0).finds(billing, ledgerOf(ids(300)[100:]))
+		s.reckon(0).finds(billing, ledger.Of(ids(300)[100:]))
 
 		// And in the middle of a run, so slow that nothing is in doubt.
 		ui.press("R").sees("100 held", "no such carrier").press(tab, "r").sees("Replay 100").press("r0.01", enter).sees("at most 0.01").agrees().sees("1 · 99 to go")
@@ -49,7 +50,7 @@ func TestUILosesTheBrokerAndRecovers(t *testing.T) {
 		ui.sees("DISCONNECTED")
 		open()
 		ui.press("r0", enter).sees("Done: 100 messages replayed").press(enter).sees("released (the connection was lost)", "All 100 are dealt with").quit()
-		s.reckon(0).finds(shipping, ledgerOf(ids(100)))
+		s.reckon(0).finds(shipping, ledger.Of(ids(100)))
 		s.holds(dlq, nil)
 	})
 }

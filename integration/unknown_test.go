@@ -18,6 +18,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
 
 // These tests are about facts that the tool cannot learn, or is told wrongly.
@@ -204,8 +205,8 @@ func TestWithoutTheAPIATargetIsNotTakenToHaveRoom(t *testing.T) {
 		result, out := blind.change(3, replay...)
 		out.says("seems to drop its oldest").hides("Nothing was lost")
 		kept := messageIDs(s.read("peek", "--run", result.Run))
-		everywhere := ledgerOf(slices.Concat(kept, idsOf(s.Drain(dlq))))
-		if lost := ledgerOf(ids(50)).without(everywhere); len(lost) > 0 || result.Moved > 10 {
+		everywhere := ledger.Of(slices.Concat(kept, idsOf(s.Drain(dlq))))
+		if lost := ledger.Of(ids(50)).Without(everywhere); len(lost) > 0 || result.Moved > 10 {
 			t.Errorf("%d were removed from the source, and these are nowhere: %s", result.Moved, lost)
 		}
 	})

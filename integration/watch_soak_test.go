@@ -21,6 +21,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
 
 var soakLength = flag.Duration("soak", 2*time.Minute, "how long TestFaultWatchSoak has arrivals")
@@ -196,7 +197,7 @@ func TestFaultWatchSoak(t *testing.T) {
 // reckon fails the test unless each order has succeeded or is parked. A restart makes the consumer's own
 // duplicates too, so those are only counted.
 func (tr *traffic) reckon(s *shop) {
-	parkedIDs := ledgerOf(idsOf(s.Drain(parked)))
+	parkedIDs := ledger.Of(idsOf(s.Drain(parked)))
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	twice := 0

@@ -11,6 +11,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
 
 func TestWatchKeepsToTheBackOffAndThenParks(t *testing.T) {
@@ -68,7 +69,7 @@ func neverRecovers(s *shop, count int, rate string, hosts []*operator, disturb f
 		d.stop()
 	}
 
-	doubts := ledger{}
+	doubts := ledger.Ledger{}
 	for _, host := range slices.Compact(hosts) {
 		for _, r := range host.watchReceipts() {
 			if r.State == "unfinished" || r.Moved+r.InDoubt == 0 {
@@ -81,7 +82,7 @@ func neverRecovers(s *shop, count int, rate string, hosts []*operator, disturb f
 			}
 		}
 	}
-	copies, log, extra := ledgerOf(idsOf(append(s.Drain(parked), s.Drain(dlq)...))), consumer.log(), 0
+	copies, log, extra := ledger.Of(idsOf(append(s.Drain(parked), s.Drain(dlq)...))), consumer.log(), 0
 	for _, id := range ids(count) {
 		// A duplicate carries the count of its original, so it has at most the tries that that had left.
 		if got, most := len(log[id]), tries*(1+doubts[id]); got < tries || got > most || copies[id] < 1 || copies[id] > 1+doubts[id] {
@@ -89,7 +90,7 @@ func neverRecovers(s *shop, count int, rate string, hosts []*operator, disturb f
 		}
 		extra += len(log[id]) - tries
 	}
-	s.tb.Logf("%d messages, %d listed as in doubt, %d extra tries", count, doubts.total(), extra)
+	s.tb.Logf("%d messages, %d listed as in doubt, %d extra tries", count, doubts.Total(), extra)
 }
 
 // killedInRuns kills the first watcher in the middle of a run, so many times, and starts it again. Another
@@ -146,7 +147,7 @@ func TestAnInterruptedRunIsNotCarriedOnUnderOtherRules(t *testing.T) {
 	}
 	s.AwaitDepth(dlq, count-runs[0].Moved)
 	s.change(0, "undo", runs[0].Run)
-	s.reckon(0).finds(dlq, ledgerOf(ids(count)))
+	s.reckon(0).finds(dlq, ledger.Of(ids(count)))
 }
 
 func TestAPersonsReplayCountsAsATry(t *testing.T) {

@@ -306,7 +306,7 @@ func (ch *channel) receiveContent(kind uint8, d *decoder) *refusal {
 	ch.published++
 	routed, refused := true, true
 	if m := newMessage(p.exchange, p.key, p.content); !p.nack {
-		if routed, refused = ch.connection.vhost.publish(m); !routed && p.mandatory {
+		if routed, refused = ch.connection.vhost.publish(m, ch.connection.link.client); !routed && p.mandatory {
 			ch.send(basicReturn, encoder{}.short(amqp.NoRoute).name("NO_ROUTE").name(p.exchange).name(p.key))
 			ch.connection.sendContent(ch.number, &m.Publishing)
 		}

@@ -76,26 +76,37 @@ func (c *Client) Dial(_ context.Context, network, address string) (net.Conn, err
 	return l, nil
 }
 
-// Kill ends the client's connections as the death of its process would, and lets it make no more.
-func (c *Client) Kill() {
-	c.end((*link).cut)
+// Close closes the connections that the client has left open, and lets it make no more.
+func (c *Client) Close() {
+	defer c.broker.enter()()
+	for _, l := range c.leave() {
+		l.closeClientEnd()
+		l.pump()
+	}
+}
+
+// Kill is Close with the loss of whatever is under way. It calls also at the same moment, as far as the broker
+// or the client's connections can tell.
+func (c *Client) Kill(also func()) {
+	defer c.broker.enter()()
+	also()
+	for _, l := range c.leave() {
+		l.cut()
+	}
 }
 
 // Vanish is Kill for a machine that has lost its power. The broker keeps the connections, and what they hold, until it
 // misses their heartbeats.
-func (c *Client) Vanish() {
-	c.end(func(l *link) {
+func (c *Client) Vanish(also func()) {
+	defer c.broker.enter()()
+	also()
+	for _, l := range c.leave() {
 		l.stalled = true
 		l.closeClientEnd()
-	})
+	}
 }
 
-func (c *Client) end(each func(*link)) {
-	defer c.broker.enter()()
+func (c *Client) leave() []*link {
 	c.gone = true
-	for _, l := range slices.Clone(c.broker.links) {
-		if l.client == c {
-			each(l)
-		}
-	}
+	return slices.DeleteFunc(slices.Clone(c.broker.links), func(l *link) bool { return l.client != c })
 }

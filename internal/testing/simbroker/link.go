@@ -112,12 +112,12 @@ func (l *link) pump() {
 func (l *link) isFlowing() bool { return l.inputHolds == 0 && !l.stalled && !l.serverClosed }
 
 func (l *link) faultAt(step Step) Fault {
-	if l.delayed || step.Request == "" || l.client.onStep == nil {
+	if l.delayed || step.Request == "" || l.clientClosed || l.client.onStep == nil {
 		l.delayed = false
 		return Fault{}
 	}
 	l.broker.mu.Unlock()
-	defer l.broker.enter()
+	defer l.broker.enter() // The caller unlocks it.
 	return l.client.onStep(step)
 }
 

@@ -289,14 +289,14 @@ func (q *queue) removeConsumer(c *consumer) {
 
 func (q *queue) remove(e *entry, reason Reason, by *Client) {
 	b := q.vhost.broker
-	place := len(b.removals)
-	b.removals = append(b.removals, Removal{Queue: q.name, Message: &e.Publishing, Reason: reason, By: by})
+	place := len(b.events)
+	b.events = append(b.events, Event{Queue: q.name, Message: &e.Publishing, Reason: reason, By: by})
 	switch reason {
 	case Acknowledged:
 		q.counters.acknowledged++
 	case Rejected, Expired, PushedOut, Spent:
 		taken := q.deadLetter(e, reason)
-		b.removals[place].DeadLettered = taken
+		b.events[place].DeadLettered = taken
 	}
 }
 

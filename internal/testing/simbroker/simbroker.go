@@ -43,7 +43,8 @@ type Broker struct {
 	alarm       string
 	down        bool
 	nextReport  time.Time
-	removals    []Removal
+	members     []string
+	events      []Event
 }
 
 // New returns a broker of one of the Versions, with the vhost "/".
@@ -51,7 +52,7 @@ func New(version string, seed uint64) *Broker {
 	if !slices.Contains(Versions, version) {
 		panic("simbroker: nothing is known of RabbitMQ " + version)
 	}
-	b := &Broker{version: version, random: rand.New(rand.NewPCG(seed, 0)), vhosts: map[string]*vhost{}, lastPort: 40000}
+	b := &Broker{version: version, random: rand.New(rand.NewPCG(seed, 0)), vhosts: map[string]*vhost{}, lastPort: 40000, members: []string{nodeName}}
 	b.nextReport = time.Now().Add(time.Duration(b.random.Int64N(int64(reportEvery))))
 	b.api = b.routes()
 	b.addVhost("/")
@@ -75,7 +76,7 @@ func (b *Broker) after(d time.Duration, do func()) *time.Timer {
 	})
 }
 
-// Reason says why a message left a queue. The first four are the broker's reasons for dead-lettering.
+// Reason says why a message entered or left a queue. The first four are the broker's reasons for dead-lettering.
 type Reason string
 
 // The reasons.
@@ -84,6 +85,7 @@ const (
 	Expired      Reason = "expired"
 	PushedOut    Reason = "maxlen"
 	Spent        Reason = "delivery_limit"
+	Published    Reason = "published"
 	Acknowledged Reason = "acknowledged"
 	Purged       Reason = "purged"
 	QueueDeleted Reason = "deleted"
@@ -91,28 +93,28 @@ const (
 	Forgotten Reason = "forgotten"
 )
 
-// Removal is one message's leaving a queue.
-type Removal struct {
+// Event is one message's being published into a queue, or leaving one.
+type Event struct {
 	Queue   string
 	Message *amqp.Publishing
 	Reason  Reason
-	// By is the client that acknowledged or rejected it.
+	// By is the client that published, acknowledged or rejected it.
 	By *Client
 	// DeadLettered means that another queue has taken it.
 	DeadLettered bool
 }
 
-// Removals returns all that have left a queue so far, in order.
-func (b *Broker) Removals() []Removal {
+// Events returns all so far, in order.
+func (b *Broker) Events() []Event {
 	defer b.enter()()
-	return slices.Clip(b.removals)
+	return slices.Clip(b.events)
 }
 
 // Publish is a publisher that no alarm blocks. It returns how many of the messages were taken by a queue.
 func (b *Broker) Publish(vhost, exchange, key string, messages ...amqp.Publishing) (taken int) {
 	defer b.enter()()
 	for _, m := range messages {
-		if routed, refused := b.vhosts[vhost].publish(newMessage(exchange, key, m)); routed && !refused {
+		if routed, refused := b.vhosts[vhost].publish(newMessage(exchange, key, m), nil); routed && !refused {
 			taken++
 		}
 	}
@@ -131,6 +133,22 @@ func (b *Broker) Contents(vhost string) map[string][]*amqp.Publishing {
 		}
 	}
 	return all
+}
+
+// HasSpent reports whether a queue has a message, ready or held, that it would drop if that were returned.
+func (b *Broker) HasSpent(vhost, queue string) bool {
+	defer b.enter()()
+	q := b.vhosts[vhost].queues[queue]
+	return q != nil && slices.ContainsFunc(slices.Concat(q.returned, q.ready, q.held()), func(e *entry) bool {
+		return int64(e.returns) >= q.deliveryLimit
+	})
+}
+
+// ClaimReplicas has the API say that each quorum queue has two more members. A client then holds it as one that
+// outlives a node.
+func (b *Broker) ClaimReplicas() {
+	defer b.enter()()
+	b.members = []string{nodeName, nodeName + "2", nodeName + "3"}
 }
 
 // Purge removes a queue's ready messages.

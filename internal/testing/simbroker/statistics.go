@@ -64,7 +64,7 @@ func (q *queue) describe(withStatistics bool) object {
 		"arguments": q.arguments, "state": "running", "node": nodeName,
 	}
 	if q.quorum && withStatistics {
-		maps.Copy(o, object{"members": []string{nodeName}, "online": []string{nodeName}, "leader": nodeName})
+		maps.Copy(o, object{"members": q.vhost.broker.members, "online": q.vhost.broker.members, "leader": nodeName})
 	}
 	statesLimit := q.quorum && !q.vhost.broker.isOld()
 	s := q.reported

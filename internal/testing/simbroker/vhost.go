@@ -132,10 +132,12 @@ func (v *vhost) bind(q *queue, exchange, key string) *refusal {
 }
 
 // publish reports whether the message has a route, and whether any queue on it refused the message.
-func (v *vhost) publish(m *message) (routed, refused bool) {
+func (v *vhost) publish(m *message, by *Client) (routed, refused bool) {
 	queues := v.route(m)
 	for _, q := range queues {
-		if !q.enqueue(m) {
+		if q.enqueue(m) {
+			v.broker.events = append(v.broker.events, Event{Queue: q.name, Message: &m.Publishing, Reason: Published, By: by})
+		} else {
 			refused = true
 		}
 	}

@@ -1,0 +1,95 @@
+package sim_test
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/internal/testing/ledger"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
+)
+
+// The shop's services take from the topic exchange "events", each by its own key, and each has a dead-letter queue.
+// "audit" is a healthy subscriber to everything.
+const (
+	billing, dlq        = "billing", "orders.dlq"
+	shipping, secondDLQ = "shipping", "second.dlq"
+	audit               = "audit"
+)
+
+var (
+	origins = map[string]string{dlq: billing, secondDLQ: shipping}
+	keys    = map[string]string{billing: "order.placed", shipping: "order.paid"}
+	longAgo = time.Unix(1.7e9, 0)
+)
+
+type shop struct {
+	*sim.World
+	mu sync.Mutex
+	// born counts the orders that have been made.
+	born ledger.Ledger
+}
+
+// newShop gives dlq the type, and secondDLQ the other type and no delivery limit.
+func newShop(w *sim.World, queueType string) *shop {
+	w.Exchange("events", "topic", nil)
+	w.Exchange("dlx", "direct", nil)
+	w.Queue(audit, "classic", nil)
+	w.Bind(audit, "events", "#")
+	s := &shop{World: w, born: ledger.Ledger{}}
+	w.Queue(dlq, queueType, nil)
+	s.declareUnlimited(secondDLQ, otherType(queueType), amqp.Table{})
+	for queue, service := range origins {
+		w.Queue(service, "classic", amqp.Table{"x-dead-letter-exchange": "dlx"})
+		w.Bind(service, "events", keys[service])
+		w.Bind(queue, "dlx", keys[service])
+	}
+	return s
+}
+
+func otherType(queueType string) string {
+	if queueType == "classic" {
+		return "quorum"
+	}
+	return "classic"
+}
+
+func (s *shop) declareUnlimited(name, queueType string, arguments amqp.Table) {
+	if queueType == "quorum" && s.AtLeast(4, 0) {
+		arguments["x-delivery-limit"] = -1
+	}
+	s.Queue(name, queueType, arguments)
+}
+
+// fail adds new orders to a dead-letter queue, as its service rejected them long ago.
+func (s *shop) fail(queue string, count int) { s.add(queue, s.orders(queue, count, longAgo)) }
+
+// orders makes messages whose message_id is "m" and a number. The death is written out, so that twins can be identical.
+func (s *shop) orders(queue string, count int, failed time.Time) []amqp.Publishing {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	service := origins[queue]
+	headers := amqp.Table{"x-death": []any{amqp.Table{
+		"count": int64(1), "reason": "rejected", "queue": service, "time": failed, "exchange": "events", "routing-keys": []any{keys[service]},
+	}}}
+	all, first := make([]amqp.Publishing, count), s.born.Total()
+	for i := range all {
+		n := first + i
+		all[i] = amqp.Publishing{
+			MessageId: fmt.Sprint("m", n), ContentType: "application/json", DeliveryMode: amqp.Persistent, AppId: service, Headers: headers,
+			Body: fmt.Appendf(nil, `{"n":%d,"third":%d,"currency":"EURO"}`, n, n%3),
+		}
+	}
+	return all
+}
+
+func (s *shop) add(queue string, orders []amqp.Publishing) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, m := range orders {
+		s.born[m.MessageId]++
+	}
+	s.Broker.Publish(s.Name, "dlx", keys[origins[queue]], orders...)
+}
