@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -158,7 +159,7 @@ func (h *Holder) noteFeeder(queue string, feeder topology.Fact[string]) {
 }
 
 func (h *Holder) findFeeder(ctx context.Context, f Facts) topology.Fact[string] {
-	inventory, err := topology.Survey(ctx, h.Vhost.Management)
+	inventory, err := h.recentSurvey(ctx, f.Name)
 	if err != nil {
 		return topology.Fact[string]{}
 	}
@@ -167,6 +168,25 @@ func (h *Holder) findFeeder(ctx context.Context, f Facts) topology.Fact[string] 
 		return topology.Known(name)
 	}
 	return topology.Absent[string]()
+}
+
+// recentSurvey lets the queues of one run share a listing, which each would otherwise fetch whole.
+func (h *Holder) recentSurvey(ctx context.Context, queue string) (*topology.Inventory, error) {
+	h.mu.Lock()
+	inventory, age := h.survey, time.Since(h.surveyedAt)
+	h.mu.Unlock()
+	isListed := func(q topology.Entry) bool { return q.Name == queue }
+	if age < limitCheckEvery && slices.ContainsFunc(inventory.Queues, isListed) {
+		return inventory, nil
+	}
+	inventory, err := topology.Survey(ctx, h.Vhost.Management)
+	if err != nil {
+		return nil, err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.survey, h.surveyedAt = inventory, time.Now()
+	return inventory, nil
 }
 
 var assumption = regexp.MustCompile(`^(classic|stream|quorum)(?:[:=,] ?(?:(?:delivery-)?limit[:=])?(unlimited|none|\d{1,9}))?$`)

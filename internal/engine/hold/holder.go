@@ -79,6 +79,9 @@ type Holder struct {
 	mu sync.Mutex
 	// feeders has what the management API last said of each queue's feeder.
 	feeders map[string]topology.Fact[string]
+	// survey is the listing in which the last of them was looked for.
+	survey     *topology.Inventory
+	surveyedAt time.Time
 }
 
 // Touch says that the operator is still there, which puts off the release of an idle lease.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
@@ -37,32 +36,6 @@ type job struct {
 	// strategy is set once the source is open, since only then is it known what that is.
 	strategy strategy
 }
-
-// shared is what the jobs of one plan or one run have in common. It is safe for concurrent use.
-type shared struct {
-	// sources counts the jobs.
-	sources  int
-	rooms    sync.Map
-	warnings sync.Map
-}
-
-// roomsIn returns the one count of the free room in a destination's queues. A source that is alone needs none.
-func (s *shared) roomsIn(destination *vhost.Client) *replay.Rooms {
-	if s.sources < 2 {
-		return nil
-	}
-	rooms, _ := s.rooms.LoadOrStore([2]string{destination.Settings.Profile, destination.Settings.Vhost}, new(replay.Rooms))
-	return rooms.(*replay.Rooms)
-}
-
-// warn gives each warning once, however many of a vhost's queues it holds for.
-func (s *shared) warn(rn *Runner, warning remedy.Sentence) {
-	if _, given := s.warnings.LoadOrStore([2]string{rn.Vhost.Settings.Vhost, warning.Text}, true); !given {
-		rn.Events(Warning{warning})
-	}
-}
-
-func (j *job) warn(warning remedy.Sentence) { j.shared.warn(j.Runner, warning) }
 
 // Check finds the mistakes in a request that need no broker.
 func (rn *Runner) Check(request plan.Request) error {
@@ -130,8 +103,8 @@ func (j *job) locate(ctx context.Context) (replay.Site, error) {
 			return replay.Site{}, err
 		}
 	}
-	site := replay.Site{Broker: j.destination.Broker, User: j.destination.Settings.User, Rooms: j.shared.roomsIn(j.destination), Patience: j.Timeout}
-	site.Topology, _ = j.destination.Topology(ctx) // The mover treats what it cannot learn as unknown.
+	site := j.shared.site(ctx, j.destination)
+	site.Patience = j.Timeout
 	if j.broker.Is(to) {
 		site.Source = queue
 	}

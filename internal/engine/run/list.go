@@ -110,7 +110,7 @@ func (r *Run) list(ctx context.Context, p *part, left int, fresh bool) error {
 func (r *Run) narrow(ctx context.Context, runner *Runner, p *part, own *plan.Request) (depth int, err error) {
 	request := *own
 	request.Edits.Transform = "" // The command is to run once for each message.
-	j, err := runner.prepare(ctx, request, &shared{})
+	j, err := runner.prepare(ctx, request, r.listing)
 	if err != nil {
 		return 0, err
 	}
@@ -144,7 +144,7 @@ func (r *Run) narrow(ctx context.Context, runner *Runner, p *part, own *plan.Req
 
 // writePart writes a part's journal, and takes nothing. A request that lists no ids is bound to the queue's depth.
 func (r *Run) writePart(ctx context.Context, runner *Runner, id string, request plan.Request, depth int) error {
-	j, err := runner.prepare(ctx, request, &shared{})
+	j, err := runner.prepare(ctx, request, r.listing)
 	if err != nil {
 		return err
 	}

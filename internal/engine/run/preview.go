@@ -62,7 +62,7 @@ func (rn *Runner) planParts(ctx context.Context, request plan.Request, preview f
 		return nil, err
 	}
 	parts := rn.partsOf(request)
-	common := &shared{sources: len(parts)}
+	common := &shared{sharesRoom: len(parts) > 1}
 	previews := make([]plan.PartPlan, len(parts))
 	left := request.Select.Limit
 	rn.Each(ctx, parts, left > 0, func(i int) {

@@ -32,7 +32,8 @@ type Run struct {
 
 	runner *Runner
 	order  Order
-	shared *shared
+	// listing is shared by the parts as they get their journals, and shared as they take their turns.
+	listing, shared *shared
 	// index is the journal that lists the parts. It is nil for a source that is alone, whose journal is the run's.
 	index *journal.Writer
 	began time.Time

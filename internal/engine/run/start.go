@@ -79,7 +79,7 @@ func (rn *Runner) newRun(order Order) *Run {
 	for _, planned := range rn.partsOf(order.Request) {
 		r.parts = append(r.parts, &part{Part: planned})
 	}
-	r.shared = &shared{sources: len(r.parts)}
+	r.listing, r.shared = &shared{}, &shared{sharesRoom: len(r.parts) > 1}
 	canaries := replay.OneCanary
 	if order.Request.Source.Many != nil {
 		canaries = replay.CanaryPerTarget
