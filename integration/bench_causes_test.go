@@ -35,7 +35,7 @@ func springFailure(n int) amqp.Publishing {
 	return m
 }
 
-// BenchmarkStackTraces sets this build beside the released binary.
+// BenchmarkStackTraces groups messages whose root exception has to be found.
 func BenchmarkStackTraces(b *testing.B) {
 	const count, batch = 100_000, 5000
 	q := newBacklog(b, "classic")
@@ -53,18 +53,10 @@ func BenchmarkStackTraces(b *testing.B) {
 	tool(b, q.operator, "export", dlq, "--out", "all.jsonl", roomy)
 
 	for _, source := range [][]string{{dlq, roomy}, {"--file", "all.jsonl"}} {
-		var contenders []contender
-		for _, o := range []*operator{q.released(firstRelease), q.operator} {
-			name := "the release"
-			if o == q.operator {
-				name = "this build"
-			}
-			contenders = append(contenders, contender{name + ", " + source[0], count, func() sample {
-				q.AwaitDepth(dlq, count)
-				return tool(b, o, append([]string{"groups"}, source...)...)
-			}})
-		}
-		race(b, *rounds, contenders...)
+		race(b, *rounds, contender{source[0], count, func() sample {
+			q.AwaitDepth(dlq, count)
+			return tool(b, q.operator, append([]string{"groups"}, source...)...)
+		}})
 	}
 }
 

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -36,12 +37,40 @@ func (s Selection) IsZero() bool {
 	return s.Where == "" && len(s.IDs)+len(s.Groups)+len(s.Causes)+s.Limit == 0 && !s.All && s.Exact == nil
 }
 
+// Misses says where a selection has failed to match in a way that suggests a mistake in it.
+type Misses struct {
+	// Lacking counts the messages that did not match for want of a field, and FilterHint says what the filter may have meant.
+	Lacking    int    `json:"lacking"`
+	FilterHint string `json:"filter_hint,omitempty"`
+	// MetIDs says of each id of a group or a cause whether any message had it.
+	MetIDs map[string]bool `json:"-"`
+}
+
+// Add takes in the misses in another source.
+func (m *Misses) Add(other Misses) {
+	m.Lacking += other.Lacking
+	m.FilterHint = cmp.Or(m.FilterHint, other.FilterHint)
+	met := map[string]bool{}
+	maps.Copy(met, m.MetIDs)
+	for id, isMet := range other.MetIDs {
+		met[id] = met[id] || isMet
+	}
+	m.MetIDs = met
+}
+
+// UnmetIDs is an error that names the ids of groups and causes which no message had, or nil.
+func (m Misses) UnmetIDs() error {
+	unmet := slices.DeleteFunc(slices.Sorted(maps.Keys(m.MetIDs)), func(id string) bool { return m.MetIDs[id] })
+	if len(unmet) == 0 {
+		return nil
+	}
+	return remedy.Errorf("no message that was read has the cause or group %s. Ids can change with an upgrade: run %s again for today's",
+		strings.Join(unmet, " or "), remedy.Command("groups"))
+}
+
 // Selector applies a Selection to messages in their order. It is not safe for concurrent use.
 type Selector struct {
-	// Lacking counts the messages that did not match for want of a field.
-	Lacking int
-
-	hint   string
+	misses Misses
 	where  *filter.Filter
 	ids    map[string]bool
 	groups []string
@@ -102,6 +131,10 @@ func NewSelector(s Selection) (_ *Selector, err error) {
 		}
 		sel.causes = append(sel.causes, strings.ToLower(id))
 	}
+	sel.misses.MetIDs = map[string]bool{}
+	for _, id := range slices.Concat(sel.groups, sel.causes) {
+		sel.misses.MetIDs[id] = false
+	}
 	return sel, nil
 }
 
@@ -125,13 +158,9 @@ func (s *Selector) matches(l *letter.Letter) bool {
 		s.exact[l.ID()]--
 		return true
 	}
-	if s.ids != nil && !s.ids[l.ID().String()] && !s.hasMessageID(l) {
-		return false
-	}
-	if s.groups != nil && !s.inGroups(l.Shown()) {
-		return false
-	}
-	if s.causes != nil && !s.isNamedIn(s.causes, l.Shown()) {
+	inGroups := s.groups == nil || s.isNamedIn(s.groups, l.Shown())
+	inCauses := s.causes == nil || s.isNamedIn(s.causes, l.Shown())
+	if !inGroups || !inCauses || s.ids != nil && !s.ids[l.ID().String()] && !s.hasMessageID(l) {
 		return false
 	}
 	if s.where == nil {
@@ -140,23 +169,23 @@ func (s *Selector) matches(l *letter.Letter) bool {
 	verdict := s.where.Test(l)
 	if verdict == filter.Lacking {
 		const mostExamined = 50
-		s.Lacking++
-		if s.hint == "" && s.Lacking <= mostExamined {
-			s.hint = s.where.Hint(l)
+		s.misses.Lacking++
+		if s.misses.FilterHint == "" && s.misses.Lacking <= mostExamined {
+			s.misses.FilterHint = s.where.Hint(l)
 		}
 	}
 	return verdict == filter.Match
 }
 
-// inGroups takes the ids of the first release too, which an operator, a plan or a journal may still have.
-func (s *Selector) inGroups(l *letter.Letter) bool {
-	return s.isNamedIn(s.groups, l) || slices.Contains(s.groups, cause.ReleasedIDOf(l, s.key))
-}
-
 // isNamedIn takes a group's id and a cause's alike. They look the same, so each must select what it was
 // printed for, whichever flag it is given to.
-func (s *Selector) isNamedIn(ids []string, l *letter.Letter) bool {
-	return slices.Contains(ids, cause.IDOf(l, s.key)) || slices.Contains(ids, cause.AcrossID(l))
+func (s *Selector) isNamedIn(ids []string, l *letter.Letter) (named bool) {
+	for _, id := range [...]string{cause.IDOf(l, s.key), cause.AcrossID(l)} {
+		if slices.Contains(ids, id) {
+			s.misses.MetIDs[id], named = true, true
+		}
+	}
+	return named
 }
 
 func (s *Selector) hasMessageID(l *letter.Letter) bool {
@@ -176,8 +205,15 @@ func (s *Selector) Deduct(moved int, byID map[message.ID]int) {
 	}
 }
 
-// Hint says what the filter may have meant, going by the messages that were Lacking. It may be empty.
-func (s *Selector) Hint() string { return s.hint }
+// Misses are those among the messages so far. A selection that has reached its limit may not have come to an id yet.
+func (s *Selector) Misses() Misses {
+	misses := s.misses
+	misses.MetIDs = nil
+	if !s.Satisfied() {
+		misses.MetIDs = maps.Clone(s.misses.MetIDs)
+	}
+	return misses
+}
 
 // Satisfied reports whether no further message can match.
 func (s *Selector) Satisfied() bool { return s.left == 0 }

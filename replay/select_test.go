@@ -63,7 +63,7 @@ func TestASelectionPassesEveryPartThatIsSet(t *testing.T) {
 }
 
 func TestAnIDSelectsTheSameUnderEitherFlag(t *testing.T) {
-	letters := readLetters(t, "testdata/released-groups/messages.jsonl")
+	letters := failedLetters()
 	count := func(s replay.Selection) (selected int) {
 		selector, err := replay.NewSelector(s)
 		if err != nil {
@@ -81,5 +81,32 @@ func TestAnIDSelectsTheSameUnderEitherFlag(t *testing.T) {
 		if asGroup != asCause || asGroup == 0 || asGroup == len(letters) {
 			t.Errorf("%s selects %d of %d as a group, and %d as a cause", id, asGroup, len(letters), asCause)
 		}
+	}
+}
+
+func failedLetters() (letters []*letter.Letter) {
+	for _, why := range []string{"timed out", "timed out", "refused"} {
+		headers := message.Table{"x-error": message.String(why), "x-original-queue": message.String("billing")}
+		letters = append(letters, reader.Read(&message.Message{Headers: headers}))
+	}
+	return letters
+}
+
+func TestAnIDThatNoSourceHasIsNamed(t *testing.T) {
+	letters := failedLetters()
+	selection := replay.Selection{Groups: []string{cause.IDOf(letters[0], nil), cause.AcrossID(letters[2]), "0CD1F9267E"}}
+	var sum replay.Misses
+	for _, source := range [][]*letter.Letter{letters[:2], letters[2:]} {
+		selector, err := replay.NewSelector(selection)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, l := range source {
+			selector.Select(l)
+		}
+		sum.Add(selector.Misses())
+	}
+	if err := sum.UnmetIDs(); err == nil || !strings.Contains(err.Error(), "group 0cd1f9267e. Ids can change with an upgrade: run acemq-tui groups again") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -193,8 +193,7 @@ func (r *reading) add(ctx context.Context, v visitor, part plan.Part, own Report
 	r.last, r.lastErr = own, err
 	sum := &r.sum
 	sum.Matched += own.Matched
-	sum.Lacking += own.Lacking
-	sum.FilterHint = cmp.Or(sum.FilterHint, own.FilterHint)
+	sum.Misses.Add(own.Misses)
 	if own.Limit > 0 && own.Scanned > 0 && (sum.Limit == 0 || own.LooksLeft < sum.LooksLeft) {
 		sum.Limit, sum.LooksLeft = own.Limit, own.LooksLeft
 	}

@@ -42,10 +42,7 @@ type Query struct {
 type Report struct {
 	Status
 	Matched int
-	// Lacking is the number of messages without a field that the filter needs.
-	Lacking int
-	// FilterHint says what the filter may then have meant.
-	FilterHint string
+	replay.Misses
 	// Queues has each queue that a reading of many has read, or could not, and Empty counts those that it
 	// had no need to. The looks left are then the fewest of any.
 	Queues []source.Covered
@@ -125,8 +122,7 @@ func (a *App) scanSource(ctx context.Context, q Query, v visitor) (report Report
 		report.Matched, err = visitSelected(ctx, l, selector, v)
 	}
 	report.Status = l.Status()
-	report.Lacking = selector.Lacking
-	report.FilterHint = selector.Hint()
+	report.Misses = selector.Misses()
 	if gap := report.Gap(); gap != nil && err == nil && !selector.Satisfied() {
 		err = problem.Partial(fmt.Errorf("%s: %w", q.Source, gap))
 	}
@@ -192,8 +188,7 @@ func (a *App) rotate(ctx context.Context, q Query, selector *replay.Selector, vi
 	result, err := r.Wait()
 	// The run's coverage is that of its last attempt, and the reading's is of them all.
 	report.Coverage = result.Coverage
-	report.Lacking = selector.Lacking
-	report.FilterHint = selector.Hint()
+	report.Misses = selector.Misses()
 	report.Scanned = met
 	if result.Finished {
 		report.Total, report.Ended = met, true

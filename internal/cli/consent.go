@@ -71,6 +71,7 @@ func (c *change) run(ctx context.Context, a *app.App) (err error) {
 	if err != nil {
 		return err
 	}
+	c.tellOfUnmetIDs(plan.Misses)
 	if preview {
 		return c.show(plan, plan.Close())
 	}

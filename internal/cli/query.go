@@ -8,7 +8,9 @@ import (
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/replay"
 )
 
 func (sh *shell) addQueryFlags(cmd *cobra.Command, q *app.Query, force *bool) {
@@ -43,6 +45,13 @@ func (sh *shell) tellCoverage(source app.Source, r app.Report) {
 		line += fmt.Sprintf("; %d of %d looks left", r.LooksLeft, r.Limit)
 	}
 	sh.tell("%s", line)
+	sh.tellOfUnmetIDs(r.Misses)
+}
+
+func (sh *shell) tellOfUnmetIDs(m replay.Misses) {
+	if err := m.UnmetIDs(); err != nil {
+		sh.say("WARNING: " + sh.word(remedy.Of(err)))
+	}
 }
 
 func inQueues(r app.Report) string {

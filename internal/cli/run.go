@@ -73,6 +73,7 @@ func (sh *shell) printResult(r app.Result) error {
 	} else if r.Lacking > 0 {
 		sh.notice(unanswered)
 	}
+	sh.tellOfUnmetIDs(r.Misses)
 	if r.AtRisk > 0 && r.Error.IsZero() && r.Stayed == 0 { // An incomplete run's error says it.
 		sh.say("WARNING: " + sh.word(present.AtRisk(r, "")))
 	}

@@ -48,6 +48,9 @@ type Header struct {
 	KeepOriginals time.Duration `json:"keep_originals_ns,omitempty"`
 }
 
+// IsOfEarlierFormat reports whether a release with an earlier format began the journal.
+func (h Header) IsOfEarlierFormat() bool { return h.Version < version }
+
 // Broker identifies a vhost without its password.
 type Broker struct {
 	URLs    []string `json:"urls"`

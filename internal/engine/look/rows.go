@@ -86,7 +86,7 @@ func (l *Look) Match(ctx context.Context, rows []int, s replay.Selection) (match
 		}
 		return nil
 	})
-	return matched, selector.Lacking, err
+	return matched, selector.Misses().Lacking, err
 }
 
 // Select returns the selection that means exactly these rows.

@@ -30,10 +30,8 @@ type Summary struct {
 	replay.Outline
 	source.Coverage
 	// Gone counts messages of an earlier plan that are no longer there.
-	Gone    int `json:"gone"`
-	Lacking int `json:"lacking"`
-	// FilterHint says what the filter may have meant, where messages lack a field of it.
-	FilterHint string `json:"filter_hint,omitempty"`
+	Gone int `json:"gone"`
+	replay.Misses
 	// Notes hold for the run as a whole.
 	Notes []remedy.Sentence `json:"notes"`
 	Diffs []Diff            `json:"diffs"`
@@ -151,8 +149,8 @@ type Reading struct {
 	// Satisfied means that what was not covered could not have added to the selection.
 	Satisfied bool
 	// Missing counts the messages of a fixed selection that were not met.
-	Missing, Lacking int
-	FilterHint       string
+	Missing int
+	Misses  replay.Misses
 }
 
 // Plan ends the draft. notes is asked what to say of the run that the plan's request would start.
@@ -176,7 +174,7 @@ func (d *Draft) Plan(read Reading, notes func(Request) []remedy.Sentence) *Plan 
 	p := &Plan{request: r, asked: d.request.Select, broker: read.Broker, ofQueue: read.IsQueue, reaches: d.reaches, runNotes: notes(r)}
 	p.summary = Summary{
 		Action: r.Action, Source: r.Source.String(), Outline: d.sums.Outline(), Coverage: read.Coverage,
-		Lacking: read.Lacking, FilterHint: read.FilterHint, Notes: append([]remedy.Sentence{}, p.runNotes...), Diffs: d.diffs,
+		Misses: read.Misses, Notes: append([]remedy.Sentence{}, p.runNotes...), Diffs: d.diffs,
 	}
 	if read.Complete() {
 		p.summary.Gone = read.Missing

@@ -130,7 +130,7 @@ func (r *Run) narrow(ctx context.Context, runner *Runner, p *part, own *plan.Req
 		if summary.Staying == 0 && own.Edits.Transform == "" {
 			own.Reaches = found.Reaches()
 		}
-		r.set(func() { p.listed = &listing{summary.Coverage, summary.Lacking, summary.FilterHint} })
+		r.set(func() { p.listed = &listing{summary.Coverage, summary.Misses} })
 	case own.Select.Limit > 0:
 		own.Select.Limit = min(own.Select.Limit, max(summary.Matched+depth-summary.Scanned, 1))
 	}

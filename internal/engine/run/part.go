@@ -9,6 +9,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
+	"github.com/acemq/acemq-tui/replay"
 )
 
 // Part is one queue's result in a run over many. Its Run is empty if it has no journal.
@@ -57,8 +58,7 @@ type part struct {
 // listing is what was learnt of a queue on the way to a list of its messages.
 type listing struct {
 	source.Coverage
-	lacking    int
-	filterHint string
+	misses replay.Misses
 }
 
 // loadParts reads what each part's journal says so far.
@@ -135,7 +135,7 @@ func (p *part) outcome(action plan.Action) Part {
 	}
 	// A run for a list of messages reads only as far as the last of them.
 	if p.listed != nil {
-		o.Coverage, o.Lacking, o.FilterHint = p.listed.Coverage, p.listed.lacking, p.listed.filterHint
+		o.Coverage, o.Misses = p.listed.Coverage, p.listed.misses
 	}
 	incomplete, ran := errors.AsType[*Incomplete](p.err)
 	_, overLimit := errors.AsType[*hold.LimitError](p.err)

@@ -178,7 +178,7 @@ func (j *job) preview(ctx context.Context, l *look.Look, onlyInView bool, read f
 	}
 	reading := plan.Reading{
 		Broker: j.broker, Source: l.Source, IsQueue: l.Lease != nil, Coverage: l.Status().Coverage,
-		Satisfied: onlyInView || selector.Satisfied(), Missing: selector.Missing(), Lacking: selector.Lacking, FilterHint: selector.Hint(),
+		Satisfied: onlyInView || selector.Satisfied(), Missing: selector.Missing(), Misses: selector.Misses(),
 	}
 	return draft.Plan(reading, func(r plan.Request) []remedy.Sentence { return append(j.notes(r, l), remedy.Plains(l.Warnings...)...) }), nil
 }

@@ -35,9 +35,7 @@ type Result struct {
 	// Gone were planned but no longer there. Rotated went to the source's tail.
 	Gone    int `json:"gone"`
 	Rotated int `json:"rotated"`
-	Lacking int `json:"lacking"`
-	// FilterHint says what the filter may have meant, where messages lack a field of it.
-	FilterHint string `json:"filter_hint,omitempty"`
+	replay.Misses
 	// Uncertain were left alone, because they may have arrived after it began.
 	Uncertain int `json:"uncertain"`
 	// Coverage is that of the last attempt.

@@ -32,6 +32,8 @@ type ending struct {
 	repeats int
 	// vanished says that an undo has not found some of what was parked, and that nothing explains it.
 	vanished error
+	// isInherited means that an earlier release began the run, whose ids of causes may mean nothing to this one.
+	isInherited bool
 	// newRisk means that more messages are at risk than an earlier attempt has told of.
 	newRisk bool
 	// canary means that the operator asked to hear of messages that fail again.
@@ -59,7 +61,7 @@ func (t *transfer) conclude(ctx context.Context, failure, releaseErr error) (Res
 	var wasLeftInDoubt bool
 	t.journal.Read(func(s *journal.State) {
 		wasLeftInDoubt = len(s.Doubts) > at.doubtsBefore
-		e.Result, e.guarded = resultOf(s), s.Guarded
+		e.Result, e.guarded, e.isInherited = resultOf(s), s.Guarded, s.IsOfEarlierFormat()
 		if atRisk := t.risks.total(s.Targets); atRisk > e.AtRisk {
 			e.AtRisk, e.newRisk = atRisk, true
 		}
@@ -68,8 +70,7 @@ func (t *transfer) conclude(ctx context.Context, failure, releaseErr error) (Res
 		e.counted = false
 	}
 	e.Coverage = status.Coverage
-	e.Lacking = at.selector.Lacking
-	e.FilterHint = at.selector.Hint()
+	e.Misses = at.selector.Misses()
 	e.Matched = max(at.movedBefore+int(at.matched.Load()), e.Moved)
 	e.FailedAgain = min(at.failedAgain+t.monitor.lastCount(), e.Moved)
 	if !at.selector.Satisfied() {
@@ -156,6 +157,9 @@ func (e ending) judge() (Result, error) {
 		cause = result.Skipped()
 	case e.vanished != nil:
 		cause, e.counted = e.vanished, false
+	case e.isInherited && result.UnmetIDs() != nil:
+		cause = fmt.Errorf("an earlier release began this run, which may have left messages behind: %w", result.UnmetIDs())
+		result.MetIDs = nil // The error says it.
 	case e.newRisk && result.Stayed == 0:
 		cause = errors.New("a target may not have kept all that it was sent")
 	case result.Uncertain > 0:

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/acemq/acemq-tui/internal/triage/cause/released"
 	"github.com/acemq/acemq-tui/internal/triage/clue"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/message"
@@ -72,15 +71,6 @@ type Example struct {
 // IDOf returns the id of the message's group. It depends on nothing but the message.
 func IDOf(l *letter.Letter, key Key) string { return groupID(key.of(l)) }
 
-// ReleasedIDOf returns the id that the first release gave to the message's group. Its groups were
-// not today's, so that id selects by its own rule.
-func ReleasedIDOf(l *letter.Letter, key Key) string {
-	if key != nil {
-		return released.GroupID(key(l.AsReleased()))
-	}
-	return released.CauseID(l.Failure().Released)
-}
-
 // IsID reports whether s has the form of a group's id, in either case.
 func IsID(s string) bool {
 	sum, err := hex.DecodeString(s)
@@ -94,16 +84,11 @@ func (k Key) of(l *letter.Letter) (cause, origin string) {
 	return Of(l), l.Failure().Origin.Queue
 }
 
-// idGeneration keeps today's ids apart from those of the first release. The same words can now stand
-// for other messages: "connection refused" has gained those that had a preamble before it. With one
-// id for both, an old runbook would replay more than it did.
-//
-// When the rules improve, a cause whose words change gets another id, and the others keep theirs.
-const idGeneration = "2"
-
+// groupID hashes a cause's words, so a cause that an upgrade words differently gets another id, and the others keep
+// theirs. The salt keeps these ids apart from the first release's, in which the same words stood for other messages.
 func groupID(cause, origin string) string {
-	// The first release hashed the origin first, and no queue's name starts with this byte.
-	sum := sha256.Sum256([]byte("\xff" + idGeneration + origin + "\x00" + cause))
+	const salt = "\xff2"
+	sum := sha256.Sum256([]byte(salt + origin + "\x00" + cause))
 	return hex.EncodeToString(sum[:idBytes])
 }
 

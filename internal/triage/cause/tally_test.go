@@ -82,8 +82,8 @@ func TestSixCausesInAnyOrder(t *testing.T) {
 		t.Fatalf("%d distinct errors gave %d groups", len(texts), len(groups))
 	}
 	late := IDOf(reader.Read(messages[5]), nil)
-	if first := ReleasedIDOf(reader.Read(messages[5]), nil); late != "67e02bfdbf" || first != "0cd1f9267e" {
-		t.Errorf("a group's ids have changed, to %s and %s", late, first)
+	if late != "67e02bfdbf" {
+		t.Errorf("a group's id has changed, to %s", late)
 	}
 	for _, g := range groups {
 		sum := 0

@@ -21,8 +21,6 @@ type Failure struct {
 	Deaths  int
 	Replays int
 	Origin  Origin
-	// Released is for computing the group ids of the first release, and for nothing else.
-	Released Released
 	// inherited means that the message has another's replay stamps, which Replays does not count.
 	inherited bool
 }
@@ -43,16 +41,6 @@ const (
 
 // String is the label to show beside the time.
 func (m Moment) String() string { return [...]string{"failed", "published", "replayed"}[m] }
-
-// Released is what the first release read off a message. Group ids that it printed are made of
-// these three and live on in runbooks, plans and journals, so they never change, even where they
-// are now known to be wrong.
-type Released struct {
-	Error     string
-	ErrorType string
-	// Queue is the origin queue.
-	Queue string
-}
 
 // Origin is where a message failed, and the route that it first took there.
 type Origin struct {

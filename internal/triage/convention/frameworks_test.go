@@ -290,7 +290,7 @@ func TestFromDeadLetterToReplay(t *testing.T) {
 			if f.Origin.Evidence == "" {
 				t.Error("no evidence")
 			}
-			f.Origin.Evidence, f.Released = "", convention.Released{}
+			f.Origin.Evidence = ""
 			if f != c.failure {
 				t.Errorf("failure\n got %+v\nwant %+v", f, c.failure)
 			}

@@ -75,8 +75,8 @@ var queueRoles = nameMemo[Role]{judge: func(queue string) Role {
 
 func roleOf(queue string) Role { return queueRoles.of(queue) }
 
-// classifyByMarker knows the names that the first release knew. Its group ids and the names of
-// parking queues rest on these, so new kinds of name belong in classifyByWords.
+// classifyByMarker knows the names that end in a marker. The names of parking queues rest on these, and
+// must not change while messages lie there, so new kinds of name belong in classifyByWords.
 func classifyByMarker(queue string) (role Role, work string) {
 	if slices.Contains(sharedDeadLetters, queue) {
 		return DeadLetter, ""

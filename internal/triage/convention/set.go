@@ -128,9 +128,17 @@ func (s *Set) ExplainAndUnwrap(m *message.Message) (Failure, *message.Message) {
 	fw := frameworkOf(m)
 	content := fw.content(m)
 	deaths := content.Deaths()
-	failing := failingDeath(deaths)
-	f := s.read(m, content, fw, deaths, failing)
-	f.Released = s.released(m, content, fw, deaths, failing, &f)
+
+	// The death history, the framework and the house each override the one before.
+	f := Failure{Convention: fw.name, Replays: replayCount(content.Headers)}
+	explainDeaths(deaths, failingDeath(deaths), &f)
+	fw.explain(m, &f)
+	if h := s.houseOf(content); h != nil {
+		h.explain(content, &f)
+		if fw == &brokerOnly {
+			f.Convention = h.Name
+		}
+	}
 
 	// The rest fills in what neither the framework nor the house says, from the best evidence down.
 	explainHandMade(content, &f)
@@ -148,24 +156,6 @@ func (s *Set) ExplainAndUnwrap(m *message.Message) (Failure, *message.Message) {
 		f.Origin.Evidence = noOrigin(content)
 	}
 	return f, content
-}
-
-// read returns what the death history, the framework and the house say, each overriding the one
-// before. The failure is taken to be deaths[failing], unless failing is negative.
-//
-// The first release's group ids rest on the error, its type and the origin queue that this returns.
-// To improve on those, add a step to Explain.
-func (s *Set) read(m, content *message.Message, fw *framework, deaths []message.Death, failing int) Failure {
-	f := Failure{Convention: fw.name, Replays: replayCount(content.Headers)}
-	explainDeaths(deaths, failing, &f)
-	fw.explain(m, &f)
-	if h := s.houseOf(content); h != nil {
-		h.explain(content, &f)
-		if fw == &brokerOnly {
-			f.Convention = h.Name
-		}
-	}
-	return f
 }
 
 // Unwrap returns the message that the consumer saw. That is m itself, unless the framework wraps

@@ -121,17 +121,6 @@ func (l *Letter) Decoded() *payload.Body {
 // Searchable is the body of Content as text, at a fraction of the cost of Decoded. It is never masked.
 func (l *Letter) Searchable() []byte { return l.reader.Decoder.Searchable(l.Content()) }
 
-// AsReleased is the letter with the error and origin that the first release read off it. It is for
-// matching the group ids that were printed then.
-func (l *Letter) AsReleased() *Letter {
-	f := *l.Failure()
-	f.Error, f.ErrorType, f.Origin.Queue = f.Released.Error, f.Released.ErrorType, f.Released.Queue
-	then := *l
-	then.failure = known(f)
-	then.original = cmp.Or(l.original, l) // So it is Shown as it is, and not as l would be.
-	return &then
-}
-
 func known[T any](value T) lazy[T] { return lazy[T]{value, true} }
 
 type lazy[T any] struct {

@@ -95,7 +95,7 @@ func TestAnEditGivesWhatPHPWouldHaveWritten(t *testing.T) {
 func TestRemoveNumbersTheReferencesAgain(t *testing.T) {
 	all := written(t)
 	d, _ := open(t, all["shared"])
-	if name := d.Root.Get("again").Get("name").Scalar(); name != "Ann" || d.Root.Get("none").Get("name") != nil {
+	if name := d.Root.Get("again").Get("name").Text; name != "Ann" || d.Root.Get("none").Get("name") != nil {
 		t.Errorf("the name is %q", name)
 	}
 	d.Root.Remove(func(m Member) bool { return m.Name() == "first" })

@@ -103,14 +103,6 @@ func (v *Value) Get(name string) *Value {
 	return nil
 }
 
-// Scalar is the text of a string or the digits of a number, and "" for anything else.
-func (v *Value) Scalar() string {
-	if v = v.Resolve(); v != nil && (v.Kind == String || v.Kind == Int || v.Kind == Float) {
-		return v.Text
-	}
-	return ""
-}
-
 // Remove takes out the members for which doomed is true, and returns how many those were. A list
 // stays a list: its items are indexed from 0 again.
 func (v *Value) Remove(doomed func(Member) bool) int {
