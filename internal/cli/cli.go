@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -44,11 +45,13 @@ type shell struct {
 	opened *app.App
 	// started means that cobra has accepted the command line, so a later error is no usage error.
 	started bool
+	// completing means that the command line is the shell's request for completions.
+	completing bool
 }
 
 // Main runs a command line and returns its exit code.
 func Main(ctx context.Context, args []string, p Process) int {
-	sh := &shell{console: newConsole(p)}
+	sh := &shell{console: newConsole(p), completing: len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd)}
 	sh.options.Env, sh.options.Dial, sh.options.Disk = p.Env, p.Dial, p.Disk
 	sh.options.Waits = new(broker.Waits)
 	context.AfterFunc(ctx, func() { sh.options.Waits.Hurry() })

@@ -14,6 +14,14 @@ import (
 
 // A completion that fails offers nothing, as there is nowhere to say why.
 
+// completeFlag does nothing unless the shell is asking for completions. Cobra keeps such functions in a table of the
+// whole process, and with them all that a command has used.
+func (sh *shell) completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
+	if sh.completing {
+		_ = cmd.RegisterFlagCompletionFunc(name, complete) // It fails only for a flag that does not exist.
+	}
+}
+
 func (sh *shell) completeSource(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp

@@ -50,9 +50,9 @@ func (sh *shell) addGlobalFlags(root *cobra.Command) {
 	f.StringVar(&o.Schemas.ProtoMessage, "proto-message", "", "protobuf message `NAME` to read bodies as")
 	f.StringVar(&o.Schemas.AvroSchema, "avro-schema", "", "schema `FILE`, for Avro bodies")
 	f.StringVar(&sh.debugPath, "debug", "", "append a log to `FILE`")
-	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"table", "json", "jsonl"}, cobra.ShellCompDirectiveNoFileComp))
-	_ = root.RegisterFlagCompletionFunc("allow", completeHazards)
-	_ = root.RegisterFlagCompletionFunc("profile", sh.completeProfiles)
+	sh.completeFlag(root, "output", cobra.FixedCompletions([]string{"table", "json", "jsonl"}, cobra.ShellCompDirectiveNoFileComp))
+	sh.completeFlag(root, "allow", completeHazards)
+	sh.completeFlag(root, "profile", sh.completeProfiles)
 }
 
 // flags returns a command's flags, which help lists in the order that they are added.
@@ -95,7 +95,7 @@ func (sh *shell) takesSource(cmd *cobra.Command, s *app.Source, force *bool) {
 
 func (sh *shell) addRunFlag(cmd *cobra.Command, s *app.Source) {
 	flags(cmd).Var(name{&s.Run}, "run", "read the originals that `RUN` has kept")
-	_ = cmd.RegisterFlagCompletionFunc("run", sh.completeRuns)
+	sh.completeFlag(cmd, "run", sh.completeRuns)
 }
 
 func addSelectFlags(cmd *cobra.Command, s *replay.Selection) {
@@ -122,12 +122,12 @@ func (sh *shell) addTargetFlags(cmd *cobra.Command, t *replay.Target) {
 
 func (sh *shell) addToQueueFlag(cmd *cobra.Command, t *replay.Target, usage string) {
 	flags(cmd).Var(name{&t.Queue}, "to-queue", usage)
-	_ = cmd.RegisterFlagCompletionFunc("to-queue", sh.completeQueues)
+	sh.completeFlag(cmd, "to-queue", sh.completeQueues)
 }
 
 func (sh *shell) addToProfileFlag(cmd *cobra.Command, t *replay.Target) {
 	flags(cmd).Var(name{&t.Profile}, "to-profile", "the target is on the broker and vhost of `PROFILE`")
-	_ = cmd.RegisterFlagCompletionFunc("to-profile", sh.completeProfiles)
+	sh.completeFlag(cmd, "to-profile", sh.completeProfiles)
 }
 
 func addEditFlags(cmd *cobra.Command, r *app.Request) {
