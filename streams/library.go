@@ -87,10 +87,6 @@ func withLibraryVia[T any](ctx context.Context, c *Client, stream, proxy string,
 	if err != nil {
 		return none, err
 	}
-	if c.entry() == "" {
-		// The library would fall back on its own default, and send the login there.
-		return none, errors.New("the stream port has no address: set Config.Address")
-	}
 	limited, cancel := context.WithTimeout(ctx, c.cfg.Broker.Timeout+readBackTime)
 	defer cancel()
 	type outcome struct {

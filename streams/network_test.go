@@ -72,7 +72,7 @@ func TestNoCallHangsOnceTheBrokerIsGone(t *testing.T) {
 					if overAMQP {
 						return
 					}
-					if err := c.SetOffset(t.Context(), "s", "app", 0, true); !errors.Is(err, broker.ErrLost) {
+					if err := c.StoreOffset(t.Context(), "s", "app", 0); !errors.Is(err, broker.ErrLost) {
 						t.Errorf("set an offset: %v", err)
 					}
 					other.kill()
@@ -92,10 +92,10 @@ func TestTheLibraryDoesNotRetry(t *testing.T) {
 	v.Queue("s", "stream", nil)
 	v.Publish("", "s", numbered(0, 1)...)
 	f := newForward(t, listen(t), v.StreamAddress())
-	f.admit.Store(2)
+	f.admit.Store(1)
 	c := connect(t, v, at(f.address()), func(cfg *streams.Config) { cfg.Broker.Timeout = 3 * time.Second })
-	err := c.SetOffset(t.Context(), "s", "app", 0, true)
-	if !errors.Is(err, broker.ErrLost) || !strings.Contains(err.Error(), "cut") || f.accepted.Load() != 3 {
+	err := c.StoreOffset(t.Context(), "s", "app", 0)
+	if !errors.Is(err, broker.ErrLost) || !strings.Contains(err.Error(), "cut") || f.accepted.Load() != 2 {
 		t.Errorf("after %d connections: %v", f.accepted.Load(), err)
 	}
 }
@@ -133,7 +133,7 @@ func TestTLS(t *testing.T) {
 		f := newForward(t, tls.NewListener(listen(t), &tls.Config{Certificates: issuer.TLS.Certificates}), v.StreamAddress())
 		c := connect(t, v, at(f.address()), func(cfg *streams.Config) { cfg.Broker.TLS = &tls.Config{RootCAs: trusted} })
 		wantBodies(t, read(t, c, resolve(t, c, "s", "", "", 0)), 0, 300)
-		must(t, c.SetOffset(t.Context(), "s", "app", 7, false))
+		must(t, c.StoreOffset(t.Context(), "s", "app", 7))
 
 		wary := connect(t, v, at(f.address()), func(cfg *streams.Config) { cfg.Broker.TLS = &tls.Config{} })
 		if err := wary.Ping(t.Context()); err == nil || !strings.Contains(err.Error(), "certificate") {
@@ -177,7 +177,7 @@ func TestAwkwardLoginsAndPermissions(t *testing.T) {
 		c := as(password)
 		extent := resolve(t, c, "open", "", "", 0)
 		wantBodies(t, read(t, c, extent), 0, 1)
-		must(t, c.SetOffset(t.Context(), "open", "app", 0, true))
+		must(t, c.StoreOffset(t.Context(), "open", "app", 0))
 		if _, err := c.Info(t.Context(), "secret"); !errors.Is(err, broker.ErrDenied) || extent.OverAMQP {
 			t.Errorf("without read permission: %v; notices %q", err, extent.Notices)
 		}

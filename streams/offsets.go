@@ -26,7 +26,7 @@ type StoredOffset struct {
 	Live, LiveUnknown bool
 }
 
-// The guards of SetOffset.
+// The errors of CheckOffset and CheckStopped.
 var (
 	ErrOutOfRange = errors.New("the offset is out of range")
 	ErrInUse      = errors.New("a running consumer would overwrite the offset")
@@ -89,34 +89,8 @@ func needsPlugin(err error) error {
 	return err
 }
 
-// SetOffset stores an offset for a consumer and reads it back. Consumers usually resume at the
-// offset after the stored one, so it may be one below the first message's.
-//
-// It refuses an offset that the stream does not have with ErrOutOfRange. Unless forced, it refuses
-// with ErrInUse if a consumer of that name is connected, or if that cannot be checked.
-func (c *Client) SetOffset(ctx context.Context, stream, consumer string, offset int64, force bool) error {
-	if c.cfg.Broker.ReadOnly {
-		return broker.ErrReadOnly
-	}
-	info, err := locate(ctx, native{c}, stream)
-	if err != nil {
-		return err
-	}
-	if info.Super {
-		return fmt.Errorf("%q is a super stream, whose partitions each have offsets of their own: name one, such as %q", stream, info.Partitions[0].Name)
-	}
-	if err := info.Partitions[0].CheckOffset(offset); err != nil {
-		return err
-	}
-	if !force {
-		if err := c.CheckStopped(ctx, consumer, stream); err != nil {
-			return err
-		}
-	}
-	return c.StoreOffset(ctx, stream, consumer, offset)
-}
-
-// CheckOffset is SetOffset's guard against an offset that the stream does not have.
+// CheckOffset refuses an offset that the stream does not have. Consumers usually resume at the offset after the
+// stored one, so it may be one below the first message's.
 func (p Partition) CheckOffset(offset int64) error {
 	switch {
 	case p.Empty:
@@ -127,7 +101,7 @@ func (p Partition) CheckOffset(offset int64) error {
 	return nil
 }
 
-// CheckStopped is SetOffset's guard against a consumer that is connected to any of the streams.
+// CheckStopped refuses a consumer that is connected to any of the streams, or of which that cannot be checked.
 func (c *Client) CheckStopped(ctx context.Context, consumer string, streams ...string) error {
 	live, err := c.liveConsumers(ctx)
 	if err != nil {
@@ -141,7 +115,7 @@ func (c *Client) CheckStopped(ctx context.Context, consumer string, streams ...s
 	return nil
 }
 
-// StoreOffset is SetOffset with no guard but read-only mode.
+// StoreOffset stores an offset for a consumer and reads it back. Ask CheckOffset and CheckStopped first.
 func (c *Client) StoreOffset(ctx context.Context, stream, consumer string, offset int64) error {
 	if c.cfg.Broker.ReadOnly {
 		return broker.ErrReadOnly

@@ -32,8 +32,9 @@ func TestStoredOffsets(t *testing.T) {
 		read(t, c, resolve(t, c, "s", "", "", 0))
 		wantStored()
 
-		must(t, c.SetOffset(ctx, "s", "app", 77, false))
-		must(t, c.SetOffset(ctx, "s", "app", 40, false))
+		must(t, c.CheckStopped(ctx, "app", "s"))
+		must(t, c.StoreOffset(ctx, "s", "app", 77))
+		must(t, c.StoreOffset(ctx, "s", "app", 40))
 		wantStored(streams.StoredOffset{Stream: "s", Consumer: "app", Offset: 40, Lag: 59})
 
 		consumer, err := env.NewConsumer("s", func(library.ConsumerContext, *amqp10.Message) {}, library.NewConsumerOptions().SetConsumerName("app").SetManualCommit())
@@ -41,20 +42,23 @@ func TestStoredOffsets(t *testing.T) {
 		defer consumer.Close()
 		readOnly := connect(t, v, func(cfg *streams.Config) { cfg.Broker.ReadOnly = true })
 		blind := connect(t, v, func(cfg *streams.Config) { cfg.Management = nil })
+		info, err := c.Info(ctx, "s")
+		must(t, err)
+		_, noStream := c.Info(ctx, "nope")
 		for name, tc := range map[string]struct{ got, want error }{
-			"past the end":  {c.SetOffset(ctx, "s", "app", 100, true), streams.ErrOutOfRange},
-			"negative":      {c.SetOffset(ctx, "s", "app", -1, true), streams.ErrOutOfRange},
-			"live consumer": {c.SetOffset(ctx, "s", "app", 5, false), streams.ErrInUse},
-			"no management": {blind.SetOffset(ctx, "s", "app", 5, false), streams.ErrInUse},
-			"read-only":     {readOnly.SetOffset(ctx, "s", "app", 5, true), broker.ErrReadOnly},
-			"no stream":     {c.SetOffset(ctx, "nope", "app", 5, true), broker.ErrNotFound},
+			"past the end":  {info.Partitions[0].CheckOffset(100), streams.ErrOutOfRange},
+			"negative":      {info.Partitions[0].CheckOffset(-1), streams.ErrOutOfRange},
+			"live consumer": {c.CheckStopped(ctx, "app", "s"), streams.ErrInUse},
+			"no management": {blind.CheckStopped(ctx, "app", "s"), streams.ErrInUse},
+			"read-only":     {readOnly.StoreOffset(ctx, "s", "app", 5), broker.ErrReadOnly},
+			"no stream":     {noStream, broker.ErrNotFound},
 		} {
 			if !errors.Is(tc.got, tc.want) {
 				t.Errorf("%s: got %v, want %v", name, tc.got, tc.want)
 			}
 		}
 		wantStored(streams.StoredOffset{Stream: "s", Consumer: "app", Offset: 40, Lag: 59, Live: true})
-		must(t, c.SetOffset(ctx, "s", "app", 99, true))
+		must(t, c.StoreOffset(ctx, "s", "app", 99))
 		wantStored(streams.StoredOffset{Stream: "s", Consumer: "app", Offset: 99, Live: true})
 	})
 }

@@ -17,7 +17,7 @@ import (
 func (a *App) SourceOf(ctx context.Context, s Source, scope Scope) (Source, error) {
 	if len(scope.Names) == 1 && !scope.DeadLetters && !scope.SpansVhosts() {
 		name := scope.Names[0]
-		single := !source.IsGlob(name) || a.Management == nil
+		single := !text.IsGlob(name) || a.Management == nil
 		if !single {
 			var err error
 			if _, single, err = a.probe(ctx, name); err != nil {
@@ -59,7 +59,7 @@ func (a *App) resolve(ctx context.Context, scope Scope) (source.Set, error) {
 // Places lists the queues of a scope, empty or not. Plain names in one vhost are taken at their word. If a
 // vhost could not be listed, the others' queues come with a *PartialError.
 func (a *App) Places(ctx context.Context, scope Scope) (places []source.Place, err error) {
-	if !scope.DeadLetters && !scope.SpansVhosts() && !slices.ContainsFunc(scope.Names, source.IsGlob) {
+	if !scope.DeadLetters && !scope.SpansVhosts() && !slices.ContainsFunc(scope.Names, text.IsGlob) {
 		for _, name := range scope.Names {
 			if place := (source.Place{Vhost: a.Settings.Vhost, Queue: name}); !slices.Contains(places, place) {
 				places = append(places, place)

@@ -16,6 +16,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
+	"github.com/acemq/acemq-tui/internal/text"
 )
 
 // In returns the App for a vhost of the same broker. It is kept for the next call, and closed with a.
@@ -163,7 +164,7 @@ func (a *App) list(ctx context.Context, s source.Scope) ([]source.Queue, error) 
 		}
 		if exists {
 			named = append(named, source.Queue{Place: source.Place{Vhost: a.Settings.Vhost, Queue: name}, Depth: depth.Ready})
-		} else if source.IsGlob(name) {
+		} else if text.IsGlob(name) {
 			namesAreEnough = false
 		}
 	}
@@ -189,10 +190,10 @@ func (a *App) probe(ctx context.Context, name string) (depth broker.Depth, exist
 	_, refused := errors.AsType[*broker.Refusal](err)
 	switch {
 	case errors.Is(err, broker.ErrNotFound):
-		return depth, !source.IsGlob(name) && a.isSuperStream(ctx, name), nil
+		return depth, !text.IsGlob(name) && a.isSuperStream(ctx, name), nil
 	case refused:
 		_, err = a.Broker.Ping(ctx) // It may have been the login that was refused.
-		return depth, err == nil && !source.IsGlob(name), err
+		return depth, err == nil && !text.IsGlob(name), err
 	}
 	return depth, err == nil, err
 }

@@ -33,3 +33,25 @@ func TestAShellReadsBackWhatShellWrote(t *testing.T) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
+
+func TestGlobs(t *testing.T) {
+	for _, c := range []struct {
+		glob, name   string
+		isGlob, fits bool
+	}{
+		{"*.dlq", "a/b.dlq", true, true},
+		{"a/?", "a/é", true, true},
+		{"q[1-3]", "q2", true, true},
+		{"q[!1-3]", "q2", true, false},
+		{"q[1]", "q[1]", true, true},
+		{"q[*", "q[1]", true, true},
+		{`q\*`, "q1", false, false},
+		{`q\[!*`, "q[!]", true, true},
+		{"q[]", "q", false, false},
+		{StarsOnly(`user[pass?]\*`), `user[pass?]\word`, true, true},
+	} {
+		if isGlob, fits := IsGlob(c.glob), Matches(c.glob, c.name); isGlob != c.isGlob || fits != c.fits {
+			t.Errorf("%q is a glob: %v, and %q fits it: %v", c.glob, isGlob, c.name, fits)
+		}
+	}
+}

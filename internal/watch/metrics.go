@@ -259,6 +259,5 @@ func (w *Watcher) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(w.metrics.registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", w.metrics.serveHealth)
-	mux.HandleFunc("GET /health", w.metrics.serveHealth)
 	return mux
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/wait"
+	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/watch/alert"
 	"github.com/acemq/acemq-tui/internal/watch/rules"
 )
@@ -306,7 +307,7 @@ func (w *Watcher) missingQueues() (gaps []Gap) {
 			continue
 		}
 		why := "the rules name this queue, and there is none that can be watched: check the name and the vhost. A stream cannot be watched"
-		if source.IsGlob(name) {
+		if text.IsGlob(name) {
 			why = "this glob reaches no queue: check it and the vhost. A glob takes only dead-letter queues, " +
 				"so name any other in full, or list it under dead_letter_queues in the profile"
 		}

@@ -99,8 +99,8 @@ func Resolve(s Scope, vhosts []string, listed []Queue, consumers func(Place) top
 	var unmatched []string
 	var refusal error
 	// Plain names come first, so that a glob is not refused over a queue that is named as well.
-	globs := slices.DeleteFunc(slices.Clone(s.Names), func(name string) bool { return !IsGlob(name) })
-	for _, name := range append(slices.DeleteFunc(slices.Clone(s.Names), IsGlob), globs...) {
+	globs := slices.DeleteFunc(slices.Clone(s.Names), func(name string) bool { return !text.IsGlob(name) })
+	for _, name := range append(slices.DeleteFunc(slices.Clone(s.Names), text.IsGlob), globs...) {
 		matched := match(name, listed)
 		switch {
 		case len(matched) == 0:
@@ -129,12 +129,11 @@ func match(name string, listed []Queue) (matched []Queue) {
 			matched = append(matched, q)
 		}
 	}
-	if len(matched) > 0 || !IsGlob(name) {
+	if len(matched) > 0 || !text.IsGlob(name) {
 		return matched
 	}
-	pattern := compileGlob(name)
 	for _, q := range listed {
-		if pattern.MatchString(q.Queue) {
+		if text.Matches(name, q.Queue) {
 			matched = append(matched, q)
 		}
 	}

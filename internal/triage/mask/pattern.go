@@ -131,5 +131,5 @@ func matchesName(want, name string) bool {
 	if !strings.Contains(want, "*") {
 		return strings.EqualFold(want, name)
 	}
-	return text.Matches(strings.ToLower(want), strings.ToLower(name))
+	return text.Matches(text.StarsOnly(strings.ToLower(want)), strings.ToLower(name))
 }

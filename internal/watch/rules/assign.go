@@ -8,6 +8,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 )
@@ -142,7 +143,7 @@ func resolve(patterns []string, queues []source.Queue, matched map[string]bool) 
 func (f *File) MayComeLater(pattern string) bool {
 	parks := func(r *Rule) bool { return r.ParkQueue == "" && slices.Contains(r.Actions(), Park) }
 	role, _ := convention.Classify(pattern)
-	return role == convention.Parking && source.IsGlob(pattern) && slices.ContainsFunc(f.Rules, parks)
+	return role == convention.Parking && text.IsGlob(pattern) && slices.ContainsFunc(f.Rules, parks)
 }
 
 // AssignArchived is the duty for a message of an archive, which was read in the named queue. If it does
@@ -168,5 +169,5 @@ func (f *File) Named() (names []string, ok bool) {
 		names = append(names, a.Queues...)
 	}
 	slices.Sort(names)
-	return slices.Compact(names), len(names) > 0 && !slices.ContainsFunc(names, source.IsGlob)
+	return slices.Compact(names), len(names) > 0 && !slices.ContainsFunc(names, text.IsGlob)
 }
