@@ -3,7 +3,6 @@ package views
 import (
 	"slices"
 	"strings"
-	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -31,18 +30,11 @@ type question struct {
 	heading string
 	body    []ui.Line
 	answers []ui.Action
-	// proposed is when a question was asked whose answers change the broker, and zero for any other.
-	proposed time.Time
-	pager    ui.Pager
+	pager   ui.Pager
 }
 
 func (s *session) ask(heading string, body []ui.Line, answers ...ui.Action) {
 	s.push(&question{page: page{place: middle}, heading: heading, body: body, answers: answers})
-}
-
-// propose is ask for answers that change the broker.
-func (s *session) propose(heading string, body []ui.Line, answers ...ui.Action) {
-	s.push(&question{page: page{place: middle}, heading: heading, body: body, answers: answers, proposed: time.Now()})
 }
 
 func (q *question) title() string { return q.heading }
@@ -53,9 +45,6 @@ func (q *question) actions() []ui.Action {
 		actions[i].Run = func() {
 			q.session.close(q)
 			answer.Run()
-		}
-		if !q.proposed.IsZero() {
-			actions[i] = q.session.needsConsent(actions[i], q.proposed)
 		}
 	}
 	return slices.Concat(actions, []ui.Action{q.cancelAction("esc n", q)}, q.pager.Actions())

@@ -1,11 +1,7 @@
 package views
 
 import (
-	"errors"
-	"slices"
-
 	"github.com/acemq/acemq-tui/internal/hazard"
-	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/ui"
 )
 
@@ -31,17 +27,6 @@ func (s *session) acceptAction(allowed *hazard.Set, named hazard.Name, revise fu
 		}
 		s.pick("Accept a hazard", append(accepted, others...))
 	}}
-}
-
-// namedHazard is the hazard behind a refusal, or else behind the first obstacle that has one. It may be empty.
-func namedHazard(err error, obstacles []replay.Line) hazard.Name {
-	if refusal, ok := errors.AsType[*hazard.Refusal](err); ok {
-		return refusal.Hazard
-	}
-	if i := slices.IndexFunc(obstacles, func(l replay.Line) bool { return l.Hazard != "" }); i >= 0 {
-		return obstacles[i].Hazard
-	}
-	return ""
 }
 
 // acceptedHazards says what the operator has agreed to, a line for each.

@@ -60,23 +60,27 @@ func (h *history) actions() []ui.Action {
 		}}.Unless(!ok, none).Unless(!undoable(app.Action(run.Action)) && !setOffsets, notUndoable),
 		ui.Action{Keys: "r", Hint: "resume", Help: "Resume the unfinished run", Run: func() { h.offerResume(run.Run, nil) }}.
 			Unless(!ok, none).Unless(present.State(run) != "unfinished", "the run is "+present.State(run)),
-		ui.Action{Keys: "A", Hint: "abandon", Help: "Close the unfinished run, and move nothing", Run: func() { h.offerToAbandon(run) }}.
+		ui.Action{Keys: "A", Hint: "abandon", Help: "Close the unfinished run, and move nothing", Run: func() { h.offerToAbandon(run.Run) }}.
 			Unless(!ok, none).Unless(present.State(run) != "unfinished", "the run is "+present.State(run)),
 		h.backAction(h),
 	}, h.table.Actions()...)
 }
 
-func (h *history) offerToAbandon(run journal.Summary) {
-	s := h.session
-	abandon := func() {
-		h.spawn(func() change {
-			_, err := h.app.Abandon(run.Run)
-			s.notices.report(err, "Abandoned run "+run.Run)
-			return h.listing.hurry
-		})
-	}
-	s.propose("Abandon the "+run.Action+" of "+run.Source+"?", ui.Plain.Lines("Nothing more is moved, and the run can then not be resumed. Its receipt stays."),
-		ui.Action{Keys: "y", Hint: "abandon", Help: "Abandon the run", Run: abandon})
+func (h *history) offerToAbandon(run string) {
+	h.offer("Abandon", func(context.Context, hazard.Set) (app.Change, error) {
+		record, err := h.app.Record(run)
+		return h.app.PlanAbandon(record), err
+	}, h.listing.hurry)
+}
+
+func (h *history) undoOffsets(run string) {
+	h.offer("Undo", func(ctx context.Context, allowed hazard.Set) (app.Change, error) {
+		record, err := h.app.Record(run)
+		if err != nil {
+			return nil, err
+		}
+		return h.app.PlanOffsetsUndo(ctx, record, allowed)
+	}, h.listing.hurry)
 }
 
 func (h *history) view(width, height int) []ui.Line {
@@ -173,29 +177,19 @@ func (p *page) undo(find func(context.Context) (run string, err error)) {
 // It accepts the given hazards, besides those that the run has accepted before.
 func (p *page) offerResume(run string, earlier screen, allow ...hazard.Name) {
 	s := p.session
-	p.spawn(func() change {
-		record, err := p.app.Unfinished(p.ctx, run)
-		if err != nil {
-			s.notices.fail(err)
-			return nil
-		}
-		want := p.app.Challenge(record.Request)
-		resume := func(typed string) {
-			held := s.readingInTheWayOf(record.Request)
-			s.close(earlier)
-			s.push(&runScreen{action: record.Action, source: record.Source, start: func(ctx context.Context) (*app.Run, error) {
-				held.release("a resumed run needed them; R shows what is left")
-				return p.app.Resume(ctx, app.Resumption{Run: run, Confirm: typed, Allow: allow, Observed: true})
-			}})
-		}
-		f := form{width: dialogWidth - ui.Margin}
-		f.add("So far", ui.Plain.Text(outcome(record.Result)))
-		f.add("Stopped", ui.Plain.Text(p.wording(nil).Sentence(record.Error)))
-		f.add("Command", ui.Accent.Text(record.Command))
-		f.add("Accepts", acceptedHazards(allow)...)
-		return p.ifOnTop(func() {
-			s.propose("Resume the "+string(record.Action)+" of "+record.Source+"?", f.lines,
-				ui.Action{Keys: "y", Hint: "resume", Help: "Resume the run", Run: func() { s.challenge(want, resume) }})
-		})
-	})
+	d := p.offer("Resume", func(ctx context.Context, allowed hazard.Set) (app.Change, error) {
+		record, err := p.app.Unfinished(ctx, run)
+		return p.app.PlanResume(record, app.Resumption{Allow: allowed, Observed: true}), err
+	}, nil)
+	d.allowed = d.allowed.With(allow...)
+	d.start = func(apply func(context.Context) (app.Outcome, error)) {
+		record := d.change.(*app.Resuming).Record
+		held := s.readingInTheWayOf(record.Request)
+		s.close(d)
+		s.close(earlier)
+		s.push(&runScreen{action: record.Action, source: record.Source, start: func(ctx context.Context) (app.Outcome, error) {
+			held.release("a resumed run needed them; R shows what is left")
+			return apply(ctx)
+		}})
+	}
 }

@@ -3,45 +3,49 @@ package views
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/ui"
+	"github.com/acemq/acemq-tui/internal/hazard"
 )
 
-// planDialog shows what a request would do, and lets the operator change it before it runs.
+// planDialog is the changeDialog of a move. It lets the operator revise the request, and shows the same as a command.
 type planDialog struct {
-	page
+	changeDialog
 	subject subject
 	req     app.Request
 	held    *reading
 	// limit is how many of the subject are meant, or 0 for all.
 	limit int
-
-	// plan and command are for req as it is: a change clears them, and sync makes them again.
-	plan    *app.Plan
-	err     error
-	command string
-	// challenge is what a protected profile asks to have typed.
-	challenge string
-	revision  int
-	answered  time.Time
-	working   job
 	// last is the newest plan made. Only the worker uses it.
-	last *app.Plan
-
-	pager         ui.Pager
+	last          *app.Plan
 	listsRewrites bool
 }
 
 func (s *session) preview(sub subject, req app.Request) {
 	req.Observed = true
-	req.Allow = req.Allow.With(s.acceptedFor(sub.source)...)
-	d := &planDialog{page: page{place: middle}, subject: sub, req: req, held: s.readingOf(sub.source.Name)}
+	d := &planDialog{subject: sub, held: s.readingOf(sub.source.Name)}
+	d.place, d.keys, d.start = middle, moveKeys, d.showRun
+	d.allowed = req.Allow.With(s.acceptedFor(sub.source)...)
+	d.revise(req)
 	d.onClose(d.closePlan)
 	s.push(d)
+}
+
+// move is the plan for the request as it is now. It is nil while that is being made.
+func (d *planDialog) move() *app.Plan {
+	plan, _ := d.change.(*app.Plan)
+	return plan
+}
+
+// command does the same as the plan, and is "" while there is none.
+func (d *planDialog) command() string {
+	if d.move() == nil {
+		return ""
+	}
+	return d.move().Shown
 }
 
 func (d *planDialog) closePlan() error {
@@ -54,37 +58,39 @@ func (d *planDialog) closePlan() error {
 
 func (d *planDialog) sync() {
 	if errors.Is(d.err, broker.ErrLost) && d.session.link.err == nil && time.Since(d.answered) > time.Second {
-		d.revise(d.req)
+		d.retry()
 	}
-	if d.err != nil || d.command != "" {
-		return
-	}
-	req, plan, limit, revision := d.req, d.plan, d.limit, d.revision
-	d.repeat(&d.working, 0, func() change {
-		var command string
-		var err error
-		if plan == nil {
-			plan, err = d.makePlan(req, limit)
-		}
-		if err == nil {
-			plan = plan.WithPace(req.Pace)
-			req = plan.Request()
-			command, err = plan.Command()
-		}
-		challenge := d.app.Challenge(req)
-		return func() {
-			if revision == d.revision {
-				d.plan = plan
-				d.command = command
-				d.challenge = challenge
-				d.err = err
-				d.answered = time.Now()
-			}
-		}
-	})
+	d.changeDialog.sync()
 }
 
-func (d *planDialog) makePlan(req app.Request, limit int) (plan *app.Plan, err error) {
+// revise changes the request in a way that needs a new plan.
+func (d *planDialog) revise(req app.Request) {
+	d.req = req
+	d.replan(d.planner(nil))
+}
+
+// repace follows a change of the pace. No verdict depends on that, so a plan that is there is kept.
+func (d *planDialog) repace() { d.replan(d.planner(d.move())) }
+
+// planner makes the plan for the request as it is now. Its first answer is kept, unless that is nil.
+func (d *planDialog) planner(kept *app.Plan) planner {
+	req, limit, keptWith := d.req, d.limit, d.allowed
+	return func(ctx context.Context, allowed hazard.Set) (_ app.Change, err error) {
+		plan := kept
+		kept = nil // R and F use the same planner again, and want the queue read anew.
+		if plan == nil || !slices.Equal(allowed, keptWith) {
+			req.Allow = allowed
+			if plan, err = d.makePlan(ctx, req, limit); err != nil {
+				return nil, err
+			}
+		}
+		plan = plan.WithPace(req.Pace)
+		plan.Shown, err = plan.Command()
+		return plan, err
+	}
+}
+
+func (d *planDialog) makePlan(ctx context.Context, req app.Request, limit int) (plan *app.Plan, err error) {
 	d.awaitPredecessors()
 	if err := d.closePlan(); err != nil {
 		return nil, err
@@ -96,22 +102,13 @@ func (d *planDialog) makePlan(req app.Request, limit int) (plan *app.Plan, err e
 		req.Select = *d.subject.rule
 		req.Select.Limit = limit
 	}
-	d.last, err = d.subject.plan(d.ctx, req)
+	d.last, err = d.subject.plan(ctx, req)
 	return d.last, err
-}
-
-// revise changes the request in a way that needs a new plan.
-func (d *planDialog) revise(req app.Request) {
-	d.req = req
-	d.plan = nil
-	d.err = nil
-	d.command = ""
-	d.revision++
 }
 
 // copyCommand lets go first, since the command would find the messages held.
 func (d *planDialog) copyCommand() {
-	s, command := d.session, d.command
+	s, command := d.session, d.command()
 	s.link.spawn(func() change {
 		d.held.release("its command was copied")
 		s.notices.keep("Copied: " + command)
@@ -122,30 +119,12 @@ func (d *planDialog) copyCommand() {
 	}
 }
 
-func (d *planDialog) capped() bool { return d.held != nil && d.plan != nil && d.plan.Capped }
+func (d *planDialog) capped() bool { return d.held != nil && d.move() != nil && d.move().Capped }
 
 // wholeQueue means that the run goes beyond what was read, so that the plan's counts are a sample.
 func (d *planDialog) wholeQueue() bool { return d.req.Rotate || d.req.Shared }
 
-func (d *planDialog) confirm() {
-	s, plan := d.session, d.plan.WithPace(d.req.Pace).ShownAs(d.command)
-	s.challenge(d.challenge, func(typed string) {
-		start := func(ctx context.Context) (*app.Run, error) { return plan.Start(ctx, typed) }
-		s.push(&runScreen{action: plan.Action, source: d.from(), plan: d, done: d.subject.done, start: start})
-	})
-}
-
-// challenge goes on once the operator has typed what a protected profile wants, if it wants anything.
-func (s *session) challenge(want string, then func(typed string)) {
-	if want == "" {
-		then("")
-		return
-	}
-	s.prompt("This profile is protected", "To go on, type: "+want, "", func(typed string) error {
-		if typed != want {
-			return fmt.Errorf("that is not %q", want)
-		}
-		then(typed)
-		return nil
-	})
+// showRun leaves the dialog open beneath the run, since closing it would let go of what the plan holds.
+func (d *planDialog) showRun(apply func(context.Context) (app.Outcome, error)) {
+	d.session.push(&runScreen{action: d.req.Action, source: d.from(), plan: d, done: d.subject.done, start: apply})
 }

@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
@@ -16,17 +15,17 @@ import (
 
 func (d *planDialog) title() string {
 	what := "messages"
-	if d.plan != nil {
-		what = text.Count(d.plan.Moving, "message")
+	if d.move() != nil {
+		what = text.Count(d.move().Moving, "message")
 	}
 	switch {
-	case d.plan == nil:
+	case d.move() == nil:
 	case d.req.Shared:
 		what = "this host's share"
 	case d.req.Rotate && d.limit > 0:
 		what = "up to " + text.Count(d.limit, "message")
 	case d.req.Rotate:
-		what = text.Number(d.plan.Moving) + " or more messages"
+		what = text.Number(d.move().Moving) + " or more messages"
 	}
 	if d.req.Action == app.Undo {
 		return "Undo: put " + what + " back"
@@ -36,10 +35,10 @@ func (d *planDialog) title() string {
 
 // from names the source. Of many queues, only those count that have something selected.
 func (d *planDialog) from() string {
-	if d.plan == nil || d.subject.source.Many == nil {
+	if d.move() == nil || d.subject.source.Many == nil {
 		return d.subject.source.String()
 	}
-	sources := d.plan.Sources()
+	sources := d.move().Sources()
 	if len(sources) == 1 {
 		return sources[0].Text
 	}
@@ -48,7 +47,7 @@ func (d *planDialog) from() string {
 
 func (d *planDialog) view(width, height int) []ui.Line {
 	inner := width - ui.Margin
-	command := ui.Wrap(inner, ui.Accent.Text(d.command))
+	command := ui.Wrap(inner, ui.Accent.Text(d.command()))
 	if most := max(height/5, 1); len(command) > most {
 		command = append(command[:most-1], ui.Dim.Text("… C copies all of it"))
 	}
@@ -66,17 +65,10 @@ func (d *planDialog) view(width, height int) []ui.Line {
 
 // lines put what could make the operator say no before what is routine.
 func (d *planDialog) lines(width int) []ui.Line {
-	f, p, w := form{width: width}, d.plan, d.wording(moveKeys)
+	f, p, w := form{width: width}, d.move(), d.ownWording()
 	f.add("Selected", ui.List(ui.Plain.Text(d.subject.what), when(d.limit > 0, ui.Strong.Text("the first "+text.Number(d.limit)))))
-	f.add("Read-only", when(d.app.Settings.ReadOnly, ui.Warn.Text("! this profile is read-only: the plan can be seen and copied, not run")))
-	switch {
-	case problem.Refused(d.err):
-		f.add("Refused", append(ui.Bad.Lines("✗ "+w.Error(d.err)), ui.Dim.Text(d.wayOut()))...)
-	case d.err != nil:
-		f.add("Failed", append(ui.Bad.Lines("✗ "+w.Error(d.err)), ui.Dim.Text("R tries again"))...)
-	case p == nil:
-		f.add("", ui.Busy("Working out what would happen…"))
-	}
+	d.addState(&f)
+	f.add("", when(problem.Refused(d.err), ui.Dim.Text(d.wayOut())))
 	if p == nil {
 		return f.lines
 	}
@@ -95,7 +87,7 @@ func (d *planDialog) lines(width int) []ui.Line {
 	f.add("", when(slices.ContainsFunc(p.Obstacles, func(l replay.Line) bool { return l.Guard }), ui.Dim.Text(d.wayOut())))
 	f.add("Gone", when(p.Gone > 0, ui.Warn.Textf("! %s no longer there", text.Count(p.Gone, "message"))))
 	f.add("Warnings", counted(w, ui.Warn, "! ", values, p.Warnings)...)
-	f.add("Accepted", acceptedHazards(d.req.Allow)...)
+	f.add("Accepted", acceptedHazards(d.allowed)...)
 	if many {
 		// There may be a screenful of these, and they must not push a warning out of view.
 		f.add("To", countedInRows(values, p.Targets)...)
@@ -113,17 +105,10 @@ func (d *planDialog) lines(width int) []ui.Line {
 
 // rewrites are routine, and take one line until they are asked for.
 func (d *planDialog) rewrites(width int) []ui.Line {
-	if all := d.plan.Rewrites; len(all) > 1 && !d.listsRewrites {
+	if all := d.move().Rewrites; len(all) > 1 && !d.listsRewrites {
 		return ui.Dim.Lines(text.Count(len(all), "routine change") + " to the headers and properties; x lists them")
 	}
-	return counted(d.wording(moveKeys), ui.Dim, "", width, d.plan.Rewrites)
-}
-
-func (d *planDialog) namedHazard() hazard.Name {
-	if d.plan == nil {
-		return namedHazard(d.err, nil)
-	}
-	return namedHazard(d.err, d.plan.Obstacles)
+	return counted(d.ownWording(), ui.Dim, "", width, d.move().Rewrites)
 }
 
 func (d *planDialog) wayOut() string {
@@ -141,7 +126,7 @@ func (d *planDialog) wayOut() string {
 
 // reach says how far the run goes, where that is not simply all that is in the queue.
 func (d *planDialog) reach() ui.Line {
-	switch p := d.plan; {
+	switch p := d.move(); {
 	case d.req.Shared:
 		return ui.Warn.Text("! the whole queue, and not only what was read and is counted here. Run the command below on the other hosts")
 	case d.req.Rotate:

@@ -1,13 +1,13 @@
 package views
 
 import (
+	"context"
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/engine/publish"
-	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/triage/edit"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
@@ -16,20 +16,12 @@ import (
 
 // publishDialog shows where a copy of a message would go, and lets the operator change it first.
 type publishDialog struct {
-	page
+	changeDialog
 	what string
-	// original is the copy before any edit.
+	// original is the copy before any edit, and diff what the edits have made of it.
 	original *message.Message
+	diff     string
 	req      publish.Request
-
-	// plan, diff and challenge are for req as it is: a change clears the plan, and sync makes it again.
-	plan            *publish.Plan
-	err             error
-	diff, challenge string
-	revision        int
-	answered        time.Time
-	working         job
-	pager           ui.Pager
 }
 
 // publishCopy opens the editor first, and then the plan.
@@ -54,9 +46,11 @@ func (p *page) publishCopy(sub subject) {
 			return nil
 		}
 		return p.ifOnTop(func() {
-			d := &publishDialog{page: page{place: middle}, what: sub.what, original: req.Message, req: req}
+			d := &publishDialog{what: sub.what, original: req.Message, req: req}
+			d.place, d.heading, d.keys = middle, "Publish a copy", copyKeys
 			s.push(d)
 			d.app = there // The list may have the messages of several vhosts.
+			d.revise()
 			d.edit(bodyPart{})
 		})
 	})
@@ -83,51 +77,25 @@ func (d *publishDialog) edit(part part) {
 	})
 }
 
+// revise follows a change of the request.
 func (d *publishDialog) revise() {
-	d.plan = nil
-	d.err = nil
-	d.revision++
-}
-
-func (d *publishDialog) sync() {
-	if d.plan != nil || d.err != nil || d.req.TargetName() == "" {
+	req := d.req
+	if req.TargetName() == "" {
 		return
 	}
-	req, revision := d.req, d.revision
-	d.repeat(&d.working, 0, func() change {
-		plan, err := d.app.PlanPublish(d.ctx, req)
+	d.replan(func(ctx context.Context, allowed hazard.Set) (app.Change, error) {
 		diff := d.app.Mask.Diff(d.app.Reader.Decoder, d.original, req.Message)
-		challenge := d.app.Challenge(app.Publishing(req))
-		return func() {
-			if revision == d.revision {
-				d.plan = plan
-				d.err = err
-				d.diff = diff
-				d.challenge = challenge
-				d.answered = time.Now()
-			}
-		}
+		d.post(func() { d.diff = diff }) // It arrives before the plan does.
+		req.Allowed = allowed
+		return d.app.PlanPublish(ctx, req)
 	})
 }
 
-func (*publishDialog) title() string { return "Publish a copy" }
-
 func (d *publishDialog) actions() []ui.Action {
-	send := ui.Action{Keys: "y", Hint: "publish", Help: "Publish the copy", Run: func() { d.session.challenge(d.challenge, d.send) }}.
-		Unless(d.app.Settings.ReadOnly, "this profile is read-only").Unless(d.plan == nil, "the plan is not ready").
-		Unless(d.plan != nil && d.plan.Obstacle != nil, "the copy cannot be sent")
-	var obstacles []replay.Line
-	if d.plan != nil {
-		obstacles = d.plan.Obstacles
-	}
-	return append([]ui.Action{
-		d.session.needsConsent(send, d.answered),
-		d.cancelAction("esc n", d),
-		{Keys: "t", Hint: "target", Help: "Choose another target", Run: d.chooseTarget},
-		{Keys: "e", Hint: "body", Help: "Edit the body in $EDITOR", Run: func() { d.edit(bodyPart{}) }},
-		{Keys: "E", Hint: "headers", Help: "Edit the headers and properties in $EDITOR", Run: func() { d.edit(envelopePart{}) }},
-		d.session.acceptAction(&d.req.Allowed, namedHazard(d.err, obstacles), d.revise),
-	}, d.pager.Actions()...)
+	return d.actionsOf(d, d.agreeAction(d),
+		ui.Action{Keys: "t", Hint: "target", Help: "Choose another target", Run: d.chooseTarget},
+		ui.Action{Keys: "e", Hint: "body", Help: "Edit the body in $EDITOR", Run: func() { d.edit(bodyPart{}) }},
+		ui.Action{Keys: "E", Hint: "headers", Help: "Edit the headers and properties in $EDITOR", Run: func() { d.edit(envelopePart{}) }})
 }
 
 func (d *publishDialog) chooseTarget() {
@@ -163,51 +131,19 @@ func (d *publishDialog) chooseTarget() {
 	})
 }
 
-// send works on the link, which outlives the dialog, so that the confirm is waited for.
-func (d *publishDialog) send(typed string) {
-	s, plan, link := d.session, d.plan, d.session.link
-	s.close(d)
-	link.spawn(func() change {
-		result, err := d.app.Publish(link.ctx, plan, typed)
-		s.notices.report(err, "Published a copy to "+plan.Targets[0].Text+" (run "+result.Run+")")
-		return nil
-	})
-}
-
 func (d *publishDialog) view(width, height int) []ui.Line {
-	inner := width - ui.Margin
-	d.pager.SetLines(d.lines(inner))
-	body, place := d.pager.View(inner, height-4)
-	return dialog(d, width, height, place, body)
-}
-
-func (d *publishDialog) lines(width int) []ui.Line {
-	f, p, w := form{width: width}, d.plan, d.wording(copyKeys)
+	f := form{width: width - ui.Margin}
 	f.add("Copy of", ui.Plain.Text(d.what+", which stays where it is"))
-	switch {
-	case d.req.TargetName() == "":
-		f.add("To", ui.Warn.Text("! it does not say where it failed: t chooses a target"))
-	case d.err != nil:
-		f.add("Failed", append(ui.Bad.Lines("✗ "+w.Error(d.err)), ui.Dim.Text("t chooses a target"))...)
-	case p == nil:
-		f.add("", ui.Busy("Working out what would happen…"))
+	f.add("To", when(d.plan == nil, ui.Warn.Text("! it does not say where it failed: t chooses a target")))
+	d.addState(&f)
+	if d.change != nil {
+		d.addProposal(&f)
+		f.add("Headers", ui.Dim.Text("those of its failure are taken off, as in a replay"))
+		if d.diff == "" {
+			f.add("Edits", ui.Dim.Text("none"))
+		} else {
+			f.add("Edits", ui.Diff(d.diff)...)
+		}
 	}
-	if p == nil {
-		return f.lines
-	}
-	values := width - labelWidth
-	f.add("To", counted(w, ui.Plain, "", values, p.Targets)...)
-	f.add("Refused", counted(w, ui.Bad, "✗ ", values, p.Obstacles)...)
-	f.add("Warnings", counted(w, ui.Warn, "! ", values, p.Warnings)...)
-	f.add("Accepted", acceptedHazards(d.req.Allowed)...)
-	for _, note := range p.Notes {
-		f.add("Note", ui.Plain.Text(w.Sentence(note)))
-	}
-	f.add("Headers", ui.Dim.Text("those of its failure are taken off, as in a replay"))
-	if d.diff == "" {
-		f.add("Edits", ui.Dim.Text("none; the body has "+text.Count(len(d.req.Message.Body), "byte")))
-	} else {
-		f.add("Edits", ui.Diff(d.diff)...)
-	}
-	return f.lines
+	return d.frame(d, width, height, f.lines)
 }

@@ -1,9 +1,10 @@
 package views
 
 import (
-	"regexp"
 	"strings"
 
+	"github.com/acemq/acemq-tui/internal/present"
+	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/ui"
 )
 
@@ -16,30 +17,24 @@ func (p *page) showReceipt(run string) {
 			return nil
 		}
 		return p.ifOnTop(func() {
-			s.read("receipt", receiptLines(receipt, s.width-ui.Margin), ui.Action{Keys: "C", Hint: "copy", Help: "Copy the receipt as Markdown", Run: func() { s.copy("receipt", receipt) }})
+			s.read("receipt", receiptLines(receipt, s.width-ui.Margin), ui.Action{Keys: "C", Hint: "copy", Help: "Copy the receipt as Markdown", Run: func() { s.copy("receipt", receipt.Markdown()) }})
 		})
 	})
 }
 
-var (
-	tableRow = regexp.MustCompile(`^\| (.+?) \| (.*) \|$`)
-	codeSpan = regexp.MustCompile("`([^`]*)`")
-)
-
-// receiptLines lays out a receipt's Markdown for reading.
-func receiptLines(receipt string, width int) (lines []ui.Line) {
+func receiptLines(receipt present.Receipt, width int) []ui.Line {
 	const nameWidth = 18
-	for line := range strings.SplitSeq(strings.TrimSpace(receipt), "\n") {
-		if !strings.Contains(line, "``") { // Else the text has backticks of its own.
-			line = codeSpan.ReplaceAllString(line, "$1")
+	title, tables := receipt.Layout(text.Line)
+	lines := []ui.Line{ui.Strong.Text(title)}
+	for _, t := range tables {
+		lines = append(lines, nil)
+		if t.Caption != "" {
+			lines = append(lines, ui.Strong.Text(t.Caption), nil)
 		}
-		switch row := tableRow.FindStringSubmatch(line); {
-		case line == "| | |", strings.HasPrefix(line, "| --- |"):
-		case row != nil:
-			value := ui.Plain.Text(strings.ReplaceAll(row[2], `\|`, "|"))
-			lines = append(lines, ui.Hang(ui.Dim.Textf("%-*s", nameWidth, row[1]+" "), width, value)...)
-		default:
-			lines = append(lines, ui.Strong.Text(strings.TrimPrefix(line, "## ")))
+		for _, row := range append([][]string{t.Columns}, t.Rows...) {
+			if row[0] != "" {
+				lines = append(lines, ui.Hang(ui.Dim.Textf("%-*s", nameWidth, row[0]+" "), width, ui.Plain.Text(strings.Join(row[1:], " · ")))...)
+			}
 		}
 	}
 	return lines

@@ -21,7 +21,7 @@ type runScreen struct {
 	page
 	action app.Action
 	source string
-	start  func(context.Context) (*app.Run, error)
+	start  func(context.Context) (app.Outcome, error)
 	// plan is the dialog beneath. It may be nil, as may done.
 	plan *planDialog
 	done func(app.Result)
@@ -75,10 +75,11 @@ func (r *runScreen) launch() {
 	notices := &r.session.notices
 	r.spawn(func() change {
 		r.awaitPredecessors()
-		run, err := r.start(ctx)
+		started, err := r.start(ctx)
 		if err != nil {
 			return func() { r.ended, r.err = true, err }
 		}
+		run := started.Going
 		r.post(func() { r.run, r.began = run, time.Now() })
 		result, err := run.Wait()
 		notices.keep(fmt.Sprintf("%s: %s (run %s)", result.Source, outcome(result), result.Run))

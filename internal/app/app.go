@@ -1,8 +1,8 @@
 // Package app is what the commands and the UI both call. It wires the packages below it to the
 // settings, and applies the profile's guards. No rule about messages lives in it or above it.
 //
-// To read, Open a Look, or use Peek, Groups or Export. To change something, make a Request, Plan it
-// to see what it would do, and Start the plan or the request.
+// To read, Open a Look, or use Peek, Groups or Export. To change something, get a Change from one
+// of the Plan functions, show its Proposal, and Apply it.
 package app
 
 import (

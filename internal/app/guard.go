@@ -49,12 +49,7 @@ func (a *App) permit(req Request) error {
 		return err
 	}
 	if want := a.Challenge(req); want != "" && req.Confirm != want {
-		return Unconfirmed(want)
+		return problem.Refusef("this profile is protected: a change needs the name typed, or %s", remedy.Confirm.Of(want))
 	}
 	return nil
-}
-
-// Unconfirmed is the refusal of a change whose challenge has not been met.
-func Unconfirmed(want string) error {
-	return problem.Refusef("this profile is protected: a change needs the name typed, or %s", remedy.Confirm.Of(want))
 }

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -13,16 +12,24 @@ import (
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
+	"github.com/acemq/acemq-tui/internal/text"
 )
 
-// Rewinding is the request to set offsets in a stream, for the profile's guards.
-func Rewinding(stream string) Request {
-	return Request{Action: plan.Offsets, Source: Source{Name: stream, Stream: true}}
+// Rewind is the Change that sets a stream consumer's stored offsets.
+type Rewind struct {
+	*rewind.Plan
+	app *App
+}
+
+// PlanRewind works out the offsets that make a consumer go on from another place.
+func (a *App) PlanRewind(ctx context.Context, stream, consumer string, to rewind.When, allowed hazard.Set) (*Rewind, error) {
+	p, err := rewind.Prepare(ctx, a.Streams, stream, consumer, to, a.Allowing(allowed))
+	return &Rewind{p, a}, err
 }
 
 // PlanOffsetsUndo plans to put back the offsets that a run replaced. The error is a *run.UndoneError
 // if that has been done.
-func (a *App) PlanOffsetsUndo(ctx context.Context, record *Record, allowed hazard.Set) (*rewind.Plan, error) {
+func (a *App) PlanOffsetsUndo(ctx context.Context, record *Record, allowed hazard.Set) (*Rewind, error) {
 	undos, err := a.journals.Runs(journal.UndosOf(record.Run))
 	if err != nil {
 		return nil, err
@@ -36,32 +43,54 @@ func (a *App) PlanOffsetsUndo(ctx context.Context, record *Record, allowed hazar
 	if err := a.vhost.CheckSame(ctx, record.Broker, "run "+record.Run, allowed); err != nil {
 		return nil, err
 	}
-	return rewind.PrepareUndo(ctx, a.Streams, record.Run, record.Source, record.Request.Offsets, allowed)
+	p, err := rewind.PrepareUndo(ctx, a.Streams, record.Run, record.Source, record.Request.Offsets, allowed)
+	return &Rewind{p, a}, err
 }
 
-// SetOffsets carries out a plan, and returns the id of its line in the history. confirm is as in Request.
-func (a *App) SetOffsets(ctx context.Context, p *rewind.Plan, confirm string) (id string, err error) {
-	req := Rewinding(p.Stream)
-	req.Confirm, req.Allow, req.Undoes = confirm, p.Allowed, p.Undoes
+func (c *Rewind) request() Request {
+	return Request{Action: plan.Offsets, Source: Source{Name: c.Stream, Stream: true}, Allow: c.Allowed, Undoes: c.Undoes}
+}
+
+// Proposal has a row for each partition.
+func (c *Rewind) Proposal() Proposal {
+	table := [][]string{{"STREAM", "OLD OFFSET", "NEW OFFSET", "READ AGAIN", "SKIPPED"}}
+	for _, move := range c.Moves {
+		table = append(table, []string{move.Stream, move.From(), fmt.Sprint(move.Offset), text.Number(move.ReadAgain), text.Number(move.Skipped)})
+	}
+	p := Proposal{
+		Verb: "store", Aim: fmt.Sprintf("move %s in %s", c.Consumer, c.Stream), Effect: c.Outcome(),
+		Question: "Store " + text.Count(len(c.Moves), "offset") + "?",
+		Sections: []Section{{Table: table}, saying("Note", c.Notes...)}, Guards: c.app.guards(c.request()),
+	}
+	if !c.Obstacle.IsZero() {
+		p.Obstacle, p.Hazard = problem.Refusef("%s", c.Obstacle), hazard.Named(c.Obstacle)
+	}
+	return p
+}
+
+// Apply stores the offsets. The old ones are in the journal before any is replaced, so an undo works whatever happens next.
+func (c *Rewind) Apply(ctx context.Context, consent Consent) (Outcome, error) {
+	a, req := c.app, consent.to(c.request())
 	if err := a.permit(req); err != nil {
-		return "", err
+		return Outcome{}, err
 	}
-	if err := p.Check(ctx, a.Streams); err != nil {
-		return "", err
+	if err := c.Check(ctx, a.Streams); err != nil {
+		return Outcome{}, err
 	}
-	// The old offsets are on disk before any is replaced, so an undo works whatever happens next.
-	req.Offsets = p.Changes()
-	record, err := a.beginRecord(ctx, req, offsetsCommand(p))
-	if err != nil {
-		return "", fmt.Errorf("no offset was changed, because %w", err)
-	}
-	id = runID(record)
-	err = p.Apply(ctx, a.Streams)
-	end := endOf(err)
+	req.Offsets = c.Changes()
+	id, err := a.record(ctx, req, offsetsCommand(c.Plan), func(*journal.Writer, *journal.End) error { return c.Store(ctx, a.Streams) })
+	undo := remedy.Command("undo", id).In(a.NamedVhost())
 	if problem.IsPartial(err) {
-		err = remedy.Errorf("%w. To put those back, run: %s", err, remedy.Command("undo", id).In(a.NamedVhost()))
+		err = remedy.Errorf("%w. To put those back, run: %s", err, undo)
 	}
-	return id, cmp.Or(err, record.Close(end))
+	if err != nil {
+		return Outcome{}, err
+	}
+	step := Step{What: c.Done() + ", and read it back", Run: id}
+	if c.Undoable() {
+		step.Undo = undo
+	}
+	return Outcome{Done: []Step{step}}, nil
 }
 
 // offsetsCommand is the command line that does what the plan does, or as near as there is one.

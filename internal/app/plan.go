@@ -5,28 +5,29 @@ import (
 	"fmt"
 
 	"github.com/acemq/acemq-tui/internal/engine/plan"
-	"github.com/acemq/acemq-tui/internal/engine/run"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/replay"
 )
 
-// Plan is a plan together with the look in which it was made, so that it can be started.
+// Plan is the Change that moves messages: a plan together with the look in which it was made.
 type Plan struct {
 	*plan.Plan
 	plan.Summary
+	// Shown, if set, is the command that the operator was shown, which the history then has. Rows that were picked on a
+	// screen have no flags of their own, so a command that is made of the request would lack the selection.
+	Shown string
 
 	app *App
 	// look is nil for a plan that has read many queues, and holds none of them. browsed means that the look is the caller's.
 	look    *Look
 	browsed bool
-	command string
 }
 
 // Check finds the mistakes in a request that need no broker.
 func (a *App) Check(req Request) error { return a.runner.Check(req) }
 
-// Plan reads a request's source and works out what would happen. A queue stays held, so that Start
+// Plan reads a request's source and works out what would happen. A queue stays held, so that Apply
 // acts on the very messages that were seen: Close the plan.
 func (a *App) Plan(ctx context.Context, req Request) (*Plan, error) {
 	req, err := a.expand(ctx, a.fix(req))
@@ -90,19 +91,4 @@ func (p *Plan) Close() error {
 		return nil
 	}
 	return p.look.Close()
-}
-
-// ShownAs returns the same plan, whose run has this command in the history. Rows that were picked on a
-// screen have no flags of their own, so a command that is made of the request would lack the selection.
-func (p *Plan) ShownAs(command string) *Plan {
-	shown := *p
-	shown.command = command
-	return &shown
-}
-
-// Start runs the plan. confirm is as in Request.
-func (p *Plan) Start(ctx context.Context, confirm string) (*Run, error) {
-	req := p.Request()
-	req.Confirm, req.Command = confirm, p.command
-	return p.app.start(ctx, run.Order{Request: req, Plan: p.Plan, Look: p.look, Browsed: p.browsed})
 }

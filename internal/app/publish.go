@@ -8,17 +8,26 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/engine/journal"
-	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/publish"
+	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/remedy"
+	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/replay"
 )
 
+// Publication is the Change that publishes one message.
+type Publication struct {
+	*publish.Plan
+	// Result has a Run once the message has been given to the broker, whatever came of that.
+	Result Result `json:"-"`
+	app    *App
+}
+
 // Publishing is the request to publish a message, for the profile's guards and the history.
 func Publishing(r publish.Request) Request {
-	return Request{Action: plan.Publish, Source: Source{Name: r.TargetName()}, Target: r.Target, Allow: r.Allowed}
+	return Request{Action: Publish, Source: Source{Name: r.TargetName()}, Target: r.Target, Allow: r.Allowed}
 }
 
 // CopyOf drafts a copy of a message as its consumer should see it again, without the marks of its
@@ -29,7 +38,7 @@ func (a *App) CopyOf(l *letter.Letter) (publish.Request, error) {
 	if err != nil {
 		return publish.Request{}, err
 	}
-	r := publish.Request{Message: prepared.Message}
+	r := publish.Request{Message: prepared.Message, IsCopy: true}
 	if origin.Elsewhere == (convention.Place{}) {
 		r.Target = replay.Target{Queue: origin.Queue}
 	}
@@ -43,56 +52,85 @@ func (a *App) CopyOf(l *letter.Letter) (publish.Request, error) {
 }
 
 // PlanPublish works out where a message would go. It changes nothing.
-func (a *App) PlanPublish(ctx context.Context, r publish.Request) (*publish.Plan, error) {
+func (a *App) PlanPublish(ctx context.Context, r publish.Request) (*Publication, error) {
 	destination, err := a.destination(r.Target)
 	if err != nil {
 		return nil, err
 	}
 	r.Allowed = a.Allowing(r.Allowed)
-	return publish.Prepare(ctx, destination, r)
+	p, err := publish.Prepare(ctx, destination, r)
+	if err != nil {
+		return nil, fmt.Errorf("publish to %s: %w", r.TargetName(), err)
+	}
+	return &Publication{Plan: p, app: a}, nil
 }
 
-// Publish carries out a plan. The result has the id of its line in the history, unless a guard refused
-// it. confirm is as in Request. The journal gets the message's id, and nothing of its content.
-func (a *App) Publish(ctx context.Context, p *publish.Plan, confirm string) (Result, error) {
-	req := Publishing(p.Request)
-	req.Confirm = confirm
-	if err := cmp.Or(a.permit(req), p.Obstacle); err != nil {
-		return Result{}, err
+// Proposal says where the message would go.
+func (c *Publication) Proposal() Proposal {
+	l := c.app.Reader.Read(c.Request.Message).Whole()
+	properties, _ := l.Properties.MarshalJSON() // It cannot fail.
+	content := []Section{saying("Properties", string(properties))}
+	if len(l.Headers) > 0 {
+		content = append(content, saying("Headers", text.Cut(l.Headers.String(), 400)))
 	}
-	record, err := a.beginRecord(ctx, req, remedy.Command("publish").String())
-	if err != nil {
-		return Result{}, fmt.Errorf("nothing was published, because %w", err)
+	p := Proposal{
+		Verb: "publish", Aim: fmt.Sprintf("publish %s of %s", c.what(), text.Count(len(c.Request.Message.Body), "byte")), Question: "Publish it?",
+		Sections: []Section{{Label: "To", Counted: c.Targets}, {Label: "Rewrites", Counted: c.Rewrites}, warnings(c.Warnings), notes(c.Notes)},
+		Content:  append(content, saying("Body", text.Cut(present.BodyLine(l.Decoded(), 400), 400))),
+		Hazard:   firstHazard(c.Obstacles), Guards: c.app.guards(Publishing(c.Request)),
 	}
-	id := runID(record)
-	ref := journal.Ref{ID: p.Request.Message.ID(), MessageID: a.Reader.Read(p.Request.Message).ShownID()}
-	entry, err := record.Intend([]journal.Entry{{Ref: ref, To: p.Targets[0].Text}})
-	if err != nil {
-		record.Unlock()
-		return Result{}, fmt.Errorf("nothing was published, because %w", err)
+	if c.Obstacle != nil {
+		p.Obstacle = fmt.Errorf("the message cannot be sent to %s: %w", c.Request.TargetName(), c.Obstacle)
 	}
+	return p
+}
 
-	sendErr := p.Send(ctx, a.notify)
-	end := endOf(sendErr)
+func (c *Publication) what() string {
+	if c.Request.IsCopy {
+		return "a copy"
+	}
+	return "1 message"
+}
+
+// Apply publishes the message, and waits for the confirm. The journal gets the message's id, and nothing of its content.
+func (c *Publication) Apply(ctx context.Context, consent Consent) (Outcome, error) {
+	req := consent.to(Publishing(c.Request))
+	err := cmp.Or(c.app.permit(req), c.Obstacle)
+	if err == nil {
+		_, err = c.app.record(ctx, req, remedy.Command("publish").String(), func(w *journal.Writer, end *journal.End) error { return c.send(ctx, w, end) })
+	}
+	if err != nil {
+		return Outcome{}, fmt.Errorf("publish to %s: %w", c.Request.TargetName(), err)
+	}
+	what := fmt.Sprintf("Published %s to %s, and the broker confirmed it", c.what(), c.Targets[0].Text)
+	return Outcome{Done: []Step{{What: what, Run: c.Result.Run}}}, nil
+}
+
+func (c *Publication) send(ctx context.Context, w *journal.Writer, end *journal.End) error {
+	a, m := c.app, c.Request.Message
+	ref := journal.Ref{ID: m.ID(), MessageID: a.Reader.Read(m).ShownID()}
+	entry, err := w.Intend([]journal.Entry{{Ref: ref, To: c.Targets[0].Text}})
+	if err != nil {
+		return fmt.Errorf("nothing was published, because %w", err)
+	}
+	err = c.Send(ctx, a.notify)
 	end.Matched = 1
 	outcome := journal.Outcome{Dropped: []int{entry}}
 	switch {
-	case sendErr == nil:
+	case err == nil:
 		end.Moved, outcome = 1, journal.Outcome{Confirmed: []int{entry}}
-	case errors.Is(sendErr, publish.ErrInDoubt):
+	case errors.Is(err, publish.ErrInDoubt):
 		end.InDoubt, outcome.Doubts = 1, []journal.Ref{ref}
 	default:
-		end.Stayed, outcome.Stayed = 1, []journal.Stay{{Ref: ref, Why: sendErr.Error()}}
+		end.Stayed, outcome.Stayed = 1, []journal.Stay{{Ref: ref, Why: err.Error()}}
 	}
-	// The message has gone or it has not, whatever becomes of the journal. An error here would have a
-	// script send it again.
-	if err := errors.Join(record.Report(outcome), record.Settled(outcome.Confirmed), record.Close(end)); err != nil {
-		a.notify(err.Error())
+	if err := errors.Join(w.Report(outcome), w.Settled(outcome.Confirmed)); err != nil {
+		a.advise(remedy.Of(err)) // As in record, this is no reason to send it again.
 	}
-	result := Result{Run: id, Action: req.Action, Source: req.Source.Name, Matched: 1, Moved: end.Moved, Stayed: end.Stayed}
-	result.InDoubt = append([]journal.Ref{}, outcome.Doubts...)
-	result.Targets = p.Targets
-	result.Reasons = []replay.Line{}
-	result.Finished, result.Error = sendErr == nil, end.Why()
-	return result, sendErr
+	c.Result = Result{
+		Action: Publish, Source: c.Request.TargetName(), Matched: 1, Moved: end.Moved, Stayed: end.Stayed, Finished: err == nil, Error: remedy.Of(err),
+		InDoubt: append([]journal.Ref{}, outcome.Doubts...), Targets: c.Targets, Reasons: []replay.Line{},
+	}
+	w.Read(func(s *journal.State) { c.Result.Run = s.Run })
+	return err
 }

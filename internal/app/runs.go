@@ -111,16 +111,16 @@ func (a *App) Record(id string) (*Record, error) {
 	return a.masked(record), err
 }
 
-// Receipt is a run's record in Markdown, with the first of the messages that it has moved.
-func (a *App) Receipt(id string) (string, error) {
+// Receipt is a run's record, with the first of the messages that it has moved.
+func (a *App) Receipt(id string) (r present.Receipt, _ error) {
 	const named = 50
 	record, err := a.Record(id)
 	if err != nil {
-		return "", err
+		return r, err
 	}
 	moves, err := a.journals.Moves(record.Run)
 	if err != nil {
-		return "", err
+		return r, err
 	}
 	defer moves.Close()
 	var first []journal.Move
@@ -129,11 +129,11 @@ func (a *App) Receipt(id string) (string, error) {
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return "", err
+			return r, err
 		}
 		first = append(first, move)
 	}
-	return present.Receipt(record, first), nil
+	return present.Receipt{Record: record, First: first}, nil
 }
 
 // masked hides the secrets in a record's command. The record may be nil.

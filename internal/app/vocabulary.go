@@ -43,6 +43,7 @@ const (
 	Undo    = plan.Undo
 	Renew   = plan.Renew
 	Protect = plan.Protect
+	Publish = plan.Publish
 )
 
 // Starting is the phase of a run that has yet to move anything.

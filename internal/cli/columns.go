@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/filter"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
@@ -44,7 +45,7 @@ func (c *chosenColumns) print(out *stdout, l *letter.Letter) error {
 	for _, column := range c.list {
 		value, _ := column.Of(l)
 		titles = append(titles, text.Line(column.Title))
-		cells = append(cells, orDash(oneLine(value, longest)))
+		cells = append(cells, orDash(present.OneLine(value, longest)))
 	}
 	if c.widths == nil {
 		for i, cell := range cells {

@@ -5,18 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
-	"github.com/acemq/acemq-tui/internal/text"
 )
 
-// change is a request on its way through consent to a run.
+// change is a command that changes something, with the flags that all such commands have.
 type change struct {
 	*shell
 	app.Request
@@ -50,108 +49,70 @@ func (c *change) addConsentFlags(cmd *cobra.Command) {
 	f.StringVar(&c.Confirm, "confirm", "", "the `NAME` of the queue, or of the whole set, which a protected profile asks for")
 }
 
-// run shows a plan, asks about one, or with --yes goes straight ahead.
-func (c *change) run(ctx context.Context, a *app.App) (err error) {
-	if err := a.Check(c.Request); err != nil {
-		return err
-	}
-	preview := c.dryRun || c.savePlan != ""
-	if !preview {
-		if err := a.Writable(c.Request); err != nil {
-			return err
-		}
-		if c.yes {
-			return c.start(ctx, a)
-		}
-		if !c.interactive() {
-			return problem.Refuse(fmt.Errorf("%s changes the broker, and there is no terminal to ask on: see the plan with --dry-run, then pass --yes", c.Action))
-		}
-	}
-	plan, err := a.Plan(ctx, c.Request)
-	if err != nil {
-		return err
-	}
-	c.tellOfUnmetIDs(plan.Misses)
-	if preview {
-		return c.show(plan, plan.Close())
-	}
-	defer func() { err = errors.Join(err, plan.Close()) }()
-	return c.propose(ctx, a, plan)
-}
-
-func (c *change) start(ctx context.Context, a *app.App) error {
-	if err := c.challenge(ctx, a.Challenge(c.Request)); err != nil {
-		return err
-	}
-	run, err := a.Start(ctx, c.Request)
-	if err != nil {
-		return err
-	}
-	return c.follow(ctx, run)
-}
-
-// show ends a dry run.
-func (c *change) show(plan *app.Plan, closeErr error) (err error) {
-	if c.savePlan != "" {
-		if err := plan.Save(c.savePlan); err != nil {
-			return err
-		}
-	}
-	if c.format == formatTable {
-		c.printPlan(c.out, plan)
-	} else {
-		err = c.printJSON(planJSON{newDryRunJSON(plan.Staying), plan.Summary})
-	}
-	if c.savePlan != "" {
-		c.tell("Nothing was changed. To run this plan: %s", remedy.Command("apply", c.savePlan).In(c.opened.NamedVhost()))
-	} else {
+// carryOut is the flow of every change: it shows the proposal, gets consent, applies the change and says what was done.
+// A dry run ends after the first. What is printed in JSON is left to the caller.
+func (c *change) carryOut(ctx context.Context, ch app.Change) (app.Outcome, error) {
+	p := ch.Proposal()
+	if c.dryRun {
+		c.printProposal(c.report(), p)
 		c.tell("Nothing was changed.")
+		return app.Outcome{}, p.Gap
 	}
-	return cmp.Or(closeErr, plan.Gap(), err)
-}
-
-// dryRunJSON has the fields of a run's result, and stands beside a plan so that one script can read both.
-type dryRunJSON struct {
-	DryRun  bool       `json:"dry_run"`
-	Run     string     `json:"run"`
-	Moved   int        `json:"moved"`
-	Stayed  int        `json:"stayed"`
-	InDoubt []struct{} `json:"in_doubt"`
-}
-
-func newDryRunJSON(staying int) dryRunJSON {
-	return dryRunJSON{DryRun: true, Stayed: staying, InDoubt: []struct{}{}}
-}
-
-// planJSON is what a dry run prints.
-type planJSON struct {
-	dryRunJSON
-	plan.Summary
-}
-
-// propose asks about a plan, and runs it. One that would move nothing needs no consent; its run
-// gives the reasons and the exit code.
-func (c *change) propose(ctx context.Context, a *app.App, plan *app.Plan) error {
-	c.printPlan(c.err, plan)
-	req := plan.Request()
-	challenge := a.Challenge(req)
-	confirm := challenge
-	if plan.Moving > 0 || plan.IsSample() {
-		question := text.Capital(plan.Action) + " " + text.Count(plan.Moving, "message")
-		if plan.IsSample() && plan.Capped {
-			question += ", and all that match beyond the hold cap"
-		}
-		if err := c.agree(ctx, question+"?", challenge); err != nil {
-			return err
-		}
-		confirm = c.Confirm
-	}
-	run, err := plan.Start(ctx, confirm)
+	consent, err := c.consent(ctx, p)
 	if err != nil {
-		return err
+		return app.Outcome{}, err
 	}
-	return c.follow(ctx, run)
+	outcome, err := ch.Apply(ctx, consent)
+	if outcome.Going != nil {
+		return outcome, c.follow(ctx, outcome.Going)
+	}
+	for _, step := range outcome.Done {
+		done := remedy.Say("%s. Run %s.", step.What, step.Run)
+		if !step.Undo.IsZero() {
+			done = remedy.Say("%s To take it back: %s", done, step.Undo)
+		}
+		fmt.Fprintln(c.report(), c.word(done))
+	}
+	if err != nil && outcome.Done != nil {
+		return outcome, problem.Partial(err)
+	}
+	return outcome, err
 }
+
+// report is where a change is described in words. With JSON it is nowhere.
+func (c *change) report() io.Writer {
+	if c.format == formatTable {
+		return c.out
+	}
+	return io.Discard
+}
+
+// consent returns the operator's yes, or why there is none.
+func (c *change) consent(ctx context.Context, p app.Proposal) (_ app.Consent, err error) {
+	asks := c.interactive() && !c.yes
+	switch {
+	case p.ReadOnly != nil || p.Obstacle != nil:
+		return app.Consent{}, cmp.Or(p.ReadOnly, p.Obstacle)
+	case asks:
+		c.printProposal(c.err, p)
+	case p.Agreed:
+	case !c.yes && p.Idle == "":
+		return app.Consent{}, errNobodyToAsk
+	default:
+		c.printUnasked(p)
+	}
+	switch {
+	case p.Idle != "":
+		return app.Consent{Confirm: p.Challenge}, nil
+	case asks:
+		err = c.agree(ctx, p.Question, p.Challenge)
+	default:
+		err = c.challenge(ctx, p.Challenge)
+	}
+	return app.Consent{Confirm: c.Confirm}, err
+}
+
+var errNobodyToAsk = problem.Refusef("this changes the broker, and there is no terminal to ask on: see the plan with --dry-run, then pass --yes")
 
 // agree asks for a y, or on a protected profile for the name.
 func (c *change) agree(ctx context.Context, question, challenge string) error {
@@ -166,7 +127,7 @@ func (c *change) agree(ctx context.Context, question, challenge string) error {
 	return err
 }
 
-// challenge has the name typed, if one is needed and can be. The run checks the answer.
+// challenge has the name typed, if one is needed and can be. The change checks the answer.
 func (c *change) challenge(ctx context.Context, want string) (err error) {
 	if want != "" && c.Confirm == "" && c.interactive() {
 		c.Confirm, err = c.ask(ctx, fmt.Sprintf("This profile is protected. Type %s to go ahead: ", want))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/clue"
@@ -80,7 +81,7 @@ func (sh *shell) printGroups(groups []cause.Group, withVhost bool) {
 			fmt.Fprintf(sh.out, "and %s; -o json lists them all\n", text.Count(len(groups)-shown, "smaller group"))
 			return
 		}
-		detail := func(s string) { fmt.Fprintf(sh.out, "  %s\n", text.Cut(oneLine(s, limit), limit)) }
+		detail := func(s string) { fmt.Fprintf(sh.out, "  %s\n", text.Cut(present.OneLine(s, limit), limit)) }
 		fmt.Fprintf(sh.out, "%s  %s (%.0f%%)", g.ID, text.Count(g.Count, "message"), 100*g.Share)
 		if len(g.Queues) > 0 {
 			fmt.Fprintf(sh.out, " in %s", text.Count(g.QueueCount(), "queue"))

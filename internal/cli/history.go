@@ -34,7 +34,7 @@ func newHistory(sh *shell) *cobra.Command {
 			}
 			receipt, err := a.Receipt(args[0])
 			if err == nil {
-				_, err = sh.out.WriteString(receipt)
+				_, err = sh.out.WriteString(receipt.Markdown())
 			}
 			return err
 		}),

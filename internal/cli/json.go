@@ -15,6 +15,14 @@ func (c *console) printJSON(v any) error {
 	return err
 }
 
+// printIfJSON is for a command that has said in words all that a table would.
+func (c *console) printIfJSON(v any) error {
+	if c.format == formatTable {
+		return nil
+	}
+	return c.printJSON(v)
+}
+
 func (c *console) encode(v any, prefix string) []byte {
 	var b bytes.Buffer
 	encoder := json.NewEncoder(&b)

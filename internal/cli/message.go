@@ -6,7 +6,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/engine/source"
-	"github.com/acemq/acemq-tui/internal/format/payload"
+	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
@@ -90,7 +90,7 @@ func (p *messagePrinter) printLine(l *letter.Letter) error {
 		at = "~" + at
 	}
 	return line(text.Line(p.placeOf(l)), fmt.Sprint(l.Offset), l.ID().String(), at, text.Line(orDash(f.Origin.Queue)),
-		oneLine(orDash(cause.Brief(l.RootError())), errorWidth), bodyLine(l.Decoded(), total))
+		present.OneLine(orDash(cause.Brief(l.RootError())), errorWidth), present.BodyLine(l.Decoded(), total))
 }
 
 // placeOf says where a message lies among many queues.
@@ -100,17 +100,4 @@ func (p *messagePrinter) placeOf(l *letter.Letter) string {
 		place.Queue += fmt.Sprint("@", l.Offset)
 	}
 	return place.Label(p.among != nil && p.among.SpansVhosts())
-}
-
-// bodyLine puts a body's problem first, since the line may end before the place that it names.
-func bodyLine(body *payload.Body, limit int) string {
-	start := string(body.Text[:min(len(body.Text), 4*limit)])
-	if body.Problem != "" {
-		start = "! " + strings.TrimPrefix(body.Problem, "cannot read it as ") + " · " + start
-	}
-	return oneLine(start, limit)
-}
-
-func oneLine(s string, limit int) string {
-	return text.Line(strings.Join(strings.Fields(text.Cut(s, 2*limit)), " "))
 }

@@ -4,16 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/rewind"
 	"github.com/acemq/acemq-tui/internal/engine/run"
-	"github.com/acemq/acemq-tui/internal/problem"
-	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -91,14 +89,14 @@ func (c *change) setOffset(ctx context.Context, a *app.App, assignment string) e
 	if err != nil {
 		return app.Usage(fmt.Errorf("--set %q: %w", assignment, err))
 	}
-	if err := a.Writable(app.Rewinding(c.Source.Name)); err != nil && !c.dryRun {
+	if err := c.checkWritable(a, app.Request{Action: plan.Offsets, Source: c.Source}); err != nil {
 		return err
 	}
-	p, err := rewind.Prepare(ctx, a.Streams, c.Source.Name, consumer, when, a.Allowing(c.Allowed()))
+	p, err := a.PlanRewind(ctx, c.Source.Name, consumer, when, c.Allowed())
 	if err != nil {
 		return err
 	}
-	return c.moveConsumer(ctx, a, p)
+	return c.rewind(ctx, p)
 }
 
 func (c *change) undoOffsets(ctx context.Context, a *app.App, record *app.Record) error {
@@ -110,7 +108,7 @@ func (c *change) undoOffsets(ctx context.Context, a *app.App, record *app.Record
 	if err != nil {
 		return err
 	}
-	return c.moveConsumer(ctx, a, p)
+	return c.rewind(ctx, p)
 }
 
 // offsetsJSON has Offset for a plain stream, and null for a super stream.
@@ -121,60 +119,17 @@ type offsetsJSON struct {
 	*rewind.Plan
 }
 
-func (c *change) moveConsumer(ctx context.Context, a *app.App, p *rewind.Plan) (err error) {
-	result := offsetsJSON{DryRun: c.dryRun, Plan: p}
-	if move := p.Moves[0]; move.Stream == p.Stream {
+func (c *change) rewind(ctx context.Context, r *app.Rewind) error {
+	outcome, err := c.carryOut(ctx, r)
+	if err != nil {
+		return err
+	}
+	result := offsetsJSON{DryRun: c.dryRun, Plan: r.Plan}
+	if move := r.Moves[0]; move.Stream == r.Stream {
 		result.Offset = &move.Offset
 	}
-	if c.format == formatTable && (c.dryRun || c.yes) {
-		printOffsetsPlan(c.out, p)
+	if outcome.Done != nil {
+		result.Run = outcome.Done[0].Run
 	}
-	if c.dryRun {
-		c.tell("Nothing was changed.")
-	} else {
-		if err := c.consentToMove(ctx, a, p); err != nil {
-			return err
-		}
-		if result.Run, err = a.SetOffsets(ctx, p, c.Confirm); err != nil {
-			return err
-		}
-		done := fmt.Sprintf("%s, and read it back. Run %s", p.Done(), result.Run)
-		if p.Undoable() {
-			done += "; to take it back: " + c.wording.Remedy(remedy.Command("undo", result.Run).In(a.NamedVhost()))
-		}
-		c.tell("%s", done)
-	}
-	if c.format == formatTable {
-		return nil
-	}
-	return c.printJSON(result)
-}
-
-func (c *change) consentToMove(ctx context.Context, a *app.App, p *rewind.Plan) error {
-	req := app.Rewinding(p.Stream)
-	switch err := a.Writable(req); {
-	case err != nil:
-		return err
-	case p.Obstacle != "":
-		return problem.Refuse(errors.New(p.Obstacle))
-	case c.yes:
-		return c.challenge(ctx, a.Challenge(req))
-	case !c.interactive():
-		return problem.Refusef("this makes a consumer skip or repeat messages, and there is no terminal to ask on: see the plan with --dry-run, then pass --yes")
-	}
-	printOffsetsPlan(c.err, p)
-	return c.agree(ctx, "Store "+text.Count(len(p.Moves), "offset")+"?", a.Challenge(req))
-}
-
-func printOffsetsPlan(w io.Writer, p *rewind.Plan) {
-	fmt.Fprintf(w, "Plan: move %s in %s; %s\n", text.Line(p.Consumer), text.Line(p.Stream), p.Outcome())
-	t := newTable(w, "STREAM,OLD OFFSET,NEW OFFSET,READ AGAIN,SKIPPED")
-	for _, move := range p.Moves {
-		t.row(move.Stream, move.From(), fmt.Sprint(move.Offset), text.Number(move.ReadAgain), text.Number(move.Skipped))
-	}
-	_ = t.Flush() // A write error is the same at the final flush.
-	printNotes(w, p.Notes)
-	if p.Obstacle != "" {
-		fmt.Fprintf(w, "Obstacle: %s\n", text.Line(p.Obstacle))
-	}
+	return c.printIfJSON(result)
 }

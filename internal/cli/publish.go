@@ -12,9 +12,6 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/engine/publish"
-	"github.com/acemq/acemq-tui/internal/problem"
-	"github.com/acemq/acemq-tui/internal/remedy"
-	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/edit"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -71,32 +68,27 @@ func (o *publishOptions) publish(ctx context.Context, a *app.App) error {
 	if err == nil {
 		r.Message, err = o.compose(ctx, a)
 	}
-	if err == nil && !o.dryRun {
-		err = a.Writable(app.Publishing(r))
+	if err == nil {
+		err = o.checkWritable(a, app.Publishing(r))
 	}
 	if err != nil {
 		return err
 	}
 	p, err := a.PlanPublish(ctx, r)
 	if err != nil {
-		return fmt.Errorf("publish to %s: %w", r.TargetName(), err)
-	}
-	if o.dryRun {
-		return o.showPublishPlan(a, p)
-	}
-	if err := o.consentToPublish(ctx, a, p); err != nil {
 		return err
 	}
-	result, err := a.Publish(ctx, p, o.Confirm)
-	if result.Run != "" && o.format != formatTable {
-		err = cmp.Or(err, o.printJSON(result))
-	} else if err == nil {
-		fmt.Fprintf(o.out, "Published 1 message to %s, and the broker confirmed it. Run %s.\n", text.Line(p.Targets[0].Text), result.Run)
+	_, err = o.carryOut(ctx, p)
+	switch {
+	case o.dryRun:
+		return o.printIfJSON(struct {
+			dryRunJSON
+			*publish.Plan
+		}{newDryRunJSON(p.Staying), p.Plan})
+	case p.Result.Run != "":
+		return cmp.Or(err, o.printIfJSON(p.Result))
 	}
-	if err != nil {
-		return fmt.Errorf("publish to %s: %w", r.TargetName(), err)
-	}
-	return nil
+	return err
 }
 
 func (o *publishOptions) compose(ctx context.Context, a *app.App) (*message.Message, error) {
@@ -141,55 +133,4 @@ func (o *publishOptions) readBody(ctx context.Context) ([]byte, error) {
 		return nil, app.Usage(errors.New("--body-file gave nothing to read: to send an empty body, write --body ''"))
 	}
 	return body, nil
-}
-
-func (o *publishOptions) showPublishPlan(a *app.App, p *publish.Plan) (err error) {
-	if o.format == formatTable {
-		printPublishPlan(o.out, a, p)
-	} else {
-		err = o.printJSON(struct {
-			dryRunJSON
-			*publish.Plan
-		}{newDryRunJSON(p.Staying), p})
-	}
-	o.tell("Nothing was changed.")
-	return err
-}
-
-func (o *publishOptions) consentToPublish(ctx context.Context, a *app.App, p *publish.Plan) error {
-	challenge := a.Challenge(app.Publishing(p.Request))
-	switch {
-	case p.Obstacle != nil:
-		return fmt.Errorf("publish to %s: nothing was sent: %w", p.Request.TargetName(), p.Obstacle)
-	case o.yes:
-		for _, warning := range p.Warnings {
-			o.notice(warning.Text)
-		}
-		for _, note := range p.Notes {
-			o.notice(note.Text)
-		}
-		return o.challenge(ctx, challenge)
-	case !o.interactive():
-		return problem.Refusef("publish changes the broker, and there is no terminal to ask on: see the plan with --dry-run, then pass --yes")
-	}
-	printPublishPlan(o.err, a, p)
-	return o.agree(ctx, "Publish it?", challenge)
-}
-
-func printPublishPlan(w io.Writer, a *app.App, p *publish.Plan) {
-	l := a.Reader.Read(p.Request.Message).Whole()
-	fmt.Fprintf(w, "Plan: publish 1 message of %s\n", text.Count(len(p.Request.Message.Body), "byte"))
-	printLines(w, "To", p.Targets)
-	printLines(w, "Cannot be sent", p.Obstacles)
-	printLines(w, "Rewrites", p.Rewrites)
-	printLines(w, "Warnings", p.Warnings)
-	properties, _ := l.Properties.MarshalJSON() // It cannot fail.
-	t := newTable(w, "")
-	t.row("Properties", string(properties))
-	if len(l.Headers) > 0 {
-		t.row("Headers", text.Cut(l.Headers.String(), 400))
-	}
-	t.row("Body", text.Cut(bodyLine(l.Decoded(), 400), 400))
-	_ = t.Flush() // A write error is the same at the final flush.
-	printNotes(w, remedy.Texts(p.Notes))
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/run"
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/problem"
-	"github.com/acemq/acemq-tui/internal/text"
 )
 
 func newResume(sh *shell) *cobra.Command {
@@ -56,28 +55,15 @@ func (c *change) resume(ctx context.Context, a *app.App, id string) error {
 	if err != nil {
 		return err
 	}
-	challenge := a.Challenge(record.Request)
-	switch {
-	case c.dryRun:
-		return c.showRun(record)
-	case c.yes || !c.interactive():
-		err = c.challenge(ctx, challenge)
-	default:
-		c.describeRun(record)
-		err = c.agree(ctx, fmt.Sprintf("Go on with this %s of %s?", record.Action, record.Source), challenge)
+	_, err = c.carryOut(ctx, a.PlanResume(record, app.Resumption{Pace: c.Pace, Force: c.Force, WriteOff: c.writeOff}))
+	if c.dryRun {
+		return c.printIfJSON(record.Result)
 	}
-	if err != nil {
-		return err
-	}
-	resumed, err := a.Resume(ctx, app.Resumption{Run: record.Run, Pace: c.Pace, Force: c.Force, WriteOff: c.writeOff, Confirm: c.Confirm})
 	if errors.Is(err, run.ErrNothingToResume) { // Another command has finished it meanwhile.
 		finished, _ := a.Record(record.Run) // Without it there is only no result to print.
 		return c.nothingToResume(finished, err)
 	}
-	if err != nil {
-		return err
-	}
-	return c.offerUncertain(ctx, a, c.follow(ctx, resumed))
+	return c.offerUncertain(ctx, a, err)
 }
 
 // offerUncertain shows a plan for the messages that a resumed run could not tell from later arrivals,
@@ -109,20 +95,15 @@ func (c *change) abandon(ctx context.Context, a *app.App, id string) error {
 	case record.Finished:
 		state := present.State(journal.Summary{End: journal.End{Finished: true, Abandoned: record.Abandoned}})
 		return c.nothingToResume(record, fmt.Errorf("nothing to abandon: run %s is %s", record.Run, state))
-	case c.dryRun:
-		return c.showRun(record)
-	case c.interactive() && !c.yes:
-		c.describeRun(record)
-		if err := c.agree(ctx, "Abandon it? It can then not be resumed.", ""); err != nil {
-			return err
-		}
 	}
-	result, err := a.Abandon(record.Run)
-	if err != nil {
+	abandonment := a.PlanAbandon(record)
+	switch _, err := c.carryOut(ctx, abandonment); {
+	case err != nil:
 		return err
+	case c.dryRun:
+		return c.printIfJSON(record.Result)
 	}
-	c.tell("Abandoned run %s. Nothing more was moved.", result.Run)
-	return c.printResult(result)
+	return c.printResult(abandonment.Result)
 }
 
 func (c *change) nothingToResume(record *app.Record, why error) error {
@@ -133,24 +114,8 @@ func (c *change) nothingToResume(record *app.Record, why error) error {
 	return c.printResult(record.Result)
 }
 
-func (c *change) describeRun(record *app.Record) {
-	c.tell("Run %s, started %s, has moved %s: %s", record.Run, clock(record.Started), text.Count(record.Moved, "message"), record.Command)
-}
-
-func (c *change) showRun(record *app.Record) error {
-	c.describeRun(record)
-	c.tell("Nothing was changed.")
-	if c.format == formatTable {
-		return nil
-	}
-	return c.printJSON(record.Result)
-}
-
 // printNoRun gives a script the JSON of a run that had nothing to do.
 func (sh *shell) printNoRun(r app.Result) error {
-	if sh.format == formatTable {
-		return nil
-	}
 	r.InDoubt, r.Finished = []journal.Ref{}, true
-	return sh.printJSON(r)
+	return sh.printIfJSON(r)
 }

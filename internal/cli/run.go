@@ -81,7 +81,7 @@ func (sh *shell) printResult(r app.Result) error {
 		sh.notice(present.Outgrown(r))
 	}
 	if r.Gone > 0 && r.Action != app.Undo {
-		sh.notice(gone(r.Gone))
+		sh.notice(present.Gone(r.Gone))
 	}
 	if sh.format != formatTable {
 		return sh.printJSON(r)
@@ -91,8 +91,8 @@ func (sh *shell) printResult(r app.Result) error {
 		fmt.Fprintf(sh.out, " (read %s)", r.Coverage)
 	}
 	fmt.Fprintf(sh.out, ". Run %s.\n", r.Run)
-	printLines(sh.out, "From", present.Sources(r))
-	printLines(sh.out, "To", r.Targets)
+	sh.printLines(sh.out, "From", present.Sources(r))
+	sh.printLines(sh.out, "To", r.Targets)
 	if n := len(r.InDoubt); n > 0 {
 		const shown = 10
 		fmt.Fprintf(sh.out, "In doubt: %s may have arrived twice\n", text.Count(n, "message"))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
@@ -26,8 +27,8 @@ func (s *streamLines) print(out *stdout, l *letter.Letter) error {
 		s.choose(l, width(out.to, 200))
 		_ = s.line(out, "OFFSET", "PARTITION", "WRITTEN", "ID", "KEY", "ORIGIN", "ERROR", "BODY") // The next line meets the same error.
 	}
-	body := bodyLine(l.Decoded(), s.total)
-	failure := oneLine(cause.Brief(l.RootError()), s.total)
+	body := present.BodyLine(l.Decoded(), s.total)
+	failure := present.OneLine(cause.Brief(l.RootError()), s.total)
 	if s.failure == 0 && failure != "" {
 		body = "! " + failure + " · " + body
 	}

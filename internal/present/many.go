@@ -71,24 +71,3 @@ func trouble(p run.Part) remedy.Sentence {
 	}
 	return remedy.Join(why, "; ")
 }
-
-// writeParts ends a receipt with a row for each queue, and the messages in doubt by their queue.
-func writeParts(b *strings.Builder, r *run.Record) {
-	withVhost := spansVhosts(r.Parts)
-	b.WriteString("\n| Queue | Outcome |\n| --- | --- |\n")
-	for _, p := range r.Parts {
-		outcome := fmt.Sprintf("%s matched, %s moved, %s stayed", text.Number(p.Matched), text.Number(p.Moved), text.Number(p.Stayed))
-		if why := trouble(p).Text; why != "" {
-			outcome += ": " + text.Markdown(why)
-		}
-		fmt.Fprintf(b, "| %s | %s |\n", text.Markdown(p.Label(withVhost)), outcome)
-	}
-	if len(r.InDoubt) > 0 {
-		b.WriteString("\nThese may have arrived twice:\n\n| id | message_id | From |\n| --- | --- | --- |\n")
-	}
-	for _, p := range r.Parts {
-		for _, ref := range p.InDoubt {
-			fmt.Fprintf(b, "| %s | %s | %s |\n", ref.ID, text.Markdown(ref.MessageID), text.Markdown(p.Label(withVhost)))
-		}
-	}
-}

@@ -3,6 +3,7 @@ package present
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,30 +25,71 @@ func State(s journal.Summary) string {
 	return "unfinished"
 }
 
-// Receipt is the record in Markdown, for an incident report. Nothing from a message is markup in it.
-// first are the first of the messages that the run has moved.
-func Receipt(r *run.Record, first []journal.Move) string {
+// Receipt is a run's record, for the operator or for an incident report.
+type Receipt struct {
+	*run.Record
+	// First are the first of the messages that the run has moved.
+	First []journal.Move
+}
+
+// Table is one part of a receipt.
+type Table struct {
+	// Caption may be empty, and so may the titles of the Columns.
+	Caption string
+	Columns []string
+	Rows    [][]string
+}
+
+func (t *Table) add(cells ...string) { t.Rows = append(t.Rows, cells) }
+
+// Markdown writes the receipt so that nothing from a message is markup in it.
+func (r Receipt) Markdown() string {
 	var b strings.Builder
+	title, tables := r.Layout(text.Markdown)
+	fmt.Fprintf(&b, "## %s\n", title)
+	for _, t := range tables {
+		if t.Caption != "" {
+			fmt.Fprintf(&b, "\n%s\n", t.Caption)
+		}
+		b.WriteString("\n|")
+		for _, column := range t.Columns {
+			b.WriteString(strings.TrimRight(" "+column, " ") + " |")
+		}
+		fmt.Fprintf(&b, "\n|%s\n", strings.Repeat(" --- |", len(t.Columns)))
+		for _, row := range t.Rows {
+			fmt.Fprintf(&b, "| %s |\n", strings.Join(row, " | "))
+		}
+	}
+	return b.String()
+}
+
+// Layout returns the receipt's title and its tables. All untrusted text in them has gone through quote.
+func (r Receipt) Layout(quote func(string) string) (title string, tables []Table) {
+	tables = []Table{r.facts(quote), r.moves(quote), r.parts(quote), r.doubts(quote)}
+	return fmt.Sprintf("Run %s: %s of %s", r.Run, r.Action, quote(r.Source)), slices.DeleteFunc(tables, func(t Table) bool { return t.Rows == nil })
+}
+
+func (r Receipt) facts(quote func(string) string) Table {
+	t := Table{Columns: []string{"", ""}}
 	row := func(name, value string) {
 		if value != "" && value != "0" {
-			fmt.Fprintf(&b, "| %s | %s |\n", name, value)
+			t.add(name, value)
 		}
 	}
 	state := State(journal.Summary{Running: r.Running, End: journal.End{Finished: r.Finished, Abandoned: r.Abandoned}})
-	fmt.Fprintf(&b, "## Run %s: %s of %s\n\n| | |\n| --- | --- |\n", r.Run, r.Action, text.Markdown(r.Source))
 	row("State", state)
-	row("By", text.Markdown(r.Operator))
+	row("By", quote(r.Operator))
 	row("Started", r.Started.Format(time.RFC3339))
 	if !r.Ended.IsZero() {
 		row("Ended", r.Ended.Format(time.RFC3339))
 	}
-	row("Broker", text.Markdown(strings.Join(r.Broker.URLs, ", ")))
-	row("Command", text.Markdown(r.Command))
+	row("Broker", quote(strings.Join(r.Broker.URLs, ", ")))
+	row("Command", quote(r.Command))
 	if policy := r.Request.Policy; policy != "" {
-		row("Policy", text.Markdown(policy))
+		row("Policy", quote(policy))
 	} else if r.Request.Offsets != nil {
 		for _, change := range r.Request.Offsets {
-			row("Offset", text.Markdown(change.String()))
+			row("Offset", quote(change.String()))
 		}
 	} else {
 		row("Outcome", fmt.Sprintf("%s matched, %s moved, %s stayed, %s in doubt",
@@ -55,43 +97,63 @@ func Receipt(r *run.Record, first []journal.Move) string {
 	}
 	row("Failed again", text.Number(r.FailedAgain))
 	for _, target := range r.Targets {
-		row("Sent to", text.Markdown(target.Text)+": "+text.Number(target.Count))
+		row("Sent to", quote(target.Text)+": "+text.Number(target.Count))
 	}
 	for _, reason := range r.Reasons[:min(len(r.Reasons), 20)] {
-		row("Stayed", text.Markdown(reason.Text)+": "+text.Number(reason.Count))
+		row("Stayed", quote(reason.Text)+": "+text.Number(reason.Count))
 	}
 	row("Rotated", text.Number(r.Rotated))
 	row("May be gone from their target", text.Number(r.AtRisk))
 	row("Originals kept", cmp.Or(Outgrown(r.Result), text.Number(r.Originals)))
 	row("Originals evicted", text.Number(r.Evicted))
-	row("Stopped by", text.Markdown(r.Error.Text))
-	row("Journal", text.Markdown(r.Journal))
-	writeMoves(&b, r, first)
-	if len(r.Parts) > 0 {
-		writeParts(&b, r)
-	} else if len(r.InDoubt) > 0 {
-		b.WriteString("\nThese may have arrived twice:\n\n| id | message_id |\n| --- | --- |\n")
-		for _, ref := range r.InDoubt {
-			fmt.Fprintf(&b, "| %s | %s |\n", ref.ID, text.Markdown(ref.MessageID))
-		}
-	}
-	return b.String()
+	row("Stopped by", quote(r.Error.Text))
+	row("Journal", quote(r.Journal))
+	return t
 }
 
-func writeMoves(b *strings.Builder, r *run.Record, first []journal.Move) {
-	if len(first) == 0 {
-		return
-	}
+func (r Receipt) moves(quote func(string) string) Table {
 	which := "The messages that were " + r.Action.Past()
-	if len(first) < r.Moved {
-		which = fmt.Sprintf("The first %d of the %s that were %s (the journal names them all)", len(first), text.Count(r.Moved, "message"), r.Action.Past())
+	if len(r.First) < r.Moved {
+		which = fmt.Sprintf("The first %d of the %s that were %s (the journal names them all)", len(r.First), text.Count(r.Moved, "message"), r.Action.Past())
 	}
-	fmt.Fprintf(b, "\n%s:\n\n| id | message_id |\n| --- | --- |\n", which)
-	for _, move := range first {
-		name := text.Markdown(move.MessageID)
+	t := Table{Caption: which + ":", Columns: []string{"id", "message_id"}}
+	for _, move := range r.First {
+		name := quote(move.MessageID)
 		if _, patched := r.Request.Patches[move.ID]; patched || move.Lasting && !r.Request.Edits.IsZero() {
 			name = strings.TrimSpace(name + " (edited)")
 		}
-		fmt.Fprintf(b, "| %s | %s |\n", move.ID, name)
+		t.add(move.ID.String(), name)
 	}
+	return t
+}
+
+// parts has a row for each queue of a run over many.
+func (r Receipt) parts(quote func(string) string) Table {
+	t, withVhost := Table{Columns: []string{"Queue", "Outcome"}}, spansVhosts(r.Parts)
+	for _, p := range r.Parts {
+		outcome := fmt.Sprintf("%s matched, %s moved, %s stayed", text.Number(p.Matched), text.Number(p.Moved), text.Number(p.Stayed))
+		if why := trouble(p).Text; why != "" {
+			outcome += ": " + quote(why)
+		}
+		t.add(quote(p.Label(withVhost)), outcome)
+	}
+	return t
+}
+
+func (r Receipt) doubts(quote func(string) string) Table {
+	t := Table{Caption: "These may have arrived twice:", Columns: []string{"id", "message_id"}}
+	if len(r.Parts) == 0 {
+		for _, ref := range r.InDoubt {
+			t.add(ref.ID.String(), quote(ref.MessageID))
+		}
+		return t
+	}
+	t.Columns = append(t.Columns, "From")
+	withVhost := spansVhosts(r.Parts)
+	for _, p := range r.Parts {
+		for _, ref := range p.InDoubt {
+			t.add(ref.ID.String(), quote(ref.MessageID), quote(p.Label(withVhost)))
+		}
+	}
+	return t
 }

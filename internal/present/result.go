@@ -138,3 +138,8 @@ func Unanswered(lacking, scanned int, hint string) string {
 	}
 	return sentence
 }
+
+// Gone words the messages of a plan that its run no longer finds.
+func Gone(n int) string {
+	return fmt.Sprintf("%s of the plan's messages are gone from the source", text.Number(n))
+}

@@ -59,4 +59,7 @@ func Cut(s string, n int) string {
 }
 
 // Capital is for this program's own words, which are ASCII and never empty.
-func Capital[S ~string](s S) string { return strings.ToUpper(string(s[:1])) + string(s[1:]) }
+func Capital[S ~string](s S) string {
+	first := min(len(s), 1)
+	return strings.ToUpper(string(s[:first])) + string(s[first:])
+}

@@ -147,11 +147,12 @@ func (v *visit) carryOut(ctx context.Context, b *batch, plan *app.Plan) error {
 	defer stop()
 	v.app.Touch()
 	request := plan.Request()
-	r, err := plan.Start(runCtx, v.app.Challenge(request))
+	started, err := plan.Apply(runCtx, app.Consent{Confirm: v.app.Challenge(request)})
 	if err != nil {
 		v.memory.Running = false
 		return err
 	}
+	r := started.Going
 	v.yieldToTarget(r, request.Pace, stop)
 	result, runErr := r.Wait()
 

@@ -31,6 +31,8 @@ type Request struct {
 	Target replay.Target
 	// ToStream insists that Target.Queue is one of those two, which then needs no management API.
 	ToStream bool
+	// IsCopy means that the message was made from one on the broker.
+	IsCopy bool
 	// Allowed are the hazards that the operator accepts.
 	Allowed hazard.Set
 }

@@ -35,7 +35,7 @@ type Plan struct {
 	Effect
 	Notes []string `json:"notes"`
 	// Obstacle says why the plan would be refused now, if it would.
-	Obstacle string `json:"obstacle,omitempty"`
+	Obstacle remedy.Sentence `json:"obstacle,omitzero"`
 	// Undoes is the run whose change the plan takes back, if any.
 	Undoes string `json:"undoes,omitempty"`
 
@@ -146,9 +146,7 @@ func Prepare(ctx context.Context, c *streams.Client, stream, consumer string, wh
 		p.add(move)
 	}
 	p.warn()
-	if err := p.checkStopped(ctx, c); err != nil {
-		p.Obstacle = err.Error()
-	}
+	p.Obstacle = remedy.Of(p.checkStopped(ctx, c))
 	return p, ctx.Err()
 }
 
@@ -293,8 +291,8 @@ func (p *Plan) Check(ctx context.Context, c *streams.Client) error {
 	return nil
 }
 
-// Apply stores the offsets one after another, and reads each back.
-func (p *Plan) Apply(ctx context.Context, c *streams.Client) error {
+// Store stores the offsets one after another, and reads each back.
+func (p *Plan) Store(ctx context.Context, c *streams.Client) error {
 	for i, move := range p.Moves {
 		err := c.StoreOffset(ctx, move.Stream, p.Consumer, move.Offset)
 		if err != nil && i > 0 {

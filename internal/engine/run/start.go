@@ -46,7 +46,7 @@ func (rn *Runner) Start(ctx context.Context, order Order) (*Run, error) {
 		if request.Source.Many == nil {
 			alone, err = r.begin(ctx)
 		} else {
-			r.index, err = rn.createJournal(request, here, rn.Describe(request))
+			r.index, err = rn.CreateJournal(request, here, rn.Describe(request))
 		}
 		return err
 	})
@@ -168,15 +168,19 @@ func (rn *Runner) refuseSecondApply(request plan.Request, here journal.Broker) e
 	return problem.Refusef("this plan has already been applied in part, by run %s. To send the rest, run: %s", runs[i].Run, remedy.Command("resume", runs[i].Run))
 }
 
-// createJournal starts the journal of a whole run.
-func (rn *Runner) createJournal(request plan.Request, here journal.Broker, command string) (*journal.Writer, error) {
+// CreateJournal starts the journal of a whole run, or of a change that is a single step.
+func (rn *Runner) CreateJournal(request plan.Request, here journal.Broker, command string) (*journal.Writer, error) {
 	encoded, err := json.Marshal(request)
 	if err != nil {
 		return nil, err
 	}
 	header := rn.header(request, here)
 	header.Command = command
-	rn.Journals.Prune()
+	if request.Action.Resumable() {
+		rn.Journals.Prune()
+	} else {
+		header.Copies = false // It reads no source.
+	}
 	w, err := rn.Journals.Create(header, encoded)
 	if err != nil {
 		return nil, fmt.Errorf("%s %s: nothing was changed, because %w", request.Action, request.Source, err)

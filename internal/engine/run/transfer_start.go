@@ -115,7 +115,7 @@ func (t *transfer) beginJournal(l *look.Look) (err error) {
 	if l.Lease != nil {
 		t.request.Source.Assume = l.Lease.Facts().Statement()
 	}
-	if t.journal, err = t.createJournal(t.request, t.broker, t.Describe(described)); err != nil {
+	if t.journal, err = t.CreateJournal(t.request, t.broker, t.Describe(described)); err != nil {
 		return err
 	}
 	status := l.Status()

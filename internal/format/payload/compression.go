@@ -96,7 +96,7 @@ func (s *source) decompress() (found bool, err error) {
 		err = budget.TooLarge(MaxSize)
 	}
 	if err != nil {
-		return true, fmt.Errorf("cannot read it as %s: %w", c.name, err)
+		return true, fmt.Errorf(CannotRead+"%s: %w", c.name, err)
 	}
 	s.compression = ""
 	return true, nil

@@ -144,7 +144,7 @@ func (d *Decoder) Decode(m *message.Message) Body {
 		if body.Format == jsonFormat.name { // f was read well, and it is the JSON in it that was not.
 			tried = body.Format
 		}
-		return s.undecoded(s.salvage(f, body), fmt.Errorf("cannot read it as %s: %w", tried, err))
+		return s.undecoded(s.salvage(f, body), fmt.Errorf(CannotRead+"%s: %w", tried, err))
 	}
 	body.Format = s.describe(f.name, body.Format)
 	body.sent = s.sent()
@@ -258,3 +258,6 @@ func (s *source) describe(outer, inner string) string {
 	}
 	return strings.TrimSuffix(strings.Join(append(names, outer, inner), ", "), ", ")
 }
+
+// CannotRead begins a Problem that goes on with the name of a format. A list has no room for it.
+const CannotRead = "cannot read it as "

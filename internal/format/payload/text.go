@@ -123,7 +123,7 @@ func (s *source) toUTF8() error {
 		// No charset takes more than three times the room as UTF-8.
 		text := charset.NewDecoder().Reader(bytes.NewReader(s.data))
 		if err := s.peelReader(s.charset, text, max(MaxSize, 3*s.sent()), reencoder(charset, s.data)); err != nil {
-			return fmt.Errorf("cannot read it as %s: %w", s.charset, err)
+			return fmt.Errorf(CannotRead+"%s: %w", s.charset, err)
 		}
 	}
 	if s.startsWith(byteOrderMark) {

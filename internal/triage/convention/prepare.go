@@ -101,6 +101,12 @@ func NotBefore(f *Failure) time.Time {
 	return time.Time{}
 }
 
+// RemovesOneHeader reports whether one of the Rewrites is that of strip, which gives no reason. Those are routine.
+func RemovesOneHeader(rewrite string) bool {
+	name, removes := strings.CutPrefix(rewrite, "remove ")
+	return removes && !strings.Contains(name, " ")
+}
+
 // strip removes headers by name, or by prefix where the name ends in *.
 func (p *Prepared) strip(patterns []string) {
 	for _, pattern := range patterns {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/engine/rewind"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/streams"
 	"github.com/acemq/acemq-tui/ui"
@@ -90,60 +91,7 @@ func (b *browser) askRewind() {
 }
 
 func (b *browser) planRewind(c consumer, to rewind.When) {
-	b.proposeOffsets(func(ctx context.Context) (*rewind.Plan, error) {
-		return rewind.Prepare(ctx, b.app.Streams, b.name, c.name, to, b.app.Allowing(nil))
+	b.offer("Rewind", func(ctx context.Context, allowed hazard.Set) (app.Change, error) {
+		return b.app.PlanRewind(ctx, b.name, c.name, to, allowed)
 	}, b.measuring.hurry)
-}
-
-func (h *history) undoOffsets(run string) {
-	h.proposeOffsets(func(ctx context.Context) (*rewind.Plan, error) {
-		record, err := h.app.Record(run)
-		if err != nil {
-			return nil, err
-		}
-		return h.app.PlanOffsetsUndo(ctx, record, nil)
-	}, h.listing.hurry)
-}
-
-// proposeOffsets makes a plan, and asks about it. then follows the change.
-func (p *page) proposeOffsets(prepare func(context.Context) (*rewind.Plan, error), then func()) {
-	s := p.session
-	p.spawn(func() change {
-		plan, err := prepare(p.ctx)
-		if err != nil {
-			s.notices.fail(err)
-			return nil
-		}
-		// The link outlives the screen, so that leaving it does not stop half-way through the partitions.
-		apply := func(typed string) {
-			link := s.link
-			link.spawn(func() change {
-				id, err := p.app.SetOffsets(link.ctx, plan, typed)
-				s.notices.report(err, fmt.Sprintf("%s (run %s)", plan.Done(), id))
-				return then
-			})
-		}
-		challenge := p.app.Challenge(app.Rewinding(plan.Stream))
-		store := ui.Action{Keys: "y", Hint: "store", Help: "Store the offsets", Run: func() { s.challenge(challenge, apply) }}.
-			Unless(p.app.Settings.ReadOnly, "this profile is read-only").
-			Unless(plan.Obstacle != "", "the consumer may be running: stop it, then ask again")
-		return p.ifOnTop(func() { s.propose("Move "+plan.Consumer+" in "+plan.Stream+"?", offsetLines(plan), store) })
-	})
-}
-
-func offsetLines(plan *rewind.Plan) []ui.Line {
-	const listed = 6
-	f := form{width: dialogWidth - ui.Margin}
-	f.add("Effect", ui.Strong.Text(plan.Outcome()))
-	f.add("Obstacle", ui.Bad.Text(plan.Obstacle))
-	for _, move := range plan.Moves[:min(len(plan.Moves), listed)] {
-		f.add("Offset", ui.Plain.Textf("%s: %s → %d", move.Stream, move.From(), move.Offset))
-	}
-	if more := len(plan.Moves) - listed; more > 0 {
-		f.add("", ui.Dim.Text("and "+text.Count(more, "other partition")))
-	}
-	for _, note := range plan.Notes {
-		f.add("Note", ui.Plain.Text(note))
-	}
-	return f.lines
 }

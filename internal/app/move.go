@@ -1,0 +1,170 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/engine/run"
+	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/present"
+	"github.com/acemq/acemq-tui/internal/remedy"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+// Proposal has what could make the operator say no before what is routine.
+func (p *Plan) Proposal() Proposal {
+	moving := text.Count(p.Moving, "message")
+	question := text.Capital(p.Action) + " " + moving
+	if p.IsSample() && p.Capped {
+		question += ", and all that match beyond the hold cap"
+	}
+	unanswered := present.Unanswered(p.Lacking, p.Scanned, p.FilterHint)
+	var sections []Section
+	remarks := slices.Clone(p.Notes)
+	if p.Lacking > 0 && p.Lacking >= p.Scanned {
+		sections = append(sections, saying("WARNING", unanswered))
+	} else if p.Lacking > 0 {
+		remarks = append(remarks, remedy.Plain(unanswered))
+	}
+	if p.Gone > 0 {
+		remarks = append(remarks, remedy.Plain(present.Gone(p.Gone)))
+	}
+	req := p.Request()
+	if pace := req.Pace.String(); pace != "" {
+		remarks = append(remarks, remedy.Plain(pace))
+	}
+	if req.Source.Many != nil && req.Pace.Canary > 0 && len(p.Targets) > 1 {
+		remarks = append(remarks, remedy.Plain("each target gets a canary of its own"))
+	}
+	idle := ""
+	if p.Moving == 0 && !p.IsSample() {
+		idle = "no message would move" // Its run still gives the reasons, and the exit code.
+	}
+	return Proposal{
+		Verb: string(p.Action), Question: question + "?",
+		Aim: fmt.Sprintf("%s %s from %s (read %s)", p.Action, moving, p.Source, p.Coverage),
+		Sections: append(sections,
+			Section{Label: "From", Counted: p.Sources()},
+			Section{Label: "To", Counted: p.Targets},
+			Section{Label: "Not covered", Tone: Caution, Counted: p.Gaps()},
+			Section{Label: "Staying", Tone: Danger, Counted: p.Obstacles},
+			Section{Label: "Rewrites", Counted: p.Rewrites},
+			warnings(p.Warnings), p.edits(), notes(remarks)),
+		Hazard: firstHazard(p.Obstacles), Gap: p.Gap(), Idle: idle, Guards: p.app.guards(req),
+	}
+}
+
+func (p *Plan) edits() Section {
+	if p.Edited == 0 {
+		return Section{}
+	}
+	lines := []string{fmt.Sprintf("Edits (%s of %s shown)", text.Number(len(p.Diffs)), text.Number(p.Edited))}
+	for _, diff := range p.Diffs {
+		lines = append(lines, fmt.Sprintf("  %s %s", diff.ID, diff.MessageID))
+		for line := range strings.Lines(diff.Text) {
+			lines = append(lines, "    "+strings.TrimSuffix(line, "\n"))
+		}
+	}
+	return saying("", lines...)
+}
+
+func firstHazard(obstacles []replay.Line) hazard.Name {
+	if i := slices.IndexFunc(obstacles, func(l replay.Line) bool { return l.Hazard != "" }); i >= 0 {
+		return obstacles[i].Hazard
+	}
+	return ""
+}
+
+// Apply starts the plan's run.
+func (p *Plan) Apply(ctx context.Context, consent Consent) (Outcome, error) {
+	req := consent.to(p.Request())
+	req.Command = p.Shown
+	return going(p.app.start(ctx, run.Order{Request: req, Plan: p.Plan, Look: p.look, Browsed: p.browsed}))
+}
+
+// Unplanned is a move that nobody wants to see first. Its source is read only once, and each message is decided as it is met.
+func (a *App) Unplanned(req Request) Change { return unplanned{a, req} }
+
+type unplanned struct {
+	app *App
+	req Request
+}
+
+func (u unplanned) Proposal() Proposal { return Proposal{Guards: u.app.guards(u.req)} }
+
+func (u unplanned) Apply(ctx context.Context, consent Consent) (Outcome, error) {
+	return going(u.app.Start(ctx, consent.to(u.req)))
+}
+
+// PlanResume is the change that goes on with the run of a record that Unfinished has returned.
+func (a *App) PlanResume(record *Record, how Resumption) *Resuming { return &Resuming{record, a, how} }
+
+// Resuming is the Change that goes on with a run.
+type Resuming struct {
+	Record *Record
+	app    *App
+	how    Resumption
+}
+
+// Proposal says how far the run has come.
+func (r *Resuming) Proposal() Proposal {
+	p := aboutRun("resume", r.Record)
+	p.Question = fmt.Sprintf("Go on with this %s of %s?", r.Record.Action, r.Record.Source)
+	p.Guards = r.app.guards(r.Record.Request)
+	p.Hazard = hazard.Named(r.Record.Error)
+	for _, reason := range r.Record.Reasons {
+		p.Hazard = cmp.Or(p.Hazard, hazard.Named(reason.Sentence()))
+	}
+	return p
+}
+
+// Apply sets the run going again.
+func (r *Resuming) Apply(ctx context.Context, consent Consent) (Outcome, error) {
+	how := r.how
+	how.Run, how.Confirm = r.Record.Run, consent.Confirm
+	return going(r.app.Resume(ctx, how))
+}
+
+func aboutRun(verb string, r *Record) Proposal {
+	stopped := Section{Label: "Stopped"}
+	if !r.Error.IsZero() {
+		stopped.Said = r.Error.Lines()
+	}
+	soFar := fmt.Sprintf("run %s, started %s, has moved %s", r.Run, r.Started.Local().Format(time.DateTime), text.Count(r.Moved, "message"))
+	return Proposal{
+		Verb: verb, Aim: fmt.Sprintf("%s the %s of %s", verb, r.Action, r.Source), Agreed: true,
+		Sections: []Section{saying("So far", soFar), stopped, {Label: "Stayed", Tone: Danger, Counted: r.Reasons}, saying("Command", r.Command)},
+	}
+}
+
+// Abandonment closes an unfinished run and moves nothing. It touches no broker, so no profile has a say.
+type Abandonment struct {
+	// Result is the run's, once this has been applied.
+	Result Result
+	app    *App
+	record *Record
+}
+
+// PlanAbandon is the change that closes a run.
+func (a *App) PlanAbandon(record *Record) *Abandonment { return &Abandonment{app: a, record: record} }
+
+// Proposal says how far the run has come.
+func (c *Abandonment) Proposal() Proposal {
+	p := aboutRun("abandon", c.record)
+	p.Question = "Abandon it?"
+	p.Sections = append(p.Sections, saying("Note", "nothing more is moved, and the run can then not be resumed. Its receipt stays"))
+	return p
+}
+
+// Apply closes the run.
+func (c *Abandonment) Apply(context.Context, Consent) (_ Outcome, err error) {
+	if c.Result, err = c.app.Abandon(c.record.Run); err != nil {
+		return Outcome{}, err
+	}
+	return Outcome{Done: []Step{{What: "Abandoned the run, and moved nothing more", Run: c.Result.Run}}}, nil
+}

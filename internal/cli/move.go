@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/remedy"
+	"github.com/acemq/acemq-tui/internal/triage/convention"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+// run carries out a request to move messages. A plan takes a look at the source, which has its price, so whatever
+// would refuse the plan comes first. With --yes no plan is made.
+func (c *change) run(ctx context.Context, a *app.App) (err error) {
+	if err := a.Check(c.Request); err != nil {
+		return err
+	}
+	c.dryRun = c.dryRun || c.savePlan != ""
+	if err := c.checkWritable(a, c.Request); err != nil {
+		return err
+	}
+	switch {
+	case c.dryRun:
+		return c.preview(ctx, a)
+	case c.yes:
+		_, err := c.carryOut(ctx, a.Unplanned(c.Request))
+		return err
+	case !c.interactive():
+		return errNobodyToAsk
+	}
+	plan, err := a.Plan(ctx, c.Request)
+	if err != nil {
+		return err
+	}
+	c.tellOfUnmetIDs(plan.Misses)
+	_, err = c.carryOut(ctx, c.folded(plan))
+	return errors.Join(err, plan.Close())
+}
+
+// checkWritable refuses a change on a read-only profile before it is planned.
+func (c *change) checkWritable(a *app.App, req app.Request) error {
+	if c.dryRun {
+		return nil
+	}
+	return a.Writable(req)
+}
+
+// preview gives the messages back before it prints, since the reader of its output may be slow.
+func (c *change) preview(ctx context.Context, a *app.App) error {
+	p, err := a.Plan(ctx, c.Request)
+	if err != nil {
+		return err
+	}
+	closeErr := p.Close()
+	c.tellOfUnmetIDs(p.Misses)
+	if c.savePlan != "" {
+		if err := p.Save(c.savePlan); err != nil {
+			return err
+		}
+	}
+	_, gap := c.carryOut(ctx, c.folded(p))
+	if c.savePlan != "" {
+		c.tell("To run this plan: %s", remedy.Command("apply", c.savePlan).In(a.NamedVhost()))
+	}
+	return cmp.Or(closeErr, gap, c.printIfJSON(struct {
+		dryRunJSON
+		plan.Summary
+	}{newDryRunJSON(p.Staying), p.Summary}))
+}
+
+// dryRunJSON has the fields of a run's result, and stands beside a plan so that one script can read both.
+type dryRunJSON struct {
+	DryRun  bool       `json:"dry_run"`
+	Run     string     `json:"run"`
+	Moved   int        `json:"moved"`
+	Stayed  int        `json:"stayed"`
+	InDoubt []struct{} `json:"in_doubt"`
+}
+
+func newDryRunJSON(staying int) dryRunJSON {
+	return dryRunJSON{DryRun: true, Stayed: staying, InDoubt: []struct{}{}}
+}
+
+// folded returns the plan with one line for the headers that a framework has added to a failed message, of which
+// there can be a dozen.
+func (c *change) folded(p *app.Plan) *app.Plan {
+	const fewest = 3
+	var removals, others []replay.Line
+	for _, line := range p.Rewrites {
+		if convention.RemovesOneHeader(line.Text) {
+			removals = append(removals, line)
+		} else {
+			others = append(others, line)
+		}
+	}
+	if c.verbose || len(removals) < fewest {
+		return p
+	}
+	removals[0].Text += fmt.Sprintf(" and %d other headers of the failure (--verbose lists them)", len(removals)-1)
+	folded := *p
+	folded.Rewrites = append(removals[:1], others...)
+	return &folded
+}
