@@ -103,6 +103,9 @@ func (s *Store) Reopen(run string) (*Writer, error) {
 		if err := disk.Truncate(s.disk, s.Path(run), whole); err != nil {
 			return nil, writeError(err)
 		}
+		// The run may have been killed before it had synced the journal's name. A power cut would then take the
+		// whole journal with it, however often its content had been synced since.
+		s.disk.SyncDir(filepath.Dir(s.Path(run)))
 		return state, nil
 	})
 }
