@@ -2,7 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X github.com/acemq/acemq-tui/internal/cli.version=$(VERSION)
 PREFIX ?= /usr/local
 
-.PHONY: build install packages demo screenshots test test-race test-unit test-faults test-interop bench lint check-vulnerabilities
+.PHONY: build install packages demo screenshots test test-race test-unit test-cover test-simulation test-faults test-interop bench lint check-vulnerabilities
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/acemq-tui ./cmd/acemq-tui
@@ -32,6 +32,15 @@ test-race:
 # The fast loop: every test that needs no broker.
 test-unit:
 	go test -short $$(go list ./... | grep -v /integration$$)
+
+# How much of the code that moves messages the tests without a broker reach. It fails below 70%.
+test-cover:
+	scripts/engine-coverage
+
+# The simulator's long run. SIMULATION takes other flags, as in: make test-simulation SIMULATION="-seed 7 -faults 1"
+SIMULATION ?= -faults 100000
+test-simulation:
+	go test -C internal/testing/sim -count 1 -timeout 2h -run '^TestSequences$$' $(SIMULATION)
 
 # FAULTS takes more flags, as in: make test-faults FAULTS="-run TestFaultSequence -seed 7 -faults 100"
 test-faults:

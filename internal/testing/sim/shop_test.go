@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"fmt"
+	"strconv"
 	"sync"
 	"time"
 
@@ -28,7 +29,8 @@ var (
 type shop struct {
 	*sim.World
 	mu sync.Mutex
-	// born counts the orders that have been made.
+	// made counts the numbers that have been given out, and born the orders that have been added.
+	made int
 	born ledger.Ledger
 }
 
@@ -74,15 +76,23 @@ func (s *shop) orders(queue string, count int, failed time.Time) []amqp.Publishi
 	headers := amqp.Table{"x-death": []any{amqp.Table{
 		"count": int64(1), "reason": "rejected", "queue": service, "time": failed, "exchange": "events", "routing-keys": []any{keys[service]},
 	}}}
-	all, first := make([]amqp.Publishing, count), s.born.Total()
+	all, first := make([]amqp.Publishing, count), s.made
+	s.made += count
 	for i := range all {
 		n := first + i
 		all[i] = amqp.Publishing{
 			MessageId: fmt.Sprint("m", n), ContentType: "application/json", DeliveryMode: amqp.Persistent, AppId: service, Headers: headers,
-			Body: fmt.Appendf(nil, `{"n":%d,"third":%d,"currency":"EURO"}`, n, n%3),
+			Body: bodyOf(n),
 		}
 	}
 	return all
+}
+
+func bodyOf(n int) []byte { return fmt.Appendf(nil, `{"n":%d,"third":%d,"currency":"EURO"}`, n, n%3) }
+
+func numberOf(id string) int {
+	n, _ := strconv.Atoi(id[1:])
+	return n
 }
 
 func (s *shop) add(queue string, orders []amqp.Publishing) {

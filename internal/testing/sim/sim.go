@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/dlclark/regexp2/v2"
-	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/internal/testing/simbroker"
@@ -35,7 +34,7 @@ type World struct {
 // Run runs a test in a world whose broker has one of simbroker.Versions. The seed decides what the broker leaves to chance.
 func Run(t *testing.T, version string, seed uint64, test func(t *testing.T, w *World)) {
 	t.Helper()
-	warmUp.Do(func() { startSharedState(t) })
+	startRegexpClock()
 	synctest.Test(t, func(t *testing.T) {
 		// A bubble's clock starts in 2000, before the times that tests give to old failures.
 		time.Sleep(time.Until(time.Date(2026, time.June, 1, 12, 0, 0, 0, time.UTC)))
@@ -81,21 +80,10 @@ func (w *World) IDs(queue string) (ids []string) {
 	return ids
 }
 
-var warmUp sync.Once
-
-// startSharedState has two libraries set up, outside any bubble, what they share among all their users. A channel or a
-// goroutine that one bubble has made cannot serve another.
-func startSharedState(t *testing.T) {
-	// regexp2 keeps one goroutine as its clock, for as long as the longest timeout that it has been given.
-	clock := regexp2.MustCompile("")
-	clock.MatchTimeout = 1000 * time.Hour
-	_, _ = clock.MatchString("")
-
-	// The journal's compressor and decompressor each have a channel.
-	w := newWorld(t, simbroker.Versions[0], 0)
-	w.Queue("q", "classic", nil)
-	w.Publish("", "q", amqp.Publishing{})
-	m := w.Machine()
-	discard := Decode[struct{ Run string }](m.Run(0, "discard", "q", "--all", "--yes", "-o", "json"))
-	m.Run(0, "peek", "--run", discard.Run)
-}
+// startRegexpClock starts, outside any bubble, the one goroutine by which regexp2 times all its matches. That runs
+// for as long as the longest timeout that it has been given, so no bubble has to start it again and leave it behind.
+var startRegexpClock = sync.OnceFunc(func() {
+	pattern := regexp2.MustCompile("")
+	pattern.MatchTimeout = 1000 * time.Hour
+	_, _ = pattern.MatchString("")
+})

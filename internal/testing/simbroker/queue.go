@@ -290,7 +290,7 @@ func (q *queue) removeConsumer(c *consumer) {
 func (q *queue) remove(e *entry, reason Reason, by *Client) {
 	b := q.vhost.broker
 	place := len(b.events)
-	b.events = append(b.events, Event{Queue: q.name, Message: &e.Publishing, Reason: reason, By: by})
+	b.events = append(b.events, Event{At: time.Now(), Queue: q.name, Message: &e.Publishing, Reason: reason, By: by})
 	switch reason {
 	case Acknowledged:
 		q.counters.acknowledged++

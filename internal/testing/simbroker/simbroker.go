@@ -95,6 +95,7 @@ const (
 
 // Event is one message's being published into a queue, or leaving one.
 type Event struct {
+	At      time.Time
 	Queue   string
 	Message *amqp.Publishing
 	Reason  Reason
@@ -144,6 +145,13 @@ func (b *Broker) HasSpent(vhost, queue string) bool {
 	})
 }
 
+// DeliveryLimit is the one that a queue applies now.
+func (b *Broker) DeliveryLimit(vhost, queue string) (limit int64, limited bool) {
+	defer b.enter()()
+	limit = b.vhosts[vhost].queues[queue].deliveryLimit
+	return limit, limit != unset
+}
+
 // ClaimReplicas has the API say that each quorum queue has two more members. A client then holds it as one that
 // outlives a node.
 func (b *Broker) ClaimReplicas() {
@@ -151,12 +159,10 @@ func (b *Broker) ClaimReplicas() {
 	b.members = []string{nodeName, nodeName + "2", nodeName + "3"}
 }
 
-// Purge removes a queue's ready messages.
-func (b *Broker) Purge(vhost, queue string) {
+// Purge removes a queue's ready messages, and returns their number.
+func (b *Broker) Purge(vhost, queue string) int {
 	defer b.enter()()
-	if q := b.vhosts[vhost].queues[queue]; q != nil {
-		q.purge(Purged)
-	}
+	return b.vhosts[vhost].queues[queue].purge(Purged)
 }
 
 // SetAlarm raises the alarm for a resource, "memory" or "disk", or clears it with "". While there is one, the broker

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
@@ -136,7 +137,7 @@ func (v *vhost) publish(m *message, by *Client) (routed, refused bool) {
 	queues := v.route(m)
 	for _, q := range queues {
 		if q.enqueue(m) {
-			v.broker.events = append(v.broker.events, Event{Queue: q.name, Message: &m.Publishing, Reason: Published, By: by})
+			v.broker.events = append(v.broker.events, Event{At: time.Now(), Queue: q.name, Message: &m.Publishing, Reason: Published, By: by})
 		} else {
 			refused = true
 		}

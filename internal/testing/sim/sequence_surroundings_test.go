@@ -1,0 +1,152 @@
+package sim_test
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+// This file is what goes on around the operators of a sequence: arrivals, targets that can lose messages, their
+// consumers, live work, and colleagues with other tools.
+
+const (
+	// limited pushes out its oldest messages, and refusing turns the newest away.
+	limited, refusing = "limited", "refusing"
+	// expiring and vanishing can lose messages whatever a run does. Only the run's originals then have them.
+	expiring, vanishing = "expiring", "vanishing"
+	// liveWork has no consumer, and is fed by two delay queues.
+	liveWork, shortDelay, longDelay = "mail", "mail.delayed", "mail.tomorrow"
+)
+
+func (q *sequence) setUp() {
+	q.note("RabbitMQ %s, where %s is a %s queue", q.Version, dlq, q.dlqType)
+	if q.oneIn(2) {
+		q.note("quorum queues have replicas")
+		q.Broker.ClaimReplicas()
+	}
+	targetType := pick(q.random, "classic", "quorum")
+	q.note("the targets are %s queues", targetType)
+	q.declareUnlimited(limited, targetType, amqp.Table{"x-max-length": 12})
+	q.declareUnlimited(refusing, targetType, amqp.Table{"x-max-length": 8, "x-overflow": "reject-publish"})
+	q.declareUnlimited(expiring, targetType, amqp.Table{"x-message-ttl": 1500})
+	q.Queue(vanishing, "classic", nil)
+	q.Queue(liveWork, "classic", nil)
+	for _, delay := range []string{shortDelay, longDelay} {
+		q.Queue(delay, "classic", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": liveWork})
+	}
+	q.delayLiveWork()
+	if q.oneIn(3) {
+		q.changeLimit()
+	}
+	if q.oneIn(25) {
+		q.arrive(dlq, q.between(100, 1500), longAgo) // These take several pages.
+	}
+}
+
+// arrive adds orders, of which some are identical twins.
+func (q *sequence) arrive(queue string, count int, failed time.Time) {
+	all := q.orders(queue, count, failed)
+	q.note("%d messages from %s arrive in %s", count, all[0].MessageId, queue)
+	for i := 1; i < count; i++ {
+		if q.oneIn(10) {
+			all[i] = all[q.random.IntN(i)]
+		}
+	}
+	q.add(queue, all)
+}
+
+// delayLiveWork adds live messages. Half reach their work queue at once, and the others are still waiting.
+func (q *sequence) delayLiveWork() {
+	for _, delay := range []struct{ queue, expiration string }{{shortDelay, "1"}, {longDelay, "86400000"}} {
+		for range 3 {
+			id := fmt.Sprint("live", q.live.Total())
+			q.live.Add(id)
+			q.Broker.Publish(q.Name, "", delay.queue, amqp.Publishing{MessageId: id, Expiration: delay.expiration, DeliveryMode: amqp.Persistent})
+		}
+	}
+}
+
+func (q *sequence) replaceVanishing() {
+	q.API("DELETE", "queues/"+q.Name+"/"+vanishing, "", nil)
+	q.Queue(vanishing, "classic", nil)
+}
+
+// changeLimit may lower the delivery limit below the counts that the messages have.
+func (q *sequence) changeLimit() {
+	if q.dlqType == "quorum" {
+		q.awaitCalm()
+		limit := pick(q.random, 2, 3, 5, 8, 20, 1000)
+		q.note("a policy sets the delivery limit to %d", limit)
+		q.setLimit(limit)
+	}
+}
+
+func (s *shop) setLimit(limit int) {
+	s.API("PUT", "policies/"+s.Name+"/limit", fmt.Sprintf(`{"pattern":"^%s$","definition":{"delivery-limit":%d}}`, dlq, limit), nil)
+}
+
+// wearOut has a colleague look at the whole queue with an ordinary tool, but never once too often.
+func (q *sequence) wearOut() {
+	q.awaitCalm()
+	looks := 0
+	for most := q.between(1, 20); looks < most && q.Depth(dlq) > 0 && !q.Broker.HasSpent(q.Name, dlq); looks++ {
+		q.lookAsAnotherTool()
+	}
+	q.note("another tool looks at %s %d times", dlq, looks)
+	q.look()
+}
+
+func (s *shop) lookAsAnotherTool() {
+	ch := s.Channel()
+	defer ch.Close()
+	s.Hold(ch, dlq, s.Depth(dlq))
+}
+
+// habit is how a consumer behaves.
+type habit struct {
+	each time.Duration
+	// rejectsEvery is 1 for a consumer that fails every message, and 0 for one that fails none.
+	rejectsEvery int
+	// leavesAfter is how many messages it handles before it goes and gives back the rest, or 0.
+	leavesAfter int
+}
+
+// consume runs an application's consumer until stop is called.
+func (q *sequence) consume(queue string, h habit) (stop func()) {
+	q.awaitCalm()
+	q.note("%s has a consumer: %+v", queue, h)
+	ch := q.Channel()
+	err := ch.Qos(4, 0, false)
+	deliveries, consumeErr := ch.Consume(queue, "", false, false, false, false, nil)
+	if err = errors.Join(err, consumeErr); err != nil {
+		q.t.Fatal(err)
+	}
+	var consumer sync.WaitGroup
+	stopped := make(chan struct{})
+	consumer.Go(func() {
+		defer ch.Close()
+		for n := 1; h.leavesAfter == 0 || n <= h.leavesAfter; n++ {
+			var d amqp.Delivery
+			select {
+			case <-stopped:
+				return
+			case d = <-deliveries:
+			}
+			time.Sleep(h.each)
+			settle := d.Ack
+			if h.rejectsEvery > 0 && n%h.rejectsEvery == 0 {
+				settle = d.Reject
+			}
+			if settle(false) != nil {
+				return
+			}
+		}
+	})
+	return func() {
+		close(stopped)
+		consumer.Wait()
+	}
+}
