@@ -15,7 +15,7 @@ func main() {
 	hush.Undo()
 	process := cli.Process{
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
-		Env: os.Getenv, Dial: broker.DialTCP, Disk: disk.OS{}, Launch: views.Run,
+		Env: os.Getenv, Dial: broker.DialTCP, Disk: disk.OS{}, Launch: views.Run, Reloads: reloads,
 	}
 	os.Exit(withBallast(func() int { return cli.Main(untilSignal(), os.Args[1:], process) }))
 }

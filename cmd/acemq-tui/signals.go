@@ -35,3 +35,11 @@ func untilSignal() context.Context {
 	}()
 	return ctx
 }
+
+// reloads takes SIGHUP away from untilSignal.
+func reloads() <-chan os.Signal {
+	hangUps := make(chan os.Signal, 1)
+	signal.Reset(syscall.SIGHUP)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	return hangUps
+}

@@ -31,6 +31,8 @@ type Process struct {
 	Dial           broker.Dial
 	Disk           disk.Disk
 	Launch         Launcher
+	// Reloads is called by a watcher, which is from then on told to read its rules again in place of being stopped by SIGHUP.
+	Reloads func() <-chan os.Signal
 }
 
 func init() { cobra.EnableCommandSorting = false }

@@ -8,9 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -103,11 +101,9 @@ func (w *watching) run(ctx context.Context, path string) error {
 		return err
 	}
 
-	mode, reload := watch.Once, make(chan os.Signal, 1)
+	mode, reload := watch.Once, (<-chan os.Signal)(nil)
 	if !w.once {
-		mode = watch.Continuous
-		signal.Reset(syscall.SIGHUP) // It stops every other command.
-		signal.Notify(reload, syscall.SIGHUP)
+		mode, reload = watch.Continuous, w.process.Reloads()
 	}
 	watcher, err := watch.New(a, file, w.watchOptions(mode))
 	if err != nil {

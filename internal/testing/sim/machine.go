@@ -149,6 +149,7 @@ func (c *Command) Start() *Command {
 		defer close(c.ended)
 		c.code = cli.Main(c.ctx, c.args, cli.Process{
 			Stdin: c.Stdin, Stdout: stream{c, &c.stdout}, Stderr: stream{c, &c.stderr}, Env: m.getenv, Dial: c.Client.Dial, Disk: c.disk,
+			Reloads: func() <-chan os.Signal { return nil },
 		})
 		// The end of a process closes whatever it has left open.
 		c.disk.Kill()

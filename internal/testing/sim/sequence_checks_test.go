@@ -72,7 +72,7 @@ func (q *sequence) do(jobs ...*job) {
 			}
 		}
 		for i, queue := range []string{dlq, secondDLQ} {
-			if after := q.IDs(queue); j.keepsOrder && !isSubsequence(after, before[i]) {
+			if after := q.IDs(queue); j.keepsOrder && !q.ranksByPriority && !isSubsequence(after, before[i]) {
 				q.problem("the order of %s has changed from %v to %v", queue, before[i], after)
 			}
 		}
@@ -81,7 +81,7 @@ func (q *sequence) do(jobs ...*job) {
 
 func (q *sequence) start(j *job) {
 	m := q.machines[j.operator]
-	if q.Broker.HasSpent(q.Name, dlq) || q.oneIn(8) {
+	if q.spent() != nil || q.oneIn(8) {
 		j.with("--spend-delivery") // Otherwise a few kills would have every later command refused.
 	}
 	if j.asPlan {
@@ -149,7 +149,11 @@ func takenIn(events []simbroker.Event) map[*simbroker.Client]ledger.Ledger {
 
 func (q *sequence) checkSelection(j *job, taken ledger.Ledger) {
 	isLook := j.args[0] == "peek" || j.args[0] == "groups"
-	if isLook && len(taken) > 0 || j.limit > 0 && taken.Total() > j.limit {
+	counted := taken.Total()
+	if j.struck {
+		counted = len(taken) // After a lost answer, a run cannot always tell a message that it has taken from its twin.
+	}
+	if isLook && counted > 0 || j.limit > 0 && counted > j.limit {
 		q.problem("it took %d messages: %.300s", taken.Total(), taken)
 	}
 	for id := range taken {
@@ -257,6 +261,9 @@ func (q *sequence) reckon() {
 		q.problem("%v", err)
 	}
 	owed := copies.Owed(q.born, live)
+	for id, surplus := range live.Without(owed) {
+		owed[id] += min(surplus, q.resent[id])
+	}
 	if err := q.reckoning.Check("the queues", live, owed); err != nil {
 		q.problem("%v", err)
 		q.trace(owed.Without(live), live.Without(owed).Without(inDoubt))
@@ -273,6 +280,8 @@ func (q *sequence) checkEvents(onRecord ledger.Ledger) (handled ledger.Ledger) {
 		switch {
 		case e.Reason == simbroker.Purged, e.Reason == simbroker.Acknowledged && !isOurs:
 			handled.Add(id)
+		case e.Reason == simbroker.Rejected && !isOurs && !e.DeadLettered && e.Queue == billing:
+			handled.Add(id) // It failed again, and its dead-letter queue was full.
 		case e.Reason == simbroker.PushedOut:
 			q.problem("%s was pushed out of %s", id, e.Queue)
 			q.note("that was at %.3f", e.At.Sub(q.began).Seconds())

@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -182,7 +183,7 @@ func (in *injector) due(moment, where string) (_ fault, due bool) {
 	if f.nth > 0 {
 		return fault{}, false
 	}
-	if f.skip--; f.skip >= 0 || !f.suits(moment) || in.mayHaveSpentOnTheirWay(f, moment, where) {
+	if f.skip--; f.skip >= 0 || !f.suits(moment) || in.meetsAStatedRisk(f, moment, where) {
 		return fault{}, false
 	}
 	in.pending = in.pending[1:]
@@ -203,13 +204,19 @@ func (f *fault) suits(moment string) bool {
 	return true
 }
 
-// mayHaveSpentOnTheirWay keeps the sequences clear of the one loss that no client can prevent: the broker drops a
-// message with no delivery left if its reader dies before saving it. spent_test.go holds that loss
-// to its stated bound. Here a queue with such a message has its reader cut off only as that asks for more, by when it
-// must have saved all that it has.
-func (in *injector) mayHaveSpentOnTheirWay(f *fault, moment, where string) bool {
-	if f.harmless || !in.q.Broker.HasSpent(in.q.Name, dlq) {
+// meetsAStatedRisk keeps the sequences clear of two of the remaining risks in docs/delivery-limits.md.
+//
+// The broker drops a message with no delivery left if its reader dies before saving it, which no client can prevent.
+// spent_test.go holds that loss to its bound. Here a queue with such a message has its reader cut off only as that asks
+// for more, by when it must have saved all that it has. And the next look would take an identical twin for the message
+// that was saved and dropped, so while one of those is spent its reader is not cut off at all.
+func (in *injector) meetsAStatedRisk(f *fault, moment, where string) bool {
+	spent := in.q.spent()
+	if f.harmless || spent == nil {
 		return false
+	}
+	if slices.ContainsFunc(spent, in.q.hasTwin) {
+		return true
 	}
 	isAtOnce := f.name == "kill" || f.name == "power cut" || f.onStep.Kind == simbroker.Cut
 	return !isAtOnce || moment != "basic.consume" || !strings.HasSuffix(where, "holding "+dlq)

@@ -23,6 +23,7 @@ var moves = slices.Concat(
 	times(3, (*sequence).undo),
 	times(2, (*sequence).resumeAny),
 	times(2, (*sequence).watch),
+	times(1, (*sequence).sendOriginalsAgain),
 	times(1, (*sequence).discardUnderAPurge),
 	times(1, (*sequence).temptWithLiveWork),
 	times(1, (*sequence).protect),
@@ -94,6 +95,9 @@ func (q *sequence) change() {
 		j.withoutAPI(q)
 	case 3:
 		j.asPlan = true
+	case 4:
+		j.with("--max-held-bytes", "1KiB")
+		j.keepsOrder = false
 	}
 	q.doAndResume(j)
 }
@@ -196,6 +200,15 @@ func (q *sequence) undo() {
 	}
 }
 
+// sendOriginalsAgain is how an operator makes good what a consumer has swallowed.
+func (q *sequence) sendOriginalsAgain() {
+	j := q.newJob("replay", "--all", "--run")
+	if q.onRun(j, func(run listedRun) bool { return run.Action == "replay" && !isUnfinished(run) }) {
+		q.resent.Add(readAll(q.machines[j.operator], "--run", j.args[3])...)
+		q.doAndResume(j)
+	}
+}
+
 func (q *sequence) resumeAny() {
 	if j := q.newJob("resume"); q.onRun(j, isUnfinished) {
 		q.doAndResume(j.with(pick(q.random, "--write-off", "--write-off", "--write-off", "--abandon"), anyDepth))
@@ -215,10 +228,11 @@ func (q *sequence) doAndResume(j *job) {
 	}
 }
 
-// watch makes a pass or two, while the services fail some of the retries.
+// watch makes a few passes, while the services fail some of the retries.
 func (q *sequence) watch() {
 	operator := q.random.IntN(len(q.machines))
 	rules := q.machines[operator].Write("rules.toml", fmt.Sprintf(`version = 1
+interval = "10s"
 [[rules]]
 name = "retry"
 queues = ["*.dlq"]
@@ -234,7 +248,11 @@ canary_wait = "1s"
 		defer q.consume(service, h)()
 	}
 	for range q.between(1, 2) {
-		q.do(&job{operator: operator, args: []string{"watch", rules, "--once", "--yes"}, third: anyThird})
+		j := &job{operator: operator, args: []string{"watch", rules, "--yes"}, third: anyThird, givesUpAfter: 25 * time.Second}
+		if q.oneIn(2) {
+			j.with("--once")
+		}
+		q.do(j)
 	}
 }
 

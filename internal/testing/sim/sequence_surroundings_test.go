@@ -7,6 +7,8 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 // This file is what goes on around the operators of a sequence: arrivals, targets that can lose messages, their
@@ -21,8 +23,30 @@ const (
 	liveWork, shortDelay, longDelay = "mail", "mail.delayed", "mail.tomorrow"
 )
 
+// drawShop gives one dead-letter queue in three a setting that makes it harder to hold.
+func (q *sequence) drawShop(w *sim.World) *shop {
+	arguments, autoDelete := amqp.Table{"x-queue-type": q.dlqType}, false
+	switch q.random.IntN(12) {
+	case 0:
+		arguments["x-max-length"], arguments["x-overflow"] = 45, "reject-publish"
+	case 1:
+		arguments["x-single-active-consumer"] = true
+	case 2:
+		if q.ranksByPriority = true; q.dlqType == "classic" {
+			arguments["x-max-priority"] = 9
+		}
+	case 3:
+		autoDelete = q.dlqType == "classic"
+	}
+	q.note("RabbitMQ %s, where %s has %v; auto-delete: %t; priorities: %t", w.Version, dlq, arguments, autoDelete, q.ranksByPriority)
+	if _, err := w.Channel().QueueDeclare(dlq, true, autoDelete, false, false, arguments); err != nil {
+		q.t.Fatal(err)
+	}
+	return newShopAround(w, q.dlqType)
+}
+
 func (q *sequence) setUp() {
-	q.note("RabbitMQ %s, where %s is a %s queue", q.Version, dlq, q.dlqType)
+	q.hasTwins = !q.oneIn(3)
 	if q.oneIn(2) {
 		q.note("quorum queues have replicas")
 		q.Broker.ClaimReplicas()
@@ -51,8 +75,10 @@ func (q *sequence) arrive(queue string, count int, failed time.Time) {
 	all := q.orders(queue, count, failed)
 	q.note("%d messages from %s arrive in %s", count, all[0].MessageId, queue)
 	for i := 1; i < count; i++ {
-		if q.oneIn(10) {
+		if q.hasTwins && q.oneIn(10) {
 			all[i] = all[q.random.IntN(i)]
+		} else if q.ranksByPriority && queue == dlq {
+			all[i].Priority = pick[uint8](q.random, 0, 0, 3, 8)
 		}
 	}
 	q.add(queue, all)
@@ -92,7 +118,7 @@ func (s *shop) setLimit(limit int) {
 func (q *sequence) wearOut() {
 	q.awaitCalm()
 	looks := 0
-	for most := q.between(1, 20); looks < most && q.Depth(dlq) > 0 && !q.Broker.HasSpent(q.Name, dlq); looks++ {
+	for most := q.between(1, 20); looks < most && q.dlqType == "quorum" && q.Depth(dlq) > 0 && q.spent() == nil; looks++ {
 		q.lookAsAnotherTool()
 	}
 	q.note("another tool looks at %s %d times", dlq, looks)

@@ -43,19 +43,27 @@ func TestSequences(t *testing.T) {
 		return
 	}
 	var total summary
-	var started atomic.Int64
+	const mostFailures = 20
+	var started, failed atomic.Int64
 	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), *faultCount) {
+	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
-			for !total.isEnough(*faultCount) {
-				seed := *firstSeed + int(started.Add(1)) - 1
-				t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			for total.faultCount() < *faultCount && failed.Load() < mostFailures {
+				number := int(started.Add(1))
+				if number > *faultCount {
+					return // Only -run can have left out so many.
+				}
+				seed := *firstSeed + number - 1
+				passed := t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 					q := play(t, seed, scripts.Example(seed))
 					total.add(q)
 					if len(q.problems) > 0 {
 						t.Error(q.report())
 					}
 				})
+				if !passed {
+					failed.Add(1)
+				}
 			}
 		})
 	}
@@ -88,6 +96,10 @@ type sequence struct {
 	// random belongs to the present step, and to the test's own goroutine.
 	random *rand.Rand
 	began  time.Time
+	// These say whether some messages have a priority, and whether some are identical.
+	ranksByPriority, hasTwins bool
+	// resent are the originals that an operator has asked to have sent again.
+	resent ledger.Ledger
 	// live are messages that are no dead letters.
 	live ledger.Ledger
 	// jobs are all the commands so far, by their way to the broker.
@@ -107,14 +119,15 @@ func play(t *testing.T, seed int, script []uint64) (q *sequence) {
 	sim.Run(t, pick(random, simbroker.Versions...), uint64(seed), func(t *testing.T, w *sim.World) {
 		q = &sequence{
 			t: t, seed: seed, random: random, began: time.Now(), machines: [2]*sim.Machine{w.Machine(), w.Machine()},
-			dlqType: pick(random, "classic", "quorum", "quorum"), live: ledger.Ledger{}, faults: ledger.Ledger{}, jobs: map[*simbroker.Client]*job{},
+			dlqType: pick(random, "classic", "quorum", "quorum"), live: ledger.Ledger{}, resent: ledger.Ledger{},
+			faults: ledger.Ledger{}, jobs: map[*simbroker.Client]*job{},
 		}
 		defer func() {
 			if t.Failed() {
 				t.Log(q.report())
 			}
 		}()
-		q.shop = newShop(w, q.dlqType)
+		q.shop = q.drawShop(w)
 		q.setUp()
 		for _, step := range script {
 			q.random = rand.New(rand.NewPCG(uint64(seed), step+1))
@@ -176,10 +189,10 @@ func (s *summary) add(q *sequence) {
 	s.Duplicates += q.reckoning.Duplicates
 }
 
-func (s *summary) isEnough(faults int) bool {
+func (s *summary) faultCount() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.Faults >= faults || s.sequences > 0 && faults == 1
+	return s.Faults
 }
 
 func (s *summary) String() string {

@@ -36,12 +36,17 @@ type shop struct {
 
 // newShop gives dlq the type, and secondDLQ the other type and no delivery limit.
 func newShop(w *sim.World, queueType string) *shop {
+	w.Queue(dlq, queueType, nil)
+	return newShopAround(w, queueType)
+}
+
+// newShopAround is for a dlq that has been declared.
+func newShopAround(w *sim.World, queueType string) *shop {
 	w.Exchange("events", "topic", nil)
 	w.Exchange("dlx", "direct", nil)
 	w.Queue(audit, "classic", nil)
 	w.Bind(audit, "events", "#")
 	s := &shop{World: w, born: ledger.Ledger{}}
-	w.Queue(dlq, queueType, nil)
 	s.declareUnlimited(secondDLQ, otherType(queueType), amqp.Table{})
 	for queue, service := range origins {
 		w.Queue(service, "classic", amqp.Table{"x-dead-letter-exchange": "dlx"})
@@ -99,7 +104,15 @@ func (s *shop) add(queue string, orders []amqp.Publishing) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, m := range orders {
-		s.born[m.MessageId]++
+		s.born[m.MessageId] += s.Broker.Publish(s.Name, "dlx", keys[origins[queue]], m)
 	}
-	s.Broker.Publish(s.Name, "dlx", keys[origins[queue]], orders...)
+}
+
+// spent returns the messages of dlq that have no delivery left.
+func (s *shop) spent() []string { return s.Broker.Spent(s.Name, dlq) }
+
+func (s *shop) hasTwin(id string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.born[id] > 1
 }

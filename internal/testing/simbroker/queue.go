@@ -254,7 +254,7 @@ func (q *queue) takeBack(e *entry) {
 	case !q.quorum:
 		q.insert(e)
 	case q.deliveryLimit != unset && int64(e.returns) > q.deliveryLimit:
-		q.remove(e, Spent, nil)
+		q.remove(e, OverLimit, nil)
 	default:
 		q.returned = append(q.returned, e)
 		q.readyBytes += int64(len(e.Body))
@@ -294,7 +294,7 @@ func (q *queue) remove(e *entry, reason Reason, by *Client) {
 	switch reason {
 	case Acknowledged:
 		q.counters.acknowledged++
-	case Rejected, Expired, PushedOut, Spent:
+	case Rejected, Expired, PushedOut, OverLimit:
 		taken := q.deadLetter(e, reason)
 		b.events[place].DeadLettered = taken
 	}

@@ -84,7 +84,7 @@ const (
 	Rejected     Reason = "rejected"
 	Expired      Reason = "expired"
 	PushedOut    Reason = "maxlen"
-	Spent        Reason = "delivery_limit"
+	OverLimit    Reason = "delivery_limit"
 	Published    Reason = "published"
 	Acknowledged Reason = "acknowledged"
 	Purged       Reason = "purged"
@@ -136,13 +136,16 @@ func (b *Broker) Contents(vhost string) map[string][]*amqp.Publishing {
 	return all
 }
 
-// HasSpent reports whether a queue has a message, ready or held, that it would drop if that were returned.
-func (b *Broker) HasSpent(vhost, queue string) bool {
+// Spent returns the message_ids of the messages, ready or held, that a queue would drop if they were returned.
+func (b *Broker) Spent(vhost, queue string) (ids []string) {
 	defer b.enter()()
 	q := b.vhosts[vhost].queues[queue]
-	return q != nil && slices.ContainsFunc(slices.Concat(q.returned, q.ready, q.held()), func(e *entry) bool {
-		return int64(e.returns) >= q.deliveryLimit
-	})
+	for _, e := range slices.Concat(q.returned, q.ready, q.held()) {
+		if int64(e.returns) >= q.deliveryLimit {
+			ids = append(ids, e.MessageId)
+		}
+	}
+	return ids
 }
 
 // DeliveryLimit is the one that a queue applies now.
