@@ -15,8 +15,8 @@ type Drift struct {
 	Grown, Shrunk bool
 }
 
-// census sets the queue's depth against what the hold has taken. It is guarded by the hold's mu.
-type census struct {
+// depthTracker sets the queue's depth against what the hold has taken. It is guarded by the hold's mu.
+type depthTracker struct {
 	// first is the depth at the start, and 0 where the broker does not tell it.
 	first int
 	on    bool
@@ -26,28 +26,28 @@ type census struct {
 	grownFrom, shrunkFrom int
 }
 
-func newCensus(depth int) census {
-	return census{first: depth, grownFrom: math.MaxInt, shrunkFrom: math.MaxInt}
+func newDepthTracker(depth int) depthTracker {
+	return depthTracker{first: depth, grownFrom: math.MaxInt, shrunkFrom: math.MaxInt}
 }
 
 // WatchDepth has the hold count the queue after each page from now on, for Drift. That costs a round trip a page.
 func (h *Hold) WatchDepth() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.census.on = h.census.first > 0
+	h.depthTracker.on = h.depthTracker.first > 0
 }
 
 // Drift is as it was just after the message at a position had been taken. Call it only for one that Next has returned.
 func (h *Hold) Drift(position int) Drift {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return Drift{Grown: position >= h.census.grownFrom, Shrunk: position >= h.census.shrunkFrom}
+	return Drift{Grown: position >= h.depthTracker.grownFrom, Shrunk: position >= h.depthTracker.shrunkFrom}
 }
 
 // count must follow the taking of messages, and come before Next returns any of them.
 func (h *Hold) count() error {
 	h.mu.Lock()
-	on, before := h.census.on, h.taken
+	on, before := h.depthTracker.on, h.taken
 	h.mu.Unlock()
 	if !on {
 		return nil
@@ -63,7 +63,7 @@ func (h *Hold) count() error {
 	if h.tail != nil {
 		most += h.tail.prefetch - h.tail.held
 	}
-	c := &h.census
+	c := &h.depthTracker
 	if before+now.Ready > c.first {
 		c.grownFrom = min(c.grownFrom, c.counted)
 	}
@@ -95,7 +95,7 @@ func (h *Hold) awaitAnswer() error {
 		for {
 			now, err := depth(ch, h.queue)
 			// In a cluster of mixed versions, a queue with a leader may never give its depth.
-			if err != nil || !h.isLeaderless(now) || h.census.first == 0 {
+			if err != nil || !h.isLeaderless(now) || h.depthTracker.first == 0 {
 				return err
 			}
 			time.Sleep(100 * time.Millisecond) // The connection's timeout ends the wait.

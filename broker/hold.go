@@ -112,7 +112,7 @@ type Hold struct {
 	heldBytes int64
 	// takenBytes covers all that was taken, and handedBytes what Next has returned of that.
 	takenBytes, handedBytes int64
-	census                  census
+	depthTracker            depthTracker
 	failure                 error
 }
 
@@ -130,7 +130,7 @@ func (c *Client) Hold(ctx context.Context, queue string, opts HoldOptions) (*Hol
 		conn.close()
 		return nil, err
 	}
-	h.census = newCensus(h.total)
+	h.depthTracker = newDepthTracker(h.total)
 	return h, nil
 }
 

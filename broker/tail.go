@@ -21,7 +21,7 @@ import (
 // while messages are settled, and it serves in one of two ways:
 //
 //   - It drains. Every further message comes through it, and each acknowledgement draws the next.
-//   - It shields. The whole queue is held already, so only new arrivals could be drawn. The tail has
+//   - It intercepts. The whole queue is held already, so only new arrivals could be drawn. The tail has
 //     a higher priority than the other pages, so it gets those, in order, and the others get none.
 //
 // Either way it can take arrivals that nobody has asked for. They are counted and shown to the
@@ -40,13 +40,13 @@ type tail struct {
 	// stalled means that Next has just answered ErrFull for want of room on the tail.
 	stalled bool
 	// arrived is signalled when waiting has grown, and silent is closed once the consumer has ended.
-	arrived, silent chan struct{}
-	unshield        wait.Once
+	arrived, silent  chan struct{}
+	stopIntercepting wait.Once
 
 	// The rest is guarded by the hold's mu. waiting is what Next has not collected.
-	waiting []Delivery
-	shields bool
-	halted  error
+	waiting    []Delivery
+	intercepts bool
+	halted     error
 }
 
 // KeepConsumers has Settle leave the hold's consumers active, where it can, until CancelConsumers.
@@ -67,7 +67,7 @@ func (h *Hold) KeepConsumers(drain bool) error {
 	if err != nil {
 		return h.fail(err)
 	}
-	// The shield is given up at half its size, and must not be there from the start.
+	// A tail stops intercepting at half its size, and must not be there from the start.
 	if ready >= prefetch/4 {
 		return nil
 	}
@@ -133,7 +133,7 @@ func (h *Hold) openTail(prefetch int, drains bool) error {
 		return h.fail(err)
 	}
 	t := &tail{
-		page: h.newPage(ch), drains: drains, shields: !drains,
+		page: h.newPage(ch), drains: drains, intercepts: !drains,
 		arrived: make(chan struct{}, 1), silent: make(chan struct{}),
 	}
 	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
@@ -168,7 +168,7 @@ func (h *Hold) receive(t *tail, incoming <-chan amqp.Delivery) {
 		default:
 		}
 		if crowded {
-			h.unshield(t)
+			h.stopIntercepting(t)
 		}
 	}
 	if !t.cancelled.Load() && !t.ch.IsClosed() {
@@ -226,13 +226,13 @@ func (h *Hold) enterBatch(t *tail, received []amqp.Delivery) (batch []Delivery, 
 	return batch, held >= t.prefetch/2, err
 }
 
-// unshield cancels the pages that have room for a message, before the tail runs out of room itself.
-func (h *Hold) unshield(t *tail) {
-	t.unshield.Do(func() {
+// stopIntercepting cancels the pages that have room for a message, before the tail runs out of room itself.
+func (h *Hold) stopIntercepting(t *tail) {
+	t.stopIntercepting.Do(func() {
 		h.settling.Lock()
 		defer h.settling.Unlock()
 		h.mu.Lock()
-		t.shields = false
+		t.intercepts = false
 		roomy := slices.DeleteFunc(slices.Clone(h.pages), func(p *page) bool { return p == t.page || p.held == len(p.sizes) })
 		h.mu.Unlock()
 		if err := h.cancelAll(roomy); err != nil {
@@ -245,7 +245,7 @@ func (h *Hold) unshield(t *tail) {
 func (h *Hold) keepsConsumer(p *page) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.tail != nil && (p == h.tail.page || h.tail.shields)
+	return h.tail != nil && (p == h.tail.page || h.tail.intercepts)
 }
 
 // awaitTail puts the tail's next messages in ready, or retires a tail that can give no more.
@@ -307,7 +307,7 @@ func (h *Hold) awaitTail(ctx context.Context) error {
 // retireTail turns the tail into an ordinary page that has no consumer.
 func (h *Hold) retireTail() {
 	t := h.tail
-	h.unshield(t)
+	h.stopIntercepting(t)
 	h.settling.Lock()
 	defer h.settling.Unlock()
 	if h.Err() == nil && !h.awaitRest(t) {

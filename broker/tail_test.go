@@ -153,7 +153,7 @@ func TestADrainThatIsCloggedWithKeptMessagesGoesOnInPages(t *testing.T) {
 }
 
 func TestAQueueThatIsHeldWholeIsSettledWithoutCancelling(t *testing.T) {
-	for name, arrivals := range map[string]int{"few arrivals": 30, "more arrivals than the shield takes": 4000} {
+	for name, arrivals := range map[string]int{"few arrivals": 30, "more arrivals than the tail can intercept": 4000} {
 		t.Run(name, func(t *testing.T) {
 			brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
 				h := newHolder(t, v, 1500, 10_000)

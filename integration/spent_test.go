@@ -234,7 +234,7 @@ func TestAFeederWithALowLimitRefusesNoLook(t *testing.T) {
 }
 
 // refusedEstate has two dead-letter queues at which a look is refused, and an operator who may not set policies.
-// On 4.3 that is any all-quorum estate. Before it, the operator is one who may not publish.
+// On 4.3 that is any broker whose queues are all quorum queues. Before it, the operator is one who may not publish.
 func (s *shop) refusedEstate() *operator {
 	s.poison(orders(0, 20))
 	s.Queue("other.dlq", "quorum", nil)

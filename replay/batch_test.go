@@ -61,7 +61,7 @@ func (s *trickle) discardAll(t *testing.T) (delay time.Duration) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	run := replay.Run{
+	run := replay.Pipeline{
 		Source: s, Journal: s, Gate: replay.OpenGate(),
 		Decide: func(ctx context.Context, item replay.Item) (*replay.Step, error) {
 			step, err := mover.Move(ctx, item.Letter)

@@ -4,7 +4,7 @@ import "github.com/acemq/acemq-tui/internal/engine/journal"
 
 // keep is the stage that puts each original on disk. It does so while the copy awaits its confirm, so that the
 // compression and the sync add nothing to the time for which a message is in flight.
-func (r *Run) keep(published <-chan *move, kept chan<- *move) {
+func (r *Pipeline) keep(published <-chan *move, kept chan<- *move) {
 	var originals []journal.Original
 	for batch := gather(published, nil); len(batch) > 0; batch = gather(published, batch[:0]) {
 		for _, mv := range batch {

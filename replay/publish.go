@@ -13,7 +13,7 @@ import (
 // publishing is the stage that sends decided moves in batches, each as large as the pacer and the
 // window allow.
 type publishing struct {
-	*Run
+	*Pipeline
 	published chan<- *move
 	// tried has the exchanges that a message has gone to.
 	tried map[string]bool
@@ -23,8 +23,8 @@ type publishing struct {
 	round int
 }
 
-func (r *Run) publish(ctx context.Context, decided <-chan *move, published chan<- *move) {
-	p := publishing{Run: r, published: published, tried: map[string]bool{}}
+func (r *Pipeline) publish(ctx context.Context, decided <-chan *move, published chan<- *move) {
+	p := publishing{Pipeline: r, published: published, tried: map[string]bool{}}
 	waiting := gather(decided, nil)
 	for ; len(waiting) > 0; waiting = p.refill(ctx, decided, waiting) {
 		n, err := p.Gate.passCanaries(ctx, waiting, func() error { return p.drain(ctx) })
@@ -187,7 +187,7 @@ func (p *publishing) send(ctx context.Context, batch []*move) error {
 }
 
 func (mv *move) entry() journal.Entry {
-	return journal.Entry{Ref: mv.ref(), Place: mv.Place, To: mv.target(), Aside: mv.Aside}
+	return journal.Entry{Ref: mv.ref(), Position: mv.Position, To: mv.target(), Aside: mv.Aside}
 }
 
 func (mv *move) publishes() bool { return mv.Stay == nil && mv.withheld == nil && mv.out != nil }

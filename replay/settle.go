@@ -17,7 +17,7 @@ import (
 var ErrTargetLost = errors.New("messages that were moved there may be gone")
 
 // settle waits for the oldest move's fate, and deals with all that are known by then as one batch.
-func (r *Run) settle(kept <-chan *move) (failure error) {
+func (r *Pipeline) settle(kept <-chan *move) (failure error) {
 	var fates []broker.Fate
 	var cause error
 	for waiting := gather(kept, nil); len(waiting) > 0; waiting = gather(kept, waiting) {
@@ -53,7 +53,7 @@ func (r *Run) settle(kept <-chan *move) (failure error) {
 // which it does only if the keeping stage has synced the original. Say that the process is killed between Report and Settle. The message is then in both
 // queues, and the journal says so. In the other order it would be gone from its source with no
 // record of where it went.
-func (r *Run) remove(batch []*move, failed bool) error {
+func (r *Pipeline) remove(batch []*move, failed bool) error {
 	if err := r.checkTargets(batch); err != nil {
 		r.stop(err)
 	}
@@ -78,7 +78,7 @@ func (r *Run) remove(batch []*move, failed bool) error {
 // checkTargets takes back the confirms of messages whose queues are all gone. The broker confirms
 // what reaches a queue while it is being deleted, and drops it with the queue. It returns what comes later,
 // which may be the only sign that the earlier messages have gone.
-func (r *Run) checkTargets(batch []*move) (err error) {
+func (r *Pipeline) checkTargets(batch []*move) (err error) {
 	depths := map[*queue]topology.Fact[broker.Depth]{}
 	stands := func(q *queue) bool {
 		if _, asked := depths[q]; !asked {
@@ -112,7 +112,7 @@ func (r *Run) checkTargets(batch []*move) (err error) {
 }
 
 // count adds confirmed moves to their target's tally. If a binding tally falls short, it takes the confirms back.
-func (r *Run) count(t *tally, depth topology.Fact[broker.Depth], moves []*move) error {
+func (r *Pipeline) count(t *tally, depth topology.Fact[broker.Depth], moves []*move) error {
 	t.expected += len(moves)
 	if !t.binding {
 		now, counted := depth.Get()
@@ -148,7 +148,7 @@ var (
 )
 
 // finish frees a batch's room all at once, so that what takes its place is one batch too.
-func (r *Run) finish(batch []*move) {
+func (r *Pipeline) finish(batch []*move) {
 	var room int64
 	for _, mv := range batch {
 		room += mv.room()
@@ -181,7 +181,7 @@ func (mv *move) report(o *journal.Outcome) (safe bool) {
 		o.Doubts = append(o.Doubts, mv.ref())
 	}
 	if !mv.Aside {
-		o.Stayed = append(o.Stayed, journal.Stay{Ref: mv.ref(), Place: mv.Place, Why: stay.Why.Text, Remedies: stay.Why.Remedies, Guard: stay.Guard})
+		o.Stayed = append(o.Stayed, journal.Stay{Ref: mv.ref(), Position: mv.Position, Why: stay.Why.Text, Remedies: stay.Why.Remedies, Guard: stay.Guard})
 	}
 	return false
 }

@@ -13,7 +13,7 @@ import (
 type doctorScreen struct {
 	page
 	examining job
-	report    *doctor.Report
+	report    *doctor.Diagnosis
 	err       error
 	table     ui.Table
 	// overAPI shows each fix as calls to the management API.

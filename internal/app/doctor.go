@@ -13,7 +13,7 @@ import (
 )
 
 // Doctor examines the connections, the alarms and the topology. It touches no message.
-func (a *App) Doctor(ctx context.Context) (doctor.Report, error) {
+func (a *App) Doctor(ctx context.Context) (doctor.Diagnosis, error) {
 	b := a.endpoints()
 	if server, err := a.Broker.Ping(ctx); err == nil { // The examination tells of a failure.
 		b.Version, b.ProtectedBefore = server.Version, a.ProtectedBefore(ctx)

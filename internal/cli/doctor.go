@@ -53,7 +53,7 @@ func (sh *shell) doctor(ctx context.Context, a *app.App, o doctorOptions) error 
 	}
 	report, where := reports[a.Settings.Vhost], fmt.Sprintf("vhost %q", a.Settings.Vhost)
 	if sh.vhosts.SpansVhosts() {
-		report, where = doctor.Report{Findings: []doctor.Finding{}}, text.Count(len(reports), "vhost")
+		report, where = doctor.Diagnosis{Findings: []doctor.Finding{}}, text.Count(len(reports), "vhost")
 		for _, vhost := range slices.Sorted(maps.Keys(reports)) {
 			report.Add(vhost, reports[vhost])
 		}
@@ -90,7 +90,7 @@ func writeDefinitions(path string, d doctor.Definitions) error {
 	return errors.Join(encoder.Encode(d), file.Close())
 }
 
-func (sh *shell) printReport(report doctor.Report, o doctorOptions) error {
+func (sh *shell) printReport(report doctor.Diagnosis, o doctorOptions) error {
 	err := sh.printConnections(report.Connections)
 	for _, f := range report.Findings {
 		if f.Queue != "" || f.Vhost != "" {

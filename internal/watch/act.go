@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// probeSize is the most that a paused lane's canary spends on finding out whether the outage is over.
+	// probeSize is the most that a paused batch's canary spends on finding out whether the outage is over.
 	probeSize = 3
 	// slowTurn is about how long a rate or a slow target may keep a queue held. The rest waits for the next pass.
 	slowTurn = 20 * time.Second
@@ -31,7 +31,7 @@ func (v *visit) act(ctx context.Context, b *batch) error {
 		return nil
 	}
 	request := b.rule.Request(b.Action)
-	if p, paused := v.memory.pauseOf(b.lane); paused {
+	if p, paused := v.memory.pauseOf(b.batchKey); paused {
 		if v.isInForce(p, b.rule) {
 			v.holdBack(b, len(b.rows), "the rule is paused, since its last run failed", p.until(b.rule, v.watcher.rules.Interval))
 			return nil
@@ -82,7 +82,7 @@ func (v *visit) holdBack(b *batch, count int, why string, until time.Time) {
 // notePlan logs what a plan would show an operator, and remembers the messages that it keeps back.
 func (v *visit) notePlan(b *batch, plan *app.Plan) {
 	for _, warning := range plan.Warnings {
-		v.watcher.notices.warn(v.word(v.queue, warning.Sentence()), v.about(b.lane)...)
+		v.watcher.notices.warn(v.word(v.queue, warning.Sentence()), v.about(b.batchKey)...)
 	}
 	for _, stay := range plan.Request().Stays {
 		count, why := 0, v.word(v.queue, stay.Sentence())
@@ -100,7 +100,7 @@ func (v *visit) noteStuck(b *batch, count int, why string) {
 		q.stuckUntil = v.now.Add(stuckPasses * v.watcher.rules.Interval)
 	}
 	v.holdBack(b, count, why, q.stuckUntil)
-	v.watcher.notices.warn("messages are due and cannot be moved", append(v.about(b.lane), "why", why)...)
+	v.watcher.notices.warn("messages are due and cannot be moved", append(v.about(b.batchKey), "why", why)...)
 }
 
 // alarm says why the broker would block a run, or returns "". What is published into a blocked connection
@@ -188,12 +188,12 @@ func (v *visit) carryOut(ctx context.Context, b *batch, plan *app.Plan) error {
 		}
 		v.holdBack(b, left, why, time.Now())
 	case failure == "":
-		v.unpause(b.lane)
+		v.unpause(b.batchKey)
 	case isOutage(result, request.Pace):
 		p := v.pause(b, failure, left)
 		v.holdBack(b, left, failure, p.until(b.rule, v.watcher.rules.Interval))
 	default:
-		v.unpause(b.lane)
+		v.unpause(b.batchKey)
 		v.holdBack(b, left, failure, time.Now().Add(v.watcher.rules.Interval))
 	}
 	return nil
@@ -284,14 +284,14 @@ func (v *visit) countMoved(b *batch, count int, targets []replay.Line) {
 }
 
 func (v *visit) pause(b *batch, why string, left int) pause {
-	p := v.memory.pause(b.lane, time.Now())
+	p := v.memory.pause(b.batchKey, time.Now())
 	until := p.until(b.rule, v.watcher.rules.Interval)
-	v.watcher.Log.Warn("rule paused", append(v.about(b.lane), "until", until.UTC(), "why", why)...)
-	v.alertOnPause(b.lane, why, left)
+	v.watcher.Log.Warn("rule paused", append(v.about(b.batchKey), "until", until.UTC(), "why", why)...)
+	v.alertOnPause(b.batchKey, why, left)
 	return p
 }
 
-func (v *visit) unpause(l lane) {
+func (v *visit) unpause(l batchKey) {
 	if _, paused := v.memory.pauseOf(l); paused {
 		v.memory.unpause(l)
 		v.watcher.Log.Info("pause ended", v.about(l)...)
@@ -299,8 +299,8 @@ func (v *visit) unpause(l lane) {
 	}
 }
 
-// about is the fields with which a line of the log names a lane.
-func (v *visit) about(l lane) []any {
+// about is the fields with which a line of the log names a batch.
+func (v *visit) about(l batchKey) []any {
 	fields := []any{"vhost", v.vhost, "queue", v.queue.Queue, "rule", l.Rule, "action", string(l.Action)}
 	if l.Target != "" {
 		fields = append(fields, "target", l.Target)

@@ -22,7 +22,7 @@ const (
 )
 
 func (q *queue) alertsOn(event rules.Event) (alerts []*rules.Alert) {
-	for _, a := range q.duty.Alerts {
+	for _, a := range q.assignment.Alerts {
 		if a.On == event {
 			alerts = append(alerts, a)
 		}
@@ -44,7 +44,7 @@ func (s *vhostState) queueCondition(a *rules.Alert, q *queue) alert.Condition {
 	return s.conditionOf(a, fmt.Sprintf("%q %q %d %d", q.Vhost, q.Queue, a.Count, a.Age))
 }
 
-func (s *vhostState) pauseCondition(a *rules.Alert, q *queue, l lane) alert.Condition {
+func (s *vhostState) pauseCondition(a *rules.Alert, q *queue, l batchKey) alert.Condition {
 	return s.conditionOf(a, fmt.Sprintf("%q %q %q", q.Vhost, q.Queue, l))
 }
 
@@ -83,7 +83,7 @@ func (c backlog) trips(a *rules.Alert) bool {
 // retry may be back in a moment.
 func (s *vhostState) alertOnDepthAndAge(q *queue, before backlog) {
 	after := q.backlog()
-	for _, a := range q.duty.Alerts {
+	for _, a := range q.assignment.Alerts {
 		isKnown := a.On == rules.DeeperThan || q.gap == nil || q.depth() == 0
 		switch {
 		case a.On != rules.DeeperThan && a.On != rules.OlderThan:
@@ -101,15 +101,15 @@ func (s *vhostState) alertOnDepthAndAge(q *queue, before backlog) {
 
 // clearAlerts is for a queue that is no longer watched.
 func (s *vhostState) clearAlerts(q *queue) {
-	for _, a := range q.duty.Alerts {
+	for _, a := range q.assignment.Alerts {
 		s.watcher.outbox.Clear(s.queueCondition(a, q))
 	}
 	for _, p := range q.pauses {
-		s.clearPauseAlert(q, p.lane)
+		s.clearPauseAlert(q, p.batchKey)
 	}
 }
 
-func (v *visit) alertOnPause(l lane, why string, left int) {
+func (v *visit) alertOnPause(l batchKey, why string, left int) {
 	sentence := "the rule " + alert.Name(l.Rule) + " is paused"
 	if l.Target != "" {
 		sentence += " for " + alert.Name(l.Target)
@@ -122,24 +122,24 @@ func (v *visit) alertOnPause(l lane, why string, left int) {
 }
 
 // alertOnLoop goes to those who hear of pauses, since here too a rule has stopped doing what it was written for.
-func (v *visit) alertOnLoop(l lane, count int) {
+func (v *visit) alertOnLoop(l batchKey, count int) {
 	sentence := fmt.Sprintf("the rule %s has stopped replaying %s, which kept coming back from %s with no stamp, and with another id or body",
 		alert.Name(l.Rule), text.Count(count, "message"), alert.Name(cmp.Or(l.Target, "their target")))
 	for _, a := range v.queue.alertsOn(rules.Paused) {
 		ended := newAlert(a.On, v.queue, count, sentence)
 		ended.Rule, ended.Target = alert.Name(l.Rule), alert.Name(l.Target)
-		v.watcher.outbox.Raise(v.pauseCondition(a, v.queue, lane{}), ended)
+		v.watcher.outbox.Raise(v.pauseCondition(a, v.queue, batchKey{}), ended)
 	}
 }
 
 // clearLoopAlert lets the next loop be told of, once the messages of the last have left the queue.
 func (v *visit) clearLoopAlert() {
 	if !slices.Contains(slices.Collect(maps.Values(v.memory.Marks)), looping) {
-		v.clearPauseAlert(v.queue, lane{})
+		v.clearPauseAlert(v.queue, batchKey{})
 	}
 }
 
-func (s *vhostState) clearPauseAlert(q *queue, l lane) {
+func (s *vhostState) clearPauseAlert(q *queue, l batchKey) {
 	for _, a := range q.alertsOn(rules.Paused) {
 		s.watcher.outbox.Clear(s.pauseCondition(a, q, l))
 	}

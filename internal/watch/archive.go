@@ -25,19 +25,19 @@ func TryOnArchive(ctx context.Context, a *app.App, file *rules.File, archive app
 			return Report{}, err
 		}
 	}
-	duties := map[string]*rules.Duty{}
+	assignments := map[string]*rules.Assignment{}
 	tallies := map[string]*tally{}
 	now := time.Now()
 	_, err := a.Peek(ctx, app.Query{Source: archive}, func(l *letter.Letter) error {
-		if duties[l.Queue] == nil {
-			duties[l.Queue] = file.AssignArchived(l.Queue)
+		if assignments[l.Queue] == nil {
+			assignments[l.Queue] = file.AssignArchived(l.Queue)
 			tallies[l.Queue] = &tally{place: source.Place{Vhost: l.Vhost(), Queue: l.Queue}}
 		}
-		duty, t := duties[l.Queue], tallies[l.Queue]
+		assignment, t := assignments[l.Queue], tallies[l.Queue]
 		past, _ := new(memory).recall(l, now)
 		past.FailedAt = rules.Earlier(l.Failure().At, now) // No watcher has seen it arrive.
-		past.Parked = duty.Parking
-		v := rules.Decide(duty.Rules, l, past, now)
+		past.Parked = assignment.Parking
+		v := rules.Decide(assignment.Rules, l, past, now)
 		if v.Action == rules.Leave {
 			t.leave(v)
 			return nil

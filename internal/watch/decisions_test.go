@@ -194,7 +194,7 @@ func TestAPauseDoublesUpToEightMinutes(t *testing.T) {
 	var m memory
 	rule := &rules.Rule{Backoff: []time.Duration{time.Hour}}
 	for _, want := range []time.Duration{2 * time.Minute, 4 * time.Minute, 8 * time.Minute, 8 * time.Minute} {
-		if got := m.pause(lane{Rule: "r"}, noon).until(rule, 30*time.Second).Sub(noon); got != want || len(m.Pauses) != 1 {
+		if got := m.pause(batchKey{Rule: "r"}, noon).until(rule, 30*time.Second).Sub(noon); got != want || len(m.Pauses) != 1 {
 			t.Errorf("%s, want %s", got, want)
 		}
 	}

@@ -47,7 +47,7 @@ func (s *vhostState) explain(q *queue, err error) string {
 // word writes the remedies of a sentence about a queue as keys of its rules, if it has any.
 func (s *vhostState) word(q *queue, sentence remedy.Sentence) string {
 	wording := s.app.Wording()
-	if len(q.duty.Rules) > 0 {
+	if len(q.assignment.Rules) > 0 {
 		wording.Own = rules.Word
 	}
 	return wording.Sentence(sentence)

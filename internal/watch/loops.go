@@ -121,7 +121,7 @@ func (v *visit) endLoop(key string) {
 		}
 	}
 	v.queue.review = v.now
-	l := lane{Rule: example.rule, Action: rules.Replay, Target: example.origin}
+	l := batchKey{Rule: example.rule, Action: rules.Replay, Target: example.origin}
 	v.watcher.Log.Warn("a loop is ended", append(v.about(l), "count", v.found[key].count, "why", string(rules.Looping))...)
 	v.alertOnLoop(l, v.found[key].count)
 }

@@ -84,7 +84,7 @@ func newMetrics(unsentAlerts func() int) *metrics {
 		func() float64 { return float64(unsentAlerts()) })
 
 	// A counter that starts at 0 lets Prometheus see its first step.
-	for _, outcome := range []alert.Outcome{alert.Sent, alert.Failed, alert.Dropped} {
+	for _, outcome := range []alert.Delivery{alert.Sent, alert.Failed, alert.Dropped} {
 		m.alerts.WithLabelValues(string(outcome))
 	}
 	m.passes.WithLabelValues("done")
@@ -116,7 +116,7 @@ func (m *metrics) countActions(rule string, action rules.Action, moved int) {
 	m.actions.WithLabelValues(rule, string(action)).Add(float64(moved))
 }
 
-func (m *metrics) countAlert(outcome alert.Outcome) { m.alerts.WithLabelValues(string(outcome)).Inc() }
+func (m *metrics) countAlert(outcome alert.Delivery) { m.alerts.WithLabelValues(string(outcome)).Inc() }
 
 func (m *metrics) showReload(err error) {
 	if err != nil {

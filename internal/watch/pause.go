@@ -8,17 +8,17 @@ import (
 	"github.com/acemq/acemq-tui/internal/watch/rules"
 )
 
-// lane is the messages of a queue that go in one run: those of one rule and action, and, where the rule
+// batchKey names the messages of a queue that go in one run: those of one rule and action, and, where the rule
 // has a canary or a depth limit, those that failed in one queue.
-type lane struct {
+type batchKey struct {
 	Rule   string       `json:"rule"`
 	Action rules.Action `json:"action"`
 	Target string       `json:"target,omitempty"`
 }
 
-func (l lane) compare(other lane) int {
+func (l batchKey) compare(other batchKey) int {
 	// Parks and discards come first, since they are quick and a canary is not.
-	isReplay := func(l lane) int {
+	isReplay := func(l batchKey) int {
 		if l.Action == rules.Replay {
 			return 1
 		}
@@ -27,9 +27,9 @@ func (l lane) compare(other lane) int {
 	return cmp.Or(isReplay(l)-isReplay(other), cmp.Compare(l.Rule, other.Rule), cmp.Compare(l.Target, other.Target))
 }
 
-// pause keeps a lane's messages back after its run has failed.
+// pause keeps a batch's messages back after its run has failed.
 type pause struct {
-	lane
+	batchKey
 	// Failures counts the runs in a row that have failed.
 	Failures int       `json:"failures"`
 	Since    time.Time `json:"since"`
@@ -45,22 +45,22 @@ func (p pause) until(r *rules.Rule, interval time.Duration) time.Time {
 	return p.Since.Add(unit << min(max(p.Failures, 1), 3))
 }
 
-func (m *memory) pauseOf(l lane) (pause, bool) {
-	i := slices.IndexFunc(m.Pauses, func(p pause) bool { return p.lane == l })
+func (m *memory) pauseOf(l batchKey) (pause, bool) {
+	i := slices.IndexFunc(m.Pauses, func(p pause) bool { return p.batchKey == l })
 	if i < 0 {
 		return pause{}, false
 	}
 	return m.Pauses[i], true
 }
 
-func (m *memory) pause(l lane, now time.Time) pause {
+func (m *memory) pause(l batchKey, now time.Time) pause {
 	earlier, _ := m.pauseOf(l)
 	m.unpause(l)
-	p := pause{lane: l, Failures: earlier.Failures + 1, Since: now}
+	p := pause{batchKey: l, Failures: earlier.Failures + 1, Since: now}
 	m.Pauses = append(m.Pauses, p)
 	return p
 }
 
-func (m *memory) unpause(l lane) {
-	m.Pauses = slices.DeleteFunc(m.Pauses, func(p pause) bool { return p.lane == l })
+func (m *memory) unpause(l batchKey) {
+	m.Pauses = slices.DeleteFunc(m.Pauses, func(p pause) bool { return p.batchKey == l })
 }

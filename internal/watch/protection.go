@@ -34,7 +34,7 @@ func (s *vhostState) checkProtections(survey *topology.Inventory) {
 			s.alertOnLapse(q, lapse)
 			continue
 		}
-		for _, a := range q.duty.Listeners {
+		for _, a := range q.assignment.Listeners {
 			s.watcher.outbox.Clear(s.lapseCondition(a, q))
 		}
 	}
@@ -49,7 +49,7 @@ func (s *vhostState) checkProtections(survey *topology.Inventory) {
 func (s *vhostState) alertOnLapse(q *queue, lapse protect.Lapse) {
 	cure := s.app.Wording().Remedy(remedy.Protect(s.app.NamedVhost(), q.Queue))
 	s.watcher.notices.warn("a queue's protection has lapsed", "vhost", q.Vhost, "queue", q.Queue, "kind", string(lapse.Kind), "why", lapse.Problem, "mend_with", cure)
-	for _, a := range q.duty.Listeners {
+	for _, a := range q.assignment.Listeners {
 		sentence := alert.Untrusted(lapse.Problem) + ". Mend it with acemq-tui protect"
 		s.watcher.outbox.Raise(s.lapseCondition(a, q), newAlert(rules.Unprotected, q, q.depth(), sentence))
 	}

@@ -22,14 +22,14 @@ const (
 // queue is what this process knows of a watched queue.
 type queue struct {
 	source.Place
-	duty *rules.Duty
+	assignment *rules.Assignment
 	// facts are as of the last survey. Without the management API they say only that it has no delivery limit.
 	facts topology.Queue
 	// lapse is what is wrong with its protection, if anything.
 	lapse protect.LapseKind
 	// sharesDeadLetters means that another watched queue may get copies of what it gets.
 	sharesDeadLetters bool
-	// wantsMessages means that its depth is not enough for its duty.
+	// wantsMessages means that its depth is not enough for its assignment.
 	wantsMessages bool
 
 	statistics statistics

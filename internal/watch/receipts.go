@@ -62,7 +62,7 @@ func (v *visit) closeRun(rule string, result app.Result) {
 		return
 	}
 	v.report.Runs = append(v.report.Runs, result)
-	fields := append(v.about(lane{Rule: rule, Action: rules.Action(result.Action)}), "run", result.Run)
+	fields := append(v.about(batchKey{Rule: rule, Action: rules.Action(result.Action)}), "run", result.Run)
 	v.watcher.Log.Info("moved", append(fields, "moved", result.Moved, "stayed", result.Stayed, "in_doubt", len(result.InDoubt))...)
 	if n := len(result.InDoubt); n > 0 {
 		v.watcher.metrics.inDoubt.Add(float64(n))

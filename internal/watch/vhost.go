@@ -110,7 +110,7 @@ func (s *vhostState) checkBroker(ctx context.Context) error {
 	return err
 }
 
-// survey finds the queues, and gives each its duty.
+// survey finds the queues, and gives each its assignment.
 func (s *vhostState) survey(ctx context.Context) error {
 	survey, err := s.list(ctx)
 	if err != nil {
@@ -121,19 +121,19 @@ func (s *vhostState) survey(ctx context.Context) error {
 		listed[i] = source.Listed(s.vhost, &survey.Queues[i])
 	}
 	w := s.watcher
-	var duties map[string]*rules.Duty
-	duties, s.matched = w.rules.Assign(listed)
-	sharing := sharingDeadLetters(survey.Queues, func(name string) bool { return duties[name] != nil && len(duties[name].Rules) > 0 })
+	var assignments map[string]*rules.Assignment
+	assignments, s.matched = w.rules.Assign(listed)
+	sharing := sharingDeadLetters(survey.Queues, func(name string) bool { return assignments[name] != nil && len(assignments[name].Rules) > 0 })
 	for name, q := range s.queues {
-		if duties[name] == nil {
+		if assignments[name] == nil {
 			s.clearAlerts(q)
 			delete(s.queues, name)
 		}
 	}
 	for i := range survey.Queues {
 		facts := survey.Queues[i].Queue
-		name, duty := facts.Name, duties[facts.Name]
-		if duty == nil {
+		name, assignment := facts.Name, assignments[facts.Name]
+		if assignment == nil {
 			continue
 		}
 		q := s.queues[name]
@@ -141,12 +141,12 @@ func (s *vhostState) survey(ctx context.Context) error {
 			q = &queue{Place: source.Place{Vhost: s.vhost, Queue: name}, changed: true}
 			s.queues[name] = q
 		}
-		hasOtherRules := q.duty != nil && !slices.Equal(q.duty.Rules, duty.Rules)
+		hasOtherRules := q.assignment != nil && !slices.Equal(q.assignment.Rules, assignment.Rules)
 		q.changed = q.changed || q.facts.DeliveryLimit != facts.DeliveryLimit || q.facts.TTL != facts.TTL || hasOtherRules
-		q.duty, q.facts, q.sharesDeadLetters = duty, facts, sharing[name]
+		q.assignment, q.facts, q.sharesDeadLetters = assignment, facts, sharing[name]
 		// A pure monitor looks for the sake of one figure, the age of the oldest message.
-		isMonitored := w.Scraped && len(w.rules.Rules) == 0 && !duty.Parking
-		q.wantsMessages = len(duty.Rules) > 0 || isMonitored || slices.ContainsFunc(duty.Alerts, (*rules.Alert).NeedsMessages)
+		isMonitored := w.Scraped && len(w.rules.Rules) == 0 && !assignment.Parking
+		q.wantsMessages = len(assignment.Rules) > 0 || isMonitored || slices.ContainsFunc(assignment.Alerts, (*rules.Alert).NeedsMessages)
 	}
 	s.names = slices.Sorted(maps.Keys(s.queues))
 	s.spot %= max(len(s.queues), 1)
@@ -174,7 +174,7 @@ func (s *vhostState) list(ctx context.Context) (*topology.Inventory, error) {
 
 // maySpend reports whether the operator has accepted that looks at a queue spend its messages' deliveries.
 func (s *vhostState) maySpend(q *queue) bool {
-	allowed := q.duty.Allowed().With(s.app.Allowed()...)
+	allowed := q.assignment.Allowed().With(s.app.Allowed()...)
 	return allowed.Has(hazard.SpendDelivery) || allowed.Has(hazard.DropSpent)
 }
 

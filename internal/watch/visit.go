@@ -37,8 +37,8 @@ type visit struct {
 
 	// traces has one for each row that was decided on.
 	traces []trace
-	// batches has a lane for each message that is due or waiting.
-	batches map[lane]*batch
+	// batches has a key for each message that is due or waiting.
+	batches map[batchKey]*batch
 	tally   tally
 	causes  newCauses
 	// undos says of a run's id whether it was an undo.
@@ -50,9 +50,9 @@ type visit struct {
 	sent  map[string]int
 }
 
-// batch is the rows of a lane that are due.
+// batch is the rows of one key that are due.
 type batch struct {
-	lane
+	batchKey
 	rule *rules.Rule
 	rows []int
 }
@@ -60,7 +60,7 @@ type batch struct {
 func (s *vhostState) visit(ctx context.Context, q *queue) (err error) {
 	v := &visit{
 		vhostState: s, queue: q, file: memoryFile[memory](s, q.Queue),
-		batches: map[lane]*batch{}, tally: tally{place: q.Place}, undos: map[string]bool{}, now: time.Now(),
+		batches: map[batchKey]*batch{}, tally: tally{place: q.Place}, undos: map[string]bool{}, now: time.Now(),
 		met: map[string]int{}, sent: map[string]int{},
 	}
 	if q.depth() == 0 && !v.file.Exists() {
@@ -105,7 +105,7 @@ func (v *visit) passOverEmpty() {
 
 // finish records the visit, however it has ended.
 func (v *visit) finish() error {
-	v.tally.addTo(&v.report, v.queue.duty.Rules)
+	v.tally.addTo(&v.report, v.queue.assignment.Rules)
 	v.queue.pauses = v.memory.Pauses
 	v.commitAlerts()
 	if v.memory.isEmpty() && !v.file.Exists() {
@@ -128,7 +128,7 @@ func (v *visit) work(ctx context.Context) (err error) {
 		return nil
 	}
 	v.app.Touch()
-	if v.look, err = v.app.Open(ctx, app.Source{Name: q.Queue}, q.duty.Allowed()...); err != nil {
+	if v.look, err = v.app.Open(ctx, app.Source{Name: q.Queue}, q.assignment.Allowed()...); err != nil {
 		return err
 	}
 	defer func() {
@@ -172,7 +172,7 @@ func (v *visit) work(ctx context.Context) (err error) {
 
 	defer v.takeStock(found)
 	defer v.chargeBudgets()
-	for _, l := range slices.SortedFunc(maps.Keys(v.batches), lane.compare) {
+	for _, l := range slices.SortedFunc(maps.Keys(v.batches), batchKey.compare) {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -187,7 +187,7 @@ func (v *visit) work(ctx context.Context) (err error) {
 // A look would keep messages from that consumer, and reorder them.
 func (v *visit) isBeingConsumed(ctx context.Context) bool {
 	q := v.queue
-	if !q.duty.Guessed {
+	if !q.assignment.Guessed {
 		return false
 	}
 	if depth, err := v.app.Broker.Depth(ctx, q.Queue); err != nil || depth.Consumers == 0 {
@@ -204,13 +204,13 @@ func (v *visit) decide(row int, l *letter.Letter) error {
 	past, recalled := v.memory.recall(l, v.now)
 	v.traces = append(v.traces, recalled)
 	t := &v.traces[len(v.traces)-1]
-	past.Parked, past.Undone = q.duty.Parking, v.wasUndone(l)
+	past.Parked, past.Undone = q.assignment.Parking, v.wasUndone(l)
 	if v.isCopy(t) {
 		past.NoReplay = rules.Copy
 	}
 	q.review = rules.Earlier(q.review, v.beforeItExpires(l))
-	verdict := rules.Decide(q.duty.Rules, l, past, v.now)
-	if why := q.duty.WhyLive(verdict.Rule, l); why != "" {
+	verdict := rules.Decide(q.assignment.Rules, l, past, v.now)
+	if why := q.assignment.WhyLive(verdict.Rule, l); why != "" {
 		t.since = time.Time{} // It has not failed, so it has no age to alert on.
 		v.tally.leaveLive(verdict.Rule, why)
 		return nil
@@ -232,7 +232,7 @@ func (v *visit) decide(row int, l *letter.Letter) error {
 	why, isStuck := q.stuck[t.id]
 	switch {
 	case verdict.Reason == rules.Waiting:
-		v.batch(verdict.Rule, rules.Replay, l) // It keeps the lane's pause in force.
+		v.batch(verdict.Rule, rules.Replay, l) // It keeps the batch's pause in force.
 		v.tally.leave(verdict)
 	case verdict.Action == rules.Leave:
 		v.tally.leave(verdict)
@@ -263,13 +263,13 @@ func (v *visit) beforeItExpires(l *letter.Letter) time.Time {
 }
 
 func (v *visit) batch(r *rules.Rule, action rules.Action, l *letter.Letter) *batch {
-	key := lane{Rule: r.Name, Action: action}
+	key := batchKey{Rule: r.Name, Action: action}
 	// One service that is down or full must not hold up the others that share its dead-letter queue.
 	if action == rules.Replay && (r.Pace.Canary > 0 || r.Pace.MaxTargetDepth > 0) {
 		key.Target = r.TargetOf(l)
 	}
 	if v.batches[key] == nil {
-		v.batches[key] = &batch{lane: key, rule: r}
+		v.batches[key] = &batch{batchKey: key, rule: r}
 	}
 	return v.batches[key]
 }
@@ -298,15 +298,15 @@ func (v *visit) wasUndone(l *letter.Letter) bool {
 func (v *visit) endIdlePauses() {
 	q := v.queue
 	for _, p := range slices.Clone(v.memory.Pauses) {
-		i := slices.IndexFunc(q.duty.Rules, func(r *rules.Rule) bool { return r.Name == p.Rule })
-		if v.batches[p.lane] != nil || i < 0 && time.Since(p.Since) < orphanedAfter {
+		i := slices.IndexFunc(q.assignment.Rules, func(r *rules.Rule) bool { return r.Name == p.Rule })
+		if v.batches[p.batchKey] != nil || i < 0 && time.Since(p.Since) < orphanedAfter {
 			continue
 		}
-		if i >= 0 && v.isInForce(p, q.duty.Rules[i]) {
-			q.review = rules.Earlier(q.review, p.until(q.duty.Rules[i], v.watcher.rules.Interval))
+		if i >= 0 && v.isInForce(p, q.assignment.Rules[i]) {
+			q.review = rules.Earlier(q.review, p.until(q.assignment.Rules[i], v.watcher.rules.Interval))
 			continue
 		}
-		v.unpause(p.lane)
+		v.unpause(p.batchKey)
 	}
 }
 

@@ -32,7 +32,7 @@ func (c *queueCheck) findings() (findings []Finding) {
 		maps.Copy(changes, p.policy)
 	}
 	for _, p := range c.problems {
-		steps := []step{p.other, c.vhost.shield(p.declare), c.vhost.declare(p.declare)}
+		steps := []step{p.other, c.vhost.exemption(p.declare), c.vhost.declare(p.declare)}
 		if p.redeclare != nil {
 			steps = append(steps, c.deleteIfEmpty(), c.vhost.declare(c.withBindings(*p.redeclare)))
 		}
@@ -83,8 +83,8 @@ func (c *queueCheck) withBindings(q queueDefinition) Definitions {
 	return d
 }
 
-// shield keeps a broad policy from giving a new queue the very limits that it is declared to escape.
-func (v *vhostCheck) shield(d Definitions) step {
+// exemption keeps a broad policy from giving a new queue the very limits that it is declared to escape.
+func (v *vhostCheck) exemption(d Definitions) step {
 	if len(d.Queues) == 0 {
 		return step{}
 	}

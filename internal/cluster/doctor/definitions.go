@@ -48,7 +48,7 @@ type bindingDefinition struct {
 }
 
 // Definitions returns the fixes of the findings that are Importable, as one file.
-func (r Report) Definitions() (all Definitions) {
+func (r Diagnosis) Definitions() (all Definitions) {
 	for _, f := range r.Findings {
 		if f.imports != nil {
 			all.add(*f.imports)

@@ -47,7 +47,7 @@ type Finding struct {
 // NoAPIFix stands in for an APIFix that is empty.
 const NoAPIFix = "The management API cannot do this: use the provider's console, or ask the broker's administrator."
 
-// Importable reports whether Report.Definitions has the whole fix.
+// Importable reports whether Diagnosis.Definitions has the whole fix.
 func (f Finding) Importable() bool { return f.imports != nil }
 
 func (f Finding) fixedBy(s step) Finding {
@@ -58,8 +58,8 @@ func (f Finding) fixedBy(s step) Finding {
 // nameTheAPI runs on the operator's own machine.
 var nameTheAPI = remedy.Command("doctor").With(remedy.ManagementURL, "http://HOST:15672").String()
 
-// Report is all that was checked and found.
-type Report struct {
+// Diagnosis is all that was checked and found.
+type Diagnosis struct {
 	Connections []Connection `json:"connections"`
 	// Queues is how many were examined.
 	Queues   int       `json:"queues"`
@@ -68,7 +68,7 @@ type Report struct {
 
 // Add takes in the report on one vhost of several. What holds for the whole broker, as an alarm does, is
 // kept once.
-func (r *Report) Add(vhost string, other Report) {
+func (r *Diagnosis) Add(vhost string, other Diagnosis) {
 	r.Queues += other.Queues
 	for _, c := range other.Connections {
 		if !slices.Contains(r.Connections, c) {
@@ -88,8 +88,8 @@ func (r *Report) Add(vhost string, other Report) {
 }
 
 // Examine checks the connections, the alarms and the topology. Errors come before warnings.
-func Examine(ctx context.Context, b Broker) (Report, error) {
-	r := Report{Connections: Connect(ctx, b), Findings: []Finding{}}
+func Examine(ctx context.Context, b Broker) (Diagnosis, error) {
+	r := Diagnosis{Connections: Connect(ctx, b), Findings: []Finding{}}
 	for _, c := range r.Connections {
 		if c.Status == Failed {
 			r.Findings = append(r.Findings, c.finding(b))
@@ -113,7 +113,7 @@ func Examine(ctx context.Context, b Broker) (Report, error) {
 	return r, ctx.Err()
 }
 
-func (r *Report) survey(ctx context.Context, b Broker) error {
+func (r *Diagnosis) survey(ctx context.Context, b Broker) error {
 	inventory, err := b.Naming.Survey(ctx, b.Management)
 	if err != nil {
 		return err
@@ -124,7 +124,7 @@ func (r *Report) survey(ctx context.Context, b Broker) error {
 	return err
 }
 
-func (r *Report) readAlarms(ctx context.Context, api *management.Client) {
+func (r *Diagnosis) readAlarms(ctx context.Context, api *management.Client) {
 	alarms, err := api.Alarms(ctx)
 	if err != nil {
 		r.Findings = append(r.Findings, Finding{

@@ -18,7 +18,7 @@ var errSaved = errors.New("a copy is saved")
 
 // account finds out whether the queue has kept what was returned to it, and sees to it that there is
 // a copy of whatever it may not have. The messages are still in the spool.
-func (l *Lease) account(returned []*entry, missing topology.Fact[int]) (Fate, error) {
+func (l *Lease) account(returned []*entry, missing topology.Fact[int]) (ReturnResult, error) {
 	limit, name := l.limit(), l.facts.Name
 	var way Way
 	if missing.IsKnown() {
@@ -88,7 +88,7 @@ func (l *Lease) eachMessage(entries []*entry, visit func(*message.Message) error
 
 // closeCopy deletes the safety copy once it has served. It stays if the queue may have dropped some of
 // it. While older copies are still to be compared, its list of moved messages stays for their sake.
-func (l *Lease) closeCopy(fate Fate) {
+func (l *Lease) closeCopy(fate ReturnResult) {
 	switch {
 	case fate == Doubtful:
 		l.ledger.close((*safetyCopy).leave)
@@ -102,7 +102,7 @@ func (l *Lease) closeCopy(fate Fate) {
 // accountForEarlierLooks tells what looks that were killed or cut off have cost, with a copy or without.
 func (l *Lease) accountForEarlierLooks(whole bool) error {
 	rescued, err := l.compareLeftovers(whole)
-	return errors.Join(err, l.judgeStakes(rescued))
+	return errors.Join(err, l.judgeExposures(rescued))
 }
 
 // compareLeftovers sets the safety copies of earlier looks against what this one has taken, and
@@ -153,7 +153,7 @@ func (l *Lease) Dropped() (count int) {
 // loss is the most messages that earlier looks have lost with no copy. rescued is how many they have lost with one.
 func (l *Lease) loss(rescued topology.Fact[int]) (most int, counted bool) {
 	limit, seen := l.ledger.state()
-	after := Aftermath{Limit: limit, Depth: l.hold.Total(), Spent: seen.Exhausted > 0, Explained: l.mayLoseOtherwise()}
+	after := Findings{Limit: limit, Depth: l.hold.Total(), Spent: seen.Exhausted > 0, Explained: l.mayLoseOtherwise()}
 	after.Rescued, counted = rescued.Get()
 	if len(l.abandoned) == 0 {
 		return 0, counted
@@ -162,16 +162,16 @@ func (l *Lease) loss(rescued topology.Fact[int]) (most int, counted bool) {
 	return most, counted && exactly
 }
 
-// judgeStakes tells, once, of messages that are missing and were never saved. While another client holds
-// messages, that may be the dead look's own connection, and the stakes are left for a later look.
-func (l *Lease) judgeStakes(rescued topology.Fact[int]) error {
+// judgeExposures tells, once, of messages that are missing and were never saved. While another client holds
+// messages, that may be the dead look's own connection, and the exposures are left for a later look.
+func (l *Lease) judgeExposures(rescued topology.Fact[int]) error {
 	if l.Elsewhere > 0 || l.shared {
 		l.foretellLoss()
 		return nil
 	}
 	most, counted := l.loss(rescued)
 	for path := range l.abandoned {
-		l.memory.removeStake(path)
+		l.memory.removeExposure(path)
 	}
 	if most == 0 {
 		return nil
@@ -179,12 +179,12 @@ func (l *Lease) judgeStakes(rescued topology.Fact[int]) error {
 	return problem.Partial(&LossError{Queue: l.facts.Name, Count: most, Counted: counted})
 }
 
-// foretellLoss is for a look that cannot judge the stakes. It speaks only of looks that had met a spent message.
+// foretellLoss is for a look that cannot judge the exposures. It speaks only of looks that had met a spent message.
 func (l *Lease) foretellLoss() {
 	most := 0
-	for _, stake := range l.abandoned {
-		if stake.Spent {
-			most += stake.Asked
+	for _, exposure := range l.abandoned {
+		if exposure.Spent {
+			most += exposure.Asked
 		}
 	}
 	if most > 0 {

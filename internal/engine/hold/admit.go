@@ -12,10 +12,10 @@ import (
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 )
 
-// Prospect is all that decides whether a queue may be held.
-type Prospect struct {
+// Conditions is all that decides whether a queue may be held.
+type Conditions struct {
 	Facts
-	Wear Wear
+	KnownCounts KnownCounts
 	// Feeder is a queue whose dead letters can arrive with no delivery left.
 	Feeder topology.Fact[string]
 	// NoRenewal says why the messages could not be renewed now, or is nil. Alarm means that the reason
@@ -63,7 +63,7 @@ const (
 )
 
 // Admit is the guard before a look. It returns a refusal unless the look has a way out.
-func Admit(p Prospect) error {
+func Admit(p Conditions) error {
 	switch {
 	case convention.IsRung(p.Name):
 		return problem.Refusef("%q is a retry rung: its messages are waiting, not failed, and holding them would delay their retry", p.Name)
@@ -78,7 +78,7 @@ func Admit(p Prospect) error {
 }
 
 // checkOrder refuses a look that would change the order in which an application gets its messages.
-func (p Prospect) checkOrder() error {
+func (p Conditions) checkOrder() error {
 	var live, delayed error
 	if p.Live {
 		live = p.Allow.Check(hazard.LiveQueue, "%q is a work queue with %s, and a look would keep messages from them and change the order in which they get them. Nothing was taken",
@@ -91,7 +91,7 @@ func (p Prospect) checkOrder() error {
 	return cmp.Or(live, delayed)
 }
 
-func (p Prospect) checkLimit() error {
+func (p Conditions) checkLimit() error {
 	limit, limited := p.DeliveryLimit.Get()
 	if !limited || p.Allow.Has(hazard.DropSpent) {
 		return nil
@@ -102,20 +102,20 @@ func (p Prospect) checkLimit() error {
 		refusal.Obstacle = p.NoRenewal.Error()
 	}
 	way := ChooseReturn(p.Facts, p.DeliveryLimit)
-	few := Few(p.DeliveryLimit, p.Wear.Deliveries) || p.Wear.Blind
+	few := Few(p.DeliveryLimit, p.KnownCounts.Deliveries) || p.KnownCounts.Blind
 	switch {
 	case limit <= 0:
 		refusal.Risk = DropsAtOnce
-	case p.NoRenewal != nil && (p.Wear.Doomed || way.Drops(p.DeliveryLimit, p.Wear.Deliveries)):
+	case p.NoRenewal != nil && (p.KnownCounts.Unreturnable || way.Drops(p.DeliveryLimit, p.KnownCounts.Deliveries)):
 		refusal.Risk = WouldDrop
 	case p.Allow.Has(hazard.SpendDelivery):
 		return nil
 	case !p.Feeder.IsAbsent():
 		refusal.Risk = ArrivesSpent
-	case Spent(p.DeliveryLimit, p.Wear.Deliveries):
+	case Spent(p.DeliveryLimit, p.KnownCounts.Deliveries):
 		refusal.Risk = MayBeSpent
-	case few && p.Wear.Failure != "":
-		refusal.Risk, refusal.Obstacle = FailedBefore, p.Wear.Failure
+	case few && p.KnownCounts.Failure != "":
+		refusal.Risk, refusal.Obstacle = FailedBefore, p.KnownCounts.Failure
 	case p.NoRenewal == nil:
 		return nil
 	case !few && (p.Alarm || way.Nack):
@@ -136,9 +136,9 @@ func (e *LimitError) Hazard() hazard.Name {
 
 // danger says what accepting the hazard would risk.
 func (e *LimitError) danger() string {
-	atStake := fmt.Sprintf("A look saves and renews those as they come, but if it is cut off it loses up to %d of them", CarefulStep)
+	atRisk := fmt.Sprintf("A look saves and renews those as they come, but if it is cut off it loses up to %d of them", CarefulStep)
 	if e.Obstacle != "" {
-		atStake = fmt.Sprintf("This look could not renew them (%s), so it would stop at the first, and up to %d would leave the queue for a file", e.Obstacle, CarefulStep)
+		atRisk = fmt.Sprintf("This look could not renew them (%s), so it would stop at the first, and up to %d would leave the queue for a file", e.Obstacle, CarefulStep)
 	}
 	switch e.Risk {
 	case DropsAtOnce:
@@ -152,9 +152,9 @@ func (e *LimitError) danger() string {
 		if e.Feeder != "" {
 			feeder = fmt.Sprintf("%q", e.Feeder)
 		}
-		return fmt.Sprintf("%q has a delivery limit of %d, and on this broker dead letters from %s can arrive with no delivery left. %s", e.Queue, e.Limit, feeder, atStake)
+		return fmt.Sprintf("%q has a delivery limit of %d, and on this broker dead letters from %s can arrive with no delivery left. %s", e.Queue, e.Limit, feeder, atRisk)
 	case MayBeSpent:
-		return fmt.Sprintf("earlier looks at %q may have spent all %d deliveries of some messages. %s", e.Queue, e.Limit, atStake)
+		return fmt.Sprintf("earlier looks at %q may have spent all %d deliveries of some messages. %s", e.Queue, e.Limit, atRisk)
 	case FailedBefore:
 		return fmt.Sprintf("the messages in %q may have few of their %d deliveries left, and the last look failed: %s", e.Queue, e.Limit, e.Obstacle)
 	}

@@ -17,8 +17,8 @@ import (
 var twenty = topology.Known(20)
 
 // prospect is a quorum queue with the default limit and nothing against a look.
-func prospect() Prospect {
-	p := Prospect{Feeder: topology.Absent[string](), Cure: remedy.Protect("", "orders.dlq")}
+func prospect() Conditions {
+	p := Conditions{Feeder: topology.Absent[string](), Cure: remedy.Protect("", "orders.dlq")}
 	p.Name, p.Type, p.DeliveryLimit, p.Depth.Ready = "orders.dlq", topology.Quorum, twenty, 100
 	return p
 }
@@ -27,27 +27,27 @@ func TestALookIsAdmittedOnlyWithAWayOut(t *testing.T) {
 	const admitted Risk = 255
 	cannot := errors.New("read-only")
 	for name, c := range map[string]struct {
-		change func(*Prospect)
+		change func(*Conditions)
 		want   Risk
 	}{
-		"an ordinary queue":                    {func(*Prospect) {}, admitted},
-		"no limit":                             {func(p *Prospect) { p.DeliveryLimit, p.NoRenewal = topology.Absent[int](), cannot }, admitted},
-		"an empty queue":                       {func(p *Prospect) { p.Depth.Ready, p.NoRenewal = 0, cannot }, admitted},
-		"a limit of 0":                         {func(p *Prospect) { p.DeliveryLimit = topology.Known(0) }, DropsAtOnce},
-		"-1 as a limit":                        {func(p *Prospect) { p.DeliveryLimit = topology.Known(-1) }, DropsAtOnce},
-		"fed by a quorum queue":                {func(p *Prospect) { p.Feeder = topology.Known("work") }, ArrivesSpent},
-		"fed by nobody knows what":             {func(p *Prospect) { p.Feeder = topology.Fact[string]{} }, ArrivesSpent},
-		"no renewal":                           {func(p *Prospect) { p.NoRenewal = cannot }, CannotRenew},
-		"an alarm":                             {func(p *Prospect) { p.NoRenewal, p.Alarm, p.Wear.Deliveries = cannot, true, 14 }, admitted},
-		"an alarm with few left":               {func(p *Prospect) { p.NoRenewal, p.Alarm, p.Wear.Deliveries = cannot, true, 15 }, CannotRenew},
-		"one left, and a renewal ahead":        {func(p *Prospect) { p.Wear.Deliveries = 19 }, admitted},
-		"no renewal, where a nack is free":     {func(p *Prospect) { p.NoRenewal, p.Version = cannot, "4.3.5" }, admitted},
-		"no renewal, and none left":            {func(p *Prospect) { p.NoRenewal, p.Wear.Deliveries = cannot, 20 }, WouldDrop},
-		"no renewal after a look that stopped": {func(p *Prospect) { p.NoRenewal, p.Wear.Doomed = cannot, true }, WouldDrop},
-		"none left":                            {func(p *Prospect) { p.Wear.Deliveries = 20 }, MayBeSpent},
-		"a failure with many left":             {func(p *Prospect) { p.Wear = Wear{Deliveries: 14, Failure: "full"} }, admitted},
-		"a failure with few left":              {func(p *Prospect) { p.Wear = Wear{Deliveries: 15, Failure: "full"} }, FailedBefore},
-		"a failure before any count":           {func(p *Prospect) { p.Wear = Wear{Deliveries: 1, Failure: "unreadable", Blind: true} }, FailedBefore},
+		"an ordinary queue":                    {func(*Conditions) {}, admitted},
+		"no limit":                             {func(p *Conditions) { p.DeliveryLimit, p.NoRenewal = topology.Absent[int](), cannot }, admitted},
+		"an empty queue":                       {func(p *Conditions) { p.Depth.Ready, p.NoRenewal = 0, cannot }, admitted},
+		"a limit of 0":                         {func(p *Conditions) { p.DeliveryLimit = topology.Known(0) }, DropsAtOnce},
+		"-1 as a limit":                        {func(p *Conditions) { p.DeliveryLimit = topology.Known(-1) }, DropsAtOnce},
+		"fed by a quorum queue":                {func(p *Conditions) { p.Feeder = topology.Known("work") }, ArrivesSpent},
+		"fed by nobody knows what":             {func(p *Conditions) { p.Feeder = topology.Fact[string]{} }, ArrivesSpent},
+		"no renewal":                           {func(p *Conditions) { p.NoRenewal = cannot }, CannotRenew},
+		"an alarm":                             {func(p *Conditions) { p.NoRenewal, p.Alarm, p.KnownCounts.Deliveries = cannot, true, 14 }, admitted},
+		"an alarm with few left":               {func(p *Conditions) { p.NoRenewal, p.Alarm, p.KnownCounts.Deliveries = cannot, true, 15 }, CannotRenew},
+		"one left, and a renewal ahead":        {func(p *Conditions) { p.KnownCounts.Deliveries = 19 }, admitted},
+		"no renewal, where a nack is free":     {func(p *Conditions) { p.NoRenewal, p.Version = cannot, "4.3.5" }, admitted},
+		"no renewal, and none left":            {func(p *Conditions) { p.NoRenewal, p.KnownCounts.Deliveries = cannot, 20 }, WouldDrop},
+		"no renewal after a look that stopped": {func(p *Conditions) { p.NoRenewal, p.KnownCounts.Unreturnable = cannot, true }, WouldDrop},
+		"none left":                            {func(p *Conditions) { p.KnownCounts.Deliveries = 20 }, MayBeSpent},
+		"a failure with many left":             {func(p *Conditions) { p.KnownCounts = KnownCounts{Deliveries: 14, Failure: "full"} }, admitted},
+		"a failure with few left":              {func(p *Conditions) { p.KnownCounts = KnownCounts{Deliveries: 15, Failure: "full"} }, FailedBefore},
+		"a failure before any count":           {func(p *Conditions) { p.KnownCounts = KnownCounts{Deliveries: 1, Failure: "unreadable", Blind: true} }, FailedBefore},
 	} {
 		p := prospect()
 		c.change(&p)
@@ -75,7 +75,7 @@ func TestALookThatWouldReorderAQueueNeedsItsHazardNamed(t *testing.T) {
 	live, delaying := prospect(), prospect()
 	live.Live = true
 	delaying.DelayedRetry = topology.DelaysAll
-	for want, p := range map[hazard.Name]Prospect{hazard.LiveQueue: live, hazard.DelayedRetry: delaying} {
+	for want, p := range map[hazard.Name]Conditions{hazard.LiveQueue: live, hazard.DelayedRetry: delaying} {
 		if refusal, _ := errors.AsType[*hazard.Refusal](Admit(p)); refusal == nil || refusal.Hazard != want {
 			t.Errorf("want %s, got %v", want, refusal)
 		}
@@ -102,7 +102,7 @@ func TestALeaseRenewsWhenFewDeliveriesAreLeft(t *testing.T) {
 		{Holding{Limit: twenty, Count: 9, Highest: 14, CanRenew: true}, Return},
 		{Holding{Limit: twenty, Count: 9, Highest: 15, CanRenew: true}, Renew},
 		{Holding{Limit: twenty, Count: 9, Highest: 21, CanRenew: true}, Renew},
-		{Holding{Limit: twenty, Count: 9, Highest: 15}, ReturnWorn},
+		{Holding{Limit: twenty, Count: 9, Highest: 15}, ReturnNearLimit},
 		{Holding{Limit: topology.Known(2), Count: 1, CanRenew: true}, Renew},
 		{Holding{Limit: topology.Known(2), CanRenew: true}, Return},
 		{Holding{Limit: topology.Absent[int](), Count: 9, Highest: 500, CanRenew: true}, Return},
@@ -117,7 +117,7 @@ func TestOnlyACountShowsMessagesToBeBack(t *testing.T) {
 	missing := topology.Known[int]
 	for _, c := range []struct {
 		Count
-		want Fate
+		want ReturnResult
 	}{
 		{Count{Missing: missing(0)}, Back},
 		{Count{Missing: missing(-3)}, Back},
@@ -135,26 +135,26 @@ func TestOnlyACountShowsMessagesToBeBack(t *testing.T) {
 	}
 }
 
-func tally(covered bool, deliveries ...int) Tally {
-	t := Tally{Covered: covered}
+func tally(covered bool, deliveries ...int) Observed {
+	t := Observed{Covered: covered}
 	for _, count := range deliveries {
 		t.Add(twenty, count, true)
 	}
 	return t
 }
 
-func TestWearErrsHighUntilALookHasCoveredTheQueue(t *testing.T) {
-	before := Wear{Deliveries: 9, Failure: "full"}
-	for name, c := range map[string]struct{ got, want Wear }{
-		"before anything is seen":       {before.During(Tally{}), Wear{Deliveries: 10}},
-		"lower counts at the head":      {before.During(tally(false, 2)), Wear{Deliveries: 10}},
-		"higher counts at the head":     {before.During(tally(false, 2, 12)), Wear{Deliveries: 13}},
-		"all that was ever delivered":   {before.During(tally(true, 2)), Wear{Deliveries: 3}},
-		"counts from a previous queue":  {before.During(tally(true, 2, 21)), Wear{Deliveries: 3}},
-		"a renewal of everything":       {before.After(tally(true, 16), Tally{}, Way{}, ""), Wear{}},
-		"a renewal of the head":         {before.After(tally(false, 16), Tally{}, Way{}, ""), Wear{Deliveries: 9}},
-		"a failed renewal":              {before.After(tally(true, 16), tally(false, 16), Way{}, "no"), Wear{Deliveries: 17, Failure: "no"}},
-		"a loss before the first count": {before.AfterLoss(Tally{}, "no"), Wear{Deliveries: 10, Failure: "no", Blind: true}},
+func TestKnownCountsErrHighUntilALookHasCoveredTheQueue(t *testing.T) {
+	before := KnownCounts{Deliveries: 9, Failure: "full"}
+	for name, c := range map[string]struct{ got, want KnownCounts }{
+		"before anything is seen":       {before.During(Observed{}), KnownCounts{Deliveries: 10}},
+		"lower counts at the head":      {before.During(tally(false, 2)), KnownCounts{Deliveries: 10}},
+		"higher counts at the head":     {before.During(tally(false, 2, 12)), KnownCounts{Deliveries: 13}},
+		"all that was ever delivered":   {before.During(tally(true, 2)), KnownCounts{Deliveries: 3}},
+		"counts from a previous queue":  {before.During(tally(true, 2, 21)), KnownCounts{Deliveries: 3}},
+		"a renewal of everything":       {before.After(tally(true, 16), Observed{}, Way{}, ""), KnownCounts{}},
+		"a renewal of the head":         {before.After(tally(false, 16), Observed{}, Way{}, ""), KnownCounts{Deliveries: 9}},
+		"a failed renewal":              {before.After(tally(true, 16), tally(false, 16), Way{}, "no"), KnownCounts{Deliveries: 17, Failure: "no"}},
+		"a loss before the first count": {before.AfterLoss(Observed{}, "no"), KnownCounts{Deliveries: 10, Failure: "no", Blind: true}},
 	} {
 		if c.got != c.want {
 			t.Errorf("%s: %+v, want %+v", name, c.got, c.want)
@@ -165,7 +165,7 @@ func TestWearErrsHighUntilALookHasCoveredTheQueue(t *testing.T) {
 func TestAComparisonOffersExactlyWhatIsMissing(t *testing.T) {
 	type ids = map[message.ID]int
 	still, dropped, moved, twins, movedLater := message.ID{1}, message.ID{2}, message.ID{3}, message.ID{4}, message.ID{5}
-	copies := []Copied{
+	copies := []CopyContents{
 		{Saved: ids{still: 1, dropped: 1, moved: 1, twins: 3, movedLater: 1}, Moved: ids{moved: 1}},
 		{Saved: ids{still: 1, dropped: 1, twins: 2}, Moved: ids{movedLater: 1}},
 	}
@@ -218,7 +218,7 @@ func TestMessagesAreReturnedInTheWayThatCostsLeast(t *testing.T) {
 }
 
 func TestAGlimpsedConsumerDoesNotExplainALossUnderAnAssumedLimit(t *testing.T) {
-	for assumed, want := range map[string]Fate{"": Uncounted, "quorum:unlimited": Doubtful} {
+	for assumed, want := range map[string]ReturnResult{"": Uncounted, "quorum:unlimited": Doubtful} {
 		l := &Lease{facts: Facts{Assumed: assumed}, ledger: &ledger{}}
 		l.contended.Store(true)
 		if got := JudgeReturn(Count{Missing: topology.Known(50), Explained: l.mayLoseOtherwise()}); got != want {

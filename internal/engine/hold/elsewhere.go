@@ -107,7 +107,7 @@ func (h *Holder) countUnreachable(ctx context.Context, f Facts, last visit) unre
 // mayHold reports whether a quorum queue's consumers suggest that they hold messages. One with room would have been
 // sent any that are ready, and one that the statistics do not list is newer than they are, or is cancelled.
 func (h *Holder) mayHold(ctx context.Context, f Facts, depth broker.Depth) bool {
-	if depth.Consumers == 0 || h.mayHaveGhosts(f) {
+	if depth.Consumers == 0 || h.mayHaveDeadConsumers(f) {
 		return false
 	}
 	return depth.Ready > 0 || h.listedPrefetch(ctx, f, depth.Consumers) == 0
@@ -183,11 +183,11 @@ func (l *Lease) TakenByOthers(ctx context.Context, short int) int {
 	return 0
 }
 
-// countGhosts returns how many of a quorum queue's consumers are no client's. The queue goes on counting those
+// countDeadConsumers returns how many of a quorum queue's consumers are no client's. The queue goes on counting those
 // that were connected to a node that has died, until the node returns. It has taken their messages back, so if a
 // node is down or this process has lost a hold, and nothing is held, only those that the API lists are real.
-func (h *Holder) countGhosts(ctx context.Context, f Facts, others unreachable) int {
-	if f.Type != topology.Quorum || f.Depth.Consumers == 0 || others.held > 0 || !h.mayHaveGhosts(f) {
+func (h *Holder) countDeadConsumers(ctx context.Context, f Facts, others unreachable) int {
+	if f.Type != topology.Quorum || f.Depth.Consumers == 0 || others.held > 0 || !h.mayHaveDeadConsumers(f) {
 		return 0
 	}
 	var listed []topology.Consumer
@@ -197,7 +197,7 @@ func (h *Holder) countGhosts(ctx context.Context, f Facts, others unreachable) i
 	return max(f.Depth.Consumers-len(applications(listed)), 0)
 }
 
-func (h *Holder) mayHaveGhosts(f Facts) bool {
+func (h *Holder) mayHaveDeadConsumers(f Facts) bool {
 	_, lostBefore := h.lost.Load(f.Name)
 	return f.Degraded || lostBefore
 }
@@ -207,7 +207,7 @@ func applications(consumers []topology.Consumer) []topology.Consumer {
 	return slices.DeleteFunc(slices.Clone(consumers), func(c topology.Consumer) bool { return c.Tag == broker.ConsumerTag })
 }
 
-// hasRivals reports whether the queue has a consumer that is not this lease's. Unless that may be a ghost, the
+// hasRivals reports whether the queue has a consumer that is not this lease's. Unless that may be one of a node that has died, the
 // lease is then contended.
 func (l *Lease) hasRivals(ctx context.Context) bool {
 	// A page that has just been settled or cancelled still counts for a moment, so a rival must be seen twice.
@@ -223,6 +223,6 @@ func (l *Lease) hasRivals(ctx context.Context) bool {
 			return false
 		}
 	}
-	l.contended.CompareAndSwap(false, rivals > l.ghosts)
+	l.contended.CompareAndSwap(false, rivals > l.deadConsumers)
 	return true
 }

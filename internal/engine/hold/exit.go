@@ -11,9 +11,9 @@ const (
 	// Renew publishes each message to the tail of its own queue, and removes the original once the
 	// copy is confirmed. The counts start again.
 	Renew
-	// ReturnWorn gives back messages that are due for a renewal that cannot be had. The safety copy
+	// ReturnNearLimit gives back messages that are due for a renewal that cannot be had. The safety copy
 	// has those that the queue may drop.
-	ReturnWorn
+	ReturnNearLimit
 )
 
 // Holding is what a lease has when it is about to let go.
@@ -35,7 +35,7 @@ func ChooseExit(h Holding) Exit {
 	case h.CanRenew:
 		return Renew
 	}
-	return ReturnWorn
+	return ReturnNearLimit
 }
 
 // Way is how messages are returned to a quorum queue, and what comes of that.
@@ -81,12 +81,12 @@ type Count struct {
 	Explained bool
 }
 
-// Fate is what a count shows of returned messages.
-type Fate uint8
+// ReturnResult is what a count shows of returned messages.
+type ReturnResult uint8
 
 const (
 	// Back means that the depth adds up, and that no message had run out of deliveries.
-	Back Fate = iota
+	Back ReturnResult = iota
 	// Uncounted means that no message had run out of deliveries, but that the depth could not show them all back.
 	Uncounted
 	// Dropped means that exactly the messages with no delivery left are missing.
@@ -97,7 +97,7 @@ const (
 
 // JudgeReturn says what became of returned messages. A depth that adds up does not clear those that
 // had no delivery left: new arrivals may have made up for them.
-func JudgeReturn(c Count) Fate {
+func JudgeReturn(c Count) ReturnResult {
 	missing, counted := c.Missing.Get()
 	switch {
 	case c.Spent > 0 && counted && missing == c.Spent:

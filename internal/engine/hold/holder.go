@@ -6,13 +6,13 @@
 //
 //   - Admit refuses a look that might have none, before anything is taken.
 //   - A Lease counts every message that it takes, and writes those with few deliveries left to a
-//     safety copy as they arrive. Pace keeps the number that are on their way small, and a Stake
+//     safety copy as they arrive. StepRule keeps the number that are on their way small, and an Exposure
 //     lets the next look count what a kill has lost.
 //   - ChooseExit decides how to let go: by returning the messages, or by renewing them, which
 //     publishes them again so that their counts start afresh.
-//   - Wear remembers between commands how far the counts may have risen.
+//   - KnownCounts remembers between commands how far the counts may have risen.
 //
-// Admit, ChooseExit, ChooseReturn, JudgeReturn and the methods of Wear, Pace and Stake are pure functions. The
+// Admit, ChooseExit, ChooseReturn, JudgeReturn and the methods of KnownCounts, StepRule and Exposure are pure functions. The
 // rest is the I/O around them.
 package hold
 

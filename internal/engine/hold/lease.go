@@ -85,12 +85,12 @@ type Lease struct {
 	memory memory
 	hold   *broker.Hold
 	spool  *spool.Spool
-	// ledger, leftovers and stake are nil for a classic queue, which drops nothing that is returned.
+	// ledger, leftovers and exposure are nil for a classic queue, which drops nothing that is returned.
 	ledger    *ledger
 	leftovers *leftovers
-	// stake is this lease's, and abandoned are those that earlier ones have left, by path.
-	stake     *stakeFile
-	abandoned map[string]Stake
+	// exposure is this lease's, and abandoned are those that earlier ones have left, by path.
+	exposure  *exposureFile
+	abandoned map[string]Exposure
 	// renewalObstacle says why no renewal could be published. It asks the broker the first time.
 	renewalObstacle func() error
 	// shared means that other hosts are taking from the queue on purpose.
@@ -98,12 +98,12 @@ type Lease struct {
 	allow  hazard.Set
 	// admitted is when the guards last passed a queue with messages in it.
 	admitted time.Time
-	// before is the wear that earlier looks left.
-	before Wear
+	// before has the counts that earlier looks left.
+	before KnownCounts
 	// contended means that another client was seen taking messages at the same time.
 	contended atomic.Bool
-	// ghosts is how many consumers the queue counts for a node that has died.
-	ghosts int
+	// deadConsumers is how many consumers the queue counts for a node that has died.
+	deadConsumers int
 	// ended is closed when the state becomes Released or Lost, and watched once the watch has stopped.
 	ended   chan struct{}
 	watched sync.WaitGroup
@@ -119,7 +119,7 @@ type Lease struct {
 	mu      sync.Mutex
 	state   State
 	reason  Reason
-	wear    Wear
+	counts  KnownCounts
 	settled int
 	allBack bool
 	// unreported is the error of a release that the lease began by itself.
@@ -139,7 +139,7 @@ func (l *Lease) Unlock() { l.use.Unlock() }
 func (l *Lease) Status() Status {
 	l.mu.Lock()
 	s := Status{State: l.state, Reason: l.reason, AllBack: l.allBack}
-	wear := l.wear
+	counts := l.counts
 	l.mu.Unlock()
 	if !s.State.Ended() && l.hold.Err() == nil {
 		s.Held = l.hold.Held()
@@ -149,8 +149,8 @@ func (l *Lease) Status() Status {
 	}
 	limit, seen := l.ledger.state()
 	s.Limit, _ = limit.Get()
-	if !wear.Doomed && (seen.Exhausted == 0 || s.State.Ended()) {
-		s.LooksLeft = max(s.Limit-wear.Deliveries, 0)
+	if !counts.Unreturnable && (seen.Exhausted == 0 || s.State.Ended()) {
+		s.LooksLeft = max(s.Limit-counts.Deliveries, 0)
 	}
 	return s
 }
@@ -163,8 +163,8 @@ func (l *Lease) limit() topology.Fact[int] {
 	return limit
 }
 
-// Worn reports whether earlier looks have left the queue due for a renewal.
-func (l *Lease) Worn() bool { return l.hold.Total() > 0 && Few(l.limit(), l.before.Deliveries) }
+// NearLimit reports whether earlier looks have left the queue due for a renewal.
+func (l *Lease) NearLimit() bool { return l.hold.Total() > 0 && Few(l.limit(), l.before.Deliveries) }
 
 // Total is the depth seen at the start, or as Extend has raised it.
 func (l *Lease) Total() int { return l.hold.Total() }
@@ -222,7 +222,7 @@ func (l *Lease) take(ctx context.Context) (broker.Delivery, error) {
 		l.handed++
 	}
 	if errors.Is(err, io.EOF) && l.ledger != nil && l.Elsewhere == 0 && !l.shared {
-		_ = l.noteWear(l.before.During(l.ledger.reachedEnd())) // This can only lower what is remembered.
+		_ = l.noteCounts(l.before.During(l.ledger.reachedEnd())) // This can only lower what is remembered.
 	}
 	return d, err
 }
@@ -255,7 +255,7 @@ func (l *Lease) begin(ctx context.Context) error {
 		}
 	}
 	if l.ledger != nil {
-		if err := l.noteWear(l.before.During(Tally{})); err != nil {
+		if err := l.noteCounts(l.before.During(Observed{})); err != nil {
 			return err
 		}
 	}
@@ -275,7 +275,7 @@ func (l *Lease) BeginRun(drain bool) error {
 		return nil
 	}
 	// That can take arrivals unasked, which is no way to meet one that has no delivery left.
-	if pace := (observer{l}).pace(); pace.Limit.IsKnown() && (pace.ArrivesSpent || pace.Inherits && pace.Seen.Worn > 0) {
+	if pace := (observer{l}).pace(); pace.Limit.IsKnown() && (pace.ArrivesSpent || pace.Inherits && pace.Seen.NearLimit > 0) {
 		return nil
 	}
 	return l.hold.KeepConsumers(drain)
@@ -318,7 +318,7 @@ func (l *Lease) Settle(tags []broker.Tag) error {
 	if l.ledger != nil {
 		l.ledger.noteMoved(tags)
 		// This comes first, or a kill after the acknowledgement would make these look lost.
-		_ = l.noteStake(func(s *Stake) { s.Moved += len(tags) }) // If it fails, so has the writing of what was asked for.
+		_ = l.noteExposure(func(s *Exposure) { s.Moved += len(tags) }) // If it fails, so has the writing of what was asked for.
 	}
 	if err := l.acknowledge(tags); err != nil {
 		return err

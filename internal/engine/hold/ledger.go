@@ -23,7 +23,7 @@ type ledger struct {
 	limit topology.Fact[int]
 	// entries are by position in the order of taking.
 	entries map[int]*entry
-	seen    Tally
+	seen    Observed
 	copy    safetyCopy
 	// present counts by id all that was taken. It is nil unless there are leftovers to compare.
 	present map[message.ID]int
@@ -43,10 +43,10 @@ type entry struct {
 }
 
 // add enters a page, and has saved those with few deliveries left by the time that it returns.
-func (l *ledger) add(page []broker.Delivery) (seen Tally, err error) {
+func (l *ledger) add(page []broker.Delivery) (seen Observed, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var worn []*entry
+	var nearLimit []*entry
 	way := ChooseReturn(l.facts, l.limit)
 	entries := make([]entry, len(page))
 	for i, d := range page {
@@ -63,14 +63,14 @@ func (l *ledger) add(page []broker.Delivery) (seen Tally, err error) {
 			l.present[e.id]++
 		}
 		if Few(l.limit, e.deliveries) {
-			worn = append(worn, e)
+			nearLimit = append(nearLimit, e)
 		}
 	}
-	return l.seen, l.save(worn)
+	return l.seen, l.save(nearLimit)
 }
 
 // reachedEnd notes that the queue had no more to give.
-func (l *ledger) reachedEnd() Tally {
+func (l *ledger) reachedEnd() Observed {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.seen.Covered = true
@@ -86,7 +86,7 @@ func (l *ledger) setLimit(limit topology.Fact[int]) error {
 	}
 	l.limit = limit
 	if topology.Stricter(limit, l.facts.DeliveryLimit) && Few(limit, l.seen.Highest) {
-		l.seen.Worn++
+		l.seen.NearLimit++
 	}
 	return l.save(slices.DeleteFunc(l.inOrder(), func(e *entry) bool { return !Few(limit, e.deliveries) }))
 }
@@ -197,14 +197,14 @@ func (l *ledger) countHeld() (count, highest int) {
 }
 
 // state returns the limit as it was last read, and what has been seen.
-func (l *ledger) state() (limit topology.Fact[int], seen Tally) {
+func (l *ledger) state() (limit topology.Fact[int], seen Observed) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.limit, l.seen
 }
 
 // lacks returns the messages of earlier safety copies that have not been taken.
-func (l *ledger) lacks(copies []Copied) map[message.ID]int {
+func (l *ledger) lacks(copies []CopyContents) map[message.ID]int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return Missing(copies, l.present)

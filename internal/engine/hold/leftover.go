@@ -21,12 +21,12 @@ import (
 // number of messages in that file.
 const reminderEnding = ".rescued"
 
-// Copied is what one safety copy has, by id: the messages saved, and those then moved out on purpose.
-type Copied struct{ Saved, Moved map[message.ID]int }
+// CopyContents is what one safety copy has, by id: the messages saved, and those then moved out on purpose.
+type CopyContents struct{ Saved, Moved map[message.ID]int }
 
 // Missing returns the messages of some safety copies, oldest copy first, that are neither in the
 // queue nor were moved on purpose. A message that several looks have saved is still one message.
-func Missing(copies []Copied, present map[message.ID]int) map[message.ID]int {
+func Missing(copies []CopyContents, present map[message.ID]int) map[message.ID]int {
 	due := map[message.ID]int{}
 	for _, c := range copies {
 		for id, saved := range c.Saved {
@@ -50,7 +50,7 @@ type leftovers struct {
 	disk   disk.Disk
 	stems  []string
 	locks  []io.Closer
-	copies []Copied
+	copies []CopyContents
 	// deliveries has the highest delivery count with which each message was saved.
 	deliveries map[message.ID]int
 }
@@ -90,8 +90,8 @@ func (m memory) list(ending string) (names []string) {
 	return names
 }
 
-func readCopy(d disk.Disk, stem string, deliveries map[message.ID]int) (Copied, error) {
-	c := Copied{Saved: map[message.ID]int{}, Moved: map[message.ID]int{}}
+func readCopy(d disk.Disk, stem string, deliveries map[message.ID]int) (CopyContents, error) {
+	c := CopyContents{Saved: map[message.ID]int{}, Moved: map[message.ID]int{}}
 	err := eachSaved(d, stem, func(m *message.Message) error {
 		id := m.ID()
 		c.Saved[id]++

@@ -21,8 +21,8 @@ func memoryOf(journals *journal.Store, b journal.Broker, queue string) memory {
 }
 
 const (
-	wearFile  = "wear.json"
-	visitFile = "visit.json"
+	countsFile = "wear.json"
+	visitFile  = "visit.json"
 )
 
 // visit is how this machine last found and left a queue. The broker's statistics lag, and for a few
@@ -44,7 +44,7 @@ func (v visit) shortOfChannels() bool { return time.Since(v.RanShort) < 24*time.
 func (m memory) path(name string) string { return filepath.Join(m.dir, name) }
 
 // recall returns the zero value where nothing is remembered.
-func recall[T Wear | visit | journal.Broker](m memory, name string) T {
+func recall[T KnownCounts | visit | journal.Broker](m memory, name string) T {
 	var value, nothing T
 	data, err := disk.ReadFile(m.disk, m.path(name))
 	if err != nil || json.Unmarshal(data, &value) != nil {
@@ -55,7 +55,7 @@ func recall[T Wear | visit | journal.Broker](m memory, name string) T {
 
 // remember replaces a file in one step, so that a kill leaves the old value or the new. With durable
 // set, the value also outlasts a power cut.
-func remember[T Wear | visit | journal.Broker](m memory, name string, value T, durable bool) error {
+func remember[T KnownCounts | visit | journal.Broker](m memory, name string, value T, durable bool) error {
 	data, err := json.Marshal(value)
 	if err != nil {
 		return err
@@ -67,5 +67,5 @@ func remember[T Wear | visit | journal.Broker](m memory, name string, value T, d
 	return disk.Replace(m.disk, m.path(name), data, mode)
 }
 
-// lockNew locks a safety copy or a stake that is about to be created. Nobody else knows its name yet.
+// lockNew locks a safety copy or an exposure that is about to be created. Nobody else knows its name yet.
 func (m memory) lockNew(path string) (io.Closer, error) { return disk.Lock(m.disk, path+lockEnding, 0) }

@@ -14,12 +14,12 @@ import (
 // messages are on their way, writes that down first, and saves those with few deliveries left before more are asked for.
 type observer struct{ *Lease }
 
-func (o observer) pace() Pace {
+func (o observer) pace() StepRule {
 	limit, seen := o.ledger.state()
 	_, retaking := o.holder.lost.Load(o.facts.Name)
 	// Unless the operator has accepted the risk, the guards have found that the limits upstream rule it out.
 	inherits, accepted := o.facts.inherits(), o.allow.Has(hazard.SpendDelivery) || o.allow.Has(hazard.DropSpent)
-	return Pace{Limit: limit, Inherits: inherits, ArrivesSpent: inherits && accepted, Retaking: retaking, Before: o.before, Seen: seen}
+	return StepRule{Limit: limit, Inherits: inherits, ArrivesSpent: inherits && accepted, Retaking: retaking, Before: o.before, Seen: seen}
 }
 
 func (o observer) Step() int { return o.pace().Step() }
@@ -29,21 +29,21 @@ func (o observer) Asking(count int) error {
 	if !pace.MayBeSpent() {
 		count = 0
 	}
-	return o.noteStake(func(s *Stake) { s.Asked = count })
+	return o.noteExposure(func(s *Exposure) { s.Asked = count })
 }
 
 func (o observer) Taken(deliveries []broker.Delivery) error {
 	seen, saveErr := o.ledger.add(deliveries)
-	if err := errors.Join(saveErr, o.noteWear(o.before.During(seen)), o.checkDoomed(seen)); err != nil {
+	if err := errors.Join(saveErr, o.noteCounts(o.before.During(seen)), o.checkUnreturnable(seen)); err != nil {
 		return problem.Partial(fmt.Errorf("the look has stopped: %w", err))
 	}
 	return nil
 }
 
-// checkDoomed stops a look that has met messages which it can neither return nor renew. Those that it has
+// checkUnreturnable stops a look that has met messages which it can neither return nor renew. Those that it has
 // taken end up in a file, and the rest stay in the queue.
-func (o observer) checkDoomed(seen Tally) error {
-	if seen.Doomed == 0 || o.allow.Has(hazard.DropSpent) {
+func (o observer) checkUnreturnable(seen Observed) error {
+	if seen.Unreturnable == 0 || o.allow.Has(hazard.DropSpent) {
 		return nil
 	}
 	obstacle := o.renewalObstacle()
@@ -54,11 +54,11 @@ func (o observer) checkDoomed(seen Tally) error {
 	return &LimitError{Queue: o.facts.Name, Risk: WouldDrop, Limit: limit, Obstacle: obstacle.Error(), Cure: o.cure(context.Background())}
 }
 
-// noteStake brings the stake up to date, with the given change.
-func (l *Lease) noteStake(change func(*Stake)) error {
+// noteExposure brings the exposure up to date, with the given change.
+func (l *Lease) noteExposure(change func(*Exposure)) error {
 	limit, seen := l.ledger.state()
 	depth := max(l.hold.Total(), seen.Taken)
-	return l.remembering(l.stake.update(func(s *Stake) {
+	return l.remembering(l.exposure.update(func(s *Exposure) {
 		s.Taken, s.Depth, s.Spent, s.Limit = seen.Taken, depth, seen.Exhausted > 0, nil
 		if most, limited := limit.Get(); limited {
 			s.Limit = &most
@@ -67,16 +67,16 @@ func (l *Lease) noteStake(change func(*Stake)) error {
 	}))
 }
 
-// noteWear stores the wear if it has changed.
-func (l *Lease) noteWear(wear Wear) error {
+// noteCounts stores the counts if they have changed.
+func (l *Lease) noteCounts(counts KnownCounts) error {
 	l.mu.Lock()
-	changed := wear != l.wear
-	l.wear = wear
+	changed := counts != l.counts
+	l.counts = counts
 	l.mu.Unlock()
 	if !changed {
 		return nil
 	}
-	return l.remembering(remember(l.memory, wearFile, wear, Few(l.limit(), wear.Deliveries)))
+	return l.remembering(remember(l.memory, countsFile, counts, Few(l.limit(), counts.Deliveries)))
 }
 
 // remembering passes on a failure to write to the queue's folder only where a guard relies on what is there.

@@ -44,10 +44,10 @@ func (h *Holder) Open(ctx context.Context, f Facts, store *spool.Spool, terms Te
 }
 
 func (l *Lease) recallEarlierLooks() (err error) {
-	l.before = recall[Wear](l.memory, wearFile)
-	l.wear = l.before
+	l.before = recall[KnownCounts](l.memory, countsFile)
+	l.counts = l.before
 	l.ledger = &ledger{spool: l.spool, facts: l.facts, limit: l.facts.DeliveryLimit, entries: map[int]*entry{}, copy: safetyCopy{dir: l.memory}}
-	l.stake, l.abandoned = &stakeFile{dir: l.memory}, abandonedStakes(l.memory)
+	l.exposure, l.abandoned = &exposureFile{dir: l.memory}, abandonedExposures(l.memory)
 	noteBroker(l.holder.Journals, l.id, l.facts.Name)
 	for _, path := range unrestored(l.holder.Journals, l.memory) {
 		l.holder.Events(Unrestored{Queue: l.facts.Name, Path: path})
@@ -104,8 +104,8 @@ func (l *Lease) connect(ctx context.Context) (err error) {
 		}
 	}
 	l.Elsewhere, l.Delayed = others.held+others.delayed, others.delayed
-	l.ghosts = h.countGhosts(ctx, f, others)
-	l.Warnings = f.warnings(others.held, f.Depth.Consumers-l.ghosts)
+	l.deadConsumers = h.countDeadConsumers(ctx, f, others)
+	l.Warnings = f.warnings(others.held, f.Depth.Consumers-l.deadConsumers)
 	if l.hold.Held() > 0 {
 		return l.keepProbed()
 	}
@@ -134,7 +134,7 @@ func pageChannels(quota int, ranShort bool) int {
 
 // admit gathers what Admit needs to know of a queue with so many messages ready.
 func (l *Lease) admit(ctx context.Context, ready int) error {
-	p := Prospect{Facts: l.facts, Wear: l.before, Allow: l.allow}
+	p := Conditions{Facts: l.facts, KnownCounts: l.before, Allow: l.allow}
 	p.DeliveryLimit, p.Depth.Ready = l.limit(), ready
 	if p.DeliveryLimit.IsKnown() && ready > 0 && !l.allow.Has(hazard.DropSpent) {
 		if !l.allow.Has(hazard.SpendDelivery) {

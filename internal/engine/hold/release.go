@@ -48,7 +48,7 @@ func (l *Lease) end(reason Reason) (err error) {
 	}
 
 	if l.ledger != nil {
-		l.stake.close(l.hold.Err() != nil)
+		l.exposure.close(l.hold.Err() != nil)
 	}
 
 	l.mu.Lock()
@@ -73,12 +73,12 @@ func (l *Lease) endClassic() (allBack bool) {
 }
 
 // endUntouched ends a lease that has taken nothing. If that is because the queue is empty, whatever
-// an earlier look saved is missing from it, and no wear is left.
+// an earlier look saved is missing from it, and no delivery counts are left to remember.
 func (l *Lease) endUntouched() (allBack bool, err error) {
 	empty := l.hold.Total() == 0 && l.Elsewhere == 0 && !l.shared
 	_ = l.hold.Release() // There is nothing to return.
 	if empty {
-		_ = l.noteWear(Wear{}) // Without this, the next look is only more careful.
+		_ = l.noteCounts(KnownCounts{}) // Without this, the next look is only more careful.
 	}
 	l.noteVisit()
 	err = l.accountForEarlierLooks(empty)
@@ -110,7 +110,7 @@ func (l *Lease) endQuorum() (allBack bool, err error) {
 	compareErr := l.accountForEarlierLooks(whole)
 	l.closeCopy(fate)
 
-	l.rememberWear(returned, fate, renewalErr)
+	l.rememberCounts(returned, fate, renewalErr)
 	l.noteVisit()
 	l.tellOfReturn(len(returned), exit, fate, orderErr)
 	if renewalErr != nil {
@@ -186,7 +186,7 @@ func (l *Lease) giveBack() (missing topology.Fact[int], err error) {
 			highest, rose = now.Ready, time.Now()
 		}
 		if highest < want {
-			l.contended.CompareAndSwap(false, now.Consumers > l.ghosts)
+			l.contended.CompareAndSwap(false, now.Consumers > l.deadConsumers)
 			time.Sleep(20 * time.Millisecond)
 		}
 	}
@@ -199,24 +199,24 @@ func (l *Lease) depth() (broker.Depth, error) {
 	return l.holder.Vhost.Broker.Depth(context.Background(), l.facts.Name)
 }
 
-func (l *Lease) rememberWear(returned []*entry, fate Fate, renewalErr error) {
+func (l *Lease) rememberCounts(returned []*entry, fate ReturnResult, renewalErr error) {
 	limit, seen := l.ledger.state()
-	var gaveBack Tally
+	var gaveBack Observed
 	for _, e := range returned {
 		gaveBack.Add(limit, e.deliveries, true)
 	}
-	wear := l.before.After(seen, gaveBack, l.way(), lasting(renewalErr))
+	counts := l.before.After(seen, gaveBack, l.way(), lasting(renewalErr))
 	if gaveBack.Spent > 0 && fate != Dropped && l.way().Nack {
 		// A nack has spared them, and they still have no delivery left for a look that is cut off.
-		wear.Deliveries, _ = limit.Get()
+		counts.Deliveries, _ = limit.Get()
 	}
 	switch lost := l.hold.Err(); {
 	case errors.Is(lost, broker.ErrDenied) && seen.Taken == 0:
-		wear = l.before // The login may not read the queue, and was given nothing.
+		counts = l.before // The login may not read the queue, and was given nothing.
 	case lost != nil:
-		wear = l.before.AfterLoss(seen, lasting(lost))
+		counts = l.before.AfterLoss(seen, lasting(lost))
 	}
-	_ = l.noteWear(wear) // What was remembered during the look errs high.
+	_ = l.noteCounts(counts) // What was remembered during the look errs high.
 }
 
 // lasting words a failure that the next look would meet too. It is "" for none, and for one that
@@ -254,7 +254,7 @@ func (l *Lease) noteVisit() {
 }
 
 // tellOfReturn says what the return has cost, apart from messages that are missing.
-func (l *Lease) tellOfReturn(returned int, exit Exit, fate Fate, orderErr error) {
+func (l *Lease) tellOfReturn(returned int, exit Exit, fate ReturnResult, orderErr error) {
 	if returned == 0 {
 		return
 	}
@@ -266,7 +266,7 @@ func (l *Lease) tellOfReturn(returned int, exit Exit, fate Fate, orderErr error)
 	}
 	switch status := l.Status(); {
 	case l.hold.Err() != nil && lasting(l.hold.Err()) == "":
-		// The loss is the news, and a run goes on to take the messages again.
+		// The lost connection is reported by itself. A run then takes the messages again, so advice on renewal would mislead.
 	case exit != Return && fate == Dropped:
 		// The drop has been told of, and says more.
 	case exit != Return:

@@ -210,7 +210,7 @@ func (r *renewal) publish(ctx context.Context, publisher *broker.Publisher, reco
 	if err != nil {
 		return err
 	}
-	pipeline := replay.Run{
+	pipeline := replay.Pipeline{
 		Source: r, Sink: publisher, Journal: record, Gate: replay.OpenGate(),
 		// If the queue is deleted, the originals go with it.
 		Depth: func(topology.Queue) topology.Fact[broker.Depth] { return topology.Fact[broker.Depth]{} },

@@ -18,7 +18,7 @@ func TestASafetyCopyIsLeftOverOnlyOnceItsLeaseHasGone(t *testing.T) {
 	dir := memory{disk.OS{}, filepath.Join(t.TempDir(), "queue")}
 	kept, moved := &message.Message{Body: []byte("kept")}, &message.Message{Body: []byte("moved")}
 	c := safetyCopy{dir: dir}
-	if err := errors.Join(c.add(kept), c.add(moved), c.sync(), c.noteMoved([]message.ID{moved.ID()}), remember(dir, wearFile, Wear{}, true)); err != nil {
+	if err := errors.Join(c.add(kept), c.add(moved), c.sync(), c.noteMoved([]message.ID{moved.ID()}), remember(dir, countsFile, KnownCounts{}, true)); err != nil {
 		t.Fatal(err)
 	}
 	if left, err := claimLeftovers(dir); err != nil || left.exist() {

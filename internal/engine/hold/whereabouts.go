@@ -48,7 +48,7 @@ func folders(journals *journal.Store, b journal.Broker, queue string, same func(
 	return all
 }
 
-// findMemory returns the queue's folder. Of several, that is one with a safety copy or a stake to see to, or else
+// findMemory returns the queue's folder. Of several, that is one with a safety copy or an exposure to see to, or else
 // the one that was used last.
 func findMemory(journals *journal.Store, b journal.Broker, f Facts) memory {
 	all := folders(journals, b, f.Name, func(other journal.Broker) bool {
@@ -66,19 +66,19 @@ func isNodeOf(nodes []string, cluster string) bool {
 }
 
 // mayLack reports whether an earlier look has left something to compare with the queue.
-func (m memory) mayLack() bool { return len(m.list(copyEnding))+len(m.list(stakeEnding)) > 0 }
+func (m memory) mayLack() bool { return len(m.list(copyEnding))+len(m.list(exposureEnding)) > 0 }
 
 func (m memory) lastUsed() time.Time {
-	info, err := m.disk.Stat(m.path(wearFile))
+	info, err := m.disk.Stat(m.path(countsFile))
 	if err != nil {
 		return time.Time{}
 	}
 	return info.ModTime()
 }
 
-// HasUnfinishedBusiness reports whether an earlier look at a queue of this name, on any broker, has left a safety
-// copy, a stake or a rescue file. The next look must deal with those, even if the queue is empty.
-func HasUnfinishedBusiness(journals *journal.Store, b journal.Broker, queue string) bool {
+// HasLeftovers reports whether an earlier look at a queue of this name, on any broker, has left a safety
+// copy, an exposure or a rescue file. The next look must deal with those, even if the queue is empty.
+func HasLeftovers(journals *journal.Store, b journal.Broker, queue string) bool {
 	all := folders(journals, b, queue, func(journal.Broker) bool { return true })
 	return slices.ContainsFunc(all, func(m memory) bool { return m.mayLack() || len(m.list(reminderEnding)) > 0 })
 }

@@ -248,7 +248,7 @@ func operationsOfARun(t *testing.T, queues, receipts int) (count int) {
 		for i := range queues {
 			h := from(fmt.Sprint(i))
 			h.Run = PartID(whole, i)
-			must(t, s.Enrol(h, json.RawMessage("{}"), topology.Known(1), End{}))
+			must(t, s.CreatePart(h, json.RawMessage("{}"), topology.Known(1), End{}))
 		}
 		for i := range queues {
 			expect(t, ids(t)(s.Unfinished(From(here, fmt.Sprint(i)))), PartID(whole, i))

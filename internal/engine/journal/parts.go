@@ -31,9 +31,9 @@ func (h Header) IsFor(here Broker) bool {
 	return h.Broker.Is(here) || h.NamesVhosts && h.Broker.Cluster == here.Cluster
 }
 
-// Enrol writes the journal of a part that has not had its turn, for Reopen to go on with. The header
+// CreatePart writes the journal of a part that has not had its turn, for Reopen to go on with. The header
 // has its id and start. A known depth bounds the part to so many messages.
-func (s *Store) Enrol(h Header, request json.RawMessage, depth topology.Fact[int], end End) error {
+func (s *Store) CreatePart(h Header, request json.RawMessage, depth topology.Fact[int], end End) error {
 	records := []*Record{{Request: request}}
 	if n, known := depth.Get(); known {
 		records = append(records, &Record{Attempt: &Attempt{At: h.Started, Depth: n}})

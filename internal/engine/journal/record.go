@@ -73,8 +73,8 @@ type Ref struct {
 	MessageID string     `json:"message_id"`
 }
 
-// Place is where a message stands in a stream's partition or in a file.
-type Place struct {
+// Position is where a message stands in a stream's partition or in a file.
+type Position struct {
 	Partition string `json:"partition,omitempty"`
 	Offset    int64  `json:"offset,omitempty"`
 }
@@ -82,7 +82,7 @@ type Place struct {
 // Entry is the intent to move one message. Entries are numbered from 0 through the whole journal.
 type Entry struct {
 	Ref
-	Place
+	Position
 	// To is the target, or "" for a discard.
 	To string `json:"to,omitempty"`
 	// Aside marks a message that was not selected, and is only put back to reach those behind it.
@@ -94,7 +94,7 @@ type Entry struct {
 // Stay is a selected message that remains in its source.
 type Stay struct {
 	Ref
-	Place
+	Position
 	Why string `json:"why"`
 	// Remedies are those that Why names. Earlier releases kept only the words.
 	Remedies remedy.Places `json:"remedies,omitempty"`

@@ -55,7 +55,7 @@ type State struct {
 	// reached has, for each partition of a source that is copied, the offset after the last confirmed
 	// one. retry has the places before it that were not confirmed.
 	reached map[string]int64
-	retry   map[Place]bool
+	retry   map[Position]bool
 }
 
 // Open is an entry that was neither settled nor given up.
@@ -83,7 +83,7 @@ func NewState(h Header) *State {
 	return &State{
 		Header: h, Targets: map[string]int{}, Done: map[message.ID]int{}, Stayed: map[string]int{}, Remedies: map[string]remedy.Places{},
 		Waiting: map[message.ID]int{},
-		open:    map[int]*Open{}, reached: map[string]int64{}, retry: map[Place]bool{},
+		open:    map[int]*Open{}, reached: map[string]int64{}, retry: map[Position]bool{},
 	}
 }
 
@@ -143,7 +143,7 @@ func (s *State) applyOutcome(o *Outcome) {
 	}
 	for _, n := range o.Dropped {
 		if e := s.open[n]; e != nil && s.Copies {
-			s.retry[e.Place] = true
+			s.retry[e.Position] = true
 		}
 		delete(s.open, n)
 	}
@@ -154,7 +154,7 @@ func (s *State) applyOutcome(o *Outcome) {
 			s.Guarded++
 		}
 		if s.Copies {
-			s.retry[stay.Place] = true
+			s.retry[stay.Position] = true
 		}
 	}
 	if len(o.Returned) > 0 {
@@ -198,7 +198,7 @@ func (s *State) settle(n int) {
 	}
 	if s.Copies {
 		s.reached[e.Partition] = max(s.reached[e.Partition], e.Offset+1)
-		delete(s.retry, e.Place)
+		delete(s.retry, e.Position)
 	} else {
 		if len(s.recent) == 2*recentSize {
 			s.recent = append(s.recent[:0], s.recent[recentSize:]...)
@@ -261,14 +261,14 @@ func (s *State) RecentlySettled() []message.ID {
 // Copied is the part of a file or stream that a run has dealt with.
 type Copied struct {
 	reached map[string]int64
-	retry   map[Place]bool
+	retry   map[Position]bool
 }
 
 // Copied returns a snapshot.
 func (s *State) Copied() Copied { return Copied{maps.Clone(s.reached), maps.Clone(s.retry)} }
 
 // Has reports whether the message at p was copied or passed over.
-func (c Copied) Has(p Place) bool { return p.Offset < c.reached[p.Partition] && !c.retry[p] }
+func (c Copied) Has(p Position) bool { return p.Offset < c.reached[p.Partition] && !c.retry[p] }
 
 // ResumeAt is the first offset of a partition that may be left to do.
 func (c Copied) ResumeAt(partition string) int64 {

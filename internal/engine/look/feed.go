@@ -28,7 +28,7 @@ type feed interface {
 type feedItem struct {
 	*message.Message
 	tag   broker.Tag
-	place journal.Place
+	place journal.Position
 	doubt bool
 }
 
@@ -49,7 +49,7 @@ func (f streamFeed) next(ctx context.Context) (feedItem, error) {
 	if err != nil {
 		return feedItem{}, err
 	}
-	return feedItem{Message: m, place: journal.Place{Partition: m.Queue, Offset: m.Offset}}, nil
+	return feedItem{Message: m, place: journal.Position{Partition: m.Queue, Offset: m.Offset}}, nil
 }
 
 func (f streamFeed) close() { f.reader.Close() }
@@ -67,7 +67,7 @@ func (f *fileFeed) next(ctx context.Context) (feedItem, error) {
 	}
 	m, err := f.reader.Next()
 	f.index++
-	return feedItem{Message: m, place: journal.Place{Offset: f.index - 1}}, err
+	return feedItem{Message: m, place: journal.Position{Offset: f.index - 1}}, err
 }
 
 func (f *fileFeed) close() {
@@ -144,7 +144,7 @@ func (f *journalFeed) next(ctx context.Context) (feedItem, error) {
 			return feedItem{}, err
 		}
 		if m, err := move.Message(); m != nil || err != nil {
-			return feedItem{Message: m, place: journal.Place{Partition: move.Part, Offset: int64(move.Number)}, doubt: move.Doubt}, err
+			return feedItem{Message: m, place: journal.Position{Partition: move.Part, Offset: int64(move.Number)}, doubt: move.Doubt}, err
 		}
 		f.lacking++
 	}

@@ -56,7 +56,7 @@ func (o *Opener) Join(s source.Source, total int, where string, fill func(contex
 func (l *Look) Where() string { return l.joint.where }
 
 // Adopt reads a member's queue, lets go of it, and adds the selected messages as rows. It returns how many those are,
-// and takes on the duty to close the member's look.
+// and closes the member's look when it is done with it.
 func (l *Look) Adopt(ctx context.Context, m *Member, selector *replay.Selector) (added int, readErr error) {
 	m.Lock()
 	readErr = m.Gather(ctx, nil)

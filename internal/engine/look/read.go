@@ -90,7 +90,7 @@ func (l *Look) Next(ctx context.Context) (replay.Item, error) {
 		}
 		if err == nil {
 			l.count()
-			return replay.Item{Letter: l.opener.Holder.Reader.Read(m.Message), Tag: m.tag, Place: m.place, Doubt: m.doubt}, nil
+			return replay.Item{Letter: l.opener.Holder.Reader.Read(m.Message), Tag: m.tag, Position: m.place, Doubt: m.doubt}, nil
 		}
 		var unreadable *streams.UnreadableError
 		if !errors.As(err, &unreadable) {

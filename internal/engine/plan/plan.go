@@ -103,7 +103,7 @@ type Draft struct {
 	request Request
 	// mostListed bounds the messages that are listed one by one.
 	mostListed int
-	sums       replay.Plan
+	sums       replay.Totals
 	selected   map[message.ID]int
 	stays      stayList
 	patches    map[message.ID]edit.Patch

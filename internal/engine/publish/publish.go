@@ -115,7 +115,7 @@ func Prepare(ctx context.Context, to *vhost.Client, r Request) (*Plan, error) {
 	if step.Stay == nil {
 		step.Stay = p.refusal()
 	}
-	var sums replay.Plan
+	var sums replay.Totals
 	sums.Add(&step)
 	p.Outline, p.step, p.out = sums.Outline(), step, out
 	if step.Stay != nil {

@@ -161,7 +161,7 @@ func (p Past) forgotten(o Observation, s survey, excess int) (returned []journal
 	for _, e := range p.open {
 		stillWaiting[e.ID]-- // Its message has been claimed, or is gone.
 	}
-	for place, seen := range o.Sightings {
+	for place, seen := range o.Messages {
 		if len(returned) >= excess {
 			break
 		}

@@ -96,8 +96,8 @@ func (p Past) ExpectedDepth() (least, most int) {
 	return most - p.countOpen(undecided), most
 }
 
-// Sighting is one message in the queue.
-type Sighting struct {
+// Evidence is what one message in the queue shows of where it came from.
+type Evidence struct {
 	journal.Ref
 	// Own means that it carries this run's stamp: it is a copy, or was replayed and has failed again.
 	Own bool
@@ -116,14 +116,14 @@ type Sighting struct {
 	Grown, Shrunk bool
 }
 
-func (s Sighting) untouched() bool { return !s.Redelivered && !s.PutBack }
+func (s Evidence) untouched() bool { return !s.Redelivered && !s.PutBack }
 
 // Observation is a queue as it is now.
 type Observation struct {
-	// Sightings are the first messages, in order. Whole means that they are all.
-	Sightings []Sighting
-	Whole     bool
-	Depth     int
+	// Messages are the first messages, in order. Whole means that they are all.
+	Messages []Evidence
+	Whole    bool
+	Depth    int
 }
 
 // survey is an observation, added up against a past.
@@ -137,7 +137,7 @@ type survey struct {
 
 func (p Past) survey(o Observation) survey {
 	s := survey{places: map[message.ID][]int{}, most: o.Depth}
-	for place, seen := range o.Sightings {
+	for place, seen := range o.Messages {
 		if seen.Own {
 			s.most--
 			continue
@@ -197,9 +197,9 @@ func (o Observation) Without(places []int) Observation {
 		removed[place] = true
 	}
 	rest := Observation{Whole: o.Whole, Depth: o.Depth - len(places)}
-	for place, seen := range o.Sightings {
+	for place, seen := range o.Messages {
 		if !removed[place] {
-			rest.Sightings = append(rest.Sightings, seen)
+			rest.Messages = append(rest.Messages, seen)
 		}
 	}
 	return rest

@@ -60,7 +60,7 @@ func observe(queue string) Observation {
 		has := func(mark string) bool { return strings.Contains(word, mark) }
 		o.Depth++
 		grown, shrunk = grown || has("↑"), shrunk || has("↓")
-		o.Sightings = append(o.Sightings, Sighting{
+		o.Messages = append(o.Messages, Evidence{
 			Ref: ref(rune(word[0])), Redelivered: !has("'") && !has("!"), Dated: has("<") || has("!"), Earlier: has("<"), Later: has("!"),
 			Own: has("*"), PutBack: has("^") || has("*"), Urgent: has("+"), Rank: uint8(strings.Count(word, "+")), Grown: grown, Shrunk: shrunk,
 		})
@@ -94,12 +94,12 @@ func TestWhatBecomesOfTheMessagesInFlight(t *testing.T) {
 		verdict := Close(c.past(), o)
 		saved := ""
 		outcome, err := verdict.Outcome(func(place int) (*message.Message, error) {
-			saved += o.Sightings[place].MessageID
+			saved += o.Messages[place].MessageID
 			return &message.Message{}, nil
 		})
 		removed, inDoubt := "", ""
 		for _, place := range verdict.Remove {
-			removed += o.Sightings[place].MessageID
+			removed += o.Messages[place].MessageID
 		}
 		for _, ref := range outcome.Doubts {
 			inDoubt += ref.MessageID
@@ -147,7 +147,7 @@ func TestWhichMessagesAResumedRunMayGoOnWith(t *testing.T) {
 		o := observe(c.queue)
 		scope := Bound(c.past(), o)
 		admitted := ""
-		for _, seen := range o.Sightings {
+		for _, seen := range o.Messages {
 			if scope.Admit(seen) != Outside {
 				admitted += seen.MessageID
 			}
@@ -175,9 +175,9 @@ func TestAPlaceIsProofOnlyWhileTheQueueIsUndisturbed(t *testing.T) {
 		for _, readsAhead := range []bool{false, true} {
 			o, scope, admitted := observe(c.queue), AtTheStart(), ""
 			if readsAhead {
-				scope.List(o.Sightings)
+				scope.List(o.Messages)
 			}
-			for _, seen := range o.Sightings {
+			for _, seen := range o.Messages {
 				if scope.Admit(seen) != Outside {
 					admitted += seen.MessageID
 				}

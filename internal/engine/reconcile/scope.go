@@ -7,10 +7,10 @@ import (
 	"github.com/acemq/acemq-tui/message"
 )
 
-// Scope is the part of a queue that a run may act on: the messages that were there when it began.
+// Bounds is the part of a queue that a run may act on: the messages that were there when it began.
 // Those that the run has met before, it knows by their ids. Of the rest it knows only how many there
 // were. It is not safe for concurrent use.
-type Scope struct {
+type Bounds struct {
 	// Uncertain counts the messages that are left alone because they may have arrived later, and Later
 	// those that are left alone because they have.
 	Uncertain, Later int
@@ -33,10 +33,10 @@ type Scope struct {
 
 // Everything is the scope of a run that need not ask when a message came: its selection is a fixed set of ids,
 // or it only puts messages back.
-func Everything() *Scope { return &Scope{unseen: math.MaxInt, known: map[message.ID]int{}} }
+func Everything() *Bounds { return &Bounds{unseen: math.MaxInt, known: map[message.ID]int{}} }
 
 // AtTheStart is the scope of any other run's first attempt, which takes as many messages as the queue has just shown.
-func AtTheStart() *Scope {
+func AtTheStart() *Bounds {
 	scope := Everything()
 	scope.byPlace, scope.lowest = true, math.MaxUint8
 	return scope
@@ -44,7 +44,7 @@ func AtTheStart() *Scope {
 
 // AmongOthers is the scope of a shared run's first attempt. Other hosts take messages too, so a place proves
 // nothing, and only a time of failure can tell a later arrival.
-func AmongOthers() *Scope {
+func AmongOthers() *Bounds {
 	scope := Everything()
 	scope.skipsLater, scope.countsLater = true, true
 	return scope
@@ -58,13 +58,13 @@ func AmongOthers() *Scope {
 // So they count only if every known message is still there, and the queue is no shallower than it was.
 // To a run that knows no message, an equal depth is too little to go by: the one dead letter that a
 // colleague held may since have made way for another.
-func Bound(p Past, o Observation) *Scope {
-	scope := &Scope{known: map[message.ID]int{}, skipsLater: p.Kind != Renewing, lowest: math.MaxUint8}
+func Bound(p Past, o Observation) *Bounds {
+	scope := &Bounds{known: map[message.ID]int{}, skipsLater: p.Kind != Renewing, lowest: math.MaxUint8}
 	if p.Kind == Sharing {
 		scope.unseen = max(p.remaining, 0)
 		return scope
 	}
-	for _, seen := range o.Sightings {
+	for _, seen := range o.Messages {
 		if !seen.Own && !seen.untouched() && scope.known[seen.ID] < p.waiting[seen.ID] {
 			scope.known[seen.ID]++
 			scope.knownCount++
@@ -103,13 +103,13 @@ func Bound(p Past, o Observation) *Scope {
 // startsAsBefore reports whether the queue still starts where the run left off, with a message that has
 // been held before. If the run was kept out and has held none, one that failed before it began will do.
 func startsAsBefore(o Observation, keptOut bool) bool {
-	head := slices.IndexFunc(o.Sightings, func(s Sighting) bool { return !s.Own })
-	return head >= 0 && (!o.Sightings[head].untouched() || keptOut && o.Sightings[head].Dated && !o.Sightings[head].Later)
+	head := slices.IndexFunc(o.Messages, func(s Evidence) bool { return !s.Own })
+	return head >= 0 && (!o.Messages[head].untouched() || keptOut && o.Messages[head].Dated && !o.Messages[head].Later)
 }
 
 // hasPriorities reports whether an arrival could have got in front of older messages.
 func hasPriorities(o Observation) bool {
-	return slices.ContainsFunc(o.Sightings, func(s Sighting) bool { return s.Urgent && !s.Own })
+	return slices.ContainsFunc(o.Messages, func(s Evidence) bool { return s.Urgent && !s.Own })
 }
 
 // Admission is a scope's answer on one message.
@@ -125,7 +125,7 @@ const (
 )
 
 // Admit decides on the next message of the queue, and counts it.
-func (s *Scope) Admit(seen Sighting) Admission {
+func (s *Bounds) Admit(seen Evidence) Admission {
 	switch {
 	case seen.Own:
 		return Outside
@@ -155,7 +155,7 @@ func (s *Scope) Admit(seen Sighting) Admission {
 // Say that a discard of 5,000 has taken 1,000 when a colleague purges the queue, and that 50 new dead letters
 // arrive. They stand just where the next 50 would have. But the depth is then short of the 4,000 that were left,
 // so from there on a message must say for itself that it had failed before the run began.
-func (s *Scope) admitByPlace(seen Sighting) Admission {
+func (s *Bounds) admitByPlace(seen Evidence) Admission {
 	// A message that failed in the very second of the start is unlikely to be an arrival, unless it outranks all others.
 	mayHaveJumped := seen.Grown && seen.Rank > s.lowest && (seen.Rank > s.highest || !seen.Dated)
 	switch {
@@ -175,14 +175,14 @@ func (s *Scope) admitByPlace(seen Sighting) Admission {
 }
 
 // failedEarlier leaves out what some run has put back, since that arrives long after it has failed.
-func (s Sighting) failedEarlier() bool { return s.Earlier && !s.PutBack }
+func (s Evidence) failedEarlier() bool { return s.Earlier && !s.PutBack }
 
 // List admits messages ahead of their turn, so that from now on they are known by their ids. It
 // returns those that are new, for the journal.
-func (s *Scope) List(sightings []Sighting) (fresh []message.ID) {
+func (s *Bounds) List(messages []Evidence) (fresh []message.ID) {
 	var admitted []message.ID
 	unseen, uncertain, later := s.unseen, s.Uncertain, s.Later
-	for _, seen := range sightings {
+	for _, seen := range messages {
 		switch s.Admit(seen) {
 		case New:
 			fresh = append(fresh, seen.ID)
@@ -203,4 +203,4 @@ func (s *Scope) List(sightings []Sighting) (fresh []message.ID) {
 }
 
 // Exhausted reports whether every message in the scope has been met.
-func (s *Scope) Exhausted() bool { return s.knownCount+s.unproven == 0 && s.unseen == 0 }
+func (s *Bounds) Exhausted() bool { return s.knownCount+s.unproven == 0 && s.unseen == 0 }

@@ -30,7 +30,7 @@ type attempt struct {
 	look      *look.Look
 	selector  *replay.Selector
 	verdicts  *plan.Verdicts
-	scope     *reconcile.Scope
+	scope     *reconcile.Bounds
 	copied    journal.Copied
 	publisher atomic.Pointer[broker.Publisher]
 
@@ -47,7 +47,7 @@ type attempt struct {
 	midTurn bool
 	// lists means that the journal is told of each message that the run meets.
 	lists bool
-	seen  sightings
+	seen  metIDs
 
 	// movedBefore and doubtsBefore are the work of earlier attempts.
 	movedBefore, doubtsBefore int
@@ -82,7 +82,7 @@ func (t *transfer) attempt(ctx context.Context, l *look.Look) (err error) {
 	t.journal.Read(func(s *journal.State) { at.movedBefore = s.Moved })
 	t.set(func() { t.current = at })
 
-	pipeline := replay.Run{
+	pipeline := replay.Pipeline{
 		Source: at, Decide: at.decide, Depth: t.targetDepth, Journal: listingJournal{t.journal, &at.seen}, Gate: t.gate,
 		OnRisk: t.risks.add,
 		OnShortfall: func(queue string, missing int) {
@@ -139,7 +139,7 @@ func (t *transfer) attempt(ctx context.Context, l *look.Look) (err error) {
 }
 
 // move runs the pipeline. Meanwhile a queue's lease is ready for the death of its node.
-func (at *attempt) move(ctx context.Context, pipeline *replay.Run) error {
+func (at *attempt) move(ctx context.Context, pipeline *replay.Pipeline) error {
 	t, lease := at.transfer, at.look.Lease
 	if lease == nil {
 		return pipeline.Do(ctx)
@@ -290,7 +290,7 @@ func (at *attempt) decide(ctx context.Context, item replay.Item) (*replay.Step, 
 
 // admit asks the scope about a message of a queue.
 func (at *attempt) admit(item replay.Item) reconcile.Admission {
-	seen := at.sighting(item.Letter, item.Tag.Position())
+	seen := at.evidence(item.Letter, item.Tag.Position())
 	at.sawPriority = at.sawPriority || seen.Urgent
 	if seen.Own {
 		at.ownMet.Add(1)

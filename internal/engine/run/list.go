@@ -168,7 +168,7 @@ func (r *Run) writePart(ctx context.Context, runner *Runner, id string, request 
 	header := runner.header(request, j.broker)
 	header.Run, header.Started = id, r.began
 	return runner.onlyOnce(request, j.broker, func() error {
-		if err := runner.Journals.Enrol(header, encoded, bound, journal.End{Finished: listed && size == 0, Matched: size, Stayed: size}); err != nil {
+		if err := runner.Journals.CreatePart(header, encoded, bound, journal.End{Finished: listed && size == 0, Matched: size, Stayed: size}); err != nil {
 			return fmt.Errorf("nothing was changed, because %w", err)
 		}
 		return nil

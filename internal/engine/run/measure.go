@@ -51,5 +51,5 @@ func (rn *Runner) measure(ctx context.Context, q source.Queue) (part plan.Part, 
 	}
 	// It may be empty because it dropped what a killed look had saved.
 	here, err := runner.Vhost.Identity(ctx)
-	return part, err == nil && !hold.HasUnfinishedBusiness(runner.Journals, here, q.Queue)
+	return part, err == nil && !hold.HasLeftovers(runner.Journals, here, q.Queue)
 }

@@ -7,19 +7,19 @@ import (
 	"github.com/acemq/acemq-tui/message"
 )
 
-// sightings gathers the ids of the messages that a run meets, until the journal is next written.
-type sightings struct {
+// metIDs gathers the ids of the messages that a run meets, until the journal is next written.
+type metIDs struct {
 	mu  sync.Mutex
 	ids []message.ID
 }
 
-func (s *sightings) add(id message.ID) {
+func (s *metIDs) add(id message.ID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ids = append(s.ids, id)
 }
 
-func (s *sightings) flush(w *journal.Writer) error {
+func (s *metIDs) flush(w *journal.Writer) error {
 	s.mu.Lock()
 	ids := s.ids
 	s.ids = nil
@@ -33,7 +33,7 @@ func (s *sightings) flush(w *journal.Writer) error {
 // listingJournal writes what has been seen ahead of each intent, so that both share one sync.
 type listingJournal struct {
 	*journal.Writer
-	seen *sightings
+	seen *metIDs
 }
 
 func (j listingJournal) Intend(entries []journal.Entry) (int, error) {

@@ -74,7 +74,7 @@ func (copying) open(_ context.Context, at *attempt) error {
 }
 
 func (copying) meet(at *attempt, item replay.Item) reconcile.Admission {
-	if at.copied.Has(item.Place) {
+	if at.copied.Has(item.Position) {
 		return reconcile.Outside
 	}
 	return reconcile.New

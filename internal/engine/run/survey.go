@@ -41,7 +41,7 @@ func (at *attempt) survey(ctx context.Context, ahead bool) (err error) {
 	if err != nil || !ahead || !at.lists {
 		return err
 	}
-	if fresh := at.scope.List(o.Sightings); len(fresh) > 0 {
+	if fresh := at.scope.List(o.Messages); len(fresh) > 0 {
 		return t.journal.Saw(fresh)
 	}
 	return nil
@@ -128,9 +128,9 @@ func (at *attempt) close(verdict reconcile.Verdict) error {
 // as it has found those messages, and at least one.
 func (at *attempt) observe(ctx context.Context, o reconcile.Observation, wanted map[message.ID]int) (reconcile.Observation, error) {
 	err := at.look.Gather(ctx, func(l *letter.Letter) error {
-		seen := at.sighting(l, len(o.Sightings))
+		seen := at.evidence(l, len(o.Messages))
 		seen.Ref = refOf(l)
-		o.Sightings = append(o.Sightings, seen)
+		o.Messages = append(o.Messages, seen)
 		if wanted == nil || seen.Own {
 			return nil
 		}
@@ -154,12 +154,12 @@ func (at *attempt) observe(ctx context.Context, o reconcile.Observation, wanted 
 // observeAll reads the queue up to the cap, and one further for each arrival that has taken an older message's place.
 func (at *attempt) observeAll(ctx context.Context) (o reconcile.Observation, err error) {
 	for {
-		from := len(o.Sightings)
+		from := len(o.Messages)
 		if o, err = at.observe(ctx, o, nil); err != nil {
 			return o, err
 		}
 		overtaken := 0
-		for _, seen := range o.Sightings[from:] {
+		for _, seen := range o.Messages[from:] {
 			if seen.Later && seen.Grown && seen.Urgent {
 				overtaken++
 			}
@@ -192,11 +192,11 @@ func (at *attempt) observeOnceReturned(ctx context.Context, past reconcile.Past)
 	}
 }
 
-// sighting describes the message at a position. It leaves out the message_id, and the time of failure unless
+// evidence describes the message at a position. It leaves out the message_id, and the time of failure unless
 // something depends on it.
-func (at *attempt) sighting(l *letter.Letter, position int) reconcile.Sighting {
+func (at *attempt) evidence(l *letter.Letter, position int) reconcile.Evidence {
 	t, drift := at.transfer, at.look.Lease.Drift(position)
-	seen := reconcile.Sighting{
+	seen := reconcile.Evidence{
 		Ref: journal.Ref{ID: l.ID()}, Own: t.isOwn(l), Redelivered: l.Redelivered, PutBack: l.KeptBy != "",
 		Grown: drift.Grown, Shrunk: drift.Shrunk,
 	}
@@ -242,7 +242,7 @@ func (at *attempt) countFailedAgain(o reconcile.Observation) {
 	t := at.transfer
 	at.failedAgain = t.past.failedAgain
 	if o.Whole && t.request.Action == plan.Replay && t.strategy.kind() == reconcile.Moving {
-		own := slices.DeleteFunc(slices.Clone(o.Sightings), func(s reconcile.Sighting) bool { return !s.Own })
+		own := slices.DeleteFunc(slices.Clone(o.Messages), func(s reconcile.Evidence) bool { return !s.Own })
 		at.failedAgain = len(own)
 	}
 }

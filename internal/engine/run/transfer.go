@@ -32,7 +32,7 @@ type transfer struct {
 	journal *journal.Writer
 	lock    io.Closer
 	monitor *monitor
-	sums    replay.Plan
+	sums    replay.Totals
 	risks   risks
 	started time.Time
 	// size is the number of messages in a fixed selection, or 0.

@@ -92,11 +92,11 @@ func (t *transfer) reopen(ctx context.Context, patience time.Duration) (*look.Lo
 	return l, nil
 }
 
-// shouldRenewFirst is true when a resume finds that earlier attempts have worn its queue down. A run
+// shouldRenewFirst is true when a resume finds that earlier attempts have brought its queue near the delivery limit. A run
 // may take long and be cut off again, where a look is over in a moment and leaves fresh counts.
 func (t *transfer) shouldRenewFirst(l *look.Look) bool {
 	isNewProcess := t.current == nil
-	return isNewProcess && l.Lease != nil && l.Lease.Worn() && t.strategy.kind() != reconcile.Renewing
+	return isNewProcess && l.Lease != nil && l.Lease.NearLimit() && t.strategy.kind() != reconcile.Renewing
 }
 
 // renew looks at a queue and lets go, which renews it if that is due.

@@ -63,8 +63,8 @@ func (c Chain) HasFrames() bool {
 	return slices.ContainsFunc(c, func(e Exception) bool { return e.trace != "" })
 }
 
-// Report is what a framework recorded of a failure. Any part can be empty.
-type Report struct {
+// Recorded is what a framework recorded of a failure. Any part can be empty.
+type Recorded struct {
 	Type string
 	// Text is the message of one exception of the chain, or the whole chain as it was printed.
 	Text string
@@ -74,7 +74,7 @@ type Report struct {
 
 // Parse finds the chain in a report. A type and a text are only ever taken from the same exception:
 // Spring, for one, reports a wrapper's text beside a stack that ends in another exception.
-func Parse(r Report) Chain {
+func Parse(r Recorded) Chain {
 	printed := parsePrinted(r.Stack)
 	switch {
 	case len(printed) == 0:
@@ -91,15 +91,15 @@ func Parse(r Report) Chain {
 	if lostItsCause && r.Text != "" && r.Text != root.Type && !strings.Contains(r.Stack, r.Text) {
 		// A stack that was cut to fit in a header, or captured before the text was set.
 		if isWrapper(root.Type) {
-			return append(printed, reported(Report{Text: r.Text}, "")...)
+			return append(printed, reported(Recorded{Text: r.Text}, "")...)
 		}
-		return reported(Report{Type: cmp.Or(r.Type, root.Type), Text: r.Text}, root.trace)
+		return reported(Recorded{Type: cmp.Or(r.Type, root.Type), Text: r.Text}, root.trace)
 	}
 	return printed
 }
 
 // reported is the chain that a report's type and text give, with the frames of the first of them.
-func reported(r Report, trace string) Chain {
+func reported(r Recorded, trace string) Chain {
 	text := withoutPreamble(strings.TrimSpace(r.Text))
 	if text == r.Type {
 		text = ""

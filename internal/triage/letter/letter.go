@@ -70,7 +70,7 @@ func (l *Letter) Failure() *convention.Failure {
 func (l *Letter) Exceptions() exception.Chain {
 	return *l.chain.get(func() exception.Chain {
 		f := l.Failure()
-		report := exception.Report{Type: f.ErrorType, Text: f.Error, Stack: f.Stack}
+		report := exception.Recorded{Type: f.ErrorType, Text: f.Error, Stack: f.Stack}
 		if f.Error == f.Reason {
 			report.Text = "" // The reason only stands in for an error that nobody recorded.
 		}

@@ -44,7 +44,7 @@ func (a *answering) RoundTrip(*http.Request) (*http.Response, error) {
 }
 
 func open(dir string, to *answering) *Outbox {
-	o := Open(disk.OS{}, dir, slog.New(slog.DiscardHandler), func(Outcome) {})
+	o := Open(disk.OS{}, dir, slog.New(slog.DiscardHandler), func(Delivery) {})
 	o.client.Transport = to
 	o.SetReceivers(map[string]string{"hook": "http://receiver.invalid/"})
 	return o

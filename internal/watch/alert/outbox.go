@@ -50,21 +50,21 @@ type pendingAlert struct {
 	Next     time.Time `json:"next"`
 }
 
-// Outcome is how a try at a delivery ended.
-type Outcome string
+// Delivery is how a try at sending an alert ended.
+type Delivery string
 
 // The outcomes. An alert is Dropped when its last try has failed.
 const (
-	Sent    Outcome = "sent"
-	Failed  Outcome = "failed"
-	Dropped Outcome = "dropped"
+	Sent    Delivery = "sent"
+	Failed  Delivery = "failed"
+	Dropped Delivery = "dropped"
 )
 
 // Outbox is safe for concurrent use.
 type Outbox struct {
 	file   statefile.File[outboxFile]
 	log    *slog.Logger
-	count  func(Outcome)
+	count  func(Delivery)
 	client *http.Client
 
 	mu   sync.Mutex
@@ -78,7 +78,7 @@ type Outbox struct {
 }
 
 // Open reads what earlier watchers left in a state folder. count hears of each try at a delivery.
-func Open(d disk.Disk, stateDir string, log *slog.Logger, count func(Outcome)) *Outbox {
+func Open(d disk.Disk, stateDir string, log *slog.Logger, count func(Delivery)) *Outbox {
 	o := &Outbox{
 		file: statefile.File[outboxFile]{Disk: d, Path: filepath.Join(stateDir, "alerts", "alerts.json")},
 		log:  log, count: count, client: newClient(), sending: map[string]bool{},

@@ -13,8 +13,8 @@ import (
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 )
 
-// Duty is what a file asks of a watcher in one queue.
-type Duty struct {
+// Assignment is what a file asks of a watcher in one queue.
+type Assignment struct {
 	Rules  []*Rule
 	Alerts []*Alert
 	// Listeners are all the alerts that cover the queue, with those that have nothing to find in it.
@@ -28,7 +28,7 @@ type Duty struct {
 }
 
 // Allowed is what a look at the queue may risk: whatever one of its rules allows.
-func (d *Duty) Allowed() (allowed hazard.Set) {
+func (d *Assignment) Allowed() (allowed hazard.Set) {
 	for _, r := range d.Rules {
 		allowed = allowed.With(r.Allow...)
 	}
@@ -36,7 +36,7 @@ func (d *Duty) Allowed() (allowed hazard.Set) {
 }
 
 // WhyLive says why a message may be live work, which the rule must then leave, or returns "". The rule may be nil.
-func (d *Duty) WhyLive(r *Rule, l *letter.Letter) string {
+func (d *Assignment) WhyLive(r *Rule, l *letter.Letter) string {
 	guard := d.guards[r]
 	if guard == nil || r != nil && r.Allow.Has(hazard.LiveQueue) {
 		return ""
@@ -55,20 +55,20 @@ func guardOfNamed(q source.Queue) *convention.LiveGuard {
 	return &failuresOnly
 }
 
-// Assign gives a duty to each queue of a vhost that is watched: every dead-letter and parking queue,
+// Assign gives an assignment to each queue of a vhost that is watched: every dead-letter and parking queue,
 // and any other that a rule or an alert names. matched has the names and globs that reach a queue.
 //
 // Nobody is there to see what a glob has matched, so it takes less here than on the command line.
 // It takes no work queue, even while that has no consumer, since that is how an outage looks. It takes
 // a parking queue only if it is written for them, as "*.parked" is and "orders.*" is not.
-func (f *File) Assign(queues []source.Queue) (duties map[string]*Duty, matched map[string]bool) {
+func (f *File) Assign(queues []source.Queue) (assignments map[string]*Assignment, matched map[string]bool) {
 	queues = slices.DeleteFunc(slices.Clone(queues), func(q source.Queue) bool { return q.Type == topology.Stream })
-	duties, matched = map[string]*Duty{}, map[string]bool{}
-	duty := func(name string) *Duty {
-		if duties[name] == nil {
-			duties[name] = &Duty{guards: map[*Rule]*convention.LiveGuard{}}
+	assignments, matched = map[string]*Assignment{}, map[string]bool{}
+	assignment := func(name string) *Assignment {
+		if assignments[name] == nil {
+			assignments[name] = &Assignment{guards: map[*Rule]*convention.LiveGuard{}}
 		}
-		return duties[name]
+		return assignments[name]
 	}
 	named, _ := f.Named()
 	byName := make(map[string]source.Queue, len(queues))
@@ -81,7 +81,7 @@ func (f *File) Assign(queues []source.Queue) (duties map[string]*Duty, matched m
 		if !q.Role.HoldsFailures() {
 			continue
 		}
-		d := duty(q.Queue)
+		d := assignment(q.Queue)
 		d.Parking = q.Role == convention.Parking
 		if !slices.Contains(named, q.Queue) {
 			d.Guessed, d.guards[nil] = q.Is(convention.Inferred), q.LiveGuard
@@ -90,7 +90,7 @@ func (f *File) Assign(queues []source.Queue) (duties map[string]*Duty, matched m
 
 	for _, r := range f.Rules {
 		for _, name := range resolve(r.Queues, queues, matched) {
-			d := duty(name)
+			d := assignment(name)
 			d.Rules = append(d.Rules, r)
 			d.guards[r] = byName[name].LiveGuard
 			if slices.Contains(r.Queues, name) {
@@ -99,7 +99,7 @@ func (f *File) Assign(queues []source.Queue) (duties map[string]*Duty, matched m
 		}
 	}
 	// An alert with no queues of its own is for these, and not for those that only another alert names.
-	everyWatched := slices.Collect(maps.Keys(duties))
+	everyWatched := slices.Collect(maps.Keys(assignments))
 	for _, a := range f.Alerts {
 		names := everyWatched
 		if a.Queues != nil {
@@ -107,14 +107,14 @@ func (f *File) Assign(queues []source.Queue) (duties map[string]*Duty, matched m
 		}
 		for _, name := range names {
 			// What is parked is known already, and is meant to grow old.
-			d := duty(name)
+			d := assignment(name)
 			d.Listeners = append(d.Listeners, a)
 			if a.Queues != nil || !d.Parking || !a.NeedsMessages() {
 				d.Alerts = append(d.Alerts, a)
 			}
 		}
 	}
-	return duties, matched
+	return assignments, matched
 }
 
 func (f *File) parksIn(queue string) bool {
@@ -146,18 +146,18 @@ func (f *File) MayComeLater(pattern string) bool {
 	return role == convention.Parking && text.IsGlob(pattern) && slices.ContainsFunc(f.Rules, parks)
 }
 
-// AssignArchived is the duty for a message of an archive, which was read in the named queue. If it does
+// AssignArchived is the assignment for a message of an archive, which was read in the named queue. If it does
 // not say where, every rule applies.
-func (f *File) AssignArchived(queue string) *Duty {
+func (f *File) AssignArchived(queue string) *Assignment {
 	if queue == "" {
-		return &Duty{Rules: f.Rules}
+		return &Assignment{Rules: f.Rules}
 	}
 	role, _ := convention.Classify(queue)
 	if role != convention.Parking {
 		role = convention.DeadLetter // Only the broker could tell otherwise.
 	}
-	duties, _ := f.Assign([]source.Queue{{Place: source.Place{Queue: queue}, Role: role}})
-	return cmp.Or(duties[queue], &Duty{})
+	assignments, _ := f.Assign([]source.Queue{{Place: source.Place{Queue: queue}, Role: role}})
+	return cmp.Or(assignments[queue], &Assignment{})
 }
 
 // Named lists the queues that the file names outright. ok is false if it has a glob, or names none.

@@ -176,14 +176,14 @@ func TestWhatAGlobReaches(t *testing.T) {
 		"orders": "orders", "later.dlq": "later.dlq", "log.dlq": "", "nothing.*": "",
 	} {
 		file := parse(t, strings.Replace(aRule, "*.dlq", pattern, 1)+"action = 'park'\npark_queue = 'later.dlq'")
-		duties, matched := file.Assign(queues)
+		assignments, matched := file.Assign(queues)
 		got := ""
-		for name, duty := range duties {
-			if len(duty.Rules) > 0 {
+		for name, assignment := range assignments {
+			if len(assignment.Rules) > 0 {
 				got += name
 			}
 		}
-		if got != want || (want == "") == matched[pattern] || !duties["later.dlq"].Parking {
+		if got != want || (want == "") == matched[pattern] || !assignments["later.dlq"].Parking {
 			t.Errorf("%s reaches %q, want %q; matched %v", pattern, got, want, matched)
 		}
 	}

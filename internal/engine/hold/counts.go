@@ -15,27 +15,27 @@ func Spent(limit topology.Fact[int], deliveries int) bool {
 	return limited && deliveries >= most
 }
 
-// Wear is what this machine remembers of a queue's delivery counts. A count can be seen only by taking
+// KnownCounts is what this machine remembers of a queue's delivery counts. A count can be seen only by taking
 // the message, which spends a delivery, so the last look is the only evidence that a guard has.
 //
 // It is stored before a look takes anything, as if that look were killed at once, and corrected as the
 // look goes on. So it errs high whenever the look does not reach its end.
-type Wear struct {
+type KnownCounts struct {
 	// Deliveries is the highest count that a message in the queue may have.
 	Deliveries int `json:"deliveries"`
 	// Failure says why the last look could not renew or could not read on, if that is likely to happen again.
 	Failure string `json:"failure,omitempty"`
 	// Blind means that the last look failed before it had seen any count.
 	Blind bool `json:"blind,omitempty"`
-	// Doomed means that a look met messages that no return keeps, and stopped before it had seen all that may be like them.
-	Doomed bool `json:"doomed,omitempty"`
+	// Unreturnable means that a look met messages that no return keeps, and stopped before it had seen all that may be like them.
+	Unreturnable bool `json:"doomed,omitempty"`
 }
 
-// Tally adds up the delivery counts that one look has seen.
-type Tally struct {
+// Observed adds up the delivery counts that one look has seen.
+type Observed struct {
 	// Taken is the number of messages seen, and Spent how many of them had no delivery left.
 	Taken, Spent int
-	// Highest is the highest count among those that would survive a return. The others leave no wear:
+	// Highest is the highest count among those that would survive a return. The others need not be remembered:
 	// they are dropped or renewed, or their count was a previous queue's and starts again.
 	Highest int
 	// Covered means that the look has seen every message that was ever delivered before. Returned
@@ -43,13 +43,13 @@ type Tally struct {
 	Covered bool
 	// Fresh means that the look has met a message that was never delivered before.
 	Fresh bool
-	// Worn, Exhausted and Doomed count only messages whose count can be believed: those with few deliveries
+	// NearLimit, Exhausted and Unreturnable count only messages whose count can be believed: those with few deliveries
 	// left, those with none, and those that even the best way of returning would drop.
-	Worn, Exhausted, Doomed int
+	NearLimit, Exhausted, Unreturnable int
 }
 
 // Add counts one message.
-func (t *Tally) Add(limit topology.Fact[int], deliveries int, redelivered bool) {
+func (t *Observed) Add(limit topology.Fact[int], deliveries int, redelivered bool) {
 	t.Taken++
 	if Spent(limit, deliveries) {
 		t.Spent++
@@ -62,30 +62,30 @@ func (t *Tally) Add(limit topology.Fact[int], deliveries int, redelivered bool) 
 }
 
 // Believe adds to Add, for a count that is known to be the one that this queue goes by.
-func (t *Tally) Believe(limit topology.Fact[int], deliveries int, way Way) {
+func (t *Observed) Believe(limit topology.Fact[int], deliveries int, way Way) {
 	if Few(limit, deliveries) {
-		t.Worn++
+		t.NearLimit++
 	}
 	if Spent(limit, deliveries) {
 		t.Exhausted++
 	}
 	if way.Drops(limit, deliveries) {
-		t.Doomed++
+		t.Unreturnable++
 	}
 }
 
-// During is the wear to remember while a look is under way: what it would leave if it were killed now.
-func (w Wear) During(seen Tally) Wear {
+// During is what to remember while a look is under way: what it would leave if it were killed now.
+func (w KnownCounts) During(seen Observed) KnownCounts {
 	if seen.Covered {
-		return Wear{Deliveries: seen.Highest + 1}
+		return KnownCounts{Deliveries: seen.Highest + 1}
 	}
-	return Wear{Deliveries: max(w.Deliveries, seen.Highest) + 1, Doomed: w.Doomed}
+	return KnownCounts{Deliveries: max(w.Deliveries, seen.Highest) + 1, Unreturnable: w.Unreturnable}
 }
 
-// After is the wear that a look leaves. returned is what it gave back, as opposed to removed or
+// After is what a look leaves. returned is what it gave back, as opposed to removed or
 // renewed, and way is how. failure is "" unless the look failed in a way that is likely to happen again.
-func (w Wear) After(seen, returned Tally, way Way, failure string) Wear {
-	after := Wear{Failure: failure, Blind: failure != "" && seen.Taken == 0}
+func (w KnownCounts) After(seen, returned Observed, way Way, failure string) KnownCounts {
+	after := KnownCounts{Failure: failure, Blind: failure != "" && seen.Taken == 0}
 	if returned.Taken > 0 {
 		after.Deliveries = returned.Highest
 		if !way.Nack {
@@ -94,14 +94,14 @@ func (w Wear) After(seen, returned Tally, way Way, failure string) Wear {
 	}
 	if !seen.Covered {
 		after.Deliveries = max(after.Deliveries, w.Deliveries)
-		after.Doomed = w.Doomed || seen.Doomed > 0
+		after.Unreturnable = w.Unreturnable || seen.Unreturnable > 0
 	}
 	return after
 }
 
-// AfterLoss is the wear left by a look whose connection broke. Messages that were on their way have
+// AfterLoss is what a look leaves if its connection broke. Messages that were on their way have
 // then been returned unseen.
-func (w Wear) AfterLoss(seen Tally, failure string) Wear {
+func (w KnownCounts) AfterLoss(seen Observed, failure string) KnownCounts {
 	after := w.During(seen)
 	after.Failure = failure
 	after.Blind = failure != "" && seen.Taken == 0

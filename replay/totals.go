@@ -44,8 +44,8 @@ type Line struct {
 // Sentence is the line's text with its remedies.
 func (l Line) Sentence() remedy.Sentence { return remedy.Sentence{Text: l.Text, Remedies: l.Remedies} }
 
-// Plan adds steps up, before a run or during one. One goroutine may Add while others read.
-type Plan struct {
+// Totals adds steps up, before a run or during one. One goroutine may Add while others read.
+type Totals struct {
 	// OnWarning, if set, hears each warning the first time that it applies.
 	OnWarning func(remedy.Sentence)
 	// OnQueue, if set, hears once of each queue that gets messages, and of each name under which
@@ -61,7 +61,7 @@ type Plan struct {
 }
 
 // Add counts a step.
-func (p *Plan) Add(s *Step) {
+func (p *Totals) Add(s *Step) {
 	for _, warning := range p.add(s) {
 		if p.OnWarning != nil {
 			p.OnWarning(warning)
@@ -73,7 +73,7 @@ func (p *Plan) Add(s *Step) {
 	}
 }
 
-func (p *Plan) announce(rt *route) {
+func (p *Totals) announce(rt *route) {
 	for _, q := range rt.queues {
 		if q.Type != topology.Stream && include(&p.targets, q.Name) {
 			p.OnQueue(q.Name, true)
@@ -86,7 +86,7 @@ func (p *Plan) announce(rt *route) {
 	}
 }
 
-func (p *Plan) add(s *Step) (fresh []remedy.Sentence) {
+func (p *Totals) add(s *Step) (fresh []remedy.Sentence) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	o := &p.outline
@@ -154,7 +154,7 @@ func count(lines *[]Line, s remedy.Sentence) *Line {
 }
 
 // Outline returns the sums so far, the largest first in each list.
-func (p *Plan) Outline() Outline {
+func (p *Totals) Outline() Outline {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	o := p.outline

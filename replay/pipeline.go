@@ -1,5 +1,5 @@
 // Package replay moves messages without losing one. A Selector picks them, a Mover decides what
-// happens to each, a Plan adds those decisions up, and a Run carries them out:
+// happens to each, Totals adds those decisions up, and a Pipeline carries them out:
 //
 //	decide -> record the intent -> publish -> await the confirm -> record it -> acknowledge
 //
@@ -31,9 +31,9 @@ const (
 // Item is a message from a Source.
 type Item struct {
 	*letter.Letter
-	// Tag is set for a held message, and Place for one in a stream or a file.
-	Tag   broker.Tag
-	Place journal.Place
+	// Tag is set for a held message, and Position for one in a stream or a file.
+	Tag      broker.Tag
+	Position journal.Position
 	// Doubt means that sending it may make a duplicate.
 	Doubt bool
 }
@@ -62,8 +62,8 @@ type Journal interface {
 	Settled(entries []int) error
 }
 
-// Run is one attempt at moving a source's messages.
-type Run struct {
+// Pipeline is one attempt at moving a source's messages.
+type Pipeline struct {
 	Source Source
 	// Decide returns nil for a message that is to be left alone, and io.EOF to end the run with it.
 	Decide func(ctx context.Context, item Item) (*Step, error)
@@ -105,7 +105,7 @@ type move struct {
 // Do runs until the source ends or something stops it. Cancelling ctx stops new messages; those in
 // flight are still confirmed and settled. It returns broker.ErrFull if the source could not go on.
 // What became of each message is in the journal.
-func (r *Run) Do(parent context.Context) error {
+func (r *Pipeline) Do(parent context.Context) error {
 	ctx, stop := context.WithCancelCause(parent)
 	defer stop(nil)
 	r.stop = stop
@@ -144,7 +144,7 @@ func (r *Run) Do(parent context.Context) error {
 
 // decide returns why it ended. What it had decided by then is still carried out, unless the
 // source is lost: those messages could be sent but not removed.
-func (r *Run) decide(ctx context.Context, decided chan<- *move) (err error) {
+func (r *Pipeline) decide(ctx context.Context, decided chan<- *move) (err error) {
 	defer func() {
 		if errors.Is(err, broker.ErrLost) {
 			r.stop(err)
@@ -173,7 +173,7 @@ func (r *Run) decide(ctx context.Context, decided chan<- *move) (err error) {
 	}
 }
 
-func (r *Run) next(ctx context.Context) (Item, error) {
+func (r *Pipeline) next(ctx context.Context) (Item, error) {
 	if err := ctx.Err(); err != nil {
 		return Item{}, err
 	}
@@ -208,7 +208,7 @@ func (mv *move) ref() journal.Ref {
 	return journal.Ref{ID: mv.ID(), MessageID: mv.ShownID()}
 }
 
-func (r *Run) risk(target string, most int) {
+func (r *Pipeline) risk(target string, most int) {
 	if r.OnRisk != nil {
 		r.OnRisk(target, most)
 	}

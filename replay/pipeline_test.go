@@ -116,7 +116,7 @@ func failAt(t *testing.T, v *brokertest.Vhost, step string) {
 	defer writer.Unlock()
 
 	r := &rig{Publisher: publisher, Writer: writer, t: t, hold: hold, step: step}
-	run := replay.Run{
+	run := replay.Pipeline{
 		Source: r, Sink: r, Journal: r, Gate: replay.OpenGate(),
 		Depth: func(topology.Queue) topology.Fact[broker.Depth] { return topology.Fact[broker.Depth]{} },
 		Decide: func(ctx context.Context, item replay.Item) (*replay.Step, error) {

@@ -18,8 +18,8 @@ const (
 	sampleSize = 1000
 )
 
-// Pace is all that decides how many messages a look may ask for at once.
-type Pace struct {
+// StepRule is all that decides how many messages a look may ask for at once.
+type StepRule struct {
 	Limit topology.Fact[int]
 	// Inherits means that a message can arrive with the deliveries that it used in another queue.
 	Inherits bool
@@ -27,13 +27,13 @@ type Pace struct {
 	ArrivesSpent bool
 	// Retaking means that this process has lost a hold of the queue, so the returned messages are those that it has seen.
 	Retaking bool
-	Before   Wear
-	Seen     Tally
+	Before   KnownCounts
+	Seen     Observed
 }
 
 // MayBeSpent reports whether a message that has not been seen yet may have no delivery left. Without
 // inheritance only a returned message can, and those all come before the first fresh one.
-func (p Pace) MayBeSpent() bool { return p.Limit.IsKnown() && (p.Inherits || !p.Seen.Fresh) }
+func (p StepRule) MayBeSpent() bool { return p.Limit.IsKnown() && (p.Inherits || !p.Seen.Fresh) }
 
 // Step is how many messages may be asked for before they have been seen and saved.
 //
@@ -43,14 +43,14 @@ func (p Pace) MayBeSpent() bool { return p.Limit.IsKnown() && (p.Inherits || !p.
 //
 // A run that reconnects needs no such sample, and must not wait for one:
 // until it may ask for many, it cancels its consumers, and another node's death would leave their messages unreachable.
-func (p Pace) Step() int {
-	worn := p.Seen.Worn > 0 || p.Before.Doomed || Few(p.Limit, p.Before.Deliveries)
+func (p StepRule) Step() int {
+	nearLimit := p.Seen.NearLimit > 0 || p.Before.Unreturnable || Few(p.Limit, p.Before.Deliveries)
 	switch {
 	case !p.MayBeSpent():
 		return math.MaxInt
 	case p.Seen.Taken == 0:
 		return 1
-	case p.ArrivesSpent, worn, p.Seen.Taken < sampleSize && !p.Retaking:
+	case p.ArrivesSpent, nearLimit, p.Seen.Taken < sampleSize && !p.Retaking:
 		return CarefulStep
 	}
 	return math.MaxInt
