@@ -63,8 +63,7 @@ func (c *safetyCopy) open() error {
 	c.stem = stem
 	c.lock = lock
 	c.out = bufio.NewWriterSize(c.messages, 256<<10)
-	c.dir.disk.SyncDir(c.dir.dir)
-	return nil
+	return c.dir.disk.SyncDir(c.dir.dir)
 }
 
 // add writes a message. It is safe only after sync.

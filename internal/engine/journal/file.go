@@ -38,7 +38,7 @@ func openAppendFile(d disk.Disk, path string, flags int) (*appendFile, error) {
 }
 
 // syncName makes a new file's name outlast a power cut.
-func (f *appendFile) syncName() { f.disk.SyncDir(filepath.Dir(f.path)) }
+func (f *appendFile) syncName() error { return f.disk.SyncDir(filepath.Dir(f.path)) }
 
 func (f *appendFile) write(data []byte) error {
 	f.mu.RLock()
@@ -85,9 +85,8 @@ func (f *appendFile) restore() error {
 		return err
 	}
 	if _, err = io.Copy(restored.file, io.NewSectionReader(f.file, 0, info.Size())); err == nil {
-		err = restored.file.Sync()
+		err = errors.Join(restored.file.Sync(), f.syncName())
 	}
-	f.syncName()
 	_ = f.file.Close()
 	f.file = restored.file
 	return err

@@ -149,8 +149,7 @@ func (k *keeper) open(shelf Shelf) error {
 		return err
 	}
 	k.files[shelf] = file
-	file.syncName()
-	return disk.Truncate(k.store.disk, path, k.ends[shelf])
+	return errors.Join(file.syncName(), disk.Truncate(k.store.disk, path, k.ends[shelf]))
 }
 
 func (k *keeper) openFiles() []*appendFile {

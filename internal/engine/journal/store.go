@@ -105,7 +105,9 @@ func (s *Store) Reopen(run string) (*Writer, error) {
 		}
 		// The run may have been killed before it had synced the journal's name. A power cut would then take the
 		// whole journal with it, however often its content had been synced since.
-		s.disk.SyncDir(filepath.Dir(s.Path(run)))
+		if err := s.disk.SyncDir(filepath.Dir(s.Path(run))); err != nil {
+			return nil, writeError(err)
+		}
 		return state, nil
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"syscall"
 
 	"github.com/gofrs/flock"
 )
@@ -26,8 +27,8 @@ type Disk interface {
 	Rename(from, to string) error
 	Remove(path string) error
 	// SyncDir makes the names in a folder outlast a power cut, as far as the system can: Windows and some
-	// network file systems have no such call, so a failure is not reported.
-	SyncDir(dir string)
+	// network file systems have no such call, so only a failure of the disk itself is reported.
+	SyncDir(dir string) error
 
 	// TryLock creates the file if need be and locks it, until the result is closed or the process ends.
 	// It returns ErrLocked if the lock is held, even by this process.
@@ -69,11 +70,15 @@ func (OS) MkdirAll(dir string) error                 { return os.MkdirAll(dir, 0
 func (OS) Rename(from, to string) error              { return os.Rename(from, to) }
 func (OS) Remove(path string) error                  { return os.Remove(path) }
 
-func (OS) SyncDir(dir string) {
-	if file, err := os.Open(dir); err == nil {
-		_ = file.Sync()
-		_ = file.Close()
+func (OS) SyncDir(dir string) error {
+	file, err := os.Open(dir)
+	if err == nil {
+		err = errors.Join(file.Sync(), file.Close())
 	}
+	if errors.Is(err, syscall.EIO) || errors.Is(err, syscall.ENOSPC) {
+		return err
+	}
+	return nil
 }
 
 func (OS) TryLock(path string) (io.Closer, error) {

@@ -109,7 +109,7 @@ func (d *Draft) Commit() (err error) {
 	}
 	d.done = true
 	if d.mode != Unsynced {
-		d.disk.SyncDir(filepath.Dir(d.path))
+		return d.disk.SyncDir(filepath.Dir(d.path))
 	}
 	return nil
 }

@@ -2,9 +2,11 @@ package sim_test
 
 import (
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/acemq/acemq-tui/internal/testing/sim"
+	"github.com/acemq/acemq-tui/internal/testing/simbroker"
 	"github.com/acemq/acemq-tui/internal/testing/simdisk"
 )
 
@@ -29,4 +31,24 @@ func TestAResumedJournalOutlastsAPowerCutThoughItsRunDiedBeforeSyncingItsName(t 
 			t.Errorf("the originals are %v", originals)
 		}
 	})
+}
+
+func TestNothingIsTakenOnceTheDiskHasFailedToSyncAName(t *testing.T) {
+	t.Parallel()
+	for _, folder := range []string{"runs", "originals"} {
+		sim.Run(t, simbroker.Versions[0], 1, func(t *testing.T, w *sim.World) {
+			newShop(w, "classic").fail(dlq, 3)
+			replay := w.Machine().Command("replay", dlq, "--all", "--yes")
+			replay.OnDisk = func(op simdisk.Op) error {
+				if op.Kind == simdisk.SyncDir && strings.HasSuffix(op.Path, folder) {
+					return syscall.EIO
+				}
+				return nil
+			}
+			replay.Start().Wait().Says("input/output error")
+			if left := w.IDs(dlq); len(left) != 3 {
+				t.Errorf("the name in %s may be lost, and only %v are left", folder, left)
+			}
+		})
+	}
 }

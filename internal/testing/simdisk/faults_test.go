@@ -43,7 +43,7 @@ func TestAPowerCutKeepsOnlyWhatWasSyncedForCertain(t *testing.T) {
 		p := m.Start()
 		ok(t, p.MkdirAll("/s"))
 		file := must(p.OpenFile("/s/a", os.O_WRONLY|os.O_CREATE))
-		p.SyncDir("/s")
+		must(t, p.SyncDir("/s"))
 		ok(t, errOf(file.Write([]byte("ab"))), file.Sync(), errOf(file.Write([]byte("cd"))), errOf(file.Write([]byte("e"))))
 		ok(t, must(p.OpenFile("/s/b", os.O_WRONLY|os.O_CREATE)).Sync())
 		m.PowerCut(rand.New(rand.NewPCG(seed, 0)))

@@ -221,8 +221,8 @@ func (p *Process) Remove(path string) error {
 	})
 }
 
-func (p *Process) SyncDir(dir string) {
-	_ = p.do(SyncDir, dir, func() error {
+func (p *Process) SyncDir(dir string) error {
+	return p.do(SyncDir, dir, func() error {
 		if f := p.machine.folders[absolute(dir)]; f != nil {
 			f.sync()
 		}
