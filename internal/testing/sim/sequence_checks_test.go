@@ -3,6 +3,7 @@ package sim_test
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -61,9 +62,18 @@ func (q *sequence) do(jobs ...*job) {
 	}
 	for _, j := range jobs {
 		out := q.finish(j)
-		taken := takenIn(q.Broker.Events()[firstEvent:])[j.command.Client]
+		events := q.Broker.Events()[firstEvent:]
+		taken := takenIn(events)[j.command.Client]
 		q.checkSelection(j, taken)
-		if !undisturbed || j.struck || out.Code != 0 {
+		q.checkCopies(j, taken, events)
+		if !undisturbed || j.struck {
+			continue
+		}
+		// A queue that is full cannot always be renewed.
+		if slices.ContainsFunc(events, func(e simbroker.Event) bool { return e.Reason == simbroker.OverLimit }) && !q.canBeFull {
+			q.problem("nothing went wrong, and yet %s has dropped messages", dlq)
+		}
+		if out.Code != 0 {
 			continue
 		}
 		if slices.Contains(j.args, "json") && !j.asPlan {
@@ -161,6 +171,22 @@ func (q *sequence) checkSelection(j *job, taken ledger.Ledger) {
 			q.problem("it took %s, which was not its to take", id)
 			q.trace(ledger.Ledger{id: 1})
 		}
+	}
+}
+
+// checkCopies makes sure that a replay or a park has taken only what some queue has accepted from it.
+func (q *sequence) checkCopies(j *job, taken ledger.Ledger, events []simbroker.Event) {
+	if j.args[0] != "replay" && j.args[0] != "park" {
+		return
+	}
+	unsent := maps.Clone(taken)
+	for _, e := range events {
+		if e.Reason == simbroker.Published && e.By == j.command.Client && e.Queue != dlq && e.Queue != secondDLQ {
+			delete(unsent, e.Message.MessageId)
+		}
+	}
+	if len(unsent) > 0 {
+		q.problem("it took messages of which no copy has arrived anywhere: %.300s", unsent)
 	}
 }
 

@@ -148,8 +148,7 @@ func (q *sequence) sendToATarget() {
 	target := pick(q.random, limited, limited, limited, refusing, expiring, vanishing)
 	j := q.selecting(pick(q.random, "replay", "replay", "park"), pick(q.random, dlq, dlq, "*.dlq"), "--to-queue", target, "--timeout", "10s")
 	if target == vanishing {
-		q.awaitCalm()
-		j.faults = append(j.faults, q.at(q.mishap("the target is deleted", q.replaceVanishing)))
+		j.faults = append(j.faults, q.deleteVanishing())
 	} else if !q.oneIn(5) {
 		defer q.consume(target, pick(q.random,
 			habit{},

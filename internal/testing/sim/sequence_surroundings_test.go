@@ -29,6 +29,7 @@ func (q *sequence) drawShop(w *sim.World) *shop {
 	switch q.random.IntN(12) {
 	case 0:
 		arguments["x-max-length"], arguments["x-overflow"] = 45, "reject-publish"
+		q.canBeFull = true
 	case 1:
 		arguments["x-single-active-consumer"] = true
 	case 2:
@@ -56,7 +57,6 @@ func (q *sequence) setUp() {
 	q.declareUnlimited(limited, targetType, amqp.Table{"x-max-length": 12})
 	q.declareUnlimited(refusing, targetType, amqp.Table{"x-max-length": 8, "x-overflow": "reject-publish"})
 	q.declareUnlimited(expiring, targetType, amqp.Table{"x-message-ttl": 1500})
-	q.Queue(vanishing, "classic", nil)
 	q.Queue(liveWork, "classic", nil)
 	for _, delay := range []string{shortDelay, longDelay} {
 		q.Queue(delay, "classic", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": liveWork})
@@ -95,9 +95,17 @@ func (q *sequence) delayLiveWork() {
 	}
 }
 
-func (q *sequence) replaceVanishing() {
-	q.API("DELETE", "queues/"+q.Name+"/"+vanishing, "", nil)
+// deleteVanishing returns a fault that deletes that queue, and may at once declare it again.
+func (q *sequence) deleteVanishing() fault {
+	q.awaitCalm()
 	q.Queue(vanishing, "classic", nil)
+	isReplaced := q.oneIn(2)
+	return q.at(q.mishap("the target is deleted", func() {
+		q.API("DELETE", "queues/"+q.Name+"/"+vanishing, "", nil)
+		if isReplaced {
+			q.Queue(vanishing, "classic", nil)
+		}
+	}))
 }
 
 // changeLimit may lower the delivery limit below the counts that the messages have.

@@ -96,8 +96,8 @@ type sequence struct {
 	// random belongs to the present step, and to the test's own goroutine.
 	random *rand.Rand
 	began  time.Time
-	// These say whether some messages have a priority, and whether some are identical.
-	ranksByPriority, hasTwins bool
+	// These say whether some messages have a priority, whether some are identical, and whether dlq has a length limit.
+	ranksByPriority, hasTwins, canBeFull bool
 	// resent are the originals that an operator has asked to have sent again.
 	resent ledger.Ledger
 	// live are messages that are no dead letters.
