@@ -87,17 +87,23 @@ func (s Exposure) Loss(a Findings) (most int, counted bool) {
 type exposureFile struct {
 	dir memory
 
-	mu       sync.Mutex
-	exposure Exposure
-	file     disk.File
-	lock     io.Closer
+	mu           sync.Mutex
+	exposure     Exposure
+	file         disk.File
+	lock         io.Closer
+	isNameSynced bool
 }
 
-// update changes the exposure, and writes it. It is not synced: a kill does not need that, and it is written for each step.
+// update changes the exposure, and writes it.
+//
+// That is done for each step, and is enough for a kill. For a power cut it is also synced, but only when that changes
+// what the next look would say is missing. That is twice for most pages, and never once nothing
+// that is on its way can be spent.
 func (f *exposureFile) update(change func(*Exposure)) error {
 	const size = 256
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	before := f.exposure
 	change(&f.exposure)
 	if f.file == nil {
 		if err := f.open(); err != nil {
@@ -108,7 +114,19 @@ func (f *exposureFile) update(change func(*Exposure)) error {
 	if err == nil {
 		_, err = f.file.WriteAt(append(record, bytes.Repeat([]byte(" "), size-len(record))...), 0)
 	}
+	now := f.exposure
+	if err == nil && (now.Asked != before.Asked || now.Asked > 0 && (now.Spent != before.Spent || now.Moved != before.Moved)) {
+		err = f.sync()
+	}
 	return err
+}
+
+func (f *exposureFile) sync() error {
+	if !f.isNameSynced {
+		f.isNameSynced = true
+		return errors.Join(f.file.Sync(), f.dir.disk.SyncDir(f.dir.dir))
+	}
+	return f.file.Sync()
 }
 
 func (f *exposureFile) open() (err error) {
