@@ -111,6 +111,11 @@ type Depth struct {
 	Consumers int
 }
 
+// MayBeMadeUp reports whether this may be the broker's own answer, and not the queue's. For a quorum queue it gives
+// no messages, no consumers and no error while the queue has no leader or is being deleted, and in a cluster of mixed
+// versions for as long as its leader has the newer one. An empty queue that nobody uses looks just the same.
+func (d Depth) MayBeMadeUp(mayBeQuorum bool) bool { return mayBeQuorum && d == Depth{} }
+
 // Depth asks the queue itself. A missing queue is ErrNotFound.
 func (c *Client) Depth(ctx context.Context, queue string) (d Depth, err error) {
 	err = c.ask(ctx, func(ch *amqp.Channel) (err error) {

@@ -84,7 +84,7 @@ func (h *Hold) askDepth() (now Depth, err error) {
 
 // isLeaderless is for a hold that has messages. A quorum queue then counts it as a consumer, so an answer of no
 // messages and no consumers is the broker's own, made up for a queue that it cannot reach.
-func (h *Hold) isLeaderless(answer Depth) bool { return h.opts.Quorum && answer == Depth{} }
+func (h *Hold) isLeaderless(answer Depth) bool { return answer.MayBeMadeUp(h.opts.Quorum) }
 
 // awaitAnswer returns once the queue itself has answered a question, and otherwise fails with ErrLost.
 //

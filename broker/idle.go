@@ -52,7 +52,7 @@ func (w *idleWatch) check(count int) (dry bool, err error) {
 	switch ready := now.Ready; {
 	case err != nil:
 		return false, err
-	case w.hold.opts.Quorum && now == Depth{} && time.Since(w.since) < starvation:
+	case w.hold.isLeaderless(now) && time.Since(w.since) < starvation:
 		// A true answer would count the consumer that is waiting here. The queue is electing a leader.
 		w.empty = 0
 	case ready == 0:

@@ -147,7 +147,7 @@ func (g *gauge) observe(r reading) {
 // isMadeUp reports whether an empty answer is at odds with what else is known. The broker gives one for a quorum
 // queue that has no leader and, in a cluster of mixed versions, for one whose leader is the newer.
 func (g *gauge) isMadeUp(depth broker.Depth) bool {
-	return g.queue.Type == topology.Quorum && depth == broker.Depth{} && !g.activity.Polled && g.activity.Ready+g.unreported() > 0
+	return depth.MayBeMadeUp(g.queue.Type == topology.Quorum) && !g.activity.Polled && g.activity.Ready+g.unreported() > 0
 }
 
 func factOf(value int64, present bool) topology.Fact[int64] {

@@ -31,9 +31,9 @@ func describedAs(t *testing.T, kind, bindings string, status int) *topology.Map 
 		_, _ = w.Write([]byte(answer))
 	}))
 	t.Cleanup(api.Close)
-	return topology.New(management.New(management.Config{
+	return topology.Of(management.New(management.Config{
 		URL: api.URL, User: "guest", Vhost: "v", Password: func(context.Context) (string, error) { return "guest", nil },
-	}))
+	})).Map("")
 }
 
 func boundOn(header, value string) string {

@@ -35,8 +35,7 @@ type tally struct {
 
 // shortfall is how many messages a queue of this depth lacks. It tells of that only once.
 func (t *tally) shortfall(depth broker.Depth) int {
-	// The broker makes up an empty answer for a quorum queue that has no leader. A purge shows at the next count.
-	mayBeMadeUp := t.settings.Type == topology.Quorum && depth == broker.Depth{}
+	mayBeMadeUp := depth.MayBeMadeUp(t.settings.Type == topology.Quorum) // A purge shows at the next count.
 	if t.over || mayBeMadeUp || depth.Consumers == 0 && depth.Ready >= t.expected {
 		return 0
 	}

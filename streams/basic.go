@@ -76,10 +76,10 @@ func (b basic) readToEnd(ctx context.Context, stream string, last int64) (int64,
 }
 
 func (b basic) partitions(ctx context.Context, name string) ([]string, error) {
-	if b.cfg.Management == nil {
+	if !b.cfg.Cluster.HasAPI() {
 		return nil, nil
 	}
-	supers, err := b.superStreams(ctx)
+	supers, err := b.cfg.Cluster.SuperStreams(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("%w, and whether it is a super stream is not known: %w", b.notFound(name), err)
 	}

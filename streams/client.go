@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
-	"github.com/acemq/acemq-tui/broker/management"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/streams/internal/wire"
 )
 
@@ -37,8 +37,8 @@ type Config struct {
 	Spares  []string
 	// Patience is how long a read that follows a stream waits for a broker that has gone.
 	Patience time.Duration
-	// Management may be nil. Lists, retention and telling which consumers are connected need it.
-	Management *management.Client
+	// Lists, retention and telling which consumers are connected need the Cluster to have an API.
+	Cluster topology.Cluster
 }
 
 // Client connects on first use, and is safe for concurrent use. Its errors match

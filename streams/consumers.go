@@ -2,47 +2,19 @@ package streams
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
-	"net/http"
-	"strconv"
 
-	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/streams/internal/wire"
 )
 
 // maxTrackingScan bounds the search for consumers' names in one stream. A segment has 500 MB by default.
 const maxTrackingScan = 2 << 30
 
-// storedValue is an offset as the API gives it. The broker keeps it without a sign, so the -1 that
-// clients store and read is the largest number there.
-type storedValue int64
-
-func (v *storedValue) UnmarshalJSON(data []byte) error {
-	if signed, err := strconv.ParseInt(string(data), 10, 64); err == nil {
-		*v = storedValue(signed)
-		return nil
-	}
-	unsigned, err := strconv.ParseUint(string(data), 10, 64)
-	*v = storedValue(unsigned)
-	return err
-}
-
 // storedIn returns each consumer's stored offset in one stream.
 func (c *Client) storedIn(ctx context.Context, stream string) (map[string]int64, error) {
-	if api := c.cfg.Management; api != nil {
-		var tracking struct{ Offsets map[string]storedValue }
-		err := api.Get(ctx, &tracking, nil, "stream", api.Vhost(), stream, "tracking")
-		refusal, _ := errors.AsType[*management.StatusError](err)
-		// The API answers 400 with its statistics off, and 404 without its stream plugin.
-		if refusal == nil || refusal.Status != http.StatusBadRequest && refusal.Status != http.StatusNotFound {
-			offsets := map[string]int64{}
-			for consumer, value := range tracking.Offsets {
-				offsets[consumer] = int64(value)
-			}
-			return offsets, err
-		}
+	if listed, err := c.cfg.Cluster.StoredOffsets(ctx, stream); listed.IsKnown() {
+		return listed.OrZero(), err
 	}
 	names, err := c.consumersIn(ctx, stream)
 	if err != nil {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/broker/management"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/message"
@@ -33,9 +34,9 @@ func guest(context.Context) (string, error) { return "guest", nil }
 
 func connect(tb testing.TB, v *brokertest.Vhost, changes ...func(*streams.Config)) *streams.Client {
 	cfg := streams.Config{
-		Broker:     broker.Config{Dial: broker.DialTCP, Addresses: []string{fmt.Sprintf("127.0.0.1:%d", v.Port)}, Vhost: v.Name, User: "guest", Password: guest, Name: "test"},
-		Address:    v.StreamAddress(),
-		Management: management.New(management.Config{URL: v.ManagementURL(), User: "guest", Vhost: v.Name, Password: guest}),
+		Broker:  broker.Config{Dial: broker.DialTCP, Addresses: []string{fmt.Sprintf("127.0.0.1:%d", v.Port)}, Vhost: v.Name, User: "guest", Password: guest, Name: "test"},
+		Address: v.StreamAddress(),
+		Cluster: topology.Of(management.New(management.Config{URL: v.ManagementURL(), User: "guest", Vhost: v.Name, Password: guest})),
 	}
 	for _, change := range changes {
 		change(&cfg)

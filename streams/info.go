@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"net/url"
 	"slices"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
-	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // Info describes a stream, or a super stream.
@@ -45,8 +43,6 @@ type Partition struct {
 func emptyPartition(name string, oldest int64) Partition {
 	return Partition{Name: name, Empty: true, First: oldest, Last: oldest - 1, oldest: oldest}
 }
-
-var errNoManagement = remedy.Errorf("this needs the management API: set %s", remedy.ManagementURL)
 
 // Info finds the first and last message of each partition, and its retention. Any name but a
 // stream's or a super stream's is broker.ErrNotFound.
@@ -94,10 +90,7 @@ func inParallel(ctx context.Context, n int, do func(ctx context.Context, i int) 
 }
 
 func (c *Client) addRetention(ctx context.Context, partitions []Partition) error {
-	if c.cfg.Management == nil {
-		return errNoManagement
-	}
-	vhost := topology.New(c.cfg.Management)
+	vhost := c.cfg.Cluster.Map("")
 	return inParallel(ctx, len(partitions), func(ctx context.Context, i int) error {
 		q, err := vhost.Queue(ctx, partitions[i].Name)
 		partitions[i].MaxAge, partitions[i].MaxBytes = q.MaxAge, q.MaxBytes
@@ -111,23 +104,19 @@ func (c *Client) addRetention(ctx context.Context, partitions []Partition) error
 // A partition whose nodes are out of reach is left out. The list then comes with an error that names
 // each such partition. With any other error the list is nil.
 func (c *Client) List(ctx context.Context) ([]Info, error) {
-	api := c.cfg.Management
-	if api == nil {
-		return nil, errNoManagement
-	}
-	var queues []struct{ Name, Type string }
-	if err := api.Get(ctx, &queues, url.Values{"disable_stats": {"true"}, "columns": {"name,type"}}, "queues", api.Vhost()); err != nil {
+	types, err := c.cfg.Cluster.QueueTypes(ctx)
+	if err != nil {
 		return nil, err
 	}
-	supers, err := c.superStreams(ctx)
+	supers, err := c.cfg.Cluster.SuperStreams(ctx)
 	if err != nil {
 		return nil, err
 	}
 	names := slices.Collect(maps.Keys(supers))
 	partitions := slices.Concat(slices.Collect(maps.Values(supers))...)
-	for _, q := range queues {
-		if q.Type == topology.Stream && !slices.Contains(partitions, q.Name) {
-			names = append(names, q.Name)
+	for name, queueType := range types {
+		if queueType == topology.Stream && !slices.Contains(partitions, name) {
+			names = append(names, name)
 		}
 	}
 	slices.Sort(names)
@@ -167,27 +156,4 @@ func (c *Client) addPartitionsInReach(ctx context.Context, super *Info, partitio
 		super.Notices = append(super.Notices, info.Notices...)
 	}
 	return errors.Join(failures...)
-}
-
-// superStreams finds each super stream's partitions by the bindings that number them.
-func (c *Client) superStreams(ctx context.Context) (map[string][]string, error) {
-	type binding struct {
-		Source, Destination string
-		Arguments           topology.Settings
-	}
-	var bindings []binding
-	if err := c.cfg.Management.Get(ctx, &bindings, nil, "bindings", c.cfg.Management.Vhost()); err != nil {
-		return nil, err
-	}
-	const order = "x-stream-partition-order"
-	bindings = slices.DeleteFunc(bindings, func(b binding) bool { return b.Arguments[order] == nil })
-	slices.SortFunc(bindings, func(a, b binding) int {
-		x, y := a.Arguments[order], b.Arguments[order]
-		return cmp.Or(cmp.Compare(len(x), len(y)), slices.Compare(x, y))
-	})
-	supers := map[string][]string{}
-	for _, b := range bindings {
-		supers[b.Source] = append(supers[b.Source], b.Destination)
-	}
-	return supers, nil
 }

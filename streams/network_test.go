@@ -18,6 +18,7 @@ import (
 	library "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/streams"
 )
@@ -169,7 +170,7 @@ func TestAwkwardLoginsAndPermissions(t *testing.T) {
 		}
 		as := func(password string) *streams.Client {
 			return connect(t, v, func(cfg *streams.Config) {
-				cfg.Management, cfg.Broker.User, cfg.Broker.Vhost = nil, user, vhost
+				cfg.Cluster, cfg.Broker.User, cfg.Broker.Vhost = topology.Cluster{}, user, vhost
 				cfg.Broker.Password = func(context.Context) (string, error) { return password, nil }
 			})
 		}

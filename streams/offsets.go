@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/acemq/acemq-tui/broker"
-	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/remedy"
@@ -42,7 +41,7 @@ func (c *Client) Offsets(ctx context.Context, name string) ([]StoredOffset, erro
 	if err != nil {
 		return nil, err
 	}
-	live, liveErr := c.liveConsumers(ctx)
+	live, liveErr := c.cfg.Cluster.Subscribers(ctx)
 	var list []StoredOffset
 	for _, p := range info.Partitions {
 		offsets, err := c.storedIn(ctx, p.Name)
@@ -51,7 +50,7 @@ func (c *Client) Offsets(ctx context.Context, name string) ([]StoredOffset, erro
 		}
 		for _, consumer := range slices.Sorted(maps.Keys(offsets)) {
 			offset := offsets[consumer]
-			stored := StoredOffset{Stream: p.Name, Consumer: consumer, Offset: offset, Live: live[subscriber{p.Name, consumer}], LiveUnknown: liveErr != nil}
+			stored := StoredOffset{Stream: p.Name, Consumer: consumer, Offset: offset, Live: live[topology.Subscriber{Stream: p.Name, Name: consumer}], LiveUnknown: liveErr != nil}
 			if !p.Empty {
 				stored.Lag = max(p.Last-offset, 0)
 			}
@@ -59,34 +58,6 @@ func (c *Client) Offsets(ctx context.Context, name string) ([]StoredOffset, erro
 		}
 	}
 	return list, nil
-}
-
-type subscriber struct{ stream, name string }
-
-func (c *Client) liveConsumers(ctx context.Context) (map[subscriber]bool, error) {
-	api := c.cfg.Management
-	if api == nil {
-		return nil, errNoManagement
-	}
-	var consumers []struct {
-		Queue      struct{ Name string }
-		Properties topology.Settings
-	}
-	if err := api.Get(ctx, &consumers, nil, "stream", "consumers", api.Vhost()); err != nil {
-		return nil, needsPlugin(err)
-	}
-	live := map[subscriber]bool{}
-	for _, consumer := range consumers {
-		live[subscriber{consumer.Queue.Name, consumer.Properties.Text("name")}] = true
-	}
-	return live, nil
-}
-
-func needsPlugin(err error) error {
-	if errors.Is(err, management.ErrNotFound) {
-		return fmt.Errorf("%w: check that the plugin rabbitmq_stream_management is enabled", err)
-	}
-	return err
 }
 
 // CheckOffset refuses an offset that the stream does not have. Consumers usually resume at the offset after the
@@ -103,12 +74,12 @@ func (p Partition) CheckOffset(offset int64) error {
 
 // CheckStopped refuses a consumer that is connected to any of the streams, or of which that cannot be checked.
 func (c *Client) CheckStopped(ctx context.Context, consumer string, streams ...string) error {
-	live, err := c.liveConsumers(ctx)
+	live, err := c.cfg.Cluster.Subscribers(ctx)
 	if err != nil {
 		return remedy.Errorf("%w, and whether one is running cannot be checked (%w): make sure of it, then %s", ErrInUse, err, hazard.RunningConsumer.Accept())
 	}
 	for _, stream := range streams {
-		if live[subscriber{stream, consumer}] {
+		if live[topology.Subscriber{Stream: stream, Name: consumer}] {
 			return remedy.Errorf("%w: %q is reading stream %q; stop it first, or %s", ErrInUse, consumer, stream, hazard.RunningConsumer.Accept())
 		}
 	}

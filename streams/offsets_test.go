@@ -12,6 +12,7 @@ import (
 	library "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/streams"
 )
@@ -41,7 +42,7 @@ func TestStoredOffsets(t *testing.T) {
 		must(t, err)
 		defer consumer.Close()
 		readOnly := connect(t, v, func(cfg *streams.Config) { cfg.Broker.ReadOnly = true })
-		blind := connect(t, v, func(cfg *streams.Config) { cfg.Management = nil })
+		blind := connect(t, v, func(cfg *streams.Config) { cfg.Cluster = topology.Cluster{} })
 		info, err := c.Info(ctx, "s")
 		must(t, err)
 		_, noStream := c.Info(ctx, "nope")
@@ -68,7 +69,7 @@ func TestStoredOffsetsAreFoundWithoutTheAPI(t *testing.T) {
 	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
 		v.Queue("s", "stream", amqp.Table{"x-stream-max-segment-size-bytes": 30_000})
 		env, withAPI := environment(t, v), connect(t, v)
-		blind := connect(t, v, func(cfg *streams.Config) { cfg.Management = nil })
+		blind := connect(t, v, func(cfg *streams.Config) { cfg.Cluster = topology.Cluster{} })
 		agree := func(consumers int) {
 			t.Helper()
 			want, err := withAPI.Offsets(t.Context(), "s")

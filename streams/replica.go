@@ -155,12 +155,7 @@ func onReplica[T any](ctx context.Context, b basic, stream string, open func(*br
 	if !mayLackReplica(err) {
 		return opened, err
 	}
-	var queue struct {
-		Type    string
-		Members []string
-	}
-	api := b.cfg.Management
-	known := api != nil && api.Get(ctx, &queue, nil, "queues", api.Vhost(), stream) == nil
+	queue, known := b.cfg.Cluster.Placement(ctx, stream).Get()
 	if known && queue.Type != topology.Stream {
 		return opened, b.notFound(stream)
 	}

@@ -111,7 +111,7 @@ func (b *browser) adopt(info *streams.Info) {
 
 // measureLag gives up where the management API does not list the offsets, as the other way is costly.
 func (b *browser) measureLag() {
-	if b.app.Management == nil {
+	if !b.app.Cluster.HasAPI() {
 		return
 	}
 	b.repeat(&b.measuring, 5*time.Second, func() change {

@@ -24,10 +24,10 @@ func (o *overview) switchProfile() {
 
 func (o *overview) switchVhost() {
 	o.offerSwitch("Vhost", o.app.Settings.Vhost, o.app.WithVhost, countFailures, func() ([]string, error) {
-		if o.app.Management == nil {
+		if !o.app.Cluster.HasAPI() {
 			return nil, errors.New("only the management API can list vhosts, and it is switched off: name the vhost in --url")
 		}
-		return o.app.Management.Vhosts(o.ctx)
+		return o.app.Cluster.Vhosts(o.ctx)
 	})
 }
 

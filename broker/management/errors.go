@@ -16,6 +16,9 @@ import (
 // that comes of a wrong URL does not match.
 var ErrNotFound = errors.New("not found")
 
+// ErrOff is the error of every request of a nil Client.
+var ErrOff = remedy.Errorf("the management API is switched off (%s turns it on)", remedy.ManagementURL)
+
 // ErrUnreachable means that the API gave no answer at all.
 var ErrUnreachable = errors.New("cannot reach the management API")
 

@@ -47,7 +47,7 @@ type Config struct {
 	ReadOnly bool
 }
 
-// Client is safe for concurrent use.
+// Client is safe for concurrent use. A nil Client stands for an API that the settings rule out.
 type Client struct {
 	config Config
 	http   *http.Client
@@ -102,7 +102,12 @@ func stayOnHost(req *http.Request, via []*http.Request) error {
 }
 
 // Vhost is the vhost that the client was made for.
-func (c *Client) Vhost() string { return c.config.Vhost }
+func (c *Client) Vhost() string {
+	if c == nil {
+		return ""
+	}
+	return c.config.Vhost
+}
 
 // Vhosts lists, in order, the vhosts that the user may see.
 func (c *Client) Vhosts(ctx context.Context) ([]string, error) {
@@ -139,7 +144,7 @@ func (c *Client) Get(ctx context.Context, result any, query url.Values, path ...
 
 // SetPolicy creates or replaces one of the vhost's policies. policy is the API's JSON form of it.
 func (c *Client) SetPolicy(ctx context.Context, name string, policy json.RawMessage) error {
-	if c.config.ReadOnly {
+	if c != nil && c.config.ReadOnly {
 		return errors.New("read-only mode allows no change of a policy")
 	}
 	return c.onAnyNode(func(node *Client) error {
@@ -153,6 +158,9 @@ func (c *Client) SetPolicy(ctx context.Context, name string, policy json.RawMess
 
 // onAnyNode tries each node until one answers. If none does, the error is that of the configured URL.
 func (c *Client) onAnyNode(request func(node *Client) error) (failure error) {
+	if c == nil {
+		return ErrOff
+	}
 	first := int(c.node.Load())
 	for i := range c.nodes {
 		node := (first + i) % len(c.nodes)

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
-	"github.com/acemq/acemq-tui/broker/management"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/cluster/vhost"
 	"github.com/acemq/acemq-tui/internal/config"
 	"github.com/acemq/acemq-tui/internal/engine/hold"
@@ -86,8 +86,7 @@ type App struct {
 	Mask    *mask.Mask
 	Broker  *broker.Client
 	Streams *streams.Client
-	// Management is nil if the settings rule it out.
-	Management *management.Client
+	Cluster topology.Cluster
 
 	opts     Options
 	vhost    *vhost.Client
@@ -145,7 +144,7 @@ func newApp(o Options, s *config.Settings, journals *journal.Store) (*App, error
 	who := operator()
 	v := vhost.New(s, o.Dial, who, o.Timeout, o.Waits)
 	a := &App{
-		Settings: s, Reader: reader, Mask: masks, Broker: v.Broker, Streams: v.Streams, Management: v.Management,
+		Settings: s, Reader: reader, Mask: masks, Broker: v.Broker, Streams: v.Streams, Cluster: v.Cluster,
 		opts: o, vhost: v, journals: journals, peers: map[string]*App{}, siblings: map[string]*App{},
 	}
 	a.looks = &look.Opener{Notify: a.notify, Holder: &hold.Holder{

@@ -30,7 +30,7 @@ func (a *App) endpoints() doctor.Broker {
 	s := a.Settings
 	return doctor.Broker{
 		AMQP: a.vhost.AMQP, Streams: a.Streams, StreamAddress: s.StreamAddress,
-		Management: a.Management, ManagementUser: s.ManagementUser,
+		Cluster: a.Cluster, ManagementUser: s.ManagementUser,
 		CheckAPI: a.checkAPI, Naming: a.naming(), NamedVhost: a.NamedVhost(),
 	}
 }

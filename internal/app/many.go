@@ -17,7 +17,7 @@ import (
 func (a *App) SourceOf(ctx context.Context, s Source, scope Scope) (Source, error) {
 	if len(scope.Names) == 1 && !scope.DeadLetters && !scope.SpansVhosts() {
 		name := scope.Names[0]
-		single := !text.IsGlob(name) || a.Management == nil
+		single := !text.IsGlob(name) || !a.Cluster.HasAPI()
 		if !single {
 			var err error
 			if _, single, err = a.probe(ctx, name); err != nil {

@@ -2,12 +2,10 @@ package app
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/remedy"
 )
@@ -17,24 +15,20 @@ func (a *App) Survey(ctx context.Context) (*topology.Inventory, error) {
 	return a.survey(ctx, a.naming().Survey)
 }
 
-func (a *App) survey(ctx context.Context, list func(context.Context, *management.Client) (*topology.Inventory, error)) (*topology.Inventory, error) {
-	err := errors.New("it is switched off in the settings")
-	if a.Management != nil {
-		var inventory *topology.Inventory
-		var otherBroker error
-		var check sync.WaitGroup
-		check.Go(func() { otherBroker = a.checkAPI(ctx) })
-		inventory, err = list(ctx, a.Management)
-		check.Wait()
-		switch {
-		case otherBroker != nil:
-			return nil, remedy.Errorf("%w: check %s", otherBroker, remedy.ManagementURL)
-		case err == nil:
-			a.freshen(ctx, inventory)
-			return inventory, nil
-		case ctx.Err() != nil:
-			return nil, err
-		}
+func (a *App) survey(ctx context.Context, list func(context.Context, topology.Cluster) (*topology.Inventory, error)) (*topology.Inventory, error) {
+	var otherBroker error
+	var check sync.WaitGroup
+	check.Go(func() { otherBroker = a.checkAPI(ctx) })
+	inventory, err := list(ctx, a.Cluster)
+	check.Wait()
+	switch {
+	case otherBroker != nil:
+		return nil, remedy.Errorf("%w: check %s", otherBroker, remedy.ManagementURL)
+	case err == nil:
+		a.freshen(ctx, inventory)
+		return inventory, nil
+	case ctx.Err() != nil:
+		return nil, err
 	}
 	// A wrong password, vhost or host shows more plainly over AMQP.
 	if _, pingErr := a.Broker.Ping(ctx); pingErr != nil {

@@ -118,10 +118,10 @@ func (a *App) visitVhost(ctx context.Context, name string, mayBeClosed bool, vis
 
 func (a *App) vhostsOf(ctx context.Context, s source.Scope) ([]string, error) {
 	switch {
-	case s.AllVhosts && a.Management == nil:
+	case s.AllVhosts && !a.Cluster.HasAPI():
 		return nil, problem.Usagef("only the management API can list vhosts, and it is switched off: name each with %s", remedy.Vhost)
 	case s.AllVhosts:
-		vhosts, err := a.Management.Vhosts(ctx)
+		vhosts, err := a.Cluster.Vhosts(ctx)
 		if err != nil {
 			return nil, remedy.Errorf("only the management API can list vhosts: %w. Name each with %s", err, remedy.Vhost)
 		}

@@ -106,10 +106,10 @@ func (v *visit) noteStuck(b *batch, count int, why string) {
 // alarm says why the broker would block a run, or returns "". What is published into a blocked connection
 // may still arrive later, so each try during an alarm could add duplicates.
 func (v *visit) alarm(ctx context.Context, request app.Request) string {
-	if request.Action == app.Discard || request.Target.Profile != "" || v.app.Management == nil {
+	if request.Action == app.Discard || request.Target.Profile != "" {
 		return ""
 	}
-	alarms, _ := v.app.Management.Alarms(ctx) // If the API will not tell, the run finds out.
+	alarms, _ := v.app.Cluster.Alarms(ctx) // If the API will not tell, the run finds out.
 	if len(alarms) == 0 {
 		return ""
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
@@ -154,20 +155,20 @@ func TestNeedsVisit(t *testing.T) {
 }
 
 func TestStatisticsThatLagAreNoChange(t *testing.T) {
-	q := queue{ready: 5, expected: 5, statistics: statistics{Ready: new(2), Bytes: 20}}
-	if q.observe(statistics{Ready: new(0), Unacked: 5, Bytes: 50}); q.changed {
+	q := queue{ready: 5, expected: 5, statistics: topology.Statistics{Ready: new(2), Bytes: 20}}
+	if q.observe(topology.Statistics{Ready: new(0), Unacked: 5, Bytes: 50}); q.changed {
 		t.Error("the watcher's own hold passes for a change")
 	}
 	if q.setDepth(5, noon); q.depth() != 5 {
 		t.Errorf("messages that are back count twice: %d", q.depth())
 	}
-	if agree := q.observe(statistics{Ready: new(5), Bytes: 50}); q.changed || !agree {
+	if agree := q.observe(topology.Statistics{Ready: new(5), Bytes: 50}); q.changed || !agree {
 		t.Error("catching up passes for a change")
 	}
-	if q.observe(statistics{Ready: new(5), Bytes: 50, Acks: 1}); !q.changed {
+	if q.observe(topology.Statistics{Ready: new(5), Bytes: 50, Acks: 1}); !q.changed {
 		t.Error("one message in place of another goes unseen")
 	}
-	if (statistics{Ready: new(5), Bytes: 50}).showSwapSince(statistics{Ready: new(5)}) {
+	if showsSwap(topology.Statistics{Ready: new(5)}, topology.Statistics{Ready: new(5), Bytes: 50}) {
 		t.Error("the first word of a queue's size passes for a change")
 	}
 }

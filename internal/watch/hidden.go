@@ -20,7 +20,7 @@ func (s *vhostState) confirmEmpty(ctx context.Context, empty []*queue, began tim
 		return nil
 	}
 	isHeld := map[string]bool{}
-	if s.app.Management == nil {
+	if !s.app.Cluster.HasAPI() {
 		for _, q := range empty {
 			depth, _ := s.app.Broker.Depth(ctx, q.Queue) // A queue that does not answer has had a visit, and is not here.
 			isHeld[q.Queue] = depth.Consumers > 0

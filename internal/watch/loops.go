@@ -51,7 +51,7 @@ func (v *visit) firstFailures(rows []int) map[string]firstFailures {
 		t := &v.traces[row]
 		f := found[t.budget]
 		if f.count == 0 {
-			f.head, f.depth = t.id, v.listed[t.origin].depth()
+			f.head, f.depth = t.id, v.listed[t.origin].Depth()
 		}
 		f.count++
 		f.hasHead = f.hasHead || v.memory.Budgets[t.budget] != nil && v.memory.Budgets[t.budget].Head == t.id

@@ -2,14 +2,13 @@ package watch
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/maphash"
-	"net/url"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 )
 
@@ -50,16 +49,15 @@ func (s *vhostState) poll(ctx context.Context) error {
 }
 
 // readStatistics makes the three requests that an idle pass costs.
-func (s *vhostState) readStatistics(ctx context.Context) (byName map[string]statistics, listingHash uint64, err error) {
-	api := s.app.Management
-	if api == nil {
+func (s *vhostState) readStatistics(ctx context.Context) (byName map[string]topology.Statistics, listingHash uint64, err error) {
+	if !s.app.Cluster.HasAPI() {
 		return nil, 0, nil
 	}
-	var all []statistics
-	if err := api.Get(ctx, &all, url.Values{"columns": {statisticsColumns}, "enable_queue_totals": {"true"}}, "queues", s.vhost); err != nil {
+	all, err := s.app.Cluster.Statistics(ctx)
+	if err != nil {
 		return nil, 0, fmt.Errorf("only the management API can list queues: %w", err)
 	}
-	byName = make(map[string]statistics, len(all))
+	byName = make(map[string]topology.Statistics, len(all))
 	for _, q := range all {
 		byName[q.Name] = q
 		// Clients' own queues come and go all the time, and would have the vhost surveyed in every pass.
@@ -67,12 +65,8 @@ func (s *vhostState) readStatistics(ctx context.Context) (byName map[string]stat
 			listingHash += maphash.Comparable(listingSeed, [2]string{q.Name, q.Policy}) // A sum is the same in any order.
 		}
 	}
-	for _, kind := range []string{"policies", "operator-policies"} {
-		var policies json.RawMessage
-		_ = api.Get(ctx, &policies, nil, kind, s.vhost) // For a login that may not list them, the next survey tells.
-		listingHash += maphash.Bytes(listingSeed, policies)
-	}
-	return byName, listingHash, nil
+	// For a login that may not list the policies, the next survey tells of a change.
+	return byName, listingHash + maphash.Bytes(listingSeed, s.app.Cluster.PolicyText(ctx)), nil
 }
 
 // ask returns how many messages are ready now. A queue that will not say is left to the statistics, and to its visit.
@@ -81,7 +75,7 @@ func (s *vhostState) ask(ctx context.Context, q *queue) (ready int, _ error) {
 	switch {
 	case err == nil:
 		return depth.Ready, nil
-	case errors.Is(err, broker.ErrNotFound) && s.app.Management != nil:
+	case errors.Is(err, broker.ErrNotFound) && s.app.Cluster.HasAPI():
 		return 0, nil // It has just been deleted, or its node is away.
 	case q.statistics.Ready != nil:
 		return *q.statistics.Ready, s.checkBroker(ctx)

@@ -3,8 +3,6 @@ package watch
 import (
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/protect"
 	"github.com/acemq/acemq-tui/internal/engine/source"
@@ -32,7 +30,7 @@ type queue struct {
 	// wantsMessages means that its depth is not enough for its assignment.
 	wantsMessages bool
 
-	statistics statistics
+	statistics topology.Statistics
 	// ready and held are the freshest figures. held are with other clients.
 	ready, held int
 	// changed calls for a visit, whatever the depth.
@@ -57,38 +55,9 @@ type queue struct {
 	failures int
 }
 
-// statistics are the management API's figures, which are seconds old.
-type statistics struct {
-	Name, Policy string
-	Exclusive    bool
-	// Ready is nil until there are any.
-	Ready   *int `json:"messages_ready"`
-	Unacked int  `json:"messages_unacknowledged"`
-	Bytes   int  `json:"message_bytes"`
-	Acks    acks `json:"message_stats"`
-}
-
-func (s statistics) depth() int {
-	if s.Ready == nil {
-		return s.Unacked
-	}
-	return *s.Ready + s.Unacked
-}
-
-// acks counts the messages that have been taken out of a queue.
-type acks int64
-
-// UnmarshalJSON also takes the empty list that the broker writes for an object without the field.
-func (a *acks) UnmarshalJSON(data []byte) error {
-	*a = acks(gjson.GetBytes(data, "ack").Int())
-	return nil
-}
-
-const statisticsColumns = "name,policy,exclusive,messages_ready,messages_unacknowledged,message_bytes,message_stats.ack"
-
-// showSwapSince reports whether messages have been replaced by as many others. A change of depth does not
+// showsSwap reports whether messages have been replaced by as many others. A change of depth does not
 // count: the queue itself has told of that already, and the statistics are only catching up.
-func (s statistics) showSwapSince(earlier statistics) bool {
+func showsSwap(earlier, s topology.Statistics) bool {
 	if s.Ready == nil || earlier.Ready == nil || *s.Ready != *earlier.Ready || s.Unacked != earlier.Unacked || *s.Ready == 0 {
 		return false
 	}
@@ -113,8 +82,8 @@ func (q *queue) dropsAtDepth() bool {
 }
 
 // observe takes in the statistics, and reports whether they agree with what is known.
-func (q *queue) observe(s statistics) (agree bool) {
-	q.changed = q.changed || s.showSwapSince(q.statistics)
+func (q *queue) observe(s topology.Statistics) (agree bool) {
+	q.changed = q.changed || showsSwap(q.statistics, s)
 	q.statistics = s
 	return s.Ready != nil && *s.Ready == q.ready
 }

@@ -34,7 +34,7 @@ type vhostState struct {
 	// names are those of the queues, in order.
 	names []string
 	// listed has the statistics of every queue, watched or not. It is nil without the management API.
-	listed map[string]statistics
+	listed map[string]topology.Statistics
 	// listingHash is a hash of the names and policies that the vhost had when it was surveyed.
 	listingHash uint64
 	surveyed    time.Time
@@ -160,7 +160,7 @@ func (s *vhostState) survey(ctx context.Context) error {
 // list returns the vhost's queues. Without the management API those are the queues that the file names,
 // and each visit goes by the operator's assumption.
 func (s *vhostState) list(ctx context.Context) (*topology.Inventory, error) {
-	if s.app.Management != nil {
+	if s.app.Cluster.HasAPI() {
 		return s.app.Survey(ctx)
 	}
 	named := &topology.Inventory{}

@@ -112,7 +112,7 @@ func Challenge(a *app.App, file *rules.File) (string, error) {
 
 // check refuses a file that cannot run here. It changes nothing, and may be called during a pass.
 func (w *Watcher) check(file *rules.File) error {
-	if _, named := file.Named(); !named && w.app.Management == nil {
+	if _, named := file.Named(); !named && !w.app.Cluster.HasAPI() {
 		return problem.Usagef("only the management API can list queues, and it is switched off: name each queue in full, and pass %s", remedy.Assume)
 	}
 	if w.Mode == DryRun {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -21,9 +21,8 @@ import (
 
 // Broker is every way to reach one vhost.
 type Broker struct {
-	AMQP broker.Config
-	// Management is nil if it is switched off.
-	Management     *management.Client
+	AMQP           broker.Config
+	Cluster        topology.Cluster
 	ManagementUser string
 	Streams        *streams.Client
 	StreamAddress  string
@@ -102,20 +101,18 @@ func (b Broker) tryNode(ctx context.Context, address string) Connection {
 }
 
 func (b Broker) tryManagement(ctx context.Context) (_ Connection, hasStreams bool) {
-	if b.Management == nil {
+	if !b.Cluster.HasAPI() {
 		return Connection{Kind: managementAPI, Address: "none", Status: Off}, false
 	}
-	type queue struct{ Name, Type string }
-	var queues []queue
-	err := b.Management.Get(ctx, &queues, url.Values{"columns": {"name,type"}, "disable_stats": {"true"}}, "queues", b.AMQP.Vhost)
+	types, err := b.Cluster.QueueTypes(ctx)
 	if err == nil {
 		err = b.CheckAPI(ctx)
 	}
-	if err == nil && slices.ContainsFunc(queues, func(q queue) bool { return strings.Contains(q.Name, "/") }) {
-		err = b.Management.CheckSlashes(ctx)
+	if err == nil && slices.ContainsFunc(slices.Collect(maps.Keys(types)), func(name string) bool { return strings.Contains(name, "/") }) {
+		err = b.Cluster.CheckSlashes(ctx)
 	}
-	return outcome(managementAPI, b.Management.URL(), text.Count(len(queues), "queue"), err),
-		slices.ContainsFunc(queues, func(q queue) bool { return q.Type == topology.Stream })
+	return outcome(managementAPI, b.Cluster.APIAddress(), text.Count(len(types), "queue"), err),
+		slices.Contains(slices.Collect(maps.Values(types)), topology.Stream)
 }
 
 func answered(all []Connection, kind string) bool {

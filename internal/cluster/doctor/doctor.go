@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/acemq/acemq-tui/broker/management"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
@@ -102,7 +103,7 @@ func Examine(ctx context.Context, b Broker) (Diagnosis, error) {
 		}
 	}
 	if answered(r.Connections, managementAPI) {
-		r.readAlarms(ctx, b.Management)
+		r.readAlarms(ctx, b.Cluster)
 		if err := r.survey(ctx, b); err != nil {
 			return r, err
 		}
@@ -114,7 +115,7 @@ func Examine(ctx context.Context, b Broker) (Diagnosis, error) {
 }
 
 func (r *Diagnosis) survey(ctx context.Context, b Broker) error {
-	inventory, err := b.Naming.Survey(ctx, b.Management)
+	inventory, err := b.Naming.Survey(ctx, b.Cluster)
 	if err != nil {
 		return err
 	}
@@ -124,8 +125,8 @@ func (r *Diagnosis) survey(ctx context.Context, b Broker) error {
 	return err
 }
 
-func (r *Diagnosis) readAlarms(ctx context.Context, api *management.Client) {
-	alarms, err := api.Alarms(ctx)
+func (r *Diagnosis) readAlarms(ctx context.Context, cluster topology.Cluster) {
+	alarms, err := cluster.Alarms(ctx)
 	if err != nil {
 		r.Findings = append(r.Findings, Finding{
 			Severity: Warning, Problem: "alarms were not examined: " + err.Error(), Advice: remedy.Plain("Ask a node."), Fix: "rabbitmq-diagnostics alarms",

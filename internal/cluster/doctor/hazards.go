@@ -50,7 +50,7 @@ func (c *queueCheck) advise(severity Severity, text string, advice remedy.Senten
 
 func hazards(ctx context.Context, b Broker, inventory *topology.Inventory) ([]Finding, error) {
 	v := &vhostCheck{
-		Inventory: inventory, name: b.Management.Vhost(), named: b.NamedVhost, api: api{b.Management.URL(), b.ManagementUser},
+		Inventory: inventory, name: b.Cluster.Vhost(), named: b.NamedVhost, api: api{b.Cluster.APIAddress(), b.ManagementUser},
 		queues: map[string]*topology.Entry{}, rungs: map[string]bool{}, version: b.Version, protectedBefore: b.ProtectedBefore,
 	}
 	if err := readEnforcedLimits(ctx, inventory); err != nil {

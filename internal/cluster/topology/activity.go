@@ -1,8 +1,8 @@
 package topology
 
 import (
+	"cmp"
 	"context"
-	"net/url"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -40,17 +40,6 @@ func (a Activity) MeanSize() int64 {
 
 const activityColumns = "messages,message_bytes,consumers,consumer_details,message_stats"
 
-type activityStatistics struct {
-	Messages  int64
-	Bytes     int64 `json:"message_bytes"`
-	Consumers int
-	Details   []struct {
-		Prefetch int  `json:"prefetch_count"`
-		Acks     bool `json:"ack_required"`
-	} `json:"consumer_details"`
-	Stats messageStatistics `json:"message_stats"`
-}
-
 type messageStatistics struct {
 	Acks         int64 `json:"ack"`
 	Unacked      int64 `json:"deliver_no_ack"`
@@ -70,43 +59,28 @@ func (s messageStatistics) polled() bool {
 
 // Activity asks the API each time.
 func (m *Map) Activity(ctx context.Context, queue string) (Activity, error) {
-	var a Activity
-	var s activityStatistics
+	var counts Fact[Counts]
+	var s reported
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		a.Ready, a.Held, _, err = Counts(ctx, m.client, queue)
+		counts, err = m.Counts(ctx, queue)
 		return err
 	})
-	group.Go(func() error {
-		return m.client.Get(ctx, &s, url.Values{"columns": {activityColumns}}, "queues", m.client.Vhost(), queue)
-	})
+	group.Go(func() error { return m.get(ctx, &s, columns(activityColumns), "queues", queue) })
 	if err := group.Wait(); err != nil {
 		return Activity{}, err
 	}
-	a.Consumers = max(s.Consumers, len(s.Details))
-	a.MostHeld = s.mostHeld()
-	a.Messages, a.Bytes = s.Messages, s.Bytes
+	listed := len(s.ConsumerDetails)
+	a := Activity{Ready: counts.OrZero().Ready, Held: counts.OrZero().Unacked, Messages: s.Messages, Bytes: s.Bytes}
+	a.Consumers = max(*cmp.Or(s.Consumers, &listed), listed)
+	if listed > 0 && listed == a.Consumers {
+		a.MostHeld = s.ConsumerDetails.MostHeld()
+	}
 	a.Finished = s.Stats.Acks + s.Stats.Unacked
 	a.FinishRate = s.Stats.AckRate.Rate + s.Stats.UnackedRate.Rate
 	a.PublishRate = s.Stats.PublishRate.Rate
 	a.Polled = s.Stats.polled()
 	return a, nil
-}
-
-func (s activityStatistics) mostHeld() Fact[int] {
-	if len(s.Details) == 0 || len(s.Details) < s.Consumers {
-		return Fact[int]{}
-	}
-	sum := 0
-	for _, consumer := range s.Details {
-		if consumer.Acks && consumer.Prefetch == 0 {
-			return Absent[int]()
-		}
-		if consumer.Acks {
-			sum += consumer.Prefetch
-		}
-	}
-	return Known(sum)
 }
 
 // UnderCurrentPolicies returns a queue with its limits and its dead-letter exchange as the policies set
@@ -134,7 +108,7 @@ func (m *Map) currentPolicies(ctx context.Context) (*policies, error) {
 		m.current = first
 	}
 	if m.policiesStale || time.Since(m.current.fetched) > time.Second {
-		fresh, err := fetchPolicies(ctx, m.client)
+		fresh, err := fetchPolicies(ctx, m.Cluster)
 		if err != nil {
 			return nil, err
 		}

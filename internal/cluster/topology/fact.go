@@ -25,6 +25,9 @@ func Absent[T any]() Fact[T] { return Fact[T]{state: absent} }
 // whether the Fact IsUnknown.
 func (f Fact[T]) Get() (T, bool) { return f.value, f.state == known }
 
+// OrZero is for a caller to which a value that is absent or unknown is as good as the zero value.
+func (f Fact[T]) OrZero() T { return f.value }
+
 // IsKnown reports whether the setting has a value.
 func (f Fact[T]) IsKnown() bool { return f.state == known }
 

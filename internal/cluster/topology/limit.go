@@ -18,7 +18,7 @@ const (
 // DeliveryLimit reads a queue's limit afresh, in one request where the broker reports it.
 func (m *Map) DeliveryLimit(ctx context.Context, name string) (Fact[int], error) {
 	var current reported
-	if err := m.client.Get(ctx, &current, live(), "queues", m.client.Vhost(), name); err != nil {
+	if err := m.get(ctx, &current, live(), "queues", name); err != nil {
 		return Fact[int]{}, err
 	}
 	if limit := reportedLimit(current.DeliveryLimit); !limit.IsUnknown() {
@@ -54,7 +54,7 @@ func (m *Map) Enforced(ctx context.Context, q Queue) (Queue, error) {
 			return q, err
 		}
 		var statistics reported
-		if err := m.client.Get(ctx, &statistics, url.Values{"columns": {"delivery_limit"}}, "queues", m.client.Vhost(), q.Name); err != nil {
+		if err := m.get(ctx, &statistics, columns("delivery_limit"), "queues", q.Name); err != nil {
 			return q, err
 		}
 		q.ReportedLimit = reportedLimit(statistics.DeliveryLimit)
@@ -131,8 +131,8 @@ func (m *Map) mayLimitByDefault(ctx context.Context) bool {
 		var overview struct {
 			Version string `json:"rabbitmq_version"`
 		}
-		_ = m.client.Get(ctx, &overview, url.Values{"disable_stats": {"true"}, "columns": {"rabbitmq_version"}}, "overview") // No version is the careful answer.
+		_ = m.api.Get(ctx, &overview, url.Values{"disable_stats": {"true"}, "columns": {"rabbitmq_version"}}, "overview") // No version is the careful answer.
 		version = overview.Version
 	}
-	return MayHave(version, DefaultDeliveryLimit) || m.client.Get(ctx, &struct{}{}, nil, "health", "checks", "is-in-service") == nil
+	return MayHave(version, DefaultDeliveryLimit) || m.api.Get(ctx, &struct{}{}, nil, "health", "checks", "is-in-service") == nil
 }

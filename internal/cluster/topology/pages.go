@@ -24,9 +24,9 @@ type page struct {
 	Total int `json:"filtered_count"`
 }
 
-func fetchPage(ctx context.Context, c *management.Client, number int) (p page, err error) {
+func fetchPage(ctx context.Context, c Cluster, number int) (p page, err error) {
 	query := url.Values{"columns": {reportedColumns}, "page": {strconv.Itoa(number)}, "page_size": {strconv.Itoa(pageSize)}}
-	err = c.Get(ctx, &p, query, "queues", c.Vhost())
+	err = c.get(ctx, &p, query, "queues")
 	if refusal, ok := errors.AsType[*management.StatusError](err); ok && refusal.Status == http.StatusBadRequest && number > 1 {
 		return page{}, nil // Queues were deleted, and the page with them.
 	}
@@ -34,9 +34,9 @@ func fetchPage(ctx context.Context, c *management.Client, number int) (p page, e
 }
 
 // restFetcher returns all the queues of a vhost that has more than its first page.
-type restFetcher func(ctx context.Context, c *management.Client, first page) ([]reported, error)
+type restFetcher func(ctx context.Context, c Cluster, first page) ([]reported, error)
 
-func fetchQueues(ctx context.Context, c *management.Client, rest restFetcher) ([]reported, error) {
+func fetchQueues(ctx context.Context, c Cluster, rest restFetcher) ([]reported, error) {
 	first, err := fetchPage(ctx, c, 1)
 	if err != nil {
 		return nil, err
@@ -49,18 +49,18 @@ func fetchQueues(ctx context.Context, c *management.Client, rest restFetcher) ([
 
 // askQueues goes by the statistics after all if a queue is slow to answer, as one on a failing node is, or
 // is left out, as one on a dead node is.
-func askQueues(ctx context.Context, c *management.Client, first page) ([]reported, error) {
+func askQueues(ctx context.Context, c Cluster, first page) ([]reported, error) {
 	const patience = 3 * time.Second
 	asking, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var current []reported
-	if c.Get(asking, &current, live(), "queues", c.Vhost()) == nil && len(current) >= first.Total {
+	if c.get(asking, &current, live(), "queues") == nil && len(current) >= first.Total {
 		return current, nil
 	}
 	return fetchRest(ctx, c, first)
 }
 
-func fetchRest(ctx context.Context, c *management.Client, first page) ([]reported, error) {
+func fetchRest(ctx context.Context, c Cluster, first page) ([]reported, error) {
 	pages := make([][]reported, first.Pages)
 	pages[0] = first.Items
 	group, ctx := errgroup.WithContext(ctx)
@@ -82,9 +82,9 @@ func fetchRest(ctx context.Context, c *management.Client, first page) ([]reporte
 }
 
 // refresh brings a few queues' statistics up to date. Only the statistics list a queue whose node is down.
-func refresh(ctx context.Context, c *management.Client, statistics []reported) ([]reported, error) {
+func refresh(ctx context.Context, c Cluster, statistics []reported) ([]reported, error) {
 	var current []reported
-	if err := c.Get(ctx, &current, live(), "queues", c.Vhost()); err != nil {
+	if err := c.get(ctx, &current, live(), "queues"); err != nil {
 		if ctx.Err() == nil && slices.ContainsFunc(statistics, reported.isDown) {
 			return statistics, nil // One queue that is down can fail the request for them all.
 		}

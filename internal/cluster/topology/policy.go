@@ -11,8 +11,6 @@ import (
 
 	"github.com/dlclark/regexp2/v2"
 	"golang.org/x/sync/errgroup"
-
-	"github.com/acemq/acemq-tui/broker/management"
 )
 
 // policies are a vhost's policies, highest priority first. The one that applies to a queue is
@@ -55,12 +53,12 @@ var foreignKeys = map[string][]string{
 
 var applyTo = map[string]string{Classic: "classic_queues", Quorum: "quorum_queues", Stream: "streams"}
 
-func fetchPolicies(ctx context.Context, c *management.Client) (*policies, error) {
+func fetchPolicies(ctx context.Context, c Cluster) (*policies, error) {
 	p := policies{fetched: time.Now()}
 	group, ctx := errgroup.WithContext(ctx)
 	for path, list := range map[string]*[]Policy{"policies": &p.user, "operator-policies": &p.operator} {
 		group.Go(func() error {
-			if err := c.Get(ctx, list, nil, path, c.Vhost()); err != nil {
+			if err := c.get(ctx, list, nil, path); err != nil {
 				return err
 			}
 			slices.SortStableFunc(*list, func(a, b Policy) int { return cmp.Compare(b.Priority, a.Priority) })

@@ -149,6 +149,7 @@ type reported struct {
 	Ready              *int            `json:"messages_ready"`
 	Unacked            int             `json:"messages_unacknowledged"`
 	Consumers          *int
+	Messages           int64
 	Members, Online    []string
 	State, Leader      string
 	Delayed            int               `json:"messages_delayed"`
@@ -156,6 +157,7 @@ type reported struct {
 	Returned           int               `json:"messages_ready_returned"`
 	Bytes              int64             `json:"message_bytes"`
 	Stats              messageStatistics `json:"message_stats"`
+	ConsumerDetails    Consumers         `json:"consumer_details"`
 	// limitInStatistics is their delivery limit, if they have one. It may be an old one.
 	limitInStatistics json.RawMessage
 }

@@ -18,11 +18,11 @@ import (
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
-func client(v *brokertest.Vhost) *management.Client {
-	return management.New(management.Config{
+func client(v *brokertest.Vhost) topology.Cluster {
+	return topology.Of(management.New(management.Config{
 		URL: v.ManagementURL(), User: "guest", Vhost: v.Name,
 		Password: func(context.Context) (string, error) { return "guest", nil },
-	})
+	}))
 }
 
 func must(tb testing.TB, err error) {
@@ -34,7 +34,7 @@ func must(tb testing.TB, err error) {
 
 func queue(t *testing.T, v *brokertest.Vhost, name string) topology.Queue {
 	t.Helper()
-	q, err := topology.New(client(v)).Queue(t.Context(), name)
+	q, err := client(v).Map("").Queue(t.Context(), name)
 	must(t, err)
 	return q
 }
@@ -64,7 +64,7 @@ func TestQueueIsRightAtOnce(t *testing.T) {
 		if got := q.Hazards(); !slices.Equal(got[len(got)-3:], []string{"TTL 1m", "drop-head", "expires 1h"}) {
 			t.Errorf("hazards: %q", got)
 		}
-		if _, err := topology.New(client(v)).Queue(t.Context(), "missing"); !errors.Is(err, management.ErrNotFound) {
+		if _, err := client(v).Map("").Queue(t.Context(), "missing"); !errors.Is(err, management.ErrNotFound) {
 			t.Errorf("a missing queue: %v", err)
 		}
 	})
@@ -190,9 +190,9 @@ func TestCountsShowWhatOthersHold(t *testing.T) {
 		await := func(wantReady, wantUnacked int) {
 			start := time.Now()
 			brokertest.Eventually(t, "the counts follow", func() bool {
-				ready, unacked, ok, err := topology.Counts(t.Context(), client(v), "q")
+				counts, err := client(v).Counts(t.Context(), "q")
 				must(t, err)
-				return ok && ready == wantReady && unacked == wantUnacked
+				return counts == topology.Known(topology.Counts{Ready: wantReady, Unacked: wantUnacked})
 			})
 			t.Logf("lag: %s", time.Since(start))
 		}

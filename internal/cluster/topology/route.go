@@ -161,10 +161,10 @@ func (m *Map) fetchExchange(ctx context.Context, name string) (*exchangeRules, e
 		declared declaredExchange
 		bindings []Binding
 	)
-	if err := m.client.Get(ctx, &declared, definitions(exchangeColumns), "exchanges", m.client.Vhost(), name); err != nil {
+	if err := m.get(ctx, &declared, definitions(exchangeColumns), "exchanges", name); err != nil {
 		return nil, err
 	}
-	if err := m.client.Get(ctx, &bindings, nil, "exchanges", m.client.Vhost(), name, "bindings", "source"); err != nil {
+	if err := m.get(ctx, &bindings, nil, "exchanges", name, "bindings", "source"); err != nil {
 		return nil, err
 	}
 	p, err := m.allPolicies(ctx)

@@ -55,7 +55,7 @@ func TestRouteAgreesWithRealPublishes(t *testing.T) {
 			}
 			return strings.Join(words, ".")
 		}
-		m := topology.New(client(v))
+		m := client(v).Map("")
 		must(t, ch.Confirm(false))
 		predicted, asked := make([][]string, 400), make([]string, 400)
 		for i := range predicted {

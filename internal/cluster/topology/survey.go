@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 )
 
@@ -42,27 +41,22 @@ type Entry struct {
 	Bindings []Binding
 }
 
-// Survey reads the whole vhost, and goes by the usual names of queues.
-func Survey(ctx context.Context, c *management.Client) (*Inventory, error) {
-	return Naming{}.Survey(ctx, c)
-}
-
 // Survey reads the whole vhost. Past one page of queues it asks nothing of the queues themselves,
 // and so has only the statistics, which lag by seconds.
-func (n Naming) Survey(ctx context.Context, c *management.Client) (*Inventory, error) {
+func (n Naming) Survey(ctx context.Context, c Cluster) (*Inventory, error) {
 	return n.survey(ctx, c, fetchRest)
 }
 
 // SurveyOnce is Survey for a caller that is about to read the queues. Past one page it asks the queues themselves,
 // which is quicker, and may then lack their consumers and sizes. That wakes each of them, so
 // it is not for polling.
-func (n Naming) SurveyOnce(ctx context.Context, c *management.Client) (*Inventory, error) {
+func (n Naming) SurveyOnce(ctx context.Context, c Cluster) (*Inventory, error) {
 	return n.survey(ctx, c, askQueues)
 }
 
-func (n Naming) survey(ctx context.Context, c *management.Client, rest restFetcher) (*Inventory, error) {
+func (n Naming) survey(ctx context.Context, c Cluster, rest restFetcher) (*Inventory, error) {
 	var (
-		m         = New(c)
+		m         = c.Map("")
 		reports   []reported
 		exchanges []declaredExchange
 		bindings  []Binding
@@ -77,9 +71,9 @@ func (n Naming) survey(ctx context.Context, c *management.Client, rest restFetch
 		p, err = m.allPolicies(fetch)
 		return err
 	})
-	group.Go(func() error { return c.Get(fetch, &exchanges, definitions(exchangeColumns), "exchanges", c.Vhost()) })
+	group.Go(func() error { return c.get(fetch, &exchanges, definitions(exchangeColumns), "exchanges") })
 	group.Go(func() error {
-		return c.Get(fetch, &bindings, definitions("source,destination,destination_type,routing_key,arguments"), "bindings", c.Vhost())
+		return c.get(fetch, &bindings, definitions("source,destination,destination_type,routing_key,arguments"), "bindings")
 	})
 	if err := group.Wait(); err != nil {
 		return nil, err
@@ -92,7 +86,7 @@ func (n Naming) survey(ctx context.Context, c *management.Client, rest restFetch
 			byQueue[b.Destination] = append(byQueue[b.Destination], b)
 		}
 	}
-	m.names.set(nameSet(reports))
+	m.names.set(typesOf(reports))
 	m.surveyed = make(map[string]*exchangeRules, len(exchanges))
 	for _, x := range exchanges {
 		m.surveyed[x.Name] = x.rules(bySource[x.Name], p)
@@ -122,7 +116,7 @@ func (m *Map) Feeders(ctx context.Context, queue string) []string {
 	}
 	feeders, _ := m.feeders.at(queue).get(func() ([]string, error) {
 		inventory, _ := m.inventory.get(func() (*Inventory, error) {
-			inventory, _ := Survey(ctx, m.client)
+			inventory, _ := Naming{}.Survey(ctx, m.Cluster)
 			return inventory, nil
 		})
 		return inventory.feeders(queue), nil
@@ -148,9 +142,6 @@ func (e *Inventory) feeders(queue string) (work []string) {
 	}
 	return sortedSet(work)
 }
-
-// Vhost is the vhost that the map shows.
-func (m *Map) Vhost() string { return m.client.Vhost() }
 
 // HasExchange reports whether an exchange exists.
 func (e *Inventory) HasExchange(name string) bool { return e.Map.surveyed[name] != nil }

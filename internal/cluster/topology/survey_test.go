@@ -41,7 +41,7 @@ func TestSurveyFindsRolesAndFamilies(t *testing.T) {
 		v.Publish("", "morgue", make([]amqp.Publishing, 3)...)
 		v.Publish("", "orders.dlq", make([]amqp.Publishing, 2)...)
 
-		e, err := topology.Survey(t.Context(), client(v))
+		e, err := topology.Naming{}.Survey(t.Context(), client(v))
 		must(t, err)
 		if q := e.Queues[0]; q.Name != "morgue" || q.Ready != 3 || q.Role != convention.DeadLetter || !slices.Equal(q.FedBy, []string{"shipping"}) {
 			t.Errorf("the deepest queue is %+v", q)
@@ -85,7 +85,7 @@ func declareFamilies(tb testing.TB, v *brokertest.Vhost, n int) {
 }
 
 func wantFamilies(tb testing.TB, v *brokertest.Vhost, n int) {
-	e, err := topology.Survey(tb.Context(), client(v))
+	e, err := topology.Naming{}.Survey(tb.Context(), client(v))
 	must(tb, err)
 	if families := e.Families(); len(e.Queues) != 2*n || len(families) != n {
 		tb.Fatalf("%d queues in %d families, want %d families of two", len(e.Queues), len(families), n)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/broker/management"
 )
 
 // recheckAfter is how long a check of the API stands. Within it, one command does not wait twice for
@@ -46,8 +47,8 @@ func (a apiCheck) hasTag(tags ...string) bool {
 }
 
 func (c *Client) checkAPI(ctx context.Context) (apiCheck, error) {
-	if c.Management == nil {
-		return apiCheck{}, ErrAPIOff
+	if !c.Cluster.HasAPI() {
+		return apiCheck{}, management.ErrOff
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -76,11 +77,11 @@ func (c *Client) examineAPI(ctx context.Context, server broker.Server) apiCheck 
 	var proven bool
 	var slashErr error
 	var requests sync.WaitGroup
-	requests.Go(func() { check.err = c.Management.Get(ctx, &user, nil, "whoami") })
+	requests.Go(func() { check.err = c.management.Get(ctx, &user, nil, "whoami") })
 	requests.Go(func() { proven = proves(c.loginsConnections(ctx), server) })
 	requests.Go(func() { check.maxChannels = c.channelQuota(ctx) })
 	if strings.Contains(c.Settings.Vhost, "/") {
-		requests.Go(func() { slashErr = c.Management.CheckSlashes(ctx) }) // Every later request needs it, and here it costs no time.
+		requests.Go(func() { slashErr = c.management.CheckSlashes(ctx) }) // Every later request needs it, and here it costs no time.
 	}
 	requests.Wait()
 	check.tags, check.err = user.Tags, cmp.Or(check.err, slashErr)
@@ -103,13 +104,9 @@ func (t *tags) UnmarshalJSON(data []byte) error {
 }
 
 func (c *Client) channelQuota(ctx context.Context) int {
-	var limits []struct {
-		Value struct {
-			MaxChannels int `json:"max-channels"`
-		}
-	}
-	if c.Settings.User == "" || c.Management.Get(ctx, &limits, nil, "user-limits", c.Settings.User) != nil || len(limits) == 0 {
+	rows, _ := c.userLimits(ctx) // Then none is known.
+	if len(rows) == 0 {
 		return 0
 	}
-	return max(limits[0].Value.MaxChannels, 0)
+	return max(rows[0].Value["max-channels"], 0)
 }

@@ -19,9 +19,6 @@ const holding = ": holding "
 // monitoring tag a login sees only its own connections.
 func (c *Client) Holders(ctx context.Context, queue string) string {
 	const shown = 3
-	if c.Management == nil {
-		return ""
-	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	var consumed struct {
@@ -31,8 +28,8 @@ func (c *Client) Holders(ctx context.Context, queue string) string {
 	}
 	var connections []peer
 	// Whatever is not learnt is left out.
-	_ = c.Management.Get(ctx, &consumed, url.Values{"columns": {"consumer_details"}}, "queues", c.Settings.Vhost, queue)
-	_ = c.Management.Get(ctx, &connections, url.Values{"columns": {"name,user,peer_host,user_provided_name"}}, "vhosts", c.Settings.Vhost, "connections")
+	_ = c.management.Get(ctx, &consumed, url.Values{"columns": {"consumer_details"}}, "queues", c.Settings.Vhost, queue)
+	_ = c.management.Get(ctx, &connections, url.Values{"columns": {"name,user,peer_host,user_provided_name"}}, "vhosts", c.Settings.Vhost, "connections")
 
 	var names []string
 	for _, consumer := range consumed.Consumers {
@@ -62,7 +59,7 @@ func (c *Client) fetchers(ctx context.Context, connections []peer) (names []stri
 		Connection peer `json:"connection_details"`
 	}
 	query := url.Values{"columns": {"messages_unacknowledged,consumer_count,connection_details"}}
-	_ = c.Management.Get(ctx, &channels, query, "vhosts", c.Settings.Vhost, "channels") // Then none is named.
+	_ = c.management.Get(ctx, &channels, query, "vhosts", c.Settings.Vhost, "channels") // Then none is named.
 	for _, channel := range channels {
 		who := among(connections, channel.Connection.Name, peer{})
 		if channel.Unacked > 0 && channel.Consumers == 0 && who.User != "" && !strings.Contains(who.Given, holding) {

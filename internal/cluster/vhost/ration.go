@@ -20,20 +20,22 @@ func (l limits) ration() bool {
 	})
 }
 
+func (c *Client) userLimits(ctx context.Context) (rows []limits, err error) {
+	if c.Settings.User != "" {
+		err = c.management.Get(ctx, &rows, nil, "user-limits", c.Settings.User)
+	}
+	return rows, err
+}
+
 // IsRationed reports whether the login, or one of some vhosts, has a limit on connections or channels.
 // Where the API does not tell, it may have. How much of a limit other clients use cannot be known, so its
 // size does not matter.
 func (c *Client) IsRationed(ctx context.Context, vhosts []string) bool {
-	if c.Management == nil {
-		return true
-	}
 	var ofVhosts, ofUser []limits
 	var vhostErr, userErr error
 	var requests sync.WaitGroup
-	requests.Go(func() { vhostErr = c.Management.Get(ctx, &ofVhosts, nil, "vhost-limits") })
-	if c.Settings.User != "" {
-		requests.Go(func() { userErr = c.Management.Get(ctx, &ofUser, nil, "user-limits", c.Settings.User) })
-	}
+	requests.Go(func() { vhostErr = c.management.Get(ctx, &ofVhosts, nil, "vhost-limits") })
+	requests.Go(func() { ofUser, userErr = c.userLimits(ctx) })
 	requests.Wait()
 	return vhostErr != nil || userErr != nil || slices.ContainsFunc(ofUser, limits.ration) ||
 		slices.ContainsFunc(ofVhosts, func(l limits) bool { return l.ration() && slices.Contains(vhosts, l.Vhost) })

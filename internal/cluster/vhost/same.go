@@ -26,7 +26,7 @@ type connection struct{ Name, Vhost, Node string }
 func (c *Client) loginsConnections(ctx context.Context) topology.Fact[[]connection] {
 	var all []connection
 	query := url.Values{"columns": {"name,vhost,node"}}
-	if c.Settings.User == "" || c.Management.Get(ctx, &all, query, "connections", "username", c.Settings.User) != nil {
+	if c.Settings.User == "" || c.management.Get(ctx, &all, query, "connections", "username", c.Settings.User) != nil {
 		return topology.Fact[[]connection]{}
 	}
 	return topology.Known(slices.DeleteFunc(all, func(listed connection) bool { return listed.Vhost != c.Settings.Vhost }))
@@ -68,7 +68,7 @@ func shortName(node string) string {
 // certificate can log in under another, and an empty list for this one then says nothing.
 func (c *Client) weighEvidence(ctx context.Context, server broker.Server, sameUser bool) error {
 	var cluster struct{ Name string }
-	if err := c.Management.Get(ctx, &cluster, nil, "cluster-name"); err != nil {
+	if err := c.management.Get(ctx, &cluster, nil, "cluster-name"); err != nil {
 		return fmt.Errorf("whether the management API belongs to this broker cannot be told: %w", err)
 	}
 	deadline := time.Now().Add(2 * time.Second)
@@ -81,7 +81,7 @@ func (c *Client) weighEvidence(ctx context.Context, server broker.Server, sameUs
 			return nil
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("%w: %s calls itself %q, and does not show this connection to %q", ErrOtherBroker, c.Management.URL(), cluster.Name, server.Cluster)
+			return fmt.Errorf("%w: %s calls itself %q, and does not show this connection to %q", ErrOtherBroker, c.management.URL(), cluster.Name, server.Cluster)
 		}
 		if err := wait.For(ctx, min(pause, 300*time.Millisecond)); err != nil {
 			return err

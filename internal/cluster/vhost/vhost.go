@@ -4,6 +4,7 @@ package vhost
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net"
 	"slices"
@@ -22,9 +23,6 @@ import (
 	"github.com/acemq/acemq-tui/streams"
 )
 
-// ErrAPIOff means that the settings rule the management API out.
-var ErrAPIOff = errors.New("the management API is switched off in the settings")
-
 // Client connects only when it has to, and is safe for concurrent use.
 type Client struct {
 	Settings *config.Settings
@@ -32,11 +30,12 @@ type Client struct {
 	AMQP    broker.Config
 	Broker  *broker.Client
 	Streams *streams.Client
-	// Management is nil if the settings rule it out.
-	Management *management.Client
+	// Cluster is the management API's word, unchecked. Topology first makes sure that the API is this broker's.
+	Cluster topology.Cluster
 
-	mu  wait.Mutex
-	api apiCheck
+	management *management.Client
+	mu         wait.Mutex
+	api        apiCheck
 }
 
 // New returns a client without connecting. An administrator sees its connections under the
@@ -51,14 +50,15 @@ func New(s *config.Settings, dial broker.Dial, operator string, timeout time.Dur
 	}
 	c.Broker = broker.New(c.AMQP)
 	if s.ManagementURL != "" {
-		c.Management = management.New(management.Config{
+		c.management = management.New(management.Config{
 			Dial: dial, URL: s.ManagementURL, Spares: spareAPIs(s), Guess: s.ManagementGuess, ReadOnly: s.ReadOnly,
 			User: s.ManagementUser, Vhost: s.Vhost, Password: s.ManagementPassword, TLS: s.TLS,
 		})
 	}
+	c.Cluster = topology.Of(c.management)
 	forStreams := c.AMQP
 	forStreams.Timeout = min(timeout, 15*time.Second)
-	c.Streams = streams.New(streams.Config{Broker: forStreams, Address: s.StreamAddress, Spares: spareStreamPorts(s), Management: c.Management, Patience: timeout})
+	c.Streams = streams.New(streams.Config{Broker: forStreams, Address: s.StreamAddress, Spares: spareStreamPorts(s), Cluster: c.Cluster, Patience: timeout})
 	return c
 }
 
@@ -111,7 +111,12 @@ func (c *Client) Topology(ctx context.Context) (*topology.Map, error) {
 	if err != nil {
 		return nil, err
 	}
-	return topology.OfVersion(c.Management, api.version), nil
+	return c.Cluster.Map(api.version), nil
+}
+
+// SetPolicy creates or replaces one of the vhost's policies. policy is the API's JSON form of it.
+func (c *Client) SetPolicy(ctx context.Context, name string, policy json.RawMessage) error {
+	return c.management.SetPolicy(ctx, name, policy)
 }
 
 // Depth asks the queue itself. From 4.2.6 that needs a permission on the queue, and for a login

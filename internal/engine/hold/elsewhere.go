@@ -44,15 +44,16 @@ func (h *Holder) awaitOthers(ctx context.Context, f Facts, last visit) (unreacha
 
 // countUnreachable finds none without the management API, where it cannot know.
 func (h *Holder) countUnreachable(ctx context.Context, f Facts, last visit) unreachable {
-	if f.Assumed != "" {
-		return unreachable{}
-	}
 	type figures struct{ ready, unacked, delayed int }
 	var first *figures
 	for start := time.Now(); ; {
-		ready, unacked, ok, err := topology.Counts(ctx, h.Vhost.Management, f.Name)
-		depth, depthErr := h.Vhost.Broker.Depth(ctx, f.Name)
-		if !ok || err != nil || depthErr != nil {
+		counts, _ := f.cluster.Counts(ctx, f.Name) // They are then unknown.
+		if counts.IsUnknown() {
+			return unreachable{}
+		}
+		ready, unacked := counts.OrZero().Ready, counts.OrZero().Unacked
+		depth, err := h.Vhost.Broker.Depth(ctx, f.Name)
+		if err != nil {
 			return unreachable{}
 		}
 		if f.Type != topology.Quorum {
@@ -63,7 +64,7 @@ func (h *Holder) countUnreachable(ctx context.Context, f Facts, last visit) unre
 		}
 		now := figures{ready: ready, unacked: unacked}
 		if f.DelayedRetry != "" || f.Delayed > 0 {
-			now.delayed, _ = topology.Delayed(ctx, h.Vhost.Management, f.Name) // The next request tells of a failure.
+			now.delayed = f.cluster.Delayed(ctx, f.Name).OrZero()
 		}
 		total := ready + unacked + now.delayed
 		missing := total - depth.Ready
@@ -73,8 +74,8 @@ func (h *Holder) countUnreachable(ctx context.Context, f Facts, last visit) unre
 			if time.Since(start) > quorumLag || !h.mayHold(ctx, f, depth) || wait.For(ctx, 50*time.Millisecond) != nil {
 				return unreachable{}
 			}
-			if most := h.listedPrefetch(ctx, f, depth.Consumers); most > 0 && unacked > 0 && !showsOwnVisit {
-				return unreachable{held: min(unacked, most)} // Arrivals have made up for them.
+			if most := listedPrefetch(ctx, f, depth.Consumers); !most.IsUnknown() && unacked > 0 && !showsOwnVisit {
+				return unreachable{held: min(unacked, orUnbounded(most))} // Arrivals have made up for them.
 			}
 			continue
 		}
@@ -92,7 +93,7 @@ func (h *Holder) countUnreachable(ctx context.Context, f Facts, last visit) unre
 			if result.held > 0 {
 				result.held = min(result.held, h.mostHeld(ctx, f, 0))
 			}
-			if depth == (broker.Depth{}) {
+			if depth.MayBeMadeUp(true) {
 				result.uncounted = ready
 			}
 			return result
@@ -110,17 +111,17 @@ func (h *Holder) mayHold(ctx context.Context, f Facts, depth broker.Depth) bool 
 	if depth.Consumers == 0 || h.mayHaveDeadConsumers(f) {
 		return false
 	}
-	return depth.Ready > 0 || h.listedPrefetch(ctx, f, depth.Consumers) == 0
+	return depth.Ready > 0 || listedPrefetch(ctx, f, depth.Consumers).IsUnknown()
 }
 
-// listedPrefetch adds up the prefetch of a queue's consumers, of which there are so many. It is math.MaxInt if one
-// has none, and 0 unless the statistics list them all as applications' consumers.
-func (h *Holder) listedPrefetch(ctx context.Context, f Facts, consumers int) int {
-	listed, _ := topology.Consumers(ctx, h.Vhost.Management, f.Name) // Without the list, none is on it.
-	if len(applications(listed)) < consumers {
-		return 0
+// listedPrefetch is the most that a queue's consumers, of which there are so many, can hold. It is unknown unless
+// the statistics list them all as applications' consumers.
+func listedPrefetch(ctx context.Context, f Facts, consumers int) topology.Fact[int] {
+	listed := applications(f.cluster.Consumers(ctx, f.Name).OrZero())
+	if len(listed) < consumers {
+		return topology.Fact[int]{}
 	}
-	return prefetchOf(applications(listed))
+	return listed.MostHeld()
 }
 
 // mostHeld is how many messages a quorum queue's other consumers can be holding at once, or math.MaxInt if
@@ -129,16 +130,16 @@ func (h *Holder) listedPrefetch(ctx context.Context, f Facts, consumers int) int
 // The queue's own figures cannot tell what a busy consumer holds from what it has acknowledged since, but its
 // prefetch can. The statistics take a few seconds to list a new consumer, so this waits for them.
 func (h *Holder) mostHeld(ctx context.Context, f Facts, own int) int {
-	for start := time.Now(); f.Assumed == ""; {
-		depth, depthErr := h.Vhost.Broker.Depth(ctx, f.Name)
-		listed, err := topology.Consumers(ctx, h.Vhost.Management, f.Name)
+	for start := time.Now(); ; {
+		depth, err := h.Vhost.Broker.Depth(ctx, f.Name)
+		listed, known := f.cluster.Consumers(ctx, f.Name).Get()
 		others := applications(listed)
 		rivals := depth.Consumers - own
-		if err != nil || depthErr != nil || rivals <= 0 {
+		if err != nil || !known || rivals <= 0 {
 			break
 		}
 		if len(others) >= rivals {
-			return prefetchOf(others)
+			return orUnbounded(others.MostHeld())
 		}
 		// One that was there before the statistics' last report, and is not in it, has been cancelled or is a look.
 		settled := f.Counted && f.Consumers >= rivals || len(listed) > len(others)+own
@@ -149,14 +150,11 @@ func (h *Holder) mostHeld(ctx context.Context, f Facts, own int) int {
 	return math.MaxInt
 }
 
-func prefetchOf(consumers []topology.Consumer) (sum int) {
-	for _, c := range consumers {
-		if c.Prefetch == 0 {
-			return math.MaxInt
-		}
-		sum += c.Prefetch
+func orUnbounded(most topology.Fact[int]) int {
+	if n, bounded := most.Get(); bounded {
+		return n
 	}
-	return sum
+	return math.MaxInt
 }
 
 // TakenByOthers is the part of a shortfall that another client is known to be holding. The rest has
@@ -172,10 +170,8 @@ func (l *Lease) TakenByOthers(ctx context.Context, short int) int {
 		}
 		return min(short, max(l.holder.mostHeld(ctx, l.facts, l.hold.Consumers())-l.Elsewhere, 0))
 	}
-	if l.facts.Assumed == "" {
-		if _, unacked, ok, _ := topology.Counts(ctx, l.holder.Vhost.Management, l.facts.Name); ok {
-			return min(short, max(unacked-l.hold.Held()-l.Elsewhere, 0))
-		}
+	if counts, _ := l.facts.cluster.Counts(ctx, l.facts.Name); counts.IsKnown() {
+		return min(short, max(counts.OrZero().Unacked-l.hold.Held()-l.Elsewhere, 0))
 	}
 	if l.hasRivals(ctx) {
 		return short
@@ -190,10 +186,7 @@ func (h *Holder) countDeadConsumers(ctx context.Context, f Facts, others unreach
 	if f.Type != topology.Quorum || f.Depth.Consumers == 0 || others.held > 0 || !h.mayHaveDeadConsumers(f) {
 		return 0
 	}
-	var listed []topology.Consumer
-	if f.Assumed == "" {
-		listed, _ = topology.Consumers(ctx, h.Vhost.Management, f.Name) // Without the list, none is known to be real.
-	}
+	listed := f.cluster.Consumers(ctx, f.Name).OrZero() // Without the list, none is known to be real.
 	return max(f.Depth.Consumers-len(applications(listed)), 0)
 }
 
@@ -203,7 +196,7 @@ func (h *Holder) mayHaveDeadConsumers(f Facts) bool {
 }
 
 // applications leaves out the consumers of looks.
-func applications(consumers []topology.Consumer) []topology.Consumer {
+func applications(consumers topology.Consumers) topology.Consumers {
 	return slices.DeleteFunc(slices.Clone(consumers), func(c topology.Consumer) bool { return c.Tag == broker.ConsumerTag })
 }
 

@@ -35,6 +35,9 @@ type Facts struct {
 	Assumed string
 	// Version is that of the node that AMQP reaches.
 	Version string
+
+	// cluster has no API if the facts are Assumed, since whatever it said could not be used.
+	cluster topology.Cluster
 }
 
 // Learn finds out what kind of thing a name is. Nothing is guessed: what the management API cannot
@@ -60,6 +63,7 @@ func (h *Holder) Learn(ctx context.Context, name, assume string) (Facts, error) 
 		err = h.confirmDepth(ctx, name)
 	}
 	if err == nil || ctx.Err() != nil {
+		f.cluster = h.Vhost.Cluster
 		return f, ctx.Err()
 	}
 	f.Assumed = cmp.Or(h.Assume, assume)
@@ -99,23 +103,22 @@ func (h *Holder) describe(ctx context.Context, name string) (topology.Queue, err
 // The API gives a classic queue's depth as it is now, so the two differ only while the queue is busy.
 // If they keep differing while it is at rest, the real queue may be of another type, and have a limit.
 func (h *Holder) confirmDepth(ctx context.Context, name string) error {
-	var reported int
+	var reported topology.Fact[topology.Counts]
 	before, err := h.Vhost.Broker.Depth(ctx, name)
 	for range 5 {
-		var counted bool
 		var after broker.Depth
 		if err == nil {
-			reported, _, counted, err = topology.Counts(ctx, h.Vhost.Management, name)
+			reported, err = h.Vhost.Cluster.Counts(ctx, name)
 		}
 		if err == nil {
 			after, err = h.Vhost.Broker.Depth(ctx, name)
 		}
-		if err != nil || !counted || after != before || after.Consumers > 0 || reported == after.Ready {
+		if err != nil || reported.IsUnknown() || after != before || after.Consumers > 0 || reported.OrZero().Ready == after.Ready {
 			return err
 		}
 		err = wait.For(ctx, 100*time.Millisecond)
 	}
-	return fmt.Errorf("%w: its queue of that name has %s, and this one has %s", vhost.ErrOtherBroker, text.Count(reported, "message"), text.Number(before.Ready))
+	return fmt.Errorf("%w: its queue of that name has %s, and this one has %s", vhost.ErrOtherBroker, text.Count(reported.OrZero().Ready, "message"), text.Number(before.Ready))
 }
 
 // learnOfMissing is for a name that is no queue's. It may still be a super stream's.
@@ -179,7 +182,7 @@ func (h *Holder) recentSurvey(ctx context.Context, queue string) (*topology.Inve
 	if age < limitCheckEvery && slices.ContainsFunc(inventory.Queues, isListed) {
 		return inventory, nil
 	}
-	inventory, err := topology.Survey(ctx, h.Vhost.Management)
+	inventory, err := topology.Naming{}.Survey(ctx, h.Vhost.Cluster)
 	if err != nil {
 		return nil, err
 	}

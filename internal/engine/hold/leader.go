@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
-	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/wait"
 )
@@ -43,7 +42,7 @@ func (l *Lease) confirmEmpty(ctx context.Context, options broker.HoldOptions) er
 	// The API's node can hear of a new leader just before this connection's does.
 	wasLed := !f.Down
 	for {
-		down := topology.IsDown(ctx, h.Vhost.Management, f.Name)
+		down := f.cluster.IsDown(ctx, f.Name)
 		ready, err := l.hold.Arrivals()
 		if err != nil {
 			return err
@@ -102,7 +101,7 @@ func (l *Lease) probe(ctx context.Context, options broker.HoldOptions, deadline 
 // no use: in a cluster of mixed versions, a quorum queue with a leader of the newer one always gives it as 0.
 func (l *Lease) keepProbed() error {
 	l.startTaking()
-	if depth, err := l.depth(); err == nil && depth != (broker.Depth{}) {
+	if depth, err := l.depth(); err == nil && !depth.MayBeMadeUp(true) {
 		return nil
 	}
 	unknown := remedy.Errorf("%q has messages but gives its depth as 0, as in a cluster of mixed versions: set %s", l.facts.Name, remedy.ManagementURL)

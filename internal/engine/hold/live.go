@@ -23,20 +23,17 @@ func (h *Holder) isLive(ctx context.Context, f Facts) bool {
 		}
 		_ = wait.For(ctx, 20*time.Millisecond) // The caller notices the end of ctx.
 	}
-	if f.Assumed != "" {
-		return true
-	}
-	consumers, _ := topology.Consumers(ctx, h.Vhost.Management, f.Name) // One that is not listed is taken for an application's.
+	consumers := f.cluster.Consumers(ctx, f.Name).OrZero() // One that is not listed is taken for an application's.
 	return len(consumers) == 0 || len(applications(consumers)) > 0
 }
 
 // roleOf goes by the name alone where the management API cannot show the queue's place among the others.
 func (h *Holder) roleOf(ctx context.Context, f Facts) convention.Role {
 	byName := h.Naming.RoleByName(f.Name)
-	if byName.HoldsFailures() || f.Assumed != "" {
+	if byName.HoldsFailures() {
 		return byName
 	}
-	inventory, err := h.Naming.Survey(ctx, h.Vhost.Management)
+	inventory, err := h.Naming.Survey(ctx, f.cluster)
 	if err != nil {
 		return byName
 	}

@@ -209,7 +209,7 @@ func Apply(ctx context.Context, v *vhost.Client, plan Plan) error {
 	if err != nil {
 		return err
 	}
-	if err := v.Management.SetPolicy(ctx, plan.Policy.Name, body); err != nil {
+	if err := v.SetPolicy(ctx, plan.Policy.Name, body); err != nil {
 		return fmt.Errorf("protect %s: %w", plan.Queue, err)
 	}
 	if err := awaitUnlimited(ctx, v, plan.Queue); err != nil {

@@ -26,7 +26,7 @@ func (p *Plan) findStream(ctx context.Context, known *topology.Map) (replay.Targ
 	case t.Queue != "":
 		mayBeSuper, err = p.examineQueue(ctx, known)
 	case t.Exchange != "" && known != nil:
-		mayBeSuper = p.isSuperStream(ctx, t.Exchange)
+		mayBeSuper = p.to.Cluster.IsSuperStream(ctx, t.Exchange)
 	}
 	if err == nil && mayBeSuper {
 		err = p.findPartition(ctx)
@@ -50,7 +50,7 @@ func (p *Plan) examineQueue(ctx context.Context, known *topology.Map) (mayBeSupe
 	if known != nil {
 		q, err := known.Queue(ctx, name)
 		if errors.Is(err, management.ErrNotFound) {
-			return p.isSuperStream(ctx, name), nil
+			return p.to.Cluster.IsSuperStream(ctx, name), nil
 		}
 		if q.Type == topology.Stream {
 			p.Stream = name
@@ -65,13 +65,6 @@ func (p *Plan) examineQueue(ctx context.Context, known *topology.Map) (mayBeSupe
 		p.Stream = name
 	}
 	return info.Super, err
-}
-
-// isSuperStream is false where the API does not tell. The exchange is then taken for an ordinary one.
-func (p *Plan) isSuperStream(ctx context.Context, exchange string) bool {
-	var bindings []topology.Binding
-	err := p.to.Management.Get(ctx, &bindings, nil, "exchanges", p.to.Settings.Vhost, exchange, "bindings", "source")
-	return err == nil && len(bindings) > 0 && bindings[0].Arguments["x-stream-partition-order"] != nil
 }
 
 func (p *Plan) findPartition(ctx context.Context) error {

@@ -34,7 +34,7 @@ func (t *transfer) targetDepth(q topology.Queue) topology.Fact[broker.Depth] {
 	for pause := 25 * time.Millisecond; ; pause *= 2 {
 		depth, err := t.destination.Depth(ctx, q.Name)
 		// A quorum queue that is being deleted looks empty and unused for a moment before it goes.
-		dying := err == nil && depth == broker.Depth{} && q.Type != topology.Classic && q.Type != topology.Stream
+		dying := err == nil && depth.MayBeMadeUp(q.Type != topology.Classic && q.Type != topology.Stream)
 		switch {
 		case errors.Is(err, broker.ErrNotFound):
 			return topology.Absent[broker.Depth]()
