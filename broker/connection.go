@@ -48,7 +48,7 @@ type connection struct {
 // A broker refuses a connection over a limit as it does one to a missing vhost. If this client has been
 // let in before, it is the limit, and that may still be counting a connection that has just been closed.
 func (c *Client) dial(ctx context.Context, role string) (*connection, error) {
-	for deadline := time.Now().Add(limitPatience); ; {
+	for late := range wait.Poll(ctx, 100*time.Millisecond, limitPatience) {
 		conn, err := c.dialAny(ctx, role)
 		refusal, refused := errors.AsType[*Refusal](err)
 		switch {
@@ -57,14 +57,12 @@ func (c *Client) dial(ctx context.Context, role string) (*connection, error) {
 			return conn, nil
 		case !refused || refusal.Code != amqp.NotAllowed || !c.admitted.Load():
 			return nil, err
-		case time.Now().After(deadline):
+		case late:
 			return nil, fmt.Errorf("the broker allows %q no further connection to vhost %q. A look needs 2 connections and a change needs 3: "+
 				"close other clients, or raise max-connections for the vhost or the user (%w)", c.cfg.User, c.cfg.Vhost, refusal)
 		}
-		if err := wait.For(ctx, 100*time.Millisecond); err != nil {
-			return nil, err
-		}
 	}
+	return nil, ctx.Err()
 }
 
 func (c *Client) dialAny(ctx context.Context, role string) (*connection, error) {

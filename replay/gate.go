@@ -77,15 +77,13 @@ func (g *Gate) admit(ctx context.Context, want int, drain func() error) (n int, 
 		}
 		want = min(want, g.room)
 	}
-	for {
+	for range wait.Poll(ctx, glance, wait.Forever) {
 		g.granted = g.pacer.take(want)
 		if g.granted > 0 {
 			return g.granted, ctx.Err()
 		}
-		if err := wait.For(ctx, glance); err != nil {
-			return 0, err
-		}
 	}
+	return 0, ctx.Err()
 }
 
 // unlimited reports whether admit would return at once, so that it may be asked before it is needed.

@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,7 @@ func (c *Client) follow(ctx context.Context, via protocol, span Span, emit func(
 			return lost
 		}
 		notify(fmt.Sprintf("%v; waiting up to %s for it to come back", lost, c.cfg.Patience))
+		_ = wait.For(ctx, reconnectPause) // A stream that answers and still cannot be read must not make this spin.
 		if err := c.awaitStream(ctx, via, span.Stream, lost); err != nil {
 			return err
 		}
@@ -34,14 +36,11 @@ func (c *Client) follow(ctx context.Context, via protocol, span Span, emit func(
 
 // awaitStream returns lost if the stream cannot be read again in time.
 func (c *Client) awaitStream(ctx context.Context, via protocol, stream string, lost error) error {
-	for deadline := time.Now().Add(c.cfg.Patience); time.Now().Before(deadline); {
-		if err := wait.For(ctx, reconnectPause); err != nil {
-			return err
-		}
+	for range wait.Poll(ctx, reconnectPause, c.cfg.Patience) {
 		// A broker that is starting refuses in several ways.
 		if _, err := via.bounds(ctx, stream); err == nil || errors.Is(err, broker.ErrNotFound) {
 			return err
 		}
 	}
-	return lost
+	return cmp.Or(ctx.Err(), lost)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/logs"
 	library "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
 
+	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/streams/internal/wire"
 )
 
@@ -59,7 +60,7 @@ func (c *Client) store(ctx context.Context, stream, consumer string, offset int6
 		if err := env.StoreOffset(consumer, stream, offset); err != nil {
 			return false, err
 		}
-		for deadline := time.Now().Add(readBackTime); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		for range wait.Poll(ctx, 20*time.Millisecond, readBackTime) {
 			got, err := env.QueryOffset(consumer, stream)
 			if errors.Is(err, library.OffsetNotFoundError) {
 				continue

@@ -14,6 +14,7 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/format/archive"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -117,11 +118,12 @@ func Seed(ctx context.Context, c *broker.Client) error {
 	})
 	g.Go(func() error {
 		defer mended()
-		for ; ; time.Sleep(20 * time.Millisecond) {
+		for range wait.Poll(ctx, 20*time.Millisecond, wait.Forever) {
 			if depth, err := c.Depth(ctx, DeadLetters); err != nil || depth.Ready >= len(failed) {
 				return err
 			}
 		}
+		return ctx.Err()
 	})
 	return g.Wait()
 }

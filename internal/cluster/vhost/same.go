@@ -1,6 +1,7 @@
 package vhost
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,8 +72,7 @@ func (c *Client) weighEvidence(ctx context.Context, server broker.Server, sameUs
 	if err := c.management.Get(ctx, &cluster, nil, "cluster-name"); err != nil {
 		return fmt.Errorf("whether the management API belongs to this broker cannot be told: %w", err)
 	}
-	deadline := time.Now().Add(2 * time.Second)
-	for pause := 10 * time.Millisecond; ; pause *= 2 {
+	for range wait.Poll(ctx, 50*time.Millisecond, 2*time.Second) {
 		e := evidence{cluster.Name, c.loginsConnections(ctx)}
 		if connections, _ := e.connections.Get(); len(connections) == 0 && !sameUser {
 			e.connections = topology.Fact[[]connection]{}
@@ -80,11 +80,6 @@ func (c *Client) weighEvidence(ctx context.Context, server broker.Server, sameUs
 		if e.fits(server.Cluster) || proves(e.connections, server) {
 			return nil
 		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("%w: %s calls itself %q, and does not show this connection to %q", ErrOtherBroker, c.management.URL(), cluster.Name, server.Cluster)
-		}
-		if err := wait.For(ctx, min(pause, 300*time.Millisecond)); err != nil {
-			return err
-		}
 	}
+	return cmp.Or(ctx.Err(), fmt.Errorf("%w: %s calls itself %q, and does not show this connection to %q", ErrOtherBroker, c.management.URL(), cluster.Name, server.Cluster))
 }

@@ -130,7 +130,7 @@ func listedPrefetch(ctx context.Context, f Facts, consumers int) topology.Fact[i
 // The queue's own figures cannot tell what a busy consumer holds from what it has acknowledged since, but its
 // prefetch can. The statistics take a few seconds to list a new consumer, so this waits for them.
 func (h *Holder) mostHeld(ctx context.Context, f Facts, own int) int {
-	for start := time.Now(); ; {
+	for range wait.Poll(ctx, 200*time.Millisecond, quorumLag) {
 		depth, err := h.Vhost.Broker.Depth(ctx, f.Name)
 		listed, known := f.cluster.Consumers(ctx, f.Name).Get()
 		others := applications(listed)
@@ -142,8 +142,7 @@ func (h *Holder) mostHeld(ctx context.Context, f Facts, own int) int {
 			return orUnbounded(others.MostHeld())
 		}
 		// One that was there before the statistics' last report, and is not in it, has been cancelled or is a look.
-		settled := f.Counted && f.Consumers >= rivals || len(listed) > len(others)+own
-		if settled || time.Since(start) > quorumLag || wait.For(ctx, 200*time.Millisecond) != nil {
+		if f.Counted && f.Consumers >= rivals || len(listed) > len(others)+own {
 			break
 		}
 	}

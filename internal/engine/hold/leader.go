@@ -41,14 +41,14 @@ func (l *Lease) confirmEmpty(ctx context.Context, options broker.HoldOptions) er
 	}
 	// The API's node can hear of a new leader just before this connection's does.
 	wasLed := !f.Down
-	for {
+	for late := range wait.Poll(ctx, 200*time.Millisecond, time.Until(deadline)) {
 		down := f.cluster.IsDown(ctx, f.Name)
 		ready, err := l.hold.Arrivals()
 		if err != nil {
 			return err
 		}
 		isDown, known := down.Get()
-		led, late := known && !isDown, time.Now().After(deadline)
+		led := known && !isDown
 		switch {
 		case ready > 0:
 			l.hold.Extend(ready)
@@ -59,10 +59,8 @@ func (l *Lease) confirmEmpty(ctx context.Context, options broker.HoldOptions) er
 			return nil
 		}
 		wasLed = led
-		if err := wait.For(ctx, 200*time.Millisecond); err != nil {
-			return err
-		}
 	}
+	return ctx.Err()
 }
 
 // probe asks the queue for a message until it answers. Each failure costs the hold its connection, so the

@@ -17,11 +17,10 @@ func (h *Holder) isLive(ctx context.Context, f Facts) bool {
 		return false
 	}
 	// The consumers of a look that has just ended are counted for a moment longer.
-	for range 5 {
+	for range wait.Poll(ctx, 20*time.Millisecond, 100*time.Millisecond) {
 		if depth, err := h.Vhost.Broker.Depth(ctx, f.Name); err == nil && depth.Consumers == 0 {
 			return false
 		}
-		_ = wait.For(ctx, 20*time.Millisecond) // The caller notices the end of ctx.
 	}
 	consumers := f.cluster.Consumers(ctx, f.Name).OrZero() // One that is not listed is taken for an application's.
 	return len(consumers) == 0 || len(applications(consumers)) > 0

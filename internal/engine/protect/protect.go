@@ -222,13 +222,12 @@ func Apply(ctx context.Context, v *vhost.Client, plan Plan) error {
 // hears of it, though the API shows it as applied. From RabbitMQ 4.1 the queue reports the limit that it goes by.
 // Where it makes no report, the best evidence is that it had a leader before the policy was set, and still has.
 func awaitUnlimited(ctx context.Context, v *vhost.Client, queue string) error {
-	for deadline := time.Now().Add(topology.LimitLag); ; {
+	for late := range wait.Poll(ctx, 200*time.Millisecond, topology.LimitLag) {
 		view, err := v.Topology(ctx)
 		var q topology.Queue
 		if err == nil {
 			q, err = view.Queue(ctx, queue)
 		}
-		late := time.Now().After(deadline)
 		awaitsReport := q.ReportedLimit.IsUnknown() && q.LimitsByDefault && !q.Counted && !late
 		switch {
 		case err != nil:
@@ -242,8 +241,6 @@ func awaitUnlimited(ctx context.Context, v *vhost.Client, queue string) error {
 		case late:
 			return remedy.Errorf("%q still has a delivery limit, under the policy %q: %s shows its settings", queue, q.Policy, remedy.Command("doctor"))
 		}
-		if err := wait.For(ctx, 200*time.Millisecond); err != nil {
-			return err
-		}
 	}
+	return ctx.Err()
 }

@@ -150,7 +150,8 @@ func (t *transfer) reconnect(ctx context.Context, cause error) (*look.Look, erro
 	if lease := t.current.look.Lease; lease != nil && lease.Facts().OutlivesNodes() {
 		patience = deadNodePatience
 	}
-	for deadline := time.Now().Add(t.Timeout); ; {
+	deadline := time.Now().Add(t.Timeout)
+	for range wait.Poll(ctx, 500*time.Millisecond, wait.Forever) {
 		err := t.reach(ctx, deadline)
 		var l *look.Look
 		if err == nil {
@@ -163,10 +164,8 @@ func (t *transfer) reconnect(ctx context.Context, cause error) (*look.Look, erro
 		if time.Now().After(deadline) {
 			return nil, fmt.Errorf("the broker did not come back within %s: %w", t.Timeout, err)
 		}
-		if err := wait.For(ctx, 500*time.Millisecond); err != nil {
-			return nil, err
-		}
 	}
+	return nil, ctx.Err()
 }
 
 // reach checks that the broker answers, and the source too if it is a queue.

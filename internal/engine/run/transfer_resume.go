@@ -123,16 +123,14 @@ func (t *transfer) awaitReturn(ctx context.Context, patience time.Duration) erro
 }
 
 func (t *transfer) awaitDepth(ctx context.Context, want int, patience time.Duration) error {
-	for deadline := time.Now().Add(patience); ; {
+	for range wait.Poll(ctx, 50*time.Millisecond, patience) {
 		depth, err := t.Vhost.Broker.Depth(ctx, t.request.Source.Name)
 		if errors.Is(err, broker.ErrNotFound) {
 			return nil // Opening it will say so.
 		}
-		if err != nil || depth.Ready >= want || time.Now().After(deadline) {
-			return err
-		}
-		if err := wait.For(ctx, 50*time.Millisecond); err != nil {
+		if err != nil || depth.Ready >= want {
 			return err
 		}
 	}
+	return ctx.Err()
 }

@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -9,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
 // Open opens a file for reading.
@@ -48,12 +51,12 @@ func Lock(d Disk, path string, patience time.Duration) (io.Closer, error) {
 	if err := d.MkdirAll(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
-	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
-		lock, err := d.TryLock(path)
-		if !errors.Is(err, ErrLocked) || !time.Now().Before(deadline) {
+	for range wait.Poll(context.Background(), 10*time.Millisecond, patience) {
+		if lock, err := d.TryLock(path); !errors.Is(err, ErrLocked) {
 			return lock, err
 		}
 	}
+	return nil, ErrLocked
 }
 
 // RandomName returns eight random letters and digits.

@@ -3,6 +3,8 @@ package wait
 
 import (
 	"context"
+	"iter"
+	"math"
 	"time"
 )
 
@@ -13,5 +15,23 @@ func For(ctx context.Context, d time.Duration) error {
 		return ctx.Err()
 	case <-time.After(d):
 		return nil
+	}
+}
+
+// Forever is a patience that does not run out.
+const Forever time.Duration = math.MaxInt64
+
+// Poll is a loop that runs at once, and again after each pause. Its value is true in the last round, which is the
+// first to begin once the patience has run out. It ends earlier only if ctx does, so a caller whose last round
+// always returns can follow the loop with "return ctx.Err()".
+func Poll(ctx context.Context, pause, patience time.Duration) iter.Seq[bool] {
+	return func(yield func(last bool) bool) {
+		start := time.Now()
+		for {
+			last := time.Since(start) >= patience
+			if !yield(last) || last || For(ctx, pause) != nil {
+				return
+			}
+		}
 	}
 }
