@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-// BenchmarkHistory replays two messages from each of some queues, with an empty state folder and with one that has
+// BenchmarkHistory replays two messages from each of some queues, with a new state folder and with one that has
 // 5,000 receipts of the first of those queues.
 func BenchmarkHistory(b *testing.B) {
 	for _, queues := range []int{1, 60, 600} {
@@ -30,7 +30,9 @@ func BenchmarkHistory(b *testing.B) {
 				for i := range queues {
 					q.fill(name(i), 2)
 				}
-				q.awaitListed(2 * queues)
+				if queues > 1 {
+					q.awaitListed(2 * queues)
+				}
 				s := tool(b, o, "replay", source, "--all", "--yes")
 				q.AwaitDepth(billing, 2*queues)
 				return s
@@ -40,8 +42,10 @@ func BenchmarkHistory(b *testing.B) {
 			receipt, _ := q.change(0, "replay", name(0), "--all")
 			q.multiply(receipt.Run, 5000)
 			replay(q.operator) // It indexes and prunes the copies, as the runs that wrote them would have.
+			newcomer := q.with("XDG_STATE_HOME=" + b.TempDir())
+			replay(newcomer)
 			race(b, *rounds,
-				contender{"no history", 2 * queues, func() sample { return replay(q.with("XDG_STATE_HOME=" + b.TempDir())) }},
+				contender{"a new state folder", 2 * queues, func() sample { return replay(newcomer) }},
 				contender{"5,000 receipts", 2 * queues, func() sample { return replay(q.operator) }},
 			)
 		})

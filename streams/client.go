@@ -6,7 +6,6 @@
 package streams
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +18,6 @@ import (
 )
 
 const (
-	defaultTimeout = 15 * time.Second
 	// portMemory is how long a stream port that failed is left alone.
 	portMemory = 30 * time.Second
 	maxIdle    = 4
@@ -27,8 +25,7 @@ const (
 
 // Config says where the broker is.
 type Config struct {
-	// Broker has the login, the vhost, TLS and read-only mode, for both protocols. Its Timeout is
-	// 15 seconds if zero.
+	// Broker has the login, the vhost, TLS and read-only mode, for both protocols.
 	Broker broker.Config
 	// Address is the stream port's host:port, and Spares are those of a cluster's other nodes. An
 	// address that the broker advertises is dialled only to reach a stream's replica, and only if no
@@ -59,7 +56,6 @@ type Client struct {
 
 // New returns a client without connecting.
 func New(cfg Config) *Client {
-	cfg.Broker.Timeout = cmp.Or(cfg.Broker.Timeout, defaultTimeout)
 	return &Client{amqp: broker.New(cfg.Broker), cfg: cfg, answered: cfg.Address, servedBy: map[string]string{}}
 }
 

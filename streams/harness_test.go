@@ -34,7 +34,7 @@ func guest(context.Context) (string, error) { return "guest", nil }
 
 func connect(tb testing.TB, v *brokertest.Vhost, changes ...func(*streams.Config)) *streams.Client {
 	cfg := streams.Config{
-		Broker:  broker.Config{Dial: broker.DialTCP, Addresses: []string{fmt.Sprintf("127.0.0.1:%d", v.Port)}, Vhost: v.Name, User: "guest", Password: guest, Name: "test"},
+		Broker:  broker.Config{Dial: broker.DialTCP, Addresses: []string{fmt.Sprintf("127.0.0.1:%d", v.Port)}, Vhost: v.Name, User: "guest", Password: guest, Name: "test", Timeout: 15 * time.Second},
 		Address: v.StreamAddress(),
 		Cluster: topology.Of(management.New(management.Config{URL: v.ManagementURL(), User: "guest", Vhost: v.Name, Password: guest})),
 	}

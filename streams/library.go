@@ -154,8 +154,9 @@ func markFenced(options *library.EnvironmentOptions) {
 	options.ConnectionParameters[0] = &marked
 }
 
-// fence is the library's logger. It drops every line, and ends the goroutine of withLibrary at the
-// line that announces a retry: that loop has no limit and no other way out.
+// fence is the library's logger. It drops every line, and ends the goroutine of withLibrary at the line that
+// announces a retry. The library logs in again and again once it has lost its connection, with no limit, no context
+// and no dialer of ours to fail in, so this call is the only place from which that loop can be left.
 type fence struct{}
 
 func (fence) Info(string, ...any)  {}

@@ -94,7 +94,7 @@ func (s *Store) concerns(t Topic, e *indexEntry, read *summaryAt) bool {
 			return false
 		}
 	}
-	return t.key == Everything().key || len(e.topics) == 0 || slices.Contains(e.topics, t.key)
+	return t.key == everything || len(e.topics) == 0 || slices.Contains(e.topics, t.key)
 }
 
 // soFar completes the summary of a run whose last attempt has no end. One over many queues has its parts' counts.
@@ -151,9 +151,6 @@ func (s *Store) Find(prefix string) (string, error) {
 	slices.Sort(matches)
 	return "", fmt.Errorf("%q could be any of the runs %s", prefix, strings.Join(matches, ", "))
 }
-
-// present returns the entries whose journals are in the folder. The caller has s.mu.
-func (s *Store) present() []*indexEntry { return s.candidates(Everything(), false) }
 
 // sizeOf is 0 for a file that is missing.
 func (s *Store) sizeOf(path string) int64 {

@@ -240,6 +240,7 @@ func operationsOfARun(t *testing.T, queues, receipts int) (count int) {
 		for range receipts {
 			made(t, s, from("0"), finished)
 		}
+		time.Sleep(listInterval)
 		s.Prune()
 		s, p := process(m)
 		p.Before(func(simdisk.Op) error { count++; return nil })

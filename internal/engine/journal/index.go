@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -51,7 +52,7 @@ type index struct {
 	path string
 
 	entries map[string]*indexEntry
-	// byTopic has the entries in the order of their first lines. Everything's list has them all.
+	// byTopic has the entries in the order of their first lines. The list of everything has them all.
 	byTopic map[topicKey][]*indexEntry
 	// unknown are the entries that had no topics when they were added.
 	unknown []*indexEntry
@@ -60,8 +61,9 @@ type index struct {
 	file   fs.FileInfo
 	offset int64
 	lines  int
-	// listed is when the folder was last listed. The zero time has it listed before the next question.
-	listed time.Time
+	// listed is when the folder was last listed, and had so many journals. The zero time has it listed before the next question.
+	listed   time.Time
+	journals int
 }
 
 // appendLine adds an entry as "run finalSize originals topic... checksum". The line starts with a newline too,
@@ -81,39 +83,36 @@ func parseLine(line []byte) *indexEntry {
 	if end < 0 || err != nil || uint32(sum) != crc32.ChecksumIEEE(line[:end]) {
 		return nil
 	}
-	fields := strings.Split(string(line[:end]), " ")
-	numbers := make([]topicKey, len(fields)-1)
-	for i, field := range fields[1:] {
-		n, err := strconv.ParseUint(field, 16, 64)
-		if err != nil {
-			return nil
-		}
-		numbers[i] = topicKey(n)
+	run, rest, _ := bytes.Cut(line[:end], []byte(" "))
+	numbers := make([]topicKey, 0, 4)
+	for field := range bytes.SplitSeq(rest, []byte(" ")) {
+		n, _ := strconv.ParseUint(string(field), 16, 64) // The checksum vouches for it.
+		numbers = append(numbers, topicKey(n))
 	}
 	if len(numbers) < 3 {
 		return nil
 	}
-	return &indexEntry{run: fields[0], finalSize: int64(numbers[0]), originals: int64(numbers[1]), topics: numbers[2:]}
+	return &indexEntry{run: string(run), finalSize: int64(numbers[0]), originals: int64(numbers[1]), topics: numbers[2:]}
 }
 
 // put takes in the latest word on a run, and returns the run's entry.
 func (x *index) put(latest *indexEntry) *indexEntry {
-	e := x.entries[latest.run]
-	if e == nil {
-		e = &indexEntry{run: latest.run}
-		x.entries[e.run] = e
-		x.byTopic[Everything().key] = append(x.byTopic[Everything().key], e)
-		if len(latest.topics) == 0 {
-			x.unknown = append(x.unknown, e)
-		}
-	}
+	e, isKnown := x.entries[latest.run]
 	for _, key := range latest.topics {
-		if !slices.Contains(e.topics, key) {
-			x.byTopic[key] = append(x.byTopic[key], e)
+		if !isKnown || !slices.Contains(e.topics, key) {
+			x.byTopic[key] = append(x.byTopic[key], cmp.Or(e, latest))
 		}
 	}
-	e.topics, e.finalSize, e.originals, e.absent = latest.topics, latest.finalSize, latest.originals, false
-	return e
+	if isKnown {
+		e.topics, e.finalSize, e.originals, e.absent = latest.topics, latest.finalSize, latest.originals, false
+		return e
+	}
+	x.entries[latest.run] = latest
+	x.byTopic[everything] = append(x.byTopic[everything], latest)
+	if len(latest.topics) == 0 {
+		x.unknown = append(x.unknown, latest)
+	}
+	return latest
 }
 
 // catchUp reads the lines that are new. An index that cannot be read is as good as none: the folder is listed instead.
@@ -142,9 +141,12 @@ func (x *index) readLines(info fs.FileInfo) error {
 		return err
 	}
 	text = text[:bytes.LastIndexByte(text, '\n')+1] // Another process may be writing the rest.
-	for line := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' }) {
-		x.lines++
+	if len(x.entries) == 0 {
+		x.entries = make(map[string]*indexEntry, bytes.Count(text, []byte("\n"))/2)
+	}
+	for line := range bytes.SplitSeq(text, []byte("\n")) {
 		if e := parseLine(line); e != nil {
+			x.lines++
 			x.put(e)
 		}
 	}
@@ -173,14 +175,14 @@ func writeLines(w io.Writer, entries []*indexEntry) error {
 	return err
 }
 
-// compact rewrites the file once most of its lines are of no more use.
-func (x *index) compact(present []*indexEntry) {
-	if x.lines < 3*len(present)+1000 {
+// compact rewrites the file once many of its lines are of no more use.
+func (x *index) compact() {
+	if x.lines < x.journals+x.journals/4+1000 {
 		return
 	}
 	if draft, err := disk.NewDraft(x.disk, x.path, disk.Unsynced); err == nil {
 		defer draft.Abort()
-		if writeLines(draft, present) == nil {
+		if writeLines(draft, x.byTopic[everything]) == nil {
 			_ = draft.Commit() // The old file serves as well.
 		}
 	}
@@ -203,19 +205,22 @@ func (s *Store) refresh() error {
 	if err != nil && !isMissing(err) {
 		return fmt.Errorf("the history cannot be read: %w; mend that folder, or point XDG_STATE_HOME elsewhere to go on without it", err)
 	}
-	for _, e := range x.byTopic[Everything().key] {
+	for _, e := range x.byTopic[everything] {
 		e.absent = true
 	}
 	var unindexed []string
+	x.journals = 0
 	for _, file := range files {
 		run, isJournal := strings.CutSuffix(file.Name(), extension)
 		if e := x.entries[run]; isJournal && e != nil && len(e.topics) > 0 {
 			e.absent = false
+			x.journals++
 		} else if isJournal && !strings.HasPrefix(run, ".") {
 			unindexed = append(unindexed, run)
 		}
 	}
 	s.addToIndex(unindexed)
+	x.journals += len(unindexed)
 	x.listed = began
 	return nil
 }

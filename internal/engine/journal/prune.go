@@ -33,8 +33,7 @@ const (
 // Prune deletes what is past its time: plans, the journals of finished runs, and evictable originals.
 // It is housekeeping, so whatever it cannot read or remove it leaves.
 func (s *Store) Prune() {
-	runs := s.runsToPrune()
-	if len(runs) > manyRuns {
+	if s.compactIndex() > manyRuns {
 		mark := filepath.Join(s.dir, prunedMark)
 		if info, err := s.disk.Stat(mark); err == nil && time.Since(info.ModTime()).Abs() < pruneInterval {
 			return
@@ -42,25 +41,20 @@ func (s *Store) Prune() {
 		_ = disk.WriteFile(s.disk, mark, []byte(time.Now().UTC().Format(time.RFC3339)))
 	}
 	s.pruneOriginals()
-	s.pruneJournals(runs)
+	s.pruneJournals()
 	s.pruneFiles(planFolder, "*.json")
 	s.pruneFiles(inputFolder, "*")
 	s.pruneFiles(runFolder, ".*") // Drafts and probes that a kill has left.
 }
 
-func (s *Store) runsToPrune() (runs []string) {
+// compactIndex returns the number of journals.
+func (s *Store) compactIndex() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.refresh() != nil {
-		return nil
+	if s.refresh() == nil {
+		s.index.compact()
 	}
-	present := s.present()
-	slices.Reverse(present)
-	s.index.compact(present)
-	for _, e := range present {
-		runs = append(runs, e.run)
-	}
-	return runs
+	return s.index.journals
 }
 
 func (s *Store) isOld(path string) bool {
@@ -69,7 +63,14 @@ func (s *Store) isOld(path string) bool {
 }
 
 // pruneJournals removes a run over many queues with its parts, once all of them are old.
-func (s *Store) pruneJournals(runs []string) {
+func (s *Store) pruneJournals() {
+	var runs []string
+	files, _ := s.disk.ReadDir(filepath.Join(s.dir, runFolder)) // No folder, no runs.
+	for _, file := range files {
+		if run, isJournal := strings.CutSuffix(file.Name(), extension); isJournal {
+			runs = append(runs, run)
+		}
+	}
 	recent := map[string]bool{}
 	for _, run := range runs {
 		if !s.isOld(s.Path(run)) {
@@ -205,11 +206,14 @@ func (s *Store) evictableAtMost() (size int64) {
 	if s.refresh() != nil {
 		return s.keeping.MaxBytes
 	}
-	for _, e := range s.present() {
-		if e.finalSize == 0 {
+	for _, e := range s.index.byTopic[everything] {
+		switch {
+		case e.absent:
+		case e.finalSize == 0:
 			size += s.evictableSize(e.run)
+		default:
+			size += e.originals
 		}
-		size += e.originals
 	}
 	return size
 }

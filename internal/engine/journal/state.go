@@ -225,9 +225,6 @@ func (s *State) count(r removal, n int) {
 // Originals is the number of moved messages whose original is kept.
 func (s *State) Originals() int { return s.Kept[Evictable] + s.Kept[Lasting] }
 
-// Entries is the number of entries so far, and so the number of the next.
-func (s *State) Entries() int { return s.next }
-
 // Unsettled returns the open entries in order.
 func (s *State) Unsettled() []Open {
 	open := make([]Open, 0, len(s.open))

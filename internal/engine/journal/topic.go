@@ -18,6 +18,9 @@ type Topic struct {
 // topicKey is a hash, so that the index has no names in it.
 type topicKey uint64
 
+// everything is the key of a topic that every run has, without a word of it in the index.
+const everything topicKey = 0
+
 func topic(words ...string) Topic {
 	hash := fnv.New64a()
 	for _, word := range words {
@@ -44,7 +47,7 @@ func (t Topic) guardingRepeat() Topic {
 }
 
 // Everything is the topic of every run and every part.
-func Everything() Topic { return Topic{} }
+func Everything() Topic { return Topic{key: everything} }
 
 // From is the topic of the runs and parts that read a source, or made another change to it.
 func From(b Broker, source string) Topic { return topic("from", b.Vhost, source).On(b) }
