@@ -33,7 +33,7 @@ type listing struct {
 	search  *search
 	sifting job
 
-	marks map[int]bool
+	marks marks[int]
 	// markedBy is the rule that the marks follow, if they follow one. anchor is the last row marked.
 	markedBy *replay.Selection
 	anchor   int

@@ -2,6 +2,26 @@ package views
 
 import "slices"
 
+// marks are the rows or the queues that the operator has marked.
+type marks[K comparable] map[K]bool
+
+func (m marks[K]) hasAll(keys []K) bool {
+	return !slices.ContainsFunc(keys, func(key K) bool { return !m[key] })
+}
+
+func (m *marks[K]) set(keys []K, marked bool) {
+	if *m == nil {
+		*m = make(marks[K], len(keys))
+	}
+	for _, key := range keys {
+		if marked {
+			(*m)[key] = true
+		} else {
+			delete(*m, key)
+		}
+	}
+}
+
 func (l *listing) unmark() { l.marks, l.markedBy = nil, nil }
 
 // toggle marks or unmarks the row under the cursor, and moves on.
@@ -14,7 +34,7 @@ func (l *listing) toggle() {
 // toggleAll marks all that are visible, or unmarks them if they are all marked.
 func (l *listing) toggleAll() {
 	first := len(l.marks) == 0
-	l.mark(l.visible, slices.ContainsFunc(l.visible, func(row int) bool { return !l.marks[row] }))
+	l.mark(l.visible, !l.marks.hasAll(l.visible))
 	if first {
 		rule := l.rule(l.group)
 		l.markedBy = &rule
@@ -29,14 +49,5 @@ func (l *listing) markRange() {
 
 func (l *listing) mark(rows []int, marked bool) {
 	l.markedBy = nil
-	if l.marks == nil {
-		l.marks = make(map[int]bool, len(rows))
-	}
-	for _, row := range rows {
-		if marked {
-			l.marks[row] = true
-		} else {
-			delete(l.marks, row)
-		}
-	}
+	l.marks.set(rows, marked)
 }

@@ -19,10 +19,10 @@ type notices struct {
 	mu    sync.Mutex
 	log   []notice
 	shown notice
-	// Once session has ended there is no screen, and all news has to be printed.
-	session   context.Context
-	farewells []string
-	errs      []error
+	// Once session has ended there is no screen. kept and errs are then printed on the terminal.
+	session context.Context
+	kept    []string
+	errs    []error
 	// wording has advised commands name the broker in use.
 	wording remedy.Wording
 	// mask is applied before a notice is broken into lines, which could part a secret from its name.
@@ -48,7 +48,7 @@ func (n *notices) flash(style ui.Style, text string) {
 }
 
 func (n *notices) add(style ui.Style, text string) {
-	const kept = 200
+	const logged = 200
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	text = n.mask.Text(text)
@@ -57,9 +57,9 @@ func (n *notices) add(style ui.Style, text string) {
 		return
 	}
 	n.shown = notice{time.Now(), style, text}
-	n.log = append(n.log[max(len(n.log)-kept, 0):], n.shown)
+	n.log = append(n.log[max(len(n.log)-logged, 0):], n.shown)
 	if n.session.Err() != nil && style == ui.Warn {
-		n.farewells = append(n.farewells, text)
+		n.kept = append(n.kept, text)
 	}
 }
 
@@ -107,19 +107,19 @@ func (n *notices) address(a *app.App) {
 func (n *notices) keep(text string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.farewells = append(n.farewells, n.mask.Text(text))
+	n.kept = append(n.kept, n.mask.Text(text))
 }
 
 func (n *notices) dismiss() { n.flash(ui.Plain, "") }
 
-func (n *notices) parting() ([]string, error) {
+func (n *notices) forTerminal() ([]string, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	err := errors.Join(n.errs...)
 	if err != nil {
 		err = &present.WordedError{Err: err, Text: err.Error()}
 	}
-	return n.farewells, err
+	return n.kept, err
 }
 
 // view is the newest notice. Good news fades; anything else waits for a key.

@@ -33,7 +33,7 @@ type overview struct {
 	rows  []queueRow
 	table ui.Table
 	// marks has the names of the marked queues, listed or not.
-	marks map[string]bool
+	marks marks[string]
 	// longest is the length of the longest name listed so far.
 	longest int
 

@@ -31,19 +31,7 @@ func (o *overview) toggleListed() {
 }
 
 // mark marks the queues, or unmarks them if they are all marked.
-func (o *overview) mark(names []string) {
-	if o.marks == nil {
-		o.marks = map[string]bool{}
-	}
-	marking := slices.ContainsFunc(names, func(name string) bool { return !o.marks[name] })
-	for _, name := range names {
-		if marking {
-			o.marks[name] = true
-		} else {
-			delete(o.marks, name)
-		}
-	}
-}
+func (o *overview) mark(names []string) { o.marks.set(names, !o.marks.hasAll(names)) }
 
 func (o *overview) limitedMarks() (places []app.Place) {
 	for i := range o.queues {

@@ -6,11 +6,9 @@ import (
 	"math"
 	"os"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/ui"
 )
 
@@ -103,49 +101,5 @@ func (d *planDialog) askSave() {
 			return "", fmt.Errorf("%s exists: choose another name", path)
 		}
 		return "the plan", plan.Save(path)
-	})
-}
-
-func (d *planDialog) chooseTarget() {
-	retarget := func(t replay.Target) error {
-		req := d.req
-		req.Target = t
-		err := t.Validate()
-		if err == nil {
-			d.revise(req)
-		}
-		return err
-	}
-	profile := d.req.Target.Profile
-	ask := func(help, advice string, target func(typed string) replay.Target) ui.Action {
-		return ui.Action{Help: help + "…", Run: func() {
-			d.session.prompt(help, advice, "", func(typed string) error { return retarget(target(typed)) })
-		}}
-	}
-	queue := ask("A queue", "Its name. It must exist.", func(name string) replay.Target { return replay.Target{Queue: name, Profile: profile} })
-	if d.req.Action != app.Replay {
-		queue.Run()
-		return
-	}
-	d.session.pick("Replay to", []ui.Action{
-		{Help: "The queue where each message failed", Run: func() { _ = retarget(replay.Target{}) }},
-		queue,
-		ask("An exchange", "Its name, then a space and a routing key unless each message keeps its own.", func(typed string) replay.Target {
-			exchange, key, keyed := strings.Cut(typed, " ")
-			if !keyed {
-				return replay.Target{Exchange: exchange, Profile: profile}
-			}
-			return replay.Target{Exchange: exchange, RoutingKey: &key, Profile: profile}
-		}),
-		{Help: "The original exchange, and so every queue bound to it", Run: func() { _ = retarget(replay.Target{ViaExchange: true, Profile: profile}) }},
-		ask("Renamed origins", "OLD=NEW, with spaces between pairs.", func(pairs string) replay.Target {
-			return replay.Target{Redirect: strings.Fields(pairs), Profile: profile}
-		}),
-		ask("A JMS destination", "queue://NAME or topic://NAME", func(uri string) replay.Target { return replay.Target{JMS: uri, Profile: profile} }),
-		ask("The same target on another profile", "The profile's name.", func(name string) replay.Target {
-			t := d.req.Target
-			t.Profile = name
-			return t
-		}),
 	})
 }

@@ -3,14 +3,12 @@ package views
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/engine/publish"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/triage/edit"
 	"github.com/acemq/acemq-tui/message"
-	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/ui"
 )
 
@@ -96,39 +94,6 @@ func (d *publishDialog) actions() []ui.Action {
 		ui.Action{Keys: "t", Hint: "target", Help: "Choose another target", Run: d.chooseTarget},
 		ui.Action{Keys: "e", Hint: "body", Help: "Edit the body in $EDITOR", Run: func() { d.edit(bodyPart{}) }},
 		ui.Action{Keys: "E", Hint: "headers", Help: "Edit the headers and properties in $EDITOR", Run: func() { d.edit(envelopePart{}) }})
-}
-
-func (d *publishDialog) chooseTarget() {
-	ask := func(help, advice string, set func(typed string)) ui.Action {
-		return ui.Action{Help: help + "…", Run: func() {
-			d.session.prompt(help, advice, "", func(typed string) error {
-				if typed == "" {
-					return errors.New("write its name")
-				}
-				set(typed)
-				d.revise()
-				return nil
-			})
-		}}
-	}
-	const withKey = "Its name, then a space and a routing key unless the copy keeps its own."
-	keyed := func(typed string) (name string, key *string) {
-		if name, rest, found := strings.Cut(typed, " "); found {
-			return name, &rest
-		}
-		return typed, nil
-	}
-	d.session.pick("Publish to", []ui.Action{
-		ask("A queue", "Its name. It must exist.", func(name string) { d.req.Target, d.req.ToStream = replay.Target{Queue: name}, false }),
-		ask("An exchange", withKey, func(typed string) {
-			name, key := keyed(typed)
-			d.req.Target, d.req.ToStream = replay.Target{Exchange: name, RoutingKey: key}, false
-		}),
-		ask("A stream or a super stream", withKey, func(typed string) {
-			name, key := keyed(typed)
-			d.req.Target, d.req.ToStream = replay.Target{Queue: name, RoutingKey: key}, true
-		}),
-	})
 }
 
 func (d *publishDialog) view(width, height int) []ui.Line {

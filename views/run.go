@@ -16,7 +16,6 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/text"
-	"github.com/acemq/acemq-tui/ui"
 )
 
 // spareThreads let a key be read, handled and drawn while a scan and the collector keep every core
@@ -28,7 +27,7 @@ const spareThreads = 4
 func Run(ctx context.Context, a *app.App, source *app.Source) error {
 	life, end := context.WithCancel(ctx)
 	defer end()
-	s := &session{ctx: life, notices: notices{session: life}, theme: ui.NewTheme(), drafts: map[draftKey][]byte{}}
+	s := newSession(life)
 	a, err := a.WithNotify(s.notices.advise)
 	if err != nil {
 		return err
@@ -64,7 +63,7 @@ func (s *session) shutDown() error {
 		fmt.Fprintln(os.Stderr, "Settling what is in flight, and giving the held messages back…")
 		<-s.closed
 	}
-	lines, err := s.notices.parting()
+	lines, err := s.notices.forTerminal()
 	for _, line := range lines {
 		fmt.Fprintln(os.Stderr, text.Block(line))
 	}

@@ -36,6 +36,11 @@ type session struct {
 	drafts        map[draftKey][]byte
 }
 
+// newSession has no screen until connect is called, which needs send to be set.
+func newSession(life context.Context) *session {
+	return &session{ctx: life, notices: notices{session: life}, theme: ui.NewTheme(), drafts: map[draftKey][]byte{}}
+}
+
 // change is a worker's result, to be applied on the UI's goroutine.
 type change func()
 

@@ -39,9 +39,6 @@ func (a *App) Groups(ctx context.Context, q Query, with Comparison) (Grouping, R
 	if err != nil {
 		return Grouping{}, Report{}, Usage(err)
 	}
-	if with != (Comparison{}) && q.Select.By != "" {
-		return Grouping{}, Report{}, problem.Usagef("%s and %s give clues for each cause: leave out %s", remedy.Like, remedy.Schema, remedy.By)
-	}
 	// The standard comes first, so that a mistake in it is found before any message is held.
 	standard, err := a.standard(ctx, &q.Source, with)
 	if err != nil {

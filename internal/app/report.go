@@ -11,7 +11,6 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/present/report"
 	"github.com/acemq/acemq-tui/internal/problem"
-	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/clue"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 )
@@ -19,9 +18,6 @@ import (
 // Incident reads a source and gathers its report, with so many samples of each cause. If not all was
 // covered, the report says so, and the error is a *PartialError.
 func (a *App) Incident(ctx context.Context, q Query, with Comparison, samples int) (*report.Incident, Report, error) {
-	if q.Select.By != "" && len(q.Select.Groups) == 0 {
-		return nil, Report{}, problem.Usagef("a report is by cause: leave out %s", remedy.By)
-	}
 	standard, err := a.standard(ctx, &q.Source, with)
 	if err != nil {
 		return nil, Report{}, err

@@ -94,7 +94,7 @@ func newImport(sh *shell) *cobra.Command {
 		if err := arguments(1, 1)(cmd, args); err != nil {
 			return err
 		}
-		return name{&c.Source.File}.Set(args[0])
+		return name(&c.Source.File).Set(args[0])
 	}
 	sh.addRunFlag(cmd, &c.Source)
 	sh.takesPipedArchive(cmd, &c.Source)

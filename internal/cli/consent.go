@@ -33,7 +33,7 @@ func (sh *shell) newChange(cmd *cobra.Command, action app.Action) *change {
 
 func (c *change) addFlags(cmd *cobra.Command) {
 	c.addDryRunFlag(cmd)
-	flags(cmd).Var(name{&c.savePlan}, "save-plan", "a dry run that saves its plan to `FILE`, for apply")
+	flags(cmd).Var(name(&c.savePlan), "save-plan", "a dry run that saves its plan to `FILE`, for apply")
 	flags(cmd).BoolVar(&c.verbose, "verbose", false, "list each routine rewrite in the plan")
 	c.addConsentFlags(cmd)
 }

@@ -43,7 +43,7 @@ plain rejects.`,
 	f.BoolVar(&o.seedOnly, "seed-only", false, "stage the incident and exit")
 	f.BoolVar(&o.serve, "serve", false, "only run the consumers, until Ctrl-C")
 	f.BoolVar(&o.clean, "clean", false, "delete the demo's queues and exchanges")
-	f.Var(name{&o.out}, "out", "write the dead letters to `FILE`; needs no broker")
+	f.Var(name(&o.out), "out", "write the dead letters to `FILE`; needs no broker")
 	f.BoolVar(&o.force, "force", false, "replace the file if it exists")
 	cmd.MarkFlagsMutuallyExclusive("seed-only", "serve", "clean", "out")
 	return cmd

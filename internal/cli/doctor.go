@@ -42,7 +42,7 @@ broker, which has no rabbitmqctl, add --api or --definitions. It exits 3 if ther
 		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.doctor(ctx, a, o) }),
 	}
 	flags(cmd).BoolVar(&o.overAPI, "api", false, "give each fix as calls to the management API, with curl")
-	flags(cmd).Var(name{&o.definitions}, "definitions", "write the fixes to a new `FILE` that the management UI can import")
+	flags(cmd).Var(name(&o.definitions), "definitions", "write the fixes to a new `FILE` that the management UI can import")
 	return allowVhosts(cmd)
 }
 

@@ -30,7 +30,7 @@ func newExport(sh *shell) *cobra.Command {
   acemq-tui export orders.dlq --limit 5 --masked --out sample.jsonl`,
 		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.export(ctx, a, o) }),
 	}
-	flags(cmd).Var(name{&o.out}, "out", "`FILE` to write, compressed if it ends in .gz or .zst; - is standard output")
+	flags(cmd).Var(name(&o.out), "out", "`FILE` to write, compressed if it ends in .gz or .zst; - is standard output")
 	flags(cmd).BoolVar(&o.force, "force", false, "replace the file if it exists, and let a glob take in a work queue that has consumers")
 	flags(cmd).BoolVar(&o.masked, "masked", false, "hide secrets, addresses and what the profile masks, for a sample to hand to others")
 	sh.addQueryFlags(cmd, &o.Query, &o.force)

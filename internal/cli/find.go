@@ -9,7 +9,6 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/triage/filter"
-	"github.com/acemq/acemq-tui/internal/triage/letter"
 )
 
 func newFind(sh *shell) *cobra.Command {
@@ -39,26 +38,18 @@ matter. Nothing is removed, and each queue keeps its order.`,
 			if err != nil {
 				return err
 			}
-			return conjunction{&q.Select.Where}.Set(search)
+			return conjunction(&q.Select.Where).Set(search)
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error {
 			scope.Vhosts, scope.AllVhosts = sh.vhosts.Vhosts, sh.vhosts.AllVhosts
 			q.Source.Many = &scope
-			p := messagePrinter{jsonList: jsonList{console: sh.console}, full: full, among: &scope}
-			report, err := a.Find(ctx, q, func(l *letter.Letter) error {
-				return errors.Join(p.print(l), sh.out.Flush())
-			})
-			if hasResult(err) || p.count > 0 {
-				p.end()
-				sh.tellCoverage(q.Source, report)
-			}
-			return err
+			return sh.printMessages(ctx, a.Find, q, messagePrinter{full: full}, true)
 		}),
 	}
 	f := flags(cmd)
-	f.Var(conjunction{&q.Select.Where}, "where", "only messages that match `EXPR`, such as 'body.amount > 100'")
-	f.Var(positive{&q.Select.Limit}, "limit", "stop at the first `N` that match")
+	f.Var(conjunction(&q.Select.Where), "where", "only messages that match `EXPR`, such as 'body.amount > 100'")
+	f.Var(positive(&q.Select.Limit), "limit", "stop at the first `N` that match")
 	f.BoolVar(&scope.Streams, "streams", false, "search every stream too, from its start")
 	f.BoolVar(&full, "full", false, "print each message whole")
 	return allowVhosts(cmd)

@@ -21,10 +21,10 @@ func (sh *shell) addGlobalFlags(root *cobra.Command) {
 		cmd.InheritedFlags().SortFlags = false
 		help(cmd, args)
 	})
-	f.Var(names{&o.URLs}, "url", "broker `URL`; repeat for a cluster ($ACEMQ_URL; default amqp://guest:guest@localhost:5672/)")
-	f.Var(name{&o.ManagementURL}, "management-url", "management API `URL`, or none ($ACEMQ_MANAGEMENT_URL; default: port 15672)")
-	f.Var(name{&o.StreamAddress}, "stream-address", "stream `HOST:PORT` ($ACEMQ_STREAM_ADDRESS; default: port 5552)")
-	f.Var(name{&o.Profile}, "profile", "profile `NAME` in the config file ($ACEMQ_PROFILE)")
+	f.Var(names(&o.URLs), "url", "broker `URL`; repeat for a cluster ($ACEMQ_URL; default amqp://guest:guest@localhost:5672/)")
+	f.Var(name(&o.ManagementURL), "management-url", "management API `URL`, or none ($ACEMQ_MANAGEMENT_URL; default: port 15672)")
+	f.Var(name(&o.StreamAddress), "stream-address", "stream `HOST:PORT` ($ACEMQ_STREAM_ADDRESS; default: port 5552)")
+	f.Var(name(&o.Profile), "profile", "profile `NAME` in the config file ($ACEMQ_PROFILE)")
 	sh.addVhostFlags(root)
 	f.BoolVar(&o.ReadOnly, "read-only", false, "refuse every change ($ACEMQ_READ_ONLY)")
 	f.VarP(&sh.format, "output", "o", "table, json or jsonl")
@@ -34,7 +34,7 @@ func (sh *shell) addGlobalFlags(root *cobra.Command) {
 	f.StringVar(&o.KeyFile, "key-file", "", "PEM `FILE` of the client certificate's key")
 	f.StringVar(&o.ServerName, "server-name", "", "`NAME` to expect in the broker's certificate")
 	f.StringVar(&o.Assume, "assume", "", "queue `TYPE` without the management API: classic, stream, quorum:LIMIT, quorum:unlimited")
-	f.Var(hazards{&o.Allow}, "allow", "accept the `HAZARD` that a refusal has named; repeatable")
+	f.Var(hazards(&o.Allow), "allow", "accept the `HAZARD` that a refusal has named; repeatable")
 	f.BoolFunc("spend-delivery", "the same as --allow spend-delivery", func(value string) error {
 		on, err := strconv.ParseBool(value)
 		if on {
@@ -43,8 +43,8 @@ func (sh *shell) addGlobalFlags(root *cobra.Command) {
 		return err
 	})
 	f.DurationVar(&o.Wait, "wait", 0, "how long to wait for messages that another client holds")
-	f.Var(positive{&o.MaxHeld}, "max-held", "hold at most `N` messages at once (default 100000)")
-	f.Var(size{&o.MaxHeldBytes}, "max-held-bytes", "hold at most `SIZE` at once (default 256MiB)")
+	f.Var(positive(&o.MaxHeld), "max-held", "hold at most `N` messages at once (default 100000)")
+	f.Var(size(&o.MaxHeldBytes), "max-held-bytes", "hold at most `SIZE` at once (default 256MiB)")
 	f.DurationVar(&o.Timeout, "timeout", 0, "how long to wait for a blocked, silent or lost broker (default 1m)")
 	f.StringArrayVar(&o.Schemas.Proto, "proto", nil, ".proto `FILE` or descriptor set, for protobuf bodies")
 	f.StringVar(&o.Schemas.ProtoMessage, "proto-message", "", "protobuf message `NAME` to read bodies as")
@@ -82,51 +82,51 @@ func (sh *shell) takesSource(cmd *cobra.Command, s *app.Source, force *bool) {
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return mistookSource(cmd, s, run(cmd, args)) }
 	if !s.Stream {
-		flags(cmd).Var(name{&s.File}, "file", "read the archive at `PATH`, not a queue; - is standard input")
+		flags(cmd).Var(name(&s.File), "file", "read the archive at `PATH`, not a queue; - is standard input")
 		sh.addRunFlag(cmd, s)
 		sh.takesPipedArchive(cmd, s)
 	}
 	f, r := flags(cmd), &s.Range
-	f.Var(name{&r.From}, "from", "in a stream, start at `WHEN`: first, an offset, a time (03:10) or an age (15m)")
-	f.Var(name{&r.To}, "to", "in a stream, end with `WHEN` (default: the end at the start)")
-	f.Var(positive{&r.Last}, "last", "in a stream, the last `N` messages")
+	f.Var(name(&r.From), "from", "in a stream, start at `WHEN`: first, an offset, a time (03:10) or an age (15m)")
+	f.Var(name(&r.To), "to", "in a stream, end with `WHEN` (default: the end at the start)")
+	f.Var(positive(&r.Last), "last", "in a stream, the last `N` messages")
 	f.BoolVar(&r.Follow, "follow", false, "in a stream, go on as messages arrive")
 }
 
 func (sh *shell) addRunFlag(cmd *cobra.Command, s *app.Source) {
-	flags(cmd).Var(name{&s.Run}, "run", "read the originals that `RUN` has kept")
+	flags(cmd).Var(name(&s.Run), "run", "read the originals that `RUN` has kept")
 	sh.completeFlag(cmd, "run", sh.completeRuns)
 }
 
 func addSelectFlags(cmd *cobra.Command, s *replay.Selection) {
 	f := flags(cmd)
-	f.Var(conjunction{&s.Where}, "where", "only messages that match `EXPR`, such as 'body.amount > 100'")
-	f.Var(names{&s.IDs}, "id", "only the message with this `ID` or message_id; repeatable")
-	f.Var(groupIDs{names{&s.Causes}}, "cause", "only the cause with this `ID`, from every origin; repeatable")
-	f.Var(groupIDs{names{&s.Groups}}, "group", "only the group with this `ID`, which is one origin's share of a cause; repeatable")
-	f.Var(name{&s.By}, "by", "group by `EXPR`, such as body.tenant, and not by cause")
-	f.Var(positive{&s.Limit}, "limit", "only the first `N` that match")
+	f.Var(conjunction(&s.Where), "where", "only messages that match `EXPR`, such as 'body.amount > 100'")
+	f.Var(names(&s.IDs), "id", "only the message with this `ID` or message_id; repeatable")
+	f.Var(groupIDs(&s.Causes), "cause", "only the cause with this `ID`, from every origin; repeatable")
+	f.Var(groupIDs(&s.Groups), "group", "only the group with this `ID`, which is one origin's share of a cause; repeatable")
+	f.Var(name(&s.By), "by", "group by `EXPR`, such as body.tenant, and not by cause")
+	f.Var(positive(&s.Limit), "limit", "only the first `N` that match")
 	f.BoolVar(&s.All, "all", false, "every message")
 }
 
 func (sh *shell) addTargetFlags(cmd *cobra.Command, t *replay.Target) {
 	sh.addToQueueFlag(cmd, t, "send to `QUEUE`, not to where each failed")
 	f := flags(cmd)
-	f.Var(name{&t.Exchange}, "to-exchange", "send to `EXCHANGE`")
-	f.Var(optional{&t.RoutingKey}, "routing-key", "routing `KEY` for --to-exchange (default: each message's own)")
+	f.Var(name(&t.Exchange), "to-exchange", "send to `EXCHANGE`")
+	f.Var(optional(&t.RoutingKey), "routing-key", "routing `KEY` for --to-exchange (default: each message's own)")
 	f.BoolVar(&t.ViaExchange, "via-exchange", false, "take the original exchange and key, to every queue bound there")
-	f.Var(name{&t.JMS}, "to-jms", "send to a JMS `DESTINATION`, such as 'queue://orders?amqp=true'")
+	f.Var(name(&t.JMS), "to-jms", "send to a JMS `DESTINATION`, such as 'queue://orders?amqp=true'")
 	f.StringArrayVar(&t.Redirect, "redirect", nil, "send what failed in one queue to another, as `OLD=NEW`; repeatable")
 	sh.addToProfileFlag(cmd, t)
 }
 
 func (sh *shell) addToQueueFlag(cmd *cobra.Command, t *replay.Target, usage string) {
-	flags(cmd).Var(name{&t.Queue}, "to-queue", usage)
+	flags(cmd).Var(name(&t.Queue), "to-queue", usage)
 	sh.completeFlag(cmd, "to-queue", sh.completeQueues)
 }
 
 func (sh *shell) addToProfileFlag(cmd *cobra.Command, t *replay.Target) {
-	flags(cmd).Var(name{&t.Profile}, "to-profile", "the target is on the broker and vhost of `PROFILE`")
+	flags(cmd).Var(name(&t.Profile), "to-profile", "the target is on the broker and vhost of `PROFILE`")
 	sh.completeFlag(cmd, "to-profile", sh.completeProfiles)
 }
 
@@ -137,20 +137,20 @@ func addEditFlags(cmd *cobra.Command, r *app.Request) {
 	f.StringArrayVar(&e.SetHeader, "set-header", nil, "set a header, as `NAME=TEXT` or NAME:=JSON")
 	f.StringArrayVar(&e.RemoveHeader, "remove-header", nil, "remove the header `NAME`")
 	f.StringArrayVar(&e.SetProperty, "set-property", nil, "set a property, as `NAME=VALUE`")
-	f.Var(name{&e.Transform}, "transform", "pipe each body through the shell `COMMAND`")
+	f.Var(name(&e.Transform), "transform", "pipe each body through the shell `COMMAND`")
 	f.BoolVar(&r.KeepDeaths, "keep-deaths", false, "keep x-death and its companions")
 }
 
 func addRateFlag(cmd *cobra.Command, p *replay.Pace) {
-	flags(cmd).Var(rate{&p.Rate}, "rate", "at most `N` messages a second")
+	flags(cmd).Var(rate(&p.Rate), "rate", "at most `N` messages a second")
 }
 
 func addPaceFlags(cmd *cobra.Command, p *replay.Pace) {
 	addRateFlag(cmd, p)
 	f := flags(cmd)
-	f.Var(positive{&p.Canary}, "canary", "send `N` first, and stop if they fail again")
+	f.Var(positive(&p.Canary), "canary", "send `N` first, and stop if they fail again")
 	f.DurationVar(&p.CanaryWait, "canary-wait", 0, "how long to watch the canary (default 5s)")
-	f.Var(positive{&p.MaxTargetDepth}, "max-target-depth", "pause while a target has `N` messages ready")
+	f.Var(positive(&p.MaxTargetDepth), "max-target-depth", "pause while a target has `N` messages ready")
 }
 
 func addRotateFlag(cmd *cobra.Command, rotate *bool) {

@@ -40,13 +40,16 @@ func newGroups(sh *shell) *cobra.Command {
 }
 
 func addComparisonFlags(cmd *cobra.Command, with *app.Comparison) {
-	flags(cmd).Var(name{&with.Like}, "like", "compare with the good messages in `SOURCE`, an archive or a stream")
-	flags(cmd).Var(name{&with.Schema}, "schema", "check the bodies against the JSON Schema in `FILE`")
+	flags(cmd).Var(name(&with.Like), "like", "compare with the good messages in `SOURCE`, an archive or a stream")
+	flags(cmd).Var(name(&with.Schema), "schema", "check the bodies against the JSON Schema in `FILE`")
 }
 
 func (sh *shell) groups(ctx context.Context, a *app.App, q app.Query, with app.Comparison) error {
 	if q.Source.Range.Follow {
 		return app.Usage(errors.New("groups needs an end to count to: leave out --follow"))
+	}
+	if with != (app.Comparison{}) && q.Select.By != "" {
+		return app.Usage(errors.New("--like and --schema give clues for each cause: leave out --by"))
 	}
 	sorted, report, err := a.Groups(ctx, q, with)
 	if !hasResult(err) {

@@ -1,15 +1,11 @@
 package cli
 
 import (
+	"context"
 	"fmt"
-	"strings"
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/engine/source"
-	"github.com/acemq/acemq-tui/internal/present"
-	"github.com/acemq/acemq-tui/internal/text"
-	"github.com/acemq/acemq-tui/internal/triage/cause"
-	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/internal/triage/mask"
 )
@@ -18,14 +14,34 @@ import (
 // a line each or whole.
 type messagePrinter struct {
 	jsonList
-	full    bool
-	columns chosenColumns
+	full   bool
+	chosen chosenColumns
 	// among is set if the messages come from many queues, so that each must say where it lies.
 	among *app.Scope
-	// stream prints the lines of a stream that is read by its name.
-	stream streamLines
-	// The first line sets the widths.
-	width, originWidth, errorWidth, placeWidth int
+	// stream is the source's name, which matters if that is a stream.
+	stream string
+	layout lineLayout
+}
+
+// reader is a use case that visits the messages of a query.
+type reader func(context.Context, app.Query, func(*letter.Letter) error) (app.Report, error)
+
+// printMessages prints what a query finds, and then what it has covered. prompt shows each message at once, for a
+// reading that may take long to find the next.
+func (sh *shell) printMessages(ctx context.Context, read reader, q app.Query, p messagePrinter, prompt bool) error {
+	p.console, p.among, p.stream = sh.console, q.Source.Many, q.Source.Name
+	report, err := read(ctx, q, func(l *letter.Letter) error {
+		err := p.print(l)
+		if err == nil && prompt {
+			err = sh.out.Flush()
+		}
+		return err
+	})
+	if hasResult(err) || p.count > 0 {
+		p.end()
+		sh.tellCoverage(q.Source, report)
+	}
+	return err
 }
 
 func (p *messagePrinter) print(l *letter.Letter) error {
@@ -35,62 +51,15 @@ func (p *messagePrinter) print(l *letter.Letter) error {
 		if p.among != nil {
 			m.Vhost = l.Vhost()
 		}
-		m.Columns = p.columns.values(l)
+		m.Columns = p.chosen.values(l)
 		return p.add(m)
 	}
 	l = l.Whole()
 	p.count++
-	if len(p.columns.list) > 0 {
-		return p.columns.print(p.out, l)
-	}
-	if p.full {
+	if p.full && len(p.chosen) == 0 {
 		return p.printWhole(l)
 	}
-	if l.InStream && p.stream.name != "" {
-		return p.stream.print(p.out, l)
-	}
 	return p.printLine(l)
-}
-
-// printLine uses fixed columns, since a followed stream has no last row to measure.
-func (p *messagePrinter) printLine(l *letter.Letter) error {
-	f := l.Failure()
-	if p.count == 1 {
-		p.width = width(p.out.to, 200)
-		p.originWidth = min(max(len(f.Origin.Queue)+4, 10), 40)
-		p.errorWidth = 20
-		if p.among != nil {
-			p.placeWidth, p.originWidth = len(p.placeOf(l))+4, 0
-		}
-		if f.Error != "" { // A stream of healthy events needs the room for its bodies.
-			p.errorWidth = max((p.width-p.originWidth-p.placeWidth-38)*3/5, 20)
-		}
-	}
-	total, errorWidth := p.width, p.errorWidth
-	line := func(place, offset, id, at, origin, failure, body string) error {
-		if l.InStream && p.among == nil {
-			id = fmt.Sprintf("%-9s  %s", offset, id)
-		}
-		s := fmt.Sprintf("%s  %-15s  %-*s", id, at, p.originWidth, origin)
-		if p.among != nil { // Where it lies says more than its origin, and there is no room for both.
-			s = fmt.Sprintf("%-*s  %s  %-15s", p.placeWidth, place, id, at)
-		}
-		s += fmt.Sprintf("  %-*s  %s", errorWidth, text.Cut(failure, errorWidth), body)
-		_, err := fmt.Fprintln(p.out, text.Cut(strings.TrimRight(s, " "), total))
-		return err
-	}
-	if p.count == 1 {
-		_ = line("QUEUE", "OFFSET", "ID              ", "FAILED", "ORIGIN", "ERROR", "BODY") // The next line meets the same error.
-	}
-	at := "-"
-	if !f.At.IsZero() {
-		at = f.At.Local().Format("01-02 15:04:05")
-	}
-	if !f.At.IsZero() && f.Moment != convention.Failed {
-		at = "~" + at
-	}
-	return line(text.Line(p.placeOf(l)), fmt.Sprint(l.Offset), l.ID().String(), at, text.Line(orDash(f.Origin.Queue)),
-		present.OneLine(orDash(cause.Brief(l.RootError())), errorWidth), present.BodyLine(l.Decoded(), total))
 }
 
 // placeOf says where a message lies among many queues.

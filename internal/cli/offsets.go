@@ -78,7 +78,7 @@ it is. Stop the consumer first. The change is in history, and undo takes it back
 		}),
 	}
 	sh.takesName(cmd, &c.Source)
-	flags(cmd).Var(name{&set}, "set", "move a consumer, as `CONSUMER=WHEN`")
+	flags(cmd).Var(name(&set), "set", "move a consumer, as `CONSUMER=WHEN`")
 	c.addDryRunFlag(cmd)
 	c.addConsentFlags(cmd)
 	return cmd

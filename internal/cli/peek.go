@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
-	"github.com/acemq/acemq-tui/internal/triage/letter"
 )
 
 func newPeek(sh *shell) *cobra.Command {
@@ -28,24 +27,11 @@ func (sh *shell) peeking(source app.Source, cmd *cobra.Command) *cobra.Command {
 	var full bool
 	var columns chosenColumns
 	cmd.RunE = sh.with(func(ctx context.Context, a *app.App, _ []string) error {
-		p := messagePrinter{jsonList: jsonList{console: sh.console}, full: full || len(q.Select.IDs) > 0, among: q.Source.Many}
-		p.stream.name, p.columns = q.Source.Name, columns
-		report, err := a.Peek(ctx, q, func(l *letter.Letter) error {
-			err := p.print(l)
-			if err == nil && q.Source.Range.Follow {
-				err = sh.out.Flush()
-			}
-			return err
-		})
-		if hasResult(err) || p.count > 0 {
-			p.end()
-			sh.tellCoverage(q.Source, report)
-		}
-		return err
+		return sh.printMessages(ctx, a.Peek, q, messagePrinter{full: full || len(q.Select.IDs) > 0, chosen: columns}, q.Source.Range.Follow)
 	})
 	sh.addQueryFlags(cmd, &q, nil)
 	flags(cmd).BoolVar(&full, "full", false, "print each message whole, as --id does")
-	flags(cmd).Var(&columns, "columns", "print these `EXPRS`, such as body.orderId,origin, in place of the usual columns")
+	flags(cmd).Var(columns.flag(), "columns", "print these `EXPRS`, such as body.orderId,origin, in place of the usual columns")
 	cmd.MarkFlagsMutuallyExclusive("full", "columns")
 	return cmd
 }

@@ -36,6 +36,9 @@ func (sh *shell) report(ctx context.Context, a *app.App, q app.Query, with app.C
 	if q.Source.Range.Follow {
 		return app.Usage(errors.New("a report needs an end to count to: leave out --follow"))
 	}
+	if q.Select.By != "" && len(q.Select.Groups) == 0 {
+		return app.Usage(errors.New("a report is by cause: leave out --by"))
+	}
 	if samples < 0 || samples > 10 {
 		return app.Usage(errors.New("--samples is from 0 to 10; for more, use export --masked"))
 	}

@@ -20,7 +20,7 @@ func allowVhosts(cmd *cobra.Command) *cobra.Command {
 
 func (sh *shell) addVhostFlags(root *cobra.Command) {
 	f := root.PersistentFlags()
-	f.Var(names{&sh.vhosts.Vhosts}, "vhost", "work in vhost `NAME`, not the URL's; repeatable")
+	f.Var(names(&sh.vhosts.Vhosts), "vhost", "work in vhost `NAME`, not the URL's; repeatable")
 	f.BoolVar(&sh.vhosts.AllVhosts, "all-vhosts", false, "work in every vhost that the login may use")
 }
 
