@@ -258,7 +258,7 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err er
 		step.out = step.Patch.Reapply(l.Content(), step.out)
 	}
 	if step.out.Properties.Expiration != "" {
-		step.warn("an expiration is set and starts again, so the copy can expire; clear it with %s", remedy.SetProperty.Of("expiration="))
+		step.warnings = append(step.warnings, copyCanExpire)
 	}
 	m.adaptToJMS(&step)
 
@@ -277,6 +277,9 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err er
 	}
 	return step, m.check(ctx, &step)
 }
+
+// copyCanExpire is worded once, as it may hold for every message of a run.
+var copyCanExpire = remedy.Say("an expiration is set and starts again, so the copy can expire; clear it with %s", remedy.SetProperty.Of("expiration="))
 
 // adaptToJMS goes by the destination string, as nothing on the broker tells a JMS consumer from another.
 func (m *Mover) adaptToJMS(step *Step) {

@@ -31,8 +31,8 @@ type Proposal struct {
 	// Effect, if set, is what the aim comes to.
 	Effect   string
 	Sections []Section
-	// Content shows a message itself. It is for someone who asks or is asked, and stays out of a script's log.
-	Content []Section
+	// Details are for someone at a shell who asks or is asked. They may show a message, so they stay out of a script's log.
+	Details []Section
 
 	// Obstacle, if set, is why the change would be refused now. Hazard is the first that the operator could accept to get further.
 	Obstacle error

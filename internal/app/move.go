@@ -16,7 +16,7 @@ import (
 	"github.com/acemq/acemq-tui/replay"
 )
 
-// Proposal has what could make the operator say no before what is routine.
+// Proposal is the plan's summary.
 func (p *Plan) Proposal() Proposal {
 	moving := text.Count(p.Moving, "message")
 	question := text.Capital(p.Action) + " " + moving
@@ -115,6 +115,10 @@ type Resuming struct {
 func (r *Resuming) Proposal() Proposal {
 	p := aboutRun("resume", r.Record)
 	p.Question = fmt.Sprintf("Go on with this %s of %s?", r.Record.Action, r.Record.Source)
+	if why := r.Record.Error; !why.IsZero() {
+		p.Sections = append(p.Sections, Section{Label: "Stopped", Said: why.Lines()})
+	}
+	p.Sections = append(p.Sections, Section{Label: "Stayed", Tone: Danger, Counted: r.Record.Reasons})
 	p.Guards = r.app.guards(r.Record.Request)
 	p.Hazard = hazard.Named(r.Record.Error)
 	for _, reason := range r.Record.Reasons {
@@ -131,14 +135,10 @@ func (r *Resuming) Apply(ctx context.Context, consent Consent) (Outcome, error) 
 }
 
 func aboutRun(verb string, r *Record) Proposal {
-	stopped := Section{Label: "Stopped"}
-	if !r.Error.IsZero() {
-		stopped.Said = r.Error.Lines()
-	}
 	soFar := fmt.Sprintf("run %s, started %s, has moved %s", r.Run, r.Started.Local().Format(time.DateTime), text.Count(r.Moved, "message"))
 	return Proposal{
 		Verb: verb, Aim: fmt.Sprintf("%s the %s of %s", verb, r.Action, r.Source), Agreed: true,
-		Sections: []Section{saying("So far", soFar), stopped, {Label: "Stayed", Tone: Danger, Counted: r.Reasons}, saying("Command", r.Command)},
+		Sections: []Section{saying("So far", soFar), saying("Command", r.Command)},
 	}
 }
 

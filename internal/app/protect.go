@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/engine/journal"
@@ -107,6 +108,11 @@ func (c *Protection) Proposal() Proposal {
 	default:
 		p.Aim, p.Question = "lift the delivery limits of "+text.Count(len(due), "queue"), "Set these "+text.Number(len(due))+" policies?"
 		p.Sections = append(p.Sections, saying("Policies", "one each for "+labels(due)))
+		table := [][]string{{"POLICY", "PRIORITY", "PATTERN"}}
+		for _, q := range due {
+			table = append(table, []string{q.Policy.Name, strconv.Itoa(q.Policy.Priority), q.Policy.Pattern})
+		}
+		p.Details = []Section{{Table: table}}
 	}
 	p.Sections = append(p.Sections,
 		saying("Sets", saidOnce(due, func(q *QueueProtection) []string { return []string{q.Policy.DefinitionText()} })...),

@@ -76,7 +76,7 @@ func (c *Publication) Proposal() Proposal {
 	p := Proposal{
 		Verb: "publish", Aim: fmt.Sprintf("publish %s of %s", c.what(), text.Count(len(c.Request.Message.Body), "byte")), Question: "Publish it?",
 		Sections: []Section{{Label: "To", Counted: c.Targets}, {Label: "Rewrites", Counted: c.Rewrites}, warnings(c.Warnings), notes(c.Notes)},
-		Content:  append(content, saying("Body", text.Cut(present.BodyLine(l.Decoded(), 400), 400))),
+		Details:  append(content, saying("Body", text.Cut(present.BodyLine(l.Decoded(), 400), 400))),
 		Hazard:   firstHazard(c.Obstacles), Guards: c.app.guards(Publishing(c.Request)),
 	}
 	if c.Obstacle != nil {

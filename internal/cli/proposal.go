@@ -19,7 +19,7 @@ func (c *change) printProposal(w io.Writer, p app.Proposal) {
 	if p.Aim != "" {
 		fmt.Fprintf(w, "Plan: %s\n", text.Line(p.Aim))
 	}
-	for _, section := range slices.Concat(p.Sections, p.Content) {
+	for _, section := range slices.Concat(p.Sections, p.Details) {
 		c.printLines(w, section.Label, section.Counted)
 		for _, said := range section.Said {
 			if section.Label != "" {
@@ -40,7 +40,7 @@ func (c *change) printProposal(w io.Writer, p app.Proposal) {
 
 // printUnasked puts a proposal on record that nobody is asked about. Beside JSON, its cautions go to standard error.
 func (c *change) printUnasked(p app.Proposal) {
-	p.Content = nil
+	p.Details = nil
 	c.printProposal(c.report(), p)
 	_ = c.out.Flush() // A write error is the same at the final flush.
 	for _, section := range p.Sections {
