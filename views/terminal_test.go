@@ -75,12 +75,11 @@ func (ui *terminal) sees(texts ...string) *terminal {
 	return ui
 }
 
-func (ui *terminal) hides(text string) *terminal {
+func (ui *terminal) hides(text string) {
 	ui.t.Helper()
 	if ui.shows(text) {
 		ui.t.Fatalf("the screen has %q:\n%s", text, ui.screen())
 	}
-	return ui
 }
 
 // press types the keys at once. A line end is Enter.

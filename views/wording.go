@@ -28,7 +28,8 @@ var fieldPrefixes = map[remedy.Option]string{remedy.SetProperty: "properties.", 
 
 func (keys remedyKeys) word(r remedy.Remedy) string {
 	key := keys[r.Option]
-	if key == "" || r.Or != "" && keys[r.Or] != key {
+	// Whatever would do as well as --allow accepts the same hazard.
+	if key == "" || r.Or != "" && keys[r.Or] != key && r.Option != remedy.Allow {
 		return ""
 	}
 	words := "press " + key

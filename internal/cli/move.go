@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
@@ -102,6 +103,6 @@ func (c *change) folded(p *app.Plan) *app.Plan {
 	}
 	removals[0].Text += fmt.Sprintf(" and %d other headers of the failure (--verbose lists them)", len(removals)-1)
 	folded := *p
-	folded.Rewrites = append(removals[:1], others...)
+	folded.Rewrites = slices.Concat(removals[:1], others)
 	return &folded
 }

@@ -82,12 +82,13 @@ const (
 
 // What the operator agrees to.
 const (
-	Allow    Option = "allow"
-	Force    Option = "force"
-	Yes      Option = "yes"
-	Confirm  Option = "confirm"
-	DryRun   Option = "dry-run"
-	SavePlan Option = "save-plan"
-	Abandon  Option = "abandon"
-	WriteOff Option = "write-off"
+	Allow         Option = "allow"
+	SpendDelivery Option = "spend-delivery"
+	Force         Option = "force"
+	Yes           Option = "yes"
+	Confirm       Option = "confirm"
+	DryRun        Option = "dry-run"
+	SavePlan      Option = "save-plan"
+	Abandon       Option = "abandon"
+	WriteOff      Option = "write-off"
 )

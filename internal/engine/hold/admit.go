@@ -165,10 +165,14 @@ func (e *LimitError) Error() string { return e.Sentence().Text }
 
 // Sentence says what is at risk, and offers the cure before the hazard.
 func (e *LimitError) Sentence() remedy.Sentence {
-	if e.Cure.IsZero() {
-		return remedy.Say("%s. To accept that, %s. Lifting the delivery-limit needs the management API and the policymaker tag", e.danger(), e.Hazard().Accept())
+	accept := e.Hazard().Accept()
+	if e.Hazard() == hazard.SpendDelivery {
+		accept.Or = remedy.SpendDelivery
 	}
-	return remedy.Say("%s. Lift the delivery-limit with: %s. Or accept the risk with %s", e.danger(), e.Cure, remedy.Allow.Of(string(e.Hazard())))
+	if e.Cure.IsZero() {
+		return remedy.Say("%s. To accept that, %s. Lifting the delivery-limit needs the management API and the policymaker tag", e.danger(), accept)
+	}
+	return remedy.Say("%s. Lift the delivery-limit with: %s. Or, to accept the risk, %s", e.danger(), e.Cure, accept)
 }
 
 // Unwrap gives the refusal by its hazard, for a front end that has a key or a rule for that.

@@ -27,12 +27,12 @@ func Word(r remedy.Remedy) string {
 	}
 	words := keyOf(r.Option)
 	switch {
-	case r.Or != "":
-		words += " or " + keyOf(r.Or)
 	case r.Value != "" && isList:
 		words = fmt.Sprintf("%s = [%s]", words, literalString(r.Value))
 	case r.Value != "":
 		words = fmt.Sprintf("%s = %s", words, literalString(r.Value))
+	case r.Or != "":
+		words += " or " + keyOf(r.Or)
 	}
 	if r.Option == remedy.Allow {
 		// The flag accepts the hazard in every rule at once.
