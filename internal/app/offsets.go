@@ -17,7 +17,7 @@ import (
 
 // Rewind is the Change that sets a stream consumer's stored offsets.
 type Rewind struct {
-	*rewind.Plan
+	*rewind.Rewinding
 	app *App
 }
 
@@ -78,7 +78,7 @@ func (c *Rewind) Apply(ctx context.Context, consent Consent) (Outcome, error) {
 		return Outcome{}, err
 	}
 	req.Offsets = c.Changes()
-	id, err := a.record(ctx, req, offsetsCommand(c.Plan), func(*journal.Writer, *journal.End) error { return c.Store(ctx, a.Streams) })
+	id, err := a.record(ctx, req, offsetsCommand(c.Rewinding), func(*journal.Writer, *journal.End) error { return c.Store(ctx, a.Streams) })
 	undo := remedy.Command("undo", id).In(a.NamedVhost())
 	if problem.IsPartial(err) {
 		err = remedy.Errorf("%w. To put those back, run: %s", err, undo)
@@ -94,7 +94,7 @@ func (c *Rewind) Apply(ctx context.Context, consent Consent) (Outcome, error) {
 }
 
 // offsetsCommand is the command line that does what the plan does, or as near as there is one.
-func offsetsCommand(p *rewind.Plan) string {
+func offsetsCommand(p *rewind.Rewinding) string {
 	if p.Undoes != "" {
 		return remedy.Command("undo", p.Undoes).String()
 	}

@@ -27,7 +27,7 @@ type Protection struct {
 
 // QueueProtection is one queue's share, as it is printed in JSON.
 type QueueProtection struct {
-	protect.Plan
+	protect.Lifting
 	Vhost string `json:"vhost"`
 	// Protected means that the queue has no delivery limit now. Run is set if this change has set a policy for it.
 	Protected bool   `json:"protected"`
@@ -52,7 +52,7 @@ func (a *App) PlanProtection(ctx context.Context, queues []Place, asked *Scope) 
 		q := &QueueProtection{Vhost: place.Vhost, label: place.Label(withVhost || asked != nil && asked.SpansVhosts())}
 		var err error
 		if q.app, err = a.In(place.Vhost); err == nil {
-			q.Plan, err = protect.Prepare(ctx, q.app.vhost, place.Queue)
+			q.Lifting, err = protect.Prepare(ctx, q.app.vhost, place.Queue)
 		}
 		q.Queue, q.Protected = place.Queue, err == nil && q.Policy == nil
 		q.Fail(err)
@@ -199,7 +199,7 @@ func (q *QueueProtection) apply(ctx context.Context, consent Consent) error {
 		return problem.Refusef("the policies of %q have changed since the plan was made: ask for it again", q.Queue)
 	}
 	q.Run, err = a.record(ctx, req, remedy.Protect(a.NamedVhost(), q.Queue).String(), func(*journal.Writer, *journal.End) error {
-		return protect.Apply(ctx, a.vhost, q.Plan)
+		return protect.Apply(ctx, a.vhost, q.Lifting)
 	})
 	return err
 }

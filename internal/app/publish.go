@@ -19,7 +19,7 @@ import (
 
 // Publication is the Change that publishes one message.
 type Publication struct {
-	*publish.Plan
+	*publish.Sending
 	// Result has a Run once the message has been given to the broker, whatever came of that.
 	Result Result `json:"-"`
 	app    *App
@@ -62,7 +62,7 @@ func (a *App) PlanPublish(ctx context.Context, r publish.Request) (*Publication,
 	if err != nil {
 		return nil, fmt.Errorf("publish to %s: %w", r.TargetName(), err)
 	}
-	return &Publication{Plan: p, app: a}, nil
+	return &Publication{Sending: p, app: a}, nil
 }
 
 // Proposal says where the message would go.

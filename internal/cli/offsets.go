@@ -116,7 +116,7 @@ type offsetsJSON struct {
 	DryRun bool   `json:"dry_run"`
 	Run    string `json:"run"`
 	Offset *int64 `json:"offset"`
-	*rewind.Plan
+	*rewind.Rewinding
 }
 
 func (c *change) rewind(ctx context.Context, r *app.Rewind) error {
@@ -124,7 +124,7 @@ func (c *change) rewind(ctx context.Context, r *app.Rewind) error {
 	if err != nil {
 		return err
 	}
-	result := offsetsJSON{DryRun: c.dryRun, Plan: r.Plan}
+	result := offsetsJSON{DryRun: c.dryRun, Rewinding: r.Rewinding}
 	if move := r.Moves[0]; move.Stream == r.Stream {
 		result.Offset = &move.Offset
 	}

@@ -83,8 +83,8 @@ func (o *publishOptions) publish(ctx context.Context, a *app.App) error {
 	case o.dryRun:
 		return o.printIfJSON(struct {
 			dryRunJSON
-			*publish.Plan
-		}{newDryRunJSON(p.Staying), p.Plan})
+			*publish.Sending
+		}{newDryRunJSON(p.Staying), p.Sending})
 	case p.Result.Run != "":
 		return cmp.Or(err, o.printIfJSON(p.Result))
 	}

@@ -25,8 +25,8 @@ import (
 
 const limitKey = "delivery-limit"
 
-// Plan is what protecting one queue would do.
-type Plan struct {
+// Lifting is what protecting one queue would do.
+type Lifting struct {
 	Queue string `json:"queue"`
 	// Limit is nil if the queue has none now, and Policy is nil if there is nothing to do.
 	Limit  *int    `json:"delivery_limit"`
@@ -39,7 +39,7 @@ type Plan struct {
 }
 
 // Aim says what the plan is for, in words that begin with a verb. label names the queue.
-func (p Plan) Aim(label string) string {
+func (p Lifting) Aim(label string) string {
 	if p.Limit == nil {
 		return "bring the protection of " + label + " up to date"
 	}
@@ -78,8 +78,8 @@ func PolicyOf(p topology.Policy) Policy {
 
 // Decide works out the policy for a queue, among the vhost's policies. An earlier protection that has lapsed is
 // made afresh. Where no policy can lift the limit, it refuses and says what can.
-func Decide(q topology.Queue, policies []topology.Policy) (Plan, error) {
-	plan := Plan{Queue: q.Name, Notes: []string{}}
+func Decide(q topology.Queue, policies []topology.Policy) (Lifting, error) {
+	plan := Lifting{Queue: q.Name, Notes: []string{}}
 	limit, limited := q.DeliveryLimit.Get()
 	lapse, lapsed := Lapsed(q, policies, false)
 	switch {
@@ -149,7 +149,7 @@ func Remedy(q topology.Queue, policies []topology.Policy) (lifting, copied topol
 	return lifting, copied
 }
 
-func (p *Plan) note(format string, args ...any) {
+func (p *Lifting) note(format string, args ...any) {
 	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
 }
 
@@ -161,24 +161,24 @@ func unlimitedArgument(q topology.Queue) string {
 }
 
 // Prepare reads a queue's settings, and decides. It changes nothing.
-func Prepare(ctx context.Context, v *vhost.Client, queue string) (Plan, error) {
+func Prepare(ctx context.Context, v *vhost.Client, queue string) (Lifting, error) {
 	view, err := v.Topology(ctx)
 	if err != nil {
-		return Plan{}, fmt.Errorf("protect %s: a policy is set through the management API: %w", queue, err)
+		return Lifting{}, fmt.Errorf("protect %s: a policy is set through the management API: %w", queue, err)
 	}
 	q, err := view.Queue(ctx, queue)
 	if errors.Is(err, management.ErrNotFound) {
-		return Plan{}, fmt.Errorf("no queue named %q in vhost %q%s", queue, v.Settings.Vhost, view.DidYouMean(ctx, queue))
+		return Lifting{}, fmt.Errorf("no queue named %q in vhost %q%s", queue, v.Settings.Vhost, view.DidYouMean(ctx, queue))
 	}
 	if err == nil {
 		q, err = view.Enforced(ctx, q)
 	}
 	if err != nil {
-		return Plan{}, err
+		return Lifting{}, err
 	}
 	policies, err := view.Policies(ctx)
 	if err != nil {
-		return Plan{}, err
+		return Lifting{}, err
 	}
 	// The API's count lags, and so can still include the look that has led the operator here.
 	if q.Consumers > 0 {
@@ -204,7 +204,7 @@ func Prepare(ctx context.Context, v *vhost.Client, queue string) (Plan, error) {
 }
 
 // Apply sets the plan's policy, and returns once the queue has shown that it applies no limit.
-func Apply(ctx context.Context, v *vhost.Client, plan Plan) error {
+func Apply(ctx context.Context, v *vhost.Client, plan Lifting) error {
 	body, err := json.Marshal(plan.Policy)
 	if err != nil {
 		return err

@@ -62,8 +62,8 @@ func (r Request) key() string {
 	return r.Message.RoutingKey
 }
 
-// Plan is a request that has been routed and checked.
-type Plan struct {
+// Sending is a request that has been routed and checked.
+type Sending struct {
 	replay.Outline
 	Notes []remedy.Sentence `json:"notes"`
 	// Stream is the stream or partition that the stream client publishes to, or "" for AMQP 0-9-1.
@@ -79,7 +79,7 @@ type Plan struct {
 }
 
 // Prepare works out where the message would go. It publishes nothing.
-func Prepare(ctx context.Context, to *vhost.Client, r Request) (*Plan, error) {
+func Prepare(ctx context.Context, to *vhost.Client, r Request) (*Sending, error) {
 	if err := r.Check(); err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func Prepare(ctx context.Context, to *vhost.Client, r Request) (*Plan, error) {
 	}
 	site := replay.Site{Broker: to.Broker, User: to.Settings.User}
 	site.Topology, _ = to.Topology(ctx) // What cannot be learnt is treated as unknown.
-	p := &Plan{Request: r, Notes: bodyNotes(r.Message), to: to}
+	p := &Sending{Request: r, Notes: bodyNotes(r.Message), to: to}
 	target, err := p.findStream(ctx, site.Topology)
 	if err != nil {
 		return nil, err
@@ -125,7 +125,7 @@ func Prepare(ctx context.Context, to *vhost.Client, r Request) (*Plan, error) {
 }
 
 // refusal has the checks that a replay makes elsewhere, or has no need of.
-func (p *Plan) refusal() *replay.Obstacle {
+func (p *Sending) refusal() *replay.Obstacle {
 	m, settings := p.Request.Message, p.to.Settings
 	var refusals []*hazard.Refusal
 	add := func(applies bool, name hazard.Name, why string) {

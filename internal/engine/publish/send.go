@@ -13,7 +13,7 @@ import (
 
 // Send publishes the message once, and waits for the confirm. After an error that is not ErrInDoubt it
 // has reached no queue. notify hears if the stream port could not be used.
-func (p *Plan) Send(ctx context.Context, notify func(texts ...string)) error {
+func (p *Sending) Send(ctx context.Context, notify func(texts ...string)) error {
 	if p.Obstacle != nil {
 		return p.Obstacle
 	}
@@ -39,7 +39,7 @@ func (p *Plan) Send(ctx context.Context, notify func(texts ...string)) error {
 	}
 }
 
-func (p *Plan) sendOverAMQP(ctx context.Context) error {
+func (p *Sending) sendOverAMQP(ctx context.Context) error {
 	publisher, err := p.to.Broker.Publisher(ctx, "publish")
 	if err != nil {
 		return err

@@ -18,7 +18,7 @@ import (
 // findStream sets Stream if the target is a stream or a super stream, and returns the target to check:
 // for a super stream, its partition. The stream port is left alone unless the target may be one, since
 // many brokers do not have it open.
-func (p *Plan) findStream(ctx context.Context, known *topology.Map) (replay.Target, error) {
+func (p *Sending) findStream(ctx context.Context, known *topology.Map) (replay.Target, error) {
 	r, t := p.Request, p.Request.Target
 	var mayBeSuper bool
 	var err error
@@ -45,7 +45,7 @@ func (p *Plan) findStream(ctx context.Context, known *topology.Map) (replay.Targ
 }
 
 // examineQueue sets Stream if the target's Queue is a plain stream.
-func (p *Plan) examineQueue(ctx context.Context, known *topology.Map) (mayBeSuper bool, _ error) {
+func (p *Sending) examineQueue(ctx context.Context, known *topology.Map) (mayBeSuper bool, _ error) {
 	name := p.Request.Target.Queue
 	if known != nil {
 		q, err := known.Queue(ctx, name)
@@ -67,7 +67,7 @@ func (p *Plan) examineQueue(ctx context.Context, known *topology.Map) (mayBeSupe
 	return info.Super, err
 }
 
-func (p *Plan) findPartition(ctx context.Context) error {
+func (p *Sending) findPartition(ctx context.Context) error {
 	name, key := p.Request.TargetName(), p.Request.key()
 	if key == "" {
 		return problem.Usagef("%q is a super stream, in which a key chooses the partition: give one with %s", name, remedy.RoutingKey)

@@ -26,8 +26,8 @@ import (
 // mostCounted is how many offsets of a partition are read to count the messages among them.
 const mostCounted = 200_000
 
-// Plan is what setting a consumer's offsets would do.
-type Plan struct {
+// Rewinding is what setting a consumer's offsets would do.
+type Rewinding struct {
 	Stream   string `json:"stream"`
 	Consumer string `json:"consumer"`
 	Moves    []Move `json:"partitions"`
@@ -79,7 +79,7 @@ func (e Effect) String() string {
 
 // Outcome words the effect. Where a consumer has stored no offset, only its own code knows where it
 // would have started, so nothing can be counted there.
-func (p *Plan) Outcome() string {
+func (p *Rewinding) Outcome() string {
 	const unknown = "what it reads again or skips is unknown"
 	switch {
 	case !p.Undoable():
@@ -91,14 +91,14 @@ func (p *Plan) Outcome() string {
 }
 
 // Undoable reports whether there is any old offset to put back.
-func (p *Plan) Undoable() bool {
+func (p *Rewinding) Undoable() bool {
 	return slices.ContainsFunc(p.Moves, func(m Move) bool { return !m.isFirst() })
 }
 
 func (m Move) isFirst() bool { return m.Previous == nil }
 
 // Changes are the moves as a journal records them.
-func (p *Plan) Changes() (changes []plan.OffsetChange) {
+func (p *Rewinding) Changes() (changes []plan.OffsetChange) {
 	for _, move := range p.Moves {
 		changes = append(changes, move.OffsetChange)
 	}
@@ -106,7 +106,7 @@ func (p *Plan) Changes() (changes []plan.OffsetChange) {
 }
 
 // Done says what the plan has done, once it is applied.
-func (p *Plan) Done() string {
+func (p *Rewinding) Done() string {
 	if len(p.Moves) == 1 {
 		return fmt.Sprintf("Stored offset %d for %s in %s", p.Moves[0].Offset, p.Consumer, p.Moves[0].Stream)
 	}
@@ -115,7 +115,7 @@ func (p *Plan) Done() string {
 
 // Prepare works out the offsets, and changes nothing. Unless that is allowed, it refuses a name that looks
 // like a slip for that of another consumer.
-func Prepare(ctx context.Context, c *streams.Client, stream, consumer string, when When, allowed hazard.Set) (*Plan, error) {
+func Prepare(ctx context.Context, c *streams.Client, stream, consumer string, when When, allowed hazard.Set) (*Rewinding, error) {
 	info, err := c.Info(ctx, stream)
 	if err != nil {
 		return nil, err
@@ -131,7 +131,7 @@ func Prepare(ctx context.Context, c *streams.Client, stream, consumer string, wh
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Stream: stream, Consumer: consumer, Notes: append([]string{}, notes...), When: when, Allowed: allowed}
+	p := &Rewinding{Stream: stream, Consumer: consumer, Notes: append([]string{}, notes...), When: when, Allowed: allowed}
 	for _, partition := range info.Partitions {
 		offset, moves := offsets[partition.Name]
 		if !moves {
@@ -151,7 +151,7 @@ func Prepare(ctx context.Context, c *streams.Client, stream, consumer string, wh
 }
 
 // PrepareUndo plans to put back the offsets that a run replaced.
-func PrepareUndo(ctx context.Context, c *streams.Client, run, stream string, done []plan.OffsetChange, allowed hazard.Set) (*Plan, error) {
+func PrepareUndo(ctx context.Context, c *streams.Client, run, stream string, done []plan.OffsetChange, allowed hazard.Set) (*Rewinding, error) {
 	if err := checkSameStreams(ctx, c, done); err != nil {
 		return nil, err
 	}
@@ -207,7 +207,7 @@ func find(stored []streams.StoredOffset, stream, consumer string) *int64 {
 	return nil
 }
 
-func (p *Plan) add(move Move) {
+func (p *Rewinding) add(move Move) {
 	p.Moves = append(p.Moves, move)
 	p.ReadAgain += move.ReadAgain
 	p.Skipped += move.Skipped
@@ -249,7 +249,7 @@ func count(ctx context.Context, r *streams.Reader) (n int64, _ error) {
 	}
 }
 
-func (p *Plan) warn() {
+func (p *Rewinding) warn() {
 	if slices.ContainsFunc(p.Moves, Move.isFirst) {
 		p.Notes = append(p.Notes, "where the consumer has stored no offset yet, this cannot be undone: the broker cannot delete one")
 	}
@@ -259,7 +259,7 @@ func (p *Plan) warn() {
 }
 
 // checkStopped refuses while the consumer is connected: it would store its own place again.
-func (p *Plan) checkStopped(ctx context.Context, c *streams.Client) error {
+func (p *Rewinding) checkStopped(ctx context.Context, c *streams.Client) error {
 	if p.Allowed.Has(hazard.RunningConsumer) {
 		return nil
 	}
@@ -272,7 +272,7 @@ func (p *Plan) checkStopped(ctx context.Context, c *streams.Client) error {
 
 // Check refuses the plan if its consumer is running, or has stored another offset since it was made.
 // A plan that allows a running consumer takes such an offset as the previous one, so that an undo goes back to it.
-func (p *Plan) Check(ctx context.Context, c *streams.Client) error {
+func (p *Rewinding) Check(ctx context.Context, c *streams.Client) error {
 	if err := cmp.Or(p.checkStopped(ctx, c), checkSameStreams(ctx, c, p.Changes())); err != nil {
 		return err
 	}
@@ -292,7 +292,7 @@ func (p *Plan) Check(ctx context.Context, c *streams.Client) error {
 }
 
 // Store stores the offsets one after another, and reads each back.
-func (p *Plan) Store(ctx context.Context, c *streams.Client) error {
+func (p *Rewinding) Store(ctx context.Context, c *streams.Client) error {
 	for i, move := range p.Moves {
 		err := c.StoreOffset(ctx, move.Stream, p.Consumer, move.Offset)
 		if err != nil && i > 0 {
