@@ -62,6 +62,10 @@ func (q *sequence) do(jobs ...*job) {
 	}
 	for _, j := range jobs {
 		out := q.finish(j)
+		if q.mayFillLimited(j) && out.Code != 0 {
+			q.hasStoppedAtLimited = true
+			q.awaitCalm()
+		}
 		events := q.Broker.Events()[firstEvent:]
 		taken := takenIn(events)[j.command.Client]
 		q.checkSelection(j, taken)

@@ -61,6 +61,9 @@ func onStep(kind simbroker.FaultKind, delay time.Duration) fault {
 // drawSetback returns a fault that the command may well outlive.
 func (q *sequence) drawSetback(j *job) fault {
 	delay := pick(q.random, 60*time.Millisecond, time.Second, 6*time.Second, 12*time.Second, 70*time.Second)
+	if q.mayFillLimited(j) {
+		delay = min(delay, time.Second)
+	}
 	switch draw := q.random.IntN(20); {
 	case draw < 4:
 		return onStep(simbroker.Cut, 0)
@@ -88,6 +91,13 @@ func (q *sequence) drawSetback(j *job) fault {
 	}
 	count := q.between(1, 10)
 	return q.mishap("arrivals", func() { q.add(dlq, q.orders(dlq, count, time.Now())) })
+}
+
+// mayFillLimited is for a limit that docs/guarantees.md states. A broker acts on what a blocked connection has sent even
+// after the run has given that up, and such a late batch pushes messages out of a target that has been filled meanwhile.
+// So these jobs are not held up for longer than they wait.
+func (q *sequence) mayFillLimited(j *job) bool {
+	return slices.Contains(j.args, limited) || j.args[0] == "resume" && q.hasStoppedAtLimited
 }
 
 // drawEnd returns a fault that ends the command.
