@@ -68,7 +68,7 @@ func (q *sequence) do(jobs ...*job) {
 		}
 		events := q.Broker.Events()[firstEvent:]
 		taken := takenIn(events)[j.command.Client]
-		q.checkSelection(j, taken)
+		q.checkSelection(j, taken, hasHadTwins(slices.Concat(before...), events))
 		q.checkCopies(j, taken, events)
 		if !undisturbed || j.struck {
 			continue
@@ -161,13 +161,16 @@ func takenIn(events []simbroker.Event) map[*simbroker.Client]ledger.Ledger {
 	return taken
 }
 
-func (q *sequence) checkSelection(j *job, taken ledger.Ledger) {
+func (q *sequence) checkSelection(j *job, taken ledger.Ledger, hasTwin func(id string) bool) {
 	isLook := j.args[0] == "peek" || j.args[0] == "groups"
-	counted := taken.Total()
-	if j.struck {
-		counted = len(taken) // After a lost answer, a run cannot always tell a message that it has taken from its twin.
+	counted := 0
+	for id, count := range taken {
+		// After a lost answer, a run cannot always tell that it has taken a message whose twin is still there.
+		if !j.struck || !hasTwin(id) {
+			counted += count
+		}
 	}
-	if isLook && counted > 0 || j.limit > 0 && counted > j.limit {
+	if isLook && len(taken) > 0 || j.limit > 0 && counted > j.limit {
 		q.problem("it took %d messages: %.300s", taken.Total(), taken)
 	}
 	for id := range taken {
@@ -176,6 +179,16 @@ func (q *sequence) checkSelection(j *job, taken ledger.Ledger) {
 			q.trace(ledger.Ledger{id: 1})
 		}
 	}
+}
+
+func hasHadTwins(before []string, events []simbroker.Event) func(id string) bool {
+	copies := ledger.Of(before)
+	for _, e := range events {
+		if e.Reason == simbroker.Published && origins[e.Queue] != "" {
+			copies.Add(e.Message.MessageId)
+		}
+	}
+	return func(id string) bool { return copies[id] > 1 }
 }
 
 // checkCopies makes sure that a replay or a park has taken only what some queue has accepted from it.
@@ -276,7 +289,7 @@ func (q *sequence) reckon() {
 	live := q.checkEvents(onRecord)
 	for queue, messages := range q.Broker.Contents(q.Name) {
 		for _, m := range messages {
-			if queue == liveWork || queue == longDelay {
+			if queue == liveWork || queue == longDelay || queue == plainWork {
 				q.live[m.MessageId]--
 			} else {
 				live.Add(m.MessageId)

@@ -217,7 +217,7 @@ func (f *fault) suits(moment string) bool {
 // meetsAStatedRisk keeps the sequences clear of two of the remaining risks in docs/delivery-limits.md.
 //
 // The broker drops a message with no delivery left if its reader dies before saving it, which no client can prevent.
-// spent_test.go holds that loss to its bound. Here a queue with such a message has its reader cut off only as that asks
+// moments_test.go holds that loss to its bound. Here a queue with such a message has its reader cut off only as that asks
 // for more, by when it must have saved all that it has. And the next look would take an identical twin for the message
 // that was saved and dropped, so while one of those is spent its reader is not cut off at all.
 func (in *injector) meetsAStatedRisk(f *fault, moment, where string) bool {

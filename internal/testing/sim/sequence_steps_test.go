@@ -17,6 +17,8 @@ var moves = slices.Concat(
 	times(8, (*sequence).change),
 	times(3, (*sequence).rotate),
 	times(5, (*sequence).sendToATarget),
+	times(1, (*sequence).sendToAnExchange),
+	times(1, (*sequence).rotateAcrossAKilledRotation),
 	times(3, (*sequence).sendCanaries),
 	times(2, (*sequence).changeMany),
 	times(2, (*sequence).workSideBySide),
@@ -122,6 +124,22 @@ func (q *sequence) rotate() {
 	q.doAndResume(j.with("--rotate", "--max-held", fmt.Sprint(q.between(3, 30))))
 }
 
+// rotateAcrossAKilledRotation leaves the killed one's resume with copies that look like its originals.
+func (q *sequence) rotateAcrossAKilledRotation() {
+	rotation := []string{"groups", q.source(), "--rotate", "--max-held", fmt.Sprint(q.between(3, 10))}
+	killed := q.newJob(slices.Clone(rotation)...)
+	killed.faults = []fault{{name: "kill", happen: (*sim.Command).Kill, after: "tx.commit", nth: q.between(1, 3), skip: q.random.IntN(3)}}
+	q.do(killed)
+	q.calmly(1-killed.operator, rotation...)
+	q.do(q.resuming(killed))
+}
+
+func (q *sequence) sendToAnExchange() {
+	j := q.selecting("replay", q.source(), "--to-exchange", relay)
+	j.faults = []fault{q.unbindRelay()}
+	q.doAndResume(j)
+}
+
 func (q *sequence) changeMany() {
 	q.doAndResume(q.selecting(pick(q.random, "replay", "park", "discard"), "*.dlq"))
 }
@@ -222,9 +240,13 @@ func (q *sequence) doAndResume(j *job) {
 			return
 		}
 		time.Sleep(pick(q.random, 0, time.Second, 30*time.Second))
-		j = &job{operator: j.operator, args: []string{"resume", "--yes", "--timeout", "10s", anyDepth}, third: anyThird}
+		j = q.resuming(j)
 		q.do(j)
 	}
+}
+
+func (q *sequence) resuming(j *job) *job {
+	return &job{operator: j.operator, args: []string{"resume", "--yes", "--timeout", "10s", anyDepth}, third: anyThird}
 }
 
 // watch makes a few passes, while the services fail some of the retries.

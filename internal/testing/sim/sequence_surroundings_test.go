@@ -21,6 +21,10 @@ const (
 	expiring, vanishing = "expiring", "vanishing"
 	// liveWork has no consumer, and is fed by two delay queues.
 	liveWork, shortDelay, longDelay = "mail", "mail.delayed", "mail.tomorrow"
+	// These two are the same again, with names that give nothing away. So plainWork looks like a dead-letter queue.
+	plainWork, plainDelay = "mailer", "outbox"
+	// relay is an exchange that leads to the queue of the same name, until it is declared anew.
+	relay = "relay"
 )
 
 // drawShop gives one dead-letter queue in three a setting that makes it harder to hold.
@@ -61,6 +65,8 @@ func (q *sequence) setUp() {
 	for _, delay := range []string{shortDelay, longDelay} {
 		q.Queue(delay, "classic", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": liveWork})
 	}
+	q.Queue(plainWork, "classic", nil)
+	q.Queue(plainDelay, "classic", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": plainWork})
 	q.delayLiveWork()
 	if q.oneIn(3) {
 		q.changeLimit()
@@ -84,9 +90,9 @@ func (q *sequence) arrive(queue string, count int, failed time.Time) {
 	q.add(queue, all)
 }
 
-// delayLiveWork adds live messages. Half reach their work queue at once, and the others are still waiting.
+// delayLiveWork adds live messages. Most reach their work queue at once, and the others are still waiting.
 func (q *sequence) delayLiveWork() {
-	for _, delay := range []struct{ queue, expiration string }{{shortDelay, "1"}, {longDelay, "86400000"}} {
+	for _, delay := range []struct{ queue, expiration string }{{shortDelay, "1"}, {plainDelay, "1"}, {longDelay, "86400000"}} {
 		for range 3 {
 			id := fmt.Sprint("live", q.live.Total())
 			q.live.Add(id)
@@ -104,6 +110,21 @@ func (q *sequence) deleteVanishing() fault {
 		q.API("DELETE", "queues/"+q.Name+"/"+vanishing, "", nil)
 		if isReplaced {
 			q.Queue(vanishing, "classic", nil)
+		}
+	}))
+}
+
+// unbindRelay returns a fault after which the broker returns what is sent to that exchange.
+func (q *sequence) unbindRelay() fault {
+	q.awaitCalm()
+	q.Exchange(relay, "fanout", nil)
+	q.Queue(relay, "classic", nil)
+	q.Bind(relay, relay, "")
+	return q.at(q.mishap("the target is unbound", func() {
+		ch := q.Channel()
+		defer ch.Close()
+		if err := errors.Join(ch.ExchangeDelete(relay, false, false), ch.ExchangeDeclare(relay, "fanout", true, false, false, false, nil)); err != nil {
+			q.t.Error(err)
 		}
 	}))
 }
