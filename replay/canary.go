@@ -15,6 +15,8 @@ import (
 
 const (
 	defaultCanaryWait = 5 * time.Second
+	// DefaultTolerance is the percentage of a canary that may fail for a new cause.
+	DefaultTolerance = 20.0
 	// rampFactor is how much larger each stage after the canary is than the one before.
 	rampFactor = 4
 	watchEvery = 200 * time.Millisecond
@@ -31,23 +33,22 @@ const (
 )
 
 // canary lets messages go in stages, each of which is watched before the next. The first is watched
-// for the whole wait, since a consumer may be slow to fail, and each later one until it is consumed.
+// for the whole wait, and then until its consumers have settled it: delivered is not handled, and a consumer may
+// be slow to fail. Each later stage is watched until it is settled, or for the wait at most.
 type canary struct {
-	pace Pace
-	sent int
+	pace     Pace
+	patience time.Duration
+	sent     int
 	// stage is the size of the current stage, and stageLeft what remains of it.
 	stage, stageLeft int
 	// passed is how many had been sent when a watch last ended well.
 	passed int
 	// deadline is when the present watch ends, and zero between watches.
 	deadline, watched time.Time
+	// sameCause and otherCause count the messages that have come back, over all the sources.
+	sameCause, otherCause int
 	// verdict is why no more may go, once a watch has ended badly.
 	verdict error
-}
-
-func (c *canary) spent() {
-	c.sent++
-	c.stageLeft--
 }
 
 // unwatched reports whether messages have gone on which there is no word yet.
@@ -57,11 +58,27 @@ func (c *canary) unwatched() bool { return c.verdict == nil && c.passed < c.sent
 // could fail. The canary itself is shared with the run's other sources.
 type target struct {
 	*canary
-	name             string
-	queues, failures []string
-	monitor          Monitor
+	name string
+	// sentTo counts what this source has sent to each queue.
+	sentTo   map[string]int
+	failures []string
+	monitor  Monitor
+	// last is the monitor's latest answer, and progressed when the consumers were last seen to get anything done.
+	last       Standing
+	progressed time.Time
+	// nextTrace is when the failure queues may be read again. traceEvery doubles, since each look has its cost.
+	nextTrace  time.Time
+	traceEvery time.Duration
 	// kept means that its verdict has been given as the reason why messages stayed.
 	kept bool
+}
+
+func (t *target) spent(rt *route) {
+	t.sent++
+	t.stageLeft--
+	for _, q := range rt.queues {
+		t.sentTo[q.Name]++
+	}
 }
 
 func (t *target) stopped() error { return fmt.Errorf("the canary stopped %s: %w", t.name, t.verdict) }
@@ -72,8 +89,8 @@ func (t *target) advance(ctx context.Context, drain func() error) error {
 	switch {
 	case t.verdict != nil:
 		return nil
-	case t.stageLeft > 0 && t.sent > t.pace.Canary && time.Since(t.watched) > watchEvery:
-		return t.checkFailures(ctx)
+	case t.stageLeft > 0 && !t.isFirstStage() && time.Since(t.watched) > watchEvery:
+		return t.ask(ctx, false)
 	case t.stageLeft > 0:
 		return nil
 	}
@@ -97,34 +114,70 @@ func (t *target) watch(ctx context.Context) error {
 	}
 	if t.deadline.IsZero() {
 		t.watched = time.Now()
-		t.deadline = t.watched.Add(t.pace.CanaryWait)
+		t.deadline, t.progressed = t.watched.Add(t.pace.CanaryWait), t.watched
 	}
 	if time.Since(t.watched) < min(watchEvery, t.pace.CanaryWait) {
 		return nil
 	}
-	queue, err := t.monitor.Unconsumed(ctx, t.queues)
-	if err == nil {
-		err = t.checkFailures(ctx)
+	if err := t.ask(ctx, true); err != nil {
+		return err
 	}
-	first, over := t.sent <= t.pace.Canary, time.Now().After(t.deadline)
-	switch {
-	case err != nil || t.verdict != nil:
-	case over && first && queue != "":
-		t.verdict = remedy.Errorf("%q did not consume it within %s; start its consumer, or %s", queue, t.pace.CanaryWait, remedy.Raise(remedy.CanaryWait))
-	case over, !first && queue == "":
+	s, over, idle := t.last, time.Now().After(t.deadline), time.Since(t.progressed)
+	switch first := t.isFirstStage(); {
+	case t.whyStop(s.Untraced) != nil:
+		// Either the verdict is in, or the arrivals are about to be read.
+	case first && over && s.Waiting == 0, !first && (over || s.Waiting == 0):
 		t.passed, t.deadline = t.sent, time.Time{}
+	case first && over && !s.HasConsumers && idle > t.pace.CanaryWait:
+		t.verdict = remedy.Errorf("%q did not consume it within %s; start its consumer, or %s", s.In, t.pace.CanaryWait, remedy.Raise(remedy.CanaryWait))
+	case first && over && idle > t.patience:
+		t.verdict = remedy.Errorf("the consumers of %q have not finished with %d of the %d sent, and have got nothing done for %s; see to them, or %s",
+			s.In, s.Waiting, t.sent, t.patience, remedy.Raise(remedy.CanaryWait))
 	}
-	return err
+	return nil
 }
 
-func (t *target) checkFailures(ctx context.Context) error {
+func (c *canary) isFirstStage() bool { return c.sent <= c.pace.Canary }
+
+// ask takes the monitor's answer, and gives the verdict if too many have come back. Arrivals that may be anybody's
+// count as the run's own. But before they stop it, their queues are read, so that others' failures do not.
+func (t *target) ask(ctx context.Context, allConfirmed bool) error {
 	t.watched = time.Now()
-	n, err := t.monitor.FailedAgain(ctx, t.queues, t.failures)
-	if n > 0 {
-		t.verdict = fmt.Errorf("%d of the %d replayed messages failed again and came back; fix the consumer first", min(n, t.sent), t.sent)
-		return nil
+	q := Question{Targets: t.sentTo, Failures: t.failures, AllConfirmed: allConfirmed}
+	q.Trace = t.whyStop(t.last.Untraced) != nil && (time.Now().After(t.nextTrace) || t.last.Waiting == 0 && time.Now().After(t.deadline))
+	s, err := t.monitor.Standing(ctx, q)
+	if err != nil {
+		return err
 	}
-	return err
+	if s.Waiting != t.last.Waiting || s.Progress != t.last.Progress {
+		t.progressed = time.Now()
+	}
+	t.sameCause += s.SameCause - t.last.SameCause
+	t.otherCause += s.OtherCause - t.last.OtherCause
+	t.last = s
+	if q.Trace {
+		t.traceEvery = max(2*t.traceEvery, time.Second)
+		t.nextTrace = time.Now().Add(t.traceEvery)
+		t.verdict = t.whyStop(s.Untraced)
+	} else {
+		t.verdict = t.whyStop(0)
+	}
+	return nil
+}
+
+// whyStop is the verdict on what has come back, with so many untraced arrivals counted in. In the first stage, one
+// that has its old cause shows that the consumer is not mended. Otherwise some failures are to be expected.
+func (t *target) whyStop(untraced int) error {
+	same := t.sameCause + untraced
+	back := min(same+t.otherCause, t.sent)
+	switch tolerated := float64(back)*100 <= *t.pace.Tolerate*float64(t.sent); {
+	case same > 0 && (t.isFirstStage() || !tolerated && same >= t.otherCause):
+		return fmt.Errorf("%d of the %d replayed messages failed again and came back; fix the consumer first", back, t.sent)
+	case !tolerated:
+		return remedy.Errorf("%d of the %d replayed messages failed again and came back, for a new cause: %s. Fix that, or %s above %g",
+			back, t.sent, t.last.NewCause, remedy.Raise(remedy.Tolerate), *t.pace.Tolerate)
+	}
+	return nil
 }
 
 // targetOf goes by the queues that a route reaches, since an exchange may have a key for each message.
@@ -143,12 +196,9 @@ func (g *Gate) targetOf(rt *route) *target {
 	i := slices.IndexFunc(g.targets, func(t *target) bool { return t.name == name })
 	if i < 0 {
 		i = len(g.targets)
-		g.targets = append(g.targets, &target{canary: g.pacer.canaryOf(targetKey{g.vhost, name}), name: name, monitor: g.monitor})
+		g.targets = append(g.targets, &target{canary: g.pacer.canaryOf(targetKey{g.vhost, name}), name: name, sentTo: map[string]int{}, monitor: g.monitor})
 	}
 	t := g.targets[i]
-	for _, queue := range queues {
-		include(&t.queues, queue)
-	}
 	for _, failure := range rt.failures {
 		include(&t.failures, failure)
 	}

@@ -13,10 +13,34 @@ import (
 type Monitor interface {
 	// Deepest returns the target that has the most messages ready.
 	Deepest(ctx context.Context) (queue string, ready int, err error)
-	// Unconsumed names one of the targets that has not taken up what it was sent, or returns "".
-	Unconsumed(ctx context.Context, targets []string) (queue string, err error)
-	// FailedAgain counts the messages that have come back from the targets, into the source or into one of failures.
-	FailedAgain(ctx context.Context, targets, failures []string) (int, error)
+	// Standing says what has become of the messages that went to some targets.
+	Standing(context.Context, Question) (Standing, error)
+}
+
+// Question is what a canary asks.
+type Question struct {
+	// Targets counts the messages that each has been sent. They could fail to Failures, or to the source.
+	Targets  map[string]int
+	Failures []string
+	// AllConfirmed means that no more go until the answer is good, so that the targets are worth following.
+	AllConfirmed bool
+	// Trace allows a look at any of the failures that has had arrivals.
+	Trace bool
+}
+
+// Standing is the answer.
+type Standing struct {
+	// Waiting have not been settled. In is a target that has some, and HasConsumers whether all such targets have any.
+	Waiting      int
+	In           string
+	HasConsumers bool
+	// Progress changes whenever the targets' consumers get anything done.
+	Progress int64
+	// SameCause have come back for the cause that they had, and OtherCause for another. NewCause is the commonest of those.
+	SameCause, OtherCause int
+	NewCause              string
+	// Untraced have arrived where they would fail to, and have not been read. They may be anybody's.
+	Untraced int
 }
 
 // Gate lets one source's messages go at the pace of their run. Two gates of one run must not be sending to the
@@ -46,7 +70,7 @@ func (p *Pacer) Gate(vhost string, monitor Monitor) *Gate {
 }
 
 // OpenGate returns a gate that holds nothing back.
-func OpenGate() *Gate { return NewPacer(Pace{}, OneCanary).Gate("", nil) }
+func OpenGate() *Gate { return NewPacer(Pace{}, OneCanary, 0).Gate("", nil) }
 
 // Waiting says what holds the messages up, or is "". Any goroutine may call it.
 func (g *Gate) Waiting() string {
@@ -104,7 +128,7 @@ func (g *Gate) spent(moves []*move) {
 		}
 		n++
 		if g.pacer.pace.Canary > 0 && mv.route != nil {
-			g.targetOf(mv.route).spent()
+			g.targetOf(mv.route).spent(mv.route)
 		}
 	}
 	g.pacer.giveBack(g.granted - n)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/format/payload"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/remedy"
@@ -246,7 +247,7 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err er
 		content = step.Patch.Apply(content)
 	}
 	prepared, err := m.Conventions.Prepare(failure, content, convention.Replay{
-		From: cmp.Or(l.Queue, filepath.Base(m.From)), To: m.Target.QueueFor(failure.Origin.Queue), At: time.Now(), KeepDeaths: m.KeepDeaths, User: m.Site.User,
+		Run: journal.WholeOf(m.Run), From: cmp.Or(l.Queue, filepath.Base(m.From)), To: m.Target.QueueFor(failure.Origin.Queue), At: time.Now(), KeepDeaths: m.KeepDeaths, User: m.Site.User,
 	})
 	if err != nil {
 		return step, obstacle("%v", err)

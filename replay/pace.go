@@ -18,6 +18,8 @@ type Pace struct {
 	// Canary messages go first, and are watched for CanaryWait.
 	Canary     int           `json:"canary,omitempty"`
 	CanaryWait time.Duration `json:"canary_wait_ns,omitempty"`
+	// Tolerate is the percentage of the messages that may come back before a canary stops. Nil is the default.
+	Tolerate *float64 `json:"tolerate,omitempty"`
 	// MaxTargetDepth pauses the run while any target has this many messages ready.
 	MaxTargetDepth int `json:"max_target_depth,omitempty"`
 }
@@ -26,7 +28,7 @@ type Pace struct {
 func (p Pace) With(other Pace) Pace {
 	return Pace{
 		cmp.Or(other.Rate, p.Rate), cmp.Or(other.Canary, p.Canary),
-		cmp.Or(other.CanaryWait, p.CanaryWait), cmp.Or(other.MaxTargetDepth, p.MaxTargetDepth),
+		cmp.Or(other.CanaryWait, p.CanaryWait), cmp.Or(other.Tolerate, p.Tolerate), cmp.Or(other.MaxTargetDepth, p.MaxTargetDepth),
 	}
 }
 
@@ -35,6 +37,9 @@ func (p Pace) String() string {
 	var parts []string
 	if p.Canary > 0 {
 		parts = append(parts, fmt.Sprintf("a canary of %d goes first, and is watched for %s", p.Canary, cmp.Or(p.CanaryWait, defaultCanaryWait)))
+	}
+	if p.Canary > 0 && p.Tolerate != nil {
+		parts = append(parts, fmt.Sprintf("%g%% may fail for a new cause", *p.Tolerate))
 	}
 	if p.Rate > 0 {
 		parts = append(parts, fmt.Sprintf("at most %g a second", p.Rate))
@@ -50,6 +55,7 @@ func (p Pace) String() string {
 type Pacer struct {
 	pace     Pace
 	canaries Canaries
+	patience time.Duration
 
 	mu     sync.Mutex
 	rate   float64
@@ -61,10 +67,12 @@ type Pacer struct {
 
 type targetKey struct{ vhost, name string }
 
-// NewPacer returns the pacer of a run that has yet to send anything.
-func NewPacer(pace Pace, canaries Canaries) *Pacer {
+// NewPacer returns the pacer of a run that has yet to send anything. patience is how long a canary waits for
+// consumers that get nothing done.
+func NewPacer(pace Pace, canaries Canaries, patience time.Duration) *Pacer {
 	pace.CanaryWait = cmp.Or(pace.CanaryWait, defaultCanaryWait)
-	return &Pacer{pace: pace, canaries: canaries, rate: pace.Rate, byTarget: map[targetKey]*canary{}}
+	pace.Tolerate = cmp.Or(pace.Tolerate, new(DefaultTolerance))
+	return &Pacer{pace: pace, canaries: canaries, patience: patience, rate: pace.Rate, byTarget: map[targetKey]*canary{}}
 }
 
 // SetRate changes the rate; 0 lifts it.
@@ -128,7 +136,7 @@ func (p *Pacer) canaryOf(key targetKey) *canary {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.byTarget[key] == nil {
-		p.byTarget[key] = &canary{pace: p.pace, stage: p.pace.Canary, stageLeft: p.pace.Canary}
+		p.byTarget[key] = &canary{pace: p.pace, patience: p.patience, stage: p.pace.Canary, stageLeft: p.pace.Canary}
 	}
 	return p.byTarget[key]
 }

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -54,6 +55,9 @@ type Totals struct {
 
 	mu      sync.Mutex
 	outline Outline
+	// reach counts the moving messages by the queues that get them, and untraced those that no queue is known to get.
+	reach    map[string]int
+	untraced int
 
 	// Only Add touches these.
 	targets, failures []string
@@ -108,6 +112,7 @@ func (p *Totals) add(s *Step) (fresh []remedy.Sentence) {
 	if s.route == nil {
 		return nil
 	}
+	p.countReach(s.route)
 	if target := count(&o.Targets, remedy.Plain(s.route.label)); s.route.exchange != "" {
 		for _, q := range s.route.queues {
 			include(&target.Queues, q.Name)
@@ -117,6 +122,29 @@ func (p *Totals) add(s *Step) (fresh []remedy.Sentence) {
 		count(&o.Rewrites, remedy.Plain(text))
 	}
 	return append(o.warn(s.route.warnings), o.warn(s.warnings)...)
+}
+
+func (p *Totals) countReach(rt *route) {
+	if p.reach == nil {
+		p.reach = map[string]int{}
+	}
+	isTraced := false
+	for _, q := range rt.queues {
+		if q.Type != topology.Stream {
+			p.reach[q.Name]++
+			isTraced = true
+		}
+	}
+	if !isTraced {
+		p.untraced++
+	}
+}
+
+// Reach counts the moving messages by the queues that get them. untraced go to a stream, or by a route that is unknown.
+func (p *Totals) Reach() (byQueue map[string]int, untraced int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return maps.Clone(p.reach), p.untraced
 }
 
 // warn counts warnings, and returns those that apply for the first time.

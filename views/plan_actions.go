@@ -36,7 +36,7 @@ func (d *planDialog) actions() []ui.Action {
 	run := d.agreeAction(d).Unless(plan != nil && plan.Moving == 0 && (!req.Rotate || plan.Matched > 0), "no message would move")
 	return d.actionsOf(d, run, []ui.Action{
 		ui.Action{Keys: "c", Hint: "canary", Help: "Send a few first, and stop if they fail again", Run: func() {
-			d.askPace("Canary", "How many go first. The run stops if any fails again or is not consumed. 0 for none.", "10", func(n float64) { pace.Canary = int(math.Ceil(n)) })
+			d.askPace("Canary", "How many go first. The run stops if they fail again or are not consumed. 0 for none.", "10", func(n float64) { pace.Canary = int(math.Ceil(n)) })
 		}}.Unless(!replays && req.Action != app.Import, notReplay),
 		{Keys: "r", Hint: "rate", Help: "Limit the rate", Run: func() { d.askPace("Rate", rateAdvice, "100", func(n float64) { pace.Rate = n }) }},
 		ui.Action{Keys: "t", Hint: "target", Help: "Choose another target", Run: d.chooseTarget}.
@@ -56,6 +56,9 @@ func (d *planDialog) actions() []ui.Action {
 			Unless(d.command() == "", notReady).Unless(d.wholeQueue() || req.Action == app.Undo, "this plan cannot list its messages: C copies its command"),
 		ui.Action{Keys: "w", Help: "Set how long a canary is watched", Run: func() {
 			d.askPace("Canary wait", "Seconds for which the canary is watched. 0 for the default.", "30", func(n float64) { pace.CanaryWait = time.Duration(n * float64(time.Second)) })
+		}}.Unless(pace.Canary == 0, "there is no canary"),
+		ui.Action{Keys: "T", Help: "Set how much of a canary may fail for a new cause", Run: func() {
+			d.askPace("Tolerance", "The percentage that may fail for another cause than they had.", "20", func(n float64) { pace.Tolerate = new(min(n, 100)) })
 		}}.Unless(pace.Canary == 0, "there is no canary"),
 		ui.Action{Keys: "m", Help: "Pause while a target has too many messages ready", Run: func() {
 			d.askPace("Target depth", "The run waits while a target has this many ready. 0 for no limit.", "1000", func(n float64) { pace.MaxTargetDepth = int(math.Ceil(n)) })

@@ -37,6 +37,7 @@ type runScreen struct {
 	following, watching job
 	progress            app.Progress
 	around              app.Surroundings
+	aftermath           aftermath
 	// rates has the messages moved in each whole second so far, which add up to counted.
 	rates   []int
 	counted int
@@ -58,6 +59,9 @@ func (r *runScreen) sync() {
 			progress := run.Progress()
 			return func() { r.advance(progress) }
 		})
+	}
+	if r.ended && r.action == app.Replay && r.result.Moved > 0 {
+		r.verify()
 	}
 	r.repeat(&r.watching, 500*time.Millisecond, func() change {
 		around, err := run.Surroundings(r.ctx)
@@ -153,6 +157,7 @@ func (r *runScreen) actions() []ui.Action {
 			s.close(r)
 			s.top().base().undo(func(context.Context) (string, error) { return run.ID, nil })
 		}}.Unless(!r.ended, going).Unless(run == nil || !undoable(r.action), notUndoable),
+		r.comebackAction().Unless(!r.ended, going),
 		r.acceptAction().Unless(!r.ended, going), r.protectAction(r.limitedQueue(), nil),
 		ui.Action{Keys: "i", Hint: "receipt", Help: "Show the receipt", Run: func() { r.showReceipt(run.ID) }}.Unless(!r.ended, going).Unless(run == nil, over),
 	}, r.pager.Actions()...)
@@ -228,7 +233,9 @@ func (r *runScreen) lines(width int) []ui.Line {
 	if r.around.Target != "" {
 		f.add("Target", ui.Plain.Textf("%s has %s ready", r.around.Target, text.Number(r.around.Depth)))
 	}
-	if n := r.around.FailedAgain; r.action == app.Replay && n > 0 {
+	if n := r.around.FailedAgain; r.aftermath.Run != "" {
+		r.addAftermath(&f)
+	} else if r.action == app.Replay && n > 0 {
 		f.add("Came back", ui.Bad.Textf("✗ %s failed again, or are new failures", text.Number(n)))
 	} else if r.action == app.Replay {
 		f.add("Came back", ui.Plain.Text("0 failed again so far"))

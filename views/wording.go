@@ -12,7 +12,7 @@ var (
 	moveKeys = remedyKeys{
 		remedy.ToQueue: "t", remedy.ToExchange: "t", remedy.RoutingKey: "t", remedy.ViaExchange: "t", remedy.Redirect: "t", remedy.ToProfile: "t", remedy.ToJMS: "t",
 		remedy.Set: "f", remedy.SetHeader: "f", remedy.SetProperty: "f", remedy.RemoveHeader: "f", remedy.Transform: "|",
-		remedy.Allow: "F", remedy.Rotate: "o", remedy.Shared: "S", remedy.MaxTargetDepth: "m", remedy.CanaryWait: "w",
+		remedy.Allow: "F", remedy.Rotate: "o", remedy.Shared: "S", remedy.MaxTargetDepth: "m", remedy.CanaryWait: "w", remedy.Tolerate: "T",
 	}
 	// copyKeys are those of the plan for a copy, whose headers and properties are changed in the editor.
 	copyKeys = remedyKeys{

@@ -275,16 +275,25 @@ func (a *App) destination(t replay.Target) (*vhost.Client, error) {
 	if t.Profile == "" {
 		return a.vhost, nil
 	}
+	peer, err := a.peer(t.Profile)
+	if err != nil {
+		return nil, err
+	}
+	return peer.vhost, nil
+}
+
+// peer returns the App of another profile. It is kept for the next call, and closed with a.
+func (a *App) peer(profile string) (*App, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.peers[t.Profile] == nil {
-		peer, err := a.WithProfile(t.Profile)
+	if a.peers[profile] == nil {
+		peer, err := a.WithProfile(profile)
 		if err != nil {
 			return nil, err
 		}
-		a.peers[t.Profile] = peer
+		a.peers[profile] = peer
 	}
-	return a.peers[t.Profile].vhost, nil
+	return a.peers[profile], nil
 }
 
 func operator() string {

@@ -9,6 +9,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/engine/verify"
 	"github.com/acemq/acemq-tui/internal/present/report"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/triage/clue"
@@ -77,6 +78,14 @@ func (a *App) locate(ctx context.Context, incident *report.Incident, s Source, c
 		a.notify("the report may lack some runs: " + err.Error())
 	}
 	incident.Broker, incident.Runs = here, a.runsIn(here, places)
+	incident.Verified = map[string]*Verification{}
+	for _, s := range incident.Runs {
+		if run := journal.WholeOf(s.Run); plan.Action(s.Action) == Replay && incident.Verified[run] == nil {
+			if last := verify.Last(a.journals, run); last != nil {
+				incident.Verified[run] = last
+			}
+		}
+	}
 }
 
 // runsIn returns the runs that took from any of the places, and their undos, newest first. A run over

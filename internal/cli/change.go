@@ -33,6 +33,7 @@ func (sh *shell) replaying(source app.Source, cmd *cobra.Command) *cobra.Command
 	sh.addTargetFlags(cmd, &c.Target)
 	addEditFlags(cmd, &c.Request)
 	addPaceFlags(cmd, &c.Pace)
+	sh.addVerifyFlag(cmd)
 	c.addFlags(cmd)
 	if !source.Stream {
 		addRotateFlag(cmd, &c.Rotate)
@@ -127,6 +128,7 @@ func newApply(sh *shell) *cobra.Command {
 		}),
 	}
 	addPaceFlags(cmd, &c.Pace)
+	sh.addVerifyFlag(cmd)
 	c.addFlags(cmd)
 	return allowVhosts(cmd)
 }

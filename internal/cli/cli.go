@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -45,6 +46,8 @@ type shell struct {
 	// vhosts has only the vhost flags.
 	vhosts app.Scope
 	opened *app.App
+	// verifyFor is how long a replay is verified once it has ended, or 0 for not at all.
+	verifyFor time.Duration
 	// started means that cobra has accepted the command line, so a later error is no usage error.
 	started bool
 	// completing means that the command line is the shell's request for completions.
@@ -121,7 +124,7 @@ some selected messages stayed; 4 refused by a guard; 130 interrupted.`,
 	for _, command := range []func(*shell) *cobra.Command{
 		newOpen, newQueues, newDoctor, newGroups, newFind, newPeek, newExport, newReport,
 		newReplay, newPark, newDiscard, newImport, newPublish, newApply, newProtect, newWatch,
-		newHistory, newResume, newUndo,
+		newHistory, newVerify, newResume, newUndo,
 		newStream, newDemo, newConfig, newVersion, newManual,
 	} {
 		root.AddCommand(command(sh))

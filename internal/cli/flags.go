@@ -149,7 +149,8 @@ func addPaceFlags(cmd *cobra.Command, p *replay.Pace) {
 	addRateFlag(cmd, p)
 	f := flags(cmd)
 	f.Var(positive(&p.Canary), "canary", "send `N` first, and stop if they fail again")
-	f.DurationVar(&p.CanaryWait, "canary-wait", 0, "how long to watch the canary (default 5s)")
+	f.DurationVar(&p.CanaryWait, "canary-wait", 0, "the least time to watch the canary (default 5s)")
+	f.Var(percentage(&p.Tolerate), "tolerate", "let this `PERCENT` of a canary fail for a new cause (default 20)")
 	f.Var(positive(&p.MaxTargetDepth), "max-target-depth", "pause while a target has `N` messages ready")
 }
 

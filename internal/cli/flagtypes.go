@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/acemq/acemq-tui/internal/config"
 	"github.com/acemq/acemq-tui/internal/hazard"
@@ -114,4 +115,27 @@ func rate(to *float64) value {
 
 func size(to *int64) value {
 	return value{"size", func(s string) error { return (*config.Size)(to).UnmarshalText([]byte(s)) }}
+}
+
+func percentage(to **float64) value {
+	return value{"float", func(s string) error {
+		percent, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(s, "%")), 64)
+		if isPercentage := percent >= 0 && percent <= 100; err != nil || !isPercentage {
+			return errors.New("write a percentage from 0 to 100")
+		}
+		*to = &percent
+		return nil
+	}}
+}
+
+// patience is a duration that is above zero once it has been given, even as 0s.
+func patience(to *time.Duration) value {
+	return value{"duration", func(s string) error {
+		d, err := time.ParseDuration(s)
+		if err != nil || d < 0 {
+			return errors.New("write a time with its unit, such as 30s or 5m")
+		}
+		*to = max(d, time.Nanosecond)
+		return nil
+	}}
 }

@@ -42,6 +42,7 @@ The run has had its consent, so resume asks only on a terminal.`,
 	flags(cmd).BoolVar(&abandon, "abandon", false, "close the run as it is, and move nothing")
 	flags(cmd).BoolVar(&c.writeOff, "write-off", false, "take messages that have not come back to the queue to be gone")
 	addPaceFlags(cmd, &c.Pace)
+	sh.addVerifyFlag(cmd)
 	flags(cmd).BoolVar(&c.dryRun, "dry-run", false, "say which run is meant and change nothing")
 	c.addConsentFlags(cmd)
 	return allowVhosts(cmd)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/present"
+	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/ui"
@@ -27,7 +28,7 @@ func (sh *shell) follow(ctx context.Context, run *app.Run) error {
 		case <-run.Done():
 			sh.setStatus("")
 			result, err := run.Wait()
-			return cmp.Or(err, sh.printResult(result))
+			return sh.conclude(ctx, result, err)
 		case <-stopping:
 			stopping = nil
 			sh.say("stopping once the messages in flight have settled")
@@ -41,6 +42,31 @@ func (sh *shell) follow(ctx context.Context, run *app.Run) error {
 			}
 		}
 	}
+}
+
+// conclude prints a run's result, and verifies it if that was asked for. JSON has both in one document.
+func (sh *shell) conclude(ctx context.Context, result app.Result, runErr error) error {
+	if sh.verifyFor == 0 || result.Action != app.Replay || result.Moved == 0 || ctx.Err() != nil {
+		return cmp.Or(runErr, sh.printResult(result))
+	}
+	if sh.format == formatTable {
+		if err := sh.printResult(result); err != nil {
+			return cmp.Or(runErr, err)
+		}
+	}
+	verification, err := sh.verify(ctx, result.Run, sh.verifyFor)
+	if hasResult(err) {
+		result.Verification = &verification
+	} else {
+		err = problem.Partial(err) // The messages have been sent all the same.
+	}
+	switch {
+	case sh.format != formatTable:
+		return cmp.Or(runErr, sh.printResult(result), err)
+	case result.Verification != nil:
+		return cmp.Or(runErr, sh.printVerification(verification), err)
+	}
+	return cmp.Or(runErr, err)
 }
 
 // withoutFigures lets a log say a wait once, and not again each time that a count in it changes.

@@ -120,6 +120,9 @@ func Args(r plan.Request, more Words) Words {
 	if r.Pace.CanaryWait > 0 {
 		w.Text("--canary-wait", r.Pace.CanaryWait.String())
 	}
+	if r.Pace.Tolerate != nil {
+		w.Text("--tolerate", strconv.FormatFloat(*r.Pace.Tolerate, 'f', -1, 64))
+	}
 	w.number("--max-target-depth", r.Pace.MaxTargetDepth)
 	w.Toggle("--rotate", r.Rotate)
 	w.Toggle("--shared", r.Shared)

@@ -77,6 +77,7 @@ const (
 	Rate           Option = "rate"
 	Canary         Option = "canary"
 	CanaryWait     Option = "canary-wait"
+	Tolerate       Option = "tolerate"
 	MaxTargetDepth Option = "max-target-depth"
 )
 

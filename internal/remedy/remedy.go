@@ -101,7 +101,7 @@ func (r Remedy) IsZero() bool { return r.Option == "" && r.Command == nil }
 func (r Remedy) String() string { return r.typed(nil) }
 
 // connecting are the commands that reach a broker. Those such as history and config do not.
-var connecting = []string{"apply", "discard", "doctor", "groups", "import", "park", "protect", "queues", "replay", "resume", "stream", "undo"}
+var connecting = []string{"apply", "discard", "doctor", "groups", "import", "park", "protect", "queues", "replay", "resume", "stream", "undo", "verify"}
 
 func (r Remedy) typed(address []string) string {
 	if len(r.Command) > 0 {

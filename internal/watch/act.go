@@ -10,6 +10,7 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/run"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/watch/rules"
@@ -203,7 +204,7 @@ func (v *visit) carryOut(ctx context.Context, b *batch, plan *app.Plan) error {
 func (v *visit) yieldToTarget(r *app.Run, pace replay.Pace, stop context.CancelFunc) {
 	patience := 3 * time.Second
 	if pace.Canary > 0 {
-		patience += cmp.Or(pace.CanaryWait, 5*time.Second)
+		patience += cmp.Or(pace.CanaryWait, 5*time.Second) + 2*topology.ReportLag // A busy target takes two reports to judge.
 	}
 	if pace.Rate > 0 {
 		patience += time.Duration(float64(time.Second) / pace.Rate)

@@ -15,7 +15,9 @@ const ReportLag = 5500 * time.Millisecond
 type Activity struct {
 	// Ready and Held are current for a classic queue. The rest, and all of a quorum queue's, lag.
 	Ready, Held int
-	Consumers   int
+	// Counted is false where the API has no counts at all.
+	Counted   bool
+	Consumers int
 	// MostHeld is the sum of the consumers' prefetch counts. It is absent if one of them has no limit.
 	MostHeld Fact[int]
 	// Bytes is the size of the bodies of so many Messages, whether ready or held.
@@ -71,7 +73,7 @@ func (m *Map) Activity(ctx context.Context, queue string) (Activity, error) {
 		return Activity{}, err
 	}
 	listed := len(s.ConsumerDetails)
-	a := Activity{Ready: counts.OrZero().Ready, Held: counts.OrZero().Unacked, Messages: s.Messages, Bytes: s.Bytes}
+	a := Activity{Ready: counts.OrZero().Ready, Held: counts.OrZero().Unacked, Counted: counts.IsKnown(), Messages: s.Messages, Bytes: s.Bytes}
 	a.Consumers = max(*cmp.Or(s.Consumers, &listed), listed)
 	if listed > 0 && listed == a.Consumers {
 		a.MostHeld = s.ConsumerDetails.MostHeld()

@@ -234,6 +234,8 @@ func (s *Store) remove(run string) {
 	for shelf := range shelves {
 		_ = s.disk.Remove(s.originalsPath(run, shelf))
 	}
+	_ = s.disk.Remove(s.VerificationPath(run))
+	_ = s.disk.Remove(s.VerificationPath(run) + ".lock")
 	_ = s.disk.Remove(s.Path(run))
 	_ = s.disk.Remove(s.lockPath("run-" + run))
 }

@@ -97,3 +97,8 @@ func (s *Store) pathIn(folder, name string) (string, error) {
 	dir := filepath.Join(s.dir, folder)
 	return filepath.Join(dir, name), s.disk.MkdirAll(dir)
 }
+
+// VerificationPath is where the latest verification of a run is kept. It goes with the run's journal.
+func (s *Store) VerificationPath(run string) string {
+	return filepath.Join(s.dir, "verified", run+".json")
+}

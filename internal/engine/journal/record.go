@@ -183,5 +183,7 @@ type Record struct {
 	Intent  []Entry      `json:"intent,omitempty"`
 	Outcome *Outcome     `json:"outcome,omitempty"`
 	Settled []int        `json:"settled,omitempty"`
-	End     *End         `json:"end,omitempty"`
+	// Trail says where an attempt has sent its messages, in the form that package verify gives it.
+	Trail json.RawMessage `json:"trail,omitempty"`
+	End   *End            `json:"end,omitempty"`
 }

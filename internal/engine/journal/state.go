@@ -42,6 +42,8 @@ type State struct {
 	// Remedies has those that each of the reasons names.
 	Remedies map[string]remedy.Places
 	Doubts   []Ref
+	// Trails has that of each attempt which has left one.
+	Trails []json.RawMessage
 	// AtRisk is that of the last attempt that ended.
 	AtRisk int
 	// Waiting counts by id the messages that the run has seen in its source and has not removed.
@@ -101,6 +103,8 @@ func (s *State) Apply(r *Record) {
 		clear(s.Stayed)
 	case r.Outcome != nil:
 		s.applyOutcome(r.Outcome)
+	case r.Trail != nil:
+		s.Trails = append(s.Trails, r.Trail)
 	case r.End != nil:
 		s.End, s.AtRisk = r.End, r.End.AtRisk
 	}

@@ -132,6 +132,9 @@ func (w *Writer) stopFor(cause error) {
 // lost, the entries are merely in doubt.
 func (w *Writer) Settled(entries []int) error { return w.append(&Record{Settled: entries}) }
 
+// LeaveTrail records where the attempt has sent its messages.
+func (w *Writer) LeaveTrail(trail json.RawMessage) error { return w.append(&Record{Trail: trail}) }
+
 // Close ends the attempt and unlocks the journal.
 func (w *Writer) Close(end End) error {
 	end.At = time.Now().UTC()

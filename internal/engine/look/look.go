@@ -94,6 +94,11 @@ func (l *Look) Status() Status {
 	return s
 }
 
+// Place is that of the look's queue or stream.
+func (l *Look) Place() source.Place {
+	return source.Place{Vhost: l.opener.Holder.Vhost.Settings.Vhost, Queue: l.Source.Name}
+}
+
 // Holds reports whether the look's messages can still be settled.
 func (l *Look) Holds() bool { return l.Lease != nil && l.Lease.Err() == nil }
 

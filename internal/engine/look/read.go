@@ -169,3 +169,13 @@ func (l *Look) Extend(n int) {
 	l.Lease.Extend(n)
 	l.update(func() { l.coverage.Ended, l.coverage.Total = false, l.coverage.Scanned+n })
 }
+
+// GatherArrivals is Gather for the messages that have reached a queue since the look came to its end.
+func (l *Look) GatherArrivals(ctx context.Context, visit func(*letter.Letter) error) error {
+	n, err := l.Lease.Arrivals()
+	if err != nil || n == 0 || !l.Status().Ended {
+		return err
+	}
+	l.Extend(n)
+	return l.Gather(ctx, visit)
+}

@@ -140,7 +140,7 @@ func (l *Look) Candidates(s replay.Selection) []int {
 // Forget marks rows as gone after a run that may have taken them through another look, and counts the causes again.
 // moved has the ids that left each queue, and is used up. before are the rows that were there when the run began.
 func (l *Look) Forget(moved map[source.Place]map[message.ID]int, before []int) {
-	own := source.Place{Vhost: l.opener.Holder.Vhost.Settings.Vhost, Queue: l.Source.Name}
+	own := l.Place()
 	l.update(func() {
 		// Rows that are marked already use up their ids first, so that no twin is marked in their place.
 		for _, alreadyGone := range []bool{true, false} {

@@ -280,8 +280,8 @@ func (at *attempt) decide(ctx context.Context, item replay.Item) (*replay.Step, 
 	} else if byPlan {
 		at.ruledOut++
 	}
-	if step.Stay == nil && t.request.Pace.Canary > 0 && !at.readsOn {
-		t.monitor.expect(item.Letter)
+	if step.Stay == nil && t.request.Pace.Canary > 0 {
+		t.monitor.expect(item.Letter, !at.readsOn)
 	}
 	at.matched.Add(1)
 	t.sums.Add(&step)

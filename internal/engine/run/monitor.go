@@ -5,163 +5,258 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
-	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/broker/management"
+	"github.com/acemq/acemq-tui/internal/engine/verify"
+	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
+	"github.com/acemq/acemq-tui/replay"
 )
 
-// monitor follows the depths of a transfer's targets, and of the queues where its messages could fail to. It answers
-// the canary's questions. A failure that it cannot put down to another target counts against the one in question,
-// which errs towards stopping.
+// mostExpected is how many of its messages a canary can know again without their headers, where its source is too
+// deep to be held whole.
+const mostExpected = 10_000
+
+// monitor follows a transfer's targets, and the queues to which its messages could fail. It answers the canary's
+// questions by package verify's judgement. A failure that it cannot put down to another target counts against the one
+// in question, which errs towards stopping.
 type monitor struct {
 	transfer *transfer
+	sent     *verify.Sent
+	// movedBefore is the work of earlier processes.
+	movedBefore int
 
 	mu                sync.Mutex
-	targets, failures []watched
-	// recognised counts the run's own messages among the source's arrivals, and failedIn the same by origin.
-	recognised int
-	failedIn   map[string]int
-	// sent has the likenesses of the messages that a canary is to know again.
-	sent map[uint64]bool
-	// counted is how many had come back from all the targets, when a canary was last told of any.
+	targets, failures []*watched
+	// absent are failure queues that did not exist, or could not be asked.
+	absent []string
+	// inSource are the run's own messages among the source's arrivals.
+	inSource []comeback
+	// counted is how many had come back from all the targets, when a canary last asked.
 	counted int
 }
 
-// watched is a queue with its depth before the run sent anything its way.
+// watched is a queue, as it was before the run sent anything its way. Only the publishing goroutine changes it.
 type watched struct {
 	name   string
-	before int
+	before verify.Sample
+	// backlog is of a target's messages up to the canary's latest stage.
+	backlog verify.Backlog
+	// found are the run's own messages in a failure queue, which was last read at a depth of tracedAt.
+	found    []comeback
+	tracedAt int
 }
 
-func (m *monitor) add(name string, target bool) {
-	if !target && name == m.transfer.mover.Site.Source {
+// comeback is a message that has failed again.
+type comeback struct {
+	verify.Cause
+	origin string
+}
+
+func (m *monitor) comebackOf(l *letter.Letter) comeback {
+	return comeback{m.sent.CauseOf(l), l.Failure().Origin.Queue}
+}
+
+// add is told of each queue before any message goes its way.
+func (m *monitor) add(name string, isTarget bool) {
+	t, ctx := m.transfer, context.Background()
+	if !isTarget && name == t.mover.Site.Source {
 		return
 	}
-	depth, err := m.transfer.destination.Depth(context.Background(), name)
+	before, err := m.firstSample(ctx, name, isTarget)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if target {
-		m.targets = append(m.targets, watched{name, depth.Ready})
-	} else if err == nil {
-		m.failures = append(m.failures, watched{name, depth.Ready})
+	switch q := (&watched{name: name, before: before, tracedAt: before.Ready}); {
+	case isTarget:
+		m.targets = append(m.targets, q)
+	case err == nil && !before.Gone:
+		m.failures = append(m.failures, q)
+	default:
+		m.absent = append(m.absent, name)
 	}
 }
 
-// among returns the queues of a list that have one of the names.
-func (m *monitor) among(list *[]watched, names []string) []watched {
-	return slices.DeleteFunc(m.all(list), func(q watched) bool { return !slices.Contains(names, q.name) })
+// firstSample asks the management API only where the answer is needed. Most names that a framework might give a failure
+// queue are not in use, and a request for one over AMQP would leave an error in the broker's log.
+func (m *monitor) firstSample(ctx context.Context, name string, isTarget bool) (verify.Sample, error) {
+	t, view := m.transfer, m.transfer.mover.Site.Topology
+	if !isTarget && view != nil {
+		if _, err := view.Counts(ctx, name); errors.Is(err, management.ErrNotFound) {
+			return verify.Sample{Gone: true}, nil
+		}
+	}
+	if !isTarget || t.request.Pace.Canary == 0 {
+		view = nil
+	}
+	return verify.Measure(ctx, t.destination, view, name)
 }
 
-func (m *monitor) all(list *[]watched) []watched {
+func (m *monitor) queues() (targets, failures []*watched) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return slices.Clone(*list)
+	return slices.Clone(m.targets), slices.Clone(m.failures)
 }
 
-// each reads the depth of each queue that still exists.
-func (m *monitor) each(ctx context.Context, queues []watched, visit func(watched, broker.Depth)) error {
-	for _, q := range queues {
-		depth, err := m.transfer.destination.Depth(ctx, q.name)
-		if err == nil {
-			visit(q, depth)
-		} else if !errors.Is(err, broker.ErrNotFound) {
-			return err
+// expect notes a message that is about to be sent, for the canary to know it again.
+func (m *monitor) expect(l *letter.Letter, isHeldWhole bool) {
+	if isHeldWhole || m.sent.Len() < mostExpected {
+		m.sent.Add(l)
+	}
+}
+
+// ready is 0 for a queue that has been deleted.
+func (m *monitor) ready(ctx context.Context, q *watched) (int, error) {
+	now, err := verify.Measure(ctx, m.transfer.destination, nil, q.name)
+	return now.Ready, err
+}
+
+func (m *monitor) Deepest(ctx context.Context) (queue string, most int, err error) {
+	targets, _ := m.queues()
+	for _, q := range targets {
+		ready, err := m.ready(ctx, q)
+		if err != nil {
+			return "", 0, err
 		}
+		if queue == "" || ready > most {
+			queue, most = q.name, ready
+		}
+	}
+	return queue, most, nil
+}
+
+// Standing is the canary's question. Only the pipeline asks it, with the look locked.
+func (m *monitor) Standing(ctx context.Context, q replay.Question) (s replay.Standing, err error) {
+	targets, failures := m.queues()
+	// The targets come first. A message that fails in between is then counted twice, and not missed.
+	s.HasConsumers = true
+	for _, target := range targets {
+		if sent := q.Targets[target.name]; sent > 0 && q.AllConfirmed {
+			if err := m.follow(ctx, target, sent, &s); err != nil {
+				return s, err
+			}
+		}
+	}
+	if s.Untraced, err = m.traceSource(ctx); err != nil {
+		return s, err
+	}
+	back := slices.Clone(m.inSource)
+	counted := s.Untraced + len(back)
+	for _, failure := range failures {
+		if slices.Contains(q.Failures, failure.name) {
+			untraced, err := m.trace(ctx, failure, q.Trace)
+			if err != nil {
+				return s, err
+			}
+			s.Untraced += untraced
+			back = append(back, failure.found...)
+			if q.Trace {
+				counted += untraced
+			}
+		}
+		counted += len(failure.found)
+	}
+	var newCauses []verify.Cause
+	for _, c := range back {
+		isAnothers := q.Targets[c.origin] == 0 && slices.ContainsFunc(targets, func(t *watched) bool { return t.name == c.origin })
+		switch {
+		case isAnothers:
+		case c.Same:
+			s.SameCause++
+		default:
+			s.OtherCause++
+			newCauses = verify.AddCause(newCauses, c.Cause)
+			s.NewCause = newCauses[0].Cause
+		}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.counted = counted
+	return s, nil
+}
+
+// follow adds to a standing how far a target's consumers have got with so many messages. Without the management API
+// nothing tells whether a delivered message is settled, and the canary has only its wait to go by.
+func (m *monitor) follow(ctx context.Context, target *watched, sent int, s *replay.Standing) error {
+	if target.backlog.Sent != sent {
+		target.backlog = target.newBacklog(sent)
+	}
+	now, err := verify.Measure(ctx, m.transfer.destination, m.transfer.mover.Site.Topology, target.name)
+	if err != nil {
+		return err
+	}
+	standing := target.backlog.Observe(now)
+	if !now.Held.IsKnown() && now.Ready <= target.before.Ready {
+		standing.Waiting = 0
+	}
+	s.Progress += now.Finished + int64(target.backlog.Delivered)
+	if standing.Waiting > 0 {
+		s.Waiting += standing.Waiting
+		s.In, s.HasConsumers = target.name, s.HasConsumers && (now.Consumers > 0 || now.Ready == 0)
 	}
 	return nil
 }
 
-func (m *monitor) Deepest(ctx context.Context) (queue string, ready int, err error) {
-	err = m.each(ctx, m.all(&m.targets), func(q watched, now broker.Depth) {
-		if queue == "" || now.Ready > ready {
-			queue, ready = q.name, now.Ready
-		}
-	})
-	return queue, ready, err
+func (q *watched) newBacklog(sent int) verify.Backlog {
+	b := verify.Backlog{Queue: q.name, Sent: sent, SentAt: time.Now()}
+	// A report that shows no work is most likely older than the traffic, if there turns out to be any.
+	if held, known := q.before.Held.Get(); known && (!q.before.Lags || q.before.FinishRate > 0) {
+		b.HeldBefore = &held
+	}
+	return b
 }
 
-func (m *monitor) Unconsumed(ctx context.Context, targets []string) (queue string, err error) {
-	err = m.each(ctx, m.among(&m.targets, targets), func(q watched, now broker.Depth) {
-		if now.Ready > q.before {
-			queue = q.name
-		}
-	})
-	return queue, err
-}
-
-// FailedAgain is the canary's question. Only the pipeline calls it, with the look locked.
-func (m *monitor) FailedAgain(ctx context.Context, targets, failures []string) (int, error) {
-	at := m.transfer.current
-	sorted, err := m.sortArrivals(ctx, at)
-	if err != nil {
-		return 0, err
-	}
-	if sorted {
-		at = nil
-	}
-	n, err := m.count(ctx, at, m.among(&m.failures, failures))
-	n -= m.failedBeyond(targets)
-	if n <= 0 || err != nil {
-		return n, err
-	}
-	total, err := m.count(ctx, at, m.all(&m.failures))
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.counted = total
-	return n, err
-}
-
-// failedBeyond counts the recognised messages which say that they failed in some other of the targets.
-func (m *monitor) failedBeyond(targets []string) (n int) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, other := range m.targets {
-		if !slices.Contains(targets, other.name) {
-			n += m.failedIn[other.name]
-		}
-	}
-	return n
-}
-
-// sortArrivals takes the source's arrivals, where the run holds all before them, and counts its own
-// among them. It reports whether it could. If not, every arrival counts, which errs towards stopping.
-func (m *monitor) sortArrivals(ctx context.Context, at *attempt) (bool, error) {
-	if at.look.Lease == nil || at.readsOn || !at.look.Status().Ended {
-		return false, nil
-	}
-	if n, err := at.look.Lease.Arrivals(); err == nil && n > 0 {
-		at.look.Extend(n)
-		err := at.look.Gather(ctx, func(l *letter.Letter) error {
-			if m.transfer.isOwn(l) || m.hasLostItsStamps(l) {
+// traceSource takes the source's arrivals, where the run holds all before them, and notes its own among them. If it
+// cannot, it returns how many there are.
+func (m *monitor) traceSource(ctx context.Context) (untraced int, err error) {
+	t := m.transfer
+	at := t.current
+	if at.look.Lease != nil && !at.readsOn {
+		err = at.look.GatherArrivals(ctx, func(l *letter.Letter) error {
+			if t.isOwn(l) || m.sent.Has(l, true) {
+				c := m.comebackOf(l)
 				m.mu.Lock()
-				m.recognised++
-				m.failedIn[l.Failure().Origin.Queue]++
-				m.mu.Unlock()
+				defer m.mu.Unlock()
+				m.inSource = append(m.inSource, c)
 			}
 			return nil
 		})
-		if err != nil {
-			return false, err
+		if err != nil || at.look.Status().Ended {
+			return 0, err
 		}
 	}
-	return at.look.Status().Ended, nil
+	return m.arrivals(at)
+}
+
+// trace returns how many messages have arrived in a failure queue since it was read. If it may, it reads the queue again.
+func (m *monitor) trace(ctx context.Context, q *watched, may bool) (untraced int, err error) {
+	t := m.transfer
+	now, err := verify.Measure(ctx, t.destination, nil, q.name)
+	untraced = max(now.Ready-q.tracedAt, 0)
+	if err != nil || untraced == 0 || !may || now.Consumers > 0 || t.destination != t.Vhost {
+		return untraced, err
+	}
+	var found []comeback
+	gap := verify.ReadQueue(ctx, t.Looks, nil, q.name, func(l *letter.Letter, position int) {
+		// Another of the run's sources may have sent it, and has counted it.
+		from, _, stamped := convention.Replayed(l.Content())
+		if m.sent.Has(l, position >= q.before.Ready) && (!stamped || t.request.Source.IsCopied() || from == t.mover.From) {
+			found = append(found, m.comebackOf(l))
+		}
+	})
+	if gap != nil {
+		return untraced, ctx.Err()
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	q.found, q.tracedAt = found, now.Ready
+	return 0, nil
 }
 
 func (m *monitor) lastCount() int {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.counted
-}
-
-// count adds up what has been recognised, and what has arrived in failures. Given an attempt, it counts its source's arrivals too.
-func (m *monitor) count(ctx context.Context, at *attempt, failures []watched) (n int, err error) {
-	if n, err = m.arrivals(at); err != nil {
-		return 0, err
-	}
-	err = m.each(ctx, failures, func(q watched, now broker.Depth) { n += max(now.Ready-q.before, 0) })
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return n + m.recognised, err
 }
 
 // arrivals counts what has reached an attempt's source, other than by its own rotation.
@@ -171,6 +266,28 @@ func (m *monitor) arrivals(at *attempt) (int, error) {
 	}
 	n, err := at.look.Lease.Arrivals()
 	return max(n-int(at.aside.Load()), 0), err
+}
+
+// mayHaveFailed counts what has come back, and every arrival that has not been read. Any goroutine may call it.
+func (m *monitor) mayHaveFailed(ctx context.Context) (n int, err error) {
+	var at *attempt
+	m.transfer.set(func() { at = m.transfer.current })
+	if n, err = m.arrivals(at); err != nil {
+		return 0, err
+	}
+	_, failures := m.queues()
+	for _, q := range failures {
+		ready, err := m.ready(ctx, q)
+		if err != nil {
+			return 0, err
+		}
+		m.mu.Lock()
+		n += len(q.found) + max(ready-q.tracedAt, 0)
+		m.mu.Unlock()
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return n + len(m.inSource), nil
 }
 
 // Surroundings is how the queues around a run are doing.
@@ -192,9 +309,7 @@ func (r *Run) Surroundings(ctx context.Context) (sum Surroundings, err error) {
 		if sum.Target == "" || depth > sum.Depth {
 			sum.Target, sum.Depth = target, depth
 		}
-		var at *attempt
-		t.set(func() { at = t.current })
-		failed, err := t.monitor.count(ctx, at, t.monitor.all(&t.monitor.failures))
+		failed, err := t.monitor.mayHaveFailed(ctx)
 		if err != nil {
 			return sum, err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/engine/verify"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
 )
@@ -39,9 +40,20 @@ func (rn *Runner) Record(id string) (*Record, error) {
 		return nil, err
 	}
 	record, err := rn.readRecord(id)
-	if err != nil || record.Request.Source.Many == nil {
+	if err != nil {
 		return record, err
 	}
+	if record.Request.Source.Many != nil {
+		rn.addParts(record)
+	}
+	if last := verify.Last(rn.Journals, id); last != nil && last.Sent == record.Moved {
+		record.Verification = last
+	}
+	return record, nil
+}
+
+func (rn *Runner) addParts(record *Record) {
+	id := record.Run
 	own, parts := record.Result, rn.loadParts(id, record.Request)
 	record.Result = addUp(id, record.Request, parts)
 	record.Finished, record.Abandoned, record.Error = own.Finished, own.Abandoned, own.Error
@@ -53,7 +65,6 @@ func (rn *Runner) Record(id string) (*Record, error) {
 			record.Parts[t.Part].Error = remedy.Sentence{Text: t.Error, Remedies: t.Remedies}
 		}
 	}
-	return record, nil
 }
 
 // readRecord reads one journal, by its whole id.

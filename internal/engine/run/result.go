@@ -10,6 +10,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/engine/verify"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
@@ -47,6 +48,8 @@ type Result struct {
 	Finished  bool            `json:"finished"`
 	Abandoned bool            `json:"abandoned,omitempty"`
 	Error     remedy.Sentence `json:"error,omitzero"`
+	// Verification says what has become of a replay's messages, if that has been asked.
+	Verification *verify.Result `json:"verify,omitempty"`
 	// Parts has each queue of a run over many, and is nil for any other run.
 	Parts []Part `json:"queues,omitzero"`
 }

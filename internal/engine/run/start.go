@@ -84,7 +84,7 @@ func (rn *Runner) newRun(order Order) *Run {
 	if order.Request.Source.Many != nil {
 		canaries = replay.CanaryPerTarget
 	}
-	r.Pacer = replay.NewPacer(order.Request.Pace, canaries)
+	r.Pacer = replay.NewPacer(order.Request.Pace, canaries, rn.Timeout)
 	return r
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/hold"
+	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/reconcile"
 	"github.com/acemq/acemq-tui/internal/hazard"
@@ -179,5 +180,8 @@ func (t *transfer) isOwn(l *letter.Letter) bool {
 	if t.strategy.kind() == reconcile.Sharing {
 		return !at.Before(began.Add(-sharedMemory))
 	}
-	return !at.Before(began) && !at.After(time.Now())
+	if by := convention.ReplayedBy(l.Content()); by != "" {
+		return by == journal.WholeOf(t.id)
+	}
+	return !at.Before(began) && !at.After(time.Now()) // An earlier release may have begun the run.
 }

@@ -99,6 +99,7 @@ func (t *transfer) drive(ctx context.Context) (Result, error) {
 			break
 		}
 	}
+	t.leaveTrail(ctx)
 	return t.conclude(ctx, err, releaseErr)
 }
 

@@ -6,10 +6,13 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/look"
+	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/engine/verify"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/replay"
@@ -132,12 +135,13 @@ func (t *transfer) attach(pacer *replay.Pacer) {
 	t.mover.Run = t.id
 	t.mover.From = cmp.Or(t.mover.From, t.request.Source.String())
 	t.size = t.request.Size()
-	t.monitor = &monitor{transfer: t, failedIn: map[string]int{}}
+	t.monitor = &monitor{transfer: t, sent: verify.NewSent(t.id, time.Now(), time.Time{})}
+	t.journal.Read(func(s *journal.State) { t.monitor.movedBefore = s.Moved })
 	t.gate = pacer.Gate(t.destination.Settings.Vhost, t.monitor)
 	if t.order.Plan == nil {
 		t.sums.OnWarning = t.warn
 	}
-	if pace := t.request.Pace; t.request.Observed || pace.Canary > 0 || pace.MaxTargetDepth > 0 {
+	if pace := t.request.Pace; t.request.Action == plan.Replay || t.request.Observed || pace.Canary > 0 || pace.MaxTargetDepth > 0 {
 		t.sums.OnQueue = t.monitor.add
 	}
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -204,6 +205,10 @@ func (p *page) runs() {
 		rows = append(rows, row[:len(header)])
 	}
 	p.table(header, rows)
+	for _, run := range slices.Sorted(maps.Keys(p.Verified)) {
+		v := p.Verified[run]
+		p.paragraph("Of the %s that run %s sent, as verified at %s UTC: %s.", text.Count(v.Sent, "message"), text.Markdown(run), stamp(v.At), present.Fates(*v))
+	}
 	if more := len(p.Runs) - mostRuns; more > 0 {
 		p.paragraph("The table leaves out %s.", text.Count(more, "earlier run"))
 	}

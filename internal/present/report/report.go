@@ -7,6 +7,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/engine/verify"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/clue"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
@@ -35,6 +36,8 @@ type Incident struct {
 	Causes []cause.Group
 	// Runs are newest first.
 	Runs []journal.Summary
+	// Verified has the latest verification of each replay that has had one.
+	Verified map[string]*verify.Result
 	// Masked means that any mask was applied, and HasOwnMasks that the profile has some.
 	Masked, HasOwnMasks bool
 	// Unmatched names those of the profile's that hid nothing.

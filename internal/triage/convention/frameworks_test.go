@@ -320,7 +320,7 @@ func TestRewritesNameEveryChange(t *testing.T) {
 		"remove the death headers",
 		"move another login's user_id to acemq-original-user-id",
 		"record the route in acemq-original-exchange and acemq-original-routing-key",
-		"stamp acemq-replayed-from, acemq-replayed-at and acemq-replay-count",
+		"stamp acemq-replayed-from, acemq-replayed-at, acemq-replay-run and acemq-replay-count",
 	}
 	if !slices.Equal(p.Rewrites, want) {
 		t.Errorf("got %q", p.Rewrites)

@@ -11,6 +11,8 @@ import (
 
 // Replay describes the run that a message is prepared for.
 type Replay struct {
+	// Run is the id of the run, and "" in a plan.
+	Run string
 	// From is the queue that the message is taken out of.
 	From string
 	// To is the queue that it is sent to, or "" for an exchange.

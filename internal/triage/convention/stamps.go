@@ -3,6 +3,7 @@ package convention
 import (
 	"cmp"
 	"crypto/rand"
+	"fmt"
 	"math"
 	"time"
 
@@ -15,6 +16,9 @@ const (
 	replayedAt   = "acemq-replayed-at"
 	replays      = "acemq-replay-count"
 	legacy       = "x-"
+
+	// replayRun has the id of the run.
+	replayRun = "acemq-replay-run"
 
 	// A rule's replay also says which queue it is for, and has an id of its own.
 	replayedTo = "acemq-replayed-to"
@@ -41,6 +45,12 @@ func Replayed(content *message.Message) (from string, at time.Time, ok bool) {
 	}
 	return "", time.Time{}, false
 }
+
+// ReplayedBy is the run of the latest replay of Unwrap's result, or "" if that did not say.
+func ReplayedBy(content *message.Message) string { return content.Headers.Text(replayRun) }
+
+// ReplayedByFilter is the filter for the messages that a run has replayed.
+func ReplayedByFilter(run string) string { return fmt.Sprintf("headers[%q] == %q", replayRun, run) }
 
 func replayCount(h message.Table) int {
 	current, _ := h.Int(replays)
@@ -114,11 +124,14 @@ func (p *Prepared) stamp(fw *framework, f *Failure, r Replay) {
 	p.remove("remove the legacy x-acemq-replay stamps", legacy+replayedFrom, legacy+replayedAt, legacy+replays)
 	h[replayedFrom] = message.String(r.From)
 	h[replayedAt] = message.String(r.At.UTC().Format(stampLayout))
+	if r.Run != "" {
+		h[replayRun] = message.String(r.Run)
+	}
 	h[replays] = count
 	if fw.stringsOnly {
 		h[replays] = message.String(count.String())
 	}
-	p.rewrote("stamp " + replayedFrom + ", " + replayedAt + " and " + replays)
+	p.rewrote("stamp " + replayedFrom + ", " + replayedAt + ", " + replayRun + " and " + replays)
 }
 
 // recordRoute keeps the route for a later death, which will know only the replay's.

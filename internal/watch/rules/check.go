@@ -97,7 +97,7 @@ func (c *checker) file(w writtenFile) *File {
 
 // replayKeys mean nothing in a rule that does not replay.
 var replayKeys = []string{
-	"backoff", "then", "canary", "canary_wait", "max_target_depth", "to_exchange", "routing_key", "via_exchange", "to_jms",
+	"backoff", "then", "canary", "canary_wait", "tolerate", "max_target_depth", "to_exchange", "routing_key", "via_exchange", "to_jms",
 	"redirect", "to_profile", "set", "unset", "set_header", "remove_header", "set_property", "transform", "keep_deaths",
 }
 
@@ -172,9 +172,12 @@ func (c *checker) backoff(r *Rule, w writtenRule) {
 func (c *checker) replaying(r *Rule, w writtenRule) {
 	r.Pace.Canary, r.Pace.MaxTargetDepth, r.keepDeaths = w.Canary, w.MaxTargetDepth, w.KeepDeaths
 	c.positive("canary", float64(w.Canary))
+	if r.Pace.Tolerate = w.Tolerate; w.Tolerate != nil && !(*w.Tolerate >= 0 && *w.Tolerate <= 100) {
+		c.fail("tolerate", "tolerate is a percentage: write a number from 0 to 100")
+	}
 	c.positive("max_target_depth", float64(w.MaxTargetDepth))
 	if !c.has("canary") {
-		c.onlyWith("a canary", "canary_wait")
+		c.onlyWith("a canary", "canary_wait", "tolerate")
 	} else if c.has("canary_wait") {
 		r.Pace.CanaryWait = c.duration("canary_wait", w.CanaryWait, time.Millisecond)
 	}

@@ -35,10 +35,11 @@ type writtenRule struct {
 	Force     bool     `toml:"force" example:"true"`
 	Allow     []string `toml:"allow" example:"['spend-delivery']"`
 
-	Rate           float64 `toml:"rate" example:"200"`
-	Canary         int     `toml:"canary" example:"5"`
-	CanaryWait     string  `toml:"canary_wait" example:"'5s'"`
-	MaxTargetDepth int     `toml:"max_target_depth" example:"1000"`
+	Rate           float64  `toml:"rate" example:"200"`
+	Canary         int      `toml:"canary" example:"5"`
+	CanaryWait     string   `toml:"canary_wait" example:"'5s'"`
+	Tolerate       *float64 `toml:"tolerate" example:"20"`
+	MaxTargetDepth int      `toml:"max_target_depth" example:"1000"`
 
 	ToQueue     string   `toml:"to_queue" example:"'billing'"`
 	ToExchange  string   `toml:"to_exchange" example:"'events'"`

@@ -1,0 +1,82 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/engine/look"
+	"github.com/acemq/acemq-tui/internal/engine/verify"
+	"github.com/acemq/acemq-tui/internal/present"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
+)
+
+// Verification is what became of a replay's messages.
+type Verification = verify.Result
+
+// Verify says what became of the messages of a replay: the one named, or for "" the newest in this vhost. It
+// moves nothing. Unless all is clear, the error is a *PartialError beside the result.
+func (a *App) Verify(ctx context.Context, id string, order verify.Order) (Verification, error) {
+	record, err := a.replayToVerify(ctx, id)
+	if err != nil {
+		return Verification{}, err
+	}
+	if err := a.runner.CheckSame(ctx, record.Request, record.Broker, "run "+record.Run, a.opts.Allow); err != nil {
+		return Verification{}, err
+	}
+	verifier := verify.Verifier{Journals: a.journals, Site: a.looksIn}
+	result, err := verifier.Verify(ctx, record.Run, order)
+	if err == nil && !result.IsClear() {
+		err = problem.Partial(remedy.Errorf("%s", present.Unverified(result, a.NamedVhost())))
+	}
+	return result, err
+}
+
+func (a *App) replayToVerify(ctx context.Context, id string) (_ *Record, err error) {
+	if id == "" {
+		if id, err = a.newestReplay(ctx); err != nil {
+			return nil, err
+		}
+	}
+	record, err := a.Record(journal.WholeOf(id))
+	switch {
+	case err != nil:
+		return nil, err
+	case record.Action != Replay:
+		return nil, problem.Usagef("run %s is no replay (it is %s), and only a replay's messages can come back: %s lists the runs", record.Run, record.Action, remedy.Command("history"))
+	case record.Running:
+		return nil, fmt.Errorf("run %s: %w; verify it once it has ended", record.Run, journal.ErrRunning)
+	}
+	return record, nil
+}
+
+// newestReplay passes over those that have sent nothing, and a watcher's.
+func (a *App) newestReplay(ctx context.Context) (string, error) {
+	here, err := a.vhost.Identity(ctx)
+	if err != nil {
+		return "", err
+	}
+	runs, err := a.journals.Runs(journal.OfAction(string(Replay)))
+	for _, s := range runs {
+		if !s.IsPart() && s.IsFor(here) && s.Rule == "" && (s.End.Moved > 0 || s.Running) {
+			return s.Run, nil
+		}
+	}
+	return "", cmp.Or(err, remedy.Errorf("this machine has made no replay in vhost %q of this broker: %s lists its runs", here.Vhost, remedy.Command("history")))
+}
+
+// looksIn returns the opener of looks in a vhost of this broker or, with a profile, in that profile's.
+func (a *App) looksIn(profile, vhost string) (_ *look.Opener, err error) {
+	var there *App
+	if profile == "" {
+		there, err = a.In(vhost)
+	} else {
+		there, err = a.peer(profile)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return there.looks, nil
+}
