@@ -329,6 +329,8 @@ func (q *sequence) checkEvents(onRecord ledger.Ledger) (handled ledger.Ledger) {
 			q.problem("%s was pushed out of %s", id, e.Queue)
 			q.note("that was at %.3f", e.At.Sub(q.began).Seconds())
 		case e.Reason != simbroker.Published || !isOurs:
+		case origins[e.Queue] == "" && strings.HasPrefix(id, "live"):
+			q.problem("the live message %s was sent to %s", id, e.Queue)
 		case e.Queue == audit, keys[e.Queue] != "" && e.Queue != e.Message.AppId:
 			q.problem("%s failed in %s, and was sent to %s", id, e.Message.AppId, e.Queue)
 		case !bytes.Equal(bytes.Replace(e.Message.Body, []byte(`"EUR"`), []byte(`"EURO"`), 1), bodyOf(numberOf(id))):

@@ -100,21 +100,27 @@ func (q *sequence) mayFillLimited(j *job) bool {
 	return slices.Contains(j.args, limited) || j.args[0] == "resume" && q.hasStoppedAtLimited
 }
 
+var kill = fault{name: "kill", happen: (*sim.Command).Kill}
+
+func (q *sequence) powerCut(j *job) fault {
+	chance := pick(q.random, nil, rand.New(rand.NewPCG(q.random.Uint64(), 0)))
+	return fault{name: "power cut", happen: func(*sim.Command) { q.machines[j.operator].PowerCut(chance) }, lasts: heartbeatsMissed}
+}
+
 // drawEnd returns a fault that ends the command.
-func (q *sequence) drawEnd(m *sim.Machine) fault {
+func (q *sequence) drawEnd(j *job) fault {
 	switch draw := q.random.IntN(12); {
 	case draw < 4:
-		return fault{name: "kill", happen: (*sim.Command).Kill}
+		return kill
 	case draw < 9:
-		chance := pick(q.random, nil, rand.New(rand.NewPCG(q.random.Uint64(), 0)))
-		return fault{name: "power cut", happen: func(*sim.Command) { m.PowerCut(chance) }, lasts: heartbeatsMissed}
+		return q.powerCut(j)
 	case draw < 10:
 		return fault{name: "Ctrl-C", happen: (*sim.Command).Interrupt}
 	case draw < 11:
 		return fault{name: "disk error", diskError: syscall.EIO}
 	}
 	free := int64(q.random.IntN(300))
-	return fault{name: "full disk", happen: func(*sim.Command) { m.Disk.SetFree(free) }}
+	return fault{name: "full disk", happen: func(*sim.Command) { q.machines[j.operator].Disk.SetFree(free) }}
 }
 
 // drawFaults leaves one command in six alone.
@@ -126,7 +132,7 @@ func (q *sequence) drawFaults(j *job) (all []fault) {
 		all = append(all, q.at(q.drawSetback(j)))
 	}
 	if len(all) == 0 || q.oneIn(2) {
-		all = append(all, q.at(q.drawEnd(q.machines[j.operator])))
+		all = append(all, q.at(q.drawEnd(j)))
 	}
 	return all
 }

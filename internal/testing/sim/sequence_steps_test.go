@@ -18,7 +18,7 @@ var moves = slices.Concat(
 	times(3, (*sequence).rotate),
 	times(5, (*sequence).sendToATarget),
 	times(1, (*sequence).sendToAnExchange),
-	times(1, (*sequence).rotateAcrossAKilledRotation),
+	times(2, (*sequence).rotateAcrossAKilledRotation),
 	times(3, (*sequence).sendCanaries),
 	times(2, (*sequence).changeMany),
 	times(2, (*sequence).workSideBySide),
@@ -128,10 +128,12 @@ func (q *sequence) rotate() {
 func (q *sequence) rotateAcrossAKilledRotation() {
 	rotation := []string{"groups", q.source(), "--rotate", "--max-held", fmt.Sprint(q.between(3, 10))}
 	killed := q.newJob(slices.Clone(rotation)...)
-	killed.faults = []fault{{name: "kill", happen: (*sim.Command).Kill, after: "tx.commit", nth: q.between(1, 3), skip: q.random.IntN(3)}}
+	f := kill
+	f.after, f.nth, f.skip = "tx.commit", q.between(1, 3), q.random.IntN(3)
+	killed.faults = []fault{f}
 	q.do(killed)
 	q.calmly(1-killed.operator, rotation...)
-	q.do(q.resuming(killed))
+	q.do(resuming(killed))
 }
 
 func (q *sequence) sendToAnExchange() {
@@ -240,12 +242,12 @@ func (q *sequence) doAndResume(j *job) {
 			return
 		}
 		time.Sleep(pick(q.random, 0, time.Second, 30*time.Second))
-		j = q.resuming(j)
+		j = resuming(j)
 		q.do(j)
 	}
 }
 
-func (q *sequence) resuming(j *job) *job {
+func resuming(j *job) *job {
 	return &job{operator: j.operator, args: []string{"resume", "--yes", "--timeout", "10s", anyDepth}, third: anyThird}
 }
 

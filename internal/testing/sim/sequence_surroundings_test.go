@@ -9,6 +9,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/sim"
+	"github.com/acemq/acemq-tui/internal/testing/simbroker"
 )
 
 // This file is what goes on around the operators of a sequence: arrivals, targets that can lose messages, their
@@ -143,15 +144,28 @@ func (s *shop) setLimit(limit int) {
 	s.API("PUT", "policies/"+s.Name+"/limit", fmt.Sprintf(`{"pattern":"^%s$","definition":{"delivery-limit":%d}}`, dlq, limit), nil)
 }
 
-// wearOut has a colleague look at the whole queue with an ordinary tool, but never once too often.
+// wearOut has a colleague look at the whole queue with an ordinary tool, but never once too often. An
+// operator comes next.
 func (q *sequence) wearOut() {
 	q.awaitCalm()
+	if q.oneIn(2) {
+		q.changeLimit()
+	}
 	looks := 0
 	for most := q.between(1, 20); looks < most && q.dlqType == "quorum" && q.Depth(dlq) > 0 && q.spent() == nil; looks++ {
 		q.lookAsAnotherTool()
 	}
 	q.note("another tool looks at %s %d times", dlq, looks)
-	q.look()
+	j := q.newJob("groups", dlq)
+	if q.oneIn(2) {
+		j = q.selecting(pick(q.random, "replay", "park", "discard"), dlq)
+	}
+	if q.spent() != nil && !q.oneIn(3) {
+		f := pick(q.random, kill, q.powerCut(j), onStep(simbroker.Cut, 0))
+		f.after, f.nth = "basic.consume", q.between(2, 4)
+		j.faults = []fault{f}
+	}
+	q.doAndResume(j)
 }
 
 func (s *shop) lookAsAnotherTool() {
