@@ -46,8 +46,8 @@ type Misses struct {
 	MetIDs map[string]bool `json:"-"`
 }
 
-// Add takes in the misses in another source.
-func (m *Misses) Add(other Misses) {
+// AddMisses takes in those in another source.
+func (m *Misses) AddMisses(other Misses) {
 	m.Lacking += other.Lacking
 	m.FilterHint = cmp.Or(m.FilterHint, other.FilterHint)
 	met := map[string]bool{}

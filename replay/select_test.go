@@ -104,7 +104,7 @@ func TestAnIDThatNoSourceHasIsNamed(t *testing.T) {
 		for _, l := range source {
 			selector.Select(l)
 		}
-		sum.Add(selector.Misses())
+		sum.AddMisses(selector.Misses())
 	}
 	if err := sum.UnmetIDs(); err == nil || !strings.Contains(err.Error(), "group 0cd1f9267e. Ids can change with an upgrade: run acemq-tui groups again") {
 		t.Errorf("got %v", err)

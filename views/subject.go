@@ -97,7 +97,7 @@ func (p *page) askExport(sub subject, masked bool) {
 	}
 	suggestion := filepath.Base(sub.source.String()) + time.Now().Format("-20060102-150405") + ending
 	p.askPath(title, "A new file for "+sub.what+".\n"+promise, suggestion, func(path string) (string, error) {
-		w, err := app.CreateArchive(path, false)
+		w, err := p.app.CreateArchive(path, false)
 		if problem.Refused(err) {
 			return "", fmt.Errorf("%s exists: choose another name", path)
 		} else if err != nil {

@@ -193,7 +193,7 @@ func (r *reading) add(ctx context.Context, v visitor, part plan.Part, own Report
 	r.last, r.lastErr = own, err
 	sum := &r.sum
 	sum.Matched += own.Matched
-	sum.Misses.Add(own.Misses)
+	sum.AddMisses(own.Misses)
 	if own.Limit > 0 && own.Scanned > 0 && (sum.Limit == 0 || own.LooksLeft < sum.LooksLeft) {
 		sum.Limit, sum.LooksLeft = own.Limit, own.LooksLeft
 	}

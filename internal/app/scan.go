@@ -18,7 +18,6 @@ import (
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
-	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/replay"
@@ -84,8 +83,8 @@ func (a *App) Export(ctx context.Context, q Query, w *archive.Writer) (Report, e
 }
 
 // CreateArchive starts a file for Export, and refuses to replace one unless forced.
-func CreateArchive(path string, force bool) (*archive.Writer, error) {
-	w, err := archive.Create(disk.OS{}, path, force)
+func (a *App) CreateArchive(path string, force bool) (*archive.Writer, error) {
+	w, err := archive.Create(a.journals.Disk(), path, force)
 	if errors.Is(err, fs.ErrExist) {
 		return nil, problem.Refusef("%s exists: choose another name, or pass %s to replace it", path, remedy.Force)
 	}

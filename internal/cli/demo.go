@@ -52,7 +52,7 @@ plain rejects.`,
 func (sh *shell) demo(ctx context.Context, a *app.App, o demoOptions) (err error) {
 	switch {
 	case o.out != "":
-		w, err := app.CreateArchive(o.out, o.force)
+		w, err := a.CreateArchive(o.out, o.force)
 		if err != nil {
 			return err
 		}

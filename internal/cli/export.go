@@ -42,7 +42,7 @@ func (sh *shell) export(ctx context.Context, a *app.App, o exportOptions) (err e
 	var w *archive.Writer
 	switch {
 	case o.out != "-":
-		w, err = app.CreateArchive(o.out, o.force)
+		w, err = a.CreateArchive(o.out, o.force)
 	case isTerminal(sh.process.Stdout):
 		err = app.Usage(errors.New("an archive is not safe for a terminal: redirect it, or use peek"))
 	default:

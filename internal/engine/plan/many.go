@@ -146,7 +146,7 @@ func (s *Summary) add(p *Plan, from source.Place, withVhost bool) {
 	s.Edited += other.Edited
 	s.Aside += other.Aside
 	s.Gone += other.Gone
-	s.Misses.Add(other.Misses)
+	s.AddMisses(other.Misses)
 	s.Targets = AddLines(s.Targets, Targets(other.Targets, from.Vhost, withVhost && p.request.Target.Profile == ""))
 	s.Rewrites = AddLines(s.Rewrites, other.Rewrites)
 	s.Warnings = AddLines(s.Warnings, other.Warnings)

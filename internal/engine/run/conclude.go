@@ -36,7 +36,7 @@ func addUp(id string, request plan.Request, parts []*part) Result {
 		sum.OverCap = sum.OverCap || o.OverCap
 		sum.Gone += o.Gone
 		sum.Rotated += o.Rotated
-		sum.Misses.Add(o.Misses)
+		sum.AddMisses(o.Misses)
 		sum.Uncertain += o.Uncertain
 		sum.InDoubt = append(sum.InDoubt, o.InDoubt...)
 		sum.Targets = plan.AddLines(sum.Targets, plan.Targets(o.Targets, o.Vhost, withVhost))

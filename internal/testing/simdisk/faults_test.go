@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"os"
-	"strings"
+	"slices"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -50,7 +50,7 @@ func TestAPowerCutKeepsOnlyWhatWasSyncedForCertain(t *testing.T) {
 
 		after := m.Start()
 		got := string(must(disk.ReadFile(after, "/s/a")))
-		if len(got) < 2 || !strings.HasPrefix("abcde", got) || !p.Killed() {
+		if !slices.Contains([]string{"ab", "abc", "abcd", "abcde"}, got) || !p.Killed() {
 			t.Fatalf("seed %d left %q", seed, got)
 		}
 		contents[got] = true
