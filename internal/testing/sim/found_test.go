@@ -15,7 +15,7 @@ import (
 func TestAResumedJournalOutlastsAPowerCutThoughItsRunDiedBeforeSyncingItsName(t *testing.T) {
 	t.Parallel()
 	sim.Each(t, func(t *testing.T, w *sim.World) {
-		newShop(w, "classic").fail(dlq, 3)
+		newShop(w, "classic").fail(3)
 		m := w.Machine()
 		replay := m.Command("replay", dlq, "--all", "--yes")
 		replay.OnDisk = func(op simdisk.Op) error {
@@ -37,7 +37,7 @@ func TestNothingIsTakenOnceTheDiskHasFailedToSyncAName(t *testing.T) {
 	t.Parallel()
 	for _, folder := range []string{"runs", "originals"} {
 		sim.Run(t, simbroker.Versions[0], 1, func(t *testing.T, w *sim.World) {
-			newShop(w, "classic").fail(dlq, 3)
+			newShop(w, "classic").fail(3)
 			replay := w.Machine().Command("replay", dlq, "--all", "--yes")
 			replay.OnDisk = func(op simdisk.Op) error {
 				if op.Kind == simdisk.SyncDir && strings.HasSuffix(op.Path, folder) {

@@ -88,7 +88,7 @@ func TestALookThatDiesLosesAtMost16SpentMessagesAndSaysSo(t *testing.T) {
 		const limit = 3
 		s, m := newShop(w, "quorum"), w.Machine()
 		s.setLimit(limit)
-		s.fail(dlq, 40)
+		s.fail(40)
 		for range limit {
 			s.lookAsAnotherTool()
 		}
@@ -112,7 +112,7 @@ func TestALookThatDiesLosesAtMost16SpentMessagesAndSaysSo(t *testing.T) {
 func TestAResumeThatDiesHasSavedWhatItTookWithoutSending(t *testing.T) {
 	atEachMoment(t, func(t *testing.T, w *sim.World, d death) bool {
 		s, m := newShop(w, "classic"), w.Machine()
-		s.fail(dlq, 4)
+		s.fail(4)
 		replay := m.Command("replay", dlq, "--all", "--yes", "-o", "json")
 		replay.OnDisk = func(op simdisk.Op) error {
 			if op.Kind == simdisk.Write && strings.HasSuffix(op.Path, ".zst") {

@@ -1,12 +1,10 @@
 package sim_test
 
 import (
-	"bytes"
-	"encoding/json"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/testing/ledger"
@@ -15,7 +13,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/testing/simdisk"
 )
 
-// This file runs the commands of a sequence, and holds each of them and then the whole to the promises.
+// This file runs the commands of a sequence, and holds each of them to the promises.
 
 const (
 	exitFailed, exitPartial, exitRefused, exitInterrupted = 1, 3, 4, 130
@@ -43,7 +41,7 @@ type job struct {
 	keepsOrder bool
 
 	command *sim.Command
-	struck  bool
+	struck  atomic.Bool
 	exit    int
 }
 
@@ -54,7 +52,7 @@ func (j *job) with(args ...string) *job {
 
 // do runs jobs at the same time, among faults.
 func (q *sequence) do(jobs ...*job) {
-	undisturbed := len(jobs) == 1 && time.Now().After(q.calmAt)
+	undisturbed := len(jobs) == 1 && time.Now().After(q.calm())
 	before, firstEvent := [][]string{q.IDs(dlq), q.IDs(secondDLQ)}, len(q.Broker.Events())
 	for i, j := range jobs {
 		time.Sleep(time.Duration(i*q.random.IntN(30)) * time.Millisecond)
@@ -70,7 +68,7 @@ func (q *sequence) do(jobs ...*job) {
 		taken := takenIn(events)[j.command.Client]
 		q.checkSelection(j, taken, hasHadTwins(slices.Concat(before...), events))
 		q.checkCopies(j, taken, events)
-		if !undisturbed || j.struck {
+		if !undisturbed || j.struck.Load() {
 			continue
 		}
 		// A queue that is full cannot always be renewed.
@@ -166,7 +164,7 @@ func (q *sequence) checkSelection(j *job, taken ledger.Ledger, hasTwin func(id s
 	counted := 0
 	for id, count := range taken {
 		// After a lost answer, a run cannot always tell that it has taken a message whose twin is still there.
-		if !j.struck || !hasTwin(id) {
+		if !j.struck.Load() || !hasTwin(id) {
 			counted += count
 		}
 	}
@@ -214,160 +212,4 @@ func isSubsequence(part, whole []string) bool {
 		}
 	}
 	return len(part) == 0
-}
-
-// receipt is as much of a run's as says where its messages went.
-type receipt struct {
-	Action  string
-	Targets []struct{ Text string }
-	InDoubt []message `json:"in_doubt"`
-}
-
-type message struct {
-	MessageID string `json:"message_id"`
-}
-
-func idsOf(messages []message) (ids []string) {
-	for _, m := range messages {
-		ids = append(ids, m.MessageID)
-	}
-	return ids
-}
-
-// readAll returns the message_ids in a source, and none if it has nothing to read.
-func readAll(m *sim.Machine, source ...string) []string {
-	var messages []message
-	out := m.Command(append([]string{"peek", "-o", "json", "--limit", "100000"}, source...)...).Start().Wait()
-	_ = json.Unmarshal([]byte(out.Stdout), &messages) // What cannot be read is missed by whoever counts on it.
-	return idsOf(messages)
-}
-
-func rescuedOn(m *sim.Machine) []string {
-	return readAll(m, "--file", filepath.Join(sim.StateFolder, "rescued"))
-}
-
-// hasOnlyCopies reports whether the run's originals may rightly be all that is left of its messages.
-func (r receipt) hasOnlyCopies() bool {
-	return r.Action == "discard" || slices.ContainsFunc(r.Targets, func(to struct{ Text string }) bool {
-		return strings.HasPrefix(to.Text, expiring) || strings.HasPrefix(to.Text, vanishing)
-	})
-}
-
-// reckon finishes what can be finished, cuts the power once more, and then counts every message.
-func (q *sequence) reckon() {
-	q.awaitCalm()
-	time.Sleep(time.Minute)
-	q.note("the limit is lifted, and every run is resumed")
-	if q.dlqType == "quorum" {
-		q.setLimit(100_000)
-	}
-	inDoubt, onRecord := ledger.Ledger{}, ledger.Ledger{}
-	copies := ledger.Copies{Rescued: ledger.Ledger{}, Sole: ledger.Ledger{}, Sent: ledger.Ledger{}}
-	for operator, m := range q.machines {
-		for _, run := range q.history(operator) {
-			if isUnfinished(run) {
-				q.calmly(operator, "resume", run.Run, "--write-off", "--yes", "--timeout", "5s", "--spend-delivery", anyDepth)
-			}
-		}
-		q.calmly(operator, "groups", dlq, "--spend-delivery") // It compares any safety copy that is left.
-		m.PowerCut(nil)
-		for _, run := range q.history(operator) {
-			r := sim.Decode[receipt](m.Run(0, "history", run.Run, "-o", "json"))
-			inDoubt.Add(idsOf(r.InDoubt)...)
-			originals := readAll(m, "--run", run.Run)
-			onRecord.Add(originals...)
-			if r.hasOnlyCopies() {
-				copies.Sole.Add(originals...)
-			} else {
-				copies.Sent.Add(originals...)
-			}
-			q.note("operator %d: %s %s is %s; in doubt %v; originals %.400v", operator, run.Action, run.Run, run.State, idsOf(r.InDoubt), strings.Join(originals, " "))
-		}
-		copies.Rescued.Add(rescuedOn(m)...)
-	}
-
-	live := q.checkEvents(onRecord)
-	for queue, messages := range q.Broker.Contents(q.Name) {
-		for _, m := range messages {
-			if queue == liveWork || queue == longDelay || queue == plainWork {
-				q.live[m.MessageId]--
-			} else {
-				live.Add(m.MessageId)
-			}
-		}
-	}
-	if taken := q.live.Without(nil); len(taken) > 0 {
-		q.problem("live work was taken: %.300s", taken)
-	}
-	var err error
-	if q.reckoning, err = ledger.Reckon(q.faults.Total(), inDoubt); err != nil {
-		q.problem("%v", err)
-	}
-	owed := copies.Owed(q.born, live)
-	for id, surplus := range live.Without(owed) {
-		owed[id] += min(surplus, q.resent[id])
-	}
-	if err := q.reckoning.Check("the queues", live, owed); err != nil {
-		q.problem("%v", err)
-		q.trace(owed.Without(live), live.Without(owed).Without(inDoubt))
-	}
-}
-
-// checkEvents goes through all that the broker has seen. It returns the messages that consumers have handled, or
-// colleagues have purged.
-func (q *sequence) checkEvents(onRecord ledger.Ledger) (handled ledger.Ledger) {
-	handled = ledger.Ledger{}
-	events := q.Broker.Events()
-	for _, e := range events {
-		id, isOurs := e.Message.MessageId, q.jobs[e.By] != nil
-		switch {
-		case e.Reason == simbroker.Purged, e.Reason == simbroker.Acknowledged && !isOurs:
-			handled.Add(id)
-		case e.Reason == simbroker.Rejected && !isOurs && !e.DeadLettered && e.Queue == billing:
-			handled.Add(id) // It failed again, and its dead-letter queue was full.
-		case e.Reason == simbroker.PushedOut:
-			q.problem("%s was pushed out of %s", id, e.Queue)
-			q.note("that was at %.3f", e.At.Sub(q.began).Seconds())
-		case e.Reason != simbroker.Published || !isOurs:
-		case origins[e.Queue] == "" && strings.HasPrefix(id, "live"):
-			q.problem("the live message %s was sent to %s", id, e.Queue)
-		case e.Queue == audit, keys[e.Queue] != "" && e.Queue != e.Message.AppId:
-			q.problem("%s failed in %s, and was sent to %s", id, e.Message.AppId, e.Queue)
-		case !bytes.Equal(bytes.Replace(e.Message.Body, []byte(`"EUR"`), []byte(`"EURO"`), 1), bodyOf(numberOf(id))):
-			q.problem("%s was sent as %s", id, e.Message.Body)
-		}
-	}
-	taken := ledger.Ledger{}
-	for client, part := range takenIn(events) {
-		for id, count := range part {
-			if q.jobs[client] != nil {
-				taken[id] += count
-			}
-		}
-	}
-	if unrecorded := taken.Without(onRecord); len(unrecorded) > 0 {
-		q.problem("%d messages were taken, and have no original on record: %.300s", unrecorded.Total(), unrecorded)
-		q.trace(unrecorded)
-	}
-	return handled
-}
-
-// trace adds to the steps what the broker saw of one message of each ledger.
-func (q *sequence) trace(ledgers ...ledger.Ledger) {
-	for _, l := range ledgers {
-		for id := range l {
-			q.note("%s was made %d times, and then:", id, q.born[id])
-			for _, e := range q.Broker.Events() {
-				if e.Message.MessageId != id {
-					continue
-				}
-				by := ""
-				if j := q.jobs[e.By]; j != nil {
-					by = " by " + strings.Join(j.args, " ")
-				}
-				q.note("  at %.3f %s: %s%s", e.At.Sub(q.began).Seconds(), e.Queue, e.Reason, by)
-			}
-			break
-		}
-	}
 }

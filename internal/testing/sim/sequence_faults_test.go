@@ -175,7 +175,7 @@ func (in *injector) strike(moment, where string) fault {
 	q.note("  operator %d: %s (%s) at %s %s", in.job.operator, f.name, f.lasts, moment, where)
 	q.mu.Lock()
 	q.faults.Add(f.name)
-	in.job.struck = true
+	in.job.struck.Store(true)
 	if calm := time.Now().Add(f.lasts + time.Millisecond); calm.After(q.calmAt) {
 		q.calmAt = calm
 	}
@@ -239,9 +239,10 @@ func (in *injector) meetsAStatedRisk(f *fault, moment, where string) bool {
 }
 
 // awaitCalm waits until no fault is still at work.
-func (q *sequence) awaitCalm() {
+func (q *sequence) awaitCalm() { time.Sleep(time.Until(q.calm())) }
+
+func (q *sequence) calm() time.Time {
 	q.mu.Lock()
-	calm := q.calmAt
-	q.mu.Unlock()
-	time.Sleep(time.Until(calm))
+	defer q.mu.Unlock()
+	return q.calmAt
 }

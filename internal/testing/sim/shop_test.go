@@ -70,8 +70,8 @@ func (s *shop) declareUnlimited(name, queueType string, arguments amqp.Table) {
 	s.Queue(name, queueType, arguments)
 }
 
-// fail adds new orders to a dead-letter queue, as its service rejected them long ago.
-func (s *shop) fail(queue string, count int) { s.add(queue, s.orders(queue, count, longAgo)) }
+// fail adds new orders to dlq, as if billing had rejected them long ago.
+func (s *shop) fail(count int) { s.add(dlq, s.orders(dlq, count, longAgo)) }
 
 // orders makes messages whose message_id is "m" and a number. The death is written out, so that twins can be identical.
 func (s *shop) orders(queue string, count int, failed time.Time) []amqp.Publishing {

@@ -304,8 +304,9 @@ func (ch *channel) receiveContent(kind uint8, d *decoder) *refusal {
 		return r
 	}
 	ch.published++
-	routed, refused := true, true
-	if m := newMessage(p.exchange, p.key, p.content); !p.nack {
+	refused := p.nack
+	if m := newMessage(p.exchange, p.key, p.content); !refused {
+		var routed bool
 		if routed, refused = ch.connection.vhost.publish(m, ch.connection.link.client); !routed && p.mandatory {
 			ch.send(basicReturn, encoder{}.short(amqp.NoRoute).name("NO_ROUTE").name(p.exchange).name(p.key))
 			ch.connection.sendContent(ch.number, &m.Publishing)

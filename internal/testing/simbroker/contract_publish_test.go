@@ -2,6 +2,7 @@ package simbroker_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -164,11 +165,13 @@ func TestRejectPublishDLXIsDropHeadInAQuorumQueue(t *testing.T) {
 func TestRejectPublish(t *testing.T) {
 	contract(t, func(s subject) {
 		s.filled(0, amqp.Table{"x-max-length": 2, "x-overflow": "reject-publish"})
-		want := "[taken taken refused refused]"
-		if s.isQuorum() {
-			want = "[taken taken taken refused]"
+		if !s.isQuorum() {
+			s.equal("fates", s.fates("", "q", numbered(0, 3)...), "[taken taken refused]")
+			return
 		}
-		s.equal("fates", s.fates("", "q", numbered(0, 4)...), want)
+		// A quorum queue takes at least one too many, and then tells its publishers to stop.
+		s.equal("the first", s.fates("", "q", numbered(0, 3)...), "[taken taken taken]")
+		s.equal("some later ones are refused", strings.Contains(s.fates("", "q", numbered(3, 50)...), "refused"), true)
 	})
 }
 

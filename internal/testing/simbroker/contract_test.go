@@ -107,13 +107,12 @@ func (s subject) has(queue string, want ...int) []amqp.Delivery {
 }
 
 // look takes so many of q's messages and gives them back by closing the channel.
-func (s subject) look(count, depthAfter int) []amqp.Delivery {
+func (s subject) look(count, depthAfter int) {
 	s.t.Helper()
 	ch := s.Channel()
-	held := s.Hold(ch, "q", count)
+	s.Hold(ch, "q", count)
 	s.must(ch.Close())
 	s.AwaitDepth("q", depthAfter)
-	return held
 }
 
 func (s subject) subscribe(ch *amqp.Channel, tag string, prefetch int, arguments amqp.Table) <-chan amqp.Delivery {
