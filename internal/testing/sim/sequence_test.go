@@ -72,6 +72,7 @@ func TestSequences(t *testing.T) {
 }
 
 func shrink(t *testing.T, seed int) {
+	_ = flag.Set("rapid.nofailfile", "true") // The seed is all that it takes.
 	rapid.Check(t, func(rt *rapid.T) {
 		var kept []uint64
 		for _, step := range scripts.Example(seed) {
@@ -80,7 +81,8 @@ func shrink(t *testing.T, seed int) {
 			}
 		}
 		if q := play(t, seed, kept); len(q.problems) > 0 {
-			rt.Fatal(q.report())
+			rt.Log(q.report())
+			rt.Fatal("the sequence fails") // rapid stops shrinking if two runs word their failure differently.
 		}
 	})
 }
