@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/acemq/acemq-tui/internal/system/wait"
@@ -71,6 +72,11 @@ func (p *Pacer) Gate(vhost string, monitor Monitor) *Gate {
 
 // OpenGate returns a gate that holds nothing back.
 func OpenGate() *Gate { return NewPacer(Pace{}, OneCanary, 0).Gate("", nil) }
+
+// Stopped reports whether a canary has given its verdict against going on. Ask it once the pipeline has ended.
+func (g *Gate) Stopped() bool {
+	return slices.ContainsFunc(g.targets, func(t *target) bool { return t.verdict != nil })
+}
 
 // Waiting says what holds the messages up, or is "". Any goroutine may call it.
 func (g *Gate) Waiting() string {

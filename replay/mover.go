@@ -50,6 +50,8 @@ type Orders struct {
 	Parks, Restores bool
 	// Canary means that the run stops if messages fail again.
 	Canary bool
+	// InOrder means that the operator cares in which order the messages are handled.
+	InOrder bool
 	// SentBefore, if set, names an earlier run after which the message would arrive twice, or returns "".
 	SentBefore func(Sending) (run string, err error)
 	// Editor may be nil. A message that has one of the Patches gets that instead.
@@ -135,6 +137,17 @@ func (m *Mover) Move(ctx context.Context, l *letter.Letter) (step Step, err erro
 	case Discard:
 		step.discard = true
 	}
+	return conclude(l, step, err)
+}
+
+// MoveAgain is Move for a replayed message that has come back. It gets the patch, and none of the Orders' edits.
+func (m *Mover) MoveAgain(ctx context.Context, l *letter.Letter, patch edit.Patch) (Step, error) {
+	step, err := m.resendWith(ctx, l, patch)
+	return conclude(l, step, err)
+}
+
+// conclude turns an obstacle into the reason why the message stays.
+func conclude(l *letter.Letter, step Step, err error) (Step, error) {
 	if errors.As(err, &step.Stay) {
 		err = nil
 	}
@@ -231,18 +244,23 @@ func (m *Mover) home(ctx context.Context, queue string) (rt *route, err error) {
 }
 
 func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err error) {
-	failure, content := l.Failure(), l.Content()
 	if patch, ok := m.Patches[l.ID()]; ok {
 		step.Patch = patch
 	} else if m.Editor != nil {
-		step.Patch, err = m.Editor.Patch(ctx, content)
+		step.Patch, err = m.Editor.Patch(ctx, l.Content())
 		if ctx.Err() != nil {
 			return step, ctx.Err()
 		} else if err != nil {
 			return step, obstacle("the edit failed: %v", err)
 		}
 	}
-	edited := !step.Patch.IsZero()
+	return m.resendWith(ctx, l, step.Patch)
+}
+
+func (m *Mover) resendWith(ctx context.Context, l *letter.Letter, patch edit.Patch) (step Step, err error) {
+	failure, content := l.Failure(), l.Content()
+	step.Patch = patch
+	edited := !patch.IsZero()
 	if edited {
 		content = step.Patch.Apply(content)
 	}
@@ -263,16 +281,16 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err er
 	}
 	m.adaptToJMS(&step)
 
-	step.route, err = m.router.replayRoute(ctx, l, step.out.Headers)
-	if errors.Is(err, management.ErrUnreachable) {
-		// The API has died with its node. The route's warnings say what is now unchecked.
-		m.router.Topology = nil
-		step.route, err = m.router.replayRoute(ctx, l, step.out.Headers)
-	}
-	if err != nil {
+	if step.route, err = m.route(ctx, l, step.out.Headers); err != nil {
 		return step, err
 	}
 	step.address()
+	if m.InOrder {
+		step.warnOfDisorder()
+	}
+	if m.Canary {
+		step.trace = Trace(step.out)
+	}
 	if err := m.checkRepeat(l, &step); err != nil {
 		return step, err
 	}

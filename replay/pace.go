@@ -32,6 +32,9 @@ func (p Pace) With(other Pace) Pace {
 	}
 }
 
+// Tolerance is Tolerate, or its default.
+func (p Pace) Tolerance() float64 { return *cmp.Or(p.Tolerate, new(DefaultTolerance)) }
+
 // String describes the pace, or is "" for the zero Pace.
 func (p Pace) String() string {
 	var parts []string
@@ -71,7 +74,7 @@ type targetKey struct{ vhost, name string }
 // consumers that get nothing done.
 func NewPacer(pace Pace, canaries Canaries, patience time.Duration) *Pacer {
 	pace.CanaryWait = cmp.Or(pace.CanaryWait, defaultCanaryWait)
-	pace.Tolerate = cmp.Or(pace.Tolerate, new(DefaultTolerance))
+	pace.Tolerate = new(pace.Tolerance())
 	return &Pacer{pace: pace, canaries: canaries, patience: patience, rate: pace.Rate, byTarget: map[targetKey]*canary{}}
 }
 

@@ -85,6 +85,8 @@ type Pipeline struct {
 	stop       context.CancelCauseFunc
 	// sourceFull is signalled when no move can be decided until the earlier ones are settled.
 	sourceFull chan struct{}
+	// sequence outlasts one Do, so that a key's order holds over several.
+	sequence sequence
 }
 
 // move is a message on its way through the stages.
@@ -100,6 +102,8 @@ type move struct {
 	withheld *Obstacle
 	// cause is why the sink failed, where the fate is unknown.
 	cause error
+	// arrived means that it is safe elsewhere.
+	arrived bool
 }
 
 // Do runs until the source ends or something stops it. Cancelling ctx stops new messages; those in

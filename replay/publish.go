@@ -29,6 +29,9 @@ func (r *Pipeline) publish(ctx context.Context, decided <-chan *move, published 
 	for ; len(waiting) > 0; waiting = p.refill(ctx, decided, waiting) {
 		n, err := p.Gate.passCanaries(ctx, waiting, func() error { return p.drain(ctx) })
 		if err == nil && n > 0 {
+			n, err = p.awaitSequence(ctx, waiting[:n])
+		}
+		if err == nil && n > 0 {
 			n, err = p.admit(ctx, waiting[:n])
 		}
 		if err == nil && n > 0 {
@@ -132,6 +135,17 @@ func (p *publishing) admit(ctx context.Context, waiting []*move) (n int, err err
 	return n, nil
 }
 
+// awaitSequence returns how many of the first moves their keys let go. If the first has to wait, it does.
+func (p *publishing) awaitSequence(ctx context.Context, waiting []*move) (int, error) {
+	if n := p.sequence.clear(waiting); n > 0 {
+		return n, nil
+	}
+	if err := p.drain(ctx); err != nil {
+		return 0, err
+	}
+	return p.sequence.clear(waiting), ctx.Err()
+}
+
 // drain waits until nothing is in flight.
 func (p *publishing) drain(ctx context.Context) error {
 	err := p.flight.Acquire(ctx, window)
@@ -144,6 +158,7 @@ func (p *publishing) drain(ctx context.Context) error {
 // send records and publishes a batch. Whatever happens, each move is passed on or kept.
 func (p *publishing) send(ctx context.Context, batch []*move) error {
 	p.sentAt = time.Now()
+	p.sequence.depart(batch)
 	entries := make([]journal.Entry, 0, len(batch))
 	for _, mv := range batch {
 		p.ahead.Release(mv.slots)
@@ -187,12 +202,12 @@ func (p *publishing) send(ctx context.Context, batch []*move) error {
 }
 
 func (mv *move) entry() journal.Entry {
-	return journal.Entry{Ref: mv.ref(), Position: mv.Position, To: mv.target(), Aside: mv.Aside}
+	return journal.Entry{Ref: mv.ref(), Position: mv.Position, To: mv.target(), Aside: mv.Aside, Again: mv.Again, Superseded: mv.superseded, Trace: mv.trace}
 }
 
 func (mv *move) publishes() bool { return mv.Stay == nil && mv.withheld == nil && mv.out != nil }
 func (mv *move) isHeld() bool    { return mv.Tag != broker.Tag{} }
-func (mv *move) paced() bool     { return mv.Stay == nil && !mv.Aside }
+func (mv *move) paced() bool     { return mv.Stay == nil && !mv.Aside && !mv.superseded }
 
 func (mv *move) room() int64 {
 	if mv.alone {

@@ -18,7 +18,8 @@ type queue struct {
 	topology.Queue
 	exists bool
 	// consumed means that a client was taking its messages when the run first asked.
-	consumed bool
+	consumed  bool
+	consumers int
 	// reached means that it has confirmed a message. Only the settling stage uses it.
 	reached bool
 	// didYouMean follows the name of one that does not exist.
@@ -85,6 +86,7 @@ func (r *router) describe(ctx context.Context, q *queue) (depth topology.Fact[br
 		}
 	}
 	now, _ := depth.Get()
+	q.consumers = now.Consumers
 	q.consumed = now.Consumers > 0 || r.isWork && q.Polled
 	return depth, nil
 }

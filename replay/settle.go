@@ -60,7 +60,8 @@ func (r *Pipeline) remove(batch []*move, failed bool) error {
 	outcome := journal.Outcome{Unacked: failed}
 	tags := make([]broker.Tag, 0, len(batch))
 	for _, mv := range batch {
-		if mv.report(&outcome) {
+		mv.arrived = mv.report(&outcome)
+		if mv.arrived {
 			tags = append(tags, mv.Tag)
 		} else {
 			r.Source.Keep(mv.Item)
@@ -153,6 +154,7 @@ func (r *Pipeline) finish(batch []*move) {
 	for _, mv := range batch {
 		room += mv.room()
 	}
+	r.sequence.land(batch)
 	r.flight.Release(room)
 	r.unfinished.Add(-len(batch))
 }

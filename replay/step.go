@@ -20,10 +20,16 @@ type Step struct {
 	// Patch is the edit that was made, and Aside marks a message that only goes to its own queue's tail.
 	Patch edit.Patch
 	Aside bool
+	// Key, unless it is 0, keeps the message behind the earlier ones with that key. Again means that the run has sent it before.
+	Key   int
+	Again bool
 
 	// out is what is published; nil for a discard.
 	out     *message.Message
 	discard bool
+	// superseded means that a replay discards it. trace is as in the journal's entry.
+	superseded bool
+	trace      uint64
 	// requeued means that the message goes back into the queue that it is in, so it needs no original.
 	requeued bool
 	route    *route

@@ -16,11 +16,12 @@ const mostLines = 200
 // Outline says what a set of steps comes to.
 type Outline struct {
 	Matched int `json:"matched"`
-	// Moving and Staying add up to Matched. Aside counts those that are only rotated.
-	Moving  int `json:"moving"`
-	Staying int `json:"staying"`
-	Edited  int `json:"edited"`
-	Aside   int `json:"rotated,omitempty"`
+	// Moving, Staying and Superseded add up to Matched. Aside counts those that are only rotated.
+	Moving     int `json:"moving"`
+	Staying    int `json:"staying"`
+	Superseded int `json:"superseded"`
+	Edited     int `json:"edited"`
+	Aside      int `json:"rotated,omitempty"`
 
 	Targets  []Line `json:"targets"`
 	Rewrites []Line `json:"rewrites"`
@@ -99,6 +100,10 @@ func (p *Totals) add(s *Step) (fresh []remedy.Sentence) {
 		return o.warn(s.warnings)
 	}
 	o.Matched++
+	if s.superseded {
+		o.Superseded++
+		return nil
+	}
 	if s.Stay != nil {
 		o.Staying++
 		line := count(&o.Obstacles, s.Stay.Why)

@@ -1,6 +1,7 @@
 package views
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -57,7 +58,7 @@ func (h *history) actions() []ui.Action {
 				return
 			}
 			h.undo(func(context.Context) (string, error) { return run.Run, nil })
-		}}.Unless(!ok, none).Unless(!undoable(app.Action(run.Action)) && !setOffsets, notUndoable),
+		}}.Unless(!ok, none).Unless(!undoable(app.Action(run.Action), run.End.Discarded) && !setOffsets, notUndoable),
 		ui.Action{Keys: "r", Hint: "resume", Help: "Resume the unfinished run", Run: func() { h.offerResume(run.Run, nil) }}.
 			Unless(!ok, none).Unless(present.State(run) != "unfinished", "the run is "+present.State(run)),
 		ui.Action{Keys: "A", Hint: "abandon", Help: "Close the unfinished run, and move nothing", Run: func() { h.offerToAbandon(run.Run) }}.
@@ -133,12 +134,15 @@ func undoneBy(later []journal.Summary, run journal.Summary) (begun, complete boo
 		}
 		putBack += undo.End.Moved
 	}
-	return putBack > 0, putBack > 0 && putBack >= run.End.Moved
+	return putBack > 0, putBack > 0 && putBack >= cmp.Or(run.End.Discarded, run.End.Moved)
 }
 
 const notUndoable = "only a discard or a park can be undone"
 
-func undoable(action app.Action) bool { return action == app.Discard || action == app.Park }
+// undoable takes the number of superseded messages that the run has discarded.
+func undoable(action app.Action, discarded int) bool {
+	return action == app.Discard || action == app.Park || discarded > 0
+}
 
 // undoAction undoes the newest discard or park from a queue, or from any if it is "".
 func (p *page) undoAction(queue string) ui.Action {

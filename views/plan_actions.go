@@ -33,8 +33,8 @@ func (d *planDialog) actions() []ui.Action {
 		return ui.Action{Keys: keys, Hint: hint, Help: help, Run: func() { ask(d.subject, *req, d.revise) }}.Unless(!replays, notReplay)
 	}
 	plan := d.move()
-	run := d.agreeAction(d).Unless(plan != nil && plan.Moving == 0 && (!req.Rotate || plan.Matched > 0), "no message would move")
-	return d.actionsOf(d, run, []ui.Action{
+	run := d.agreeAction(d).Unless(plan != nil && plan.Moving == 0 && !plan.Discards() && (!req.Rotate || plan.Matched > 0), "no message would move")
+	return d.actionsOf(d, run, append(d.orderActions(notReplay), []ui.Action{
 		ui.Action{Keys: "c", Hint: "canary", Help: "Send a few first, and stop if they fail again", Run: func() {
 			d.askPace("Canary", "How many go first. The run stops if they fail again or are not consumed. 0 for none.", "10", func(n float64) { pace.Canary = int(math.Ceil(n)) })
 		}}.Unless(!replays && req.Action != app.Import, notReplay),
@@ -66,7 +66,7 @@ func (d *planDialog) actions() []ui.Action {
 		ui.Action{Keys: "x", Help: "List the routine rewrites, or fold them", Run: func() { d.listsRewrites = !d.listsRewrites }}.Unless(d.move() == nil, notReady),
 		ui.Action{Keys: "K", Help: "Keep the death headers, or drop them", Run: d.toggle(&req.KeepDeaths)}.Unless(!replays, notReplay),
 		d.protectAction(limitBehind(d.err), d.retry),
-	}...)
+	}...)...)
 }
 
 const rateAdvice = "Messages a second. 0 for no limit."

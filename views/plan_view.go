@@ -75,6 +75,12 @@ func (d *planDialog) lines(width int) []ui.Line {
 	values := width - labelWidth
 	f.add("Filter", when(p.Lacking > 0 && p.Lacking >= p.Scanned, ui.Bad.Text("✗ "+present.Unanswered(p.Lacking, p.Scanned, p.FilterHint))))
 	f.add("Reach", d.reach())
+	var duplicates []ui.Line
+	for _, said := range p.Duplicates() {
+		duplicates = append(duplicates, ui.Warn.Text(w.Sentence(said)))
+	}
+	f.add("Copies", duplicates...)
+	f.add("Order", ui.Strong.Text(d.req.Ordering.String()))
 	many := d.subject.source.Many != nil
 	if !many {
 		f.add("To", counted(w, ui.Plain, "", values, p.Targets)...)
@@ -117,6 +123,8 @@ func (d *planDialog) wayOut() string {
 		way = "U lifts the delivery limit"
 	} else if d.req.Rotate {
 		way = "o turns rotating off"
+	} else if d.req.Ordering.Option() != "" {
+		way = "O changes how messages are compared"
 	}
 	if name := d.namedHazard(); name != "" {
 		way += " · F accepts the hazard " + string(name)

@@ -156,7 +156,7 @@ func (r *runScreen) actions() []ui.Action {
 		ui.Action{Keys: "u", Hint: "undo", Help: "Undo this discard or park", Run: func() {
 			s.close(r)
 			s.top().base().undo(func(context.Context) (string, error) { return run.ID, nil })
-		}}.Unless(!r.ended, going).Unless(run == nil || !undoable(r.action), notUndoable),
+		}}.Unless(!r.ended, going).Unless(run == nil || !undoable(r.action, r.result.Discarded), notUndoable),
 		r.comebackAction().Unless(!r.ended, going),
 		r.acceptAction().Unless(!r.ended, going), r.protectAction(r.limitedQueue(), nil),
 		ui.Action{Keys: "i", Hint: "receipt", Help: "Show the receipt", Run: func() { r.showReceipt(run.ID) }}.Unless(!r.ended, going).Unless(run == nil, over),
@@ -226,6 +226,7 @@ func (r *runScreen) lines(width int) []ui.Line {
 	f.add("Moved", ui.List(ui.Strong.Text(text.Number(p.Moved)), when(p.Stayed > 0, ui.Bad.Text(text.Number(p.Stayed)+" stayed")),
 		when(p.InDoubt > 0, ui.Warn.Text(text.Number(p.InDoubt)+" in doubt")), when(!r.ended && p.Total > 0, ui.Plain.Text(text.Number(p.Total-p.Done)+" to go"))))
 	if r.ended {
+		f.add("Copies", ui.Plain.Text(present.Superseded(res)))
 		f.add("Took", ui.Plain.Text(r.took.Round(10*time.Millisecond).String()))
 	} else {
 		f.add("Rate", r.speed())

@@ -186,7 +186,10 @@ func (t *triage) distinction() ui.Line {
 	if g.isClue() {
 		return ui.Join(ui.Dim.Textf(" These %s: ", text.Number(g.clue.Count)), ui.Accent.Text(g.clue.Text))
 	}
-	parts := []ui.Line{when(g.Replayed > 0, ui.Warn.Text(text.Number(g.Replayed)+" replayed before"))}
+	parts := []ui.Line{
+		when(g.Distinct < g.Count, ui.Warn.Text(text.Number(g.Distinct)+" distinct")),
+		when(g.Replayed > 0, ui.Warn.Text(text.Number(g.Replayed)+" replayed before")),
+	}
 	span := when(!g.First.IsZero(), ui.Dim.Textf("from %s to %s", clock(g.First), clock(g.Last)))
 	if g.QueueCount() > 1 {
 		// How far it spread and when says more of an outage than any field.

@@ -12,6 +12,7 @@ var (
 	moveKeys = remedyKeys{
 		remedy.ToQueue: "t", remedy.ToExchange: "t", remedy.RoutingKey: "t", remedy.ViaExchange: "t", remedy.Redirect: "t", remedy.ToProfile: "t", remedy.ToJMS: "t",
 		remedy.Set: "f", remedy.SetHeader: "f", remedy.SetProperty: "f", remedy.RemoveHeader: "f", remedy.Transform: "|",
+		remedy.UniqueBy: "u", remedy.LatestBy: "O", remedy.OrderBy: "O", remedy.Key: "O", remedy.DiscardSuperseded: "D",
 		remedy.Allow: "F", remedy.Rotate: "o", remedy.Shared: "S", remedy.MaxTargetDepth: "m", remedy.CanaryWait: "w", remedy.Tolerate: "T",
 	}
 	// copyKeys are those of the plan for a copy, whose headers and properties are changed in the editor.
@@ -40,7 +41,7 @@ func (keys remedyKeys) word(r remedy.Remedy) string {
 		words = "change that with the " + key + " key"
 	}
 	switch {
-	case r.Value == "" || r.Option == remedy.Allow: // F knows which hazard is meant.
+	case r.Value == "" || r.Option == remedy.Allow || r.Option == remedy.UniqueBy: // Those keys know the value.
 		return words
 	case key == "f":
 		return words + " (" + fieldPrefixes[r.Option] + r.Value + ")"

@@ -31,6 +31,8 @@ type Comparison struct {
 type Grouping struct {
 	// Groups are by cause and origin. Causes take the origins and queues of each together.
 	Groups, Causes []cause.Group
+	// Distinct counts all the messages, with the copies of each as one.
+	Distinct int
 }
 
 // Groups sorts the selected messages by cause, or by the selection's By.
@@ -57,7 +59,7 @@ func (a *App) Groups(ctx context.Context, q Query, with Comparison) (Grouping, R
 		return nil
 	}})
 	intake.Flush()
-	return Grouping{narrowClues(tally.Groups(), q.Select.Where), narrowClues(tally.Causes(), q.Select.Where)}, report, err
+	return Grouping{narrowClues(tally.Groups(), q.Select.Where), narrowClues(tally.Causes(), q.Select.Where), tally.Distinct()}, report, err
 }
 
 // narrowClues adds the query's own filter to each clue's, since only what passed it was counted.

@@ -37,7 +37,7 @@ func (a *App) Allowing(allowed hazard.Set) hazard.Set { return allowed.With(a.op
 // the zone by which its filter is read. A request that has its time already keeps it.
 func (a *App) fix(req Request) Request {
 	req.Allow = a.Allowing(req.Allow)
-	if req.Select.At.IsZero() && req.Select.Where+req.Select.By != "" {
+	if req.Select.At.IsZero() && (req.Select.Where+req.Select.By != "" || req.NeedsLineup()) {
 		req.Select.At = time.Now()
 	}
 	return req

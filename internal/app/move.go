@@ -13,6 +13,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/triage/filter"
 	"github.com/acemq/acemq-tui/replay"
 )
 
@@ -20,6 +21,9 @@ import (
 func (p *Plan) Proposal() Proposal {
 	moving := text.Count(p.Moving, "message")
 	question := text.Capital(p.Action) + " " + moving
+	if p.Discards() {
+		question += ", and discard " + text.Number(p.Superseded) + " superseded"
+	}
 	if p.IsSample() && p.Capped {
 		question += ", and all that match beyond the hold cap"
 	}
@@ -35,6 +39,7 @@ func (p *Plan) Proposal() Proposal {
 		remarks = append(remarks, remedy.Plain(present.Gone(p.Gone)))
 	}
 	req := p.Request()
+	sections = append(sections, Section{Label: "Duplicates", Said: p.Duplicates()}, saying("Order", req.Ordering.String()))
 	if pace := req.Pace.String(); pace != "" {
 		remarks = append(remarks, remedy.Plain(pace))
 	}
@@ -42,7 +47,7 @@ func (p *Plan) Proposal() Proposal {
 		remarks = append(remarks, remedy.Plain("each target gets a canary of its own"))
 	}
 	idle := ""
-	if p.Moving == 0 && !p.IsSample() {
+	if p.Moving == 0 && !p.IsSample() && !p.Discards() {
 		idle = "no message would move" // Its run still gives the reasons, and the exit code.
 	}
 	return Proposal{
@@ -57,6 +62,30 @@ func (p *Plan) Proposal() Proposal {
 			warnings(p.Warnings), p.edits(), notes(remarks)),
 		Hazard: firstHazard(p.Obstacles), Gap: p.Gap(), Idle: idle, Guards: p.app.guards(req),
 	}
+}
+
+// Discards reports whether a replay would discard superseded messages.
+func (p *Plan) Discards() bool { return p.Superseded > 0 && p.Request().Ordering.DiscardSuperseded }
+
+// Duplicates tells of the copies among a replay's messages, and of what becomes of them.
+func (p *Plan) Duplicates() (said []remedy.Sentence) {
+	req, counts := p.Request(), present.Distinct(p.Matched, p.Distinct)
+	switch {
+	case p.Distinct == p.Matched:
+	case p.Action == Replay && !req.Ordering.Supersedes() && !req.Rotate && !req.Shared:
+		said = append(said, remedy.Say("%s; to send each once, %s", counts, remedy.Add(remedy.UniqueBy).Of(filter.Identity)))
+	default:
+		said = remedy.Plains(counts)
+	}
+	switch superseded := text.Number(p.Superseded); {
+	case p.Discards():
+		said = append(said, remedy.Say("%s superseded, and discarded once their siblings are confirmed; undo puts them back", superseded))
+	case p.Superseded > 0 && req.Source.IsCopied():
+		said = append(said, remedy.Say("%s superseded, and not sent", superseded))
+	case p.Superseded > 0:
+		said = append(said, remedy.Say("%s superseded, and left where they are; to discard them, %s", superseded, remedy.Add(remedy.DiscardSuperseded)))
+	}
+	return said
 }
 
 func (p *Plan) edits() Section {

@@ -131,7 +131,9 @@ func (a *App) Receipt(id string) (r present.Receipt, _ error) {
 		} else if err != nil {
 			return r, err
 		}
-		first = append(first, move)
+		if move.IsFirstSending() {
+			first = append(first, move)
+		}
 	}
 	return present.Receipt{Record: record, First: first}, nil
 }

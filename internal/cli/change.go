@@ -30,6 +30,7 @@ func (sh *shell) replaying(source app.Source, cmd *cobra.Command) *cobra.Command
 	c := sh.newChange(cmd, app.Replay)
 	c.Source = source
 	addSelectFlags(cmd, &c.Select)
+	addOrderingFlags(cmd, &c.Request)
 	sh.addTargetFlags(cmd, &c.Target)
 	addEditFlags(cmd, &c.Request)
 	addPaceFlags(cmd, &c.Pace)

@@ -109,6 +109,17 @@ func addSelectFlags(cmd *cobra.Command, s *replay.Selection) {
 	f.BoolVar(&s.All, "all", false, "every message")
 }
 
+func addOrderingFlags(cmd *cobra.Command, r *app.Request) {
+	f, o := flags(cmd), &r.Ordering
+	f.Var(name(&o.UniqueBy), "unique-by", "of those with one value of `EXPR`, send only the first; identity tells a retry loop's copies")
+	f.Var(name(&o.LatestBy), "latest-by", "of those with one value of `EXPR`, send only the last")
+	if !r.Source.Stream {
+		f.BoolVar(&o.DiscardSuperseded, "discard-superseded", false, "discard the others, once their sibling is confirmed; undo puts them back")
+	}
+	f.Var(name(&o.OrderBy), "order-by", "send in ascending order of `EXPR`")
+	f.Var(name(&o.Key), "key", "let no message overtake an older one with the same value of `EXPR`")
+}
+
 func (sh *shell) addTargetFlags(cmd *cobra.Command, t *replay.Target) {
 	sh.addToQueueFlag(cmd, t, "send to `QUEUE`, not to where each failed")
 	f := flags(cmd)

@@ -11,9 +11,11 @@ import (
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/present"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/clue"
+	"github.com/acemq/acemq-tui/internal/triage/filter"
 )
 
 func newGroups(sh *shell) *cobra.Command {
@@ -65,11 +67,15 @@ func (sh *shell) groups(ctx context.Context, a *app.App, q app.Query, with app.C
 		// A write error is the same at the final flush.
 		_ = sh.printJSON(struct {
 			app.Coverage
-			Matched int              `json:"matched"`
-			Groups  []cause.Group    `json:"groups"`
-			Causes  []cause.Group    `json:"causes"`
-			Queues  []source.Covered `json:"queues,omitzero"`
-		}{report.Coverage, report.Matched, sorted.Groups, sorted.Causes, report.Queues})
+			Matched  int              `json:"matched"`
+			Distinct int              `json:"distinct"`
+			Groups   []cause.Group    `json:"groups"`
+			Causes   []cause.Group    `json:"causes"`
+			Queues   []source.Covered `json:"queues,omitzero"`
+		}{report.Coverage, report.Matched, sorted.Distinct, sorted.Groups, sorted.Causes, report.Queues})
+	}
+	if sh.format == formatTable && sorted.Distinct < report.Matched {
+		fmt.Fprintf(sh.out, "%s. To send each once, replay with %s\n", present.Distinct(report.Matched, sorted.Distinct), remedy.UniqueBy.Of(filter.Identity))
 	}
 	sh.tellCoverage(q.Source, report)
 	return err
@@ -85,7 +91,7 @@ func (sh *shell) printGroups(groups []cause.Group, withVhost bool) {
 			return
 		}
 		detail := func(s string) { fmt.Fprintf(sh.out, "  %s\n", text.Cut(present.OneLine(s, limit), limit)) }
-		fmt.Fprintf(sh.out, "%s  %s (%.0f%%)", g.ID, text.Count(g.Count, "message"), 100*g.Share)
+		fmt.Fprintf(sh.out, "%s  %s (%.0f%%)", g.ID, present.Distinct(g.Count, g.Distinct), 100*g.Share)
 		if len(g.Queues) > 0 {
 			fmt.Fprintf(sh.out, " in %s", text.Count(g.QueueCount(), "queue"))
 		} else if g.Origin != "" {

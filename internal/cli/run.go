@@ -119,6 +119,12 @@ func (sh *shell) printResult(r app.Result) error {
 	fmt.Fprintf(sh.out, ". Run %s.\n", r.Run)
 	sh.printLines(sh.out, "From", present.Sources(r))
 	sh.printLines(sh.out, "To", r.Targets)
+	if r.Resent > 0 {
+		fmt.Fprintf(sh.out, "Sent again: %s that had come back\n", text.Count(r.Resent, "message"))
+	}
+	if r.Superseded > 0 {
+		fmt.Fprintf(sh.out, "Duplicates: %s\n", present.Superseded(r))
+	}
 	if n := len(r.InDoubt); n > 0 {
 		const shown = 10
 		fmt.Fprintf(sh.out, "In doubt: %s may have arrived twice\n", text.Count(n, "message"))
@@ -129,7 +135,7 @@ func (sh *shell) printResult(r app.Result) error {
 			fmt.Fprintf(sh.out, "  For the whole list: acemq-tui history %s\n", r.Run)
 		}
 	}
-	if r.Moved > 0 && (r.Action == app.Park || r.Action == app.Discard) {
+	if r.Removed() > 0 {
 		fmt.Fprintf(sh.out, "To put them back: %s\n", sh.wording.Remedy(remedy.Command("undo", r.Run).In(sh.opened.NamedVhost())))
 	}
 	return sh.out.Flush()

@@ -94,6 +94,12 @@ func Args(r plan.Request, more Words) Words {
 	w.Toggle("--all", r.Select.All)
 	w.number("--limit", r.Select.Limit)
 
+	w.Text("--unique-by", r.Ordering.UniqueBy)
+	w.Text("--latest-by", r.Ordering.LatestBy)
+	w.Text("--order-by", r.Ordering.OrderBy)
+	w.Text("--key", r.Ordering.Key)
+	w.Toggle("--discard-superseded", r.Ordering.DiscardSuperseded)
+
 	t := r.Target
 	w.Text("--to-queue", t.Queue)
 	w.Text("--to-exchange", t.Exchange)

@@ -101,6 +101,8 @@ func (r Receipt) facts(quote func(string) string) Table {
 			row("Came back", quote(Comeback(c))+": "+text.Number(c.Count))
 		}
 	} else {
+		row("Duplicates", Superseded(r.Result))
+		row("Came back, and sent again", text.Number(r.Resent))
 		row("Failed again", text.Number(r.FailedAgain))
 	}
 	for _, target := range r.Targets {

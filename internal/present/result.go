@@ -106,6 +106,29 @@ func Moved(r run.Result) string {
 	return fmt.Sprintf("%s %s of %s from %s", verb, text.Number(r.Moved), text.Count(r.Matched, "selected message"), r.Source)
 }
 
+// Distinct is "770 messages, 154 distinct", or only the first half if no message is a copy of another.
+func Distinct(count, distinct int) string {
+	if distinct >= count {
+		return text.Count(count, "message")
+	}
+	return text.Count(count, "message") + ", " + text.Number(distinct) + " distinct"
+}
+
+// Superseded says what a replay has done with the messages that it did not send for a sibling, or is "".
+func Superseded(r run.Result) string {
+	switch count := text.Number(r.Superseded); r.Discarded {
+	case 0:
+		if r.Superseded == 0 {
+			return ""
+		}
+		return count + " superseded, and left in place"
+	case r.Superseded:
+		return count + " superseded, and discarded"
+	default:
+		return count + " superseded, of which " + text.Number(r.Discarded) + " were discarded"
+	}
+}
+
 // AtRisk says how many moved messages may be gone from their target, and how to get them back.
 func AtRisk(r run.Result, vhost string) remedy.Sentence {
 	risk := fmt.Sprintf("Up to %s of the %s moved may be gone from their target, or expire there.", text.Number(r.AtRisk), text.Count(r.Moved, "message"))

@@ -50,6 +50,15 @@ const (
 	Run   Option = "run"
 )
 
+// How they are compared with each other.
+const (
+	UniqueBy          Option = "unique-by"
+	LatestBy          Option = "latest-by"
+	OrderBy           Option = "order-by"
+	Key               Option = "key"
+	DiscardSuperseded Option = "discard-superseded"
+)
+
 // Where they go.
 const (
 	ToQueue     Option = "to-queue"

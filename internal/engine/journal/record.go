@@ -39,6 +39,8 @@ type Header struct {
 	// Parts is the number of queues in a run over many, and NamesVhosts whether it was told their vhosts.
 	Parts       int  `json:"parts,omitempty"`
 	NamesVhosts bool `json:"names_vhosts,omitempty"`
+	// Superseded counts the selected messages that the run does not send, because it sends a sibling.
+	Superseded int `json:"superseded,omitempty"`
 	// Rule is the rule of the watcher that made the run.
 	Rule string `json:"rule,omitempty"`
 	// Reads is the run whose originals are the source, and Digest identifies the messages of a file.
@@ -87,8 +89,24 @@ type Entry struct {
 	To string `json:"to,omitempty"`
 	// Aside marks a message that was not selected, and is only put back to reach those behind it.
 	Aside bool `json:"aside,omitempty"`
+	// Again marks a message that the run has sent before, and Superseded one that it discards for its sibling.
+	Again      bool `json:"again,omitempty"`
+	Superseded bool `json:"superseded,omitempty"`
+	// Trace is a hash of the copy, in a run with a canary.
+	Trace uint64 `json:"trace,omitempty"`
 	// Original is an archive record of the message, in version 1.
 	Original json.RawMessage `json:"original,omitempty"`
+}
+
+// IsFirstSending reports whether the entry is one of those that a replay counts as moved.
+func (e Entry) IsFirstSending() bool { return !e.Aside && !e.Again && !e.Superseded }
+
+// Recall is a moved message that has come back to the source, and is to be sent again.
+type Recall struct {
+	// ID is the one that it has now. Of is the one that it had in Entry, which first sent it.
+	ID    message.ID `json:"id"`
+	Of    message.ID `json:"of,omitzero"`
+	Entry int        `json:"entry"`
 }
 
 // Stay is a selected message that remains in its source.
@@ -115,6 +133,10 @@ type Outcome struct {
 	Doubts []Ref `json:"doubts,omitempty"`
 	// Returned were acknowledged, but a failing broker forgot it. They count as not moved again.
 	Returned []Ref `json:"returned,omitempty"`
+	// CanaryStopped means that a canary has just given its verdict against going on.
+	CanaryStopped bool `json:"canary_stopped,omitempty"`
+	// Recalled are the run's to move once more.
+	Recalled []Recall `json:"recalled,omitempty"`
 	// Originals are those of confirmed entries that SaveOriginals has not been given. Kept has the frames that have been
 	// written since the last outcome, whose entries may be confirmed later, or never.
 	Originals []Original `json:"-"`
@@ -156,6 +178,8 @@ type End struct {
 	InDoubt  int           `json:"in_doubt"`
 	// FailedAgain counts the moved messages that were seen to come back.
 	FailedAgain int `json:"failed_again,omitempty"`
+	// Discarded counts the superseded messages that were removed.
+	Discarded int `json:"discarded,omitempty"`
 	// Gone counts the listed messages that were no longer in the source.
 	Gone int `json:"gone,omitempty"`
 	// AtRisk is the most moved messages that their targets may not have kept.

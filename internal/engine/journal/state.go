@@ -27,6 +27,16 @@ type State struct {
 
 	Moved int
 	Aside int
+	// Discarded counts the superseded messages that were removed, and DiscardedIDs does so by id.
+	Discarded    int
+	DiscardedIDs map[message.ID]int
+	// Recalled has each message that has come back to be sent again, and ToResend counts those that have yet to go.
+	// Resent counts those that have gone. None of that changes Moved.
+	Recalled map[message.ID]Recall
+	ToResend map[message.ID]int
+	Resent   int
+	// CanaryStoppedAt is how many had been moved when a canary last stopped the run.
+	CanaryStoppedAt int
 	// Targets counts the moved messages by where they went.
 	Targets map[string]int
 	// Kept counts those whose original is on each shelf, and Evicted those whose original has gone since.
@@ -74,18 +84,19 @@ type Open struct {
 
 // removal is what a settled entry has added to the counts.
 type removal struct {
-	id           message.ID
-	to           string
-	aside, saved bool
-	shelf        Shelf
+	id                message.ID
+	to                string
+	aside, saved      bool
+	again, superseded bool
+	shelf             Shelf
 }
 
 // NewState is the state of a journal that has only its header.
 func NewState(h Header) *State {
 	return &State{
 		Header: h, Targets: map[string]int{}, Done: map[message.ID]int{}, Stayed: map[string]int{}, Remedies: map[string]remedy.Places{},
-		Waiting: map[message.ID]int{},
-		open:    map[int]*Open{}, reached: map[string]int64{}, retry: map[Position]bool{},
+		Waiting: map[message.ID]int{}, DiscardedIDs: map[message.ID]int{}, Recalled: map[message.ID]Recall{}, ToResend: map[message.ID]int{},
+		open: map[int]*Open{}, reached: map[string]int64{}, retry: map[Position]bool{},
 	}
 }
 
@@ -165,6 +176,14 @@ func (s *State) applyOutcome(o *Outcome) {
 		s.unsettle(o.Returned)
 	}
 	s.Doubts = append(s.Doubts, o.Doubts...)
+	if o.CanaryStopped {
+		s.CanaryStoppedAt = s.Moved
+	}
+	for _, recall := range o.Recalled {
+		s.Recalled[recall.ID] = recall
+		s.ToResend[recall.ID]++
+		s.Waiting[recall.ID]++
+	}
 }
 
 // unsettle takes back the latest removal of each message.
@@ -193,7 +212,7 @@ func (s *State) settle(n int) {
 		return
 	}
 	delete(s.open, n)
-	r := removal{e.ID, e.To, e.Aside, e.Saved, e.shelf}
+	r := removal{e.ID, e.To, e.Aside, e.Saved, e.Again, e.Superseded, e.shelf}
 	s.count(r, 1)
 	if s.Waiting[e.ID] > 1 {
 		s.Waiting[e.ID]--
@@ -212,19 +231,39 @@ func (s *State) settle(n int) {
 }
 
 func (s *State) count(r removal, n int) {
-	if r.aside {
+	switch {
+	case r.aside:
 		s.Aside += n
 		return
+	case r.again:
+		s.Resent += n
+		s.ToResend[r.id] -= n
+		return
+	case r.superseded:
+		s.Discarded += n
+		s.DiscardedIDs[r.id] += n
+	default:
+		s.Moved += n
+		s.Targets[r.to] += n
+		if s.Exact {
+			s.Done[r.id] += n
+		}
 	}
-	s.Moved += n
-	s.Targets[r.to] += n
 	if r.saved {
 		s.Kept[r.shelf] += n
 	}
-	if s.Exact {
-		s.Done[r.id] += n
-	}
 }
+
+// Pending is the number of recalled messages that have yet to be sent again.
+func (s *State) Pending() (n int) {
+	for _, count := range s.ToResend {
+		n += count
+	}
+	return n
+}
+
+// Left is how many of the messages that the run began with are in its queue, if no open entry has left it.
+func (s *State) Left() int { return s.Depth - s.Moved - s.Aside - s.Discarded + s.Pending() }
 
 // Originals is the number of moved messages whose original is kept.
 func (s *State) Originals() int { return s.Kept[Evictable] + s.Kept[Lasting] }

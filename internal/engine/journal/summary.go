@@ -87,7 +87,7 @@ func (s *Store) summarize(run string, into *summaryAt) error {
 	if err := r.each(state.Apply); err != nil {
 		return err
 	}
-	into.End = End{Matched: state.Moved, Moved: state.Moved, InDoubt: len(state.InDoubt())}
+	into.End = End{Matched: state.Moved, Moved: state.Moved, Discarded: state.Discarded, InDoubt: len(state.InDoubt())}
 	if state.End != nil {
 		into.End = *state.End
 	}

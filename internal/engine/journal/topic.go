@@ -3,7 +3,7 @@ package journal
 import "hash/fnv"
 
 // Topic is what a question to the history is about. A run's topics follow from its header, which never
-// changes. The index stores them, so a change to topicsOf needs a new indexName.
+// changes. The index stores them, so a change to the topics of existing headers needs a new indexName.
 type Topic struct {
 	key topicKey
 	// on, if set, leaves out the runs on other brokers.
@@ -73,6 +73,12 @@ func ResendsOf(run string) Topic { return topic("reads", WholeOf(run)).guardingR
 // AppliesOf is the topic of the runs that applied a saved plan.
 func AppliesOf(plan string) Topic { return topic("plan", plan).guardingRepeat() }
 
+// Superseding is the topic of the runs and parts that have superseded messages.
+func Superseding() Topic { return topic("supersedes") }
+
+// SupersedingIn is the same for one source.
+func SupersedingIn(b Broker, source string) Topic { return topic("supersedes", b.Vhost, source).On(b) }
+
 // OfAction is the topic of the runs and parts with an action.
 func OfAction(action string) Topic { return topic("action", action) }
 
@@ -93,6 +99,8 @@ func topicsOf(h Header) []topicKey {
 	add(h.Undoes != WholeOf(h.Undoes), UndosOfParts(WholeOf(h.Undoes)))
 	add(h.Reads != "" && h.Undoes == "", ResendsOf(h.Reads))
 	add(h.Plan != "", AppliesOf(h.Plan))
+	add(h.Superseded > 0, Superseding())
+	add(h.Superseded > 0, SupersedingIn(h.Broker, h.Source))
 	add(h.Rule != "", OfWatchers())
 	return keys
 }

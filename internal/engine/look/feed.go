@@ -143,6 +143,9 @@ func (f *journalFeed) next(ctx context.Context) (feedItem, error) {
 		if err != nil {
 			return feedItem{}, err
 		}
+		if move.Again {
+			continue // The feed has had it as it was at first.
+		}
 		if m, err := move.Message(); m != nil || err != nil {
 			return feedItem{Message: m, place: journal.Position{Partition: move.Part, Offset: int64(move.Number)}, doubt: move.Doubt}, err
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -93,7 +94,7 @@ type PartPlan struct {
 // Combine makes one plan of those for each queue. Its request has a part for each queue that has
 // something to do or to report.
 func Combine(asked Request, broker journal.Broker, previews []PartPlan) *Plan {
-	p := &Plan{request: asked, asked: asked.Select, broker: broker}
+	p := &Plan{request: asked, asked: asked.Select, broker: broker, distinct: &letter.Distinct{}}
 	p.request.Parts = []Part{}
 	if asked.Select.Exact != nil {
 		p.request.Select = replay.Selection{Exact: map[message.ID]int{}} // Each part lists its own.
@@ -108,13 +109,14 @@ func Combine(asked Request, broker journal.Broker, previews []PartPlan) *Plan {
 		sum.Queues = append(sum.Queues, covered)
 		if o.Plan != nil {
 			sum.add(o.Plan, o.Place, asked.Source.Many.SpansVhosts())
+			p.distinct.Merge(o.Plan.distinct)
 			p.ofQueue = p.ofQueue || o.Plan.ofQueue && o.Plan.IsSample()
 		}
 		if part.Unseen != "" || covered.Matched > 0 || o.Plan.IsSample() || o.Plan.request.Size() > 0 {
 			p.request.Parts = append(p.request.Parts, part)
 		}
 	}
-	sum.Coverage = source.Sum(sum.Queues)
+	sum.Coverage, sum.Distinct = source.Sum(sum.Queues), p.distinct.Count()
 	p.summary, p.unseen = sum, asked.Source.Many.Gaps(sum.Queues)
 	return p
 }
@@ -143,6 +145,7 @@ func (s *Summary) add(p *Plan, from source.Place, withVhost bool) {
 	s.Matched += other.Matched
 	s.Moving += other.Moving
 	s.Staying += other.Staying
+	s.Superseded += other.Superseded
 	s.Edited += other.Edited
 	s.Aside += other.Aside
 	s.Gone += other.Gone

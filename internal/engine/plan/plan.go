@@ -12,7 +12,10 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/remedy"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/edit"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -28,6 +31,8 @@ type Summary struct {
 	Action Action `json:"action"`
 	Source string `json:"source"`
 	replay.Outline
+	// Distinct counts the selected messages with the copies of each as one.
+	Distinct int `json:"distinct"`
 	source.Coverage
 	// Gone counts messages of an earlier plan that are no longer there.
 	Gone int `json:"gone"`
@@ -56,6 +61,7 @@ type Plan struct {
 	// runNotes are those of the summary's notes that are about the run, and not about what the plan has seen.
 	runNotes []remedy.Sentence
 	reaches  []string
+	distinct *letter.Distinct
 }
 
 // Summary is what to show. Its lists are the plan's own, and must not be changed.
@@ -98,6 +104,14 @@ func (p *Plan) WithPace(pace replay.Pace) *Plan {
 	return &paced
 }
 
+// Compared returns the plan of a lineup with what led to that: the selection, where it missed, and the comparison's notes.
+func (p *Plan) Compared(asked replay.Selection, misses replay.Misses, notes []remedy.Sentence) *Plan {
+	told := *p
+	told.asked, told.summary.Misses = asked, misses
+	told.summary.Notes = append(slices.Clone(p.summary.Notes), notes...)
+	return &told
+}
+
 // Draft is a plan in the making. It is not safe for concurrent use.
 type Draft struct {
 	request Request
@@ -109,11 +123,15 @@ type Draft struct {
 	patches    map[message.ID]edit.Patch
 	diffs      []Diff
 	reaches    []string
+	distinct   letter.Distinct
+	// replayedBy counts the messages that are to move by the run that has sent them before.
+	replayedBy map[string]int
 }
 
 // NewDraft starts a plan that lists up to so many messages.
 func NewDraft(r Request, mostListed int) *Draft {
 	d := &Draft{request: r, mostListed: mostListed, selected: map[message.ID]int{}, patches: map[message.ID]edit.Patch{}, diffs: []Diff{}}
+	d.replayedBy = map[string]int{}
 	d.sums.OnQueue = func(name string, _ bool) { d.reaches = append(d.reaches, name) }
 	return d
 }
@@ -137,6 +155,30 @@ func (d *Draft) Add(ref journal.Ref, step *replay.Step, diff func() string) {
 	if !step.Patch.IsZero() && len(d.diffs) < shownDiffs {
 		d.diffs = append(d.diffs, Diff{ref, diff()})
 	}
+}
+
+// Count notes whether a selected message is a copy of another, and whether it has been replayed before.
+func (d *Draft) Count(l *letter.Letter, moves bool) {
+	d.distinct.Add(l, d.request.Target.QueueFor(l.Failure().Origin.Queue))
+	if run := convention.ReplayedBy(l.Content()); run != "" && moves && d.request.Action == Replay {
+		d.replayedBy[text.Cut(run, 40)]++
+	}
+}
+
+// Supersede counts a selected message that is not sent, because a sibling is.
+func (d *Draft) Supersede(l *letter.Letter) {
+	d.sums.Add(new(replay.Superseded()))
+	d.Count(l, false)
+}
+
+// replayedNotes names the last few runs that have sent the same messages. Their ids sort by time.
+func (d *Draft) replayedNotes() (notes []remedy.Sentence) {
+	const named = 3
+	runs := slices.Sorted(maps.Keys(d.replayedBy))
+	for _, run := range runs[max(len(runs)-named, 0):] {
+		notes = append(notes, remedy.Say("run %s has already sent %s of these messages, and they have come back", run, text.Number(d.replayedBy[run])))
+	}
+	return notes
 }
 
 // Reading says how the messages of a draft were read.
@@ -171,11 +213,12 @@ func (d *Draft) Plan(read Reading, notes func(Request) []remedy.Sentence) *Plan 
 		r.Patches = d.patches
 	}
 
-	p := &Plan{request: r, asked: d.request.Select, broker: read.Broker, ofQueue: read.IsQueue, reaches: d.reaches, runNotes: notes(r)}
+	p := &Plan{request: r, asked: d.request.Select, broker: read.Broker, ofQueue: read.IsQueue, reaches: d.reaches, runNotes: notes(r), distinct: &d.distinct}
 	p.summary = Summary{
 		Action: r.Action, Source: r.Source.String(), Outline: d.sums.Outline(), Coverage: read.Coverage,
-		Misses: read.Misses, Notes: append([]remedy.Sentence{}, p.runNotes...), Diffs: d.diffs,
+		Misses: read.Misses, Notes: append([]remedy.Sentence{}, p.runNotes...), Diffs: d.diffs, Distinct: d.distinct.Count(),
 	}
+	p.summary.Notes = append(p.summary.Notes, d.replayedNotes()...)
 	if read.Complete() {
 		p.summary.Gone = read.Missing
 	}

@@ -53,6 +53,10 @@ type Request struct {
 	// Patches are edits already made, to the messages with these ids. They stand in for Edits.
 	Patches map[message.ID]edit.Patch `json:"patches,omitempty"`
 	Pace    replay.Pace               `json:"pace,omitzero"`
+	// Ordering compares the selected messages with each other, and Lineup is what it has come to. A request over many
+	// queues then has an empty one, and each part its own.
+	Ordering Ordering `json:"ordering,omitzero"`
+	Lineup   *Lineup  `json:"lineup,omitempty"`
 	// Stays are the selected messages that a plan showed as staying. A run moves none of them.
 	Stays []Stay `json:"stays,omitempty"`
 	// MostMoves bounds the run of a plan that was saved without Stays, and gave only their number.
@@ -110,7 +114,7 @@ func (r *Request) Complete() error {
 		r.Source.File, pathErr = filepath.Abs(r.Source.File)
 	}
 	_, selectErr := replay.NewSelector(r.Select)
-	if err := cmp.Or(pathErr, r.Source.Check(), selectErr, r.Target.Validate(), r.contradiction()); err != nil {
+	if err := cmp.Or(pathErr, r.Source.Check(), selectErr, r.Target.Validate(), r.contradiction(), r.checkOrdering()); err != nil {
 		return problem.Usage(err)
 	}
 	return nil

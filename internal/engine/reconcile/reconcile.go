@@ -54,7 +54,7 @@ type Past struct {
 func Recall(s *journal.State, kind Kind) Past {
 	p := Past{
 		Kind: kind, source: s.Source, open: s.Unsettled(), recent: map[message.ID]int{},
-		waiting: maps.Clone(s.Waiting), remaining: s.Depth - s.Moved - s.Aside,
+		waiting: maps.Clone(s.Waiting), remaining: s.Left(),
 		metNone: len(s.Waiting)+s.Moved+s.Aside == 0,
 	}
 	for _, id := range s.RecentlySettled() {

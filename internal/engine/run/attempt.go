@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -34,9 +35,16 @@ type attempt struct {
 	copied    journal.Copied
 	publisher atomic.Pointer[broker.Publisher]
 
-	// rows are yet to be handed out. readsOn means that the feed comes after them.
-	rows    []int
+	// picks are yet to be handed out. readsOn means that the feed comes after them.
+	picks   []pick
 	readsOn bool
+	// stock has the rest of the messages that a lineup names.
+	stock stock
+	// recalled has every message that the run has ever recalled, and again those that go first in this attempt.
+	recalled map[message.ID]journal.Recall
+	again    []pick
+	// recalledFound is how many those were, and resentBefore is the work of earlier attempts.
+	recalledFound, resentBefore int
 	// overtaken counts the messages that came later, the run's own among them, and took another's place
 	// within the depth seen at the start.
 	overtaken int
@@ -79,7 +87,11 @@ func (t *transfer) attempt(ctx context.Context, l *look.Look) (err error) {
 	if at.selector, err = replay.NewSelector(t.request.Select); err != nil {
 		return err
 	}
-	t.journal.Read(func(s *journal.State) { at.movedBefore = s.Moved })
+	t.journal.Read(func(s *journal.State) {
+		at.movedBefore, at.resentBefore, at.recalled = s.Moved, s.Resent, maps.Clone(s.Recalled)
+	})
+	t.attempts++
+	t.stuck = map[int]bool{}
 	t.set(func() { t.current = at })
 
 	pipeline := replay.Pipeline{
@@ -120,7 +132,9 @@ func (t *transfer) attempt(ctx context.Context, l *look.Look) (err error) {
 	if err := t.strategy.open(ctx, at); err != nil {
 		return err
 	}
-	at.takeUpWhereTheJournalEnds()
+	if err := at.takeUpWhereTheJournalEnds(ctx); err != nil {
+		return err
+	}
 	t.enter(Moving)
 
 	told := at.scope.Later
@@ -130,6 +144,9 @@ func (t *transfer) attempt(ctx context.Context, l *look.Look) (err error) {
 	}
 	if t.request.Pace.Canary > 0 && ctx.Err() == nil {
 		at.countUnreached()
+	}
+	if t.gate.Stopped() {
+		_ = t.journal.Report(journal.Outcome{CanaryStopped: true})
 	}
 	_ = at.seen.flush(t.journal) // A journal that cannot be written fails when it is closed.
 	if errors.Is(err, broker.ErrFull) {
@@ -148,7 +165,13 @@ func (at *attempt) move(ctx context.Context, pipeline *replay.Pipeline) error {
 	if err := lease.BeginRun(at.readsOn && takesAll); err != nil {
 		return err
 	}
-	err := pipeline.Do(ctx)
+	err := at.pass(ctx, pipeline, at.again, at.decideAgain)
+	if err == nil {
+		err = pipeline.Do(ctx)
+	}
+	if err == nil && t.request.Ordering.DiscardSuperseded {
+		err = at.discardSuperseded(ctx, pipeline)
+	}
 	if at.hasSettledAnyOf(lease.EndRun()) {
 		return fmt.Errorf("%w: it took back the held messages", broker.ErrLost)
 	}
@@ -175,8 +198,8 @@ func (at *attempt) hasSettledAnyOf(unasked []broker.Delivery) (found bool) {
 // countUnreached counts the selected messages among those that were read ahead, but that the run
 // stopped before. Without them, how many are said to have stayed would depend on when it stopped.
 func (at *attempt) countUnreached() {
-	for _, row := range at.rows {
-		item, err := at.look.Item(row)
+	for _, unreached := range at.picks {
+		item, err := unreached()
 		if err != nil {
 			return
 		}
@@ -184,19 +207,29 @@ func (at *attempt) countUnreached() {
 			at.matched.Add(1)
 		}
 	}
-	at.rows = nil
+	at.picks = nil
 }
 
-func (at *attempt) takeUpWhereTheJournalEnds() {
+func (at *attempt) takeUpWhereTheJournalEnds(ctx context.Context) (err error) {
 	t := at.transfer
 	var moved int
 	t.journal.Read(func(s *journal.State) {
 		moved, at.doubtsBefore = s.Moved, len(s.Doubts)
 		at.selector.Deduct(s.Moved, s.Done)
 		at.verdicts = plan.NewVerdicts(t.request, s.Moved, s.Done)
-		at.copied, at.midTurn = s.Copied(), s.Aside > 0
+		at.copied, at.midTurn, at.resentBefore = t.copiedOf(s), s.Aside > 0, s.Resent
 	})
 	t.set(func() { at.movedBefore = moved })
+	var recalledRows map[int]bool
+	if len(at.recalled) > 0 {
+		if at.again, recalledRows, err = at.takeUpRecalled(); err != nil {
+			return err
+		}
+		at.recalledFound = len(at.again)
+	}
+	if t.request.Lineup != nil {
+		return at.takeUpLineup(ctx)
+	}
 
 	// A plan's own look has had every message of a fixed selection, and can find them by their ids.
 	previewed := at.look == t.order.Look && t.request.Select.Exact != nil
@@ -204,8 +237,13 @@ func (at *attempt) takeUpWhereTheJournalEnds() {
 	if previewed && !t.request.Rotate {
 		wanted = t.request.Select
 	}
-	at.rows = at.look.Candidates(wanted)
+	for _, row := range at.look.Candidates(wanted) {
+		if !recalledRows[row] {
+			at.picks = append(at.picks, rowOf(at.look, row))
+		}
+	}
 	at.readsOn = !previewed && !at.look.Status().Ended
+	return nil
 }
 
 func (at *attempt) Next(ctx context.Context) (replay.Item, error) {
@@ -219,17 +257,12 @@ func (at *attempt) Next(ctx context.Context) (replay.Item, error) {
 
 // next ends a run that has all that it wants, unless only the source's end is left to find.
 func (at *attempt) next(ctx context.Context) (replay.Item, error) {
-	hasMore := len(at.rows) > 0 || at.readsOn && at.look.HasMore()
+	hasMore := len(at.picks) > 0 || at.readsOn && at.look.HasMore()
 	if hasMore && (at.satisfied() || at.scope.Exhausted()) {
 		return replay.Item{}, io.EOF
 	}
-	if len(at.rows) > 0 {
-		if err := at.look.Lease.Err(); err != nil {
-			return replay.Item{}, err
-		}
-		row := at.rows[0]
-		at.rows = at.rows[1:]
-		return at.look.Item(row)
+	if len(at.picks) > 0 {
+		return at.takeFirst(&at.picks)
 	}
 	if !at.readsOn {
 		return replay.Item{}, io.EOF

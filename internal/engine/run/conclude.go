@@ -30,6 +30,9 @@ func addUp(id string, request plan.Request, parts []*part) Result {
 		sum.Matched += o.Matched
 		sum.Moved += o.Moved
 		sum.Stayed += o.Stayed
+		sum.Superseded += o.Superseded
+		sum.Discarded += o.Discarded
+		sum.Resent += o.Resent
 		sum.FailedAgain += o.FailedAgain
 		sum.AtRisk += o.AtRisk
 		sum.Originals += o.Originals
@@ -53,6 +56,11 @@ func addUp(id string, request plan.Request, parts []*part) Result {
 func (r *Run) conclude(ctx context.Context) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	defer func() {
+		if r.order.misses.MetIDs != nil {
+			r.result.Misses = r.order.misses
+		}
+	}()
 	if r.index == nil {
 		r.result, r.err = r.parts[0].result, r.parts[0].err
 		return
@@ -103,7 +111,7 @@ func judge(result Result, parts []*part, stopped, resumed bool) (Result, error) 
 			e.Counted = e.Counted && ran && own.Counted
 		}
 	}
-	untouched := result.Moved+result.Rotated+len(result.InDoubt) == 0
+	untouched := result.Moved+result.Rotated+result.Discarded+len(result.InDoubt) == 0
 	if !begun && !slices.ContainsFunc(parts, func(p *part) bool { return problem.IsPartial(p.err) }) {
 		// A run for one queue would have ended before it had a journal. This one must not lie in wait for
 		// a resume that is meant for another.

@@ -35,6 +35,10 @@ type job struct {
 	mover  *replay.Mover
 	// strategy is set once the source is open, since only then is it known what that is.
 	strategy strategy
+	outdone  outdone
+	// keys has those of the lineup's messages. stuck has the keys of which a message has stayed, in this pass over the source.
+	keys  map[message.ID]int
+	stuck map[int]bool
 }
 
 // Check finds the mistakes in a request that need no broker.
@@ -61,7 +65,10 @@ func (rn *Runner) prepare(ctx context.Context, request plan.Request, shared *sha
 	if err != nil {
 		return nil, err
 	}
-	j := &job{Runner: rn, shared: shared, request: request}
+	j := &job{Runner: rn, shared: shared, request: request, keys: request.Lineup.Keys(), stuck: shared.stuck}
+	if j.stuck == nil {
+		j.stuck = map[int]bool{}
+	}
 	if j.destination, err = rn.Destination(request.Target); err != nil {
 		return nil, err
 	}
@@ -83,6 +90,7 @@ func (rn *Runner) prepare(ctx context.Context, request plan.Request, shared *sha
 		Mode: request.Mode(), Site: site, Target: request.Target, From: request.Source.Name, Conventions: conventions,
 		KeepDeaths: request.KeepDeaths, Allowed: request.Allowed(), Editor: editor, Patches: request.Patches,
 		Parks: request.Action == plan.Park, Restores: request.Action == plan.Undo, Canary: request.Pace.Canary > 0,
+		InOrder: request.Ordering.OrderBy+request.Ordering.Key != "",
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s %s: %w", request.Action, request.Source, err)
@@ -135,6 +143,9 @@ func (j *job) adopt(l *look.Look) (err error) {
 	if err := cmp.Or(j.refuseMasked(l), j.refuseVanished(), j.recallRepeats(l)); err != nil {
 		return err
 	}
+	if l.Lease == nil && j.request.Ordering.DiscardSuperseded {
+		return problem.Usagef("%s is a %s, from which nothing can be removed: %s", l.Source, l.Type, remedy.LeaveOut(remedy.DiscardSuperseded))
+	}
 	if l.Lease != nil {
 		j.mover.ReadsFrom(l.Lease.Facts().Queue, parkingArguments(l.Lease.Facts()).Text("x-queue-type"))
 	}
@@ -145,18 +156,44 @@ func (j *job) adopt(l *look.Look) (err error) {
 // decide is the decision on a selected message. The plan's verdict comes first, so nothing that has
 // changed since can make a message move that was shown as staying.
 func (j *job) decide(ctx context.Context, verdicts *plan.Verdicts, l *letter.Letter) (step replay.Step, byPlan bool, err error) {
+	key := j.keys[l.ID()]
 	if stay, forbidden := verdicts.Forbids(l.ID()); forbidden {
+		j.stuck[key] = key != 0
 		return replay.Step{Stay: &stay}, true, nil
 	}
-	if why := j.whyLive(l); why != "" {
-		refusal := hazard.Refuse(hazard.LiveQueue, "%s: name the queue by itself to take them", why)
-		return replay.Step{Stay: replay.ObstacleOf(refusal)}, false, nil
-	}
-	step, err = j.mover.Move(ctx, l)
+	step, err = j.inSequence(key, func() (replay.Step, error) { return j.move(ctx, l) })
 	if err == nil && step.Stay == nil {
 		verdicts.Moves(l.ID())
 	}
 	return step, false, err
+}
+
+// inSequence has a message stay if an older one of its key has, and otherwise asks move. The pipeline sees to those
+// that turn out to stay only on their way.
+func (j *job) inSequence(key int, move func() (replay.Step, error)) (replay.Step, error) {
+	if j.stuck[key] {
+		return replay.Step{Stay: replay.Overtaking()}, nil
+	}
+	step, err := move()
+	if step.Stay == nil {
+		step.Key = key
+	} else if key != 0 {
+		j.stuck[key] = true
+	}
+	return step, err
+}
+
+func (j *job) move(ctx context.Context, l *letter.Letter) (replay.Step, error) {
+	if why := j.whyLive(l); why != "" {
+		refusal := hazard.Refuse(hazard.LiveQueue, "%s: name the queue by itself to take them", why)
+		return replay.Step{Stay: replay.ObstacleOf(refusal)}, nil
+	}
+	// A lineup that supersedes has no turn for such a message, but may have one for its twin.
+	if run := j.outdone.claim(l.ID()); run != "" && !j.request.Ordering.Supersedes() {
+		refusal := hazard.Refuse(hazard.Duplicate, "run %s has superseded them, and has already sent their siblings", run)
+		return replay.Step{Stay: replay.ObstacleOf(refusal)}, nil
+	}
+	return j.mover.Move(ctx, l)
 }
 
 // whyLive says why a message may be live work, in a queue that the operator has not named, or returns "".

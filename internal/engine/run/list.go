@@ -150,7 +150,7 @@ func (r *Run) writePart(ctx context.Context, runner *Runner, id string, request 
 	}
 	request = j.request
 	listed, size := request.Select.Exact != nil, request.Size()
-	if from := request.Source; !from.IsCopied() && (!listed || size > 0) {
+	if from := request.Source; !from.IsCopied() && (!listed || request.HasWork()) {
 		// The management API may have died with its node by the part's turn. Whatever goes wrong here, that
 		// turn will meet too, and report.
 		if facts, err := runner.Looks.Holder.Learn(ctx, from.Name, from.Assume); err == nil {
@@ -168,7 +168,7 @@ func (r *Run) writePart(ctx context.Context, runner *Runner, id string, request 
 	header := runner.header(request, j.broker)
 	header.Run, header.Started = id, r.began
 	return runner.onlyOnce(request, j.broker, func() error {
-		if err := runner.Journals.CreatePart(header, encoded, bound, journal.End{Finished: listed && size == 0, Matched: size, Stayed: size}); err != nil {
+		if err := runner.Journals.CreatePart(header, encoded, bound, journal.End{Finished: listed && !request.HasWork(), Matched: size + header.Superseded, Stayed: size}); err != nil {
 			return fmt.Errorf("nothing was changed, because %w", err)
 		}
 		return nil

@@ -130,8 +130,8 @@ func (p *part) outcome(action plan.Action) Part {
 		o.Coverage = source.Coverage{} // Coverage is that of the last attempt, which had no need to read it.
 	}
 	if !o.Finished && p.stage != partEnded {
-		o.Matched = max(o.Matched, p.size)
-		o.Stayed = o.Matched - o.Moved
+		o.Matched = max(o.Matched, p.size+o.Superseded)
+		o.Stayed = o.Matched - o.Moved - o.Superseded
 	}
 	// A run for a list of messages reads only as far as the last of them.
 	if p.listed != nil {

@@ -21,6 +21,9 @@ import (
 // seen. Close that look. Many queues could not all be held, so each is let go and the look is nil: their run takes
 // the planned messages again, by their ids.
 func (rn *Runner) Preview(ctx context.Context, request plan.Request) (_ *plan.Plan, held *look.Look, err error) {
+	if request.NeedsLineup() {
+		return rn.previewCompared(ctx, request, nil)
+	}
 	p, err := rn.planParts(ctx, request, func(j *job, _ int) (*plan.Plan, error) {
 		own, l, err := j.previewSource(ctx)
 		if err == nil && request.Source.Many != nil {
@@ -36,13 +39,17 @@ func (rn *Runner) Preview(ctx context.Context, request plan.Request) (_ *plan.Pl
 // PreviewRows works out what a request would do to the rows that a look has read, whether or not it still holds them.
 // It takes nothing from the broker. members has the look at each of the request's parts.
 func (rn *Runner) PreviewRows(ctx context.Context, request plan.Request, members ...*look.Look) (*plan.Plan, error) {
+	if request.NeedsLineup() {
+		p, _, err := rn.previewCompared(ctx, request, append([]*look.Look{}, members...))
+		return p, err
+	}
 	return rn.planParts(ctx, request, func(j *job, i int) (*plan.Plan, error) {
 		l := members[i]
 		if err := j.adopt(l); err != nil {
 			return nil, err
 		}
 		// The operator sees the coverage, and acts on what is in view.
-		return j.preview(ctx, l, true, func(visit func(*letter.Letter) error) error {
+		return j.preview(ctx, l, true, func(visit, _ func(*letter.Letter) error) error {
 			return look.IgnoreEnd(l.Each(ctx, l.Candidates(j.request.Select), func(_ int, m *letter.Letter) error { return visit(m) }))
 		})
 	})
@@ -136,12 +143,7 @@ func (j *job) previewSource(ctx context.Context) (*plan.Plan, *look.Look, error)
 		return nil, nil, err
 	}
 	l.Lock()
-	p, err := j.preview(ctx, l, false, func(visit func(*letter.Letter) error) error {
-		if l.Lease != nil {
-			return l.Gather(ctx, visit)
-		}
-		return l.Through(ctx, func(item replay.Item) error { return visit(item.Letter) })
-	})
+	p, err := j.previewLook(ctx, l)
 	l.Unlock()
 	if err != nil {
 		_ = l.Close() // The error at hand says more, and events have told of the release.
@@ -150,8 +152,25 @@ func (j *job) previewSource(ctx context.Context) (*plan.Plan, *look.Look, error)
 	return p, l, nil
 }
 
-// preview decides on each message that read shows it. onlyInView means that no other is meant.
-func (j *job) preview(ctx context.Context, l *look.Look, onlyInView bool, read func(visit func(*letter.Letter) error) error) (*plan.Plan, error) {
+func (j *job) previewLook(ctx context.Context, l *look.Look) (*plan.Plan, error) {
+	if j.request.Lineup != nil {
+		found, err := j.stockOf(ctx, l)
+		if err != nil {
+			return nil, err
+		}
+		return j.previewLineup(ctx, l, found)
+	}
+	return j.preview(ctx, l, false, func(visit, _ func(*letter.Letter) error) error {
+		if l.Lease != nil {
+			return l.Gather(ctx, visit)
+		}
+		return l.Through(ctx, func(item replay.Item) error { return visit(item.Letter) })
+	})
+}
+
+// preview decides on each message that read shows to visit, and counts those that it shows to superseded. onlyInView
+// means that no other is meant.
+func (j *job) preview(ctx context.Context, l *look.Look, onlyInView bool, read func(visit, superseded func(*letter.Letter) error) error) (*plan.Plan, error) {
 	selector, err := replay.NewSelector(j.request.Select)
 	if err != nil {
 		return nil, err
@@ -164,6 +183,7 @@ func (j *job) preview(ctx context.Context, l *look.Look, onlyInView bool, read f
 			if err != nil {
 				return err
 			}
+			draft.Count(m, step.Stay == nil)
 			draft.Add(refOf(m), &step, func() string {
 				return j.Reader.Mask.Diff(j.Reader.Decoder, m.Content(), step.Patch.Apply(m.Content()))
 			})
@@ -171,6 +191,9 @@ func (j *job) preview(ctx context.Context, l *look.Look, onlyInView bool, read f
 		if selector.Satisfied() {
 			return io.EOF
 		}
+		return nil
+	}, func(m *letter.Letter) error {
+		draft.Supersede(m)
 		return nil
 	})
 	if err != nil {

@@ -63,13 +63,16 @@ func (s sentBefore) claim(m replay.Sending) string {
 // twice: nothing is removed from a file, a stream or a run's originals, and those or another queue may have
 // copies of what is in a queue.
 func (j *job) recallRepeats(l *look.Look) error {
-	j.mover.SentBefore = nil
+	j.mover.SentBefore, j.outdone = nil, outdone{}
 	// The attempt will need these for its inherited doubts. Asking now refuses a run before it has begun.
 	if _, err := j.Journals.Unfinished(journal.From(j.broker, l.Source.String())); err != nil {
 		return mayHaveSent(err)
 	}
 	if j.request.Allowed().Has(hazard.Duplicate) {
 		return nil
+	}
+	if err := j.recallSuperseded(l); err != nil {
+		return mayHaveSent(err)
 	}
 	sent := sentBefore{runs: map[sending][]string{}, isStream: l.Type == topology.Stream}
 	recall := func(overlapOf func(journal.Summary) overlap, about ...journal.Topic) error {
@@ -160,6 +163,9 @@ func (j *job) addSendings(sent sentBefore, run string, how overlap) error {
 	// Most messages have no twin, and share this list. It has no spare capacity, so an append copies it.
 	once := []string{journal.WholeOf(run)}
 	return j.eachMove(run, func(move journal.Move) {
+		if move.Superseded {
+			return
+		}
 		key := sending{id: move.ID}
 		if how == sameTarget {
 			key.target = move.To
@@ -209,7 +215,7 @@ func (t *transfer) doubtsOfUndone() ([]journal.Ref, error) {
 	if err != nil || slices.ContainsFunc(undos, func(s journal.Summary) bool { return s.Run != t.id }) {
 		return nil, err
 	}
-	moved, err := t.moved(t.request.Undoes)
+	moved, err := t.moved(t.request.Undoes, true)
 	if err != nil {
 		return nil, err
 	}

@@ -24,6 +24,11 @@ type Result struct {
 	Matched int         `json:"matched"`
 	Moved   int         `json:"moved"`
 	Stayed  int         `json:"stayed"`
+	// Superseded were not sent because a sibling was, and are no part of Stayed. Discarded counts those that were removed.
+	Superseded int `json:"superseded"`
+	Discarded  int `json:"discarded,omitempty"`
+	// Resent counts the times that a moved message has come back and has been sent again.
+	Resent int `json:"sent_again,omitempty"`
 	// InDoubt may have arrived twice, or have arrived and also be in the source still.
 	InDoubt []journal.Ref `json:"in_doubt"`
 	// FailedAgain counts the moved messages that were seen to come back.
@@ -57,12 +62,12 @@ type Result struct {
 // resultOf is what a journal alone can say.
 func resultOf(s *journal.State) Result {
 	r := Result{
-		Run: s.Run, Action: plan.Action(s.Action), Source: s.Source, Matched: s.Moved, Moved: s.Moved, Rotated: s.Aside,
+		Run: s.Run, Action: plan.Action(s.Action), Source: s.Source, Matched: s.Moved + s.Superseded, Moved: s.Moved, Rotated: s.Aside,
 		InDoubt: s.InDoubt(), Targets: lines(s.Targets, nil), Reasons: lines(s.Stayed, s.Remedies), Originals: s.Originals(), OverCap: s.OverCap,
-		AtRisk: s.AtRisk,
+		AtRisk: s.AtRisk, Superseded: s.Superseded, Discarded: s.Discarded, Resent: s.Resent,
 	}
 	if end := s.End; end != nil {
-		r.Matched = end.Matched
+		r.Matched = max(end.Matched, r.Matched)
 		r.Stayed = end.Stayed
 		r.FailedAgain = end.FailedAgain
 		r.Gone = end.Gone
@@ -76,7 +81,7 @@ func (r Result) End(interrupted bool) journal.End {
 	end := journal.End{
 		Finished: r.Finished, Abandoned: r.Abandoned, Lost: interrupted, Error: r.Error.Text, Remedies: r.Error.Remedies,
 		Matched: r.Matched, Moved: r.Moved, Stayed: r.Stayed, InDoubt: len(r.InDoubt), FailedAgain: r.FailedAgain, Gone: r.Gone,
-		AtRisk: r.AtRisk,
+		AtRisk: r.AtRisk, Discarded: r.Discarded,
 	}
 	for i, part := range r.Parts {
 		if !part.Error.IsZero() {

@@ -63,6 +63,7 @@ func (r *Run) Wait() (Result, error) {
 
 func (r *Run) drive(ctx context.Context) {
 	defer close(r.done)
+	defer r.order.closeOwnLook()
 	if l := r.order.Look; r.order.Browsed {
 		defer r.forgetMoved(l, l.Rows(""))
 	}
@@ -78,7 +79,23 @@ func (r *Run) drive(ctx context.Context) {
 			break
 		}
 	}
+	r.discardAfterSiblings(ctx)
 	r.conclude(ctx)
+}
+
+// discardAfterSiblings gives another turn to each queue whose superseded messages had to wait for a later queue.
+func (r *Run) discardAfterSiblings(ctx context.Context) {
+	if ctx.Err() != nil {
+		return
+	}
+	r.set(func() {
+		for _, p := range r.parts {
+			if errors.Is(p.err, errSiblingsDue) {
+				p.stage, p.err = partListed, nil
+			}
+		}
+	})
+	r.takeTurns(ctx)
 }
 
 // takeTurns runs the parts that are waiting, and reports whether there were any.
@@ -93,7 +110,7 @@ func (r *Run) takeTurns(ctx context.Context) bool {
 			claims = append(claims, p.claim(r.order.Request))
 		}
 	}
-	r.runner.takeTurns(ctx, planned, claims, false, func(i int) { r.takeTurn(ctx, due[i]) })
+	r.runner.takeTurns(ctx, planned, claims, r.order.Request.Lineup != nil, func(i int) { r.takeTurn(ctx, due[i]) })
 	return len(due) > 0
 }
 
@@ -145,7 +162,12 @@ func (r *Run) forgetMoved(l *look.Look, rows []int) {
 	moved := map[source.Place]map[message.ID]int{}
 	for _, p := range r.parts {
 		if p.transfer != nil && !p.transfer.request.Source.IsCopied() {
-			p.transfer.journal.Read(func(s *journal.State) { moved[p.Place] = maps.Clone(s.Done) })
+			p.transfer.journal.Read(func(s *journal.State) {
+				moved[p.Place] = maps.Clone(s.Done)
+				for id, n := range s.DiscardedIDs {
+					moved[p.Place][id] += n
+				}
+			})
 		}
 	}
 	if len(moved) > 0 {

@@ -20,6 +20,8 @@ const topologyStands = 5 * time.Second
 type shared struct {
 	// sharesRoom means that several jobs draw on the free room of their targets.
 	sharesRoom bool
+	// stuck, if set, is that of every job. They must then go one by one.
+	stuck map[int]bool
 	// warnings has each vhostWarning that has been given.
 	warnings sync.Map
 

@@ -28,6 +28,10 @@ type Order struct {
 	Browsed bool
 	// Visit, if set, sees each selected message once.
 	Visit func(*letter.Letter)
+
+	// ownsLook means that the run has opened Look itself, to line the messages up, and misses are those of that reading.
+	ownsLook bool
+	misses   replay.Misses
 }
 
 // Start begins a run. Cancelling ctx stops it once what is in flight has settled. After an error nothing has changed.
@@ -40,6 +44,12 @@ func (rn *Runner) Start(ctx context.Context, order Order) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	if request.NeedsLineup() {
+		if order, err = rn.lineUp(ctx, order); err != nil {
+			return nil, err
+		}
+		request = order.Request
+	}
 	r := rn.newRun(order)
 	var alone *transfer
 	err = rn.onlyOnce(request, here, func() (err error) {
@@ -51,9 +61,16 @@ func (rn *Runner) Start(ctx context.Context, order Order) (*Run, error) {
 		return err
 	})
 	if err != nil {
+		order.closeOwnLook()
 		return nil, err
 	}
 	return r.launch(ctx, alone)
+}
+
+func (o Order) closeOwnLook() {
+	if o.ownsLook {
+		_ = o.Look.Close() // The run's result has told of the release, or else events have.
+	}
 }
 
 // Resume goes on with an unfinished run, whose request may have another pace by now. Its result is that of the whole
@@ -194,7 +211,7 @@ func (rn *Runner) header(request plan.Request, here journal.Broker) journal.Head
 	return journal.Header{
 		Action: string(request.Action), Operator: rn.Operator, Broker: here, Source: from.String(),
 		Undoes: request.Undoes, Plan: request.SavedAs, Rule: request.Rule, Reads: from.Run, Digest: from.Digest,
-		Copies: from.IsCopied(), Exact: request.Select.Exact != nil,
+		Copies: from.IsCopied(), Exact: request.Select.Exact != nil, Superseded: request.SupersededCount(),
 		Parts: len(request.Parts), NamesVhosts: from.Many != nil && from.Many.NamesVhosts(),
 	}
 }

@@ -90,7 +90,7 @@ func (inPlace) kind() reconcile.Kind { return reconcile.Moving }
 func (inPlace) open(ctx context.Context, at *attempt) error {
 	t := at.transfer
 	at.lists = t.request.Select.Exact == nil // A fixed selection is a list already.
-	return at.survey(ctx, readsAhead(t.request, at.look.Status().Total, t.Looks.Holder.MaxHeld, at.look.Lease.Facts()))
+	return at.survey(ctx, t.request.Lineup != nil || len(at.recalled) > 0 || readsAhead(t.request, at.look.Status().Total, t.Looks.Holder.MaxHeld, at.look.Lease.Facts()))
 }
 
 // readsAhead reports whether a run takes its whole queue before it moves anything.

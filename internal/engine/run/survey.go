@@ -35,7 +35,7 @@ func (at *attempt) survey(ctx context.Context, ahead bool) (err error) {
 	switch {
 	case t.past != nil:
 		o, err = at.reconcile(ctx, ahead)
-	case ahead:
+	case ahead && t.request.Lineup == nil: // A lineup reads its source itself.
 		o, err = at.observeAll(ctx)
 	}
 	if err != nil || !ahead || !at.lists {
@@ -67,12 +67,15 @@ func (at *attempt) reconcile(ctx context.Context, ahead bool) (o reconcile.Obser
 		return o, &UnreachableError{at.unreachable} // Those that seem to be gone may be among them.
 	}
 	t.past.interrupted = t.past.interrupted && at.unreachable > 0
-	at.countFailedAgain(o)
 
 	verdict := reconcile.Close(past, o)
 	if err := at.close(verdict); err != nil {
 		return o, err
 	}
+	if err := at.recallReturns(o, verdict.Remove); err != nil {
+		return o, err
+	}
+	at.countFailedAgain(o)
 	o = o.Without(verdict.Remove)
 	if t.request.Select.Exact == nil {
 		at.scope = reconcile.Bound(at.recall(), o)
@@ -196,8 +199,9 @@ func (at *attempt) observeOnceReturned(ctx context.Context, past reconcile.Past)
 // something depends on it.
 func (at *attempt) evidence(l *letter.Letter, position int) reconcile.Evidence {
 	t, drift := at.transfer, at.look.Lease.Drift(position)
+	_, isRecalled := at.recalled[l.ID()]
 	seen := reconcile.Evidence{
-		Ref: journal.Ref{ID: l.ID()}, Own: t.isOwn(l), Redelivered: l.Redelivered, PutBack: l.KeptBy != "",
+		Ref: journal.Ref{ID: l.ID()}, Own: !isRecalled && t.isOwn(l), Redelivered: l.Redelivered, PutBack: l.KeptBy != "",
 		Grown: drift.Grown, Shrunk: drift.Shrunk,
 	}
 	if at.rankOf != nil {

@@ -20,9 +20,9 @@ const trailTimeout = 3 * time.Second
 func (t *transfer) leaveTrail(ctx context.Context) {
 	trail := verify.Trail{Failures: map[string]int{}, Absent: t.monitor.absent}
 	t.journal.Read(func(s *journal.State) {
-		trail.Sent = s.Moved - t.monitor.movedBefore
+		trail.Sent = s.Moved + s.Resent - t.monitor.movedBefore
 		if source := t.mover.Site.Source; source != "" && !s.Copies {
-			trail.Failures[source] = max(s.Depth-s.Moved, 0)
+			trail.Failures[source] = max(s.Depth-s.Moved-s.Discarded, 0)
 		}
 	})
 	if t.request.Action != plan.Replay || trail.Sent <= 0 {

@@ -39,6 +39,8 @@ type transfer struct {
 	size int
 	// past is nil until there has been an attempt.
 	past *past
+	// attempts counts those of this process.
+	attempts int
 
 	mu      sync.Mutex
 	phase   Phase
@@ -139,7 +141,7 @@ func (t *transfer) noteLoss() {
 }
 
 func (t *transfer) settled() (n int) {
-	t.journal.Read(func(s *journal.State) { n = s.Moved + s.Aside })
+	t.journal.Read(func(s *journal.State) { n = s.Moved + s.Aside + s.Discarded + s.Resent })
 	return n
 }
 

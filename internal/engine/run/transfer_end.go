@@ -30,6 +30,8 @@ type ending struct {
 	guarded, ruledOut int
 	// repeats counts those that an earlier run has sent, which no later run needs to.
 	repeats int
+	// unsent counts the recalled messages that are still in the source.
+	unsent int
 	// vanished says that an undo has not found some of what was parked, and that nothing explains it.
 	vanished error
 	// isInherited means that an earlier release began the run, whose ids of causes may mean nothing to this one.
@@ -61,6 +63,7 @@ func (t *transfer) conclude(ctx context.Context, failure, releaseErr error) (Res
 	var wasLeftInDoubt bool
 	t.journal.Read(func(s *journal.State) {
 		wasLeftInDoubt = len(s.Doubts) > at.doubtsBefore
+		e.unsent = at.recalledFound - (s.Resent - at.resentBefore)
 		e.Result, e.guarded, e.isInherited = resultOf(s), s.Guarded, s.IsOfEarlierFormat()
 		if atRisk := t.risks.total(s.Targets); atRisk > e.AtRisk {
 			e.AtRisk, e.newRisk = atRisk, true
@@ -72,7 +75,7 @@ func (t *transfer) conclude(ctx context.Context, failure, releaseErr error) (Res
 	e.Coverage = status.Coverage
 	e.Misses = at.selector.Misses()
 	e.Matched = max(at.movedBefore+int(at.matched.Load()), e.Moved)
-	e.FailedAgain = min(at.failedAgain+t.monitor.lastCount(), e.Moved)
+	e.FailedAgain = min(at.failedAgain+e.unsent+t.monitor.lastCount(), e.Moved)
 	if !at.selector.Satisfied() {
 		e.Uncertain = at.scope.Uncertain
 	}
@@ -148,7 +151,8 @@ func (e ending) judge() (Result, error) {
 		result.Matched, result.Uncertain = max(result.Matched, e.planned), 0
 	}
 	result.Stayed = result.Matched - result.Moved
-	result.Finished = cause == nil && result.Stayed <= e.ruledOut+e.repeats
+	result.Matched += result.Superseded
+	result.Finished = cause == nil && result.Stayed <= e.ruledOut+e.repeats && e.unsent == 0
 
 	next := e.next(result, cause)
 	switch {
@@ -164,6 +168,8 @@ func (e ending) judge() (Result, error) {
 		cause = errors.New("a target may not have kept all that it was sent")
 	case result.Uncertain > 0:
 		cause = fmt.Errorf("the queue may have changed after the run began: %s may have arrived since, and were left alone", text.Count(result.Uncertain, "message"))
+	case e.unsent > 0:
+		cause = fmt.Errorf("%s that came back could not be sent again", text.Count(e.unsent, "message"))
 	case result.FailedAgain > 0 && e.canary:
 		cause = fmt.Errorf("%s of the replayed messages failed again and came back; they need a new run", text.Number(result.FailedAgain))
 	}
@@ -177,7 +183,7 @@ func (e ending) judge() (Result, error) {
 
 	err := &Incomplete{Result: result, Cause: cause, Next: next, Counted: e.counted && e.releaseErr == nil}
 	_, outOfReach := errors.AsType[*UnreachableError](e.failure)
-	untouched := result.Moved+result.Rotated+len(result.InDoubt) == 0
+	untouched := result.Moved+result.Rotated+result.Discarded+len(result.InDoubt) == 0
 	switch {
 	case untouched && cause == nil && e.guarded == result.Stayed:
 		return result, problem.Refuse(err)

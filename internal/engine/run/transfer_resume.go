@@ -62,7 +62,7 @@ func (t *transfer) resume(ctx context.Context, id string, pacer *replay.Pacer) (
 func (t *transfer) reopen(ctx context.Context, patience time.Duration) (*look.Look, error) {
 	var copies bool
 	var copied journal.Copied
-	t.journal.Read(func(s *journal.State) { copies, copied = s.Copies, s.Copied() })
+	t.journal.Read(func(s *journal.State) { copies, copied = s.Copies, t.copiedOf(s) })
 	if !copies && t.past.interrupted && !t.request.Shared {
 		t.past.returnsBy = time.Now().Add(patience)
 		if err := t.awaitReturn(ctx, patience); err != nil {
@@ -90,6 +90,14 @@ func (t *transfer) reopen(ctx context.Context, patience time.Duration) (*look.Lo
 	}
 	l.Lock()
 	return l, nil
+}
+
+// copiedOf is empty for a lineup, which need not go in the order of the offsets, and knows what it has done by id.
+func (t *transfer) copiedOf(s *journal.State) journal.Copied {
+	if t.request.Lineup != nil {
+		return journal.Copied{}
+	}
+	return s.Copied()
 }
 
 // shouldRenewFirst is true when a resume finds that earlier attempts have brought its queue near the delivery limit. A run

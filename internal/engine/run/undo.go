@@ -65,7 +65,7 @@ func (rn *Runner) Undo(ctx context.Context, run string, allowed hazard.Set) (pla
 	}
 	var undone *UndoneError
 	for _, done := range record.Parts {
-		if done.Moved+len(done.InDoubt) == 0 {
+		if done.Removed() == 0 && (len(done.InDoubt) == 0 || done.Action == plan.Replay) {
 			continue
 		}
 		own, err := rn.undoPart(ctx, done, allowed)
@@ -80,7 +80,7 @@ func (rn *Runner) Undo(ctx context.Context, run string, allowed hazard.Set) (pla
 		if err != nil {
 			return plan.Request{}, fmt.Errorf("%s: %w", done.Queue, err)
 		}
-		request.Parts = append(request.Parts, plan.Part{Place: done.Place, Depth: done.Moved, Request: &own})
+		request.Parts = append(request.Parts, plan.Part{Place: done.Place, Depth: done.Removed(), Request: &own})
 	}
 	if len(request.Parts) == 0 && undone != nil {
 		return plan.Request{}, undone
@@ -104,7 +104,7 @@ func (rn *Runner) undoQueue(ctx context.Context, record *Record, allowed hazard.
 	if err != nil {
 		return plan.Request{}, err
 	}
-	if nothingToUndo(record.Moved, undos) {
+	if nothingToUndo(record.Removed(), undos) {
 		return plan.Request{}, &UndoneError{Run: record.Run, By: undos[0]}
 	}
 	if err := rn.Vhost.CheckSame(ctx, record.Broker, "run "+record.Run, allowed); err != nil {
@@ -118,7 +118,7 @@ func (rn *Runner) undoQueue(ctx context.Context, record *Record, allowed hazard.
 		req.Select.All = true
 		return req, nil
 	}
-	if req.Select.Exact, err = rn.notPutBack(record.Run, undos); err != nil || record.Action == plan.Discard {
+	if req.Select.Exact, err = rn.notPutBack(record.Run, undos); err != nil || record.Action != plan.Park {
 		return req, err
 	}
 	return rn.undoPark(ctx, record, undos, req)
@@ -191,18 +191,20 @@ func (rn *Runner) LastUndoable(ctx context.Context, queue string) (run string, e
 		if queue != "" {
 			return rn.Journals.Runs(journal.From(here, queue).Since(run))
 		}
-		return rn.Journals.Runs(journal.OfAction(string(plan.Discard)).On(here).Since(run), journal.OfAction(string(plan.Park)).On(here).Since(run))
+		return rn.Journals.Runs(journal.OfAction(string(plan.Discard)).On(here).Since(run), journal.OfAction(string(plan.Park)).On(here).Since(run),
+			journal.Superseding().On(here).Since(run))
 	}
 	runs, unreadable := removalsSince("")
 	for _, s := range runs {
-		if action := plan.Action(s.Action); action != plan.Discard && action != plan.Park || s.End.Moved == 0 {
+		removed := Result{Action: plan.Action(s.Action), Moved: s.End.Moved, Discarded: s.End.Discarded}.Removed()
+		if removed == 0 {
 			continue
 		}
 		undos, err := rn.undosOf(s.Run)
 		if err != nil {
 			return "", err
 		}
-		if nothingToUndo(s.End.Moved, undos) {
+		if nothingToUndo(removed, undos) {
 			continue
 		}
 		if _, err := removalsSince(s.Run); err != nil {
@@ -213,12 +215,20 @@ func (rn *Runner) LastUndoable(ctx context.Context, queue string) (run string, e
 	return "", cmp.Or(unreadable, errors.New("there is no discard or park to undo here"))
 }
 
+// Removed is how many messages an undo would put back. Of a replay's, those are the superseded ones that it has discarded.
+func (r Result) Removed() int {
+	if r.Action == plan.Discard || r.Action == plan.Park {
+		return r.Moved
+	}
+	return r.Discarded
+}
+
 // Undoable says why the run cannot be undone, or returns nil.
 func (r *Record) Undoable() error {
 	switch {
 	case r.Running:
 		return fmt.Errorf("run %s: %w", r.Run, journal.ErrRunning)
-	case r.Action == plan.Discard, r.Action == plan.Park:
+	case r.Action == plan.Discard, r.Action == plan.Park, r.Discarded > 0:
 		return nil
 	case r.Action == plan.Renew:
 		return problem.Refusef("run %s was a renewal, which left its messages in their queue: there is nothing to undo", r.Run)
@@ -275,12 +285,12 @@ func (rn *Runner) refuseSecondUndo(req plan.Request) error {
 
 // notPutBack counts by id what a run moved, less what later runs such as its undos did.
 func (rn *Runner) notPutBack(run string, undos []journal.Summary) (map[message.ID]int, error) {
-	left, err := rn.moved(run)
+	left, err := rn.moved(run, true)
 	if err != nil {
 		return nil, err
 	}
 	for _, undo := range undos {
-		putBack, err := rn.moved(undo.Run)
+		putBack, err := rn.moved(undo.Run, false)
 		if err != nil {
 			return nil, err
 		}
@@ -292,13 +302,19 @@ func (rn *Runner) notPutBack(run string, undos []journal.Summary) (map[message.I
 	return left, nil
 }
 
-// moved counts by id what a run moved.
-func (rn *Runner) moved(run string) (map[message.ID]int, error) {
-	ids := map[message.ID]int{}
-	if err := rn.eachMove(run, func(move journal.Move) { ids[move.ID]++ }); err != nil {
-		return nil, err
+// moved counts by id what a run moved. With undoable, that is only its superseded messages, if it has discarded any.
+func (rn *Runner) moved(run string, undoable bool) (map[message.ID]int, error) {
+	all, superseded := map[message.ID]int{}, map[message.ID]int{}
+	err := rn.eachMove(run, func(move journal.Move) {
+		all[move.ID]++
+		if move.Superseded {
+			superseded[move.ID]++
+		}
+	})
+	if undoable && len(superseded) > 0 {
+		return superseded, err
 	}
-	return ids, nil
+	return all, err
 }
 
 // eachMove visits what a run moved, in order.

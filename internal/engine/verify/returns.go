@@ -172,7 +172,7 @@ func (q *inquiry) takersFrom(ctx context.Context, v *vhost.Client, f *failureQue
 		return nil, err
 	}
 	for _, s := range runs {
-		removes := !s.Copies && s.Parts == 0 && s.End.Moved > 0 && plan.Action(s.Action) != plan.Renew
+		removes := !s.Copies && s.Parts == 0 && s.End.Moved+s.End.Discarded > 0 && plan.Action(s.Action) != plan.Renew
 		if !removes || s.Run == f.reckonedBy || !s.End.At.IsZero() && s.End.At.Before(q.began) {
 			continue
 		}
@@ -232,6 +232,9 @@ func (q *inquiry) eachOriginal(run string, reader *letter.Reader, visit func(*le
 			return lacking, nil
 		} else if err != nil {
 			return 0, err
+		}
+		if run == q.run && !move.IsFirstSending() {
+			continue
 		}
 		m, err := move.Message()
 		switch {

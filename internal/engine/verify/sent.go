@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"cmp"
 	"fmt"
 	"hash/fnv"
 	"io"
@@ -41,7 +40,7 @@ func NewSent(run string, since, until time.Time) *Sent {
 // likeness is what a consumer that drops the headers leaves of a message: its id, or failing that its body.
 func likeness(l *letter.Letter) (_ uint64, byID bool) {
 	content, hash := l.Content(), fnv.New64a()
-	id := cmp.Or(convention.JobID(l.Failure(), content), content.Properties.MessageID)
+	id := l.Name()
 	if id != "" {
 		_, _ = io.WriteString(hash, id)
 	} else {

@@ -44,12 +44,12 @@ type inquiry struct {
 	run    string
 	result Result
 	// began and ended are the run's. ended is zero if it was killed.
-	began, ended time.Time
-	untraced     int
-	targets      []*target
-	failures     []*failureQueue
-	kept         kept
-	sent         *Sent
+	began, ended     time.Time
+	untraced, resent int
+	targets          []*target
+	failures         []*failureQueue
+	kept             kept
+	sent             *Sent
 }
 
 // place is a queue in any vhost of any profile.
@@ -76,6 +76,8 @@ type kept struct {
 	// Looks has the depth of each queue when it was last read whole, and Returns what has come back, by its sending.
 	Looks   []lookedAt       `json:"looks"`
 	Returns map[string]Cause `json:"returns"`
+	// Resent is how many times the run had by then sent a message again.
+	Resent int `json:"resent,omitempty"`
 }
 
 // Last returns the latest verification of a run, or nil if there has been none.
@@ -150,6 +152,7 @@ func (q *inquiry) readTrailsOf(s *journal.State) error {
 		return place{Place: source.Place{Vhost: s.Broker.Vhost, Queue: queue}}
 	}
 	q.result.Sent += s.Moved
+	q.resent += s.Resent
 	covered := 0
 	for _, stored := range s.Trails {
 		var trail Trail
@@ -168,12 +171,12 @@ func (q *inquiry) readTrailsOf(s *journal.State) error {
 			q.addFailureQueue(at(name), topology.Known(0), s.Run)
 		}
 	}
-	if covered >= s.Moved {
+	if covered >= s.Moved+s.Resent {
 		return nil
 	}
 	// An attempt that was killed has left no trail, and nor has an earlier release. The journal still names the targets.
 	for name, count := range s.Targets {
-		q.addTarget(at(name), Backlog{Queue: name, Sent: min(count, s.Moved-covered), SentAt: cmp.Or(q.ended, time.Now())})
+		q.addTarget(at(name), Backlog{Queue: name, Sent: min(count, s.Moved+s.Resent-covered), SentAt: cmp.Or(q.ended, time.Now())})
 		q.targetAt(at(name)).isUntraced = true
 	}
 	if !s.Copies && request.Target.Profile == "" {
@@ -204,6 +207,10 @@ func (q *inquiry) recall() {
 		if now := q.targetAt(then.place); now != nil && now.Backlog.Sent == then.Backlog.Sent {
 			now.Backlog = then.Backlog
 		}
+	}
+	if q.kept.Resent != q.resent {
+		// Some that had come back have been sent again, and count only if they have come back once more.
+		q.kept.Looks, q.kept.Returns, q.kept.Resent = nil, nil, q.resent
 	}
 	if q.kept.Returns == nil {
 		q.kept.Returns = map[string]Cause{}

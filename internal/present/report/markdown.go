@@ -56,7 +56,11 @@ func (i *Incident) Markdown() string {
 
 func (p *page) summary() {
 	p.paragraph("# Failed messages in %s", text.MarkdownSpan(p.Source))
-	what := fmt.Sprintf("%s with %s", text.Count(p.Matched, "message"), text.Count(len(p.Causes), "cause"))
+	what := present.Distinct(p.Matched, p.Distinct)
+	if p.Distinct < p.Matched {
+		what += ","
+	}
+	what += " with " + text.Count(len(p.Causes), "cause")
 	if p.Narrowed {
 		what += ", selected from those that were read"
 	}

@@ -31,6 +31,8 @@ type Incident struct {
 	// Matched is the number of messages that the report is about. Narrowed means that they were selected.
 	Matched  int
 	Narrowed bool
+	// Distinct counts them with the copies of each as one.
+	Distinct int
 	// Gaps says what could not be read, if anything.
 	Gaps   string
 	Causes []cause.Group
@@ -92,7 +94,7 @@ func (c *Collector) Add(l *letter.Letter) {
 // Incident has what the messages tell. The caller adds where they were read, and the runs.
 func (c *Collector) Incident() *Incident {
 	i := &Incident{
-		At: time.Now(), Matched: c.count, Causes: c.tally.Causes(), samples: c.samples,
+		At: time.Now(), Matched: c.count, Distinct: c.tally.Distinct(), Causes: c.tally.Causes(), samples: c.samples,
 		Masked: !c.mask.HidesNothing(), HasOwnMasks: c.mask.HasOwn(), Unmatched: []string{},
 	}
 	// A cause is made with the addresses in it, so that its id is the one that groups prints.

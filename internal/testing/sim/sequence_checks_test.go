@@ -79,7 +79,7 @@ func (q *sequence) do(jobs ...*job) {
 			continue
 		}
 		if slices.Contains(j.args, "json") && !j.asPlan {
-			if result := sim.Decode[struct{ Moved int }](out); result.Moved != taken.Total() {
+			if result := sim.Decode[struct{ Moved, Discarded int }](out); result.Moved+result.Discarded != taken.Total() {
 				q.problem("it says that it moved %d, and it took %d", result.Moved, taken.Total())
 			}
 		}
@@ -198,6 +198,14 @@ func (q *sequence) checkCopies(j *job, taken ledger.Ledger, events []simbroker.E
 	for _, e := range events {
 		if e.Reason == simbroker.Published && e.By == j.command.Client && e.Queue != dlq && e.Queue != secondDLQ {
 			delete(unsent, e.Message.MessageId)
+		}
+	}
+	if slices.Contains(j.args, "--discard-superseded") {
+		// The sibling may have gone in an earlier run.
+		for _, e := range q.Broker.Events() {
+			if e.Reason == simbroker.Published && q.jobs[e.By] != nil && origins[e.Queue] == "" {
+				maps.DeleteFunc(unsent, func(id string, _ int) bool { return numberOf(id)%customers == numberOf(e.Message.MessageId)%customers })
+			}
 		}
 	}
 	if len(unsent) > 0 {

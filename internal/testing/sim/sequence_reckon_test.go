@@ -3,6 +3,7 @@ package sim_test
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,9 +18,11 @@ import (
 
 // receipt is as much of a run's as says where its messages went.
 type receipt struct {
-	Action  string
-	Targets []struct{ Text string }
-	InDoubt []message `json:"in_doubt"`
+	Action, Command string
+	Superseded      int
+	SentAgain       int `json:"sent_again"`
+	Targets         []struct{ Text string }
+	InDoubt         []message `json:"in_doubt"`
 }
 
 type message struct {
@@ -47,7 +50,7 @@ func rescuedOn(m *sim.Machine) []string {
 
 // hasOnlyCopies reports whether the run's originals may rightly be all that is left of its messages.
 func (r receipt) hasOnlyCopies() bool {
-	return r.Action == "discard" || slices.ContainsFunc(r.Targets, func(to struct{ Text string }) bool {
+	return r.Action == "discard" || strings.Contains(r.Command, "--discard-superseded") || slices.ContainsFunc(r.Targets, func(to struct{ Text string }) bool {
 		return strings.HasPrefix(to.Text, expiring) || strings.HasPrefix(to.Text, vanishing)
 	})
 }
@@ -61,6 +64,7 @@ func (q *sequence) reckon() {
 		q.setLimit(100_000)
 	}
 	inDoubt, onRecord := ledger.Ledger{}, ledger.Ledger{}
+	sentAgain := 0
 	copies := ledger.Copies{Rescued: ledger.Ledger{}, Sole: ledger.Ledger{}, Sent: ledger.Ledger{}}
 	for operator, m := range q.machines {
 		for _, run := range q.history(operator) {
@@ -75,6 +79,8 @@ func (q *sequence) reckon() {
 			inDoubt.Add(idsOf(r.InDoubt)...)
 			originals := readAll(m, "--run", run.Run)
 			onRecord.Add(originals...)
+			sentAgain += r.SentAgain
+			q.checkOrder(run.Run, r)
 			if r.hasOnlyCopies() {
 				copies.Sole.Add(originals...)
 			} else {
@@ -85,7 +91,7 @@ func (q *sequence) reckon() {
 		copies.Rescued.Add(rescuedOn(m)...)
 	}
 
-	live := q.checkEvents(onRecord)
+	live := q.checkEvents(onRecord, sentAgain)
 	for queue, messages := range q.Broker.Contents(q.Name) {
 		for _, m := range messages {
 			if queue == liveWork || queue == longDelay || queue == plainWork {
@@ -113,8 +119,8 @@ func (q *sequence) reckon() {
 }
 
 // checkEvents goes through all that the broker has seen. It returns the messages that consumers have handled, or
-// colleagues have purged.
-func (q *sequence) checkEvents(onRecord ledger.Ledger) (handled ledger.Ledger) {
+// colleagues have purged. A canary that a run has sent again is on record as it was at first, and so only once.
+func (q *sequence) checkEvents(onRecord ledger.Ledger, sentAgain int) (handled ledger.Ledger) {
 	handled = ledger.Ledger{}
 	events := q.Broker.Events()
 	for _, e := range events {
@@ -144,7 +150,8 @@ func (q *sequence) checkEvents(onRecord ledger.Ledger) (handled ledger.Ledger) {
 			}
 		}
 	}
-	if unrecorded := taken.Without(onRecord); len(unrecorded) > 0 {
+	unrecorded := taken.Without(onRecord)
+	if unrecorded.Total() > sentAgain || slices.ContainsFunc(slices.Collect(maps.Keys(unrecorded)), func(id string) bool { return onRecord[id] == 0 }) {
 		q.problem("%d messages were taken, and have no original on record: %.300s", unrecorded.Total(), unrecorded)
 		q.trace(unrecorded)
 	}

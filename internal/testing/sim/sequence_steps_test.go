@@ -20,6 +20,7 @@ var moves = slices.Concat(
 	times(1, (*sequence).sendToAnExchange),
 	times(2, (*sequence).rotateAcrossAKilledRotation),
 	times(3, (*sequence).sendCanaries),
+	times(4, (*sequence).sendInOrder),
 	times(2, (*sequence).changeMany),
 	times(2, (*sequence).workSideBySide),
 	times(3, (*sequence).undo),
@@ -195,7 +196,7 @@ func (q *sequence) workSideBySide() {
 	q.do(first, second)
 }
 
-type listedRun struct{ Run, Action, State string }
+type listedRun struct{ Run, Action, State, Command string }
 
 func (q *sequence) history(operator int) []listedRun {
 	return sim.Decode[[]listedRun](q.machines[operator].Run(0, "history", "-o", "json"))
@@ -214,7 +215,9 @@ func isUnfinished(run listedRun) bool { return run.State == "unfinished" }
 
 func (q *sequence) undo() {
 	j := q.newJob("undo")
-	if q.onRun(j, func(run listedRun) bool { return run.Action == "park" || run.Action == "discard" }) {
+	if q.onRun(j, func(run listedRun) bool {
+		return run.Action == "park" || run.Action == "discard" || strings.Contains(run.Command, "--discard-superseded")
+	}) {
 		q.doAndResume(j)
 	}
 }

@@ -27,6 +27,8 @@ type Group struct {
 	Cause  string `json:"cause"`
 	Origin string `json:"origin"`
 	Count  int    `json:"count"`
+	// Distinct counts them with the copies of each as one.
+	Distinct int `json:"distinct"`
 	// Replayed counts those that had been replayed before.
 	Replayed int `json:"replayed"`
 	// Share is of all messages, from 0 to 1.

@@ -22,7 +22,7 @@ const (
 // message has it, so it selects nothing.
 const OtherID = "other"
 
-// Tally counts messages by group in bounded memory. Up to 10,000 groups the result is exact and
+// Tally counts messages by group in bounded memory, but for the 8 bytes that tell each from its copies. Up to 10,000 groups the result is exact and
 // the same in any order of arrival. Past that, the smaller half is folded into OtherID, and a
 // group's count is a lower bound. It is not safe for concurrent use.
 type Tally struct {
@@ -50,6 +50,7 @@ type group struct {
 	buckets     buckets
 	exampleRank rank
 	samples     []sample
+	distinct    letter.Distinct
 	// profile is nil for a group that gets no clues. cluesAt is the count at which Clues was made.
 	profile *clue.Profile
 	cluesAt int
@@ -94,6 +95,7 @@ func (t *Tally) count(d diagnosis) string {
 	g.offerExample(l, sum)
 	t.total++
 	g.Count++
+	g.distinct.Add(l, f.Origin.Queue)
 	g.places[location{l.Vhost(), l.Queue}]++
 	if f.Replays > 0 {
 		g.Replayed++
@@ -196,6 +198,7 @@ func (t *Tally) largestFirst() []*group {
 
 func (g *group) addCounts(other *group) {
 	g.Count += other.Count
+	g.distinct.Merge(&other.distinct)
 	g.Replayed += other.Replayed
 	g.Estimated += other.Estimated
 	g.span(other.First)
@@ -217,6 +220,16 @@ func (t *Tally) foldSmallest() {
 // Groups returns the groups so far, largest first, with OtherID last if there is one.
 func (t *Tally) Groups() []Group { return t.describe(t.largestFirst()) }
 
+// Distinct counts all the messages, with the copies of each as one. Those may have failed for different causes.
+func (t *Tally) Distinct() int {
+	var all letter.Distinct
+	all.Merge(&t.other.distinct)
+	for _, g := range t.groups {
+		all.Merge(&g.distinct)
+	}
+	return all.Count()
+}
+
 // describe adds what depends on all the groups together.
 func (t *Tally) describe(groups []*group) []Group {
 	all, periods := countValues(groups), periodsOf(groups)
@@ -226,6 +239,7 @@ func (t *Tally) describe(groups []*group) []Group {
 	result := make([]Group, len(groups))
 	for i, g := range groups {
 		g.updateClues()
+		g.Distinct = g.distinct.Count()
 		result[i] = g.Group
 		clues := append(g.coincidence(periods), g.Clues...) // The caller's own, and a list in JSON even if empty.
 		result[i].Clues = clues[:min(len(clues), clue.MaxClues)]

@@ -18,6 +18,7 @@ import (
 var names = map[string]term{
 	"id":             field(text, func(l *letter.Letter) value { return l.ID().String() }),
 	"message_id":     optional(func(l *letter.Letter) string { return l.Content().Properties.MessageID }),
+	Identity:         optional(identity),
 	"correlation_id": optional(func(l *letter.Letter) string { return l.Content().Properties.CorrelationID }),
 	"type":           optional(func(l *letter.Letter) string { return l.Content().Properties.Type }),
 	"content_type":   optional(func(l *letter.Letter) string { return l.Content().Properties.ContentType }),

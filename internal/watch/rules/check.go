@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/shell"
@@ -99,6 +100,7 @@ func (c *checker) file(w writtenFile) *File {
 var replayKeys = []string{
 	"backoff", "then", "canary", "canary_wait", "tolerate", "max_target_depth", "to_exchange", "routing_key", "via_exchange", "to_jms",
 	"redirect", "to_profile", "set", "unset", "set_header", "remove_header", "set_property", "transform", "keep_deaths",
+	"unique_by", "latest_by", "order_by", "key", "discard_superseded",
 }
 
 func (c *checker) rule(w writtenRule) *Rule {
@@ -121,6 +123,7 @@ func (c *checker) rule(w writtenRule) *Rule {
 	c.positive("rate", w.Rate)
 	for key, value := range map[string]string{
 		"park_queue": w.ParkQueue, "to_queue": w.ToQueue, "to_exchange": w.ToExchange, "to_jms": w.ToJMS, "to_profile": w.ToProfile, "transform": w.Transform,
+		"unique_by": w.UniqueBy, "latest_by": w.LatestBy, "order_by": w.OrderBy, "key": w.Key,
 	} {
 		if c.has(key) && value == "" {
 			c.fail(key, "%s is empty: give it a value, or remove the line", key)
@@ -180,6 +183,12 @@ func (c *checker) replaying(r *Rule, w writtenRule) {
 		c.onlyWith("a canary", "canary_wait", "tolerate")
 	} else if c.has("canary_wait") {
 		r.Pace.CanaryWait = c.duration("canary_wait", w.CanaryWait, time.Millisecond)
+	}
+
+	r.ordering = plan.Ordering{UniqueBy: w.UniqueBy, LatestBy: w.LatestBy, OrderBy: w.OrderBy, Key: w.Key, DiscardSuperseded: w.DiscardSuperseded}
+	c.inKeys(r.ordering.Check())
+	if r.ordering.Supersedes() && !w.DiscardSuperseded {
+		c.fail(keyOf(r.ordering.Option()), "the superseded messages would be due again at every pass: add discard_superseded = true")
 	}
 
 	r.target = replay.Target{

@@ -41,6 +41,12 @@ type writtenRule struct {
 	Tolerate       *float64 `toml:"tolerate" example:"20"`
 	MaxTargetDepth int      `toml:"max_target_depth" example:"1000"`
 
+	UniqueBy          string `toml:"unique_by" example:"'identity'"`
+	LatestBy          string `toml:"latest_by" example:"'body.customer'"`
+	OrderBy           string `toml:"order_by" example:"'body.version'"`
+	Key               string `toml:"key" example:"'body.customer'"`
+	DiscardSuperseded bool   `toml:"discard_superseded" example:"true"`
+
 	ToQueue     string   `toml:"to_queue" example:"'billing'"`
 	ToExchange  string   `toml:"to_exchange" example:"'events'"`
 	RoutingKey  *string  `toml:"routing_key" example:"'order.placed'"`

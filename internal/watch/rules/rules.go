@@ -55,6 +55,7 @@ type Rule struct {
 	target     replay.Target
 	edits      edit.Spec
 	keepDeaths bool
+	ordering   plan.Ordering
 	force      bool
 }
 
@@ -78,6 +79,7 @@ func (r *Rule) Request(action Action) plan.Request {
 	case Replay:
 		request.Target = r.target
 		request.Edits = r.edits
+		request.Ordering = r.ordering
 		request.KeepDeaths = r.keepDeaths
 		request.Pace = r.Pace
 	case Park:

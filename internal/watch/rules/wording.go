@@ -13,6 +13,7 @@ var (
 	listOptions  = []remedy.Option{remedy.Allow, remedy.Redirect, remedy.Set, remedy.Unset, remedy.SetHeader, remedy.RemoveHeader, remedy.SetProperty}
 	otherOptions = []remedy.Option{
 		remedy.Where, remedy.ToQueue, remedy.ToExchange, remedy.RoutingKey, remedy.ViaExchange, remedy.ToJMS, remedy.ToProfile,
+		remedy.UniqueBy, remedy.LatestBy, remedy.OrderBy, remedy.Key, remedy.DiscardSuperseded,
 		remedy.Transform, remedy.Rate, remedy.Canary, remedy.CanaryWait, remedy.Tolerate, remedy.MaxTargetDepth,
 	}
 )

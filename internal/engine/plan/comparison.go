@@ -1,0 +1,264 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/triage/filter"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
+	"github.com/acemq/acemq-tui/message"
+	"github.com/acemq/acemq-tui/replay"
+)
+
+// Comparison applies an Ordering to the messages of all a run's sources. It reads no source itself, and is not safe for
+// concurrent use.
+type Comparison struct {
+	Ordering
+	expressions
+	places     []source.Place
+	candidates []*candidate
+}
+
+// Met is a message as a comparison is shown it.
+type Met struct {
+	*letter.Letter
+	// Source is the index of its place, and Target names where it would be sent.
+	Source   int
+	Target   string
+	Selected bool
+	// Outdone means that an earlier run has superseded it, and has sent its sibling.
+	Outdone bool
+}
+
+type candidate struct {
+	id                message.ID
+	source            int
+	target            string
+	selected, outdone bool
+	same, key         filter.Digest
+	rank              filter.Rank
+	// arrived never falls within a source. So it merges several by their times of failure, and keeps the order of each.
+	arrived time.Time
+
+	// by is the sibling that supersedes it. twins is as in Sibling.
+	by    *candidate
+	twins int
+}
+
+func (c *candidate) hasTurn() bool { return c.selected && !c.outdone && c.by == nil }
+
+// valueAt is a value within one target.
+type valueAt struct {
+	target string
+	value  filter.Digest
+}
+
+// NewComparison is for a request whose sources are at these places.
+func NewComparison(r Request, places []source.Place) (*Comparison, error) {
+	compiled, err := r.Ordering.compile(r.Select.At)
+	return &Comparison{Ordering: r.Ordering, expressions: compiled, places: places}, err
+}
+
+// Add takes each source's messages in their order, one source after the other. Only a Key needs those that are not selected.
+func (c *Comparison) Add(m Met) {
+	added := &candidate{source: m.Source, target: m.Target, selected: m.Selected, outdone: m.Outdone, key: c.key.Digest(m.Letter)}
+	if m.Selected {
+		added.id, added.same = m.ID(), c.sameBy.Digest(m.Letter)
+	} else if added.key == (filter.Digest{}) || m.Outdone {
+		return
+	}
+	added.rank, added.arrived = c.orderBy.Rank(m.Letter), m.Failure().At
+	if n := len(c.candidates); n > 0 && c.candidates[n-1].source == m.Source && c.candidates[n-1].arrived.After(added.arrived) {
+		added.arrived = c.candidates[n-1].arrived
+	}
+	c.candidates = append(c.candidates, added)
+}
+
+// Arrangement is what a comparison has decided.
+type Arrangement struct {
+	// Sources are the indexes of the places, in the order in which they must take their turns.
+	Sources []int
+	Notes   []remedy.Sentence
+
+	lineups []Lineup
+	stays   []stayList
+}
+
+// Fix returns the request of the source at an index, with what was decided in place of its selection.
+func (a Arrangement) Fix(r Request, index int) Request {
+	r.Lineup, r.Stays = &a.lineups[index], a.stays[index].stays
+	r.Select = replay.Selection{Exact: map[message.ID]int{}}
+	for _, turn := range r.Lineup.Turns {
+		r.Select.Exact[turn.ID]++
+	}
+	return r
+}
+
+// Arrange ends the comparison.
+func (c *Comparison) Arrange() (Arrangement, error) {
+	ranks := make([]filter.Rank, len(c.candidates))
+	for i, m := range c.candidates {
+		ranks[i] = m.rank
+	}
+	filter.Align(ranks)
+	slices.SortStableFunc(c.candidates, func(a, b *candidate) int { return cmp.Or(a.rank.Compare(b.rank), a.arrived.Compare(b.arrived)) })
+	c.supersede()
+
+	a := Arrangement{Sources: c.orderOfSources(), Notes: c.notes(), lineups: make([]Lineup, len(c.places)), stays: make([]stayList, len(c.places))}
+	if err := c.lineUp(a); err != nil {
+		return Arrangement{}, err
+	}
+	for _, m := range c.candidates {
+		if m.selected && !m.hasTurn() {
+			own := &a.lineups[m.source]
+			own.Superseded = append(own.Superseded, Superseded{ID: m.id, By: c.sibling(m.by, m.source)})
+		}
+	}
+	return a, nil
+}
+
+// supersede chooses one message for each value. One that lacks the value of OrderBy sorts last, but is not the latest for that.
+func (c *Comparison) supersede() {
+	chosen := map[valueAt]*candidate{}
+	competes := func(m *candidate) bool { return m.selected && !m.outdone && m.same != filter.Digest{} }
+	for _, m := range c.candidates {
+		at := valueAt{m.target, m.same}
+		if other := chosen[at]; competes(m) && (other == nil || c.LatestBy != "" && (m.rank != nil || other.rank == nil)) {
+			chosen[at] = m
+		}
+	}
+	for _, m := range c.candidates {
+		if winner := chosen[valueAt{m.target, m.same}]; competes(m) && winner != m {
+			m.by = winner
+		}
+	}
+}
+
+// orderOfSources has each source go when its first message is due. Those that send nothing come last.
+func (c *Comparison) orderOfSources() (order []int) {
+	listed := make([]bool, len(c.places))
+	list := func(index int) {
+		if !listed[index] {
+			listed[index], order = true, append(order, index)
+		}
+	}
+	for _, m := range c.candidates {
+		if m.hasTurn() {
+			list(m.source)
+		}
+	}
+	for index := range c.places {
+		list(index)
+	}
+	return order
+}
+
+// chain is the messages of one key so far.
+type chain struct {
+	number int
+	last   *candidate
+	// broken, once set, is why all the later ones stay.
+	broken *replay.Obstacle
+}
+
+// lineUp gives out the turns. Sources go one after the other, so no message can follow one whose source comes later.
+func (c *Comparison) lineUp(a Arrangement) error {
+	turnOf := make([]int, len(c.places))
+	for turn, index := range a.Sources {
+		turnOf[index] = turn
+	}
+	cannotFollow := func(m, older *candidate) bool { return older != nil && turnOf[older.source] > turnOf[m.source] }
+	type twin struct {
+		source int
+		id     message.ID
+	}
+	chains, lastFor, twins := map[valueAt]*chain{}, map[string]*candidate{}, map[twin]int{}
+	for _, m := range c.candidates {
+		ch := chains[valueAt{m.target, m.key}]
+		if ch == nil && m.key != (filter.Digest{}) {
+			ch = &chain{number: len(chains) + 1}
+			chains[valueAt{m.target, m.key}] = ch
+		}
+		if !m.selected {
+			ch.broken = cmp.Or(ch.broken, overtaking("is not selected: select that too, or %s", remedy.LeaveOut(remedy.Key)))
+		}
+		if !m.hasTurn() {
+			continue
+		}
+		if older := lastFor[m.target]; c.Key == "" && cannotFollow(m, older) && older.rank.Compare(m.rank) < 0 {
+			one, other := c.places[m.source].Queue, c.places[older.source].Queue
+			return problem.Refusef("%s would mix the messages of %q with those of %q, and a run sends from one queue after the other. Gather them in one first: %s",
+				remedy.OrderBy, one, other, remedy.Command("park", other).With(remedy.All).With(remedy.ToQueue, one))
+		} else if !cannotFollow(m, older) {
+			lastFor[m.target] = m
+		}
+		m.twins = twins[twin{m.source, m.id}]
+		twins[twin{m.source, m.id}]++
+
+		own, turn := &a.lineups[m.source], Turn{ID: m.id}
+		if ch != nil {
+			turn.Key = ch.number
+			if ch.broken == nil && cannotFollow(m, ch.last) {
+				ch.broken = overtaking("is in %q, whose turn comes later: replay them once that has gone", c.places[ch.last.source].Queue)
+			}
+			c.follow(ch, m, own, &a.stays[m.source])
+		}
+		own.Turns = append(own.Turns, turn)
+	}
+	return nil
+}
+
+// follow adds a message to its chain, or has it stay.
+func (c *Comparison) follow(ch *chain, m *candidate, own *Lineup, stays *stayList) {
+	if ch.broken != nil {
+		stays.add(*ch.broken, m.id, 1)
+		return
+	}
+	if ch.last != nil && ch.last.source != m.source {
+		if own.Awaits == nil {
+			own.Awaits = map[int]Sibling{}
+		}
+		own.Awaits[ch.number] = *c.sibling(ch.last, m.source)
+	}
+	ch.last = m
+}
+
+func overtaking(which string, args ...any) *replay.Obstacle {
+	return &replay.Obstacle{Why: remedy.Say("they would overtake an older message with the same key, which "+which, args...), Guard: true}
+}
+
+// sibling names a message, which may be nil, as the source at an index sees it.
+func (c *Comparison) sibling(m *candidate, from int) *Sibling {
+	if m == nil {
+		return nil
+	}
+	s := &Sibling{ID: m.id, Twins: m.twins}
+	if m.source != from {
+		s.Place = c.places[m.source]
+	}
+	return s
+}
+
+// notes tell of the selected messages that lack a value, which is also how a misspelt field shows.
+func (c *Comparison) notes() (notes []remedy.Sentence) {
+	note := func(expression string, lacks func(*candidate) bool, consequence string) {
+		n := 0
+		for _, m := range c.candidates {
+			if m.selected && lacks(m) {
+				n++
+			}
+		}
+		if expression != "" && n > 0 {
+			notes = append(notes, remedy.Say("%s with no value for %s: %s", text.Count(n, "selected message"), expression, consequence))
+		}
+	}
+	note(c.UniqueBy+c.LatestBy, func(m *candidate) bool { return m.same == filter.Digest{} }, "each of those is sent")
+	note(c.OrderBy, func(m *candidate) bool { return m.rank == nil }, "those go last")
+	note(c.Key, func(m *candidate) bool { return m.key == filter.Digest{} }, "those wait for no other")
+	return notes
+}
