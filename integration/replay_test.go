@@ -238,7 +238,7 @@ func TestAceMQReplayFollowsItsSpec(t *testing.T) {
 		s.run(4, "peek", "orders.retry.40s").says("retry rung")
 		s.run(4, "replay", dlq, "--all", "--yes", "--to-queue", "orders.retry.40s").says("retry rung")
 		s.change(0, "park", dlq, "--all")
-		s.change(0, "replay", "orders.parked", "--all")
+		replayed, _ := s.change(0, "replay", "orders.parked", "--all")
 
 		d := s.holds("orders", []string{"a"})[0]
 		if _, err := time.Parse("2006-01-02T15:04:05.000Z", fmt.Sprint(d.Headers["acemq-replayed-at"])); err != nil {
@@ -246,7 +246,7 @@ func TestAceMQReplayFollowsItsSpec(t *testing.T) {
 		}
 		delete(d.Headers, "acemq-replayed-at")
 		delete(d.Headers, "x-delivery-count")
-		want := "map[acemq-replay-count:1 acemq-replayed-from:orders.parked x-acemq-attempt:1 x-acemq-future:true x-acemq-id:a]"
+		want := "map[acemq-replay-count:1 acemq-replay-run:" + replayed.Run + " acemq-replayed-from:orders.parked x-acemq-attempt:1 x-acemq-future:true x-acemq-id:a]"
 		if got := fmt.Sprint(d.Headers); got != want || d.RoutingKey != "orders" {
 			t.Errorf("key %q, headers\n%s, want\n%s", d.RoutingKey, got, want)
 		}

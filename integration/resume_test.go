@@ -208,6 +208,9 @@ func TestResumeKeepsWhatItBelievesToHaveBeenSent(t *testing.T) {
 	s.configure("default_profile = 'lean'\n[profiles.lean]\nkeep_originals = 0\n")
 	s.stock(1500, noTwins, nil)
 	confirmed := stalledAndKilled(s)
+	// The stall can fall between an acknowledgement and the request that proves it to have arrived.
+	left := ledger.Of(messageIDs(s.read("peek", dlq, "--limit", "1500", "--wait", "30s")))
+	confirmed = slices.DeleteFunc(confirmed, func(id string) bool { return left[id] == 0 })
 	result, _ := s.change(0, "resume", "--rate", "1000000")
 	if kept := messageIDs(s.read("peek", "--run", result.Run)); !slices.Equal(kept, confirmed) {
 		t.Errorf("the journal has %v, want %v", kept, confirmed)
