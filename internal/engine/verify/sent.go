@@ -30,6 +30,8 @@ type Sent struct {
 type original struct {
 	cause string
 	count int
+	// failedAt is the latest time of failure among them.
+	failedAt time.Time
 }
 
 // NewSent is for the messages that a run has sent from a time on. until is zero while it is still sending.
@@ -55,7 +57,11 @@ func (s *Sent) Add(l *letter.Letter) {
 	id := cause.AcrossID(l.WithShownFailure())
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.alike[key] = original{id, s.alike[key].count + 1}
+	was := s.alike[key]
+	if at := l.Failure().At; at.After(was.failedAt) {
+		was.failedAt = at
+	}
+	s.alike[key] = original{id, was.count + 1, was.failedAt}
 	s.causes[id] = true
 }
 
@@ -77,20 +83,31 @@ func (s *Sent) Has(l *letter.Letter, isArrival bool) bool {
 		// Earlier releases did not name the run, and nor do the AceMQ libraries' own replays.
 		return inTime && (s.until.IsZero() || !at.After(s.until)) && s.countOf(l) > 0
 	}
-	if f := l.Failure(); !isArrival && (f.Moment != convention.Failed || !f.At.After(s.since)) {
-		return false // It may be a duplicate that the run has left where it was.
-	}
 	// An equal body counts only where the consumer's own code has set it aside, since the broker and the frameworks keep headers.
 	_, byID := likeness(l)
-	return s.countOf(l) > 0 && (byID || l.Failure().IsHandMade())
+	return s.countOf(l) > 0 && (byID || l.Failure().IsHandMade()) && s.hasFailedSince(l, isArrival)
 }
 
-func (s *Sent) countOf(l *letter.Letter) int {
+// hasFailedSince tells a return from a duplicate that the run has left where it was. Such a duplicate can look like an
+// arrival, if another client held it. A return has failed later than its original, however far the clocks are apart.
+func (s *Sent) hasFailedSince(l *letter.Letter, isArrival bool) bool {
+	f := l.Failure()
+	if f.Moment != convention.Failed {
+		return isArrival
+	}
+	// The broker gives whole seconds.
+	mayBeNew := f.At.After(s.originalOf(l).failedAt) || !f.At.Before(s.since.Truncate(time.Second))
+	return f.At.After(s.since) || isArrival && mayBeNew
+}
+
+func (s *Sent) originalOf(l *letter.Letter) original {
 	key, _ := likeness(l)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.alike[key].count
+	return s.alike[key]
 }
+
+func (s *Sent) countOf(l *letter.Letter) int { return s.originalOf(l).count }
 
 // CauseOf says why a message that has come back failed this time. Without its original, any cause that some other
 // message had counts as the same. Without any originals, every cause does.

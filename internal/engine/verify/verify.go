@@ -159,11 +159,14 @@ func (q *inquiry) readTrailsOf(s *journal.State) error {
 		if err := json.Unmarshal(stored, &trail); err != nil {
 			return fmt.Errorf("the journal of run %s does not say where its messages went: %w", s.Run, err)
 		}
-		covered += trail.Sent
 		q.untraced += trail.Untraced
+		placed := trail.Untraced
 		for _, backlog := range trail.Targets {
 			q.addTarget(at(backlog.Queue), backlog)
+			placed += backlog.Sent
 		}
+		// An attempt also counts what an earlier one had sent and not settled, but does not know where that went.
+		covered += min(trail.Sent, placed)
 		for name, depth := range trail.Failures {
 			q.addFailureQueue(at(name), topology.Known(depth), s.Run).existed = true
 		}
@@ -171,15 +174,16 @@ func (q *inquiry) readTrailsOf(s *journal.State) error {
 			q.addFailureQueue(at(name), topology.Known(0), s.Run)
 		}
 	}
-	if covered >= s.Moved+s.Resent {
-		return nil
-	}
 	// An attempt that was killed has left no trail, and nor has an earlier release. The journal still names the targets.
+	uncovered := s.Moved + s.Resent - covered
 	for name, count := range s.Targets {
-		q.addTarget(at(name), Backlog{Queue: name, Sent: min(count, s.Moved+s.Resent-covered), SentAt: cmp.Or(q.ended, time.Now())})
-		q.targetAt(at(name)).isUntraced = true
+		if uncovered > 0 {
+			q.addTarget(at(name), Backlog{Queue: name, Sent: min(count, uncovered), SentAt: cmp.Or(q.ended, time.Now())})
+			q.targetAt(at(name)).isUntraced = true
+		}
 	}
-	if !s.Copies && request.Target.Profile == "" {
+	// The depth of the source tells nothing while it is open how many have left it.
+	if (uncovered > 0 || len(s.Unsettled()) > 0) && !s.Copies && request.Target.Profile == "" {
 		q.addFailureQueue(at(s.Source), topology.Fact[int]{}, s.Run).existed = true
 	}
 	return nil

@@ -21,6 +21,7 @@ var moves = slices.Concat(
 	times(2, (*sequence).rotateAcrossAKilledRotation),
 	times(3, (*sequence).sendCanaries),
 	times(4, (*sequence).sendInOrder),
+	times(3, (*sequence).replayAndVerify),
 	times(2, (*sequence).changeMany),
 	times(2, (*sequence).workSideBySide),
 	times(3, (*sequence).undo),
