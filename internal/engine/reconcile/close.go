@@ -131,7 +131,7 @@ func (p Past) noAcknowledgementCounted(s survey) bool {
 	for _, e := range p.open {
 		wanted[e.ID]++
 		present := len(s.places[e.ID])
-		if present < wanted[e.ID] || present < p.waiting[e.ID] {
+		if present < wanted[e.ID] || present < p.known(e.ID) {
 			return false
 		}
 		if undecided(e) && present == 1 && p.recent[e.ID] == 0 {
@@ -149,7 +149,7 @@ func (p Past) fewerThanSeen(o Observation, s survey) map[message.ID]int {
 		return short
 	}
 	for _, e := range p.open {
-		short[e.ID] = p.waiting[e.ID] - len(s.places[e.ID])
+		short[e.ID] = p.known(e.ID) - len(s.places[e.ID])
 	}
 	return short
 }

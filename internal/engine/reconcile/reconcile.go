@@ -34,6 +34,8 @@ type Past struct {
 	Kind Kind
 	// Interrupted means that an attempt was killed or lost its broker, and BrokerLost the latter.
 	Interrupted, BrokerLost bool
+	// Planned counts by id the messages of a fixed selection that the run has not removed. Such a run lists none as seen.
+	Planned map[message.ID]int
 
 	source string
 	// open are the entries that were neither settled nor given up, in order.
@@ -50,7 +52,7 @@ type Past struct {
 	metNone bool
 }
 
-// Recall reads a journal's state. The caller adds how the last attempt ended.
+// Recall reads a journal's state. The caller adds how the last attempt ended, and what is Planned.
 func Recall(s *journal.State, kind Kind) Past {
 	p := Past{
 		Kind: kind, source: s.Source, open: s.Unsettled(), recent: map[message.ID]int{},
@@ -65,6 +67,9 @@ func Recall(s *journal.State, kind Kind) Past {
 	}
 	return p
 }
+
+// known is how many messages with an id the run knows of, if no open entry has left the queue.
+func (p Past) known(id message.ID) int { return max(p.waiting[id], p.Planned[id]) }
 
 // undecided reports whether an entry's acknowledgement may or may not have counted.
 func undecided(e journal.Open) bool { return e.Confirmed && !e.Unacked }

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"io"
+	"maps"
 	"slices"
 	"time"
 
@@ -88,7 +89,13 @@ func (at *attempt) reconcile(ctx context.Context, ahead bool) (o reconcile.Obser
 
 func (at *attempt) recall() (past reconcile.Past) {
 	t := at.transfer
-	t.journal.Read(func(s *journal.State) { past = reconcile.Recall(s, t.strategy.kind()) })
+	t.journal.Read(func(s *journal.State) {
+		past = reconcile.Recall(s, t.strategy.kind())
+		past.Planned = maps.Clone(t.request.Select.Exact)
+		for id := range past.Planned {
+			past.Planned[id] -= s.Done[id]
+		}
+	})
 	past.Interrupted, past.BrokerLost = t.past.interrupted, t.past.brokerLost
 	return past
 }

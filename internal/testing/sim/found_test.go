@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -51,4 +52,28 @@ func TestNothingIsTakenOnceTheDiskHasFailedToSyncAName(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The depth adds up as if the first twin had never been acknowledged, but the plan knows that there were two.
+func TestAResumedPlanDoesNotTakeATwinForAMessageThatItHasSent(t *testing.T) {
+	t.Parallel()
+	sim.EachType(t, func(t *testing.T, w *sim.World, queueType string) {
+		s, m := newShop(w, queueType), w.Machine()
+		s.add(dlq, slices.Repeat(s.orders(dlq, 1, longAgo), 2))
+		plan := m.Write("plan.json", "")
+		m.Run(0, "replay", dlq, "--all", "--rate", "1", "--save-plan", plan)
+		apply := m.Command("apply", plan, "--yes")
+		apply.OnDisk = func(simdisk.Op) error {
+			if len(w.IDs(dlq)) == 1 {
+				apply.Kill()
+			}
+			return nil
+		}
+		apply.Start().Wait().Exits(sim.Killed)
+		s.fail(1)
+		m.Run(0, "resume", "--yes")
+		if sent, left := w.IDs(billing), w.IDs(dlq); !slices.Equal(sent, []string{"m0", "m0"}) || !slices.Equal(left, []string{"m1"}) {
+			t.Errorf("%v were sent, and %v are left", sent, left)
+		}
+	})
 }
