@@ -22,6 +22,8 @@ type Comparison struct {
 	expressions
 	places     []source.Place
 	candidates []*candidate
+	// isRules means that a watcher's rule has made the request.
+	isRules bool
 }
 
 // Met is a message as a comparison is shown it.
@@ -61,7 +63,7 @@ type valueAt struct {
 // NewComparison is for a request whose sources are at these places.
 func NewComparison(r Request, places []source.Place) (*Comparison, error) {
 	compiled, err := r.Ordering.compile(r.Select.At)
-	return &Comparison{Ordering: r.Ordering, expressions: compiled, places: places}, err
+	return &Comparison{Ordering: r.Ordering, expressions: compiled, places: places, isRules: r.Rule != ""}, err
 }
 
 // Add takes each source's messages in their order, one source after the other. Only a Key needs those that are not selected.
@@ -101,6 +103,10 @@ func (a Arrangement) Fix(r Request, index int) Request {
 
 // Arrange ends the comparison.
 func (c *Comparison) Arrange() (Arrangement, error) {
+	notes, err := c.notes()
+	if err != nil {
+		return Arrangement{}, err
+	}
 	ranks := make([]filter.Rank, len(c.candidates))
 	for i, m := range c.candidates {
 		ranks[i] = m.rank
@@ -109,7 +115,7 @@ func (c *Comparison) Arrange() (Arrangement, error) {
 	slices.SortStableFunc(c.candidates, func(a, b *candidate) int { return cmp.Or(a.rank.Compare(b.rank), a.arrived.Compare(b.arrived)) })
 	c.supersede()
 
-	a := Arrangement{Sources: c.orderOfSources(), Notes: c.notes(), lineups: make([]Lineup, len(c.places)), stays: make([]stayList, len(c.places))}
+	a := Arrangement{Sources: c.orderOfSources(), Notes: notes, lineups: make([]Lineup, len(c.places)), stays: make([]stayList, len(c.places))}
 	if err := c.lineUp(a); err != nil {
 		return Arrangement{}, err
 	}
@@ -244,21 +250,27 @@ func (c *Comparison) sibling(m *candidate, from int) *Sibling {
 	return s
 }
 
-// notes tell of the selected messages that lack a value, which is also how a misspelt field shows.
-func (c *Comparison) notes() (notes []remedy.Sentence) {
-	note := func(expression string, lacks func(*candidate) bool, consequence string) {
-		n := 0
-		for _, m := range c.candidates {
-			if m.selected && lacks(m) {
-				n++
+// notes tell of the selected messages that lack a value. If they all do, a field is most likely misspelt, and going on
+// would send every copy, or in any order. A rule's few messages in one pass prove no such thing.
+func (c *Comparison) notes() (notes []remedy.Sentence, err error) {
+	selected := slices.DeleteFunc(slices.Clone(c.candidates), func(m *candidate) bool { return !m.selected })
+	note := func(option remedy.Option, expression string, lacks func(*candidate) bool, consequence string) {
+		lacking := 0
+		for _, m := range selected {
+			if lacks(m) {
+				lacking++
 			}
 		}
-		if expression != "" && n > 0 {
-			notes = append(notes, remedy.Say("%s with no value for %s: %s", text.Count(n, "selected message"), expression, consequence))
+		switch {
+		case expression == "" || lacking == 0:
+		case lacking == len(selected) && lacking > 1 && !c.isRules:
+			err = problem.Refusef("none of the %s has a value for %s: correct that, or %s", text.Count(lacking, "selected message"), expression, remedy.LeaveOut(option))
+		default:
+			notes = append(notes, remedy.Say("%s with no value for %s: %s", text.Count(lacking, "selected message"), expression, consequence))
 		}
 	}
-	note(c.UniqueBy+c.LatestBy, func(m *candidate) bool { return m.same == filter.Digest{} }, "each of those is sent")
-	note(c.OrderBy, func(m *candidate) bool { return m.rank == nil }, "those go last")
-	note(c.Key, func(m *candidate) bool { return m.key == filter.Digest{} }, "those wait for no other")
-	return notes
+	note(c.Option(), c.UniqueBy+c.LatestBy, func(m *candidate) bool { return m.same == filter.Digest{} }, "each of those is sent")
+	note(remedy.OrderBy, c.OrderBy, func(m *candidate) bool { return m.rank == nil }, "those go last")
+	note(remedy.Key, c.Key, func(m *candidate) bool { return m.key == filter.Digest{} }, "those wait for no other")
+	return notes, err
 }
