@@ -187,7 +187,7 @@ func TestAPlanForAFileIsAppliedOnce(t *testing.T) {
 	s.holds(billing, ids(20))
 }
 
-func TestResumeCountsTheCanariesThatFailedAgain(t *testing.T) {
+func TestResumeSendsTheCanariesThatFailedAgainFirst(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, orders(0, 300)...)
 		p := s.start("replay", dlq, "--all", "--yes", "--canary", "5", "--canary-wait", "1m")
@@ -195,10 +195,13 @@ func TestResumeCountsTheCanariesThatFailedAgain(t *testing.T) {
 		p.wait().exits(3).says("failed again")
 		s.AwaitDepth(dlq, 300)
 
-		s.consume(true)
-		s.run(3, "resume", "--canary-wait", "2s").says("of which at least 5 failed again").hides("300 of 300 selected")
-		s.run(0, "history", s.newestRun()).says("| Failed again | 5 |", "finished")
-		s.holds(dlq, ids(5))
+		seen := s.consume(true)
+		s.run(0, "resume", "--canary-wait", "2s").says("300 of 300 selected", "Sent again: 5 messages")
+		s.run(0, "history", s.newestRun()).says("| Came back, and sent again | 5 |", "finished").hides("Failed again")
+		brokertest.Eventually(t, "the consumer to get them all", func() bool { return len(seen()) == 300 })
+		if !slices.Equal(seen(), ids(300)) {
+			t.Errorf("the consumer got %v", seen())
+		}
 	})
 }
 

@@ -115,6 +115,7 @@ func TestAComparisonRefusesToGoByPartOfAQueue(t *testing.T) {
 	onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
 		s.updates(dlq, "a1 a2 a3")
 		m.Run(exitRefused, replaying(dlq, "--all --latest-by body.customer --max-held 2")...).Says("raise --max-held")
+		m.Run(exitRefused, replaying(dlq, "--all --unique-by body.costumer")...).Says("none of the 3 selected messages has a value")
 		m.Run(2, replaying(dlq, "--all --key body.customer --rotate")...).Says("leave out --rotate")
 		m.Run(2, replaying(dlq, "--all --order-by body.version --shared")...).Says("leave out --shared")
 		m.Run(2, replaying(dlq, "--all --discard-superseded")...).Says("--unique-by")
@@ -272,4 +273,44 @@ func TestAResumeThatDiesWhileItSendsCanariesAgainKeepsEachKeyInOrder(t *testing.
 		}
 		return died
 	})
+}
+
+func TestARuleSendsEachOnceAndKeepsItsKeys(t *testing.T) {
+	t.Parallel()
+	onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.updates(dlq, "a1 b0 a1 b1 a2")
+		const rule = "version = 1\n[[rules]]\nname = 'r'\nqueues = ['*.dlq']\naction = 'replay'\nwhere = 'body.version > 0'\nkey = 'body.customer'\nunique_by = 'identity'\n"
+		m.Run(2, "watch", m.Write("rules.toml", rule), "--once", "--yes").Says("add discard_superseded = true")
+		m.Command("watch", m.Write("rules.toml", rule+"discard_superseded = true\n"), "--once", "--yes").Start().Wait().Says("would overtake")
+		s.has(t, billing, "a1 a2")
+		s.has(t, dlq, "b0 b1")
+	})
+}
+
+func TestThereIsAWayPastACanaryThatNeverSucceeds(t *testing.T) {
+	t.Parallel()
+	for way, resume := range map[string][]string{"park": nil, "tolerate": {"--tolerate", "60"}} {
+		t.Run(way, func(t *testing.T) {
+			onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
+				for _, id := range []string{"a1", "b1", "b2"} {
+					s.Publish("", dlq, amqp.Publishing{MessageId: id, Headers: amqp.Table{"x-exception-message": "timed out"}})
+				}
+				replay := m.Command(replaying(dlq, "--all --canary 1 --to-queue "+billing)...).Start()
+				time.Sleep(time.Second)
+				failed := s.Drain(billing)[0]
+				failed.Headers["x-exception-message"] = "no such customer"
+				s.Publish("", dlq, amqp.Publishing{MessageId: failed.MessageId, Headers: failed.Headers})
+				replay.Wait().Exits(exitPartial).Says("for a new cause")
+				billed, code := s.serve(t, billing, false), exitPartial
+				if way == "park" {
+					m.Run(0, "park", dlq, "--id", "a1", "--yes")
+					code = 0
+				}
+				m.Run(code, append([]string{"resume", "--yes"}, resume...)...)
+				if got := billed.got(nil); got != "b1 b2" {
+					t.Errorf("billing has handled %q", got)
+				}
+			})
+		})
+	}
 }
