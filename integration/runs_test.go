@@ -260,7 +260,10 @@ func TestTheDemoIncidentCanBeWorkedThrough(t *testing.T) {
 		}
 
 		consumers := o.start("demo", "--serve")
-		o.change(0, "replay", source, "--group", causes.Groups[0].ID)
+		o.run(0, "groups", source).says("620 messages", "124 distinct")
+		o.change(0, "replay", source, "--group", causes.Groups[0].ID, "--unique-by", "identity", "--discard-superseded")
+		o.run(3, "verify", "--wait", "1m").says("sent 124 messages", "came back", "not seen again")
+		o.change(0, "discard", source, "--where", "replays > 0")
 		o.change(3, "replay", source, "--group", causes.Groups[1].ID, "--canary", "5", "--canary-wait", "1m")
 		v.AwaitDepth(source, 1100-causes.Groups[0].Count)
 		o.change(0, "replay", source, "--where", `body.currency == "EURO"`, "--set", "currency=EUR")

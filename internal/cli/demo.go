@@ -32,7 +32,8 @@ all the dead-letter queues as one, then Tab, r and y to send those orders home.
 
 While the UI is open, the demo's consumers accept the orders that are valid, and reject
 the rest again. Try the EURO orders with currency set to EUR, and the clues under the
-plain rejects.`,
+plain rejects. Each payment that timed out is there five times, and billing still fails
+those of one tenant.`,
 		Example: `  acemq-tui demo
   acemq-tui demo --seed-only && acemq-tui groups '` + demo.Prefix + `*.dlq'
   acemq-tui demo --clean`,

@@ -33,6 +33,8 @@ const (
 	stream             = Prefix + "events"
 	// rejectedLive is how many of the newest failures are rejected by a real consumer.
 	rejectedLive = 40
+	// closedTenant has had its account closed since the incident, so billing still fails its orders.
+	closedTenant = 12
 )
 
 type service struct{ queue, key string }
@@ -114,7 +116,7 @@ func Seed(ctx context.Context, c *broker.Client) error {
 	defer mended()
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error {
-		return serve(ctx, c, []string{billing.queue, shipping.queue}, func(*message.Message) bool { return false })
+		return serve(ctx, c, []string{billing.queue, shipping.queue}, func(string, *message.Message) bool { return false })
 	})
 	g.Go(func() error {
 		defer mended()
@@ -174,19 +176,22 @@ func publish(ctx context.Context, c *broker.Client, all []*message.Message) erro
 }
 
 // Serve runs the demo's consumers until ctx ends. The outages are over, so they accept every order
-// that is valid, and reject the rest again.
+// that is valid, but for one tenant's in billing, and reject the rest again.
 func Serve(ctx context.Context, c *broker.Client) error {
-	return serve(ctx, c, append(unsharedQueueNames(), billing.queue, shipping.queue, mail), func(m *message.Message) bool {
+	return serve(ctx, c, append(unsharedQueueNames(), billing.queue, shipping.queue, mail), func(queue string, m *message.Message) bool {
 		order := gjson.ParseBytes(m.Body)
+		if queue == billing.queue && order.Get("tenant").Int() == closedTenant {
+			return false
+		}
 		return gjson.ValidBytes(m.Body) && len(order.Get("currency").Str) == 3 && order.Get("amount").Type != gjson.String && !order.Get("test").Bool()
 	})
 }
 
-func serve(ctx context.Context, c *broker.Client, queues []string, accept func(*message.Message) bool) error {
+func serve(ctx context.Context, c *broker.Client, queues []string, accept func(queue string, m *message.Message) bool) error {
 	g, ctx := errgroup.WithContext(ctx)
 	for _, queue := range queues {
 		g.Go(func() error {
-			if err := c.Serve(ctx, queue, accept); ctx.Err() == nil {
+			if err := c.Serve(ctx, queue, func(m *message.Message) bool { return accept(queue, m) }); ctx.Err() == nil {
 				return fmt.Errorf("the demo's consumer of %q has stopped: %w", queue, err)
 			}
 			return nil

@@ -11,29 +11,32 @@ import (
 
 // A cause is one thing that went wrong, between two moments before now.
 type cause struct {
-	service    service
-	count      int
-	from, till time.Duration
+	service service
+	// count is of orders, and a retry loop has dead-lettered each so many times.
+	count, copies int
+	from, till    time.Duration
 	// spoil changes an order into one that fails this way, and returns the consumer's error.
 	spoil func(o *order, r *rand.Rand) string
 }
 
+const retryDelay = 30 * time.Second
+
 var causes = []cause{
-	{billing, 620, 95 * time.Minute, 55 * time.Minute, func(_ *order, r *rand.Rand) string {
+	{billing, 124, 5, 95 * time.Minute, 57 * time.Minute, func(_ *order, r *rand.Rand) string {
 		return fmt.Sprintf("SocketTimeoutException: payment gateway 10.0.3.%d:8443 timed out after %d ms", 10+r.IntN(4), 3000+r.IntN(90))
 	}},
-	{billing, 240, 14 * time.Minute, 0, func(o *order, _ *rand.Rand) string {
+	{billing, 240, 1, 14 * time.Minute, 0, func(o *order, _ *rand.Rand) string {
 		o.tenant, o.currency = 7, "EURO"
 		return fmt.Sprintf("ValidationError: currency EURO is not an ISO 4217 code (order %s)", o.id())
 	}},
-	{shipping, 180, 2 * time.Hour, 5 * time.Minute, func(o *order, _ *rand.Rand) string {
+	{shipping, 180, 1, 2 * time.Hour, 5 * time.Minute, func(o *order, _ *rand.Rand) string {
 		o.country = "NO"
 		return fmt.Sprintf("CarrierError: HTTP 503 while booking a parcel for %s", o.id())
 	}},
-	{shipping, 45, 40 * time.Minute, 30 * time.Minute, func(o *order, _ *rand.Rand) string {
+	{shipping, 45, 1, 40 * time.Minute, 30 * time.Minute, func(o *order, _ *rand.Rand) string {
 		return fmt.Sprintf("CarrierError: HTTP 401 while booking a parcel for %s", o.id())
 	}},
-	{billing, 15, 110 * time.Minute, 100 * time.Minute, func(o *order, _ *rand.Rand) string {
+	{billing, 15, 1, 110 * time.Minute, 100 * time.Minute, func(o *order, _ *rand.Rand) string {
 		o.test = true
 		return "UnknownCustomer: load-test orders are not billable"
 	}},
@@ -69,8 +72,9 @@ func (o *order) message(kind string) *message.Message {
 // failure is an order that a service could not handle.
 type failure struct {
 	order
-	service service
-	error   string
+	service  service
+	error    string
+	failedAt time.Time
 }
 
 // failures returns the orders in the shared dead-letter queue, oldest first. They are the same
@@ -82,11 +86,13 @@ func failures(now time.Time) (all []failure) {
 		for range c.count {
 			at := now.Add(-c.till - time.Duration(r.Int64N(int64(c.from-c.till))))
 			f := failure{order: newOrder(r, 10_000+numbers[len(all)], at), service: c.service}
-			f.error = c.spoil(&f.order, r)
-			all = append(all, f)
+			for try := range c.copies {
+				f.error, f.failedAt = c.spoil(&f.order, r), at.Add(time.Duration(try)*retryDelay)
+				all = append(all, f)
+			}
 		}
 	}
-	slices.SortFunc(all, func(a, b failure) int { return a.at.Compare(b.at) })
+	slices.SortFunc(all, func(a, b failure) int { return a.failedAt.Compare(b.failedAt) })
 	return all
 }
 
@@ -104,7 +110,7 @@ func (f *failure) live() *message.Message {
 func (f *failure) dead() *message.Message {
 	m := f.live()
 	m.Exchange, m.Queue = deadLetterExchange, DeadLetters
-	m.Headers[message.HeaderDeath] = death(f.service.queue, eventsExchange, f.service.key, f.at)
+	m.Headers[message.HeaderDeath] = death(f.service.queue, eventsExchange, f.service.key, f.failedAt)
 	return m
 }
 
