@@ -67,7 +67,7 @@ func (sh *shell) doctor(ctx context.Context, a *app.App, o doctorOptions) error 
 	if sh.format == formatTable {
 		err = sh.printReport(report, o)
 	} else {
-		err = sh.printJSON(report)
+		err = printWithList(sh.console, report, report.Findings)
 	}
 	covered := text.Count(report.Queues, "queue") + " of " + where
 	if len(report.Findings) > 0 {

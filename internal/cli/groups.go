@@ -57,22 +57,22 @@ func (sh *shell) groups(ctx context.Context, a *app.App, q app.Query, with app.C
 	if !hasResult(err) {
 		return err
 	}
-	many := q.Source.Many
-	switch {
-	case sh.format == formatTable && many != nil && q.Select.By == "":
-		sh.printGroups(sorted.Causes, many.SpansVhosts())
-	case sh.format == formatTable:
-		sh.printGroups(sorted.Groups, false)
-	default:
+	listed, withVhost := sorted.Groups, false
+	if many := q.Source.Many; many != nil && q.Select.By == "" {
+		listed, withVhost = sorted.Causes, many.SpansVhosts()
+	}
+	if sh.format == formatTable {
+		sh.printGroups(listed, withVhost)
+	} else {
 		// A write error is the same at the final flush.
-		_ = sh.printJSON(struct {
+		_ = printWithList(sh.console, struct {
 			app.Coverage
 			Matched  int              `json:"matched"`
 			Distinct int              `json:"distinct"`
 			Groups   []cause.Group    `json:"groups"`
 			Causes   []cause.Group    `json:"causes"`
 			Queues   []source.Covered `json:"queues,omitzero"`
-		}{report.Coverage, report.Matched, sorted.Distinct, sorted.Groups, sorted.Causes, report.Queues})
+		}{report.Coverage, report.Matched, sorted.Distinct, sorted.Groups, sorted.Causes, report.Queues}, listed)
 	}
 	if sh.format == formatTable && sorted.Distinct < report.Matched {
 		fmt.Fprintf(sh.out, "%s. To send each once, replay with %s\n", present.Distinct(report.Matched, sorted.Distinct), remedy.UniqueBy.Of(filter.Identity))

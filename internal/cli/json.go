@@ -9,8 +9,11 @@ import (
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
-// printJSON writes one value: indented for -o json, on one line for -o jsonl.
+// printJSON writes one value: indented for -o json, on one line for -o jsonl, and as one row for -o csv.
 func (c *console) printJSON(v any) error {
+	if c.format == formatCSV {
+		return printCSV(c, []any{v})
+	}
 	_, err := c.out.verbatim().Write(c.encode(v, ""))
 	return err
 }

@@ -3,9 +3,12 @@ package cli
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/present"
+	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/internal/triage/mask"
 )
@@ -39,12 +42,18 @@ func (sh *shell) printMessages(ctx context.Context, read reader, q app.Query, p 
 	})
 	if hasResult(err) || p.count > 0 {
 		p.end()
+		if p.format == formatCSV && p.count == 0 {
+			_ = p.printRecord(p.titles()) // A write error is the same at the final flush.
+		}
 		sh.tellCoverage(q.Source, report)
 	}
 	return err
 }
 
 func (p *messagePrinter) print(l *letter.Letter) error {
+	if p.format == formatCSV {
+		return p.printRow(l.Whole())
+	}
 	if p.format != formatTable {
 		l = l.At(mask.Revealed)
 		m := toJSON(l)
@@ -60,6 +69,45 @@ func (p *messagePrinter) print(l *letter.Letter) error {
 		return p.printWhole(l)
 	}
 	return p.printLine(l)
+}
+
+// titles are those of the cells that printRow writes.
+func (p *messagePrinter) titles() []string {
+	if len(p.chosen) == 0 {
+		return []string{"id", "message_id", "vhost", "queue", "offset", "failed_at", "origin", "error", "body"}
+	}
+	titles := []string{"id"}
+	for _, column := range p.chosen {
+		titles = append(titles, column.Title)
+	}
+	return titles
+}
+
+func (p *messagePrinter) printRow(l *letter.Letter) error {
+	const longestCell = 32_000 // Excel holds little more.
+	if p.count++; p.count == 1 {
+		_ = p.printRecord(p.titles()) // The next row meets any error too.
+	}
+	cells := []string{idOf(l)}
+	for _, column := range p.chosen {
+		value, _ := column.Of(l)
+		cells = append(cells, value)
+	}
+	if len(p.chosen) == 0 {
+		offset, failed := "", ""
+		if l.InStream {
+			offset = offsetOf(l)
+		}
+		if at := l.Failure().At; !at.IsZero() {
+			failed = at.UTC().Format(time.RFC3339)
+		}
+		cells = append(cells, l.Content().Properties.MessageID, l.Vhost(), l.Queue, offset, failed, l.Failure().Origin.Queue,
+			l.RootError(), present.BodyLine(l.Decoded(), longestCell))
+	}
+	for i, cell := range cells {
+		cells[i] = text.Cut(cell, longestCell)
+	}
+	return p.printRecord(cells)
 }
 
 // placeOf says where a message lies among many queues.

@@ -19,6 +19,7 @@ const (
 	formatTable format = "table"
 	formatJSON  format = "json"
 	formatJSONL format = "jsonl"
+	formatCSV   format = "csv"
 )
 
 func (f *format) String() string { return string(*f) }
@@ -26,15 +27,18 @@ func (f *format) Type() string   { return "format" }
 
 func (f *format) Set(s string) error {
 	*f = format(s)
-	if *f != formatTable && *f != formatJSON && *f != formatJSONL {
-		return errors.New("use table, json or jsonl")
+	if *f != formatTable && *f != formatJSON && *f != formatJSONL && *f != formatCSV {
+		return errors.New("use table, json, jsonl or csv")
 	}
 	return nil
 }
 
-// printList writes items as JSON, or as a table with one row each.
+// printList writes items as JSON or CSV, or as a table with one row each.
 func printList[T any](c *console, items []T, header string, row func(T) []string) error {
-	if c.format == formatTable {
+	switch c.format {
+	case formatCSV:
+		return printCSV(c, items)
+	case formatTable:
 		t := newTable(c.out, header)
 		for _, item := range items {
 			t.row(row(item)...)
@@ -49,6 +53,14 @@ func printList[T any](c *console, items []T, header string, row func(T) []string
 		}
 	}
 	return nil
+}
+
+// printWithList writes a result that has a list in it: whole as JSON, and only that list as CSV.
+func printWithList[T any](c *console, whole any, list []T) error {
+	if c.format == formatCSV {
+		return printCSV(c, list)
+	}
+	return c.printJSON(whole)
 }
 
 // table aligns cells, which may be untrusted.

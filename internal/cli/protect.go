@@ -64,8 +64,11 @@ func (c *change) protect(ctx context.Context, a *app.App, scope app.Scope) error
 		}
 		err = protection.Failures()
 	}
-	return errors.Join(unlisted, err, c.printIfJSON(struct {
+	if c.format == formatTable {
+		return errors.Join(unlisted, err)
+	}
+	return errors.Join(unlisted, err, printWithList(c.console, struct {
 		DryRun bool                   `json:"dry_run"`
 		Queues []*app.QueueProtection `json:"queues"`
-	}{c.dryRun, protection.Queues}))
+	}{c.dryRun, protection.Queues}, protection.Queues))
 }

@@ -147,11 +147,11 @@ func (sh *shell) streamInfo(ctx context.Context, a *app.App, name string) error 
 		if !info.Super {
 			whole = partitions[0]
 		}
-		return sh.printJSON(struct {
+		return printWithList(sh.console, struct {
 			streamRow
 			Partitions []streamRow `json:"partitions"`
 			Offsets    []offsetRow `json:"offsets"`
-		}{whole, partitions, offsets})
+		}{whole, partitions, offsets}, partitions)
 	}
 	if err := printList(sh.console, partitions, streamColumns, streamRow.cells); err != nil || len(offsets) == 0 {
 		return err

@@ -184,7 +184,7 @@ func (w *watching) printReport(report watch.Report, passErr error) error {
 	if w.format == formatTable {
 		err = printDecisions(w.out, report)
 	} else {
-		err = w.printJSON(report)
+		err = printWithList(w.console, report, report.Decisions)
 	}
 	switch {
 	case report.DryRun:
