@@ -38,6 +38,17 @@ func BenchmarkReplay(b *testing.B) {
 	})
 }
 
+// BenchmarkCompute sets a replay that computes a field beside a plain one. The aim is a ratio of 0.5.
+func BenchmarkCompute(b *testing.B) {
+	const count = 50_000
+	eachBacklog(b, func(b *testing.B, q *backlog) {
+		race(b, *rounds,
+			q.replayer("replay --all", q.operator, count, count, "--all"),
+			q.replayer("with --compute", q.operator, count, count, "--all", "--compute", "amount=body.amount * 100"),
+		)
+	})
+}
+
 func BenchmarkGroups(b *testing.B) {
 	const count = 100_000
 	eachBacklog(b, func(b *testing.B, q *backlog) {

@@ -113,7 +113,7 @@ func TestWithNoConfigurationNoSecretIsPrintedAndAllAreReplayed(t *testing.T) {
 	}
 	s.looksAt(secrets)
 	s.write("all.jsonl", s.run(0, "export", dlq, "--out", "-").stdout)
-	for _, p := range secrets { // A plan shows only three diffs, and a report ten causes.
+	for _, p := range secrets { // A plan shows one diff of each shape, and a report ten causes.
 		s.start("replay", "--file", "all.jsonl", "--id", p.MessageId, "--dry-run", "--transform", "echo '[]'", "--remove-header", "x-exception-message").wait().keeps(secrets)
 		s.run(0, "report", "--file", "all.jsonl", "--id", p.MessageId).keeps(secrets)
 	}

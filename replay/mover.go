@@ -14,6 +14,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/format/payload"
+	"github.com/acemq/acemq-tui/internal/format/schema"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
@@ -57,6 +58,8 @@ type Orders struct {
 	// Editor may be nil. A message that has one of the Patches gets that instead.
 	Editor  *edit.Editor
 	Patches map[message.ID]edit.Patch
+	// Schema, if set, is what each body must keep to after its edits.
+	Schema *schema.Schema
 }
 
 // Mover turns messages into steps. A preview and a run ask the same Mover the same question, which
@@ -65,6 +68,8 @@ type Mover struct {
 	Orders
 	router *router
 	homes  map[string]*route
+	// editing has the edits that were started ahead, and that Move has yet to ask for.
+	editing map[*letter.Letter]*startedEdit
 	// sourceTTL is how long messages that are to be parked would last where they are, or 0 for ever.
 	sourceTTL time.Duration
 }
@@ -83,7 +88,7 @@ func NewMover(ctx context.Context, o Orders) (*Mover, error) {
 	if o.Restores {
 		r.allowed = r.allowed.With(hazard.Expiry) // The messages were under that queue's TTL before.
 	}
-	m := &Mover{Orders: o, router: r, homes: map[string]*route{}}
+	m := &Mover{Orders: o, router: r, homes: map[string]*route{}, editing: map[*letter.Letter]*startedEdit{}}
 	rt := &route{}
 	switch t := r.target; {
 	case t.Queue != "" && o.Mode == Resend:
@@ -243,18 +248,17 @@ func (m *Mover) home(ctx context.Context, queue string) (rt *route, err error) {
 	return rt, err
 }
 
-func (m *Mover) resend(ctx context.Context, l *letter.Letter) (step Step, err error) {
-	if patch, ok := m.Patches[l.ID()]; ok {
-		step.Patch = patch
-	} else if m.Editor != nil {
-		step.Patch, err = m.Editor.Patch(ctx, l.Content())
-		if ctx.Err() != nil {
-			return step, ctx.Err()
-		} else if err != nil {
-			return step, obstacle("the edit failed: %v", err)
-		}
+func (m *Mover) resend(ctx context.Context, l *letter.Letter) (Step, error) {
+	patch, err := m.patch(ctx, l)
+	if ctx.Err() != nil {
+		return Step{}, ctx.Err()
+	} else if err != nil {
+		return Step{}, obstacle("the edit failed: %v", err)
 	}
-	return m.resendWith(ctx, l, step.Patch)
+	if why := m.whyInvalid(l, patch); why != nil {
+		return Step{}, why
+	}
+	return m.resendWith(ctx, l, patch)
 }
 
 func (m *Mover) resendWith(ctx context.Context, l *letter.Letter, patch edit.Patch) (step Step, err error) {

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -154,35 +155,60 @@ func (r *Pipeline) decide(ctx context.Context, decided chan<- *move) (err error)
 			r.stop(err)
 		}
 	}()
-	for {
-		item, err := r.next(ctx)
-		if err != nil {
-			return err
+	// waiting has the messages from the first whose decision was put off, in their order.
+	var waiting []*move
+	defer func() {
+		for _, mv := range waiting {
+			r.Source.Keep(mv.Item)
 		}
-		step, err := r.Decide(ctx, item)
-		if step == nil || err != nil {
-			r.Source.Keep(item)
-			if err != nil {
+	}()
+	for {
+		item, end := r.next(ctx, len(waiting) == 0)
+		if end == nil {
+			step, err := r.Decide(ctx, item)
+			if step == nil || err != nil {
+				r.Source.Keep(item)
+			} else {
+				waiting = append(waiting, &move{Item: item, Step: step, slots: min(1+int64(len(item.Body)/slotBytes), window)})
+			}
+			end = err
+		}
+		// The messages that wait take up the source's room, and it has more once they are settled.
+		makesRoom := errors.Is(end, broker.ErrFull) && len(waiting) > 0
+		for len(waiting) > 0 && !errors.Is(end, broker.ErrLost) && (end != nil || len(waiting) > waiting[0].lead) {
+			if err := r.handOn(ctx, waiting[0], decided); err != nil {
 				return err
 			}
-			continue
+			waiting = slices.Delete(waiting, 0, 1)
 		}
-		mv := &move{Item: item, Step: step, slots: min(1+int64(len(item.Body)/slotBytes), window)}
-		if err := r.ahead.Acquire(ctx, mv.slots); err != nil {
-			r.Source.Keep(item)
-			return err
+		if end != nil && !makesRoom {
+			return end
 		}
-		r.unfinished.Add(1)
-		decided <- mv
 	}
 }
 
-func (r *Pipeline) next(ctx context.Context) (Item, error) {
+// handOn completes a decision, and gives the move to the next stage.
+func (r *Pipeline) handOn(ctx context.Context, mv *move, decided chan<- *move) (err error) {
+	if mv.later != nil {
+		if mv.Step, err = mv.later(); err != nil {
+			return err
+		}
+	}
+	if err := r.ahead.Acquire(ctx, mv.slots); err != nil {
+		return err
+	}
+	r.unfinished.Add(1)
+	decided <- mv
+	return nil
+}
+
+// next asks the source. If that is full and mayWait is set, it asks again once every move has been settled.
+func (r *Pipeline) next(ctx context.Context, mayWait bool) (Item, error) {
 	if err := ctx.Err(); err != nil {
 		return Item{}, err
 	}
 	item, err := r.Source.Next(ctx)
-	if errors.Is(err, broker.ErrFull) {
+	if errors.Is(err, broker.ErrFull) && mayWait {
 		select {
 		case r.sourceFull <- struct{}{}:
 		default:

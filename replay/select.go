@@ -21,6 +21,9 @@ type Selection struct {
 	At time.Time `json:"at,omitzero"`
 	// IDs are ids or message_ids.
 	IDs []string `json:"ids,omitempty"`
+	// The last Listed of the IDs were read from IDFiles, which a command line names in their place.
+	IDFiles []string `json:"id_files,omitempty"`
+	Listed  int      `json:"listed,omitempty"`
 	// Groups are ids of causes, or of groups by the expression By.
 	Groups []string `json:"groups,omitempty"`
 	By     string   `json:"by,omitempty"`
@@ -37,6 +40,9 @@ func (s Selection) IsZero() bool {
 	return s.Where == "" && len(s.IDs)+len(s.Groups)+len(s.Causes)+s.Limit == 0 && !s.All && s.Exact == nil
 }
 
+// TypedIDs are those of the IDs that no file has given.
+func (s Selection) TypedIDs() []string { return s.IDs[:max(len(s.IDs)-max(s.Listed, 0), 0)] }
+
 // Misses says where a selection has failed to match in a way that suggests a mistake in it.
 type Misses struct {
 	// Lacking counts the messages that did not match for want of a field, and FilterHint says what the filter may have meant.
@@ -44,6 +50,9 @@ type Misses struct {
 	FilterHint string `json:"filter_hint,omitempty"`
 	// MetIDs says of each id of a group or a cause whether any message had it.
 	MetIDs map[string]bool `json:"-"`
+	// NotFound are the ids and message_ids that no message had, sorted. soughtIDs means that any were asked for.
+	NotFound  []string `json:"not_found,omitempty"`
+	soughtIDs bool
 }
 
 // AddMisses takes in those in another source.
@@ -56,6 +65,24 @@ func (m *Misses) AddMisses(other Misses) {
 		met[id] = met[id] || isMet
 	}
 	m.MetIDs = met
+	if !m.soughtIDs {
+		m.NotFound, m.soughtIDs = other.NotFound, other.soughtIDs
+	} else if other.soughtIDs {
+		m.NotFound = inBoth(m.NotFound, other.NotFound)
+	}
+}
+
+// inBoth takes two sorted lists.
+func inBoth(a, b []string) (both []string) {
+	for _, id := range a {
+		for len(b) > 0 && b[0] < id {
+			b = b[1:]
+		}
+		if len(b) > 0 && b[0] == id {
+			both = append(both, id)
+		}
+	}
+	return both
 }
 
 // UnmetIDs is an error that names the ids of groups and causes which no message had, or nil.
@@ -72,11 +99,13 @@ func (m Misses) UnmetIDs() error {
 type Selector struct {
 	misses Misses
 	where  *filter.Filter
-	ids    map[string]bool
-	groups []string
-	causes []string
-	key    cause.Key
-	exact  map[message.ID]int
+	// ids says of each whether a message has had it. resumed means that earlier attempts have moved some of those.
+	ids     map[string]bool
+	resumed bool
+	groups  []string
+	causes  []string
+	key     cause.Key
+	exact   map[message.ID]int
 	// left is how many more may match, or negative if there is no limit.
 	left int
 }
@@ -116,7 +145,7 @@ func NewSelector(s Selection) (_ *Selector, err error) {
 	if len(s.IDs) > 0 {
 		sel.ids = make(map[string]bool, len(s.IDs))
 		for _, id := range s.IDs {
-			sel.ids[id] = true
+			sel.ids[id] = false
 		}
 	}
 	for _, group := range s.Groups {
@@ -160,7 +189,7 @@ func (s *Selector) matches(l *letter.Letter) bool {
 	}
 	inGroups := s.groups == nil || s.isNamedIn(s.groups, l.Shown())
 	inCauses := s.causes == nil || s.isNamedIn(s.causes, l.Shown())
-	if !inGroups || !inCauses || s.ids != nil && !s.ids[l.ID().String()] && !s.hasMessageID(l) {
+	if inIDs := s.ids == nil || s.isListed(l); !inGroups || !inCauses || !inIDs {
 		return false
 	}
 	if s.where == nil {
@@ -188,13 +217,18 @@ func (s *Selector) isNamedIn(ids []string, l *letter.Letter) (named bool) {
 	return named
 }
 
-func (s *Selector) hasMessageID(l *letter.Letter) bool {
-	id := l.Content().Properties.MessageID
-	return id != "" && s.ids[id]
+func (s *Selector) isListed(l *letter.Letter) (listed bool) {
+	for _, id := range [...]string{l.ID().String(), l.Content().Properties.MessageID} {
+		if _, sought := s.ids[id]; sought && id != "" {
+			s.ids[id], listed = true, true
+		}
+	}
+	return listed
 }
 
 // Deduct takes off what earlier attempts at the run have moved: in all, and for Exact by id.
 func (s *Selector) Deduct(moved int, byID map[message.ID]int) {
+	s.resumed = moved > 0
 	if s.left > 0 {
 		s.left = max(s.left-moved, 0)
 	}
@@ -211,6 +245,15 @@ func (s *Selector) Misses() Misses {
 	misses.MetIDs = nil
 	if !s.Satisfied() {
 		misses.MetIDs = maps.Clone(s.misses.MetIDs)
+	}
+	misses.soughtIDs = s.ids != nil
+	if !s.Satisfied() && !s.resumed {
+		for id, met := range s.ids {
+			if !met {
+				misses.NotFound = append(misses.NotFound, id)
+			}
+		}
+		slices.Sort(misses.NotFound)
 	}
 	return misses
 }

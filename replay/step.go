@@ -24,6 +24,9 @@ type Step struct {
 	Key   int
 	Again bool
 
+	// later, if set, gives the real step, once lead further messages have been met.
+	later func() (*Step, error)
+	lead  int
 	// out is what is published; nil for a discard.
 	out     *message.Message
 	discard bool
@@ -42,6 +45,10 @@ type Step struct {
 	// sourceTTL is as in Mover.
 	sourceTTL time.Duration
 }
+
+// Later stands in for a decision that awaits slow work. The pipeline meets up to lead further messages, whose work
+// can start meanwhile, and then calls decide. It does so from the same goroutine, and in the order of the messages.
+func Later(lead int, decide func() (*Step, error)) *Step { return &Step{later: decide, lead: lead} }
 
 func (s *Step) warn(format string, args ...any) {
 	s.warnings = append(s.warnings, remedy.Say(format, args...))

@@ -1,7 +1,10 @@
 package views
 
 import (
+	"errors"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/triage/edit"
@@ -39,8 +42,12 @@ func (p *page) askField(sub subject, req app.Request, then func(app.Request)) {
 	const advice = `currency=EUR          sets a text      amount:=10.5 sets JSON
 note+=checked         adds a field     -coupon      removes one
 headers.tenant=acme   sets a header    -headers.x   removes one
-properties.priority=5 sets a property`
+properties.priority=5 sets a property  zip->code    renames a field
+cents<-body.amount*100 computes a field, as in a filter`
 	prompt := p.session.prompt("Change a field", "In "+sub.what+".\n\n"+advice, "", func(typed string) error {
+		if m := fieldEdit.FindStringSubmatch(typed); arrow.MatchString(typed) && m[2] != "" && m[2] != "body" {
+			return errors.New("only a field of the body can be computed or renamed")
+		}
 		edited := req
 		edited.Edits = withEdit(req.Edits, typed)
 		if _, err := edit.New(edited.Edits, p.app.Reader.Decoder); err != nil {
@@ -56,8 +63,18 @@ properties.priority=5 sets a property`
 	}
 }
 
+// arrow is a rename or a computation. An arrow after an = is part of a value.
+var arrow = regexp.MustCompile(`(?s)^((?:\["(?:[^"\\]|\\.)*"\]|[^=])+?)\s*(->|\+?<-)\s*(.*)$`)
+
 // withEdit files what was typed under the flag that it stands for.
 func withEdit(spec edit.Spec, typed string) edit.Spec {
+	if m := arrow.FindStringSubmatch(typed); m != nil && m[2] == "->" {
+		spec.Rename = append(slices.Clip(spec.Rename), m[1]+"="+m[3])
+		return spec
+	} else if m != nil {
+		spec.Compute = append(slices.Clip(spec.Compute), m[1]+strings.TrimSuffix(m[2], "<-")+"="+m[3])
+		return spec
+	}
 	m := fieldEdit.FindStringSubmatch(typed)
 	list, arg := &spec.Set, m[3]
 	switch remove := m[1] != ""; {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -22,6 +23,8 @@ type planDialog struct {
 	// last is the newest plan made. Only the worker uses it.
 	last          *app.Plan
 	listsRewrites bool
+	// transforms is the meter of the plan that the worker is making.
+	transforms atomic.Pointer[app.Meter]
 }
 
 func (s *session) preview(sub subject, req app.Request) {
@@ -95,7 +98,8 @@ func (d *planDialog) makePlan(ctx context.Context, req app.Request, limit int) (
 	if err := d.closePlan(); err != nil {
 		return nil, err
 	}
-	req.Source = d.subject.source
+	req.Source, req.Transforms = d.subject.source, new(app.Meter)
+	d.transforms.Store(req.Transforms)
 	if d.subject.rule == nil {
 		req.Select = d.subject.selection()
 	} else {

@@ -1,6 +1,7 @@
 package views
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -70,6 +71,7 @@ func (d *planDialog) lines(width int) []ui.Line {
 	d.addState(&f)
 	f.add("", when(problem.Refused(d.err), ui.Dim.Text(d.wayOut())))
 	if p == nil {
+		f.add("", when(d.err == nil && d.req.Edits.Transform != "", ui.Dim.Text(present.Transforming(d.transforms.Load()))))
 		return f.lines
 	}
 	values := width - labelWidth
@@ -145,13 +147,18 @@ func (d *planDialog) reach() ui.Line {
 	return nil
 }
 
-// edits shows each sample once, since a field is often changed alike in all.
+// edits shows a sample of each shape.
 func edits(p *app.Plan) (lines []ui.Line) {
-	if p.Edited > 1 {
-		lines = ui.Plain.Lines(text.Count(p.Edited, "message") + ", such as:")
+	heading, diffs := present.Edits(p.Summary)
+	if p.Edited > 0 && p.Moving > 1 {
+		lines = ui.Plain.Lines(heading)
 	}
-	for _, diff := range slices.CompactFunc(slices.Clone(p.Diffs), func(a, b app.Diff) bool { return a.Text == b.Text }) {
-		lines = slices.Concat(lines, ui.Dim.Lines(diff.MessageID), ui.Diff(diff.Text))
+	for _, diff := range diffs {
+		name := diff.MessageID
+		if p.Moving > 1 {
+			name = text.Number(diff.Count) + " like " + cmp.Or(name, diff.ID.String())
+		}
+		lines = slices.Concat(lines, ui.Dim.Lines(name), ui.Diff(diff.Text))
 	}
 	return lines
 }

@@ -11,6 +11,7 @@ var (
 	// moveKeys are those of the plan for a move.
 	moveKeys = remedyKeys{
 		remedy.ToQueue: "t", remedy.ToExchange: "t", remedy.RoutingKey: "t", remedy.ViaExchange: "t", remedy.Redirect: "t", remedy.ToProfile: "t", remedy.ToJMS: "t",
+		remedy.Compute: "f", remedy.Rename: "f",
 		remedy.Set: "f", remedy.SetHeader: "f", remedy.SetProperty: "f", remedy.RemoveHeader: "f", remedy.Transform: "|",
 		remedy.UniqueBy: "u", remedy.LatestBy: "O", remedy.OrderBy: "O", remedy.Key: "O", remedy.DiscardSuperseded: "D",
 		remedy.Allow: "F", remedy.Rotate: "o", remedy.Shared: "S", remedy.MaxTargetDepth: "m", remedy.CanaryWait: "w", remedy.Tolerate: "T",

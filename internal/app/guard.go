@@ -34,11 +34,14 @@ func (a *App) Challenge(req Request) string {
 func (a *App) Allowing(allowed hazard.Set) hazard.Set { return allowed.With(a.opts.Allow...) }
 
 // fix returns a request with all that its meaning depends on: the hazards that are accepted, and the time and
-// the zone by which its filter is read. A request that has its time already keeps it.
+// the zone by which its filter and its edits are read. A request that has its time already keeps it.
 func (a *App) fix(req Request) Request {
 	req.Allow = a.Allowing(req.Allow)
 	if req.Select.At.IsZero() && (req.Select.Where+req.Select.By != "" || req.NeedsLineup()) {
 		req.Select.At = time.Now()
+	}
+	if req.Edits.At.IsZero() && len(req.Edits.Compute) > 0 {
+		req.Edits.At = time.Now()
 	}
 	return req
 }

@@ -92,11 +92,12 @@ func (p *Plan) edits() Section {
 	if p.Edited == 0 {
 		return Section{}
 	}
-	lines := []string{fmt.Sprintf("Edits (%s of %s shown)", text.Number(len(p.Diffs)), text.Number(p.Edited))}
-	for _, diff := range p.Diffs {
-		lines = append(lines, fmt.Sprintf("  %s %s", diff.ID, diff.MessageID))
+	heading, diffs := present.Edits(p.Summary)
+	lines := []string{"Edits: " + heading}
+	for _, diff := range diffs {
+		lines = append(lines, fmt.Sprintf("  %7s  like %s %s", text.Number(diff.Count), diff.ID, diff.MessageID))
 		for line := range strings.Lines(diff.Text) {
-			lines = append(lines, "    "+strings.TrimSuffix(line, "\n"))
+			lines = append(lines, "           "+strings.TrimSuffix(line, "\n"))
 		}
 	}
 	return saying("", lines...)

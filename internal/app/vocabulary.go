@@ -22,7 +22,7 @@ type (
 
 	Action  = plan.Action
 	Request = plan.Request
-	Diff    = plan.Diff
+	Meter   = plan.Meter
 
 	Run          = run.Run
 	Progress     = run.Progress

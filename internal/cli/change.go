@@ -29,7 +29,7 @@ the plan is shown first; elsewhere pass --yes.`,
 func (sh *shell) replaying(source app.Source, cmd *cobra.Command) *cobra.Command {
 	c := sh.newChange(cmd, app.Replay)
 	c.Source = source
-	addSelectFlags(cmd, &c.Select)
+	sh.addSelectFlags(cmd, &c.Select, &c.Source)
 	addOrderingFlags(cmd, &c.Request)
 	sh.addTargetFlags(cmd, &c.Target)
 	addEditFlags(cmd, &c.Request)
@@ -72,7 +72,7 @@ func newDiscard(sh *shell) *cobra.Command {
 func (sh *shell) removing(cmd *cobra.Command, action app.Action) *change {
 	c := sh.newChange(cmd, action)
 	sh.takesQueues(cmd, &c.Source, &c.Force)
-	addSelectFlags(cmd, &c.Select)
+	sh.addSelectFlags(cmd, &c.Select, &c.Source)
 	addRateFlag(cmd, &c.Pace)
 	c.addFlags(cmd)
 	addRotateFlag(cmd, &c.Rotate)
@@ -102,7 +102,7 @@ func newImport(sh *shell) *cobra.Command {
 	sh.takesPipedArchive(cmd, &c.Source)
 	sh.addToQueueFlag(cmd, &c.Target, "the `QUEUE` to put them into")
 	sh.addToProfileFlag(cmd, &c.Target)
-	addSelectFlags(cmd, &c.Select)
+	sh.addSelectFlags(cmd, &c.Select, &c.Source)
 	addPaceFlags(cmd, &c.Pace)
 	c.addFlags(cmd)
 	return cmd

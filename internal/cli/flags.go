@@ -27,7 +27,7 @@ func (sh *shell) addGlobalFlags(root *cobra.Command) {
 	f.Var(name(&o.Profile), "profile", "profile `NAME` in the config file ($ACEMQ_PROFILE)")
 	sh.addVhostFlags(root)
 	f.BoolVar(&o.ReadOnly, "read-only", false, "refuse every change ($ACEMQ_READ_ONLY)")
-	f.VarP(&sh.format, "output", "o", "table, json or jsonl")
+	f.VarP(&sh.format, "output", "o", "table, json, jsonl or csv")
 	f.BoolVar(&o.ShowSecrets, "show-secrets", false, "show passwords, tokens and card numbers; the profile's own masks stay")
 	f.StringVar(&o.CAFile, "ca-file", "", "PEM `FILE` of a private certificate authority")
 	f.StringVar(&o.CertFile, "cert-file", "", "PEM `FILE` of a client certificate")
@@ -50,7 +50,7 @@ func (sh *shell) addGlobalFlags(root *cobra.Command) {
 	f.StringVar(&o.Schemas.ProtoMessage, "proto-message", "", "protobuf message `NAME` to read bodies as")
 	f.StringVar(&o.Schemas.AvroSchema, "avro-schema", "", "schema `FILE`, for Avro bodies")
 	f.StringVar(&sh.debugPath, "debug", "", "append a log to `FILE`")
-	sh.completeFlag(root, "output", cobra.FixedCompletions([]string{"table", "json", "jsonl"}, cobra.ShellCompDirectiveNoFileComp))
+	sh.completeFlag(root, "output", cobra.FixedCompletions([]string{"table", "json", "jsonl", "csv"}, cobra.ShellCompDirectiveNoFileComp))
 	sh.completeFlag(root, "allow", completeHazards)
 	sh.completeFlag(root, "profile", sh.completeProfiles)
 }
@@ -98,10 +98,11 @@ func (sh *shell) addRunFlag(cmd *cobra.Command, s *app.Source) {
 	sh.completeFlag(cmd, "run", sh.completeRuns)
 }
 
-func addSelectFlags(cmd *cobra.Command, s *replay.Selection) {
+func (sh *shell) addSelectFlags(cmd *cobra.Command, s *replay.Selection, source *app.Source) {
 	f := flags(cmd)
 	f.Var(conjunction(&s.Where), "where", "only messages that match `EXPR`, such as 'body.amount > 100'")
 	f.Var(names(&s.IDs), "id", "only the message with this `ID` or message_id; repeatable")
+	sh.addIDFileFlag(cmd, s, source)
 	f.Var(groupIDs(&s.Causes), "cause", "only the cause with this `ID`, from every origin; repeatable")
 	f.Var(groupIDs(&s.Groups), "group", "only the group with this `ID`, which is one origin's share of a cause; repeatable")
 	f.Var(name(&s.By), "by", "group by `EXPR`, such as body.tenant, and not by cause")
@@ -145,10 +146,13 @@ func addEditFlags(cmd *cobra.Command, r *app.Request) {
 	f, e := flags(cmd), &r.Edits
 	f.StringArrayVar(&e.Set, "set", nil, "change a body field, as `PATH=TEXT` or PATH:=JSON; += adds a new one")
 	f.StringArrayVar(&e.Unset, "unset", nil, "remove the body field at `PATH`")
+	f.StringArrayVar(&e.Compute, "compute", nil, "work out a body field, as `PATH=EXPR`, such as 'cents=body.amount * 100'")
+	f.StringArrayVar(&e.Rename, "rename", nil, "rename or move a body field, as `OLD=NEW`")
 	f.StringArrayVar(&e.SetHeader, "set-header", nil, "set a header, as `NAME=TEXT` or NAME:=JSON")
 	f.StringArrayVar(&e.RemoveHeader, "remove-header", nil, "remove the header `NAME`")
 	f.StringArrayVar(&e.SetProperty, "set-property", nil, "set a property, as `NAME=VALUE`")
 	f.Var(name(&e.Transform), "transform", "pipe each body through the shell `COMMAND`")
+	f.Var(schemaFile(&r.Schema), "schema", "send only the bodies that, after their edits, keep to the JSON Schema in `FILE`")
 	f.BoolVar(&r.KeepDeaths, "keep-deaths", false, "keep x-death and its companions")
 }
 

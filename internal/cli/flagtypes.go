@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/config"
+	"github.com/acemq/acemq-tui/internal/format/schema"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/filter"
@@ -84,6 +85,22 @@ func conjunction(to *string) value {
 			s = "(" + *to + ") && (" + s + ")"
 		}
 		return name(to).Set(s)
+	}}
+}
+
+// schemaFile is a JSON Schema, which is read at once.
+func schemaFile(to **schema.Source) value {
+	return value{"string", func(path string) error {
+		if *to != nil {
+			return errors.New("there can be only one: join schemas in a file with allOf")
+		} else if err := notEmpty(path); err != nil {
+			return err
+		}
+		s, err := schema.Load(path)
+		if err == nil {
+			*to = &s.Source
+		}
+		return err
 	}}
 }
 

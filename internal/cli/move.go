@@ -6,10 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/remedy"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -33,13 +37,33 @@ func (c *change) run(ctx context.Context, a *app.App) (err error) {
 	case !c.interactive():
 		return errNobodyToAsk
 	}
-	plan, err := a.Plan(ctx, c.Request)
+	plan, err := c.plan(ctx, a)
 	if err != nil {
 		return err
 	}
 	c.tellOfUnmetIDs(plan.Misses)
 	_, err = c.carryOut(ctx, c.folded(plan))
 	return errors.Join(err, plan.Close())
+}
+
+// plan shows on a terminal how far a transform has come.
+func (c *change) plan(ctx context.Context, a *app.App) (*app.Plan, error) {
+	req := c.Request
+	if req.Edits.Transform == "" || !isTerminal(c.process.Stderr) {
+		return a.Plan(ctx, req)
+	}
+	req.Transforms = new(plan.Meter)
+	planning, done := context.WithCancel(ctx)
+	var showing sync.WaitGroup
+	showing.Go(func() {
+		defer c.setStatus("")
+		for range wait.Poll(planning, 100*time.Millisecond, wait.Forever) {
+			c.setStatus(present.Transforming(req.Transforms))
+		}
+	})
+	defer showing.Wait()
+	defer done()
+	return a.Plan(ctx, req)
 }
 
 // checkWritable refuses a change on a read-only profile before it is planned.
@@ -52,7 +76,7 @@ func (c *change) checkWritable(a *app.App, req app.Request) error {
 
 // preview gives the messages back before it prints, since the reader of its output may be slow.
 func (c *change) preview(ctx context.Context, a *app.App) error {
-	p, err := a.Plan(ctx, c.Request)
+	p, err := c.plan(ctx, a)
 	if err != nil {
 		return err
 	}

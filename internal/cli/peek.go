@@ -27,7 +27,7 @@ func (sh *shell) peeking(source app.Source, cmd *cobra.Command) *cobra.Command {
 	var full bool
 	var columns chosenColumns
 	cmd.RunE = sh.with(func(ctx context.Context, a *app.App, _ []string) error {
-		return sh.printMessages(ctx, a.Peek, q, messagePrinter{full: full || len(q.Select.IDs) > 0, chosen: columns}, q.Source.Range.Follow)
+		return sh.printMessages(ctx, a.Peek, q, messagePrinter{full: full || len(q.Select.TypedIDs()) > 0, chosen: columns}, q.Source.Range.Follow)
 	})
 	sh.addQueryFlags(cmd, &q, nil)
 	flags(cmd).BoolVar(&full, "full", false, "print each message whole, as --id does")

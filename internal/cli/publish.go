@@ -98,7 +98,7 @@ func (o *publishOptions) compose(ctx context.Context, a *app.App) (*message.Mess
 		return nil, app.Usage(err)
 	}
 	m := &message.Message{Headers: message.Table{}, Properties: message.Properties{DeliveryMode: persistent}}
-	patch, err := editor.Patch(ctx, m)
+	patch, err := editor.Patch(ctx, a.Reader.Read(m))
 	if err != nil {
 		return nil, app.Usage(err)
 	}

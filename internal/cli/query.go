@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +15,7 @@ import (
 )
 
 func (sh *shell) addQueryFlags(cmd *cobra.Command, q *app.Query, force *bool) {
-	addSelectFlags(cmd, &q.Select)
+	sh.addSelectFlags(cmd, &q.Select, &q.Source)
 	sh.takesSource(cmd, &q.Source, force)
 	if !q.Source.Stream {
 		addRotateFlag(cmd, &q.Rotate)
@@ -52,6 +53,21 @@ func (sh *shell) tellOfUnmetIDs(m replay.Misses) {
 	if err := m.UnmetIDs(); err != nil {
 		sh.say("WARNING: " + sh.word(remedy.Of(err)))
 	}
+	if len(m.NotFound) == 0 {
+		return
+	}
+	shown := m.NotFound
+	if isTerminal(sh.process.Stderr) {
+		shown = shown[:min(len(shown), 20)]
+	}
+	lines := []string{fmt.Sprintf("WARNING: not found among the messages that were read: %s", text.Count(len(m.NotFound), "id"))}
+	for _, id := range shown {
+		lines = append(lines, "  "+text.Line(id))
+	}
+	if more := len(m.NotFound) - len(shown); more > 0 {
+		lines = append(lines, fmt.Sprintf("  and %s more; add 2>FILE to list them all", text.Number(more)))
+	}
+	sh.say(strings.Join(lines, "\n"))
 }
 
 func inQueues(r app.Report) string {

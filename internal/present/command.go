@@ -87,7 +87,8 @@ func Args(r plan.Request, more Words) Words {
 	w.Toggle("--follow", s.Range.Follow)
 
 	w.Text("--where", r.Select.Where)
-	w.Text("--id", r.Select.IDs...)
+	w.Text("--id", r.Select.TypedIDs()...)
+	w.Text("--id-file", r.Select.IDFiles...)
 	w.Text("--group", r.Select.Groups...)
 	w.Text("--cause", r.Select.Causes...)
 	w.Text("--by", r.Select.By)
@@ -111,12 +112,17 @@ func Args(r plan.Request, more Words) Words {
 	w.Text("--redirect", t.Redirect...)
 	w.Text("--to-profile", t.Profile)
 
+	w.Text("--rename", r.Edits.Rename...)
+	w.Text("--compute", r.Edits.Compute...)
 	w.Text("--set", r.Edits.Set...)
 	w.Text("--unset", r.Edits.Unset...)
 	w.Text("--set-header", r.Edits.SetHeader...)
 	w.Text("--remove-header", r.Edits.RemoveHeader...)
 	w.Text("--set-property", r.Edits.SetProperty...)
 	w.Text("--transform", r.Edits.Transform)
+	if r.Schema != nil {
+		w.Text("--schema", r.Schema.Path)
+	}
 	w.Toggle("--keep-deaths", r.KeepDeaths)
 
 	if r.Pace.Rate > 0 {

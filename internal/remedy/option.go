@@ -74,6 +74,8 @@ const (
 // How they are changed.
 const (
 	Set          Option = "set"
+	Compute      Option = "compute"
+	Rename       Option = "rename"
 	Unset        Option = "unset"
 	SetHeader    Option = "set-header"
 	RemoveHeader Option = "remove-header"

@@ -17,7 +17,13 @@ const largestFile = 16 << 20
 
 // ReadFile reads a file that a person keeps, as an editor on any system saves it, and returns UTF-8.
 func ReadFile(path string) ([]byte, error) {
-	raw, err := ReadAtMost(path, largestFile)
+	return decoded(ReadAtMost(path, largestFile))
+}
+
+// Read is ReadFile for a stream, which errors call by name.
+func Read(r io.Reader, name string) ([]byte, error) { return decoded(readAtMost(r, name, largestFile)) }
+
+func decoded(raw []byte, err error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +41,11 @@ func ReadAtMost(path string, limit int64) ([]byte, error) {
 	if info, err := file.Stat(); err == nil && info.Size() > limit {
 		return nil, TooLarge(path, limit)
 	}
-	content, err := io.ReadAll(io.LimitReader(file, limit+1)) // A pipe has no size.
+	return readAtMost(file, path, limit) // A pipe has no size.
+}
+
+func readAtMost(r io.Reader, path string, limit int64) ([]byte, error) {
+	content, err := io.ReadAll(io.LimitReader(r, limit+1))
 	if int64(len(content)) > limit {
 		return nil, TooLarge(path, limit)
 	}

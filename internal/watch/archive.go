@@ -43,7 +43,7 @@ func TryOnArchive(ctx context.Context, a *app.App, file *rules.File, archive app
 			return nil
 		}
 		if v.Action == rules.Replay {
-			if _, err := editors[v.Rule].Patch(ctx, l.Content()); err != nil {
+			if _, err := editors[v.Rule].Patch(ctx, l); err != nil {
 				t.add(v.Rule.Name, Stay, fmt.Sprint("the edit failed: ", err), 1)
 				return ctx.Err()
 			}

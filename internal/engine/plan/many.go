@@ -53,7 +53,7 @@ func (r Request) For(part Part) Request {
 		own.Pace = r.Pace
 		own.Force = own.Force || r.Force
 		own.Allow = own.Allow.With(r.Allow...)
-		own.Observed = r.Observed
+		own.Observed, own.Transforms = r.Observed, r.Transforms
 		return own
 	}
 	own.Parts, own.SavedAs = nil, ""
@@ -154,7 +154,11 @@ func (s *Summary) add(p *Plan, from source.Place, withVhost bool) {
 	s.Rewrites = AddLines(s.Rewrites, other.Rewrites)
 	s.Warnings = AddLines(s.Warnings, other.Warnings)
 	s.Obstacles = AddLines(s.Obstacles, other.Obstacles)
-	s.Diffs = append(s.Diffs, other.Diffs[:min(len(other.Diffs), shownDiffs-len(s.Diffs))]...)
+	diffs := diffList(s.Diffs)
+	for _, diff := range other.Diffs {
+		diffs.add(diff, func() string { return diff.Text })
+	}
+	s.Diffs = diffs.sorted()
 	if other.Matched == 0 && !p.IsSample() {
 		return // No run goes there, so its notes do not apply.
 	}

@@ -20,9 +20,6 @@ import (
 	"github.com/acemq/acemq-tui/replay"
 )
 
-// shownDiffs is how many edits a plan shows.
-const shownDiffs = 3
-
 // sampleNote is among the notes of a plan that has seen only the head of its queue.
 var sampleNote = remedy.Plain("these counts are for the messages within the hold cap; the run goes through the whole queue")
 
@@ -42,12 +39,6 @@ type Summary struct {
 	Diffs []Diff            `json:"diffs"`
 	// Queues has each queue that a plan over many has read, or could not.
 	Queues []source.Covered `json:"queues,omitzero"`
-}
-
-// Diff is the edit to one message, masked, in lines that start with "-", "+" or " ".
-type Diff struct {
-	journal.Ref
-	Text string `json:"diff"`
 }
 
 // Plan is what a request would do. Nothing changes it, so any goroutine may read it.
@@ -121,7 +112,7 @@ type Draft struct {
 	selected   map[message.ID]int
 	stays      stayList
 	patches    map[message.ID]edit.Patch
-	diffs      []Diff
+	diffs      diffList
 	reaches    []string
 	distinct   letter.Distinct
 	// replayedBy counts the messages that are to move by the run that has sent them before.
@@ -130,14 +121,14 @@ type Draft struct {
 
 // NewDraft starts a plan that lists up to so many messages.
 func NewDraft(r Request, mostListed int) *Draft {
-	d := &Draft{request: r, mostListed: mostListed, selected: map[message.ID]int{}, patches: map[message.ID]edit.Patch{}, diffs: []Diff{}}
+	d := &Draft{request: r, mostListed: mostListed, selected: map[message.ID]int{}, patches: map[message.ID]edit.Patch{}}
 	d.replayedBy = map[string]int{}
 	d.sums.OnQueue = func(name string, _ bool) { d.reaches = append(d.reaches, name) }
 	return d
 }
 
-// Add takes the decision on a selected message. diff is called only if its edit is to be shown.
-func (d *Draft) Add(ref journal.Ref, step *replay.Step, diff func() string) {
+// Add takes the decision on a selected message. shape is called if it is edited, and diff if it is the first of its shape.
+func (d *Draft) Add(ref journal.Ref, step *replay.Step, shape, diff func() string) {
 	d.sums.Add(step)
 	listed := len(d.selected) <= d.mostListed
 	if listed {
@@ -152,8 +143,8 @@ func (d *Draft) Add(ref journal.Ref, step *replay.Step, diff func() string) {
 	if d.request.Edits.Transform != "" {
 		d.patches[ref.ID] = step.Patch // A command need not give the same answer twice.
 	}
-	if !step.Patch.IsZero() && len(d.diffs) < shownDiffs {
-		d.diffs = append(d.diffs, Diff{ref, diff()})
+	if !step.Patch.IsZero() {
+		d.diffs.add(Diff{Ref: ref, Count: 1, shape: shape()}, diff)
 	}
 }
 
@@ -216,7 +207,7 @@ func (d *Draft) Plan(read Reading, notes func(Request) []remedy.Sentence) *Plan 
 	p := &Plan{request: r, asked: d.request.Select, broker: read.Broker, ofQueue: read.IsQueue, reaches: d.reaches, runNotes: notes(r), distinct: &d.distinct}
 	p.summary = Summary{
 		Action: r.Action, Source: r.Source.String(), Outline: d.sums.Outline(), Coverage: read.Coverage,
-		Misses: read.Misses, Notes: append([]remedy.Sentence{}, p.runNotes...), Diffs: d.diffs, Distinct: d.distinct.Count(),
+		Misses: read.Misses, Notes: append([]remedy.Sentence{}, p.runNotes...), Diffs: d.diffs.sorted(), Distinct: d.distinct.Count(),
 	}
 	p.summary.Notes = append(p.summary.Notes, d.replayedNotes()...)
 	if read.Complete() {

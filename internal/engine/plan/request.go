@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/format/schema"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
@@ -52,7 +53,9 @@ type Request struct {
 	Edits  edit.Spec        `json:"edits,omitzero"`
 	// Patches are edits already made, to the messages with these ids. They stand in for Edits.
 	Patches map[message.ID]edit.Patch `json:"patches,omitempty"`
-	Pace    replay.Pace               `json:"pace,omitzero"`
+	// Schema is what each body must keep to, after its edits.
+	Schema *schema.Source `json:"schema,omitempty"`
+	Pace   replay.Pace    `json:"pace,omitzero"`
 	// Ordering compares the selected messages with each other, and Lineup is what it has come to. A request over many
 	// queues then has an empty one, and each part its own.
 	Ordering Ordering `json:"ordering,omitzero"`
@@ -90,6 +93,8 @@ type Request struct {
 	Command string `json:"-"`
 	// Observed means that Run.Watch will be called.
 	Observed bool `json:"-"`
+	// Transforms, if set, is told how far a preview has come, which a transform makes slow.
+	Transforms *Meter `json:"-"`
 	// SavedAs identifies the saved plan that the request was read from, if any. Again allows that
 	// plan to copy its messages a second time.
 	SavedAs string `json:"-"`

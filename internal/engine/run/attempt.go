@@ -158,6 +158,7 @@ func (t *transfer) attempt(ctx context.Context, l *look.Look) (err error) {
 // move runs the pipeline. Meanwhile a queue's lease is ready for the death of its node.
 func (at *attempt) move(ctx context.Context, pipeline *replay.Pipeline) error {
 	t, lease := at.transfer, at.look.Lease
+	defer t.mover.DropEdits()
 	if lease == nil {
 		return pipeline.Do(ctx)
 	}
@@ -301,6 +302,17 @@ func (at *attempt) decide(ctx context.Context, item replay.Item) (*replay.Step, 
 	if t.order.Visit != nil && admission == reconcile.New {
 		t.order.Visit(item.Letter)
 	}
+	at.matched.Add(1)
+	// The next message of a stream that is followed may be hours away, so none can wait for it.
+	if lead := t.mover.Lead(); lead > 0 && !t.request.Source.Range.Follow {
+		t.editAhead(ctx, at.verdicts, item.Letter)
+		return replay.Later(lead, func() (*replay.Step, error) { return at.decideSelected(ctx, item) }), nil
+	}
+	return at.decideSelected(ctx, item)
+}
+
+func (at *attempt) decideSelected(ctx context.Context, item replay.Item) (*replay.Step, error) {
+	t := at.transfer
 	step, byPlan, err := t.decide(ctx, at.verdicts, item.Letter)
 	if err == nil && step.Stay == nil {
 		err = at.declareParking(ctx)
@@ -316,7 +328,6 @@ func (at *attempt) decide(ctx context.Context, item replay.Item) (*replay.Step, 
 	if step.Stay == nil && t.request.Pace.Canary > 0 {
 		t.monitor.expect(item.Letter, !at.readsOn)
 	}
-	at.matched.Add(1)
 	t.sums.Add(&step)
 	return &step, nil
 }

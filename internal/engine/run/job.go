@@ -13,6 +13,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/look"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/format/schema"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
@@ -78,6 +79,12 @@ func (rn *Runner) prepare(ctx context.Context, request plan.Request, shared *sha
 			return nil, fmt.Errorf("%s %s: %w", request.Action, request.Source, err)
 		}
 	}
+	var required *schema.Schema
+	if request.Schema != nil {
+		if required, err = request.Schema.Compile(); err != nil {
+			return nil, err
+		}
+	}
 	site, err := j.locate(ctx)
 	if err != nil {
 		return nil, err
@@ -88,7 +95,7 @@ func (rn *Runner) prepare(ctx context.Context, request plan.Request, shared *sha
 	}
 	j.mover, err = replay.NewMover(ctx, replay.Orders{
 		Mode: request.Mode(), Site: site, Target: request.Target, From: request.Source.Name, Conventions: conventions,
-		KeepDeaths: request.KeepDeaths, Allowed: request.Allowed(), Editor: editor, Patches: request.Patches,
+		KeepDeaths: request.KeepDeaths, Allowed: request.Allowed(), Editor: editor, Patches: request.Patches, Schema: required,
 		Parks: request.Action == plan.Park, Restores: request.Action == plan.Undo, Canary: request.Pace.Canary > 0,
 		InOrder: request.Ordering.OrderBy+request.Ordering.Key != "",
 	})
@@ -166,6 +173,13 @@ func (j *job) decide(ctx context.Context, verdicts *plan.Verdicts, l *letter.Let
 		verdicts.Moves(l.ID())
 	}
 	return step, false, err
+}
+
+// editAhead starts the transform of a selected message, unless decide is not going to ask for it.
+func (j *job) editAhead(ctx context.Context, verdicts *plan.Verdicts, l *letter.Letter) {
+	if _, forbidden := verdicts.Forbids(l.ID()); !forbidden && !j.stuck[j.keys[l.ID()]] && j.whyLive(l) == "" {
+		j.mover.EditAhead(ctx, l)
+	}
 }
 
 // inSequence has a message stay if an older one of its key has, and otherwise asks move. The pipeline sees to those

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"math"
 	"slices"
 
 	"github.com/acemq/acemq-tui/internal/engine/journal"
@@ -11,6 +12,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
+	"github.com/acemq/acemq-tui/internal/triage/diff"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -177,16 +179,25 @@ func (j *job) preview(ctx context.Context, l *look.Look, onlyInView bool, read f
 	}
 	draft := plan.NewDraft(j.request, j.Looks.Holder.MaxHeld)
 	verdicts := plan.NewVerdicts(j.request, 0, nil)
-	err = read(func(m *letter.Letter) error {
-		if selector.Select(m) {
-			step, _, err := j.decide(ctx, verdicts, m)
-			if err != nil {
+	defer j.mover.DropEdits()
+	j.request.Transforms.Add(0, min(l.Status().Total, cmp.Or(j.request.Size(), j.request.Select.Limit, math.MaxInt)))
+	// The selected messages wait here in their order, while their transforms run.
+	var waiting []*letter.Letter
+	catchUp := func(lead int) error {
+		for ; len(waiting) > lead; waiting = waiting[1:] {
+			if err := j.addTo(ctx, draft, verdicts, waiting[0]); err != nil {
 				return err
 			}
-			draft.Count(m, step.Stay == nil)
-			draft.Add(refOf(m), &step, func() string {
-				return j.Reader.Mask.Diff(j.Reader.Decoder, m.Content(), step.Patch.Apply(m.Content()))
-			})
+		}
+		return nil
+	}
+	err = read(func(m *letter.Letter) error {
+		if selector.Select(m) {
+			j.editAhead(ctx, verdicts, m)
+			waiting = append(waiting, m)
+			if err := catchUp(j.mover.Lead()); err != nil {
+				return err
+			}
 		}
 		if selector.Satisfied() {
 			return io.EOF
@@ -196,6 +207,9 @@ func (j *job) preview(ctx context.Context, l *look.Look, onlyInView bool, read f
 		draft.Supersede(m)
 		return nil
 	})
+	if err == nil {
+		err = catchUp(0)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -204,6 +218,23 @@ func (j *job) preview(ctx context.Context, l *look.Look, onlyInView bool, read f
 		Satisfied: onlyInView || selector.Satisfied(), Missing: selector.Missing(), Misses: selector.Misses(),
 	}
 	return draft.Plan(reading, func(r plan.Request) []remedy.Sentence { return append(j.notes(r, l), remedy.Plains(l.Warnings...)...) }), nil
+}
+
+// addTo puts the decision on a selected message into a draft.
+func (j *job) addTo(ctx context.Context, draft *plan.Draft, verdicts *plan.Verdicts, m *letter.Letter) error {
+	step, _, err := j.decide(ctx, verdicts, m)
+	if err != nil {
+		return err
+	}
+	decoder, before := j.Reader.Decoder, m.Content()
+	draft.Count(m, step.Stay == nil)
+	draft.Add(refOf(m), &step,
+		func() string {
+			return diff.Shape(diff.View(decoder, before), diff.View(decoder, step.Patch.Apply(before)))
+		},
+		func() string { return j.Reader.Mask.Diff(decoder, before, step.Patch.Apply(before)) })
+	j.request.Transforms.Add(1, 0)
+	return nil
 }
 
 func refOf(l *letter.Letter) journal.Ref {

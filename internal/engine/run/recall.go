@@ -210,7 +210,7 @@ func (at *attempt) decideAgain(ctx context.Context, item replay.Item) (*replay.S
 	if err != nil {
 		return nil, err
 	}
-	patch, err := editor.Patch(ctx, item.Content())
+	patch, err := editor.Patch(ctx, item.Letter)
 	if err != nil {
 		return nil, err
 	}

@@ -74,6 +74,9 @@ func (t *transfer) conclude(ctx context.Context, failure, releaseErr error) (Res
 	}
 	e.Coverage = status.Coverage
 	e.Misses = at.selector.Misses()
+	if status := at.look.Status(); len(at.picks) > 0 || !status.Capped && status.Scanned < status.Total {
+		e.NotFound = nil // The run was stopped before it could have found them all.
+	}
 	e.Matched = max(at.movedBefore+int(at.matched.Load()), e.Moved)
 	e.FailedAgain = min(at.failedAgain+e.unsent+t.monitor.lastCount(), e.Moved)
 	if !at.selector.Satisfied() {

@@ -19,10 +19,18 @@ import (
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
+// Source is all that a schema was made of. Plans and journals store it, so that a run means the same whatever
+// becomes of the files.
+type Source struct {
+	// Path is absolute, so that a filter that names it works from any folder.
+	Path string `json:"path"`
+	// Files has the text of that file, and of each that it refers to, by its path.
+	Files map[string]string `json:"files"`
+}
+
 // Schema is a compiled JSON Schema. It is safe for concurrent use.
 type Schema struct {
-	// Path is absolute, so that a filter that names it works from any folder.
-	Path     string
+	Source
 	compiled *jsonschema.Schema
 	// names are the fields that the schema declares. Any other key of a body is data.
 	names map[string]bool
@@ -34,8 +42,23 @@ func Load(path string) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := &loader{folder: filepath.Dir(absolute), names: map[string]bool{}}
-	document, err := files.read(absolute)
+	return compile(path, absolute, &loader{read: text.ReadFile})
+}
+
+// Compile makes the schema again, and reads no file.
+func (s Source) Compile() (*Schema, error) {
+	return compile(s.Path, s.Path, &loader{read: func(path string) ([]byte, error) {
+		if content, ok := s.Files[path]; ok {
+			return []byte(content), nil
+		}
+		return nil, fmt.Errorf("the stored schema lacks %s", path)
+	}})
+}
+
+// compile calls the schema path in its errors.
+func compile(path, absolute string, files *loader) (*Schema, error) {
+	files.folder, files.names, files.texts = filepath.Dir(absolute), map[string]bool{}, map[string]string{}
+	document, err := files.parse(absolute)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +84,7 @@ func Load(path string) (*Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a valid JSON Schema: %s", path, strings.Join(strings.Fields(err.Error()), " "))
 	}
-	return &Schema{Path: absolute, compiled: compiled, names: files.names}, nil
+	return &Schema{Source: Source{absolute, files.texts}, compiled: compiled, names: files.names}, nil
 }
 
 // isSchema catches a sample message given by mistake, which as a schema would accept everything.
@@ -80,6 +103,9 @@ type loader struct {
 	// base is the URL that the schema's $id puts it under. What it refers to there is looked for in folder.
 	base, folder string
 	names        map[string]bool
+	read         func(path string) ([]byte, error)
+	// texts are those that have been read, by path.
+	texts map[string]string
 }
 
 var errRemote = errors.New("nothing is fetched: save that schema beside this one, and refer to it by its file name")
@@ -87,7 +113,7 @@ var errRemote = errors.New("nothing is fetched: save that schema beside this one
 // Load is the validator's way to a schema that another refers to.
 func (l *loader) Load(location string) (any, error) {
 	if relative, ok := strings.CutPrefix(location, l.base); ok && l.base != "" && filepath.IsLocal(relative) {
-		return l.read(filepath.Join(l.folder, relative))
+		return l.parse(filepath.Join(l.folder, relative))
 	}
 	if !strings.HasPrefix(location, "file:///") || strings.HasPrefix(location, "file:////") {
 		return nil, errRemote
@@ -96,11 +122,11 @@ func (l *loader) Load(location string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.read(path)
+	return l.parse(path)
 }
 
-func (l *loader) read(path string) (any, error) {
-	content, err := text.ReadFile(path)
+func (l *loader) parse(path string) (any, error) {
+	content, err := l.read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -108,6 +134,7 @@ func (l *loader) read(path string) (any, error) {
 		return nil, fmt.Errorf("%s is not JSON: %w", path, err)
 	}
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(content))
+	l.texts[path] = string(content)
 	l.collectNames(document)
 	return document, err
 }

@@ -3,25 +3,31 @@ package edit
 
 import (
 	"context"
+	"time"
 
 	"github.com/acemq/acemq-tui/internal/format/payload"
 	"github.com/acemq/acemq-tui/internal/remedy"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/message"
 )
 
 // Spec is the edit flags as they were typed.
 type Spec struct {
+	Rename       []string `json:"rename,omitempty"`
+	Compute      []string `json:"compute,omitempty"`
 	Set          []string `json:"set,omitempty"`
 	Unset        []string `json:"unset,omitempty"`
 	SetHeader    []string `json:"set_header,omitempty"`
 	RemoveHeader []string `json:"remove_header,omitempty"`
 	SetProperty  []string `json:"set_property,omitempty"`
 	Transform    string   `json:"transform,omitempty"`
+	// At is the moment by which Compute reads now, an age and a time without a zone. If zero, it goes by the clock.
+	At time.Time `json:"at,omitzero"`
 }
 
 // IsZero reports whether no edit is asked for.
 func (s Spec) IsZero() bool {
-	return len(s.Set)+len(s.Unset)+len(s.SetHeader)+len(s.RemoveHeader)+len(s.SetProperty) == 0 && s.Transform == ""
+	return len(s.Rename)+len(s.Compute)+len(s.Set)+len(s.Unset)+len(s.SetHeader)+len(s.RemoveHeader)+len(s.SetProperty) == 0 && s.Transform == ""
 }
 
 // Editor makes the same edits to any number of messages. It is safe for concurrent use.
@@ -33,8 +39,8 @@ type Editor struct {
 }
 
 type (
-	// fieldEdit returns a changed copy of a valid JSON document.
-	fieldEdit func(doc []byte) ([]byte, error)
+	// fieldEdit returns a changed copy of a valid JSON document, which is l's body as the earlier edits have left it.
+	fieldEdit func(l *letter.Letter, doc []byte) ([]byte, error)
 	// envelopeEdit changes the headers or properties of a clone.
 	envelopeEdit func(m *message.Message) error
 )
@@ -43,6 +49,8 @@ type (
 func New(spec Spec, d *payload.Decoder) (*Editor, error) {
 	e := &Editor{decoder: d, transform: spec.Transform}
 	for _, err := range []error{
+		parseEach(&e.fields, remedy.Rename, spec.Rename, parseRename),
+		parseEach(&e.fields, remedy.Compute, spec.Compute, func(arg string) (fieldEdit, error) { return parseCompute(arg, spec.At) }),
 		parseEach(&e.fields, remedy.Set, spec.Set, parseSet),
 		parseEach(&e.fields, remedy.Unset, spec.Unset, parseUnset),
 		parseEach(&e.envelope, remedy.RemoveHeader, spec.RemoveHeader, parseRemoveHeader),
@@ -67,8 +75,12 @@ func parseEach[T fieldEdit | envelopeEdit](edits *[]T, option remedy.Option, arg
 	return nil
 }
 
-// Patch works out what the edits do to m, which it leaves as it is. If one fails, none is made.
-func (e *Editor) Patch(ctx context.Context, m *message.Message) (Patch, error) {
+// RunsCommand reports whether each Patch starts a process, and so is slow.
+func (e *Editor) RunsCommand() bool { return e.transform != "" }
+
+// Patch works out what the edits do to l's content, which it leaves as it is. If one fails, none is made.
+func (e *Editor) Patch(ctx context.Context, l *letter.Letter) (Patch, error) {
+	m := l.Content()
 	var p Patch
 	var err error
 	if len(e.envelope) > 0 {
@@ -83,19 +95,19 @@ func (e *Editor) Patch(ctx context.Context, m *message.Message) (Patch, error) {
 		}
 	}
 	if len(e.fields) > 0 || e.transform != "" {
-		if p.Body, err = e.body(ctx, m); err != nil {
+		if p.Body, err = e.body(ctx, l); err != nil {
 			return Patch{}, err
 		}
 	}
 	return p, nil
 }
 
-func (e *Editor) body(ctx context.Context, m *message.Message) ([]byte, error) {
+func (e *Editor) body(ctx context.Context, l *letter.Letter) ([]byte, error) {
 	open := e.decoder.Open
 	if len(e.fields) > 0 {
 		open = e.decoder.OpenFields // The paths are those that filters see.
 	}
-	body, err := open(m)
+	body, err := open(l.Content())
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +121,7 @@ func (e *Editor) body(ctx context.Context, m *message.Message) ([]byte, error) {
 		}
 	}
 	for _, edit := range e.fields {
-		if text, err = edit(text); err != nil {
+		if text, err = edit(l, text); err != nil {
 			return nil, err
 		}
 	}

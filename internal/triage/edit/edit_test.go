@@ -8,17 +8,25 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
 	"github.com/acemq/acemq-tui/internal/format/payload"
 	"github.com/acemq/acemq-tui/internal/format/payload/jsonpath"
+	"github.com/acemq/acemq-tui/internal/triage/convention"
+	"github.com/acemq/acemq-tui/internal/triage/diff"
+	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/message"
 )
 
 const invoice = `{"currency":"EURO",  "ledger":9007199254740993,"amount":10.50}`
 
-var decoder = new(payload.Decoder)
+var (
+	decoder = new(payload.Decoder)
+	reader  = &letter.Reader{Conventions: &convention.Set{}, Decoder: decoder}
+	noon    = time.Date(2026, 1, 31, 12, 0, 0, 5, time.UTC)
+)
 
 func withBody(body string) *message.Message { return &message.Message{Body: []byte(body)} }
 
@@ -32,11 +40,12 @@ func setting(args ...string) Spec   { return Spec{Set: args} }
 func unsetting(args ...string) Spec { return Spec{Unset: args} }
 
 func patchFor(t *testing.T, spec Spec, m *message.Message) (Patch, error) {
+	spec.At = noon
 	e, err := New(spec, decoder)
 	if err != nil {
 		return Patch{}, err
 	}
-	return e.Patch(t.Context(), m)
+	return e.Patch(t.Context(), reader.Read(m))
 }
 
 // edited passes the patch through JSON, as a saved plan does.
@@ -211,7 +220,7 @@ func TestThenIsOnePatchAfterTheOther(t *testing.T) {
 }
 
 func changes(before, after *message.Message) string {
-	return Compare(View(decoder, before), View(decoder, after))
+	return diff.Compare(diff.View(decoder, before), diff.View(decoder, after))
 }
 
 func TestDiff(t *testing.T) {

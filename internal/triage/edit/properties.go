@@ -34,34 +34,7 @@ func (ps *Properties) UnmarshalJSON(data []byte) error {
 	return ps.writeTo(new(message.Properties))
 }
 
-func textProperties(p *message.Properties) map[string]*string {
-	return map[string]*string{
-		"content_type": &p.ContentType, "content_encoding": &p.ContentEncoding, "correlation_id": &p.CorrelationID,
-		"reply_to": &p.ReplyTo, "expiration": &p.Expiration, "message_id": &p.MessageID, "type": &p.Type,
-		"user_id": &p.UserID, "app_id": &p.AppID,
-	}
-}
-
-func propertiesOf(p message.Properties) Properties {
-	ps := Properties{"delivery_mode": "", "priority": "", "timestamp": ""}
-	for name, value := range textProperties(&p) {
-		ps[name] = *value
-	}
-	if p.DeliveryMode != 0 {
-		ps["delivery_mode"] = strconv.Itoa(int(p.DeliveryMode))
-	}
-	if p.Priority != 0 {
-		ps["priority"] = strconv.Itoa(int(p.Priority))
-	}
-	if !p.Timestamp.IsZero() {
-		ps["timestamp"] = p.Timestamp.UTC().Format(time.RFC3339)
-		if _, err := parseTime(ps["timestamp"]); err != nil {
-			// Some publishers write milliseconds, which gives a year that RFC 3339 cannot hold.
-			ps["timestamp"] = strconv.FormatInt(p.Timestamp.Unix(), 10)
-		}
-	}
-	return ps
-}
+func propertiesOf(p message.Properties) Properties { return p.AsText() }
 
 func (ps Properties) names() []string { return slices.Sorted(maps.Keys(ps)) }
 
@@ -104,7 +77,7 @@ func setProperty(p *message.Properties, name, value string) (err error) {
 			return errors.New("write milliseconds, such as 60000, up to ten years")
 		}
 	}
-	field, ok := textProperties(p)[name]
+	field, ok := p.Texts()[name]
 	if !ok {
 		known := propertiesOf(*p).names()
 		if meant, ok := suggest.Closest(name, known); ok {

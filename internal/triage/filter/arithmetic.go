@@ -1,7 +1,6 @@
 package filter
 
 import (
-	"math"
 	"math/big"
 	"time"
 
@@ -43,7 +42,7 @@ func add(a, b value) value {
 			return a + b
 		}
 	}
-	return calculate(a, b, (*big.Int).Add, func(x, y float64) float64 { return x + y })
+	return calculate(a, b, (*big.Rat).Add)
 }
 
 func subtract(a, b value) value {
@@ -61,44 +60,35 @@ func multiply(a, b value) value {
 			return a * time.Duration(b)
 		}
 	}
-	return calculate(a, b, (*big.Int).Mul, func(x, y float64) float64 { return x * y })
+	return calculate(a, b, (*big.Rat).Mul)
 }
 
-func divide(a, b value) value {
-	return calculate(toFloat(a), b, nil, func(x, y float64) float64 { return x / y })
+func divide(a, b value) value { return calculate(toNumber(a), b, quotient) }
+
+func quotient(z, x, y *big.Rat) *big.Rat {
+	if y.Sign() == 0 {
+		return nil
+	}
+	return z.Quo(x, y)
 }
 
 func remainder(a, b value) value {
-	if b == int64(0) {
-		return nil
-	}
-	return calculate(a, b, (*big.Int).Rem, math.Mod)
+	return calculate(a, b, func(z, x, y *big.Rat) *big.Rat {
+		if quotient(z, x, y) == nil {
+			return nil
+		}
+		return z.Sub(x, z.Mul(y, z.SetInt(truncate(z))))
+	})
 }
 
-// calculate works on two integers without overflow, and on any other two numbers as floats.
-func calculate(a, b value, integers func(z, x, y *big.Int) *big.Int, floats func(x, y float64) float64) value {
-	x, y := exact(a), exact(b)
+// calculate works on two numbers without overflow or rounding. The operation returns nil if it has no result.
+func calculate(a, b value, operation func(z, x, y *big.Rat) *big.Rat) value {
+	x, y := rational(a), rational(b)
 	if x == nil || y == nil {
 		return nil
 	}
-	_, floatA := a.(float64)
-	_, floatB := b.(float64)
-	if !floatA && !floatB {
-		i, _ := x.Int(nil)
-		j, _ := y.Int(nil)
-		return narrow(integers(i, i, j))
-	}
-	f, _ := x.Float64()
-	g, _ := y.Float64()
-	if result := floats(f, g); !math.IsNaN(result) && !math.IsInf(result, 0) {
-		return result
+	if z := operation(new(big.Rat), x, y); z != nil {
+		return fromRational(z)
 	}
 	return nil
-}
-
-func narrow(n *big.Int) value {
-	if n.IsInt64() {
-		return n.Int64()
-	}
-	return n
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/expr-lang/expr/ast"
+	"github.com/tidwall/gjson"
 
 	"github.com/acemq/acemq-tui/internal/text/suggest"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
@@ -33,14 +34,18 @@ type scope struct {
 	// unread is set once the expression has asked for a part of a body that is past the decoding
 	// budget. Its answer is then a guess: body.x == nil would hold of a body that has an x.
 	unread *bool
+	// edited, if set, is the JSON that stands in for the letter's body.
+	edited string
 }
 
 type evaluator func(scope) value
 
 // of evaluates a whole expression. It gives nil where the answer would be a guess.
-func (eval evaluator) of(l *letter.Letter) value {
-	unread := false
-	if v := eval(scope{letter: l, unread: &unread}); !unread {
+func (eval evaluator) of(l *letter.Letter) value { return eval.in(scope{letter: l}) }
+
+func (eval evaluator) in(s scope) value {
+	s.unread = new(bool)
+	if v := eval(s); !*s.unread {
 		return v
 	}
 	return nil
@@ -74,6 +79,8 @@ func combine(k kind, f func(a, b value) value, a, b term) term {
 type compiler struct {
 	calendar
 	source []rune
+	// writes means that the answer goes into a message.
+	writes bool
 	err    error
 }
 
@@ -169,6 +176,9 @@ func (c *compiler) term(node ast.Node) term {
 func (c *compiler) name(name string) term {
 	if name == "age" {
 		return field(duration, func(l *letter.Letter) value { return subtract(c.now(), failedAt(l)) })
+	}
+	if name == "body" && c.writes {
+		return term{eval: func(s scope) value { return fromJSON(gjson.Parse(s.edited)) }}
 	}
 	if t, ok := names[name]; ok {
 		return t

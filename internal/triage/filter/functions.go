@@ -51,8 +51,17 @@ func settled(found bool, lacking int) value {
 func (c *compiler) call(name string, args []ast.Node) term {
 	conversion, converts := conversions[name]
 	switch {
+	case name == "string" && len(args) == 1 && c.writes:
+		// The text "null" is fine to compare with, but must not be written into a field.
+		return apply(text, func(v value) value { return toText(orElse(v, nil)) }, c.term(args[0]))
 	case converts && len(args) == 1:
 		return c.convert(conversion, c.term(args[0]))
+	case name == "round" && len(args) == 1:
+		return combine(number, round, c.typed(args[0], number), constant(number, int64(0)))
+	case name == "round" && len(args) == 2:
+		return combine(number, round, c.typed(args[0], number), c.typed(args[1], number))
+	case name == "replace" && len(args) == 3:
+		return replace(c.typed(args[0], text), c.typed(args[1], text), c.typed(args[2], text))
 	case name == "kind" && len(args) == 1:
 		return c.kindOf(args[0])
 	case name == "violates" && (len(args) == 1 || len(args) == 2):
@@ -64,7 +73,7 @@ func (c *compiler) call(name string, args []ast.Node) term {
 	case name == "mentions" && len(args) > 0:
 		return c.mentions(args)
 	}
-	known := slices.Concat(slices.Sorted(maps.Keys(conversions)), slices.Sorted(maps.Keys(quantifiers)), []string{"kind", "now", "mentions", "violates"})
+	known := slices.Concat(slices.Sorted(maps.Keys(conversions)), slices.Sorted(maps.Keys(quantifiers)), []string{"kind", "now", "mentions", "replace", "round", "violates"})
 	if slices.Contains(known, name) {
 		return c.fail("%s does not take %d arguments", name, len(args))
 	}
@@ -98,8 +107,8 @@ func quantify(answer func(met, lacking, of int) value, over, condition term) ter
 			return nil
 		}
 		met, lacking := 0, 0
-		for _, item := range all {
-			if holds, known := condition.eval(scope{s.letter, item, s.unread}).(bool); !known {
+		for _, s.item = range all {
+			if holds, known := condition.eval(s).(bool); !known {
 				lacking++
 			} else if holds {
 				met++
@@ -133,19 +142,29 @@ func toNumber(v value) value {
 }
 
 func toInteger(v value) value {
-	if x := exact(toNumber(v)); x != nil && !x.IsInf() {
-		n, _ := x.Int(nil)
-		return narrow(n)
+	if r := rational(toNumber(v)); r != nil {
+		return narrow(truncate(r))
 	}
 	return nil
 }
 
 func toFloat(v value) value {
-	if x := exact(toNumber(v)); x != nil {
-		f, _ := x.Float64()
-		return f
+	if n := toNumber(v); kindName(n) == "number" {
+		return n
 	}
 	return nil
+}
+
+func replace(subject, old, replacement term) term {
+	return term{kind: text, eval: func(s scope) value {
+		in, isText := subject.eval(s).(string)
+		from, isOld := old.eval(s).(string)
+		to, isNew := replacement.eval(s).(string)
+		if isText && isOld && isNew {
+			return strings.ReplaceAll(in, from, to)
+		}
+		return nil
+	}}
 }
 
 func length(v value) value {

@@ -20,18 +20,18 @@ func (f *Filter) Hint(l *letter.Letter) string {
 	if err != nil {
 		return ""
 	}
-	h := &hinter{compiler: compiler{calendar: calendarAt(time.Time{}), source: []rune(f.source)}, letter: l}
+	h := &hinter{compiler: compiler{calendar: calendarAt(time.Time{}), source: []rune(f.source)}, scope: scope{letter: l}}
 	ast.Walk(&node, h)
 	return h.hint
 }
 
 type hinter struct {
 	compiler
-	letter *letter.Letter
-	hint   string
+	scope scope
+	hint  string
 }
 
-func (h *hinter) value(node ast.Node) value { return h.term(node).eval.of(h.letter) }
+func (h *hinter) value(node ast.Node) value { return h.term(node).eval.in(h.scope) }
 
 // Visit meets a node's parts before the node, so the first hint is about the innermost.
 func (h *hinter) Visit(node *ast.Node) {

@@ -2,10 +2,7 @@ package filter
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"math"
-	"math/big"
 	"strconv"
 	"strings"
 	"time"
@@ -16,7 +13,7 @@ import (
 	"github.com/acemq/acemq-tui/message"
 )
 
-// value is a bool, int64, *big.Int, float64, string, time.Time, time.Duration, null, list, object,
+// value is a bool, int64, *big.Int, decimal, string, time.Time, time.Duration, null, list, object,
 // array or message.Table. It is nil where the message lacks what was asked for, and nearly every
 // operation on nil gives nil.
 type value any
@@ -77,37 +74,6 @@ func fromHeader(v message.Value) value {
 	return nil
 }
 
-// parseNumber keeps every digit of an integer of up to 128 bits.
-func parseNumber(s string) value {
-	const longestInteger = 40
-	if len(s) <= longestInteger && !strings.ContainsAny(s, ".eE") {
-		if n, err := strconv.ParseInt(s, 10, 64); err == nil {
-			return n
-		}
-		if n, ok := new(big.Int).SetString(s, 10); ok {
-			return n
-		}
-	}
-	// A number too large for a float is still a number, and larger than any other.
-	if f, err := strconv.ParseFloat(s, 64); (err == nil || errors.Is(err, strconv.ErrRange)) && !math.IsNaN(f) {
-		return f
-	}
-	return nil
-}
-
-// exact returns a number without rounding it, and nil for anything else.
-func exact(v value) *big.Float {
-	switch v := v.(type) {
-	case int64:
-		return new(big.Float).SetInt64(v)
-	case *big.Int:
-		return new(big.Float).SetInt(v)
-	case float64:
-		return big.NewFloat(v)
-	}
-	return nil
-}
-
 // order compares two values of one type. Text is read as a time when the other side is one, since
 // JSON has no other way to write a time.
 func (c calendar) order(a, b value) (sign int, ok bool) {
@@ -129,9 +95,9 @@ func (c calendar) order(a, b value) (sign int, ok bool) {
 		if b, ok := b.(int64); ok {
 			return cmp.Compare(a, b), true
 		}
-	case float64:
+	case decimal:
 		if b, ok := b.(int64); ok && b == int64(int32(b)) { // body.amount > 100, without big.Float
-			return cmp.Compare(a, float64(b)), true
+			return cmp.Compare(a.nearest, float64(b)), true
 		}
 	}
 	if x, y := exact(a), exact(b); x != nil && y != nil {
@@ -216,8 +182,8 @@ func show(v value) string {
 		return v
 	case nil, null:
 		return "null"
-	case float64:
-		return strconv.FormatFloat(v, 'f', -1, 64)
+	case decimal:
+		return v.String()
 	case time.Time:
 		return v.UTC().Format(time.RFC3339)
 	case list:

@@ -105,6 +105,12 @@ func (l *Letter) Content() *message.Message {
 	return *l.content.get(func() *message.Message { return l.reader.Conventions.Unwrap(l.Message) })
 }
 
+// With is another letter of the same message, whose Content is as given. It shares nothing that l fills in
+// later, so another goroutine may have it.
+func (l *Letter) With(content *message.Message) *Letter {
+	return &Letter{Message: l.Message, reader: l.reader, id: l.id, failure: l.failure, content: known(content)}
+}
+
 // Decoded is the body of Content, decoded.
 func (l *Letter) Decoded() *payload.Body {
 	return l.body.get(func() payload.Body {

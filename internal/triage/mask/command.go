@@ -58,7 +58,9 @@ func (k *Mask) argument(flag, arg string) string {
 		program, _, _ := strings.Cut(arg, " ") // It may be in any language, so its values cannot be told from its code.
 		return program + " " + Placeholder
 	case parts == nil:
-	case flag == "--set" && k.hidesEdit(k.inBody, parts[1], parts[2], parts[3]),
+	case flag == "--compute" && !k.hidesEdit(k.inBody, parts[1], "=", parts[3]):
+		return parts[1] + parts[2] + k.expression(parts[3])
+	case flag == "--compute", flag == "--set" && k.hidesEdit(k.inBody, parts[1], parts[2], parts[3]),
 		(flag == "--set-header" || flag == "--header") && k.hidesEdit(k.inHeaders, parts[1], parts[2], parts[3]):
 		return parts[1] + parts[2] + Placeholder
 	}

@@ -13,7 +13,7 @@ import (
 	"sync"
 
 	"github.com/acemq/acemq-tui/internal/format/payload"
-	"github.com/acemq/acemq-tui/internal/triage/edit"
+	"github.com/acemq/acemq-tui/internal/triage/diff"
 	"github.com/acemq/acemq-tui/internal/triage/secret"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -217,21 +217,21 @@ func (s *Shown) Text(text string) string {
 	return s.pass.values.prose(text)
 }
 
-// Diff is edit.Compare with the masks applied. It says so when they hide part of the change.
+// Diff is diff.Compare with the masks applied. It says so when they hide part of the change.
 func (k *Mask) Diff(d *payload.Decoder, before, after *message.Message) string {
-	a, b := edit.View(d, before), edit.View(d, after)
-	open := edit.Compare(a, b)
+	a, b := diff.View(d, before), diff.View(d, after)
+	open := diff.Compare(a, b)
 	if k.HidesNothing() {
 		return open
 	}
 	// One pass serves both, as a value that an edit takes out of its masked field may still stand elsewhere.
 	p := k.begin()
 	was, now := p.gather(subjectOf(d, before, a.Body)), p.gather(subjectOf(d, after, b.Body))
-	side := func(s *Shown) edit.Side {
+	side := func(s *Shown) diff.Side {
 		body := s.Body()
-		return edit.Side{Properties: s.spread().Content.Properties, Headers: s.Content.Headers, Body: body}
+		return diff.Side{Properties: s.spread().Content.Properties, Headers: s.Content.Headers, Body: body}
 	}
-	masked := edit.Compare(side(was), side(now))
+	masked := diff.Compare(side(was), side(now))
 	if masked != open {
 		masked += "  part of the change is masked\n"
 	}

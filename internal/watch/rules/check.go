@@ -99,7 +99,7 @@ func (c *checker) file(w writtenFile) *File {
 // replayKeys mean nothing in a rule that does not replay.
 var replayKeys = []string{
 	"backoff", "then", "canary", "canary_wait", "tolerate", "max_target_depth", "to_exchange", "routing_key", "via_exchange", "to_jms",
-	"redirect", "to_profile", "set", "unset", "set_header", "remove_header", "set_property", "transform", "keep_deaths",
+	"redirect", "to_profile", "rename", "compute", "set", "unset", "set_header", "remove_header", "set_property", "transform", "keep_deaths",
 	"unique_by", "latest_by", "order_by", "key", "discard_superseded",
 }
 
@@ -197,7 +197,8 @@ func (c *checker) replaying(r *Rule, w writtenRule) {
 	}
 	c.inKeys(r.target.Validate())
 	r.edits = edit.Spec{
-		Set: w.Set, Unset: w.Unset, SetHeader: w.SetHeader, RemoveHeader: w.RemoveHeader, SetProperty: w.SetProperty, Transform: w.Transform,
+		Rename: w.Rename, Compute: w.Compute, Set: w.Set, Unset: w.Unset,
+		SetHeader: w.SetHeader, RemoveHeader: w.RemoveHeader, SetProperty: w.SetProperty, Transform: w.Transform,
 	}
 	_, err := edit.New(r.edits, nil)
 	c.inKeys(err)

@@ -55,6 +55,8 @@ type writtenRule struct {
 	Redirect    []string `toml:"redirect" example:"['old=new']"`
 	ToProfile   string   `toml:"to_profile" example:"'staging'"`
 
+	Rename       []string `toml:"rename" example:"['zip=postcode']"`
+	Compute      []string `toml:"compute" example:"['cents=body.amount * 100']"`
 	Set          []string `toml:"set" example:"['currency=EUR']"`
 	Unset        []string `toml:"unset" example:"['debug']"`
 	SetHeader    []string `toml:"set_header" example:"['x-retry-count:=0']"`

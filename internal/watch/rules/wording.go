@@ -10,7 +10,10 @@ import (
 
 // The options that a rule has a key for. Each key is named like its flag.
 var (
-	listOptions  = []remedy.Option{remedy.Allow, remedy.Redirect, remedy.Set, remedy.Unset, remedy.SetHeader, remedy.RemoveHeader, remedy.SetProperty}
+	listOptions = []remedy.Option{
+		remedy.Allow, remedy.Redirect, remedy.Rename, remedy.Compute,
+		remedy.Set, remedy.Unset, remedy.SetHeader, remedy.RemoveHeader, remedy.SetProperty,
+	}
 	otherOptions = []remedy.Option{
 		remedy.Where, remedy.ToQueue, remedy.ToExchange, remedy.RoutingKey, remedy.ViaExchange, remedy.ToJMS, remedy.ToProfile,
 		remedy.UniqueBy, remedy.LatestBy, remedy.OrderBy, remedy.Key, remedy.DiscardSuperseded,

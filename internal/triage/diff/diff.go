@@ -1,7 +1,9 @@
-package edit
+// Package diff shows what an edit does to a message.
+package diff
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,20 +40,38 @@ func View(d *payload.Decoder, m *message.Message) Side {
 // compared by path, however it is laid out. The result is untrusted text.
 func Compare(before, after Side) string {
 	var d diff
-	was, now := propertiesOf(before.Properties), propertiesOf(after.Properties)
-	for _, name := range was.names() {
-		d.change(name+": ", was[name], now[name])
-	}
-	for _, name := range merge(before.Headers, after.Headers, nil).Names() {
-		if a, b := before.Headers[name], after.Headers[name]; !message.Equal(a, b) {
-			d.change("headers["+strconv.Quote(name)+"]: ", showHeader(a), showHeader(b))
-		}
-	}
-	d.body(before.Body, after.Body)
+	d.compare(before, after)
 	if d.omitted > 0 {
 		d.lines = append(d.lines, fmt.Sprintf("  … and %d more lines\n", d.omitted))
 	}
 	return strings.Join(d.lines, "")
+}
+
+// Shape is the same for two edits that change the same places, from the same kinds of value to the same kinds.
+// The items of an array count as one place. It is only for comparing: it is not masked.
+func Shape(before, after Side) string {
+	d := diff{shape: map[string]bool{}}
+	d.compare(before, after)
+	return strings.Join(slices.Sorted(maps.Keys(d.shape)), "\n")
+}
+
+func (d *diff) compare(before, after Side) {
+	if before.Properties != after.Properties {
+		was, now := before.Properties.AsText(), after.Properties.AsText()
+		for _, name := range slices.Sorted(maps.Keys(was)) {
+			d.change(name+": ", was[name], now[name])
+		}
+	}
+	both := before.Headers.Clone()
+	maps.Copy(both, after.Headers)
+	for _, name := range both.Names() {
+		if a, b := before.Headers[name], after.Headers[name]; !message.Equal(a, b) {
+			label := "headers[" + strconv.Quote(name) + "]: "
+			d.change(label, showHeader(a), showHeader(b))
+			d.note(label, fmt.Sprintf("%T %T", a, b))
+		}
+	}
+	d.body(before.Body, after.Body)
 }
 
 func showHeader(v message.Value) string {
@@ -69,6 +89,14 @@ func showHeader(v message.Value) string {
 type diff struct {
 	lines   []string
 	omitted int
+	// shape is nil unless that is what is wanted. It then has each kind of change once.
+	shape map[string]bool
+}
+
+func (d *diff) note(change ...string) {
+	if d.shape != nil {
+		d.shape[strings.Join(change, " ")] = true
+	}
 }
 
 var lineBreaks = strings.NewReplacer("\n", `\n`, "\r", `\r`)
@@ -86,6 +114,11 @@ func (d *diff) change(label, a, b string) {
 	if a == b {
 		return
 	}
+	d.note(label, strconv.FormatBool(a == ""), strconv.FormatBool(b == ""))
+	d.show(label, a, b)
+}
+
+func (d *diff) show(label, a, b string) {
 	at := firstDifference(a, b)
 	if a != "" {
 		d.add("-", label+clip(a, at))
@@ -157,9 +190,38 @@ func (d *diff) json(path jsonpath.Path, a, b jsonpath.Node) {
 		d.fields(path, a.Children(), b.Children())
 	case a.IsArray() && b.IsArray():
 		d.items(path, a.Children(), b.Children())
-	default:
-		d.change(path.String()+": ", compact(a), compact(b))
+	case compact(a) != compact(b):
+		d.show(path.String()+": ", compact(a), compact(b))
+		// Prices such as 10 and 10.5 are alike as they come, but a fraction in a result may be the odd one.
+		d.note(anyItem(path).String(), strings.TrimSuffix(kindOf(a), fraction), kindOf(b))
 	}
+}
+
+func anyItem(path jsonpath.Path) jsonpath.Path {
+	path = slices.Clone(path)
+	for i, step := range path {
+		if _, isIndex := step.(jsonpath.Index); isIndex {
+			path[i] = jsonpath.Every{}
+		}
+	}
+	return path
+}
+
+const fraction = " with a fraction"
+
+// kindOf tells an empty value from others of its type, since that is what a faulty edit tends to give.
+func kindOf(n jsonpath.Node) string {
+	switch raw := n.Raw; {
+	case raw == "" || raw == "null" || raw == `""` || raw == "[]" || raw == "{}":
+		return raw
+	case raw == "true" || raw == "false":
+		return "bool"
+	case strings.ContainsAny(raw[:1], `"[{`):
+		return raw[:1]
+	case strings.ContainsAny(raw, ".eE"):
+		return "number" + fraction
+	}
+	return "number"
 }
 
 func compact(n jsonpath.Node) string { return string(pretty.Ugly([]byte(n.Raw))) }
@@ -196,6 +258,7 @@ func (d *diff) text(a, b string) {
 	// The error is for edits that do not fit the text, and these are made from it.
 	unified, _ := udiff.ToUnifiedDiff("", "", a, udiff.Lines(a, b), 1)
 	signs := map[udiff.OpKind]string{udiff.Delete: "-", udiff.Insert: "+", udiff.Equal: " "}
+	lines := map[udiff.OpKind]int{}
 	for i, hunk := range unified.Hunks {
 		if i > 0 {
 			d.add(" ", "…")
@@ -210,6 +273,8 @@ func (d *diff) text(a, b string) {
 		for _, line := range hunk.Lines {
 			content := strings.TrimSuffix(line.Content, "\n")
 			d.add(signs[line.Kind], clip(content, min(at, len(content))))
+			lines[line.Kind]++
 		}
 	}
+	d.note("lines", strconv.Itoa(lines[udiff.Delete]), strconv.Itoa(lines[udiff.Insert]))
 }
