@@ -292,8 +292,8 @@ func (m *Mover) resendWith(ctx context.Context, l *letter.Letter, patch edit.Pat
 	if m.InOrder {
 		step.warnOfDisorder()
 	}
-	if m.Canary {
-		step.trace = Trace(step.out)
+	if m.Canary || edited {
+		step.Trace = Trace(step.out)
 	}
 	if err := m.checkRepeat(l, &step); err != nil {
 		return step, err

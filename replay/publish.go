@@ -202,7 +202,7 @@ func (p *publishing) send(ctx context.Context, batch []*move) error {
 }
 
 func (mv *move) entry() journal.Entry {
-	return journal.Entry{Ref: mv.ref(), Position: mv.Position, To: mv.target(), Aside: mv.Aside, Again: mv.Again, Superseded: mv.superseded, Trace: mv.trace}
+	return journal.Entry{Ref: mv.ref(), Position: mv.Position, To: mv.target(), Aside: mv.Aside, Again: mv.Again, Superseded: mv.superseded, Trace: mv.Trace}
 }
 
 func (mv *move) publishes() bool { return mv.Stay == nil && mv.withheld == nil && mv.out != nil }

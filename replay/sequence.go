@@ -120,7 +120,7 @@ func (s *Step) warnOfDisorder() {
 	}
 }
 
-// Trace is what the journal keeps of a canary's copy, to know it again if it comes back. A consumer leaves the
+// Trace is what the journal keeps of a copy, to know it again if it comes back. A consumer leaves the
 // message_id and the body alone, even if it drops the headers.
 func Trace(m *message.Message) uint64 {
 	hash := fnv.New64a()

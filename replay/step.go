@@ -23,6 +23,8 @@ type Step struct {
 	// Key, unless it is 0, keeps the message behind the earlier ones with that key. Again means that the run has sent it before.
 	Key   int
 	Again bool
+	// Trace is that of the copy, if it is a canary's or has been edited.
+	Trace uint64
 
 	// later, if set, gives the real step, once lead further messages have been met.
 	later func() (*Step, error)
@@ -30,9 +32,8 @@ type Step struct {
 	// out is what is published; nil for a discard.
 	out     *message.Message
 	discard bool
-	// superseded means that a replay discards it. trace is as in the journal's entry.
+	// superseded means that a replay discards it.
 	superseded bool
-	trace      uint64
 	// requeued means that the message goes back into the queue that it is in, so it needs no original.
 	requeued bool
 	route    *route

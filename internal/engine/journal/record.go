@@ -92,7 +92,7 @@ type Entry struct {
 	// Again marks a message that the run has sent before, and Superseded one that it discards for its sibling.
 	Again      bool `json:"again,omitempty"`
 	Superseded bool `json:"superseded,omitempty"`
-	// Trace is a hash of the copy, in a run with a canary.
+	// Trace is a hash of the copy, if it was edited or the run has a canary.
 	Trace uint64 `json:"trace,omitempty"`
 	// Original is an archive record of the message, in version 1.
 	Original json.RawMessage `json:"original,omitempty"`

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"maps"
+
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -56,6 +58,17 @@ func (l *Lineup) Keys() map[message.ID]int {
 		}
 	}
 	return keys
+}
+
+// Listed counts by id the messages that a request knows of in its source, the superseded ones among them.
+func (r Request) Listed() map[message.ID]int {
+	listed := maps.Clone(r.Select.Exact)
+	if r.Lineup != nil {
+		for _, s := range r.Lineup.Superseded {
+			listed[s.ID]++
+		}
+	}
+	return listed
 }
 
 // SupersededCount is the number of superseded messages in all of a request's sources.

@@ -326,7 +326,7 @@ func (at *attempt) decideSelected(ctx context.Context, item replay.Item) (*repla
 		at.ruledOut++
 	}
 	if step.Stay == nil && t.request.Pace.Canary > 0 {
-		t.monitor.expect(item.Letter, !at.readsOn)
+		t.monitor.expect(item.Letter, &step, !at.readsOn)
 	}
 	t.sums.Add(&step)
 	return &step, nil

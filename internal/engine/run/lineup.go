@@ -92,10 +92,7 @@ func readWhole(ctx context.Context, l *look.Look, onlyInView bool, among replay.
 
 // stockOf reads a source for the messages that a lineup names.
 func (j *job) stockOf(ctx context.Context, l *look.Look) (stock, error) {
-	wanted, found := maps.Clone(j.request.Select.Exact), stock{}
-	for _, s := range j.request.Lineup.Superseded {
-		wanted[s.ID]++
-	}
+	wanted, found := j.request.Listed(), stock{}
 	err := readWhole(ctx, l, false, replay.Selection{Exact: wanted}, func(m *letter.Letter, keep func() pick) error {
 		if len(found[m.ID()]) < wanted[m.ID()] {
 			found.add(m.ID(), keep())

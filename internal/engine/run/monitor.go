@@ -99,9 +99,9 @@ func (m *monitor) queues() (targets, failures []*watched) {
 }
 
 // expect notes a message that is about to be sent, for the canary to know it again.
-func (m *monitor) expect(l *letter.Letter, isHeldWhole bool) {
+func (m *monitor) expect(l *letter.Letter, step *replay.Step, isHeldWhole bool) {
 	if isHeldWhole || m.sent.Len() < mostExpected {
-		m.sent.Add(l)
+		m.sent.Add(l, step.Trace)
 	}
 }
 

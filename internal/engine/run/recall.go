@@ -155,7 +155,7 @@ func (t *transfer) sentSoFar() (sent *verify.Sent, entries firstSendings, err er
 		}
 		original, err := move.Message()
 		if unreadable = cmp.Or(unreadable, err); original != nil {
-			sent.Add(t.Reader.Read(original))
+			sent.Add(t.Reader.Read(original), move.Trace)
 		}
 	})
 	return sent, entries, cmp.Or(err, unreadable)
@@ -220,7 +220,7 @@ func (at *attempt) decideAgain(ctx context.Context, item replay.Item) (*replay.S
 	}
 	step.Again = true
 	if step.Stay == nil && t.request.Pace.Canary > 0 {
-		t.monitor.expect(item.Letter, true)
+		t.monitor.expect(item.Letter, &step, true)
 	}
 	t.sums.Add(&step)
 	return &step, nil

@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"io"
-	"maps"
 	"slices"
 	"time"
 
@@ -91,9 +90,9 @@ func (at *attempt) recall() (past reconcile.Past) {
 	t := at.transfer
 	t.journal.Read(func(s *journal.State) {
 		past = reconcile.Recall(s, t.strategy.kind())
-		past.Planned = maps.Clone(t.request.Select.Exact)
+		past.Planned = t.request.Listed()
 		for id := range past.Planned {
-			past.Planned[id] -= s.Done[id]
+			past.Planned[id] -= s.Done[id] + s.DiscardedIDs[id]
 		}
 	})
 	past.Interrupted, past.BrokerLost = t.past.interrupted, t.past.brokerLost

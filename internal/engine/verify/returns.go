@@ -115,7 +115,7 @@ func (q *inquiry) search(ctx context.Context, f *failureQueue) (unread int, err 
 	// Arrivals line up behind what was there. So a message is one if all of those have been taken, or stand before it.
 	older, known := f.undisturbed.Get()
 	for _, taker := range slices.Backward(takers) {
-		lacking, err := q.eachOriginal(taker.Run, site.Holder.Reader, func(l *letter.Letter) {
+		lacking, err := q.eachOriginal(taker.Run, site.Holder.Reader, func(l *letter.Letter, _ uint64) {
 			count(l, known && older == 0)
 			older = max(older-1, 0)
 		})
@@ -220,7 +220,7 @@ func (q *inquiry) loadOriginals(reader *letter.Reader) error {
 }
 
 // eachOriginal visits the messages that a run has kept, and counts those that it has not.
-func (q *inquiry) eachOriginal(run string, reader *letter.Reader, visit func(*letter.Letter)) (lacking int, err error) {
+func (q *inquiry) eachOriginal(run string, reader *letter.Reader, visit func(l *letter.Letter, trace uint64)) (lacking int, err error) {
 	moves, err := q.Journals.Moves(run)
 	if err != nil {
 		return 0, err
@@ -243,7 +243,7 @@ func (q *inquiry) eachOriginal(run string, reader *letter.Reader, visit func(*le
 		case m == nil:
 			lacking++
 		default:
-			visit(reader.Read(m))
+			visit(reader.Read(m), move.Trace)
 		}
 	}
 }

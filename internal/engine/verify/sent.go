@@ -11,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
+	"github.com/acemq/acemq-tui/replay"
 )
 
 // Sent knows a run's messages again when they come back. It is safe for concurrent use.
@@ -41,19 +42,21 @@ func NewSent(run string, since, until time.Time) *Sent {
 
 // likeness is what a consumer that drops the headers leaves of a message: its id, or failing that its body.
 func likeness(l *letter.Letter) (_ uint64, byID bool) {
-	content, hash := l.Content(), fnv.New64a()
 	id := l.Name()
-	if id != "" {
-		_, _ = io.WriteString(hash, id)
-	} else {
-		_, _ = hash.Write(content.Body)
+	if id == "" {
+		return replay.Trace(l.Content()), false
 	}
-	return hash.Sum64(), id != ""
+	hash := fnv.New64a()
+	_, _ = io.WriteString(hash, id)
+	return hash.Sum64(), true
 }
 
-// Add notes a message as it was before it was sent.
-func (s *Sent) Add(l *letter.Letter) {
-	key, _ := likeness(l)
+// Add notes a message as it was before it was sent. trace, unless it is 0, is that of its copy, whose body an edit may have changed.
+func (s *Sent) Add(l *letter.Letter, trace uint64) {
+	key, byID := likeness(l)
+	if !byID && trace != 0 {
+		key = trace
+	}
 	id := cause.AcrossID(l.WithShownFailure())
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -92,7 +95,7 @@ func (s *Sent) Has(l *letter.Letter, isArrival bool) bool {
 // arrival, if another client held it. A return has failed later than its original, however far the clocks are apart.
 func (s *Sent) hasFailedSince(l *letter.Letter, isArrival bool) bool {
 	f := l.Failure()
-	if f.Moment != convention.Failed {
+	if f.Moment != convention.Failed || f.At.IsZero() {
 		return isArrival
 	}
 	// The broker gives whole seconds.

@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -272,6 +273,38 @@ func TestAResumeThatDiesWhileItSendsCanariesAgainKeepsEachKeyInOrder(t *testing.
 			t.Errorf("billing has handled %v, %v are left, and the result is %+v", billed.handled, s.IDs(dlq), r)
 		}
 		return died
+	})
+}
+
+// This consumer publishes its failures afresh, in reverse, and the messages have no id. Only the edited body is left of each.
+func TestCanariesAreKnownWithoutTheirHeadersAndAreNotEditedTwice(t *testing.T) {
+	t.Parallel()
+	onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		failure := func(body []byte) amqp.Publishing {
+			return amqp.Publishing{Body: body, Headers: amqp.Table{"error": "timed out", "failed-queue": billing}}
+		}
+		for n := range 4 {
+			s.Publish("", dlq, failure(fmt.Appendf(nil, `{"n":%d}`, n+1)))
+		}
+		replay := m.Command("replay", dlq, "--all", "--yes", "--canary", "2", "--compute", "n=body.n * 10").Start()
+		time.Sleep(time.Second)
+		for _, d := range slices.Backward(s.Drain(billing)) {
+			s.Publish("", dlq, failure(d.Body))
+		}
+		replay.Wait().Exits(exitPartial)
+		resume := m.Command("resume", "--yes").Start()
+		var bodies []string
+		for range 2 {
+			time.Sleep(4 * time.Second)
+			s.AwaitDepth(billing, 2)
+			for _, d := range s.Drain(billing) {
+				bodies = append(bodies, string(d.Body))
+			}
+		}
+		resume.Wait().Exits(0)
+		if got := strings.Join(bodies, ""); got != `{"n":10}{"n":20}{"n":30}{"n":40}` {
+			t.Errorf("billing got %s", got)
+		}
 	})
 }
 
