@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/acemq/acemq-tui/internal/format/schema"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/edit"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
@@ -65,11 +66,11 @@ func (m *Mover) patch(ctx context.Context, l *letter.Letter) (edit.Patch, error)
 	return m.Editor.Patch(ctx, l)
 }
 
-// whyInvalid checks the body that a consumer would get. The reason has none of its values, so messages with
-// the same faults are counted together.
-func (m *Mover) whyInvalid(l *letter.Letter, patch edit.Patch) *Obstacle {
+// WhyInvalid checks the body that a consumer would get against a schema, which may be nil. The reason has none of the
+// body's values, so messages with the same faults are counted together.
+func WhyInvalid(required *schema.Schema, l *letter.Letter, patch edit.Patch) *Obstacle {
 	const mostNamed = 3
-	if m.Schema == nil {
+	if required == nil {
 		return nil
 	}
 	if !patch.IsZero() {
@@ -80,7 +81,7 @@ func (m *Mover) whyInvalid(l *letter.Letter, patch edit.Patch) *Obstacle {
 		return obstacle("the body cannot be read as fields, so it cannot be checked against the schema")
 	}
 	var faults []string
-	for _, violation := range m.Schema.Check(body.JSON) {
+	for _, violation := range required.Check(body.JSON) {
 		faults = append(faults, violation.Text)
 	}
 	if len(faults) == 0 {

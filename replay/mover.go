@@ -255,7 +255,7 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (Step, error) {
 	} else if err != nil {
 		return Step{}, obstacle("the edit failed: %v", err)
 	}
-	if why := m.whyInvalid(l, patch); why != nil {
+	if why := WhyInvalid(m.Schema, l, patch); why != nil {
 		return Step{}, why
 	}
 	return m.resendWith(ctx, l, patch)

@@ -99,8 +99,11 @@ func (m Misses) UnmetIDs() error {
 type Selector struct {
 	misses Misses
 	where  *filter.Filter
-	// ids says of each whether a message has had it. resumed means that earlier attempts have moved some of those.
-	ids     map[string]bool
+	// ids are sorted, and found says of each whether a message has had it. They are searched and not hashed, since each
+	// of hundreds of queues has a selector of its own, and a file's ids are sorted already.
+	ids   []string
+	found []bool
+	// resumed means that earlier attempts have moved messages, whose ids this one cannot find.
 	resumed bool
 	groups  []string
 	causes  []string
@@ -143,9 +146,9 @@ func NewSelector(s Selection) (_ *Selector, err error) {
 		}
 	}
 	if len(s.IDs) > 0 {
-		sel.ids = make(map[string]bool, len(s.IDs))
-		for _, id := range s.IDs {
-			sel.ids[id] = false
+		sel.ids, sel.found = s.IDs, make([]bool, len(s.IDs))
+		if !slices.IsSorted(sel.ids) {
+			sel.ids = slices.Sorted(slices.Values(sel.ids))
 		}
 	}
 	for _, group := range s.Groups {
@@ -219,8 +222,8 @@ func (s *Selector) isNamedIn(ids []string, l *letter.Letter) (named bool) {
 
 func (s *Selector) isListed(l *letter.Letter) (listed bool) {
 	for _, id := range [...]string{l.ID().String(), l.Content().Properties.MessageID} {
-		if _, sought := s.ids[id]; sought && id != "" {
-			s.ids[id], listed = true, true
+		if i, sought := slices.BinarySearch(s.ids, id); sought && id != "" {
+			s.found[i], listed = true, true
 		}
 	}
 	return listed
@@ -248,12 +251,11 @@ func (s *Selector) Misses() Misses {
 	}
 	misses.soughtIDs = s.ids != nil
 	if !s.Satisfied() && !s.resumed {
-		for id, met := range s.ids {
-			if !met {
+		for i, id := range s.ids {
+			if isRepeat := i > 0 && id == s.ids[i-1]; !s.found[i] && !isRepeat {
 				misses.NotFound = append(misses.NotFound, id)
 			}
 		}
-		slices.Sort(misses.NotFound)
 	}
 	return misses
 }

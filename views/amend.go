@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/format/schema"
 	"github.com/acemq/acemq-tui/internal/triage/edit"
 )
 
@@ -30,6 +31,25 @@ jq -c '.amount *= 100'
 It runs now, once for each message, and the plan shows the changes.`
 	p.session.prompt("Transform", "For "+sub.what+".\n\n"+advice, req.Edits.Transform, func(command string) error {
 		req.Edits.Transform = command
+		then(req)
+		return nil
+	})
+}
+
+func (p *page) askSchema(sub subject, req app.Request, then func(app.Request)) {
+	const advice = "A JSON Schema's file. A body that breaks it after its edits stays. Leave it empty for none."
+	current := ""
+	if req.Schema != nil {
+		current = req.Schema.Path
+	}
+	p.session.prompt("Check a schema", "For "+sub.what+".\n\n"+advice, current, func(path string) error {
+		if req.Schema = nil; path != "" {
+			loaded, err := schema.Load(path)
+			if err != nil {
+				return err
+			}
+			req.Schema = &loaded.Source
+		}
 		then(req)
 		return nil
 	})
@@ -64,7 +84,7 @@ cents<-body.amount*100 computes a field, as in a filter`
 }
 
 // arrow is a rename or a computation. An arrow after an = is part of a value.
-var arrow = regexp.MustCompile(`(?s)^((?:\["(?:[^"\\]|\\.)*"\]|[^=])+?)\s*(->|\+?<-)\s*(.*)$`)
+var arrow = regexp.MustCompile(`(?s)^((?:\["(?:[^"\\]|\\.)*"\]|[^="])+?)\s*(->|\+?<-)\s*(.*)$`)
 
 // withEdit files what was typed under the flag that it stands for.
 func withEdit(spec edit.Spec, typed string) edit.Spec {

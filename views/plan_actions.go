@@ -44,6 +44,7 @@ func (d *planDialog) actions() []ui.Action {
 		ui.Action{Keys: "C", Hint: "copy command", Help: "Copy the command, and let go of the queue so that it can run", Run: d.copyCommand}.Unless(d.command() == "", notReady),
 		amend("f", "field", "Set or remove a field, a header or a property", d.askField).Unless(len(req.Patches) > 0, edited),
 		amend("|", "transform", "Pipe each body through a shell command", d.askTransform).Unless(len(req.Patches) > 0, edited),
+		amend("V", "", "Send only the bodies that keep to a JSON Schema", d.askSchema),
 		amend("e", "", "Edit the body in $EDITOR", d.askEdit(bodyPart{})).Unless(!canEdit, notEditable),
 		amend("E", "", "Edit the headers and properties in $EDITOR", d.askEdit(envelopePart{})).Unless(!canEdit, notEditable),
 		ui.Action{Keys: "l", Hint: "limit", Help: "Take only the first few", Run: d.askLimit}.Unless(rule == nil, needsRule).Unless(req.Shared, shared),

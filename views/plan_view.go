@@ -104,6 +104,9 @@ func (d *planDialog) lines(width int) []ui.Line {
 		f.add("Note", ui.Plain.Text(w.Sentence(note)))
 	}
 	f.add("Pace", describePace(d.req.Pace, d.req.Action, d.req.Source.Many != nil && len(p.Targets) > 1))
+	if d.req.Schema != nil {
+		f.add("Schema", ui.Plain.Text(d.req.Schema.Path))
+	}
 	f.add("Edits", edits(p)...)
 	f.add("From", countedInRows(values, p.Sources())...)
 	f.add("Rewrites", d.rewrites(values)...)

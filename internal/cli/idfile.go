@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"regexp"
 	"context"
 	"encoding/csv"
 	"errors"
@@ -33,6 +34,7 @@ func (sh *shell) addIDFileFlag(cmd *cobra.Command, s *replay.Selection, source *
 			s.IDs = append(s.IDs, ids...)
 			s.Listed += len(ids)
 		}
+		slices.Sort(s.IDs[len(s.IDs)-s.Listed:])
 		return nil
 	}
 }
@@ -82,25 +84,35 @@ func parseIDs(content string) (ids []string, _ error) {
 // idColumn says where a line has its id. The zero value is for lines that have nothing else.
 type idColumn struct {
 	separator rune
-	index     int
+	// index is that of the column message_id, or else of id. With both, ownIndex is that of id.
+	index, ownIndex int
 }
 
 const separators = ",;\t"
 
+var messageIDTitle = regexp.MustCompile(`^message[ _-]?id$`)
+
 func headerOf(line string) (_ idColumn, isHeader bool) {
-	for _, title := range []string{"id", "message_id", "messageid", "message id"} {
-		for _, separator := range separators {
-			isTitle := func(cell string) bool { return strings.EqualFold(trimmed(cell), title) }
-			cells := cellsOf(line, separator)
-			if i := slices.IndexFunc(cells, isTitle); i >= 0 && len(cells) > 1 {
-				return idColumn{separator, i}, true
-			} else if i >= 0 {
-				return idColumn{}, true
-			}
+	for _, separator := range separators {
+		titles := cellsOf(strings.ToLower(line), separator)
+		own := slices.IndexFunc(titles, func(title string) bool { return trimmed(title) == "id" })
+		given := slices.IndexFunc(titles, func(title string) bool { return messageIDTitle.MatchString(trimmed(title)) })
+		switch either := max(own, given); {
+		case either < 0:
+		case len(titles) == 1:
+			return idColumn{}, true
+		case own < 0 || given < 0:
+			return idColumn{separator, either, either}, true
+		default:
+			return idColumn{separator, given, own}, true
 		}
 	}
 	return idColumn{}, false
 }
+
+// ownID is the form of the ids that peek shows. A column id with anything else, such as a database's row numbers, could
+// select the wrong messages.
+var ownID = regexp.MustCompile(`^[0-9a-f]{16}$`)
 
 func (c idColumn) of(line string) string {
 	if c.separator == 0 {
@@ -111,6 +123,9 @@ func (c idColumn) of(line string) string {
 		c.separator = ','
 	}
 	cells := cellsOf(line, c.separator)
+	if c.ownIndex < len(cells) && ownID.MatchString(trimmed(cells[c.ownIndex])) {
+		return trimmed(cells[c.ownIndex]) // It tells apart the copies that have one message_id.
+	}
 	if c.index >= len(cells) {
 		return ""
 	}

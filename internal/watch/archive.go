@@ -12,6 +12,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/triage/edit"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/internal/watch/rules"
+	"github.com/acemq/acemq-tui/replay"
 )
 
 // TryOnArchive is a dry run of the rules on an archive's messages, each as if it were in the queue that
@@ -43,9 +44,14 @@ func TryOnArchive(ctx context.Context, a *app.App, file *rules.File, archive app
 			return nil
 		}
 		if v.Action == rules.Replay {
-			if _, err := editors[v.Rule].Patch(ctx, l); err != nil {
-				t.add(v.Rule.Name, Stay, fmt.Sprint("the edit failed: ", err), 1)
+			patch, err := editors[v.Rule].Patch(ctx, l)
+			if err != nil {
+				t.add(v.Rule.Name, Stay, l.Hide(fmt.Sprint("the edit failed: ", err)), 1)
 				return ctx.Err()
+			}
+			if why := replay.WhyInvalid(v.Rule.Schema, l, patch); why != nil {
+				t.add(v.Rule.Name, Stay, l.Hide(why.Error()), 1)
+				return nil
 			}
 		}
 		t.add(v.Rule.Name, Outcome(v.Action), "", 1)

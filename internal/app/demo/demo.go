@@ -33,8 +33,8 @@ const (
 	stream             = Prefix + "events"
 	// rejectedLive is how many of the newest failures are rejected by a real consumer.
 	rejectedLive = 40
-	// closedTenant has had its account closed since the incident, so billing still fails its orders.
-	closedTenant = 12
+	// strandedTenant pays through a gateway that is still down, so billing still fails its orders.
+	strandedTenant = 12
 )
 
 type service struct{ queue, key string }
@@ -180,7 +180,7 @@ func publish(ctx context.Context, c *broker.Client, all []*message.Message) erro
 func Serve(ctx context.Context, c *broker.Client) error {
 	return serve(ctx, c, append(unsharedQueueNames(), billing.queue, shipping.queue, mail), func(queue string, m *message.Message) bool {
 		order := gjson.ParseBytes(m.Body)
-		if queue == billing.queue && order.Get("tenant").Int() == closedTenant {
+		if queue == billing.queue && order.Get("tenant").Int() == strandedTenant {
 			return false
 		}
 		return gjson.ValidBytes(m.Body) && len(order.Get("currency").Str) == 3 && order.Get("amount").Type != gjson.String && !order.Get("test").Bool()

@@ -121,3 +121,23 @@ func TestAnIDFileSelectsItsMessagesAndNamesTheRest(t *testing.T) {
 		}
 	})
 }
+
+func TestARuleMendsAndChecks(t *testing.T) {
+	inShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		rules := m.Write("rules.toml", fmt.Sprintf(`version = 1
+[[rules]]
+name = 'mend'
+queues = ['orders.dlq']
+action = 'replay'
+backoff = ['1s']
+rename = ['third=rest']
+compute = ['n=body.n + body.rest']
+schema = '%s'
+`, m.Write("order.json", `{"properties": {"n": {"minimum": 7}}}`)))
+		time.Sleep(10 * time.Second) // The statistics have the queues by then.
+		m.Run(3, "watch", rules, "--once", "--yes").Says("body.n is below the schema's minimum of 7")
+		if sent := s.bodies(billing); !slices.Equal(sent, []string{`{"n":7,"rest":2,"currency":"EURO"}`}) {
+			t.Errorf("sent %q", sent)
+		}
+	})
+}

@@ -92,8 +92,11 @@ func (q *sequence) change() {
 		j.with("--max-held", fmt.Sprint(q.between(3, 15)))
 		j.keepsOrder = false
 	case 1:
-		if j.args[0] == "replay" {
+		if j.args[0] == "replay" && q.oneIn(2) {
 			j.with("--set", "currency=EUR")
+		} else if j.args[0] == "replay" {
+			mended := q.machines[j.operator].Write("mended.json", `{"properties": {"currency": {"const": "EUR"}}}`)
+			j.with("--compute", `currency=replace(body.currency, "O", "")`, "--schema", mended)
 		}
 	case 2:
 		j.withoutAPI(q)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/format/schema"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/shell"
@@ -99,7 +100,7 @@ func (c *checker) file(w writtenFile) *File {
 // replayKeys mean nothing in a rule that does not replay.
 var replayKeys = []string{
 	"backoff", "then", "canary", "canary_wait", "tolerate", "max_target_depth", "to_exchange", "routing_key", "via_exchange", "to_jms",
-	"redirect", "to_profile", "rename", "compute", "set", "unset", "set_header", "remove_header", "set_property", "transform", "keep_deaths",
+	"redirect", "to_profile", "rename", "compute", "set", "unset", "set_header", "remove_header", "set_property", "transform", "schema", "keep_deaths",
 	"unique_by", "latest_by", "order_by", "key", "discard_superseded",
 }
 
@@ -202,6 +203,11 @@ func (c *checker) replaying(r *Rule, w writtenRule) {
 	}
 	_, err := edit.New(r.edits, nil)
 	c.inKeys(err)
+	if c.has("schema") {
+		if r.Schema, err = schema.Load(w.Schema); err != nil {
+			c.fail("schema", "schema: %v", err)
+		}
+	}
 
 	isStamp := func(edit string) bool { return strings.HasPrefix(strings.TrimPrefix(edit, "x-"), "acemq-replay") }
 	for key, edits := range map[string][]string{"set_header": w.SetHeader, "remove_header": w.RemoveHeader} {

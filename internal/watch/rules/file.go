@@ -63,6 +63,7 @@ type writtenRule struct {
 	RemoveHeader []string `toml:"remove_header" example:"['x-retry-count']"`
 	SetProperty  []string `toml:"set_property" example:"['expiration=']"`
 	Transform    string   `toml:"transform" example:"'jq -c .'"`
+	Schema       string   `toml:"schema" example:"'order.schema.json'"`
 	KeepDeaths   bool     `toml:"keep_deaths" example:"true"`
 }
 

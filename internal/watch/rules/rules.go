@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/format/schema"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/triage/edit"
 	"github.com/acemq/acemq-tui/internal/triage/filter"
@@ -48,6 +49,8 @@ type Rule struct {
 	Pace      replay.Pace
 	// Allow has the hazards that the rule accepts by name.
 	Allow hazard.Set
+	// Schema, if set, is what a body must keep to for the rule to replay it.
+	Schema *schema.Schema
 
 	// where is nil if the rule matches every message.
 	where      *filter.Filter
@@ -79,6 +82,9 @@ func (r *Rule) Request(action Action) plan.Request {
 	case Replay:
 		request.Target = r.target
 		request.Edits = r.edits
+		if r.Schema != nil {
+			request.Schema = &r.Schema.Source
+		}
 		request.Ordering = r.ordering
 		request.KeepDeaths = r.keepDeaths
 		request.Pace = r.Pace
