@@ -95,14 +95,14 @@ func (r Receipt) facts(quote func(string) string) Table {
 		row("Outcome", fmt.Sprintf("%s matched, %s moved, %s stayed, %s in doubt",
 			text.Number(r.Matched), text.Number(r.Moved), text.Number(r.Stayed), text.Number(len(r.InDoubt))))
 	}
+	row("Duplicates", Superseded(r.Result))
+	row("Came back, and sent again", text.Number(r.Resent))
 	if v := r.Verification; v != nil {
 		row("Verified", v.At.Format(time.RFC3339)+": "+Fates(*v))
 		for _, c := range v.Causes[:min(len(v.Causes), 20)] {
 			row("Came back", quote(Comeback(c))+": "+text.Number(c.Count))
 		}
 	} else {
-		row("Duplicates", Superseded(r.Result))
-		row("Came back, and sent again", text.Number(r.Resent))
 		row("Failed again", text.Number(r.FailedAgain))
 	}
 	for _, target := range r.Targets {

@@ -15,6 +15,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/message"
+	"github.com/acemq/acemq-tui/replay"
 )
 
 // This file is the I/O around package reconcile: it observes the queue, and carries the verdict out.
@@ -255,4 +256,42 @@ func (at *attempt) countFailedAgain(o reconcile.Observation) {
 		own := slices.DeleteFunc(slices.Clone(o.Messages), func(s reconcile.Evidence) bool { return !s.Own })
 		at.failedAgain = len(own)
 	}
+}
+
+// admit asks the scope about a message of a queue.
+func (at *attempt) admit(item replay.Item) reconcile.Admission {
+	seen := at.evidence(item.Letter, item.Tag.Position())
+	at.sawPriority = at.sawPriority || seen.Urgent
+	if seen.Own {
+		at.ownMet.Add(1)
+	}
+	cameLater := seen.Own || seen.Later
+	if cameLater && (seen.Urgent || seen.Own && at.look.Type == topology.Quorum) && at.mayOvertake() {
+		at.overtaken++
+	}
+	admission := at.scope.Admit(seen)
+	if admission == reconcile.New && at.lists {
+		at.seen.add(seen.ID)
+	}
+	return admission
+}
+
+// mayOvertake reports whether the run's own messages can come back ahead of those that it has yet to meet.
+//
+// From 4.3, a quorum queue ranks a message with no priority above one of priority 1, so the run may
+// be overtaken without ever seeing a priority. It then takes meeting its own messages early as the
+// sign of that, unless a TTL explains it just as well.
+func (at *attempt) mayOvertake() bool {
+	if at.look.Lease == nil {
+		return false
+	}
+	queue := at.look.Lease.Facts()
+	return queue.HasPriorities() && (queue.MaxPriority > 0 || at.sawPriority || queue.TTL == 0)
+}
+
+// metAll reports whether the attempt has met every message that the run is for: it has counted
+// them off, or has reached the run's own, which line up behind them.
+func (at *attempt) metAll() bool {
+	inOrder := !at.mayOvertake() && at.transfer.strategy.kind() != reconcile.Sharing
+	return at.scope.Uncertain == 0 && (at.scope.Exhausted() || at.ownMet.Load() > 0 && inOrder)
 }

@@ -253,6 +253,7 @@ func TestCanariesThatCameBackGoFirstInTheirOldPlaces(t *testing.T) {
 			t.Fatalf("billing has handled %s, and the result is %+v", got, r)
 		}
 		m.Run(0, "verify", run, "--wait", "1m")
+		m.Run(0, "history", run).Says("| Came back, and sent again | 6 |")
 		if kept := strings.Join(readAll(m, "--run", run), " "); kept != "a1 a2 a3 a4 a5 a6" {
 			t.Errorf("the originals are %s", kept)
 		}
