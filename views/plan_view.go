@@ -124,11 +124,12 @@ func (d *planDialog) rewrites(width int) []ui.Line {
 
 func (d *planDialog) wayOut() string {
 	way := "t chooses a target"
-	if curableLimit(d.err) != "" {
+	switch {
+	case curableLimit(d.err) != "":
 		way = "U lifts the delivery limit"
-	} else if d.req.Rotate {
+	case d.req.Rotate:
 		way = "o turns rotating off"
-	} else if d.req.Ordering.Option() != "" {
+	case d.req.Ordering.Option() != "":
 		way = "O changes how messages are compared"
 	}
 	if name := d.namedHazard(); name != "" {
