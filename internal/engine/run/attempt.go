@@ -78,9 +78,6 @@ type attempt struct {
 
 func (t *transfer) attempt(ctx context.Context, l *look.Look) (err error) {
 	at := &attempt{transfer: t, look: l, scope: reconcile.Everything()}
-	if at.doubts, err = t.inheritedDoubts(l); err != nil {
-		return err
-	}
 	if l.Lease != nil {
 		at.rankOf = topology.Ranking(l.Queue, l.Lease.Facts().Version)
 	}
@@ -92,7 +89,11 @@ func (t *transfer) attempt(ctx context.Context, l *look.Look) (err error) {
 	})
 	t.attempts++
 	t.stuck = map[int]bool{}
+	// Whatever fails from here on, the run is concluded from this attempt.
 	t.set(func() { t.current = at })
+	if at.doubts, err = t.inheritedDoubts(l); err != nil {
+		return err
+	}
 
 	pipeline := replay.Pipeline{
 		Source: at, Decide: at.decide, Depth: t.targetDepth, Journal: listingJournal{t.journal, &at.seen}, Gate: t.gate,

@@ -132,3 +132,28 @@ func TestAResumeThatDiesHasSavedWhatItTookWithoutSending(t *testing.T) {
 		return died
 	})
 }
+
+// Reads fail too here, which the sequences leave alone unless the command has been killed.
+func TestADiskThatDiesEndsARunWithAnErrorAndEveryMessageSomewhere(t *testing.T) {
+	t.Parallel()
+	for last, died := int32(0), true; died; last++ {
+		sim.Run(t, simbroker.Versions[0], 1, func(t *testing.T, w *sim.World) {
+			s := newShop(w, "quorum")
+			s.fail(4)
+			var operations atomic.Int32
+			replay := w.Machine().Command("replay", dlq, "--all", "--yes")
+			replay.OnDisk = func(simdisk.Op) error {
+				if operations.Add(1) > last {
+					return syscall.EIO
+				}
+				return nil
+			}
+			out := replay.Start().Wait()
+			died = operations.Load() > last
+			left := w.IDs(dlq)
+			if lost := s.born.Without(ledger.Of(left).Add(w.IDs(billing)...)); len(lost) > 0 || out.Code == 0 && left != nil {
+				t.Errorf("after %d operations, %v are lost and %v are left: %s", last, lost, left, out)
+			}
+		})
+	}
+}
