@@ -3,6 +3,7 @@ module github.com/acemq/acemq-tui
 go 1.26.0
 
 require (
+	github.com/Azure/go-amqp v1.7.0
 	github.com/Shopify/toxiproxy/v2 v2.11.0
 	github.com/adrg/xdg v0.5.3
 	github.com/aymanbagabas/go-udiff v0.4.2

@@ -135,7 +135,7 @@ func TestReadOnlyAndProtectedProfiles(t *testing.T) {
 		o.run(0, "export", dlq, "--out", "saved.jsonl")
 		for _, args := range [][]string{
 			{"replay", dlq, "--all"}, {"park", dlq, "--all"}, {"discard", dlq, "--all"}, {"import", "saved.jsonl", "--to-queue", billing},
-			{"stream", "replay", "log", "--all", "--to-queue", billing}, {"stream", "offsets", "log", "--set", "billing=0"},
+			{"stream", "replay", "log", "--all", "--to-queue", billing}, {"stream", "offsets", "log", "--set", "billing=0", "--client", "go"},
 		} {
 			o.run(4, append(args, "--yes", "--force", "--read-only=false")...).says("read-only")
 			o.run(4, append(args, "--yes", "--force", "--profile", "prod")...).says("protected", "--confirm")

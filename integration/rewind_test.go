@@ -110,13 +110,15 @@ func TestAConsumerIsRewoundToATimeOnASuperStream(t *testing.T) {
 		stop()
 		s.spread(40, 60, partitions...)
 		_, stop = s.consume(60)
-		set := []string{"stream", "offsets", "orders", "--set", "billing=" + incident}
+		set := []string{"stream", "offsets", "orders", "--set", "billing=" + incident, "--client", "go"}
 		s.run(4, append(set, "--yes")...).says("stop it first")
 		s.run(0, append(set, "--dry-run")...).says("60 messages will be read again", "orders-2", "Obstacle", "Nothing was changed")
 		stop()
 
 		before := s.stored()
 		s.run(4, set...).says("--yes")
+		s.run(4, "stream", "offsets", "orders", "--set", "billing="+incident, "--yes").says("crash or skip its backlog", "--client")
+		s.run(2, "stream", "offsets", "orders", "--set", "billing=first", "--client", "rust").says("node or python")
 		s.run(0, "stream", "offsets", "orders", "--set", "newcomer=first", "--dry-run").says("is unknown").hides("no message will be read again")
 		s.run(4, append(set, "--yes", "--read-only")...)
 		s.run(4, "stream", "offsets", "orders", "--set", "biling=first", "--yes").says(`did you mean "billing"`)
@@ -184,6 +186,12 @@ func TestUIBrowsesASuperStreamInTheOrderOfTime(t *testing.T) {
 		ui.press("F").sees("following")
 		s.Publish("", "orders-2", orders(2000, 1)...)
 		ui.sees("m2000").press(esc).loses("following")
-		ui.press("H").sees("acemq-tui stream offsets").press("u").sees("1,260 messages will be skipped").agrees().sees("undone").quit()
+		ui.press("H").sees("acemq-tui stream offsets").press("u").sees("1,260 messages will be skipped").agrees().sees("undone").press(esc).loses("Runs")
+
+		ui.press("T").sees("Rewind which").press(enter).sees("Rewind billing to").press("first", enter).sees("the c key")
+		ui.press("c").sees("Which client").press("java", enter).sees("the Java client does not store").agrees().sees("Stored an offset").quit()
+		if stored := s.stored(); slices.ContainsFunc(stored, func(o storedOffset) bool { return o.Offset != -1 }) {
+			t.Errorf("stored %+v", stored)
+		}
 	})
 }

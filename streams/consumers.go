@@ -12,15 +12,16 @@ import (
 const maxTrackingScan = 2 << 30
 
 // storedIn returns each consumer's stored offset in one stream.
-func (c *Client) storedIn(ctx context.Context, stream string) (map[string]int64, error) {
+func (c *Client) storedIn(ctx context.Context, stream string) (_ map[string]int64, searched bool, _ error) {
 	if listed, err := c.cfg.Cluster.StoredOffsets(ctx, stream); listed.IsKnown() {
-		return listed.OrZero(), err
+		return listed.OrZero(), false, err
 	}
 	names, err := c.consumersIn(ctx, stream)
 	if err != nil {
-		return nil, fmt.Errorf("the management API does not list the stored offsets, and the stream could not be searched for them: %w", err)
+		return nil, true, fmt.Errorf("the management API does not list the stored offsets, and the stream could not be searched for them: %w", err)
 	}
-	return c.query(ctx, stream, names)
+	offsets, err := c.query(ctx, stream, names)
+	return offsets, true, err
 }
 
 // consumersIn finds the names under which offsets are stored in the stream itself. It reads ever wider

@@ -5,15 +5,19 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/amqp"
+	"github.com/Azure/go-amqp"
+	library "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/amqp"
 
 	"github.com/acemq/acemq-tui/message"
 )
 
 // entry is a message in the form in which the broker stores one that is published over AMQP 0-9-1, so
-// that readers cannot tell the two apart. The library's own type has no way to set the header section.
+// that readers cannot tell the two apart.
+//
+// The stream client only carries it. Its own encoder cannot set the header section, and always writes a group sequence, in
+// a short form on which the Node client crashes at every start.
 type entry struct {
-	*amqp.AMQP10
+	*library.AMQP10
 	whole *amqp.Message
 }
 
@@ -26,8 +30,8 @@ func newEntry(m *message.Message) entry {
 		Header:      &amqp.MessageHeader{Durable: p.DeliveryMode == persistent, Priority: p.Priority},
 		Annotations: amqp.Annotations{"x-exchange": m.Exchange, "x-routing-key": m.RoutingKey},
 		Properties: &amqp.MessageProperties{
-			UserID: []byte(p.UserID), ReplyTo: p.ReplyTo, ContentType: p.ContentType, ContentEncoding: p.ContentEncoding,
-			CreationTime: p.Timestamp, GroupID: p.AppID,
+			UserID: []byte(p.UserID), ReplyTo: unlessZero(p.ReplyTo), ContentType: unlessZero(p.ContentType),
+			ContentEncoding: unlessZero(p.ContentEncoding), CreationTime: unlessZero(p.Timestamp), GroupID: unlessZero(p.AppID),
 		},
 		ApplicationProperties: map[string]any{},
 		Data:                  [][]byte{m.Body},
@@ -53,7 +57,15 @@ func newEntry(m *message.Message) entry {
 			whole.ApplicationProperties[name] = entryValue(value)
 		}
 	}
-	return entry{amqp.NewMessage(m.Body), whole}
+	return entry{library.NewMessage(m.Body), whole}
+}
+
+func unlessZero[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
 }
 
 // entryValue gives the Go type that the library encodes as the same AMQP type.

@@ -192,6 +192,27 @@ type rawEntry struct {
 
 func (e rawEntry) MarshalBinary() ([]byte, error) { return []byte(e.data), nil }
 
+func TestAnEntryWithNoEnvelopeIsAllBody(t *testing.T) {
+	t.Parallel()
+	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+		v.Queue("s", "stream", nil)
+		// The second begins as a message from a schema registry's client does.
+		bodies := []string{`{"order":1}`, "\x00\x00\x00\x00\x07avro", "\x00"}
+		var raw []streammessage.StreamMessage
+		for _, body := range bodies {
+			raw = append(raw, rawEntry{amqp10.NewMessage(nil), body})
+		}
+		produce(t, environment(t, v), nil, raw...)
+
+		c := connect(t, v)
+		got, unreadable, err := drain(t, c.Read(resolve(t, c, "s", "", "", 0)))
+		must(t, err)
+		if !slices.EqualFunc(got, bodies, func(m *message.Message, body string) bool { return string(m.Body) == body }) {
+			t.Errorf("read %v, and not %v", got, unreadable)
+		}
+	})
+}
+
 func TestUnreadableMessagesAreNamedAndPassed(t *testing.T) {
 	t.Parallel()
 	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
@@ -199,7 +220,7 @@ func TestUnreadableMessagesAreNamedAndPassed(t *testing.T) {
 		withUUID := amqp10.NewMessage([]byte("x"))
 		withUUID.ApplicationProperties = map[string]any{"id": amqp10.UUID{1}}
 		good := entries(0, 3, unpadded)
-		produce(t, environment(t, v), nil, good[0], rawEntry{amqp10.NewMessage(nil), "not AMQP"}, good[1], withUUID, good[2])
+		produce(t, environment(t, v), nil, good[0], rawEntry{amqp10.NewMessage(nil), "\x00\x53\x75\xa0\x09cut"}, good[1], withUUID, good[2])
 
 		c := connect(t, v)
 		got, unreadable, err := drain(t, c.Read(resolve(t, c, "s", "", "", 0)))

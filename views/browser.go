@@ -118,7 +118,7 @@ func (b *browser) measureLag() {
 		stored, err := b.app.Streams.Offsets(b.ctx, b.name)
 		return func() {
 			b.stored = stored
-			if err != nil || len(stored) > 0 && stored[0].LiveUnknown {
+			if err != nil || len(stored) > 0 && stored[0].Searched {
 				b.measuring.halt()
 			}
 		}

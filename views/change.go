@@ -29,6 +29,8 @@ type changeDialog struct {
 	heading string
 	// keys are those that the dialog has for remedies.
 	keys remedyKeys
+	// own are the actions behind those keys, if the dialog is not embedded.
+	own []ui.Action
 	// plan is nil while the operator has yet to say something that it needs. replan sets it.
 	plan    planner
 	allowed hazard.Set
@@ -94,7 +96,7 @@ func (d *changeDialog) title() string {
 	return text.Capital(d.proposal.Aim) + "?"
 }
 
-func (d *changeDialog) actions() []ui.Action { return d.actionsOf(d, d.agreeAction(d)) }
+func (d *changeDialog) actions() []ui.Action { return d.actionsOf(d, d.agreeAction(d), d.own...) }
 
 // actionsOf adds the keys that every change has to those of sc, which is d or embeds it.
 func (d *changeDialog) actionsOf(sc screen, agree ui.Action, own ...ui.Action) []ui.Action {

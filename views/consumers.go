@@ -91,7 +91,19 @@ func (b *browser) askRewind() {
 }
 
 func (b *browser) planRewind(c consumer, to rewind.When) {
-	b.offer("Rewind", func(ctx context.Context, allowed hazard.Set) (app.Change, error) {
-		return b.app.PlanRewind(ctx, b.name, c.name, to, allowed)
-	}, b.measuring.hurry)
+	planFor := func(client rewind.Client) planner {
+		when := to
+		when.Client = client
+		return func(ctx context.Context, allowed hazard.Set) (app.Change, error) {
+			return b.app.PlanRewind(ctx, b.name, c.name, when, allowed)
+		}
+	}
+	d := b.offer("Rewind", planFor(""), b.measuring.hurry)
+	var clients []ui.Action
+	for _, client := range rewind.Clients {
+		clients = append(clients, ui.Action{Help: string(client), Run: func() { d.replan(planFor(client)) }})
+	}
+	d.keys, d.own = rewindKeys, []ui.Action{{
+		Keys: "c", Hint: "client", Help: "Say which client the consumer uses", Run: func() { b.session.pick("Which client does "+c.name+" use?", clients) },
+	}}
 }

@@ -21,6 +21,8 @@ var (
 		remedy.ToQueue: "t", remedy.ToStream: "t", remedy.ToExchange: "t", remedy.RoutingKey: "t",
 		remedy.SetHeader: "E", remedy.SetProperty: "E", remedy.RemoveHeader: "E", remedy.Allow: "F",
 	}
+	// rewindKeys are those of the plan for a rewind.
+	rewindKeys = remedyKeys{remedy.Client: "c", remedy.Allow: "F"}
 	// acceptKey is for a screen on which only a hazard can be accepted.
 	acceptKey = remedyKeys{remedy.Allow: "F"}
 )

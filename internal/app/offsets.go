@@ -81,7 +81,7 @@ func (c *Rewind) Apply(ctx context.Context, consent Consent) (Outcome, error) {
 	id, err := a.record(ctx, req, offsetsCommand(c.Rewinding), func(*journal.Writer, *journal.End) error { return c.Store(ctx, a.Streams) })
 	undo := remedy.Command("undo", id).In(a.NamedVhost())
 	if problem.IsPartial(err) {
-		err = remedy.Errorf("%w. To put those back, run: %s", err, undo)
+		err = remedy.Errorf("%w. To put the old offsets back, run: %s", err, undo)
 	}
 	if err != nil {
 		return Outcome{}, err
@@ -98,12 +98,19 @@ func offsetsCommand(p *rewind.Rewinding) string {
 	if p.Undoes != "" {
 		return remedy.Command("undo", p.Undoes).String()
 	}
+	set := func(stream, when string) string {
+		command := remedy.Command("stream", "offsets", stream).With(remedy.Set, p.Consumer+"="+when)
+		if p.When.Client != "" {
+			command = command.With(remedy.Client, string(p.When.Client))
+		}
+		return command.String()
+	}
 	if p.When.Typed != "" {
-		return remedy.Command("stream", "offsets", p.Stream).With(remedy.Set, p.Consumer+"="+p.When.Typed).String()
+		return set(p.Stream, p.When.Typed)
 	}
 	var commands []string
 	for _, move := range p.Moves {
-		commands = append(commands, remedy.Command("stream", "offsets", move.Stream).With(remedy.Set, fmt.Sprintf("%s=%d", p.Consumer, move.Offset)).String())
+		commands = append(commands, set(move.Stream, fmt.Sprint(move.Offset)))
 	}
 	return strings.Join(commands, " && ")
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/rewind"
 	"github.com/acemq/acemq-tui/internal/engine/run"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -20,7 +21,7 @@ type offsetRow struct {
 	Consumer string `json:"consumer"`
 	Offset   int64  `json:"offset"`
 	Lag      int64  `json:"lag"`
-	// Live is nil if the broker would not say.
+	// Live is nil if that is unknown.
 	Live *bool `json:"live"`
 }
 
@@ -42,8 +43,8 @@ func storedOffsets(ctx context.Context, a *app.App, name string) ([]offsetRow, e
 	rows := make([]offsetRow, len(offsets))
 	for i, o := range offsets {
 		rows[i] = offsetRow{Stream: o.Stream, Consumer: o.Consumer, Offset: o.Offset, Lag: o.Lag}
-		if !o.LiveUnknown {
-			rows[i].Live = &o.Live
+		if live, known := o.Live.Get(); known {
+			rows[i].Live = &live
 		}
 	}
 	return rows, err
@@ -52,6 +53,7 @@ func storedOffsets(ctx context.Context, a *app.App, name string) ([]offsetRow, e
 func newStreamOffsets(sh *shell) *cobra.Command {
 	c := &change{shell: sh}
 	var set string
+	var client rewind.Client
 	cmd := &cobra.Command{
 		Use:   "offsets STREAM",
 		Short: "List consumers' stored offsets, or rewind a consumer",
@@ -59,13 +61,14 @@ func newStreamOffsets(sh *shell) *cobra.Command {
 
 With --set, WHEN is first, next, a time or an age, and the consumer then starts with the
 first message from there on, in every partition of a super stream. An offset is stored as
-it is. Stop the consumer first. The change is in history, and undo takes it back.`,
+it is. At the very start of a stream, clients differ, so --client is needed there. Stop the
+consumer first. The change is in history, and undo takes it back.`,
 		Example: `  acemq-tui stream offsets events
   acemq-tui stream offsets events --set billing=10:02 --dry-run
   acemq-tui stream offsets events --set billing=1200     # billing goes on at 1201`,
 		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error {
 			if set != "" {
-				return c.setOffset(ctx, a, set)
+				return c.setOffset(ctx, a, set, client)
 			}
 			offsets, err := storedOffsets(ctx, a, c.Source.Name)
 			if err != nil {
@@ -79,16 +82,21 @@ it is. Stop the consumer first. The change is in history, and undo takes it back
 	}
 	sh.takesName(cmd, &c.Source)
 	flags(cmd).Var(name(&set), "set", "move a consumer, as `CONSUMER=WHEN`")
+	flags(cmd).Var(value{"string", func(typed string) (err error) {
+		client, err = rewind.ParseClient(typed)
+		return err
+	}}, string(remedy.Client), "the consumer's library, by `NAME`: java, dotnet, go, node or python")
 	c.addDryRunFlag(cmd)
 	c.addConsentFlags(cmd)
 	return cmd
 }
 
-func (c *change) setOffset(ctx context.Context, a *app.App, assignment string) error {
+func (c *change) setOffset(ctx context.Context, a *app.App, assignment string, client rewind.Client) error {
 	consumer, when, err := rewind.ParseAssignment(assignment, time.Now())
 	if err != nil {
 		return app.Usage(fmt.Errorf("--set %q: %w", assignment, err))
 	}
+	when.Client = client
 	if err := c.checkWritable(a, app.Request{Action: plan.Offsets, Source: c.Source}); err != nil {
 		return err
 	}

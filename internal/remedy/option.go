@@ -83,6 +83,9 @@ const (
 	Transform    Option = "transform"
 )
 
+// Client names the library of a stream's consumer.
+const Client Option = "client"
+
 // How fast they go.
 const (
 	Rate           Option = "rate"

@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"net/url"
+	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -177,4 +179,22 @@ func (c Cluster) PolicyText(ctx context.Context) (text []byte) {
 		text = append(text, policies...)
 	}
 	return text
+}
+
+// Tags are those of a user.
+type Tags []string
+
+// UnmarshalJSON takes a list or, from older APIs, one text with commas.
+func (t *Tags) UnmarshalJSON(data []byte) error {
+	var joined string
+	if json.Unmarshal(data, &joined) == nil {
+		*t = strings.Split(joined, ",")
+		return nil
+	}
+	return json.Unmarshal(data, (*[]string)(t))
+}
+
+// Has reports whether one of the wanted tags is among them.
+func (t Tags) Has(wanted ...string) bool {
+	return slices.ContainsFunc(t, func(tag string) bool { return slices.Contains(wanted, tag) })
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -38,26 +37,6 @@ func (c Cluster) IsSuperStream(ctx context.Context, exchange string) bool {
 	var bindings []Binding
 	err := c.get(ctx, &bindings, nil, "exchanges", exchange, "bindings", "source")
 	return err == nil && len(bindings) > 0 && bindings[0].Arguments[partitionOrder] != nil
-}
-
-// Subscriber is a named consumer of a stream.
-type Subscriber struct{ Stream, Name string }
-
-// Subscribers returns those that are connected over the stream protocol.
-func (c Cluster) Subscribers(ctx context.Context) (map[Subscriber]bool, error) {
-	var consumers []struct {
-		Queue      struct{ Name string }
-		Properties Settings
-	}
-	err := c.api.Get(ctx, &consumers, nil, "stream", "consumers", c.Vhost())
-	if errors.Is(err, management.ErrNotFound) {
-		return nil, fmt.Errorf("%w: check that the plugin rabbitmq_stream_management is enabled", err)
-	}
-	live := map[Subscriber]bool{}
-	for _, consumer := range consumers {
-		live[Subscriber{consumer.Queue.Name, consumer.Properties.Text("name")}] = true
-	}
-	return live, err
 }
 
 // StoredOffsets returns each consumer's offset in a stream. They are unknown if there is no API, or it has no such list.

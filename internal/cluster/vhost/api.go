@@ -3,14 +3,13 @@ package vhost
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/broker/management"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
 )
 
 // recheckAfter is how long a check of the API stands. Within it, one command does not wait twice for
@@ -24,7 +23,7 @@ type apiCheck struct {
 	// version is the broker's, as it says over AMQP.
 	version string
 	// tags are those of the API's user.
-	tags []string
+	tags topology.Tags
 	// maxChannels is the quota of the AMQP login, or 0 if none is known.
 	maxChannels int
 }
@@ -39,11 +38,7 @@ func (c *Client) MaxChannels(ctx context.Context) int {
 // MaySetPolicies reports whether the API's user has a tag that allows it.
 func (c *Client) MaySetPolicies(ctx context.Context) (bool, error) {
 	api, err := c.checkAPI(ctx)
-	return api.hasTag("policymaker", "administrator"), err
-}
-
-func (a apiCheck) hasTag(tags ...string) bool {
-	return slices.ContainsFunc(a.tags, func(tag string) bool { return slices.Contains(tags, tag) })
+	return api.tags.Has("policymaker", "administrator"), err
 }
 
 func (c *Client) checkAPI(ctx context.Context) (apiCheck, error) {
@@ -72,7 +67,7 @@ func (c *Client) examineAPI(ctx context.Context, server broker.Server) apiCheck 
 	check := apiCheck{version: server.Version}
 	var user struct {
 		Name string
-		Tags tags
+		Tags topology.Tags
 	}
 	var proven bool
 	var slashErr error
@@ -89,18 +84,6 @@ func (c *Client) examineAPI(ctx context.Context, server broker.Server) apiCheck 
 		check.err = c.weighEvidence(ctx, server, user.Name == c.Settings.User && !c.Settings.External)
 	}
 	return check
-}
-
-// tags are a list, or in older APIs one text with commas.
-type tags []string
-
-func (t *tags) UnmarshalJSON(data []byte) error {
-	var joined string
-	if json.Unmarshal(data, &joined) == nil {
-		*t = strings.Split(joined, ",")
-		return nil
-	}
-	return json.Unmarshal(data, (*[]string)(t))
 }
 
 func (c *Client) channelQuota(ctx context.Context) int {

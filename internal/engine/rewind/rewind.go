@@ -13,11 +13,14 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/text/suggest"
 	"github.com/acemq/acemq-tui/streams"
@@ -41,6 +44,8 @@ type Rewinding struct {
 
 	When    When       `json:"-"`
 	Allowed hazard.Set `json:"-"`
+	// NeedsClient means that the plan cannot be carried out until its When names the consumer's client.
+	NeedsClient bool `json:"-"`
 }
 
 // Move is the change in one stream or partition.
@@ -138,7 +143,7 @@ func Prepare(ctx context.Context, c *streams.Client, stream, consumer string, wh
 			continue
 		}
 		move := Move{OffsetChange: plan.OffsetChange{
-			Stream: partition.Name, Consumer: consumer, Previous: find(stored, partition.Name, consumer), Offset: offset, Mark: partition.Mark(),
+			Stream: partition.Name, Consumer: consumer, Previous: find(stored, partition.Name, consumer), Offset: p.suit(offset, partition), Mark: partition.Mark(),
 		}}
 		if move.Effect, err = measure(ctx, c, partition, move.OffsetChange); err != nil {
 			return nil, err
@@ -146,8 +151,21 @@ func Prepare(ctx context.Context, c *streams.Client, stream, consumer string, wh
 		p.add(move)
 	}
 	p.warn()
-	p.Obstacle = remedy.Of(p.checkStopped(ctx, c))
+	p.Obstacle = remedy.Of(cmp.Or(p.checkClient(), p.checkStopped(ctx, c, false)))
 	return p, ctx.Err()
+}
+
+// suit returns the offset to store in place of the one that is meant, and notes what the difference costs.
+func (p *Rewinding) suit(meant int64, in streams.Partition) int64 {
+	if p.When.restores || !isDisputed(meant) {
+		return meant
+	}
+	p.NeedsClient = p.When.Client == ""
+	stored := p.When.Client.nearest(meant)
+	if stored > meant && !in.Empty && in.First == 0 {
+		p.Notes = append(p.Notes, fmt.Sprintf("no stored offset makes the %s client read offset 0 of %q, so it will miss that one message", p.When.Client, in.Name))
+	}
+	return stored
 }
 
 // PrepareUndo plans to put back the offsets that a run replaced.
@@ -167,7 +185,7 @@ func PrepareUndo(ctx context.Context, c *streams.Client, run, stream string, don
 		return nil, problem.Refusef("run %s stored the first offset of %q, and the broker cannot delete one: set another with %s", run, done[0].Consumer,
 			remedy.Command("stream", "offsets", stream).With(remedy.Set, done[0].Consumer+"=WHEN"))
 	}
-	p, err := Prepare(ctx, c, stream, done[0].Consumer, Exactly(previous), allowed)
+	p, err := Prepare(ctx, c, stream, done[0].Consumer, When{each: previous, restores: true}, allowed)
 	if err != nil {
 		return nil, err
 	}
@@ -253,27 +271,49 @@ func (p *Rewinding) warn() {
 	if slices.ContainsFunc(p.Moves, Move.isFirst) {
 		p.Notes = append(p.Notes, "where the consumer has stored no offset yet, this cannot be undone: the broker cannot delete one")
 	}
-	if slices.ContainsFunc(p.Moves, func(m Move) bool { return m.Offset < 0 }) {
-		p.Notes = append(p.Notes, "-1 makes a consumer that goes on after its stored offset start at 0. One that subscribes at the stored offset itself needs 0")
+	if p.When.Client == Java && slices.ContainsFunc(p.Moves, func(m Move) bool { return m.Offset < 0 }) {
+		p.Notes = append(p.Notes, "after -1, the Java client does not store its offset on a flush or a close. Let it run until it has stored one by count")
 	}
 }
 
-// checkStopped refuses while the consumer is connected: it would store its own place again.
-func (p *Rewinding) checkStopped(ctx context.Context, c *streams.Client) error {
+func (p *Rewinding) checkClient() error {
+	if !p.NeedsClient {
+		return nil
+	}
+	return problem.Refusef("clients read an offset at the very start of a stream differently, and the wrong one makes a consumer crash or skip its backlog. "+
+		"Say whether %q uses %s with %s", p.Consumer, clientNames, remedy.Client)
+}
+
+func (p *Rewinding) partitions() (names []string) {
+	for _, move := range p.Moves {
+		names = append(names, move.Stream)
+	}
+	return names
+}
+
+// checkStopped refuses while the consumer is connected: it would store its own place again. To be sure, it waits for
+// the broker's next report if it has nothing better to go by.
+func (p *Rewinding) checkStopped(ctx context.Context, c *streams.Client, beSure bool) error {
 	if p.Allowed.Has(hazard.RunningConsumer) {
 		return nil
 	}
-	var partitions []string
-	for _, move := range p.Moves {
-		partitions = append(partitions, move.Stream)
+	lags, err := c.CheckStopped(ctx, p.Consumer, p.partitions()...)
+	if err != nil || !lags || !beSure {
+		return err
 	}
-	return c.CheckStopped(ctx, p.Consumer, partitions...)
+	if err := wait.For(ctx, topology.ReportLag); err != nil {
+		return err
+	}
+	return p.checkStopped(ctx, c, false)
 }
 
 // Check refuses the plan if its consumer is running, or has stored another offset since it was made.
 // A plan that allows a running consumer takes such an offset as the previous one, so that an undo goes back to it.
 func (p *Rewinding) Check(ctx context.Context, c *streams.Client) error {
-	if err := cmp.Or(p.checkStopped(ctx, c), checkSameStreams(ctx, c, p.Changes())); err != nil {
+	if err := p.checkClient(); err != nil {
+		return err
+	}
+	if err := cmp.Or(p.checkStopped(ctx, c, true), checkSameStreams(ctx, c, p.Changes())); err != nil {
 		return err
 	}
 	stored, err := c.Offsets(ctx, p.Stream)
@@ -291,7 +331,7 @@ func (p *Rewinding) Check(ctx context.Context, c *streams.Client) error {
 	return nil
 }
 
-// Store stores the offsets one after another, and reads each back.
+// Store stores the offsets one after another, reads each back, and then checks that they stay.
 func (p *Rewinding) Store(ctx context.Context, c *streams.Client) error {
 	for i, move := range p.Moves {
 		err := c.StoreOffset(ctx, move.Stream, p.Consumer, move.Offset)
@@ -300,6 +340,34 @@ func (p *Rewinding) Store(ctx context.Context, c *streams.Client) error {
 		}
 		if err != nil {
 			return err
+		}
+	}
+	if err := p.checkStays(ctx, c); err != nil {
+		return problem.Partial(err)
+	}
+	return nil
+}
+
+// flushInterval is a little more than the longest that a client waits, by default, before it stores its place.
+const flushInterval = 6 * time.Second
+
+// checkStays watches for a consumer that stores its own place over the new one. Unless one may be running, a single
+// reading is enough.
+func (p *Rewinding) checkStays(ctx context.Context, c *streams.Client) error {
+	var patience time.Duration
+	if _, mayRun := c.CheckStopped(ctx, p.Consumer, p.partitions()...); mayRun != nil {
+		patience = flushInterval
+	}
+	for range wait.Poll(ctx, time.Second, patience) {
+		for _, move := range p.Moves {
+			now, err := c.QueryOffset(ctx, move.Stream, p.Consumer)
+			if err != nil {
+				return fmt.Errorf("the offsets were stored, but could not be read again: %w", err)
+			}
+			if now != move.Offset {
+				return fmt.Errorf("the offset has not stayed: %q is running, and has stored %d over %d in %q. Stop it, and rewind it again",
+					p.Consumer, now, move.Offset, move.Stream)
+			}
 		}
 	}
 	return nil

@@ -17,6 +17,8 @@ import (
 type When struct {
 	// Typed is as the operator gave it, and empty for Exactly.
 	Typed string
+	// Client is the consumer's, if the operator has named it.
+	Client Client
 
 	// offset is stored as it is.
 	offset *int64
@@ -24,6 +26,8 @@ type When struct {
 	from *streams.Range
 	// each has the offset to store for some or all partitions.
 	each map[string]int64
+	// restores means that each has what the consumer had stored itself, and so understands.
+	restores bool
 }
 
 // Exactly stores these offsets in these partitions, whether or not they have messages there.

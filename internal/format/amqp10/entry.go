@@ -36,13 +36,15 @@ type entryReader struct {
 }
 
 // DecodeEntry turns a stream's entry into the message that the broker gives an AMQP 0-9-1 consumer
-// for it. Tests hold the two against each other on real brokers. The message shares no memory with entry.
+// for it. Tests hold the two against each other on real brokers. An entry with no envelope is all body.
+// The message shares no memory with entry.
 func DecodeEntry(entry []byte, stream string) (*message.Message, error) {
-	if len(entry) == 0 {
-		return nil, errMalformed
+	m := &message.Message{RoutingKey: stream, Queue: stream, Headers: message.Table{}}
+	if !hasEnvelope(entry) {
+		m.Body = bytes.Clone(entry)
+		return m, nil
 	}
 	r := entryReader{Reader: NewReader(entry)}
-	m := &message.Message{RoutingKey: stream, Queue: stream, Headers: message.Table{}}
 	for r.More() {
 		start := r.rest
 		switch section := r.Next(); section.descriptor {
@@ -70,6 +72,14 @@ func DecodeEntry(entry []byte, stream string) (*message.Message, error) {
 		return nil, err
 	}
 	return m, nil
+}
+
+// hasEnvelope reports whether an entry begins with a section. The broker does not look into what a stream client
+// sends, and Python's sends bytes as they are.
+func hasEnvelope(entry []byte) bool {
+	r := NewReader(entry)
+	first := r.constructor()
+	return r.Err() == nil && first.described && first.descriptor >= sectionHeader && first.descriptor <= sectionFooter
 }
 
 func (r *entryReader) header(m *message.Message, section Value) {

@@ -87,9 +87,13 @@ func (c *Conn) Subscribe(ctx context.Context, stream string, start Start) error 
 	return c.subscribe(ctx, stream, start)
 }
 
+// ReaderProperty is on every subscription, so that none is taken for an application's consumer without a name.
+const ReaderProperty = "acemq-tui"
+
 // subscribe takes properties as names and values in turn.
 func (c *Conn) subscribe(ctx context.Context, stream string, start Start, properties ...string) error {
 	c.Unsubscribe()
+	properties = append(properties, ReaderProperty, "reader")
 	c.subscription = subscription{id: c.subscription.id + 1, active: true, credits: 1}
 	return c.guard(ctx, func() error {
 		request := append(appendStrings([]byte{c.subscription.id}, stream), start...)

@@ -1,0 +1,82 @@
+//go:build interop
+
+package integration
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+)
+
+// ledgerArguments run the Node consumer of the stream "ledger" until it has had the body last.
+func (w workshop) ledgerArguments(last string) []string {
+	return []string{w.sources + "/ledger.js", fmt.Sprint(w.Port + 2), w.Name, last}
+}
+
+func (w workshop) nodeReads(want ...string) {
+	w.tb.Helper()
+	ctx, cancel := context.WithTimeout(w.tb.Context(), 30*time.Second)
+	defer cancel()
+	out, err := exec.CommandContext(ctx, "node", w.ledgerArguments(want[len(want)-1])...).CombinedOutput()
+	if err != nil || !slices.Equal(strings.Fields(string(out)), want) {
+		w.tb.Fatalf("the Node client read, in place of %v: %v\n%s", want, err, out)
+	}
+}
+
+func TestInteropNodeStreamClient(t *testing.T) {
+	t.Parallel()
+	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+		w := newWorkshop(t, v)
+		w.Queue("ledger", "stream", nil)
+		publish := func(body string, more ...string) {
+			w.run(0, append([]string{"publish", "--to-stream", "ledger", "--body", body, "--yes"}, more...)...).hides("over AMQP 0-9-1")
+		}
+		publish("a")
+		publish("b", "--set-header", "tenant=7", "--set-header", "x-stream-filter-value=eu", "--set-property", "message_id=b", "--set-property", "app_id=shop",
+			"--set-property", "content_type=text/plain", "--set-property", "correlation_id=c", "--set-property", "reply_to=answers")
+		incident := superShop{}.tick().Format(time.RFC3339Nano)
+		publish("c")
+		publish("d")
+		w.nodeReads("a", "b", "c", "d")
+
+		rewind := func(code int, when string, more ...string) output {
+			return w.run(code, append([]string{"stream", "offsets", "ledger", "--set", "billing=" + when, "--yes"}, more...)...)
+		}
+		stopped := func() {
+			brokertest.Eventually(t, "the consumer has gone", func() bool { return strings.Contains(w.run(0, "stream", "offsets", "ledger").stdout, " no\n") })
+		}
+		stopped()
+		rewind(0, incident)
+		w.nodeReads("c", "d")
+		stopped()
+		rewind(0, "2")
+		w.nodeReads("d")
+		stopped()
+		rewind(4, "first").says("--client")
+		rewind(0, "first", "--client", "node").says("makes the node client read offset 0")
+		w.nodeReads("b", "c", "d")
+		stopped()
+		publish("skipped")
+		rewind(0, "next")
+		publish("e")
+		w.nodeReads("e")
+
+		publish("f")
+		w.launch("node", append(w.ledgerArguments("f"), "stay")...)
+		brokertest.Eventually(t, "the consumer has caught up", func() bool {
+			return slices.ContainsFunc(decode[[]storedOffset](w.run(0, "stream", "offsets", "ledger", "-o", "json")), func(o storedOffset) bool { return o.Lag == 0 })
+		})
+		w.run(0, "stream", "offsets", "ledger").says("unknown")
+		rewind(4, incident).says("gives no name")
+		w.as(".*", ".*", ".*").run(4, "stream", "offsets", "ledger", "--set", "billing="+incident, "--yes").says("gives no name")
+		if out := w.start("stream", "offsets", "ledger", "--set", "billing="+incident, "--yes", "--allow", "running-consumer").wait(); out.code == 0 {
+			t.Errorf("an offset that was overwritten passed for stored: %s", out)
+		}
+	})
+}
