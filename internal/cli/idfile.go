@@ -1,11 +1,11 @@
 package cli
 
 import (
-	"regexp"
 	"context"
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"

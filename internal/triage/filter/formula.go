@@ -135,9 +135,10 @@ func (h *hinter) operands(node ast.Node) []ast.Node {
 	case *ast.UnaryNode:
 		return []ast.Node{n.Node}
 	case *ast.BinaryNode:
-		if n.Operator == "??" {
+		switch n.Operator {
+		case "??":
 			return []ast.Node{n.Right}
-		} else if n.Operator == "in" {
+		case "in":
 			return []ast.Node{n.Left}
 		}
 		return []ast.Node{n.Left, n.Right}
