@@ -60,8 +60,8 @@ func (q *sequence) do(jobs ...*job) {
 	}
 	for _, j := range jobs {
 		out := q.finish(j)
-		if q.mayFillLimited(j) && out.Code != 0 {
-			q.hasStoppedAtLimited = true
+		if q.mindsLateCopies(j) && out.Code != 0 {
+			q.mindingRunStopped = true
 			q.awaitCalm()
 		}
 		events := q.Broker.Events()[firstEvent:]

@@ -61,7 +61,7 @@ func onStep(kind simbroker.FaultKind, delay time.Duration) fault {
 // drawSetback returns a fault that the command may well outlive.
 func (q *sequence) drawSetback(j *job) fault {
 	delay := pick(q.random, 60*time.Millisecond, time.Second, 6*time.Second, 12*time.Second, 70*time.Second)
-	if q.mayFillLimited(j) {
+	if q.mindsLateCopies(j) {
 		delay = min(delay, time.Second)
 	}
 	switch draw := q.random.IntN(20); {
@@ -93,11 +93,11 @@ func (q *sequence) drawSetback(j *job) fault {
 	return q.mishap("arrivals", func() { q.add(dlq, q.orders(dlq, count, time.Now())) })
 }
 
-// mayFillLimited is for a limit that docs/guarantees.md states. A broker acts on what a blocked connection has sent even
-// after the run has given that up, and such a late batch pushes messages out of a target that has been filled meanwhile.
-// So these jobs are not held up for longer than they wait.
-func (q *sequence) mayFillLimited(j *job) bool {
-	return slices.Contains(j.args, limited) || j.args[0] == "resume" && q.hasStoppedAtLimited
+// mindsLateCopies is for a limit that docs/guarantees.md states. A broker acts on what a blocked connection has sent even
+// after the run has given that up, and such a late batch pushes messages out of a target that has been filled meanwhile,
+// or arrives behind later messages of its key. So these jobs are not held up for longer than they wait.
+func (q *sequence) mindsLateCopies(j *job) bool {
+	return slices.Contains(j.args, limited) || slices.Contains(j.args, "--key") || j.args[0] == "resume" && q.mindingRunStopped
 }
 
 var kill = fault{name: "kill", happen: (*sim.Command).Kill}

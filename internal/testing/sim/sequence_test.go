@@ -100,8 +100,8 @@ type sequence struct {
 	began  time.Time
 	// These say whether some messages have a priority, whether some are identical, and whether dlq has a length limit.
 	ranksByPriority, hasTwins, canBeFull bool
-	// hasStoppedAtLimited means that some run into that queue may be unfinished.
-	hasStoppedAtLimited bool
+	// mindingRunStopped means that some run that minds late copies may be unfinished.
+	mindingRunStopped bool
 	// resent are the originals that an operator has asked to have sent again.
 	resent ledger.Ledger
 	// live are messages that are no dead letters.
