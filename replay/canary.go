@@ -81,13 +81,15 @@ func (t *target) spent(rt *route) {
 	}
 }
 
+func (t *target) hasFailed() bool { return t.verdict != nil }
+
 func (t *target) stopped() error { return fmt.Errorf("the canary stopped %s: %w", t.name, t.verdict) }
 
 // advance does what is due without waiting for it: it checks a running stage, or watches a complete one
 // and opens the next. Its error is the broker's.
 func (t *target) advance(ctx context.Context, drain func() error) error {
 	switch {
-	case t.verdict != nil:
+	case t.hasFailed():
 		return nil
 	case t.stageLeft > 0 && !t.isFirstStage() && time.Since(t.watched) > watchEvery:
 		return t.ask(ctx, false)
@@ -239,9 +241,9 @@ func (g *Gate) passCanaries(ctx context.Context, waiting []*move, drain func() e
 			left[t] = t.stageLeft
 		}
 		switch {
-		case t.verdict != nil && !perTarget:
+		case t.hasFailed() && !perTarget:
 			return 0, t.stopped()
-		case t.verdict != nil:
+		case t.hasFailed():
 			mv.Stay, t.kept = obstacle("%v", t.stopped()), true
 			ready = append(ready, mv)
 		case left[t] > 0:
@@ -278,7 +280,7 @@ func (g *Gate) finish(ctx context.Context) error {
 	}
 	var verdicts []error
 	for _, t := range g.targets {
-		if t.verdict != nil && !t.kept {
+		if t.hasFailed() && !t.kept {
 			verdicts = append(verdicts, t.stopped())
 		}
 	}

@@ -251,24 +251,29 @@ func (q *inquiry) eachOriginal(run string, reader *letter.Reader, visit func(l *
 // ReadQueue looks at every message of a queue, under the usual guards, and says why not if it could not. held, if not
 // nil, is a look that has the queue already. It then takes the arrivals too, and goes on holding them all.
 func ReadQueue(ctx context.Context, site *look.Opener, held *look.Look, queue string, visit func(l *letter.Letter, position int)) error {
-	position := -1
-	next := func(l *letter.Letter) error {
-		position++
+	position := 0
+	next := func(l *letter.Letter) {
 		visit(l, position)
-		return nil
+		position++
 	}
 	if held != nil {
 		held.Lock()
 		err := held.GatherArrivals(ctx, nil)
 		held.Unlock()
-		return cmp.Or(err, held.Each(ctx, held.Rows(""), func(_ int, l *letter.Letter) error { return next(l) }), held.Status().Gap())
+		return cmp.Or(err, held.Each(ctx, held.Rows(""), func(_ int, l *letter.Letter) error {
+			next(l)
+			return nil
+		}), held.Status().Gap())
 	}
 	l, err := site.Open(ctx, source.Source{Name: queue}, nil)
 	if err != nil {
 		return err
 	}
 	l.Lock()
-	err = l.Through(ctx, func(item replay.Item) error { return next(item.Letter) })
+	err = l.Through(ctx, func(item replay.Item) error {
+		next(item.Letter)
+		return nil
+	})
 	l.Unlock()
 	return cmp.Or(errors.Join(err, l.Close()), l.Status().Gap())
 }
