@@ -125,8 +125,9 @@ func (t *target) watch(ctx context.Context) error {
 		return err
 	}
 	s, over, idle := t.last, time.Now().After(t.deadline), time.Since(t.progressed)
+	mayStop := t.whyStop(s.Untraced) != nil
 	switch first := t.isFirstStage(); {
-	case t.whyStop(s.Untraced) != nil:
+	case mayStop:
 		// Either the verdict is in, or the arrivals are about to be read.
 	case first && over && s.Waiting == 0, !first && (over || s.Waiting == 0):
 		t.passed, t.deadline = t.sent, time.Time{}

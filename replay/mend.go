@@ -7,6 +7,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/format/schema"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/edit"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 )
@@ -35,13 +36,14 @@ func (m *Mover) EditAhead(ctx context.Context, l *letter.Letter) {
 	if _, patched := m.Patches[l.ID()]; patched || m.Lead() == 0 {
 		return
 	}
+	editor, _ := m.editorOf(l)
 	e, own := &startedEdit{done: make(chan struct{})}, l.With(l.Content())
 	ctx, e.cancel = context.WithCancel(ctx)
 	m.editing[l] = e
 	go func() {
 		defer close(e.done)
 		defer e.cancel()
-		e.patch, e.err = m.Editor.Patch(ctx, own)
+		e.patch, e.err = editor.Patch(ctx, own)
 	}()
 }
 
@@ -63,7 +65,22 @@ func (m *Mover) patch(ctx context.Context, l *letter.Letter) (edit.Patch, error)
 	if patch, ok := m.Patches[l.ID()]; ok || m.Editor == nil {
 		return patch, nil
 	}
-	return m.Editor.Patch(ctx, l)
+	editor, _ := m.editorOf(l)
+	return editor.Patch(ctx, l)
+}
+
+// editorOf keeps a message that has come back from getting the same edit twice, which would turn 19.99 into 199900. It
+// names the run that has made the edit, if one has.
+func (m *Mover) editorOf(l *letter.Letter) (_ *edit.Editor, editedBy string) {
+	if m.EditorAfter == nil {
+		return m.Editor, ""
+	}
+	if run := convention.ReplayedBy(l.Content()); run != "" && convention.ReplaysTo("", l.Content(), l.Failure()) > 0 {
+		if rest := m.EditorAfter(run); rest != nil {
+			return rest, run
+		}
+	}
+	return m.Editor, ""
 }
 
 // WhyInvalid checks the body that a consumer would get against a schema, which may be nil. The reason has none of the

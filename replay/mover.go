@@ -58,6 +58,8 @@ type Orders struct {
 	// Editor may be nil. A message that has one of the Patches gets that instead.
 	Editor  *edit.Editor
 	Patches map[message.ID]edit.Patch
+	// EditorAfter, if set, returns an Editor without the edits that a run has made, or nil if it has made none of them.
+	EditorAfter func(run string) *edit.Editor
 	// Schema, if set, is what each body must keep to after its edits.
 	Schema *schema.Schema
 }
@@ -145,9 +147,10 @@ func (m *Mover) Move(ctx context.Context, l *letter.Letter) (step Step, err erro
 	return conclude(l, step, err)
 }
 
-// MoveAgain is Move for a replayed message that has come back. It gets the patch, and none of the Orders' edits.
-func (m *Mover) MoveAgain(ctx context.Context, l *letter.Letter, patch edit.Patch) (Step, error) {
-	step, err := m.resendWith(ctx, l, patch)
+// MoveAgain is Move for a replayed message that has come back. It gets the patch, and none of the Orders' edits. If it
+// no longer says where it came from, it goes to the queue sentTo.
+func (m *Mover) MoveAgain(ctx context.Context, l *letter.Letter, patch edit.Patch, sentTo string) (Step, error) {
+	step, err := m.resendWith(ctx, l, patch, sentTo)
 	return conclude(l, step, err)
 }
 
@@ -258,10 +261,14 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (Step, error) {
 	if why := WhyInvalid(m.Schema, l, patch); why != nil {
 		return Step{}, why
 	}
-	return m.resendWith(ctx, l, patch)
+	step, err := m.resendWith(ctx, l, patch, "")
+	if _, run := m.editorOf(l); run != "" {
+		step.warn("they have come back from run %s, and do not get the edits again that it has made", run)
+	}
+	return step, err
 }
 
-func (m *Mover) resendWith(ctx context.Context, l *letter.Letter, patch edit.Patch) (step Step, err error) {
+func (m *Mover) resendWith(ctx context.Context, l *letter.Letter, patch edit.Patch, sentTo string) (step Step, err error) {
 	failure, content := l.Failure(), l.Content()
 	step.Patch = patch
 	edited := !patch.IsZero()
@@ -287,6 +294,11 @@ func (m *Mover) resendWith(ctx context.Context, l *letter.Letter, patch edit.Pat
 
 	if step.route, err = m.route(ctx, l, step.out.Headers); err != nil {
 		return step, err
+	}
+	if step.route.problem != nil && sentTo != "" && failure.Origin.Queue == "" {
+		if again, err := m.router.toQueue(ctx, sentTo, convention.Origin{}); err == nil && again.problem == nil {
+			step.route = again
+		}
 	}
 	step.address()
 	if m.InOrder {

@@ -79,22 +79,31 @@ func Superseded() Step { return Step{discard: true, superseded: true} }
 
 // TargetOf names the queues to which a message would be replayed, or failing that its route. Unlike Move, it
 // makes no edit and takes up no room.
-func (m *Mover) TargetOf(ctx context.Context, l *letter.Letter) (string, error) {
+func (m *Mover) TargetOf(ctx context.Context, l *letter.Letter) (Destination, error) {
 	rt, err := m.route(ctx, l, l.Content().Headers)
 	if err != nil {
 		return "", err
 	}
 	if len(rt.queues) == 1 {
-		return rt.queues[0].Name, nil
+		return Destination(rt.queues[0].Name), nil
 	}
 	var names []string
 	for _, q := range rt.queues {
 		include(&names, q.Name)
 	}
 	if names == nil {
-		return rt.label, nil
+		return Destination(rt.label), nil
 	}
-	return strings.Join(names, "\x00"), nil
+	return Destination(strings.Join(names, "\x00")), nil
+}
+
+// Destination names the queues that a message would reach, whatever the way there.
+type Destination string
+
+// Overlaps reports whether both have some queue.
+func (d Destination) Overlaps(other Destination) bool {
+	others := strings.Split(string(other), "\x00")
+	return slices.ContainsFunc(strings.Split(string(d), "\x00"), func(queue string) bool { return slices.Contains(others, queue) })
 }
 
 func (m *Mover) route(ctx context.Context, l *letter.Letter, headers message.Table) (*route, error) {

@@ -64,7 +64,7 @@ func (a *App) newestReplay(ctx context.Context) (string, error) {
 			return s.Run, nil
 		}
 	}
-	return "", cmp.Or(err, remedy.Errorf("this machine has made no replay in vhost %q of this broker: %s lists its runs", here.Vhost, remedy.Command("history")))
+	return "", cmp.Or(err, remedy.Errorf("this machine has made no replay in vhost %q of this broker, other than a rule's: name a run, which %s lists", here.Vhost, remedy.Command("history")))
 }
 
 // looksIn returns the opener of looks in a vhost of this broker or, with a profile, in that profile's.

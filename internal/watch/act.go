@@ -68,7 +68,7 @@ func (v *visit) act(ctx context.Context, b *batch) error {
 		return nil
 	}
 	if v.watcher.Mode == DryRun {
-		v.countMoved(b, plan.Moving, plan.Targets)
+		v.countMoved(b, plan.Moving, plan.Superseded, plan.Targets)
 		return nil
 	}
 	return v.carryOut(ctx, b, plan)
@@ -160,7 +160,7 @@ func (v *visit) carryOut(ctx context.Context, b *batch, plan *app.Plan) error {
 	if err := v.noteMoved(b); err != nil {
 		v.watcher.notices.fail("what was replayed cannot be recorded for the other queues", "vhost", v.vhost, "error", err.Error())
 	}
-	v.countMoved(b, result.Moved, result.Targets)
+	v.countMoved(b, result.Moved, result.Discarded, result.Targets)
 	v.watcher.metrics.countActions(b.Rule, b.Action, result.Moved)
 	// What a run had in flight when it lost its broker can be worked out only once that is back.
 	lost := errors.Is(runErr, broker.ErrLost)
@@ -276,7 +276,8 @@ func (v *visit) noteMoved(b *batch) error {
 	})
 }
 
-func (v *visit) countMoved(b *batch, count int, targets []replay.Line) {
+func (v *visit) countMoved(b *batch, count, superseded int, targets []replay.Line) {
+	v.tally.add(b.Rule, Outcome(rules.Discard), "superseded", superseded)
 	for _, target := range targets {
 		v.tally.add(b.Rule, Outcome(b.Action), "to "+target.Text, target.Count)
 		count -= target.Count

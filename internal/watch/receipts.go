@@ -63,6 +63,9 @@ func (v *visit) closeRun(rule string, result app.Result) {
 	}
 	v.report.Runs = append(v.report.Runs, result)
 	fields := append(v.about(batchKey{Rule: rule, Action: rules.Action(result.Action)}), "run", result.Run)
+	if result.Discarded > 0 {
+		fields = append(fields, "discarded", result.Discarded)
+	}
 	v.watcher.Log.Info("moved", append(fields, "moved", result.Moved, "stayed", result.Stayed, "in_doubt", len(result.InDoubt))...)
 	if n := len(result.InDoubt); n > 0 {
 		v.watcher.metrics.inDoubt.Add(float64(n))

@@ -41,6 +41,8 @@ type Header struct {
 	NamesVhosts bool `json:"names_vhosts,omitempty"`
 	// Superseded counts the selected messages that the run does not send, because it sends a sibling.
 	Superseded int `json:"superseded,omitempty"`
+	// Bystanders means that the source has further such messages, which are not selected.
+	Bystanders bool `json:"bystanders,omitempty"`
 	// Rule is the rule of the watcher that made the run.
 	Rule string `json:"rule,omitempty"`
 	// Reads is the run whose originals are the source, and Digest identifies the messages of a file.
@@ -107,6 +109,8 @@ type Recall struct {
 	ID    message.ID `json:"id"`
 	Of    message.ID `json:"of,omitzero"`
 	Entry int        `json:"entry"`
+	// To is where that sent it.
+	To string `json:"to,omitempty"`
 }
 
 // Stay is a selected message that remains in its source.

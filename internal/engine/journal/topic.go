@@ -76,9 +76,6 @@ func AppliesOf(plan string) Topic { return topic("plan", plan).guardingRepeat() 
 // Superseding is the topic of the runs and parts that have superseded messages.
 func Superseding() Topic { return topic("supersedes") }
 
-// SupersedingIn is the same for one source.
-func SupersedingIn(b Broker, source string) Topic { return topic("supersedes", b.Vhost, source).On(b) }
-
 // OfAction is the topic of the runs and parts with an action.
 func OfAction(action string) Topic { return topic("action", action) }
 
@@ -99,8 +96,7 @@ func topicsOf(h Header) []topicKey {
 	add(h.Undoes != WholeOf(h.Undoes), UndosOfParts(WholeOf(h.Undoes)))
 	add(h.Reads != "" && h.Undoes == "", ResendsOf(h.Reads))
 	add(h.Plan != "", AppliesOf(h.Plan))
-	add(h.Superseded > 0, Superseding())
-	add(h.Superseded > 0, SupersedingIn(h.Broker, h.Source))
+	add(h.Superseded > 0 || h.Bystanders, Superseding())
 	add(h.Rule != "", OfWatchers())
 	return keys
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"hash/maphash"
 	"slices"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/filter"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/message"
@@ -22,6 +24,9 @@ type Comparison struct {
 	expressions
 	places     []source.Place
 	candidates []*candidate
+	seed       maphash.Seed
+	// limit, unless it is 0, is the most messages that get a turn.
+	limit int
 	// isRules means that a watcher's rule has made the request.
 	isRules bool
 }
@@ -29,9 +34,11 @@ type Comparison struct {
 // Met is a message as a comparison is shown it.
 type Met struct {
 	*letter.Letter
-	// Source is the index of its place, and Target names where it would be sent.
-	Source   int
-	Target   string
+	// Source is the index of its place.
+	Source int
+	// Target names where it would be sent, within Vhost.
+	Vhost    string
+	Target   replay.Destination
 	Selected bool
 	// Outdone means that an earlier run has superseded it, and has sent its sibling.
 	Outdone bool
@@ -40,12 +47,17 @@ type Met struct {
 type candidate struct {
 	id                message.ID
 	source            int
-	target            string
+	target            target
 	selected, outdone bool
 	same, key         filter.Digest
 	rank              filter.Rank
+	// body is a hash of it.
+	body uint64
 	// arrived never falls within a source. So it merges several by their times of failure, and keeps the order of each.
 	arrived time.Time
+	// replays counts the times that it has been replayed before, most recently at sentAt.
+	replays int
+	sentAt  time.Time
 
 	// by is the sibling that supersedes it. twins is as in Sibling.
 	by    *candidate
@@ -54,25 +66,41 @@ type candidate struct {
 
 func (c *candidate) hasTurn() bool { return c.selected && !c.outdone && c.by == nil }
 
+// compare puts a message that has come back before those that have never been sent. It stands at the tail of its queue,
+// but was the older when its turn came, and so was one that has come back more often.
+func (c *candidate) compare(other *candidate) int {
+	return cmp.Or(c.rank.Compare(other.rank), cmp.Compare(other.replays, c.replays), c.sentAt.Compare(other.sentAt), c.arrived.Compare(other.arrived))
+}
+
+type target struct {
+	vhost string
+	replay.Destination
+}
+
 // valueAt is a value within one target.
 type valueAt struct {
-	target string
+	target target
 	value  filter.Digest
 }
 
 // NewComparison is for a request whose sources are at these places.
 func NewComparison(r Request, places []source.Place) (*Comparison, error) {
 	compiled, err := r.Ordering.compile(r.Select.At)
-	return &Comparison{Ordering: r.Ordering, expressions: compiled, places: places, isRules: r.Rule != ""}, err
+	return &Comparison{Ordering: r.Ordering, expressions: compiled, places: places, seed: maphash.MakeSeed(), limit: r.Select.Limit, isRules: r.Rule != ""}, err
 }
 
-// Add takes each source's messages in their order, one source after the other. Only a Key needs those that are not selected.
+// Add takes each source's messages in their order, one source after the other. The limit plays no part in Selected.
 func (c *Comparison) Add(m Met) {
-	added := &candidate{source: m.Source, target: m.Target, selected: m.Selected, outdone: m.Outdone, key: c.key.Digest(m.Letter)}
-	if m.Selected {
-		added.id, added.same = m.ID(), c.sameBy.Digest(m.Letter)
-	} else if added.key == (filter.Digest{}) || m.Outdone {
+	added := &candidate{
+		source: m.Source, target: target{m.Vhost, m.Target}, selected: m.Selected, outdone: m.Outdone,
+		key: c.key.Digest(m.Letter), same: c.sameBy.Digest(m.Letter),
+	}
+	if !m.Selected && (m.Outdone || added.key == filter.Digest{} && added.same == filter.Digest{}) {
 		return
+	}
+	added.id, added.body = m.ID(), maphash.Bytes(c.seed, m.Content().Body)
+	if added.replays = convention.ReplaysTo("", m.Content(), m.Failure()); added.replays > 0 {
+		_, added.sentAt, _ = convention.Replayed(m.Content())
 	}
 	added.rank, added.arrived = c.orderBy.Rank(m.Letter), m.Failure().At
 	if n := len(c.candidates); n > 0 && c.candidates[n-1].source == m.Source && c.candidates[n-1].arrived.After(added.arrived) {
@@ -112,35 +140,83 @@ func (c *Comparison) Arrange() (Arrangement, error) {
 		ranks[i] = m.rank
 	}
 	filter.Align(ranks)
-	slices.SortStableFunc(c.candidates, func(a, b *candidate) int { return cmp.Or(a.rank.Compare(b.rank), a.arrived.Compare(b.arrived)) })
-	c.supersede()
+	slices.SortStableFunc(c.candidates, (*candidate).compare)
+	if err := c.supersede(); err != nil {
+		return Arrangement{}, err
+	}
+	c.applyLimit()
+	if n := c.countUnlike(); n > 0 && c.UniqueBy != "" {
+		notes = append(notes, remedy.Say("%s with another body than the one that is sent: those may be no copies. To tell them apart, %s",
+			text.Count(n, "superseded message"), remedy.Pass(remedy.UniqueBy).Of("["+c.UniqueBy+", body]")))
+	}
 
 	a := Arrangement{Sources: c.orderOfSources(), Notes: notes, lineups: make([]Lineup, len(c.places)), stays: make([]stayList, len(c.places))}
 	if err := c.lineUp(a); err != nil {
 		return Arrangement{}, err
 	}
 	for _, m := range c.candidates {
+		own, superseded := &a.lineups[m.source], Superseded{ID: m.id, By: c.sibling(m.by, m.source), To: m.target.Destination}
 		if m.selected && !m.hasTurn() {
-			own := &a.lineups[m.source]
-			own.Superseded = append(own.Superseded, Superseded{ID: m.id, By: c.sibling(m.by, m.source)})
+			own.Superseded = append(own.Superseded, superseded)
+		} else if !m.selected && m.by != nil {
+			own.Bystanders = append(own.Bystanders, superseded)
 		}
 	}
 	return a, nil
 }
 
 // supersede chooses one message for each value. One that lacks the value of OrderBy sorts last, but is not the latest for that.
-func (c *Comparison) supersede() {
+func (c *Comparison) supersede() error {
 	chosen := map[valueAt]*candidate{}
-	competes := func(m *candidate) bool { return m.selected && !m.outdone && m.same != filter.Digest{} }
+	competes := func(m *candidate) bool { return !m.outdone && m.same != filter.Digest{} }
 	for _, m := range c.candidates {
 		at := valueAt{m.target, m.same}
-		if other := chosen[at]; competes(m) && (other == nil || c.LatestBy != "" && (m.rank != nil || other.rank == nil)) {
-			chosen[at] = m
+		other := chosen[at]
+		if !m.selected || !competes(m) || other != nil && (c.LatestBy == "" || m.rank == nil && other.rank != nil) {
+			continue
+		}
+		// A rule replays in order, but an operator may have tried the newest first.
+		if other != nil && other.replays > m.replays && c.OrderBy == "" && !c.isRules && !m.arrived.After(other.sentAt) {
+			return problem.Refusef("some of the messages have been replayed and have come back to the tail, so their places do not tell which is the latest: %s",
+				remedy.Add(remedy.OrderBy))
+		}
+		chosen[at] = m
+	}
+	passed := map[*candidate]bool{}
+	for _, m := range c.candidates {
+		winner := chosen[valueAt{m.target, m.same}]
+		// One that is not selected is none the less a copy, or out of date. But it may be later than the latest.
+		if passed[m] = m == winner; competes(m) && winner != m && (m.selected || c.LatestBy == "" || !passed[winner]) {
+			m.by = winner
+		}
+	}
+	return nil
+}
+
+func (c *Comparison) countUnlike() (n int) {
+	for _, m := range c.candidates {
+		if m.selected && m.by != nil && m.body != m.by.body {
+			n++
+		}
+	}
+	return n
+}
+
+// applyLimit unselects all but the first turns and what those supersede. Applied sooner, a limit would part a message from its copies.
+func (c *Comparison) applyLimit() {
+	if c.limit == 0 {
+		return
+	}
+	turns := 0
+	for _, m := range c.candidates {
+		if m.hasTurn() {
+			turns++
+			m.selected = turns <= c.limit
 		}
 	}
 	for _, m := range c.candidates {
-		if winner := chosen[valueAt{m.target, m.same}]; competes(m) && winner != m {
-			m.by = winner
+		if m.outdone || m.by != nil && !m.by.selected {
+			m.selected, m.by = false, nil
 		}
 	}
 }
@@ -183,14 +259,14 @@ func (c *Comparison) lineUp(a Arrangement) error {
 		source int
 		id     message.ID
 	}
-	chains, lastFor, twins := map[valueAt]*chain{}, map[string]*candidate{}, map[twin]int{}
+	chains, lastFor, twins := map[valueAt]*chain{}, map[target]*candidate{}, map[twin]int{}
 	for _, m := range c.candidates {
 		ch := chains[valueAt{m.target, m.key}]
 		if ch == nil && m.key != (filter.Digest{}) {
 			ch = &chain{number: len(chains) + 1}
 			chains[valueAt{m.target, m.key}] = ch
 		}
-		if !m.selected {
+		if ch != nil && !m.selected && !m.outdone && m.by == nil {
 			ch.broken = cmp.Or(ch.broken, overtaking("is not selected: select that too, or %s", remedy.LeaveOut(remedy.Key)))
 		}
 		if !m.hasTurn() {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/message"
+	"github.com/acemq/acemq-tui/replay"
 )
 
 // Lineup is what an Ordering has come to in one source. It is decided once, before the journal is written, and is
@@ -16,6 +17,8 @@ type Lineup struct {
 	// Turns are the messages to send, in order.
 	Turns      []Turn       `json:"turns,omitempty"`
 	Superseded []Superseded `json:"superseded,omitempty"`
+	// Bystanders would be superseded if they were selected. The run leaves them alone, and later ones know not to send them.
+	Bystanders []Superseded `json:"bystanders,omitempty"`
 	// Awaits has, by key, the last older message in another queue of the run.
 	Awaits map[int]Sibling `json:"awaits,omitempty"`
 }
@@ -32,6 +35,8 @@ type Superseded struct {
 	ID message.ID `json:"id"`
 	// By is nil if an earlier run has sent the other.
 	By *Sibling `json:"by,omitempty"`
+	// To is where the other is sent.
+	To replay.Destination `json:"to"`
 }
 
 // Sibling names a message of the same run.
@@ -83,6 +88,9 @@ func (r Request) SupersededCount() (n int) {
 	}
 	return n
 }
+
+// HasBystanders reports whether the lineup of a request with one source has any.
+func (r Request) HasBystanders() bool { return r.Lineup != nil && len(r.Lineup.Bystanders) > 0 }
 
 // HasWork reports whether the run of a request that lists its messages has any to send or to discard.
 func (r Request) HasWork() bool {

@@ -64,15 +64,9 @@ func (rn *Runner) compare(ctx context.Context, request plan.Request, members []*
 			c.close()
 		}
 	}()
-	left := request.Select.Limit
 	for i, part := range parts {
 		rn.enter(part.Vhost)
 		own := request.For(part)
-		if request.Source.Many != nil && part.Request == nil && own.Select.Limit > 0 {
-			if own.Select.Limit = left; left == 0 {
-				own.Select = replay.Selection{Exact: stock{}.count()} // The queue may still have older messages of a key.
-			}
-		}
 		s := &comparedSource{part: part, asked: own.Select, selected: stock{}}
 		if s.job, err = rn.preparePart(ctx, part, own, common); err == nil && members == nil {
 			s.look, err = s.open(ctx, journal.Copied{})
@@ -91,7 +85,6 @@ func (rn *Runner) compare(ctx context.Context, request plan.Request, members []*
 		} else if err != nil {
 			return nil, err
 		}
-		left -= min(s.selected.size(), left)
 	}
 	arrangement, err := comparison.Arrange()
 	if err == nil {
@@ -111,6 +104,7 @@ func (c *compared) fix(a plan.Arrangement) {
 		s.request.Source, s.part.Request = s.look.Source, &s.request
 		s.keys = s.request.Lineup.Keys()
 		c.sources = append(c.sources, s)
+		s.selected.keepOnly(s.request.Listed())
 		if len(s.selected) > 0 {
 			c.request.Parts = append(c.request.Parts, s.part)
 		}
@@ -122,14 +116,16 @@ func (c *compared) fix(a plan.Arrangement) {
 
 // read shows the comparison every message of the source, and refuses to go on if it cannot.
 func (s *comparedSource) read(ctx context.Context, comparison *plan.Comparison, index int, onlyInView bool) error {
-	selector, err := replay.NewSelector(s.asked)
+	unlimited := s.asked
+	unlimited.Limit = 0 // The comparison applies it.
+	selector, err := replay.NewSelector(unlimited)
 	if err != nil {
 		return err
 	}
 	ordering, most, selected := s.request.Ordering, s.Looks.Holder.MaxHeld, 0
 	visit := func(m *letter.Letter, keep func() pick) (err error) {
 		met := plan.Met{Letter: m, Source: index, Selected: selector.Select(m)}
-		if !met.Selected && ordering.Key == "" {
+		if !met.Selected && ordering.Key == "" && !ordering.Supersedes() {
 			return nil
 		}
 		if met.Selected {
@@ -139,10 +135,10 @@ func (s *comparedSource) read(ctx context.Context, comparison *plan.Comparison, 
 		if selected > most {
 			return problem.Refusef("%s compares at most as many messages as can be held: select fewer, or %s", ordering.Option(), remedy.Raise(remedy.MaxHeld))
 		}
-		met.Outdone = (ordering.Supersedes() || !met.Selected) && s.outdone.claim(m.ID()) != ""
 		if met.Target, err = s.mover.TargetOf(ctx, m); s.request.Target.Profile == "" {
-			met.Target = s.part.Vhost + "\x00" + met.Target
+			met.Vhost = s.part.Vhost
 		}
+		met.Outdone = (ordering.Supersedes() || !met.Selected) && s.outdone.claim(m.ID(), met.Target) != ""
 		comparison.Add(met)
 		return err
 	}

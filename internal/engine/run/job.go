@@ -97,7 +97,7 @@ func (rn *Runner) prepare(ctx context.Context, request plan.Request, shared *sha
 		Mode: request.Mode(), Site: site, Target: request.Target, From: request.Source.Name, Conventions: conventions,
 		KeepDeaths: request.KeepDeaths, Allowed: request.Allowed(), Editor: editor, Patches: request.Patches, Schema: required,
 		Parks: request.Action == plan.Park, Restores: request.Action == plan.Undo, Canary: request.Pace.Canary > 0,
-		InOrder: request.Ordering.OrderBy+request.Ordering.Key != "",
+		InOrder: request.Ordering.OrderBy+request.Ordering.Key != "", EditorAfter: j.editorAfter(),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s %s: %w", request.Action, request.Source, err)
@@ -203,9 +203,15 @@ func (j *job) move(ctx context.Context, l *letter.Letter) (replay.Step, error) {
 		return replay.Step{Stay: replay.ObstacleOf(refusal)}, nil
 	}
 	// A lineup that supersedes has no turn for such a message, but may have one for its twin.
-	if run := j.outdone.claim(l.ID()); run != "" && !j.request.Ordering.Supersedes() {
-		refusal := hazard.Refuse(hazard.Duplicate, "run %s has superseded them, and has already sent their siblings", run)
-		return replay.Step{Stay: replay.ObstacleOf(refusal)}, nil
+	if j.outdone.has(l.ID()) && !j.request.Ordering.Supersedes() {
+		to, err := j.mover.TargetOf(ctx, l)
+		if err != nil {
+			return replay.Step{}, err
+		}
+		if run := j.outdone.claim(l.ID(), to); run != "" {
+			refusal := hazard.Refuse(hazard.Duplicate, "run %s has superseded them, and has already sent their siblings", run)
+			return replay.Step{Stay: replay.ObstacleOf(refusal)}, nil
+		}
 	}
 	return j.mover.Move(ctx, l)
 }
@@ -241,6 +247,8 @@ func (j *job) notes(request plan.Request, l *look.Look) (notes []remedy.Sentence
 			interrupted := !s.Running && !s.End.Finished && (s.End.At.IsZero() || s.End.Lost) && len(undos) == 0
 			note(interrupted, "run %s on this queue was interrupted. What it may have sent is listed as in doubt if it is sent again; for the fewest duplicates, first run: %s",
 				s.Run, remedy.Command("resume", s.Run))
+			note(!interrupted && !s.Running && s.End.FailedAgain > 0 && s.Rule == "" && request.Action == plan.Replay,
+				"run %s on this queue has stopped, and what came back from it stands at the tail. To send that first: %s", s.Run, remedy.Command("resume", s.Run))
 		}
 	}
 	if request.SavedAs != "" {

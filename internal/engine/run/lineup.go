@@ -36,19 +36,13 @@ func (s stock) take(id message.ID) pick {
 	return twins[0]
 }
 
-func (s stock) count() map[message.ID]int {
-	counts := map[message.ID]int{}
+// keepOnly leaves so many of each id.
+func (s stock) keepOnly(counts map[message.ID]int) {
 	for id, twins := range s {
-		counts[id] = len(twins)
+		if s[id] = twins[:min(counts[id], len(twins))]; len(s[id]) == 0 {
+			delete(s, id)
+		}
 	}
-	return counts
-}
-
-func (s stock) size() (n int) {
-	for _, twins := range s {
-		n += len(twins)
-	}
-	return n
 }
 
 // takeTurns takes the messages of a lineup in its order, less those that have moved.

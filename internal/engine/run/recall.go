@@ -148,7 +148,7 @@ func (t *transfer) sentSoFar() (sent *verify.Sent, entries firstSendings, err er
 		if !move.IsFirstSending() {
 			return
 		}
-		first := journal.Recall{Of: move.ID, Entry: move.Number}
+		first := journal.Recall{Of: move.ID, Entry: move.Number, To: move.To}
 		entries.byTrace[move.Trace] = append(entries.byTrace[move.Trace], first)
 		if move.MessageID != "" {
 			entries.byMessageID[move.MessageID] = append(entries.byMessageID[move.MessageID], first)
@@ -214,7 +214,8 @@ func (at *attempt) decideAgain(ctx context.Context, item replay.Item) (*replay.S
 	if err != nil {
 		return nil, err
 	}
-	step, err := t.inSequence(t.keys[at.recalled[item.ID()].Of], func() (replay.Step, error) { return t.mover.MoveAgain(ctx, item.Letter, patch) })
+	first := at.recalled[item.ID()]
+	step, err := t.inSequence(t.keys[first.Of], func() (replay.Step, error) { return t.mover.MoveAgain(ctx, item.Letter, patch, first.To) })
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
+	"github.com/acemq/acemq-tui/internal/triage/edit"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -71,7 +72,7 @@ func (j *job) recallRepeats(l *look.Look) error {
 	if j.request.Allowed().Has(hazard.Duplicate) {
 		return nil
 	}
-	if err := j.recallSuperseded(l); err != nil {
+	if err := j.recallSuperseded(); err != nil {
 		return mayHaveSent(err)
 	}
 	sent := sentBefore{runs: map[sending][]string{}, isStream: l.Type == topology.Stream}
@@ -208,7 +209,7 @@ func (t *transfer) inheritedDoubts(l *look.Look) (map[message.ID]int, error) {
 // only what is known to have moved, and no resume can follow it, so it is the last to tell of these.
 func (t *transfer) doubtsOfUndone() ([]journal.Ref, error) {
 	state, err := t.Journals.Load(t.request.Undoes)
-	if err != nil || len(state.InDoubt()) == 0 {
+	if err != nil || len(state.InDoubt()) == 0 || plan.Action(state.Action) == plan.Replay { // Of a replay, only the discards are undone.
 		return nil, err
 	}
 	undos, err := t.Journals.Runs(journal.UndosOf(t.request.Undoes))
@@ -223,4 +224,24 @@ func (t *transfer) doubtsOfUndone() ([]journal.Ref, error) {
 		moved[ref.ID]--
 		return moved[ref.ID] >= 0 // The undo lists these as it puts them back.
 	}), nil
+}
+
+// editorAfter is the mover's EditorAfter. A rule edits at each replay, since it may be counting them.
+func (j *job) editorAfter() func(run string) *edit.Editor {
+	if j.request.Edits.IsZero() || j.request.Rule != "" {
+		return nil
+	}
+	editors := map[string]*edit.Editor{}
+	return func(run string) *edit.Editor {
+		if editor, asked := editors[run]; asked || !j.Journals.Has(run) {
+			return editor
+		}
+		editors[run] = nil
+		if record, err := j.readRecord(run); err == nil {
+			if rest, differs := j.request.Edits.After(record.Request.Edits); differs {
+				editors[run], _ = edit.New(rest, j.Reader.Decoder) // The whole has been parsed.
+			}
+		}
+		return editors[run]
+	}
 }

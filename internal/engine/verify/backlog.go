@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -10,9 +11,13 @@ import (
 	"github.com/acemq/acemq-tui/internal/cluster/vhost"
 )
 
-// stuckFor is how long a busy queue's acknowledgements are not believed while it holds just so many more messages as
-// it was sent. A consumer can sit on ours while it gets through everyone else's.
-const stuckFor = 45 * time.Second
+const (
+	// stuckFor is how long a busy queue's acknowledgements are not believed while it may be holding our messages.
+	// A consumer can sit on those while it gets through everyone else's.
+	stuckFor = 45 * time.Second
+	// enoughSamples is how many show how much the number that it holds varies.
+	enoughSamples = 3
+)
 
 // Sample is a target at one moment.
 type Sample struct {
@@ -67,8 +72,10 @@ type Backlog struct {
 	Ahead   int    `json:"ahead,omitempty"`
 	Due     *int64 `json:"due,omitempty"`
 	Guessed bool   `json:"guessed,omitempty"`
-	// Dipped means that the queue has been seen to hold too few messages for ours to be stuck.
-	Dipped bool `json:"dipped,omitempty"`
+
+	// lately has how many the consumers held at the latest samples, and reportOf the count of acknowledgements at the last.
+	lately   []int
+	reportOf int64
 }
 
 // Standing is how far consumers have got with some messages.
@@ -97,7 +104,10 @@ func (b *Backlog) Observe(s Sample) Standing {
 	if reported || !s.Lags {
 		b.Settled = max(b.Settled, b.Sent-s.Ready-held)
 		b.Estimated = b.Estimated && s.Ready+held > 0
-		b.Dipped = b.Dipped || s.Ready == 0 && !b.seemsStuck(held)
+	}
+	if reported && (!s.Lags || b.lately == nil || s.Finished != b.reportOf) {
+		const mostKept = 10
+		b.lately, b.reportOf = append(b.lately[max(len(b.lately)+1-mostKept, 0):], held), s.Finished
 	}
 	switch {
 	case b.Due == nil:
@@ -110,7 +120,7 @@ func (b *Backlog) Observe(s Sample) Standing {
 	case b.Guessed && age < 4*topology.ReportLag:
 		// The guess may have missed acknowledgements from before the sending. This report has them all.
 		b.Due, b.Guessed = new(s.Finished+int64(b.Ahead)), false
-	case b.Dipped || age > stuckFor || !b.seemsStuck(held):
+	case age > stuckFor || !b.mayBeStuck():
 		if estimate := b.Sent - int(max(*b.Due-s.Finished, 0)); estimate > b.Settled {
 			b.Settled, b.Estimated = estimate, true
 		}
@@ -118,13 +128,25 @@ func (b *Backlog) Observe(s Sample) Standing {
 	return Standing{Waiting: b.Sent - b.Settled, Estimated: b.Estimated}
 }
 
-// seemsStuck reports whether the consumers hold more than before by about as many as were sent.
-func (b *Backlog) seemsStuck(held int) bool {
-	if b.HeldBefore == nil {
-		return false
+// mayBeStuck reports whether the consumers may hold half of our messages, besides as many as before. That number
+// goes up and down with the traffic, so the one sample from before the sending may have been high by as much.
+func (b *Backlog) mayBeStuck() bool {
+	var mean, variance float64
+	for _, held := range b.lately {
+		mean += float64(held) / float64(len(b.lately))
 	}
-	rise := held - *b.HeldBefore
-	return 2*rise >= b.Sent && rise <= b.Sent+*b.HeldBefore+2
+	for _, held := range b.lately {
+		variance += math.Pow(float64(held)-mean, 2) / float64(len(b.lately))
+	}
+	usual := 0.0
+	if b.HeldBefore != nil {
+		before := float64(*b.HeldBefore)
+		if len(b.lately) < enoughSamples {
+			variance = 4 * before // Random arrivals have a variance of their mean, and this is twice their deviation.
+		}
+		usual = max(before-math.Sqrt(variance), 0)
+	}
+	return mean-usual >= float64(b.Sent)/2
 }
 
 // add takes in what the same run has sent to the queue at another time.

@@ -29,7 +29,16 @@ func TestABacklogGoesByCounts(t *testing.T) {
 		}},
 		"later arrivals are not ours": {samples: []at{{0, 0, 0, 0, Standing{}}, {6, 500, 20, 0, Standing{}}}},
 		"a busy queue is estimated": {heldBefore: new(20), samples: []at{
-			{0, 0, 30, 100, Standing{Waiting: 10}}, {6, 0, 20, 200, Standing{Waiting: 10}}, {11, 0, 20, 300, Standing{Estimated: true}},
+			{0, 0, 30, 100, Standing{Waiting: 10}}, {6, 0, 20, 200, Standing{Waiting: 10}}, {11, 0, 20, 300, Standing{Waiting: 10}},
+			{12, 0, 20, 320, Standing{Estimated: true}},
+		}},
+		"a lull in the traffic is not the end of ours": {heldBefore: new(14), samples: []at{
+			{0, 0, 17, 100, Standing{Waiting: 10}}, {6, 0, 22, 200, Standing{Waiting: 10}}, {7, 0, 15, 220, Standing{Waiting: 10}},
+			{8, 0, 21, 240, Standing{Waiting: 10}}, {12, 0, 16, 320, Standing{Waiting: 10}}, {13, 0, 17, 340, Standing{Waiting: 10}},
+		}},
+		"with no sample from before, all that is held may be ours": {samples: []at{
+			{0, 0, 12, 100, Standing{Waiting: 10}}, {6, 0, 12, 200, Standing{Waiting: 10}}, {30, 0, 12, 900, Standing{Waiting: 10}},
+			{50, 0, 12, 1500, Standing{Estimated: true}},
 		}},
 		"acknowledgements from before the sending do not count": {samples: []at{
 			{0, 0, 10, 0, Standing{Waiting: 10}}, {6, 0, 10, 200, Standing{Waiting: 10}}, {12, 0, 10, 200, Standing{Waiting: 10}},

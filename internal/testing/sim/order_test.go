@@ -315,7 +315,7 @@ func TestARuleSendsEachOnceAndKeepsItsKeys(t *testing.T) {
 		s.updates(dlq, "a1 b0 a1 b1 a2")
 		const rule = "version = 1\n[[rules]]\nname = 'r'\nqueues = ['*.dlq']\naction = 'replay'\nwhere = 'body.version > 0'\nkey = 'body.customer'\nunique_by = 'identity'\n"
 		m.Run(2, "watch", m.Write("rules.toml", rule), "--once", "--yes").Says("add discard_superseded = true")
-		m.Command("watch", m.Write("rules.toml", rule+"discard_superseded = true\n"), "--once", "--yes").Start().Wait().Says("would overtake")
+		m.Command("watch", m.Write("rules.toml", rule+"discard_superseded = true\n"), "--once", "--yes").Start().Wait().Says("would overtake", "superseded")
 		s.has(t, billing, "a1 a2")
 		s.has(t, dlq, "b0 b1")
 	})
@@ -347,4 +347,122 @@ func TestThereIsAWayPastACanaryThatNeverSucceeds(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestACopyIsKnownWhereverItIsAndHoweverItsTargetIsNamed(t *testing.T) {
+	t.Parallel()
+	const once = "--all --unique-by identity"
+	for name, commands := range map[string][]string{
+		"the target by name": {"replay orders.dlq " + once, "replay orders.dlq --to-queue billing " + once},
+		"parked":             {"replay orders.dlq " + once, "park orders.dlq --all", "replay orders.parked " + once},
+		"undone":             {"replay orders.dlq --discard-superseded " + once, "undo", "replay orders.dlq " + once},
+		"in batches":         slices.Repeat([]string{"replay orders.dlq --limit 1 --unique-by identity --discard-superseded"}, 3),
+		"in batches, left":   slices.Repeat([]string{"replay orders.dlq --limit 1 --unique-by identity"}, 3),
+		"not selected":       {"replay orders.dlq --where failed_at<'2023-11-14T22:13:22Z' --unique-by identity", "replay orders.dlq " + once},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
+				s.updates(dlq, "a1 b1 a1 b1 a1 b1")
+				var last ordered
+				for _, command := range commands {
+					if command == "undo" {
+						command += " " + last.Run
+					}
+					last = sim.Decode[ordered](m.Run(0, strings.Fields(command+" --yes -o json")...))
+				}
+				s.has(t, billing, "a1 b1")
+			})
+		})
+	}
+}
+
+func TestALimitCountsWhatIsSentInItsOrder(t *testing.T) {
+	t.Parallel()
+	onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.updates(dlq, "a1 b1 c1 b3 a2 c4")
+		m.Run(0, replaying(dlq, "--limit 2 --latest-by body.customer --order-by body.version --discard-superseded")...)
+		s.has(t, billing, "a2 b3")
+		s.has(t, dlq, "c1 c4")
+	})
+}
+
+func TestANewRunSendsWhatCameBackInItsOldPlace(t *testing.T) {
+	t.Parallel()
+	onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.updates(dlq, "a1 a2 a3 a4 a5")
+		for _, canaries := range []int{3, 1} {
+			replay := m.Command(replaying(dlq, fmt.Sprint("--all --key body.customer --canary ", canaries))...).Start()
+			time.Sleep(time.Second)
+			s.Reject(billing, canaries)
+			replay.Wait().Exits(exitPartial)
+		}
+		billed := s.serve(t, billing, false)
+		m.Run(exitRefused, replaying(dlq, "--all --latest-by body.customer")...).Says("come back to the tail", "--order-by")
+		m.Run(0, replaying(dlq, "--all --key body.customer")...).Says("acemq-tui resume")
+		time.Sleep(time.Second)
+		if got := billed.got(nil); got != "a1 a2 a3 a4 a5" {
+			t.Errorf("billing has handled %s", got)
+		}
+	})
+}
+
+func TestACanaryThatHasLostItsOriginGoesWhereItWasSent(t *testing.T) {
+	t.Parallel()
+	onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.updates(dlq, "a1 a2 a3")
+		replay := m.Command(replaying(dlq, "--all --key body.customer --canary 1")...).Start()
+		time.Sleep(time.Second)
+		failed := s.Drain(billing)[0]
+		s.Publish("", dlq, amqp.Publishing{MessageId: failed.MessageId, Body: failed.Body})
+		replay.Wait().Exits(exitPartial)
+		billed := s.serve(t, billing, false)
+		m.Run(0, "resume", "--yes")
+		if got := billed.got(nil); got != "a1 a2 a3" {
+			t.Errorf("billing has handled %s", got)
+		}
+	})
+}
+
+func TestAMessageThatCameBackDoesNotGetTheSameEditAgain(t *testing.T) {
+	t.Parallel()
+	onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.updates(dlq, "a1 a2")
+		m.Run(0, replaying(dlq, "--limit 1 --compute version=body.version*100")...)
+		s.Reject(billing, 1)
+		m.Run(0, replaying(dlq, "--all --compute version=body.version*100 --set customer=b")...).Says("do not get the edits again")
+		var bodies string
+		for _, d := range s.Drain(billing) {
+			bodies += string(d.Body)
+		}
+		if bodies != `{"customer":"b","version":200}{"customer":"b","version":100}` {
+			t.Errorf("billing got %s", bodies)
+		}
+	})
+}
+
+func TestARuleSendsItsFailedCanariesFirst(t *testing.T) {
+	t.Parallel()
+	onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.updates(dlq, "a1 a2 a3")
+		rule := m.Write("rules.toml", "version = 1\n[[rules]]\nname = 'r'\nqueues = ['*.dlq']\naction = 'replay'\nbackoff = ['0s', '2s']\nkey = 'body.customer'\ncanary = 1\n")
+		billed := s.serve(t, billing, true)
+		m.Command("watch", rule, "--once", "--yes").Start().Wait()
+		s.has(t, dlq, "a2 a3 a1")
+		billed.mend()
+		time.Sleep(time.Hour)
+		m.Run(0, "watch", rule, "--once", "--yes")
+		if got := billed.got(nil); got != "a1 a2 a3" {
+			t.Errorf("billing has handled %s", got)
+		}
+	})
+}
+
+func TestAPlanTellsOfCopiesWhoseBodiesDiffer(t *testing.T) {
+	t.Parallel()
+	onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.updates(dlq, "a1 a1 a2")
+		m.Run(0, "replay", dlq, "--all", "--unique-by", "body.customer", "--dry-run").Says("1 superseded message with another body")
+		m.Run(0, replaying(dlq, "--all --unique-by [body.customer,body]")...)
+		s.has(t, billing, "a1 a2")
+	})
 }

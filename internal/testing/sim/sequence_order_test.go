@@ -26,6 +26,7 @@ func (q *sequence) sendInOrder() {
 	}
 	if supersedes != "" && q.oneIn(2) {
 		j.with("--discard-superseded")
+		j.limit = 0 // It counts only those that are sent.
 	}
 	if supersedes == "" || q.oneIn(3) {
 		j.with("--key", byCustomer, "--order-by", downward)

@@ -3,6 +3,7 @@ package edit
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/format/payload"
@@ -28,6 +29,21 @@ type Spec struct {
 // IsZero reports whether no edit is asked for.
 func (s Spec) IsZero() bool {
 	return len(s.Rename)+len(s.Compute)+len(s.Set)+len(s.Unset)+len(s.SetHeader)+len(s.RemoveHeader)+len(s.SetProperty) == 0 && s.Transform == ""
+}
+
+// After leaves out the edits of the body that an earlier Spec has made, and that would not give the same result a
+// second time. It reports whether there were any.
+func (s Spec) After(earlier Spec) (rest Spec, differs bool) {
+	without := func(edits, made []string) []string {
+		left := slices.DeleteFunc(slices.Clone(edits), func(edit string) bool { return slices.Contains(made, edit) })
+		differs = differs || len(left) < len(edits)
+		return left
+	}
+	s.Rename, s.Compute, s.Unset = without(s.Rename, earlier.Rename), without(s.Compute, earlier.Compute), without(s.Unset, earlier.Unset)
+	if s.Transform != "" && s.Transform == earlier.Transform {
+		s.Transform, differs = "", true
+	}
+	return s, differs
 }
 
 // Editor makes the same edits to any number of messages. It is safe for concurrent use.
