@@ -247,6 +247,9 @@ func (g *Gate) passCanaries(ctx context.Context, waiting []*move, drain func() e
 		case t.hasFailed():
 			mv.Stay, t.kept = obstacle("%v", t.stopped()), true
 			ready = append(ready, mv)
+		case t.last.Keys[mv.Key]:
+			mv.Stay = Overtaking()
+			ready = append(ready, mv)
 		case left[t] > 0:
 			left[t]--
 			ready = append(ready, mv)

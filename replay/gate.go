@@ -40,6 +40,8 @@ type Standing struct {
 	// SameCause have come back for the cause that they had, and OtherCause for another. NewCause is the commonest of those.
 	SameCause, OtherCause int
 	NewCause              string
+	// Keys are those of the messages that have come back, in a run that keeps keys in order.
+	Keys map[int]bool
 	// Untraced have arrived where they would fail to, and have not been read. They may be anybody's.
 	Untraced int
 }

@@ -16,7 +16,7 @@ import (
 
 // Overtaking is why a message stays behind an older one of its key.
 func Overtaking() *Obstacle {
-	return guard("they would overtake an older message with the same key, which has stayed")
+	return guard("they would overtake an older message with the same key, which has stayed or has come back")
 }
 
 // sequence keeps the moves of each key in order.

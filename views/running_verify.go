@@ -89,5 +89,5 @@ func (r *runScreen) comebackAction() ui.Action {
 			}
 		}
 		s.push(&triage{source: app.Source{Many: &among}, sought: where})
-	}}.Unless(len(v.Queues) == 0, "none has been seen to come back")
+	}}.Unless(len(v.Queues) == 0, "no queue has any with the run's id")
 }

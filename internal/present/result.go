@@ -164,5 +164,8 @@ func Unanswered(lacking, scanned int, hint string) string {
 
 // Gone words the messages of a plan that its run no longer finds.
 func Gone(n int) string {
+	if n == 1 {
+		return "1 of the plan's messages is gone from the source"
+	}
 	return fmt.Sprintf("%s of the plan's messages are gone from the source", text.Number(n))
 }

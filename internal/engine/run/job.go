@@ -202,8 +202,7 @@ func (j *job) move(ctx context.Context, l *letter.Letter) (replay.Step, error) {
 		refusal := hazard.Refuse(hazard.LiveQueue, "%s: name the queue by itself to take them", why)
 		return replay.Step{Stay: replay.ObstacleOf(refusal)}, nil
 	}
-	// A lineup that supersedes has no turn for such a message, but may have one for its twin.
-	if j.outdone.has(l.ID()) && !j.request.Ordering.Supersedes() {
+	if j.outdone.has(l.ID()) {
 		to, err := j.mover.TargetOf(ctx, l)
 		if err != nil {
 			return replay.Step{}, err

@@ -98,7 +98,7 @@ func (j *job) stockOf(ctx context.Context, l *look.Look) (stock, error) {
 
 // previewLineup decides on the messages of the job's lineup.
 func (j *job) previewLineup(ctx context.Context, l *look.Look, found stock) (*plan.Plan, error) {
-	j.outdone = j.outdone.afresh()
+	j.outdone = j.outdone.afresh(j.request.Lineup)
 	return j.preview(ctx, l, true, func(visit, superseded func(*letter.Letter) error) error {
 		show := func(picks []pick, to func(*letter.Letter) error) error {
 			for _, p := range picks {

@@ -35,6 +35,8 @@ type monitor struct {
 	inSource []comeback
 	// counted is how many had come back from all the targets, when a canary last asked.
 	counted int
+	// keys has the key of each message that has been sent with one, by its trace.
+	keys map[uint64]int
 }
 
 // watched is a queue, as it was before the run sent anything its way. Only the publishing goroutine changes it.
@@ -52,10 +54,11 @@ type watched struct {
 type comeback struct {
 	verify.Cause
 	origin string
+	trace  uint64
 }
 
 func (m *monitor) comebackOf(l *letter.Letter) comeback {
-	return comeback{m.sent.CauseOf(l), l.Failure().Origin.Queue}
+	return comeback{m.sent.CauseOf(l), l.Failure().Origin.Queue, replay.Trace(l.Content())}
 }
 
 // add is told of each queue before any message goes its way.
@@ -102,6 +105,11 @@ func (m *monitor) queues() (targets, failures []*watched) {
 func (m *monitor) expect(l *letter.Letter, step *replay.Step, isHeldWhole bool) {
 	if isHeldWhole || m.sent.Len() < mostExpected {
 		m.sent.Add(l, step.Trace)
+	}
+	if step.Key != 0 {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.keys[step.Trace] = step.Key
 	}
 }
 
@@ -171,7 +179,12 @@ func (m *monitor) Standing(ctx context.Context, q replay.Question) (s replay.Sta
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.counted = counted
+	m.counted, s.Keys = counted, map[int]bool{}
+	for _, c := range back {
+		if key := m.keys[c.trace]; key != 0 {
+			s.Keys[key] = true
+		}
+	}
 	return s, nil
 }
 

@@ -23,8 +23,19 @@ type sentSibling struct {
 	to  replay.Destination
 }
 
-// afresh is for another pass over the source.
-func (o outdone) afresh() outdone { return outdone{o.siblings, map[message.ID]int{}} }
+// afresh is for another pass over the source. A lineup, which may be nil, has claimed those that it knows to be outdone.
+// Any more have been since it was made, as happens to a saved plan.
+func (o outdone) afresh(lineup *plan.Lineup) outdone {
+	o.claimed = map[message.ID]int{}
+	if lineup != nil {
+		for _, m := range lineup.Superseded {
+			if m.By == nil {
+				o.claimed[m.ID]++
+			}
+		}
+	}
+	return o
+}
 
 func (o outdone) has(id message.ID) bool { return len(o.siblings[id]) > 0 }
 
@@ -46,7 +57,7 @@ func (j *job) recallSuperseded() error {
 	if err != nil {
 		return err
 	}
-	j.outdone = outdone{siblings: map[message.ID][]sentSibling{}}.afresh()
+	j.outdone = outdone{siblings: map[message.ID][]sentSibling{}}.afresh(j.request.Lineup)
 	for _, s := range runs {
 		if journal.WholeOf(s.Run) == journal.WholeOf(j.mover.Run) || s.Parts > 0 {
 			continue

@@ -226,3 +226,46 @@ func (at *attempt) decideAgain(ctx context.Context, item replay.Item) (*replay.S
 	t.sums.Add(&step)
 	return &step, nil
 }
+
+// holdKeysOfStrays has a key wait while one of the run's messages with it is in another failure queue than the source.
+// From a retry queue it will be delivered again, and must not find that later ones have gone ahead. One that has
+// been parked has been given up.
+func (at *attempt) holdKeysOfStrays(ctx context.Context) error {
+	t := at.transfer
+	if len(t.keys) == 0 || !t.mayRecall() || t.destination != t.Vhost {
+		return nil
+	}
+	undisturbed := map[string]int{}
+	t.journal.Read(func(s *journal.State) {
+		for _, stored := range slices.Backward(s.Trails) {
+			var trail verify.Trail
+			_ = json.Unmarshal(stored, &trail) // It then names no queue.
+			maps.Copy(undisturbed, trail.Failures)
+		}
+	})
+	for queue, depth := range undisturbed {
+		if role, _ := convention.Classify(queue); queue == t.mover.Site.Source || role == convention.Parking {
+			continue
+		}
+		now, err := verify.Measure(ctx, t.Vhost, nil, queue)
+		if err != nil {
+			return err
+		}
+		if now.Ready == 0 || now.Consumers > 0 {
+			continue
+		}
+		sent, entries, err := t.sentSoFar()
+		if err != nil {
+			return err
+		}
+		taken := map[int]bool{}
+		// What cannot be read is not known to be the run's.
+		_ = verify.ReadQueue(ctx, t.Looks, nil, queue, func(l *letter.Letter, position int) {
+			if sent.Has(l, position >= depth) {
+				first, _ := entries.claim(l, taken)
+				t.stuck[t.keys[first.Of]] = t.keys[first.Of] != 0
+			}
+		})
+	}
+	return ctx.Err()
+}

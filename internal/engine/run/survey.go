@@ -76,6 +76,9 @@ func (at *attempt) reconcile(ctx context.Context, ahead bool) (o reconcile.Obser
 	if err := at.recallReturns(o, verdict.Remove); err != nil {
 		return o, err
 	}
+	if err := at.holdKeysOfStrays(ctx); err != nil {
+		return o, err
+	}
 	at.countFailedAgain(o)
 	o = o.Without(verdict.Remove)
 	if t.request.Select.Exact == nil {

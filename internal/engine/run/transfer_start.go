@@ -135,7 +135,7 @@ func (t *transfer) attach(pacer *replay.Pacer) {
 	t.mover.Run = t.id
 	t.mover.From = cmp.Or(t.mover.From, t.request.Source.String())
 	t.size = t.request.Size()
-	t.monitor = &monitor{transfer: t, sent: verify.NewSent(t.id, time.Now(), time.Time{})}
+	t.monitor = &monitor{transfer: t, keys: map[uint64]int{}, sent: verify.NewSent(t.id, time.Now(), time.Time{})}
 	t.journal.Read(func(s *journal.State) { t.monitor.movedBefore = s.Moved + s.Resent })
 	t.gate = pacer.Gate(t.destination.Settings.Vhost, t.monitor)
 	if t.order.Plan == nil {

@@ -28,7 +28,7 @@ type Result struct {
 	// Estimated means that a target is never empty, so that its messages were not counted out one by one.
 	Estimated bool    `json:"estimated"`
 	Causes    []Cause `json:"causes"`
-	// Queues have messages that came back, or had them.
+	// Queues have messages that came back with the run's id, by which a filter finds them.
 	Queues []source.Place `json:"queues"`
 	// Notes say why some are unknown.
 	Notes []remedy.Sentence `json:"notes"`

@@ -19,6 +19,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -36,9 +37,10 @@ type failureQueue struct {
 // lookedAt is a queue as it was last read whole.
 type lookedAt struct {
 	place
-	At      time.Time `json:"at"`
-	Depth   int       `json:"depth"`
-	Returns int       `json:"returns"`
+	At    time.Time `json:"at"`
+	Depth int       `json:"depth"`
+	// Marked counts the returns that were in it then, and still had the run's id.
+	Marked int `json:"marked"`
 }
 
 func (q *inquiry) addFailureQueue(p place, undisturbed topology.Fact[int], run string) *failureQueue {
@@ -126,6 +128,13 @@ func (q *inquiry) search(ctx context.Context, f *failureQueue) (unread int, err 
 			q.note("run %s has taken %s out of %q since, and has not kept them", taker.Run, text.Count(lacking, "message"), f.Queue)
 		}
 	}
+	marked := 0
+	inQueue := func(l *letter.Letter, position int) {
+		count(l, known && position >= older)
+		if convention.ReplayedBy(l.Content()) == q.run {
+			marked++
+		}
+	}
 	switch {
 	case now.Gone:
 		q.note("there is no queue %q now, and what failed again has gone with it", f.Queue)
@@ -134,7 +143,7 @@ func (q *inquiry) search(ctx context.Context, f *failureQueue) (unread int, err 
 		q.note("%q has a consumer, which takes what fails again out of sight", f.Queue)
 		unread = q.result.Sent
 	case depth > 0:
-		if gap := ReadQueue(ctx, site, held, f.Queue, func(l *letter.Letter, position int) { count(l, known && position >= older) }); gap != nil {
+		if gap := ReadQueue(ctx, site, held, f.Queue, inQueue); gap != nil {
 			q.note("%q could not be read in full: %s", f.Queue, gap)
 			unread += depth
 			if known && len(takers) == 0 && older < depth {
@@ -142,23 +151,21 @@ func (q *inquiry) search(ctx context.Context, f *failureQueue) (unread int, err 
 			}
 		}
 	}
-	q.noteReturns(f, found, depth, unread == 0)
+	q.noteReturns(lookedAt{place: f.place, At: time.Now(), Depth: depth, Marked: marked}, found, unread == 0)
 	return unread, ctx.Err()
 }
 
 // noteReturns never takes one off the count: a message that came back and was purged has still come back.
-func (q *inquiry) noteReturns(f *failureQueue, found map[string]Cause, depth int, whole bool) {
-	looked := lookedAt{place: f.place, At: time.Now(), Depth: depth}
+func (q *inquiry) noteReturns(looked lookedAt, found map[string]Cause, whole bool) {
 	if !whole {
 		looked.Depth = -1 // No depth is like it, so the next verification tries again.
 	}
 	for key, c := range found {
-		looked.Returns += c.Count
 		if c.Count > q.kept.Returns[key].Count {
 			q.kept.Returns[key] = c
 		}
 	}
-	q.kept.Looks = append(slices.DeleteFunc(q.kept.Looks, func(l lookedAt) bool { return l.place == f.place }), looked)
+	q.kept.Looks = append(slices.DeleteFunc(q.kept.Looks, func(l lookedAt) bool { return l.place == looked.place }), looked)
 }
 
 // takersFrom returns the runs that have taken messages out of a queue since this one began, and have not been undone.

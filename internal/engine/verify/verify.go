@@ -340,7 +340,7 @@ func (q *inquiry) addUp(unread int) {
 		q.note("%s went to a stream, or by a route that cannot be followed", text.Count(q.untraced, "message"))
 	}
 	for _, looked := range q.kept.Looks {
-		if looked.Returns > 0 {
+		if looked.Marked > 0 {
 			r.Queues = append(r.Queues, looked.Place)
 		}
 	}

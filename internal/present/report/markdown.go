@@ -202,6 +202,9 @@ func (p *page) runs() {
 	}
 	var rows [][]string
 	for _, s := range slices.Backward(p.Runs[:min(len(p.Runs), mostRuns)]) {
+		if v := p.Verified[s.Run]; v != nil {
+			s.End.FailedAgain = max(s.End.FailedAgain, v.CameBack)
+		}
 		row := []string{
 			text.Markdown(s.Run), stamp(s.Started), text.Markdown(s.Operator), text.Line(s.Action), present.State(s),
 			text.Number(s.End.Moved), text.Number(s.End.Stayed), text.Number(s.End.InDoubt), text.Number(s.End.FailedAgain), text.Markdown(s.Command),

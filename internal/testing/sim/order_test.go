@@ -466,3 +466,55 @@ func TestAPlanTellsOfCopiesWhoseBodiesDiffer(t *testing.T) {
 		s.has(t, billing, "a1 a2")
 	})
 }
+
+func TestASavedPlanSendsNoCopyThatHasBeenSupersededSince(t *testing.T) {
+	t.Parallel()
+	onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.add(dlq, slices.Repeat(s.orders(dlq, 1, longAgo), 3))
+		s.updates(dlq, "a1 a1")
+		first, latest := m.Write("first.json", ""), m.Write("latest.json", "")
+		m.Run(0, replaying(dlq, "--all --unique-by identity --save-plan "+first)...)
+		m.Run(0, replaying(dlq, "--all --latest-by identity --discard-superseded --save-plan "+latest)...)
+		m.Run(0, "apply", first, "--yes")
+		for _, saved := range []string{first, latest} {
+			m.Command("apply", saved, "--yes").Start().Wait().Says("has superseded them")
+		}
+		s.has(t, billing, "m0 a1")
+		s.has(t, dlq, "m0 m0 a1")
+	})
+}
+
+func TestUnderAKeyNothingOvertakesACanaryThatHasComeBack(t *testing.T) {
+	t.Parallel()
+	t.Run("it was tolerated", func(t *testing.T) {
+		onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
+			s.updates(dlq, "a1 b1 a2 b2")
+			replay := m.Command(replaying(dlq, "--all --key body.customer --canary 2 --tolerate 50")...).Start()
+			time.Sleep(time.Second)
+			failed := s.Drain(billing)[0]
+			failed.Headers["x-exception-message"] = "no such customer"
+			s.Publish("", dlq, amqp.Publishing{MessageId: failed.MessageId, Headers: failed.Headers, Body: failed.Body})
+			billed := s.serve(t, billing, false)
+			replay.Wait().Exits(exitPartial).Says("would overtake")
+			if got := billed.got(nil); got != "b2" {
+				t.Errorf("billing has handled %s", got)
+			}
+		})
+	})
+	t.Run("it waits in a retry queue", func(t *testing.T) {
+		onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
+			s.Queue("work", "classic", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "work.wait"})
+			s.Queue("work.wait", "classic", amqp.Table{"x-message-ttl": 60_000, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "work"})
+			s.updates(dlq, "a1 a2 b1")
+			worker := s.serve(t, "work", true)
+			m.Run(exitPartial, replaying(dlq, "--all --key body.customer --canary 1 --to-queue work")...)
+			worker.mend()
+			m.Run(exitPartial, "resume", "--yes").Says("would overtake")
+			time.Sleep(2 * time.Minute)
+			m.Run(0, "resume", "--yes")
+			if got := worker.got(nil); got != "b1 a1 a2" {
+				t.Errorf("the worker has handled %s", got)
+			}
+		})
+	})
+}
