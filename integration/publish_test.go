@@ -82,6 +82,7 @@ func TestPublishRoutesInASuperStreamAsTheStreamClientDoes(t *testing.T) {
 			}
 		}
 		s.run(0, "publish", "--to-exchange", "orders", "--routing-key", "2", "--body", "x", "--dry-run").says("orders-2 by its binding")
+		s.run(0, "publish", "--to-stream", "orders", "--routing-key", "注文-9", "--client", "python", "--body", "x", "--dry-run").says("orders-0 by its hash")
 		s.run(2, "publish", "--to-queue", "orders", "--body", "x", "--yes").says("--routing-key")
 		s.run(1, "publish", "--to-stream", billing, "--body", "x", "--yes").says("no stream")
 

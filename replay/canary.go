@@ -125,9 +125,8 @@ func (t *target) watch(ctx context.Context) error {
 		return err
 	}
 	s, over, idle := t.last, time.Now().After(t.deadline), time.Since(t.progressed)
-	mayStop := t.whyStop(s.Untraced) != nil
 	switch first := t.isFirstStage(); {
-	case mayStop:
+	case t.mayStop():
 		// Either the verdict is in, or the arrivals are about to be read.
 	case first && over && s.Waiting == 0, !first && (over || s.Waiting == 0):
 		t.passed, t.deadline = t.sent, time.Time{}
@@ -147,7 +146,7 @@ func (c *canary) isFirstStage() bool { return c.sent <= c.pace.Canary }
 func (t *target) ask(ctx context.Context, allConfirmed bool) error {
 	t.watched = time.Now()
 	q := Question{Targets: t.sentTo, Failures: t.failures, AllConfirmed: allConfirmed}
-	q.Trace = t.whyStop(t.last.Untraced) != nil && (time.Now().After(t.nextTrace) || t.last.Waiting == 0 && time.Now().After(t.deadline))
+	q.Trace = t.mayStop() && (time.Now().After(t.nextTrace) || t.last.Waiting == 0 && time.Now().After(t.deadline))
 	s, err := t.monitor.Standing(ctx, q)
 	if err != nil {
 		return err
@@ -167,6 +166,9 @@ func (t *target) ask(ctx context.Context, allConfirmed bool) error {
 	}
 	return nil
 }
+
+// mayStop reports whether the run would stop if all the untraced arrivals were its own.
+func (t *target) mayStop() bool { return t.whyStop(t.last.Untraced) != nil }
 
 // whyStop is the verdict on what has come back, with so many untraced arrivals counted in. In the first stage, one
 // that has its old cause shows that the consumer is not mended. Otherwise some failures are to be expected.

@@ -27,13 +27,13 @@ type Routing struct {
 	Partitions []string
 	// Bound are the partitions that are bound with that very key.
 	Bound []string
-	// Hashed is the partition that RabbitMQ's stream clients choose by the key's hash. It is empty if
+	// Hashed is the partition that the client chooses by the key's hash. It is empty if
 	// the partitions have names, such as regions, and not numbers, since a hash would ignore those.
 	Hashed string
 }
 
 // Route asks the stream port how a super stream routes a key. It publishes nothing.
-func (c *Client) Route(ctx context.Context, super, key string) (Routing, error) {
+func (c *Client) Route(ctx context.Context, super, key string, client Language) (Routing, error) {
 	if err := c.Ping(ctx); err != nil {
 		return Routing{}, err
 	}
@@ -51,12 +51,8 @@ func (c *Client) Route(ctx context.Context, super, key string) (Routing, error) 
 		if err != nil || len(numbered) == 0 {
 			return r, err
 		}
-		byHash := library.NewHashRoutingStrategy(func(entries.StreamMessage) string { return key })
-		chosen, err := byHash.Route(newEntry(&message.Message{}), r.Partitions)
-		if err == nil {
-			r.Hashed = chosen[0]
-		}
-		return r, err
+		r.Hashed = r.Partitions[client.Partition(key, len(r.Partitions))]
+		return r, nil
 	})
 }
 

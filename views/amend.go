@@ -65,8 +65,8 @@ headers.tenant=acme   sets a header    -headers.x   removes one
 properties.priority=5 sets a property  zip->code    renames a field
 cents<-body.amount*100 computes a field, as in a filter`
 	prompt := p.session.prompt("Change a field", "In "+sub.what+".\n\n"+advice, "", func(typed string) error {
-		if m := fieldEdit.FindStringSubmatch(typed); arrow.MatchString(typed) && m[2] != "" && m[2] != "body" {
-			return errors.New("only a field of the body can be computed or renamed")
+		if m := fieldEdit.FindStringSubmatch(typed); arrow.MatchString(typed) && (m[2] == "properties" || m[2] == "headers" && arrow.FindStringSubmatch(typed)[2] == "->") {
+			return errors.New("a property cannot be computed, and only a field of the body can be renamed")
 		}
 		edited := req
 		edited.Edits = withEdit(req.Edits, typed)

@@ -91,7 +91,7 @@ func (b *browser) askRewind() {
 }
 
 func (b *browser) planRewind(c consumer, to rewind.When) {
-	planFor := func(client rewind.Client) planner {
+	planFor := func(client streams.Language) planner {
 		when := to
 		when.Client = client
 		return func(ctx context.Context, allowed hazard.Set) (app.Change, error) {
@@ -100,7 +100,7 @@ func (b *browser) planRewind(c consumer, to rewind.When) {
 	}
 	d := b.offer("Rewind", planFor(""), b.measuring.hurry)
 	var clients []ui.Action
-	for _, client := range rewind.Clients {
+	for _, client := range streams.Languages {
 		clients = append(clients, ui.Action{Help: string(client), Run: func() { d.replan(planFor(client)) }})
 	}
 	d.keys, d.own = rewindKeys, []ui.Action{{

@@ -146,7 +146,7 @@ func addEditFlags(cmd *cobra.Command, r *app.Request) {
 	f, e := flags(cmd), &r.Edits
 	f.StringArrayVar(&e.Set, "set", nil, "change a body field, as `PATH=TEXT` or PATH:=JSON; += adds a new one")
 	f.StringArrayVar(&e.Unset, "unset", nil, "remove the body field at `PATH`")
-	f.StringArrayVar(&e.Compute, "compute", nil, "work out a body field, as `PATH=EXPR`, such as 'cents=body.amount * 100'")
+	f.StringArrayVar(&e.Compute, "compute", nil, "work out a body field or headers.NAME, as `PATH=EXPR`, such as 'cents=body.amount * 100'")
 	f.StringArrayVar(&e.Rename, "rename", nil, "rename or move a body field, as `OLD=NEW`")
 	f.StringArrayVar(&e.SetHeader, "set-header", nil, "set a header, as `NAME=TEXT` or NAME:=JSON")
 	f.StringArrayVar(&e.RemoveHeader, "remove-header", nil, "remove the header `NAME`")

@@ -11,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/filter"
+	"github.com/acemq/acemq-tui/streams"
 )
 
 // These flag types refuse what an unset shell variable leaves behind. Taken as "not given",
@@ -154,5 +155,12 @@ func patience(to *time.Duration) value {
 		}
 		*to = max(d, time.Nanosecond)
 		return nil
+	}}
+}
+
+func language(to *streams.Language) value {
+	return value{"string", func(s string) (err error) {
+		*to, err = streams.ParseLanguage(s)
+		return err
 	}}
 }

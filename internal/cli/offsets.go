@@ -12,8 +12,8 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/rewind"
 	"github.com/acemq/acemq-tui/internal/engine/run"
-	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/streams"
 )
 
 type offsetRow struct {
@@ -53,7 +53,7 @@ func storedOffsets(ctx context.Context, a *app.App, name string) ([]offsetRow, e
 func newStreamOffsets(sh *shell) *cobra.Command {
 	c := &change{shell: sh}
 	var set string
-	var client rewind.Client
+	var client streams.Language
 	cmd := &cobra.Command{
 		Use:   "offsets STREAM",
 		Short: "List consumers' stored offsets, or rewind a consumer",
@@ -82,16 +82,13 @@ consumer first. The change is in history, and undo takes it back.`,
 	}
 	sh.takesName(cmd, &c.Source)
 	flags(cmd).Var(name(&set), "set", "move a consumer, as `CONSUMER=WHEN`")
-	flags(cmd).Var(value{"string", func(typed string) (err error) {
-		client, err = rewind.ParseClient(typed)
-		return err
-	}}, string(remedy.Client), "the consumer's library, by `NAME`: java, dotnet, go, node or python")
+	flags(cmd).Var(language(&client), "client", "the consumer's library, by `NAME`: "+streams.LanguageNames)
 	c.addDryRunFlag(cmd)
 	c.addConsentFlags(cmd)
 	return cmd
 }
 
-func (c *change) setOffset(ctx context.Context, a *app.App, assignment string, client rewind.Client) error {
+func (c *change) setOffset(ctx context.Context, a *app.App, assignment string, client streams.Language) error {
 	consumer, when, err := rewind.ParseAssignment(assignment, time.Now())
 	if err != nil {
 		return app.Usage(fmt.Errorf("--set %q: %w", assignment, err))

@@ -14,6 +14,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/publish"
 	"github.com/acemq/acemq-tui/internal/triage/edit"
 	"github.com/acemq/acemq-tui/message"
+	"github.com/acemq/acemq-tui/streams"
 )
 
 // largestBody is the default max_message_size of RabbitMQ 3.13. Later versions take less.
@@ -23,6 +24,7 @@ type publishOptions struct {
 	*change
 	body             *string
 	bodyFile, stream string
+	client           streams.Language
 }
 
 func newPublish(sh *shell) *cobra.Command {
@@ -49,6 +51,7 @@ routing key chooses the partition.`,
 	f.Var(name(&o.stream), "to-stream", "send to `STREAM`, which may be a super stream")
 	f.Var(name(&o.Target.Exchange), "to-exchange", "send to `EXCHANGE`")
 	f.Var(optional(&o.Target.RoutingKey), "routing-key", "routing `KEY`, for an exchange or a super stream")
+	f.Var(language(&o.client), "client", "hash the key as the stream client `NAME` does: "+streams.LanguageNames)
 	f.Var(name(&o.Target.JMS), "to-jms", "send to a JMS `DESTINATION`, such as 'queue://orders?amqp=true'")
 	sh.addToProfileFlag(cmd, &o.Target)
 	f.StringArrayVar(&o.Edits.SetHeader, "set-header", nil, "set a header, as `NAME=TEXT` or NAME:=JSON")
@@ -62,7 +65,7 @@ routing key chooses the partition.`,
 }
 
 func (o *publishOptions) publish(ctx context.Context, a *app.App) error {
-	r := publish.Request{Target: o.Target, ToStream: o.stream != "", Allowed: o.Allowed()}
+	r := publish.Request{Target: o.Target, ToStream: o.stream != "", Client: o.client, Allowed: o.Allowed()}
 	r.Target.Queue = cmp.Or(o.stream, r.Target.Queue)
 	err := r.Check()
 	if err == nil {

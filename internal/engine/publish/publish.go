@@ -17,6 +17,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/triage/mask"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
+	"github.com/acemq/acemq-tui/streams"
 )
 
 // streamFrame is a broker's default limit on one frame of the stream protocol. Send copes with a lower limit.
@@ -31,6 +32,8 @@ type Request struct {
 	Target replay.Target
 	// ToStream insists that Target.Queue is one of those two, which then needs no management API.
 	ToStream bool
+	// Client is that of the super stream's usual publishers, if the operator has named it.
+	Client streams.Language
 	// IsCopy means that the message was made from one on the broker.
 	IsCopy bool
 	// Allowed are the hazards that the operator accepts.

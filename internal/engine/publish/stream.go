@@ -72,7 +72,7 @@ func (p *Sending) findPartition(ctx context.Context) error {
 	if key == "" {
 		return problem.Usagef("%q is a super stream, in which a key chooses the partition: give one with %s", name, remedy.RoutingKey)
 	}
-	routing, err := p.to.Streams.Route(ctx, name, key)
+	routing, err := p.to.Streams.Route(ctx, name, key, p.Request.Client)
 	if err != nil {
 		return remedy.Errorf("find the partition of %q: %w. A partition that is named with %s needs no stream port", name, err, remedy.ToQueue)
 	}
@@ -81,6 +81,9 @@ func (p *Sending) findPartition(ctx context.Context) error {
 		return fmt.Errorf("super stream %q and key %q: %w", name, key, err)
 	}
 	p.Stream = partition
+	if count := len(routing.Partitions); partition == routing.Hashed && p.Request.Client == "" && routing.Partitions[streams.Python.Partition(key, count)] != partition {
+		p.Notes = append(p.Notes, remedy.Say("Python's stream client chooses another partition for this key. If its publishers use that, %s", remedy.Pass(remedy.Client).Of("python")))
+	}
 	p.Notes = append(p.Notes, remedy.Say("in super stream %q, key %q leads to %s %s", name, key, partition, how))
 	return nil
 }
@@ -90,7 +93,7 @@ func (p *Sending) findPartition(ctx context.Context) error {
 func choose(r streams.Routing, asExchange bool) (partition, how string, _ error) {
 	switch {
 	case r.Hashed != "" && (len(r.Bound) == 0 || !asExchange):
-		return r.Hashed, "by its hash, as in RabbitMQ's stream clients", nil
+		return r.Hashed, "by its hash", nil
 	case len(r.Bound) == 1:
 		return r.Bound[0], "by its binding", nil
 	case len(r.Bound) > 1:

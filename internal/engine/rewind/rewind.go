@@ -157,11 +157,11 @@ func Prepare(ctx context.Context, c *streams.Client, stream, consumer string, wh
 
 // suit returns the offset to store in place of the one that is meant, and notes what the difference costs.
 func (p *Rewinding) suit(meant int64, in streams.Partition) int64 {
-	if p.When.restores || !isDisputed(meant) {
+	if p.When.restores || !streams.IsDisputed(meant) {
 		return meant
 	}
 	p.NeedsClient = p.When.Client == ""
-	stored := p.When.Client.nearest(meant)
+	stored := p.When.Client.Nearest(meant)
 	if stored > meant && !in.Empty && in.First == 0 {
 		p.Notes = append(p.Notes, fmt.Sprintf("no stored offset makes the %s client read offset 0 of %q, so it will miss that one message", p.When.Client, in.Name))
 	}
@@ -271,7 +271,7 @@ func (p *Rewinding) warn() {
 	if slices.ContainsFunc(p.Moves, Move.isFirst) {
 		p.Notes = append(p.Notes, "where the consumer has stored no offset yet, this cannot be undone: the broker cannot delete one")
 	}
-	if p.When.Client == Java && slices.ContainsFunc(p.Moves, func(m Move) bool { return m.Offset < 0 }) {
+	if p.When.Client == streams.Java && slices.ContainsFunc(p.Moves, func(m Move) bool { return m.Offset < 0 }) {
 		p.Notes = append(p.Notes, "after -1, the Java client does not store its offset on a flush or a close. Let it run until it has stored one by count")
 	}
 }
@@ -281,7 +281,7 @@ func (p *Rewinding) checkClient() error {
 		return nil
 	}
 	return problem.Refusef("clients read an offset at the very start of a stream differently, and the wrong one makes a consumer crash or skip its backlog. "+
-		"Say whether %q uses %s with %s", p.Consumer, clientNames, remedy.Client)
+		"Say whether %q uses %s with %s", p.Consumer, streams.LanguageNames, remedy.Client)
 }
 
 func (p *Rewinding) partitions() (names []string) {

@@ -18,7 +18,7 @@ type When struct {
 	// Typed is as the operator gave it, and empty for Exactly.
 	Typed string
 	// Client is the consumer's, if the operator has named it.
-	Client Client
+	Client streams.Language
 
 	// offset is stored as it is.
 	offset *int64

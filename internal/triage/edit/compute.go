@@ -3,11 +3,13 @@ package edit
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/format/payload/jsonpath"
 	"github.com/acemq/acemq-tui/internal/triage/filter"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
+	"github.com/acemq/acemq-tui/message"
 )
 
 func parseCompute(arg string, at time.Time) (fieldEdit, error) {
@@ -39,4 +41,34 @@ func parseCompute(arg string, at time.Time) (fieldEdit, error) {
 		splices, err := set(jsonpath.Root(doc), path, 0, raw, adding)
 		return jsonpath.Apply(doc, splices), err
 	}, nil
+}
+
+// headerFormula sets a header of a clone from the message as it was before any edit.
+type headerFormula func(l *letter.Letter, m *message.Message) error
+
+const headerPrefix = "headers."
+
+func namesHeader(arg string) bool { return strings.HasPrefix(arg, headerPrefix) }
+
+func parseHeaderFormula(arg string, at time.Time) (headerFormula, error) {
+	name, expression, ok := strings.Cut(strings.TrimPrefix(arg, headerPrefix), "=")
+	if !ok {
+		return nil, errors.New("write headers.name=expression, such as headers.tenant=body.tenant")
+	}
+	name = strings.TrimSpace(name)
+	formula, err := filter.CompileFormula(expression, at)
+	if err != nil {
+		return nil, err
+	}
+	return func(l *letter.Letter, m *message.Message) error {
+		raw, err := formula.JSON(l, l.Decoded().JSON)
+		if err != nil {
+			return fmt.Errorf("the header %s cannot be computed: %w", name, err)
+		}
+		set, err := parseSetHeader(name + ":=" + raw)
+		if err != nil {
+			return err
+		}
+		return set(m)
+	}, checkHeaderName(name)
 }

@@ -90,3 +90,11 @@ func TestAnEditWithNoAnswerSaysWhy(t *testing.T) {
 		}
 	}
 }
+
+func TestAHeaderIsComputedAndTheBodyLeftAlone(t *testing.T) {
+	const body = `{"region":"eu","tenant":7}`
+	m := edited(t, computing("headers.x-stream-filter-value=body.region", "headers.tenant = body.tenant + 1"), withBody(body))
+	if m.Headers["x-stream-filter-value"] != message.String("eu") || m.Headers["tenant"] != message.Int64(8) || string(m.Body) != body {
+		t.Errorf("got %v and %s", m.Headers, m.Body)
+	}
+}

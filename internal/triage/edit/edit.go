@@ -52,6 +52,7 @@ type Editor struct {
 	fields    []fieldEdit
 	transform string
 	envelope  []envelopeEdit
+	computed  []headerFormula
 }
 
 type (
@@ -64,9 +65,12 @@ type (
 // New checks all that can be checked without a message.
 func New(spec Spec, d *payload.Decoder) (*Editor, error) {
 	e := &Editor{decoder: d, transform: spec.Transform}
+	ofHeaders := slices.DeleteFunc(slices.Clone(spec.Compute), func(arg string) bool { return !namesHeader(arg) })
+	ofBody := slices.DeleteFunc(slices.Clone(spec.Compute), namesHeader)
 	for _, err := range []error{
+		parseEach(&e.computed, remedy.Compute, ofHeaders, func(arg string) (headerFormula, error) { return parseHeaderFormula(arg, spec.At) }),
 		parseEach(&e.fields, remedy.Rename, spec.Rename, parseRename),
-		parseEach(&e.fields, remedy.Compute, spec.Compute, func(arg string) (fieldEdit, error) { return parseCompute(arg, spec.At) }),
+		parseEach(&e.fields, remedy.Compute, ofBody, func(arg string) (fieldEdit, error) { return parseCompute(arg, spec.At) }),
 		parseEach(&e.fields, remedy.Set, spec.Set, parseSet),
 		parseEach(&e.fields, remedy.Unset, spec.Unset, parseUnset),
 		parseEach(&e.envelope, remedy.RemoveHeader, spec.RemoveHeader, parseRemoveHeader),
@@ -80,7 +84,7 @@ func New(spec Spec, d *payload.Decoder) (*Editor, error) {
 	return e, nil
 }
 
-func parseEach[T fieldEdit | envelopeEdit](edits *[]T, option remedy.Option, args []string, parse func(string) (T, error)) error {
+func parseEach[T fieldEdit | envelopeEdit | headerFormula](edits *[]T, option remedy.Option, args []string, parse func(string) (T, error)) error {
 	for _, arg := range args {
 		edit, err := parse(arg)
 		if err != nil {
@@ -99,8 +103,13 @@ func (e *Editor) Patch(ctx context.Context, l *letter.Letter) (Patch, error) {
 	m := l.Content()
 	var p Patch
 	var err error
-	if len(e.envelope) > 0 {
+	if len(e.envelope)+len(e.computed) > 0 {
 		after := m.Clone()
+		for _, compute := range e.computed {
+			if err := compute(l, after); err != nil {
+				return Patch{}, err
+			}
+		}
 		for _, edit := range e.envelope {
 			if err := edit(after); err != nil {
 				return Patch{}, err
