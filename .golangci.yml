@@ -30,7 +30,7 @@ linters:
       rules:
         # Imports run downwards only. docs/architecture.md has the floors.
         base:
-          files: ["**/message/**", "**/ui/**", "**/internal/format/**", "**/internal/text/**", "**/internal/system/**", "**/internal/hazard/**", "**/internal/remedy/**", "**/internal/config/**", "!$test"]
+          files: ["**/message/**", "**/ui/**", "**/internal/format/**", "**/internal/text/**", "**/internal/timeline/**", "**/internal/system/**", "**/internal/hazard/**", "**/internal/remedy/**", "**/internal/config/**", "!$test"]
           list-mode: lax
           deny: [{pkg: github.com/acemq/acemq-tui, desc: "a higher floor"}]
           allow:

@@ -54,22 +54,7 @@ func (c *Client) Resolve(ctx context.Context, name string, r Range) (Extent, err
 		if err != nil {
 			return err
 		}
-		notices := make([][]remedy.Sentence, len(info.Partitions))
-		marks := make([]*Mark, len(info.Partitions))
-		e = Extent{Spans: make([]Span, len(info.Partitions))}
-		err = inParallel(ctx, len(e.Spans), func(ctx context.Context, i int) (err error) {
-			e.Spans[i], notices[i], err = r.resolve(ctx, via, info.Partitions[i])
-			if err == nil {
-				marks[i], err = markOf(ctx, via, info.Partitions[i])
-			}
-			return err
-		})
-		for _, mark := range marks {
-			if mark != nil {
-				e.Marks = append(e.Marks, *mark)
-			}
-		}
-		e.Notices = append(r.notices(info), slices.Concat(notices...)...)
+		e, err = r.extent(ctx, via, info)
 		return err
 	})
 	if err != nil {
@@ -80,6 +65,26 @@ func (c *Client) Resolve(ctx context.Context, name string, r Range) (Extent, err
 		e.Notices = slices.Insert(e.Notices, 0, remedy.Plain(notice))
 	}
 	return e, nil
+}
+
+func (r Range) extent(ctx context.Context, via protocol, info Info) (e Extent, err error) {
+	notices := make([][]remedy.Sentence, len(info.Partitions))
+	marks := make([]*Mark, len(info.Partitions))
+	e = Extent{Spans: make([]Span, len(info.Partitions))}
+	err = inParallel(ctx, len(e.Spans), func(ctx context.Context, i int) (err error) {
+		e.Spans[i], notices[i], err = r.resolve(ctx, via, info.Partitions[i])
+		if err == nil {
+			marks[i], err = markOf(ctx, via, info.Partitions[i])
+		}
+		return err
+	})
+	for _, mark := range marks {
+		if mark != nil {
+			e.Marks = append(e.Marks, *mark)
+		}
+	}
+	e.Notices = append(r.notices(info), slices.Concat(notices...)...)
+	return e, err
 }
 
 func (r Range) notices(info Info) (notices []remedy.Sentence) {

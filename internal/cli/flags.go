@@ -86,11 +86,15 @@ func (sh *shell) takesSource(cmd *cobra.Command, s *app.Source, force *bool) {
 		sh.addRunFlag(cmd, s)
 		sh.takesPipedArchive(cmd, s)
 	}
-	f, r := flags(cmd), &s.Range
+	addRangeFlags(cmd, &s.Range)
+	flags(cmd).BoolVar(&s.Range.Follow, "follow", false, "in a stream, go on as messages arrive")
+}
+
+func addRangeFlags(cmd *cobra.Command, r *app.Range) {
+	f := flags(cmd)
 	f.Var(name(&r.From), "from", "in a stream, start at `WHEN`: first, an offset, a time (03:10) or an age (15m)")
 	f.Var(name(&r.To), "to", "in a stream, end with `WHEN` (default: the end at the start)")
 	f.Var(positive(&r.Last), "last", "in a stream, the last `N` messages")
-	f.BoolVar(&r.Follow, "follow", false, "in a stream, go on as messages arrive")
 }
 
 func (sh *shell) addRunFlag(cmd *cobra.Command, s *app.Source) {

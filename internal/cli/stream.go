@@ -25,6 +25,7 @@ func newStream(sh *shell) *cobra.Command {
 	cmd.AddCommand(
 		newStreamList(sh),
 		newStreamInfo(sh),
+		newStreamTimeline(sh),
 		sh.peeking(app.Source{Stream: true}, &cobra.Command{
 			Use:   "read STREAM",
 			Short: "Print a range of a stream or a super stream; stores no offset",
