@@ -141,3 +141,27 @@ func (t Timeline) Counts() []int {
 	}
 	return counts
 }
+
+// Sample is about n offsets of an extent that has an end, in a few runs that are spread evenly over it.
+func (e Extent) Sample(n int64) Extent {
+	const runs = 8
+	size := e.Size()
+	if size <= n {
+		return e
+	}
+	spans := e.Spans
+	e.Spans = nil
+	for _, span := range spans {
+		length := span.Last - span.First + 1
+		if length <= 0 {
+			continue
+		}
+		pieces := (length*runs + size - 1) / size
+		each := max(length*n/size/pieces, 1)
+		for i := range pieces {
+			first := span.First + i*length/pieces + (length/pieces-each)/2
+			e.Spans = append(e.Spans, Span{Stream: span.Stream, First: first, Last: first + each - 1})
+		}
+	}
+	return e
+}

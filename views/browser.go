@@ -38,6 +38,12 @@ type browser struct {
 	marks    []mark
 	started  bool
 	retrying time.Time
+
+	chart   chart
+	inChart bool
+	drawing job
+	// drawn is the stream's bounds as of the chart.
+	drawn cut
 }
 
 // mark is a row together with its place, which outlasts the window that it was in.
@@ -92,6 +98,9 @@ func (b *browser) sync() {
 			}
 		}
 	})
+	if b.info != nil && b.err == nil {
+		b.drawTimeline()
+	}
 	if b.info == nil || b.task != nil || b.err != nil || time.Now().Before(b.retrying) {
 		return
 	}
@@ -105,6 +114,7 @@ func (b *browser) adopt(info *streams.Info) {
 	if b.info != nil && !slices.EqualFunc(b.info.Partitions, info.Partitions, sameName) {
 		b.interrupt()
 		b.window, b.marks, b.started = window{}, nil, false
+		b.chart.levels, b.inChart, b.drawn = nil, false, nil
 	}
 	b.info = info
 }

@@ -17,6 +17,9 @@ import (
 )
 
 func (b *browser) actions() []ui.Action {
+	if b.inChart {
+		return b.timelineActions()
+	}
 	isSuper := b.info != nil && b.info.Super
 	nothing, row := "", b.current()
 	if row == nil {
@@ -40,6 +43,8 @@ func (b *browser) actions() []ui.Action {
 	changes := b.changeActions(b.subject, nothing, false)
 	return slices.Concat([]ui.Action{
 		onRow(ui.Action{Keys: "enter", Hint: "inspect", Help: "Inspect the message", Run: b.inspect}),
+		ui.Action{Keys: "tab shift+tab t", Hint: "timeline", Help: "Choose a window of time on the timeline", Run: b.enterTimeline}.
+			Unless(!b.chart.ready(), "the timeline needs messages, and the stream port"),
 		{Keys: "o", Hint: "jump", Help: "Jump to an offset or a time", Run: b.askJump},
 		{Keys: "/", Hint: "search", Help: "Search the stream from its start, by words or by an expression", Run: b.askSearch},
 		onRow(ui.Action{Keys: "n", Hint: "next", Help: "Go to the next match", Run: func() { _ = b.search(b.query, b.here().after()) }}).
@@ -57,7 +62,7 @@ func (b *browser) actions() []ui.Action {
 		{Keys: "T", Hint: "rewind", Help: "Rewind a consumer to a time", Run: b.askRewind},
 		ui.Action{Keys: "L", Help: "Open one partition of a super stream", Run: b.pickPartition}.Unless(!isSuper, "this is no super stream"),
 	}, changes[1:], []ui.Action{
-		{Keys: "esc", Hint: "back", Help: "Stop a search or a following, or clear the marks; then leave", Run: b.back},
+		{Keys: "esc", Hint: "back", Help: "Stop a search or a following, or clear the marks, or the search; then leave", Run: b.back},
 		{Keys: "g home", Help: "Go to the start", Moves: true, Run: func() { b.jumpTo("first") }},
 		{Keys: "G end", Help: "Go to the end", Moves: true, Run: b.jumpToEnd},
 	}, moves)
@@ -79,6 +84,8 @@ func (b *browser) back() {
 		b.interrupt()
 	case len(b.marks) > 0:
 		b.marks = nil
+	case b.query != "":
+		b.query = ""
 	default:
 		b.session.close(b)
 	}

@@ -22,8 +22,18 @@ func (b *browser) view(width, height int) []ui.Line {
 	}
 	status := ui.Hang(ui.Plain.Text(" "), width, b.statusLine())
 	height -= len(status)
+	// A low terminal has room for the timeline or for the messages.
+	const roomForBoth = 17
+	var above *ui.Pane
+	if b.chart.ready() && (b.inChart || height >= roomForBoth) {
+		pane := b.chart.pane(inner, min(max(height/8, 3), 6), 2, b.inChart)
+		if above = &pane; b.inChart && (height < roomForBoth || len(b.rows) == 0) {
+			pane.Height = height - 2
+			return append(status, ui.Frame(width, pane)...)
+		}
+	}
 	if len(b.rows) > 0 {
-		return append(status, withPreview(width, height, nil, b.messagesPane, b.current())...)
+		return append(status, withPreview(width, height, above, b.messagesPane, b.current())...)
 	}
 	nothing := ui.Busy("Reading…")
 	if b.isEmpty() || b.started {
@@ -125,7 +135,7 @@ func (b *browser) messagesPane(width, height int) ui.Pane {
 	if !b.info.Super {
 		columns = slices.Delete(columns, 1, 2)
 	}
-	body := b.table.View(width, height, true, columns, func(i int) []ui.Line {
+	body := b.table.View(width, height, !b.inChart, columns, func(i int) []ui.Line {
 		m := b.rows[i]
 		cells := []ui.Line{
 			when(len(b.marks) > 0 && from[m.partition] <= m.offset && m.offset < to[m.partition], ui.Warn.Text("●")), ui.Dim.Text(partitions[m.partition]),
@@ -141,5 +151,5 @@ func (b *browser) messagesPane(width, height int) ui.Pane {
 		title = "Super stream"
 	}
 	note := ui.List(marked, when(b.query != "", ui.Accent.Text("/"+text.Cut(b.query, width/4))), ui.Dim.Text(at))
-	return ui.Pane{Title: title, Note: note, Body: body, Height: height, Focused: true}
+	return ui.Pane{Title: title, Note: note, Body: body, Height: height, Focused: !b.inChart}
 }

@@ -29,9 +29,11 @@ func keyTables(t *testing.T) []keyTable {
 	return []keyTable{
 		{"Overview", of(&overview{query: "searched"})},
 		{"Triage", of(&triage{held: &reading{}})},
+		{"Triage timeline", of(&failureTimeline{})},
 		{"Filter bar", of(newFilterBar("", nil, nil, new(listing).outcome))},
 		{"Inspector", of(&inspector{})},
 		{"Stream", of(&browser{})},
+		{"Stream timeline", of(&browser{inChart: true})},
 		{"Plan", of(&planDialog{})},
 		{"Publish", of(&publishDialog{})},
 		{"Run", of(&runScreen{})},

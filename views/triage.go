@@ -49,6 +49,7 @@ type triage struct {
 	// chosen is the cause or the clue that the list is narrowed to.
 	chosen scope
 	list   listing
+	window timeWindow
 }
 
 func (t *triage) title() string {

@@ -53,6 +53,8 @@ func (t *triage) actions() []ui.Action {
 			Unless(!onRow || t.inCauses, noMessage).Unless(len(l.marks) == 0, "mark one end with Space first"),
 		ui.Action{Keys: "=", Help: "Compare the two marked messages", Run: t.compare}.Unless(len(l.marks) != 2, "mark exactly two messages"),
 		ui.Action{Keys: "b", Hint: "group by", Help: "Group by a field or an expression, or by cause again", Run: t.askGrouping}.Unless(t.taking, incomplete),
+		ui.Action{Keys: "t", Hint: "timeline", Help: "Choose a window of time, among all messages or the cause's", Run: t.showTimeline}.
+			Unless(t.taking || l.group != t.scope(), incomplete).Unless(len(l.inGroup) == 0, noMessage).Unless(l.problem != nil, "the filter has an error"),
 		ui.Action{Keys: "i", Hint: "import", Help: "Import an archive's messages into a queue, as they were", Run: t.askImport}.
 			Unless(t.source.File == "", "this is not an archive").Unless(nothing != "", nothing),
 		t.undoAction(t.source.Name), protect,

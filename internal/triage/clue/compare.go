@@ -21,12 +21,14 @@ func departs(here, ofHere, there, ofThere int) bool {
 	return shareThere <= rareShare && float64(here)/float64(ofHere) >= 10*shareThere
 }
 
+const goodNoun = "good message"
+
 // inGood says how many good messages have something: "all 500 good messages", "none of 500 good messages".
 func inGood(n, of int) string {
-	messages := text.Count(of, "good message")
+	messages := text.Count(of, goodNoun)
 	switch {
 	case n == of && of == 1:
-		return "the one good message"
+		return "the one " + goodNoun
 	case n == of:
 		return "all " + messages
 	case n == 0:
@@ -165,4 +167,16 @@ func (f *field) newValues(good *field) (found []finding) {
 func (f *field) valueFinding(value, predicate string, s strength) finding {
 	where := f.where(func(x string) string { return x + " == " + value })
 	return finding{f.path(), predicate, where, f.values.of[value].set, s}
+}
+
+// Departures are those of the clues that compare with the standard's messages, for a standard that is
+// only the other messages, and not known to be good.
+func (p *Profile) Departures() (found []Clue) {
+	for _, c := range p.Clues() {
+		if strings.Contains(c.Text, goodNoun) {
+			c.Text = strings.ReplaceAll(c.Text, goodNoun, "other message")
+			found = append(found, c)
+		}
+	}
+	return found
 }
