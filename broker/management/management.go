@@ -139,7 +139,26 @@ func (c *Client) Alarms(ctx context.Context) ([]Alarm, error) {
 // Get decodes the JSON at a path below /api/ into result. Each part of the path is escaped.
 // Whatever the API answers other than success is a *StatusError.
 func (c *Client) Get(ctx context.Context, result any, query url.Values, path ...string) error {
-	return c.onAnyNode(func(node *Client) error { return node.get(ctx, result, query, path) })
+	return c.onAnyNode(func(node *Client) (err error) {
+		// A guard that has no answer must do with less. So one connection that a proxy has cut is no reason to give up.
+		for range mostTries {
+			if err = node.get(ctx, result, query, path); !node.proven.Load() || !wasCut(err) {
+				break
+			}
+		}
+		return err
+	})
+}
+
+const mostTries = 3
+
+// wasCut reports whether a request got its connection, and lost it at once.
+func wasCut(err error) bool {
+	if failure, isNet := errors.AsType[net.Error](err); isNet && failure.Timeout() {
+		return false
+	}
+	op, isOp := errors.AsType[*net.OpError](err)
+	return errors.Is(err, ErrUnreachable) && (!isOp || op.Op != "dial")
 }
 
 // SetPolicy creates or replaces one of the vhost's policies. policy is the API's JSON form of it.

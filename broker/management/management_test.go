@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/acemq/acemq-tui/broker/management"
@@ -76,5 +77,27 @@ func TestATokenGoesToOneHostOnly(t *testing.T) {
 	defer proxy.Close()
 	if _, err := management.New(config(proxy.URL, "", "token")).Vhosts(t.Context()); err == nil || !strings.Contains(err.Error(), "redirects") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestARequestWhoseConnectionIsCutIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	var requests atomic.Int32
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		// The client itself tries again only while no answer has begun.
+		if requests.Add(1) == 2 {
+			w.Header().Set("Content-Length", "100")
+		}
+		fmt.Fprint(w, "{}")
+	}))
+	defer api.Close()
+	client := management.New(config(api.URL, "guest", "guest"))
+	for range 2 {
+		if err := client.Get(t.Context(), new(struct{}), nil, "overview"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if requests.Load() != 3 {
+		t.Errorf("the API had %d requests", requests.Load())
 	}
 }

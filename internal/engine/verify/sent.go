@@ -98,8 +98,12 @@ func (s *Sent) hasFailedSince(l *letter.Letter, isArrival bool) bool {
 	if f.Moment != convention.Failed || f.At.IsZero() {
 		return isArrival
 	}
-	// The broker gives whole seconds.
-	mayBeNew := f.At.After(s.originalOf(l).failedAt) || !f.At.Before(s.since.Truncate(time.Second))
+	before := s.originalOf(l).failedAt
+	if f.At.Equal(before) && !f.IsHandMade() {
+		return false // To lose its headers and then be dead-lettered, it must have been through a retry, which takes longer.
+	}
+	// A time may be in whole seconds.
+	mayBeNew := f.At.After(before) || !f.At.Before(s.since.Truncate(time.Second))
 	return f.At.After(s.since) || isArrival && mayBeNew
 }
 

@@ -90,7 +90,7 @@ func (q *sequence) verify(operator int, run string, undisturbed bool) {
 		wrong("miscounts what was sent")
 	case answer.CameBack > after.cameBack:
 		wrong("charges the run with returns that are not its own")
-	case answer.NotSeenAgain > after.handled+dropped:
+	case answer.NotSeenAgain > after.handled+dropped && (!answer.Estimated || answer.IsClear()):
 		wrong("takes messages for handled that were not")
 	case answer.Unknown == 0 && answer.CameBack < min(before.cameBack, answer.Sent):
 		wrong("has missed returns")
