@@ -29,6 +29,8 @@ type job struct {
 	args     []string
 	// asPlan has the change saved as a plan first, and then applied.
 	asPlan bool
+	// planned are the arguments that have made that plan.
+	planned []string
 	// givesUpAfter, unless it is 0, is when the operator presses Ctrl-C.
 	givesUpAfter time.Duration
 	// faults come before those that every job draws.
@@ -99,7 +101,7 @@ func (q *sequence) start(j *job) {
 	if j.asPlan {
 		plan := m.Write("plan.json", "")
 		if q.calmly(j.operator, append(slices.Clone(j.args), "--save-plan", plan)...).Code == 0 {
-			j.args = []string{"apply", plan, "--yes", "--spend-delivery"}
+			j.planned, j.args = j.args, []string{"apply", plan, "--yes", "--spend-delivery"}
 		}
 	}
 	q.note("operator %d: %s", j.operator, strings.Join(j.args, " "))

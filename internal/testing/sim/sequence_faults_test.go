@@ -97,7 +97,7 @@ func (q *sequence) drawSetback(j *job) fault {
 // after the run has given that up, and such a late batch pushes messages out of a target that has been filled meanwhile,
 // or arrives behind later messages of its key. So these jobs are not held up for longer than they wait.
 func (q *sequence) mindsLateCopies(j *job) bool {
-	return slices.Contains(j.args, limited) || slices.Contains(j.args, "--key") || j.args[0] == "resume" && q.mindingRunStopped
+	return slices.Contains(j.args, limited) || slices.Contains(slices.Concat(j.args, j.planned), "--key") || j.args[0] == "resume" && q.mindingRunStopped
 }
 
 var kill = fault{name: "kill", happen: (*sim.Command).Kill}

@@ -61,7 +61,7 @@ func (q *sequence) checkOrder(run string, r receipt) {
 		case e.Message.Headers["acemq-replay-run"] != run:
 		case e.Reason == simbroker.Rejected:
 			excused.Add(id)
-		case e.Reason == simbroker.Published && q.jobs[e.By] != nil && origins[e.Queue] == "" && !strings.HasSuffix(e.Queue, ".parked"):
+		case e.Reason == simbroker.Published && q.jobs[e.By] != nil && e.Message.Headers["acemq-kept-by"] == nil: // A park or a renewal keeps the run's id.
 			at := value{e.Queue, numberOf(id) % customers}
 			sent[at] = append(sent[at], numberOf(id))
 		}
