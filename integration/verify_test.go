@@ -63,6 +63,7 @@ func (w *bookkeeper) serve(s *shop) *bookkeeper {
 			go func() {
 				if failure := w.handle(n); failure != "" {
 					again := failedIn(ledgerQueue, d.MessageId, failure)
+					again.Headers["x-death"].([]any)[0].(amqp.Table)["time"] = time.Now()
 					if !w.afresh && d.Headers != nil {
 						maps.Copy(d.Headers, again.Headers)
 						again.Headers = d.Headers
@@ -80,7 +81,7 @@ func (w *bookkeeper) serve(s *shop) *bookkeeper {
 func (s *shop) traffic(every time.Duration) {
 	ch, ctx := s.Channel(), s.tb.Context()
 	go func() {
-		for range wait.Poll(ctx, every, 2*time.Minute) {
+		for range wait.Poll(ctx, every, 4*time.Minute) {
 			_ = ch.Publish("", ledgerQueue, false, false, amqp.Publishing{MessageId: "other", Body: []byte("{}")})
 		}
 	}()
@@ -140,8 +141,14 @@ func TestACanaryPassesOnABusyQueueWithFailuresOfItsOwn(t *testing.T) {
 			return ""
 		}}).serve(s)
 		s.traffic(25 * time.Millisecond)
-		brokertest.Eventually(t, "the traffic flows", func() bool { return others.Load() > 30 })
-		out := s.run(0, "replay", dlq, "--where", `message_id != "other"`, "--canary", "5", "--canary-wait", "1s", "--verify", "40s", "--yes", "-o", "json")
+		brokertest.Eventually(t, "the broker has reported the traffic", func() bool {
+			var q struct {
+				Held int `json:"messages_unacknowledged"`
+			}
+			s.API("GET", "queues/"+s.Name+"/"+ledgerQueue, "", &q)
+			return q.Held >= 10
+		})
+		out := s.run(0, "replay", dlq, "--where", `message_id != "other"`, "--canary", "5", "--canary-wait", "1s", "--verify", "90s", "--yes", "-o", "json")
 		got := decode[struct{ Verify verification }](out).Verify
 		if got.String() != "20 = 0 waiting + 0 back + 20 not seen + 0 unknown" || !got.Estimated {
 			t.Fatalf("got %s, estimated %t", got, got.Estimated)

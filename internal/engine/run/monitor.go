@@ -202,6 +202,9 @@ func (m *monitor) follow(ctx context.Context, target *watched, sent int, s *repl
 	if !now.Held.IsKnown() && now.Ready <= target.before.Ready {
 		standing.Waiting = 0
 	}
+	if standing.Waiting == 0 && now.Held.IsKnown() {
+		target.before.Held = now.Held // None of them is ours, and the first sample may have been older than the traffic.
+	}
 	s.Progress += now.Finished + int64(target.backlog.Delivered)
 	if standing.Waiting > 0 {
 		s.Waiting += standing.Waiting
@@ -212,8 +215,7 @@ func (m *monitor) follow(ctx context.Context, target *watched, sent int, s *repl
 
 func (q *watched) newBacklog(sent int) verify.Backlog {
 	b := verify.Backlog{Queue: q.name, Sent: sent, SentAt: time.Now()}
-	// A report that shows no work is most likely older than the traffic, if there turns out to be any.
-	if held, known := q.before.Held.Get(); known && (!q.before.Lags || q.before.FinishRate > 0) {
+	if held, known := q.before.Held.Get(); known {
 		b.HeldBefore = &held
 	}
 	return b
