@@ -103,7 +103,9 @@ func TestUIChoosesAWindowOfFailures(t *testing.T) {
 				at, tenant = start.Add(time.Hour+time.Duration(n/80)*30*time.Second), 7
 			}
 			all[n].Body = fmt.Appendf(nil, `{"n":%d,"tenant":%d}`, n, tenant)
-			all[n].Headers = amqp.Table{"x-death": []any{amqp.Table{"queue": billing, "reason": "rejected", "count": int64(1), "time": at}}}
+			all[n].Headers = amqp.Table{"x-death": []any{amqp.Table{
+				"queue": billing, "reason": "rejected", "count": int64(1), "time": at, "exchange": "", "routing-keys": []any{billing},
+			}}}
 		}
 		s.Publish("", dlq, all...)
 		ui := s.ui("open", dlq).sees("100 of 100 read", "m0").loses("reading")

@@ -132,13 +132,19 @@ func TestChosenPolicyIsTheBrokers(t *testing.T) {
 			}
 			setPolicy(v, "policies", "p", ".", "queues", 1, "{"+definition+"}")
 			for _, name := range types {
-				var brokers struct{ Policy string }
-				v.API(http.MethodGet, "queues/"+v.Name+"/"+name+"?disable_stats=true&enable_queue_totals=true", "", &brokers)
-				if got := queue(t, v, name).Policy; got != brokers.Policy {
-					t.Errorf("%s with %s: got %q, the broker has %q", name, definition, got, brokers.Policy)
-				}
+				brokerAgrees(t, v, name, queue(t, v, name).Policy, definition)
 			}
 		}
+	})
+}
+
+// brokerAgrees waits, since the broker can answer a change of a policy before its API shows that on a queue.
+func brokerAgrees(t *testing.T, v *brokertest.Vhost, name, policy, under string) {
+	t.Helper()
+	brokertest.Eventually(t, fmt.Sprintf("the broker too gives %s the policy %q, under %s", name, policy, under), func() bool {
+		var brokers struct{ Policy string }
+		v.API(http.MethodGet, "queues/"+v.Name+"/"+url.PathEscape(name)+"?disable_stats=true&enable_queue_totals=true", "", &brokers)
+		return brokers.Policy == policy
 	})
 }
 
@@ -152,10 +158,10 @@ func TestAPatternMatchesWhatItDoesOnTheBroker(t *testing.T) {
 		for _, pattern := range []string{`^caf.$`, `^caf..$`, `^caf[éè]$`, `^café$`, `^\w+$`, `(?i)^café`, `^(?|(cafe)|(aab))$`, `^(?|(a)|(c))\1`, `^\Qa.b\E$`, `^a++b`} {
 			setPolicy(v, "policies", "p", pattern, "queues", 0, `{"max-length":5}`)
 			for _, name := range names {
-				var brokers struct{ Policy string }
-				v.API(http.MethodGet, "queues/"+v.Name+"/"+url.PathEscape(name)+"?disable_stats=true&enable_queue_totals=true", "", &brokers)
-				if got := queue(t, v, name); got.Policy != brokers.Policy || got.Bounded != (brokers.Policy != "") {
-					t.Errorf("%s under %s: got %q, the broker has %q", name, pattern, got.Policy, brokers.Policy)
+				got := queue(t, v, name)
+				brokerAgrees(t, v, name, got.Policy, pattern)
+				if got.Bounded != (got.Policy != "") {
+					t.Errorf("%s under %s: the policy is %q, and bounded is %t", name, pattern, got.Policy, got.Bounded)
 				}
 			}
 		}
