@@ -166,10 +166,9 @@ func (o *overview) current() (queueRow, bool) {
 func (o *overview) actions() []ui.Action {
 	s := o.session
 	row, ok := o.current()
-	const none = "no queue is listed; o opens one by name"
 	open := ui.Action{Keys: "enter", Hint: "open", Help: "Open the queue or stream, or the marked queues as one", Run: func() {
 		s.open(app.Source{Name: row.Name, Stream: row.Type == topology.Stream})
-	}}.Unless(!ok, none)
+	}}.Unless(!ok, noQueue)
 	protect := o.protectAction(row.limitedQueue(), o.surveying.hurry)
 	if len(o.marks) > 0 {
 		open.Hint, open.Disabled, open.Run = "open marked", "", o.openMarked
@@ -180,10 +179,11 @@ func (o *overview) actions() []ui.Action {
 		open,
 		{Keys: "a", Hint: "all DLQs", Help: "Open all dead-letter queues as one", Run: func() { s.open(app.Source{Many: &app.Scope{DeadLetters: true}}) }},
 		ui.Action{Keys: "space", Hint: "mark", Help: "Mark the queue, or unmark it", Run: o.toggle}.
-			Unless(!ok, none).Unless(ok && row.Type == topology.Stream, "a stream opens by itself, with Enter"),
+			Unless(!ok, noQueue).Unless(ok && row.Type == topology.Stream, "a stream opens by itself, with Enter"),
 		{Keys: "/", Hint: "search", Help: "Search the names, or the failed messages", Run: o.askSearch},
 		protect,
-		ui.Action{Keys: "m", Help: "Mark every listed dead-letter and parking queue, or unmark them", Run: o.toggleListed}.Unless(!ok, none),
+		o.tapAction(row),
+		ui.Action{Keys: "m", Help: "Mark every listed dead-letter and parking queue, or unmark them", Run: o.toggleListed}.Unless(!ok, noQueue),
 		{Keys: "A", Help: "Open the dead-letter queues of every vhost as one", Run: func() {
 			s.open(app.Source{Many: &app.Scope{DeadLetters: true, AllVhosts: true}})
 		}},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,7 +65,10 @@ func (p *page) changeActions(current func() subject, nothing string, removable b
 		{Keys: "x", Hint: "export", Help: "Export to an archive file", Run: func() { p.askExport(current(), false) }},
 		{Keys: "X", Help: "Export a masked sample, to hand to others", Run: func() { p.askExport(current(), true) }},
 	}
+	t, inTriage := find[*triage](s)
 	for i := range actions {
+		needsOriginal := !slices.Contains([]string{"P", "x", "X"}, actions[i].Keys)
+		actions[i] = actions[i].Unless(needsOriginal && inTriage && t.isTap(), "a tap has only copies: x exports them, and P publishes one")
 		actions[i] = actions[i].Unless(nothing != "", nothing)
 	}
 	return actions

@@ -61,9 +61,11 @@ func (t *triage) title() string {
 
 func (t *triage) isQueue() bool { return t.look != nil && t.look.Queue.Name != "" }
 
+func (t *triage) isTap() bool { return t.source.Tap != nil }
+
 func (t *triage) sync() {
 	link := t.session.link
-	link.wanted = link.wanted || t.source.Name != "" || t.isMany()
+	link.wanted = link.wanted || t.source.Name != "" || t.isMany() || t.isTap()
 	if t.look == nil {
 		t.open()
 	}

@@ -38,6 +38,13 @@ func (t *triage) actions() []ui.Action {
 		table = &t.causeTable
 	}
 	changes := t.changeActions(t.subject, nothing, t.isRemovable())
+	letGo := ui.Action{Keys: "L", Help: "Let go of the messages or stop the tap, and keep browsing", Run: t.letGo}
+	if t.isTap() {
+		letGo.Hint, letGo.Run = "stop", t.look.StopTap
+		letGo = letGo.Unless(!t.taking, "the tap has ended; R taps again")
+	} else {
+		letGo = letGo.Unless(t.status.Held == 0, "nothing is held")
+	}
 	protect := t.protectAction(t.limitedQueue(), nil)
 	if t.isMany() {
 		protect = t.protectAllAction(t.limitedQueues(), t.takeAgain)
@@ -60,7 +67,7 @@ func (t *triage) actions() []ui.Action {
 		t.undoAction(t.source.Name), protect,
 		t.ruleAction(), t.reportAction(), t.columnsAction(),
 		{Keys: "R ctrl+r", Help: "Give the messages back and take the queue again", Run: t.takeAgain},
-		ui.Action{Keys: "L", Help: "Let go of the messages, and keep browsing them", Run: t.letGo}.Unless(t.status.Held == 0, "nothing is held"),
+		letGo,
 		{Keys: "esc", Hint: "back", Help: "Clear the marks, the filter or the cause, in that order; then leave", Run: t.back},
 	}, table.Actions())
 }

@@ -72,6 +72,8 @@ func (t *triage) nothing() []ui.Line {
 	s := t.status
 	again := ui.Dim.Text("R takes it again · u undoes a discard or a park · Esc goes back")
 	switch {
+	case t.isTap() && s.Rows == 0:
+		return t.nothingTapped()
 	case t.taking || t.stale || s.Rows > s.Removed:
 		return []ui.Line{ui.Busy("Reading…")}
 	case t.gaps() > 0:
@@ -96,6 +98,9 @@ func (t *triage) nothing() []ui.Line {
 func (t *triage) facts() []ui.Line {
 	if t.isMany() {
 		return t.factsOfMany()
+	}
+	if t.isTap() {
+		return t.factsOfTap()
 	}
 	s := t.status
 	covered := ui.Plain.Textf("%s read", s.Coverage)

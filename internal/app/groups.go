@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/format/schema"
@@ -21,7 +22,7 @@ import (
 
 // Comparison says what the messages should have been like. Either part can be empty.
 type Comparison struct {
-	// Like is an archive or a stream of good messages.
+	// Like is an archive or a stream of good messages, or "tap:" and a queue whose live traffic is good.
 	Like string
 	// Schema is the path of a JSON Schema for the bodies.
 	Schema string
@@ -89,13 +90,23 @@ func (a *App) standard(ctx context.Context, source *Source, with Comparison) (st
 	return standard, nil
 }
 
+// A tap for good messages ends with whichever of these comes first.
+const (
+	goodCopies = 1000
+	goodTap    = 10 * time.Second
+)
+
 func (a *App) readGood(ctx context.Context, source *Source, like string) (*clue.Profile, error) {
 	good, err := a.goodSource(ctx, source, like)
 	if err != nil {
 		return nil, err
 	}
 	profile := clue.NewGoodProfile()
-	_, err = a.scan(ctx, Query{Source: good}, visitor{visit: func(l *letter.Letter) error {
+	q := Query{Source: good}
+	if good.Tap != nil {
+		q.Select.Limit = goodCopies
+	}
+	_, err = a.scan(ctx, q, visitor{visit: func(l *letter.Letter) error {
 		profile.Add(l)
 		return nil
 	}})
@@ -108,7 +119,7 @@ func (a *App) readGood(ctx context.Context, source *Source, like string) (*clue.
 		return nil, err
 	}
 	if profile.Count() == 0 {
-		return nil, fmt.Errorf("%s has no messages to compare with: choose another archive or range", good)
+		return nil, fmt.Errorf("%s has no messages to compare with: choose another archive, range or queue", good)
 	}
 	a.notify(fmt.Sprintf("comparing with %s from %s", text.Count(profile.Count(), "good message"), good))
 	return profile, nil
@@ -118,6 +129,9 @@ func (a *App) readGood(ctx context.Context, source *Source, like string) (*clue.
 // belongs to whichever of the two sources is a stream, and goodSource takes it off the other.
 func (a *App) goodSource(ctx context.Context, source *Source, like string) (Source, error) {
 	const newest = 10_000
+	if queue, live := strings.CutPrefix(like, "tap:"); live {
+		return Source{Tap: &Tap{Queue: queue, For: goodTap}}, nil
+	}
 	if isFileName(like) {
 		return Source{File: like}, nil
 	}

@@ -16,6 +16,7 @@ type (
 	Place    = source.Place
 	Covered  = source.Covered
 	Range    = source.Range
+	Tap      = source.Tap
 	Coverage = source.Coverage
 	Look     = look.Look
 	Status   = look.Status

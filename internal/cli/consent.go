@@ -45,7 +45,7 @@ func (c *change) addDryRunFlag(cmd *cobra.Command) {
 func (c *change) addConsentFlags(cmd *cobra.Command) {
 	f := flags(cmd)
 	f.BoolVarP(&c.yes, "yes", "y", false, "do not ask")
-	f.BoolVar(&c.Force, "force", false, "accept every hazard but live-queue, spend-delivery and drop-spent; --allow accepts one")
+	f.BoolVar(&c.Force, "force", false, "accept every hazard but live-queue, wide-tap, spend-delivery and drop-spent; --allow accepts one")
 	f.StringVar(&c.Confirm, "confirm", "", "the `NAME` of the queue, or of the whole set, which a protected profile asks for")
 }
 

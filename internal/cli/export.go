@@ -28,7 +28,7 @@ func newExport(sh *shell) *cobra.Command {
 		Example: `  acemq-tui export orders.dlq --out incident.jsonl
   acemq-tui export events --from 2h --out events.jsonl.zst
   acemq-tui export orders.dlq --limit 5 --masked --out sample.jsonl`,
-		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.export(ctx, a, o) }),
+		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.export(ctx, a, a.Export, o) }),
 	}
 	flags(cmd).Var(name(&o.out), "out", "`FILE` to write, compressed if it ends in .gz or .zst; - is standard output")
 	flags(cmd).BoolVar(&o.force, "force", false, "replace the file if it exists, and let a glob take in a work queue that has consumers")
@@ -38,7 +38,10 @@ func newExport(sh *shell) *cobra.Command {
 	return cmd
 }
 
-func (sh *shell) export(ctx context.Context, a *app.App, o exportOptions) (err error) {
+// exporter is a use case that writes the messages of a query to an archive, and closes that.
+type exporter func(context.Context, app.Query, *archive.Writer) (app.Report, error)
+
+func (sh *shell) export(ctx context.Context, a *app.App, write exporter, o exportOptions) (err error) {
 	var w *archive.Writer
 	switch {
 	case o.out != "-":
@@ -60,7 +63,7 @@ func (sh *shell) export(ctx context.Context, a *app.App, o exportOptions) (err e
 	} else if a.Mask.HasOwn() {
 		sh.notice("this archive is not masked, and has the values that the profile hides: for one to hand to others, add --masked")
 	}
-	report, err := a.Export(ctx, o.Query, w)
+	report, err := write(ctx, o.Query, w)
 	if !hasResult(err) {
 		return err
 	}

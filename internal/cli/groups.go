@@ -30,6 +30,7 @@ func newGroups(sh *shell) *cobra.Command {
   acemq-tui groups '*.dlq' '*.parked'
   acemq-tui groups orders.dlq --by body.tenant
   acemq-tui groups orders.dlq --like good.jsonl
+  acemq-tui groups orders.dlq --like tap:orders
   acemq-tui groups orders.dlq --like events --from 2h --to 1h
   acemq-tui groups orders.dlq --schema order.schema.json
   acemq-tui replay orders.dlq --group ID     # with an id from the first column
@@ -42,7 +43,7 @@ func newGroups(sh *shell) *cobra.Command {
 }
 
 func addComparisonFlags(cmd *cobra.Command, with *app.Comparison) {
-	flags(cmd).Var(name(&with.Like), "like", "compare with the good messages in `SOURCE`, an archive or a stream")
+	flags(cmd).Var(name(&with.Like), "like", "compare with the good messages in `SOURCE`, an archive, a stream or tap:QUEUE")
 	flags(cmd).Var(name(&with.Schema), "schema", "check the bodies against the JSON Schema in `FILE`")
 }
 

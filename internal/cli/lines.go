@@ -52,6 +52,8 @@ func (p *messagePrinter) printLine(l *letter.Letter) error {
 		case len(p.chosen) > 0:
 			t.total = width(p.out.to, math.MaxInt) // A pipe gets all of each value.
 			t.addChosen(l, p.chosen)
+		case p.tapped && l.Failure().Error == "":
+			t.addForTap(l)
 		case l.InStream && p.stream != "":
 			t.addForStream(l, p.stream)
 		default:
@@ -94,6 +96,14 @@ func (p *messagePrinter) addUsual(t *lineLayout, first *letter.Letter) {
 		errorWidth = max((t.total-where-38)*3/5, errorWidth)
 	}
 	t.addError(errorWidth)
+	t.add("BODY", 0, t.bodyOf)
+}
+
+// addForTap is for live traffic, which has not failed.
+func (t *lineLayout) addForTap(first *letter.Letter) {
+	t.add("SEEN", 8, func(*letter.Letter) string { return time.Now().Format(time.TimeOnly) })
+	t.add("ID", 16, idOf)
+	t.add("KEY", fitting(first.RoutingKey), func(l *letter.Letter) string { return text.Line(orDash(l.RoutingKey)) })
 	t.add("BODY", 0, t.bodyOf)
 }
 

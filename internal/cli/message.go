@@ -23,6 +23,7 @@ type messagePrinter struct {
 	among *app.Scope
 	// stream is the source's name, which matters if that is a stream.
 	stream string
+	tapped bool
 	layout lineLayout
 }
 

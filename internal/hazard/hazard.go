@@ -23,6 +23,7 @@ const (
 	DropSpent     Name = "drop-spent"
 	LiveQueue     Name = "live-queue"
 	DelayedRetry  Name = "delayed-retry"
+	WideTap       Name = "wide-tap"
 )
 
 // The hazards of a move.
@@ -69,6 +70,7 @@ var All = []Hazard{
 	{Name: DropSpent, Risk: "messages with no delivery left are taken, and those that cannot be renewed end up only in a file", ByNameOnly: true},
 	{Name: DelayedRetry, Risk: "the queue hides the messages for a while after a look, and may change their order"},
 	{Name: LiveQueue, Risk: "messages are taken from a queue that is doing live work", ByNameOnly: true},
+	{Name: WideTap, Risk: "a message that only the tap gets is neither returned to its publisher nor sent to an alternate exchange", ByNameOnly: true},
 
 	{Name: FullTarget, Risk: "a full target pushes out its oldest messages, or dead-letters the new ones"},
 	{Name: Expiry, Risk: "the messages can expire in the target, or go with it, before anyone consumes them"},

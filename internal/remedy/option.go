@@ -31,6 +31,8 @@ const (
 	To           Option = "to"
 	Last         Option = "last"
 	Follow       Option = "follow"
+	Exchange     Option = "exchange"
+	For          Option = "for"
 	ProtoMessage Option = "proto-message"
 	AvroSchema   Option = "avro-schema"
 	Like         Option = "like"

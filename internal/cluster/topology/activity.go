@@ -43,6 +43,7 @@ func (a Activity) MeanSize() int64 {
 const activityColumns = "messages,message_bytes,consumers,consumer_details,message_stats"
 
 type messageStatistics struct {
+	Published    int   `json:"publish"`
 	Acks         int64 `json:"ack"`
 	Unacked      int64 `json:"deliver_no_ack"`
 	PublishRate  rate  `json:"publish_details"`

@@ -157,14 +157,12 @@ func (m *Map) exchange(ctx context.Context, name string, keys []string) (*exchan
 }
 
 func (m *Map) fetchExchange(ctx context.Context, name string) (*exchangeRules, error) {
-	var (
-		declared declaredExchange
-		bindings []Binding
-	)
+	var declared declaredExchange
 	if err := m.get(ctx, &declared, definitions(exchangeColumns), "exchanges", name); err != nil {
 		return nil, err
 	}
-	if err := m.get(ctx, &bindings, nil, "exchanges", name, "bindings", "source"); err != nil {
+	bindings, err := m.BindingsFrom(ctx, name)
+	if err != nil {
 		return nil, err
 	}
 	p, err := m.allPolicies(ctx)

@@ -19,7 +19,7 @@ import (
 	"github.com/acemq/acemq-tui/streams"
 )
 
-// feed is a queue, a stream, a file or a journal, as a sequence of messages that ends in io.EOF.
+// feed is a queue, a stream, a file, a journal or a tap, as a sequence of messages that ends in io.EOF.
 type feed interface {
 	next(ctx context.Context) (feedItem, error)
 	close()

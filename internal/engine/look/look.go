@@ -1,4 +1,4 @@
-// Package look is one reading of a queue, a stream, a file or a journal. They are four feeds into the
+// Package look is one reading of a queue, a stream, a file, a journal or live traffic. They are five feeds into the
 // same Look, so that everything above is written once. A queue's messages are held by a lease.
 package look
 
@@ -29,7 +29,7 @@ const File = "file"
 type Look struct {
 	sync.Locker
 	Source source.Source
-	// Type is File, or one of topology's queue types. Queue and Lease are set for a classic or quorum queue.
+	// Type is File, Tap, or one of topology's queue types. Queue and Lease are set for a classic or quorum queue.
 	Type  string
 	Queue topology.Queue
 	Lease *hold.Lease
@@ -118,6 +118,7 @@ func (l *Look) Take(ctx context.Context) error {
 	if l.joint != nil {
 		return l.takeMembers(ctx)
 	}
+	defer l.StopTap() // It may have reached the cap before its time.
 	return l.Gather(ctx, nil)
 }
 

@@ -47,6 +47,9 @@ type Purpose struct {
 // OpenToChange is Open for a plan or a run. It reads a file through first, so that a bad record is
 // found before anything is published, and pins the file's content in the look's Source.
 func (o *Opener) OpenToChange(ctx context.Context, s source.Source, p Purpose) (*Look, error) {
+	if s.Tap != nil {
+		return nil, problem.Usagef("a tap has only copies, whose originals are with their consumers: to send them anywhere, export them first")
+	}
 	var file fileCheck
 	if s.File != "" {
 		var err error
@@ -91,6 +94,8 @@ func (o *Opener) open(ctx context.Context, s source.Source, terms hold.Terms) (*
 		}
 	}
 	switch {
+	case s.Tap != nil:
+		err = l.openTap(ctx, terms.Allow)
 	case s.Stream || facts.Type == topology.Stream:
 		err = l.openStream(ctx)
 	case s.Range != source.Range{}:

@@ -24,18 +24,30 @@ type Coverage struct {
 	Unreadable int `json:"unreadable,omitempty"`
 	// Expired counts the offsets of a stream that retention removed before they were read.
 	Expired int `json:"removed_by_retention,omitempty"`
+	// Live means that the source is traffic as it comes, which has no total.
+	Live bool `json:"-"`
+	// Dropped counts the copies that a tap's queue dropped because they were not read in time. Behind means that
+	// it may have dropped some, and that they could not be counted.
+	Dropped int  `json:"dropped,omitempty"`
+	Behind  bool `json:"may_have_dropped,omitempty"`
 	// Ended means that the source had no more to give, and Capped that the hold cap stopped the reading.
 	Ended  bool `json:"-"`
 	Capped bool `json:"capped"`
 }
 
 // Complete reports whether every message was seen.
-func (c Coverage) Complete() bool { return c.Ended && c.Elsewhere == 0 && c.Unreadable+c.Expired == 0 }
+func (c Coverage) Complete() bool {
+	return c.Ended && c.Elsewhere == 0 && c.Unreadable+c.Expired+c.Dropped == 0 && !c.Behind
+}
 
 // String gives "20,000 of 20,000", or "first 100,000 of 1,204,311".
 func (c Coverage) String() string {
 	s := text.Number(c.Scanned) + " of " + text.Number(c.Total)
 	switch {
+	case c.Live && c.Behind:
+		s = text.Count(c.Scanned, "message") + "; more may have been dropped"
+	case c.Live:
+		s = text.Count(c.Scanned, "message") + "; " + text.Number(c.Dropped) + " dropped"
 	case !c.Ended && c.Scanned < c.Total:
 		s = "first " + s
 	case !c.Ended:
@@ -77,6 +89,10 @@ var ErrCapped = errors.New("the hold is at its cap")
 // Gap says what was not seen and what to do about it, or returns nil.
 func (c Coverage) Gap() error {
 	switch {
+	case c.Dropped > 0:
+		return remedy.Errorf("the traffic was faster than the tap, which dropped %s of its own copies: tap one binding with %s and %s", text.Number(c.Dropped), remedy.Exchange, remedy.Key)
+	case c.Behind:
+		return errors.New("the tap may have dropped some of its own copies, and the broker's statistics did not say how many")
 	case c.Elsewhere > 0:
 		return remedy.Errorf("%s, and the selection may lie among them; try again once they are released, or pass %s", c.OutOfReach(), remedy.Wait)
 	case c.Capped:

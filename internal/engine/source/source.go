@@ -9,7 +9,7 @@ import (
 	"github.com/acemq/acemq-tui/streams"
 )
 
-// Source is where messages are read. One of Name, Many, File and Run is set.
+// Source is where messages are read. One of Name, Many, File, Run and Tap is set.
 type Source struct {
 	// Name is a queue's or a stream's. Stream insists on the latter, which needs no management API.
 	Name   string `json:"name,omitempty"`
@@ -21,6 +21,8 @@ type Source struct {
 	// Run means the originals that a run's journal keeps.
 	Run   string `json:"run,omitempty"`
 	Range Range  `json:"range,omitzero"`
+	// Tap is only ever read, so no plan or journal stores it.
+	Tap *Tap `json:"-"`
 	// Assume states the queue's type and delivery limit. It counts only where the management API cannot tell.
 	Assume string `json:"assume,omitempty"`
 
@@ -47,6 +49,9 @@ func (r Range) Parse() (streams.Range, error) {
 
 // Check finds a mistake in the range without a broker.
 func (s Source) Check() (err error) {
+	if s.Tap != nil {
+		return s.Tap.check()
+	}
 	if s.Extent == nil {
 		_, err = s.Range.Parse()
 	}
@@ -60,6 +65,9 @@ func (s Source) IsCopied() bool { return s.Many == nil && (s.Name == "" || s.Str
 func (s Source) String() string {
 	if s.Run != "" {
 		return "run " + s.Run
+	}
+	if s.Tap != nil {
+		return s.Tap.String()
 	}
 	if s.Piped {
 		return "standard input"
