@@ -121,9 +121,38 @@ func TestAMonitorAlertsOnDepthAndAgeOncePerEpisode(t *testing.T) {
 	s.holds(dlq, ids(5))
 	s.awaitStatistic("messages", 0)
 	s.run(0, "watch", rulesFile, "--once")
+	hook.resolves(t, "more than 3 messages")
 	s.Publish("", dlq, orders(0, 4)...)
 	s.run(0, "watch", rulesFile, "--once")
 	hook.gets(t, 3)
+}
+
+func TestALaggingConsumerIsOneAlertAndOneWhenItHasCaughtUp(t *testing.T) {
+	eachStream(t, func(t *testing.T, s *shop) {
+		hook := newReceiver(t, nil)
+		s.Publish("", "log", orders(0, 500)...)
+		for _, offset := range []string{"billing=100", "audit=50"} {
+			s.run(0, "stream", "offsets", "log", "--set", offset, "--yes", "--allow", "running-consumer")
+		}
+		s.write(rulesFile, briskly+hook.on("lagging", `streams = ["log"]`, `consumers = ["biling"]`, "count = 100"))
+		s.run(1, "watch", rulesFile, "--once").says(`no stored offset of the consumer "biling"`)
+		s.write(rulesFile, briskly+hook.on("lagging", `streams = ["l*", "log"]`, `consumers = ["bill*"]`, "count = 100"))
+		d := s.watching("--read-only")
+		d.shows(fmt.Sprintf(`acemq_stream_lag{consumer="billing",stream="log",vhost=%q}`, s.Name), 399)
+		if a := hook.gets(t, 1)[0]; a.Event != "lagging" || a.Queue != "log" || a.Count != 399 || !strings.Contains(a.Text, "billing is 399 messages behind") {
+			t.Errorf("the alert is %s", a.body)
+		}
+		s.run(0, "stream", "offsets", "log", "--set", "billing=450", "--yes", "--allow", "running-consumer")
+		hook.resolves(t, "log for billing")
+		d.stop()
+
+		// Without the management API, the names are found in the stream.
+		s.write(rulesFile, briskly+hook.on("lagging", `streams = ["log"]`, "count = 100"))
+		s.with("ACEMQ_MANAGEMENT_URL=none").run(0, "watch", rulesFile, "--once")
+		if a := hook.gets(t, 2)[1]; !strings.Contains(a.Text, "audit is 449 messages behind") {
+			t.Errorf("the alert is %s", a.body)
+		}
+	})
 }
 
 func TestAnAlertIsMaskedAndInertAndItsWebhookStaysSecret(t *testing.T) {

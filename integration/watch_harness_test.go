@@ -268,6 +268,8 @@ type receiver struct {
 
 	mu       sync.Mutex
 	received []webhookAlert
+	// resolved has the messages that tell of an end, which are not among the received.
+	resolved []webhookAlert
 }
 
 type webhookAlert struct {
@@ -295,7 +297,11 @@ func newReceiver(tb testing.TB, answer func(*http.Request) int) *receiver {
 		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.received = append(r.received, a)
+		if a.Event == "resolved" {
+			r.resolved = append(r.resolved, a)
+		} else {
+			r.received = append(r.received, a)
+		}
 	}))
 	tb.Cleanup(server.Close)
 	r.url = server.URL + "/services/" + webhookSecret
@@ -311,6 +317,21 @@ func (r *receiver) alerts() []webhookAlert {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Clone(r.received)
+}
+
+// resolves waits for one more message that tells of an end, and fails the test unless it has the text.
+func (r *receiver) resolves(tb testing.TB, text string) {
+	tb.Helper()
+	var all []webhookAlert
+	brokertest.Eventually(tb, "the receiver hears of an end", func() bool {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		all, r.resolved = r.resolved, nil
+		return len(all) > 0
+	})
+	if len(all) != 1 || !strings.Contains(all[0].Text, text) {
+		tb.Fatalf("the receiver has %+v, want %q", all, text)
+	}
 }
 
 // gets waits for so many alerts in all, and fails the test if there are more.

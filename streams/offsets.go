@@ -56,12 +56,9 @@ func (c *Client) Offsets(ctx context.Context, name string) ([]StoredOffset, erro
 		}
 		for _, consumer := range slices.Sorted(maps.Keys(offsets)) {
 			offset := offsets[consumer]
-			stored := StoredOffset{Stream: p.Name, Consumer: consumer, Offset: offset, Searched: searched}
+			stored := StoredOffset{Stream: p.Name, Consumer: consumer, Offset: offset, Lag: p.lagOf(offset), Searched: searched}
 			if s := likeliest(subscribers, consumer, p.Name); subscribersErr == nil && (s == nil || s.Name() != "") {
 				stored.Live = topology.Known(s != nil)
-			}
-			if !p.Empty {
-				stored.Lag = max(p.Last-offset, 0)
 			}
 			list = append(list, stored)
 		}

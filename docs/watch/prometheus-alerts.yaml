@@ -53,7 +53,8 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has refused its rules file, and runs on an older one."
 
-      - alert: DeadLetterAlertsDropped
-        expr: increase(acemq_alerts_total{outcome="dropped"}[1h]) > 0
+      - alert: DeadLetterAlertsUnsent
+        expr: acemq_unsent_alerts > 0
+        for: 15m
         annotations:
-          summary: "{{ $labels.instance }} could not reach a webhook, and has given an alert up."
+          summary: "{{ $labels.instance }} has alerts that a webhook does not take. Its log says why."

@@ -40,7 +40,8 @@ func newWatch(sh *shell) *cobra.Command {
 		Long: `Replay, park or discard dead letters by the rules in FILE, until stopped.
 
 The first rule that matches a message decides, and a message that none matches stays.
-SIGHUP reads the file again. A file with no rules only monitors.
+A change to the file takes effect by itself, if it is good. A file with no rules only
+monitors.
 
   version = 1
   interval = "30s"
@@ -54,8 +55,9 @@ SIGHUP reads the file again. A file with no rules only monitors.
   then = "park"
 
   [[alerts]]
-  on = "new-cause"               # or older-than, deeper-than or paused
-  webhook_env = "SLACK_WEBHOOK"`,
+  on = "new-cause"               # or older-than, deeper-than, paused or lagging
+  webhook_env = "SLACK_WEBHOOK"
+  format = "slack"               # or teams, discord or alertmanager`,
 		Example: `  acemq-tui watch rules.toml --dry-run
   acemq-tui watch rules.toml --dry-run --file incident.jsonl
   acemq-tui watch rules.toml --yes --metrics 127.0.0.1:9419
@@ -120,7 +122,7 @@ func (w *watching) run(ctx context.Context, path string) error {
 	if w.once {
 		return w.printReport(watcher.Once(ctx))
 	}
-	return watcher.Run(ctx, reload, func() (*rules.File, error) { return rules.Load(path) })
+	return watcher.Run(ctx, reload)
 }
 
 func (w *watching) watchOptions(mode watch.Mode) watch.Options {

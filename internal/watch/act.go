@@ -297,7 +297,6 @@ func (v *visit) unpause(l batchKey) {
 	if _, paused := v.memory.pauseOf(l); paused {
 		v.memory.unpause(l)
 		v.watcher.Log.Info("pause ended", v.about(l)...)
-		v.clearPauseAlert(v.queue, l)
 	}
 }
 

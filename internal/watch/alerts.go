@@ -2,23 +2,17 @@ package watch
 
 import (
 	"cmp"
-	"crypto/sha256"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/text"
-	"github.com/acemq/acemq-tui/internal/triage/cause"
-	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/internal/watch/alert"
 	"github.com/acemq/acemq-tui/internal/watch/rules"
-)
-
-const (
-	// mostCauses bounds those that one look keeps apart, and mostCauseAlerts those that get an alert of their own.
-	mostCauses      = 1000
-	mostCauseAlerts = 10
 )
 
 func (q *queue) alertsOn(event rules.Event) (alerts []*rules.Alert) {
@@ -30,35 +24,47 @@ func (q *queue) alertsOn(event rules.Event) (alerts []*rules.Alert) {
 	return alerts
 }
 
-// condition names the broker by an address, since its own name can differ from node to node.
-func (s *vhostState) condition(a *rules.Alert, event rules.Event, subject string) alert.Condition {
-	return alert.Condition{Receiver: a.Receiver(), Subject: slices.Min(s.app.Settings.Addresses) + " " + string(event) + " " + subject}
+// subject is how those of all conditions begin. They are stored, so a change of their form would repeat alerts.
+func (s *vhostState) subject(event rules.Event, queue string) string {
+	return fmt.Sprintf("%s %q %q", event, s.vhost, queue)
 }
 
-func (s *vhostState) conditionOf(a *rules.Alert, subject string) alert.Condition {
-	return s.condition(a, a.On, subject)
+// condition is one that an alert of the file asks for. The detail tells it from the others in the queue.
+func (s *vhostState) condition(a *rules.Alert, queue, detail string) alert.Condition {
+	return alert.Condition{Receiver: a.Receiver(), Subject: s.subject(a.On, queue) + " " + detail}
 }
 
-// queueCondition is that of an alert on a queue's depth or age.
-func (s *vhostState) queueCondition(a *rules.Alert, q *queue) alert.Condition {
-	return s.conditionOf(a, fmt.Sprintf("%q %q %d %d", q.Vhost, q.Queue, a.Count, a.Age))
+// clearWhere clears the conditions of an alert in a queue, by their details.
+func (s *vhostState) clearWhere(a *rules.Alert, queue string, isGone func(detail string) bool) {
+	all := s.condition(a, queue, "")
+	s.ledger.ClearWhere(func(c alert.Condition, _ alert.Place) bool {
+		detail, isHere := strings.CutPrefix(c.Subject, all.Subject)
+		return isHere && c.Receiver == all.Receiver && isGone(detail)
+	})
 }
 
-func (s *vhostState) pauseCondition(a *rules.Alert, q *queue, l batchKey) alert.Condition {
-	return s.conditionOf(a, fmt.Sprintf("%q %q %q", q.Vhost, q.Queue, l))
+// finding words an alert. The trouble and the sentence have been made safe, and the latter gets the queue's name in front.
+func (s *vhostState) finding(event rules.Event, queue string, count int, trouble, sentence string) alert.Finding {
+	place := alert.Place{Vhost: alert.Name(s.vhost), Queue: alert.Name(queue), Count: count}
+	return alert.Finding{Trouble: trouble, Alert: alert.Alert{
+		Text: fmt.Sprintf("%s in vhost %s: %s", place.Queue, place.Vhost, sentence), Event: string(event), Cluster: alert.Name(s.broker.Cluster), Place: place,
+	}}
 }
 
-// newAlert words an alert. The sentence has been made safe, and gets the queue's name in front.
-func newAlert(event rules.Event, q *queue, count int, sentence string) *alert.Alert {
-	vhost, queue := alert.Name(q.Vhost), alert.Name(q.Queue)
-	return &alert.Alert{Text: fmt.Sprintf("%s in vhost %s: %s", queue, vhost, sentence), Event: string(event), Vhost: vhost, Queue: queue, Count: count}
+func (s *vhostState) refreshAlerts(ctx context.Context) {
+	if s.watcher.Mode == DryRun || len(s.watcher.rules.Alerts) == 0 {
+		return
+	}
+	if err := s.ledger.Refresh(ctx); err != nil {
+		s.watcher.notices.fail("which alerts were sent cannot be read", "error", err.Error())
+	}
 }
 
-func (s *vhostState) commitAlerts() {
+func (s *vhostState) commitAlerts(ctx context.Context) {
 	if s.watcher.Mode == DryRun {
 		return
 	}
-	if err := s.watcher.outbox.Commit(); err != nil {
+	if err := s.ledger.Commit(ctx); err != nil {
 		s.watcher.notices.fail("alerts cannot be recorded, and wait until they can", "error", err.Error())
 	}
 }
@@ -83,118 +89,83 @@ func (c backlog) trips(a *rules.Alert) bool {
 // retry may be back in a moment.
 func (s *vhostState) alertOnDepthAndAge(q *queue, before backlog) {
 	after := q.backlog()
-	for _, a := range q.assignment.Alerts {
+	for _, a := range slices.Concat(q.alertsOn(rules.DeeperThan), q.alertsOn(rules.OlderThan)) {
+		condition := s.condition(a, q.Queue, fmt.Sprintf("%d %d", a.Count, a.Age))
 		isKnown := a.On == rules.DeeperThan || q.gap == nil || q.depth() == 0
 		switch {
-		case a.On != rules.DeeperThan && a.On != rules.OlderThan:
 		case after.trips(a) && a.On == rules.DeeperThan:
 			sentence := fmt.Sprintf("%s, which is more than %s", text.Count(after.depth, "message"), text.Number(a.Count))
-			s.watcher.outbox.Raise(s.queueCondition(a, q), newAlert(a.On, q, after.depth, sentence))
+			s.ledger.Raise(condition, s.finding(a.On, q.Queue, after.depth, "more than "+text.Count(a.Count, "message"), sentence))
 		case after.trips(a):
 			sentence := fmt.Sprintf("its oldest message first failed %s ago, and is older than %s", time.Since(after.oldest).Round(time.Second), a.Age)
-			s.watcher.outbox.Raise(s.queueCondition(a, q), newAlert(a.On, q, after.depth, sentence))
+			s.ledger.Raise(condition, s.finding(a.On, q.Queue, after.depth, "messages older than "+a.Age.String(), sentence))
 		case isKnown && !before.trips(a) && !q.hasReplaysOut():
-			s.watcher.outbox.Clear(s.queueCondition(a, q))
+			s.ledger.Clear(condition)
+		default:
+			s.ledger.Uphold(condition)
 		}
 	}
 }
 
-// clearAlerts is for a queue that is no longer watched.
-func (s *vhostState) clearAlerts(q *queue) {
-	for _, a := range q.assignment.Alerts {
-		s.watcher.outbox.Clear(s.queueCondition(a, q))
+// clearAlertsOfDeleted also finds the queues that were deleted while no watcher ran.
+func (s *vhostState) clearAlertsOfDeleted(survey *topology.Inventory) {
+	if !s.app.Cluster.HasAPI() {
+		return
 	}
-	for _, p := range q.pauses {
-		s.clearPauseAlert(q, p.batchKey)
+	exists := map[string]bool{}
+	for i := range survey.Queues {
+		exists[alert.Name(survey.Queues[i].Name)] = true
 	}
+	s.ledger.ClearWhere(func(_ alert.Condition, p alert.Place) bool { return p.Queue != "" && !exists[p.Queue] })
 }
 
+// pauseDetail is that of a pause's condition. A loop has that of the zero key.
+func pauseDetail(l batchKey) string { return fmt.Sprintf("%q", l) }
+
 func (v *visit) alertOnPause(l batchKey, why string, left int) {
-	sentence := "the rule " + alert.Name(l.Rule) + " is paused"
+	trouble := "the rule " + alert.Name(l.Rule) + " is paused"
+	sentence := trouble
 	if l.Target != "" {
 		sentence += " for " + alert.Name(l.Target)
 	}
-	for _, a := range v.queue.alertsOn(rules.Paused) {
-		paused := newAlert(a.On, v.queue, left, sentence+", and will try again by itself: "+alert.Untrusted(why))
-		paused.Rule, paused.Target = alert.Name(l.Rule), alert.Name(l.Target)
-		v.watcher.outbox.Raise(v.pauseCondition(a, v.queue, l), paused)
-	}
+	v.raisePaused(pauseDetail(l), l, left, trouble, sentence+", and will try again by itself: "+alert.Untrusted(why))
 }
 
 // alertOnLoop goes to those who hear of pauses, since here too a rule has stopped doing what it was written for.
 func (v *visit) alertOnLoop(l batchKey, count int) {
 	sentence := fmt.Sprintf("the rule %s has stopped replaying %s, which kept coming back from %s with no stamp, and with another id or body",
 		alert.Name(l.Rule), text.Count(count, "message"), alert.Name(cmp.Or(l.Target, "their target")))
+	v.raisePaused(pauseDetail(batchKey{}), l, count, "messages that the rule "+alert.Name(l.Rule)+" has stopped replaying", sentence)
+}
+
+func (v *visit) raisePaused(detail string, l batchKey, count int, trouble, sentence string) {
 	for _, a := range v.queue.alertsOn(rules.Paused) {
-		ended := newAlert(a.On, v.queue, count, sentence)
-		ended.Rule, ended.Target = alert.Name(l.Rule), alert.Name(l.Target)
-		v.watcher.outbox.Raise(v.pauseCondition(a, v.queue, batchKey{}), ended)
+		f := v.finding(a.On, v.queue.Queue, count, trouble, sentence)
+		f.Alert.Rule, f.Alert.Target = alert.Name(l.Rule), alert.Name(l.Target)
+		v.ledger.Raise(v.condition(a, v.queue.Queue, detail), f)
 	}
 }
 
-// clearLoopAlert lets the next loop be told of, once the messages of the last have left the queue.
-func (v *visit) clearLoopAlert() {
-	if !slices.Contains(slices.Collect(maps.Values(v.memory.Marks)), looping) {
-		v.clearPauseAlert(v.queue, batchKey{})
+// reviewPauseAlerts clears those of the pauses that have ended. The pause of a rule that is not in this file is left to
+// whichever watcher has that rule.
+func (v *visit) reviewPauseAlerts() {
+	q := v.queue
+	isOwn := map[string]bool{}
+	for _, p := range v.memory.Pauses {
+		isOwn[pauseDetail(p.batchKey)] = slices.ContainsFunc(q.assignment.Rules, func(r *rules.Rule) bool { return r.Name == p.Rule })
 	}
-}
-
-func (s *vhostState) clearPauseAlert(q *queue, l batchKey) {
+	if slices.Contains(slices.Collect(maps.Values(v.memory.Marks)), looping) {
+		isOwn[pauseDetail(batchKey{})] = true
+	}
 	for _, a := range q.alertsOn(rules.Paused) {
-		s.watcher.outbox.Clear(s.pauseCondition(a, q, l))
-	}
-}
-
-// newCauses counts the causes that no rule's filter speaks of, by a hash of each.
-type newCauses struct{ byHash map[string]*newCause }
-
-type newCause struct {
-	hash, text, group string
-	count             int
-}
-
-// add takes a letter as it may be shown.
-func (c *newCauses) add(l *letter.Letter) {
-	why := cause.Of(l)
-	identity := why
-	if cause.Unexplained(l) {
-		// "rejected" says nothing, so it is news again for each queue that starts to reject.
-		identity += "\x00" + l.Failure().Origin.Queue
-	}
-	hash := fmt.Sprintf("%.12x", sha256.Sum256([]byte(identity)))
-	if c.byHash[hash] == nil && len(c.byHash) < mostCauses {
-		put(&c.byHash, hash, &newCause{hash: hash, text: alert.Untrusted(why), group: cause.IDOf(l, nil)})
-	}
-	if found := c.byHash[hash]; found != nil {
-		found.count++
-	}
-}
-
-// alertOnCauses tells of the largest new causes one by one, and of any others in a single alert.
-func (v *visit) alertOnCauses() {
-	outbox, q := v.watcher.outbox, v.queue
-	largestFirst := slices.SortedFunc(maps.Values(v.causes.byHash), func(a, b *newCause) int { return cmp.Or(b.count-a.count, cmp.Compare(a.hash, b.hash)) })
-	for _, a := range q.alertsOn(rules.NewCause) {
-		var fresh []*newCause
-		for _, c := range largestFirst {
-			if condition := v.conditionOf(a, c.hash); outbox.Stands(condition) {
-				outbox.Raise(condition, nil) // It is remembered for as long as it keeps turning up.
-			} else {
-				fresh = append(fresh, c)
+		v.clearWhere(a, q.Queue, func(detail string) bool {
+			_, lasts := isOwn[detail]
+			return !lasts
+		})
+		for detail, own := range isOwn {
+			if own {
+				v.ledger.Uphold(v.condition(a, q.Queue, detail))
 			}
 		}
-		for i, c := range fresh {
-			var told *alert.Alert
-			switch {
-			case i < mostCauseAlerts:
-				told = newAlert(a.On, q, c.count, fmt.Sprintf("a new cause, in %s: %s", text.Count(c.count, "message"), c.text))
-				told.Cause, told.Group = c.text, c.group
-			case i == mostCauseAlerts:
-				more := len(fresh) - i
-				told = newAlert(a.On, q, more, text.Count(more, "more new cause")+"; acemq-tui groups lists them")
-			}
-			outbox.Raise(v.conditionOf(a, c.hash), told)
-		}
 	}
-	v.commitAlerts()
 }

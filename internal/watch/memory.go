@@ -104,6 +104,9 @@ type trace struct {
 	// content is a hash of its message_id and body. replayKey is shared with its copies, if it has been replayed.
 	content, replayKey string
 
+	// cause is a hash of it, if the queue has alerts on new causes.
+	cause string
+
 	// origin is untrusted. budget names that of the origin, and rule the rule that matches.
 	origin, budget, rule string
 	// isFirstFailure means that a rule is to send it where it can come back from, and that it seems not to have been there.

@@ -18,6 +18,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/watch/alert"
 	"github.com/acemq/acemq-tui/internal/watch/rules"
+	"github.com/acemq/acemq-tui/streams"
 )
 
 // mostLabelledQueues bounds the queues that have series of their own. The others are summed under empty labels.
@@ -31,6 +32,7 @@ var (
 	stuckDesc   = prometheus.NewDesc("acemq_stuck_dead_letters", "Messages that are due, and that a guard or a missing target keeps back.", queueLabels, nil)
 	skippedDesc = prometheus.NewDesc("acemq_queue_skipped", "1 for a queue that passes do not cover in full.", []string{"vhost", "queue", "reason"}, nil)
 	lapsedDesc  = prometheus.NewDesc("acemq_protection_lapsed", "1 for a queue whose protection is undone, contested or stale.", []string{"vhost", "queue", "kind"}, nil)
+	lagDesc     = prometheus.NewDesc("acemq_stream_lag", "Offsets between the one that a consumer has stored and the end of a stream.", []string{"vhost", "stream", "consumer"}, nil)
 	pausedDesc  = prometheus.NewDesc("acemq_rule_paused", "Targets for which a rule is paused.", []string{"rule"}, nil)
 )
 
@@ -44,6 +46,7 @@ type metrics struct {
 	mu sync.Mutex
 	// vhosts has the queues of each vhost that was reached in its last pass.
 	vhosts map[string][]queueFigures
+	lags   map[string][]streams.StoredOffset
 	rules  []string
 	// missing are the queues that the file names, and that no vhost has.
 	missing []Gap
@@ -62,7 +65,7 @@ type queueFigures struct {
 }
 
 func newMetrics(unsentAlerts func() int) *metrics {
-	m := &metrics{registry: prometheus.NewRegistry(), vhosts: map[string][]queueFigures{}}
+	m := &metrics{registry: prometheus.NewRegistry(), vhosts: map[string][]queueFigures{}, lags: map[string][]streams.StoredOffset{}}
 	m.registry.MustRegister(m, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	register := promauto.With(m.registry)
 	counters := func(name, help string, labels ...string) *prometheus.CounterVec {
@@ -150,12 +153,15 @@ func (m *metrics) showQueues(s *vhostState) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.vhosts[s.vhost] = figures
+	m.vhosts[s.vhost], m.lags[s.vhost] = figures, s.lags.largest()
 }
 
 func (m *metrics) showMissing(gaps []Gap) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	// A name may be missing for several reasons, and has one series.
+	gaps = slices.SortedFunc(slices.Values(gaps), func(a, b Gap) int { return strings.Compare(a.Queue, b.Queue) })
+	gaps = slices.CompactFunc(gaps, func(a, b Gap) bool { return a.Queue == b.Queue })
 	m.missing = gaps[:min(len(gaps), mostLabelledQueues)]
 }
 
@@ -164,10 +170,11 @@ func (m *metrics) forget(vhost string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.vhosts, vhost)
+	delete(m.lags, vhost)
 }
 
 func (m *metrics) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, d := range []*prometheus.Desc{depthDesc, oldestDesc, stuckDesc, skippedDesc, lapsedDesc, pausedDesc} {
+	for _, d := range []*prometheus.Desc{depthDesc, oldestDesc, stuckDesc, skippedDesc, lapsedDesc, lagDesc, pausedDesc} {
 		descriptions <- d
 	}
 }
@@ -185,6 +192,14 @@ func (m *metrics) Collect(series chan<- prometheus.Metric) {
 	}
 	for rule, targets := range paused {
 		show(pausedDesc, float64(targets), rule)
+	}
+	m.mu.Lock()
+	lags := maps.Clone(m.lags)
+	m.mu.Unlock()
+	for vhost, offsets := range lags {
+		for _, o := range offsets {
+			show(lagDesc, float64(o.Lag), vhost, o.Stream, o.Consumer)
+		}
 	}
 	for _, q := range bounded(queues) {
 		show(depthDesc, float64(q.depth), q.Vhost, q.Queue)

@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"fmt"
 	"maps"
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
@@ -35,7 +34,7 @@ func (s *vhostState) checkProtections(survey *topology.Inventory) {
 			continue
 		}
 		for _, a := range q.assignment.Listeners {
-			s.watcher.outbox.Clear(s.lapseCondition(a, q))
+			s.ledger.Clear(s.lapseCondition(a, q))
 		}
 	}
 	if maps.Equal(unlimited, s.common.Unlimited) {
@@ -51,10 +50,10 @@ func (s *vhostState) alertOnLapse(q *queue, lapse protect.Lapse) {
 	s.watcher.notices.warn("a queue's protection has lapsed", "vhost", q.Vhost, "queue", q.Queue, "kind", string(lapse.Kind), "why", lapse.Problem, "mend_with", cure)
 	for _, a := range q.assignment.Listeners {
 		sentence := alert.Untrusted(lapse.Problem) + ". Mend it with acemq-tui protect"
-		s.watcher.outbox.Raise(s.lapseCondition(a, q), newAlert(rules.Unprotected, q, q.depth(), sentence))
+		s.ledger.Raise(s.lapseCondition(a, q), s.finding(rules.Unprotected, q.Queue, q.depth(), "a protection that is "+string(lapse.Kind), sentence))
 	}
 }
 
 func (s *vhostState) lapseCondition(a *rules.Alert, q *queue) alert.Condition {
-	return s.condition(a, rules.Unprotected, fmt.Sprintf("%q %q", q.Vhost, q.Queue))
+	return alert.Condition{Receiver: a.Receiver(), Subject: s.subject(rules.Unprotected, q.Queue)}
 }

@@ -47,6 +47,8 @@ type queue struct {
 	// replayed is when a run last sent messages out for a retry.
 	replayed time.Time
 	pauses   []pause
+	// causesLeft has the hashes of the causes that it left in the queue. It is nil once the alerts have been told.
+	causesLeft map[string]bool
 	// stuck has the reason for each message that was due and that a plan kept back, until stuckUntil.
 	stuck      map[message.ID]string
 	stuckUntil time.Time

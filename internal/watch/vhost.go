@@ -12,6 +12,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
+	"github.com/acemq/acemq-tui/internal/watch/alert"
 	"github.com/acemq/acemq-tui/internal/watch/rules"
 )
 
@@ -29,6 +30,7 @@ type vhostState struct {
 	app     *app.App
 	vhost   string
 	broker  journal.Broker
+	ledger  *alert.Ledger
 
 	queues map[string]*queue
 	// names are those of the queues, in order.
@@ -46,6 +48,7 @@ type vhostState struct {
 	passingOn  map[string]bool
 	common     commonMemory
 	mayProtect bool
+	lags       lags
 	// report is that of the pass in hand.
 	report Report
 }
@@ -77,6 +80,7 @@ func (s *vhostState) nextReview() (next time.Time) {
 // pass returns an error if the broker is out of reach. A queue's own trouble is a gap in the report.
 func (s *vhostState) pass(ctx context.Context) (err error) {
 	s.report = newReport(s.watcher.Mode == DryRun)
+	s.refreshAlerts(ctx) // What is unsent goes out even while the broker is away.
 	if s.broker, err = s.app.Identity(ctx); err != nil {
 		return err
 	}
@@ -88,6 +92,7 @@ func (s *vhostState) pass(ctx context.Context) (err error) {
 	for _, name := range s.names {
 		q := s.queues[name]
 		before := q.backlog()
+		s.clearCausesThatLeft(q)
 		if err := s.visitIfNeeded(ctx, q); err != nil {
 			return err
 		}
@@ -99,7 +104,11 @@ func (s *vhostState) pass(ctx context.Context) (err error) {
 		}
 		s.alertOnDepthAndAge(q, before)
 	}
-	s.commitAlerts()
+	if err := s.watchLags(ctx); err != nil {
+		return err
+	}
+	s.commitAlerts(ctx)
+	s.ledger.EndPass()
 	s.watcher.metrics.showQueues(s)
 	return s.confirmEmpty(ctx, empty, polled)
 }
@@ -124,9 +133,9 @@ func (s *vhostState) survey(ctx context.Context) error {
 	var assignments map[string]*rules.Assignment
 	assignments, s.matched = w.rules.Assign(listed)
 	sharing := sharingDeadLetters(survey.Queues, func(name string) bool { return assignments[name] != nil && len(assignments[name].Rules) > 0 })
-	for name, q := range s.queues {
+	for name := range s.queues {
 		if assignments[name] == nil {
-			s.clearAlerts(q)
+			s.ledger.Disown(name)
 			delete(s.queues, name)
 		}
 	}
@@ -153,7 +162,9 @@ func (s *vhostState) survey(ctx context.Context) error {
 	s.common, _ = s.commonFile().Read() // One that cannot be read starts afresh, and the next change reports any lasting fault.
 	s.passingOn = passingOn(survey.Queues)
 	s.mayProtect = s.app.MayProtect(ctx)
+	s.lags.noteStreams(survey)
 	s.checkProtections(survey)
+	s.clearAlertsOfDeleted(survey)
 	return nil
 }
 
@@ -164,8 +175,7 @@ func (s *vhostState) list(ctx context.Context) (*topology.Inventory, error) {
 		return s.app.Survey(ctx)
 	}
 	named := &topology.Inventory{}
-	names, _ := s.watcher.rules.Named()
-	for _, name := range names {
+	for _, name := range s.watcher.rules.Named() {
 		q := topology.Queue{Name: name, DeliveryLimit: topology.Absent[int]()}
 		named.Queues = append(named.Queues, topology.Entry{Queue: q, Role: convention.DeadLetter})
 	}
@@ -195,7 +205,7 @@ func (s *vhostState) visitIfNeeded(ctx context.Context, q *queue) error {
 	case !q.needsVisit(now):
 		return nil
 	}
-	q.changed, q.review, q.gap = false, time.Time{}, nil
+	q.changed, q.review, q.gap, q.causesLeft = false, time.Time{}, nil, nil
 	err := s.visit(ctx, q)
 	if err == nil {
 		q.failures = 0

@@ -65,6 +65,7 @@ func (s *vhostState) visit(ctx context.Context, q *queue) (err error) {
 	}
 	if q.depth() == 0 && !v.file.Exists() {
 		v.passOverEmpty()
+		v.reviewPauseAlerts()
 		return nil
 	}
 	if s.watcher.Mode != DryRun {
@@ -80,7 +81,7 @@ func (s *vhostState) visit(ctx context.Context, q *queue) (err error) {
 	} else if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, v.finish()) }()
+	defer func() { err = errors.Join(err, v.finish(ctx)) }()
 
 	// Closing a run can acknowledge what it had sent, so a read-only monitor leaves that to the run's own watcher.
 	if v.memory.Running && s.watcher.Mode != DryRun && !s.app.Settings.ReadOnly {
@@ -100,14 +101,16 @@ func (v *visit) passOverEmpty() {
 	q.expected = 0
 	q.oldest = time.Time{}
 	q.stuck = nil
+	v.clearCausesBut(q, nil)
 	v.endIdlePauses()
 }
 
 // finish records the visit, however it has ended.
-func (v *visit) finish() error {
+func (v *visit) finish(ctx context.Context) error {
 	v.tally.addTo(&v.report, v.queue.assignment.Rules)
 	v.queue.pauses = v.memory.Pauses
-	v.commitAlerts()
+	v.reviewPauseAlerts()
+	v.commitAlerts(ctx)
 	if v.memory.isEmpty() && !v.file.Exists() {
 		return nil
 	}
@@ -162,12 +165,13 @@ func (v *visit) work(ctx context.Context) (err error) {
 	}
 	if found.Ended && found.Elsewhere == 0 {
 		v.memory.keepOnly(v.traces, v.now)
+		v.clearCausesBut(q, v.causesIn(v.look.Rows("")))
+		defer func() { q.causesLeft = v.causesIn(v.look.Rows("")) }()
 	}
 	v.memory.trim(max(2*len(v.traces), mostReplayed))
 	v.endIdlePauses()
 	// A cause is recorded before its messages move, or a kill would leave it untold.
-	v.alertOnCauses()
-	v.clearLoopAlert()
+	v.alertOnCauses(ctx)
 	v.applyBudgets(found)
 
 	defer v.takeStock(found)
@@ -225,8 +229,8 @@ func (v *visit) decide(row int, l *letter.Letter) error {
 		t.rule, t.isFirstFailure = verdict.Rule.Name, true
 	}
 	q.review = rules.Earlier(q.review, verdict.Review)
-	if (verdict.Rule == nil || verdict.Rule.CatchesAll()) && q.alertsOn(rules.NewCause) != nil {
-		v.causes.add(l.Shown())
+	if q.alertsOn(rules.NewCause) != nil {
+		t.cause = v.causes.add(l.Shown(), verdict.Rule != nil && !verdict.Rule.CatchesAll())
 	}
 
 	why, isStuck := q.stuck[t.id]

@@ -40,7 +40,7 @@ const (
 	DryRun
 )
 
-// alertPatience is how long a single pass waits for its alerts to be delivered.
+// alertPatience is how long a single pass waits for the next of its alerts to be delivered.
 const alertPatience = 12 * time.Second
 
 // Options say what is watched, and what the operator has agreed to.
@@ -78,7 +78,7 @@ func New(a *app.App, file *rules.File, o Options) (_ *Watcher, err error) {
 		return nil, err
 	}
 	w.metrics = newMetrics(func() int { return w.outbox.Unsent() })
-	w.outbox = alert.Open(a.Journals().Disk(), a.Settings.StateDir, o.Log, w.metrics.countAlert)
+	w.outbox = alert.New(o.Log, w.metrics.countAlert)
 	if err := w.check(file); err != nil {
 		w.Close()
 		return nil, err
@@ -112,13 +112,13 @@ func Challenge(a *app.App, file *rules.File) (string, error) {
 
 // check refuses a file that cannot run here. It changes nothing, and may be called during a pass.
 func (w *Watcher) check(file *rules.File) error {
-	if _, named := file.Named(); !named && !w.app.Cluster.HasAPI() {
+	if file.NeedsListing() && !w.app.Cluster.HasAPI() {
 		return problem.Usagef("only the management API can list queues, and it is switched off: name each queue in full, and pass %s", remedy.Assume)
 	}
 	if w.Mode == DryRun {
 		return nil
 	}
-	if _, err := file.Webhooks(w.app.Env()); err != nil {
+	if _, err := file.Receivers(w.app.Env()); err != nil {
 		return err
 	}
 	return w.allow(file)
@@ -127,8 +127,8 @@ func (w *Watcher) check(file *rules.File) error {
 // adopt puts a file in force that check has passed.
 func (w *Watcher) adopt(file *rules.File) {
 	if w.Mode != DryRun {
-		webhooks, _ := file.Webhooks(w.app.Env()) // They have been checked.
-		w.outbox.SetReceivers(webhooks)
+		receivers, _ := file.Receivers(w.app.Env()) // They have been checked.
+		w.outbox.Configure(receivers, alert.Schedule{Interval: file.Interval, Once: w.Mode == Once})
 	}
 	w.metrics.adopt(file)
 	w.rules = file.Allowing(w.app.Allowed())
@@ -160,20 +160,20 @@ func (w *Watcher) Once(ctx context.Context) (Report, error) {
 	stopAlerts := w.deliverAlerts(ctx)
 	defer stopAlerts()
 	report, err := w.pass(ctx)
-	patience, cancel := context.WithTimeout(ctx, alertPatience)
-	defer cancel()
-	report.UnsentAlerts = w.outbox.AwaitSent(patience)
+	report.UnsentAlerts = w.outbox.AwaitSent(ctx, alertPatience)
 	return report, err
 }
 
-// Run makes passes until ctx ends. At each signal on reload it reads the rules again. If they are good, the
+// Run makes passes until ctx ends. It reads the rules again when their file changes, and at each signal. If they are good, the
 // pass in hand ends as it would at a stop, so that no further message moves under rules that have been withdrawn.
 // It outlasts every failure but a login that is refused at the start, which no waiting would mend.
-func (w *Watcher) Run(ctx context.Context, reload <-chan os.Signal, load func() (*rules.File, error)) error {
+func (w *Watcher) Run(ctx context.Context, signals <-chan os.Signal) error {
 	stopAlerts := w.deliverAlerts(ctx)
 	defer stopAlerts()
 	w.Log.Info("watching", "rules", len(w.rules.Rules), "alerts", len(w.rules.Alerts), "interval", w.rules.Interval.String())
 	defer w.Log.Info("stopped")
+	reloads := newReloader(w.rules, signals)
+	defer reloads.checks.Stop()
 	failing := false
 	for first := true; ; first = false {
 		began := time.Now()
@@ -181,7 +181,7 @@ func (w *Watcher) Run(ctx context.Context, reload <-chan os.Signal, load func() 
 		reloaded := make(chan *rules.File, 1)
 		go func() {
 			defer endTurn()
-			reloaded <- w.awaitReload(current, reload, load)
+			reloaded <- w.awaitReload(current, reloads)
 		}()
 		_, err := w.pass(current)
 		switch {
@@ -227,26 +227,6 @@ func (w *Watcher) nextReview() (next time.Time) {
 	return next
 }
 
-// awaitReload returns the first file that is signalled and is good, or nil once ctx has ended.
-func (w *Watcher) awaitReload(ctx context.Context, reload <-chan os.Signal, load func() (*rules.File, error)) *rules.File {
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-reload:
-		}
-		file, err := load()
-		if err == nil {
-			err = w.check(file)
-		}
-		w.metrics.showReload(err)
-		if err == nil {
-			return file
-		}
-		w.Log.Error("the rules were not reloaded, and the old ones stay in force", "error", err.Error())
-	}
-}
-
 // deliverAlerts sends alerts in the background until the result is called.
 func (w *Watcher) deliverAlerts(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
@@ -261,6 +241,8 @@ func (w *Watcher) deliverAlerts(ctx context.Context) (stop func()) {
 // pass returns an error if no vhost could be gone through. Whatever else went wrong is a gap in the report.
 func (w *Watcher) pass(ctx context.Context) (Report, error) {
 	began := time.Now()
+	release := w.outbox.Gather()
+	defer release()
 	for _, s := range w.vhosts {
 		s.report = Report{}
 	}
@@ -278,6 +260,7 @@ func (w *Watcher) pass(ctx context.Context) (Report, error) {
 			w.metrics.forget(vhost)
 		case !slices.Contains(visited, vhost):
 			w.metrics.forget(vhost)
+			w.vhosts[vhost].ledger.Close()
 			delete(w.vhosts, vhost)
 		}
 	}
@@ -287,7 +270,7 @@ func (w *Watcher) pass(ctx context.Context) (Report, error) {
 	}
 	reachedAll := err == nil && len(failed) == 0
 	if reachedAll {
-		missing := w.missingQueues()
+		missing := append(w.missingQueues(), w.missingStreams()...)
 		report.Gaps = append(report.Gaps, missing...)
 		w.metrics.showMissing(missing)
 	}
@@ -300,13 +283,12 @@ func (w *Watcher) pass(ctx context.Context) (Report, error) {
 // missingQueues finds the file's names and globs that mean no queue in any vhost. A slip in one would
 // otherwise pass for a queue with nothing due, night after night.
 func (w *Watcher) missingQueues() (gaps []Gap) {
-	names, _ := w.rules.Named()
 	vhosts := slices.Collect(maps.Values(w.vhosts))
-	for _, name := range names {
+	for _, name := range w.rules.Named() {
 		if slices.ContainsFunc(vhosts, func(s *vhostState) bool { return s.matched[name] }) || w.rules.MayComeLater(name) {
 			continue
 		}
-		why := "the rules name this queue, and there is none that can be watched: check the name and the vhost. A stream cannot be watched"
+		why := "the rules name this queue, and there is none that can be watched: check the name and the vhost. Of a stream, only the lag can be watched"
 		if text.IsGlob(name) {
 			why = "this glob reaches no queue: check it and the vhost. A glob takes only dead-letter queues, " +
 				"so name any other in full, or list it under dead_letter_queues in the profile"
@@ -322,7 +304,9 @@ func (w *Watcher) stateOf(there *app.App) *vhostState {
 	defer w.mu.Unlock()
 	vhost := there.Settings.Vhost
 	if w.vhosts[vhost] == nil {
-		w.vhosts[vhost] = &vhostState{watcher: w, app: there, vhost: vhost, queues: map[string]*queue{}}
+		s := &vhostState{watcher: w, app: there, vhost: vhost, queues: map[string]*queue{}}
+		s.ledger = w.outbox.Open(alertStore{s})
+		w.vhosts[vhost] = s
 	}
 	return w.vhosts[vhost]
 }

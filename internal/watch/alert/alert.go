@@ -1,5 +1,8 @@
-// Package alert tells webhooks of events: once each, also across restarts, and without ever making the
-// caller wait for a receiver.
+// Package alert tells webhooks of outages: once when one begins and once when it is over, also across restarts, and
+// without ever making the caller wait for a receiver.
+//
+// The watcher raises and clears conditions in a vhost's Ledger, which keeps an episode for each. What a receiver is yet
+// to hear follows from the episodes (news.go), and the Outbox sends that in the receiver's format, at its pace.
 package alert
 
 import (
@@ -11,30 +14,40 @@ import (
 	"github.com/acemq/acemq-tui/internal/triage/secret"
 )
 
-// Alert is the body of a request to a webhook. Its fields are kept in every later release.
+// Alert is what is told of one queue. Its JSON is the body of a request in Slack's format, and its fields are kept in
+// every later release.
 type Alert struct {
-	// Text is all that Slack shows.
+	// Text is all that a chat shows.
 	Text string `json:"text"`
 	// ID is the same in each try at one alert, so that a receiver can tell a repeat.
-	ID    string    `json:"id"`
-	Event string    `json:"event"`
-	At    time.Time `json:"at"`
-	Vhost string    `json:"vhost"`
-	Queue string    `json:"queue"`
-	Count int       `json:"count"`
-	Cause string    `json:"cause,omitempty"`
+	ID      string    `json:"id"`
+	Event   string    `json:"event"`
+	At      time.Time `json:"at"`
+	Cluster string    `json:"cluster,omitempty"`
+	Place
+	Cause string `json:"cause,omitempty"`
 	// Group selects the cause with --group.
 	Group  string `json:"group,omitempty"`
 	Rule   string `json:"rule,omitempty"`
 	Target string `json:"target,omitempty"`
 }
 
-// plainAlert adds Slack's switches against markup and previews of links.
-type plainAlert struct {
-	Alert
-	Markup      bool `json:"mrkdwn"`
-	UnfurlLinks bool `json:"unfurl_links"`
-	UnfurlMedia bool `json:"unfurl_media"`
+// Place is a queue, or a consumer in a stream, with the number of messages that an alert is about.
+type Place struct {
+	Vhost    string `json:"vhost"`
+	Queue    string `json:"queue"`
+	Consumer string `json:"consumer,omitempty"`
+	Count    int    `json:"count"`
+}
+
+// Finding is an alert as the watcher raises it. Its text has been through Name or Untrusted.
+type Finding struct {
+	Alert Alert `json:"alert"`
+	// Trouble says what is wrong without saying where, as in "more than 100 messages". Findings with the same trouble
+	// are one outage. One with none tells of a moment, and is never resolved.
+	Trouble string `json:"trouble,omitempty"`
+	// Novelty, if set, names something that is news only the first time, in whichever queue that is.
+	Novelty string `json:"novelty,omitempty"`
 }
 
 // markup has a look-alike for each thing with which a chat begins a mention, a link or a span of code.

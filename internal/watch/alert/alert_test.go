@@ -1,18 +1,14 @@
 package alert
 
 import (
-	"context"
+	"encoding/json"
 	"fmt"
-	"log/slog"
 	"net/http"
-	"net/http/httptest"
-	"os"
-	"sync/atomic"
+	"regexp"
+	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
-
-	"github.com/acemq/acemq-tui/internal/system/disk"
+	"unicode/utf16"
 )
 
 func TestUntrustedTextMentionsNobodyAndFormsNoLink(t *testing.T) {
@@ -29,100 +25,96 @@ func TestUntrustedTextMentionsNobodyAndFormsNoLink(t *testing.T) {
 	}
 }
 
-// answering is a receiver without a network, so that a test's clock can run ahead.
-type answering struct {
-	status   int
-	requests atomic.Int32
-}
-
-func (a *answering) RoundTrip(*http.Request) (*http.Response, error) {
-	a.requests.Add(1)
-	response := httptest.NewRecorder()
-	response.Header().Set("Location", "/elsewhere")
-	response.WriteHeader(a.status)
-	return response.Result(), nil
-}
-
-func open(dir string, to *answering) *Outbox {
-	o := Open(disk.OS{}, dir, slog.New(slog.DiscardHandler), func(Delivery) {})
-	o.client.Transport = to
-	o.SetReceivers(map[string]string{"hook": "http://receiver.invalid/"})
-	return o
-}
-
-func (o *Outbox) deliverFor(t *testing.T, d time.Duration) {
-	t.Helper()
-	if err := o.Commit(); err != nil {
-		t.Fatal(err)
+// outageOf has so many queues, each with this text.
+func outageOf(queues int, text string) message {
+	items := make([]item, queues)
+	for n := range items {
+		a := Alert{Text: text, Event: "new-cause", Place: Place{Vhost: "shop", Queue: fmt.Sprint(strings.Repeat("_", 250), n)}}
+		items[n] = item{episode: newEpisode("hook", Finding{Alert: a, Trouble: "trouble"}, time.Now())}
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), d)
-	defer cancel()
-	o.Deliver(ctx)
+	return announcement(items)
 }
 
-var deep = Condition{Receiver: "hook", Subject: "deep"}
-
-func TestAFailingReceiverIsTriedWithinBoundsAcrossRestarts(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		dir, to := t.TempDir(), &answering{status: http.StatusFound}
-		o := open(dir, to)
-		o.Raise(deep, &Alert{})
-		o.deliverFor(t, 10*time.Second)
-		if n := to.requests.Load(); n != 4 || o.Unsent() != 1 {
-			t.Errorf("%d tries in ten seconds, and %d unsent", n, o.Unsent())
+func TestEachFormatKeepsTextAsTextAndWithinItsSize(t *testing.T) {
+	// The record could hold this, though no watcher would write it.
+	const forged = "# @everyone <!here> <at>Ann</at> [a](https://a.example) **b** ||c|| \\"
+	for _, m := range []message{outageOf(1, forged), outageOf(500, forged+strings.Repeat("😀*<", 3000))} {
+		for format, mostBytes := range map[Format]int{Slack: 100_000, Teams: 28_000, Discord: 16_000, Alertmanager: 10 << 20} {
+			body, err := request{message: m, to: Receiver{Format: format}}.body()
+			if found := regexp.MustCompile(`@every|\\u003c|\]\(|https://`).Find(body); err != nil || found != nil || len(body) > mostBytes {
+				t.Errorf("%s: %d bytes, with %q: %v", format, len(body), found, err)
+			}
 		}
-		o = open(dir, to)
-		o.Raise(deep, &Alert{})
-		o.deliverFor(t, 45*time.Minute)
-		if n := to.requests.Load(); n != mostTries || o.Unsent() != 0 {
-			t.Errorf("%d tries in all, and %d unsent", n, o.Unsent())
+		content := forDiscord(m).Content
+		unescaped := regexp.MustCompile(`\\.`).ReplaceAllString(content, "")
+		if n := len(utf16.Encode([]rune(content))); n > 2000 || strings.ContainsAny(unescaped, `#*_|[\`) {
+			t.Errorf("Discord gets %d characters: %s", n, content)
 		}
-	})
+	}
+	for format, want := range map[Format]string{
+		Discord: `{"content":"a\\_b","allowed_mentions":{"parse":[]},"flags":4}`,
+		Teams: `{"type":"message","attachments":[{"contentType":"application/vnd.microsoft.card.adaptive","content":{"type":"AdaptiveCard",` +
+			`"$schema":"http://adaptivecards.io/schemas/adaptive-card.json","version":"1.2",` +
+			`"body":[{"type":"RichTextBlock","inlines":[{"type":"TextRun","text":"a_b"}]}]}}]}`,
+	} {
+		if body, _ := (request{message: outageOf(1, "a_b"), to: Receiver{Format: format}}).body(); string(body) != want {
+			t.Errorf("%s gets %s", format, body)
+		}
+	}
 }
 
-func TestTwoWatchersOnOneMachineSendOneAlert(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		dir, to := t.TempDir(), &answering{status: http.StatusOK}
-		first, second := open(dir, to), open(dir, to)
-		first.Raise(deep, &Alert{})
-		second.Raise(deep, &Alert{})
-		first.deliverFor(t, time.Second)
-		second.deliverFor(t, time.Second)
-		if n := to.requests.Load(); n != 1 {
-			t.Errorf("%d alerts", n)
+func TestEachPaceIsWithinWhatItsReceiverAllows(t *testing.T) {
+	for format, limits := range map[Format]map[time.Duration]int{
+		Slack:   {time.Second: 1},
+		Discord: {2 * time.Second: 5, time.Minute: 30},
+		Teams:   {time.Second: 4, 30 * time.Second: 60, time.Hour: 100, 2 * time.Hour: 150, 24 * time.Hour: 1800},
+	} {
+		for window, most := range limits {
+			start, sent := time.Now(), 0
+			for p := (pace{Next: start}); p.Next.Sub(start) < window; p = p.after(rates[format], 0, p.Next) {
+				sent++
+			}
+			if sent > most {
+				t.Errorf("%s gets %d requests in %s, and allows %d", format, sent, window, most)
+			}
 		}
-		second.Clear(deep)
-		second.Raise(deep, &Alert{})
-		second.deliverFor(t, time.Second)
-		if n := to.requests.Load(); n != 2 {
-			t.Errorf("%d alerts for two episodes", n)
-		}
-	})
+	}
 }
 
-func TestTheOutboxIsBoundedAndOutlivesADamagedFile(t *testing.T) {
-	dir := t.TempDir()
-	o := open(dir, nil)
-	for n := range mostUnsent + 1 {
-		o.Raise(Condition{"hook", fmt.Sprint(n)}, &Alert{})
+func TestAReceiverSaysInManyWaysHowLongToWait(t *testing.T) {
+	for _, c := range []struct {
+		header http.Header
+		body   string
+		want   time.Duration
+	}{
+		{header: http.Header{"Retry-After": {"30"}}, want: 30 * time.Second},
+		{header: http.Header{"Retry-After": {time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)}}, want: time.Hour},
+		{header: http.Header{"Retry-After": {"1e30"}}, want: longestWait},
+		{header: http.Header{"Retry-After": {"-5"}}},
+		{header: http.Header{"Retry-After": {"NaN"}}, body: "ok"},
+		{body: `{"retry_after": 64.5}`, want: 64500 * time.Millisecond},
+		{header: http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset-After": {"7.5"}}, want: 7500 * time.Millisecond},
+		{header: http.Header{"X-Ratelimit-Remaining": {"1"}, "X-Ratelimit-Reset-After": {"7.5"}}},
+	} {
+		if got := waitAskedFor(c.header, []byte(c.body)); (got - c.want).Abs() > 2*time.Second {
+			t.Errorf("%v %s: %s, want %s", c.header, c.body, got, c.want)
+		}
 	}
-	if err := o.Commit(); err != nil || o.Unsent() != mostUnsent || o.Stands(Condition{"hook", fmt.Sprint(mostUnsent)}) {
-		t.Errorf("%d unsent: %v", o.Unsent(), err)
-	}
-	if err := os.WriteFile(o.file.Path, []byte("{"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	o = open(dir, nil)
-	o.Raise(deep, &Alert{})
-	if err := o.Commit(); err != nil || o.Unsent() != 1 {
-		t.Errorf("%d unsent: %v", o.Unsent(), err)
-	}
+}
 
-	now, l := time.Now(), outboxFile{Raised: map[string]time.Time{}}
-	for n := range mostRaised + 10 {
-		l.Raised[fmt.Sprint(n)] = now.Add(-time.Duration(n) * time.Second)
+func TestTheStateIsBounded(t *testing.T) {
+	var s State
+	s.makeMaps()
+	now := time.Now()
+	for n := range mostRemembered + 10 {
+		seen := now.Add(-time.Duration(n) * time.Second)
+		s.Novelties[fmt.Sprint(n)], s.Episodes[fmt.Sprint(n)] = seen, episode{Seen: seen}
 	}
-	if l.prune(now); len(l.Raised) != mostRaised || l.Raised["0"].IsZero() {
-		t.Errorf("%d conditions are kept", len(l.Raised))
+	if dropped := s.prune(now); dropped != 10 || len(s.Episodes) != mostRemembered || len(s.Novelties) != mostRemembered || s.Novelties["0"].IsZero() {
+		t.Errorf("%d were dropped, and %d episodes and %d novelties are kept", dropped, len(s.Episodes), len(s.Novelties))
+	}
+	s.prune(now.Add(forgetAfter + time.Second))
+	if left, _ := json.Marshal(s); string(left) != "{}" {
+		t.Errorf("after a month, %.100s is left", left)
 	}
 }

@@ -1,14 +1,8 @@
 package alert
 
 import (
-	"bytes"
 	"context"
-	"crypto/tls"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"net"
-	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -17,28 +11,39 @@ import (
 )
 
 const (
-	requestTimeout = 10 * time.Second
-	// The waits between tries double from a second up to longestWait, which comes to about half an hour.
-	mostTries   = 12
-	longestWait = 10 * time.Minute
-	// stopGrace lets a request that is on its way be answered, so that a restart does not send it again.
-	stopGrace    = 2 * time.Second
+	// The waits after failures double from a second up to longestRetry. No alert is given up for them.
+	longestRetry = time.Minute
 	pollInterval = 100 * time.Millisecond
 )
 
-// newClient follows no redirect, which would turn the POST into a GET and report success.
-func newClient() *http.Client {
-	return &http.Client{Timeout: requestTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+// pace is when a receiver may next be called, by any watcher.
+type pace struct {
+	Next time.Time `json:"next"`
+	// Rested is when it will take a whole burst again.
+	Rested time.Time `json:"rested,omitzero"`
 }
 
-// Deliver sends alerts as they fall due, until ctx ends. Each receiver has a goroutine of its own, so
+// isDue also holds for a time so far ahead that the clock must have been set back.
+func (p pace) isDue() bool {
+	left := time.Until(p.Next)
+	return left <= 0 || left > longestWait
+}
+
+// after is the pace once a request has been answered.
+func (p pace) after(r rate, asked time.Duration, now time.Time) pace {
+	burst := time.Duration(r.burst) * r.period
+	debt := min(max(p.Rested.Sub(now), 0), burst) + r.period
+	return pace{Next: now.Add(max(r.gap, asked, debt+r.period-burst)), Rested: now.Add(debt)}
+}
+
+// Deliver sends messages as they fall due, until ctx ends. Each receiver has a goroutine of its own, so
 // one that hangs holds up no other.
 func (o *Outbox) Deliver(ctx context.Context) {
-	var senders sync.WaitGroup
-	defer senders.Wait()
+	var sending sync.WaitGroup
+	defer sending.Wait()
 	for {
-		for _, receiver := range o.takeIdleReceivers() {
-			senders.Go(func() { o.serve(ctx, receiver) })
+		for _, s := range o.takeReadySenders() {
+			sending.Go(func() { o.sendOne(ctx, s) })
 		}
 		if wait.For(ctx, pollInterval) != nil {
 			return
@@ -46,154 +51,144 @@ func (o *Outbox) Deliver(ctx context.Context) {
 	}
 }
 
-// AwaitSent waits until no alert for these receivers is left, or ctx ends, and returns how many are left.
-func (o *Outbox) AwaitSent(ctx context.Context) int {
-	for o.Unsent() > 0 && wait.For(ctx, pollInterval/5) == nil {
-	}
-	return o.Unsent()
-}
-
-// Unsent counts the alerts that wait for one of the receivers.
-func (o *Outbox) Unsent() (n int) {
+// takeReadySenders returns those that have a message due, and may send it now.
+func (o *Outbox) takeReadySenders() (ready []*sender) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for _, p := range o.known.Unsent {
-		if o.urls[p.Receiver] != "" {
-			n++
+	for _, s := range o.senders {
+		mustWait := func(l *Ledger) bool { return !l.known.Paces[s.name].isDue() }
+		if s.isBusy || !s.pace.isDue() || time.Now().Before(s.retry) {
+			continue
 		}
+		if slices.ContainsFunc(o.ledgers, mustWait) || len(o.due(s, o.ledgers)) == 0 {
+			continue
+		}
+		s.isBusy = true
+		ready = append(ready, s)
 	}
-	return n
+	return ready
 }
 
-// takeIdleReceivers returns those that have an alert due and nobody at work for them.
-func (o *Outbox) takeIdleReceivers() (receivers []string) {
+func (o *Outbox) sendOne(ctx context.Context, s *sender) {
+	r, claimed, err := o.claim(ctx, s)
+	var outcome *outcome
+	if r != nil {
+		outcome = o.try(ctx, s.name, *r)
+	}
+	// What has been sent is recorded even during a stop.
+	err = errors.Join(err, o.release(context.WithoutCancel(ctx), s, claimed, outcome))
+
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for _, p := range o.known.Unsent {
-		if o.urls[p.Receiver] != "" && !o.sending[p.Receiver] && p.isDue() {
-			o.sending[p.Receiver] = true
-			receivers = append(receivers, p.Receiver)
-		}
-	}
-	return receivers
-}
-
-// isDue also holds for a time so far ahead that the clock must have been set back.
-func (p pendingAlert) isDue() bool {
-	left := time.Until(p.Next)
-	return left <= 0 || left > longestWait
-}
-
-func (o *Outbox) serve(ctx context.Context, receiver string) {
-	defer func() {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		delete(o.sending, receiver)
-	}()
-	for ctx.Err() == nil {
-		p, url, err := o.claim(receiver)
-		if p != nil && err == nil {
-			err = o.record(*p, o.post(ctx, url, p.Alert))
-		}
-		if err != nil {
-			o.log.Error("alerts wait, as their delivery cannot be recorded", "error", err.Error())
-			_ = wait.For(ctx, time.Minute)
-		}
-		if p == nil || err != nil {
-			return
-		}
+	s.isBusy = false
+	if err != nil && ctx.Err() == nil {
+		o.log.Error("alerts wait, as their delivery cannot be recorded", "error", err.Error())
+		s.retry = time.Now().Add(longestRetry)
 	}
 }
 
-// claim returns a receiver's first alert that is due, or nil. It puts the next try off until this one
-// must be over, so that another watcher on this machine leaves the alert alone.
-func (o *Outbox) claim(receiver string) (claimed *pendingAlert, url string, err error) {
+// claim returns the receiver's next message, or nil if another watcher has been quicker. In each ledger that has news it
+// puts the receiver's next call off until this one must be over, so that other watchers leave that news alone. If this
+// process is killed, they take over after that time.
+func (o *Outbox) claim(ctx context.Context, s *sender) (_ *request, claimed []*Ledger, _ error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	isNext := func(p pendingAlert) bool { return p.Receiver == receiver && p.isDue() }
-	url = o.urls[receiver]
-	if url == "" || !slices.ContainsFunc(o.known.Unsent, isNext) {
-		return nil, "", nil
-	}
-	err = o.update(func(l *outboxFile) {
-		if i := slices.IndexFunc(l.Unsent, isNext); i >= 0 {
-			l.Unsent[i].Tries++
-			l.Unsent[i].Next = time.Now().Add(requestTimeout + stopGrace)
-			claimed = new(l.Unsent[i])
+	for _, l := range ledgersOf(o.due(s, o.ledgers)) {
+		isFree := false
+		err := l.update(ctx, func(state *State) {
+			p := state.Paces[s.name]
+			if isFree = p.isDue(); isFree {
+				p.Next = time.Now().Add(requestTimeout + stopGrace)
+				state.Paces[s.name] = p
+			}
+		})
+		if err != nil || !isFree {
+			return nil, claimed, err
 		}
-	})
-	return claimed, url, err
+		claimed = append(claimed, l)
+	}
+	due := o.due(s, o.ledgers)
+	if len(due) == 0 {
+		return nil, claimed, nil
+	}
+	// A message that the receiver will not take must not hold up those behind it.
+	next := due[s.refusals%len(due)]
+	isUnclaimed := func(l *Ledger) bool { return !slices.Contains(claimed, l) }
+	if slices.ContainsFunc(ledgersOf([]message{next}), isUnclaimed) {
+		return nil, claimed, nil
+	}
+	return &request{message: next, to: s.Receiver, schedule: o.schedule}, claimed, nil
 }
 
-// record notes how a try has ended. If the file cannot be written now, the next commit writes it.
-func (o *Outbox) record(p pendingAlert, failure error) error {
-	log := o.log.With("event", p.Alert.Event, "queue", p.Alert.Queue, "receiver", p.Receiver, "tries", p.Tries)
-	outcome := Sent
+// outcome is how a request has ended.
+type outcome struct {
+	request
+	asked   time.Duration
+	failure error
+}
+
+func (o *Outbox) try(ctx context.Context, receiver string, r request) *outcome {
+	asked, failure := o.post(ctx, r)
+	log := o.log.With("event", r.Event, "queue", r.Queue, "queues", len(r.about), "receiver", receiver)
 	switch {
-	case failure == nil:
-		log.Info("alert sent")
-	case p.Tries < mostTries:
-		outcome = Failed
+	case failure != nil:
 		log.Warn("an alert was not delivered, and will be tried again", "error", failure.Error())
+		o.count(Failed)
+	case len(ledgersOf([]message{r.message})) > 0:
+		log.Info("alert sent")
+		fallthrough
 	default:
-		outcome = Dropped
-		log.Error("an alert is given up", "error", failure.Error())
+		o.count(Sent) // Alertmanager's reminders are not worth a line each minute.
 	}
-	o.count(outcome)
+	return &outcome{r, asked, failure}
+}
 
-	next := time.Now().Add(min(time.Second<<min(p.Tries-1, mostTries), longestWait))
+// release ends a claim, and records the outcome, which is nil if nothing was sent. If a store cannot be written now, the
+// next commit writes it.
+func (o *Outbox) release(ctx context.Context, s *sender, claimed []*Ledger, out *outcome) (err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.change(func(l *outboxFile) {
-		switch i := slices.IndexFunc(l.Unsent, func(other pendingAlert) bool { return other.Alert.ID == p.Alert.ID }); {
-		case i < 0:
-		case outcome == Failed:
-			l.Unsent[i].Next = next
-		default:
-			l.Unsent = slices.Delete(l.Unsent, i, i+1)
+	now := time.Now()
+	for _, l := range claimed {
+		if rested := l.known.Paces[s.name].Rested; rested.After(s.pace.Rested) {
+			s.pace.Rested = rested
 		}
-	})
-	return o.update(func(*outboxFile) {})
+	}
+	var heard []item
+	if out != nil {
+		s.note(out, now)
+		if out.failure == nil {
+			heard = out.about
+		}
+	}
+	p := s.pace
+	for _, l := range claimed {
+		l.change(func(state *State) bool {
+			state.Paces[s.name] = p
+			for _, i := range heard {
+				if i.ledger == l {
+					state.noteHeard(i, now)
+				}
+			}
+			return true
+		})
+		err = errors.Join(err, l.update(ctx, func(*State) {}))
+	}
+	return err
 }
 
-// post returns errors in words of its own, since those of net/http quote the URL.
-func (o *Outbox) post(stop context.Context, url string, a Alert) error {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(stop))
-	defer cancel()
-	defer context.AfterFunc(stop, func() { time.AfterFunc(stopGrace, cancel) })()
-
-	body, err := json.Marshal(plainAlert{Alert: a})
-	if err != nil {
-		return err
+func (s *sender) note(out *outcome, now time.Time) {
+	s.pace = s.pace.after(rates[out.to.Format], out.asked, now)
+	if out.failure == nil {
+		s.failures, s.refusals, s.delivered = 0, 0, now
+		return
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
-	if err != nil {
-		return errors.New("the webhook's URL is not valid")
+	if status, ok := errors.AsType[statusError](out.failure); ok && status.blamesMessage() {
+		s.refusals++
 	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("User-Agent", "acemq-tui")
-	response, err := o.client.Do(request)
-	if err != nil {
-		return withoutURL(err)
+	if out.asked <= 0 {
+		const mostDoublings = 6
+		s.retry = now.Add(min(time.Second<<min(s.failures, mostDoublings), longestRetry))
 	}
-	defer response.Body.Close()
-	if response.StatusCode >= http.StatusMultipleChoices {
-		return fmt.Errorf("the receiver answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
-	}
-	return nil
-}
-
-func withoutURL(err error) error {
-	var name *net.DNSError
-	var certificate *tls.CertificateVerificationError
-	var network net.Error
-	switch {
-	case errors.As(err, &name):
-		return errors.New("the receiver's host name was not found")
-	case errors.As(err, &certificate):
-		return errors.New("the receiver's certificate is not trusted, or is not for its name; SSL_CERT_FILE can name a private authority")
-	case errors.Is(err, context.Canceled), errors.As(err, &network) && network.Timeout():
-		return errors.New("the receiver did not answer in time")
-	}
-	return errors.New("the connection to the receiver failed")
+	s.failures++
 }

@@ -70,7 +70,7 @@ func (f *File) Assign(queues []source.Queue) (assignments map[string]*Assignment
 		}
 		return assignments[name]
 	}
-	named, _ := f.Named()
+	named := f.Named()
 	byName := make(map[string]source.Queue, len(queues))
 	for i := range queues {
 		q := &queues[i]
@@ -101,6 +101,9 @@ func (f *File) Assign(queues []source.Queue) (assignments map[string]*Assignment
 	// An alert with no queues of its own is for these, and not for those that only another alert names.
 	everyWatched := slices.Collect(maps.Keys(assignments))
 	for _, a := range f.Alerts {
+		if a.On == Lagging {
+			continue
+		}
 		names := everyWatched
 		if a.Queues != nil {
 			names = resolve(a.Queues, queues, matched)
@@ -160,8 +163,14 @@ func (f *File) AssignArchived(queue string) *Assignment {
 	return cmp.Or(assignments[queue], &Assignment{})
 }
 
-// Named lists the queues that the file names outright. ok is false if it has a glob, or names none.
-func (f *File) Named() (names []string, ok bool) {
+// NeedsListing reports whether the file has a glob, or names nothing.
+func (f *File) NeedsListing() bool {
+	names := append(f.Named(), f.Streams()...)
+	return len(names) == 0 || slices.ContainsFunc(names, text.IsGlob)
+}
+
+// Named lists the file's names and globs of queues.
+func (f *File) Named() (names []string) {
 	for _, r := range f.Rules {
 		names = append(names, r.Queues...)
 	}
@@ -169,5 +178,5 @@ func (f *File) Named() (names []string, ok bool) {
 		names = append(names, a.Queues...)
 	}
 	slices.Sort(names)
-	return slices.Compact(names), len(names) > 0 && !slices.ContainsFunc(names, text.IsGlob)
+	return slices.Compact(names)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,7 +13,6 @@ import (
 	"github.com/acemq/acemq-tui/internal/format/schema"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/remedy"
-	"github.com/acemq/acemq-tui/internal/system/shell"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/text/suggest"
 	"github.com/acemq/acemq-tui/internal/triage/edit"
@@ -92,7 +90,7 @@ func (c *checker) file(w writtenFile) *File {
 	}
 	for i, written := range w.Alerts {
 		c.table = fmt.Sprintf("alerts.%d.", i)
-		f.Alerts = append(f.Alerts, c.alert(written))
+		f.Alerts = append(f.Alerts, c.alert(written, f.Alerts))
 	}
 	return f
 }
@@ -228,44 +226,6 @@ func (c *checker) inKeys(err error) {
 	}
 	c.fail(key, "%s", remedy.Wording{Own: Word}.Sentence(mistake))
 }
-
-func (c *checker) alert(w writtenAlert) *Alert {
-	a := &Alert{Queues: w.Queues, Count: w.Count, webhook: strings.TrimSpace(w.Webhook), webhookEnv: w.WebhookEnv}
-	a.where = fmt.Sprintf("%s, line %d", c.path, c.lineOf("webhook_env"))
-	shell.Withhold(w.WebhookEnv) // Whoever has the URL can post to the channel.
-	if c.has("queues") {
-		c.queues(w.Queues)
-	}
-	switch {
-	case c.has("webhook") == c.has("webhook_env"):
-		c.fail("webhook", "the alert needs either webhook, with a URL, or webhook_env, with the name of a variable that has one")
-	case c.has("webhook") && !isWebURL(a.webhook):
-		c.fail("webhook", "webhook is no http:// or https:// URL; to take it from a variable, write webhook_env = \"NAME\"")
-	case c.has("webhook_env") && !variableName.MatchString(w.WebhookEnv):
-		c.fail("webhook_env", `webhook_env takes the name of a variable, without $, such as "SLACK_WEBHOOK"; a URL goes in webhook`)
-	}
-
-	a.On = choice(c, "on", w.On, NewCause, OlderThan, DeeperThan, Paused)
-	switch {
-	case a.On == "":
-		return a
-	case a.On == OlderThan && !c.has("age"):
-		c.fail("on", `older-than needs an age, such as: age = "2h"`)
-	case a.On == OlderThan:
-		a.Age = c.duration("age", w.Age, time.Millisecond)
-	case a.On == DeeperThan && (!c.has("count") || w.Count < 0):
-		c.fail("count", "deeper-than needs a count from 0 up, such as: count = 1000")
-	}
-	if a.On != OlderThan {
-		c.onlyWith(`on = "older-than"`, "age")
-	}
-	if a.On != DeeperThan {
-		c.onlyWith(`on = "deeper-than"`, "count")
-	}
-	return a
-}
-
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 func (c *checker) queues(names []string) {
 	if len(names) == 0 || slices.Contains(names, "") {

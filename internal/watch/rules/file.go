@@ -70,15 +70,31 @@ type writtenRule struct {
 type writtenAlert struct {
 	On         string   `toml:"on" example:"'new-cause'"`
 	Queues     []string `toml:"queues" example:"['*.dlq']"`
+	Streams    []string `toml:"streams" example:"['orders']"`
+	Consumers  []string `toml:"consumers" example:"['billing']"`
 	Age        string   `toml:"age" example:"'2h'"`
 	Count      int      `toml:"count" example:"1000"`
 	Webhook    string   `toml:"webhook" example:"'https://hooks.example/T1'"`
 	WebhookEnv string   `toml:"webhook_env" example:"'SLACK_WEBHOOK'"`
+	Format     string   `toml:"format" example:"'slack'"`
 }
 
 // Load reads and checks a file. Its error is a usage error, with a line for each mistake. No error
 // quotes a line of the file, which may hold a webhook's URL.
 func Load(path string) (*File, error) {
+	content, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := Parse(path, content)
+	if err != nil {
+		return nil, problem.Usage(err)
+	}
+	return file, nil
+}
+
+// Read returns the text of a file, unchecked.
+func Read(path string) ([]byte, error) {
 	if info, err := os.Stat(path); err == nil && info.Size() > mostBytes {
 		return nil, problem.Usagef("%s is over 1 MiB, which is too large for a rules file: check the path", path)
 	}
@@ -86,11 +102,7 @@ func Load(path string) (*File, error) {
 	if err != nil {
 		return nil, problem.Usagef("read the rules: %w", err)
 	}
-	file, err := Parse(path, content)
-	if err != nil {
-		return nil, problem.Usage(err)
-	}
-	return file, nil
+	return content, nil
 }
 
 // Parse is Load for text that has been read.
@@ -111,5 +123,6 @@ func Parse(path string, content []byte) (*File, error) {
 	if err := c.err(); err != nil {
 		return nil, err
 	}
+	file.Path, file.Content = path, content
 	return file, nil
 }

@@ -10,11 +10,15 @@ import (
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/triage/edit"
 	"github.com/acemq/acemq-tui/internal/triage/filter"
+	"github.com/acemq/acemq-tui/internal/watch/alert"
 	"github.com/acemq/acemq-tui/replay"
 )
 
 // File is a rules file that has passed every check. Nothing changes it.
 type File struct {
+	// Path is where it was read, and Content what was there.
+	Path     string
+	Content  []byte
 	Interval time.Duration
 	// KeepReceipts is how many receipts of plain replays are kept.
 	KeepReceipts int
@@ -124,6 +128,7 @@ const (
 	OlderThan  Event = "older-than"
 	DeeperThan Event = "deeper-than"
 	Paused     Event = "paused"
+	Lagging    Event = "lagging"
 	// Unprotected is told to every webhook, and so cannot be asked for.
 	Unprotected Event = "unprotected"
 )
@@ -133,11 +138,14 @@ type Alert struct {
 	On Event
 	// Queues is nil for every queue that is watched.
 	Queues []string
-	// Age is set for OlderThan, and Count for DeeperThan.
+	// Streams and Consumers are the names and globs of Lagging, which has no queues. Consumers is nil for all.
+	Streams, Consumers []string
+	// Age is set for OlderThan, and Count for DeeperThan and Lagging.
 	Age   time.Duration
 	Count int
 
 	webhook, webhookEnv string
+	format              alert.Format
 	// where is the file and the line of its webhook, for an error.
 	where string
 }

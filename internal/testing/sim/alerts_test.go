@@ -1,0 +1,367 @@
+package sim_test
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/internal/testing/sim"
+)
+
+// channels has each test's webhook by its host, so that no request needs a network.
+var channels sync.Map
+
+type channelTransport struct{}
+
+func (channelTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	c, exists := channels.Load(r.URL.Host)
+	if !exists {
+		return nil, fmt.Errorf("no test has the host %s", r.URL.Host)
+	}
+	response := httptest.NewRecorder()
+	c.(*channel).ServeHTTP(response, r)
+	return response.Result(), nil
+}
+
+var routeToChannels = sync.OnceFunc(func() { http.DefaultTransport.(*http.Transport).RegisterProtocol("http", channelTransport{}) })
+
+// channel is a webhook.
+type channel struct {
+	t    *testing.T
+	host string
+
+	mu sync.Mutex
+	// refuse, if set, may answer a request, and reports whether it has.
+	refuse   func(w http.ResponseWriter, body string) bool
+	requests []time.Time
+	taken    []string
+}
+
+func newChannel(t *testing.T) *channel {
+	routeToChannels()
+	c := &channel{t: t, host: strings.ToLower(rand.Text()) + ".invalid"}
+	channels.Store(c.host, c)
+	return c
+}
+
+func (c *channel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.requests = append(c.requests, time.Now())
+	if c.refuse == nil || !c.refuse(w, string(body)) {
+		c.taken = append(c.taken, string(body))
+	}
+}
+
+func (c *channel) refusing(refuse func(w http.ResponseWriter, body string) bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.refuse = refuse
+}
+
+func answering(status int, retryAfter string) func(http.ResponseWriter, string) bool {
+	return func(w http.ResponseWriter, _ string) bool {
+		w.Header().Set("Retry-After", retryAfter)
+		w.WriteHeader(status)
+		return true
+	}
+}
+
+func (c *channel) calls() []time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.requests)
+}
+
+// on is an alert that goes to the channel. more has further keys.
+func (c *channel) on(event string, more ...string) string {
+	return fmt.Sprintf("[[alerts]]\non = %q\nwebhook = 'http://%s/'\n%s\n", event, c.host, strings.Join(more, "\n"))
+}
+
+func (c *channel) take() (bodies []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	bodies, c.taken = c.taken, nil
+	return bodies
+}
+
+// hears lets time pass, and fails the test unless what has come since its last call is one message for each text.
+func (c *channel) hears(within time.Duration, texts ...string) {
+	c.t.Helper()
+	time.Sleep(within)
+	if got := c.take(); !slices.EqualFunc(got, texts, strings.Contains) {
+		c.t.Fatalf("the channel has heard:\n%s\nwant %q", strings.Join(got, "\n"), texts)
+	}
+}
+
+// outage is a world with dead-letter queues named q0.dlq and so on. Its watchers make a pass every 30 seconds.
+type outage struct {
+	*sim.World
+	*channel
+}
+
+func withQueues(t *testing.T, count int, test func(t *testing.T, e outage)) {
+	t.Helper()
+	t.Parallel()
+	sim.Run(t, "4.2.5", 1, func(t *testing.T, w *sim.World) {
+		for n := range count {
+			w.Queue(nth(n), "classic", nil)
+		}
+		test(t, outage{w, newChannel(t)})
+	})
+}
+
+func nth(n int) string { return fmt.Sprintf("q%d.dlq", n) }
+
+// fill adds two failures to each queue from first up to end.
+func (e outage) fill(first, end int, why string) {
+	for n := first; n < end; n++ {
+		for range 2 {
+			e.Broker.Publish(e.Name, "", nth(n), amqp.Publishing{Headers: amqp.Table{"x-error": why}, Body: []byte(rand.Text())})
+		}
+	}
+}
+
+func (e outage) drain(first, end int) {
+	ch := e.Channel()
+	defer ch.Close()
+	for n := first; n < end; n++ {
+		if _, err := ch.QueuePurge(nth(n), false); err != nil {
+			e.t.Fatal(err)
+		}
+	}
+}
+
+// watching starts a watcher, and returns what stops it.
+func watching(m *sim.Machine, rules string) (stop func() sim.Output) {
+	c := m.Command("watch", m.Write("rules.toml", "version = 1\n"+rules), "--yes").Start()
+	return func() sim.Output {
+		c.Interrupt()
+		return c.Wait().Exits(0)
+	}
+}
+
+func passOnce(m *sim.Machine, code int, rules string, args ...string) sim.Output {
+	return m.Run(code, append([]string{"watch", m.Write("rules.toml", "version = 1\n"+rules), "--yes", "--once"}, args...)...)
+}
+
+const deep = "count = 1"
+
+func TestAnOutageAcrossQueuesIsOneAlertAndOneWhenItIsOver(t *testing.T) {
+	withQueues(t, 60, func(t *testing.T, e outage) {
+		e.fill(0, 40, "no database")
+		defer watching(e.Machine(), e.on("deeper-than", deep)+e.on("new-cause"))()
+		e.hears(10*time.Second, "The same in 39 more", "a new cause, in 2 messages: no database")
+
+		// Those that join it are told of together, and the cause is no news there.
+		for n := 40; n < 60; n += 5 {
+			e.fill(n, n+5, "no database")
+			e.hears(time.Minute)
+		}
+		e.hears(2*time.Minute, "The same in 19 more")
+
+		e.drain(0, 30)
+		e.hears(5 * time.Minute)
+		e.drain(30, 60)
+		e.hears(4*time.Minute, `"event":"resolved"`)
+		e.hears(3 * time.Hour)
+	})
+}
+
+func TestAQueueThatStaysFullDoesNotSilenceTheOthers(t *testing.T) {
+	withQueues(t, 2, func(t *testing.T, e outage) {
+		e.fill(0, 2, "x")
+		defer watching(e.Machine(), e.on("deeper-than", deep))()
+		e.hears(time.Minute, "The same in 1 more")
+		e.drain(1, 2)
+		e.hears(20*time.Minute, "It is over in q1.dlq, and goes on in q0.dlq")
+		e.fill(1, 2, "x")
+		e.hears(time.Minute, "q1.dlq in vhost shop: 2 messages")
+	})
+}
+
+func TestAFlappingQueueSoonFallsSilent(t *testing.T) {
+	for _, period := range []time.Duration{time.Minute, 5 * time.Minute} {
+		t.Run(period.String(), func(t *testing.T) {
+			withQueues(t, 1, func(t *testing.T, e outage) {
+				defer watching(e.Machine(), e.on("deeper-than", deep))()
+				for range 20 {
+					e.fill(0, 1, "x")
+					time.Sleep(period)
+					e.drain(0, 1)
+					time.Sleep(period)
+				}
+				time.Sleep(time.Hour)
+				if heard := e.take(); len(heard) > 6 || len(heard)%2 != 0 || !strings.Contains(heard[len(heard)-1], "Resolved") {
+					t.Errorf("the channel has heard %q", heard)
+				}
+			})
+		})
+	}
+}
+
+func TestManyNewCausesAreElevenMessagesAtTheReceiversPace(t *testing.T) {
+	withQueues(t, 60, func(t *testing.T, e outage) {
+		for n := range 60 {
+			e.fill(n, n+1, fmt.Sprintf("com.shop.%c%cException", 'A'+n/10, 'a'+n%10))
+		}
+		passOnce(e.Machine(), 0, e.on("new-cause", "format = 'discord'"))
+		e.hears(0, append([]string{"60 new causes"}, slices.Repeat([]string{"a new cause"}, 10)...)...)
+		for calls := e.calls(); len(calls) > 1; calls = calls[1:] {
+			if gap := calls[1].Sub(calls[0]); gap < 2*time.Second {
+				t.Errorf("two requests are %s apart", gap)
+			}
+		}
+	})
+}
+
+func TestRetryAfterIsKeptAcrossRunsFromCron(t *testing.T) {
+	withQueues(t, 60, func(t *testing.T, e outage) {
+		e.fill(0, 60, "x")
+		m, rules := e.Machine(), e.on("deeper-than", deep)
+		e.refusing(answering(http.StatusTooManyRequests, "300"))
+		passOnce(m, 3, rules).Says("1 alert could not be delivered yet")
+		e.refusing(nil)
+		passOnce(m, 3, rules)
+		if calls := e.calls(); len(calls) != 1 {
+			t.Errorf("requests at %v", calls)
+		}
+		time.Sleep(5 * time.Minute)
+		passOnce(m, 0, rules)
+		e.hears(0, "The same in 59 more")
+
+		e.drain(0, 60)
+		time.Sleep(time.Minute)
+		passOnce(m, 0, rules, "--dry-run")
+		e.hears(0)
+		passOnce(m, 0, rules)
+		e.hears(0, "Resolved")
+	})
+}
+
+func TestAnAlertOutlastsAReceiverThatIsAwayForADay(t *testing.T) {
+	for name, refuse := range map[string]func(http.ResponseWriter, string) bool{
+		"down": answering(http.StatusBadGateway, ""),
+		"throttled by Teams": func(w http.ResponseWriter, _ string) bool {
+			fmt.Fprint(w, "Webhook message delivery failed with error: Microsoft Teams endpoint returned HTTP error 429")
+			return true
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withQueues(t, 1, func(t *testing.T, e outage) {
+				e.fill(0, 1, "x")
+				e.refusing(refuse)
+				m, rules := e.Machine(), "interval = '10m'\n"+e.on("deeper-than", deep, "format = 'teams'")
+				stop := watching(m, rules)
+				e.hears(time.Hour)
+				if n := len(e.calls()); n > 80 {
+					t.Errorf("%d requests in an hour", n)
+				}
+				stop()
+				e.drain(0, 1)
+				time.Sleep(24 * time.Hour)
+				defer watching(m, rules)()
+				e.hears(time.Hour)
+				e.refusing(nil)
+				e.hears(3*time.Minute, "more than 1", "Resolved")
+			})
+		})
+	}
+}
+
+func TestAMessageThatIsRefusedHoldsUpNoOther(t *testing.T) {
+	withQueues(t, 2, func(t *testing.T, e outage) {
+		e.fill(0, 1, "forbidden word")
+		e.fill(1, 2, "no database")
+		e.refusing(func(w http.ResponseWriter, body string) bool {
+			return strings.Contains(body, "forbidden") && answering(http.StatusBadRequest, "")(w, body)
+		})
+		passOnce(e.Machine(), 3, e.on("new-cause")).Says("check the alert's format")
+		e.hears(0, "no database")
+	})
+}
+
+func TestOtherRulesResolveNothingButADeletedQueueDoes(t *testing.T) {
+	withQueues(t, 2, func(t *testing.T, e outage) {
+		e.fill(0, 1, "no database")
+		m, rules := e.Machine(), e.on("deeper-than", deep)+e.on("new-cause")
+		passOnce(m, 0, rules)
+		e.hears(time.Minute, "more than 1", "a new cause")
+		passOnce(m, 0, e.on("deeper-than", "count = 5"))
+		passOnce(m, 0, rules+"[[rules]]\nname = 'known'\nqueues = ['*.dlq']\nwhere = 'error contains \"database\"'\naction = 'leave'\n")
+		passOnce(m, 0, rules)
+		e.hears(time.Minute)
+		if _, err := e.Channel().QueueDelete(nth(0), false, false, false); err != nil {
+			t.Fatal(err)
+		}
+		passOnce(m, 0, rules)
+		e.hears(0, "Resolved")
+	})
+}
+
+func TestTwoWatchersOnOneMachineSendOneAlert(t *testing.T) {
+	withQueues(t, 10, func(t *testing.T, e outage) {
+		e.fill(0, 10, "x")
+		m, rules := e.Machine(), e.on("deeper-than", deep)
+		defer watching(m, rules)()
+		defer watching(m, rules)()
+		e.hears(10*time.Minute, "The same in 9 more")
+		e.drain(0, 10)
+		e.hears(10*time.Minute, "Resolved")
+	})
+}
+
+func TestAlertmanagerIsRemindedUntilAnAlertIsOver(t *testing.T) {
+	withQueues(t, 3, func(t *testing.T, e outage) {
+		type posted struct {
+			Labels map[string]string
+			EndsAt time.Time
+		}
+		// ends is what Alertmanager would make of all that it has been sent.
+		ends := map[string]time.Time{}
+		firesFor := func(d time.Duration, want ...string) {
+			t.Helper()
+			for range d / time.Minute {
+				time.Sleep(time.Minute)
+				for _, body := range e.take() {
+					var alerts []posted
+					if err := json.Unmarshal([]byte(body), &alerts); err != nil {
+						t.Fatal(err)
+					}
+					for _, a := range alerts {
+						ends[a.Labels["queue"]] = a.EndsAt
+					}
+				}
+				for n := range 3 {
+					if ends[nth(n)].After(time.Now()) != slices.Contains(want, nth(n)) {
+						t.Fatalf("at %s the alerts end at %v, want %q to fire", time.Now(), ends, want)
+					}
+				}
+			}
+		}
+		e.fill(0, 2, "x")
+		m, rules := e.Machine(), e.on("deeper-than", deep, "format = 'alertmanager'")
+		stop := watching(m, rules)
+		firesFor(20*time.Minute, nth(0), nth(1))
+		stop()
+		defer watching(m, rules)()
+		firesFor(20*time.Minute, nth(0), nth(1))
+		e.drain(0, 1)
+		time.Sleep(2 * time.Minute)
+		firesFor(20*time.Minute, nth(1))
+		if n := len(e.calls()); n > 70 {
+			t.Errorf("%d requests in an hour", n)
+		}
+	})
+}
