@@ -47,6 +47,8 @@ type HoldOptions struct {
 	Stow Stow
 	// Observer may be nil.
 	Observer Observer
+	// Catch, if set, is how the hold takes. It then goes by time, and not by the depth.
+	Catch *Catch
 }
 
 // Delivery is a held message.
@@ -94,6 +96,8 @@ type Hold struct {
 	wantsDrain, restless bool
 	// halted is why the observer wants no further page.
 	halted error
+	// catcher is nil unless the hold is a catch.
+	catcher *catcher
 
 	settling wait.Mutex
 	closing  sync.WaitGroup
@@ -129,6 +133,9 @@ func (c *Client) Hold(ctx context.Context, queue string, opts HoldOptions) (*Hol
 	if h.total, err = h.depth(); err != nil {
 		conn.close()
 		return nil, err
+	}
+	if opts.Catch != nil {
+		h.catcher, h.total = &catcher{Catch: *opts.Catch}, 0
 	}
 	h.depthTracker = newDepthTracker(h.total)
 	return h, nil
@@ -198,7 +205,7 @@ func (h *Hold) Extend(n int) {
 // Next returns the next message: ErrFull at the cap, and io.EOF at Total or once the queue has no
 // more. Cancelling ctx ends only this call.
 func (h *Hold) Next(ctx context.Context) (Delivery, error) {
-	if h.handed >= h.total {
+	if c := h.catcher; c == nil && h.handed >= h.total || c != nil && c.ended {
 		return Delivery{}, cmp.Or(h.Err(), io.EOF)
 	}
 	for len(h.ready) == 0 {
@@ -247,6 +254,9 @@ func (h *Hold) Probe(ctx context.Context) error {
 
 // await waits for more messages, which it may or may not put in ready.
 func (h *Hold) await(ctx context.Context) error {
+	if h.catcher != nil {
+		return h.awaitCatch(ctx)
+	}
 	if h.tail == nil && h.ahead == nil {
 		if err := h.fetchAhead(); err != nil {
 			return err
@@ -278,21 +288,12 @@ func (h *Hold) fetchAhead() error {
 	if err := h.startDrain(); err != nil || h.tail != nil {
 		return err
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	switch {
-	case h.failure != nil:
-		return h.failure
-	case h.dry || h.taken >= h.total:
-		return io.EOF
-	case h.halted != nil:
-		return h.halted
-	case h.held >= h.opts.MaxMessages || h.heldBytes >= h.opts.MaxBytes || len(h.pages) >= h.channels():
-		return ErrFull
+	if h.dry || h.taken >= h.total {
+		return cmp.Or(h.Err(), io.EOF)
 	}
-	size := nextPageSize(h.usualPageSize(), min(h.total-h.taken, h.opts.MaxMessages-h.held), h.channels()-len(h.pages))
-	if h.heldBytes > 0 {
-		size = min(size, int((h.opts.MaxBytes-h.heldBytes)/max(h.heldBytes/int64(h.held), h.typicalSize, 1))+1)
+	size, err := h.roomForPage(h.total - h.taken)
+	if err != nil {
+		return err
 	}
 	ahead := make(chan fetched, 1)
 	h.ahead = ahead

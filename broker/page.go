@@ -52,6 +52,8 @@ type page struct {
 	held  int
 	// settled is how many messages at the page's start are all settled.
 	settled int
+	// sifts means that a catch has taken the page from the backlog.
+	sifts bool
 	// quiet is done once the page has no consumer, or is closing. cancelled is set on the way there.
 	quiet     wait.Once
 	cancelled atomic.Bool
@@ -83,6 +85,25 @@ func (h *Hold) channels() int {
 		most = min(most, h.opts.MaxChannels)
 	}
 	return max(most, 1)
+}
+
+// roomForPage is the size of the next page, of which at most so many messages are wanted, or why there is to be none.
+func (h *Hold) roomForPage(wanted int) (int, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch {
+	case h.failure != nil:
+		return 0, h.failure
+	case h.halted != nil:
+		return 0, h.halted
+	case h.held >= h.opts.MaxMessages || h.heldBytes >= h.opts.MaxBytes || len(h.pages) >= h.channels():
+		return 0, ErrFull
+	}
+	size := nextPageSize(h.usualPageSize(), min(wanted, h.opts.MaxMessages-h.held), h.channels()-len(h.pages))
+	if h.heldBytes > 0 {
+		size = min(size, int((h.opts.MaxBytes-h.heldBytes)/max(h.heldBytes/int64(h.held), h.typicalSize, 1))+1)
+	}
+	return size, nil
 }
 
 // usualPageSize needs mu locked.
@@ -184,11 +205,16 @@ func (h *Hold) fetch(size int) ([]Delivery, error) {
 	h.held += p.held
 	h.takenBytes += in.bytes
 	h.heldBytes += in.bytes
-	if p.held > 0 {
-		h.typicalSize = max(in.bytes/int64(p.held), h.sizeOfTheRest(), 1)
+	h.sizePagesBy(in.bytes, p.held)
+	return in.deliveries, nil
+}
+
+// sizePagesBy lets the pages grow as far as a sample of so many bytes in so many messages allows. It needs mu locked.
+func (h *Hold) sizePagesBy(bytes int64, messages int) {
+	if messages > 0 {
+		h.typicalSize = max(bytes/int64(messages), h.sizeOfTheRest(), 1)
 		h.pageSize = max(min(fullPage, h.pageSize*pageGrowth, int(pageBytes/h.typicalSize)), 1)
 	}
-	return in.deliveries, nil
 }
 
 // sizeOfTheRest is the mean size of the bodies that have not been taken, if they could overrun the cap, and

@@ -35,7 +35,12 @@ func (h *Hold) release(byNack bool) error {
 		together = max(len(pages), 1)
 		slices.Reverse(pages)
 	}
+	// Where others consume, or messages expire, the depth does not add up.
+	const brief = 50 * time.Millisecond
 	patience := 3 * time.Second
+	if h.catcher != nil {
+		patience = brief
+	}
 	for group := range slices.Chunk(pages, together) {
 		want, err := h.depth()
 		if err != nil {
@@ -48,8 +53,7 @@ func (h *Hold) release(byNack bool) error {
 			want += p.held
 		}
 		if !h.awaitDepth(want, patience) {
-			// Others consume, or messages expire: the depth will not add up for later pages either.
-			patience = 50 * time.Millisecond
+			patience = brief
 		}
 	}
 	return nil

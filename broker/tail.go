@@ -55,7 +55,7 @@ type tail struct {
 // that arrive meanwhile may be held too. It needs the option Attend, and only the taking goroutine may call it.
 func (h *Hold) KeepConsumers(drain bool) error {
 	h.AwaitPage()
-	if !h.opts.Attend || h.tail != nil {
+	if !h.opts.Attend || h.tail != nil || h.catcher != nil {
 		return nil
 	}
 	if !h.dry && h.taken < h.total {
@@ -91,6 +91,7 @@ func (h *Hold) CancelConsumers() (beyond []Delivery, atRest bool) {
 }
 
 func (h *Hold) dropTail() {
+	h.EndCatch()
 	h.wantsDrain = false
 	if h.tail != nil {
 		h.retireTail()
@@ -155,9 +156,10 @@ func (h *Hold) receive(t *tail, incoming <-chan amqp.Delivery) {
 	defer close(t.silent)
 	for first := range incoming {
 		received, bytes := collect(first, incoming)
-		batch, crowded, err := h.enterBatch(t, received)
+		batch, err := h.enterBatch(t.page, received)
 		err = errors.Join(err, h.observe(batch, bytes, roomForTail))
 		h.mu.Lock()
+		crowded := t.held >= t.prefetch/2
 		t.waiting = append(t.waiting, batch...)
 		if t.halted == nil {
 			t.halted = err
@@ -194,36 +196,36 @@ func collect(first amqp.Delivery, incoming <-chan amqp.Delivery) (batch []amqp.D
 	return batch, bytes
 }
 
-// enterBatch counts deliveries as held. crowded means that half of the tail's room is used.
-func (h *Hold) enterBatch(t *tail, received []amqp.Delivery) (batch []Delivery, crowded bool, err error) {
+// enterBatch counts deliveries as held, on a page that is among the hold's already.
+func (h *Hold) enterBatch(p *page, received []amqp.Delivery) (batch []Delivery, err error) {
 	batch = make([]Delivery, len(received))
 	for i := range received {
 		batch[i].Message = fromDelivery(&received[i], h.queue)
 	}
 	h.mu.Lock()
 	for i := range received {
-		if received[i].DeliveryTag != uint64(len(t.sizes))+1 {
+		if received[i].DeliveryTag != uint64(len(p.sizes))+1 {
 			err = errSkippedTag
 		}
-		batch[i].Tag = Tag{t.page, len(t.sizes)}
-		t.sizes = append(t.sizes, int32(len(received[i].Body)))
+		batch[i].Tag = Tag{p, len(p.sizes)}
+		p.sizes = append(p.sizes, int32(len(received[i].Body)))
 		h.heldBytes += int64(len(received[i].Body))
 		h.takenBytes += int64(len(received[i].Body))
 	}
-	t.held += len(batch)
+	p.held += len(batch)
 	h.held += len(batch)
 	h.taken += len(batch)
-	held := t.held
+	held := p.held
 	h.mu.Unlock()
 
-	if held > t.prefetch {
+	if held > p.prefetch {
 		// After a network partition the queue has taken the messages back, and delivers them anew.
 		err = errTakenBack
 	}
 	if err != nil {
 		err = h.fail(err)
 	}
-	return batch, held >= t.prefetch/2, err
+	return batch, err
 }
 
 // stopIntercepting cancels the pages that have room for a message, before the tail runs out of room itself.

@@ -37,7 +37,12 @@ type Selection struct {
 
 // IsZero reports whether nothing was asked for, not even everything.
 func (s Selection) IsZero() bool {
-	return s.Where == "" && len(s.IDs)+len(s.Groups)+len(s.Causes)+s.Limit == 0 && !s.All && s.Exact == nil
+	return !s.Describes() && s.Limit == 0 && !s.All
+}
+
+// Describes reports whether the selection tells messages apart by what they are, and not only by their number.
+func (s Selection) Describes() bool {
+	return s.Where != "" || len(s.IDs)+len(s.Groups)+len(s.Causes) > 0 || s.Exact != nil
 }
 
 // TypedIDs are those of the IDs that no file has given.
@@ -259,6 +264,9 @@ func (s *Selector) Misses() Misses {
 	}
 	return misses
 }
+
+// Hint is the FilterHint so far.
+func (s *Selector) Hint() string { return s.misses.FilterHint }
 
 // Satisfied reports whether no further message can match.
 func (s *Selector) Satisfied() bool { return s.left == 0 }

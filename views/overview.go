@@ -82,7 +82,7 @@ func (o *overview) sync() {
 		o.unfinished.sync(&o.page)
 	}
 	o.repeat(&o.surveying, surveyPause, func() change {
-		inventory, err := o.app.Survey(o.ctx)
+		inventory, err := o.app.Overview(o.ctx)
 		if err != nil {
 			return func() {
 				o.err = err
@@ -182,7 +182,7 @@ func (o *overview) actions() []ui.Action {
 			Unless(!ok, noQueue).Unless(ok && row.Type == topology.Stream, "a stream opens by itself, with Enter"),
 		{Keys: "/", Hint: "search", Help: "Search the names, or the failed messages", Run: o.askSearch},
 		protect,
-		o.tapAction(row),
+		o.tapAction(row), o.catchAction(row),
 		ui.Action{Keys: "m", Help: "Mark every listed dead-letter and parking queue, or unmark them", Run: o.toggleListed}.Unless(!ok, noQueue),
 		{Keys: "A", Help: "Open the dead-letter queues of every vhost as one", Run: func() {
 			s.open(app.Source{Many: &app.Scope{DeadLetters: true, AllVhosts: true}})

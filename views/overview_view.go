@@ -56,14 +56,18 @@ func (o *overview) note() ui.Line {
 	if o.err != nil {
 		return ui.Bad.Textf("✗ as of %s ago; retrying", age(o.surveyed))
 	}
-	failed := 0
+	failed, loops := 0, 0
 	for i := range o.queues {
 		if q := (queueRow{Entry: &o.queues[i]}); q.Role.HoldsFailures() {
 			failed += q.Depth()
 		}
+		if o.queues[i].Loop > 0 {
+			loops++
+		}
 	}
 	return ui.List(when(len(o.marks) > 0, ui.Warn.Text(text.Number(len(o.marks))+" marked")), when(o.query != "", ui.Accent.Text("/"+o.query)), ui.Plain.Text(text.Count(len(o.queues), "queue")),
-		when(failed > 0, ui.Bad.Text(text.Number(failed)+" failed")), ui.Dim.Text("by "+orders[o.order].name))
+		when(failed > 0, ui.Bad.Text(text.Number(failed)+" failed")), when(loops > 0, ui.Bad.Text(text.Count(loops, "requeue loop"))),
+		ui.Dim.Text("by "+orders[o.order].name))
 }
 
 func (o *overview) cells(r queueRow, trendWidth int) []ui.Line {
@@ -73,6 +77,9 @@ func (o *overview) cells(r queueRow, trendWidth int) []ui.Line {
 	}
 	if r.Role.HoldsFailures() {
 		count, hazard = ui.Bad, ui.Warn
+	}
+	if r.Loop > 0 {
+		hazard = ui.Bad
 	}
 	if r.Depth() == 0 {
 		count = ui.Dim
@@ -118,9 +125,13 @@ func (r queueRow) details() []ui.Line {
 		return when(len(names) > 0, ui.Join(ui.Dim.Text(label), ui.Plain.Text(strings.Join(names, ", "))))
 	}
 	nowhere := r.DeadLetters && len(r.DeadLettersTo.Queues) == 0 && !r.DeadLettersTo.Unknown
+	second := labelled("can drop or move messages by: ", r.Hazards())
+	if r.Loop > 0 {
+		second = ui.Bad.Textf("! a consumer keeps returning messages, %s: c catches one", r.LoopRate())
+	}
 	return []ui.Line{
 		ui.List(ui.Plain.Text(r.Type), labelled("fed by ", r.FedBy), labelled("dead-letters to ", r.DeadLettersTo.Queues),
 			when(nowhere, ui.Warn.Text("! its dead letters reach no known queue")), when(r.Unacked > 0, ui.Plain.Text(text.Number(r.Unacked)+" held by clients"))),
-		labelled("can drop or move messages by: ", r.Hazards()),
+		second,
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/filter"
@@ -18,7 +19,7 @@ import (
 type triage struct {
 	page
 	source app.Source
-	// sought, if set, is what was typed to search many queues. Only what matches it is listed.
+	// sought, if set, is what was typed to search many queues, or to catch. Only what matches it is listed.
 	sought string
 	// allow has the hazards that the operator has accepted for this look, and refusedAt is when another was first shown.
 	allow     hazard.Set
@@ -53,6 +54,9 @@ type triage struct {
 }
 
 func (t *triage) title() string {
+	if t.isCatch() {
+		return "catch in " + t.source.Name
+	}
 	if t.sought != "" {
 		return "search for " + t.sought
 	}
@@ -62,6 +66,8 @@ func (t *triage) title() string {
 func (t *triage) isQueue() bool { return t.look != nil && t.look.Queue.Name != "" }
 
 func (t *triage) isTap() bool { return t.source.Tap != nil }
+
+func (t *triage) isCatch() bool { return t.source.Catch > 0 }
 
 func (t *triage) sync() {
 	link := t.session.link
@@ -95,6 +101,9 @@ func (t *triage) open() {
 }
 
 func (t *triage) openLook(source app.Source) (*app.Look, error) {
+	if t.isCatch() && t.sought != "" {
+		return t.app.OpenCatch(t.ctx, source, filter.Search(t.sought), t.allow...)
+	}
 	if t.sought != "" {
 		return t.app.Search(t.ctx, source, filter.Search(t.sought), t.allow...)
 	}
@@ -143,6 +152,9 @@ func (t *triage) take() {
 	t.spawn(func() change {
 		defer close(r.taken)
 		r.notices.fail(r.look.Take(t.ctx))
+		if r.look.Source.Catch > 0 {
+			r.release(hold.Done) // The healthy messages must not wait for the operator. A run catches again, by id.
+		}
 		return func() {
 			t.taking = false
 			t.refresh()

@@ -74,13 +74,15 @@ func (t *triage) nothing() []ui.Line {
 	switch {
 	case t.isTap() && s.Rows == 0:
 		return t.nothingTapped()
+	case t.isCatch() && s.Rows == 0:
+		return t.nothingCaught()
 	case t.taking || t.stale || s.Rows > s.Removed:
 		return []ui.Line{ui.Busy("Reading…")}
 	case t.gaps() > 0:
 		return []ui.Line{ui.Warn.Textf("! Nothing is listed, but %s could not be read in full: c says why.", text.Count(t.gaps(), "queue")), nil, again}
 	case t.sought != "" && s.Ended && s.Rows == 0:
 		return []ui.Line{ui.Plain.Textf("None of the %s in the dead-letter and parking queues matches.", text.Count(s.Scanned, "message")), nil, again}
-	case t.ready > 0:
+	case t.ready > 0 && !t.isCatch():
 		return []ui.Line{ui.Warn.Textf("! None of what was read is left, but the queue has %s more.", text.Number(t.ready)), nil, again}
 	case s.Delayed > 0:
 		return []ui.Line{ui.Warn.Textf("! The queue is not empty: %s.", s.OutOfReach()), nil, again}
@@ -101,6 +103,9 @@ func (t *triage) facts() []ui.Line {
 	}
 	if t.isTap() {
 		return t.factsOfTap()
+	}
+	if t.isCatch() {
+		return t.factsOfCatch()
 	}
 	s := t.status
 	covered := ui.Plain.Textf("%s read", s.Coverage)

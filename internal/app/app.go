@@ -270,6 +270,11 @@ func (a *App) Open(ctx context.Context, s Source, allow ...hazard.Name) (*Look, 
 	return a.looks.Open(ctx, s, allow)
 }
 
+// OpenCatch is Open for a catch that waits for a message that matches where, and not for any that a consumer returns.
+func (a *App) OpenCatch(ctx context.Context, s Source, where string, allow ...hazard.Name) (*Look, error) {
+	return a.looks.OpenFor(ctx, s, allow, replay.Selection{Where: where})
+}
+
 // destination returns the vhost that a request publishes into.
 func (a *App) destination(t replay.Target) (*vhost.Client, error) {
 	if t.Profile == "" {

@@ -15,6 +15,15 @@ func (a *App) Survey(ctx context.Context) (*topology.Inventory, error) {
 	return a.survey(ctx, a.naming().Survey)
 }
 
+// Overview is Survey with the requeue loops, which cost a few more questions for each queue that may have one.
+func (a *App) Overview(ctx context.Context) (*topology.Inventory, error) {
+	inventory, err := a.Survey(ctx)
+	if err == nil {
+		inventory.FindLoops(ctx)
+	}
+	return inventory, err
+}
+
 func (a *App) survey(ctx context.Context, list func(context.Context, topology.Cluster) (*topology.Inventory, error)) (*topology.Inventory, error) {
 	var otherBroker error
 	var check sync.WaitGroup

@@ -109,7 +109,7 @@ func (a *App) scanSource(ctx context.Context, q Query, v visitor) (report Report
 	if q.Rotate {
 		return a.rotate(ctx, q, selector, v.visit)
 	}
-	l, err := a.looks.Open(ctx, q.Source, q.Allow)
+	l, err := a.looks.OpenFor(ctx, q.Source, q.Allow, q.Select)
 	if err != nil {
 		return report, err
 	}

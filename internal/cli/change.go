@@ -50,7 +50,8 @@ func newPark(sh *shell) *cobra.Command {
 		Short:   "Move messages, as they are, to a parking queue",
 		GroupID: changing,
 		Example: `  acemq-tui park orders.dlq --where 'replays >= 3'     # to orders.parked
-  acemq-tui park orders.dlq --id A-1042 --to-queue later`,
+  acemq-tui park orders.dlq --id A-1042 --to-queue later
+  acemq-tui park billing --id A-1042 --catch 10s --allow live-queue`,
 	}
 	c := sh.removing(cmd, app.Park)
 	sh.addToQueueFlag(cmd, &c.Target, "park in `QUEUE`, which must exist (default: the convention's, created if need be)")
@@ -76,6 +77,7 @@ func (sh *shell) removing(cmd *cobra.Command, action app.Action) *change {
 	addRateFlag(cmd, &c.Pace)
 	c.addFlags(cmd)
 	addRotateFlag(cmd, &c.Rotate)
+	addCatchFlag(cmd, &c.Source)
 	return c
 }
 

@@ -173,6 +173,12 @@ func addPaceFlags(cmd *cobra.Command, p *replay.Pace) {
 	f.Var(positive(&p.MaxTargetDepth), "max-target-depth", "pause while a target has `N` messages ready")
 }
 
+// addCatchFlag comes after addRotateFlag.
+func addCatchFlag(cmd *cobra.Command, s *app.Source) {
+	flags(cmd).Var(patience(&s.Catch), "catch", "wait up to `DURATION` for a message that a live consumer keeps returning")
+	cmd.MarkFlagsMutuallyExclusive("catch", "rotate")
+}
+
 func addRotateFlag(cmd *cobra.Command, rotate *bool) {
 	flags(cmd).BoolVar(rotate, "rotate", false, "reach past the hold cap by putting skipped messages back at the tail")
 }

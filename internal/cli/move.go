@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/remedy"
@@ -31,15 +32,19 @@ func (c *change) run(ctx context.Context, a *app.App) (err error) {
 	switch {
 	case c.dryRun:
 		return c.preview(ctx, a)
-	case c.yes:
+	case c.yes && c.Source.Catch == 0: // A catch is always planned, so that its journal knows the message by its id.
 		_, err := c.carryOut(ctx, a.Unplanned(c.Request))
 		return err
-	case !c.interactive():
+	case !c.yes && !c.interactive():
 		return errNobodyToAsk
 	}
 	plan, err := c.plan(ctx, a)
 	if err != nil {
 		return err
+	}
+	if gap := plan.Gap(); c.Source.Catch > 0 && plan.Matched == 0 && gap != nil {
+		result := app.Result{Action: c.Action, Source: plan.Source, Coverage: plan.Coverage, Error: remedy.Of(gap), InDoubt: []journal.Ref{}}
+		return errors.Join(gap, plan.Close(), c.printIfJSON(result))
 	}
 	c.tellOfUnmetIDs(plan.Misses)
 	_, err = c.carryOut(ctx, c.folded(plan))

@@ -12,7 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/cluster/doctor"
 	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 )
@@ -54,6 +56,8 @@ type queueRow struct {
 	Consumers int      `json:"consumers"`
 	FedBy     []string `json:"fed_by"`
 	Hazards   []string `json:"hazards"`
+	// Loop is how many messages a second its consumers return and get again.
+	Loop float64 `json:"requeues_per_second"`
 }
 
 var roles = map[convention.Role]string{
@@ -61,26 +65,37 @@ var roles = map[convention.Role]string{
 }
 
 func (sh *shell) queues(ctx context.Context, a *app.App, o queuesOptions) error {
-	surveys, gaps := app.InEachVhost(ctx, a, sh.vhosts, (*app.App).Survey)
+	surveys, gaps := app.InEachVhost(ctx, a, sh.vhosts, (*app.App).Overview)
 	if !hasResult(gaps) {
 		return gaps
 	}
 	several := sh.vhosts.SpansVhosts()
 	var rows []queueRow
+	var loops []remedy.Sentence
 	surveyed := 0
 	for _, vhost := range slices.Sorted(maps.Keys(surveys)) {
 		surveyed += len(surveys[vhost].Queues)
 		for _, q := range surveys[vhost].Queues {
-			if o.all || q.Role.HoldsFailures() || q.Stuck > 0 {
+			if o.all || q.Role.HoldsFailures() || q.Stuck > 0 || q.Loop > 0 {
 				rows = append(rows, queueRow{
 					q.Name, vhost, roles[q.Role], q.Type, q.Depth(), q.Ready, q.Unacked, q.Stuck, q.Consumers,
-					append([]string{}, q.FedBy...), append([]string{}, q.Hazards()...),
+					append([]string{}, q.FedBy...), append([]string{}, q.Hazards()...), q.Loop,
 				})
+			}
+			if q.Loop > 0 {
+				named := a.NamedVhost()
+				if several {
+					named = vhost
+				}
+				loops = append(loops, remedy.Say("a consumer of %s keeps returning messages. To see one: %s", q.Name, doctor.Catch(named, q.Name)))
 			}
 		}
 	}
 	slices.SortStableFunc(rows, func(a, b queueRow) int { return b.Messages - a.Messages })
 	err := sh.printQueues(rows, several)
+	for _, loop := range loops {
+		sh.advise(loop)
+	}
 	if len(rows) == 0 {
 		where := fmt.Sprintf("vhost %q has", a.Settings.Vhost)
 		if several {
@@ -92,7 +107,7 @@ func (sh *shell) queues(ctx context.Context, a *app.App, o queuesOptions) error 
 	for _, q := range rows {
 		count := q.Messages + q.Stuck
 		if !o.all && (q.Role == roles[convention.Work] || q.Role == roles[convention.Retry]) {
-			count = q.Stuck // It is listed only for those.
+			count = q.Stuck // It is listed only for those, or for a loop.
 		}
 		if o.failAbove >= 0 && count > o.failAbove {
 			above = append(above, source.Place{Vhost: q.Vhost, Queue: q.Name}.Label(several))

@@ -85,6 +85,9 @@ func Args(r plan.Request, more Words) Words {
 	w.Text("--to", s.Range.To)
 	w.number("--last", s.Range.Last)
 	w.Toggle("--follow", s.Range.Follow)
+	if s.Catch > 0 {
+		w.Text("--catch", s.Catch.String())
+	}
 
 	w.Text("--where", r.Select.Where)
 	w.Text("--id", r.Select.TypedIDs()...)

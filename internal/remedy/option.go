@@ -33,6 +33,7 @@ const (
 	Follow       Option = "follow"
 	Exchange     Option = "exchange"
 	For          Option = "for"
+	Catch        Option = "catch"
 	ProtoMessage Option = "proto-message"
 	AvroSchema   Option = "avro-schema"
 	Like         Option = "like"

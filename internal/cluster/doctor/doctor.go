@@ -119,6 +119,7 @@ func (r *Diagnosis) survey(ctx context.Context, b Broker) error {
 	if err != nil {
 		return err
 	}
+	inventory.FindLoops(ctx)
 	found, err := hazards(ctx, b, inventory)
 	r.Queues = len(inventory.Queues)
 	r.Findings = append(r.Findings, found...)

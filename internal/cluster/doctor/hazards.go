@@ -75,6 +75,7 @@ func hazards(ctx context.Context, b Broker, inventory *topology.Inventory) ([]Fi
 			continue
 		}
 		c := &queueCheck{Entry: q, vhost: v}
+		c.checkLoop()
 		if conforms := c.checkAceMQ(); conforms {
 			if err := c.checkRoute(ctx); err != nil {
 				return nil, err

@@ -3,6 +3,7 @@ package topology
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -43,18 +44,35 @@ func (a Activity) MeanSize() int64 {
 const activityColumns = "messages,message_bytes,consumers,consumer_details,message_stats"
 
 type messageStatistics struct {
-	Published    int   `json:"publish"`
-	Acks         int64 `json:"ack"`
-	Unacked      int64 `json:"deliver_no_ack"`
-	PublishRate  rate  `json:"publish_details"`
-	AckRate      rate  `json:"ack_details"`
-	UnackedRate  rate  `json:"deliver_no_ack_details"`
-	GetRate      rate  `json:"get_details"`
-	GetNoAckRate rate  `json:"get_no_ack_details"`
-	GetEmptyRate rate  `json:"get_empty_details"`
+	Published     int   `json:"publish"`
+	Acks          int64 `json:"ack"`
+	Unacked       int64 `json:"deliver_no_ack"`
+	PublishRate   rate  `json:"publish_details"`
+	RedeliverRate rate  `json:"redeliver_details"`
+	AckRate       rate  `json:"ack_details"`
+	UnackedRate   rate  `json:"deliver_no_ack_details"`
+	DeliverRate   rate  `json:"deliver_details"`
+	GetRate       rate  `json:"get_details"`
+	GetNoAckRate  rate  `json:"get_no_ack_details"`
+	GetEmptyRate  rate  `json:"get_empty_details"`
 }
 
-type rate struct{ Rate float64 }
+// UnmarshalJSON also takes the empty list that the broker writes for statistics without the columns that were asked for.
+func (s *messageStatistics) UnmarshalJSON(data []byte) error {
+	type plain messageStatistics
+	if string(data) == "[]" {
+		return nil
+	}
+	return json.Unmarshal(data, (*plain)(s))
+}
+
+type sample struct{ Sample int64 }
+
+type rate struct {
+	Rate float64
+	// Samples are the counter's values, newest first, if those were asked for.
+	Samples []sample
+}
 
 func (s messageStatistics) polled() bool {
 	return s.GetRate.Rate+s.GetNoAckRate.Rate+s.GetEmptyRate.Rate > 0

@@ -124,6 +124,8 @@ type Consumer struct {
 	// Prefetch is the most messages that it can hold, or 0 if there is no such bound. Unless it Acks, it holds none.
 	Prefetch int  `json:"prefetch_count"`
 	Acks     bool `json:"ack_required"`
+	// Channel has the name of its channel. The broker writes an empty list until it knows that.
+	Channel Settings `json:"channel_details"`
 }
 
 // MostHeld is how many messages the consumers can hold at once. It is absent if one of them has no limit.

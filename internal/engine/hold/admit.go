@@ -3,6 +3,7 @@ package hold
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/hazard"
@@ -24,6 +25,8 @@ type Conditions struct {
 	Alarm     bool
 	// Live means that it is a work queue, and that an application is consuming it.
 	Live bool
+	// Catch is how long the look is to take messages ahead of the consumers, or 0.
+	Catch time.Duration
 	// Allow has the hazards that the operator accepts.
 	Allow hazard.Set
 	// Cure is as in LimitError.
@@ -67,6 +70,9 @@ func Admit(p Conditions) error {
 	switch {
 	case convention.IsRung(p.Name):
 		return problem.Refusef("%q is a retry rung: its messages are waiting, not failed, and holding them would delay their retry", p.Name)
+	case p.Catch > 0 && p.SingleActive && p.Depth.Consumers > 0:
+		return problem.Refusef("%q has a single active consumer, and the broker sends no other the message. Stop that consumer, so that the message waits in the queue, and %s",
+			p.Name, remedy.LeaveOut(remedy.Catch))
 	case p.Type == topology.Quorum && p.SingleActive && p.Depth.Consumers > 0:
 		return problem.Refusef("%q has a single active consumer, which gets all its messages: stop that consumer first", p.Name)
 	case p.DeliveryLimit.IsUnknown():
@@ -74,7 +80,20 @@ func Admit(p Conditions) error {
 	case p.Depth.Ready == 0:
 		return nil
 	}
-	return cmp.Or(p.checkLimit(), p.checkOrder())
+	return cmp.Or(p.checkCatch(), p.checkLimit(), p.checkOrder())
+}
+
+func (p Conditions) checkCatch() error {
+	switch {
+	case p.Catch == 0:
+		return nil
+	case p.AutoDelete && p.Depth.Consumers == 0:
+		return problem.Refusef("%q has no consumer and may be auto-delete, so the end of a catch could delete it. Its messages are waiting: %s", p.Name, remedy.LeaveOut(remedy.Catch))
+	case p.Catch > p.HoldFor():
+		return problem.Usagef("the messages of %q can be held for at most %s: give %s no more than that", p.Name, p.HoldFor(), remedy.Catch)
+	}
+	return p.Allow.Check(hazard.LiveQueue, "a catch keeps every message of %q from its consumers until one matches, for up to %s. "+
+		"That can change their order, and on a quorum queue spends a delivery of each. Nothing was taken", p.Name, p.Catch)
 }
 
 // checkOrder refuses a look that would change the order in which an application gets its messages.

@@ -22,6 +22,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/cluster/vhost"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
@@ -55,6 +56,8 @@ type Options struct {
 type Terms struct {
 	// Shared means that other hosts take from the queue on purpose.
 	Shared bool
+	// Catch, if set, waits for messages that the queue's consumers would get.
+	Catch *broker.Catch
 	// Allow has the hazards that the operator accepts in this look, besides those in Options.
 	Allow hazard.Set
 }

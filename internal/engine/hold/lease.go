@@ -68,7 +68,7 @@ type Status struct {
 // Lease is the hold on one queue, from the guards to the release. It ends by itself when the operator
 // has gone, before the broker would take the messages back, and when the broker has.
 //
-// Next, Extend, BeginRun, EndRun and TakenByOthers are for whoever has the lease locked. A locked lease does not end,
+// Next, Extend, EndCatch, BeginRun, EndRun and TakenByOthers are for whoever has the lease locked. A locked lease does not end,
 // so a reader or a run locks it for as long as it is at work. Any goroutine may call the rest.
 type Lease struct {
 	// Elsewhere is how many messages other clients held when the lease was opened.
@@ -93,8 +93,9 @@ type Lease struct {
 	abandoned map[string]Exposure
 	// renewalObstacle says why no renewal could be published. It asks the broker the first time.
 	renewalObstacle func() error
-	// shared means that other hosts are taking from the queue on purpose.
+	// shared means that others are taking from the queue on purpose: other hosts, or the consumers beside a catch.
 	shared bool
+	catch  *broker.Catch
 	allow  hazard.Set
 	// admitted is when the guards last passed a queue with messages in it.
 	admitted time.Time
@@ -194,7 +195,7 @@ func (l *Lease) Err() error {
 func (l *Lease) Next(ctx context.Context) (broker.Delivery, error) {
 	switch l.currentState() {
 	case Open:
-		if l.hold.Total() == 0 {
+		if l.hold.Total() == 0 && l.catch == nil {
 			return broker.Delivery{}, io.EOF
 		}
 		if err := l.begin(ctx); err != nil {
@@ -287,6 +288,9 @@ func (l *Lease) EndRun() []broker.Delivery {
 	l.restless = !atRest
 	return unasked
 }
+
+// EndCatch ends the taking of a catch. What it has taken stays held.
+func (l *Lease) EndCatch() { l.hold.EndCatch() }
 
 // Extend lets Next take n more messages. Call it only after io.EOF.
 func (l *Lease) Extend(n int) { l.hold.Extend(n) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -25,7 +26,7 @@ func (h *Holder) Open(ctx context.Context, f Facts, store *spool.Spool, terms Te
 	}
 	l := &Lease{
 		holder: h, facts: f, id: id, memory: findMemory(h.Journals, id, f),
-		spool: store, shared: terms.Shared, allow: h.Allow.With(terms.Allow...), ended: make(chan struct{}),
+		spool: store, shared: terms.Shared || terms.Catch != nil, catch: terms.Catch, allow: h.Allow.With(terms.Allow...), ended: make(chan struct{}),
 	}
 	l.renewalObstacle = sync.OnceValue(func() error { return l.whyNoRenewal(context.Background(), f) })
 	if f.Type == topology.Quorum {
@@ -83,7 +84,7 @@ func (l *Lease) connect(ctx context.Context) (err error) {
 	options := broker.HoldOptions{
 		Quorum: quorum, Get: !quorum && (f.AutoDelete || f.SingleActive), Attend: quorum && !f.SingleActive,
 		MaxMessages: h.MaxHeld, MaxBytes: h.MaxHeldBytes, MaxChannels: pageChannels(h.Vhost.MaxChannels(ctx), last.shortOfChannels()),
-		Bytes: f.Bytes, Stow: l.stow,
+		Bytes: f.Bytes, Stow: l.stow, Catch: l.catch,
 	}
 	if quorum {
 		options.Observer = observer{l}
@@ -93,6 +94,10 @@ func (l *Lease) connect(ctx context.Context) (err error) {
 	}
 	if f.DeliveryLimit.IsAbsent() {
 		l.hold.PassUnreadable() // Under a limit it would have to be renewed, and only a stand-in could be published.
+	}
+	if l.catch != nil {
+		l.Warnings = []string{fmt.Sprintf("catching in %s for up to %s: its consumers get nothing meanwhile, and then get what was held, marked as redelivered", f.Name, l.catch.For)}
+		return nil
 	}
 	if others.uncounted > 0 && l.hold.Total() == 0 {
 		l.hold.Extend(others.uncounted)
@@ -135,6 +140,9 @@ func pageChannels(quota int, ranShort bool) int {
 // admit gathers what Admit needs to know of a queue with so many messages ready.
 func (l *Lease) admit(ctx context.Context, ready int) error {
 	p := Conditions{Facts: l.facts, KnownCounts: l.before, Allow: l.allow}
+	if l.catch != nil {
+		p.Catch, ready = l.catch.For, max(ready, 1) // It takes what is yet to come.
+	}
 	p.DeliveryLimit, p.Depth.Ready = l.limit(), ready
 	if p.DeliveryLimit.IsKnown() && ready > 0 && !l.allow.Has(hazard.DropSpent) {
 		if !l.allow.Has(hazard.SpendDelivery) {

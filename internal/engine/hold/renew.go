@@ -40,6 +40,10 @@ func (l *Lease) renew() (whole bool, short int, err error) {
 	}
 
 	held := &renewal{lease: l, entries: l.ledger.held()}
+	if l.catch != nil {
+		// A live queue has no order to keep, so its healthy messages are left as they are.
+		held.entries = slices.DeleteFunc(held.entries, func(e *entry) bool { return !Few(l.limit(), e.deliveries) })
+	}
 	count := len(held.entries)
 	// A drop-head limit can push out copies that were confirmed, and a policy can set one at any time.
 	var saveErr error

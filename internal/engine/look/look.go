@@ -4,6 +4,7 @@ package look
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -42,6 +43,8 @@ type Look struct {
 	feed   feed
 	spool  spool.Spool
 	shared bool
+	// catch is nil unless the source is a queue in which messages are caught.
+	catch *catch
 	// strict makes a stream's unreadable message an error, and not a notice.
 	strict bool
 	// closed means that the feed of a source that is no queue has been closed.
@@ -173,7 +176,11 @@ func (l *Look) Settle(tags []broker.Tag) error {
 	defer l.mu.Unlock()
 	l.removed += len(tags)
 	for _, tag := range tags {
-		if i := tag.Position(); i < len(l.rows) {
+		i := tag.Position()
+		if l.catch != nil { // Most of what it takes is no row.
+			i = slices.IndexFunc(l.rows, func(r row) bool { return r.tag == tag })
+		}
+		if i >= 0 && i < len(l.rows) {
 			l.rows[i].gone = true
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
@@ -16,6 +17,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/streams"
 )
 
@@ -29,7 +31,12 @@ type Opener struct {
 // Open learns what a source is and checks that it can be looked at safely. It takes nothing, so
 // the look's Warnings can be shown first. allow has the hazards that are accepted in this look. Close the look.
 func (o *Opener) Open(ctx context.Context, s source.Source, allow hazard.Set) (*Look, error) {
-	return o.open(ctx, s, hold.Terms{Allow: allow})
+	return o.OpenFor(ctx, s, allow, replay.Selection{})
+}
+
+// OpenFor is Open for a reader that seeks certain messages, which is what a catch then waits for.
+func (o *Opener) OpenFor(ctx context.Context, s source.Source, allow hazard.Set, sought replay.Selection) (*Look, error) {
+	return o.open(ctx, s, hold.Terms{Allow: allow}, sought)
 }
 
 // Purpose is what a run needs of its source, beyond a reading.
@@ -38,6 +45,8 @@ type Purpose struct {
 	Shared bool
 	// Allow has the hazards that the request accepts.
 	Allow hazard.Set
+	// Sought is what a catch waits for.
+	Sought replay.Selection
 	// SkipUnreadable lets the run go on without a stream's messages that cannot be read faithfully.
 	SkipUnreadable bool
 	// Copied is the part of a stream that earlier attempts have dealt with.
@@ -66,7 +75,7 @@ func (o *Opener) OpenToChange(ctx context.Context, s source.Source, p Purpose) (
 		}
 		s.Extent = &rest
 	}
-	l, err := o.open(ctx, s, hold.Terms{Shared: p.Shared, Allow: p.Allow})
+	l, err := o.open(ctx, s, hold.Terms{Shared: p.Shared, Allow: p.Allow}, p.Sought)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +90,7 @@ func (o *Opener) OpenToChange(ctx context.Context, s source.Source, p Purpose) (
 	return l, nil
 }
 
-func (o *Opener) open(ctx context.Context, s source.Source, terms hold.Terms) (*Look, error) {
+func (o *Opener) open(ctx context.Context, s source.Source, terms hold.Terms, sought replay.Selection) (*Look, error) {
 	if err := s.Check(); err != nil {
 		return nil, problem.Usage(err)
 	}
@@ -93,7 +102,15 @@ func (o *Opener) open(ctx context.Context, s source.Source, terms hold.Terms) (*
 			return nil, err
 		}
 	}
+	if s.Catch > 0 {
+		if l.catch, err = newCatch(sought); err != nil {
+			return nil, problem.Usage(err)
+		}
+		terms.Catch = &broker.Catch{For: s.Catch, Sift: l.catch.anyReturned}
+	}
 	switch {
+	case s.Catch > 0 && facts.Type == topology.Stream:
+		err = problem.Usagef("%s is a stream, whose consumers keep no message from others: %s", s, remedy.LeaveOut(remedy.Catch))
 	case s.Tap != nil:
 		err = l.openTap(ctx, terms.Allow)
 	case s.Stream || facts.Type == topology.Stream:
@@ -120,7 +137,7 @@ func (l *Look) openQueue(ctx context.Context, facts hold.Facts, terms hold.Terms
 	}
 	l.Type, l.Queue, l.Warnings = facts.Type, facts.Queue, lease.Warnings
 	l.Lease, l.Locker, l.feed = lease, lease, queueFeed{lease}
-	l.coverage = source.Coverage{Total: lease.Total(), Elsewhere: lease.Elsewhere, Delayed: lease.Delayed, HeldBy: lease.HeldBy}
+	l.coverage = source.Coverage{Total: lease.Total(), Elsewhere: lease.Elsewhere, Delayed: lease.Delayed, HeldBy: lease.HeldBy, Catch: l.Source.Catch}
 	return nil
 }
 

@@ -89,8 +89,12 @@ func (l *Look) Next(ctx context.Context) (replay.Item, error) {
 			continue
 		}
 		if err == nil {
+			item := replay.Item{Letter: l.opener.Holder.Reader.Read(m.Message), Tag: m.tag, Position: m.place, Doubt: m.doubt}
+			if l.catch != nil && !l.catches(item) {
+				continue
+			}
 			l.count()
-			return replay.Item{Letter: l.opener.Holder.Reader.Read(m.Message), Tag: m.tag, Position: m.place, Doubt: m.doubt}, nil
+			return item, nil
 		}
 		var unreadable *streams.UnreadableError
 		if !errors.As(err, &unreadable) {
@@ -162,7 +166,9 @@ func (l *Look) noteStop(ctx context.Context, err error) {
 }
 
 // HasMore reports whether reading on would yield or await a message, and not merely find the end.
-func (l *Look) HasMore() bool { return l.Source.Range.Follow || l.coverage.Scanned < l.coverage.Total }
+func (l *Look) HasMore() bool {
+	return l.Source.Range.Follow || l.catch != nil && !l.catch.selector.Satisfied() || l.coverage.Scanned < l.coverage.Total
+}
 
 // Extend lets a look at a queue that has ended take n more messages.
 func (l *Look) Extend(n int) {

@@ -128,6 +128,12 @@ func (r *Request) Complete() error {
 func (r *Request) contradiction() error {
 	p := r.Pace
 	switch {
+	case r.Source.Catch > 0 && !r.Select.Describes():
+		// A consumer that crashes returns all that it had, so not even a return proves that a message is the one.
+		return remedy.Errorf("a catch gets healthy messages too, so say which is meant, with %s or %s. To see it first: %s", remedy.ID, remedy.Where,
+			remedy.Command("peek", r.Source.Name).With(remedy.Catch, r.Source.Catch.String()).With(remedy.Allow, string(hazard.LiveQueue)))
+	case r.Source.Catch > 0 && (r.Rotate || r.Shared):
+		return remedy.Errorf("a catch takes only what it meets: leave out %s and %s", remedy.Rotate, remedy.Shared)
 	case r.Select.IsZero():
 		return remedy.Errorf("say which messages: %s, %s, %s, %s, %s or %s", remedy.Where, remedy.ID, remedy.Cause, remedy.Group, remedy.Limit, remedy.All)
 	case r.Action == Import && r.Target.Queue == "":

@@ -134,6 +134,7 @@ func (j *job) locate(ctx context.Context) (replay.Site, error) {
 // open opens the source, less the part of a stream that has been copied. Close the look.
 func (j *job) open(ctx context.Context, copied journal.Copied) (*look.Look, error) {
 	purpose := look.Purpose{Shared: j.request.Shared, Allow: j.request.Allowed(), SkipUnreadable: j.request.Allowed().Has(hazard.Unreadable), Copied: copied}
+	purpose.Sought = j.request.Select
 	l, err := j.Looks.OpenToChange(ctx, j.request.Source, purpose)
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package source
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
@@ -30,6 +31,11 @@ type Coverage struct {
 	// it may have dropped some, and that they could not be counted.
 	Dropped int  `json:"dropped,omitempty"`
 	Behind  bool `json:"may_have_dropped,omitempty"`
+	// Catch is how long a catch may wait. Scanned is then what it has caught, and Passed what it has held besides.
+	// Hint says what its filter may have meant, if those lack a field.
+	Catch  time.Duration `json:"-"`
+	Passed int           `json:"passed_over,omitempty"`
+	Hint   string        `json:"-"`
 	// Ended means that the source had no more to give, and Capped that the hold cap stopped the reading.
 	Ended  bool `json:"-"`
 	Capped bool `json:"capped"`
@@ -44,6 +50,8 @@ func (c Coverage) Complete() bool {
 func (c Coverage) String() string {
 	s := text.Number(c.Scanned) + " of " + text.Number(c.Total)
 	switch {
+	case c.Catch > 0:
+		s = text.Number(c.Scanned) + " caught among " + text.Number(c.Scanned+c.Passed)
 	case c.Live && c.Behind:
 		s = text.Count(c.Scanned, "message") + "; more may have been dropped"
 	case c.Live:
@@ -89,6 +97,11 @@ var ErrCapped = errors.New("the hold is at its cap")
 // Gap says what was not seen and what to do about it, or returns nil.
 func (c Coverage) Gap() error {
 	switch {
+	case c.Catch > 0 && c.Capped:
+		return remedy.Errorf("the catch has stopped after %s that did not match, as %w. Raise %s or %s; or stop the consumers, so that the message waits in the queue, and %s",
+			text.Count(c.Passed, "message"), ErrCapped, remedy.MaxHeld, remedy.MaxHeldBytes, remedy.LeaveOut(remedy.Catch))
+	case c.Catch > 0 && c.Ended && c.Scanned == 0:
+		return c.uncaught()
 	case c.Dropped > 0:
 		return remedy.Errorf("the traffic was faster than the tap, which dropped %s of its own copies: tap one binding with %s and %s", text.Number(c.Dropped), remedy.Exchange, remedy.Key)
 	case c.Behind:
@@ -99,6 +112,18 @@ func (c Coverage) Gap() error {
 		return remedy.Errorf("covered only the %s, as %w; %s to reach the rest, or raise %s or %s", c, ErrCapped, remedy.Add(remedy.Rotate), remedy.MaxHeld, remedy.MaxHeldBytes)
 	}
 	return c.Skipped()
+}
+
+func (c Coverage) uncaught() error {
+	others := "nor did any other"
+	if c.Passed > 0 {
+		others = text.Count(c.Passed, "other") + " came, and went back"
+	}
+	if c.Hint != "" {
+		others += "; " + c.Hint
+	}
+	return remedy.Errorf("nothing was caught: no such message came within %s (%s). If a consumer takes longer than that to return it, %s",
+		c.Catch, others, remedy.Raise(remedy.Catch))
 }
 
 // Skipped says which messages were passed over, or returns nil. No second try can get them.

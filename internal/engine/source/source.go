@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/streams"
 )
@@ -21,6 +22,8 @@ type Source struct {
 	// Run means the originals that a run's journal keeps.
 	Run   string `json:"run,omitempty"`
 	Range Range  `json:"range,omitzero"`
+	// Catch is how long to wait for a message that the queue's consumers keep returning.
+	Catch time.Duration `json:"catch,omitempty"`
 	// Tap is only ever read, so no plan or journal stores it.
 	Tap *Tap `json:"-"`
 	// Assume states the queue's type and delivery limit. It counts only where the management API cannot tell.
@@ -51,6 +54,9 @@ func (r Range) Parse() (streams.Range, error) {
 func (s Source) Check() (err error) {
 	if s.Tap != nil {
 		return s.Tap.check()
+	}
+	if s.Catch != 0 && (s.Name == "" || s.Stream) {
+		return remedy.Errorf("%s takes one queue: name it alone", remedy.Catch)
 	}
 	if s.Extent == nil {
 		_, err = s.Range.Parse()
