@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +10,8 @@ import (
 	amqp10 "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/amqp"
 	entries "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/message"
 	library "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
+
+	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
 // pipe is run with something on standard input.
@@ -130,5 +133,36 @@ func TestUIPublishesAnEditedCopyAndKeepsTheMessage(t *testing.T) {
 		}
 		s.holds(dlq, ids(2))
 		s.holds(audit, nil)
+	})
+}
+
+func TestPublishLinesSaysExactlyWhichWereConfirmed(t *testing.T) {
+	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+		o := newOperator(t, v)
+		v.Queue("all", "quorum", nil)
+		v.Queue("log", "stream", nil)
+		v.Queue("refusing", "classic", amqp.Table{"x-max-length": 2, "x-overflow": "reject-publish"})
+		v.Queue("dropping", "classic", amqp.Table{"x-max-length": 2})
+		lines := []string{"publish", "--lines", "--body-file", o.write("lines.txt", "\ufeffa\r\nb\r\n\r\nc\r\nc"), "--set-header", "by=test"}
+
+		o.change(0, append(lines, "--to-queue", "all")...)
+		var bodies string
+		for _, d := range v.Drain("all") {
+			bodies += fmt.Sprintf("%s %s,", d.Body, d.Headers["by"])
+		}
+		if bodies != "a test,b test,c test,c test," {
+			t.Errorf("got %q", bodies)
+		}
+		o.change(0, append(lines, "--to-stream", "log")...)
+		if got := o.read("peek", "log"); len(got) != 4 {
+			t.Errorf("got %+v", got)
+		}
+		if result, out := o.change(3, append(lines, "--to-queue", "refusing")...); result.Moved != 2 || result.Stayed != 2 {
+			t.Error(out)
+		} else {
+			out.says("confirmed 2 of 4 messages; lines 4-5 did not arrive")
+		}
+		o.run(4, append(lines, "--to-queue", "dropping", "--yes")...).says("nothing is sent", "line 4", "full-target")
+		v.AwaitDepth("dropping", 0)
 	})
 }

@@ -13,23 +13,31 @@ import (
 // It returns the message as it is to be published, unless the step says why it must stay. A message
 // that has a RoutingKey keeps it. The Target must name a queue, an exchange or a JMS destination.
 func (m *Mover) Compose(ctx context.Context, draft *message.Message) (step Step, out *message.Message, err error) {
+	if step, err = m.ComposeForPipeline(ctx, draft); err == nil && step.Stay == nil {
+		err = checkRoomNow(ctx, &step)
+	}
+	if step.Stay != nil || errors.As(err, &step.Stay) {
+		return step, nil, nil
+	}
+	return step, step.out, err
+}
+
+// ComposeForPipeline is Compose for one of many messages, whose Pipeline waits for room in the target.
+func (m *Mover) ComposeForPipeline(ctx context.Context, draft *message.Message) (step Step, err error) {
 	if t := m.router.target; t.Queue == "" && t.Exchange == "" {
-		return step, nil, errors.New("a new message has no origin to go to: name its target")
+		return step, errors.New("a new message has no origin to go to: name its target")
 	}
 	step.out = draft.Clone()
 	m.adaptToJMS(&step)
 	way := convention.Origin{RoutingKey: draft.RoutingKey, HasRoute: draft.RoutingKey != "" || m.router.target.Exchange != ""}
 	if step.route, err = m.router.toTarget(ctx, nil, way, step.out.Headers); err != nil {
-		return step, nil, err
+		return step, err
 	}
 	step.address()
-	if err = m.check(ctx, &step); err == nil {
-		err = checkRoomNow(ctx, &step)
+	if err = m.check(ctx, &step); errors.As(err, &step.Stay) {
+		return step, nil
 	}
-	if errors.As(err, &step.Stay) {
-		return step, nil, nil
-	}
-	return step, step.out, err
+	return step, err
 }
 
 // checkRoomNow returns an *Obstacle if a target is full at this moment. One message is not worth waiting for.

@@ -17,12 +17,14 @@ import (
 	"github.com/acemq/acemq-tui/replay"
 )
 
-// Publication is the Change that publishes one message.
+// Publication is the Change that publishes one message, or one for each line of a file.
 type Publication struct {
 	*publish.Sending
 	// Result has a Run once the message has been given to the broker, whatever came of that.
 	Result Result `json:"-"`
-	app    *App
+	// Sent says which lines have not arrived.
+	Sent publish.Sent `json:"-"`
+	app  *App
 }
 
 // Publishing is the request to publish a message, for the profile's guards and the history.
@@ -79,8 +81,13 @@ func (c *Publication) Proposal() Proposal {
 		Details:  append(content, saying("Body", text.Cut(present.BodyLine(l.Decoded(), 400), 400))),
 		Hazard:   firstHazard(c.Obstacles), Guards: c.app.guards(Publishing(c.Request)),
 	}
+	unsent := "the message cannot be sent"
+	if c.Request.Lines != nil {
+		p.Aim, p.Question, unsent = "publish "+c.what()+", one for each line", "Publish them?", "nothing is sent"
+		p.Details[len(p.Details)-1].Label = "First"
+	}
 	if c.Obstacle != nil {
-		p.Obstacle = fmt.Errorf("the message cannot be sent to %s: %w", c.Request.TargetName(), c.Obstacle)
+		p.Obstacle = fmt.Errorf("%s to %s: %w", unsent, c.Request.TargetName(), c.Obstacle)
 	}
 	return p
 }
@@ -89,20 +96,24 @@ func (c *Publication) what() string {
 	if c.Request.IsCopy {
 		return "a copy"
 	}
-	return "1 message"
+	return text.Count(max(len(c.Request.Lines), 1), "message")
 }
 
 // Apply publishes the message, and waits for the confirm. The journal gets the message's id, and nothing of its content.
 func (c *Publication) Apply(ctx context.Context, consent Consent) (Outcome, error) {
 	req := consent.to(Publishing(c.Request))
 	err := cmp.Or(c.app.permit(req), c.Obstacle)
+	send, confirmed := c.send, "it"
+	if c.Request.Lines != nil {
+		send, confirmed = c.sendLines, "each"
+	}
 	if err == nil {
-		_, err = c.app.record(ctx, req, remedy.Command("publish").String(), func(w *journal.Writer, end *journal.End) error { return c.send(ctx, w, end) })
+		_, err = c.app.record(ctx, req, remedy.Command("publish").String(), func(w *journal.Writer, end *journal.End) error { return send(ctx, w, end) })
 	}
 	if err != nil {
 		return Outcome{}, fmt.Errorf("publish to %s: %w", c.Request.TargetName(), err)
 	}
-	what := fmt.Sprintf("Published %s to %s, and the broker confirmed it", c.what(), c.Targets[0].Text)
+	what := fmt.Sprintf("Published %s to %s, and the broker confirmed %s", c.what(), c.Targets[0].Text, confirmed)
 	return Outcome{Done: []Step{{What: what, Run: c.Result.Run}}}, nil
 }
 
@@ -127,10 +138,21 @@ func (c *Publication) send(ctx context.Context, w *journal.Writer, end *journal.
 	if err := errors.Join(w.Report(outcome), w.Settled(outcome.Confirmed)); err != nil {
 		a.advise(remedy.Of(err)) // As in record, this is no reason to send it again.
 	}
-	c.Result = Result{
-		Action: Publish, Source: c.Request.TargetName(), Matched: 1, Moved: end.Moved, Stayed: end.Stayed, Finished: err == nil, Error: remedy.Of(err),
-		InDoubt: append([]journal.Ref{}, outcome.Doubts...), Targets: c.Targets, Reasons: []replay.Line{},
-	}
-	w.Read(func(s *journal.State) { c.Result.Run = s.Run })
+	c.conclude(w, *end, err)
 	return err
+}
+
+func (c *Publication) sendLines(ctx context.Context, w *journal.Writer, end *journal.End) (err error) {
+	c.Sent, err = c.SendLines(ctx, w, c.app.Reader)
+	end.Matched, end.Moved, end.InDoubt, end.Stayed = len(c.Request.Lines), c.Sent.Confirmed, len(c.Sent.InDoubt), len(c.Sent.Unsent)
+	c.conclude(w, *end, err)
+	return err
+}
+
+func (c *Publication) conclude(w *journal.Writer, end journal.End, err error) {
+	c.Result = Result{
+		Action: Publish, Source: c.Request.TargetName(), Matched: end.Matched, Moved: end.Moved, Stayed: end.Stayed, Finished: err == nil, Error: remedy.Of(err),
+		Targets: c.Targets, Reasons: []replay.Line{},
+	}
+	w.Read(func(s *journal.State) { c.Result.Run, c.Result.InDoubt = s.Run, append([]journal.Ref{}, s.Doubts...) })
 }

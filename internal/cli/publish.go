@@ -25,6 +25,7 @@ type publishOptions struct {
 	body             *string
 	bodyFile, stream string
 	client           streams.Language
+	lines            bool
 }
 
 func newPublish(sh *shell) *cobra.Command {
@@ -32,14 +33,15 @@ func newPublish(sh *shell) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:        "publish --body TEXT --to-queue QUEUE",
 		SuggestFor: []string{"send", "put", "produce"},
-		Short:      "Send one new message to a queue, an exchange or a stream",
+		Short:      "Send new messages to a queue, an exchange or a stream",
 		GroupID:    changing,
 		Long: `Send one new message to a queue, an exchange or a stream, and wait for the broker's confirm.
 
 The body is sent byte for byte, and the message is persistent. In a super stream the
-routing key chooses the partition.`,
+routing key chooses the partition. With --lines, each line that is not blank is a message.`,
 		Example: `  acemq-tui publish --to-queue billing --body '{"id":7}' --set-property content_type=application/json
   acemq-tui publish --to-exchange events --routing-key order.placed --body-file order.json
+  acemq-tui publish --to-queue billing --body-file orders.jsonl --lines
   jq -c . order.json | acemq-tui publish --to-stream orders --routing-key customer-7 --body-file - --yes`,
 		Args: arguments(0, 0),
 		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return o.publish(ctx, a) }),
@@ -47,6 +49,7 @@ routing key chooses the partition.`,
 	f := flags(cmd)
 	f.Var(optional(&o.body), "body", "the body, as `TEXT`")
 	f.Var(name(&o.bodyFile), "body-file", "read the body from `FILE`; - is standard input")
+	f.BoolVar(&o.lines, "lines", false, "send one message for each line, up to 100,000")
 	sh.addToQueueFlag(cmd, &o.Target, "send to `QUEUE`")
 	f.Var(name(&o.stream), "to-stream", "send to `STREAM`, which may be a super stream")
 	f.Var(name(&o.Target.Exchange), "to-exchange", "send to `EXCHANGE`")
@@ -71,6 +74,12 @@ func (o *publishOptions) publish(ctx context.Context, a *app.App) error {
 	if err == nil {
 		r.Message, err = o.compose(ctx, a)
 	}
+	if err == nil && o.lines {
+		if r.Lines, err = publish.SplitLines(r.Message.Body); err != nil {
+			return app.Usage(fmt.Errorf("--lines: %w", err))
+		}
+		r.Message.Body = r.Lines[0].Body // The plan shows it.
+	}
 	if err == nil {
 		err = o.checkWritable(a, app.Publishing(r))
 	}
@@ -89,7 +98,10 @@ func (o *publishOptions) publish(ctx context.Context, a *app.App) error {
 			*publish.Sending
 		}{newDryRunJSON(p.Staying), p.Sending})
 	case p.Result.Run != "":
-		return cmp.Or(err, o.printIfJSON(p.Result))
+		return cmp.Or(err, o.printIfJSON(struct {
+			app.Result
+			publish.Sent
+		}{p.Result, p.Sent}))
 	}
 	return err
 }
@@ -129,6 +141,8 @@ func (o *publishOptions) readBody(ctx context.Context) ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("--body-file: %w", err)
+	case len(body) > largestBody && o.lines:
+		return nil, app.Usage(fmt.Errorf("--lines: the file is over %d MiB: split it", largestBody>>20))
 	case len(body) > largestBody:
 		return nil, app.Usage(fmt.Errorf("the body is over %d MiB, which is more than a broker takes", largestBody>>20))
 	case len(body) == 0:

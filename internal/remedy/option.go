@@ -37,6 +37,7 @@ const (
 	ProtoMessage Option = "proto-message"
 	AvroSchema   Option = "avro-schema"
 	Like         Option = "like"
+	Lines        Option = "lines"
 	Out          Option = "out"
 	Schema       Option = "schema"
 )

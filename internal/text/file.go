@@ -27,6 +27,11 @@ func decoded(raw []byte, err error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Decode(raw)
+}
+
+// Decode takes off a byte order mark, and turns what it marks into UTF-8.
+func Decode(raw []byte) ([]byte, error) {
 	content, _, err := transform.Bytes(encodings.BOMOverride(transform.Nop), raw)
 	return content, err
 }

@@ -1,4 +1,4 @@
-// Package publish sends one new message, under the guards that a replay has. Nothing is removed
+// Package publish sends new messages, under the guards that a replay has. Nothing is removed
 // anywhere, so it needs no hold and no run: Prepare makes a plan, and Send carries it out.
 package publish
 
@@ -27,6 +27,8 @@ const streamFrame = 1 << 20
 type Request struct {
 	// Message keeps its RoutingKey, if it has one, unless the Target has another.
 	Message *message.Message
+	// Lines, if there are any, each give the Message a body, and are sent in its place.
+	Lines []Line
 	// Target can name a stream or a super stream as its Queue, and a super stream as its Exchange.
 	// Either takes a RoutingKey.
 	Target replay.Target
@@ -79,6 +81,8 @@ type Sending struct {
 	to   *vhost.Client
 	step replay.Step
 	out  *message.Message
+	// steps has one for each of the request's Lines.
+	steps []replay.Step
 }
 
 // Prepare works out where the message would go. It publishes nothing.
@@ -89,7 +93,7 @@ func Prepare(ctx context.Context, to *vhost.Client, r Request) (*Sending, error)
 	if _, err := to.Identity(ctx); err != nil {
 		return nil, err
 	}
-	site := replay.Site{Broker: to.Broker, User: to.Settings.User}
+	site := replay.Site{Broker: to.Broker, User: to.Settings.User, Patience: to.AMQP.Timeout}
 	site.Topology, _ = to.Topology(ctx) // What cannot be learnt is treated as unknown.
 	p := &Sending{Request: r, Notes: bodyNotes(r.Message), to: to}
 	target, err := p.findStream(ctx, site.Topology)
@@ -104,6 +108,10 @@ func Prepare(ctx context.Context, to *vhost.Client, r Request) (*Sending, error)
 	mover, err := replay.NewMover(ctx, replay.Orders{Mode: replay.Resend, Site: site, Target: target, Allowed: allowed})
 	if err != nil {
 		return nil, err
+	}
+	if r.Lines != nil {
+		p.Stream = "" // The pipeline speaks AMQP 0-9-1, and the entries are the same.
+		return p, p.composeLines(ctx, mover)
 	}
 	if p.Stream != "" && len(r.Message.Body) >= streamFrame {
 		p.Stream = ""
@@ -151,19 +159,23 @@ func (p *Sending) refusal() *replay.Obstacle {
 // bodyNotes point out what is often a slip. The body is sent as it is, since a broken one may be the very test.
 func bodyNotes(m *message.Message) []remedy.Sentence {
 	marked := bytes.HasPrefix(m.Body, []byte("\ufeff")) || bytes.HasPrefix(m.Body, []byte("\xff\xfe")) || bytes.HasPrefix(m.Body, []byte("\xfe\xff"))
-	start := bytes.TrimSpace(m.Body)
-	switch looksLikeJSON := bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[")); {
+	switch {
 	case len(m.Body) == 0:
 		return remedy.Plains("the body is empty")
 	case marked:
 		return remedy.Plains("the body starts with a byte order mark, which is sent too, and which many parsers refuse: to be rid of it, save the file as plain UTF-8")
-	case looksLikeJSON && !json.Valid(m.Body):
+	case looksLikeJSON(m.Body) && !json.Valid(m.Body):
 		return remedy.Plains("the body looks like JSON, but is not valid")
-	case looksLikeJSON && m.Properties.ContentType == "":
+	case looksLikeJSON(m.Body) && m.Properties.ContentType == "":
 		return []remedy.Sentence{remedy.Say("the body is JSON, and there is no content type: if the consumer needs one, %s",
 			remedy.Add(remedy.SetProperty).Of("content_type=application/json"))}
 	}
 	return remedy.Plains()
+}
+
+func looksLikeJSON(body []byte) bool {
+	start := bytes.TrimSpace(body)
+	return bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("["))
 }
 
 // ErrInDoubt means that the message was sent and not confirmed, so that it may or may not have arrived.

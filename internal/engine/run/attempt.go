@@ -21,7 +21,7 @@ import (
 	"github.com/acemq/acemq-tui/replay"
 )
 
-// stopGrace is how long a stopped run waits for the confirms of what is in flight.
+// stopGrace is how long a stopped run waits for a target to answer.
 const stopGrace = 5 * time.Second
 
 // attempt is one pass of a run over its source, on one set of connections. It is the source of
@@ -112,10 +112,8 @@ func (t *transfer) attempt(ctx context.Context, l *look.Look) (err error) {
 		if err != nil {
 			return err
 		}
-		ended := make(chan struct{})
-		defer close(ended) // This follows Close, which a silent broker can hold up too.
+		defer publisher.AbortSoonAfter(ctx)()
 		defer publisher.Close()
-		defer context.AfterFunc(ctx, func() { abortSoon(publisher, ended) })()
 		at.publisher.Store(publisher)
 		pipeline.Sink = publisher
 	}

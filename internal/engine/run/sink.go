@@ -46,15 +46,3 @@ func (t *transfer) targetDepth(q topology.Queue) topology.Fact[broker.Depth] {
 		time.Sleep(pause)
 	}
 }
-
-// abortSoon keeps a blocked or silent broker from holding up Ctrl-C.
-func abortSoon(p *broker.Publisher, ended <-chan struct{}) {
-	for deadline := time.Now().Add(stopGrace); p.Blocked() == "" && time.Now().Before(deadline); {
-		select {
-		case <-ended:
-			return
-		case <-time.After(50 * time.Millisecond):
-		}
-	}
-	p.Abort()
-}
