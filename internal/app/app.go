@@ -194,7 +194,7 @@ func newReader(schemas payload.Options, s *config.Settings) (*letter.Reader, err
 // over, except that read-only stays read-only.
 func (a *App) WithProfile(profile string) (*App, error) {
 	o := a.opts
-	o.Overrides, o.Assume = config.Overrides{Env: o.Env, Profile: profile, ReadOnly: o.ReadOnly, Writable: o.Writable, IgnoreEnv: true}, ""
+	o.Overrides, o.Assume = config.Overrides{Env: o.Env, ConfigFile: o.ConfigFile, Profile: profile, ReadOnly: o.ReadOnly, Writable: o.Writable, IgnoreEnv: true}, ""
 	o.namedVhost = ""
 	return New(o)
 }

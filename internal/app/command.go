@@ -82,6 +82,7 @@ func (a *App) Wording() remedy.Wording { return remedy.Wording{Address: a.opts.a
 // brokerArgs are the flags that reach a broker again, with no password among them. What came from
 // variables is left to them.
 func brokerArgs(o config.Overrides, s *config.Settings, profile string) (w present.Words) {
+	w.Text("--config", o.ConfigFile)
 	w.Text("--profile", profile)
 	if len(o.URLs) > 0 || o.IgnoreEnv {
 		w.Text("--url", s.URLFlags()...)

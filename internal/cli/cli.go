@@ -57,7 +57,7 @@ type shell struct {
 // Main runs a command line and returns its exit code.
 func Main(ctx context.Context, args []string, p Process) int {
 	sh := &shell{console: newConsole(p), completing: len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd)}
-	sh.options.Env, sh.options.Dial, sh.options.Disk = p.Env, p.Dial, p.Disk
+	sh.options.Env, sh.options.Dial, sh.options.Disk = sh.env, p.Dial, p.Disk
 	sh.options.Waits = new(broker.Waits)
 	context.AfterFunc(ctx, func() { sh.options.Waits.Hurry() })
 	root := newRoot(sh)
@@ -75,6 +75,14 @@ func Main(ctx context.Context, args []string, p Process) int {
 		err = misused(cmd, err)
 	}
 	return sh.exit(ctx, err)
+}
+
+// env is the process's variables, in which --config overrides its own.
+func (sh *shell) env(name string) string {
+	if name == config.FileVariable && sh.options.ConfigFile != "" {
+		return sh.options.ConfigFile
+	}
+	return sh.process.Env(name)
 }
 
 // The groups in which help lists commands.

@@ -56,7 +56,7 @@ func (sh *shell) completeRuns(_ *cobra.Command, args []string, _ string) (ids []
 }
 
 func (sh *shell) completeProfiles(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	file, err := sh.process.Env.Read()
+	file, err := sh.options.Env.Read()
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

@@ -58,10 +58,10 @@ TLS, --read-only, --assume, limits and schemas. The file never holds a password.
 			p.MaxHeld = o.MaxHeld
 			p.MaxHeldBytes = config.Size(o.MaxHeldBytes)
 			p.Proto, p.ProtoMessage, p.AvroSchema = o.Schemas.Proto, o.Schemas.ProtoMessage, o.Schemas.AvroSchema
-			if err := app.AddProfile(sh.process.Env, args[0], p, makeDefault); err != nil {
+			if err := app.AddProfile(sh.options.Env, args[0], p, makeDefault); err != nil {
 				return err
 			}
-			sh.tell("Added %s to %s. To try it: acemq-tui config test %[1]s", args[0], sh.process.Env.Path())
+			sh.tell("Added %s to %s. To try it: acemq-tui config test %[1]s", args[0], sh.options.Env.Path())
 			return nil
 		},
 	}
@@ -109,7 +109,7 @@ func newConfigList(sh *shell) *cobra.Command {
 		Example: "  acemq-tui config list",
 		Args:    arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
-			file, err := sh.process.Env.Read()
+			file, err := sh.options.Env.Read()
 			if err != nil {
 				return app.Usage(err)
 			}
@@ -119,7 +119,7 @@ func newConfigList(sh *shell) *cobra.Command {
 				rows = append(rows, profileRow{name, p.URL, name == file.DefaultProfile, p.ReadOnly, p.Protected})
 			}
 			if len(rows) == 0 {
-				sh.tell("%s has no profiles. To add one: acemq-tui config add --help", sh.process.Env.Path())
+				sh.tell("%s has no profiles. To add one: acemq-tui config add --help", sh.options.Env.Path())
 			}
 			return printList(sh.console, rows, "PROFILE,URL,NOTES", profileRow.cells)
 		},
@@ -151,11 +151,11 @@ func newConfigShow(sh *shell) *cobra.Command {
 }
 
 func (sh *shell) chosenProfile(name string) (_ string, p config.Profile, _ error) {
-	file, err := sh.process.Env.Read()
+	file, err := sh.options.Env.Read()
 	if err != nil {
 		return "", p, err
 	}
-	name = cmp.Or(name, sh.options.Profile, sh.process.Env("ACEMQ_PROFILE"), file.DefaultProfile)
+	name = cmp.Or(name, sh.options.Profile, sh.options.Env("ACEMQ_PROFILE"), file.DefaultProfile)
 	if name == "" {
 		return "", p, errors.New("no profile is in use: name one that acemq-tui config list shows")
 	}
@@ -200,9 +200,9 @@ func newConfigPath(sh *shell) *cobra.Command {
 		Args:    arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			if sh.format != formatTable {
-				return sh.printJSON(map[string]string{"path": sh.process.Env.Path()})
+				return sh.printJSON(map[string]string{"path": sh.options.Env.Path()})
 			}
-			_, err := fmt.Fprintln(sh.out, sh.process.Env.Path())
+			_, err := fmt.Fprintln(sh.out, sh.options.Env.Path())
 			return err
 		},
 	}

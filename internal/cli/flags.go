@@ -24,6 +24,7 @@ func (sh *shell) addGlobalFlags(root *cobra.Command) {
 	f.Var(names(&o.URLs), "url", "broker `URL`; repeat for a cluster ($ACEMQ_URL; default amqp://guest:guest@localhost:5672/)")
 	f.Var(name(&o.ManagementURL), "management-url", "management API `URL`, or none ($ACEMQ_MANAGEMENT_URL; default: port 15672)")
 	f.Var(name(&o.StreamAddress), "stream-address", "stream `HOST:PORT` ($ACEMQ_STREAM_ADDRESS; default: port 5552)")
+	f.Var(name(&o.ConfigFile), "config", "config `FILE` to use in place of your own ($ACEMQ_CONFIG)")
 	f.Var(name(&o.Profile), "profile", "profile `NAME` in the config file ($ACEMQ_PROFILE)")
 	sh.addVhostFlags(root)
 	f.BoolVar(&o.ReadOnly, "read-only", false, "refuse every change ($ACEMQ_READ_ONLY)")

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -93,10 +94,14 @@ func withProfile(content, name string, p Profile, makeDefault bool) string {
 	return content + lineEnds.Replace(table)
 }
 
-// replaceFile swaps the file in whole, through a symbolic link if it is one.
+// replaceFile swaps the file in whole, through a symbolic link if it is one. A file that a team shares stays readable.
 func replaceFile(path, content string) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	return disk.Replace(disk.OS{}, path, []byte(content), disk.Synced)
+	old, missing := os.Stat(path)
+	if err := disk.Replace(disk.OS{}, path, []byte(content), disk.Synced); err != nil || missing != nil {
+		return err
+	}
+	return os.Chmod(path, old.Mode().Perm())
 }

@@ -45,8 +45,14 @@ type Convention struct {
 // Env looks up an environment variable, as os.Getenv does. The variables say where the file is.
 type Env func(name string) string
 
+// FileVariable names a configuration file to use in place of the user's own.
+const FileVariable = "ACEMQ_CONFIG"
+
 // Path is where the configuration file is, or would be.
 func (env Env) Path() string {
+	if named := env(FileVariable); named != "" {
+		return fromHome(named) // A shell leaves the ~ in --config=~/team.toml.
+	}
 	return filepath.Join(cmp.Or(env("XDG_CONFIG_HOME"), xdg.ConfigHome), program, "config.toml")
 }
 
@@ -54,10 +60,14 @@ func (env Env) stateDir() string {
 	return filepath.Join(cmp.Or(env("XDG_STATE_HOME"), xdg.StateHome), program)
 }
 
-// Read reads the configuration file. A missing file is an empty one.
+// Read reads the configuration file. The user's own may be missing. One that was named may not, since a slip in its
+// name would otherwise drop its masks and its protection without a word.
 func (env Env) Read() (*File, error) {
 	content, err := text.ReadFile(env.Path())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case err != nil && env(FileVariable) != "":
+		return nil, fmt.Errorf("read the configuration: %w; check the path that was given, or unset %s", err, FileVariable)
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("read the configuration: %w", err)
 	}
 	return parse(env.Path(), content)
@@ -181,11 +191,15 @@ func (f *File) check() error {
 // locate resolves a path written in the file: from the home directory after "~/", else from the
 // file's own directory.
 func (env Env) locate(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return filepath.Join(xdg.Home, rest)
-	}
-	if path == "" || filepath.IsAbs(path) {
+	if path = fromHome(path); path == "" || filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(filepath.Dir(env.Path()), path)
+}
+
+func fromHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(xdg.Home, rest)
+	}
+	return path
 }

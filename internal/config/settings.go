@@ -21,8 +21,9 @@ const (
 
 // Overrides are the flags and the variables. A flag beats a variable, which beats a profile.
 type Overrides struct {
-	Env                                   Env
-	Profile                               string
+	Env Env
+	// ConfigFile is --config, which Env also gives as FileVariable. It is here for the commands that are printed.
+	ConfigFile, Profile                   string
 	URLs                                  []string
 	ManagementURL, StreamAddress          string
 	CAFile, CertFile, KeyFile, ServerName string
