@@ -191,5 +191,5 @@ func (h *Hold) consumerEnded(closed <-chan *amqp.Error) error {
 	if _, err := h.depth(); err != nil {
 		return err
 	}
-	return fmt.Errorf("%w: it cancelled the consumer", ErrLost)
+	return fmt.Errorf("%w: it cancelled the consumer, as it does when the queue is deleted", ErrLost)
 }

@@ -158,7 +158,7 @@ func TestUIShowsALoopAndCatchesItsMessage(t *testing.T) {
 
 	ui := s.ui().sees("1 requeue loop")
 	ui.press("/", "zine", enter).sees("c catches one").press("c").sees("Catch in zine").press(enter).sees("y looks anyway")
-	ui.sees("y look anyway").press("y").sees("1 caught among", "poison").press("p").sees("Park 1 message").agrees()
+	ui.sees("y look anyway").press("y").sees("1 caught", "poison").press("p").sees("Park 1 message").agrees()
 	w.handleOnce(t, 20)
 	s.AwaitDepth("zine.parked", 1)
 }

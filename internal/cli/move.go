@@ -43,7 +43,8 @@ func (c *change) run(ctx context.Context, a *app.App) (err error) {
 		return err
 	}
 	if gap := plan.Gap(); c.Source.Catch > 0 && plan.Matched == 0 && gap != nil {
-		result := app.Result{Action: c.Action, Source: plan.Source, Coverage: plan.Coverage, Error: remedy.Of(gap), InDoubt: []journal.Ref{}}
+		result := app.Result{Action: c.Action, Source: plan.Source, Coverage: plan.Coverage, Error: remedy.Of(gap)}
+		result.InDoubt, result.Targets, result.Reasons = []journal.Ref{}, []replay.Line{}, []replay.Line{}
 		return errors.Join(gap, plan.Close(), c.printIfJSON(result))
 	}
 	c.tellOfUnmetIDs(plan.Misses)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -96,8 +95,7 @@ func (l *Lease) connect(ctx context.Context) (err error) {
 		l.hold.PassUnreadable() // Under a limit it would have to be renewed, and only a stand-in could be published.
 	}
 	if l.catch != nil {
-		l.Warnings = []string{fmt.Sprintf("catching in %s for up to %s: its consumers get nothing meanwhile, and then get what was held, marked as redelivered", f.Name, l.catch.For)}
-		return nil
+		return nil // The rest is about a depth, and a catch goes by time.
 	}
 	if others.uncounted > 0 && l.hold.Total() == 0 {
 		l.hold.Extend(others.uncounted)

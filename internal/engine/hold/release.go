@@ -112,7 +112,9 @@ func (l *Lease) endQuorum() (allBack bool, err error) {
 
 	l.rememberCounts(returned, fate, renewalErr)
 	l.noteVisit()
-	l.tellOfReturn(len(returned), exit, fate, orderErr)
+	if l.catch == nil || exit == ReturnNearLimit || renewalErr != nil { // A catch renews only the messages that need it.
+		l.tellOfReturn(len(returned), exit, fate, orderErr)
+	}
 	if renewalErr != nil {
 		renewalErr = problem.Partial(fmt.Errorf("%s could not be renewed: %w", l.facts.Name, renewalErr))
 	}
@@ -172,7 +174,8 @@ func (l *Lease) giveBack() (missing topology.Fact[int], err error) {
 	if l.way().Nack {
 		release = l.hold.ReleaseByNack
 	}
-	if err := release(); err != nil || beforeErr != nil {
+	// After a catch the consumers take the messages at once, so the depth says nothing.
+	if err := release(); err != nil || beforeErr != nil || l.catch != nil {
 		return missing, err
 	}
 	// The release has waited for each page, but only briefly once one of them fell short.

@@ -16,6 +16,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -63,8 +64,12 @@ func (l *Lease) renew() (whole bool, short int, err error) {
 		}
 		return whole, short, nil
 	}
+	var cure remedy.Remedy
+	if l.catch == nil { // On a work queue, the limit is what ends a loop.
+		cure = l.cure(ctx)
+	}
 	l.holder.Events(Renewed{
-		Queue: l.facts.Name, Run: run, Cure: l.cure(ctx), Count: count, Expiring: held.expiring,
+		Queue: l.facts.Name, Run: run, Cure: cure, Count: count, Expiring: held.expiring,
 		Others: max(depth.Ready-count, 0), InOrder: whole && depthErr == nil && depth.Ready == count,
 	})
 	return whole, 0, nil

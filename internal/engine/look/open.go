@@ -138,6 +138,9 @@ func (l *Look) openQueue(ctx context.Context, facts hold.Facts, terms hold.Terms
 	l.Type, l.Queue, l.Warnings = facts.Type, facts.Queue, lease.Warnings
 	l.Lease, l.Locker, l.feed = lease, lease, queueFeed{lease}
 	l.coverage = source.Coverage{Total: lease.Total(), Elsewhere: lease.Elsewhere, Delayed: lease.Delayed, HeldBy: lease.HeldBy, Catch: l.Source.Catch}
+	if l.catch != nil {
+		l.opener.Notify(fmt.Sprintf("catching in %s for up to %s: its consumers get nothing meanwhile", l.Source, l.Source.Catch))
+	}
 	return nil
 }
 

@@ -51,7 +51,7 @@ func (c Coverage) String() string {
 	s := text.Number(c.Scanned) + " of " + text.Number(c.Total)
 	switch {
 	case c.Catch > 0:
-		s = text.Number(c.Scanned) + " caught among " + text.Number(c.Scanned+c.Passed)
+		s = text.Count(c.Scanned+c.Passed, "message") + ", " + text.Number(c.Scanned) + " caught"
 	case c.Live && c.Behind:
 		s = text.Count(c.Scanned, "message") + "; more may have been dropped"
 	case c.Live:
@@ -122,7 +122,7 @@ func (c Coverage) uncaught() error {
 	if c.Hint != "" {
 		others += "; " + c.Hint
 	}
-	return remedy.Errorf("nothing was caught: no such message came within %s (%s). If a consumer takes longer than that to return it, %s",
+	return remedy.Errorf("nothing was caught: no such message came within %s (%s). If a consumer takes longer to return it, or the backlog is deep, %s",
 		c.Catch, others, remedy.Raise(remedy.Catch))
 }
 
