@@ -58,6 +58,9 @@ type Client struct {
 	node atomic.Int32
 	// admitted means that the broker has accepted a connection to the vhost.
 	admitted atomic.Bool
+	// auxiliary has the connections that give way to this client's. isAuxiliary marks the client that makes them.
+	auxiliary   atomic.Pointer[Auxiliary]
+	isAuxiliary bool
 
 	mu      wait.Mutex
 	control *connection
@@ -77,6 +80,9 @@ func (c *Client) Waits() *Waits { return c.cfg.Waits }
 
 // Close ends the client's own connection. Each Hold and Publisher has one that its owner closes.
 func (c *Client) Close() {
+	if auxiliary := c.auxiliary.Load(); auxiliary != nil {
+		auxiliary.close()
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.control != nil {

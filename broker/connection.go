@@ -55,11 +55,14 @@ func (c *Client) dial(ctx context.Context, role string) (*connection, error) {
 		case err == nil:
 			c.admitted.Store(true)
 			return conn, nil
-		case !refused || refusal.Code != amqp.NotAllowed || !c.admitted.Load():
+		case !refused || refusal.Code != amqp.NotAllowed || !c.admitted.Load() || c.isAuxiliary:
 			return nil, err
 		case late:
 			return nil, fmt.Errorf("the broker allows %q no further connection to vhost %q. A look needs 2 connections and a change needs 3: "+
 				"close other clients, or raise max-connections for the vhost or the user (%w)", c.cfg.User, c.cfg.Vhost, refusal)
+		}
+		if auxiliary := c.auxiliary.Load(); auxiliary != nil {
+			auxiliary.giveWay()
 		}
 	}
 	return nil, ctx.Err()

@@ -3,6 +3,7 @@ package broker
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
@@ -31,6 +32,20 @@ func (r *Refusal) Error() string { return fmt.Sprintf("the broker said %d %s", r
 // Is matches ErrNotFound and ErrDenied.
 func (r *Refusal) Is(target error) bool {
 	return target == ErrNotFound && r.Code == amqp.NotFound || target == ErrDenied && r.Code == amqp.AccessRefused
+}
+
+// NodeIsDown tells a queue whose node is not up from one that does not exist. The broker gives both one code, so only
+// its words can.
+func NodeIsDown(err error) bool {
+	refusal, refused := errors.AsType[*Refusal](err)
+	return refused && strings.HasSuffix(refusal.Reason, "is down or inaccessible")
+}
+
+// MayLackReplica is true of the broker's refusal to serve a stream from a node that has no replica.
+// From 4.0 it has the same code as the refusal to read another type of queue as a stream.
+func MayLackReplica(err error) bool {
+	refusal, refused := errors.AsType[*Refusal](err)
+	return refused && (refusal.Code == amqp.PreconditionFailed || refusal.Code == amqp.ResourceError)
 }
 
 // translate turns an error of the AMQP library into a Refusal or ErrLost.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -202,12 +203,22 @@ func (p *Publisher) Probe(ctx context.Context) error {
 }
 
 func (p *Publisher) probe(ctx context.Context) error {
-	if _, err := p.Publish([]*message.Message{{RoutingKey: "acemq-tui.probe." + rand.Text()}}); err != nil {
-		return err
-	}
-	answer := make(chan error, 1)
+	_, err := p.send(ctx, []*message.Message{{RoutingKey: "acemq-tui.probe." + rand.Text()}})
+	return err
+}
+
+// send publishes a batch and returns the worst of its fates. It does not wait out an alarm. Nothing may be pending,
+// and after an error something may be.
+func (p *Publisher) send(ctx context.Context, batch []*message.Message) (Fate, error) {
+	worst, answer := Confirmed, make(chan error, 1)
 	go func() {
-		_, err := p.Confirm()
+		pending, err := p.Publish(batch)
+		for pending > 0 && err == nil {
+			var fates []Fate
+			fates, err = p.Confirm()
+			pending -= len(fates)
+			worst = max(worst, slices.Max(fates))
+		}
 		answer <- err
 	}()
 	tick := time.NewTicker(50 * time.Millisecond)
@@ -215,12 +226,12 @@ func (p *Publisher) probe(ctx context.Context) error {
 	for {
 		select {
 		case err := <-answer:
-			return err
+			return worst, err
 		case <-ctx.Done():
-			return ctx.Err()
+			return Unknown, ctx.Err()
 		case <-tick.C:
 			if blocked := p.Blocked(); blocked != "" {
-				return fmt.Errorf("%w: %s", ErrBlocked, blocked)
+				return Unknown, fmt.Errorf("%w: %s", ErrBlocked, blocked)
 			}
 		}
 	}

@@ -52,22 +52,31 @@ func (c *Client) StreamEnd(ctx context.Context, name string) (int64, error) {
 		return 0, err
 	}
 	defer s.Close()
-	m, err := s.Next(ctx)
+	chunk, err := s.lastChunk(ctx)
 	if err != nil {
 		return 0, err
 	}
+	return chunk[len(chunk)-1].Offset, nil
+}
+
+// lastChunk reads all that a cursor at "last" has to give, and leaves it cancelled.
+func (s *StreamCursor) lastChunk(ctx context.Context) ([]*message.Message, error) {
+	first, err := s.Next(ctx)
+	if err != nil {
+		return nil, err
+	}
 	// The broker sends a chunk all at once, so the rest of it comes before the answer to a cancel.
 	if err := s.call(ctx, func() error { return s.channel.Cancel(streamConsumer, false) }); err != nil {
-		return 0, err
+		return nil, err
 	}
-	last := m.Offset
+	chunk := []*message.Message{first}
 	for d := range s.deliveries {
-		last, _ = d.Headers[message.HeaderStreamOffset].(int64)
+		chunk = append(chunk, s.entryOf(&d))
 	}
 	if s.channel.IsClosed() {
-		return 0, s.ended()
+		return nil, s.ended()
 	}
-	return last, nil
+	return chunk, nil
 }
 
 func (c *Client) openStream(ctx context.Context, name string, from amqp.Table, prefetch int) (*StreamCursor, error) {
@@ -75,9 +84,17 @@ func (c *Client) openStream(ctx context.Context, name string, from amqp.Table, p
 	if err != nil {
 		return nil, err
 	}
-	s := &StreamCursor{name: name, conn: conn, prefetch: min(max(prefetch, 1), math.MaxUint16)}
-	err = s.call(ctx, func() (err error) {
-		if s.channel, err = conn.Channel(); err != nil {
+	s, err := conn.openStream(ctx, name, from, prefetch)
+	if err != nil {
+		conn.close()
+	}
+	return s, err
+}
+
+func (c *connection) openStream(ctx context.Context, name string, from amqp.Table, prefetch int) (*StreamCursor, error) {
+	s := &StreamCursor{name: name, conn: c, prefetch: min(max(prefetch, 1), math.MaxUint16)}
+	err := s.call(ctx, func() (err error) {
+		if s.channel, err = c.Channel(); err != nil {
 			return err
 		}
 		s.closed = s.channel.NotifyClose(make(chan *amqp.Error, 1))
@@ -93,7 +110,6 @@ func (c *Client) openStream(ctx context.Context, name string, from amqp.Table, p
 	if err == nil {
 		return s, nil
 	}
-	conn.close()
 	// Any other type of queue refuses the offset, and so gives up no message.
 	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Code == amqp.PreconditionFailed {
 		return nil, fmt.Errorf("%w: %q is not a stream (%w)", ErrNotFound, name, err)
@@ -145,13 +161,18 @@ func (s *StreamCursor) await(ctx context.Context, patience time.Duration) (*mess
 	}
 }
 
-func (s *StreamCursor) accept(ctx context.Context, d *amqp.Delivery) (*message.Message, error) {
+func (s *StreamCursor) entryOf(d *amqp.Delivery) *message.Message {
 	m := fromDelivery(d, s.name)
 	m.Offset, m.InStream = m.Headers.Int(message.HeaderStreamOffset)
+	delete(m.Headers, message.HeaderStreamOffset)
+	return m
+}
+
+func (s *StreamCursor) accept(ctx context.Context, d *amqp.Delivery) (*message.Message, error) {
+	m := s.entryOf(d)
 	if !m.InStream {
 		return nil, fmt.Errorf("%w: %q is not a stream", ErrNotFound, s.name)
 	}
-	delete(m.Headers, message.HeaderStreamOffset)
 	// To a stream an acknowledgement only means "send more", so read-only mode allows it.
 	s.unacked++
 	if s.unacked > s.prefetch/2 {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -16,9 +15,6 @@ const (
 	maxPrefetch = 1000
 	// The broker ends a connection with this code at an entry that it cannot convert.
 	internalError = 541
-	// The broker gives one code to a stream that does not exist and to one whose node is not up. Its
-	// reason for the latter ends in these words.
-	nodeIsDown = "is down or inaccessible"
 )
 
 // basic reads over AMQP 0-9-1.
@@ -168,7 +164,7 @@ func (b basic) explainBasic(stream string, offset int64, err error) error {
 	case refusal.Code == internalError:
 		return remedy.Errorf("stream %q has, at or after offset %d, an entry that the broker cannot send over AMQP 0-9-1 (%w): "+
 			"make the stream port reachable, and give it as %s", stream, offset, err, remedy.StreamAddress)
-	case strings.HasSuffix(refusal.Reason, nodeIsDown):
+	case broker.NodeIsDown(err):
 		return fmt.Errorf("%w that keeps stream %q: %w", broker.ErrLost, stream, errNodeDown)
 	case errors.Is(refusal, broker.ErrNotFound):
 		return b.notFound(stream)

@@ -152,7 +152,7 @@ func (s *replicaSearch) failure(failures []string) error {
 // onReplica opens a stream over AMQP 0-9-1, on whichever of the configured nodes will serve it.
 func onReplica[T any](ctx context.Context, b basic, stream string, open func(*broker.Client) (T, error)) (T, error) {
 	opened, err := open(b.amqp)
-	if !mayLackReplica(err) {
+	if !broker.MayLackReplica(err) {
 		return opened, err
 	}
 	queue, known := b.cfg.Cluster.Placement(ctx, stream).Get()
@@ -163,7 +163,7 @@ func onReplica[T any](ctx context.Context, b basic, stream string, open func(*br
 		for _, address := range b.cfg.Broker.Addresses {
 			node := b.cfg.Broker
 			node.Addresses = []string{address}
-			if opened, err := open(broker.New(node)); !mayLackReplica(err) && !errors.Is(err, broker.ErrLost) {
+			if opened, err := open(broker.New(node)); !broker.MayLackReplica(err) && !errors.Is(err, broker.ErrLost) {
 				return opened, err
 			}
 		}
@@ -173,14 +173,6 @@ func onReplica[T any](ctx context.Context, b basic, stream string, open func(*br
 		return opened, remedy.Errorf("%w, or none with a replica on a node that %s leads to; the broker says %q", b.notFound(stream), remedy.URL, refusal.Reason)
 	}
 	return opened, &noReplicaError{stream, queue.Members}
-}
-
-// mayLackReplica is true of the broker's refusal to serve a stream from a node that has no replica.
-// From 4.0 it has the same code as the refusal to read another type of queue as a stream.
-func mayLackReplica(err error) bool {
-	const preconditionFailed, resourceError = 406, 506
-	refusal, refused := errors.AsType[*broker.Refusal](err)
-	return refused && (refusal.Code == preconditionFailed || refusal.Code == resourceError)
 }
 
 var errNodeDown = errors.New("its node is down or still starting")

@@ -63,7 +63,7 @@ func (b *browser) holdings() ui.Line {
 		}
 	}
 	return ui.List(ui.Plain.Text(what), when(!since.IsZero(), ui.Plain.Text("since "+clock(since))),
-		when(p.MaxAge != "", ui.Plain.Text("kept for "+p.MaxAge)), when(p.MaxBytes > 0, ui.Plain.Text("kept up to "+size(int(p.MaxBytes)))))
+		when(p.MaxAge != "", ui.Plain.Text("kept for "+p.MaxAge)), when(p.MaxBytes > 0, ui.Plain.Text("kept up to "+text.Bytes(int(p.MaxBytes)))))
 }
 
 // lag names the consumer that is furthest behind.

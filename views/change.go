@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
@@ -34,6 +35,8 @@ type changeDialog struct {
 	// plan is nil while the operator has yet to say something that it needs. replan sets it.
 	plan    planner
 	allowed hazard.Set
+	// note is the operator's reason, for the receipt.
+	note string
 	// start, if set, takes over once there is consent. It is for a change that begins a run, and so needs a screen.
 	start func(apply func(context.Context) (app.Outcome, error))
 	// then, if set, follows on the screen beneath once something has been done.
@@ -102,16 +105,28 @@ func (d *changeDialog) actions() []ui.Action { return d.actionsOf(d, d.agreeActi
 func (d *changeDialog) actionsOf(sc screen, agree ui.Action, own ...ui.Action) []ui.Action {
 	return slices.Concat([]ui.Action{d.session.needsConsent(agree, d.answered), d.cancelAction("esc n", sc)}, own, []ui.Action{
 		d.session.acceptAction(&d.allowed, d.namedHazard(), d.retry),
+		{Keys: "N", Hint: "note", Help: "Say why, in a note that the receipt keeps", Run: d.askForNote},
 		{Keys: "R ctrl+r", Help: "Work the plan out again", Run: d.retry},
 	}, d.pager.Actions())
+}
+
+func (d *changeDialog) askForNote() {
+	d.session.prompt("Note", "Why, for whoever reads the receipt", d.note, func(typed string) (err error) {
+		if err = plan.CheckNote(typed); err == nil {
+			d.note = strings.TrimSpace(typed)
+		}
+		return err
+	})
 }
 
 const notReady = "the plan is not ready"
 
 func (d *changeDialog) agreeAction(sc screen) ui.Action {
-	p, planned := d.proposal, d.change
+	p, planned, note := d.proposal, d.change, d.note
 	agree := func(typed string) {
-		apply := func(ctx context.Context) (app.Outcome, error) { return planned.Apply(ctx, app.Consent{Confirm: typed}) }
+		apply := func(ctx context.Context) (app.Outcome, error) {
+			return planned.Apply(ctx, app.Consent{Confirm: typed, Note: note})
+		}
 		if d.start != nil {
 			d.start(apply)
 			return
@@ -215,6 +230,7 @@ func (d *changeDialog) addProposal(f *form) {
 	if p.Gap != nil {
 		f.add("Left out", ui.Bad.Lines("✗ "+w.Error(p.Gap))...)
 	}
+	f.add("Why", ui.Plain.Text(d.note))
 	f.add("Accepted", acceptedHazards(d.allowed)...)
 	for _, section := range p.Sections {
 		style, sign := ui.Plain, ""

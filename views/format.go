@@ -44,16 +44,6 @@ func clock(t time.Time) string {
 	return t.Format(time.DateTime)
 }
 
-func size(bytes int) string {
-	switch {
-	case bytes < 1<<10:
-		return fmt.Sprintf("%d B", bytes)
-	case bytes < 1<<20:
-		return fmt.Sprintf("%.1f KiB", float64(bytes)/(1<<10))
-	}
-	return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20))
-}
-
 // counted writes what holds for how many messages, with the counts aligned.
 func counted(w remedy.Wording, style ui.Style, sign string, width int, items []replay.Line) (lines []ui.Line) {
 	const shown = 20

@@ -29,6 +29,7 @@ func (*history) title() string { return "history" }
 
 func (h *history) sync() {
 	h.repeat(&h.listing, time.Second, func() change {
+		h.app.SyncHistory(h.ctx)
 		runs := h.app.History()
 		return func() {
 			current, _ := h.current()
@@ -68,9 +69,9 @@ func (h *history) actions() []ui.Action {
 }
 
 func (h *history) offerToAbandon(run string) {
-	h.offer("Abandon", func(context.Context, hazard.Set) (app.Change, error) {
+	h.offer("Abandon", func(_ context.Context, allowed hazard.Set) (app.Change, error) {
 		record, err := h.app.Record(run)
-		return h.app.PlanAbandon(record), err
+		return h.app.PlanAbandon(record, allowed), err
 	}, h.listing.hurry)
 }
 
@@ -91,11 +92,11 @@ func (h *history) view(width, height int) []ui.Line {
 	if !h.listed {
 		return single(width, height, "Runs", nil, ui.Centre(inner, height-2, ui.Busy("Reading the journals…")))
 	} else if !ok {
-		return single(width, height, "Runs", nil, ui.Centre(inner, height-2, ui.Plain.Text("Nothing has been run from this machine yet.")))
+		return single(width, height, "Runs", nil, ui.Centre(inner, height-2, ui.Plain.Text("Nothing has been run yet.")))
 	}
 	columns := []ui.Column{
 		{Title: "RUN", Width: len(run.Run)}, {Title: "AGE", Width: 4, Right: true}, {Title: "ACTION", Width: 7}, {Title: "SOURCE", Width: 10, Grow: 2, Tail: true},
-		{Title: "VHOST", Width: 8, Grow: 1, From: 100}, {Title: "MOVED", Width: 9, Right: true}, {Title: "STAYED", Width: 7, Right: true}, {Title: "STATE", Width: 11},
+		{Title: "BY", Width: 8, Grow: 1}, {Title: "VHOST", Width: 8, Grow: 1, From: 120}, {Title: "MOVED", Width: 9, Right: true}, {Title: "STAYED", Width: 7, Right: true}, {Title: "STATE", Width: 11},
 	}
 	list := h.table.View(inner, height-3-detailHeight, true, columns, func(i int) []ui.Line {
 		s := h.runs[i]
@@ -109,12 +110,13 @@ func (h *history) view(width, height int) []ui.Line {
 			state = ui.Warn.Text(present.State(s))
 		}
 		return []ui.Line{
-			ui.Accent.Text(s.Run), ui.Dim.Text(age(s.Started)), ui.Plain.Text(s.Action), ui.Plain.Text(s.Source), ui.Plain.Text(s.Broker.Vhost),
+			ui.Accent.Text(s.Run), ui.Dim.Text(age(s.Started)), ui.Plain.Text(s.Action), ui.Plain.Text(s.Source), ui.Plain.Text(s.Operator), ui.Plain.Text(s.Broker.Vhost),
 			ui.Strong.Text(text.Number(s.End.Moved)), when(s.End.Stayed > 0, ui.Bad.Text(text.Number(s.End.Stayed))), state,
 		}
 	})
 	f := form{width: inner}
 	f.add("Started", ui.List(ui.Plain.Text(clock(run.Started)), ui.Plain.Text(run.Operator), ui.Plain.Text(run.Broker.Profile), ui.Plain.Text("vhost "+run.Broker.Vhost)))
+	f.add("Note", ui.Plain.Text(run.Note))
 	f.add("Stopped", ui.Bad.Text(h.wording(nil).Sentence(run.End.Why())))
 	f.add("Command", ui.Plain.Text(run.Command))
 	return ui.Frame(width,

@@ -7,6 +7,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/format/payload"
+	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/internal/triage/mask"
@@ -213,7 +214,7 @@ func (in *inspector) copyTab() {
 func (in *inspector) askSave(m *inspected) {
 	body := m.letter.Content().Body
 	in.askPath("Save the body", "A new file for its bytes as they were published. Nothing is masked.", m.label+".body", func(path string) (string, error) {
-		return size(len(body)), createFile(path, body)
+		return text.Bytes(len(body)), createFile(path, body)
 	})
 }
 
@@ -239,6 +240,6 @@ func (in *inspector) view(width, height int) []ui.Line {
 	head := append(m.headline(), bar)
 	body, place := in.pagers[in.tab].View(inner, height-len(head)-3)
 	return ui.Frame(width,
-		ui.Pane{Title: m.label, Note: ui.List(ui.Dim.Text(m.body.Format), ui.Dim.Text(size(len(m.letter.Body)))), Body: head, Height: len(head)},
+		ui.Pane{Title: m.label, Note: ui.List(ui.Dim.Text(m.body.Format), ui.Dim.Text(text.Bytes(len(m.letter.Body)))), Body: head, Height: len(head)},
 		ui.Pane{Title: tabs[in.tab].name, Note: place, Body: body, Height: height - len(head) - 3, Focused: true})
 }

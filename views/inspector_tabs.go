@@ -56,7 +56,7 @@ func shown(body []byte, layOut func([]byte) []ui.Line) []ui.Line {
 	case len(body) == 0:
 		return ui.Dim.Lines("The body is empty.")
 	case len(body) > limit:
-		return append(ui.Warn.Lines(fmt.Sprintf("! This is the first %s of %s. S saves all of it.", size(limit), size(len(body)))), layOut(body[:limit])...)
+		return append(ui.Warn.Lines(fmt.Sprintf("! This is the first %s of %s. S saves all of it.", text.Bytes(limit), text.Bytes(len(body)))), layOut(body[:limit])...)
 	}
 	return layOut(body)
 }

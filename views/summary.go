@@ -72,7 +72,7 @@ func (m *summary) pane(width, height int) ui.Pane {
 		return pane
 	}
 	pane.Title = m.label
-	pane.Note = ui.List(when(m.replays > 0, ui.Warn.Text("replayed "+text.Count(m.replays, "time"))), ui.Dim.Text(m.format), ui.Dim.Text(size(m.size)))
+	pane.Note = ui.List(when(m.replays > 0, ui.Warn.Text("replayed "+text.Count(m.replays, "time"))), ui.Dim.Text(m.format), ui.Dim.Text(text.Bytes(m.size)))
 	problem := ui.Wrap(width, ui.Bad.Lines(m.problem)...)
 	if most := max(height/5, 1); len(problem) > most {
 		problem = append(problem[:most-1], ui.Join(problem[most-1], ui.Dim.Text("…")).Fit(width))

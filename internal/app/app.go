@@ -24,6 +24,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/look"
 	"github.com/acemq/acemq-tui/internal/engine/run"
+	"github.com/acemq/acemq-tui/internal/engine/team"
 	"github.com/acemq/acemq-tui/internal/format/payload"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/present"
@@ -147,6 +148,10 @@ func newApp(o Options, s *config.Settings, journals *journal.Store) (*App, error
 		Settings: s, Reader: reader, Mask: masks, Broker: v.Broker, Streams: v.Streams, Cluster: v.Cluster,
 		opts: o, vhost: v, journals: journals, peers: map[string]*App{}, siblings: map[string]*App{},
 	}
+	v.Team = team.New(team.Config{
+		Vhost: v, Broker: v.Broker.Auxiliary(), Journals: journals, Dir: journals.RecordDir(s.Addresses, s.Vhost),
+		Operator: who, ReadOnly: s.ReadOnly, Redact: a.redact, Notify: a.advise,
+	})
 	a.looks = &look.Opener{Notify: a.notify, Holder: &hold.Holder{
 		Options: hold.Options{
 			Assume: o.Assume, Allow: o.Allow, MaxHeld: o.MaxHeld, MaxHeldBytes: o.MaxHeldBytes, Wait: o.Wait, IdleLimit: idle,

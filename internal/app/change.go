@@ -99,11 +99,13 @@ func warnings(lines []replay.Line) Section {
 type Consent struct {
 	// Confirm is what they typed for the proposal's Challenge.
 	Confirm string
+	// Note is their reason, for the receipt. It may be empty.
+	Note string
 }
 
 // to adds the consent to a request.
 func (c Consent) to(req Request) Request {
-	req.Confirm = c.Confirm
+	req.Confirm, req.Note = c.Confirm, cmp.Or(c.Note, req.Note)
 	return req
 }
 
@@ -131,15 +133,7 @@ func going(r *Run, err error) (Outcome, error) { return Outcome{Going: r}, err }
 // do may add to the journal and to its last line. If do fails, the run is closed as abandoned, since it
 // leaves nothing for a resume to go on with.
 func (a *App) record(ctx context.Context, req Request, command string, do func(*journal.Writer, *journal.End) error) (id string, _ error) {
-	destination, err := a.destination(req.Target)
-	if err != nil {
-		return "", err
-	}
-	here, err := destination.Identity(ctx)
-	if err != nil {
-		return "", err
-	}
-	w, err := a.runner.CreateJournal(req, here, command)
+	w, err := a.runner.CreateJournal(ctx, req, command)
 	if err != nil {
 		return "", err
 	}

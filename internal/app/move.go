@@ -154,34 +154,43 @@ func (r *Resuming) Proposal() Proposal {
 	for _, reason := range r.Record.Reasons {
 		p.Hazard = cmp.Or(p.Hazard, hazard.Named(reason.Sentence()))
 	}
+	p.Obstacle = r.Record.Admit(r.app.Allowing(r.how.Allow))
+	p.Hazard = cmp.Or(hazard.Named(remedy.Of(p.Obstacle)), p.Hazard)
 	return p
 }
 
 // Apply sets the run going again.
 func (r *Resuming) Apply(ctx context.Context, consent Consent) (Outcome, error) {
 	how := r.how
-	how.Run, how.Confirm = r.Record.Run, consent.Confirm
+	how.Run, how.Confirm, how.Note = r.Record.Run, consent.Confirm, consent.Note
 	return going(r.app.Resume(ctx, how))
 }
 
 func aboutRun(verb string, r *Record) Proposal {
 	soFar := fmt.Sprintf("run %s, started %s, has moved %s", r.Run, r.Started.Local().Format(time.DateTime), text.Count(r.Moved, "message"))
+	by := ""
+	if r.FromRecord {
+		by = r.Operator + ", as the team's record has it"
+	}
 	return Proposal{
 		Verb: verb, Aim: fmt.Sprintf("%s the %s of %s", verb, r.Action, r.Source), Agreed: true,
-		Sections: []Section{saying("So far", soFar), saying("Command", r.Command)},
+		Sections: []Section{saying("So far", soFar), saying("By", by), saying("Why", r.Note), saying("Command", r.Command)},
 	}
 }
 
-// Abandonment closes an unfinished run and moves nothing. It touches no broker, so no profile has a say.
+// Abandonment closes an unfinished run and moves nothing. It needs no broker, so no profile has a say.
 type Abandonment struct {
 	// Result is the run's, once this has been applied.
-	Result Result
-	app    *App
-	record *Record
+	Result  Result
+	app     *App
+	record  *Record
+	allowed hazard.Set
 }
 
 // PlanAbandon is the change that closes a run.
-func (a *App) PlanAbandon(record *Record) *Abandonment { return &Abandonment{app: a, record: record} }
+func (a *App) PlanAbandon(record *Record, allowed hazard.Set) *Abandonment {
+	return &Abandonment{app: a, record: record, allowed: a.Allowing(allowed)}
+}
 
 // Proposal says how far the run has come.
 func (c *Abandonment) Proposal() Proposal {
@@ -192,8 +201,8 @@ func (c *Abandonment) Proposal() Proposal {
 }
 
 // Apply closes the run.
-func (c *Abandonment) Apply(context.Context, Consent) (_ Outcome, err error) {
-	if c.Result, err = c.app.Abandon(c.record.Run); err != nil {
+func (c *Abandonment) Apply(ctx context.Context, consent Consent) (_ Outcome, err error) {
+	if c.Result, err = c.app.runner.Abandon(ctx, c.record.Run, c.allowed, consent.Note); err != nil {
 		return Outcome{}, err
 	}
 	return Outcome{Done: []Step{{What: "Abandoned the run, and moved nothing more", Run: c.Result.Run}}}, nil

@@ -39,6 +39,7 @@ type Resumption struct {
 	Pace    replay.Pace
 	Force   bool
 	Confirm string
+	Note    string
 	// Allow has hazards to accept besides the run's own.
 	Allow hazard.Set
 	// WriteOff takes messages that have not come back to be gone, as Force does, but lifts no guard.
@@ -56,6 +57,7 @@ func (a *App) Unfinished(ctx context.Context, id string) (*Record, error) {
 
 // Resumable lists the unfinished runs in this vhost, newest first. A watcher looks after its own.
 func (a *App) Resumable(ctx context.Context) ([]journal.Summary, error) {
+	a.SyncHistory(ctx)
 	open, _ := a.runner.Resumable() // History tells of those that cannot be read.
 	if len(open) == 0 {
 		return nil, nil
@@ -81,14 +83,19 @@ func (a *App) Resume(ctx context.Context, how Resumption) (*Run, error) {
 	req.Confirm = how.Confirm
 	req.Observed = how.Observed
 	req.Pace = req.Pace.With(how.Pace)
+	if err := record.Admit(now.Allowed()); err != nil {
+		return nil, err
+	}
 	if err := cmp.Or(a.runner.CheckSame(ctx, req, record.Broker, "run "+record.Run, now.Allowed()), a.permit(req)); err != nil {
 		return nil, err
 	}
-	return a.runner.Resume(ctx, record.Run, req, how.Force || how.WriteOff)
+	return a.runner.Resume(ctx, record.Run, req, how.Force || how.WriteOff, how.Note)
 }
 
 // Abandon closes an unfinished run and moves nothing. It needs no broker.
-func (a *App) Abandon(id string) (Result, error) { return a.runner.Abandon(journal.WholeOf(id)) }
+func (a *App) Abandon(id string) (Result, error) {
+	return a.runner.Abandon(context.Background(), journal.WholeOf(id), a.opts.Allow, "") // A run that was stopped is closed too.
+}
 
 // Undo returns the request that puts back what a run discarded or parked.
 func (a *App) Undo(ctx context.Context, id string, allowed hazard.Set) (Request, error) {
@@ -153,11 +160,14 @@ func (a *App) tellOfUnreadable(err error) {
 	}
 }
 
-// History lists this user's runs on every broker, newest first. A run over many queues is one of them.
+// History lists the runs that this machine knows of, on every broker, newest first. A run over many queues is one of them.
 func (a *App) History() []journal.Summary {
 	runs, err := a.journals.Runs(journal.Everything())
 	a.tellOfUnreadable(err)
-	runs = slices.DeleteFunc(runs, journal.Summary.IsPart)
+	// A part stands alone if the rest of its run is in another vhost's record.
+	runs = slices.DeleteFunc(runs, func(s journal.Summary) bool {
+		return s.IsPart() && (!s.FromRecord || a.journals.Has(journal.WholeOf(s.Run)))
+	})
 	for i := range runs {
 		runs[i].Command = a.Mask.Command(runs[i].Command)
 	}

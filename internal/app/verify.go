@@ -23,24 +23,46 @@ func (a *App) Verify(ctx context.Context, id string, order verify.Order) (Verifi
 	if err != nil {
 		return Verification{}, err
 	}
+	if err := a.admitToVerify(record); err != nil {
+		return Verification{}, err
+	}
 	if err := a.runner.CheckSame(ctx, record.Request, record.Broker, "run "+record.Run, a.opts.Allow); err != nil {
 		return Verification{}, err
 	}
-	verifier := verify.Verifier{Journals: a.journals, Site: a.looksIn}
+	verifier := verify.Verifier{Journals: a.journals, Site: func(profile, vhost string) (*look.Opener, error) {
+		if profile != "" && profile != record.Request.Target.Profile {
+			return nil, fmt.Errorf("a part of run %s names another profile than the run does", record.Run)
+		}
+		return a.looksIn(profile, vhost)
+	}}
 	result, err := verifier.Verify(ctx, record.Run, order)
+	if err == nil {
+		a.vhost.Team.ShareVerification(ctx, record.Run)
+	}
 	if err == nil && !result.IsClear() {
 		err = problem.Partial(remedy.Errorf("%s", present.Unverified(result, a.NamedVhost())))
 	}
 	return result, err
 }
 
+// admitToVerify asks of a run from the team's record only what a verification would do: look at its target's broker.
+func (a *App) admitToVerify(record *Record) error {
+	looking := *record
+	looking.Request = Request{Target: record.Request.Target}
+	return looking.Admit(a.opts.Allow)
+}
+
 func (a *App) replayToVerify(ctx context.Context, id string) (_ *Record, err error) {
+	a.SyncHistory(ctx)
 	if id == "" {
 		if id, err = a.newestReplay(ctx); err != nil {
 			return nil, err
 		}
 	}
 	record, err := a.Record(journal.WholeOf(id))
+	if err == nil {
+		record, err = a.runner.Gather(ctx, record)
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -64,7 +86,7 @@ func (a *App) newestReplay(ctx context.Context) (string, error) {
 			return s.Run, nil
 		}
 	}
-	return "", cmp.Or(err, remedy.Errorf("this machine has made no replay in vhost %q of this broker, other than a rule's: name a run, which %s lists", here.Vhost, remedy.Command("history")))
+	return "", cmp.Or(err, remedy.Errorf("the history has no replay in vhost %q of this broker, other than a rule's: name a run, which %s lists", here.Vhost, remedy.Command("history")))
 }
 
 // looksIn returns the opener of looks in a vhost of this broker or, with a profile, in that profile's.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -125,7 +126,7 @@ func newApply(sh *shell) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			req.Confirm, req.Pace = c.Confirm, req.Pace.With(c.Pace)
+			req.Confirm, req.Pace, req.Note = c.Confirm, req.Pace.With(c.Pace), cmp.Or(c.Note, req.Note)
 			c.Request = req
 			return c.run(ctx, a)
 		}),

@@ -45,8 +45,9 @@ func (c *change) addDryRunFlag(cmd *cobra.Command) {
 func (c *change) addConsentFlags(cmd *cobra.Command) {
 	f := flags(cmd)
 	f.BoolVarP(&c.yes, "yes", "y", false, "do not ask")
-	f.BoolVar(&c.Force, "force", false, "accept every hazard but live-queue, wide-tap, spend-delivery and drop-spent; --allow accepts one")
+	f.BoolVar(&c.Force, "force", false, "accept most hazards; --allow accepts one by name, which some need")
 	f.StringVar(&c.Confirm, "confirm", "", "the `NAME` of the queue, or of the whole set, which a protected profile asks for")
+	f.Var(note(&c.Note), "note", "say why, in `TEXT` that the receipt and the team's record keep")
 }
 
 // carryOut is the flow of every change: it shows the proposal, gets consent, applies the change and says what was done.
@@ -103,13 +104,13 @@ func (c *change) consent(ctx context.Context, p app.Proposal) (_ app.Consent, er
 	}
 	switch {
 	case p.Idle != "":
-		return app.Consent{Confirm: p.Challenge}, nil
+		return app.Consent{Confirm: p.Challenge, Note: c.Note}, nil
 	case asks:
 		err = c.agree(ctx, p.Question, p.Challenge)
 	default:
 		err = c.challenge(ctx, p.Challenge)
 	}
-	return app.Consent{Confirm: c.Confirm}, err
+	return app.Consent{Confirm: c.Confirm, Note: c.Note}, err
 }
 
 var errNobodyToAsk = problem.Refusef("this changes the broker, and there is no terminal to ask on: see the plan with --dry-run, then pass --yes")

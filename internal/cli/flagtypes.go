@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/config"
+	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/format/schema"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
@@ -39,6 +40,14 @@ func name(to *string) value {
 	return value{"string", func(s string) error {
 		*to = s
 		return notEmpty(s)
+	}}
+}
+
+// note may be empty, since nothing depends on it.
+func note(to *string) value {
+	return value{"string", func(s string) error {
+		*to = strings.TrimSpace(s)
+		return plan.CheckNote(s)
 	}}
 }
 

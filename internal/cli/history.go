@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,13 +16,14 @@ import (
 func newHistory(sh *shell) *cobra.Command {
 	return &cobra.Command{
 		Use:     "history [RUN]",
-		Short:   "List this machine's runs, or print one's receipt in Markdown",
+		Short:   "List the runs of this machine and the team, or print one's receipt in Markdown",
 		GroupID: runs,
 		Example: `  acemq-tui history
   acemq-tui history 7f3a >> incident.md`,
 		Args:              arguments(0, 1),
 		ValidArgsFunction: sh.completeRuns,
-		RunE: sh.with(func(_ context.Context, a *app.App, args []string) error {
+		RunE: sh.with(func(ctx context.Context, a *app.App, args []string) error {
+			a.SyncHistory(ctx)
 			if len(args) == 0 {
 				return sh.listRuns(a.History())
 			}
@@ -53,17 +55,35 @@ type runRow struct {
 	Doubts   int            `json:"in_doubt_count"`
 	Operator string         `json:"operator"`
 	Broker   journal.Broker `json:"broker"`
+	Note     string         `json:"note,omitempty"`
 }
 
 func (sh *shell) listRuns(history []journal.Summary) error {
 	rows := make([]runRow, len(history))
 	for i, s := range history {
-		rows[i] = runRow{s.Run, s.Started, s.Action, s.Source, present.State(s), s.End.Matched, s.End.Moved, s.End.Stayed, s.End.InDoubt, s.Operator, s.Broker}
+		rows[i] = runRow{s.Run, s.Started, s.Action, s.Source, present.State(s), s.End.Matched, s.End.Moved, s.End.Stayed, s.End.InDoubt, s.Operator, s.Broker, s.Note}
 	}
 	if len(rows) == 0 {
 		sh.tell("no runs yet")
 	}
-	return printList(sh.console, rows, "RUN,STARTED,ACTION,SOURCE,STATE,MOVED,STAYED,IN DOUBT", func(r runRow) []string {
-		return []string{r.Run, clock(r.Started), r.Action, r.Source, r.State, text.Number(r.Moved), text.Number(r.Stayed), text.Number(r.Doubts)}
+	// On a machine that works alone, every run is by the same operator.
+	columns := "RUN,STARTED,ACTION,SOURCE,STATE,MOVED,STAYED,IN DOUBT"
+	withOperator := slices.ContainsFunc(history, func(s journal.Summary) bool { return s.FromRecord })
+	if withOperator {
+		columns += ",BY"
+	}
+	withNote := slices.ContainsFunc(rows, func(r runRow) bool { return r.Note != "" })
+	if withNote {
+		columns += ",NOTE"
+	}
+	return printList(sh.console, rows, columns, func(r runRow) []string {
+		cells := []string{r.Run, clock(r.Started), r.Action, r.Source, r.State, text.Number(r.Moved), text.Number(r.Stayed), text.Number(r.Doubts)}
+		if withOperator {
+			cells = append(cells, r.Operator)
+		}
+		if withNote {
+			cells = append(cells, r.Note)
+		}
+		return cells
 	})
 }

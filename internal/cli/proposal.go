@@ -19,7 +19,14 @@ func (c *change) printProposal(w io.Writer, p app.Proposal) {
 	if p.Aim != "" {
 		fmt.Fprintf(w, "Plan: %s\n", text.Line(p.Aim))
 	}
-	for _, section := range slices.Concat(p.Sections, p.Details) {
+	c.printSections(w, slices.Concat(p.Sections, p.Details))
+	if p.Obstacle != nil {
+		fmt.Fprintf(w, "Obstacle: %s\n", c.word(remedy.Of(p.Obstacle)))
+	}
+}
+
+func (c *console) printSections(w io.Writer, sections []app.Section) {
+	for _, section := range sections {
 		c.printLines(w, section.Label, section.Counted)
 		for _, said := range section.Said {
 			if section.Label != "" {
@@ -32,9 +39,6 @@ func (c *change) printProposal(w io.Writer, p app.Proposal) {
 			t.row(row...)
 		}
 		_ = t.Flush() // A write error is the same at the final flush.
-	}
-	if p.Obstacle != nil {
-		fmt.Fprintf(w, "Obstacle: %s\n", c.word(remedy.Of(p.Obstacle)))
 	}
 }
 

@@ -89,6 +89,7 @@ func (c *change) abandon(ctx context.Context, a *app.App, id string) error {
 	if id == "" {
 		return problem.Usagef("name the run to abandon; acemq-tui history lists them")
 	}
+	a.SyncHistory(ctx)
 	record, err := a.Record(journal.WholeOf(id))
 	switch {
 	case err != nil:
@@ -97,7 +98,7 @@ func (c *change) abandon(ctx context.Context, a *app.App, id string) error {
 		state := present.State(journal.Summary{End: journal.End{Finished: true, Abandoned: record.Abandoned}})
 		return c.nothingToResume(record, fmt.Errorf("nothing to abandon: run %s is %s", record.Run, state))
 	}
-	abandonment := a.PlanAbandon(record)
+	abandonment := a.PlanAbandon(record, nil)
 	switch _, err := c.carryOut(ctx, abandonment); {
 	case err != nil:
 		return err

@@ -21,6 +21,7 @@ func newUndo(sh *shell) *cobra.Command {
 		Args:              arguments(1, 1),
 		ValidArgsFunction: sh.completeRuns,
 		RunE: sh.with(func(ctx context.Context, a *app.App, args []string) error {
+			a.SyncHistory(ctx)
 			if record, err := a.Record(args[0]); err == nil && record.Action == plan.Offsets {
 				return c.undoOffsets(ctx, a, record)
 			}
@@ -35,7 +36,7 @@ func newUndo(sh *shell) *cobra.Command {
 			case err != nil:
 				return err
 			}
-			req.Confirm, req.Pace = c.Confirm, c.Pace
+			req.Confirm, req.Pace, req.Note = c.Confirm, c.Pace, c.Note
 			c.Request = req
 			return c.run(ctx, a)
 		}),

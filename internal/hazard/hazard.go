@@ -49,6 +49,12 @@ const (
 	NewConsumer     Name = "new-consumer"
 )
 
+// The hazards of working from the team's record.
+const (
+	Locked     Name = "locked"
+	FromRecord Name = "from-record"
+)
+
 // The hazards that lie in what a consumer's framework does with a replay.
 const (
 	Swallowed      Name = "swallowed"
@@ -88,6 +94,9 @@ var All = []Hazard{
 
 	{Name: RunningConsumer, Risk: "a consumer that is running stores its own offset over the new one"},
 	{Name: NewConsumer, Risk: "an offset is stored for good under a name that may be a slip"},
+
+	{Name: Locked, Risk: "a run goes on although another machine seems to be at work on the same messages", ByNameOnly: true},
+	{Name: FromRecord, Risk: "a run that another machine has recorded starts a command, opens a file or reaches another broker from this one", ByNameOnly: true},
 
 	{Name: Swallowed, Risk: "the consumer drops the message without handling it, or when it fails again"},
 	{Name: AlreadyRetried, Risk: "the framework has retried the message by itself, so a replay runs it twice"},

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/run"
 	"github.com/acemq/acemq-tui/internal/text"
 )
@@ -79,9 +80,13 @@ func (r Receipt) facts(quote func(string) string) Table {
 	state := State(journal.Summary{Running: r.Running, End: journal.End{Finished: r.Finished, Abandoned: r.Abandoned}})
 	row("State", state)
 	row("By", quote(r.Operator))
+	row("Note", quote(r.Note))
 	row("Started", r.Started.Format(time.RFC3339))
 	if !r.Ended.IsZero() {
 		row("Ended", r.Ended.Format(time.RFC3339))
+	}
+	for _, remark := range r.Remarks[max(len(r.Remarks)-20, 0):] {
+		row(text.Capital(quote(remark.Did)), strings.TrimSuffix(fmt.Sprintf("%s by %s: %s", remark.At.Format(time.RFC3339), quote(remark.Operator), quote(remark.Note)), ": "))
 	}
 	row("Broker", quote(strings.Join(r.Broker.URLs, ", ")))
 	row("Command", quote(r.Command))
@@ -91,7 +96,7 @@ func (r Receipt) facts(quote func(string) string) Table {
 		for _, change := range r.Request.Offsets {
 			row("Offset", quote(change.String()))
 		}
-	} else {
+	} else if r.Action != plan.TeamInit {
 		row("Outcome", fmt.Sprintf("%s matched, %s moved, %s stayed, %s in doubt",
 			text.Number(r.Matched), text.Number(r.Moved), text.Number(r.Stayed), text.Number(len(r.InDoubt))))
 	}

@@ -52,6 +52,7 @@ const (
 	Limit Option = "limit"
 	All   Option = "all"
 	Run   Option = "run"
+	File  Option = "file"
 )
 
 // How they are compared with each other.

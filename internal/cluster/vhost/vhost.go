@@ -16,6 +16,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/config"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/engine/team"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
@@ -32,6 +33,8 @@ type Client struct {
 	Streams *streams.Client
 	// Cluster is the management API's word, unchecked. Topology first makes sure that the API is this broker's.
 	Cluster topology.Cluster
+	// Team is the vhost's record, which it may not have. The client's maker sets it.
+	Team *team.Record
 
 	management *management.Client
 	mu         wait.Mutex

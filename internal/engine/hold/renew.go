@@ -164,10 +164,13 @@ func (l *Lease) startJournal(count int) (*journal.Writer, error) {
 		return nil, err
 	}
 	l.holder.Journals.Prune()
-	record, err := l.holder.Journals.Create(journal.Header{Action: string(plan.Renew), Operator: l.holder.Operator, Broker: l.id, Source: name}, request)
+	ctx, others := context.Background(), l.holder.Vhost.Team // A look that has been cancelled still renews.
+	header := journal.Header{Action: string(plan.Renew), Operator: l.holder.Operator, Broker: l.id, Source: name, Record: others.Stamp(ctx)}
+	record, err := l.holder.Journals.Create(header, request)
 	if err != nil {
 		return nil, err
 	}
+	others.Mirror(ctx, record, nil)
 	if err := record.Begin(count); err != nil {
 		record.Unlock()
 		return nil, err

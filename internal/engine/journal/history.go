@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -56,7 +57,7 @@ func (s *Store) ask(about []Topic, onlyUnfinished bool) (runs []Summary, err err
 func (s *Store) candidates(t Topic, onlyUnfinished bool) (found []*indexEntry) {
 	recent := 0
 	for _, e := range slices.Backward(s.index.byTopic[t.key]) {
-		if e.absent {
+		if e.absent || t.only != "" && t.only != e.run {
 			continue
 		}
 		recent++
@@ -115,6 +116,28 @@ func (s *Store) soFar(run Summary) Summary {
 	return run
 }
 
+// IDs lists the runs and parts that have a topic, oldest first. It reads no journal.
+func (s *Store) IDs(t Topic) (runs []string, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err = s.refresh()
+	for _, e := range s.index.byTopic[t.key] {
+		if !e.absent {
+			runs = append(runs, e.run)
+		}
+	}
+	return runs, err
+}
+
+// Summary returns one run's line in the history.
+func (s *Store) Summary(run string) (Summary, error) {
+	read := s.readSummary(run, nil)
+	if read == nil {
+		return Summary{}, fmt.Errorf("run %s: %w", run, fs.ErrNotExist)
+	}
+	return read.Summary, read.err
+}
+
 // IsAbout reports whether a run in the history has a topic. It reads no journal.
 func (s *Store) IsAbout(run string, t Topic) (bool, error) {
 	s.mu.Lock()
@@ -144,7 +167,7 @@ func (s *Store) Find(prefix string) (string, error) {
 	}
 	switch len(matches) {
 	case 0:
-		return "", remedy.Errorf("no run %q on this machine: %s lists them", prefix, remedy.Command("history"))
+		return "", remedy.Errorf("no run %q in the history: %s lists them", prefix, remedy.Command("history"))
 	case 1:
 		return matches[0], nil
 	}

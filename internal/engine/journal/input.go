@@ -23,7 +23,7 @@ func (s *Store) SaveInput(r io.Reader) (path string, err error) {
 	name := disk.RandomName() + extension
 	if bytes.HasPrefix(start, []byte("\x1f\x8b")) {
 		name += ".gz"
-	} else if bytes.HasPrefix(start, []byte("\x28\xb5\x2f\xfd")) {
+	} else if bytes.HasPrefix(start, []byte(frameMagic)) {
 		name += ".zst"
 	}
 	if path, err = s.pathIn(inputFolder, name); err != nil {

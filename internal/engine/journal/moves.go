@@ -70,12 +70,14 @@ func (s *Store) openMoves(run string) (*Moves, error) {
 	}
 	defer first.close()
 	m := &Moves{store: s, doubts: map[message.ID]int{}, saved: map[int]json.RawMessage{}, originals: &frameReader{store: s, run: run}}
+	m.originals.isShared = first.header.Record != "" || first.header.FromRecord
 	err = first.each(func(r *Record) {
 		m.ends = append(m.ends, make([]ending, len(r.Intent))...)
 		if r.Outcome != nil {
 			m.note(r.Outcome, first.header.Copies)
 		}
 		m.mark(r.Settled, accounted)
+		m.originals.isShared = m.originals.isShared || r.Remark != nil
 	})
 	if err == nil {
 		err = m.originals.openFiles()

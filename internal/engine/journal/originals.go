@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/klauspost/compress/zstd"
@@ -47,11 +46,15 @@ type Frame struct {
 }
 
 func (f Frame) isDamaged() bool {
-	return f.Shelf >= shelves || f.At < 0 || f.Size < 0 || slices.ContainsFunc(f.Entries, func(n int) bool { return n < 0 })
+	const farthest = 1 << 44
+	return f.Shelf >= shelves || f.At < 0 || f.At > farthest || f.Size < 0 || f.Size > largestFrame || slices.ContainsFunc(f.Entries, func(n int) bool { return n < 0 })
 }
 
 // frameText is how much text a frame gets before the next begins, which bounds the memory of a writer and a reader.
 const frameText = 1 << 20
+
+// largestFrame is above the text of the largest message that a broker takes.
+const largestFrame = 1 << 30
 
 // newCompressor and newDecompressor can fail only for an option.
 func newCompressor() *zstd.Encoder {
@@ -60,7 +63,7 @@ func newCompressor() *zstd.Encoder {
 }
 
 func newDecompressor() *zstd.Decoder {
-	d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
+	d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(largestFrame))
 	return d
 }
 
@@ -71,9 +74,9 @@ const (
 
 func (s *Store) originalsPath(run string, shelf Shelf) string {
 	if shelf == Lasting {
-		return filepath.Join(s.dir, runFolder, run+archiveEnding)
+		return s.pathOf(runFolder, run+archiveEnding)
 	}
-	return filepath.Join(s.dir, evictableFolder, run+archiveEnding)
+	return s.pathOf(evictableFolder, run+archiveEnding)
 }
 
 // keeper writes one run's originals. Its Writer calls it from one goroutine at a time.
@@ -163,6 +166,8 @@ type frameReader struct {
 	frames []Frame
 	// frameOf has, for each entry, the place of its frame in frames, counted from 1.
 	frameOf []int32
+	// isShared means that the run is in a team's record, so that another machine may have written some of its frames.
+	isShared bool
 
 	files [shelves]disk.File
 	// open has the records of the frame that was last read from each file.
@@ -213,6 +218,9 @@ func (r *frameReader) record(entry int) ([]byte, error) {
 		return nil, nil
 	}
 	if open.number != number {
+		if r.isShared && !hasFrame(file, f) {
+			return nil, nil
+		}
 		records, err := r.store.readFrame(file, f)
 		if err != nil {
 			return nil, fmt.Errorf("the originals in %s cannot be read: %w", r.store.originalsPath(r.run, f.Shelf), err)
@@ -229,6 +237,13 @@ func (s *Store) readFrame(file disk.File, f Frame) (records [][]byte, err error)
 	frame := make([]byte, f.Size)
 	if _, err := file.ReadAt(frame, f.At); err != nil {
 		return nil, err
+	}
+	return s.decodeFrame(frame, f)
+}
+
+func (s *Store) decodeFrame(frame []byte, f Frame) (records [][]byte, err error) {
+	if int64(len(frame)) != f.Size || !bytes.HasPrefix(frame, []byte(frameMagic)) {
+		return nil, fmt.Errorf("there is no frame of %d bytes at byte %d", f.Size, f.At)
 	}
 	text, err := s.decompressor().DecodeAll(frame, nil)
 	records = slices.Collect(bytes.Lines(text))

@@ -47,4 +47,7 @@ func (s *Store) CreatePart(h Header, request json.RawMessage, depth topology.Fac
 }
 
 // Has reports whether a run or a part has a journal.
-func (s *Store) Has(run string) bool { return s.sizeOf(s.Path(run)) > 0 }
+func (s *Store) Has(run string) bool { return s.Size(run) > 0 }
+
+// Size is that of a journal, or 0 if there is none.
+func (s *Store) Size(run string) int64 { return s.sizeOf(s.Path(run)) }

@@ -100,5 +100,5 @@ func (s *Store) pathIn(folder, name string) (string, error) {
 
 // VerificationPath is where the latest verification of a run is kept. It goes with the run's journal.
 func (s *Store) VerificationPath(run string) string {
-	return filepath.Join(s.dir, "verified", run+".json")
+	return s.pathOf("verified", run+".json")
 }

@@ -4,6 +4,7 @@ package journal
 
 import (
 	"encoding/json"
+	"net/url"
 	"slices"
 	"time"
 
@@ -50,6 +51,12 @@ type Header struct {
 	Digest string `json:"digest,omitempty"`
 	// KeepOriginals is how long the run's profile keeps evictable originals.
 	KeepOriginals time.Duration `json:"keep_originals_ns,omitempty"`
+	// Note is the operator's reason for the run.
+	Note string `json:"note,omitempty"`
+	// Record is the id of the team's record that the run is mirrored to. FromRecord means that this journal was read from
+	// there, and so is untrusted.
+	Record     string `json:"record,omitempty"`
+	FromRecord bool   `json:"from_record,omitempty"`
 }
 
 // IsOfEarlierFormat reports whether a release with an earlier format began the journal.
@@ -69,6 +76,16 @@ func (b Broker) Is(other Broker) bool {
 	sharedNode := slices.ContainsFunc(b.URLs, func(url string) bool { return slices.Contains(other.URLs, url) })
 	severalNodes := len(b.URLs) > 1 || len(other.URLs) > 1
 	return b.Vhost == other.Vhost && (b.Cluster == other.Cluster || sharedNode && severalNodes)
+}
+
+// Hosts are the addresses, whatever the login.
+func (b Broker) Hosts() (hosts []string) {
+	for _, address := range b.URLs {
+		if parsed, err := url.Parse(address); err == nil {
+			hosts = append(hosts, parsed.Host)
+		}
+	}
+	return hosts
 }
 
 // Ref names a message.
@@ -164,6 +181,14 @@ type Attempt struct {
 	Depth int `json:"depth"`
 }
 
+// Remark says who took a run up again, to resume or abandon it, and why.
+type Remark struct {
+	At       time.Time `json:"at"`
+	Operator string    `json:"operator"`
+	Did      string    `json:"did"`
+	Note     string    `json:"note,omitempty"`
+}
+
 // End closes an attempt.
 type End struct {
 	At time.Time `json:"at"`
@@ -206,6 +231,7 @@ type Trouble struct {
 type Record struct {
 	Request json.RawMessage `json:"request,omitempty"`
 	Attempt *Attempt        `json:"attempt,omitempty"`
+	Remark  *Remark         `json:"remark,omitempty"`
 	// Seen are messages that were in the source when the run began, and that it has now met.
 	Seen    []message.ID `json:"seen,omitempty"`
 	Intent  []Entry      `json:"intent,omitempty"`

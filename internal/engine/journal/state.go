@@ -23,7 +23,8 @@ type State struct {
 	Depth    int
 	Attempts int
 	// End is nil while an attempt is running, or if the last one was killed.
-	End *End
+	End     *End
+	Remarks []Remark
 
 	Moved int
 	Aside int
@@ -112,6 +113,8 @@ func (s *State) Apply(r *Record) {
 		}
 		s.End, s.Guarded = nil, 0
 		clear(s.Stayed)
+	case r.Remark != nil:
+		s.Remarks = append(s.Remarks, *r.Remark)
 	case r.Outcome != nil:
 		s.applyOutcome(r.Outcome)
 	case r.Trail != nil:

@@ -23,7 +23,7 @@ const (
 )
 
 // ErrRunning means that another process is at work on the run or the queue.
-var ErrRunning = errors.New("another run is in progress on this machine")
+var ErrRunning = errors.New("another run is in progress")
 
 // Store is the folder that holds this user's journals.
 type Store struct {
@@ -40,6 +40,9 @@ type Store struct {
 
 	mu    sync.Mutex
 	index index
+
+	// elsewhere has the runs that another machine is at work on, as its keys.
+	elsewhere sync.Map
 }
 
 // NewStore returns the store under a state folder, which is made when first written to.
@@ -54,7 +57,12 @@ func NewStore(d disk.Disk, stateDir string, keeping Keeping) *Store {
 func (s *Store) Disk() disk.Disk { return s.disk }
 
 // Path is where a run's journal is.
-func (s *Store) Path(run string) string { return filepath.Join(s.dir, runFolder, run+extension) }
+func (s *Store) Path(run string) string { return s.pathOf(runFolder, run+extension) }
+
+// pathOf keeps a file in its folder, whatever its name. The id of a run may come from the team's record.
+func (s *Store) pathOf(folder, name string) string {
+	return filepath.Join(s.dir, folder, filepath.Base(name))
+}
 
 // Create starts a journal. It fills in the header's format, run and start.
 func (s *Store) Create(h Header, request json.RawMessage) (*Writer, error) {
@@ -134,7 +142,7 @@ func (s *Store) open(run string, prepare func() (*State, error)) (*Writer, error
 // Load reads a whole journal.
 func (s *Store) Load(run string) (*State, error) {
 	state, _, err := s.load(run)
-	if err == nil && !s.HasEvictable(run) {
+	if err == nil && !state.FromRecord && !s.HasEvictable(run) {
 		state.Evicted, state.Kept[Evictable] = state.Kept[Evictable], 0
 	}
 	return state, err
@@ -154,7 +162,7 @@ func (s *Store) Moves(run string) (*Moves, error) {
 	return moves, nil
 }
 
-func (s *Store) lockPath(name string) string { return filepath.Join(s.dir, "locks", name) }
+func (s *Store) lockPath(name string) string { return s.pathOf("locks", name) }
 
 func (s *Store) lock(name string) (io.Closer, error) {
 	// It needs some patience, since Running takes the lock for an instant to see whether it is free.

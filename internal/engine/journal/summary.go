@@ -107,5 +107,20 @@ func lastEnd(file disk.File, size int64) *End {
 	return rec.End
 }
 
-// Running reports whether a process is at work on the run.
-func (s *Store) Running(run string) bool { return s.disk.IsLocked(s.lockPath("run-" + run)) }
+// Running reports whether a process is at work on the run, here or, as far as is known, on another machine.
+func (s *Store) Running(run string) bool {
+	_, elsewhere := s.elsewhere.Load(WholeOf(run))
+	return elsewhere || s.RunningHere(run)
+}
+
+// RunningHere reports whether a process of this machine is at work on the run.
+func (s *Store) RunningHere(run string) bool { return s.disk.IsLocked(s.lockPath("run-" + run)) }
+
+// SetRunningElsewhere says whether another machine is at work on a whole run.
+func (s *Store) SetRunningElsewhere(run string, running bool) {
+	if running {
+		s.elsewhere.Store(run, nil)
+	} else {
+		s.elsewhere.Delete(run)
+	}
+}

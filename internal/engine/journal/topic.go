@@ -10,6 +10,8 @@ type Topic struct {
 	on *Broker
 	// since, if set, is a run. A journal that cannot be read is no obstacle if it was last written before that began.
 	since string
+	// only, if set, is the one run that is asked about.
+	only string
 	// guardsRepeat marks a question that keeps something from being done twice. Any journal of which not even the
 	// topics are known may be the record of that, so it is an obstacle too. Other questions pass over such a journal.
 	guardsRepeat bool
@@ -38,6 +40,12 @@ func (t Topic) On(b Broker) Topic {
 // Since says that the asker needs no run that had ended before this one began. It may get some all the same.
 func (t Topic) Since(run string) Topic {
 	t.since = run
+	return t
+}
+
+// Only narrows a topic to one run.
+func (t Topic) Only(run string) Topic {
+	t.only = run
 	return t
 }
 
@@ -82,6 +90,9 @@ func OfAction(action string) Topic { return topic("action", action) }
 // OfWatchers is the topic of the runs that a watcher's rule made.
 func OfWatchers() Topic { return topic("rule") }
 
+// MirroredTo is the topic of this machine's runs and parts that are meant for a team's record.
+func MirroredTo(record string) Topic { return topic("record", record) }
+
 func topicsOf(h Header) []topicKey {
 	keys := []topicKey{From(h.Broker, h.Source).key, OfAction(h.Action).key}
 	add := func(applies bool, t Topic) {
@@ -98,5 +109,6 @@ func topicsOf(h Header) []topicKey {
 	add(h.Plan != "", AppliesOf(h.Plan))
 	add(h.Superseded > 0 || h.Bystanders, Superseding())
 	add(h.Rule != "", OfWatchers())
+	add(h.Record != "" && !h.FromRecord, MirroredTo(h.Record))
 	return keys
 }

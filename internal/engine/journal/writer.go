@@ -21,6 +21,8 @@ var errWrite = errors.New("the journal cannot be written")
 type Writer struct {
 	file *appendFile
 	lock io.Closer
+	// mirror is nil unless the run is in a team's record.
+	mirror Mirror
 
 	keeping sync.Mutex
 	keeper  keeper
@@ -35,6 +37,31 @@ type Writer struct {
 	overCap  bool
 }
 
+// Mirror keeps a copy of a journal on the broker. Its methods may be called at the same time.
+type Mirror interface {
+	// Flush copies what has been written so far. The run waits for it as it does for the disk. An error halts the run,
+	// so a mirror that the run can do without returns none.
+	Flush() error
+	// Retry has the next Flush try again, however recently one has failed.
+	Retry()
+	Close()
+}
+
+// MirrorTo sets the mirror, before anything is written.
+func (w *Writer) MirrorTo(m Mirror) { w.mirror = m }
+
+// flush brings the mirror, if any, up to date.
+func (w *Writer) flush() {
+	if w.mirror == nil {
+		return
+	}
+	if err := w.mirror.Flush(); err != nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.halt = cmp.Or(w.halt, err)
+	}
+}
+
 // Read calls read with the state, which must not be kept or changed.
 func (w *Writer) Read(read func(*State)) {
 	w.mu.Lock()
@@ -44,7 +71,18 @@ func (w *Writer) Read(read func(*State)) {
 
 // Begin starts an attempt on a source of the given depth.
 func (w *Writer) Begin(depth int) error {
-	return w.append(&Record{Attempt: &Attempt{At: time.Now().UTC(), Depth: depth}})
+	err := w.append(&Record{Attempt: &Attempt{At: time.Now().UTC(), Depth: depth}})
+	if w.mirror != nil {
+		w.mirror.Retry()
+		w.flush()
+	}
+	return err
+}
+
+// Remark records who is taking the run up again.
+func (w *Writer) Remark(r Remark) error {
+	r.At = time.Now().UTC()
+	return w.append(&Record{Remark: &r})
 }
 
 // Saw records messages that belong to the run. It leaves syncing to the next record: if this one
@@ -154,6 +192,9 @@ func (w *Writer) Unlock() {
 	for _, file := range append(w.keeper.openFiles(), w.file) {
 		file.close()
 	}
+	if w.mirror != nil {
+		w.mirror.Close()
+	}
 	_ = w.lock.Close()
 }
 
@@ -180,7 +221,12 @@ func (w *Writer) write(line []byte) error {
 
 // sync runs outside the lock, so that an intent and an outcome can wait for the disk together.
 func (w *Writer) sync() error {
+	var flushing sync.WaitGroup
+	if w.mirror != nil {
+		flushing.Go(w.flush)
+	}
 	err := w.file.sync()
+	flushing.Wait()
 	if errors.Is(err, errDeleted) {
 		w.stopFor(err)
 		err = nil

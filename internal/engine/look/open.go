@@ -120,7 +120,7 @@ func (o *Opener) open(ctx context.Context, s source.Source, terms hold.Terms, so
 	case s.File != "":
 		err = l.openFile()
 	case s.Run != "":
-		err = l.openJournal()
+		err = l.openJournal(ctx)
 	default:
 		err = l.openQueue(ctx, facts, terms)
 	}
@@ -179,15 +179,19 @@ func (l *Look) openFile() error {
 	return nil
 }
 
-func (l *Look) openJournal() (err error) {
-	journals := l.opener.Holder.Journals
+func (l *Look) openJournal(ctx context.Context) (err error) {
+	journals, others := l.opener.Holder.Journals, l.opener.Holder.Vhost.Team
+	others.Sync(ctx)
 	if l.Source.Run, err = journals.Find(l.Source.Run); err != nil {
+		return err
+	}
+	if _, err := others.Fetch(ctx, l.Source.Run); err != nil {
 		return err
 	}
 	moves, err := journals.Moves(l.Source.Run)
 	l.Type, l.feed = File, &journalFeed{moves: moves, notify: func(lacking int) {
-		l.opener.Notify(fmt.Sprintf("%s has no original of %s that it moved. A renewal and a publish keep none, and keep_originals and "+
-			"max_state_bytes bound those of a replay or a park", l.Source, text.Count(lacking, "message")))
+		l.opener.Notify(fmt.Sprintf("%s has no original of %s that it moved. A renewal and a publish keep none, keep_originals and "+
+			"max_state_bytes bound those of a replay or a park, and a colleague's are here only if the team's record keeps originals", l.Source, text.Count(lacking, "message")))
 	}}
 	return err
 }

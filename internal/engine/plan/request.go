@@ -30,6 +30,8 @@ const (
 	Renew   Action = "renew"
 	Protect Action = "protect"
 	Publish Action = "publish"
+	// TeamInit declares the team's record.
+	TeamInit Action = "team init"
 )
 
 var pastTense = map[Action]string{
@@ -41,7 +43,9 @@ var pastTense = map[Action]string{
 func (a Action) Past() string { return pastTense[a] }
 
 // Resumable is false of the changes that are one step, and have no run to go on with.
-func (a Action) Resumable() bool { return a != Protect && a != Offsets && a != Publish }
+func (a Action) Resumable() bool {
+	return a != Protect && a != Offsets && a != Publish && a != TeamInit
+}
 
 // Request is everything that decides what a run does. Journals and saved plans store it, so its
 // JSON form is kept for good.
@@ -82,6 +86,10 @@ type Request struct {
 	Offsets []OffsetChange `json:"offsets,omitempty"`
 	// Rule is the rule of a watcher that made the request. Its replays stamp the first time of failure.
 	Rule string `json:"rule,omitempty"`
+	// Note is the operator's reason, for the receipt.
+	Note string `json:"note,omitempty"`
+	// Withheld means that this is a team's copy, which lacks the filter and the edits because they may show a secret or a message.
+	Withheld bool `json:"withheld,omitempty"`
 	// Parts are the queues that a source of many has come to. They are nil until it has been resolved.
 	Parts []Part `json:"parts,omitzero"`
 	// Reaches names the queues that a part's run was seen to depend on, and is nil if those are unknown.

@@ -13,6 +13,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/look"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/engine/team"
 	"github.com/acemq/acemq-tui/internal/format/schema"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
@@ -33,7 +34,9 @@ type job struct {
 	destination *vhost.Client
 	// broker is where the source is, or for a file where the target is.
 	broker journal.Broker
-	mover  *replay.Mover
+	// team is the record of that vhost.
+	team  *team.Record
+	mover *replay.Mover
 	// strategy is set once the source is open, since only then is it known what that is.
 	strategy strategy
 	outdone  outdone
@@ -112,12 +115,14 @@ func (j *job) locate(ctx context.Context) (replay.Site, error) {
 	if err != nil {
 		return replay.Site{}, err
 	}
-	j.broker = to
+	j.broker, j.team = to, j.destination.Team
 	if queue != "" {
+		j.team = j.Vhost.Team
 		if j.broker, err = j.Vhost.Identity(ctx); err != nil {
 			return replay.Site{}, err
 		}
 	}
+	j.team.Sync(ctx)
 	site := j.shared.site(ctx, j.destination)
 	site.Patience = j.Timeout
 	if j.broker.Is(to) {

@@ -166,11 +166,12 @@ func (r *Run) writePart(ctx context.Context, runner *Runner, id string, request 
 		bound = topology.Known(depth)
 	}
 	header := runner.header(request, j.broker)
-	header.Run, header.Started = id, r.began
-	return runner.onlyOnce(request, j.broker, func() error {
+	header.Run, header.Started, header.Record = id, r.began, j.team.Stamp(ctx)
+	return runner.onlyOnce(ctx, j.team, request, j.broker, func() error {
 		if err := runner.Journals.CreatePart(header, encoded, bound, journal.End{Finished: listed && !request.HasWork(), Matched: size + header.Superseded, Stayed: size}); err != nil {
 			return fmt.Errorf("nothing was changed, because %w", err)
 		}
+		j.team.Push(ctx, id)
 		return nil
 	})
 }

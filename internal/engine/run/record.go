@@ -11,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/verify"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
 )
@@ -24,6 +25,11 @@ type Record struct {
 	Running  bool           `json:"running"`
 	Broker   journal.Broker `json:"broker"`
 	Command  string         `json:"command"`
+	// Note is the operator's reason, and Remarks say who has taken the run up again since.
+	Note    string           `json:"note,omitempty"`
+	Remarks []journal.Remark `json:"remarks,omitempty"`
+	// FromRecord means that another machine began it.
+	FromRecord bool `json:"from_record,omitempty"`
 	// Lasting counts the originals that are kept as long as the Journal, and Evicted those that have gone.
 	Lasting int          `json:"-"`
 	Evicted int          `json:"originals_evicted,omitempty"`
@@ -77,13 +83,15 @@ func (rn *Runner) readRecord(id string) (*Record, error) {
 		Result: resultOf(s), Operator: s.Operator, Started: s.Started, Running: rn.Journals.Running(id),
 		Broker: s.Broker, Command: s.Command, Lasting: s.Kept[journal.Lasting], Evicted: s.Evicted, Journal: rn.Journals.Path(id),
 	}
-	r.Total = s.Depth
+	r.Total, r.Note, r.Remarks, r.FromRecord = s.Depth, s.Note, s.Remarks, s.FromRecord
 	if s.End != nil {
 		r.Ended, r.troubles = s.End.At, s.End.Troubles
 	}
 	if err := json.Unmarshal(s.Request, &r.Request); err != nil {
 		return r, fmt.Errorf("the journal of run %s has no readable request: %w", id, err)
 	}
+	// These two are the word of whoever is at the keyboard, and no journal's.
+	r.Request.Allow = slices.DeleteFunc(r.Request.Allow, func(h hazard.Name) bool { return h == hazard.FromRecord || h == hazard.Locked })
 	return r, nil
 }
 
@@ -93,6 +101,7 @@ var ErrNothingToResume = errors.New("nothing to resume")
 // Unfinished returns the record of a run that can be resumed: the one named, or for "" the newest on
 // this broker. For a finished run it returns the record along with ErrNothingToResume. A part stands for its whole run.
 func (rn *Runner) Unfinished(ctx context.Context, id string) (*Record, error) {
+	rn.Vhost.Team.Sync(ctx)
 	if id == "" {
 		var err error
 		if id, err = rn.newestUnfinished(ctx); err != nil {
@@ -100,12 +109,17 @@ func (rn *Runner) Unfinished(ctx context.Context, id string) (*Record, error) {
 		}
 	}
 	record, err := rn.Record(journal.WholeOf(id))
+	if err == nil && !record.Finished {
+		record, err = rn.Gather(ctx, record)
+	}
 	switch {
 	case err != nil:
 		return nil, err
 	case record.Finished:
 	case record.Action == plan.Protect:
 		return nil, problem.Refusef("run %s may or may not have set its policy: run %s again", record.Run, remedy.Protect(rn.Looks.Holder.NamedVhost, record.Source))
+	case record.Action == plan.TeamInit:
+		return nil, problem.Refusef("run %s may have made only a part of the record: run %s again", record.Run, remedy.Command("team", "init"))
 	case record.Action == plan.Offsets:
 		return nil, problem.Refusef("run %s may have set only some of its offsets: set them again, or put back the old ones with %s", record.Run, remedy.Command("undo", record.Run))
 	case record.Action == plan.Publish:
@@ -164,5 +178,5 @@ func (rn *Runner) newestUnfinished(ctx context.Context) (string, error) {
 	if len(open) > 0 {
 		elsewhere = fmt.Sprintf("; run %s is unfinished in vhost %q of %s", open[0].Run, open[0].Broker.Vhost, open[0].Broker.Cluster)
 	}
-	return "", fmt.Errorf("%w: this machine has no unfinished run in vhost %q of this broker%s", ErrNothingToResume, here.Vhost, elsewhere)
+	return "", fmt.Errorf("%w: there is no unfinished run in vhost %q of this broker%s", ErrNothingToResume, here.Vhost, elsewhere)
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/acemq/acemq-tui/replay"
 )
 
-// This file keeps a run from sending again, unnoticed, what this machine's earlier runs have sent.
+// This file keeps a run from sending again, unnoticed, what earlier runs have sent.
 
 // sending is one message on its way to one target. In a stream, identical messages are told apart by offset.
 type sending struct {

@@ -39,6 +39,9 @@ type Run struct {
 	began time.Time
 	// resumed is false in the process that started the run. writeOff is as in past.
 	resumed, writeOff bool
+	remark            *journal.Remark
+	// unlock gives up the team's lock on the run that this one undoes.
+	unlock func()
 
 	mu    sync.Mutex
 	parts []*part
@@ -63,6 +66,7 @@ func (r *Run) Wait() (Result, error) {
 
 func (r *Run) drive(ctx context.Context) {
 	defer close(r.done)
+	defer r.unlock()
 	defer r.order.closeOwnLook()
 	if l := r.order.Look; r.order.Browsed {
 		defer r.forgetMoved(l, l.Rows(""))
@@ -119,6 +123,9 @@ func (r *Run) takeTurn(ctx context.Context, p *part) {
 	var t *transfer
 	err := r.patiently(ctx, func() error {
 		record, err := r.runner.readRecord(p.id)
+		if err == nil {
+			err = record.Admit(r.order.Request.Allow)
+		}
 		if err == nil {
 			t, err = r.takeUp(ctx, p, r.order.Request.For(plan.Part{Request: &record.Request}))
 		}

@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/look"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
+	"github.com/acemq/acemq-tui/internal/engine/team"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
@@ -40,7 +40,11 @@ func (rn *Runner) Start(ctx context.Context, order Order) (*Run, error) {
 	if err := rn.Check(request); err != nil {
 		return nil, err
 	}
-	here, err := rn.identity(ctx, request)
+	home, err := rn.home(request)
+	if err != nil {
+		return nil, err
+	}
+	here, err := home.Identity(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -51,17 +55,24 @@ func (rn *Runner) Start(ctx context.Context, order Order) (*Run, error) {
 		request = order.Request
 	}
 	r := rn.newRun(order)
+	if request.Undoes != "" && request.Source.Many != nil {
+		// Each part takes this lock as it gets its journal. Having it throughout spares them the round trips.
+		if r.unlock, err = home.Team.LockUndo(ctx, request.Undoes, request.Allowed()); err != nil {
+			return nil, fmt.Errorf("undo run %s: %w", request.Undoes, err)
+		}
+	}
 	var alone *transfer
-	err = rn.onlyOnce(request, here, func() (err error) {
+	err = rn.onlyOnce(ctx, home.Team, request, here, func() (err error) {
 		if request.Source.Many == nil {
 			alone, err = r.begin(ctx)
 		} else {
-			r.index, err = rn.CreateJournal(request, here, rn.Describe(request))
+			r.index, err = rn.CreateJournal(ctx, request, rn.Describe(request))
 		}
 		return err
 	})
 	if err != nil {
 		order.closeOwnLook()
+		r.unlock()
 		return nil, err
 	}
 	return r.launch(ctx, alone)
@@ -74,16 +85,21 @@ func (o Order) closeOwnLook() {
 }
 
 // Resume goes on with an unfinished run, whose request may have another pace by now. Its result is that of the whole
-// run. writeOff takes messages that have not come back to be gone.
-func (rn *Runner) Resume(ctx context.Context, id string, request plan.Request, writeOff bool) (_ *Run, err error) {
+// run. writeOff takes messages that have not come back to be gone. note is the operator's.
+func (rn *Runner) Resume(ctx context.Context, id string, request plan.Request, writeOff bool, note string) (_ *Run, err error) {
+	home, err := rn.home(request)
+	if err != nil {
+		return nil, err
+	}
 	r := rn.newRun(Order{Request: request})
 	r.resumed, r.writeOff = true, writeOff
+	r.remark = &journal.Remark{Operator: rn.Operator, Did: "resumed", Note: note}
 	var alone *transfer
 	if request.Source.Many == nil {
 		r.parts[0].id = id
 		alone, err = r.takeUp(ctx, r.parts[0], request)
 	} else {
-		r.index, err = rn.reopenUnfinished(id)
+		r.index, err = rn.reopenUnfinished(ctx, home.Team, id, request.Allowed(), r.remark)
 	}
 	if err != nil {
 		return nil, err
@@ -92,7 +108,7 @@ func (rn *Runner) Resume(ctx context.Context, id string, request plan.Request, w
 }
 
 func (rn *Runner) newRun(order Order) *Run {
-	r := &Run{runner: rn, order: order, done: make(chan struct{})}
+	r := &Run{runner: rn, order: order, done: make(chan struct{}), unlock: func() {}}
 	for _, planned := range rn.partsOf(order.Request) {
 		r.parts = append(r.parts, &part{Part: planned})
 	}
@@ -111,6 +127,7 @@ func (r *Run) launch(ctx context.Context, alone *transfer) (*Run, error) {
 		r.ID = alone.id
 		r.parts[0].stage, r.parts[0].transfer = partMoving, alone
 	} else if err := r.beginIndex(); err != nil {
+		r.unlock()
 		return nil, err
 	}
 	go r.drive(ctx)
@@ -135,17 +152,21 @@ func (r *Run) beginIndex() error {
 // undo a run, or copy what a saved plan lists.
 //
 // Two runs that check for each other at the same moment would both find nothing. So a lock is held from the check
-// until the journal, which the other would find, has been written.
-func (rn *Runner) onlyOnce(request plan.Request, here journal.Broker, record func() error) (err error) {
+// until the journal, which the other would find, has been written and mirrored.
+func (rn *Runner) onlyOnce(ctx context.Context, others *team.Record, request plan.Request, here journal.Broker, record func() error) (err error) {
 	var lock io.Closer
+	unlockTeam := func() {}
 	switch {
 	case request.Undoes != "":
-		lock, err = rn.Journals.LockRun(request.Undoes)
+		if unlockTeam, err = others.LockUndo(ctx, request.Undoes, request.Allowed()); err == nil {
+			lock, err = rn.Journals.LockRun(request.Undoes)
+		}
 	case request.SavedAs != "":
-		lock, err = rn.Journals.LockPlan(request.SavedAs)
+		lock, err = rn.Journals.LockPlan(request.SavedAs) // The lock on each source keeps other machines out.
 	default:
 		return record()
 	}
+	defer unlockTeam()
 	if err != nil {
 		return fmt.Errorf("%s %s: %w", request.Action, request.Source, err)
 	}
@@ -186,13 +207,21 @@ func (rn *Runner) refuseSecondApply(request plan.Request, here journal.Broker) e
 }
 
 // CreateJournal starts the journal of a whole run, or of a change that is a single step.
-func (rn *Runner) CreateJournal(request plan.Request, here journal.Broker, command string) (*journal.Writer, error) {
+func (rn *Runner) CreateJournal(ctx context.Context, request plan.Request, command string) (*journal.Writer, error) {
 	encoded, err := json.Marshal(request)
 	if err != nil {
 		return nil, err
 	}
+	home, err := rn.home(request)
+	if err != nil {
+		return nil, err
+	}
+	here, err := home.Identity(ctx)
+	if err != nil {
+		return nil, err
+	}
 	header := rn.header(request, here)
-	header.Command = command
+	header.Command, header.Note, header.Record = command, request.Note, home.Team.Stamp(ctx)
 	if request.Action.Resumable() {
 		rn.Journals.Prune()
 	} else {
@@ -202,6 +231,7 @@ func (rn *Runner) CreateJournal(request plan.Request, here journal.Broker, comma
 	if err != nil {
 		return nil, fmt.Errorf("%s %s: nothing was changed, because %w", request.Action, request.Source, err)
 	}
+	home.Team.Mirror(ctx, w, request.Allowed())
 	return w, nil
 }
 
@@ -214,58 +244,4 @@ func (rn *Runner) header(request plan.Request, here journal.Broker) journal.Head
 		Copies: from.IsCopied(), Exact: request.Select.Exact != nil, Superseded: request.SupersededCount(), Bystanders: request.HasBystanders(),
 		Parts: len(request.Parts), NamesVhosts: from.Many != nil && from.Many.NamesVhosts(),
 	}
-}
-
-// reopenJournal locks a run's journal to go on with it. If another process has it, the error names the run.
-func (rn *Runner) reopenJournal(id string) (*journal.Writer, error) {
-	w, err := rn.Journals.Reopen(id)
-	if errors.Is(err, journal.ErrRunning) {
-		return nil, fmt.Errorf("run %s: %w", id, err)
-	}
-	return w, err
-}
-
-// reopenUnfinished is reopenJournal for a resume. The operator may have been at a prompt while another command
-// finished or undid the run.
-func (rn *Runner) reopenUnfinished(id string) (*journal.Writer, error) {
-	w, err := rn.reopenJournal(id)
-	if err != nil {
-		return nil, err
-	}
-	var result Result
-	w.Read(func(s *journal.State) { result = resultOf(s) })
-	if err := rn.whyNotResumable(result); err != nil {
-		w.Unlock()
-		return nil, err
-	}
-	return w, nil
-}
-
-// Abandon closes an unfinished run and each of its parts, and moves nothing. What was in flight stays listed as in doubt.
-func (rn *Runner) Abandon(id string) (Result, error) {
-	w, err := rn.reopenJournal(id)
-	if err != nil {
-		return Result{}, err
-	}
-	record, err := rn.Record(id)
-	if record == nil {
-		w.Unlock()
-		return Result{}, err
-	}
-	result := record.Result
-	if result.Finished {
-		w.Unlock()
-		return result, fmt.Errorf("%w: run %s is finished", ErrNothingToResume, id)
-	}
-	for _, part := range result.Parts {
-		if part.Run == "" || part.Finished {
-			continue
-		}
-		if _, err := rn.Abandon(part.Run); err != nil {
-			w.Unlock()
-			return Result{}, err
-		}
-	}
-	result.Finished, result.Abandoned = true, true
-	return result, w.Close(result.End(false))
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"sync"
 	"time"
 
@@ -30,7 +29,8 @@ type transfer struct {
 	// opened is the source for the first attempt, locked.
 	opened  *look.Look
 	journal *journal.Writer
-	lock    io.Closer
+	// unlocks give up the source's locks.
+	unlocks []func()
 	monitor *monitor
 	sums    replay.Totals
 	risks   risks

@@ -110,7 +110,7 @@ func closeJournal(w *journal.Writer, result Result, interrupted bool, verdict er
 // runs have moved them on.
 func (t *transfer) explainUnmet(unmet int) error {
 	if t.request.Source.Name == "" {
-		return fmt.Errorf("run %s no longer has the originals of %s", t.request.Undoes, text.Count(unmet, "message"))
+		return fmt.Errorf("this machine does not have the originals of %s of run %s", text.Count(unmet, "message"), t.request.Undoes)
 	}
 	vanished, err := t.vanished(t.request.Undoes)
 	left := plan.Request{Select: replay.Selection{Exact: vanished}}.Size()

@@ -30,7 +30,7 @@ func (r *Run) takeUp(ctx context.Context, p *part, request plan.Request) (*trans
 		return nil, err
 	}
 	t := &transfer{job: j, past: &past{writeOff: r.writeOff}, order: Order{Plan: r.order.Plan}}
-	if t.opened, err = t.resume(ctx, p.id, r.Pacer); err != nil {
+	if t.opened, err = t.resume(ctx, p.id, r.Pacer, r.remarkFor(p)); err != nil {
 		if t.journal != nil {
 			t.journal.Unlock()
 		}
@@ -40,11 +40,19 @@ func (r *Run) takeUp(ctx context.Context, p *part, request plan.Request) (*trans
 	return t, nil
 }
 
-func (t *transfer) resume(ctx context.Context, id string, pacer *replay.Pacer) (_ *look.Look, err error) {
-	if err := t.lockQueue(); err != nil {
+// remarkFor returns what a part's journal is to say of who takes it up. A run over many has that in its index.
+func (r *Run) remarkFor(p *part) *journal.Remark {
+	if journal.WholeOf(p.id) != p.id {
+		return nil
+	}
+	return r.remark
+}
+
+func (t *transfer) resume(ctx context.Context, id string, pacer *replay.Pacer, remark *journal.Remark) (_ *look.Look, err error) {
+	if err := t.lockQueue(ctx); err != nil {
 		return nil, err
 	}
-	if t.journal, err = t.reopenUnfinished(id); err != nil {
+	if t.journal, err = t.reopenUnfinished(ctx, t.team, id, t.request.Allowed(), remark); err != nil {
 		return nil, err
 	}
 	t.journal.Read(func(s *journal.State) {

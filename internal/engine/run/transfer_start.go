@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -26,14 +27,14 @@ func (r *Run) begin(ctx context.Context) (_ *transfer, err error) {
 		return nil, err
 	}
 	t := &transfer{job: j, order: r.order}
-	if err := t.lockQueue(); err != nil {
+	if err := t.lockQueue(ctx); err != nil {
 		return nil, err
 	}
 	if t.opened, err = t.acquire(ctx); err != nil {
 		t.unlock()
 		return nil, err
 	}
-	if err := t.beginJournal(t.opened); err != nil {
+	if err := t.beginJournal(ctx, t.opened); err != nil {
 		t.opened.Unlock()
 		if t.opened != t.order.Look {
 			_ = t.opened.Close() // It has taken nothing.
@@ -45,9 +46,9 @@ func (r *Run) begin(ctx context.Context) (_ *transfer, err error) {
 	return t, nil
 }
 
-// lockQueue keeps this machine's other runs off the source until the run ends. A source that is only copied from
+// lockQueue keeps other runs off the source until the run ends. A source that is only copied from
 // is locked for one target, since two runs that overlap cannot learn from each other's journal what has been sent.
-func (t *transfer) lockQueue() error {
+func (t *transfer) lockQueue(ctx context.Context) error {
 	from, to := t.request.Source, t.request.Target
 	name := from.Name
 	switch {
@@ -60,15 +61,21 @@ func (t *transfer) lockQueue() error {
 	if errors.Is(err, journal.ErrRunning) {
 		return remedy.Errorf("%s %s: %w; wait for it (%s shows it)", t.request.Action, from, err, remedy.Command("history"))
 	}
-	if err == nil {
-		t.lock = lock
+	if err != nil {
+		return err
 	}
-	return err
+	unlockTeam, err := t.team.LockSource(ctx, name, journal.From(t.broker, from.String()), t.request.Allowed())
+	if err != nil {
+		_ = lock.Close()
+		return fmt.Errorf("%s %s: %w", t.request.Action, from, err)
+	}
+	t.unlocks = []func(){unlockTeam, func() { _ = lock.Close() }}
+	return nil
 }
 
 func (t *transfer) unlock() {
-	if t.lock != nil {
-		_ = t.lock.Close()
+	for _, unlock := range t.unlocks {
+		unlock()
 	}
 }
 
@@ -110,7 +117,7 @@ func (t *transfer) acquire(ctx context.Context) (*look.Look, error) {
 
 const wholeQueueNeeded hold.Reason = "a run needed the whole queue"
 
-func (t *transfer) beginJournal(l *look.Look) (err error) {
+func (t *transfer) beginJournal(ctx context.Context, l *look.Look) (err error) {
 	described := t.request
 	if p := t.order.Plan; p != nil && p.Asked().Exact == nil {
 		described.Select = p.Asked()
@@ -118,7 +125,7 @@ func (t *transfer) beginJournal(l *look.Look) (err error) {
 	if l.Lease != nil {
 		t.request.Source.Assume = l.Lease.Facts().Statement()
 	}
-	if t.journal, err = t.CreateJournal(t.request, t.broker, t.Describe(described)); err != nil {
+	if t.journal, err = t.CreateJournal(ctx, t.request, t.Describe(described)); err != nil {
 		return err
 	}
 	status := l.Status()

@@ -36,7 +36,11 @@ func (e *UndoneError) Error() string {
 // Undo returns the request that puts back what a run discarded or parked, each message into the queue that it came
 // from, less what earlier undos have put back.
 func (rn *Runner) Undo(ctx context.Context, run string, allowed hazard.Set) (plan.Request, error) {
+	rn.Vhost.Team.Sync(ctx)
 	record, err := rn.Record(run)
+	if err == nil {
+		record, err = rn.Gather(ctx, record)
+	}
 	if err != nil {
 		return plan.Request{}, err
 	}
@@ -114,7 +118,13 @@ func (rn *Runner) undoQueue(ctx context.Context, record *Record, allowed hazard.
 		Action: plan.Undo, Undoes: record.Run, Allow: allowed,
 		Source: source.Source{Run: record.Run}, Target: replay.Target{Queue: record.Request.Source.Name},
 	}
-	if record.Action == plan.Discard && len(undos) == 0 {
+	missing := 0
+	if record.Action != plan.Park {
+		if missing, err = rn.fetchOriginals(ctx, record, record.Removed()); err != nil {
+			return plan.Request{}, err
+		}
+	}
+	if record.Action == plan.Discard && len(undos) == 0 && missing == 0 {
 		req.Select.All = true
 		return req, nil
 	}
@@ -122,6 +132,17 @@ func (rn *Runner) undoQueue(ctx context.Context, record *Record, allowed hazard.
 		return req, err
 	}
 	return rn.undoPark(ctx, record, undos, req)
+}
+
+// fetchOriginals gets from the team's record what this machine lacks of a run's originals, and returns how many are still
+// missing. It refuses a run of which none can be had.
+func (rn *Runner) fetchOriginals(ctx context.Context, record *Record, needed int) (missing int, err error) {
+	missing, err = rn.Vhost.Team.Fetch(ctx, record.Run)
+	if err == nil && missing > 0 && missing >= max(needed, record.Originals) {
+		err = problem.Refusef("the team's record does not have the originals of run %s, so only %s can put them back. "+
+			"It keeps those of later runs after: %s", journal.WholeOf(record.Run), record.Operator, remedy.Command("team", "init", "--originals"))
+	}
+	return missing, err
 }
 
 // undoPark takes the messages out of their parking queue where it can, and otherwise puts back their originals.
@@ -147,13 +168,20 @@ func (rn *Runner) undoPark(ctx context.Context, park *Record, undos []journal.Su
 		req.Source = source.Source{Name: parking}
 		return req, nil
 	}
-	if park.Originals == 0 && park.Moved > 0 {
-		return plan.Request{}, problem.Refusef("the messages of run %s cannot be taken back out of %q, and the run no longer has their originals", park.Run, parking)
+	missing, err := rn.Vhost.Team.Fetch(ctx, park.Run)
+	if err != nil {
+		return plan.Request{}, err
+	}
+	if park, err = rn.Record(park.Run); err != nil {
+		return plan.Request{}, err
+	}
+	if park.Originals <= missing && park.Moved > 0 {
+		return plan.Request{}, problem.Refusef("the messages of run %s cannot be taken back out of %q, and this machine does not have their originals", park.Run, parking)
 	}
 	return req, nil
 }
 
-// vanished counts by id what a run has parked, less what this machine's runs have put back or have taken out of the
+// vanished counts by id what a run has parked, less what the history's runs have put back or have taken out of the
 // parking queue since. Where an undo has not found those, nothing here says what became of them.
 func (rn *Runner) vanished(park string) (map[message.ID]int, error) {
 	record, err := rn.Record(park)
@@ -187,6 +215,7 @@ func (rn *Runner) LastUndoable(ctx context.Context, queue string) (run string, e
 	if err != nil {
 		return "", err
 	}
+	rn.Vhost.Team.Sync(ctx)
 	removalsSince := func(run string) ([]journal.Summary, error) {
 		if queue != "" {
 			return rn.Journals.Runs(journal.From(here, queue).Since(run))
@@ -232,6 +261,8 @@ func (r *Record) Undoable() error {
 		return nil
 	case r.Action == plan.Renew:
 		return problem.Refusef("run %s was a renewal, which left its messages in their queue: there is nothing to undo", r.Run)
+	case r.Action == plan.TeamInit:
+		return problem.Refusef("run %s made the team's record. To be rid of that, delete its streams and exchanges on the broker", r.Run)
 	case r.Action == plan.Protect:
 		return problem.Refusef("run %s lifted a delivery limit, and bringing that back can drop every message that has been looked at more often. Change the policy on the broker once the queue is empty", r.Run)
 	case r.Originals > 0:

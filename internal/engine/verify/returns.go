@@ -18,6 +18,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/look"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
@@ -102,6 +103,13 @@ func (q *inquiry) search(ctx context.Context, f *failureQueue) (unread int, err 
 		return 0, nil
 	}
 
+	runs := []string{q.run}
+	for _, taker := range takers {
+		runs = append(runs, taker.Run)
+	}
+	if _, err := site.Holder.Vhost.Team.Fetch(ctx, runs...); err != nil {
+		q.note("%s", remedy.Of(err))
+	}
 	if err := q.loadOriginals(site.Holder.Reader); err != nil {
 		return 0, err
 	}
@@ -174,6 +182,7 @@ func (q *inquiry) takersFrom(ctx context.Context, v *vhost.Client, f *failureQue
 	if err != nil {
 		return nil, err
 	}
+	v.Team.Sync(ctx)
 	runs, err := q.Journals.Runs(journal.From(here, f.Queue).Since(q.run))
 	if err != nil {
 		return nil, err

@@ -20,7 +20,7 @@ import (
 	"github.com/acemq/acemq-tui/message"
 )
 
-// Verifier follows the replays in one machine's history.
+// Verifier follows the replays in the history.
 type Verifier struct {
 	Journals *journal.Store
 	// Site returns the opener of looks in a vhost of the connection's broker or, with a profile, in that profile's.

@@ -1,0 +1,255 @@
+package team
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/engine/journal"
+	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/system/wait"
+)
+
+// excerptSize is how much of a journal and its originals is sent before the confirms are awaited.
+const excerptSize = 4 << 20
+
+// mirror copies one journal to the record while its run writes it.
+//
+// The run waits for the broker's confirm wherever it waits for the disk. So an intent is in the record before its
+// message is published, and an outcome and its originals before the message is acknowledged. A colleague who resumes
+// the run after this machine has gone knows exactly what this machine would have known.
+type mirror struct {
+	record *Record
+	// ctx has no deadline, since a run that has been stopped still records its end.
+	ctx    context.Context
+	run    string
+	unlock func()
+	// isRequired halts the run if the record fails. isDeferred leaves out a watcher's run until it has a message to move.
+	isRequired bool
+
+	mu         wait.Mutex
+	isDeferred bool
+	// at is how far the journal is in the record, or nil before the first flush.
+	at *journal.Place
+}
+
+// Mirror has a run copied to the record from now on, and shows it as under way until its journal is closed. allowed are
+// the hazards that the run accepts.
+func (r *Record) Mirror(ctx context.Context, w *journal.Writer, allowed hazard.Set) {
+	var h journal.Header
+	w.Read(func(s *journal.State) { h = s.Header })
+	// An earlier format has messages in the journal itself.
+	if h.IsOfEarlierFormat() || r.ReadOnly || !r.Exists(ctx) || !r.isFor(ctx, h) {
+		return
+	}
+	m := &mirror{record: r, ctx: context.WithoutCancel(ctx), run: h.Run, isDeferred: h.Rule != ""}
+	m.isRequired = h.Undoes != "" && !allowed.Has(hazard.Duplicate) && r.mayShare(h.Undoes)
+	m.unlock, _ = r.lock(ctx, runLock(journal.WholeOf(h.Run)), 0) // The run is new, or LockRun has had its say.
+	w.MirrorTo(m)
+}
+
+// isFor is false of a run on another broker, which can be abandoned from anywhere.
+func (r *Record) isFor(ctx context.Context, h journal.Header) bool {
+	here, err := r.Vhost.Identity(ctx)
+	return err == nil && isAt(h.Broker, here) || h.Record != unknownRecord && h.Record == r.Stamp(ctx) || r.markOf(h.Run).Lines > 0
+}
+
+func (m *mirror) Flush() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	r := m.record
+	if m.isDeferred {
+		if !r.isWorthSharing(m.run) {
+			return nil
+		}
+		m.isDeferred = false
+	}
+	err := r.recentWriteFailure()
+	if err == nil || m.isRequired {
+		m.at, err = r.push(m.ctx, m.run, m.at)
+	}
+	if err != nil && m.isRequired {
+		return cannotRecordUndo(err)
+	}
+	r.complain(unwritten, err)
+	return nil
+}
+
+func (m *mirror) Retry() { m.record.retryWrites() }
+
+// Close also mirrors the runs that could not be before, now that nothing is waiting.
+func (m *mirror) Close() {
+	m.Retry()
+	_ = m.Flush() // There is nothing left to halt.
+	m.unlock()
+	if journal.WholeOf(m.run) == m.run && !m.isDeferred {
+		m.record.CatchUp(m.ctx)
+	}
+}
+
+// isWorthSharing is false of a watcher's run that has done nothing, which the watcher deletes.
+func (r *Record) isWorthSharing(run string) bool {
+	s, err := r.Journals.Summary(run)
+	return err == nil && (s.Rule == "" || s.End.Moved+s.End.InDoubt+s.End.Discarded > 0)
+}
+
+// Push mirrors a journal that has been written in one step.
+func (r *Record) Push(ctx context.Context, run string) {
+	if r.ReadOnly || !r.Exists(ctx) {
+		return
+	}
+	err := r.recentWriteFailure()
+	if err == nil {
+		_, err = r.push(ctx, run, nil)
+	}
+	r.complain(unwritten, err)
+}
+
+// push sends a journal from a place to its end, and returns how far that has got. With nil it starts where the record ends.
+func (r *Record) push(ctx context.Context, run string, at *journal.Place) (*journal.Place, error) {
+	if at == nil {
+		start, err := r.Journals.Locate(run, r.markOf(run))
+		if err != nil {
+			return nil, err
+		}
+		at = &start
+	}
+	for {
+		excerpt, err := r.Journals.Excerpt(run, *at, excerptSize)
+		if err != nil || len(excerpt.Lines) == 0 {
+			return at, err
+		}
+		err = r.send(ctx, run, excerpt)
+		if r.noteWrite(err); err != nil {
+			return at, err
+		}
+		at = &excerpt.To
+		r.mu.Lock()
+		r.pushed[run] = at.Mark
+		r.mu.Unlock()
+		if !excerpt.HasMore {
+			return at, nil // What has been written since is the next flush's.
+		}
+	}
+}
+
+// markOf is how much of a run the record is known to have. Sending some of that again would do no harm.
+func (r *Record) markOf(run string) journal.Mark {
+	r.mu.Lock()
+	mark, isPushed := r.pushed[run]
+	r.mu.Unlock()
+	if shared, isShared := r.sharedRun(run); isShared && !isPushed {
+		return shared.Mark
+	}
+	return mark
+}
+
+func (r *Record) sharedRun(run string) (sharedRun, bool) {
+	r.reading.Lock()
+	defer r.reading.Unlock()
+	if shared := r.cache.Runs[run]; shared != nil {
+		return *shared, true
+	}
+	return sharedRun{}, false
+}
+
+func (r *Record) forgetPushed(run string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.pushed, run)
+}
+
+// send writes an excerpt's originals first, so that the record never names a frame that it lacks.
+func (r *Record) send(ctx context.Context, run string, excerpt journal.Excerpt) (err error) {
+	e := r.newEntry(kindLines)
+	e.Run, e.From = run, excerpt.From.Mark
+	if e.Kept, err = r.sendFrames(ctx, run, excerpt.Frames); err != nil {
+		return err
+	}
+	lines := excerpt.Lines
+	if e.From.Lines == 0 {
+		if lines, err = r.redact(lines); err != nil {
+			return fmt.Errorf("the journal of run %s cannot be read: %w", run, err)
+		}
+	}
+	e.payload = bytes.Join(lines, nil)
+	return r.write(ctx, Stream, e)
+}
+
+// redact returns the first lines of a journal as the record may have them.
+func (r *Record) redact(lines [][]byte) ([][]byte, error) {
+	if len(lines) < journal.HeadLines {
+		return nil, errors.New("it has no request")
+	}
+	var header journal.Header
+	var second journal.Record
+	err := errors.Join(json.Unmarshal(lines[0], &header), json.Unmarshal(lines[1], &second))
+	if err != nil {
+		return nil, err
+	}
+	if header, second.Request, err = r.Redact(header, second.Request); err != nil {
+		return nil, err
+	}
+	var head bytes.Buffer
+	encoder := json.NewEncoder(&head)
+	err = errors.Join(encoder.Encode(header), encoder.Encode(second))
+	return slices.Concat([][]byte{head.Bytes()}, lines[journal.HeadLines:]), err
+}
+
+// sendFrames returns the size of those that are now in the second stream. If there is no such stream, or this login may
+// not write to it, the run is mirrored without them.
+func (r *Record) sendFrames(ctx context.Context, run string, frames []journal.Frame) (size int64, err error) {
+	if len(frames) == 0 {
+		return 0, nil
+	}
+	if takes, err := r.TakesOriginals(ctx); !takes {
+		return 0, err
+	}
+	var entries []entry
+	for _, frame := range frames {
+		e := r.newEntry(kindFrame)
+		e.Run, e.Shelf, e.Place = run, frame.Shelf, frame.At
+		if e.payload, err = r.Journals.FrameData(run, frame); err != nil {
+			return 0, err
+		} else if e.payload != nil { // Otherwise it has been evicted.
+			entries, size = append(entries, e), size+frame.Size
+		}
+	}
+	err = r.write(ctx, Originals, entries...)
+	if errors.Is(err, broker.ErrDenied) || errors.Is(err, broker.ErrNotFound) {
+		r.complain(unkept, err)
+		r.setTakesOriginals(false)
+		return 0, nil
+	}
+	return size, err
+}
+
+// TakesOriginals reports whether the record has its second stream.
+func (r *Record) TakesOriginals(ctx context.Context) (bool, error) {
+	r.mu.Lock()
+	takes, isKnown := r.takesOriginals, time.Since(r.originalsAskedAt) < time.Minute
+	r.mu.Unlock()
+	if isKnown {
+		return takes, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	_, err := r.Vhost.Depth(ctx, Originals)
+	isMissing := errors.Is(err, broker.ErrNotFound) && !broker.NodeIsDown(err)
+	if err != nil && !isMissing && !errors.Is(err, broker.ErrDenied) { // A login that may not ask may still write.
+		return false, explain(err)
+	}
+	r.setTakesOriginals(!isMissing)
+	return !isMissing, nil
+}
+
+func (r *Record) setTakesOriginals(takes bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.takesOriginals, r.originalsAskedAt = takes, time.Now()
+}
