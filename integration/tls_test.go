@@ -56,6 +56,7 @@ func TestOnASecuredNode(t *testing.T) {
 			t.Run("token", func(t *testing.T) { ca.token(newShop(t, n.NewVhost(t), "classic", nil)) })
 			t.Run("doctor's fixes", n.doctorsFixes)
 			t.Run("alarm", n.doctorsAlarm)
+			t.Run("disk alarm", n.mirrorsADiscardAfterAnAlarm)
 		})
 	}
 }

@@ -86,7 +86,11 @@ func (r Receipt) facts(quote func(string) string) Table {
 		row("Ended", r.Ended.Format(time.RFC3339))
 	}
 	for _, remark := range r.Remarks[max(len(r.Remarks)-20, 0):] {
-		row(text.Capital(quote(remark.Did)), strings.TrimSuffix(fmt.Sprintf("%s by %s: %s", remark.At.Format(time.RFC3339), quote(remark.Operator), quote(remark.Note)), ": "))
+		did := "Resumed"
+		if remark.Did == journal.Abandoned {
+			did = "Abandoned"
+		}
+		row(did, strings.TrimSuffix(fmt.Sprintf("%s by %s: %s", remark.At.Format(time.RFC3339), quote(remark.Operator), quote(remark.Note)), ": "))
 	}
 	row("Broker", quote(strings.Join(r.Broker.URLs, ", ")))
 	row("Command", quote(r.Command))

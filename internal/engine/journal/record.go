@@ -185,9 +185,18 @@ type Attempt struct {
 type Remark struct {
 	At       time.Time `json:"at"`
 	Operator string    `json:"operator"`
-	Did      string    `json:"did"`
+	Did      Deed      `json:"did"`
 	Note     string    `json:"note,omitempty"`
 }
+
+// Deed is what was done to a run that had stopped.
+type Deed string
+
+// The deeds.
+const (
+	Resumed   Deed = "resumed"
+	Abandoned Deed = "abandoned"
+)
 
 // End closes an attempt.
 type End struct {

@@ -83,7 +83,7 @@ func (rn *Runner) Abandon(ctx context.Context, id string, allowed hazard.Set, no
 			return Result{}, err
 		}
 	}
-	_ = w.Remark(journal.Remark{Operator: rn.Operator, Did: "abandoned", Note: note}) // Close returns the same error.
+	_ = w.Remark(journal.Remark{Operator: rn.Operator, Did: journal.Abandoned, Note: note}) // Close returns the same error.
 	result.Finished, result.Abandoned = true, true
 	return result, w.Close(result.End(false))
 }

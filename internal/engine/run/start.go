@@ -93,7 +93,7 @@ func (rn *Runner) Resume(ctx context.Context, id string, request plan.Request, w
 	}
 	r := rn.newRun(Order{Request: request})
 	r.resumed, r.writeOff = true, writeOff
-	r.remark = &journal.Remark{Operator: rn.Operator, Did: "resumed", Note: note}
+	r.remark = &journal.Remark{Operator: rn.Operator, Did: journal.Resumed, Note: note}
 	var alone *transfer
 	if request.Source.Many == nil {
 		r.parts[0].id = id
