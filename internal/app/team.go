@@ -182,7 +182,8 @@ func (c *TeamInit) Proposal() Proposal {
 		}
 		streams.Said = append(streams.Said, remedy.Plain(said))
 	}
-	exposure := saying("Note", "the record has each run's command, note and message ids, and no message. Without --originals, only the machine that made a discard can undo it")
+	exposure := notes([]remedy.Sentence{remedy.Say("the record has each run's command, note and message ids, and no message. "+
+		"Without %s, only the machine that made a discard can undo it", remedy.Originals)})
 	if c.originals {
 		exposure = saying("Warning", fmt.Sprintf("whoever may read %s may read every message that a run has moved in this vhost, without masks", team.Originals))
 		exposure.Tone = Caution
@@ -209,12 +210,12 @@ func (c *TeamInit) Apply(ctx context.Context, consent Consent) (Outcome, error) 
 	if err := a.permit(req); err != nil {
 		return Outcome{}, err
 	}
-	command := "acemq-tui team init"
+	command := remedy.Command("team", "init")
 	if c.originals {
-		command += " --originals"
+		command = command.With(remedy.Originals)
 	}
 	record := a.vhost.Team
-	id, err := a.record(ctx, req, command, func(*journal.Writer, *journal.End) error {
+	id, err := a.record(ctx, req, command.String(), func(*journal.Writer, *journal.End) error {
 		// The record counts as there once its first stream is, so that comes last.
 		for _, s := range slices.Backward(c.streams) {
 			if err := team.Declare(ctx, a.Broker, s.Name, s.Exists); err != nil {

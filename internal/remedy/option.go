@@ -111,4 +111,5 @@ const (
 	SavePlan      Option = "save-plan"
 	Abandon       Option = "abandon"
 	WriteOff      Option = "write-off"
+	Originals     Option = "originals"
 )

@@ -140,7 +140,7 @@ func (rn *Runner) fetchOriginals(ctx context.Context, record *Record, needed int
 	missing, err = rn.Vhost.Team.Fetch(ctx, record.Run)
 	if err == nil && missing > 0 && missing >= max(needed, record.Originals) {
 		err = problem.Refusef("the team's record does not have the originals of run %s, so only %s can put them back. "+
-			"It keeps those of later runs after: %s", journal.WholeOf(record.Run), record.Operator, remedy.Command("team", "init", "--originals"))
+			"It keeps those of later runs after: %s", journal.WholeOf(record.Run), record.Operator, remedy.Command("team", "init").With(remedy.Originals))
 	}
 	return missing, err
 }
