@@ -121,6 +121,9 @@ func newConfigList(sh *shell) *cobra.Command {
 			if len(rows) == 0 {
 				sh.tell("%s has no profiles. To add one: acemq-tui config add --help", sh.options.Env.Path())
 			}
+			if _, err := file.Profile(file.DefaultProfile); err != nil && file.DefaultProfile != "" && len(rows) > 0 {
+				sh.tell("default_profile is wrong: %s", err)
+			}
 			return printList(sh.console, rows, "PROFILE,URL,NOTES", profileRow.cells)
 		},
 	}

@@ -141,7 +141,7 @@ func (v *visit) fullTarget(ctx context.Context, plan *app.Plan) string {
 
 func (v *visit) carryOut(ctx context.Context, b *batch, plan *app.Plan) error {
 	v.memory.Running = true
-	if err := v.save(); err != nil {
+	if err := v.save(ctx); err != nil {
 		return err
 	}
 	runCtx, stop := context.WithCancel(ctx)
@@ -157,7 +157,7 @@ func (v *visit) carryOut(ctx context.Context, b *batch, plan *app.Plan) error {
 	v.yieldToTarget(r, request.Pace, stop)
 	result, runErr := r.Wait()
 
-	if err := v.noteMoved(b); err != nil {
+	if err := v.noteMoved(context.WithoutCancel(ctx), b); err != nil {
 		v.watcher.notices.fail("what was replayed cannot be recorded for the other queues", "vhost", v.vhost, "error", err.Error())
 	}
 	v.countMoved(b, result.Moved, result.Discarded, result.Targets)
@@ -250,7 +250,7 @@ func isOutage(result app.Result, pace replay.Pace) bool {
 	return !passedCanary || result.FailedAgain == 0 || result.FailedAgain*2 >= result.Moved
 }
 
-func (v *visit) noteMoved(b *batch) error {
+func (v *visit) noteMoved(ctx context.Context, b *batch) error {
 	remaining := map[int]bool{}
 	for _, row := range v.look.Rows("") {
 		remaining[row] = true
@@ -269,7 +269,7 @@ func (v *visit) noteMoved(b *batch) error {
 	if !v.queue.sharesDeadLetters {
 		return nil
 	}
-	return v.updateCommon(func(m *commonMemory) {
+	return v.updateCommon(ctx, func(m *commonMemory) {
 		for _, row := range moved {
 			put(&m.Sent, v.traces[row].id, sentFrom{v.queue.Queue, now})
 		}

@@ -47,7 +47,7 @@ func (s *vhostState) clearWhere(a *rules.Alert, queue string, isGone func(detail
 func (s *vhostState) finding(event rules.Event, queue string, count int, trouble, sentence string) alert.Finding {
 	place := alert.Place{Vhost: alert.Name(s.vhost), Queue: alert.Name(queue), Count: count}
 	return alert.Finding{Trouble: trouble, Alert: alert.Alert{
-		Text: fmt.Sprintf("%s in vhost %s: %s", place.Queue, place.Vhost, sentence), Event: string(event), Cluster: alert.Name(s.broker.Cluster), Place: place,
+		Text: fmt.Sprintf("%s in vhost %s: %s", place.Queue, place.Vhost, sentence), Event: string(event), Cluster: text.Line(s.broker.Cluster), Place: place,
 	}}
 }
 
@@ -91,7 +91,7 @@ func (s *vhostState) alertOnDepthAndAge(q *queue, before backlog) {
 	after := q.backlog()
 	for _, a := range slices.Concat(q.alertsOn(rules.DeeperThan), q.alertsOn(rules.OlderThan)) {
 		condition := s.condition(a, q.Queue, fmt.Sprintf("%d %d", a.Count, a.Age))
-		isKnown := a.On == rules.DeeperThan || q.gap == nil || q.depth() == 0
+		isKnown := q.gap == nil || q.gap.Kind != Held && (a.On == rules.DeeperThan || q.depth() == 0)
 		switch {
 		case after.trips(a) && a.On == rules.DeeperThan:
 			sentence := fmt.Sprintf("%s, which is more than %s", text.Count(after.depth, "message"), text.Number(a.Count))

@@ -131,7 +131,7 @@ func (b *budget) rule(found firstFailures, interval time.Duration, now time.Time
 	if b.Spent < t.rounds || b.Answers == 0 || found.count == 0 {
 		return ruling{}
 	}
-	quietAt := b.Heard.Add(max(3*b.Lag, 4*interval) << b.Trials)
+	quietAt := b.Heard.Add(max(3*b.Lag, 4*interval) << max(b.Trials, 0))
 	switch {
 	case b.hearsNewFailures(interval) && b.Answers > b.Out:
 		*b = budget{Out: -found.count, Backlog: b.Backlog} // Those that are waiting are new, so nothing is expected of their replays.

@@ -1,14 +1,12 @@
 package watch
 
 import (
-	"errors"
+	"context"
 	"maps"
-	"path/filepath"
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
-	"github.com/acemq/acemq-tui/internal/system/statefile"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/message"
@@ -76,7 +74,7 @@ func (v *visit) noteDoubts(b *batch, sent []journal.Ref) {
 	}
 }
 
-// commonMemory is what this machine keeps of a vhost as a whole.
+// commonMemory is what watchers keep of a vhost as a whole.
 type commonMemory struct {
 	// Sent has the messages that were replayed out of a queue whose dead letters another queue may get too.
 	Sent map[message.ID]sentFrom `json:"sent,omitempty"`
@@ -89,35 +87,21 @@ type sentFrom struct {
 	At    time.Time `json:"at"`
 }
 
-// memoryFile is where watchers remember a queue, or with no queue its vhost.
-func memoryFile[T memory | commonMemory](s *vhostState, queue string) statefile.File[T] {
-	journals := s.app.Journals()
-	return statefile.File[T]{Disk: journals.Disk(), Path: filepath.Join(journals.QueueDir(s.broker, queue), "watch.json")}
-}
-
-func (s *vhostState) commonFile() statefile.File[commonMemory] {
-	return memoryFile[commonMemory](s, "")
-}
-
-// updateCommon changes the vhost's memory, with whatever another watcher on this machine has added to it.
-func (s *vhostState) updateCommon(change func(*commonMemory)) error {
+// updateCommon changes the vhost's memory, with whatever another watcher has added to it.
+func (s *vhostState) updateCommon(ctx context.Context, change func(*commonMemory)) error {
 	if s.watcher.Mode == DryRun {
 		change(&s.common)
 		return nil
 	}
-	file := s.commonFile()
-	lock, err := file.Lock(turnPatience)
-	if err != nil {
-		return err
+	common, err := update(ctx, s.commonValue(), turnPatience, func(m *commonMemory) {
+		change(m)
+		maps.DeleteFunc(m.Sent, func(_ message.ID, sent sentFrom) bool { return time.Since(sent.At) > trustFor })
+		keepNewest(m.Sent, mostReplayed, func(sent sentFrom) time.Time { return sent.At })
+	})
+	if err == nil {
+		s.common = common
 	}
-	defer lock.Close()
-	if s.common, err = file.Read(); err != nil && !errors.Is(err, statefile.ErrDamaged) {
-		return err
-	}
-	change(&s.common)
-	maps.DeleteFunc(s.common.Sent, func(_ message.ID, sent sentFrom) bool { return time.Since(sent.At) > trustFor })
-	keepNewest(s.common.Sent, mostReplayed, func(sent sentFrom) time.Time { return sent.At })
-	return file.Write(s.common)
+	return err
 }
 
 // sharingDeadLetters finds, among the queues that rules act on, those that can get a message that another gets too.

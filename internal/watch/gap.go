@@ -26,7 +26,7 @@ func gapKindOf(err error) GapKind {
 	switch {
 	case errors.As(err, &unseen), errors.As(err, &refused):
 		return Limited
-	case errors.Is(err, statefile.ErrLocked), errors.Is(err, journal.ErrRunning):
+	case errors.As(err, new(turnError)), errors.Is(err, statefile.ErrLocked), errors.Is(err, journal.ErrRunning):
 		return Held
 	case problem.Refused(err):
 		return Refused

@@ -27,7 +27,7 @@ const (
 	mostSamples = 50
 )
 
-// memory is what this machine keeps of one queue between passes, and across restarts. It has no content of
+// memory is what watchers keep of one queue between passes, and across restarts. It has no content of
 // any message. The count of replays is normally on the message, so losing the memory costs only what is listed here.
 type memory struct {
 	// Running is set from before a run starts until it has ended. Found set, it tells of a kill.

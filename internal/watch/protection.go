@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"context"
 	"maps"
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
@@ -12,7 +13,7 @@ import (
 
 // checkProtections tells of each watched queue whose protection has lapsed. Nobody asks for that alert, since
 // nobody expects it, so it goes to every webhook that hears anything of the queue.
-func (s *vhostState) checkProtections(survey *topology.Inventory) {
+func (s *vhostState) checkProtections(ctx context.Context, survey *topology.Inventory) {
 	unlimited := map[string]bool{}
 	for i := range survey.Queues {
 		listed := &survey.Queues[i]
@@ -40,7 +41,7 @@ func (s *vhostState) checkProtections(survey *topology.Inventory) {
 	if maps.Equal(unlimited, s.common.Unlimited) {
 		return
 	}
-	if err := s.updateCommon(func(m *commonMemory) { m.Unlimited = unlimited }); err != nil {
+	if err := s.updateCommon(ctx, func(m *commonMemory) { m.Unlimited = unlimited }); err != nil {
 		s.watcher.notices.fail("which queues are protected cannot be recorded", "vhost", s.vhost, "error", err.Error())
 	}
 }

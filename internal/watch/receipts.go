@@ -15,6 +15,7 @@ import (
 // windUpInterrupted closes the runs that a watcher left open in this queue. That comes before any new
 // run, which would send again what those had sent and not yet acknowledged.
 func (v *visit) windUpInterrupted(ctx context.Context) error {
+	v.app.Team().Sync(ctx) // The watcher may have been another machine's.
 	runs, err := v.app.Journals().Unfinished(journal.From(v.broker, v.queue.Queue))
 	if err != nil {
 		return err

@@ -51,6 +51,8 @@ type vhostState struct {
 	lags       lags
 	// report is that of the pass in hand.
 	report Report
+	// recorded has the keys of what the team's record remembers, once the pass in hand has asked.
+	recorded map[string]bool
 }
 
 // startOver has every queue assigned and visited anew, under other rules.
@@ -80,9 +82,13 @@ func (s *vhostState) nextReview() (next time.Time) {
 // pass returns an error if the broker is out of reach. A queue's own trouble is a gap in the report.
 func (s *vhostState) pass(ctx context.Context) (err error) {
 	s.report = newReport(s.watcher.Mode == DryRun)
+	s.recorded = nil
 	s.refreshAlerts(ctx) // What is unsent goes out even while the broker is away.
 	if s.broker, err = s.app.Identity(ctx); err != nil {
 		return err
+	}
+	if s.watcher.Mode != DryRun && len(s.watcher.rules.Rules) > 0 {
+		s.app.SyncHistory(ctx)
 	}
 	if err := s.poll(ctx); err != nil {
 		return err
@@ -99,10 +105,20 @@ func (s *vhostState) pass(ctx context.Context) (err error) {
 		if q.gap != nil && (q.depth() > 0 || q.gap.Kind != Limited) {
 			s.report.Gaps = append(s.report.Gaps, *q.gap)
 		}
-		if s.watcher.Mode != Continuous && before.depth == 0 && q.wantsMessages && q.gap == nil {
+		if s.watcher.Mode != Continuous && before.depth == 0 && q.gap == nil && (q.wantsMessages || s.ledger.HasStanding(q.Queue)) {
 			empty = append(empty, q)
+			continue
 		}
 		s.alertOnDepthAndAge(q, before)
+	}
+	if err := s.confirmEmpty(ctx, empty, polled); err != nil {
+		return err
+	}
+	for _, q := range empty {
+		if q.gap == nil {
+			s.clearCausesThatLeft(q)
+			s.alertOnDepthAndAge(q, backlog{})
+		}
 	}
 	if err := s.watchLags(ctx); err != nil {
 		return err
@@ -110,7 +126,7 @@ func (s *vhostState) pass(ctx context.Context) (err error) {
 	s.commitAlerts(ctx)
 	s.ledger.EndPass()
 	s.watcher.metrics.showQueues(s)
-	return s.confirmEmpty(ctx, empty, polled)
+	return nil
 }
 
 // checkBroker tells a broker that has gone from a failure in one queue.
@@ -159,11 +175,11 @@ func (s *vhostState) survey(ctx context.Context) error {
 	}
 	s.names = slices.Sorted(maps.Keys(s.queues))
 	s.spot %= max(len(s.queues), 1)
-	s.common, _ = s.commonFile().Read() // One that cannot be read starts afresh, and the next change reports any lasting fault.
+	s.common, _ = s.commonValue().Read(ctx) // One that cannot be read starts afresh, and the next change reports any lasting fault.
 	s.passingOn = passingOn(survey.Queues)
 	s.mayProtect = s.app.MayProtect(ctx)
 	s.lags.noteStreams(survey)
-	s.checkProtections(survey)
+	s.checkProtections(ctx, survey)
 	s.clearAlertsOfDeleted(survey)
 	return nil
 }

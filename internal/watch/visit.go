@@ -17,20 +17,17 @@ import (
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/internal/watch/rules"
+	"github.com/acemq/acemq-tui/internal/watch/shared"
 )
 
-const (
-	// turnPatience is how long a visit waits for another watcher on this machine to leave the queue.
-	turnPatience = time.Second
-	// orphanedAfter is the age at which the pause of an unknown rule is taken to be nobody's.
-	orphanedAfter = 24 * time.Hour
-)
+// orphanedAfter is the age at which the pause of an unknown rule is taken to be nobody's.
+const orphanedAfter = 24 * time.Hour
 
 // visit is one turn at one queue.
 type visit struct {
 	*vhostState
 	queue  *queue
-	file   statefile.File[memory]
+	stored *shared.Value[memory]
 	memory memory
 	look   *app.Look
 	now    time.Time
@@ -59,29 +56,29 @@ type batch struct {
 
 func (s *vhostState) visit(ctx context.Context, q *queue) (err error) {
 	v := &visit{
-		vhostState: s, queue: q, file: memoryFile[memory](s, q.Queue),
+		vhostState: s, queue: q, stored: s.memoryOf(q.Queue),
 		batches: map[batchKey]*batch{}, tally: tally{place: q.Place}, undos: map[string]bool{}, now: time.Now(),
 		met: map[string]int{}, sent: map[string]int{},
 	}
-	if q.depth() == 0 && !v.file.Exists() {
+	if q.depth() == 0 && !s.isRemembered(ctx, v.stored) {
 		v.passOverEmpty()
 		v.reviewPauseAlerts()
 		return nil
 	}
 	if s.watcher.Mode != DryRun {
-		lock, err := v.file.Lock(turnPatience)
+		endTurn, err := s.takeTurn(ctx, q, v.stored)
 		if err != nil {
 			return err
 		}
-		defer lock.Close()
+		defer endTurn()
 	}
-	if v.memory, err = v.file.Read(); errors.Is(err, statefile.ErrDamaged) {
+	if v.memory, err = v.stored.Read(ctx); errors.Is(err, statefile.ErrDamaged) {
 		s.watcher.notices.warn("what was remembered of a queue starts afresh", "queue", q.Queue, "error", err.Error())
 		v.memory.Running = true // It may have been.
 	} else if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, v.finish(ctx)) }()
+	defer func() { err = errors.Join(err, v.finish(context.WithoutCancel(ctx))) }()
 
 	// Closing a run can acknowledge what it had sent, so a read-only monitor leaves that to the run's own watcher.
 	if v.memory.Running && s.watcher.Mode != DryRun && !s.app.Settings.ReadOnly {
@@ -101,7 +98,7 @@ func (v *visit) passOverEmpty() {
 	q.expected = 0
 	q.oldest = time.Time{}
 	q.stuck = nil
-	v.clearCausesBut(q, nil)
+	q.causesLeft = map[string]bool{}
 	v.endIdlePauses()
 }
 
@@ -111,17 +108,17 @@ func (v *visit) finish(ctx context.Context) error {
 	v.queue.pauses = v.memory.Pauses
 	v.reviewPauseAlerts()
 	v.commitAlerts(ctx)
-	if v.memory.isEmpty() && !v.file.Exists() {
+	if v.memory.isEmpty() && !v.stored.File.Exists() && !v.stored.IsRecorded() {
 		return nil
 	}
-	return v.save()
+	return v.save(ctx)
 }
 
-func (v *visit) save() error {
+func (v *visit) save(ctx context.Context) error {
 	if v.watcher.Mode == DryRun {
 		return nil
 	}
-	return v.file.Write(v.memory)
+	return v.stored.Write(ctx, v.memory)
 }
 
 // work takes the queue, decides on each message, moves those that are due, and lets go.

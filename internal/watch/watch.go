@@ -305,7 +305,7 @@ func (w *Watcher) stateOf(there *app.App) *vhostState {
 	vhost := there.Settings.Vhost
 	if w.vhosts[vhost] == nil {
 		s := &vhostState{watcher: w, app: there, vhost: vhost, queues: map[string]*queue{}}
-		s.ledger = w.outbox.Open(alertStore{s})
+		s.ledger = w.outbox.Open(s.alertStore())
 		w.vhosts[vhost] = s
 	}
 	return w.vhosts[vhost]

@@ -15,6 +15,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
@@ -319,6 +320,41 @@ func TestTwoWatchersOnOneMachineSendOneAlert(t *testing.T) {
 		e.hears(10*time.Minute, "The same in 9 more")
 		e.drain(0, 10)
 		e.hears(10*time.Minute, "Resolved")
+	})
+}
+
+func TestTheAlertsOfTheFirstReleaseAreNeitherRepeatedNorLost(t *testing.T) {
+	withQueues(t, 2, func(t *testing.T, e outage) {
+		// d5f29f1 wrote this, with other names and times.
+		stored := fmt.Sprintf(`{"raised":{"HOOK %[1]s deeper-than \"shop\" \"q0.dlq\" 1 0":%[2]q,"HOOK %[1]s deeper-than \"shop\" \"q1.dlq\" 1 0":%[2]q,`+
+			`"HOOK %[1]s new-cause 44b56d9f353131f1cb8002fe":%[2]q},"unsent":[{"receiver":"HOOK","alert":{"text":"q1.dlq in vhost shop: 2 messages, which is more than 1",`+
+			`"id":"YYSKVBKURFDRR7SSQPSKQ4ZSTG","event":"deeper-than","at":%[2]q,"vhost":"shop","queue":"q1.dlq","count":2},"tries":4,"next":%[2]q}]}`,
+			fmt.Sprint("127.0.0.1:", e.Port), time.Now().Add(-time.Hour).Format(time.RFC3339))
+		m := e.Machine()
+		if err := disk.Replace(m.Disk.Start(), sim.StateFolder+"/alerts/alerts.json", []byte(stored), disk.Synced); err != nil {
+			t.Fatal(err)
+		}
+		m.Env["HOOK"] = "http://" + e.host
+		const rules = "[[alerts]]\non = 'new-cause'\nwebhook_env = 'HOOK'\n[[alerts]]\non = 'deeper-than'\ncount = 1\nwebhook_env = 'HOOK'\n"
+		e.fill(0, 2, "no carrier")
+		passOnce(m, 0, rules)
+		e.hears(time.Minute, "YYSKVBKURFDRR7SSQPSKQ4ZSTG")
+		e.drain(0, 2)
+		passOnce(m, 0, rules)
+		e.hears(0, "It is over in q0.dlq, q1.dlq")
+	})
+}
+
+func TestAQueueThatAnOperatorHoldsIsNotResolved(t *testing.T) {
+	withQueues(t, 1, func(t *testing.T, e outage) {
+		e.fill(0, 1, "x")
+		m, rules := e.Machine(), e.on("deeper-than", deep)+e.on("new-cause")
+		passOnce(m, 0, rules)
+		e.hears(time.Minute, "more than 1", "a new cause")
+		e.Hold(e.Channel(), nth(0), 2)
+		passOnce(m, 3, rules)
+		defer watching(m, rules)()
+		e.hears(time.Hour)
 	})
 }
 

@@ -2,6 +2,7 @@ package alert
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf16"
@@ -79,8 +80,14 @@ func forSlack(m message) slackBody {
 	if m.Event == resolved {
 		body.Resolves = m.about[0].Alert.Event
 	}
-	for _, i := range m.about[:min(len(m.about), mostPlaces)] {
-		body.Queues = append(body.Queues, i.Alert.Place)
+	for _, i := range m.about {
+		place := i.Alert.Place
+		if m.Event == resolved {
+			place.Count = 0
+		}
+		if len(body.Queues) < mostPlaces && !slices.Contains(body.Queues, place) {
+			body.Queues = append(body.Queues, place)
+		}
 	}
 	return body
 }

@@ -53,6 +53,19 @@ func (l *Ledger) Uphold(c Condition) {
 	}
 }
 
+// HasStanding reports whether any condition stands in a queue.
+func (l *Ledger) HasStanding(queue string) bool {
+	l.outbox.mu.Lock()
+	defer l.outbox.mu.Unlock()
+	name := Name(queue)
+	for _, e := range l.known.Episodes {
+		if e.Alert.Queue == name && e.stands() {
+			return true
+		}
+	}
+	return false
+}
+
 // Knows reports whether a receiver has met the novelty that is the condition's subject.
 func (l *Ledger) Knows(novelty Condition) bool {
 	l.outbox.mu.Lock()
