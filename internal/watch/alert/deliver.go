@@ -42,8 +42,10 @@ func (o *Outbox) Deliver(ctx context.Context) {
 	var sending sync.WaitGroup
 	defer sending.Wait()
 	for {
-		for _, s := range o.takeReadySenders() {
-			sending.Go(func() { o.sendOne(ctx, s) })
+		if o.countUnsent() > 0 {
+			for _, s := range o.takeReadySenders() {
+				sending.Go(func() { o.sendOne(ctx, s) })
+			}
 		}
 		if wait.For(ctx, pollInterval) != nil {
 			return

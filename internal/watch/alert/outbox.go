@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/system/wait"
@@ -24,6 +25,7 @@ type Outbox struct {
 	log    *slog.Logger
 	count  func(Delivery)
 	client *http.Client
+	unsent atomic.Int64
 
 	// mu is held while a store is at work, but never during a request to a receiver.
 	mu       wait.Mutex
@@ -107,23 +109,26 @@ func (o *Outbox) due(s *sender, ledgers []*Ledger) []message {
 	return o.news(items, time.Now())
 }
 
-// Unsent counts the messages that wait for one of the receivers.
-func (o *Outbox) Unsent() (n int) {
+// Unsent counts the messages that wait for one of the receivers. It is up to a moment old, and so never waits for a store.
+func (o *Outbox) Unsent() int { return int(o.unsent.Load()) }
+
+func (o *Outbox) countUnsent() (n int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, s := range o.senders {
 		n += len(o.due(s, o.ledgers))
 	}
+	o.unsent.Store(int64(n))
 	return n
 }
 
 // AwaitSent waits until no message is left, none has been delivered for as long as its patience, or ctx ends. It returns
 // how many are left.
 func (o *Outbox) AwaitSent(ctx context.Context, patience time.Duration) int {
-	left, progress := o.Unsent(), time.Now()
+	left, progress := o.countUnsent(), time.Now()
 	for left > 0 && time.Since(progress) < patience && wait.For(ctx, pollInterval/5) == nil {
 		before := left
-		if left = o.Unsent(); left < before {
+		if left = o.countUnsent(); left < before {
 			progress = time.Now()
 		}
 	}
