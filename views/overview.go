@@ -3,6 +3,7 @@ package views
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -118,8 +119,8 @@ func (o *overview) show(queues []topology.Entry, families []topology.Family) {
 	}
 }
 
-// arrange lists the families that match, and puts the cursor on the likeliest queue: the deepest
-// of those that match and hold failures.
+// arrange lists the families that match, and puts the cursor on the likeliest queue: one with a requeue loop, or
+// else the deepest of those that match and hold failures.
 func (o *overview) arrange() {
 	o.rows = nil
 	for _, f := range slices.SortedStableFunc(slices.Values(o.families), orders[o.order].compare) {
@@ -143,6 +144,9 @@ func (o *overview) arrange() {
 		weight := 0
 		if r.Role.HoldsFailures() && o.order == 0 {
 			weight = r.Depth()
+		}
+		if r.Loop > 0 && o.order == 0 {
+			weight = math.MaxInt // It is failing now.
 		}
 		if o.matches(r.Entry) && weight > most {
 			best, most = i, weight

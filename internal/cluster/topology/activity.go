@@ -45,6 +45,7 @@ const activityColumns = "messages,message_bytes,consumers,consumer_details,messa
 
 type messageStatistics struct {
 	Published     int   `json:"publish"`
+	Redelivered   int64 `json:"redeliver"`
 	Acks          int64 `json:"ack"`
 	Unacked       int64 `json:"deliver_no_ack"`
 	PublishRate   rate  `json:"publish_details"`
@@ -66,12 +67,10 @@ func (s *messageStatistics) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*plain)(s))
 }
 
-type sample struct{ Sample int64 }
-
 type rate struct {
 	Rate float64
 	// Samples are the counter's values, newest first, if those were asked for.
-	Samples []sample
+	Samples []struct{ Sample int64 }
 }
 
 func (s messageStatistics) polled() bool {

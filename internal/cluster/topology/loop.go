@@ -5,6 +5,7 @@ import (
 	"math"
 	"net/url"
 	"slices"
+	"strconv"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,36 +18,56 @@ import (
 // deliveries go unacknowledged than it can be holding.
 
 const (
-	// fewestReturns is how many returns in the last 15 seconds make a loop.
-	fewestReturns = 3
-	// These bound the questions of one FindLoops.
+	// A loop is judged by the last so many intervals, and has at least fewestReturns in them.
+	intervals, intervalSeconds = 3, 5
+	fewestReturns              = 3
+	// These bound the questions of one FindLoops. Up to fewSuspects, asking about each is cheaper than listing them all.
+	fewSuspects  = 4
 	mostSuspects = 40
-	mostChannels = 8
+	mostChannels = 16
 )
 
 // FindLoops sets the Loop of each queue whose consumers keep returning messages. It finds none that the API does not show.
 func (e *Inventory) FindLoops(ctx context.Context) {
+	var suspects []*Entry
+	for i := range e.Queues {
+		if q := &e.Queues[i]; q.hasRedelivered && q.Consumers > 0 {
+			suspects = append(suspects, q)
+		}
+	}
+	if len(suspects) > fewSuspects {
+		recent := e.Map.recentRedeliveries(ctx)
+		suspects = slices.DeleteFunc(suspects, func(q *Entry) bool { return recent[q.Name] == 0 })
+	}
 	var group errgroup.Group
 	group.SetLimit(4)
-	suspects := 0
-	for i := range e.Queues {
-		if q := &e.Queues[i]; q.Redelivering && q.Consumers > 0 && suspects < mostSuspects {
-			suspects++
-			group.Go(func() error {
-				q.Loop = e.Map.loopIn(ctx, q.Name)
-				return nil
-			})
-		}
+	for _, q := range suspects[:min(len(suspects), mostSuspects)] {
+		group.Go(func() error {
+			q.Loop = e.Map.loopIn(ctx, q.Name)
+			return nil
+		})
 	}
 	_ = group.Wait() // None fails.
 }
 
+// recentRedeliveries counts those of every queue in the last interval, in one request. The rate that a plain listing gives would cost
+// the broker less, but reads 0 for seconds at a time in the middle of a loop.
+func (c Cluster) recentRedeliveries(ctx context.Context) map[string]int64 {
+	var queues []reported
+	_ = c.get(ctx, &queues, recentColumns("name,message_stats.redeliver_details"), "queues") // None is then a suspect.
+	counts := make(map[string]int64, len(queues))
+	for _, q := range queues {
+		counts[q.Name] = q.Stats.RedeliverRate.rise(0)
+	}
+	return counts
+}
+
 func recentColumns(names string) url.Values {
-	return url.Values{"columns": {names}, "msg_rates_age": {"15"}, "msg_rates_incr": {"5"}}
+	return url.Values{"columns": {names}, "msg_rates_age": {strconv.Itoa(intervals * intervalSeconds)}, "msg_rates_incr": {strconv.Itoa(intervalSeconds)}}
 }
 
 // loopIn needs both the queue's figures and the channels' to show the loop: the first have the looks in them, and the
-// second other queues. Where the channels cannot be read, it goes by the queue alone, unless a look is at work there.
+// second other queues. Where the channels cannot be read it goes by the queue alone, and so wants more than one burst.
 func (c Cluster) loopIn(ctx context.Context, queue string) float64 {
 	var q reported
 	if c.get(ctx, &q, recentColumns("message_stats,messages_unacknowledged,consumer_details"), "queues", queue) != nil {
@@ -61,58 +82,80 @@ func (c Cluster) loopIn(ctx context.Context, queue string) float64 {
 			channels = append(channels, consumer.Channel.Text("name"))
 		}
 	}
-	inQueue := q.returnRate()
-	if len(channels) == 0 || inQueue == 0 {
+	var inQueue deliveries
+	inQueue.add(q)
+	if len(channels) == 0 || !inQueue.loops() {
 		return 0
 	}
-	if onChannels, known := c.returnRateOn(ctx, sortedSet(channels)).Get(); known {
-		return min(inQueue, onChannels)
+	switch onChannels, known := c.deliveriesOn(ctx, sortedSet(channels)).Get(); {
+	case known && onChannels.loops():
+		return min(inQueue.rate(), onChannels.rate())
+	case !known && !looked && inQueue.returnsSteadily():
+		return inQueue.rate()
 	}
-	if looked {
-		return 0
-	}
-	return inQueue
+	return 0
 }
 
-// returnRateOn is unknown for another user's channels, without the monitoring tag.
-func (c Cluster) returnRateOn(ctx context.Context, channels []string) Fact[float64] {
+// deliveriesOn is unknown for another user's channels, without the monitoring tag.
+func (c Cluster) deliveriesOn(ctx context.Context, channels []string) Fact[deliveries] {
 	if len(channels) > mostChannels || slices.Contains(channels, "") {
-		return Fact[float64]{}
+		return Fact[deliveries]{}
 	}
-	var sum reported
+	var sum deliveries
 	for _, name := range channels {
 		var channel reported
 		if c.api.Get(ctx, &channel, recentColumns("message_stats,messages_unacknowledged"), "channels", name) != nil {
-			return Fact[float64]{}
+			return Fact[deliveries]{}
 		}
-		sum.Unacked += channel.Unacked
-		sum.Stats.RedeliverRate.add(channel.Stats.RedeliverRate)
-		sum.Stats.DeliverRate.add(channel.Stats.DeliverRate)
-		sum.Stats.AckRate.add(channel.Stats.AckRate)
+		sum.add(channel)
 	}
-	return Known(sum.returnRate())
+	return Known(sum)
 }
 
-// returnRate is how many redeliveries a second a queue or a channel has now, if it has had a loop's worth of returns.
-func (r reported) returnRate() float64 {
-	s := r.Stats
-	unsettled := s.DeliverRate.rise() - s.AckRate.rise() - int64(r.Unacked)
-	if again := s.RedeliverRate.rise(); again < fewestReturns || unsettled < max(fewestReturns, again/2) {
+// deliveries are those of a queue or of some channels, in each of the last intervals, newest first.
+type deliveries struct {
+	// again were redeliveries. unsettled is by how many all deliveries exceeded the acknowledgements.
+	again, unsettled [intervals]int64
+	// held are unacknowledged now.
+	held int64
+}
+
+func (d *deliveries) add(r reported) {
+	d.held += int64(r.Unacked)
+	for i := range intervals {
+		d.again[i] += r.Stats.RedeliverRate.rise(i)
+		d.unsettled[i] += r.Stats.DeliverRate.rise(i) - r.Stats.AckRate.rise(i)
+	}
+}
+
+// loops is true at once where more deliveries are unsettled than are held, since those must have been returned. A slow
+// loop in a consumer that holds many shows only by going on.
+func (d deliveries) loops() bool {
+	again, returned := int64(0), -d.held
+	for i := range intervals {
+		again += d.again[i]
+		returned += d.unsettled[i]
+	}
+	return d.again[0] > 0 && again >= fewestReturns && returned >= max(fewestReturns, again/2) || d.returnsSteadily()
+}
+
+func (d deliveries) returnsSteadily() bool {
+	for i := range intervals {
+		if d.again[i] == 0 || d.unsettled[i] < max(d.again[i]/2, 1) {
+			return false
+		}
+	}
+	return true
+}
+
+func (d deliveries) rate() float64 { return float64(d.again[0]) / intervalSeconds }
+
+// rise is by how much the counter rose in an interval, of which 0 is the last.
+func (r rate) rise(interval int) int64 {
+	if interval+1 >= len(r.Samples) {
 		return 0
 	}
-	return s.RedeliverRate.Rate
-}
-
-func (r rate) rise() int64 {
-	if len(r.Samples) == 0 {
-		return 0
-	}
-	return r.Samples[0].Sample - r.Samples[len(r.Samples)-1].Sample
-}
-
-// add leaves two samples, whose rise is that of both counters together.
-func (r *rate) add(other rate) {
-	r.Rate, r.Samples = r.Rate+other.Rate, []sample{{r.rise() + other.rise()}, {0}}
+	return r.Samples[interval].Sample - r.Samples[interval+1].Sample
 }
 
 // LoopRate words Loop, as in "1,200/s".

@@ -80,10 +80,10 @@ type Queue struct {
 	Bytes                     int64
 	// Polled means that a client takes messages with basic.get, as Symfony's workers do, and so is no consumer.
 	Polled bool
-	// Redelivering means that messages were delivered again in the last few seconds, to anyone. Loop is how many
-	// a second an application returns and gets again. Only FindLoops sets that.
-	Redelivering bool
-	Loop         float64
+	// Loop is how many messages a second an application returns and gets again. Only FindLoops sets it.
+	Loop float64
+	// hasRedelivered means that the queue has delivered a message again at some time, to anyone.
+	hasRedelivered bool
 	// Delayed are neither ready nor held: a quorum queue keeps them back for a later retry.
 	Delayed int
 	// Returned is the part of Ready that a quorum queue has delivered before. Older brokers leave it 0.
@@ -204,7 +204,7 @@ func (r reported) queue(p *policies) Queue {
 		Name: r.Name, Type: r.Type, Durable: r.Durable, AutoDelete: r.AutoDelete, Exclusive: r.Exclusive,
 		Arguments: r.Arguments, Unacked: r.Unacked, Bytes: r.Bytes, Replicas: len(r.Members), Delayed: r.Delayed, Stuck: r.Stuck,
 		Members: r.Members, Degraded: r.Online != nil && len(r.Online) < len(r.Members),
-		Returned: r.Returned, Down: r.isDown(), Polled: r.Stats.polled(), Redelivering: r.Stats.RedeliverRate.Rate > 0,
+		Returned: r.Returned, Down: r.isDown(), Polled: r.Stats.polled(), hasRedelivered: r.Stats.Redelivered > 0,
 	}
 	if r.Ready != nil {
 		q.Ready = *r.Ready
