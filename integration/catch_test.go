@@ -137,6 +137,31 @@ func TestACatchTellsALoopFromABacklogThatWasLookedAt(t *testing.T) {
 	})
 }
 
+// The peek gets the message at its last delivery, so the queue would drop it if it were returned.
+func TestACatchRenewsOnlyTheMessageThatNeedsIt(t *testing.T) {
+	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+		v.Queue("work", "quorum", amqp.Table{"x-delivery-limit": 4})
+		v.Publish("", "work", poison)
+		for range 3 {
+			v.Consume("work", 1, func(d amqp.Delivery) error { return d.Nack(false, true) })
+		}
+		ch := v.Channel()
+		v.Hold(ch, "work", 1)
+		v.Publish("", "work", orders(0, 5)...)
+		peek := newOperator(t, v).start(append([]string{"peek", "work", "--id", "poison"}, catching...)...)
+		v.AwaitDepth("work", 0)
+		_ = ch.Close()
+		peek.wait().exits(0).says("6 messages, 1 caught", "1 message put back").hides("protect")
+
+		v.AwaitDepth("work", 6)
+		for _, d := range v.Drain("work") {
+			if renewed := !d.Redelivered; renewed != (d.MessageId == "poison") {
+				t.Errorf("%s: renewed is %t", d.MessageId, renewed)
+			}
+		}
+	})
+}
+
 func TestNothingIsCaughtBesideASingleActiveConsumer(t *testing.T) {
 	brokertest.EachType(t, func(t *testing.T, v *brokertest.Vhost, queueType string) {
 		v.Queue("work", queueType, amqp.Table{"x-single-active-consumer": true})

@@ -120,6 +120,10 @@ func TestATapCopiesOnlyWhatAQueueGets(t *testing.T) {
 		}
 		s.AwaitDepth("work", 3)
 
+		like := s.start("groups", "work", "--like", "tap:work", "--limit", "1").hasSaid("tapping ")
+		s.Publish("events", "order.placed", orders(0, 1000)...)
+		like.wait().exits(0).says("1,000 good messages")
+
 		killed := s.tap("--exchange", "events", "--key", "order.paid")
 		_ = killed.Process.Kill()
 		killed.wait()
@@ -131,6 +135,8 @@ func TestATapEndsWithTheBindingThatItCopied(t *testing.T) {
 	eachLiveShop(t, func(t *testing.T, s liveShop) {
 		// Neither may take the other's binding for a real one.
 		taps := []*process{s.tap("--exchange", "events", "--out", "good.jsonl"), s.tap("--exchange", "events", "--key", "order.*")}
+		s.run(0, "queues", "--all").hides("acemq-tui.tap")
+		s.run(0, "doctor")
 		s.Publish("events", "order.placed", orders(0, 3)...)
 		if err := s.Channel().QueueUnbind("work", "order.*", "events", nil); err != nil {
 			t.Fatal(err)

@@ -145,7 +145,7 @@ func (o *publishOptions) readBody(ctx context.Context) ([]byte, error) {
 		return nil, app.Usage(fmt.Errorf("--lines: the file is over %d MiB: split it", largestBody>>20))
 	case len(body) > largestBody:
 		return nil, app.Usage(fmt.Errorf("the body is over %d MiB, which is more than a broker takes", largestBody>>20))
-	case len(body) == 0:
+	case len(body) == 0 && !o.lines:
 		// A command that failed earlier in the pipeline leaves just this.
 		return nil, app.Usage(errors.New("--body-file gave nothing to read: to send an empty body, write --body ''"))
 	}

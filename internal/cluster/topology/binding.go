@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -16,10 +17,18 @@ func (c Cluster) BindingsOf(ctx context.Context, queue string) (bindings []Bindi
 	return slices.DeleteFunc(bindings, func(b Binding) bool { return b.Source == "" }), err
 }
 
-// BindingsFrom lists those that lead from an exchange. It asks the API each time.
+// BindingsFrom lists those that lead from an exchange, without those of taps. It asks the API each time.
 func (c Cluster) BindingsFrom(ctx context.Context, exchange string) (bindings []Binding, err error) {
 	err = c.get(ctx, &bindings, nil, "exchanges", exchange, "bindings", "source")
-	return bindings, err
+	return withoutTaps(bindings), err
+}
+
+// isTap tells a tap's queue, which is no part of the topology: it keeps nothing, and is about to go. A message that
+// reaches only a tap has reached no queue.
+func isTap(queue string) bool { return strings.HasPrefix(queue, broker.TapPrefix) }
+
+func withoutTaps(bindings []Binding) []Binding {
+	return slices.DeleteFunc(bindings, func(b Binding) bool { return isTap(b.Destination) })
 }
 
 // Exchange is how an exchange was declared.

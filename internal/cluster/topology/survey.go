@@ -79,8 +79,9 @@ func (n Naming) survey(ctx context.Context, c Cluster, rest restFetcher) (*Inven
 		return nil, err
 	}
 
+	reports = slices.DeleteFunc(reports, func(r reported) bool { return isTap(r.Name) })
 	bySource, byQueue := map[string][]Binding{}, map[string][]Binding{}
-	for _, b := range bindings {
+	for _, b := range withoutTaps(bindings) {
 		bySource[b.Source] = append(bySource[b.Source], b)
 		if b.DestinationType == "queue" && b.Source != "" {
 			byQueue[b.Destination] = append(byQueue[b.Destination], b)

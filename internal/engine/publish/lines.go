@@ -56,11 +56,26 @@ func SplitLines(raw []byte) (lines []Line, _ error) {
 	}
 	switch {
 	case len(lines) == 0:
-		return nil, errors.New("every line is blank")
+		return nil, errors.New("there is no line that is not blank")
 	case len(lines) > 1 && json.Valid(content):
 		return nil, remedy.Errorf("it is one JSON document over several lines: %s, or put each message on a line with jq -c", remedy.LeaveOut(remedy.Lines))
 	}
-	return lines, nil
+	return lines, checkStrays(lines)
+}
+
+// checkStrays refuses a file of JSON that has other lines too, such as a comment or a Markdown fence. They
+// would be published, and could not be taken back.
+func checkStrays(lines []Line) error {
+	var strays []int
+	for _, line := range lines {
+		if !looksLikeJSON(line.Body) && !json.Valid(line.Body) {
+			strays = append(strays, line.Number)
+		}
+	}
+	if len(strays) == 0 || 2*len(strays) >= len(lines) || !slices.ContainsFunc(lines, func(l Line) bool { return looksLikeJSON(l.Body) && json.Valid(l.Body) }) {
+		return nil
+	}
+	return fmt.Errorf("most lines are JSON, but not %s: remove what is no message, or publish it apart", ranges(strays))
 }
 
 // composeLines decides on every line. If one cannot be sent, none is.

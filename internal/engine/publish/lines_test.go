@@ -16,7 +16,8 @@ func TestLinesAreReadAsPeopleSaveThem(t *testing.T) {
 		"{\"n\":1}\n":                       `1:{"n":1}`,
 		"a\ncaf\xe9\n":                      "line 2 is not UTF-8",
 		"a\x00\n\x00":                       "line 1 is not UTF-8",
-		"\r\n \n":                           "every line is blank",
+		"\r\n \n":                           "there is no line",
+		"// exported\n{}\n{}\n":             "most lines are JSON, but not line 1",
 		"{\n  \"n\": 1\n}\n":                "it is one JSON document",
 		strings.Repeat("a\n", mostLines+1):  "there are more than 100,000",
 	} {

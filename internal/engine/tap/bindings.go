@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/source"
@@ -42,16 +41,14 @@ func (b binding) String() string {
 
 // isCoveredBy reports whether each message that takes the binding reaches a queue without it too. Only then does it
 // keep no message from an alternate exchange, or from being returned. A binding to another exchange is no
-// such proof, as the message may get no further. Nor is another tap's: two taps would keep each other going.
+// such proof, as the message may get no further.
 func (b binding) isCoveredBy(existing []topology.Binding) bool {
 	return slices.ContainsFunc(existing, func(other topology.Binding) bool {
 		return other.Source == b.Source && leadsToQueue(other) && b.exchange.Covers(other, b.Binding)
 	})
 }
 
-func leadsToQueue(b topology.Binding) bool {
-	return b.DestinationType == "queue" && !strings.HasPrefix(b.Destination, broker.TapPrefix)
-}
+func leadsToQueue(b topology.Binding) bool { return b.DestinationType == "queue" }
 
 // existing lists the bindings that a tap may copy, as they are now.
 func existing(ctx context.Context, cluster topology.Cluster, of source.Tap) ([]topology.Binding, error) {
@@ -154,7 +151,7 @@ func alternatives(c choice, all []topology.Binding) string {
 		names = append(names, fmt.Sprintf("the key %q", b.Key))
 	}
 	for _, b := range all {
-		if b.DestinationType != "queue" {
+		if !leadsToQueue(b) {
 			names = append(names, fmt.Sprintf("the exchange %q behind it", b.Destination))
 		}
 	}

@@ -179,8 +179,12 @@ func (t *Tap) dropUncovered(ctx context.Context) error {
 	if err != nil && !errors.Is(err, management.ErrNotFound) {
 		return err
 	}
+	byKey := map[string][]topology.Binding{} // A binding is nearly always covered by its original, which this finds at once.
+	for _, b := range now {
+		byKey[b.Key] = append(byKey[b.Key], b)
+	}
 	t.bound = slices.DeleteFunc(t.bound, func(b binding) bool {
-		gone := !b.isCoveredBy(now)
+		gone := !b.isCoveredBy(byKey[b.Key]) && !b.isCoveredBy(now)
 		if gone {
 			t.unbind(b)
 			go t.notify(fmt.Sprintf("no longer tapping %s: the binding that it copied has been removed", b)) // The console may be standing still.

@@ -23,7 +23,6 @@ func TestAnExchangeIsTappedOnlyWhereAQueueIsBound(t *testing.T) {
 	}{
 		"a queue has the key":           {direct, to("queue", "work"), nil, "<nil>"},
 		"only an exchange has it":       {direct, to("exchange", "next"), nil, "wide-tap"},
-		"only another tap has it":       {direct, to("queue", broker.TapPrefix+"A"), nil, "wide-tap"},
 		"force is not enough":           {direct, nil, hazard.Forced(), "wide-tap"},
 		"the hazard is accepted":        {direct, nil, allowed, "<nil>"},
 		"the tap would take a share":    {topology.Exchange{Name: "x", Type: "x-consistent-hash"}, to("queue", "work"), allowed, "take messages away"},
