@@ -68,6 +68,8 @@ func (a *App) replayToVerify(ctx context.Context, id string) (_ *Record, err err
 		return nil, err
 	case record.Action != Replay:
 		return nil, problem.Usagef("run %s is no replay (it is %s), and only a replay's messages can come back: %s lists the runs", record.Run, record.Action, remedy.Command("history"))
+	case record.SplitFrom != "":
+		return nil, problem.Usagef("the messages of run %s were sent in the name of run %s: %s", record.Run, record.SplitFrom, remedy.Command("verify", record.SplitFrom))
 	case record.Running:
 		return nil, fmt.Errorf("run %s: %w; verify it once it has ended", record.Run, journal.ErrRunning)
 	}
@@ -82,7 +84,7 @@ func (a *App) newestReplay(ctx context.Context) (string, error) {
 	}
 	runs, err := a.journals.Runs(journal.OfAction(string(Replay)))
 	for _, s := range runs {
-		if !s.IsPart() && s.IsFor(here) && s.Rule == "" && (s.End.Moved > 0 || s.Running) {
+		if !s.IsPart() && s.IsFor(here) && s.Rule+s.SplitFrom == "" && (s.End.Moved > 0 || s.Running) {
 			return s.Run, nil
 		}
 	}

@@ -52,7 +52,6 @@ const (
 	Limit Option = "limit"
 	All   Option = "all"
 	Run   Option = "run"
-	File  Option = "file"
 )
 
 // How they are compared with each other.

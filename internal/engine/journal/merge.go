@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -17,9 +15,8 @@ import (
 type Merged struct {
 	// Size is that of the journal if it now ends where the record does, and otherwise 0.
 	Size int64
-	// Salvaged, if set, is an archive of the messages that this machine's own version of the run had removed, or was
-	// about to, and that the record's lacks.
-	Salvaged string
+	// Split, if set, is the run that now has what only this machine's version had.
+	Split string
 }
 
 // Merge puts lines from the team's record into a run's journal, behind a mark. Progress.With has passed them. here is
@@ -27,7 +24,7 @@ type Merged struct {
 //
 // Usually the journal is missing, or ends at the mark, or has the lines already. But say that this machine was killed
 // with some lines not yet mirrored, and that a colleague has resumed the run without them. There are then two versions,
-// and the record's wins, since it is the one that everybody else has.
+// and the record's wins, since it is the one that everybody else has. See split for what becomes of the other.
 func (s *Store) Merge(run string, from Mark, lines [][]byte, here Broker) (Merged, error) {
 	own, agreed, err := s.compare(run, from, lines)
 	if end := from.Lines + len(lines); err != nil || agreed == end {
@@ -51,12 +48,12 @@ func (s *Store) Merge(run string, from Mark, lines [][]byte, here Broker) (Merge
 	if own, agreed, err = s.compare(run, from, lines); err != nil || agreed == from.Lines+len(lines) {
 		return Merged{}, err
 	}
-	salvaged, err := s.salvage(run, own[agreed:])
+	split, err := s.split(run, own, agreed)
 	if err != nil {
 		return Merged{}, err
 	}
 	merged, err := s.rewrite(run, slices.Concat(own[:agreed], lines[agreed-from.Lines:]))
-	merged.Salvaged = salvaged
+	merged.Split = split
 	return merged, err
 }
 
@@ -117,112 +114,4 @@ func (s *Store) rewrite(run string, lines [][]byte) (Merged, error) {
 		e.finalSize = 0 // The next question reads it again.
 	}
 	return Merged{Size: sizeOf(lines)}, nil
-}
-
-// salvage moves the originals that some lines name to an archive of their own, since the lines are about to be given up.
-// It returns the archive's path, or "" if no message can have been removed on their word.
-func (s *Store) salvage(run string, lines [][]byte) (path string, err error) {
-	var frames []byte
-	var hasConfirmed bool
-	ends := map[Shelf]int64{}
-	for _, line := range lines {
-		var r Record
-		_ = json.Unmarshal(line, &r) // A torn line has no effect.
-		hasConfirmed = hasConfirmed || r.Outcome != nil && len(r.Outcome.Confirmed) > 0
-		for _, frame := range r.frames() {
-			data, err := s.FrameData(run, frame)
-			if err != nil {
-				return "", err
-			}
-			frames = append(frames, data...)
-			if _, isLater := ends[frame.Shelf]; !isLater && data != nil {
-				ends[frame.Shelf] = frame.At
-			}
-		}
-	}
-	if hasConfirmed && len(frames) > 0 {
-		path = s.pathOf("salvaged", run+"-"+disk.RandomName()+archiveEnding)
-		if err := disk.Replace(s.disk, path, frames, disk.Synced); err != nil {
-			return "", writeError(err)
-		}
-	}
-	for shelf, end := range ends {
-		err = errors.Join(err, disk.Truncate(s.disk, s.originalsPath(run, shelf), end))
-	}
-	return path, err
-}
-
-// A run that more than one machine has worked on has gaps in its files of originals, where the others' frames belong.
-
-// frameMagic starts every Zstandard frame.
-const frameMagic = "\x28\xb5\x2f\xfd"
-
-// hasFrame tells a frame from a gap. The file may be nil.
-func hasFrame(file disk.File, f Frame) bool {
-	if file == nil {
-		return false
-	}
-	start, last := make([]byte, len(frameMagic)), make([]byte, 1)
-	_, startErr := file.ReadAt(start, f.At)
-	_, lastErr := file.ReadAt(last, f.At+f.Size-1)
-	return startErr == nil && lastErr == nil && string(start) == frameMagic
-}
-
-// FrameData returns a frame as it is stored, or nil if this machine lacks it.
-func (s *Store) FrameData(run string, f Frame) ([]byte, error) {
-	file, err := disk.Open(s.disk, s.originalsPath(run, f.Shelf))
-	if isMissing(err) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if !hasFrame(file, f) {
-		return nil, nil
-	}
-	data := make([]byte, f.Size)
-	_, err = file.ReadAt(data, f.At)
-	return data, err
-}
-
-// MissingFrames lists the frames that a journal names and this machine lacks.
-func (s *Store) MissingFrames(run string) ([]Frame, error) {
-	moves, err := s.openMoves(run)
-	if err != nil {
-		return nil, err
-	}
-	defer moves.Close()
-	kept := moves.originals
-	return slices.DeleteFunc(kept.frames, func(f Frame) bool { return hasFrame(kept.files[f.Shelf], f) }), nil
-}
-
-// PutFrame fills a gap with a frame from the team's record, unless that is not what the journal describes.
-func (s *Store) PutFrame(run string, f Frame, data []byte) error {
-	if _, err := s.decodeFrame(data, f); err != nil {
-		return fmt.Errorf("%w: %w", ErrNotTheFrame, err)
-	}
-	path := s.originalsPath(run, f.Shelf)
-	if err := s.disk.MkdirAll(filepath.Dir(path)); err != nil {
-		return writeError(err)
-	}
-	file, err := s.disk.OpenFile(path, os.O_WRONLY|os.O_CREATE)
-	if err != nil {
-		return writeError(err)
-	}
-	// Its start comes last, so that a kill leaves a gap and not half a frame.
-	if _, err = file.WriteAt(data[len(frameMagic):], f.At+int64(len(frameMagic))); err == nil {
-		_, err = file.WriteAt(data[:len(frameMagic)], f.At)
-	}
-	if err = errors.Join(err, file.Close()); err != nil {
-		return writeError(err)
-	}
-	return nil
-}
-
-// ErrNotTheFrame is PutFrame's refusal.
-var ErrNotTheFrame = errors.New("it is not the frame that the journal describes")
-
-// RecordDir is the folder for what this machine has read of a vhost's record. It needs no broker to be found.
-func (s *Store) RecordDir(addresses []string, vhost string) string {
-	return filepath.Join(s.dir, "team", queueKey(slices.Min(addresses), vhost, ""))
 }

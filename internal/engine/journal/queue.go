@@ -102,3 +102,8 @@ func (s *Store) pathIn(folder, name string) (string, error) {
 func (s *Store) VerificationPath(run string) string {
 	return s.pathOf("verified", run+".json")
 }
+
+// RecordDir is the folder for what this machine has read of a vhost's record. It needs no broker to be found.
+func (s *Store) RecordDir(addresses []string, vhost string) string {
+	return filepath.Join(s.dir, "team", queueKey(slices.Min(addresses), vhost, ""))
+}

@@ -57,7 +57,12 @@ type Header struct {
 	// there, and so is untrusted.
 	Record     string `json:"record,omitempty"`
 	FromRecord bool   `json:"from_record,omitempty"`
+	// SplitFrom is set if this is what one machine did in that run, unknown to another that went on with it.
+	SplitFrom string `json:"split_from,omitempty"`
 }
+
+// UnknownRecord stands in a header for a record that could not be read when the run began.
+const UnknownRecord = "unknown"
 
 // IsOfEarlierFormat reports whether a release with an earlier format began the journal.
 func (h Header) IsOfEarlierFormat() bool { return h.Version < version }
@@ -241,6 +246,8 @@ type Record struct {
 	Request json.RawMessage `json:"request,omitempty"`
 	Attempt *Attempt        `json:"attempt,omitempty"`
 	Remark  *Remark         `json:"remark,omitempty"`
+	// Mirrored says whether the run, from here on, acts only on lines that the team's record has.
+	Mirrored *bool `json:"mirrored,omitempty"`
 	// Seen are messages that were in the source when the run began, and that it has now met.
 	Seen    []message.ID `json:"seen,omitempty"`
 	Intent  []Entry      `json:"intent,omitempty"`

@@ -54,8 +54,6 @@ func addUp(id string, request plan.Request, parts []*part) Result {
 
 // conclude sets the run's result and error, and closes its index.
 func (r *Run) conclude(ctx context.Context) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	defer func() {
 		if r.order.misses.MetIDs != nil {
 			r.result.Misses = r.order.misses
@@ -65,7 +63,9 @@ func (r *Run) conclude(ctx context.Context) {
 		r.result, r.err = r.parts[0].result, r.parts[0].err
 		return
 	}
-	r.result, r.err = judge(addUp(r.ID, r.order.Request, r.parts), r.parts, ctx.Err() != nil, r.resumed)
+	r.set(func() {
+		r.result, r.err = judge(addUp(r.ID, r.order.Request, r.parts), r.parts, ctx.Err() != nil, r.resumed)
+	})
 	if incomplete, ok := errors.AsType[*Incomplete](r.err); ok {
 		if errors.Is(incomplete.Cause, ErrStopped) {
 			incomplete.Cause = WhyStopped(ctx)

@@ -30,6 +30,8 @@ type Record struct {
 	Remarks []journal.Remark `json:"remarks,omitempty"`
 	// FromRecord means that another machine began it.
 	FromRecord bool `json:"from_record,omitempty"`
+	// SplitFrom is as in the journal's header.
+	SplitFrom string `json:"split_from,omitempty"`
 	// Lasting counts the originals that are kept as long as the Journal, and Evicted those that have gone.
 	Lasting int          `json:"-"`
 	Evicted int          `json:"originals_evicted,omitempty"`
@@ -83,7 +85,7 @@ func (rn *Runner) readRecord(id string) (*Record, error) {
 		Result: resultOf(s), Operator: s.Operator, Started: s.Started, Running: rn.Journals.Running(id),
 		Broker: s.Broker, Command: s.Command, Lasting: s.Kept[journal.Lasting], Evicted: s.Evicted, Journal: rn.Journals.Path(id),
 	}
-	r.Total, r.Note, r.Remarks, r.FromRecord = s.Depth, s.Note, s.Remarks, s.FromRecord
+	r.Total, r.Note, r.Remarks, r.FromRecord, r.SplitFrom = s.Depth, s.Note, s.Remarks, s.FromRecord, s.SplitFrom
 	if s.End != nil {
 		r.Ended, r.troubles = s.End.At, s.End.Troubles
 	}

@@ -55,7 +55,7 @@ func (r *Record) backlog(ctx context.Context) (waiting []string) {
 			candidates = append(candidates, run)
 		}
 	}
-	for _, record := range []string{c.ID, unknownRecord} {
+	for _, record := range []string{c.ID, journal.UnknownRecord} {
 		runs, _ := r.Journals.IDs(journal.MirroredTo(record)) // The history tells of a folder that cannot be read.
 		candidates = append(candidates, slices.DeleteFunc(runs, func(run string) bool { return c.Runs[run] != nil })...)
 	}
@@ -64,7 +64,7 @@ func (r *Record) backlog(ctx context.Context) (waiting []string) {
 		s, err := r.Journals.Summary(run)
 		// A run that began before the oldest entry has been in the record, until retention took it.
 		isMeant := c.Runs[run] != nil || (s.Record == c.ID || isAt(s.Broker, here)) && s.Started.After(c.Since.Add(-clockSlack))
-		if err == nil && isMeant && !r.Journals.RunningHere(run) && r.isWorthSharing(run) && r.isAhead(run) {
+		if err == nil && isMeant && !r.Journals.RunningHere(run) && (c.Runs[run] != nil || r.isWorthSharing(run)) && r.isAhead(run) {
 			due = append(due, s)
 		}
 	}

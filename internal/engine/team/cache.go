@@ -108,11 +108,11 @@ func (c *cache) isLast(m *message.Message) bool {
 }
 
 // take moves on to a message, and returns the entry that it completes, or nil.
-func (c *cache) take(m *message.Message) *entry {
+func (c *cache) take(codec codec, m *message.Message) *entry {
 	c.file = nil
 	c.Next, c.LastSum = m.Offset+1, crc32.ChecksumIEEE(m.Body)
 	c.Bytes += int64(len(m.Body))
-	e, err := c.Partials.add(m)
+	e, err := c.Partials.add(codec, m)
 	if err != nil {
 		c.skip(m.Offset, err)
 	}

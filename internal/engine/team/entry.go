@@ -68,20 +68,28 @@ type entry struct {
 	payload []byte
 }
 
-// These can fail only for an option.
-var (
-	compressor = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(pieceSize), zstd.WithEncoderConcurrency(1))
-		return e
-	})
-	decompressor = sync.OnceValue(func() *zstd.Decoder {
-		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(largestEntry))
-		return d
-	})
-)
+// codec turns entries into messages and back. It is safe for concurrent use.
+type codec struct {
+	compressor   func() *zstd.Encoder
+	decompressor func() *zstd.Decoder
+}
 
-// messages returns the entry's pieces, addressed to a stream. Nearly every entry is one piece.
-func (e entry) messages(stream string) ([]*message.Message, error) {
+// newCodec allocates nothing yet. Its two parts can fail only for an option.
+func newCodec() codec {
+	return codec{
+		sync.OnceValue(func() *zstd.Encoder {
+			e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(pieceSize), zstd.WithEncoderConcurrency(1))
+			return e
+		}),
+		sync.OnceValue(func() *zstd.Decoder {
+			d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(largestEntry))
+			return d
+		}),
+	}
+}
+
+// encode returns an entry's pieces, addressed to a stream. Nearly every entry is one piece.
+func (c codec) encode(e entry, stream string) ([]*message.Message, error) {
 	head, err := json.Marshal(e)
 	if err != nil {
 		return nil, err
@@ -89,7 +97,7 @@ func (e entry) messages(stream string) ([]*message.Message, error) {
 	if len(head)+len(e.payload) >= largestEntry {
 		return nil, fmt.Errorf("an entry of %d bytes is too large for it", len(e.payload))
 	}
-	bodies := slices.Collect(slices.Chunk(compressor().EncodeAll(slices.Concat(head, []byte("\n"), e.payload), nil), pieceSize))
+	bodies := slices.Collect(slices.Chunk(c.compressor().EncodeAll(slices.Concat(head, []byte("\n"), e.payload), nil), pieceSize))
 	pieces := make([]*message.Message, len(bodies))
 	for i, body := range bodies {
 		pieces[i] = &message.Message{Exchange: stream, Body: body, Properties: message.Properties{
@@ -102,8 +110,8 @@ func (e entry) messages(stream string) ([]*message.Message, error) {
 	return pieces, nil
 }
 
-func decode(body []byte) (e entry, err error) {
-	text, err := decompressor().DecodeAll(body, nil)
+func (c codec) decode(body []byte) (e entry, err error) {
+	text, err := c.decompressor().DecodeAll(body, nil)
 	if err != nil {
 		return e, fmt.Errorf("it cannot be decompressed (%w)", err)
 	}
@@ -134,7 +142,7 @@ const (
 )
 
 // add returns the entry that a message completes, or nil.
-func (a assembly) add(m *message.Message) (*entry, error) {
+func (a assembly) add(c codec, m *message.Message) (*entry, error) {
 	maps.DeleteFunc(a, func(_ string, p *partial) bool { return p.Offset < m.Offset-widestEntry })
 	body, id := m.Body, m.Properties.MessageID
 	if pieces, isSplit := m.Headers.Int(headerPieces); isSplit {
@@ -154,7 +162,7 @@ func (a assembly) add(m *message.Message) (*entry, error) {
 		body = p.Body
 		delete(a, id)
 	}
-	e, err := decode(body)
+	e, err := c.decode(body)
 	if err != nil {
 		return nil, err
 	}

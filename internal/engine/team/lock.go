@@ -179,7 +179,7 @@ func (r *Record) mayShare(run string) bool {
 	r.reading.Lock()
 	defer r.reading.Unlock()
 	isRead := r.presence == present && r.readErr == nil
-	return s.FromRecord || !isRead && s.Record != "" && s.Record != unknownRecord
+	return s.FromRecord || !isRead && s.Record != "" && s.Record != journal.UnknownRecord
 }
 
 // TryLock takes a lock of the caller's own, by any name. It returns broker.ErrLocked if another process has it, and

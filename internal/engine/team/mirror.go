@@ -47,7 +47,7 @@ func (r *Record) Mirror(ctx context.Context, w *journal.Writer, allowed hazard.S
 	if h.IsOfEarlierFormat() || r.ReadOnly || !r.Exists(ctx) || !r.isFor(ctx, h) {
 		return
 	}
-	m := &mirror{record: r, ctx: context.WithoutCancel(ctx), run: h.Run, isDeferred: h.Rule != ""}
+	m := &mirror{record: r, ctx: context.WithoutCancel(ctx), run: h.Run, isDeferred: h.Rule != "" && r.markOf(h.Run).Lines == 0}
 	m.isRequired = h.Undoes != "" && !allowed.Has(hazard.Duplicate) && r.mayShare(h.Undoes)
 	m.unlock, _ = r.lock(ctx, runLock(journal.WholeOf(h.Run)), 0) // The run is new, or LockRun has had its say.
 	w.MirrorTo(m)
@@ -56,16 +56,16 @@ func (r *Record) Mirror(ctx context.Context, w *journal.Writer, allowed hazard.S
 // isFor is false of a run on another broker, which can be abandoned from anywhere.
 func (r *Record) isFor(ctx context.Context, h journal.Header) bool {
 	here, err := r.Vhost.Identity(ctx)
-	return err == nil && isAt(h.Broker, here) || h.Record != unknownRecord && h.Record == r.Stamp(ctx) || r.markOf(h.Run).Lines > 0
+	return err == nil && isAt(h.Broker, here) || h.Record != journal.UnknownRecord && h.Record == r.Stamp(ctx) || r.markOf(h.Run).Lines > 0
 }
 
-func (m *mirror) Flush() error {
+func (m *mirror) Flush() (bool, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r := m.record
 	if m.isDeferred {
 		if !r.isWorthSharing(m.run) {
-			return nil
+			return true, nil
 		}
 		m.isDeferred = false
 	}
@@ -74,10 +74,10 @@ func (m *mirror) Flush() error {
 		m.at, err = r.push(m.ctx, m.run, m.at)
 	}
 	if err != nil && m.isRequired {
-		return cannotRecordUndo(err)
+		return false, cannotRecordUndo(err)
 	}
 	r.complain(unwritten, err)
-	return nil
+	return err == nil, nil
 }
 
 func (m *mirror) Retry() { m.record.retryWrites() }
@@ -85,7 +85,7 @@ func (m *mirror) Retry() { m.record.retryWrites() }
 // Close also mirrors the runs that could not be before, now that nothing is waiting.
 func (m *mirror) Close() {
 	m.Retry()
-	_ = m.Flush() // There is nothing left to halt.
+	_, _ = m.Flush() // There is nothing left to halt.
 	m.unlock()
 	if journal.WholeOf(m.run) == m.run && !m.isDeferred {
 		m.record.CatchUp(m.ctx)

@@ -101,7 +101,7 @@ func (d *download) take(m *message.Message) error {
 	if d.first < 0 {
 		d.first = m.Offset
 	}
-	e, _ := d.pieces.add(m) // Likewise.
+	e, _ := d.pieces.add(d.codec, m) // Likewise.
 	if e == nil || e.Kind != kindFrame {
 		return nil
 	}

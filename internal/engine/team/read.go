@@ -139,7 +139,7 @@ func (r *Record) readStream(ctx context.Context, read broker.StreamRead) error {
 
 func (rd *reading) take(m *message.Message) error {
 	c := &rd.cache
-	e := c.take(m)
+	e := c.take(rd.codec, m)
 	if e == nil {
 		return nil
 	}
@@ -201,9 +201,9 @@ func (rd *reading) merge() error {
 			rd.isHeldUp = true
 		case err != nil && !errors.Is(err, journal.ErrDiverged): // The journal has been pruned, or a mirror tells of it.
 			failure = err
-		case merged[i].Salvaged != "":
-			rd.Notify(remedy.Say("another machine has gone on with run %s, without the last of what it had done here. The history now has that machine's version. "+
-				"Messages that only this one had taken, or was about to take, are in a file: %s", run, remedy.Command("peek").With(remedy.File, merged[i].Salvaged)))
+		case merged[i].Split != "":
+			rd.Notify(remedy.Say("another machine has gone on with run %s, without the last of what it had done here. That is now a run of its own: %s",
+				run, remedy.Command("history", merged[i].Split)))
 		}
 	}
 	for run, verification := range rd.verifications {

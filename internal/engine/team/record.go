@@ -73,6 +73,7 @@ const (
 // Record is the record of one vhost, which may have none. Its methods then do nothing. It is safe for concurrent use.
 type Record struct {
 	Config
+	codec codec
 
 	// reading is held to ask the broker, and guards the fields down to running.
 	reading  wait.Mutex
@@ -110,7 +111,7 @@ type Record struct {
 
 // New returns a record without connecting.
 func New(cfg Config) *Record {
-	return &Record{Config: cfg, holders: map[string]int{}, pushed: map[string]journal.Mark{}, told: map[trouble]bool{}}
+	return &Record{Config: cfg, codec: newCodec(), holders: map[string]int{}, pushed: map[string]journal.Mark{}, told: map[trouble]bool{}}
 }
 
 // ErrAbsent is the answer of what cannot be done without a record.
@@ -181,9 +182,6 @@ func (r *Record) sync(ctx context.Context, age time.Duration) error {
 	return r.readErr
 }
 
-// unknownRecord stands in a header for a record that could not be read when the run began.
-const unknownRecord = "unknown"
-
 // Stamp returns what a new run's header says of the record that it is meant for. Two brokers can share an address and
 // a name, as behind a port-forward, and this keeps a run on the one out of the record of the other.
 func (r *Record) Stamp(ctx context.Context) string {
@@ -193,7 +191,7 @@ func (r *Record) Stamp(ctx context.Context) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.id == "" {
-		return unknownRecord
+		return journal.UnknownRecord
 	}
 	return r.id
 }

@@ -27,7 +27,7 @@ func (r *Record) write(ctx context.Context, stream string, entries ...entry) err
 	var messages []*message.Message
 	size := 0
 	for _, e := range entries {
-		pieces, err := e.messages(stream)
+		pieces, err := r.codec.encode(e, stream)
 		if err != nil {
 			return err
 		}

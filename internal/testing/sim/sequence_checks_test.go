@@ -34,7 +34,8 @@ type job struct {
 	// givesUpAfter, unless it is 0, is when the operator presses Ctrl-C.
 	givesUpAfter time.Duration
 	// faults come before those that every job draws.
-	faults []fault
+	faults           []fault
+	hasNoOtherFaults bool
 
 	// It may take only messages of this third, at most limit of them unless that is 0, and none of spared.
 	third, limit int

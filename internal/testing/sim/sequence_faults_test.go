@@ -125,7 +125,7 @@ func (q *sequence) drawEnd(j *job) fault {
 
 // drawFaults leaves one command in six alone.
 func (q *sequence) drawFaults(j *job) (all []fault) {
-	if q.oneIn(6) {
+	if j.hasNoOtherFaults || q.oneIn(6) {
 		return nil
 	}
 	for range pick(q.random, 0, 1, 1, 2, 3) {

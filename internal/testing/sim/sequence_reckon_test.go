@@ -74,6 +74,16 @@ func (q *sequence) reckon() {
 		}
 		q.calmly(operator, "groups", dlq, "--spend-delivery") // It compares any safety copy that is left.
 		m.PowerCut(nil)
+		copies.Rescued.Add(rescuedOn(m)...)
+	}
+	witnesses := q.machines
+	if q.isTeam {
+		// A newcomer must be able to account for every message from the record alone.
+		q.exchangeRuns()
+		q.machines[0] = q.Machine()
+		witnesses = q.machines[:1]
+	}
+	for operator, m := range witnesses {
 		for _, run := range q.history(operator) {
 			r := sim.Decode[receipt](m.Run(0, "history", run.Run, "-o", "json"))
 			inDoubt.Add(idsOf(r.InDoubt)...)
@@ -88,7 +98,6 @@ func (q *sequence) reckon() {
 			}
 			q.note("operator %d: %s %s is %s; in doubt %v; originals %.400v", operator, run.Action, run.Run, run.State, idsOf(r.InDoubt), strings.Join(originals, " "))
 		}
-		copies.Rescued.Add(rescuedOn(m)...)
 	}
 
 	live := q.checkEvents(onRecord, sentAgain)

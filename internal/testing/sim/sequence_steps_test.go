@@ -46,6 +46,10 @@ func (q *sequence) step() {
 			q.arrive(queue, count, pick(q.random, longAgo, time.Now()))
 		}
 	}
+	if q.isTeam && q.oneIn(5) {
+		pick(q.random, (*sequence).loseAMachine, (*sequence).undoAllAtOnce)(q)
+		return
+	}
 	pick(q.random, moves...)(q)
 }
 
@@ -137,7 +141,7 @@ func (q *sequence) rotateAcrossAKilledRotation() {
 	f.after, f.nth, f.skip = "tx.commit", q.between(1, 3), q.random.IntN(3)
 	killed.faults = []fault{f}
 	q.do(killed)
-	q.calmly(1-killed.operator, rotation...)
+	q.calmly(q.colleagueOf(killed.operator), rotation...)
 	q.do(resuming(killed))
 }
 
@@ -196,7 +200,7 @@ func (q *sequence) workSideBySide() {
 	case 1:
 		second = q.selecting(pick(q.random, "replay", "park", "discard"), source)
 	}
-	second.operator = 1 - first.operator
+	second.operator = q.colleagueOf(first.operator)
 	q.do(first, second)
 }
 
@@ -217,11 +221,13 @@ func (q *sequence) onRun(j *job, suits func(listedRun) bool) bool {
 
 func isUnfinished(run listedRun) bool { return run.State == "unfinished" }
 
+func isUndoable(run listedRun) bool {
+	return run.Action == "park" || run.Action == "discard" || strings.Contains(run.Command, "--discard-superseded")
+}
+
 func (q *sequence) undo() {
 	j := q.newJob("undo")
-	if q.onRun(j, func(run listedRun) bool {
-		return run.Action == "park" || run.Action == "discard" || strings.Contains(run.Command, "--discard-superseded")
-	}) {
+	if q.onRun(j, isUndoable) {
 		q.doAndResume(j)
 	}
 }
@@ -249,7 +255,9 @@ func (q *sequence) doAndResume(j *job) {
 			return
 		}
 		time.Sleep(pick(q.random, 0, time.Second, 30*time.Second))
-		j = resuming(j)
+		if j = resuming(j); q.isTeam {
+			j.operator = q.random.IntN(len(q.machines))
+		}
 		q.do(j)
 	}
 }

@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 // whichever of the others are left out.
 var scripts = rapid.SliceOfNDistinct(rapid.Uint64(), 10, 40, rapid.ID)
 
-// TestSequences has two operators do ordinary things in a random order, among faults, and then counts every message.
+// TestSequences has some operators do ordinary things in a random order, among faults, and then counts every message.
 func TestSequences(t *testing.T) {
 	t.Parallel()
 	if *shrinks {
@@ -87,12 +87,14 @@ func shrink(t *testing.T, seed int) {
 	})
 }
 
-// sequence is two operators, each on a machine of their own, at work on the shop's two dead-letter queues.
+// sequence is two operators, each on a machine of their own, at work on the shop's two dead-letter queues. In one sequence
+// of three they are three, and share a record.
 type sequence struct {
 	*shop
 	t        *testing.T
 	seed     int
-	machines [2]*sim.Machine
+	machines []*sim.Machine
+	isTeam   bool
 	// dlqType is that of dlq. The other dead-letter queue and most targets have the other type.
 	dlqType string
 	// random belongs to the present step, and to the test's own goroutine.
@@ -122,7 +124,7 @@ func play(t *testing.T, seed int, script []uint64) (q *sequence) {
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
 	sim.Run(t, pick(random, simbroker.Versions...), uint64(seed), func(t *testing.T, w *sim.World) {
 		q = &sequence{
-			t: t, seed: seed, random: random, began: time.Now(), machines: [2]*sim.Machine{w.Machine(), w.Machine()},
+			t: t, seed: seed, random: random, began: time.Now(), machines: []*sim.Machine{w.Machine(), w.Machine()},
 			dlqType: pick(random, "classic", "quorum", "quorum"), live: ledger.Ledger{}, resent: ledger.Ledger{},
 			faults: ledger.Ledger{}, jobs: map[*simbroker.Client]*job{},
 		}
@@ -133,6 +135,9 @@ func play(t *testing.T, seed int, script []uint64) (q *sequence) {
 		}()
 		q.shop = q.drawShop(w)
 		q.setUp()
+		if seed%3 == 0 {
+			q.formATeam()
+		}
 		for _, step := range script {
 			q.random = rand.New(rand.NewPCG(uint64(seed), step+1))
 			q.step()

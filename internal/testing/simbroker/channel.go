@@ -77,6 +77,9 @@ func (ch *channel) serve(kind uint8, m method, d *decoder, fault FaultKind) {
 }
 
 func (ch *channel) serveMethod(m method, d *decoder, fault FaultKind) *refusal {
+	if served, r := ch.serveStreamOrLock(m, *d); served {
+		return r
+	}
 	switch m {
 	case exchangeDeclare, exchangeDelete, queueDeclare, queueBind, queuePurge, queueDelete:
 		_ = d.short()

@@ -156,6 +156,7 @@ func (c *connection) ended() {
 		c.heartbeat.Stop()
 	}
 	c.broker.connections = slices.DeleteFunc(c.broker.connections, func(other *connection) bool { return other == c })
+	c.dropLocks()
 	c.releaseAll()
 }
 

@@ -4,7 +4,7 @@
 // It starts no goroutine. A request is answered within the Write that sends it, and whatever takes time is a
 // timer, so under testing/synctest minutes pass in no time. It shares no code with the program.
 //
-// It has one user, who may do anything, and no streams, transient queues or other nodes. What it does have is
+// It has one user, who may do anything, and no stream protocol, transient queues or other nodes. What it does have is
 // held to real nodes by the tests in contract_test.go.
 package simbroker
 

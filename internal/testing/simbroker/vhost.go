@@ -16,6 +16,8 @@ type vhost struct {
 	name      string
 	queues    map[string]*queue
 	exchanges map[string]*exchange
+	streams   map[string]*stream
+	locks     map[string]*connection
 	// policies has the users' and the operators', by their path in the API and then by name.
 	policies map[string]map[string]*policy
 }
@@ -34,6 +36,7 @@ type binding struct {
 func (b *Broker) addVhost(name string) {
 	v := &vhost{
 		broker: b, name: name, queues: map[string]*queue{}, exchanges: map[string]*exchange{},
+		streams: map[string]*stream{}, locks: map[string]*connection{},
 		policies: map[string]map[string]*policy{userPolicies: {}, operatorPolicies: {}},
 	}
 	for name, kind := range map[string]string{"": "direct", "amq.direct": "direct", "amq.fanout": "fanout", "amq.topic": "topic"} {
@@ -109,8 +112,6 @@ func (v *vhost) declareQueue(name string, autoDelete bool, arguments amqp.Table)
 		arguments["x-queue-type"] = "classic"
 	}
 	switch q := v.queues[name]; {
-	case arguments["x-queue-type"] == "stream":
-		return refuse(amqp.NotImplemented, "the simulator has no streams")
 	case q == nil:
 		q = &queue{vhost: v, name: name, quorum: arguments["x-queue-type"] == "quorum", autoDelete: autoDelete, arguments: arguments}
 		v.queues[name] = q
@@ -142,7 +143,7 @@ func (v *vhost) publish(m *message, by *Client) (routed, refused bool) {
 			refused = true
 		}
 	}
-	return len(queues) > 0, refused
+	return v.appendToStreams(m) || len(queues) > 0, refused
 }
 
 func (v *vhost) route(m *message) (queues []*queue) {

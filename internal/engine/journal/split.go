@@ -1,0 +1,131 @@
+package journal
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/system/disk"
+)
+
+// split gives up the lines of a run's journal from the fork on, since another machine has gone on from there. The caller
+// has the run's lock, and rewrites the journal next.
+//
+// While a run is mirrored it acts on no line that the record lacks, so usually nothing is lost with them. But say that a
+// discard went on through an alarm, and that a colleague who saw only its start has abandoned it. What it took after that
+// start then becomes a finished run of its own, which lists its messages in doubt, can be undone, and is mirrored like
+// any other. split returns that run's id, or "".
+func (s *Store) split(run string, lines [][]byte, fork int) (id string, err error) {
+	var h Header
+	if err := json.Unmarshal(lines[0], &h); err != nil {
+		return "", unreadable(run, err)
+	}
+	records := make([]Record, len(lines))
+	for i := 1; i < len(lines); i++ {
+		_ = json.Unmarshal(lines[i], &records[i]) // A torn line has no effect.
+	}
+	shared := NewState(h)
+	for i := range records[:fork] {
+		shared.Apply(&records[i])
+	}
+	own := records[fork:]
+	wentOnAlone := !shared.Mirrored || slices.ContainsFunc(own, func(r Record) bool { return r.Mirrored != nil && !*r.Mirrored })
+	if wentOnAlone {
+		// The id follows from the lines, so a kill before the journal is rewritten does not make a second such run.
+		id = fmt.Sprintf("%08x", Mark{Lines: HeadLines}.After(lines...).Sum)
+		h.Run, h.SplitFrom, h.Started, h.FromRecord = id, run, time.Now().UTC(), false
+		h.Note = fmt.Sprintf("what run %s did on one machine, unknown to another that went on with it", run)
+		for _, r := range records {
+			h.Operator = cmp.Or(r.Remark, &Remark{Operator: h.Operator}).Operator
+		}
+		h.Record = cmp.Or(h.Record, UnknownRecord)
+		if id, err = s.createSplit(h, records[:fork], own, shared); err != nil {
+			return "", err
+		}
+	}
+	// The other machine's frames belong where this one's lie.
+	for shelf := range shelves {
+		if path := s.originalsPath(run, shelf); s.sizeOf(path) > shared.ends[shelf] {
+			err = errors.Join(err, disk.Truncate(s.disk, path, shared.ends[shelf]))
+		}
+	}
+	return id, err
+}
+
+// createSplit returns "" if the machine has done nothing to any message by itself.
+//
+// Entries keep their numbers, and frames their places. So the new journal has every intent, and begins by dropping the
+// entries that are the other version's: all that were confirmed or given up before the fork.
+func (s *Store) createSplit(h Header, before, own []Record, shared *State) (string, error) {
+	isTheirs := func(entry int) bool {
+		open := shared.open[entry]
+		return entry < shared.next && (open == nil || open.Confirmed)
+	}
+	var handover Outcome
+	for entry := range shared.next {
+		if isTheirs(entry) {
+			handover.Dropped = append(handover.Dropped, entry)
+		}
+	}
+	records := []*Record{{Request: shared.Request}}
+	for _, r := range before {
+		if r.Intent != nil {
+			records = append(records, &Record{Intent: r.Intent})
+		}
+		handover.Kept = append(handover.Kept, r.frames()...)
+	}
+	records = append(records, &Record{Outcome: &handover})
+	for _, r := range own {
+		if r.Outcome != nil {
+			r.Outcome.Confirmed = slices.DeleteFunc(r.Outcome.Confirmed, isTheirs)
+		}
+		if r.Settled = slices.DeleteFunc(r.Settled, isTheirs); r.Intent != nil || r.Outcome != nil || len(r.Settled) > 0 {
+			records = append(records, &r)
+		}
+	}
+	state := NewState(h)
+	for _, r := range records {
+		state.Apply(r)
+	}
+	end := End{At: h.Started, Finished: true, Matched: state.Moved, Moved: state.Moved, Discarded: state.Discarded, InDoubt: len(state.InDoubt())}
+	switch {
+	case end.Moved+end.Discarded+end.InDoubt == 0:
+		return "", nil
+	case s.Has(h.Run):
+		return h.Run, nil
+	}
+	for shelf := range shelves {
+		if err := s.copyOriginals(h.SplitFrom, h.Run, shelf); err != nil {
+			return "", writeError(err)
+		}
+	}
+	w, err := s.create(h, append(records, &Record{End: &end}))
+	if err != nil {
+		return "", err
+	}
+	w.Unlock()
+	return h.Run, nil
+}
+
+func (s *Store) copyOriginals(from, to string, shelf Shelf) error {
+	source, err := disk.Open(s.disk, s.originalsPath(from, shelf))
+	if isMissing(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer source.Close()
+	draft, err := disk.NewDraft(s.disk, s.originalsPath(to, shelf), disk.Synced)
+	if err != nil {
+		return err
+	}
+	defer draft.Abort()
+	if _, err := io.Copy(draft, source); err != nil {
+		return err
+	}
+	return draft.Commit()
+}
