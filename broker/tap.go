@@ -149,5 +149,16 @@ func (t *Tap) cancelIfEmpty() error {
 	return t.conn.call(func() error { return t.channel.Cancel(ConsumerTag, false) })
 }
 
-// Close disconnects, which deletes the queue. It may be called again.
-func (t *Tap) Close() { t.conn.close() }
+// Close deletes the queue and disconnects. It may be called again.
+//
+// Disconnecting alone would delete the queue too, but in the wrong order. RabbitMQ 4.2 then ends the queue's process
+// first and removes its bindings some milliseconds later, and nacks whatever it routes there in between. When it is
+// asked to delete a queue, it removes the bindings first.
+func (t *Tap) Close() {
+	defer time.AfterFunc(closeTimeout, t.conn.abort).Stop()
+	_ = t.conn.ask(func(ch *amqp.Channel) error { // If it fails, the disconnection deletes the queue.
+		_, err := ch.QueueDelete(t.Queue, false, false, false)
+		return err
+	})
+	t.conn.close()
+}

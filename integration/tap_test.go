@@ -150,6 +150,23 @@ func TestATapEndsWithTheBindingThatItCopied(t *testing.T) {
 	})
 }
 
+func TestTheEndOfATapHasNoPublisherNacked(t *testing.T) {
+	eachLiveShop(t, func(t *testing.T, s liveShop) {
+		for range 5 {
+			tap, ch := s.tap("work", "--limit", "100"), s.Channel()
+			if err := ch.Confirm(false); err != nil {
+				t.Fatal(err)
+			}
+			for sent := 0; sent < 20_000 && !strings.Contains(tap.stderr.String(), "read 100"); sent++ {
+				if confirm, err := ch.PublishWithDeferredConfirm("events", "order.placed", false, false, amqp.Publishing{}); err != nil || !confirm.Wait() {
+					t.Fatalf("message %d was not confirmed: %v", sent, err)
+				}
+			}
+			tap.wait().exits(0)
+		}
+	})
+}
+
 func TestUITapsAQueue(t *testing.T) {
 	s := oneShop(t, "classic")
 	s.Exchange("news", "fanout", nil)

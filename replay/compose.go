@@ -13,10 +13,10 @@ import (
 // It returns the message as it is to be published, unless the step says why it must stay. A message
 // that has a RoutingKey keeps it. The Target must name a queue, an exchange or a JMS destination.
 func (m *Mover) Compose(ctx context.Context, draft *message.Message) (step Step, out *message.Message, err error) {
-	if step, err = m.ComposeForPipeline(ctx, draft); err == nil && step.Stay == nil {
-		err = checkRoomNow(ctx, &step)
+	if step, err = m.ComposeForPipeline(ctx, draft); err != nil || step.Stay != nil {
+		return step, nil, err
 	}
-	if step.Stay != nil || errors.As(err, &step.Stay) {
+	if err = checkRoomNow(ctx, &step); errors.As(err, &step.Stay) {
 		return step, nil, nil
 	}
 	return step, step.out, err

@@ -47,7 +47,7 @@ func (t *triage) factsOfCatch() []ui.Line {
 	if t.taking {
 		return []ui.Line{ui.Busy("catching: " + text.Number(s.Held) + " held from the consumers"), ui.Dim.Text("Esc gives them back")}
 	}
-	return []ui.Line{ui.Plain.Text(s.Coverage.String()), when(s.Rows > s.Removed, ui.Dim.Text("all went back: p or d catches it again, and takes it out"))}
+	return []ui.Line{ui.Plain.Text(s.String()), when(s.Rows > s.Removed, ui.Dim.Text("all went back: p or d catches it again, and takes it out"))}
 }
 
 func (t *triage) nothingCaught() []ui.Line {
@@ -66,7 +66,7 @@ func (t *triage) nothingCaught() []ui.Line {
 func (t *triage) factsOfTap() []ui.Line {
 	switch s := t.status; {
 	case t.taking:
-		return []ui.Line{ui.Busy("tapping: " + s.Coverage.String()), ui.Dim.Text("L stops")}
+		return []ui.Line{ui.Busy("tapping: " + s.String()), ui.Dim.Text("L stops")}
 	case s.Capped:
 		return []ui.Line{ui.Warn.Textf("! stopped at the cap: %s", s.Coverage), ui.Dim.Text("R taps again")}
 	case !s.Complete() && !t.stale:

@@ -32,7 +32,7 @@ func (c *change) run(ctx context.Context, a *app.App) (err error) {
 	switch {
 	case c.dryRun:
 		return c.preview(ctx, a)
-	case c.yes && c.Source.Catch == 0: // A catch is always planned, so that its journal knows the message by its id.
+	case c.yes && !c.plansAnyway(a):
 		_, err := c.carryOut(ctx, a.Unplanned(c.Request))
 		return err
 	case !c.yes && !c.interactive():
@@ -50,6 +50,13 @@ func (c *change) run(ctx context.Context, a *app.App) (err error) {
 	c.tellOfUnmetIDs(plan.Misses)
 	_, err = c.carryOut(ctx, c.folded(plan))
 	return errors.Join(err, plan.Close())
+}
+
+// plansAnyway is true of a catch, so that its journal knows the message by its id. One that a protected profile is
+// going to refuse is not planned, since that would hold up the consumers for nothing.
+func (c *change) plansAnyway(a *app.App) bool {
+	want := a.Challenge(c.Request)
+	return c.Source.Catch > 0 && (want == "" || want == c.Confirm || c.Confirm == "" && c.interactive())
 }
 
 // plan shows on a terminal how far a transform has come.

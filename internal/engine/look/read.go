@@ -124,7 +124,9 @@ func (l *Look) pass(fault *streams.UnreadableError) error {
 
 // passStandIn counts a queue's message that cannot be read. It stays held, and goes back with the others.
 func (l *Look) passStandIn(m feedItem) {
-	l.count()
+	if l.catch == nil {
+		l.count()
+	}
 	l.update(func() { l.coverage.Unreadable++ })
 	l.Lease.Keep(broker.Delivery{Message: m.Message, Tag: m.tag})
 	if l.coverage.Unreadable == 1 {
