@@ -51,18 +51,22 @@ func (a *App) redact(h journal.Header, stored json.RawMessage) (journal.Header, 
 type TeamStream struct {
 	Name   string `json:"name"`
 	Exists bool   `json:"exists"`
-	// MaxAge and MaxBytes are the retention in force, and are empty if the management API cannot tell. Policy has a say in it.
+	// MaxAge and MaxBytes are the retention in force, if the management API has told. Policy has a say in it.
 	MaxAge   string `json:"max_age,omitempty"`
 	MaxBytes int64  `json:"max_bytes,omitempty"`
 	Policy   string `json:"policy,omitempty"`
+	isTold   bool
 }
 
 // Retention says in words how much the stream keeps.
 func (s TeamStream) Retention() string {
-	if s.MaxAge == "" && s.MaxBytes == 0 {
-		return "its retention is unknown without the management API"
+	if !s.isTold {
+		return "only the management API can tell its retention"
 	}
-	kept := fmt.Sprintf("it keeps %s, up to %s", cmp.Or(s.MaxAge, "any age"), text.Bytes(s.MaxBytes))
+	kept := "it keeps " + cmp.Or(s.MaxAge, "any age")
+	if s.MaxBytes > 0 {
+		kept += ", up to " + text.Bytes(s.MaxBytes)
+	}
 	if s.Policy != "" {
 		kept += fmt.Sprintf(", under policy %q", s.Policy)
 	}
@@ -82,7 +86,7 @@ func (a *App) teamStream(ctx context.Context, name string) (TeamStream, error) {
 		if q, err := view.Queue(ctx, name); err == nil && q.Type != topology.Stream {
 			return s, problem.Refusef("%q is a %s queue, and the team's record needs that name for a stream: delete it, once it is empty", name, q.Type)
 		} else if err == nil {
-			s.MaxAge, s.MaxBytes, s.Policy = q.MaxAge, q.MaxBytes, cmp.Or(q.OperatorPolicy, q.Policy)
+			s.MaxAge, s.MaxBytes, s.Policy, s.isTold = q.MaxAge, q.MaxBytes, cmp.Or(q.OperatorPolicy, q.Policy), true
 		}
 	}
 	return s, nil
@@ -178,7 +182,7 @@ func (c *TeamInit) Proposal() Proposal {
 	for _, s := range c.streams {
 		said := fmt.Sprintf("%s exists; %s", s.Name, s.Retention())
 		if keep := team.Declared[s.Name]; !s.Exists {
-			said = fmt.Sprintf("%s is new, with an exchange of the same name; %s", s.Name, TeamStream{MaxAge: keep.MaxAge, MaxBytes: keep.MaxBytes}.Retention())
+			said = fmt.Sprintf("%s is new, with an exchange of the same name; %s", s.Name, TeamStream{MaxAge: keep.MaxAge, MaxBytes: keep.MaxBytes, isTold: true}.Retention())
 		}
 		streams.Said = append(streams.Said, remedy.Plain(said))
 	}

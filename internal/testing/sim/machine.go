@@ -15,6 +15,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/cli"
+	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/internal/testing/simbroker"
 	"github.com/acemq/acemq-tui/internal/testing/simdisk"
 )
@@ -56,6 +57,9 @@ func (m *Machine) Write(name, content string) string {
 	}
 	return path
 }
+
+// ReadFile reads a file of the machine's own disk.
+func (m *Machine) ReadFile(path string) ([]byte, error) { return disk.ReadFile(m.Disk.Start(), path) }
 
 // Configure gives the machine a configuration file.
 func (m *Machine) Configure(toml string) {
