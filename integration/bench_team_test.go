@@ -27,7 +27,7 @@ func BenchmarkTeamHistory(b *testing.B) {
 	receipt, _ := q.change(0, "replay", dlq, "--all")
 	q.multiply(receipt.Run, runs)
 	q.run(0, "team", "init", "--yes")
-	colleague := q.colleague()
+	colleague := newOperator(b, q.Vhost)
 	list := func(o *operator) sample { return tool(b, o, "history") }
 	list(colleague)
 	if listed := len(colleague.history()); listed < runs {
@@ -35,6 +35,6 @@ func BenchmarkTeamHistory(b *testing.B) {
 	}
 	race(b, *rounds,
 		contender{"cached", runs, func() sample { return list(colleague) }},
-		contender{"an empty state folder", runs, func() sample { return list(q.colleague()) }},
+		contender{"an empty state folder", runs, func() sample { return list(newOperator(b, q.Vhost)) }},
 	)
 }
