@@ -21,10 +21,6 @@ import (
 func (o *operator) alertmanager(webhook string) string {
 	tb := o.tb
 	tb.Helper()
-	program, err := exec.LookPath("prometheus-alertmanager")
-	if err != nil {
-		program = "alertmanager"
-	}
 	free, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		tb.Fatal(err)
@@ -34,7 +30,7 @@ func (o *operator) alertmanager(webhook string) string {
 	config := o.write("alertmanager.yaml", fmt.Sprintf("global: {resolve_timeout: 1s}\nroute: {receiver: hook, group_wait: 1s, group_interval: 1s}\n"+
 		"receivers: [{name: hook, webhook_configs: [{url: %q}]}]\n", webhook))
 	var log transcript
-	server := exec.CommandContext(tb.Context(), program, "--config.file", config, "--storage.path", filepath.Join(o.home, "alertmanager"),
+	server := exec.CommandContext(tb.Context(), "alertmanager", "--config.file", config, "--storage.path", filepath.Join(o.home, "alertmanager"),
 		"--web.listen-address", free.Addr().String(), "--cluster.listen-address", "")
 	server.Stderr = &log
 	if err := server.Start(); err != nil {

@@ -46,3 +46,28 @@ func TestWatchersWithNoDiskRepeatNoAlertAndNoRetry(t *testing.T) {
 		hook.resolves(t, "timed out")
 	})
 }
+
+func TestAWatcherWithNoDiskClosesTheRunOfOneThatWasKilled(t *testing.T) {
+	s := oneShop(t, "classic")
+	const count = 60
+	s.run(0, "team", "init", "--yes")
+	s.fail(billing, orders(0, count)...)
+	s.write(rulesFile, briskly+retrying(`"0s"`, "rate = 10"))
+	d := s.withEmptyFolder().watching()
+	brokertest.Eventually(t, "the run is in the record", func() bool { return s.Depth(billing) > 5 && len(s.watchReceipts()) == 2 })
+	d.kill()
+
+	s.write(rulesFile, briskly+strings.Replace(retrying(`"0s"`), "transient", "renamed", 1))
+	d = s.withEmptyFolder().watching()
+	d.logs("an interrupted run is closed")
+	brokertest.Eventually(t, "all have moved", func() bool { return s.Depth(billing) >= count && s.Depth(dlq) == 0 })
+	d.passes(2)
+	d.stop()
+	inDoubt := 0
+	for _, r := range s.watchReceipts() {
+		inDoubt += r.InDoubt
+	}
+	if arrived := s.Depth(billing); arrived > count+inDoubt {
+		t.Errorf("%d have arrived, and %d are in doubt", arrived, inDoubt)
+	}
+}

@@ -294,6 +294,7 @@ func TestAFailedCanaryPausesOneTargetUntilItRecovers(t *testing.T) {
 	brokertest.Eventually(t, "the consumer has every message", func() bool { return done.Load() == count })
 	d.shows(`acemq_rule_paused{rule="transient"}`, 0)
 	d.shows(`acemq_actions_total{action="park",rule="transient"}`, 0)
+	hook.resolves(t, "the rule transient is paused. It is over in orders.dlq for billing")
 	d.stop()
 
 	if n := spent.Load(); n > canary+5*probe {

@@ -21,7 +21,8 @@ data:
     on = "new-cause"
     webhook_env = "SLACK_WEBHOOK"
 ---
-# The receipts, and the only copy of each discarded message, are on this volume.
+# The receipts, and the only copy of each discarded message, are on this volume. After "acemq-tui team init --originals"
+# the broker has them too, and an emptyDir will do.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:

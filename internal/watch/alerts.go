@@ -99,7 +99,7 @@ func (s *vhostState) alertOnDepthAndAge(q *queue, before backlog) {
 		case after.trips(a):
 			sentence := fmt.Sprintf("its oldest message first failed %s ago, and is older than %s", time.Since(after.oldest).Round(time.Second), a.Age)
 			s.ledger.Raise(condition, s.finding(a.On, q.Queue, after.depth, "messages older than "+a.Age.String(), sentence))
-		case isKnown && !before.trips(a) && !q.hasReplaysOut():
+		case isKnown && !q.isAway && !before.trips(a) && !q.hasReplaysOut():
 			s.ledger.Clear(condition)
 		default:
 			s.ledger.Uphold(condition)

@@ -111,7 +111,7 @@ func (s *vhostState) clearCausesBut(q *queue, present map[string]bool) {
 // clearCausesThatLeft is for those whose messages the rules have moved. It comes a pass after that visit, and not in it,
 // or a single pass would announce a cause and resolve it in one breath.
 func (s *vhostState) clearCausesThatLeft(q *queue) {
-	if q.causesLeft != nil && q.held == 0 && !q.hasReplaysOut() {
+	if q.causesLeft != nil && q.held == 0 && !q.isAway && !q.hasReplaysOut() {
 		s.clearCausesBut(q, q.causesLeft)
 		q.causesLeft = nil
 	}

@@ -26,6 +26,8 @@ type lags struct {
 	offsets map[[2]string]streams.StoredOffset
 	// matched has the file's names and globs that mean a stream here, and consumers those that mean a consumer.
 	matched, consumers map[string]bool
+	// unread are the streams that could not be read.
+	unread []Gap
 }
 
 func (l *lags) noteStreams(survey *topology.Inventory) {
@@ -45,16 +47,23 @@ func (l *lags) named(pattern string) []string {
 	return slices.DeleteFunc(slices.Clone(l.listed), func(name string) bool { return !text.Matches(pattern, name) })
 }
 
-// largest returns the offsets that have series of their own.
-func (l *lags) largest() []streams.StoredOffset {
+// lagFigures is a copy of what the metrics show of a vhost's streams.
+type lagFigures struct {
+	offsets []streams.StoredOffset
+	unread  []Gap
+}
+
+// figures has only the largest lags.
+func (l *lags) figures() lagFigures {
 	all := slices.SortedFunc(maps.Values(l.offsets), func(a, b streams.StoredOffset) int { return cmp.Compare(b.Lag, a.Lag) })
-	return all[:min(len(all), mostLabelledQueues)]
+	return lagFigures{all[:min(len(all), mostLabelledQueues)], slices.Clone(l.unread)}
 }
 
 // watchLags returns an error if the broker is out of reach. A stream's own trouble is a gap in the report.
 func (s *vhostState) watchLags(ctx context.Context) error {
 	l, file := &s.lags, s.watcher.rules
 	l.offsets, l.matched, l.consumers = map[[2]string]streams.StoredOffset{}, map[string]bool{}, map[string]bool{}
+	l.unread = nil
 	if l.gauge == nil {
 		l.gauge = s.app.Streams.NewLagGauge()
 	}
@@ -69,7 +78,7 @@ func (s *vhostState) watchLags(ctx context.Context) error {
 				if lost := cmp.Or(ctx.Err(), s.checkBroker(ctx)); lost != nil {
 					return lost
 				}
-				s.noteStreamGap(name, Failed, "its consumers' lag cannot be read: "+s.app.Wording().Error(err))
+				s.noteUnread(name, err)
 			}
 			for _, a := range file.AlertsOn(rules.Lagging) {
 				if slices.Contains(a.Streams, pattern) {
@@ -103,9 +112,12 @@ func (s *vhostState) alertOnLags(a *rules.Alert, offsets []streams.StoredOffset)
 	}
 }
 
-func (s *vhostState) noteStreamGap(stream string, kind GapKind, why string) {
-	s.report.Gaps = append(s.report.Gaps, Gap{Place: source.Place{Vhost: s.vhost, Queue: stream}, Kind: kind, Why: why})
-	s.watcher.notices.warn("a stream is not covered", "vhost", s.vhost, "stream", stream, "kind", string(kind), "why", why)
+func (s *vhostState) noteUnread(stream string, err error) {
+	gap := Gap{Place: source.Place{Vhost: s.vhost, Queue: stream}, Kind: Failed, Why: "its consumers' lag cannot be read: " + s.app.Wording().Error(err)}
+	if !slices.ContainsFunc(s.lags.unread, func(g Gap) bool { return g.Queue == stream }) {
+		s.lags.unread, s.report.Gaps = append(s.lags.unread, gap), append(s.report.Gaps, gap)
+		s.watcher.notices.warn("a stream is not covered", "vhost", s.vhost, "stream", stream, "kind", string(gap.Kind), "why", gap.Why)
+	}
 }
 
 // missingStreams is as missingQueues, for the streams and the consumers of the alerts on lag.

@@ -18,7 +18,6 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/watch/alert"
 	"github.com/acemq/acemq-tui/internal/watch/rules"
-	"github.com/acemq/acemq-tui/streams"
 )
 
 // mostLabelledQueues bounds the queues that have series of their own. The others are summed under empty labels.
@@ -46,7 +45,7 @@ type metrics struct {
 	mu sync.Mutex
 	// vhosts has the queues of each vhost that was reached in its last pass.
 	vhosts map[string][]queueFigures
-	lags   map[string][]streams.StoredOffset
+	lags   map[string]lagFigures
 	rules  []string
 	// missing are the queues that the file names, and that no vhost has.
 	missing []Gap
@@ -65,7 +64,7 @@ type queueFigures struct {
 }
 
 func newMetrics(unsentAlerts func() int) *metrics {
-	m := &metrics{registry: prometheus.NewRegistry(), vhosts: map[string][]queueFigures{}, lags: map[string][]streams.StoredOffset{}}
+	m := &metrics{registry: prometheus.NewRegistry(), vhosts: map[string][]queueFigures{}, lags: map[string]lagFigures{}}
 	m.registry.MustRegister(m, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	register := promauto.With(m.registry)
 	counters := func(name, help string, labels ...string) *prometheus.CounterVec {
@@ -153,7 +152,7 @@ func (m *metrics) showQueues(s *vhostState) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.vhosts[s.vhost], m.lags[s.vhost] = figures, s.lags.largest()
+	m.vhosts[s.vhost], m.lags[s.vhost] = figures, s.lags.figures()
 }
 
 func (m *metrics) showMissing(gaps []Gap) {
@@ -196,8 +195,11 @@ func (m *metrics) Collect(series chan<- prometheus.Metric) {
 	m.mu.Lock()
 	lags := maps.Clone(m.lags)
 	m.mu.Unlock()
-	for vhost, offsets := range lags {
-		for _, o := range offsets {
+	for vhost, figures := range lags {
+		for _, gap := range figures.unread {
+			show(skippedDesc, 1, vhost, gap.Queue, string(gap.Kind))
+		}
+		for _, o := range figures.offsets {
 			show(lagDesc, float64(o.Lag), vhost, o.Stream, o.Consumer)
 		}
 	}

@@ -72,6 +72,7 @@ func (s *vhostState) readStatistics(ctx context.Context) (byName map[string]topo
 // ask returns how many messages are ready now. A queue that will not say is left to the statistics, and to its visit.
 func (s *vhostState) ask(ctx context.Context, q *queue) (ready int, _ error) {
 	depth, err := s.app.Broker.Depth(ctx, q.Queue)
+	q.isAway = broker.NodeIsDown(err)
 	switch {
 	case err == nil:
 		return depth.Ready, nil

@@ -33,6 +33,8 @@ type queue struct {
 	statistics topology.Statistics
 	// ready and held are the freshest figures. held are with other clients.
 	ready, held int
+	// isAway means that its node is down, so that it only seems to be empty.
+	isAway bool
 	// changed calls for a visit, whatever the depth.
 	changed bool
 

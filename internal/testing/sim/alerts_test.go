@@ -180,6 +180,16 @@ func TestAnOutageAcrossQueuesIsOneAlertAndOneWhenItIsOver(t *testing.T) {
 	})
 }
 
+func TestASlowWatcherTellsOfAnotherQueueInItsNextPass(t *testing.T) {
+	withQueues(t, 2, func(t *testing.T, e outage) {
+		e.fill(0, 1, "x")
+		defer watching(e.Machine(), "interval = '10m'\n"+e.on("deeper-than", deep))()
+		e.hears(time.Minute, nth(0))
+		e.fill(1, 2, "x")
+		e.hears(10*time.Minute, nth(1))
+	})
+}
+
 func TestAQueueThatStaysFullDoesNotSilenceTheOthers(t *testing.T) {
 	withQueues(t, 2, func(t *testing.T, e outage) {
 		e.fill(0, 2, "x")

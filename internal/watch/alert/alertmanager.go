@@ -28,8 +28,8 @@ func (o *Outbox) firing(items []item, sent, now time.Time) []message {
 		if i.Announced.IsZero() || i.isOver {
 			return !o.isPassing || now.Sub(i.Alert.At) > gatherFor
 		}
-		// A pass may be about to find more, and a single pass is to send only once.
-		return now.Sub(sent) > resendAfter && !(o.schedule.Once && o.isPassing)
+		// A single pass sends its reminder at its end, when it knows all that is firing.
+		return now.Sub(sent) > resendAfter && (!o.schedule.Once || !o.isPassing)
 	}
 	if !slices.ContainsFunc(items, isDue) {
 		return nil

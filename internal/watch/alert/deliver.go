@@ -62,7 +62,7 @@ func (o *Outbox) takeReadySenders() (ready []*sender) {
 		if s.isBusy || !s.pace.isDue() || time.Now().Before(s.retry) {
 			continue
 		}
-		if slices.ContainsFunc(o.ledgers, mustWait) || len(o.due(s, o.ledgers)) == 0 {
+		if slices.ContainsFunc(o.ledgers, mustWait) || len(o.due(s)) == 0 {
 			continue
 		}
 		s.isBusy = true
@@ -95,7 +95,7 @@ func (o *Outbox) sendOne(ctx context.Context, s *sender) {
 func (o *Outbox) claim(ctx context.Context, s *sender) (_ *request, claimed []*Ledger, _ error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for _, l := range ledgersOf(o.due(s, o.ledgers)) {
+	for _, l := range ledgersOf(o.due(s)) {
 		isFree := false
 		err := l.update(ctx, func(state *State) {
 			p := state.Paces[s.name]
@@ -109,7 +109,7 @@ func (o *Outbox) claim(ctx context.Context, s *sender) (_ *request, claimed []*L
 		}
 		claimed = append(claimed, l)
 	}
-	due := o.due(s, o.ledgers)
+	due := o.due(s)
 	if len(due) == 0 {
 		return nil, claimed, nil
 	}

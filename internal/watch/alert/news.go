@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// The waits that make one alert of an outage. Those in passes are counted in the watcher's intervals.
+// The waits that make one alert of an outage. Those in passes go by Schedule.passes.
 const (
 	// gatherFor is the longest that an alert waits for its pass to end, which may find the same in other queues.
 	gatherFor = 20 * time.Second
@@ -29,12 +29,15 @@ type Schedule struct {
 	Once bool
 }
 
+// passes is the time that so many take. A slow watcher's count as half a minute each, or its news would wait for hours.
+func (s Schedule) passes(n time.Duration) time.Duration { return n * min(s.Interval, 30*time.Second) }
+
 // quiet is how long an episode must have ended to be over. A single pass has only its own word for that.
 func (s Schedule) quiet(e episode) time.Duration {
 	if s.Once && e.Flaps == 0 {
 		return 0
 	}
-	return quietPasses * s.Interval << min(e.Flaps, mostFlaps)
+	return s.passes(quietPasses) << min(e.Flaps, mostFlaps)
 }
 
 // item is an open episode, as one watcher sees it at one moment.
@@ -49,9 +52,19 @@ type item struct {
 // isLive is false for an episode that is over, and for one that no rule of this watcher speaks of.
 func (i item) isLive() bool { return !i.isOver && (i.isFound || !i.Ended.IsZero()) }
 
+// mayHaveNews is false if every open episode stands and has been announced. The caller has the outbox's lock.
+func (l *Ledger) mayHaveNews() bool {
+	for _, e := range l.known.Episodes {
+		if e.isOpen() && (e.Announced.IsZero() || !e.Ended.IsZero()) {
+			return true
+		}
+	}
+	return false
+}
+
 // items returns a receiver's open episodes, the largest first. The caller has the outbox's lock.
-func (o *Outbox) items(receiver string, ledgers []*Ledger) (items []item) {
-	for _, l := range ledgers {
+func (o *Outbox) items(receiver string) (items []item) {
+	for _, l := range o.ledgers {
 		for key, e := range l.known.Episodes {
 			if e.Receiver != receiver || !e.isOpen() || e.Alert.ID == "" {
 				continue
@@ -115,7 +128,7 @@ func (o *Outbox) news(items []item, now time.Time) []message {
 
 // untold returns the items of an outage that are to be announced now.
 func (o *Outbox) untold(outage []item, now time.Time) []item {
-	isRecent := func(i item) bool { return now.Sub(i.Announced).Abs() < followUpPasses*o.schedule.Interval }
+	isRecent := func(i item) bool { return now.Sub(i.Announced).Abs() < o.schedule.passes(followUpPasses) }
 	if !o.schedule.Once && slices.ContainsFunc(outage, isRecent) {
 		return nil
 	}
@@ -130,7 +143,7 @@ func (o *Outbox) untold(outage []item, now time.Time) []item {
 // recovered returns the items of an outage that are to be resolved now. They wait for the queues that failed along with
 // them, but not for long: one that stays full for a week must not keep the others from ever alerting again.
 func (o *Outbox) recovered(outage []item) []item {
-	patience := stragglerPasses * o.schedule.Interval
+	patience := o.schedule.passes(stragglerPasses)
 	live := only(outage, item.isLive)
 	spreading := map[string]bool{}
 	for _, i := range live {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -101,8 +102,12 @@ func (o *Outbox) Gather() (release func()) {
 }
 
 // due returns the messages that wait only for their receiver. The caller has the lock.
-func (o *Outbox) due(s *sender, ledgers []*Ledger) []message {
-	items := o.items(s.name, ledgers)
+func (o *Outbox) due(s *sender) []message {
+	isReminderDue := s.Format == Alertmanager && time.Since(s.delivered) > resendAfter
+	if !isReminderDue && !slices.ContainsFunc(o.ledgers, (*Ledger).mayHaveNews) {
+		return nil // This is asked ten times a second, also while a thousand alerts stand.
+	}
+	items := o.items(s.name)
 	if s.Format == Alertmanager {
 		return o.firing(items, s.delivered, time.Now())
 	}
@@ -116,7 +121,7 @@ func (o *Outbox) countUnsent() (n int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, s := range o.senders {
-		n += len(o.due(s, o.ledgers))
+		n += len(o.due(s))
 	}
 	o.unsent.Store(int64(n))
 	return n
