@@ -157,13 +157,12 @@ func (a *Auxiliary) IsLocked(ctx context.Context, name string) bool {
 	return errors.Is(err, ErrLocked)
 }
 
-// Send publishes messages, and returns nil once a queue has confirmed each. It does not wait out an alarm.
+// Send publishes messages, and returns nil once a queue has confirmed each. It may send some twice, and does not wait out an alarm.
 func (a *Auxiliary) Send(ctx context.Context, messages []*message.Message) error {
 	a.sending.Lock()
 	defer a.sending.Unlock()
-	reused := a.sender.Load() != nil && !a.isSpent
 	err := a.send(ctx, messages)
-	if reused && errors.Is(err, ErrLost) {
+	if errors.Is(err, ErrLost) && a.sender.Load() != nil {
 		err = a.send(ctx, messages) // The connection may have died long ago.
 	}
 	return err

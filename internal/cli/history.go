@@ -44,24 +44,25 @@ func newHistory(sh *shell) *cobra.Command {
 }
 
 type runRow struct {
-	Run      string         `json:"run"`
-	Started  time.Time      `json:"started"`
-	Action   string         `json:"action"`
-	Source   string         `json:"source"`
-	State    string         `json:"state"`
-	Matched  int            `json:"matched"`
-	Moved    int            `json:"moved"`
-	Stayed   int            `json:"stayed"`
-	Doubts   int            `json:"in_doubt_count"`
-	Operator string         `json:"operator"`
-	Broker   journal.Broker `json:"broker"`
-	Note     string         `json:"note,omitempty"`
+	Run       string         `json:"run"`
+	Started   time.Time      `json:"started"`
+	Action    string         `json:"action"`
+	Source    string         `json:"source"`
+	State     string         `json:"state"`
+	Matched   int            `json:"matched"`
+	Moved     int            `json:"moved"`
+	Stayed    int            `json:"stayed"`
+	Doubts    int            `json:"in_doubt_count"`
+	Operator  string         `json:"operator"`
+	Broker    journal.Broker `json:"broker"`
+	Note      string         `json:"note,omitempty"`
+	SplitFrom string         `json:"split_from,omitempty"`
 }
 
 func (sh *shell) listRuns(history []journal.Summary) error {
 	rows := make([]runRow, len(history))
 	for i, s := range history {
-		rows[i] = runRow{s.Run, s.Started, s.Action, s.Source, present.State(s), s.End.Matched, s.End.Moved, s.End.Stayed, s.End.InDoubt, s.Operator, s.Broker, s.Note}
+		rows[i] = runRow{s.Run, s.Started, s.Action, s.Source, present.State(s), s.End.Matched, s.End.Moved, s.End.Stayed, s.End.InDoubt, s.Operator, s.Broker, s.Note, s.SplitFrom}
 	}
 	if len(rows) == 0 {
 		sh.tell("no runs yet")

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -20,15 +21,19 @@ type Merged struct {
 }
 
 // Merge puts lines from the team's record into a run's journal, behind a mark. Progress.With has passed them. here is
-// the broker of that record. It returns ErrRunning if it cannot do so yet, and ErrDiverged if it never will.
+// the broker of that record. It returns ErrRunning if it cannot do so yet, and ErrDiverged if it needs the lines before the mark too.
 //
 // Usually the journal is missing, or ends at the mark, or has the lines already. But say that this machine was killed
 // with some lines not yet mirrored, and that a colleague has resumed the run without them. There are then two versions,
 // and the record's wins, since it is the one that everybody else has. See split for what becomes of the other.
 func (s *Store) Merge(run string, from Mark, lines [][]byte, here Broker) (Merged, error) {
 	own, agreed, err := s.compare(run, from, lines)
-	if end := from.Lines + len(lines); err != nil || agreed == end {
-		if len(own) == end {
+	if err != nil {
+		return Merged{}, err
+	}
+	if end := from.Lines + len(lines); agreed == end {
+		// The caller will not ask for these lines again, so a power cut must not take them.
+		if err = s.syncJournal(run); len(own) == end {
 			return Merged{Size: sizeOf(own)}, err
 		}
 		return Merged{}, err
@@ -76,6 +81,17 @@ func (s *Store) compare(run string, from Mark, lines [][]byte) (own [][]byte, ag
 		agreed++
 	}
 	return own, agreed, nil
+}
+
+func (s *Store) syncJournal(run string) error {
+	file, err := s.disk.OpenFile(s.Path(run), os.O_WRONLY)
+	if err == nil {
+		err = errors.Join(file.Sync(), file.Close())
+	}
+	if err != nil && !isMissing(err) {
+		return writeError(err)
+	}
+	return nil
 }
 
 func isSameRun(header, other []byte) bool {

@@ -93,7 +93,7 @@ func (s *Store) createSplit(h Header, before, own []Record, shared *State) (stri
 	}
 	end := End{At: h.Started, Finished: true, Matched: state.Moved, Moved: state.Moved, Discarded: state.Discarded, InDoubt: len(state.InDoubt())}
 	switch {
-	case end.Moved+end.Discarded+end.InDoubt == 0:
+	case end.Moved+end.Discarded+end.InDoubt+state.Resent == 0:
 		return "", nil
 	case s.Has(h.Run):
 		return h.Run, nil

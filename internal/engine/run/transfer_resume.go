@@ -10,6 +10,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/look"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/reconcile"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -61,6 +62,11 @@ func (t *transfer) resume(ctx context.Context, id string, pacer *replay.Pacer, r
 			t.past.brokerLost, t.past.failedAgain = s.End.Lost, s.End.FailedAgain
 		}
 	})
+	if t.request.Pace.Canary > 0 || len(t.keys) > 0 { // What has come back is told by its original.
+		if _, err := t.team.Fetch(ctx, id); err != nil {
+			t.warn(remedy.Of(err))
+		}
+	}
 	t.attach(pacer)
 	return t.reopen(ctx, killedHoldPatience)
 }

@@ -135,6 +135,12 @@ func (r *Record) LockRun(ctx context.Context, run string, allowed hazard.Set) (u
 		_ = r.sync(ctx, 0)
 	}
 	r.Journals.SetRunningElsewhere(whole, false)
+	if shared, isShared := r.sharedRun(run); isShared && !r.Journals.RunningHere(run) {
+		if _, err := r.Journals.Locate(run, shared.Mark); errors.Is(err, journal.ErrDiverged) {
+			unlock()
+			return unlock, fmt.Errorf("%w, and this one's journal could not be brought up to date. Make room in the state folder, or delete %s", err, r.Dir)
+		}
+	}
 	return unlock, nil
 }
 

@@ -42,8 +42,12 @@ type reading struct {
 	gathered int
 	// verifications has the latest of each run.
 	verifications map[string][]byte
-	// isHeldUp means that a journal was in use, so the next reading must start where this one did.
+	// first is the offset of the first message that it has taken in.
+	first int64
+	// isHeldUp means that a journal could not be written, so the next reading must start where this one did.
 	isHeldUp bool
+	// needsAll means that a journal lacks lines that were read before, as when it has been restored from a backup.
+	needsAll bool
 }
 
 type news struct {
@@ -69,18 +73,13 @@ func (r *Record) readLocked(ctx context.Context) error {
 	}
 	r.loadCache()
 
-	rd := &reading{Record: r, here: here, news: map[string]*news{}, verifications: map[string][]byte{}}
 	before := r.cache
-	if err = rd.follow(ctx); errors.Is(err, errOtherStream) {
-		r.cache = newCache()
-		if err = rd.follow(ctx); r.cache.ID == before.ID && r.cache.Next-int64(r.cache.Entries+r.cache.SkippedCount) > before.Next {
+	rd, err := r.readOn(ctx, here)
+	if errors.Is(err, errOtherStream) || rd.needsAll {
+		r.cache, before.SkippedCount = newCache(), 0
+		if rd, err = r.readOn(ctx, here); r.cache.ID == before.ID && rd.first > before.Next {
 			r.Notify(remedy.Plain("retention has removed entries of the team's record that this machine had not read, so its history has a gap"))
 		}
-		before.SkippedCount = 0
-	}
-	// What has been read counts, even if the rest could not be.
-	if mergeErr := rd.merge(); mergeErr != nil {
-		return mergeErr
 	}
 	r.tellOfSkipped(r.cache.SkippedCount - before.SkippedCount)
 	if r.cache.file == nil && !rd.isHeldUp {
@@ -93,6 +92,13 @@ func (r *Record) readLocked(ctx context.Context) error {
 		r.findRunning(ctx)
 	}
 	return err
+}
+
+// readOn makes one reading. What it has read counts, even if the rest could not be.
+func (r *Record) readOn(ctx context.Context, here journal.Broker) (*reading, error) {
+	rd := &reading{Record: r, here: here, first: -1, news: map[string]*news{}, verifications: map[string][]byte{}}
+	err := rd.follow(ctx)
+	return rd, cmp.Or(rd.merge(), err)
 }
 
 // follow reads on from the cache's last message, which it expects to meet again.
@@ -138,6 +144,9 @@ func (r *Record) readStream(ctx context.Context, read broker.StreamRead) error {
 }
 
 func (rd *reading) take(m *message.Message) error {
+	if rd.first < 0 {
+		rd.first = m.Offset
+	}
 	c := &rd.cache
 	e := c.take(rd.codec, m)
 	if e == nil {
@@ -199,8 +208,10 @@ func (rd *reading) merge() error {
 		switch err := errs[i]; {
 		case errors.Is(err, journal.ErrRunning):
 			rd.isHeldUp = true
-		case err != nil && !errors.Is(err, journal.ErrDiverged): // The journal has been pruned, or a mirror tells of it.
-			failure = err
+		case errors.Is(err, journal.ErrDiverged):
+			rd.needsAll = rd.needsAll || rd.news[run].from.Lines > 0
+		case err != nil:
+			rd.isHeldUp, failure = true, err
 		case merged[i].Split != "":
 			rd.Notify(remedy.Say("another machine has gone on with run %s, without the last of what it had done here. That is now a run of its own: %s",
 				run, remedy.Command("history", merged[i].Split)))

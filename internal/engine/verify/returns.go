@@ -188,7 +188,7 @@ func (q *inquiry) takersFrom(ctx context.Context, v *vhost.Client, f *failureQue
 		return nil, err
 	}
 	for _, s := range runs {
-		removes := !s.Copies && s.Parts == 0 && s.End.Moved+s.End.Discarded > 0 && plan.Action(s.Action) != plan.Renew
+		removes := !s.Copies && s.Parts == 0 && s.End.Moved+s.End.Discarded+s.End.InDoubt > 0 && plan.Action(s.Action) != plan.Renew
 		if !removes || s.Run == f.reckonedBy || !s.End.At.IsZero() && s.End.At.Before(q.began) {
 			continue
 		}

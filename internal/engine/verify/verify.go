@@ -301,19 +301,24 @@ func (q *inquiry) sample(ctx context.Context, t *target, views map[*look.Opener]
 
 // addDeadLetterQueues finds where a target's messages fail to, for an attempt that has left no trail.
 func (q *inquiry) addDeadLetterQueues(ctx context.Context, t *target, view *topology.Map) {
-	if view == nil {
-		return
-	}
-	settings, err := view.Queue(ctx, t.Queue)
-	if err != nil || !settings.DeadLetters {
-		return
-	}
-	route, _ := view.DeadLetter(ctx, settings, topology.Death{Reason: message.Rejected, Keys: []string{t.Queue}}) // It may find none.
-	for _, name := range route.Candidates() {
+	for _, name := range DeadLetterQueues(ctx, view, t.Queue) {
 		there := t.place
 		there.Queue = name
 		q.addFailureQueue(there, topology.Fact[int]{}, q.run)
 	}
+}
+
+// DeadLetterQueues lists where a queue's rejected messages may go, as far as the view tells. That may be nil.
+func DeadLetterQueues(ctx context.Context, view *topology.Map, queue string) []string {
+	if view == nil {
+		return nil
+	}
+	settings, err := view.Queue(ctx, queue)
+	if err != nil || !settings.DeadLetters {
+		return nil
+	}
+	route, _ := view.DeadLetter(ctx, settings, topology.Death{Reason: message.Rejected, Keys: []string{queue}}) // It may find none.
+	return route.Candidates()
 }
 
 func (q *inquiry) note(format string, args ...any) {

@@ -501,6 +501,25 @@ func TestUnderAKeyNothingOvertakesACanaryThatHasComeBack(t *testing.T) {
 			}
 		})
 	})
+	t.Run("it waits in a retry queue, and the run was killed", func(t *testing.T) {
+		onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
+			s.Queue("work", "classic", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "work.wait"})
+			s.Queue("work.wait", "classic", amqp.Table{"x-message-ttl": 60_000, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "work"})
+			s.updates(dlq, "a1 a2 b1")
+			worker := s.serve(t, "work", true)
+			replay := m.Command(replaying(dlq, "--all --key body.customer --rate 0.5 --to-queue work")...).Start()
+			time.Sleep(time.Second)
+			replay.Kill()
+			replay.Wait()
+			worker.mend()
+			m.Run(exitPartial, "resume", "--yes").Says("would overtake")
+			time.Sleep(2 * time.Minute)
+			m.Run(0, "resume", "--yes")
+			if got := worker.got(nil); got != "b1 a1 a2" {
+				t.Errorf("the worker has handled %s", got)
+			}
+		})
+	})
 	t.Run("it waits in a retry queue", func(t *testing.T) {
 		onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
 			s.Queue("work", "classic", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "work.wait"})

@@ -84,13 +84,17 @@ func (q *sequence) reckon() {
 		witnesses = q.machines[:1]
 	}
 	for operator, m := range witnesses {
-		for _, run := range q.history(operator) {
+		runs := q.history(operator)
+		for _, run := range runs {
 			r := sim.Decode[receipt](m.Run(0, "history", run.Run, "-o", "json"))
 			inDoubt.Add(idsOf(r.InDoubt)...)
 			originals := readAll(m, "--run", run.Run)
 			onRecord.Add(originals...)
 			sentAgain += r.SentAgain
-			q.checkOrder(run.Run, r)
+			// Two machines that go on with one run, each unknown to the other, cannot keep to its order.
+			if !slices.ContainsFunc(runs, func(other listedRun) bool { return strings.HasPrefix(other.SplitFrom, run.Run) }) {
+				q.checkOrder(run.Run, r)
+			}
 			if r.hasOnlyCopies() {
 				copies.Sole.Add(originals...)
 			} else {

@@ -204,7 +204,10 @@ func (q *sequence) workSideBySide() {
 	q.do(first, second)
 }
 
-type listedRun struct{ Run, Action, State, Command string }
+type listedRun struct {
+	Run, Action, State, Command string
+	SplitFrom                   string `json:"split_from"`
+}
 
 func (q *sequence) history(operator int) []listedRun {
 	return sim.Decode[[]listedRun](q.machines[operator].Run(0, "history", "-o", "json"))

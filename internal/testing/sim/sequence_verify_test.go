@@ -35,7 +35,7 @@ func (q *sequence) replayAndVerify() {
 	isPurge := func(e simbroker.Event) bool { return e.Reason == simbroker.Purged }
 	wasPurged := slices.ContainsFunc(q.Broker.Events()[firstEvent:], isPurge)
 	for _, run := range q.history(operator) {
-		if !wasPurged && run.Action == "replay" && !slices.ContainsFunc(earlier, func(r listedRun) bool { return r.Run == run.Run }) {
+		if !wasPurged && run.Action == "replay" && run.SplitFrom == "" && !slices.ContainsFunc(earlier, func(r listedRun) bool { return r.Run == run.Run }) {
 			for range q.between(1, 2) {
 				q.verify(operator, run.Run, undisturbed)
 			}

@@ -34,6 +34,7 @@ func withCrew(t *testing.T, test func(c crew)) {
 	sim.Run(t, simbroker.Versions[0], 1, func(t *testing.T, w *sim.World) {
 		c := crew{newShop(w, "classic"), t, w.Machine(), w.Machine()}
 		c.alice.Run(0, "team", "init", "--originals", "--yes")
+		time.Sleep(time.Second) // The history goes by time.
 		test(c)
 	})
 }
