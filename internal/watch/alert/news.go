@@ -30,7 +30,9 @@ type Schedule struct {
 }
 
 // passes is the time that so many take. A slow watcher's count as half a minute each, or its news would wait for hours.
-func (s Schedule) passes(n time.Duration) time.Duration { return n * min(s.Interval, 30*time.Second) }
+func (s Schedule) passes(n int) time.Duration {
+	return time.Duration(n) * min(s.Interval, 30*time.Second)
+}
 
 // quiet is how long an episode must have ended to be over. A single pass has only its own word for that.
 func (s Schedule) quiet(e episode) time.Duration {
