@@ -196,7 +196,7 @@ func TestARunUnderWayKeepsColleaguesOut(t *testing.T) {
 	o, relay := s.relayed()
 	p := o.underWay("discard", dlq, "--all", "--rate", "100")
 	defer p.wait()
-	defer p.Process.Kill()
+	defer func() { _ = p.Process.Kill() }()
 	b := s.colleague()
 	run := b.history()[0]
 	b.run(4, "replay", dlq, "--all", "--yes").says(run.Operator+" is at work there, in run "+run.Run, "--allow locked")

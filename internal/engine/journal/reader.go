@@ -29,7 +29,7 @@ func (s *Store) openReader(run string) (*reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{file: file, lines: bufio.NewReaderSize(file, 64<<10)}
+	r := &reader{file: file, lines: bufio.NewReaderSize(file, 8<<10)}
 	err = r.decode(&r.header)
 	switch {
 	case errors.Is(err, io.EOF), err == nil && r.header.Format != format:

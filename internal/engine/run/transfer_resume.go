@@ -77,7 +77,7 @@ func (t *transfer) reopen(ctx context.Context, patience time.Duration) (*look.Lo
 	var copies bool
 	var copied journal.Copied
 	t.journal.Read(func(s *journal.State) { copies, copied = s.Copies, t.copiedOf(s) })
-	if !copies && t.past.interrupted && !t.request.Shared {
+	if !copies && t.past.interrupted && !t.request.Shared && t.request.Source.Catch == 0 { // Others take from those queues, so no depth is due.
 		t.past.returnsBy = time.Now().Add(patience)
 		if err := t.awaitReturn(ctx, patience); err != nil {
 			return nil, err

@@ -90,7 +90,9 @@ func (q *sequence) reckon() {
 			inDoubt.Add(idsOf(r.InDoubt)...)
 			originals := readAll(m, "--run", run.Run)
 			onRecord.Add(originals...)
-			sentAgain += r.SentAgain
+			if sentAgain += r.SentAgain; run.SplitFrom != "" {
+				sentAgain += len(r.InDoubt) // No resume has settled these.
+			}
 			// Two machines that go on with one run, each unknown to the other, cannot keep to its order.
 			if !slices.ContainsFunc(runs, func(other listedRun) bool { return strings.HasPrefix(other.SplitFrom, run.Run) }) {
 				q.checkOrder(run.Run, r)
