@@ -29,6 +29,13 @@ func (m *Message) UnmarshalBinary(data []byte) error {
 	m.ExpirationSuspended = r.u8() == 1
 	m.MadePersistent = r.u8() == 1
 	m.Undone = r.u8() == 1
+	m.Converted = r.u8() == 1
+	if native := r.long(); len(native) > 0 {
+		m.Native = bytes.Clone(native)
+	}
+	for _, s := range m.Properties.strings() {
+		*s = r.short()
+	}
 	if r.u8() == 1 {
 		m.WrittenAt = time.UnixMilli(int64(r.u64()))
 	}

@@ -106,13 +106,20 @@ func (m *Message) shortStrings() [11]*string {
 	}
 }
 
+func (p *NativeProperties) strings() [5]*string {
+	return [...]*string{&p.Subject, &p.To, &p.ReplyToGroupID, &p.GroupSequence, &p.AbsoluteExpiryTime}
+}
+
 // AppendBinary packs the whole message for UnmarshalBinary. The form is for one process to read
 // back, not for files that last.
 func (m *Message) AppendBinary(b []byte) ([]byte, error) {
 	b = appendShort(appendShort(m.appendEnvelope(b, nil), m.Queue), m.KeptBy)
 	b = appendBool(appendBool(wire.AppendUint64(b, uint64(m.Offset)), m.InStream), m.Redelivered)
 	b = appendBool(appendBool(b, m.ExpirationSuspended), m.MadePersistent)
-	b = appendBool(b, m.Undone)
+	b = appendLong(appendBool(appendBool(b, m.Undone), m.Converted), m.Native)
+	for _, s := range m.Properties.strings() {
+		b = appendShort(b, *s)
+	}
 	b = appendBool(b, !m.WrittenAt.IsZero())
 	if !m.WrittenAt.IsZero() {
 		b = wire.AppendUint64(b, uint64(m.WrittenAt.UnixMilli()))

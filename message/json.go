@@ -138,11 +138,13 @@ type namedText struct {
 	value *string
 }
 
-func (p *Properties) texts() [9]namedText {
+func (p *Properties) texts() [14]namedText {
 	return [...]namedText{
 		{"message_id", &p.MessageID}, {"correlation_id", &p.CorrelationID}, {"type", &p.Type},
 		{"content_type", &p.ContentType}, {"content_encoding", &p.ContentEncoding}, {"reply_to", &p.ReplyTo},
 		{"expiration", &p.Expiration}, {"user_id", &p.UserID}, {"app_id", &p.AppID},
+		{"subject", &p.Subject}, {"to", &p.To}, {"reply_to_group_id", &p.ReplyToGroupID},
+		{"group_sequence", &p.GroupSequence}, {"absolute_expiry_time", &p.AbsoluteExpiryTime},
 	}
 }
 

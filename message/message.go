@@ -1,5 +1,5 @@
 // Package message is an AMQP 0-9-1 message with its header types intact, whether it came from a
-// queue, a stream or a file.
+// queue, a stream or a file. One that was published over AMQP 1.0 has its native form beside that.
 package message
 
 import "time"
@@ -11,6 +11,10 @@ type Message struct {
 	Properties Properties
 	Headers    Table
 	Body       []byte
+	// Native is set for a message that only AMQP 1.0 carries whole. It has that protocol's sections as they were
+	// delivered, with the body left out, and is no part of the ID. Change the fields above, and never these
+	// bytes: package amqp10 writes the two together.
+	Native []byte
 
 	// The remaining fields say how this copy was met. They are no part of the ID.
 
@@ -31,6 +35,8 @@ type Message struct {
 	MadePersistent bool
 	// Undone means that an undo has put the message into its queue, so no rule may take it out again. Stow keeps it so.
 	Undone bool
+	// Converted means that this copy was read over a protocol that may have left a part of it out.
+	Converted bool
 }
 
 // Persistent is the DeliveryMode of a message that a classic queue keeps through a restart.
@@ -50,6 +56,13 @@ type Properties struct {
 	Type            string
 	UserID          string
 	AppID           string
+	NativeProperties
+}
+
+// NativeProperties are those of AMQP 1.0 that AMQP 0-9-1 lacks. They are no part of the ID, and only a message
+// with a Native form has them. GroupSequence is a number, and AbsoluteExpiryTime is in RFC 3339.
+type NativeProperties struct {
+	Subject, To, ReplyToGroupID, GroupSequence, AbsoluteExpiryTime string
 }
 
 // Headers that the broker writes or acts on.
@@ -76,6 +89,12 @@ func (m *Message) Clone() *Message {
 func (m *Message) DeliveryCount() int {
 	n, _ := m.Headers.Int(headerDeliveryCount)
 	return int(max(n, 0))
+}
+
+// WasReturned reports whether a quorum queue's headers show an earlier delivery. Over AMQP 1.0 nothing else does.
+func (m *Message) WasReturned() bool {
+	acquired, _ := m.Headers.Int(headerAcquiredCount)
+	return acquired > 0 || m.DeliveryCount() > 0
 }
 
 // PerDelivery reports whether the broker writes this header anew on each delivery.

@@ -1,17 +1,23 @@
 package message
 
 import (
+	"slices"
 	"strconv"
 	"time"
 )
 
 // Texts points to each property that is a text, by its snake_case name.
 func (p *Properties) Texts() map[string]*string {
-	return map[string]*string{
-		"content_type": &p.ContentType, "content_encoding": &p.ContentEncoding, "correlation_id": &p.CorrelationID,
-		"reply_to": &p.ReplyTo, "expiration": &p.Expiration, "message_id": &p.MessageID, "type": &p.Type,
-		"user_id": &p.UserID, "app_id": &p.AppID,
+	all := map[string]*string{}
+	for _, text := range p.texts() {
+		all[text.name] = text.value
 	}
+	return all
+}
+
+// IsNativeProperty reports whether the property of this name is one of the NativeProperties.
+func IsNativeProperty(name string) bool {
+	return slices.Contains([]string{"subject", "to", "reply_to_group_id", "group_sequence", "absolute_expiry_time"}, name)
 }
 
 // AsText has every property as an operator writes it, by its snake_case name. An absent one is empty.

@@ -1,6 +1,9 @@
 package message
 
-import "maps"
+import (
+	"maps"
+	"strings"
+)
 
 // The headers in which Stow keeps what a publish would change or act on.
 const (
@@ -13,7 +16,17 @@ const (
 	keptExpiration = "acemq-kept-expiration"
 	keptMode       = "acemq-kept-delivery-mode"
 	keptUndone     = "acemq-kept-undone"
+
+	// HeaderKept is the annotation in which a message that is published over AMQP 1.0 has the headers for which IsKept holds.
+	// That leaves its own properties as they were, byte for byte.
+	HeaderKept = "x-opt-acemq-kept"
 )
+
+// IsKept reports whether a header is one of Stow's, or the death history. AMQP 1.0 has an annotation for that, but only
+// the broker may write it: one that it cannot read back closes the connection of every AMQP 0-9-1 reader.
+func IsKept(header string) bool {
+	return header == HeaderDeath || strings.HasPrefix(header, "acemq-kept-")
+}
 
 // Stow returns the message as run must publish it to put it into queue as it was. The route that
 // it came by, its CC (which would send copies to bystanders) and a user_id other than user (which
@@ -48,6 +61,12 @@ func (m *Message) Stow(queue, run, user string) *Message {
 // calls it, so that nothing above has to know whether a message was ever put back.
 func (m *Message) Unstow() {
 	h := m.Headers
+	for name, v := range h.Table(HeaderKept) {
+		delete(h, HeaderKept)
+		if IsKept(name) && !h.Has(name) { // A message that has died since has a newer history.
+			h[name] = v
+		}
+	}
 	if !h.Has(keptBy) {
 		return
 	}

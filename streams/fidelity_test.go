@@ -217,17 +217,17 @@ func TestUnreadableMessagesAreNamedAndPassed(t *testing.T) {
 	t.Parallel()
 	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
 		v.Queue("s", "stream", nil)
-		withUUID := amqp10.NewMessage([]byte("x"))
+		withUUID := amqp10.NewMessage([]byte("3"))
 		withUUID.ApplicationProperties = map[string]any{"id": amqp10.UUID{1}}
 		good := entries(0, 3, unpadded)
-		produce(t, environment(t, v), nil, good[0], rawEntry{amqp10.NewMessage(nil), "\x00\x53\x75\xa0\x09cut"}, good[1], withUUID, good[2])
+		produce(t, environment(t, v), nil, good[0], rawEntry{amqp10.NewMessage(nil), "\x00\x53\x75\xa0\x09cut"}, good[1], good[2], withUUID)
 
 		c := connect(t, v)
 		got, unreadable, err := drain(t, c.Read(resolve(t, c, "s", "", "", 0)))
 		must(t, err)
-		wantBodies(t, got, 0, 3)
-		if !slices.Equal(unreadable, []int64{1, 3}) {
-			t.Errorf("unreadable offsets are %v, want 1 and 3", unreadable)
+		wantBodies(t, got, 0, 4)
+		if !slices.Equal(unreadable, []int64{1}) {
+			t.Errorf("unreadable offsets are %v, want 1", unreadable)
 		}
 
 		extent := resolve(t, c, "s", "", "", 0)

@@ -2,7 +2,6 @@ package amqp10
 
 import (
 	"bytes"
-	"fmt"
 	"math"
 	"net/url"
 	"strconv"
@@ -12,61 +11,48 @@ import (
 	"github.com/acemq/acemq-tui/message"
 )
 
-// The sections of a message.
-const (
-	sectionHeader = 0x70 + iota
-	sectionDeliveryAnnotations
-	sectionAnnotations
-	sectionProperties
-	sectionApplicationProperties
-	sectionData
-	sectionSequence
-	sectionValue
-	sectionFooter
-)
-
 // encodedBody is the broker's type for a message whose body is left in AMQP 1.0's encoding.
 const encodedBody = "amqp-1.0"
 
-// entryReader reads the sections of one entry.
+// The annotations that the broker writes or acts on.
+const (
+	annotationExchange = "x-exchange"
+	annotationKey      = "x-routing-key"
+	annotationType     = "x-basic-type"
+	annotationCC       = "x-cc"
+	annotationReceived = "x-opt-rabbitmq-received-time"
+	annotationDeaths   = "x-opt-deaths"
+)
+
+// The headers that the broker gives an AMQP 0-9-1 consumer for an id that does not fit its property.
+const (
+	headerMessageID     = "x-message-id"
+	headerCorrelationID = "x-correlation-id"
+)
+
+// entryReader reads the sections of one message.
 type entryReader struct {
 	Reader
+	sections
 	// headerValues counts the values that have been made for headers.
 	headerValues int
+	// breaksReaders means that a value has been met which the broker cannot convert for AMQP 0-9-1.
+	breaksReaders bool
 }
 
 // DecodeEntry turns a stream's entry into the message that the broker gives an AMQP 0-9-1 consumer
 // for it. Tests hold the two against each other on real brokers. An entry with no envelope is all body.
-// The message shares no memory with entry.
+// One that has more than that consumer would get keeps its native form. The message shares no memory with entry.
 func DecodeEntry(entry []byte, stream string) (*message.Message, error) {
 	m := &message.Message{RoutingKey: stream, Queue: stream, Headers: message.Table{}}
 	if !hasEnvelope(entry) {
 		m.Body = bytes.Clone(entry)
 		return m, nil
 	}
-	r := entryReader{Reader: NewReader(entry)}
-	for r.More() {
-		start := r.rest
-		switch section := r.Next(); section.descriptor {
-		case sectionHeader:
-			r.header(m, section)
-		case sectionAnnotations:
-			r.annotations(m, section)
-		case sectionProperties:
-			r.properties(m, section)
-		case sectionApplicationProperties:
-			for in := r.Items(section); in.More(); {
-				r.setHeader(m, in.Next().text(), in.Next())
-			}
-		case sectionData:
-			m.Body = append(m.Body, section.data...)
-		case sectionSequence, sectionValue:
-			m.Body = append(m.Body, start[:len(start)-len(r.rest)]...)
-			m.Properties.Type = encodedBody
-		case sectionDeliveryAnnotations, sectionFooter:
-		default:
-			r.fail(errMalformed)
-		}
+	r := split(entry)
+	r.decode(m)
+	if r.Err() == nil && r.origin(entryDialect) == Native {
+		r.keepNative(m)
 	}
 	if err := r.Err(); err != nil {
 		return nil, err
@@ -82,57 +68,83 @@ func hasEnvelope(entry []byte) bool {
 	return r.Err() == nil && first.described && first.descriptor >= sectionHeader && first.descriptor <= sectionFooter
 }
 
-func (r *entryReader) header(m *message.Message, section Value) {
-	in := r.Items(section)
-	durable := in.Next()
-	priority := in.Next()
-	ttl := in.Next()
-	if durable.isTrue() {
-		m.Properties.DeliveryMode = 2
-	} else if durable.code != codeNull {
-		m.Properties.DeliveryMode = 1
+// decode fills in the message's AMQP 0-9-1 form.
+func (r *entryReader) decode(m *message.Message) {
+	r.decodeHeader(m)
+	r.decodeAnnotations(m)
+	r.decodeProperties(m)
+	for key, value := range r.pairs(r.application) {
+		r.setHeader(m, key.text(), value)
 	}
-	m.Properties.Priority = uint8(unsigned(priority.data))
-	if ttl.code != codeNull {
-		m.Properties.Expiration = strconv.FormatUint(unsigned(ttl.data), 10)
+	for _, section := range r.body {
+		if section.descriptor == sectionData {
+			m.Body = append(m.Body, section.data...)
+		} else {
+			m.Body = append(m.Body, section.raw...)
+		}
+	}
+	if r.hasEncodedBody() {
+		m.Properties.Type = encodedBody
+		m.Body = append(m.Body, r.footer.raw...)
 	}
 }
 
-func (r *entryReader) annotations(m *message.Message, section Value) {
-	for in := r.Items(section); in.More(); {
-		switch name, f := in.Next().text(), in.Next(); name {
-		case "x-exchange":
-			m.Exchange = r.short(f)
-		case "x-routing-key":
-			m.RoutingKey = r.short(f)
-		case "x-basic-type":
-			m.Properties.Type = r.short(f)
+func (r *entryReader) decodeHeader(m *message.Message) {
+	header := r.fields(r.header)
+	if header[durable].isTrue() {
+		m.Properties.DeliveryMode = message.Persistent
+	} else if !header[durable].isNull() {
+		m.Properties.DeliveryMode = 1
+	}
+	m.Properties.Priority = uint8(unsigned(header[priority].data))
+	if !header[ttl].isNull() {
+		m.Properties.Expiration = strconv.FormatUint(unsigned(header[ttl].data), 10)
+	}
+}
+
+func (r *entryReader) decodeAnnotations(m *message.Message) {
+	for key, f := range r.pairs(r.annotations) {
+		switch name := key.text(); name {
+		case annotationExchange:
+			m.Exchange = short(f)
+		case annotationKey:
+			m.RoutingKey = short(f)
+		case annotationType:
+			m.Properties.Type = short(f)
 		case "x-basic-expiration":
-			m.Properties.Expiration = r.short(f)
+			m.Properties.Expiration = short(f)
 		case "x-basic-delivery-mode":
 			m.Properties.DeliveryMode = uint8(unsigned(f.data))
 		case "x-basic-priority":
 			m.Properties.Priority = uint8(unsigned(f.data))
-		case "x-cc":
-			r.setHeader(m, message.HeaderCC, f)
-		case "x-opt-rabbitmq-received-time":
-			m.Headers["timestamp_in_ms"] = message.Int64(unsigned(f.data))
-		case "x-opt-deaths":
+		case annotationReceived:
+			m.Headers[headerOf(name)] = message.Int64(unsigned(f.data))
+		case annotationDeaths:
 			m.Headers[message.HeaderDeath] = r.deaths(f)
 		default:
-			if strings.HasPrefix(name, "x-") && !strings.HasPrefix(name, "x-basic-") {
-				r.setHeader(m, name, f)
+			if header := headerOf(name); header != "" {
+				r.setHeader(m, header, f)
 			}
 		}
 	}
 }
 
-// setHeader keeps the first of two headers with one name, as the broker does.
-func (r *entryReader) setHeader(m *message.Message, name string, f Value) {
-	if len(name) > math.MaxUint8 {
-		r.fail(fmt.Errorf("a header's name is longer than AMQP 0-9-1's %d bytes", math.MaxUint8))
+// headerOf names the header that an annotation becomes, or returns "".
+func headerOf(annotation string) string {
+	switch {
+	case annotation == annotationCC:
+		return message.HeaderCC
+	case annotation == annotationReceived:
+		return "timestamp_in_ms"
+	case strings.HasPrefix(annotation, "x-") && !strings.HasPrefix(annotation, "x-basic-"):
+		return annotation
 	}
-	if name != message.HeaderStreamOffset && !m.Headers.Has(name) {
+	return ""
+}
+
+// setHeader keeps the first of two headers with one name, and leaves out what AMQP 0-9-1 has no room for, as the broker does.
+func (r *entryReader) setHeader(m *message.Message, name string, f Value) {
+	if len(name) <= math.MaxUint8 && !f.isOpaque() && name != message.HeaderStreamOffset && !m.Headers.Has(name) {
 		m.Headers[name] = r.headerValue(f, 1)
 	}
 }
@@ -157,37 +169,34 @@ func (r *entryReader) deaths(f Value) message.Value {
 	return deaths
 }
 
-func (r *entryReader) properties(m *message.Message, section Value) {
-	in, p := r.Items(section), &m.Properties
-	p.MessageID = identifier(m, in.Next(), "x-message-id")
-	p.UserID = r.short(in.Next())
-	in.Next() // to
-	in.Next() // subject
-	p.ReplyTo = replyTo(r.short(in.Next()))
-	p.CorrelationID = identifier(m, in.Next(), "x-correlation-id")
-	p.ContentType, p.ContentEncoding = r.short(in.Next()), r.short(in.Next())
-	in.Next() // absolute-expiry-time
-	if created := in.Next(); created.code == codeTimestamp {
-		p.Timestamp = time.Unix(int64(unsigned(created.data))/1000, 0).UTC()
+func (r *entryReader) decodeProperties(m *message.Message) {
+	f, p := r.fields(r.properties), &m.Properties
+	p.MessageID = identifier(m, f[messageID], headerMessageID)
+	p.CorrelationID = identifier(m, f[correlationID], headerCorrelationID)
+	p.UserID, p.ReplyTo, p.AppID = short(f[userID]), queueOfAddress(short(f[replyTo])), short(f[groupID])
+	p.ContentType, p.ContentEncoding = short(f[contentType]), short(f[contentEncoding])
+	if f[creationTime].code == codeTimestamp {
+		p.Timestamp = time.Unix(int64(unsigned(f[creationTime].data))/1000, 0).UTC()
 	}
-	p.AppID = r.short(in.Next())
 }
 
-// short returns text that AMQP 0-9-1 has 255 bytes for.
-func (r *entryReader) short(f Value) string {
+// short returns text that fits into the 255 bytes that AMQP 0-9-1 has for it, and otherwise "".
+func short(f Value) string {
 	if len(f.data) > math.MaxUint8 {
-		r.fail(fmt.Errorf("a property of it is longer than AMQP 0-9-1's %d bytes", math.MaxUint8))
+		return ""
 	}
 	return f.text()
 }
 
+const uuidPrefix = "urn:uuid:"
+
 // identifier returns an id as text, or moves one that does not fit a property into a header.
 func identifier(m *message.Message, f Value, header string) string {
 	switch d := f.data; {
-	case f.code == codeNull:
+	case f.isNull():
 		return ""
 	case f.code == codeUUID:
-		return fmt.Sprintf("urn:uuid:%x-%x-%x-%x-%x", d[:4], d[4:6], d[6:8], d[8:10], d[10:])
+		return uuidPrefix + uuidText(d)
 	case !f.isText():
 		return strconv.FormatUint(unsigned(d), 10)
 	case f.isBinary():
@@ -200,12 +209,24 @@ func identifier(m *message.Message, f Value, header string) string {
 	return f.text()
 }
 
-// replyTo undoes the AMQP 1.0 address that the broker makes of a queue's name.
-func replyTo(address string) string {
-	if escaped, ok := strings.CutPrefix(address, "/queues/"); ok {
+const queuePrefix = "/queues/"
+
+// queueOfAddress undoes the AMQP 1.0 address that the broker makes of a queue's name.
+func queueOfAddress(address string) string {
+	if escaped, ok := strings.CutPrefix(address, queuePrefix); ok {
 		if queue, err := url.PathUnescape(escaped); err == nil {
 			return queue
 		}
 	}
 	return address
+}
+
+// Address is where a sender attaches to publish to an exchange with a key. With no exchange it is the queue of that name,
+// for a receiver too.
+func Address(exchange, key string) string {
+	escape := func(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+", "%20") }
+	if exchange == "" {
+		return queuePrefix + escape(key)
+	}
+	return "/exchanges/" + escape(exchange) + "/" + escape(key)
 }

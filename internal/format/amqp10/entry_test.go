@@ -53,7 +53,6 @@ func TestLimitsAreRefused(t *testing.T) {
 		"nested":           string(deep),
 		"not an AMQP 1.0":  "\xf0\x00\x00\x00\x05\x7f\xff\xff\xff\x40",
 		"1,000,000 values": string(nulls) + strings.Repeat("\x02\xff\x40", arrays),
-		"described type":   "\x00\x53\x01\xa1\x01a",
 	} {
 		pair := "\x00\x00\x00\x02\xa3\x03x-a" + value
 		entry := append(binary.BigEndian.AppendUint32([]byte("\x00\x53\x72\xd1"), uint32(len(pair))), pair...)

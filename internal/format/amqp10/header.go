@@ -1,7 +1,6 @@
 package amqp10
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -16,14 +15,14 @@ const (
 	maxHeaderValues = 1_000_000
 )
 
-// headerValue converts a value as the broker does for an AMQP 0-9-1 consumer.
+// headerValue converts a value as the broker does for an AMQP 0-9-1 consumer. Where the broker would close that
+// consumer's connection instead, it gives the nearest thing: a UUID's text, and a described value without its descriptor.
 func (r *entryReader) headerValue(v Value, depth int) message.Value {
 	r.headerValues++
+	r.breaksReaders = r.breaksReaders || v.described || v.code == codeUUID
 	switch {
 	case r.headerValues > maxHeaderValues:
 		r.fail(fmt.Errorf("its headers hold more than %s values", text.Number(maxHeaderValues)))
-	case v.described:
-		r.fail(errors.New("a header of it has a described type, which AMQP 0-9-1 lacks"))
 	case v.isText():
 		return message.String(v.data)
 	case depth > maxHeaderDepth:
@@ -31,13 +30,15 @@ func (r *entryReader) headerValue(v Value, depth int) message.Value {
 	case v.IsList():
 		array := message.Array{}
 		for in := r.Items(v); in.More(); {
-			array = append(array, r.headerValue(in.Next(), depth+1))
+			if item := in.Next(); !item.isOpaque() {
+				array = append(array, r.headerValue(item, depth+1))
+			}
 		}
 		return array
 	case v.IsMap():
 		table := message.Table{}
 		for in := r.Items(v); in.More(); {
-			if key, item := in.Next(), in.Next(); key.isText() {
+			if key, item := in.Next(), in.Next(); key.isText() && !item.isOpaque() {
 				table[key.text()] = r.headerValue(item, depth+1)
 			}
 		}
@@ -80,9 +81,13 @@ func (r *entryReader) headerScalar(v Value) message.Value {
 	case time.Time:
 		return message.Timestamp(scalar.UnixMilli() / 1000)
 	case [16]byte:
-		r.fail(errors.New("a header of it is a UUID, a type that AMQP 0-9-1 lacks"))
+		return message.String(uuidText(scalar[:]))
 	default:
 		r.fail(fmt.Errorf("a header of it has AMQP 1.0 type %#x, which AMQP 0-9-1 lacks", v.code))
 	}
 	return message.Void{}
+}
+
+func uuidText(b []byte) string {
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }

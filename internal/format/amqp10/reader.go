@@ -1,5 +1,5 @@
-// Package amqp10 reads AMQP 1.0's encoding, in which a stream stores its entries and in which the
-// broker leaves a body that AMQP 0-9-1 has no form for.
+// Package amqp10 reads and writes AMQP 1.0's encoding: that of a message which travels over that protocol, of
+// a stream's entries, and of a body that AMQP 0-9-1 has no form for.
 //
 // A Reader splits bytes into values without copying them, and looks into a list or a map only when
 // it is asked to. So the caller decides how deep to go and how much to keep.
@@ -28,8 +28,18 @@ func (r *Reader) Err() error { return *r.err }
 // More reports whether there is another value to read.
 func (r *Reader) More() bool { return len(r.rest) > 0 && r.Err() == nil }
 
+// Rest is what has not been read yet.
+func (r *Reader) Rest() []byte { return r.rest }
+
 // Next reads a value.
-func (r *Reader) Next() Value { return r.fill(r.constructor()) }
+func (r *Reader) Next() Value {
+	start := r.rest
+	v := r.fill(r.constructor())
+	if r.Err() == nil {
+		v.raw = start[:len(start)-len(r.rest)]
+	}
+	return v
+}
 
 func (r *Reader) fail(err error) {
 	r.rest = nil

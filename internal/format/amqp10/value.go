@@ -3,6 +3,7 @@ package amqp10
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -11,9 +12,13 @@ const (
 	codeDescribed = 0x00
 	codeNull      = 0x40
 	codeList0     = 0x45
+	codeUbyte     = 0x50
+	codeUint      = 0x70
 	codeTimestamp = 0x83
 	codeUUID      = 0x98
 	codeBinary8   = 0xa0
+	codeString8   = 0xa1
+	codeSymbol8   = 0xa3
 	codeBinary32  = 0xb0
 	codeList8     = 0xc0
 	codeMap8      = 0xc1
@@ -27,13 +32,15 @@ const (
 type Value struct {
 	// data is without the length in front of it.
 	data []byte
+	// raw is the whole encoding. An array's items have none.
+	raw  []byte
 	code byte
 	// descriptor is the code of a described value's outermost descriptor, such as a section's.
 	descriptor byte
 	described  bool
 }
 
-var null = Value{code: codeNull}
+var null = Value{code: codeNull, raw: []byte{codeNull}}
 
 // IsList reports whether the value is a list or an array.
 func (v Value) IsList() bool {
@@ -51,7 +58,7 @@ func (v Value) Scalar() (any, error) {
 		return nil, nil
 	case 0x41, 0x42, 0x56:
 		return v.isTrue(), nil
-	case 0x50:
+	case codeUbyte:
 		return uint8(n), nil
 	case 0x51:
 		return int8(n), nil
@@ -59,7 +66,7 @@ func (v Value) Scalar() (any, error) {
 		return uint16(n), nil
 	case 0x61:
 		return int16(n), nil
-	case 0x43, 0x52, 0x70:
+	case 0x43, 0x52, codeUint:
 		return uint32(n), nil
 	case 0x54:
 		return int32(int8(n)), nil
@@ -92,8 +99,17 @@ func (v Value) Scalar() (any, error) {
 // lengthWidth is the size of the length and of the count of a string, a list or a map.
 func (v Value) lengthWidth() int { return 1 + 3*int(v.code>>4&1) }
 
-// descriptorCode is 0 for a descriptor that is a name or a large number, which no section has.
+// sectionNames are the descriptors that a client may write in place of the sections' codes, in their order.
+var sectionNames = []string{
+	"amqp:header:list", "amqp:delivery-annotations:map", "amqp:message-annotations:map", "amqp:properties:list",
+	"amqp:application-properties:map", "amqp:data:binary", "amqp:amqp-sequence:list", "amqp:amqp-value:*", "amqp:footer:map",
+}
+
+// descriptorCode is 0 for a large number, and for a name that is no section's.
 func (v Value) descriptorCode() byte {
+	if i := slices.Index(sectionNames, v.text()); i >= 0 {
+		return sectionHeader + byte(i)
+	}
 	if v.isText() || unsigned(v.data) > math.MaxUint8 {
 		return 0
 	}
@@ -101,6 +117,15 @@ func (v Value) descriptorCode() byte {
 }
 
 func (v Value) isBinary() bool { return v.code == codeBinary8 || v.code == codeBinary32 }
+
+func (v Value) isString() bool { return v.code&^0x10 == codeString8 }
+func (v Value) isSymbol() bool { return v.code&^0x10 == codeSymbol8 }
+func (v Value) isNull() bool   { return v.code == codeNull }
+
+// isOpaque covers a character and the decimals, which the broker passes on unread and leaves out of a message's AMQP 0-9-1 form.
+func (v Value) isOpaque() bool {
+	return v.code == 0x73 || v.code == 0x74 || v.code == 0x84 || v.code == 0x94
+}
 
 // isText covers binaries, strings and symbols.
 func (v Value) isText() bool { return v.code>>4 == 0xa || v.code>>4 == 0xb }

@@ -187,7 +187,7 @@ func TestBadRecordIsNamedByLine(t *testing.T) {
 		{`{"acemq_archive":1,"body":"a","body":"b"}`, `line 3: "body" appears twice`},
 		{`{"acemq_archive":1}`, "line 3: the record has no body"},
 		{`{"body":""}`, `line 3: the record lacks "acemq_archive"`},
-		{`{"acemq_archive":2,"novel":1}`, "line 3: a newer acemq-tui"},
+		{`{"acemq_archive":3,"novel":1}`, "line 3: a newer acemq-tui"},
 		{`{"acemq_archive":1,"routing_key":"` + long + `","body":""}`, "has 256 bytes"},
 		{`{"acemq_archive":1,"headers":{"a":[{"` + long + `":1}]},"body":""}`, "has 256 bytes"},
 		{`{"acemq_archive":1,"body":"torn`, "line 3: the JSON is cut short"},

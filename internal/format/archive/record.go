@@ -3,11 +3,13 @@
 package archive
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"math"
 	"strconv"
 
+	"github.com/acemq/acemq-tui/internal/format/amqp10"
 	"github.com/acemq/acemq-tui/internal/format/jsontext"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -15,12 +17,18 @@ import (
 // Every record carries the version, so that any lines of any archives make an archive.
 const (
 	versionField = "acemq_archive"
-	version      = 1
+	// version is the newest that can be read. Only a record with a native form is written in it, so that an
+	// older release reads all the others, and refuses what it would publish incomplete.
+	version = 2
 )
 
 // AppendRecord writes m as one JSON object, with no line end.
 func AppendRecord(b []byte, m *message.Message) []byte {
-	b = strconv.AppendInt(append(b, `{"`+versionField+`":`...), version, 10)
+	needed := int64(1)
+	if m.Native != nil {
+		needed = version
+	}
+	b = strconv.AppendInt(append(b, `{"`+versionField+`":`...), needed, 10)
 	if m.Queue != "" {
 		b = jsontext.AppendExact(append(b, `,"queue":`...), m.Queue)
 	}
@@ -37,6 +45,9 @@ func AppendRecord(b []byte, m *message.Message) []byte {
 	b = jsontext.AppendExact(append(b, `,"routing_key":`...), m.RoutingKey)
 	b = m.Properties.AppendJSON(append(b, `,"properties":`...))
 	b = m.Headers.AppendJSON(append(b, `,"headers":`...))
+	if m.Native != nil {
+		b = jsontext.AppendBase64(append(b, `,"amqp10":`...), m.Native)
+	}
 	return append(jsontext.AppendExact(append(b, `,"body":`...), string(m.Body)), '}')
 }
 
@@ -77,6 +88,8 @@ func readRecord(c *jsontext.Cursor) *message.Message {
 			c.Fail(m.Properties.UnmarshalJSON(c.Raw()))
 		case "headers":
 			m.Headers = message.ReadTable(c)
+		case "amqp10":
+			m.Native = readNative(c)
 		case "body":
 			if m.Body != nil {
 				c.Fail(errors.New(`"body" appears twice`))
@@ -85,20 +98,31 @@ func readRecord(c *jsontext.Cursor) *message.Message {
 			m.Body = c.Exact()
 		default:
 			c.Fail(fmt.Errorf("unknown field %.40q: a record has %s, queue, offset, redelivered, kept_by, "+
-				"exchange, routing_key, properties, headers and body", name, versionField))
+				"exchange, routing_key, properties, headers, amqp10 and body", name, versionField))
 			return
 		}
 		c.Blame(name)
 	})
 	switch {
 	case !versioned:
-		c.Fail(fmt.Errorf(`the record lacks "%s": %d`, versionField, version))
+		c.Fail(fmt.Errorf(`the record lacks "%s": 1`, versionField))
 	case m.Body == nil:
 		c.Fail(errors.New(`the record has no body: for an empty one, write "body": ""`))
 	case m.Headers == nil:
 		m.Headers = message.Table{}
 	}
 	return m
+}
+
+func readNative(c *jsontext.Cursor) []byte {
+	native, err := base64.StdEncoding.AppendDecode([]byte{}, c.Exact())
+	if err == nil {
+		_, err = amqp10.Decode(native)
+	}
+	if err != nil {
+		c.Fail(fmt.Errorf("it is not as export wrote it (%w): change the properties, the headers or the body, and leave this field as it is", err))
+	}
+	return native
 }
 
 func within(field string, err error) error {
