@@ -125,7 +125,7 @@ func (h *Hold) enterCaught(received []amqp.Delivery) {
 	for _, d := range batch {
 		c.Sift = c.Sift && d.Redelivered // Returned messages come before all the others.
 	}
-	h.halt(h.observe(batch, h.takenBytes-before, roomForPages))
+	h.halt(h.observe(h.conn.socket, batch, h.takenBytes-before, roomForPages))
 	h.ready = append(h.ready, batch...)
 }
 

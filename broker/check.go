@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/acemq/acemq-tui/internal/format/amqp10"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -33,6 +34,8 @@ func Check(m *message.Message) (tight bool, err error) {
 		return false, remedy.Errorf("its headers are larger than one frame (128 KiB); remove the largest with %s", remedy.RemoveHeader)
 	case p.ReplyTo == "amq.rabbitmq.reply-to":
 		return false, remedy.Errorf("its reply_to is amq.rabbitmq.reply-to, which only the waiting client may send; clear it with %s", remedy.SetProperty.Of("reply_to="))
+	case m.Native == nil && p.NativeProperties != message.NativeProperties{}:
+		return false, errors.New("it has a property of AMQP 1.0, such as a subject, but travels over AMQP 0-9-1")
 	case max(len(m.Exchange), len(m.RoutingKey)) > maxShortString:
 		return false, errors.New("its exchange or routing key is longer than 255 bytes")
 	}
@@ -49,6 +52,13 @@ func Check(m *message.Message) (tight bool, err error) {
 	for _, name := range []string{message.HeaderCC, message.HeaderBCC} {
 		if m.Headers.Has(name) && m.Headers.Array(name) == nil {
 			return false, remedy.Errorf("its %s header is not an array; remove it with %s", name, remedy.RemoveHeader.Of(name))
+		}
+	}
+	if m.Native != nil {
+		withoutBody := *m
+		withoutBody.Body = nil
+		if _, err := amqp10.Encode(&withoutBody); err != nil {
+			return false, err
 		}
 	}
 	return size > frameMax-deathRoom, nil

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"bufio"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -28,14 +29,20 @@ const (
 	silence   = 3 * heartbeat / 2
 )
 
-// connection is an AMQP connection that can be cut from outside, because the library's calls take
-// no context and wait for ever.
-type connection struct {
-	*amqp.Connection
+// line is a socket that can be cut from outside, because a library's calls take no context and wait for ever,
+// or leave the connection in doubt when theirs ends.
+type line struct {
 	socket   *socket
 	timeout  time.Duration
 	waits    *Waits
 	timedOut atomic.Bool
+}
+
+// connection is an AMQP 0-9-1 connection.
+type connection struct {
+	*amqp.Connection
+	line
+	screen *screen
 	// closeReason waits until the connection has ended, and is nil if it was closed on purpose.
 	closeReason func() *amqp.Error
 
@@ -102,27 +109,40 @@ func (c *Client) login(ctx context.Context) (amqp.Authentication, error) {
 	return &amqp.PlainAuth{Username: c.cfg.User, Password: password}, err
 }
 
-func (c *Client) dialNode(ctx context.Context, address string, login amqp.Authentication, role string) (*connection, error) {
-	raw, err := c.cfg.Dial(ctx, "tcp", address)
-	if err != nil {
+// connect opens the socket to a node, and cuts it if ctx ends or the login takes too long, until done is called.
+func (c *Client) connect(ctx context.Context, address string) (raw, stream net.Conn, done func(), err error) {
+	if raw, err = c.cfg.Dial(ctx, "tcp", address); err != nil {
 		var op *net.OpError
 		if errors.As(err, &op) {
 			err = op.Err
 		}
-		return nil, fmt.Errorf("%w (check the host and port)", err)
+		return nil, nil, nil, fmt.Errorf("%w (check the host and port)", err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
-	defer cancel()
-	defer context.AfterFunc(ctx, func() { _ = raw.Close() })()
-
-	stream := raw
-	if c.cfg.TLS != nil {
-		if stream, err = secure(ctx, raw, address, c.cfg.TLS); err != nil {
-			_ = raw.Close()
-			return nil, fmt.Errorf("%w (check the TLS settings, and that this port speaks amqps)", err)
-		}
+	stop := context.AfterFunc(ctx, func() { _ = raw.Close() })
+	done = func() {
+		stop()
+		cancel()
 	}
-	conn := &connection{socket: newSocket(raw, stream), timeout: c.cfg.Timeout, waits: c.cfg.Waits}
+	if c.cfg.TLS == nil {
+		return raw, raw, done, nil
+	}
+	if stream, err = secure(ctx, raw, address, c.cfg.TLS); err != nil {
+		done()
+		_ = raw.Close()
+		return nil, nil, nil, fmt.Errorf("%w (check the TLS settings, and that this port speaks amqps)", err)
+	}
+	return raw, stream, done, nil
+}
+
+func (c *Client) dialNode(ctx context.Context, address string, login amqp.Authentication, role string) (*connection, error) {
+	raw, stream, done, err := c.connect(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	conn := &connection{screen: &screen{in: bufio.NewReaderSize(stream, socketBuffer)}}
+	conn.line = line{socket: newSocket(raw, stream, conn.screen), timeout: c.cfg.Timeout, waits: c.cfg.Waits}
 	conn.Connection, err = amqp.Open(conn.socket, amqp.Config{
 		SASL:       []amqp.Authentication{login},
 		Vhost:      c.cfg.Vhost,
@@ -183,17 +203,17 @@ func (c *Client) mechanism() string {
 }
 
 // call runs library calls, and cuts the connection if they outlast the timeout.
-func (c *connection) call(calls func() error) error {
+func (c *line) call(calls func() error) error {
 	defer c.waits.watch(c.timeout, c.giveUp)()
 	return c.explain(calls())
 }
 
-func (c *connection) giveUp() {
+func (c *line) giveUp() {
 	c.timedOut.Store(true)
 	c.abort()
 }
 
-func (c *connection) explain(err error) error {
+func (c *line) explain(err error) error {
 	if err != nil && c.timedOut.Load() {
 		return fmt.Errorf("%w: it did not answer for %s", ErrLost, c.timeout)
 	}
@@ -245,7 +265,7 @@ func (c *connection) ask(request func(*amqp.Channel) error) error {
 }
 
 // abort cuts the socket, which ends every call in progress.
-func (c *connection) abort() {
+func (c *line) abort() {
 	c.socket.noteFailure()
 	_ = c.socket.Close()
 }

@@ -14,7 +14,7 @@ import (
 func (h *Hold) get(in *intake, size int) error {
 	p := in.page
 	p.quiet.Do(func() {})
-	for more := true; more && len(p.sizes) < size; {
+	for more := true; more && len(p.sizes) < size && in.pace() > 0; {
 		var d amqp.Delivery
 		err := h.conn.call(func() (err error) {
 			d, more, err = p.ch.Get(h.queue, false)
@@ -26,6 +26,7 @@ func (h *Hold) get(in *intake, size int) error {
 		if more {
 			in.add(&d)
 		}
+		in.dry = !more
 	}
 	return nil
 }
@@ -53,12 +54,16 @@ func (h *Hold) subscribe(p *page, prefetch, priority int) (incoming <-chan amqp.
 //
 // A consumer's prefetch cannot be raised, and a second consumer on the channel would change the order in which
 // the messages go back. So each step cancels the consumer and starts it again under the same tag, with a
-// higher prefetch. A quorum queue takes that for the same consumer, and sends it only the difference.
-func (h *Hold) consume(in *intake, size int, closed <-chan *amqp.Error) error {
+// higher prefetch. A quorum queue takes that for the same consumer, and sends it only the difference. To a
+// classic queue it is a new one.
+func (h *Hold) consume(in *intake, size int) error {
 	p := in.page
 	var incoming <-chan amqp.Delivery
 	for len(p.sizes) < size && h.halted == nil {
-		step := min(size-len(p.sizes), h.observer.Step())
+		step := min(size-len(p.sizes), h.observer.Step(), in.pace())
+		if step == 0 {
+			break
+		}
 		if h.halt(h.observer.Asking(step)); h.halted != nil {
 			break
 		}
@@ -66,14 +71,18 @@ func (h *Hold) consume(in *intake, size int, closed <-chan *amqp.Error) error {
 		if incoming != nil {
 			err = h.conn.call(func() error { return p.ch.Cancel(ConsumerTag, false) })
 		}
-		until := len(p.sizes) + step
-		if err == nil {
-			incoming, err = h.subscribe(p, until, pagePriority)
+		in.asked = len(p.sizes) + step
+		prefetch := step
+		if h.opts.Quorum {
+			prefetch = in.asked
 		}
 		if err == nil {
-			err = h.receiveUntil(in, until, incoming, closed)
+			incoming, err = h.subscribe(p, prefetch, pagePriority)
 		}
-		if err != nil || p.cancelled.Load() {
+		if err == nil {
+			err = h.receiveUntil(in, in.asked, incoming, in.closed)
+		}
+		if in.dry = p.cancelled.Load(); err != nil || in.dry {
 			return err
 		}
 		in.show()

@@ -56,7 +56,7 @@ func translate(err error) error {
 	case err == nil, errors.Is(err, ErrLost), errors.As(err, &refusal):
 		return err
 	case !errors.As(err, &reply):
-		return fmt.Errorf("%w: %w", ErrLost, err)
+		return translateNative(err)
 	case reply.Server && reply.Code != amqp.ConnectionForced:
 		return &Refusal{Code: reply.Code, Reason: reply.Reason}
 	default:

@@ -49,6 +49,8 @@ type HoldOptions struct {
 	Observer Observer
 	// Catch, if set, is how the hold takes. It then goes by time, and not by the depth.
 	Catch *Catch
+	// Protocols is nil for a broker that has no AMQP 1.0. A catch and basic.get take only over AMQP 0-9-1.
+	Protocols *Protocols
 }
 
 // Delivery is a held message.
@@ -75,6 +77,7 @@ func (t Tag) Position() int { return t.page.first + t.index }
 //
 // One goroutine, the taking one, may call Next, Extend, Release and the methods that say so. Any may call the rest.
 type Hold struct {
+	client   *Client
 	conn     *connection
 	queue    string
 	opts     HoldOptions
@@ -98,6 +101,8 @@ type Hold struct {
 	halted error
 	// catcher is nil unless the hold is a catch.
 	catcher *catcher
+	// choice is nil without the option Protocols.
+	choice *choice
 
 	settling wait.Mutex
 	closing  sync.WaitGroup
@@ -126,7 +131,7 @@ func (c *Client) Hold(ctx context.Context, queue string, opts HoldOptions) (*Hol
 	if err != nil {
 		return nil, err
 	}
-	h := &Hold{conn: conn, queue: queue, opts: opts, readOnly: c.cfg.ReadOnly, pageSize: firstPage, observer: opts.Observer}
+	h := &Hold{client: c, conn: conn, queue: queue, opts: opts, readOnly: c.cfg.ReadOnly, pageSize: firstPage, observer: opts.Observer}
 	if h.observer == nil {
 		h.observer = noObserver{}
 	}
@@ -136,6 +141,12 @@ func (c *Client) Hold(ctx context.Context, queue string, opts HoldOptions) (*Hol
 	}
 	if opts.Catch != nil {
 		h.catcher, h.total = &catcher{Catch: *opts.Catch}, 0
+	}
+	if opts.Protocols != nil {
+		h.choice = &choice{Protocols: *opts.Protocols, window: SampleSize}
+		if opts.Protocols.Arbiter == nil || opts.Catch != nil || opts.Get {
+			h.choice.stage = onlyPlain
+		}
 	}
 	h.depthTracker = newDepthTracker(h.total)
 	return h, nil
@@ -295,6 +306,9 @@ func (h *Hold) fetchAhead() error {
 	if err != nil {
 		return err
 	}
+	if h.choice != nil {
+		h.choice.drains = h.wantsDrain
+	}
 	ahead := make(chan fetched, 1)
 	h.ahead = ahead
 	go func() {
@@ -317,6 +331,11 @@ func (h *Hold) depth() (ready int, err error) {
 
 // fail records the first failure and returns it.
 func (h *Hold) fail(err error) error {
+	if c := h.choice; c != nil && c.Arbiter != nil && !h.opts.Get && h.failedToConvert(err) {
+		c.notePlainAndNative()
+		c.breaksReaders.Store(true)
+		err = ErrUnconverted
+	}
 	if errors.Is(err, ErrLost) {
 		// Whoever notices first may see only a closed channel.
 		err = cmp.Or(h.conn.lastingFailure(), err)

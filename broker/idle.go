@@ -10,7 +10,13 @@ const (
 	idleCheck = 150 * time.Millisecond
 	// starvation is how long a queue may have messages ready and deliver none.
 	starvation = 15 * time.Second
+	// chatter is more bytes than replies and heartbeats add up to: a body is on its way.
+	chatter = 4 << 10
 )
+
+func errStarved(ready int) error {
+	return fmt.Errorf("the queue has %d messages ready but delivers none: a single active consumer may be ahead", ready)
+}
 
 // idleWatch decides when to stop waiting for messages that were counted but have not come, because
 // they expired or another client took them.
@@ -40,7 +46,6 @@ func (w *idleWatch) checkAside(count int) <-chan idleVerdict {
 }
 
 func (w *idleWatch) check(count int) (dry bool, err error) {
-	const chatter = 4 << 10 // More than replies and heartbeats add up to: a body is on its way.
 	received := w.hold.conn.socket.received.Load()
 	arriving := count > w.count || received-w.received > chatter
 	w.count, w.received = count, received
@@ -60,7 +65,7 @@ func (w *idleWatch) check(count int) (dry bool, err error) {
 		w.empty++
 		return w.empty >= 5, nil
 	case time.Since(w.since) > starvation:
-		return false, fmt.Errorf("the queue has %d messages ready but delivers none: a single active consumer may be ahead", ready)
+		return false, errStarved(ready)
 	}
 	return false, nil
 }

@@ -47,17 +47,51 @@ type intake struct {
 	shownBytes int64
 	// misnumbered means that a delivery's tag was not the next in turn.
 	misnumbered bool
+	// closed tells why the page's channel has closed.
+	closed chan *amqp.Error
+	// pace is the most messages to ask for next, and 0 once the page has enough. asked is how many have been, in all.
+	pace  func() int
+	asked int
+	// dry means that the queue had no more.
+	dry bool
+	// sights has one for each delivery, while the hold is choosing protocols.
+	sights []sight
+}
+
+// newIntake starts a page at a position.
+func (h *Hold) newIntake(first, size int) *intake {
+	p := h.newPage(nil)
+	p.first = first
+	return &intake{hold: h, page: p, deliveries: make([]Delivery, 0, size), pace: func() int { return math.MaxInt }}
 }
 
 func (in *intake) add(d *amqp.Delivery) {
 	p := in.page
 	in.misnumbered = in.misnumbered || d.DeliveryTag != uint64(len(p.sizes))+1
-	in.deliveries = append(in.deliveries, Delivery{Message: fromDelivery(d, in.hold.queue), Tag: Tag{p, len(p.sizes)}})
-	p.sizes = append(p.sizes, int32(len(d.Body)))
-	in.bytes += int64(len(d.Body))
+	m := fromDelivery(d, in.hold.queue)
+	in.put(m, in.hold.choice.seePlain(m, p.first+len(p.sizes)))
+}
+
+func (in *intake) put(m *message.Message, s sight) {
+	p := in.page
+	in.deliveries = append(in.deliveries, Delivery{Message: m, Tag: Tag{p, len(p.sizes)}})
+	if in.hold.isChoosing() {
+		in.sights = append(in.sights, s)
+	}
+	p.sizes = append(p.sizes, int32(len(m.Body)))
+	in.bytes += int64(len(m.Body))
 	if in.bytes-in.shownBytes >= pageBytes {
 		in.show()
 	}
+}
+
+// finish shows the observer the rest, and tells it that no more is on its way unless the taking has failed.
+func (in *intake) finish(failure error) error {
+	in.show()
+	if failure == nil {
+		in.hold.halt(in.hold.observer.Asking(0))
+	}
+	return failure
 }
 
 // show passes on what has arrived since the last time.
@@ -65,7 +99,11 @@ func (in *intake) show() {
 	if in.shown == len(in.deliveries) {
 		return
 	}
-	in.hold.halt(in.hold.observe(in.deliveries[in.shown:], in.bytes-in.shownBytes, roomForPages))
+	from := in.hold.conn.socket
+	if l := in.page.link; l != nil {
+		from = l.conn.socket
+	}
+	in.hold.halt(in.hold.observe(from, in.deliveries[in.shown:], in.bytes-in.shownBytes, roomForPages))
 	in.shown, in.shownBytes = len(in.deliveries), in.bytes
 }
 
@@ -75,12 +113,12 @@ func (in *intake) show() {
 // A prefetch counts messages, so a page that was sized for small ones can turn out to be a thousand of 10 MB,
 // and the broker sends them all. The library would read them as fast as they come and keep them in memory.
 // So the socket stands still while they are written to disk.
-func (h *Hold) observe(deliveries []Delivery, bytes, room int64) error {
+func (h *Hold) observe(from *socket, deliveries []Delivery, bytes, room int64) error {
 	if waiting := h.inMemory.Load(); h.opts.Stow == nil || waiting == 0 || waiting+bytes <= min(room, h.opts.MaxBytes) {
 		h.inMemory.Add(bytes)
 		return h.observer.Taken(deliveries)
 	}
-	defer h.conn.socket.pause()()
+	defer from.pause()()
 	err := h.observer.Taken(deliveries)
 	for i := range deliveries {
 		d := &deliveries[i]

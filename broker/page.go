@@ -43,7 +43,9 @@ var (
 // page is one channel and the messages held on it. Short channels keep acknowledging cheap: the
 // broker searches a channel's whole list for every ack.
 type page struct {
-	ch    *amqp.Channel
+	ch *amqp.Channel
+	// link takes the place of ch on a page that is held over AMQP 1.0.
+	link  *link
 	first int
 	// prefetch is what the channel gives its next consumer.
 	prefetch int
@@ -172,41 +174,62 @@ func (h *Hold) channel(more bool) (*amqp.Channel, error) {
 
 // fetch takes up to size messages on a new page. The observer has seen them all, even after an error.
 func (h *Hold) fetch(size int) ([]Delivery, error) {
-	ch, err := h.channel(h.taken+size < h.total)
-	if err != nil {
+	if h.isChoosing() {
+		return h.fetchByProtocol(size)
+	}
+	return h.fetchPlain(size)
+}
+
+func (h *Hold) fetchPlain(size int) ([]Delivery, error) {
+	in := h.newIntake(h.taken, size)
+	if err := h.takePlain(in, size); err != nil {
 		return nil, err
 	}
-	p := h.newPage(ch)
-	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
-	in := &intake{hold: h, page: p, deliveries: make([]Delivery, 0, size)}
+	return h.enter(in), nil
+}
+
+// takePlain fills a page over AMQP 0-9-1.
+func (h *Hold) takePlain(in *intake, size int) (err error) {
+	p := in.page
+	if p.ch, err = h.channel(!h.isChoosing() && h.taken+size < h.total); err != nil {
+		return err
+	}
+	in.closed = p.ch.NotifyClose(make(chan *amqp.Error, 1))
 	if h.opts.Get {
 		err = h.get(in, size)
-	} else if err = h.consume(in, size, closed); errors.Is(err, ErrDenied) && !h.opts.Quorum {
+	} else if err = h.consume(in, size); errors.Is(err, ErrDenied) && !h.opts.Quorum {
 		// Another client's exclusive consumer, unless basic.get is refused too.
 		h.opts.Get = true
-		return h.fetch(size)
+		return h.takePlain(in, size)
 	}
-	in.show()
-	if err != nil {
-		return nil, err
+	if err == nil && in.misnumbered {
+		err = errSkippedTag
 	}
-	if in.misnumbered {
-		return nil, errSkippedTag
-	}
-	h.halt(h.observer.Asking(0))
-	go h.watchPage(p, closed)
+	return in.finish(err)
+}
 
-	p.held = len(in.deliveries)
-	h.dry = p.held < size && h.halted == nil
+// enter counts filled pages as held, and returns their messages.
+func (h *Hold) enter(filled ...*intake) (deliveries []Delivery) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.pages = append(h.pages, p)
-	h.taken += p.held
-	h.held += p.held
-	h.takenBytes += in.bytes
-	h.heldBytes += in.bytes
-	h.sizePagesBy(in.bytes, p.held)
-	return in.deliveries, nil
+	for _, in := range filled {
+		p := in.page
+		if p.link != nil {
+			go h.watchLink(p)
+		} else {
+			go h.watchPage(p, in.closed)
+		}
+		p.held = len(in.deliveries)
+		h.dry = in.dry && h.halted == nil
+		h.pages = append(h.pages, p)
+		h.taken += p.held
+		h.held += p.held
+		h.takenBytes += in.bytes
+		h.heldBytes += in.bytes
+		h.sizePagesBy(in.bytes, p.held)
+		deliveries = append(deliveries, in.deliveries...)
+	}
+	return deliveries
 }
 
 // sizePagesBy lets the pages grow as far as a sample of so many bytes in so many messages allows. It needs mu locked.
@@ -238,7 +261,11 @@ func (h *Hold) watchPage(p *page, closed <-chan *amqp.Error) {
 	}
 }
 
-func (p *page) close() error {
+func (h *Hold) close(p *page) error {
+	if p.link != nil {
+		p.cancelled.Store(true)
+		return p.link.detach()
+	}
 	p.quiet.Do(func() {}) // A channel takes one request at a time.
-	return p.ch.Close()
+	return h.conn.call(p.ch.Close)
 }

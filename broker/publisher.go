@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -41,6 +42,9 @@ type Publisher struct {
 	returns chan amqp.Return
 	reason  func() error
 	blocked atomic.Pointer[string]
+	// native is nil until a message needs AMQP 1.0.
+	native     atomic.Pointer[nativePublisher]
+	dialNative func() (*nativeConnection, error)
 
 	mu       sync.Mutex
 	pending  []*pending
@@ -49,7 +53,8 @@ type Publisher struct {
 
 type pending struct {
 	*message.Message
-	confirm *amqp.DeferredConfirmation
+	// confirm is the library's DeferredConfirmation, or an outcome.
+	confirm interface{ Done() <-chan struct{} }
 	// confusable means that a return was seen that could be this message's or another's.
 	confusable bool
 }
@@ -64,6 +69,7 @@ func (c *Client) Publisher(ctx context.Context, role string) (*Publisher, error)
 		return nil, err
 	}
 	p := &Publisher{conn: conn}
+	p.dialNative = func() (*nativeConnection, error) { return c.dialNative(context.WithoutCancel(ctx), role) }
 	err = conn.call(func() (err error) {
 		if p.ch, err = conn.Channel(); err != nil {
 			return err
@@ -108,8 +114,44 @@ func (p *Publisher) Publish(batch []*message.Message) (sent int, err error) {
 	if len(batch) > room {
 		return 0, fmt.Errorf("%d messages do not fit into the publisher's window", len(batch))
 	}
-	watchdog := time.AfterFunc(p.conn.timeout, p.conn.giveUp)
+	watchdog := time.AfterFunc(p.conn.timeout, p.giveUp)
 	defer watchdog.Stop()
+	for len(batch) > sent && err == nil {
+		rest := batch[sent:]
+		isNative, publish := rest[0].Native != nil, p.publishPlain
+		if end := slices.IndexFunc(rest, func(m *message.Message) bool { return (m.Native != nil) != isNative }); end >= 0 {
+			rest = rest[:end]
+		}
+		if isNative {
+			publish = p.publishNative
+		}
+		// Two connections keep no order between them.
+		if last := p.lastPending(); last != nil && (last.Native != nil) != isNative {
+			<-last.confirm.Done()
+			watchdog.Reset(p.conn.timeout)
+		}
+		var n int
+		n, err = publish(rest)
+		sent += n
+	}
+	return sent, err
+}
+
+func (p *Publisher) lastPending() *pending {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.pending) == 0 {
+		return nil
+	}
+	return p.pending[len(p.pending)-1]
+}
+
+func (p *Publisher) giveUp() {
+	p.conn.giveUp()
+	p.Abort()
+}
+
+func (p *Publisher) publishPlain(batch []*message.Message) (sent int, err error) {
 	err = p.conn.socket.cork(func() error {
 		for _, m := range batch {
 			confirm, err := p.ch.PublishWithDeferredConfirm(m.Exchange, m.RoutingKey, true, false, toPublishing(m))
@@ -145,18 +187,21 @@ func (p *Publisher) Confirm() ([]Fate, error) {
 	}
 	oldest := p.pending[0].confirm
 	p.mu.Unlock()
-	watchdog := time.AfterFunc(p.conn.timeout, p.conn.giveUp)
+	watchdog := time.AfterFunc(p.conn.timeout, p.giveUp)
 	<-oldest.Done()
 	watchdog.Stop()
 
 	var fates []Fate
+	var nativeErr error
 	broken := false
 	p.mu.Lock()
-	for len(p.pending) > 0 && isDone(p.pending[0].confirm) {
+	for len(p.pending) > 0 && isDone(p.pending[0].confirm.Done()) {
 		head := p.pending[0]
 		p.pending[0], p.pending = nil, p.pending[1:]
-		switch {
-		case head.confirm.Acked():
+		switch o, isNative := head.confirm.(*outcome); {
+		case isNative:
+			fates, nativeErr = append(fates, o.fate), cmp.Or(nativeErr, o.err)
+		case head.confirm.(*amqp.DeferredConfirmation).Acked():
 			fates = append(fates, p.fateOfAcked(head))
 		case p.ch.IsClosed(): // The library reports a closed channel as a nack.
 			fates = append(fates, Unknown)
@@ -169,12 +214,15 @@ func (p *Publisher) Confirm() ([]Fate, error) {
 	if broken {
 		return fates, p.reason()
 	}
+	if nativeErr != nil {
+		return fates, p.explainNative(nativeErr)
+	}
 	return fates, nil
 }
 
-func isDone(c *amqp.DeferredConfirmation) bool {
+func isDone(done <-chan struct{}) bool {
 	select {
-	case <-c.Done():
+	case <-done:
 		return true
 	default:
 		return false
@@ -187,11 +235,18 @@ func (p *Publisher) awaitClose(closed <-chan *amqp.Error) error {
 	if reply := <-closed; reply != nil {
 		cause = reply
 	}
+	return cmp.Or(p.blockedTooLong(), p.conn.explain(cause))
+}
+
+func (p *Publisher) blockedTooLong() error {
 	if blocked := p.Blocked(); blocked != "" && p.conn.timedOut.Load() {
 		return fmt.Errorf("%w for %s (%s); clear its alarm first", ErrBlocked, p.conn.timeout, blocked)
 	}
-	return p.conn.explain(cause)
+	return nil
 }
+
+// probeKey is one that no queue has.
+func probeKey() string { return "acemq-tui.probe." + rand.Text() }
 
 // Probe checks that the broker takes messages for the default exchange from this login, with one
 // that reaches no queue. Nothing may be pending. After an error the Publisher is of no more use.
@@ -203,7 +258,7 @@ func (p *Publisher) Probe(ctx context.Context) error {
 }
 
 func (p *Publisher) probe(ctx context.Context) error {
-	_, err := p.send(ctx, []*message.Message{{RoutingKey: "acemq-tui.probe." + rand.Text()}})
+	_, err := p.send(ctx, []*message.Message{{RoutingKey: probeKey()}})
 	return err
 }
 
@@ -238,12 +293,20 @@ func (p *Publisher) send(ctx context.Context, batch []*message.Message) (Fate, e
 }
 
 // Abort cuts the connection. Whatever is unconfirmed becomes Unknown.
-func (p *Publisher) Abort() { p.conn.abort() }
+func (p *Publisher) Abort() {
+	p.conn.abort()
+	if n := p.native.Load(); n != nil {
+		n.abort()
+	}
+}
 
 // Close disconnects.
 func (p *Publisher) Close() {
 	if p.Blocked() != "" {
-		p.conn.abort()
+		p.Abort()
+	}
+	if n := p.native.Load(); n != nil {
+		n.close()
 	}
 	p.conn.close()
 }

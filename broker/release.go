@@ -17,8 +17,9 @@ func (h *Hold) Release() error { return h.release(false) }
 func (h *Hold) ReleaseByNack() error { return h.release(true) }
 
 func (h *Hold) release(byNack bool) error {
-	defer h.conn.close()
 	h.AwaitPage()
+	defer h.conn.close()
+	defer h.choice.close()
 	h.dropTail()
 	h.settling.Lock()
 	defer h.settling.Unlock()
@@ -60,7 +61,7 @@ func (h *Hold) release(byNack bool) error {
 }
 
 func (h *Hold) giveBack(p *page, byNack bool) error {
-	if byNack && p.held > 0 {
+	if byNack && p.held > 0 && p.link == nil { // A link that is detached counts no failure either.
 		// An active consumer would be sent its messages again at once.
 		if err := h.cancel(p); err != nil {
 			return err
@@ -71,7 +72,7 @@ func (h *Hold) giveBack(p *page, byNack bool) error {
 			return err
 		}
 	}
-	return h.conn.call(p.close)
+	return h.close(p)
 }
 
 // awaitDepth gives up once the depth has not risen for as long as patience.

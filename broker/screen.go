@@ -37,10 +37,14 @@ var standInMark = rand.Text()
 
 // PassUnreadable has the hold give a stand-in for a message whose headers cannot be read, and go on. Call it before
 // Next. A stand-in lacks the message's properties, so it must never be published or settled.
-func (h *Hold) PassUnreadable() { h.conn.socket.screen.mostFrame.Store(int64(h.conn.Config.FrameSize)) }
+func (h *Hold) PassUnreadable() { h.conn.screen.mostFrame.Store(int64(h.conn.Config.FrameSize)) }
 
 // IsStandIn reports whether a message only stands in for one that could not be read.
 func IsStandIn(m *message.Message) bool { return m.Headers.Text(standInHeader) == standInMark }
+
+func newStandIn() *message.Message {
+	return &message.Message{Headers: message.Table{standInHeader: message.String(standInMark)}}
+}
 
 // screen passes frames on. Until it has a mostFrame, it only keeps track of where they begin.
 type screen struct {

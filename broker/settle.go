@@ -36,7 +36,7 @@ func (h *Hold) Settle(tags []Tag) error {
 		return h.Err()
 	}
 	for _, part := range parts {
-		if p := part[0].page; p.ch.IsClosed() {
+		if p := part[0].page; p.link == nil && p.ch.IsClosed() {
 			<-p.ended // The broker's reason says more than "not open".
 		}
 	}
@@ -81,7 +81,11 @@ func (h *Hold) commit(parts [][]Tag) error {
 	}
 	var commits errgroup.Group
 	for _, part := range parts {
-		commits.Go(part[0].page.ch.TxCommit)
+		if p := part[0].page; p.link != nil {
+			commits.Go(func() error { return p.link.accept(part, h.opts.Quorum) })
+		} else {
+			commits.Go(p.ch.TxCommit)
+		}
 	}
 	if err := commits.Wait(); err != nil {
 		return err
@@ -111,7 +115,7 @@ func (h *Hold) closeIfEmpty(p *page) {
 }
 
 func (h *Hold) closeEmptied(p *page) {
-	_ = h.conn.call(p.close) // It holds nothing.
+	_ = h.close(p) // It holds nothing.
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.emptied--
@@ -136,6 +140,9 @@ func (h *Hold) ack(part []Tag) error {
 	firstKept := p.settled
 	h.mu.Unlock()
 
+	if p.link != nil {
+		return nil // It has no transaction to prepare.
+	}
 	for i, t := range part {
 		leading := t.index < firstKept
 		if leading && i+1 < len(part) && part[i+1].index < firstKept {

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"bufio"
+	"io"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -14,7 +15,7 @@ const socketBuffer = 64 << 10
 // large blocks, and while corked it writes in them too.
 type socket struct {
 	raw    net.Conn
-	screen screen
+	frames frameReader
 	// received counts bytes, which shows that a large message is still arriving.
 	received atomic.Int64
 	// failed means that the socket broke, or was cut from here, before the library closed it.
@@ -22,24 +23,31 @@ type socket struct {
 	// reading is locked by pause.
 	reading sync.RWMutex
 
-	mu     sync.Mutex
-	out    *bufio.Writer
-	corked bool
+	mu    sync.Mutex
+	out   *bufio.Writer
+	corks int
 }
 
-// newSocket reads and writes stream, which is raw or TLS over it.
-func newSocket(raw, stream net.Conn) *socket {
-	return &socket{raw: raw, screen: screen{in: bufio.NewReaderSize(stream, socketBuffer)}, out: bufio.NewWriterSize(stream, socketBuffer)}
+// frameReader is what a library reads the broker's frames through.
+type frameReader interface {
+	io.Reader
+	// mayWait reports whether the next Read can have to wait for the network.
+	mayWait() bool
+}
+
+// newSocket writes to stream, which is raw or TLS over it. frames reads from that.
+func newSocket(raw, stream net.Conn, frames frameReader) *socket {
+	return &socket{raw: raw, frames: frames, out: bufio.NewWriterSize(stream, socketBuffer)}
 }
 
 // Read gives up on a peer that has missed its heartbeats. The library would do that itself, given
 // SetReadDeadline, but by waking a goroutine for every frame.
 func (s *socket) Read(p []byte) (int, error) {
-	if s.screen.mayWait() {
+	if s.frames.mayWait() {
 		s.awaitResume()
 		_ = s.raw.SetReadDeadline(time.Now().Add(silence)) // It fails only where the read will.
 	}
-	n, err := s.screen.Read(p)
+	n, err := s.frames.Read(p)
 	s.received.Add(int64(n))
 	if err != nil {
 		s.noteFailure()
@@ -62,7 +70,7 @@ func (s *socket) Write(p []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	n, err := s.out.Write(p)
-	if err == nil && !s.corked {
+	if err == nil && s.corks == 0 {
 		err = s.out.Flush()
 	}
 	if err != nil {
@@ -81,14 +89,14 @@ func (s *socket) noteFailure() {
 // wait for an answer.
 func (s *socket) cork(write func() error) error {
 	s.mu.Lock()
-	s.corked = true
+	s.corks++
 	s.mu.Unlock()
 
 	err := write()
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.corked = false
+	s.corks--
 	if flushErr := s.out.Flush(); err == nil {
 		err = flushErr
 	}

@@ -62,6 +62,9 @@ func (h *Hold) KeepConsumers(drain bool) error {
 		h.wantsDrain = drain
 		return nil
 	}
+	if h.isChoosing() {
+		return nil // A tail could be sent a message that needs the other protocol. A link is never cancelled anyway.
+	}
 	prefetch := h.tailSize()
 	ready, err := h.depth()
 	if err != nil {
@@ -114,7 +117,7 @@ func (h *Hold) tailSize() int {
 func (h *Hold) startDrain() error {
 	sampled := h.taken > firstPage
 	hasMore := !h.dry && h.taken < h.total && h.halted == nil
-	if !h.wantsDrain || !h.opts.Attend || !sampled || !hasMore {
+	if !h.wantsDrain || !h.opts.Attend || !sampled || !hasMore || h.isChoosing() {
 		return nil
 	}
 	prefetch := h.tailSize()
@@ -157,7 +160,7 @@ func (h *Hold) receive(t *tail, incoming <-chan amqp.Delivery) {
 	for first := range incoming {
 		received, bytes := collect(first, incoming)
 		batch, err := h.enterBatch(t.page, received)
-		err = errors.Join(err, h.observe(batch, bytes, roomForTail))
+		err = errors.Join(err, h.observe(h.conn.socket, batch, bytes, roomForTail))
 		h.mu.Lock()
 		crowded := t.held >= t.prefetch/2
 		t.waiting = append(t.waiting, batch...)
@@ -201,6 +204,7 @@ func (h *Hold) enterBatch(p *page, received []amqp.Delivery) (batch []Delivery, 
 	batch = make([]Delivery, len(received))
 	for i := range received {
 		batch[i].Message = fromDelivery(&received[i], h.queue)
+		h.choice.seePlain(batch[i].Message, p.first+len(p.sizes)+i)
 	}
 	h.mu.Lock()
 	for i := range received {

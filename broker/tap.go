@@ -49,7 +49,7 @@ func (c *Client) Tap(ctx context.Context) (*Tap, error) {
 		return nil, err
 	}
 	t := &Tap{Queue: TapPrefix + rand.Text()[:12], conn: conn, finishing: make(chan struct{})}
-	conn.socket.screen.mostFrame.Store(int64(conn.Config.FrameSize)) // A message that cannot be read gets a stand-in.
+	conn.screen.mostFrame.Store(int64(conn.Config.FrameSize)) // A message that cannot be read gets a stand-in.
 	defer context.AfterFunc(ctx, conn.abort)()
 	if err := conn.call(t.subscribe); err != nil {
 		conn.close()

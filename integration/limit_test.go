@@ -85,6 +85,9 @@ func TestALookCountsTheMessagesThatItOnlyPrefetched(t *testing.T) {
 		for i := 6; i < len(all); i++ {
 			all[i].Headers = amqp.Table{"x-delivery-count": int64(21)}
 		}
+		for i := range all {
+			all[i].DeliveryMode = amqp.Transient // This shows their protocol, so they are taken only once.
+		}
 		s.Publish("", dlq, all...)
 		s.run(0, "peek", dlq, "--limit", "1").says("renewed").hides("19 of 20 looks left")
 		s.holds(dlq, ids(56))
@@ -101,7 +104,7 @@ func TestDeadLettersThatUsedUpTheirWorkQueueSurviveALook(t *testing.T) {
 			s.run(4, args...).says(`from "work"`, "acemq-tui protect "+dlq, "--spend-delivery")
 			args = append(args, "--spend-delivery")
 		}
-		s.run(0, args...).says("renewed")
+		s.run(0, args...).hides("dropped")
 		s.reckon(0).finds(dlq, ledger.Of(ids(53)))
 	})
 }
@@ -292,9 +295,9 @@ func TestARenewalSaysBeforehandWhatItCannotKeep(t *testing.T) {
 			first.hides("renew")
 			s.spend(dlq, 5, 1)
 		} else {
-			first.says("the next look will renew", "AMQP 1.0", "subject", "acemq-tui protect")
+			first.says("the next look will renew", "MQTT 5", "acemq-tui protect")
 		}
-		s.run(0, "peek", dlq).says("renewed", "in the same order", "AMQP 1.0")
+		s.run(0, "peek", dlq).says("renewed", "in the same order", "MQTT 5")
 	})
 }
 

@@ -35,6 +35,7 @@ func (m *Mover) check(ctx context.Context, step *Step) error {
 	if err := m.checkQueues(step); err != nil {
 		return err
 	}
+	m.checkReaders(ctx, step)
 	expiry, err := m.checkExpiry(ctx, step)
 	if err != nil {
 		return err

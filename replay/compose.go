@@ -62,6 +62,9 @@ func checkRoomNow(ctx context.Context, step *Step) error {
 // address writes the route on the message.
 func (s *Step) address() {
 	s.out.Exchange, s.out.RoutingKey = s.route.exchange, s.route.key
+	if s.route.cc != "" {
+		s.out.Headers[message.HeaderCC] = message.Array{message.String(s.route.cc)}
+	}
 	if s.route.bcc != "" {
 		s.out.Headers[message.HeaderBCC] = message.Array{message.String(s.route.bcc)}
 	}

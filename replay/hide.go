@@ -15,7 +15,7 @@ func (s *Step) hideValuesOf(l *letter.Letter) {
 		stay.Why = stay.Why.Map(l.Hide)
 		s.Stay = &stay
 	}
-	if s.route != nil && s.route.exchange != "" { // Only a route to a queue is shared.
+	if s.route != nil && !s.route.isToQueue { // Only a route to a queue is shared.
 		s.route.label = l.Hide(s.route.label)
 	}
 	s.hazards = slices.Clone(s.hazards)

@@ -144,6 +144,9 @@ func (m *Mover) Move(ctx context.Context, l *letter.Letter) (step Step, err erro
 	case Discard:
 		step.discard = true
 	}
+	if err == nil {
+		err = m.checkConverted(l, &step)
+	}
 	return conclude(l, step, err)
 }
 
@@ -167,6 +170,9 @@ func conclude(l *letter.Letter, step Step, err error) (Step, error) {
 func (m *Mover) SetAside(ctx context.Context, l *letter.Letter) (Step, error) {
 	step, err := m.putBack(ctx, l, m.Site.Source)
 	step.Aside = true
+	if err == nil {
+		err = m.checkConverted(l, &step)
+	}
 	return step, err
 }
 
@@ -181,6 +187,9 @@ func (m *Mover) putBack(ctx context.Context, l *letter.Letter, queue string) (st
 	kept := *m.decidePersistence(&step, m.decideExpiration(&step, l.Message))
 	kept.Undone = m.Restores || kept.Undone && queue == m.Site.Source
 	step.out = kept.Stow(queue, m.Run, m.Site.User)
+	if err := m.chooseProtocol(ctx, l, &step); err != nil {
+		return step, err
+	}
 	if l.Headers.Has(message.HeaderCC) {
 		step.rewrites = append(step.rewrites, "CC moves to acemq-kept-cc, so that no other queue gets a copy")
 	}
@@ -291,8 +300,11 @@ func (m *Mover) resendWith(ctx context.Context, l *letter.Letter, patch edit.Pat
 		step.warnings = append(step.warnings, copyCanExpire)
 	}
 	m.adaptToJMS(&step)
+	if err := m.chooseProtocol(ctx, l, &step); err != nil {
+		return step, err
+	}
 
-	if step.route, err = m.route(ctx, l, step.out.Headers); err != nil {
+	if step.route, err = m.route(ctx, l, step.out); err != nil {
 		return step, err
 	}
 	if step.route.problem != nil && sentTo != "" && failure.Origin.Queue == "" {
@@ -315,6 +327,8 @@ func (m *Mover) resendWith(ctx context.Context, l *letter.Letter, patch edit.Pat
 
 // copyCanExpire is worded once, as it may hold for every message of a run.
 var copyCanExpire = remedy.Say("an expiration is set and starts again, so the copy can expire; clear it with %s", remedy.SetProperty.Of("expiration="))
+
+var pastExpiry = remedy.Say("their absolute_expiry_time has passed, so a consumer may drop them; clear it with %s", remedy.SetProperty.Of("absolute_expiry_time="))
 
 // adaptToJMS goes by the destination string, as nothing on the broker tells a JMS consumer from another.
 func (m *Mover) adaptToJMS(step *Step) {

@@ -20,6 +20,8 @@ type queue struct {
 	// consumed means that a client was taking its messages when the run first asked.
 	consumed  bool
 	consumers int
+	// plainReader is unknown until hasPlainReader has been asked.
+	plainReader topology.Fact[bool]
 	// reached means that it has confirmed a message. Only the settling stage uses it.
 	reached bool
 	// didYouMean follows the name of one that does not exist.

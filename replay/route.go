@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,6 +44,10 @@ type route struct {
 	exchange, key string
 	// bcc is the queue that a BCC header carries it to, if any.
 	bcc string
+	// cc is a further key, which reaches no queue and is only for a dead-letter exchange.
+	cc string
+	// isToQueue means that it is meant for one queue, whichever exchange it goes through.
+	isToQueue bool
 	// label names the target for people.
 	label string
 	// queues are those that it reaches, and failures those that it would reach by failing again.
@@ -91,10 +96,10 @@ func (rt *route) reaches(q *queue) {
 
 // keys are those that the broker routes the message on.
 func (rt *route) keys() []string {
-	if rt.bcc == "" {
-		return []string{rt.key}
+	if further := cmp.Or(rt.bcc, rt.cc); further != "" {
+		return []string{rt.key, further}
 	}
-	return []string{rt.key, rt.bcc}
+	return []string{rt.key}
 }
 
 // router finds each message's route, and asks the broker about each target only once.
@@ -115,6 +120,11 @@ type router struct {
 	// judged has routes with the verdict on a second failure, where that holds for any headers.
 	judged map[judgedKey]*route
 	names  int
+	// native has the routes over AMQP 1.0, and writable says of each exchange whether this login may use it for them.
+	native   map[nativeKey]*route
+	writable map[string]bool
+	// version is the broker's, once it has been asked for.
+	version string
 }
 
 type routeKey struct {
@@ -124,6 +134,7 @@ type routeKey struct {
 
 func newRouter(site Site, target Target) (r *router, err error) {
 	r = &router{Site: site, target: target, known: map[string]*queue{}, routes: map[routeKey]*route{}, judged: map[judgedKey]*route{}}
+	r.native, r.writable = map[nativeKey]*route{}, map[string]bool{}
 	if r.redirects, r.jms, err = target.parse(); err != nil {
 		return nil, err
 	}
@@ -135,9 +146,9 @@ func newRouter(site Site, target Target) (r *router, err error) {
 	return r, nil
 }
 
-// replayRoute returns the route of a replay that will have these headers. An error is the broker's;
+// replayRoute returns the route by which out is to replay a message. An error is the broker's;
 // a message that cannot go gets a route with a problem.
-func (r *router) replayRoute(ctx context.Context, l *letter.Letter, headers message.Table) (*route, error) {
+func (r *router) replayRoute(ctx context.Context, l *letter.Letter, out *message.Message) (*route, error) {
 	origin := l.Failure().Origin
 	if !origin.HasRoute && l.Failure().Convention == "" {
 		// It has not failed, so the way that it came is its own.
@@ -146,11 +157,17 @@ func (r *router) replayRoute(ctx context.Context, l *letter.Letter, headers mess
 	if r.jms != nil && r.target.Queue != "" {
 		origin = convention.Origin{} // A JMS queue is addressed by its name alone.
 	}
-	rt, err := r.toTarget(ctx, l, origin, headers)
+	rt, err := r.toTarget(ctx, l, origin, out.Headers)
 	if err != nil || rt.problem != nil {
 		return rt, err
 	}
-	return r.withSecondFailure(ctx, rt, firstFailureOf(l.Content(), origin), headers)
+	first := firstFailureOf(l.Content(), origin)
+	if out.Native != nil && rt.exchange == "" {
+		if rt, err = r.nativeRoute(ctx, rt, first, out.Headers); err != nil {
+			return nil, err
+		}
+	}
+	return r.withSecondFailure(ctx, rt, first, out.Headers)
 }
 
 func (r *router) toTarget(ctx context.Context, l *letter.Letter, origin convention.Origin, headers message.Table) (*route, error) {
@@ -225,7 +242,7 @@ func (r *router) direct(ctx context.Context, name string) (*route, error) {
 	if err != nil {
 		return nil, err
 	}
-	rt := &route{key: name, label: name, delays: topology.Known(false)}
+	rt := &route{key: name, isToQueue: true, label: name, delays: topology.Known(false)}
 	rt.reaches(q)
 	switch {
 	case convention.IsRung(name):

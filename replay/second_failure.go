@@ -64,7 +64,7 @@ func (r *router) withSecondFailure(ctx context.Context, rt *route, first firstFa
 	judged := rt.copy()
 	var byHeaders bool
 	judged.alsoIn, byHeaders = r.findCopies(ctx, first)
-	reusable := rt.exchange == "" && !byHeaders // A route through any other exchange is made anew for each message.
+	reusable := rt.isToQueue && !byHeaders // A route to an exchange is made anew for each message.
 	for _, q := range rt.queues {
 		judged.failures = append(judged.failures, q.siblings...)
 		if r.Topology == nil {
@@ -148,7 +148,7 @@ func forecastFailures(ctx context.Context, m *topology.Map, q topology.Queue, rt
 		reasons = slices.Insert(reasons, 0, first.death.Reason)
 	}
 	// An exchange's other queues get the message as they would any other. They are no replay's doing.
-	compare := first.origin.HasRoute && (isOrigin || rt.exchange == "")
+	compare := first.origin.HasRoute && (isOrigin || rt.isToQueue)
 
 	var forecasts []forecast
 	for i, reason := range reasons {
@@ -246,7 +246,7 @@ func (f forecast) verdict() (danger, warning string) {
 // usually routed on its own key, so a replay that has to change the key does not go unasked.
 func (rt *route) judgeBlindly(queue string, origin convention.Origin) {
 	rt.warn("without the management API, the limits of %q and where a second failure would go are unchecked, so at most %d wait for its consumers", queue, shortLine)
-	if queue == origin.Queue && origin.HasRoute && rt.key != origin.RoutingKey {
+	if queue == origin.Queue && origin.HasRoute && !slices.Contains(rt.keys(), origin.RoutingKey) {
 		rt.risks(hazard.SecondFailure, "their routing key %q cannot be kept, and without the management API it is unknown where a second failure in %q would then go",
 			origin.RoutingKey, queue)
 	}

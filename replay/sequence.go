@@ -80,7 +80,7 @@ func Superseded() Step { return Step{discard: true, superseded: true} }
 // TargetOf names the queues to which a message would be replayed, or failing that its route. Unlike Move, it
 // makes no edit and takes up no room.
 func (m *Mover) TargetOf(ctx context.Context, l *letter.Letter) (Destination, error) {
-	rt, err := m.route(ctx, l, l.Content().Headers)
+	rt, err := m.route(ctx, l, l.Content())
 	if err != nil {
 		return "", err
 	}
@@ -106,12 +106,12 @@ func (d Destination) Overlaps(other Destination) bool {
 	return slices.ContainsFunc(strings.Split(string(d), "\x00"), func(queue string) bool { return slices.Contains(others, queue) })
 }
 
-func (m *Mover) route(ctx context.Context, l *letter.Letter, headers message.Table) (*route, error) {
-	rt, err := m.router.replayRoute(ctx, l, headers)
+func (m *Mover) route(ctx context.Context, l *letter.Letter, out *message.Message) (*route, error) {
+	rt, err := m.router.replayRoute(ctx, l, out)
 	if errors.Is(err, management.ErrUnreachable) {
 		// The API has died with its node. The route's warnings say what is now unchecked.
 		m.router.Topology = nil
-		return m.router.replayRoute(ctx, l, headers)
+		return m.router.replayRoute(ctx, l, out)
 	}
 	return rt, err
 }

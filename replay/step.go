@@ -91,6 +91,9 @@ func (s *Step) target() string {
 }
 
 func (s *Step) unroutable() string {
+	if s.route.exchange != "" && s.route.isToQueue {
+		return fmt.Sprintf("the broker returned them as unroutable: queue %q is no longer bound to exchange %q", s.route.label, s.route.exchange)
+	}
 	if s.route.exchange == "" {
 		return fmt.Sprintf("the broker returned them as unroutable: queue %q no longer exists", s.route.label)
 	}

@@ -118,7 +118,7 @@ func (p *Totals) add(s *Step) (fresh []remedy.Sentence) {
 		return nil
 	}
 	p.countReach(s.route)
-	if target := count(&o.Targets, remedy.Plain(s.route.label)); s.route.exchange != "" {
+	if target := count(&o.Targets, remedy.Plain(s.route.label)); !s.route.isToQueue {
 		for _, q := range s.route.queues {
 			include(&target.Queues, q.Name)
 		}

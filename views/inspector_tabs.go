@@ -105,19 +105,31 @@ func (m *inspected) headerLines(width int) []ui.Line {
 	if !l.WrittenAt.IsZero() {
 		delivery = append(delivery, field{"written", "", clock(l.WrittenAt)})
 	}
-	var properties, headers []field
+	var properties, headers, native []field
+	described := l.Described()
+	if l.Native != nil {
+		delivery = append(delivery, field{"protocol", "", "AMQP 1.0"})
+	}
+	for _, name := range described.Others.Names() {
+		native = appendField(native, "", name, described.Others[name])
+	}
+	if len(described.Footer) > 0 {
+		native = appendField(native, "", "footer", described.Footer)
+	}
 	json, _ := l.Content().Properties.MarshalJSON() // It cannot fail.
 	for name, value := range gjson.ParseBytes(json).ForEach {
-		properties = append(properties, field{name.String(), "", value.String()})
+		properties = append(properties, field{name.String(), described.PropertyTypes[name.String()], value.String()})
 	}
 	for _, name := range m.headers.Names() {
+		first := len(headers)
 		headers = appendField(headers, "", name, m.headers[name])
+		headers[first].kind = cmp.Or(described.HeaderTypes[name], headers[first].kind)
 	}
 	const mostFields, longestValue = 10_000, 64 << 10
 	left := max(len(headers)-mostFields, 0)
 	headers = headers[:len(headers)-left]
 	nameWidth := 0
-	for _, f := range slices.Concat(delivery, properties, headers) {
+	for _, f := range slices.Concat(delivery, properties, headers, native) {
 		nameWidth = max(nameWidth, ui.Plain.Text(f.name).Width())
 	}
 	nameWidth = min(nameWidth, width*2/5)
@@ -140,6 +152,9 @@ func (m *inspected) headerLines(width int) []ui.Line {
 		lines = append(lines, ui.Warn.Textf("! %s more are not shown.", text.Number(left)))
 	}
 	section("Properties", properties)
+	if len(native) > 0 {
+		section("Only in AMQP 1.0", native[:min(len(native), mostFields)])
+	}
 	section("Delivery", delivery)
 	return lines
 }

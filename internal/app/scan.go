@@ -55,6 +55,8 @@ type visitor struct {
 	// take the first of them sooner, if it can without waiting.
 	deferred bool
 	offer    func(*letter.Letter) (taken bool)
+	// copies means that visit keeps the messages, and so needs all of each.
+	copies bool
 	// inOrder has many queues visited one after the other, by their names.
 	inOrder bool
 	// into, if set, is a joint look that gets the selected messages as its rows, in place of visit.
@@ -69,11 +71,21 @@ func (a *App) Peek(ctx context.Context, q Query, visit func(*letter.Letter) erro
 
 // Export writes the selected messages to an archive, and removes none.
 func (a *App) Export(ctx context.Context, q Query, w *archive.Writer) (Report, error) {
+	converted := 0
 	report, err := a.scan(ctx, q, visitor{
-		visit: func(l *letter.Letter) error { return w.Write(l.Message) },
+		visit: func(l *letter.Letter) error {
+			if l.Converted {
+				converted++
+			}
+			return w.Write(l.Message)
+		},
 		// Among many, a queue may have to wait for its turn at the file.
-		deferred: q.SlowReader || q.Source.Many != nil, inOrder: true,
+		deferred: q.SlowReader || q.Source.Many != nil, inOrder: true, copies: true,
 	})
+	if converted > 0 {
+		a.notify(text.Count(converted, "message") + " may have been read over another protocol than their own, which leaves a part out: " +
+			"another export reads them over theirs, if their queue allows that")
+	}
 	followed := q.Source.Range.Follow && ctx.Err() != nil
 	if err != nil && !problem.IsPartial(err) && !followed {
 		w.Abort()
@@ -109,7 +121,11 @@ func (a *App) scanSource(ctx context.Context, q Query, v visitor) (report Report
 	if q.Rotate {
 		return a.rotate(ctx, q, selector, v.visit)
 	}
-	l, err := a.looks.OpenFor(ctx, q.Source, q.Allow, q.Select)
+	open := a.looks.OpenToShow
+	if v.copies || v.into != nil {
+		open = a.looks.OpenFor
+	}
+	l, err := open(ctx, q.Source, q.Allow, q.Select)
 	if err != nil {
 		return report, err
 	}

@@ -38,9 +38,10 @@ type Profile struct {
 	KeepOriginals *Period `toml:"keep_originals,omitempty" json:"keep_originals,omitempty"`
 	MaxStateBytes Size    `toml:"max_state_bytes,omitempty" json:"max_state_bytes,omitempty"`
 
-	// These two hold patterns of names, in which * stands for any text.
+	// These three hold patterns of names, in which * stands for any text.
 	DeadLetterQueues []string `toml:"dead_letter_queues,omitempty" json:"dead_letter_queues,omitempty"`
 	WorkQueues       []string `toml:"work_queues,omitempty" json:"work_queues,omitempty"`
+	AMQP10Queues     []string `toml:"amqp10_queues,omitempty" json:"amqp10_queues,omitempty"`
 
 	MaskHeaders  []string `toml:"mask_headers,omitempty" json:"mask_headers,omitempty"`
 	MaskBody     []string `toml:"mask_body,omitempty" json:"mask_body,omitempty"`
@@ -73,7 +74,7 @@ func (p Profile) elsewhere() Profile {
 	return Profile{
 		ReadOnly: p.ReadOnly, Protected: p.Protected, MaxHeld: p.MaxHeld, MaxHeldBytes: p.MaxHeldBytes,
 		KeepOriginals: p.KeepOriginals, MaxStateBytes: p.MaxStateBytes,
-		DeadLetterQueues: p.DeadLetterQueues, WorkQueues: p.WorkQueues,
+		DeadLetterQueues: p.DeadLetterQueues, WorkQueues: p.WorkQueues, AMQP10Queues: p.AMQP10Queues,
 		MaskHeaders: p.MaskHeaders, MaskBody: p.MaskBody,
 		Proto: p.Proto, ProtoMessage: p.ProtoMessage, AvroSchema: p.AvroSchema,
 	}

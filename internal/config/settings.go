@@ -67,6 +67,7 @@ type Settings struct {
 	MaxHeldBytes int64
 
 	DeadLetterQueues, WorkQueues []string
+	AMQP10Queues                 []string
 	MaskHeaders, MaskBody, Proto []string
 	ProtoMessage, AvroSchema     string
 	Conventions                  []Convention
@@ -130,7 +131,7 @@ func (f *File) settings(o Overrides) (_ *Settings, err error) {
 		s.KeepOriginals = p.KeepOriginals.Duration
 		s.Retention = max(s.Retention, s.KeepOriginals) // Originals are found through their journal.
 	}
-	s.DeadLetterQueues, s.WorkQueues = p.DeadLetterQueues, p.WorkQueues
+	s.DeadLetterQueues, s.WorkQueues, s.AMQP10Queues = p.DeadLetterQueues, p.WorkQueues, p.AMQP10Queues
 	s.MaskHeaders = p.MaskHeaders
 	s.MaskBody = p.MaskBody
 	s.ProtoMessage = p.ProtoMessage

@@ -36,6 +36,7 @@ const (
 	Loop          Name = "loop"
 	Duplicate     Name = "duplicate"
 	WrongFormat   Name = "wrong-format"
+	Converted     Name = "converted"
 	ExtraCopies   Name = "extra-copies"
 	MaskedSample  Name = "masked-sample"
 	OtherUser     Name = "other-user"
@@ -86,6 +87,7 @@ var All = []Hazard{
 	{Name: Loop, Risk: "the messages come straight back to the queue that they are in"},
 	{Name: Duplicate, Risk: "messages that have been sent already, or may have been handled, are sent again"},
 	{Name: WrongFormat, Risk: "the target drops a part of each message, or its consumer cannot read them"},
+	{Name: Converted, Risk: "a message travels over another protocol than it was published by, and loses what that cannot carry"},
 	{Name: ExtraCopies, Risk: "a CC or BCC header sends copies to queues that the plan does not show"},
 	{Name: MaskedSample, Risk: "a protected broker's consumers take placeholders for real values"},
 	{Name: OtherUser, Risk: "the broker refuses a user_id other than the login's, unless that is an impersonator"},

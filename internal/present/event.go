@@ -30,20 +30,28 @@ func RunEvent(event run.Event) remedy.Sentence {
 	return remedy.Sentence{}
 }
 
-const republishing = "which drops what only AMQP 1.0 or MQTT 5 carries, such as a subject"
+const republishing = "which drops what only MQTT 5 carries"
 
 // HoldEvent returns a sentence for the operator. The commands in it name the vhost, unless that is empty.
 func HoldEvent(event hold.Event, vhost string) remedy.Sentence {
 	switch e := event.(type) {
 	case hold.ArrivalAhead:
 		return remedy.Say("messages were still arriving in %s as the run ended, so one of them may now lie ahead of the older ones", e.Queue)
+	case hold.NotCompared:
+		const loss = "If its messages were published over AMQP 1.0, their copies lack a subject and more"
+		if e.Cause == nil {
+			return remedy.Say("%s is read over AMQP 0-9-1 alone, as it may be auto-delete, or has a single active consumer or delayed retry. %s", e.Queue, loss)
+		}
+		return remedy.Say("%s is read over AMQP 0-9-1 alone (%v). %s: list the queue under amqp10_queues in the profile", e.Queue, e.Cause, loss)
+	case hold.RenewsConverted:
+		return remedy.Say("messages in %s have too few deliveries left to be read again over their own protocol, so their renewed copies may lack a subject or nested headers", e.Queue)
 	case hold.Waiting:
 		if e.Delayed == e.Held {
 			return remedy.Say("the delayed retry of %s hides %s; waiting up to %s", e.Queue, text.Count(e.Held, "message"), e.For)
 		}
 		return remedy.Say("another client holds %s of %s; waiting up to %s", text.Count(e.Held, "message"), e.Queue, e.For)
 	case hold.RenewalNear:
-		return advising(remedy.Say("the next look will renew %s: it publishes the messages again over AMQP 0-9-1, %s", e.Queue, republishing), "To avoid that", e.Cure)
+		return advising(remedy.Say("the next look will renew %s: it publishes the messages again, %s", e.Queue, republishing), "To avoid that", e.Cure)
 	case hold.Renewed:
 		return renewed(e)
 	case hold.NotRenewed:

@@ -128,6 +128,11 @@ type Consumer struct {
 	Channel Settings `json:"channel_details"`
 }
 
+// SpeaksNative reports whether the consumer seems to be one over AMQP 1.0, which has no channel and a number for a tag.
+func (c Consumer) SpeaksNative() bool {
+	return len(c.Channel) == 0 && strings.Trim(c.Tag, "0123456789") == ""
+}
+
 // MostHeld is how many messages the consumers can hold at once. It is absent if one of them has no limit.
 func (all Consumers) MostHeld() Fact[int] {
 	sum := 0

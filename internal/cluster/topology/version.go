@@ -25,6 +25,8 @@ const (
 	QuorumPriorities
 	// DelayedRetries has a quorum queue obey its delayed-retry settings. Older brokers ignore them.
 	DelayedRetries
+	// NativeMessages has a queue keep a message of AMQP 1.0 as it was published, and give an AMQP 0-9-1 reader only a part of it.
+	NativeMessages
 )
 
 var firstVersionWith = map[Hazard]release{
@@ -33,6 +35,7 @@ var firstVersionWith = map[Hazard]release{
 	HeadersCountAsSize:     {4, 3},
 	QuorumPriorities:       {4, 0},
 	DelayedRetries:         {4, 3},
+	NativeMessages:         {4, 0},
 }
 
 // MayHave reports whether a broker of this version may behave in that way.
@@ -47,6 +50,13 @@ func MayHave(version string, h Hazard) bool {
 func NackKeepsOrder(version string) bool {
 	v, readable := parseVersion(version)
 	return readable && v.atLeast(release{4, 3})
+}
+
+// AddressesReplies reports whether a broker of this version is known to give an AMQP 1.0 reader the reply_to of an
+// AMQP 0-9-1 message as a queue's address.
+func AddressesReplies(version string) bool {
+	v, readable := parseVersion(version)
+	return readable && v.atLeast(release{4, 2})
 }
 
 // Ranking returns how a queue ranks a message of some priority against the others, or nil if it keeps them in

@@ -43,6 +43,8 @@ type Observed struct {
 	Covered bool
 	// Fresh means that the look has met a message that was never delivered before.
 	Fresh bool
+	// GivenBack means that the look has returned messages that it had seen, to take them over another protocol.
+	GivenBack bool
 	// NearLimit, Exhausted and Unreturnable count only messages whose count can be believed: those with few deliveries
 	// left, those with none, and those that even the best way of returning would drop.
 	NearLimit, Exhausted, Unreturnable int

@@ -58,6 +58,16 @@ type OrderUncertain struct {
 // ArrivalAhead says that a message which arrived during a run may have been returned ahead of the older ones.
 type ArrivalAhead struct{ Queue string }
 
+// NotCompared says that a look could not find out whether a queue's messages need AMQP 1.0. Without a Cause, it is a kind
+// of queue that cannot be read over that protocol.
+type NotCompared struct {
+	Queue string
+	Cause error
+}
+
+// RenewsConverted says that messages must be renewed which have not been read over their own protocol.
+type RenewsConverted struct{ Queue string }
+
 // Rescued says that messages are missing from the queue, and that Path has exactly those.
 type Rescued struct {
 	Queue, Path string
@@ -91,15 +101,17 @@ type MayBeLost struct {
 // ReleaseFailed is the error of a release that nobody had asked for, and so nobody was waiting on.
 type ReleaseFailed struct{ Cause error }
 
-func (Waiting) holdEvent()        {}
-func (RenewalNear) holdEvent()    {}
-func (Renewed) holdEvent()        {}
-func (NotRenewed) holdEvent()     {}
-func (OrderUncertain) holdEvent() {}
-func (ArrivalAhead) holdEvent()   {}
-func (Rescued) holdEvent()        {}
-func (Unrestored) holdEvent()     {}
-func (CopyKept) holdEvent()       {}
-func (CopyFailed) holdEvent()     {}
-func (MayBeLost) holdEvent()      {}
-func (ReleaseFailed) holdEvent()  {}
+func (Waiting) holdEvent()         {}
+func (RenewalNear) holdEvent()     {}
+func (Renewed) holdEvent()         {}
+func (NotRenewed) holdEvent()      {}
+func (OrderUncertain) holdEvent()  {}
+func (RenewsConverted) holdEvent() {}
+func (NotCompared) holdEvent()     {}
+func (ArrivalAhead) holdEvent()    {}
+func (Rescued) holdEvent()         {}
+func (Unrestored) holdEvent()      {}
+func (CopyKept) holdEvent()        {}
+func (CopyFailed) holdEvent()      {}
+func (MayBeLost) holdEvent()       {}
+func (ReleaseFailed) holdEvent()   {}

@@ -74,6 +74,9 @@ func (h *Holder) Learn(ctx context.Context, name, assume string) (Facts, error) 
 	if f.Queue, err = ParseAssumption(f.Assumed); err != nil {
 		return f, problem.Usage(err)
 	}
+	if f.AutoDelete && depth.Ready > 0 && topology.MayHave(f.Version, topology.NativeMessages) {
+		f.AutoDelete = !h.Vhost.Broker.MayConsume(ctx, name) // Only a consumer can take a message over AMQP 1.0.
+	}
 	// Each address is taken to be a node that has a replica.
 	f.Name, f.Replicas = name, len(h.Vhost.Settings.Addresses)
 	return f, nil

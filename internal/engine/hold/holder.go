@@ -56,6 +56,8 @@ type Options struct {
 type Terms struct {
 	// Shared means that other hosts take from the queue on purpose.
 	Shared bool
+	// OnlyShows means that no message is going to be copied, unless the release renews it.
+	OnlyShows bool
 	// Catch, if set, waits for messages that the queue's consumers would get.
 	Catch *broker.Catch
 	// Allow has the hazards that the operator accepts in this look, besides those in Options.

@@ -97,6 +97,9 @@ type Lease struct {
 	shared bool
 	catch  *broker.Catch
 	allow  hazard.Set
+	// onlyShows is as in Terms. arbiter is nil on a broker that has no AMQP 1.0.
+	onlyShows bool
+	arbiter   *arbiter
 	// admitted is when the guards last passed a queue with messages in it.
 	admitted time.Time
 	// before has the counts that earlier looks left.

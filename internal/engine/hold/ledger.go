@@ -29,6 +29,8 @@ type ledger struct {
 	present map[message.ID]int
 	// expiring means that some message had a TTL of its own.
 	expiring bool
+	// givenBack is the highest count among the messages that have been forgotten.
+	givenBack int
 }
 
 type entry struct {
@@ -37,6 +39,8 @@ type entry struct {
 	message    *message.Message
 	ref        spool.Ref
 	deliveries int
+	// believed means that this queue goes by that count.
+	believed bool
 	// id is set if the message is saved, or if leftovers are being compared.
 	id    message.ID
 	saved bool
@@ -54,7 +58,7 @@ func (l *ledger) add(page []broker.Delivery) (seen Observed, err error) {
 		*e = entry{tag: d.Tag, message: d.Message, deliveries: d.DeliveryCount()}
 		l.entries[d.Tag.Position()] = e
 		l.seen.Add(l.limit, e.deliveries, d.Redelivered)
-		if l.facts.goesBy(d.Message, l.limit) {
+		if e.believed = l.facts.goesBy(d.Message, l.limit); e.believed {
 			l.seen.Believe(l.limit, e.deliveries, way)
 		}
 		l.expiring = l.expiring || d.Properties.Expiration != ""
@@ -169,6 +173,53 @@ func (l *ledger) remove(tags []broker.Tag) {
 			delete(l.entries, tag.Position())
 		}
 	}
+}
+
+// forget follows the return of the messages from a position on, which are going to be taken again. With
+// keepSaved, the safety copy goes on owing them.
+func (l *ledger) forget(from int, keepSaved bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var saved []message.ID
+	for position, e := range l.entries {
+		if position < from {
+			continue
+		}
+		delete(l.entries, position)
+		l.seen.Taken--
+		l.seen.GivenBack = true
+		if e.believed {
+			l.givenBack = max(l.givenBack, e.deliveries+1)
+		}
+		if Spent(l.limit, e.deliveries) {
+			l.seen.Spent-- // Its count was another queue's.
+		}
+		if l.present != nil {
+			l.present[e.id]--
+		}
+		if e.saved && !keepSaved {
+			saved = append(saved, e.id)
+		}
+	}
+	if len(saved) > 0 {
+		_ = l.copy.noteMoved(saved) // They are saved anew, and a comparison must not count them twice.
+	}
+}
+
+// believedFrom returns the highest count that the queue goes by, among the messages from a position on. If
+// none is held, it is the highest that those which were given back have now.
+func (l *ledger) believedFrom(from int) (held bool, highest int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for position, e := range l.entries {
+		if held = held || position >= from; position >= from && e.believed {
+			highest = max(highest, e.deliveries)
+		}
+	}
+	if !held {
+		return false, l.givenBack
+	}
+	return true, highest
 }
 
 func (l *ledger) inOrder() []*entry {

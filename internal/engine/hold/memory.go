@@ -44,7 +44,7 @@ func (v visit) shortOfChannels() bool { return time.Since(v.RanShort) < 24*time.
 func (m memory) path(name string) string { return filepath.Join(m.dir, name) }
 
 // recall returns the zero value where nothing is remembered.
-func recall[T KnownCounts | visit | journal.Broker](m memory, name string) T {
+func recall[T KnownCounts | visit | knownProtocols | journal.Broker](m memory, name string) T {
 	var value, nothing T
 	data, err := disk.ReadFile(m.disk, m.path(name))
 	if err != nil || json.Unmarshal(data, &value) != nil {
@@ -55,7 +55,7 @@ func recall[T KnownCounts | visit | journal.Broker](m memory, name string) T {
 
 // remember replaces a file in one step, so that a kill leaves the old value or the new. With durable
 // set, the value also outlasts a power cut.
-func remember[T KnownCounts | visit | journal.Broker](m memory, name string, value T, durable bool) error {
+func remember[T KnownCounts | visit | knownProtocols | journal.Broker](m memory, name string, value T, durable bool) error {
 	data, err := json.Marshal(value)
 	if err != nil {
 		return err

@@ -17,6 +17,7 @@ type observer struct{ *Lease }
 func (o observer) pace() StepRule {
 	limit, seen := o.ledger.state()
 	_, retaking := o.holder.lost.Load(o.facts.Name)
+	retaking = retaking || seen.GivenBack
 	// Unless the operator has accepted the risk, the guards have found that the limits upstream rule it out.
 	inherits, accepted := o.facts.inherits(), o.allow.Has(hazard.SpendDelivery) || o.allow.Has(hazard.DropSpent)
 	return StepRule{Limit: limit, Inherits: inherits, ArrivesSpent: inherits && accepted, Retaking: retaking, Before: o.before, Seen: seen}

@@ -25,7 +25,7 @@ func (h *Holder) Open(ctx context.Context, f Facts, store *spool.Spool, terms Te
 	}
 	l := &Lease{
 		holder: h, facts: f, id: id, memory: findMemory(h.Journals, id, f),
-		spool: store, shared: terms.Shared || terms.Catch != nil, catch: terms.Catch, allow: h.Allow.With(terms.Allow...), ended: make(chan struct{}),
+		spool: store, onlyShows: terms.OnlyShows, shared: terms.Shared || terms.Catch != nil, catch: terms.Catch, allow: h.Allow.With(terms.Allow...), ended: make(chan struct{}),
 	}
 	l.renewalObstacle = sync.OnceValue(func() error { return l.whyNoRenewal(context.Background(), f) })
 	if f.Type == topology.Quorum {
@@ -83,7 +83,7 @@ func (l *Lease) connect(ctx context.Context) (err error) {
 	options := broker.HoldOptions{
 		Quorum: quorum, Get: !quorum && (f.AutoDelete || f.SingleActive), Attend: quorum && !f.SingleActive,
 		MaxMessages: h.MaxHeld, MaxBytes: h.MaxHeldBytes, MaxChannels: pageChannels(h.Vhost.MaxChannels(ctx), last.shortOfChannels()),
-		Bytes: f.Bytes, Stow: l.stow, Catch: l.catch,
+		Bytes: f.Bytes, Stow: l.stow, Protocols: l.protocols(), Catch: l.catch,
 	}
 	if quorum {
 		options.Observer = observer{l}

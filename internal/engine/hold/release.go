@@ -50,6 +50,7 @@ func (l *Lease) end(reason Reason) (err error) {
 	if l.ledger != nil {
 		l.exposure.close(l.hold.Err() != nil)
 	}
+	l.noteProtocols()
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -107,6 +108,9 @@ func (l *Lease) endQuorum() (allBack bool, err error) {
 	if pushedOut > 0 {
 		fate, accountErr = Doubtful, l.accountForRenewal(pushedOut)
 	}
+	if l.arbiter != nil && l.arbiter.mayHaveDropped {
+		fate = Doubtful
+	}
 	compareErr := l.accountForEarlierLooks(whole)
 	l.closeCopy(fate)
 
@@ -134,7 +138,7 @@ func (l *Lease) takeWhatTheReleaseNeeds() (whole bool) {
 	// kept only by returning at least as many as any look before.
 	return l.takeUntil(func() bool {
 		_, seen := l.ledger.state()
-		return seen.Covered || l.hold.Held() == 0
+		return seen.Covered && !l.hold.HasGivenBack() || l.hold.Held() == 0
 	})
 }
 

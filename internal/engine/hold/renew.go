@@ -16,6 +16,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
@@ -207,13 +208,16 @@ type renewal struct {
 	entries []*entry
 	// expiring counts the messages whose TTL starts again.
 	expiring int
+	// hasConverted means that the operator has been told of a message that may not be whole.
+	hasConverted bool
 }
 
 func (r *renewal) publish(ctx context.Context, publisher *broker.Publisher, record replay.Journal, run string) error {
 	h, name := r.lease.holder, r.lease.facts.Name
 	orders := replay.Orders{
 		Mode: replay.PutBack, Run: run, Target: replay.Target{Queue: name},
-		Site: replay.Site{Broker: h.Vhost.Broker, User: h.Vhost.Settings.User, Source: name},
+		Allowed: hazard.Set{hazard.Converted}, // The queue is about to drop all of such a message.
+		Site:    replay.Site{Broker: h.Vhost.Broker, User: h.Vhost.Settings.User, Source: name},
 	}
 	if r.lease.facts.Bounded {
 		orders.Site.Topology, _ = h.Vhost.Topology(ctx) // Without it, what a full queue refuses is listed as in doubt.
@@ -246,6 +250,10 @@ func (r *renewal) Next(context.Context) (replay.Item, error) {
 	m, err := r.lease.ledger.read(e)
 	if err != nil {
 		return replay.Item{}, err
+	}
+	if m.Converted && !r.hasConverted {
+		r.hasConverted = true
+		r.lease.holder.Events(RenewsConverted{Queue: r.lease.facts.Name})
 	}
 	if r.lease.facts.TTL > 0 || m.Properties.Expiration != "" && !m.ExpirationSuspended {
 		r.expiring++

@@ -48,7 +48,7 @@ func (p StepRule) Step() int {
 	switch {
 	case !p.MayBeSpent():
 		return math.MaxInt
-	case p.Seen.Taken == 0:
+	case p.Seen.Taken == 0 && !p.Seen.GivenBack:
 		return 1
 	case p.ArrivesSpent, nearLimit, p.Seen.Taken < sampleSize && !p.Retaking:
 		return CarefulStep

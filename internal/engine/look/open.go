@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
@@ -17,6 +19,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/streams"
 )
@@ -37,6 +40,14 @@ func (o *Opener) Open(ctx context.Context, s source.Source, allow hazard.Set) (*
 // OpenFor is Open for a reader that seeks certain messages, which is what a catch then waits for.
 func (o *Opener) OpenFor(ctx context.Context, s source.Source, allow hazard.Set, sought replay.Selection) (*Look, error) {
 	return o.open(ctx, s, hold.Terms{Allow: allow}, sought)
+}
+
+// OpenToShow is OpenFor for a reader that copies no message. Unless it seeks them by what only AMQP 1.0 has, it spends
+// no deliveries on finding out their protocol.
+func (o *Opener) OpenToShow(ctx context.Context, s source.Source, allow hazard.Set, sought replay.Selection) (*Look, error) {
+	isName := func(r rune) bool { return r == '_' || unicode.IsLetter(r) }
+	words := strings.FieldsFunc(sought.Where, func(r rune) bool { return !isName(r) })
+	return o.open(ctx, s, hold.Terms{Allow: allow, OnlyShows: !slices.ContainsFunc(words, message.IsNativeProperty)}, sought)
 }
 
 // Purpose is what a run needs of its source, beyond a reading.

@@ -241,7 +241,7 @@ func (j *job) notes(request plan.Request, l *look.Look) (notes []remedy.Sentence
 	note(j.mover.Site.WillDeclare != "", "the parking queue %q does not exist, and will be created", request.Target.Queue)
 	note(request.Action == plan.Discard, "a copy of each message is kept in the journal, for undo")
 	note(request.Action == plan.Undo, "the messages go to the tail of %q", request.Target.Queue)
-	note(request.Rotate, "rotating puts skipped messages back at the tail: arrivals or an interruption change the order, a TTL starts again, and what only AMQP 1.0 or MQTT 5 carries, such as a subject, is dropped")
+	note(request.Rotate, "rotating puts skipped messages back at the tail: arrivals or an interruption change the order, a TTL starts again, and what only MQTT 5 carries is dropped")
 	note(request.Shared, "a shared run competes with other hosts for the queue: this one moves what it gets, the order is not kept, and each host has its own journal")
 	note(request.Target.Profile != "", "the target is on profile %q: %s", request.Target.Profile, j.destination.Settings.URLs()[0])
 	// These are only notes. The guards that need the same journals fail if one cannot be read.

@@ -281,7 +281,7 @@ func ReadQueue(ctx context.Context, site *look.Opener, held *look.Look, queue st
 			return nil
 		}), held.Status().Gap())
 	}
-	l, err := site.Open(ctx, source.Source{Name: queue}, nil)
+	l, err := site.OpenToShow(ctx, source.Source{Name: queue}, nil, replay.Selection{})
 	if err != nil {
 		return err
 	}

@@ -46,6 +46,8 @@ type job struct {
 	command *sim.Command
 	struck  atomic.Bool
 	exit    int
+	// converts means that it has said that it cannot keep all of each message.
+	converts bool
 }
 
 func (j *job) with(args ...string) *job {
@@ -126,7 +128,7 @@ func (q *sequence) calmly(operator int, args ...string) sim.Output {
 
 func (q *sequence) finish(j *job) sim.Output {
 	out := j.command.Wait()
-	j.exit = out.Code
+	j.exit, j.converts = out.Code, strings.Contains(out.Stderr, "lack a subject")
 	q.machines[j.operator].Disk.SetFree(simdisk.Unlimited)
 	q.note("  operator %d: exit %d%s", j.operator, out.Code, strings.ReplaceAll(strings.TrimSuffix("\n"+out.Stderr, "\n"), "\n", "\n\t\t| "))
 	if !slices.Contains([]int{0, sim.Killed, exitFailed, exitPartial, exitRefused, exitInterrupted}, out.Code) {

@@ -138,8 +138,10 @@ func (q *sequence) reckon() {
 func (q *sequence) checkEvents(onRecord ledger.Ledger, sentAgain int) (handled ledger.Ledger) {
 	handled = ledger.Ledger{}
 	events := q.Broker.Events()
+	converted := map[string]bool{}
 	for _, e := range events {
 		id, isOurs := e.Message.MessageId, q.jobs[e.By] != nil
+		converted[id] = converted[id] || isOurs && q.jobs[e.By].converts
 		switch {
 		case e.Reason == simbroker.Purged, e.Reason == simbroker.Acknowledged && !isOurs:
 			handled.Add(id)
@@ -149,6 +151,9 @@ func (q *sequence) checkEvents(onRecord ledger.Ledger, sentAgain int) (handled l
 			q.problem("%s was pushed out of %s", id, e.Queue)
 			q.note("that was at %.3f", e.At.Sub(q.began).Seconds())
 		case e.Reason != simbroker.Published || !isOurs:
+		case q.whatIsLost(e) != "" && !converted[id]:
+			q.problem("%s reached %s without %s", id, e.Queue, q.whatIsLost(e))
+			q.note("that was at %.3f", e.At.Sub(q.began).Seconds())
 		case origins[e.Queue] == "" && strings.HasPrefix(id, "live"):
 			q.problem("the live message %s was sent to %s", id, e.Queue)
 		case e.Queue == audit, keys[e.Queue] != "" && e.Queue != e.Message.AppId:

@@ -3,6 +3,8 @@ package sim_test
 import (
 	"errors"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -48,7 +50,16 @@ func (q *sequence) drawShop(w *sim.World) *shop {
 	if _, err := w.Channel().QueueDeclare(dlq, true, autoDelete, false, false, arguments); err != nil {
 		q.t.Fatal(err)
 	}
-	return newShopAround(w, q.dlqType)
+	s := newShopAround(w, q.dlqType)
+	// These are drawn apart, so that a seed's other choices are the same with any kinds.
+	if w.AtLeast(4, 0) && !autoDelete && arguments["x-single-active-consumer"] == nil {
+		s.kinds = pick(rand.New(rand.NewPCG(uint64(q.seed), math.MaxUint64)), "p", "p", "p", "n", "n", "u", "pn", "ppnnd", "uud")
+		if s.kinds == "uud" && q.dlqType == "quorum" {
+			s.kinds = "uup" // Under a delivery limit, such a queue has to be protected before long.
+		}
+		q.note("the orders are of the kinds %s", s.kinds)
+	}
+	return s
 }
 
 func (q *sequence) setUp() {
@@ -132,6 +143,9 @@ func (q *sequence) unbindRelay() fault {
 
 // changeLimit may lower the delivery limit below the counts that the messages have.
 func (q *sequence) changeLimit() {
+	if q.breaksReaders() {
+		return // One that has no delivery left is dropped by the first look that does not know its protocol.
+	}
 	if q.dlqType == "quorum" {
 		q.awaitCalm()
 		limit := pick(q.random, 2, 3, 5, 8, 20, 1000)
@@ -152,7 +166,7 @@ func (q *sequence) wearOut() {
 		q.changeLimit()
 	}
 	looks := 0
-	for most := q.between(1, 20); looks < most && q.dlqType == "quorum" && q.Depth(dlq) > 0 && q.spent() == nil; looks++ {
+	for most := q.between(1, 20); looks < most && q.dlqType == "quorum" && q.Depth(dlq) > 0 && q.spent() == nil && !q.breaksReaders(); looks++ {
 		q.lookAsAnotherTool()
 	}
 	q.note("another tool looks at %s %d times", dlq, looks)

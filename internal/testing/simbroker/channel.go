@@ -15,6 +15,8 @@ type channel struct {
 	connection *connection
 	number     uint16
 	closed     bool
+	// native is set for one that stands for a link of AMQP 1.0.
+	native *nativeLink
 	// prefetch is for the channel's next consumer.
 	prefetch  int
 	consumers []*consumer
@@ -126,7 +128,7 @@ func (ch *channel) serveMethod(m method, d *decoder, fault FaultKind) *refusal {
 
 // fail closes the channel from the broker's side, or for a grave refusal the connection.
 func (ch *channel) fail(r *refusal) {
-	if r.code >= amqp.FrameError {
+	if r.code >= amqp.FrameError || ch.native != nil {
 		ch.connection.fail(r)
 		return
 	}
@@ -216,6 +218,26 @@ func (ch *channel) get(d *decoder) *refusal {
 
 func (ch *channel) deliver(c *consumer, e *entry) {
 	ch.lastTag++
+	held := &delivery{e, ch.lastTag, c}
+	if ch.native != nil {
+		ch.native.deliver(held)
+	} else {
+		ch.sendDelivery(c, e)
+	}
+	if c.autoAck {
+		c.queue.remove(e, Acknowledged, ch.connection.link.client)
+		return
+	}
+	ch.unacked, c.held = append(ch.unacked, held), append(c.held, held)
+}
+
+func (ch *channel) sendDelivery(c *consumer, e *entry) {
+	if e.bare != nil && e.bare.hasUUID {
+		ch.connection.crash()
+	}
+	if ch.connection.crashing {
+		return
+	}
 	arguments := encoder{}.longlong(ch.lastTag).bit(c.queue.isRedelivered(e)).name(e.exchange).name(e.keys[0])
 	if c.fetched {
 		ch.send(basicGet.ok(), arguments.long(uint32(c.queue.depth())))
@@ -223,12 +245,6 @@ func (ch *channel) deliver(c *consumer, e *entry) {
 		ch.send(basicDeliver, append(encoder{}.name(c.tag), arguments...))
 	}
 	ch.connection.sendContent(ch.number, c.queue.content(e))
-	if c.autoAck {
-		c.queue.remove(e, Acknowledged, ch.connection.link.client)
-		return
-	}
-	held := &delivery{e, ch.lastTag, c}
-	ch.unacked, c.held = append(ch.unacked, held), append(c.held, held)
 }
 
 func (ch *channel) settle(tag uint64, multiple bool, how settlement) *refusal {
@@ -251,13 +267,15 @@ func (ch *channel) settle(tag uint64, multiple bool, how settlement) *refusal {
 	switch {
 	case ch.transactional:
 		ch.uncommitted = append(ch.uncommitted, all...)
-	case len(all) > 0 && all[0].delivery.consumer.queue.quorum && !all[0].delivery.consumer.active:
+	case len(all) > 0 && all[0].delivery.consumer.queue.quorum && (!all[0].delivery.consumer.active || ch.native != nil):
 		ch.forwardSoon(all)
 	default:
 		ch.apply(all)
 	}
 	return nil
 }
+
+const forwardTime = 5 * time.Millisecond
 
 // forwardSoon is how a channel passes a burst of acknowledgements on to a quorum queue. It keeps back all but the first
 // few until the queue has answered, and those are lost if it closes meanwhile.
@@ -268,7 +286,7 @@ func (ch *channel) forwardSoon(all []settlement) {
 	if !keptBack {
 		ch.apply(all)
 	}
-	ch.connection.broker.after(5*time.Millisecond, func() {
+	ch.connection.broker.after(forwardTime, func() {
 		ch.unforwarded--
 		if keptBack && !ch.closed {
 			ch.apply(all)

@@ -29,6 +29,10 @@ type connection struct {
 	closing   bool
 	heartbeat *time.Timer
 	scratch   encoder
+	// native is set if the client speaks AMQP 1.0.
+	native *nativeConnection
+	// crashing means that the broker has failed to convert a message. It sends no more, and is about to close.
+	crashing bool
 }
 
 func newConnection(l *link) *connection {
@@ -71,6 +75,10 @@ func (c *connection) next(input []byte) (int, Step) {
 }
 
 func (c *connection) serve(frame []byte, fault FaultKind) {
+	if !c.greeted && string(frame) == saslHeader {
+		c.speakNative()
+		return
+	}
 	if !c.greeted {
 		c.greeted = true
 		server := amqp.Table{"product": "RabbitMQ", "version": c.broker.version, "cluster_name": nodeName}
@@ -139,16 +147,32 @@ func (c *connection) beat(interval time.Duration) {
 			l.hangUp()
 			return
 		}
-		c.sendFrame(heartbeatFrame, 0, nil)
+		if c.native != nil {
+			c.native.sendNative(0, nil)
+		} else {
+			c.sendFrame(heartbeatFrame, 0, nil)
+		}
 		c.beat(interval)
 	})
 }
 
 // fail closes the connection from the broker's side.
 func (c *connection) fail(r *refusal) {
-	c.send(0, connectionClose, r.arguments())
+	if c.native != nil {
+		c.native.sendNative(0, described(frameClose, r.info()))
+	} else {
+		c.send(0, connectionClose, r.arguments())
+	}
 	c.closing = true
 	c.releaseAll()
+}
+
+// crash is what a message does that cannot be converted. The queue first gives out all that the consumer has room for.
+func (c *connection) crash() {
+	if !c.crashing {
+		c.crashing = true
+		c.broker.after(0, func() { c.fail(&refusal{amqp.InternalError, "Session error: function_clause"}) })
+	}
 }
 
 func (c *connection) ended() {

@@ -19,6 +19,15 @@ type message struct {
 	hasDied bool
 	// formerReturns is the delivery count that it had in a quorum queue that dead-lettered it.
 	formerReturns int
+	// bare is set if it was published over AMQP 1.0.
+	bare *bare
+}
+
+func (m *message) subject() string {
+	if m.bare == nil {
+		return ""
+	}
+	return m.bare.subject
 }
 
 func newMessage(exchange, key string, p amqp.Publishing) *message {
@@ -44,7 +53,7 @@ func (q *queue) deadLetter(e *entry, reason Reason) (taken bool) {
 	if q.deadLetterExchange == nil {
 		return false
 	}
-	dead := &message{Publishing: e.Publishing, exchange: *q.deadLetterExchange, keys: e.keys, blindKeys: e.blindKeys, hasDied: true}
+	dead := &message{Publishing: e.Publishing, exchange: *q.deadLetterExchange, keys: e.keys, blindKeys: e.blindKeys, hasDied: true, bare: e.bare}
 	dead.Headers, dead.Expiration = amqp.Table{}, ""
 	maps.Copy(dead.Headers, e.Headers)
 	if q.deadLetterKey != nil {

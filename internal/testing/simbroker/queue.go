@@ -54,6 +54,9 @@ type consumer struct {
 }
 
 func (c *consumer) hasRoom() bool {
+	if l := c.channel.native; l != nil {
+		return c.active && !c.channel.closed && l.credit > 0
+	}
 	const quorumsMost = 2000
 	room := c.prefetch
 	if c.queue.quorum {
@@ -328,7 +331,10 @@ func (q *queue) delete() (count int) {
 		q.remove(e, QueueDeleted, nil)
 	}
 	for _, c := range q.consumers {
-		if c.active && !c.channel.closed {
+		if l := c.channel.native; l != nil && !c.channel.closed {
+			c.held = nil
+			defer l.detach(refuse(amqp.NotFound, "the queue was deleted").info())
+		} else if c.active && !c.channel.closed {
 			c.channel.send(basicCancel, encoder{}.name(c.tag).bit(true))
 		}
 		c.active, c.held = false, nil

@@ -98,6 +98,8 @@ type Event struct {
 	At      time.Time
 	Queue   string
 	Message *amqp.Publishing
+	// Subject is that of a message that is published over AMQP 1.0.
+	Subject string
 	Reason  Reason
 	// By is the client that published, acknowledged or rejected it.
 	By *Client
@@ -173,8 +175,12 @@ func (b *Broker) Purge(vhost, queue string) int {
 func (b *Broker) SetAlarm(resource string) {
 	defer b.enter()()
 	b.alarm = resource
-	if resource == "" {
-		for _, c := range b.connections {
+	for _, c := range b.connections {
+		if c.native != nil {
+			for _, s := range inOrder(c.native.sessions) {
+				s.sendFlow()
+			}
+		} else if resource == "" {
 			c.unblock()
 		}
 	}

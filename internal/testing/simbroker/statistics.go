@@ -90,9 +90,13 @@ func (q *queue) describe(withStatistics bool) object {
 	}
 	details := []object{}
 	for _, c := range s.active {
+		channel := object{"connection_name": c.channel.connection.address(), "user": user, "peer_host": "127.0.0.1"}
+		if c.channel.native != nil {
+			channel = object{}
+		}
 		details = append(details, object{
 			"consumer_tag": c.tag, "prefetch_count": c.prefetch, "ack_required": !c.autoAck,
-			"channel_details": object{"connection_name": c.channel.connection.address(), "user": user, "peer_host": "127.0.0.1"},
+			"channel_details": channel,
 		})
 	}
 	rate := func(now, before int) object { return object{"rate": float64(now-before) / reportEvery.Seconds()} }

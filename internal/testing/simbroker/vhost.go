@@ -138,7 +138,7 @@ func (v *vhost) publish(m *message, by *Client) (routed, refused bool) {
 	queues := v.route(m)
 	for _, q := range queues {
 		if q.enqueue(m) {
-			v.broker.events = append(v.broker.events, Event{At: time.Now(), Queue: q.name, Message: &m.Publishing, Reason: Published, By: by})
+			v.broker.events = append(v.broker.events, Event{At: time.Now(), Queue: q.name, Message: &m.Publishing, Subject: m.subject(), Reason: Published, By: by})
 		} else {
 			refused = true
 		}

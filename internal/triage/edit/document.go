@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"unicode/utf8"
 
 	"github.com/acemq/acemq-tui/internal/format/payload"
@@ -66,7 +67,11 @@ func EnvelopeDocument(m *message.Message) ([]byte, error) {
 	encoder := json.NewEncoder(&doc)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(envelope{propertiesOf(m.Properties), m.Headers.Clone()})
+	properties := propertiesOf(m.Properties)
+	if m.Native == nil {
+		maps.DeleteFunc(properties, func(name, _ string) bool { return message.IsNativeProperty(name) })
+	}
+	err := encoder.Encode(envelope{properties, m.Headers.Clone()})
 	return doc.Bytes(), err
 }
 

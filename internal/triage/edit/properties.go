@@ -70,6 +70,16 @@ func setProperty(p *message.Properties, name, value string) (err error) {
 			p.Timestamp, err = parseTime(value)
 		}
 		return err
+	case "group_sequence":
+		if _, err := strconv.ParseUint(value, 10, 32); value != "" && err != nil {
+			return errors.New("write a number below 4,294,967,296")
+		}
+	case "absolute_expiry_time":
+		if at, err := parseTime(value); value != "" && err != nil {
+			return err
+		} else if value != "" {
+			value = at.UTC().Format(time.RFC3339Nano)
+		}
 	case "expiration":
 		// The broker closes the channel on any other.
 		const tenYears = 315_360_000_000

@@ -16,45 +16,63 @@ import (
 )
 
 var names = map[string]term{
-	"id":             field(text, func(l *letter.Letter) value { return l.ID().String() }),
-	"message_id":     optional(func(l *letter.Letter) string { return l.Content().Properties.MessageID }),
-	Identity:         optional(identity),
-	"correlation_id": optional(func(l *letter.Letter) string { return l.Content().Properties.CorrelationID }),
-	"type":           optional(func(l *letter.Letter) string { return l.Content().Properties.Type }),
-	"content_type":   optional(func(l *letter.Letter) string { return l.Content().Properties.ContentType }),
-	"exchange":       field(text, func(l *letter.Letter) value { exchange, _ := route(l); return exchange }),
-	"routing_key":    field(text, func(l *letter.Letter) value { _, key := route(l); return key }),
-	"headers":        field(table, func(l *letter.Letter) value { return l.Content().Headers }),
-	"body":           {eval: body},
-	"text":           {kind: text, eval: func(s scope) value { return bodyText(s) }},
-	"partial":        field(boolean, func(l *letter.Letter) value { return l.Decoded().Partial }),
-	"size":           field(number, func(l *letter.Letter) value { return int64(len(l.Content().Body)) }),
-	"origin":         optional(func(l *letter.Letter) string { return l.Failure().Origin.Queue }),
-	"reason":         optional(func(l *letter.Letter) string { return l.Failure().Reason }),
-	"error":          optional(func(l *letter.Letter) string { return l.Failure().Error }),
-	"error_type":     optional(func(l *letter.Letter) string { return l.Failure().ErrorType }),
-	"root_error":     optional(rootError),
-	"root_type":      optional(func(l *letter.Letter) string { return l.Exceptions().Root().Type }),
-	"stack":          optional((*letter.Letter).Stack),
-	"cause":          field(text, func(l *letter.Letter) value { return cause.Of(l.Shown()) }),
-	"group":          field(text, func(l *letter.Letter) value { return cause.IDOf(l.Shown(), nil) }),
-	"problem":        optional(func(l *letter.Letter) string { return l.Decoded().Problem }),
-	"message_type":   optional(func(l *letter.Letter) string { return l.Shown().MessageType() }),
-	"queue":          optional(func(l *letter.Letter) string { return l.Queue }),
-	"vhost":          optional((*letter.Letter).Vhost),
-	"timestamp":      field(instant, func(l *letter.Letter) value { return optionalTime(l.Content().Properties.Timestamp) }),
-	"convention":     optional(func(l *letter.Letter) string { return l.Failure().Convention }),
-	"attempts":       field(number, func(l *letter.Letter) value { return int64(l.Failure().Attempts) }),
-	"deaths":         field(number, func(l *letter.Letter) value { return int64(l.Failure().Deaths) }),
-	"replays":        field(number, func(l *letter.Letter) value { return int64(l.Failure().Replays) }),
-	"failed_at":      field(instant, failedAt),
-	"age":            {kind: duration}, // See compiler.name.
-	"written_at":     field(instant, func(l *letter.Letter) value { return optionalTime(l.WrittenAt) }),
-	"offset":         field(number, offset),
+	"id":                   field(text, func(l *letter.Letter) value { return l.ID().String() }),
+	"message_id":           optional(func(l *letter.Letter) string { return l.Content().Properties.MessageID }),
+	Identity:               optional(identity),
+	"correlation_id":       optional(func(l *letter.Letter) string { return l.Content().Properties.CorrelationID }),
+	"type":                 optional(func(l *letter.Letter) string { return l.Content().Properties.Type }),
+	"content_type":         optional(func(l *letter.Letter) string { return l.Content().Properties.ContentType }),
+	"subject":              optional(func(l *letter.Letter) string { return l.Content().Properties.Subject }),
+	"to":                   optional(func(l *letter.Letter) string { return l.Content().Properties.To }),
+	"group_id":             optional(func(l *letter.Letter) string { return l.Content().Properties.AppID }),
+	"group_sequence":       field(number, groupSequence),
+	"reply_to_group_id":    optional(func(l *letter.Letter) string { return l.Content().Properties.ReplyToGroupID }),
+	"absolute_expiry_time": field(instant, absoluteExpiry),
+	"exchange":             field(text, func(l *letter.Letter) value { exchange, _ := route(l); return exchange }),
+	"routing_key":          field(text, func(l *letter.Letter) value { _, key := route(l); return key }),
+	"headers":              field(table, func(l *letter.Letter) value { return l.Content().Headers }),
+	"body":                 {eval: body},
+	"text":                 {kind: text, eval: func(s scope) value { return bodyText(s) }},
+	"partial":              field(boolean, func(l *letter.Letter) value { return l.Decoded().Partial }),
+	"size":                 field(number, func(l *letter.Letter) value { return int64(len(l.Content().Body)) }),
+	"origin":               optional(func(l *letter.Letter) string { return l.Failure().Origin.Queue }),
+	"reason":               optional(func(l *letter.Letter) string { return l.Failure().Reason }),
+	"error":                optional(func(l *letter.Letter) string { return l.Failure().Error }),
+	"error_type":           optional(func(l *letter.Letter) string { return l.Failure().ErrorType }),
+	"root_error":           optional(rootError),
+	"root_type":            optional(func(l *letter.Letter) string { return l.Exceptions().Root().Type }),
+	"stack":                optional((*letter.Letter).Stack),
+	"cause":                field(text, func(l *letter.Letter) value { return cause.Of(l.Shown()) }),
+	"group":                field(text, func(l *letter.Letter) value { return cause.IDOf(l.Shown(), nil) }),
+	"problem":              optional(func(l *letter.Letter) string { return l.Decoded().Problem }),
+	"message_type":         optional(func(l *letter.Letter) string { return l.Shown().MessageType() }),
+	"queue":                optional(func(l *letter.Letter) string { return l.Queue }),
+	"vhost":                optional((*letter.Letter).Vhost),
+	"timestamp":            field(instant, func(l *letter.Letter) value { return optionalTime(l.Content().Properties.Timestamp) }),
+	"convention":           optional(func(l *letter.Letter) string { return l.Failure().Convention }),
+	"attempts":             field(number, func(l *letter.Letter) value { return int64(l.Failure().Attempts) }),
+	"deaths":               field(number, func(l *letter.Letter) value { return int64(l.Failure().Deaths) }),
+	"replays":              field(number, func(l *letter.Letter) value { return int64(l.Failure().Replays) }),
+	"failed_at":            field(instant, failedAt),
+	"age":                  {kind: duration}, // See compiler.name.
+	"written_at":           field(instant, func(l *letter.Letter) value { return optionalTime(l.WrittenAt) }),
+	"offset":               field(number, offset),
 }
 
 func field(k kind, read func(*letter.Letter) value) term {
 	return term{kind: k, eval: func(s scope) value { return read(s.letter) }}
+}
+
+func groupSequence(l *letter.Letter) value {
+	if n, err := strconv.ParseInt(l.Content().Properties.GroupSequence, 10, 64); err == nil {
+		return n
+	}
+	return nil
+}
+
+func absoluteExpiry(l *letter.Letter) value {
+	at, _ := time.Parse(time.RFC3339, l.Content().Properties.AbsoluteExpiryTime) // It is zero if there is none.
+	return optionalTime(at)
 }
 
 // optional is a text field that a message lacks if it is empty.

@@ -79,7 +79,7 @@ func mentionsAll(s scope, words []string) bool {
 	}
 	content, failure := l.Content(), l.Failure()
 	return completes(failure.Error) || completes(failure.ErrorType) || completes(l.Exceptions().Root().Text) ||
-		completes(content.Properties.MessageID) || completes(content.Properties.CorrelationID) ||
+		completes(content.Properties.MessageID) || completes(content.Properties.CorrelationID) || completes(content.Properties.Subject) ||
 		anyText(content.Headers, completes) || completes(bodyText(s)) || !l.Decoded().IsJSON() && completes(view(l.Decoded().JSON)) ||
 		// A short number turns up in many a hash by chance, so the id counts only from its start.
 		len(missing) == 1 && len(missing[0]) >= 6 && strings.HasPrefix(l.ID().String(), missing[0])

@@ -181,6 +181,14 @@ func (p *pass) follow(m Subject) *Shown {
 	if p.HasOwn() {
 		content := *m.Content
 		content.Headers = p.headers(content.Headers)
+		if of := &content.Properties; content.Native != nil {
+			// A mask of that name hides a property that only AMQP 1.0 has, as it would a header.
+			for name, value := range map[string]*string{"subject": &of.Subject, "to": &of.To, "reply_to_group_id": &of.ReplyToGroupID} {
+				if *value != "" {
+					*value = p.headers(message.Table{name: message.String(*value)}).Text(name)
+				}
+			}
+		}
 		s.Envelope, s.Content = &content, &content
 		if m.Envelope != m.Content {
 			envelope := *m.Envelope

@@ -21,9 +21,9 @@ const (
 	secretBody = "(hidden: this body cannot be decoded, and has a secret in it)"
 )
 
-func shortTexts(m *message.Message) [7]*string {
+func shortTexts(m *message.Message) [10]*string {
 	p := &m.Properties
-	return [...]*string{&m.RoutingKey, &p.MessageID, &p.CorrelationID, &p.ReplyTo, &p.Type, &p.UserID, &p.AppID}
+	return [...]*string{&m.RoutingKey, &p.MessageID, &p.CorrelationID, &p.ReplyTo, &p.Type, &p.UserID, &p.AppID, &p.Subject, &p.To, &p.ReplyToGroupID}
 }
 
 // envelope returns m, or a copy with the values hidden in its headers, its properties and its routing key.

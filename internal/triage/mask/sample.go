@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/acemq/acemq-tui/internal/format/amqp10"
 	"github.com/acemq/acemq-tui/internal/format/payload"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/message"
@@ -56,6 +57,9 @@ func (s *Sampler) Sample(envelope, content *message.Message, failure message.Tab
 
 	sample := shown.spread().Content.Clone()
 	sample.Headers[Header] = message.String("masked")
+	if sample.Native != nil {
+		sample.Native = amqp10.Blank() // The real one has the real values.
+	}
 	var err error
 	if sample.Body, err = s.encode(p, content, *body.Readable(), masked); err != nil {
 		s.leftOut[err.Error()]++

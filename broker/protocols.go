@@ -1,0 +1,257 @@
+package broker
+
+import (
+	"hash/maphash"
+	"slices"
+	"sync/atomic"
+
+	"github.com/acemq/acemq-tui/internal/format/amqp10"
+	"github.com/acemq/acemq-tui/message"
+)
+
+// Neither protocol carries the other's messages whole, so a hold takes each message over the one by which it was
+// published. Only a reader over AMQP 1.0 can tell which that was. So before Next returns any message, the hold:
+//
+//  1. Samples the queue's head over AMQP 0-9-1. That shows the delivery counts, and any message that the broker would fail to
+//     convert for AMQP 1.0. Unless the Arbiter wants a comparison, this is the first page, and nothing more is done.
+//  2. Gives the sample back, and surveys the same messages over AMQP 1.0. If all are native, it keeps them.
+//  3. Gives them back, and takes each run of them over its own protocol.
+//
+// Once it has met a native message, it repeats steps 2 and 3 for the rest of the queue. This file has what the hold
+// knows of the messages, and survey.go the taking.
+
+// Protocols has a hold choose between AMQP 0-9-1 and AMQP 1.0.
+type Protocols struct {
+	Dialect amqp10.Dialect
+	// Expected is what earlier holds have found in the queue.
+	Expected Findings
+	// Returned is how many messages a quorum queue is thought to have had returned to it.
+	Returned int
+	// Contested means that messages may leave the queue in other ways, so that its depth need not add up.
+	Contested bool
+	// Arbiter is nil for a queue that a link would harm. Its messages are then only checked for traces of AMQP 1.0.
+	Arbiter Arbiter
+}
+
+// Findings are the kinds of message that a hold has met.
+type Findings struct {
+	// Native means that some need AMQP 1.0, and Plain that some need AMQP 0-9-1.
+	Native bool `json:"native,omitempty"`
+	Plain  bool `json:"plain,omitempty"`
+	// BreaksReaders means that the broker closes a connection of AMQP 0-9-1 at one of them, and BreaksLinks one of AMQP 1.0.
+	BreaksReaders bool `json:"breaks_readers,omitempty"`
+	BreaksLinks   bool `json:"breaks_links,omitempty"`
+}
+
+// With adds another hold's findings.
+func (f Findings) With(other Findings) Findings {
+	return Findings{f.Native || other.Native, f.Plain || other.Plain, f.BreaksReaders || other.BreaksReaders, f.BreaksLinks || other.BreaksLinks}
+}
+
+// Arbiter decides what a choice of protocol may cost. The hold's taking goroutine calls it.
+type Arbiter interface {
+	// HasNativeConsumer is shown some of the queues in which the sample's messages have died.
+	HasNativeConsumer(origins []string) bool
+	// WantsComparison is shown the ids of the sample's messages that may have been published over AMQP 1.0, and
+	// whether any has a trace of that, or a mere hint.
+	WantsComparison(ids []message.ID, traces, hints bool) bool
+	// IsFresh reports whether a quorum queue has never delivered this message before, nor any behind it.
+	IsFresh(*message.Message) bool
+	// Spares reports whether the messages from a position on can be given back so many times, and whether by a nack.
+	Spares(from, times int) (spares, byNack bool)
+	// GivenBack says that the hold no longer has the messages from a position on, which its Observer has seen, and by
+	// how many the queue's depth has then fallen short. After an error nothing more is taken.
+	GivenBack(from, missing int) error
+	// Compared says that these messages of the sample need no more than AMQP 0-9-1, or why that could not be found out.
+	Compared(plain []message.ID, obstacle error)
+}
+
+// sight is what one taking has shown of a message.
+type sight struct {
+	// body is a hash of what both protocols give alike.
+	body        uint64
+	size        int
+	redelivered bool
+	origin      amqp10.Origin
+	// unconvertible means that the broker fails, or may fail, to give it over AMQP 1.0.
+	unconvertible bool
+	// isSurelyPlain means that it has something that no message of AMQP 1.0 has.
+	isSurelyPlain bool
+	// isMisplaced means that it may have come over the wrong protocol.
+	isMisplaced bool
+	// id is set for one that is Ambiguous, and for one in the sample that may be native. form is the former's native form.
+	id   message.ID
+	form []byte
+}
+
+// choice is a hold's knowledge of which message needs which protocol. Only the taking goroutine and its fetch change it.
+type choice struct {
+	Protocols
+	stage stage
+	// keeper has the pages over AMQP 1.0. scout surveys a queue in which a message may end its connection.
+	keeper, scout *nativeConnection
+	// retired are the connections that scout has left with pages on them.
+	retired []*nativeConnection
+
+	// sights are of the messages from position base on, which have been given back.
+	sights []sight
+	base   int
+	// plain has the bodies of those that need no more than AMQP 0-9-1, in case the queue has changed since. It is nil
+	// unless the hold is following the sights.
+	plain map[uint64]bool
+	// givenBack is the position up to which messages have been given back.
+	givenBack int
+	// window is how many messages the next survey is to take. It is small after one has failed.
+	window int
+	// These are what the sample has shown, as the Arbiter is told it.
+	traces, hints     bool
+	origins           []string
+	hasAskedOfOrigins bool
+	// retries counts the surveys in a row that the queue has not kept to.
+	retries int
+	// fresh means that the latest page has met a fresh message.
+	fresh bool
+	// drains means that the hold had been told to keep its consumers when it began.
+	drains bool
+
+	foundNative, foundPlain, breaksReaders, breaksLinks atomic.Bool
+}
+
+type stage uint8
+
+const (
+	// sampling is before the first page.
+	sampling stage = iota
+	// surveying has each message seen over AMQP 1.0 before it is taken for good.
+	surveying
+	// onlyPlain takes all the rest over AMQP 0-9-1.
+	onlyPlain
+)
+
+// isChoosing reports whether a further message may have to be taken over AMQP 1.0.
+func (h *Hold) isChoosing() bool { return h.choice != nil && h.choice.stage != onlyPlain }
+
+// Findings covers the messages taken so far. Only the taking goroutine may call it, after AwaitPage.
+func (h *Hold) Findings() Findings {
+	if c := h.choice; c != nil {
+		return Findings{Native: c.foundNative.Load(), Plain: c.foundPlain.Load(), BreaksReaders: c.breaksReaders.Load(), BreaksLinks: c.breaksLinks.Load()}
+	}
+	return Findings{}
+}
+
+// HasGivenBack reports whether messages that the hold has given back are still to be taken again. A quorum queue would put
+// them ahead of those that are released now. Only the taking goroutine may call it, after AwaitPage.
+func (h *Hold) HasGivenBack() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.choice != nil && !h.dry && h.taken < h.choice.givenBack
+}
+
+var bodySeed = maphash.MakeSeed()
+
+func sightOf(m *message.Message) sight {
+	s := sight{size: len(m.Body), redelivered: m.Redelivered}
+	if !amqp10.HasEncodedBody(m) { // The broker encodes such a body anew for the other protocol.
+		s.body = maphash.Bytes(bodySeed, m.Body)
+	}
+	return s
+}
+
+// earlier returns the sight of the message at a position, if it is of this one. It also undoes the mark
+// that the hold's own return has left: whether anyone has had the message before is evidence to a resume.
+func (c *choice) earlier(m *message.Message, now *sight, position int) *sight {
+	i := position - c.base
+	if i < 0 || i >= len(c.sights) || c.sights[i].body != now.body {
+		return nil
+	}
+	m.Redelivered, now.redelivered = c.sights[i].redelivered, c.sights[i].redelivered
+	return &c.sights[i]
+}
+
+// seeNative notes a message that has come over AMQP 1.0.
+func (c *choice) seeNative(d amqp10.Delivery, position int) sight {
+	c.fresh = c.fresh || c.Arbiter.IsFresh(d.Message)
+	s := sightOf(d.Message)
+	if earlier := c.earlier(d.Message, &s, position); earlier != nil && earlier.isSurelyPlain {
+		d.Origin = amqp10.Plain
+	}
+	s.origin, d.Converted = d.Origin, d.Origin != amqp10.Native
+	s.isMisplaced = d.Converted
+	if d.Origin == amqp10.Ambiguous {
+		s.id, s.form = d.ID(), d.Native
+	}
+	if d.Origin == amqp10.Native {
+		c.foundNative.Store(true)
+	} else {
+		c.foundPlain.Store(true)
+	}
+	if d.BreaksReaders {
+		c.breaksReaders.Store(true)
+	}
+	return s
+}
+
+// seePlain notes a message that has come over AMQP 0-9-1, and marks it if that may have been the wrong protocol.
+func (c *choice) seePlain(m *message.Message, position int) sight {
+	if c == nil {
+		return sight{}
+	}
+	if c.stage == onlyPlain && position >= c.base+len(c.sights) {
+		c.markIfTraced(m)
+		return sight{}
+	}
+	s := sightOf(m)
+	earlier := c.earlier(m, &s, position)
+	s.unconvertible = amqp10.MayFailToConvert(m) || IsStandIn(m)
+	// A queue gives no delivery mode for a transient message of AMQP 1.0.
+	s.isSurelyPlain = s.unconvertible || m.Properties.DeliveryMode == 1
+	switch {
+	case s.isSurelyPlain:
+	case c.stage == sampling:
+		isTraced := amqp10.LooksNative(m)
+		s.id, m.Converted = m.ID(), isTraced || c.Expected.Native
+		c.traces, c.hints = c.traces || isTraced, c.hints || amqp10.HintsAtNative(m)
+		const mostOrigins = 4
+		if origin := m.Headers.Text("x-first-death-queue"); origin != "" && len(c.origins) < mostOrigins && !slices.Contains(c.origins, origin) {
+			c.origins = append(c.origins, origin)
+		}
+	case earlier != nil && earlier.origin == amqp10.Ambiguous && earlier.id == m.ID():
+		m.Native = earlier.form // It has a string here where it has a binary there, so it was converted for this reader.
+		c.foundNative.Store(true)
+	case c.stage == surveying && (earlier == nil || earlier.origin == amqp10.Native):
+		m.Converted = !c.plain[s.body]
+		s.isMisplaced = m.Converted
+	}
+	if c.stage == sampling {
+		c.fresh = c.fresh || c.Arbiter.IsFresh(m)
+	}
+	return s
+}
+
+// markIfTraced is for a message that has not been seen over AMQP 1.0. The next hold surveys a queue that has one with a trace.
+func (c *choice) markIfTraced(m *message.Message) {
+	if m.Properties.DeliveryMode != 1 && (c.Expected.Native || amqp10.LooksNative(m)) && !amqp10.MayFailToConvert(m) {
+		m.Converted = true
+		if c.Arbiter != nil {
+			c.notePlainAndNative()
+		}
+	}
+}
+
+// notePlainAndNative has the next hold survey the whole queue, with care.
+func (c *choice) notePlainAndNative() {
+	c.foundNative.Store(true)
+	c.foundPlain.Store(true)
+}
+
+func (c *choice) close() {
+	if c == nil {
+		return
+	}
+	for _, conn := range append(c.retired, c.keeper, c.scout) {
+		if conn != nil {
+			conn.close()
+		}
+	}
+	c.keeper, c.scout, c.retired = nil, nil, nil
+}

@@ -1,0 +1,144 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/acemq/acemq-tui/internal/format/amqp10"
+)
+
+// The broker closes a connection at a message that it cannot convert: over AMQP 0-9-1 at a property that is a UUID,
+// and over AMQP 1.0 at a decimal header. It does not say which message that was, and takes back all that
+// were on their way. This file is how a hold goes on from there, as long as Next has seen nothing of that connection.
+
+// ErrUnconverted is a lost connection after which the next hold will do better, as it is told this one's Findings.
+var ErrUnconverted = fmt.Errorf("%w: it could not convert a message for the protocol in use. The next look takes that one over the other", ErrLost)
+
+var errCannotTurn = errors.New("it has messages that only AMQP 1.0 can deliver and others that only AMQP 0-9-1 can, and too few deliveries " +
+	"are left to find out which is which. Lift the delivery limit with protect")
+
+// recoverFromSample connects anew, and surveys a queue whose sample has ended the connection.
+func (h *Hold) recoverFromSample(in *intake) ([]*intake, error) {
+	conn, err := h.client.dial(context.Background(), "holding "+h.queue)
+	if err != nil {
+		return nil, err
+	}
+	conn.screen.mostFrame.Store(h.conn.screen.mostFrame.Load())
+	h.conn.abort()
+	h.conn = conn
+	h.choice.foundNative.Store(true)
+	h.choice.breaksReaders.Store(true)
+	if h.forget(h.awaitReturn(h.total), in); h.halted != nil {
+		return nil, nil
+	}
+	if backlog := h.backlog(in.asked); h.opts.Quorum && backlog > in.asked {
+		return h.turn(backlog, in.asked, false)
+	}
+	return h.survey()
+}
+
+// recoverFromSurvey finds the message that has ended the scout's connection. ready is the depth before the survey.
+func (h *Hold) recoverFromSurvey(ready int, pages ...*intake) ([]*intake, error) {
+	c := h.choice
+	asked := 0
+	for _, in := range pages {
+		asked += in.asked
+		if in.page.link == nil {
+			if err := h.giveBack(in.page, false); err != nil {
+				return nil, err
+			}
+		}
+	}
+	h.dropScout(ready, pages...)
+	c.sights = nil
+	switch backlog := h.backlog(asked); {
+	case h.halted != nil:
+		return nil, nil
+	case h.opts.Quorum && backlog > 1:
+		return h.turn(backlog, asked%backlog, true)
+	case asked == 1:
+		c.follow(h.taken, []sight{{unconvertible: true}})
+		c.window = 1
+		return nil, nil
+	}
+	// A classic queue has put them back in their places. Taking one, two, four and so on comes to it.
+	c.window = 1
+	return h.survey()
+}
+
+func (h *Hold) dropScout(ready int, pages ...*intake) {
+	c := h.choice
+	c.scout.abort()
+	c.scout = nil
+	c.foundPlain.Store(true)
+	c.breaksLinks.Store(true)
+	h.forget(h.awaitReturn(ready), pages...)
+}
+
+// backlog is how many returned messages a quorum queue has, after a failure at which so many had been asked for.
+func (h *Hold) backlog(asked int) int {
+	c := h.choice
+	backlog := min(max(c.Returned-h.taken, c.givenBack-h.taken, asked), h.total-h.taken)
+	c.givenBack = max(c.givenBack, h.taken+backlog)
+	return backlog
+}
+
+// turn surveys the messages that a quorum queue has had returned, and restores their order.
+//
+// The queue keeps those in a list, and adds each further return at its end. Say that it has a b c d, and that a
+// connection fails with a and b on their way. It then has c d a b: the list has turned by 2. Taking one
+// message and giving it back, or failing at it, turns the list by 1, and tells which protocol that message needs. So this
+// goes on until it has seen them all and a is first again. Until something fails, it takes all the rest at once.
+func (h *Hold) turn(backlog, turned int, singly bool) ([]*intake, error) {
+	c := h.choice
+	sights, isSeen, unseen := make([]sight, backlog), make([]bool, backlog), backlog
+	for unseen > 0 || turned != 0 {
+		if h.halted != nil {
+			return nil, nil
+		}
+		size := backlog - turned
+		if singly {
+			size = 1
+		}
+		if spares, _ := c.Arbiter.Spares(h.taken, 1); !spares && singly {
+			return nil, errCannotTurn
+		}
+		ready, err := h.depth()
+		if err == nil {
+			err = h.dialScout()
+		}
+		if err != nil {
+			return nil, err
+		}
+		in := h.newIntake(h.taken, size)
+		switch err := h.takeOverLink(in, c.scout, size); {
+		case h.failedToConvert(err):
+			h.dropScout(ready, in)
+			in.sights = nil
+			if in.asked == 1 {
+				in.sights = []sight{{unconvertible: true, origin: amqp10.Plain}}
+			}
+			singly = true
+		case err != nil:
+			return nil, err
+		default:
+			spares, byNack := c.Arbiter.Spares(h.taken, 1)
+			if !spares || in.dry || h.halted != nil {
+				return c.keep(in), nil
+			}
+			if err := h.giveBackEarly(byNack, in); err != nil {
+				return nil, err
+			}
+		}
+		for i, s := range in.sights {
+			if sights[turned+i] = s; !isSeen[turned+i] {
+				isSeen[turned+i] = true
+				unseen--
+			}
+		}
+		turned = (turned + in.asked) % backlog
+	}
+	c.follow(h.taken, sights)
+	return nil, nil
+}

@@ -1,0 +1,178 @@
+package hold
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/format/amqp10"
+	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/message"
+)
+
+// To learn which protocol a message needs, a hold takes it more than once. This file decides when that is worth its
+// cost, and keeps it from ever costing a message its last deliveries.
+
+const protocolsFile = "protocols.json"
+
+// knownProtocols is what earlier looks have found out about a queue's messages.
+type knownProtocols struct {
+	broker.Findings
+	// Compared has the messages at the queue's head that need no more than AMQP 0-9-1. While a sample has only these,
+	// a look costs nothing extra.
+	Compared []message.ID `json:"compared,omitempty"`
+	// Returned is how many messages the last look gave back to a quorum queue, at that time.
+	Returned int       `json:"returned,omitempty"`
+	At       time.Time `json:"at,omitzero"`
+}
+
+// Spares reports whether a message with this delivery count can be given back so many times just to learn its
+// protocol. It must be left with the two deliveries that are kept for looks that are killed, or under a limit below 6 with one.
+func Spares(limit topology.Fact[int], deliveries, times int, way Way) bool {
+	most, limited := limit.Get()
+	if way.Nack {
+		times = 0
+	}
+	return !way.Delayed && (!limited || deliveries+times <= most-min(max(most/3, 1), 2))
+}
+
+// arbiter is a lease as a hold that is choosing protocols sees it.
+type arbiter struct {
+	*Lease
+	known knownProtocols
+	// returned is how many messages the queue is thought to have had returned.
+	returned int
+	changed  bool
+	// mayHaveDropped means that the safety copy has messages that were given back early, and has to stay.
+	mayHaveDropped bool
+}
+
+// protocols is nil for a broker that has no AMQP 1.0 of its own.
+func (l *Lease) protocols() *broker.Protocols {
+	f := l.facts
+	if !topology.MayHave(f.Version, topology.NativeMessages) {
+		return nil
+	}
+	a := &arbiter{Lease: l, known: recall[knownProtocols](l.memory, protocolsFile), returned: f.Returned}
+	if f.Assumed != "" || time.Since(a.known.At) < 2*quorumLag {
+		a.returned = max(a.returned, a.known.Returned)
+	}
+	l.arbiter = a
+	p := &broker.Protocols{Dialect: amqp10.Dialect{AddressesReplies: topology.AddressesReplies(f.Version)}, Expected: a.known.Findings, Returned: a.returned}
+	if slices.ContainsFunc(l.holder.Vhost.Settings.AMQP10Queues, func(pattern string) bool { return text.Matches(pattern, f.Name) }) {
+		p.Expected.Native, p.Expected.BreaksReaders = true, true // So it is never sampled over AMQP 0-9-1.
+	}
+	p.Contested = l.shared || f.Depth.Consumers > 0 || f.TTL > 0 || f.DropsHead()
+	// A link's end would delete such a queue, a second link would wait behind the first, and a delayed retry hides what is given back.
+	if !f.AutoDelete && !f.SingleActive && f.DelayedRetry == "" {
+		p.Arbiter = a
+	} else if !l.onlyShows && l.catch == nil && f.Depth.Ready > 0 {
+		l.holder.Events(NotCompared{Queue: f.Name})
+	}
+	return p
+}
+
+// HasNativeConsumer asks only where the sample's own comparison would not settle the matter. A consumer over AMQP 1.0 has no channel.
+func (a *arbiter) HasNativeConsumer(origins []string) bool {
+	if a.facts.Assumed != "" || a.hold.Total() <= broker.SampleSize && !a.savesDeliveries() {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	return slices.ContainsFunc(origins, func(origin string) bool {
+		return slices.ContainsFunc(a.facts.cluster.Consumers(ctx, origin).OrZero(), topology.Consumer.SpeaksNative)
+	})
+}
+
+// savesDeliveries reports whether a comparison would spend deliveries for a look that is going to copy nothing.
+func (a *arbiter) savesDeliveries() bool {
+	return a.limit().IsKnown() && !a.way().Nack && !a.mayCopy()
+}
+
+// mayCopy reports whether the reader may copy the messages, or the release is going to renew them.
+func (a *arbiter) mayCopy() bool {
+	if !a.onlyShows || a.ledger == nil {
+		return !a.onlyShows
+	}
+	_, highest := a.ledger.countHeld()
+	return Few(a.limit(), highest) && !a.holder.Vhost.Settings.ReadOnly
+}
+
+func (a *arbiter) WantsComparison(ids []message.ID, traces, hints bool) bool {
+	if traces {
+		return true
+	}
+	if a.savesDeliveries() && !hints {
+		return false
+	}
+	compared := make(map[message.ID]bool, len(a.known.Compared))
+	for _, id := range a.known.Compared {
+		compared[id] = true
+	}
+	return slices.ContainsFunc(ids[:min(len(ids), broker.SampleSize)], func(id message.ID) bool { return !compared[id] })
+}
+
+// IsFresh goes by the queue's own count of returned messages for a dead letter. One that comes from another quorum
+// queue is marked as redelivered from the start.
+func (a *arbiter) IsFresh(m *message.Message) bool {
+	hasNoneReturned := a.facts.Assumed == "" && a.returned == 0 && a.before.Deliveries == 0
+	return !m.Redelivered || hasNoneReturned && m.Headers.Has(message.HeaderDeath)
+}
+
+func (a *arbiter) believedCounts(from int) (held bool, highest int) {
+	if a.ledger == nil {
+		return false, 0
+	}
+	return a.ledger.believedFrom(from)
+}
+
+func (a *arbiter) Spares(from, times int) (spares, byNack bool) {
+	held, highest := a.believedCounts(from)
+	if !held {
+		highest = max(highest, a.before.Deliveries)
+	}
+	return Spares(a.limit(), highest, times, a.way()), a.way().Nack
+}
+
+// GivenBack accounts for messages that have not come back, as a release does. The limit was then lower than it was said to be.
+func (a *arbiter) GivenBack(from, missing int) (err error) {
+	if a.ledger == nil {
+		return nil
+	}
+	if missing > 0 && !a.mayLoseOtherwise() && !a.hasRivals(context.Background()) {
+		returned := slices.DeleteFunc(a.ledger.held(), func(e *entry) bool { return e.tag.Position() < from })
+		_, err = a.account(returned, topology.Known(missing))
+		a.mayHaveDropped = true
+	}
+	a.ledger.forget(from, a.mayHaveDropped)
+	return err
+}
+
+func (a *arbiter) Compared(plain []message.ID, obstacle error) {
+	if obstacle == nil {
+		a.known.Compared, a.changed = plain[:min(len(plain), broker.SampleSize)], true
+	} else if a.mayCopy() {
+		a.holder.Events(NotCompared{Queue: a.facts.Name, Cause: obstacle})
+	}
+}
+
+// noteProtocols follows the release. What a look has not seen may still be in the queue, unless it has had every message.
+func (l *Lease) noteProtocols() {
+	a := l.arbiter
+	if a == nil {
+		return
+	}
+	was, found := a.known.Findings, l.hold.Findings()
+	if l.handed < l.hold.Total() || l.hold.Err() != nil || l.handed == 0 {
+		found = found.With(was)
+	}
+	if !found.Native {
+		found = broker.Findings{}
+	}
+	if a.changed || found != was || l.returned != a.known.Returned || l.returned > 0 {
+		a.known.Findings, a.known.Returned, a.known.At = found, l.returned, time.Now()
+		_ = remember(l.memory, protocolsFile, a.known, false) // Without it the next look only has more to find out.
+	}
+}
