@@ -15,6 +15,9 @@ import (
 	"testing"
 	"time"
 
+	native "github.com/Azure/go-amqp"
+	amqp "github.com/rabbitmq/amqp091-go"
+
 	"github.com/acemq/acemq-tui/internal/testing/ledger"
 )
 
@@ -26,14 +29,18 @@ var (
 	sequenceFaults = flag.Int("faults", 12, "how many kills and cuts each of those sequences has")
 )
 
-const secondDLQ = "second.dlq"
+const (
+	secondDLQ = "second.dlq"
+	// linkLine is in the name of a connection that holds messages over AMQP 1.0.
+	linkLine = " over AMQP 1.0"
+)
 
 func TestFaultSequence(t *testing.T) {
 	t.Parallel()
 	for number := range *sequenceCount {
 		t.Run(fmt.Sprint(number), func(t *testing.T) {
 			eachShop(t, func(t *testing.T, s *shop) {
-				q := newSequence(t, s)
+				q := newSequence(t, s, number%2 == 1 && s.AtLeast(4, 0))
 				for q.faults < *sequenceFaults && len(q.steps) < 20**sequenceFaults {
 					q.step()
 				}
@@ -60,13 +67,18 @@ type sequence struct {
 	spared                       []spared
 	// meanwhile, if set, happens once during the next command.
 	meanwhile func()
+	// mixes has two arrivals in three published over AMQP 1.0, and native has those messages. hasConverted means
+	// that some command has said that it cannot keep them whole.
+	mixes, hasConverted bool
+	native              map[string]bool
 }
 
-func newSequence(t *testing.T, s *shop) *sequence {
+func newSequence(t *testing.T, s *shop, mixes bool) *sequence {
 	name := fnv.New64()
 	name.Write([]byte(t.Name()))
 	q := &sequence{shop: s, t: t, random: rand.New(rand.NewPCG(*sequenceSeed, name.Sum64())), born: ledger.Ledger{}, purged: ledger.Ledger{}}
 	q.consumed, q.live = ledger.Ledger{}, ledger.Ledger{}
+	q.mixes, q.native = mixes, map[string]bool{}
 	for i := range q.operators {
 		machine := shop{s.Vhost, newOperator(t, s.Vhost), t}
 		q.operators[i], q.relays[i] = machine.relayed()
@@ -154,7 +166,35 @@ func (q *sequence) arriveAt(queue string, count int, at time.Time) (ids []string
 		q.born[all[i].MessageId]++
 		ids = append(ids, all[i].MessageId)
 	}
-	q.Publish("", queue, failedAt(at, all)...)
+	if all = failedAt(at, all); !q.mixes || len(q.steps) > 1 && q.random.IntN(3) == 0 {
+		q.Publish("", queue, all...)
+		return ids
+	}
+	var messages []*native.Message
+	for _, m := range all {
+		q.native[m.MessageId] = true
+		death := m.Headers["x-death"].([]any)[0].(amqp.Table)
+		messages = append(messages, &native.Message{
+			Header: &native.MessageHeader{Durable: true, Priority: 4}, Data: [][]byte{m.Body},
+			Properties:            &native.MessageProperties{MessageID: m.MessageId, Subject: &m.MessageId, ContentType: &m.ContentType},
+			ApplicationProperties: map[string]any{"x-death": []any{map[string]any(death)}},
+		})
+	}
+	q.SendNative("/queues/"+queue, messages...)
+	return ids
+}
+
+// empty returns the message_ids in a queue, and checks that those of AMQP 1.0 still have their subject.
+func (q *sequence) empty(queue string) (ids []string) {
+	if !q.mixes {
+		return idsOf(q.Drain(queue))
+	}
+	for _, m := range q.ReceiveNative(queue, q.Depth(queue), false) {
+		id, _ := m.Properties.MessageID.(string)
+		if ids = append(ids, id); q.native[id] && m.Properties.Subject == nil && !q.hasConverted {
+			q.t.Fatalf("%s is in %s without its subject", id, queue)
+		}
+	}
 	return ids
 }
 
@@ -175,7 +215,8 @@ func (q *sequence) changePolicy(who int) {
 	limit := []int{6, 20, 1000}[q.random.IntN(3)]
 	q.note("a policy sets the delivery limit to %d", limit)
 	q.setPolicy("policies", fmt.Sprintf(`{"delivery-limit":%d}`, limit))
-	q.operators[who].start("groups", dlq, "--spend-delivery").wait()
+	out := q.operators[who].start("groups", dlq, "--spend-delivery").wait()
+	q.hasConverted = q.hasConverted || strings.Contains(out.stderr, "lack a subject")
 }
 
 func (q *sequence) history(who int) []struct{ Run, State string } {
@@ -201,6 +242,9 @@ func (q *sequence) command(who int, args ...string) {
 		lines += q.random.IntN(16) // Each queue has a journal, and gets it before any message moves.
 	}
 	role := []string{holdLine, publishLine}[q.random.IntN(2)]
+	if q.mixes && role == holdLine && q.random.IntN(2) == 0 {
+		role = linkLine
+	}
 	j := o.tail()
 	journalsBefore := maps.Clone(j.read)
 	lines += j.lines
@@ -228,6 +272,7 @@ func (q *sequence) command(who int, args ...string) {
 		relay.cut(role)
 	}
 	out := <-ended
+	q.hasConverted = q.hasConverted || strings.Contains(out.stderr, "lack a subject")
 
 	landed := out.code == -1 || fault == "cut" && (strings.Contains(out.stderr, "no connection") || strings.Contains(out.stderr, "taken back"))
 	j.catchUp()
@@ -281,16 +326,16 @@ func (q *sequence) reckon() {
 	}
 
 	q.checkSurroundings()
-	left := slices.Concat(q.Drain(dlq), q.Drain(secondDLQ), q.Drain(billing), q.Drain(limited), q.Drain(refusing), q.Drain(vanishing))
+	left := slices.Concat(q.empty(dlq), q.empty(secondDLQ), q.empty(billing), q.empty(limited), q.empty(refusing), q.empty(vanishing))
 	// A parking queue is there only if a run has made it.
 	var queues []struct{ Name string }
 	q.API("GET", "queues/"+q.Name, "", &queues)
 	for _, queue := range queues {
 		if strings.HasSuffix(queue.Name, ".parked") {
-			left = append(left, q.Drain(queue.Name)...)
+			left = append(left, q.empty(queue.Name)...)
 		}
 	}
-	live := ledger.Of(idsOf(left))
+	live := ledger.Of(left)
 	for _, taken := range []ledger.Ledger{q.purged, q.consumed} {
 		for id, n := range taken {
 			live[id] += n
