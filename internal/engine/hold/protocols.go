@@ -29,13 +29,13 @@ type knownProtocols struct {
 }
 
 // Spares reports whether a message with this delivery count can be given back so many times just to learn its
-// protocol. It must be left with the two deliveries that are kept for looks that are killed, or under a limit below 6 with one.
+// protocol. It must be left with the two deliveries that are kept for looks that are killed.
 func Spares(limit topology.Fact[int], deliveries, times int, way Way) bool {
 	most, limited := limit.Get()
 	if way.Nack {
 		times = 0
 	}
-	return !way.Delayed && (!limited || deliveries+times <= most-min(max(most/3, 1), 2))
+	return !way.Delayed && (!limited || deliveries+times <= most-2)
 }
 
 // arbiter is a lease as a hold that is choosing protocols sees it.
