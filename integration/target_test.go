@@ -303,3 +303,28 @@ func TestAReplayLeavesRoomForBurstsOfLiveWork(t *testing.T) {
 		brokertest.Eventually(t, "the worker has had every message", func() bool { return len(w.ids()) == 550 })
 	})
 }
+
+// From RabbitMQ 4.4 a quorum queue would confirm the copy, and hide it.
+func TestACopyIsNotHiddenByItsDeliveryTime(t *testing.T) {
+	eachClassicShop(t, func(t *testing.T, s *shop) {
+		s.Queue("later", "quorum", nil)
+		scheduled := orders(0, 3)
+		for i, at := range []amqp.Table{
+			{"x-opt-delivery-time": time.Now().Add(time.Hour).UnixMilli()}, {"x-opt-delivery-time": time.Now().Add(time.Hour)}, {"x-opt-delivery-time": int64(1.7e12)},
+		} {
+			scheduled[i].Headers = at
+		}
+		s.Publish("", dlq, scheduled...)
+		s.run(0, "replay", dlq, "--all", "--to-queue", "later", "--dry-run").says("2  remove x-opt-delivery-time")
+		park, _ := s.change(0, "park", dlq, "--all", "--to-queue", "later")
+		s.AwaitDepth("later", 3)
+		if parked := s.read("peek", "later"); parked[0].Headers["x-opt-delivery-time"] == nil {
+			t.Errorf("a parked message has lost its delivery time: %v", parked[0])
+		}
+		s.change(0, "undo", park.Run)
+		s.change(0, "replay", dlq, "--all", "--to-queue", "later")
+		if got := s.holds("later", ids(3)); got[0].Headers["x-opt-delivery-time"] != nil || got[2].Headers["x-opt-delivery-time"] == nil {
+			t.Errorf("only the time that is yet to come must go: %v, %v", got[0].Headers, got[2].Headers)
+		}
+	})
+}

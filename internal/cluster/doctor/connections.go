@@ -97,7 +97,11 @@ func (b Broker) tryNode(ctx context.Context, address string) Connection {
 	client := broker.New(b.AMQP)
 	defer client.Close()
 	server, err := client.Ping(ctx)
-	return outcome(amqpPort, address, fmt.Sprintf("RabbitMQ %s, vhost %s", server.Version, b.AMQP.Vhost), err)
+	detail := fmt.Sprintf("RabbitMQ %s, vhost %s", server.Version, b.AMQP.Vhost)
+	if !topology.IsTested(server.Version) {
+		detail += "; acemq-tui is untested on this version"
+	}
+	return outcome(amqpPort, address, detail, err)
 }
 
 func (b Broker) tryManagement(ctx context.Context) (_ Connection, hasStreams bool) {

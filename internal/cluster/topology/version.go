@@ -47,9 +47,17 @@ func MayHave(version string, h Hazard) bool {
 // NackKeepsOrder reports whether a node of this version, and so any node that can be in its cluster,
 // puts nacked messages back in order at the head of a quorum queue that has a delivery limit. From 4.3
 // such a nack spends no delivery. If a queue with an older node in it does count one, the next look sees that.
+//
+// It is the one thing that a version lets the tool do, so it holds only of those on which it has been seen.
 func NackKeepsOrder(version string) bool {
 	v, readable := parseVersion(version)
-	return readable && v.atLeast(release{4, 3})
+	return readable && v.atLeast(release{4, 3}) && !v.atLeast(release{4, 5})
+}
+
+// IsTested reports whether the version is within the releases that the tests have run on. docs/compatibility.md lists them.
+func IsTested(version string) bool {
+	v, readable := parseVersion(version)
+	return readable && v.atLeast(release{3, 13}) && !v.atLeast(release{4, 4})
 }
 
 // AddressesReplies reports whether a broker of this version is known to give an AMQP 1.0 reader the reply_to of an

@@ -58,6 +58,9 @@ func (s *Set) Prepare(f *Failure, content *message.Message, r Replay) (Prepared,
 	}
 	p.remove("remove CC and BCC, which would send copies to other queues", message.HeaderCC, message.HeaderBCC)
 	p.removeIf("remove the broker's delivery count or stream offset", message.PerDelivery)
+	if p.Message.IsScheduledAfter(r.At) {
+		p.remove("remove "+message.HeaderDeliveryTime+", until which a quorum queue would hide them", message.HeaderDeliveryTime)
+	}
 	if fw.deaths == deathsDropped || fw.deaths == deathsAsAsked && !r.KeepDeaths {
 		p.removeIf("remove the death headers", message.IsDeathHeader)
 		if f.Origin.Elsewhere != (Place{}) {
