@@ -3,6 +3,7 @@ package message
 import (
 	"maps"
 	"strings"
+	"time"
 )
 
 // The headers in which Stow keeps what a publish would change or act on.
@@ -15,6 +16,7 @@ const (
 	keptUserID     = "acemq-kept-user-id"
 	keptExpiration = "acemq-kept-expiration"
 	keptMode       = "acemq-kept-delivery-mode"
+	keptDelivery   = "acemq-kept-delivery-time"
 	keptUndone     = "acemq-kept-undone"
 
 	// HeaderKept is the annotation in which a message that is published over AMQP 1.0 has the headers for which IsKept holds.
@@ -30,7 +32,7 @@ func IsKept(header string) bool {
 
 // Stow returns the message as run must publish it to put it into queue as it was. The route that
 // it came by, its CC (which would send copies to bystanders) and a user_id other than user (which
-// the broker would refuse) move into headers, and so do a suspended expiration and the delivery mode of
+// the broker would refuse) move into headers, and so do a delivery time that would hide it, a suspended expiration and the delivery mode of
 // a message that is made persistent. Unstow reverses this.
 func (m *Message) Stow(queue, run, user string) *Message {
 	c := m.Clone()
@@ -42,6 +44,9 @@ func (m *Message) Stow(queue, run, user string) *Message {
 	}
 	c.Headers.rename(HeaderCC, keptCC)
 	c.Headers.rename(HeaderBCC, keptBCC)
+	if c.IsScheduledAfter(time.Now()) {
+		c.Headers.rename(HeaderDeliveryTime, keptDelivery)
+	}
 	if id := c.Properties.UserID; id != "" && id != user {
 		c.Headers[keptUserID], c.Properties.UserID = String(id), ""
 	}
@@ -86,6 +91,7 @@ func (m *Message) Unstow() {
 	m.Undone = h.Has(keptUndone)
 	h.rename(keptCC, HeaderCC)
 	h.rename(keptBCC, HeaderBCC)
+	h.rename(keptDelivery, HeaderDeliveryTime)
 	for _, name := range []string{keptBy, keptExchange, keptRoutingKey, keptUserID, keptExpiration, keptMode, keptUndone} {
 		delete(h, name)
 	}
