@@ -139,12 +139,12 @@ func (h *Hold) Findings() Findings {
 	return Findings{}
 }
 
-// HasGivenBack reports whether messages that the hold has given back are still to be taken again. A quorum queue would put
-// them ahead of those that are released now. Only the taking goroutine may call it, after AwaitPage.
-func (h *Hold) HasGivenBack() bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.choice != nil && !h.dry && h.taken < h.choice.givenBack
+// Retake takes the messages that the hold has given back and not yet taken again, up to the cap. A quorum queue would put
+// them ahead of those that are released. Only the taking goroutine may call it.
+func (h *Hold) Retake() {
+	for h.AwaitPage(); h.choice != nil && h.taken < h.choice.givenBack && h.fetchAhead() == nil; {
+		h.AwaitPage()
+	}
 }
 
 var bodySeed = maphash.MakeSeed()
@@ -207,6 +207,7 @@ func (c *choice) seePlain(m *message.Message, position int) sight {
 	s.isSurelyPlain = s.unconvertible || m.Properties.DeliveryMode == 1
 	switch {
 	case s.isSurelyPlain:
+		c.foundPlain.Store(true)
 	case c.stage == sampling:
 		isTraced := amqp10.LooksNative(m)
 		s.id, m.Converted = m.ID(), isTraced || c.Expected.Native

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"hash/crc32"
 	"sync"
 )
 
@@ -21,6 +22,19 @@ func (m *Message) ID() ID {
 	h.Write(m.appendEnvelope(scratch[:0], PerDelivery))
 	h.Write(m.Body)
 	return ID(h.Sum(scratch[:0]))
+}
+
+// Variant tells apart messages that have one ID and differ in their NativeProperties, such as the subject. It is 0
+// for a message that has none. Plans and journals store it, so the way that it is computed must never change.
+func (m *Message) Variant() uint32 {
+	if m.Properties.NativeProperties == (NativeProperties{}) {
+		return 0
+	}
+	var b []byte
+	for _, s := range m.Properties.strings() {
+		b = appendShort(b, *s)
+	}
+	return max(crc32.ChecksumIEEE(b), 1)
 }
 
 var scratches = sync.Pool{New: func() any { return new([1024]byte) }}

@@ -33,6 +33,8 @@ type Selection struct {
 	All    bool     `json:"all,omitempty"`
 	// Exact, if not nil, stands in for all the rest: so many messages of each id, and no others.
 	Exact map[message.ID]int `json:"exact,omitzero"`
+	// Variants narrows Exact, for an id that it has, to the messages of those variants.
+	Variants map[message.ID][]uint32 `json:"variants,omitempty"`
 }
 
 // IsZero reports whether nothing was asked for, not even everything.
@@ -109,20 +111,36 @@ type Selector struct {
 	ids   []string
 	found []bool
 	// resumed means that earlier attempts have moved messages, whose ids this one cannot find.
-	resumed bool
-	groups  []string
-	causes  []string
-	key     cause.Key
-	exact   map[message.ID]int
+	resumed  bool
+	groups   []string
+	causes   []string
+	key      cause.Key
+	exact    map[message.ID]int
+	variants map[message.ID][]uint32
 	// left is how many more may match, or negative if there is no limit.
 	left int
+}
+
+// Include adds one message to an Exact selection.
+func (s *Selection) Include(id message.ID, variant uint32) {
+	if s.Exact == nil {
+		s.Exact = map[message.ID]int{}
+	}
+	s.Exact[id]++
+	if variant == 0 || slices.Contains(s.Variants[id], variant) {
+		return
+	}
+	if s.Variants == nil {
+		s.Variants = map[message.ID][]uint32{}
+	}
+	s.Variants[id] = append(s.Variants[id], variant)
 }
 
 // NewSelector checks a selection before any message is taken.
 func NewSelector(s Selection) (_ *Selector, err error) {
 	sel := &Selector{left: -1}
 	if s.Exact != nil {
-		sel.exact, sel.left = maps.Clone(s.Exact), 0
+		sel.exact, sel.variants, sel.left = maps.Clone(s.Exact), s.Variants, 0
 		for _, n := range s.Exact {
 			sel.left += n
 		}
@@ -189,7 +207,7 @@ func (s *Selector) Select(l *letter.Letter) bool {
 
 func (s *Selector) matches(l *letter.Letter) bool {
 	if s.exact != nil {
-		if s.exact[l.ID()] == 0 {
+		if only := s.variants[l.ID()]; s.exact[l.ID()] == 0 || only != nil && !slices.Contains(only, l.Variant()) {
 			return false
 		}
 		s.exact[l.ID()]--

@@ -131,6 +131,9 @@ func (l *Lease) takeWhatTheReleaseNeeds() (whole bool) {
 	if l.shared {
 		return false
 	}
+	if l.hold.Held() > 0 {
+		defer l.hold.Retake()
+	}
 	if l.leftovers.exist() {
 		return l.takeUntil(func() bool { return false })
 	}
@@ -138,7 +141,7 @@ func (l *Lease) takeWhatTheReleaseNeeds() (whole bool) {
 	// kept only by returning at least as many as any look before.
 	return l.takeUntil(func() bool {
 		_, seen := l.ledger.state()
-		return seen.Covered && !l.hold.HasGivenBack() || l.hold.Held() == 0
+		return seen.Covered || l.hold.Held() == 0
 	})
 }
 

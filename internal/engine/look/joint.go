@@ -12,7 +12,6 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
-	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
 )
 
@@ -70,7 +69,7 @@ func (l *Look) Adopt(ctx context.Context, m *Member, selector *replay.Selector) 
 			added++
 			l.update(func() {
 				group := l.causes.CauseOf(l.causes.Add(found))
-				l.rows = append(l.rows, row{id: m.rows[at].id, group: group, member: m, at: at})
+				l.rows = append(l.rows, row{id: m.rows[at].id, variant: m.rows[at].variant, group: group, member: m, at: at})
 				l.bytes += int64(len(found.Body))
 			})
 		}
@@ -140,18 +139,18 @@ func (l *Look) RowsByQueue() []int {
 func (l *Look) Split(rows []int) (members []*Member, selections []replay.Selection) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	exact := map[*Member]map[message.ID]int{}
+	exact := map[*Member]*replay.Selection{}
 	for _, i := range rows {
 		r := l.rows[i]
 		if exact[r.member] == nil {
-			exact[r.member] = map[message.ID]int{}
+			exact[r.member] = &replay.Selection{}
 			members = append(members, r.member)
 		}
-		exact[r.member][r.id]++
+		exact[r.member].Include(r.id, r.variant)
 	}
 	slices.SortFunc(members, func(a, b *Member) int { return a.Compare(b.Place) })
 	for _, m := range members {
-		selections = append(selections, replay.Selection{Exact: exact[m]})
+		selections = append(selections, *exact[m])
 	}
 	return members, selections
 }

@@ -65,11 +65,12 @@ type Look struct {
 }
 
 type row struct {
-	id    message.ID
-	ref   spool.Ref
-	tag   broker.Tag
-	group string
-	gone  bool
+	id      message.ID
+	variant uint32
+	ref     spool.Ref
+	tag     broker.Tag
+	group   string
+	gone    bool
 	// member and at say where a joint look's row is.
 	member *Member
 	at     int
@@ -205,7 +206,7 @@ func (l *Look) Fetch(ref spool.Ref) (*letter.Letter, error) {
 }
 
 func (l *Look) store(item replay.Item) {
-	r := row{id: item.ID(), ref: l.Stash(item), tag: item.Tag}
+	r := row{id: item.ID(), variant: item.Variant(), ref: l.Stash(item), tag: item.Tag}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.causes != nil {

@@ -93,11 +93,11 @@ func (l *Look) Match(ctx context.Context, rows []int, s replay.Selection) (match
 func (l *Look) Select(rows []int) replay.Selection {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	exact := make(map[message.ID]int, len(rows))
+	exact := replay.Selection{Exact: make(map[message.ID]int, len(rows))}
 	for _, row := range rows {
-		exact[l.rows[row].id]++
+		exact.Include(l.rows[row].id, l.rows[row].variant)
 	}
-	return replay.Selection{Exact: exact}
+	return exact
 }
 
 // Export writes rows to an archive.

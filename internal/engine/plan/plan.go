@@ -109,7 +109,7 @@ type Draft struct {
 	// mostListed bounds the messages that are listed one by one.
 	mostListed int
 	sums       replay.Totals
-	selected   map[message.ID]int
+	selected   replay.Selection
 	stays      stayList
 	patches    map[message.ID]edit.Patch
 	diffs      diffList
@@ -121,18 +121,18 @@ type Draft struct {
 
 // NewDraft starts a plan that lists up to so many messages.
 func NewDraft(r Request, mostListed int) *Draft {
-	d := &Draft{request: r, mostListed: mostListed, selected: map[message.ID]int{}, patches: map[message.ID]edit.Patch{}}
+	d := &Draft{request: r, mostListed: mostListed, selected: replay.Selection{Exact: map[message.ID]int{}}, patches: map[message.ID]edit.Patch{}}
 	d.replayedBy = map[string]int{}
 	d.sums.OnQueue = func(name string, _ bool) { d.reaches = append(d.reaches, name) }
 	return d
 }
 
 // Add takes the decision on a selected message. shape is called if it is edited, and diff if it is the first of its shape.
-func (d *Draft) Add(ref journal.Ref, step *replay.Step, shape, diff func() string) {
+func (d *Draft) Add(ref journal.Ref, variant uint32, step *replay.Step, shape, diff func() string) {
 	d.sums.Add(step)
-	listed := len(d.selected) <= d.mostListed
+	listed := len(d.selected.Exact) <= d.mostListed
 	if listed {
-		d.selected[ref.ID]++
+		d.selected.Include(ref.ID, variant)
 	}
 	if step.Stay != nil {
 		if listed {
@@ -191,10 +191,10 @@ func (d *Draft) Plan(read Reading, notes func(Request) []remedy.Sentence) *Plan 
 	r := d.request
 	r.Source = read.Source
 	// A file or a stream does not change, so a selection too large to list can stand for itself.
-	sample := r.Rotate && read.Capped || len(d.selected) > d.mostListed
+	sample := r.Rotate && read.Capped || len(d.selected.Exact) > d.mostListed
 	if !sample && !r.Shared {
 		if r.Select.Exact == nil {
-			r.Select, r.Rotate = replay.Selection{Exact: d.selected}, false
+			r.Select, r.Rotate = d.selected, false
 		}
 		d.stays.carryOver(r.Stays)
 		r.Stays = d.stays.stays

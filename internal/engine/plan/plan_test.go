@@ -25,7 +25,7 @@ func planFor(r Request, messages string, read Reading) *Plan {
 		if letter < 'a' {
 			step.Stay = &replay.Obstacle{Why: remedy.Plain("full"), Guard: true}
 		}
-		d.Add(journal.Ref{ID: id(letter)}, &step, nil, nil)
+		d.Add(journal.Ref{ID: id(letter)}, 0, &step, nil, nil)
 	}
 	return d.Plan(read, func(Request) []remedy.Sentence { return nil })
 }

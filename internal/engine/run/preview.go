@@ -228,7 +228,7 @@ func (j *job) addTo(ctx context.Context, draft *plan.Draft, verdicts *plan.Verdi
 	}
 	decoder, before := j.Reader.Decoder, m.Content()
 	draft.Count(m, step.Stay == nil)
-	draft.Add(refOf(m), &step,
+	draft.Add(refOf(m), m.Variant(), &step,
 		func() string {
 			return diff.Shape(diff.View(decoder, before), diff.View(decoder, step.Patch.Apply(before)))
 		},

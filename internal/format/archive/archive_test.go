@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/acemq/acemq-tui/internal/format/amqp10"
 	"github.com/acemq/acemq-tui/internal/format/archive"
 	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/internal/testing/messagetest"
@@ -118,6 +119,18 @@ const fixture = "testdata/version1.jsonl"
 func TestVersion1(t *testing.T) {
 	expect(t, fixture, version1())
 	if got := must(os.ReadFile(export(t, "a.jsonl", version1()))); !bytes.Equal(got, must(os.ReadFile(fixture))) {
+		t.Errorf("the format has changed but not its version:\n%s", got)
+	}
+}
+
+func TestVersion2(t *testing.T) {
+	const fixture = "testdata/version2.jsonl"
+	// It has a subject, an application property that is a UUID, and a body.
+	m := must(amqp10.Decode([]byte("\x00\x53\x73\xc0\x07\x04\x40\x40\x40\xa1\x01s" +
+		"\x00\x53\x74\xc1\x15\x02\xa1\x01u\x98ABCDEFGHIJKLMNOP\x00\x53\x75\xa0\x02hi")))
+	want := []*message.Message{m}
+	expect(t, fixture, want)
+	if got := must(os.ReadFile(export(t, "a.jsonl", want))); !bytes.Equal(got, must(os.ReadFile(fixture))) {
 		t.Errorf("the format has changed but not its version:\n%s", got)
 	}
 }

@@ -9,8 +9,8 @@ import (
 	native "github.com/Azure/go-amqp"
 )
 
-// NativeSession is on a connection of its own over AMQP 1.0, which ends with the test unless disconnect is called.
-func (v *Vhost) NativeSession() (session *native.Session, disconnect func()) {
+// NativeSocket connects to the AMQP port.
+func (v *Vhost) NativeSocket() net.Conn {
 	v.tb.Helper()
 	dial := v.Dial
 	if dial == nil {
@@ -18,6 +18,17 @@ func (v *Vhost) NativeSession() (session *native.Session, disconnect func()) {
 	}
 	socket, err := dial(v.tb.Context(), "tcp", fmt.Sprintf("127.0.0.1:%d", v.Port))
 	v.must(err)
+	return socket
+}
+
+// NativeSession is on a connection of its own over AMQP 1.0, which ends with the test unless disconnect is called.
+func (v *Vhost) NativeSession() (session *native.Session, disconnect func()) {
+	return v.NativeSessionOn(v.NativeSocket())
+}
+
+// NativeSessionOn is NativeSession for a test that is going to cut the socket.
+func (v *Vhost) NativeSessionOn(socket net.Conn) (session *native.Session, disconnect func()) {
+	v.tb.Helper()
 	conn, err := native.NewConn(v.tb.Context(), socket, &native.ConnOptions{SASLType: native.SASLTypePlain("guest", "guest"), HostName: "vhost:" + v.Name})
 	v.must(err)
 	disconnect = func() { _ = conn.Close() }

@@ -1,0 +1,151 @@
+package sim_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	native "github.com/Azure/go-amqp"
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
+	"github.com/acemq/acemq-tui/internal/testing/simbroker"
+)
+
+func eachMixedShop(t *testing.T, test func(t *testing.T, s *shop, m *sim.Machine), queueTypes ...string) {
+	t.Parallel()
+	if queueTypes == nil {
+		queueTypes = []string{"classic", "quorum"}
+	}
+	for _, queueType := range queueTypes {
+		t.Run(queueType, func(t *testing.T) {
+			sim.Run(t, "4.2.5", 1, func(t *testing.T, w *sim.World) { test(t, newShop(w, queueType), w.Machine()) })
+		})
+	}
+}
+
+// hasWhole fails the test unless billing has the first so many orders, in order, and every copy so far was whole.
+func (s *shop) hasWhole(t *testing.T, count int) {
+	t.Helper()
+	var want []string
+	for n := range count {
+		want = append(want, fmt.Sprint("m", n))
+	}
+	if got := s.IDs(billing); !slices.Equal(got, want) {
+		t.Errorf("billing has %.300v", fmt.Sprint(got))
+	}
+	for _, e := range s.Broker.Events() {
+		if lost := s.whatIsLost(e); e.Reason == simbroker.Published && lost != "" {
+			t.Fatalf("%s reached %s without %s", e.Message.MessageId, e.Queue, lost)
+		}
+	}
+}
+
+func TestLooksKeepTheOrderOfAMixedQueue(t *testing.T) {
+	for kinds, count := range map[string]int{"n": 2300, "u": 30, "ppppppn": 1200, "dn": 200, "uud": 20, "pppppppdu": 300} {
+		t.Run(kinds, func(t *testing.T) {
+			eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+				s.kinds = kinds
+				s.fail(count)
+				m.Run(0, "peek", dlq, "--limit", "3")
+				m.Run(0, "export", dlq, "--out", "-")
+				time.Sleep(time.Minute) // Another machine learns from the statistics how many were returned.
+				s.Machine().Run(0, "replay", dlq, "--all", "--yes")
+				s.hasWhole(t, count)
+			})
+		})
+	}
+}
+
+func TestAMessageBehindTheSampleIsFoundByTheProfileOrByItsUUID(t *testing.T) {
+	for _, last := range []string{"n", "u"} {
+		t.Run(last, func(t *testing.T) {
+			eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+				s.kinds = string(slices.Repeat([]byte("p"), broker.SampleSize+100)) + last
+				s.fail(len(s.kinds))
+				if last == "n" {
+					m.Configure("default_profile = 'p'\n[profiles.p]\namqp10_queues = ['orders.*']")
+				}
+				m.Run(0, "replay", dlq, "--all", "--yes")
+				s.hasWhole(t, len(s.kinds))
+			}, "classic")
+		})
+	}
+}
+
+func TestAMessageWithATraceBehindTheSampleStaysUntilTheNextRun(t *testing.T) {
+	eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.fail(broker.SampleSize)
+		s.Broker.PublishNative(s.Name, "", dlq, &native.Message{
+			Annotations: native.Annotations{"x-opt-a": true}, Properties: &native.MessageProperties{Subject: new("kept")}, Data: [][]byte{{1}},
+		})
+		m.Run(3, "replay", dlq, "--all", "--to-queue", billing, "--yes").Says("1 of 1,001 stayed", "--allow converted")
+		m.Run(0, "replay", dlq, "--all", "--to-queue", billing, "--yes")
+		if !slices.ContainsFunc(s.Broker.Events(), func(e simbroker.Event) bool { return e.Queue == billing && e.Subject == "kept" }) {
+			t.Error("the subject is lost")
+		}
+	})
+}
+
+func TestAComparisonLeavesTwoDeliveries(t *testing.T) {
+	eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.fail(3)
+		for range 17 {
+			s.lookAsAnotherTool()
+		}
+		export := m.Command("export", dlq, "--out", "-")
+		export.OnStep = func(step simbroker.Step) simbroker.Fault {
+			if step.Request == "connection.open" && step.Connection == "" {
+				t.Error("it has connected over AMQP 1.0")
+			}
+			return simbroker.Fault{}
+		}
+		export.Start().Wait().Exits(0).Says("over AMQP 0-9-1 alone", "amqp10_queues", "renewed")
+	}, "quorum")
+}
+
+func TestTheSameMessagesAreComparedOnce(t *testing.T) {
+	eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.fail(3)
+		m.Run(0, "groups", dlq).Says("19 of 20 looks left")
+		m.Run(0, "export", dlq, "--out", "-").Says("16 of 20 looks left")
+		m.Run(0, "export", dlq, "--out", "-").Says("15 of 20 looks left")
+	}, "quorum")
+}
+
+func TestAPlanTellsApartMessagesThatDifferOnlyInTheirSubject(t *testing.T) {
+	eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		for _, subject := range []string{"a", "b", "c"} {
+			s.Broker.PublishNative(s.Name, "", dlq, &native.Message{Properties: &native.MessageProperties{Subject: &subject}, Data: [][]byte{{1}}})
+		}
+		plan := filepath.Join(t.TempDir(), "plan.json")
+		m.Run(0, "replay", dlq, "--where", `subject == "b"`, "--to-queue", billing, "--save-plan", plan)
+		m.Run(0, "apply", plan, "--yes")
+		for _, e := range s.Broker.Events() {
+			if e.Queue == billing && e.Subject != "b" {
+				t.Errorf("the plan has sent %q", e.Subject)
+			}
+		}
+	})
+}
+
+func TestTheProtocolOfATargetsConsumerIsAHazard(t *testing.T) {
+	eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		const subscription = "mqtt-subscription-sensorqos1"
+		s.Queue(subscription, "classic", nil)
+		s.Publish("", secondDLQ, amqp.Publishing{Body: []byte("21")})
+		m.Run(4, "replay", secondDLQ, "--all", "--to-queue", subscription, "--yes").Says("MQTT 5", "--allow converted")
+		m.Run(0, "replay", secondDLQ, "--all", "--to-queue", subscription, "--yes", "--allow", "converted")
+
+		s.kinds = "u"
+		s.fail(1)
+		if _, err := s.Channel().Consume(billing, "", false, false, false, false, nil); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(time.Minute) // The statistics show the consumer.
+		m.Run(4, "replay", dlq, "--all", "--yes").Says("would disconnect", "--allow wrong-format")
+	}, "classic")
+}
