@@ -125,8 +125,9 @@ func TestWithoutARecordNothingIsDeclared(t *testing.T) {
 		t.Fatalf("a colleague sees %+v", got)
 	}
 	b.run(4, "undo", discard.Run, "--yes").says("does not have the originals", "team init --originals")
-	s.change(0, "undo", discard.Run)
-	b.run(0, "undo", discard.Run, "--yes").says("already been undone")
+	s.run(0, "team", "init", "--originals", "--yes").says("the originals of 1 run")
+	b.change(0, "undo", discard.Run)
+	s.run(0, "undo", discard.Run, "--yes").says("already been undone")
 	s.holds(dlq, ids(10))
 }
 
@@ -148,6 +149,7 @@ func TestALoginThatMayNotWriteTheRecordIsMirroredLater(t *testing.T) {
 		reader.run(4, "undo", shared.Run, "--yes").says("cannot take this undo", "--allow duplicate")
 
 		s.history()
+		stranger.run(4, "undo", second.Run, "--yes").says("cannot take this undo")
 		for _, discard := range []runResult{shared, first, second} {
 			b.change(0, "undo", discard.Run)
 		}

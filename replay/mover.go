@@ -265,7 +265,7 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (Step, error) {
 	if ctx.Err() != nil {
 		return Step{}, ctx.Err()
 	} else if err != nil {
-		return Step{}, obstacle("the edit failed: %v", err)
+		return Step{}, &Obstacle{Why: remedy.Say("the edit failed: %v", err), Quotes: true}
 	}
 	if why := WhyInvalid(m.Schema, l, patch); why != nil {
 		return Step{}, why

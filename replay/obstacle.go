@@ -12,6 +12,8 @@ type Obstacle struct {
 	Guard bool
 	// Hazard is the name that lifts the guard, if one does.
 	Hazard hazard.Name
+	// Quotes means that Why may have any part of the message in it, as a transform's error output can.
+	Quotes bool
 }
 
 func (o *Obstacle) Error() string { return o.Why.Text }

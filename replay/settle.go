@@ -183,7 +183,7 @@ func (mv *move) report(o *journal.Outcome) (safe bool) {
 		o.Doubts = append(o.Doubts, mv.ref())
 	}
 	if !mv.Aside {
-		o.Stayed = append(o.Stayed, journal.Stay{Ref: mv.ref(), Position: mv.Position, Why: stay.Why.Text, Remedies: stay.Why.Remedies, Guard: stay.Guard})
+		o.Stayed = append(o.Stayed, journal.Stay{Ref: mv.ref(), Position: mv.Position, Why: stay.Why.Text, Remedies: stay.Why.Remedies, Guard: stay.Guard, Quotes: stay.Quotes})
 	}
 	return false
 }

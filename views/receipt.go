@@ -11,6 +11,7 @@ import (
 func (p *page) showReceipt(run string) {
 	s := p.session
 	p.spawn(func() change {
+		p.app.SyncRun(p.ctx, run)
 		receipt, err := p.app.Receipt(run)
 		if err != nil {
 			s.notices.fail(err)

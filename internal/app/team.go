@@ -28,6 +28,17 @@ func (a *App) SyncHistory(ctx context.Context) {
 	a.vhost.Team.CatchUp(ctx)
 }
 
+// SyncRun also reads the records of the other vhosts that a run has worked in, and says if a part of it is missing.
+func (a *App) SyncRun(ctx context.Context, id string) {
+	record, err := a.runner.Record(id)
+	if err != nil || !record.FromRecord {
+		return // Its reader says why.
+	}
+	if _, err := a.runner.Gather(ctx, record); err != nil {
+		a.advise(remedy.Of(err))
+	}
+}
+
 // redact is the record's Redact. It goes by the built-in masks even if this command shows secrets.
 func (a *App) redact(h journal.Header, stored json.RawMessage) (journal.Header, json.RawMessage, error) {
 	var req Request
@@ -195,6 +206,9 @@ func (c *TeamInit) Proposal() Proposal {
 	p.Sections = []Section{streams, exposure, PermissionsSection(TeamPermissions(c.originals))}
 	if n := len(c.earlier); n > 0 {
 		p.Sections = append(p.Sections, saying("Earlier", fmt.Sprintf("this machine has %s of this vhost, which the record gets too", text.Count(n, "journal"))))
+	}
+	if n := len(c.app.vhost.Team.Unkept()); n > 0 && c.originals {
+		p.Sections = append(p.Sections, saying("Earlier", fmt.Sprintf("this machine has the originals of %s, which the record gets too", text.Count(n, "run"))))
 	}
 	return p
 }

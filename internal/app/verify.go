@@ -71,7 +71,7 @@ func (a *App) replayToVerify(ctx context.Context, id string) (_ *Record, err err
 	case record.SplitFrom != "":
 		return nil, problem.Usagef("the messages of run %s were sent in the name of run %s: %s", record.Run, record.SplitFrom, remedy.Command("verify", record.SplitFrom))
 	case record.Running:
-		return nil, fmt.Errorf("run %s: %w; verify it once it has ended", record.Run, journal.ErrRunning)
+		return nil, record.StillRunning()
 	}
 	return record, nil
 }

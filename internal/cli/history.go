@@ -27,6 +27,7 @@ func newHistory(sh *shell) *cobra.Command {
 			if len(args) == 0 {
 				return sh.listRuns(a.History())
 			}
+			a.SyncRun(ctx, args[0])
 			if sh.format != formatTable {
 				record, err := a.Record(args[0])
 				if err != nil {

@@ -24,6 +24,13 @@ func newTeam(sh *shell) *cobra.Command {
 	return cmd
 }
 
+func (sh *shell) inOneVhost(cmd *cobra.Command, args []string) error {
+	if sh.vhosts.SpansVhosts() {
+		return errors.New("each vhost has a record of its own: name one with --vhost")
+	}
+	return arguments(0, 0)(cmd, args)
+}
+
 func newTeamInit(sh *shell) *cobra.Command {
 	c := &change{shell: sh}
 	var originals bool
@@ -34,7 +41,7 @@ func newTeamInit(sh *shell) *cobra.Command {
 verify, resume and undo work from any machine. Running it again does no harm.`,
 		Example: `  acemq-tui team init --dry-run
   acemq-tui team init --originals`,
-		Args: arguments(0, 0),
+		Args: sh.inOneVhost,
 		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error {
 			setup, err := a.PlanTeamInit(ctx, originals)
 			if err != nil {
@@ -58,7 +65,7 @@ func newTeamStatus(sh *shell) *cobra.Command {
 		Use:   "status",
 		Short: "Say where the record is, how large, and who has written to it",
 		Long:  "Say where the record is, how large, and who has written to it. It first mirrors what the record lacks of this machine's runs.",
-		Args:  arguments(0, 0),
+		Args:  sh.inOneVhost,
 		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error {
 			status, err := a.TeamStatus(ctx)
 			switch {

@@ -122,7 +122,11 @@ func (r Receipt) facts(quote func(string) string) Table {
 	}
 	row("Rotated", text.Number(r.Rotated))
 	row("May be gone from their target", text.Number(r.AtRisk))
-	row("Originals kept", cmp.Or(Outgrown(r.Result), text.Number(r.Originals)))
+	kept := "Originals kept"
+	if r.FromRecord {
+		kept = "Originals kept by its machine"
+	}
+	row(kept, cmp.Or(Outgrown(r.Result), text.Number(r.Originals)))
 	row("Originals evicted", text.Number(r.Evicted))
 	row("Stopped by", quote(r.Error.Text))
 	row("Journal", quote(r.Journal))

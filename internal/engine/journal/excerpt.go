@@ -35,12 +35,26 @@ type Mark struct {
 func (m Mark) After(lines ...[]byte) Mark {
 	for _, line := range lines {
 		if m.Lines >= HeadLines {
-			m.Sum = crc32.Update(m.Sum, crc32.IEEETable, line)
+			m.Sum = crc32.Update(m.Sum, crc32.IEEETable, shared(line))
 		}
 		m.Lines++
 	}
 	return m
 }
+
+// shared returns a line as the record has it, without its Local field. It cuts the text and does not encode the line
+// again, so that every release comes to the same bytes.
+func shared(line []byte) []byte {
+	if !isOutcome(line) {
+		return line
+	}
+	if kept, _, isCut := bytes.Cut(line, []byte(`},"local":`)); isCut {
+		return slices.Concat(kept, []byte("}}\n"))
+	}
+	return line
+}
+
+func isOutcome(line []byte) bool { return bytes.HasPrefix(line, []byte(`{"outcome"`)) }
 
 // Place is a Mark in this machine's file.
 type Place struct {
@@ -48,7 +62,7 @@ type Place struct {
 	offset int64
 }
 
-// Excerpt is some whole lines of a journal, and the frames of originals that they name.
+// Excerpt is some whole lines of a journal as the record is to have them, and the frames of originals that they name.
 type Excerpt struct {
 	From, To Place
 	Lines    [][]byte
@@ -77,10 +91,10 @@ func (s *Store) Excerpt(run string, from Place, size int64) (Excerpt, error) {
 	e := Excerpt{From: from, To: from}
 	err := s.eachLine(run, from, func(line []byte) bool {
 		var r Record
-		if bytes.HasPrefix(line, []byte(`{"outcome"`)) && json.Unmarshal(line, &r) != nil || !json.Valid(line) {
+		if isOutcome(line) && json.Unmarshal(line, &r) != nil || !json.Valid(line) {
 			return false // A power cut has torn it.
 		}
-		e.Lines = append(e.Lines, line)
+		e.Lines = append(e.Lines, shared(line))
 		e.To = Place{e.To.After(line), e.To.offset + int64(len(line))}
 		size -= int64(len(line))
 		for _, frame := range r.frames() {

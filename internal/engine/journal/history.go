@@ -167,6 +167,12 @@ func (s *Store) Find(prefix string) (string, error) {
 	}
 	switch len(matches) {
 	case 0:
+		for run := range s.index.entries {
+			if prefix != "" && strings.HasPrefix(run, prefix) && s.Has(run) {
+				return "", remedy.Errorf("the history has only a part of run %s, which began in another vhost: name that with %s, or name the part, %s",
+					WholeOf(run), remedy.Vhost, run)
+			}
+		}
 		return "", remedy.Errorf("no run %q in the history: %s lists them", prefix, remedy.Command("history"))
 	case 1:
 		return matches[0], nil

@@ -77,7 +77,7 @@ func (s *Store) compare(run string, from Mark, lines [][]byte) (own [][]byte, ag
 		return nil, 0, fmt.Errorf("%w: this machine has another run with the id %s", ErrDiverged, run)
 	}
 	agreed = from.Lines
-	for agreed < min(len(own), from.Lines+len(lines)) && (agreed < HeadLines || bytes.Equal(own[agreed], lines[agreed-from.Lines])) {
+	for agreed < min(len(own), from.Lines+len(lines)) && (agreed < HeadLines || bytes.Equal(shared(own[agreed]), shared(lines[agreed-from.Lines]))) {
 		agreed++
 	}
 	return own, agreed, nil

@@ -226,6 +226,11 @@ func (s *Store) HasEvictable(run string) bool {
 	return err == nil
 }
 
+// HasOriginals reports whether a run has any here.
+func (s *Store) HasOriginals(run string) bool {
+	return s.HasEvictable(run) || s.sizeOf(s.originalsPath(run, Lasting)) > 0
+}
+
 // Forget deletes a finished run's journal and originals before their time. The caller must know that they hold
 // nothing that anyone could need: no only copy, nothing in doubt, and no move that can be undone.
 func (s *Store) Forget(run string) { s.remove(run) }
@@ -237,5 +242,6 @@ func (s *Store) remove(run string) {
 	_ = s.disk.Remove(s.VerificationPath(run))
 	_ = s.disk.Remove(s.VerificationPath(run) + ".lock")
 	_ = s.disk.Remove(s.Path(run))
+	_ = s.disk.Remove(s.pathOf(sharedFolder, run))
 	_ = s.disk.Remove(s.lockPath("run-" + run))
 }

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
@@ -107,3 +108,20 @@ func (s *Store) VerificationPath(run string) string {
 func (s *Store) RecordDir(addresses []string, vhost string) string {
 	return filepath.Join(s.dir, "team", queueKey(slices.Min(addresses), vhost, ""))
 }
+
+// SetShared notes whether a run may have reached a team's record. The note goes with the run's journal.
+func (s *Store) SetShared(run string, isShared bool) error {
+	path, err := s.pathIn(sharedFolder, run)
+	if err != nil || isShared {
+		return cmp.Or(err, disk.WriteFile(s.disk, path, nil))
+	}
+	return s.disk.Remove(path)
+}
+
+// IsShared reports what SetShared was last told.
+func (s *Store) IsShared(run string) bool {
+	_, err := s.disk.Stat(s.pathOf(sharedFolder, run))
+	return err == nil
+}
+
+const sharedFolder = "shared"

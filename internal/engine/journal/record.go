@@ -144,7 +144,12 @@ type Stay struct {
 	Remedies remedy.Places `json:"remedies,omitempty"`
 	// Guard means that a guard held it back, not a failure.
 	Guard bool `json:"guard,omitempty"`
+	// Quotes keeps Why out of a team's record, since it may have any part of the message in it.
+	Quotes bool `json:"-"`
 }
+
+// WithheldReason stands in the team's record for a reason that quotes its message.
+const WithheldReason = "the edit failed, and only the machine that tried it has the error"
 
 // Outcome reports on entries by number.
 type Outcome struct {
@@ -256,4 +261,6 @@ type Record struct {
 	// Trail says where an attempt has sent its messages, in the form that package verify gives it.
 	Trail json.RawMessage `json:"trail,omitempty"`
 	End   *End            `json:"end,omitempty"`
+	// Local goes with an Outcome, and has its Stayed with the reasons that are withheld there. It must be the last field; see shared.
+	Local []Stay `json:"local,omitempty"`
 }

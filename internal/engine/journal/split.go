@@ -28,12 +28,12 @@ func (s *Store) split(run string, lines [][]byte, fork int) (id string, err erro
 	for i := 1; i < len(lines); i++ {
 		_ = json.Unmarshal(lines[i], &records[i]) // A torn line has no effect.
 	}
-	shared := NewState(h)
+	common := NewState(h)
 	for i := range records[:fork] {
-		shared.Apply(&records[i])
+		common.Apply(&records[i])
 	}
 	own := records[fork:]
-	wentOnAlone := !shared.Mirrored || slices.ContainsFunc(own, func(r Record) bool { return r.Mirrored != nil && !*r.Mirrored })
+	wentOnAlone := !common.Mirrored || slices.ContainsFunc(own, func(r Record) bool { return r.Mirrored != nil && !*r.Mirrored })
 	if wentOnAlone {
 		// The id follows from the lines, so a kill before the journal is rewritten does not make a second such run.
 		id = fmt.Sprintf("%08x", Mark{Lines: HeadLines}.After(lines...).Sum)
@@ -43,14 +43,14 @@ func (s *Store) split(run string, lines [][]byte, fork int) (id string, err erro
 			h.Operator = cmp.Or(r.Remark, &Remark{Operator: h.Operator}).Operator
 		}
 		h.Record = cmp.Or(h.Record, UnknownRecord)
-		if id, err = s.createSplit(h, records[:fork], own, shared); err != nil {
+		if id, err = s.createSplit(h, records[:fork], own, common); err != nil {
 			return "", err
 		}
 	}
 	// The other machine's frames belong where this one's lie.
 	for shelf := range shelves {
-		if path := s.originalsPath(run, shelf); s.sizeOf(path) > shared.ends[shelf] {
-			err = errors.Join(err, disk.Truncate(s.disk, path, shared.ends[shelf]))
+		if path := s.originalsPath(run, shelf); s.sizeOf(path) > common.ends[shelf] {
+			err = errors.Join(err, disk.Truncate(s.disk, path, common.ends[shelf]))
 		}
 	}
 	return id, err
@@ -60,18 +60,18 @@ func (s *Store) split(run string, lines [][]byte, fork int) (id string, err erro
 //
 // Entries keep their numbers, and frames their places. So the new journal has every intent, and begins by dropping the
 // entries that are the other version's: all that were confirmed or given up before the fork.
-func (s *Store) createSplit(h Header, before, own []Record, shared *State) (string, error) {
+func (s *Store) createSplit(h Header, before, own []Record, common *State) (string, error) {
 	isTheirs := func(entry int) bool {
-		open := shared.open[entry]
-		return entry < shared.next && (open == nil || open.Confirmed)
+		open := common.open[entry]
+		return entry < common.next && (open == nil || open.Confirmed)
 	}
 	var handover Outcome
-	for entry := range shared.next {
+	for entry := range common.next {
 		if isTheirs(entry) {
 			handover.Dropped = append(handover.Dropped, entry)
 		}
 	}
-	records := []*Record{{Request: shared.Request}}
+	records := []*Record{{Request: common.Request}}
 	for _, r := range before {
 		if r.Intent != nil {
 			records = append(records, &Record{Intent: r.Intent})

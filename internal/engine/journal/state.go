@@ -120,7 +120,11 @@ func (s *State) Apply(r *Record) {
 	case r.Remark != nil:
 		s.Remarks = append(s.Remarks, *r.Remark)
 	case r.Outcome != nil:
-		s.applyOutcome(r.Outcome)
+		outcome := *r.Outcome
+		if r.Local != nil {
+			outcome.Stayed = r.Local
+		}
+		s.applyOutcome(&outcome)
 	case r.Trail != nil:
 		s.Trails = append(s.Trails, r.Trail)
 	case r.End != nil:

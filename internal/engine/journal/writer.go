@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -142,7 +143,16 @@ func (w *Writer) Report(o Outcome) error {
 	w.mu.Unlock()
 	// What was confirmed is recorded even without its originals, so that a resume does not send it again.
 	o.Unacked = o.Unacked || w.halted() != nil
-	if err := w.append(&Record{Outcome: &o}); err != nil {
+	r := &Record{Outcome: &o}
+	for i, stay := range o.Stayed {
+		if stay.Quotes && r.Local == nil {
+			r.Local, o.Stayed = o.Stayed, slices.Clone(o.Stayed)
+		}
+		if stay.Quotes {
+			o.Stayed[i].Why, o.Stayed[i].Remedies = WithheldReason, nil
+		}
+	}
+	if err := w.append(r); err != nil {
 		return err
 	}
 	return w.sync()

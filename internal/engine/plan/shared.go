@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/triage/edit"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -14,7 +15,12 @@ import (
 // filter or an edit has a secret in it. A request with either is Withheld, and can be resumed only where it began.
 func (r Request) Shareable(showsSecret func(Request) bool) Request {
 	withhold := len(r.Patches) > 0 || showsSecret(r)
-	r.Parts = slices.Clone(r.Parts)
+	r.Parts, r.Stays = slices.Clone(r.Parts), slices.Clone(r.Stays)
+	for i, stay := range r.Stays {
+		if stay.Quotes {
+			r.Stays[i].Why, r.Stays[i].Remedies = journal.WithheldReason, nil
+		}
+	}
 	for i, part := range r.Parts {
 		if part.Request != nil {
 			r.Parts[i].Request = new(part.Request.Shareable(showsSecret))

@@ -14,6 +14,7 @@ type Stay struct {
 	Remedies remedy.Places `json:"remedies,omitempty"`
 	Guard    bool          `json:"guard,omitempty"`
 	Hazard   hazard.Name   `json:"hazard,omitempty"`
+	Quotes   bool          `json:"quotes,omitempty"`
 	// IDs counts the messages by id. Of identical twins, some may move and the rest stay.
 	IDs map[message.ID]int `json:"ids"`
 }
@@ -22,7 +23,7 @@ type Stay struct {
 func (s Stay) Sentence() remedy.Sentence { return remedy.Sentence{Text: s.Why, Remedies: s.Remedies} }
 
 func (s Stay) obstacle() replay.Obstacle {
-	return replay.Obstacle{Why: s.Sentence(), Guard: s.Guard, Hazard: s.Hazard}
+	return replay.Obstacle{Why: s.Sentence(), Guard: s.Guard, Hazard: s.Hazard, Quotes: s.Quotes}
 }
 
 // Verdicts holds a run to its plan. A run asks it before it asks anything else about a selected
@@ -89,7 +90,7 @@ func (l *stayList) add(why replay.Obstacle, id message.ID, count int) {
 		i = len(l.stays)
 		l.index[why.Why.Text] = i
 		l.stays = append(l.stays, Stay{
-			Why: why.Why.Text, Remedies: why.Why.Remedies, Guard: why.Guard, Hazard: why.Hazard, IDs: map[message.ID]int{},
+			Why: why.Why.Text, Remedies: why.Why.Remedies, Guard: why.Guard, Hazard: why.Hazard, Quotes: why.Quotes, IDs: map[message.ID]int{},
 		})
 	}
 	l.stays[i].IDs[id] += count

@@ -97,6 +97,16 @@ func (rn *Runner) readRecord(id string) (*Record, error) {
 	return r, nil
 }
 
+// StillRunning is the refusal of what must wait for the run's end.
+func (r *Record) StillRunning() error {
+	operator := r.Operator
+	if n := len(r.Remarks); n > 0 {
+		operator = r.Remarks[n-1].Operator
+	}
+	return remedy.Errorf("run %s: %w, by %s. Wait for its end. If its machine has gone, close it with: %s", r.Run, journal.ErrRunning, operator,
+		remedy.Command("resume", journal.WholeOf(r.Run)).With(remedy.Abandon))
+}
+
 // ErrNothingToResume means that the run is finished, or that there is no unfinished one.
 var ErrNothingToResume = errors.New("nothing to resume")
 

@@ -189,6 +189,13 @@ func (t *transfer) inheritedDoubts(l *look.Look) (map[message.ID]int, error) {
 	if err != nil {
 		return nil, mayHaveSent(err)
 	}
+	if digest := l.Source.Digest; digest != "" { // The same file may have had another name.
+		same, err := t.Journals.Unfinished(journal.CopiesOfContent(digest).On(t.broker))
+		if err != nil {
+			return nil, mayHaveSent(err)
+		}
+		runs = append(runs, slices.DeleteFunc(same, func(s journal.Summary) bool { return s.Source == l.Source.String() })...)
+	}
 	doubts := map[message.ID]int{}
 	for _, s := range runs {
 		if s.Running || s.End.InDoubt == 0 {

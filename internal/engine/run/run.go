@@ -40,8 +40,8 @@ type Run struct {
 	// resumed is false in the process that started the run. writeOff is as in past.
 	resumed, writeOff bool
 	remark            *journal.Remark
-	// unlock gives up the team's lock on the run that this one undoes.
-	unlock func()
+	// locks are on the run whose messages this one sends again.
+	locks
 
 	mu    sync.Mutex
 	parts []*part

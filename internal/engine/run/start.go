@@ -55,11 +55,9 @@ func (rn *Runner) Start(ctx context.Context, order Order) (*Run, error) {
 		request = order.Request
 	}
 	r := rn.newRun(order)
-	if request.Undoes != "" && request.Source.Many != nil {
-		// Each part takes this lock as it gets its journal. Having it throughout spares them the round trips.
-		if r.unlock, err = home.Team.LockUndo(ctx, request.Undoes, request.Allowed()); err != nil {
-			return nil, fmt.Errorf("undo run %s: %w", request.Undoes, err)
-		}
+	if err := r.lockOriginals(ctx, home); err != nil {
+		order.closeOwnLook()
+		return nil, err
 	}
 	var alone *transfer
 	err = rn.onlyOnce(ctx, home.Team, request, here, func() (err error) {
@@ -94,6 +92,9 @@ func (rn *Runner) Resume(ctx context.Context, id string, request plan.Request, w
 	r := rn.newRun(Order{Request: request})
 	r.resumed, r.writeOff = true, writeOff
 	r.remark = &journal.Remark{Operator: rn.Operator, Did: journal.Resumed, Note: note}
+	if err := r.lockOriginals(ctx, home); err != nil {
+		return nil, err
+	}
 	var alone *transfer
 	if request.Source.Many == nil {
 		r.parts[0].id = id
@@ -102,13 +103,14 @@ func (rn *Runner) Resume(ctx context.Context, id string, request plan.Request, w
 		r.index, err = rn.reopenUnfinished(ctx, home.Team, id, request.Allowed(), r.remark)
 	}
 	if err != nil {
+		r.unlock()
 		return nil, err
 	}
 	return r.launch(ctx, alone)
 }
 
 func (rn *Runner) newRun(order Order) *Run {
-	r := &Run{runner: rn, order: order, done: make(chan struct{}), unlock: func() {}}
+	r := &Run{runner: rn, order: order, done: make(chan struct{})}
 	for _, planned := range rn.partsOf(order.Request) {
 		r.parts = append(r.parts, &part{Part: planned})
 	}

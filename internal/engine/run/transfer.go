@@ -29,8 +29,8 @@ type transfer struct {
 	// opened is the source for the first attempt, locked.
 	opened  *look.Look
 	journal *journal.Writer
-	// unlocks give up the source's locks.
-	unlocks []func()
+	// locks are on the source.
+	locks
 	monitor *monitor
 	sums    replay.Totals
 	risks   risks

@@ -3,10 +3,7 @@ package run
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/engine/hold"
@@ -14,7 +11,6 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/look"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/verify"
-	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -27,14 +23,27 @@ func (r *Run) begin(ctx context.Context) (_ *transfer, err error) {
 		return nil, err
 	}
 	t := &transfer{job: j, order: r.order}
-	if err := t.lockQueue(ctx); err != nil {
-		return nil, err
+	// A file is locked by its content, whatever its name, and that is known only once it has been read.
+	isUnread := t.request.Source.File != "" && t.request.Source.Digest == ""
+	if !isUnread {
+		err = t.lockQueue(ctx)
 	}
-	if t.opened, err = t.acquire(ctx); err != nil {
+	if err == nil {
+		t.opened, err = t.acquire(ctx)
+	}
+	if err != nil {
 		t.unlock()
 		return nil, err
 	}
-	if err := t.beginJournal(ctx, t.opened); err != nil {
+	if isUnread {
+		if err = t.lockQueue(ctx); err == nil {
+			err = t.recallRepeats(t.opened)
+		}
+	}
+	if err == nil {
+		err = t.beginJournal(ctx, t.opened)
+	}
+	if err != nil {
 		t.opened.Unlock()
 		if t.opened != t.order.Look {
 			_ = t.opened.Close() // It has taken nothing.
@@ -44,39 +53,6 @@ func (r *Run) begin(ctx context.Context) (_ *transfer, err error) {
 	}
 	t.attach(r.Pacer)
 	return t, nil
-}
-
-// lockQueue keeps other runs off the source until the run ends. A source that is only copied from
-// is locked for one target, since two runs that overlap cannot learn from each other's journal what has been sent.
-func (t *transfer) lockQueue(ctx context.Context) error {
-	from, to := t.request.Source, t.request.Target
-	name := from.Name
-	switch {
-	case t.request.Shared, from.IsCopied() && (t.request.Undoes != "" || t.request.Allowed().Has(hazard.Duplicate)):
-		return nil
-	case from.IsCopied():
-		name = strings.Join([]string{cmp.Or(from.Digest, from.String()), to.Profile, to.Queue, to.Exchange, to.JMS}, "\x00")
-	}
-	lock, err := t.Journals.LockQueue(t.broker, name)
-	if errors.Is(err, journal.ErrRunning) {
-		return remedy.Errorf("%s %s: %w; wait for it (%s shows it)", t.request.Action, from, err, remedy.Command("history"))
-	}
-	if err != nil {
-		return err
-	}
-	unlockTeam, err := t.team.LockSource(ctx, name, journal.From(t.broker, from.String()), t.request.Allowed())
-	if err != nil {
-		_ = lock.Close()
-		return fmt.Errorf("%s %s: %w", t.request.Action, from, err)
-	}
-	t.unlocks = []func(){unlockTeam, func() { _ = lock.Close() }}
-	return nil
-}
-
-func (t *transfer) unlock() {
-	for _, unlock := range t.unlocks {
-		unlock()
-	}
 }
 
 // acquire returns the source, locked: the plan's own look if that still holds its messages, or a new one.

@@ -140,7 +140,7 @@ func (rn *Runner) fetchOriginals(ctx context.Context, record *Record, needed int
 	missing, err = rn.Vhost.Team.Fetch(ctx, record.Run)
 	if err == nil && missing > 0 && missing >= max(needed, record.Originals) {
 		err = problem.Refusef("the team's record does not have the originals of run %s, so only %s can put them back. "+
-			"It keeps those of later runs after: %s", journal.WholeOf(record.Run), record.Operator, remedy.Command("team", "init").With(remedy.Originals))
+			"To hand them over, they run: %s", journal.WholeOf(record.Run), record.Operator, remedy.Command("team", "init").With(remedy.Originals))
 	}
 	return missing, err
 }
@@ -256,7 +256,7 @@ func (r Result) Removed() int {
 func (r *Record) Undoable() error {
 	switch {
 	case r.Running:
-		return fmt.Errorf("run %s: %w", r.Run, journal.ErrRunning)
+		return r.StillRunning()
 	case r.Action == plan.Discard, r.Action == plan.Park, r.Discarded > 0:
 		return nil
 	case r.Action == plan.Renew:

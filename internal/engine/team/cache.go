@@ -2,6 +2,7 @@ package team
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"hash/crc32"
 	"io/fs"
@@ -52,6 +53,8 @@ type sharedRun struct {
 	// originals to the second stream.
 	At       int64 `json:"at"`
 	KeptFrom int64 `json:"kept_from,omitempty"`
+	// Lacks means that some of its originals were not sent there.
+	Lacks bool `json:"lacks,omitempty"`
 }
 
 // Writer is somebody who has written to the record, by their own account.
@@ -160,13 +163,8 @@ func (c *cache) addLines(e *entry, vhost string) (from journal.Mark, lines [][]b
 	if run.Progress, err = run.With(e.Run, vhost, lines); err != nil {
 		return from, nil, err
 	}
-	run.At, run.Size = e.At.Unix(), 0
-	if e.Kept > 0 {
-		c.OriginalsBytes += e.Kept
-		if run.KeptFrom == 0 {
-			run.KeptFrom = run.At
-		}
-	}
+	run.Size, run.Lacks = 0, run.Lacks || e.Lacks
+	c.addKept(&run, e)
 	if from.Lines == 0 && journal.WholeOf(e.Run) == e.Run {
 		writer := c.Writers[e.Operator]
 		writer.Runs++
@@ -174,4 +172,13 @@ func (c *cache) addLines(e *entry, vhost string) (from journal.Mark, lines [][]b
 	}
 	c.Runs[e.Run] = &run
 	return from, lines, nil
+}
+
+// addKept notes where in the second stream to look for the originals that an entry tells of.
+func (c *cache) addKept(run *sharedRun, e *entry) {
+	run.At = e.At.Unix()
+	if e.Kept > 0 {
+		c.OriginalsBytes += e.Kept
+		run.KeptFrom = cmp.Or(run.KeptFrom, run.At)
+	}
 }

@@ -39,6 +39,8 @@ const (
 	// kindLines has lines of a run's journal, and kindFrame, in the second stream, a frame of its originals.
 	kindLines kind = "lines"
 	kindFrame kind = "frame"
+	// kindKept has none. It says that a run's originals have been added to the second stream after its lines.
+	kindKept kind = "kept"
 	// kindVerification has what became of a replay.
 	kindVerification kind = "verification"
 	// kindMemo has the value of a Memo.
@@ -60,6 +62,8 @@ type entry struct {
 	// From is where in the journal the lines belong. Kept is the size of their frames in the second stream.
 	From journal.Mark `json:"from,omitzero"`
 	Kept int64        `json:"kept,omitempty"`
+	// Lacks means that the lines name frames which are not there.
+	Lacks bool `json:"lacks,omitempty"`
 	// Shelf and Place say which frame it is.
 	Shelf journal.Shelf `json:"shelf,omitempty"`
 	Place int64         `json:"place,omitempty"`

@@ -93,19 +93,19 @@ func (r *Record) refuse(ctx context.Context, lockErr error, allowed hazard.Set, 
 			who = remedy.Say("%s is at work there, in run %s", runs[i].Operator, journal.WholeOf(runs[i].Run))
 		}
 	}
-	return heldError{hazard.Refuse(hazard.Locked, "%s. Wait for it: %s shows it. A lock outlasts a machine that is cut off by a minute, and "+
+	return heldError{hazard.Refuse(hazard.Locked, "%s; wait for it (%s shows it). A lock outlasts a machine that is cut off by a minute, and "+
 		"may outlast a node that has died", who, remedy.Command("history"))}
 }
 
 // LockSource keeps other machines' runs off a source until unlock is called, and then reads what they have done. name is
 // what the lock is for, and about finds the run that may have it.
-func (r *Record) LockSource(ctx context.Context, name string, about journal.Topic, allowed hazard.Set) (unlock func(), err error) {
+func (r *Record) LockSource(ctx context.Context, name string, allowed hazard.Set, about ...journal.Topic) (unlock func(), err error) {
 	if !r.Exists(ctx) {
 		return func() {}, nil
 	}
 	asked := time.Now()
 	unlock, err = r.lock(ctx, namedLock("source", name), lockPatience)
-	if err = r.refuse(ctx, err, allowed, about); err != nil {
+	if err = r.refuse(ctx, err, allowed, about...); err != nil {
 		unlock()
 		return unlock, err
 	}
@@ -153,7 +153,7 @@ func (r *Record) LockUndo(ctx context.Context, run string, allowed hazard.Set) (
 		return unlock, err
 	}
 	err = r.sync(ctx, retryAfter)
-	if errors.Is(err, ErrAbsent) || !r.mayShare(run) || r.Journals.RunningHere(journal.WholeOf(run)) {
+	if !r.mayShare(run) || r.Journals.RunningHere(journal.WholeOf(run)) {
 		return unlock, nil
 	}
 	if err == nil && !r.holds(name) && !allowed.Has(hazard.Locked) {
@@ -172,20 +172,14 @@ func (r *Record) LockUndo(ctx context.Context, run string, allowed hazard.Set) (
 }
 
 func cannotRecordUndo(cause error) error {
-	return hazard.Refuse(hazard.Duplicate, "the run is in the team's record, which cannot take this undo (%s). If a colleague has undone it too, "+
+	return hazard.Refuse(hazard.Duplicate, "the run was shared in the team's record, which cannot take this undo (%s). If a colleague has undone it too, "+
 		"or does so later, its messages will be back twice", remedy.Of(cause))
 }
 
 // mayShare reports whether another machine may know of a run.
 func (r *Record) mayShare(run string) bool {
-	if r.markOf(run).Lines > 0 {
-		return true
-	}
 	s, _ := r.Journals.Summary(run) // The undo reads it too.
-	r.reading.Lock()
-	defer r.reading.Unlock()
-	isRead := r.presence == present && r.readErr == nil
-	return s.FromRecord || !isRead && s.Record != "" && s.Record != journal.UnknownRecord
+	return s.FromRecord || r.Journals.IsShared(run) || r.markOf(run).Lines > 0
 }
 
 // TryLock takes a lock of the caller's own, by any name. It returns broker.ErrLocked if another process has it, and

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
@@ -171,6 +170,7 @@ func (r *Record) send(ctx context.Context, run string, excerpt journal.Excerpt) 
 	if e.Kept, err = r.sendFrames(ctx, run, excerpt.Frames); err != nil {
 		return err
 	}
+	e.Lacks = e.Kept == 0 && len(excerpt.Frames) > 0
 	lines := excerpt.Lines
 	if e.From.Lines == 0 {
 		if lines, err = r.redact(lines); err != nil {
@@ -178,7 +178,15 @@ func (r *Record) send(ctx context.Context, run string, excerpt journal.Excerpt) 
 		}
 	}
 	e.payload = bytes.Join(lines, nil)
-	return r.write(ctx, Stream, e)
+	// An undo must know of this even when it cannot read the record. Without the note it goes by the record alone.
+	isFirst := e.From.Lines == 0 && !r.Journals.IsShared(run)
+	if isFirst {
+		_ = r.Journals.SetShared(run, true)
+	}
+	if err = r.write(ctx, Stream, e); isFirst && errors.Is(err, broker.ErrDenied) {
+		_ = r.Journals.SetShared(run, false)
+	}
+	return err
 }
 
 // redact returns the first lines of a journal as the record may have them.
@@ -199,57 +207,4 @@ func (r *Record) redact(lines [][]byte) ([][]byte, error) {
 	encoder := json.NewEncoder(&head)
 	err = errors.Join(encoder.Encode(header), encoder.Encode(second))
 	return slices.Concat([][]byte{head.Bytes()}, lines[journal.HeadLines:]), err
-}
-
-// sendFrames returns the size of those that are now in the second stream. If there is no such stream, or this login may
-// not write to it, the run is mirrored without them.
-func (r *Record) sendFrames(ctx context.Context, run string, frames []journal.Frame) (size int64, err error) {
-	if len(frames) == 0 {
-		return 0, nil
-	}
-	if takes, err := r.TakesOriginals(ctx); !takes {
-		return 0, err
-	}
-	var entries []entry
-	for _, frame := range frames {
-		e := r.newEntry(kindFrame)
-		e.Run, e.Shelf, e.Place = run, frame.Shelf, frame.At
-		if e.payload, err = r.Journals.FrameData(run, frame); err != nil {
-			return 0, err
-		} else if e.payload != nil { // Otherwise it has been evicted.
-			entries, size = append(entries, e), size+frame.Size
-		}
-	}
-	err = r.write(ctx, Originals, entries...)
-	if errors.Is(err, broker.ErrDenied) || errors.Is(err, broker.ErrNotFound) {
-		r.complain(unkept, err)
-		r.setTakesOriginals(false)
-		return 0, nil
-	}
-	return size, err
-}
-
-// TakesOriginals reports whether the record has its second stream.
-func (r *Record) TakesOriginals(ctx context.Context) (bool, error) {
-	r.mu.Lock()
-	takes, isKnown := r.takesOriginals, time.Since(r.originalsAskedAt) < time.Minute
-	r.mu.Unlock()
-	if isKnown {
-		return takes, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	_, err := r.Vhost.Depth(ctx, Originals)
-	isMissing := errors.Is(err, broker.ErrNotFound) && !broker.NodeIsDown(err)
-	if err != nil && !isMissing && !errors.Is(err, broker.ErrDenied) { // A login that may not ask may still write.
-		return false, explain(err)
-	}
-	r.setTakesOriginals(!isMissing)
-	return !isMissing, nil
-}
-
-func (r *Record) setTakesOriginals(takes bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.takesOriginals, r.originalsAskedAt = takes, time.Now()
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -118,6 +119,106 @@ func (d *download) take(m *message.Message) error {
 	}
 	if len(d.wanted) == 0 || e.At.After(d.until) {
 		return io.EOF
+	}
+	return nil
+}
+
+// sendFrames returns the size of those that are now in the second stream. If there is no such stream, or this login may
+// not write to it, the run is mirrored without them.
+func (r *Record) sendFrames(ctx context.Context, run string, frames []journal.Frame) (size int64, err error) {
+	if len(frames) == 0 {
+		return 0, nil
+	}
+	if takes, err := r.TakesOriginals(ctx); !takes {
+		return 0, err
+	}
+	var entries []entry
+	for _, frame := range frames {
+		e := r.newEntry(kindFrame)
+		e.Run, e.Shelf, e.Place = run, frame.Shelf, frame.At
+		if e.payload, err = r.Journals.FrameData(run, frame); err != nil {
+			return 0, err
+		} else if e.payload != nil { // Otherwise it has been evicted.
+			entries, size = append(entries, e), size+frame.Size
+		}
+	}
+	err = r.write(ctx, Originals, entries...)
+	if errors.Is(err, broker.ErrDenied) || errors.Is(err, broker.ErrNotFound) {
+		r.complain(unkept, err)
+		r.setTakesOriginals(false)
+		return 0, nil
+	}
+	return size, err
+}
+
+// TakesOriginals reports whether the record has its second stream.
+func (r *Record) TakesOriginals(ctx context.Context) (bool, error) {
+	r.mu.Lock()
+	takes, isKnown := r.takesOriginals, time.Since(r.originalsAskedAt) < time.Minute
+	r.mu.Unlock()
+	if isKnown {
+		return takes, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	_, err := r.Vhost.Depth(ctx, Originals)
+	isMissing := errors.Is(err, broker.ErrNotFound) && !broker.NodeIsDown(err)
+	if err != nil && !isMissing && !errors.Is(err, broker.ErrDenied) { // A login that may not ask may still write.
+		return false, explain(err)
+	}
+	r.setTakesOriginals(!isMissing)
+	return !isMissing, nil
+}
+
+func (r *Record) setTakesOriginals(takes bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.takesOriginals, r.originalsAskedAt = takes, time.Now()
+}
+
+// Unkept lists this machine's runs that are in the record without some of their originals.
+func (r *Record) Unkept() (runs []string) {
+	r.reading.Lock()
+	defer r.reading.Unlock()
+	for run, shared := range r.cache.Runs {
+		if !shared.Lacks {
+			continue
+		}
+		if s, err := r.Journals.Summary(run); err == nil && !s.FromRecord && r.Journals.HasOriginals(run) {
+			runs = append(runs, run)
+		}
+	}
+	slices.Sort(runs)
+	return runs
+}
+
+// pushOriginals adds those that this machine has of a run, as far as the record takes any.
+func (r *Record) pushOriginals(ctx context.Context, run string) error {
+	e := r.newEntry(kindKept)
+	e.Run = run
+	for excerpt := (journal.Excerpt{HasMore: true}); excerpt.HasMore; {
+		var err error
+		if excerpt, err = r.Journals.Excerpt(run, excerpt.To, excerptSize); err != nil {
+			return err
+		}
+		size, err := r.sendFrames(ctx, run, excerpt.Frames)
+		if err != nil {
+			return err
+		}
+		e.Kept += size
+	}
+	if e.Kept == 0 {
+		return nil
+	}
+	return r.write(ctx, Stream, e)
+}
+
+// pushUnkept is for the commands that an operator runs for the record's sake, since it can take long.
+func (r *Record) pushUnkept(ctx context.Context) error {
+	for _, run := range r.Unkept() {
+		if err := r.pushOriginals(ctx, run); err != nil {
+			return err
+		}
 	}
 	return nil
 }

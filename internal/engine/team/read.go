@@ -156,6 +156,11 @@ func (rd *reading) take(m *message.Message) error {
 	switch e.Kind {
 	case kindLines:
 		flaw = rd.gather(e)
+	case kindKept:
+		if run := c.Runs[e.Run]; run != nil {
+			run.Lacks = false
+			c.addKept(run, e)
+		}
 	case kindVerification:
 		if c.Runs[e.Run] != nil {
 			rd.verifications[e.Run] = e.payload

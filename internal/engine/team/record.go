@@ -155,6 +155,9 @@ func (r *Record) sync(ctx context.Context, age time.Duration) error {
 	defer r.reading.Unlock()
 	switch r.find(ctx) {
 	case absent:
+		if file := r.cacheFile(); file.Exists() && file.Disk.Remove(file.Path) == nil {
+			r.Notify(remedy.Say("this vhost no longer has the team's record that this machine has read there. To make a new one: %s", remedy.Command("team", "init")))
+		}
 		return ErrAbsent
 	case unsure:
 		if r.cacheFile().Exists() && ctx.Err() == nil { // Otherwise there may well be no record to tell of.

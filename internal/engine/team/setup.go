@@ -67,10 +67,12 @@ func (r *Record) Earlier(ctx context.Context) ([]string, error) {
 	})), nil
 }
 
-// PushAll mirrors some runs, however long that takes.
+// PushAll mirrors some runs, and the originals that the record lacks of others, however long that takes.
 func (r *Record) PushAll(ctx context.Context, runs []string) error {
-	_, err := r.pushAll(ctx, runs, time.Time{})
-	return err
+	if _, err := r.pushAll(ctx, runs, time.Time{}); err != nil {
+		return err
+	}
+	return r.pushUnkept(ctx)
 }
 
 // Status is what the record holds. Its counts are of all that this machine has read, some of which retention may have
@@ -95,11 +97,11 @@ func (r *Record) Status(ctx context.Context) (s Status, err error) {
 	if err := r.sync(ctx, 0); err != nil {
 		return s, err
 	}
-	if s.Waiting = r.backlog(ctx); len(s.Waiting) > 0 {
-		s.Waiting, s.WriteErr = r.pushAll(ctx, s.Waiting, time.Time{})
-		if err := r.sync(ctx, 0); err != nil {
-			return s, err
-		}
+	if s.Waiting, s.WriteErr = r.pushAll(ctx, r.backlog(ctx), time.Time{}); s.WriteErr == nil && !r.ReadOnly {
+		r.complain(unkept, r.pushUnkept(ctx))
+	}
+	if err := r.sync(ctx, 0); err != nil {
+		return s, err
 	}
 	r.reading.Lock()
 	defer r.reading.Unlock()

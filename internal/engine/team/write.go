@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/message"
@@ -38,7 +39,11 @@ func (r *Record) write(ctx context.Context, stream string, entries ...entry) err
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience*time.Duration(1+size/pieceSize))
 	defer cancel()
-	return explain(r.Broker.Send(ctx, messages))
+	err := r.Broker.Send(ctx, messages)
+	if errors.Is(err, broker.ErrNotFound) {
+		return remedy.Errorf("%w; to mend that, run: %s", err, remedy.Command("team", "init"))
+	}
+	return explain(err)
 }
 
 // writeAndRead returns once this machine has read the record up to and including some new entries. Whatever anybody had

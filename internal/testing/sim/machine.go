@@ -61,6 +61,13 @@ func (m *Machine) Write(name, content string) string {
 // ReadFile reads a file of the machine's own disk.
 func (m *Machine) ReadFile(path string) ([]byte, error) { return disk.ReadFile(m.Disk.Start(), path) }
 
+// WriteFile puts a file on the machine's own disk, where archives are read from.
+func (m *Machine) WriteFile(path string, content []byte) {
+	if err := disk.Replace(m.Disk.Start(), path, content, disk.Synced); err != nil {
+		m.world.t.Fatal(err)
+	}
+}
+
 // Configure gives the machine a configuration file.
 func (m *Machine) Configure(toml string) {
 	m.Env["XDG_CONFIG_HOME"] = filepath.Dir(filepath.Dir(m.Write("acemq-tui/config.toml", toml)))

@@ -180,8 +180,15 @@ func TestTheFirstStreamHasNoSecretAndNoMessage(t *testing.T) {
 		c.fail(60)
 		change(c.alice, "replay", dlq, "--limit", "2", "--set", "password+=hunter2-a", "--show-secrets", "--note", "see amqp://ops:hunter2-b@host/")
 		change(c.alice, "discard", "*.dlq", "--where", `body.n < 4 or body.api_key == "hunter2-c"`)
+		failing := []string{"replay", dlq, "--limit", "2", "--set", "currency.code=EUR"}
+		plan := c.alice.Write("plan.json", "")
+		c.alice.Run(0, append(failing, "--save-plan", plan)...).Says("the edit failed: ")
+		c.alice.Command("apply", plan, "--yes").Start().Wait()
+		failed := sim.Decode[listedRun](c.alice.Run(3, append(failing, "--yes", "-o", "json")...)).Run
+		c.alice.Run(0, "history", failed).Says("the edit failed: ")
+		c.bob.Run(0, "history", failed).Says("only the machine that tried it")
 		killed(c.alice, "replay", dlq, "--all", "--set-header", "authorization=hunter2-d")
-		if text := c.textOf(record); bytes.Contains(text, []byte("hunter2")) || bytes.Contains(text, []byte("EURO")) {
+		if text := c.textOf(record); bytes.Contains(text, []byte("hunter2")) || bytes.Contains(text, []byte("EURO")) || bytes.Contains(text, []byte("the edit failed: ")) {
 			c.t.Errorf("the record has: %s", text)
 		}
 		c.bob.Run(4, "resume", "--yes").Says("lacks the filter and the edits", "--abandon")
@@ -233,12 +240,13 @@ func TestARecordThatWasMadeAnewIsReadFromItsStart(t *testing.T) {
 	withCrew(t, func(c crew) {
 		c.fail(6)
 		old := change(c.alice, "discard", dlq, "--limit", "1")
-		historyOf(c.bob)
+		c.bob.Run(0, "peek", "--run", old)
 		for _, stream := range []string{record, originals} {
 			if _, err := c.Channel().QueueDelete(stream, false, false, false); err != nil {
 				c.t.Fatal(err)
 			}
 		}
+		c.bob.Run(4, "undo", old, "--yes").Says("no longer has the team's record", "--allow duplicate")
 		alone := change(c.alice, "discard", dlq, "--limit", "1")
 		carol := c.Machine()
 		carol.Run(0, "team", "init", "--yes")
@@ -290,5 +298,37 @@ func TestAVersion1RecordOpens(t *testing.T) {
 			t.Errorf("the undo has put back %v", back)
 		}
 		c.bob.Run(0, "resume", "--dry-run").Says("resume the replay of orders.dlq")
+	})
+}
+
+func TestTwoRunsAtOnceDoNotSendTheSameCopies(t *testing.T) {
+	second := func(c crew, first *sim.Command, m *sim.Machine, args ...string) {
+		time.Sleep(time.Second)
+		m.Run(exitRefused, append(args, "--yes")...).Says("wait for it", "history")
+		first.Wait().Exits(0)
+	}
+	t.Run("originals", func(t *testing.T) {
+		withCrew(t, func(c crew) {
+			for _, m := range []*sim.Machine{c.alice, c.bob} {
+				c.fail(20)
+				run := change(c.alice, "discard", dlq, "--all")
+				second(c, c.alice.Command("replay", "--run", run[:5], "--all", "--rate", "2", "--yes").Start(), m, "undo", run)
+			}
+			c.holds(billing, 40)
+			c.holds(dlq, 0)
+		})
+	})
+	t.Run("a file under two names", func(t *testing.T) {
+		withCrew(t, func(c crew) {
+			for m, path := range map[*sim.Machine]string{c.alice: "/simulated/a.jsonl", c.bob: "/simulated/b.jsonl"} {
+				m.WriteFile(path, []byte(`{"properties":{"message_id":"m0"},"payload":"x","payload_encoding":"string"}`+"\n"+
+					strings.Repeat(`{"properties":{},"payload":"y","payload_encoding":"string"}`+"\n", 19)))
+			}
+			first := c.alice.Command("import", "/simulated/a.jsonl", "--to-queue", audit, "--rate", "2", "--yes").Start()
+			second(c, first, c.bob, "import", "/simulated/b.jsonl", "--to-queue", audit)
+			if got := len(c.IDs(audit)); got != 20 {
+				c.t.Errorf("%d have arrived", got)
+			}
+		})
 	})
 }
