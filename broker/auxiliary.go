@@ -127,6 +127,22 @@ func (a *Auxiliary) keepLocks() {
 	a.keeper.Reset(relockInterval)
 }
 
+// Tenure identifies one unbroken holding of a lock. The zero Tenure is none.
+type Tenure struct{ conn *connection }
+
+// Tenure returns the present one of a lock. It first takes the lock again, if that has been lost and is free.
+func (a *Auxiliary) Tenure(ctx context.Context, name string) Tenure {
+	a.reading.Lock()
+	defer a.reading.Unlock()
+	if conn := a.locks[name]; conn == nil || conn.IsClosed() && a.lock(ctx, name) != nil {
+		return Tenure{}
+	}
+	return Tenure{a.locks[name]}
+}
+
+// Lasts reports whether the lock has been held ever since, as far as this end of its connection knows.
+func (t Tenure) Lasts() bool { return t.conn != nil && !t.conn.IsClosed() }
+
 // Unlock gives up a lock.
 func (a *Auxiliary) Unlock(ctx context.Context, name string) {
 	a.reading.Lock()

@@ -251,8 +251,6 @@ type Record struct {
 	Request json.RawMessage `json:"request,omitempty"`
 	Attempt *Attempt        `json:"attempt,omitempty"`
 	Remark  *Remark         `json:"remark,omitempty"`
-	// Mirrored says whether the run, from here on, acts only on lines that the team's record has.
-	Mirrored *bool `json:"mirrored,omitempty"`
 	// Seen are messages that were in the source when the run began, and that it has now met.
 	Seen    []message.ID `json:"seen,omitempty"`
 	Intent  []Entry      `json:"intent,omitempty"`

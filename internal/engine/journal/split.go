@@ -15,10 +15,9 @@ import (
 // split gives up the lines of a run's journal from the fork on, since another machine has gone on from there. The caller
 // has the run's lock, and rewrites the journal next.
 //
-// While a run is mirrored it acts on no line that the record lacks, so usually nothing is lost with them. But say that a
-// discard went on through an alarm, and that a colleague who saw only its start has abandoned it. What it took after that
-// start then becomes a finished run of its own, which lists its messages in doubt, can be undone, and is mirrored like
-// any other. split returns that run's id, or "".
+// Say that a discard went on through an alarm, and that a colleague who saw only its start has abandoned it. What it took
+// after that start then becomes a finished run of its own, which lists its messages in doubt, can be undone, and is mirrored
+// like any other. split returns that run's id, or "".
 func (s *Store) split(run string, lines [][]byte, fork int) (id string, err error) {
 	var h Header
 	if err := json.Unmarshal(lines[0], &h); err != nil {
@@ -32,20 +31,17 @@ func (s *Store) split(run string, lines [][]byte, fork int) (id string, err erro
 	for i := range records[:fork] {
 		common.Apply(&records[i])
 	}
-	own := records[fork:]
-	wentOnAlone := !common.Mirrored || slices.ContainsFunc(own, func(r Record) bool { return r.Mirrored != nil && !*r.Mirrored })
-	if wentOnAlone {
-		// The id follows from the lines, so a kill before the journal is rewritten does not make a second such run.
-		id = fmt.Sprintf("%08x", Mark{Lines: HeadLines}.After(lines...).Sum)
-		h.Run, h.SplitFrom, h.Started, h.FromRecord = id, run, time.Now().UTC(), false
-		h.Note = fmt.Sprintf("what run %s did on one machine, unknown to another that went on with it", run)
-		for _, r := range records {
-			h.Operator = cmp.Or(r.Remark, &Remark{Operator: h.Operator}).Operator
+	// The id follows from the lines, so a kill before the journal is rewritten does not make a second such run.
+	h.Run = fmt.Sprintf("%08x", Mark{Lines: HeadLines}.After(lines...).Sum)
+	h.SplitFrom, h.Started, h.FromRecord, h.Record = run, time.Now().UTC(), false, cmp.Or(h.Record, UnknownRecord)
+	h.Note = fmt.Sprintf("what run %s did on one machine, unknown to another that went on with it", run)
+	for _, r := range records {
+		if r.Remark != nil {
+			h.Operator = r.Remark.Operator
 		}
-		h.Record = cmp.Or(h.Record, UnknownRecord)
-		if id, err = s.createSplit(h, records[:fork], own, common); err != nil {
-			return "", err
-		}
+	}
+	if id, err = s.createSplit(h, records[:fork], records[fork:], common); err != nil {
+		return "", err
 	}
 	// The other machine's frames belong where this one's lie.
 	for shelf := range shelves {
@@ -79,9 +75,18 @@ func (s *Store) createSplit(h Header, before, own []Record, common *State) (stri
 		handover.Kept = append(handover.Kept, r.frames()...)
 	}
 	records = append(records, &Record{Outcome: &handover})
+	var entries []Entry
+	for _, r := range slices.Concat(before, own) {
+		entries = append(entries, r.Intent...)
+	}
 	for _, r := range own {
-		if r.Outcome != nil {
-			r.Outcome.Confirmed = slices.DeleteFunc(r.Outcome.Confirmed, isTheirs)
+		if o := r.Outcome; o != nil {
+			o.Confirmed = slices.DeleteFunc(o.Confirmed, isTheirs)
+			for _, entry := range o.Confirmed {
+				if h.Copies && entry >= 0 && entry < len(entries) { // Nothing has kept the other machine from copying it too.
+					o.Doubts = append(o.Doubts, entries[entry].Ref)
+				}
+			}
 		}
 		if r.Settled = slices.DeleteFunc(r.Settled, isTheirs); r.Intent != nil || r.Outcome != nil || len(r.Settled) > 0 {
 			records = append(records, &r)

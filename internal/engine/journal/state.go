@@ -25,8 +25,6 @@ type State struct {
 	// End is nil while an attempt is running, or if the last one was killed.
 	End     *End
 	Remarks []Remark
-	// Mirrored is as the last such line has it. A run that is meant for a record begins so.
-	Mirrored bool
 
 	Moved int
 	Aside int
@@ -97,7 +95,7 @@ type removal struct {
 // NewState is the state of a journal that has only its header.
 func NewState(h Header) *State {
 	return &State{
-		Header: h, Mirrored: h.Record != "", Targets: map[string]int{}, Done: map[message.ID]int{}, Stayed: map[string]int{}, Remedies: map[string]remedy.Places{},
+		Header: h, Targets: map[string]int{}, Done: map[message.ID]int{}, Stayed: map[string]int{}, Remedies: map[string]remedy.Places{},
 		Waiting: map[message.ID]int{}, DiscardedIDs: map[message.ID]int{}, Recalled: map[message.ID]Recall{}, ToResend: map[message.ID]int{},
 		open: map[int]*Open{}, reached: map[string]int64{}, retry: map[Position]bool{},
 	}
@@ -115,8 +113,6 @@ func (s *State) Apply(r *Record) {
 		}
 		s.End, s.Guarded = nil, 0
 		clear(s.Stayed)
-	case r.Mirrored != nil:
-		s.Mirrored = *r.Mirrored
 	case r.Remark != nil:
 		s.Remarks = append(s.Remarks, *r.Remark)
 	case r.Outcome != nil:

@@ -40,10 +40,10 @@ type Writer struct {
 
 // Mirror keeps a copy of a journal on the broker. Its methods may be called at the same time.
 type Mirror interface {
-	// Flush copies what has been written so far, and reports whether it could. The run waits for it as it does for the
-	// disk. An error halts the run, so a mirror that the run can do without returns none.
-	Flush() (bool, error)
-	// Retry has the next Flush try again, however recently one has failed.
+	// Flush copies what has been written so far. The run waits for it as it does for the disk. An error halts the run,
+	// so a mirror that the run can do without returns none.
+	Flush() error
+	// Retry says that the run has just connected, so the next Flush goes by nothing that it knew.
 	Retry()
 	Close()
 }
@@ -51,22 +51,12 @@ type Mirror interface {
 // MirrorTo sets the mirror, before anything is written.
 func (w *Writer) MirrorTo(m Mirror) { w.mirror = m }
 
-// flush brings the mirror, if any, up to date. If the run is now going on without it, or with it again, flush writes a
-// line that says so, and reports that.
-func (w *Writer) flush() (hasWritten bool) {
-	var mirrored bool
-	var err error
-	if w.mirror != nil {
-		mirrored, err = w.mirror.Flush()
+func (w *Writer) flush() {
+	if err := w.mirror.Flush(); err != nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.halt = cmp.Or(w.halt, err)
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.halt = cmp.Or(w.halt, err)
-	if err != nil || mirrored == w.state.Mirrored || w.state.End != nil {
-		return false
-	}
-	w.state.Mirrored = mirrored
-	return w.write(fmt.Appendf(nil, `{"mirrored":%t}`, mirrored)) == nil
 }
 
 // Read calls read with the state, which must not be kept or changed.
@@ -237,17 +227,12 @@ func (w *Writer) write(line []byte) error {
 
 // sync runs outside the lock, so that an intent and an outcome can wait for the disk together.
 func (w *Writer) sync() error {
-	var err error
-	if w.mirror == nil {
-		w.flush()
-		err = w.file.sync()
-	} else {
-		hasWritten := make(chan bool)
-		go func() { hasWritten <- w.flush() }()
-		if err = w.file.sync(); <-hasWritten && err == nil {
-			err = w.file.sync()
-		}
+	var flushing sync.WaitGroup
+	if w.mirror != nil {
+		flushing.Go(w.flush)
 	}
+	err := w.file.sync()
+	flushing.Wait()
 	if errors.Is(err, errDeleted) {
 		w.stopFor(err)
 		err = nil

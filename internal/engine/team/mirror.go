@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
@@ -35,6 +37,12 @@ type mirror struct {
 	isDeferred bool
 	// at is how far the journal is in the record, or nil before the first flush.
 	at *journal.Place
+	// tenure is that of the run's lock, if it was ever taken, when the record was last searched for a rival, at searchedAt.
+	tenure     broker.Tenure
+	wasLocked  bool
+	searchedAt time.Time
+	// attempts counts the calls of Retry, and searchedFor is that count at the last search.
+	attempts, searchedFor int
 }
 
 // Mirror has a run copied to the record from now on, and shows it as under way until its journal is closed. allowed are
@@ -48,7 +56,9 @@ func (r *Record) Mirror(ctx context.Context, w *journal.Writer, allowed hazard.S
 	}
 	m := &mirror{record: r, ctx: context.WithoutCancel(ctx), run: h.Run, isDeferred: h.Rule != "" && r.markOf(h.Run).Lines == 0}
 	m.isRequired = h.Undoes != "" && !allowed.Has(hazard.Duplicate) && r.mayShare(h.Undoes)
-	m.unlock, _ = r.lock(ctx, runLock(journal.WholeOf(h.Run)), 0) // The run is new, or LockRun has had its say.
+	m.unlock, _ = r.lock(ctx, m.lockName(), 0) // The run is new, or LockRun has had its say.
+	m.tenure, m.searchedFor = r.Broker.Tenure(ctx, m.lockName()), 1
+	m.wasLocked = m.tenure.Lasts()
 	w.MirrorTo(m)
 }
 
@@ -58,33 +68,77 @@ func (r *Record) isFor(ctx context.Context, h journal.Header) bool {
 	return err == nil && isAt(h.Broker, here) || h.Record != journal.UnknownRecord && h.Record == r.Stamp(ctx) || r.markOf(h.Run).Lines > 0
 }
 
-func (m *mirror) Flush() (bool, error) {
+func (m *mirror) lockName() string { return runLock(journal.WholeOf(m.run)) }
+
+func (m *mirror) Flush() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if err := m.push(); err != nil {
+		return err
+	}
+	return m.stopForRival()
+}
+
+func (m *mirror) push() error {
 	r := m.record
-	if m.isDeferred {
-		if !r.isWorthSharing(m.run) {
-			return true, nil
-		}
-		m.isDeferred = false
+	if m.isDeferred = m.isDeferred && !r.isWorthSharing(m.run); m.isDeferred {
+		return nil
 	}
 	err := r.recentWriteFailure()
 	if err == nil || m.isRequired {
 		m.at, err = r.push(m.ctx, m.run, m.at)
 	}
 	if err != nil && m.isRequired {
-		return false, cannotRecordUndo(err)
+		return cannotRecordUndo(err)
 	}
 	r.complain(unwritten, err)
-	return err == nil, nil
+	return nil
 }
 
-func (m *mirror) Retry() { m.record.retryWrites() }
+// stopForRival halts a run that another machine has taken up.
+//
+// Say that a laptop sleeps in the middle of a run. Its lock goes with its connection, and a colleague resumes the run.
+// When the laptop wakes, the broker confirms its lines as before, but the record now passes them over. So whenever the lock
+// or the broker has been lost, the run reads the record before it acts on another line.
+func (m *mirror) stopForRival() error {
+	r := m.record
+	isUnsure := m.wasLocked && !m.tenure.Lasts() && time.Since(m.searchedAt) > fresh
+	if m.isDeferred || !isUnsure && m.attempts <= m.searchedFor {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(m.ctx, patience)
+	defer cancel()
+	tenure := r.Broker.Tenure(ctx, m.lockName())
+	err := r.sync(m.ctx, 0)
+	if m.searchedAt, m.searchedFor = time.Now(), m.attempts; err != nil {
+		m.searchedAt = m.searchedAt.Add(retryAfter)
+		return nil //nolint:nilerr // The record never holds up a run. What it does by itself is split off later.
+	}
+	m.tenure = tenure
+	shared, _ := r.sharedRun(m.run)
+	if _, err := r.Journals.Locate(m.run, shared.Mark); errors.Is(err, journal.ErrDiverged) {
+		return remedy.Errorf("another machine has taken up the run while this one was cut off, so it stops here: %s says how far that has got",
+			remedy.Command("history", journal.WholeOf(m.run)))
+	}
+	if undos, _ := r.Journals.Runs(journal.UndosOf(m.run)); len(undos) > 0 {
+		return fmt.Errorf("%s has undone the run while this machine was cut off, so it stops here", undos[0].Operator)
+	}
+	return nil
+}
+
+func (m *mirror) Retry() {
+	m.record.retryWrites()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.attempts++
+}
 
 // Close also mirrors the runs that could not be before, now that nothing is waiting.
 func (m *mirror) Close() {
-	m.Retry()
-	_, _ = m.Flush() // There is nothing left to halt.
+	m.record.retryWrites()
+	m.mu.Lock()
+	_ = m.push() // There is nothing left to halt.
+	m.mu.Unlock()
 	m.unlock()
 	if journal.WholeOf(m.run) == m.run && !m.isDeferred {
 		m.record.CatchUp(m.ctx)

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -330,5 +331,61 @@ func TestTwoRunsAtOnceDoNotSendTheSameCopies(t *testing.T) {
 				c.t.Errorf("%d have arrived", got)
 			}
 		})
+	})
+}
+
+// The operator's laptop sleeps: the broker gives its connections up, and it notices only later.
+func TestAMachineThatWakesStopsARunThatAColleagueHasTakenUp(t *testing.T) {
+	asleep := func(c crew, args ...string) (_ *sim.Command, run string) {
+		var isAsleep atomic.Bool
+		time.Sleep(time.Second)
+		command := c.alice.Command(append(args, "--yes", "--rate", "5", "--timeout", "10m")...)
+		command.OnStep = func(simbroker.Step) (f simbroker.Fault) {
+			if isAsleep.Load() {
+				f.Kind = simbroker.Cut
+			}
+			return f
+		}
+		command.Start()
+		time.Sleep(2 * time.Second)
+		isAsleep.Store(true)
+		c.Broker.Restart(0)
+		time.AfterFunc(time.Minute, func() { isAsleep.Store(false) })
+		time.Sleep(time.Second)
+		return command, historyOf(c.bob)[0].Run
+	}
+	t.Run("a discard is abandoned and undone", func(t *testing.T) {
+		withCrew(t, func(c crew) {
+			c.fail(40)
+			discard, run := asleep(c, "discard", dlq, "--all")
+			c.bob.Run(0, "resume", run, "--abandon")
+			change(c.bob, "undo", run)
+			discard.Wait().Exits(exitPartial).Says("another machine has taken up the run")
+			c.holds(dlq, 40)
+		})
+	})
+	t.Run("a copy is finished", func(t *testing.T) {
+		withCrew(t, func(c crew) {
+			c.fail(40)
+			replay, _ := asleep(c, "replay", "--run", change(c.alice, "discard", dlq, "--all"), "--all")
+			c.bob.Run(0, "resume", "--rate", "1000")
+			replay.Wait().Exits(exitPartial).Says("another machine has taken up the run")
+			c.holds(billing, 40)
+		})
+	})
+}
+
+func TestARunThatIsTakenOverInSpiteOfItsLockLosesNothing(t *testing.T) {
+	withCrew(t, func(c crew) {
+		c.fail(40)
+		discard := c.alice.Command("discard", dlq, "--all", "--rate", "5", "--yes").Start()
+		time.Sleep(2 * time.Second)
+		c.bob.Run(0, "resume", historyOf(c.bob)[0].Run, "--abandon", "--allow", "locked")
+		discard.Wait().Exits(0)
+		historyOf(c.alice)
+		for _, run := range historyOf(c.bob)[:2] {
+			change(c.bob, "undo", run.Run)
+		}
+		c.holds(dlq, 40)
 	})
 }
