@@ -30,7 +30,7 @@ func (c *Client) MayConsume(ctx context.Context, queue string) bool {
 			return err
 		}
 		// The broker must have the receiver's credit before the request, and the library sends that in the background.
-		if _, err := conn.addSession(); err != nil {
+		if err := conn.addSession(); err != nil {
 			return err
 		}
 		request := &native.Message{

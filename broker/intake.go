@@ -148,3 +148,6 @@ func (h *Hold) halt(reason error) {
 		h.halted = reason
 	}
 }
+
+// isHalted reports whether the observer wants no further page. Next gives the reason once it has returned all before it.
+func (h *Hold) isHalted() bool { return h.halted != nil }

@@ -56,7 +56,7 @@ func (h *Hold) fillOverLink(in *intake, conn *nativeConnection, size int) (err e
 	if p.link, err = h.attach(conn); err != nil {
 		return err
 	}
-	for len(p.sizes) < size && !in.dry && h.halted == nil {
+	for len(p.sizes) < size && !in.dry && !h.isHalted() {
 		step := min(size-len(p.sizes), h.observer.Step(), in.pace(), creditStep)
 		if step == 0 {
 			break
@@ -65,7 +65,7 @@ func (h *Hold) fillOverLink(in *intake, conn *nativeConnection, size int) (err e
 		if spares, _ := h.choice.Arbiter.Spares(p.first, 1); !spares && h.choice.foundPlain.Load() {
 			step = 1
 		}
-		if h.halt(h.observer.Asking(step)); h.halted != nil {
+		if h.halt(h.observer.Asking(step)); h.isHalted() {
 			break
 		}
 		in.asked = len(p.sizes) + step

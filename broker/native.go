@@ -70,7 +70,7 @@ func (c *Client) dialNative(ctx context.Context, role string) (*nativeConnection
 	})
 	if err == nil {
 		// The broker opens a connection that it is going to refuse, and then closes it.
-		err = n.call(func() error { _, err := n.addSession(); return err })
+		err = n.call(n.addSession)
 	}
 	switch {
 	case err == nil:
@@ -84,15 +84,15 @@ func (c *Client) dialNative(ctx context.Context, role string) (*nativeConnection
 	return nil, err
 }
 
-func (n *nativeConnection) addSession() (*nativeSession, error) {
+func (n *nativeConnection) addSession() error {
 	session, err := n.conn.NewSession(context.Background(), nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.sessions = append(n.sessions, &nativeSession{Session: session})
-	return n.sessions[len(n.sessions)-1], nil
+	return nil
 }
 
 // roomForLink returns a session in which it has counted one more link.
@@ -107,7 +107,7 @@ func (n *nativeConnection) roomForLink() (*nativeSession, error) {
 			}
 		}
 		n.mu.Unlock()
-		if _, err := n.addSession(); err != nil {
+		if err := n.addSession(); err != nil {
 			return nil, err
 		}
 	}
@@ -164,16 +164,18 @@ func translateNative(err error) error {
 	return fmt.Errorf("%w: %s", ErrLost, cmp.Or(reason, string(reply.Condition)))
 }
 
-// nativeSocket is a socket as go-amqp wants it. The socket keeps its own deadline.
+// nativeSocket is a socket as go-amqp wants it. The socket keeps its own deadline for reading, and a request that
+// waits too long has it cut. Told to have no deadline for writing, the library would give its heartbeats one that has passed.
 type nativeSocket struct {
 	net.Conn
 	socket *socket
 }
 
-func (s nativeSocket) Read(p []byte) (int, error)    { return s.socket.Read(p) }
-func (s nativeSocket) Write(p []byte) (int, error)   { return s.socket.Write(p) }
-func (s nativeSocket) Close() error                  { return s.socket.Close() }
-func (nativeSocket) SetReadDeadline(time.Time) error { return nil }
+func (s nativeSocket) Read(p []byte) (int, error)     { return s.socket.Read(p) }
+func (s nativeSocket) Write(p []byte) (int, error)    { return s.socket.Write(p) }
+func (s nativeSocket) Close() error                   { return s.socket.Close() }
+func (nativeSocket) SetReadDeadline(time.Time) error  { return nil }
+func (nativeSocket) SetWriteDeadline(time.Time) error { return nil }
 
 // wrappedFrames passes frames on with each transfer's payload in a data section.
 type wrappedFrames struct {

@@ -18,7 +18,7 @@ import (
 //  3. Gives them back, and takes each run of them over its own protocol.
 //
 // Once it has met a native message, it repeats steps 2 and 3 for the rest of the queue. This file has what the hold
-// knows of the messages, and survey.go the taking.
+// knows of the messages, and sample.go and survey.go the taking.
 
 // Protocols has a hold choose between AMQP 0-9-1 and AMQP 1.0.
 type Protocols struct {

@@ -29,7 +29,7 @@ func (h *Hold) recoverFromSample(in *intake) ([]*intake, error) {
 	h.conn = conn
 	h.choice.foundNative.Store(true)
 	h.choice.breaksReaders.Store(true)
-	if h.forget(h.awaitReturn(h.total), in); h.halted != nil {
+	if h.forget(h.awaitReturn(h.total), in); h.isHalted() {
 		return nil, nil
 	}
 	if backlog := h.backlog(in.asked); h.opts.Quorum && backlog > in.asked {
@@ -53,7 +53,7 @@ func (h *Hold) recoverFromSurvey(ready int, pages ...*intake) ([]*intake, error)
 	h.dropScout(ready, pages...)
 	c.sights = nil
 	switch backlog := h.backlog(asked); {
-	case h.halted != nil:
+	case h.isHalted():
 		return nil, nil
 	case h.opts.Quorum && backlog > 1:
 		return h.turn(backlog, asked%backlog, true)
@@ -94,7 +94,7 @@ func (h *Hold) turn(backlog, turned int, singly bool) ([]*intake, error) {
 	c := h.choice
 	sights, isSeen, unseen := make([]sight, backlog), make([]bool, backlog), backlog
 	for unseen > 0 || turned != 0 {
-		if h.halted != nil {
+		if h.isHalted() {
 			return nil, nil
 		}
 		size := backlog - turned
@@ -124,7 +124,7 @@ func (h *Hold) turn(backlog, turned int, singly bool) ([]*intake, error) {
 			return nil, err
 		default:
 			spares, byNack := c.Arbiter.Spares(h.taken, 1)
-			if !spares || in.dry || h.halted != nil {
+			if !spares || in.dry || h.isHalted() {
 				return c.keep(in), nil
 			}
 			if err := h.giveBackEarly(byNack, in); err != nil {

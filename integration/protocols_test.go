@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -238,6 +239,19 @@ func TestARenewalAndAStreamKeepANativeMessageWhole(t *testing.T) {
 		b.change(0, "replay", "work.dlq", "--all", "--to-queue", "log")
 		b.change(0, "replay", "log", "--all", "--to-queue", "work")
 		b.arrive("work", "nun")
+	})
+}
+
+func TestANativeMessageOfManyFramesReachesAnOddlyNamedQueue(t *testing.T) {
+	eachBilingual(t, func(b bilingual) {
+		const target = "zoë/a+b 100%"
+		b.Queue(target, "classic", nil)
+		large := richMessage(0, true)
+		large.Data = [][]byte{bytes.Repeat([]byte("0123456789"), 100_000)}
+		b.SendNative("/queues/work.dlq", large)
+		b.change(0, "park", "work.dlq", "--all", "--to-queue", target)
+		b.change(0, "replay", target, "--all", "--to-queue", "work")
+		b.isWhole(b.ReceiveNative("work", 1, false)[0], large)
 	})
 }
 

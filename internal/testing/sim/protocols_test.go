@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -87,6 +88,17 @@ func TestAMessageWithATraceBehindTheSampleStaysUntilTheNextRun(t *testing.T) {
 		if !slices.ContainsFunc(s.Broker.Events(), func(e simbroker.Event) bool { return e.Queue == billing && e.Subject == "kept" }) {
 			t.Error("the subject is lost")
 		}
+	})
+}
+
+func TestASlowRunKeepsItsConnectionsOverAMQP10(t *testing.T) {
+	eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.kinds = "n"
+		s.fail(3)
+		if out := m.Run(0, "replay", dlq, "--all", "--rate", "0.02", "--yes"); strings.Contains(out.Stderr, "connect") {
+			t.Error(out)
+		}
+		s.hasWhole(t, 3)
 	})
 }
 

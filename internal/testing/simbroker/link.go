@@ -22,13 +22,14 @@ type server interface {
 
 // link is a TCP connection, of which the client has the net.Conn. Its buffers have no bound, so a Write never waits.
 type link struct {
-	client       *Client
-	broker       *Broker
-	server       server
-	local, peer  *net.TCPAddr
-	readable     *sync.Cond
-	readDeadline time.Time
-	alarmClock   *time.Timer
+	client        *Client
+	broker        *Broker
+	server        server
+	local, peer   *net.TCPAddr
+	readable      *sync.Cond
+	readDeadline  time.Time
+	writeDeadline time.Time
+	alarmClock    *time.Timer
 
 	input, output []byte
 	// heard is when the client last sent anything.
@@ -59,6 +60,8 @@ func (l *link) Write(p []byte) (int, error) {
 	switch {
 	case l.clientClosed:
 		return 0, net.ErrClosed
+	case !l.writeDeadline.IsZero() && !time.Now().Before(l.writeDeadline):
+		return 0, os.ErrDeadlineExceeded
 	case l.stalled:
 		return len(p), nil
 	case l.serverClosed:
@@ -205,7 +208,12 @@ func (l *link) SetReadDeadline(t time.Time) error {
 	return nil
 }
 
-func (l *link) SetDeadline(t time.Time) error    { return l.SetReadDeadline(t) }
-func (l *link) SetWriteDeadline(time.Time) error { return nil }
-func (l *link) LocalAddr() net.Addr              { return l.local }
-func (l *link) RemoteAddr() net.Addr             { return l.peer }
+func (l *link) SetWriteDeadline(t time.Time) error {
+	defer l.broker.enter()()
+	l.writeDeadline = t
+	return nil
+}
+
+func (l *link) SetDeadline(t time.Time) error { return l.SetReadDeadline(t) }
+func (l *link) LocalAddr() net.Addr           { return l.local }
+func (l *link) RemoteAddr() net.Addr          { return l.peer }
