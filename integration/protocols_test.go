@@ -246,7 +246,7 @@ func TestANativeMessageOfManyFramesReachesAnOddlyNamedQueue(t *testing.T) {
 	eachBilingual(t, func(b bilingual) {
 		const target = "zoë/a+b 100%"
 		b.Queue(target, "classic", nil)
-		large := richMessage(0, true)
+		large := richMessage(0, false)
 		large.Data = [][]byte{bytes.Repeat([]byte("0123456789"), 100_000)}
 		b.SendNative("/queues/work.dlq", large)
 		b.change(0, "park", "work.dlq", "--all", "--to-queue", target)
