@@ -88,6 +88,7 @@ type Pipeline struct {
 	sourceFull chan struct{}
 	// sequence outlasts one Do, so that a key's order holds over several.
 	sequence sequence
+	causes   causeNamer
 }
 
 // move is a message on its way through the stages.

@@ -163,7 +163,7 @@ func (p *publishing) send(ctx context.Context, batch []*move) error {
 	for _, mv := range batch {
 		p.ahead.Release(mv.slots)
 		if mv.Stay == nil {
-			entries = append(entries, mv.entry())
+			entries = append(entries, p.entryOf(mv))
 		}
 	}
 	var number, sent int
@@ -201,8 +201,12 @@ func (p *publishing) send(ctx context.Context, batch []*move) error {
 	return err
 }
 
-func (mv *move) entry() journal.Entry {
-	return journal.Entry{Ref: mv.ref(), Position: mv.Position, To: mv.target(), Aside: mv.Aside, Again: mv.Again, Superseded: mv.superseded, Trace: mv.Trace}
+func (r *Pipeline) entryOf(mv *move) journal.Entry {
+	e := journal.Entry{Ref: mv.ref(), Position: mv.Position, To: mv.target(), Aside: mv.Aside, Again: mv.Again, Superseded: mv.superseded, Trace: mv.Trace}
+	if !mv.Aside && !mv.requeued {
+		r.causes.describe(&e, mv.Letter)
+	}
+	return e
 }
 
 func (mv *move) publishes() bool { return mv.Stay == nil && mv.withheld == nil && mv.out != nil }

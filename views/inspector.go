@@ -186,6 +186,7 @@ func (in *inspector) actions() []ui.Action {
 		ui.Action{Keys: "*", Hint: "secrets", Help: "Show this message's passwords, tokens and card numbers, or hide them again", Run: in.toggleSecrets}.
 			Unless(in.app.Mask.Level() == mask.Revealed, "--show-secrets shows them already"),
 		ui.Action{Keys: "S", Hint: "save", Help: "Save the body to a file, byte for byte", Run: func() { in.askSave(m) }}.Unless(m == nil, notLoaded),
+		in.storyAction(in.current).Unless(m == nil, notLoaded),
 	}, changes[2:], []ui.Action{in.backAction(in)}, reading[2:])
 }
 

@@ -31,7 +31,9 @@ type triage struct {
 	held   *reading
 	taking bool
 
-	copying, counting job
+	copying, counting, remembering job
+	// memory has the states of the causes, and is nil until the history has been read.
+	memory *app.CauseMemory
 	// stale means that the causes must be read again, though no count has changed.
 	stale bool
 	// by is the grouping asked for. It is the list's once its groups have been made.
@@ -78,6 +80,7 @@ func (t *triage) sync() {
 	if t.held == nil {
 		return
 	}
+	t.readMemory()
 	t.read()
 	t.list.sync(&t.page)
 	if t.isQueue() && !t.taking && link.err == nil {
@@ -175,6 +178,7 @@ func (t *triage) read() {
 	taking := t.taking
 	by := t.by
 	members := t.members
+	memory := t.memory
 	regrouped := within != t.list.group
 	if regrouped || stale || taking && last.Rows == 0 {
 		t.copying.hurry()
@@ -191,7 +195,7 @@ func (t *triage) read() {
 		var causes []cause.Group
 		var all, inGroup []int
 		if changed {
-			causes, members = t.sort(by)
+			causes, members = t.sort(by, memory)
 		}
 		if changed || regrouped {
 			all, inGroup = t.look.Rows(""), t.rowsIn(within, by, members)
@@ -215,9 +219,13 @@ func (t *triage) read() {
 }
 
 // sort is for a worker.
-func (t *triage) sort(by string) ([]cause.Group, map[string][]int) {
+func (t *triage) sort(by string, memory *app.CauseMemory) ([]cause.Group, map[string][]int) {
 	if by == "" {
-		return t.look.Causes(), nil
+		causes := t.look.Causes()
+		if memory != nil {
+			memory.Annotate(t.ctx, causes)
+		}
+		return causes, nil
 	}
 	groups, members, err := t.look.GroupBy(t.ctx, by)
 	t.session.notices.fail(err)

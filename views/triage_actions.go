@@ -54,7 +54,7 @@ func (t *triage) actions() []ui.Action {
 		{Keys: "/", Hint: "filter", Help: "Filter by words or by an expression", Run: func() {
 			s.push(newFilterBar(l.query, l.names(), l.filter, l.outcome))
 		}},
-	}, changes[1:], []ui.Action{
+	}, changes[1:], t.storyActions(), []ui.Action{
 		mark, markAll,
 		ui.Action{Keys: "v", Help: "Mark from the last mark to the cursor", Run: l.markRange}.
 			Unless(!onRow || t.inCauses, noMessage).Unless(len(l.marks) == 0, "mark one end with Space first"),
@@ -207,7 +207,7 @@ func (t *triage) rowsSubject(what string, rows []int) subject {
 		export: func(ctx context.Context, w *archive.Writer) (int, error) { return len(rows), look.Export(ctx, rows, w) },
 		done: func(app.Result) {
 			t.list.unmark()
-			t.refresh()
+			t.remember()
 		},
 	}
 	if len(rows) == 1 {

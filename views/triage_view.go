@@ -155,11 +155,16 @@ func (t *triage) causesPane(width, height int) ui.Pane {
 		{Title: heading, Grow: 1}, originColumn, {Title: "TIMELINE", Width: timeline, From: 60},
 		{Title: "FIRST", Width: 5, Right: true, From: 100}, {Title: "LAST", Width: 4, Right: true, From: 100},
 	}
+	// While every cause is new, the word would only take the room of its text.
+	hasHistory := slices.ContainsFunc(t.causes, func(r causeRow) bool { return r.Latest != "" })
 	body := t.causeTable.View(width, rows+1, t.inCauses, columns, func(i int) []ui.Line {
 		g := t.causes[i]
 		name := ui.Plain.Text(t.rowName(g))
 		if g.scope() == t.chosen {
 			name = ui.Accent.Text("▸ " + t.rowName(g))
+		}
+		if !g.isClue() && g.State != "" && hasHistory {
+			name = ui.Join(stateStyle(g.State).Text(string(g.State)+" "), name)
 		}
 		if g.isClue() {
 			share := g.Share * float64(g.clue.Count) / float64(g.Count)
@@ -197,6 +202,7 @@ func (t *triage) distinction() ui.Line {
 		return ui.Join(ui.Dim.Textf(" These %s: ", text.Number(g.clue.Count)), ui.Accent.Text(g.clue.Text))
 	}
 	parts := []ui.Line{
+		when(g.Latest != "", ui.Strong.Text(g.Latest)),
 		when(g.Distinct < g.Count, ui.Warn.Text(text.Number(g.Distinct)+" distinct")),
 		when(g.Replayed > 0, ui.Warn.Text(text.Number(g.Replayed)+" replayed before")),
 	}

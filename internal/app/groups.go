@@ -28,7 +28,7 @@ type Comparison struct {
 	Schema string
 }
 
-// Grouping is the same messages sorted in two ways, each largest first.
+// Grouping is the same messages sorted in two ways, each largest first, and the muted ones last.
 type Grouping struct {
 	// Groups are by cause and origin. Causes take the origins and queues of each together.
 	Groups, Causes []cause.Group
@@ -60,7 +60,11 @@ func (a *App) Groups(ctx context.Context, q Query, with Comparison) (Grouping, R
 		return nil
 	}})
 	intake.Flush()
-	return Grouping{narrowClues(tally.Groups(), q.Select.Where), narrowClues(tally.Causes(), q.Select.Where), tally.Distinct()}, report, err
+	sorted := Grouping{narrowClues(tally.Groups(), q.Select.Where), narrowClues(tally.Causes(), q.Select.Where), tally.Distinct()}
+	if err == nil || problem.IsPartial(err) {
+		sorted.annotate(ctx, a.CauseMemory(q.Source))
+	}
+	return sorted, report, err
 }
 
 // narrowClues adds the query's own filter to each clue's, since only what passed it was counted.

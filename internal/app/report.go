@@ -9,9 +9,11 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/engine/story"
 	"github.com/acemq/acemq-tui/internal/engine/verify"
 	"github.com/acemq/acemq-tui/internal/present/report"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/clue"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 )
@@ -61,6 +63,11 @@ func (a *App) locate(ctx context.Context, incident *report.Incident, s Source, c
 	if gaps != nil {
 		incident.Gaps = gaps.Error()
 	}
+	memory := a.CauseMemory(s)
+	incident.Stories = map[string]story.Cause{}
+	for _, g := range incident.Causes {
+		incident.Stories[g.ID] = memory.stories(ctx, g, story.Glance)[0]
+	}
 	if s.File != "" || s.Run != "" {
 		return
 	}
@@ -77,7 +84,13 @@ func (a *App) locate(ctx context.Context, incident *report.Incident, s Source, c
 	if err != nil {
 		a.notify("the report may lack some runs: " + err.Error())
 	}
+	for _, place := range places {
+		memory.In(ctx, place.Vhost) // That brings the team's runs.
+	}
 	incident.Broker, incident.Runs = here, a.runsIn(here, places)
+	if !incident.Narrowed && gaps == nil { // Otherwise a cause that was not seen may still be there.
+		incident.DealtWith = dealtWith(ctx, memory, incident)
+	}
 	incident.Verified = map[string]*Verification{}
 	for _, s := range incident.Runs {
 		if run := journal.WholeOf(s.Run); plan.Action(s.Action) == Replay && incident.Verified[run] == nil {
@@ -86,6 +99,23 @@ func (a *App) locate(ctx context.Context, incident *report.Incident, s Source, c
 			}
 		}
 	}
+}
+
+// dealtWith returns the causes that an incident's latest runs have moved, and that it does not list, the latest first.
+func dealtWith(ctx context.Context, memory *CauseMemory, incident *report.Incident) (causes []story.Cause) {
+	const mostRuns = 200
+	listed := map[string]bool{}
+	for _, s := range incident.Runs[:min(len(incident.Runs), mostRuns)] {
+		for _, moved := range s.End.Causes {
+			known := memory.In(ctx, s.Broker.Vhost)
+			id, _ := known.Resolve(moved.ID)
+			if _, isThere := incident.Stories[id]; !isThere && !listed[id] && !s.Copies {
+				listed[id] = true
+				causes = append(causes, known.Tell(cause.Group{ID: id, Cause: moved.Text}, story.Glance, incident.At))
+			}
+		}
+	}
+	return causes
 }
 
 // runsIn returns the runs that took from any of the places, and their undos, newest first. A run over

@@ -130,7 +130,7 @@ some selected messages stayed; 4 refused by a guard; 130 interrupted.`,
 		&cobra.Group{ID: runs, Title: "Runs:"},
 	)
 	for _, command := range []func(*shell) *cobra.Command{
-		newOpen, newQueues, newDoctor, newGroups, newFind, newPeek, newTap, newExport, newReport,
+		newOpen, newQueues, newDoctor, newGroups, newCause, newFind, newPeek, newTap, newExport, newReport,
 		newReplay, newPark, newDiscard, newImport, newPublish, newApply, newProtect, newWatch,
 		newHistory, newVerify, newResume, newUndo, newTeam,
 		newStream, newDemo, newConfig, newVersion, newManual,

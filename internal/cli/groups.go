@@ -101,8 +101,14 @@ func (sh *shell) printGroups(groups []cause.Group, withVhost bool) {
 		if g.Replayed > 0 {
 			fmt.Fprintf(sh.out, ", %s replayed before", text.Number(g.Replayed))
 		}
+		if g.State != "" {
+			fmt.Fprintf(sh.out, "  [%s]", g.State)
+		}
 		fmt.Fprintln(sh.out)
 		detail(g.Title())
+		if g.Latest != "" {
+			detail("last: " + g.Latest)
+		}
 		if !g.First.IsZero() {
 			fmt.Fprintf(sh.out, "  %s  %s\n", cause.Sparkline(g.Timeline, 24), period(g.First, g.Last))
 		}

@@ -100,7 +100,7 @@ func (r Receipt) facts(quote func(string) string) Table {
 		for _, change := range r.Request.Offsets {
 			row("Offset", quote(change.String()))
 		}
-	} else if r.Action != plan.TeamInit {
+	} else if r.Action != plan.TeamInit && r.Action != plan.Mark {
 		row("Outcome", fmt.Sprintf("%s matched, %s moved, %s stayed, %s in doubt",
 			text.Number(r.Matched), text.Number(r.Moved), text.Number(r.Stayed), text.Number(len(r.InDoubt))))
 	}

@@ -60,7 +60,9 @@ func (s *Store) candidates(t Topic, onlyUnfinished bool) (found []*indexEntry) {
 		if e.absent || t.only != "" && t.only != e.run {
 			continue
 		}
-		recent++
+		if recent++; t.newest > 0 && recent > t.newest {
+			break
+		}
 		if !onlyUnfinished || e.finalSize == 0 || recent <= recentRuns && s.sizeOf(s.Path(e.run)) != e.finalSize {
 			found = append(found, e)
 		}

@@ -254,6 +254,7 @@ func (s *Store) entryOf(read *summaryAt) *indexEntry {
 	}
 	if read.err == nil && read.End.isFinal() {
 		e.finalSize, e.originals = read.size, s.evictableSize(read.Run)
+		e.topics = append(e.topics, causeTopicsOf(read.Summary)...)
 	}
 	return e
 }

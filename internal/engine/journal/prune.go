@@ -81,9 +81,9 @@ func (s *Store) pruneJournals() {
 	if len(runs) == 0 {
 		return
 	}
-	isNeeded := s.inUse()
+	isNeeded, standing := s.inUse(), s.standingMarks()
 	for _, run := range runs {
-		if read := s.readSummary(run, nil); read != nil && read.err == nil && read.End.Finished && !isNeeded(run) {
+		if read := s.readSummary(run, nil); read != nil && read.err == nil && read.End.Finished && !isNeeded(run) && !standing[run] {
 			s.remove(run)
 		}
 	}

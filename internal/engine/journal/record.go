@@ -59,6 +59,8 @@ type Header struct {
 	FromRecord bool   `json:"from_record,omitempty"`
 	// SplitFrom is set if this is what one machine did in that run, unknown to another that went on with it.
 	SplitFrom string `json:"split_from,omitempty"`
+	// Marked is set if the run does nothing but mark a cause.
+	Marked *CauseMark `json:"marked,omitempty"`
 }
 
 // UnknownRecord stands in a header for a record that could not be read when the run began.
@@ -118,6 +120,11 @@ type Entry struct {
 	Superseded bool `json:"superseded,omitempty"`
 	// Trace is a hash of the copy, if it was edited or the run has a canary.
 	Trace uint64 `json:"trace,omitempty"`
+	// Group is the id of the message's group, and FailedAt when it failed, in Unix seconds, if it says so. The first
+	// entry of a group in an attempt has its Cause.
+	Group    string     `json:"group,omitempty"`
+	FailedAt int64      `json:"failed_at,omitempty"`
+	Cause    *CauseName `json:"cause,omitempty"`
 	// Original is an archive record of the message, in version 1.
 	Original json.RawMessage `json:"original,omitempty"`
 }
@@ -234,6 +241,8 @@ type End struct {
 	AtRisk int `json:"at_risk,omitempty"`
 	// Troubles are those of a run over many queues. A queue that could not be opened has no other record of why.
 	Troubles []Trouble `json:"troubles,omitempty"`
+	// Causes are those of the messages that the run has moved so far. Close fills them in.
+	Causes []MovedCause `json:"causes,omitempty"`
 }
 
 // Why is the error with its remedies.

@@ -60,6 +60,8 @@ type State struct {
 	// Waiting counts by id the messages that the run has seen in its source and has not removed.
 	Waiting map[message.ID]int
 
+	// causes are by the ids of their groups.
+	causes map[string]*MovedCause
 	// ends are the lengths of the files of originals.
 	ends   [shelves]int64
 	next   int
@@ -86,7 +88,7 @@ type Open struct {
 // removal is what a settled entry has added to the counts.
 type removal struct {
 	id                message.ID
-	to                string
+	to, group         string
 	aside, saved      bool
 	again, superseded bool
 	shelf             Shelf
@@ -97,7 +99,7 @@ func NewState(h Header) *State {
 	return &State{
 		Header: h, Targets: map[string]int{}, Done: map[message.ID]int{}, Stayed: map[string]int{}, Remedies: map[string]remedy.Places{},
 		Waiting: map[message.ID]int{}, DiscardedIDs: map[message.ID]int{}, Recalled: map[message.ID]Recall{}, ToResend: map[message.ID]int{},
-		open: map[int]*Open{}, reached: map[string]int64{}, retry: map[Position]bool{},
+		causes: map[string]*MovedCause{}, open: map[int]*Open{}, reached: map[string]int64{}, retry: map[Position]bool{},
 	}
 }
 
@@ -132,6 +134,7 @@ func (s *State) Apply(r *Record) {
 	for _, e := range r.Intent {
 		open := &Open{Entry: e, Number: s.next, Saved: e.Original != nil, shelf: Lasting}
 		open.Original = nil
+		s.nameCause(e)
 		s.open[s.next] = open
 		s.next++
 	}
@@ -219,7 +222,7 @@ func (s *State) settle(n int) {
 		return
 	}
 	delete(s.open, n)
-	r := removal{e.ID, e.To, e.Aside, e.Saved, e.Again, e.Superseded, e.shelf}
+	r := removal{e.ID, e.To, e.Group, e.Aside, e.Saved, e.Again, e.Superseded, e.shelf}
 	s.count(r, 1)
 	if s.Waiting[e.ID] > 1 {
 		s.Waiting[e.ID]--
@@ -255,6 +258,9 @@ func (s *State) count(r removal, n int) {
 		if s.Exact {
 			s.Done[r.id] += n
 		}
+	}
+	if c := s.causes[r.group]; c != nil {
+		c.Count += n
 	}
 	if r.saved {
 		s.Kept[r.shelf] += n

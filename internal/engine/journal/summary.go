@@ -79,23 +79,25 @@ func (s *Store) summarize(run string, into *summaryAt) error {
 		return err
 	}
 	defer r.close()
-	if end := lastEnd(r.file, into.size); end != nil {
-		into.End = *end
-		return nil
+	for _, length := range []int64{4 << 10, 128 << 10} { // An end with many causes is long.
+		if end := lastEnd(r.file, into.size, length); end != nil {
+			into.End = *end
+			return nil
+		}
 	}
 	state := NewState(r.header)
 	if err := r.each(state.Apply); err != nil {
 		return err
 	}
-	into.End = End{Matched: state.Moved, Moved: state.Moved, Discarded: state.Discarded, InDoubt: len(state.InDoubt())}
+	into.End = End{Matched: state.Moved, Moved: state.Moved, Discarded: state.Discarded, InDoubt: len(state.InDoubt()), Causes: state.Causes()}
 	if state.End != nil {
 		into.End = *state.End
 	}
 	return nil
 }
 
-func lastEnd(file disk.File, size int64) *End {
-	tail := make([]byte, min(size, 4<<10))
+func lastEnd(file disk.File, size, length int64) *End {
+	tail := make([]byte, min(size, length))
 	if _, err := file.ReadAt(tail, size-int64(len(tail))); err != nil {
 		return nil
 	}

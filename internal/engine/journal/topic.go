@@ -1,9 +1,12 @@
 package journal
 
-import "hash/fnv"
+import (
+	"hash/fnv"
+	"slices"
+)
 
 // Topic is what a question to the history is about. A run's topics follow from its header, which never
-// changes. The index stores them, so a change to the topics of existing headers needs a new indexName.
+// changes, and from its end once that is final. The index stores them, so a change to the topics of existing headers needs a new indexName.
 type Topic struct {
 	key topicKey
 	// on, if set, leaves out the runs on other brokers.
@@ -12,6 +15,8 @@ type Topic struct {
 	since string
 	// only, if set, is the one run that is asked about.
 	only string
+	// newest, if set, is how many runs are enough.
+	newest int
 	// guardsRepeat marks a question that keeps something from being done twice. Any journal of which not even the
 	// topics are known may be the record of that, so it is an obstacle too. Other questions pass over such a journal.
 	guardsRepeat bool
@@ -46,6 +51,12 @@ func (t Topic) Since(run string) Topic {
 // Only narrows a topic to one run.
 func (t Topic) Only(run string) Topic {
 	t.only = run
+	return t
+}
+
+// Newest narrows a topic to the last n runs that this machine has learnt of.
+func (t Topic) Newest(n int) Topic {
+	t.newest = n
 	return t
 }
 
@@ -93,6 +104,20 @@ func OfWatchers() Topic { return topic("rule") }
 // MirroredTo is the topic of this machine's runs and parts that are meant for a team's record.
 func MirroredTo(record string) Topic { return topic("record", record) }
 
+// causeMarks is the topic of the runs that marked a cause.
+func causeMarks() Topic { return topic("marks") }
+
+// MovedWith is the topic of the finished runs and parts that moved messages of a cause or of a group.
+func MovedWith(vhost, id string) Topic { return topic("cause", vhost, id) }
+
+func causeTopicsOf(s Summary) (keys []topicKey) {
+	for _, c := range s.End.Causes[:min(len(s.End.Causes), MostCauses)] {
+		keys = append(keys, MovedWith(s.Broker.Vhost, c.ID).key, MovedWith(s.Broker.Vhost, c.Group).key)
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
 func topicsOf(h Header) []topicKey {
 	keys := []topicKey{From(h.Broker, h.Source).key, OfAction(h.Action).key}
 	add := func(applies bool, t Topic) {
@@ -108,6 +133,7 @@ func topicsOf(h Header) []topicKey {
 	add(h.Reads != "" && h.Undoes == "", ResendsOf(h.Reads))
 	add(h.Plan != "", AppliesOf(h.Plan))
 	add(h.Superseded > 0 || h.Bystanders, Superseding())
+	add(h.Marked != nil, causeMarks())
 	add(h.Rule != "", OfWatchers())
 	add(h.Record != "" && !h.FromRecord, MirroredTo(h.Record))
 	return keys

@@ -182,6 +182,7 @@ func (w *Writer) LeaveTrail(trail json.RawMessage) error { return w.append(&Reco
 // Close ends the attempt and unlocks the journal.
 func (w *Writer) Close(end End) error {
 	end.At = time.Now().UTC()
+	w.Read(func(s *State) { end.Causes = s.Causes() })
 	err := w.append(&Record{End: &end})
 	if err == nil {
 		err = w.sync()

@@ -5,6 +5,7 @@ import (
 	"math"
 	"path/filepath"
 
+	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/format/schema"
 	"github.com/acemq/acemq-tui/internal/hazard"
@@ -32,6 +33,8 @@ const (
 	Publish Action = "publish"
 	// TeamInit declares the team's record.
 	TeamInit Action = "team init"
+	// Mark notes a cause, mutes it, or says that it is fixed.
+	Mark Action = "mark"
 )
 
 var pastTense = map[Action]string{
@@ -44,7 +47,7 @@ func (a Action) Past() string { return pastTense[a] }
 
 // Resumable is false of the changes that are one step, and have no run to go on with.
 func (a Action) Resumable() bool {
-	return a != Protect && a != Offsets && a != Publish && a != TeamInit
+	return a != Protect && a != Offsets && a != Publish && a != TeamInit && a != Mark
 }
 
 // Request is everything that decides what a run does. Journals and saved plans store it, so its
@@ -95,6 +98,8 @@ type Request struct {
 	// Reaches names the queues that a part's run was seen to depend on, and is nil if those are unknown.
 	Reaches []string `json:"reaches,omitempty"`
 
+	// Marked is what a Mark says. The journal has it in its header.
+	Marked *journal.CauseMark `json:"-"`
 	// Confirm is what the operator typed for a protected profile. See App.Challenge.
 	Confirm string `json:"-"`
 	// Command, if set, is the command line that the operator was shown for the request.

@@ -130,6 +130,8 @@ func (rn *Runner) Unfinished(ctx context.Context, id string) (*Record, error) {
 	case record.Finished:
 	case record.Action == plan.Protect:
 		return nil, problem.Refusef("run %s may or may not have set its policy: run %s again", record.Run, remedy.Protect(rn.Looks.Holder.NamedVhost, record.Source))
+	case record.Action == plan.Mark:
+		return nil, problem.Refusef("run %s has marked its cause, and there is nothing more to do", record.Run)
 	case record.Action == plan.TeamInit:
 		return nil, problem.Refusef("run %s may have made only a part of the record: run %s again", record.Run, remedy.Command("team", "init"))
 	case record.Action == plan.Offsets:

@@ -244,6 +244,6 @@ func (rn *Runner) header(request plan.Request, here journal.Broker) journal.Head
 		Action: string(request.Action), Operator: rn.Operator, Broker: here, Source: from.String(),
 		Undoes: request.Undoes, Plan: request.SavedAs, Rule: request.Rule, Reads: from.Run, Digest: from.Digest,
 		Copies: from.IsCopied(), Exact: request.Select.Exact != nil, Superseded: request.SupersededCount(), Bystanders: request.HasBystanders(),
-		Parts: len(request.Parts), NamesVhosts: from.Many != nil && from.Many.NamesVhosts(),
+		Marked: request.Marked, Parts: len(request.Parts), NamesVhosts: from.Many != nil && from.Many.NamesVhosts(),
 	}
 }

@@ -50,6 +50,7 @@ func (i *Incident) Markdown() string {
 	for n, g := range i.Causes[:min(len(i.Causes), mostDetailed)] {
 		p.detail(n+1, g)
 	}
+	p.dealtWith()
 	p.runs()
 	return strings.TrimSuffix(p.String(), "\n")
 }
@@ -61,6 +62,9 @@ func (p *page) summary() {
 		what += ","
 	}
 	what += " with " + text.Count(len(p.Causes), "cause")
+	if len(p.DealtWith) > 0 {
+		what += fmt.Sprintf(", besides %s already dealt with", text.Count(len(p.DealtWith), "cause"))
+	}
 	if p.Narrowed {
 		what += ", selected from those that were read"
 	}
@@ -80,9 +84,9 @@ func (p *page) causes() {
 	p.paragraph("## Causes")
 	var rows [][]string
 	for n, g := range p.Causes[:min(len(p.Causes), mostListed)] {
-		rows = append(rows, []string{fmt.Sprint(n + 1), text.Number(g.Count), fmt.Sprintf("%.0f%%", 100*g.Share), text.Markdown(cause.Brief(g.Title())), text.Markdown(g.ID)})
+		rows = append(rows, []string{fmt.Sprint(n + 1), text.Number(g.Count), fmt.Sprintf("%.0f%%", 100*g.Share), text.Markdown(cause.Brief(g.Title())), text.Markdown(g.ID), string(p.Stories[g.ID].State)})
 	}
-	p.table([]string{"No.", "Messages", "Share", "Cause", "Id"}, rows)
+	p.table([]string{"No.", "Messages", "Share", "Cause", "Id", "State"}, rows)
 	if more := len(p.Causes) - mostListed; more > 0 {
 		p.paragraph("The table leaves out %s.", text.Count(more, "smaller cause"))
 	}
@@ -101,6 +105,11 @@ func (p *page) timeline() {
 			events = append(events, event{g.First, fmt.Sprintf("Cause %d: %s failed", n+1, text.Count(g.Count, "message"))})
 		default:
 			events = append(events, event{g.First, fmt.Sprintf("Cause %d: the first failure", n+1)}, event{g.Last, fmt.Sprintf("Cause %d: the last failure so far", n+1)})
+		}
+	}
+	for _, c := range p.DealtWith[:min(len(p.DealtWith), mostDetailed)] {
+		if !c.First.IsZero() {
+			events = append(events, event{c.First, fmt.Sprintf("Cause %s, since dealt with: the first failure", text.Markdown(c.ID))})
 		}
 	}
 	for _, s := range p.Runs[:min(len(p.Runs), mostRuns)] {
@@ -132,6 +141,7 @@ func (p *page) detail(number int, g cause.Group) {
 		p.paragraph("Replayed before, and failed again: %s.", text.Count(g.Replayed, "message"))
 	}
 	p.shares(g.Queues)
+	p.past(p.Stories[g.ID])
 	if len(g.Traits)+len(g.Clues) > 0 {
 		p.paragraph("### Clues")
 		for _, c := range g.Clues {

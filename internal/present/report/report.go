@@ -7,6 +7,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/engine/story"
 	"github.com/acemq/acemq-tui/internal/engine/verify"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/clue"
@@ -36,6 +37,9 @@ type Incident struct {
 	// Gaps says what could not be read, if anything.
 	Gaps   string
 	Causes []cause.Group
+	// Stories has that of each cause by its id. DealtWith are the causes that the Runs have moved, and that are no longer there.
+	Stories   map[string]story.Cause
+	DealtWith []story.Cause
 	// Runs are newest first.
 	Runs []journal.Summary
 	// Verified has the latest verification of each replay that has had one.
@@ -50,6 +54,8 @@ type Incident struct {
 	// unreached tells of the messages that the profile's masks did not reach.
 	unreached []string
 	samples   map[string][]sample
+	// hide masks a text from the history.
+	hide func(string) string
 }
 
 // Collector gathers an Incident in bounded memory. It is not safe for concurrent use.
@@ -95,7 +101,7 @@ func (c *Collector) Add(l *letter.Letter) {
 func (c *Collector) Incident() *Incident {
 	i := &Incident{
 		At: time.Now(), Matched: c.count, Distinct: c.tally.Distinct(), Causes: c.tally.Causes(), samples: c.samples,
-		Masked: !c.mask.HidesNothing(), HasOwnMasks: c.mask.HasOwn(), Unmatched: []string{},
+		Masked: !c.mask.HidesNothing(), HasOwnMasks: c.mask.HasOwn(), Unmatched: []string{}, hide: c.mask.Text,
 	}
 	// A cause is made with the addresses in it, so that its id is the one that groups prints.
 	for n := range i.Causes {

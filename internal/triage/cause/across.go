@@ -36,7 +36,7 @@ func causeID(cause string, l *letter.Letter) string {
 }
 
 // CauseOf returns the id of the cause that a group is one origin's share of.
-func (t *Tally) CauseOf(group string) string { return t.groups[group].causeID }
+func (t *Tally) CauseOf(group string) string { return t.groups[group].CauseID }
 
 // QueueCount is the number of queues in which a cause lies.
 func (g Group) QueueCount() int {
@@ -55,10 +55,10 @@ func (t *Tally) Causes() []Group {
 	}
 	byID := map[string]*group{}
 	for _, g := range t.largestFirst() {
-		if byID[g.causeID] == nil {
-			byID[g.causeID] = &group{Group: Group{ID: g.causeID, Cause: g.Cause, Origin: g.Origin, Clues: []clue.Clue{}, Unexplained: g.Unexplained}}
+		if byID[g.CauseID] == nil {
+			byID[g.CauseID] = &group{Group: Group{ID: g.CauseID, Cause: g.Cause, Origin: g.Origin, Clues: []clue.Clue{}, Unexplained: g.Unexplained}}
 		}
-		byID[g.causeID].absorb(g, t.sampleSize)
+		byID[g.CauseID].absorb(g, t.sampleSize)
 	}
 	causes := slices.SortedFunc(maps.Values(byID), func(a, b *group) int {
 		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Cause, b.Cause))

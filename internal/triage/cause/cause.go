@@ -45,6 +45,11 @@ type Group struct {
 	Estimated int `json:"estimated_times,omitempty"`
 	// Queues say where a cause across origins lies, largest first.
 	Queues []Share `json:"queues,omitempty"`
+	// State and Latest, the last note or outcome, are from the history. A tally leaves them empty.
+	State  State  `json:"state,omitempty"`
+	Latest string `json:"latest,omitempty"`
+	// CauseID is that of the cause which a group is one origin's share of.
+	CauseID string `json:"-"`
 	// GroupIDs are those of the groups that make up a cause across origins.
 	GroupIDs []string `json:"-"`
 	// Unexplained means that the messages have no error text.

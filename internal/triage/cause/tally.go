@@ -45,7 +45,6 @@ type groupName struct{ cause, origin string }
 
 type group struct {
 	Group
-	causeID     string
 	places      map[location]int
 	buckets     buckets
 	exampleRank rank
@@ -134,7 +133,7 @@ func (t *Tally) newGroup(id, cause, origin string, first *letter.Letter) *group 
 	if t.key != nil {
 		cause = clip(cause)
 	}
-	g := &group{Group: Group{ID: id, Cause: cause, Origin: clip(origin)}, causeID: causeID(cause, first), places: map[location]int{}}
+	g := &group{Group: Group{ID: id, Cause: cause, Origin: clip(origin), CauseID: causeID(cause, first)}, places: map[location]int{}}
 	g.Unexplained = t.key == nil && Unexplained(first)
 	t.groups[id] = g
 	// Once groups have been folded, a new one may have lost its first messages, and its clues would miscount.
