@@ -41,6 +41,11 @@ func (m *CauseMemory) In(ctx context.Context, vhost string) *story.Causes {
 	return m.vhosts[vhost]
 }
 
+// CausesAt is what this machine knows now of the causes in the App's vhost, whose Identity is here. The result is good beside an error.
+func (a *App) CausesAt(here journal.Broker) (*story.Causes, error) {
+	return story.ReadCauses(a.journals, a.Reader, here.Vhost, here.Is)
+}
+
 // historyIn reads a vhost's record, and returns a test for the runs that were made there. Without the broker, it goes by the address.
 func (a *App) historyIn(ctx context.Context, vhost string, isOffline bool) func(journal.Broker) bool {
 	if there, err := a.In(vhost); err == nil && !isOffline {

@@ -29,7 +29,7 @@ type newCause struct {
 	count             int
 }
 
-// add takes a letter as it may be shown, and returns the hash of its cause. One that a filter has matched is not counted.
+// add takes a letter as it may be shown, and returns the hash of its cause. One that a filter or a mark covers is not counted.
 func (c *newCauses) add(l *letter.Letter, isMatched bool) string {
 	why := cause.Of(l)
 	identity := why
@@ -63,6 +63,7 @@ func (v *visit) alertOnCauses(ctx context.Context) {
 	q := v.queue
 	largestFirst := slices.SortedFunc(maps.Values(v.causes.byHash), func(a, b *newCause) int { return cmp.Or(b.count-a.count, cmp.Compare(a.hash, b.hash)) })
 	for _, a := range q.alertsOn(rules.NewCause) {
+		v.alertOnRegressions(a)
 		fresh := 0
 		var others []*newCause
 		for _, c := range largestFirst {

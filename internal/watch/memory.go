@@ -106,6 +106,8 @@ type trace struct {
 
 	// cause is a hash of it, if the queue has alerts on new causes.
 	cause string
+	// isMuted means that its cause is, so that its age alerts nobody.
+	isMuted bool
 
 	// origin is untrusted. budget names that of the origin, and rule the rule that matches.
 	origin, budget, rule string

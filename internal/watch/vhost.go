@@ -31,6 +31,7 @@ type vhostState struct {
 	vhost   string
 	broker  journal.Broker
 	ledger  *alert.Ledger
+	marks   marks
 
 	queues map[string]*queue
 	// names are those of the queues, in order.
@@ -87,8 +88,11 @@ func (s *vhostState) pass(ctx context.Context) (err error) {
 	if s.broker, err = s.app.Identity(ctx); err != nil {
 		return err
 	}
-	if s.watcher.Mode != DryRun && len(s.watcher.rules.Rules) > 0 {
+	if s.watcher.Mode != DryRun && (len(s.watcher.rules.Rules) > 0 || s.heedsMarks()) {
 		s.app.SyncHistory(ctx)
+	}
+	if s.heedsMarks() {
+		s.readMarks()
 	}
 	if err := s.poll(ctx); err != nil {
 		return err

@@ -15,6 +15,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/statefile"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/internal/watch/rules"
 	"github.com/acemq/acemq-tui/internal/watch/shared"
@@ -38,6 +39,9 @@ type visit struct {
 	batches map[batchKey]*batch
 	tally   tally
 	causes  newCauses
+	// fixed counts the messages whose causes are marked as fixed, if any, and fixedHashes has the hash of each cause.
+	fixed       *cause.Tally
+	fixedHashes map[string]string
 	// undos says of a run's id whether it was an undo.
 	undos map[string]bool
 	// met counts the messages that may be copies of each other, by what they have in common.
@@ -226,8 +230,10 @@ func (v *visit) decide(row int, l *letter.Letter) error {
 		t.rule, t.isFirstFailure = verdict.Rule.Name, true
 	}
 	q.review = rules.Earlier(q.review, verdict.Review)
+	marked := v.heedMark(l)
+	t.isMuted = marked == cause.Muted
 	if q.alertsOn(rules.NewCause) != nil {
-		t.cause = v.causes.add(l.Shown(), verdict.Rule != nil && !verdict.Rule.CatchesAll())
+		t.cause = v.causes.add(l.Shown(), marked != "" || verdict.Rule != nil && !verdict.Rule.CatchesAll())
 	}
 
 	why, isStuck := q.stuck[t.id]
@@ -326,6 +332,8 @@ func (v *visit) takeStock(found app.Coverage) {
 	for _, row := range v.look.Rows("") {
 		if row < len(v.traces) {
 			left++
+		}
+		if row < len(v.traces) && !v.traces[row].isMuted {
 			q.oldest = rules.Earlier(q.oldest, v.traces[row].since)
 		}
 	}

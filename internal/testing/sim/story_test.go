@@ -197,9 +197,33 @@ func TestAStoryFollowsAnEditedMessageThatHasNoMessageID(t *testing.T) {
 			c.Broker.Publish(c.Name, "", dlq, order)
 		}
 		c.serve(t, billing, true)
-		run := change(c.alice, "replay", dlq, "--where", "body.n == 1", "--set", "body.n=7")
+		run := change(c.alice, "replay", dlq, "--where", "body.n == 1", "--set", "body.n:=7")
 		time.Sleep(time.Minute)
 		c.bob.Run(0, "find", "--where", "body.n == 1", "--history").Says(run, "it came back", "1 message found")
 		c.bob.Run(0, "find", "--where", "body.n == 7", "--history").Says(run, "it came back", "1 message found")
+	})
+}
+
+func TestAWatcherIsSilentOnAMutedCauseAndTellsOfARegression(t *testing.T) {
+	withQueues(t, 1, func(t *testing.T, e outage) {
+		alice := e.Machine()
+		alice.Run(0, "team", "init", "--yes")
+		e.fill(0, 1, "no database")
+		id := sim.Decode[grouping](alice.Run(0, "groups", nth(0), "-o", "json")).Causes[0].ID
+		alice.Run(0, "cause", id, "--mute", "2h")
+		defer watching(e.Machine(), e.on("new-cause")+e.on("older-than", "age = '10m'"))()
+		e.hears(time.Hour)
+		e.hears(61*time.Minute, "a new cause", "older than")
+
+		e.drain(0, 1)
+		e.hears(10*time.Minute, "Resolved")
+		for range 2 {
+			alice.Run(0, "cause", id, "--fixed")
+			e.hears(time.Minute)
+			e.fill(0, 1, "no database")
+			e.hears(time.Minute, "has regressed")
+			e.fill(0, 1, "no database")
+			e.hears(time.Minute)
+		}
 	})
 }
