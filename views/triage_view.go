@@ -179,6 +179,9 @@ func (t *triage) causesPane(width, height int) ui.Pane {
 	if top, _ := t.causeTable.Window(); rows < len(t.causes) {
 		note = ui.Dim.Textf("↕ %d-%d of %s", top+1, top+rows, text.Number(len(t.causes)))
 	}
+	if note == nil && !hasHistory && len(t.causes) > 0 && t.causes[0].State == cause.New {
+		note = ui.Dim.Text("all new")
+	}
 	if t.by != t.list.by {
 		note = ui.Busy("grouping…")
 	}

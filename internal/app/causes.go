@@ -23,12 +23,14 @@ type CauseMemory struct {
 	app *App
 	// isOffline keeps it from the broker, as a file's reader expects. It then has only what this machine knows already.
 	isOffline bool
-	vhosts    map[string]*story.Causes
+	// queue is the source, if that is one queue, whose groups do not say where they lie.
+	queue  string
+	vhosts map[string]*story.Causes
 }
 
 // CauseMemory is for the causes that are found in a source.
 func (a *App) CauseMemory(s Source) *CauseMemory {
-	return &CauseMemory{app: a, isOffline: s.File != "" || s.Run != "", vhosts: map[string]*story.Causes{}}
+	return &CauseMemory{app: a, isOffline: s.File != "" || s.Run != "", queue: s.Name, vhosts: map[string]*story.Causes{}}
 }
 
 // In returns one vhost's part.
@@ -63,6 +65,9 @@ func (a *App) historyIn(ctx context.Context, vhost string, isOffline bool) func(
 // stories tells of a cause in each vhost in which it was found, the one that most needs attention first.
 func (m *CauseMemory) stories(ctx context.Context, g cause.Group, newest int) (told []story.Cause) {
 	byVhost := map[string][]cause.Share{}
+	if g.Queues == nil && m.queue != "" {
+		g.Queues = []cause.Share{{Vhost: m.app.Settings.Vhost, Queue: m.queue, Count: g.Count}}
+	}
 	for _, share := range g.Queues {
 		if !m.isOffline {
 			byVhost[share.Vhost] = append(byVhost[share.Vhost], share)
@@ -178,6 +183,18 @@ func (a *App) FindCause(ctx context.Context, id string, s Source) (*FoundCause, 
 		unknown = remedy.Errorf("%w. Not everything could be read: %s", unknown, remedy.Of(err))
 	}
 	return nil, unknown
+}
+
+// RecallCause is FindCause without a look at any queue, which can spend a delivery. It is nil unless the cause has a mark in
+// this vhost, and so an example. That is enough for any further mark but a fix, which has to know what is there.
+func (a *App) RecallCause(ctx context.Context, id string) *FoundCause {
+	known := a.CauseMemory(Source{}).In(ctx, a.Settings.Vhost)
+	today, _ := known.Resolve(strings.ToLower(id))
+	told := known.Tell(cause.Group{ID: today}, story.Whole, time.Now())
+	if told.Unread = true; len(told.Marks) == 0 {
+		return nil
+	}
+	return &FoundCause{Stories: []story.Cause{told}}
 }
 
 // CauseIn is FindCause for the rows of one group that a look has read. It takes nothing more.

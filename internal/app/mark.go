@@ -99,6 +99,7 @@ func (c *CauseMarking) Apply(ctx context.Context, consent Consent) (outcome Outc
 		g := c.found.group
 		g.ID, g.Queues, g.Count = s.ID, s.Queues, s.Count
 		c.found.Stories[i] = there.CauseMemory(Source{}).In(ctx, s.Vhost).Tell(g, story.Whole, time.Now())
+		c.found.Stories[i].Unread = s.Unread
 	}
 	return outcome, nil
 }

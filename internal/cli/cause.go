@@ -69,7 +69,14 @@ func (c *change) cause(ctx context.Context, a *app.App, id string, source app.So
 			return err
 		}
 	}
-	found, unread := a.FindCause(ctx, id, source)
+	var found *app.FoundCause
+	var unread error
+	if marks && !how.Fixed && !c.vhosts.SpansVhosts() {
+		found = a.RecallCause(ctx, id)
+	}
+	if found == nil {
+		found, unread = a.FindCause(ctx, id, source)
+	}
 	if found == nil {
 		return unread
 	}

@@ -39,7 +39,7 @@ func (sh *shell) printStories(ctx context.Context, a *app.App, q app.Query, word
 		err = errors.Join(err, printList(sh.console, list, "", nil))
 	}
 	sh.tellCoverage(q.Source, report)
-	sh.tell(text.Count(len(stories), "message") + " found in the queues and the history")
+	sh.tell("%s found in the queues and the history", text.Count(len(stories), "message"))
 	return err
 }
 

@@ -27,7 +27,8 @@ type Cause struct {
 	Last       time.Time `json:"last_seen,omitzero"`
 	MutedUntil time.Time `json:"muted_until,omitzero"`
 	FixedAt    time.Time `json:"fixed_at,omitzero"`
-	// Count is the number of its messages that were found now, and Queues say where.
+	// Count is the number of its messages that were found now, and Queues say where. Unread means that none were looked for.
+	Unread bool          `json:"unread,omitempty"`
 	Count  int           `json:"count"`
 	Queues []cause.Share `json:"queues"`
 	// Marks and Runs are oldest first.
@@ -36,6 +37,8 @@ type Cause struct {
 
 	// fix is the mark that says that it is fixed, if that stands.
 	fix *Mark
+	// takenSinceFix is how many fewer messages runs have left, since then, in the queues that the fix has counted.
+	takenSinceFix int
 }
 
 // Mark is what an operator has said of a cause.
@@ -190,6 +193,7 @@ func (c *Causes) Tell(found cause.Group, newest int, now time.Time) Cause {
 			}
 		}
 		s.addRun(run)
+		s.countTaken(run)
 	}
 	switch {
 	case s.MutedUntil.After(now):
@@ -261,6 +265,20 @@ func (s *Cause) HasFailedAnew(at time.Time) bool {
 	return at.After(s.fix.At) || at.Equal(s.fix.At.Truncate(time.Second))
 }
 
+// countTaken errs towards too few, which only puts a regression off: it takes any undo to have refilled a counted queue.
+func (s *Cause) countTaken(part Run) {
+	if s.fix == nil || part.At.Before(s.fix.At) {
+		return
+	}
+	_, isCounted := s.fix.Stored.Present[part.Source]
+	switch {
+	case part.Action == plan.Undo, part.Action == plan.Park && !isCounted:
+		s.takenSinceFix -= part.Count
+	case part.Action != plan.Park && isCounted && !part.copies:
+		s.takenSinceFix += part.Count
+	}
+}
+
 // hasGrown is for messages that do not say when they failed. Some of them are new if there are more than the fix has left:
 // those that were there then, less what runs have taken since.
 func (s *Cause) hasGrown(found cause.Group) bool {
@@ -268,18 +286,9 @@ func (s *Cause) hasGrown(found cause.Group) bool {
 	if present == nil || found.Estimated == 0 && !found.Last.IsZero() {
 		return false
 	}
-	left := 0
+	left := -s.takenSinceFix
 	for _, count := range present {
 		left += count
-	}
-	for _, run := range s.Runs {
-		switch {
-		case run.At.Before(s.fix.At):
-		case run.Action == plan.Undo:
-			left += run.Count
-		case !run.copies && (run.Action == plan.Replay || run.Action == plan.Discard):
-			left -= run.Count
-		}
 	}
 	for _, share := range found.Queues {
 		if _, wasRead := present[share.Queue]; wasRead {

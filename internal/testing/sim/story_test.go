@@ -90,6 +90,17 @@ func TestAFixedCauseWithoutTimesRegressesByItsCount(t *testing.T) {
 	})
 }
 
+func TestARunInAQueueThatAFixHasNotCountedRegressesNothing(t *testing.T) {
+	withCrew(t, func(c crew) {
+		c.failWith("KeyError: no tariff", 3, time.Time{})
+		change(c.alice, "park", dlq, "--limit", "2")
+		c.alice.Run(0, "cause", groupsOf(c.alice).Causes[0].ID, dlq, "--fixed")
+		time.Sleep(time.Second)
+		change(c.alice, "discard", "*.parked", "--all")
+		c.stands(c.bob, "fixed")
+	})
+}
+
 func TestAConsumersFastClockRegressesNothing(t *testing.T) {
 	withCrew(t, func(c crew) {
 		c.failWith("KeyError: no tariff", 3, time.Now().Add(time.Hour))
@@ -213,10 +224,10 @@ func TestAWatcherIsSilentOnAMutedCauseAndTellsOfARegression(t *testing.T) {
 		alice.Run(0, "cause", id, "--mute", "2h")
 		defer watching(e.Machine(), e.on("new-cause")+e.on("older-than", "age = '10m'"))()
 		e.hears(time.Hour)
-		e.hears(61*time.Minute, "a new cause", "older than")
+		e.hears(61*time.Minute, "older than", "a new cause")
 
 		e.drain(0, 1)
-		e.hears(10*time.Minute, "Resolved")
+		e.hears(10*time.Minute, "Resolved", "Resolved")
 		for range 2 {
 			alice.Run(0, "cause", id, "--fixed")
 			e.hears(time.Minute)
