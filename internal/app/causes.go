@@ -125,8 +125,9 @@ type FoundCause struct {
 	// group is what was read of it, and diagnosis that of one of those messages.
 	group     cause.Group
 	diagnosis *cause.Diagnosis
-	// read has the queues that were read whole.
-	read []Place
+	// read has the queues that were read whole, unless that was true of every dead-letter and parking queue.
+	read         []Place
+	isEverywhere bool
 }
 
 // finder gathers the messages of one cause.
@@ -167,18 +168,20 @@ func (a *App) FindCause(ctx context.Context, id string, s Source) (*FoundCause, 
 		vhosts = slices.Clone(s.Many.Vhosts)
 	}
 	var read []Place
+	isEverywhere := err == nil && s.Many != nil && s.Many.DeadLetters
 	for _, covered := range report.Queues {
 		vhosts = append(vhosts, covered.Vhost)
-		if covered.Complete() {
+		if covered.Complete() && !isEverywhere {
 			read = append(read, covered.Place)
 		}
 	}
 	found := f.result(ctx, memory, today, slices.Compact(slices.Sorted(slices.Values(vhosts))))
-	if found.read = read; len(found.Stories) > 0 {
+	found.read, found.isEverywhere = read, isEverywhere
+	if len(found.Stories) > 0 {
 		return found, err
 	}
 	unknown := remedy.Errorf("%w: no message that was read has the id %s, and nor has the history. %s lists today's ids; for a queue or an "+
-		"archive that it leaves out, name that after the id", story.ErrUnknownCause, id, remedy.Command("groups", "--all-dlqs").In(a.NamedVhost()))
+		"archive that it leaves out, name that after the id", story.ErrUnknownCause, id, remedy.Command("groups").With(remedy.AllDLQs).In(a.NamedVhost()))
 	if err != nil {
 		unknown = remedy.Errorf("%w. Not everything could be read: %s", unknown, remedy.Of(err))
 	}

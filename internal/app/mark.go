@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/engine/journal"
@@ -14,7 +13,6 @@ import (
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
-	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/mask"
 )
 
@@ -90,7 +88,7 @@ func (c *CauseMarking) Apply(ctx context.Context, consent Consent) (outcome Outc
 			step.What += fmt.Sprintf(" in vhost %q", s.Vhost)
 		}
 		if c.how.Fixed || c.how.Mute > 0 {
-			step.Undo = remedy.Command("cause", s.ID, "--reopen").In(there.NamedVhost())
+			step.Undo = remedy.Command("cause", s.ID).With(remedy.Reopen).In(there.NamedVhost())
 		}
 		if step.Run, err = there.record(ctx, req, c.command(s.ID), func(*journal.Writer, *journal.End) error { return nil }); err != nil {
 			return outcome, err
@@ -105,16 +103,16 @@ func (c *CauseMarking) Apply(ctx context.Context, consent Consent) (outcome Outc
 }
 
 func (c *CauseMarking) command(id string) string {
-	args := []string{id}
+	command := remedy.Command("cause", id)
 	switch {
 	case c.how.Reopen:
-		args = append(args, "--reopen")
+		command = command.With(remedy.Reopen)
 	case c.how.Fixed:
-		args = append(args, "--fixed")
+		command = command.With(remedy.Fixed)
 	case c.how.Mute > 0:
-		args = append(args, "--mute", c.how.Mute.String())
+		command = command.With(remedy.Mute, c.how.Mute.String())
 	}
-	return remedy.Command("cause", args...).String()
+	return command.String()
 }
 
 // mark is what goes to the journal, and so to the team's record. It is masked as a report is, whatever this command shows.
@@ -140,26 +138,19 @@ func (c *CauseMarking) mark(s story.Cause) *journal.CauseMark {
 		m.Text, m.Example = cmp.Or(d.Shareable(), m.Text), d.Example(c.app.Reader)
 	}
 	if c.how.Fixed {
-		m.Present = c.present(s)
-	}
-	return m
-}
-
-// present counts the cause's messages in each queue that was read whole.
-func (c *CauseMarking) present(s story.Cause) map[string]int {
-	counts := map[string]int{}
-	for _, place := range c.found.read {
-		if place.Vhost == s.Vhost {
-			counts[place.Queue] = 0
+		m.Present, m.Everywhere = map[string]int{}, c.found.isEverywhere
+		for _, place := range c.found.read {
+			if place.Vhost == s.Vhost {
+				m.Present[place.Queue] = 0
+			}
+		}
+		for _, share := range s.Queues {
+			if _, isWhole := m.Present[share.Queue]; isWhole || m.Everywhere {
+				m.Present[share.Queue] += share.Count
+			}
 		}
 	}
-	if slices.ContainsFunc(s.Queues, func(share cause.Share) bool { _, isWhole := counts[share.Queue]; return !isWhole }) {
-		return nil
-	}
-	for _, share := range s.Queues {
-		counts[share.Queue] += share.Count
-	}
-	return counts
+	return m
 }
 
 // ParseMute reads how long a cause is to be muted. A mute has an end, so that none is forgotten.

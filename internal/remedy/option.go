@@ -44,14 +44,22 @@ const (
 
 // Which messages are meant.
 const (
-	Where Option = "where"
-	ID    Option = "id"
-	Cause Option = "cause"
-	Group Option = "group"
-	By    Option = "by"
-	Limit Option = "limit"
-	All   Option = "all"
-	Run   Option = "run"
+	Where   Option = "where"
+	ID      Option = "id"
+	Cause   Option = "cause"
+	Group   Option = "group"
+	By      Option = "by"
+	Limit   Option = "limit"
+	All     Option = "all"
+	Run     Option = "run"
+	AllDLQs Option = "all-dlqs"
+)
+
+// What is said of a cause.
+const (
+	Mute   Option = "mute"
+	Fixed  Option = "fixed"
+	Reopen Option = "reopen"
 )
 
 // How they are compared with each other.

@@ -38,10 +38,17 @@ type CauseMark struct {
 	// First and Last are the times of failure that were known by then.
 	First time.Time `json:"first,omitzero"`
 	Last  time.Time `json:"last,omitzero"`
-	// Present counts its messages by queue. It is nil unless all of them were read.
-	Present map[string]int `json:"present,omitzero"`
+	// Present counts its messages by queue. It has the queues that were read whole. Everywhere means that all others were, and had none.
+	Present    map[string]int `json:"present,omitempty"`
+	Everywhere bool           `json:"everywhere,omitempty"`
 	// Example has the headers of a message with this cause, masked, from which a later release can compute its own id.
 	Example map[string]string `json:"example,omitempty"`
+}
+
+// HasCounted reports whether the mark knows how many of its cause's messages a queue had.
+func (m *CauseMark) HasCounted(queue string) bool {
+	_, isListed := m.Present[queue]
+	return isListed || m.Everywhere
 }
 
 // nameCause takes in what an entry says of its group.

@@ -270,7 +270,7 @@ func (s *Cause) countTaken(part Run) {
 	if s.fix == nil || part.At.Before(s.fix.At) {
 		return
 	}
-	_, isCounted := s.fix.Stored.Present[part.Source]
+	isCounted := s.fix.Stored.HasCounted(part.Source)
 	switch {
 	case part.Action == plan.Undo, part.Action == plan.Park && !isCounted:
 		s.takenSinceFix -= part.Count
@@ -282,16 +282,15 @@ func (s *Cause) countTaken(part Run) {
 // hasGrown is for messages that do not say when they failed. Some of them are new if there are more than the fix has left:
 // those that were there then, less what runs have taken since.
 func (s *Cause) hasGrown(found cause.Group) bool {
-	present := s.fix.Stored.Present
-	if present == nil || found.Estimated == 0 && !found.Last.IsZero() {
+	if found.Estimated == 0 && !found.Last.IsZero() {
 		return false
 	}
 	left := -s.takenSinceFix
-	for _, count := range present {
+	for _, count := range s.fix.Stored.Present {
 		left += count
 	}
 	for _, share := range found.Queues {
-		if _, wasRead := present[share.Queue]; wasRead {
+		if s.fix.Stored.HasCounted(share.Queue) {
 			left -= share.Count
 		}
 	}
