@@ -52,7 +52,7 @@ func (c *CauseMarking) words() (verb, aim, done, effect string) {
 }
 
 func (c *CauseMarking) request() Request {
-	return Request{Action: plan.Mark, Source: Source{Name: "cause " + c.found.Stories[0].ID}}
+	return Request{Action: plan.Mark, Source: Source{Name: c.found.Stories[0].ID}}
 }
 
 // Proposal names the cause, and says how it stands.

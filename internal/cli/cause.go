@@ -65,7 +65,7 @@ queue, or in the queues or the archive that you name. A mark moves nothing, and 
 func (c *change) cause(ctx context.Context, a *app.App, id string, source app.Source, how app.Marking) error {
 	marks := how != app.Marking{} || c.Note != ""
 	if marks {
-		if err := c.checkWritable(a, app.Request{Action: plan.Mark, Source: app.Source{Name: "cause " + id}}); err != nil {
+		if err := c.checkWritable(a, app.Request{Action: plan.Mark, Source: app.Source{Name: id}}); err != nil {
 			return err
 		}
 	}

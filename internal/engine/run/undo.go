@@ -8,7 +8,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/hold"
@@ -263,7 +262,7 @@ func (r *Record) Undoable() error {
 	case r.Action == plan.Renew:
 		return problem.Refusef("run %s was a renewal, which left its messages in their queue: there is nothing to undo", r.Run)
 	case r.Action == plan.Mark:
-		return problem.Refusef("run %s marked a cause. A note stays; to take back a mute or a fix, run: %s", r.Run, remedy.Command("cause", strings.TrimPrefix(r.Source, "cause ")).With(remedy.Reopen))
+		return problem.Refusef("run %s marked a cause. A note stays; to take back a mute or a fix, run: %s", r.Run, remedy.Command("cause", r.Source).With(remedy.Reopen))
 	case r.Action == plan.TeamInit:
 		return problem.Refusef("run %s made the team's record. To be rid of that, delete its streams and exchanges on the broker", r.Run)
 	case r.Action == plan.Protect:
