@@ -140,6 +140,9 @@ func TestACatchTellsALoopFromABacklogThatWasLookedAt(t *testing.T) {
 // The peek gets the message at its last delivery, so the queue would drop it if it were returned.
 func TestACatchRenewsOnlyTheMessageThatNeedsIt(t *testing.T) {
 	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+		if v.AtLeast(4, 3) {
+			t.Skip("a nack spends no delivery")
+		}
 		v.Queue("work", "quorum", amqp.Table{"x-delivery-limit": 4})
 		v.Publish("", "work", poison)
 		for range 3 {

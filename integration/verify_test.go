@@ -26,7 +26,11 @@ func eachLedger(t *testing.T, failed int, test func(t *testing.T, s *shop)) {
 	t.Helper()
 	t.Parallel()
 	brokertest.EachType(t, func(t *testing.T, v *brokertest.Vhost, queueType string) {
-		s := newShop(t, v, queueType, nil)
+		var unlimited amqp.Table
+		if queueType == "quorum" && v.AtLeast(4, 3) { // Dead letters would arrive with no delivery left.
+			unlimited = amqp.Table{"x-delivery-limit": -1}
+		}
+		s := newShop(t, v, queueType, unlimited)
 		s.Queue(ledgerQueue, queueType, amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": dlq})
 		letters := make([]amqp.Publishing, failed)
 		for i := range letters {

@@ -95,7 +95,7 @@ func (h *history) view(width, height int) []ui.Line {
 		return single(width, height, "Runs", nil, ui.Centre(inner, height-2, ui.Plain.Text("Nothing has been run yet.")))
 	}
 	columns := []ui.Column{
-		{Title: "RUN", Width: len(run.Run)}, {Title: "AGE", Width: 4, Right: true}, {Title: "ACTION", Width: 7}, {Title: "SOURCE", Width: 10, Grow: 2, Tail: true},
+		{Title: "RUN", Width: len(run.Run)}, {Title: "AGE", Width: 4, Right: true}, {Title: "ACTION", Width: 9}, {Title: "SOURCE", Width: 10, Grow: 2, Tail: true},
 		{Title: "BY", Width: 8, Grow: 1}, {Title: "VHOST", Width: 8, Grow: 1, From: 120}, {Title: "MOVED", Width: 9, Right: true}, {Title: "STAYED", Width: 7, Right: true}, {Title: "STATE", Width: 11},
 	}
 	list := h.table.View(inner, height-3-detailHeight, true, columns, func(i int) []ui.Line {

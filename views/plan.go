@@ -10,6 +10,8 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/remedy"
+	"github.com/acemq/acemq-tui/internal/text"
 )
 
 // planDialog is the changeDialog of a move. It lets the operator revise the request, and shows the same as a command.
@@ -47,6 +49,9 @@ func (d *planDialog) move() *app.Plan {
 func (d *planDialog) command() string {
 	if d.move() == nil {
 		return ""
+	}
+	if d.note != "" {
+		return d.move().Shown + " " + text.Shell(remedy.Note.String(), d.note)
 	}
 	return d.move().Shown
 }

@@ -95,6 +95,7 @@ func (d *planDialog) lines(width int) []ui.Line {
 	f.add("", when(slices.ContainsFunc(p.Obstacles, func(l replay.Line) bool { return l.Guard }), ui.Dim.Text(d.wayOut())))
 	f.add("Gone", when(p.Gone > 0, ui.Warn.Textf("! %s no longer there", text.Count(p.Gone, "message"))))
 	f.add("Warnings", counted(w, ui.Warn, "! ", values, p.Warnings)...)
+	f.add("Why", ui.Plain.Text(d.note))
 	f.add("Accepted", acceptedHazards(d.allowed)...)
 	if many {
 		// There may be a screenful of these, and they must not push a warning out of view.

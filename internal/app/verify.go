@@ -29,7 +29,7 @@ func (a *App) Verify(ctx context.Context, id string, order verify.Order) (Verifi
 	if err := a.runner.CheckSame(ctx, record.Request, record.Broker, "run "+record.Run, a.opts.Allow); err != nil {
 		return Verification{}, err
 	}
-	verifier := verify.Verifier{Journals: a.journals, Site: func(profile, vhost string) (*look.Opener, error) {
+	verifier := verify.Verifier{Journals: a.journals, ShowsSecrets: a.opts.ShowSecrets, Site: func(profile, vhost string) (*look.Opener, error) {
 		if profile != "" && profile != record.Request.Target.Profile {
 			return nil, fmt.Errorf("a part of run %s names another profile than the run does", record.Run)
 		}

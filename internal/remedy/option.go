@@ -118,5 +118,6 @@ const (
 	SavePlan      Option = "save-plan"
 	Abandon       Option = "abandon"
 	WriteOff      Option = "write-off"
+	Note          Option = "note"
 	Originals     Option = "originals"
 )

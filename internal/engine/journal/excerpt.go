@@ -138,6 +138,8 @@ type Progress struct {
 	// Ended means that its last attempt has an end, and Final that nothing can follow.
 	Ended bool `json:"ended,omitempty"`
 	Final bool `json:"final,omitempty"`
+	// ByRule means that a watcher made it, which may delete it early.
+	ByRule bool `json:"by_rule,omitempty"`
 }
 
 // mostParts is far above the queues of any broker.
@@ -155,7 +157,7 @@ func (p Progress) With(run, vhost string, lines [][]byte) (Progress, error) {
 		if !bytes.HasSuffix(line, []byte("\n")) {
 			err = errors.New("it is cut short")
 		} else if p.Lines == 0 {
-			err = checkHeader(line, run, vhost)
+			err = p.takeHeader(line, run, vhost)
 		} else {
 			err = p.take(line)
 		}
@@ -170,7 +172,7 @@ func (p Progress) With(run, vhost string, lines [][]byte) (Progress, error) {
 	return p, nil
 }
 
-func checkHeader(line []byte, run, vhost string) error {
+func (p *Progress) takeHeader(line []byte, run, vhost string) error {
 	var h Header
 	switch err := json.Unmarshal(line, &h); {
 	case err != nil:
@@ -182,6 +184,7 @@ func checkHeader(line []byte, run, vhost string) error {
 	case h.Broker.Vhost != vhost:
 		return fmt.Errorf("it is for vhost %q", h.Broker.Vhost)
 	}
+	p.ByRule = h.Rule != ""
 	return nil
 }
 

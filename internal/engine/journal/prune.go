@@ -57,6 +57,11 @@ func (s *Store) compactIndex() int {
 	return s.index.journals
 }
 
+// MayHavePruned reports whether a journal that was last written at some time is old enough for that.
+func (s *Store) MayHavePruned(written time.Time) bool {
+	return time.Since(written) > s.keeping.Journals-time.Hour
+}
+
 func (s *Store) isOld(path string) bool {
 	info, err := s.disk.Stat(path)
 	return err == nil && time.Since(info.ModTime()) > s.keeping.Journals

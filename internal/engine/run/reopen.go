@@ -11,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
+	"github.com/acemq/acemq-tui/internal/triage/mask"
 )
 
 // reopenJournal locks a run's journal to go on with it, as the team's record has it. If another process has it, the
@@ -50,6 +51,11 @@ func (rn *Runner) reopenUnfinished(ctx context.Context, others *team.Record, id 
 	return w, nil
 }
 
+// remark masks the note at once, since the team's record gets the line as it is.
+func (rn *Runner) remark(did journal.Deed, note string) journal.Remark {
+	return journal.Remark{Operator: rn.Operator, Did: did, Note: rn.Reader.Mask.At(mask.Secrets).Text(note)}
+}
+
 // Abandon closes an unfinished run and each of its parts, and moves nothing. What was in flight stays listed as in doubt.
 func (rn *Runner) Abandon(ctx context.Context, id string, allowed hazard.Set, note string) (Result, error) {
 	summary, err := rn.Journals.Summary(id)
@@ -83,7 +89,7 @@ func (rn *Runner) Abandon(ctx context.Context, id string, allowed hazard.Set, no
 			return Result{}, err
 		}
 	}
-	_ = w.Remark(journal.Remark{Operator: rn.Operator, Did: journal.Abandoned, Note: note}) // Close returns the same error.
+	_ = w.Remark(rn.remark(journal.Abandoned, note)) // Close returns the same error.
 	result.Finished, result.Abandoned = true, true
 	return result, w.Close(result.End(false))
 }

@@ -76,11 +76,13 @@ func (j *job) recallRepeats(l *look.Look) error {
 		return mayHaveSent(err)
 	}
 	sent := sentBefore{runs: map[sending][]string{}, isStream: l.Type == topology.Stream}
+	underWay := map[string]bool{}
 	recall := func(overlapOf func(journal.Summary) overlap, about ...journal.Topic) error {
 		runs, err := j.Journals.Runs(about...)
 		for _, s := range runs {
 			if err == nil && s.Run != j.mover.Run && s.End.Moved > 0 && s.Parts == 0 {
 				err = j.addSendings(sent, s.Run, overlapOf(s))
+				underWay[journal.WholeOf(s.Run)] = s.Running && journal.WholeOf(s.Run) != journal.WholeOf(j.mover.Run)
 			}
 		}
 		return mayHaveSent(err)
@@ -101,7 +103,11 @@ func (j *job) recallRepeats(l *look.Look) error {
 				return "", err
 			}
 		}
-		return sent.claim(m), nil
+		run := sent.claim(m)
+		if underWay[run] { // What it has sent so far is known, and what it is about to send is not.
+			return "", hazard.Refuse(hazard.Duplicate, "run %s is sending copies of the same messages: wait for its end", run)
+		}
+		return run, nil
 	}
 	return nil
 }

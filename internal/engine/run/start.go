@@ -91,7 +91,7 @@ func (rn *Runner) Resume(ctx context.Context, id string, request plan.Request, w
 	}
 	r := rn.newRun(Order{Request: request})
 	r.resumed, r.writeOff = true, writeOff
-	r.remark = &journal.Remark{Operator: rn.Operator, Did: journal.Resumed, Note: note}
+	r.remark = new(rn.remark(journal.Resumed, note))
 	if err := r.lockOriginals(ctx, home); err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
@@ -151,6 +152,10 @@ func (rn *Runner) undoPark(ctx context.Context, park *Record, undos []journal.Su
 	req, parking := fromOriginals, park.Request.Target.Queue
 	facts, err := rn.Looks.Holder.Learn(ctx, parking, "")
 	isDeleted := errors.Is(err, hold.ErrNoSource)
+	if err == nil && req.Allowed().Has(hazard.Duplicate) { // The operator has no need of a search that can find nothing.
+		depth, err := rn.Vhost.Depth(ctx, parking)
+		isDeleted = err == nil && depth == broker.Depth{} && facts.Type == topology.Classic && facts.Unacked == 0
+	}
 	wasSearched := len(undos) > 0 && (undos[0].Copies || undos[0].End.Gone > 0 && undos[0].End.Stayed == 0)
 	switch {
 	case err == nil && facts.Type == topology.Stream:

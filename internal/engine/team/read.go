@@ -75,7 +75,7 @@ func (r *Record) readLocked(ctx context.Context) error {
 
 	before := r.cache
 	rd, err := r.readOn(ctx, here)
-	if errors.Is(err, errOtherStream) || rd.needsAll {
+	if errors.Is(err, errOtherStream) || rd.needsAll || err == nil && !rd.isHeldUp && r.hasLostAJournal() {
 		r.cache, before.SkippedCount = newCache(), 0
 		if rd, err = r.readOn(ctx, here); r.cache.ID == before.ID && rd.first > before.Next {
 			r.Notify(remedy.Plain("retention has removed entries of the team's record that this machine had not read, so its history has a gap"))
@@ -92,6 +92,25 @@ func (r *Record) readLocked(ctx context.Context) error {
 		r.findRunning(ctx)
 	}
 	return err
+}
+
+// hasLostAJournal reports whether one that was read from the record has been deleted before its time. A guard that goes by the
+// history would take its run for one that was never made.
+func (r *Record) hasLostAJournal() bool {
+	runs, err := r.Journals.IDs(journal.Everything())
+	if err != nil {
+		return false
+	}
+	isHere := make(map[string]bool, len(runs))
+	for _, run := range runs {
+		isHere[run] = true
+	}
+	for id, run := range r.cache.Runs {
+		if !isHere[id] && !run.ByRule && !r.Journals.MayHavePruned(time.Unix(run.At, 0)) && !r.Journals.Has(id) {
+			return true
+		}
+	}
+	return false
 }
 
 // readOn makes one reading. What it has read counts, even if the rest could not be.

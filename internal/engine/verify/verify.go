@@ -23,6 +23,8 @@ import (
 // Verifier follows the replays in the history.
 type Verifier struct {
 	Journals *journal.Store
+	// ShowsSecrets means that the causes are not masked, so the result is not kept for receipts and the team's record.
+	ShowsSecrets bool
 	// Site returns the opener of looks in a vhost of the connection's broker or, with a profile, in that profile's.
 	Site func(profile, vhost string) (*look.Opener, error)
 }
@@ -110,7 +112,9 @@ func (v *Verifier) Verify(ctx context.Context, run string, order Order) (Result,
 		return Result{}, err
 	}
 	q.addUp(unread)
-	q.keep()
+	if !v.ShowsSecrets {
+		q.keep()
+	}
 	return q.result, nil
 }
 

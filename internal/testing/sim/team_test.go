@@ -189,6 +189,7 @@ func TestTheFirstStreamHasNoSecretAndNoMessage(t *testing.T) {
 		c.alice.Run(0, "history", failed).Says("the edit failed: ")
 		c.bob.Run(0, "history", failed).Says("only the machine that tried it")
 		killed(c.alice, "replay", dlq, "--all", "--set-header", "authorization=hunter2-d")
+		c.alice.Run(0, "resume", failed, "--abandon", "--note", "token=hunter2-e")
 		if text := c.textOf(record); bytes.Contains(text, []byte("hunter2")) || bytes.Contains(text, []byte("EURO")) || bytes.Contains(text, []byte("the edit failed: ")) {
 			c.t.Errorf("the record has: %s", text)
 		}
@@ -319,6 +320,18 @@ func TestTwoRunsAtOnceDoNotSendTheSameCopies(t *testing.T) {
 			c.holds(dlq, 0)
 		})
 	})
+	t.Run("a queue and its export", func(t *testing.T) {
+		withCrew(t, func(c crew) {
+			c.fail(20)
+			c.bob.WriteFile("/simulated/notes", nil) // It makes the folder.
+			c.bob.Run(0, "export", dlq, "--out", "/simulated/export.jsonl")
+			first := c.alice.Command("replay", dlq, "--all", "--rate", "2", "--yes").Start()
+			time.Sleep(2 * time.Second)
+			c.bob.Command("replay", "--file", "/simulated/export.jsonl", "--all", "--yes").Start().Wait().Says("is sending copies of the same messages")
+			first.Wait().Exits(0)
+			c.holds(billing, 20)
+		})
+	})
 	t.Run("a file under two names", func(t *testing.T) {
 		withCrew(t, func(c crew) {
 			for m, path := range map[*sim.Machine]string{c.alice: "/simulated/a.jsonl", c.bob: "/simulated/b.jsonl"} {
@@ -387,5 +400,19 @@ func TestARunThatIsTakenOverInSpiteOfItsLockLosesNothing(t *testing.T) {
 			change(c.bob, "undo", run.Run)
 		}
 		c.holds(dlq, 40)
+	})
+}
+
+func TestAJournalThatHasGoneIsReadFromTheRecordAgain(t *testing.T) {
+	withCrew(t, func(c crew) {
+		c.fail(5)
+		discard := change(c.alice, "discard", dlq, "--all")
+		undo := change(c.bob, "undo", discard)
+		path := sim.Decode[struct{ Journal string }](c.alice.Run(0, "history", undo, "-o", "json")).Journal
+		if err := c.alice.Disk.Start().Remove(path); err != nil {
+			c.t.Fatal(err)
+		}
+		c.alice.Run(0, "undo", discard, "--yes").Says("already been undone")
+		c.holds(dlq, 5)
 	})
 }

@@ -130,12 +130,26 @@ func (o *Outbox) countUnsent() (n int) {
 // AwaitSent waits until no message is left, none has been delivered for as long as its patience, or ctx ends. It returns
 // how many are left.
 func (o *Outbox) AwaitSent(ctx context.Context, patience time.Duration) int {
-	left, progress := o.countUnsent(), time.Now()
+	left, progress, refreshed := o.countUnsent(), time.Now(), time.Now()
 	for left > 0 && time.Since(progress) < patience && wait.For(ctx, pollInterval/5) == nil {
+		if time.Since(refreshed) > time.Second {
+			o.refreshWaiting(ctx)
+			refreshed = time.Now()
+		}
 		before := left
 		if left = o.countUnsent(); left < before {
 			progress = time.Now()
 		}
 	}
 	return left
+}
+
+// refreshWaiting learns whether another watcher has sent what is due here, or has given up its claim to.
+func (o *Outbox) refreshWaiting(ctx context.Context) {
+	o.mu.Lock()
+	waiting := slices.DeleteFunc(slices.Clone(o.ledgers), func(l *Ledger) bool { return !l.mayHaveNews() })
+	o.mu.Unlock()
+	for _, l := range waiting {
+		_ = l.Refresh(ctx) // What is known will do.
+	}
 }
