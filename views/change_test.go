@@ -106,3 +106,11 @@ func TestAnAbandonedRunMovesNothingMore(t *testing.T) {
 		holds(t, w, dlq, "m1")
 	})
 }
+
+func TestANoteOnThePlanIsInTheReceipt(t *testing.T) {
+	sim.Run(t, "4.2.5", 1, func(t *testing.T, w *sim.World) {
+		failIn(w, "billing", nil)
+		ui := openUI(t, w.Machine(), dlq).sees("2 held").press("ar").sees("Replay 2 messages").press("N").sees("Why, for whoever").press("INC-412 fixed\n")
+		ui.sees("Why", "INC-412 fixed", "--note 'INC-412 fixed'").agrees("replay").sees("2 messages replayed").press("i").sees("Note", "INC-412 fixed")
+	})
+}
