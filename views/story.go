@@ -22,6 +22,7 @@ func (p *page) storyAction(current func() subject) ui.Action {
 		if sub.load == nil {
 			return
 		}
+		s.notices.flash(ui.Dim, "Searching the history…")
 		p.spawn(func() change {
 			l, err := sub.load(p.ctx)
 			if err != nil {
@@ -36,6 +37,7 @@ func (p *page) storyAction(current func() subject) ui.Action {
 				m.Queues = []string{sub.source.String()}
 			}
 			return p.ifOnTop(func() {
+				s.notices.dismiss()
 				lines := []ui.Line{ui.Strong.Text(label(l.Whole())), ui.Plain.Text(text.Capital(present.Fate(m)) + "."), nil}
 				lines = append(lines, timelineLines(present.MessageTimeline(m), s.width-ui.Margin)...)
 				for _, gap := range gaps {

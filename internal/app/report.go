@@ -68,6 +68,7 @@ func (a *App) locate(ctx context.Context, incident *report.Incident, s Source, c
 	for _, g := range incident.Causes {
 		incident.Stories[g.ID] = memory.stories(ctx, g, story.Glance)[0]
 	}
+	defer keepOwnRuns(incident)
 	if s.File != "" || s.Run != "" {
 		return
 	}
@@ -98,6 +99,22 @@ func (a *App) locate(ctx context.Context, incident *report.Incident, s Source, c
 				incident.Verified[run] = last
 			}
 		}
+	}
+}
+
+// keepOwnRuns leaves out of each story the runs in other queues, which are no part of the incident.
+func keepOwnRuns(incident *report.Incident) {
+	isOwn := map[string]bool{}
+	for _, s := range incident.Runs {
+		isOwn[journal.WholeOf(s.Run)] = true
+	}
+	isOthers := func(r story.Run) bool { return !isOwn[r.Run] }
+	for id, c := range incident.Stories {
+		c.Runs = slices.DeleteFunc(c.Runs, isOthers)
+		incident.Stories[id] = c
+	}
+	for i, c := range incident.DealtWith {
+		incident.DealtWith[i].Runs = slices.DeleteFunc(c.Runs, isOthers)
 	}
 }
 
