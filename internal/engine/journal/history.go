@@ -55,14 +55,18 @@ func (s *Store) ask(about []Topic, onlyUnfinished bool) (runs []Summary, err err
 
 // candidates returns the entries whose journals have to be read for a question.
 func (s *Store) candidates(t Topic, onlyUnfinished bool) (found []*indexEntry) {
-	recent := 0
+	recent, wholes := 0, map[string]bool{}
 	for _, e := range slices.Backward(s.index.byTopic[t.key]) {
 		if e.absent || t.only != "" && t.only != e.run {
 			continue
 		}
-		if recent++; t.newest > 0 && recent > t.newest {
-			break
+		if whole := WholeOf(e.run); t.newest > 0 && !wholes[whole] {
+			if len(wholes) == t.newest {
+				continue
+			}
+			wholes[whole] = true
 		}
+		recent++
 		if !onlyUnfinished || e.finalSize == 0 || recent <= recentRuns && s.sizeOf(s.Path(e.run)) != e.finalSize {
 			found = append(found, e)
 		}

@@ -54,7 +54,7 @@ func (t Topic) Only(run string) Topic {
 	return t
 }
 
-// Newest narrows a topic to the last n runs that this machine has learnt of.
+// Newest narrows a topic to the last n runs that this machine has learnt of, each with all its parts.
 func (t Topic) Newest(n int) Topic {
 	t.newest = n
 	return t

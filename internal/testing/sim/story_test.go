@@ -215,6 +215,16 @@ func TestAStoryFollowsAnEditedMessageThatHasNoMessageID(t *testing.T) {
 	})
 }
 
+func TestACausesLastRunCountsAllItsQueues(t *testing.T) {
+	withQueues(t, 12, func(t *testing.T, e outage) {
+		m := e.Machine()
+		e.fill(0, 12, "no database")
+		change(m, "discard", "--all-dlqs", "--all")
+		e.fill(0, 1, "no database")
+		m.Run(0, "groups", nth(0)).Says("[known]", "discarded 24 ")
+	})
+}
+
 func TestAWatcherIsSilentOnAMutedCauseAndTellsOfARegression(t *testing.T) {
 	withQueues(t, 1, func(t *testing.T, e outage) {
 		alice := e.Machine()
