@@ -130,15 +130,15 @@ func (c *Causes) Resolve(id string) (_ string, isKnown bool) {
 	if today := c.todays[id]; today != "" {
 		return today, true
 	}
-	for _, s := range c.runsWith([]string{id}, Glance) {
+	runs := c.runsWith([]string{id}, Glance)
+	for _, s := range runs {
 		for _, moved := range s.End.Causes {
 			if moved.Group == id {
 				return cmp.Or(c.todays[moved.ID], moved.ID), true
 			}
 		}
-		return id, true
 	}
-	return id, false
+	return id, len(runs) > 0
 }
 
 // Marked lists the causes that have a mark.
