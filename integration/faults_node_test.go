@@ -167,6 +167,7 @@ func threeNodes(t *testing.T) {
 	t.Run("selecting", func(t *testing.T) { killedInTurn(t, nodes, 1, 9000, "--where", "body.third == 0", "--rate", "500") })
 	t.Run("queues that are down", func(t *testing.T) { queuesOnADeadNode(t, nodes) })
 	t.Run("a source that dies", func(t *testing.T) { sourceDies(t, nodes) })
+	t.Run("a team", func(t *testing.T) { teamOnACluster(t, nodes) })
 	t.Run("partition", func(t *testing.T) { partitioned(t, nodes) })
 }
 

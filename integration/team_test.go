@@ -163,7 +163,7 @@ func (n *ownNode) mirrorsADiscardAfterAnAlarm(t *testing.T) {
 	s.run(0, "team", "init", "--originals", "--yes")
 	s.stock(2500, noTwins, nil)
 	n.script(t, "ctl", "set_disk_free_limit", "100000GB")
-	brokertest.Eventually(t, "the alarm is on", func() bool { return strings.Contains(s.start("doctor").wait().stdout, "disk alarm") })
+	brokertest.Eventually(t, "the alarm is on", func() bool { return strings.Contains(s.start("doctor").wait().stdout, "disk space alarm") })
 	discard, out := s.change(0, "discard", dlq, "--all")
 	out.says("the team's record cannot be written", "disk")
 	s.holds(dlq, nil)
