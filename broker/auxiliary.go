@@ -17,6 +17,12 @@ import (
 // ErrLocked means that another connection has a lock.
 var ErrLocked = errors.New("another client has the lock")
 
+// OwnPrefix starts the name of all that the tool declares for itself, and LockPrefix that of a lock's queue.
+const (
+	OwnPrefix  = "acemq-tui."
+	LockPrefix = OwnPrefix + "lock."
+)
+
 // relockInterval is how soon a lock is taken again after its connection has been lost.
 const relockInterval = 2 * time.Second
 

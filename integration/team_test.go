@@ -201,6 +201,7 @@ func TestARunUnderWayKeepsColleaguesOut(t *testing.T) {
 	defer func() { _ = p.Process.Kill() }()
 	b := s.colleague()
 	run := b.history()[0]
+	b.run(0, "queues", "--all").hides("acemq-tui.lock")
 	b.run(4, "replay", dlq, "--all", "--yes").says(run.Operator+" is at work there, in run "+run.Run, "--allow locked")
 
 	relay.cut("read the team's record")

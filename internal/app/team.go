@@ -117,7 +117,7 @@ func TeamPermissions(originals bool) []Permission {
 	exactly := func(name string) string { return "^" + regexp.QuoteMeta(name) + "$" }
 	needed := []Permission{
 		{"see the team's runs", "read", exactly(team.Stream)}, {"add to them", "write", exactly(team.Stream)},
-		{"lock a queue or a run", "configure", "^" + regexp.QuoteMeta(team.LockPrefix)},
+		{"lock a queue or a run", "configure", "^" + regexp.QuoteMeta(broker.LockPrefix)},
 	}
 	if originals {
 		needed = append(needed, Permission{"add originals", "write", exactly(team.Originals)}, Permission{"undo a colleague's discard", "read", exactly(team.Originals)})

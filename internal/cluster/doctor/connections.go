@@ -115,8 +115,10 @@ func (b Broker) tryManagement(ctx context.Context) (_ Connection, hasStreams boo
 	if err == nil && slices.ContainsFunc(slices.Collect(maps.Keys(types)), func(name string) bool { return strings.Contains(name, "/") }) {
 		err = b.Cluster.CheckSlashes(ctx)
 	}
-	return outcome(managementAPI, b.Cluster.APIAddress(), text.Count(len(types), "queue"), err),
-		slices.Contains(slices.Collect(maps.Values(types)), topology.Stream)
+	for name, queueType := range types {
+		hasStreams = hasStreams || queueType == topology.Stream && !strings.HasPrefix(name, broker.OwnPrefix) // The team's record needs no port.
+	}
+	return outcome(managementAPI, b.Cluster.APIAddress(), text.Count(len(types), "queue"), err), hasStreams
 }
 
 func answered(all []Connection, kind string) bool {

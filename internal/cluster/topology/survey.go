@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 )
 
@@ -79,7 +80,7 @@ func (n Naming) survey(ctx context.Context, c Cluster, rest restFetcher) (*Inven
 		return nil, err
 	}
 
-	reports = slices.DeleteFunc(reports, func(r reported) bool { return isTap(r.Name) })
+	reports = slices.DeleteFunc(reports, func(r reported) bool { return isTap(r.Name) || strings.HasPrefix(r.Name, broker.LockPrefix) })
 	bySource, byQueue := map[string][]Binding{}, map[string][]Binding{}
 	for _, b := range withoutTaps(bindings) {
 		bySource[b.Source] = append(bySource[b.Source], b)

@@ -154,11 +154,12 @@ func (p Progress) With(run, vhost string, lines [][]byte) (Progress, error) {
 	}
 	for _, line := range lines {
 		var err error
-		if !bytes.HasSuffix(line, []byte("\n")) {
+		switch {
+		case !bytes.HasSuffix(line, []byte("\n")):
 			err = errors.New("it is cut short")
-		} else if p.Lines == 0 {
+		case p.Lines == 0:
 			err = p.takeHeader(line, run, vhost)
-		} else {
+		default:
 			err = p.take(line)
 		}
 		if err != nil {

@@ -16,17 +16,14 @@ import (
 	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
-// LockPrefix starts the name of each lock's exclusive queue.
-const LockPrefix = Prefix + "lock."
-
 // lockPatience gives the broker time to notice that a lock's holder has just been killed.
 const lockPatience = 2 * time.Second
 
-func runLock(run string) string { return LockPrefix + "run." + run }
+func runLock(run string) string { return broker.LockPrefix + "run." + run }
 
 // namedLock has a hash, since a queue's name may be as long as a lock's can be.
 func namedLock(kind, name string) string {
-	return fmt.Sprintf("%s%s.%.8x", LockPrefix, kind, sha256.Sum256([]byte(name)))
+	return fmt.Sprintf("%s%s.%.8x", broker.LockPrefix, kind, sha256.Sum256([]byte(name)))
 }
 
 // lock takes a lock, or joins those in this process who have it. This machine's own locks keep them apart. unlock is

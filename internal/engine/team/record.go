@@ -25,10 +25,8 @@ import (
 // The names of the record's streams. Each is written to through an exchange of the same name, so that a login can be
 // allowed to write there and nowhere else.
 const (
-	Stream    = "acemq-tui.record"
-	Originals = "acemq-tui.originals"
-	// Prefix starts those, and the name of every lock.
-	Prefix = "acemq-tui."
+	Stream    = broker.OwnPrefix + "record"
+	Originals = broker.OwnPrefix + "originals"
 )
 
 const (

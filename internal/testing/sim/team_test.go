@@ -23,6 +23,9 @@ import (
 
 const record, originals = "acemq-tui.record", "acemq-tui.originals"
 
+// betweenMessages is a time at which a run at --rate 5 has moved some, and has none in flight.
+const betweenMessages = 2100 * time.Millisecond
+
 // crew is a shop with a record, and two operators.
 type crew struct {
 	*shop
@@ -52,7 +55,7 @@ func historyOf(m *sim.Machine) []listedRun {
 func killed(m *sim.Machine, args ...string) {
 	time.Sleep(time.Second) // It is then the newest run.
 	c := m.Command(append(args, "--yes", "--rate", "5")...).Start()
-	time.Sleep(2 * time.Second)
+	time.Sleep(betweenMessages)
 	c.Kill()
 	c.Wait().Exits(sim.Killed)
 }
@@ -205,7 +208,7 @@ func TestWhatAMachineDidAloneOutlivesAColleaguesAbandon(t *testing.T) {
 	withCrew(t, func(c crew) {
 		c.fail(40)
 		discard := c.alice.Command("discard", dlq, "--all", "--rate", "5", "--yes").Start()
-		time.Sleep(2 * time.Second)
+		time.Sleep(betweenMessages)
 		c.Broker.SetAlarm("disk")
 		discard.Wait().Exits(0).Says("the team's record cannot be written", "low on disk")
 		c.Broker.SetAlarm("")
@@ -326,7 +329,7 @@ func TestTwoRunsAtOnceDoNotSendTheSameCopies(t *testing.T) {
 			c.bob.WriteFile("/simulated/notes", nil) // It makes the folder.
 			c.bob.Run(0, "export", dlq, "--out", "/simulated/export.jsonl")
 			first := c.alice.Command("replay", dlq, "--all", "--rate", "2", "--yes").Start()
-			time.Sleep(2 * time.Second)
+			time.Sleep(betweenMessages)
 			c.bob.Command("replay", "--file", "/simulated/export.jsonl", "--all", "--yes").Start().Wait().Says("is sending copies of the same messages")
 			first.Wait().Exits(0)
 			c.holds(billing, 20)
@@ -360,7 +363,7 @@ func TestAMachineThatWakesStopsARunThatAColleagueHasTakenUp(t *testing.T) {
 			return f
 		}
 		command.Start()
-		time.Sleep(2 * time.Second)
+		time.Sleep(betweenMessages)
 		isAsleep.Store(true)
 		c.Broker.Restart(0)
 		time.AfterFunc(time.Minute, func() { isAsleep.Store(false) })
@@ -392,7 +395,7 @@ func TestARunThatIsTakenOverInSpiteOfItsLockLosesNothing(t *testing.T) {
 	withCrew(t, func(c crew) {
 		c.fail(40)
 		discard := c.alice.Command("discard", dlq, "--all", "--rate", "5", "--yes").Start()
-		time.Sleep(2 * time.Second)
+		time.Sleep(betweenMessages)
 		c.bob.Run(0, "resume", historyOf(c.bob)[0].Run, "--abandon", "--allow", "locked")
 		discard.Wait().Exits(0)
 		historyOf(c.alice)
