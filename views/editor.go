@@ -8,9 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"runtime"
-	"syscall"
-	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -160,19 +157,7 @@ func (e *editing) offerRetry(problem error) {
 
 // editor goes through a shell, as git does, since the variable may hold arguments.
 func editor(ctx context.Context, path string) *exec.Cmd {
-	cmd := editorCommand(ctx, path)
+	cmd := shell.Editor(ctx, path)
 	cmd.Env = shell.Environment()
-	return cmd
-}
-
-func editorCommand(ctx context.Context, path string) *exec.Cmd {
-	name := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"))
-	if runtime.GOOS == "windows" {
-		return exec.CommandContext(ctx, "cmd", "/C", cmp.Or(name, "notepad"), path)
-	}
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", "exec "+cmp.Or(name, "vi")+` "$1"`, "sh", path)
-	// An editor that is asked to end restores the terminal; one that is killed cannot.
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.WaitDelay = 2 * time.Second
 	return cmd
 }

@@ -202,7 +202,7 @@ func (t *triage) rowName(r causeRow) string {
 func (t *triage) distinction() ui.Line {
 	g, _ := t.cause()
 	if g.isClue() {
-		return ui.Join(ui.Dim.Textf(" These %s: ", text.Number(g.clue.Count)), ui.Accent.Text(g.clue.Text))
+		return ui.Join(these(g.clue.Count), ui.Accent.Text(g.clue.Text))
 	}
 	parts := []ui.Line{
 		when(g.Latest != "", ui.Strong.Text(g.Latest)),
@@ -222,7 +222,7 @@ func (t *triage) distinction() ui.Line {
 		when(g.Estimated > 0, ui.Dim.Textf("%s dated before they failed", text.Number(g.Estimated))),
 		when(len(g.Traits) == 0 && g.Share < 1, ui.Dim.Text("no field sets them apart")),
 		when(g.First.IsZero() && g.Share == 1, ui.Dim.Text("they do not say when they failed")))
-	return ui.Join(ui.Dim.Textf(" These %s: ", text.Number(g.Count)), ui.List(parts...))
+	return ui.Join(these(g.Count), ui.List(parts...))
 }
 
 func (t *triage) noMatch() []ui.Line {
@@ -279,4 +279,11 @@ func (t *triage) messagesPane(width, height int) ui.Pane {
 		return append(cells, ui.Plain.Text(cmp.Or(headline, m.snippet)))
 	})
 	return pane
+}
+
+func these(count int) ui.Line {
+	if count == 1 {
+		return ui.Dim.Text(" This one: ")
+	}
+	return ui.Dim.Textf(" These %s: ", text.Number(count))
 }

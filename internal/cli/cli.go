@@ -137,6 +137,7 @@ some selected messages stayed; 4 refused by a guard; 130 interrupted.`,
 	} {
 		root.AddCommand(command(sh))
 	}
+	setUsage(root)
 	return root
 }
 

@@ -19,13 +19,13 @@ import (
 func newConfig(sh *shell) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "config",
-		Short: "Add, list, show and test profiles",
+		Short: "Add, choose, edit and test profiles",
 		Example: `  acemq-tui config add staging --url amqp://ops@rabbit/shop --password-env RABBIT_PASSWORD
   acemq-tui config test staging`,
 		Args: subcommandsOnly,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newConfigAdd(sh), newConfigList(sh), newConfigShow(sh), newConfigTest(sh), newConfigPath(sh))
+	cmd.AddCommand(newConfigAdd(sh), newConfigUse(sh), newConfigRemove(sh), newConfigEdit(sh), newConfigList(sh), newConfigShow(sh), newConfigTest(sh), newConfigPath(sh))
 	return cmd
 }
 

@@ -9,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"os/exec"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -169,4 +170,10 @@ func (c *console) ask(ctx context.Context, question string) (string, error) {
 		fmt.Fprintln(c.err)
 		return "", ctx.Err()
 	}
+}
+
+// handOver gives the terminal to another program until that has ended. Its output is not ours, and is not masked.
+func (c *console) handOver(program *exec.Cmd) error {
+	program.Stdin, program.Stdout, program.Stderr = c.process.Stdin, c.process.Stdout, c.process.Stderr
+	return program.Run()
 }

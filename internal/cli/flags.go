@@ -16,11 +16,6 @@ import (
 func (sh *shell) addGlobalFlags(root *cobra.Command) {
 	f, o := root.PersistentFlags(), &sh.options
 	f.SortFlags, root.Flags().SortFlags = false, false
-	help := root.HelpFunc()
-	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
-		cmd.InheritedFlags().SortFlags = false
-		help(cmd, args)
-	})
 	f.Var(names(&o.URLs), "url", "broker `URL`; repeat for a cluster ($ACEMQ_URL; default amqp://guest:guest@localhost:5672/)")
 	f.Var(name(&o.ManagementURL), "management-url", "management API `URL`, or none ($ACEMQ_MANAGEMENT_URL; default: port 15672)")
 	f.Var(name(&o.StreamAddress), "stream-address", "stream `HOST:PORT` ($ACEMQ_STREAM_ADDRESS; default: port 5552)")

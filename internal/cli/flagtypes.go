@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -40,6 +41,16 @@ func name(to *string) value {
 	return value{"string", func(s string) error {
 		*to = s
 		return notEmpty(s)
+	}}
+}
+
+// within adds a greatest age to a filter.
+func within(where *string) value {
+	return value{"duration", func(s string) error {
+		if age, err := time.ParseDuration(s); err != nil || age <= 0 {
+			return errors.New("write a duration, such as 10m or 2h")
+		}
+		return conjunction(where).Set(fmt.Sprintf("age < %q", s))
 	}}
 }
 

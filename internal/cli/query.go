@@ -18,6 +18,7 @@ func (sh *shell) addQueryFlags(cmd *cobra.Command, q *app.Query, force *bool) {
 	sh.addSelectFlags(cmd, &q.Select, &q.Source)
 	sh.takesSource(cmd, &q.Source, force)
 	if !q.Source.Stream {
+		flags(cmd).Var(within(&q.Select.Where), "since", "only messages that have failed within `DURATION`, such as 10m")
 		addRotateFlag(cmd, &q.Rotate)
 		flags(cmd).StringVar(&q.Confirm, "confirm", "", "the queue's `NAME`, which a protected profile asks for with --rotate")
 		flags(cmd).BoolP("yes", "y", false, "")
@@ -32,10 +33,11 @@ func hasResult(err error) bool {
 
 // tellCoverage says what a reading command covered.
 func (sh *shell) tellCoverage(source app.Source, r app.Report) {
-	line := fmt.Sprintf("%s: read %s", source, r.Coverage)
+	line := fmt.Sprintf("%s: read %s", source, r.Coverage.Read())
 	if source.Many != nil {
 		line += inQueues(r)
 	}
+	line += r.Coverage.Missed()
 	if r.Matched != r.Scanned {
 		line += fmt.Sprintf("; %s matched", text.Number(r.Matched))
 	}

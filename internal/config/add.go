@@ -4,18 +4,22 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/disk"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
 var (
 	profileName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+	anyTable    = regexp.MustCompile(`^\s*\[+\s*[\w"'.\s-]+\]+\s*(#.*)?\s*$`)
 	defaultKey  = regexp.MustCompile(`(?m)^[ \t]*default_profile[ \t]*=[ \t]*("[^"]*"|'[^']*')`)
 )
 
@@ -29,28 +33,87 @@ func (env Env) Add(name string, p Profile, makeDefault bool) error {
 	if err := p.prepare(); err != nil {
 		return err
 	}
-	old, err := text.ReadFile(env.Path())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("read the configuration: %w", err)
-	}
-	f, err := parse(env.Path(), old)
+	old, f, err := env.readText()
 	if err != nil {
 		return err
 	}
 	if _, taken := f.Profiles[name]; taken {
 		return fmt.Errorf("profile %q already exists: change it in %s, or choose another name", name, env.Path())
 	}
-	content := withProfile(string(old), name, p, makeDefault)
+	content := withProfile(old, name, p, makeDefault)
 	if f, err = parse(env.Path(), []byte(content)); err != nil {
 		return err
 	}
 	if _, err := f.settings(Overrides{Env: env, Profile: name, IgnoreEnv: true}); err != nil {
 		return err
 	}
-	if err := replaceFile(env.Path(), content); err != nil {
-		return fmt.Errorf("save the configuration: %w", err)
+	return replaceFile(env.Path(), content)
+}
+
+// Use makes a profile the default, and leaves the rest of the file as it was.
+func (env Env) Use(name string) error {
+	old, f, err := env.readText()
+	if err == nil {
+		_, err = f.Profile(name)
 	}
-	return nil
+	if err != nil {
+		return err
+	}
+	return env.replaceIfSame(withDefault(old, name), name, f.Profiles)
+}
+
+// Remove deletes a profile's tables, and the default if that names it. Comments just above the next table stay.
+func (env Env) Remove(name string) error {
+	old, f, err := env.readText()
+	if err == nil {
+		_, err = f.Profile(name)
+	}
+	if err != nil {
+		return err
+	}
+	own := regexp.MustCompile(`^\s*\[+\s*profiles\s*\.\s*["']?` + regexp.QuoteMeta(name) + `["']?\s*[].]`)
+	var kept, comments string
+	isOwn := false
+	for line := range strings.Lines(old) {
+		if anyTable.MatchString(line) {
+			if isOwn = own.MatchString(line); !isOwn {
+				kept += comments
+			}
+			comments = ""
+		}
+		switch {
+		case isOwn && strings.HasPrefix(strings.TrimSpace(line), "#"):
+			comments += line
+		case isOwn:
+			comments = ""
+		case f.DefaultProfile != name || !defaultKey.MatchString(line):
+			kept += line
+		}
+	}
+	delete(f.Profiles, name)
+	if f.DefaultProfile == name {
+		f.DefaultProfile = ""
+	}
+	return env.replaceIfSame(kept, f.DefaultProfile, f.Profiles)
+}
+
+// readText returns the file as it is written, which is "" if there is none, and what it says.
+func (env Env) readText() (string, *File, error) {
+	content, err := text.ReadFile(env.Path())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", nil, fmt.Errorf("read the configuration: %w", err)
+	}
+	f, err := parse(env.Path(), content)
+	return string(content), f, err
+}
+
+// replaceIfSame saves new text only if it says what was meant. TOML has more ways to write a table than an edit by lines knows.
+func (env Env) replaceIfSame(content, defaultProfile string, profiles map[string]Profile) error {
+	f, err := parse(env.Path(), []byte(content))
+	if err != nil || f.DefaultProfile != defaultProfile || !maps.EqualFunc(f.Profiles, profiles, func(a, b Profile) bool { return reflect.DeepEqual(a, b) }) {
+		return remedy.Errorf("%s is written in a way that this command cannot change safely: use %s", env.Path(), remedy.Command("config", "edit"))
+	}
+	return replaceFile(env.Path(), content)
 }
 
 // prepare makes a profile from the command line fit for the file.
@@ -75,23 +138,30 @@ func (p *Profile) prepare() (err error) {
 	return nil
 }
 
-func withProfile(content, name string, p Profile, makeDefault bool) string {
-	lineEnds := strings.NewReplacer()
+// inLineEndsOf returns new lines with the line ends that a file has.
+func inLineEndsOf(content, lines string) string {
 	if strings.Contains(content, "\r\n") {
-		lineEnds = strings.NewReplacer("\n", "\r\n")
+		return strings.ReplaceAll(lines, "\n", "\r\n")
 	}
+	return lines
+}
+
+func withDefault(content, name string) string {
+	if at := defaultKey.FindStringSubmatchIndex(content); at != nil {
+		return content[:at[2]] + "'" + name + "'" + content[at[3]:]
+	}
+	return inLineEndsOf(content, "default_profile = '"+name+"'\n") + content
+}
+
+func withProfile(content, name string, p Profile, makeDefault bool) string {
 	if makeDefault {
-		if at := defaultKey.FindStringSubmatchIndex(content); at != nil {
-			content = content[:at[2]] + "'" + name + "'" + content[at[3]:]
-		} else {
-			content = lineEnds.Replace("default_profile = '"+name+"'\n") + content
-		}
+		content = withDefault(content, name)
 	}
 	table := "[profiles." + name + "]\n" + p.lines()
 	if content != "" {
 		table = "\n" + table
 	}
-	return content + lineEnds.Replace(table)
+	return content + inLineEndsOf(content, table)
 }
 
 // replaceFile swaps the file in whole, through a symbolic link if it is one. A file that a team shares stays readable.
@@ -100,8 +170,10 @@ func replaceFile(path, content string) error {
 		path = target
 	}
 	old, missing := os.Stat(path)
-	if err := disk.Replace(disk.OS{}, path, []byte(content), disk.Synced); err != nil || missing != nil {
-		return err
+	if err := disk.Replace(disk.OS{}, path, []byte(content), disk.Synced); err != nil {
+		return fmt.Errorf("save the configuration: %w", err)
+	} else if missing != nil {
+		return nil //nolint:nilerr // A new file has no mode to keep.
 	}
 	return os.Chmod(path, old.Mode().Perm())
 }

@@ -47,7 +47,10 @@ func (c Coverage) Complete() bool {
 }
 
 // String gives "20,000 of 20,000", or "first 100,000 of 1,204,311".
-func (c Coverage) String() string {
+func (c Coverage) String() string { return c.Read() + c.Missed() }
+
+// Read says how many were read, of how many.
+func (c Coverage) Read() string {
 	s := text.Number(c.Scanned) + " of " + text.Number(c.Total)
 	switch {
 	case c.Catch > 0:
@@ -63,6 +66,11 @@ func (c Coverage) String() string {
 	case c.Scanned < c.Total:
 		s += fmt.Sprintf(" (%s expired or were consumed meanwhile)", text.Number(c.Total-c.Scanned))
 	}
+	return s
+}
+
+// Missed has a clause for each kind of message that could not be read, each after a semicolon.
+func (c Coverage) Missed() (s string) {
 	if c.Elsewhere > 0 {
 		s += "; " + c.OutOfReach()
 	}

@@ -2,12 +2,16 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
+	"time"
 )
 
 // Command can prompt on the terminal, as a password manager does.
@@ -53,4 +57,17 @@ func without(names []string) []string {
 		name, _, _ := strings.Cut(variable, "=")
 		return name != "" && slices.Contains(names, name)
 	})
+}
+
+// Editor opens a file in the editor that $VISUAL or $EDITOR names.
+func Editor(ctx context.Context, path string) *exec.Cmd {
+	name := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"))
+	if runtime.GOOS == "windows" {
+		return exec.CommandContext(ctx, "cmd", "/C", cmp.Or(name, "notepad"), path)
+	}
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", "exec "+cmp.Or(name, "vi")+` "$1"`, "sh", path)
+	// An editor that is asked to end restores the terminal; one that is killed cannot.
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = 2 * time.Second
+	return cmd
 }

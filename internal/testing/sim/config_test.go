@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
@@ -35,5 +37,45 @@ func TestATeamsFileOfProfilesReplacesTheUsersOwn(t *testing.T) {
 		if info, err := os.Stat(team); err != nil || info.Mode().Perm() != 0o664 {
 			t.Errorf("the team's file is now %v: %v", info, err)
 		}
+	})
+}
+
+func TestAProfileIsChosenAndRemovedAndTheRestStays(t *testing.T) {
+	sim.Run(t, "4.2.5", 1, func(t *testing.T, w *sim.World) {
+		m := w.Machine()
+		const prod = "# Ask before you use this.\r\n[profiles.prod]\r\nprotected = true\r\n"
+		path := m.Write("team.toml", "[profiles.\"pro\"] # old\r\nmask_body = [\r\n  'a',\r\n]\r\n\r\n"+prod)
+		m.Env["ACEMQ_CONFIG"] = path
+		m.Run(2, "config", "use", "stage").Says(`no profile is named "stage"`)
+		m.Run(0, "config", "use", "pro")
+		m.Run(0, "config", "show").Says("[profiles.pro]")
+		m.Run(0, "config", "remove", "pro")
+		if left, _ := os.ReadFile(path); string(left) != prod {
+			t.Errorf("the file is now %q", left)
+		}
+
+		const inline = "profiles = { a = { protected = true }, b = { read_only = true } }\n"
+		m.Env["ACEMQ_CONFIG"] = m.Write("inline.toml", inline)
+		m.Run(2, "config", "remove", "a").Says("cannot change safely", "config edit")
+	})
+}
+
+func TestHelpHasTheUsualFlagsFirstAndTheConnectionOnItsOwnPage(t *testing.T) {
+	sim.Run(t, "4.2.5", 1, func(t *testing.T, w *sim.World) {
+		m := w.Machine()
+		help := m.Run(0, "replay", "--help").Says("help connection").Stdout
+		if usual, edits := strings.Index(help, "--dry-run  "), strings.Index(help, "Edits:"); usual < 0 || usual > edits || strings.Contains(help, "--ca-file") {
+			t.Error(help)
+		}
+		m.Run(0, "help", "connection").Says("--ca-file", "--profile")
+	})
+}
+
+func TestSinceSelectsByTheTimeOfFailure(t *testing.T) {
+	sim.Run(t, "4.2.5", 1, func(t *testing.T, w *sim.World) {
+		s := newShop(w, "classic")
+		s.fail(5)
+		s.add(dlq, s.orders(dlq, 3, time.Now().Add(-time.Minute)))
+		w.Machine().Run(0, "groups", dlq, "--since", "10m", "--where", "body.n != 7").Says("2 matched")
 	})
 }
