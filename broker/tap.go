@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"sync/atomic"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -14,16 +15,30 @@ import (
 )
 
 const (
-	// TapPrefix starts the name of every tap's queue.
+	// TapPrefix starts the names of every tap's queues and exchanges.
 	TapPrefix = "acemq-tui.tap."
 	// TapMessages and TapBytes bound the copies that wait in a tap's queue. TapPrefetch more can be on their way.
 	TapMessages = 10_000
 	TapBytes    = 32 << 20
 	TapPrefetch = 50
+	// tapExpiry is how long a tap's queue outlasts its connection.
+	tapExpiry = 2 * time.Second
 )
 
-// Tap is a queue of this process's own, which gets a copy of whatever it is bound for. The queue is
-// exclusive, so the broker deletes it with its bindings however the process ends.
+// Tap is a queue of this process's own, which gets a copy of whatever it is bound for. The broker
+// deletes all of it however the process ends.
+//
+// A plain exclusive queue would not do. When RabbitMQ 4.2 deletes a queue by itself, it ends the queue's process
+// first and removes its bindings some milliseconds later, and nacks whatever it routes there in between. So the
+// copies come through a gate, which goes before the queue does:
+//
+//	real exchange → gate ⇢ outlet → queue
+//	                  └→ sentinel
+//
+// The sentinel is an exclusive queue that no message matches, so its end can nack nobody. Its binding is the only one
+// from the gate, an auto-delete exchange, which therefore goes with it and takes the real exchange's binding along. The
+// way on to the outlet must not hold the gate up, so it is no binding: the outlet is the gate's alternate exchange. The
+// queue expires a moment later, when nothing leads to it any more, and takes the outlet with it.
 //
 // Next is for one goroutine. Any may call the rest.
 type Tap struct {
@@ -37,6 +52,7 @@ type Tap struct {
 	finishing chan struct{}
 	cancelled bool
 	unacked   int
+	closing   atomic.Bool
 }
 
 // Tap declares the queue and subscribes to it. Nothing arrives until it is bound. Close the tap.
@@ -58,6 +74,9 @@ func (c *Client) Tap(ctx context.Context) (*Tap, error) {
 	return t, nil
 }
 
+func (t *Tap) gate() string     { return t.Queue + ".gate" }
+func (t *Tap) sentinel() string { return t.Queue + ".sentinel" }
+
 // subscribe states each setting by which a policy could make the queue affect others, since a classic queue
 // prefers its own arguments. Under reject-publish a full tap would have publishers nacked, and under a policy's
 // dead-letter exchange it would send its copies to a real dead-letter queue. No exchange has the queue's name,
@@ -65,30 +84,68 @@ func (c *Client) Tap(ctx context.Context) (*Tap, error) {
 func (t *Tap) subscribe() (err error) {
 	arguments := amqp.Table{
 		"x-queue-type": "classic", "x-overflow": "drop-head", "x-dead-letter-exchange": t.Queue,
-		"x-max-length": TapMessages, "x-max-length-bytes": TapBytes,
+		"x-max-length": TapMessages, "x-max-length-bytes": TapBytes, "x-expires": tapExpiry.Milliseconds(),
 	}
 	if t.channel, err = t.conn.Channel(); err != nil {
-		return err
-	}
-	const durable, autoDelete, exclusive = false, false, true
-	if _, err := t.channel.QueueDeclare(t.Queue, durable, autoDelete, exclusive, false, arguments); err != nil {
 		return err
 	}
 	if err := t.channel.Qos(TapPrefetch, 0, false); err != nil {
 		return err
 	}
-	t.deliveries, err = t.channel.Consume(t.Queue, ConsumerTag, false, false, false, false, nil)
-	return err
+	// A broker can forbid queues that are neither durable nor exclusive.
+	const durable, autoDelete, exclusive = true, false, false
+	if _, err := t.channel.QueueDeclare(t.Queue, durable, autoDelete, exclusive, false, arguments); err != nil {
+		return err
+	}
+	if t.deliveries, err = t.channel.Consume(t.Queue, ConsumerTag, false, false, false, false, nil); err != nil {
+		return err
+	}
+	go t.abortAt(t.channel.NotifyCancel(make(chan string, 3))) // There is room for each consumer of the channel.
+	return t.declareGate()
+}
+
+// abortAt shuts the gate if the queue goes first, as with another node of a cluster.
+func (t *Tap) abortAt(cancelled <-chan string) {
+	if _, open := <-cancelled; open && !t.closing.Load() {
+		t.conn.abort()
+	}
+}
+
+// declareGate has the sentinel consumed on the queue's channel, so that the gate also goes if the broker closes
+// only that, as it does at its consumer timeout.
+func (t *Tap) declareGate() error {
+	const durable, autoDelete, exclusive, internal = false, true, true, true
+	ch, outlet := t.channel, t.Queue+".outlet"
+	if _, err := ch.QueueDeclare(t.sentinel(), durable, autoDelete, exclusive, false, amqp.Table{"x-queue-type": "classic"}); err != nil {
+		return err
+	}
+	if _, err := ch.Consume(t.sentinel(), ConsumerTag+".sentinel", true, false, false, false, nil); err != nil {
+		return err
+	}
+	if err := ch.ExchangeDeclare(outlet, "fanout", durable, autoDelete, internal, false, nil); err != nil {
+		return err
+	}
+	if err := ch.QueueBind(t.Queue, "", outlet, false, nil); err != nil {
+		return err
+	}
+	if err := ch.ExchangeDeclare(t.gate(), "direct", durable, autoDelete, internal, false, amqp.Table{"alternate-exchange": outlet}); err != nil {
+		return err
+	}
+	return ch.QueueBind(t.sentinel(), t.sentinel(), t.gate(), false, nil)
 }
 
 // Bind has the tap get what an exchange routes by a key and, at a headers exchange, by arguments.
 func (t *Tap) Bind(exchange, key string, arguments message.Table) error {
-	return t.conn.ask(func(ch *amqp.Channel) error { return ch.QueueBind(t.Queue, key, exchange, false, toTable(arguments)) })
+	return t.conn.ask(func(ch *amqp.Channel) error {
+		return ch.ExchangeBind(t.gate(), key, exchange, false, toTable(arguments))
+	})
 }
 
 // Unbind reverses Bind.
 func (t *Tap) Unbind(exchange, key string, arguments message.Table) error {
-	return t.conn.ask(func(ch *amqp.Channel) error { return ch.QueueUnbind(t.Queue, key, exchange, toTable(arguments)) })
+	return t.conn.ask(func(ch *amqp.Channel) error {
+		return ch.ExchangeUnbind(t.gate(), key, exchange, false, toTable(arguments))
+	})
 }
 
 // Waiting is the number of copies that the broker has yet to send.
@@ -130,7 +187,8 @@ func (t *Tap) accept(d *amqp.Delivery, open bool) (*message.Message, error) {
 	case !open && t.cancelled:
 		return nil, io.EOF
 	case !open:
-		return nil, fmt.Errorf("%w: it has closed the tap, as it does when a process stands still for half a minute", ErrLost)
+		return nil, fmt.Errorf("%w: it has closed the tap, as it does when its queue is deleted, a process stands still "+
+			"for half a minute, or a message of AMQP 1.0 has a UUID property", ErrLost)
 	}
 	if t.unacked++; t.unacked >= TapPrefetch/2 {
 		t.unacked = 0
@@ -146,19 +204,26 @@ func (t *Tap) cancelIfEmpty() error {
 		return err
 	}
 	t.cancelled = true
-	return t.conn.call(func() error { return t.channel.Cancel(ConsumerTag, false) })
+	return t.conn.call(func() error {
+		// Without a consumer the queue would expire, and with it the statistics that count what it has dropped.
+		if _, err := t.channel.Consume(t.Queue, ConsumerTag+".idle", true, false, false, false, amqp.Table{"x-priority": -1}); err != nil {
+			return err
+		}
+		return t.channel.Cancel(ConsumerTag, false)
+	})
 }
 
-// Close deletes the queue and disconnects. It may be called again.
-//
-// Disconnecting alone would delete the queue too, but in the wrong order. RabbitMQ 4.2 then ends the queue's process
-// first and removes its bindings some milliseconds later, and nacks whatever it routes there in between. When it is
-// asked to delete a queue, it removes the bindings first.
+// Close deletes the gate and then the queue, and disconnects. It may be called again.
 func (t *Tap) Close() {
 	defer time.AfterFunc(closeTimeout, t.conn.abort).Stop()
-	_ = t.conn.ask(func(ch *amqp.Channel) error { // If it fails, the disconnection deletes the queue.
-		_, err := ch.QueueDelete(t.Queue, false, false, false)
-		return err
+	t.closing.Store(true)
+	_ = t.conn.ask(func(ch *amqp.Channel) error { // If it fails, the disconnection deletes them.
+		for _, queue := range []string{t.sentinel(), t.Queue} {
+			if _, err := ch.QueueDelete(queue, false, false, false); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 	t.conn.close()
 }

@@ -49,11 +49,13 @@ func (s liveShop) tap(args ...string) *process {
 }
 
 func (s liveShop) awaitNoTap() {
-	brokertest.Eventually(s.t, "no tap's queue", func() bool {
-		var queues []struct{ Name string }
-		s.API("GET", s.path("queues")+"?disable_stats=true", "", &queues)
-		return !slices.ContainsFunc(queues, func(q struct{ Name string }) bool { return strings.Contains(q.Name, "tap") })
-	})
+	for _, kind := range []string{"queues", "exchanges"} {
+		brokertest.Eventually(s.t, "no tap's "+kind, func() bool {
+			var all []struct{ Name string }
+			s.API("GET", s.path(kind)+"?disable_stats=true", "", &all)
+			return !slices.ContainsFunc(all, func(x struct{ Name string }) bool { return strings.Contains(x.Name, "tap") })
+		})
+	}
 }
 
 // returned publishes one mandatory message, and reports whether it came back.
@@ -77,6 +79,7 @@ func TestAStalledTapChangesNothingUnderCatchAllPolicies(t *testing.T) {
 		s.API("PUT", s.path("vhosts"), `{"default_queue_type":"quorum"}`, nil)
 		s.API("PUT", s.path("policies", "all"), `{`+others+`,"definition":{"dead-letter-exchange":"dead","dead-letter-routing-key":"x","overflow":"reject-publish"}}`, nil)
 		s.API("PUT", s.path("operator-policies", "all"), `{`+others+`,"definition":{"max-length":5,"message-ttl":60000}}`, nil)
+		s.API("PUT", s.path("policies", "exchanges"), `{"pattern":"^(?!dead)","apply-to":"exchanges","definition":{"alternate-exchange":"dead"}}`, nil)
 
 		tap := s.tap("work", "--for", "2s")
 		_ = tap.Process.Signal(syscall.SIGSTOP)
@@ -123,11 +126,6 @@ func TestATapCopiesOnlyWhatAQueueGets(t *testing.T) {
 		like := s.start("groups", "work", "--like", "tap:work", "--limit", "1").hasSaid("tapping ")
 		s.Publish("events", "order.placed", orders(0, 1000)...)
 		like.wait().exits(0).says("1,000 good messages")
-
-		killed := s.tap("--exchange", "events", "--key", "order.paid")
-		_ = killed.Process.Kill()
-		killed.wait()
-		s.awaitNoTap()
 	})
 }
 
@@ -164,6 +162,28 @@ func TestTheEndOfATapHasNoPublisherNacked(t *testing.T) {
 			}
 			tap.wait().exits(0)
 		}
+	})
+}
+
+func TestAKilledTapHasNoPublisherNackedAndLeavesNothing(t *testing.T) {
+	eachLiveShop(t, func(t *testing.T, s liveShop) {
+		ch := s.Channel()
+		if err := ch.Confirm(false); err != nil {
+			t.Fatal(err)
+		}
+		for range 4 {
+			tap := s.tap("work")
+			for sent := range 300 {
+				if sent == 20 {
+					_ = tap.Process.Kill()
+				}
+				if confirm, err := ch.PublishWithDeferredConfirm("events", "order.placed", false, false, amqp.Publishing{}); err != nil || !confirm.Wait() {
+					t.Fatalf("message %d was not confirmed: %v", sent, err)
+				}
+			}
+			tap.wait()
+		}
+		s.awaitNoTap()
 	})
 }
 

@@ -57,7 +57,8 @@ func Open(ctx context.Context, v *vhost.Client, of source.Tap, allow hazard.Set,
 	if v.Settings.ReadOnly {
 		return nil, fmt.Errorf("a tap declares and binds a queue: %w", broker.ErrReadOnly)
 	}
-	if _, err := v.Broker.Ping(ctx); err != nil {
+	server, err := v.Broker.Ping(ctx)
+	if err != nil {
 		return nil, err
 	}
 	var c choice
@@ -69,6 +70,9 @@ func Open(ctx context.Context, v *vhost.Client, of source.Tap, allow hazard.Set,
 	}
 	if err != nil {
 		return nil, err
+	}
+	if topology.MayHave(server.Version, topology.NativeMessages) {
+		c.unseen = append(c.unseen, "a subject and the other fields that only AMQP 1.0 carries")
 	}
 	queue, err := v.Broker.Tap(ctx)
 	if err != nil {
@@ -109,7 +113,7 @@ func (t *Tap) readBack(ctx context.Context, view *topology.Map) error {
 // harmOf says how a tap's queue would affect others, or returns "".
 func harmOf(q topology.Queue) string {
 	switch {
-	case q.Type != topology.Classic || !q.Exclusive:
+	case q.Type != topology.Classic || q.Expires == 0:
 		return "outlast the tap"
 	case !q.DropsHead():
 		return "refuse publishers when it is full"

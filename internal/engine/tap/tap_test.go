@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
@@ -41,7 +42,7 @@ func TestAQueueThatWouldAffectOthersIsNotBound(t *testing.T) {
 		"dead-letter": func(q *topology.Queue) { q.DeadLetterExchange = "dlx" },
 		"federated":   func(q *topology.Queue) { q.Definition = topology.Settings{"federation-upstream-set": []byte(`"all"`)} },
 	} {
-		q := topology.Queue{Name: "t", Type: topology.Classic, Exclusive: true, Overflow: "drop-head", DeadLetterExchange: "t"}
+		q := topology.Queue{Name: "t", Type: topology.Classic, Expires: time.Second, Overflow: "drop-head", DeadLetterExchange: "t"}
 		sound := harmOf(q)
 		change(&q)
 		if got := harmOf(q); sound != "" || !strings.Contains(got, want) {
