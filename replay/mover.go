@@ -49,6 +49,8 @@ type Orders struct {
 	// Parks means that a PutBack sets messages aside for a long time, and Restores that it returns them to
 	// the queue that they were in.
 	Parks, Restores bool
+	// Caught means that the messages come from a catch, which reads only over AMQP 0-9-1.
+	Caught bool
 	// Canary means that the run stops if messages fail again.
 	Canary bool
 	// InOrder means that the operator cares in which order the messages are handled.

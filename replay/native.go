@@ -96,7 +96,11 @@ func (m *Mover) checkConverted(l *letter.Letter, step *Step) error {
 	}
 	refusal := hazard.Refuse(hazard.Converted, "they seem to have been published over AMQP 1.0, but were read over AMQP 0-9-1, which leaves out "+
 		"a subject and more: run this again, and it reads them over AMQP 1.0 if their queue allows that")
-	if l.Native != nil {
+	switch {
+	case m.Caught:
+		refusal = hazard.Refuse(hazard.Converted, "they may have been published over AMQP 1.0, and a catch reads over AMQP 0-9-1, which leaves out "+
+			"a subject and more: to move them whole, stop the queue's consumers and %s", remedy.LeaveOut(remedy.Catch))
+	case l.Native != nil:
 		refusal = hazard.Refuse(hazard.Converted, "they were read over AMQP 1.0, which leaves out the nested headers of a message that "+
 			"was published over AMQP 0-9-1: lift the queue's delivery limit with protect, if it has one, and run this again")
 	}

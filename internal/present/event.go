@@ -39,6 +39,9 @@ func HoldEvent(event hold.Event, vhost string) remedy.Sentence {
 		return remedy.Say("messages were still arriving in %s as the run ended, so one of them may now lie ahead of the older ones", e.Queue)
 	case hold.NotCompared:
 		const loss = "If its messages were published over AMQP 1.0, their copies lack a subject and more"
+		if e.Caught {
+			return remedy.Say("a catch reads %s over AMQP 0-9-1 alone. %s", e.Queue, loss)
+		}
 		if e.Cause == nil {
 			return remedy.Say("%s is read over AMQP 0-9-1 alone, as it may be auto-delete, or has a single active consumer or delayed retry. %s", e.Queue, loss)
 		}

@@ -59,10 +59,11 @@ type OrderUncertain struct {
 type ArrivalAhead struct{ Queue string }
 
 // NotCompared says that a look could not find out whether a queue's messages need AMQP 1.0. Without a Cause, it is a kind
-// of queue that cannot be read over that protocol.
+// of queue that cannot be read over that protocol, or the look is a catch.
 type NotCompared struct {
-	Queue string
-	Cause error
+	Queue  string
+	Cause  error
+	Caught bool
 }
 
 // RenewsConverted says that messages must be renewed which have not been read over their own protocol.

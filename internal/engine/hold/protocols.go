@@ -64,6 +64,9 @@ func (l *Lease) protocols() *broker.Protocols {
 	if slices.ContainsFunc(l.holder.Vhost.Settings.AMQP10Queues, func(pattern string) bool { return text.Matches(pattern, f.Name) }) {
 		p.Expected.Native, p.Expected.BreaksReaders = true, true // So it is never sampled over AMQP 0-9-1.
 	}
+	if l.catch != nil {
+		a.expectForCatch(p)
+	}
 	p.Contested = l.shared || f.Depth.Consumers > 0 || f.TTL > 0 || f.DropsHead()
 	// A link's end would delete such a queue, a second link would wait behind the first, and a delayed retry hides what is given back.
 	if !f.AutoDelete && !f.SingleActive && f.DelayedRetry == "" {
@@ -74,15 +77,30 @@ func (l *Lease) protocols() *broker.Protocols {
 	return p
 }
 
+// expectForCatch stands in for the comparison that a catch cannot make, as what it gives back goes to the consumers. Where
+// one of them speaks AMQP 1.0, every message is marked as one that may not be whole.
+func (a *arbiter) expectForCatch(p *broker.Protocols) {
+	if a.facts.Assumed == "" && a.anySpeaksNative(a.facts.Name) {
+		p.Expected.Native = true
+	}
+	if !p.Expected.Native && !a.onlyShows {
+		a.holder.Events(NotCompared{Queue: a.facts.Name, Caught: true})
+	}
+}
+
 // HasNativeConsumer asks only where the sample's own comparison would not settle the matter. A consumer over AMQP 1.0 has no channel.
 func (a *arbiter) HasNativeConsumer(origins []string) bool {
 	if a.facts.Assumed != "" || a.hold.Total() <= broker.SampleSize && !a.savesDeliveries() {
 		return false
 	}
+	return a.anySpeaksNative(origins...)
+}
+
+func (a *arbiter) anySpeaksNative(queues ...string) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	return slices.ContainsFunc(origins, func(origin string) bool {
-		return slices.ContainsFunc(a.facts.cluster.Consumers(ctx, origin).OrZero(), topology.Consumer.SpeaksNative)
+	return slices.ContainsFunc(queues, func(queue string) bool {
+		return slices.ContainsFunc(a.facts.cluster.Consumers(ctx, queue).OrZero(), topology.Consumer.SpeaksNative)
 	})
 }
 

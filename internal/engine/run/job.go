@@ -100,7 +100,7 @@ func (rn *Runner) prepare(ctx context.Context, request plan.Request, shared *sha
 		Mode: request.Mode(), Site: site, Target: request.Target, From: request.Source.Name, Conventions: conventions,
 		KeepDeaths: request.KeepDeaths, Allowed: request.Allowed(), Editor: editor, Patches: request.Patches, Schema: required,
 		Parks: request.Action == plan.Park, Restores: request.Action == plan.Undo, Canary: request.Pace.Canary > 0,
-		InOrder: request.Ordering.OrderBy+request.Ordering.Key != "", EditorAfter: j.editorAfter(),
+		InOrder: request.Ordering.OrderBy+request.Ordering.Key != "", EditorAfter: j.editorAfter(), Caught: request.Source.Catch > 0,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s %s: %w", request.Action, request.Source, err)
