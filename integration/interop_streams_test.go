@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	amqp "github.com/rabbitmq/amqp091-go"
+
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
@@ -19,11 +21,15 @@ func (w workshop) ledgerArguments(last string) []string {
 	return []string{w.sources + "/ledger.js", fmt.Sprint(w.Port + 2), w.Name, last}
 }
 
-func (w workshop) nodeReads(want ...string) {
-	w.tb.Helper()
+func (w workshop) node(last string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(w.tb.Context(), 30*time.Second)
 	defer cancel()
-	out, err := exec.CommandContext(ctx, "node", w.ledgerArguments(want[len(want)-1])...).CombinedOutput()
+	return exec.CommandContext(ctx, "node", w.ledgerArguments(last)...).CombinedOutput()
+}
+
+func (w workshop) nodeReads(want ...string) {
+	w.tb.Helper()
+	out, err := w.node(want[len(want)-1])
 	if err != nil || !slices.Equal(strings.Fields(string(out)), want) {
 		w.tb.Fatalf("the Node client read, in place of %v: %v\n%s", want, err, out)
 	}
@@ -77,6 +83,54 @@ func TestInteropNodeStreamClient(t *testing.T) {
 		w.as(".*", ".*", ".*").run(4, "stream", "offsets", "ledger", "--set", "billing="+incident, "--yes").says("gives no name")
 		if out := w.start("stream", "offsets", "ledger", "--set", "billing="+incident, "--yes", "--allow", "running-consumer").wait(); out.code == 0 {
 			t.Errorf("an offset that was overwritten passed for stored: %s", out)
+		}
+	})
+}
+
+// A copy is refused exactly if the client fails on it, so this also fails when a new version of the client makes a refusal needless.
+func TestInteropACopyThatCrashesTheNodeClientStaysOutOfAStream(t *testing.T) {
+	t.Parallel()
+	header := func(name string, value any) amqp.Publishing { return amqp.Publishing{Headers: amqp.Table{name: value}} }
+	cases := map[string]amqp.Publishing{
+		"text":     {Headers: amqp.Table{"a": "é", "b": true, "c": int32(-7), "d": int32(70000), "e": uint8(1), "f": strings.Repeat("a", 4096)}, Priority: 3, Timestamp: time.Now()},
+		"x-zero":   {Headers: amqp.Table{"x-a": "", "x-b": false, "x-c": int32(0), "x-d": nil}, Expiration: "600000"},
+		"x-death":  header("x-death", []any{amqp.Table{"queue": "a", "reason": "rejected", "count": int64(1), "exchange": "", "routing-keys": []any{"a"}, "time": time.Now()}}),
+		"x-table":  header("x-a", amqp.Table{"b": "c"}),
+		"empty":    header("a", ""),
+		"zero":     header("a", int32(0)),
+		"false":    header("a", false),
+		"void":     header("a", nil),
+		"long":     header("x-a", int64(1)),
+		"short":    header("a", int16(1)),
+		"fraction": header("a", 1.5),
+		"time":     header("a", time.Now()),
+		"bytes":    header("a", []byte("abc")),
+		"not text": header("a", "\xff\xfe"),
+		"nul":      header("a", "a\x00b"),
+		"4097":     header("a", strings.Repeat("a", 4097)),
+		"uuid":     {MessageId: "urn:uuid:550e8400-e29b-41d4-a716-446655440000"},
+	}
+	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+		w := newWorkshop(t, v)
+		for name, m := range cases {
+			w.Queue("ledger", "stream", nil)
+			m.Body = []byte("a")
+			w.Publish("", dlq, m)
+			park := []string{"park", dlq, "--all", "--to-queue", "ledger", "--yes"}
+			out := w.start(park...).wait()
+			if out.code != 0 {
+				if name == "text" || name == "x-zero" {
+					t.Fatalf("%s: %s", name, out)
+				}
+				out.says("Node client", "--allow wrong-format")
+				w.run(0, append(park, "--allow", "wrong-format")...)
+			}
+			if _, err := w.node("a"); (err == nil) != (out.code == 0) {
+				t.Errorf("%s: the park exits %d, and the client with %v", name, out.code, err)
+			}
+			if _, err := w.Channel().QueueDelete("ledger", false, false, false); err != nil {
+				t.Fatal(err)
+			}
 		}
 	})
 }

@@ -76,7 +76,7 @@ func (m *Message) Unstow() {
 		return
 	}
 	m.KeptBy = h.Text(keptBy)
-	if h.Has(keptExchange) {
+	if h.Has(keptExchange) || h.Has(keptRoutingKey) { // In a stream, one that is empty is left out.
 		m.Exchange, m.RoutingKey = h.Text(keptExchange), h.Text(keptRoutingKey)
 	}
 	if h.Has(keptUserID) {

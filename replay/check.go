@@ -2,11 +2,13 @@ package replay
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
+	"github.com/acemq/acemq-tui/internal/format/amqp10"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
@@ -107,5 +109,20 @@ func checkForStream(step *Step, stream string) error {
 		step.risks(hazard.WrongFormat, "stream %q would drop the header %q, as it keeps a table or an array only under a name that starts with x-: "+
 			"choose a queue", stream, slices.Min(dropped))
 	}
+	checkForNode(step, stream)
 	return nil
+}
+
+// checkForNode takes any stream to have a consumer that uses the Node client, since nothing tells of one that is stopped.
+func checkForNode(step *Step, stream string) {
+	// A recorded route reads the same without its empty half, such as the default exchange's name.
+	maps.DeleteFunc(step.out.Headers, func(name string, value message.Value) bool {
+		return value == message.String("") && strings.HasPrefix(name, "acemq-")
+	})
+	part := amqp10.CrashesNode(step.out)
+	if part == "" || step.entry != nil && step.entry.Queue == stream && amqp10.CrashesNode(step.entry) == part {
+		return // In the second case the stream has such an entry already.
+	}
+	step.risks(hazard.WrongFormat, "a consumer of stream %q that uses the Node client would crash at every start on %s, and an entry cannot be deleted: "+
+		"choose a queue, or edit that out, as a replay does with %s", stream, part, remedy.RemoveHeader)
 }

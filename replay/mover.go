@@ -231,12 +231,12 @@ func (m *Mover) decideExpiration(step *Step, original *message.Message) *message
 }
 
 // decidePersistence has a transient message parked as a persistent one, so that it outlasts a restart of the
-// broker. It stays so within its queue, and is transient again wherever it goes from there.
+// broker. It stays so within its queue, and is transient again wherever it goes from there. A stream keeps every message.
 func (m *Mover) decidePersistence(step *Step, original *message.Message) *message.Message {
 	if step.requeued {
 		return original
 	}
-	persists := m.Parks && original.Properties.DeliveryMode != message.Persistent
+	persists := m.Parks && original.Properties.DeliveryMode != message.Persistent && step.route.queues[0].Type != topology.Stream
 	if persists {
 		step.rewrites = append(step.rewrites, "a transient message is parked as persistent, and gets its delivery mode back when it leaves")
 	}
@@ -282,6 +282,9 @@ func (m *Mover) resend(ctx context.Context, l *letter.Letter) (Step, error) {
 func (m *Mover) resendWith(ctx context.Context, l *letter.Letter, patch edit.Patch, sentTo string) (step Step, err error) {
 	failure, content := l.Failure(), l.Content()
 	step.Patch = patch
+	if l.InStream {
+		step.entry = l.Message
+	}
 	edited := !patch.IsZero()
 	if edited {
 		content = step.Patch.Apply(content)

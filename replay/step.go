@@ -32,6 +32,8 @@ type Step struct {
 	// out is what is published; nil for a discard.
 	out     *message.Message
 	discard bool
+	// entry is the original, if that is in a stream.
+	entry *message.Message
 	// superseded means that a replay discards it.
 	superseded bool
 	// requeued means that the message goes back into the queue that it is in, so it needs no original.

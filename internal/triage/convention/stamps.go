@@ -137,17 +137,22 @@ func (p *Prepared) stamp(fw *framework, f *Failure, r Replay) {
 // recordRoute keeps the route for a later death, which will know only the replay's.
 func (p *Prepared) recordRoute(o Origin) {
 	h := p.Message.Headers
-	if !o.HasRoute || h.Has(originalExchange) && h.Text(originalExchange) == o.Exchange && h.Text(originalRoutingKey) == o.RoutingKey {
+	if !o.HasRoute || hasRecordedRoute(h) && h.Text(originalExchange) == o.Exchange && h.Text(originalRoutingKey) == o.RoutingKey {
 		return
 	}
 	h[originalExchange], h[originalRoutingKey] = message.String(o.Exchange), message.String(o.RoutingKey)
 	p.rewrote("record the route in " + originalExchange + " and " + originalRoutingKey)
 }
 
+// hasRecordedRoute asks for either header, since a copy in a stream has none that is empty.
+func hasRecordedRoute(h message.Table) bool {
+	return h.Has(originalExchange) || h.Has(originalRoutingKey)
+}
+
 // restoreRoute undoes a replay's use of the default exchange. A route through any other stands:
 // a consumer may have copied our headers onto a new message.
 func restoreRoute(h message.Table, o *Origin) {
-	if o.Exchange == "" && h.Has(originalExchange) {
+	if o.Exchange == "" && hasRecordedRoute(h) {
 		o.setRoute(h.Text(originalExchange), h.Text(originalRoutingKey))
 	}
 }
