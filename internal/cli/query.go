@@ -33,11 +33,11 @@ func hasResult(err error) bool {
 
 // tellCoverage says what a reading command covered.
 func (sh *shell) tellCoverage(source app.Source, r app.Report) {
-	line := fmt.Sprintf("%s: read %s", source, r.Coverage.Read())
+	line := fmt.Sprintf("%s: read %s", source, r.Read())
 	if source.Many != nil {
 		line += inQueues(r)
 	}
-	line += r.Coverage.Missed()
+	line += r.Missed()
 	if r.Matched != r.Scanned {
 		line += fmt.Sprintf("; %s matched", text.Number(r.Matched))
 	}

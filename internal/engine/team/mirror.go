@@ -112,7 +112,7 @@ func (m *mirror) stopForRival() error {
 	err := r.sync(m.ctx, 0)
 	if m.searchedAt, m.searchedFor = time.Now(), m.attempts; err != nil {
 		m.searchedAt = m.searchedAt.Add(retryAfter)
-		return nil //nolint:nilerr // The record never holds up a run. What it does by itself is split off later.
+		return nil // The record never holds up a run. What it does by itself is split off later.
 	}
 	m.tenure = tenure
 	shared, _ := r.sharedRun(m.run)

@@ -132,7 +132,7 @@ func TestAMarkIsFoundByItsExampleUnderAnotherID(t *testing.T) {
 		c.failWith("KeyError: no tariff for order 84213", 3, time.Now())
 		id := groupsOf(c.alice).Causes[0].ID
 		c.alice.Run(0, "cause", id, "--note", "first")
-		_, header, _ := strings.Cut(string(c.textOf(record)), `"marked":`)
+		_, header, _ := strings.Cut(string(c.textOfRecord()), `"marked":`)
 		marked, _, _ := strings.Cut(header, "\n")
 		marked = strings.Replace(strings.ReplaceAll(marked, id, "0123456789"), `"at"`, `"fixed":true,"at"`, 1)
 		time.Sleep(time.Second)
@@ -152,7 +152,7 @@ func TestTheRecordGetsNoSecretWithACause(t *testing.T) {
 		c.alice.Run(0, "cause", id, "--note", "password=hunter2hunter2 is stale", "--show-secrets")
 		change(c.alice, "discard", dlq, "--all", "--show-secrets")
 		for _, secret := range []string{"hunter2", "ann@example.com", "EURO"} {
-			if all := c.textOf(record); bytes.Contains(all, []byte(secret)) {
+			if all := c.textOfRecord(); bytes.Contains(all, []byte(secret)) {
 				t.Fatalf("the record has %q: %s", secret, all)
 			}
 		}

@@ -83,9 +83,9 @@ func (c crew) entries(stream string) (all []amqp.Delivery) {
 	return all
 }
 
-func (c crew) textOf(stream string) (text []byte) {
+func (c crew) textOfRecord() (text []byte) {
 	reader, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
-	for _, d := range c.entries(stream) {
+	for _, d := range c.entries(record) {
 		var err error
 		if text, err = reader.DecodeAll(d.Body, text); err != nil {
 			c.t.Fatal(err)
@@ -193,7 +193,7 @@ func TestTheFirstStreamHasNoSecretAndNoMessage(t *testing.T) {
 		c.bob.Run(0, "history", failed).Says("only the machine that tried it")
 		killed(c.alice, "replay", dlq, "--all", "--set-header", "authorization=hunter2-d")
 		c.alice.Run(0, "resume", failed, "--abandon", "--note", "token=hunter2-e")
-		if text := c.textOf(record); bytes.Contains(text, []byte("hunter2")) || bytes.Contains(text, []byte("EURO")) || bytes.Contains(text, []byte("the edit failed: ")) {
+		if text := c.textOfRecord(); bytes.Contains(text, []byte("hunter2")) || bytes.Contains(text, []byte("EURO")) || bytes.Contains(text, []byte("the edit failed: ")) {
 			c.t.Errorf("the record has: %s", text)
 		}
 		c.bob.Run(4, "resume", "--yes").Says("lacks the filter and the edits", "--abandon")
@@ -262,7 +262,7 @@ func TestARecordThatWasMadeAnewIsReadFromItsStart(t *testing.T) {
 			c.t.Errorf("a machine that knew the old record has %v", known)
 		}
 		historyOf(c.alice)
-		if text := c.textOf(record); bytes.Contains(text, []byte(old)) || bytes.Contains(text, []byte(alone)) {
+		if text := c.textOfRecord(); bytes.Contains(text, []byte(old)) || bytes.Contains(text, []byte(alone)) {
 			c.t.Error("a run that was not meant for this record is in it")
 		}
 	})
@@ -307,7 +307,7 @@ func TestAVersion1RecordOpens(t *testing.T) {
 }
 
 func TestTwoRunsAtOnceDoNotSendTheSameCopies(t *testing.T) {
-	second := func(c crew, first *sim.Command, m *sim.Machine, args ...string) {
+	second := func(first *sim.Command, m *sim.Machine, args ...string) {
 		time.Sleep(time.Second)
 		m.Run(exitRefused, append(args, "--yes")...).Says("wait for it", "history")
 		first.Wait().Exits(0)
@@ -317,7 +317,7 @@ func TestTwoRunsAtOnceDoNotSendTheSameCopies(t *testing.T) {
 			for _, m := range []*sim.Machine{c.alice, c.bob} {
 				c.fail(20)
 				run := change(c.alice, "discard", dlq, "--all")
-				second(c, c.alice.Command("replay", "--run", run[:5], "--all", "--rate", "2", "--yes").Start(), m, "undo", run)
+				second(c.alice.Command("replay", "--run", run[:5], "--all", "--rate", "2", "--yes").Start(), m, "undo", run)
 			}
 			c.holds(billing, 40)
 			c.holds(dlq, 0)
@@ -342,7 +342,7 @@ func TestTwoRunsAtOnceDoNotSendTheSameCopies(t *testing.T) {
 					strings.Repeat(`{"properties":{},"payload":"y","payload_encoding":"string"}`+"\n", 19)))
 			}
 			first := c.alice.Command("import", "/simulated/a.jsonl", "--to-queue", audit, "--rate", "2", "--yes").Start()
-			second(c, first, c.bob, "import", "/simulated/b.jsonl", "--to-queue", audit)
+			second(first, c.bob, "import", "/simulated/b.jsonl", "--to-queue", audit)
 			if got := len(c.IDs(audit)); got != 20 {
 				c.t.Errorf("%d have arrived", got)
 			}
