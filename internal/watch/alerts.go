@@ -86,9 +86,9 @@ func (c backlog) trips(a *rules.Alert) bool {
 
 // alertOnDepthAndAge raises an alert for what a pass leaves behind, so nobody is woken for what the rules
 // have dealt with. It clears one only if the pass did not find it either: messages that are out for a
-// retry may be back in a moment.
+// retry may be back in a moment. A muted cause raises no alert on age, but its messages are still there, so it clears none either.
 func (s *vhostState) alertOnDepthAndAge(q *queue, before backlog) {
-	after := q.backlog()
+	after, unmuted := q.backlog(), backlog{q.depth(), q.oldestUnmuted}
 	for _, a := range slices.Concat(q.alertsOn(rules.DeeperThan), q.alertsOn(rules.OlderThan)) {
 		condition := s.condition(a, q.Queue, fmt.Sprintf("%d %d", a.Count, a.Age))
 		isKnown := q.gap == nil || q.gap.Kind != Held && (a.On == rules.DeeperThan || q.depth() == 0)
@@ -96,10 +96,10 @@ func (s *vhostState) alertOnDepthAndAge(q *queue, before backlog) {
 		case after.trips(a) && a.On == rules.DeeperThan:
 			sentence := fmt.Sprintf("%s, which is more than %s", text.Count(after.depth, "message"), text.Number(a.Count))
 			s.ledger.Raise(condition, s.finding(a.On, q.Queue, after.depth, "more than "+text.Count(a.Count, "message"), sentence))
-		case after.trips(a):
-			sentence := fmt.Sprintf("its oldest message first failed %s ago, and is older than %s", time.Since(after.oldest).Round(time.Second), a.Age)
+		case unmuted.trips(a):
+			sentence := fmt.Sprintf("its oldest message first failed %s ago, and is older than %s", time.Since(unmuted.oldest).Round(time.Second), a.Age)
 			s.ledger.Raise(condition, s.finding(a.On, q.Queue, after.depth, "messages older than "+a.Age.String(), sentence))
-		case isKnown && !q.isAway && !before.trips(a) && !q.hasReplaysOut():
+		case isKnown && !q.isAway && !before.trips(a) && !after.trips(a) && !q.hasReplaysOut():
 			s.ledger.Clear(condition)
 		default:
 			s.ledger.Uphold(condition)

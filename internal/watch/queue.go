@@ -46,6 +46,8 @@ type queue struct {
 	review time.Time
 	// oldest is the first failure of the oldest message. It is zero if there is none, or none was seen.
 	oldest time.Time
+	// oldestUnmuted leaves out the messages whose causes are muted.
+	oldestUnmuted time.Time
 	// replayed is when a run last sent messages out for a retry.
 	replayed time.Time
 	pauses   []pause

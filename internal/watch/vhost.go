@@ -215,11 +215,11 @@ func (s *vhostState) visitIfNeeded(ctx context.Context, q *queue) error {
 	case !q.wantsMessages:
 		q.gap = nil
 		q.review = time.Time{}
-		q.oldest = time.Time{}
+		q.oldest, q.oldestUnmuted = time.Time{}, time.Time{}
 		q.pauses = nil
 		return nil
 	case q.mayBeLimited() && !s.maySpend(q):
-		q.review, q.oldest = time.Time{}, time.Time{}
+		q.review, q.oldest, q.oldestUnmuted = time.Time{}, time.Time{}, time.Time{}
 		s.noteGap(q, Limited, s.word(q, s.limitAdvice(q, q.facts.DeliveryLimit)))
 		return nil
 	case !q.needsVisit(now):

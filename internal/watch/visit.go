@@ -100,7 +100,7 @@ func (s *vhostState) visit(ctx context.Context, q *queue) (err error) {
 func (v *visit) passOverEmpty() {
 	q := v.queue
 	q.expected = 0
-	q.oldest = time.Time{}
+	q.oldest, q.oldestUnmuted = time.Time{}, time.Time{}
 	q.stuck = nil
 	q.causesLeft = map[string]bool{}
 	v.endIdlePauses()
@@ -328,13 +328,14 @@ func (v *visit) isInForce(p pause, r *rules.Rule) bool {
 func (v *visit) takeStock(found app.Coverage) {
 	q := v.queue
 	left := 0
-	q.oldest = time.Time{}
+	q.oldest, q.oldestUnmuted = time.Time{}, time.Time{}
 	for _, row := range v.look.Rows("") {
 		if row < len(v.traces) {
 			left++
+			q.oldest = rules.Earlier(q.oldest, v.traces[row].since)
 		}
 		if row < len(v.traces) && !v.traces[row].isMuted {
-			q.oldest = rules.Earlier(q.oldest, v.traces[row].since)
+			q.oldestUnmuted = rules.Earlier(q.oldestUnmuted, v.traces[row].since)
 		}
 	}
 	q.expected = left + found.Unreadable
