@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/acemq/acemq-tui/internal/format/archive"
 	"github.com/acemq/acemq-tui/message"
@@ -22,6 +23,7 @@ type Moves struct {
 	originals *frameReader
 	batch     []Entry
 	number    int
+	attempt   MoveAttempt
 	// part is the id of the part that is being read, if the run has parts, and later are those yet to be read.
 	part  string
 	later []string
@@ -47,8 +49,15 @@ type Move struct {
 	Doubt bool
 	// Lasting means that its original is on that shelf.
 	Lasting bool
+	Attempt MoveAttempt
 
 	originals *frameReader
+}
+
+// MoveAttempt is the try at a run or a part that has made a move. Number counts from 1.
+type MoveAttempt struct {
+	Number int
+	At     time.Time
 }
 
 // Message is the original, or nil if the run does not have it. Call it before the next Next.
@@ -141,9 +150,12 @@ func (m *Moves) Next() (Move, error) {
 			if err != nil {
 				return Move{}, err
 			}
+			if rec.Attempt != nil {
+				m.attempt = MoveAttempt{m.attempt.Number + 1, rec.Attempt.At}
+			}
 			m.batch = rec.Intent
 		}
-		move := Move{Entry: m.batch[0], Part: m.part, Number: m.number, originals: m.originals}
+		move := Move{Entry: m.batch[0], Part: m.part, Number: m.number, Attempt: m.attempt, originals: m.originals}
 		if move.Original == nil {
 			move.Original = m.saved[move.Number]
 		}

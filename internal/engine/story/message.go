@@ -71,6 +71,19 @@ type sighting struct {
 	letter *letter.Letter
 	// lasting and doubt are as in journal.Move.
 	lasting, doubt bool
+	// resumed is set if the run had been taken up again before it came to the message.
+	resumed *journal.Remark
+}
+
+// at is when the attempt began that moved it. What is in a queue now comes after every move.
+func (s sighting) at() time.Time {
+	switch {
+	case s.run == nil:
+		return time.Unix(1<<40, 0)
+	case s.resumed != nil:
+		return s.resumed.At
+	}
+	return s.run.Started
 }
 
 // mostMoves bounds a story, since a publisher may give all its messages one message_id.
@@ -78,13 +91,7 @@ const mostMoves = 100
 
 // tell puts the sightings of one message in order.
 func tell(journals *journal.Store, sightings []sighting) Message {
-	startOf := func(s sighting) time.Time {
-		if s.run == nil {
-			return time.Unix(1<<40, 0)
-		}
-		return s.run.Started
-	}
-	slices.SortStableFunc(sightings, func(a, b sighting) int { return startOf(a).Compare(startOf(b)) })
+	slices.SortStableFunc(sightings, func(a, b sighting) int { return a.at().Compare(b.at()) })
 	m := Message{Queues: []string{}, Events: []Event{}}
 	told := map[message.ID]bool{}
 	for _, s := range sightings {
@@ -93,7 +100,7 @@ func tell(journals *journal.Store, sightings []sighting) Message {
 		failed := s.failure()
 		// A park or an undo may stamp a message, which changes its id but is no new failure.
 		if failed.Failure != nil && !told[s.entry.ID] && !m.onlyRests(failed) {
-			m.Events = append(m.Events, failed)
+			m.Events = slices.Insert(m.Events, m.placeOf(failed, s.letter), failed)
 		}
 		told[s.entry.ID] = true
 		if s.run != nil {
@@ -105,11 +112,41 @@ func tell(journals *journal.Store, sightings []sighting) Message {
 	return m
 }
 
+// placeOf returns where a failure belongs among the events so far. That is the end, unless it is the failure of another copy with
+// the same name, as when two services fail on one event. That copy may have lain in its queue while runs moved the first,
+// and has not come back from them.
+func (m *Message) placeOf(failed Event, l *letter.Letter) int {
+	var replayedAt time.Time
+	if l != nil {
+		_, replayedAt, _ = convention.Replayed(l.Content())
+	}
+	// A failure follows the replay whose stamp it has, even if it is undated or the consumer's clock is behind.
+	if !replayedAt.IsZero() && failed.At.Before(replayedAt.Truncate(time.Second)) {
+		return len(m.Events)
+	}
+	origin := ""
+	for i, e := range m.Events {
+		if e.Failure != nil {
+			origin = e.Failure.Origin
+		}
+		isLater := !failed.At.IsZero() && failed.At.Before(e.At.Truncate(time.Second)) // The broker's times are whole seconds.
+		isElsewhere := e.Move != nil && replayedAt.IsZero() && !failed.At.After(e.At) &&
+			areApart(origin, failed.Failure.Origin) && e.Move.To != failed.Failure.Origin
+		if isLater || isElsewhere {
+			return i
+		}
+	}
+	return len(m.Events)
+}
+
+// areApart is false if either origin is unknown.
+func areApart(origin, other string) bool { return origin != "" && other != "" && origin != other }
+
 // onlyRests reports whether a failure is the last one told, with no replay since.
 func (m *Message) onlyRests(failed Event) bool {
 	for _, e := range slices.Backward(m.Events) {
 		if e.Failure != nil {
-			return e.At.Unix() == failed.At.Unix() && e.Move == nil && m.LastMove() != nil
+			return e.At.Unix() == failed.At.Unix() && !areApart(e.Failure.Origin, failed.Failure.Origin) && m.LastMove() != nil
 		} else if e.Move.Action == plan.Replay {
 			return false
 		}
@@ -143,5 +180,8 @@ func (s sighting) move(journals *journal.Store) Event {
 	move := &Move{Run: *s.run.told, To: s.entry.To, InDoubt: s.doubt, Command: s.run.Command}
 	move.Count = s.run.End.Moved
 	move.Edited = s.lasting && s.entry.To != "" // Only an edit or a discard keeps an original for good.
-	return Event{At: s.run.Started, Move: move}
+	if r := s.resumed; r != nil {
+		move.At, move.Operator, move.Note = r.At, r.Operator, cmp.Or(r.Note, move.Note)
+	}
+	return Event{At: s.at(), Move: move}
 }

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -247,7 +248,7 @@ func (s Search) hasWords(text string) bool {
 // gather collects a run's moves of the messages that are known. It reads an original only if it has to.
 func (s Search) gather(ctx context.Context, r *searched, known *stories) {
 	r.sightings, r.omitted = nil, map[int]int{}
-	counts := map[int]int{}
+	counts, resumption := map[int]int{}, s.resumptionsOf(r)
 	s.eachMove(ctx, r, func(move journal.Move, original func() *letter.Letter) {
 		var l *letter.Letter
 		if known.hasBodies && r.withOriginals && !isName(move.MessageID) {
@@ -264,8 +265,30 @@ func (s Search) gather(ctx context.Context, r *searched, known *stories) {
 		if l == nil {
 			l = original()
 		}
-		r.sightings = append(r.sightings, sighting{source.Place{Vhost: r.Broker.Vhost}, r, move.Entry, l, move.Lasting, move.Doubt})
+		r.sightings = append(r.sightings, sighting{source.Place{Vhost: r.Broker.Vhost}, r, move.Entry, l, move.Lasting, move.Doubt, resumption(move.Attempt)})
 	})
+}
+
+// resumptionsOf returns a function that says in which resumption of a run an attempt was made, or nil for the run's first try.
+func (s Search) resumptionsOf(r *searched) func(journal.MoveAttempt) *journal.Remark {
+	remarks := sync.OnceValue(func() []journal.Remark {
+		state, err := s.Journals.Load(journal.WholeOf(r.Run))
+		if err != nil {
+			return nil // The index of its parts is in another vhost's record.
+		}
+		return state.Remarks
+	})
+	return func(attempt journal.MoveAttempt) *journal.Remark {
+		if attempt.Number <= 1 && !r.IsPart() { // A part may first be tried when its run is resumed.
+			return nil
+		}
+		for _, remark := range slices.Backward(remarks()) {
+			if remark.Did == journal.Resumed && !remark.At.After(attempt.At) {
+				return &remark
+			}
+		}
+		return nil
+	}
 }
 
 func (s Search) conclude(f *Findings, runs []*searched, present []sighting, known *stories) {
