@@ -66,7 +66,10 @@ func (a *App) historyIn(ctx context.Context, vhost string, isOffline bool) func(
 func (m *CauseMemory) stories(ctx context.Context, g cause.Group, newest int) (told []story.Cause) {
 	byVhost := map[string][]cause.Share{}
 	if g.Queues == nil && m.queue != "" {
-		g.Queues = []cause.Share{{Vhost: m.app.Settings.Vhost, Queue: m.queue, Count: g.Count}}
+		g.Queues = []cause.Share{{
+			Vhost: m.app.Settings.Vhost, Queue: m.queue, Count: g.Count,
+			First: g.First, Last: g.Last, Undated: g.Estimated > 0 || g.Last.IsZero(),
+		}}
 	}
 	for _, share := range g.Queues {
 		if !m.isOffline {
@@ -122,6 +125,8 @@ func (g Grouping) annotate(ctx context.Context, m *CauseMemory) {
 // FoundCause is a cause with its story in each vhost that has it.
 type FoundCause struct {
 	Stories []story.Cause
+	// Report says what FindCause has read.
+	Report *Report
 	// group is what was read of it, and diagnosis that of one of those messages.
 	group     cause.Group
 	diagnosis *cause.Diagnosis
@@ -176,7 +181,7 @@ func (a *App) FindCause(ctx context.Context, id string, s Source) (*FoundCause, 
 		}
 	}
 	found := f.result(ctx, memory, today, slices.Compact(slices.Sorted(slices.Values(vhosts))))
-	found.read, found.isEverywhere = read, isEverywhere
+	found.Report, found.read, found.isEverywhere = &report, read, isEverywhere
 	if len(found.Stories) > 0 {
 		return found, err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
+	"github.com/acemq/acemq-tui/replay"
 )
 
 func newCause(sh *shell) *cobra.Command {
@@ -79,6 +80,11 @@ func (c *change) cause(ctx context.Context, a *app.App, id string, source app.So
 	}
 	if found == nil {
 		return unread
+	}
+	if found.Report != nil {
+		read := *found.Report
+		read.Matched, read.Misses = read.Scanned, replay.Misses{} // The story has the count, which may well be none.
+		c.tellCoverage(source, read)
 	}
 	if marks {
 		if unread != nil {

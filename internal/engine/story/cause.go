@@ -37,8 +37,8 @@ type Cause struct {
 
 	// fix is the mark that says that it is fixed, if that stands.
 	fix *Mark
-	// takenSinceFix is how many fewer messages runs have left, since then, in the queues that the fix has counted.
-	takenSinceFix int
+	// sinceFix are the runs and parts that have moved its messages since then.
+	sinceFix []Run
 }
 
 // Mark is what an operator has said of a cause.
@@ -70,6 +70,8 @@ type Run struct {
 	Verification *verify.Result `json:"verification,omitempty"`
 
 	copies bool
+	// undated means that none of the messages of one of its groups said when it had failed.
+	undated bool
 }
 
 func runOf(journals *journal.Store, s journal.Summary) Run {
@@ -162,20 +164,27 @@ func (c *Causes) runsWith(ids []string, newest int) []journal.Summary {
 			runs = append(runs, s)
 		}
 	}
-	// An import only brings failures here, and has not dealt with them.
-	runs = slices.DeleteFunc(runs, func(s journal.Summary) bool { return !c.isHere(s.Broker) || plan.Action(s.Action) == plan.Import })
+	runs = slices.DeleteFunc(runs, func(s journal.Summary) bool { return !c.isHere(s.Broker) })
 	slices.SortStableFunc(runs, func(a, b journal.Summary) int { return a.Started.Compare(b.Started) })
 	return runs
 }
 
 // Tell returns the story of a cause. found is what there is of it now, which may be no more than its ID. Its Queues
-// are nil if its messages were not read from this vhost's queues.
+// are those in this vhost, or nil if its messages were not read from there.
 func (c *Causes) Tell(found cause.Group, newest int, now time.Time) Cause {
 	s := Cause{
 		ID: found.ID, Cause: found.Cause, Vhost: c.vhost, Count: found.Count, Queues: append([]cause.Share{}, found.Queues...),
 		Marks: append([]Mark{}, c.marks[found.ID]...), Runs: []Run{},
 	}
-	s.span(found.First, found.Last)
+	if len(found.Queues) == 0 {
+		s.span(found.First, found.Last)
+	} else {
+		s.Count = 0 // The group's own figures may take in other vhosts.
+	}
+	for _, share := range found.Queues {
+		s.Count += share.Count
+		s.span(share.First, share.Last)
+	}
 	ids := []string{s.ID}
 	for _, m := range s.Marks {
 		s.take(m)
@@ -188,17 +197,22 @@ func (c *Causes) Tell(found cause.Group, newest int, now time.Time) Cause {
 		for _, moved := range summary.End.Causes {
 			if slices.Contains(ids, moved.ID) {
 				run.Count += moved.Count
+				run.undated = run.undated || moved.Last == 0
 				s.Cause = cmp.Or(s.Cause, moved.Text)
 				s.span(unix(moved.First), unix(moved.Last))
 			}
 		}
-		s.addRun(run)
-		s.countTaken(run)
+		if run.Action != plan.Import { // That only brings failures here, and has not dealt with them.
+			s.addRun(run)
+		}
+		if s.fix != nil && !run.At.Before(s.fix.At) {
+			s.sinceFix = append(s.sinceFix, run)
+		}
 	}
 	switch {
 	case s.MutedUntil.After(now):
 		s.State = cause.Muted
-	case s.fix != nil && (s.HasFailedAnew(s.Last) || s.hasGrown(found)):
+	case s.fix != nil && (s.HasFailedAnew(s.Last) || s.hasGrown()):
 		s.State = cause.Regressed
 	case s.fix != nil:
 		s.State = cause.Fixed
@@ -265,36 +279,50 @@ func (s *Cause) HasFailedAnew(at time.Time) bool {
 	return at.After(s.fix.At) || at.Equal(s.fix.At.Truncate(time.Second))
 }
 
-// countTaken errs towards too few, which only puts a regression off: it takes any undo to have refilled a counted queue.
-func (s *Cause) countTaken(part Run) {
-	if s.fix == nil || part.At.Before(s.fix.At) {
-		return
+// hasGrown is for messages that do not say when they failed. Some of them are new if there are more than the fix has left, or if
+// runs have taken more than that. It asks that of each queue, since a watcher sees one at a time, and of all together, since a
+// run does not say where it has put its messages.
+func (s *Cause) hasGrown() bool {
+	var undated []string
+	for _, share := range s.Queues {
+		if share.Undated {
+			undated = append(undated, share.Queue)
+		}
 	}
-	isCounted := s.fix.Stored.HasCounted(part.Source)
-	switch {
-	case part.Action == plan.Undo, part.Action == plan.Park && !isCounted:
-		s.takenSinceFix -= part.Count
-	case part.Action != plan.Park && isCounted && !part.copies:
-		s.takenSinceFix += part.Count
+	for _, part := range s.sinceFix {
+		if part.undated {
+			undated = append(undated, part.Source)
+		}
 	}
+	isCounted := s.fix.Stored.HasCounted
+	return len(undated) > 0 && s.hasTooMany(isCounted) || slices.ContainsFunc(undated, func(queue string) bool {
+		return isCounted(queue) && s.hasTooMany(func(other string) bool { return other == queue })
+	})
 }
 
-// hasGrown is for messages that do not say when they failed. Some of them are new if there are more than the fix has left:
-// those that were there then, less what runs have taken since.
-func (s *Cause) hasGrown(found cause.Group) bool {
-	if found.Estimated == 0 && !found.Last.IsZero() {
-		return false
+// hasTooMany reports whether some queues have had more messages than the fix counted there. It errs towards no, which only puts
+// a regression off: it takes every undo, import and park to have filled one of them.
+func (s *Cause) hasTooMany(isAmong func(queue string) bool) bool {
+	left := 0
+	for queue, count := range s.fix.Stored.Present {
+		if isAmong(queue) {
+			left += count
+		}
 	}
-	left := -s.takenSinceFix
-	for _, count := range s.fix.Stored.Present {
-		left += count
+	for _, part := range s.sinceFix {
+		switch {
+		case part.Action == plan.Undo, part.Action == plan.Import, part.Action == plan.Park && !isAmong(part.Source):
+			left += part.Count
+		case part.Action != plan.Park && isAmong(part.Source) && !part.copies:
+			left -= part.Count
+		}
 	}
-	for _, share := range found.Queues {
-		if s.fix.Stored.HasCounted(share.Queue) {
+	for _, share := range s.Queues {
+		if isAmong(share.Queue) {
 			left -= share.Count
 		}
 	}
-	return left < 0 && len(found.Queues) > 0
+	return left < 0
 }
 
 // unix takes 0 for no time.

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/acemq/acemq-tui/internal/triage/clue"
+	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 )
 
@@ -18,6 +20,17 @@ type Share struct {
 	Queue  string `json:"queue"`
 	Origin string `json:"origin"`
 	Count  int    `json:"count"`
+	// First and Last are as in Group. Undated means that some of its messages do not say when they failed.
+	First, Last time.Time `json:"-"`
+	Undated     bool      `json:"-"`
+}
+
+func (s *Share) add(f *convention.Failure) {
+	s.Count++
+	s.Undated = s.Undated || f.Moment != convention.Failed || !isTime(f.At)
+	if isTime(f.At) {
+		s.First, s.Last = widen(s.First, s.Last, f.At)
+	}
 }
 
 // location is where a message was read.
@@ -87,8 +100,8 @@ func (c *group) absorb(g *group, sampleSize int) {
 	}
 	c.addCounts(g)
 	c.GroupIDs = append(c.GroupIDs, g.ID)
-	for at, count := range g.places {
-		c.Queues = append(c.Queues, Share{at.vhost, at.queue, g.Origin, count})
+	for _, share := range g.places {
+		c.Queues = append(c.Queues, *share)
 	}
 	g.updateClues()
 	c.Clues = append(c.Clues, g.Clues...)

@@ -45,7 +45,7 @@ type groupName struct{ cause, origin string }
 
 type group struct {
 	Group
-	places      map[location]int
+	places      map[location]*Share
 	buckets     buckets
 	exampleRank rank
 	samples     []sample
@@ -95,7 +95,7 @@ func (t *Tally) count(d diagnosis) string {
 	t.total++
 	g.Count++
 	g.distinct.Add(l, f.Origin.Queue)
-	g.places[location{l.Vhost(), l.Queue}]++
+	g.shareAt(location{l.Vhost(), l.Queue}).add(f)
 	if f.Replays > 0 {
 		g.Replayed++
 	}
@@ -133,7 +133,7 @@ func (t *Tally) newGroup(id, cause, origin string, first *letter.Letter) *group 
 	if t.key != nil {
 		cause = clip(cause)
 	}
-	g := &group{Group: Group{ID: id, Cause: cause, Origin: clip(origin), CauseID: causeID(cause, first)}, places: map[location]int{}}
+	g := &group{Group: Group{ID: id, Cause: cause, Origin: clip(origin), CauseID: causeID(cause, first)}, places: map[location]*Share{}}
 	g.Unexplained = t.key == nil && Unexplained(first)
 	t.groups[id] = g
 	// Once groups have been folded, a new one may have lost its first messages, and its clues would miscount.
@@ -174,16 +174,30 @@ func (g *group) updateClues() {
 
 func (g *group) narrowed(where string) string { return fmt.Sprintf("group == %q && %s", g.ID, where) }
 
+func (g *group) shareAt(at location) *Share {
+	share := g.places[at]
+	if share == nil {
+		share = &Share{Vhost: at.vhost, Queue: at.queue, Origin: g.Origin}
+		g.places[at] = share
+	}
+	return share
+}
+
 func (g *group) span(at time.Time) {
-	if at.IsZero() {
-		return
+	if !at.IsZero() {
+		g.First, g.Last = widen(g.First, g.Last, at)
 	}
-	if g.First.IsZero() || at.Before(g.First) {
-		g.First = at
+}
+
+// widen returns a period, which is zero at first, with a time in it.
+func widen(first, last, at time.Time) (_, _ time.Time) {
+	if first.IsZero() || at.Before(first) {
+		first = at
 	}
-	if at.After(g.Last) {
-		g.Last = at
+	if at.After(last) {
+		last = at
 	}
+	return first, last
 }
 
 func (t *Tally) largestFirst() []*group {

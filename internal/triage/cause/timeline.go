@@ -18,11 +18,10 @@ type clock struct {
 }
 
 func (t *Tally) addTime(g *group, at time.Time) {
-	const year10000 = 253402300800 // JSON has no later time.
-	seconds := at.Unix()
-	if seconds <= 0 || seconds >= year10000 {
+	if !isTime(at) {
 		return
 	}
+	seconds := at.Unix()
 	g.span(at)
 	if t.clock.first == 0 {
 		t.clock.first, t.clock.last = seconds, seconds
@@ -78,4 +77,9 @@ func Sparkline(counts []int, width int) string {
 		line[i] = bars[(n*(len(bars)-1)+peak-1)/peak]
 	}
 	return string(line)
+}
+
+func isTime(at time.Time) bool {
+	const year10000 = 253402300800 // JSON has no later time.
+	return at.Unix() > 0 && at.Unix() < year10000
 }
