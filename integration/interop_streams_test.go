@@ -87,8 +87,8 @@ func TestInteropNodeStreamClient(t *testing.T) {
 	})
 }
 
-// A copy is refused exactly if the client fails on it, so this also fails when a new version of the client makes a refusal needless.
-func TestInteropACopyThatCrashesTheNodeClientStaysOutOfAStream(t *testing.T) {
+// A copy is named exactly if the client fails on it, so this also fails when a new version of the client makes the guard needless.
+func TestInteropTheCopiesThatCrashTheNodeClientAreKnown(t *testing.T) {
 	t.Parallel()
 	header := func(name string, value any) amqp.Publishing { return amqp.Publishing{Headers: amqp.Table{name: value}} }
 	cases := map[string]amqp.Publishing{
@@ -116,17 +116,10 @@ func TestInteropACopyThatCrashesTheNodeClientStaysOutOfAStream(t *testing.T) {
 			w.Queue("ledger", "stream", nil)
 			m.Body = []byte("a")
 			w.Publish("", dlq, m)
-			park := []string{"park", dlq, "--all", "--to-queue", "ledger", "--yes"}
-			out := w.start(park...).wait()
-			if out.code != 0 {
-				if name == "text" || name == "x-zero" {
-					t.Fatalf("%s: %s", name, out)
-				}
-				out.says("Node client", "--allow wrong-format")
-				w.run(0, append(park, "--allow", "wrong-format")...)
-			}
-			if _, err := w.node("a"); (err == nil) != (out.code == 0) {
-				t.Errorf("%s: the park exits %d, and the client with %v", name, out.code, err)
+			out := w.run(0, "park", dlq, "--all", "--to-queue", "ledger", "--yes")
+			isNamed := strings.Contains(out.stderr, "Node client")
+			if _, err := w.node("a"); (err != nil) != isNamed || isNamed && (name == "text" || name == "x-zero") {
+				t.Errorf("%s: the client ends with %v after %s", name, err, out)
 			}
 			if _, err := w.Channel().QueueDelete("ledger", false, false, false); err != nil {
 				t.Fatal(err)

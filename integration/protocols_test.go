@@ -236,7 +236,7 @@ func TestARenewalAndAStreamKeepANativeMessageWhole(t *testing.T) {
 		for renewed := strings.Contains(b.t.Name(), "classic") || b.AtLeast(4, 3); !renewed; {
 			renewed = strings.Contains(b.run(0, "peek", "work.dlq").stderr, "renewed")
 		}
-		b.change(0, "replay", "work.dlq", "--all", "--to-queue", "log", "--allow", "wrong-format")
+		b.change(0, "replay", "work.dlq", "--all", "--to-queue", "log")
 		b.change(0, "replay", "log", "--all", "--to-queue", "work")
 		b.arrive("work", "nun")
 	})

@@ -95,9 +95,10 @@ func TestPublishRoutesInASuperStreamAsTheStreamClientDoes(t *testing.T) {
 			"publish", "--to-queue", "log", "--body", "x", "--yes", "--set-header", "n:=-5", "--set-header", `x-ctx:={"a":[true]}`,
 			"--set-property", "message_id=m0", "--set-property", "type=placed", "--set-property", "priority=3", "--set-property", "app_id=shop",
 		}
-		s.run(4, args...).says("Node client", `the header "n"`)
+		s.run(0, args...).says("Node client", `the header "n"`).hides("AMQP 0-9-1")
+		s.run(0, "stream", "offsets", "log", "--set", "billing=first", "--client", "go", "--allow", "new-consumer", "--yes")
+		s.run(4, args...).says("Node client", "--allow wrong-format")
 		args = append(args, "--allow", "wrong-format")
-		s.run(0, args...).hides("AMQP 0-9-1")
 		s.run(0, append(args, "--stream-address", "127.0.0.1:1")...).says("over AMQP 0-9-1")
 		for _, way := range [][]string{nil, {"--stream-address", "127.0.0.1:1"}} {
 			if both := s.read(append([]string{"stream", "read", "log"}, way...)...); len(both) != 2 || both[0].ID != both[1].ID {

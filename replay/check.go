@@ -80,7 +80,7 @@ func (m *Mover) checkQueues(step *Step) error {
 	for _, q := range step.route.queues {
 		switch {
 		case q.Type == topology.Stream:
-			if err := checkForStream(step, q.Name); err != nil {
+			if err := checkForStream(step, q); err != nil {
 				return err
 			}
 		case delayed && losesWhenFull(q.Queue):
@@ -93,7 +93,8 @@ func (m *Mover) checkQueues(step *Step) error {
 	return nil
 }
 
-func checkForStream(step *Step, stream string) error {
+func checkForStream(step *Step, q *queue) error {
+	stream := q.Name
 	var dropped []string
 	for name, value := range step.out.Headers {
 		switch value.(type) {
@@ -109,20 +110,24 @@ func checkForStream(step *Step, stream string) error {
 		step.risks(hazard.WrongFormat, "stream %q would drop the header %q, as it keeps a table or an array only under a name that starts with x-: "+
 			"choose a queue", stream, slices.Min(dropped))
 	}
-	checkForNode(step, stream)
+	checkForNode(step, q)
 	return nil
 }
 
-// checkForNode takes any stream to have a consumer that uses the Node client, since nothing tells of one that is stopped.
-func checkForNode(step *Step, stream string) {
+// checkForNode takes any client of the stream protocol for Node's, since nothing tells which one has stored an offset.
+func checkForNode(step *Step, q *queue) {
 	// A recorded route reads the same without its empty half, such as the default exchange's name.
 	maps.DeleteFunc(step.out.Headers, func(name string, value message.Value) bool {
 		return value == message.String("") && strings.HasPrefix(name, "acemq-")
 	})
 	part := amqp10.CrashesNode(step.out)
-	if part == "" || step.entry != nil && step.entry.Queue == stream && amqp10.CrashesNode(step.entry) == part {
+	if part == "" || step.entry != nil && step.entry.Queue == q.Name && amqp10.CrashesNode(step.entry) == part {
 		return // In the second case the stream has such an entry already.
 	}
-	step.risks(hazard.WrongFormat, "a consumer of stream %q that uses the Node client would crash at every start on %s, and an entry cannot be deleted: "+
-		"choose a queue, or edit that out, as a replay does with %s", stream, part, remedy.RemoveHeader)
+	const crash = "a consumer of stream %q that uses the Node client would crash at every start on %s, and an entry cannot be deleted"
+	if !q.hasStreamClients {
+		step.warn(crash+". No client of the stream protocol is known there", q.Name, part)
+		return
+	}
+	step.risks(hazard.WrongFormat, crash+": choose a queue, or edit that out, as a replay does with %s", q.Name, part, remedy.RemoveHeader)
 }

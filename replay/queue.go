@@ -22,6 +22,8 @@ type queue struct {
 	consumers int
 	// plainReader is unknown until hasPlainReader has been asked.
 	plainReader topology.Fact[bool]
+	// hasStreamClients means that a client of the stream protocol reads it or has stored an offset there, or that the API fails to say.
+	hasStreamClients bool
 	// reached means that it has confirmed a message. Only the settling stage uses it.
 	reached bool
 	// didYouMean follows the name of one that does not exist.
@@ -50,6 +52,9 @@ func (r *router) queue(ctx context.Context, name string) (*queue, error) {
 	case q.Type == topology.Stream:
 		q.warnings = []remedy.Sentence{remedy.Say("%q is a stream: every reader sees the copies", name)}
 		q.room = r.roomInStream(q.Queue)
+		subscribers, _, subscribersErr := r.Topology.Subscribers(ctx, name)
+		offsets, offsetsErr := r.Topology.StoredOffsets(ctx, name)
+		q.hasStreamClients = len(subscribers)+len(offsets.OrZero()) > 0 || subscribersErr != nil || offsetsErr != nil
 	case name != r.Source:
 		r.watch(q, depth)
 		if err := r.findRoom(ctx, q, depth); err != nil {
