@@ -33,7 +33,7 @@ type Selection struct {
 	All    bool     `json:"all,omitempty"`
 	// Exact, if not nil, stands in for all the rest: so many messages of each id, and no others.
 	Exact map[message.ID]int `json:"exact,omitzero"`
-	// Variants narrows Exact, for an id that it has, to the messages of those variants.
+	// Variants narrows Exact, for an id that it has, to one message for each variant listed. It leaves out the variant 0.
 	Variants map[message.ID][]uint32 `json:"variants,omitempty"`
 }
 
@@ -127,7 +127,7 @@ func (s *Selection) Include(id message.ID, variant uint32) {
 		s.Exact = map[message.ID]int{}
 	}
 	s.Exact[id]++
-	if variant == 0 || slices.Contains(s.Variants[id], variant) {
+	if variant == 0 {
 		return
 	}
 	if s.Variants == nil {
@@ -140,7 +140,10 @@ func (s *Selection) Include(id message.ID, variant uint32) {
 func NewSelector(s Selection) (_ *Selector, err error) {
 	sel := &Selector{left: -1}
 	if s.Exact != nil {
-		sel.exact, sel.variants, sel.left = maps.Clone(s.Exact), s.Variants, 0
+		sel.exact, sel.variants, sel.left = maps.Clone(s.Exact), make(map[message.ID][]uint32, len(s.Variants)), 0
+		for id, listed := range s.Variants {
+			sel.variants[id] = slices.Concat(listed, make([]uint32, max(s.Exact[id]-len(listed), 0)))
+		}
 		for _, n := range s.Exact {
 			sel.left += n
 		}
@@ -207,8 +210,15 @@ func (s *Selector) Select(l *letter.Letter) bool {
 
 func (s *Selector) matches(l *letter.Letter) bool {
 	if s.exact != nil {
-		if only := s.variants[l.ID()]; s.exact[l.ID()] == 0 || only != nil && !slices.Contains(only, l.Variant()) {
+		if s.exact[l.ID()] == 0 {
 			return false
+		}
+		if left, narrowed := s.variants[l.ID()]; narrowed {
+			i := slices.Index(left, l.Variant())
+			if i < 0 {
+				return false
+			}
+			s.variants[l.ID()] = slices.Delete(left, i, i+1)
 		}
 		s.exact[l.ID()]--
 		return true

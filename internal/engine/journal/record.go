@@ -111,6 +111,8 @@ type Position struct {
 type Entry struct {
 	Ref
 	Position
+	// Variant tells the message from others of its id, as message.Message.Variant does.
+	Variant uint32 `json:"variant,omitempty"`
 	// To is the target, or "" for a discard.
 	To string `json:"to,omitempty"`
 	// Aside marks a message that was not selected, and is only put back to reach those behind it.

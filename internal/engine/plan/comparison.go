@@ -46,6 +46,7 @@ type Met struct {
 
 type candidate struct {
 	id                message.ID
+	variant           uint32
 	source            int
 	target            target
 	selected, outdone bool
@@ -98,7 +99,7 @@ func (c *Comparison) Add(m Met) {
 	if !m.Selected && (m.Outdone || added.key == filter.Digest{} && added.same == filter.Digest{}) {
 		return
 	}
-	added.id, added.body = m.ID(), maphash.Bytes(c.seed, m.Content().Body)
+	added.id, added.variant, added.body = m.ID(), m.Variant(), maphash.Bytes(c.seed, m.Content().Body)
 	if added.replays = convention.ReplaysTo("", m.Content(), m.Failure()); added.replays > 0 {
 		_, added.sentAt, _ = convention.Replayed(m.Content())
 	}
@@ -155,7 +156,7 @@ func (c *Comparison) Arrange() (Arrangement, error) {
 		return Arrangement{}, err
 	}
 	for _, m := range c.candidates {
-		own, superseded := &a.lineups[m.source], Superseded{ID: m.id, By: c.sibling(m.by, m.source), To: m.target.Destination}
+		own, superseded := &a.lineups[m.source], Superseded{ID: m.id, Variant: m.variant, By: c.sibling(m.by, m.source), To: m.target.Destination}
 		if m.selected && !m.hasTurn() {
 			own.Superseded = append(own.Superseded, superseded)
 		} else if !m.selected && m.by != nil {
@@ -226,7 +227,7 @@ func (c *Comparison) lineUp(a Arrangement) error {
 		m.twins = twins[twin{m.source, m.id}]
 		twins[twin{m.source, m.id}]++
 
-		own, turn := &a.lineups[m.source], Turn{ID: m.id}
+		own, turn := &a.lineups[m.source], Turn{ID: m.id, Variant: m.variant}
 		if ch != nil {
 			turn.Key = ch.number
 			if ch.broken == nil && cannotFollow(m, ch.last) {

@@ -25,14 +25,16 @@ type Lineup struct {
 
 // Turn is one message's place in a lineup.
 type Turn struct {
-	ID message.ID `json:"id"`
+	ID      message.ID `json:"id"`
+	Variant uint32     `json:"variant,omitempty"`
 	// Key numbers its value of the Ordering's Key, and is 0 if it has none. The value itself may be a secret.
 	Key int `json:"key,omitempty"`
 }
 
 // Superseded is a selected message that is not sent, because another is.
 type Superseded struct {
-	ID message.ID `json:"id"`
+	ID      message.ID `json:"id"`
+	Variant uint32     `json:"variant,omitempty"`
 	// By is nil if an earlier run has sent the other.
 	By *Sibling `json:"by,omitempty"`
 	// To is where the other is sent.

@@ -73,7 +73,7 @@ func Close(p Past, o Observation) Verdict {
 			if e.To != "" { // A discard sends nothing, so it can make no duplicate.
 				v.outcome.Doubts = append(v.outcome.Doubts, e.Ref)
 			}
-		case len(s.places[e.ID]) == 0:
+		case s.find(e) < 0:
 			// Most likely its acknowledgement counted. But it may be out of sight, or another run may have
 			// taken it and sent it a second time.
 			v.gone = append(v.gone, e.Number)
@@ -83,7 +83,7 @@ func Close(p Past, o Observation) Verdict {
 		// Acknowledging that for the original would remove the only one.
 		case p.Kind == Moving && (e.Unacked || neverAcknowledged):
 			v.believed = append(v.believed, e)
-			v.Remove = append(v.Remove, s.claim(e.ID))
+			v.Remove = append(v.Remove, s.claim(e))
 		default:
 			ambiguous = append(ambiguous, e)
 		}
@@ -93,7 +93,7 @@ func Close(p Past, o Observation) Verdict {
 	// or a further one, in which case the entry's own has moved.
 	for _, e := range ambiguous {
 		v.outcome.Doubts = append(v.outcome.Doubts, e.Ref)
-		s.claim(e.ID)
+		s.claim(e)
 		hasLeft := fewerThanSeen[e.ID] > 0 || s.most+len(v.gone) < p.remaining
 		if p.Kind != Sharing && !e.Unacked && hasLeft {
 			fewerThanSeen[e.ID]--
@@ -111,10 +111,16 @@ func Close(p Past, o Observation) Verdict {
 	return v
 }
 
-// claim takes the first message with an id out of the survey, if there is one, and returns its place.
-func (s survey) claim(id message.ID) (place int) {
-	if places := s.places[id]; len(places) > 0 {
-		place, s.places[id] = places[0], places[1:]
+// find returns the index, among the places of an entry's id, of the first message that may be the entry's own, or -1.
+func (s survey) find(e journal.Open) int {
+	return slices.IndexFunc(s.places[e.ID], func(place int) bool { return s.messages[place].Variant == e.Variant })
+}
+
+// claim takes that message out of the survey, if there is one, and returns its place.
+func (s survey) claim(e journal.Open) (place int) {
+	if i := s.find(e); i >= 0 {
+		place = s.places[e.ID][i]
+		s.places[e.ID] = slices.Delete(s.places[e.ID], i, i+1)
 	}
 	return place
 }

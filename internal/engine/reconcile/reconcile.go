@@ -104,6 +104,8 @@ func (p Past) ExpectedDepth() (least, most int) {
 // Evidence is what one message in the queue shows of where it came from.
 type Evidence struct {
 	journal.Ref
+	// Variant is as in journal.Entry.
+	Variant uint32
 	// Own means that it carries this run's stamp: it is a copy, or was replayed and has failed again.
 	Own bool
 	// Dated means that it says when it failed. Earlier and Later mean that this was before the run began, or after.
@@ -134,14 +136,15 @@ type Observation struct {
 // survey is an observation, added up against a past.
 type survey struct {
 	// places has, by id, where in the observation the messages stand that are not the run's own.
-	places map[message.ID][]int
+	places   map[message.ID][]int
+	messages []Evidence
 	// most is the queue's depth without the run's own copies. least also leaves out the later arrivals,
 	// and copies that may or may not be out of sight at the tail.
 	least, most, later int
 }
 
 func (p Past) survey(o Observation) survey {
-	s := survey{places: map[message.ID][]int{}, most: o.Depth}
+	s := survey{places: map[message.ID][]int{}, messages: o.Messages, most: o.Depth}
 	for place, seen := range o.Messages {
 		if seen.Own {
 			s.most--

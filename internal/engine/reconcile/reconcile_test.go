@@ -197,3 +197,14 @@ func TestArrivalsDoNotHideMissingMessagesThatTheRunKnows(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheVariantThatWasSentIsRemoved(t *testing.T) {
+	past, queue := story{depth: 2, seen: "aa", confirmed: "a", unacked: true}.past(), observe("a a")
+	past.open[0].Variant, queue.Messages[0].Variant, queue.Messages[1].Variant = 2, 1, 2
+	if removed := Close(past, queue).Remove; len(removed) != 1 || removed[0] != 1 {
+		t.Errorf("the places %v are removed, and the one that was sent is at 1", removed)
+	}
+	if removed := Close(past, queue.Without([]int{1})).Remove; removed != nil {
+		t.Error("a message that was never sent is removed")
+	}
+}

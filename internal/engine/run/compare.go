@@ -129,7 +129,7 @@ func (s *comparedSource) read(ctx context.Context, comparison *plan.Comparison, 
 			return nil
 		}
 		if met.Selected {
-			s.selected.add(m.ID(), keep())
+			s.selected.add(m, keep())
 			selected++
 		}
 		if selected > most {

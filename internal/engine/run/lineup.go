@@ -21,37 +21,45 @@ import (
 // pick reads back a message that a look has put by.
 type pick func() (replay.Item, error)
 
-// stock has picks by id. Identical twins are in the order of their source.
-type stock map[message.ID][]pick
+// stock has picks by id. Twins are in the order of their source.
+type stock map[message.ID][]twin
 
-func (s stock) add(id message.ID, p pick) { s[id] = append(s[id], p) }
+type twin struct {
+	variant uint32
+	pick    pick
+}
 
-// take returns nil if there is no such message left.
-func (s stock) take(id message.ID) pick {
+func (s stock) add(m *letter.Letter, p pick) { s[m.ID()] = append(s[m.ID()], twin{m.Variant(), p}) }
+
+// take returns nil if there is no such message left. Any variant will do for 0, which is all that older lineups have.
+func (s stock) take(id message.ID, variant uint32) pick {
 	twins := s[id]
-	if len(twins) == 0 {
+	i := slices.IndexFunc(twins, func(t twin) bool { return t.variant == variant })
+	if len(twins) == 0 || i < 0 && variant != 0 {
 		return nil
 	}
+	i = max(i, 0)
+	found := twins[i].pick
+	copy(twins[1:], twins[:i])
 	s[id] = twins[1:]
-	return twins[0]
+	return found
 }
 
-// keepOnly leaves so many of each id.
-func (s stock) keepOnly(counts map[message.ID]int) {
-	for id, twins := range s {
-		if s[id] = twins[:min(counts[id], len(twins))]; len(s[id]) == 0 {
-			delete(s, id)
-		}
-	}
+// keepOnly leaves the ids that are listed.
+func (s stock) keepOnly(listed map[message.ID]int) {
+	maps.DeleteFunc(s, func(id message.ID, _ []twin) bool { return listed[id] == 0 })
 }
 
-// takeTurns takes the messages of a lineup in its order, less those that have moved.
-func (s stock) takeTurns(lineup *plan.Lineup, moved map[message.ID]int) (picks []pick) {
+// takeTurns takes the messages of a lineup in its order, less those that have moved. If they were only copied, it still has those.
+func (s stock) takeTurns(lineup *plan.Lineup, moved map[message.ID]int, copied bool) (picks []pick) {
 	moved = maps.Clone(moved)
 	for _, turn := range lineup.Turns {
 		if moved[turn.ID] > 0 {
 			moved[turn.ID]--
-		} else if p := s.take(turn.ID); p != nil {
+			if copied {
+				s.take(turn.ID, turn.Variant)
+			}
+		} else if p := s.take(turn.ID, turn.Variant); p != nil {
 			picks = append(picks, p)
 		}
 	}
@@ -88,8 +96,8 @@ func readWhole(ctx context.Context, l *look.Look, onlyInView bool, among replay.
 func (j *job) stockOf(ctx context.Context, l *look.Look) (stock, error) {
 	wanted, found := j.request.Listed(), stock{}
 	err := readWhole(ctx, l, false, replay.Selection{Exact: wanted}, func(m *letter.Letter, keep func() pick) error {
-		if len(found[m.ID()]) < wanted[m.ID()] {
-			found.add(m.ID(), keep())
+		if wanted[m.ID()] > 0 {
+			found.add(m, keep())
 		}
 		return nil
 	})
@@ -112,7 +120,7 @@ func (j *job) previewLineup(ctx context.Context, l *look.Look, found stock) (*pl
 			}
 			return nil
 		}
-		if err := show(found.takeTurns(j.request.Lineup, nil), visit); err != nil {
+		if err := show(found.takeTurns(j.request.Lineup, nil, false), visit); err != nil {
 			return err
 		}
 		return show(found.takeSuperseded(j.request.Lineup.Superseded), superseded)
@@ -121,7 +129,7 @@ func (j *job) previewLineup(ctx context.Context, l *look.Look, found stock) (*pl
 
 func (s stock) takeSuperseded(list []plan.Superseded) (picks []pick) {
 	for _, superseded := range list {
-		if p := s.take(superseded.ID); p != nil {
+		if p := s.take(superseded.ID, superseded.Variant); p != nil {
 			picks = append(picks, p)
 		}
 	}
@@ -136,12 +144,7 @@ func (at *attempt) takeUpLineup(ctx context.Context) (err error) {
 	}
 	var moved map[message.ID]int
 	t.journal.Read(func(s *journal.State) { moved = maps.Clone(s.Done) })
-	if at.look.Lease == nil {
-		for id, n := range moved { // They are still there.
-			at.stock[id] = at.stock[id][min(n, len(at.stock[id])):]
-		}
-	}
-	at.picks, at.readsOn = at.stock.takeTurns(lineup, moved), false
+	at.picks, at.readsOn = at.stock.takeTurns(lineup, moved, at.look.Lease == nil), false
 	if len(at.picks) < at.selector.Missing() && at.look.Lease != nil {
 		// One that is missing may only be out of sight, and the others would then overtake it.
 		if status := at.look.Status(); status.Elsewhere > 0 || status.Capped {

@@ -211,8 +211,8 @@ func (at *attempt) evidence(l *letter.Letter, position int) reconcile.Evidence {
 	t, drift := at.transfer, at.look.Lease.Drift(position)
 	_, isRecalled := at.recalled[l.ID()]
 	seen := reconcile.Evidence{
-		Ref: journal.Ref{ID: l.ID()}, Own: !isRecalled && t.isOwn(l), Redelivered: l.Redelivered, PutBack: l.KeptBy != "",
-		Grown: drift.Grown, Shrunk: drift.Shrunk,
+		Ref: journal.Ref{ID: l.ID()}, Variant: l.Variant(), Own: !isRecalled && t.isOwn(l), Redelivered: l.Redelivered,
+		PutBack: l.KeptBy != "", Grown: drift.Grown, Shrunk: drift.Shrunk,
 	}
 	if at.rankOf != nil {
 		seen.Urgent, seen.Rank = l.Properties.Priority > 0, at.rankOf(l.Properties.Priority)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"slices"
 
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
@@ -124,6 +125,9 @@ func (rn *Runner) undoQueue(ctx context.Context, record *Record, allowed hazard.
 	if record.Action == plan.Discard && len(undos) == 0 && missing == 0 {
 		req.Select.All = true
 		return req, nil
+	}
+	if req.Select.Variants, err = rn.variantsNotPutBack(record.Run, undos); err != nil {
+		return plan.Request{}, err
 	}
 	if req.Select.Exact, err = rn.notPutBack(record.Run, undos); err != nil || record.Action != plan.Park {
 		return req, err
@@ -267,6 +271,32 @@ func (rn *Runner) notPutBack(run string, undos []journal.Summary) (map[message.I
 	}
 	maps.DeleteFunc(left, func(_ message.ID, count int) bool { return count <= 0 })
 	return left, nil
+}
+
+// variantsNotPutBack tells those messages from others of their ids, such as one that another run has parked.
+func (rn *Runner) variantsNotPutBack(run string, undos []journal.Summary) (map[message.ID][]uint32, error) {
+	var all, superseded replay.Selection
+	err := rn.eachMove(run, func(move journal.Move) {
+		if move.Variant == 0 {
+			return
+		}
+		all.Include(move.ID, move.Variant)
+		if move.Superseded {
+			superseded.Include(move.ID, move.Variant)
+		}
+	})
+	left := all.Variants
+	if superseded.Variants != nil {
+		left = superseded.Variants
+	}
+	for _, undo := range undos {
+		err = cmp.Or(err, rn.eachMove(undo.Run, func(move journal.Move) {
+			if i := slices.Index(left[move.ID], move.Variant); i >= 0 {
+				left[move.ID] = slices.Delete(left[move.ID], i, i+1)
+			}
+		}))
+	}
+	return left, err
 }
 
 // moved counts by id what a run moved. With undoable, that is only its superseded messages, if it has discarded any.
