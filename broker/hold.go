@@ -145,7 +145,7 @@ func (c *Client) Hold(ctx context.Context, queue string, opts HoldOptions) (*Hol
 	if opts.Protocols != nil {
 		h.choice = &choice{Protocols: *opts.Protocols, window: SampleSize}
 		if opts.Protocols.Arbiter == nil || opts.Catch != nil || opts.Get {
-			h.choice.stage = onlyPlain
+			h.choice.stage, h.choice.uncompared = onlyPlain, opts.Catch == nil
 		}
 	}
 	h.depthTracker = newDepthTracker(h.total)

@@ -78,7 +78,8 @@ func (c *Client) dialNative(ctx context.Context, role string) (*nativeConnection
 	case errors.Is(err, ErrNoNative):
 		err = ErrNoNative
 	default:
-		err = fmt.Errorf("connecting over AMQP 1.0: %w", translate(err))
+		// At a connection limit the broker may hang up before it has said why.
+		err = fmt.Errorf("connecting over AMQP 1.0, which can take 3 more connections under a max-connections limit: %w", translate(err))
 	}
 	n.abort()
 	return nil, err

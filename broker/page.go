@@ -181,9 +181,13 @@ func (h *Hold) fetch(size int) ([]Delivery, error) {
 }
 
 func (h *Hold) fetchPlain(size int) ([]Delivery, error) {
-	in := h.newIntake(h.taken, size)
+	in, c := h.newIntake(h.taken, size), h.choice
+	awaitsSign := c != nil && c.uncompared && !c.Expected.Native
 	if err := h.takePlain(in, size); err != nil {
 		return nil, err
+	}
+	if awaitsSign && c.Expected.Native {
+		in.markAll()
 	}
 	return h.enter(in), nil
 }

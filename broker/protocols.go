@@ -31,6 +31,9 @@ type Protocols struct {
 	Contested bool
 	// Arbiter is nil for a queue that a link would harm. Its messages are then only checked for traces of AMQP 1.0.
 	Arbiter Arbiter
+	// SpeaksNative reports whether any of these queues has a consumer over AMQP 1.0. It is asked of the origins of
+	// messages that cannot be compared.
+	SpeaksNative func(queues ...string) bool
 }
 
 // Findings are the kinds of message that a hold has met.
@@ -107,6 +110,8 @@ type choice struct {
 	traces, hints     bool
 	origins           []string
 	hasAskedOfOrigins bool
+	// uncompared means that the hold cannot compare the messages, so that one sign of AMQP 1.0 casts doubt on them all.
+	uncompared bool
 	// retries counts the surveys in a row that the queue has not kept to.
 	retries int
 	// fresh means that the latest page has met a fresh message.
@@ -212,10 +217,7 @@ func (c *choice) seePlain(m *message.Message, position int) sight {
 		isTraced := amqp10.LooksNative(m)
 		s.id, m.Converted = m.ID(), isTraced || c.Expected.Native
 		c.traces, c.hints = c.traces || isTraced, c.hints || amqp10.HintsAtNative(m)
-		const mostOrigins = 4
-		if origin := m.Headers.Text("x-first-death-queue"); origin != "" && len(c.origins) < mostOrigins && !slices.Contains(c.origins, origin) {
-			c.origins = append(c.origins, origin)
-		}
+		c.noteOrigin(m)
 	case earlier != nil && earlier.origin == amqp10.Ambiguous && earlier.id == m.ID():
 		m.Native = earlier.form // It has a string here where it has a binary there, so it was converted for this reader.
 		c.foundNative.Store(true)
@@ -229,11 +231,55 @@ func (c *choice) seePlain(m *message.Message, position int) sight {
 	return s
 }
 
+// noteOrigin returns the queue in which a message has died, if that is among the first few and has not been met before.
+func (c *choice) noteOrigin(m *message.Message) (origin string, isNew bool) {
+	const mostOrigins = 4
+	if len(c.origins) >= mostOrigins {
+		return "", false
+	}
+	if origin = m.Headers.Text("x-first-death-queue"); origin == "" && m.Headers.Has(message.HeaderDeath) {
+		if deaths := m.Deaths(); len(deaths) > 0 {
+			origin = deaths[len(deaths)-1].Queue
+		}
+	}
+	if isNew = origin != "" && !slices.Contains(c.origins, origin); isNew {
+		c.origins = append(c.origins, origin)
+	}
+	return origin, isNew
+}
+
+func mayBeNative(m *message.Message) bool {
+	return m.Properties.DeliveryMode != 1 && !amqp10.MayFailToConvert(m)
+}
+
+// markAll is for a page that was taken over AMQP 0-9-1 before a sign of AMQP 1.0 came to light.
+func (in *intake) markAll() {
+	for i := range in.deliveries {
+		d := &in.deliveries[i]
+		fetch := d.fetch
+		if fetch == nil {
+			d.Converted = mayBeNative(d.Message)
+			continue
+		}
+		d.fetch = func() (*message.Message, error) {
+			m, err := fetch()
+			if err == nil {
+				m.Converted = mayBeNative(m)
+			}
+			return m, err
+		}
+	}
+}
+
 // markIfTraced is for a message that has not been seen over AMQP 1.0. The next hold surveys a queue that has one with a trace.
 func (c *choice) markIfTraced(m *message.Message) {
-	if m.Properties.DeliveryMode != 1 && (c.Expected.Native || amqp10.LooksNative(m)) && !amqp10.MayFailToConvert(m) {
+	if c.uncompared && !c.Expected.Native && mayBeNative(m) {
+		origin, isNew := c.noteOrigin(m)
+		c.Expected.Native = amqp10.LooksNative(m) || isNew && c.SpeaksNative(origin)
+	}
+	if (c.Expected.Native || amqp10.LooksNative(m)) && mayBeNative(m) {
 		m.Converted = true
-		if c.Arbiter != nil {
+		if c.Arbiter != nil && !c.uncompared {
 			c.notePlainAndNative()
 		}
 	}

@@ -17,8 +17,8 @@ var (
 // begin samples the queue, and surveys it if that is called for. Like all that follows, it returns the pages
 // that it has kept, or none if it has given them back and left their sights.
 func (h *Hold) begin(size int) ([]*intake, error) {
-	c := h.choice
-	if was := c.Expected; !h.opts.Get && (was.BreaksReaders || was.Native && !was.Plain) {
+	c, was := h.choice, h.choice.Expected
+	if !h.opts.Get && (was.BreaksReaders || was.Native && !was.Plain) {
 		// A failure and the two turns that may follow it each spend a delivery.
 		if spares, _ := c.Arbiter.Spares(0, 3); was.BreaksLinks && !spares {
 			return nil, errCannotTurn
@@ -42,6 +42,9 @@ func (h *Hold) begin(size int) ([]*intake, error) {
 		c.stage = surveying
 		return h.recoverFromSample(in)
 	}
+	if err == nil && h.opts.Get {
+		c.goBySigns(in)
+	}
 	if err != nil || h.isHalted() || len(in.sights) == 0 || h.opts.Get {
 		return []*intake{in}, err
 	}
@@ -59,11 +62,17 @@ func (h *Hold) begin(size int) ([]*intake, error) {
 			obstacle = h.dialScout()
 		}
 	}
-	if c.Expected.Native && errors.Is(obstacle, ErrLost) {
+	if was.Native && errors.Is(obstacle, ErrLost) {
 		return nil, obstacle
 	}
 	if wanted && obstacle != nil && !errors.Is(obstacle, ErrNoNative) {
 		c.Arbiter.Compared(nil, obstacle)
+		// The next hold is to start over AMQP 1.0, unless it could not connect either.
+		if c.goBySigns(in); c.Expected.Native && !errors.Is(obstacle, ErrLost) {
+			c.foundNative.Store(true)
+			c.foundPlain.CompareAndSwap(false, was.Plain)
+		}
+		return []*intake{in}, nil
 	}
 	// A drain would rather have these messages come through its tail.
 	if obstacle != nil || !wanted && !c.drains {
@@ -81,6 +90,14 @@ func (h *Hold) begin(size int) ([]*intake, error) {
 	}
 	c.stage = surveying
 	return h.surveySample(in.ids())
+}
+
+// goBySigns is for a sample that cannot be compared. After any sign of AMQP 1.0, all that may be of that protocol is marked.
+func (c *choice) goBySigns(sample *intake) {
+	c.uncompared = true
+	if c.Expected.Native = c.Expected.Native || c.traces || c.SpeaksNative(c.origins...); c.Expected.Native {
+		sample.markAll()
+	}
 }
 
 // ids are those of a sample's messages that may be native.

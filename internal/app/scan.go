@@ -82,9 +82,9 @@ func (a *App) Export(ctx context.Context, q Query, w *archive.Writer) (Report, e
 		// Among many, a queue may have to wait for its turn at the file.
 		deferred: q.SlowReader || q.Source.Many != nil, inOrder: true, copies: true,
 	})
-	if converted > 0 {
-		a.notify(text.Count(converted, "message") + " may have been read over another protocol than their own, which leaves a part out: " +
-			"another export reads them over theirs, if their queue allows that")
+	if converted > 0 && err == nil && !a.looks.Holder.Allow.With(q.Allow...).Has(hazard.Converted) {
+		err = problem.Partial(remedy.Errorf("%s may have been read over another protocol than their own, which leaves a part out. "+
+			"Another export reads them over theirs, if their queue allows that. To accept it, %s", text.Count(converted, "message"), hazard.Converted.Accept()))
 	}
 	followed := q.Source.Range.Follow && ctx.Err() != nil
 	if err != nil && !problem.IsPartial(err) && !followed {

@@ -144,6 +144,8 @@ func (l *ledger) store(d broker.Delivery) spool.Ref {
 	}
 	if e.message != nil {
 		e.ref, e.message = l.spool.Add(e.message), nil
+	} else if d.Message != nil && d.Converted {
+		e.ref = l.spool.Add(d.Message) // It may have been marked since it was stowed.
 	}
 	return e.ref
 }

@@ -74,6 +74,12 @@ func (l *Lease) protocols() *broker.Protocols {
 	} else if !l.onlyShows && l.catch == nil && f.Depth.Ready > 0 {
 		l.holder.Events(NotCompared{Queue: f.Name})
 	}
+	p.SpeaksNative = func(queues ...string) bool {
+		return f.Assumed == "" && a.mayCopy() && a.anySpeaksNative(queues...)
+	}
+	if !p.Expected.Native && a.mayBeTakenOnce() {
+		p.Expected.Native = a.hasNativeFeeder()
+	}
 	return p
 }
 
@@ -102,6 +108,23 @@ func (a *arbiter) anySpeaksNative(queues ...string) bool {
 	return slices.ContainsFunc(queues, func(queue string) bool {
 		return slices.ContainsFunc(a.facts.cluster.Consumers(ctx, queue).OrZero(), topology.Consumer.SpeaksNative)
 	})
+}
+
+// mayBeTakenOnce reports whether messages can arrive with no delivery left. Those cannot be given back for a comparison,
+// so their protocol must be chosen before the first is taken.
+func (a *arbiter) mayBeTakenOnce() bool {
+	return a.ledger != nil && a.catch == nil && a.limit().IsKnown() && a.facts.Depth.Ready > 0 && observer{a.Lease}.pace().ArrivesSpent
+}
+
+// hasNativeFeeder reports whether a consumer over AMQP 1.0 is among those whose failures end in the queue.
+func (a *arbiter) hasNativeFeeder() bool {
+	if a.facts.Assumed != "" {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	routes, err := a.holder.Vhost.Topology(ctx)
+	return err == nil && routes != nil && a.anySpeaksNative(routes.Feeders(ctx, a.facts.Name)...)
 }
 
 // savesDeliveries reports whether a comparison would spend deliveries for a look that is going to copy nothing.

@@ -95,7 +95,9 @@ func (l *Lease) endQuorum() (allBack bool, err error) {
 	var renewalErr error
 	var pushedOut int
 	if exit == Renew {
-		whole, pushedOut, renewalErr = l.renew()
+		if whole, pushedOut, renewalErr = l.renew(); errors.Is(renewalErr, errNotWhole) {
+			exit, renewalErr = ReturnNearLimit, nil
+		}
 	}
 	// What a renewal has left, or what was not due for one, goes back as it is.
 	returned := l.ledger.held()

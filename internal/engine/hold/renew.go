@@ -19,6 +19,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/replay"
 )
 
@@ -45,6 +46,9 @@ func (l *Lease) renew() (whole bool, short int, err error) {
 	if l.catch != nil {
 		// A live queue has no order to keep, so its healthy messages are left as they are.
 		held.entries = slices.DeleteFunc(held.entries, func(e *entry) bool { return !Few(l.limit(), e.deliveries) })
+	}
+	if l.wouldStrip(held.entries) {
+		return whole, 0, errNotWhole
 	}
 	count := len(held.entries)
 	// A drop-head limit can push out copies that were confirmed, and a policy can set one at any time.
@@ -74,6 +78,22 @@ func (l *Lease) renew() (whole bool, short int, err error) {
 		Others: max(depth.Ready-count, 0), InOrder: whole && depthErr == nil && depth.Ready == count,
 	})
 	return whole, 0, nil
+}
+
+// errNotWhole puts a renewal off. It is no failure: the next look may read the messages over their own protocol.
+var errNotWhole = errors.New("a message was read over another protocol than its own")
+
+// wouldStrip reports whether a renewal would leave out a part of a message, although a return would drop none.
+func (l *Lease) wouldStrip(entries []*entry) bool {
+	if _, highest := l.ledger.countHeld(); l.arbiter == nil || l.catch != nil || l.allow.Has(hazard.Converted) || Spent(l.limit(), highest) {
+		return false
+	}
+	return errors.Is(l.eachMessage(entries, func(m *message.Message) error {
+		if m.Converted {
+			return errNotWhole
+		}
+		return nil
+	}), errNotWhole)
 }
 
 // takeEverything takes the rest of the queue and what has arrived since, up to the cap. Left behind,
