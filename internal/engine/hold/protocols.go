@@ -78,7 +78,7 @@ func (l *Lease) protocols() *broker.Protocols {
 		return f.Assumed == "" && a.mayCopy() && a.anySpeaksNative(queues...)
 	}
 	if !p.Expected.Native && a.mayBeTakenOnce() {
-		p.Expected.Native = a.hasNativeFeeder()
+		p.Expected.Native = a.hasOnlyNativeFeeders()
 	}
 	return p
 }
@@ -103,7 +103,7 @@ func (a *arbiter) HasNativeConsumer(origins []string) bool {
 }
 
 func (a *arbiter) anySpeaksNative(queues ...string) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	return slices.ContainsFunc(queues, func(queue string) bool {
 		return slices.ContainsFunc(a.facts.cluster.Consumers(ctx, queue).OrZero(), topology.Consumer.SpeaksNative)
@@ -116,15 +116,20 @@ func (a *arbiter) mayBeTakenOnce() bool {
 	return a.ledger != nil && a.catch == nil && a.limit().IsKnown() && a.facts.Depth.Ready > 0 && observer{a.Lease}.pace().ArrivesSpent
 }
 
-// hasNativeFeeder reports whether a consumer over AMQP 1.0 is among those whose failures end in the queue.
-func (a *arbiter) hasNativeFeeder() bool {
+// hasOnlyNativeFeeders reports whether each queue whose failures end in this one has a consumer over AMQP 1.0. Another
+// service's messages would lose their nested headers.
+func (a *arbiter) hasOnlyNativeFeeders() bool {
 	if a.facts.Assumed != "" {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
 	routes, err := a.holder.Vhost.Topology(ctx)
-	return err == nil && routes != nil && a.anySpeaksNative(routes.Feeders(ctx, a.facts.Name)...)
+	if err != nil {
+		return false
+	}
+	feeders := routes.Feeders(ctx, a.facts.Name)
+	return len(feeders) > 0 && !slices.ContainsFunc(feeders, func(feeder string) bool { return !a.anySpeaksNative(feeder) })
 }
 
 // savesDeliveries reports whether a comparison would spend deliveries for a look that is going to copy nothing.

@@ -89,8 +89,10 @@ func TestARenewalWaitsForMessagesToBeReadWhole(t *testing.T) {
 func TestDeadLettersWithNoDeliveryLeftGoByTheirFeedersConsumer(t *testing.T) {
 	t.Parallel()
 	sim.Run(t, "4.3.5", 1, func(t *testing.T, w *sim.World) {
-		s := newShop(w, "quorum")
-		w.Queue("work", "quorum", amqp.Table{"x-dead-letter-exchange": "dlx", "x-dead-letter-routing-key": keys[billing]})
+		s := &shop{World: w}
+		w.Queue(dlq, "quorum", nil)
+		w.Queue(billing, "classic", nil)
+		w.Queue("work", "quorum", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": dlq})
 		w.Broker.PublishNative(w.Name, "", "work", &native.Message{Properties: &native.MessageProperties{Subject: new("poison")}, Data: [][]byte{{1}}})
 		for range 21 {
 			ch := w.Channel()
