@@ -278,3 +278,40 @@ func TestANativeReplayKeepsItsKeyAndCanFailAgain(t *testing.T) {
 		b.AwaitDepth("audit", 0)
 	})
 }
+
+// From 4.3 such a message can be taken only once, so there is no comparing it.
+func TestADeadLetterWithNoDeliveryLeftGoesByItsFeedersConsumer(t *testing.T) {
+	t.Parallel()
+	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+		if !v.AtLeast(4, 3) {
+			t.Skip("a dead letter has all its deliveries on this version")
+		}
+		b := bilingual{v, newOperator(t, v), t}
+		v.Queue("work", "quorum", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "work.dlq", "x-delivery-limit": 3})
+		v.Queue("work.dlq", "quorum", amqp.Table{"x-delivery-limit": 3})
+		sent := richMessage(0, false)
+		v.SendNative("/queues/work", sent)
+		for range 4 {
+			v.AwaitDepth("work", 1)
+			ch := v.Channel()
+			v.Hold(ch, "work", 1)
+			_ = ch.Close()
+		}
+		v.AwaitDepth("work.dlq", 1)
+		session, _ := v.NativeSession()
+		if _, err := session.NewReceiver(t.Context(), "/queues/work", &native.ReceiverOptions{Credit: -1}); err != nil {
+			t.Fatal(err)
+		}
+		brokertest.Eventually(t, "the management API lists the consumer", func() bool {
+			var q struct {
+				Consumers []struct{} `json:"consumer_details"`
+			}
+			v.API("GET", "queues/"+v.Name+"/work", "", &q)
+			return len(q.Consumers) > 0
+		})
+		b.run(0, "peek", "work.dlq", "--spend-delivery").says("renewed")
+		if subject := v.ReceiveNative("work.dlq", 1, false)[0].Properties.Subject; subject == nil || *subject != *sent.Properties.Subject {
+			t.Error("the renewal has dropped the subject")
+		}
+	})
+}

@@ -85,24 +85,3 @@ func TestARenewalWaitsForMessagesToBeReadWhole(t *testing.T) {
 		s.hasWhole(t, 3)
 	}, "quorum")
 }
-
-func TestDeadLettersWithNoDeliveryLeftGoByTheirFeedersConsumer(t *testing.T) {
-	t.Parallel()
-	sim.Run(t, "4.3.5", 1, func(t *testing.T, w *sim.World) {
-		s := &shop{World: w}
-		w.Queue(dlq, "quorum", nil)
-		w.Queue(billing, "classic", nil)
-		w.Queue("work", "quorum", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": dlq})
-		w.Broker.PublishNative(w.Name, "", "work", &native.Message{Properties: &native.MessageProperties{Subject: new("poison")}, Data: [][]byte{{1}}})
-		for range 21 {
-			ch := w.Channel()
-			w.Hold(ch, "work", 1)
-			ch.Close()
-		}
-		s.listenOverAMQP10(t, "work")
-		m := w.Machine()
-		m.Run(0, "peek", dlq, "--spend-delivery").Says("renewed")
-		m.Run(0, "replay", dlq, "--all", "--to-queue", billing, "--spend-delivery", "--yes")
-		s.gotSubjects(t, billing, "poison")
-	})
-}
