@@ -47,7 +47,7 @@ func TestFeedersGoByRoutesAlone(t *testing.T) {
 	}
 	e.assignRoles(Naming{})
 	for queue, want := range map[string][]string{"orders.dlq": {"billing"}, "lot": {"billing"}, "shared": {"a", "b"}, "orders": nil} {
-		if got := e.feeders(queue); !slices.Equal(got, want) {
+		if got := e.Feeders(queue); !slices.Equal(got, want) {
 			t.Errorf("%s is fed by %q, want %q", queue, got, want)
 		}
 	}

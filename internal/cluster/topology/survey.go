@@ -121,13 +121,13 @@ func (m *Map) Feeders(ctx context.Context, queue string) []string {
 			inventory, _ := Naming{}.Survey(ctx, m.Cluster)
 			return inventory, nil
 		})
-		return inventory.feeders(queue), nil
+		return inventory.Feeders(queue), nil
 	})
 	return feeders
 }
 
-// feeders goes by dead-letter routes alone, and not by names. The Inventory may be nil.
-func (e *Inventory) feeders(queue string) (work []string) {
+// Feeders goes by dead-letter routes alone, and not by names. The Inventory may be nil.
+func (e *Inventory) Feeders(queue string) (work []string) {
 	if e == nil {
 		return nil
 	}

@@ -124,11 +124,11 @@ func (a *arbiter) hasOnlyNativeFeeders() bool {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
-	routes, err := a.holder.Vhost.Topology(ctx)
+	inventory, err := a.holder.recentSurvey(ctx, a.facts.Name)
 	if err != nil {
 		return false
 	}
-	feeders := routes.Feeders(ctx, a.facts.Name)
+	feeders := inventory.Feeders(a.facts.Name)
 	return len(feeders) > 0 && !slices.ContainsFunc(feeders, func(feeder string) bool { return !a.anySpeaksNative(feeder) })
 }
 
