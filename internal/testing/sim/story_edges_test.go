@@ -37,7 +37,7 @@ func TestAFailureInOneVhostRegressesNothingInAnother(t *testing.T) {
 		time.Sleep(time.Minute)
 		c.alice.Run(0, "cause", id, "--fixed")
 		time.Sleep(time.Minute)
-		staging := c.Node.NewVhost(c.t)
+		staging := c.NewVhost(c.t)
 		staging.Queue(dlq, "classic", nil)
 		staging.Publish("", dlq, amqp.Publishing{Headers: amqp.Table{"x-error-message": "KeyError: no tariff", "x-failed-at": time.Now().Format(time.RFC3339)}})
 
