@@ -41,8 +41,12 @@ func summarise(l *letter.Letter) *summary {
 	body, failure := l.Decoded().Readable(), l.Failure()
 	short := func(s string, n int) string { return strings.Clone(text.Cut(s, n)) }
 	start := short(string(body.Text[:min(len(body.Text), 4*previewed+1)]), previewed)
+	key := l.RoutingKey
+	if failure.Origin.HasRoute { // A dead letter's own key says only how it was dead-lettered.
+		key = short(failure.Origin.RoutingKey, listed)
+	}
 	return &summary{
-		label: label(l), origin: short(failure.Origin.Queue, listed), key: l.RoutingKey, problem: short(l.RootError(), listed*2),
+		label: label(l), origin: short(failure.Origin.Queue, listed), key: key, problem: short(l.RootError(), listed*2),
 		start: start, snippet: strings.Join(strings.Fields(text.Cut(start, listed)), " "), format: body.Format, json: body.IsJSON(), flaw: short(body.Problem, listed),
 		size: len(l.Body), replays: failure.Replays, offset: l.Offset, failedAt: failure.At, sentAt: l.Properties.Timestamp, writtenAt: l.WrittenAt,
 		place: app.Place{Vhost: l.Vhost(), Queue: strings.Clone(l.Queue)},
