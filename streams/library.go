@@ -22,6 +22,10 @@ import (
 const readBackTime = 3 * time.Second
 
 func (n native) partitions(ctx context.Context, name string) ([]string, error) {
+	// The stream protocol takes whatever is bound to any exchange for its partitions.
+	if isSuper, known := n.cfg.Cluster.IsSuperStream(ctx, name).Get(); known && !isSuper {
+		return nil, nil
+	}
 	return withLibrary(ctx, n.Client, name, func(_ context.Context, env *library.Environment) ([]string, error) {
 		names, err := env.QueryPartitions(name)
 		if errors.Is(err, library.StreamDoesNotExist) {

@@ -144,6 +144,20 @@ func TestSuperStream(t *testing.T) {
 	})
 }
 
+func TestAnExchangeThatOnlyFeedsAStreamIsNoSuperStream(t *testing.T) {
+	t.Parallel()
+	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+		v.Exchange("events", "topic", nil)
+		v.Queue("audit", "stream", nil)
+		v.Bind("audit", "events", "#")
+		bothProtocols(t, v, func(t *testing.T, c *streams.Client) {
+			if info, err := c.Info(t.Context(), "events"); !errors.Is(err, broker.ErrNotFound) {
+				t.Errorf("got %+v, %v", info, err)
+			}
+		})
+	})
+}
+
 func TestFollowSeesWhatArrives(t *testing.T) {
 	t.Parallel()
 	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {

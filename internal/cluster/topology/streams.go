@@ -32,11 +32,13 @@ func (c Cluster) SuperStreams(ctx context.Context) (map[string][]string, error) 
 	return supers, nil
 }
 
-// IsSuperStream is false where the API does not tell. The exchange is then taken for an ordinary one.
-func (c Cluster) IsSuperStream(ctx context.Context, exchange string) bool {
+// IsSuperStream reports whether an exchange's bindings are numbered as partitions are. Only the API can tell.
+func (c Cluster) IsSuperStream(ctx context.Context, exchange string) Fact[bool] {
 	var bindings []Binding
-	err := c.get(ctx, &bindings, nil, "exchanges", exchange, "bindings", "source")
-	return err == nil && len(bindings) > 0 && bindings[0].Arguments[partitionOrder] != nil
+	if err := c.get(ctx, &bindings, nil, "exchanges", exchange, "bindings", "source"); err != nil {
+		return Fact[bool]{}
+	}
+	return Known(slices.ContainsFunc(bindings, func(b Binding) bool { return b.Arguments[partitionOrder] != nil }))
 }
 
 // StoredOffsets returns each consumer's offset in a stream. They are unknown if there is no API, or it has no such list.

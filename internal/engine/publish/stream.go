@@ -26,7 +26,7 @@ func (p *Sending) findStream(ctx context.Context, known *topology.Map) (replay.T
 	case t.Queue != "":
 		mayBeSuper, err = p.examineQueue(ctx, known)
 	case t.Exchange != "" && known != nil:
-		mayBeSuper = p.to.Cluster.IsSuperStream(ctx, t.Exchange)
+		mayBeSuper = p.to.Cluster.IsSuperStream(ctx, t.Exchange).OrZero()
 	}
 	if err == nil && mayBeSuper {
 		err = p.findPartition(ctx)
@@ -50,7 +50,7 @@ func (p *Sending) examineQueue(ctx context.Context, known *topology.Map) (mayBeS
 	if known != nil {
 		q, err := known.Queue(ctx, name)
 		if errors.Is(err, management.ErrNotFound) {
-			return p.to.Cluster.IsSuperStream(ctx, name), nil
+			return p.to.Cluster.IsSuperStream(ctx, name).OrZero(), nil
 		}
 		if q.Type == topology.Stream {
 			p.Stream = name
