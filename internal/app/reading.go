@@ -66,7 +66,7 @@ func (r *reading) read(ctx context.Context, v visitor) (Report, error) {
 		return Report{}, err
 	}
 	slices.SortFunc(report.Queues, func(a, b Covered) int { return a.Compare(b.Place) })
-	report.Coverage = source.Sum(report.Queues)
+	report.Coverage, report.Parked = source.Sum(report.Queues), r.set.Parked
 	report.Ended = report.Ended && !r.satisfied()
 	if gaps := scope.Gaps(report.Queues); gaps != nil && err == nil {
 		return report, problem.Partial(gaps)

@@ -46,6 +46,8 @@ type Report struct {
 	// had no need to. The looks left are then the fewest of any.
 	Queues []source.Covered
 	Empty  int
+	// Parked is as in source.Set.
+	Parked []source.Queue
 }
 
 // visitor is what a scan does with each selected message.

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -79,7 +81,20 @@ func (sh *shell) groups(ctx context.Context, a *app.App, q app.Query, with app.C
 		fmt.Fprintf(sh.out, "%s. To send each once, replay with %s\n", present.Distinct(report.Matched, sorted.Distinct), remedy.UniqueBy.Of(filter.Identity))
 	}
 	sh.tellCoverage(q.Source, report)
+	if len(report.Parked) > 0 {
+		sh.tellOfParked(report.Parked, q.Source.Many.SpansVhosts())
+	}
 	return err
+}
+
+// tellOfParked keeps a cause that was parked from seeming to be gone.
+func (sh *shell) tellOfParked(queues []source.Queue, withVhost bool) {
+	fullest := slices.MaxFunc(queues, func(a, b source.Queue) int { return cmp.Compare(a.Depth, b.Depth) })
+	where := text.Line(fullest.Label(withVhost))
+	if len(queues) > 1 {
+		where += " and " + text.Count(len(queues)-1, "other queue")
+	}
+	sh.tell("not read: %s in %s. Name a parking queue to include it", text.Count(source.Set{Queues: queues}.Depth(), "parked message"), where)
 }
 
 // printGroups gives each cause a few lines, since an error rarely fits beside its figures.

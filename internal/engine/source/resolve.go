@@ -56,6 +56,8 @@ type Set struct {
 	LeftOut []Omission
 	// Unlisted are vhosts whose queues could not be listed, so that the set may lack some.
 	Unlisted []Omission
+	// Parked are the parking queues with messages that a scope of all dead-letter queues has passed over.
+	Parked []Queue
 }
 
 // UnmatchedError says that a name or a glob matches no queue.
@@ -109,10 +111,16 @@ func Resolve(s Scope, vhosts []string, listed []Queue, consumers func(Place) top
 			refusal = problem.Refusef("%q matches only queues that a glob leaves out, such as %s: %s", name, matched[0].Queue, r.leftOut[matched[0].Place])
 		}
 	}
-	if len(unmatched) > 0 {
-		return r.set(), &UnmatchedError{Names: unmatched, Vhosts: vhosts}
+	set := r.set()
+	for _, q := range listed {
+		if _, taken := r.taken[q.Place]; s.DeadLetters && q.Role == convention.Parking && q.Depth > 0 && !taken {
+			set.Parked = append(set.Parked, q)
+		}
 	}
-	return r.set(), refusal
+	if len(unmatched) > 0 {
+		return set, &UnmatchedError{Names: unmatched, Vhosts: vhosts}
+	}
+	return set, refusal
 }
 
 func takesKind(s Scope, q Queue) bool {
