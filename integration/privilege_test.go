@@ -34,7 +34,7 @@ func TestAUserWhoMayOnlyRead(t *testing.T) {
 		reader.run(0, "stream", "read", "log").says("read 3 of 3")
 		reader.run(0, "stream", "offsets", "log")
 		const write = "write access to exchange 'amq.default'"
-		reader.run(1, "replay", dlq, "--all", "--yes").says(write)
+		reader.run(1, "replay", dlq, "--all", "--yes").says(write, "use --via-exchange")
 		reader.run(1, "park", dlq, "--all", "--to-queue", audit, "--yes").says(write)
 		reader.run(1, "import", "saved.jsonl", "--to-queue", audit, "--yes").says(write)
 		reader.run(1, "stream", "replay", "log", "--all", "--to-queue", audit, "--yes").says(write)

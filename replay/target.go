@@ -29,14 +29,20 @@ func (t Target) Validate() error {
 	return err
 }
 
-func (t Target) parse() (redirects map[string]string, destination *jms.Destination, err error) {
-	given := 0
+// IsOrigin reports whether each message goes straight to the queue where it failed.
+func (t Target) IsOrigin() bool { return t.choices() == 0 }
+
+func (t Target) choices() (given int) {
 	for _, set := range []bool{t.Queue != "", t.Exchange != "", t.ViaExchange, t.JMS != "", len(t.Redirect) > 0} {
 		if set {
 			given++
 		}
 	}
-	if given > 1 {
+	return given
+}
+
+func (t Target) parse() (redirects map[string]string, destination *jms.Destination, err error) {
+	if t.choices() > 1 {
 		return nil, nil, remedy.Errorf("give only one of %s, %s, %s, %s and %s", remedy.ToQueue, remedy.ToExchange, remedy.ViaExchange, remedy.ToJMS, remedy.Redirect)
 	}
 	if t.RoutingKey != nil && t.Exchange == "" {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/engine/hold"
@@ -46,13 +47,24 @@ type ending struct {
 	lastDelivery bool
 }
 
+// explainRefusal also names another way for a replay to the origins. That goes by the default exchange, which a
+// service's own login often may not write to.
+func (t *transfer) explainRefusal(failure error) error {
+	failure = problem.Needing("write permission on the exchange that it names", failure)
+	refusal, refused := errors.AsType[*broker.Refusal](failure)
+	if refused && strings.Contains(refusal.Reason, "'amq.default'") && t.request.Action == plan.Replay && t.request.Target.IsOrigin() {
+		return remedy.Errorf("%w. Without that, %s: every queue that is bound there then gets a copy", failure, remedy.Use(remedy.ViaExchange))
+	}
+	return failure
+}
+
 // conclude closes the journal, and returns what drive does.
 func (t *transfer) conclude(ctx context.Context, failure, releaseErr error) (Result, error) {
 	at := t.current
 	status := at.look.Status()
 	e := ending{
 		gap: t.gap(at, status.Coverage), releaseErr: releaseErr, planned: t.size, unmet: at.selector.Missing(), ruledOut: at.ruledOut, repeats: at.repeats,
-		failure:      problem.Needing("write permission on the exchange that it names", failure),
+		failure:      t.explainRefusal(failure),
 		canary:       t.request.Pace.Canary > 0 || t.past != nil && t.past.failedAgain > 0,
 		lastDelivery: status.Limit > 0 && status.LooksLeft <= 1 && status.State.Ended(),
 		counted:      at.missing+at.unreachable == 0 && (at.look.Lease == nil || status.AllBack || at.look.Holds()),
