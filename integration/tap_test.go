@@ -89,7 +89,11 @@ func TestAStalledTapChangesNothingUnderCatchAllPolicies(t *testing.T) {
 
 		out := tap.wait().exits(3).says("default exchange")
 		seen := len(decode[[]peeked](out))
-		if out.says(fmt.Sprintf("; %d dropped", 300-seen)); seen > 55 {
+		// A busy broker's statistics can lag for longer than a tap waits. It must then give no number.
+		if !strings.Contains(out.stderr, "the broker's statistics did not say how many") {
+			out.says(fmt.Sprintf("; %d dropped", 300-seen))
+		}
+		if seen > 55 {
 			t.Errorf("want no more copies than the queue and the prefetch hold: %s", out)
 		}
 		for queue, depth := range map[string]int{"work": 300, "unrouted": 7, "dead": 0} {

@@ -227,7 +227,7 @@ func TestTheDeploymentFilesAreValid(t *testing.T) {
 	t.Run("systemd", func(t *testing.T) {
 		unit := readDeployment(t, "acemq-tui-watch.service")
 		accepts(t, readDeployment(t, rulesFile), strings.Fields(regexp.MustCompile(`ExecStart=\S+(.*)`).FindStringSubmatch(unit)[1]))
-		installed := newOperator(t, nil).write("acemq-tui-watch.service", strings.Replace(unit, "/usr/bin/acemq-tui", binary, 1))
+		installed := newOperator(t, nil).write("acemq-tui-watch.service", strings.Replace(unit, "ExecStart=acemq-tui", "ExecStart="+binary, 1))
 		// It only warns of an unknown key, so any word of the unit is a failure.
 		if out, err := validator(t, "systemd-analyze", "verify", installed).CombinedOutput(); err != nil || strings.Contains(string(out), "acemq") {
 			t.Errorf("%v: %s", err, out)
