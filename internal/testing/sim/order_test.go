@@ -484,6 +484,12 @@ func TestASavedPlanSendsNoCopyThatHasBeenSupersededSince(t *testing.T) {
 	})
 }
 
+// addRetryingQueue declares "work", whose rejected messages come back to it after a minute.
+func (s *shop) addRetryingQueue() {
+	s.Queue("work", "classic", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "work.wait"})
+	s.Queue("work.wait", "classic", amqp.Table{"x-message-ttl": 60_000, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "work"})
+}
+
 func TestUnderAKeyNothingOvertakesACanaryThatHasComeBack(t *testing.T) {
 	t.Parallel()
 	t.Run("it was tolerated", func(t *testing.T) {
@@ -503,8 +509,7 @@ func TestUnderAKeyNothingOvertakesACanaryThatHasComeBack(t *testing.T) {
 	})
 	t.Run("it waits in a retry queue, and the run was killed", func(t *testing.T) {
 		onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
-			s.Queue("work", "classic", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "work.wait"})
-			s.Queue("work.wait", "classic", amqp.Table{"x-message-ttl": 60_000, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "work"})
+			s.addRetryingQueue()
 			s.updates(dlq, "a1 a2 b1")
 			worker := s.serve(t, "work", true)
 			replay := m.Command(replaying(dlq, "--all --key body.customer --rate 0.5 --to-queue work")...).Start()
@@ -522,8 +527,7 @@ func TestUnderAKeyNothingOvertakesACanaryThatHasComeBack(t *testing.T) {
 	})
 	t.Run("it waits in a retry queue", func(t *testing.T) {
 		onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
-			s.Queue("work", "classic", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "work.wait"})
-			s.Queue("work.wait", "classic", amqp.Table{"x-message-ttl": 60_000, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "work"})
+			s.addRetryingQueue()
 			s.updates(dlq, "a1 a2 b1")
 			worker := s.serve(t, "work", true)
 			m.Run(exitPartial, replaying(dlq, "--all --key body.customer --canary 1 --to-queue work")...)
