@@ -114,7 +114,7 @@ func (r runResult) movedAll(tb testing.TB, want ledger.Ledger) runResult {
 	return r
 }
 
-// journalLine is as much of docs/journal.md as the tests read.
+// journalLine is as much of docs/scripting.md as the tests read.
 type journalLine struct {
 	Intent []struct {
 		MessageID string `json:"message_id"`

@@ -4,7 +4,7 @@ import (
 	"testing"
 )
 
-// These tests are the source of docs/permissions.md.
+// These tests are the source of the permissions in docs/configuration.md.
 
 const (
 	theDLQ          = `^orders\.dlq$`

@@ -2,7 +2,7 @@
 // expose messages. Where a guard observes one, the action does not happen. The operator lifts one guard at
 // a time, by the name that its refusal gives.
 //
-// To add a hazard, add a name and a row here and in docs/hazards.md, and return a Refusal from the one place that observes it.
+// To add a hazard, add a name and a row here and in docs/guarantees.md, and return a Refusal from the one place that observes it.
 package hazard
 
 import (

@@ -11,16 +11,18 @@ import (
 )
 
 func TestTheManualListsEveryHazard(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/hazards.md")
+	manual, err := os.ReadFile("../../docs/guarantees.md")
 	if err != nil {
 		t.Fatal(err)
 	}
+	_, section, _ := strings.Cut(string(manual), "\n## Hazards\n")
+	section, _, _ = strings.Cut(section, "\n## ")
 	for _, h := range hazard.All {
-		if row := fmt.Sprintf("| `%s` | %s |", h.Name, text.Capital(h.Risk)); !strings.Contains(string(manual), row) {
+		if row := fmt.Sprintf("| `%s` | %s |", h.Name, text.Capital(h.Risk)); !strings.Contains(section, row) {
 			t.Errorf("the manual lacks the row %s", row)
 		}
 	}
-	if rows := strings.Count(string(manual), "\n| `"); rows != len(hazard.All) {
+	if rows := strings.Count(section, "\n| `"); rows != len(hazard.All) {
 		t.Errorf("the manual has %d rows for %d hazards", rows, len(hazard.All))
 	}
 }

@@ -54,7 +54,7 @@ func NackKeepsOrder(version string) bool {
 	return readable && v.atLeast(release{4, 3}) && !v.atLeast(release{4, 5})
 }
 
-// IsTested reports whether the version is within the releases that the tests have run on. docs/compatibility.md lists them.
+// IsTested reports whether the version is within the releases that the tests have run on. docs/install.md lists them.
 func IsTested(version string) bool {
 	v, readable := parseVersion(version)
 	return readable && v.atLeast(release{3, 13}) && !v.atLeast(release{4, 4})

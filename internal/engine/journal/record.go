@@ -1,5 +1,5 @@
 // Package journal records each run in an append-only file, so that whatever ends it, the next
-// command can tell what was sent, what was removed, and what is in doubt. docs/journal.md has the format.
+// command can tell what was sent, what was removed, and what is in doubt. docs/scripting.md has the format.
 package journal
 
 import (

@@ -2,7 +2,7 @@
 //
 // The journals on this machine remain the history that every command reads. This package only makes them the same
 // everywhere: a run copies its journal to the record as it writes it (mirror.go), and each machine copies the others'
-// into its own folder (read.go). The record's order settles every disagreement. docs/team.md has the format.
+// into its own folder (read.go). The record's order settles every disagreement. docs/scripting.md has the format.
 //
 // The record never holds up an incident. Whatever goes wrong with it, the operator is told once, the command goes on
 // with what this machine knows, and a later one mirrors what is missing. Only an undo depends on it; see LockUndo.

@@ -1,5 +1,5 @@
 // Package archive keeps messages in files: JSON Lines of its own, which lose nothing, and, for
-// reading, what other tools save. docs/archives.md describes the formats.
+// reading, what other tools save. docs/scripting.md has our format, and docs/exports.md the others.
 package archive
 
 import (

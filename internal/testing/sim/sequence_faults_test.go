@@ -220,7 +220,7 @@ func (f *fault) suits(moment string) bool {
 	return true
 }
 
-// meetsAStatedRisk keeps the sequences clear of two of the remaining risks in docs/delivery-limits.md.
+// meetsAStatedRisk keeps the sequences clear of two of the remaining risks in docs/looking.md.
 //
 // The broker drops a message with no delivery left if its reader dies before saving it, which no client can prevent.
 // moments_test.go holds that loss to its bound. Here a queue with such a message has its reader cut off only as that asks

@@ -94,7 +94,7 @@ func (c crew) textOfRecord() (text []byte) {
 	return text
 }
 
-// forge adds an entry as docs/team.md describes it. fields are further ones of its first line.
+// forge adds an entry as docs/scripting.md describes it. fields are further ones of its first line.
 func (c crew) forge(fields string, lines ...string) {
 	writer, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1))
 	head := `{"format":"acemq-tui-record","version":1,"kind":"lines","id":"x","record":"x","at":"2026-06-01T12:00:00Z","operator":"mallory",` + fields + "}"
