@@ -27,9 +27,11 @@ type triage struct {
 	opening   job
 	err       error
 	// look is nil until the source is open, and held until it is being read.
-	look   *app.Look
-	held   *reading
-	taking bool
+	look *app.Look
+	held *reading
+	// taken means that the last message has been read. The screen is taking until it also lists them all, so that no
+	// key acts on a part of the list.
+	taking, taken bool
 
 	copying, counting, remembering job
 	// memory has the states of the causes, and is nil until the history has been read.
@@ -159,7 +161,7 @@ func (t *triage) take() {
 			r.release(hold.Done) // The healthy messages must not wait for the operator. A run catches again, by id.
 		}
 		return func() {
-			t.taking = false
+			t.taken = true
 			t.refresh()
 		}
 	})
@@ -175,7 +177,7 @@ func (t *triage) read() {
 	within := t.scope()
 	last := t.status
 	stale := t.stale
-	taking := t.taking
+	taking := t.taking && !t.taken
 	by := t.by
 	members := t.members
 	memory := t.memory
@@ -203,7 +205,7 @@ func (t *triage) read() {
 		covered, cost := t.look.Covered(), time.Since(start)
 		return func() {
 			// Reading locks the look, and must not slow its taking.
-			t.status = status
+			t.status, t.taking = status, taking
 			t.covered = covered
 			t.noteRefusal()
 			t.copying.due = t.copying.due.Add(4 * cost)

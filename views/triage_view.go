@@ -129,7 +129,7 @@ func (t *triage) facts() []ui.Line {
 		looks = ui.Warn
 	}
 	return []ui.Line{
-		covered, held, when(s.Removed > 0 && arrived == 0, ui.Plain.Text(text.Number(s.Removed)+" moved out")),
+		covered, when(!t.taking, held), when(s.Removed > 0 && arrived == 0, ui.Plain.Text(text.Number(s.Removed)+" moved out")),
 		when(s.Limit > 0, looks.Textf("%d of %d looks left%s", s.LooksLeft, s.Limit, t.protectHint())),
 		when(arrived > 0 && s.Ended, ui.Warn.Textf("%s new: R takes them", text.Number(arrived))),
 	}
