@@ -138,10 +138,8 @@ func (n Node) request(method, path, body string) ([]byte, error) {
 	}
 	req.SetBasicAuth("guest", "guest")
 	req.Header.Set("Content-Type", "application/json")
-	client := &http.Client{Timeout: time.Minute}
-	if n.Dial != nil {
-		client.Transport = &http.Transport{DialContext: n.Dial, DisableKeepAlives: true}
-	}
+	// The broker may hang up on a kept connection just as a request goes out.
+	client := &http.Client{Timeout: time.Minute, Transport: &http.Transport{DialContext: n.Dial, DisableKeepAlives: true}}
 	resp, err := client.Do(req)
 	if err != nil {
 		return nil, err
