@@ -59,6 +59,8 @@ type Delivery struct {
 	Tag Tag
 	// fetch stands in for a Message that has been stowed. Next never returns such a delivery.
 	fetch func() (*message.Message, error)
+	// sight is set for a message on a tail, from the first that raises a doubt about its protocol.
+	sight *sight
 }
 
 // Tag identifies a message within its Hold.
@@ -143,7 +145,10 @@ func (c *Client) Hold(ctx context.Context, queue string, opts HoldOptions) (*Hol
 		h.catcher, h.total = &catcher{Catch: *opts.Catch}, 0
 	}
 	if opts.Protocols != nil {
-		h.choice = &choice{Protocols: *opts.Protocols, window: SampleSize}
+		h.choice = &choice{Protocols: *opts.Protocols, window: SampleSize, familiar: map[Shape]bool{}}
+		for _, shape := range opts.Protocols.Familiar {
+			h.choice.familiar[shape] = true
+		}
 		if opts.Protocols.Arbiter == nil || opts.Catch != nil || opts.Get {
 			h.choice.stage, h.choice.uncompared = onlyPlain, opts.Catch == nil
 		}

@@ -49,6 +49,8 @@ type intake struct {
 	misnumbered bool
 	// closed tells why the page's channel has closed.
 	closed chan *amqp.Error
+	// planned is how many messages the page is expected to have.
+	planned int
 	// pace is the most messages to ask for next, and 0 once the page has enough. asked is how many have been, in all.
 	pace  func() int
 	asked int
@@ -62,7 +64,7 @@ type intake struct {
 func (h *Hold) newIntake(first, size int) *intake {
 	p := h.newPage(nil)
 	p.first = first
-	return &intake{hold: h, page: p, deliveries: make([]Delivery, 0, size), pace: func() int { return math.MaxInt }}
+	return &intake{hold: h, page: p, planned: size, deliveries: make([]Delivery, 0, size), pace: func() int { return math.MaxInt }}
 }
 
 func (in *intake) add(d *amqp.Delivery) {

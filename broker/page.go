@@ -195,7 +195,7 @@ func (h *Hold) fetchPlain(size int) ([]Delivery, error) {
 // takePlain fills a page over AMQP 0-9-1.
 func (h *Hold) takePlain(in *intake, size int) (err error) {
 	p := in.page
-	if p.ch, err = h.channel(!h.isChoosing() && h.taken+size < h.total); err != nil {
+	if p.ch, err = h.channel(h.expectsPlain() && h.taken+in.planned < h.total); err != nil {
 		return err
 	}
 	in.closed = p.ch.NotifyClose(make(chan *amqp.Error, 1))

@@ -17,14 +17,17 @@ import (
 //  2. Gives the sample back, and surveys the same messages over AMQP 1.0. If all are native, it keeps them.
 //  3. Gives them back, and takes each run of them over its own protocol.
 //
-// Once it has met a native message, it repeats steps 2 and 3 for the rest of the queue. This file has what the hold
-// knows of the messages, and sample.go and survey.go the taking.
+// Once it has met a native message, it repeats steps 2 and 3 for the rest of the queue. Until then, a later page is a
+// sample too if it has a message of a new Shape. This file has what the hold knows of the messages, and sample.go and
+// survey.go the taking.
 
 // Protocols has a hold choose between AMQP 0-9-1 and AMQP 1.0.
 type Protocols struct {
 	Dialect amqp10.Dialect
 	// Expected is what earlier holds have found in the queue.
 	Expected Findings
+	// Familiar has the shapes in which they have found no need for AMQP 1.0.
+	Familiar []Shape
 	// Returned is how many messages a quorum queue is thought to have had returned to it.
 	Returned int
 	// Contested means that messages may leave the queue in other ways, so that its depth need not add up.
@@ -55,9 +58,8 @@ func (f Findings) With(other Findings) Findings {
 type Arbiter interface {
 	// HasNativeConsumer is shown some of the queues in which the sample's messages have died.
 	HasNativeConsumer(origins []string) bool
-	// WantsComparison is shown the ids of the sample's messages that may have been published over AMQP 1.0, and
-	// whether any has a trace of that, or a mere hint.
-	WantsComparison(ids []message.ID, traces, hints bool) bool
+	// WantsComparison is asked of each sample.
+	WantsComparison(Doubts) bool
 	// IsFresh reports whether a quorum queue has never delivered this message before, nor any behind it.
 	IsFresh(*message.Message) bool
 	// Spares reports whether the messages from a position on can be given back so many times, and whether by a nack.
@@ -65,8 +67,8 @@ type Arbiter interface {
 	// GivenBack says that the hold no longer has the messages from a position on, which its Observer has seen, and by
 	// how many the queue's depth has then fallen short. After an error nothing more is taken.
 	GivenBack(from, missing int) error
-	// Compared says that these messages of the sample need no more than AMQP 0-9-1, or why that could not be found out.
-	Compared(plain []message.ID, obstacle error)
+	// Compared says that the doubted messages need no more than AMQP 0-9-1, or why that could not be found out.
+	Compared(d Doubts, obstacle error)
 }
 
 // sight is what one taking has shown of a message.
@@ -82,7 +84,7 @@ type sight struct {
 	isSurelyPlain bool
 	// isMisplaced means that it may have come over the wrong protocol.
 	isMisplaced bool
-	// id is set for one that is Ambiguous, and for one in the sample that may be native. form is the former's native form.
+	// id is set for one that is Ambiguous, and for one in a sample that is in doubt. form is the former's native form.
 	id   message.ID
 	form []byte
 }
@@ -106,8 +108,12 @@ type choice struct {
 	givenBack int
 	// window is how many messages the next survey is to take. It is small after one has failed.
 	window int
-	// These are what the sample has shown, as the Arbiter is told it.
-	traces, hints     bool
+	// doubts are those of the latest sample, and familiar has the shapes that raise none.
+	doubts   Doubts
+	familiar map[Shape]bool
+	// head is how many messages at the queue's head have been sampled, and headBytes their size.
+	head, headBytes int
+	// origins are the first few queues in which those have died.
 	origins           []string
 	hasAskedOfOrigins bool
 	// uncompared means that the hold cannot compare the messages, so that one sign of AMQP 1.0 casts doubt on them all.
@@ -125,8 +131,10 @@ type choice struct {
 type stage uint8
 
 const (
-	// sampling is before the first page.
+	// sampling has the next page be a sample.
 	sampling stage = iota
+	// watching takes over AMQP 0-9-1, and has a page compared if it raises doubts.
+	watching
 	// surveying has each message seen over AMQP 1.0 before it is taken for good.
 	surveying
 	// onlyPlain takes all the rest over AMQP 0-9-1.
@@ -135,6 +143,15 @@ const (
 
 // isChoosing reports whether a further message may have to be taken over AMQP 1.0.
 func (h *Hold) isChoosing() bool { return h.choice != nil && h.choice.stage != onlyPlain }
+
+// expectsPlain reports whether the next messages are likely to stay with AMQP 0-9-1, so that they may be asked for ahead of time.
+func (h *Hold) expectsPlain() bool {
+	return !h.isChoosing() || h.choice.stage == watching && h.choice.hasSeenHead()
+}
+
+func (c *choice) isSampling() bool { return c.stage == sampling || c.stage == watching }
+
+func (c *choice) hasSeenHead() bool { return c.head >= SampleSize || c.headBytes >= pageBytes }
 
 // Findings covers the messages taken so far. Only the taking goroutine may call it, after AwaitPage.
 func (h *Hold) Findings() Findings {
@@ -213,11 +230,8 @@ func (c *choice) seePlain(m *message.Message, position int) sight {
 	switch {
 	case s.isSurelyPlain:
 		c.foundPlain.Store(true)
-	case c.stage == sampling:
-		isTraced := amqp10.LooksNative(m)
-		s.id, m.Converted = m.ID(), isTraced || c.Expected.Native
-		c.traces, c.hints = c.traces || isTraced, c.hints || amqp10.HintsAtNative(m)
-		c.noteOrigin(m)
+	case c.isSampling():
+		s.id = c.doubt(m, position)
 	case earlier != nil && earlier.origin == amqp10.Ambiguous && earlier.id == m.ID():
 		m.Native = earlier.form // It has a string here where it has a binary there, so it was converted for this reader.
 		c.foundNative.Store(true)
@@ -225,8 +239,11 @@ func (c *choice) seePlain(m *message.Message, position int) sight {
 		m.Converted = !c.plain[s.body]
 		s.isMisplaced = m.Converted
 	}
-	if c.stage == sampling {
+	if c.isSampling() {
 		c.fresh = c.fresh || c.Arbiter.IsFresh(m)
+		if position >= c.head && !c.hasSeenHead() {
+			c.head, c.headBytes = position+1, c.headBytes+s.size
+		}
 	}
 	return s
 }
@@ -237,11 +254,7 @@ func (c *choice) noteOrigin(m *message.Message) (origin string, isNew bool) {
 	if len(c.origins) >= mostOrigins {
 		return "", false
 	}
-	if origin = m.Headers.Text("x-first-death-queue"); origin == "" && m.Headers.Has(message.HeaderDeath) {
-		if deaths := m.Deaths(); len(deaths) > 0 {
-			origin = deaths[len(deaths)-1].Queue
-		}
-	}
+	origin = diedIn(m)
 	if isNew = origin != "" && !slices.Contains(c.origins, origin); isNew {
 		c.origins = append(c.origins, origin)
 	}

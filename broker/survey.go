@@ -23,9 +23,12 @@ func (h *Hold) fetchByProtocol(size int) ([]Delivery, error) {
 	c := h.choice
 	var kept []*intake
 	var err error
-	if c.stage == sampling {
+	switch {
+	case c.stage == sampling && h.taken == 0:
 		kept, err = h.begin(size)
-	} else if h.taken >= c.base+len(c.sights) {
+	case c.isSampling():
+		kept, err = h.sample(size)
+	case h.taken >= c.base+len(c.sights):
 		kept, err = h.survey()
 	}
 	switch {
@@ -33,10 +36,8 @@ func (h *Hold) fetchByProtocol(size int) ([]Delivery, error) {
 		return nil, err
 	case kept != nil:
 		return h.enter(kept...), nil
-	case h.isHalted():
+	case h.isHalted(), c.stage == watching:
 		return nil, nil
-	case c.stage == onlyPlain:
-		return h.fetchPlain(size)
 	}
 
 	in, err := h.takeNextRun(size)
@@ -227,7 +228,7 @@ func (h *Hold) awaitReturn(want int) (missing int) {
 // forget follows the return of pages that Next has never seen.
 func (h *Hold) forget(missing int, pages ...*intake) {
 	for _, in := range pages {
-		h.choice.givenBack = max(h.choice.givenBack, in.page.first+len(in.deliveries))
+		h.choice.givenBack = max(h.choice.givenBack, in.page.first+len(in.page.sizes))
 		for _, d := range in.deliveries {
 			if d.Message != nil {
 				h.inMemory.Add(-int64(len(d.Body)))

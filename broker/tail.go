@@ -62,7 +62,7 @@ func (h *Hold) KeepConsumers(drain bool) error {
 		h.wantsDrain = drain
 		return nil
 	}
-	if h.isChoosing() {
+	if h.isChoosing() && h.choice.stage != watching {
 		return nil // A tail could be sent a message that needs the other protocol. A link is never cancelled anyway.
 	}
 	prefetch := h.tailSize()
@@ -117,7 +117,7 @@ func (h *Hold) tailSize() int {
 func (h *Hold) startDrain() error {
 	sampled := h.taken > firstPage
 	hasMore := !h.dry && h.taken < h.total && h.halted == nil
-	if !h.wantsDrain || !h.opts.Attend || !sampled || !hasMore || h.isChoosing() {
+	if !h.wantsDrain || !h.opts.Attend || !sampled || !hasMore || !h.expectsPlain() {
 		return nil
 	}
 	prefetch := h.tailSize()
@@ -139,6 +139,9 @@ func (h *Hold) openTail(prefetch int, drains bool) error {
 	t := &tail{
 		page: h.newPage(ch), drains: drains, intercepts: !drains,
 		arrived: make(chan struct{}, 1), silent: make(chan struct{}),
+	}
+	if h.isChoosing() {
+		h.choice.forgetDoubts()
 	}
 	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
 	incoming, err := h.subscribe(t.page, prefetch, tailPriority)
@@ -204,7 +207,7 @@ func (h *Hold) enterBatch(p *page, received []amqp.Delivery) (batch []Delivery, 
 	batch = make([]Delivery, len(received))
 	for i := range received {
 		batch[i].Message = fromDelivery(&received[i], h.queue)
-		h.choice.seePlain(batch[i].Message, p.first+len(p.sizes)+i)
+		batch[i].sight = h.choice.seeOnTail(batch[i].Message, p.first+len(p.sizes)+i)
 	}
 	h.mu.Lock()
 	for i := range received {
@@ -262,9 +265,9 @@ func (h *Hold) awaitTail(ctx context.Context) error {
 	watch := idleWatch{hold: h, since: time.Now()}
 	for {
 		h.mu.Lock()
-		h.ready, t.waiting = t.waiting, nil
-		held, failure := t.held, cmp.Or(h.failure, t.halted)
-		kept, overweight := held-len(h.ready), h.heldBytes >= h.opts.MaxBytes
+		h.ready, t.waiting = beforeDoubt(t.waiting)
+		held, failure, doubted := t.held, cmp.Or(h.failure, t.halted), len(t.waiting) > 0
+		kept, overweight := held-len(h.ready)-len(t.waiting), h.heldBytes >= h.opts.MaxBytes
 		uncollected := h.taken - h.handed - len(h.ready)
 		h.mu.Unlock()
 		if failure == nil && len(h.ready) > 0 {
@@ -274,12 +277,19 @@ func (h *Hold) awaitTail(ctx context.Context) error {
 		}
 
 		// A caller that was told ErrFull has settled all that it is going to, so the rest stays.
-		clogged := t.stalled && kept > t.prefetch/2
+		clogged, hasSettled := t.stalled && kept > t.prefetch/2, t.stalled || kept == 0
 		t.stalled = false
 		full := held >= t.prefetch && uncollected == 0
 		switch {
 		case failure != nil:
 			return failure
+		case doubted && len(h.ready) > 0:
+			return nil
+		case doubted && hasSettled:
+			return h.resample()
+		case doubted:
+			t.stalled = true
+			return ErrFull
 		case clogged, overweight, full && !t.drains, t.drains && t.prefetch > h.observer.Step():
 			h.retireTail()
 			if err := h.count(); err != nil {

@@ -2,6 +2,7 @@ package hold
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -23,6 +24,8 @@ type knownProtocols struct {
 	// Compared has the messages at the queue's head that need no more than AMQP 0-9-1. While a sample has only these,
 	// a look costs nothing extra.
 	Compared []message.ID `json:"compared,omitempty"`
+	// Familiar has the shapes of all that were compared and need no more, the latest first.
+	Familiar []broker.Shape `json:"familiar,omitempty"`
 	// Returned is how many messages the last look gave back to a quorum queue, at that time.
 	Returned int       `json:"returned,omitempty"`
 	At       time.Time `json:"at,omitzero"`
@@ -60,7 +63,8 @@ func (l *Lease) protocols() *broker.Protocols {
 		a.returned = max(a.returned, a.known.Returned)
 	}
 	l.arbiter = a
-	p := &broker.Protocols{Dialect: amqp10.Dialect{AddressesReplies: topology.AddressesReplies(f.Version)}, Expected: a.known.Findings, Returned: a.returned}
+	p := &broker.Protocols{Dialect: amqp10.Dialect{AddressesReplies: topology.AddressesReplies(f.Version)}, Returned: a.returned}
+	p.Expected, p.Familiar = a.known.Findings, a.known.Familiar
 	if slices.ContainsFunc(l.holder.Vhost.Settings.AMQP10Queues, func(pattern string) bool { return text.Matches(pattern, f.Name) }) {
 		p.Expected.Native, p.Expected.BreaksReaders = true, true // So it is never sampled over AMQP 0-9-1.
 	}
@@ -146,18 +150,18 @@ func (a *arbiter) mayCopy() bool {
 	return Few(a.limit(), highest) && !a.holder.Vhost.Settings.ReadOnly
 }
 
-func (a *arbiter) WantsComparison(ids []message.ID, traces, hints bool) bool {
-	if traces {
-		return true
-	}
-	if a.savesDeliveries() && !hints {
+func (a *arbiter) WantsComparison(d broker.Doubts) bool {
+	switch {
+	case len(d.Head)+len(d.Shapes) == 0, !d.Traces && !d.Hints && a.savesDeliveries():
 		return false
+	case d.Traces, len(d.Shapes) > 0:
+		return true
 	}
 	compared := make(map[message.ID]bool, len(a.known.Compared))
 	for _, id := range a.known.Compared {
 		compared[id] = true
 	}
-	return slices.ContainsFunc(ids[:min(len(ids), broker.SampleSize)], func(id message.ID) bool { return !compared[id] })
+	return slices.ContainsFunc(d.Head, func(id message.ID) bool { return !compared[id] })
 }
 
 // IsFresh goes by the queue's own count of returned messages for a dead letter. One that comes from another quorum
@@ -196,12 +200,20 @@ func (a *arbiter) GivenBack(from, missing int) (err error) {
 	return err
 }
 
-func (a *arbiter) Compared(plain []message.ID, obstacle error) {
+func (a *arbiter) Compared(d broker.Doubts, obstacle error) {
 	if obstacle == nil {
-		a.known.Compared, a.changed = plain[:min(len(plain), broker.SampleSize)], true
+		a.known.Compared = latest(d.Head, a.known.Compared)
+		a.known.Familiar = latest(slices.Collect(maps.Keys(d.Shapes)), a.known.Familiar)
+		a.changed = true
 	} else if a.mayCopy() {
 		a.holder.Events(NotCompared{Queue: a.facts.Name, Cause: obstacle})
 	}
+}
+
+// latest keeps as many as a sample has, the new before the old.
+func latest[T any](added, old []T) []T {
+	all := slices.Concat(added, old)
+	return all[:min(len(all), broker.SampleSize)]
 }
 
 // noteProtocols follows the release. What a look has not seen may still be in the queue, unless it has had every message.

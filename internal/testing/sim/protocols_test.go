@@ -61,34 +61,60 @@ func TestLooksKeepTheOrderOfAMixedQueue(t *testing.T) {
 	}
 }
 
-func TestAMessageBehindTheSampleIsFoundByTheProfileOrByItsUUID(t *testing.T) {
-	for _, last := range []string{"n", "u"} {
-		t.Run(last, func(t *testing.T) {
+func TestAMessageBehindTheHeadIsFoundByItsShape(t *testing.T) {
+	ways := map[string]func(s *shop, m *sim.Machine){
+		"at once":       func(*shop, *sim.Machine) {},
+		"after a look":  func(_ *shop, m *sim.Machine) { m.Run(0, "groups", dlq) },
+		"with replicas": func(s *shop, _ *sim.Machine) { s.Broker.ClaimReplicas() },
+	}
+	for name, prepare := range ways {
+		t.Run(name, func(t *testing.T) {
 			eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
-				s.kinds = string(slices.Repeat([]byte("p"), broker.SampleSize+100)) + last
+				s.kinds = strings.Repeat("p", 2*broker.SampleSize+100) + "n" + strings.Repeat("p", 50)
 				s.fail(len(s.kinds))
-				if last == "n" {
-					m.Configure("default_profile = 'p'\n[profiles.p]\namqp10_queues = ['orders.*']")
-				}
+				prepare(s, m)
 				m.Run(0, "replay", dlq, "--all", "--yes")
 				s.hasWhole(t, len(s.kinds))
-			}, "classic")
+			})
 		})
 	}
 }
 
-func TestAMessageWithATraceBehindTheSampleStaysUntilTheNextRun(t *testing.T) {
+func TestNewShapesOfAMQP091AreNoReasonToStay(t *testing.T) {
 	eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
-		s.fail(broker.SampleSize)
+		s.Broker.ClaimReplicas()
+		orders := s.orders(dlq, 4500, longAgo)
+		for i := range orders {
+			orders[i].Type = fmt.Sprint("version ", i/1100)
+		}
+		s.add(dlq, orders)
+		m.Run(0, "replay", dlq, "--all", "--yes")
+		s.hasWhole(t, len(orders))
+	})
+}
+
+func TestTheHeadIsComparedUnderASmallHoldCap(t *testing.T) {
+	eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		for n := range 10 {
+			s.Publish("", dlq, amqp.Publishing{DeliveryMode: amqp.Persistent, Priority: 4, MessageId: fmt.Sprint("m", n)})
+		}
 		s.Broker.PublishNative(s.Name, "", dlq, &native.Message{
-			Annotations: native.Annotations{"x-opt-a": true}, Properties: &native.MessageProperties{Subject: new("kept")}, Data: [][]byte{{1}},
+			Header: &native.MessageHeader{Durable: true, Priority: 4}, Properties: &native.MessageProperties{MessageID: "m10", Subject: new("kept")}, Data: [][]byte{{}},
 		})
-		m.Run(3, "replay", dlq, "--all", "--to-queue", billing, "--yes").Says("1 of 1,001 stayed", "--allow converted")
-		m.Run(0, "replay", dlq, "--all", "--to-queue", billing, "--yes")
+		m.Run(0, "replay", dlq, "--all", "--to-queue", billing, "--max-held", "3", "--yes")
 		if !slices.ContainsFunc(s.Broker.Events(), func(e simbroker.Event) bool { return e.Queue == billing && e.Subject == "kept" }) {
 			t.Error("the subject is lost")
 		}
 	})
+}
+
+func TestAUUIDBehindTheHeadIsFound(t *testing.T) {
+	eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.kinds = strings.Repeat("p", broker.SampleSize+100) + "u"
+		s.fail(len(s.kinds))
+		m.Run(0, "replay", dlq, "--all", "--yes")
+		s.hasWhole(t, len(s.kinds))
+	}, "classic")
 }
 
 func TestASlowRunKeepsItsConnectionsOverAMQP10(t *testing.T) {
