@@ -15,6 +15,8 @@ builds:
     flags: [-trimpath]
     ldflags: ["-s -w -X github.com/acemq/acemq-tui/internal/cli.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
+    # make image sets this variable. It needs no other build, since ko compiles its own binaries.
+    skip: &image-only '{{ isEnvSet "KO_DOCKER_REPO" }}'
 
 archives:
   - format_overrides:
@@ -22,13 +24,16 @@ archives:
     files:
       - LICENSE
       - README*
+      - CHANGELOG.md
       - CONTRIBUTING.md
+      - SECURITY.md
       - docs
       - {src: bin/share, dst: share}
 
 nfpms:
   - formats: [deb, rpm]
-    description: Find out why RabbitMQ messages failed, fix them and replay them without losing one
+    homepage: &homepage https://github.com/acemq/acemq-tui
+    description: &description Find out why RabbitMQ messages failed, fix them and replay them without losing one
     maintainer: The acemq-tui authors
     license: MIT
     section: admin
@@ -38,9 +43,53 @@ nfpms:
       - {src: bin/share/fish/vendor_completions.d/acemq-tui.fish, dst: /usr/share/fish/vendor_completions.d/acemq-tui.fish}
       - {src: bin/share/zsh/site-functions/_acemq-tui, dst: /usr/share/zsh/vendor-completions/_acemq-tui, packager: deb}
       - {src: bin/share/zsh/site-functions/_acemq-tui, dst: /usr/share/zsh/site-functions/_acemq-tui, packager: rpm}
+      - {src: docs/watch/acemq-tui-watch.service, dst: /usr/lib/systemd/system/acemq-tui-watch.service}
+      - {src: docs/watch/acemq-tui.sysusers, dst: /usr/lib/sysusers.d/acemq-tui.conf}
+      - {src: docs/schemas/*, dst: /usr/share/acemq-tui/schemas/}
+      - {src: docs/watch/rules.toml, dst: /usr/share/acemq-tui/rules.toml}
       - {src: docs/*.md, dst: /usr/share/doc/acemq-tui/}
+      - {src: docs/images/*, dst: /usr/share/doc/acemq-tui/images/}
+      - {src: docs/schemas/*, dst: /usr/share/doc/acemq-tui/schemas/}
       - {src: docs/watch/*, dst: /usr/share/doc/acemq-tui/watch/}
       - {src: LICENSE, dst: /usr/share/doc/acemq-tui/copyright}
+
+homebrew_casks:
+  - repository: {owner: acemq, name: homebrew-tap}
+    homepage: *homepage
+    description: *description
+    completions:
+      bash: share/bash-completion/completions/acemq-tui
+      zsh: share/zsh/site-functions/_acemq-tui
+      fish: share/fish/vendor_completions.d/acemq-tui.fish
+    manpages: [share/man/man1/acemq-tui.1.gz]
+    caveats: |
+      The binary is not notarised. If macOS refuses to start it, allow it under Privacy & Security in System Settings.
+
+sboms:
+  - artifacts: archive
+    # The default arguments of later GoReleasers have syft look each module up on the network.
+    args: [$artifact, --output, spdx-json=$document]
+    env: [SYFT_CHECK_FOR_APP_UPDATE=false]
+
+# ko needs no daemon to push an image. A snapshot could only hand it to a Docker daemon, and so builds none.
+kos:
+  - disable: "{{ .IsSnapshot }}"
+    repositories: [ghcr.io/acemq/acemq-tui]
+    bare: true
+    tags: ["{{ .Version }}", latest]
+    platforms: [linux/amd64, linux/arm64]
+    # It has the certificate authorities and the time zones, and no shell.
+    base_image: '{{ envOrDefault "BASE_IMAGE" "gcr.io/distroless/static-debian12:nonroot" }}'
+    user: "65532"
+    creation_time: "{{ .CommitTimestamp }}"
+    labels:
+      org.opencontainers.image.source: *homepage
+      org.opencontainers.image.version: "{{ .Version }}"
+      org.opencontainers.image.licenses: MIT
+
+release:
+  github: {owner: acemq, name: acemq-tui}
+  disable: *image-only
 
 checksum:
   name_template: checksums.txt

@@ -2,7 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X github.com/acemq/acemq-tui/internal/cli.version=$(VERSION)
 PREFIX ?= /usr/local
 
-.PHONY: build install packages demo screenshots test test-race test-unit test-cover test-simulation test-faults test-interop bench lint check-vulnerabilities
+.PHONY: build install packages image demo screenshots test test-race test-unit test-cover test-simulation test-faults test-interop bench lint check-vulnerabilities
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/acemq-tui ./cmd/acemq-tui
@@ -11,9 +11,21 @@ install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
 	install -m 755 bin/acemq-tui '$(DESTDIR)$(PREFIX)/bin'
 	scripts/write-share '$(DESTDIR)$(PREFIX)/share' bin/acemq-tui
+	install -d '$(DESTDIR)$(PREFIX)/share/acemq-tui/schemas' '$(DESTDIR)$(PREFIX)/lib/systemd/system' '$(DESTDIR)$(PREFIX)/lib/sysusers.d'
+	install -m 644 docs/schemas/*.json '$(DESTDIR)$(PREFIX)/share/acemq-tui/schemas'
+	install -m 644 docs/watch/rules.toml '$(DESTDIR)$(PREFIX)/share/acemq-tui'
+	install -m 644 docs/watch/acemq-tui-watch.service '$(DESTDIR)$(PREFIX)/lib/systemd/system'
+	install -m 644 docs/watch/acemq-tui.sysusers '$(DESTDIR)$(PREFIX)/lib/sysusers.d/acemq-tui.conf'
 
 packages:
 	CGO_ENABLED=0 goreleaser release --snapshot --clean
+
+# Pushes the container image of this commit, and nothing else, as in: make image IMAGE=registry.example/acemq-tui
+# GoReleaser needs a version, so a commit that has no tag is called 0.0.0-gCOMMIT.
+image:
+	$(if $(IMAGE),,$(error Name the repository to push to: make image IMAGE=REGISTRY/acemq-tui))
+	KO_DOCKER_REPO='$(IMAGE)' GORELEASER_CURRENT_TAG=$$(git describe --tags --exact-match 2>/dev/null || git log -1 --format=v0.0.0-g%h) \
+		goreleaser release --clean --skip=validate,before,archive,nfpm,sbom,homebrew,announce
 
 demo: build
 	scripts/demo

@@ -31,7 +31,7 @@ spec:
   accessModes: [ReadWriteOnce]
   resources:
     requests:
-      storage: 2Gi
+      storage: 4Gi # The originals of replays alone can take 2 GiB.
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -59,9 +59,8 @@ spec:
         fsGroup: 65532
       containers:
         - name: watch
-          # An image of your own, with the binary and the certificate authorities in it.
-          image: registry.example/acemq-tui:latest
-          command: [acemq-tui]
+          # A release publishes it. To push one to your own registry instead: make image IMAGE=REGISTRY/acemq-tui
+          image: ghcr.io/acemq/acemq-tui:latest
           args: [watch, /etc/acemq-tui/rules.toml, --yes, --metrics, ":9419"]
           envFrom:
             - secretRef:
