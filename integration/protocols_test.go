@@ -152,6 +152,21 @@ func TestEachMessageTravelsOverItsOwnProtocol(t *testing.T) {
 	}
 }
 
+func TestANativeMessageIsFoundBehindThousandsOfOthers(t *testing.T) {
+	const ahead = 2*broker.SampleSize + 100
+	eachBilingual(t, func(b bilingual) {
+		b.Publish("events", "order.placed", slices.Repeat([]amqp.Publishing{{DeliveryMode: amqp.Persistent}}, ahead)...)
+		b.Reject("work", ahead)
+		b.SendNative("/exchanges/events/order.placed", richMessage(0, false))
+		b.ReceiveNative("work", 1, true)
+		b.AwaitDepth("work.dlq", ahead+1)
+
+		b.change(0, "replay", "work.dlq", "--all")
+		b.AwaitDepth("work", ahead+1)
+		b.isWhole(b.ReceiveNative("work", ahead+1, false)[ahead], richMessage(0, false))
+	})
+}
+
 // idsOverPlain are those of a queue's messages as the broker converts them for AMQP 0-9-1.
 func (b bilingual) idsOverPlain(queue string) (ids []string) {
 	client := broker.New(broker.Config{
