@@ -98,6 +98,11 @@ func (c Cluster) Delayed(ctx context.Context, queue string) Fact[int] {
 	return report(ctx, c, queue, "messages_delayed", func(r reported) int { return r.Delayed })
 }
 
+// Returned is how many of a quorum queue's ready messages it has delivered before, as of its last report.
+func (c Cluster) Returned(ctx context.Context, queue string) Fact[int] {
+	return report(ctx, c, queue, "messages_ready_returned", func(r reported) int { return r.Returned })
+}
+
 // Placement is a queue's type, and the nodes that have its replicas.
 type Placement struct {
 	Type    string

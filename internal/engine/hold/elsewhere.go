@@ -23,7 +23,11 @@ type unreachable struct {
 	// uncounted are ready in a queue that claims to be empty. In a cluster of mixed versions, a quorum
 	// queue with a leader of the newer one gives its depth as 0.
 	uncounted int
+	// awaited means that counting them has waited for another client, which may have given messages back meanwhile.
+	awaited bool
 }
+
+func (u unreachable) isNone() bool { return u.held+u.delayed+u.uncounted == 0 }
 
 // awaitOthers counts the messages that other clients hold, after waiting for them for as long as
 // the options say. It must be asked before anything is taken.
@@ -38,14 +42,16 @@ func (h *Holder) awaitOthers(ctx context.Context, f Facts, last visit) (unreacha
 			return others, err
 		}
 		others = h.countUnreachable(ctx, f, last)
+		others.awaited = true
 	}
 	return others, ctx.Err()
 }
 
 // countUnreachable finds none without the management API, where it cannot know.
-func (h *Holder) countUnreachable(ctx context.Context, f Facts, last visit) unreachable {
+func (h *Holder) countUnreachable(ctx context.Context, f Facts, last visit) (result unreachable) {
 	type figures struct{ ready, unacked, delayed int }
 	var first *figures
+	defer func() { result.awaited = first != nil }()
 	for start := time.Now(); ; {
 		counts, _ := f.cluster.Counts(ctx, f.Name) // They are then unknown.
 		if counts.IsUnknown() {
@@ -84,7 +90,7 @@ func (h *Holder) countUnreachable(ctx context.Context, f Facts, last visit) unre
 		accountedFor := depth.Consumers > 0 && unacked >= missing || now.delayed >= missing
 		reportedAnew := first != nil && *first != now || time.Since(start) > quorumLag
 		if accountedFor || reportedAnew {
-			result := unreachable{held: min(missing, unacked)}
+			result = unreachable{held: min(missing, unacked)}
 			result.delayed = min(missing-result.held, now.delayed)
 			if f.DelayedRetry != "" && depth.Consumers == 0 {
 				// Nobody holds them any more, so they were returned after the report, and are delayed now.

@@ -80,6 +80,10 @@ func (l *Lease) connect(ctx context.Context) (err error) {
 		l.HeldBy = h.Vhost.Holders(ctx, f.Name)
 	}
 	quorum := f.Type == topology.Quorum
+	if quorum && others.awaited {
+		// The queue's order depends on how many it has had returned.
+		l.facts.Returned = max(f.Returned, f.cluster.Returned(ctx, f.Name).OrZero())
+	}
 	options := broker.HoldOptions{
 		Quorum: quorum, Get: !quorum && (f.AutoDelete || f.SingleActive), Attend: quorum && !f.SingleActive,
 		MaxMessages: h.MaxHeld, MaxBytes: h.MaxHeldBytes, MaxChannels: pageChannels(h.Vhost.MaxChannels(ctx), last.shortOfChannels()),
@@ -100,7 +104,7 @@ func (l *Lease) connect(ctx context.Context) (err error) {
 	if others.uncounted > 0 && l.hold.Total() == 0 {
 		l.hold.Extend(others.uncounted)
 	}
-	if quorum && l.hold.Total() == 0 && others == (unreachable{}) {
+	if quorum && l.hold.Total() == 0 && others.isNone() {
 		if err := l.confirmEmpty(ctx, options); err != nil {
 			_ = l.hold.Release() // It has taken nothing.
 			return err
