@@ -156,6 +156,9 @@ func (m *Mover) Move(ctx context.Context, l *letter.Letter) (step Step, err erro
 // no longer says where it came from, it goes to the queue sentTo.
 func (m *Mover) MoveAgain(ctx context.Context, l *letter.Letter, patch edit.Patch, sentTo string) (Step, error) {
 	step, err := m.resendWith(ctx, l, patch, sentTo)
+	if err == nil {
+		err = m.checkConverted(l, &step)
+	}
 	return conclude(l, step, err)
 }
 
