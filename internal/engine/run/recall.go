@@ -94,7 +94,7 @@ func (at *attempt) findReturns(o reconcile.Observation, removed []int) (back []r
 	var suspects []int
 	var moved, older int
 	var hasDoubts bool
-	taken := map[int]bool{}
+	taken, isRecalled := map[int]bool{}, map[message.ID]bool{}
 	t.journal.Read(func(s *journal.State) {
 		moved, older, hasDoubts = s.Moved, s.Left()+len(removed), len(s.Doubts) > 0
 		for row, seen := range o.Messages {
@@ -105,6 +105,7 @@ func (at *attempt) findReturns(o reconcile.Observation, removed []int) (back []r
 		}
 		for id, recall := range s.Recalled {
 			taken[recall.Entry] = taken[recall.Entry] || s.ToResend[id] > 0
+			isRecalled[id] = true
 		}
 	})
 	if moved == 0 || suspects == nil {
@@ -124,10 +125,10 @@ func (at *attempt) findReturns(o reconcile.Observation, removed []int) (back []r
 			continue
 		}
 		first, isKnown := entries.claim(l, taken)
-		if !isKnown && (hasDoubts || !isOwn) {
-			continue // It is the second copy of one that was in doubt, and the first is sent in its place.
+		if !isKnown && (hasDoubts || !isOwn || isRecalled[l.ID()]) {
+			continue // It is the second copy of one that this run or a later one had in doubt, and the first is sent in its place.
 		}
-		first.ID = l.ID()
+		first.ID, isRecalled[l.ID()] = l.ID(), true
 		_, sentAt, _ := convention.Replayed(l.Content())
 		back = append(back, returned{first, row, sentAt, sent.CauseOf(l).Same})
 	}

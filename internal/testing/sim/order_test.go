@@ -260,6 +260,25 @@ func TestCanariesThatCameBackGoFirstInTheirOldPlaces(t *testing.T) {
 	})
 }
 
+func TestACanaryThatWasDoubledAfterItCameBackGoesAgainOnce(t *testing.T) {
+	t.Parallel()
+	sim.EachType(t, func(t *testing.T, w *sim.World, queueType string) {
+		s, m := newShop(w, queueType), w.Machine()
+		s.updates(dlq, "a1 a2 a3")
+		billed := s.serve(t, billing, true)
+		m.Run(exitPartial, replaying(dlq, "--all --canary 1")...)
+		s.has(t, dlq, "a2 a3 a1")
+		s.Publish("dlx", "order.placed", *w.Broker.Contents(s.Name)[dlq][2]) // A renewal that is cut short leaves such a copy.
+
+		billed.mend()
+		m.Run(exitPartial, "resume", "--yes").Says("Sent again: 1 message")
+		if got := billed.got(nil); got != "a1 a2 a3" {
+			t.Errorf("billing has handled %s", got)
+		}
+		s.has(t, dlq, "a1")
+	})
+}
+
 func TestAResumeThatDiesWhileItSendsCanariesAgainKeepsEachKeyInOrder(t *testing.T) {
 	atEachMoment(t, func(t *testing.T, w *sim.World, d death) bool {
 		s, m := newShop(w, "classic"), w.Machine()

@@ -47,14 +47,23 @@ func (q *sequence) replayAndVerify() {
 }
 
 // fates counts what the services have done with the messages of one run.
-type fates struct{ sent, handled, cameBack int }
+type fates struct {
+	sent, handled, cameBack int
+	// twins is how many of those that were sent are the same as an earlier one.
+	twins int
+}
 
 func (q *sequence) fatesOf(run string) (f fates) {
+	isSent := map[string]bool{}
 	for _, e := range q.Broker.Events() {
 		switch {
 		case keys[e.Queue] == "" || e.Message.Headers["acemq-replay-run"] != run:
 		case e.Reason == simbroker.Published:
 			f.sent++
+			if isSent[e.Message.MessageId] {
+				f.twins++
+			}
+			isSent[e.Message.MessageId] = true
 		case e.Reason == simbroker.Acknowledged:
 			f.handled++
 		case e.DeadLettered:
@@ -81,6 +90,11 @@ func (q *sequence) verify(operator int, run string, undisturbed bool) {
 	if q.canBeFull {
 		dropped = after.sent - after.handled - after.cameBack
 	}
+	// A return that a later run has in doubt is both among its originals and in the queue, and can pass for its own twin.
+	unclear := 0
+	if !undisturbed {
+		unclear = after.twins
+	}
 	switch {
 	case answer.Waiting+answer.CameBack+answer.NotSeenAgain+answer.Unknown != answer.Sent:
 		wrong("does not add up")
@@ -88,7 +102,7 @@ func (q *sequence) verify(operator int, run string, undisturbed bool) {
 		wrong("has the wrong exit code")
 	case answer.Sent > after.sent || undisturbed && answer.Sent != after.sent:
 		wrong("miscounts what was sent")
-	case answer.CameBack > after.cameBack:
+	case answer.CameBack > after.cameBack+unclear:
 		wrong("charges the run with returns that are not its own")
 	case answer.NotSeenAgain > after.handled+dropped && (!answer.Estimated || answer.IsClear()):
 		wrong("takes messages for handled that were not")
