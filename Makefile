@@ -2,7 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X github.com/acemq/acemq-tui/internal/cli.version=$(VERSION)
 PREFIX ?= /usr/local
 
-.PHONY: build install packages image demo screenshots test test-race test-unit test-cover test-simulation test-faults test-interop bench lint check-vulnerabilities
+.PHONY: build install packages image demo demo-shell screenshots test test-race test-unit test-cover test-simulation test-faults test-interop bench lint check-vulnerabilities
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/acemq-tui ./cmd/acemq-tui
@@ -29,6 +29,9 @@ image:
 
 demo: build
 	scripts/demo
+
+demo-shell: build
+	scripts/demo shell
 
 screenshots: build
 	scripts/screenshots
