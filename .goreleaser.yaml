@@ -33,7 +33,7 @@ archives:
 nfpms:
   - formats: [deb, rpm]
     homepage: &homepage https://github.com/acemq/acemq-tui
-    description: &description Find out why RabbitMQ messages failed, fix them and replay them without losing one
+    description: &description Find out why RabbitMQ messages failed, fix them and replay them without loss
     maintainer: The acemq-tui authors
     license: MIT
     section: admin
@@ -78,8 +78,8 @@ kos:
     bare: true
     tags: ["{{ .Version }}", latest]
     platforms: [linux/amd64, linux/arm64]
-    # It has the certificate authorities and the time zones, and no shell.
-    base_image: '{{ envOrDefault "BASE_IMAGE" "gcr.io/distroless/static-debian12:nonroot" }}'
+    # It has the certificate authorities and the time zones, and no shell. GoReleaser expands no template here.
+    base_image: gcr.io/distroless/static-debian12:nonroot
     user: "65532"
     creation_time: "{{ .CommitTimestamp }}"
     labels:

@@ -21,11 +21,12 @@ packages:
 	CGO_ENABLED=0 goreleaser release --snapshot --clean
 
 # Pushes the container image of this commit, and nothing else, as in: make image IMAGE=registry.example/acemq-tui
-# GoReleaser needs a version, so a commit that has no tag is called 0.0.0-gCOMMIT.
+# BASE_IMAGE names another base, such as a mirror. GoReleaser needs a version, so a commit that has no tag is called 0.0.0-gCOMMIT.
 image:
 	$(if $(IMAGE),,$(error Name the repository to push to: make image IMAGE=REGISTRY/acemq-tui))
-	KO_DOCKER_REPO='$(IMAGE)' GORELEASER_CURRENT_TAG=$$(git describe --tags --exact-match 2>/dev/null || git log -1 --format=v0.0.0-g%h) \
-		goreleaser release --clean --skip=validate,before,archive,nfpm,sbom,homebrew,announce
+	sed '$(if $(BASE_IMAGE),s|base_image: .*|base_image: $(BASE_IMAGE)|)' .goreleaser.yaml | \
+		KO_DOCKER_REPO='$(IMAGE)' GORELEASER_CURRENT_TAG=$$(git describe --tags --exact-match 2>/dev/null || git log -1 --format=v0.0.0-g%h) \
+		goreleaser release --config - --clean --skip=validate,before,archive,nfpm,sbom,homebrew,announce
 
 demo: build
 	scripts/demo

@@ -14,12 +14,16 @@ func TestTheManifestRunsTheImageThatAReleaseBuilds(t *testing.T) {
 		Kos []struct {
 			Repositories, Tags []string
 			User               string
+			Base               string `yaml:"base_image"`
 		}
 	}
 	if err := yaml.Unmarshal([]byte(read(t, ".goreleaser.yaml")), &release); err != nil || len(release.Kos) != 1 {
 		t.Fatalf("want one image, and got %v, %v", release.Kos, err)
 	}
 	image := release.Kos[0]
+	if strings.Contains(image.Base, "{{") {
+		t.Errorf("GoReleaser expands no template in the base image %q, so no image could be built", image.Base)
+	}
 
 	module := regexp.MustCompile(`module (\S+)`).FindStringSubmatch(read(t, "go.mod"))[1]
 	name := strings.Replace(module, "github.com", "ghcr.io", 1)
