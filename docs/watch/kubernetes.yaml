@@ -57,6 +57,8 @@ spec:
         runAsNonRoot: true
         runAsUser: 65532
         fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch # Otherwise each start makes the originals readable by the group.
+        seccompProfile: {type: RuntimeDefault}
       containers:
         - name: watch
           # A release publishes it. To push one to your own registry instead: make image IMAGE=REGISTRY/acemq-tui
