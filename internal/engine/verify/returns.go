@@ -124,6 +124,7 @@ func (q *inquiry) search(ctx context.Context, f *failureQueue) (unread int, err 
 	}
 	// Arrivals line up behind what was there. So a message is one if all of those have been taken, or stand before it.
 	older, known := f.undisturbed.Get()
+	unkept := 0
 	for _, taker := range slices.Backward(takers) {
 		lacking, err := q.eachOriginal(taker.Run, site.Holder.Reader, func(l *letter.Letter, _ uint64) {
 			count(l, known && older == 0)
@@ -132,12 +133,14 @@ func (q *inquiry) search(ctx context.Context, f *failureQueue) (unread int, err 
 		if err != nil {
 			return 0, err
 		}
-		if unread += lacking; lacking > 0 {
+		if unkept += lacking; lacking > 0 {
 			q.note("run %s has taken %s out of %q since, and has not kept them", taker.Run, text.Count(lacking, "message"), f.Queue)
 		}
 	}
-	marked := 0
+	unread = unkept
+	read, marked := 0, 0
 	inQueue := func(l *letter.Letter, position int) {
+		read++
 		count(l, known && position >= older)
 		if convention.ReplayedBy(l.Content()) == q.run {
 			marked++
@@ -157,10 +160,30 @@ func (q *inquiry) search(ctx context.Context, f *failureQueue) (unread int, err 
 			if known && len(takers) == 0 && older < depth {
 				unread -= older
 			}
+		} else {
+			depth = read // A quorum queue's figure can be older.
 		}
+	}
+	if vanished := older - unkept - depth; vanished > 0 && !now.Gone && !isWatched && q.mayHaveLostReturns(ctx, view, f) {
+		q.note("%q lacks %s that it had, and what failed again may have gone too: it was purged, or another client has taken them",
+			f.Queue, text.Count(vanished, "message"))
+		unread = q.result.Sent
 	}
 	q.noteReturns(lookedAt{place: f.place, At: time.Now(), Depth: depth, Marked: marked}, found, unread == 0)
 	return unread, ctx.Err()
+}
+
+// mayHaveLostReturns is asked of a queue that has shrunk. It has not if the returns were all counted before, or if
+// the queue lets messages go by itself, which it does oldest first.
+func (q *inquiry) mayHaveLostReturns(ctx context.Context, view *topology.Map, f *failureQueue) bool {
+	if last := q.kept.Result; last.Sent == q.result.Sent && last.Waiting+last.Unknown == 0 {
+		return false
+	}
+	if view == nil {
+		return true
+	}
+	settings, err := view.Queue(ctx, f.Queue)
+	return err != nil || !settings.DeadLetters && settings.TTL == 0
 }
 
 // noteReturns never takes one off the count: a message that came back and was purged has still come back.

@@ -218,7 +218,7 @@ func (q *inquiry) recall() {
 	}
 	if q.kept.Resent != q.resent {
 		// Some that had come back have been sent again, and count only if they have come back once more.
-		q.kept.Looks, q.kept.Returns, q.kept.Resent = nil, nil, q.resent
+		q.kept = kept{Resent: q.resent}
 	}
 	if q.kept.Returns == nil {
 		q.kept.Returns = map[string]Cause{}
