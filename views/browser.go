@@ -28,6 +28,7 @@ type browser struct {
 	window
 	table  ui.Table
 	widths widths
+	fields knownFields
 	// task is the one read under way, or nil.
 	task *streamTask
 	// drained is the stream's end as of a read that found nothing after the rows. A few offsets can

@@ -189,7 +189,7 @@ func (b *browser) askSearch() {
 		}
 		first, _ := b.bounds()
 		return b.search(query, first)
-	}).completer.words = filter.Names()
+	}).completer = completer{words: b.fields.names(), valuesOf: func(path string) filter.Values { return b.fields.census[path] }}
 }
 
 func (b *browser) search(query string, from cut) error {

@@ -125,12 +125,17 @@ func (b *browser) messagesPane(width, height int) ui.Pane {
 	}
 	offsetWidth := max(len("OFFSET"), len(offset(slices.Max(b.end()))))
 	timeWidth := max(len("WRITTEN"), len(b.rows[0].written()))
-	for _, m := range b.rows {
+	summaries := make([]*summary, len(b.rows))
+	for i, m := range b.rows {
 		b.widths.fit(m.summary)
+		b.fields.add(m.summary)
+		summaries[i] = m.summary
 	}
+	top, _ := b.table.Window()
+	names, name := b.fields.column(summaries[min(top, len(summaries)):min(top+height, len(summaries))], width)
 	columns := []ui.Column{
 		{Width: 1}, {Title: "PART", Width: min(partitionWidth, width/8), Tail: true}, {Title: "OFFSET", Width: offsetWidth, Right: true},
-		{Title: "WRITTEN", Width: timeWidth}, nameColumn("MESSAGE", b.widths.label, width), nameColumn("KEY", b.widths.key, width), {Title: "BODY", Grow: 1},
+		{Title: "WRITTEN", Width: timeWidth}, names, nameColumn("KEY", b.widths.key, width), {Title: "BODY", Grow: 1},
 	}
 	if !b.info.Super {
 		columns = slices.Delete(columns, 1, 2)
@@ -139,7 +144,7 @@ func (b *browser) messagesPane(width, height int) ui.Pane {
 		m := b.rows[i]
 		cells := []ui.Line{
 			when(len(b.marks) > 0 && from[m.partition] <= m.offset && m.offset < to[m.partition], ui.Warn.Text("●")), ui.Dim.Text(partitions[m.partition]),
-			ui.Accent.Text(offset(m.offset)), ui.Dim.Text(m.written()), ui.Strong.Text(m.label), ui.Dim.Text(m.key), ui.Plain.Text(m.snippet),
+			ui.Accent.Text(offset(m.offset)), ui.Dim.Text(m.written()), name(m.summary), ui.Dim.Text(m.key), ui.Plain.Text(m.snippet),
 		}
 		if !b.info.Super {
 			return slices.Delete(cells, 1, 2)

@@ -21,11 +21,13 @@ type filterBar struct {
 	amend func(enter, tab *ui.Action)
 	// recalled is how far back in the history the input is.
 	recalled int
+	// kept, if set, follows Enter.
+	kept func()
 }
 
-func newFilterBar(query string, words []string, apply func(string), outcome func() (ui.Line, error)) *filterBar {
+func newFilterBar(query string, c completer, apply func(string), outcome func() (ui.Line, error)) *filterBar {
 	return &filterBar{
-		page: page{place: bottom}, input: ui.NewInput(query), before: query, completer: completer{words: words}, apply: apply, outcome: outcome,
+		page: page{place: bottom}, input: ui.NewInput(query), before: query, completer: c, apply: apply, outcome: outcome,
 	}
 }
 
@@ -46,6 +48,9 @@ func (f *filterBar) actions() []ui.Action {
 	_, err := f.outcome()
 	enter := ui.Action{Keys: "enter", Hint: "keep", Help: "Keep the filter", Run: func() {
 		f.remember()
+		if f.kept != nil {
+			f.kept()
+		}
 		s.close(f)
 	}}.Unless(err != nil, "the filter has an error")
 	tab := f.completer.action(f.input, f.changed)
@@ -64,8 +69,12 @@ func (f *filterBar) actions() []ui.Action {
 // remember adds the query to the history.
 func (f *filterBar) remember() {
 	if s, query := f.session, f.input.Value(); query != "" {
-		s.filters = append(slices.DeleteFunc(s.filters, func(old string) bool { return old == query }), query)
+		s.filters = asNewest(s.filters, query)
 	}
+}
+
+func asNewest(history []string, query string) []string {
+	return append(slices.DeleteFunc(slices.Clone(history), func(old string) bool { return old == query }), query)
 }
 
 func (f *filterBar) dismiss() {

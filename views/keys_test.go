@@ -30,7 +30,7 @@ func keyTables(t *testing.T) []keyTable {
 		{"Overview", of(&overview{query: "searched"})},
 		{"Triage", of(&triage{held: &reading{}})},
 		{"Triage timeline", of(&failureTimeline{})},
-		{"Filter bar", of(newFilterBar("", nil, nil, new(listing).outcome))},
+		{"Filter bar", of(newFilterBar("", completer{}, nil, new(listing).outcome))},
 		{"Inspector", of(&inspector{})},
 		{"Stream", of(&browser{})},
 		{"Stream timeline", of(&browser{inChart: true})},

@@ -10,11 +10,13 @@ import (
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/filter"
+	"github.com/acemq/acemq-tui/internal/triage/mask"
 	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/ui"
 )
 
-// listing is a look's rows as the operator has narrowed and marked them. Every list of rows is in order.
+// listing is a look's rows as the operator has narrowed and marked them. Every list of rows is in the source's order,
+// but for visible while a column sorts it.
 type listing struct {
 	look  *app.Look
 	table ui.Table
@@ -38,11 +40,15 @@ type listing struct {
 	markedBy *replay.Selection
 	anchor   int
 
-	// columns are those that the summaries were made for.
+	// recalled is the filter that the source was last left with, until the operator types another.
+	recalled string
+
 	columns     chosenColumns
+	sorting     sorting
 	summaries   map[int]*summary
 	summarising job
-	paths       []string
+	fields      knownFields
+	tallies     tallies
 	widths      widths
 }
 
@@ -54,13 +60,14 @@ type search struct {
 	lacking int
 	// hint says what the filter may have meant.
 	hint string
+	// matchesMasked means that a message still matches under the masks, so the filter gives away nothing that they hide.
+	matchesMasked bool
 }
 
 func (l *listing) sync(p *page) {
-	if l.columns.typed != p.session.columns.typed && !l.summarising.busy {
-		l.columns, l.summaries = p.session.columns, nil
-	}
 	l.sift(p)
+	l.rank(p)
+	l.tally(p)
 	l.summarise(p)
 }
 
@@ -69,19 +76,32 @@ func (l *listing) set(within scope, all, inGroup []int) {
 		l.visible = nil
 	}
 	l.group, l.all, l.inGroup = within, all, inGroup
+	l.tallies.counted = nil
 	l.narrow()
 }
 
 // narrow works out the visible rows, and keeps the cursor on its row or the next.
 func (l *listing) narrow() {
-	row, _ := l.current()
+	row, onRow := l.current()
 	l.visible = l.inGroup
 	if l.search != nil {
 		l.visible = intersect(l.inGroup, l.search.matched)
 	}
+	if l.sorting.places != nil {
+		l.visible = slices.SortedFunc(slices.Values(l.visible), l.sorting.compare)
+	}
 	l.table.Resize(len(l.visible), 0)
-	i, _ := slices.BinarySearch(l.visible, row)
-	l.table.MoveTo(i)
+	if !onRow || l.sorting.places != nil && l.table.Cursor() == 0 {
+		l.table.MoveTo(0)
+		return
+	}
+	l.table.MoveTo(l.position(row))
+}
+
+// position is where a row is among the visible ones, or would be.
+func (l *listing) position(row int) int {
+	i, _ := slices.BinarySearchFunc(l.visible, row, l.sorting.compare)
+	return i
 }
 
 func intersect(a, b []int) []int {
@@ -149,7 +169,11 @@ func (l *listing) sift(p *page) {
 		if found.lacking > 0 && len(found.matched) == 0 {
 			found.hint = l.hintAt(s.where, found.next-1)
 		}
+		if len(found.matched) > 0 {
+			found.matchesMasked = l.matchesMasked(s.where, found.matched[0])
+		}
 		return func() {
+			s.matchesMasked = s.matchesMasked || found.matchesMasked
 			s.hint = cmp.Or(s.hint, found.hint)
 			s.matched = append(s.matched, found.matched...)
 			s.lacking += found.lacking
@@ -169,6 +193,13 @@ func (l *listing) hintAt(where string, row int) string {
 	return f.Hint(m)
 }
 
+// matchesMasked is for a worker.
+func (l *listing) matchesMasked(where string, row int) bool {
+	f, compileErr := filter.Compile(where)
+	m, readErr := l.look.Letter(row)
+	return compileErr == nil && readErr == nil && f.Test(m.At(mask.ForOthers)) == filter.Match
+}
+
 func (l *listing) outcome() (ui.Line, error) {
 	if l.search == nil || l.problem != nil {
 		return nil, l.problem
@@ -179,9 +210,6 @@ func (l *listing) outcome() (ui.Line, error) {
 	}
 	return ui.List(ui.Strong.Text(count), when(l.search.lacking > 0, ui.Dim.Text(text.Number(l.search.lacking)+" lack a field"))), nil
 }
-
-// names are what the filter bar completes.
-func (l *listing) names() []string { return slices.Concat(filter.Names(), l.paths) }
 
 // rule is the selection that a command needs for a scope's messages under the current filter.
 func (l *listing) rule(within scope) (s replay.Selection) {
@@ -211,7 +239,7 @@ func (l *listing) summary() *summary {
 
 // summarise reads the rows in view, and then a screenful either way, so that moving waits for nothing.
 func (l *listing) summarise(p *page) {
-	const kept, slice, mostPaths = 2000, 10 * time.Millisecond, 1000
+	const kept, slice = 2000, 10 * time.Millisecond
 	top, height := l.table.Window()
 	part := func(from, to int) []int {
 		return l.visible[min(max(from, 0), len(l.visible)):min(max(to, 0), len(l.visible))]
@@ -225,7 +253,6 @@ func (l *listing) summarise(p *page) {
 	columns := l.columns
 	p.repeat(&l.summarising, 0, func() change {
 		read := map[int]*summary{}
-		var paths []string
 		for start := time.Now(); len(missing) > 0 && (len(read) == 0 || time.Since(start) < slice); missing = missing[1:] {
 			m, err := l.look.Letter(missing[0])
 			if err != nil {
@@ -233,21 +260,21 @@ func (l *listing) summarise(p *page) {
 				continue
 			}
 			read[missing[0]] = summarise(m)
-			paths = append(paths, filter.Paths(m.Shown())...)
 			read[missing[0]].chosen = columns.valuesOf(m)
 		}
 		return func() {
+			if columns.typed != l.columns.typed {
+				return
+			}
 			if len(l.summaries) > kept {
 				maps.DeleteFunc(l.summaries, func(row int, _ *summary) bool { return !slices.Contains(wanted, row) })
 			}
 			for _, m := range read {
 				l.widths.fit(m)
+				l.fields.add(m)
 			}
 			maps.Copy(read, l.summaries)
 			l.summaries = read
-			if len(l.paths) < mostPaths {
-				l.paths = slices.Compact(slices.Sorted(slices.Values(slices.Concat(l.paths, paths))))
-			}
 		}
 	})
 }

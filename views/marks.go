@@ -42,8 +42,7 @@ func (l *listing) toggleAll() {
 }
 
 func (l *listing) markRange() {
-	from, _ := slices.BinarySearch(l.visible, l.anchor)
-	from, to := min(from, len(l.visible)-1), l.table.Cursor()
+	from, to := min(l.position(l.anchor), len(l.visible)-1), l.table.Cursor()
 	l.mark(l.visible[min(from, to):max(from, to)+1], true)
 }
 

@@ -19,7 +19,7 @@ const (
 	trendLength = 40
 )
 
-// overview lists the vhost's queues by family. It reads statistics, and never a message.
+// overview lists the vhost's queues, with the failures first. It reads statistics, and never a message.
 type overview struct {
 	page
 	surveying job
@@ -28,6 +28,7 @@ type overview struct {
 	queues    []topology.Entry
 	families  []topology.Family
 	depths    map[string][]int
+	oldest    map[string]app.Oldest
 
 	query string
 	order int
@@ -35,15 +36,16 @@ type overview struct {
 	table ui.Table
 	// marks has the names of the marked queues, listed or not.
 	marks marks[string]
-	// longest is the length of the longest name listed so far.
-	longest int
+	// longest is the length of the longest name listed so far, and deepest the greatest depth.
+	longest, deepest int
 
 	unfinished unfinished
 }
 
 type queueRow struct {
 	*topology.Entry
-	family, branch string
+	// branch joins the row to that of its work queue.
+	branch string
 }
 
 // limitedQueue is the row's name if the queue has a delivery limit, and otherwise "".
@@ -92,8 +94,11 @@ func (o *overview) sync() {
 				}
 			}
 		}
-		families := inventory.Families()
-		return func() { o.show(inventory.Queues, families) }
+		families, oldest := inventory.Families(), o.app.OldestIn(o.ctx, inventory)
+		return func() {
+			o.oldest = oldest
+			o.show(inventory.Queues, families)
+		}
 	})
 }
 
@@ -114,46 +119,62 @@ func (o *overview) show(queues []topology.Entry, families []topology.Family) {
 	maps.DeleteFunc(o.marks, func(name string, _ bool) bool { return depths[name] == nil })
 	current, ok := o.current()
 	o.arrange()
-	if i := slices.IndexFunc(o.rows, func(r queueRow) bool { return ok && r.Name == current.Name && r.family == current.family }); i >= 0 {
+	if i := slices.IndexFunc(o.rows, func(r queueRow) bool { return ok && r.Name == current.Name }); i >= 0 {
 		o.table.MoveTo(i)
 	}
 }
 
-// arrange lists the families that match, and puts the cursor on the likeliest queue: one with a requeue loop, or
-// else the deepest of those that match and hold failures.
+// isFailing reports whether a queue has failed messages, or is failing some now.
+func isFailing(q *topology.Entry) bool {
+	return q.Loop > 0 || q.Stuck > 0 || q.Role.HoldsFailures() && q.Depth() > 0
+}
+
+// arrange lists each queue of the families that match once, and puts the cursor on the first that matches itself.
 func (o *overview) arrange() {
 	o.rows = nil
-	for _, f := range slices.SortedStableFunc(slices.Values(o.families), orders[o.order].compare) {
-		queues := members(f)
-		if !slices.ContainsFunc(queues, o.matches) {
-			continue
+	listed := map[*topology.Entry]bool{}
+	families := slices.SortedStableFunc(slices.Values(o.families), orders[o.order].compare)
+	families = slices.DeleteFunc(families, func(f topology.Family) bool { return !slices.ContainsFunc(members(f), o.matches) })
+	if o.order == 0 {
+		for _, q := range failing(families) {
+			o.rows, listed[q] = append(o.rows, queueRow{Entry: q}), true
 		}
+	}
+	for _, f := range families {
+		queues := slices.DeleteFunc(members(f), func(q *topology.Entry) bool { return listed[q] })
 		for i, q := range queues {
 			branch := "├ "
-			if i == 0 || f.Work == nil {
+			if i == 0 || queues[0] != f.Work {
 				branch = ""
 			} else if i == len(queues)-1 {
 				branch = "└ "
 			}
-			o.longest = max(o.longest, len(q.Name))
-			o.rows = append(o.rows, queueRow{q, f.Name, branch})
+			o.rows, listed[q] = append(o.rows, queueRow{q, branch}), true
 		}
 	}
-	best, most := 0, -1
-	for i, r := range o.rows {
-		weight := 0
-		if r.Role.HoldsFailures() && o.order == 0 {
-			weight = r.Depth()
-		}
-		if r.Loop > 0 && o.order == 0 {
-			weight = math.MaxInt // It is failing now.
-		}
-		if o.matches(r.Entry) && weight > most {
-			best, most = i, weight
-		}
+	for _, r := range o.rows {
+		o.longest = max(o.longest, len(r.Name))
+		o.deepest = max(o.deepest, r.Depth())
 	}
 	o.table.Resize(len(o.rows), -len(o.queues))
-	o.table.MoveTo(best)
+	o.table.MoveTo(slices.IndexFunc(o.rows, func(r queueRow) bool { return o.matches(r.Entry) }))
+}
+
+// failing has the queues with a requeue loop first, since they are failing now, and then the deepest.
+func failing(families []topology.Family) (queues []*topology.Entry) {
+	for _, f := range families {
+		queues = append(queues, slices.DeleteFunc(members(f), func(q *topology.Entry) bool { return !isFailing(q) })...)
+	}
+	urgency := func(q *topology.Entry) int {
+		if q.Loop > 0 {
+			return math.MaxInt
+		}
+		return q.Depth() + q.Stuck
+	}
+	slices.SortFunc(queues, func(a, b *topology.Entry) int {
+		return cmp.Or(cmp.Compare(urgency(b), urgency(a)), cmp.Compare(a.Name, b.Name))
+	})
+	return slices.Compact(queues)
 }
 
 func (o *overview) matches(q *topology.Entry) bool {

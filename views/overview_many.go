@@ -72,7 +72,7 @@ func (o *overview) openMarked() {
 // since it takes a look at every queue of failures.
 func (o *overview) askSearch() {
 	s := o.session
-	bar := newFilterBar(o.query, nil, o.search, func() (ui.Line, error) { return nil, nil })
+	bar := newFilterBar(o.query, completer{}, o.search, func() (ui.Line, error) { return nil, nil })
 	bar.amend = func(keep, further *ui.Action) {
 		query := o.query
 		_, err := filter.Compile(filter.Search(query))

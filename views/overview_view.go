@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
@@ -27,16 +28,17 @@ func (o *overview) queuesView(width, height int) []ui.Line {
 	if !ok {
 		return single(width, height, "Queues", nil, o.nothing(inner, height-2))
 	}
-	trendWidth := min(max(inner/8, 9), 20)
+	trendWidth := min(max(inner/8-4, 5), 20)
 	columns := []ui.Column{
 		{Title: "QUEUE", Width: min(max(o.longest+4, 18), max(inner-50, 22), inner/2), Tail: true}, {Title: "ROLE", Width: 6}, {Title: "TYPE", Width: 7, From: 100},
-		{Title: "DEPTH", Width: 9, Right: true}, {Title: "TREND", Width: trendWidth, From: 70}, {Title: "HELD", Width: 7, Right: true, From: 100},
+		{Title: "DEPTH", Width: max(len(text.Number(o.deepest)), 5), Right: true}, {Title: "OLDEST", Width: 6, Right: true},
+		{Title: "TREND", Width: trendWidth, From: 70}, {Title: "HELD", Width: 7, Right: true, From: 100},
 		{Title: "CONS", Width: 4, Right: true}, {Title: "HAZARDS", Grow: 1, From: 70},
 	}
 	list := o.table.View(inner, listHeight, true, columns, func(i int) []ui.Line { return o.cells(o.rows[i], trendWidth) })
 	return ui.Frame(width,
 		ui.Pane{Title: "Queues", Note: o.note(), Body: list, Height: listHeight, Focused: true},
-		ui.Pane{Title: row.Name, Body: row.details(), Height: detailHeight})
+		ui.Pane{Title: row.Name, Body: row.details(o.oldest[row.Name]), Height: detailHeight})
 }
 
 func (o *overview) nothing(width, height int) []ui.Line {
@@ -88,14 +90,15 @@ func (o *overview) cells(r queueRow, trendWidth int) []ui.Line {
 		role = "stream"
 	}
 	depth, consumers := count.Text(text.Number(r.Depth())), ui.Plain.Text(text.Number(r.Consumers))
-	if !r.Counted { // The statistics are yet to come.
-		consumers = ui.Dim.Text("?")
-		if r.Depth() == 0 {
-			depth = consumers
-		}
+	if !r.Counted { // The statistics are yet to come, and the row's details say so.
+		depth, consumers = when(r.Depth() > 0, depth), nil
+	}
+	oldest := ui.Plain.Text(age(o.oldest[r.Name].At))
+	if !o.oldest[r.Name].Seen.IsZero() {
+		oldest = ui.Join(ui.Dim.Text("~"), oldest)
 	}
 	return []ui.Line{
-		ui.Join(ui.Dim.Text(r.branch), name.Text(r.Name), when(o.marks[r.Name], ui.Warn.Text(" ●"))), ui.Dim.Text(role), ui.Dim.Text(r.Type), depth,
+		ui.Join(ui.Dim.Text(r.branch), name.Text(r.Name), when(o.marks[r.Name], ui.Warn.Text(" ●"))), ui.Dim.Text(role), ui.Dim.Text(r.Type), depth, oldest,
 		trend(o.depths[r.Name], trendWidth), when(r.Unacked > 0, ui.Plain.Text(text.Number(r.Unacked))), consumers,
 		hazard.Text(strings.Join(r.Hazards(), ", ")),
 	}
@@ -120,12 +123,23 @@ func trend(depths []int, width int) ui.Line {
 	return ui.Join(ui.Accent.Text(cause.Sparkline(heights, width-1)), direction)
 }
 
-func (r queueRow) details() []ui.Line {
+func (r queueRow) details(oldest app.Oldest) []ui.Line {
 	labelled := func(label string, names []string) ui.Line {
 		return when(len(names) > 0, ui.Join(ui.Dim.Text(label), ui.Plain.Text(strings.Join(names, ", "))))
 	}
 	nowhere := r.DeadLetters && len(r.DeadLettersTo.Queues) == 0 && !r.DeadLettersTo.Unknown
-	second := labelled("can drop or move messages by: ", r.Hazards())
+	var since ui.Line
+	switch {
+	case !oldest.Seen.IsZero():
+		since = ui.Plain.Textf("oldest as read %s ago", age(oldest.Seen))
+	case !oldest.At.IsZero():
+		since = ui.Plain.Text("oldest published " + clock(oldest.At))
+	case !r.Counted:
+		since = ui.Dim.Text("no statistics yet")
+	case r.Role.HoldsFailures() && r.Depth() > 0:
+		since = ui.Dim.Text("open it for its age")
+	}
+	second := ui.List(labelled("can drop or move messages by: ", r.Hazards()), since)
 	if r.Loop > 0 {
 		second = ui.Bad.Textf("! a consumer keeps returning messages, %s: c catches one", r.LoopRate())
 	}

@@ -68,6 +68,7 @@ func (d *planDialog) view(width, height int) []ui.Line {
 func (d *planDialog) lines(width int) []ui.Line {
 	f, p, w := form{width: width}, d.move(), d.ownWording()
 	f.add("Selected", ui.List(ui.Plain.Text(d.subject.what), when(d.limit > 0, ui.Strong.Text("the first "+text.Number(d.limit)))))
+	f.add("", when(d.subject.narrowedBy != "", ui.Warn.Text("! "+onlyRecalled+d.subject.narrowedBy)))
 	d.addState(&f)
 	f.add("", when(problem.Refused(d.err), ui.Dim.Text(d.wayOut())))
 	if p == nil {

@@ -32,7 +32,6 @@ type session struct {
 	notices       notices
 	typing        typing
 	filters       []string
-	columns       chosenColumns
 	drafts        map[draftKey][]byte
 }
 

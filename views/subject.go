@@ -24,6 +24,8 @@ import (
 type subject struct {
 	what   string
 	source app.Source
+	// narrowedBy is a filter from an earlier visit that has had a say in which they are.
+	narrowedBy string
 	// paths are those that the messages are known to have, for completion.
 	paths     []string
 	selection func() replay.Selection
@@ -98,6 +100,9 @@ func (p *page) askExport(sub subject, masked bool) {
 	title, ending, promise := "Export", ".jsonl", "Nothing is removed, and nothing is masked."
 	if masked {
 		title, ending, promise = "Export a masked sample", "-masked.jsonl", "Nothing is removed. Secrets, addresses and what the profile masks are hidden."
+	}
+	if sub.narrowedBy != "" {
+		promise = text.Capital(onlyRecalled) + sub.narrowedBy + "\n" + promise
 	}
 	suggestion := filepath.Base(sub.source.String()) + time.Now().Format("-20060102-150405") + ending
 	p.askPath(title, "A new file for "+sub.what+".\n"+promise, suggestion, func(path string) (string, error) {

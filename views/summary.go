@@ -10,6 +10,8 @@ import (
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/format/payload"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/triage/cause"
+	"github.com/acemq/acemq-tui/internal/triage/filter"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/ui"
 )
@@ -25,6 +27,11 @@ type summary struct {
 	place                       app.Place
 	// start is the first of the body, and snippet less of it on one line.
 	start, snippet, format string
+	// cause is the same for messages whose errors differ only in their data.
+	cause string
+	// fields are masked, and copy is the same for the copies of one message.
+	fields []filter.Field
+	copy   filter.Digest
 	// chosen has the values of the chosen columns.
 	chosen []string
 	// flaw is why the body could not be decoded, if so.
@@ -37,6 +44,7 @@ type summary struct {
 
 func summarise(l *letter.Letter) *summary {
 	const previewed, listed = 3000, 240
+	same, why := filter.Copy(l), cause.Of(l.Shown())
 	l = l.Whole()
 	body, failure := l.Decoded().Readable(), l.Failure()
 	short := func(s string, n int) string { return strings.Clone(text.Cut(s, n)) }
@@ -49,15 +57,14 @@ func summarise(l *letter.Letter) *summary {
 		label: label(l), origin: short(failure.Origin.Queue, listed), key: key, problem: short(l.RootError(), listed*2),
 		start: start, snippet: strings.Join(strings.Fields(text.Cut(start, listed)), " "), format: body.Format, json: body.IsJSON(), flaw: short(body.Problem, listed),
 		size: len(l.Body), replays: failure.Replays, offset: l.Offset, failedAt: failure.At, sentAt: l.Properties.Timestamp, writtenAt: l.WrittenAt,
-		place: app.Place{Vhost: l.Vhost(), Queue: strings.Clone(l.Queue)},
+		place: app.Place{Vhost: l.Vhost(), Queue: strings.Clone(l.Queue)}, fields: filter.Fields(l), copy: same, cause: why,
 	}
 }
 
 // widths are the longest names met so far. They only grow, so that columns stand still.
-type widths struct{ label, origin, key, queue, vhost int }
+type widths struct{ origin, key, queue, vhost int }
 
 func (w *widths) fit(m *summary) {
-	w.label = max(w.label, len(m.label))
 	w.origin = max(w.origin, len(m.origin))
 	w.key = max(w.key, len(m.key))
 	w.queue, w.vhost = max(w.queue, len(m.place.Queue)), max(w.vhost, len(m.place.Vhost))

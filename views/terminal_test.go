@@ -3,6 +3,7 @@ package views
 import (
 	"context"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -18,6 +19,8 @@ type terminal struct {
 	t       *testing.T
 	session *session
 	inbox   chan tea.Msg
+	// end quits, and waits until all is given back.
+	end func()
 }
 
 // openUI shows the overview, or a queue if one is named.
@@ -32,11 +35,12 @@ func openUI(t *testing.T, m *sim.Machine, queue string) *terminal {
 		}
 	}
 	ui.session.connect(m.App(app.Options{Notify: ui.session.notices.advise}))
-	t.Cleanup(func() {
+	ui.end = sync.OnceFunc(func() {
 		end()
 		ui.session.disconnect()
 		<-ui.session.closed
 	})
+	t.Cleanup(ui.end)
 	if queue != "" {
 		ui.session.open(app.Source{Name: queue})
 	}
@@ -84,9 +88,10 @@ func (ui *terminal) hides(text string) {
 
 // press types the keys at once. A line end is Enter.
 func (ui *terminal) press(keys string) *terminal {
+	named := map[rune]tea.KeyType{'\n': tea.KeyEnter, '\t': tea.KeyTab, '\x1b': tea.KeyEsc}
 	for _, key := range keys {
-		if key == '\n' {
-			ui.session.Update(tea.KeyMsg{Type: tea.KeyEnter})
+		if name, isNamed := named[key]; isNamed {
+			ui.session.Update(tea.KeyMsg{Type: name})
 		} else {
 			ui.session.Update(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune{key}})
 		}

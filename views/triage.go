@@ -55,6 +55,7 @@ type triage struct {
 	chosen scope
 	list   listing
 	window timeWindow
+	layout keptLayout
 }
 
 func (t *triage) title() string {
@@ -85,6 +86,7 @@ func (t *triage) sync() {
 	t.readMemory()
 	t.read()
 	t.list.sync(&t.page)
+	t.keepLayout()
 	if t.isQueue() && !t.taking && link.err == nil {
 		t.repeat(&t.counting, time.Second, func() change {
 			depth, _ := t.app.Broker.Depth(t.ctx, t.source.Name) // The link reports a broker that is away.
@@ -101,7 +103,11 @@ func (t *triage) open() {
 		if err == nil {
 			t.onClose(look.Close)
 		}
-		return func() { t.opened(look, err) }
+		layout := t.app.LayoutOf(source)
+		return func() {
+			t.restore(layout)
+			t.opened(look, err)
+		}
 	})
 }
 
@@ -212,6 +218,7 @@ func (t *triage) read() {
 			if changed {
 				t.list.by, t.members = by, members
 				t.setCauses(causes)
+				t.noteLook(causes, !taking && by == "")
 			}
 			if changed || regrouped {
 				t.list.set(within, all, inGroup)
@@ -252,6 +259,7 @@ func (t *triage) rowsIn(s scope, by string, members map[string][]int) []int {
 func (t *triage) takeAgain() {
 	s, again := t.session, &triage{source: t.source, sought: t.sought, allow: t.allow}
 	again.list.filter(t.list.query)
+	again.list.recalled, again.layout.hasFilter = t.list.recalled, true
 	s.close(t)
 	s.push(again)
 	s.link.pinging.hurry()

@@ -19,7 +19,7 @@ func (t *triage) actions() []ui.Action {
 	if t.held == nil {
 		return t.actionsBeforeTaking()
 	}
-	l, s := &t.list, t.session
+	l := &t.list
 	_, onRow := l.current()
 	nothing := t.nothingSelected()
 	open := ui.Action{Keys: "enter", Hint: "inspect", Help: "Inspect the message, or narrow the list to the cause", Run: t.inspect}.Unless(!onRow, noMessage)
@@ -51,9 +51,7 @@ func (t *triage) actions() []ui.Action {
 	}
 	return slices.Concat([]ui.Action{
 		t.lookAnywayAction(), pane, open, changes[0], t.coverageAction(),
-		{Keys: "/", Hint: "filter", Help: "Filter by words or by an expression", Run: func() {
-			s.push(newFilterBar(l.query, l.names(), l.filter, l.outcome))
-		}},
+		{Keys: "/", Hint: "filter", Help: "Filter by words or by an expression", Run: t.askFilter},
 	}, changes[1:], t.storyActions(), []ui.Action{
 		mark, markAll,
 		ui.Action{Keys: "v", Help: "Mark from the last mark to the cursor", Run: l.markRange}.
@@ -65,7 +63,7 @@ func (t *triage) actions() []ui.Action {
 		ui.Action{Keys: "i", Hint: "import", Help: "Import an archive's messages into a queue, as they were", Run: t.askImport}.
 			Unless(t.source.File == "", "this is not an archive").Unless(nothing != "", nothing),
 		t.undoAction(t.source.Name), protect,
-		t.ruleAction(), t.reportAction(), t.columnsAction(),
+		t.ruleAction(), t.reportAction(), t.columnsAction(), t.sortAction(),
 		{Keys: "R ctrl+r", Help: "Give the messages back and take the queue again", Run: t.takeAgain},
 		letGo,
 		{Keys: "esc", Hint: "back", Help: "Clear the marks, the filter or the cause, in that order; then leave", Run: t.back},
@@ -83,7 +81,7 @@ func (t *triage) askGrouping() {
 		t.by = by
 		t.refresh()
 		return nil
-	}).completer.words = t.list.names()
+	}).completer = t.list.completer()
 }
 
 // onlyUnread means that the filter matches nothing that was read, but may match something past the cap.
@@ -144,6 +142,7 @@ func (t *triage) subject() subject {
 	if len(l.marks) > 0 {
 		sub := t.rowsSubject(text.Count(len(l.marks), "marked message"), slices.Sorted(maps.Keys(l.marks)))
 		sub.rule = l.markedBy
+		sub.narrowedBy = l.recalledFilter()
 		return sub
 	}
 	if !t.inCauses && !t.onlyUnread() {
@@ -162,6 +161,7 @@ func (t *triage) subject() subject {
 		sub.what += ", among those found"
 	}
 	sub.rule = &rule
+	sub.narrowedBy = l.recalledFilter()
 	sub.export = func(ctx context.Context, w *archive.Writer) (int, error) {
 		<-t.held.taken
 		rows, _, err := t.look.Match(ctx, t.look.Rows(""), rule)
@@ -194,7 +194,7 @@ func (t *triage) rowSubject(row int) subject {
 func (t *triage) rowsSubject(what string, rows []int) subject {
 	look, h := t.look, t.held
 	sub := subject{
-		what: what, source: t.source, paths: t.list.paths, unread: t.gaps,
+		what: what, source: t.source, paths: t.list.fields.census.Paths(), unread: t.gaps,
 		selection: func() replay.Selection { return look.Select(rows) },
 		plan: func(ctx context.Context, req app.Request) (*app.Plan, error) {
 			select {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/hazard"
@@ -23,6 +24,7 @@ func (t *triage) view(width, height int) []ui.Line {
 		return single(width, height, t.title(), nil, t.beforeTaking(inner, height-2))
 	}
 	status := ui.Hang(ui.Plain.Text(" "), width, flow(width-1, t.facts())...)
+	status = append(status, t.list.reminder(width)...)
 	height -= len(status)
 	if len(t.list.all) == 0 {
 		return append(status, single(width, height, t.title(), nil, ui.Centre(inner, height-2, t.nothing()...))...)
@@ -209,7 +211,7 @@ func (t *triage) distinction() ui.Line {
 		when(g.Distinct < g.Count, ui.Warn.Text(text.Number(g.Distinct)+" distinct")),
 		when(g.Replayed > 0, ui.Warn.Text(text.Number(g.Replayed)+" replayed before")),
 	}
-	span := when(!g.First.IsZero(), ui.Dim.Textf("from %s to %s", clock(g.First), clock(g.Last)))
+	span := when(!g.First.IsZero(), ui.Dim.Text(period(g.First, g.Last)))
 	if g.QueueCount() > 1 {
 		// How far it spread and when says more of an outage than any field.
 		parts = append(parts, ui.Strong.Text("in "+t.spread(g.Group)), span)
@@ -249,16 +251,19 @@ func (t *triage) messagesPane(width, height int) ui.Pane {
 	}
 	count := ui.Dim.Textf("%s of %s", text.Number(min(l.table.Cursor()+1, len(l.visible))), text.Number(len(l.visible)))
 	pane.Note = ui.List(when(len(l.marks) > 0, ui.Warn.Text(text.Number(len(l.marks))+" marked")),
-		when(l.query != "", ui.Accent.Text("/"+text.Cut(l.query, width/4))), count)
+		when(l.query != "", ui.Accent.Text("/"+text.Cut(l.query, width/4))), l.sortNote(), count)
 	if len(l.visible) == 0 {
 		pane.Body = ui.Centre(width, height, t.noMatch()...)
 		return pane
 	}
 	// Within one cause the errors are alike, and the bodies tell the messages apart.
 	var vhost, queue, origin ui.Column
-	last := ui.Column{Title: "BODY", Grow: 1}
-	if l.group == (scope{}) {
-		origin, last.Title = nameColumn("ORIGIN", l.widths.origin, width), "ERROR"
+	last, ofAllCauses := ui.Column{Title: "BODY", Grow: 1}, l.group == scope{}
+	if ofAllCauses {
+		last.Title = "ERROR, BODY"
+	}
+	if ofAllCauses && (t.list.by != "" || slices.ContainsFunc(t.causes, func(r causeRow) bool { return r.Origin != t.causes[0].Origin })) {
+		origin = nameColumn("ORIGIN", l.widths.origin, width)
 	}
 	if t.isMany() {
 		queue, origin.From = nameColumn("QUEUE", l.widths.queue, width), wide
@@ -266,19 +271,34 @@ func (t *triage) messagesPane(width, height int) ui.Pane {
 	if t.isMany() && t.source.Many.SpansVhosts() {
 		vhost = nameColumn("VHOST", l.widths.vhost, width/2)
 	}
-	columns := slices.Concat([]ui.Column{{Width: 1}, {Title: "AGE", Width: 4, Right: true}}, l.nameColumns(width), []ui.Column{vhost, queue, origin, last})
+	names, nameCells := l.nameColumns(width)
+	columns := slices.Concat([]ui.Column{{Width: 1}, {Title: "AGE", Width: 4, Right: true}}, names, []ui.Column{vhost, queue, origin, last})
+	above := ""
 	pane.Body = l.table.View(width, height, !t.inCauses, columns, func(i int) []ui.Line {
 		row := l.visible[i]
 		m := cmp.Or(l.summaries[row], &summary{label: "…"})
-		cells := slices.Concat([]ui.Line{when(l.marks[row], ui.Warn.Text("●")), ui.Dim.Text(age(m.failedAt))}, l.nameCells(m),
+		cells := slices.Concat([]ui.Line{when(l.marks[row], ui.Warn.Text("●")), ui.Dim.Text(age(m.failedAt))}, nameCells(m),
 			[]ui.Line{ui.Plain.Text(m.place.Vhost), ui.Plain.Text(m.place.Queue), ui.Plain.Text(m.origin)})
-		if l.group != (scope{}) {
-			return append(cells, ui.Plain.Text(m.snippet))
-		}
 		headline, _, _ := strings.Cut(cause.Brief(m.problem), "\n")
-		return append(cells, ui.Plain.Text(cmp.Or(headline, m.snippet)))
+		repeats := m.cause == above
+		above = m.cause
+		switch {
+		case !ofAllCauses || headline == "":
+			return append(cells, ui.Plain.Text(m.snippet))
+		case repeats: // An error is written once for the rows that share its cause, which leaves room for their bodies.
+			return append(cells, ui.Join(ui.Dim.Text("└ "), ui.Plain.Text(m.snippet)))
+		}
+		return append(cells, ui.Join(ui.Bad.Text(headline), ui.Plain.Text(" "+m.snippet)))
 	})
 	return pane
+}
+
+// period says when some messages failed.
+func period(first, last time.Time) string {
+	if clock(first) == clock(last) {
+		return "failed at " + clock(first)
+	}
+	return "failed from " + clock(first) + " to " + clock(last)
 }
 
 func these(count int) ui.Line {

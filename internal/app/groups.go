@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
@@ -50,7 +51,11 @@ func (a *App) Groups(ctx context.Context, q Query, with Comparison) (Grouping, R
 	tally := cause.NewTally(selector.Key())
 	tally.CompareWith(standard)
 	intake := cause.NewIntake(tally)
-	report, err := a.scan(ctx, q, visitor{visit: func(l *letter.Letter) error {
+	causes := sync.OnceValue(func() []cause.Group {
+		intake.Flush()
+		return tally.Causes()
+	})
+	v := visitor{visit: func(l *letter.Letter) error {
 		// Only a file is read faster than its messages are diagnosed.
 		if q.Source.File != "" && !a.Mask.HasOwn() {
 			intake.Add(l)
@@ -58,9 +63,13 @@ func (a *App) Groups(ctx context.Context, q Query, with Comparison) (Grouping, R
 			tally.Add(l)
 		}
 		return nil
-	}})
-	intake.Flush()
-	sorted := Grouping{narrowClues(tally.Groups(), q.Select.Where), narrowClues(tally.Causes(), q.Select.Where), tally.Distinct()}
+	}}
+	if q.Select.By == "" && q.Select.Limit == 0 {
+		v.causes = causes
+	}
+	report, err := a.scan(ctx, q, v)
+	sorted := Grouping{Causes: narrowClues(causes(), q.Select.Where)}
+	sorted.Groups, sorted.Distinct = narrowClues(tally.Groups(), q.Select.Where), tally.Distinct()
 	if err == nil || problem.IsPartial(err) {
 		sorted.annotate(ctx, a.CauseMemory(q.Source))
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
+	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/replay"
 )
@@ -35,6 +36,8 @@ type Query struct {
 	SlowReader bool
 	// Allow has the hazards that are accepted in this reading, besides those in the options.
 	Allow hazard.Set
+	// Remember leaves a LastLook of each queue, unless the selection tells messages apart.
+	Remember bool
 }
 
 // Report says what a scan covered.
@@ -63,6 +66,8 @@ type visitor struct {
 	inOrder bool
 	// into, if set, is a joint look that gets the selected messages as its rows, in place of visit.
 	into *Look
+	// causes, if set, gives those of all that was visited, for the LastLook.
+	causes func() []cause.Group
 }
 
 // Peek calls visit with each selected message. A queue is released first, so visit may be as slow
@@ -111,7 +116,21 @@ func (a *App) scan(ctx context.Context, q Query, v visitor) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	return r.read(ctx, v)
+	notes := a.notesOn(q.Source)
+	if notes == nil || !q.Remember || q.Select.Describes() {
+		return r.read(ctx, v)
+	}
+	visit := v.visit
+	v.visit = func(l *letter.Letter) error {
+		notes.sample(l)
+		return visit(l)
+	}
+	report, err := r.read(ctx, v)
+	if v.causes != nil && (err == nil || problem.IsPartial(err)) {
+		notes.count(v.causes())
+	}
+	notes.save()
+	return report, err
 }
 
 // scanSource reads one queue, stream or file of this vhost.

@@ -108,6 +108,9 @@ func (sh *shell) addSelectFlags(cmd *cobra.Command, s *replay.Selection, source 
 	f.Var(name(&s.By), "by", "group by `EXPR`, such as body.tenant, and not by cause")
 	f.Var(positive(&s.Limit), "limit", "only the first `N` that match")
 	f.BoolVar(&s.All, "all", false, "every message")
+	sh.completeFlag(cmd, "where", sh.completeFilter)
+	sh.completeFlag(cmd, "by", sh.completeField)
+	sh.completeFlag(cmd, "cause", sh.completeCauses)
 }
 
 func addOrderingFlags(cmd *cobra.Command, r *app.Request) {

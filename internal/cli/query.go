@@ -15,6 +15,7 @@ import (
 )
 
 func (sh *shell) addQueryFlags(cmd *cobra.Command, q *app.Query, force *bool) {
+	q.Remember = true
 	sh.addSelectFlags(cmd, &q.Select, &q.Source)
 	sh.takesSource(cmd, &q.Source, force)
 	if !q.Source.Stream {

@@ -25,7 +25,7 @@ type page struct {
 }
 
 func fetchPage(ctx context.Context, c Cluster, number int) (p page, err error) {
-	query := url.Values{"columns": {reportedColumns + ",message_stats.redeliver"}, "page": {strconv.Itoa(number)}, "page_size": {strconv.Itoa(pageSize)}}
+	query := url.Values{"columns": {reportedColumns + ",message_stats.redeliver,head_message_timestamp"}, "page": {strconv.Itoa(number)}, "page_size": {strconv.Itoa(pageSize)}}
 	err = c.get(ctx, &p, query, "queues")
 	if refusal, ok := errors.AsType[*management.StatusError](err); ok && refusal.Status == http.StatusBadRequest && number > 1 {
 		return page{}, nil // Queues were deleted, and the page with them.

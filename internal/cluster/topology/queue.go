@@ -78,6 +78,8 @@ type Queue struct {
 	Counted                   bool
 	Ready, Unacked, Consumers int
 	Bytes                     int64
+	// HeadPublished is the timestamp property of the first message. Only a classic queue's statistics have it.
+	HeadPublished time.Time
 	// Polled means that a client takes messages with basic.get, as Symfony's workers do, and so is no consumer.
 	Polled bool
 	// Loop is how many messages a second an application returns and gets again. Only FindLoops sets it.
@@ -161,6 +163,7 @@ type reported struct {
 	Stuck              int               `json:"messages_dlx"`
 	Returned           int               `json:"messages_ready_returned"`
 	Bytes              int64             `json:"message_bytes"`
+	HeadTimestamp      json.RawMessage   `json:"head_message_timestamp"`
 	Stats              messageStatistics `json:"message_stats"`
 	ConsumerDetails    Consumers         `json:"consumer_details"`
 	// limitInStatistics is their delivery limit, if they have one. It may be an old one.
@@ -183,7 +186,7 @@ func (r reported) isDown() bool {
 // with adds what only the statistics have to a report that was read without them.
 func (r reported) with(statistics reported) reported {
 	r.Consumers = statistics.Consumers
-	r.Bytes, r.Stats = statistics.Bytes, statistics.Stats
+	r.Bytes, r.Stats, r.HeadTimestamp = statistics.Bytes, statistics.Stats, statistics.HeadTimestamp
 	r.Policy, r.OperatorPolicy = cmp.Or(r.Policy, statistics.Policy), cmp.Or(r.OperatorPolicy, statistics.OperatorPolicy)
 	r.Delayed, r.Stuck, r.Returned = statistics.Delayed, statistics.Stuck, statistics.Returned
 	if r.Members == nil {
@@ -209,6 +212,9 @@ func (r reported) queue(p *policies) Queue {
 	if r.Ready != nil {
 		q.Ready = *r.Ready
 	}
+	if stamp, ok := integer(r.HeadTimestamp); ok && stamp > 0 {
+		q.HeadPublished = timeOfStamp(stamp)
+	}
 	if r.Consumers != nil {
 		q.Consumers, q.Counted = *r.Consumers, r.Ready != nil
 	}
@@ -230,6 +236,14 @@ func (r reported) queue(p *policies) Queue {
 	q.resolveRetention()
 	q.resolveDelayedRetry()
 	return q
+}
+
+// timeOfStamp allows for the publishers that write milliseconds where AMQP asks for seconds.
+func timeOfStamp(stamp int64) time.Time {
+	if stamp > 1e11 {
+		return time.UnixMilli(stamp)
+	}
+	return time.Unix(stamp, 0)
 }
 
 // resolveRetention works out how long and how many messages the queue keeps, and where it sends the rest.

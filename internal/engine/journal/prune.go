@@ -44,6 +44,7 @@ func (s *Store) Prune() {
 	s.pruneJournals()
 	s.pruneFiles(planFolder, "*.json")
 	s.pruneFiles(inputFolder, "*")
+	s.pruneFiles(cacheFolder, "*")
 	s.pruneFiles(runFolder, ".*") // Drafts and probes that a kill has left.
 }
 

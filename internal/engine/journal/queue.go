@@ -109,6 +109,14 @@ func (s *Store) RecordDir(addresses []string, vhost string) string {
 	return filepath.Join(s.dir, "team", queueKey(slices.Min(addresses), vhost, ""))
 }
 
+// CachePath is the place of something that only saves typing, about a vhost or a source in it. It needs no broker to be
+// found, and Prune removes it once it is old.
+func (s *Store) CachePath(addresses []string, vhost, about string) string {
+	return s.pathOf(cacheFolder, queueKey(slices.Min(addresses), vhost, about)+".json")
+}
+
+const cacheFolder = "cache"
+
 // SetShared notes whether a run may have reached a team's record. The note goes with the run's journal.
 func (s *Store) SetShared(run string, isShared bool) error {
 	path, err := s.pathIn(sharedFolder, run)

@@ -43,3 +43,9 @@ func CompileColumns(source string) (columns []Column, _ error) {
 
 // Of returns the value as untrusted text, with the masks applied, or false if the message lacks it.
 func (c Column) Of(l *letter.Letter) (value string, ok bool) { return c.key.Of(l.Shown()) }
+
+// Rank is the value by which a list is sorted. It is masked too, as the order of the rows would tell of a secret.
+func (c Column) Rank(l *letter.Letter) Rank { return c.key.Rank(l.Shown()) }
+
+// Literal is the masked value as a filter writes it, or "" if none can.
+func (c Column) Literal(l *letter.Letter) string { return literalOf(c.key.eval.of(l.Shown())) }

@@ -205,7 +205,13 @@ func TestKeys(t *testing.T) {
 }
 
 func TestEveryCompletionIsPresent(t *testing.T) {
-	paths := Paths(reader.Read(dead))
+	var paths []string
+	for _, f := range Fields(reader.Read(dead)) {
+		paths = append(paths, f.Path)
+		if f.Literal != "" && verdict(t, f.Path+" == "+f.Literal, reader.Read(dead)) != Match {
+			t.Errorf("%s is not %s", f.Path, f.Literal)
+		}
+	}
 	for _, want := range []string{"body.items[0].sku", `body["a.b"]`, `headers["x-death"]`} {
 		if !slices.Contains(paths, want) {
 			t.Errorf("%s is not among %q", want, paths)

@@ -10,7 +10,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/acemq/acemq-tui/internal/format/payload"
-	"github.com/acemq/acemq-tui/internal/format/payload/jsonpath"
 	"github.com/acemq/acemq-tui/internal/triage/cause"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 )
@@ -135,26 +134,3 @@ func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // Names lists the names that an expression can use, in order.
 func Names() []string { return slices.Sorted(maps.Keys(names)) }
-
-// Paths lists up to 200 of the message's body paths and as many of its headers, for completion.
-// The first item of an array stands for the others.
-func Paths(l *letter.Letter) []string {
-	const most, deepest = 200, 8
-	var paths []string
-	var walk func(jsonpath.Path, jsonpath.Node)
-	walk = func(path jsonpath.Path, n jsonpath.Node) {
-		for child := range payload.FieldsOf(n).All() {
-			if len(paths) == most || len(path) == deepest || n.IsArray() && child.Step != jsonpath.Index(0) {
-				return
-			}
-			paths = append(paths, path.Child(child.Step).String())
-			walk(path.Child(child.Step), child)
-		}
-	}
-	walk(nil, jsonpath.Root(l.Decoded().JSON))
-	headers := l.Content().Headers.Names()
-	for _, name := range headers[:min(len(headers), most)] {
-		paths = append(paths, "headers["+strconv.Quote(name)+"]")
-	}
-	return paths
-}

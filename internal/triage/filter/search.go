@@ -46,9 +46,22 @@ func Mentions(words []string) (source string) {
 // operatorLike is whatever would make plain words an attempt at an expression.
 var operatorLike = regexp.MustCompile(`[=<>!&|~()\[\]'“”‘’]|^(body|headers)\.|(?i)\s(contains|matches|starts_?with|ends_?with|like|is|in|and|or)(\s|$)|^(?i)not\s`)
 
+// unquoted is what a shell leaves of body.currency=="EUR".
+var unquoted = regexp.MustCompile(`^(` + pathPattern + `==)(\w[\w.@:/-]*)$`)
+
 // OrWords is Search for a flag, where no one sees the matches before they are acted on. So it takes the
 // input for words only if that is no filter, and nothing in it looks like a slip in one.
+//
+// It also gives a lone comparison its quotes back, if that is no filter without them. Only == gets them, with which a
+// mistyped name then selects nothing.
 func OrWords(input string) (source string) {
+	if parts := unquoted.FindStringSubmatch(input); parts != nil {
+		requoted := parts[1] + strconv.Quote(parts[2])
+		_, asTyped := Compile(input)
+		if _, err := Compile(requoted); err == nil && asTyped != nil {
+			return requoted
+		}
+	}
 	bare := strings.TrimSpace(quoted.ReplaceAllStringFunc(input, func(s string) string { return s[:1] + s[:1] }))
 	_, isName := names[bare]
 	if _, err := Compile(input); err == nil || bare == "" || isName || operatorLike.MatchString(bare) || strings.Count(bare, `"`)%2 == 1 {
