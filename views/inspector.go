@@ -11,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/internal/triage/mask"
+	"github.com/acemq/acemq-tui/internal/triage/weblink"
 	"github.com/acemq/acemq-tui/message"
 	"github.com/acemq/acemq-tui/ui"
 )
@@ -44,6 +45,7 @@ type inspected struct {
 	failure *convention.Failure
 	headers message.Table
 	label   string
+	links   weblink.Links
 	// masked means that a part of the body is hidden.
 	masked bool
 	// unfolded shows the stack trace as it was printed.
@@ -100,6 +102,7 @@ func (in *inspector) sync() {
 				return current(func() { in.err = err })
 			}
 			loaded := newInspected(l, level)
+			loaded.links = in.app.Links.Of(loaded.letter)
 			return current(func() { in.message = loaded })
 		})
 	case in.drawnFor[tab] != width:
@@ -176,7 +179,7 @@ func (in *inspector) actions() []ui.Action {
 	}
 	changes := in.changeActions(in.current, "", in.removable)
 	reading := in.readingActions(&in.pagers[in.tab])
-	return slices.Concat(actions, reading[:2], changes[:2], []ui.Action{
+	return slices.Concat(actions, reading[:2], changes[:2], in.linkActions(), []ui.Action{
 		{Keys: "] J", Hint: "next message", Help: "Go to the next message", Run: func() { in.step(1) }},
 		{Keys: "[ K", Help: "Go to the previous message", Run: func() { in.step(-1) }},
 		ui.Action{Keys: "C", Hint: "copy", Help: "Copy what this tab shows", Run: in.copyTab}.Unless(m == nil, notLoaded).
@@ -188,6 +191,19 @@ func (in *inspector) actions() []ui.Action {
 		ui.Action{Keys: "S", Hint: "save", Help: "Save the body to a file, byte for byte", Run: func() { in.askSave(m) }}.Unless(m == nil, notLoaded),
 		in.storyAction(in.current).Unless(m == nil, notLoaded),
 	}, changes[2:], []ui.Action{in.backAction(in)}, reading[2:])
+}
+
+func (in *inspector) linkActions() []ui.Action {
+	var links weblink.Links
+	if in.message != nil {
+		links = in.message.links
+	}
+	action := func(key, what, template, url string) ui.Action {
+		return ui.Action{Keys: key, Hint: what, Help: "Copy the link to its " + what, Run: func() { in.session.copy("link", url) }}.
+			Unless(template == "", "the profile has no "+what+"_url").Unless(url == "", "the message lacks a field that "+what+"_url needs, or a mask hides it")
+	}
+	settings := in.app.Settings
+	return []ui.Action{action("t", "trace", settings.TraceURL, links.Trace), action("L", "logs", settings.LogsURL, links.Logs)}
 }
 
 func (in *inspector) toggleFolding() {

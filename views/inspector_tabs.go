@@ -147,6 +147,9 @@ func (m *inspected) headerLines(width int) []ui.Line {
 			lines = append(lines, ui.Hang(label, width, ui.Plain.Lines(cmp.Or(text.Cut(f.value, longestValue), " "))...)...)
 		}
 	}
+	if links := slices.DeleteFunc([]field{{"trace", "t copies", m.links.Trace}, {"logs", "L copies", m.links.Logs}}, func(f field) bool { return f.value == "" }); len(links) > 0 {
+		section("Links", links)
+	}
 	section("Headers", headers)
 	if left > 0 {
 		lines = append(lines, ui.Warn.Textf("! %s more are not shown.", text.Number(left)))

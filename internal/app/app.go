@@ -34,6 +34,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/internal/triage/mask"
+	"github.com/acemq/acemq-tui/internal/triage/weblink"
 	"github.com/acemq/acemq-tui/replay"
 	"github.com/acemq/acemq-tui/streams"
 )
@@ -85,6 +86,7 @@ type App struct {
 	Reader   *letter.Reader
 	// Mask must be applied to whatever is shown of a message; Letter.Shown does that.
 	Mask    *mask.Mask
+	Links   weblink.Templates
 	Broker  *broker.Client
 	Streams *streams.Client
 	Cluster topology.Cluster
@@ -135,8 +137,9 @@ func newApp(o Options, s *config.Settings, journals *journal.Store) (*App, error
 	}
 	reader, readerErr := newReader(o.Schemas, s)
 	masks, maskErr := mask.New(s.MaskHeaders, s.MaskBody)
+	links, linkErr := weblink.Compile(s.TraceURL, s.LogsURL)
 	idle, idleErr := idleLimit(o.Env)
-	if err := cmp.Or(assumeErr, readerErr, maskErr, idleErr); err != nil {
+	if err := cmp.Or(assumeErr, readerErr, maskErr, linkErr, idleErr); err != nil {
 		return nil, Usage(err)
 	}
 	masks = masks.At(o.MaskLevel())
@@ -145,7 +148,7 @@ func newApp(o Options, s *config.Settings, journals *journal.Store) (*App, error
 	who := operator()
 	v := vhost.New(s, o.Dial, who, o.Timeout, o.Waits)
 	a := &App{
-		Settings: s, Reader: reader, Mask: masks, Broker: v.Broker, Streams: v.Streams, Cluster: v.Cluster,
+		Settings: s, Reader: reader, Mask: masks, Links: links, Broker: v.Broker, Streams: v.Streams, Cluster: v.Cluster,
 		opts: o, vhost: v, journals: journals, peers: map[string]*App{}, siblings: map[string]*App{},
 	}
 	v.Team = team.New(team.Config{

@@ -10,6 +10,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/config"
 	"github.com/acemq/acemq-tui/internal/format/payload"
 	"github.com/acemq/acemq-tui/internal/triage/mask"
+	"github.com/acemq/acemq-tui/internal/triage/weblink"
 )
 
 // Doctor examines the connections, the alarms and the topology. It touches no message.
@@ -51,7 +52,8 @@ func AddProfile(env config.Env, name string, p config.Profile, makeDefault bool)
 	}
 	_, maskErr := mask.New(p.MaskHeaders, p.MaskBody)
 	_, schemaErr := payload.NewDecoder(payload.Options{Proto: p.Proto, ProtoMessage: p.ProtoMessage, AvroSchema: p.AvroSchema})
-	err := cmp.Or(assumeErr, maskErr, schemaErr)
+	_, linkErr := weblink.Compile(p.TraceURL, p.LogsURL)
+	err := cmp.Or(assumeErr, maskErr, schemaErr, linkErr)
 	if err == nil {
 		err = env.Add(name, p, makeDefault)
 	}

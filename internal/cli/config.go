@@ -79,6 +79,8 @@ TLS, --read-only, --assume, limits and schemas. The file never holds a password.
 	f.StringArrayVar(&p.MaskBody, "mask-body", nil, "hide the body field at `PATH` in output; repeatable")
 	f.StringArrayVar(&p.DeadLetterQueues, "dead-letter-queue", nil, "queues that match `PATTERN` are dead-letter queues; repeatable")
 	f.StringArrayVar(&p.WorkQueues, "work-queue", nil, "queues that match `PATTERN` are not; repeatable")
+	f.StringVar(&p.TraceURL, "trace-url", "", "link each message to its trace by a `TEMPLATE` with {trace_id} in it")
+	f.StringVar(&p.LogsURL, "logs-url", "", "the same for its logs; a `TEMPLATE` can have any field, such as {body.orderId}")
 	f.BoolVar(&makeDefault, "default", false, "use this profile when none is named")
 	return cmd
 }

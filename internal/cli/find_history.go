@@ -25,7 +25,7 @@ func (sh *shell) printStories(ctx context.Context, a *app.App, q app.Query, word
 		return err
 	}
 	if sh.format == formatTable {
-		whole := messagePrinter{jsonList: jsonList{console: sh.console}, full: true, among: q.Source.Many}
+		whole := messagePrinter{jsonList: jsonList{console: sh.console}, full: true, links: a.Links, among: q.Source.Many}
 		for _, m := range stories {
 			sh.printStory(m, q.Source.Many.SpansVhosts(), full, &whole)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/internal/triage/mask"
+	"github.com/acemq/acemq-tui/internal/triage/weblink"
 )
 
 // messagePrinter prints messages as they come: as JSON with the profile's masks, or with all masks,
@@ -24,6 +25,7 @@ type messagePrinter struct {
 	// stream is the source's name, which matters if that is a stream.
 	stream string
 	tapped bool
+	links  weblink.Templates
 	layout lineLayout
 }
 
@@ -34,6 +36,9 @@ type reader func(context.Context, app.Query, func(*letter.Letter) error) (app.Re
 // reading that may take long to find the next.
 func (sh *shell) printMessages(ctx context.Context, read reader, q app.Query, p messagePrinter, prompt bool) error {
 	p.console, p.among, p.stream = sh.console, q.Source.Many, q.Source.Name
+	if a, err := sh.app(); err == nil {
+		p.links = a.Links
+	}
 	report, err := read(ctx, q, func(l *letter.Letter) error {
 		err := p.print(l)
 		if err == nil && prompt {
@@ -58,6 +63,7 @@ func (p *messagePrinter) print(l *letter.Letter) error {
 	if p.format != formatTable {
 		l = l.At(mask.Revealed)
 		m := toJSON(l)
+		m.Links = p.links.Of(l)
 		if p.among != nil {
 			m.Vhost = l.Vhost()
 		}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/triage/letter"
+	"github.com/acemq/acemq-tui/internal/triage/weblink"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -27,6 +28,7 @@ type messageJSON struct {
 	Problem    string             `json:"problem,omitempty"`
 	Text       string             `json:"text"`
 	Columns    map[string]*string `json:"columns,omitempty"`
+	weblink.Links
 }
 
 type originJSON struct {

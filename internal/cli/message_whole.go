@@ -50,6 +50,9 @@ func (p *messagePrinter) printWhole(l *letter.Letter) error {
 	for _, d := range l.Deaths() {
 		row("death", fmt.Sprintf("%s, %s in %s, %s", clock(d.Time), d.Reason, d.Queue, text.Count(d.Count, "time")))
 	}
+	links := p.links.Of(l)
+	row("trace", links.Trace)
+	row("logs", links.Logs)
 	properties, _ := json.Marshal(content.Properties)
 	gjson.ParseBytes(properties).ForEach(func(name, value gjson.Result) bool {
 		row(name.Str, value.String())

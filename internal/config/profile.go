@@ -48,6 +48,10 @@ type Profile struct {
 	Proto        []string `toml:"proto,omitempty" json:"proto,omitempty"`
 	ProtoMessage string   `toml:"proto_message,omitempty" json:"proto_message,omitempty"`
 	AvroSchema   string   `toml:"avro_schema,omitempty" json:"avro_schema,omitempty"`
+
+	// These two are templates, with a message's fields in braces.
+	TraceURL string `toml:"trace_url,omitempty" json:"trace_url,omitempty"`
+	LogsURL  string `toml:"logs_url,omitempty" json:"logs_url,omitempty"`
 }
 
 func (p Profile) password() source {
@@ -69,14 +73,14 @@ func (p Profile) check() error {
 }
 
 // elsewhere is what remains of the profile on a broker other than its own: the cautions, the
-// names of queues and the schemas, but no secret, address, trust or assumption.
+// names of queues, the schemas and the links, but no secret, address, trust or assumption.
 func (p Profile) elsewhere() Profile {
 	return Profile{
 		ReadOnly: p.ReadOnly, Protected: p.Protected, MaxHeld: p.MaxHeld, MaxHeldBytes: p.MaxHeldBytes,
 		KeepOriginals: p.KeepOriginals, MaxStateBytes: p.MaxStateBytes,
 		DeadLetterQueues: p.DeadLetterQueues, WorkQueues: p.WorkQueues, AMQP10Queues: p.AMQP10Queues,
 		MaskHeaders: p.MaskHeaders, MaskBody: p.MaskBody,
-		Proto: p.Proto, ProtoMessage: p.ProtoMessage, AvroSchema: p.AvroSchema,
+		Proto: p.Proto, ProtoMessage: p.ProtoMessage, AvroSchema: p.AvroSchema, TraceURL: p.TraceURL, LogsURL: p.LogsURL,
 	}
 }
 

@@ -70,6 +70,7 @@ type Settings struct {
 	AMQP10Queues                 []string
 	MaskHeaders, MaskBody, Proto []string
 	ProtoMessage, AvroSchema     string
+	TraceURL, LogsURL            string
 	Conventions                  []Convention
 	StateDir                     string
 	// Retention is how long journals are kept, and KeepOriginals and MaxStateBytes bound the originals of replays and parks.
@@ -134,6 +135,7 @@ func (f *File) settings(o Overrides) (_ *Settings, err error) {
 	s.DeadLetterQueues, s.WorkQueues, s.AMQP10Queues = p.DeadLetterQueues, p.WorkQueues, p.AMQP10Queues
 	s.MaskHeaders = p.MaskHeaders
 	s.MaskBody = p.MaskBody
+	s.TraceURL, s.LogsURL = p.TraceURL, p.LogsURL
 	s.ProtoMessage = p.ProtoMessage
 	s.AvroSchema = o.Env.locate(p.AvroSchema)
 	for _, path := range p.Proto {

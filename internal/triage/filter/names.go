@@ -19,6 +19,8 @@ var names = map[string]term{
 	"message_id":           optional(func(l *letter.Letter) string { return l.Content().Properties.MessageID }),
 	Identity:               optional(identity),
 	"correlation_id":       optional(func(l *letter.Letter) string { return l.Content().Properties.CorrelationID }),
+	"trace_id":             optional(func(l *letter.Letter) string { trace, _ := traceOf(l); return trace }),
+	"span_id":              optional(func(l *letter.Letter) string { _, span := traceOf(l); return span }),
 	"type":                 optional(func(l *letter.Letter) string { return l.Content().Properties.Type }),
 	"content_type":         optional(func(l *letter.Letter) string { return l.Content().Properties.ContentType }),
 	"subject":              optional(func(l *letter.Letter) string { return l.Content().Properties.Subject }),
