@@ -40,7 +40,7 @@ func TestConfigCommands(t *testing.T) {
 	o.run(2, "config", "show").says("no profile is in use")
 	o.run(0, "config", "add", "prod", "--url", "amqp://ops@127.0.0.1:1/shop", "--password-command", "echo hunter2", "--protected", "--default")
 	o.run(0, "config", "add", "look", "--read-only", "--mask-body", "card.number")
-	o.run(0, "config", "list").says("default, protected", "read-only", "amqp://ops@127.0.0.1:1/shop")
+	o.run(0, "config", "list").says("default, production", "read-only", "amqp://ops@127.0.0.1:1/shop")
 	o.run(0, "config", "show").says("[profiles.prod]", "protected = true").hides("hunter2")
 	o.run(0, "config", "show", "prod", "-o", "json").says(`"password_command": "echo …"`)
 	o.run(2, "config", "show", "prd").says("look, prod")
@@ -124,21 +124,21 @@ func TestAnAwkwardVhostBehindAPathPrefix(t *testing.T) {
 	})
 }
 
-func TestReadOnlyAndProtectedProfiles(t *testing.T) {
+func TestReadOnlyAndProductionProfiles(t *testing.T) {
 	eachClassicShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, orders(0, 10)...)
 		s.Queue("log", "stream", nil)
 		s.Publish("", "log", orders(0, 1)...)
 		o := s.byProfile()
 		o.addProfile("look", s.Vhost, "--read-only", "--default")
-		o.addProfile("prod", s.Vhost, "--protected")
+		o.addProfile("prod", s.Vhost, "--production")
 		o.run(0, "export", dlq, "--out", "saved.jsonl")
 		for _, args := range [][]string{
 			{"replay", dlq, "--all"}, {"park", dlq, "--all"}, {"discard", dlq, "--all"}, {"import", "saved.jsonl", "--to-queue", billing},
 			{"stream", "replay", "log", "--all", "--to-queue", billing}, {"stream", "offsets", "log", "--set", "billing=0", "--client", "go"},
 		} {
 			o.run(4, append(args, "--yes", "--force", "--read-only=false")...).says("read-only")
-			o.run(4, append(args, "--yes", "--force", "--profile", "prod")...).says("protected", "--confirm")
+			o.run(4, append(args, "--yes", "--force", "--profile", "prod")...).says("production profile", "--confirm").hides("protected")
 		}
 		o.run(4, "replay", dlq, "--all", "--yes", "--profile", "prod", "--confirm", billing).says("--confirm " + dlq)
 		s.holds(billing, nil)
@@ -147,7 +147,7 @@ func TestReadOnlyAndProtectedProfiles(t *testing.T) {
 		if advised == nil {
 			t.Fatalf("the advice does not name the profile: %s", parked)
 		}
-		o.run(4, append(strings.Fields(advised[1]), "--yes")...).says("protected")
+		o.run(4, append(strings.Fields(advised[1]), "--yes")...).says("production profile")
 		o.run(0, append(strings.Fields(advised[1]), "--yes", "--confirm", dlq)...)
 		o.change(0, "replay", dlq, "--all", "--profile", "prod", "--confirm", dlq)
 		s.holds(billing, ids(10))

@@ -33,7 +33,7 @@ func TestUIReplaysTheLargestCauseWithACanaryInSixKeys(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		s.twoCauses()
 		seen := s.consume(true)
-		ui := s.ui().sees("›└ "+dlq, "300 failed")
+		ui := s.ui().sees("›"+dlq, "300 failed")
 		for _, step := range [6]struct{ key, shows string }{
 			{enter, "300 of 300 read"}, {tab, "Messages of gateway timed out"}, {"r", "Replay 200 messages"},
 			{"c", "How many go first"}, {enter, "│  y replay"}, {"y", "watching the 10 sent"},

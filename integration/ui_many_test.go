@@ -90,7 +90,7 @@ func TestUISearchesTheMessagesFromTheOverview(t *testing.T) {
 func TestUIsCommandForPickedQueuesLeavesLiveWork(t *testing.T) {
 	for name, choose := range map[string]func(*terminal){
 		"marks": func(ui *terminal) {
-			ui.press("/overflow", enter, "G ", "/", ctrlU, "svc00.dlq", enter, "G ").sees("2 marked").press(enter)
+			ui.press("/overflow", enter, " ", "/", ctrlU, "svc00.dlq", enter, " ").sees("2 marked").press(enter)
 		},
 		"a search": func(ui *terminal) { ui.press("/needle").sees("search the messages").press(enter) },
 	} {

@@ -133,7 +133,7 @@ func TestUIHonoursProfiles(t *testing.T) {
 	s.configure("[profiles.viewer]\nread_only = true\n" + profile +
 		"[profiles.prod]\nprotected = true\nmask_headers = ['token']\nmask_body = ['currency']\n" + profile)
 
-	ui := s.with("ACEMQ_URL=", "ACEMQ_MANAGEMENT_URL=").ui("--profile", "prod").sees("prod", "PROTECTED", "300 failed")
+	ui := s.with("ACEMQ_URL=", "ACEMQ_MANAGEMENT_URL=").ui("--profile", "prod").sees("prod", "PRODUCTION", "300 failed")
 	ui.press(enter).sees("300 held", `"currency":"***"`).press(enter).sees(`"currency": "***"`)
 	ui.press("2G").sees("token", "***").press("5").sees(`"currency":"***"`).press("6").sees("The bytes are hidden")
 	ui.press("e").sees("would show what this profile masks").press("r").sees("Replay 1 message")
@@ -144,7 +144,7 @@ func TestUIHonoursProfiles(t *testing.T) {
 		t.Errorf("billing got %s with %v", d.Body, d.Headers)
 	}
 
-	ui.press(enter).sees("299 held").press(esc).sees("Queues").press("P").sees("viewer").press("view", enter).sees("READ-ONLY", "›└ "+dlq)
+	ui.press(enter).sees("299 held").press(esc).sees("Queues").press("P").sees("viewer").press("view", enter).sees("READ-ONLY", "›"+dlq)
 	ui.press(enter).sees("299 held", "m1").press("d").sees("Discard 1 message").press("y").sees("Not now: this profile is read-only").quit()
 	s.holds(dlq, ids(300)[1:])
 }

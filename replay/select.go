@@ -98,7 +98,7 @@ func (m Misses) UnmetIDs() error {
 	if len(unmet) == 0 {
 		return nil
 	}
-	return remedy.Errorf("no message that was read has the cause or group %s. Ids can change with an upgrade: run %s again for today's",
+	return remedy.Errorf("no message that was read has the cause %s. Ids can change with an upgrade: run %s again for today's",
 		strings.Join(unmet, " or "), remedy.Command("groups"))
 }
 
@@ -177,16 +177,13 @@ func NewSelector(s Selection) (_ *Selector, err error) {
 			sel.ids = slices.Sorted(slices.Values(sel.ids))
 		}
 	}
+	if slices.Contains(slices.Concat(s.Groups, s.Causes), cause.OtherID) {
+		return nil, remedy.Errorf("%s %s: that line only sums up causes too small to list; select them with %s", remedy.Cause, cause.OtherID, remedy.Where)
+	}
 	for _, group := range s.Groups {
-		if group == cause.OtherID {
-			return nil, remedy.Errorf("%s %s: that line only sums up groups too small to list; select them with %s", remedy.Group, group, remedy.Where)
-		}
 		sel.groups = append(sel.groups, strings.ToLower(group))
 	}
 	for _, id := range s.Causes {
-		if id == cause.OtherID {
-			return nil, remedy.Errorf("%s %s: that line only sums up causes too small to list; select them with %s", remedy.Cause, id, remedy.Where)
-		}
 		sel.causes = append(sel.causes, strings.ToLower(id))
 	}
 	sel.misses.MetIDs = map[string]bool{}

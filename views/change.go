@@ -157,13 +157,13 @@ func (d *changeDialog) finishOnLink(apply func(context.Context) (app.Outcome, er
 	})
 }
 
-// challenge goes on once the operator has typed what a protected profile wants, if it wants anything.
+// challenge goes on once the operator has typed what a production profile wants, if it wants anything.
 func (s *session) challenge(want string, then func(typed string)) {
 	if want == "" {
 		then("")
 		return
 	}
-	s.prompt("This profile is protected", "To go on, type: "+want, "", func(typed string) error {
+	s.prompt("This is a production profile", "To go on, type: "+want, "", func(typed string) error {
 		if typed != want {
 			return fmt.Errorf("that is not %q", want)
 		}

@@ -55,7 +55,7 @@ func (s *session) header() ui.Line {
 		}
 	}
 	badge(settings.ReadOnly, ui.Badge, "READ-ONLY")
-	badge(settings.Protected, ui.Alarm, "PROTECTED")
+	badge(settings.Production, ui.Alarm, "PRODUCTION")
 	badge(s.link.err != nil, ui.Alarm, "DISCONNECTED")
 	where := ui.List(profile, ui.Join(ui.Dim.Text("vhost "), ui.Strong.Text(settings.Vhost)))
 	where = ui.Join(where.Fit(min(where.Width(), s.width-badges.Width()-14)), badges, ui.Plain.Text(" "))

@@ -6,9 +6,7 @@ import (
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/system/disk"
-	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/filter"
-	"github.com/acemq/acemq-tui/internal/triage/mask"
 )
 
 // A cache file only saves typing. One that is missing or torn is as good as empty, and a failure to write one stops nothing.
@@ -52,10 +50,7 @@ func (a *App) LayoutOf(s Source) Layout { return readCache[Layout](a, a.layoutPa
 
 // KeepLayout remembers a source's layout, but no expression of which a receipt would hide a part.
 func (a *App) KeepLayout(s Source, l Layout) {
-	isSecret := func(expression string) bool {
-		command := text.Shell("--where", expression)
-		return a.Mask.At(mask.ForOthers).Command(command) != command
-	}
+	isSecret := a.Mask.HidesPartOf
 	isSecretFilter := func(query string) bool { return isSecret(query) || isSecret(filter.Search(query)) }
 	if isSecret(l.Columns) {
 		l.Columns = ""

@@ -50,7 +50,7 @@ type Proposal struct {
 type Guards struct {
 	// ReadOnly is their refusal, or nil.
 	ReadOnly error
-	// Challenge is what a protected profile wants typed, or "".
+	// Challenge is what a production profile wants typed, or "".
 	Challenge string
 }
 

@@ -20,11 +20,11 @@ func (a *App) Writable(req Request) error {
 	return err
 }
 
-// Challenge returns what must be typed into a request's Confirm, or "" if no protected profile is
+// Challenge returns what must be typed into a request's Confirm, or "" if no production profile is
 // involved. A renewal changes nothing that anyone could miss, and needs none.
 func (a *App) Challenge(req Request) string {
 	destination, err := a.destination(req.Target)
-	if (req.Action != Renew || req.Rotate) && (a.Settings.Protected || err == nil && destination.Settings.Protected) {
+	if (req.Action != Renew || req.Rotate) && (a.Settings.Production || err == nil && destination.Settings.Production) {
 		return req.Subject()
 	}
 	return ""
@@ -52,7 +52,7 @@ func (a *App) permit(req Request) error {
 		return err
 	}
 	if want := a.Challenge(req); want != "" && req.Confirm != want {
-		return problem.Refusef("this profile is protected: a change needs the name typed, or %s", remedy.Confirm.Of(want))
+		return problem.Refusef("this is a production profile: a change needs the name typed, or %s", remedy.Confirm.Of(want))
 	}
 	return nil
 }

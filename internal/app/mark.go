@@ -24,7 +24,7 @@ type Marking struct {
 }
 
 // CauseMarking is the Change that marks a cause, with one run in each vhost that has it. It moves no message, so it needs no
-// yes, and not the name that a protected profile asks for.
+// yes, and not the name that a production profile asks for.
 type CauseMarking struct {
 	app   *App
 	found *FoundCause

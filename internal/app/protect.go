@@ -21,7 +21,7 @@ import (
 type Protection struct {
 	Queues []*QueueProtection
 	app    *App
-	// scope has the word with which a protected profile confirms all the queues.
+	// scope has the word with which a production profile confirms all the queues.
 	scope Scope
 }
 

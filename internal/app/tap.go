@@ -15,8 +15,8 @@ import (
 // Tap calls visit with each selected copy of live traffic, as it comes. The hold cap bounds what is selected.
 func (a *App) Tap(ctx context.Context, q Query, visit func(*letter.Letter) error) (Report, error) {
 	// Only a tap that is wider than the bindings changes anything.
-	if name := q.Source.Tap.Exchange; name != "" && a.Settings.Protected && a.Allowing(q.Allow).Has(hazard.WideTap) && q.Confirm != name {
-		return Report{}, problem.Refusef("this profile is protected: a tap that may be wider than the bindings needs %s", remedy.Confirm.Of(name))
+	if name := q.Source.Tap.Exchange; name != "" && a.Settings.Production && a.Allowing(q.Allow).Has(hazard.WideTap) && q.Confirm != name {
+		return Report{}, problem.Refusef("this is a production profile: a tap that may be wider than the bindings needs %s", remedy.Confirm.Of(name))
 	}
 	limits, count, bytes := a.looks.Holder.Options, 0, int64(0)
 	report, err := a.scan(ctx, q, visitor{visit: func(l *letter.Letter) error {

@@ -41,7 +41,7 @@ func newConfigAdd(sh *shell) *cobra.Command {
 TLS, --read-only, --assume, limits and schemas. The file never holds a password.`,
 		Example: `  acemq-tui config add staging --url amqp://ops@rabbit/shop --password-env RABBIT_PASSWORD --default
   acemq-tui config add prod --url amqps://ops@rabbit/shop --ca-file ca.pem \
-    --password-command 'pass show rabbit/prod' --protected --mask-body card.number`,
+    --password-command 'pass show rabbit/prod' --production --mask-body card.number`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -74,7 +74,9 @@ TLS, --read-only, --assume, limits and schemas. The file never holds a password.
 	f.StringVar(&p.ManagementPasswordCommand, "management-password-command", "", "`COMMAND` for the user in --management-url")
 	f.BoolVar(&p.ExternalAuth, "external-auth", false, "log in with the client certificate")
 	f.BoolVar(&p.InsecureSkipVerify, "insecure-skip-verify", false, "do not verify the broker's certificate")
-	f.BoolVar(&p.Protected, "protected", false, "a change needs the queue's name typed")
+	f.BoolVar(&p.Production, "production", false, "a change needs the queue's name typed")
+	f.BoolVar(&p.Protected, "protected", false, "")
+	_ = f.MarkHidden("protected") // It is the older name of --production.
 	f.StringArrayVar(&p.MaskHeaders, "mask-header", nil, "hide the header `NAME` in output; repeatable")
 	f.StringArrayVar(&p.MaskBody, "mask-body", nil, "hide the body field at `PATH` in output; repeatable")
 	f.StringArrayVar(&p.DeadLetterQueues, "dead-letter-queue", nil, "queues that match `PATTERN` are dead-letter queues; repeatable")
@@ -86,16 +88,18 @@ TLS, --read-only, --assume, limits and schemas. The file never holds a password.
 }
 
 type profileRow struct {
-	Name      string `json:"name"`
-	URL       string `json:"url"`
-	Default   bool   `json:"default"`
-	ReadOnly  bool   `json:"read_only"`
-	Protected bool   `json:"protected"`
+	Name     string `json:"name"`
+	URL      string `json:"url"`
+	Default  bool   `json:"default"`
+	ReadOnly bool   `json:"read_only"`
+	// Scripts know Production by its older name too.
+	Production bool `json:"production"`
+	Protected  bool `json:"protected"`
 }
 
 func (r profileRow) cells() []string {
 	var notes []string
-	for note, applies := range map[string]bool{"default": r.Default, "read-only": r.ReadOnly, "protected": r.Protected} {
+	for note, applies := range map[string]bool{"default": r.Default, "read-only": r.ReadOnly, "production": r.Production} {
 		if applies {
 			notes = append(notes, note)
 		}
@@ -118,7 +122,7 @@ func newConfigList(sh *shell) *cobra.Command {
 			var rows []profileRow
 			for _, name := range file.Names() {
 				p := file.Profiles[name].Public()
-				rows = append(rows, profileRow{name, p.URL, name == file.DefaultProfile, p.ReadOnly, p.Protected})
+				rows = append(rows, profileRow{name, p.URL, name == file.DefaultProfile, p.ReadOnly, p.IsProduction(), p.IsProduction()})
 			}
 			if len(rows) == 0 {
 				sh.tell("%s has no profiles. To add one: acemq-tui config add --help", sh.options.Env.Path())

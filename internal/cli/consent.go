@@ -46,7 +46,7 @@ func (c *change) addConsentFlags(cmd *cobra.Command) {
 	f := flags(cmd)
 	f.BoolVarP(&c.yes, "yes", "y", false, "do not ask")
 	f.BoolVar(&c.Force, "force", false, "accept most hazards; --allow accepts one by name, which some need")
-	f.StringVar(&c.Confirm, "confirm", "", "the `NAME` of the queue, or of the whole set, which a protected profile asks for")
+	f.StringVar(&c.Confirm, "confirm", "", "the `NAME` of the queue, or of the whole set, which a production profile asks for")
 	f.Var(note(&c.Note), "note", "say why, in `TEXT` that the receipt and the team's record keep")
 }
 
@@ -115,7 +115,7 @@ func (c *change) consent(ctx context.Context, p app.Proposal) (_ app.Consent, er
 
 var errNobodyToAsk = problem.Refusef("this changes the broker, and there is no terminal to ask on: see the plan with --dry-run, then pass --yes")
 
-// agree asks for a y, or on a protected profile for the name.
+// agree asks for a y, or on a production profile for the name.
 func (c *change) agree(ctx context.Context, question, challenge string) error {
 	if challenge != "" && c.Confirm == "" {
 		return c.challenge(ctx, challenge)
@@ -131,7 +131,7 @@ func (c *change) agree(ctx context.Context, question, challenge string) error {
 // challenge has the name typed, if one is needed and can be. The change checks the answer.
 func (c *change) challenge(ctx context.Context, want string) (err error) {
 	if want != "" && c.Confirm == "" && c.interactive() {
-		c.Confirm, err = c.ask(ctx, fmt.Sprintf("This profile is protected. Type %s to go ahead: ", want))
+		c.Confirm, err = c.ask(ctx, fmt.Sprintf("This is a production profile. Type %s to go ahead: ", want))
 	}
 	return err
 }

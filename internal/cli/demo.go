@@ -61,8 +61,8 @@ func (sh *shell) demo(ctx context.Context, a *app.App, o demoOptions) (err error
 			sh.tell("To look at it: %s", text.Shell("acemq-tui", "open", "--file", o.out))
 		}
 		return err
-	case a.Settings.Protected:
-		return problem.Refuse(errors.New("the demo does not run on a protected profile"))
+	case a.Settings.Production:
+		return problem.Refuse(errors.New("the demo does not run on a production profile"))
 	case o.clean:
 		return demo.Clean(ctx, a.Broker)
 	case o.serve:

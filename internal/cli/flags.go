@@ -103,8 +103,9 @@ func (sh *shell) addSelectFlags(cmd *cobra.Command, s *replay.Selection, source 
 	f.Var(conjunction(&s.Where), "where", "only messages that match `EXPR`, such as 'body.amount > 100'")
 	f.Var(names(&s.IDs), "id", "only the message with this `ID` or message_id; repeatable")
 	sh.addIDFileFlag(cmd, s, source)
-	f.Var(groupIDs(&s.Causes), "cause", "only the cause with this `ID`, from every origin; repeatable")
-	f.Var(groupIDs(&s.Groups), "group", "only the group with this `ID`, which is one origin's share of a cause; repeatable")
+	f.Var(groupIDs(&s.Causes), "cause", "only the cause with this `ID`, as groups shows it; repeatable")
+	f.Var(groupIDs(&s.Groups), "group", "")
+	_ = f.MarkHidden("group") // It is the older name of --cause.
 	f.Var(name(&s.By), "by", "group by `EXPR`, such as body.tenant, and not by cause")
 	f.Var(positive(&s.Limit), "limit", "only the first `N` that match")
 	f.BoolVar(&s.All, "all", false, "every message")

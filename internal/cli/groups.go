@@ -35,8 +35,7 @@ func newGroups(sh *shell) *cobra.Command {
   acemq-tui groups orders.dlq --like tap:orders
   acemq-tui groups orders.dlq --like events --from 2h --to 1h
   acemq-tui groups orders.dlq --schema order.schema.json
-  acemq-tui replay orders.dlq --group ID     # with an id from the first column
-  acemq-tui replay --all-dlqs --cause ID     # the same, after groups over many queues`,
+  acemq-tui replay orders.dlq --cause ID     # with an id from the first column`,
 		RunE: sh.with(func(ctx context.Context, a *app.App, _ []string) error { return sh.groups(ctx, a, q, with) }),
 	}
 	sh.addQueryFlags(cmd, &q, nil)

@@ -12,7 +12,7 @@ import (
 // flagGroups orders the help of a command with many flags. A flag that is in none comes last.
 var flagGroups = []struct{ title, flags string }{
 	{"Usual flags", "where cause limit all all-dlqs dry-run yes canary rate note output allow"},
-	{"Which messages", "id id-file group by since catch file run from to last follow"},
+	{"Which messages", "id id-file by since catch file run from to last follow"},
 	{"Where to", "to-queue to-exchange routing-key via-exchange to-jms redirect to-profile"},
 	{"Edits", "set unset compute rename set-header remove-header set-property transform schema keep-deaths"},
 	{"Once, and in order", "unique-by latest-by discard-superseded order-by key"},

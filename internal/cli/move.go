@@ -52,7 +52,7 @@ func (c *change) run(ctx context.Context, a *app.App) (err error) {
 	return errors.Join(err, plan.Close())
 }
 
-// plansAnyway is true of a catch, so that its journal knows the message by its id. One that a protected profile is
+// plansAnyway is true of a catch, so that its journal knows the message by its id. One that a production profile is
 // going to refuse is not planned, since that would hold up the consumers for nothing.
 func (c *change) plansAnyway(a *app.App) bool {
 	want := a.Challenge(c.Request)

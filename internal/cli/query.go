@@ -21,7 +21,7 @@ func (sh *shell) addQueryFlags(cmd *cobra.Command, q *app.Query, force *bool) {
 	if !q.Source.Stream {
 		flags(cmd).Var(within(&q.Select.Where), "since", "only messages that have failed within `DURATION`, such as 10m")
 		addRotateFlag(cmd, &q.Rotate)
-		flags(cmd).StringVar(&q.Confirm, "confirm", "", "the queue's `NAME`, which a protected profile asks for with --rotate")
+		flags(cmd).StringVar(&q.Confirm, "confirm", "", "the queue's `NAME`, which a production profile asks for with --rotate")
 		flags(cmd).BoolP("yes", "y", false, "")
 		_ = flags(cmd).MarkHidden("yes") // Nothing is asked here, but scripts pass it wherever something is written.
 	}

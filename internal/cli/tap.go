@@ -56,7 +56,7 @@ what is sent to a queue by its name, through the default exchange.`,
 	f.Var(name(&o.out), "out", "write an archive to `FILE`, as export does; - is standard output")
 	f.BoolVar(&o.force, "force", false, "replace the file if it exists")
 	f.BoolVar(&o.masked, "masked", false, "hide secrets, addresses and what the profile masks in the file")
-	f.StringVar(&o.Confirm, "confirm", "", "the exchange's `NAME`, which a protected profile asks for with --allow wide-tap")
+	f.StringVar(&o.Confirm, "confirm", "", "the exchange's `NAME`, which a production profile asks for with --allow wide-tap")
 	cmd.MarkFlagsMutuallyExclusive("full", "columns", "out")
 	return cmd
 }

@@ -72,7 +72,7 @@ monitors.
 	sh.addRunFlag(cmd, &w.archive)
 	cmd.MarkFlagsMutuallyExclusive("file", "run")
 	f.BoolVarP(&w.yes, "yes", "y", false, "do not ask")
-	f.StringVar(&w.Confirm, "confirm", "", "the `NAMES` of the rules that move messages, with commas, which a protected profile asks for")
+	f.StringVar(&w.Confirm, "confirm", "", "the `NAMES` of the rules that move messages, with commas, which a production profile asks for")
 	f.Var(name(&w.metrics), "metrics", "serve /metrics and /healthz at `ADDRESS`, such as 127.0.0.1:9419")
 	f.Var(names(&w.vhosts.Vhosts), "vhost", "watch the vhost `NAME`, not the connection's; repeatable")
 	f.BoolVar(&w.vhosts.AllVhosts, "all-vhosts", false, "watch every vhost that the login may use")

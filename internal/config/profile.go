@@ -29,10 +29,13 @@ type Profile struct {
 	ExternalAuth       bool   `toml:"external_auth,omitempty" json:"external_auth,omitempty"`
 
 	ReadOnly     bool   `toml:"read_only,omitempty" json:"read_only,omitempty"`
-	Protected    bool   `toml:"protected,omitempty" json:"protected,omitempty"`
+	Production   bool   `toml:"production,omitempty" json:"production,omitempty"`
 	Assume       string `toml:"assume,omitempty" json:"assume,omitempty"`
 	MaxHeld      int    `toml:"max_held,omitempty" json:"max_held,omitempty"`
 	MaxHeldBytes Size   `toml:"max_held_bytes,omitempty" json:"max_held_bytes,omitempty"`
+
+	// Protected is the older name of Production.
+	Protected bool `toml:"protected,omitempty" json:"protected,omitempty"`
 
 	// KeepOriginals is nil if it is not set, since 0 has a meaning.
 	KeepOriginals *Period `toml:"keep_originals,omitempty" json:"keep_originals,omitempty"`
@@ -53,6 +56,9 @@ type Profile struct {
 	TraceURL string `toml:"trace_url,omitempty" json:"trace_url,omitempty"`
 	LogsURL  string `toml:"logs_url,omitempty" json:"logs_url,omitempty"`
 }
+
+// IsProduction reports whether a change needs a name typed.
+func (p Profile) IsProduction() bool { return p.Production || p.Protected }
 
 func (p Profile) password() source {
 	return source{"password", p.PasswordEnv, p.PasswordFile, p.PasswordCommand}
@@ -76,7 +82,7 @@ func (p Profile) check() error {
 // names of queues, the schemas and the links, but no secret, address, trust or assumption.
 func (p Profile) elsewhere() Profile {
 	return Profile{
-		ReadOnly: p.ReadOnly, Protected: p.Protected, MaxHeld: p.MaxHeld, MaxHeldBytes: p.MaxHeldBytes,
+		ReadOnly: p.ReadOnly, Production: p.IsProduction(), MaxHeld: p.MaxHeld, MaxHeldBytes: p.MaxHeldBytes,
 		KeepOriginals: p.KeepOriginals, MaxStateBytes: p.MaxStateBytes,
 		DeadLetterQueues: p.DeadLetterQueues, WorkQueues: p.WorkQueues, AMQP10Queues: p.AMQP10Queues,
 		MaskHeaders: p.MaskHeaders, MaskBody: p.MaskBody,

@@ -60,8 +60,8 @@ type Settings struct {
 	ManagementGuess string
 	StreamAddress   string
 
-	ReadOnly, Protected bool
-	Assume              string
+	ReadOnly, Production bool
+	Assume               string
 	// MaxHeld and MaxHeldBytes are 0 if not set.
 	MaxHeld      int
 	MaxHeldBytes int64
@@ -123,7 +123,7 @@ func (f *File) settings(o Overrides) (_ *Settings, err error) {
 	if s.ReadOnly, err = readOnly(o, p); err != nil {
 		return nil, err
 	}
-	s.Protected = p.Protected
+	s.Production = p.IsProduction()
 	s.Assume = p.Assume
 	s.MaxHeld = p.MaxHeld
 	s.MaxHeldBytes = int64(p.MaxHeldBytes)

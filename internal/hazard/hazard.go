@@ -89,7 +89,7 @@ var All = []Hazard{
 	{Name: WrongFormat, Risk: "the target drops a part of each message, or its consumer cannot read them"},
 	{Name: Converted, Risk: "a message travels over another protocol than it was published by, and loses what that cannot carry"},
 	{Name: ExtraCopies, Risk: "a CC or BCC header sends copies to queues that the plan does not show"},
-	{Name: MaskedSample, Risk: "the consumers behind a protected profile take placeholders for real values"},
+	{Name: MaskedSample, Risk: "the consumers behind a production profile take placeholders for real values"},
 	{Name: OtherUser, Risk: "the broker refuses a user_id other than the login's, unless that is an impersonator"},
 	{Name: OtherBroker, Risk: "a plan or a run acts on a broker that has another name than the one that it was made for"},
 	{Name: Unreadable, Risk: "a run goes on without a stream's messages that retention has removed, or that cannot be read"},

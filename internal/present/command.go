@@ -92,8 +92,12 @@ func Args(r plan.Request, more Words) Words {
 	w.Text("--where", r.Select.Where)
 	w.Text("--id", r.Select.TypedIDs()...)
 	w.Text("--id-file", r.Select.IDFiles...)
-	w.Text("--group", r.Select.Groups...)
-	w.Text("--cause", r.Select.Causes...)
+	if len(r.Select.Causes) == 0 {
+		w.Text("--cause", r.Select.Groups...)
+	} else {
+		w.Text("--group", r.Select.Groups...) // A message must be in both lists, which one flag cannot say.
+		w.Text("--cause", r.Select.Causes...)
+	}
 	w.Text("--by", r.Select.By)
 	w.Toggle("--all", r.Select.All)
 	w.number("--limit", r.Select.Limit)

@@ -47,7 +47,6 @@ const (
 	Where   Option = "where"
 	ID      Option = "id"
 	Cause   Option = "cause"
-	Group   Option = "group"
 	By      Option = "by"
 	Limit   Option = "limit"
 	All     Option = "all"

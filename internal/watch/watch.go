@@ -90,10 +90,10 @@ func New(a *app.App, file *rules.File, o Options) (_ *Watcher, err error) {
 // Close disconnects.
 func (w *Watcher) Close() { w.app.Close() }
 
-// Challenge applies the profile's guards to a file. It returns what a protected profile asks to have
+// Challenge applies the profile's guards to a file. It returns what a production profile asks to have
 // typed, or "". That is the names of the rules that move messages, so a reload cannot add one unseen.
 func Challenge(a *app.App, file *rules.File) (string, error) {
-	protected := false
+	asks := false
 	for _, r := range file.Rules {
 		for _, action := range r.Actions() {
 			request := r.Request(action)
@@ -101,10 +101,10 @@ func Challenge(a *app.App, file *rules.File) (string, error) {
 			if err := a.Writable(request); err != nil {
 				return "", fmt.Errorf("the rule %q cannot run: %w", r.Name, err)
 			}
-			protected = protected || a.Challenge(request) != ""
+			asks = asks || a.Challenge(request) != ""
 		}
 	}
-	if !protected {
+	if !asks {
 		return "", nil
 	}
 	return strings.Join(file.Acting(), ","), nil
@@ -147,7 +147,7 @@ func (w *Watcher) allow(file *rules.File) error {
 	case len(file.Acting()) > 0 && !w.Agreed:
 		return problem.Refusef("these rules change the broker: see what they would do with %s, then start the watcher with %s", remedy.DryRun, remedy.Yes)
 	case challenge != "" && slices.ContainsFunc(file.Acting(), isUnconfirmed):
-		return problem.Refusef("this profile is protected: rules that move messages need their names typed, or %s", remedy.Confirm.Of(challenge))
+		return problem.Refusef("this is a production profile: rules that move messages need their names typed, or %s", remedy.Confirm.Of(challenge))
 	}
 	return nil
 }

@@ -100,7 +100,7 @@ type Request struct {
 
 	// Marked is what a Mark says. The journal has it in its header.
 	Marked *journal.CauseMark `json:"-"`
-	// Confirm is what the operator typed for a protected profile. See App.Challenge.
+	// Confirm is what the operator typed for a production profile. See App.Challenge.
 	Confirm string `json:"-"`
 	// Command, if set, is the command line that the operator was shown for the request.
 	Command string `json:"-"`
@@ -148,7 +148,7 @@ func (r *Request) contradiction() error {
 	case r.Source.Catch > 0 && (r.Rotate || r.Shared):
 		return remedy.Errorf("a catch takes only what it meets: leave out %s and %s", remedy.Rotate, remedy.Shared)
 	case r.Select.IsZero():
-		return remedy.Errorf("say which messages: %s, %s, %s, %s, %s or %s", remedy.Where, remedy.ID, remedy.Cause, remedy.Group, remedy.Limit, remedy.All)
+		return remedy.Errorf("say which messages: %s, %s, %s, %s or %s", remedy.Where, remedy.ID, remedy.Cause, remedy.Limit, remedy.All)
 	case r.Action == Import && r.Target.Queue == "":
 		return remedy.Errorf("say where to: %s", remedy.ToQueue)
 	case r.Action == Park && r.Target.Queue == r.Source.Name && r.Source.Many == nil:
@@ -180,7 +180,7 @@ func (r *Request) Mode() replay.Mode {
 	return replay.PutBack
 }
 
-// Subject is the queue that a protected profile asks to have typed: the one that loses messages,
+// Subject is the queue that a production profile asks to have typed: the one that loses messages,
 // or else the one that gains them. For many queues it is a word for them all.
 func (r *Request) Subject() string {
 	if r.Source.Many != nil {

@@ -57,7 +57,7 @@ func (r Request) Check() error {
 	return nil
 }
 
-// TargetName is what a protected profile asks to have typed.
+// TargetName is what a production profile asks to have typed.
 func (r Request) TargetName() string { return cmp.Or(r.Target.Queue, r.Target.Exchange, r.Target.JMS) }
 
 func (r Request) key() string {
@@ -144,8 +144,8 @@ func (p *Sending) refusal() *replay.Obstacle {
 			refusals = append(refusals, hazard.Refuse(name, "%s", why))
 		}
 	}
-	add(m.Headers.Has(mask.Header) && settings.Protected, hazard.MaskedSample,
-		"the message is a masked sample, and the target is protected: send it to a test broker")
+	add(m.Headers.Has(mask.Header) && settings.Production, hazard.MaskedSample,
+		"the message is a masked sample, and the target is a production profile: send it to a test broker")
 	add(m.Headers.Has(message.HeaderCC) || m.Headers.Has(message.HeaderBCC), hazard.ExtraCopies,
 		"a CC or BCC header sends copies to queues that this plan does not show")
 	add(m.Properties.UserID != "" && m.Properties.UserID != settings.User, hazard.OtherUser,

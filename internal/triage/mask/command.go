@@ -35,6 +35,12 @@ func (k *Mask) Command(line string) string {
 	})
 }
 
+// HidesPartOf reports whether a receipt would have a placeholder in a filter or another expression.
+func (k *Mask) HidesPartOf(expression string) bool {
+	line := text.Shell("--where", expression)
+	return k.At(ForOthers).Command(line) != line
+}
+
 func unquoteWord(word string) string {
 	if inside, isEscaped := strings.CutPrefix(word, "$'"); isEscaped {
 		if arg, err := strconv.Unquote(`"` + strings.ReplaceAll(strings.TrimSuffix(inside, "'"), `"`, `\"`) + `"`); err == nil {

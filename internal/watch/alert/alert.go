@@ -26,7 +26,7 @@ type Alert struct {
 	Cluster string    `json:"cluster,omitempty"`
 	Place
 	Cause string `json:"cause,omitempty"`
-	// Group selects the cause with --group.
+	// Group selects the cause with --cause.
 	Group  string `json:"group,omitempty"`
 	Rule   string `json:"rule,omitempty"`
 	Target string `json:"target,omitempty"`
