@@ -116,34 +116,8 @@ func fromField(v any) message.Value {
 
 func toField(v message.Value) any {
 	switch v := v.(type) {
-	case message.String:
-		return string(v)
-	case message.Bool:
-		return bool(v)
-	case message.Int8:
-		return int8(v)
-	case message.Uint8:
-		return uint8(v)
-	case message.Int16:
-		return int16(v)
-	case message.Uint16:
-		return uint16(v)
-	case message.Int32:
-		return int32(v)
-	case message.Uint32:
-		return uint32(v)
-	case message.Int64:
-		return int64(v)
-	case message.Float32:
-		return float32(v)
-	case message.Float64:
-		return float64(v)
 	case message.Decimal:
 		return amqp.Decimal(v)
-	case message.Bytes:
-		return []byte(v)
-	case message.Timestamp:
-		return v.Time()
 	case message.Table:
 		return toTable(v)
 	case message.Array:
@@ -153,5 +127,5 @@ func toField(v message.Value) any {
 		}
 		return array
 	}
-	return nil
+	return message.Scalar(v)
 }

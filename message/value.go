@@ -132,3 +132,37 @@ func Integer(v Value) (int64, bool) {
 	}
 	return 0, false
 }
+
+// Scalar returns a value as the Go type that the AMQP libraries encode as the same field type. It is nil for a Void,
+// and for a Decimal, a Table and an Array, for which each library has its own.
+func Scalar(value Value) any {
+	switch v := value.(type) {
+	case String:
+		return string(v)
+	case Bool:
+		return bool(v)
+	case Int8:
+		return int8(v)
+	case Uint8:
+		return uint8(v)
+	case Int16:
+		return int16(v)
+	case Uint16:
+		return uint16(v)
+	case Int32:
+		return int32(v)
+	case Uint32:
+		return uint32(v)
+	case Int64:
+		return int64(v)
+	case Float32:
+		return float32(v)
+	case Float64:
+		return float64(v)
+	case Bytes:
+		return []byte(v)
+	case Timestamp:
+		return v.Time()
+	}
+	return nil
+}

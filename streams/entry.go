@@ -71,32 +71,8 @@ func unlessZero[T comparable](value T) *T {
 // entryValue gives the Go type that the library encodes as the same AMQP type.
 func entryValue(value message.Value) any {
 	switch v := value.(type) {
-	case message.Bool:
-		return bool(v)
-	case message.Int8:
-		return int8(v)
-	case message.Uint8:
-		return uint8(v)
-	case message.Int16:
-		return int16(v)
-	case message.Uint16:
-		return uint16(v)
-	case message.Int32:
-		return int32(v)
-	case message.Uint32:
-		return uint32(v)
-	case message.Int64:
-		return int64(v)
-	case message.Float32:
-		return float32(v)
-	case message.Float64:
-		return float64(v)
-	case message.Bytes:
-		return []byte(v)
-	case message.Timestamp:
-		return v.Time()
-	case message.Void:
-		return nil
+	case message.Decimal:
+		return v.String()
 	case message.Array:
 		items := make([]any, len(v))
 		for i, item := range v {
@@ -110,5 +86,5 @@ func entryValue(value message.Value) any {
 		}
 		return fields
 	}
-	return value.String()
+	return message.Scalar(value)
 }
