@@ -137,6 +137,33 @@ func TestACommandDoesNotQueryTheTerminal(t *testing.T) {
 	}
 }
 
+func TestAListLeavesOutWhatItCanToFitTheTerminal(t *testing.T) {
+	s := oneShop(t, "classic")
+	const long = "a-service-whose-name-leaves-little-room-beside-it.dlq"
+	s.Queue(long, "classic", nil)
+	s.Publish("", long, orders(0, 2)...)
+	s.fail(billing, orders(2, 1)...)
+	s.run(0, "discard", long, "--limit", "1", "--yes")
+	shown := func(command string) string {
+		_, screen, wait := dumbTerminal(t, s.command(command))
+		wait()
+		return screen.String()
+	}
+	for command, columns := range map[string]struct{ kept, optional string }{"queues": {"HAZARDS", "FED BY"}, "history": {"MOVED", "IN DOUBT"}} {
+		if screen := shown(command); !strings.Contains(screen, columns.kept) || strings.Contains(screen, columns.optional) {
+			t.Errorf("on a terminal, %s shows:\n%s", command, screen)
+		}
+		if piped := s.run(0, command).stdout; !strings.Contains(piped, columns.optional) {
+			t.Errorf("in a pipe, %s prints:\n%s", command, piped)
+		}
+	}
+
+	s.run(3, "replay", long, "--all", "--yes") // The message has no origin, and stays.
+	if screen := shown("history"); !strings.Contains(screen, "STAYED") {
+		t.Errorf("history hides that a message has stayed:\n%s", screen)
+	}
+}
+
 func TestOnATerminalThePlanIsWhatRuns(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, orders(0, 300)...)

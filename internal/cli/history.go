@@ -78,6 +78,14 @@ func (sh *shell) listRuns(history []journal.Summary) error {
 	if withNote {
 		columns += ",NOTE"
 	}
+	// A narrow terminal can do without a count only if it is 0 in every row.
+	var optional []string
+	if !slices.ContainsFunc(rows, func(r runRow) bool { return r.Doubts > 0 }) {
+		optional = append(optional, "IN DOUBT")
+	}
+	if !slices.ContainsFunc(rows, func(r runRow) bool { return r.Stayed > 0 }) {
+		optional = append(optional, "STAYED")
+	}
 	return printList(sh.console, rows, columns, func(r runRow) []string {
 		cells := []string{r.Run, clock(r.Started), r.Action, r.Source, r.State, text.Number(r.Moved), text.Number(r.Stayed), text.Number(r.Doubts)}
 		if withOperator {
@@ -87,5 +95,5 @@ func (sh *shell) listRuns(history []journal.Summary) error {
 			cells = append(cells, r.Note)
 		}
 		return cells
-	})
+	}, optional...)
 }

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
+	"unicode/utf8"
 
 	"github.com/acemq/acemq-tui/internal/text"
 )
@@ -33,15 +36,21 @@ func (f *format) Set(s string) error {
 	return nil
 }
 
-// printList writes items as JSON or CSV, or as a table with one row each.
-func printList[T any](c *console, items []T, header string, row func(T) []string) error {
+// printList writes items as JSON or CSV, or as a table with one row each. While the table is wider than the
+// terminal, it leaves out the next of the optional columns. A pipe gets them all.
+func printList[T any](c *console, items []T, header string, row func(T) []string, optional ...string) error {
 	switch c.format {
 	case formatCSV:
 		return printCSV(c, items)
 	case formatTable:
-		t := newTable(c.out, header)
+		rows := [][]string{strings.Split(header, ",")}
 		for _, item := range items {
-			t.row(row(item)...)
+			rows = append(rows, row(item))
+		}
+		narrow(rows, optional, width(c.out.to, math.MaxInt))
+		t := newTable(c.out, strings.Join(rows[0], ","))
+		for _, cells := range rows[1:] {
+			t.row(cells...)
 		}
 		return t.Flush()
 	}
@@ -55,6 +64,31 @@ func printList[T any](c *console, items []T, header string, row func(T) []string
 	return nil
 }
 
+// narrow takes optional columns out of a table, whose first row has the titles, until it fits or has none left.
+func narrow(rows [][]string, optional []string, room int) {
+	for _, title := range optional {
+		if tableWidth(rows) <= room {
+			return
+		}
+		column := slices.Index(rows[0], title)
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], column, column+1)
+		}
+	}
+}
+
+func tableWidth(rows [][]string) int {
+	total := -columnGap
+	for column := range rows[0] {
+		widest := 0
+		for _, cells := range rows {
+			widest = max(widest, utf8.RuneCountInString(cells[column]))
+		}
+		total += widest + columnGap
+	}
+	return total
+}
+
 // printWithList writes a result that has a list in it: whole as JSON, and only that list as CSV.
 func printWithList[T any](c *console, whole any, list []T) error {
 	if c.format == formatCSV {
@@ -62,6 +96,8 @@ func printWithList[T any](c *console, whole any, list []T) error {
 	}
 	return c.printJSON(whole)
 }
+
+const columnGap = 2
 
 // table aligns cells, which may be untrusted.
 type table struct {
@@ -71,7 +107,7 @@ type table struct {
 
 // newTable takes the column titles with commas between them. They are left out of an empty table.
 func newTable(w io.Writer, header string) *table {
-	return &table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), header}
+	return &table{tabwriter.NewWriter(w, 0, 0, columnGap, ' ', 0), header}
 }
 
 func (t *table) row(cells ...string) {

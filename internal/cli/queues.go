@@ -134,7 +134,7 @@ func (sh *shell) printQueues(rows []queueRow, withVhost bool) error {
 			return append([]string{q.Vhost}, cells...)
 		}
 		return cells
-	})
+	}, "FED BY", "TYPE")
 }
 
 // some lists the first few names.
