@@ -75,10 +75,11 @@ type Run struct {
 }
 
 func runOf(journals *journal.Store, s journal.Summary) Run {
-	whole := journal.WholeOf(s.Run)
+	whole, moved := journal.WholeOf(s.Run), s.End.Moved
 	if s.IsPart() {
 		if index, err := journals.Summary(whole); err == nil { // Otherwise that is in another vhost's record.
 			s.Note = cmp.Or(s.Note, index.Note)
+			moved = max(moved, index.End.Moved)
 		}
 	}
 	r := Run{
@@ -86,7 +87,10 @@ func runOf(journals *journal.Store, s journal.Summary) Run {
 		Finished: s.End.Finished && !s.End.Abandoned, FailedAgain: s.End.FailedAgain, copies: s.Copies,
 	}
 	if r.Action == plan.Replay {
-		r.Verification = verify.Last(journals, whole)
+		// A verification says nothing of what a resume has sent since.
+		if last := verify.Last(journals, whole); last != nil && last.Sent >= moved {
+			r.Verification = last
+		}
 	}
 	return r
 }

@@ -44,6 +44,30 @@ func (c crew) stands(m *sim.Machine, want string) {
 	}
 }
 
+func TestAVerificationDoesNotSpeakForWhatAResumeHasSentSince(t *testing.T) {
+	for _, source := range []string{dlq, "--all-dlqs"} {
+		t.Run(source, func(t *testing.T) {
+			withCrew(t, func(c crew) {
+				c.failWith("TimeoutError: the ledger is slow", 30, time.Now())
+				c.serve(c.t, billing, false)
+				time.Sleep(10 * time.Second) // The statistics have the queues by then.
+				slow := groupsOf(c.alice).Causes[0].ID
+				replay := c.alice.Command("replay", source, "--all", "--rate", "1", "--yes").Start()
+				time.Sleep(15 * time.Second)
+				replay.Interrupt()
+				replay.Wait()
+				c.alice.Run(0, "verify", "--wait", "1m")
+				c.alice.Run(0, "cause", slow).Says("none came back; the run did not finish")
+
+				c.alice.Run(0, "resume")
+				c.alice.Run(0, "cause", slow).Says("replayed 30", "not verified")
+				c.alice.Run(0, "verify", "--wait", "1m")
+				c.bob.Run(0, "cause", slow).Says("replayed 30", "none came back")
+			})
+		})
+	}
+}
+
 func TestACauseRemembersForTheWholeTeam(t *testing.T) {
 	withCrew(t, func(c crew) {
 		c.failWith("TimeoutError: the ledger is slow", 5, time.Now())
