@@ -2,7 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X github.com/acemq/acemq-tui/internal/cli.version=$(VERSION)
 PREFIX ?= /usr/local
 
-.PHONY: build install packages image demo demo-shell screenshots test test-race test-unit test-cover test-simulation test-faults test-interop bench lint check-vulnerabilities
+.PHONY: build install packages image demo demo-shell screenshots test test-race test-unit test-cover test-simulation test-faults test-interop bench bench-long lint check-vulnerabilities
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/acemq-tui ./cmd/acemq-tui
@@ -65,13 +65,15 @@ test-faults:
 test-interop:
 	scripts/with-workers scripts/with-brokers go test -tags interop -run '^TestInterop' -count 1 -v ./integration
 
-# BENCH narrows it, as in: make bench BENCH=Replay/classic ROUNDS=15
+# The figures of docs/performance.md. BENCH narrows it, as in: make bench BENCH=Replay/classic ROUNDS=15
 BENCH ?= .
-ROUNDS ?= 5
-BENCHMARK = CGO_ENABLED=0 BROKER_VERSIONS=4.2.5 scripts/with-brokers go test -tags bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m
+ROUNDS ?= 3
+BENCHMARK = CGO_ENABLED=0 BROKER_VERSIONS=4.2.5 scripts/with-brokers go test -tags bench -run '^$$' -benchtime 1x -timeout 90m ./integration -rounds $(ROUNDS)
 bench:
-	$(BENCHMARK) ./integration -rounds $(ROUNDS)
-	$(BENCHMARK) ./streams
+	$(BENCHMARK) -bench '$(BENCH)' -skip Long $(BENCHFLAGS)
+
+bench-long:
+	$(BENCHMARK) -bench 'Long$(BENCH)' $(BENCHFLAGS)
 
 # golangci-lint caches findings by a package's content but stores their absolute paths. In a cache
 # that two checkouts share, it would look for one's nolint comments in the other's files.

@@ -9,9 +9,7 @@ import (
 	"testing"
 	"time"
 
-	toxiproxy "github.com/Shopify/toxiproxy/v2"
 	amqp "github.com/rabbitmq/amqp091-go"
-	"github.com/rs/zerolog"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
@@ -23,6 +21,10 @@ type backlog struct {
 	b         *testing.B
 	queueType string
 	bodySize  int
+	// failedAt is the same for all, so that a queue that is filled again has the same messages.
+	failedAt time.Time
+	// url is where the bare clients connect.
+	url string
 }
 
 func newBacklog(b *testing.B, queueType string) *backlog {
@@ -36,7 +38,7 @@ func newBacklog(b *testing.B, queueType string) *backlog {
 		brokerPID = nodes[0].PID
 		return brokerPID != ""
 	})
-	return &backlog{v, newOperator(b, v), b, queueType, 1024}
+	return &backlog{v, newOperator(b, v), b, queueType, 1024, time.Now(), v.URL()}
 }
 
 func (q *backlog) must(err error) {
@@ -48,19 +50,35 @@ func (q *backlog) must(err error) {
 
 // reset declares both queues anew, with count persistent dead letters of six causes.
 func (q *backlog) reset(count int) {
-	ch := q.Channel()
-	defer ch.Close()
-	for name, args := range map[string]amqp.Table{dlq: nil, billing: {"x-dead-letter-exchange": "dlx"}} {
-		_, err := ch.QueueDelete(name, false, false, false)
-		q.must(err)
-		q.Queue(name, q.queueType, args)
-	}
+	q.redeclare(dlq, nil)
+	q.redeclare(billing, amqp.Table{"x-dead-letter-exchange": "dlx"})
 	q.Bind(dlq, "dlx", "")
-	q.fill(dlq, count)
+	q.fill(dlq, billing, count)
 }
 
-// fill puts count dead letters into an empty queue.
-func (q *backlog) fill(queue string, count int) {
+// resetServices is reset for so many work queues, each with a dead-letter queue of its own.
+func (q *backlog) resetServices(services, each int) {
+	for i := range services {
+		name := serviceName(i)
+		q.redeclare(name+".dlq", nil)
+		q.redeclare(name, amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": name + ".dlq"})
+		q.fill(name+".dlq", name, each)
+	}
+	q.awaitListed(services * each)
+}
+
+func serviceName(i int) string { return fmt.Sprintf("svc%03d", i) }
+
+func (q *backlog) redeclare(name string, args amqp.Table) {
+	ch := q.Channel()
+	defer ch.Close()
+	_, err := ch.QueueDelete(name, false, false, false)
+	q.must(err)
+	q.Queue(name, q.queueType, args)
+}
+
+// fill puts count dead letters from origin into an empty queue.
+func (q *backlog) fill(queue, origin string, count int) {
 	r := rand.New(rand.NewPCG(1, 2))
 	filler := make([]byte, q.bodySize+count)
 	for i := range filler {
@@ -79,11 +97,11 @@ func (q *backlog) fill(queue string, count int) {
 				Headers: amqp.Table{
 					"x-error": fmt.Sprintf("%sError: order %d failed after %d ms", errors[n%6], n, r.IntN(9000)),
 					"x-death": []any{amqp.Table{
-						"queue": billing, "reason": "rejected", "count": int64(1), "time": time.Now(),
+						"queue": origin, "reason": "rejected", "count": int64(1), "time": q.failedAt,
 						"exchange": "events", "routing-keys": []any{keys[billing]},
 					}},
-					"x-first-death-queue": billing, "x-first-death-reason": "rejected", "x-first-death-exchange": "events",
-					"x-last-death-queue": billing, "x-last-death-reason": "rejected", "x-last-death-exchange": "events",
+					"x-first-death-queue": origin, "x-first-death-reason": "rejected", "x-first-death-exchange": "events",
+					"x-last-death-queue": origin, "x-last-death-reason": "rejected", "x-last-death-exchange": "events",
 				},
 			}
 		}
@@ -108,41 +126,33 @@ func (q *backlog) replayer(name string, o *operator, count, moved int, flags ...
 }
 
 func (q *backlog) dial() (*amqp.Connection, *amqp.Channel) {
-	conn, err := amqp.Dial(q.URL())
+	conn, err := amqp.Dial(q.url)
 	q.must(err)
 	ch, err := conn.Channel()
 	q.must(err)
 	return conn, ch
 }
 
-func (q *backlog) looper(name string, count int, routed bool) contender {
-	return q.mover(name, count, count, func() sample { return baseline(func() { q.bareLoop(count, routed) }) })
+func (q *backlog) looper(name string, count int) contender {
+	return q.mover(name, count, count, func() sample { return baseline(func() { q.bareLoop(dlq, billing, count) }) })
 }
 
-// bareLoop consumes, publishes, and acknowledges what is confirmed, with 1,000 in flight. If routed,
-// it gives the broker what a replay does: the original key, the queue as BCC, and stamps for deaths.
-func (q *backlog) bareLoop(count int, routed bool) {
-	from, in := q.dial()
-	defer from.Close()
-	to, out := q.dial()
-	defer to.Close()
+// bareLoop consumes, publishes, and acknowledges what is confirmed, with 1,000 in flight and no checks.
+func (q *backlog) bareLoop(source, target string, count int) {
+	conn, in := q.dial()
+	defer conn.Close()
+	out, err := conn.Channel()
+	q.must(err)
 	q.must(out.Confirm(false))
 	confirms := out.NotifyPublish(make(chan amqp.Confirmation, 1000))
-	q.must(in.Qos(1000, 0, false))
-	deliveries, err := in.Consume(dlq, "", false, false, false, false, nil)
+	q.must(in.Qos(min(count, 1000), 0, false))
+	deliveries, err := in.Consume(source, "", false, false, false, false, nil)
 	q.must(err)
 	go func() {
-		for d := range deliveries {
-			key := billing
-			if routed {
-				key, d.Headers = keys[billing], amqp.Table{
-					"x-error": d.Headers["x-error"], "BCC": []any{billing},
-					"acemq-original-exchange": "events", "acemq-original-routing-key": keys[billing],
-					"acemq-replayed-from": dlq, "acemq-replayed-at": "2026-12-25T03:10:00.000Z", "acemq-replay-count": int32(1),
-				}
-			}
+		for range count {
+			d := <-deliveries
 			// A failure shows as a missing confirm.
-			_ = out.Publish("", key, true, false, amqp.Publishing{
+			_ = out.Publish("", target, true, false, amqp.Publishing{
 				Headers: d.Headers, ContentType: d.ContentType, DeliveryMode: d.DeliveryMode, MessageId: d.MessageId, Body: d.Body,
 			})
 		}
@@ -155,32 +165,22 @@ func (q *backlog) bareLoop(count int, routed bool) {
 			q.must(in.Ack(uint64(n), true))
 		}
 	}
-	q.AwaitDepth(dlq, 0)
+	q.must(in.Close()) // Closing only the connection can lose the last acknowledgements.
 }
 
-// bareConsume reads every message. Without ack it gives them all back, as a look must, for which a
-// quorum queue needs a consumer for each 2,000.
-func (q *backlog) bareConsume(count int, ack bool) {
+// bareConsume reads count messages and gives them back, as a look must. A quorum queue needs a consumer for each 2,000.
+func (q *backlog) bareConsume(queue string, count int) {
 	conn, ch := q.dial()
-	size := 2000
-	if ack {
-		size = count
-	}
-	q.must(ch.Qos(2000, 0, false))
-	for n := 0; n < count; {
-		deliveries, err := ch.Consume(dlq, "", false, false, false, false, nil)
+	size := min(count, 2000)
+	q.must(ch.Qos(size, 0, false))
+	for n := 0; n < count; n += size {
+		deliveries, err := ch.Consume(queue, "", false, false, false, false, nil)
 		q.must(err)
 		for range min(size, count-n) {
-			d := <-deliveries
-			if n++; ack && n%500 == 0 {
-				q.must(d.Ack(true))
-			}
+			<-deliveries
 		}
 	}
 	q.must(conn.Close())
-	if !ack {
-		q.AwaitDepth(dlq, count)
-	}
 }
 
 // fillStream declares a stream of messages of about 256 bytes.
@@ -217,18 +217,4 @@ func (q *backlog) shovel(count int) sample {
 			q.Name, dlq, billing), nil)
 		q.AwaitDepth(billing, count)
 	})
-}
-
-// behindLatency returns the vhost's URL through a proxy that adds a round-trip time.
-func (q *backlog) behindLatency(roundTrip time.Duration) string {
-	server := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
-	proxy := toxiproxy.NewProxy(server, "far", "127.0.0.1:0", fmt.Sprint("127.0.0.1:", q.Port))
-	q.must(proxy.Start())
-	q.b.Cleanup(proxy.Stop)
-	for _, stream := range []string{"upstream", "downstream"} {
-		_, err := proxy.Toxics.AddToxicJson(strings.NewReader(
-			fmt.Sprintf(`{"type":"latency","stream":%q,"attributes":{"latency":%d}}`, stream, roundTrip.Milliseconds()/2)))
-		q.must(err)
-	}
-	return "amqp://guest:guest@" + proxy.Listen + "/" + q.Name
 }

@@ -10,46 +10,34 @@ import (
 	"testing"
 )
 
-// BenchmarkHistory replays two messages from each of some queues, with a new state folder and with one that has
-// 5,000 receipts of the first of those queues.
+// BenchmarkHistory replays two messages with a new state folder, and with one that has 5,000 receipts of the same queue.
 func BenchmarkHistory(b *testing.B) {
-	for _, queues := range []int{1, 60, 600} {
-		b.Run(fmt.Sprint(queues), func(b *testing.B) {
-			q := newBacklog(b, "classic")
-			q.reset(0)
-			name := func(i int) string { return fmt.Sprintf("svc%03d.dlq", i) }
-			for i := range queues {
-				q.Queue(name(i), "classic", nil)
-			}
-			source := name(0)
-			if queues > 1 {
-				source = "svc*.dlq"
-			}
-			replay := func(o *operator) sample {
-				q.reset(0)
-				for i := range queues {
-					q.fill(name(i), 2)
-				}
-				if queues > 1 {
-					q.awaitListed(2 * queues)
-				}
-				s := tool(b, o, "replay", source, "--all", "--yes")
-				q.AwaitDepth(billing, 2*queues)
-				return s
-			}
+	q := newBacklog(b, "classic")
+	q.reset(2)
+	receipt, _ := q.change(0, "replay", dlq, "--all")
+	q.multiply(receipt.Run, 5000)
+	known, newcomer := q.replayer("after 5,000 runs", q.operator, 2, 2, "--all"), q.replayer("a replay of two", newOperator(b, q.Vhost), 2, 2, "--all")
+	known.run() // It indexes and prunes the copies, as the runs that wrote them would have.
+	race(b, 5**rounds, newcomer, known)
+}
 
-			q.fill(name(0), 2)
-			receipt, _ := q.change(0, "replay", name(0), "--all")
-			q.multiply(receipt.Run, 5000)
-			replay(q.operator) // It indexes and prunes the copies, as the runs that wrote them would have.
-			newcomer := q.with("XDG_STATE_HOME=" + b.TempDir())
-			replay(newcomer)
-			race(b, *rounds,
-				contender{"a new state folder", 2 * queues, func() sample { return replay(newcomer) }},
-				contender{"5,000 receipts", 2 * queues, func() sample { return replay(q.operator) }},
-			)
-		})
+// BenchmarkTeamHistory lists 10,000 runs that a colleague has made.
+func BenchmarkTeamHistory(b *testing.B) {
+	const runs = 10_000
+	q := newBacklog(b, "classic")
+	q.reset(2)
+	receipt, _ := q.change(0, "replay", dlq, "--all")
+	q.multiply(receipt.Run, runs)
+	q.run(0, "team", "init", "--yes")
+	colleague := newOperator(b, q.Vhost)
+	first := tool(b, colleague, "history")
+	if listed := len(colleague.history()); listed < runs {
+		b.Fatalf("only %d runs are listed", listed)
 	}
+	race(b, 1,
+		contender{"history, on a new machine", runs, func() sample { return first }},
+		contender{"from then on", runs, func() sample { return tool(b, colleague, "history") }},
+	)
 }
 
 // multiply copies a run's journal and originals under so many other ids.

@@ -12,35 +12,39 @@ import (
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
-// BenchmarkManyQueues reads the same 50,000 messages from one queue and from a hundred. Where the hundred
-// are mixed, the one is of each type in turn.
-func BenchmarkManyQueues(b *testing.B) {
-	const queues, each = 100, 500
-	for name, types := range map[string][]string{"classic": {"classic"}, "quorum": {"quorum"}, "mixed": {"classic", "quorum"}} {
-		b.Run(name, func(b *testing.B) {
-			q := newBacklog(b, types[0])
-			reader := func(name string, args ...string) contender {
-				return contender{name, queues * each, func() sample { return tool(b, q.operator, append([]string{"groups"}, args...)...) }}
-			}
-			var contenders []contender
-			for _, queueType := range types {
-				q.Queue("one."+queueType, queueType, nil)
-				q.fill("one."+queueType, queues*each)
-				contenders = append(contenders, reader("one "+queueType+" queue of 50,000", "one."+queueType))
-			}
-			for i := range queues {
-				q.Queue(fmt.Sprintf("svc%02d.dlq", i), types[i%len(types)], nil)
-				q.fill(fmt.Sprintf("svc%02d.dlq", i), each)
-			}
-			q.awaitListed(queues * each * (1 + len(types)))
-			race(b, *rounds, append(contenders, reader("100 queues of 500", "--all-dlqs"))...)
-		})
-	}
+// fifty is how many queues share the usual number of messages.
+const fifty = 50
+
+// BenchmarkFiftyQueues replays the same number of messages from one queue and from fifty. The aim is a share of 0.6.
+// A first look compares the protocols on each queue's first 1,000 messages, which in the fifty are all of them.
+func BenchmarkFiftyQueues(b *testing.B) {
+	eachBacklog(b, func(b *testing.B, one *backlog) {
+		many := newBacklog(b, one.queueType)
+		fromFifty := func(name string, looksFirst bool) contender {
+			return contender{name, usual, func() sample {
+				o := newOperator(b, many.Vhost)
+				many.resetServices(fifty, usual/fifty)
+				if looksFirst {
+					o.run(0, "replay", "--all-dlqs", "--all", "--dry-run")
+				}
+				s := tool(b, o, "replay", "--all-dlqs", "--all", "--yes")
+				for i := range fifty {
+					many.AwaitDepth(serviceName(i), usual/fifty)
+				}
+				return s
+			}}
+		}
+		race(b, *rounds,
+			one.replayer("replay from one queue", one.operator, usual, usual, "--all"),
+			fromFifty("from fifty, at the first look", false),
+			fromFifty("from fifty, after a dry run", true),
+		)
+	})
 }
 
-// BenchmarkFind searches a vhost of 5,000 queues. Half are dead-letter queues, of which 50 have messages, and
+// BenchmarkLongVhost searches and lists a vhost of 5,000 queues. Half are dead-letter queues, of which 50 have messages, and
 // the only hit is in the last of those.
-func BenchmarkFind(b *testing.B) {
+func BenchmarkLongVhost(b *testing.B) {
 	const services, filled = 2500, 50
 	q := newBacklog(b, "classic")
 	for i := range services {
@@ -52,7 +56,7 @@ func BenchmarkFind(b *testing.B) {
 		q.Queue(name, "classic", nil)
 		q.Queue(name+".dlq", queueType, nil)
 		if hasMessages {
-			q.fill(name+".dlq", 100)
+			q.fill(name+".dlq", name, 100)
 		}
 	}
 	q.Publish("", "svc2499.dlq", failedIn("svc2499", "needle-84213", refusedRoot))
@@ -65,12 +69,19 @@ func BenchmarkFind(b *testing.B) {
 		search("first hit, in the first queue", false, "TimeoutError"),
 		search("first hit, in the last queue", false, "needle-84213"),
 	)
+	var overviews []time.Duration
+	for range *rounds {
+		var ui *terminal
+		overviews = append(overviews, timed(func() { ui = q.ui().sees("5,000 queues") }).took)
+		ui.quit()
+	}
+	printTimes("from launch to the overview", overviews)
 }
 
 // awaitListed waits until the broker's statistics have caught up with so many messages.
 func (q *backlog) awaitListed(messages int) {
 	brokertest.Eventually(q.b, "the statistics have every message", func() bool {
-		time.Sleep(time.Second)
+		time.Sleep(200 * time.Millisecond)
 		var queues []struct{ Messages int }
 		q.API("GET", "queues/"+q.Name+"?columns=name,messages", "", &queues)
 		listed := 0

@@ -4,7 +4,6 @@ package integration
 
 import (
 	"fmt"
-	"math"
 	"os"
 	"os/exec"
 	"regexp"
@@ -20,6 +19,8 @@ import (
 type sample struct {
 	took, cpu, brokerCPU time.Duration
 	peak                 int64
+	// roundTrips is counted only over a link.
+	roundTrips int
 }
 
 // brokerPID is the process of the node under test.
@@ -46,6 +47,7 @@ type contender struct {
 
 // race prints each contender's median, and its rate as a share of the first one's.
 func race(b *testing.B, rounds int, contenders ...contender) {
+	contenders = append(contenders[:1:1], slices.DeleteFunc(contenders[1:], func(c contender) bool { return !strings.Contains(c.name, *only) })...)
 	samples := make([][]sample, len(contenders))
 	for round := range rounds {
 		// A node is still tidying up after one run when the next begins, so each contender goes first in turn.
@@ -69,9 +71,12 @@ func race(b *testing.B, rounds int, contenders ...contender) {
 		peak := slices.MaxFunc(samples[i], func(a, b sample) int { return int(a.peak - b.peak) }).peak
 		slices.SortFunc(samples[i], func(a, b sample) int { return int(a.took - b.took) })
 		median := samples[i][rounds/2]
-		fmt.Printf("  %-34s %7.2f s %9.0f/s  ratio %5.2f", c.name, median.took.Seconds(), c.rate(median), ratios[i][rounds/2])
-		low, high := medianInterval(ratios[i])
-		fmt.Printf(" (%.2f to %.2f)", low, high)
+		fmt.Printf("  %-44s %7.3f s", c.name, median.took.Seconds())
+		if median.roundTrips > 0 {
+			fmt.Printf(" %4d round trips\n", median.roundTrips)
+			continue
+		}
+		fmt.Printf(" %9.0f/s  share %5.2f (%.2f to %.2f)", c.rate(median), ratios[i][rounds/2], ratios[i][0], ratios[i][rounds-1])
 		perMessage := func(cpu time.Duration) float64 { return cpu.Seconds() * 1e6 / float64(c.count) }
 		fmt.Printf("  µs a message: client %3.0f, broker %3.0f", perMessage(median.cpu), perMessage(median.brokerCPU))
 		if peak > 0 {
@@ -80,14 +85,6 @@ func race(b *testing.B, rounds int, contenders ...contender) {
 		fmt.Println()
 	}
 	b.ReportMetric(0, "ns/op")
-}
-
-// medianInterval is the 95% confidence interval of a median, by rank, which assumes no distribution.
-// With fewer than six values it is their range, and less certain.
-func medianInterval(sorted []float64) (low, high float64) {
-	n := float64(len(sorted))
-	outside := max(int(math.Round(n/2-0.98*math.Sqrt(n)))-1, 0)
-	return sorted[outside], sorted[len(sorted)-1-outside]
 }
 
 func (c contender) rate(s sample) float64 { return float64(c.count) / s.took.Seconds() }
@@ -109,7 +106,7 @@ func baseline(work func()) sample {
 var highWater = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
 // measure reads the peak from /proc, since a child's rusage starts at its parent's size.
-func measure(b *testing.B, cmd *exec.Cmd) (s sample) {
+func measure(b *testing.B, cmd *exec.Cmd, code int) (s sample) {
 	var stderr transcript
 	cmd.Stderr = &stderr
 	start, broker := time.Now(), cpuOf(brokerPID)
@@ -121,7 +118,7 @@ func measure(b *testing.B, cmd *exec.Cmd) (s sample) {
 	for tick := time.Tick(20 * time.Millisecond); ; {
 		select {
 		case err := <-done:
-			if err != nil {
+			if cmd.ProcessState.ExitCode() != code {
 				b.Fatalf("%v: %v: %s", cmd.Args, err, &stderr)
 			}
 			s.took, s.cpu = time.Since(start), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
@@ -138,8 +135,10 @@ func measure(b *testing.B, cmd *exec.Cmd) (s sample) {
 }
 
 // tool runs the binary with no time limit of the harness's own.
-func tool(b *testing.B, o *operator, args ...string) sample {
+func tool(b *testing.B, o *operator, args ...string) sample { return toolExits(b, o, 0, args...) }
+
+func toolExits(b *testing.B, o *operator, code int, args ...string) sample {
 	cmd := exec.CommandContext(b.Context(), o.binary, args...)
 	cmd.Dir, cmd.Env = o.home, o.env
-	return measure(b, cmd)
+	return measure(b, cmd, code)
 }

@@ -19,7 +19,7 @@ import (
 
 var barLength = regexp.MustCompile(`· \S+ a bar`)
 
-func BenchmarkTimeline(b *testing.B) {
+func BenchmarkLongTimeline(b *testing.B) {
 	const count, launches = 5_000_000, 9
 	q := newBacklog(b, "classic")
 	q.Queue("log", "stream", nil)

@@ -11,11 +11,9 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
-var underCursor = regexp.MustCompile(`│ ›.*?(m\d+|service\S+) `)
+var underCursor = regexp.MustCompile(`│ ›.*?(m\d+) `)
 
 // keyTimes moves the cursor of a list down and up, and times each key until the emulator has drawn
 // its effect, for as long as more says.
@@ -60,9 +58,7 @@ func BenchmarkUI(b *testing.B) {
 			}
 		}
 		peak := 0
-		for range *rounds {
-			record("groups, for comparison", tool(b, q.operator, "groups", dlq).took)
-			q.AwaitDepth(dlq, count)
+		for range min(*rounds, 2) {
 			start := time.Now()
 			ui := q.ui("open", dlq).resize(160, 48).sees(" m0 ", " m3 ")
 			record("from launch to the first rows", time.Since(start))
@@ -91,23 +87,4 @@ func BenchmarkUI(b *testing.B) {
 		}
 		b.ReportMetric(0, "ns/op")
 	})
-}
-
-func BenchmarkUIOverview(b *testing.B) {
-	v := brokertest.Nodes(b)[0].NewVhost(b)
-	for i := range 2500 {
-		v.Queue(fmt.Sprint("service", i), "classic", nil)
-		v.Queue(fmt.Sprint("service", i, ".dlq"), "classic", nil)
-	}
-	var first, keys []time.Duration
-	for range *rounds {
-		var ui *terminal
-		first = append(first, timed(func() { ui = newOperator(b, v).ui().sees("5,000 queues") }).took)
-		keys = append(keys, keyTimes(ui, func(n int) bool { return n < 100 })...)
-		ui.quit()
-	}
-	fmt.Printf("\n%s\n", b.Name())
-	printTimes("from launch to 5,000 queues", first)
-	printTimes("a key", keys)
-	b.ReportMetric(0, "ns/op")
 }
