@@ -97,16 +97,15 @@ func (h *Hold) openCatchPage() error {
 	if h.halt(h.observer.Asking(size)); h.halted != nil {
 		return h.halted
 	}
-	ch, err := h.channel(true)
-	if err != nil {
+	p := h.newPage()
+	if err := h.channel(p, true); err != nil {
 		return h.fail(err)
 	}
-	p := h.newPage(ch)
-	p.sifts, c.closed = c.Sift, ch.NotifyClose(make(chan *amqp.Error, 1))
+	p.sifts, c.closed = c.Sift, p.ch.NotifyClose(make(chan *amqp.Error, 1))
 	if c.incoming, err = h.subscribe(p, size, priority); err != nil {
 		return h.fail(err)
 	}
-	go h.watchPage(p, ch.NotifyClose(make(chan *amqp.Error, 1)))
+	go h.watchPage(p, p.ch.NotifyClose(make(chan *amqp.Error, 1)))
 	if c.timeUp == nil {
 		c.timeUp = time.After(c.For)
 	}

@@ -17,6 +17,7 @@ import (
 	"unicode"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/acemq/acemq-tui/internal/system/wait"
 )
@@ -62,8 +63,12 @@ type Client struct {
 	auxiliary   atomic.Pointer[Auxiliary]
 	isAuxiliary bool
 
+	// unrationed is as in SetUnrationed, and goodbyes counts the connections that are closing by themselves.
+	unrationed atomic.Bool
+	goodbyes   *semaphore.Weighted
+
 	mu      wait.Mutex
-	control *connection
+	control *control
 }
 
 // New returns a client without connecting.
@@ -72,7 +77,7 @@ func New(cfg Config) *Client {
 		cfg.Timeout = time.Minute
 	}
 	cfg.Waits = cmp.Or(cfg.Waits, new(Waits))
-	return &Client{cfg: cfg}
+	return &Client{cfg: cfg, goodbyes: semaphore.NewWeighted(allGoodbyes)}
 }
 
 // Waits oversees the client's requests.
@@ -80,13 +85,14 @@ func (c *Client) Waits() *Waits { return c.cfg.Waits }
 
 // Close ends the client's own connection. Each Hold and Publisher has one that its owner closes.
 func (c *Client) Close() {
+	defer c.awaitGoodbyes()
 	if auxiliary := c.auxiliary.Load(); auxiliary != nil {
 		auxiliary.close()
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.control != nil {
-		c.control.close()
+		c.control.closeWhenIdle()
 		c.control = nil
 	}
 }
@@ -101,13 +107,19 @@ type Server struct {
 
 // Ping connects, if the client is not connected.
 func (c *Client) Ping(ctx context.Context) (s Server, err error) {
-	err = c.ask(ctx, func(*amqp.Channel) error {
-		s.Version, _ = c.control.Properties["version"].(string)
-		s.Cluster, _ = c.control.Properties["cluster_name"].(string)
-		s.Local = c.control.socket.raw.LocalAddr().String()
-		return nil
-	})
-	return s, err
+	conn, _, err := c.connectControl(ctx)
+	if err != nil {
+		return s, err
+	}
+	s.Version, _ = conn.Properties["version"].(string)
+	s.Cluster, _ = conn.Properties["cluster_name"].(string)
+	s.Local = conn.socket.raw.LocalAddr().String()
+	return s, nil
+}
+
+// Prepare opens the channel that the next question would have to wait for. That question meets any failure too.
+func (c *Client) Prepare(ctx context.Context) {
+	_ = c.ask(ctx, func(*amqp.Channel) error { return nil })
 }
 
 // Depth is a queue's state at one moment. Unlike the management API's figures it does not lag, and
@@ -158,40 +170,4 @@ func (c *Client) CheckExchange(ctx context.Context, exchange string) error {
 	return c.ask(ctx, func(ch *amqp.Channel) error {
 		return missing(exchange, ch.ExchangeDeclarePassive(exchange, amqp.ExchangeDirect, false, false, false, false, nil))
 	})
-}
-
-// ask runs one request on the control connection, which never publishes and so is never blocked.
-func (c *Client) ask(ctx context.Context, request func(*amqp.Channel) error) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	reused := c.control
-	err := c.askOnce(ctx, request)
-	if reused != nil && errors.Is(err, ErrLost) && !reused.timedOut.Load() {
-		// The connection may have died long ago; these requests are all safe to repeat.
-		err = c.askOnce(ctx, request)
-	}
-	return err
-}
-
-func (c *Client) askOnce(ctx context.Context, request func(*amqp.Channel) error) (err error) {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if c.control == nil {
-		if c.control, err = c.dial(ctx, "control"); err != nil {
-			return err
-		}
-	}
-	conn := c.control
-	stop := context.AfterFunc(ctx, conn.abort)
-	err = conn.ask(request)
-	if !stop() {
-		c.control = nil
-		return ctx.Err()
-	}
-	if errors.Is(err, ErrLost) {
-		conn.abort()
-		c.control = nil
-	}
-	return err
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -46,8 +47,14 @@ type connection struct {
 	// closeReason waits until the connection has ended, and is nil if it was closed on purpose.
 	closeReason func() *amqp.Error
 
-	mu   wait.Mutex
-	side *amqp.Channel
+	// abandoned means that it was cut because a request's context had ended.
+	abandoned atomic.Bool
+
+	asking wait.Mutex
+	mu     sync.Mutex
+	// idle are channels that hold nothing and have no request under way.
+	idle       []*amqp.Channel
+	isStocking bool
 }
 
 // dial connects to the first node that answers. role ends the connection's name.
@@ -250,18 +257,57 @@ func (c *connection) wasExpelled() bool {
 	return reason != nil && reason.Code == amqp.ConnectionForced && !strings.Contains(reason.Reason, "shutdown")
 }
 
-// ask runs a request on a channel that holds nothing, since a refusal closes the channel.
+// ask is askAside for one request at a time, which so needs only one channel.
 func (c *connection) ask(request func(*amqp.Channel) error) error {
+	c.asking.Lock()
+	defer c.asking.Unlock()
+	return c.askAside(request)
+}
+
+// askAside runs a request on a channel that holds nothing, since a refusal closes the channel.
+func (c *connection) askAside(request func(*amqp.Channel) error) error {
+	return c.call(func() error {
+		ch, err := c.idleChannel()
+		if err != nil {
+			return err
+		}
+		err = request(ch)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.idle = append(c.idle, ch)
+		return err
+	})
+}
+
+// stockUp opens a channel in the background if the next request is going to take the last idle one.
+func (c *connection) stockUp() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.call(func() (err error) {
-		if c.side == nil || c.side.IsClosed() {
-			if c.side, err = c.Channel(); err != nil {
-				return err
-			}
+	if c.idle = slices.DeleteFunc(c.idle, (*amqp.Channel).IsClosed); len(c.idle) != 1 || c.isStocking {
+		return
+	}
+	c.isStocking = true
+	go func() {
+		ch, err := c.Channel() // The requests' own timeouts end this wait too.
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.isStocking = false; err == nil {
+			c.idle = append(c.idle, ch)
 		}
-		return request(c.side)
-	})
+	}()
+}
+
+func (c *connection) idleChannel() (*amqp.Channel, error) {
+	c.mu.Lock()
+	c.idle = slices.DeleteFunc(c.idle, (*amqp.Channel).IsClosed)
+	if len(c.idle) == 0 {
+		c.mu.Unlock()
+		return c.Channel()
+	}
+	defer c.mu.Unlock()
+	ch := c.idle[0]
+	c.idle = c.idle[1:]
+	return ch, nil
 }
 
 // abort cuts the socket, which ends every call in progress.

@@ -69,7 +69,8 @@ func (h *Hold) consume(in *intake, size int) error {
 		}
 		var err error
 		if incoming != nil {
-			err = h.conn.call(func() error { return p.ch.Cancel(ConsumerTag, false) })
+			const noWait = true // It is full, so no message can be on its way, and the channel's next request follows this one.
+			err = h.conn.call(func() error { return p.ch.Cancel(ConsumerTag, noWait) })
 		}
 		in.asked = len(p.sizes) + step
 		prefetch := step
@@ -148,7 +149,7 @@ func (h *Hold) receiveUntil(in *intake, count int, incoming <-chan amqp.Delivery
 // yieldToSecondPage stops attending if the second page is sent nothing. The queue then seems to have
 // a single active consumer, and that is the first page's.
 func (h *Hold) yieldToSecondPage() error {
-	if !h.opts.Attend || h.taken > firstPage {
+	if !h.opts.Attend || h.taken > h.onFirstPage {
 		return nil
 	}
 	h.opts.Attend = false

@@ -75,11 +75,19 @@ func (h *Hold) count() error {
 }
 
 func (h *Hold) askDepth() (now Depth, err error) {
-	err = h.conn.ask(func(ch *amqp.Channel) error {
+	err = h.ask(func(ch *amqp.Channel) error {
 		now, err = depth(ch, h.queue)
 		return err
 	})
 	return now, err
+}
+
+// ask lets the taking and the settling each have a question under way, where there is room for their channels.
+func (h *Hold) ask(request func(*amqp.Channel) error) error {
+	if !h.mayOpenAhead() {
+		return h.conn.ask(request)
+	}
+	return h.conn.askAside(request)
 }
 
 // isLeaderless is for a hold that has messages. A quorum queue then counts it as a consumer, so an answer of no
@@ -91,7 +99,7 @@ func (h *Hold) isLeaderless(answer Depth) bool { return answer.MayBeMadeUp(h.opt
 // When a queue's node dies, a client on another node can go on acknowledging and committing with no error, and
 // nothing is removed. So an acknowledgement counts only together with an answer.
 func (h *Hold) awaitAnswer() error {
-	err := h.conn.ask(func(ch *amqp.Channel) error {
+	err := h.ask(func(ch *amqp.Channel) error {
 		for {
 			now, err := depth(ch, h.queue)
 			// In a cluster of mixed versions, a queue with a leader may never give its depth.

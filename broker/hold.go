@@ -94,6 +94,8 @@ type Hold struct {
 	spare    chan opened
 	pageSize int
 	dry      bool
+	// onFirstPage is how many messages the first page has taken.
+	onFirstPage int
 	// handed counts the messages that Next has returned.
 	handed int
 	// wantsDrain means that a tail is to be opened as soon as it can be, and restless that one was
@@ -105,6 +107,10 @@ type Hold struct {
 	catcher *catcher
 	// choice is nil without the option Protocols.
 	choice *choice
+
+	// askingAhead is locked while AskAhead's question is under way, and answered is nil unless the queue answered the last.
+	askingAhead wait.Mutex
+	answered    atomic.Pointer[answer]
 
 	settling wait.Mutex
 	closing  sync.WaitGroup
@@ -125,24 +131,15 @@ type Hold struct {
 	takenBytes, handedBytes int64
 	depthTracker            depthTracker
 	failure                 error
+	// allBack is as in AllBack.
+	allBack bool
 }
 
 // Hold connects and reads the queue's depth. It takes nothing until Next is called.
 func (c *Client) Hold(ctx context.Context, queue string, opts HoldOptions) (*Hold, error) {
-	conn, err := c.dial(ctx, "holding "+queue)
-	if err != nil {
-		return nil, err
-	}
-	h := &Hold{client: c, conn: conn, queue: queue, opts: opts, readOnly: c.cfg.ReadOnly, pageSize: firstPage, observer: opts.Observer}
+	h := &Hold{client: c, queue: queue, opts: opts, readOnly: c.cfg.ReadOnly, pageSize: firstPage, observer: opts.Observer}
 	if h.observer == nil {
 		h.observer = noObserver{}
-	}
-	if h.total, err = h.depth(); err != nil {
-		conn.close()
-		return nil, err
-	}
-	if opts.Catch != nil {
-		h.catcher, h.total = &catcher{Catch: *opts.Catch}, 0
 	}
 	if opts.Protocols != nil {
 		h.choice = &choice{Protocols: *opts.Protocols, window: SampleSize, familiar: map[Shape]bool{}}
@@ -153,8 +150,32 @@ func (c *Client) Hold(ctx context.Context, queue string, opts HoldOptions) (*Hol
 			h.choice.stage, h.choice.uncompared = onlyPlain, opts.Catch == nil
 		}
 	}
+	if err := h.connect(ctx); err != nil {
+		h.choice.close(c)
+		return nil, err
+	}
+	if opts.Catch != nil {
+		h.catcher, h.total = &catcher{Catch: *opts.Catch}, 0
+	}
 	h.depthTracker = newDepthTracker(h.total)
 	return h, nil
+}
+
+// connect reads the depth, and meanwhile opens what the first page is likely to need.
+func (h *Hold) connect(ctx context.Context) (err error) {
+	if h.isChoosing() && h.choice.MayCompare {
+		h.dialScoutAhead()
+	}
+	if h.conn, err = h.client.dial(ctx, "holding "+h.queue); err != nil {
+		return err
+	}
+	if h.opts.Catch == nil && h.mayOpenAhead() {
+		h.openSpare(0)
+	}
+	if h.total, err = h.depth(); err != nil {
+		h.conn.close()
+	}
+	return err
 }
 
 // Total is the depth seen at the start. Next stops there, so that a message that fails again is

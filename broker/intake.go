@@ -62,7 +62,7 @@ type intake struct {
 
 // newIntake starts a page at a position.
 func (h *Hold) newIntake(first, size int) *intake {
-	p := h.newPage(nil)
+	p := h.newPage()
 	p.first = first
 	return &intake{hold: h, page: p, planned: size, deliveries: make([]Delivery, 0, size), pace: func() int { return math.MaxInt }}
 }

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -64,25 +65,49 @@ type page struct {
 }
 
 type opened struct {
-	ch  *amqp.Channel
-	err error
+	ch       *amqp.Channel
+	prefetch int
+	err      error
 }
 
-// open prepares a channel for a full page. Its acks go in transactions, because a quorum queue
-// drops plain acks that are soon followed by a close.
-func (h *Hold) open() (o opened) {
-	o.err = h.conn.call(func() (err error) {
-		if o.ch, err = h.conn.Channel(); err != nil {
+// open prepares a channel for a page, and sets its prefetch unless that is 0. Its acks go in transactions, because
+// a quorum queue drops plain acks that are soon followed by a close.
+func open(conn *connection, prefetch int) (o opened) {
+	o.prefetch = prefetch
+	o.err = conn.call(func() (err error) {
+		if o.ch, err = conn.Channel(); err != nil {
 			return err
 		}
-		return errors.Join(o.ch.Tx(), o.ch.Qos(fullPage, 0, false))
+		if err := o.ch.Tx(); err != nil || prefetch == 0 {
+			return err
+		}
+		return o.ch.Qos(prefetch, 0, false)
 	})
 	return o
 }
 
-// channels is how many pages may be open at once. The connection also needs one channel for questions.
+// openSpare starts on the next page's channel, unless there is one.
+func (h *Hold) openSpare(prefetch int) {
+	if h.spare == nil {
+		spare, conn := make(chan opened, 1), h.conn
+		h.spare = spare
+		go func() { spare <- open(conn, prefetch) }()
+	}
+}
+
+// mayOpenAhead reports whether a channel may be opened that could turn out not to be needed.
+func (h *Hold) mayOpenAhead() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.opts.MaxChannels == 0 && h.client.roomFor(h.conn, len(h.pages)+h.emptied+mostRuns)
+}
+
+// channels is how many pages may be open at once. The connection also needs channels for questions.
 func (h *Hold) channels() int {
 	most := int(h.conn.Config.ChannelMax) - 1
+	if most > 2*mostRuns {
+		most -= mostQuestions // Only with so many does mayOpenAhead let it have more than one.
+	}
 	if h.opts.MaxChannels > 0 {
 		most = min(most, h.opts.MaxChannels)
 	}
@@ -155,21 +180,18 @@ func (h *Hold) awaitChannel() (free int) {
 	}
 }
 
-// channel returns a prepared channel, and prepares the next one meanwhile if more will be needed.
-func (h *Hold) channel(more bool) (*amqp.Channel, error) {
+// channel gives a page a prepared channel, and prepares the next one meanwhile if more will be needed.
+func (h *Hold) channel(p *page, more bool) error {
 	free := h.awaitChannel()
-	var o opened
-	if h.spare != nil {
-		o, h.spare = <-h.spare, nil
-	} else {
-		o = h.open()
+	h.openSpare(0)
+	own := h.spare
+	h.spare = nil
+	if more && free > 1 {
+		h.openSpare(fullPage)
 	}
-	if more && free > 1 && o.err == nil {
-		spare := make(chan opened, 1)
-		h.spare = spare
-		go func() { spare <- h.open() }()
-	}
-	return o.ch, o.err
+	o := <-own
+	p.ch, p.prefetch = o.ch, o.prefetch
+	return o.err
 }
 
 // fetch takes up to size messages on a new page. The observer has seen them all, even after an error.
@@ -195,7 +217,7 @@ func (h *Hold) fetchPlain(size int) ([]Delivery, error) {
 // takePlain fills a page over AMQP 0-9-1.
 func (h *Hold) takePlain(in *intake, size int) (err error) {
 	p := in.page
-	if p.ch, err = h.channel(h.expectsPlain() && h.taken+in.planned < h.total); err != nil {
+	if err := h.channel(p, h.expectsPlain() && h.taken+in.planned < h.total); err != nil {
 		return err
 	}
 	in.closed = p.ch.NotifyClose(make(chan *amqp.Error, 1))
@@ -226,6 +248,7 @@ func (h *Hold) enter(filled ...*intake) (deliveries []Delivery) {
 		p.held = len(in.deliveries)
 		h.dry = in.dry && h.halted == nil
 		h.pages = append(h.pages, p)
+		h.onFirstPage = cmp.Or(h.onFirstPage, p.held)
 		h.taken += p.held
 		h.held += p.held
 		h.takenBytes += in.bytes
@@ -253,8 +276,8 @@ func (h *Hold) sizeOfTheRest() int64 {
 	return (h.opts.Bytes - h.takenBytes) / int64(h.total-h.taken)
 }
 
-func (h *Hold) newPage(ch *amqp.Channel) *page {
-	return &page{ch: ch, first: h.taken, prefetch: fullPage, ended: make(chan struct{})}
+func (h *Hold) newPage() *page {
+	return &page{first: h.taken, ended: make(chan struct{})}
 }
 
 // watchPage fails the hold if the broker closes a page's channel.

@@ -30,8 +30,12 @@ type Protocols struct {
 	Familiar []Shape
 	// Returned is how many messages a quorum queue is thought to have had returned to it.
 	Returned int
+	// Sized is how many messages the Bytes of the hold's options cover.
+	Sized int
 	// Contested means that messages may leave the queue in other ways, so that its depth need not add up.
 	Contested bool
+	// MayCompare means that the first sample is likely to be compared, so that connecting over AMQP 1.0 need not wait for it.
+	MayCompare bool
 	// Arbiter is nil for a queue that a link would harm. Its messages are then only checked for traces of AMQP 1.0.
 	Arbiter Arbiter
 	// SpeaksNative reports whether any of these queues has a consumer over AMQP 1.0. It is asked of the origins of
@@ -95,6 +99,8 @@ type choice struct {
 	stage stage
 	// keeper has the pages over AMQP 1.0. scout surveys a queue in which a message may end its connection.
 	keeper, scout *nativeConnection
+	// dialed is to give the scout, if that is being connected ahead of need. It gives nil after a failure.
+	dialed <-chan *nativeConnection
 	// retired are the connections that scout has left with pages on them.
 	retired []*nativeConnection
 
@@ -106,6 +112,8 @@ type choice struct {
 	plain map[uint64]bool
 	// givenBack is the position up to which messages have been given back.
 	givenBack int
+	// readyAgain is the least that the queue's depth was seen to be after the latest of those returns.
+	readyAgain int
 	// window is how many messages the next survey is to take. It is small after one has failed.
 	window int
 	// doubts are those of the latest sample, and familiar has the shapes that raise none.
@@ -304,7 +312,8 @@ func (c *choice) notePlainAndNative() {
 	c.foundPlain.Store(true)
 }
 
-func (c *choice) close() {
+// close ends the connections over AMQP 1.0, which gives back whatever is still on them.
+func (c *choice) close(client *Client) {
 	if c == nil {
 		return
 	}
@@ -313,5 +322,12 @@ func (c *choice) close() {
 			conn.close()
 		}
 	}
-	c.keeper, c.scout, c.retired = nil, nil, nil
+	if dialed := c.dialed; dialed != nil {
+		client.hangUp(func() {
+			if unused := <-dialed; unused != nil {
+				unused.close()
+			}
+		})
+	}
+	c.keeper, c.scout, c.dialed, c.retired = nil, nil, nil, nil
 }

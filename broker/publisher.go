@@ -37,6 +37,7 @@ const (
 //
 // One goroutine may Publish while another Confirms.
 type Publisher struct {
+	client  *Client
 	conn    *connection
 	ch      *amqp.Channel
 	returns chan amqp.Return
@@ -68,7 +69,7 @@ func (c *Client) Publisher(ctx context.Context, role string) (*Publisher, error)
 	if err != nil {
 		return nil, err
 	}
-	p := &Publisher{conn: conn}
+	p := &Publisher{client: c, conn: conn}
 	p.dialNative = func() (*nativeConnection, error) { return c.dialNative(context.WithoutCancel(ctx), role) }
 	err = conn.call(func() (err error) {
 		if p.ch, err = conn.Channel(); err != nil {
@@ -305,6 +306,14 @@ func (p *Publisher) Close() {
 	if p.Blocked() != "" {
 		p.Abort()
 	}
+	if p.lastPending() != nil {
+		p.disconnect() // No copy may arrive after the caller has gone on.
+		return
+	}
+	p.client.hangUp(p.disconnect)
+}
+
+func (p *Publisher) disconnect() {
 	if n := p.native.Load(); n != nil {
 		n.close()
 	}

@@ -26,7 +26,7 @@ func (h *Hold) recoverFromSample(in *intake) ([]*intake, error) {
 	}
 	conn.screen.mostFrame.Store(h.conn.screen.mostFrame.Load())
 	h.conn.abort()
-	h.conn = conn
+	h.conn, h.spare = conn, nil
 	h.choice.foundNative.Store(true)
 	h.choice.breaksReaders.Store(true)
 	if h.forget(h.awaitReturn(h.total), in); h.isHalted() {

@@ -16,11 +16,27 @@ func (h *Hold) Release() error { return h.release(false) }
 // would shuffle them.
 func (h *Hold) ReleaseByNack() error { return h.release(true) }
 
+// AllBack reports whether a release has seen the queue's depth rise by all that it gave back.
+func (h *Hold) AllBack() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.allBack
+}
+
 func (h *Hold) release(byNack bool) error {
 	h.AwaitPage()
-	defer h.conn.close()
-	defer h.choice.close()
 	h.dropTail()
+	err := h.returnPages(byNack)
+	h.choice.close(h.client)
+	if err != nil || h.Err() != nil {
+		h.conn.close() // This gives back the rest.
+	} else {
+		h.client.hangUp(h.conn.close)
+	}
+	return err
+}
+
+func (h *Hold) returnPages(byNack bool) error {
 	h.settling.Lock()
 	defer h.settling.Unlock()
 	h.closing.Wait()
@@ -42,6 +58,7 @@ func (h *Hold) release(byNack bool) error {
 	if h.catcher != nil {
 		patience = brief
 	}
+	allBack := true
 	for group := range slices.Chunk(pages, together) {
 		want, err := h.depth()
 		if err != nil {
@@ -54,9 +71,12 @@ func (h *Hold) release(byNack bool) error {
 			want += p.held
 		}
 		if !h.awaitDepth(want, patience) {
-			patience = brief
+			patience, allBack = brief, false
 		}
 	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.allBack = allBack
 	return nil
 }
 

@@ -85,6 +85,9 @@ func (h *Hold) sample(size int) ([]*intake, error) {
 	default:
 		return []*intake{in}, nil
 	}
+	if !c.drains {
+		h.prepareRetaking(in)
+	}
 	if err := h.giveBackEarly(byNack, in); err != nil {
 		return nil, err
 	}
@@ -95,6 +98,19 @@ func (h *Hold) sample(size int) ([]*intake, error) {
 	c.stage = surveying
 	c.foundPlain.CompareAndSwap(false, !isFirst)
 	return h.surveySample()
+}
+
+// prepareRetaking lets one page take a sample again, since that has shown how large its messages are.
+func (h *Hold) prepareRetaking(sample *intake) {
+	count := len(sample.sights)
+	h.mu.Lock()
+	h.pageSize = max(h.pageSize, count/pageGrowth+1)
+	h.sizePagesBy(sample.bytes, count)
+	count = min(count, h.pageSize)
+	h.mu.Unlock()
+	if h.mayOpenAhead() {
+		h.openSpare(count)
+	}
 }
 
 func (c *choice) wantsComparison() bool {
@@ -133,7 +149,8 @@ func (c *choice) goBySigns(sample *intake) {
 func (h *Hold) surveySample() ([]*intake, error) {
 	c, sample := h.choice, h.choice.sights
 	mostPages := min(mostRuns, h.awaitChannel())
-	ready, err := h.depth()
+	ready := c.readyAgain
+	var err error
 	var pages []*intake
 	var seen []sight
 	for at := 0; at < len(sample) && err == nil && !h.isHalted(); {
@@ -169,7 +186,9 @@ func (h *Hold) surveySample() ([]*intake, error) {
 	kept, err := h.conclude(seen, pages...)
 	if !needsNative && kept == nil && err == nil {
 		c.stage, c.sights = watching, sample
-		c.close()
+		h.client.hangUp(c.scout.close) // It has given everything back.
+		c.scout = nil
+		c.close(h.client)
 		maps.Copy(c.familiar, c.doubts.Shapes)
 		c.Arbiter.Compared(c.doubts, nil)
 	}

@@ -3,6 +3,7 @@ package broker
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -46,7 +47,7 @@ func (h *Hold) Settle(tags []Tag) error {
 // commitAnswered commits, and checks that the queue is there to hear it. A classic queue is asked afterwards. A
 // quorum queue is asked first, since one that has just been emptied answers as one that has no leader does.
 func (h *Hold) commitAnswered(parts [][]Tag) error {
-	if h.opts.Quorum {
+	if h.opts.Quorum && !h.hasJustAnswered() {
 		if err := h.awaitAnswer(); err != nil {
 			return err
 		}
@@ -55,6 +56,46 @@ func (h *Hold) commitAnswered(parts [][]Tag) error {
 		return err
 	}
 	return h.awaitAnswer()
+}
+
+// answer is when a queue answered a question, and how long that took.
+type answer struct {
+	at   time.Time
+	took time.Duration
+}
+
+// isFresh allows for one round trip, and for the sync of a journal. A nil answer is none.
+func (a *answer) isFresh() bool {
+	const leeway, longest = 20 * time.Millisecond, 500 * time.Millisecond
+	return a != nil && time.Since(a.at) <= min(a.took+leeway, longest)
+}
+
+// AskAhead says that a Settle is about to follow. It starts on the question that must come before a quorum queue's
+// acknowledgements, so that this travels while the caller makes its own checks.
+func (h *Hold) AskAhead() {
+	if !h.opts.Quorum || !h.askingAhead.TryLock() {
+		return
+	}
+	go func() {
+		defer h.askingAhead.Unlock()
+		began := time.Now()
+		var latest *answer
+		if now, err := h.askDepth(); err == nil && !h.isLeaderless(now) {
+			latest = &answer{time.Now(), time.Since(began)}
+		}
+		h.answered.Store(latest)
+	}()
+}
+
+// hasJustAnswered reports whether the queue's answer to AskAhead is fresh. If not, a
+// question that is under way is waited for.
+func (h *Hold) hasJustAnswered() bool {
+	if h.answered.Load().isFresh() {
+		return true
+	}
+	h.askingAhead.Lock()
+	defer h.askingAhead.Unlock()
+	return h.answered.Load().isFresh()
 }
 
 // commit acknowledges each page's part in a transaction, and closes the pages that this empties.

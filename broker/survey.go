@@ -96,7 +96,10 @@ func (h *Hold) pacer(in *intake, count int, mustCover func() bool) func() int {
 	h.choice.fresh = false
 	return func() int {
 		have := len(in.page.sizes)
-		if have == 0 {
+		switch {
+		case have == 0 && h.isKnownToBeSmall():
+			return count
+		case have == 0:
 			return min(firstPage, count)
 		}
 		fitting := func(bytes int64) int {
@@ -112,6 +115,12 @@ func (h *Hold) pacer(in *intake, count int, mustCover func() bool) func() int {
 		}
 		return 0
 	}
+}
+
+// isKnownToBeSmall reports whether the whole of a classic queue fits into a page, going by its statistics.
+func (h *Hold) isKnownToBeSmall() bool {
+	o := h.opts
+	return !o.Quorum && h.choice.Sized >= h.total && o.Bytes > 0 && o.Bytes <= min(pageBytes, o.MaxBytes)
 }
 
 // covers reports whether the pages up to this one can be given back without a change of order. A quorum queue puts
@@ -186,10 +195,33 @@ func (c *choice) keep(pages ...*intake) []*intake {
 }
 
 func (h *Hold) dialScout() (err error) {
-	if h.choice.scout == nil {
-		h.choice.scout, err = h.client.dialNative(context.Background(), "reading "+h.queue+" over AMQP 1.0")
+	c := h.choice
+	if c.dialed != nil {
+		if c.scout = <-c.dialed; c.scout != nil && c.scout.socket.failed.Load() {
+			c.scout = nil // It has died while it was waiting.
+		}
+		c.dialed = nil
+	}
+	if c.scout == nil {
+		c.scout, err = h.newScout()
 	}
 	return err
+}
+
+// dialScoutAhead starts on the connection that dialScout is going to need.
+func (h *Hold) dialScoutAhead() {
+	if c := h.choice; c.scout == nil && c.dialed == nil && h.client.IsUnrationed() {
+		dialed := make(chan *nativeConnection, 1)
+		c.dialed = dialed
+		go func() {
+			scout, _ := h.newScout() // dialScout tries again, and has the reason.
+			dialed <- scout
+		}()
+	}
+}
+
+func (h *Hold) newScout() (*nativeConnection, error) {
+	return h.client.dialNative(context.Background(), "reading "+h.queue+" over AMQP 1.0")
 }
 
 // giveBackEarly returns pages that Next has never seen, in order.
@@ -204,7 +236,9 @@ func (h *Hold) giveBackEarly(byNack bool, pages ...*intake) error {
 		if err := h.giveBack(in.page, byNack); err != nil {
 			return err
 		}
-		missing += h.awaitReturn(want + in.page.held)
+		short := h.awaitReturn(want + in.page.held)
+		missing += short
+		h.choice.readyAgain = want + in.page.held - short
 	}
 	h.forget(missing, pages...)
 	return nil

@@ -132,18 +132,18 @@ func (h *Hold) startDrain() error {
 }
 
 func (h *Hold) openTail(prefetch int, drains bool) error {
-	ch, err := h.channel(false)
-	if err != nil {
+	p := h.newPage()
+	if err := h.channel(p, false); err != nil {
 		return h.fail(err)
 	}
 	t := &tail{
-		page: h.newPage(ch), drains: drains, intercepts: !drains,
+		page: p, drains: drains, intercepts: !drains,
 		arrived: make(chan struct{}, 1), silent: make(chan struct{}),
 	}
 	if h.isChoosing() {
 		h.choice.forgetDoubts()
 	}
-	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
+	closed := p.ch.NotifyClose(make(chan *amqp.Error, 1))
 	incoming, err := h.subscribe(t.page, prefetch, tailPriority)
 	if err != nil {
 		return h.fail(err)

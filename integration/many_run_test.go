@@ -120,7 +120,7 @@ func TestSourcesShareTheRateAndATargetsRoom(t *testing.T) {
 func TestAResumeLeavesLaterArrivalsInQueuesThatItHadNotReached(t *testing.T) {
 	o := oneOutage(t, 6, 60)
 	j := o.tail()
-	p := o.start("discard", "*.dlq", "--all", "--rate", "40", "--yes")
+	p := o.start("discard", "*.dlq", "--all", "--rate", "40", "--max-held", "240", "--yes")
 	j.await(t, "the run is under way", func() bool { return len(j.settled) > 0 })
 	o.run(4, "resume").says("in progress")
 	_ = p.Process.Kill()

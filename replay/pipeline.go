@@ -70,14 +70,18 @@ type Pipeline struct {
 	Decide func(ctx context.Context, item Item) (*Step, error)
 	// Sink may be nil if nothing is published.
 	Sink Sink
+	// AwaitSink, if set, returns once the Sink can be used, or says why it cannot.
+	AwaitSink func() error
 	// Depth asks a target queue, even after the run was told to stop. It is absent if the queue is gone.
 	Depth func(queue topology.Queue) topology.Fact[broker.Depth]
 	// OnShortfall hears of a target that has no consumer, and yet has fewer messages than it was given.
 	OnShortfall func(queue string, missing int)
 	// OnRisk, if set, hears of a target, by its label, that may lose up to so many of the messages that were moved there.
-	OnRisk  func(target string, most int)
-	Journal Journal
-	Gate    *Gate
+	OnRisk func(target string, most int)
+	// OnConfirms, if set, hears that a batch has its fates, and is going to be settled once it has been checked and recorded.
+	OnConfirms func()
+	Journal    Journal
+	Gate       *Gate
 
 	// ahead bounds what is decided but not sent, and flight is the window.
 	ahead, flight *semaphore.Weighted
@@ -119,6 +123,7 @@ func (r *Pipeline) Do(parent context.Context) error {
 	r.flight = semaphore.NewWeighted(window)
 	r.sourceFull = make(chan struct{}, 1)
 	decided, published, kept := make(chan *move, window), make(chan *move, window), make(chan *move, window)
+	checked := make(chan []*move, window)
 
 	var stages sync.WaitGroup
 	var end, failure error
@@ -134,7 +139,11 @@ func (r *Pipeline) Do(parent context.Context) error {
 		defer close(kept)
 		r.keep(published, kept)
 	})
-	stages.Go(func() { failure = r.settle(kept) })
+	stages.Go(func() {
+		defer close(checked)
+		r.confirm(kept, checked)
+	})
+	stages.Go(func() { failure = r.settle(checked) })
 	stages.Wait()
 
 	switch {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"testing"
 
@@ -61,6 +62,11 @@ func (r *rig) Publish(batch []*message.Message) (int, error) {
 }
 
 func (r *rig) Report(o journal.Outcome) error {
+	r.Read(func(s *journal.State) {
+		if slices.ContainsFunc(s.Unsettled(), func(e journal.Open) bool { return e.Confirmed }) && r.calls.Load() < 3 {
+			r.t.Error("a batch is recorded before the one before it has been acknowledged")
+		}
+	})
 	if r.fails("outcome") {
 		return errInjected
 	}

@@ -26,7 +26,8 @@ type publishing struct {
 func (r *Pipeline) publish(ctx context.Context, decided <-chan *move, published chan<- *move) {
 	p := publishing{Pipeline: r, published: published, tried: map[string]bool{}}
 	waiting := gather(decided, nil)
-	for ; len(waiting) > 0; waiting = p.refill(ctx, decided, waiting) {
+	isConnected := len(waiting) > 0 && r.awaitSink()
+	for ; isConnected && len(waiting) > 0; waiting = p.refill(ctx, decided, waiting) {
 		n, err := p.Gate.passCanaries(ctx, waiting, func() error { return p.drain(ctx) })
 		if err == nil && n > 0 {
 			n, err = p.awaitSequence(ctx, waiting[:n])
@@ -50,6 +51,18 @@ func (r *Pipeline) publish(ctx context.Context, decided <-chan *move, published 
 			r.unfinished.Done()
 		}
 	}
+}
+
+// awaitSink reports whether the sink can be used, and otherwise stops the run.
+func (r *Pipeline) awaitSink() bool {
+	if r.AwaitSink == nil {
+		return true
+	}
+	err := r.AwaitSink()
+	if err != nil {
+		r.stop(err)
+	}
+	return err == nil
 }
 
 // refill returns the moves that are left waiting, followed by those that have been decided since.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/broker/management"
@@ -24,7 +25,7 @@ type queue struct {
 	plainReader topology.Fact[bool]
 	// hasStreamClients means that a client of the stream protocol reads it or has stored an offset there, or that the API fails to say.
 	hasStreamClients bool
-	// reached means that it has confirmed a message. Only the settling stage uses it.
+	// reached means that it has confirmed a message. Only the confirming stage uses it.
 	reached bool
 	// didYouMean follows the name of one that does not exist.
 	didYouMean string
@@ -75,17 +76,23 @@ func (r *router) describe(ctx context.Context, q *queue) (depth topology.Fact[br
 		}
 		return topology.Known(broker.Depth{}), err
 	}
-	if depth, err = r.probe(ctx, q.Name); err != nil {
+	var settings topology.Queue
+	var apiErr error
+	var asking sync.WaitGroup
+	if r.Topology != nil {
+		asking.Go(func() { settings, apiErr = r.Topology.Queue(ctx, q.Name) })
+	}
+	depth, err = r.probe(ctx, q.Name)
+	if asking.Wait(); err != nil {
 		return depth, err
 	}
 	q.exists = !depth.IsAbsent()
 	if q.exists && r.Topology != nil {
-		settings, err := r.Topology.Queue(ctx, q.Name)
-		if errors.Is(err, management.ErrNotFound) {
+		if errors.Is(apiErr, management.ErrNotFound) {
 			q.exists = false
 			return depth, nil
-		} else if err != nil {
-			return depth, err
+		} else if apiErr != nil {
+			return depth, apiErr
 		}
 		q.Queue = settings
 		if depth.IsUnknown() && q.Counted {

@@ -16,8 +16,9 @@ import (
 // ErrTargetLost ends a run whose target has been deleted, or has dropped messages that it confirmed.
 var ErrTargetLost = errors.New("messages that were moved there may be gone")
 
-// settle waits for the oldest move's fate, and deals with all that are known by then as one batch.
-func (r *Pipeline) settle(kept <-chan *move) (failure error) {
+// confirm is the stage that waits for the oldest move's fate, and checks the targets of all that are known by then. Its
+// questions travel while the batch before is being acknowledged.
+func (r *Pipeline) confirm(kept <-chan *move, checked chan<- []*move) {
 	var fates []broker.Fate
 	var cause error
 	for waiting := gather(kept, nil); len(waiting) > 0; waiting = gather(kept, waiting) {
@@ -35,12 +36,31 @@ func (r *Pipeline) settle(kept <-chan *move) (failure error) {
 				fates = fates[1:]
 			}
 		}
-		if err := r.remove(waiting[:n], failure != nil); err != nil && failure == nil {
+		if r.OnConfirms != nil {
+			r.OnConfirms()
+		}
+		if err := r.checkTargets(waiting[:n]); err != nil {
+			r.stop(err)
+		}
+		checked <- slices.Clone(waiting[:n])
+		waiting = slices.Delete(waiting, 0, n)
+	}
+}
+
+// settle is the last stage. It takes the batches that have been checked together.
+//
+// It records no batch until the one before has been acknowledged. A resume relies on that: it takes one message that is
+// still in the queue to show that none of the last acknowledgements has counted.
+func (r *Pipeline) settle(checked <-chan []*move) (failure error) {
+	for batch := range checked {
+		for len(checked) > 0 {
+			batch = append(batch, <-checked...)
+		}
+		if err := r.remove(batch, failure != nil); err != nil && failure == nil {
 			failure = err
 			r.stop(err)
 		}
-		r.finish(waiting[:n])
-		waiting = slices.Delete(waiting, 0, n)
+		r.finish(batch)
 	}
 	return failure
 }
@@ -54,9 +74,6 @@ func (r *Pipeline) settle(kept <-chan *move) (failure error) {
 // queues, and the journal says so. In the other order it would be gone from its source with no
 // record of where it went.
 func (r *Pipeline) remove(batch []*move, failed bool) error {
-	if err := r.checkTargets(batch); err != nil {
-		r.stop(err)
-	}
 	outcome := journal.Outcome{Unacked: failed}
 	tags := make([]broker.Tag, 0, len(batch))
 	for _, mv := range batch {

@@ -15,7 +15,7 @@ import (
 )
 
 // tally counts a target that had no consumer when the run began. Every message that it has confirmed since
-// should still be in it. Only the settling stage uses it.
+// should still be in it. Only the confirming stage uses it.
 type tally struct {
 	broker *broker.Client
 	queue  string

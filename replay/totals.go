@@ -50,9 +50,9 @@ func (l Line) Sentence() remedy.Sentence { return remedy.Sentence{Text: l.Text, 
 type Totals struct {
 	// OnWarning, if set, hears each warning the first time that it applies.
 	OnWarning func(remedy.Sentence)
-	// OnQueue, if set, hears once of each queue that gets messages, and of each name under which
+	// OnQueues, if set, hears once of each queue that gets messages, and of each name under which
 	// they might fail again, before any message goes that way. Not all of the latter exist.
-	OnQueue func(name string, target bool)
+	OnQueues func(targets, failures []string)
 
 	mu      sync.Mutex
 	outline Outline
@@ -72,22 +72,26 @@ func (p *Totals) Add(s *Step) {
 			p.OnWarning(warning)
 		}
 	}
-	if p.OnQueue != nil && s.route != nil && s.route != p.last && s.Stay == nil && !s.Aside {
+	if p.OnQueues != nil && s.route != nil && s.route != p.last && s.Stay == nil && !s.Aside {
 		p.last = s.route
 		p.announce(s.route)
 	}
 }
 
 func (p *Totals) announce(rt *route) {
+	var targets, failures []string
 	for _, q := range rt.queues {
 		if q.Type != topology.Stream && include(&p.targets, q.Name) {
-			p.OnQueue(q.Name, true)
+			targets = append(targets, q.Name)
 		}
 	}
 	for _, name := range rt.failures {
 		if include(&p.failures, name) {
-			p.OnQueue(name, false)
+			failures = append(failures, name)
 		}
+	}
+	if len(targets)+len(failures) > 0 {
+		p.OnQueues(targets, failures)
 	}
 }
 

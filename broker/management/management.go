@@ -71,7 +71,7 @@ func New(config Config) *Client {
 			DialContext:         config.Dial,
 			TLSClientConfig:     config.TLS.Clone(),
 			TLSHandshakeTimeout: tlsTimeout,
-			MaxIdleConnsPerHost: 8,
+			MaxIdleConnsPerHost: 64,
 			IdleConnTimeout:     4 * time.Second, // The broker hangs up on an idle connection after five.
 		},
 	}}

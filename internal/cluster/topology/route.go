@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/message"
@@ -158,11 +159,12 @@ func (m *Map) exchange(ctx context.Context, name string, keys []string) (*exchan
 
 func (m *Map) fetchExchange(ctx context.Context, name string) (*exchangeRules, error) {
 	var declared declaredExchange
-	if err := m.get(ctx, &declared, definitions(exchangeColumns), "exchanges", name); err != nil {
-		return nil, err
-	}
+	var declaredErr error
+	var asking sync.WaitGroup
+	asking.Go(func() { declaredErr = m.get(ctx, &declared, definitions(exchangeColumns), "exchanges", name) })
 	bindings, err := m.BindingsFrom(ctx, name)
-	if err != nil {
+	asking.Wait()
+	if err := cmp.Or(declaredErr, err); err != nil {
 		return nil, err
 	}
 	p, err := m.allPolicies(ctx)

@@ -3,6 +3,7 @@ package vhost
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -23,16 +24,15 @@ type apiCheck struct {
 	// version is the broker's, as it says over AMQP.
 	version string
 	// tags are those of the API's user.
-	tags topology.Tags
-	// maxChannels is the quota of the AMQP login, or 0 if none is known.
-	maxChannels int
+	tags   topology.Tags
+	quotas quotas
 }
 
 // MaxChannels returns how many channels the login may have open, over all its connections. It is 0
 // if there is no quota, or if the API does not tell.
 func (c *Client) MaxChannels(ctx context.Context) int {
 	api, _ := c.checkAPI(ctx)
-	return api.maxChannels
+	return api.quotas.maxChannels()
 }
 
 // MaySetPolicies reports whether the API's user has a tag that allows it.
@@ -60,6 +60,7 @@ func (c *Client) checkAPI(ctx context.Context) (apiCheck, error) {
 	}
 	check.at = time.Now()
 	c.api = check
+	c.Broker.SetUnrationed(check.err == nil && !check.quotas.ration([]string{c.Settings.Vhost}))
 	return check, check.err
 }
 
@@ -69,27 +70,25 @@ func (c *Client) examineAPI(ctx context.Context, server broker.Server) apiCheck 
 		Name string
 		Tags topology.Tags
 	}
-	var proven bool
-	var slashErr error
+	var seen evidence
+	var slashErr, nameErr error
 	var requests sync.WaitGroup
 	requests.Go(func() { check.err = c.management.Get(ctx, &user, nil, "whoami") })
-	requests.Go(func() { proven = proves(c.loginsConnections(ctx), server) })
-	requests.Go(func() { check.maxChannels = c.channelQuota(ctx) })
+	requests.Go(func() { seen.connections = c.loginsConnections(ctx) })
+	requests.Go(func() { seen.cluster, nameErr = c.clusterName(ctx) })
+	requests.Go(func() { check.quotas = c.readQuotas(ctx) })
+	requests.Go(func() { c.Broker.Prepare(ctx) })
 	if strings.Contains(c.Settings.Vhost, "/") {
 		requests.Go(func() { slashErr = c.management.CheckSlashes(ctx) }) // Every later request needs it, and here it costs no time.
 	}
 	requests.Wait()
 	check.tags, check.err = user.Tags, cmp.Or(check.err, slashErr)
-	if check.err == nil && !proven {
-		check.err = c.weighEvidence(ctx, server, user.Name == c.Settings.User && !c.Settings.External)
+	switch {
+	case check.err != nil, proves(seen.connections, server):
+	case nameErr != nil:
+		check.err = fmt.Errorf("whether the management API belongs to this broker cannot be told: %w", nameErr)
+	default:
+		check.err = c.weighEvidence(ctx, server, seen, user.Name == c.Settings.User && !c.Settings.External)
 	}
 	return check
-}
-
-func (c *Client) channelQuota(ctx context.Context) int {
-	rows, _ := c.userLimits(ctx) // Then none is known.
-	if len(rows) == 0 {
-		return 0
-	}
-	return max(rows[0].Value["max-channels"], 0)
 }

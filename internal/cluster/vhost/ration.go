@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 )
 
 // limits is a row of the API's list for vhosts or for users. A negative value is no limit.
@@ -20,25 +21,48 @@ func (l limits) ration() bool {
 	})
 }
 
-func (c *Client) userLimits(ctx context.Context) (rows []limits, err error) {
+// quotas are the limits of the login and of the vhosts, as far as the API has told them.
+type quotas struct {
+	ofVhosts, ofUser []limits
+	complete         bool
+}
+
+func (c *Client) readQuotas(ctx context.Context) (q quotas) {
+	var vhostErr, userErr error
+	var requests sync.WaitGroup
+	requests.Go(func() { vhostErr = c.management.Get(ctx, &q.ofVhosts, nil, "vhost-limits") })
 	if c.Settings.User != "" {
-		err = c.management.Get(ctx, &rows, nil, "user-limits", c.Settings.User)
+		requests.Go(func() { userErr = c.management.Get(ctx, &q.ofUser, nil, "user-limits", c.Settings.User) })
 	}
-	return rows, err
+	requests.Wait()
+	q.complete = vhostErr == nil && userErr == nil
+	return q
+}
+
+func (q quotas) ration(vhosts []string) bool {
+	return !q.complete || slices.ContainsFunc(q.ofUser, limits.ration) ||
+		slices.ContainsFunc(q.ofVhosts, func(l limits) bool { return l.ration() && slices.Contains(vhosts, l.Vhost) })
+}
+
+// maxChannels is the quota of the login, or 0 if none is known.
+func (q quotas) maxChannels() int {
+	if len(q.ofUser) == 0 {
+		return 0
+	}
+	return max(q.ofUser[0].Value["max-channels"], 0)
 }
 
 // IsRationed reports whether the login, or one of some vhosts, has a limit on connections or channels.
 // Where the API does not tell, it may have. How much of a limit other clients use cannot be known, so its
 // size does not matter.
 func (c *Client) IsRationed(ctx context.Context, vhosts []string) bool {
-	var ofVhosts, ofUser []limits
-	var vhostErr, userErr error
-	var requests sync.WaitGroup
-	requests.Go(func() { vhostErr = c.management.Get(ctx, &ofVhosts, nil, "vhost-limits") })
-	requests.Go(func() { ofUser, userErr = c.userLimits(ctx) })
-	requests.Wait()
-	return vhostErr != nil || userErr != nil || slices.ContainsFunc(ofUser, limits.ration) ||
-		slices.ContainsFunc(ofVhosts, func(l limits) bool { return l.ration() && slices.Contains(vhosts, l.Vhost) })
+	c.mu.Lock()
+	api := c.api
+	c.mu.Unlock()
+	if time.Since(api.at) >= recheckAfter || !api.quotas.complete {
+		api.quotas = c.readQuotas(ctx)
+	}
+	return api.quotas.ration(vhosts)
 }
 
 // CheckChannels returns an error if the login's quota is known to be too small to hold messages and, with

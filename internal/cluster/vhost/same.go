@@ -67,13 +67,13 @@ func shortName(node string) string {
 // weighEvidence gives a busy broker a moment to list a connection that has only just been made.
 // sameUser means that the API knows the AMQP login by the name that it was given. A token or a
 // certificate can log in under another, and an empty list for this one then says nothing.
-func (c *Client) weighEvidence(ctx context.Context, server broker.Server, sameUser bool) error {
-	var cluster struct{ Name string }
-	if err := c.management.Get(ctx, &cluster, nil, "cluster-name"); err != nil {
-		return fmt.Errorf("whether the management API belongs to this broker cannot be told: %w", err)
-	}
+func (c *Client) weighEvidence(ctx context.Context, server broker.Server, e evidence, sameUser bool) error {
+	isFirst := true
 	for range wait.Poll(ctx, 50*time.Millisecond, 2*time.Second) {
-		e := evidence{cluster.Name, c.loginsConnections(ctx)}
+		if !isFirst {
+			e.connections = c.loginsConnections(ctx)
+		}
+		isFirst = false
 		if connections, _ := e.connections.Get(); len(connections) == 0 && !sameUser {
 			e.connections = topology.Fact[[]connection]{}
 		}
@@ -81,5 +81,11 @@ func (c *Client) weighEvidence(ctx context.Context, server broker.Server, sameUs
 			return nil
 		}
 	}
-	return cmp.Or(ctx.Err(), fmt.Errorf("%w: %s calls itself %q, and does not show this connection to %q", ErrOtherBroker, c.management.URL(), cluster.Name, server.Cluster))
+	return cmp.Or(ctx.Err(), fmt.Errorf("%w: %s calls itself %q, and does not show this connection to %q", ErrOtherBroker, c.management.URL(), e.cluster, server.Cluster))
+}
+
+func (c *Client) clusterName(ctx context.Context) (string, error) {
+	var cluster struct{ Name string }
+	err := c.management.Get(ctx, &cluster, nil, "cluster-name")
+	return cluster.Name, err
 }

@@ -32,6 +32,10 @@ func (u unreachable) isNone() bool { return u.held+u.delayed+u.uncounted == 0 }
 // awaitOthers counts the messages that other clients hold, after waiting for them for as long as
 // the options say. It must be asked before anything is taken.
 func (h *Holder) awaitOthers(ctx context.Context, f Facts, last visit) (unreachable, error) {
+	// A classic queue's figures are current, and Learn has only just had them.
+	if f.Type == topology.Classic && f.Unacked == 0 && time.Since(f.learnt) < time.Second {
+		return unreachable{}, ctx.Err()
+	}
 	deadline := time.Now().Add(h.Wait)
 	others := h.countUnreachable(ctx, f, last)
 	if count := others.held + others.delayed; count > 0 && h.Wait > 0 {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -36,6 +37,8 @@ type Facts struct {
 	// Version is that of the node that AMQP reaches.
 	Version string
 
+	// learnt is when the broker answered.
+	learnt time.Time
 	// cluster has no API if the facts are Assumed, since whatever it said could not be used.
 	cluster topology.Cluster
 }
@@ -43,19 +46,28 @@ type Facts struct {
 // Learn finds out what kind of thing a name is. Nothing is guessed: what the management API cannot
 // tell must have been stated, in the Holder's options or in assume.
 func (h *Holder) Learn(ctx context.Context, name, assume string) (Facts, error) {
+	server, err := h.Vhost.Broker.Ping(ctx)
+	if err != nil {
+		return Facts{}, err
+	}
+	f := Facts{Version: server.Version}
+	var describeErr error
+	var describing sync.WaitGroup
+	asking, cancel := context.WithCancel(ctx)
+	defer cancel()
+	describing.Go(func() { f.Queue, describeErr = h.describe(asking, name) })
 	depth, err := h.Vhost.Broker.Depth(ctx, name)
+	if err != nil && !errors.Is(err, broker.ErrNotFound) {
+		cancel()
+	}
+	describing.Wait()
 	if errors.Is(err, broker.ErrNotFound) {
 		return h.learnOfMissing(ctx, name, err)
 	}
 	if err != nil {
 		return Facts{}, problem.Needing(fmt.Sprintf("read permission on %q", name), err)
 	}
-	server, err := h.Vhost.Broker.Ping(ctx)
-	if err != nil {
-		return Facts{}, err
-	}
-	f := Facts{Depth: depth, Version: server.Version}
-	f.Queue, err = h.describe(ctx, name)
+	f.Depth, f.learnt, err = depth, time.Now(), describeErr
 	if !topology.MayHave(f.Version, topology.DelayedRetries) {
 		f.DelayedRetry = ""
 	}

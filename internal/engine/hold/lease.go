@@ -319,6 +319,9 @@ func (l *Lease) Keep(d broker.Delivery) {
 	}
 }
 
+// ExpectSettle says that a Settle is about to follow, so that the queue can be asked now what that has to know.
+func (l *Lease) ExpectSettle() { l.hold.AskAhead() }
+
 // Settle removes messages from the queue for good. The caller must have proof that each is safe
 // elsewhere. If it fails, any of them may or may not be gone.
 func (l *Lease) Settle(tags []broker.Tag) error {

@@ -67,10 +67,11 @@ func (l *Lease) end(reason Reason) (err error) {
 
 // endClassic only has to let go. A classic queue puts each message back in its place, however it is returned.
 func (l *Lease) endClassic() (allBack bool) {
-	missing, _ := l.giveBack()
-	short, counted := missing.Get()
+	held, lost := l.hold.Held(), l.hold.Err()
+	err := l.hold.Release()
 	l.noteVisit()
-	return counted && short <= 0
+	// After a catch the consumers take the messages at once, so the depth says nothing.
+	return lost == nil && (held == 0 || err == nil && l.catch == nil && l.hold.AllBack())
 }
 
 // endUntouched ends a lease that has taken nothing. If that is because the queue is empty, whatever

@@ -19,6 +19,8 @@ type Part struct {
 	// Depth and Bytes are what the queue had when it was listed. Bytes is 0 if that is unknown.
 	Depth int   `json:"depth"`
 	Bytes int64 `json:"bytes,omitempty"`
+	// Unlimited means that it was listed with no delivery limit. That is not stored, as it may have one by the next command.
+	Unlimited bool `json:"-"`
 	// LiveGuard is that of the queue's own source.
 	LiveGuard *convention.LiveGuard `json:"live_guard,omitempty"`
 	// Request is the queue's own, as a plan or an undo has fixed it. Without one, the whole request applies.

@@ -123,7 +123,7 @@ type Draft struct {
 func NewDraft(r Request, mostListed int) *Draft {
 	d := &Draft{request: r, mostListed: mostListed, selected: replay.Selection{Exact: map[message.ID]int{}}, patches: map[message.ID]edit.Patch{}}
 	d.replayedBy = map[string]int{}
-	d.sums.OnQueue = func(name string, _ bool) { d.reaches = append(d.reaches, name) }
+	d.sums.OnQueues = func(targets, failures []string) { d.reaches = slices.Concat(d.reaches, targets, failures) }
 	return d
 }
 

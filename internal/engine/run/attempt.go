@@ -106,16 +106,16 @@ func (t *transfer) attempt(ctx context.Context, l *look.Look) (err error) {
 			t.Events(TargetShort{Run: t.id, Queue: queue, Count: missing})
 		},
 	}
-	// This comes before anything is taken, since a limit on connections may refuse it.
 	if t.request.Action != plan.Discard || t.request.Rotate {
-		publisher, err := t.destination.Broker.Publisher(ctx, fmt.Sprintf("%s, run %s", t.request.Action, t.id))
-		if err != nil {
-			return err
+		sink := at.connectSink(ctx)
+		defer sink.close()
+		pipeline.Sink, pipeline.AwaitSink = sink, sink.await
+		// A limit on connections may refuse it, which must show before anything is taken.
+		if !t.destination.Broker.IsUnrationed() {
+			if err := sink.await(); err != nil {
+				return err
+			}
 		}
-		defer publisher.AbortSoonAfter(ctx)()
-		defer publisher.Close()
-		at.publisher.Store(publisher)
-		pipeline.Sink = publisher
 	}
 	if t.past != nil {
 		t.enter(Reconciling)
@@ -161,6 +161,7 @@ func (at *attempt) move(ctx context.Context, pipeline *replay.Pipeline) error {
 	if lease == nil {
 		return pipeline.Do(ctx)
 	}
+	pipeline.OnConfirms = lease.ExpectSettle
 	takesAll := t.request.Rotate || selectsEverything(t.request) || t.size >= lease.Total()
 	if err := lease.BeginRun(at.readsOn && takesAll); err != nil {
 		return err

@@ -139,3 +139,31 @@ func TestASelectionFromAReplicatedQueueIsHeldWholeFirst(t *testing.T) {
 		}
 	}
 }
+
+func TestQueuesThatGoTogetherKeepToOneBoundOnMessagesInDoubt(t *testing.T) {
+	listed := func(size int, unlimited bool) *part {
+		return &part{Part: plan.Part{Depth: size, Bytes: 1, Unlimited: unlimited}, size: size, reaches: []string{}}
+	}
+	for name, c := range map[string]struct {
+		claim claim
+		want  int
+	}{
+		"short queues":                  {listed(200, true).claim(plan.Request{}), atOnce},
+		"half a window each":            {listed(500, true).claim(plan.Request{}), 8},
+		"deep queues":                   {listed(5000, true).claim(plan.Request{}), 4},
+		"a selection that lists no ids": {listed(0, true).claim(plan.Request{}), 4},
+		"a rotation":                    {listed(1, true).claim(plan.Request{Rotate: true}), 4},
+		"a delivery limit":              {listed(1, false).claim(plan.Request{}), 4},
+		"a look under a delivery limit": {claimOf(listed(1, false).Part), 4},
+		"a look at deep queues":         {claimOf(listed(5000, true).Part), atOnce},
+	} {
+		b := budget{queues: atOnce, messages: 100_000, bytes: 1 << 30}
+		var active []claim
+		for b.next([]claim{c.claim}, active) == 0 {
+			active = append(active, c.claim)
+		}
+		if len(active) != c.want {
+			t.Errorf("%s: %d go together, and not %d", name, len(active), c.want)
+		}
+	}
+}

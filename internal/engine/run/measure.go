@@ -3,6 +3,8 @@ package run
 import (
 	"context"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
@@ -11,10 +13,23 @@ import (
 
 // PartsWithMessages returns a part for each queue that may have messages. The others are left untouched.
 func (rn *Runner) PartsWithMessages(ctx context.Context, queues []source.Queue) []plan.Part {
+	measured, empty := make([]plan.Part, len(queues)), make([]bool, len(queues))
+	var measuring errgroup.Group
+	measuring.SetLimit(atOnce)
+	for i, q := range queues {
+		if i == 0 || q.Vhost != queues[i-1].Vhost {
+			_ = measuring.Wait() // None returns an error.
+			rn.enter(q.Vhost)
+		}
+		measuring.Go(func() error {
+			measured[i], empty[i] = rn.measure(ctx, q)
+			return nil
+		})
+	}
+	_ = measuring.Wait()
 	parts := []plan.Part{}
-	for _, q := range queues {
-		rn.enter(q.Vhost)
-		if part, empty := rn.measure(ctx, q); !empty {
+	for i, part := range measured {
+		if !empty[i] {
 			parts = append(parts, part)
 		}
 	}
@@ -24,7 +39,7 @@ func (rn *Runner) PartsWithMessages(ctx context.Context, queues []source.Queue) 
 // measure takes a queue for empty only if the listing and the queue itself agree. Whatever goes wrong
 // here, the look will meet too, and report.
 func (rn *Runner) measure(ctx context.Context, q source.Queue) (part plan.Part, empty bool) {
-	part = plan.Part{Place: q.Place, Depth: q.Depth, Bytes: q.Bytes, LiveGuard: q.LiveGuard}
+	part = plan.Part{Place: q.Place, Depth: q.Depth, Bytes: q.Bytes, Unlimited: q.Unlimited, LiveGuard: q.LiveGuard}
 	if q.Down && q.Type == topology.Classic {
 		// The broker would take a minute to say so. A quorum queue may have a new leader by its turn.
 		part.Skipped, part.Unseen = true, "it is down, until its node is running again"

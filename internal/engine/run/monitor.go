@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/engine/verify"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
@@ -61,22 +63,32 @@ func (m *monitor) comebackOf(l *letter.Letter) comeback {
 	return comeback{m.sent.CauseOf(l), l.Failure().Origin.Queue, replay.Trace(l.Content())}
 }
 
-// add is told of each queue before any message goes its way.
-func (m *monitor) add(name string, isTarget bool) {
-	t, ctx := m.transfer, context.Background()
-	if !isTarget && name == t.mover.Site.Source {
-		return
+// add is told of each queue before any message goes its way. It samples them side by side.
+func (m *monitor) add(targets, failures []string) {
+	failures = slices.DeleteFunc(failures, func(name string) bool { return name == m.transfer.mover.Site.Source })
+	names := slices.Concat(targets, failures)
+	samples, errs := make([]verify.Sample, len(names)), make([]error, len(names))
+	var sampling errgroup.Group
+	sampling.SetLimit(atOnce)
+	for i, name := range names {
+		sampling.Go(func() error {
+			samples[i], errs[i] = m.firstSample(context.Background(), name, i < len(targets))
+			return nil
+		})
 	}
-	before, err := m.firstSample(ctx, name, isTarget)
+	_ = sampling.Wait() // Each has its own error.
+
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	switch q := (&watched{name: name, before: before, tracedAt: before.Ready}); {
-	case isTarget:
-		m.targets = append(m.targets, q)
-	case err == nil && !before.Gone:
-		m.failures = append(m.failures, q)
-	default:
-		m.absent = append(m.absent, name)
+	for i, before := range samples {
+		switch q := (&watched{name: names[i], before: before, tracedAt: before.Ready}); {
+		case i < len(targets):
+			m.targets = append(m.targets, q)
+		case errs[i] == nil && !before.Gone:
+			m.failures = append(m.failures, q)
+		default:
+			m.absent = append(m.absent, q.name)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package run
 import (
 	"errors"
 
+	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
@@ -109,6 +110,11 @@ func (p *part) isWaiting() bool { return p.stage == partListed && p.err == nil &
 func (p *part) claim(request plan.Request) claim {
 	c := claimOf(p.Part)
 	c.alone = p.reaches == nil
+	// A part that lists its messages sends no others, unless it rotates.
+	if p.size == 0 || request.Rotate {
+		c.inDoubt = broker.Window
+	}
+	c.inDoubt = max(c.inDoubt, min(p.size, broker.Window))
 	into := p.Vhost
 	if request.Target.Profile != "" {
 		into = "" // It is the same one for all the parts.

@@ -13,6 +13,40 @@ import (
 
 // This file has what an attempt does at its target, besides publishing.
 
+// sink is an attempt's publisher, which may still be connecting.
+type sink struct {
+	*broker.Publisher
+	// await returns once the Publisher is set, or says why it cannot be.
+	await        func() error
+	stopAborting func()
+}
+
+// connectSink returns at once. Close the sink.
+func (at *attempt) connectSink(ctx context.Context) *sink {
+	t, connected := at.transfer, make(chan struct{})
+	s := new(sink)
+	var err error
+	s.await = func() error {
+		<-connected
+		return err
+	}
+	go func() {
+		defer close(connected)
+		if s.Publisher, err = t.destination.Broker.Publisher(ctx, fmt.Sprintf("%s, run %s", t.request.Action, t.id)); err == nil {
+			s.stopAborting = s.AbortSoonAfter(ctx)
+			at.publisher.Store(s.Publisher)
+		}
+	}()
+	return s
+}
+
+func (s *sink) close() {
+	if s.await() == nil {
+		s.Close()
+		s.stopAborting()
+	}
+}
+
 // declareParking waits for the first message that needs the queue, so that a selection that
 // matches nothing creates nothing.
 func (at *attempt) declareParking(ctx context.Context) error {

@@ -125,6 +125,6 @@ func (t *transfer) attach(pacer *replay.Pacer) {
 		t.sums.OnWarning = t.warn
 	}
 	if pace := t.request.Pace; t.request.Action == plan.Replay || t.request.Observed || pace.Canary > 0 || pace.MaxTargetDepth > 0 {
-		t.sums.OnQueue = t.monitor.add
+		t.sums.OnQueues = t.monitor.add
 	}
 }

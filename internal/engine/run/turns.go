@@ -6,13 +6,16 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/source"
 )
 
 const (
 	// atOnce is the most queues that are being read or changed at any moment.
-	atOnce = 4
+	atOnce = 16
+	// mostInDoubt is how many messages of all those queues together a fault can leave in doubt.
+	mostInDoubt = 4 * broker.Window
 	// A queue is too new for the broker's statistics to have its size for its first seconds. It is then
 	// taken to be large, so that under a low cap it goes alone.
 	assumedMessageSize = 64 << 10
@@ -29,6 +32,8 @@ type budget struct {
 type claim struct {
 	messages int
 	bytes    int64
+	// inDoubt is the most that it can have in flight.
+	inDoubt int
 	// reaches are the queues that nothing else may be at meanwhile. With alone set, that is any queue.
 	reaches []source.Place
 	alone   bool
@@ -36,6 +41,9 @@ type claim struct {
 
 func claimOf(part plan.Part) claim {
 	c := claim{messages: part.Depth, bytes: part.Bytes}
+	if !part.Unlimited {
+		c.inDoubt = broker.Window // Even a look may have to renew it.
+	}
 	if c.bytes == 0 {
 		c.bytes = max(int64(part.Depth)*assumedMessageSize, leastAssumedSize)
 	}
@@ -60,9 +68,10 @@ func (b budget) next(waiting, active []claim) int {
 	for _, c := range active {
 		used.messages += c.messages
 		used.bytes += c.bytes
+		used.inDoubt += c.inDoubt
 	}
 	for i, c := range waiting {
-		fits := used.messages+c.messages <= b.messages && used.bytes+c.bytes <= b.bytes
+		fits := used.messages+c.messages <= b.messages && used.bytes+c.bytes <= b.bytes && used.inDoubt+c.inDoubt <= mostInDoubt
 		switch {
 		case len(active) == 0:
 			return i
@@ -104,7 +113,7 @@ func (b budget) share(ctx context.Context, claims []claim, work func(i int)) {
 // takeTurns calls work with the index of each part as its turn comes. The budget is the hold cap.
 //
 // Where connections or channels are rationed, the queues go one by one, and so need no more than one queue
-// does. Four at once might be let in, and then find no connection left for a renewal.
+// does. Several at once might be let in, and then find no connection left for a renewal.
 func (rn *Runner) takeTurns(ctx context.Context, parts []plan.Part, claims []claim, oneByOne bool, work func(i int)) {
 	limits := rn.Looks.Holder.Options
 	b := budget{queues: atOnce, messages: limits.MaxHeld, bytes: limits.MaxHeldBytes}

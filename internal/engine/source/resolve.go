@@ -26,6 +26,8 @@ type Queue struct {
 	Bytes int64
 	// Down means that its node or its leader was not running.
 	Down bool
+	// Unlimited means that it is known to have no delivery limit.
+	Unlimited bool
 	// LiveGuard is nil if all that it holds has failed. In a Set it is nil for a queue that was named, too.
 	LiveGuard *convention.LiveGuard
 }
@@ -35,6 +37,7 @@ func Listed(vhost string, q *topology.Entry) Queue {
 	return Queue{
 		Place: Place{Vhost: vhost, Queue: q.Name}, Type: q.Type, Role: q.Role,
 		Depth: q.Depth(), Held: q.Unacked, Bytes: q.Bytes, Down: q.Down, LiveGuard: q.LiveGuard,
+		Unlimited: q.DeliveryLimit.IsAbsent(),
 	}
 }
 

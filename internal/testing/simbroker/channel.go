@@ -95,7 +95,7 @@ func (ch *channel) serveMethod(m method, d *decoder, fault FaultKind) *refusal {
 	case basicGet:
 		return ch.get(d)
 	case basicCancel:
-		ch.cancel(d.name())
+		ch.cancel(d.name(), d.bits()[0])
 	case basicPublish:
 		_ = d.short()
 		ch.incoming = &publish{exchange: d.name(), key: d.name(), mandatory: d.bits()[0], nack: fault == Nack}
@@ -184,13 +184,15 @@ func (ch *channel) newConsumer(q *queue, tag string) *consumer {
 	return c
 }
 
-func (ch *channel) cancel(tag string) {
+func (ch *channel) cancel(tag string, noWait bool) {
 	for _, c := range ch.consumers {
 		if c.tag == tag && c.active {
 			c.queue.cancel(c)
 		}
 	}
-	ch.send(basicCancel.ok(), encoder{}.name(tag))
+	if !noWait {
+		ch.send(basicCancel.ok(), encoder{}.name(tag))
+	}
 }
 
 // get makes a consumer for the one message, as a quorum queue does.
