@@ -82,11 +82,14 @@ func BenchmarkLongVhost(b *testing.B) {
 func (q *backlog) awaitListed(messages int) {
 	brokertest.Eventually(q.b, "the statistics have every message", func() bool {
 		time.Sleep(200 * time.Millisecond)
-		var queues []struct{ Messages int }
-		q.API("GET", "queues/"+q.Name+"?columns=name,messages", "", &queues)
+		var queues []struct {
+			Messages int
+			Bytes    int `json:"message_bytes"`
+		}
+		q.API("GET", "queues/"+q.Name+"?columns=name,messages,message_bytes", "", &queues)
 		listed := 0
 		for _, queue := range queues {
-			listed += queue.Messages
+			listed += min(queue.Messages, queue.Bytes) // The size comes later than the count.
 		}
 		return listed == messages
 	})

@@ -3,6 +3,7 @@
 package topology
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -71,7 +72,9 @@ func (m *Map) Queue(ctx context.Context, name string) (Queue, error) {
 		if err := group.Wait(); err != nil {
 			return Queue{}, err
 		}
-		return current.with(statistics).queue(p), nil
+		q := current.with(statistics).queue(p)
+		q.Sized = *cmp.Or(statistics.Ready, new(0)) + statistics.Unacked
+		return q, nil
 	})
 }
 

@@ -78,6 +78,8 @@ type Queue struct {
 	Counted                   bool
 	Ready, Unacked, Consumers int
 	Bytes                     int64
+	// Sized is how many messages the statistics had when they gave Bytes. Only a Map's Queue sets it.
+	Sized int
 	// HeadPublished is the timestamp property of the first message. Only a classic queue's statistics have it.
 	HeadPublished time.Time
 	// Polled means that a client takes messages with basic.get, as Symfony's workers do, and so is no consumer.

@@ -63,7 +63,7 @@ func (l *Lease) protocols() *broker.Protocols {
 		a.returned = max(a.returned, a.known.Returned)
 	}
 	l.arbiter = a
-	p := &broker.Protocols{Dialect: amqp10.Dialect{AddressesReplies: topology.AddressesReplies(f.Version)}, Returned: a.returned}
+	p := &broker.Protocols{Dialect: amqp10.Dialect{AddressesReplies: topology.AddressesReplies(f.Version)}, Returned: a.returned, Sized: f.Sized}
 	p.Expected, p.Familiar = a.known.Findings, a.known.Familiar
 	if slices.ContainsFunc(l.holder.Vhost.Settings.AMQP10Queues, func(pattern string) bool { return text.Matches(pattern, f.Name) }) {
 		p.Expected.Native, p.Expected.BreaksReaders = true, true // So it is never sampled over AMQP 0-9-1.

@@ -82,12 +82,13 @@ func (r *Run) list(ctx context.Context, p *part, left int, fresh bool) error {
 	if limited {
 		own.Select.Limit = left
 	}
+	var statement string
 	switch {
 	case p.Request != nil:
 	case limited && left <= 0:
 		own.Select, own.Shared = replay.Selection{Exact: map[message.ID]int{}}, false
 	case fresh && !own.Shared:
-		depth, err = r.narrow(ctx, runner, p, &own)
+		depth, statement, err = r.narrow(ctx, runner, p, &own)
 	default:
 		// A list that was made now would have later arrivals in it, so the depth from the start must do.
 		own.Source, err = pin(ctx, runner, own)
@@ -96,7 +97,7 @@ func (r *Run) list(ctx context.Context, p *part, left int, fresh bool) error {
 		}
 	}
 	if err == nil {
-		err = r.writePart(ctx, runner, p.id, own, depth)
+		err = r.writePart(ctx, runner, p.id, own, depth, statement)
 	}
 	if err != nil {
 		return err
@@ -104,22 +105,25 @@ func (r *Run) list(ctx context.Context, p *part, left int, fresh bool) error {
 	return r.reload(p)
 }
 
-// narrow reads a queue, narrows its request to the ids of the selected messages, and returns the depth that it found.
+// narrow reads a queue, narrows its request to the ids of the selected messages, and returns the depth and the facts that it found.
 // It keeps no verdict: as in any run without a plan, each message is decided when it is met. If not all of the queue
 // could be read, the request keeps its selection.
-func (r *Run) narrow(ctx context.Context, runner *Runner, p *part, own *plan.Request) (depth int, err error) {
+func (r *Run) narrow(ctx context.Context, runner *Runner, p *part, own *plan.Request) (depth int, statement string, err error) {
 	request := *own
 	request.Edits.Transform = "" // The command is to run once for each message.
 	j, err := runner.prepare(ctx, request, r.listing)
 	if err != nil {
-		return 0, err
+		return 0, "", err
 	}
 	found, l, err := j.previewSource(ctx)
 	if err == nil {
 		err = l.Close()
 	}
 	if err != nil {
-		return 0, err
+		return 0, "", err
+	}
+	if l.Lease != nil {
+		statement = l.Lease.Facts().Statement()
 	}
 	summary := found.Summary()
 	own.Source, depth = found.Request().Source, summary.Total+summary.Elsewhere
@@ -139,11 +143,12 @@ func (r *Run) narrow(ctx context.Context, runner *Runner, p *part, own *plan.Req
 			r.shared.warn(runner, note)
 		}
 	}
-	return depth, nil
+	return depth, statement, nil
 }
 
 // writePart writes a part's journal, and takes nothing. A request that lists no ids is bound to the queue's depth.
-func (r *Run) writePart(ctx context.Context, runner *Runner, id string, request plan.Request, depth int) error {
+// statement has the queue's facts, if they have just been learnt.
+func (r *Run) writePart(ctx context.Context, runner *Runner, id string, request plan.Request, depth int, statement string) error {
 	j, err := runner.prepare(ctx, request, r.listing)
 	if err != nil {
 		return err
@@ -153,7 +158,9 @@ func (r *Run) writePart(ctx context.Context, runner *Runner, id string, request 
 	if from := request.Source; !from.IsCopied() && (!listed || request.HasWork()) {
 		// The management API may have died with its node by the part's turn. Whatever goes wrong here, that
 		// turn will meet too, and report.
-		if facts, err := runner.Looks.Holder.Learn(ctx, from.Name, from.Assume); err == nil {
+		if statement != "" {
+			request.Source.Assume = statement
+		} else if facts, err := runner.Looks.Holder.Learn(ctx, from.Name, from.Assume); err == nil {
 			request.Source.Assume = facts.Statement()
 		}
 	}
