@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"slices"
@@ -43,6 +44,9 @@ type Frame struct {
 	At      int64 `json:"at"`
 	Size    int64 `json:"size"`
 	Entries []int `json:"entries"`
+	// Sum is its CRC-32, or 0 if that was not recorded. A machine that dies can leave a frame in the team's record
+	// that no journal names, and whoever resumes the run may write another of the same size in the same place.
+	Sum uint32 `json:"sum,omitempty"`
 }
 
 func (f Frame) isDamaged() bool {
@@ -136,7 +140,7 @@ func (k *keeper) writeFrame(frames []Frame, shelf Shelf, entries []int) ([]Frame
 	if err := k.files[shelf].write(k.frame); err != nil {
 		return nil, err
 	}
-	frames = append(frames, Frame{Shelf: shelf, At: k.ends[shelf], Size: size, Entries: entries})
+	frames = append(frames, Frame{Shelf: shelf, At: k.ends[shelf], Size: size, Entries: entries, Sum: crc32.ChecksumIEEE(k.frame)})
 	k.ends[shelf] += size
 	return frames, nil
 }
@@ -244,6 +248,9 @@ func (s *Store) readFrame(file disk.File, f Frame) (records [][]byte, err error)
 func (s *Store) decodeFrame(frame []byte, f Frame) (records [][]byte, err error) {
 	if int64(len(frame)) != f.Size || !bytes.HasPrefix(frame, []byte(frameMagic)) {
 		return nil, fmt.Errorf("there is no frame of %d bytes at byte %d", f.Size, f.At)
+	}
+	if f.Sum != 0 && crc32.ChecksumIEEE(frame) != f.Sum {
+		return nil, fmt.Errorf("the frame at byte %d has another checksum", f.At)
 	}
 	text, err := s.decompressor().DecodeAll(frame, nil)
 	records = slices.Collect(bytes.Lines(text))

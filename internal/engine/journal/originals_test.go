@@ -140,3 +140,25 @@ func TestOriginalsThatCannotBeWrittenAreNotAcknowledged(t *testing.T) {
 		t.Errorf("a resume would not know that it was sent: %+v", open)
 	}
 }
+
+func TestAFrameOfTheSameSizeDoesNotPassForAnother(t *testing.T) {
+	s := NewStore(disk.OS{}, t.TempDir(), keeping)
+	frameOf := func(body string) (string, []byte) {
+		o := confirming(0, Lasting)
+		o.Originals[0].Message.Body = []byte(body)
+		run := moved(t, s, Header{}, finished, 0, o)
+		data, err := os.ReadFile(s.originalsPath(run, Lasting))
+		must(t, err, os.Truncate(s.originalsPath(run, Lasting), 0))
+		return run, data
+	}
+	run, own := frameOf("1")
+	_, other := frameOf("2")
+	missing, err := s.MissingFrames(run)
+	if must(t, err); len(missing) != 1 || len(own) != len(other) {
+		t.Fatalf("%d frames are missing, of %d and %d bytes", len(missing), len(own), len(other))
+	}
+	if err := s.PutFrame(run, missing[0], other); !errors.Is(err, ErrNotTheFrame) {
+		t.Errorf("another message's frame gives %v", err)
+	}
+	must(t, s.PutFrame(run, missing[0], own))
+}
