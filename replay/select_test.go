@@ -106,7 +106,7 @@ func TestAnIDThatNoSourceHasIsNamed(t *testing.T) {
 		}
 		sum.AddMisses(selector.Misses())
 	}
-	if err := sum.UnmetIDs(); err == nil || !strings.Contains(err.Error(), "group 0cd1f9267e. Ids can change with an upgrade: run acemq-tui groups again") {
+	if err := sum.UnmetIDs(); err == nil || !strings.Contains(err.Error(), "cause 0cd1f9267e. Ids can change with an upgrade: run acemq-tui groups again") {
 		t.Errorf("got %v", err)
 	}
 }
