@@ -215,7 +215,7 @@ func TestAProtectedProfileAsksOnceForTheWholeSet(t *testing.T) {
 	screen := prod.ui("replay", "--all-dlqs", "--all").sees("Plan: replay 6 messages", "Type all-dlqs")
 	screen.press("all-dlqs", enter).sees("Replayed 6 of 6").exits(0)
 	prod.run(4, "protect", "*.dlq", "--yes", "--confirm", "svc00.dlq")
-	prod.run(0, "protect", "*.dlq", "--yes", "--confirm", "*.dlq").says("Protected svc01.dlq")
+	prod.run(0, "protect", "*.dlq", "--yes", "--confirm", "*.dlq").says("Protected ", "svc01.dlq")
 }
 
 func TestTheSameNameInTwoVhostsIsTwoQueues(t *testing.T) {

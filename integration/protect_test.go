@@ -2,6 +2,8 @@ package integration
 
 import (
 	"fmt"
+	"regexp"
+	"strings"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -67,12 +69,41 @@ func TestProtectSaysWhatToDoWhereNoPolicyHelps(t *testing.T) {
 	})
 }
 
+func TestDoctorAndProtectSayOnceWhatHoldsForSeveralQueues(t *testing.T) {
+	eachShopWithAPolicy(t, func(t *testing.T, s *shop) {
+		const both = "orders.dlq, other.dlq"
+		// pasted checks that a paragraph comes once, and the two queues' commands in one block.
+		pasted := func(out output, paragraph string) {
+			t.Helper()
+			all := out.stdout + out.stderr
+			block := regexp.MustCompile(paragraph + `(.+\n)+( +rabbitmqctl set_policy .*\n){2}`)
+			if strings.Count(all, paragraph) != 1 || !block.MatchString(all) {
+				t.Errorf("%q is not said once, with a block of commands:\n%s", paragraph, out)
+			}
+		}
+		pasted(s.run(3, "doctor").says("each of 2 queues", both, "acemq-tui protect orders.dlq other.dlq"), "has a delivery limit of 3")
+		pasted(s.as(".*", ".*", ".*").run(4, "protect", "*.dlq", "--yes").says(both+" cannot be protected"), "needs the policymaker tag")
+
+		s.run(0, "protect", "*.dlq", "--yes").says("Protected " + both + ": they have no delivery limit now")
+		runs := decode[[]struct{ Run, Source string }](s.run(0, "history", "-o", "json"))
+		if len(runs) != 1 || runs[0].Source != both || strings.Count(s.run(0, "history", runs[0].Run).stdout, "| Policy |") != 2 {
+			t.Fatalf("the history is %+v", runs)
+		}
+		s.run(0, "protect", "*.dlq", "--yes").says(both + " have no delivery limit: there is nothing to do")
+		s.run(4, "undo", runs[0].Run, "--yes").says("can drop")
+
+		// Only the one run tells that each queue was protected.
+		s.API("DELETE", "policies/"+s.Name+"/acemq-protect-other.dlq", "", nil)
+		s.run(3, "doctor").says("other.dlq: its protection is undone")
+	})
+}
+
 func TestAProtectedProfileAsksBeforeProtect(t *testing.T) {
 	eachShopWithAPolicy(t, func(_ *testing.T, s *shop) {
 		s.configure(fmt.Sprintf("[profiles.prod]\nprotected = true\nurl = %q\nmanagement_url = %q\n", s.URL(), s.ManagementURL()))
 		o := s.with("ACEMQ_URL=", "ACEMQ_MANAGEMENT_URL=", "ACEMQ_PROFILE=prod")
 		o.run(4, "protect", dlq, "--yes").says("--confirm " + dlq)
-		o.run(0, "protect", dlq, "other.dlq", "--yes", "--confirm", dlq+",other.dlq").says("Protected other.dlq")
+		o.run(0, "protect", dlq, "other.dlq", "--yes", "--confirm", dlq+",other.dlq").says("Protected ", "other.dlq")
 	})
 }
 

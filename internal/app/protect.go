@@ -9,12 +9,13 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/protect"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
-	"golang.org/x/sync/errgroup"
 )
 
 // Protection is the Change that lifts the delivery limits of some queues. One that cannot be protected stops no other.
@@ -79,10 +80,22 @@ func (c *Protection) request() Request {
 // Failures says why queues are not protected, and each reason once.
 func (c *Protection) Failures() error {
 	var all []error
+	refusals := map[string]*protect.Refusal{}
 	for _, q := range c.Queues {
-		if !slices.Contains(all, q.err) {
-			all = append(all, q.err)
+		own, isRefused := errors.AsType[*protect.Refusal](q.err)
+		if !isRefused {
+			if !slices.Contains(all, q.err) {
+				all = append(all, q.err)
+			}
+			continue
 		}
+		shared := refusals[own.Why.Text]
+		if shared == nil {
+			shared = &protect.Refusal{Why: own.Why}
+			refusals[own.Why.Text] = shared
+			all = append(all, problem.Refuse(shared))
+		}
+		shared.Queues, shared.Commands = append(shared.Queues, q.label), append(shared.Commands, own.Commands...)
 	}
 	return errors.Join(all...)
 }
@@ -91,10 +104,8 @@ func (c *Protection) Failures() error {
 func (c *Protection) Proposal() Proposal {
 	due := c.Due()
 	p := Proposal{Verb: "protect", Gap: c.Failures(), Guards: c.app.guards(c.request())}
-	for _, q := range c.Queues {
-		if q.Protected {
-			p.Sections = append(p.Sections, saying("", q.label+" has no delivery limit: there is nothing to do."))
-		}
+	if free := protected(c.Queues); len(free) > 0 {
+		p.Sections = append(p.Sections, saying("", labels(free)+" "+haveNoLimit(free)+": there is nothing to do."))
 	}
 	switch len(due) {
 	case 0:
@@ -147,9 +158,19 @@ func labels(queues []*QueueProtection) string {
 	return strings.Join(names, ", ")
 }
 
-// Apply sets the policies side by side, since each queue takes some seconds to report that it has no limit.
+func protected(queues []*QueueProtection) []*QueueProtection {
+	return slices.DeleteFunc(slices.Clone(queues), func(q *QueueProtection) bool { return !q.Protected })
+}
+
+func haveNoLimit(queues []*QueueProtection) string {
+	if len(queues) == 1 {
+		return "has no delivery limit"
+	}
+	return "have no delivery limit"
+}
+
+// Apply makes one run in each vhost, since that is where a run is recorded.
 func (c *Protection) Apply(ctx context.Context, consent Consent) (outcome Outcome, _ error) {
-	const atOnce = 32
 	due := c.Due()
 	if len(due) == 0 {
 		return outcome, c.Failures()
@@ -157,51 +178,93 @@ func (c *Protection) Apply(ctx context.Context, consent Consent) (outcome Outcom
 	if err := c.app.permit(c.request()); err != nil && consent.Confirm == "" {
 		return outcome, err
 	}
-	c.app.notify("waiting for the broker to show that no limit is applied, which takes a few seconds")
-	var setting errgroup.Group
-	setting.SetLimit(atOnce)
-	for _, q := range due {
+	sideBySide(due, func(q *QueueProtection) {
 		// The word for the whole set confirms each queue in it, and so does a list of their names.
 		own := consent
 		if consent.Confirm == c.scope.Word() || slices.Contains(strings.Split(consent.Confirm, ","), q.Queue) {
 			own.Confirm = q.Queue
 		}
-		setting.Go(func() error {
-			q.Fail(q.apply(ctx, own))
-			q.Protected = q.err == nil
-			return nil
-		})
-	}
-	_ = setting.Wait() // Each queue has its own error.
-	for _, q := range due {
-		if q.Protected {
-			outcome.Done = append(outcome.Done, Step{What: "Protected " + q.label + ": it has no delivery limit now", Run: q.Run})
+		q.Fail(q.check(ctx, own))
+	})
+	var vhosts [][]*QueueProtection
+	for _, q := range c.Due() {
+		if i := slices.IndexFunc(vhosts, func(queues []*QueueProtection) bool { return queues[0].Vhost == q.Vhost }); i >= 0 {
+			vhosts[i] = append(vhosts[i], q)
+		} else {
+			vhosts = append(vhosts, []*QueueProtection{q})
 		}
 	}
-	if len(outcome.Done) > 1 {
-		outcome.Summary = text.Count(len(outcome.Done), "queue") + " have no delivery limit now"
+	if vhosts != nil {
+		c.app.notify("waiting for the broker to show that no limit is applied, which takes a few seconds")
+	}
+	sideBySide(vhosts, func(queues []*QueueProtection) { setPolicies(ctx, queues, consent) })
+	for _, queues := range vhosts {
+		if done := protected(queues); len(done) == 1 {
+			outcome.Done = append(outcome.Done, Step{What: "Protected " + labels(done) + ": it has no delivery limit now", Run: done[0].Run})
+		} else if len(done) > 1 {
+			outcome.Done = append(outcome.Done, Step{What: "Protected " + labels(done) + ": they have no delivery limit now", Run: done[0].Run})
+		}
+	}
+	if done := protected(due); len(done) > 1 {
+		outcome.Summary = text.Count(len(done), "queue") + " have no delivery limit now"
 	}
 	return outcome, c.Failures()
 }
 
-func (q *QueueProtection) apply(ctx context.Context, consent Consent) error {
-	a := q.app
-	req := consent.to(Request{Action: Protect, Source: Source{Name: q.Queue}, Policy: q.Policy.Command(q.Vhost)})
-	if err := a.permit(req); err != nil {
+// sideBySide is needed since each queue takes some seconds to report that it has no limit.
+func sideBySide[T any](all []T, do func(T)) {
+	const atOnce = 32
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for _, one := range all {
+		group.Go(func() error {
+			do(one)
+			return nil
+		})
+	}
+	_ = group.Wait() // None has an error.
+}
+
+// check is the last before the queue's policy is set.
+func (q *QueueProtection) check(ctx context.Context, consent Consent) error {
+	if err := q.app.permit(consent.to(Request{Action: Protect, Source: Source{Name: q.Queue}})); err != nil {
 		return err
 	}
 	// The policy repeats the one in force, which may have changed while the operator was reading.
-	now, err := protect.Prepare(ctx, a.vhost, q.Queue)
-	if err != nil {
-		return err
-	}
-	if !reflect.DeepEqual(now.Policy, q.Policy) {
+	now, err := protect.Prepare(ctx, q.app.vhost, q.Queue)
+	if err == nil && !reflect.DeepEqual(now.Policy, q.Policy) {
 		return problem.Refusef("the policies of %q have changed since the plan was made: ask for it again", q.Queue)
 	}
-	q.Run, err = a.record(ctx, req, remedy.Protect(a.NamedVhost(), q.Queue).String(), func(*journal.Writer, *journal.End) error {
-		return protect.Apply(ctx, a.vhost, q.Lifting)
-	})
 	return err
+}
+
+// setPolicies is one run over queues of one vhost.
+func setPolicies(ctx context.Context, queues []*QueueProtection, consent Consent) {
+	a := queues[0].app
+	var names, policies []string
+	for _, q := range queues {
+		names, policies = append(names, q.Queue), append(policies, q.Policy.Command(q.Vhost))
+	}
+	req := consent.to(Request{Action: Protect, Source: Source{Name: names[0]}, Policy: strings.Join(policies, "\n")})
+	if len(names) > 1 {
+		req.Source = Source{Many: &Scope{Names: names}}
+	}
+	var failures error
+	run, err := a.record(ctx, req, remedy.Protect(a.NamedVhost(), names...).String(), func(_ *journal.Writer, end *journal.End) error {
+		sideBySide(queues, func(q *QueueProtection) { q.Fail(protect.Apply(ctx, a.vhost, q.Lifting)) })
+		for _, q := range queues {
+			if failures = errors.Join(failures, q.err); q.err == nil {
+				end.Protected = append(end.Protected, q.Queue)
+			}
+		}
+		return failures
+	})
+	for _, q := range queues {
+		if failures == nil {
+			q.Fail(err) // It is the journal's, if any.
+		}
+		q.Run, q.Protected = run, q.err == nil
+	}
 }
 
 // ProtectedBefore names the queues of this vhost that the history shows to have been protected from this machine.
@@ -214,7 +277,10 @@ func (a *App) ProtectedBefore(ctx context.Context) map[string]bool {
 	runs, err := a.journals.Runs(journal.OfAction(string(Protect)).On(here))
 	a.tellOfUnreadable(err)
 	for _, s := range runs {
-		if s.End.Finished && s.End.Error == "" {
+		for _, queue := range s.End.Protected {
+			queues[queue] = true
+		}
+		if s.End.Protected == nil && s.End.Finished && s.End.Error == "" { // Earlier releases made a run for each queue.
 			queues[s.Source] = true
 		}
 	}

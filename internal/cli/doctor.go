@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -92,16 +93,31 @@ func writeDefinitions(path string, d doctor.Definitions) error {
 
 func (sh *shell) printReport(report doctor.Diagnosis, o doctorOptions) error {
 	err := sh.printConnections(report.Connections)
-	for _, f := range report.Findings {
-		if f.Queue != "" || f.Vhost != "" {
-			f.Problem = source.Place{Vhost: f.Vhost, Queue: f.Queue}.Label(f.Vhost != "") + ": " + f.Problem
-		}
-		fmt.Fprintf(sh.out, "\n%s: %s\n  %s\n    %s\n", f.Severity, text.Line(f.Problem), sh.word(f.Advice), o.fix(f))
+	for _, alike := range report.Alike() {
+		sh.printAlike(alike, o)
 	}
 	if len(report.Findings) > 0 {
 		fmt.Fprintln(sh.out)
 	}
 	return err
+}
+
+// printAlike ends with the fixes of all the queues, as one block to paste.
+func (sh *shell) printAlike(alike doctor.Alike, o doctorOptions) {
+	var places, fixes []string
+	for _, f := range alike.Findings {
+		places = append(places, source.Place{Vhost: f.Vhost, Queue: f.Queue}.Label(f.Vhost != ""))
+		if fix := o.fix(f); !slices.Contains(fixes, fix) {
+			fixes = append(fixes, fix)
+		}
+	}
+	heading := text.Line(alike.Problem)
+	if len(places) > 1 {
+		heading = fmt.Sprintf("each of %s: %s\n  %s", text.Count(len(places), "queue"), heading, text.Line(strings.Join(places, ", ")))
+	} else if places[0] != "" {
+		heading = text.Line(places[0]) + ": " + heading
+	}
+	fmt.Fprintf(sh.out, "\n%s: %s\n  %s\n    %s\n", alike.Findings[0].Severity, heading, sh.word(alike.Advice), strings.Join(fixes, "\n    "))
 }
 
 // fix is the form of the finding's fix that was asked for.

@@ -94,13 +94,16 @@ func (r Receipt) facts(quote func(string) string) Table {
 	}
 	row("Broker", quote(strings.Join(r.Broker.URLs, ", ")))
 	row("Command", quote(r.Command))
-	if policy := r.Request.Policy; policy != "" {
-		row("Policy", quote(policy))
-	} else if r.Request.Offsets != nil {
+	switch {
+	case r.Request.Policy != "":
+		for policy := range strings.SplitSeq(r.Request.Policy, "\n") {
+			row("Policy", quote(policy))
+		}
+	case r.Request.Offsets != nil:
 		for _, change := range r.Request.Offsets {
 			row("Offset", quote(change.String()))
 		}
-	} else if r.Action != plan.TeamInit && r.Action != plan.Mark {
+	case r.Action != plan.TeamInit && r.Action != plan.Mark:
 		row("Outcome", fmt.Sprintf("%s matched, %s moved, %s stayed, %s in doubt",
 			text.Number(r.Matched), text.Number(r.Moved), text.Number(r.Stayed), text.Number(len(r.InDoubt))))
 	}

@@ -77,12 +77,12 @@ func Command(name string, args ...string) Remedy {
 	return Remedy{Command: append([]string{name}, args...)}
 }
 
-// Protect is the command that lifts a queue's delivery limit. The vhost is as for In.
-func Protect(vhost, queue string) Remedy {
-	if strings.HasPrefix(queue, "-") {
-		return Command("protect", "--", queue).In(vhost)
+// Protect is the command that lifts the delivery limits of queues. The vhost is as for In.
+func Protect(vhost string, queues ...string) Remedy {
+	if slices.ContainsFunc(queues, func(queue string) bool { return strings.HasPrefix(queue, "-") }) {
+		queues = append([]string{"--"}, queues...)
 	}
-	return Command("protect", queue).In(vhost)
+	return Command("protect", queues...).In(vhost)
 }
 
 // In has a command name a vhost, unless that is empty. Without it the command would act on the queue of the

@@ -22,6 +22,7 @@ type cure struct {
 	other step
 	// protectable means that protect does the same.
 	protectable bool
+	general     inGeneral
 }
 
 // findings words the queue's problems. Only one policy applies to a queue, so each fix sets the
@@ -39,7 +40,7 @@ func (c *queueCheck) findings() (findings []Finding) {
 		if p.policy != nil {
 			steps = append(steps, c.vhost.override(c.Queue, changes))
 		}
-		f := Finding{Severity: p.severity, Queue: c.Name, Problem: p.text, Advice: p.advice, Protectable: p.protectable}
+		f := Finding{Severity: p.severity, Queue: c.Name, Problem: p.text, Advice: p.advice, Protectable: p.protectable, general: p.general}
 		findings = append(findings, f.fixedBy(chain(steps...)))
 	}
 	return findings

@@ -43,6 +43,7 @@ type Finding struct {
 	Protectable bool `json:"-"`
 
 	imports *Definitions
+	general inGeneral
 }
 
 // NoAPIFix stands in for an APIFix that is empty.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/remedy"
@@ -114,6 +115,7 @@ func (c *queueCheck) checkRoute(ctx context.Context) error {
 	}
 	target := c.deadLetterTarget()
 	r := cure{declare: c.vhost.leadTo(target, exchange, cmp.Or(c.DeadLetterKey, target))}
+	r.general.advice = always("Route each one's dead letters to a queue.")
 	if c.DeadLetterKey == "" {
 		r.policy = settings(deadLetterKey, target)
 	}
@@ -173,7 +175,7 @@ func (c *queueCheck) checkLimits() {
 			c.noteDeliveryLimit(limit)
 		}
 		if c.TTL > 0 {
-			c.lift(fmt.Sprintf("it keeps failed messages but has a TTL, and drops each after %s", c.TTL), messageTTL)
+			c.lift(fmt.Sprintf("it keeps failed messages but has a TTL, and drops each after %s", c.TTL.Truncate(time.Millisecond)), messageTTL)
 		}
 		if c.DropsHead() {
 			c.lift("it keeps failed messages but has a drop-head length limit, and drops the oldest when full", maxLength, maxLengthBytes)
@@ -188,8 +190,10 @@ func (c *queueCheck) lift(problem string, keys ...string) {
 		return
 	}
 	if keys[0] == deliveryLimit {
-		advice := remedy.Say("Lift the limit with %s, or with this.", remedy.Protect(c.vhost.named, c.Name))
-		c.advise(Warning, problem, advice, cure{policy: c.Unlimiting(), protectable: true})
+		advice := func(queues []string) remedy.Sentence {
+			return remedy.Say("Lift the limit with %s, or with this.", remedy.Protect(c.vhost.named, queues...))
+		}
+		c.adviseEach(Warning, problem, advice, cure{policy: c.Unlimiting(), protectable: true})
 		return
 	}
 	c.note(Warning, problem, "Lift the limit.", cure{policy: without(keys...)})
@@ -208,7 +212,9 @@ func (c *queueCheck) catch(text string) {
 	}
 	changes := settings(deadLetterKey, target)
 	maps.Copy(changes, settings(deadLetterExchange, ""))
-	c.note(Warning, text, fmt.Sprintf("Have them dead-lettered to %q.", target), cure{policy: changes, declare: c.vhost.leadTo(target, "")})
+	c.note(Warning, text, fmt.Sprintf("Have them dead-lettered to %q.", target), cure{
+		policy: changes, declare: c.vhost.leadTo(target, ""), general: inGeneral{advice: always("Have each dead-letter them to a queue of its own.")},
+	})
 }
 
 func (c *queueCheck) checkExpiry() {

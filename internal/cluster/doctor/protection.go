@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"strconv"
 
 	"golang.org/x/sync/errgroup"
 
@@ -36,15 +37,17 @@ func (c *queueCheck) checkProtection() bool {
 	if !lapsed || beyondPolicy && c.DeadLetters {
 		return false
 	}
-	again := remedy.Say("Run %s again, or this.", remedy.Protect(v.named, c.Name))
+	again := func(queues []string) remedy.Sentence {
+		return remedy.Say("Run %s again, or this.", remedy.Protect(v.named, queues...))
+	}
 	switch {
 	case beyondPolicy:
 		c.catch(lapse.Problem)
 	case lapse.Kind == protect.Undone:
-		c.advise(Error, lapse.Problem, again, cure{policy: c.Unlimiting(), protectable: true})
+		c.adviseEach(Error, lapse.Problem, again, cure{policy: c.Unlimiting(), protectable: true})
 	default:
 		fresh, _ := protect.Remedy(c.Queue, v.Policies)
-		c.advise(Warning, lapse.Problem, again, cure{other: v.set(userPolicy, fresh), protectable: true})
+		c.adviseEach(Warning, lapse.Problem, again, cure{other: v.set(userPolicy, fresh), protectable: true})
 	}
 	return true
 }
@@ -52,25 +55,30 @@ func (c *queueCheck) checkProtection() bool {
 // noteDeliveryLimit is for a queue that keeps failed messages, and drops those that are returned too often.
 func (c *queueCheck) noteDeliveryLimit(limit int) {
 	const destroys = "one look with any tool, even the management UI's, destroys it"
-	problem, severity := fmt.Sprintf("it keeps failed messages but has a delivery limit of %d", limit), Warning
 	feeder, mayArriveSpent := c.vhost.SpentFeeder(c.Name, limit)
 	inherits := c.vhost.version != "" && topology.MayHave(c.vhost.version, topology.InheritedDeliveryCount)
-	switch {
-	case inherits && mayArriveSpent:
-		severity = Error
-		problem += fmt.Sprintf(", and on this broker a dead letter keeps its delivery count: one from %q can arrive with no delivery left, and then %s", feeder, destroys)
-	case inherits:
-		problem += ", and most tools spend one delivery with each look. On this broker a message also keeps the count that it had in another quorum queue, and if that leaves it no delivery, " + destroys
-	case mayArriveSpent:
-		problem += fmt.Sprintf(", and each look with any tool spends one delivery. From RabbitMQ 4.3 a dead letter from %q can arrive with none left, and then %s", feeder, destroys)
-	default:
-		problem += ", and each look with any tool spends one delivery"
+	problem := func(feeder string) string {
+		has := fmt.Sprintf("it keeps failed messages but has a delivery limit of %d", limit)
+		switch {
+		case inherits && mayArriveSpent:
+			return has + fmt.Sprintf(", and on this broker a dead letter keeps its delivery count: one from %s can arrive with no delivery left, and then %s", feeder, destroys)
+		case inherits:
+			return has + ", and most tools spend one delivery with each look. On this broker a message also keeps the count that it had in another quorum queue, and if that leaves it no delivery, " + destroys
+		case mayArriveSpent:
+			return has + fmt.Sprintf(", and each look with any tool spends one delivery. From RabbitMQ 4.3 a dead letter from %s can arrive with none left, and then %s", feeder, destroys)
+		}
+		return has + ", and each look with any tool spends one delivery"
 	}
-	c.lift(problem, deliveryLimit)
+	c.lift(problem(strconv.Quote(feeder)), deliveryLimit)
 	noted := &c.problems[len(c.problems)-1]
-	noted.severity = severity
-	if severity == Error {
-		noted.advice = remedy.Say("%s Until then, read it only with this tool and %s, which saves and renews such messages.",
-			noted.advice, remedy.Allow.Of(string(hazard.SpendDelivery)))
+	noted.general.problem = problem("its work queue")
+	if inherits && mayArriveSpent {
+		meanwhile := func(advice remedy.Sentence) remedy.Sentence {
+			return remedy.Say("%s Until then, read it only with this tool and %s, which saves and renews such messages.",
+				advice, remedy.Allow.Of(string(hazard.SpendDelivery)))
+		}
+		forAll := noted.general.advice
+		noted.severity, noted.advice = Error, meanwhile(noted.advice)
+		noted.general.advice = func(queues []string) remedy.Sentence { return meanwhile(forAll(queues)) }
 	}
 }

@@ -241,6 +241,8 @@ type End struct {
 	Gone int `json:"gone,omitempty"`
 	// AtRisk is the most moved messages that their targets may not have kept.
 	AtRisk int `json:"at_risk,omitempty"`
+	// Protected names the queues whose delivery limit the run has lifted.
+	Protected []string `json:"protected,omitempty"`
 	// Troubles are those of a run over many queues. A queue that could not be opened has no other record of why.
 	Troubles []Trouble `json:"troubles,omitempty"`
 	// Causes are those of the messages that the run has moved so far. Close fills them in.

@@ -88,11 +88,12 @@ func Decide(q topology.Queue, policies []topology.Policy) (Lifting, error) {
 	case q.DeliveryLimit.IsUnknown():
 		return plan, problem.Refusef("the delivery limit of %q, whose type is %q, cannot be read, so nothing could show that it was lifted", q.Name, q.Type)
 	case q.SetByArgument(limitKey):
-		return plan, problem.Refusef("%q was declared with the argument x-delivery-limit, which no policy can lift. Declare another queue with %s, move the messages there with %s, and have the dead letters sent there",
-			q.Name, unlimitedArgument(q), remedy.Command("park", q.Name).With(remedy.All).With(remedy.ToQueue, "NEW").With(remedy.Allow, string(hazard.SpendDelivery)))
+		return plan, refuse(q.Name,
+			remedy.Say("the argument x-delivery-limit sets the limit, and no policy can lift that. Declare another queue with %s, have the dead letters sent there, and move the messages there:", unlimitedArgument(q)),
+			remedy.Say("%s", remedy.Command("park", q.Name).With(remedy.All).With(remedy.ToQueue, "NEW").With(remedy.Allow, string(hazard.SpendDelivery))))
 	case q.SetByOperator(limitKey):
-		return plan, problem.Refusef("the operator policy %q sets the delivery limit of %q, and no user's policy can lift that. Ask the broker's administrator to take delivery-limit out of it, or to narrow its pattern",
-			q.OperatorPolicy, q.Name)
+		return plan, refuse(q.Name, remedy.Say("the operator policy %q sets the delivery limit, and no user's policy can lift that. "+
+			"Ask the broker's administrator to take delivery-limit out of it, or to narrow its pattern", q.OperatorPolicy))
 	}
 	p, copied := Remedy(q, policies)
 	if taken := topology.NamedPolicy(policies, p.Name); taken.Name != "" && taken.Pattern != p.Pattern {
@@ -195,10 +196,11 @@ func Prepare(ctx context.Context, v *vhost.Client, queue string) (Lifting, error
 	case err != nil:
 		return plan, err
 	case !may:
-		return plan, problem.Refusef("lifting the delivery limit of %q needs the policymaker tag, which user %q lacks. A look that is refused over the limit names the hazard that lets it go on. Someone who has the tag can run this command, or on a node: %s",
-			queue, v.Settings.ManagementUser, plan.Policy.Command(v.Settings.Vhost))
+		return plan, refuse(queue, remedy.Say("lifting a delivery limit needs the policymaker tag, which user %q lacks. A look that is refused over the limit names the hazard "+
+			"that lets it go on. Someone who has the tag can run the same command, or paste this on a node:", v.Settings.ManagementUser),
+			remedy.Plain(plan.Policy.Command(v.Settings.Vhost)))
 	case q.Down:
-		return plan, problem.Refusef("%q has no leader, and would go on with its old settings under a policy that is set now. Start the nodes of its replicas, and then protect it", queue)
+		return plan, refuse(queue, remedy.Plain("a queue that has no leader would go on with its old settings under a policy that is set now. Start the nodes of its replicas first"))
 	}
 	return plan, nil
 }

@@ -129,7 +129,11 @@ func (rn *Runner) Unfinished(ctx context.Context, id string) (*Record, error) {
 		return nil, err
 	case record.Finished:
 	case record.Action == plan.Protect:
-		return nil, problem.Refusef("run %s may or may not have set its policy: run %s again", record.Run, remedy.Protect(rn.Looks.Holder.NamedVhost, record.Source))
+		queues := []string{record.Source}
+		if many := record.Request.Source.Many; many != nil {
+			queues = many.Names
+		}
+		return nil, problem.Refusef("run %s may or may not have set its policy: run %s again", record.Run, remedy.Protect(rn.Looks.Holder.NamedVhost, queues...))
 	case record.Action == plan.Mark:
 		return nil, problem.Refusef("run %s has marked its cause, and there is nothing more to do", record.Run)
 	case record.Action == plan.TeamInit:
