@@ -22,15 +22,38 @@ type Pace struct {
 	Tolerate *float64 `json:"tolerate,omitempty"`
 	// MaxTargetDepth pauses the run while any target has this many messages ready.
 	MaxTargetDepth int `json:"max_target_depth,omitempty"`
+	// FormerCanary is the canary that a resumed run began with. It holds for that resume alone, and is not stored.
+	FormerCanary int `json:"-"`
 }
 
 // With returns the pace with each part replaced that is set in other.
 func (p Pace) With(other Pace) Pace {
 	return Pace{
 		cmp.Or(other.Rate, p.Rate), cmp.Or(other.Canary, p.Canary),
-		cmp.Or(other.CanaryWait, p.CanaryWait), cmp.Or(other.Tolerate, p.Tolerate), cmp.Or(other.MaxTargetDepth, p.MaxTargetDepth),
+		cmp.Or(other.CanaryWait, p.CanaryWait), cmp.Or(other.Tolerate, p.Tolerate), cmp.Or(other.MaxTargetDepth, p.MaxTargetDepth), p.FormerCanary,
 	}
 }
+
+// Lifted names parts of a pace that are to be taken away.
+type Lifted struct{ Rate, Canary, MaxTargetDepth bool }
+
+// Without returns the pace without some of its parts.
+func (p Pace) Without(l Lifted) Pace {
+	if l.Rate {
+		p.Rate = 0
+	}
+	if l.Canary {
+		p.Canary = 0
+	}
+	if l.MaxTargetDepth {
+		p.MaxTargetDepth = 0
+	}
+	return p
+}
+
+// HasHadCanary reports whether canaries may have come back. A resume sends those first, even if it watches for no more:
+// they are older than the rest, and with a key must not be overtaken.
+func (p Pace) HasHadCanary() bool { return p.Canary > 0 || p.FormerCanary > 0 }
 
 // Tolerance is Tolerate, or its default.
 func (p Pace) Tolerance() float64 { return *cmp.Or(p.Tolerate, new(DefaultTolerance)) }

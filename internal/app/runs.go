@@ -35,8 +35,9 @@ func (a *App) start(ctx context.Context, order run.Order) (_ *Run, err error) {
 type Resumption struct {
 	// Run is "" for the newest unfinished run on this broker.
 	Run string
-	// Pace replaces the run's own in each part that is set.
+	// Pace replaces the run's own in each part that is set, and Lifted takes parts away.
 	Pace    replay.Pace
+	Lifted  replay.Lifted
 	Force   bool
 	Confirm string
 	Note    string
@@ -82,7 +83,8 @@ func (a *App) Resume(ctx context.Context, how Resumption) (*Run, error) {
 	now := a.fix(Request{Force: how.Force, Allow: how.Allow})
 	req.Confirm = how.Confirm
 	req.Observed = how.Observed
-	req.Pace = req.Pace.With(how.Pace)
+	req.Pace = req.Pace.With(how.Pace).Without(how.Lifted)
+	req.Pace.FormerCanary = record.Request.Pace.Canary
 	if err := record.Admit(now.Allowed()); err != nil {
 		return nil, err
 	}

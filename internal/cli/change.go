@@ -113,7 +113,8 @@ func newImport(sh *shell) *cobra.Command {
 
 func newApply(sh *shell) *cobra.Command {
 	c := &change{shell: sh}
-	cmd := &cobra.Command{
+	var cmd *cobra.Command
+	cmd = &cobra.Command{
 		Use:     "apply PLAN",
 		Short:   "Run exactly what a dry run saved",
 		GroupID: changing,
@@ -126,7 +127,8 @@ func newApply(sh *shell) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			req.Confirm, req.Pace, req.Note = c.Confirm, req.Pace.With(c.Pace), cmp.Or(c.Note, req.Note)
+			req.Confirm, req.Note = c.Confirm, cmp.Or(c.Note, req.Note)
+			req.Pace = req.Pace.With(c.Pace).Without(liftedPace(cmd, c.Pace))
 			c.Request = req
 			return c.run(ctx, a)
 		}),

@@ -167,10 +167,20 @@ func addRateFlag(cmd *cobra.Command, p *replay.Pace) {
 func addPaceFlags(cmd *cobra.Command, p *replay.Pace) {
 	addRateFlag(cmd, p)
 	f := flags(cmd)
-	f.Var(positive(&p.Canary), "canary", "send `N` first, and stop if they fail again")
+	f.Var(zeroOrMore(&p.Canary), "canary", "send `N` first, and stop if they fail again; 0 for none")
 	f.DurationVar(&p.CanaryWait, "canary-wait", 0, "the least time to watch the canary (default 5s)")
 	f.Var(percentage(&p.Tolerate), "tolerate", "let this `PERCENT` of a canary fail for a new cause (default 20)")
-	f.Var(positive(&p.MaxTargetDepth), "max-target-depth", "pause while a target has `N` messages ready")
+	f.Var(zeroOrMore(&p.MaxTargetDepth), "max-target-depth", "pause while a target has `N` messages ready")
+}
+
+// liftedPace tells a pace flag that was given as 0 from one that was left out, for a command that starts from a stored pace.
+func liftedPace(cmd *cobra.Command, p replay.Pace) replay.Lifted {
+	given := cmd.Flags().Changed
+	return replay.Lifted{
+		Rate:           given("rate") && p.Rate == 0,
+		Canary:         given("canary") && p.Canary == 0,
+		MaxTargetDepth: given("max-target-depth") && p.MaxTargetDepth == 0,
+	}
 }
 
 // addCatchFlag comes after addRotateFlag.

@@ -142,6 +142,15 @@ func positive(to *int) value {
 	}}
 }
 
+func zeroOrMore(to *int) value {
+	return value{"int", func(s string) (err error) {
+		if *to, err = strconv.Atoi(s); err != nil || *to < 0 {
+			return errors.New("write a whole number without separators, or 0 for none")
+		}
+		return nil
+	}}
+}
+
 func rate(to *float64) value {
 	return value{"float", func(s string) (err error) {
 		if *to, err = strconv.ParseFloat(strings.TrimSuffix(s, "/s"), 64); err != nil {
@@ -173,7 +182,7 @@ func patience(to *time.Duration) value {
 		if err != nil || d < 0 {
 			return errors.New("write a time with its unit, such as 30s or 5m")
 		}
-		*to = max(d, time.Nanosecond)
+		*to = max(d, time.Millisecond)
 		return nil
 	}}
 }

@@ -13,19 +13,22 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/run"
 	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/replay"
 )
 
 func newResume(sh *shell) *cobra.Command {
 	c := &change{shell: sh}
 	var abandon bool
-	cmd := &cobra.Command{
+	var cmd *cobra.Command
+	cmd = &cobra.Command{
 		Use:     "resume [RUN]",
 		Short:   "Finish a run that stopped: by default the newest on this broker",
 		GroupID: runs,
 		Long: `Finish a run that stopped. It leaves alone whatever has arrived since the run began,
 and lists every message that may have arrived twice.
 
-The run has had its consent, so resume asks only on a terminal.`,
+The run has had its consent, so resume asks only on a terminal. It keeps its pace, unless
+you give another: 0 lifts its --canary, --rate or --max-target-depth.`,
 		Example: `  acemq-tui resume
   acemq-tui resume 7f3a --rate 50
   acemq-tui resume 7f3a --abandon`,
@@ -36,7 +39,7 @@ The run has had its consent, so resume asks only on a terminal.`,
 			if abandon {
 				return c.abandon(ctx, a, id)
 			}
-			return c.resume(ctx, a, id)
+			return c.resume(ctx, a, id, liftedPace(cmd, c.Pace))
 		}),
 	}
 	flags(cmd).BoolVar(&abandon, "abandon", false, "close the run as it is, and move nothing")
@@ -48,7 +51,7 @@ The run has had its consent, so resume asks only on a terminal.`,
 	return allowVhosts(cmd)
 }
 
-func (c *change) resume(ctx context.Context, a *app.App, id string) error {
+func (c *change) resume(ctx context.Context, a *app.App, id string, lifted replay.Lifted) error {
 	record, err := a.Unfinished(ctx, id)
 	if errors.Is(err, run.ErrNothingToResume) {
 		return c.nothingToResume(record, err)
@@ -56,7 +59,7 @@ func (c *change) resume(ctx context.Context, a *app.App, id string) error {
 	if err != nil {
 		return err
 	}
-	_, err = c.carryOut(ctx, a.PlanResume(record, app.Resumption{Pace: c.Pace, Force: c.Force, WriteOff: c.writeOff}))
+	_, err = c.carryOut(ctx, a.PlanResume(record, app.Resumption{Pace: c.Pace, Lifted: lifted, Force: c.Force, WriteOff: c.writeOff}))
 	if c.dryRun {
 		return c.printIfJSON(record.Result)
 	}

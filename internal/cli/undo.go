@@ -9,6 +9,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/app"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/run"
+	"github.com/acemq/acemq-tui/replay"
 )
 
 func newUndo(sh *shell) *cobra.Command {
@@ -32,7 +33,7 @@ func newUndo(sh *shell) *cobra.Command {
 				c.tell("%v", err)
 				return c.printNoRun(app.Result{Run: undone.By.Run, Action: app.Undo})
 			case errors.As(err, &undone):
-				return c.resume(ctx, a, undone.By.Run)
+				return c.resume(ctx, a, undone.By.Run, replay.Lifted{})
 			case err != nil:
 				return err
 			}

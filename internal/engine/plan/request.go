@@ -154,7 +154,7 @@ func (r *Request) contradiction() error {
 	case r.Action == Park && r.Target.Queue == r.Source.Name && r.Source.Many == nil:
 		return remedy.Errorf("the messages are in that parking queue already: name another with %s", remedy.ToQueue)
 	case p.Rate < 0 || math.IsNaN(p.Rate) || math.IsInf(p.Rate, 0) || p.Canary < 0 || p.CanaryWait < 0 || p.MaxTargetDepth < 0:
-		return remedy.Errorf("%s, %s, %s and %s must be above zero", remedy.Rate, remedy.Canary, remedy.CanaryWait, remedy.MaxTargetDepth)
+		return remedy.Errorf("%s, %s, %s and %s cannot be below zero", remedy.Rate, remedy.Canary, remedy.CanaryWait, remedy.MaxTargetDepth)
 	case r.Shared && (!r.Select.All || r.Select.Where != "" || len(r.Select.IDs)+len(r.Select.Groups)+len(r.Select.Causes)+r.Select.Limit > 0 || r.Rotate):
 		return remedy.Errorf("%s drains a whole queue: use it with %s, and no other selection or %s", remedy.Shared, remedy.All, remedy.Rotate)
 	}

@@ -42,7 +42,7 @@ type returned struct {
 // The rows in removed have left the queue.
 func (at *attempt) recallReturns(o reconcile.Observation, removed []int) error {
 	t := at.transfer
-	if !t.mayRecall() || t.request.Pace.Canary == 0 {
+	if !t.mayRecall() || !t.request.Pace.HasHadCanary() {
 		return nil
 	}
 	back, err := at.findReturns(o, removed)
@@ -81,7 +81,7 @@ func (t *transfer) choose(back []returned) (again func(returned) bool) {
 	})
 	// A kill may have come before the verdict, so this also asks what the verdict would have been.
 	hasOldCause := slices.ContainsFunc(back, func(r returned) bool { return r.isSame })
-	failed := pending > 0 || moved <= stoppedAt || hasOldCause && moved <= stoppedAt+pace.Canary ||
+	failed := pending > 0 || moved <= stoppedAt || hasOldCause && moved <= stoppedAt+cmp.Or(pace.Canary, pace.FormerCanary) ||
 		float64(len(back))*100 > pace.Tolerance()*float64(moved)
 	toleratesMore := pace.Tolerate != nil && pace.Tolerance() > atStart.Pace.Tolerance()
 	// An attempt that follows a lost connection only goes on with what the one before it was doing.

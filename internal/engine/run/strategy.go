@@ -98,7 +98,7 @@ func readsAhead(r plan.Request, depth, maxHeld int, queue hold.Facts) bool {
 	switch {
 	case depth > maxHeld:
 		return false
-	case r.Pace.Canary > 0:
+	case r.Pace.HasHadCanary():
 		// What fails again lands at the tail, and can be told from other arrivals only by reaching it.
 		return true
 	case r.Select.Limit > 0 || r.Select.Exact != nil:

@@ -62,7 +62,7 @@ func (t *transfer) resume(ctx context.Context, id string, pacer *replay.Pacer, r
 			t.past.brokerLost, t.past.failedAgain = s.End.Lost, s.End.FailedAgain
 		}
 	})
-	if t.request.Pace.Canary > 0 || len(t.keys) > 0 { // What has come back is told by its original.
+	if t.request.Pace.HasHadCanary() || len(t.keys) > 0 { // What has come back is told by its original.
 		if _, err := t.team.Fetch(ctx, id); err != nil {
 			t.warn(remedy.Of(err))
 		}
