@@ -173,7 +173,7 @@ func (p *publishing) awaitTarget(ctx context.Context, m *meter, why shortage, l 
 func (m *meter) describeWait(why shortage, l load) string {
 	switch why {
 	case lacksConsumers:
-		return fmt.Sprintf("waiting for the consumers of %s, where a message expires after %s", m.queue.Name, l.lifetime)
+		return fmt.Sprintf("waiting for the consumers of %s, where a message expires after %s", m.queue.Name, l.lifetime.Truncate(time.Millisecond))
 	case lacksPermanence:
 		return fmt.Sprintf("waiting for the consumers of %s, which is deleted when they leave", m.queue.Name)
 	case lacksFacts:

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -223,7 +224,7 @@ func (r *router) toQueue(ctx context.Context, name string, origin convention.Ori
 	default:
 		err = r.keepKey(ctx, rt, origin)
 		if !q.consumed && q.Type != topology.Stream {
-			rt.warn("queue %q has no consumers", name)
+			rt.warn("queue %q%s", name, hasNoConsumers)
 		}
 	}
 	if err != nil {
@@ -234,6 +235,15 @@ func (r *router) toQueue(ctx context.Context, name string, origin convention.Ori
 	}
 	r.routes[id] = rt
 	return rt, nil
+}
+
+const hasNoConsumers = " has no consumers"
+
+// UnconsumedQueue returns the queue that a warning is about, if it says that the queue has no consumers.
+func UnconsumedQueue(warning string) (name string, ok bool) {
+	quoted, ok := strings.CutSuffix(strings.TrimPrefix(warning, "queue "), hasNoConsumers)
+	name, err := strconv.Unquote(quoted)
+	return name, ok && err == nil
 }
 
 // direct is the route by a queue's name alone.

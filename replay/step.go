@@ -101,3 +101,8 @@ func (s *Step) unroutable() string {
 	}
 	return fmt.Sprintf("the broker returned them as unroutable: no queue is bound to %s", s.route.label)
 }
+
+// IsByName reports whether the message goes to a queue by its name, and so through the default exchange.
+func (s *Step) IsByName() bool {
+	return s.Stay == nil && s.out != nil && s.route != nil && s.route.exchange == ""
+}

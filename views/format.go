@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
@@ -46,7 +47,7 @@ func clock(t time.Time) string {
 
 // counted writes what holds for how many messages, with the counts aligned.
 func counted(w remedy.Wording, style ui.Style, sign string, width int, items []replay.Line) (lines []ui.Line) {
-	const shown = 20
+	const shown = present.ShownLines
 	for _, item := range items[:min(len(items), shown)] {
 		what := w.Sentence(item.Sentence())
 		if len(item.Queues) > 0 {

@@ -91,11 +91,11 @@ func (d *planDialog) lines(width int) []ui.Line {
 	if d.subject.unread != nil && d.subject.unread() > 0 {
 		f.add("Not read", ui.Warn.Textf("! %s could not be read in full, and may have more such messages", text.Count(d.subject.unread(), "queue")))
 	}
-	f.add("Skipped", counted(w, ui.Warn, "! ", values, p.Gaps())...)
+	f.add("Skipped", counted(w, ui.Warn, "! ", values, present.AdviseOnce(p.Gaps()))...)
 	f.add("Staying", counted(w, ui.Bad, "✗ ", values, p.Obstacles)...)
 	f.add("", when(slices.ContainsFunc(p.Obstacles, func(l replay.Line) bool { return l.Guard }), ui.Dim.Text(d.wayOut())))
 	f.add("Gone", when(p.Gone > 0, ui.Warn.Textf("! %s no longer there", text.Count(p.Gone, "message"))))
-	f.add("Warnings", counted(w, ui.Warn, "! ", values, p.Warnings)...)
+	f.add("Warnings", counted(w, ui.Warn, "! ", values, present.Warnings(p.Warnings))...)
 	f.add("Why", ui.Plain.Text(d.note))
 	f.add("Accepted", acceptedHazards(d.allowed)...)
 	if many {

@@ -66,6 +66,8 @@ type Section struct {
 	Said    []remedy.Sentence
 	// Table has the titles of its columns first.
 	Table [][]string
+	// IsGap means that it says what the proposal's Gap does.
+	IsGap bool
 }
 
 // Tone says how much a section should give the operator pause.

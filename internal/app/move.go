@@ -11,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/engine/run"
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/present"
+	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/internal/triage/filter"
@@ -29,7 +30,12 @@ func (p *Plan) Proposal() Proposal {
 	}
 	unanswered := present.Unanswered(p.Lacking, p.Scanned, p.FilterHint)
 	var sections []Section
+	unseen := Section{Label: "Not covered", Tone: Caution, Counted: present.AdviseOnce(p.Gaps()), IsGap: true}
 	remarks := slices.Clone(p.Notes)
+	if i := slices.Index(remedy.Texts(remarks), remedy.Of(p.Unseen()).Text); i >= 0 {
+		unseen.Said = []remedy.Sentence{remarks[i]}
+		remarks = slices.Delete(remarks, i, i+1)
+	}
 	if p.Lacking > 0 && p.Lacking >= p.Scanned {
 		sections = append(sections, saying("WARNING", unanswered))
 	} else if p.Lacking > 0 {
@@ -50,17 +56,21 @@ func (p *Plan) Proposal() Proposal {
 	if p.Moving == 0 && !p.IsSample() && !p.Discards() {
 		idle = "no message would move" // Its run still gives the reasons, and the exit code.
 	}
+	var denied error
+	if !p.Denied.IsZero() {
+		denied = problem.Refusef("%s", p.Denied)
+	}
 	return Proposal{
 		Verb: string(p.Action), Question: question + "?",
 		Aim: fmt.Sprintf("%s %s from %s (read %s)", p.Action, moving, p.Source, p.Coverage),
 		Sections: append(sections,
 			Section{Label: "From", Counted: p.Sources()},
 			Section{Label: "To", Counted: p.Targets},
-			Section{Label: "Not covered", Tone: Caution, Counted: p.Gaps()},
+			unseen,
 			Section{Label: "Staying", Tone: Danger, Counted: p.Obstacles},
 			Section{Label: "Rewrites", Counted: p.Rewrites},
-			warnings(p.Warnings), p.edits(), notes(remarks)),
-		Hazard: firstHazard(p.Obstacles), Gap: p.Gap(), Idle: idle, Guards: p.app.guards(req),
+			warnings(present.Warnings(p.Warnings)), p.edits(), notes(remarks)),
+		Obstacle: denied, Hazard: firstHazard(p.Obstacles), Gap: p.Gap(), Idle: idle, Guards: p.app.guards(req),
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -55,6 +56,7 @@ func (c *change) addConsentFlags(cmd *cobra.Command) {
 func (c *change) carryOut(ctx context.Context, ch app.Change) (app.Outcome, error) {
 	p := ch.Proposal()
 	if c.dryRun {
+		p.Sections = slices.DeleteFunc(p.Sections, func(s app.Section) bool { return s.IsGap }) // The command ends with that.
 		c.printProposal(c.report(), p)
 		c.tell("Nothing was changed.")
 		return app.Outcome{}, p.Gap

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/replay"
@@ -61,7 +62,7 @@ func (c *change) printUnasked(p app.Proposal) {
 }
 
 func (c *console) printLines(w io.Writer, title string, lines []replay.Line) {
-	const shown = 20
+	const shown = present.ShownLines
 	if len(lines) == 0 {
 		return
 	}

@@ -54,6 +54,7 @@ func troubles(e *run.Incomplete) []remedy.Sentence {
 		}
 		lines = append(lines, line)
 	}
+	lines = remedy.AdviseOnce(lines)
 	if more := len(troubled) - shown; more > 0 {
 		lines = append(lines, remedy.Say("and %s; %s lists them", text.Count(more, "more queue"), remedy.Command("history", e.Run)))
 	}

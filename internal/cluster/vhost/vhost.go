@@ -9,6 +9,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -39,6 +40,8 @@ type Client struct {
 	management *management.Client
 	mu         wait.Mutex
 	api        apiCheck
+	// writesByName means that the default exchange has taken a message from this login.
+	writesByName atomic.Bool
 }
 
 // New returns a client without connecting. An administrator sees its connections under the

@@ -37,6 +37,8 @@ type Summary struct {
 	// Notes hold for the run as a whole.
 	Notes []remedy.Sentence `json:"notes"`
 	Diffs []Diff            `json:"diffs"`
+	// Denied, if set, says which permission the login lacks for the run.
+	Denied remedy.Sentence `json:"denied,omitzero"`
 	// Queues has each queue that a plan over many has read, or could not.
 	Queues []source.Covered `json:"queues,omitzero"`
 }
@@ -67,6 +69,13 @@ func (p *Plan) Asked() replay.Selection { return p.asked }
 
 // Unseen says why the selection may lie among messages that the plan has not seen, or is nil.
 func (p *Plan) Unseen() error { return p.unseen }
+
+// WithDenial returns the same plan, with the reason why this login could not run it.
+func (p *Plan) WithDenial(why remedy.Sentence) *Plan {
+	denied := *p
+	denied.summary.Denied = why
+	return &denied
+}
 
 // IsSample reports whether a run may move messages that the plan does not list.
 func (p *Plan) IsSample() bool {

@@ -43,6 +43,8 @@ type job struct {
 	// keys has those of the lineup's messages. stuck has the keys of which a message has stayed, in this pass over the source.
 	keys  map[message.ID]int
 	stuck map[int]bool
+	// sendsByName means that a preview has met a message that would go through the default exchange.
+	sendsByName bool
 }
 
 // Check finds the mistakes in a request that need no broker.

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/acemq/acemq-tui/internal/cluster/vhost"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/look"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
@@ -73,6 +74,7 @@ func (rn *Runner) planParts(ctx context.Context, request plan.Request, preview f
 	parts := rn.partsOf(request)
 	common := &shared{sharesRoom: len(parts) > 1}
 	previews := make([]plan.PartPlan, len(parts))
+	byName := make([]*vhost.Client, len(parts))
 	left := request.Select.Limit
 	rn.Each(ctx, parts, left > 0, func(i int) {
 		own, limited := request.For(parts[i]), request.Select.Limit > 0 && parts[i].Request == nil
@@ -88,18 +90,21 @@ func (rn *Runner) planParts(ctx context.Context, request plan.Request, preview f
 		if j, o.Err = rn.preparePart(ctx, parts[i], own, common); o.Err == nil {
 			o.Plan, o.Err = preview(j, i)
 		}
+		if o.Plan != nil && j.sendsByName {
+			byName[i] = j.destination
+		}
 		if limited && o.Plan != nil {
 			left -= min(mostSelected(o.Plan), left)
 		}
 	})
 	previews = slices.DeleteFunc(previews, func(o plan.PartPlan) bool { return o.Plan == nil && o.Err == nil })
 	if request.Source.Many == nil && len(previews) == 1 {
-		return previews[0].Plan, previews[0].Err
+		return withDenial(ctx, previews[0].Plan, byName), previews[0].Err
 	}
 	if err := cmp.Or(ctx.Err(), commonFailure(previews)); err != nil {
 		return nil, err
 	}
-	return plan.Combine(request, here, previews), nil
+	return withDenial(ctx, plan.Combine(request, here, previews), byName), nil
 }
 
 // preparePart is prepare in a part's own vhost.
@@ -226,6 +231,7 @@ func (j *job) addTo(ctx context.Context, draft *plan.Draft, verdicts *plan.Verdi
 	if err != nil {
 		return err
 	}
+	j.sendsByName = j.sendsByName || step.IsByName()
 	decoder, before := j.Reader.Decoder, m.Content()
 	draft.Count(m, step.Stay == nil)
 	draft.Add(refOf(m), m.Variant(), &step,

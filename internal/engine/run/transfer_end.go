@@ -47,13 +47,12 @@ type ending struct {
 	lastDelivery bool
 }
 
-// explainRefusal also names another way for a replay to the origins. That goes by the default exchange, which a
-// service's own login often may not write to.
+// explainRefusal also names another way for a replay to the origins.
 func (t *transfer) explainRefusal(failure error) error {
 	failure = problem.Needing("write permission on the exchange that it names", failure)
 	refusal, refused := errors.AsType[*broker.Refusal](failure)
-	if refused && strings.Contains(refusal.Reason, "'amq.default'") && t.request.Action == plan.Replay && t.request.Target.IsOrigin() {
-		return remedy.Errorf("%w. Without that, %s: every queue that is bound there then gets a copy", failure, remedy.Use(remedy.ViaExchange))
+	if refused && strings.Contains(refusal.Reason, "'amq.default'") && goesHome(t.request) {
+		return remedy.Errorf("%w. Without that, %s", failure, byOriginalExchange)
 	}
 	return failure
 }

@@ -115,7 +115,7 @@ func (c Coverage) Gap() error {
 	case c.Behind:
 		return errors.New("the tap may have dropped some of its own copies, and the broker's statistics did not say how many")
 	case c.Elsewhere > 0:
-		return remedy.Errorf("%s, and the selection may lie among them; try again once they are released, or pass %s", c.OutOfReach(), remedy.Wait)
+		return remedy.Errorf("%s; the selection may lie among them, so try again once they are released, or pass %s", c.OutOfReach(), remedy.Wait)
 	case c.Capped:
 		return remedy.Errorf("covered only the %s, as %w; %s to reach the rest, or raise %s or %s", c, ErrCapped, remedy.Add(remedy.Rotate), remedy.MaxHeld, remedy.MaxHeldBytes)
 	}

@@ -159,8 +159,9 @@ func (s Scope) Gaps(queues []Covered) error {
 	if count == 0 {
 		return nil
 	}
+	lines = remedy.AdviseOnce(lines[:min(count, shown)])
 	if count > shown {
-		lines = append(lines[:shown], remedy.Say("and %s more", text.Number(count-shown)))
+		lines = append(lines, remedy.Say("and %s more", text.Number(count-shown)))
 	}
 	return remedy.Errorf("%s of %s could not be covered in full:\n  %s", text.Number(count), text.Count(len(queues), "queue"), remedy.Join(lines, "\n  "))
 }
