@@ -195,7 +195,12 @@ func TestWatchersOnOneRecordSendOneAlert(t *testing.T) {
 		e.fill(0, 10, "no database")
 		rules := e.on("deeper-than", deep) + e.on("new-cause")
 		stopFirst, stopSecond := watching(e.Machine(), rules), watching(e.Machine(), rules)
-		e.hears(10*time.Minute, "The same in 9 more", "a new cause")
+		time.Sleep(10 * time.Minute)
+		// Each watcher may send one of the two, so either can come first.
+		got := e.take()
+		if all := strings.Join(got, "\n"); len(got) != 2 || !strings.Contains(all, "The same in 9 more") || !strings.Contains(all, "a new cause") {
+			t.Fatalf("the channel has heard:\n%s", all)
+		}
 
 		// What neither could deliver outlasts both of their disks.
 		e.refusing(answering(http.StatusBadGateway, ""))
