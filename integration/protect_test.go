@@ -91,6 +91,8 @@ func TestDoctorAndProtectSayOnceWhatHoldsForSeveralQueues(t *testing.T) {
 		}
 		s.run(0, "protect", "*.dlq", "--yes").says(both + " have no delivery limit: there is nothing to do")
 		s.run(4, "undo", runs[0].Run, "--yes").says("can drop")
+		s.run(0, "report", "other.dlq").says(runs[0].Run)
+		s.run(0, "report", audit).hides(runs[0].Run)
 
 		// Only the one run tells that each queue was protected.
 		s.API("DELETE", "policies/"+s.Name+"/acemq-protect-other.dlq", "", nil)

@@ -139,10 +139,15 @@ func dealtWith(ctx context.Context, memory *CauseMemory, incident *report.Incide
 // many queues is there with each of its parts that did, so that the counts are those of the places.
 func (a *App) runsIn(here journal.Broker, places []source.Place) (runs []journal.Summary) {
 	var topics []journal.Topic
+	vhosts := map[string]bool{}
 	for _, place := range places {
 		there := here
 		there.Vhost = place.Vhost
 		topics = append(topics, journal.From(there, place.Queue))
+		if !vhosts[place.Vhost] { // A protection of several queues has no part for each.
+			topics = append(topics, journal.OfAction(string(Protect)).On(there))
+		}
+		vhosts[place.Vhost] = true
 	}
 	runs, _ = a.journals.Runs(topics...) // The second question meets the same errors.
 	for _, s := range runs {
@@ -153,6 +158,11 @@ func (a *App) runsIn(here journal.Broker, places []source.Place) (runs []journal
 	runs, err := a.journals.Runs(topics...)
 	a.tellOfUnreadable(err)
 	runs = slices.DeleteFunc(runs, func(s journal.Summary) bool {
+		if plan.Action(s.Action) == Protect {
+			return !slices.ContainsFunc(places, func(p source.Place) bool {
+				return p.Vhost == s.Broker.Vhost && (p.Queue == s.Source || slices.Contains(s.End.Protected, p.Queue))
+			})
+		}
 		return plan.Action(s.Action) == plan.Renew || s.Parts > 0 || s.IsPart() && s.End.Finished && s.End.Matched == 0
 	})
 	commands := map[string]string{}
