@@ -239,7 +239,7 @@ func (m *inspected) events() (events []event) {
 		later = append(later, event{at, fmt.Sprintf("replayed from %s (%s in all)", from, text.Count(f.Replays, "time"))})
 	}
 	if f.Error != "" && !slices.ContainsFunc(deaths, func(d message.Death) bool { return d.Reason == f.Reason && d.Queue == f.Origin.Queue }) {
-		later = append(later, event{failedAt(f), fmt.Sprintf("failed in %s (convention: %s)", cmp.Or(f.Origin.Queue, "an unknown queue"), f.Convention)})
+		later = append(later, event{failedAt(f), "failed in " + cmp.Or(f.Origin.Queue, "an unknown queue")})
 	}
 	slices.SortStableFunc(later, func(a, b event) int {
 		if a.at.IsZero() || b.at.IsZero() {

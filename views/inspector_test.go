@@ -9,6 +9,15 @@ import (
 	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
+func TestALoneMessageWithHandMadeHeadersIsDescribedPlainly(t *testing.T) {
+	sim.Run(t, "4.2.5", 1, func(t *testing.T, w *sim.World) {
+		w.Queue(dlq, "classic", nil)
+		w.Publish("", dlq, amqp.Publishing{Headers: amqp.Table{"x-original-queue": "billing", "x-error": "card declined"}})
+		ui := openUI(t, w.Machine(), dlq).sees("1 held", "This one: no time of failure is recorded")
+		ui.press("\n").sees("1 Body").press("4").sees("● failed in billing").hides("hand-made")
+	})
+}
+
 func TestATracedMessageHasItsLinkInTheInspectorAndInPeek(t *testing.T) {
 	const trace = "4bf92f3577b34da6a3ce929d0e0e4736"
 	sim.Run(t, "4.2.5", 1, func(t *testing.T, w *sim.World) {

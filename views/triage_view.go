@@ -222,8 +222,8 @@ func (t *triage) distinction() ui.Line {
 	}
 	parts = append(parts, span,
 		when(g.Estimated > 0, ui.Dim.Textf("%s dated before they failed", text.Number(g.Estimated))),
-		when(len(g.Traits) == 0 && g.Share < 1, ui.Dim.Text("no field sets them apart")),
-		when(g.First.IsZero() && g.Share == 1, ui.Dim.Text("they do not say when they failed")))
+		when(len(g.Traits) == 0 && g.Share < 1 && g.Count > 1, ui.Dim.Text("no field sets them apart")),
+		when(g.First.IsZero() && (g.Share == 1 || g.Count == 1), ui.Dim.Text("no time of failure is recorded")))
 	return ui.Join(these(g.Count), ui.List(parts...))
 }
 

@@ -39,6 +39,9 @@ func (a *App) SourceOf(ctx context.Context, s Source, scope Scope) (Source, erro
 
 // resolve is Resolve, and tells the operator what a glob has left out.
 func (a *App) resolve(ctx context.Context, scope Scope) (source.Set, error) {
+	if scope.OnlyStreams && scope.DeadLetters && len(scope.Names) == 0 && !scope.Streams {
+		return source.Set{}, source.NeedsStream("a dead-letter queue")
+	}
 	set, err := a.Resolve(ctx, scope)
 	if err != nil {
 		return set, err

@@ -101,6 +101,9 @@ func (sh *shell) addRunFlag(cmd *cobra.Command, s *app.Source) {
 func (sh *shell) addSelectFlags(cmd *cobra.Command, s *replay.Selection, source *app.Source) {
 	f := flags(cmd)
 	f.Var(conjunction(&s.Where), "where", "only messages that match `EXPR`, such as 'body.amount > 100'")
+	if !source.Stream {
+		f.Var(within(&s.Where), "since", "only messages that have failed within `DURATION`, such as 10m")
+	}
 	f.Var(names(&s.IDs), "id", "only the message with this `ID` or message_id; repeatable")
 	sh.addIDFileFlag(cmd, s, source)
 	f.Var(groupIDs(&s.Causes), "cause", "only the cause with this `ID`, as groups shows it; repeatable")

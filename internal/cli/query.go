@@ -19,7 +19,6 @@ func (sh *shell) addQueryFlags(cmd *cobra.Command, q *app.Query, force *bool) {
 	sh.addSelectFlags(cmd, &q.Select, &q.Source)
 	sh.takesSource(cmd, &q.Source, force)
 	if !q.Source.Stream {
-		flags(cmd).Var(within(&q.Select.Where), "since", "only messages that have failed within `DURATION`, such as 10m")
 		addRotateFlag(cmd, &q.Rotate)
 		flags(cmd).StringVar(&q.Confirm, "confirm", "", "the queue's `NAME`, which a production profile asks for with --rotate")
 		flags(cmd).BoolP("yes", "y", false, "")

@@ -127,7 +127,7 @@ func (o *Opener) open(ctx context.Context, s source.Source, terms hold.Terms, so
 	case s.Stream || facts.Type == topology.Stream:
 		err = l.openStream(ctx)
 	case s.Range != source.Range{}:
-		err = problem.Usagef("%s, %s, %s and %s are for streams, and %s is not one; use %s or %s", remedy.From, remedy.To, remedy.Last, remedy.Follow, s, remedy.Limit, remedy.Where)
+		err = source.NeedsStream(s.String())
 	case s.File != "":
 		err = l.openFile()
 	case s.Run != "":

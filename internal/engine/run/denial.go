@@ -34,4 +34,4 @@ func withDenial(ctx context.Context, p *plan.Plan, destinations []*vhost.Client)
 // login often may not write to, and has another way.
 func goesHome(r plan.Request) bool { return r.Action == plan.Replay && r.Target.IsOrigin() }
 
-var byOriginalExchange = remedy.Say("%s: every queue that is bound there then gets a copy", remedy.Use(remedy.ViaExchange))
+var byOriginalExchange = remedy.Say("%s to take the original exchange: every queue that is bound there then gets a copy", remedy.Use(remedy.ViaExchange))

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/streams"
@@ -48,6 +49,12 @@ type Range struct {
 // Parse reads the range as of now.
 func (r Range) Parse() (streams.Range, error) {
 	return streams.ParseRange(r.From, r.To, r.Last, r.Follow, time.Now())
+}
+
+// NeedsStream is the error for a range over something else.
+func NeedsStream(what string) error {
+	return problem.Usagef("%s, %s, %s and %s are for streams, and %s is not one; use %s, or %s",
+		remedy.From, remedy.To, remedy.Last, remedy.Follow, what, remedy.Limit, remedy.Where.Of(`age < "10m"`))
 }
 
 // Check finds a mistake in the range without a broker.

@@ -77,5 +77,7 @@ func TestSinceSelectsByTheTimeOfFailure(t *testing.T) {
 		s.fail(5)
 		s.add(dlq, s.orders(dlq, 3, time.Now().Add(-time.Minute)))
 		w.Machine().Run(0, "groups", dlq, "--since", "10m", "--where", "body.n != 7").Says("2 matched")
+		w.Machine().Run(0, "replay", "--all-dlqs", "--since", "10m", "--dry-run").Says("replay 3 messages")
+		w.Machine().Run(2, "groups", "--all-dlqs", "--from", "10m").Says(`a dead-letter queue is not one; use --limit, or --where 'age < "10m"'`)
 	})
 }

@@ -62,6 +62,17 @@ func TestAdviceIsGivenOnce(t *testing.T) {
 	})
 }
 
+func TestWhatIsHeldElsewhereComesAfterWhatWasRead(t *testing.T) {
+	t.Parallel()
+	onNewest(t, func(_ *testing.T, s *shop, m *sim.Machine) {
+		s.add(dlq, s.orders(dlq, 3, longAgo))
+		s.add(secondDLQ, s.orders(secondDLQ, 3, longAgo))
+		s.Hold(s.Channel(), dlq, 1)
+		time.Sleep(time.Minute)
+		m.Run(exitPartial, "groups", "--all-dlqs").Says("read 5 of 5 in 2 queues", "; 1 held by another client\n")
+	})
+}
+
 func TestAPlanNamesItsTargetsWithoutConsumersInOneLine(t *testing.T) {
 	t.Parallel()
 	onNewest(t, func(_ *testing.T, s *shop, m *sim.Machine) {
