@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/acemq/acemq-tui/internal/app"
+	"github.com/acemq/acemq-tui/internal/present"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
 )
@@ -56,7 +56,11 @@ func (c *change) addConsentFlags(cmd *cobra.Command) {
 func (c *change) carryOut(ctx context.Context, ch app.Change) (app.Outcome, error) {
 	p := ch.Proposal()
 	if c.dryRun {
-		p.Sections = slices.DeleteFunc(p.Sections, func(s app.Section) bool { return s.IsGap }) // The command ends with that.
+		for i, section := range p.Sections {
+			if section.IsGap { // The command ends with the gap and its advice, so the plan only lists the queues.
+				p.Sections[i].Said, p.Sections[i].Counted = nil, present.WithoutAdvice(section.Counted)
+			}
+		}
 		c.printProposal(c.report(), p)
 		c.tell("Nothing was changed.")
 		return app.Outcome{}, p.Gap

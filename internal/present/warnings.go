@@ -43,5 +43,15 @@ func AdviseOnce(lines []replay.Line) []replay.Line {
 	return lines
 }
 
+// WithoutAdvice returns the lines with their facts alone.
+func WithoutAdvice(lines []replay.Line) []replay.Line {
+	lines = slices.Clone(lines)
+	for i, line := range lines {
+		fact, _ := line.Sentence().CutAdvice()
+		lines[i].Text, lines[i].Remedies = fact.Text, fact.Remedies
+	}
+	return lines
+}
+
 // ShownLines is how many of a plan's counted lines of one kind are shown.
 const ShownLines = 20
