@@ -132,20 +132,23 @@ func TestChosenPolicyIsTheBrokers(t *testing.T) {
 			}
 			setPolicy(v, "policies", "p", ".", "queues", 1, "{"+definition+"}")
 			for _, name := range types {
-				brokerAgrees(t, v, name, queue(t, v, name).Policy, definition)
+				agreedQueue(t, v, name, definition)
 			}
 		}
 	})
 }
 
-// brokerAgrees waits, since the broker can answer a change of a policy before its API shows that on a queue.
-func brokerAgrees(t *testing.T, v *brokertest.Vhost, name, policy, under string) {
+// agreedQueue returns a queue once the broker gives it the same policy. Both are asked again each time, since the
+// broker's statistics can still name an earlier policy, and a pattern that only it can match goes by those.
+func agreedQueue(t *testing.T, v *brokertest.Vhost, name, under string) (q topology.Queue) {
 	t.Helper()
-	brokertest.Eventually(t, fmt.Sprintf("the broker too gives %s the policy %q, under %s", name, policy, under), func() bool {
+	brokertest.Eventually(t, fmt.Sprintf("the broker gives %s the same policy, under %s", name, under), func() bool {
 		var brokers struct{ Policy string }
 		v.API(http.MethodGet, "queues/"+v.Name+"/"+url.PathEscape(name)+"?disable_stats=true&enable_queue_totals=true", "", &brokers)
-		return brokers.Policy == policy
+		q = queue(t, v, name)
+		return brokers.Policy == q.Policy
 	})
+	return q
 }
 
 func TestAPatternMatchesWhatItDoesOnTheBroker(t *testing.T) {
@@ -158,8 +161,7 @@ func TestAPatternMatchesWhatItDoesOnTheBroker(t *testing.T) {
 		for _, pattern := range []string{`^caf.$`, `^caf..$`, `^caf[éè]$`, `^café$`, `^\w+$`, `(?i)^café`, `^(?|(cafe)|(aab))$`, `^(?|(a)|(c))\1`, `^\Qa.b\E$`, `^a++b`} {
 			setPolicy(v, "policies", "p", pattern, "queues", 0, `{"max-length":5}`)
 			for _, name := range names {
-				got := queue(t, v, name)
-				brokerAgrees(t, v, name, got.Policy, pattern)
+				got := agreedQueue(t, v, name, pattern)
 				if got.Bounded != (got.Policy != "") {
 					t.Errorf("%s under %s: the policy is %q, and bounded is %t", name, pattern, got.Policy, got.Bounded)
 				}

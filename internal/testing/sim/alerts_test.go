@@ -195,11 +195,22 @@ func TestWatchersOnOneRecordSendOneAlert(t *testing.T) {
 		e.fill(0, 10, "no database")
 		rules := e.on("deeper-than", deep) + e.on("new-cause")
 		stopFirst, stopSecond := watching(e.Machine(), rules), watching(e.Machine(), rules)
+		// A queue that one is reading seems empty to the other, so it may join the outage in a later message.
 		time.Sleep(10 * time.Minute)
-		// Each watcher may send one of the two, so either can come first.
-		got := e.take()
-		if all := strings.Join(got, "\n"); len(got) != 2 || !strings.Contains(all, "The same in 9 more") || !strings.Contains(all, "a new cause") {
-			t.Fatalf("the channel has heard:\n%s", all)
+		heard := e.take()
+		count := func(event, detail string) (messages int) {
+			for _, body := range heard {
+				if strings.Contains(body, `"event":"`+event+`"`) && strings.Contains(body, detail) {
+					messages++
+				}
+			}
+			return messages
+		}
+		for n := range 10 {
+			if count("deeper-than", nth(n)) != 1 || count("deeper-than", "") > 2 || count("new-cause", "") != 1 {
+				t.Errorf("want the cause and the depth of %s once each, and one follow-up at most:\n%s", nth(n), strings.Join(heard, "\n"))
+				break
+			}
 		}
 
 		// What neither could deliver outlasts both of their disks.
