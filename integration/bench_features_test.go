@@ -9,9 +9,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	native "github.com/Azure/go-amqp"
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
 )
 
 // BenchmarkFeatures sets each way of going through a queue beside a plain replay. The aim for each is a share of 0.5.
@@ -74,6 +77,7 @@ func BenchmarkFeatures(b *testing.B) {
 			receipt, _ := o.change(0, "replay", dlq, "--all")
 			q.Reject(billing, usual)
 			q.AwaitDepth(dlq, usual)
+			time.Sleep(topology.ReportLag) // It gives no verdict any sooner, however few the messages are.
 			return []string{"verify", receipt.Run}
 		}),
 		feature("groups, with stack traces of 4 KB", dlq, 0, func(*operator) []string {

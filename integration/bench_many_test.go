@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"fmt"
 	"os/exec"
+	"strings"
 	"testing"
 	"time"
 
@@ -16,11 +17,12 @@ import (
 const fifty = 50
 
 // BenchmarkFiftyQueues replays the same number of messages from one queue and from fifty. The aim is a share of 0.6.
-// A first look compares the protocols on each queue's first 1,000 messages, which in the fifty are all of them.
+// A run over many queues takes each message twice, to list it and to move it. A first look takes each queue's first 1,000
+// twice more, to compare the protocols, and in the fifty those are all of them. A bare client shows what that alone costs.
 func BenchmarkFiftyQueues(b *testing.B) {
 	eachBacklog(b, func(b *testing.B, one *backlog) {
 		many := newBacklog(b, one.queueType)
-		fromFifty := func(name string, looksFirst bool) contender {
+		fromFifty := func(name string, many *backlog, looksFirst bool) contender {
 			return contender{name, usual, func() sample {
 				o := newOperator(b, many.Vhost)
 				many.resetServices(fifty, usual/fifty)
@@ -34,11 +36,29 @@ func BenchmarkFiftyQueues(b *testing.B) {
 				return s
 			}}
 		}
-		race(b, *rounds,
+		bare := contender{"bare client, taking each four times", usual, func() sample {
+			many.resetServices(fifty, usual/fifty)
+			return baseline(func() {
+				many.eachListed(fmt.Sprint("http://127.0.0.1:", many.Port+1), func(queue string) {
+					for range 3 {
+						many.bareConsume(queue, usual/fifty)
+					}
+					many.bareLoop(queue, strings.TrimSuffix(queue, ".dlq"), usual/fifty)
+				})
+			})
+		}}
+		contenders := []contender{
 			one.replayer("replay from one queue", one.operator, usual, usual, "--all"),
-			fromFifty("from fifty, at the first look", false),
-			fromFifty("from fifty, after a dry run", true),
-		)
+			fromFifty("from fifty, at the first look", many, false),
+			fromFifty("from fifty, after a dry run", many, true),
+			bare,
+		}
+		if one.queueType == "quorum" {
+			protected := newBacklog(b, "quorum")
+			protected.API("PUT", "policies/"+protected.Name+"/unlimited", `{"pattern":"dlq$","apply-to":"queues","definition":{"delivery-limit":-1}}`, nil)
+			contenders = append(contenders, fromFifty("after a dry run, with no delivery limit", protected, true))
+		}
+		race(b, *rounds, contenders...)
 	})
 }
 
