@@ -75,8 +75,8 @@ func (l *Lease) protocols() *broker.Protocols {
 	// A link's end would delete such a queue, a second link would wait behind the first, and a delayed retry hides what is given back.
 	if !f.AutoDelete && !f.SingleActive && f.DelayedRetry == "" {
 		p.Arbiter = a
-		// Under a limit, only the sample tells whether the messages can spare a comparison.
-		p.MayCompare = f.Depth.Ready > 0 && (p.Expected.Native || len(p.Familiar) == 0 && f.DeliveryLimit.IsAbsent())
+		// Under a limit, a look that only shows seldom spends deliveries on a comparison.
+		p.MayCompare = f.Depth.Ready > 0 && (p.Expected.Native || len(p.Familiar) == 0 && (f.DeliveryLimit.IsAbsent() || !l.onlyShows))
 	} else if !l.onlyShows && l.catch == nil && f.Depth.Ready > 0 {
 		l.holder.Events(NotCompared{Queue: f.Name})
 	}
