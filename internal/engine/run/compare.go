@@ -179,7 +179,7 @@ func (rn *Runner) previewCompared(ctx context.Context, request plan.Request, mem
 	if err := rn.Check(request); err != nil {
 		return nil, nil, err
 	}
-	here, err := rn.identity(ctx, request)
+	_, here, err := rn.identifyHome(ctx, request)
 	if err != nil {
 		return nil, nil, err
 	}

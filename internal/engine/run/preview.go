@@ -67,7 +67,7 @@ func (rn *Runner) planParts(ctx context.Context, request plan.Request, preview f
 	if err := rn.Check(request); err != nil {
 		return nil, err
 	}
-	here, err := rn.identity(ctx, request)
+	_, here, err := rn.identifyHome(ctx, request)
 	if err != nil {
 		return nil, err
 	}

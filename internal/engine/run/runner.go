@@ -75,12 +75,14 @@ func (rn *Runner) home(request plan.Request) (*vhost.Client, error) {
 	return there.Vhost, nil
 }
 
-func (rn *Runner) identity(ctx context.Context, request plan.Request) (journal.Broker, error) {
+// identifyHome returns a request's home, and which broker that is.
+func (rn *Runner) identifyHome(ctx context.Context, request plan.Request) (*vhost.Client, journal.Broker, error) {
 	home, err := rn.home(request)
 	if err != nil {
-		return journal.Broker{}, err
+		return nil, journal.Broker{}, err
 	}
-	return home.Identity(ctx)
+	here, err := home.Identity(ctx)
+	return home, here, err
 }
 
 // CheckSame keeps a plan or a run off a broker that it was not made for, as vhost.Client's does.

@@ -40,11 +40,7 @@ func (rn *Runner) Start(ctx context.Context, order Order) (*Run, error) {
 	if err := rn.Check(request); err != nil {
 		return nil, err
 	}
-	home, err := rn.home(request)
-	if err != nil {
-		return nil, err
-	}
-	here, err := home.Identity(ctx)
+	home, here, err := rn.identifyHome(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -214,11 +210,7 @@ func (rn *Runner) CreateJournal(ctx context.Context, request plan.Request, comma
 	if err != nil {
 		return nil, err
 	}
-	home, err := rn.home(request)
-	if err != nil {
-		return nil, err
-	}
-	here, err := home.Identity(ctx)
+	home, here, err := rn.identifyHome(ctx, request)
 	if err != nil {
 		return nil, err
 	}
