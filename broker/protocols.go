@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"hash/maphash"
 	"slices"
 	"sync/atomic"
@@ -175,6 +176,31 @@ func (h *Hold) Retake() {
 	for h.AwaitPage(); h.choice != nil && h.taken < h.choice.givenBack && h.fetchAhead() == nil; {
 		h.AwaitPage()
 	}
+}
+
+// RetakePastCap takes what Retake has had to leave, and reports whether a release can then keep the order. Only a release may follow.
+//
+// Each run of one protocol needs a page, so the pages can run out in the middle of a survey. Say that a b c d were given back, and
+// only a and b taken again. Releasing those leaves a quorum queue with c d a b. A link needs no channel, and the protocol does not
+// matter to messages that only go back. So one link takes c and d, unless the broker might close its connection at one of them.
+func (h *Hold) RetakePastCap() (inOrder bool) {
+	h.AwaitPage()
+	c := h.choice
+	if c == nil || h.taken >= min(c.givenBack, h.total) || h.dry || h.tail != nil || h.Held() == 0 || h.Err() != nil {
+		return true
+	}
+	conn, from, to := cmp.Or(c.keeper, c.scout), h.taken-c.base, c.givenBack-c.base
+	isSurveyed := from >= 0 && to <= len(c.sights)
+	if conn == nil || !isSurveyed || slices.ContainsFunc(c.sights[from:to], func(s sight) bool { return s.unconvertible }) {
+		return false
+	}
+	in := h.newIntake(h.taken, to-from)
+	if err := h.takeOverLink(in, conn, to-from); err != nil {
+		_ = h.fail(err) // The release tells of it.
+		return false
+	}
+	h.enter(in)
+	return in.dry || h.taken >= c.givenBack
 }
 
 var bodySeed = maphash.MakeSeed()

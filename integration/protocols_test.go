@@ -330,3 +330,24 @@ func TestADeadLetterWithNoDeliveryLeftGoesByItsFeedersConsumer(t *testing.T) {
 		}
 	})
 }
+
+// Each stretch of one protocol needs a page, so this look runs out of pages while it has given the rest back.
+func TestALookThatRunsOutOfPagesKeepsTheOrderOrSaysSo(t *testing.T) {
+	for kinds, keepsOrder := range map[string]bool{"pnpnpnpu": true, "pnpnpndn": false} {
+		t.Run(kinds, func(t *testing.T) {
+			eachBilingual(t, func(b bilingual) {
+				b.fail(kinds)
+				o := (&shop{Vhost: b.Vhost, operator: b.operator, tb: b.t}).as(".*", ".*", ".*")
+				b.API("PUT", "user-limits/"+o.login()+"/max-channels", `{"value":8}`, nil)
+				out := o.run(3, "export", "work.dlq", "--out", "saved.jsonl")
+				if keepsOrder || !strings.Contains(b.t.Name(), "quorum") {
+					out.hides("its order")
+					b.arrive("work.dlq", kinds)
+				} else {
+					out.says("order has changed")
+					b.AwaitDepth("work.dlq", len(kinds))
+				}
+			})
+		})
+	}
+}

@@ -64,6 +64,8 @@ func HoldEvent(event hold.Event, vhost string) remedy.Sentence {
 			return remedy.Say("another client was taking from %s at the same time, so its order may have changed", e.Queue)
 		}
 		return remedy.Say("the broker has taken back what was held of %s, and the order may have changed", e.Queue)
+	case hold.OrderChanged:
+		return remedy.Say("not all that was compared of %s could be held again, so its order has changed", e.Queue)
 	case hold.Rescued:
 		if e.Dropped {
 			return remedy.Say("%s had no delivery left, and %s has dropped them. They are saved; to restore them, run: %s", text.Count(e.Count, "message"), e.Queue, restore(vhost, e.Path, e.Queue))

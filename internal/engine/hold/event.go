@@ -55,6 +55,9 @@ type OrderUncertain struct {
 	Cause error
 }
 
+// OrderChanged says that messages which were given back to learn their protocol could not be taken again, and are now ahead.
+type OrderChanged struct{ Queue string }
+
 // ArrivalAhead says that a message which arrived during a run may have been returned ahead of the older ones.
 type ArrivalAhead struct{ Queue string }
 
@@ -107,6 +110,7 @@ func (RenewalNear) holdEvent()     {}
 func (Renewed) holdEvent()         {}
 func (NotRenewed) holdEvent()      {}
 func (OrderUncertain) holdEvent()  {}
+func (OrderChanged) holdEvent()    {}
 func (RenewsConverted) holdEvent() {}
 func (NotCompared) holdEvent()     {}
 func (ArrivalAhead) holdEvent()    {}

@@ -101,6 +101,7 @@ func (l *Lease) endQuorum() (allBack bool, err error) {
 		}
 	}
 	// What a renewal has left, or what was not due for one, goes back as it is.
+	inOrder := l.shared || l.hold.RetakePastCap()
 	returned := l.ledger.held()
 	if len(returned) > 0 && !l.shared && l.hold.Err() == nil {
 		l.hasRivals(context.Background()) // It notes any in l.contended, by which the return is judged.
@@ -121,6 +122,9 @@ func (l *Lease) endQuorum() (allBack bool, err error) {
 	l.noteVisit()
 	if l.catch == nil || exit == ReturnNearLimit || renewalErr != nil { // A catch renews only the messages that need it.
 		l.tellOfReturn(len(returned), exit, fate, orderErr)
+	}
+	if !inOrder && orderErr == nil {
+		l.holder.Events(OrderChanged{Queue: l.facts.Name})
 	}
 	if renewalErr != nil {
 		renewalErr = problem.Partial(fmt.Errorf("%s could not be renewed: %w", l.facts.Name, renewalErr))
