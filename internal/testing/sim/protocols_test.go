@@ -136,8 +136,8 @@ func TestAComparisonLeavesTwoDeliveries(t *testing.T) {
 		}
 		export := m.Command("export", dlq, "--out", "-")
 		export.OnStep = func(step simbroker.Step) simbroker.Fault {
-			if step.Request == "connection.open" && step.Connection == "" {
-				t.Error("it has connected over AMQP 1.0")
+			if step.Request == "basic.consume" && strings.Contains(step.Connection, "AMQP 1.0") {
+				t.Error("it has asked for messages over AMQP 1.0")
 			}
 			return simbroker.Fault{}
 		}
