@@ -91,7 +91,11 @@ func TestFaultHalfOpenConnection(t *testing.T) {
 func TestFaultFlappingLeavesDeliveries(t *testing.T) {
 	t.Parallel()
 	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
-		s := newShop(t, v, "quorum", amqp.Table{"x-delivery-limit": 4})
+		limit := 4
+		if v.AtLeast(4, 0) {
+			limit += 2 // The first attempt spends these on finding the protocol.
+		}
+		s := newShop(t, v, "quorum", amqp.Table{"x-delivery-limit": limit})
 		all, thirds := s.stock(4500, someTwins, nil)
 		o, relay := s.relayed()
 		p := o.underWay("replay", dlq, "--where", "body.third == 0", "--rate", "100")

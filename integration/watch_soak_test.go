@@ -256,13 +256,14 @@ func TestFaultWatchingIdleQueuesCostsLittle(t *testing.T) {
 		}
 		d.stop()
 	}
-	// The broker's own count: each watcher has had each message once, at its start.
+	// The broker's own count: each watcher has had each message once, at its start. The first has also had it in the
+	// sample that tells the protocol.
 	var q struct {
 		Stats struct {
 			Taken int `json:"deliver_get"`
 		} `json:"message_stats"`
 	}
-	if s.API("GET", "queues/"+s.Name+"/service-0.dlq", "", &q); q.Stats.Taken > 3 {
+	if s.API("GET", "queues/"+s.Name+"/service-0.dlq", "", &q); q.Stats.Taken > 4 {
 		t.Errorf("the broker has delivered a message %d times", q.Stats.Taken)
 	}
 }
