@@ -323,7 +323,7 @@ func queuesOnADeadNode(t *testing.T, nodes []*ownNode) {
 	run(3, "stream", "list").says("spread.log", "mixed-1", `"lone.log"`, `"mixed-0"`).hides("has no stream")
 	run(1, "stream", "read", "lone.log").hides("has no stream")
 	run(0, "queues").says(dlq, "lone.dlq", "down")
-	run(3, "doctor").says(dlq + ": it is down")
+	run(3, "doctor").says("queues: it is down", dlq)
 	run(3, "find", "m1", "--timeout", "2s").says(dlq+": it is down", `"lone.dlq" has no leader`)
 	run(3, "discard", "--all-dlqs", "--all", "--yes", "--timeout", "2s").says("it is down", "has no leader")
 }
