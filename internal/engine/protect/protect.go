@@ -211,14 +211,20 @@ func Apply(ctx context.Context, v *vhost.Client, plan Lifting) error {
 	if err != nil {
 		return err
 	}
-	if err := v.SetPolicy(ctx, plan.Policy.Name, body); err != nil {
-		return fmt.Errorf("protect %s: %w", plan.Queue, err)
+	if err = v.SetPolicy(ctx, plan.Policy.Name, body); err != nil {
+		err = fmt.Errorf("protect %s: %w", plan.Queue, err)
+	} else if err = awaitUnlimited(ctx, v, plan.Queue); err != nil {
+		err = problem.Partial(fmt.Errorf("the policy %q is set, but %w", plan.Policy.Name, err))
 	}
-	if err := awaitUnlimited(ctx, v, plan.Queue); err != nil {
-		return problem.Partial(fmt.Errorf("the policy %q is set, but %w", plan.Policy.Name, err))
+	if err != nil && ctx.Err() != nil {
+		return errStopped
 	}
-	return nil
+	return err
 }
+
+// errStopped names no queue, so that it is said once for all of them.
+var errStopped = problem.Partial(errors.New("stopped on request, before the broker had shown that each limit is gone. " +
+	"A policy that was set stays: protect the queues again to be sure of them"))
 
 // awaitUnlimited does not take the policy's word for it: a queue that has no leader when a policy is set never
 // hears of it, though the API shows it as applied. From RabbitMQ 4.1 the queue reports the limit that it goes by.

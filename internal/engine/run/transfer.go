@@ -163,8 +163,13 @@ func (t *transfer) reconnect(ctx context.Context, cause error) (*look.Look, erro
 		if err == nil || problem.Refused(err) {
 			return l, err
 		}
-		// A node that is starting refuses logins and denies that its queues exist.
-		if time.Now().After(deadline) {
+		switch {
+		case !time.Now().After(deadline):
+			// A node that is starting refuses logins and denies that its queues exist.
+		case errors.Is(err, hold.ErrNoSource):
+			return nil, fmt.Errorf("the broker answers, but has not had the queue for %s. Unless its node is still starting, "+
+				"it has been deleted, and what stayed in it is gone: %w", t.Timeout, err)
+		default:
 			return nil, fmt.Errorf("the broker did not come back within %s: %w", t.Timeout, err)
 		}
 	}
