@@ -91,6 +91,9 @@ func (t *transfer) attempt(ctx context.Context, l *look.Look) (err error) {
 	t.stuck = map[int]bool{}
 	// Whatever fails from here on, the run is concluded from this attempt.
 	t.set(func() { t.current = at })
+	if err := t.admitUndo(ctx, l); err != nil {
+		return err
+	}
 	if at.doubts, err = t.inheritedDoubts(l); err != nil {
 		return err
 	}

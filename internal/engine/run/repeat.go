@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -90,6 +91,11 @@ func (j *job) recallRepeats(l *look.Look) error {
 	if err := recall(func(s journal.Summary) overlap { return j.overlapWith(s, l) }, j.overlapping(l)...); err != nil {
 		return err
 	}
+	if j.request.Action == plan.Undo && l.Lease == nil { // What another has taken out of a parking queue is not there to send.
+		if err := j.addPutBack(sent); err != nil {
+			return mayHaveSent(err)
+		}
+	}
 	// Only the messages say in which queues they have other copies.
 	recalled := map[string]bool{"": true, l.Source.Name: true}
 	j.mover.SentBefore = func(m replay.Sending) (string, error) {
@@ -128,7 +134,7 @@ func (j *job) overlapping(l *look.Look) (topics []journal.Topic) {
 	}
 	switch {
 	case j.request.Action == plan.Undo:
-		add(true, journal.ResendsOf(j.request.Undoes)) // An undo keeps a count of other undos itself.
+		add(true, journal.ResendsOf(j.request.Undoes)) // addPutBack counts the other undos.
 	case l.Lease != nil:
 		add(j.request.Action == plan.Replay, journal.ReplaysOfCopies(j.broker))
 	default:
@@ -186,6 +192,39 @@ func (j *job) addSendings(sent sentBefore, run string, how overlap) error {
 			sent.runs[key] = append(earlier, once...)
 		}
 	})
+}
+
+// addPutBack adds those of an undo's messages that other undos have put back since it was planned.
+func (j *job) addPutBack(sent sentBefore) error {
+	others, err := j.undosOf(j.request.Undoes)
+	others = slices.DeleteFunc(others, func(s journal.Summary) bool { return s.Run == j.mover.Run || s.End.Moved == 0 })
+	if err != nil || len(others) == 0 {
+		return err
+	}
+	planned := j.request.Select.Exact
+	if planned == nil {
+		if planned, err = j.notPutBack(j.request.Undoes, nil); err != nil {
+			return err
+		}
+	}
+	left, err := j.notPutBack(j.request.Undoes, others)
+	for id, count := range planned {
+		for range count - left[id] {
+			sent.runs[sending{id: id}] = append(sent.runs[sending{id: id}], journal.WholeOf(others[0].Run))
+		}
+	}
+	return err
+}
+
+// admitUndo comes before an undo's first attempt in this process. It may bring to light what a colleague's has put back.
+func (t *transfer) admitUndo(ctx context.Context, l *look.Look) error {
+	if t.request.Action != plan.Undo || t.attempts > 1 {
+		return nil
+	}
+	if err := t.team.AdmitUndo(ctx, t.id, t.request.Undoes, t.request.Allowed()); err != nil {
+		return err
+	}
+	return t.recallRepeats(l)
 }
 
 // inheritedDoubts counts by id the messages of the source that an unfinished run may have sent. If this run sends

@@ -47,6 +47,8 @@ type cache struct {
 // sharedRun is what the record has of one journal.
 type sharedRun struct {
 	journal.Progress
+	// First puts the runs in the order in which the record came to have them.
+	First int64 `json:"first,omitempty"`
 	// Size is that of this machine's journal when it was last seen to end where the record's does.
 	Size int64 `json:"size,omitempty"`
 	// At is when its last lines were written, in seconds of the writer's clock. From KeptFrom on, that has also written
@@ -147,7 +149,7 @@ func (c *cache) skip(offset int64, why error) {
 // confirm sends some a second time, and those are dropped. And of two machines that go on from the same point,
 // the first in the record has written the run's history.
 func (c *cache) addLines(e *entry, vhost string) (from journal.Mark, lines [][]byte, err error) {
-	var run sharedRun
+	run := sharedRun{First: c.Next}
 	if known := c.Runs[e.Run]; known != nil {
 		run = *known
 	}

@@ -141,44 +141,6 @@ func (r *Record) LockRun(ctx context.Context, run string, allowed hazard.Set) (u
 	return unlock, nil
 }
 
-// LockUndo is LockRun for an undo, and the one place where a command depends on the record. If a colleague could undo the
-// same run, then going on without the lock, or without a word in the record, could put every message back twice.
-func (r *Record) LockUndo(ctx context.Context, run string, allowed hazard.Set) (unlock func(), err error) {
-	name := runLock(journal.WholeOf(run))
-	wasHeld := r.holds(name)
-	if unlock, err = r.LockRun(ctx, run, allowed); err != nil || wasHeld || allowed.Has(hazard.Duplicate) {
-		return unlock, err
-	}
-	err = r.sync(ctx, retryAfter)
-	if !r.mayShare(run) || r.Journals.RunningHere(journal.WholeOf(run)) {
-		return unlock, nil
-	}
-	if err == nil && !r.holds(name) && !allowed.Has(hazard.Locked) {
-		err = errors.New("its lock cannot be taken")
-	}
-	if err == nil {
-		claim := r.newEntry(kindClaim)
-		claim.Run = run
-		err = r.writeAndRead(ctx, claim)
-	}
-	if err != nil {
-		unlock()
-		return unlock, cannotRecordUndo(err)
-	}
-	return unlock, nil
-}
-
-func cannotRecordUndo(cause error) error {
-	return hazard.Refuse(hazard.Duplicate, "the run was shared in the team's record, which cannot take this undo (%s). If a colleague has undone it too, "+
-		"or does so later, its messages will be back twice", remedy.Of(cause))
-}
-
-// mayShare reports whether another machine may know of a run.
-func (r *Record) mayShare(run string) bool {
-	s, _ := r.Journals.Summary(run) // The undo reads it too.
-	return s.FromRecord || r.Journals.IsShared(run) || r.markOf(run).Lines > 0
-}
-
 // TryLock takes a lock of the caller's own, by any name. It returns broker.ErrLocked if another process has it, and
 // ErrAbsent without a record.
 func (r *Record) TryLock(ctx context.Context, name string) (unlock func(), err error) {

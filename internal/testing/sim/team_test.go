@@ -419,3 +419,32 @@ func TestAJournalThatHasGoneIsReadFromTheRecordAgain(t *testing.T) {
 		c.holds(dlq, 5)
 	})
 }
+
+func TestTwoUndosThatKnewNothingOfEachOtherPutBackOnce(t *testing.T) {
+	// unshared begins an undo whose journal does not reach the record.
+	unshared := func(m *sim.Machine, run string) {
+		var hasClaimed atomic.Bool
+		time.Sleep(time.Second) // The history goes by time.
+		undo := m.Command("undo", run, "--yes")
+		undo.OnStep = func(step simbroker.Step) (f simbroker.Fault) {
+			if step.Request == "basic.publish" && strings.Contains(step.Connection, "write the team's record") && hasClaimed.Swap(true) {
+				f.Kind = simbroker.Nack
+			}
+			return f
+		}
+		undo.Start().Wait().Exits(exitRefused).Says("cannot take this undo")
+	}
+	withCrew(t, func(c crew) {
+		c.fail(40)
+		run := change(c.alice, "discard", dlq, "--all")
+		unshared(c.bob, run)
+		killed(c.alice, "undo", run)
+		undos := historyOf(c.bob)[:2]
+		first, second := undos[0].Run, undos[1].Run
+		c.bob.Run(exitRefused, "resume", second, "--yes").Says("began to undo it first", "resume "+first)
+		c.bob.Run(0, "resume", first, "--yes")
+		c.bob.Run(exitRefused, "resume", second, "--yes").Says("run " + first + " has already sent them")
+		c.holds(dlq, 40)
+		c.bob.Run(0, "resume", "--yes").Says("nothing to resume")
+	})
+}
