@@ -60,12 +60,12 @@ type Doubts struct {
 	Traces, Hints bool
 }
 
-// doubt notes a message of a sample that has nothing to rule AMQP 1.0 out. It returns the id of one that is in doubt.
-func (c *choice) doubt(m *message.Message, position int) (id message.ID) {
+// doubt notes a message of a sample that has nothing to rule AMQP 1.0 out. It returns the id only of one that is in doubt.
+func (c *choice) doubt(m *message.Message, position int) (id message.ID, _ Shape) {
 	d, shape := &c.doubts, shapeOf(m)
 	isAtHead := position >= c.head && !c.hasSeenHead()
 	if c.familiar[shape] && !isAtHead {
-		return id
+		return id, shape
 	}
 	if id = m.ID(); isAtHead {
 		d.Head = append(d.Head, id)
@@ -77,7 +77,22 @@ func (c *choice) doubt(m *message.Message, position int) (id message.ID) {
 	isTraced := amqp10.LooksNative(m)
 	d.Traces, d.Hints = d.Traces || isTraced, d.Hints || amqp10.HintsAtNative(m)
 	m.Converted = isTraced || c.Expected.Native
-	return id
+	return id, shape
+}
+
+// cutSample is for a comparison that has reached only so many of a sample's messages. It leaves the doubts that
+// were settled, and has the rest of the messages raise theirs again, as a sample of their own.
+func (c *choice) cutSample(sample []sight, reached int) {
+	c.cutAt = c.base + reached
+	for ; c.head > c.cutAt; c.head-- {
+		c.headBytes -= sample[c.head-1-c.base].size
+	}
+	c.forgetDoubts()
+	for _, s := range sample[:reached] {
+		if s.id != (message.ID{}) {
+			c.doubts.Head, c.doubts.Shapes[s.shape] = append(c.doubts.Head, s.id), true
+		}
+	}
 }
 
 // forgetDoubts comes before each sample.

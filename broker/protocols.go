@@ -92,6 +92,8 @@ type sight struct {
 	// id is set for one that is Ambiguous, and for one in a sample that is in doubt. form is the former's native form.
 	id   message.ID
 	form []byte
+	// shape is set for one in a sample that is in doubt.
+	shape Shape
 }
 
 // choice is a hold's knowledge of which message needs which protocol. Only the taking goroutine and its fetch change it.
@@ -122,6 +124,8 @@ type choice struct {
 	familiar map[Shape]bool
 	// head is how many messages at the queue's head have been sampled, and headBytes their size.
 	head, headBytes int
+	// cutAt is the position at which the latest comparison that ran out of pages did so.
+	cutAt int
 	// origins are the first few queues in which those have died.
 	origins           []string
 	hasAskedOfOrigins bool
@@ -265,7 +269,7 @@ func (c *choice) seePlain(m *message.Message, position int) sight {
 	case s.isSurelyPlain:
 		c.foundPlain.Store(true)
 	case c.isSampling():
-		s.id = c.doubt(m, position)
+		s.id, s.shape = c.doubt(m, position)
 	case earlier != nil && earlier.origin == amqp10.Ambiguous && earlier.id == m.ID():
 		m.Native = earlier.form // It has a string here where it has a binary there, so it was converted for this reader.
 		c.foundNative.Store(true)

@@ -33,6 +33,9 @@ func (h *Hold) begin(size int) ([]*intake, error) {
 func (h *Hold) sample(size int) ([]*intake, error) {
 	c := h.choice
 	wasNative, isFirst := c.Expected.Native, c.stage == sampling && h.taken == 0
+	if h.taken < c.cutAt {
+		size = min(size, c.cutAt-h.taken) // These have been compared, and need not go back with the rest.
+	}
 	in := h.newIntake(h.taken, size)
 	if isFirst {
 		in.pace = h.pacer(in, max(size, SampleSize), c.wantsComparison)
@@ -55,8 +58,15 @@ func (h *Hold) sample(size int) ([]*intake, error) {
 	if err == nil && h.opts.Get {
 		c.goBySigns(in)
 	}
-	if err != nil || h.isHalted() || len(in.sights) == 0 || h.opts.Get {
+	if err != nil || len(in.sights) == 0 || h.opts.Get {
 		return []*intake{in}, err
+	}
+	if h.isHalted() {
+		// The next hold can compare them, unless they are too near their limit for that.
+		if spares, _ := c.Arbiter.Spares(h.taken, 3); spares && c.wantsComparison() {
+			in.markAll()
+		}
+		return []*intake{in}, nil
 	}
 	// A drain would rather have its first messages come through its tail.
 	wanted := c.wantsComparison()
@@ -186,6 +196,9 @@ func (h *Hold) surveySample() ([]*intake, error) {
 	kept, err := h.conclude(seen, pages...)
 	if !needsNative && kept == nil && err == nil {
 		c.stage, c.sights = watching, sample
+		if len(seen) < len(sample) {
+			c.cutSample(sample, len(seen))
+		}
 		h.client.hangUp(c.scout.close) // It has given everything back.
 		c.scout = nil
 		c.close(h.client)

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/testing/sim"
 	"github.com/acemq/acemq-tui/internal/testing/simbroker"
+	"github.com/acemq/acemq-tui/internal/testing/simdisk"
 )
 
 func eachMixedShop(t *testing.T, test func(t *testing.T, s *shop, m *sim.Machine), queueTypes ...string) {
@@ -78,6 +81,46 @@ func TestAMessageBehindTheHeadIsFoundByItsShape(t *testing.T) {
 			})
 		})
 	}
+}
+
+// A comparison has only so many pages, and each decimal header costs it two.
+func TestAMessageBehindManyDecimalsIsCompared(t *testing.T) {
+	for _, hasReplicas := range []bool{false, true} {
+		t.Run(fmt.Sprint("replicas ", hasReplicas), func(t *testing.T) {
+			eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+				if hasReplicas {
+					s.Broker.ClaimReplicas()
+				}
+				s.kinds = strings.Repeat("ppd", 80) + "np"
+				s.fail(len(s.kinds))
+				m.Run(0, "replay", dlq, "--all", "--yes")
+				s.hasWhole(t, len(s.kinds))
+			})
+		})
+	}
+}
+
+func TestALookThatADiskErrorHasStoppedCopiesNothingUncompared(t *testing.T) {
+	eachMixedShop(t, func(t *testing.T, s *shop, _ *sim.Machine) {
+		s.kinds = "n"
+		s.fail(60)
+		// Each machine meets the error at another of its first writes.
+		for failing := range int64(12) {
+			var writes atomic.Int64
+			c := s.Machine().Command("park", dlq, "--all", "--limit", "1", "--yes")
+			c.OnDisk = func(op simdisk.Op) error {
+				if strings.HasSuffix(op.Path, ".stake") && writes.Add(1) == failing+1 {
+					return syscall.EIO
+				}
+				return nil
+			}
+			c.Start().Wait()
+			if failing%3 == 2 {
+				s.Machine().Run(0, "groups", dlq, "--rotate", "--max-held", "30") // It gives them all their deliveries again.
+			}
+		}
+		s.hasWhole(t, 0)
+	}, "quorum")
 }
 
 func TestNewShapesOfAMQP091AreNoReasonToStay(t *testing.T) {
