@@ -57,11 +57,13 @@ func (q *sequence) checkOrder(run string, r receipt) {
 	sent, excused := map[value][]int{}, ledger.Of(idsOf(r.InDoubt))
 	for _, e := range q.Broker.Events() {
 		id := e.Message.MessageId
+		// A park or a renewal keeps the run's id.
+		isKept := e.Message.Headers["acemq-kept-by"] != nil || e.Message.Headers["x-opt-acemq-kept"] != nil
 		switch {
 		case e.Message.Headers["acemq-replay-run"] != run:
 		case e.Reason == simbroker.Rejected:
 			excused.Add(id)
-		case e.Reason == simbroker.Published && q.jobs[e.By] != nil && e.Message.Headers["acemq-kept-by"] == nil: // A park or a renewal keeps the run's id.
+		case e.Reason == simbroker.Published && q.jobs[e.By] != nil && !isKept:
 			at := value{e.Queue, numberOf(id) % customers}
 			sent[at] = append(sent[at], numberOf(id))
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"time"
 
@@ -201,15 +202,23 @@ type habit struct {
 func (q *sequence) consume(queue string, h habit) (stop func()) {
 	q.awaitCalm()
 	q.note("%s has a consumer: %+v", queue, h)
-	ch := q.Channel()
-	err := ch.Qos(4, 0, false)
+	// It has a connection of its own, which the broker closes at a UUID that was waiting in the queue, perhaps before it has answered.
+	conn := q.Connect()
+	ch, err := conn.Channel()
+	if err != nil {
+		q.t.Fatal(err)
+	}
+	err = ch.Qos(4, 0, false)
 	deliveries, consumeErr := ch.Consume(queue, "", false, false, false, false, nil)
-	if err = errors.Join(err, consumeErr); err != nil {
+	if err = errors.Join(err, consumeErr); err != nil && strings.Contains(q.kinds, "u") {
+		return func() {}
+	} else if err != nil {
 		q.t.Fatal(err)
 	}
 	var consumer sync.WaitGroup
 	stopped := make(chan struct{})
 	consumer.Go(func() {
+		defer conn.Close()
 		defer ch.Close()
 		for n := 1; h.leavesAfter == 0 || n <= h.leavesAfter; n++ {
 			var d amqp.Delivery
