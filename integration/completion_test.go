@@ -58,7 +58,7 @@ func TestTheOverviewHasTheAgeOfAClassicQueuesFirstMessage(t *testing.T) {
 	eachClassicShop(t, func(t *testing.T, s *shop) {
 		all := orders(0, 2)
 		all[0].Timestamp = time.Now().Add(-5 * time.Hour)
-		s.fail(billing, all...)
+		s.Publish("", dlq, all...) // From 4.3, one that was rejected is marked as redelivered from the start.
 		s.ui().sees("OLDEST", " 5h ", "oldest published").quit()
 		if s.holds(dlq, ids(2))[0].Redelivered {
 			t.Error("the overview has looked at the queue")
