@@ -47,7 +47,9 @@ func (l *Lease) account(returned []*entry, missing topology.Fact[int]) (ReturnRe
 		l.holder.Events(CopyFailed{Queue: name, Count: len(atRisk), Cause: err})
 		return Doubtful, problem.Partial(fmt.Errorf("%s may have dropped messages, and %w", name, err))
 	}
-	l.holder.Events(CopyKept{Queue: name, Path: l.ledger.copy.path(), Count: len(atRisk)})
+	if len(atRisk) > 0 {
+		l.holder.Events(CopyKept{Queue: name, Path: l.ledger.copy.path(), Count: len(atRisk)})
+	}
 	if counted && short <= 0 {
 		return Doubtful, nil // Most likely their counts were a previous queue's. The next look makes sure.
 	}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"errors"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -155,6 +156,8 @@ func (p *part) outcome(action plan.Action) Part {
 		o.Next, o.Error = RestoreOrAbandon, remedy.Of(p.err)
 	case overLimit:
 		o.Next, o.Error = ProtectAndResume, remedy.Of(p.err)
+	case errors.Is(p.err, context.Canceled):
+		o.Next, o.Error = ResumeRun, remedy.Of(ErrStopped)
 	case p.err != nil:
 		o.Next, o.Error = ResumeRun, remedy.Of(p.err)
 	case !o.Finished:
