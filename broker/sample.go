@@ -61,16 +61,13 @@ func (h *Hold) sample(size int) ([]*intake, error) {
 	if err != nil || len(in.sights) == 0 || h.opts.Get {
 		return []*intake{in}, err
 	}
-	if h.isHalted() {
-		// The next hold can compare them, unless they are too near their limit for that.
-		if spares, _ := c.Arbiter.Spares(h.taken, 3); spares && c.wantsComparison() {
-			in.markAll()
-		}
-		return []*intake{in}, nil
-	}
 	// A drain would rather have its first messages come through its tail.
 	wanted := c.wantsComparison()
-	if !wanted && (!isFirst || !c.drains) {
+	if !wanted && (!isFirst || !c.drains || h.isHalted()) {
+		return []*intake{in}, nil
+	}
+	if spares, _ := c.Arbiter.Spares(h.taken, 2); spares && h.isHalted() {
+		in.markAll() // They stay for the next hold, which can compare them.
 		return []*intake{in}, nil
 	}
 
