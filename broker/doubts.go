@@ -84,8 +84,10 @@ func (c *choice) doubt(m *message.Message, position int) (id message.ID, _ Shape
 // were settled, and has the rest of the messages raise theirs again, as a sample of their own.
 func (c *choice) cutSample(sample []sight, reached int) {
 	c.cutAt = c.base + reached
-	for ; c.head > c.cutAt; c.head-- {
-		c.headBytes -= sample[c.head-1-c.base].size
+	// A head that reaches past this sample was compared in an earlier one, and stays so.
+	for c.head > c.cutAt && c.head <= c.base+len(sample) {
+		c.head--
+		c.headBytes -= sample[c.head-c.base].size
 	}
 	c.forgetDoubts()
 	for _, s := range sample[:reached] {
