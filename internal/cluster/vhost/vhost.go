@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
@@ -40,14 +42,15 @@ type Client struct {
 	management *management.Client
 	mu         wait.Mutex
 	api        apiCheck
-	// writesByName means that the default exchange has taken a message from this login.
-	writesByName atomic.Bool
+	// probed is when the default exchange last took a probe, or nil. probing is held by the CheckWrite that others wait for.
+	probed  atomic.Pointer[time.Time]
+	probing *semaphore.Weighted
 }
 
 // New returns a client without connecting. An administrator sees its connections under the
 // operator's name. timeout bounds each wait for a broker that is blocked or silent.
 func New(s *config.Settings, dial broker.Dial, operator string, timeout time.Duration, waits *broker.Waits) *Client {
-	c := &Client{Settings: s, AMQP: broker.Config{
+	c := &Client{Settings: s, probing: semaphore.NewWeighted(1), AMQP: broker.Config{
 		Dial: dial, Addresses: s.Addresses, Vhost: s.Vhost, User: s.User, Password: s.Password, External: s.External,
 		ReadOnly: s.ReadOnly, Timeout: timeout, Waits: waits, Name: "acemq-tui " + operator,
 	}}

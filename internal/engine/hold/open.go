@@ -11,7 +11,6 @@ import (
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/spool"
 	"github.com/acemq/acemq-tui/internal/hazard"
-	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -188,30 +187,8 @@ func (l *Lease) whyNoRenewal(ctx context.Context, f Facts) error {
 	if err := overLength(f); err != nil {
 		return err
 	}
-	publisher, err := l.holder.probedPublisher(ctx, "checking write access")
-	if err != nil {
+	if err := l.holder.Vhost.CheckWrite(ctx); err != nil {
 		return err
 	}
-	publisher.Close()
 	return l.holder.Journals.Writable()
-}
-
-// probedPublisher returns a publisher that has shown that the broker takes its messages. A blocked
-// broker would hold up a release, and deliver the copies long after it.
-func (h *Holder) probedPublisher(ctx context.Context, role string) (*broker.Publisher, error) {
-	if h.Vhost.Settings.ReadOnly {
-		return nil, broker.ErrReadOnly
-	}
-	if err := h.Vhost.CheckChannels(ctx, true); err != nil {
-		return nil, err
-	}
-	publisher, err := h.Vhost.Broker.Publisher(ctx, role)
-	if err != nil {
-		return nil, err
-	}
-	if err := publisher.Probe(ctx); err != nil {
-		publisher.Close()
-		return nil, problem.Needing(`write permission on "amq.default"`, err)
-	}
-	return publisher, nil
 }

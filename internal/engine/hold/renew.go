@@ -31,7 +31,7 @@ import (
 // falls short of what was put back. The safety copy has those.
 func (l *Lease) renew() (whole bool, short int, err error) {
 	ctx := context.Background()
-	publisher, err := l.holder.probedPublisher(ctx, "renewing "+l.facts.Name)
+	publisher, err := l.holder.Vhost.ProbedPublisher(ctx, "renewing "+l.facts.Name)
 	if err != nil {
 		return l.takeUntil(func() bool { return !l.leftovers.exist() }), 0, err
 	}
