@@ -48,9 +48,6 @@ func (r *Pipeline) confirm(kept <-chan *move, checked chan<- []*move) {
 }
 
 // settle is the last stage. It takes the batches that have been checked together.
-//
-// It records no batch until the one before has been acknowledged. A resume relies on that: it takes one message that is
-// still in the queue to show that none of the last acknowledgements has counted.
 func (r *Pipeline) settle(checked <-chan []*move) (failure error) {
 	for batch := range checked {
 		for len(checked) > 0 {

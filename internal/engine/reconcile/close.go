@@ -22,9 +22,9 @@ type Verdict struct {
 // Outcome returns the record that must be on disk before anything is acknowledged.
 //
 // This attempt has seen no confirm for the messages at Remove. That they were sent is reasoned from
-// ids and depths, and reasoning can be wrong: an identical twin can arrive just as another message
-// is taken out. So the record has each of them whole, and a wrong belief leaves a copy in the journal.
-// original returns the message at a place.
+// ids and times, and reasoning can be wrong: an identical twin can arrive just as another message
+// is taken out, and be looked at. So the record has each of them whole, and a wrong belief leaves a
+// copy in the journal. original returns the message at a place.
 func (v Verdict) Outcome(original func(place int) (*message.Message, error)) (journal.Outcome, error) {
 	outcome := v.outcome
 	for i, entry := range v.believed {
@@ -63,7 +63,7 @@ func Close(p Past, o Observation) Verdict {
 	var v Verdict
 	s := p.survey(o)
 	// Both of these read the survey before any message is claimed from it.
-	neverAcknowledged := p.noAcknowledgementCounted(s)
+	neverLeft := p.neverLeft(s)
 	fewerThanSeen := p.fewerThanSeen(o, s)
 	var ambiguous []journal.Open
 	for _, e := range p.open {
@@ -81,7 +81,7 @@ func Close(p Past, o Observation) Verdict {
 		// Only a run that moves messages elsewhere may believe anything. If it puts them back into their
 		// own queue, the one message with this id may be the copy, stamped anew by a later rotation.
 		// Acknowledging that for the original would remove the only one.
-		case p.Kind == Moving && (e.Unacked || neverAcknowledged):
+		case p.Kind == Moving && neverLeft[e.Number]:
 			v.believed = append(v.believed, e)
 			v.Remove = append(v.Remove, s.claim(e))
 		default:
@@ -125,26 +125,49 @@ func (s survey) claim(e journal.Open) (place int) {
 	return place
 }
 
-// noAcknowledgementCounted reports whether the last acknowledgements are shown not to have reached
-// the queue. That takes all of this: the depth adds up exactly, every open entry has a message, no
-// id is there less often than the run saw it, and one of the entries has no twin in sight or on record.
-func (p Past) noAcknowledgementCounted(s survey) bool {
-	if s.least != p.remaining && s.most != p.remaining {
-		return false
-	}
-	wanted := map[message.ID]int{}
-	hasWitness := false
+// neverLeft finds the open entries whose acknowledgement is shown not to have reached the queue, by their numbers.
+//
+// That the queue has an entry's id does not show it, and nor does the depth. Say that a run sends and acknowledges a,
+// and is cut off. A twin of a stands further back than the run has read, and x arrives: the id is there, and the depth
+// is as it was. So the messages that the run began with are counted one by one, and all must be there.
+//
+// One entry says nothing of another, since each page commits by itself. So each must also be beyond a twin that has
+// arrived since: its message is the only one with its id, has been held before, and has not been put there by a run.
+func (p Past) neverLeft(s survey) map[int]bool {
+	isComplete := p.countFromTheStart(s) == p.remaining
+	shown := map[int]bool{}
 	for _, e := range p.open {
-		wanted[e.ID]++
-		present := len(s.places[e.ID])
-		if present < wanted[e.ID] || present < p.known(e.ID) {
-			return false
+		i := s.find(e)
+		if i < 0 {
+			continue
 		}
-		if undecided(e) && present == 1 && p.recent[e.ID] == 0 {
-			hasWitness = true
+		seen := s.messages[s.places[e.ID][i]]
+		if e.Unacked {
+			shown[e.Number] = !seen.untouched()
+			continue
+		}
+		hasTwin := len(s.places[e.ID]) > 1 || p.known(e.ID) > 1 || p.recent[e.ID] > 0
+		shown[e.Number] = isComplete && !hasTwin && seen.Redelivered && !seen.PutBack
+	}
+	return shown
+}
+
+// countFromTheStart counts the messages in sight that were there when the run began: it knows their ids, or they had
+// failed by then. Any other may be an arrival.
+func (p Past) countFromTheStart(s survey) (n int) {
+	for id, places := range s.places {
+		known := p.known(id)
+		for _, place := range places {
+			switch seen := s.messages[place]; {
+			case known > 0 && !seen.untouched():
+				known--
+				n++
+			case seen.failedEarlier():
+				n++
+			}
 		}
 	}
-	return hasWitness
+	return n
 }
 
 // fewerThanSeen counts, for the id of each open entry, by how many the queue falls short of what the

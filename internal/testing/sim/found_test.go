@@ -5,6 +5,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/acemq/acemq-tui/internal/testing/sim"
 	"github.com/acemq/acemq-tui/internal/testing/simbroker"
@@ -74,6 +75,31 @@ func TestAResumedPlanDoesNotTakeATwinForAMessageThatItHasSent(t *testing.T) {
 		m.Run(0, "resume", "--yes")
 		if sent, left := w.IDs(billing), w.IDs(dlq); !slices.Equal(sent, []string{"m0", "m0"}) || !slices.Equal(left, []string{"m1"}) {
 			t.Errorf("%v were sent, and %v are left", sent, left)
+		}
+	})
+}
+
+// The run has not read as far as the twin, and an arrival makes up the depth.
+func TestAResumeSendsATwinThatItsRunHadNotReached(t *testing.T) {
+	t.Parallel()
+	sim.EachType(t, func(t *testing.T, w *sim.World, queueType string) {
+		s, m := newShop(w, queueType), w.Machine()
+		orders := s.orders(dlq, 1500, longAgo)
+		s.add(dlq, append(orders, orders[0]))
+		m.Run(0, "groups", dlq)
+		replay := m.Command("replay", dlq, "--where", "body.n == 0", "--yes", "--max-held", "1200")
+		replay.OnDisk = func(simdisk.Op) error {
+			if len(w.IDs(dlq)) == len(orders) {
+				replay.Kill()
+			}
+			return nil
+		}
+		replay.Start().Wait().Exits(sim.Killed)
+		time.Sleep(time.Minute)
+		s.add(dlq, s.orders(dlq, 1, time.Now()))
+		out := m.Command("resume", "--yes", "--max-held", "2000").Start().Wait()
+		if sent, left := w.IDs(billing), w.IDs(dlq); len(sent) != 2 || slices.Contains(left, "m0") {
+			t.Errorf("%v were sent, and %d are left: %s", sent, len(left), out)
 		}
 	})
 }
