@@ -36,6 +36,8 @@ type State struct {
 	Recalled map[message.ID]Recall
 	ToResend map[message.ID]int
 	Resent   int
+	// CameBackAs has, by the entry that first sent a message, the id under which it was last recalled. Twins can share one.
+	CameBackAs map[int]message.ID
 	// CanaryStoppedAt is how many had been moved when a canary last stopped the run.
 	CanaryStoppedAt int
 	// Targets counts the moved messages by where they went.
@@ -99,7 +101,7 @@ func NewState(h Header) *State {
 	return &State{
 		Header: h, Targets: map[string]int{}, Done: map[message.ID]int{}, Stayed: map[string]int{}, Remedies: map[string]remedy.Places{},
 		Waiting: map[message.ID]int{}, DiscardedIDs: map[message.ID]int{}, Recalled: map[message.ID]Recall{}, ToResend: map[message.ID]int{},
-		causes: map[string]*MovedCause{}, open: map[int]*Open{}, reached: map[string]int64{}, retry: map[Position]bool{},
+		CameBackAs: map[int]message.ID{}, causes: map[string]*MovedCause{}, open: map[int]*Open{}, reached: map[string]int64{}, retry: map[Position]bool{},
 	}
 }
 
@@ -191,6 +193,7 @@ func (s *State) applyOutcome(o *Outcome) {
 	}
 	for _, recall := range o.Recalled {
 		s.Recalled[recall.ID] = recall
+		s.CameBackAs[recall.Entry] = recall.ID
 		s.ToResend[recall.ID]++
 		s.Waiting[recall.ID]++
 	}

@@ -94,6 +94,7 @@ func (at *attempt) findReturns(o reconcile.Observation, removed []int) (back []r
 	var suspects []int
 	var moved, older int
 	var hasDoubts bool
+	var cameBackAs map[int]message.ID
 	taken, isRecalled := map[int]bool{}, map[message.ID]bool{}
 	t.journal.Read(func(s *journal.State) {
 		moved, older, hasDoubts = s.Moved, s.Left()+len(removed), len(s.Doubts) > 0
@@ -103,8 +104,11 @@ func (at *attempt) findReturns(o reconcile.Observation, removed []int) (back []r
 				suspects = append(suspects, row)
 			}
 		}
-		for id, recall := range s.Recalled {
-			taken[recall.Entry] = taken[recall.Entry] || s.ToResend[id] > 0
+		cameBackAs = maps.Clone(s.CameBackAs)
+		for entry, id := range cameBackAs {
+			taken[entry] = s.ToResend[id] > 0
+		}
+		for id := range s.Recalled {
 			isRecalled[id] = true
 		}
 	})
@@ -124,12 +128,15 @@ func (at *attempt) findReturns(o reconcile.Observation, removed []int) (back []r
 		if !isOwn && !sent.Has(l, true) {
 			continue
 		}
-		first, isKnown := entries.claim(l, taken)
+		// A second copy stays in the queue when the first goes again. Its stamp then tells it from a new failure of that one.
+		_, sentAt, _ := convention.Replayed(l.Content())
+		first, isKnown := entries.claim(l, taken, func(entry int) bool {
+			return !sentAt.IsZero() && sentAt.Before(entries.resentAt[cameBackAs[entry]])
+		})
 		if !isKnown && (hasDoubts || !isOwn || isRecalled[l.ID()]) {
 			continue // It is the second copy of one that this run or a later one had in doubt, and the first is sent in its place.
 		}
 		first.ID, isRecalled[l.ID()] = l.ID(), true
-		_, sentAt, _ := convention.Replayed(l.Content())
 		back = append(back, returned{first, row, sentAt, sent.CauseOf(l).Same})
 	}
 	slices.SortStableFunc(back, func(a, b returned) int { return cmp.Or(cmp.Compare(a.Entry, b.Entry), a.sentAt.Compare(b.sentAt)) })
@@ -140,12 +147,18 @@ func (at *attempt) findReturns(o reconcile.Observation, removed []int) (back []r
 type firstSendings struct {
 	byTrace     map[uint64][]journal.Recall
 	byMessageID map[string][]journal.Recall
+	// resentAt has, by the id of a recalled message, when the attempt began that last sent it again.
+	resentAt map[message.ID]time.Time
 }
 
 func (t *transfer) sentSoFar() (sent *verify.Sent, entries firstSendings, err error) {
-	sent, entries = verify.NewSent(t.id, t.started, time.Time{}), firstSendings{map[uint64][]journal.Recall{}, map[string][]journal.Recall{}}
+	sent = verify.NewSent(t.id, t.started, time.Time{})
+	entries = firstSendings{map[uint64][]journal.Recall{}, map[string][]journal.Recall{}, map[message.ID]time.Time{}}
 	var unreadable error
 	err = t.eachMove(t.id, func(move journal.Move) {
+		if move.Again {
+			entries.resentAt[move.ID] = move.Attempt.At.Truncate(time.Millisecond) // A stamp has no more.
+		}
 		if !move.IsFirstSending() {
 			return
 		}
@@ -162,14 +175,15 @@ func (t *transfer) sentSoFar() (sent *verify.Sent, entries firstSendings, err er
 	return sent, entries, cmp.Or(err, unreadable)
 }
 
-// claim takes the first entry that may have sent a message, and is not taken. Without one, the message goes after the others.
-func (f firstSendings) claim(l *letter.Letter, taken map[int]bool) (_ journal.Recall, isKnown bool) {
+// claim takes the first entry that may have sent a message, is not taken, and has not gone again since. Without one, the
+// message goes after the others.
+func (f firstSendings) claim(l *letter.Letter, taken map[int]bool, hasGoneSince func(entry int) bool) (_ journal.Recall, isKnown bool) {
 	entries := f.byTrace[replay.Trace(l.Content())]
 	if entries == nil {
 		entries = f.byMessageID[l.ShownID()] // Some frameworks rewrite the body when they retry.
 	}
 	for _, first := range entries {
-		if !taken[first.Entry] {
+		if !taken[first.Entry] && !hasGoneSince(first.Entry) {
 			taken[first.Entry] = true
 			return first, true
 		}

@@ -38,7 +38,7 @@ func (at *attempt) holdKeysOfStrays(ctx context.Context) error {
 		taken := map[int]bool{}
 		visit := func(l *letter.Letter, position int) {
 			if sent.Has(l, position >= depth) {
-				first, _ := entries.claim(l, taken)
+				first, _ := entries.claim(l, taken, func(int) bool { return false })
 				hold(first)
 			}
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/testing/ledger"
 	"github.com/acemq/acemq-tui/internal/testing/sim"
+	"github.com/acemq/acemq-tui/internal/testing/simbroker"
 )
 
 const thirdDLQ = "third.dlq"
@@ -277,6 +278,58 @@ func TestACanaryThatWasDoubledAfterItCameBackGoesAgainOnce(t *testing.T) {
 		}
 		s.has(t, dlq, "a1")
 	})
+}
+
+// The second copy is still in the queue when the next resume comes, and its canary is no longer waiting to be sent.
+func TestALaterResumeLeavesTheSecondCopyOfACanaryThatHasGoneAgain(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		queue, canary string
+		isSentTwice   bool
+	}{
+		"a renewal has doubled it": {"a1 a2 a3 a4", "1", false},
+		"it was sent twice":        {"a1 a2 a3 a4", "1", true},
+		"it has a twin":            {"a1 a1 a2 a3 a4", "2", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
+				s.updates(dlq, c.queue)
+				replay := m.Command(replaying(dlq, "--all --canary "+c.canary)...)
+				if c.isSentTwice {
+					replay.OnStep = func(step simbroker.Step) (fault simbroker.Fault) {
+						if step.Request == "basic.publish" && strings.Contains(step.Connection, "replay, run") {
+							return simbroker.Fault{Kind: simbroker.DelayAnswer, For: time.Minute}
+						}
+						return fault
+					}
+					time.AfterFunc(time.Second, replay.Kill)
+					replay.Start().Wait().Exits(sim.Killed)
+					replay = m.Command("resume", "--yes")
+				}
+				replay.Start()
+				time.Sleep(2 * time.Second)
+				var returns []amqp.Publishing
+				for _, d := range s.Drain(billing) {
+					d.Headers["failed-queue"] = billing
+					returns = append(returns, amqp.Publishing{MessageId: d.MessageId, Body: d.Body, Headers: d.Headers})
+				}
+				if !c.isSentTwice {
+					returns = append(returns, returns[0])
+				}
+				s.Publish("", dlq, returns...)
+				replay.Wait().Exits(exitPartial)
+				time.Sleep(time.Second)
+
+				m.Run(exitPartial, "resume", "--yes").Says("did not consume")
+				billed := s.serve(t, billing, false)
+				m.Command("resume", "--yes").Start().Wait()
+				if got := billed.got(nil); got != c.queue {
+					t.Errorf("billing has handled %s", got)
+				}
+				s.has(t, dlq, "a1")
+			})
+		})
+	}
 }
 
 func TestAResumeThatDiesWhileItSendsCanariesAgainKeepsEachKeyInOrder(t *testing.T) {
