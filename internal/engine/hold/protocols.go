@@ -193,6 +193,11 @@ func (a *arbiter) GivenBack(from, missing int) (err error) {
 	if a.ledger == nil {
 		return nil
 	}
+	// To find such a message again would cost a delivery, which may be its last. So this must outlive a kill.
+	if found := a.hold.Findings().With(a.known.Findings); found.BreaksReaders && found != a.known.Findings {
+		a.known.Findings = found
+		_ = remember(a.memory, protocolsFile, a.known, true) // The release tries again.
+	}
 	if missing > 0 && !a.mayLoseOtherwise() && !a.hasRivals(context.Background()) {
 		returned := slices.DeleteFunc(a.ledger.held(), func(e *entry) bool { return e.tag.Position() < from })
 		_, err = a.account(returned, topology.Known(missing))
@@ -233,6 +238,6 @@ func (l *Lease) noteProtocols() {
 	}
 	if a.changed || found != was || l.returned != a.known.Returned || l.returned > 0 {
 		a.known.Findings, a.known.Returned, a.known.At = found, l.returned, time.Now()
-		_ = remember(l.memory, protocolsFile, a.known, false) // Without it the next look only has more to find out.
+		_ = remember(l.memory, protocolsFile, a.known, found.BreaksReaders) // Without it the next look only has more to find out.
 	}
 }

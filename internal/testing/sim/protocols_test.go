@@ -160,6 +160,35 @@ func TestAUUIDBehindTheHeadIsFound(t *testing.T) {
 	}, "classic")
 }
 
+// To find a UUID again costs a delivery, which may be a message's last.
+func TestAMachineRemembersAUUIDThoughItsLookDied(t *testing.T) {
+	for _, isOver := range []bool{false, true} {
+		t.Run(fmt.Sprint("the look is over: ", isOver), func(t *testing.T) {
+			eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+				s.kinds = "u"
+				s.fail(3)
+				look := m.Command("groups", dlq)
+				look.OnStep = func(step simbroker.Step) (none simbroker.Fault) {
+					if !isOver && step.Request == "basic.consume" && strings.Contains(step.Connection, "AMQP 1.0") {
+						m.PowerCut(nil)
+					}
+					return none
+				}
+				if out := look.Start().Wait(); isOver != (out.Code == 0) {
+					t.Fatal(out)
+				}
+				m.PowerCut(nil)
+				time.Sleep(time.Minute)
+				s.setLimit(1)
+				m.Command("groups", dlq, "--spend-delivery").Start().Wait()
+				if left := s.IDs(dlq); len(left) != 3 {
+					t.Errorf("only %v are left", left)
+				}
+			}, "quorum")
+		})
+	}
+}
+
 func TestASlowRunKeepsItsConnectionsOverAMQP10(t *testing.T) {
 	eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
 		s.kinds = "n"
