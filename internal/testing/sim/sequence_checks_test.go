@@ -57,7 +57,8 @@ func (j *job) with(args ...string) *job {
 
 // do runs jobs at the same time, among faults.
 func (q *sequence) do(jobs ...*job) {
-	undisturbed := len(jobs) == 1 && time.Now().After(q.calm())
+	began := time.Now()
+	undisturbed := len(jobs) == 1 && began.After(q.calm())
 	before, firstEvent := [][]string{q.IDs(dlq), q.IDs(secondDLQ)}, len(q.Broker.Events())
 	for i, j := range jobs {
 		time.Sleep(time.Duration(i*q.random.IntN(30)) * time.Millisecond)
@@ -77,7 +78,7 @@ func (q *sequence) do(jobs ...*job) {
 			continue
 		}
 		// A queue that is full cannot always be renewed.
-		if slices.ContainsFunc(events, func(e simbroker.Event) bool { return e.Reason == simbroker.OverLimit }) && !q.canBeFull {
+		if len(dropsIn(events).Without(q.droppedUnconverted(began))) > 0 && !q.canBeFull {
 			q.problem("nothing went wrong, and yet %s has dropped messages", dlq)
 		}
 		if out.Code != 0 {
@@ -89,11 +90,45 @@ func (q *sequence) do(jobs ...*job) {
 			}
 		}
 		for i, queue := range []string{dlq, secondDLQ} {
-			if after := q.IDs(queue); j.keepsOrder && !q.ranksByPriority && !isSubsequence(after, before[i]) {
+			if after := q.IDs(queue); j.keepsOrder && !q.ranksByPriority && !isSubsequence(after, before[i]) && !q.wasCutAfterAnother(j, queue) {
 				q.problem("the order of %s has changed from %v to %v", queue, before[i], after)
 			}
 		}
 	}
+}
+
+func dropsIn(events []simbroker.Event) ledger.Ledger {
+	dropped := ledger.Ledger{}
+	for _, e := range events {
+		if e.Reason == simbroker.OverLimit {
+			dropped.Add(e.Message.MessageId)
+		}
+	}
+	return dropped
+}
+
+// droppedUnconverted is for a limit that docs/protocols.md states. It counts the messages with no delivery left that a
+// look with --spend-delivery had asked for when the broker closed its connection at one that it could not convert.
+func (q *sequence) droppedUnconverted(since time.Time) ledger.Ledger {
+	var caused []simbroker.Event
+	for _, r := range q.Broker.Returns() {
+		if j := q.jobs[r.By]; j != nil && r.Unconvertible && !r.At.Before(since) && slices.Contains(j.args, "--spend-delivery") {
+			caused = append(caused, r.Caused...)
+		}
+	}
+	return dropsIn(caused)
+}
+
+// wasCutAfterAnother is for the limit that follows it there. The broker has closed a job's connection in that way before its
+// statistics could show how many messages another machine had returned to the quorum queue.
+func (q *sequence) wasCutAfterAnother(j *job, queue string) bool {
+	returns := q.Broker.Returns()
+	cut := slices.IndexFunc(returns, func(r simbroker.Return) bool { return r.Unconvertible && r.By == j.command.Client && r.Queue == queue })
+	isQuorum := (queue == dlq) == (q.dlqType == "quorum")
+	return isQuorum && cut >= 0 && slices.ContainsFunc(returns[:cut], func(r simbroker.Return) bool {
+		other := q.jobs[r.By]
+		return r.Queue == queue && (other == nil || other.operator != j.operator) && returns[cut].At.Sub(r.At) <= 5*time.Second
+	})
 }
 
 func (q *sequence) start(j *job) {

@@ -123,6 +123,9 @@ func (q *sequence) reckon() {
 	if q.reckoning, err = ledger.Reckon(q.faults.Total(), inDoubt); err != nil {
 		q.problem("%v", err)
 	}
+	for id, count := range q.droppedUnconverted(q.began) {
+		copies.Sole[id] += count // They may be missing, as those are of which only a copy is left.
+	}
 	owed := copies.Owed(q.born, live)
 	for id, surplus := range live.Without(owed) {
 		owed[id] += min(surplus, q.resent[id])

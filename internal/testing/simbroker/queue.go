@@ -284,8 +284,13 @@ func (q *queue) forgetIfIdle(c *consumer) {
 func (q *queue) removeConsumer(c *consumer) {
 	held := c.held
 	c.held = nil
+	b, conn := q.vhost.broker, c.channel.connection
+	first := len(b.events)
 	for _, d := range held {
 		q.takeBack(d.entry)
+	}
+	if len(held) > 0 {
+		b.returns = append(b.returns, Return{time.Now(), q.name, conn.link.client, conn.crashing, slices.Clone(b.events[first:])})
 	}
 	q.cancel(c)
 }

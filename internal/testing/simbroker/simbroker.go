@@ -45,6 +45,7 @@ type Broker struct {
 	nextReport  time.Time
 	members     []string
 	events      []Event
+	returns     []Return
 }
 
 // New returns a broker of one of the Versions, with the vhost "/".
@@ -111,6 +112,23 @@ type Event struct {
 func (b *Broker) Events() []Event {
 	defer b.enter()()
 	return slices.Clip(b.events)
+}
+
+// Return is the end of a consumer that held messages.
+type Return struct {
+	At    time.Time
+	Queue string
+	By    *Client
+	// Unconvertible means that the broker has closed its connection at a message that it could not convert.
+	Unconvertible bool
+	// Caused are the Events that came of it, such as the drop of a message that had no delivery left.
+	Caused []Event
+}
+
+// Returns returns all so far, in order.
+func (b *Broker) Returns() []Return {
+	defer b.enter()()
+	return slices.Clip(b.returns)
 }
 
 // Publish is a publisher that no alarm blocks. It returns how many of the messages were taken by a queue.
