@@ -221,7 +221,7 @@ func (t *transfer) admitUndo(ctx context.Context, l *look.Look) error {
 	if t.request.Action != plan.Undo || t.attempts > 1 {
 		return nil
 	}
-	if err := t.team.AdmitUndo(ctx, t.id, t.request.Undoes, t.request.Allowed()); err != nil {
+	if hasRead, err := t.team.AdmitUndo(ctx, t.id, t.request.Undoes, t.request.Allowed()); err != nil || !hasRead {
 		return err
 	}
 	return t.recallRepeats(l)

@@ -39,7 +39,11 @@ func (rn *Runner) undoPark(ctx context.Context, park *Record, undos []journal.Su
 		if len(vanished) == 0 && len(undos) > 0 {
 			return plan.Request{}, &UndoneError{Run: park.Run, By: undos[0]}
 		}
-		req.Select.Exact, req.VanishedFrom = vanished, parking
+		req.Select.Exact = vanished
+		if len(vanished) == 0 {
+			return req, nil // It has moved nothing, or other runs have taken it all. So no original is needed, and none is a risk.
+		}
+		req.VanishedFrom = parking
 	default:
 		req.Source = source.Source{Name: parking}
 		return req, nil

@@ -37,18 +37,19 @@ func (r *Record) LockUndo(ctx context.Context, run string, allowed hazard.Set) (
 	return unlock, nil
 }
 
-// AdmitUndo says why an undo that has its journal must not send yet, or returns nil.
+// AdmitUndo says why an undo that has its journal must not send yet, or returns nil. hasRead means that it has read the
+// record, which may have added to the history.
 //
 // The lock is not proof enough. It goes with its connection, and an undo that was cut short may be unknown to a colleague's
 // until an alarm has ended. So the record's own order decides: each undo reads the record past its own first line, and
 // waits for those that are ahead of it there.
-func (r *Record) AdmitUndo(ctx context.Context, undo, run string, allowed hazard.Set) error {
+func (r *Record) AdmitUndo(ctx context.Context, undo, run string, allowed hazard.Set) (hasRead bool, err error) {
 	if allowed.Has(hazard.Duplicate) || !r.mayShare(run) {
-		return nil
+		return false, nil
 	}
-	err := r.sync(ctx, 0)
+	err = r.sync(ctx, 0)
 	if errors.Is(err, ErrAbsent) {
-		return nil
+		return false, nil
 	}
 	if _, isShared := r.sharedRun(undo); err == nil && !isShared {
 		if _, err = r.push(ctx, undo, nil); err == nil {
@@ -56,7 +57,7 @@ func (r *Record) AdmitUndo(ctx context.Context, undo, run string, allowed hazard
 		}
 	}
 	if err != nil {
-		return cmp.Or(ctx.Err(), cannotRecordUndo(err))
+		return false, cmp.Or(ctx.Err(), cannotRecordUndo(err))
 	}
 	own, isShared := r.sharedRun(undo)
 	undos, err := r.Journals.Runs(journal.UndosOf(run))
@@ -65,11 +66,11 @@ func (r *Record) AdmitUndo(ctx context.Context, undo, run string, allowed hazard
 		isAhead := isKnown && (!isShared || theirs.First < own.First)
 		if isAhead && (!other.End.Finished || other.End.Abandoned) {
 			first := journal.WholeOf(other.Run)
-			return hazard.Refuse(hazard.Duplicate, "run %s, by %s, began to undo it first, and both would put the same messages back. Unless that is still under way, finish it: %s",
+			return true, hazard.Refuse(hazard.Duplicate, "run %s, by %s, began to undo it first, and both would put the same messages back. Unless that is still under way, finish it: %s",
 				first, other.Operator, remedy.Command("resume", first))
 		}
 	}
-	return err
+	return true, err
 }
 
 // claim returns once this machine knows all that was in the record when it was called.

@@ -106,3 +106,20 @@ func TestTheHelpAndThePlansTeachOneWordOfAPair(t *testing.T) {
 		}
 	})
 }
+
+func TestAnUndoOfAParkWithNothingLeftToPutBackRefusesNothing(t *testing.T) {
+	t.Parallel()
+	onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.fail(2)
+		const parking = "orders.parked"
+		idle := change(m, "park", dlq, "--where", "body.n == 7")
+		emptied := change(m, "park", dlq, "--all")
+		time.Sleep(time.Second)
+		change(m, "replay", parking, "--all")
+		s.API("DELETE", "queues/"+s.Name+"/"+parking, "", nil)
+		for _, park := range []string{idle, emptied} {
+			m.Run(0, "undo", park, "--yes").Says("Put back 0")
+		}
+		s.has(t, dlq, "")
+	})
+}
