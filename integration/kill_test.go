@@ -188,6 +188,7 @@ func TestAVersion1JournalIsResumedAndUndone(t *testing.T) {
 	// The fixture's discard was killed after m2 to m5, with the acknowledgement of m6 on its way.
 	const killed = "917c79a7"
 	s.stock(8, func(place int) int { return place + 6 }, nil)
+	s.run(0, "groups", dlq) // It had held them. One that has never been delivered could only be a twin.
 	s.run(0, "history").says(killed, "unfinished", "53fd8e77", "804699bf")
 	s.run(0, "history", "53fd").says("2 matched, 2 moved")
 	s.run(4, "resume", killed).says("--allow other-broker")
