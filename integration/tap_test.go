@@ -85,14 +85,21 @@ func TestAStalledTapChangesNothingUnderCatchAllPolicies(t *testing.T) {
 		_ = tap.Process.Signal(syscall.SIGSTOP)
 		s.Publish("events", "order.placed", orders(0, 300)...) // It fails at a nack.
 		s.Publish("events", "refund.made", orders(0, 7)...)
+		// A busy broker's statistics can lag for longer than a tap waits for them.
+		brokertest.Eventually(t, "the statistics have the tap's copies", func() bool {
+			type queue struct {
+				Name  string
+				Stats struct{ Publish int } `json:"message_stats"`
+			}
+			var all []queue
+			s.API("GET", s.path("queues"), "", &all)
+			return slices.ContainsFunc(all, func(q queue) bool { return strings.Contains(q.Name, "tap") && q.Stats.Publish == 300 })
+		})
 		_ = tap.Process.Signal(syscall.SIGCONT)
 
 		out := tap.wait().exits(3).says("default exchange")
 		seen := len(decode[[]peeked](out))
-		// A busy broker's statistics can lag for longer than a tap waits. It must then give no number.
-		if !strings.Contains(out.stderr, "the broker's statistics did not say how many") {
-			out.says(fmt.Sprintf("; %d dropped", 300-seen))
-		}
+		out.says(fmt.Sprintf("; %d dropped", 300-seen))
 		if seen > 55 {
 			t.Errorf("want no more copies than the queue and the prefetch hold: %s", out)
 		}
