@@ -62,6 +62,10 @@ type Client struct {
 	// auxiliary has the connections that give way to this client's. isAuxiliary marks the client that makes them.
 	auxiliary   atomic.Pointer[Auxiliary]
 	isAuxiliary bool
+	// foundNoRoom means that the last try at a connection over AMQP 1.0 has ended in ErrNoRoomForNative.
+	foundNoRoom atomic.Bool
+	// publishing is the latest connection that a Publisher has made over AMQP 1.0.
+	publishing atomic.Pointer[nativeConnection]
 
 	// unrationed is as in SetUnrationed, and goodbyes counts the connections that are closing by themselves.
 	unrationed atomic.Bool

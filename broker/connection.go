@@ -23,8 +23,8 @@ const (
 	// The broker waits 3 seconds before it refuses a password.
 	loginTimeout = 10 * time.Second
 	closeTimeout = 2 * time.Second
-	// limitPatience is how long a connection waits for room under a limit.
-	limitPatience = 2 * time.Second
+	// limitPatience is how long a connection waits for room under a limit, and limitPause how long between its tries.
+	limitPatience, limitPause = 2 * time.Second, 100 * time.Millisecond
 	// The broker sends something twice a heartbeat, so silence is three missed in a row.
 	heartbeat = 10 * time.Second
 	silence   = 3 * heartbeat / 2
@@ -62,24 +62,33 @@ type connection struct {
 // A broker refuses a connection over a limit as it does one to a missing vhost. If this client has been
 // let in before, it is the limit, and that may still be counting a connection that has just been closed.
 func (c *Client) dial(ctx context.Context, role string) (*connection, error) {
-	for late := range wait.Poll(ctx, 100*time.Millisecond, limitPatience) {
+	for late := range wait.Poll(ctx, limitPause, limitPatience) {
 		conn, err := c.dialAny(ctx, role)
-		refusal, refused := errors.AsType[*Refusal](err)
+		refusal, _ := errors.AsType[*Refusal](err)
 		switch {
 		case err == nil:
 			c.admitted.Store(true)
 			return conn, nil
-		case !refused || refusal.Code != amqp.NotAllowed || !c.admitted.Load() || c.isAuxiliary:
+		case !isNotAllowed(err) || !c.admitted.Load() || c.isAuxiliary:
 			return nil, err
 		case late:
 			return nil, fmt.Errorf("the broker allows %q no further connection to vhost %q. A look needs 2 connections and a change needs 3: "+
 				"close other clients, or raise max-connections for the vhost or the user (%w)", c.cfg.User, c.cfg.Vhost, refusal)
 		}
-		if auxiliary := c.auxiliary.Load(); auxiliary != nil {
-			auxiliary.giveWay()
-		}
+		c.makeRoom()
 	}
 	return nil, ctx.Err()
+}
+
+func isNotAllowed(err error) bool {
+	refusal, refused := errors.AsType[*Refusal](err)
+	return refused && refusal.Code == amqp.NotAllowed
+}
+
+func (c *Client) makeRoom() {
+	if auxiliary := c.auxiliary.Load(); auxiliary != nil {
+		auxiliary.giveWay()
+	}
 }
 
 func (c *Client) dialAny(ctx context.Context, role string) (*connection, error) {

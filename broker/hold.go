@@ -339,6 +339,11 @@ func (h *Hold) fetchAhead() error {
 	h.ahead = ahead
 	go func() {
 		deliveries, err := h.fetch(size)
+		if errors.Is(err, ErrNoRoomForNative) && h.choice.stage == surveying {
+			// It has taken nothing. Failing would keep the messages that have been copied from being settled.
+			h.halt(err)
+			err = nil
+		}
 		if err == nil && len(deliveries) > 0 {
 			err = h.count()
 		}

@@ -17,6 +17,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/format/amqp10"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
 // This file is the connection over AMQP 1.0, for the messages that only that protocol carries whole.
@@ -27,6 +28,9 @@ import (
 
 // ErrNoNative means that the broker does not speak AMQP 1.0 on its AMQP port.
 var ErrNoNative = errors.New("the broker does not speak AMQP 1.0")
+
+// ErrNoRoomForNative is a limit on connections. It is no lost connection: the others still work, and connecting anew would not help.
+var ErrNoRoomForNative = errors.New("the broker allows no further connection, and with AMQP 1.0 a change needs up to 6")
 
 // linksPerSession is below the broker's default limit of 256.
 const linksPerSession = 200
@@ -45,8 +49,37 @@ type nativeSession struct {
 	links int
 }
 
-// dialNative connects to the node that answered last, which is that of the hold or the publisher that asks.
+// dialNative connects to the node that answered last, which is that of the hold or the publisher that asks. Like dial, it
+// waits for room under a limit on connections.
+//
+// At that limit the broker may hang up before it has said why, which looks like a lost connection. Over AMQP 0-9-1 it
+// always says why, so that is asked last.
 func (c *Client) dialNative(ctx context.Context, role string) (*nativeConnection, error) {
+	patience := limitPatience
+	if c.foundNoRoom.Swap(false) {
+		patience /= 8 // Otherwise each of many queues would wait in vain.
+	}
+	for late := range wait.Poll(ctx, limitPause, patience) {
+		n, err := c.dialNativeOnce(ctx, role)
+		if !isNotAllowed(err) && (c.IsUnrationed() || !errors.Is(err, ErrLost)) {
+			return n, err
+		}
+		if c.makeRoom(); !late {
+			continue
+		}
+		conn, plainErr := c.dialAny(ctx, role)
+		if plainErr == nil {
+			conn.close()
+		} else if isNotAllowed(plainErr) {
+			c.foundNoRoom.Store(true)
+			err = fmt.Errorf("%w: close other clients, or raise max-connections for vhost %q or user %q", ErrNoRoomForNative, c.cfg.Vhost, c.cfg.User)
+		}
+		return nil, err
+	}
+	return nil, ctx.Err()
+}
+
+func (c *Client) dialNativeOnce(ctx context.Context, role string) (*nativeConnection, error) {
 	login := native.SASLTypeExternal("")
 	if !c.cfg.External {
 		password, err := c.cfg.Password(ctx)
@@ -78,8 +111,7 @@ func (c *Client) dialNative(ctx context.Context, role string) (*nativeConnection
 	case errors.Is(err, ErrNoNative):
 		err = ErrNoNative
 	default:
-		// At a connection limit the broker may hang up before it has said why.
-		err = fmt.Errorf("connecting over AMQP 1.0, which can take 3 more connections under a max-connections limit: %w", translate(err))
+		err = fmt.Errorf("connecting over AMQP 1.0: %w", translate(err))
 	}
 	n.abort()
 	return nil, err

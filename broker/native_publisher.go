@@ -43,6 +43,8 @@ func settledAs(fate Fate, err error) *outcome {
 
 // nativeSide connects when the first message needs it.
 func (p *Publisher) nativeSide() (*nativePublisher, error) {
+	p.dialing.Lock()
+	defer p.dialing.Unlock()
 	if n := p.native.Load(); n != nil {
 		return n, nil
 	}
@@ -52,10 +54,17 @@ func (p *Publisher) nativeSide() (*nativePublisher, error) {
 	}
 	n := &nativePublisher{nativeConnection: conn, senders: map[string]*native.Sender{}, last: settledAs(Confirmed, nil)}
 	p.native.Store(n)
+	p.client.publishing.Store(conn)
 	if p.conn.socket.closed.Load() {
 		n.abort() // Abort has come meanwhile.
 	}
 	return n, nil
+}
+
+// ConnectAhead makes the connection over AMQP 1.0 before a message needs it. Any goroutine may call it.
+func (p *Publisher) ConnectAhead() error {
+	_, err := p.nativeSide()
+	return err
 }
 
 // publishNative is Publish for messages that have a native form.
@@ -160,13 +169,22 @@ func (p *Publisher) explainNative(err error) error {
 
 // CheckNative reports why the broker would refuse this login a message for an exchange over AMQP 1.0. It sends none.
 func (c *Client) CheckNative(ctx context.Context, exchange, key string) error {
-	conn, err := c.dialNative(ctx, "checking write access")
-	if err != nil {
-		return err
+	// A limit may have no room for one more connection. A refusal ends only the session, so a publisher's will do.
+	conn := c.publishing.Load()
+	if conn == nil || conn.socket.closed.Load() || c.IsUnrationed() {
+		var err error
+		if conn, err = c.dialNative(ctx, "checking write access"); err != nil {
+			return err
+		}
+		defer conn.close()
 	}
-	defer conn.close()
 	return conn.call(func() error {
-		_, err := conn.sessions[0].NewSender(ctx, amqp10.Address(exchange, key), nil)
+		session, err := conn.conn.NewSession(context.Background(), nil)
+		if err != nil {
+			return err
+		}
+		_, err = session.NewSender(context.Background(), amqp10.Address(exchange, key), nil)
+		_ = session.Close(context.Background()) // A refusal may have ended it.
 		return err
 	})
 }

@@ -12,6 +12,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -46,6 +47,7 @@ type Publisher struct {
 	// native is nil until a message needs AMQP 1.0.
 	native     atomic.Pointer[nativePublisher]
 	dialNative func() (*nativeConnection, error)
+	dialing    wait.Mutex
 
 	mu       sync.Mutex
 	pending  []*pending

@@ -72,9 +72,10 @@ func (h *Hold) sample(size int) ([]*intake, error) {
 	}
 
 	byNack, obstacle := h.prepareReturn(in, wanted)
+	isUnconnected := errors.Is(obstacle, ErrLost) || errors.Is(obstacle, ErrNoRoomForNative)
 	switch {
 	case obstacle == nil:
-	case wasNative && errors.Is(obstacle, ErrLost):
+	case wasNative && isUnconnected:
 		return nil, obstacle
 	case errors.Is(obstacle, ErrNoNative):
 		if c.stage = onlyPlain; c.doubts.Traces {
@@ -84,7 +85,7 @@ func (h *Hold) sample(size int) ([]*intake, error) {
 	case wanted:
 		c.Arbiter.Compared(Doubts{}, obstacle)
 		// The next hold is to start over AMQP 1.0, unless it could not connect either.
-		if c.goBySigns(in); c.Expected.Native && !errors.Is(obstacle, ErrLost) {
+		if c.goBySigns(in); c.Expected.Native && !isUnconnected {
 			c.foundNative.Store(true)
 			c.foundPlain.CompareAndSwap(false, c.Expected.Plain)
 		}

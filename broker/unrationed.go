@@ -39,3 +39,29 @@ func (c *Client) awaitGoodbyes() {
 	_ = c.goodbyes.Acquire(context.Background(), allGoodbyes) // Only a context can make it fail.
 	c.goodbyes.Release(allGoodbyes)
 }
+
+// ConnectAhead leaves a hold with just those connections over AMQP 1.0 that the rest of its queue is known to need, and
+// reports whether it has met a message of that protocol. Only the taking goroutine may call it.
+func (h *Hold) ConnectAhead() (hasNative bool, err error) {
+	c := h.choice
+	if c == nil || !c.foundNative.Load() {
+		return false, nil
+	}
+	if h.AwaitPage(); c.stage != surveying {
+		return false, nil
+	}
+	if c.keeper == nil && h.taken < h.total {
+		if err := h.dialScout(); err != nil {
+			return true, err
+		}
+		c.keeper, c.scout = c.scout, nil
+	}
+	if max(h.taken, c.base+len(c.sights)) < h.total && (c.Expected.Plain || c.foundPlain.Load()) {
+		return true, h.dialScout()
+	}
+	if c.scout != nil {
+		c.scout.close()
+		c.scout = nil
+	}
+	return true, nil
+}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	native "github.com/Azure/go-amqp"
+
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 )
 
@@ -52,6 +54,74 @@ func TestTooFewConnectionsAreNamedBeforeAnythingIsTaken(t *testing.T) {
 	if first := s.holds(dlq, ids(50))[0]; first.Redelivered {
 		t.Error("the refused run had taken messages")
 	}
+}
+
+// failStretches has "work" reject the stretches in turn, each of so many messages over AMQP 1.0 or, if negative, over AMQP 0-9-1.
+func (b bilingual) failStretches(stretches []int) (total int) {
+	for _, count := range stretches {
+		size := max(count, -count)
+		if count < 0 {
+			b.Publish("events", "order.placed", orders(total, size)...)
+			b.Reject("work", size)
+		} else {
+			rich := make([]*native.Message, size)
+			for i := range rich {
+				rich[i] = richMessage(total+i, false)
+			}
+			b.SendNative("/exchanges/events/order.placed", rich...)
+			b.ReceiveNative("work", size, true)
+		}
+		total += size
+		b.AwaitDepth("work.dlq", total)
+	}
+	return total
+}
+
+func TestARunOverAMQP10KeepsWithinItsConnectionsOrNamesThem(t *testing.T) {
+	for name, c := range map[string]struct {
+		connections, code int
+		stretches         []int
+	}{
+		"four":                     {4, 1, []int{-50, 50}},
+		"five":                     {5, 0, []int{-50, 50}},
+		"five, and more to survey": {5, 1, []int{-400, 800}},
+		// Nothing shows at the start that these need a further connection.
+		"four, found late": {4, 3, []int{-2100, 50}},
+		"five, found late": {5, 3, []int{2100, -100, 900}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachBilingual(t, func(b bilingual) {
+				total, s := b.failStretches(c.stretches), &shop{Vhost: b.Vhost}
+				s.limitConnections(c.connections)
+				result, out := b.change(c.code, "replay", "work.dlq", "--all")
+				out.hides("reconnecting")
+				if c.code == 1 && result.Moved > 0 || len(result.InDoubt) > 0 {
+					b.t.Errorf("want no doubt, and no move before a refusal: %s", out)
+				}
+				b.AwaitDepth("work", result.Moved)
+				b.AwaitDepth("work.dlq", total-result.Moved)
+				if c.code != 0 {
+					out.says("needs up to 6", "max-connections")
+					s.limitConnections(6)
+					b.change(0, "replay", "work.dlq", "--all")
+				}
+				b.AwaitDepth("work", total)
+				b.AwaitDepth("work.dlq", 0)
+			})
+		})
+	}
+}
+
+// The login may not use the original exchange, and has no connection to spare for finding that out.
+func TestARefusedRouteCostsAUserWithFiveConnectionsNothing(t *testing.T) {
+	eachBilingual(t, func(b bilingual) {
+		b.fail("npn")
+		o := (&shop{Vhost: b.Vhost, operator: b.operator, tb: b.t}).as(".*", `^(amq\.default|work)$`, ".*")
+		b.API("PUT", "user-limits/"+o.login()+"/max-connections", `{"value":5}`, nil)
+		_, out := o.change(0, "replay", "work.dlq", "--all")
+		out.says("by its name").hides("reconnecting")
+		b.AwaitDepth("work", 3)
+	})
 }
 
 func TestARunStaysUnderACapOnUnacknowledgedMessages(t *testing.T) {

@@ -68,7 +68,7 @@ type Status struct {
 // Lease is the hold on one queue, from the guards to the release. It ends by itself when the operator
 // has gone, before the broker would take the messages back, and when the broker has.
 //
-// Next, Extend, EndCatch, BeginRun, EndRun and TakenByOthers are for whoever has the lease locked. A locked lease does not end,
+// Next, Extend, EndCatch, BeginRun, EndRun, ConnectAhead and TakenByOthers are for whoever has the lease locked. A locked lease does not end,
 // so a reader or a run locks it for as long as it is at work. Any goroutine may call the rest.
 type Lease struct {
 	// Elsewhere is how many messages other clients held when the lease was opened.
@@ -291,6 +291,9 @@ func (l *Lease) EndRun() []broker.Delivery {
 	l.restless = !atRest
 	return unasked
 }
+
+// ConnectAhead is as in broker.Hold.
+func (l *Lease) ConnectAhead() (hasNative bool, err error) { return l.hold.ConnectAhead() }
 
 // EndCatch ends the taking of a catch. What it has taken stays held.
 func (l *Lease) EndCatch() { l.hold.EndCatch() }

@@ -56,6 +56,8 @@ type attempt struct {
 	// lists means that the journal is told of each message that the run meets.
 	lists bool
 	seen  metIDs
+	// hasConnectedAhead means that connectAhead has met AMQP 1.0.
+	hasConnectedAhead bool
 
 	// movedBefore and doubtsBefore are the work of earlier attempts.
 	movedBefore, doubtsBefore int
@@ -252,11 +254,18 @@ func (at *attempt) takeUpWhereTheJournalEnds(ctx context.Context) (err error) {
 
 func (at *attempt) Next(ctx context.Context) (replay.Item, error) {
 	item, err := at.next(ctx)
-	if err == nil && len(at.doubts) > 0 && at.doubts[item.ID()] > 0 {
+	if err != nil {
+		return item, err
+	}
+	if err := at.connectAhead(); err != nil {
+		at.Keep(item)
+		return replay.Item{}, err
+	}
+	if len(at.doubts) > 0 && at.doubts[item.ID()] > 0 {
 		at.doubts[item.ID()]--
 		item.Doubt = true
 	}
-	return item, err
+	return item, nil
 }
 
 // next ends a run that has all that it wants, unless only the source's end is left to find.

@@ -47,6 +47,23 @@ func (s *sink) close() {
 	}
 }
 
+// connectAhead makes all the connections over AMQP 1.0 as soon as the queue is known to need any, which is usually before
+// the first message has moved. A limit on connections then refuses the run, and does not stop it half-way.
+func (at *attempt) connectAhead() (err error) {
+	t, lease := at.transfer, at.look.Lease
+	if at.hasConnectedAhead || lease == nil || t.Vhost.Broker.IsUnrationed() && t.destination.Broker.IsUnrationed() {
+		return nil
+	}
+	at.hasConnectedAhead, err = lease.ConnectAhead()
+	if publisher := at.publisher.Load(); at.hasConnectedAhead && err == nil && publisher != nil {
+		err = publisher.ConnectAhead()
+	}
+	if errors.Is(err, broker.ErrNoRoomForNative) {
+		return err
+	}
+	return nil // Whatever needs the connection meets any other failure again.
+}
+
 // declareParking waits for the first message that needs the queue, so that a selection that
 // matches nothing creates nothing.
 func (at *attempt) declareParking(ctx context.Context) error {
