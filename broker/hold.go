@@ -19,6 +19,9 @@ import (
 // ErrFull is Next's answer at the cap. It lasts only until messages are settled.
 var ErrFull = errors.New("the hold is at its cap")
 
+// ErrOutOfPages is ErrFull for want of channels, whatever the options' caps are.
+var ErrOutOfPages = fmt.Errorf("%w on pages", ErrFull)
+
 // hostedCap is the most unacknowledged messages that some hosted plans allow a connection before they close it.
 const hostedCap = 1000
 

@@ -123,8 +123,10 @@ func (h *Hold) roomForPage(wanted int) (int, error) {
 		return 0, h.failure
 	case h.halted != nil:
 		return 0, h.halted
-	case h.held >= h.opts.MaxMessages || h.heldBytes >= h.opts.MaxBytes || len(h.pages) >= h.channels():
+	case h.held >= h.opts.MaxMessages || h.heldBytes >= h.opts.MaxBytes:
 		return 0, ErrFull
+	case len(h.pages) >= h.channels():
+		return 0, ErrOutOfPages
 	}
 	size := nextPageSize(h.usualPageSize(), min(wanted, h.opts.MaxMessages-h.held), h.channels()-len(h.pages))
 	if h.heldBytes > 0 {

@@ -339,7 +339,7 @@ func TestALookThatRunsOutOfPagesKeepsTheOrderOrSaysSo(t *testing.T) {
 				b.fail(kinds)
 				o := (&shop{Vhost: b.Vhost, operator: b.operator, tb: b.t}).as(".*", ".*", ".*")
 				b.API("PUT", "user-limits/"+o.login()+"/max-channels", `{"value":8}`, nil)
-				out := o.run(3, "export", "work.dlq", "--out", "saved.jsonl")
+				out := o.run(3, "export", "work.dlq", "--out", "saved.jsonl").says("channel", "max-channels").hides("--max-held")
 				if keepsOrder || !strings.Contains(b.t.Name(), "quorum") {
 					out.hides("its order")
 					b.arrive("work.dlq", kinds)
@@ -350,4 +350,16 @@ func TestALookThatRunsOutOfPagesKeepsTheOrderOrSaysSo(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestRotatingReachesPastTheLastPage(t *testing.T) {
+	eachBilingual(t, func(b bilingual) {
+		b.fail("pnpnpnpnpn")
+		o := (&shop{Vhost: b.Vhost, operator: b.operator, tb: b.t}).withEightChannels()
+		_, out := o.change(3, "replay", "work.dlq", "--where", "body.n == 9")
+		out.says("--rotate").hides("--max-held")
+		o.change(0, "replay", "work.dlq", "--where", "body.n == 9", "--rotate")
+		b.AwaitDepth("work", 1)
+		b.AwaitDepth("work.dlq", 9)
+	})
 }

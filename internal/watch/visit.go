@@ -345,8 +345,8 @@ func (v *visit) takeStock(found app.Coverage) {
 		if left < len(v.traces) {
 			q.review = time.Now() // More have come within reach.
 		}
-		v.noteGap(q, Capped, v.word(q, remedy.Say("only its first %s can be held at once: clear those that no rule moves, or raise %s",
-			text.Count(found.Scanned, "message"), remedy.Either(remedy.MaxHeld, remedy.MaxHeldBytes))))
+		v.noteGap(q, Capped, v.word(q, remedy.Say("only its first %s can be held at once: clear those that no rule moves, or %s",
+			text.Count(found.Scanned, "message"), found.RaiseCap())))
 	case found.Elsewhere > 0:
 		v.noteGap(q, Held, heldByOthers)
 	case found.Unreadable > 0:

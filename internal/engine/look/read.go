@@ -147,7 +147,7 @@ func (l *Look) count() {
 // noteStop records in the coverage that the cap or the end was reached.
 func (l *Look) noteStop(ctx context.Context, err error) {
 	if errors.Is(err, broker.ErrFull) {
-		l.update(func() { l.coverage.Capped = true })
+		l.update(func() { l.coverage.Capped, l.coverage.OutOfPages = true, errors.Is(err, broker.ErrOutOfPages) })
 	}
 	if !errors.Is(err, io.EOF) || l.coverage.Ended {
 		return

@@ -50,7 +50,7 @@ func (p *Plan) Save(path string) error {
 		return problem.Usagef("a saved plan lists its messages, and a %s run takes whichever it gets: leave out one of the two", remedy.Shared)
 	}
 	if p.IsSample() && p.ofQueue {
-		return problem.Refusef("a saved plan lists its messages, and this one has seen only the %s: raise %s, or run it with %s", p.summary.Coverage, remedy.MaxHeld, remedy.Yes)
+		return problem.Refusef("a saved plan lists its messages, and this one has seen only the %s: %s, or run it with %s", p.summary.Coverage, p.summary.RaiseCap(), remedy.Yes)
 	}
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !p.request.Force {
 		if old, _ := readPlan(path); old.Format != planFormat {

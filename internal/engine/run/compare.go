@@ -163,7 +163,7 @@ func refuseIncomplete(ordering plan.Ordering, l *look.Look) error {
 	case c.Elsewhere > 0:
 		why = remedy.Say("%s: try again once they are released, or %s", c.OutOfReach(), remedy.Pass(remedy.Wait))
 	case c.Capped:
-		why = remedy.Say("only the %s can be held: %s or %s", c, remedy.Raise(remedy.MaxHeld), remedy.MaxHeldBytes)
+		why = remedy.Say("only the %s can be held: %s", c, c.RaiseCap())
 	case !c.Ended:
 		why = remedy.Say("only the %s have been read: read them all first", c)
 	case !c.Complete():

@@ -39,6 +39,8 @@ type Coverage struct {
 	// Ended means that the source had no more to give, and Capped that the hold cap stopped the reading.
 	Ended  bool `json:"-"`
 	Capped bool `json:"capped"`
+	// OutOfPages means that the cap, if Capped, was that on channels.
+	OutOfPages bool `json:"-"`
 }
 
 // Complete reports whether every message was seen.
@@ -102,12 +104,20 @@ func (c Coverage) OutOfReach() string {
 // ErrCapped is behind the Gap of a reading that the hold cap stopped.
 var ErrCapped = errors.New("the hold is at its cap")
 
+// RaiseCap says how a reading that is Capped could hold more.
+func (c Coverage) RaiseCap() remedy.Sentence {
+	if c.OutOfPages {
+		return remedy.Plain("raise the user's max-channels or the broker's channel_max, as each page of messages and each change of protocol takes a channel")
+	}
+	return remedy.Say("raise %s", remedy.Either(remedy.MaxHeld, remedy.MaxHeldBytes))
+}
+
 // Gap says what was not seen and what to do about it, or returns nil.
 func (c Coverage) Gap() error {
 	switch {
 	case c.Catch > 0 && c.Capped:
-		return remedy.Errorf("the catch has stopped after %s that did not match, as %w. Raise %s or %s; or stop the consumers, so that the message waits in the queue, and %s",
-			text.Count(c.Passed, "message"), ErrCapped, remedy.MaxHeld, remedy.MaxHeldBytes, remedy.LeaveOut(remedy.Catch))
+		return remedy.Errorf("the catch has stopped after %s that did not match, as %w: %s; or stop the consumers, so that the message waits in the queue, and %s",
+			text.Count(c.Passed, "message"), ErrCapped, c.RaiseCap(), remedy.LeaveOut(remedy.Catch))
 	case c.Catch > 0 && c.Ended && c.Scanned == 0:
 		return c.uncaught()
 	case c.Dropped > 0:
@@ -117,7 +127,7 @@ func (c Coverage) Gap() error {
 	case c.Elsewhere > 0:
 		return remedy.Errorf("%s; the selection may lie among them, so try again once they are released, or pass %s", c.OutOfReach(), remedy.Wait)
 	case c.Capped:
-		return remedy.Errorf("covered only the %s, as %w; %s to reach the rest, or raise %s or %s", c, ErrCapped, remedy.Add(remedy.Rotate), remedy.MaxHeld, remedy.MaxHeldBytes)
+		return remedy.Errorf("covered only the %s, as %w; %s to reach the rest, or %s", c, ErrCapped, remedy.Add(remedy.Rotate), c.RaiseCap())
 	}
 	return c.Skipped()
 }

@@ -142,6 +142,7 @@ func Sum(queues []Covered) Coverage {
 		sum.Expired += q.Expired
 		sum.Ended = sum.Ended && q.Ended
 		sum.Capped = sum.Capped || q.Capped
+		sum.OutOfPages = sum.OutOfPages || q.Capped && q.OutOfPages
 	}
 	return sum
 }
