@@ -31,9 +31,9 @@ func Check(m *message.Message) (tight bool, err error) {
 	p := &m.Properties
 	switch {
 	case size > frameMax:
-		return false, remedy.Errorf("its headers are larger than one frame (128 KiB); remove the largest with %s", remedy.RemoveHeader)
+		return false, remedy.Errorf("its headers are larger than one frame (128 KiB)%s", remedy.Advise("remove the largest with %s", remedy.RemoveHeader))
 	case p.ReplyTo == "amq.rabbitmq.reply-to":
-		return false, remedy.Errorf("its reply_to is amq.rabbitmq.reply-to, which only the waiting client may send; clear it with %s", remedy.SetProperty.Of("reply_to="))
+		return false, remedy.Errorf("its reply_to is amq.rabbitmq.reply-to, which only the waiting client may send%s", remedy.Advise("clear it with %s", remedy.SetProperty.Of("reply_to=")))
 	case m.Native == nil && p.NativeProperties != message.NativeProperties{}:
 		return false, errors.New("it has a property of AMQP 1.0, such as a subject, but travels over AMQP 0-9-1")
 	case max(len(m.Exchange), len(m.RoutingKey)) > maxShortString:
@@ -41,17 +41,17 @@ func Check(m *message.Message) (tight bool, err error) {
 	}
 	for name, v := range m.Headers {
 		if err := checkValue(v, 1); err != nil {
-			return false, remedy.Errorf("its header %q %w; remove it with %s", name, err, remedy.RemoveHeader)
+			return false, remedy.Errorf("its header %q %w%s", name, err, remedy.Advise("remove it with %s", remedy.RemoveHeader))
 		}
 	}
 	if p.Expiration != "" {
 		if _, err := strconv.ParseUint(p.Expiration, 10, 63); err != nil {
-			return false, remedy.Errorf("its expiration is not a number; clear it with %s", remedy.SetProperty.Of("expiration="))
+			return false, remedy.Errorf("its expiration is not a number%s", remedy.Advise("clear it with %s", remedy.SetProperty.Of("expiration=")))
 		}
 	}
 	for _, name := range []string{message.HeaderCC, message.HeaderBCC} {
 		if m.Headers.Has(name) && m.Headers.Array(name) == nil {
-			return false, remedy.Errorf("its %s header is not an array; remove it with %s", name, remedy.RemoveHeader.Of(name))
+			return false, remedy.Errorf("its %s header is not an array%s", name, remedy.Advise("remove it with %s", remedy.RemoveHeader.Of(name)))
 		}
 	}
 	if m.Native != nil {

@@ -131,10 +131,10 @@ func (t *target) watch(ctx context.Context) error {
 	case first && over && s.Waiting == 0, !first && (over || s.Waiting == 0):
 		t.passed, t.deadline = t.sent, time.Time{}
 	case first && over && !s.HasConsumers && idle > t.pace.CanaryWait:
-		t.verdict = remedy.Errorf("%q did not consume it within %s; start its consumer, or %s", s.In, t.pace.CanaryWait, remedy.Raise(remedy.CanaryWait))
+		t.verdict = remedy.Errorf("%q did not consume it within %s%s", s.In, t.pace.CanaryWait, remedy.Advise("start its consumer, or %s", remedy.Raise(remedy.CanaryWait)))
 	case first && over && idle > t.patience:
-		t.verdict = remedy.Errorf("the consumers of %q have not finished with %d of the %d sent, and have got nothing done for %s; see to them, or %s",
-			s.In, s.Waiting, t.sent, t.patience, remedy.Raise(remedy.CanaryWait))
+		t.verdict = remedy.Errorf("the consumers of %q have not finished with %d of the %d sent, and have got nothing done for %s%s",
+			s.In, s.Waiting, t.sent, t.patience, remedy.Advise("see to them, or %s", remedy.Raise(remedy.CanaryWait)))
 	}
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -55,6 +54,8 @@ type route struct {
 	queues   []*queue
 	failures []string
 	warnings []remedy.Sentence
+	// unconsumed names the target, if it is a queue that has no consumers.
+	unconsumed string
 	// alsoIn are the queues that have a copy of the message, as its first failure reached them too.
 	alsoIn []string
 	// spills are those of the failures that push out their oldest message when they are full.
@@ -224,7 +225,7 @@ func (r *router) toQueue(ctx context.Context, name string, origin convention.Ori
 	default:
 		err = r.keepKey(ctx, rt, origin)
 		if !q.consumed && q.Type != topology.Stream {
-			rt.warn("queue %q%s", name, hasNoConsumers)
+			rt.unconsumed = name
 		}
 	}
 	if err != nil {
@@ -235,15 +236,6 @@ func (r *router) toQueue(ctx context.Context, name string, origin convention.Ori
 	}
 	r.routes[id] = rt
 	return rt, nil
-}
-
-const hasNoConsumers = " has no consumers"
-
-// UnconsumedQueue returns the queue that a warning is about, if it says that the queue has no consumers.
-func UnconsumedQueue(warning string) (name string, ok bool) {
-	quoted, ok := strings.CutSuffix(strings.TrimPrefix(warning, "queue "), hasNoConsumers)
-	name, err := strconv.Unquote(quoted)
-	return name, ok && err == nil
 }
 
 // direct is the route by a queue's name alone.

@@ -41,6 +41,8 @@ type Line struct {
 	Guard  bool     `json:"guard,omitempty"`
 	// Hazard is the name that lifts the guard, if one does.
 	Hazard hazard.Name `json:"hazard,omitempty"`
+	// Unconsumed names the queue, if the line warns that it has no consumers.
+	Unconsumed string `json:"-"`
 }
 
 // Sentence is the line's text with its remedies.
@@ -130,7 +132,7 @@ func (p *Totals) add(s *Step) (fresh []remedy.Sentence) {
 	for _, text := range s.rewrites {
 		count(&o.Rewrites, remedy.Plain(text))
 	}
-	return append(o.warn(s.route.warnings), o.warn(s.warnings)...)
+	return slices.Concat(o.warn(s.route.warnings), o.warnOfUnconsumed(s.route), o.warn(s.warnings))
 }
 
 func (p *Totals) countReach(rt *route) {
@@ -162,6 +164,21 @@ func (o *Outline) warn(warnings []remedy.Sentence) (fresh []remedy.Sentence) {
 		if line := count(&o.Warnings, warning); line.Count == 1 {
 			fresh = append(fresh, line.Sentence())
 		}
+	}
+	return fresh
+}
+
+func (o *Outline) warnOfUnconsumed(rt *route) (fresh []remedy.Sentence) {
+	if rt.unconsumed == "" {
+		return nil
+	}
+	if i := slices.IndexFunc(o.Warnings, func(l Line) bool { return l.Unconsumed == rt.unconsumed }); i >= 0 {
+		o.Warnings[i].Count++
+		return nil
+	}
+	fresh = o.warn([]remedy.Sentence{remedy.Say("queue %q has no consumers", rt.unconsumed)})
+	if len(o.Warnings) <= mostLines { // Otherwise it is counted among the others.
+		o.Warnings[len(o.Warnings)-1].Unconsumed = rt.unconsumed
 	}
 	return fresh
 }

@@ -27,7 +27,7 @@ type portError struct {
 func (e *portError) Error() string { return e.Sentence().Text }
 
 func (e *portError) Sentence() remedy.Sentence {
-	return remedy.Say("the stream port %s cannot be used (%v); check %s", e.address, e.cause, remedy.StreamAddress)
+	return remedy.Say("the stream port %s cannot be used (%v)%s", e.address, e.cause, remedy.Advise("check %s", remedy.StreamAddress))
 }
 
 func (e *portError) Is(target error) bool { return target == broker.ErrLost }

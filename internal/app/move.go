@@ -30,12 +30,8 @@ func (p *Plan) Proposal() Proposal {
 	}
 	unanswered := present.Unanswered(p.Lacking, p.Scanned, p.FilterHint)
 	var sections []Section
-	unseen := Section{Label: "Not covered", Tone: Caution, Counted: present.AdviseOnce(p.Gaps()), IsGap: true}
-	remarks := slices.Clone(p.Notes)
-	if i := slices.Index(remedy.Texts(remarks), remedy.Of(p.Unseen()).Text); i >= 0 {
-		unseen.Said = []remedy.Sentence{remarks[i]}
-		remarks = slices.Delete(remarks, i, i+1)
-	}
+	remarks, gap := p.NotesAndGap()
+	unseen := Section{Label: "Not covered", Tone: Caution, Said: gap, Counted: present.AdviseOnce(p.Gaps()), IsGap: true}
 	if p.Lacking > 0 && p.Lacking >= p.Scanned {
 		sections = append(sections, saying("WARNING", unanswered))
 	} else if p.Lacking > 0 {

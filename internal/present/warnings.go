@@ -15,9 +15,9 @@ func Warnings(all []replay.Line) (lines []replay.Line) {
 	var idle replay.Line
 	var names []string
 	for _, line := range all {
-		if name, isIdle := replay.UnconsumedQueue(line.Text); isIdle {
+		if line.Unconsumed != "" {
 			idle.Count += line.Count
-			names = append(names, name)
+			names = append(names, line.Unconsumed)
 		} else {
 			lines = append(lines, line)
 		}

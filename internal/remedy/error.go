@@ -50,7 +50,7 @@ func Of(err error) Sentence {
 			continue
 		}
 		for _, p := range inner.Remedies {
-			s.Remedies = append(s.Remedies, Place{start + p.At, p.Remedy})
+			s.Remedies = append(s.Remedies, p.movedBy(start))
 		}
 	}
 	slices.SortFunc(s.Remedies, func(a, b Place) int { return a.At - b.At })

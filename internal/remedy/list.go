@@ -1,18 +1,20 @@
 package remedy
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
-// CutAdvice parts a sentence from its advice, which is what follows the last semicolon if that names a remedy.
+// Advise is Say for the advice that ends a sentence, with the semicolon before it. A list can then give it only once.
+func Advise(format string, args ...any) Sentence {
+	return Sentence{"; ", Places{{Advice: true}}}.then(Say(format, args...))
+}
+
+// CutAdvice parts a sentence where its last Advise begins.
 func (s Sentence) CutAdvice() (fact Sentence, advice string) {
-	at := strings.LastIndex(s.Text, "; ")
-	first := slices.IndexFunc(s.Remedies, func(p Place) bool { return p.At > at })
-	if at < 0 || first < 0 {
-		return s, ""
+	for i, p := range slices.Backward(s.Remedies) {
+		if p.Advice && p.At >= 0 && p.At <= len(s.Text) { // A file may have been damaged.
+			return Sentence{s.Text[:p.At], slices.Clip(s.Remedies[:i])}, s.Text[p.At:]
+		}
 	}
-	return Sentence{s.Text[:at], slices.Clip(s.Remedies[:first])}, s.Text[at:]
+	return s, ""
 }
 
 // AdviseOnce takes the lines of a list, such as one for each queue. Where several end with the same advice, only the last keeps it.

@@ -74,3 +74,17 @@ func TestStoredRemediesCountOnlyWhereTheTextHasThem(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAdviceIsCut(t *testing.T) {
+	advised := Say("a is held%s", Advise("later, %s", Pass(Wait)))
+	for want, s := range map[string]Sentence{
+		"a is held":                            advised,
+		"q: aa is held":                        Of(fmt.Errorf("q: %w", Errorf("%s", advised))).Map(strings.NewReplacer("a is", "aa is").Replace),
+		"b; c <--wait>":                        Say("%s %s", "b; c", Wait),
+		"a is held; later, <pass --wait>; two": Join([]Sentence{advised, Plain("two")}, "; "),
+	} {
+		if fact, _ := s.CutAdvice(); bracketed.Sentence(fact) != want {
+			t.Errorf("got %s, want %s", bracketed.Sentence(fact), want)
+		}
+	}
+}

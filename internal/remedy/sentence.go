@@ -23,6 +23,13 @@ type Places []Place
 type Place struct {
 	At int `json:"at"`
 	Remedy
+	// Advice means that this is no remedy, but the start of an Advise.
+	Advice bool `json:"advice,omitempty"`
+}
+
+func (p Place) movedBy(bytes int) Place {
+	p.At += bytes
+	return p
 }
 
 // Plain is a sentence that names no remedy.
@@ -103,7 +110,7 @@ func sentenceOf(arg any) Sentence {
 	case Option:
 		return sentenceOf(Remedy{Option: arg})
 	case Remedy:
-		return Sentence{arg.String(), Places{{0, arg}}}
+		return Sentence{arg.String(), Places{{Remedy: arg}}}
 	case error:
 		return Of(arg)
 	}
@@ -113,17 +120,18 @@ func sentenceOf(arg any) Sentence {
 func (s Sentence) then(next Sentence) Sentence {
 	s.Remedies = slices.Clip(s.Remedies)
 	for _, p := range next.Remedies {
-		s.Remedies = append(s.Remedies, Place{len(s.Text) + p.At, p.Remedy})
+		s.Remedies = append(s.Remedies, p.movedBy(len(s.Text)))
 	}
 	s.Text += next.Text
 	return s
 }
 
-// Join is strings.Join.
+// Join is strings.Join. Only the last sentence's advice can still be cut, since facts follow that of the others.
 func Join(sentences []Sentence, between string) (joined Sentence) {
 	for i, s := range sentences {
 		if i > 0 {
 			joined.Text += between
+			joined.Remedies = slices.DeleteFunc(joined.Remedies, func(p Place) bool { return p.Advice })
 		}
 		joined = joined.then(s)
 	}
@@ -137,7 +145,7 @@ func (s Sentence) Lines() (lines []Sentence) {
 		line := Plain(text)
 		for _, p := range s.Remedies {
 			if p.At >= start && p.At < start+len(text) {
-				line.Remedies = append(line.Remedies, Place{p.At - start, p.Remedy})
+				line.Remedies = append(line.Remedies, p.movedBy(-start))
 			}
 		}
 		lines = append(lines, line)
@@ -155,7 +163,7 @@ func (s Sentence) pieces() iter.Seq2[string, *Remedy] {
 		done := 0
 		for _, p := range s.Remedies {
 			words := p.String()
-			if p.At < done || p.At > len(s.Text) || !strings.HasPrefix(s.Text[p.At:], words) {
+			if p.Advice || p.At < done || p.At > len(s.Text) || !strings.HasPrefix(s.Text[p.At:], words) {
 				continue
 			}
 			if !yield(s.Text[done:p.At], nil) || !yield(words, &p.Remedy) {
@@ -187,8 +195,8 @@ func (s Sentence) Map(change func(string) string) Sentence {
 	}
 	for _, p := range s.Remedies {
 		before := change(s.Text[:min(max(p.At, 0), len(s.Text))])
-		if strings.HasPrefix(changed.Text, before+p.String()) {
-			changed.Remedies = append(changed.Remedies, Place{len(before), p.Remedy})
+		if strings.HasPrefix(changed.Text, before+p.String()) || p.Advice && strings.HasPrefix(changed.Text, before) {
+			changed.Remedies = append(changed.Remedies, p.movedBy(len(before)-p.At))
 		}
 	}
 	return changed

@@ -144,8 +144,8 @@ func (h *Holder) learnOfMissing(ctx context.Context, name string, notFound error
 		}
 	}
 	view, _ := h.Vhost.Topology(ctx) // Without it there is only no suggestion.
-	return Facts{}, remedy.Errorf("%w named %q in vhost %q%s; %s lists them (%w)",
-		ErrNoSource, name, h.Vhost.Settings.Vhost, view.DidYouMean(ctx, name), remedy.Command("queues").With(remedy.All), notFound)
+	return Facts{}, remedy.Errorf("%w named %q in vhost %q%s%s (%w)",
+		ErrNoSource, name, h.Vhost.Settings.Vhost, view.DidYouMean(ctx, name), remedy.Advise("%s lists them", remedy.Command("queues").With(remedy.All)), notFound)
 }
 
 // feeder names a queue whose dead letters can arrive here with no delivery left. It is absent on

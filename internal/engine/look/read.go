@@ -112,9 +112,10 @@ func (l *Look) pass(fault *streams.UnreadableError) error {
 	l.update(func() { l.coverage.Expired += int(fault.Removed) })
 	switch {
 	case l.strict && fault.Removed > 0:
-		return remedy.Errorf("%w, so up to %s can no longer be sent; %s to go on with the rest", fault, text.Count(int(fault.Removed), "message"), hazard.Unreadable.Accept())
+		return remedy.Errorf("%w, so up to %s can no longer be sent%s", fault, text.Count(int(fault.Removed), "message"),
+			remedy.Advise("%s to go on with the rest", hazard.Unreadable.Accept()))
 	case l.strict:
-		return remedy.Errorf("%w; %s to go on without it", fault, hazard.Unreadable.Accept())
+		return remedy.Errorf("%w%s", fault, remedy.Advise("%s to go on without it", hazard.Unreadable.Accept()))
 	case fault.Removed == 0:
 		l.update(func() { l.coverage.Unreadable++ })
 	}

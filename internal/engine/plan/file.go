@@ -57,7 +57,7 @@ func (p *Plan) Save(path string) error {
 			return problem.Refusef("%s exists and is not a plan: choose another name, or pass %s to replace it", path, remedy.Force)
 		}
 	}
-	summary, err := json.Marshal(p.summary)
+	summary, err := json.Marshal(p.Summary())
 	if err != nil {
 		return err
 	}

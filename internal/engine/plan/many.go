@@ -164,11 +164,7 @@ func (s *Summary) add(p *Plan, from source.Place, withVhost bool) {
 	if other.Matched == 0 && !p.IsSample() {
 		return // No run goes there, so its notes do not apply.
 	}
-	notes := other.Notes
-	if p.unseen != nil {
-		notes = notes[:len(notes)-1] // The last says what was not seen, which the list of queues has.
-	}
-	for _, note := range notes {
+	for _, note := range other.Notes {
 		if !slices.Contains(remedy.Texts(s.Notes), note.Text) {
 			s.Notes = append(s.Notes, note)
 		}

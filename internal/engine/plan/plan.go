@@ -51,6 +51,8 @@ type Plan struct {
 	broker  journal.Broker
 	ofQueue bool
 	unseen  error
+	// gapNotes words unseen for a plan over one source. Summary adds it to the notes.
+	gapNotes []remedy.Sentence
 	// runNotes are those of the summary's notes that are about the run, and not about what the plan has seen.
 	runNotes []remedy.Sentence
 	reaches  []string
@@ -58,7 +60,16 @@ type Plan struct {
 }
 
 // Summary is what to show. Its lists are the plan's own, and must not be changed.
-func (p *Plan) Summary() Summary { return p.summary }
+func (p *Plan) Summary() Summary {
+	shown := p.summary
+	shown.Notes = append(slices.Clip(shown.Notes), p.gapNotes...)
+	return shown
+}
+
+// NotesAndGap parts the summary's notes into the one that says what was not seen, if there is one, and the rest.
+func (p *Plan) NotesAndGap() (notes, gap []remedy.Sentence) {
+	return slices.Clone(p.summary.Notes), p.gapNotes
+}
 
 // Request runs the plan. Unless the plan is only a sample, its selection is the set that was seen.
 // Its maps and lists are the plan's own, and must not be changed.
@@ -229,7 +240,7 @@ func (d *Draft) Plan(read Reading, notes func(Request) []remedy.Sentence) *Plan 
 		p.unseen = read.Gap()
 	}
 	if p.unseen != nil {
-		p.summary.Notes = append(p.summary.Notes, remedy.Of(p.unseen))
+		p.gapNotes = []remedy.Sentence{remedy.Of(p.unseen)}
 	}
 	return p
 }

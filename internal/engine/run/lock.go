@@ -22,7 +22,7 @@ type locks []func()
 func (l *locks) take(ctx context.Context, journals *journal.Store, others *team.Record, here journal.Broker, name string, allowed hazard.Set, about ...journal.Topic) error {
 	lock, err := journals.LockQueue(here, name)
 	if errors.Is(err, journal.ErrRunning) {
-		return remedy.Errorf("%w on this machine; wait for it (%s shows it)", err, remedy.Command("history"))
+		return remedy.Errorf("%w on this machine%s", err, remedy.Advise("wait for it (%s shows it)", remedy.Command("history")))
 	} else if err != nil {
 		return err
 	}

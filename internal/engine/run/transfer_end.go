@@ -149,8 +149,8 @@ func (t *transfer) gap(at *attempt, coverage source.Coverage) error {
 	case coverage.Capped && at.scope.Uncertain > 0:
 		return nil // The cap is full of what may have arrived since. judge tells of those, and a new plan reads on.
 	case coverage.Capped && t.request.Rotate && at.overtaken > 0:
-		return remedy.Errorf("%s has priorities, so rotated messages come back ahead of the rest until %w; %s, and %s",
-			t.request.Source, source.ErrCapped, remedy.LeaveOut(remedy.Rotate), coverage.RaiseCap())
+		return remedy.Errorf("%s has priorities, so rotated messages come back ahead of the rest until %w%s",
+			t.request.Source, source.ErrCapped, remedy.Advise("%s, and %s", remedy.LeaveOut(remedy.Rotate), coverage.RaiseCap()))
 	}
 	return coverage.Gap()
 }

@@ -125,9 +125,9 @@ func (c Coverage) Gap() error {
 	case c.Behind:
 		return errors.New("the tap may have dropped some of its own copies, and the broker's statistics did not say how many")
 	case c.Elsewhere > 0:
-		return remedy.Errorf("%s; the selection may lie among them, so try again once they are released, or pass %s", c.OutOfReach(), remedy.Wait)
+		return remedy.Errorf("%s%s", c.OutOfReach(), remedy.Advise("the selection may lie among them, so try again once they are released, or pass %s", remedy.Wait))
 	case c.Capped:
-		return remedy.Errorf("covered only the %s, as %w; %s to reach the rest, or %s", c, ErrCapped, remedy.Add(remedy.Rotate), c.RaiseCap())
+		return remedy.Errorf("covered only the %s, as %w%s", c, ErrCapped, remedy.Advise("%s to reach the rest, or %s", remedy.Add(remedy.Rotate), c.RaiseCap()))
 	}
 	return c.Skipped()
 }

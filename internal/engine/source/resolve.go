@@ -193,10 +193,12 @@ func (r *resolution) whyNotByGlob(q Queue, amongQueues bool) remedy.Sentence {
 	}
 	why := r.whyInUse(q)
 	if why.IsZero() && r.ToChange && !r.Force && q.Is(convention.Live) && !isStream {
-		return remedy.Say("it is a work or delay queue, and what it holds is live work; name it, or %s", hazard.LiveQueue.Accept())
+		return remedy.Say("it is a work or delay queue, and what it holds is live work%s", nameIt)
 	}
 	return why
 }
+
+var nameIt = remedy.Advise("name it, or %s", hazard.LiveQueue.Accept())
 
 // whyInUse says why even a look at a queue may get in the way of live work, or says nothing.
 func (r *resolution) whyInUse(q Queue) remedy.Sentence {
@@ -208,9 +210,9 @@ func (r *resolution) whyInUse(q Queue) remedy.Sentence {
 		return remedy.Plain("it has consumers, so it may be a work queue; name it, or list it under dead_letter_queues in the profile")
 	case q.Role.HoldsFailures():
 	case !known:
-		return remedy.Say("it is a work queue, and may have consumers; name it, or %s", hazard.LiveQueue.Accept())
+		return remedy.Say("it is a work queue, and may have consumers%s", nameIt)
 	case consumers > 0:
-		return remedy.Say("it is a work queue with consumers; name it, or %s", hazard.LiveQueue.Accept())
+		return remedy.Say("it is a work queue with consumers%s", nameIt)
 	}
 	return remedy.Sentence{}
 }

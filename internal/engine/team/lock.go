@@ -90,8 +90,8 @@ func (r *Record) refuse(ctx context.Context, lockErr error, allowed hazard.Set, 
 			who = remedy.Say("%s is at work there, in run %s", runs[i].Operator, journal.WholeOf(runs[i].Run))
 		}
 	}
-	return heldError{hazard.Refuse(hazard.Locked, "%s; wait for it (%s shows it). A lock outlasts a machine that is cut off by a minute, and "+
-		"may outlast a node that has died", who, remedy.Command("history"))}
+	return heldError{hazard.Refuse(hazard.Locked, "%s%s. A lock outlasts a machine that is cut off by a minute, and "+
+		"may outlast a node that has died", who, remedy.Advise("wait for it (%s shows it)", remedy.Command("history")))}
 }
 
 // LockSource keeps other machines' runs off a source until unlock is called, and then reads what they have done. name is
