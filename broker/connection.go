@@ -15,6 +15,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
@@ -237,7 +238,9 @@ func (c *line) explain(err error) error {
 }
 
 // errUnreadable is no lost connection: the next one would end at the same message.
-var errUnreadable = errors.New("the queue has a message whose headers the AMQP client cannot read, as they are nested more than 32 deep, have an array of more than 8,192 items or exceed a frame. It could not be renewed, so while the queue has a delivery limit every look stops there. Lift the limit with protect, or take the message out with the management UI's \"Get messages\" or a shovel")
+var errUnreadable = remedy.Errorf("the queue has a message whose headers the AMQP client cannot read, as they are nested more than 32 deep, have an "+
+	"array of more than 8,192 items or exceed a frame. It could not be renewed, so while the queue has a delivery limit every look stops there%s",
+	remedy.Advise(`lift the limit with protect, or take the message out with the management UI's "Get messages" or a shovel`))
 
 // lastingFailure says why the connection has ended, if that was not the network or a node that went
 // down, so that connecting again would not help.

@@ -2,10 +2,10 @@ package broker
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/acemq/acemq-tui/internal/format/amqp10"
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // The broker closes a connection at a message that it cannot convert: over AMQP 0-9-1 at a property that is a UUID,
@@ -15,8 +15,8 @@ import (
 // ErrUnconverted is a lost connection after which the next hold will do better, as it is told this one's Findings.
 var ErrUnconverted = fmt.Errorf("%w: it could not convert a message for the protocol in use. The next look takes that one over the other", ErrLost)
 
-var errCannotTurn = errors.New("it has messages that only AMQP 1.0 can deliver and others that only AMQP 0-9-1 can, and too few deliveries " +
-	"are left to find out which is which. Lift the delivery limit with protect")
+var errCannotTurn = remedy.Errorf("it has messages that only AMQP 1.0 can deliver and others that only AMQP 0-9-1 can, and too few deliveries "+
+	"are left to find out which is which%s", remedy.Advise("lift the delivery limit with protect"))
 
 // recoverFromSample connects anew, and surveys a queue whose sample has ended the connection.
 func (h *Hold) recoverFromSample(in *intake) ([]*intake, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/problem"
+	"github.com/acemq/acemq-tui/internal/remedy"
 )
 
 // Release gives the queue its messages back, in order, and renews them if few deliveries are left.
@@ -243,7 +244,8 @@ func lasting(err error) string {
 	if err == nil || passes || errors.Is(err, broker.ErrDenied) {
 		return ""
 	}
-	return err.Error()
+	fact, _ := remedy.Of(err).CutAdvice() // The refusal that quotes it has advice of its own.
+	return fact.Text
 }
 
 // noteVisit keeps the visit if it can. Without it the next command only waits longer.

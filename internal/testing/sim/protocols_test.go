@@ -259,3 +259,19 @@ func TestTheProtocolOfATargetsConsumerIsAHazard(t *testing.T) {
 		m.Run(4, "replay", dlq, "--all", "--yes").Says("would disconnect", "--allow wrong-format")
 	}, "classic")
 }
+
+func TestARefusalOverBothConversionsAdvisesOnce(t *testing.T) {
+	t.Parallel()
+	sim.Run(t, "4.2.5", 1, func(t *testing.T, w *sim.World) {
+		w.Queue(dlq, "quorum", amqp.Table{"x-delivery-limit": 3})
+		s, m := newShopAround(w, "quorum"), w.Machine()
+		s.kinds = "ud"
+		s.fail(4)
+		for _, code := range []int{exitPartial, exitRefused} {
+			out := m.Run(code, "export", dlq, "--out", "-").Says("which is which")
+			if strings.Count(strings.ToLower(out.Stderr), "lift the delivery") != 1 {
+				t.Errorf("want the advice once: %s", out)
+			}
+		}
+	})
+}
