@@ -102,6 +102,7 @@ func TestAKilledStreamReplayResumesWithNoGap(t *testing.T) {
 		s.Publish("", "log", orders(count, 5)...) // These are beyond the range.
 
 		result, out := s.change(0, "resume", "--rate", "100000")
+		out.says(`"scanned": 4000,`)
 		copies := map[string]int{}
 		for _, d := range s.Drain(billing) {
 			copies[d.MessageId]++

@@ -38,6 +38,8 @@ type Look struct {
 	Warnings []string
 	// Masked counts the messages of a masked export in a file that was opened for a change.
 	Masked int
+	// Skipped counts the offsets of a stream that a run's look leaves out, as earlier attempts have dealt with them.
+	Skipped int
 
 	opener *Opener
 	feed   feed

@@ -78,11 +78,13 @@ func (o *Opener) OpenToChange(ctx context.Context, s source.Source, p Purpose) (
 		}
 		s.Digest = file.digest
 	}
+	skipped := 0
 	if s.Extent != nil {
 		rest := *s.Extent
 		rest.Spans = slices.Clone(rest.Spans)
-		for i := range rest.Spans {
-			rest.Spans[i].First = max(rest.Spans[i].First, p.Copied.ResumeAt(rest.Spans[i].Stream))
+		for i, span := range rest.Spans {
+			rest.Spans[i].First = max(span.First, p.Copied.ResumeAt(span.Stream))
+			skipped += int(rest.Spans[i].First - span.First)
 		}
 		s.Extent = &rest
 	}
@@ -97,7 +99,7 @@ func (o *Opener) OpenToChange(ctx context.Context, s source.Source, p Purpose) (
 			l.Warnings = append(l.Warnings, "the file has "+text.Count(file.masked, "masked message")+", with placeholders for real values")
 		}
 	}
-	l.strict = !p.SkipUnreadable
+	l.strict, l.Skipped = !p.SkipUnreadable, skipped
 	return l, nil
 }
 

@@ -61,6 +61,8 @@ type attempt struct {
 
 	// movedBefore and doubtsBefore are the work of earlier attempts.
 	movedBefore, doubtsBefore int
+	// readBefore counts what they have read and this attempt's look cannot: what they took out of a queue, or passed in a stream.
+	readBefore int
 	// unreachable counts the messages of an earlier attempt that may be held for a lost connection, and
 	// missing those that are gone without the run having moved them.
 	unreachable, missing int
@@ -89,6 +91,7 @@ func (t *transfer) attempt(ctx context.Context, l *look.Look) (err error) {
 	t.journal.Read(func(s *journal.State) {
 		at.movedBefore, at.resentBefore, at.recalled = s.Moved, s.Resent, maps.Clone(s.Recalled)
 	})
+	at.countReadBefore()
 	t.attempts++
 	t.stuck = map[int]bool{}
 	// Whatever fails from here on, the run is concluded from this attempt.
@@ -226,6 +229,7 @@ func (at *attempt) takeUpWhereTheJournalEnds(ctx context.Context) (err error) {
 		at.copied, at.midTurn, at.resentBefore = t.copiedOf(s), s.Aside > 0, s.Resent
 	})
 	t.set(func() { at.movedBefore = moved })
+	at.countReadBefore()
 	var recalledRows map[int]bool
 	if len(at.recalled) > 0 {
 		if at.again, recalledRows, err = at.takeUpRecalled(); err != nil {
@@ -250,6 +254,14 @@ func (at *attempt) takeUpWhereTheJournalEnds(ctx context.Context) (err error) {
 	}
 	at.readsOn = !previewed && !at.look.Status().Ended
 	return nil
+}
+
+// countReadBefore must come before the attempt has moved anything. What reconciling has removed is in the journal and in the look.
+func (at *attempt) countReadBefore() {
+	at.readBefore = at.look.Skipped
+	if removed := at.look.Status().Removed; at.look.Lease != nil {
+		at.transfer.journal.Read(func(s *journal.State) { at.readBefore = max(s.Moved+s.Discarded-removed, 0) })
+	}
 }
 
 func (at *attempt) Next(ctx context.Context) (replay.Item, error) {

@@ -44,7 +44,7 @@ type Result struct {
 	replay.Misses
 	// Uncertain were left alone, because they may have arrived after it began.
 	Uncertain int `json:"uncertain"`
-	// Coverage is that of the last attempt.
+	// Coverage is that of the last attempt, and counts what earlier ones have left behind them too.
 	source.Coverage
 	Targets []replay.Line `json:"targets"`
 	// Reasons say why messages stayed.

@@ -84,6 +84,8 @@ func (t *transfer) conclude(ctx context.Context, failure, releaseErr error) (Res
 		e.counted = false
 	}
 	e.Coverage = status.Coverage
+	e.Scanned += at.readBefore
+	e.Total += at.readBefore
 	e.Misses = at.selector.Misses()
 	if status := at.look.Status(); len(at.picks) > 0 || !status.Capped && status.Scanned < status.Total {
 		e.NotFound = nil // The run was stopped before it could have found them all.

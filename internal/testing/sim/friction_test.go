@@ -3,12 +3,14 @@ package sim_test
 import (
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/sim"
+	"github.com/acemq/acemq-tui/internal/testing/simbroker"
 )
 
 func TestAResumeWithNoCanarySendsEverythingInOrder(t *testing.T) {
@@ -122,4 +124,22 @@ func TestAnUndoOfAParkWithNothingLeftToPutBackRefusesNothing(t *testing.T) {
 		}
 		s.has(t, dlq, "")
 	})
+}
+
+func TestARunThatHasReconnectedCountsAllThatItRead(t *testing.T) {
+	t.Parallel()
+	for _, request := range []string{"basic.publish", "basic.ack", "tx.commit"} {
+		onNewest(t, func(_ *testing.T, s *shop, m *sim.Machine) {
+			s.fail(30)
+			var seen atomic.Int32
+			replay := m.Command("replay", dlq, "--where", "body.third > 0", "--rate", "1", "--yes")
+			replay.OnStep = func(step simbroker.Step) simbroker.Fault {
+				if step.Request == request && seen.Add(1) == 8 {
+					return simbroker.Fault{Kind: simbroker.Cut}
+				}
+				return simbroker.Fault{}
+			}
+			replay.Start().Wait().Says("reconnecting", "Replayed 20 of 20", "(read 30 of 30)")
+		})
+	}
 }
