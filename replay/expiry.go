@@ -61,7 +61,7 @@ func (m *Mover) checkExpiry(ctx context.Context, step *Step) (*hazard.Refusal, e
 		case lifetime > 0 && !q.consumed:
 			return unconsumed(q.Queue, lifetime), nil
 		case lifetime > 0 && lifetime < fleeting:
-			return hazard.Refuse(hazard.Expiry, "queue %q drops a message that no consumer takes within %s", q.Name, lifetime.Truncate(time.Millisecond)), nil
+			return hazard.Refuse(hazard.Expiry, "queue %q drops a message that no consumer takes within %s", q.Name, topology.WordTTL(lifetime)), nil
 		case q.Expires > 0 && !q.consumed:
 			return hazard.Refuse(hazard.Expiry, "queue %q has no consumer, and is deleted with its messages once it has been unused for %s: "+
 				"start the consumer, or choose another target", q.Name, q.Expires), nil
@@ -83,5 +83,5 @@ func (m *Mover) findDeadEnd(ctx context.Context, step *Step, q topology.Queue) e
 
 func unconsumed(q topology.Queue, lifetime time.Duration) *hazard.Refusal {
 	return hazard.Refuse(hazard.Expiry, "queue %q has no consumer, and they would expire there after %s, with no dead-letter queue to catch them: "+
-		"start the consumer, or choose another target", q.Name, lifetime.Truncate(time.Millisecond))
+		"start the consumer, or choose another target", q.Name, topology.WordTTL(lifetime))
 }

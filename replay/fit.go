@@ -173,7 +173,7 @@ func (p *publishing) awaitTarget(ctx context.Context, m *meter, why shortage, l 
 func (m *meter) describeWait(why shortage, l load) string {
 	switch why {
 	case lacksConsumers:
-		return fmt.Sprintf("waiting for the consumers of %s, where a message expires after %s", m.queue.Name, l.lifetime.Truncate(time.Millisecond))
+		return fmt.Sprintf("waiting for the consumers of %s, where a message expires after %s", m.queue.Name, topology.WordTTL(l.lifetime))
 	case lacksPermanence:
 		return fmt.Sprintf("waiting for the consumers of %s, which is deleted when they leave", m.queue.Name)
 	case lacksFacts:
@@ -201,7 +201,7 @@ func (m *meter) giveUp(why shortage, l load) *Obstacle {
 			"when they leave: mend the consumer", q.Name, stuck))
 	case why == lacksConsumers && m.consumed():
 		m.closed = ObstacleOf(hazard.Refuse(hazard.Expiry, "the consumers of queue %q have taken nothing%s, and what waits there for %s is lost, "+
-			"which may happen to the last that were sent: mend the consumer", q.Name, stuck, l.lifetime))
+			"which may happen to the last that were sent: mend the consumer", q.Name, stuck, topology.WordTTL(l.lifetime)))
 	case why == lacksConsumers:
 		m.closed = ObstacleOf(unconsumed(q, l.lifetime))
 	case l.onFailure:

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/remedy"
@@ -175,7 +174,7 @@ func (c *queueCheck) checkLimits() {
 			c.noteDeliveryLimit(limit)
 		}
 		if c.TTL > 0 {
-			c.lift(fmt.Sprintf("it keeps failed messages but has a TTL, and drops each after %s", c.TTL.Truncate(time.Millisecond)), messageTTL)
+			c.lift(fmt.Sprintf("it keeps failed messages but has a TTL, and drops each after %s", topology.WordTTL(c.TTL)), messageTTL)
 		}
 		if c.DropsHead() {
 			c.lift("it keeps failed messages but has a drop-head length limit, and drops the oldest when full", maxLength, maxLengthBytes)

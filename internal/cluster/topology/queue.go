@@ -145,6 +145,9 @@ func brief(d time.Duration) string {
 	return strconv.FormatInt(d.Milliseconds(), 10) + "ms"
 }
 
+// WordTTL writes a TTL, or a lifetime that comes from one, without the nanosecond that stands for 0.
+func WordTTL(ttl time.Duration) string { return ttl.Truncate(time.Millisecond).String() }
+
 // reported is a queue as the API gives it. Which fields are there depends on the broker and on
 // the query.
 type reported struct {

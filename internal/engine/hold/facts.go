@@ -261,7 +261,7 @@ func (f Facts) OutlivesNodes() bool { return f.Type == topology.Quorum && f.Repl
 // warnings are what the operator should hear before the queue is held.
 func (f Facts) warnings(heldElsewhere, consumers int) (all []string) {
 	if f.TTL > 0 {
-		all = append(all, fmt.Sprintf("%s has a TTL of %s, which runs on while messages are held; those that expire go when they are released", f.Name, f.TTL.Truncate(time.Millisecond)))
+		all = append(all, fmt.Sprintf("%s has a TTL of %s, which runs on while messages are held; those that expire go when they are released", f.Name, topology.WordTTL(f.TTL)))
 	}
 	if f.Expires > 0 {
 		all = append(all, fmt.Sprintf("%s has x-expires: after %s unused it is deleted with its messages, even held ones", f.Name, f.Expires))
