@@ -9,12 +9,11 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/protect"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -178,7 +177,7 @@ func (c *Protection) Apply(ctx context.Context, consent Consent) (outcome Outcom
 	if err := c.app.permit(c.request()); err != nil && consent.Confirm == "" {
 		return outcome, err
 	}
-	sideBySide(due, func(q *QueueProtection) {
+	wait.SideBySide(protectedAtOnce, due, func(_ int, q *QueueProtection) {
 		// The word for the whole set confirms each queue in it, and so does a list of their names.
 		own := consent
 		if consent.Confirm == c.scope.Word() || slices.Contains(strings.Split(consent.Confirm, ","), q.Queue) {
@@ -197,7 +196,7 @@ func (c *Protection) Apply(ctx context.Context, consent Consent) (outcome Outcom
 	if vhosts != nil {
 		c.app.notify("waiting for the broker to show that no limit is applied, which takes a few seconds")
 	}
-	sideBySide(vhosts, func(queues []*QueueProtection) { setPolicies(ctx, queues, consent) })
+	wait.SideBySide(protectedAtOnce, vhosts, func(_ int, queues []*QueueProtection) { setPolicies(ctx, queues, consent) })
 	for _, queues := range vhosts {
 		if done := protected(queues); len(done) == 1 {
 			outcome.Done = append(outcome.Done, Step{What: "Protected " + labels(done) + ": it has no delivery limit now", Run: done[0].Run})
@@ -211,19 +210,8 @@ func (c *Protection) Apply(ctx context.Context, consent Consent) (outcome Outcom
 	return outcome, c.Failures()
 }
 
-// sideBySide is needed since each queue takes some seconds to report that it has no limit.
-func sideBySide[T any](all []T, do func(T)) {
-	const atOnce = 32
-	var group errgroup.Group
-	group.SetLimit(atOnce)
-	for _, one := range all {
-		group.Go(func() error {
-			do(one)
-			return nil
-		})
-	}
-	_ = group.Wait() // None has an error.
-}
+// protectedAtOnce is high since each queue takes some seconds to report that it has no limit.
+const protectedAtOnce = 32
 
 // check is the last before the queue's policy is set.
 func (q *QueueProtection) check(ctx context.Context, consent Consent) error {
@@ -251,7 +239,7 @@ func setPolicies(ctx context.Context, queues []*QueueProtection, consent Consent
 	}
 	var failures error
 	run, err := a.record(ctx, req, remedy.Protect(a.NamedVhost(), names...).String(), func(_ *journal.Writer, end *journal.End) error {
-		sideBySide(queues, func(q *QueueProtection) { q.Fail(protect.Apply(ctx, a.vhost, q.Lifting)) })
+		wait.SideBySide(protectedAtOnce, queues, func(_ int, q *QueueProtection) { q.Fail(protect.Apply(ctx, a.vhost, q.Lifting)) })
 		for _, q := range queues {
 			if failures = errors.Join(failures, q.err); q.err == nil {
 				end.Protected = append(end.Protected, q.Queue)

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/run"
@@ -16,6 +14,7 @@ import (
 	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/remedy"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -48,24 +47,15 @@ func (a *App) runnerIn(vhost string) (*run.Runner, error) {
 // which it failed. If it failed for them all, that is an error. Under AllVhosts, a vhost that the
 // login may not use is passed over with a notice.
 func (a *App) EachVhost(ctx context.Context, s source.Scope, visit func(*App) error) (visited []string, failed []source.Omission, err error) {
-	const atOnce = 4
 	vhosts, err := a.vhostsOf(ctx, s)
 	if err != nil {
 		return nil, nil, err
 	}
-	errs := make([]error, len(vhosts))
-	var group errgroup.Group
-	group.SetLimit(atOnce)
+	errs, atOnce := make([]error, len(vhosts)), 4
 	if len(vhosts) > 1 && a.vhost.IsRationed(ctx, nil) {
-		group.SetLimit(1) // A connection over the login's limit is refused just as one to a closed vhost is.
+		atOnce = 1 // A connection over the login's limit is refused just as one to a closed vhost is.
 	}
-	for i, name := range vhosts {
-		group.Go(func() error {
-			errs[i] = a.visitVhost(ctx, name, s.AllVhosts, visit)
-			return nil
-		})
-	}
-	_ = group.Wait() // Each has its own error.
+	wait.SideBySide(atOnce, vhosts, func(i int, name string) { errs[i] = a.visitVhost(ctx, name, s.AllVhosts, visit) })
 
 	var first error
 	for i, name := range vhosts {

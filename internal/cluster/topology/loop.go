@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strconv"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -39,15 +38,8 @@ func (e *Inventory) FindLoops(ctx context.Context) {
 		recent := e.Map.recentRedeliveries(ctx)
 		suspects = slices.DeleteFunc(suspects, func(q *Entry) bool { return recent[q.Name] == 0 })
 	}
-	var group errgroup.Group
-	group.SetLimit(4)
-	for _, q := range suspects[:min(len(suspects), mostSuspects)] {
-		group.Go(func() error {
-			q.Loop = e.Map.loopIn(ctx, q.Name)
-			return nil
-		})
-	}
-	_ = group.Wait() // None fails.
+	const atOnce = 4
+	wait.SideBySide(atOnce, suspects[:min(len(suspects), mostSuspects)], func(_ int, q *Entry) { q.Loop = e.Map.loopIn(ctx, q.Name) })
 }
 
 // recentRedeliveries counts those of every queue in the last interval, in one request. The rate that a plain listing gives would cost

@@ -3,30 +3,23 @@ package run
 import (
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
 // PartsWithMessages returns a part for each queue that may have messages. The others are left untouched.
 func (rn *Runner) PartsWithMessages(ctx context.Context, queues []source.Queue) []plan.Part {
 	measured, empty := make([]plan.Part, len(queues)), make([]bool, len(queues))
-	var measuring errgroup.Group
-	measuring.SetLimit(atOnce)
-	for i, q := range queues {
-		if i == 0 || q.Vhost != queues[i-1].Vhost {
-			_ = measuring.Wait() // None returns an error.
-			rn.enter(q.Vhost)
+	for first, end := 0, 0; first < len(queues); first = end {
+		for end < len(queues) && queues[end].Vhost == queues[first].Vhost {
+			end++
 		}
-		measuring.Go(func() error {
-			measured[i], empty[i] = rn.measure(ctx, q)
-			return nil
-		})
+		rn.enter(queues[first].Vhost)
+		wait.SideBySide(atOnce, queues[first:end], func(i int, q source.Queue) { measured[first+i], empty[first+i] = rn.measure(ctx, q) })
 	}
-	_ = measuring.Wait()
 	parts := []plan.Part{}
 	for i, part := range measured {
 		if !empty[i] {

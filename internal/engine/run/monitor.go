@@ -7,10 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/acemq/acemq-tui/broker/management"
 	"github.com/acemq/acemq-tui/internal/engine/verify"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 	"github.com/acemq/acemq-tui/replay"
@@ -68,15 +67,9 @@ func (m *monitor) add(targets, failures []string) {
 	failures = slices.DeleteFunc(failures, func(name string) bool { return name == m.transfer.mover.Site.Source })
 	names := slices.Concat(targets, failures)
 	samples, errs := make([]verify.Sample, len(names)), make([]error, len(names))
-	var sampling errgroup.Group
-	sampling.SetLimit(atOnce)
-	for i, name := range names {
-		sampling.Go(func() error {
-			samples[i], errs[i] = m.firstSample(context.Background(), name, i < len(targets))
-			return nil
-		})
-	}
-	_ = sampling.Wait() // Each has its own error.
+	wait.SideBySide(atOnce, names, func(i int, name string) {
+		samples[i], errs[i] = m.firstSample(context.Background(), name, i < len(targets))
+	})
 
 	m.mu.Lock()
 	defer m.mu.Unlock()

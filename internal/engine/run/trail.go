@@ -5,11 +5,10 @@ import (
 	"encoding/json"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/verify"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 )
 
 // trailTimeout keeps a broker that has gone from holding up the end of a run.
@@ -39,22 +38,16 @@ func (t *transfer) leaveTrail(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), trailTimeout)
 	defer cancel()
 	trail.Targets = make([]verify.Backlog, len(targets))
-	var samples errgroup.Group
-	samples.SetLimit(atOnce)
-	for i, q := range targets {
+	wait.SideBySide(atOnce, targets, func(i int, q *watched) {
 		trail.Targets[i] = q.newBacklog(min(reach[q.name], trail.Sent))
 		if q.before.Consumers == 0 {
-			continue // Nothing is being acknowledged there, so a later sample will do as well.
+			return // Nothing is being acknowledged there, so a later sample will do as well.
 		}
-		samples.Go(func() error {
-			now, err := verify.Measure(ctx, t.destination, t.mover.Site.Topology, q.name)
-			if err == nil {
-				trail.Targets[i].Observe(now)
-			}
-			return err
-		})
-	}
-	_ = samples.Wait() // A target without a sample gets its first when it is verified.
+		// A target without a sample gets its first when it is verified.
+		if now, err := verify.Measure(ctx, t.destination, t.mover.Site.Topology, q.name); err == nil {
+			trail.Targets[i].Observe(now)
+		}
+	})
 	if encoded, err := json.Marshal(trail); err == nil {
 		_ = t.journal.LeaveTrail(encoded) // A journal that cannot be written fails when it is closed.
 	}

@@ -10,11 +10,10 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/source"
+	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
 )
 
@@ -178,15 +177,7 @@ func (s Search) fetch(ctx context.Context, runs []*searched, isWanted func(*sear
 }
 
 func each(runs []*searched, do func(*searched)) {
-	var all errgroup.Group
-	all.SetLimit(runtime.GOMAXPROCS(0))
-	for _, r := range runs {
-		all.Go(func() error {
-			do(r)
-			return nil
-		})
-	}
-	_ = all.Wait() // Each run has its own error.
+	wait.SideBySide(runtime.GOMAXPROCS(0), runs, func(_ int, r *searched) { do(r) })
 }
 
 // eachMove gives visit a way to read the original, which is nil if the run lacks it or it is damaged.

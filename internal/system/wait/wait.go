@@ -1,4 +1,4 @@
-// Package wait pauses without holding up Ctrl-C.
+// Package wait pauses without holding up Ctrl-C, and waits for other goroutines.
 package wait
 
 import (
@@ -6,6 +6,8 @@ import (
 	"iter"
 	"math"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // For returns after d, or with ctx's error as soon as that ends.
@@ -34,4 +36,17 @@ func Poll(ctx context.Context, pause, patience time.Duration) iter.Seq[bool] {
 			}
 		}
 	}
+}
+
+// SideBySide calls do with each element and its index, so many at once, and returns when all calls have.
+func SideBySide[T any](atOnce int, all []T, do func(int, T)) {
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for i, one := range all {
+		group.Go(func() error {
+			do(i, one)
+			return nil
+		})
+	}
+	_ = group.Wait() // None has an error.
 }
