@@ -47,11 +47,7 @@ func emptyPartition(name string, oldest int64) Partition {
 // Info finds the first and last message of each partition, and its retention. Any name but a
 // stream's or a super stream's is broker.ErrNotFound.
 func (c *Client) Info(ctx context.Context, name string) (Info, error) {
-	var info Info
-	notice, err := c.either(func(via protocol) (err error) {
-		info, err = locate(ctx, via, name)
-		return err
-	})
+	info, notice, err := c.locate(ctx, name)
 	if err != nil {
 		return Info{}, err
 	}
@@ -62,6 +58,15 @@ func (c *Client) Info(ctx context.Context, name string) (Info, error) {
 		info.Notices = append(info.Notices, "the retention is not known: "+err.Error())
 	}
 	return info, ctx.Err()
+}
+
+// locate finds a stream over either protocol.
+func (c *Client) locate(ctx context.Context, name string) (info Info, notice string, err error) {
+	notice, err = c.either(func(via protocol) (err error) {
+		info, err = locate(ctx, via, name)
+		return err
+	})
+	return info, notice, err
 }
 
 func locate(ctx context.Context, via protocol, name string) (Info, error) {

@@ -27,11 +27,7 @@ func (c *Client) NewLagGauge() *LagGauge { return &LagGauge{client: c, searches:
 
 // Read lists the stored offsets of a stream, or of each partition of a super stream. It does not find out who is connected.
 func (g *LagGauge) Read(ctx context.Context, name string) ([]StoredOffset, error) {
-	var info Info
-	notice, err := g.client.either(func(via protocol) (err error) {
-		info, err = locate(ctx, via, name)
-		return err
-	})
+	info, notice, err := g.client.locate(ctx, name)
 	if err != nil {
 		return nil, err
 	}

@@ -35,11 +35,7 @@ var (
 
 // Offsets lists the stored offsets of a stream, or of each partition of a super stream.
 func (c *Client) Offsets(ctx context.Context, name string) ([]StoredOffset, error) {
-	var info Info
-	_, err := c.either(func(via protocol) (err error) {
-		info, err = locate(ctx, via, name)
-		return err
-	})
+	info, _, err := c.locate(ctx, name)
 	if err != nil {
 		return nil, err
 	}

@@ -52,10 +52,7 @@ func (env Env) Add(name string, p Profile, makeDefault bool) error {
 
 // Use makes a profile the default, and leaves the rest of the file as it was.
 func (env Env) Use(name string) error {
-	old, f, err := env.readText()
-	if err == nil {
-		_, err = f.Profile(name)
-	}
+	old, f, err := env.readTextWith(name)
 	if err != nil {
 		return err
 	}
@@ -64,10 +61,7 @@ func (env Env) Use(name string) error {
 
 // Remove deletes a profile's tables, and the default if that names it. Comments just above the next table stay.
 func (env Env) Remove(name string) error {
-	old, f, err := env.readText()
-	if err == nil {
-		_, err = f.Profile(name)
-	}
+	old, f, err := env.readTextWith(name)
 	if err != nil {
 		return err
 	}
@@ -95,6 +89,15 @@ func (env Env) Remove(name string) error {
 		f.DefaultProfile = ""
 	}
 	return env.replaceIfSame(kept, f.DefaultProfile, f.Profiles)
+}
+
+// readTextWith is readText for a file that must have a profile.
+func (env Env) readTextWith(profile string) (string, *File, error) {
+	old, f, err := env.readText()
+	if err == nil {
+		_, err = f.Profile(profile)
+	}
+	return old, f, err
 }
 
 // readText returns the file as it is written, which is "" if there is none, and what it says.
