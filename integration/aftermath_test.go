@@ -8,6 +8,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 // These tests are about what happens to messages one step after their target has confirmed them.
@@ -18,7 +19,7 @@ func TestWhatExpiresInATargetPushesNothingOutOfItsDeadLetterQueue(t *testing.T) 
 		s.Queue("work", "classic", amqp.Table{"x-message-ttl": 50, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "work.dlq"})
 		s.Publish("", "work.dlq", orders(100, 20)...)
 		s.Publish("", dlq, orders(0, 50)...)
-		s.run(3, "replay", dlq, "--all", "--to-queue", "work", "--yes").says("40 of 50 stayed", `"work.dlq" gets them`, "--allow full-target")
+		s.run(3, "replay", dlq, "--all", "--to-queue", "work", "--yes").Says("40 of 50 stayed", `"work.dlq" gets them`, "--allow full-target")
 		s.holds("work.dlq", append(ids(120)[100:], ids(10)...))
 	})
 }
@@ -39,8 +40,8 @@ func TestACanaryThatCannotSeeAFailureDoesNotPass(t *testing.T) {
 		s.fail(billing, orders(0, 3)...)
 		s.deleteQueue(billing)
 		s.Queue(billing, "classic", nil)
-		s.run(4, "replay", dlq, "--all", "--canary", "1", "--yes").says("a canary cannot see", "--allow second-failure")
-		s.run(0, "replay", dlq, "--all", "--yes").says("only in this run's originals")
+		s.run(4, "replay", dlq, "--all", "--canary", "1", "--yes").Says("a canary cannot see", "--allow second-failure")
+		s.run(0, "replay", dlq, "--all", "--yes").Says("only in this run's originals")
 	})
 }
 
@@ -51,7 +52,7 @@ func TestAReplayDoesNotOutgrowAStreamsRetention(t *testing.T) {
 		if result, out := s.change(3, "replay", dlq, "--all", "--to-queue", "log"); result.Moved > 100 {
 			t.Errorf("%d were sent", result.Moved)
 		} else {
-			out.says("keeps only 5000 bytes", "--allow full-target")
+			out.Says("keeps only 5000 bytes", "--allow full-target")
 		}
 	})
 }
@@ -62,8 +63,8 @@ func TestARunThatHasLostItsTargetSaysSoToTheEnd(t *testing.T) {
 		j, p := s.tail(), s.start("park", dlq, "--all", "--rate", "5", "--yes")
 		j.await(t, "the first has been moved", func() bool { return len(j.settled) > 0 })
 		s.deleteQueue(parked)
-		p.wait().exits(3).says("may be gone from their target", "acemq-tui undo").hides("Nothing was lost")
-		s.run(0, "resume", "--rate", "1000").says("may be gone from their target").hides("Nothing was lost")
+		p.wait().Exits(3).Says("may be gone from their target", "acemq-tui undo").Hides("Nothing was lost")
+		s.run(0, "resume", "--rate", "1000").Says("may be gone from their target").Hides("Nothing was lost")
 	})
 }
 
@@ -77,7 +78,7 @@ func TestWhatWaitsToExpireAfterAConsumerHasLeftIsCounted(t *testing.T) {
 		if err := w.Close(); err != nil {
 			t.Fatal(err)
 		}
-		result := decode[map[string]json.RawMessage](p.wait().exits(3).says("peek --run").hides("Nothing was lost"))
+		result := sim.Decode[map[string]json.RawMessage](p.wait().Exits(3).Says("peek --run").Hides("Nothing was lost"))
 		if result["at_risk"] == nil {
 			t.Errorf("no at_risk in %s", result)
 		}
@@ -94,7 +95,7 @@ func TestOnlyAShortLineWaitsInAnAutoDeleteQueue(t *testing.T) {
 		s.Publish("", dlq, orders(0, 500)...)
 		s.work("stuck", 1, -1)
 		stuck, out := s.change(3, "replay", dlq, "--all", "--to-queue", "stuck", "--timeout", "1s")
-		if out.says("deleted with its messages", "--allow expiry"); stuck.Moved > 20 {
+		if out.Says("deleted with its messages", "--allow expiry"); stuck.Moved > 20 {
 			t.Errorf("%d were sent", stuck.Moved)
 		}
 		w := s.work("healthy", 10, 0)
@@ -111,7 +112,7 @@ func TestALimitThatComesDuringARunStopsItAtOnce(t *testing.T) {
 		j, p := s.tail(), s.start("replay", dlq, "--all", "--to-queue", "work", "--rate", "100", "--yes")
 		j.await(t, "the first has been moved", func() bool { return len(j.settled) > 0 })
 		s.policy("^work$", `{"max-length":150}`)
-		p.wait().exits(3).says("limit of 150").hides("purged")
+		p.wait().Exits(3).Says("limit of 150").Hides("purged")
 	})
 }
 
@@ -121,7 +122,7 @@ func TestAParkingQueueThatIsPurgedDuringTheRunMakesItIncomplete(t *testing.T) {
 		j, p := s.tail(), s.start("park", dlq, "--all", "--rate", "5", "--yes")
 		j.await(t, "the first has been moved", func() bool { return len(j.settled) > 0 })
 		s.purge(parked)
-		p.wait().exits(3).says("may be gone from their target", "acemq-tui undo")
+		p.wait().Exits(3).Says("may be gone from their target", "acemq-tui undo")
 	})
 }
 

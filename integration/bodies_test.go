@@ -32,7 +32,7 @@ func TestBrokenJSONIsTextWithItsProblemInEveryOutput(t *testing.T) {
 	o := newOperator(t, nil)
 	file := o.write("broken.jsonl", `{"acemq_archive":1,"properties":{"content_type":"application/json"},"body":"{\"score\": NaN}"}`)
 	for _, flags := range [][]string{nil, {"--full"}, {"-o", "json"}, {"-o", "jsonl"}} {
-		o.run(0, append([]string{"peek", "--file", file}, flags...)...).says(`: NaN}`, "line 1, column 11").hides("00000000  ")
+		o.run(0, append([]string{"peek", "--file", file}, flags...)...).Says(`: NaN}`, "line 1, column 11").Hides("00000000  ")
 	}
 }
 
@@ -58,7 +58,7 @@ func TestAnEditKeepsTheBodysEncoding(t *testing.T) {
 		messages[len(forms)].Body = java
 		s.fail(billing, messages...)
 
-		s.start("replay", dlq, "--all", "--set", "amount:=11", "--yes").wait().says("read but never written")
+		s.start("replay", dlq, "--all", "--set", "amount:=11", "--yes").wait().Says("read but never written")
 		for i, got := range s.holds(billing, ids(len(forms))) {
 			if want := forms[i].encode(after); string(got.Body) != want {
 				t.Errorf("got %q, want %q", got.Body, want)
@@ -74,7 +74,7 @@ func TestATransformCanTakeJSONOutOfItsString(t *testing.T) {
 	eachClassicShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, amqp.Publishing{MessageId: "m0", ContentType: "application/json", Body: []byte(`"[10]"`)})
 		replay := []string{"replay", dlq, "--all", "--transform", `tr -d '"'`}
-		s.run(0, append(replay, "--dry-run")...).says("json string, json")
+		s.run(0, append(replay, "--dry-run")...).Says("json string, json")
 		s.change(0, replay...)
 		if got := s.holds(billing, ids(1)); string(got[0].Body) != "[10]" {
 			t.Errorf("got %q", got[0].Body)

@@ -31,12 +31,12 @@ func TestABodyPastItsBudgetIsShownInPartAndReplayedWhole(t *testing.T) {
 		sent := costlyBodies()
 		s.fail(billing, sent...)
 
-		s.run(0, "peek", dlq, "--where", `message_id == "m1"`, "-o", "json").says("limit of 150,000 values")
+		s.run(0, "peek", dlq, "--where", `message_id == "m1"`, "-o", "json").Says("limit of 150,000 values")
 		out := s.run(0, "peek", dlq, "--full")
-		if len(out.stdout) > 1<<20 {
-			t.Fatalf("printed %d bytes", len(out.stdout))
+		if len(out.Stdout) > 1<<20 {
+			t.Fatalf("printed %d bytes", len(out.Stdout))
 		}
-		out.says("too deeply to indent", "limit of 150,000 values", "limit of 2,000,000 values", "these are the first")
+		out.Says("too deeply to indent", "limit of 150,000 values", "limit of 2,000,000 values", "these are the first")
 		s.run(0, "groups", dlq)
 
 		s.change(0, "replay", dlq, "--all")
@@ -52,11 +52,11 @@ func TestNothingJudgesOrRevealsABodyThatWasNotDecoded(t *testing.T) {
 	eachClassicShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, costlyBodies()[1:]...)
 
-		s.run(0, "discard", dlq, "--where", "body.card == nil", "--yes").says("Discarded 0 of 0")
-		s.start("replay", dlq, "--all", "--set", "card=0", "--yes").wait().says("limit of 2,000,000 values")
+		s.run(0, "discard", dlq, "--where", "body.card == nil", "--yes").Says("Discarded 0 of 0")
+		s.start("replay", dlq, "--all", "--set", "card=0", "--yes").wait().Says("limit of 2,000,000 values")
 		s.configure("default_profile = 'masked'\n[profiles.masked]\nmask_body = ['card']")
 		for _, flags := range [][]string{nil, {"--full"}, {"-o", "json"}} {
-			s.run(0, append([]string{"peek", dlq}, flags...)...).says("hidden").hides(`"4111`, `'4111`)
+			s.run(0, append([]string{"peek", dlq}, flags...)...).Says("hidden").Hides(`"4111`, `'4111`)
 		}
 		s.holds(dlq, []string{"m1", "m2"})
 	})

@@ -16,7 +16,7 @@ func TestACatchDoesNotStripAMessageOfAMQP10Silently(t *testing.T) {
 		}
 		park := append([]string{"park", queue, "--id", "poison", "--to-queue", "work", "--yes"}, catching...)
 		send()
-		b.run(0, append(park, "--dry-run")...).says("AMQP 0-9-1 alone", "lack a subject")
+		b.run(0, append(park, "--dry-run")...).Says("AMQP 0-9-1 alone", "lack a subject")
 
 		// The consumer has no credit, so the message waits for the catch.
 		session, disconnect := b.NativeSession()
@@ -31,13 +31,13 @@ func TestACatchDoesNotStripAMessageOfAMQP10Silently(t *testing.T) {
 			b.API("GET", liveShop{Vhost: b.Vhost}.path("consumers"), "", &consumers)
 			return len(consumers) == 1 && len(consumers[0].Tag) == 1
 		})
-		b.run(4, park...).says("--allow converted", "leave out --catch")
+		b.run(4, park...).Says("--allow converted", "leave out --catch")
 		b.AwaitDepth(queue, 1)
-		b.run(0, append(park, "--allow", "converted")...).says("leaves out a subject")
+		b.run(0, append(park, "--allow", "converted")...).Says("leaves out a subject")
 		b.AwaitDepth("work", 1)
 
 		b.Queue("tapped", "classic", nil)
 		b.Bind("tapped", "events", "a")
-		b.run(0, "tap", "tapped", "--for", "10ms").says("only AMQP 1.0 carries")
+		b.run(0, "tap", "tapped", "--for", "10ms").Says("only AMQP 1.0 carries")
 	})
 }

@@ -9,6 +9,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 var poison = amqp.Publishing{MessageId: "poison", DeliveryMode: amqp.Persistent, ContentType: "application/json", Body: []byte(`{"bad":true}`)}
@@ -95,8 +96,8 @@ func TestAPoisonMessageIsCaughtAndParkedUnderLiveConsumers(t *testing.T) {
 				for ; sent < 2000 && !strings.Contains(park.stdout.String(), "moved"); sent += 10 {
 					v.Publish("", "work", orders(sent, 10)...)
 				}
-				out := park.wait().exits(0)
-				result := decode[runResult](out)
+				out := park.wait().Exits(0)
+				result := sim.Decode[runResult](out)
 				if w.handleOnce(t, sent); result.Moved != 1 || v.Depth("work.parked") != 1 {
 					t.Fatalf("want only the poison parked: %s", out)
 				}
@@ -119,10 +120,10 @@ func TestACatchTellsALoopFromABacklogThatWasLookedAt(t *testing.T) {
 		w := startWorkers(t, v, "work", 1, 1, 100*time.Millisecond)
 		v.Publish("", "work", append([]amqp.Publishing{poison}, orders(0, 100)...)...)
 
-		o.run(4, "peek", "work", "--catch", "1s").says("--allow live-queue", "Nothing was taken")
-		o.run(2, append([]string{"discard", "work", "--all", "--yes"}, catching...)...).says("--id", "peek work --catch")
+		o.run(4, "peek", "work", "--catch", "1s").Says("--allow live-queue", "Nothing was taken")
+		o.run(2, append([]string{"discard", "work", "--all", "--yes"}, catching...)...).Says("--id", "peek work --catch")
 		_, out := o.change(3, "discard", "work", "--id", "nobody", "--catch", "300ms", "--allow", "live-queue")
-		out.says("nothing was caught", "within 300ms")
+		out.Says("nothing was caught", "within 300ms")
 
 		// Every message is now marked as redelivered.
 		caught := o.read(append([]string{"peek", "work"}, catching...)...)
@@ -154,7 +155,7 @@ func TestACatchRenewsOnlyTheMessageThatNeedsIt(t *testing.T) {
 		peek := newOperator(t, v).start(append([]string{"peek", "work", "--id", "poison"}, catching...)...)
 		v.AwaitDepth("work", 0)
 		_ = ch.Close()
-		peek.wait().exits(0).says("6 messages, 1 caught", "1 message put back").hides("protect")
+		peek.wait().Exits(0).Says("6 messages, 1 caught", "1 message put back").Hides("protect")
 
 		v.AwaitDepth("work", 6)
 		for _, d := range v.Drain("work") {
@@ -169,7 +170,7 @@ func TestNothingIsCaughtBesideASingleActiveConsumer(t *testing.T) {
 	brokertest.EachType(t, func(t *testing.T, v *brokertest.Vhost, queueType string) {
 		v.Queue("work", queueType, amqp.Table{"x-single-active-consumer": true})
 		startWorkers(t, v, "work", 1, 1, 0)
-		newOperator(t, v).run(4, append([]string{"peek", "work"}, catching...)...).says("Stop that consumer", "leave out --catch")
+		newOperator(t, v).run(4, append([]string{"peek", "work"}, catching...)...).Says("Stop that consumer", "leave out --catch")
 	})
 }
 
@@ -180,9 +181,9 @@ func TestUIShowsALoopAndCatchesItsMessage(t *testing.T) {
 	s.Publish("", "zine", append([]amqp.Publishing{poison}, orders(0, 20)...)...)
 	brokertest.Eventually(t, "the loop", func() bool {
 		time.Sleep(500 * time.Millisecond) // The statistics take seconds.
-		return strings.Contains(s.run(0, "queues").stdout, "requeue loop")
+		return strings.Contains(s.run(0, "queues").Stdout, "requeue loop")
 	})
-	s.run(3, "doctor").says("zine: it has a requeue loop", "peek zine --catch 10s --allow live-queue")
+	s.run(3, "doctor").Says("zine: it has a requeue loop", "peek zine --catch 10s --allow live-queue")
 
 	ui := s.ui().sees("1 requeue loop")
 	ui.press("/", "zine", enter).sees("c catches one").press("c").sees("Catch in zine").press(enter).sees("y looks anyway")

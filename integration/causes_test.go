@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 // faults are what is wrong with some plain rejects, in turn. The last of each five is sound.
@@ -40,7 +42,7 @@ type clueJSON struct {
 func (o *operator) clues(args ...string) []clueJSON {
 	o.tb.Helper()
 	out := o.run(0, append([]string{"groups", "-o", "json"}, args...)...)
-	return decode[struct{ Groups []struct{ Clues []clueJSON } }](out).Groups[0].Clues
+	return sim.Decode[struct{ Groups []struct{ Clues []clueJSON } }](out).Groups[0].Clues
 }
 
 // selectsItsMessages checks that there is a clue for each fault, and none besides.
@@ -68,7 +70,7 @@ func TestPlainRejectsGiveClues(t *testing.T) {
 	eachClassicShop(t, func(t *testing.T, s *shop) {
 		s.plainRejects()
 		s.selectsItsMessages(s.clues(dlq))
-		s.run(0, "groups", dlq).says("clue  120  body.total is text", `kind(body.total) == "text"'`)
+		s.run(0, "groups", dlq).Says("clue  120  body.total is text", `kind(body.total) == "text"'`)
 
 		narrowed := s.clues(dlq, "--where", "body.n < 100 || body.n < 0")[0]
 		if selected := s.read("peek", dlq, "--where", narrowed.Where); len(selected) != 20 || narrowed.Count != 20 {
@@ -90,20 +92,20 @@ func TestComparisonWithAStreamRangeOrAnArchive(t *testing.T) {
 			}
 			return soundOrder
 		})...)
-		s.run(0, "groups", dlq, "--like", "log", "--to", "499").says("body.total is text here, and a number in all 500 good messages")
-		s.run(0, "groups", dlq, "--like", "log").says("700 good messages").hides("body.total")
+		s.run(0, "groups", dlq, "--like", "log", "--to", "499").Says("body.total is text here, and a number in all 500 good messages")
+		s.run(0, "groups", dlq, "--like", "log").Says("700 good messages").Hides("body.total")
 		s.run(0, "export", "log", "--to", "499", "--out", "good.jsonl")
 		s.selectsItsMessages(s.clues(dlq, "--like", "good.jsonl"))
 
 		s.Publish("", shipping, orders(0, 1)...)
-		if out := s.start("groups", dlq, "--like", shipping).wait().says("--like", "stream"); out.code == 0 {
+		if out := s.start("groups", dlq, "--like", shipping).wait().Says("--like", "stream"); out.Code == 0 {
 			t.Errorf("a queue was taken for good messages: %s", out)
 		}
 		if s.holds(shipping, ids(1))[0].Redelivered {
 			t.Error("the live queue was looked at")
 		}
-		s.run(1, "groups", dlq, "--like", "godo.jsonl").says("godo.jsonl")
-		s.run(2, "groups", dlq, "--like", "good.jsonl", "--by", "origin").says("leave out --by")
+		s.run(1, "groups", dlq, "--like", "godo.jsonl").Says("godo.jsonl")
+		s.run(2, "groups", dlq, "--like", "good.jsonl", "--by", "origin").Says("leave out --by")
 	})
 }
 
@@ -125,9 +127,9 @@ func TestTheRootIsShownAndSelectedAlike(t *testing.T) {
 	file := o.write("spring.jsonl", `{"acemq_archive":1,"body":"{}","headers":{"x-original-exchange":"shop","x-exception-message":"could not execute statement",`+
 		`"x-exception-stacktrace":"a.DataException: could not execute statement\n\tat a.B.c(B.java:1)\n`+
 		`Caused by: org.postgresql.util.PSQLException: numeric field overflow\n\tat com.shop.Orders.save(Orders.java:42)"}}`+"\n")
-	o.run(0, "groups", "--file", file).says("PSQLException: numeric field overflow").hides("could not execute")
+	o.run(0, "groups", "--file", file).Says("PSQLException: numeric field overflow").Hides("could not execute")
 	o.run(0, "peek", "--file", file, "--full", "--where", `root_error == "numeric field overflow"`).
-		says("root ", "com.shop.Orders.save (Orders.java:42)", "inside ")
+		Says("root ", "com.shop.Orders.save (Orders.java:42)", "inside ")
 	ui := o.ui("open", "--file", file).sees("PSQLException: numeric field overflow")
 	ui.press(enter, "3").sees("Error     numeric field overflow", "At        com.shop.Orders.save", "Inside a.DataException").quit()
 }

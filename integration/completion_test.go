@@ -20,26 +20,26 @@ func TestAShellCompletesValuesAndCausesFromTheLastLook(t *testing.T) {
 		// With no way to the broker, a completion cannot have taken a message.
 		offline := s.with("ACEMQ_MANAGEMENT_URL=none", "ACEMQ_URL="+strings.Replace(s.URL(), "guest:guest", "guest:wrong", 1))
 		complete := func(flag, typed string) output { return offline.run(0, "__complete", "replay", dlq, flag, typed) }
-		complete("--cause", "").says("once acemq-tui groups has listed")
+		complete("--cause", "").Says("once acemq-tui groups has listed")
 		s.run(0, "groups", dlq, "--show-secrets")
-		complete("--where", "body.cur").hides("body.currency")
+		complete("--where", "body.cur").Hides("body.currency")
 
 		s.run(0, "groups", dlq)
-		complete("--where", "body.cur").says("body.currency\n")
-		complete("--where", "body.currency").says("body.currency==EUR\t3 of 4 messages seen")
-		complete("--where", `n > 1 && body.currency == "E`).says(`n > 1 && body.currency == "EUR"` + "\t3 of 4")
-		complete("--where", "body.city==").says(`body.city=="New York"`)
-		complete("--where", "body.holder==").says("Ines Varga")
-		cause, _, _ := strings.Cut(complete("--cause", "").says("\t4 × rejected in billing").stdout, "\t")
+		complete("--where", "body.cur").Says("body.currency\n")
+		complete("--where", "body.currency").Says("body.currency==EUR\t3 of 4 messages seen")
+		complete("--where", `n > 1 && body.currency == "E`).Says(`n > 1 && body.currency == "EUR"` + "\t3 of 4")
+		complete("--where", "body.city==").Says(`body.city=="New York"`)
+		complete("--where", "body.holder==").Says("Ines Varga")
+		cause, _, _ := strings.Cut(complete("--cause", "").Says("\t4 × rejected in billing").Stdout, "\t")
 		if got := s.read("peek", dlq, "--cause", cause, "--where", "body.currency==EUR"); len(got) != 3 {
 			t.Errorf("the completions select %d messages", len(got))
 		}
 
 		s.configure(fmt.Sprintf("default_profile = 'p'\n[profiles.p]\nurl = %q\nmanagement_url = %q\nmask_body = ['holder']\n", s.URL(), s.ManagementURL()))
 		masked := newOperator(t, nil).with("ACEMQ_URL=", "ACEMQ_MANAGEMENT_URL=", "XDG_CONFIG_HOME="+s.home+"/config", "XDG_STATE_HOME="+s.home+"/state")
-		masked.run(0, "__complete", "peek", dlq, "--where", "body.holder==").hides("Varga")
+		masked.run(0, "__complete", "peek", dlq, "--where", "body.holder==").Hides("Varga")
 		masked.run(0, "peek", dlq)
-		masked.run(0, "__complete", "peek", dlq, "--where", "body.currency==").says("EUR")
+		masked.run(0, "__complete", "peek", dlq, "--where", "body.currency==").Says("EUR")
 		files, _ := filepath.Glob(filepath.Join(s.home, "state", "acemq-tui", "cache", "*"))
 		if len(files) != 1 {
 			t.Fatalf("the cache has %q", files)

@@ -36,25 +36,25 @@ func (o *operator) addProfile(name string, v *brokertest.Vhost, flags ...string)
 func TestConfigCommands(t *testing.T) {
 	t.Parallel()
 	o := newOperator(t, nil)
-	o.run(0, "config", "list", "-o", "json").says("[]", "no profiles")
-	o.run(2, "config", "show").says("no profile is in use")
+	o.run(0, "config", "list", "-o", "json").Says("[]", "no profiles")
+	o.run(2, "config", "show").Says("no profile is in use")
 	o.run(0, "config", "add", "prod", "--url", "amqp://ops@127.0.0.1:1/shop", "--password-command", "echo hunter2", "--protected", "--default")
 	o.run(0, "config", "add", "look", "--read-only", "--mask-body", "card.number")
-	o.run(0, "config", "list").says("default, production", "read-only", "amqp://ops@127.0.0.1:1/shop")
-	o.run(0, "config", "show").says("[profiles.prod]", "protected = true").hides("hunter2")
-	o.run(0, "config", "show", "prod", "-o", "json").says(`"password_command": "echo …"`)
-	o.run(2, "config", "show", "prd").says("look, prod")
+	o.run(0, "config", "list").Says("default, production", "read-only", "amqp://ops@127.0.0.1:1/shop")
+	o.run(0, "config", "show").Says("[profiles.prod]", "protected = true").Hides("hunter2")
+	o.run(0, "config", "show", "prod", "-o", "json").Says(`"password_command": "echo …"`)
+	o.run(2, "config", "show", "prd").Says("look, prod")
 
-	o.run(2, "config", "add", "prod").says("already exists")
-	o.run(2, "config", "add", "x", "--url", "amqp://ops:hunter2@127.0.0.1:1").says("stores no password").hides("hunter2")
-	o.run(2, "config", "add", "x", "--assume", "quorum").says("quorum:N")
-	o.run(2, "config", "add", "x", "--mask-body", "a[").says("mask")
-	o.run(0, "config", "list", "-o", "json").hides(`"x"`)
+	o.run(2, "config", "add", "prod").Says("already exists")
+	o.run(2, "config", "add", "x", "--url", "amqp://ops:hunter2@127.0.0.1:1").Says("stores no password").Hides("hunter2")
+	o.run(2, "config", "add", "x", "--assume", "quorum").Says("quorum:N")
+	o.run(2, "config", "add", "x", "--mask-body", "a[").Says("mask")
+	o.run(0, "config", "list", "-o", "json").Hides(`"x"`)
 
-	path := strings.TrimSpace(o.run(0, "config", "path").stdout)
+	path := strings.TrimSpace(o.run(0, "config", "path").Stdout)
 	o.configure("[profiles.prod]\n\nreadonly = true\n")
-	o.run(2, "config", "list").says(path + `, line 3: unknown key "profiles.prod.readonly"`)
-	o.run(2, "peek", dlq).says("line 3")
+	o.run(2, "config", "list").Says(path + `, line 3: unknown key "profiles.prod.readonly"`)
+	o.run(2, "peek", dlq).Says("line 3")
 }
 
 func TestPasswordsAreNeverShownOrStored(t *testing.T) {
@@ -81,11 +81,11 @@ func TestPasswordsAreNeverShownOrStored(t *testing.T) {
 			for _, args := range [][]string{
 				{"config", "test"}, {"replay", dlq, "--limit", "1", "--save-plan", "plan.json"}, {"apply", "plan.json", "--yes"}, {"history", "-o", "json"},
 			} {
-				o.run(0, append(args, "--debug", "debug.log")...).hides("s3cr3t")
+				o.run(0, append(args, "--debug", "debug.log")...).Hides("s3cr3t")
 			}
 		}
 		s.holds(billing, ids(4))
-		o.with("PW=s3cr3t%wrong").connects("failed failed unused", "variable", "--debug", "debug.log").hides("s3cr3t")
+		o.with("PW=s3cr3t%wrong").connects("failed failed unused", "variable", "--debug", "debug.log").Hides("s3cr3t")
 
 		home, files := os.DirFS(o.home), 0
 		err := fs.WalkDir(home, ".", func(path string, entry fs.DirEntry, err error) error {
@@ -120,7 +120,7 @@ func TestAnAwkwardVhostBehindAPathPrefix(t *testing.T) {
 		proxy := httptest.NewServer(http.StripPrefix("/ops/rabbit", httputil.NewSingleHostReverseProxy(api)))
 		defer proxy.Close()
 		s.readsEverything(s.with("ACEMQ_MANAGEMENT_URL=" + proxy.URL + "/ops/rabbit/"))
-		s.connects("ok failed ok", "--management-url", proxy.URL).says("path prefix")
+		s.connects("ok failed ok", "--management-url", proxy.URL).Says("path prefix")
 	})
 }
 
@@ -137,17 +137,17 @@ func TestReadOnlyAndProductionProfiles(t *testing.T) {
 			{"replay", dlq, "--all"}, {"park", dlq, "--all"}, {"discard", dlq, "--all"}, {"import", "saved.jsonl", "--to-queue", billing},
 			{"stream", "replay", "log", "--all", "--to-queue", billing}, {"stream", "offsets", "log", "--set", "billing=0", "--client", "go"},
 		} {
-			o.run(4, append(args, "--yes", "--force", "--read-only=false")...).says("read-only")
-			o.run(4, append(args, "--yes", "--force", "--profile", "prod")...).says("production profile", "--confirm").hides("protected")
+			o.run(4, append(args, "--yes", "--force", "--read-only=false")...).Says("read-only")
+			o.run(4, append(args, "--yes", "--force", "--profile", "prod")...).Says("production profile", "--confirm").Hides("protected")
 		}
-		o.run(4, "replay", dlq, "--all", "--yes", "--profile", "prod", "--confirm", billing).says("--confirm " + dlq)
+		o.run(4, "replay", dlq, "--all", "--yes", "--profile", "prod", "--confirm", billing).Says("--confirm " + dlq)
 		s.holds(billing, nil)
 		parked := o.run(0, "park", dlq, "--all", "--yes", "--profile", "prod", "--confirm", dlq)
 		advised := regexp.MustCompile(`acemq-tui (--profile prod undo \w+)`).FindStringSubmatch(parked.String())
 		if advised == nil {
 			t.Fatalf("the advice does not name the profile: %s", parked)
 		}
-		o.run(4, append(strings.Fields(advised[1]), "--yes")...).says("production profile")
+		o.run(4, append(strings.Fields(advised[1]), "--yes")...).Says("production profile")
 		o.run(0, append(strings.Fields(advised[1]), "--yes", "--confirm", dlq)...)
 		o.change(0, "replay", dlq, "--all", "--profile", "prod", "--confirm", dlq)
 		s.holds(billing, ids(10))
@@ -163,7 +163,7 @@ func TestMasksHideOnlyWhatIsShown(t *testing.T) {
 			all[i].Body, all[i].Headers = []byte(body), amqp.Table{"Authorization": bearer, "x-error": "declined"}
 		}
 		s.fail(billing, all...)
-		s.run(0, "groups", dlq, "-o", "json", "--show-secrets").says(card, bearer) // As what sets the cause apart.
+		s.run(0, "groups", dlq, "-o", "json", "--show-secrets").Says(card, bearer) // As what sets the cause apart.
 
 		s.run(0, "config", "add", "masked", "--default", "--mask-header", "authorization", "--mask-body", "card.number")
 		for _, args := range [][]string{
@@ -171,10 +171,10 @@ func TestMasksHideOnlyWhatIsShown(t *testing.T) {
 			{"replay", dlq, "--id", "m0", "--dry-run", "--unset", "card", "--remove-header", "Authorization"},
 			{"replay", dlq, "--id", "m0", "--dry-run", "--set", "card.number=x", "--set", "currency=EUR"},
 		} {
-			s.run(0, args...).hides(card, bearer)
-			s.run(0, append(args, "-o", "json")...).hides(card, bearer)
+			s.run(0, args...).Hides(card, bearer)
+			s.run(0, append(args, "-o", "json")...).Hides(card, bearer)
 		}
-		s.run(0, "export", dlq, "--out", "-").says(card, bearer)
+		s.run(0, "export", dlq, "--out", "-").Says(card, bearer)
 		s.change(0, "replay", dlq, "--id", "m0", "--set", "currency=EUR")
 		if d := s.holds(billing, ids(1))[0]; string(d.Body) != strings.Replace(body, "EURO", "EUR", 1) || d.Headers["Authorization"] != bearer {
 			t.Errorf("replayed %s with %v", d.Body, d.Headers)
@@ -209,7 +209,7 @@ func TestReplayToAnotherProfile(t *testing.T) {
 			from.fail(billing, orders(0, 50)...)
 			from.addProfile("new", to.Vhost)
 			from.addProfile("frozen", to.Vhost, "--read-only")
-			from.run(4, "replay", dlq, "--all", "--to-profile", "frozen", "--yes").says("read-only")
+			from.run(4, "replay", dlq, "--all", "--to-profile", "frozen", "--yes").Says("read-only")
 			from.change(0, "replay", dlq, "--all", "--to-profile", "new")
 			to.holds(billing, ids(50))
 			from.holds(billing, nil)
@@ -250,11 +250,11 @@ func TestAnAdministratorRecognisesEveryConnection(t *testing.T) {
 
 func TestCompletion(t *testing.T) {
 	eachClassicShop(t, func(t *testing.T, s *shop) {
-		s.run(0, "__complete", "peek", "ord").says(dlq).hides(billing)
-		s.run(0, "__complete", "replay", dlq, "--to-queue", "").says(billing, shipping)
+		s.run(0, "__complete", "peek", "ord").Says(dlq).Hides(billing)
+		s.run(0, "__complete", "replay", dlq, "--to-queue", "").Says(billing, shipping)
 		o := s.byProfile()
 		o.addProfile("prod", s.Vhost)
-		o.run(0, "__complete", "--profile", "").says("prod")
-		o.run(0, "__complete", "--profile", "prod", "groups", "bil").says(fmt.Sprint(billing, "\t0 messages"))
+		o.run(0, "__complete", "--profile", "").Says("prod")
+		o.run(0, "__complete", "--profile", "prod", "groups", "bil").Says(fmt.Sprint(billing, "\t0 messages"))
 	})
 }

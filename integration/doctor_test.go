@@ -14,6 +14,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 type finding struct {
@@ -24,7 +25,7 @@ type finding struct {
 // doctor returns the findings, of which there must be some.
 func (o *operator) doctor(args ...string) []finding {
 	o.tb.Helper()
-	return decode[struct{ Findings []finding }](o.run(3, append([]string{"doctor", "-o", "json"}, args...)...)).Findings
+	return sim.Decode[struct{ Findings []finding }](o.run(3, append([]string{"doctor", "-o", "json"}, args...)...)).Findings
 }
 
 // expectFindings wants, for each queue, one finding for each of its texts and no other.
@@ -99,10 +100,10 @@ func TestDoctorFindsNothingInAHealthyVhost(t *testing.T) {
 			t.Fatal(err)
 		}
 		closed := "--stream-address=127.0.0.1:1"
-		s.run(0, "doctor", closed, "--read-only").says("unused", "No findings in 16 queues")
+		s.run(0, "doctor", closed, "--read-only").Says("unused", "No findings in 16 queues")
 
 		s.Queue("log", "stream", nil)
-		s.run(0, "doctor", "-o", "json").says(`"findings": []`)
+		s.run(0, "doctor", "-o", "json").Says(`"findings": []`)
 		expectFindings(t, s.doctor(closed), map[string][]string{"": {"stream port 127.0.0.1:1"}})
 		expectFindings(t, s.doctor("--url", s.URL(), "--url", "amqp://guest:guest@127.0.0.1:1/"+s.Name), map[string][]string{"": {"127.0.0.1:1"}})
 		expectFindings(t, s.doctor("--management-url", "none"), map[string][]string{"": {"not examined"}})
@@ -165,7 +166,7 @@ func TestDoctorFindsEachHazard(t *testing.T) {
 		}
 		o := newOperator(t, v)
 		expectFindings(t, o.doctor(), want)
-		o.run(3, "doctor").says("error: unbound: its dead-letter exchange", "rabbitmqctl set_policy", "changed nothing")
+		o.run(3, "doctor").Says("error: unbound: its dead-letter exchange", "rabbitmqctl set_policy", "changed nothing")
 	})
 }
 
@@ -210,8 +211,8 @@ func TestDoctorsDefinitionsCureAllButWhatMustBeDeleted(t *testing.T) {
 	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
 		seedHazards(t, v)
 		o := newOperator(t, v)
-		o.run(3, "doctor", "--definitions", "fixes.json").says("Import fixes.json", "curl").hides("rabbitmqctl", "guest:guest")
-		o.run(4, "doctor", "--definitions", "fixes.json").says("exists")
+		o.run(3, "doctor", "--definitions", "fixes.json").Says("Import fixes.json", "curl").Hides("rabbitmqctl", "guest:guest")
+		o.run(4, "doctor", "--definitions", "fixes.json").Says("exists")
 		file, err := os.ReadFile(filepath.Join(o.home, "fixes.json"))
 		if err != nil {
 			t.Fatal(err)
@@ -250,7 +251,7 @@ func (fix fixer) cures(t *testing.T, v *brokertest.Vhost) {
 	v.Drain("expiring")
 
 	fix.all(t, o, found)
-	brokertest.Eventually(t, "the imports have ended", func() bool { return o.start("doctor").wait().code == 0 })
+	brokertest.Eventually(t, "the imports have ended", func() bool { return o.start("doctor").wait().Code == 0 })
 	if _, err := os.Stat(filepath.Join(o.home, "pwned")); err == nil {
 		t.Error("a queue's name ran as a command")
 	}
@@ -285,9 +286,9 @@ func (fix fixer) cures(t *testing.T, v *brokertest.Vhost) {
 func (n *ownNode) doctorsAlarm(t *testing.T) {
 	o := newOperator(t, n.NewVhost(t))
 	n.script(t, "ctl", "set_vm_memory_high_watermark", "0.0001")
-	brokertest.Eventually(t, "doctor sees the alarm", func() bool { return o.start("doctor").wait().code == 3 })
+	brokertest.Eventually(t, "doctor sees the alarm", func() bool { return o.start("doctor").wait().Code == 3 })
 	found := o.doctor()
 	expectFindings(t, found, map[string][]string{"": {"memory alarm"}})
 	fixer(n.fix).all(t, o, found)
-	brokertest.Eventually(t, "the alarm is gone", func() bool { return o.start("doctor").wait().code == 0 })
+	brokertest.Eventually(t, "the alarm is gone", func() bool { return o.start("doctor").wait().Code == 0 })
 }

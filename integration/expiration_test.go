@@ -28,7 +28,7 @@ func TestAMessageThatIsSetAsideDoesNotExpire(t *testing.T) {
 			t.Errorf("after a rotation the expiration is %q", got)
 		}
 		s.run(0, "export", dlq, "--out", "saved.jsonl")
-		s.run(0, "park", dlq, "--all", "--dry-run").says("does not expire there")
+		s.run(0, "park", dlq, "--all", "--dry-run").Says("does not expire there")
 		s.change(0, "park", dlq, "--all")
 		s.run(0, "groups", parked, "--rotate")
 		if got := expirationIn(parked); got != "" || s.read("peek", parked)[0].ID != id {
@@ -43,12 +43,12 @@ func TestAMessageThatIsSetAsideDoesNotExpire(t *testing.T) {
 			}
 		}
 
-		s.run(4, "replay", parked, "--all", "--yes").says("--allow expiry")
-		s.run(0, "replay", parked, "--all", "--yes", "--allow", "expiry").says("the copy can expire")
+		s.run(4, "replay", parked, "--all", "--yes").Says("--allow expiry")
+		s.run(0, "replay", parked, "--all", "--yes", "--allow", "expiry").Says("the copy can expire")
 		if d := s.holds(billing, []string{"m"})[0]; d.Expiration != hour || d.Headers["acemq-kept-expiration"] != nil {
 			t.Errorf("replayed with the expiration %q and the headers %v", d.Expiration, d.Headers)
 		}
 		s.consume(true)
-		s.run(0, "import", "saved.jsonl", "--to-queue", billing, "--dry-run").says(`can expire in "billing"`)
+		s.run(0, "import", "saved.jsonl", "--to-queue", billing, "--dry-run").Says(`can expire in "billing"`)
 	})
 }

@@ -14,6 +14,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 const hostedConf = `auth_backends.1 = internal
@@ -69,25 +70,25 @@ func (a authority) tokensExpire(t *testing.T, s *shop) {
 	tail := o.start("stream", "read", "log", "--follow", "-o", "jsonl")
 	renewing := o.start("replay", dlq, "--all", "--yes", "--rate", "10")
 	stale := o.with("ACEMQ_PASSWORD="+first).start("replay", "spare.dlq", "--all", "--to-queue", shipping, "--yes", "--rate", "10", "--timeout", "3s")
-	renewing.wait().exits(0).says("Replayed 200 of 200").hides("connect")
+	renewing.wait().Exits(0).Says("Replayed 200 of 200").Hides("connect")
 	s.holds(billing, ids(200))
-	stale.wait().exits(3)
-	o.with("ACEMQ_PASSWORD="+first).run(1, "peek", "spare.dlq").says("the token expired at")
+	stale.wait().Exits(3)
+	o.with("ACEMQ_PASSWORD="+first).run(1, "peek", "spare.dlq").Says("the token expired at")
 
 	s.Publish("", "log", orders(1, 1)...)
 	brokertest.Eventually(t, "the tail shows the new message", func() bool { return strings.Contains(tail.stdout.String(), `"m1"`) })
 	_ = tail.Process.Signal(os.Interrupt)
-	tail.wait().exits(130).hides("waiting", "over AMQP")
+	tail.wait().Exits(130).Hides("waiting", "over AMQP")
 }
 
 func (n *ownNode) offsetsWithoutStatistics(t *testing.T) {
 	s := newShop(t, n.NewVhost(t), "classic", nil)
 	s.Queue("log", "stream", nil)
 	s.Publish("", "log", orders(0, 100)...)
-	s.run(4, "stream", "offsets", "log", "--set", "app=40", "--yes").says("cannot be checked", "--allow running-consumer")
+	s.run(4, "stream", "offsets", "log", "--set", "app=40", "--yes").Says("cannot be checked", "--allow running-consumer")
 	s.run(0, "stream", "offsets", "log", "--set", "app=40", "--yes", "--force")
-	s.run(0, "stream", "offsets", "log").says("app", "40", "59", "unknown")
-	s.run(0, "stream", "offsets", "log", "-o", "jsonl").says(`"live":null`)
+	s.run(0, "stream", "offsets", "log").Says("app", "40", "59", "unknown")
+	s.run(0, "stream", "offsets", "log", "-o", "jsonl").Says(`"live":null`)
 }
 
 func (n *ownNode) followAcrossARestart(t *testing.T) {
@@ -103,11 +104,11 @@ func (n *ownNode) followAcrossARestart(t *testing.T) {
 	}
 	n.script(t, "ctl", "stop_app")
 	n.script(t, "ctl", "start_app")
-	brokertest.Eventually(t, "the stream is back", func() bool { return s.start("stream", "read", "log").wait().code == 0 })
+	brokertest.Eventually(t, "the stream is back", func() bool { return s.start("stream", "read", "log").wait().Code == 0 })
 	s.Publish("", "log", orders(3, 3)...)
 	for _, tail := range tails {
-		out := tail.wait().exits(0).says("is back; going on from offset 3")
-		if got := messageIDs(decode[[]peeked](out)); !slices.Equal(got, ids(6)) {
+		out := tail.wait().Exits(0).Says("is back; going on from offset 3")
+		if got := messageIDs(sim.Decode[[]peeked](out)); !slices.Equal(got, ids(6)) {
 			t.Errorf("got %v", got)
 		}
 	}
@@ -121,20 +122,20 @@ func streamOnAnotherNode(t *testing.T, entry, home *ownNode) {
 	// A node that has just joined serves no stream until the streams' coordinator has spread to it.
 	brokertest.Eventually(t, "its own node serves the stream", func() bool {
 		out := s.start("stream", "read", "log").wait()
-		return out.code == 0 && !strings.Contains(out.stderr, "over AMQP")
+		return out.Code == 0 && !strings.Contains(out.Stderr, "over AMQP")
 	})
 	o := s.with("ACEMQ_MANAGEMENT_URL="+entry.ManagementURL(), "ACEMQ_STREAM_ADDRESS="+entry.StreamAddress())
 	read := func(nodes ...*ownNode) []string { return s.via(nodes, "stream", "read", "log") }
 
-	o.run(0, read(entry)...).says("read 50 of 50").hides("over AMQP")
+	o.run(0, read(entry)...).Says("read 50 of 50").Hides("over AMQP")
 	o.run(0, s.via([]*ownNode{entry}, "stream", "offsets", "log", "--set", "app=9", "--yes", "--force")...)
-	o.run(0, s.via([]*ownNode{entry}, "stream", "offsets", "log")...).says("app", "40")
+	o.run(0, s.via([]*ownNode{entry}, "stream", "offsets", "log")...).Says("app", "40")
 
 	forwarded := o.with("ACEMQ_STREAM_ADDRESS=" + newRelay(t, entry.Port+2).listener.Addr().String())
 	homeName := fmt.Sprintf("rabbit%d@localhost", home.Port)
-	forwarded.run(1, read(entry)...).says("no running replica", homeName, home.StreamAddress(), "port-forward").hides("has no stream")
-	forwarded.run(0, read(entry, home)...).says("read 50 of 50", "over AMQP", "no replica")
+	forwarded.run(1, read(entry)...).Says("no running replica", homeName, home.StreamAddress(), "port-forward").Hides("has no stream")
+	forwarded.run(0, read(entry, home)...).Says("read 50 of 50", "over AMQP", "no replica")
 
 	home.script(t, "ctl", "eval", "application:stop(rabbitmq_stream).")
-	o.run(1, read(entry)...).says(homeName, "its node has no replica").hides("has no stream")
+	o.run(1, read(entry)...).Says(homeName, "its node has no replica").Hides("has no stream")
 }

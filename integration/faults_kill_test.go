@@ -9,6 +9,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/internal/testing/ledger"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 // killEach kills a run three times over, in a queue of 5,000.
@@ -116,7 +117,7 @@ func TestFaultKillAfterTheAck(t *testing.T) {
 		p.wait()
 		s.Publish("", dlq, make([]amqp.Publishing, 500)...)
 
-		result := decode[runResult](s.start("resume", "--rate", "1000000", "-o", "json").wait())
+		result := sim.Decode[runResult](s.start("resume", "--rate", "1000000", "-o", "json").wait())
 		s.reckon(1, result).finds(billing, all)
 	})
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/internal/testing/ledger"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 // A twinning gives the number of the order at each place in a queue. A repeat is an identical twin.
@@ -188,7 +189,7 @@ func (o *operator) underWay(args ...string) *process {
 // result waits for a run that is to exit with code.
 func (p *process) result(code int) runResult {
 	p.tb.Helper()
-	return decode[runResult](p.wait().exits(code))
+	return sim.Decode[runResult](p.wait().Exits(code))
 }
 
 // killAndResume sends SIGKILL to a command, and then to each resume of it, at so many points among
@@ -215,13 +216,13 @@ func (o *operator) killAndResume(kills, entries int, args ...string) (_ runResul
 		time.Sleep(time.Duration(random.IntN(20_000)) * time.Microsecond)
 		_ = p.Process.Kill() // It may have ended.
 		out := <-ended
-		if j.catchUp(); out.code != -1 {
-			out.exits(0)
+		if j.catchUp(); out.Code != -1 {
+			out.Exits(0)
 			break
 		}
 		landed, args = landed+1, []string{"resume"}
 	}
-	newest := decode[[]struct{ Run string }](o.run(0, "history", "-o", "json"))[0]
+	newest := sim.Decode[[]struct{ Run string }](o.run(0, "history", "-o", "json"))[0]
 	result, _ := o.change(0, "resume", newest.Run)
 	return result, landed
 }

@@ -14,9 +14,9 @@ import (
 func TestFaultALookAtSpentMessagesOnAFullDisk(t *testing.T) {
 	eachLimitedShop(t, func(_ *testing.T, s *shop) {
 		s.exhaust(heavyOrders(0, 1000, 1000))
-		s.onFullDisk("groups", dlq, "--spend-delivery").exits(3).says("cannot be saved").hides("19 of 20 looks left")
+		s.onFullDisk("groups", dlq, "--spend-delivery").Exits(3).Says("cannot be saved").Hides("19 of 20 looks left")
 		s.AwaitDepth(dlq, 1000)
-		s.run(0, "groups", dlq, "--spend-delivery").says("1,000 of 1,000").hides("missing", "import")
+		s.run(0, "groups", dlq, "--spend-delivery").Says("1,000 of 1,000").Hides("missing", "import")
 		s.reckon(0).finds(dlq, ledger.Of(ids(1000)))
 	})
 }
@@ -41,18 +41,18 @@ func withoutALeader(t *testing.T, nodes []*ownNode) {
 		s.API("PUT", "policies/"+s.Name+"/"+protection, `{"pattern":"^orders\\.dlq$","apply-to":"queues","priority":9,"definition":{"delivery-limit":-1}}`, nil)
 	}
 	home.script(t, "start")
-	blind.exits(1).says("has no leader").hides("0 of 0")
-	refused.exits(4).says("has no leader").hides("Protected")
+	blind.Exits(1).Says("has no leader").Hides("0 of 0")
+	refused.Exits(4).Says("has no leader").Hides("Protected")
 	if !entry.AtLeast(4, 2) {
 		return // Its API does not show the limit in two ways.
 	}
 
 	s.awaitStatistic("messages_ready", 200)
-	o.run(3, "doctor").says("has not taken up the policy")
-	o.run(0, "protect", dlq, "--yes").says("Protected " + dlq)
+	o.run(3, "doctor").Says("has not taken up the policy")
+	o.run(0, "protect", dlq, "--yes").Says("Protected " + dlq)
 	o.run(0, "doctor")
 	for range 3 {
-		o.run(0, "groups", dlq, "--read-only").says("200 of 200")
+		o.run(0, "groups", dlq, "--read-only").Says("200 of 200")
 	}
 }
 
@@ -64,8 +64,8 @@ func aloneAtTheQueue(t *testing.T, nodes []*ownNode) {
 	p := o.underWay(s.via(nodes, "replay", dlq, "--where", "body.third == 0", "--to-queue", "target", "--rate", "300", "--timeout", "3m")...)
 	nodes[0].script(t, "kill")
 	defer nodes[0].script(t, "start")
-	p.wait().exits(0).says("reconnecting").hides("another client was taking")
-	o.run(0, s.via(nodes[1:], "groups", dlq)...).says("2,000 of 2,000").hides("another client", "consumers")
+	p.wait().Exits(0).Says("reconnecting").Hides("another client was taking")
+	o.run(0, s.via(nodes[1:], "groups", dlq)...).Says("2,000 of 2,000").Hides("another client", "consumers")
 }
 
 func TestFaultALimitedQueueInACluster(t *testing.T) {

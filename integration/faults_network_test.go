@@ -12,6 +12,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/internal/testing/ledger"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 // The run must go on by itself, through one fault after another.
@@ -103,9 +104,9 @@ func TestFaultFlappingLeavesDeliveries(t *testing.T) {
 			o.strike(relay, holdLine, func() { relay.cut(holdLine) })
 		}
 		relay.cut(holdLine)
-		p.wait().exits(3).says("spends one of the queue's deliveries")
+		p.wait().Exits(3).Says("spends one of the queue's deliveries")
 		result, out := s.change(0, "resume", "--rate", "1000000")
-		out.says("renewed " + dlq)
+		out.Says("renewed " + dlq)
 		s.reckon(3, result.movedAll(t, thirds)).finds(billing, thirds).finds(dlq, all.Without(thirds))
 	})
 }
@@ -116,7 +117,7 @@ func TestFaultBrokerStaysAway(t *testing.T) {
 		o, relay := s.relayed()
 		p := o.underWay("replay", dlq, "--all", "--rate", "200", "--timeout", "2s")
 		relay.close()
-		p.wait().exits(3).says("did not come back within 2s", "acemq-tui resume")
+		p.wait().Exits(3).Says("did not come back within 2s", "acemq-tui resume")
 
 		o, relay = s.relayed()
 		p = o.underWay("resume")
@@ -134,7 +135,7 @@ func (p *process) interrupt() {
 	p.tb.Helper()
 	start := time.Now()
 	_ = p.Process.Signal(os.Interrupt)
-	if out := p.wait().exits(130).says("acemq-tui resume"); time.Since(start) > 30*time.Second {
+	if out := p.wait().Exits(130).Says("acemq-tui resume"); time.Since(start) > 30*time.Second {
 		p.tb.Errorf("Ctrl-C took %s: %s", time.Since(start), out)
 	}
 }
@@ -154,7 +155,7 @@ func TestFaultManagementAPIDies(t *testing.T) {
 		p := o.with("ACEMQ_MANAGEMENT_URL=http://"+api.listener.Addr().String()).underWay("replay", dlq, "--all", "--rate", "500")
 		api.close()
 		relay.cut(holdLine)
-		out := p.wait().exits(0).says(`without the management API, the limits of "shipping"`)
-		s.reckon(1, decode[runResult](out)).finds(billing, all).finds(shipping, ledger.Of(ids(3100)[3000:])).finds(dlq, nil)
+		out := p.wait().Exits(0).Says(`without the management API, the limits of "shipping"`)
+		s.reckon(1, sim.Decode[runResult](out)).finds(billing, all).finds(shipping, ledger.Of(ids(3100)[3000:])).finds(dlq, nil)
 	})
 }

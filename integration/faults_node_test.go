@@ -16,6 +16,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/internal/testing/ledger"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 var clusterMessages = flag.Int("cluster-messages", 50_000, "how many messages are replayed while each node of a cluster is killed in turn")
@@ -78,8 +79,8 @@ func (n *ownNode) consumerTimeout(t *testing.T) {
 	n.script(t, "ctl", "eval", "application:set_env(rabbit, consumer_timeout, 4000).")
 	defer n.script(t, "ctl", "eval", "application:set_env(rabbit, consumer_timeout, 1800000).")
 	for _, tr := range n.trials(t, 1500, "--rate", "200") {
-		out := tr.run.wait().exits(0).says("reconnecting", "timed out")
-		tr.ends(strings.Count(out.stderr, "; reconnecting"), decode[runResult](out))
+		out := tr.run.wait().Exits(0).Says("reconnecting", "timed out")
+		tr.ends(strings.Count(out.Stderr, "; reconnecting"), sim.Decode[runResult](out))
 	}
 }
 
@@ -88,7 +89,7 @@ func (n *ownNode) shortConsumerTimeout(t *testing.T) {
 	s := newShop(t, n.NewVhost(t), "quorum", amqp.Table{"x-delivery-limit": 8, "x-consumer-timeout": 2000})
 	all, _ := s.stock(1200, noTwins, nil)
 	for _, args := range [][]string{{"replay", dlq, "--all", "--rate", "10", "--yes"}, {"resume"}, {"resume"}} {
-		s.run(3, args...).says("spends one of the queue's deliveries", "acemq-tui resume").hides("import")
+		s.run(3, args...).Says("spends one of the queue's deliveries", "acemq-tui resume").Hides("import")
 	}
 	result, _ := s.change(0, "resume", "--rate", "1000000")
 	s.reckon(3, result.movedAll(t, all)).finds(billing, all).finds(dlq, nil)
@@ -106,7 +107,7 @@ func (n *ownNode) memoryAlarm(t *testing.T) {
 	defer clearAlarm()
 
 	for _, tr := range timesOut {
-		tr.run.wait().exits(3).says("blocked publishers for 4s", "low on memory", "acemq-tui resume")
+		tr.run.wait().Exits(3).Says("blocked publishers for 4s", "low on memory", "acemq-tui resume")
 	}
 	for _, tr := range waits {
 		tr.run.awaitNotice("the broker has blocked publishers: low on memory")
@@ -114,7 +115,7 @@ func (n *ownNode) memoryAlarm(t *testing.T) {
 	waits[0].run.interrupt()
 	if n.AtLeast(4, 3) { // Looks spend no delivery, so they need no renewal.
 		for range 6 {
-			limited.run(0, "groups", dlq).says("300 of 300")
+			limited.run(0, "groups", dlq).Says("300 of 300")
 		}
 		clearAlarm()
 	} else {
@@ -136,14 +137,14 @@ func (n *ownNode) memoryAlarm(t *testing.T) {
 
 // spendsAllDuringAnAlarm looks at a queue with a limit of 4 until it drops its messages, and returns the last look.
 func (s *shop) spendsAllDuringAnAlarm() output {
-	s.run(0, "groups", dlq).says("300 of 300")
+	s.run(0, "groups", dlq).Says("300 of 300")
 	s.run(0, "groups", dlq)
-	s.run(4, "groups", dlq).says("could not be renewed", "low on memory", "acemq-tui protect")
+	s.run(4, "groups", dlq).Says("could not be renewed", "low on memory", "acemq-tui protect")
 	for range 2 {
-		s.run(3, "groups", dlq, "--spend-delivery").says("could not be renewed", "low on memory", "was not renewed")
+		s.run(3, "groups", dlq, "--spend-delivery").Says("could not be renewed", "low on memory", "was not renewed")
 	}
-	s.run(4, "groups", dlq, "--spend-delivery").says("low on memory", "--allow drop-spent")
-	return s.run(3, "groups", dlq, "--allow", "drop-spent").says("had no delivery left")
+	s.run(4, "groups", dlq, "--spend-delivery").Says("low on memory", "--allow drop-spent")
+	return s.run(3, "groups", dlq, "--allow", "drop-spent").Says("had no delivery left")
 }
 
 func (n *ownNode) restart(t *testing.T) {
@@ -152,7 +153,7 @@ func (n *ownNode) restart(t *testing.T) {
 	n.script(t, "start")
 	for _, tr := range trials {
 		// A broker that crashes can forget any number of acknowledgements. Each of those is sent again, and listed.
-		tr.ends(tr.all.Total()/ledger.Window, decode[runResult](tr.run.wait().exits(0).says("reconnecting")))
+		tr.ends(tr.all.Total()/ledger.Window, sim.Decode[runResult](tr.run.wait().Exits(0).Says("reconnecting")))
 	}
 }
 
@@ -184,10 +185,10 @@ func mixedNodes(t *testing.T) {
 				s.Publish("", dlq, orders(0, 1500)...)
 				s.awaitStatistic("messages_ready", 1500)
 				blind := o.with("ACEMQ_MANAGEMENT_URL=none").start(s.via([]*ownNode{entry}, "groups", dlq, "--assume", "quorum:20", "--spend-delivery")...).wait()
-				if blind.code == 0 {
-					blind.says("1,500 of 1,500")
+				if blind.Code == 0 {
+					blind.Says("1,500 of 1,500")
 				} else {
-					blind.exits(1).says("gives its depth as 0")
+					blind.Exits(1).Says("gives its depth as 0")
 				}
 				thirds := ledger.Of(ids(1500, func(n int) bool { return n%3 == 0 }))
 				result, _ := o.change(0, s.via([]*ownNode{entry}, "replay", dlq, "--where", "body.third == 0", "--to-queue", billing)...)
@@ -246,8 +247,8 @@ func killedUnderALook(t *testing.T, nodes []*ownNode) {
 	if code := wait(); code != 0 {
 		t.Fatalf("exit %d: %s", code, screen)
 	}
-	run := decode[[]runResult](o.run(0, "history", "-o", "json"))[0].Run
-	s.reckon(1, decode[runResult](o.run(0, "history", run, "-o", "json")).movedAll(t, all)).finds("target", all).finds(dlq, nil)
+	run := sim.Decode[[]runResult](o.run(0, "history", "-o", "json"))[0].Run
+	s.reckon(1, sim.Decode[runResult](o.run(0, "history", run, "-o", "json")).movedAll(t, all)).finds("target", all).finds(dlq, nil)
 }
 
 // killedInTurn kills the first few nodes under one replay, each once the one before it is back.
@@ -285,7 +286,7 @@ func killedInTurn(t *testing.T, nodes []*ownNode, kills, count int, selection ..
 		victim.awaitReplicas(t)
 		p.signal(syscall.SIGCONT)
 	}
-	result := decode[runResult](p.wait().exits(0).says("reconnecting"))
+	result := sim.Decode[runResult](p.wait().Exits(0).Says("reconnecting"))
 	s.reckon(2*kills, result.movedAll(t, moved)).finds("target", moved).finds(dlq, all.Without(moved))
 	s.awaitStatistic("messages_unacknowledged", 0)
 }
@@ -317,15 +318,15 @@ func queuesOnADeadNode(t *testing.T, nodes []*ownNode) {
 	run := func(code int, args ...string) output { return o.run(code, s.via([]*ownNode{entry}, args...)...) }
 	for _, name := range []string{"spread.log", "mixed-1"} {
 		brokertest.Eventually(t, name+" has a new leader", func() bool {
-			return o.start(s.via([]*ownNode{entry}, "stream", "read", name)...).wait().code == 0
+			return o.start(s.via([]*ownNode{entry}, "stream", "read", name)...).wait().Code == 0
 		})
 	}
-	run(3, "stream", "list").says("spread.log", "mixed-1", `"lone.log"`, `"mixed-0"`).hides("has no stream")
-	run(1, "stream", "read", "lone.log").hides("has no stream")
-	run(0, "queues").says(dlq, "lone.dlq", "down")
-	run(3, "doctor").says("queues: it is down", dlq)
-	run(3, "find", "m1", "--timeout", "2s").says(dlq+": it is down", `"lone.dlq" has no leader`)
-	run(3, "discard", "--all-dlqs", "--all", "--yes", "--timeout", "2s").says("it is down", "has no leader")
+	run(3, "stream", "list").Says("spread.log", "mixed-1", `"lone.log"`, `"mixed-0"`).Hides("has no stream")
+	run(1, "stream", "read", "lone.log").Hides("has no stream")
+	run(0, "queues").Says(dlq, "lone.dlq", "down")
+	run(3, "doctor").Says("queues: it is down", dlq)
+	run(3, "find", "m1", "--timeout", "2s").Says(dlq+": it is down", `"lone.dlq" has no leader`)
+	run(3, "discard", "--all-dlqs", "--all", "--yes", "--timeout", "2s").Says("it is down", "has no leader")
 }
 
 // sourceDies kills the node of some queues under runs that are connected to another. The broker goes on
@@ -375,7 +376,7 @@ func sourceDies(t *testing.T, nodes []*ownNode) {
 	}
 	for i, tr := range trials {
 		if !tr.interrupted {
-			results[i] = decode[runResult](tr.run.wait().exits(3).hides("Nothing was lost"))
+			results[i] = sim.Decode[runResult](tr.run.wait().Exits(3).Hides("Nothing was lost"))
 		}
 	}
 	home.script(t, "start")
@@ -384,7 +385,7 @@ func sourceDies(t *testing.T, nodes []*ownNode) {
 			t.Errorf("trial %d: %d moved, and %d in doubt", i, results[i].Moved, len(results[i].InDoubt))
 		}
 		brokertest.Eventually(t, "the queues are back", func() bool {
-			return tr.start("queues", "--url", tr.URL(), "--management-url", tr.ManagementURL()).wait().isUp()
+			return isUp(tr.start("queues", "--url", tr.URL(), "--management-url", tr.ManagementURL()).wait())
 		})
 		result, _ := tr.change(0, tr.via([]*ownNode{entry}, "resume", "--rate", "100000")...)
 		got := ledger.Of(idsOf(slices.Concat(tr.Drain("target"), tr.Drain(billing))))
@@ -396,7 +397,7 @@ func sourceDies(t *testing.T, nodes []*ownNode) {
 	}
 }
 
-func (out output) isUp() bool { return out.code == 0 && !strings.Contains(out.stdout, "down") }
+func isUp(out output) bool { return out.Code == 0 && !strings.Contains(out.Stdout, "down") }
 
 func (p *process) signal(signal syscall.Signal) {
 	if err := p.Process.Signal(signal); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/internal/testing/ledger"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 // These tests have the released binary write its files, and this one go on with them.
@@ -47,7 +48,7 @@ func (o *operator) killPartWay(args ...string) {
 	j, p := o.tail(), o.start(args...)
 	j.await(o.tb, "it is under way", func() bool { return len(j.settled) >= 100 })
 	_ = p.Process.Kill()
-	p.wait().exits(-1)
+	p.wait().Exits(-1)
 }
 
 func TestFaultAReleasedRotationIsResumedAfterAnother(t *testing.T) {
@@ -91,7 +92,7 @@ func TestFaultAReleasedRunOverManyQueuesIsResumedAndUndone(t *testing.T) {
 	s.Publish("", "other.dlq", orders(600, 600)...)
 	p := s.released(newestRelease).start("discard", dlq, "other.dlq", "--all", "--rate", "200", "--yes")
 	brokertest.Eventually(t, "it is under way", func() bool {
-		runs := decode[[]runResult](s.run(0, "history", "-o", "json"))
+		runs := sim.Decode[[]runResult](s.run(0, "history", "-o", "json"))
 		return len(runs) > 0 && runs[0].Moved >= 100
 	})
 	_ = p.Process.Kill()

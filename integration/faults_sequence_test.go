@@ -19,6 +19,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/ledger"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 // The other fault tests each try one fault on one run. This one does ordinary things in a random
@@ -216,11 +217,11 @@ func (q *sequence) changePolicy(who int) {
 	q.note("a policy sets the delivery limit to %d", limit)
 	q.setPolicy("policies", fmt.Sprintf(`{"delivery-limit":%d}`, limit))
 	out := q.operators[who].start("groups", dlq, "--spend-delivery").wait()
-	q.hasConverted = q.hasConverted || strings.Contains(out.stderr, "lack a subject")
+	q.hasConverted = q.hasConverted || strings.Contains(out.Stderr, "lack a subject")
 }
 
 func (q *sequence) history(who int) []struct{ Run, State string } {
-	return decode[[]struct{ Run, State string }](q.operators[who].run(0, "history", "-o", "json"))
+	return sim.Decode[[]struct{ Run, State string }](q.operators[who].run(0, "history", "-o", "json"))
 }
 
 func (q *sequence) unfinished(who int) (runs []string) {
@@ -272,12 +273,12 @@ func (q *sequence) command(who int, args ...string) {
 		relay.cut(role)
 	}
 	out := <-ended
-	q.hasConverted = q.hasConverted || strings.Contains(out.stderr, "lack a subject")
+	q.hasConverted = q.hasConverted || strings.Contains(out.Stderr, "lack a subject")
 
-	landed := out.code == -1 || fault == "cut" && (strings.Contains(out.stderr, "no connection") || strings.Contains(out.stderr, "taken back"))
+	landed := out.Code == -1 || fault == "cut" && (strings.Contains(out.Stderr, "no connection") || strings.Contains(out.Stderr, "taken back"))
 	j.catchUp()
 	newJournals := slices.DeleteFunc(slices.Collect(maps.Keys(j.read)), func(path string) bool { return journalsBefore[path] > 0 })
-	if fault == "kill at the end" && out.code == 0 && len(newJournals) == 1 {
+	if fault == "kill at the end" && out.Code == 0 && len(newJournals) == 1 {
 		o.tearOff(strings.TrimSuffix(filepath.Base(newJournals[0]), ".jsonl"), 1) // It is as if the kill had come just before the last line.
 		landed = true
 	}
@@ -286,8 +287,8 @@ func (q *sequence) command(who int, args ...string) {
 	} else {
 		fault = "none"
 	}
-	q.note("operator %d: %s; fault: %s; exit %d; %.200q", who, strings.Join(args, " "), fault, out.code, out.stderr)
-	if !slices.Contains([]int{-1, 0, 1, 3, 4}, out.code) || strings.Contains(out.stderr, "goroutine ") {
+	q.note("operator %d: %s; fault: %s; exit %d; %.200q", who, strings.Join(args, " "), fault, out.Code, out.Stderr)
+	if !slices.Contains([]int{-1, 0, 1, 3, 4}, out.Code) || strings.Contains(out.Stderr, "goroutine ") {
 		q.t.Fatalf("it crashed: %s", out)
 	}
 }
@@ -303,11 +304,11 @@ func (q *sequence) reckon() {
 	for who, o := range q.operators {
 		for _, run := range q.unfinished(who) {
 			out := o.start("resume", run, "--write-off", "--spend-delivery").wait()
-			q.note("operator %d: resume %s; exit %d; %.200q", who, run, out.code, out.stderr)
+			q.note("operator %d: resume %s; exit %d; %.200q", who, run, out.Code, out.Stderr)
 		}
 		o.start("groups", dlq, "--spend-delivery").wait() // It compares any safety copy that is left.
 		for _, run := range q.history(who) {
-			receipt := decode[sequenceRun](o.run(0, "history", run.Run, "-o", "json"))
+			receipt := sim.Decode[sequenceRun](o.run(0, "history", run.Run, "-o", "json"))
 			results = append(results, receipt.runResult)
 			for _, id := range o.originals(run.Run) {
 				if receipt.hasOnlyCopies() {

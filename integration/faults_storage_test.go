@@ -12,6 +12,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/internal/testing/ledger"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 // A deleted queue takes its contents with it. What it never had must still be in the source.
@@ -56,7 +57,7 @@ func TestFaultConfirmsFromADeletedTarget(t *testing.T) {
 		s.API("DELETE", "queues/"+s.Name+"/"+billing, "", nil)
 		confirms.ResetToxics(t.Context())
 
-		stopped := decode[runResult](p.wait().exits(3).says(`queue "billing" has been deleted`))
+		stopped := sim.Decode[runResult](p.wait().Exits(3).Says(`queue "billing" has been deleted`))
 		if stopped.Moved != len(j.settled) {
 			t.Errorf("%d were moved before the queue was deleted, and %d in the end", len(j.settled), stopped.Moved)
 		}
@@ -71,7 +72,7 @@ func TestFaultFullDisk(t *testing.T) {
 			eachShop(t, func(t *testing.T, s *shop) {
 				const count = 7000
 				all, _ := s.stock(count, someTwins, nil)
-				s.onFullDisk(action, dlq, "--all", "--yes", "--rate", "3000").exits(3).says("the journal cannot be written", "acemq-tui resume")
+				s.onFullDisk(action, dlq, "--all", "--yes", "--rate", "3000").Exits(3).Says("the journal cannot be written", "acemq-tui resume")
 				result, _ := s.change(0, "resume", "--rate", "1000000")
 				if result.movedAll(t, all); action == "replay" {
 					s.reckon(1, result).finds(billing, all).finds(dlq, nil)
@@ -101,7 +102,7 @@ func (o *operator) onFullDisk(args ...string) output {
 		return o.withFileLimit(args...)
 	}
 	o.tb.Cleanup(func() { _ = system("umount", "-l", state) })
-	out := o.start(args...).wait().says("no space left on device")
+	out := o.start(args...).wait().Says("no space left on device")
 	if err := system("mount", "-o", "remount,size=64m", state); err != nil {
 		o.tb.Fatal(err)
 	}

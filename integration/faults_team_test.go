@@ -27,7 +27,7 @@ func teamOnACluster(t *testing.T, nodes []*ownNode) {
 		return b.sees(discard.Run).State == "finished"
 	})
 	undo, _ := b.change(0, "undo", discard.Run)
-	a.run(0, "undo", discard.Run, "--yes").says("already been undone")
+	a.run(0, "undo", discard.Run, "--yes").Says("already been undone")
 	nodes[0].script(t, "start", nodes[0].Version)
 	nodes[0].awaitReplicas(t)
 	s.reckon(1, undo.movedAll(t, all)).finds(dlq, all)

@@ -21,12 +21,12 @@ func TestAHugeFileInTheWrongPlaceIsRefusedByItsLimit(t *testing.T) {
 	sparse("huge.proto", 1200<<20)
 	sparse("large", 900<<20)
 	for _, flag := range []string{"--schema=huge", "--avro-schema=huge", "--proto=huge", "--proto=huge.proto", "--ca-file=huge", "--schema=/dev/zero"} {
-		o.start("groups", "--file", "one.jsonl", flag).wait().says("is over the limit of").hides("goroutine")
+		o.start("groups", "--file", "one.jsonl", flag).wait().Says("is over the limit of").Hides("goroutine")
 	}
-	o.run(1, "apply", "huge").says("is over the limit of 1,024 MiB")
-	o.run(1, "apply", "large").says("is not a plan")
+	o.run(1, "apply", "huge").Says("is over the limit of 1,024 MiB")
+	o.run(1, "apply", "large").Says("is not a plan")
 	sparse("config/acemq-tui/config.toml", 1200<<20)
-	o.run(2, "groups", "--file", "one.jsonl").says("is over the limit of 16 MiB")
+	o.run(2, "groups", "--file", "one.jsonl").Says("is over the limit of 16 MiB")
 }
 
 func TestALongWrongValueDoesNotBuryTheReason(t *testing.T) {
@@ -35,8 +35,8 @@ func TestALongWrongValueDoesNotBuryTheReason(t *testing.T) {
 	o.write("one.jsonl", oneMessage)
 	long := strings.Repeat(`body.n == 1 || `, 7000)
 	for _, flag := range []string{"--where", "--by", "--columns", "--limit"} {
-		if out := o.run(2, "peek", "--file", "one.jsonl", flag, long); len(out.stderr) > 1000 {
-			t.Errorf("%s: %d bytes: %s", flag, len(out.stderr), out)
+		if out := o.run(2, "peek", "--file", "one.jsonl", flag, long); len(out.Stderr) > 1000 {
+			t.Errorf("%s: %d bytes: %s", flag, len(out.Stderr), out)
 		}
 	}
 }
@@ -78,7 +78,7 @@ func TestASlipInAFileIsNamed(t *testing.T) {
 			"plan":    {"apply", "file"},
 			"archive": {"groups", "--file", "file"},
 		}[c.file]...).wait()
-		if out.code == 0 || !strings.Contains(out.stderr, c.want) {
+		if out.Code == 0 || !strings.Contains(out.Stderr, c.want) {
 			t.Errorf("%q: want %q: %s", c.content, c.want, out)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 func TestFiltersTakeWordsAndTimesAndPointOutSlips(t *testing.T) {
 	eachClassicShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, orders(84212, 3)...)
-		s.run(0, "peek", dlq, "--where", "84213", "--columns", "body.n,origin").says("body.n", "84213", billing, "1 matched").hides("84212", "ERROR")
+		s.run(0, "peek", dlq, "--where", "84213", "--columns", "body.n,origin").Says("body.n", "84213", billing, "1 matched").Hides("84212", "ERROR")
 		before := time.Now().UTC().Add(-time.Hour).Format("15:04")
 		if got := s.read("peek", dlq, "--where", fmt.Sprintf(`failed_at > %q && failed_at > "2h"`, before)); len(got) != 3 {
 			t.Errorf("got %d messages", len(got))
@@ -24,9 +24,9 @@ func TestFiltersTakeWordsAndTimesAndPointOutSlips(t *testing.T) {
 		for _, slip := range []string{"amount > 100", "error", "origin is billing"} {
 			s.run(2, "discard", dlq, "--where", slip, "--yes")
 		}
-		s.run(0, "peek", dlq, "--where", `body.curency == "EURO"`).says("did you mean body.currency?")
-		s.run(0, "replay", dlq, "--where", `body.n == "84213"`, "--dry-run").says("WARNING: no message could answer the filter", "body.n is a number")
-		s.run(0, "discard", dlq, "--where", `body.currency > 5`, "--yes").says("WARNING", "body.currency is text")
+		s.run(0, "peek", dlq, "--where", `body.curency == "EURO"`).Says("did you mean body.currency?")
+		s.run(0, "replay", dlq, "--where", `body.n == "84213"`, "--dry-run").Says("WARNING: no message could answer the filter", "body.n is a number")
+		s.run(0, "discard", dlq, "--where", `body.currency > 5`, "--yes").Says("WARNING", "body.currency is text")
 	})
 }
 
@@ -40,7 +40,7 @@ func TestAParkingQueueIsAsDurableAsItsSource(t *testing.T) {
 		if parked != source {
 			t.Errorf("the parking queue is %s, and its source %s", parked.Type, source.Type)
 		}
-		s.run(0, "peek", "orders.parked").says("read 2 of 2").hides("looks left")
+		s.run(0, "peek", "orders.parked").Says("read 2 of 2").Hides("looks left")
 		s.holds("orders.parked", ids(2))
 	})
 }
@@ -56,11 +56,11 @@ func TestQueuesCountsDeadLettersThatAreStuckAndALookNamesWhoHolds(t *testing.T) 
 		colleague := s.ui("open", dlq).sees("2 held")
 		brokertest.Eventually(t, "the statistics have all three", func() bool {
 			held, byOthers := s.start("peek", dlq).wait(), s.start("peek", audit).wait()
-			return strings.Contains(held.stderr, "another client (acemq-tui ") && strings.Contains(byOthers.stderr, "user guest at") &&
-				strings.Contains(s.run(0, "queues").stdout, "3 dead letters stuck inside")
+			return strings.Contains(held.Stderr, "another client (acemq-tui ") && strings.Contains(byOthers.Stderr, "user guest at") &&
+				strings.Contains(s.run(0, "queues").Stdout, "3 dead letters stuck inside")
 		})
-		s.run(3, "peek", dlq).says("user guest at 127.0.0.1", "--wait")
-		s.run(3, "doctor").says("pile up inside").hides("every dead letter is dropped")
+		s.run(3, "peek", dlq).Says("user guest at 127.0.0.1", "--wait")
+		s.run(3, "doctor").Says("pile up inside").Hides("every dead letter is dropped")
 		colleague.quit()
 	})
 }
@@ -69,11 +69,11 @@ func TestNoBrokerSecretReachesATransform(t *testing.T) {
 	eachClassicShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, amqp.Publishing{MessageId: "m0", Body: []byte("plain text")})
 		s.configure("[profiles.other]\nurl = 'amqp://ops@127.0.0.1:1/'\npassword_env = 'OTHER_PASSWORD'\n")
-		s.with("OTHER_PASSWORD=hunter2", "ACEMQ_PASSWORD=hunter2", "KEPT=yes").run(0, "replay", dlq, "--all", "--yes", "--transform", "env").hides("shows in ps")
+		s.with("OTHER_PASSWORD=hunter2", "ACEMQ_PASSWORD=hunter2", "KEPT=yes").run(0, "replay", dlq, "--all", "--yes", "--transform", "env").Hides("shows in ps")
 		if body := string(s.holds(billing, ids(1))[0].Body); strings.Contains(body, "guest:guest") || strings.Contains(body, "hunter2") || !strings.Contains(body, "KEPT=yes") {
 			t.Errorf("the command's environment was\n%s", body)
 		}
-		s.run(0, "peek", dlq, "--url", s.URL()).says("shows in ps", "password_file").hides("guest:guest")
+		s.run(0, "peek", dlq, "--url", s.URL()).Says("shows in ps", "password_file").Hides("guest:guest")
 	})
 }
 
@@ -94,7 +94,7 @@ func TestAPlanFoldsAFrameworksRewrites(t *testing.T) {
 		s.fail(billing, faulted...)
 		plan := []string{"replay", dlq, "--all", "--to-queue", billing, "--dry-run"}
 		folded, whole := s.run(0, plan...), s.run(0, append(plan, "--verbose")...)
-		if strings.Count(folded.stdout, "remove MT-") != 1 || strings.Count(whole.stdout, "remove MT-") < 3 {
+		if strings.Count(folded.Stdout, "remove MT-") != 1 || strings.Count(whole.Stdout, "remove MT-") < 3 {
 			t.Errorf("%s\n%s", folded, whole)
 		}
 		ui := s.ui("open", dlq).sees("1 held").press("r").sees("x lists them").loses("remove MT-").press("x").sees("remove MT-")

@@ -38,20 +38,20 @@ func privateOrders() []amqp.Publishing {
 func TestAMaskedExportHasNoPersonalDataAndFailsTheSameWay(t *testing.T) {
 	eachClassicShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, privateOrders()...)
-		s.run(0, "export", dlq, "--masked", "--out", "-").says("Zelda", "personal data are not hidden").hides("@example.com", "s3cr3t", "41111111")
+		s.run(0, "export", dlq, "--masked", "--out", "-").Says("Zelda", "personal data are not hidden").Hides("@example.com", "s3cr3t", "41111111")
 		here := fmt.Sprintf("url = %q\nmanagement_url = %q\nstream_address = %q\n", s.URL(), s.ManagementURL(), s.StreamAddress())
 		s.configure("default_profile = 'prod'\n[profiles.local]\n" + here + "[profiles.prod]\nprotected = true\n" + here + masks)
-		s.run(0, "export", dlq, "--out", "-").says(personal...).says("not masked", "--masked")
+		s.run(0, "export", dlq, "--out", "-").Says(personal...).Says("not masked", "--masked")
 		for _, args := range [][]string{{"peek", dlq, "--full"}, {"peek", dlq, "-o", "json"}, {"groups", dlq, "-o", "json"}} {
-			s.run(0, args...).hides(personal...).says("currency EURO is unknown")
+			s.run(0, args...).Hides(personal...).Says("currency EURO is unknown")
 		}
-		sample := s.run(0, "export", dlq, "--masked", "--out", "-").hides(personal...).
-			says("the body of 1 message was left out", `mask_body "custmer.age" matched nothing`).hides(`"**.phone" matched nothing`)
-		s.write("sample.jsonl", sample.stdout)
-		s.run(0, "export", dlq, "--masked", "--out", "other.jsonl", "-o", "json").says(`"bodies_left_out": 1`)
+		sample := s.run(0, "export", dlq, "--masked", "--out", "-").Hides(personal...).
+			Says("the body of 1 message was left out", `mask_body "custmer.age" matched nothing`).Hides(`"**.phone" matched nothing`)
+		s.write("sample.jsonl", sample.Stdout)
+		s.run(0, "export", dlq, "--masked", "--out", "other.jsonl", "-o", "json").Says(`"bodies_left_out": 1`)
 
-		s.run(4, "import", "sample.jsonl", "--to-queue", audit, "--yes", "--confirm", audit).says("3 masked messages", "--allow masked-sample")
-		s.run(4, "replay", "--file", "sample.jsonl", "--all", "--yes", "--profile", "local", "--to-profile", "prod", "--confirm", "sample.jsonl").says("masked")
+		s.run(4, "import", "sample.jsonl", "--to-queue", audit, "--yes", "--confirm", audit).Says("3 masked messages", "--allow masked-sample")
+		s.run(4, "replay", "--file", "sample.jsonl", "--all", "--yes", "--profile", "local", "--to-profile", "prod", "--confirm", "sample.jsonl").Says("masked")
 		s.change(0, "import", "sample.jsonl", "--to-queue", audit, "--confirm", audit, "--force")
 		s.holds(audit, ids(3))
 
@@ -84,8 +84,8 @@ func TestASampleOfAnErrorReportIsTheMessageInside(t *testing.T) {
 	o := newOperator(t, nil)
 	o.configure("default_profile = 'prod'\n[profiles.prod]\n" + masks)
 	o.write("reports.jsonl", string(record))
-	o.run(0, "peek", "--file", "reports.jsonl", "--full").hides(personal...).says("no mailbox ***")
-	o.write("sample.jsonl", o.run(0, "export", "--file", "reports.jsonl", "--masked", "--out", "-").hides(personal...).says("report was taken off").stdout)
+	o.run(0, "peek", "--file", "reports.jsonl", "--full").Hides(personal...).Says("no mailbox ***")
+	o.write("sample.jsonl", o.run(0, "export", "--file", "reports.jsonl", "--masked", "--out", "-").Hides(personal...).Says("report was taken off").Stdout)
 	if m := o.read("peek", "--file", "sample.jsonl")[0]; m.Text != `{"email":"***","n":1}` || m.Origin.Queue != billing || !strings.Contains(m.Failure.Error, "no mailbox ***") {
 		t.Errorf("got %+v", m)
 	}

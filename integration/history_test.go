@@ -14,8 +14,8 @@ func TestADamagedJournalStopsOnlyWhatDependsOnIt(t *testing.T) {
 		path := filepath.Join("state", "acemq-tui", "runs", undo.Run+".jsonl")
 		s.write(path, "garbage\n")
 
-		s.run(1, "undo", first.Run, "--yes").says("may have been undone already", path, "move it out of its folder")
-		s.run(0, "history").says(first.Run, second.Run, path)
+		s.run(1, "undo", first.Run, "--yes").Says("may have been undone already", path, "move it out of its folder")
+		s.run(0, "history").Says(first.Run, second.Run, path)
 		s.change(0, "undo", second.Run)
 		s.change(0, "replay", dlq, "--all")
 		s.AwaitDepth(billing, 6)

@@ -14,6 +14,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 // ledgerArguments run the Node consumer of the stream "ledger" until it has had the body last.
@@ -41,7 +42,7 @@ func TestInteropNodeStreamClient(t *testing.T) {
 		w := newWorkshop(t, v)
 		w.Queue("ledger", "stream", nil)
 		publish := func(body string, more ...string) {
-			w.run(0, append([]string{"publish", "--to-stream", "ledger", "--body", body, "--yes"}, more...)...).hides("over AMQP 0-9-1")
+			w.run(0, append([]string{"publish", "--to-stream", "ledger", "--body", body, "--yes"}, more...)...).Hides("over AMQP 0-9-1")
 		}
 		publish("a")
 		publish("b", "--set-header", "tenant=7", "--set-header", "x-stream-filter-value=eu", "--set-property", "message_id=b", "--set-property", "app_id=shop",
@@ -55,7 +56,7 @@ func TestInteropNodeStreamClient(t *testing.T) {
 			return w.run(code, append([]string{"stream", "offsets", "ledger", "--set", "billing=" + when, "--yes"}, more...)...)
 		}
 		stopped := func() {
-			brokertest.Eventually(t, "the consumer has gone", func() bool { return strings.Contains(w.run(0, "stream", "offsets", "ledger").stdout, " no\n") })
+			brokertest.Eventually(t, "the consumer has gone", func() bool { return strings.Contains(w.run(0, "stream", "offsets", "ledger").Stdout, " no\n") })
 		}
 		stopped()
 		rewind(0, incident)
@@ -64,8 +65,8 @@ func TestInteropNodeStreamClient(t *testing.T) {
 		rewind(0, "2")
 		w.nodeReads("d")
 		stopped()
-		rewind(4, "first").says("--client")
-		rewind(0, "first", "--client", "node").says("makes the node client read offset 0")
+		rewind(4, "first").Says("--client")
+		rewind(0, "first", "--client", "node").Says("makes the node client read offset 0")
 		w.nodeReads("b", "c", "d")
 		stopped()
 		publish("skipped")
@@ -76,12 +77,12 @@ func TestInteropNodeStreamClient(t *testing.T) {
 		publish("f")
 		w.launch("node", append(w.ledgerArguments("f"), "stay")...)
 		brokertest.Eventually(t, "the consumer has caught up", func() bool {
-			return slices.ContainsFunc(decode[[]storedOffset](w.run(0, "stream", "offsets", "ledger", "-o", "json")), func(o storedOffset) bool { return o.Lag == 0 })
+			return slices.ContainsFunc(sim.Decode[[]storedOffset](w.run(0, "stream", "offsets", "ledger", "-o", "json")), func(o storedOffset) bool { return o.Lag == 0 })
 		})
-		w.run(0, "stream", "offsets", "ledger").says("unknown")
-		rewind(4, incident).says("gives no name")
-		w.as(".*", ".*", ".*").run(4, "stream", "offsets", "ledger", "--set", "billing="+incident, "--yes").says("gives no name")
-		if out := w.start("stream", "offsets", "ledger", "--set", "billing="+incident, "--yes", "--allow", "running-consumer").wait(); out.code == 0 {
+		w.run(0, "stream", "offsets", "ledger").Says("unknown")
+		rewind(4, incident).Says("gives no name")
+		w.as(".*", ".*", ".*").run(4, "stream", "offsets", "ledger", "--set", "billing="+incident, "--yes").Says("gives no name")
+		if out := w.start("stream", "offsets", "ledger", "--set", "billing="+incident, "--yes", "--allow", "running-consumer").wait(); out.Code == 0 {
 			t.Errorf("an offset that was overwritten passed for stored: %s", out)
 		}
 	})
@@ -117,7 +118,7 @@ func TestInteropTheCopiesThatCrashTheNodeClientAreKnown(t *testing.T) {
 			m.Body = []byte("a")
 			w.Publish("", dlq, m)
 			out := w.run(0, "park", dlq, "--all", "--to-queue", "ledger", "--yes")
-			isNamed := strings.Contains(out.stderr, "Node client")
+			isNamed := strings.Contains(out.Stderr, "Node client")
 			if _, err := w.node("a"); (err != nil) != isNamed || isNamed && (name == "text" || name == "x-zero") {
 				t.Errorf("%s: the client ends with %v after %s", name, err, out)
 			}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 // Each worker in testdata/interop takes three orders from billing. It fails them all while a file
@@ -85,7 +86,7 @@ func (w workshop) explained(convention string) []peeked {
 	w.tb.Helper()
 	w.AwaitDepth(dlq, 3)
 	all := w.read("peek", dlq)
-	groups := decode[struct{ Groups []struct{ Count int } }](w.run(0, "groups", dlq, "-o", "json")).Groups
+	groups := sim.Decode[struct{ Groups []struct{ Count int } }](w.run(0, "groups", dlq, "-o", "json")).Groups
 	if len(all) != 3 || len(groups) != 1 || slices.ContainsFunc(all, func(m peeked) bool {
 		return m.Failure.Convention != convention || m.Origin.Queue != billing
 	}) {

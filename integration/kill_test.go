@@ -12,6 +12,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/internal/testing/ledger"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 // These are the quick ones of the fault tests. `make test-faults` runs the rest.
@@ -41,7 +42,7 @@ func killedDiscard(s *shop, count, kills int) int {
 	discarded, landed := s.killAndResume(kills, doomed.Total(), "discard", dlq, "--where", "body.third != 0", "--yes")
 	s.AwaitDepth(dlq, thirds.Total())
 	undone, more := s.killAndResume(1, doomed.Total(), "undo", discarded.movedAll(s.tb, doomed).Run, "--yes")
-	s.run(0, "undo", discarded.Run, "--yes").says("already been undone")
+	s.run(0, "undo", discarded.Run, "--yes").Says("already been undone")
 	s.reckon(landed+more, undone).finds(dlq, all)
 	return landed + more
 }
@@ -110,9 +111,9 @@ func signalled(s *shop) {
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
 		p := s.underWay(args...)
 		_ = p.Process.Signal(signal)
-		out := p.wait().exits(130)
-		result, args = decode[runResult](out), []string{"resume"}
-		out.says("acemq-tui resume " + result.Run)
+		out := p.wait().Exits(130)
+		result, args = sim.Decode[runResult](out), []string{"resume"}
+		out.Says("acemq-tui resume " + result.Run)
 		s.AwaitDepth(billing, result.Moved)
 		s.AwaitDepth(dlq, count-result.Moved)
 	}
@@ -126,12 +127,12 @@ func TestTwoRunsOnOneQueueExcludeEachOther(t *testing.T) {
 	s := oneShop(t, "classic")
 	all, _ := s.stock(3000, noTwins, nil)
 	first := s.underWay("replay", dlq, "--all", "--rate", "100")
-	s.run(4, "discard", dlq, "--all", "--yes").says("another run is in progress")
-	s.run(4, "resume").says("another run is in progress")
-	s.run(0, "history").says("running")
+	s.run(4, "discard", dlq, "--all", "--yes").Says("another run is in progress")
+	s.run(4, "resume").Says("another run is in progress")
+	s.run(0, "history").Says("running")
 	_ = first.Process.Kill()
 	first.wait()
-	s.run(0, "history").says("unfinished")
+	s.run(0, "history").Says("unfinished")
 	result, _ := s.change(0, "resume", "--rate", "1000000")
 	s.reckon(1, result.movedAll(t, all)).finds(billing, all).finds(dlq, nil)
 }
@@ -142,7 +143,7 @@ func TestARunOutlivesACutConnection(t *testing.T) {
 	o, relay := s.relayed()
 	p := o.underWay("replay", dlq, "--all", "--rate", "800")
 	relay.cut(holdLine)
-	result := decode[runResult](p.wait().exits(0).says("reconnecting"))
+	result := sim.Decode[runResult](p.wait().Exits(0).Says("reconnecting"))
 	s.reckon(1, result.movedAll(t, all)).finds(billing, all).finds(dlq, nil)
 }
 
@@ -151,7 +152,7 @@ func TestNothingIsRemovedWithoutAJournal(t *testing.T) {
 	s.stock(200, noTwins, nil)
 	unwritable := s.with("XDG_STATE_HOME=" + s.write("a-file", ""))
 	for _, action := range []string{"replay", "park", "discard"} {
-		unwritable.run(1, action, dlq, "--all", "--yes").says("the journal cannot be written", "XDG_STATE_HOME")
+		unwritable.run(1, action, dlq, "--all", "--yes").Says("the journal cannot be written", "XDG_STATE_HOME")
 	}
 	s.holds(billing, nil)
 	s.holds(dlq, ids(200))
@@ -160,7 +161,7 @@ func TestNothingIsRemovedWithoutAJournal(t *testing.T) {
 func TestAJournalThatCannotGrowStopsTheRun(t *testing.T) {
 	s := oneShop(t, "classic")
 	all, _ := s.stock(3000, someTwins, nil)
-	s.withFileLimit("discard", dlq, "--all", "--yes", "--rate", "2000").exits(3).says("the journal cannot be written", "acemq-tui resume")
+	s.withFileLimit("discard", dlq, "--all", "--yes", "--rate", "2000").Exits(3).Says("the journal cannot be written", "acemq-tui resume")
 	discarded, _ := s.change(0, "resume", "--rate", "1000000")
 	s.holds(dlq, nil)
 	undone, _ := s.change(0, "undo", discarded.movedAll(t, all).Run)
@@ -189,9 +190,9 @@ func TestAVersion1JournalIsResumedAndUndone(t *testing.T) {
 	const killed = "917c79a7"
 	s.stock(8, func(place int) int { return place + 6 }, nil)
 	s.run(0, "groups", dlq) // It had held them. One that has never been delivered could only be a twin.
-	s.run(0, "history").says(killed, "unfinished", "53fd8e77", "804699bf")
-	s.run(0, "history", "53fd").says("2 matched, 2 moved")
-	s.run(4, "resume", killed).says("--allow other-broker")
+	s.run(0, "history").Says(killed, "unfinished", "53fd8e77", "804699bf")
+	s.run(0, "history", "53fd").Says("2 matched, 2 moved")
+	s.run(4, "resume", killed).Says("--allow other-broker")
 	if result, _ := s.change(0, "resume", killed, "--force", "--rate", "1000"); result.Moved != 12 || len(result.InDoubt) > 0 {
 		t.Errorf("resumed: %+v", result)
 	}

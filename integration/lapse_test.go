@@ -36,7 +36,7 @@ func TestAnOrdinaryPolicyDoesNotDisplaceAProtection(t *testing.T) {
 			s.spend(dlq, 10, 1)
 			s.AwaitDepth(dlq, 10)
 		}
-		s.run(3, "doctor").says("out of date", "lacks max-length 5000")
+		s.run(3, "doctor").Says("out of date", "lacks max-length 5000")
 	})
 }
 
@@ -45,14 +45,14 @@ func TestAProtectionThatIsContestedOrUndoneIsNoticedAndMended(t *testing.T) {
 		const rival = `{"max-length":5000,"overflow":"reject-publish"}`
 		s.run(0, "protect", dlq, "--yes")
 		s.putPolicy("rival", s.storedPolicy(protection).Priority, rival)
-		s.run(3, "doctor").says("its protection is", `"rival"`, "acemq-tui protect "+dlq)
-		s.run(0, "protect", dlq, "--yes").says("Protected " + dlq)
+		s.run(3, "doctor").Says("its protection is", `"rival"`, "acemq-tui protect "+dlq)
+		s.run(0, "protect", dlq, "--yes").Says("Protected " + dlq)
 		s.run(0, "doctor")
 
 		s.putPolicy("rival", s.storedPolicy(protection).Priority+1, rival)
-		s.run(3, "doctor").says("error: "+dlq, `"rival" has displaced`)
+		s.run(3, "doctor").Says("error: "+dlq, `"rival" has displaced`)
 		s.API("DELETE", "policies/"+s.Name+"/"+protection, "", nil)
-		s.run(3, "doctor").says("its protection is undone", "removed")
+		s.run(3, "doctor").Says("its protection is undone", "removed")
 	})
 }
 
@@ -61,11 +61,11 @@ func TestAProtectionThatOutlivesThePolicyItCopiedIsNoticedAndMended(t *testing.T
 	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
 		s := newShop(t, v, "quorum", nil)
 		s.setPolicy("policies", `{"delivery-limit":5,"message-ttl":600000}`)
-		s.run(0, "protect", dlq, "--yes").says("repeats its message-ttl", "changed or removed")
-		s.run(3, "doctor").hides("protection")
+		s.run(0, "protect", dlq, "--yes").Says("repeats its message-ttl", "changed or removed")
+		s.run(3, "doctor").Hides("protection")
 		s.API("DELETE", "policies/"+s.Name+"/test", "", nil)
-		s.run(3, "doctor").says("the policy that it copied is gone", "still has message-ttl 600000")
-		s.run(0, "protect", dlq, "--yes").says("up to date")
+		s.run(3, "doctor").Says("the policy that it copied is gone", "still has message-ttl 600000")
+		s.run(0, "protect", dlq, "--yes").Says("up to date")
 		if definition := s.storedPolicy(protection).Definition; definition["message-ttl"] != nil {
 			t.Errorf("the protection has %s", definition)
 		}
@@ -80,7 +80,7 @@ func TestAQueueWithoutALeaderIsNotCalledProtected(t *testing.T) {
 	o := s.behindProxy("", func(q jsonObject) {
 		q["leader"], q["online"] = json.RawMessage(`"rabbit@dead"`), json.RawMessage(`["rabbit@alive"]`)
 	})
-	o.run(4, "protect", dlq, "--yes").says("has no leader").hides("Protected")
+	o.run(4, "protect", dlq, "--yes").Says("has no leader").Hides("Protected")
 	if policy := s.policyOf(dlq); policy != "test" {
 		t.Errorf("the policy is %q", policy)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/internal/testing/ledger"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 // These tests are about quorum queues with a delivery limit, which drop what is returned too often.
@@ -69,7 +70,7 @@ func (o *operator) lookOften(args ...string) (all []output) {
 // restore runs the import that a command has printed.
 func (s *shop) restore(out output) runResult {
 	s.tb.Helper()
-	command := regexp.MustCompile(`acemq-tui (import .*)`).FindStringSubmatch(out.says("acemq-tui import").stderr)
+	command := regexp.MustCompile(`acemq-tui (import .*)`).FindStringSubmatch(out.Says("acemq-tui import").Stderr)
 	result, _ := s.change(0, strings.Fields(command[1])...)
 	return result
 }
@@ -89,7 +90,7 @@ func TestALookCountsTheMessagesThatItOnlyPrefetched(t *testing.T) {
 			all[i].DeliveryMode = amqp.Transient // This shows their protocol, so they are taken only once.
 		}
 		s.Publish("", dlq, all...)
-		s.run(0, "peek", dlq, "--limit", "1").says("renewed").hides("19 of 20 looks left")
+		s.run(0, "peek", dlq, "--limit", "1").Says("renewed").Hides("19 of 20 looks left")
 		s.holds(dlq, ids(56))
 	})
 }
@@ -101,10 +102,10 @@ func TestDeadLettersThatUsedUpTheirWorkQueueSurviveALook(t *testing.T) {
 		s.poison(orders(3, 50))
 		args := []string{"peek", dlq, "--limit", "1"}
 		if s.AtLeast(4, 3) {
-			s.run(4, args...).says(`from "work"`, "acemq-tui protect "+dlq, "--spend-delivery")
+			s.run(4, args...).Says(`from "work"`, "acemq-tui protect "+dlq, "--spend-delivery")
 			args = append(args, "--spend-delivery")
 		}
-		s.run(0, args...).hides("dropped")
+		s.run(0, args...).Hides("dropped")
 		s.reckon(0).finds(dlq, ledger.Of(ids(53)))
 	})
 }
@@ -114,7 +115,7 @@ func TestAKilledRunLeavesACopyOfWhatTheQueueDropped(t *testing.T) {
 		args := []string{"replay", dlq, "--all", "--to-queue", audit, "--rate", "100"}
 		if s.AtLeast(4, 3) {
 			s.poison(orders(0, 400))
-			s.run(4, append(args, "--yes")...).says("acemq-tui protect")
+			s.run(4, append(args, "--yes")...).Says("acemq-tui protect")
 			args = append(args, "--spend-delivery")
 		} else {
 			s.Publish("", dlq, orders(0, 400)...)
@@ -124,15 +125,15 @@ func TestAKilledRunLeavesACopyOfWhatTheQueueDropped(t *testing.T) {
 		_ = p.Process.Kill()
 		p.wait()
 
-		out := s.run(3, "resume", "-o", "json").hides("Nothing was lost")
-		s.run(0, "groups", dlq).says("still only in a file")
+		out := s.run(3, "resume", "-o", "json").Hides("Nothing was lost")
+		s.run(0, "groups", dlq).Says("still only in a file")
 		restored := s.restore(out)
 		if restored.Moved < 100 || len(s.safetyCopies()) > 0 {
 			t.Errorf("%d were restored, and %v is left", restored.Moved, s.safetyCopies())
 		}
-		s.run(0, "groups", dlq, "--spend-delivery").hides("still only in a file")
+		s.run(0, "groups", dlq, "--spend-delivery").Hides("still only in a file")
 		everywhere := ledger.Of(idsOf(slices.Concat(s.Drain(dlq), s.Drain(audit))))
-		s.reckon(1, decode[runResult](out)).has("the two queues", everywhere, ledger.Of(ids(400)))
+		s.reckon(1, sim.Decode[runResult](out)).has("the two queues", everywhere, ledger.Of(ids(400)))
 	})
 }
 
@@ -146,7 +147,7 @@ func TestASafetyCopyIsDeletedOnceItsMessagesAreSeenAgain(t *testing.T) {
 		if len(s.safetyCopies()) != 1 {
 			t.Fatalf("the killed look left %v", s.safetyCopies())
 		}
-		s.run(0, "peek", dlq, "--limit", "1").says("renewed").hides("import")
+		s.run(0, "peek", dlq, "--limit", "1").Says("renewed").Hides("import")
 		if left := s.safetyCopies(); len(left) > 0 {
 			t.Errorf("%v is left", left)
 		}
@@ -164,9 +165,9 @@ func TestKilledLooksAreRefusedBeforeTheLastDelivery(t *testing.T) {
 			_ = s.ui("open", dlq).sees("100 held").cmd.Process.Kill()
 			s.AwaitDepth(dlq, 100)
 		}
-		s.run(4, "groups", dlq).says("may have spent all 3", "acemq-tui protect "+dlq)
+		s.run(4, "groups", dlq).Says("may have spent all 3", "acemq-tui protect "+dlq)
 		s.change(0, "protect", dlq)
-		s.run(0, "groups", dlq).says("100 of 100")
+		s.run(0, "groups", dlq).Says("100 of 100")
 		s.reckon(0).finds(dlq, ledger.Of(ids(100)))
 	})
 }
@@ -184,8 +185,8 @@ func TestAMessageThatCannotBeReadDoesNotWearTheQueueOut(t *testing.T) {
 				s.Publish("", dlq, all...)
 				looks := s.lookOften()
 				s.AwaitDepth(dlq, 2000)
-				looks[0].exits(3).says("nested more than 32 deep").hides("no connection")
-				looks[len(looks)-1].exits(4).says("the last look failed", "acemq-tui protect")
+				looks[0].Exits(3).Says("nested more than 32 deep").Hides("no connection")
+				looks[len(looks)-1].Exits(4).Says("the last look failed", "acemq-tui protect")
 			})
 		})
 	}
@@ -196,7 +197,7 @@ func TestALookWorksWithinAQuotaOfChannels(t *testing.T) {
 		s.Publish("", dlq, orders(0, 7000)...)
 		o := s.withEightChannels()
 		for _, look := range o.lookOften() {
-			look.exits(0).says("7,000 of 7,000")
+			look.Exits(0).Says("7,000 of 7,000")
 		}
 		o.change(0, "replay", dlq, "--where", "body.n >= 3500", "--to-queue", audit)
 		s.holds(dlq, ids(3500))
@@ -209,9 +210,9 @@ func TestAQuotaThatTheAPIDoesNotTellCostsOneLook(t *testing.T) {
 		s.Publish("", dlq, orders(0, 9000)...)
 		o := s.withEightChannels().with("ACEMQ_MANAGEMENT_URL=none")
 		args := []string{"groups", dlq, "--assume", "quorum:20", "--spend-delivery"}
-		o.run(3, args...).says("530", "the order may have changed")
+		o.run(3, args...).Says("530", "the order may have changed")
 		s.AwaitDepth(dlq, 9000)
-		o.run(0, args...).says("9,000 of 9,000")
+		o.run(0, args...).Says("9,000 of 9,000")
 	})
 }
 
@@ -222,12 +223,12 @@ func TestAQueueWithNoRoomForARenewalIsNotLookedAt(t *testing.T) {
 		looks := s.lookOften()
 		s.AwaitDepth(dlq, 2000)
 		if s.AtLeast(4, 3) { // A look spends nothing there, and so needs no renewal.
-			looks[len(looks)-1].exits(0).says("20 of 20 looks left")
+			looks[len(looks)-1].Exits(0).Says("20 of 20 looks left")
 		} else {
-			looks[0].exits(4).says("length limit of 500", "acemq-tui protect")
+			looks[0].Exits(4).Says("length limit of 500", "acemq-tui protect")
 		}
 		s.change(0, "protect", dlq)
-		s.run(0, "groups", dlq).says("2,000 of 2,000")
+		s.run(0, "groups", dlq).Says("2,000 of 2,000")
 		s.holds(dlq, ids(2000))
 	})
 }
@@ -238,12 +239,12 @@ func TestWhatARenewalCouldNotSaveIsOfferedExactly(t *testing.T) {
 		s.Publish("", dlq, orders(0, 900)...)
 		s.spend(dlq, 900, 20)
 		s.setPolicy("policies", `{"max-length":300,"overflow":"reject-publish"}`)
-		out := s.run(3, "groups", dlq, "--spend-delivery").says("could not be renewed").hides("Nothing was lost")
+		out := s.run(3, "groups", dlq, "--spend-delivery").Says("could not be renewed").Hides("Nothing was lost")
 		s.API("DELETE", "policies/"+s.Name+"/test", "", nil)
 		if s.AtLeast(4, 3) { // The rest went back by nack, which spends nothing.
-			s.run(4, "groups", dlq).says("may have spent all 20")
+			s.run(4, "groups", dlq).Says("may have spent all 20")
 		} else {
-			s.restore(out.says("has dropped them"))
+			s.restore(out.Says("has dropped them"))
 		}
 		s.reckon(0).finds(dlq, ledger.Of(ids(900)))
 	})
@@ -280,7 +281,7 @@ func TestAWrongAssumptionIsCaughtByTheCount(t *testing.T) {
 		s := newShop(t, v, "quorum", amqp.Table{"x-delivery-limit": 2})
 		s.Publish("", dlq, orders(0, 50)...)
 		s.spend(dlq, 50, 2)
-		s.with("ACEMQ_MANAGEMENT_URL=none").run(3, "groups", dlq, "--assume", "quorum:unlimited").says("They are saved")
+		s.with("ACEMQ_MANAGEMENT_URL=none").run(3, "groups", dlq, "--assume", "quorum:unlimited").Says("They are saved")
 		s.restore(s.run(3, "groups", dlq))
 		s.holds(dlq, ids(50))
 	})
@@ -292,12 +293,12 @@ func TestARenewalSaysBeforehandWhatItCannotKeep(t *testing.T) {
 		s.spend(dlq, 5, 14)
 		first := s.run(0, "peek", dlq)
 		if s.AtLeast(4, 3) { // Only another client's returns bring a renewal nearer.
-			first.hides("renew")
+			first.Hides("renew")
 			s.spend(dlq, 5, 1)
 		} else {
-			first.says("the next look will renew", "MQTT 5", "acemq-tui protect")
+			first.Says("the next look will renew", "MQTT 5", "acemq-tui protect")
 		}
-		s.run(0, "peek", dlq).says("renewed", "in the same order", "MQTT 5")
+		s.run(0, "peek", dlq).Says("renewed", "in the same order", "MQTT 5")
 	})
 }
 
@@ -312,7 +313,7 @@ func TestARenewalAmongArrivalsDoesNotClaimTheOrder(t *testing.T) {
 		for ; len(ended) == 0 && count < 50_000; count++ {
 			s.Publish("", dlq, orders(count, 1)...)
 		}
-		(<-ended).exits(0).says("renewed", "the order may have changed").hides("in the same order")
+		(<-ended).Exits(0).Says("renewed", "the order may have changed").Hides("in the same order")
 		s.reckon(0).finds(dlq, ledger.Of(ids(count)))
 	})
 }
@@ -322,7 +323,7 @@ func TestTwoLooksAtOnceSaySoIfTheyChangeTheOrder(t *testing.T) {
 		for range 3 {
 			s.Publish("", dlq, orders(0, 4000)...)
 			first, second := s.start("groups", dlq), newOperator(t, s.Vhost).start("groups", dlq)
-			said := first.wait().stderr + second.wait().stderr
+			said := first.wait().Stderr + second.wait().Stderr
 			s.AwaitDepth(dlq, 4000)
 			if inOrder := slices.Equal(idsOf(s.Drain(dlq)), ids(4000)); !inOrder && !strings.Contains(said, "order") {
 				t.Fatalf("the order has changed, and the looks said only:\n%s", said)
@@ -358,7 +359,7 @@ func TestWaitOutlastsAnotherClient(t *testing.T) {
 		if err := ch.Close(); err != nil {
 			t.Fatal(err)
 		}
-		p.wait().exits(0)
+		p.wait().Exits(0)
 		s.holds(billing, ids(50))
 	})
 }
@@ -408,7 +409,7 @@ func TestExpiredMessagesAreNotBlamedOnAnotherClient(t *testing.T) {
 		}
 		s.Publish("", dlq, all...)
 		s.awaitStatistic("messages", 2000)
-		s.run(0, "groups", dlq).says("1,999 expired").hides("another client")
-		s.run(0, "groups", dlq).says("1 of 1").hides("another client")
+		s.run(0, "groups", dlq).Says("1,999 expired").Hides("another client")
+		s.run(0, "groups", dlq).Says("1 of 1").Hides("another client")
 	})
 }

@@ -58,10 +58,10 @@ func TestASetGivesUpOnlyWhatShowsAFailure(t *testing.T) {
 		s.AwaitDepth("graveyard", 4)
 
 		s.write(rulesFile, briskly+"[[rules]]\nname = 'all'\nqueues = ['mai*']\nwhere = 'body.n < 5'\naction = 'discard'\n")
-		s.run(0, "watch", rulesFile, "--once", "--yes").says("allow = ['live-queue']", "Moved 0 messages")
+		s.run(0, "watch", rulesFile, "--once", "--yes").Says("allow = ['live-queue']", "Moved 0 messages")
 
 		result, out := s.change(3, "discard", "--all-dlqs", "--all", "--force")
-		if out.says("--allow live-queue", `they expired in \"lobby\"`); result.Moved != 5 || result.Stayed != 5 {
+		if out.Says("--allow live-queue", `they expired in \"lobby\"`); result.Moved != 5 || result.Stayed != 5 {
 			t.Fatalf("want the rejected one and the 4 that expired in their work queue: %s", out)
 		}
 		s.AwaitDepth("graveyard", 0)
@@ -86,7 +86,7 @@ func TestAGlobLeavesTheBacklogOfAnOutage(t *testing.T) {
 			t.Fatalf("want only the 2 dead letters discarded: %s", out)
 		}
 		s.change(4, "discard", "orders*", "--all", "--force")
-		s.run(4, "discard", "order?", "--all", "--yes").says("live work", "--allow live-queue")
+		s.run(4, "discard", "order?", "--all", "--yes").Says("live work", "--allow live-queue")
 		s.write(rulesFile, briskly+"[[rules]]\nname = 'all'\nqueues = ['orders']\naction = 'discard'\n")
 		s.passOnce(0, "all leave 5")
 		for queue, depth := range map[string]int{"orders": 5, "orders.wait": 2, "orders.bulk": 3} {

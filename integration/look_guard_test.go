@@ -34,9 +34,9 @@ func TestALookAtALiveWorkQueueNeedsAgreement(t *testing.T) {
 		}
 		s.AwaitDepth("jobs", 95)
 
-		s.run(4, "groups", "jobs").says("1 live consumer", "--allow live-queue")
-		s.run(4, "discard", "jobs", "--all", "--yes", "--force").says("--allow live-queue")
-		s.with("ACEMQ_MANAGEMENT_URL=none").run(4, "peek", "jobs", "--assume", "classic").says("--allow live-queue")
+		s.run(4, "groups", "jobs").Says("1 live consumer", "--allow live-queue")
+		s.run(4, "discard", "jobs", "--all", "--yes", "--force").Says("--allow live-queue")
+		s.with("ACEMQ_MANAGEMENT_URL=none").run(4, "peek", "jobs", "--assume", "classic").Says("--allow live-queue")
 		keyboard, screen, wait := dumbTerminal(t, s.command("groups", "jobs"))
 		brokertest.Eventually(t, "it asks", func() bool { return strings.Contains(screen.String(), "Look anyway? [y/N]") })
 		fmt.Fprintln(keyboard, "n")
@@ -50,7 +50,7 @@ func TestALookAtALiveWorkQueueNeedsAgreement(t *testing.T) {
 		}
 		s.AwaitDepth("jobs", 75)
 
-		s.start("groups", "jobs", "--allow", "live-queue").wait().says("read 75 of 75")
+		s.start("groups", "jobs", "--allow", "live-queue").wait().Says("read 75 of 75")
 		keyboard, screen, wait = dumbTerminal(t, s.command("groups", "jobs"))
 		brokertest.Eventually(t, "it asks", func() bool { return strings.Contains(screen.String(), "[y/N]") })
 		fmt.Fprintln(keyboard, "y")
@@ -68,7 +68,7 @@ func TestAConsumerIsNotSaidToHoldMoreThanItsPrefetch(t *testing.T) {
 	s.awaitStatistic("messages_unacknowledged", 5)
 	for range 3 {
 		out := s.run(3, "groups", dlq)
-		for _, held := range regexp.MustCompile(`([\d,]+) held by another client`).FindAllStringSubmatch(out.stderr, -1) {
+		for _, held := range regexp.MustCompile(`([\d,]+) held by another client`).FindAllStringSubmatch(out.Stderr, -1) {
 			if !slices.Contains([]string{"1", "2", "3", "4", "5"}, held[1]) {
 				t.Fatal(out)
 			}
@@ -81,7 +81,7 @@ func TestMessagesThatWereTakenAMomentAgoAreNotOverlooked(t *testing.T) {
 	s.awaitStatistic("messages", 0)
 	s.Publish("", dlq, orders(0, 50)...)
 	s.Hold(s.Channel(), dlq, 50)
-	s.run(3, "groups", dlq).says("50 held by another client")
+	s.run(3, "groups", dlq).Says("50 held by another client")
 }
 
 func TestALookPullsNothingIntoAFederatedQueue(t *testing.T) {
@@ -104,7 +104,7 @@ func TestALookPullsNothingIntoAFederatedQueue(t *testing.T) {
 				here[10+i].Expiration = "1"
 			}
 			s.Publish("", dlq, here...)
-			s.start("peek", dlq, "--read-only", "--spend-delivery").wait().says("read 10 of")
+			s.start("peek", dlq, "--read-only", "--spend-delivery").wait().Says("read 10 of")
 			upstream.holds(dlq, ids(150)[100:])
 			s.holds(dlq, ids(10))
 		})
@@ -148,7 +148,7 @@ func TestLargeMessagesBehindSmallOnesStayOutOfMemory(t *testing.T) {
 			if peak == 0 || peak > 240<<20 {
 				t.Errorf("it took %d MiB", peak>>20)
 			}
-			out.exits(3).says("first 208 of 350")
+			out.Exits(3).Says("first 208 of 350")
 			s.holds(dlq, ids(200+large))
 		})
 	}

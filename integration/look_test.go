@@ -43,7 +43,7 @@ func TestLooksAtManyPagesKeepTheOrder(t *testing.T) {
 		s.holds(dlq, ids(4500))
 
 		s.Publish("", dlq, orders(0, 300)...)
-		s.run(3, "groups", dlq, "--max-held", "200").says("first 200 of 300", "--rotate")
+		s.run(3, "groups", dlq, "--max-held", "200").Says("first 200 of 300", "--rotate")
 		s.holds(dlq, ids(300))
 	})
 }
@@ -59,9 +59,9 @@ func TestASmallDeliveryLimitIsRenewed(t *testing.T) {
 		other := s.as("", ".*", ".*")
 
 		if !s.AtLeast(4, 3) { // From then on, the rejection has already spent one delivery.
-			other.run(0, "peek", dlq).says("2 of 3 looks left")
+			other.run(0, "peek", dlq).Says("2 of 3 looks left")
 		}
-		other.run(0, "peek", dlq).says("renewed", "in the same order")
+		other.run(0, "peek", dlq).Says("renewed", "in the same order")
 		for range 6 {
 			other.run(0, "groups", dlq)
 		}
@@ -79,25 +79,25 @@ func TestALookThatCouldNotBeRenewedIsRefused(t *testing.T) {
 	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
 		s := newShop(t, v, "quorum", amqp.Table{"x-delivery-limit": 1})
 		s.Publish("", dlq, orders(0, 300)...)
-		s.run(4, "peek", dlq, "--read-only").says("delivery-limit", "--spend-delivery")
-		s.as("", "", ".*").run(4, "peek", dlq).says("write permission")
-		s.with("ACEMQ_MANAGEMENT_URL=http://127.0.0.1:1").run(4, "peek", dlq).says("--assume")
+		s.run(4, "peek", dlq, "--read-only").Says("delivery-limit", "--spend-delivery")
+		s.as("", "", ".*").run(4, "peek", dlq).Says("write permission")
+		s.with("ACEMQ_MANAGEMENT_URL=http://127.0.0.1:1").run(4, "peek", dlq).Says("--assume")
 		s.Queue("zero", "quorum", amqp.Table{"x-delivery-limit": 0})
 		s.Publish("", "zero", orders(0, 1)...)
-		s.run(4, "peek", "zero", "--spend-delivery").says("delivery limit of 0")
+		s.run(4, "peek", "zero", "--spend-delivery").Says("delivery limit of 0")
 		s.holds("zero", ids(1))
 
 		// Had any of those taken the messages, this look would be their last.
-		s.run(0, "peek", dlq, "--read-only", "--spend-delivery").says("read 300 of 300", "not renewed")
+		s.run(0, "peek", dlq, "--read-only", "--spend-delivery").Says("read 300 of 300", "not renewed")
 		s.AwaitDepth(dlq, 300)
 		if s.AtLeast(4, 3) { // The look has spent nothing.
 			s.holds(dlq, ids(300))
 			return
 		}
-		s.run(4, "groups", dlq, "--read-only", "--spend-delivery").says("leaves the queue", "--allow drop-spent")
-		out := s.run(3, "groups", dlq, "--read-only", "--allow", "drop-spent").says("They are saved")
+		s.run(4, "groups", dlq, "--read-only", "--spend-delivery").Says("leaves the queue", "--allow drop-spent")
+		out := s.run(3, "groups", dlq, "--read-only", "--allow", "drop-spent").Says("They are saved")
 		s.AwaitDepth(dlq, 0)
-		_, rescue, _ := strings.Cut(out.stderr, "acemq-tui import ")
+		_, rescue, _ := strings.Cut(out.Stderr, "acemq-tui import ")
 		s.change(0, "import", strings.Fields(rescue)[0], "--to-queue", dlq)
 		s.holds(dlq, ids(300))
 	})
@@ -116,7 +116,7 @@ func TestQueuesThatAConsumerWouldHarm(t *testing.T) {
 				t.Errorf("%s showed %v", queue, got)
 			}
 		}
-		s.with("ACEMQ_MANAGEMENT_URL=none").run(0, "peek", "auto-delete", "--assume", "classic").says("read 300 of 300")
+		s.with("ACEMQ_MANAGEMENT_URL=none").run(0, "peek", "auto-delete", "--assume", "classic").Says("read 300 of 300")
 		for _, queue := range []string{"auto-delete", "single", "single-quorum"} {
 			s.holds(queue, ids(300))
 		}
@@ -130,7 +130,7 @@ func TestQueuesThatAConsumerWouldHarm(t *testing.T) {
 			t.Fatal(err)
 		}
 		s.AwaitDepth(dlq, 299)
-		s.run(3, "peek", dlq).says("read 299 of 299", "1 held by another client")
+		s.run(3, "peek", dlq).Says("read 299 of 299", "1 held by another client")
 	})
 }
 
@@ -141,7 +141,7 @@ func TestExpiredMessagesAreAShortfall(t *testing.T) {
 			all[i].Expiration = "1" // They are counted until they reach the head.
 		}
 		s.Publish("", dlq, all...)
-		s.run(0, "peek", dlq).says("read 5 of 10", "5 expired")
+		s.run(0, "peek", dlq).Says("read 5 of 10", "5 expired")
 		s.holds(dlq, ids(5))
 	})
 }
@@ -153,7 +153,7 @@ func TestMessagesHeldElsewhereAreNotGone(t *testing.T) {
 		s.Hold(ch, dlq, 50)
 		s.awaitStatistic("messages_unacknowledged", 50)
 		result, out := s.change(3, "replay", dlq, "--all")
-		out.says("50 held by another client")
+		out.Says("50 held by another client")
 
 		if err := ch.Close(); err != nil {
 			t.Fatal(err)
@@ -162,7 +162,7 @@ func TestMessagesHeldElsewhereAreNotGone(t *testing.T) {
 		if result, _ = s.change(0, "resume", result.Run); result.Moved != 50 {
 			t.Errorf("after resume: %+v", result)
 		}
-		s.run(0, "peek", dlq).says("read 0 of 0")
+		s.run(0, "peek", dlq).Says("read 0 of 0")
 	})
 }
 
@@ -172,7 +172,7 @@ func TestASecondOperatorSeesAHoldThatHasJustBegun(t *testing.T) {
 		s.awaitStatistic("messages_ready", 300)
 		keyboard, screen, wait := dumbTerminal(t, s.command("replay", dlq, "--all"))
 		brokertest.Eventually(t, "it asks", func() bool { return strings.Contains(screen.String(), "[y/N]") })
-		newOperator(t, s.Vhost).run(3, "groups", dlq).says("300 held by another client")
+		newOperator(t, s.Vhost).run(3, "groups", dlq).Says("300 held by another client")
 		fmt.Fprintln(keyboard, "n")
 		wait()
 		s.holds(dlq, ids(300))
@@ -182,7 +182,7 @@ func TestASecondOperatorSeesAHoldThatHasJustBegun(t *testing.T) {
 func TestRotateReachesPastTheCap(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, orders(0, 900)...)
-		s.run(0, "groups", dlq, "--max-held", "100", "--rotate").says("900 messages")
+		s.run(0, "groups", dlq, "--max-held", "100", "--rotate").Says("900 messages")
 		if result, _ := s.change(0, "replay", dlq, "--where", "body.third == 0", "--limit", "200", "--max-held", "100", "--rotate"); result.Moved != 200 {
 			t.Errorf("result: %+v", result)
 		}
@@ -195,7 +195,7 @@ func TestRotateReachesPastTheCap(t *testing.T) {
 		s.holds(billing, ids(900))
 
 		s.Queue("priority", "classic", amqp.Table{"x-max-priority": 5})
-		s.run(4, "peek", "priority", "--rotate").says("priority queue")
+		s.run(4, "peek", "priority", "--rotate").Says("priority queue")
 	})
 }
 

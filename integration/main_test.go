@@ -11,12 +11,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 // binary is the program under test. GOFLAGS=-race reaches it too, and a race then ends it with code 66.
@@ -130,65 +130,17 @@ func (o *operator) start(args ...string) *process {
 
 func (p *process) wait() output {
 	_ = p.Wait() // The exit code says it all.
-	return output{p.tb, p.Args[1:], p.ProcessState.ExitCode(), p.stdout.String(), p.stderr.String()}
+	return output{TB: p.tb, Args: p.Args[1:], Code: p.ProcessState.ExitCode(), Stdout: p.stdout.String(), Stderr: p.stderr.String()}
 }
 
 // run runs a command to its end, and fails the test unless it exits with code.
 func (o *operator) run(code int, args ...string) output {
 	o.tb.Helper()
-	return o.start(args...).wait().exits(code)
+	return o.start(args...).wait().Exits(code)
 }
 
 // output is what a command left behind.
-type output struct {
-	tb             testing.TB
-	args           []string
-	code           int
-	stdout, stderr string
-}
-
-func (out output) String() string {
-	return fmt.Sprintf("acemq-tui %q exited %d\nstdout: %.3000s\nstderr: %.3000s", out.args, out.code, out.stdout, out.stderr)
-}
-
-func (out output) exits(code int) output {
-	out.tb.Helper()
-	if out.code != code {
-		out.tb.Fatalf("want exit code %d: %s", code, out)
-	}
-	return out
-}
-
-// says fails the test unless each text is on one of the two streams.
-func (out output) says(texts ...string) output {
-	out.tb.Helper()
-	for _, text := range texts {
-		if !strings.Contains(out.stdout+out.stderr, text) {
-			out.tb.Fatalf("want %q: %s", text, out)
-		}
-	}
-	return out
-}
-
-// hides fails the test if any of the texts is on either stream.
-func (out output) hides(texts ...string) output {
-	out.tb.Helper()
-	for _, text := range texts {
-		if strings.Contains(out.stdout+out.stderr, text) {
-			out.tb.Fatalf("want no %q: %s", text, out)
-		}
-	}
-	return out
-}
-
-// decode reads standard output as one JSON value.
-func decode[T any](out output) (v T) {
-	out.tb.Helper()
-	if err := json.Unmarshal([]byte(out.stdout), &v); err != nil {
-		out.tb.Fatalf("%v: %s", err, out)
-	}
-	return v
-}
+type output = sim.Output
 
 // runResult is the JSON of any run.
 type runResult struct {
@@ -205,7 +157,7 @@ type runResult struct {
 func (o *operator) change(code int, args ...string) (runResult, output) {
 	o.tb.Helper()
 	out := o.run(code, append(args, "--yes", "-o", "json")...)
-	return decode[runResult](out), out
+	return sim.Decode[runResult](out), out
 }
 
 // peeked is the JSON of one message.
@@ -225,5 +177,5 @@ type peeked struct {
 // read runs a command that prints messages.
 func (o *operator) read(args ...string) []peeked {
 	o.tb.Helper()
-	return decode[[]peeked](o.run(0, append(args, "-o", "json")...))
+	return sim.Decode[[]peeked](o.run(0, append(args, "-o", "json")...))
 }

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 func TestGlobs(t *testing.T) {
@@ -20,20 +22,20 @@ func TestGlobs(t *testing.T) {
 	}
 	o.AwaitDepth("svc00", 1)
 
-	o.run(1, "peek", "*.dlq", "*.dlx").says(`matches "*.dlx"`)
+	o.run(1, "peek", "*.dlq", "*.dlx").Says(`matches "*.dlx"`)
 	o.run(1, "peek", "svc00.dlq", "svc99.dlq")
-	o.run(2, "peek", "svc00.dlq", "--where", "body.n", "==", "1").says("needs quotes")
-	o.run(0, "groups", "odd*", "-o", "json").says(`"scanned": 0`).hides(`"queues"`)
-	o.run(4, "discard", "svc[0]0", "--all", "--yes").says("work queue with consumers")
-	o.run(0, "groups", "svc00*").says("svc00 is left out", "read 3 of 3 in 1 queue")
-	o.run(3, "groups", "svc00*", "--force").says("svc00: ", "--allow live-queue")
-	o.run(3, "groups", "svc00*", "--allow", "live-queue").says("read 4 of 4")
+	o.run(2, "peek", "svc00.dlq", "--where", "body.n", "==", "1").Says("needs quotes")
+	o.run(0, "groups", "odd*", "-o", "json").Says(`"scanned": 0`).Hides(`"queues"`)
+	o.run(4, "discard", "svc[0]0", "--all", "--yes").Says("work queue with consumers")
+	o.run(0, "groups", "svc00*").Says("svc00 is left out", "read 3 of 3 in 1 queue")
+	o.run(3, "groups", "svc00*", "--force").Says("svc00: ", "--allow live-queue")
+	o.run(3, "groups", "svc00*", "--allow", "live-queue").Says("read 4 of 4")
 
 	want := []string{"m0", "svc00-0", "svc00-1", "svc00-2", "svc01-0"}
 	if got := messageIDs(o.read("peek", "--all-dlqs", "--limit", "5")); !slices.Equal(got, want) {
 		t.Errorf("peek has printed %v", got)
 	}
-	o.run(0, "export", "*.dlq", "--out", "all.jsonl").says("wrote 7 messages")
+	o.run(0, "export", "*.dlq", "--out", "all.jsonl").Says("wrote 7 messages")
 	if got := messageIDs(o.read("peek", "--file", "all.jsonl", "--limit", "5")); !slices.Equal(got, want) {
 		t.Errorf("the archive has %v", got)
 	}
@@ -55,7 +57,7 @@ func TestFind(t *testing.T) {
 			o.Publish("", queue, amqp.Publishing{MessageId: "needle", Body: []byte(wanted)})
 		}
 		places := func(args ...string) (all []string) {
-			for _, hit := range decode[[]struct{ Vhost, Queue, Text string }](o.run(0, append(args, "-o", "json")...)) {
+			for _, hit := range sim.Decode[[]struct{ Vhost, Queue, Text string }](o.run(0, append(args, "-o", "json")...)) {
 				if hit.Vhost != o.Name || hit.Text != wanted {
 					t.Errorf("%q has found %+v", args, hit)
 				}
@@ -69,7 +71,7 @@ func TestFind(t *testing.T) {
 		if got := places("find", "--where", `body.order == "ORD-84213"`, "--streams"); !slices.Equal(got, []string{"log", "svc01.parked", "svc02.dlq"}) {
 			t.Errorf("the filter matches in %v", got)
 		}
-		o.run(0, "find", "84213").says("QUEUE", "svc01.parked  ", "362 of 362 in 5 queues, and 1 more had no messages; 2 matched")
+		o.run(0, "find", "84213").Says("QUEUE", "svc01.parked  ", "362 of 362 in 5 queues, and 1 more had no messages; 2 matched")
 		if got := o.read("find", "pg-main"); len(got) != 240 {
 			t.Errorf("%d messages mention the root cause", len(got))
 		}

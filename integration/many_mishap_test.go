@@ -71,14 +71,14 @@ func TestAResumeLeavesWhatHasReplacedTheMessagesThatItNeverSaw(t *testing.T) {
 			o := oneOutage(t, 2, 6)
 			colleague := o.Channel()
 			held := o.Hold(colleague, "svc00.dlq", 6)
-			brokertest.Eventually(t, "the messages are seen to be held", func() bool { return o.start("peek", "svc00.dlq").wait().code == 3 })
+			brokertest.Eventually(t, "the messages are seen to be held", func() bool { return o.start("peek", "svc00.dlq").wait().Code == 3 })
 			o.change(3, slices.Concat([]string{"discard", "--all"}, sources)...)
 
 			_ = held[5].Ack(true)
 			_ = colleague.Close()
 			o.Publish("", "svc00.dlq", orders(0, 6)...)
 			_, out := o.change(3, "resume")
-			out.says("6 messages may have arrived since", "--dry-run")
+			out.Says("6 messages may have arrived since", "--dry-run")
 			o.holds("svc00.dlq", ids(6))
 		})
 	}
@@ -107,7 +107,7 @@ func TestAPlanThatSawOnlyASampleKeepsToItsLimit(t *testing.T) {
 func TestAGlobLeavesOutTheTarget(t *testing.T) {
 	o := oneOutage(t, 3, 3)
 	_, out := o.change(0, "replay", "*.dlq", "--all", "--to-queue", "svc01.dlq")
-	if out.says("svc01.dlq is left out"); strings.Count(out.stderr, "has no consumers") != 1 {
+	if out.Says("svc01.dlq is left out"); strings.Count(out.Stderr, "has no consumers") != 1 {
 		t.Errorf("want the warning once: %s", out)
 	}
 	o.change(0, "park", "svc01.dlq", "--limit", "1")
@@ -118,20 +118,20 @@ func TestAGlobLeavesOutTheTarget(t *testing.T) {
 func TestARunAdvisesNoResumeThatCannotHelp(t *testing.T) {
 	o := oneOutage(t, 3, 3)
 	o.Queue("log", "stream", nil)
-	o.run(3, "discard", "log", "svc00.dlq", "--all", "--yes").says("log is a stream").hides("acemq-tui resume")
-	o.run(0, "resume").says("nothing to resume")
+	o.run(3, "discard", "log", "svc00.dlq", "--all", "--yes").Says("log is a stream").Hides("acemq-tui resume")
+	o.run(0, "resume").Says("nothing to resume")
 
 	o.run(0, "discard", "*.dlq", "--all", "--save-plan", "plan.json")
 	o.API("DELETE", "queues/"+o.Name+"/svc01.dlq", "", nil)
 	o.Consume("svc02.dlq", 1, func(d amqp.Delivery) error { return d.Ack(false) })
 	result, out := o.change(3, "apply", "plan.json")
-	out.says("resume " + result.Run + " --abandon")
-	o.run(0, "history", result.Run).says(`no queue or stream named "svc01.dlq"`)
+	out.Says("resume " + result.Run + " --abandon")
+	o.run(0, "history", result.Run).Says(`no queue or stream named "svc01.dlq"`)
 	if again, _ := o.change(3, "resume"); result.Gone != 1 || again.Gone != 1 {
 		t.Errorf("the results are %+v and %+v", result, again)
 	}
 	o.Queue("svc01.dlq", "classic", nil)
-	o.run(0, "resume").hides("read first")
+	o.run(0, "resume").Hides("read first")
 }
 
 func TestAdviceOnAnotherVhostNamesIt(t *testing.T) {
@@ -140,11 +140,11 @@ func TestAdviceOnAnotherVhostNamesIt(t *testing.T) {
 	there.setLimits(1, "svc01.dlq")
 	cure := "acemq-tui protect --vhost " + there.Name + " svc01.dlq"
 	both := []string{"--vhost", here.Name, "--vhost", there.Name}
-	here.run(3, append(both, "doctor")...).says(cure)
+	here.run(3, append(both, "doctor")...).Says(cure)
 	if !there.AtLeast(4, 3) { // From then on, a look spends no delivery.
-		here.run(3, append(both, "groups", "svc01.dlq", "--read-only")...).says(cure)
-		here.run(0, append(both, "groups", "svc01.dlq")...).says("To need no renewal: " + cure)
+		here.run(3, append(both, "groups", "svc01.dlq", "--read-only")...).Says(cure)
+		here.run(0, append(both, "groups", "svc01.dlq")...).Says("To need no renewal: " + cure)
 	}
 	discard, _ := here.change(0, "discard", "svc00.dlq", "--all", "--vhost", there.Name)
-	here.run(4, "undo", discard.Run, "--yes").says("--vhost " + there.Name).hides("--force")
+	here.run(4, "undo", discard.Run, "--yes").Says("--vhost " + there.Name).Hides("--force")
 }

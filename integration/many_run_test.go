@@ -10,11 +10,12 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/internal/testing/ledger"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 func TestOneCauseInTwelveQueuesGoesHome(t *testing.T) {
 	eachOutage(t, 12, 15, func(t *testing.T, o *outage) {
-		found := decode[acrossQueues](o.run(0, "groups", "--all-dlqs", "-o", "json"))
+		found := sim.Decode[acrossQueues](o.run(0, "groups", "--all-dlqs", "-o", "json"))
 		first := found.Causes[0]
 		if first.Count != 120 || len(first.Queues) != 12 || len(found.Causes) != 13 || len(found.Groups) != 24 || found.Scanned != 180 {
 			t.Fatalf("the causes are %+v", found)
@@ -34,7 +35,7 @@ func TestOneCauseInTwelveQueuesGoesHome(t *testing.T) {
 		if runs := o.runs(); len(runs) != 1 || runs[0].Run != result.Run || runs[0].State != "finished" {
 			t.Errorf("the history is %+v", runs)
 		}
-		o.run(0, "history", result.Run).says("120 moved", "`svc11.dlq` | 10 matched, 10 moved", "--all-dlqs --cause "+first.ID)
+		o.run(0, "history", result.Run).Says("120 moved", "`svc11.dlq` | 10 matched, 10 moved", "--all-dlqs --cause "+first.ID)
 	})
 }
 
@@ -64,7 +65,7 @@ func TestABrokenConsumerStopsOnlyItsOwnMessages(t *testing.T) {
 			seen[service] = o.serve(service, service != broken)
 		}
 		result, out := o.change(3, "replay", "--all-dlqs", "--cause", o.firstCause(), "--canary", "2", "--canary-wait", "700ms")
-		out.says("the canary stopped "+broken, "acemq-tui resume "+result.Run)
+		out.Says("the canary stopped "+broken, "acemq-tui resume "+result.Run)
 		if result.Moved != 118 || result.Stayed != 14 {
 			t.Errorf("the result is %+v: %s", result, out)
 		}
@@ -102,7 +103,7 @@ func TestSourcesShareTheRateAndATargetsRoom(t *testing.T) {
 	o.Queue("small", "classic", amqp.Table{"x-max-length": 20})
 	o.Queue("sink", "classic", nil)
 	intoSmall := []string{"replay", "*.dlq", "--where", `cause contains "refused"`, "--to-queue", "small"}
-	plan := decode[struct{ Moving, Stayed int }](o.run(0, append(intoSmall, "--dry-run", "-o", "json")...))
+	plan := sim.Decode[struct{ Moving, Stayed int }](o.run(0, append(intoSmall, "--dry-run", "-o", "json")...))
 	result, _ := o.change(3, intoSmall...)
 	if plan.Moving != 20 || plan.Stayed != 20 || result.Moved != 20 || result.Stayed != 20 {
 		t.Errorf("the plan is %+v, and the result %+v", plan, result)
@@ -122,7 +123,7 @@ func TestAResumeLeavesLaterArrivalsInQueuesThatItHadNotReached(t *testing.T) {
 	j := o.tail()
 	p := o.start("discard", "*.dlq", "--all", "--rate", "40", "--max-held", "240", "--yes")
 	j.await(t, "the run is under way", func() bool { return len(j.settled) > 0 })
-	o.run(4, "resume").says("in progress")
+	o.run(4, "resume").Says("in progress")
 	_ = p.Process.Kill()
 	p.wait()
 
@@ -146,7 +147,7 @@ func TestWhatARunSendsIntoAnotherOfItsSourcesIsNotMovedAgain(t *testing.T) {
 
 func TestUndoAndSavedPlansWorkOnTheWhole(t *testing.T) {
 	eachOutage(t, 3, 6, func(t *testing.T, o *outage) {
-		o.run(0, "discard", "*.dlq", "--cause", o.firstCause(), "--limit", "10", "--save-plan", "plan.json").says("discard 10 messages", "svc02.dlq")
+		o.run(0, "discard", "*.dlq", "--cause", o.firstCause(), "--limit", "10", "--save-plan", "plan.json").Says("discard 10 messages", "svc02.dlq")
 		o.Publish("", "svc00.dlq", failedIn("svc00", "late", refusedRoot))
 		discard, _ := o.change(0, "apply", "plan.json")
 		if saved := o.read("peek", "--run", discard.Run); discard.Moved != 10 || len(saved) != 10 {
@@ -158,7 +159,7 @@ func TestUndoAndSavedPlansWorkOnTheWhole(t *testing.T) {
 			if undo, _ := o.change(0, "undo", run.Run); undo.Moved != run.Moved {
 				t.Errorf("the undo of %+v is %+v", run, undo)
 			}
-			o.run(0, "undo", run.Run, "--yes").says("already been undone")
+			o.run(0, "undo", run.Run, "--yes").Says("already been undone")
 		}
 		o.holds("svc00.dlq", slices.Concat(o.own["svc00"], []string{"late"}, o.shared["svc00"]))
 		o.holds("svc01.dlq", slices.Concat(o.own["svc01"], o.shared["svc01"]))
@@ -175,8 +176,8 @@ func TestAQueueThatIsHeldOrRefusedStopsNoOther(t *testing.T) {
 	o.Publish("", "svc02.dlq", orders(0, 20)...)
 	limited := o.as("", ".*", "^(svc0[0-24].*|amq.default)$")
 
-	out := limited.run(3, "groups", "*.dlq", "--max-held", "20", "-o", "json").says("svc00.dlq: 6 held", "svc02.dlq: covered only", "svc03.dlq: ")
-	if found := decode[acrossQueues](out); found.Scanned != 32 || len(found.Queues) != 5 || found.Queues[1].Error != "" || found.Queues[3].Error == "" {
+	out := limited.run(3, "groups", "*.dlq", "--max-held", "20", "-o", "json").Says("svc00.dlq: 6 held", "svc02.dlq: covered only", "svc03.dlq: ")
+	if found := sim.Decode[acrossQueues](out); found.Scanned != 32 || len(found.Queues) != 5 || found.Queues[1].Error != "" || found.Queues[3].Error == "" {
 		t.Errorf("the coverage is %+v", found)
 	}
 
@@ -194,11 +195,11 @@ func TestAQueueThatIsHeldOrRefusedStopsNoOther(t *testing.T) {
 
 func TestAPlanNeverReachesAQueueThatItCouldNotRead(t *testing.T) {
 	o := oneOutage(t, 3, 3)
-	o.as("", ".*", "^svc0[01].*").run(3, "discard", "*.dlq", "--all", "--save-plan", "plan.json").says("Not covered")
+	o.as("", ".*", "^svc0[01].*").run(3, "discard", "*.dlq", "--all", "--save-plan", "plan.json").Says("Not covered")
 	if result, _ := o.change(3, "apply", "plan.json"); result.Moved != 6 {
 		t.Errorf("the result is %+v", result)
 	}
-	o.run(0, "resume").says("nothing to resume")
+	o.run(0, "resume").Says("nothing to resume")
 	o.untouched("svc02")
 }
 
@@ -206,16 +207,16 @@ func TestAProtectedProfileAsksOnceForTheWholeSet(t *testing.T) {
 	o := oneOutage(t, 2, 3)
 	o.configure("[profiles.prod]\nprotected = true\n")
 	prod := o.with("ACEMQ_PROFILE=prod")
-	prod.run(4, "discard", "--all-dlqs", "--all", "--yes").says("--confirm all-dlqs")
+	prod.run(4, "discard", "--all-dlqs", "--all", "--yes").Says("--confirm all-dlqs")
 	prod.run(4, "discard", "--all-dlqs", "--all", "--yes", "--confirm", "svc00.dlq")
 	o.run(4, "discard", "--all-dlqs", "--all", "--yes", "--read-only")
-	o.run(1, "replay", "--all-dlqs", "--all", "--yes", "--to-queue", "nowhere").says("does not exist")
-	o.run(0, "resume").says("nothing to resume")
+	o.run(1, "replay", "--all-dlqs", "--all", "--yes", "--to-queue", "nowhere").Says("does not exist")
+	o.run(0, "resume").Says("nothing to resume")
 
 	screen := prod.ui("replay", "--all-dlqs", "--all").sees("Plan: replay 6 messages", "Type all-dlqs")
 	screen.press("all-dlqs", enter).sees("Replayed 6 of 6").exits(0)
 	prod.run(4, "protect", "*.dlq", "--yes", "--confirm", "svc00.dlq")
-	prod.run(0, "protect", "*.dlq", "--yes", "--confirm", "*.dlq").says("Protected ", "svc01.dlq")
+	prod.run(0, "protect", "*.dlq", "--yes", "--confirm", "*.dlq").Says("Protected ", "svc01.dlq")
 }
 
 func TestTheSameNameInTwoVhostsIsTwoQueues(t *testing.T) {
@@ -225,15 +226,15 @@ func TestTheSameNameInTwoVhostsIsTwoQueues(t *testing.T) {
 	operator := here.as(".*", ".*", ".*")
 	here.API("PUT", "permissions/"+there.Name+"/"+operator.login(), `{"configure":".*","write":".*","read":".*"}`, nil)
 
-	if rows := decode[[]struct{ Vhost string }](operator.run(0, "queues", "--all-vhosts", "-o", "json")); len(rows) != 4 {
+	if rows := sim.Decode[[]struct{ Vhost string }](operator.run(0, "queues", "--all-vhosts", "-o", "json")); len(rows) != 4 {
 		t.Errorf("the queues are %+v", rows)
 	}
-	operator.start("doctor", "--all-vhosts").wait().says("8 queues of 2 vhosts")
-	operator.run(2, "stream", "list", "--all-vhosts").says("one vhost")
+	operator.start("doctor", "--all-vhosts").wait().Says("8 queues of 2 vhosts")
+	operator.run(2, "stream", "list", "--all-vhosts").Says("one vhost")
 	if found := operator.read("peek", "svc00.dlq", "--vhost", there.Name); len(found) != 6 {
 		t.Errorf("peek has found %d messages", len(found))
 	}
-	if cause := decode[acrossQueues](operator.run(0, "groups", "svc01.dlq", "--all-vhosts", "-o", "json")).Causes[0]; cause.Count != 6 || len(cause.Queues) != 2 {
+	if cause := sim.Decode[acrossQueues](operator.run(0, "groups", "svc01.dlq", "--all-vhosts", "-o", "json")).Causes[0]; cause.Count != 6 || len(cause.Queues) != 2 {
 		t.Errorf("the first cause is %+v", cause)
 	}
 	discard, _ := operator.change(0, "discard", "svc01.dlq", "--vhost", here.Name, "--vhost", there.Name, "--all")
@@ -260,8 +261,8 @@ func TestManyQueuesNeedNoMoreConnectionsOrChannelsThanOne(t *testing.T) {
 			// A look at this queue ends in a renewal, which needs the third connection.
 			o.setLimits(5, "svc01.dlq")
 			rationed := ration(o)
-			rationed.run(0, "groups", "--all-dlqs").says("1,800 of 1,800 in 6 queues")
-			rationed.run(0, "find", "svc05-299").says("1 matched")
+			rationed.run(0, "groups", "--all-dlqs").Says("1,800 of 1,800 in 6 queues")
+			rationed.run(0, "find", "svc05-299").Says("1 matched")
 			rationed.change(0, "replay", "--all-dlqs", "--where", `cause contains "refused"`)
 			for _, service := range o.services {
 				o.holds(service, o.shared[service])
@@ -280,7 +281,7 @@ func TestALoginsThreeConnectionsReachAnyNumberOfVhosts(t *testing.T) {
 		all = append(all, there)
 	}
 	here.API("PUT", "user-limits/"+operator.login()+"/max-connections", `{"value":3}`, nil)
-	operator.run(0, "groups", "--all-dlqs", "--all-vhosts").says("15 of 15 in 5 queues")
+	operator.run(0, "groups", "--all-dlqs", "--all-vhosts").Says("15 of 15 in 5 queues")
 	operator.change(0, "replay", "--all-dlqs", "--all-vhosts", "--where", `cause contains "refused"`)
 	for _, o := range all {
 		o.holds("svc00", o.shared["svc00"])

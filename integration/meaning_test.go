@@ -32,7 +32,7 @@ func (o *operator) stopSoon(args ...string) {
 	p := o.start(append(args, "--rate", "2", "--yes")...)
 	j.await(o.tb, "it has moved something", func() bool { return len(j.settled) > before })
 	_ = p.Process.Signal(os.Interrupt)
-	p.wait().exits(130)
+	p.wait().Exits(130)
 }
 
 func TestAResumeReadsAgesAsOfTheStart(t *testing.T) {
@@ -74,8 +74,8 @@ func TestAStreamThatIsDeclaredAgainIsAnotherStream(t *testing.T) {
 					s.deleteQueue("log")
 					s.Queue("log", "stream", nil)
 					s.Publish("", "log", orders(1000, count)...)
-					o.run(4, "resume").says("deleted and declared again", "--abandon")
-					o.run(4, "apply", "plan.json", "--yes").says("deleted and declared again")
+					o.run(4, "resume").Says("deleted and declared again", "--abandon")
+					o.run(4, "apply", "plan.json", "--yes").Says("deleted and declared again")
 				}
 				s.holds(billing, ids(sent))
 			})
@@ -94,7 +94,7 @@ func TestARewindIsNotUndoneInAnotherStream(t *testing.T) {
 		s.deleteQueue("log")
 		s.Queue("log", "stream", nil)
 		s.Publish("", "log", orders(1000, 100)...)
-		s.run(4, "undo", last.Run, "--yes").says("deleted and declared again")
+		s.run(4, "undo", last.Run, "--yes").Says("deleted and declared again")
 	})
 }
 
@@ -116,7 +116,7 @@ func TestARunLeavesWhatArrivesAfterAPurge(t *testing.T) {
 				}
 				s.Publish("", dlq, late...)
 				_ = p.Process.Signal(syscall.SIGCONT)
-				p.wait().says("left alone")
+				p.wait().Says("left alone")
 				left := ledger.Of(idsOf(s.drainAtLeast(dlq, c.count)))
 				if taken := ledger.Of(ids(1000 + c.count)[1000:]).Without(left); len(taken) > 0 {
 					t.Errorf("it has taken %d of the arrivals", len(taken))
@@ -145,7 +145,7 @@ func TestARunLeavesWhatJumpsAheadByItsPriority(t *testing.T) {
 					want, code = want[:5], 0
 				}
 				s.Publish("", dlq, urgent...)
-				p.wait().exits(code).says("left alone")
+				p.wait().Exits(code).Says("left alone")
 				s.holds(dlq, want)
 			})
 		})
@@ -162,7 +162,7 @@ func TestASharedRunLeavesWhatFailedAfterItBegan(t *testing.T) {
 			}}}
 		}
 		s.Publish("", dlq, all...)
-		s.run(0, "replay", dlq, "--all", "--shared", "--yes").says("3 messages in orders.dlq arrived after the run began")
+		s.run(0, "replay", dlq, "--all", "--shared", "--yes").Says("3 messages in orders.dlq arrived after the run began")
 		s.holds(dlq, ids(6)[3:])
 	})
 }

@@ -11,6 +11,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/ledger"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 func (s *shop) deleteQueue(name string) { s.API("DELETE", "queues/"+s.Name+"/"+name, "", nil) }
@@ -23,13 +24,13 @@ func TestWhatAConsumerHasSwallowedIsReplayedFromTheOriginals(t *testing.T) {
 		first, _ := s.change(0, "replay", dlq, "--all")
 		swallowed := s.holds(billing, ids(30))
 
-		s.run(0, "groups", "--run", first.Run).says("30", billing)
-		s.run(0, "replay", "--run", first.Run[:4], "--limit", "10", "--dry-run").says("replay 10 messages")
+		s.run(0, "groups", "--run", first.Run).Says("30", billing)
+		s.run(0, "replay", "--run", first.Run[:4], "--limit", "10", "--dry-run").Says("replay 10 messages")
 		again, _ := s.change(0, "replay", "--run", first.Run, "--limit", "10")
 		if d := s.holds(billing, ids(10))[0]; d.RoutingKey != swallowed[0].RoutingKey || string(d.Body) != string(swallowed[0].Body) {
 			t.Errorf("the second copy differs: %+v", d)
 		}
-		s.run(0, "history", again.Run).says("--run " + first.Run)
+		s.run(0, "history", again.Run).Says("--run " + first.Run)
 		s.change(0, "import", "--run", first.Run, "--to-queue", dlq)
 		s.holds(dlq, ids(30))
 	})
@@ -55,7 +56,7 @@ func TestATargetThatIsDeclaredAgainLosesNothingForGood(t *testing.T) {
 		j.await(t, "the first has been moved", func() bool { return len(j.settled) > 0 })
 		s.deleteQueue("work")
 		s.Queue("work", "classic", nil)
-		result := decode[runResult](p.wait().exits(0).says("was purged or declared again", "peek --run"))
+		result := sim.Decode[runResult](p.wait().Exits(0).Says("was purged or declared again", "peek --run"))
 		if got := s.originals(result.Run); !slices.Equal(got, ids(4)) {
 			t.Errorf("the originals are %v", got)
 		}
@@ -69,11 +70,11 @@ func TestAnUndoBringsBackWhatHasVanishedFromTheParkingQueue(t *testing.T) {
 		s.change(0, "replay", parked, "--limit", "2")
 		s.Consume(parked, 3, func(d amqp.Delivery) error { return d.Ack(false) })
 
-		s.run(3, "undo", park.Run, "--yes").says("3 messages that were parked are no longer in", "--allow duplicate").hides("Nothing was lost")
+		s.run(3, "undo", park.Run, "--yes").Says("3 messages that were parked are no longer in", "--allow duplicate").Hides("Nothing was lost")
 		s.holds(dlq, ids(10)[5:])
-		s.run(4, "undo", park.Run, "--yes").says("--allow duplicate")
+		s.run(4, "undo", park.Run, "--yes").Says("--allow duplicate")
 		s.change(0, "undo", park.Run, "--allow", "duplicate")
-		s.run(0, "undo", park.Run, "--yes", "--allow", "duplicate").says("already been undone")
+		s.run(0, "undo", park.Run, "--yes", "--allow", "duplicate").Says("already been undone")
 		s.holds(dlq, ids(5)[2:])
 	})
 }
@@ -84,7 +85,7 @@ func TestAParkIntoAStreamKeepsEveryHeaderAndCanBeUndone(t *testing.T) {
 		all := orders(0, 3)
 		all[2].Headers = amqp.Table{"context": amqp.Table{"tenant": "eu"}}
 		s.Publish("", dlq, all...)
-		s.run(0, "park", dlq, "--all", "--to-queue", "shelf", "--dry-run").says("park 2 messages", `drop the header "context"`, "--allow wrong-format")
+		s.run(0, "park", dlq, "--all", "--to-queue", "shelf", "--dry-run").Says("park 2 messages", `drop the header "context"`, "--allow wrong-format")
 		park, _ := s.change(0, "park", dlq, "--all", "--to-queue", "shelf", "--allow", "wrong-format")
 		s.change(0, "undo", park.Run)
 		if d := s.holds(dlq, ids(3))[2]; fmt.Sprint(d.Headers["context"]) != "map[tenant:eu]" {
@@ -101,7 +102,7 @@ func TestADiscardWhoseStateFolderIsDeletedCanStillBeUndone(t *testing.T) {
 	if err := os.Rename(state, state+".gone"); err != nil { // Unlike a deletion, this cannot race with the run.
 		t.Fatal(err)
 	}
-	result := decode[runResult](p.wait().exits(3).says("state folder was deleted"))
+	result := sim.Decode[runResult](p.wait().Exits(3).Says("state folder was deleted"))
 	s.change(0, "undo", result.Run)
 	if lost := ledger.Of(ids(600)).Without(ledger.Of(idsOf(s.drainAtLeast(dlq, 600)))); len(lost) > 0 {
 		t.Errorf("lost: %s", lost)
@@ -126,10 +127,10 @@ func TestOriginalsStayUnderTheirCap(t *testing.T) {
 	fill(50)
 	large, out := s.change(0, "replay", dlq, "--all", "--to-queue", billing)
 	kept := len(s.originals(large.Run))
-	if out.says(fmt.Sprintf("only %d of 50 originals are kept", kept)); kept < 15 || kept > 30 {
+	if out.Says(fmt.Sprintf("only %d of 50 originals are kept", kept)); kept < 15 || kept > 30 {
 		t.Errorf("%d fit into 3 MB", kept)
 	}
-	s.run(0, "peek", "--run", small.Run).says("no original of 10 messages")
+	s.run(0, "peek", "--run", small.Run).Says("no original of 10 messages")
 	s.change(0, "undo", discard.Run)
 	s.holds(dlq, ids(50))
 }
@@ -145,8 +146,8 @@ func TestANewPlanDoesNotSendAgainWhatAnEarlierRunCopied(t *testing.T) {
 		for _, copying := range [][]string{{"import", "saved.jsonl"}, {"stream", "replay", "log", "--from", "first"}} {
 			toBilling := slices.Clip(append(copying, "--to-queue", billing))
 			first, _ := s.change(0, append(toBilling, "--limit", "2")...)
-			s.run(3, append(toBilling, "--yes")...).says("2 of 6 stayed", "run "+first.Run+" has already sent them", "--allow duplicate")
-			s.run(0, "resume").says("nothing to resume")
+			s.run(3, append(toBilling, "--yes")...).Says("2 of 6 stayed", "run "+first.Run+" has already sent them", "--allow duplicate")
+			s.run(0, "resume").Says("nothing to resume")
 			s.holds(billing, want)
 			s.run(4, append(toBilling, "--yes")...)
 			s.change(0, append(toBilling, "--allow", "duplicate")...)
@@ -167,7 +168,7 @@ func TestANewRunListsWhatAKilledOneMayHaveSent(t *testing.T) {
 func TestOfTwoCopiesOfAMessageOnlyOneIsBroughtBack(t *testing.T) {
 	eachClassicShop(t, func(_ *testing.T, s *shop) {
 		refused := func(args ...string) {
-			s.run(4, append(args, "--yes")...).says("has already sent them", "--allow duplicate")
+			s.run(4, append(args, "--yes")...).Says("has already sent them", "--allow duplicate")
 		}
 
 		s.fail(billing, orders(0, 3)...)
@@ -197,9 +198,9 @@ func TestAFailureThatReachedTwoQueuesIsReplayedOnce(t *testing.T) {
 		s.Queue("all.dlq", "classic", nil)
 		s.Bind("all.dlq", "dlx", keys[billing])
 		s.fail(billing, orders(0, 20)...)
-		s.run(0, "replay", "--all-dlqs", "--all", "--dry-run").says("replay 20 messages", "copies of those")
-		s.run(3, "replay", "--all-dlqs", "--all", "--yes").says("20 of 40 stayed", "--allow duplicate")
-		s.run(4, "replay", "--all-dlqs", "--all", "--yes").says("has already sent them")
+		s.run(0, "replay", "--all-dlqs", "--all", "--dry-run").Says("replay 20 messages", "copies of those")
+		s.run(3, "replay", "--all-dlqs", "--all", "--yes").Says("20 of 40 stayed", "--allow duplicate")
+		s.run(4, "replay", "--all-dlqs", "--all", "--yes").Says("has already sent them")
 		s.AwaitDepth(billing, 20)
 	})
 }
@@ -215,7 +216,7 @@ func TestAnUndoListsWhatAKilledParkMayHaveCopied(t *testing.T) {
 	j.await(t, "copies have gone unconfirmed", func() bool { return len(j.intended) > len(j.confirmed)+100 })
 	_ = p.Process.Kill()
 	p.wait()
-	undo, _ := o.change(0, "undo", decode[[]runResult](o.run(0, "history", "-o", "json"))[0].Run)
+	undo, _ := o.change(0, "undo", sim.Decode[[]runResult](o.run(0, "history", "-o", "json"))[0].Run)
 	listed := len(undo.InDoubt)
 	if extra := s.Depth(dlq) + s.Depth(parked) - len(everything); extra > listed || listed < 100 {
 		t.Errorf("%d messages exist twice, and %d are listed", extra, listed)
@@ -227,7 +228,7 @@ func TestTwoRunsCannotSendOneFileAtOnce(t *testing.T) {
 	s.fail(billing, orders(0, 600)...)
 	s.run(0, "export", dlq, "--out", "saved.jsonl")
 	first := s.underWay("replay", "--file", "saved.jsonl", "--all", "--rate", "100")
-	s.run(4, "replay", "--file", "saved.jsonl", "--all", "--yes").says("wait for it")
+	s.run(4, "replay", "--file", "saved.jsonl", "--all", "--yes").Says("wait for it")
 	_ = first.Process.Kill()
 	first.wait()
 }

@@ -8,6 +8,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 func TestALikelyOriginIsOffered(t *testing.T) {
@@ -17,19 +18,19 @@ func TestALikelyOriginIsOffered(t *testing.T) {
 			amqp.Publishing{MessageId: "routed", Headers: amqp.Table{"x-original-exchange": "amq.direct", "x-original-routingKey": "parcel"}},
 			amqp.Publishing{MessageId: "bare", Headers: amqp.Table{"x-came-from": billing}})
 		s.run(0, "replay", dlq, "--all", "--dry-run").
-			says(`reaches only queue "shipping"`, "--to-queue shipping", `"x-came-from"`, "[[conventions]]").hides("dead-letters into")
+			Says(`reaches only queue "shipping"`, "--to-queue shipping", `"x-came-from"`, "[[conventions]]").Hides("dead-letters into")
 		s.Queue("orders", "classic", nil) // The name of the dead-letter queue must not win over the route.
 		s.change(3, "replay", dlq, "--id", "routed")
 		s.holds("orders", nil)
 
 		s.Queue("errors", "classic", nil)
 		s.Publish("", "errors", amqp.Publishing{Headers: amqp.Table{"x-original-exchange": "amq.direct", "x-original-routing-key": "parcel"}})
-		s.run(0, "replay", "errors", "--all", "--dry-run").says("no origin is recorded", "--to-queue shipping")
+		s.run(0, "replay", "errors", "--all", "--dry-run").Says("no origin is recorded", "--to-queue shipping")
 
 		if _, err := s.Channel().QueueDelete(shipping, false, false, false); err != nil {
 			t.Fatal(err)
 		}
-		s.run(3, "replay", dlq, "--id", "bare", "--yes").says(`only queue "billing" dead-letters into`, "--to-queue billing")
+		s.run(3, "replay", dlq, "--id", "bare", "--yes").Says(`only queue "billing" dead-letters into`, "--to-queue billing")
 		s.holds(dlq, []string{"routed", "bare"})
 	})
 }
@@ -53,7 +54,7 @@ func TestADeadLetterFromAnotherVhostStays(t *testing.T) {
 		here.Reject(billing, 1)
 		here.AwaitDepth(dlq, 2)
 
-		here.run(3, "replay", dlq, "--all", "--yes").says("1 of 2 stayed", `vhost "`+there.Name+`"`, "--to-queue")
+		here.run(3, "replay", dlq, "--all", "--yes").Says("1 of 2 stayed", `vhost "`+there.Name+`"`, "--to-queue")
 		here.holds(billing, []string{"m1"})
 		here.run(4, "replay", dlq, "--all", "--yes", "--force")
 		here.change(0, "replay", dlq, "--all", "--redirect", billing+"="+billing)
@@ -71,7 +72,7 @@ func TestRetryCountersOnAReplay(t *testing.T) {
 		s.fail(billing, amqp.Publishing{MessageId: "m", Headers: amqp.Table{
 			"laravel": amqp.Table{"attempts": int32(3)}, "x-retry-count": int32(5),
 		}})
-		s.run(0, "replay", dlq, "--all", "--dry-run").says("reset laravel.attempts to 0", `reset the retry counter "x-retry-count" to 0`)
+		s.run(0, "replay", dlq, "--all", "--dry-run").Says("reset laravel.attempts to 0", `reset the retry counter "x-retry-count" to 0`)
 		s.run(0, "replay", dlq, "--all", "--yes", "--set-header", "laravel.attempts:=1")
 		h := s.holds(billing, []string{"m"})[0].Headers
 		if h["x-retry-count"] != int32(0) || fmt.Sprint(h["laravel"]) != "map[attempts:1]" || h["laravel.attempts"] != nil {
@@ -90,7 +91,7 @@ func TestQueuesKnowsOtherNamesAndAProfilesPatterns(t *testing.T) {
 		o := newOperator(t, v)
 		o.configure("default_profile = 'p'\n[profiles.p]\ndead_letter_queues = ['bin.*']\nwork_queues = ['*-monitor']\n")
 		var names []string
-		for _, q := range decode[[]struct{ Name string }](o.run(3, "queues", "--fail-above", "0", "-o", "json")) {
+		for _, q := range sim.Decode[[]struct{ Name string }](o.run(3, "queues", "--fail-above", "0", "-o", "json")) {
 			names = append(names, q.Name)
 		}
 		if want := []string{"orders.failed", "bin.1", "ordersDLQ"}; !slices.Equal(names, want) {
@@ -111,7 +112,7 @@ func TestQueuesAndDoctorSeeFailuresThatAreNoDeadLetters(t *testing.T) {
 		v.Publish("", "orders.quarantine", orders(0, 2)...)
 		v.Publish("shop", "mistyped", orders(2, 1)...)
 		o := newOperator(t, v)
-		o.run(3, "queues", "--fail-above", "0").says("more than 0 messages in orders.quarantine, rest")
-		o.run(3, "doctor").says("it keeps failed messages but has a TTL")
+		o.run(3, "queues", "--fail-above", "0").Says("more than 0 messages in orders.quarantine, rest")
+		o.run(3, "doctor").Says("it keeps failed messages but has a TTL")
 	})
 }

@@ -26,7 +26,7 @@ func TestARunOverManyQueuesOutlivesTheManagementAPI(t *testing.T) {
 	p := o.with("ACEMQ_MANAGEMENT_URL="+server.URL).start("replay", "*.dlq", "--all", "--to-queue", "all", "--rate", "60", "--yes", "--force")
 	brokertest.Eventually(t, "the first queue is under way", func() bool { return o.Depth("all") > 0 })
 	server.Close()
-	p.wait().exits(0).says("Replayed 120 of 120")
+	p.wait().Exits(0).Says("Replayed 120 of 120")
 }
 
 func TestAQuorumQueueWithoutALeaderIsNotTakenForEmpty(t *testing.T) {
@@ -34,5 +34,5 @@ func TestAQuorumQueueWithoutALeaderIsNotTakenForEmpty(t *testing.T) {
 	o := s.behindProxy("", func(q jsonObject) {
 		q["leader"], q["online"] = json.RawMessage(`"rabbit@dead"`), json.RawMessage(`["rabbit@alive"]`)
 	})
-	o.run(1, "peek", dlq, "--timeout", "1s").says("has no leader").hides("0 of 0")
+	o.run(1, "peek", dlq, "--timeout", "1s").Says("has no leader").Hides("0 of 0")
 }

@@ -10,6 +10,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 // outage is many services that have failed together. Each has a dead-letter queue of its own, and those
@@ -108,7 +109,7 @@ type acrossQueues struct {
 // firstCause returns the id of the largest cause.
 func (o *outage) firstCause() string {
 	o.tb.Helper()
-	return decode[acrossQueues](o.run(0, "groups", "--all-dlqs", "-o", "json")).Causes[0].ID
+	return sim.Decode[acrossQueues](o.run(0, "groups", "--all-dlqs", "-o", "json")).Causes[0].ID
 }
 
 // untouched fails the test unless a service's dead-letter queue has all that it had, in order.
@@ -136,5 +137,5 @@ func (o *outage) awaitSeen(service string, seen func() []string, want []string) 
 
 func (o *outage) runs() []struct{ Run, State, Action string } {
 	o.tb.Helper()
-	return decode[[]struct{ Run, State, Action string }](o.run(0, "history", "-o", "json"))
+	return sim.Decode[[]struct{ Run, State, Action string }](o.run(0, "history", "-o", "json"))
 }

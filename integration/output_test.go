@@ -12,6 +12,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 func TestEscapeBytesNeverReachTheTerminal(t *testing.T) {
@@ -32,11 +33,11 @@ func TestEscapeBytesNeverReachTheTerminal(t *testing.T) {
 				{"replay", source, "--all", "--set", "a=b", "--dry-run"}, {"replay", source, "--all", "--yes", "--redirect", origin + "=gone" + evil},
 				{"peek", "no" + evil}, {"history"},
 			} {
-				s.start(append(args, "-o", format)...).wait().says("2J").hides("\x1b", "\a", "\u009b", "\u202e")
+				s.start(append(args, "-o", format)...).wait().Says("2J").Hides("\x1b", "\a", "\u009b", "\u202e")
 			}
 		}
 		result, _ := s.change(0, "replay", source, "--all")
-		s.run(0, "history", result.Run).says("2J").hides("\x1b", "\a", "\u009b", "\u202e")
+		s.run(0, "history", result.Run).Says("2J").Hides("\x1b", "\a", "\u009b", "\u202e")
 		if got := s.Drain(origin); string(got[0].Body) != evil+"\x9b" {
 			t.Errorf("the body arrived as %q", got[0].Body)
 		}
@@ -62,13 +63,13 @@ func TestAWrongAddressGetsOneClearLine(t *testing.T) {
 		} {
 			running, wants = append(running, s.start(args...)), append(wants, want)
 		}
-		s.run(2, "replay", dlq, "--all", "--to", billing, "--yes").says("--to-queue " + billing)
+		s.run(2, "replay", dlq, "--all", "--to", billing, "--yes").Says("--to-queue " + billing)
 		s.write("saved.jsonl", "")
-		s.run(1, "peek", "saved.jsonl").says("--file saved.jsonl")
+		s.run(1, "peek", "saved.jsonl").Says("--file saved.jsonl")
 		for i, p := range running {
-			out := p.wait().exits(1).says(wants[i]).hides("hunter2", "guest:guest", "needs read permission")
+			out := p.wait().Exits(1).Says(wants[i]).Hides("hunter2", "guest:guest", "needs read permission")
 			// A password in --url earns a note of its own.
-			if lines := strings.Count(out.stderr, "\n") - strings.Count(out.stderr, "shows in ps"); lines != 1 || out.stdout != "" {
+			if lines := strings.Count(out.Stderr, "\n") - strings.Count(out.Stderr, "shows in ps"); lines != 1 || out.Stdout != "" {
 				t.Errorf("want one line: %s", out)
 			}
 		}
@@ -99,13 +100,13 @@ func TestWrongUsageNeedsNoBroker(t *testing.T) {
 		"apply PLAN":                {"apply"},
 		"there are list, info":      {"stream", "lst"},
 	} {
-		o.run(2, args...).says(want).hides("hunter2")
+		o.run(2, args...).Says(want).Hides("hunter2")
 	}
 	for _, flag := range []string{"--from", "--to", "--by", "--url", "--profile", "--management-url", "--stream-address"} {
-		o.run(2, "stream", "replay", "s", "--all", "--yes", flag, "").says(flag, "it is empty")
+		o.run(2, "stream", "replay", "s", "--all", "--yes", flag, "").Says(flag, "it is empty")
 	}
-	o.run(4, "replay", "q", "--all").says("--yes")
-	o.run(4, "discard", "q", "--all", "--yes", "--read-only").says("read-only")
+	o.run(4, "replay", "q", "--all").Says("--yes")
+	o.run(4, "discard", "q", "--all", "--yes", "--read-only").Says("read-only")
 }
 
 // dumbTerminal runs a command on a pty that answers no query, and returns what it shows.
@@ -153,7 +154,7 @@ func TestAListLeavesOutWhatItCanToFitTheTerminal(t *testing.T) {
 		if screen := shown(command); !strings.Contains(screen, columns.kept) || strings.Contains(screen, columns.optional) {
 			t.Errorf("on a terminal, %s shows:\n%s", command, screen)
 		}
-		if piped := s.run(0, command).stdout; !strings.Contains(piped, columns.optional) {
+		if piped := s.run(0, command).Stdout; !strings.Contains(piped, columns.optional) {
 			t.Errorf("in a pipe, %s prints:\n%s", command, piped)
 		}
 	}
@@ -198,9 +199,9 @@ func TestQueuesFindsDeadLetterQueues(t *testing.T) {
 			FedBy    []string `json:"fed_by"`
 		}
 		const want = "[{orders.dlq 30 [billing shipping]} {graveyard 2 [mail]} {mail.parked 0 [mail]}]"
-		brokertest.Eventually(t, "queues lists "+want, func() bool { return fmt.Sprint(decode[[]queue](s.run(0, "queues", "-o", "json"))) == want })
-		s.run(0, "queues", "--all").says(audit)
+		brokertest.Eventually(t, "queues lists "+want, func() bool { return fmt.Sprint(sim.Decode[[]queue](s.run(0, "queues", "-o", "json"))) == want })
+		s.run(0, "queues", "--all").Says(audit)
 		s.run(0, "queues", "--fail-above", "30")
-		s.run(3, "queues", "--fail-above", "29").says("more than 29 messages in orders.dlq")
+		s.run(3, "queues", "--fail-above", "29").Says("more than 29 messages in orders.dlq")
 	})
 }

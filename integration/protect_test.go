@@ -9,6 +9,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 func eachShopWithAPolicy(t *testing.T, test func(t *testing.T, s *shop)) {
@@ -31,20 +32,20 @@ func (s *shop) policyOf(queue string) string {
 
 func TestProtectLiftsOneQueuesLimitAndKeepsTheRestOfItsPolicy(t *testing.T) {
 	eachShopWithAPolicy(t, func(t *testing.T, s *shop) {
-		s.run(3, "doctor").says("acemq-tui protect " + dlq)
-		s.run(0, "protect", dlq, "--dry-run").says(`shadows the policy "test"`, "max-length", "removing this policy later can drop messages")
-		s.run(4, "protect", dlq).says("--yes")
-		s.run(4, "protect", dlq, "--yes", "--read-only").says("read-only")
-		s.as(".*", ".*", ".*").run(4, "protect", dlq, "--yes").says("policymaker", "rabbitmqctl set_policy")
+		s.run(3, "doctor").Says("acemq-tui protect " + dlq)
+		s.run(0, "protect", dlq, "--dry-run").Says(`shadows the policy "test"`, "max-length", "removing this policy later can drop messages")
+		s.run(4, "protect", dlq).Says("--yes")
+		s.run(4, "protect", dlq, "--yes", "--read-only").Says("read-only")
+		s.as(".*", ".*", ".*").run(4, "protect", dlq, "--yes").Says("policymaker", "rabbitmqctl set_policy")
 		if policy := s.policyOf(dlq); policy != "test" {
 			t.Fatalf("the policy is %q before any consent", policy)
 		}
 
-		s.run(0, "protect", dlq, audit, "--yes").says("Protected "+dlq, audit+" has no delivery limit")
-		s.run(0, "protect", dlq, "--yes").says("nothing to do")
-		s.run(0, "history").says("protect", "finished")
-		s.run(0, "history", s.newestRun()).says("set_policy")
-		s.run(4, "undo", s.newestRun(), "--yes").says("can drop")
+		s.run(0, "protect", dlq, audit, "--yes").Says("Protected "+dlq, audit+" has no delivery limit")
+		s.run(0, "protect", dlq, "--yes").Says("nothing to do")
+		s.run(0, "history").Says("protect", "finished")
+		s.run(0, "history", s.newestRun()).Says("set_policy")
+		s.run(4, "undo", s.newestRun(), "--yes").Says("can drop")
 		var policy struct{ Definition map[string]int }
 		s.API("GET", "policies/"+s.Name+"/"+s.policyOf(dlq), "", &policy)
 		if policy.Definition["max-length"] != 90000 || s.policyOf("other.dlq") != "test" {
@@ -52,7 +53,7 @@ func TestProtectLiftsOneQueuesLimitAndKeepsTheRestOfItsPolicy(t *testing.T) {
 		}
 
 		s.spend(dlq, 100, 25)
-		s.run(0, "groups", dlq, "--read-only").says("100 of 100").hides("looks left", "renew")
+		s.run(0, "groups", dlq, "--read-only").Says("100 of 100").Hides("looks left", "renew")
 		s.holds(dlq, ids(100))
 	})
 }
@@ -60,12 +61,12 @@ func TestProtectLiftsOneQueuesLimitAndKeepsTheRestOfItsPolicy(t *testing.T) {
 func TestProtectSaysWhatToDoWhereNoPolicyHelps(t *testing.T) {
 	eachShopWithAPolicy(t, func(_ *testing.T, s *shop) {
 		s.Queue("declared", "quorum", amqp.Table{"x-delivery-limit": 5})
-		s.run(4, "protect", "declared", "--yes").says("x-delivery-limit", "acemq-tui park")
-		s.run(3, "protect", "declared", "other.dlq", "--yes").says("Protected other.dlq")
+		s.run(4, "protect", "declared", "--yes").Says("x-delivery-limit", "acemq-tui park")
+		s.run(3, "protect", "declared", "other.dlq", "--yes").Says("Protected other.dlq")
 		s.setPolicy("operator-policies", `{"delivery-limit":2}`)
-		s.run(4, "protect", dlq, "--yes").says("operator policy")
-		s.run(1, "protect", "orders.dql", "--yes").says("did you mean")
-		s.with("ACEMQ_MANAGEMENT_URL=none").run(1, "protect", dlq, "--yes").says("management API")
+		s.run(4, "protect", dlq, "--yes").Says("operator policy")
+		s.run(1, "protect", "orders.dql", "--yes").Says("did you mean")
+		s.with("ACEMQ_MANAGEMENT_URL=none").run(1, "protect", dlq, "--yes").Says("management API")
 	})
 }
 
@@ -75,28 +76,28 @@ func TestDoctorAndProtectSayOnceWhatHoldsForSeveralQueues(t *testing.T) {
 		// pasted checks that a paragraph comes once, and the two queues' commands in one block.
 		pasted := func(out output, paragraph string) {
 			t.Helper()
-			all := out.stdout + out.stderr
+			all := out.Stdout + out.Stderr
 			block := regexp.MustCompile(paragraph + `(.+\n)+( +rabbitmqctl set_policy .*\n){2}`)
 			if strings.Count(all, paragraph) != 1 || !block.MatchString(all) {
 				t.Errorf("%q is not said once, with a block of commands:\n%s", paragraph, out)
 			}
 		}
-		pasted(s.run(3, "doctor").says("each of 2 queues", both, "acemq-tui protect orders.dlq other.dlq"), "has a delivery limit of 3")
-		pasted(s.as(".*", ".*", ".*").run(4, "protect", "*.dlq", "--yes").says(both+" cannot be protected"), "needs the policymaker tag")
+		pasted(s.run(3, "doctor").Says("each of 2 queues", both, "acemq-tui protect orders.dlq other.dlq"), "has a delivery limit of 3")
+		pasted(s.as(".*", ".*", ".*").run(4, "protect", "*.dlq", "--yes").Says(both+" cannot be protected"), "needs the policymaker tag")
 
-		s.run(0, "protect", "*.dlq", "--yes").says("Protected " + both + ": they have no delivery limit now")
-		runs := decode[[]struct{ Run, Source string }](s.run(0, "history", "-o", "json"))
-		if len(runs) != 1 || runs[0].Source != both || strings.Count(s.run(0, "history", runs[0].Run).stdout, "| Policy |") != 2 {
+		s.run(0, "protect", "*.dlq", "--yes").Says("Protected " + both + ": they have no delivery limit now")
+		runs := sim.Decode[[]struct{ Run, Source string }](s.run(0, "history", "-o", "json"))
+		if len(runs) != 1 || runs[0].Source != both || strings.Count(s.run(0, "history", runs[0].Run).Stdout, "| Policy |") != 2 {
 			t.Fatalf("the history is %+v", runs)
 		}
-		s.run(0, "protect", "*.dlq", "--yes").says(both + " have no delivery limit: there is nothing to do")
-		s.run(4, "undo", runs[0].Run, "--yes").says("can drop")
-		s.run(0, "report", "other.dlq").says(runs[0].Run)
-		s.run(0, "report", audit).hides(runs[0].Run)
+		s.run(0, "protect", "*.dlq", "--yes").Says(both + " have no delivery limit: there is nothing to do")
+		s.run(4, "undo", runs[0].Run, "--yes").Says("can drop")
+		s.run(0, "report", "other.dlq").Says(runs[0].Run)
+		s.run(0, "report", audit).Hides(runs[0].Run)
 
 		// Only the one run tells that each queue was protected.
 		s.API("DELETE", "policies/"+s.Name+"/acemq-protect-other.dlq", "", nil)
-		s.run(3, "doctor").says("other.dlq: its protection is undone")
+		s.run(3, "doctor").Says("other.dlq: its protection is undone")
 	})
 }
 
@@ -104,8 +105,8 @@ func TestAProtectedProfileAsksBeforeProtect(t *testing.T) {
 	eachShopWithAPolicy(t, func(_ *testing.T, s *shop) {
 		s.configure(fmt.Sprintf("[profiles.prod]\nprotected = true\nurl = %q\nmanagement_url = %q\n", s.URL(), s.ManagementURL()))
 		o := s.with("ACEMQ_URL=", "ACEMQ_MANAGEMENT_URL=", "ACEMQ_PROFILE=prod")
-		o.run(4, "protect", dlq, "--yes").says("--confirm " + dlq)
-		o.run(0, "protect", dlq, "other.dlq", "--yes", "--confirm", dlq+",other.dlq").says("Protected ", "other.dlq")
+		o.run(4, "protect", dlq, "--yes").Says("--confirm " + dlq)
+		o.run(0, "protect", dlq, "other.dlq", "--yes", "--confirm", dlq+",other.dlq").Says("Protected ", "other.dlq")
 	})
 }
 

@@ -232,9 +232,9 @@ func TestTheNativeFieldsAreShownFilteredEditedAndMasked(t *testing.T) {
 	eachBilingual(t, func(b bilingual) {
 		b.fail("nun")
 		b.configure("default_profile = \"p\"\n[profiles.p]\nmask_headers = [\"subject\", \"order\"]\n")
-		b.run(0, "export", "work.dlq", "--out", "-", "--masked").says(`"to":"/somewhere"`).hides("placed\",", "01000000-")
+		b.run(0, "export", "work.dlq", "--out", "-", "--masked").Says(`"to":"/somewhere"`).Hides("placed\",", "01000000-")
 		b.configure("")
-		b.run(0, "peek", "work.dlq", "--where", `subject == "placed" && group_sequence == 1`, "-o", "json").says(`"to": "/somewhere"`, "01000000-").hides(`"group_sequence": "2"`)
+		b.run(0, "peek", "work.dlq", "--where", `subject == "placed" && group_sequence == 1`, "-o", "json").Says(`"to": "/somewhere"`, "01000000-").Hides(`"group_sequence": "2"`)
 		b.change(0, "replay", "work.dlq", "--id", b.idsIn("work.dlq")[1], "--set-property", "subject=paid", "--set-property", "to=", "--remove-header", "big")
 		want := richMessage(1, true)
 		want.Properties.Subject, want.Properties.To = new("paid"), nil
@@ -249,7 +249,7 @@ func TestARenewalAndAStreamKeepANativeMessageWhole(t *testing.T) {
 		b.Queue("log", "stream", nil)
 		b.run(0, "export", "work.dlq", "--rotate", "--out", "saved.jsonl")
 		for renewed := strings.Contains(b.t.Name(), "classic") || b.AtLeast(4, 3); !renewed; {
-			renewed = strings.Contains(b.run(0, "peek", "work.dlq").stderr, "renewed")
+			renewed = strings.Contains(b.run(0, "peek", "work.dlq").Stderr, "renewed")
 		}
 		b.change(0, "replay", "work.dlq", "--all", "--to-queue", "log")
 		b.change(0, "replay", "log", "--all", "--to-queue", "work")
@@ -273,7 +273,7 @@ func TestANativeMessageOfManyFramesReachesAnOddlyNamedQueue(t *testing.T) {
 func TestANativeReplayKeepsItsKeyAndCanFailAgain(t *testing.T) {
 	eachBilingual(t, func(b bilingual) {
 		b.fail("n")
-		b.run(0, "replay", "work.dlq", "--all", "--dry-run").says("publish over AMQP 1.0")
+		b.run(0, "replay", "work.dlq", "--all", "--dry-run").Says("publish over AMQP 1.0")
 		b.change(0, "replay", "work.dlq", "--all")
 		got := b.ReceiveNative("work", 1, true)[0].Annotations
 		if got["x-exchange"] != "events" || got["x-routing-key"] != "order.placed" || got["x-opt-deaths"] != nil {
@@ -286,7 +286,7 @@ func TestANativeReplayKeepsItsKeyAndCanFailAgain(t *testing.T) {
 		for range 2 {
 			b.AwaitDepth("work.dlq", 1)
 			_, out := b.change(0, "replay", "work.dlq", "--all")
-			out.says("the routing key becomes that name", "x-cc")
+			out.Says("the routing key becomes that name", "x-cc")
 			b.isWhole(b.ReceiveNative("work", 1, true)[0], richMessage(0, false))
 		}
 		b.AwaitDepth("work.dlq", 1)
@@ -324,7 +324,7 @@ func TestADeadLetterWithNoDeliveryLeftGoesByItsFeedersConsumer(t *testing.T) {
 			v.API("GET", "queues/"+v.Name+"/work", "", &q)
 			return len(q.Consumers) > 0
 		})
-		b.run(0, "peek", "work.dlq", "--spend-delivery").says("renewed")
+		b.run(0, "peek", "work.dlq", "--spend-delivery").Says("renewed")
 		if subject := v.ReceiveNative("work.dlq", 1, false)[0].Properties.Subject; subject == nil || *subject != *sent.Properties.Subject {
 			t.Error("the renewal has dropped the subject")
 		}
@@ -339,12 +339,12 @@ func TestALookThatRunsOutOfPagesKeepsTheOrderOrSaysSo(t *testing.T) {
 				b.fail(kinds)
 				o := (&shop{Vhost: b.Vhost, operator: b.operator, tb: b.t}).as(".*", ".*", ".*")
 				b.API("PUT", "user-limits/"+o.login()+"/max-channels", `{"value":8}`, nil)
-				out := o.run(3, "export", "work.dlq", "--out", "saved.jsonl").says("channel", "max-channels").hides("--max-held")
+				out := o.run(3, "export", "work.dlq", "--out", "saved.jsonl").Says("channel", "max-channels").Hides("--max-held")
 				if keepsOrder || !strings.Contains(b.t.Name(), "quorum") {
-					out.hides("its order")
+					out.Hides("its order")
 					b.arrive("work.dlq", kinds)
 				} else {
-					out.says("order has changed")
+					out.Says("order has changed")
 					b.AwaitDepth("work.dlq", len(kinds))
 				}
 			})
@@ -357,7 +357,7 @@ func TestRotatingReachesPastTheLastPage(t *testing.T) {
 		b.fail("pnpnpnpnpn")
 		o := (&shop{Vhost: b.Vhost, operator: b.operator, tb: b.t}).withEightChannels()
 		_, out := o.change(3, "replay", "work.dlq", "--where", "body.n == 9")
-		out.says("--rotate").hides("--max-held")
+		out.Says("--rotate").Hides("--max-held")
 		o.change(0, "replay", "work.dlq", "--where", "body.n == 9", "--rotate")
 		b.AwaitDepth("work", 1)
 		b.AwaitDepth("work.dlq", 9)

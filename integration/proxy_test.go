@@ -36,20 +36,20 @@ func TestAProxyThatDecodesSlashesIsNamed(t *testing.T) {
 		slashed.Queue(dlq, "classic", nil)
 		slashed.Publish("", dlq, orders(0, 2)...)
 		direct := newOperator(t, slashed)
-		direct.run(0, "queues").says(dlq).hides("others.dlq")
+		direct.run(0, "queues").Says(dlq).Hides("others.dlq")
 		o := direct.with(proxied)
-		o.run(1, "queues").says(cause, "proxy_pass").hides("others.dlq")
-		o.run(4, "peek", dlq).says(cause, "--assume")
+		o.run(1, "queues").Says(cause, "proxy_pass").Hides("others.dlq")
+		o.run(4, "peek", dlq).Says(cause, "--assume")
 		o.run(0, "peek", dlq, "--assume", "classic")
-		if out := o.start("doctor").wait().says(cause); out.code == 0 {
+		if out := o.start("doctor").wait().Says(cause); out.Code == 0 {
 			t.Errorf("doctor is content: %s", out)
 		}
 
 		// Where no name has a slash, the proxy does no harm.
 		o = newOperator(t, v).with(proxied)
-		o.run(0, "queues").says("others.dlq")
-		o.start("doctor").wait().hides(cause)
+		o.run(0, "queues").Says("others.dlq")
+		o.start("doctor").wait().Hides(cause)
 		v.Queue("a/b.dlq", "classic", nil)
-		o.start("doctor").wait().says(cause)
+		o.start("doctor").wait().Says(cause)
 	})
 }

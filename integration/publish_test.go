@@ -22,7 +22,7 @@ func (o *operator) pipe(input string, code int, args ...string) output {
 	if err := p.Start(); err != nil {
 		o.tb.Fatal(err)
 	}
-	return p.wait().exits(code)
+	return p.wait().Exits(code)
 }
 
 func TestPublishSendsOneMessageAsItWasGiven(t *testing.T) {
@@ -31,7 +31,7 @@ func TestPublishSendsOneMessageAsItWasGiven(t *testing.T) {
 		s.write("body.bin", binaryBody)
 		result, _ := s.change(0, "publish", "--to-queue", billing, "--body", `{"n":1}`,
 			"--set-header", "tenant=acme", "--set-header", "tries:=-5", "--set-property", "message_id=m0")
-		s.run(0, "publish", "--to-queue", billing, "--body-file", "body.bin", "--set-property", "message_id=m1", "--yes").says("byte order mark", "confirmed")
+		s.run(0, "publish", "--to-queue", billing, "--body-file", "body.bin", "--set-property", "message_id=m1", "--yes").Says("byte order mark", "confirmed")
 		s.pipe("piped\n", 0, "publish", "--to-exchange", "events", "--routing-key", keys[billing], "--body-file", "-", "--set-property", "message_id=m2", "--yes")
 		got := s.holds(billing, ids(3))
 		if d := got[0]; string(d.Body) != `{"n":1}` || d.DeliveryMode != amqp.Persistent || len(d.Headers) != 2 || d.Headers["tenant"] != "acme" {
@@ -41,7 +41,7 @@ func TestPublishSendsOneMessageAsItWasGiven(t *testing.T) {
 			t.Errorf("got %q and %q, after %+v", got[1].Body, got[2].Body, result)
 		}
 		s.holds(audit, []string{"m2"})
-		s.run(0, "history", result.Run).says("publish of `billing`", "1 moved", "`m0`").hides("acme")
+		s.run(0, "history", result.Run).Says("publish of `billing`", "1 moved", "`m0`").Hides("acme")
 	})
 }
 
@@ -55,20 +55,20 @@ func TestPublishHasTheUsualGuards(t *testing.T) {
 		s.Queue("refuses", "classic", amqp.Table{"x-max-length": 1, "x-overflow": "reject-publish"})
 		s.Publish("", "drops", orders(0, 1)...)
 		s.Publish("", "refuses", orders(0, 1)...)
-		publish(0, "--to-exchange", "events", "--routing-key", keys[billing], "--dry-run").says("reaches audit, billing", "Nothing was changed")
-		publish(4, "--to-queue", billing).says("--yes")
+		publish(0, "--to-exchange", "events", "--routing-key", keys[billing], "--dry-run").Says("reaches audit, billing", "Nothing was changed")
+		publish(4, "--to-queue", billing).Says("--yes")
 		publish(4, "--to-queue", billing, "--yes", "--read-only")
-		publish(2, "--yes").says("say where to")
+		publish(2, "--yes").Says("say where to")
 		publish(2, "--to-queue", billing, "--routing-key", "k", "--yes")
-		publish(1, "--to-queue", "biling", "--yes").says("does not exist", billing)
-		publish(1, "--to-exchange", "dlx", "--routing-key", "none", "--yes").says("unroutable")
-		publish(1, "--to-exchange", "dlx", "--routing-key", "none", "--yes", "--management-url", "none", "--allow", "unknown-route").says("unroutable")
-		publish(4, "--to-queue", "drops", "--yes").says("--allow full-target")
-		publish(1, "--to-queue", "refuses", "--yes", "--force").says("nack")
-		s.pipe("", 2, "publish", "--to-queue", billing, "--body-file", "-", "--yes").says("nothing to read")
-		s.as("", "", ".*").run(1, "publish", "--body", "x", "--to-queue", billing, "--yes").says("write permission")
+		publish(1, "--to-queue", "biling", "--yes").Says("does not exist", billing)
+		publish(1, "--to-exchange", "dlx", "--routing-key", "none", "--yes").Says("unroutable")
+		publish(1, "--to-exchange", "dlx", "--routing-key", "none", "--yes", "--management-url", "none", "--allow", "unknown-route").Says("unroutable")
+		publish(4, "--to-queue", "drops", "--yes").Says("--allow full-target")
+		publish(1, "--to-queue", "refuses", "--yes", "--force").Says("nack")
+		s.pipe("", 2, "publish", "--to-queue", billing, "--body-file", "-", "--yes").Says("nothing to read")
+		s.as("", "", ".*").run(1, "publish", "--body", "x", "--to-queue", billing, "--yes").Says("write permission")
 		s.configure("default_profile = 'prod'\n[profiles.prod]\nprotected = true\n")
-		publish(4, "--to-queue", billing, "--yes").says("--confirm billing")
+		publish(4, "--to-queue", billing, "--yes").Says("--confirm billing")
 		s.holds(billing, nil)
 		s.holds("drops", ids(1))
 		publish(0, "--to-queue", billing, "--yes", "--confirm", billing)
@@ -79,15 +79,15 @@ func TestPublishRoutesInASuperStreamAsTheStreamClientDoes(t *testing.T) {
 	eachSuperStream(t, func(t *testing.T, s superShop) {
 		for _, key := range []string{"customer-7", "customer-8", "1"} {
 			want, _ := library.NewHashRoutingStrategy(func(entries.StreamMessage) string { return key }).Route(amqp10.NewMessage(nil), partitions)
-			s.run(0, "publish", "--to-stream", "orders", "--routing-key", key, "--body", key, "--yes").hides("AMQP 0-9-1")
+			s.run(0, "publish", "--to-stream", "orders", "--routing-key", key, "--body", key, "--yes").Hides("AMQP 0-9-1")
 			if !slices.ContainsFunc(s.read("stream", "read", want[0]), func(m peeked) bool { return m.Text == key }) {
 				t.Errorf("%s is not in %s", key, want[0])
 			}
 		}
-		s.run(0, "publish", "--to-exchange", "orders", "--routing-key", "2", "--body", "x", "--dry-run").says("orders-2 by its binding")
-		s.run(0, "publish", "--to-stream", "orders", "--routing-key", "注文-9", "--client", "python", "--body", "x", "--dry-run").says("orders-0 by its hash")
-		s.run(2, "publish", "--to-queue", "orders", "--body", "x", "--yes").says("--routing-key")
-		s.run(1, "publish", "--to-stream", billing, "--body", "x", "--yes").says("no stream")
+		s.run(0, "publish", "--to-exchange", "orders", "--routing-key", "2", "--body", "x", "--dry-run").Says("orders-2 by its binding")
+		s.run(0, "publish", "--to-stream", "orders", "--routing-key", "注文-9", "--client", "python", "--body", "x", "--dry-run").Says("orders-0 by its hash")
+		s.run(2, "publish", "--to-queue", "orders", "--body", "x", "--yes").Says("--routing-key")
+		s.run(1, "publish", "--to-stream", billing, "--body", "x", "--yes").Says("no stream")
 
 		// Readers cannot tell which protocol a message came by, and a closed stream port is no obstacle.
 		s.Queue("log", "stream", nil)
@@ -95,29 +95,29 @@ func TestPublishRoutesInASuperStreamAsTheStreamClientDoes(t *testing.T) {
 			"publish", "--to-queue", "log", "--body", "x", "--yes", "--set-header", "n:=-5", "--set-header", `x-ctx:={"a":[true]}`,
 			"--set-property", "message_id=m0", "--set-property", "type=placed", "--set-property", "priority=3", "--set-property", "app_id=shop",
 		}
-		s.run(0, args...).says("Node client", `the header "n"`).hides("AMQP 0-9-1")
+		s.run(0, args...).Says("Node client", `the header "n"`).Hides("AMQP 0-9-1")
 		s.run(0, "stream", "offsets", "log", "--set", "billing=first", "--client", "go", "--allow", "new-consumer", "--yes")
-		s.run(4, args...).says("Node client", "--allow wrong-format")
+		s.run(4, args...).Says("Node client", "--allow wrong-format")
 		args = append(args, "--allow", "wrong-format")
-		s.run(0, append(args, "--stream-address", "127.0.0.1:1")...).says("over AMQP 0-9-1")
+		s.run(0, append(args, "--stream-address", "127.0.0.1:1")...).Says("over AMQP 0-9-1")
 		for _, way := range [][]string{nil, {"--stream-address", "127.0.0.1:1"}} {
 			if both := s.read(append([]string{"stream", "read", "log"}, way...)...); len(both) != 2 || both[0].ID != both[1].ID {
 				t.Errorf("read with %v: %+v", way, both)
 			}
 		}
 		s.write("large", strings.Repeat("x", 1<<20))
-		s.run(0, "publish", "--to-stream", "log", "--body-file", "large", "--yes").says("too large for a frame")
-		s.run(0, "publish", "--to-stream", "orders", "--routing-key", "k", "--body", "x", "--yes", "--management-url", "none").hides("AMQP 0-9-1")
-		s.as("", "", ".*").run(1, args...).says("write permission")
+		s.run(0, "publish", "--to-stream", "log", "--body-file", "large", "--yes").Says("too large for a frame")
+		s.run(0, "publish", "--to-stream", "orders", "--routing-key", "k", "--body", "x", "--yes", "--management-url", "none").Hides("AMQP 0-9-1")
+		s.as("", "", ".*").run(1, args...).Says("write permission")
 	})
 }
 
 func TestAnArchiveIsReadFromStandardInput(t *testing.T) {
 	eachClassicShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, orders(0, 3)...)
-		archive := s.run(0, "export", dlq, "--out", "-").stdout
-		s.pipe(archive, 0, "groups", "--file", "-").says("standard input: read 3 of 3")
-		s.pipe(archive+"{broken", 1, "import", "-", "--to-queue", audit, "--yes").says("standard input, line 4")
+		archive := s.run(0, "export", dlq, "--out", "-").Stdout
+		s.pipe(archive, 0, "groups", "--file", "-").Says("standard input: read 3 of 3")
+		s.pipe(archive+"{broken", 1, "import", "-", "--to-queue", audit, "--yes").Says("standard input, line 4")
 		s.pipe(archive, 0, "import", "-", "--to-queue", audit, "--yes")
 		s.holds(audit, ids(3))
 		s.pipe(archive, 0, "replay", "--file", "-", "--all", "--save-plan", "plan.json")
@@ -163,9 +163,9 @@ func TestPublishLinesSaysExactlyWhichWereConfirmed(t *testing.T) {
 		if result, out := o.change(3, append(lines, "--to-queue", "refusing")...); result.Moved != 2 || result.Stayed != 2 {
 			t.Error(out)
 		} else {
-			out.says("confirmed 2 of 4 messages; lines 4-5 did not arrive")
+			out.Says("confirmed 2 of 4 messages; lines 4-5 did not arrive")
 		}
-		o.run(4, append(lines, "--to-queue", "dropping", "--yes")...).says("nothing is sent", "line 4", "full-target")
+		o.run(4, append(lines, "--to-queue", "dropping", "--yes")...).Says("nothing is sent", "line 4", "full-target")
 		v.AwaitDepth("dropping", 0)
 	})
 }

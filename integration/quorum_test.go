@@ -31,7 +31,7 @@ func TestARotationThatPrioritiesDefeatSaysSo(t *testing.T) {
 		s.Publish("", dlq, withPriority(9, orders(0, 300))...)
 		s.Publish("", dlq, withPriority(1, orders(300, 300))...)
 		result, out := s.change(3, "replay", dlq, "--where", "body.n >= 300", "--to-queue", audit, "--rotate", "--max-held", "100")
-		out.says("has priorities", "raise --max-held")
+		out.Says("has priorities", "raise --max-held")
 		rest, _ := s.change(0, "replay", dlq, "--where", "body.n >= 300", "--to-queue", audit)
 		if result.Moved+rest.Moved != 300 {
 			t.Errorf("%d and then %d were moved", result.Moved, rest.Moved)
@@ -59,7 +59,7 @@ func TestALookSpendsNoDeliveryWhereTheBrokerAllowsThat(t *testing.T) {
 	eachLimitedShop(t, func(t *testing.T, s *shop) {
 		s.Publish("", dlq, orders(0, 1500)...)
 		for range 3 {
-			s.run(0, "groups", dlq).says("1,500 of 1,500")
+			s.run(0, "groups", dlq).Says("1,500 of 1,500")
 		}
 		want := int64(3)
 		if s.AtLeast(4, 3) {
@@ -87,7 +87,7 @@ func TestALookAvoidsADelayedRetryWhereItCan(t *testing.T) {
 			s := quorumShop(t, amqp.Table{"x-delayed-retry-type": kind, "x-delayed-retry-min": 600_000})
 			s.Publish("", dlq, orders(0, 200)...)
 			for range 2 {
-				s.run(0, "groups", dlq).says("200 of 200").hides("delayed retry")
+				s.run(0, "groups", dlq).Says("200 of 200").Hides("delayed retry")
 			}
 			s.holds(dlq, ids(200))
 		})
@@ -99,18 +99,18 @@ func TestMessagesThatADelayedRetryHidesAreNotCalledGone(t *testing.T) {
 	s := quorumShop(t, amqp.Table{"x-delayed-retry-type": "all", "x-delayed-retry-min": 12_000})
 	s.Publish("", dlq, orders(0, 200)...)
 	if s.AtLeast(4, 3) {
-		s.run(4, "groups", dlq).says("has delayed retry", "--allow delayed-retry")
+		s.run(4, "groups", dlq).Says("has delayed retry", "--allow delayed-retry")
 	}
 	planned := s.run(0, "replay", dlq, "--all", "--to-queue", audit, "--save-plan", "plan.json", allow)
 	if s.AtLeast(4, 3) {
-		planned.hides("may have dropped")
-		s.run(3, "groups", dlq, allow).says("200 hidden by the queue's delayed retry").hides("another client")
+		planned.Hides("may have dropped")
+		s.run(3, "groups", dlq, allow).Says("200 hidden by the queue's delayed retry").Hides("another client")
 		if early, _ := s.change(3, "apply", "plan.json", allow); early.Gone > 0 {
 			t.Errorf("%d are called gone", early.Gone)
 		}
 		s.awaitStatistic("messages_delayed", 200)
 		colleague := newOperator(t, s.Vhost)
-		colleague.run(3, "groups", dlq, allow).says("200 hidden by the queue's delayed retry")
+		colleague.run(3, "groups", dlq, allow).Says("200 hidden by the queue's delayed retry")
 	}
 	s.change(0, "replay", dlq, "--all", "--to-queue", audit, "--wait", "1m", allow)
 	s.reckon(0).finds(audit, ledger.Of(ids(200)))
@@ -119,6 +119,6 @@ func TestMessagesThatADelayedRetryHidesAreNotCalledGone(t *testing.T) {
 func TestASingleActiveConsumerIsFoundOutWithoutTheAPI(t *testing.T) {
 	s := quorumShop(t, amqp.Table{"x-single-active-consumer": true})
 	s.Publish("", dlq, orders(0, 200)...)
-	s.with("ACEMQ_MANAGEMENT_URL=none").run(0, "groups", dlq, "--assume", "quorum:20", "--spend-delivery").says("200 of 200")
+	s.with("ACEMQ_MANAGEMENT_URL=none").run(0, "groups", dlq, "--assume", "quorum:20", "--spend-delivery").Says("200 of 200")
 	s.holds(dlq, ids(200))
 }

@@ -27,7 +27,7 @@ func (s *shop) limitConnections(count int) {
 func (s *shop) worksWithinItsQuota(o *operator, looks int) {
 	s.Publish("", dlq, orders(0, 7000)...)
 	for range looks {
-		o.run(0, "groups", dlq).says("7,000 of 7,000")
+		o.run(0, "groups", dlq).Says("7,000 of 7,000")
 	}
 	o.change(0, "replay", dlq, "--all", "--to-queue", audit)
 	s.holds(audit, ids(7000))
@@ -40,7 +40,7 @@ func TestThreeConnectionsAreEnoughToRenewAndToReplay(t *testing.T) {
 		s.spend(dlq, 300, 16)
 		s.limitConnections(3)
 		_, out := s.change(0, "replay", dlq, "--where", "body.n >= 200", "--to-queue", audit)
-		out.says("renewed")
+		out.Says("renewed")
 		s.holds(dlq, ids(200))
 		s.holds(audit, ids(300)[200:])
 	})
@@ -50,7 +50,7 @@ func TestTooFewConnectionsAreNamedBeforeAnythingIsTaken(t *testing.T) {
 	s := oneShop(t, "classic")
 	s.Publish("", dlq, orders(0, 50)...)
 	s.limitConnections(2)
-	s.run(1, "replay", dlq, "--all", "--to-queue", audit, "--rate", "1000", "--yes").says("a change needs 3", "max-connections").hides("has no vhost")
+	s.run(1, "replay", dlq, "--all", "--to-queue", audit, "--rate", "1000", "--yes").Says("a change needs 3", "max-connections").Hides("has no vhost")
 	if first := s.holds(dlq, ids(50))[0]; first.Redelivered {
 		t.Error("the refused run had taken messages")
 	}
@@ -94,14 +94,14 @@ func TestARunOverAMQP10KeepsWithinItsConnectionsOrNamesThem(t *testing.T) {
 				total, s := b.failStretches(c.stretches), &shop{Vhost: b.Vhost}
 				s.limitConnections(c.connections)
 				result, out := b.change(c.code, "replay", "work.dlq", "--all")
-				out.hides("reconnecting")
+				out.Hides("reconnecting")
 				if c.code == 1 && result.Moved > 0 || len(result.InDoubt) > 0 {
 					b.t.Errorf("want no doubt, and no move before a refusal: %s", out)
 				}
 				b.AwaitDepth("work", result.Moved)
 				b.AwaitDepth("work.dlq", total-result.Moved)
 				if c.code != 0 {
-					out.says("needs up to 6", "max-connections")
+					out.Says("needs up to 6", "max-connections")
 					s.limitConnections(6)
 					b.change(0, "replay", "work.dlq", "--all")
 				}
@@ -119,7 +119,7 @@ func TestARefusedRouteCostsAUserWithFiveConnectionsNothing(t *testing.T) {
 		o := (&shop{Vhost: b.Vhost, operator: b.operator, tb: b.t}).as(".*", `^(amq\.default|work)$`, ".*")
 		b.API("PUT", "user-limits/"+o.login()+"/max-connections", `{"value":5}`, nil)
 		_, out := o.change(0, "replay", "work.dlq", "--all")
-		out.says("by its name").hides("reconnecting")
+		out.Says("by its name").Hides("reconnecting")
 		b.AwaitDepth("work", 3)
 	})
 }
@@ -137,7 +137,7 @@ func TestARunStaysUnderACapOnUnacknowledgedMessages(t *testing.T) {
 		most = max(most, q.Unacked)
 		return s.Depth(audit) > 900
 	})
-	p.wait().exits(0)
+	p.wait().Exits(0)
 	if most == 0 || most > 1000 {
 		t.Errorf("%d messages were held at once", most)
 	}
@@ -149,9 +149,9 @@ func TestTooFewChannelsAreNamedBeforeAnythingIsTaken(t *testing.T) {
 	s.Publish("", dlq, orders(0, 50)...)
 	o := s.as(".*", ".*", ".*")
 	s.API("PUT", "user-limits/"+o.login()+"/max-channels", `{"value":2}`, nil)
-	o.run(1, "peek", dlq).says("a look needs 3", "max-channels")
+	o.run(1, "peek", dlq).Says("a look needs 3", "max-channels")
 	s.API("PUT", "user-limits/"+o.login()+"/max-channels", `{"value":3}`, nil)
-	o.run(1, "replay", dlq, "--all", "--to-queue", audit, "--yes").says("sending needs 4", "max-channels").hides("resume")
+	o.run(1, "replay", dlq, "--all", "--to-queue", audit, "--yes").Says("sending needs 4", "max-channels").Hides("resume")
 	if first := s.holds(dlq, ids(50))[0]; first.Redelivered {
 		t.Error("the refused commands had taken messages")
 	}
@@ -160,7 +160,7 @@ func TestTooFewChannelsAreNamedBeforeAnythingIsTaken(t *testing.T) {
 func TestDoctorBlamesNoAddressForAVhostThatItMayNotEnter(t *testing.T) {
 	s := oneShop(t, "classic")
 	s.limitConnections(0)
-	s.run(3, "doctor").says("list_vhost_limits").hides("Correct the address")
+	s.run(3, "doctor").Says("list_vhost_limits").Hides("Correct the address")
 }
 
 func TestAVhostAtItsConnectionLimitIsAGapInTheCoverage(t *testing.T) {
@@ -170,5 +170,5 @@ func TestAVhostAtItsConnectionLimitIsAGapInTheCoverage(t *testing.T) {
 	full.Publish("", dlq, orders(0, 5)...)
 	s.API("PUT", "permissions/"+full.Name+"/"+o.login(), `{"configure":".*","write":".*","read":".*"}`, nil)
 	full.limitConnections(0)
-	o.run(3, "find", "m1", "--all-vhosts").says(full.Name, "limit on connections")
+	o.run(3, "find", "m1", "--all-vhosts").Says(full.Name, "limit on connections")
 }

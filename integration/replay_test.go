@@ -61,7 +61,7 @@ func TestAnEditChangesNothingElse(t *testing.T) {
 		all[7].Body, all[7].ContentType = []byte("not JSON"), "text/plain"
 		s.fail(billing, all...)
 
-		s.run(0, "replay", dlq, "--all", "--set", "currency=EUR", "--dry-run").says(`- body.currency: "EURO"`, `+ body.currency: "EUR"`, "299")
+		s.run(0, "replay", dlq, "--all", "--set", "currency=EUR", "--dry-run").Says(`- body.currency: "EURO"`, `+ body.currency: "EUR"`, "299")
 		if result, _ := s.change(3, "replay", dlq, "--all", "--set", "curency=EUR"); result.Moved != 0 || result.Stayed != 300 {
 			t.Errorf("a mistyped path: %+v", result)
 		}
@@ -73,7 +73,7 @@ func TestAnEditChangesNothingElse(t *testing.T) {
 		}
 		s.holds(dlq, []string{"m7"})
 
-		s.run(4, "undo", result.Run, "--yes").says("cannot be recalled", "export --run")
+		s.run(4, "undo", result.Run, "--yes").Says("cannot be recalled", "export --run")
 		if originals := s.read("peek", "--run", result.Run); len(originals) != 299 || originals[0].Text != body {
 			t.Errorf("the journal has %d originals", len(originals))
 		}
@@ -88,7 +88,7 @@ func TestTransformAndHeaderEdits(t *testing.T) {
 		if string(d.Body) != `{"n":1,"third":1,"currency":"USD"}` || fmt.Sprint(d.Headers["try"]) != "2" || d.Type != "fixed" {
 			t.Errorf("got %s, %v, type %q", d.Body, d.Headers, d.Type)
 		}
-		s.run(3, "replay", dlq, "--all", "--transform", "exit 7", "--yes").says("the edit failed")
+		s.run(3, "replay", dlq, "--all", "--transform", "exit 7", "--yes").Says("the edit failed")
 		s.holds(dlq, []string{"m0", "m2"})
 	})
 }
@@ -99,18 +99,18 @@ func TestARefusedMessageStays(t *testing.T) {
 		s.Queue("small", "classic", amqp.Table{"x-max-length": 20, "x-overflow": "reject-publish"})
 		blind := s.with("ACEMQ_MANAGEMENT_URL=none")
 
-		s.run(1, "replay", dlq, "--all", "--yes", "--to-queue", "biling").says(`"biling" does not exist`)
-		s.run(3, "replay", dlq, "--all", "--yes", "--redirect", "billing=biling").says(`"biling" does not exist`)
-		s.run(1, "replay", dlq, "--all", "--yes", "--to-exchange", "nowhere").says(`exchange "nowhere" does not exist`)
+		s.run(1, "replay", dlq, "--all", "--yes", "--to-queue", "biling").Says(`"biling" does not exist`)
+		s.run(3, "replay", dlq, "--all", "--yes", "--redirect", "billing=biling").Says(`"biling" does not exist`)
+		s.run(1, "replay", dlq, "--all", "--yes", "--to-exchange", "nowhere").Says(`exchange "nowhere" does not exist`)
 		unbound := []string{"replay", dlq, "--all", "--yes", "--to-exchange", "dlx", "--routing-key", "unbound"}
-		s.run(3, unbound...).says("300 of 300 stayed", "no queue is bound")
+		s.run(3, unbound...).Says("300 of 300 stayed", "no queue is bound")
 		unbound = append(unbound, "--assume", s.assumption(), "--spend-delivery")
-		blind.run(4, unbound...).says("--allow unknown-route")
-		blind.run(3, append(unbound, "--allow", "unknown-route")...).says("300 of 300 stayed", "returned them as unroutable")
-		s.run(4, "replay", dlq, "--all", "--yes", "--to-queue", dlq).says("the queue that they are in")
+		blind.run(4, unbound...).Says("--allow unknown-route")
+		blind.run(3, append(unbound, "--allow", "unknown-route")...).Says("300 of 300 stayed", "returned them as unroutable")
+		s.run(4, "replay", dlq, "--all", "--yes", "--to-queue", dlq).Says("the queue that they are in")
 
 		result, out := s.change(3, "replay", dlq, "--all", "--to-queue", "small")
-		out.says("280 of 300 stayed", `"small" refused them`, "limit of 20", "acemq-tui resume "+result.Run)
+		out.Says("280 of 300 stayed", `"small" refused them`, "limit of 20", "acemq-tui resume "+result.Run)
 		if len(result.InDoubt) > 0 {
 			t.Errorf("in doubt: %v", result.InDoubt)
 		}
@@ -127,7 +127,7 @@ func TestAReplayDoesNotPushMessagesOutOfItsTarget(t *testing.T) {
 	eachClassicShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, orders(0, 30)...)
 		s.Queue("small", "classic", amqp.Table{"x-max-length": 20})
-		s.run(3, "replay", dlq, "--all", "--yes", "--to-queue", "small").says("10 of 30 stayed", "drop-head", "--allow full-target")
+		s.run(3, "replay", dlq, "--all", "--yes", "--to-queue", "small").Says("10 of 30 stayed", "drop-head", "--allow full-target")
 		s.run(4, "replay", dlq, "--all", "--yes", "--to-queue", "small")
 		s.change(0, "replay", dlq, "--limit", "1", "--to-queue", "small", "--force")
 		s.holds("small", ids(21)[1:])
@@ -188,7 +188,7 @@ func TestAwkwardMessages(t *testing.T) {
 		s.holds("bystander", nil)
 
 		s.fail(billing, orders(0, 1)...)
-		s.run(3, "replay", dlq, "--all", "--yes", "--set-property", "reply_to=amq.rabbitmq.reply-to").says("reply_to")
+		s.run(3, "replay", dlq, "--all", "--yes", "--set-property", "reply_to=amq.rabbitmq.reply-to").Says("reply_to")
 		s.holds(dlq, ids(1))
 	})
 }
@@ -198,13 +198,13 @@ func TestASecondFailureMustNotGoAstray(t *testing.T) {
 		s.fail(billing, orders(0, 5)...)
 		s.Queue("stray", "classic", nil)
 		s.Bind("stray", "dlx", billing)
-		s.run(4, "replay", dlq, "--all", "--yes").says("would also reach stray", "--allow second-failure")
+		s.run(4, "replay", dlq, "--all", "--yes").Says("would also reach stray", "--allow second-failure")
 
 		s.Queue(keys[billing], "classic", nil) // The key can no longer be kept.
 		if _, err := s.Channel().QueueDelete("stray", false, false, false); err != nil {
 			t.Fatal(err)
 		}
-		s.run(4, "replay", dlq, "--all", "--yes").says("would reach no queue")
+		s.run(4, "replay", dlq, "--all", "--yes").Says("would reach no queue")
 		s.change(0, "replay", dlq, "--all", "--force")
 		if d := s.holds(billing, ids(5))[0]; d.RoutingKey != billing {
 			t.Errorf("key %q", d.RoutingKey)
@@ -219,8 +219,8 @@ func TestAnOriginThatIsGone(t *testing.T) {
 		if _, err := s.Channel().QueueDelete(billing, false, false, false); err != nil {
 			t.Fatal(err)
 		}
-		s.run(0, "replay", dlq, "--all", "--dry-run").says("no longer exists", `exchange "events"`, "now reaches audit", "--via-exchange")
-		s.run(0, "replay", dlq, "--all", "--dry-run", "--via-exchange").says("which reaches audit")
+		s.run(0, "replay", dlq, "--all", "--dry-run").Says("no longer exists", `exchange "events"`, "now reaches audit", "--via-exchange")
+		s.run(0, "replay", dlq, "--all", "--dry-run", "--via-exchange").Says("which reaches audit")
 		s.change(0, "replay", dlq, "--limit", "2", "--via-exchange")
 		s.holds(audit, ids(2))
 		s.change(0, "replay", dlq, "--all", "--redirect", billing+"="+shipping)
@@ -235,8 +235,8 @@ func TestAceMQReplayFollowsItsSpec(t *testing.T) {
 		s.Publish("", dlq, amqp.Publishing{MessageId: "a", Body: []byte("{}"), Headers: amqp.Table{
 			"x-acemq-id": "a", "x-acemq-attempt": int32(5), "x-acemq-error": "exhausted 5 attempts: Timeout: slow", "x-acemq-future": true,
 		}})
-		s.run(4, "peek", "orders.retry.40s").says("retry rung")
-		s.run(4, "replay", dlq, "--all", "--yes", "--to-queue", "orders.retry.40s").says("retry rung")
+		s.run(4, "peek", "orders.retry.40s").Says("retry rung")
+		s.run(4, "replay", dlq, "--all", "--yes", "--to-queue", "orders.retry.40s").Says("retry rung")
 		s.change(0, "park", dlq, "--all")
 		replayed, _ := s.change(0, "replay", "orders.parked", "--all")
 
@@ -258,7 +258,7 @@ func TestJMSDestinations(t *testing.T) {
 		s.fail(billing, orders(0, 2)...)
 		s.Exchange("jms.durable.queues", "direct", nil)
 		s.Bind(shipping, "jms.durable.queues", shipping)
-		s.run(0, "replay", dlq, "--all", "--dry-run", "--to-jms", "queue://shipping").says("a plain body would reach a JMS consumer")
+		s.run(0, "replay", dlq, "--all", "--dry-run", "--to-jms", "queue://shipping").Says("a plain body would reach a JMS consumer")
 		s.change(0, "replay", dlq, "--all", "--to-jms", "queue://shipping?amqp=true")
 		if d := s.holds(shipping, ids(2))[0]; d.Headers["JMSType"] != "TextMessage" {
 			t.Errorf("headers %v", d.Headers)

@@ -14,12 +14,13 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/internal/testing/ledger"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 // newestRun is the id at the top of the history.
 func (o *operator) newestRun() string {
 	o.tb.Helper()
-	return decode[[]runResult](o.run(0, "history", "-o", "json"))[0].Run
+	return sim.Decode[[]runResult](o.run(0, "history", "-o", "json"))[0].Run
 }
 
 // tearOff removes a journal's last lines, which leaves it as a kill before them would have.
@@ -68,9 +69,9 @@ func TestARotationThatIsCutOffShowsEachMessageOnce(t *testing.T) {
 		j, p := o.tail(), o.start("export", dlq, "--rotate", "--out", "all.jsonl")
 		j.await(t, "it is under way", func() bool { return len(j.settled) >= 100 })
 		relay.cut(holdLine)
-		p.wait().exits(0).says("reconnecting", "read 9,000 of 9,000", "wrote 9,000 messages")
+		p.wait().Exits(0).Says("reconnecting", "read 9,000 of 9,000", "wrote 9,000 messages")
 		s.reckon(0).has("the archive", ledger.Of(messageIDs(s.read("peek", "--file", "all.jsonl"))), all)
-		s.reckon(1, decode[runResult](s.run(0, "history", s.newestRun(), "-o", "json"))).finds(dlq, all)
+		s.reckon(1, sim.Decode[runResult](s.run(0, "history", s.newestRun(), "-o", "json"))).finds(dlq, all)
 	})
 }
 
@@ -103,8 +104,8 @@ func TestResumeLeavesWhatArrivedAfterAPurge(t *testing.T) {
 				s.purge(dlq)
 				s.Publish("", dlq, orders(c.count, c.arrivals)...)
 				_, out := s.change(c.exit, "resume", "--rate", "100000")
-				out.says("left alone")
-				s.run(0, "resume").says("nothing to resume")
+				out.Says("left alone")
+				s.run(0, "resume").Says("nothing to resume")
 				s.holds(dlq, ids(c.count + c.arrivals)[c.count:])
 			})
 		})
@@ -143,15 +144,15 @@ func TestAnAbandonedRunMovesNothingMore(t *testing.T) {
 	s := oneShop(t, "classic")
 	s.Publish("", dlq, orders(0, 50)...)
 	stopped := s.hangUp("discard", dlq, "--all", "--rate", "10")
-	s.run(2, "resume", "--abandon").says("name the run")
+	s.run(2, "resume", "--abandon").Says("name the run")
 	s.run(0, "resume", stopped.Run, "--abandon", "--dry-run")
-	s.run(0, "history").says("unfinished")
+	s.run(0, "history").Says("unfinished")
 
 	offline := s.with("ACEMQ_URL=amqp://guest:guest@127.0.0.1:1/")
-	offline.run(0, "resume", stopped.Run, "--abandon").says("Abandoned")
-	s.run(0, "history").says("abandoned")
-	s.run(0, "resume").says("nothing to resume")
-	s.run(0, "resume", stopped.Run).says("was abandoned")
+	offline.run(0, "resume", stopped.Run, "--abandon").Says("Abandoned")
+	s.run(0, "history").Says("abandoned")
+	s.run(0, "resume").Says("nothing to resume")
+	s.run(0, "resume", stopped.Run).Says("was abandoned")
 	s.AwaitDepth(dlq, 50-stopped.Moved)
 	s.change(0, "undo", stopped.Run)
 	s.reckon(0).finds(dlq, ledger.Of(ids(50)))
@@ -166,7 +167,7 @@ func TestTwoUndosAtOncePutBackOnce(t *testing.T) {
 			undos = append(undos, s.start("undo", discarded.Run, "--yes"))
 		}
 		for _, undo := range undos {
-			if out := undo.wait(); out.code != 0 && out.code != 4 {
+			if out := undo.wait(); out.Code != 0 && out.Code != 4 {
 				t.Errorf("%s", out)
 			}
 		}
@@ -180,8 +181,8 @@ func TestAPlanForAFileIsAppliedOnce(t *testing.T) {
 	s.run(0, "export", dlq, "--out", "all.jsonl")
 	s.run(0, "replay", "--file", "all.jsonl", "--all", "--save-plan", "plan.json")
 	first, _ := s.change(0, "apply", "plan.json")
-	s.run(0, "apply", "plan.json", "--dry-run").says("already been applied", first.Run)
-	s.run(4, "apply", "plan.json", "--yes").says("already been applied", first.Run, "--allow duplicate")
+	s.run(0, "apply", "plan.json", "--dry-run").Says("already been applied", first.Run)
+	s.run(4, "apply", "plan.json", "--yes").Says("already been applied", first.Run, "--allow duplicate")
 	s.holds(billing, ids(20))
 	s.change(0, "apply", "plan.json", "--force")
 	s.holds(billing, ids(20))
@@ -192,12 +193,12 @@ func TestResumeSendsTheCanariesThatFailedAgainFirst(t *testing.T) {
 		s.fail(billing, orders(0, 300)...)
 		p := s.start("replay", dlq, "--all", "--yes", "--canary", "5", "--canary-wait", "1m")
 		s.Reject(billing, 5)
-		p.wait().exits(3).says("failed again")
+		p.wait().Exits(3).Says("failed again")
 		s.AwaitDepth(dlq, 300)
 
 		seen := s.consume(true)
-		s.run(0, "resume", "--canary-wait", "2s").says("300 of 300 selected", "Sent again: 5 messages")
-		s.run(0, "history", s.newestRun()).says("| Came back, and sent again | 5 |", "finished").hides("Failed again")
+		s.run(0, "resume", "--canary-wait", "2s").Says("300 of 300 selected", "Sent again: 5 messages")
+		s.run(0, "history", s.newestRun()).Says("| Came back, and sent again | 5 |", "finished").Hides("Failed again")
 		brokertest.Eventually(t, "the consumer to get them all", func() bool { return len(seen()) == 300 })
 		if !slices.Equal(seen(), ids(300)) {
 			t.Errorf("the consumer got %v", seen())
@@ -237,7 +238,7 @@ func TestASecondUndoPutsBackWhatTheFirstHadNoRoomFor(t *testing.T) {
 
 		s.purge(dlq)
 		s.change(0, "undo", discard.Run)
-		s.run(0, "undo", discard.Run, "--yes").says("already been undone")
+		s.run(0, "undo", discard.Run, "--yes").Says("already been undone")
 		s.holds(dlq, ids(50)[10:])
 	})
 }
@@ -250,8 +251,8 @@ func TestWritingOffMissingMessagesLiftsNoGuard(t *testing.T) {
 	s.tearOff(stopped.Run, 1)
 	s.change(0, "discard", dlq, "--id", ids(50)[49])
 
-	s.run(3, "resume", stopped.Run).says("--write-off")
-	s.run(3, "resume", stopped.Run, "--write-off", "--rate", "100000").says("drop-head limit of 30")
+	s.run(3, "resume", stopped.Run).Says("--write-off")
+	s.run(3, "resume", stopped.Run, "--write-off", "--rate", "100000").Says("drop-head limit of 30")
 	s.holds("small", ids(30))
 	s.holds(dlq, ids(49)[30:])
 }

@@ -11,6 +11,7 @@ import (
 	library "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 // superShop has the super stream "orders", with three partitions.
@@ -94,7 +95,7 @@ type storedOffset struct {
 }
 
 func (s superShop) stored() []storedOffset {
-	return decode[[]storedOffset](s.run(0, "stream", "offsets", "orders", "-o", "json"))
+	return sim.Decode[[]storedOffset](s.run(0, "stream", "offsets", "orders", "-o", "json"))
 }
 
 type rewound struct {
@@ -111,30 +112,30 @@ func TestAConsumerIsRewoundToATimeOnASuperStream(t *testing.T) {
 		s.spread(40, 60, partitions...)
 		_, stop = s.consume(60)
 		set := []string{"stream", "offsets", "orders", "--set", "billing=" + incident, "--client", "go"}
-		s.run(4, append(set, "--yes")...).says("stop it first")
-		s.run(0, append(set, "--dry-run")...).says("60 messages will be read again", "orders-2", "Obstacle", "Nothing was changed")
+		s.run(4, append(set, "--yes")...).Says("stop it first")
+		s.run(0, append(set, "--dry-run")...).Says("60 messages will be read again", "orders-2", "Obstacle", "Nothing was changed")
 		stop()
 
 		before := s.stored()
-		s.run(4, set...).says("--yes")
-		s.run(4, "stream", "offsets", "orders", "--set", "billing="+incident, "--yes").says("crash or skip its backlog", "--client")
-		s.run(2, "stream", "offsets", "orders", "--set", "billing=first", "--client", "rust").says("node or python")
-		s.run(0, "stream", "offsets", "orders", "--set", "newcomer=first", "--dry-run").says("is unknown").hides("no message will be read again")
+		s.run(4, set...).Says("--yes")
+		s.run(4, "stream", "offsets", "orders", "--set", "billing="+incident, "--yes").Says("crash or skip its backlog", "--client")
+		s.run(2, "stream", "offsets", "orders", "--set", "billing=first", "--client", "rust").Says("node or python")
+		s.run(0, "stream", "offsets", "orders", "--set", "newcomer=first", "--dry-run").Says("is unknown").Hides("no message will be read again")
 		s.run(4, append(set, "--yes", "--read-only")...)
-		s.run(4, "stream", "offsets", "orders", "--set", "biling=first", "--yes").says(`did you mean "billing"`)
+		s.run(4, "stream", "offsets", "orders", "--set", "biling=first", "--yes").Says(`did you mean "billing"`)
 		s.run(2, "stream", "offsets", "orders", "--set", "billing=soon", "--yes")
 		if !slices.Equal(s.stored(), before) {
 			t.Fatalf("a refusal or a dry run changed the offsets to %+v", s.stored())
 		}
 
-		result := decode[rewound](s.run(0, append(set, "--yes", "-o", "json")...))
-		s.run(0, "history").says(result.Run, "offsets", "orders")
-		s.run(0, "history", result.Run).says("billing in orders-2: 19 to -1")
-		s.run(0, "undo", result.Run, "--yes").says("60 messages will be skipped")
+		result := sim.Decode[rewound](s.run(0, append(set, "--yes", "-o", "json")...))
+		s.run(0, "history").Says(result.Run, "offsets", "orders")
+		s.run(0, "history", result.Run).Says("billing in orders-2: 19 to -1")
+		s.run(0, "undo", result.Run, "--yes").Says("60 messages will be skipped")
 		if !slices.Equal(s.stored(), before) || result.ReadAgain != 60 {
 			t.Fatalf("after an undo of %+v: %+v, want %+v", result, s.stored(), before)
 		}
-		s.run(0, "undo", result.Run, "--yes").says("already been undone")
+		s.run(0, "undo", result.Run, "--yes").Says("already been undone")
 
 		s.run(0, append(set, "--yes")...)
 		received, stop := s.consume(60)
@@ -142,7 +143,7 @@ func TestAConsumerIsRewoundToATimeOnASuperStream(t *testing.T) {
 		if want := slices.Sorted(slices.Values(ids(100)[40:])); !slices.Equal(received, want) {
 			t.Errorf("received %v", received)
 		}
-		s.run(0, "stream", "offsets", "orders", "--set", "billing=first", "--dry-run").says("100 messages will be read again")
+		s.run(0, "stream", "offsets", "orders", "--set", "billing=first", "--dry-run").Says("100 messages will be read again")
 	})
 }
 
@@ -150,8 +151,8 @@ func TestASuperStreamShowsTimesAndPartitions(t *testing.T) {
 	eachSuperStream(t, func(t *testing.T, s superShop) {
 		began := time.Now()
 		s.spread(0, 30, partitions...)
-		s.run(0, "stream", "read", "orders").says("PARTITION", "WRITTEN", began.UTC().Format("01-02 ")).hides("FAILED", "ORIGIN")
-		all := decode[[]struct {
+		s.run(0, "stream", "read", "orders").Says("PARTITION", "WRITTEN", began.UTC().Format("01-02 ")).Hides("FAILED", "ORIGIN")
+		all := sim.Decode[[]struct {
 			Partition string
 			WrittenAt time.Time `json:"written_at"`
 		}](s.run(0, "stream", "read", "orders", "-o", "json"))
@@ -160,7 +161,7 @@ func TestASuperStreamShowsTimesAndPartitions(t *testing.T) {
 			t.Errorf("got %+v", last)
 		}
 		minute := last.WrittenAt.Format("2006-01-02 15:04")
-		s.run(0, "stream", "read", "orders-2", "--from", minute, "--to", minute).says("read 10 of 10")
+		s.run(0, "stream", "read", "orders-2", "--from", minute, "--to", minute).Says("read 10 of 10")
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 func toolIDs(messages []peeked) (all []string) {
@@ -29,9 +30,9 @@ func TestUndoPutsBackOnce(t *testing.T) {
 		s.fail(billing, all...)
 		before := toolIDs(s.read("peek", dlq))
 
-		s.run(0, "park", dlq, "--all", "--dry-run").says(`"orders.parked" does not exist, and will be created`)
+		s.run(0, "park", dlq, "--all", "--dry-run").Says(`"orders.parked" does not exist, and will be created`)
 		s.run(1, "peek", "orders.parked")
-		s.run(1, "park", dlq, "--all", "--yes", "--to-queue", "typo").says("does not exist")
+		s.run(1, "park", dlq, "--all", "--yes", "--to-queue", "typo").Says("does not exist")
 		for _, action := range []string{"discard", "park"} {
 			result, _ := s.change(0, action, dlq, "--where", "body.third == 0")
 			s.AwaitDepth(dlq, 200)
@@ -43,7 +44,7 @@ func TestUndoPutsBackOnce(t *testing.T) {
 			if after := toolIDs(s.read("peek", dlq)); !slices.Equal(after, before) {
 				t.Fatalf("after %s and undo the queue has other messages", action)
 			}
-			s.run(0, "history", result.Run).says("## Run "+result.Run, "100 moved", "body.third == 0").hides("guest:guest")
+			s.run(0, "history", result.Run).Says("## Run "+result.Run, "100 moved", "body.third == 0").Hides("guest:guest")
 		}
 		s.holds("orders.parked", nil)
 		s.change(0, "replay", dlq, "--all")
@@ -59,9 +60,9 @@ func TestAPlanWarnsOfAnInterruptedRun(t *testing.T) {
 		_ = p.Process.Kill()
 		p.wait()
 		brokertest.Eventually(t, "the messages are back", func() bool { return s.Depth(dlq)+s.Depth(billing) >= 300 })
-		s.run(0, "replay", dlq, "--all", "--dry-run").says("was interrupted", "acemq-tui resume")
+		s.run(0, "replay", dlq, "--all", "--dry-run").Says("was interrupted", "acemq-tui resume")
 		s.change(0, "resume", "--rate", "5000")
-		s.run(0, "replay", dlq, "--all", "--dry-run").hides("was interrupted")
+		s.run(0, "replay", dlq, "--all", "--dry-run").Hides("was interrupted")
 	})
 }
 
@@ -77,7 +78,7 @@ func TestApplyRunsTheSetThatWasSaved(t *testing.T) {
 		late[0].MessageId = "late"
 		s.fail(billing, late...)
 
-		newOperator(t, s.NewVhost(t)).run(4, "apply", filepath.Join(s.home, "plan.json"), "--yes").says("the plan is for vhost")
+		newOperator(t, s.NewVhost(t)).run(4, "apply", filepath.Join(s.home, "plan.json"), "--yes").Says("the plan is for vhost")
 		result, out := s.change(0, "apply", "plan.json")
 		if result.Moved != 15 || result.Gone != 5 {
 			t.Errorf("result: %s", out)
@@ -93,8 +94,8 @@ func TestASavedPlanReplacesOnlyAPlan(t *testing.T) {
 	eachClassicShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, orders(0, 3)...)
 		s.run(0, "export", dlq, "--out", "kept.jsonl")
-		s.run(4, "discard", dlq, "--all", "--save-plan", "kept.jsonl").says("is not a plan", "--force")
-		s.run(0, "groups", "--file", "kept.jsonl").says("3 of 3")
+		s.run(4, "discard", dlq, "--all", "--save-plan", "kept.jsonl").Says("is not a plan", "--force")
+		s.run(0, "groups", "--file", "kept.jsonl").Says("3 of 3")
 		for range 2 {
 			s.run(0, "discard", dlq, "--all", "--save-plan", "plan.json")
 		}
@@ -125,8 +126,8 @@ func TestExportAndImportKeepEveryType(t *testing.T) {
 		all[1].Body = []byte{0xff, 0, 1}
 		s.fail(billing, all...)
 		before := toolIDs(s.read("peek", dlq))
-		s.run(0, "export", dlq, "--out", "all.jsonl.zst").says("wrote 300 messages")
-		s.run(4, "export", dlq, "--out", "all.jsonl.zst").says("--force")
+		s.run(0, "export", dlq, "--out", "all.jsonl.zst").Says("wrote 300 messages")
+		s.run(4, "export", dlq, "--out", "all.jsonl.zst").Says("--force")
 		s.holds(dlq, ids(300))
 
 		file := filepath.Join(s.home, "all.jsonl.zst")
@@ -152,7 +153,7 @@ func TestExportAndImportKeepEveryType(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		s.run(1, "import", s.write("bad.jsonl", string(plain)+"{oops\n"), "--to-queue", dlq, "--yes").says("301")
+		s.run(1, "import", s.write("bad.jsonl", string(plain)+"{oops\n"), "--to-queue", dlq, "--yes").Says("301")
 		s.holds(dlq, nil)
 	})
 }
@@ -162,7 +163,7 @@ func TestACanaryStopsAReplayThatFailsAgain(t *testing.T) {
 		s.fail(billing, orders(0, 1000)...)
 		seen := s.consume(false)
 		result, out := s.change(3, "replay", dlq, "--all", "--canary", "10", "--canary-wait", "1m")
-		out.says("failed again")
+		out.Says("failed again")
 		s.AwaitDepth(dlq, 1000)
 		if got := seen(); len(got) != 10 || result.Moved != 10 || result.Stayed != 990 {
 			t.Errorf("the consumer had %d: %s", len(got), out)
@@ -174,13 +175,13 @@ func TestACanaryStopsAReplayThatFailsAgain(t *testing.T) {
 func TestACanaryTellsNewFailuresFromItsOwn(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, orders(0, 300)...)
-		s.run(3, "replay", dlq, "--all", "--yes", "--canary", "5", "--canary-wait", "100ms").says("did not consume it")
+		s.run(3, "replay", dlq, "--all", "--yes", "--canary", "5", "--canary-wait", "100ms").Says("did not consume it")
 
 		seen := s.consume(true)
 		p := s.start("resume", "--canary-wait", "2s", "-o", "json")
 		brokertest.Eventually(t, "the second canary is through", func() bool { return len(seen()) >= 10 })
 		s.Publish("", dlq, orders(300, 3)...)
-		if result := decode[runResult](p.wait().exits(0)); result.Moved != 300 {
+		if result := sim.Decode[runResult](p.wait().Exits(0)); result.Moved != 300 {
 			t.Errorf("result: %+v", result)
 		}
 		s.holds(dlq, ids(303)[300:])
@@ -196,7 +197,7 @@ func TestAFullTargetPausesTheRun(t *testing.T) {
 			t.Errorf("the target has %d", depth)
 		}
 		seen := s.consume(true)
-		p.wait().exits(0)
+		p.wait().Exits(0)
 		brokertest.Eventually(t, "all have arrived", func() bool { return slices.Equal(seen(), ids(120)) })
 	})
 }
@@ -208,8 +209,8 @@ func TestTwoHostsShareAQueue(t *testing.T) {
 		args := []string{"replay", dlq, "--all", "--shared", "--yes", "--max-held", "100", "--rate", "600", "-o", "json"}
 		hosts := []*process{s.start(args...), newOperator(t, s.Vhost).start(args...)}
 		for _, p := range hosts {
-			out := p.wait().exits(0).says("the order is not kept")
-			if moved := decode[runResult](out).Moved; moved == 0 || moved == count {
+			out := p.wait().Exits(0).Says("the order is not kept")
+			if moved := sim.Decode[runResult](out).Moved; moved == 0 || moved == count {
 				t.Errorf("one host did all the work: %s", out)
 			}
 		}
@@ -225,7 +226,7 @@ func TestTwoHostsShareAQueue(t *testing.T) {
 func TestASharedRunCanBeConfirmedAtThePrompt(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		s.fail(billing, orders(0, 300)...)
-		s.run(2, "replay", dlq, "--all", "--shared", "--save-plan", "plan.json").says("whichever it gets")
+		s.run(2, "replay", dlq, "--all", "--shared", "--save-plan", "plan.json").Says("whichever it gets")
 		keyboard, screen, wait := dumbTerminal(t, s.command("replay", dlq, "--all", "--shared", "--max-held", "100"))
 		brokertest.Eventually(t, "it asks", func() bool { return strings.Contains(screen.String(), "[y/N]") })
 		fmt.Fprintln(keyboard, "y")
@@ -250,19 +251,19 @@ func TestTheDemoIncidentCanBeWorkedThrough(t *testing.T) {
 		v.Queue("mine", "classic", nil)
 		v.Publish("", "mine", amqp.Publishing{})
 		o.run(0, "demo", "--seed-only")
-		causes := decode[groups](o.run(0, "groups", source, "-o", "json"))
+		causes := sim.Decode[groups](o.run(0, "groups", source, "-o", "json"))
 		if len(causes.Groups) != 5 || causes.Scanned != 1100 || causes.Total != 1100 {
 			t.Fatalf("groups: %+v", causes)
 		}
 		o.run(0, "demo", "--out", "demo.jsonl")
-		if offline := decode[groups](o.run(0, "groups", "--file", "demo.jsonl", "-o", "json")); !reflect.DeepEqual(offline, causes) {
+		if offline := sim.Decode[groups](o.run(0, "groups", "--file", "demo.jsonl", "-o", "json")); !reflect.DeepEqual(offline, causes) {
 			t.Errorf("as a file: %+v", offline)
 		}
 
 		consumers := o.start("demo", "--serve")
-		o.run(0, "groups", source).says("620 messages", "124 distinct")
+		o.run(0, "groups", source).Says("620 messages", "124 distinct")
 		o.change(0, "replay", source, "--group", causes.Groups[0].ID, "--unique-by", "identity", "--discard-superseded")
-		o.run(3, "verify", "--wait", "1m").says("sent 124 messages", "came back", "not seen again")
+		o.run(3, "verify", "--wait", "1m").Says("sent 124 messages", "came back", "not seen again")
 		o.change(0, "discard", source, "--where", "replays > 0")
 		o.change(3, "replay", source, "--group", causes.Groups[1].ID, "--canary", "5", "--canary-wait", "1m")
 		v.AwaitDepth(source, 1100-causes.Groups[0].Count)
@@ -271,11 +272,11 @@ func TestTheDemoIncidentCanBeWorkedThrough(t *testing.T) {
 		v.AwaitDepth(source, 1100-causes.Groups[0].Count-causes.Groups[1].Count)
 
 		const everything = "acemq-demo.*.dlq"
-		first := decode[acrossQueues](o.run(0, "groups", everything, "-o", "json")).Causes[0]
+		first := sim.Decode[acrossQueues](o.run(0, "groups", everything, "-o", "json")).Causes[0]
 		if first.Count != 1200 || len(first.Queues) != 12 || !strings.Contains(first.Cause, "pg-main refused") {
 			t.Errorf("the first cause is %+v", first)
 		}
-		o.run(0, "groups", "acemq-demo.returns.dlq").says("clue", "body.amount", "body.currency")
+		o.run(0, "groups", "acemq-demo.returns.dlq").Says("clue", "body.amount", "body.currency")
 		o.change(0, "replay", everything, "--cause", first.ID)
 		o.change(0, "park", "acemq-demo.returns.dlq", "--all")
 		for _, share := range first.Queues {

@@ -94,11 +94,11 @@ func TestTheVerdictOnASecondFailureIsTheBrokers(t *testing.T) {
 
 				o, replay := newOperator(t, v), append([]string{"replay", dlq, "--all", "--yes"}, c.flags...)
 				if c.refusal == "" {
-					o.run(0, replay...).hides("be lost", "unknown", "second failure")
+					o.run(0, replay...).Hides("be lost", "unknown", "second failure")
 				} else {
-					o.run(4, replay...).says(c.refusal, "--allow second-failure")
+					o.run(4, replay...).Says(c.refusal, "--allow second-failure")
 					v.AwaitDepth(dlq, 1)
-					o.run(0, append(replay, "--force")...).says(c.refusal)
+					o.run(0, append(replay, "--force")...).Says(c.refusal)
 				}
 
 				// A queue dead-letters in order, so once the marker is through the replay has been routed.

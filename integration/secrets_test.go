@@ -17,6 +17,8 @@ import (
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 var (
@@ -57,10 +59,10 @@ func leaked(text string, secrets []planted) (shapes []string) {
 	return shapes
 }
 
-func (out output) keeps(secrets []planted) output {
-	out.tb.Helper()
-	if shapes := leaked(out.stdout+out.stderr, secrets); shapes != nil {
-		out.tb.Errorf("acemq-tui %q gives away %v", out.args, shapes)
+func keeps(secrets []planted, out output) output {
+	out.TB.Helper()
+	if shapes := leaked(out.Stdout+out.Stderr, secrets); shapes != nil {
+		out.TB.Errorf("acemq-tui %q gives away %v", out.Args, shapes)
 	}
 	return out
 }
@@ -81,8 +83,8 @@ func (s *shop) looksAt(secrets []planted) {
 		{"replay", dlq, "--all", "--dry-run", "--transform", "cat >&2; false"}, {"replay", dlq, "--all", "--dry-run", "--transform", "echo '[]'", "-o", "json"},
 		{"queues"}, {"doctor"},
 	} {
-		out := s.start(append(args, "--debug", "debug.log")...).wait().keeps(secrets)
-		if out.code == 1 || out.code == 2 {
+		out := keeps(secrets, s.start(append(args, "--debug", "debug.log")...).wait())
+		if out.Code == 1 || out.Code == 2 {
 			s.operator.tb.Errorf("%s", out)
 		}
 	}
@@ -90,9 +92,9 @@ func (s *shop) looksAt(secrets []planted) {
 
 // leavesNoTrace searches the history, each receipt and the debug log.
 func (s *shop) leavesNoTrace(secrets []planted) {
-	for _, run := range decode[[]runResult](s.run(0, "history", "-o", "json").keeps(secrets)) {
-		s.run(0, "history", run.Run).keeps(secrets)
-		s.run(0, "history", run.Run, "-o", "json").keeps(secrets)
+	for _, run := range sim.Decode[[]runResult](keeps(secrets, s.run(0, "history", "-o", "json"))) {
+		keeps(secrets, s.run(0, "history", run.Run))
+		keeps(secrets, s.run(0, "history", run.Run, "-o", "json"))
 	}
 	log, err := os.ReadFile(filepath.Join(s.home, "debug.log"))
 	if shapes := leaked(string(log), secrets); err != nil || shapes != nil {
@@ -105,21 +107,21 @@ func TestWithNoConfigurationNoSecretIsPrintedAndAllAreReplayed(t *testing.T) {
 	secrets := plantSecrets(1)
 	s.fail(billing, messagesOf(secrets)...)
 	// The search must be able to find each, or the rest proves nothing.
-	if found := leaked(s.run(0, "peek", dlq, "--full", "--show-secrets").stdout, secrets); len(found) != len(secrets) || len(found) < 40 {
+	if found := leaked(s.run(0, "peek", dlq, "--full", "--show-secrets").Stdout, secrets); len(found) != len(secrets) || len(found) < 40 {
 		t.Fatalf("--show-secrets shows only %d of %d: %v", len(found), len(secrets), found)
 	}
-	if found := leaked(s.run(0, "peek", dlq, "-o", "json").stdout, secrets); len(found) != len(secrets) {
+	if found := leaked(s.run(0, "peek", dlq, "-o", "json").Stdout, secrets); len(found) != len(secrets) {
 		t.Errorf("the messages' own JSON has only %d of %d: %v", len(found), len(secrets), found)
 	}
 	s.looksAt(secrets)
-	s.write("all.jsonl", s.run(0, "export", dlq, "--out", "-").stdout)
+	s.write("all.jsonl", s.run(0, "export", dlq, "--out", "-").Stdout)
 	for _, p := range secrets { // A plan shows one diff of each shape, and a report ten causes.
-		s.start("replay", "--file", "all.jsonl", "--id", p.MessageId, "--dry-run", "--transform", "echo '[]'", "--remove-header", "x-exception-message").wait().keeps(secrets)
-		s.run(0, "report", "--file", "all.jsonl", "--id", p.MessageId).keeps(secrets)
+		keeps(secrets, s.start("replay", "--file", "all.jsonl", "--id", p.MessageId, "--dry-run", "--transform", "echo '[]'", "--remove-header", "x-exception-message").wait())
+		keeps(secrets, s.run(0, "report", "--file", "all.jsonl", "--id", p.MessageId))
 	}
 
 	ids := func(args ...string) []string {
-		printed := s.run(0, append(args, "--file", "all.jsonl", "-o", "json")...).stdout
+		printed := s.run(0, append(args, "--file", "all.jsonl", "-o", "json")...).Stdout
 		var causes struct{ Causes []struct{ ID string } }
 		_ = json.Unmarshal([]byte(printed), &causes) // No causes are no match.
 		return strings.Fields(fmt.Sprint(causes.Causes))
@@ -132,13 +134,13 @@ func TestWithNoConfigurationNoSecretIsPrintedAndAllAreReplayed(t *testing.T) {
 	secrets = append(secrets, typed...)
 	edited, out := s.change(0, "replay", "--file", "all.jsonl", "--where", fmt.Sprintf("lower(body.user.password) in [%q]", secrets[0].secret), "--to-queue", audit,
 		"--set", "user.password=typedpassword", "--set-header", "authorization=Bearer typedbearertoken", "--debug", "debug.log")
-	out.keeps(secrets)
+	keeps(secrets, out)
 	if got := s.Drain(audit); len(got) != 1 || !strings.Contains(string(got[0].Body), "typedpassword") {
 		t.Errorf("the edit sent %v", got)
 	}
-	s.run(0, "replay", dlq, "--all", "--yes", "--debug", "debug.log").keeps(secrets)
+	keeps(secrets, s.run(0, "replay", dlq, "--all", "--yes", "--debug", "debug.log"))
 	s.leavesNoTrace(secrets)
-	s.run(0, "history", edited.Run).says("--set 'user.password=***'")
+	s.run(0, "history", edited.Run).Says("--set 'user.password=***'")
 	for i, got := range s.holds(billing, idsSent(secrets[:len(secrets)-len(typed)])) {
 		if !bytes.Equal(got.Body, secrets[i].Body) {
 			t.Errorf("%s was replayed as %q", secrets[i].shape, got.Body)
@@ -175,14 +177,14 @@ func TestARandomValueUnderAProfilesMaskIsInNoOutput(t *testing.T) {
 	s.Bind(audit, "amq.topic", "mail.#")
 	first := p.all[0].secret
 	s.looksAt(p.all)
-	s.run(0, "peek", dlq, "-o", "json").keeps(p.all)
-	s.run(0, "peek", dlq, "--full", "--show-secrets").keeps(p.all)
-	s.run(0, "replay", dlq, "--limit", "1", "--via-exchange", "--set", "a[0].contact=other", "--dry-run").keeps(p.all).says(`key "mail.***"`)
-	s.run(0, "replay", dlq, "--where", fmt.Sprintf("body.a[0].contact == %q", first), "--set", "a[*].contact="+p.all[1].secret, "--via-exchange", "--yes").keeps(p.all)
-	s.run(0, "park", dlq, "--where", fmt.Sprintf("mentions(%q)", p.all[2].secret), "--yes").keeps(p.all)
-	s.run(3, "replay", dlq, "--all", "--via-exchange", "--transform", `tee /dev/stderr | grep -v contact`, "--yes", "--debug", "debug.log").keeps(p.all)
-	discarded := decode[runResult](s.run(0, "discard", dlq, "--all", "--yes", "-o", "json").keeps(p.all))
-	s.run(0, "undo", discarded.Run, "--yes").keeps(p.all)
+	keeps(p.all, s.run(0, "peek", dlq, "-o", "json"))
+	keeps(p.all, s.run(0, "peek", dlq, "--full", "--show-secrets"))
+	keeps(p.all, s.run(0, "replay", dlq, "--limit", "1", "--via-exchange", "--set", "a[0].contact=other", "--dry-run")).Says(`key "mail.***"`)
+	keeps(p.all, s.run(0, "replay", dlq, "--where", fmt.Sprintf("body.a[0].contact == %q", first), "--set", "a[*].contact="+p.all[1].secret, "--via-exchange", "--yes"))
+	keeps(p.all, s.run(0, "park", dlq, "--where", fmt.Sprintf("mentions(%q)", p.all[2].secret), "--yes"))
+	keeps(p.all, s.run(3, "replay", dlq, "--all", "--via-exchange", "--transform", `tee /dev/stderr | grep -v contact`, "--yes", "--debug", "debug.log"))
+	discarded := sim.Decode[runResult](keeps(p.all, s.run(0, "discard", dlq, "--all", "--yes", "-o", "json")))
+	keeps(p.all, s.run(0, "undo", discarded.Run, "--yes"))
 	s.leavesNoTrace(p.all)
 }
 
@@ -198,9 +200,9 @@ func TestOrdinaryMessagesLoseNoIDOrAmountToAMask(t *testing.T) {
 	s.Publish("", dlq, messages...)
 	s.AwaitDepth(dlq, len(messages))
 	for _, args := range [][]string{{"peek", dlq}, {"groups", dlq, "-o", "json"}, {"export", dlq, "--masked", "--out", "-"}} {
-		s.run(0, args...).hides("***")
+		s.run(0, args...).Hides("***")
 	}
-	printed := strings.Split(s.run(0, "peek", dlq, "--full").hides("***").stdout, "\n\nid ")
+	printed := strings.Split(s.run(0, "peek", dlq, "--full").Hides("***").Stdout, "\n\nid ")
 	for n, its := range values {
 		for _, value := range its {
 			if !strings.Contains(printed[n], value) {
@@ -229,7 +231,7 @@ transform = 'cat >&2; env > env.txt; false'
 on = "new-cause"
 webhook_env = "CHAT_HOOK"
 `, dlq))
-	out := s.with("CHAT_HOOK="+hook.url).start("watch", "rules.toml", "--once", "--yes").wait().keeps(secrets[:len(secrets)-1])
+	out := keeps(secrets[:len(secrets)-1], s.with("CHAT_HOOK="+hook.url).start("watch", "rules.toml", "--once", "--yes").wait())
 	alerts := hook.alerts()
 	if shapes := leaked(fmt.Sprint(alerts), secrets); len(alerts) < 5 || shapes != nil {
 		t.Errorf("%d alerts give away %v: %s", len(alerts), shapes, out)
@@ -262,6 +264,6 @@ func TestAReportSaysWhichProfilesMasksAreNotInUse(t *testing.T) {
 	o := newOperator(t, nil)
 	o.configure("[profiles.prod]\nmask_body = ['name']\n")
 	o.write("one.jsonl", `{"acemq_archive":1,"body":"{\"name\":\"Zelda\"}"}`)
-	o.run(0, "report", "--file", "one.jsonl").says(`the profile "prod" has masks, but is not in use`, "--profile prod")
-	o.run(0, "report", "--file", "one.jsonl", "--profile", "prod").hides("Zelda", "not in use")
+	o.run(0, "report", "--file", "one.jsonl").Says(`the profile "prod" has masks, but is not in use`, "--profile prod")
+	o.run(0, "report", "--file", "one.jsonl", "--profile", "prod").Hides("Zelda", "not in use")
 }

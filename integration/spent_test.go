@@ -83,10 +83,10 @@ func (s *shop) killedAfter(limit int64, args ...string) {
 
 // toldLost is how many messages a look has said to be missing with no copy.
 func toldLost(out output) int {
-	out.tb.Helper()
-	told := regexp.MustCompile(`is missing (\d+) messages? with no copy`).FindStringSubmatch(out.stderr)
+	out.TB.Helper()
+	told := regexp.MustCompile(`is missing (\d+) messages? with no copy`).FindStringSubmatch(out.Stderr)
 	if told == nil {
-		out.tb.Fatalf("no loss was told: %s", out)
+		out.TB.Fatalf("no loss was told: %s", out)
 	}
 	count, _ := strconv.Atoi(told[1])
 	return count
@@ -97,7 +97,7 @@ func TestAKilledLookLosesAtMostSixteenAndTheNextCountsThem(t *testing.T) {
 		const count = 1200
 		s.exhaust(heavyOrders(0, count, 1000))
 		if s.AtLeast(4, 3) {
-			s.run(4, "groups", dlq).says(`from "work"`)
+			s.run(4, "groups", dlq).Says(`from "work"`)
 		}
 		s.killedAfter(400_000, "groups", dlq, "--spend-delivery")
 		out := s.run(3, "groups", dlq, "--spend-delivery")
@@ -105,7 +105,7 @@ func TestAKilledLookLosesAtMostSixteenAndTheNextCountsThem(t *testing.T) {
 		if lost := count - s.Depth(dlq); lost > 16 || lost != toldLost(out) {
 			t.Errorf("%d are lost: %s", lost, out)
 		}
-		s.run(0, "groups", dlq, "--spend-delivery").hides("no copy")
+		s.run(0, "groups", dlq, "--spend-delivery").Hides("no copy")
 	})
 }
 
@@ -150,7 +150,7 @@ func TestAKilledLookAtSoundMessagesRaisesNoAlarm(t *testing.T) {
 		s.spend(dlq, 300, 2)
 		s.killedAfter(100_000, "groups", dlq)
 		s.Publish("", dlq, orders(300, 5)...)
-		s.run(0, "groups", dlq).says("305 of 305").hides("missing")
+		s.run(0, "groups", dlq).Says("305 of 305").Hides("missing")
 	})
 }
 
@@ -163,7 +163,7 @@ func TestTakingInStepsKeepsTheOrder(t *testing.T) {
 				s := newShop(t, v, "quorum", more)
 				s.Publish("", dlq, orders(0, 1300)...)
 				s.run(0, "groups", dlq)
-				s.run(0, "groups", dlq).says("1,300 of 1,300")
+				s.run(0, "groups", dlq).Says("1,300 of 1,300")
 				s.change(0, "discard", dlq, "--where", "body.third == 0")
 				s.holds(dlq, ids(1300, func(n int) bool { return n%3 != 0 }))
 			})
@@ -176,17 +176,17 @@ func TestALookThatCannotRenewStopsAtTheFirstSpentMessage(t *testing.T) {
 		s.exhaust(orders(0, 300))
 		look := []string{"groups", dlq, "--read-only"}
 		if refusal := s.run(4, look...); s.AtLeast(4, 3) {
-			refusal.says("could not renew them", "would leave the queue for a file")
+			refusal.Says("could not renew them", "would leave the queue for a file")
 		}
-		stopped := s.run(3, append(look, "--spend-delivery")...).says("the look has stopped", "--allow drop-spent").hides("19 of 20 looks left")
+		stopped := s.run(3, append(look, "--spend-delivery")...).Says("the look has stopped", "--allow drop-spent").Hides("19 of 20 looks left")
 		s.AwaitDepth(dlq, 299)
-		s.run(4, append(look, "--spend-delivery")...).says("--allow drop-spent")
+		s.run(4, append(look, "--spend-delivery")...).Says("--allow drop-spent")
 		s.AwaitDepth(dlq, 299)
 
-		all := s.run(3, append(look, "--allow", "drop-spent")...).says("read 299 of 299")
+		all := s.run(3, append(look, "--allow", "drop-spent")...).Says("read 299 of 299")
 		s.restore(stopped)
-		_, newest, _ := strings.Cut(all.stderr, "They are saved")
-		all.stderr = newest
+		_, newest, _ := strings.Cut(all.Stderr, "They are saved")
+		all.Stderr = newest
 		s.restore(all)
 		s.holds(dlq, ids(300))
 	})
@@ -200,7 +200,7 @@ func TestASafetyCopyIsFoundHoweverTheBrokerIsReached(t *testing.T) {
 		ui := s.ui("open", dlq, "--url", s.URL(), "--url", byName).sees("100 held")
 		_ = ui.cmd.Process.Kill()
 		s.awaitStatistic("messages", 0)
-		s.restore(s.with("ACEMQ_URL="+byName).run(3, "groups", dlq).says("has dropped them").hides("another client"))
+		s.restore(s.with("ACEMQ_URL="+byName).run(3, "groups", dlq).Says("has dropped them").Hides("another client"))
 		s.holds(dlq, ids(100))
 	})
 }
@@ -213,7 +213,7 @@ func TestWhatTheQueueDroppedIsNotBlamedOnAnotherClient(t *testing.T) {
 		_ = p.Process.Kill()
 		p.wait()
 		s.awaitStatistic("messages", 0)
-		s.run(3, "resume").says("has dropped them").hides("another client")
+		s.run(3, "resume").Says("has dropped them").Hides("another client")
 	})
 }
 
@@ -225,9 +225,9 @@ func TestAFeederWithALowLimitRefusesNoLook(t *testing.T) {
 		s.spend("work", 50, 4)
 		s.AwaitDepth(dlq, 50)
 		onCall := s.as(".*", ".*", ".*")
-		onCall.run(0, "groups", "--all-dlqs").says("50 of 50")
+		onCall.run(0, "groups", "--all-dlqs").Says("50 of 50")
 		if s.AtLeast(4, 3) { // The look has spent nothing, so it needs no renewal either.
-			onCall.run(0, "groups", dlq, "--read-only").says("16 of 20 looks left").hides("spends")
+			onCall.run(0, "groups", dlq, "--read-only").Says("16 of 20 looks left").Hides("spends")
 		}
 		s.holds(dlq, ids(50))
 	})
@@ -251,9 +251,9 @@ func (s *shop) refusedEstate() *operator {
 func TestALoginThatCannotProtectGetsThroughWithOneFlag(t *testing.T) {
 	eachLimitedShop(t, func(_ *testing.T, s *shop) {
 		onCall := s.refusedEstate()
-		onCall.run(4, "groups", dlq).says("--allow spend-delivery", "policymaker").hides("acemq-tui protect")
-		onCall.run(4, "discard", dlq, "--all", "--yes", "--force").says("--allow spend-delivery")
-		onCall.run(0, "groups", "--all-dlqs", "--allow", "spend-delivery").says("30 of 30").hides("acemq-tui protect")
+		onCall.run(4, "groups", dlq).Says("--allow spend-delivery", "policymaker").Hides("acemq-tui protect")
+		onCall.run(4, "discard", dlq, "--all", "--yes", "--force").Says("--allow spend-delivery")
+		onCall.run(0, "groups", "--all-dlqs", "--allow", "spend-delivery").Says("30 of 30").Hides("acemq-tui protect")
 		s.holds(dlq, ids(20))
 	})
 }

@@ -88,9 +88,9 @@ func TestWhatAReleaseStoredStillWorks(t *testing.T) {
 			t.Parallel()
 			s := newShop(t, brokertest.Nodes(t)[0].NewVhost(t), "classic", nil)
 			scenes := s.unpack(release, "replay.dlq", "discard.dlq", "plan.dlq", "cause.dlq")
-			history := s.run(0, "history").hides("cannot be read")
+			history := s.run(0, "history").Hides("cannot be read")
 			for _, scene := range scenes {
-				history.says(scene.Run)
+				history.Says(scene.Run)
 			}
 
 			if result, _ := s.change(0, "resume", scenes["replay.dlq"].Run, "--rate", "1000"); result.Moved != storedCount {
@@ -111,10 +111,10 @@ func TestWhatAReleaseStoredStillWorks(t *testing.T) {
 			// This run selects by the id of a group, and those of the first release mean nothing today.
 			resume := []string{"resume", scenes["cause.dlq"].Run, "--rate", "1000", "--yes"}
 			if release == "89306da" {
-				s.run(3, resume...).says("Ids can change with an upgrade", "groups again")
+				s.run(3, resume...).Says("Ids can change with an upgrade", "groups again")
 				s.holds("cause.dlq", scenes["cause.dlq"].Left)
 			} else {
-				s.run(0, resume...).hides("Ids can change")
+				s.run(0, resume...).Hides("Ids can change")
 				s.holds(billing, among(refused, scenes["cause.dlq"].Left))
 			}
 		})
@@ -135,7 +135,7 @@ func TestAnIDThatMatchesNothingSaysThatIDsCanChange(t *testing.T) {
 	eachClassicShop(t, func(_ *testing.T, s *shop) {
 		s.Publish("", dlq, storedOrders()...)
 		for _, command := range [][]string{{"peek"}, {"replay", "--dry-run"}, {"discard", "--yes"}} {
-			s.run(0, append(command, dlq, "--group", "0cd1f9267e")...).says("0cd1f9267e. Ids can change with an upgrade", "groups again")
+			s.run(0, append(command, dlq, "--group", "0cd1f9267e")...).Says("0cd1f9267e. Ids can change with an upgrade", "groups again")
 		}
 		s.holds(dlq, ids(storedCount))
 	})

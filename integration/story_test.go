@@ -2,6 +2,8 @@ package integration
 
 import (
 	"testing"
+
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 func TestAColleagueReadsTheStoriesOfACauseAndOfAnOrder(t *testing.T) {
@@ -11,7 +13,7 @@ func TestAColleagueReadsTheStoriesOfACauseAndOfAnOrder(t *testing.T) {
 		type listing struct{ Causes []struct{ ID, State string } }
 		b := s.colleague()
 		causeOf := func(o *operator) struct{ ID, State string } {
-			return decode[listing](o.run(0, "groups", dlq, "-o", "json")).Causes[0]
+			return sim.Decode[listing](o.run(0, "groups", dlq, "-o", "json")).Causes[0]
 		}
 		id := causeOf(s.operator).ID
 		s.run(0, "cause", id, "--fixed", "--note", "release 4.18")
@@ -25,8 +27,8 @@ func TestAColleagueReadsTheStoriesOfACauseAndOfAnOrder(t *testing.T) {
 		if got := causeOf(b).State; got != "regressed" {
 			t.Fatalf("once the broker has dead-lettered one anew, a colleague sees the cause as %q", got)
 		}
-		b.run(0, "cause", id).says("release 4.18", replay.Run, "1 came back")
-		b.run(0, "find", "--where", "body.n == 17", "--history").says(replay.Run, "INC-412", "it came back, and is in "+dlq)
+		b.run(0, "cause", id).Says("release 4.18", replay.Run, "1 came back")
+		b.run(0, "find", "--where", "body.n == 17", "--history").Says(replay.Run, "INC-412", "it came back, and is in "+dlq)
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 	"github.com/acemq/acemq-tui/internal/text"
 )
 
@@ -36,8 +37,8 @@ func TestDeadLettersInAStreamReplayToTheirOrigins(t *testing.T) {
 					t.Fatalf("message %d: %+v", i, m)
 				}
 			}
-			o.run(0, "groups", "log").says("600 messages (60%) from billing")
-			o.run(0, "stream", "replay", "log", "--from", "first", "--dry-run").says("nothing is removed")
+			o.run(0, "groups", "log").Says("600 messages (60%) from billing")
+			o.run(0, "stream", "replay", "log", "--from", "first", "--dry-run").Says("nothing is removed")
 			o.change(0, "stream", "replay", "log", "--from", "first", "--allow", "duplicate")
 			if d := s.holds(billing, ids(600))[0]; d.Headers["delta"] != int32(-5) || d.RoutingKey != keys[billing] || d.Headers["x-stream-offset"] != nil {
 				t.Errorf("key %q, headers %#v", d.RoutingKey, d.Headers)
@@ -47,7 +48,7 @@ func TestDeadLettersInAStreamReplayToTheirOrigins(t *testing.T) {
 		if got := s.read("stream", "read", "log", "--where", `headers["delta"] == -5`); len(got) != 1 || string(got[0].Headers["delta"]) != "-5" {
 			t.Errorf("got %+v", got)
 		}
-		s.run(2, "discard", "log", "--all", "--yes").says("nothing can be removed")
+		s.run(2, "discard", "log", "--all", "--yes").Says("nothing can be removed")
 	})
 }
 
@@ -60,8 +61,8 @@ func TestStreamRanges(t *testing.T) {
 		s.run(4, "stream", "offsets", "log", "--set", "app=400", "--yes", "--read-only")
 		s.run(4, "stream", "offsets", "log", "--set", "app=9000", "--yes")
 		s.run(0, "stream", "offsets", "log", "--set", "app=400", "--yes")
-		s.run(0, "stream", "info", "log").says("499", "app", "400", "99")
-		s.run(0, "stream", "list").says("log")
+		s.run(0, "stream", "info", "log").Says("499", "app", "400", "99")
+		s.run(0, "stream", "list").Says("log")
 
 		if got := messageIDs(s.read("stream", "read", "log", "--last", "10")); !slices.Equal(got, ids(500)[490:]) {
 			t.Errorf("--last 10 gave %v", got)
@@ -69,10 +70,10 @@ func TestStreamRanges(t *testing.T) {
 		if got := messageIDs(s.read("stream", "read", "log", "--from", "137", "--to", "412")); !slices.Equal(got, ids(413)[137:]) {
 			t.Errorf("137 to 412 gave %v", got)
 		}
-		s.run(0, "stream", "read", "log", "--from", "15m").says("when the broker wrote", "read 500 of 500")
+		s.run(0, "stream", "read", "log", "--from", "15m").Says("when the broker wrote", "read 500 of 500")
 
 		s.Queue("copy", "stream", nil)
-		s.run(0, "stream", "replay", "log", "--last", "10", "--to-queue", "copy", "--set", "currency=EUR", "--yes").says("is a stream")
+		s.run(0, "stream", "replay", "log", "--last", "10", "--to-queue", "copy", "--set", "currency=EUR", "--yes").Says("is a stream")
 		if got := s.read("peek", "copy"); len(got) != 10 || !strings.Contains(got[0].Text, `"EUR"`) {
 			t.Errorf("the copy has %+v", got)
 		}
@@ -82,7 +83,7 @@ func TestStreamRanges(t *testing.T) {
 		s.Publish("", "log", orders(500, 1)...)
 		brokertest.Eventually(t, "it shows the new one", func() bool { return strings.Contains(tail.stdout.String(), `"m500"`) })
 		_ = tail.Process.Signal(os.Interrupt)
-		tail.wait().exits(130)
+		tail.wait().Exits(130)
 
 		// A limit ends a run that follows, without waiting for one message more.
 		if result, _ := s.change(0, "stream", "replay", "log", "--last", "3", "--follow", "--limit", "3", "--to-queue", billing); result.Moved != 3 {
@@ -102,7 +103,7 @@ func TestAKilledStreamReplayResumesWithNoGap(t *testing.T) {
 		s.Publish("", "log", orders(count, 5)...) // These are beyond the range.
 
 		result, out := s.change(0, "resume", "--rate", "100000")
-		out.says(`"scanned": 4000,`)
+		out.Says(`"scanned": 4000,`)
 		copies := map[string]int{}
 		for _, d := range s.Drain(billing) {
 			copies[d.MessageId]++
@@ -130,7 +131,7 @@ func TestRetentionUnderAStreamReplayIsCounted(t *testing.T) {
 			}
 		}
 		first := func() int {
-			return decode[struct {
+			return sim.Decode[struct {
 				First int `json:"first_offset"`
 			}](s.run(0, "stream", "info", "log", "-o", "json")).First
 		}
@@ -138,15 +139,15 @@ func TestRetentionUnderAStreamReplayIsCounted(t *testing.T) {
 		p := s.start("stream", "replay", "log", "--all", "--to-queue", billing, "--yes", "--rate", "10")
 		brokertest.Eventually(t, "it is under way", func() bool { return s.Depth(billing) > 0 })
 		_ = p.Process.Signal(os.Interrupt)
-		p.wait().exits(130)
+		p.wait().Exits(130)
 		sent := s.Depth(billing)
 		for next := 600; first() < 200 && next < 5000; next += 100 {
 			fill(next, next+100)
 		}
 
-		s.run(3, "resume").says("retention removed offsets", "can no longer be sent", "--allow unreadable").hides("Nothing was lost")
-		out := s.run(3, "resume", "--force", "--rate", "100000", "-o", "json").hides("Nothing was lost", "To go on")
-		result := decode[struct {
+		s.run(3, "resume").Says("retention removed offsets", "can no longer be sent", "--allow unreadable").Hides("Nothing was lost")
+		out := s.run(3, "resume", "--force", "--rate", "100000", "-o", "json").Hides("Nothing was lost", "To go on")
+		result := sim.Decode[struct {
 			Moved    int
 			Removed  int `json:"removed_by_retention"`
 			Finished bool
@@ -156,6 +157,6 @@ func TestRetentionUnderAStreamReplayIsCounted(t *testing.T) {
 		if !result.Finished || unsent < 190-sent || result.Removed < unsent || result.Removed > unsent+50 || s.Depth(billing) != result.Moved {
 			t.Errorf("billing has %d: %s", s.Depth(billing), out)
 		}
-		out.says("retention removed up to " + text.Number(result.Removed) + " messages")
+		out.Says("retention removed up to " + text.Number(result.Removed) + " messages")
 	})
 }

@@ -49,7 +49,7 @@ func TestASymfonyReplayIsAsItWasFirstSent(t *testing.T) {
 
 	failed.Headers = amqp.Table{"Body-Sign": "3a1f"}
 	s.Publish("", dlq, failed)
-	s.run(4, "replay", dlq, "--all", "--to-queue", billing, "--yes").says("signed", "--allow swallowed")
+	s.run(4, "replay", dlq, "--all", "--to-queue", billing, "--yes").Says("signed", "--allow swallowed")
 	s.AwaitDepth(dlq, 1)
 }
 
@@ -58,8 +58,8 @@ func TestWhatSymfonyRejectsAndRetriesIsNotReplayedToo(t *testing.T) {
 	json := amqp.Publishing{Headers: amqp.Table{`X-Message-Stamp-Symfony\Component\Messenger\Stamp\BusNameStamp`: `[{"busName":"bus"}]`}, Body: []byte("{}")}
 	s.fail(billing, symfonyEnvelope(busStamp), symfonyEnvelope(busStamp, errorStamp, retryStamp), json)
 	s.write(rulesFile, briskly+retrying(`"0s"`))
-	s.passOnce(3, "transient stay 3").says("allow = ['already-retried']")
-	s.run(4, "replay", dlq, "--all", "--yes").says("--allow already-retried")
+	s.passOnce(3, "transient stay 3").Says("allow = ['already-retried']")
+	s.run(4, "replay", dlq, "--all", "--yes").Says("--allow already-retried")
 	s.write(rulesFile, briskly+retrying(`"0s"`, "where = 'attempts > 3'", "allow = ['already-retried']"))
 	s.passOnce(0, "transient replay 1; leave 2")
 }
@@ -76,7 +76,7 @@ func TestAWolverineReplayWaitsForItsInboxToForget(t *testing.T) {
 	s.Publish("", dlq, failed...)
 	s.write(rulesFile, briskly+retrying(`"0s"`))
 	s.passOnce(0, "transient wait 1; transient replay 1", "--dry-run")
-	s.run(3, "replay", dlq, "--all", "--yes").says("durable inbox", "--allow swallowed")
+	s.run(3, "replay", dlq, "--all", "--yes").Says("durable inbox", "--allow swallowed")
 	s.holds(billing, ids(1))
 	s.change(0, "replay", dlq, "--all", "--allow", "swallowed")
 }

@@ -11,6 +11,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 // liveShop is a vhost in which events leads to work by order.*, and to unrouted by its alternate exchange.
@@ -97,9 +98,9 @@ func TestAStalledTapChangesNothingUnderCatchAllPolicies(t *testing.T) {
 		})
 		_ = tap.Process.Signal(syscall.SIGCONT)
 
-		out := tap.wait().exits(3).says("default exchange")
-		seen := len(decode[[]peeked](out))
-		out.says(fmt.Sprintf("; %d dropped", 300-seen))
+		out := tap.wait().Exits(3).Says("default exchange")
+		seen := len(sim.Decode[[]peeked](out))
+		out.Says(fmt.Sprintf("; %d dropped", 300-seen))
 		if seen > 55 {
 			t.Errorf("want no more copies than the queue and the prefetch hold: %s", out)
 		}
@@ -118,10 +119,10 @@ func TestATapCopiesOnlyWhatAQueueGets(t *testing.T) {
 		if ch.ExchangeBind("sorted", "in", "front", false, nil) != nil || ch.QueueBind("work", "", "sorted", false, amqp.Table{"x-match": "all", "tier": int32(2), "eu": true}) != nil {
 			t.Fatal("cannot bind")
 		}
-		s.run(4, "tap", "--exchange", "events", "--key", "#").says("--allow wide-tap", `"order.*"`)
-		s.run(4, "tap", "--exchange", "front", "--key", "in").says("--allow wide-tap", `"sorted"`)
-		s.run(4, "tap", "work", "--read-only").says("read-only")
-		s.with("ACEMQ_MANAGEMENT_URL=none").run(4, "tap", "work").says("--exchange")
+		s.run(4, "tap", "--exchange", "events", "--key", "#").Says("--allow wide-tap", `"order.*"`)
+		s.run(4, "tap", "--exchange", "front", "--key", "in").Says("--allow wide-tap", `"sorted"`)
+		s.run(4, "tap", "work", "--read-only").Says("read-only")
+		s.with("ACEMQ_MANAGEMENT_URL=none").run(4, "tap", "work").Says("--exchange")
 
 		tap := s.tap("work", "--limit", "2", "--where", `routing_key != "order.skipped"`)
 		if !s.returned("front", "in", amqp.Table{"tier": int32(2)}) || s.returned("front", "in", amqp.Table{"tier": int16(2), "eu": true}) {
@@ -129,14 +130,14 @@ func TestATapCopiesOnlyWhatAQueueGets(t *testing.T) {
 		}
 		s.returned("events", "order.skipped", nil)
 		s.returned("events", "order.paid", nil)
-		if got := decode[[]peeked](tap.wait().exits(0)); len(got) != 2 || got[0].Text != "in" || got[1].Text != "order.paid" {
+		if got := sim.Decode[[]peeked](tap.wait().Exits(0)); len(got) != 2 || got[0].Text != "in" || got[1].Text != "order.paid" {
 			t.Errorf("got %+v", got)
 		}
 		s.AwaitDepth("work", 3)
 
 		like := s.start("groups", "work", "--like", "tap:work", "--limit", "1").hasSaid("tapping ")
 		s.Publish("events", "order.placed", orders(0, 1000)...)
-		like.wait().exits(0).says("1,000 good messages")
+		like.wait().Exits(0).Says("1,000 good messages")
 	})
 }
 
@@ -144,18 +145,18 @@ func TestATapEndsWithTheBindingThatItCopied(t *testing.T) {
 	eachLiveShop(t, func(t *testing.T, s liveShop) {
 		// Neither may take the other's binding for a real one.
 		taps := []*process{s.tap("--exchange", "events", "--out", "good.jsonl"), s.tap("--exchange", "events", "--key", "order.*")}
-		s.run(0, "queues", "--all").hides("acemq-tui.tap")
+		s.run(0, "queues", "--all").Hides("acemq-tui.tap")
 		s.run(0, "doctor")
 		s.Publish("events", "order.placed", orders(0, 3)...)
 		if err := s.Channel().QueueUnbind("work", "order.*", "events", nil); err != nil {
 			t.Fatal(err)
 		}
 		for _, tap := range taps {
-			tap.wait().exits(3).says("no binding is left", "read 3 messages")
+			tap.wait().Exits(3).Says("no binding is left", "read 3 messages")
 		}
 		s.Publish("events", "order.placed", orders(3, 2)...)
 		s.AwaitDepth("unrouted", 2)
-		s.run(0, "groups", "unrouted", "--like", "good.jsonl").says("3 good messages")
+		s.run(0, "groups", "unrouted", "--like", "good.jsonl").Says("3 good messages")
 	})
 }
 
@@ -171,7 +172,7 @@ func TestTheEndOfATapHasNoPublisherNacked(t *testing.T) {
 					t.Fatalf("message %d was not confirmed: %v", sent, err)
 				}
 			}
-			tap.wait().exits(0)
+			tap.wait().Exits(0)
 		}
 	})
 }

@@ -74,10 +74,10 @@ func TestANewParkingQueueIsHeldToThePoliciesThatItGets(t *testing.T) {
 	eachShop(t, func(_ *testing.T, s *shop) {
 		s.Publish("", dlq, orders(0, 500)...)
 		s.policy(`parked$`, `{"message-ttl":60000}`)
-		s.run(4, "park", dlq, "--all", "--yes").says("would expire there after 1m", "--allow expiry")
+		s.run(4, "park", dlq, "--all", "--yes").Says("would expire there after 1m", "--allow expiry")
 		s.policy(`parked$`, `{"max-length":100}`)
-		s.run(0, "park", dlq, "--all", "--dry-run").says("park 100 messages")
-		s.run(3, "park", dlq, "--all", "--yes").says("400 of 500 stayed", "--allow full-target")
+		s.run(0, "park", dlq, "--all", "--dry-run").Says("park 100 messages")
+		s.run(3, "park", dlq, "--all", "--yes").Says("400 of 500 stayed", "--allow full-target")
 		s.holds(parked, ids(100))
 		s.holds(dlq, ids(500)[100:])
 	})
@@ -89,7 +89,7 @@ func TestALookAtAFullParkingQueueIsNoRoom(t *testing.T) {
 		s.Publish("", dlq, orders(0, 300)...)
 		look := s.work("work", 1000, -1)
 		s.AwaitDepth("work", 0)
-		s.run(4, "park", dlq, "--all", "--to-queue", "work", "--yes", "--timeout", "2s").says("--allow full-target")
+		s.run(4, "park", dlq, "--all", "--to-queue", "work", "--yes", "--timeout", "2s").Says("--allow full-target")
 		if err := look.Close(); err != nil {
 			t.Fatal(err)
 		}
@@ -140,7 +140,7 @@ func TestAStuckConsumerThatLeavesPushesNothingOut(t *testing.T) {
 		s.Publish("", dlq, orders(0, 300)...)
 		w := s.work("work", 0, -1)
 		result, out := s.change(3, "replay", dlq, "--all", "--to-queue", "work", "--timeout", "7s")
-		out.says("has had no room", "acemq-tui resume")
+		out.Says("has had no room", "acemq-tui resume")
 		if err := w.Close(); err != nil {
 			t.Fatal(err)
 		}
@@ -169,7 +169,7 @@ func TestALimitThatComesDuringARunIsKept(t *testing.T) {
 		j, p := s.tail(), s.start("replay", dlq, "--all", "--to-queue", "work", "--rate", "25", "--yes")
 		j.await(t, "it has moved something", func() bool { return len(j.settled) > 0 })
 		s.policy("^work$", `{"max-length":100}`)
-		p.wait().exits(3)
+		p.wait().Exits(3)
 		s.holds("work", ids(100))
 	})
 }
@@ -184,11 +184,11 @@ func TestNothingIsSentToExpire(t *testing.T) {
 			"temporary": {"x-expires": 600_000},
 		} {
 			s.Queue(name, "classic", args)
-			s.run(4, "replay", dlq, "--all", "--to-queue", name, "--yes").says("has no consumer", "--allow expiry")
+			s.run(4, "replay", dlq, "--all", "--to-queue", name, "--yes").Says("has no consumer", "--allow expiry")
 			s.holds(name, nil)
 		}
 		s.Queue("plain", "classic", nil)
-		s.run(4, "replay", dlq, "--all", "--to-queue", "plain", "--set-property", "expiration=60000", "--yes").says("--allow expiry")
+		s.run(4, "replay", dlq, "--all", "--to-queue", "plain", "--set-property", "expiration=60000", "--yes").Says("--allow expiry")
 
 		s.Queue("caught", "classic", amqp.Table{"x-message-ttl": 60_000, "x-dead-letter-exchange": "dlx", "x-dead-letter-routing-key": keys[billing]})
 		s.change(0, "replay", dlq, "--limit", "2", "--to-queue", "caught")
@@ -203,7 +203,7 @@ func TestAStuckConsumerIsNotFedUntilAllHaveExpired(t *testing.T) {
 		s.Publish("", dlq, orders(0, 200)...)
 		s.work("work", 1, -1)
 		result, out := s.change(3, "replay", dlq, "--all", "--to-queue", "work")
-		if out.says("have taken nothing", "--allow expiry"); result.Moved > 5 {
+		if out.Says("have taken nothing", "--allow expiry"); result.Moved > 5 {
 			t.Errorf("%d were sent", result.Moved)
 		}
 	})
@@ -215,9 +215,9 @@ func TestAFullQueueThatDeadLettersWhatItRefusesIsSentNothing(t *testing.T) {
 			"x-max-length": 5, "x-overflow": "reject-publish-dlx", "x-dead-letter-exchange": "dlx", "x-dead-letter-routing-key": keys[billing],
 		})
 		s.Publish("", dlq, orders(0, 20)...)
-		s.run(3, "replay", dlq, "--all", "--to-queue", "work", "--yes").says("15 of 20 stayed", "dead-letter a copy")
+		s.run(3, "replay", dlq, "--all", "--to-queue", "work", "--yes").Says("15 of 20 stayed", "dead-letter a copy")
 		s.work("work", 1, -1)
-		s.run(4, "replay", dlq, "--all", "--to-queue", "work", "--yes", "--timeout", "1s").says("--allow full-target")
+		s.run(4, "replay", dlq, "--all", "--to-queue", "work", "--yes", "--timeout", "1s").Says("--allow full-target")
 		s.holds(dlq, ids(20)[5:])
 	})
 }
@@ -228,7 +228,7 @@ func TestPublishPushesNothingOutOfAQueueWithAStuckConsumer(t *testing.T) {
 		s.work("work", 1, -1)
 		s.Publish("", "work", orders(0, 1)...)
 		s.Publish("", "work", orders(1, 2)...)
-		s.run(4, "publish", "--body", "x", "--to-queue", "work", "--yes").says("--allow full-target")
+		s.run(4, "publish", "--body", "x", "--to-queue", "work", "--yes").Says("--allow full-target")
 		s.holds("work", ids(3)[1:])
 	})
 }
@@ -277,7 +277,7 @@ func TestAMessageThatAnExchangeDelaysCountsAsSent(t *testing.T) {
 		toLater := []string{"--to-exchange", "later", "--routing-key", "k", "--set-header", "x-delay:=60000"}
 
 		s.Publish("", dlq, orders(0, 4)...)
-		o.run(3, "replay", dlq, "--all", "--to-exchange", "later", "--routing-key", "k", "--yes").says("unroutable")
+		o.run(3, "replay", dlq, "--all", "--to-exchange", "later", "--routing-key", "k", "--yes").Says("unroutable")
 		o.change(0, append([]string{"replay", dlq, "--limit", "3"}, toLater...)...)
 		o.change(0, append([]string{"publish", "--body", "x"}, toLater...)...)
 		blind := s.with("ACEMQ_MANAGEMENT_URL=none")
@@ -299,7 +299,7 @@ func TestAReplayLeavesRoomForBurstsOfLiveWork(t *testing.T) {
 			last := fmt.Sprint("m", 449+burst*50)
 			brokertest.Eventually(t, "the worker is done with the burst", func() bool { return slices.Contains(w.ids(), last) })
 		}
-		p.wait().exits(0)
+		p.wait().Exits(0)
 		brokertest.Eventually(t, "the worker has had every message", func() bool { return len(w.ids()) == 550 })
 	})
 }
@@ -315,7 +315,7 @@ func TestACopyIsNotHiddenByItsDeliveryTime(t *testing.T) {
 			scheduled[i].Headers = at
 		}
 		s.Publish("", dlq, scheduled...)
-		s.run(0, "replay", dlq, "--all", "--to-queue", "later", "--dry-run").says("2  remove x-opt-delivery-time")
+		s.run(0, "replay", dlq, "--all", "--to-queue", "later", "--dry-run").Says("2  remove x-opt-delivery-time")
 		park, _ := s.change(0, "park", dlq, "--all", "--to-queue", "later")
 		s.AwaitDepth("later", 3)
 		if parked := s.read("peek", "later"); parked[0].Headers["x-opt-delivery-time"] == nil {

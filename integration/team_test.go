@@ -10,6 +10,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 const (
@@ -33,7 +34,7 @@ type historyRow struct {
 
 func (o *operator) history() []historyRow {
 	o.tb.Helper()
-	return decode[[]historyRow](o.run(0, "history", "-o", "json"))
+	return sim.Decode[[]historyRow](o.run(0, "history", "-o", "json"))
 }
 
 // sees returns a run's line in the operator's history, which is zero if there is none.
@@ -58,12 +59,12 @@ type teamStatus struct {
 
 func (o *operator) teamStatus() teamStatus {
 	o.tb.Helper()
-	return decode[teamStatus](o.run(0, "team", "status", "-o", "json"))
+	return sim.Decode[teamStatus](o.run(0, "team", "status", "-o", "json"))
 }
 
 func TestAColleagueFinishesWhatALostMachineBegan(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
-		s.run(0, "team", "init", "--originals", "--yes").says("may read every message", `^acemq-tui\.originals$`)
+		s.run(0, "team", "init", "--originals", "--yes").Says("may read every message", `^acemq-tui\.originals$`)
 		all, thirds := s.stock(3000, someTwins, nil)
 		discard, _ := s.change(0, "discard", dlq, "--where", "body.third == 0", "--note", "test orders")
 		rest := all.Without(thirds)
@@ -82,20 +83,20 @@ func TestAColleagueFinishesWhatALostMachineBegan(t *testing.T) {
 		if resumed.Run != replay.Run {
 			t.Fatalf("resumed %s, want %s", resumed.Run, replay.Run)
 		}
-		verdict := decode[struct{ Sent, Waiting int }](c.run(3, "verify", replay.Run, "-o", "json"))
+		verdict := sim.Decode[struct{ Sent, Waiting int }](c.run(3, "verify", replay.Run, "-o", "json"))
 		if verdict.Sent != rest.Total() || verdict.Waiting != rest.Total() {
 			t.Errorf("a third machine verifies it as %+v, want %d sent and waiting", verdict, rest.Total())
 		}
-		b.run(0, "history", replay.Run).says("Resumed", "the laptop died", "Verified")
-		c.run(0, "history", discard.Run).says("test orders")
+		b.run(0, "history", replay.Run).Says("Resumed", "the laptop died", "Verified")
+		c.run(0, "history", discard.Run).Says("test orders")
 
 		undos := []*process{b.start("undo", discard.Run, "--yes"), c.start("undo", discard.Run, "--yes"), s.start("undo", discard.Run, "--yes")}
 		for _, undo := range undos {
-			if out := undo.wait(); out.code != 0 {
-				out.exits(4)
+			if out := undo.wait(); out.Code != 0 {
+				out.Exits(4)
 			}
 		}
-		s.colleague().run(0, "undo", discard.Run, "--yes").says("already been undone")
+		s.colleague().run(0, "undo", discard.Run, "--yes").Says("already been undone")
 		s.reckon(1, resumed.movedAll(t, rest)).finds(billing, rest).finds(dlq, thirds)
 	})
 }
@@ -104,8 +105,8 @@ func TestWithoutARecordNothingIsDeclared(t *testing.T) {
 	s := oneShop(t, "classic")
 	s.stock(10, noTwins, nil)
 	discard, out := s.change(0, "discard", dlq, "--all", "--note", "alone")
-	out.hides("record")
-	s.run(0, "team", "init", "--dry-run").says("1 journal of this vhost")
+	out.Hides("record")
+	s.run(0, "team", "init", "--dry-run").Says("1 journal of this vhost")
 	var queues, exchanges []struct{ Name string }
 	s.API("GET", "queues/"+s.Name, "", &queues)
 	s.API("GET", "exchanges/"+s.Name, "", &exchanges)
@@ -124,10 +125,10 @@ func TestWithoutARecordNothingIsDeclared(t *testing.T) {
 	if got := b.sees(discard.Run); got.Moved != 10 || got.Note != "alone" {
 		t.Fatalf("a colleague sees %+v", got)
 	}
-	b.run(4, "undo", discard.Run, "--yes").says("does not have the originals", "team init --originals")
-	s.run(0, "team", "init", "--originals", "--yes").says("the originals of 1 run")
+	b.run(4, "undo", discard.Run, "--yes").Says("does not have the originals", "team init --originals")
+	s.run(0, "team", "init", "--originals", "--yes").Says("the originals of 1 run")
 	b.change(0, "undo", discard.Run)
-	s.run(0, "undo", discard.Run, "--yes").says("already been undone")
+	s.run(0, "undo", discard.Run, "--yes").Says("already been undone")
 	s.holds(dlq, ids(10))
 }
 
@@ -140,16 +141,16 @@ func TestALoginThatMayNotWriteTheRecordIsMirroredLater(t *testing.T) {
 
 		reader, stranger := s.as(".*", `^amq\.default$`, ".*"), s.as("^orders", "^$", "^orders")
 		first, out := reader.change(0, "discard", dlq, "--limit", "10")
-		out.says("the team's record cannot be written")
+		out.Says("the team's record cannot be written")
 		second, out := stranger.change(0, "discard", dlq, "--limit", "10")
-		out.says("the team's record cannot be")
+		out.Says("the team's record cannot be")
 		if waiting := reader.teamStatus().Waiting; len(waiting) != 2 || b.sees(first.Run).Run != "" {
 			t.Fatalf("%v are waiting, want %s and %s", waiting, first.Run, second.Run)
 		}
-		reader.run(4, "undo", shared.Run, "--yes").says("cannot take this undo", "--allow duplicate")
+		reader.run(4, "undo", shared.Run, "--yes").Says("cannot take this undo", "--allow duplicate")
 
 		s.history()
-		stranger.run(4, "undo", second.Run, "--yes").says("cannot take this undo")
+		stranger.run(4, "undo", second.Run, "--yes").Says("cannot take this undo")
 		for _, discard := range []runResult{shared, first, second} {
 			b.change(0, "undo", discard.Run)
 		}
@@ -163,9 +164,9 @@ func (n *ownNode) mirrorsADiscardAfterAnAlarm(t *testing.T) {
 	s.run(0, "team", "init", "--originals", "--yes")
 	s.stock(2500, noTwins, nil)
 	n.script(t, "ctl", "set_disk_free_limit", "100000GB")
-	brokertest.Eventually(t, "the alarm is on", func() bool { return strings.Contains(s.start("doctor").wait().stdout, "disk space alarm") })
+	brokertest.Eventually(t, "the alarm is on", func() bool { return strings.Contains(s.start("doctor").wait().Stdout, "disk space alarm") })
 	discard, out := s.change(0, "discard", dlq, "--all")
-	out.says("the team's record cannot be written", "disk")
+	out.Says("the team's record cannot be written", "disk")
 	s.holds(dlq, nil)
 
 	n.script(t, "ctl", "set_disk_free_limit", "1MB")
@@ -201,13 +202,13 @@ func TestARunUnderWayKeepsColleaguesOut(t *testing.T) {
 	defer func() { _ = p.Process.Kill() }()
 	b := s.colleague()
 	run := b.history()[0]
-	b.run(0, "queues", "--all").hides("acemq-tui.lock")
-	b.run(4, "replay", dlq, "--all", "--yes").says(run.Operator+" is at work there, in run "+run.Run, "--allow locked")
+	b.run(0, "queues", "--all").Hides("acemq-tui.lock")
+	b.run(4, "replay", dlq, "--all", "--yes").Says(run.Operator+" is at work there, in run "+run.Run, "--allow locked")
 
 	relay.cut("read the team's record")
 	brokertest.Eventually(t, "the lock is taken again", func() bool { return b.sees(run.Run).State == "running" && b.sees(run.Run).Moved > run.Moved+300 })
-	b.run(4, "resume", run.Run, "--yes").says("--allow locked")
-	b.run(4, "undo", run.Run, "--yes").says("in progress")
+	b.run(4, "resume", run.Run, "--yes").Says("--allow locked")
+	b.run(4, "undo", run.Run, "--yes").Says("in progress")
 }
 
 func TestEntriesThatCannotBeReadAreNamedAndSkipped(t *testing.T) {
@@ -222,7 +223,7 @@ func TestEntriesThatCannotBeReadAreNamedAndSkipped(t *testing.T) {
 		s.Publish(recordStream, "", amqp.Publishing{Body: []byte("hello")})
 		s.Publish(recordStream, "", amqp.Publishing{Headers: nested})
 		after, out := s.change(0, "discard", dlq, "--limit", "1")
-		out.says("of acemq-tui.record is skipped")
+		out.Says("of acemq-tui.record is skipped")
 
 		b := s.colleague()
 		if b.sees(before.Run).Moved != 1 || b.sees(after.Run).Moved != 1 || len(b.teamStatus().Skipped) != 2 {
@@ -236,5 +237,5 @@ func TestTeamStatusShowsTheRetentionInForce(t *testing.T) {
 	s.run(0, "team", "init", "--yes")
 	s.API("PUT", "policies/"+s.Name+"/short", `{"pattern":".*","apply-to":"streams","definition":{"max-age":"1h"}}`, nil)
 	brokertest.Eventually(t, "the policy shows", func() bool { return s.teamStatus().Record.MaxAge == "1h" })
-	s.run(0, "team", "status").says(`under policy "short"`)
+	s.run(0, "team", "status").Says(`under policy "short"`)
 }

@@ -20,7 +20,7 @@ type bucket struct {
 // Each bucket must hold just the messages that a reading dates within it.
 func TestATimelineAgreesWithAReading(t *testing.T) {
 	eachSuperStream(t, func(t *testing.T, s superShop) {
-		s.run(0, "stream", "timeline", "orders").says("no messages")
+		s.run(0, "stream", "timeline", "orders").Says("no messages")
 		middle := s.spread(0, 100, partitions[:2]...) // The third partition stays empty.
 		s.spread(100, 100, partitions[:2]...)
 		const where = "body.third == 1"
@@ -30,7 +30,7 @@ func TestATimelineAgreesWithAReading(t *testing.T) {
 		} {
 			ask := func(into any, command string, more ...string) {
 				args := append(append([]string{"stream", command, "-o", "json"}, source...), more...)
-				if err := json.Unmarshal([]byte(s.run(0, args...).stdout), into); err != nil {
+				if err := json.Unmarshal([]byte(s.run(0, args...).Stdout), into); err != nil {
 					t.Fatal(err)
 				}
 			}
@@ -62,11 +62,11 @@ func TestATimelineAgreesWithAReading(t *testing.T) {
 				t.Errorf("%v: the buckets hold %d of %d messages", source, total, len(read))
 			}
 		}
-		s.run(0, "stream", "timeline", "orders").says("AT MOST", "█", "stored offsets").hides("matched")
-		s.run(0, "stream", "timeline", "orders", "-o", "csv").says("from,until,at_most")
+		s.run(0, "stream", "timeline", "orders").Says("AT MOST", "█", "stored offsets").Hides("matched")
+		s.run(0, "stream", "timeline", "orders", "-o", "csv").Says("from,until,at_most")
 		s.run(2, "stream", "timeline", "orders", "--where", "body.n >")
-		s.run(1, "stream", "timeline", "absent").says("no stream")
-		s.with("ACEMQ_STREAM_ADDRESS=127.0.0.1:1").run(1, "stream", "timeline", "orders").says("--stream-address")
+		s.run(1, "stream", "timeline", "absent").Says("no stream")
+		s.with("ACEMQ_STREAM_ADDRESS=127.0.0.1:1").run(1, "stream", "timeline", "orders").Says("--stream-address")
 	})
 }
 

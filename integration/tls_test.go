@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 const securedConf = `listeners.ssl.1 = @IP@:@5@
@@ -107,7 +108,7 @@ func (o *operator) connects(statuses string, args ...string) output {
 	}
 	out := o.run(code, append([]string{"config", "test", "-o", "json"}, args...)...)
 	var got []string
-	for _, c := range decode[[]connectionRow](out) {
+	for _, c := range sim.Decode[[]connectionRow](out) {
 		got = append(got, c.Status)
 	}
 	if strings.Join(got, " ") != statuses {
@@ -123,8 +124,8 @@ func (s *shop) readsEverything(o *operator) {
 	s.Queue("log", "stream", nil)
 	s.Publish("", "log", orders(0, 5)...)
 	o.connects("ok ok ok")
-	o.run(0, "queues").says(dlq)
-	o.run(0, "stream", "read", "log").says("read 5 of 5").hides("over AMQP 0-9-1")
+	o.run(0, "queues").Says(dlq)
+	o.run(0, "stream", "read", "log").Says("read 5 of 5").Hides("over AMQP 0-9-1")
 	o.change(0, "replay", dlq, "--all")
 	s.holds(billing, ids(20))
 }
@@ -145,7 +146,7 @@ func (a authority) clientCertificate(s *shop) {
 	add("external", "--external-auth", "--cert-file", a.path("on-call"), "--key-file", a.path("key"))
 	trust, name := "--ca-file="+a.path("ca"), "--server-name=rabbit.test"
 	refusedByAll := func(reason string, args ...string) {
-		for _, c := range decode[[]connectionRow](o.connects("failed failed unused", args...)) {
+		for _, c := range sim.Decode[[]connectionRow](o.connects("failed failed unused", args...)) {
 			if !strings.Contains(c.Detail, reason) {
 				s.tb.Errorf("%s says %q, want %q", c.Kind, c.Detail, reason)
 			}
@@ -154,7 +155,7 @@ func (a authority) clientCertificate(s *shop) {
 	refusedByAll("unknown authority", "external", name)
 	refusedByAll("cannot validate certificate for 127.0.0.1", "external", trust)
 	refusedByAll("not other.test", "external", trust, "--server-name=other.test")
-	o.connects("failed failed unused", "bare", trust, name).says("client certificate")
+	o.connects("failed failed unused", "bare", trust, name).Says("client certificate")
 
 	add("prod", "--default", "--external-auth", "--cert-file", a.path("on-call"), "--key-file", a.path("key"), trust, name)
 	s.readsEverything(o)

@@ -38,7 +38,7 @@ func TestUITakesNoStrayTypingForConsent(t *testing.T) {
 			ui := s.triage()
 			stray(ui)
 			ui.press(ctrlC).exits(0)
-			s.run(0, "history").says("no runs yet")
+			s.run(0, "history").Says("no runs yet")
 			s.holds(dlq, ids(300))
 		})
 	}

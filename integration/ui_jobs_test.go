@@ -136,7 +136,7 @@ func TestUIJumpsInAStreamAndReplaysARange(t *testing.T) {
 		s.run(0, "stream", "offsets", "log", "--set", "ledger.Ledger=40", "--yes")
 		ui.press("O").sees("ledger.Ledger is at 40").press(enter).sees(" m40 ", "at 40 ─").press("jS").sees("ledger.Ledger is at 40")
 		ui.press(enter).agrees().sees("Stored offset 41 for ledger").quit()
-		s.run(0, "stream", "offsets", "log", "-o", "json").says(": 41")
+		s.run(0, "stream", "offsets", "log", "-o", "json").Says(": 41")
 	})
 }
 

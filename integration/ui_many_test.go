@@ -47,7 +47,7 @@ func TestUIOpensDiscardsAndProtectsOnlyTheMarkedQueues(t *testing.T) {
 	ui.press("/svc0", enter, "m").sees("4 marked").press("/", ctrlU, "svc02.dlq", enter, " ").sees("3 marked")
 	ui.press("U").sees("Lift the delivery limits of 2 queues?").agrees().sees("type: svc01.dlq,svc03.dlq")
 	ui.press("svc01.dlq,svc03.dlq", enter).sees("2 queues have no delivery limit now")
-	o.run(0, "protect", "svc01.dlq", "svc03.dlq", "--dry-run").hides("Plan")
+	o.run(0, "protect", "svc01.dlq", "svc03.dlq", "--dry-run").Hides("Plan")
 
 	const whole = "svc00.dlq,svc01.dlq,svc03.dlq"
 	ui.press(enter).sees("18 of 18 read in 3 queues").press(tab, "d").sees("Discard 12 messages from 3 queues")
@@ -73,7 +73,7 @@ func TestUISearchesTheMessagesFromTheOverview(t *testing.T) {
 	o.Publish("", "svc02.dlq", twin)
 	o.Hold(o.Channel(), "svc00.dlq", 6)
 	brokertest.Eventually(t, "the statistics show the held messages", func() bool {
-		return strings.Contains(o.run(0, "queues", "-o", "jsonl").stdout, `"held":6`)
+		return strings.Contains(o.run(0, "queues", "-o", "jsonl").Stdout, `"held":6`)
 	})
 
 	ui := o.ui().sees("svc01.parked").press("/84213").sees("No queue has", "Enter search the messages")
@@ -130,7 +130,7 @@ func TestUIShowsEachVhostsFailures(t *testing.T) {
 	operator := here.as(".*", ".*", ".*")
 	here.API("PUT", "permissions/"+there.Name+"/"+operator.login(), `{"configure":".*","write":".*","read":".*"}`, nil)
 	brokertest.Eventually(t, "the statistics have the messages", func() bool {
-		return !strings.Contains(operator.run(0, "queues", "--all-vhosts", "-o", "jsonl").stdout, `"messages":0`)
+		return !strings.Contains(operator.run(0, "queues", "--all-vhosts", "-o", "jsonl").Stdout, `"messages":0`)
 	})
 
 	ui := operator.ui().sees("svc00.dlq").press("V").sees("3 failed in 1 queue", "12 failed in 2 queues")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/internal/testing/ledger"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 // onOneNode is for what does not depend on the broker.
@@ -162,7 +163,7 @@ func TestUIShowsTheDoctorsFindings(t *testing.T) {
 	s := onOneNode(t, nil)
 	ui := s.ui().sees(dlq).press("D").sees("No finding in 4 queues")
 	s.Queue("leaky", "classic", amqp.Table{"x-dead-letter-exchange": "missing"})
-	want := decode[struct{ Findings []struct{ Fix string } }](s.run(3, "doctor", "-o", "json")).Findings[0].Fix
+	want := sim.Decode[struct{ Findings []struct{ Fix string } }](s.run(3, "doctor", "-o", "json")).Findings[0].Fix
 	if got := ui.press("R").sees("error", "leaky").press("C").copied(); got != want {
 		t.Errorf("copied %s, want %s", got, want)
 	}

@@ -80,9 +80,9 @@ func TestAQueueOfAnUnfamiliarTypeIsNotTakenForUnlimited(t *testing.T) {
 			eachLimitedShop(t, func(_ *testing.T, s *shop) {
 				s.Publish("", dlq, orders(0, 50)...)
 				o := s.behindProxy("", change)
-				o.run(4, "groups", dlq).says("gives its type as", "--assume")
+				o.run(4, "groups", dlq).Says("gives its type as", "--assume")
 				for _, look := range o.lookOften("--assume", "quorum:20", "--spend-delivery") {
-					look.exits(0)
+					look.Exits(0)
 				}
 				s.holds(dlq, ids(50))
 			})
@@ -95,7 +95,7 @@ func TestADefaultLimitThatTheBrokerDoesNotStateIsKnown(t *testing.T) {
 	eachLimitedShop(t, func(_ *testing.T, s *shop) {
 		s.Publish("", dlq, orders(0, 50)...)
 		looks := s.behindProxy("is-in-service", hideLimit).lookOften()
-		looks[0].says(s.looksLeftAfterOne(20))
+		looks[0].Says(s.looksLeftAfterOne(20))
 		s.holds(dlq, ids(50))
 	})
 }
@@ -107,11 +107,11 @@ func TestAnOperatorsLimitWinsOverAPolicyOfMinusOne(t *testing.T) {
 		s.setPolicy("operator-policies", `{"delivery-limit":5}`)
 		s.Publish("", dlq, orders(0, 50)...)
 		o := s.behindProxy("", hideLimit)
-		o.run(0, "groups", dlq).says(s.looksLeftAfterOne(5))
+		o.run(0, "groups", dlq).Says(s.looksLeftAfterOne(5))
 		for range 7 {
 			o.run(0, "groups", dlq)
 		}
-		s.run(3, "doctor").says("delivery limit of 5")
+		s.run(3, "doctor").Says("delivery limit of 5")
 		s.holds(dlq, ids(50))
 	})
 }
@@ -125,10 +125,10 @@ func TestAnotherBrokersManagementAPIIsNotBelieved(t *testing.T) {
 	s.Publish("", dlq, orders(0, 50)...)
 	nodes[1].NamedVhost(t, s.Name).Queue(dlq, "classic", nil)
 	o := s.with("ACEMQ_MANAGEMENT_URL=" + nodes[1].ManagementURL())
-	o.run(4, "groups", dlq).says("another broker")
-	o.run(3, "doctor").says("another broker")
-	o.run(1, "queues").says("another broker")
-	o.run(1, "protect", dlq, "--yes").says("another broker")
+	o.run(4, "groups", dlq).Says("another broker")
+	o.run(3, "doctor").Says("another broker")
+	o.run(1, "queues").Says("another broker")
+	o.run(1, "protect", dlq, "--yes").Says("another broker")
 	s.holds(dlq, ids(50))
 }
 
@@ -138,17 +138,17 @@ func TestASavedPlanMovesNothingThatItShowedAsStaying(t *testing.T) {
 			eachShop(t, func(t *testing.T, s *shop) {
 				s.fail(billing, orders(0, 50)...)
 				s.Queue("small", "classic", amqp.Table{"x-max-length": 10})
-				s.run(0, "replay", dlq, "--all", "--to-queue", "small", "--save-plan", "plan.json").says("replay 10 messages")
+				s.run(0, "replay", dlq, "--all", "--to-queue", "small", "--save-plan", "plan.json").Says("replay 10 messages")
 				if release == "first" {
 					s.dropVerdicts("plan.json")
 				}
 				blind := s.with("ACEMQ_MANAGEMENT_URL=none")
 				result, out := blind.change(3, "apply", "plan.json", "--assume", s.assumption(), "--spend-delivery", "--force")
-				if out.says("make a new plan"); result.Moved != 10 || result.Stayed != 40 {
+				if out.Says("make a new plan"); result.Moved != 10 || result.Stayed != 40 {
 					t.Errorf("result: %s", out)
 				}
 				s.holds("small", ids(10))
-				s.run(0, "resume").says("nothing to resume")
+				s.run(0, "resume").Says("nothing to resume")
 				s.holds(dlq, ids(50)[10:])
 			})
 		})
@@ -182,7 +182,7 @@ func TestAReplayStaysWithinItsTargetsLimitInBytes(t *testing.T) {
 		s.change(0, "replay", dlq, "--limit", "1", "--to-queue", "small")
 		result, out := s.change(3, "replay", dlq, "--all", "--to-queue", "small")
 		// From 4.3 a quorum queue counts the headers too, so fewer fit.
-		if out.says("10000 bytes"); result.Moved != 9 && !s.AtLeast(4, 3) {
+		if out.Says("10000 bytes"); result.Moved != 9 && !s.AtLeast(4, 3) {
 			t.Errorf("ten bodies fit: %s", out)
 		}
 		s.holds("small", ids(1+result.Moved))
@@ -198,12 +198,12 @@ func TestWithoutTheAPIATargetIsNotTakenToHaveRoom(t *testing.T) {
 		replay := []string{"replay", dlq, "--all", "--to-queue", "small", "--assume", "classic"}
 
 		s.Publish("", "small", orders(100, 10)...)
-		blind.run(4, append(replay, "--yes")...).says("--allow unknown-target")
+		blind.run(4, append(replay, "--yes")...).Says("--allow unknown-target")
 		s.holds("small", ids(110)[100:])
 
 		// An empty target can push out only the run's own messages. Those are counted, and kept.
 		result, out := blind.change(3, replay...)
-		out.says("seems to drop its oldest").hides("Nothing was lost")
+		out.Says("seems to drop its oldest").Hides("Nothing was lost")
 		kept := messageIDs(s.read("peek", "--run", result.Run))
 		everywhere := ledger.Of(slices.Concat(kept, idsOf(s.Drain(dlq))))
 		if lost := ledger.Of(ids(50)).Without(everywhere); len(lost) > 0 || result.Moved > 10 {
@@ -218,7 +218,7 @@ func TestALoginWithNoPermissionOnTheTargetStillSeesThatItIsFull(t *testing.T) {
 		s.fail(billing, orders(0, 10)...)
 		s.Queue("small", "classic", amqp.Table{"x-max-length": 10})
 		s.Publish("", "small", orders(100, 10)...)
-		s.as("", defaultExchange, theDLQ).run(4, "replay", dlq, "--all", "--yes", "--to-queue", "small").says("push another message out")
+		s.as("", defaultExchange, theDLQ).run(4, "replay", dlq, "--all", "--yes", "--to-queue", "small").Says("push another message out")
 		s.holds("small", ids(110)[100:])
 	})
 }

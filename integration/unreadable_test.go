@@ -32,9 +32,9 @@ func TestUnreadableMessagesStopNoOthers(t *testing.T) {
 		s.Publish("", "fleeting", all[6])
 		s.AwaitDepth(dlq, 8)
 
-		s.run(3, "groups", dlq).says("3 messages could not be read")
+		s.run(3, "groups", dlq).Says("3 messages could not be read")
 		s.write(rulesFile, briskly+ruleFor("junk", "body.n < 5", "discard")+retrying(`"0s"`, "where = 'body.n == 7'"))
-		s.passOnce(3, "junk discard 3; transient replay 1; leave 1").says("3 messages", "cannot be read")
+		s.passOnce(3, "junk discard 3; transient replay 1; leave 1").Says("3 messages", "cannot be read")
 		s.holds(billing, []string{"m7"})
 
 		d := s.watching()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 const (
@@ -115,7 +116,7 @@ func (v verification) String() string {
 
 func (o *operator) verifies(code int, want string, args ...string) {
 	o.tb.Helper()
-	if got := decode[verification](o.run(code, append([]string{"verify", "-o", "json"}, args...)...)); got.String() != want {
+	if got := sim.Decode[verification](o.run(code, append([]string{"verify", "-o", "json"}, args...)...)); got.String() != want {
 		o.tb.Fatalf("verify %v: got %s, want %s", args, got, want)
 	}
 }
@@ -127,7 +128,7 @@ func TestASlowFailingConsumerGetsOnlyTheCanary(t *testing.T) {
 			return oldCause
 		}}).serve(s)
 		result, out := s.change(3, "replay", dlq, "--all", "--canary", "10", "--canary-wait", "1s")
-		out.says("failed again and came back")
+		out.Says("failed again and came back")
 		if result.Moved != 10 || w.handled.Load() != 10 {
 			t.Fatalf("moved %d, and the consumer got %d", result.Moved, w.handled.Load())
 		}
@@ -153,7 +154,7 @@ func TestACanaryPassesOnABusyQueueWithFailuresOfItsOwn(t *testing.T) {
 			return q.Held >= 10
 		})
 		out := s.run(0, "replay", dlq, "--where", `message_id != "other"`, "--canary", "5", "--canary-wait", "1s", "--verify", "90s", "--yes", "-o", "json")
-		got := decode[struct{ Verify verification }](out).Verify
+		got := sim.Decode[struct{ Verify verification }](out).Verify
 		if got.String() != "20 = 0 waiting + 0 back + 20 not seen + 0 unknown" || !got.Estimated {
 			t.Fatalf("got %s, estimated %t", got, got.Estimated)
 		}
@@ -164,7 +165,7 @@ func TestACanaryToleratesATenthThatFailForAnotherCause(t *testing.T) {
 	eachLedger(t, 100, func(t *testing.T, s *shop) {
 		(&bookkeeper{handle: func(n int) string { return map[int]string{3: newCause}[n%10] }}).serve(s)
 		strict, out := s.change(3, "replay", dlq, "--limit", "10", "--canary", "10", "--canary-wait", "200ms", "--tolerate", "0")
-		out.says("for a new cause: KeyError", "--tolerate")
+		out.Says("for a new cause: KeyError", "--tolerate")
 		s.run(0, "resume", strict.Run, "--abandon", "--yes")
 		result, _ := s.change(3, "replay", dlq, "--where", `error contains "Timeout"`, "--canary", "10", "--canary-wait", "200ms")
 		if result.Moved != 90 {
@@ -195,7 +196,7 @@ func TestEachRunGetsItsOwnReturns(t *testing.T) {
 				const ofFirst = "10 = 0 waiting + 3 back + 7 not seen + 0 unknown; 2 TimeoutError true; 1 KeyError false"
 				s.verifies(3, ofFirst, first.Run, "--wait", "30s")
 				s.verifies(0, "10 = 0 waiting + 0 back + 10 not seen + 0 unknown", third.Run, "--wait", "30s")
-				s.run(0, "history", first.Run).says("3 came back, 7 not seen again", "new: KeyError")
+				s.run(0, "history", first.Run).Says("3 came back, 7 not seen again", "new: KeyError")
 
 				// Those that a later run has taken have still come back, whether or not that was known by then.
 				isMended.Store(true)

@@ -91,7 +91,7 @@ func TestPrometheusScrapesAWatcherAndOneNewCauseGivesOneAlert(t *testing.T) {
 	if a := hook.gets(t, 1)[0]; a.Event != "new-cause" || a.Queue != dlq || !strings.Contains(a.Text, "IllegalStateException: no carrier") {
 		t.Errorf("the alert is %s", a.body)
 	}
-	for line := range strings.Lines(d.stop().stderr) {
+	for line := range strings.Lines(d.stop().Stderr) {
 		if !json.Valid([]byte(line)) {
 			t.Errorf("the log has %s", line)
 		}
@@ -135,7 +135,7 @@ func TestALaggingConsumerIsOneAlertAndOneWhenItHasCaughtUp(t *testing.T) {
 			s.run(0, "stream", "offsets", "log", "--set", offset, "--yes", "--allow", "running-consumer")
 		}
 		s.write(rulesFile, briskly+hook.on("lagging", `streams = ["log"]`, `consumers = ["biling"]`, "count = 100"))
-		s.run(1, "watch", rulesFile, "--once").says(`no stored offset of the consumer "biling"`)
+		s.run(1, "watch", rulesFile, "--once").Says(`no stored offset of the consumer "biling"`)
 		s.write(rulesFile, briskly+hook.on("lagging", `streams = ["l*", "log"]`, `consumers = ["bill*"]`, "count = 100"))
 		d := s.watching("--read-only")
 		d.shows(fmt.Sprintf(`acemq_stream_lag{consumer="billing",stream="log",vhost=%q}`, s.Name), 399)
@@ -186,7 +186,7 @@ func TestAnAlertIsMaskedAndInertAndItsWebhookStaysSecret(t *testing.T) {
 	if strings.Contains(d.stderr.String(), "did not answer in time") {
 		t.Error("the pass waited for the receiver that hangs")
 	}
-	d.stop().says("500 Internal Server Error", "the connection to the receiver failed").hides(webhookSecret, "Hopper")
+	d.stop().Says("500 Internal Server Error", "the connection to the receiver failed").Hides(webhookSecret, "Hopper")
 
 	err := filepath.WalkDir(filepath.Join(s.home, "state"), func(path string, _ fs.DirEntry, err error) error {
 		if content, _ := os.ReadFile(path); strings.Contains(string(content), webhookSecret) || strings.Contains(string(content), "Hopper") {

@@ -20,6 +20,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 const (
@@ -141,7 +142,7 @@ func (d *daemon) passes(n float64) {
 func (d *daemon) stop() output {
 	d.tb.Helper()
 	_ = d.Process.Signal(syscall.SIGTERM)
-	return d.wait().exits(0)
+	return d.wait().Exits(0)
 }
 
 func (d *daemon) kill() {
@@ -215,7 +216,7 @@ type receipt struct {
 // watchReceipts leaves out the run of a protect.
 func (o *operator) watchReceipts() []receipt {
 	o.tb.Helper()
-	return slices.DeleteFunc(decode[[]receipt](o.run(0, "history", "-o", "json")), func(r receipt) bool { return r.Action == "protect" })
+	return slices.DeleteFunc(sim.Decode[[]receipt](o.run(0, "history", "-o", "json")), func(r receipt) bool { return r.Action == "protect" })
 }
 
 // passReport is the JSON of --once and --dry-run.
@@ -240,7 +241,7 @@ func (r passReport) summary() string {
 func (o *operator) passOnce(code int, summary string, args ...string) output {
 	o.tb.Helper()
 	out := o.run(code, append([]string{"watch", rulesFile, "--once", "--yes", "-o", "json"}, args...)...)
-	if got := decode[passReport](out).summary(); got != summary {
+	if got := sim.Decode[passReport](out).summary(); got != summary {
 		o.tb.Fatalf("the pass decided %q, want %q: %s", got, summary, out)
 	}
 	return out

@@ -13,6 +13,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 func TestWatchTakesAQueueOnlyWhenItHasChangedOrSomethingIsDue(t *testing.T) {
@@ -28,7 +29,7 @@ func TestWatchTakesAQueueOnlyWhenItHasChangedOrSomethingIsDue(t *testing.T) {
 	if got := messageIDs(s.read("peek", dlq)); len(got) != 4 {
 		t.Errorf("an operator sees %v", got)
 	}
-	s.run(0, "history").says("no runs yet")
+	s.run(0, "history").Says("no runs yet")
 
 	// One look finds the arrival in a new queue, and another is due when it comes of age.
 	s.Queue("new.dlq", "classic", nil)
@@ -42,7 +43,7 @@ func TestWatchSkipsAQueueWithADeliveryLimitUntilItIsProtected(t *testing.T) {
 	eachLimitedShop(t, func(_ *testing.T, s *shop) {
 		s.write(rulesFile, briskly+ruleFor("first", "body.n == 0", "discard"))
 		s.Publish("", dlq, orders(0, 3)...) // From 4.3, a dead letter would arrive with a delivery spent.
-		s.passOnce(3, "").says("acemq-tui protect " + dlq)
+		s.passOnce(3, "").Says("acemq-tui protect " + dlq)
 		d := s.watching()
 		d.shows(fmt.Sprintf(`acemq_queue_skipped{queue=%q,reason="delivery_limit",vhost=%q}`, dlq, s.Name), 1)
 		d.shows(s.series("acemq_dead_letters"), 3)
@@ -55,7 +56,7 @@ func TestWatchSkipsAQueueWithADeliveryLimitUntilItIsProtected(t *testing.T) {
 
 		s.run(0, "protect", dlq, "--yes")
 		d.shows(`acemq_actions_total{action="discard",rule="first"}`, 1)
-		if log := d.stop().stderr; strings.Count(log, "acemq-tui protect") != 1 {
+		if log := d.stop().Stderr; strings.Count(log, "acemq-tui protect") != 1 {
 			s.tb.Errorf("want the advice once: %s", log)
 		}
 		s.holds(dlq, ids(3)[1:])
@@ -73,7 +74,7 @@ func TestWatchOnceSaysWhatItCouldNotDo(t *testing.T) {
 	ch := s.Channel()
 	s.Hold(ch, dlq, 2)
 	s.awaitStatistic("messages_unacknowledged", 2)
-	s.passOnce(3, "").says("another client holds")
+	s.passOnce(3, "").Says("another client holds")
 	_ = ch.Close()
 	s.holds(dlq, ids(2))
 
@@ -81,13 +82,13 @@ func TestWatchOnceSaysWhatItCouldNotDo(t *testing.T) {
 	s.write(rulesFile, briskly+retrying(`"0s"`, `to_queue = "full"`, "force = true"))
 	s.fail(billing, orders(0, 2)...)
 	s.passOnce(3, "transient stay 2")
-	s.run(0, "history").says("no runs yet")
+	s.run(0, "history").Says("no runs yet")
 
 	s.write(rulesFile, briskly+ruleFor("second", "body.n == 1", "discard"))
-	s.passOnce(3, "leave 1", "--max-held", "1").says("--max-held")
-	newOperator(t, nil).run(2, "watch", filepath.Join(s.home, rulesFile), "--once", "--yes").says("name each queue in full")
+	s.passOnce(3, "leave 1", "--max-held", "1").Says("--max-held")
+	newOperator(t, nil).run(2, "watch", filepath.Join(s.home, rulesFile), "--once", "--yes").Says("name each queue in full")
 	s.with("ACEMQ_URL=amqp://guest:guest@"+hangingUp(t)+"/").run(1, "watch", rulesFile, "--once", "--yes")
-	s.with("ACEMQ_URL="+strings.Replace(s.URL(), ":guest@", ":wrong@", 1)).run(1, "watch", rulesFile, "--yes").hides("wrong@")
+	s.with("ACEMQ_URL="+strings.Replace(s.URL(), ":guest@", ":wrong@", 1)).run(1, "watch", rulesFile, "--yes").Hides("wrong@")
 	s.holds(dlq, ids(2))
 }
 
@@ -95,8 +96,8 @@ func TestWatchNeedsConsentAndKeepsToTheProfile(t *testing.T) {
 	s := oneShop(t, "classic")
 	s.fail(billing, orders(0, 4)...)
 	s.write(rulesFile, briskly+ruleFor("junk", "body.n == 0", "discard"))
-	s.run(4, "watch", rulesFile).says("--yes")
-	s.run(4, "watch", rulesFile, "--yes", "--read-only").says("read-only", "junk")
+	s.run(4, "watch", rulesFile).Says("--yes")
+	s.run(4, "watch", rulesFile, "--yes", "--read-only").Says("read-only", "junk")
 	s.passOnce(0, "junk discard 1; leave 3", "--dry-run", "--read-only")
 	s.write("monitor.toml", briskly)
 	s.run(0, "watch", "monitor.toml", "--once", "--read-only")
@@ -105,7 +106,7 @@ func TestWatchNeedsConsentAndKeepsToTheProfile(t *testing.T) {
 
 	s.configure("default_profile = \"prod\"\n[profiles.prod]\nprotected = true\n" + fmt.Sprintf("url = %q\nmanagement_url = %q\n", s.URL(), s.ManagementURL()))
 	protected := s.with("ACEMQ_URL=", "ACEMQ_MANAGEMENT_URL=", "ACEMQ_STREAM_ADDRESS=")
-	protected.run(4, "watch", rulesFile, "--yes").says("--confirm junk")
+	protected.run(4, "watch", rulesFile, "--yes").Says("--confirm junk")
 	d := protected.watching("--confirm", "junk")
 	d.shows(`acemq_actions_total{action="discard",rule="junk"}`, 1)
 	s.write(rulesFile, briskly+ruleFor("everything", "size > 0", "discard"))
@@ -153,7 +154,7 @@ func TestWatchOutlivesItsConnections(t *testing.T) {
 	brokertest.Eventually(t, "it is healthy", func() bool { return d.health() == http.StatusOK })
 	relay.close()
 	brokertest.Eventually(t, "it is unhealthy", func() bool { return d.health() == http.StatusServiceUnavailable })
-	d.stop().says("the pass failed")
+	d.stop().Says("the pass failed")
 }
 
 func TestWatchKeepsTheNewestReceiptsOfPlainReplays(t *testing.T) {
@@ -177,13 +178,13 @@ func TestWatchCoversSeveralVhostsAndNamedQueuesWithoutTheAPI(t *testing.T) {
 	s.fail(billing, orders(0, 2)...)
 	other.fail(billing, orders(0, 3)...)
 	s.write(rulesFile, briskly+ruleFor("junk", "body.n == 0", "discard"))
-	s.run(0, "watch", rulesFile, "--once", "--yes", "--vhost", s.Name, "--vhost", other.Name).says(dlq + " in " + other.Name)
+	s.run(0, "watch", rulesFile, "--once", "--yes", "--vhost", s.Name, "--vhost", other.Name).Says(dlq + " in " + other.Name)
 	other.holds(dlq, ids(3)[1:])
 
 	s.write(rulesFile, strings.Replace(briskly+ruleFor("junk", "body.n == 1", "discard"), "*.dlq", dlq, 1))
 	blind := s.with("ACEMQ_MANAGEMENT_URL=none")
-	blind.passOnce(3, "").says("--assume")
-	blind.passOnce(3, "", "--assume", "quorum:20").says("protect")
+	blind.passOnce(3, "").Says("--assume")
+	blind.passOnce(3, "", "--assume", "quorum:20").Says("protect")
 	blind.passOnce(0, "junk discard 1", "--assume", "classic")
 }
 
@@ -198,14 +199,14 @@ func TestRulesAreTriedOnAnArchiveWithoutABroker(t *testing.T) {
 		retrying(`"1h"`, `where = 'error contains "timed out"'`)+ruleFor("carrier", "body.n < 30", "park")+
 		"[[alerts]]\non = \"new-cause\"\nwebhook_env = \"NOT_SET_IN_CI\"\n")
 	o.passOnce(0, "broken stay 1; transient wait 199; carrier park 30; leave 70", "--dry-run", "--file", archive)
-	o.run(0, "watch", rulesFile, "--dry-run", "--file", archive).says("the first is due at", "30 messages would move", "elsewhere")
-	o.run(2, "watch", rulesFile, "--file", archive, "--yes").says("--dry-run")
+	o.run(0, "watch", rulesFile, "--dry-run", "--file", archive).Says("the first is due at", "30 messages would move", "elsewhere")
+	o.run(2, "watch", rulesFile, "--file", archive, "--yes").Says("--dry-run")
 	if _, err := os.Stat(filepath.Join(o.home, "state")); err == nil {
 		t.Error("a dry run has written to the state folder")
 	}
-	s.run(2, "watch", filepath.Join(o.home, rulesFile), "--yes").says("line 28", "NOT_SET_IN_CI")
+	s.run(2, "watch", filepath.Join(o.home, rulesFile), "--yes").Says("line 28", "NOT_SET_IN_CI")
 	o.write(rulesFile, briskly+"[[rules]]\nname = \"x\"\nqueue = [\"a\"]\n")
-	o.run(2, "watch", rulesFile, "--dry-run", "--file", archive).says(`rules.toml, line 5: unknown key "queue": did you mean "queues"?`)
+	o.run(2, "watch", rulesFile, "--dry-run", "--file", archive).Says(`rules.toml, line 5: unknown key "queue": did you mean "queues"?`)
 }
 
 func TestUIShowsTheRuleForACause(t *testing.T) {
@@ -215,7 +216,7 @@ func TestUIShowsTheRuleForACause(t *testing.T) {
 	rule := ui.copied()
 	ui.press(ctrlC).exits(0)
 	s.write(rulesFile, briskly+rule)
-	report := decode[passReport](s.run(0, "watch", rulesFile, "--dry-run", "-o", "json"))
+	report := sim.Decode[passReport](s.run(0, "watch", rulesFile, "--dry-run", "-o", "json"))
 	if got := report.summary(); !strings.HasPrefix(got, "gateway-timed-out-") || !strings.HasSuffix(got, " wait 200; leave 100") {
 		t.Errorf("the rule decides %q:\n%s", got, rule)
 	}
@@ -224,7 +225,7 @@ func TestUIShowsTheRuleForACause(t *testing.T) {
 func TestAQueueThatTheRulesNameMustExist(t *testing.T) {
 	s := oneShop(t, "classic")
 	s.write(rulesFile, briskly+strings.Replace(retrying(`"0s"`), "*.dlq", "order.dlq", 1))
-	s.passOnce(1, "").says("order.dlq", "check the name")
+	s.passOnce(1, "").Says("order.dlq", "check the name")
 	d := s.watching()
 	const missing = `acemq_queue_skipped{queue="order.dlq",reason="missing",vhost=""}`
 	d.shows(missing, 1)
@@ -255,7 +256,7 @@ func TestAMonitorLeavesAnotherWatchersPausesAndRunsAlone(t *testing.T) {
 	s.fail(billing, orders(0, 100)...)
 	s.passOnce(3, "transient replay 1; transient stay 99")
 	s.run(0, "watch", "monitor.toml", "--once")
-	s.passOnce(3, "transient stay 99").says("the rule is paused")
+	s.passOnce(3, "transient stay 99").Says("the rule is paused")
 
 	s.write(rulesFile, briskly+ruleFor("junk", "size > 0", "discard")+"rate = 5\n")
 	j := s.tail()
@@ -263,7 +264,7 @@ func TestAMonitorLeavesAnotherWatchersPausesAndRunsAlone(t *testing.T) {
 	d := s.watching()
 	j.await(t, "the watcher is in a run", func() bool { return len(j.intended) > earlier+2 })
 	d.kill()
-	s.start("watch", "monitor.toml", "--once", "--read-only").wait().hides("an interrupted run is closed")
+	s.start("watch", "monitor.toml", "--once", "--read-only").wait().Hides("an interrupted run is closed")
 	if last := s.watchReceipts()[0]; last.State != "unfinished" {
 		t.Errorf("the run is %+v", last)
 	}

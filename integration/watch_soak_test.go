@@ -221,7 +221,7 @@ func TestFaultWatchWaitsOutAnAlarm(t *testing.T) {
 		status, _ := fetch(t, strings.Replace(s.ManagementURL(), "//", "//guest:guest@", 1)+"/api/health/checks/alarms")
 		return status == http.StatusServiceUnavailable
 	})
-	s.passOnce(3, "transient stay 5").says("memory alarm")
+	s.passOnce(3, "transient stay 5").Says("memory alarm")
 	d := s.watching()
 	d.passes(3)
 	node.script(t, "ctl", "set_vm_memory_high_watermark", "0.6")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/acemq/acemq-tui/internal/testing/brokertest"
 	"github.com/acemq/acemq-tui/internal/testing/ledger"
+	"github.com/acemq/acemq-tui/internal/testing/sim"
 )
 
 func TestWatchKeepsToTheBackOffAndThenParks(t *testing.T) {
@@ -76,7 +77,7 @@ func neverRecovers(s *shop, count int, rate string, hosts []*operator, disturb f
 				s.tb.Errorf("the history has %+v", r)
 			}
 			if r.InDoubt > 0 {
-				for _, ref := range decode[runResult](host.run(0, "history", r.Run, "-o", "json")).InDoubt {
+				for _, ref := range sim.Decode[runResult](host.run(0, "history", r.Run, "-o", "json")).InDoubt {
 					doubts[ref.MessageID]++
 				}
 			}
@@ -260,7 +261,7 @@ func TestAMessageThatComesBackFromParkingIsNotParkedAgain(t *testing.T) {
 	s.serve(billing, rejecting)
 	s.passOnce(0, "later park 2")
 	s.AwaitDepth(dlq, 2)
-	s.passOnce(0, "later leave 2").says("come back from its parking queue")
+	s.passOnce(0, "later leave 2").Says("come back from its parking queue")
 }
 
 func TestAFailedCanaryPausesOneTargetUntilItRecovers(t *testing.T) {
@@ -311,7 +312,7 @@ func TestWatchYieldsToAFullTarget(t *testing.T) {
 	s := oneShop(t, "classic")
 	s.write(rulesFile, briskly+retrying(`"0s"`, "max_target_depth = 10"))
 	s.fail(billing, orders(0, 25)...)
-	s.passOnce(3, "transient replay 10; transient stay 15").says("max_target_depth")
+	s.passOnce(3, "transient replay 10; transient stay 15").Says("max_target_depth")
 	s.passOnce(3, "transient stay 15")
 	s.holds(billing, ids(10))
 	s.consume(true)
@@ -331,7 +332,7 @@ func TestWhatARuleTakesCanBeUndone(t *testing.T) {
 	s.Publish("", audit, orders(2, 1)...) // The glob must not reach a work queue.
 	const left = "keep leave 1; %s; leave 2"
 	s.passOnce(0, fmt.Sprintf(left, "junk discard 2; mend replay 1; later park 3"), "--dry-run")
-	s.run(0, "history").says("no runs yet")
+	s.run(0, "history").Says("no runs yet")
 	s.passOnce(0, fmt.Sprintf(left, "junk discard 2; mend replay 1; later park 3"))
 	s.passOnce(0, "keep leave 1; leave 2") // Nor does it reach the parking queue.
 	if body := string(s.holds(shipping, []string{"m1"})[0].Body); body != `{"n":1,"third":1,"currency":"EUR"}` {
@@ -342,10 +343,10 @@ func TestWhatARuleTakesCanBeUndone(t *testing.T) {
 	if len(runs) != 3 {
 		t.Fatalf("the history has %+v", runs)
 	}
-	s.run(0, "history", runs[0].Run).says("rule mend")
+	s.run(0, "history", runs[0].Run).Says("rule mend")
 	s.change(0, "undo", runs[1].Run)
 	s.change(0, "undo", runs[2].Run)
-	s.passOnce(0, fmt.Sprintf(left, "junk leave 2; later leave 3")).says("an undo has put it back")
+	s.passOnce(0, fmt.Sprintf(left, "junk leave 2; later leave 3")).Says("an undo has put it back")
 	s.holds(dlq, []string{"m0", "m4", "m7", "m2", "m5", "m8", "m3", "m6"})
 	s.holds(audit, []string{"m2"})
 }

@@ -78,7 +78,7 @@ func TestAnUndoOutlastsARotationAndItsJournal(t *testing.T) {
 	if err := os.RemoveAll(filepath.Join(s.home, "state")); err != nil {
 		t.Fatal(err)
 	}
-	s.passOnce(0, "junk leave 2; leave 1").says("an undo has put it back")
+	s.passOnce(0, "junk leave 2; leave 1").Says("an undo has put it back")
 }
 
 func TestAWithdrawnRuleBeginsNoFurtherRun(t *testing.T) {
@@ -109,12 +109,12 @@ func TestAWithdrawnRuleBeginsNoFurtherRun(t *testing.T) {
 func TestOnePassSaysThatItCoveredNothing(t *testing.T) {
 	eachWatchedShop(t, func(_ *testing.T, s *shop) {
 		s.write(rulesFile, briskly+strings.Replace(retrying(`"0s"`), "*.dlq", "*.dlx", 1))
-		s.passOnce(1, "").says("*.dlx", "reaches no queue")
+		s.passOnce(1, "").Says("*.dlx", "reaches no queue")
 
 		s.write(rulesFile, briskly+retrying(`"0s"`))
 		s.fail(billing, orders(0, 2)...)
 		s.Hold(s.Channel(), dlq, 2)
-		s.passOnce(3, "").says("another client holds")
+		s.passOnce(3, "").Says("another client holds")
 	})
 }
 
@@ -123,12 +123,12 @@ func TestARuleCanAcceptADeliveryLimit(t *testing.T) {
 		s.Publish("", dlq, orders(0, 3)...)
 		s.write(rulesFile, briskly+ruleFor("first", "body.n == 0", "discard"))
 		ordinary := s.as(".*", ".*", ".*")
-		ordinary.passOnce(3, "").says("--allow spend-delivery", "allow = ['spend-delivery']").hides("acemq-tui protect")
+		ordinary.passOnce(3, "").Says("--allow spend-delivery", "allow = ['spend-delivery']").Hides("acemq-tui protect")
 		ordinary.passOnce(0, "first discard 1; leave 2", "--spend-delivery")
 		s.write(rulesFile, briskly+ruleFor("second", "body.n == 1", "discard")+"allow = ['spend-delivery']\n")
 		s.passOnce(0, "second discard 1; leave 1")
 		s.write(rulesFile, briskly+ruleFor("third", "body.n == 2", "discard")+"allow = ['spend-delivry']\n")
-		s.run(2, "watch", rulesFile, "--once", "--yes").says("line 8", "did you mean spend-delivery?")
+		s.run(2, "watch", rulesFile, "--once", "--yes").Says("line 8", "did you mean spend-delivery?")
 		s.holds(dlq, []string{"m2"})
 	})
 }

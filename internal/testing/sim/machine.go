@@ -2,15 +2,12 @@ package sim
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
-	"testing"
 	"time"
 
 	"github.com/acemq/acemq-tui/internal/app"
@@ -201,7 +198,7 @@ func (c *Command) Wait() Output {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	out := Output{Args: c.args, Code: c.code, Stdout: c.stdout.String(), Stderr: c.stderr.String(), t: t}
+	out := Output{Args: c.args, Code: c.code, Stdout: c.stdout.String(), Stderr: c.stderr.String(), TB: t}
 	if c.killed {
 		out.Code = Killed
 	}
@@ -221,46 +218,4 @@ func (s stream) Write(p []byte) (int, error) {
 		s.text.Write(p)
 	}
 	return len(p), nil
-}
-
-// Output is what a command left behind.
-type Output struct {
-	Args           []string
-	Code           int
-	Stdout, Stderr string
-
-	t *testing.T
-}
-
-func (out Output) String() string {
-	return fmt.Sprintf("acemq-tui %q exited %d\nstdout: %.3000s\nstderr: %.3000s", out.Args, out.Code, out.Stdout, out.Stderr)
-}
-
-// Exits fails the test unless the command exited with code.
-func (out Output) Exits(code int) Output {
-	out.t.Helper()
-	if out.Code != code {
-		out.t.Fatalf("want exit code %d: %s", code, out)
-	}
-	return out
-}
-
-// Says fails the test unless each text is on one of the two streams.
-func (out Output) Says(texts ...string) Output {
-	out.t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(out.Stdout+out.Stderr, text) {
-			out.t.Fatalf("want %q: %s", text, out)
-		}
-	}
-	return out
-}
-
-// Decode reads standard output as one JSON value.
-func Decode[T any](out Output) (v T) {
-	out.t.Helper()
-	if err := json.Unmarshal([]byte(out.Stdout), &v); err != nil {
-		out.t.Fatalf("%v: %s", err, out)
-	}
-	return v
 }
