@@ -139,10 +139,11 @@ func (r *router) roomInStream(q topology.Queue) room {
 	return room
 }
 
-// sizeOf errs high, since the broker adds headers of its own and measures them all in its own encoding.
+// sizeOf errs high, since the broker adds headers of its own and measures them all in its own encoding. Every queue counts
+// the properties of a message of AMQP 1.0.
 func sizeOf(m *message.Message, withHeaders bool) int64 {
-	if withHeaders {
-		return int64(len(m.Body) + 2*m.HeaderSize())
+	if withHeaders || m.Native != nil {
+		return int64(len(m.Body) + len(m.Native) + 2*m.HeaderSize())
 	}
 	return int64(len(m.Body))
 }

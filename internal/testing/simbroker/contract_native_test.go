@@ -130,3 +130,18 @@ func TestOutcomesOverAMQP10(t *testing.T) {
 		}
 	}, "classic")
 }
+
+func TestAQueuesSizeHasMoreThanTheBodyOfAMessageOfAMQP10(t *testing.T) {
+	nativeContract(t, func(s subject) {
+		if s.isQuorum() && s.AtLeast(4, 3) {
+			s.t.Skip("this queue counts the headers of every message")
+		}
+		s.Queue("q", s.kind, nil)
+		s.Queue("work", s.kind, amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "q"})
+		s.Publish("", "work", amqp.Publishing{MessageId: "plain", Headers: amqp.Table{"a": "b"}, Body: make([]byte, 1000)})
+		s.SendNative("/queues/work", &native.Message{Data: [][]byte{make([]byte, 100)}})
+		s.Consume("work", 2, func(d amqp.Delivery) error { return d.Reject(false) })
+		const sectionsStart = 5
+		s.await("queues/V/q?columns=messages,message_bytes", fmt.Sprintf(`{"message_bytes":%d,"messages":2}`, 1100+sectionsStart))
+	})
+}

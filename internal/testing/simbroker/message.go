@@ -23,6 +23,14 @@ type message struct {
 	bare *bare
 }
 
+// size is what a queue counts for the message.
+func (m *message) size() int64 {
+	if m.bare != nil {
+		return int64(len(m.bare.encoded))
+	}
+	return int64(len(m.Body))
+}
+
 func (m *message) subject() string {
 	if m.bare == nil {
 		return ""

@@ -97,7 +97,7 @@ func (q *queue) exceeds(messages int, bytes int64) bool {
 func (q *queue) enqueue(m *message) bool {
 	e := &entry{message: m, arrival: q.arrivals, rank: q.rank(m.Priority)}
 	// A quorum queue notices that it is full only when it is over its limit.
-	full := q.quorum && q.exceeds(0, 0) || !q.quorum && q.exceeds(1, int64(len(m.Body)))
+	full := q.quorum && q.exceeds(0, 0) || !q.quorum && q.exceeds(1, m.size())
 	if full && q.overflow != dropHead {
 		if q.overflow == rejectAndDeadLetter {
 			q.remove(e, PushedOut, nil)
@@ -131,7 +131,7 @@ func (q *queue) insert(e *entry) {
 		return cmp.Or(cmp.Compare(b.rank, a.rank), cmp.Compare(a.arrival, b.arrival))
 	})
 	q.ready = slices.Insert(q.ready, place, e)
-	q.readyBytes += int64(len(e.Body))
+	q.readyBytes += e.size()
 }
 
 func (q *queue) front() *[]*entry {
@@ -145,7 +145,7 @@ func (q *queue) pop() *entry {
 	front := q.front()
 	e := (*front)[0]
 	*front = (*front)[1:]
-	q.readyBytes -= int64(len(e.Body))
+	q.readyBytes -= e.size()
 	return e
 }
 
@@ -260,7 +260,7 @@ func (q *queue) takeBack(e *entry) {
 		q.remove(e, OverLimit, nil)
 	default:
 		q.returned = append(q.returned, e)
-		q.readyBytes += int64(len(e.Body))
+		q.readyBytes += e.size()
 	}
 }
 
@@ -319,7 +319,7 @@ func (q *queue) forgetTransient() {
 	for _, e := range slices.Clone(q.ready) {
 		if !q.quorum && e.DeliveryMode != amqp.Persistent {
 			q.ready = slices.DeleteFunc(q.ready, func(other *entry) bool { return other == e })
-			q.readyBytes -= int64(len(e.Body))
+			q.readyBytes -= e.size()
 			q.remove(e, Forgotten, nil)
 		}
 	}

@@ -43,7 +43,7 @@ func (q *queue) measure() *statistics {
 	s := &statistics{ready: q.depth(), returned: len(q.returned), bytes: q.readyBytes, settings: q.settings, counters: q.counters}
 	for _, e := range q.held() {
 		s.held++
-		s.bytes += int64(len(e.Body))
+		s.bytes += e.size()
 	}
 	for _, c := range q.consumers {
 		if c.active {
