@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -95,6 +96,13 @@ func (c *choice) cutSample(sample []sight, reached int) {
 			c.doubts.Head, c.doubts.Shapes[s.shape] = append(c.doubts.Head, s.id), true
 		}
 	}
+}
+
+// settleDoubts is for a sample that has turned out to need no more than AMQP 0-9-1.
+func (c *choice) settleDoubts() {
+	maps.Copy(c.familiar, c.doubts.Shapes)
+	c.Arbiter.Compared(c.doubts, nil)
+	c.forgetDoubts()
 }
 
 // forgetDoubts comes before each sample.

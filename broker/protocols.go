@@ -14,7 +14,8 @@ import (
 // published. Only a reader over AMQP 1.0 can tell which that was. So before Next returns any message, the hold:
 //
 //  1. Samples the queue's head over AMQP 0-9-1. That shows the delivery counts, and any message that the broker would fail to
-//     convert for AMQP 1.0. Unless the Arbiter wants a comparison, this is the first page, and nothing more is done.
+//     convert for AMQP 1.0. Unless the Arbiter wants a comparison that the queue's size does not make needless, this is the
+//     first page, and nothing more is done.
 //  2. Gives the sample back, and surveys the same messages over AMQP 1.0. If all are native, it keeps them.
 //  3. Gives them back, and takes each run of them over its own protocol.
 //
@@ -33,6 +34,9 @@ type Protocols struct {
 	Returned int
 	// Sized is how many messages the Bytes of the hold's options cover.
 	Sized int
+	// SizeTells means that those are the queue's present messages, and that Bytes has just the body of each that was
+	// published over AMQP 0-9-1. Of one that was published over AMQP 1.0, the broker counts the properties too.
+	SizeTells bool
 	// Contested means that messages may leave the queue in other ways, so that its depth need not add up.
 	Contested bool
 	// MayCompare means that the first sample is likely to be compared, so that connecting over AMQP 1.0 need not wait for it.

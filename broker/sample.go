@@ -2,7 +2,6 @@ package broker
 
 import (
 	"errors"
-	"maps"
 
 	"github.com/acemq/acemq-tui/internal/format/amqp10"
 )
@@ -61,8 +60,12 @@ func (h *Hold) sample(size int) ([]*intake, error) {
 	if err != nil || len(in.sights) == 0 || h.opts.Get {
 		return []*intake{in}, err
 	}
-	// A drain would rather have its first messages come through its tail.
 	wanted := c.wantsComparison()
+	if wanted && isFirst && h.isPlainBySize(in) {
+		c.settleDoubts()
+		wanted = false
+	}
+	// A drain would rather have its first messages come through its tail.
 	if !wanted && (!isFirst || !c.drains || h.isHalted()) {
 		return []*intake{in}, nil
 	}
@@ -106,6 +109,13 @@ func (h *Hold) sample(size int) ([]*intake, error) {
 	c.stage = surveying
 	c.foundPlain.CompareAndSwap(false, !isFirst)
 	return h.surveySample()
+}
+
+// isPlainBySize reports whether a sample is the whole queue, and its bodies add up to the queue's size. That leaves no
+// byte for a message of AMQP 1.0, unless its body is still encoded, which is a trace.
+func (h *Hold) isPlainBySize(sample *intake) bool {
+	c := h.choice
+	return c.SizeTells && !c.Expected.Native && !c.doubts.Traces && len(sample.sights) == c.Sized && h.total == c.Sized && sample.bytes == h.opts.Bytes
 }
 
 // prepareRetaking lets one page take a sample again, since that has shown how large its messages are.
@@ -200,8 +210,7 @@ func (h *Hold) surveySample() ([]*intake, error) {
 		h.client.hangUp(c.scout.close) // It has given everything back.
 		c.scout = nil
 		c.close(h.client)
-		maps.Copy(c.familiar, c.doubts.Shapes)
-		c.Arbiter.Compared(c.doubts, nil)
+		c.settleDoubts()
 	}
 	return kept, err
 }

@@ -48,10 +48,16 @@ func MayHave(version string, h Hazard) bool {
 // puts nacked messages back in order at the head of a quorum queue that has a delivery limit. From 4.3
 // such a nack spends no delivery. If a queue with an older node in it does count one, the next look sees that.
 //
-// It is the one thing that a version lets the tool do, so it holds only of those on which it has been seen.
+// This lets the tool do more, so it holds only of the versions on which it has been seen.
 func NackKeepsOrder(version string) bool {
 	v, readable := parseVersion(version)
 	return readable && v.atLeast(release{4, 3}) && !v.atLeast(release{4, 5})
+}
+
+// SizeTellsProtocol reports whether a queue's size in bytes is known to have just the body of a message of AMQP 0-9-1, and
+// more than the body of one of AMQP 1.0. Like NackKeepsOrder, it is taken on trust of no later version.
+func SizeTellsProtocol(q Queue, version string) bool {
+	return IsTested(version) && (q.Type == Classic || !MayHave(version, HeadersCountAsSize))
 }
 
 // IsTested reports whether the version is within the releases that the tests have run on. docs/install.md lists them.

@@ -26,7 +26,7 @@ type knownProtocols struct {
 	Compared []message.ID `json:"compared,omitempty"`
 	// Familiar has the shapes of all that were compared and need no more, the latest first.
 	Familiar []broker.Shape `json:"familiar,omitempty"`
-	// Returned is how many messages the last look gave back to a quorum queue, at that time.
+	// Returned is how many messages the last look gave back to a quorum queue. At is when it did that, or removed any.
 	Returned int       `json:"returned,omitempty"`
 	At       time.Time `json:"at,omitzero"`
 }
@@ -75,8 +75,12 @@ func (l *Lease) protocols() *broker.Protocols {
 	// A link's end would delete such a queue, a second link would wait behind the first, and a delayed retry hides what is given back.
 	if !f.AutoDelete && !f.SingleActive && f.DelayedRetry == "" {
 		p.Arbiter = a
+		// The size is some seconds old, so nothing must be known to have changed the queue lately.
+		isAtRest := f.Bytes > 0 && f.Sized == f.Depth.Ready && !p.Contested && time.Since(a.known.At) > 2*quorumLag
+		p.SizeTells = isAtRest && topology.SizeTellsProtocol(f.Queue, f.Version)
+		isSettledBySize := p.SizeTells && f.Sized <= broker.SampleSize
 		// Under a limit, a look that only shows seldom spends deliveries on a comparison.
-		p.MayCompare = f.Depth.Ready > 0 && (p.Expected.Native || len(p.Familiar) == 0 && (f.DeliveryLimit.IsAbsent() || !l.onlyShows))
+		p.MayCompare = f.Depth.Ready > 0 && (p.Expected.Native || len(p.Familiar) == 0 && !isSettledBySize && (f.DeliveryLimit.IsAbsent() || !l.onlyShows))
 	} else if !l.onlyShows && l.catch == nil && f.Depth.Ready > 0 {
 		l.holder.Events(NotCompared{Queue: f.Name})
 	}
@@ -236,7 +240,10 @@ func (l *Lease) noteProtocols() {
 	if !found.Native {
 		found = broker.Findings{}
 	}
-	if a.changed || found != was || l.returned != a.known.Returned || l.returned > 0 {
+	l.mu.Lock()
+	hasRemoved := l.settled > 0
+	l.mu.Unlock()
+	if a.changed || found != was || l.returned != a.known.Returned || l.returned > 0 || hasRemoved {
 		a.known.Findings, a.known.Returned, a.known.At = found, l.returned, time.Now()
 		_ = remember(l.memory, protocolsFile, a.known, found.BreaksReaders) // Without it the next look only has more to find out.
 	}

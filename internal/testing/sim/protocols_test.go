@@ -275,3 +275,68 @@ func TestARefusalOverBothConversionsAdvisesOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestATargetsLimitInBytesCoversThePropertiesOfAMQP10(t *testing.T) {
+	eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		const target, count = "small", 20
+		s.kinds = "n"
+		s.fail(count)
+		s.Queue(target, "classic", amqp.Table{"x-max-length-bytes": 4 * count * len(bodyOf(count))})
+		s.Publish("", target, amqp.Publishing{MessageId: "bystander", Body: []byte("1")})
+		m.Run(3, "replay", dlq, "--all", "--to-queue", target, "--yes").Says("--allow full-target")
+		if ids := s.IDs(target); ids[0] != "bystander" || len(ids)+len(s.IDs(dlq)) != count+1 {
+			t.Errorf("the target has %v, and the source %v", ids, s.IDs(dlq))
+		}
+	})
+}
+
+func TestAQueuesSizeCanSpareItTheComparison(t *testing.T) {
+	eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.fail(30)
+		time.Sleep(time.Minute) // The statistics have its size.
+		export := m.Command("export", dlq, "--out", "-")
+		export.OnStep = func(step simbroker.Step) simbroker.Fault {
+			if strings.Contains(step.Connection, "AMQP 1.0") {
+				t.Error("it has connected over AMQP 1.0")
+			}
+			return simbroker.Fault{}
+		}
+		export.Start().Wait().Exits(0)
+	})
+}
+
+func TestAQueuesSizeHidesNoMessageOfAMQP10(t *testing.T) {
+	// Orders 10 to 29 have bodies of one length, and the last of them is of AMQP 1.0.
+	ways := map[string]func(s *shop, m *sim.Machine){
+		"at rest": func(s *shop, _ *sim.Machine) {
+			s.fail(20)
+			time.Sleep(time.Minute)
+		},
+		"just arrived": func(s *shop, _ *sim.Machine) {
+			s.fail(19)
+			time.Sleep(time.Minute)
+			s.fail(1)
+		},
+		"in the place of one that this machine has removed": func(s *shop, m *sim.Machine) {
+			s.made--
+			s.add(dlq, []amqp.Publishing{{MessageId: "m0", DeliveryMode: amqp.Persistent, Headers: s.orders(dlq, 1, longAgo)[0].Headers, Body: bodyOf(10)}})
+			s.fail(19)
+			m.Run(0, "export", dlq, "--out", "-")
+			time.Sleep(time.Minute)
+			m.Run(0, "discard", dlq, "--all", "--limit", "1", "--yes")
+			s.fail(1)
+		},
+	}
+	for name, fill := range ways {
+		t.Run(name, func(t *testing.T) {
+			eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+				s.made, s.kinds = 10, strings.Repeat("p", 29)+"n"
+				fill(s, m)
+				m.Run(0, "replay", dlq, "--all", "--yes")
+				if !slices.ContainsFunc(s.Broker.Events(), func(e simbroker.Event) bool { return e.Queue == billing && e.Subject == "m29" }) {
+					t.Error("the subject is lost")
+				}
+			})
+		})
+	}
+}
