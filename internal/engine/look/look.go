@@ -84,6 +84,8 @@ type Status struct {
 	hold.Status
 	// Rows is the number of messages read, and Removed how many of those a run has since taken out.
 	Rows, Removed int
+	// Bytes is the size of the rows' bodies.
+	Bytes int64
 }
 
 // Status does no I/O.
@@ -95,7 +97,7 @@ func (l *Look) Status() Status {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s.Coverage = l.coverage
-	s.Rows = len(l.rows)
+	s.Rows, s.Bytes = len(l.rows), l.bytes
 	s.Removed = l.removed
 	return s
 }

@@ -27,7 +27,12 @@ func (r *Run) listAll(ctx context.Context, fresh bool) {
 	}
 	r.set(func() { r.unlisted = len(due) })
 	limited := r.order.Request.Select.Limit > 0
-	r.runner.Each(ctx, planned, limited, func(i int) {
+	b, claims := r.runner.budgetFor(ctx, planned, limited), claimsOf(planned)
+	if fresh && b.queues > 1 && r.order.Plan == nil {
+		r.waiting.makeRoom(b, claims)
+		b.aside = r.waiting.held
+	}
+	r.runner.takeTurns(ctx, b, planned, claims, func(i int) {
 		p, left, known := due[i], 0, true
 		if limited && p.Request == nil {
 			left, known = restOfLimit(r.order.Request.Select.Limit, r.parts)
@@ -72,7 +77,7 @@ func restOfLimit(limit int, parts []*part) (left int, known bool) {
 // list writes a part's journal, which fixes the messages that are the run's, however long the part then waits for
 // its turn. A plan has chosen them already. Without one they are read now, or where that cannot be done, counted.
 // left is what remains of the run's limit, if any.
-func (r *Run) list(ctx context.Context, p *part, left int, fresh bool) error {
+func (r *Run) list(ctx context.Context, p *part, left int, fresh bool) (err error) {
 	runner, err := r.runner.In(p.Vhost)
 	if err != nil {
 		return err
@@ -89,6 +94,11 @@ func (r *Run) list(ctx context.Context, p *part, left int, fresh bool) error {
 		own.Select, own.Shared = replay.Selection{Exact: map[message.ID]int{}}, false
 	case fresh && !own.Shared:
 		depth, statement, err = r.narrow(ctx, runner, p, &own)
+		defer func() {
+			if err != nil || p.isOver() {
+				r.waiting.release(func(other *part) bool { return other == p })
+			}
+		}()
 	default:
 		// A list that was made now would have later arrivals in it, so the depth from the start must do.
 		own.Source, err = pin(ctx, runner, own)
@@ -107,7 +117,7 @@ func (r *Run) list(ctx context.Context, p *part, left int, fresh bool) error {
 
 // narrow reads a queue, narrows its request to the ids of the selected messages, and returns the depth and the facts that it found.
 // It keeps no verdict: as in any run without a plan, each message is decided when it is met. If not all of the queue
-// could be read, the request keeps its selection.
+// could be read, the request keeps its selection. Otherwise the look waits for the queue's turn, if there is room.
 func (r *Run) narrow(ctx context.Context, runner *Runner, p *part, own *plan.Request) (depth int, statement string, err error) {
 	request := *own
 	request.Edits.Transform = "" // The command is to run once for each message.
@@ -116,18 +126,21 @@ func (r *Run) narrow(ctx context.Context, runner *Runner, p *part, own *plan.Req
 		return 0, "", err
 	}
 	found, l, err := j.previewSource(ctx)
-	if err == nil {
-		err = l.Close()
-	}
 	if err != nil {
 		return 0, "", err
+	}
+	whole := !found.IsSample() && found.Unseen() == nil
+	if !whole || !found.Request().HasWork() || !r.waiting.keep(p, l, runner.Looks.Holder) {
+		if err := l.Close(); err != nil {
+			return 0, "", err
+		}
 	}
 	if l.Lease != nil {
 		statement = l.Lease.Facts().Statement()
 	}
 	summary := found.Summary()
 	own.Source, depth = found.Request().Source, summary.Total+summary.Elsewhere
-	switch whole := !found.IsSample() && found.Unseen() == nil; {
+	switch {
 	case whole:
 		own.Select, own.Rotate = found.Request().Select, false
 		// A message that would stay now may move at its turn, to a target that has not been seen.
@@ -135,6 +148,9 @@ func (r *Run) narrow(ctx context.Context, runner *Runner, p *part, own *plan.Req
 			own.Reaches = found.Reaches()
 		}
 		r.set(func() { p.listed = &listing{summary.Coverage, summary.Misses} })
+		if status := l.Status(); status.Ended {
+			p.Bytes = status.Bytes // The statistics may have had none.
+		}
 	case own.Select.Limit > 0:
 		own.Select.Limit = min(own.Select.Limit, max(summary.Matched+depth-summary.Scanned, 1))
 	}

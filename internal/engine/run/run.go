@@ -24,7 +24,8 @@ import (
 // into orders.dlq, whose turn comes a minute later. Had that queue's messages not been listed by then, the run would
 // take the new ones for its own, and send them a second time.
 //
-// A source that is alone waits for no other. It takes both steps at once, and so is read only once.
+// A source that is alone waits for no other. It takes both steps at once, and so is read only once. So is one of many
+// whose look can wait for its turn.
 type Run struct {
 	ID string
 	// Pacer pauses the run and changes its rate.
@@ -42,6 +43,7 @@ type Run struct {
 	remark            *journal.Remark
 	// locks are on the run whose messages this one sends again.
 	locks
+	waiting waitingLooks
 
 	mu    sync.Mutex
 	parts []*part
@@ -83,6 +85,7 @@ func (r *Run) drive(ctx context.Context) {
 			break
 		}
 	}
+	r.waiting.releaseAll()
 	r.discardAfterSiblings(ctx)
 	r.conclude(ctx)
 }
@@ -114,7 +117,13 @@ func (r *Run) takeTurns(ctx context.Context) bool {
 			claims = append(claims, p.claim(r.order.Request))
 		}
 	}
-	r.runner.takeTurns(ctx, planned, claims, r.order.Request.Lineup != nil, func(i int) { r.takeTurn(ctx, due[i]) })
+	b := r.runner.budgetFor(ctx, planned, r.order.Request.Lineup != nil)
+	b.aside = r.waiting.held
+	r.runner.takeTurns(ctx, b, planned, claims, func(i int) {
+		// A queue that is held would give a run that reaches it a wrong depth, and seem to have a consumer.
+		r.waiting.release(func(p *part) bool { return p != due[i] && claims[i].meets(claim{reaches: []source.Place{p.Place}}) })
+		r.takeTurn(ctx, due[i])
+	})
 	return len(due) > 0
 }
 
@@ -135,6 +144,7 @@ func (r *Run) takeTurn(ctx context.Context, p *part) {
 		err = r.reload(p)
 	}
 	if t == nil {
+		r.waiting.release(func(other *part) bool { return other == p })
 		r.set(func() { p.stage, p.err = partPassed, err })
 		return
 	}
@@ -188,6 +198,9 @@ func (r *Run) patiently(ctx context.Context, try func() error) error {
 	for {
 		err := try()
 		lost := errors.Is(err, broker.ErrLost)
+		if lost {
+			r.waiting.releaseAll() // The broker may be short of connections.
+		}
 		var away time.Duration
 		r.set(func() {
 			if !lost {

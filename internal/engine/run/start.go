@@ -29,7 +29,7 @@ type Order struct {
 	// Visit, if set, sees each selected message once.
 	Visit func(*letter.Letter)
 
-	// ownsLook means that the run has opened Look itself, to line the messages up, and misses are those of that reading.
+	// ownsLook means that the run has opened Look itself, to list the messages or line them up. misses are those of a lineup's reading.
 	ownsLook bool
 	misses   replay.Misses
 }

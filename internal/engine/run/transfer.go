@@ -123,7 +123,7 @@ func (t *transfer) letGo(l *look.Look, lost bool) error {
 	t.enter(Releasing)
 	l.Unlock()
 	switch {
-	case l != t.order.Look:
+	case l != t.order.Look, t.order.ownsLook:
 		return l.Close()
 	case lost:
 		return l.Release(hold.ConnectionLost)

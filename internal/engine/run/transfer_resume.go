@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/look"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
@@ -31,7 +32,10 @@ func (r *Run) takeUp(ctx context.Context, p *part, request plan.Request) (*trans
 		return nil, err
 	}
 	t := &transfer{job: j, past: &past{writeOff: r.writeOff}, order: Order{Plan: r.order.Plan}}
-	if t.opened, err = t.resume(ctx, p.id, r.Pacer, r.remarkFor(p)); err != nil {
+	if err = t.resume(ctx, p.id, r.Pacer, r.remarkFor(p)); err == nil {
+		t.opened, err = t.takeOver(ctx, r.waiting.take(p))
+	}
+	if err != nil {
 		if t.journal != nil {
 			t.journal.Unlock()
 		}
@@ -49,12 +53,12 @@ func (r *Run) remarkFor(p *part) *journal.Remark {
 	return r.remark
 }
 
-func (t *transfer) resume(ctx context.Context, id string, pacer *replay.Pacer, remark *journal.Remark) (_ *look.Look, err error) {
+func (t *transfer) resume(ctx context.Context, id string, pacer *replay.Pacer, remark *journal.Remark) (err error) {
 	if err := t.lockQueue(ctx); err != nil {
-		return nil, err
+		return err
 	}
 	if t.journal, err = t.reopenUnfinished(ctx, t.team, id, t.request.Allowed(), remark); err != nil {
-		return nil, err
+		return err
 	}
 	t.journal.Read(func(s *journal.State) {
 		t.past.interrupted = s.End == nil || s.End.Lost || len(s.Unsettled()) > 0
@@ -68,7 +72,32 @@ func (t *transfer) resume(ctx context.Context, id string, pacer *replay.Pacer, r
 		}
 	}
 	t.attach(pacer)
-	return t.reopen(ctx, killedHoldPatience)
+	return nil
+}
+
+// takeOver returns the source, locked: the look that has listed it if that still holds its messages, or a new one.
+// listed may be nil.
+func (t *transfer) takeOver(ctx context.Context, listed *look.Look) (*look.Look, error) {
+	if listed == nil {
+		return t.reopen(ctx, killedHoldPatience)
+	}
+	listed.Lock()
+	holds := listed.Holds()
+	err := t.journal.Begin(listed.Status().Total)
+	if err == nil && holds {
+		if err = t.adopt(listed); err == nil {
+			t.order.Look, t.order.ownsLook, t.past = listed, true, nil
+			return listed, nil
+		}
+	}
+	listed.Unlock()
+	if err = errors.Join(err, listed.Close()); err != nil {
+		return nil, err
+	}
+	if listed.Status().State == hold.Lost {
+		t.noteLoss()
+	}
+	return t.reopen(ctx, lostHoldPatience)
 }
 
 // reopen opens the source for another attempt, after waiting for what the last one held. It returns

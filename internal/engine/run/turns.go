@@ -26,6 +26,12 @@ const (
 type budget struct {
 	queues, messages int
 	bytes            int64
+	// aside, if set, gives what is held besides the queues whose turn it is.
+	aside func() claim
+}
+
+func (b budget) covers(c claim) bool {
+	return c.messages <= b.messages && c.bytes <= b.bytes && c.inDoubt <= mostInDoubt
 }
 
 // claim is what one queue needs for its turn.
@@ -50,6 +56,19 @@ func claimOf(part plan.Part) claim {
 	return c
 }
 
+func claimsOf(parts []plan.Part) []claim {
+	claims := make([]claim, len(parts))
+	for i, part := range parts {
+		claims[i] = claimOf(part)
+	}
+	return claims
+}
+
+// plus adds up the amounts of two claims.
+func (c claim) plus(other claim) claim {
+	return claim{messages: c.messages + other.messages, bytes: c.bytes + other.bytes, inDoubt: c.inDoubt + other.inDoubt}
+}
+
 // meets reports whether two runs could get in each other's way. They would if they fed one target, whose
 // free room each has measured; if one fed the other's source; or if their messages could fail into one
 // queue, where a canary could not tell whose they were.
@@ -65,17 +84,17 @@ func (b budget) next(waiting, active []claim) int {
 		return -1
 	}
 	var used claim
+	if b.aside != nil {
+		used = b.aside()
+	}
 	for _, c := range active {
-		used.messages += c.messages
-		used.bytes += c.bytes
-		used.inDoubt += c.inDoubt
+		used = used.plus(c)
 	}
 	for i, c := range waiting {
-		fits := used.messages+c.messages <= b.messages && used.bytes+c.bytes <= b.bytes && used.inDoubt+c.inDoubt <= mostInDoubt
 		switch {
 		case len(active) == 0:
 			return i
-		case c.alone || !fits:
+		case c.alone || !b.covers(used.plus(c)):
 			return -1
 		case !slices.ContainsFunc(active, c.meets):
 			return i
@@ -110,24 +129,29 @@ func (b budget) share(ctx context.Context, claims []claim, work func(i int)) {
 	}
 }
 
-// takeTurns calls work with the index of each part as its turn comes. The budget is the hold cap.
+// budgetFor is the hold cap.
 //
 // Where connections or channels are rationed, the queues go one by one, and so need no more than one queue
 // does. Several at once might be let in, and then find no connection left for a renewal.
-func (rn *Runner) takeTurns(ctx context.Context, parts []plan.Part, claims []claim, oneByOne bool, work func(i int)) {
+func (rn *Runner) budgetFor(ctx context.Context, parts []plan.Part, oneByOne bool) budget {
 	limits := rn.Looks.Holder.Options
 	b := budget{queues: atOnce, messages: limits.MaxHeld, bytes: limits.MaxHeldBytes}
 	vhosts := make([]string, len(parts))
 	for i, part := range parts {
 		vhosts[i] = part.Vhost
 	}
-	if !oneByOne && len(parts) > 1 && !rn.Vhost.IsRationed(ctx, vhosts) {
-		b.share(ctx, claims, work)
-		return
+	if oneByOne || len(parts) <= 1 || rn.Vhost.IsRationed(ctx, vhosts) {
+		b.queues = 1
 	}
-	b.queues = 1
+	return b
+}
+
+// takeTurns calls work with the index of each part as its turn comes.
+func (rn *Runner) takeTurns(ctx context.Context, b budget, parts []plan.Part, claims []claim, work func(i int)) {
 	b.share(ctx, claims, func(i int) {
-		rn.enter(parts[i].Vhost)
+		if b.queues == 1 {
+			rn.enter(parts[i].Vhost)
+		}
 		work(i)
 	})
 }
@@ -150,9 +174,5 @@ func (rn *Runner) enter(vhost string) {
 // Each calls read with the index of each part, in order and a few at a time, so that what they hold
 // together stays within the hold cap. read must let go of its queue before it returns.
 func (rn *Runner) Each(ctx context.Context, parts []plan.Part, oneByOne bool, read func(i int)) {
-	claims := make([]claim, len(parts))
-	for i, part := range parts {
-		claims[i] = claimOf(part)
-	}
-	rn.takeTurns(ctx, parts, claims, oneByOne, read)
+	rn.takeTurns(ctx, rn.budgetFor(ctx, parts, oneByOne), parts, claimsOf(parts), read)
 }
