@@ -109,7 +109,9 @@ func (q *backlog) awaitListed(messages int) {
 		q.API("GET", "queues/"+q.Name+"?columns=name,messages,message_bytes", "", &queues)
 		listed := 0
 		for _, queue := range queues {
-			listed += min(queue.Messages, queue.Bytes) // The size comes later than the count.
+			if queue.Bytes > (queue.Messages-1)*q.bodySize { // The size is gathered apart from the count.
+				listed += queue.Messages
+			}
 		}
 		return listed == messages
 	})

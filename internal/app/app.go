@@ -16,6 +16,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/cluster/vhost"
@@ -76,7 +78,8 @@ type Options struct {
 	// namedVhost is set in an App for a vhost that the settings alone do not lead to.
 	namedVhost string
 	// address has the flags that the operator gave to reach the broker.
-	address present.Words
+	address  present.Words
+	renewals *semaphore.Weighted
 }
 
 // App is one vhost of one broker, with this user's settings. It connects only when it has to, and
@@ -124,6 +127,7 @@ func newApp(o Options, s *config.Settings, journals *journal.Store) (*App, error
 	o.MaxHeldBytes = cmp.Or(o.MaxHeldBytes, s.MaxHeldBytes, defaultMaxHeldBytes)
 	o.Timeout = cmp.Or(o.Timeout, time.Minute)
 	o.Waits = cmp.Or(o.Waits, new(broker.Waits))
+	o.renewals = cmp.Or(o.renewals, semaphore.NewWeighted(hold.MostInDoubt))
 	if o.Notify == nil {
 		o.Notify = func(remedy.Sentence) {}
 	}
@@ -158,7 +162,7 @@ func newApp(o Options, s *config.Settings, journals *journal.Store) (*App, error
 	a.looks = &look.Opener{Notify: a.notify, Holder: &hold.Holder{
 		Options: hold.Options{
 			Assume: o.Assume, Allow: o.Allow, MaxHeld: o.MaxHeld, MaxHeldBytes: o.MaxHeldBytes, Wait: o.Wait, IdleLimit: idle,
-			NamedVhost: o.namedVhost, Ask: o.Ask, Naming: a.naming(),
+			NamedVhost: o.namedVhost, Ask: o.Ask, Naming: a.naming(), Renewals: o.renewals,
 		},
 		Vhost: v, Journals: a.journals, Reader: reader, Operator: who,
 		Events: func(e hold.Event) { a.advise(present.HoldEvent(e, o.namedVhost)) },

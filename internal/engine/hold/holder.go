@@ -22,6 +22,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/cluster/vhost"
@@ -50,7 +52,12 @@ type Options struct {
 	Wait time.Duration
 	// IdleLimit is how long messages are kept from other clients for an operator who does nothing.
 	IdleLimit time.Duration
+	// Renewals has room for MostInDoubt messages. The Holders of one command share it.
+	Renewals *semaphore.Weighted
 }
+
+// MostInDoubt is how many messages of all the queues that are held together a fault can leave in doubt.
+const MostInDoubt = 4 * broker.Window
 
 // Terms apply to one lease.
 type Terms struct {

@@ -37,6 +37,8 @@ func (l *Lease) renew() (whole bool, short int, err error) {
 	}
 	defer publisher.Close()
 	l.setState(Renewing)
+	_ = l.holder.Renewals.Acquire(ctx, broker.Window) // Only a context that ends makes it fail.
+	defer l.holder.Renewals.Release(broker.Window)
 	whole = !l.shared && l.takeEverything()
 	if err := l.hold.Err(); err != nil {
 		return false, 0, err

@@ -30,8 +30,11 @@ func (l *Look) Item(row int) (replay.Item, error) {
 	if r.member != nil {
 		return r.member.Item(r.at)
 	}
-	m, err := l.Fetch(r.ref)
-	return replay.Item{Letter: m, Tag: r.tag}, err
+	m, err := l.spool.Get(r.ref)
+	if err != nil {
+		return replay.Item{}, err
+	}
+	return replay.Item{Letter: l.opener.Holder.Reader.Reread(m, r.id), Tag: r.tag}, nil
 }
 
 // Rows returns the rows that are still in the source: those of one cause, or all if group is "".

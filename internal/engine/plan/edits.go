@@ -22,12 +22,12 @@ type Diff struct {
 // diffList has the first diff of each shape.
 type diffList []Diff
 
-// add calls text only for a new shape, since masking a diff costs more than finding its shape.
-func (l *diffList) add(d Diff, text func() string) {
+// add calls example only for a new shape, since masking a diff costs more than finding its shape.
+func (l *diffList) add(d Diff, example func() (journal.Ref, string)) {
 	if i := slices.IndexFunc(*l, func(known Diff) bool { return known.shape == d.shape }); i >= 0 {
 		(*l)[i].Count += d.Count
 	} else if len(*l) < mostShapes {
-		d.Text = text()
+		d.Ref, d.Text = example()
 		*l = append(*l, d)
 	}
 }

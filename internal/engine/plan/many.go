@@ -158,7 +158,7 @@ func (s *Summary) add(p *Plan, from source.Place, withVhost bool) {
 	s.Obstacles = AddLines(s.Obstacles, other.Obstacles)
 	diffs := diffList(s.Diffs)
 	for _, diff := range other.Diffs {
-		diffs.add(diff, func() string { return diff.Text })
+		diffs.add(diff, func() (journal.Ref, string) { return diff.Ref, diff.Text })
 	}
 	s.Diffs = diffs.sorted()
 	if other.Matched == 0 && !p.IsSample() {

@@ -148,23 +148,23 @@ func NewDraft(r Request, mostListed int) *Draft {
 }
 
 // Add takes the decision on a selected message. shape is called if it is edited, and diff if it is the first of its shape.
-func (d *Draft) Add(ref journal.Ref, variant uint32, step *replay.Step, shape, diff func() string) {
+func (d *Draft) Add(id message.ID, variant uint32, step *replay.Step, shape func() string, diff func() (journal.Ref, string)) {
 	d.sums.Add(step)
 	listed := len(d.selected.Exact) <= d.mostListed
 	if listed {
-		d.selected.Include(ref.ID, variant)
+		d.selected.Include(id, variant)
 	}
 	if step.Stay != nil {
 		if listed {
-			d.stays.add(*step.Stay, ref.ID, 1)
+			d.stays.add(*step.Stay, id, 1)
 		}
 		return
 	}
 	if d.request.Edits.Transform != "" {
-		d.patches[ref.ID] = step.Patch // A command need not give the same answer twice.
+		d.patches[id] = step.Patch // A command need not give the same answer twice.
 	}
 	if !step.Patch.IsZero() {
-		d.diffs.add(Diff{Ref: ref, Count: 1, shape: shape()}, diff)
+		d.diffs.add(Diff{Count: 1, shape: shape()}, diff)
 	}
 }
 

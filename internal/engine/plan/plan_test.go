@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/message"
@@ -25,7 +24,7 @@ func planFor(r Request, messages string, read Reading) *Plan {
 		if letter < 'a' {
 			step.Stay = &replay.Obstacle{Why: remedy.Plain("full"), Guard: true}
 		}
-		d.Add(journal.Ref{ID: id(letter)}, 0, &step, nil, nil)
+		d.Add(id(letter), 0, &step, nil, nil)
 	}
 	return d.Plan(read, func(Request) []remedy.Sentence { return nil })
 }

@@ -48,7 +48,7 @@ func (c *compared) close() {
 // compare lines a request's messages up. It reads the rows of members, as PreviewRows does, or else opens the sources
 // itself: then close the result. A queue that is alone stays held.
 func (rn *Runner) compare(ctx context.Context, request plan.Request, members []*look.Look) (_ *compared, err error) {
-	parts, common := rn.partsOf(request), &shared{stuck: map[int]bool{}}
+	parts, common := rn.partsOf(request), &shared{destinations: new(destinations), stuck: map[int]bool{}}
 	common.sharesRoom = len(parts) > 1
 	places := make([]source.Place, len(parts))
 	for i, part := range parts {
@@ -216,7 +216,7 @@ func (rn *Runner) lineUp(ctx context.Context, order Order) (Order, error) {
 	if err != nil {
 		return order, err
 	}
-	common := &shared{}
+	common := &shared{destinations: new(destinations)}
 	for _, s := range c.sources {
 		order.misses.AddMisses(s.misses)
 		if len(s.selected) == 0 || c.request.Source.Many == nil && s.look.Lease == nil {

@@ -144,6 +144,8 @@ func TestQueuesThatGoTogetherKeepToOneBoundOnMessagesInDoubt(t *testing.T) {
 	listed := func(size int, unlimited bool) *part {
 		return &part{Part: plan.Part{Depth: size, Bytes: 1, Unlimited: unlimited}, size: size, reaches: []string{}}
 	}
+	farFromLimit := listed(1, false)
+	farFromLimit.isFarFromLimit = true
 	for name, c := range map[string]struct {
 		claim claim
 		want  int
@@ -154,7 +156,7 @@ func TestQueuesThatGoTogetherKeepToOneBoundOnMessagesInDoubt(t *testing.T) {
 		"a selection that lists no ids": {listed(0, true).claim(plan.Request{}), 4},
 		"a rotation":                    {listed(1, true).claim(plan.Request{Rotate: true}), 4},
 		"a delivery limit":              {listed(1, false).claim(plan.Request{}), 4},
-		"a look under a delivery limit": {claimOf(listed(1, false).Part), 4},
+		"a limit that is far off":       {farFromLimit.claim(plan.Request{}), atOnce},
 		"a look at deep queues":         {claimOf(listed(5000, true).Part), atOnce},
 	} {
 		b := budget{queues: atOnce, messages: 100_000, bytes: 1 << 30}

@@ -129,8 +129,10 @@ func (r *Run) narrow(ctx context.Context, runner *Runner, p *part, own *plan.Req
 	if err != nil {
 		return 0, "", err
 	}
-	whole := !found.IsSample() && found.Unseen() == nil
-	if !whole || !found.Request().HasWork() || !r.waiting.keep(p, l, runner.Looks.Holder) {
+	whole, status := !found.IsSample() && found.Unseen() == nil, l.Status()
+	// Only such a look may wait, since a kill would leave no chance to renew its messages.
+	p.isFarFromLimit = status.Limit == 0 || status.LooksLeft > status.Limit/2
+	if !whole || !p.isFarFromLimit || !found.Request().HasWork() || !r.waiting.keep(p, l, runner.Looks.Holder) {
 		if err := l.Close(); err != nil {
 			return 0, "", err
 		}
@@ -148,7 +150,7 @@ func (r *Run) narrow(ctx context.Context, runner *Runner, p *part, own *plan.Req
 			own.Reaches = found.Reaches()
 		}
 		r.set(func() { p.listed = &listing{summary.Coverage, summary.Misses} })
-		if status := l.Status(); status.Ended {
+		if status.Ended {
 			p.Bytes = status.Bytes // The statistics may have had none.
 		}
 	case own.Select.Limit > 0:

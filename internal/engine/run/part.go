@@ -52,9 +52,11 @@ type part struct {
 	evicted     int
 
 	// listed is set if this process has read the queue to list the messages.
-	listed   *listing
-	transfer *transfer
-	err      error
+	listed *listing
+	// isFarFromLimit means that its messages then had more than half of their deliveries left.
+	isFarFromLimit bool
+	transfer       *transfer
+	err            error
 }
 
 // listing is what was learnt of a queue on the way to a list of its messages.
@@ -111,8 +113,8 @@ func (p *part) isWaiting() bool { return p.stage == partListed && p.err == nil &
 func (p *part) claim(request plan.Request) claim {
 	c := claimOf(p.Part)
 	c.alone = p.reaches == nil
-	// A part that lists its messages sends no others, unless it rotates.
-	if p.size == 0 || request.Rotate {
+	// A part that lists its messages sends no others, unless it rotates or its release renews them.
+	if p.size == 0 || request.Rotate || !p.Unlimited && !p.isFarFromLimit {
 		c.inDoubt = broker.Window
 	}
 	c.inDoubt = max(c.inDoubt, min(p.size, broker.Window))

@@ -72,7 +72,7 @@ func (rn *Runner) planParts(ctx context.Context, request plan.Request, preview f
 		return nil, err
 	}
 	parts := rn.partsOf(request)
-	common := &shared{sharesRoom: len(parts) > 1}
+	common := &shared{destinations: new(destinations), sharesRoom: len(parts) > 1}
 	previews := make([]plan.PartPlan, len(parts))
 	byName := make([]*vhost.Client, len(parts))
 	left := request.Select.Limit
@@ -234,11 +234,13 @@ func (j *job) addTo(ctx context.Context, draft *plan.Draft, verdicts *plan.Verdi
 	j.sendsByName = j.sendsByName || step.IsByName()
 	decoder, before := j.Reader.Decoder, m.Content()
 	draft.Count(m, step.Stay == nil)
-	draft.Add(refOf(m), m.Variant(), &step,
+	draft.Add(m.ID(), m.Variant(), &step,
 		func() string {
 			return diff.Shape(diff.View(decoder, before), diff.View(decoder, step.Patch.Apply(before)))
 		},
-		func() string { return j.Reader.Mask.Diff(decoder, before, step.Patch.Apply(before)) })
+		func() (journal.Ref, string) {
+			return refOf(m), j.Reader.Mask.Diff(decoder, before, step.Patch.Apply(before))
+		})
 	j.request.Transforms.Add(1, 0)
 	return nil
 }

@@ -25,8 +25,14 @@ type shared struct {
 	// warnings has each vhostWarning that has been given.
 	warnings sync.Map
 
-	mu           sync.Mutex
-	destinations map[destinationKey]*destination
+	// destinations may be those of the run's listing too.
+	destinations *destinations
+}
+
+// destinations has what jobs know of the vhosts that they send into.
+type destinations struct {
+	mu    sync.Mutex
+	known map[destinationKey]*destination
 }
 
 type (
@@ -44,14 +50,15 @@ type destination struct {
 // site describes a vhost to the mover of a job that sends into it.
 func (s *shared) site(ctx context.Context, to *vhost.Client) replay.Site {
 	fresh, _ := to.Topology(ctx) // The mover treats what it cannot learn as unknown.
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.destinations == nil {
-		s.destinations = map[destinationKey]*destination{}
+	all := s.destinations
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.known == nil {
+		all.known = map[destinationKey]*destination{}
 	}
 	key := destinationKey{to.Settings.Profile, to.Settings.Vhost}
-	d := cmp.Or(s.destinations[key], new(destination))
-	s.destinations[key] = d
+	d := cmp.Or(all.known[key], new(destination))
+	all.known[key] = d
 	if fresh == nil || d.topology == nil || time.Since(d.mappedAt) > topologyStands {
 		d.topology, d.mappedAt = fresh, time.Now()
 	}

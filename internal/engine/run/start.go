@@ -110,7 +110,8 @@ func (rn *Runner) newRun(order Order) *Run {
 	for _, planned := range rn.partsOf(order.Request) {
 		r.parts = append(r.parts, &part{Part: planned})
 	}
-	r.listing, r.shared = &shared{}, &shared{sharesRoom: len(r.parts) > 1}
+	r.listing = &shared{destinations: new(destinations)}
+	r.shared = &shared{destinations: r.listing.destinations, sharesRoom: len(r.parts) > 1}
 	canaries := replay.OneCanary
 	if order.Request.Source.Many != nil {
 		canaries = replay.CanaryPerTarget

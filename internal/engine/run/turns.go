@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/acemq/acemq-tui/broker"
+	"github.com/acemq/acemq-tui/internal/engine/hold"
 	"github.com/acemq/acemq-tui/internal/engine/plan"
 	"github.com/acemq/acemq-tui/internal/engine/source"
 )
@@ -14,8 +14,6 @@ import (
 const (
 	// atOnce is the most queues that are being read or changed at any moment.
 	atOnce = 16
-	// mostInDoubt is how many messages of all those queues together a fault can leave in doubt.
-	mostInDoubt = 4 * broker.Window
 	// A queue is too new for the broker's statistics to have its size for its first seconds. It is then
 	// taken to be large, so that under a low cap it goes alone.
 	assumedMessageSize = 64 << 10
@@ -31,7 +29,7 @@ type budget struct {
 }
 
 func (b budget) covers(c claim) bool {
-	return c.messages <= b.messages && c.bytes <= b.bytes && c.inDoubt <= mostInDoubt
+	return c.messages <= b.messages && c.bytes <= b.bytes && c.inDoubt <= hold.MostInDoubt
 }
 
 // claim is what one queue needs for its turn.
@@ -45,11 +43,9 @@ type claim struct {
 	alone   bool
 }
 
+// claimOf is that of a look. It leaves out a renewal, which waits for room of its own.
 func claimOf(part plan.Part) claim {
 	c := claim{messages: part.Depth, bytes: part.Bytes}
-	if !part.Unlimited {
-		c.inDoubt = broker.Window // Even a look may have to renew it.
-	}
 	if c.bytes == 0 {
 		c.bytes = max(int64(part.Depth)*assumedMessageSize, leastAssumedSize)
 	}

@@ -43,14 +43,11 @@ func (w *waitingLooks) makeRoom(whole budget, claims []claim) {
 	}
 }
 
-// keep reports whether a look is now to wait for its part's turn. One whose messages have used half their deliveries
-// does not, as a kill would leave no chance to renew them.
+// keep reports whether a look is now to wait for its part's turn.
 func (w *waitingLooks) keep(p *part, l *look.Look, holder *hold.Holder) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	status := l.Status()
-	isWorn := status.Limit > 0 && status.LooksLeft <= status.Limit/2
-	if !l.Holds() || isWorn || len(w.looks) >= w.room.queues || !w.room.covers(w.sum().plus(heldBy(l))) {
+	if !l.Holds() || len(w.looks) >= w.room.queues || !w.room.covers(w.sum().plus(heldBy(l))) {
 		return false
 	}
 	w.looks[p] = waitingLook{l, holder, time.AfterFunc(longestWait, func() { tellOfRelease(holder, l.Release(turnIsFarOff)) })}

@@ -27,6 +27,11 @@ type Reader struct {
 // Read wraps a message. It does no work yet.
 func (r *Reader) Read(m *message.Message) *Letter { return &Letter{Message: m, reader: r} }
 
+// Reread is Read for a message whose ID is known.
+func (r *Reader) Reread(m *message.Message, id message.ID) *Letter {
+	return &Letter{Message: m, reader: r, id: known(id)}
+}
+
 // Letter is a message being read. It is not safe for concurrent use.
 type Letter struct {
 	*message.Message
