@@ -1,0 +1,142 @@
+package sim_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/acemq/acemq-tui/internal/testing/sim"
+	"github.com/acemq/acemq-tui/internal/testing/simbroker"
+)
+
+const perQueue = 20
+
+// eachPair fills both dead-letter queues. Where they are replayed into one queue, secondDLQ waits for the other's turn to end.
+func eachPair(t *testing.T, test func(t *testing.T, s *shop, m *sim.Machine)) {
+	eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.fail(perQueue)
+		s.add(secondDLQ, s.orders(secondDLQ, perQueue, longAgo))
+		time.Sleep(time.Minute) // The statistics have their sizes.
+		test(t, s, m)
+	})
+}
+
+func intoAudit(flags ...string) []string {
+	return append([]string{"replay", "--all-dlqs", "--all", "--to-queue", audit, "--yes"}, flags...)
+}
+
+// returnsOf counts how often a queue has been given messages back.
+func (s *shop) returnsOf(queue string) (count int) {
+	for _, r := range s.Broker.Returns() {
+		if r.Queue == queue {
+			count++
+		}
+	}
+	return count
+}
+
+func TestARunOverManyQueuesTakesEachMessageOnce(t *testing.T) {
+	eachPair(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		m.Run(0, "replay", "--all-dlqs", "--all", "--yes").Says("40 of 40")
+		if returns := s.Broker.Returns(); len(returns) > 0 {
+			t.Errorf("messages were given back: %+v", returns)
+		}
+	})
+}
+
+func TestQueuesAreLetGoIfTheyWouldFillTheHoldCap(t *testing.T) {
+	eachPair(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		m.Run(0, intoAudit("--max-held", fmt.Sprint(2*perQueue))...).Says("40 of 40")
+		if returns := s.Broker.Returns(); len(returns) != 1 {
+			t.Errorf("one queue fills half the cap, and yet the returns are %+v", returns)
+		}
+	})
+}
+
+func TestAQueueIsLetGoIfItsTurnIsLongInComing(t *testing.T) {
+	eachPair(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		replay := m.Command(intoAudit("--rate", "0.1")...).Start()
+		time.Sleep(10 * time.Second)
+		held := perQueue - s.Depth(secondDLQ)
+		time.Sleep(30 * time.Second)
+		if ready := s.Depth(secondDLQ); held != perQueue || ready != perQueue {
+			t.Errorf("%d were held at first, and %d are ready later", held, ready)
+		}
+		replay.Wait().Exits(0)
+		s.has(t, secondDLQ, "")
+	})
+}
+
+func TestAQueueIsLetGoBeforeAnothersMessagesCouldFailIntoIt(t *testing.T) {
+	eachPair(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.Publish("", dlq, s.orders(secondDLQ, 1, longAgo)...)
+		replay := m.Command("replay", "--all-dlqs", "--all", "--yes")
+		replay.OnStep = func(step simbroker.Step) (none simbroker.Fault) {
+			if step.Request == "tx.commit" && s.returnsOf(secondDLQ) == 0 {
+				t.Error("it is still held")
+			}
+			return none
+		}
+		replay.Start().Wait().Exits(0).Says("41 of 41")
+	})
+}
+
+func TestAStoppedRunLetsGoOfTheQueuesThatWait(t *testing.T) {
+	eachPair(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		want := s.IDs(secondDLQ)
+		replay := m.Command(intoAudit("--rate", "1")...).Start()
+		time.Sleep(5 * time.Second)
+		replay.Interrupt()
+		replay.Wait()
+		if got := s.IDs(secondDLQ); !slices.Equal(got, want) {
+			t.Errorf("it has %v", got)
+		}
+		m.Run(0, "resume", "--yes").Says("40 of 40")
+	})
+}
+
+func TestAQueueThatLosesItsConnectionWhileItWaitsIsTakenAgain(t *testing.T) {
+	eachPair(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		replay := m.Command(intoAudit("--rate", "2")...).Start()
+		time.Sleep(2250 * time.Millisecond) // That is between two messages.
+		s.Broker.Restart(time.Second)
+		replay.Wait().Exits(0).Says("40 of 40")
+		if got := s.IDs(audit); len(got) != 2*perQueue {
+			t.Errorf("the target has %v", got)
+		}
+	})
+}
+
+func TestOnlyFourQueuesAreRenewedAtOnce(t *testing.T) {
+	sim.Run(t, "4.2.5", 1, func(t *testing.T, w *sim.World) {
+		const queues, deliveryLimit = 8, 3
+		s := newShop(w, "classic")
+		for i := range queues {
+			name := fmt.Sprint("worn", i, ".dlq")
+			w.Queue(name, "quorum", map[string]any{"x-delivery-limit": deliveryLimit})
+			w.Publish("", name, s.orders(dlq, 1, longAgo)...)
+		}
+		w.Machine().Run(0, "groups", "worn*")
+		look := w.Machine().Command("groups", "worn*")
+		look.OnStep = func(step simbroker.Step) (none simbroker.Fault) {
+			if step.Request == "tx.commit" {
+				return simbroker.Fault{Kind: simbroker.Delay, For: time.Second}
+			}
+			return none
+		}
+		look.Start().Wait().Exits(0)
+		inDoubt, most := 0, 0
+		for _, e := range w.Broker.Events() {
+			if e.By == look.Client && e.Reason == simbroker.Published {
+				inDoubt++
+			} else if e.By == look.Client && e.Reason == simbroker.Acknowledged {
+				inDoubt--
+			}
+			most = max(most, inDoubt)
+		}
+		if most != 4 {
+			t.Errorf("%d were in doubt at once", most)
+		}
+	})
+}
