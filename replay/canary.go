@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/remedy"
 	"github.com/acemq/acemq-tui/internal/system/wait"
 )
@@ -19,7 +20,9 @@ const (
 	DefaultTolerance = 20.0
 	// rampFactor is how much larger each stage after the canary is than the one before.
 	rampFactor = 4
-	watchEvery = 200 * time.Millisecond
+	// mostRefused is how many times its own size a stage may have had nacked before the canary stops.
+	mostRefused = 2
+	watchEvery  = 200 * time.Millisecond
 )
 
 // Canaries says how a run's targets are shared out among canaries.
@@ -38,9 +41,12 @@ const (
 type canary struct {
 	pace     Pace
 	patience time.Duration
-	sent     int
+	// sent counts the messages that have been confirmed, and those in flight.
+	sent int
 	// stage is the size of the current stage, and stageLeft what remains of it.
 	stage, stageLeft int
+	// refused counts the messages of this stage that the broker has nacked, and that a queue may have all the same.
+	refused int
 	// passed is how many had been sent when a watch last ended well.
 	passed int
 	// deadline is when the present watch ends, and zero between watches.
@@ -73,12 +79,48 @@ type target struct {
 	kept bool
 }
 
-func (t *target) spent(rt *route) {
-	t.sent++
-	t.stageLeft--
+// count adds n messages on a route to the current stage, or takes them out of it.
+func (t *target) count(rt *route, n int) {
+	t.sent += n
+	t.stageLeft -= n
 	for _, q := range rt.queues {
-		t.sentTo[q.Name]++
+		t.sentTo[q.Name] += n
 	}
+}
+
+// miss is a message that a canary has counted, and that is not known to have arrived.
+type miss struct {
+	target   *target
+	route    *route
+	isNacked bool
+}
+
+// landed hears of moves whose fates are known. Any goroutine may call it.
+func (g *Gate) landed(moves []*move) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, mv := range moves {
+		if mv.countedBy != nil && (!mv.sent || mv.fate != broker.Confirmed) {
+			g.misses = append(g.misses, miss{mv.countedBy, mv.route, mv.sent && mv.fate == broker.Nacked})
+		}
+	}
+}
+
+// discountMisses gives the places of the misses in their stages to other messages.
+//
+// A canary knows that its messages are consumed only by their absence from the target, and one that never arrived is
+// absent too. Say that a canary of one is lost with its connection, on the way to a queue with no consumer. If it
+// still counted, the empty queue would pass it, and the rest would follow.
+func (g *Gate) discountMisses() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, m := range g.misses {
+		m.target.count(m.route, -1)
+		if _, certain := m.route.refusal(); m.isNacked && !certain {
+			m.target.refused++
+		}
+	}
+	g.misses = nil
 }
 
 func (t *target) hasFailed() bool { return t.verdict != nil }
@@ -86,10 +128,14 @@ func (t *target) hasFailed() bool { return t.verdict != nil }
 func (t *target) stopped() error { return fmt.Errorf("the canary stopped %s: %w", t.name, t.verdict) }
 
 // advance does what is due without waiting for it: it checks a running stage, or watches a complete one
-// and opens the next. Its error is the broker's.
+// and opens the next. drain must discount the misses. Its error is the broker's.
 func (t *target) advance(ctx context.Context, drain func() error) error {
 	switch {
 	case t.hasFailed():
+		return nil
+	// One of an exchange's queues can refuse what the others take. The stage would then never fill, and they would get the whole run.
+	case t.stageLeft > 0 && t.refused >= mostRefused*t.stage:
+		t.verdict = fmt.Errorf("the broker refused %d that may have reached a queue all the same, so they cannot be watched; see to the target first", t.refused)
 		return nil
 	case t.stageLeft > 0 && !t.isFirstStage() && time.Since(t.watched) > watchEvery:
 		return t.ask(ctx, false)
@@ -100,11 +146,14 @@ func (t *target) advance(ctx context.Context, drain func() error) error {
 		if err := drain(); err != nil {
 			return err
 		}
+		if t.stageLeft > 0 { // Some have not arrived.
+			return t.advance(ctx, drain)
+		}
 	}
 	err := t.watch(ctx)
 	if t.passed == t.sent {
 		t.stage *= rampFactor
-		t.stageLeft = t.stage
+		t.stageLeft, t.refused = t.stage, 0
 	}
 	return err
 }
@@ -224,6 +273,11 @@ func (g *Gate) passCanaries(ctx context.Context, waiting []*move, drain func() e
 	if g.pacer.pace.Canary == 0 {
 		return len(waiting), nil
 	}
+	g.discountMisses()
+	drainAndDiscount := func() error {
+		defer g.discountMisses()
+		return drain()
+	}
 	perTarget := g.pacer.canaries == CanaryPerTarget
 	var ready, watched []*move
 	left := map[*target]int{}
@@ -238,7 +292,7 @@ func (g *Gate) passCanaries(ctx context.Context, waiting []*move, drain func() e
 		}
 		t := g.targetOf(mv.route)
 		if _, asked := left[t]; !asked {
-			if err := t.advance(ctx, drain); err != nil {
+			if err := t.advance(ctx, drainAndDiscount); err != nil {
 				return 0, err
 			}
 			left[t] = t.stageLeft

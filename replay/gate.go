@@ -56,6 +56,8 @@ type Gate struct {
 	mu sync.Mutex
 	// waiting is what the pace is waiting for, and forTarget the target that holds the run up.
 	waiting, forTarget string
+	// misses are yet to be taken out of their canaries' counts.
+	misses []miss
 
 	// The rest belongs to the publishing goroutine.
 	sent int
@@ -136,7 +138,8 @@ func (g *Gate) spent(moves []*move) {
 		}
 		n++
 		if g.pacer.pace.Canary > 0 && mv.route != nil {
-			g.targetOf(mv.route).spent(mv.route)
+			mv.countedBy = g.targetOf(mv.route)
+			mv.countedBy.count(mv.route, 1)
 		}
 	}
 	g.pacer.giveBack(g.granted - n)

@@ -110,6 +110,8 @@ type move struct {
 	cause error
 	// arrived means that it is safe elsewhere.
 	arrived bool
+	// countedBy is the canary that has it in a stage, if any.
+	countedBy *target
 }
 
 // Do runs until the source ends or something stops it. Cancelling ctx stops new messages; those in
@@ -145,6 +147,7 @@ func (r *Pipeline) Do(parent context.Context) error {
 	})
 	stages.Go(func() { failure = r.settle(checked) })
 	stages.Wait()
+	r.Gate.discountMisses()
 
 	switch {
 	case failure != nil:

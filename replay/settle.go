@@ -169,6 +169,7 @@ func (r *Pipeline) finish(batch []*move) {
 		room += mv.room()
 	}
 	r.sequence.land(batch)
+	r.Gate.landed(batch)
 	r.flight.Release(room)
 	r.unfinished.Add(-len(batch))
 }
