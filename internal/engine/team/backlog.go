@@ -32,15 +32,51 @@ func (r *Record) pushAll(ctx context.Context, runs []string, deadline time.Time)
 			return runs[i:], nil
 		}
 		// A journal that has diverged, or that cannot be read, must not keep the others out.
-		if _, err := r.push(ctx, run, nil); err != nil && r.recentWriteFailure() != nil {
+		if err := r.pushBetweenSequels(ctx, run); err != nil && r.recentWriteFailure() != nil {
 			return runs[i:], err
 		}
 	}
 	return nil, nil
 }
 
-// backlog lists the journals of which this machine has more than the record, oldest first. The order keeps an undo
-// behind its run, so that retention never leaves a run without its undo.
+// pushBetweenSequels mirrors a run so that the record never has it without its sequels: the runs that have undone it, or
+// have sent its originals. A colleague who saw a discard alone would put its messages back a second time.
+//
+// So they go before it, in case this command is cut short. They go again after it, since retention takes the oldest entries
+// first. A reader passes over the lines that it has.
+func (r *Record) pushBetweenSequels(ctx context.Context, run string) error {
+	var sequels []string
+	if s, err := r.Journals.Summary(run); err == nil && r.markOf(run).Lines == 0 {
+		topics := []journal.Topic{journal.UndosOf(run)}
+		if journal.WholeOf(run) == run {
+			topics = append(topics, journal.ResendsOf(run))
+		}
+		all, _ := r.Journals.Runs(topics...) // The history tells of those that cannot be read.
+		sequels = oldestFirst(slices.DeleteFunc(all, func(other journal.Summary) bool {
+			return other.IsOfEarlierFormat() || !isAt(other.Broker, s.Broker)
+		}))
+	}
+	for _, sequel := range sequels {
+		if _, err := r.push(ctx, sequel, nil); err != nil {
+			return err
+		}
+	}
+	if _, err := r.push(ctx, run, nil); err != nil {
+		return err
+	}
+	for _, sequel := range sequels {
+		start, err := r.Journals.Locate(sequel, journal.Mark{})
+		if err == nil {
+			_, err = r.push(ctx, sequel, &start)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// backlog lists the journals of which this machine has more than the record, oldest first.
 func (r *Record) backlog(ctx context.Context) (waiting []string) {
 	here, err := r.Vhost.Identity(ctx)
 	if err != nil {

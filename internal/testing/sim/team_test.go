@@ -420,24 +420,25 @@ func TestAJournalThatHasGoneIsReadFromTheRecordAgain(t *testing.T) {
 	})
 }
 
-func TestTwoUndosThatKnewNothingOfEachOtherPutBackOnce(t *testing.T) {
-	// unshared begins an undo whose journal does not reach the record.
-	unshared := func(m *sim.Machine, run string) {
-		var hasClaimed atomic.Bool
-		time.Sleep(time.Second) // The history goes by time.
-		undo := m.Command("undo", run, "--yes")
-		undo.OnStep = func(step simbroker.Step) (f simbroker.Fault) {
-			if step.Request == "basic.publish" && strings.Contains(step.Connection, "write the team's record") && hasClaimed.Swap(true) {
-				f.Kind = simbroker.Nack
-			}
-			return f
+// unsharedUndo begins an undo whose journal does not reach the record.
+func unsharedUndo(m *sim.Machine, run string) {
+	var hasClaimed atomic.Bool
+	time.Sleep(time.Second) // The history goes by time.
+	undo := m.Command("undo", run, "--yes")
+	undo.OnStep = func(step simbroker.Step) (f simbroker.Fault) {
+		if step.Request == "basic.publish" && strings.Contains(step.Connection, "write the team's record") && hasClaimed.Swap(true) {
+			f.Kind = simbroker.Nack
 		}
-		undo.Start().Wait().Exits(exitRefused).Says("cannot take this undo")
+		return f
 	}
+	undo.Start().Wait().Exits(exitRefused).Says("cannot take this undo")
+}
+
+func TestTwoUndosThatKnewNothingOfEachOtherPutBackOnce(t *testing.T) {
 	withCrew(t, func(c crew) {
 		c.fail(40)
 		run := change(c.alice, "discard", dlq, "--all")
-		unshared(c.bob, run)
+		unsharedUndo(c.bob, run)
 		killed(c.alice, "undo", run)
 		undos := historyOf(c.bob)[:2]
 		first, second := undos[0].Run, undos[1].Run
@@ -447,4 +448,31 @@ func TestTwoUndosThatKnewNothingOfEachOtherPutBackOnce(t *testing.T) {
 		c.holds(dlq, 40)
 		c.bob.Run(0, "resume", "--yes").Says("nothing to resume")
 	})
+}
+
+func TestATeamInitThatIsCutShortLetsNothingBeSentTwice(t *testing.T) {
+	t.Parallel()
+	for _, again := range []string{"undo", "replay --all --run"} {
+		for nth, isCut := int32(1), true; isCut; nth++ {
+			onNewest(t, func(t *testing.T, s *shop, alice *sim.Machine) {
+				s.fail(3)
+				run := change(alice, "discard", dlq, "--all")
+				time.Sleep(time.Second)
+				change(alice, append(strings.Fields(again), run)...)
+				setup := alice.Command("team", "init", "--originals", "--yes")
+				var publishes atomic.Int32
+				setup.OnStep = func(step simbroker.Step) (none simbroker.Fault) {
+					if step.Request == "basic.publish" && publishes.Add(1) == nth {
+						setup.Kill()
+					}
+					return none
+				}
+				isCut = setup.Start().Wait().Code == sim.Killed
+				out := s.Machine().Command("undo", run, "--yes").Start().Wait()
+				if ids := append(s.IDs(dlq), s.IDs(billing)...); len(ids) != 3 {
+					t.Errorf("after %s and a kill at publish %d there are %v: %s", again, nth, ids, out)
+				}
+			})
+		}
+	}
 }
