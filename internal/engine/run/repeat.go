@@ -39,11 +39,19 @@ const (
 // sentBefore has, for each sending, the run that made it, once for each of its twins. A sending with no
 // target stands for any.
 type sentBefore struct {
-	runs     map[sending][]string
+	runs     map[sending][]sender
 	isStream bool
 }
 
+// sender is a run that has sent one variant of a message.
+type sender struct {
+	run     string
+	variant uint32
+}
+
 // claim returns the run that has sent a message, or "". Each earlier sending answers for only one twin.
+//
+// The variant 0 may be any: an earlier release recorded no other, and a message that was read over AMQP 0-9-1 has no other.
 func (s sentBefore) claim(m replay.Sending) string {
 	if len(s.runs) == 0 {
 		return ""
@@ -53,9 +61,15 @@ func (s sentBefore) claim(m replay.Sending) string {
 		if s.isStream {
 			key.offset = m.Offset
 		}
-		if runs := s.runs[key]; len(runs) > 0 {
-			s.runs[key] = runs[1:]
-			return runs[0]
+		senders, variant := s.runs[key], m.Variant()
+		i := slices.IndexFunc(senders, func(by sender) bool { return by.variant == variant })
+		if i < 0 {
+			i = slices.IndexFunc(senders, func(by sender) bool { return by.variant == 0 || variant == 0 })
+		}
+		if i >= 0 {
+			senders[0], senders[i] = senders[i], senders[0]
+			s.runs[key] = senders[1:]
+			return senders[0].run
 		}
 	}
 	return ""
@@ -76,7 +90,7 @@ func (j *job) recallRepeats(l *look.Look) error {
 	if err := j.recallSuperseded(); err != nil {
 		return mayHaveSent(err)
 	}
-	sent := sentBefore{runs: map[sending][]string{}, isStream: l.Type == topology.Stream}
+	sent := sentBefore{runs: map[sending][]sender{}, isStream: l.Type == topology.Stream}
 	underWay := map[string]bool{}
 	recall := func(overlapOf func(journal.Summary) overlap, about ...journal.Topic) error {
 		runs, err := j.Journals.Runs(about...)
@@ -173,8 +187,8 @@ func (j *job) addSendings(sent sentBefore, run string, how overlap) error {
 			return err
 		}
 	}
-	// Most messages have no twin, and share this list. It has no spare capacity, so an append copies it.
-	once := []string{journal.WholeOf(run)}
+	// Most messages have no twin and no variant, and share this list. It has no spare capacity, so an append copies it.
+	once := []sender{{run: journal.WholeOf(run)}}
 	return j.eachMove(run, func(move journal.Move) {
 		if move.Superseded {
 			return
@@ -186,10 +200,10 @@ func (j *job) addSendings(sent sentBefore, run string, how overlap) error {
 		if sent.isStream {
 			key.offset = move.Offset
 		}
-		if earlier := sent.runs[key]; earlier == nil {
+		if earlier := sent.runs[key]; earlier == nil && move.Variant == 0 {
 			sent.runs[key] = once
 		} else {
-			sent.runs[key] = append(earlier, once...)
+			sent.runs[key] = append(earlier, sender{once[0].run, move.Variant})
 		}
 	})
 }
@@ -201,16 +215,26 @@ func (j *job) addPutBack(sent sentBefore) error {
 	if err != nil || len(others) == 0 {
 		return err
 	}
-	planned := j.request.Select.Exact
-	if planned == nil {
-		if planned, err = j.notPutBack(j.request.Undoes, nil); err != nil {
+	planned := j.request.Select
+	if planned.Exact == nil {
+		if planned, err = j.leftToPutBack(j.request.Undoes, nil); err != nil {
 			return err
 		}
 	}
-	left, err := j.notPutBack(j.request.Undoes, others)
-	for id, count := range planned {
-		for range count - left[id] {
-			sent.runs[sending{id: id}] = append(sent.runs[sending{id: id}], journal.WholeOf(others[0].Run))
+	left, err := j.leftToPutBack(j.request.Undoes, others)
+	for id, count := range planned.Exact {
+		variants := slices.Clone(planned.Variants[id])
+		for _, variant := range left.Variants[id] {
+			if i := slices.Index(variants, variant); i >= 0 {
+				variants = slices.Delete(variants, i, i+1)
+			}
+		}
+		for i := range count - left.Exact[id] {
+			by := sender{run: journal.WholeOf(others[0].Run)}
+			if i < len(variants) {
+				by.variant = variants[i]
+			}
+			sent.runs[sending{id: id}] = append(sent.runs[sending{id: id}], by)
 		}
 	}
 	return err

@@ -126,10 +126,7 @@ func (rn *Runner) undoQueue(ctx context.Context, record *Record, allowed hazard.
 		req.Select.All = true
 		return req, nil
 	}
-	if req.Select.Variants, err = rn.variantsNotPutBack(record.Run, undos); err != nil {
-		return plan.Request{}, err
-	}
-	if req.Select.Exact, err = rn.notPutBack(record.Run, undos); err != nil || record.Action != plan.Park {
+	if req.Select, err = rn.leftToPutBack(record.Run, undos); err != nil || record.Action != plan.Park {
 		return req, err
 	}
 	return rn.undoPark(ctx, record, undos, req)
@@ -252,6 +249,15 @@ func (rn *Runner) refuseSecondUndo(req plan.Request) error {
 		return problem.Refuse(&UndoneError{Run: req.Undoes, By: undos[0]})
 	}
 	return nil
+}
+
+// leftToPutBack selects what a run moved, less what its undos did.
+func (rn *Runner) leftToPutBack(run string, undos []journal.Summary) (left replay.Selection, err error) {
+	if left.Exact, err = rn.notPutBack(run, undos); err != nil {
+		return left, err
+	}
+	left.Variants, err = rn.variantsNotPutBack(run, undos)
+	return left, err
 }
 
 // notPutBack counts by id what a run moved, less what later runs such as its undos did.

@@ -4,7 +4,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	native "github.com/Azure/go-amqp"
 
@@ -63,4 +65,38 @@ func TestAnOrderingTellsVariantsApart(t *testing.T) {
 			}, "classic")
 		})
 	}
+}
+
+func TestAFileIsSentAgainWithoutTheVariantThatHasGone(t *testing.T) {
+	eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.addVariants("a b")
+		m.Run(0, "export", dlq, "--out", "/all.jsonl")
+		m.Run(0, "replay", "--file=/all.jsonl", "--to-queue", billing, "--where", `subject == "b"`, "--yes")
+		m.Run(exitPartial, "replay", "--file=/all.jsonl", "--to-queue", billing, "--all", "--yes").Says("has already sent them")
+		s.gotSubjects(t, billing, "b a")
+	}, "classic")
+}
+
+func TestASecondUndoLeavesOutTheVariantThatTheFirstHasPutBack(t *testing.T) {
+	eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.addVariants("a b")
+		c := crew{s, t, m, s.Machine()}
+		c.alice.Run(0, "team", "init", "--originals", "--yes")
+		run := change(c.alice, "discard", dlq, "--all")
+		unsharedUndo(c.bob, run)
+		time.Sleep(time.Second)
+		undo := c.alice.Command("undo", run, "--yes", "--allow", "duplicate")
+		var publishes atomic.Int32
+		undo.OnStep = func(step simbroker.Step) (f simbroker.Fault) {
+			if step.Request == "basic.publish" && (!strings.Contains(step.Connection, "undo, run") || publishes.Add(1) == 1) {
+				f.Kind = simbroker.Nack // The first message, and all that is for the record.
+			}
+			return f
+		}
+		undo.Start().Wait().Exits(exitPartial)
+		first := historyOf(c.bob)[0].Run
+		historyOf(c.alice)
+		c.bob.Run(exitPartial, "resume", first, "--yes").Says("has already sent them")
+		s.gotSubjects(t, dlq, "a b b a")
+	}, "classic")
 }
