@@ -35,6 +35,8 @@ type Item struct {
 	// Tag is set for a held message, and Position for one in a stream or a file.
 	Tag      broker.Tag
 	Position journal.Position
+	// Behind is as in journal.Entry.
+	Behind message.ID
 	// Doubt means that sending it may make a duplicate.
 	Doubt bool
 }

@@ -215,7 +215,10 @@ func (p *publishing) send(ctx context.Context, batch []*move) error {
 }
 
 func (r *Pipeline) entryOf(mv *move) journal.Entry {
-	e := journal.Entry{Ref: mv.ref(), Position: mv.Position, Variant: mv.Variant(), To: mv.target(), Aside: mv.Aside, Again: mv.Again, Superseded: mv.superseded, Trace: mv.Trace}
+	e := journal.Entry{
+		Ref: mv.ref(), Position: mv.Position, Variant: mv.Variant(), Behind: mv.Behind, PutBack: mv.KeptBy != "",
+		To: mv.target(), Aside: mv.Aside, Again: mv.Again, Superseded: mv.superseded, Trace: mv.Trace,
+	}
 	if !mv.Aside && !mv.requeued {
 		r.causes.describe(&e, mv.Letter)
 	}

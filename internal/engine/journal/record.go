@@ -113,6 +113,10 @@ type Entry struct {
 	Position
 	// Variant tells the message from others of its id, as message.Message.Variant does.
 	Variant uint32 `json:"variant,omitempty"`
+	// Behind is, in an Exact run, the nearest message ahead of it in its queue that the run does not list.
+	Behind message.ID `json:"behind,omitzero"`
+	// PutBack means that some run had published it into its source.
+	PutBack bool `json:"put_back,omitempty"`
 	// To is the target, or "" for a discard.
 	To string `json:"to,omitempty"`
 	// Aside marks a message that was not selected, and is only put back to reach those behind it.

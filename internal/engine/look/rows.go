@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/engine/source"
 	"github.com/acemq/acemq-tui/internal/format/archive"
 	"github.com/acemq/acemq-tui/internal/problem"
@@ -138,6 +139,17 @@ func (l *Look) Candidates(s replay.Selection) []int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.DeleteFunc(rows, func(row int) bool { return s.Exact[l.rows[row].id] == 0 })
+}
+
+// EachID visits the rows that are still in the source, without reading any. visit must not use the look.
+func (l *Look) EachID(visit func(id message.ID, tag broker.Tag)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for i := range l.rows {
+		if r := &l.rows[i]; !r.gone {
+			visit(r.id, r.tag)
+		}
+	}
 }
 
 // Forget marks rows as gone after a run that may have taken them through another look, and counts the causes again.

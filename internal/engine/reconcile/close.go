@@ -129,27 +129,67 @@ func (s survey) claim(e journal.Open) (place int) {
 //
 // That the queue has an entry's id does not show it, and nor does the depth. Say that a run sends and acknowledges a,
 // and is cut off. A twin of a stands further back than the run has read, and x arrives: the id is there, and the depth
-// is as it was. So the messages that the run began with are counted one by one, and all must be there.
+// is as it was. There are two ways to tell that twin from a itself:
+//
+//   - The messages that the run began with are counted one by one, and all are there.
+//   - Where they cannot be counted, as in a queue that is too deep or has no times of failure, the depth adds up and the
+//     message stands where the run left it. A twin that the run had not read stands among others that it does not know.
 //
 // One entry says nothing of another, since each page commits by itself. So each must also be beyond a twin that has
-// arrived since: its message is the only one with its id, has been held before, and has not been put there by a run.
+// arrived since: its message is the only one with its id, has been held before, and has not been put there by a run
+// unless the entry's own had been.
 func (p Past) neverLeft(s survey) map[int]bool {
 	isComplete := p.countFromTheStart(s) == p.remaining
+	addsUp := s.least == p.remaining && !slices.ContainsFunc(p.open, func(e journal.Open) bool { return s.find(e) < 0 })
+	stretches := p.stretches(s)
 	shown := map[int]bool{}
 	for _, e := range p.open {
 		i := s.find(e)
 		if i < 0 {
 			continue
 		}
-		seen := s.messages[s.places[e.ID][i]]
+		place := s.places[e.ID][i]
+		seen := s.messages[place]
 		if e.Unacked {
 			shown[e.Number] = !seen.untouched()
 			continue
 		}
 		hasTwin := len(s.places[e.ID]) > 1 || p.known(e.ID) > 1 || p.recent[e.ID] > 0
-		shown[e.Number] = isComplete && !hasTwin && seen.Redelivered && !seen.PutBack
+		in := stretches[place]
+		isInPlace := in != nil && (in.behind == e.Behind || in.hasWitness)
+		mayHaveArrived := !seen.Redelivered || seen.PutBack != e.PutBack
+		shown[e.Number] = !hasTwin && !mayHaveArrived && (isComplete || addsUp && isInPlace)
 	}
 	return shown
+}
+
+// stretch is an unbroken row of messages that the run knows by their ids.
+type stretch struct {
+	// behind is the message ahead of it, or zero at the head of the queue.
+	behind message.ID
+	// hasWitness means that one of them was not in flight and has no further twin, so the run has read this part of the
+	// queue. That holds wherever it stands now: a quorum queue takes back a dead connection's pages in any order.
+	hasWitness bool
+}
+
+// stretches has that of each place, or nil for a message that the run does not know.
+func (p Past) stretches(s survey) []*stretch {
+	inFlight := map[message.ID]bool{}
+	for _, e := range p.open {
+		inFlight[e.ID] = inFlight[e.ID] || undecided(e)
+	}
+	of, current := make([]*stretch, len(s.messages)), &stretch{}
+	for place, seen := range s.messages {
+		switch known := p.known(seen.ID); {
+		case seen.Own:
+		case known == 0:
+			current = &stretch{behind: seen.ID}
+		default:
+			of[place] = current
+			current.hasWitness = current.hasWitness || !inFlight[seen.ID] && len(s.places[seen.ID]) == known
+		}
+	}
+	return of
 }
 
 // countFromTheStart counts the messages in sight that were there when the run began: it knows their ids, or they had

@@ -19,6 +19,7 @@ type story struct {
 	depth                            int
 	seen, settled, confirmed, unsure string
 	unacked, brokerLost, keptOut     bool
+	putBack                          bool
 }
 
 func (s story) past() Past {
@@ -32,7 +33,7 @@ func (s story) past() Past {
 		to = "dlq"
 	}
 	for number, letter := range s.settled + s.confirmed + s.unsure {
-		state.Apply(&journal.Record{Intent: []journal.Entry{{Ref: ref(letter), To: to}}})
+		state.Apply(&journal.Record{Intent: []journal.Entry{{Ref: ref(letter), To: to, PutBack: s.putBack}}})
 		if number < len(s.settled+s.confirmed) {
 			state.Apply(&journal.Record{Outcome: &journal.Outcome{Confirmed: []int{number}, Unacked: s.unacked}})
 		}
@@ -89,6 +90,14 @@ func TestWhatBecomesOfTheMessagesInFlight(t *testing.T) {
 		"it counted, and a twin is left":      {story{depth: 3, confirmed: "a"}, "b a", "", "a", 1},
 		"and an arrival makes up the depth":   {story{depth: 3, seen: "aba", confirmed: "a"}, "b a x'", "", "a", 1},
 		"any of them may be an arrival":       {story{depth: 3, confirmed: "a"}, "a b c x'", "", "a", 0},
+		"undated, and in its place":           {story{depth: 4, seen: "uab", confirmed: "ab"}, "u a b c'", "ab", "", 2},
+		"too deep, and in its place":          {story{depth: 8, seen: "ab", confirmed: "ab"}, "a< b< c'< ...", "ab", "", 2},
+		"renewed, and in its place":           {story{depth: 2, seen: "a", confirmed: "a", putBack: true}, "a^ b^", "a", "", 1},
+		"pages have changed places":           {story{depth: 4, seen: "abc", confirmed: "ab"}, "d a b c", "ab", "", 2},
+		"a whole batch has unread twins":      {story{depth: 5, seen: "ab", confirmed: "ab"}, "c a b x y", "", "ab", 0},
+		"and so has what was read with it":    {story{depth: 5, seen: "ab", confirmed: "a"}, "b c a b x", "", "a", 0},
+		"the second page has committed":       {story{depth: 4, seen: "ab", confirmed: "ab"}, "a c b x", "a", "b", 1},
+		"a twin is next, and an arrival says": {story{depth: 2, seen: "a", confirmed: "a"}, "a x!", "", "a", 0},
 		"unless they say when they failed":    {story{depth: 3, confirmed: "a"}, "a< b< c< x!", "a", "", 1},
 		"it was never sent":                   {story{depth: 9, confirmed: "a", unacked: true}, "a b", "a", "", 1},
 		"a shared queue's depth says nothing": {story{kind: Sharing, depth: 3, confirmed: "ab"}, "a b c", "", "ab", 0},

@@ -56,6 +56,8 @@ type attempt struct {
 	// lists means that the journal is told of each message that the run meets.
 	lists bool
 	seen  metIDs
+	// landmarks stand in for those in a fixed selection.
+	landmarks landmarks
 	// hasConnectedAhead means that connectAhead has met AMQP 1.0.
 	hasConnectedAhead bool
 
@@ -170,6 +172,10 @@ func (at *attempt) move(ctx context.Context, pipeline *replay.Pipeline) error {
 		return pipeline.Do(ctx)
 	}
 	pipeline.OnConfirms = lease.ExpectSettle
+	if t.request.Select.Exact != nil {
+		at.landmarks.listed = t.request.Listed()
+		at.look.EachID(at.landmarks.note)
+	}
 	takesAll := t.request.Rotate || selectsEverything(t.request) || t.size >= lease.Total()
 	if err := lease.BeginRun(at.readsOn && takesAll); err != nil {
 		return err
@@ -272,6 +278,10 @@ func (at *attempt) Next(ctx context.Context) (replay.Item, error) {
 	if err := at.connectAhead(); err != nil {
 		at.Keep(item)
 		return replay.Item{}, err
+	}
+	if at.landmarks.listed != nil {
+		at.landmarks.note(item.ID(), item.Tag)
+		item.Behind = at.landmarks.ahead(item.Tag)
 	}
 	if len(at.doubts) > 0 && at.doubts[item.ID()] > 0 {
 		at.doubts[item.ID()]--

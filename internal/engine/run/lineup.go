@@ -219,7 +219,11 @@ func (p *picked) Next(context.Context) (replay.Item, error) {
 	if len(p.left) == 0 {
 		return replay.Item{}, io.EOF
 	}
-	return p.takeFirst(&p.left)
+	item, err := p.takeFirst(&p.left)
+	if err == nil && p.landmarks.listed != nil {
+		item.Behind = p.landmarks.ahead(item.Tag)
+	}
+	return item, err
 }
 
 func (at *attempt) takeFirst(picks *[]pick) (replay.Item, error) {
