@@ -141,7 +141,7 @@ func (s survey) claim(e journal.Open) (place int) {
 func (p Past) neverLeft(s survey) map[int]bool {
 	isComplete := p.countFromTheStart(s) == p.remaining
 	addsUp := s.least == p.remaining && !slices.ContainsFunc(p.open, func(e journal.Open) bool { return s.find(e) < 0 })
-	stretches := p.stretches(s)
+	stretches, isDistinct := p.stretches(s), s.isDistinct()
 	shown := map[int]bool{}
 	for _, e := range p.open {
 		i := s.find(e)
@@ -156,19 +156,34 @@ func (p Past) neverLeft(s survey) map[int]bool {
 		}
 		hasTwin := len(s.places[e.ID]) > 1 || p.known(e.ID) > 1 || p.recent[e.ID] > 0
 		in := stretches[place]
-		isInPlace := in != nil && (in.behind == e.Behind || in.hasWitness)
+		isInPlace := in != nil && (in.behind == e.Behind || in.hasWitness || p.MayBeShuffled && isDistinct && in.length >= tellingLength)
 		mayHaveArrived := !seen.Redelivered || seen.PutBack != e.PutBack
 		shown[e.Number] = !hasTwin && !mayHaveArrived && (isComplete || addsUp && isInPlace)
 	}
 	return shown
 }
 
+// tellingLength is how long a stretch must be to count as a page that has come back in another place. All of a page can be in
+// flight, so that it has no witness. To pass for it, as many twins would have to stand in a row, with just as many arrivals.
+const tellingLength = 10
+
+// isDistinct reports whether no message in sight has a twin there.
+func (s survey) isDistinct() bool {
+	for _, places := range s.places {
+		if len(places) > 1 {
+			return false
+		}
+	}
+	return true
+}
+
 // stretch is an unbroken row of messages that the run knows by their ids.
 type stretch struct {
 	// behind is the message ahead of it, or zero at the head of the queue.
 	behind message.ID
+	length int
 	// hasWitness means that one of them was not in flight and has no further twin, so the run has read this part of the
-	// queue. That holds wherever it stands now: a quorum queue takes back a dead connection's pages in any order.
+	// queue. That holds wherever it stands now.
 	hasWitness bool
 }
 
@@ -186,6 +201,7 @@ func (p Past) stretches(s survey) []*stretch {
 			current = &stretch{behind: seen.ID}
 		default:
 			of[place] = current
+			current.length++
 			current.hasWitness = current.hasWitness || !inFlight[seen.ID] && len(s.places[seen.ID]) == known
 		}
 	}

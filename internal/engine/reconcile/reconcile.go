@@ -34,6 +34,8 @@ type Past struct {
 	Kind Kind
 	// Interrupted means that an attempt was killed or lost its broker, and BrokerLost the latter.
 	Interrupted, BrokerLost bool
+	// MayBeShuffled means that the queue takes back a dead connection's pages in any order, as a quorum queue does.
+	MayBeShuffled bool
 	// Planned counts by id the messages of a fixed selection that the run has not removed. Such a run lists none as seen.
 	Planned map[message.ID]int
 

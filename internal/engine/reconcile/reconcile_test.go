@@ -226,3 +226,18 @@ func TestOnlyTheVariantThatWasSentIsRemoved(t *testing.T) {
 		t.Error("a message that was never sent is removed")
 	}
 }
+
+func TestAPageInFlightMayComeBackBehindAnother(t *testing.T) {
+	const page = " a b c d e f g h i j"
+	for _, c := range []struct {
+		queue         string
+		mayBeShuffled bool
+		removed       int
+	}{{"x y" + page, true, 10}, {"x y" + page, false, 0}, {"x x" + page, true, 0}} {
+		past := story{depth: 12, seen: "abcdefghij", confirmed: "abcdefghij"}.past()
+		past.MayBeShuffled = c.mayBeShuffled
+		if removed := Close(past, observe(c.queue)).Remove; len(removed) != c.removed {
+			t.Errorf("%+v: the places %v are removed", c, removed)
+		}
+	}
+}

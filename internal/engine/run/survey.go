@@ -100,6 +100,7 @@ func (at *attempt) recall() (past reconcile.Past) {
 		}
 	})
 	past.Interrupted, past.BrokerLost = t.past.interrupted, t.past.brokerLost
+	past.MayBeShuffled = at.look.Type != topology.Classic
 	return past
 }
 

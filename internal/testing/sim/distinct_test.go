@@ -96,8 +96,8 @@ func TestAKillBeforeAnAcknowledgementDoublesNoDistinctMessage(t *testing.T) {
 					sent := ledger.Of(w.IDs(billing))
 					twice := slices.DeleteFunc(slices.Clone(confirmed), func(id string) bool { return sent[id] == 1 })
 					excused := 0
-					if queueType == "quorum" && c.isPlanned {
-						excused = c.depth / 1000 // The first of a page may come back behind another message than it had.
+					if queueType == "quorum" && c.depth > 1000 {
+						excused = 18 // Each of two pages may have fewer than ten in flight, and come back in another place.
 					}
 					if len(confirmed) == 0 || len(twice) > excused || len(sent) < c.moved {
 						t.Errorf("%d have arrived, and %d of the %d that were confirmed have twice", len(sent), len(twice), len(confirmed))
