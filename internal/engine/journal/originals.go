@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -91,22 +92,28 @@ type keeper struct {
 	files [shelves]*appendFile
 	ends  [shelves]int64
 	// overCap means that no more evictable originals fit.
-	overCap     bool
-	text, frame []byte
+	overCap bool
 }
+
+// frameBuffer is where a frame is made. A run over many queues has a keeper for each, and they share a few of these.
+type frameBuffer struct{ text, frame []byte }
+
+var frameBuffers = sync.Pool{New: func() any { return new(frameBuffer) }}
 
 // keep puts originals on disk, and returns the frames that have them.
 func (k *keeper) keep(originals []Original) (frames []Frame, err error) {
+	buffer, _ := frameBuffers.Get().(*frameBuffer)
+	defer frameBuffers.Put(buffer)
 	for shelf := range shelves {
 		before := len(frames)
 		var entries []int
 		for i, o := range originals {
 			if o.Shelf == shelf && k.keeps(shelf) {
-				k.text = append(archive.AppendRecord(k.text, o.Message), '\n')
+				buffer.text = append(archive.AppendRecord(buffer.text, o.Message), '\n')
 				entries = append(entries, o.Entry)
 			}
-			if len(entries) > 0 && (len(k.text) >= frameText || i == len(originals)-1) {
-				if frames, err = k.writeFrame(frames, shelf, entries); err != nil {
+			if len(entries) > 0 && (len(buffer.text) >= frameText || i == len(originals)-1) {
+				if frames, err = k.writeFrame(buffer, frames, shelf, entries); err != nil {
 					return nil, err
 				}
 				entries = nil
@@ -126,10 +133,10 @@ func (k *keeper) keeps(shelf Shelf) bool {
 }
 
 // writeFrame compresses the text so far, and adds its frame to the list unless it is past the cap.
-func (k *keeper) writeFrame(frames []Frame, shelf Shelf, entries []int) ([]Frame, error) {
-	k.frame = k.store.compressor().EncodeAll(k.text, k.frame[:0])
-	k.text = k.text[:0]
-	size := int64(len(k.frame))
+func (k *keeper) writeFrame(buffer *frameBuffer, frames []Frame, shelf Shelf, entries []int) ([]Frame, error) {
+	buffer.frame = k.store.compressor().EncodeAll(buffer.text, buffer.frame[:0])
+	buffer.text = buffer.text[:0]
+	size := int64(len(buffer.frame))
 	if shelf == Evictable && !k.store.makeRoom(size) {
 		k.overCap = true
 		return frames, nil
@@ -137,10 +144,10 @@ func (k *keeper) writeFrame(frames []Frame, shelf Shelf, entries []int) ([]Frame
 	if err := k.open(shelf); err != nil {
 		return nil, err
 	}
-	if err := k.files[shelf].write(k.frame); err != nil {
+	if err := k.files[shelf].write(buffer.frame); err != nil {
 		return nil, err
 	}
-	frames = append(frames, Frame{Shelf: shelf, At: k.ends[shelf], Size: size, Entries: entries, Sum: crc32.ChecksumIEEE(k.frame)})
+	frames = append(frames, Frame{Shelf: shelf, At: k.ends[shelf], Size: size, Entries: entries, Sum: crc32.ChecksumIEEE(buffer.frame)})
 	k.ends[shelf] += size
 	return frames, nil
 }

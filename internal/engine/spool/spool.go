@@ -14,8 +14,6 @@ const (
 	// inMemory is as much as most queues ever need, so that their contents never touch the disk.
 	inMemory  = 8 << 20
 	writeSize = 256 << 10
-	// fewMessages is as far as a spool grows by small steps. A reading of many queues has a spool for each.
-	fewMessages = 512 << 10
 )
 
 // Ref finds a message in its Spool.
@@ -39,9 +37,9 @@ type Spool struct {
 func (s *Spool) Add(m *message.Message) Ref {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.file == nil && len(s.tail) > max(fewMessages, cap(s.tail)-writeSize) && cap(s.tail) < inMemory {
+	if s.file == nil && cap(s.tail)-len(s.tail) < len(s.tail)/8 && cap(s.tail) < inMemory {
 		// Append's small steps would take several times as much.
-		s.tail = append(make([]byte, 0, min(4*len(s.tail), inMemory)+writeSize), s.tail...)
+		s.tail = append(make([]byte, 0, min(4*len(s.tail), inMemory+writeSize)), s.tail...)
 	}
 	start := len(s.tail)
 	s.tail, _ = m.AppendBinary(s.tail) // It cannot fail.
