@@ -119,6 +119,9 @@ type Selector struct {
 	variants map[message.ID][]uint32
 	// left is how many more may match, or negative if there is no limit.
 	left int
+	// reserved counts by id the messages for which a part of that is kept, and reservedCount is their sum.
+	reserved      map[message.ID]int
+	reservedCount int
 }
 
 // Include adds one message to an Exact selection.
@@ -201,6 +204,12 @@ func (s *Selector) Select(l *letter.Letter) bool {
 	if s.left == 0 || !s.matches(l) {
 		return false
 	}
+	if s.reservedCount > 0 && s.reserved[l.ID()] > 0 {
+		s.reserved[l.ID()]--
+		s.reservedCount--
+	} else if s.left > 0 && s.left <= s.reservedCount {
+		return false
+	}
 	s.left--
 	return true
 }
@@ -269,6 +278,18 @@ func (s *Selector) Deduct(moved int, byID map[message.ID]int) {
 		for id, n := range byID {
 			s.exact[id] = max(s.exact[id]-n, 0)
 		}
+	}
+}
+
+// Reserve keeps a place within a limit for each of some messages, which may have been sent already. Their queue can have
+// changed its order since, and others would then be sent besides them.
+func (s *Selector) Reserve(byID map[message.ID]int) {
+	if s.exact != nil || s.left <= 0 {
+		return
+	}
+	s.reserved = byID
+	for _, n := range byID {
+		s.reservedCount += n
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/acemq/acemq-tui/internal/engine/journal"
 	"github.com/acemq/acemq-tui/message"
 )
 
@@ -200,6 +201,17 @@ func (s *Bounds) List(messages []Evidence) (fresh []message.ID) {
 		s.unseen, s.Uncertain, s.Later = unseen-len(fresh), uncertain, later
 	}
 	return fresh
+}
+
+// Among counts by id those of some messages that the run has seen before, and is yet to meet in its queue.
+func (s *Bounds) Among(messages []journal.Ref) map[message.ID]int {
+	found := map[message.ID]int{}
+	for _, m := range messages {
+		if found[m.ID] < s.known[m.ID] {
+			found[m.ID]++
+		}
+	}
+	return found
 }
 
 // Exhausted reports whether every message in the scope has been met.

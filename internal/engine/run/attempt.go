@@ -231,6 +231,9 @@ func (at *attempt) takeUpWhereTheJournalEnds(ctx context.Context) (err error) {
 	t.journal.Read(func(s *journal.State) {
 		moved, at.doubtsBefore = s.Moved, len(s.Doubts)
 		at.selector.Deduct(s.Moved, s.Done)
+		if t.strategy.kind() == reconcile.Moving {
+			at.selector.Reserve(at.scope.Among(s.Doubts))
+		}
 		at.verdicts = plan.NewVerdicts(t.request, s.Moved, s.Done)
 		at.copied, at.midTurn, at.resentBefore = t.copiedOf(s), s.Aside > 0, s.Resent
 	})

@@ -133,3 +133,29 @@ func TestAResumedPlanDoesNotTakeATwinThatItHasNotReadForItsOwn(t *testing.T) {
 		}
 	})
 }
+
+func TestAMessageInDoubtKeepsItsPlaceInALimit(t *testing.T) {
+	t.Parallel()
+	sim.Run(t, "4.2.5", 1, func(t *testing.T, w *sim.World) {
+		const limit = 10
+		s, m := newShop(w, "quorum"), w.Machine()
+		s.fail(3 * limit)
+		replay := m.Command(replaying(dlq, fmt.Sprint("--all --limit ", limit))...)
+		replay.OnStep = func(step simbroker.Step) (none simbroker.Fault) {
+			if step.Request == "basic.publish" && len(s.IDs(billing)) == limit/2 {
+				replay.Kill()
+			}
+			return none
+		}
+		replay.Start().Wait().Exits(sim.Killed)
+		time.Sleep(time.Minute)
+		ch := s.Channel()
+		s.Hold(ch, dlq, limit) // A shorter look puts them behind the others.
+		ch.Close()
+		time.Sleep(time.Minute)
+		m.Run(0, "resume", "--yes")
+		if sent := ledger.Of(s.IDs(billing)); len(sent) != limit {
+			t.Errorf("the target has %v", sent)
+		}
+	})
+}
