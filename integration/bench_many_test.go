@@ -6,7 +6,6 @@ import (
 	"bufio"
 	"fmt"
 	"os/exec"
-	"strings"
 	"testing"
 	"time"
 
@@ -36,29 +35,14 @@ func BenchmarkFiftyQueues(b *testing.B) {
 				return s
 			}}
 		}
-		bare := contender{"bare client, taking each four times", usual, func() sample {
-			many.resetServices(fifty, usual/fifty)
-			return baseline(func() {
-				many.eachListed(fmt.Sprint("http://127.0.0.1:", many.Port+1), func(queue string) {
-					for range 3 {
-						many.bareConsume(queue, usual/fifty)
-					}
-					many.bareLoop(queue, strings.TrimSuffix(queue, ".dlq"), usual/fifty)
-				})
-			})
-		}}
-		contenders := []contender{
+		expiring := newBacklog(b, one.queueType) // A TTL keeps a queue's size from standing in for the comparison.
+		expiring.API("PUT", "policies/"+expiring.Name+"/ttl", `{"pattern":"dlq$","apply-to":"queues","definition":{"message-ttl":86400000}}`, nil)
+		race(b, *rounds,
 			one.replayer("replay from one queue", one.operator, usual, usual, "--all"),
-			fromFifty("from fifty, at the first look", many, false),
+			fromFifty("from fifty", many, false),
 			fromFifty("from fifty, after a dry run", many, true),
-			bare,
-		}
-		if one.queueType == "quorum" {
-			protected := newBacklog(b, "quorum")
-			protected.API("PUT", "policies/"+protected.Name+"/unlimited", `{"pattern":"dlq$","apply-to":"queues","definition":{"delivery-limit":-1}}`, nil)
-			contenders = append(contenders, fromFifty("after a dry run, with no delivery limit", protected, true))
-		}
-		race(b, *rounds, contenders...)
+			fromFifty("from fifty, comparing the protocols", expiring, false),
+		)
 	})
 }
 
