@@ -59,6 +59,8 @@ type Doubts struct {
 	Shapes map[Shape]bool
 	// Traces means that one of them has a trace of AMQP 1.0, and Hints that one has a mere hint.
 	Traces, Hints bool
+	// mayBeMQTT means that one of them may be of MQTT 5, and need AMQP 1.0 too.
+	mayBeMQTT bool
 }
 
 // doubt notes a message of a sample that has nothing to rule AMQP 1.0 out. It returns the id only of one that is in doubt.
@@ -77,6 +79,7 @@ func (c *choice) doubt(m *message.Message, position int) (id message.ID, _ Shape
 	}
 	isTraced := amqp10.LooksNative(m)
 	d.Traces, d.Hints = d.Traces || isTraced, d.Hints || amqp10.HintsAtNative(m)
+	d.mayBeMQTT = d.mayBeMQTT || amqp10.MayBeMQTT5(m)
 	m.Converted = isTraced || c.Expected.Native
 	return id, shape
 }

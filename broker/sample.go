@@ -112,10 +112,12 @@ func (h *Hold) sample(size int) ([]*intake, error) {
 }
 
 // isPlainBySize reports whether a sample is the whole queue, and its bodies add up to the queue's size. That leaves no
-// byte for a message of AMQP 1.0, unless its body is still encoded, which is a trace.
+// byte for a message of AMQP 1.0, unless its body is still encoded, which is a trace. Of a message of MQTT, a queue
+// counts only the body, so the size says nothing about one of those.
 func (h *Hold) isPlainBySize(sample *intake) bool {
 	c := h.choice
-	return c.SizeTells && !c.Expected.Native && !c.doubts.Traces && len(sample.sights) == c.Sized && h.total == c.Sized && sample.bytes == h.opts.Bytes
+	hasSign := c.Expected.Native || c.doubts.Traces || c.doubts.mayBeMQTT
+	return c.SizeTells && !hasSign && len(sample.sights) == c.Sized && h.total == c.Sized && sample.bytes == h.opts.Bytes
 }
 
 // prepareRetaking lets one page take a sample again, since that has shown how large its messages are.

@@ -157,8 +157,6 @@ func (r *entryReader) hasNativeProperty(dialect Dialect) bool {
 
 // originOf judges a header's value.
 func (r *entryReader) originOf(v Value, depth int) (origin Origin) {
-	// The broker gives a longer string as binary, rather than check that it is text.
-	const longestText = 4096
 	switch couldBeText := len(v.data) <= longestText && v.isText() && utf8.Valid(v.data) && !slices.Contains(v.data, 0); {
 	case v.described, v.isSymbol(), v.isOpaque(), v.code == codeUUID, v.code == codeArray8, v.code == codeArray32:
 		return Native
@@ -256,6 +254,22 @@ func LooksNative(m *message.Message) bool {
 func HintsAtNative(m *message.Message) bool {
 	_, notNumber := strconv.ParseUint(m.Properties.MessageID, 10, 64)
 	return notNumber == nil || strings.HasPrefix(m.Properties.MessageID, uuidPrefix) || m.Headers.Has(headerMessageID) || m.Headers.Has(headerCorrelationID)
+}
+
+// MayBeMQTT5 reports whether such a message could be one of MQTT 5 that a reader over AMQP 1.0 would get more of: its
+// response topic as an address, its correlation data as bytes, or a long user property as text. A timestamp does not
+// rule that out, since the broker can be told to add one.
+func MayBeMQTT5(m *message.Message) bool {
+	p := &m.Properties
+	if p.MessageID != "" || p.Type != "" || p.AppID != "" {
+		return false
+	}
+	for name := range m.Headers {
+		if name == "x-reply-to-topic" || name == headerCorrelationID || len(m.Headers.Text(name)) > longestText {
+			return true
+		}
+	}
+	return p.CorrelationID != ""
 }
 
 // HasEncodedBody reports whether a message's body is a value or a sequence, still in AMQP 1.0's encoding.

@@ -340,3 +340,26 @@ func TestAQueuesSizeHidesNoMessageOfAMQP10(t *testing.T) {
 		})
 	}
 }
+
+// A queue counts only the body of a message of MQTT. The simulator has no MQTT, so these are as RabbitMQ 4.2.5 converts them.
+func TestAQueuesSizeHidesNoMessageOfMQTT5(t *testing.T) {
+	messages := map[string]amqp.Publishing{
+		"response topic":          {Headers: amqp.Table{"x-reply-to-topic": "a.b"}},
+		"correlation data":        {CorrelationId: "abc"},
+		"binary correlation data": {Headers: amqp.Table{"x-correlation-id": []byte{0xff}}},
+		"long user property":      {Headers: amqp.Table{"trace": strings.Repeat("a", 5000)}},
+	}
+	for name, published := range messages {
+		t.Run(name, func(t *testing.T) {
+			eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+				published.DeliveryMode, published.Body = amqp.Persistent, bodyOf(0)
+				s.Publish("", dlq, published)
+				time.Sleep(time.Minute) // The statistics have its size.
+				m.Run(0, "export", dlq, "--out", "-")
+				if s.returnsOf(dlq) < 2 {
+					t.Error("it was taken only once")
+				}
+			}, "classic")
+		})
+	}
+}
