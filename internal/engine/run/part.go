@@ -136,7 +136,9 @@ func (p *part) outcome(action plan.Action) Part {
 		o.Total = p.Depth
 	}
 	if p.isOver() && !p.Skipped && p.stage != partEnded {
-		o.Coverage = source.Coverage{} // Coverage is that of the last attempt, which had no need to read it.
+		// The last attempt had no need to read it. As for one queue, what earlier ones have taken out counts as read.
+		taken := o.Moved + o.Discarded
+		o.Coverage = source.Coverage{Scanned: taken, Total: taken}
 	}
 	if !o.Finished && p.stage != partEnded {
 		o.Matched = max(o.Matched, p.size+o.Superseded)

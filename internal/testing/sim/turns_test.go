@@ -140,3 +140,13 @@ func TestOnlyFourQueuesAreRenewedAtOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestAResumedRunCountsWhatItHasReadOfAFinishedQueue(t *testing.T) {
+	eachPair(t, func(t *testing.T, _ *shop, m *sim.Machine) {
+		replay := m.Command(intoAudit("--rate", "1")...).Start()
+		time.Sleep((perQueue + 5) * time.Second)
+		replay.Interrupt()
+		replay.Wait()
+		m.Run(0, "resume", "--yes").Says("Replayed 40 of 40", "(read 40 of 40)")
+	})
+}
