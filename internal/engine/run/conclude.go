@@ -105,10 +105,10 @@ func judge(result Result, parts []*part, stopped, resumed bool) (Result, error) 
 	for i, p := range parts {
 		first = cmp.Or(first, p.err)
 		begun = begun || p.hasJournal() || p.err == nil
-		refused = refused && problem.Refused(p.err) && !problem.IsPartial(p.err)
+		refused = refused && problem.Refused(p.err) && !problem.IsPartial(p.err) && p.releaseErr == nil
 		if result.Parts[i].Troubled() {
 			own, ran := errors.AsType[*Incomplete](p.err)
-			e.Counted = e.Counted && ran && own.Counted
+			e.Counted = e.Counted && ran && own.Counted && p.releaseErr == nil
 		}
 	}
 	untouched := result.Moved+result.Rotated+result.Discarded+len(result.InDoubt) == 0

@@ -132,7 +132,7 @@ func (r *Run) narrow(ctx context.Context, runner *Runner, p *part, own *plan.Req
 	whole, status := !found.IsSample() && found.Unseen() == nil, l.Status()
 	// Only such a look may wait, since a kill would leave no chance to renew its messages.
 	p.isFarFromLimit = status.Limit == 0 || status.LooksLeft > status.Limit/2
-	if !whole || !p.isFarFromLimit || !found.Request().HasWork() || !r.waiting.keep(p, l, runner.Looks.Holder) {
+	if !whole || !p.isFarFromLimit || !found.Request().HasWork() || !r.waiting.keep(p, l) {
 		if err := l.Close(); err != nil {
 			return 0, "", err
 		}

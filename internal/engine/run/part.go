@@ -57,6 +57,8 @@ type part struct {
 	isFarFromLimit bool
 	transfer       *transfer
 	err            error
+	// releaseErr is that of a look which was let go while it waited for the part's turn.
+	releaseErr error
 }
 
 // listing is what was learnt of a queue on the way to a list of its messages.
@@ -166,6 +168,9 @@ func (p *part) outcome(action plan.Action) Part {
 		o.Next, o.Error = ResumeRun, remedy.Of(p.err)
 	case !o.Finished:
 		o.Next = ResumeRun
+	}
+	if p.releaseErr != nil {
+		o.Error = remedy.Of(errors.Join(p.releaseErr, p.err))
 	}
 	if o.Error.IsZero() && p.Unseen != "" {
 		o.Error = remedy.Say("not covered in full: %s", p.WhyUnseen())

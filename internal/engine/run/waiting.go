@@ -1,6 +1,7 @@
 package run
 
 import (
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -29,8 +30,9 @@ type waitingLooks struct {
 
 type waitingLook struct {
 	*look.Look
-	holder *hold.Holder
-	timer  *time.Timer
+	timer *time.Timer
+	// expired is closed when the timer has released the look.
+	expired chan struct{}
 }
 
 // makeRoom gives the looks half of the hold cap, provided that each of the claims fits into the other half.
@@ -44,13 +46,18 @@ func (w *waitingLooks) makeRoom(whole budget, claims []claim) {
 }
 
 // keep reports whether a look is now to wait for its part's turn.
-func (w *waitingLooks) keep(p *part, l *look.Look, holder *hold.Holder) bool {
+func (w *waitingLooks) keep(p *part, l *look.Look) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !l.Holds() || len(w.looks) >= w.room.queues || !w.room.covers(w.sum().plus(heldBy(l))) {
 		return false
 	}
-	w.looks[p] = waitingLook{l, holder, time.AfterFunc(longestWait, func() { tellOfRelease(holder, l.Release(turnIsFarOff)) })}
+	expired := make(chan struct{})
+	timer := time.AfterFunc(longestWait, func() {
+		defer close(expired)
+		w.noteRelease(p, l.Release(turnIsFarOff))
+	})
+	w.looks[p] = waitingLook{l, timer, expired}
 	return true
 }
 
@@ -79,8 +86,8 @@ func (w *waitingLooks) sum() (total claim) {
 
 // take returns a part's look, or nil. It may have ended meanwhile. Close it.
 func (w *waitingLooks) take(p *part) *look.Look {
-	if taken := w.remove(func(other *part) bool { return other == p }); len(taken) > 0 {
-		return taken[0].Look
+	if taken, found := w.remove(func(other *part) bool { return other == p })[p]; found {
+		return taken.stopWaiting()
 	}
 	return nil
 }
@@ -88,29 +95,38 @@ func (w *waitingLooks) take(p *part) *look.Look {
 // release lets go of the looks of some parts.
 func (w *waitingLooks) release(which func(*part) bool) {
 	var releases sync.WaitGroup
-	for _, l := range w.remove(which) {
-		releases.Go(func() { tellOfRelease(l.holder, l.Close()) })
+	for p, l := range w.remove(which) {
+		releases.Go(func() { w.noteRelease(p, l.stopWaiting().Close()) })
 	}
 	releases.Wait()
 }
 
 func (w *waitingLooks) releaseAll() { w.release(func(*part) bool { return true }) }
 
-func (w *waitingLooks) remove(which func(*part) bool) (removed []waitingLook) {
+func (w *waitingLooks) remove(which func(*part) bool) map[*part]waitingLook {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	removed := map[*part]waitingLook{}
 	for p, l := range w.looks {
 		if which(p) {
-			l.timer.Stop()
 			delete(w.looks, p)
-			removed = append(removed, l)
+			removed[p] = l
 		}
 	}
 	return removed
 }
 
-func tellOfRelease(holder *hold.Holder, err error) {
-	if err != nil {
-		holder.Events(hold.ReleaseFailed{Cause: err})
+// stopWaiting returns the look once its timer can do nothing more to it.
+func (l waitingLook) stopWaiting() *look.Look {
+	if !l.timer.Stop() {
+		<-l.expired
 	}
+	return l.Look
+}
+
+// noteRelease keeps a release's error for the run's result. The part's turn would only find that messages are gone.
+func (w *waitingLooks) noteRelease(p *part, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	p.releaseErr = errors.Join(p.releaseErr, err)
 }

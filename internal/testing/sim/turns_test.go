@@ -3,6 +3,7 @@ package sim_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -149,4 +150,25 @@ func TestAResumedRunCountsWhatItHasReadOfAFinishedQueue(t *testing.T) {
 		replay.Wait()
 		m.Run(0, "resume", "--yes").Says("Replayed 40 of 40", "(read 40 of 40)")
 	})
+}
+
+func TestARunFailsIfAQueueDropsWhatItHeldWhileItWaited(t *testing.T) {
+	eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		const waits = "waits.dlq"
+		s.fail(perQueue)
+		s.Queue(waits, "quorum", nil)
+		s.Publish("", waits, s.orders(dlq, 3, longAgo)...)
+		time.Sleep(time.Minute)
+		replay := m.Command("replay", dlq, waits, "--all", "--to-queue", audit, "--rate", "0.5", "--yes")
+		replay.OnStep = func(step simbroker.Step) (none simbroker.Fault) {
+			if step.Request == "basic.publish" && strings.Contains(step.Connection, "renewing") {
+				return simbroker.Fault{Kind: simbroker.Nack}
+			}
+			return none
+		}
+		replay.Start()
+		time.Sleep(10 * time.Second)
+		s.API("PUT", "policies/"+s.Name+"/strict", `{"pattern":"^waits","apply-to":"queues","definition":{"delivery-limit":0}}`, nil)
+		replay.Wait().Exits(exitPartial).Says("1 of 2 queues did not go through", "has dropped 3 messages").Hides("Nothing was lost")
+	}, "classic")
 }
