@@ -28,7 +28,8 @@ func (r *Run) listAll(ctx context.Context, fresh bool) {
 	r.set(func() { r.unlisted = len(due) })
 	limited := r.order.Request.Select.Limit > 0
 	b, claims := r.runner.budgetFor(ctx, planned, limited), claimsOf(planned)
-	if fresh && b.queues > 1 && r.order.Plan == nil {
+	// A run that is told to go slowly would gain nothing by keeping its queues from other clients.
+	if pace := r.order.Request.Pace; fresh && b.queues > 1 && r.order.Plan == nil && pace.Rate == 0 && pace.Canary+pace.MaxTargetDepth == 0 {
 		r.waiting.makeRoom(b, claims)
 		b.aside = r.waiting.held
 	}

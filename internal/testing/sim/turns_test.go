@@ -27,6 +27,20 @@ func intoAudit(flags ...string) []string {
 	return append([]string{"replay", "--all-dlqs", "--all", "--to-queue", audit, "--yes"}, flags...)
 }
 
+// slowly starts a command whose broker takes so long over each message that is replayed, and refuses those that are renewed.
+func slowly(c *sim.Command, each time.Duration) *sim.Command {
+	c.OnStep = func(step simbroker.Step) (none simbroker.Fault) {
+		switch {
+		case step.Request != "basic.publish" || strings.Contains(step.Connection, "checking"):
+			return none
+		case strings.Contains(step.Connection, "renewing"):
+			return simbroker.Fault{Kind: simbroker.Nack}
+		}
+		return simbroker.Fault{Kind: simbroker.Delay, For: each}
+	}
+	return c.Start()
+}
+
 // returnsOf counts how often a queue has been given messages back.
 func (s *shop) returnsOf(queue string) (count int) {
 	for _, r := range s.Broker.Returns() {
@@ -57,7 +71,7 @@ func TestQueuesAreLetGoIfTheyWouldFillTheHoldCap(t *testing.T) {
 
 func TestAQueueIsLetGoIfItsTurnIsLongInComing(t *testing.T) {
 	eachPair(t, func(t *testing.T, s *shop, m *sim.Machine) {
-		replay := m.Command(intoAudit("--rate", "0.1")...).Start()
+		replay := slowly(m.Command(intoAudit()...), 3*time.Second)
 		time.Sleep(10 * time.Second)
 		held := perQueue - s.Depth(secondDLQ)
 		time.Sleep(30 * time.Second)
@@ -66,6 +80,17 @@ func TestAQueueIsLetGoIfItsTurnIsLongInComing(t *testing.T) {
 		}
 		replay.Wait().Exits(0)
 		s.has(t, secondDLQ, "")
+	})
+}
+
+func TestAPacedRunHoldsNoQueueAheadOfItsTurn(t *testing.T) {
+	eachPair(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		replay := m.Command(intoAudit("--rate", "1")...).Start()
+		time.Sleep(5 * time.Second)
+		if ready := s.Depth(secondDLQ); ready != perQueue {
+			t.Errorf("only %d are ready", ready)
+		}
+		replay.Wait().Exits(0)
 	})
 }
 
@@ -86,8 +111,8 @@ func TestAQueueIsLetGoBeforeAnothersMessagesCouldFailIntoIt(t *testing.T) {
 func TestAStoppedRunLetsGoOfTheQueuesThatWait(t *testing.T) {
 	eachPair(t, func(t *testing.T, s *shop, m *sim.Machine) {
 		want := s.IDs(secondDLQ)
-		replay := m.Command(intoAudit("--rate", "1")...).Start()
-		time.Sleep(5 * time.Second)
+		replay := slowly(m.Command(intoAudit()...), time.Second)
+		time.Sleep(time.Second / 2)
 		replay.Interrupt()
 		replay.Wait()
 		if got := s.IDs(secondDLQ); !slices.Equal(got, want) {
@@ -99,8 +124,8 @@ func TestAStoppedRunLetsGoOfTheQueuesThatWait(t *testing.T) {
 
 func TestAQueueThatLosesItsConnectionWhileItWaitsIsTakenAgain(t *testing.T) {
 	eachPair(t, func(t *testing.T, s *shop, m *sim.Machine) {
-		replay := m.Command(intoAudit("--rate", "2")...).Start()
-		time.Sleep(2250 * time.Millisecond) // That is between two messages.
+		replay := slowly(m.Command(intoAudit()...), time.Second)
+		time.Sleep(time.Second / 2) // The first message has yet to arrive.
 		s.Broker.Restart(time.Second)
 		replay.Wait().Exits(0).Says("40 of 40")
 		if got := s.IDs(audit); len(got) != 2*perQueue {
@@ -159,14 +184,7 @@ func TestARunFailsIfAQueueDropsWhatItHeldWhileItWaited(t *testing.T) {
 		s.Queue(waits, "quorum", nil)
 		s.Publish("", waits, s.orders(dlq, 3, longAgo)...)
 		time.Sleep(time.Minute)
-		replay := m.Command("replay", dlq, waits, "--all", "--to-queue", audit, "--rate", "0.5", "--yes")
-		replay.OnStep = func(step simbroker.Step) (none simbroker.Fault) {
-			if step.Request == "basic.publish" && strings.Contains(step.Connection, "renewing") {
-				return simbroker.Fault{Kind: simbroker.Nack}
-			}
-			return none
-		}
-		replay.Start()
+		replay := slowly(m.Command("replay", dlq, waits, "--all", "--to-queue", audit, "--yes"), 2*time.Second)
 		time.Sleep(10 * time.Second)
 		s.API("PUT", "policies/"+s.Name+"/strict", `{"pattern":"^waits","apply-to":"queues","definition":{"delivery-limit":0}}`, nil)
 		replay.Wait().Exits(exitPartial).Says("1 of 2 queues did not go through", "has dropped 3 messages").Hides("Nothing was lost")
