@@ -50,9 +50,11 @@ func rescuedOn(m *sim.Machine) []string {
 
 // hasOnlyCopies reports whether the run's originals may rightly be all that is left of its messages.
 func (r receipt) hasOnlyCopies() bool {
-	return r.Action == "discard" || strings.Contains(r.Command, "--discard-superseded") || slices.ContainsFunc(r.Targets, func(to struct{ Text string }) bool {
-		return strings.HasPrefix(to.Text, expiring) || strings.HasPrefix(to.Text, vanishing)
-	})
+	// A run that is killed before it has settled anything lists no target.
+	isFleeting := func(name string) bool {
+		return strings.Contains(r.Command, "--to-queue "+name) || slices.ContainsFunc(r.Targets, func(to struct{ Text string }) bool { return strings.HasPrefix(to.Text, name) })
+	}
+	return r.Action == "discard" || strings.Contains(r.Command, "--discard-superseded") || isFleeting(expiring) || isFleeting(vanishing)
 }
 
 // reckon finishes what can be finished, cuts the power once more, and then counts every message.
@@ -90,7 +92,7 @@ func (q *sequence) reckon() {
 			inDoubt.Add(idsOf(r.InDoubt)...)
 			originals := readAll(m, "--run", run.Run)
 			onRecord.Add(originals...)
-			if sentAgain += r.SentAgain; run.SplitFrom != "" {
+			if sentAgain += r.SentAgain; run.SplitFrom != "" || run.State == "abandoned" {
 				sentAgain += len(r.InDoubt) // No resume has settled these.
 			}
 			// Two machines that go on with one run, each unknown to the other, cannot keep to its order.
