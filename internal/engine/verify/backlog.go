@@ -33,6 +33,15 @@ type Sample struct {
 	FinishRate float64
 }
 
+// mostUnreported is how many acknowledgements may have come since the report, at a steady rate. That rate is from one
+// interval, into which a slow consumer can fit one fewer than into the next.
+func (s Sample) mostUnreported() int64 {
+	if s.FinishRate <= 0 {
+		return 0
+	}
+	return int64(math.Ceil(s.FinishRate*topology.ReportLag.Seconds())) + 1
+}
+
 // Measure takes a sample. view is nil without the management API. The error is that of AMQP.
 func Measure(ctx context.Context, v *vhost.Client, view *topology.Map, queue string) (Sample, error) {
 	s := Sample{At: time.Now()}
@@ -115,7 +124,7 @@ func (b *Backlog) Observe(s Sample) Standing {
 		if s.Lags && !reported {
 			b.Ahead += b.Delivered // The report may not show that the consumers hold them.
 		}
-		b.Due, b.Guessed = new(s.Finished+int64(s.FinishRate*topology.ReportLag.Seconds())+int64(b.Ahead)), !reported
+		b.Due, b.Guessed = new(s.Finished+s.mostUnreported()+int64(b.Ahead)), !reported
 	case !reported:
 	case b.Guessed && age < 4*topology.ReportLag:
 		// The guess may have missed acknowledgements from before the sending. This report has them all.

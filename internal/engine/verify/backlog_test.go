@@ -67,3 +67,12 @@ func TestABacklogGoesByCounts(t *testing.T) {
 		})
 	}
 }
+
+// The consumer takes two seconds for each message. Its last report had two, and it has acknowledged three since.
+func TestASlowConsumersLastMessageIsNotGuessedAway(t *testing.T) {
+	b := Backlog{Sent: 10, SentAt: time.Unix(0, 0), HeldBefore: new(4)}
+	b.Observe(Sample{At: time.Unix(0, 0), Ready: 26, Held: topology.Known(4), Finished: 100, FinishRate: 0.4})
+	if got := b.Observe(Sample{At: time.Unix(60, 0), Held: topology.Known(1), Finished: 100 + 3 + 29}); got.Waiting != 1 {
+		t.Errorf("%+v", got)
+	}
+}
