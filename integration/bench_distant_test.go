@@ -13,7 +13,6 @@ import (
 )
 
 // BenchmarkDistant runs five commands with 80 ms added to each round trip, as over a VPN, and a bare client beside each.
-// A command's first run compares the protocols. Its second, on the same messages, remembers what that has found.
 func BenchmarkDistant(b *testing.B) {
 	const services, each, deep = 12, 200, 30_000
 	row := func(name, queueType string, count int, fill func(q *backlog), bare func(q *backlog, api string), args ...string) {
@@ -28,11 +27,9 @@ func BenchmarkDistant(b *testing.B) {
 				}}
 			}
 			o := q.with("ACEMQ_URL="+q.url, "ACEMQ_MANAGEMENT_URL="+api)
-			command := func() sample { return tool(b, o, args...) }
 			race(b, 1,
 				client("bare client", func() sample { return baseline(func() { bare(q, api) }) }),
-				client(strings.Join(args, " "), command),
-				client("the same again", command),
+				client(strings.Join(args, " "), func() sample { return tool(b, o, args...) }),
 			)
 		})
 	}
