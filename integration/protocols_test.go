@@ -363,3 +363,25 @@ func TestRotatingReachesPastTheLastPage(t *testing.T) {
 		b.AwaitDepth("work.dlq", 9)
 	})
 }
+
+func TestAQueuesSizeGivesAwayAMessageOfAMQP10(t *testing.T) {
+	eachBilingual(t, func(b bilingual) {
+		b.fail("pp")
+		b.SendNative("/exchanges/events/order.placed", &native.Message{
+			Header: &native.MessageHeader{Durable: true}, Properties: &native.MessageProperties{MessageID: "last", Subject: new("placed")}, Data: [][]byte{{'a'}},
+		})
+		b.ReceiveNative("work", 1, true)
+		brokertest.Eventually(b.t, "the statistics have the queue's size", func() bool {
+			var q struct {
+				Messages int
+				Bytes    int `json:"message_bytes"`
+			}
+			b.API("GET", "queues/"+b.Name+"/work.dlq", "", &q)
+			return q.Messages == 3 && q.Bytes > 0
+		})
+		b.run(0, "replay", "work.dlq", "--all", "--yes")
+		if got := b.ReceiveNative("work", 3, false)[2].Properties.Subject; got == nil || *got != "placed" {
+			b.t.Errorf("the subject is %v", got)
+		}
+	})
+}
