@@ -84,17 +84,16 @@ func (c *choice) doubt(m *message.Message, position int) (id message.ID, _ Shape
 	return id, shape
 }
 
-// cutSample is for a comparison that has reached only so many of a sample's messages. It leaves the doubts that
+// cutSample is for a comparison that has run out of pages before the sample's end. It leaves the doubts that
 // were settled, and has the rest of the messages raise theirs again, as a sample of their own.
-func (c *choice) cutSample(sample []sight, reached int) {
-	c.cutAt = c.base + reached
+func (c *choice) cutSample(sample []sight) {
 	// A head that reaches past this sample was compared in an earlier one, and stays so.
-	for c.head > c.cutAt && c.head <= c.base+len(sample) {
+	for c.head > c.comparedTo && c.head <= c.base+len(sample) {
 		c.head--
 		c.headBytes -= sample[c.head-c.base].size
 	}
 	c.forgetDoubts()
-	for _, s := range sample[:reached] {
+	for _, s := range sample[:c.comparedTo-c.base] {
 		if s.id != (message.ID{}) {
 			c.doubts.Head, c.doubts.Shapes[s.shape] = append(c.doubts.Head, s.id), true
 		}

@@ -13,7 +13,8 @@ func TestACutSampleTakesBackOnlyItsOwnPartOfTheHead(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := choice{base: base, head: head.before, headBytes: head.before * size}
-			c.cutSample(sample, reached)
+			c.comparedTo = c.base + reached
+			c.cutSample(sample)
 			if c.head != head.after || c.headBytes != head.after*size {
 				t.Errorf("the head has %d messages of %d bytes, want %d", c.head, c.headBytes, head.after)
 			}

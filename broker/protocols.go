@@ -128,8 +128,8 @@ type choice struct {
 	familiar map[Shape]bool
 	// head is how many messages at the queue's head have been sampled, and headBytes their size.
 	head, headBytes int
-	// cutAt is the position at which the latest comparison that ran out of pages did so.
-	cutAt int
+	// comparedTo is the position that the latest comparison has reached.
+	comparedTo int
 	// origins are the first few queues in which those have died.
 	origins           []string
 	hasAskedOfOrigins bool

@@ -32,8 +32,8 @@ func (h *Hold) begin(size int) ([]*intake, error) {
 func (h *Hold) sample(size int) ([]*intake, error) {
 	c := h.choice
 	wasNative, isFirst := c.Expected.Native, c.stage == sampling && h.taken == 0
-	if h.taken < c.cutAt {
-		size = min(size, c.cutAt-h.taken) // These have been compared, and need not go back with the rest.
+	if h.taken < c.comparedTo {
+		size = min(size, c.comparedTo-h.taken) // On one page with further messages, these would go back whenever those are compared.
 	}
 	in := h.newIntake(h.taken, size)
 	if isFirst {
@@ -205,9 +205,9 @@ func (h *Hold) surveySample() ([]*intake, error) {
 	}
 	kept, err := h.conclude(seen, pages...)
 	if !needsNative && kept == nil && err == nil {
-		c.stage, c.sights = watching, sample
+		c.stage, c.sights, c.comparedTo = watching, sample, c.base+len(seen)
 		if len(seen) < len(sample) {
-			c.cutSample(sample, len(seen))
+			c.cutSample(sample)
 		}
 		h.client.hangUp(c.scout.close) // It has given everything back.
 		c.scout = nil

@@ -29,8 +29,8 @@ type ledger struct {
 	present map[message.ID]int
 	// expiring means that some message had a TTL of its own.
 	expiring bool
-	// givenBack is the highest count among the messages that have been forgotten.
-	givenBack int
+	// givenBack is the highest count among the messages that have been forgotten, and retakenTo the position behind the last of them.
+	givenBack, retakenTo int
 }
 
 type entry struct {
@@ -58,7 +58,9 @@ func (l *ledger) add(page []broker.Delivery) (seen Observed, err error) {
 		*e = entry{tag: d.Tag, message: d.Message, deliveries: d.DeliveryCount()}
 		l.entries[d.Tag.Position()] = e
 		l.seen.Add(l.limit, e.deliveries, d.Redelivered)
-		if e.believed = l.facts.goesBy(d.Message, l.limit); e.believed {
+		// A message that the hold itself has given back is not marked as redelivered for that, but the queue has counted it.
+		isRetaken := d.Tag.Position() < l.retakenTo
+		if e.believed = isRetaken || l.facts.goesBy(d.Message, l.limit); e.believed {
 			l.seen.Believe(l.limit, e.deliveries, way)
 		}
 		l.expiring = l.expiring || d.Properties.Expiration != ""
@@ -189,7 +191,7 @@ func (l *ledger) forget(from int, keepSaved bool) {
 		}
 		delete(l.entries, position)
 		l.seen.Taken--
-		l.seen.GivenBack = true
+		l.seen.GivenBack, l.retakenTo = true, max(l.retakenTo, position+1)
 		if e.believed {
 			l.givenBack = max(l.givenBack, e.deliveries+1)
 		}

@@ -192,7 +192,7 @@ func (a *arbiter) Spares(from, times int) (spares, byNack bool) {
 	return Spares(a.limit(), highest, times, a.way()), a.way().Nack
 }
 
-// GivenBack accounts for messages that have not come back, as a release does. The limit was then lower than it was said to be.
+// GivenBack accounts for messages that may not have come back, as a release does.
 func (a *arbiter) GivenBack(from, missing int) (err error) {
 	if a.ledger == nil {
 		return nil
@@ -202,7 +202,9 @@ func (a *arbiter) GivenBack(from, missing int) (err error) {
 		a.known.Findings = found
 		_ = remember(a.memory, protocolsFile, a.known, true) // The release tries again.
 	}
-	if missing > 0 && !a.mayLoseOtherwise() && !a.hasRivals(context.Background()) {
+	// The broker gives back spent messages too, when it closes a connection. Arrivals or a TTL can hide their drop.
+	held, highest := a.ledger.believedFrom(from)
+	if held && Spent(a.limit(), highest) || missing > 0 && !a.mayLoseOtherwise() && !a.hasRivals(context.Background()) {
 		returned := slices.DeleteFunc(a.ledger.held(), func(e *entry) bool { return e.tag.Position() < from })
 		_, err = a.account(returned, topology.Known(missing))
 		a.mayHaveDropped = true

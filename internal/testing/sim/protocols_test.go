@@ -100,6 +100,53 @@ func TestAMessageBehindManyDecimalsIsCompared(t *testing.T) {
 	}
 }
 
+// Those that a comparison does not reach are given back with the rest, each time.
+func TestComparisonsUseUpNoMessagesDeliveries(t *testing.T) {
+	eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.kinds = "pd"
+		s.fail(broker.SampleSize)
+		m.Run(0, "replay", dlq, "--all", "--yes")
+		s.hasWhole(t, broker.SampleSize)
+	}, "quorum")
+}
+
+// A paced run at its cap makes room for further messages while a sample is being compared.
+func TestASampleIsComparedOnceThoughThereIsRoomForMore(t *testing.T) {
+	eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		orders := s.orders(dlq, 2500, longAgo)
+		for i := range orders {
+			orders[i].Type = orders[i].MessageId
+		}
+		s.add(dlq, orders)
+		replay := m.Command("replay", dlq, "--all", "--max-held", "1500", "--rate", "100", "--yes")
+		replay.OnStep = func(step simbroker.Step) (none simbroker.Fault) {
+			if step.Request == "basic.consume" && strings.Contains(step.Connection, "AMQP 1.0") {
+				return simbroker.Fault{Kind: simbroker.Delay, For: 100 * time.Millisecond}
+			}
+			return none
+		}
+		replay.Start().Wait().Exits(0).Hides("too few deliveries")
+		s.hasWhole(t, len(orders))
+	}, "quorum")
+}
+
+// The queue's depth cannot show the drop, as it has a TTL.
+func TestASpentMessageThatAUUIDSendsBackIsSaved(t *testing.T) {
+	t.Parallel()
+	sim.Run(t, "4.2.5", 1, func(t *testing.T, w *sim.World) {
+		w.Queue(dlq, "quorum", amqp.Table{"x-message-ttl": 24 * 3600 * 1000})
+		s := newShopAround(w, "quorum")
+		s.kinds = "pu"
+		s.fail(1)
+		for range 20 {
+			s.lookAsAnotherTool()
+		}
+		s.fail(1)
+		time.Sleep(time.Minute)
+		w.Machine().Run(exitPartial, "export", dlq, "--out", "-").Says("dropped 1 message", "a copy is saved")
+	})
+}
+
 func TestALookThatADiskErrorHasStoppedCopiesNothingUncompared(t *testing.T) {
 	eachMixedShop(t, func(t *testing.T, s *shop, _ *sim.Machine) {
 		s.kinds = "n"
