@@ -34,9 +34,9 @@ type Protocols struct {
 	Returned int
 	// Sized is how many messages the Bytes of the hold's options cover.
 	Sized int
-	// SizeTells means that those are the queue's present messages, and that Bytes has just the body of each that was
+	// IsSized reports whether a message can be taken for one of those. It is nil unless Bytes has just the body of each that was
 	// published over AMQP 0-9-1. Of one that was published over AMQP 1.0, the broker counts the properties too.
-	SizeTells bool
+	IsSized func(*message.Message) bool
 	// Contested means that messages may leave the queue in other ways, so that its depth need not add up.
 	Contested bool
 	// MayCompare means that the first sample is likely to be compared, so that connecting over AMQP 1.0 need not wait for it.

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/acemq/acemq-tui/internal/format/amqp10"
 )
@@ -117,7 +118,9 @@ func (h *Hold) sample(size int) ([]*intake, error) {
 func (h *Hold) isPlainBySize(sample *intake) bool {
 	c := h.choice
 	hasSign := c.Expected.Native || c.doubts.Traces || c.doubts.mayBeMQTT
-	return c.SizeTells && !hasSign && len(sample.sights) == c.Sized && h.total == c.Sized && sample.bytes == h.opts.Bytes
+	addsUp := len(sample.sights) == c.Sized && h.total == c.Sized && sample.bytes == h.opts.Bytes
+	return c.IsSized != nil && addsUp && !hasSign &&
+		!slices.ContainsFunc(sample.deliveries, func(d Delivery) bool { return d.Message == nil || !c.IsSized(d.Message) })
 }
 
 // prepareRetaking lets one page take a sample again, since that has shown how large its messages are.

@@ -170,6 +170,10 @@ func (l *Lease) limit() topology.Fact[int] {
 // NearLimit reports whether earlier looks have left the queue due for a renewal.
 func (l *Lease) NearLimit() bool { return l.hold.Total() > 0 && Few(l.limit(), l.before.Deliveries) }
 
+// KeepsOrderIfKilled reports whether the queue would get back in order what is held now, if this process died. A
+// quorum queue takes back each page on its own.
+func (l *Lease) KeepsOrderIfKilled() bool { return l.ledger == nil || l.hold.Consumers() <= 1 }
+
 // Total is the depth seen at the start, or as Extend has raised it.
 func (l *Lease) Total() int { return l.hold.Total() }
 

@@ -77,8 +77,12 @@ func (l *Lease) protocols() *broker.Protocols {
 		p.Arbiter = a
 		// The size is some seconds old, so nothing must be known to have changed the queue lately.
 		isAtRest := f.Bytes > 0 && f.Sized == f.Depth.Ready && !p.Contested && time.Since(a.known.At) > 2*quorumLag
-		p.SizeTells = isAtRest && topology.SizeTellsProtocol(f.Queue, f.Version)
-		isSettledBySize := p.SizeTells && f.Sized <= broker.SampleSize
+		if isAtRest && topology.SizeTellsProtocol(f.Queue, f.Version) {
+			// One that has failed since may have taken the place of another, which somebody else has removed.
+			sizedAt := time.Now().Add(-quorumLag)
+			p.IsSized = func(m *message.Message) bool { return l.holder.Reader.Read(m).Failure().At.Before(sizedAt) }
+		}
+		isSettledBySize := p.IsSized != nil && f.Sized <= broker.SampleSize
 		// Under a limit, a look that only shows seldom spends deliveries on a comparison.
 		p.MayCompare = f.Depth.Ready > 0 && (p.Expected.Native || len(p.Familiar) == 0 && !isSettledBySize && (f.DeliveryLimit.IsAbsent() || !l.onlyShows))
 	} else if !l.onlyShows && l.catch == nil && f.Depth.Ready > 0 {

@@ -96,8 +96,8 @@ func (r *Run) list(ctx context.Context, p *part, left int, fresh bool) (err erro
 	case fresh && !own.Shared:
 		depth, statement, err = r.narrow(ctx, runner, p, &own)
 		defer func() {
-			if err != nil || p.isOver() {
-				r.waiting.release(func(other *part) bool { return other == p })
+			if err != nil {
+				r.waiting.release(only(p))
 			}
 		}()
 	default:

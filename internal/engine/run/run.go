@@ -144,7 +144,7 @@ func (r *Run) takeTurn(ctx context.Context, p *part) {
 		err = r.reload(p)
 	}
 	if t == nil {
-		r.waiting.release(func(other *part) bool { return other == p })
+		r.waiting.release(only(p))
 		r.set(func() { p.stage, p.err = partPassed, err })
 		return
 	}

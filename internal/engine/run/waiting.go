@@ -49,7 +49,7 @@ func (w *waitingLooks) makeRoom(whole budget, claims []claim) {
 func (w *waitingLooks) keep(p *part, l *look.Look) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !l.Holds() || len(w.looks) >= w.room.queues || !w.room.covers(w.sum().plus(heldBy(l))) {
+	if !l.Holds() || !l.Lease.KeepsOrderIfKilled() || len(w.looks) >= w.room.queues || !w.room.covers(w.sum().plus(heldBy(l))) {
 		return false
 	}
 	expired := make(chan struct{})
@@ -86,11 +86,13 @@ func (w *waitingLooks) sum() (total claim) {
 
 // take returns a part's look, or nil. It may have ended meanwhile. Close it.
 func (w *waitingLooks) take(p *part) *look.Look {
-	if taken, found := w.remove(func(other *part) bool { return other == p })[p]; found {
+	if taken, found := w.remove(only(p))[p]; found {
 		return taken.stopWaiting()
 	}
 	return nil
 }
+
+func only(p *part) func(*part) bool { return func(other *part) bool { return other == p } }
 
 // release lets go of the looks of some parts.
 func (w *waitingLooks) release(which func(*part) bool) {

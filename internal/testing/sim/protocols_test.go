@@ -373,6 +373,12 @@ func TestAQueuesSizeHidesNoMessageOfAMQP10(t *testing.T) {
 			m.Run(0, "discard", dlq, "--all", "--limit", "1", "--yes")
 			s.fail(1)
 		},
+		"just failed, in the place of one that a colleague has removed": func(s *shop, _ *sim.Machine) {
+			s.fail(19)
+			time.Sleep(time.Minute)
+			s.Machine().Run(0, "discard", dlq, "--all", "--limit", "1", "--yes")
+			s.add(dlq, s.orders(dlq, 1, time.Now()))
+		},
 	}
 	for name, fill := range ways {
 		t.Run(name, func(t *testing.T) {

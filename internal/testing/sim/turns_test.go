@@ -122,6 +122,30 @@ func TestAStoppedRunLetsGoOfTheQueuesThatWait(t *testing.T) {
 	})
 }
 
+func TestAKillKeepsTheOrderOfAQueueWhoseTurnHasNotCome(t *testing.T) {
+	for _, version := range []string{"3.13.7", "4.2.5"} {
+		for seed := range uint64(3) {
+			t.Run(fmt.Sprint(version, "/", seed), func(t *testing.T) {
+				sim.Run(t, version, seed, func(t *testing.T, w *sim.World) {
+					s, m := newShop(w, "classic"), w.Machine()
+					s.fail(perQueue)
+					s.add(secondDLQ, s.orders(secondDLQ, 2200, longAgo))
+					time.Sleep(time.Minute) // The statistics have their sizes.
+					want := s.IDs(secondDLQ)
+					replay := slowly(m.Command(intoAudit()...), time.Second)
+					time.Sleep(10 * time.Second)
+					replay.Kill()
+					replay.Wait()
+					time.Sleep(time.Minute)
+					if got := s.IDs(secondDLQ); !slices.Equal(got, want) {
+						t.Errorf("it has %d, and starts with %v", len(got), got[:8])
+					}
+				})
+			})
+		}
+	}
+}
+
 func TestAQueueThatLosesItsConnectionWhileItWaitsIsTakenAgain(t *testing.T) {
 	eachPair(t, func(t *testing.T, s *shop, m *sim.Machine) {
 		replay := slowly(m.Command(intoAudit()...), time.Second)
