@@ -34,12 +34,9 @@ type Sample struct {
 }
 
 // mostUnreported is how many acknowledgements may have come since the report, at a steady rate. That rate is from one
-// interval, into which a slow consumer can fit one fewer than into the next.
+// interval, into which each consumer can fit one fewer than into the next. For slow ones that is none, and the rate is 0.
 func (s Sample) mostUnreported() int64 {
-	if s.FinishRate <= 0 {
-		return 0
-	}
-	return int64(math.Ceil(s.FinishRate*topology.ReportLag.Seconds())) + 1
+	return int64(math.Ceil(s.FinishRate*topology.ReportLag.Seconds())) + int64(max(s.Consumers, 1))
 }
 
 // Measure takes a sample. view is nil without the management API. The error is that of AMQP.

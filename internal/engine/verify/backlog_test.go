@@ -68,11 +68,20 @@ func TestABacklogGoesByCounts(t *testing.T) {
 	}
 }
 
-// The consumer takes two seconds for each message. Its last report had two, and it has acknowledged three since.
 func TestASlowConsumersLastMessageIsNotGuessedAway(t *testing.T) {
-	b := Backlog{Sent: 10, SentAt: time.Unix(0, 0), HeldBefore: new(4)}
-	b.Observe(Sample{At: time.Unix(0, 0), Ready: 26, Held: topology.Known(4), Finished: 100, FinishRate: 0.4})
-	if got := b.Observe(Sample{At: time.Unix(60, 0), Held: topology.Known(1), Finished: 100 + 3 + 29}); got.Waiting != 1 {
-		t.Errorf("%+v", got)
+	for name, c := range map[string]struct {
+		consumers  int
+		rate       float64
+		unreported int64
+	}{
+		"two seconds for each, and two in the last report": {1, 0.4, 3},
+		"eight seconds for each, and none in it":           {1, 0, 1},
+		"and four such consumers":                          {4, 0, 4},
+	} {
+		b := Backlog{Sent: 10, SentAt: time.Unix(0, 0), HeldBefore: new(4)}
+		b.Observe(Sample{At: time.Unix(0, 0), Ready: 26, Consumers: c.consumers, Held: topology.Known(4), Finished: 100, FinishRate: c.rate})
+		if got := b.Observe(Sample{At: time.Unix(300, 0), Held: topology.Known(1), Finished: 100 + c.unreported + 29}); got.Waiting != 1 {
+			t.Errorf("%s: %+v", name, got)
+		}
 	}
 }
