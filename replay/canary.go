@@ -177,6 +177,9 @@ func (t *target) watch(ctx context.Context) error {
 	switch first := t.isFirstStage(); {
 	case t.mayStop():
 		// Either the verdict is in, or the arrivals are about to be read.
+	case t.wasDropped():
+		t.verdict = fmt.Errorf("%q may have dropped it, as by a purge, a TTL or the queue's deletion, since no consumer was seen to take it; "+
+			"start its consumer", s.DroppedBy)
 	case first && over && s.Waiting == 0, !first && (over || s.Waiting == 0):
 		t.passed, t.deadline = t.sent, time.Time{}
 	case first && over && !s.HasConsumers && idle > t.pace.CanaryWait:
@@ -189,6 +192,17 @@ func (t *target) watch(ctx context.Context) error {
 }
 
 func (c *canary) isFirstStage() bool { return c.sent <= c.pace.Canary }
+
+func (t *target) wasDropped() bool { return t.isFirstStage() && t.last.DroppedBy != "" }
+
+// reportDropped tells of the canaries that their targets may not have kept. Call it once the pipeline has ended.
+func (g *Gate) reportDropped(risk func(target string, most int)) {
+	for rt, t := range g.byRoute {
+		if t.wasDropped() {
+			risk(rt.label, t.sent)
+		}
+	}
+}
 
 // ask takes the monitor's answer, and gives the verdict if too many have come back. Arrivals that may be anybody's
 // count as the run's own. But before they stop it, their queues are read, so that others' failures do not.

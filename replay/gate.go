@@ -35,6 +35,8 @@ type Standing struct {
 	Waiting      int
 	In           string
 	HasConsumers bool
+	// DroppedBy is a target that has been deleted, or that some have left with no sign of a worker that took them.
+	DroppedBy string
 	// Progress changes whenever the targets' consumers get anything done.
 	Progress int64
 	// SameCause have come back for the cause that they had, and OtherCause for another. NewCause is the commonest of those.

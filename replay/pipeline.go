@@ -150,6 +150,7 @@ func (r *Pipeline) Do(parent context.Context) error {
 	stages.Go(func() { failure = r.settle(checked) })
 	stages.Wait()
 	r.Gate.discountMisses()
+	defer r.Gate.reportDropped(r.risk)
 
 	switch {
 	case failure != nil:

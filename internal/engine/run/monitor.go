@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/acemq/acemq-tui/broker/management"
+	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/verify"
+	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/system/wait"
 	"github.com/acemq/acemq-tui/internal/triage/convention"
 	"github.com/acemq/acemq-tui/internal/triage/letter"
@@ -46,6 +48,10 @@ type watched struct {
 	before verify.Sample
 	// backlog is of a target's messages up to the canary's latest stage.
 	backlog verify.Backlog
+	// missedAt is when a target that nobody was taking from was first seen to lack some of those, until a worker is
+	// seen to have taken them. wasDeleted is for good, since a new queue's workers say nothing of the old one's messages.
+	missedAt   time.Time
+	wasDeleted bool
 	// found are the run's own messages in a failure queue, which was last read at a depth of tracedAt.
 	found    []comeback
 	tracedAt int
@@ -210,12 +216,35 @@ func (m *monitor) follow(ctx context.Context, target *watched, sent int, s *repl
 	if standing.Waiting == 0 && now.Held.IsKnown() {
 		target.before.Held = now.Held // None of them is ours, and the first sample may have been older than the traffic.
 	}
+	// Without the API a worker that polls never shows, and an operator who allows that target has said that there is one.
+	if t := m.transfer; now.Gone || t.mover.Site.Topology != nil || !t.request.Allowed().Has(hazard.UnknownTarget) {
+		target.noteMissing(now, sent)
+	}
+	switch {
+	case target.missedAt.IsZero():
+	case time.Since(target.missedAt) < 2*topology.ReportLag: // The statistics may yet show who took them.
+		standing.Waiting = max(standing.Waiting, 1)
+	default:
+		s.DroppedBy = target.name
+	}
 	s.Progress += now.Finished + int64(target.backlog.Delivered)
 	if standing.Waiting > 0 {
 		s.Waiting += standing.Waiting
 		s.In, s.HasConsumers = target.name, s.HasConsumers && (now.Consumers > 0 || now.Ready == 0)
 	}
 	return nil
+}
+
+// noteMissing tells messages that a target has dropped from those that were consumed. An empty queue looks the same after
+// a purge or an expiry, so where it has no consumer, its statistics must show a worker that polls, or the acknowledgements.
+func (q *watched) noteMissing(now verify.Sample, sent int) {
+	q.wasDeleted = q.wasDeleted || now.Gone
+	switch wereTaken := now.Polled || now.Finished-q.before.Finished >= int64(sent); {
+	case wereTaken && !q.wasDeleted:
+		q.missedAt = time.Time{}
+	case q.missedAt.IsZero() && now.Consumers == 0 && now.Ready < sent:
+		q.missedAt = now.At
+	}
 }
 
 func (q *watched) newBacklog(sent int) verify.Backlog {

@@ -25,6 +25,8 @@ type Sample struct {
 	// Gone means that the queue has been deleted.
 	Gone             bool
 	Ready, Consumers int
+	// Polled is as in topology.Queue.
+	Polled bool
 	// Held is unknown without the management API. Lags means that it can be as old as the broker's last report.
 	Held topology.Fact[int]
 	Lags bool
@@ -54,7 +56,10 @@ func Measure(ctx context.Context, v *vhost.Client, view *topology.Map, queue str
 	activity, activityErr := view.Activity(ctx, queue)
 	if queueErr == nil && activityErr == nil && activity.Counted {
 		s.Ready, s.Held, s.Lags = max(s.Ready, activity.Ready), topology.Known(activity.Held), q.Type != topology.Classic
-		s.Finished, s.FinishRate = activity.Finished, activity.FinishRate
+		s.Finished, s.FinishRate, s.Polled = activity.Finished, activity.FinishRate, activity.Polled
+		if depth.MayBeMadeUp(q.Type == topology.Quorum) {
+			s.Consumers = activity.Consumers
+		}
 	}
 	return s, nil
 }

@@ -123,3 +123,57 @@ func TestALaterStageCountsOnlyWhatHasArrived(t *testing.T) {
 		}
 	})
 }
+
+func TestACanaryThatItsTargetDropsDoesNotPass(t *testing.T) {
+	t.Parallel()
+	const target = "later"
+	purge := func(_ *testing.T, s *shop) { s.Broker.Purge(s.Name, target) }
+	for name, c := range map[string]struct {
+		arguments amqp.Table
+		meanwhile func(*testing.T, *shop)
+	}{
+		"it expires": {amqp.Table{"x-message-ttl": 500}, func(*testing.T, *shop) {}},
+		"a purge":    {nil, purge},
+		"a purge, and then a consumer": {nil, func(t *testing.T, s *shop) {
+			purge(t, s)
+			time.Sleep(time.Second)
+			s.serve(t, target, false)
+		}},
+		"a new queue, with other work": {nil, func(t *testing.T, s *shop) {
+			_, _ = s.Channel().QueueDelete(target, false, false, false)
+			time.Sleep(time.Second)
+			s.Queue(target, "classic", nil)
+			s.serve(t, target, false)
+			s.Publish("", target, amqp.Publishing{})
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
+				s.fail(4)
+				s.Queue(target, "classic", c.arguments)
+				replay := m.Command(replaying(dlq, "--all --canary 1 --force --to-queue "+target)...).Start()
+				time.Sleep(time.Second)
+				c.meanwhile(t, s)
+				replay.Wait().Exits(exitPartial).Says("may have dropped", `"at_risk": 1`).Hides("Nothing was lost")
+				s.has(t, dlq, "m1 m2 m3")
+			})
+		})
+	}
+}
+
+func TestACanaryPassesIfAWorkerThatIsNoConsumerHasTakenIt(t *testing.T) {
+	t.Parallel()
+	for _, polls := range []bool{true, false} {
+		onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
+			s.fail(4)
+			replay := m.Command(replaying(dlq, "--all --canary 1")...).Start()
+			time.Sleep(4 * time.Second)
+			if polls {
+				_, _, _ = s.Channel().Get(billing, true)
+			} else {
+				s.Drain(billing)
+			}
+			replay.Wait().Exits(0)
+		})
+	}
+}
