@@ -232,7 +232,9 @@ func (at *attempt) takeUpWhereTheJournalEnds(ctx context.Context) (err error) {
 		moved, at.doubtsBefore = s.Moved, len(s.Doubts)
 		at.selector.Deduct(s.Moved, s.Done)
 		if t.strategy.kind() == reconcile.Moving {
-			at.selector.Reserve(at.scope.Among(s.Doubts))
+			doubted := at.scope.Among(s.Doubts)
+			maps.DeleteFunc(doubted, func(id message.ID, _ int) bool { return s.ToResend[id] > 0 }) // These have had their places.
+			at.selector.Reserve(doubted)
 		}
 		at.verdicts = plan.NewVerdicts(t.request, s.Moved, s.Done)
 		at.copied, at.midTurn, at.resentBefore = t.copiedOf(s), s.Aside > 0, s.Resent

@@ -159,3 +159,17 @@ func TestAMessageInDoubtKeepsItsPlaceInALimit(t *testing.T) {
 		}
 	})
 }
+
+// The canaries are in doubt the second time that they go, and have had their places already.
+func TestACanaryThatGoesAgainKeepsNoSecondPlaceInALimit(t *testing.T) {
+	t.Parallel()
+	onNewest(t, func(t *testing.T, s *shop, m *sim.Machine) {
+		s.fail(30)
+		billed := s.serve(t, billing, true)
+		m.Run(exitPartial, replaying(dlq, "--all --limit 10 --canary 3")...)
+		billed.mend()
+		resume := m.Command("resume", "--yes")
+		atPublish(resume, 2, func() simbroker.FaultKind { resume.Kill(); return simbroker.Cut }).Start().Wait().Exits(sim.Killed)
+		m.Run(0, "resume", "--yes").Says("Replayed 10 of 10")
+	})
+}
