@@ -35,6 +35,8 @@ type mirror struct {
 
 	mu         wait.Mutex
 	isDeferred bool
+	// mayHaveSequels is set for a resumed run until the record has it, since it may be older than the record.
+	mayHaveSequels bool
 	// at is how far the journal is in the record, or nil before the first flush.
 	at *journal.Place
 	// tenure is that of the run's lock, if it was ever taken, when the record was last searched for a rival, at searchedAt.
@@ -49,13 +51,15 @@ type mirror struct {
 // the hazards that the run accepts.
 func (r *Record) Mirror(ctx context.Context, w *journal.Writer, allowed hazard.Set) {
 	var h journal.Header
-	w.Read(func(s *journal.State) { h = s.Header })
+	var isResumed bool
+	w.Read(func(s *journal.State) { h, isResumed = s.Header, s.Moved+s.Discarded > 0 })
 	// An earlier format has messages in the journal itself.
 	if h.IsOfEarlierFormat() || r.ReadOnly || !r.Exists(ctx) || !r.isFor(ctx, h) {
 		return
 	}
 	m := &mirror{record: r, ctx: context.WithoutCancel(ctx), run: h.Run, isDeferred: h.Rule != "" && r.markOf(h.Run).Lines == 0}
 	m.isRequired = h.Undoes != "" && !allowed.Has(hazard.Duplicate) && r.mayShare(h.Undoes)
+	m.mayHaveSequels = isResumed && r.markOf(h.Run).Lines == 0
 	m.unlock, _ = r.lock(ctx, m.lockName(), 0) // The run is new, or LockRun has had its say.
 	m.tenure, m.searchedFor = r.Broker.Tenure(ctx, m.lockName()), 1
 	m.wasLocked = m.tenure.Lasts()
@@ -85,6 +89,10 @@ func (m *mirror) push() error {
 		return nil
 	}
 	err := r.recentWriteFailure()
+	if err == nil && m.mayHaveSequels {
+		err = r.pushBetweenSequels(m.ctx, m.run)
+		m.mayHaveSequels = err != nil
+	}
 	if err == nil || m.isRequired {
 		m.at, err = r.push(m.ctx, m.run, m.at)
 	}

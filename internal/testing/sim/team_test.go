@@ -476,3 +476,23 @@ func TestATeamInitThatIsCutShortLetsNothingBeSentTwice(t *testing.T) {
 		}
 	}
 }
+
+func TestARunFromBeforeTheRecordIsResumedIntoItWithItsSequels(t *testing.T) {
+	t.Parallel()
+	for again, then := range map[string]string{"undo": "--abandon", "replay --all --run": "--yes"} {
+		onNewest(t, func(t *testing.T, s *shop, bob *sim.Machine) {
+			s.fail(40)
+			killed(bob, "discard", dlq, "--all")
+			run := historyOf(bob)[0].Run
+			change(bob, append(strings.Fields(again), run)...)
+			time.Sleep(time.Hour)
+			alice := s.Machine()
+			alice.Run(0, "team", "init", "--originals", "--yes")
+			bob.Run(0, "resume", run, then)
+			out := alice.Command("undo", run, "--yes").Start().Wait()
+			if ids := append(s.IDs(dlq), s.IDs(billing)...); len(ids) != 40 {
+				t.Errorf("after %s there are %d: %s", again, len(ids), out)
+			}
+		})
+	}
+}
