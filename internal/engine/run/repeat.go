@@ -47,11 +47,14 @@ type sentBefore struct {
 type sender struct {
 	run     string
 	variant uint32
+	// readSame means that it read the very file or originals that this run reads.
+	readSame bool
 }
 
 // claim returns the run that has sent a message, or "". Each earlier sending answers for only one twin.
 //
-// The variant 0 may be any: an earlier release recorded no other, and a message that was read over AMQP 0-9-1 has no other.
+// Between two readings of a message, the variant 0 may be any: an earlier release recorded no other, and a message that was
+// read over AMQP 0-9-1 has no other. Within one file it is a message of its own, such as the one that has no subject.
 func (s sentBefore) claim(m replay.Sending) string {
 	if len(s.runs) == 0 {
 		return ""
@@ -64,7 +67,7 @@ func (s sentBefore) claim(m replay.Sending) string {
 		senders, variant := s.runs[key], m.Variant()
 		i := slices.IndexFunc(senders, func(by sender) bool { return by.variant == variant })
 		if i < 0 {
-			i = slices.IndexFunc(senders, func(by sender) bool { return by.variant == 0 || variant == 0 })
+			i = slices.IndexFunc(senders, func(by sender) bool { return !by.readSame && (by.variant == 0 || variant == 0) })
 		}
 		if i >= 0 {
 			senders[0], senders[i] = senders[i], senders[0]
@@ -96,7 +99,8 @@ func (j *job) recallRepeats(l *look.Look) error {
 		runs, err := j.Journals.Runs(about...)
 		for _, s := range runs {
 			if err == nil && s.Run != j.mover.Run && s.End.Moved > 0 && s.Parts == 0 {
-				err = j.addSendings(sent, s.Run, overlapOf(s))
+				readSame := s.Copies && (l.Source.Run != "" || s.Digest != "" && s.Digest == l.Source.Digest)
+				err = j.addSendings(sent, s.Run, overlapOf(s), readSame)
 				underWay[journal.WholeOf(s.Run)] = s.Running && journal.WholeOf(s.Run) != journal.WholeOf(j.mover.Run)
 			}
 		}
@@ -177,7 +181,7 @@ func overlapByQueue(s journal.Summary, named string) overlap {
 	return unrelated
 }
 
-func (j *job) addSendings(sent sentBefore, run string, how overlap) error {
+func (j *job) addSendings(sent sentBefore, run string, how overlap, readSame bool) error {
 	if how == unrelated {
 		return nil
 	}
@@ -188,7 +192,7 @@ func (j *job) addSendings(sent sentBefore, run string, how overlap) error {
 		}
 	}
 	// Most messages have no twin and no variant, and share this list. It has no spare capacity, so an append copies it.
-	once := []sender{{run: journal.WholeOf(run)}}
+	once := []sender{{run: journal.WholeOf(run), readSame: readSame}}
 	return j.eachMove(run, func(move journal.Move) {
 		if move.Superseded {
 			return
@@ -203,7 +207,7 @@ func (j *job) addSendings(sent sentBefore, run string, how overlap) error {
 		if earlier := sent.runs[key]; earlier == nil && move.Variant == 0 {
 			sent.runs[key] = once
 		} else {
-			sent.runs[key] = append(earlier, sender{once[0].run, move.Variant})
+			sent.runs[key] = append(earlier, sender{once[0].run, move.Variant, readSame})
 		}
 	})
 }
@@ -230,7 +234,7 @@ func (j *job) addPutBack(sent sentBefore) error {
 			}
 		}
 		for i := range count - left.Exact[id] {
-			by := sender{run: journal.WholeOf(others[0].Run)}
+			by := sender{run: journal.WholeOf(others[0].Run), readSame: true}
 			if i < len(variants) {
 				by.variant = variants[i]
 			}

@@ -100,3 +100,25 @@ func TestASecondUndoLeavesOutTheVariantThatTheFirstHasPutBack(t *testing.T) {
 		s.gotSubjects(t, dlq, "a b b a")
 	}, "classic")
 }
+
+func TestAFileIsSentAgainWithoutTakingAMessageThatHasNoSubjectForItsVariant(t *testing.T) {
+	for _, first := range []string{`subject == "b"`, `(subject ?? "") == ""`} {
+		t.Run(first, func(t *testing.T) {
+			eachMixedShop(t, func(t *testing.T, s *shop, m *sim.Machine) {
+				bare := &native.Message{Properties: &native.MessageProperties{MessageID: "twin"}, Data: [][]byte{{1}}}
+				if first == `subject == "b"` {
+					s.Broker.PublishNative(s.Name, "", dlq, bare)
+					s.addVariants("b")
+				} else {
+					s.addVariants("b")
+					s.Broker.PublishNative(s.Name, "", dlq, bare)
+				}
+				m.Run(0, "export", dlq, "--out", "/all.jsonl")
+				m.Run(0, "replay", "--file=/all.jsonl", "--to-queue", billing, "--where", first, "--yes")
+				m.Run(exitPartial, "replay", "--file=/all.jsonl", "--to-queue", billing, "--all", "--yes").Says("has already sent them")
+				m.Run(0, "replay", billing, "--to-queue", shipping, "--where", `subject == "b"`, "--yes")
+				s.gotSubjects(t, shipping, "b")
+			}, "classic")
+		})
+	}
+}
