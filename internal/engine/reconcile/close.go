@@ -133,7 +133,8 @@ func (s survey) claim(e journal.Open) (place int) {
 //
 //   - The messages that the run began with are counted one by one, and all are there.
 //   - Where they cannot be counted, as in a queue that is too deep or has no times of failure, the depth adds up and the
-//     message stands where the run left it. A twin that the run had not read stands among others that it does not know.
+//     message stands where the run left it. A twin that the run had not read stands among others that it does not know,
+//     or at the very end of those that it does.
 //
 // One entry says nothing of another, since each page commits by itself. So each must also be beyond a twin that has
 // arrived since: its message is the only one with its id, has been held before, and has not been put there by a run
@@ -142,6 +143,7 @@ func (p Past) neverLeft(s survey) map[int]bool {
 	isComplete := p.countFromTheStart(s) == p.remaining
 	addsUp := s.least == p.remaining && !slices.ContainsFunc(p.open, func(e journal.Open) bool { return s.find(e) < 0 })
 	stretches, isDistinct := p.stretches(s), s.isDistinct()
+	nearTheEnd := p.nearTheEnd(s)
 	shown := map[int]bool{}
 	for _, e := range p.open {
 		i := s.find(e)
@@ -158,13 +160,13 @@ func (p Past) neverLeft(s survey) map[int]bool {
 		in := stretches[place]
 		isInPlace := in != nil && (in.behind == e.Behind || in.hasWitness || p.MayBeShuffled && isDistinct && in.length >= tellingLength)
 		mayHaveArrived := !seen.Redelivered || seen.PutBack != e.PutBack
-		shown[e.Number] = !hasTwin && !mayHaveArrived && (isComplete || addsUp && isInPlace)
+		shown[e.Number] = !hasTwin && !mayHaveArrived && (isComplete || addsUp && isInPlace && !nearTheEnd[place])
 	}
 	return shown
 }
 
-// tellingLength is how long a stretch must be to count as a page that has come back in another place. All of a page can be in
-// flight, so that it has no witness. To pass for it, as many twins would have to stand in a row, with just as many arrivals.
+// tellingLength is how many messages in a row are taken for the run's own with no witness. All of a page can be in flight,
+// and can come back in another place. To pass for it, as many twins would have to stand in a row, with just as many arrivals.
 const tellingLength = 10
 
 // isDistinct reports whether no message in sight has a twin there.
@@ -187,22 +189,55 @@ type stretch struct {
 	hasWitness bool
 }
 
-// stretches has that of each place, or nil for a message that the run does not know.
-func (p Past) stretches(s survey) []*stretch {
+// witnesses says of each place whether the run knows its message, which was not in flight and has no further twin.
+func (p Past) witnesses(s survey) []bool {
 	inFlight := map[message.ID]bool{}
 	for _, e := range p.open {
 		inFlight[e.ID] = inFlight[e.ID] || undecided(e)
 	}
+	is := make([]bool, len(s.messages))
+	for place, seen := range s.messages {
+		is[place] = !seen.Own && !inFlight[seen.ID] && len(s.places[seen.ID]) == p.known(seen.ID)
+	}
+	return is
+}
+
+// nearTheEnd finds the places where a twin would stand that came right after the last message that the run has recorded.
+//
+// Say that a run reads, sends and acknowledges a, that its twin is next, and that x arrives. The twin has moved up into
+// the very place of a. So a place counts only with a witness behind it, or with so many messages that all those would
+// have to be twins too. The others are sent again, which makes fewer than tellingLength duplicates in each stretch.
+func (p Past) nearTheEnd(s survey) []bool {
+	near, isWitness := make([]bool, len(s.messages)), p.witnesses(s)
+	behind := 0
+	for place, seen := range slices.Backward(s.messages) {
+		switch {
+		case seen.Own:
+		case isWitness[place]:
+			behind = tellingLength
+		case p.known(seen.ID) > 0:
+			behind++
+		case p.Planned == nil: // A fixed selection has unknown messages all the way between its own.
+			behind = 0
+		}
+		near[place] = behind < tellingLength
+	}
+	return near
+}
+
+// stretches has that of each place, or nil for a message that the run does not know.
+func (p Past) stretches(s survey) []*stretch {
+	isWitness := p.witnesses(s)
 	of, current := make([]*stretch, len(s.messages)), &stretch{}
 	for place, seen := range s.messages {
-		switch known := p.known(seen.ID); {
+		switch {
 		case seen.Own:
-		case known == 0:
+		case p.known(seen.ID) == 0:
 			current = &stretch{behind: seen.ID}
 		default:
 			of[place] = current
 			current.length++
-			current.hasWitness = current.hasWitness || !inFlight[seen.ID] && len(s.places[seen.ID]) == known
+			current.hasWitness = current.hasWitness || isWitness[place]
 		}
 	}
 	return of

@@ -90,13 +90,15 @@ func TestWhatBecomesOfTheMessagesInFlight(t *testing.T) {
 		"it counted, and a twin is left":      {story{depth: 3, confirmed: "a"}, "b a", "", "a", 1},
 		"and an arrival makes up the depth":   {story{depth: 3, seen: "aba", confirmed: "a"}, "b a x'", "", "a", 1},
 		"any of them may be an arrival":       {story{depth: 3, confirmed: "a"}, "a b c x'", "", "a", 0},
-		"undated, and in its place":           {story{depth: 4, seen: "uab", confirmed: "ab"}, "u a b c'", "ab", "", 2},
-		"too deep, and in its place":          {story{depth: 8, seen: "ab", confirmed: "ab"}, "a< b< c'< ...", "ab", "", 2},
-		"renewed, and in its place":           {story{depth: 2, seen: "a", confirmed: "a", putBack: true}, "a^ b^", "a", "", 1},
+		"undated, and in its place":           {story{depth: 5, seen: "uabc", confirmed: "ab"}, "u a b c d'", "ab", "", 2},
+		"but the last that the run has read":  {story{depth: 4, seen: "uab", confirmed: "ab"}, "u a b c'", "", "ab", 0},
+		"a twin follows what it has read":     {story{depth: 3, seen: "ab", confirmed: "a"}, "b a x", "", "a", 0},
+		"too deep, and in its place":          {story{depth: 8, seen: "abc", confirmed: "ab"}, "a< b< c< ...", "ab", "", 2},
+		"renewed, and in its place":           {story{depth: 3, seen: "ab", confirmed: "a", putBack: true}, "a^ b^ c^", "a", "", 1},
 		"pages have changed places":           {story{depth: 4, seen: "abc", confirmed: "ab"}, "d a b c", "ab", "", 2},
 		"a whole batch has unread twins":      {story{depth: 5, seen: "ab", confirmed: "ab"}, "c a b x y", "", "ab", 0},
 		"and so has what was read with it":    {story{depth: 5, seen: "ab", confirmed: "a"}, "b c a b x", "", "a", 0},
-		"the second page has committed":       {story{depth: 4, seen: "ab", confirmed: "ab"}, "a c b x", "a", "b", 1},
+		"the second page has committed":       {story{depth: 5, seen: "abc", confirmed: "ab"}, "a c d b x", "a", "b", 1},
 		"a twin is next, and an arrival says": {story{depth: 2, seen: "a", confirmed: "a"}, "a x!", "", "a", 0},
 		"unless they say when they failed":    {story{depth: 3, confirmed: "a"}, "a< b< c< x!", "a", "", 1},
 		"it was never sent":                   {story{depth: 9, confirmed: "a", unacked: true}, "a b", "a", "", 1},
@@ -228,13 +230,13 @@ func TestOnlyTheVariantThatWasSentIsRemoved(t *testing.T) {
 }
 
 func TestAPageInFlightMayComeBackBehindAnother(t *testing.T) {
-	const page = " a b c d e f g h i j"
+	const page = " a b c d e f g h i j k l"
 	for _, c := range []struct {
 		queue         string
 		mayBeShuffled bool
 		removed       int
-	}{{"x y" + page, true, 10}, {"x y" + page, false, 0}, {"x x" + page, true, 0}} {
-		past := story{depth: 12, seen: "abcdefghij", confirmed: "abcdefghij"}.past()
+	}{{"x y" + page, true, 3}, {"x y" + page, false, 0}, {"x x" + page, true, 0}} {
+		past := story{depth: 14, seen: "abcdefghijkl", confirmed: "abcdefghijkl"}.past()
 		past.MayBeShuffled = c.mayBeShuffled
 		if removed := Close(past, observe(c.queue)).Remove; len(removed) != c.removed {
 			t.Errorf("%+v: the places %v are removed", c, removed)
