@@ -73,11 +73,24 @@ type Arbiter interface {
 	IsFresh(*message.Message) bool
 	// Spares reports whether the messages from a position on can be given back so many times, and whether by a nack.
 	Spares(from, times int) (spares, byNack bool)
-	// GivenBack says that the hold no longer has the messages from a position on, which its Observer has seen, and by
-	// how many the queue's depth has then fallen short. After an error nothing more is taken.
-	GivenBack(from, missing int) error
+	// GivenBack follows each early return. After an error nothing more is taken.
+	GivenBack(EarlyReturn) error
 	// Compared says that the doubted messages need no more than AMQP 0-9-1, or why that could not be found out.
 	Compared(d Doubts, obstacle error)
+}
+
+// EarlyReturn is the return of messages that Next has never seen.
+type EarlyReturn struct {
+	// From is the position from which the hold has none of them any more. Up to To, it is going to take them again.
+	From, To int
+	// Count is how many went back, and Turned by how many places the first of them belongs behind From.
+	Count, Turned int
+	// Repeats is how many of the returns just before this one may have been of the same message.
+	Repeats int
+	// Forced means that the broker took them back, at one that it could not convert. The Observer has then not seen them all.
+	Forced bool
+	// Missing is by how many the queue's depth has fallen short.
+	Missing int
 }
 
 // sight is what one taking has shown of a message.
@@ -119,6 +132,9 @@ type choice struct {
 	plain map[uint64]bool
 	// givenBack is the position up to which messages have been given back.
 	givenBack int
+	// turned and repeats are as in EarlyReturn, and 0 except in turn. isLeftTurned means that a turn could not be finished.
+	turned, repeats int
+	isLeftTurned    bool
 	// readyAgain is the least that the queue's depth was seen to be after the latest of those returns.
 	readyAgain int
 	// window is how many messages the next survey is to take. It is small after one has failed.
@@ -194,6 +210,9 @@ func (h *Hold) Retake() {
 func (h *Hold) RetakePastCap() (inOrder bool) {
 	h.AwaitPage()
 	c := h.choice
+	if c != nil && c.isLeftTurned {
+		return false
+	}
 	if c == nil || h.taken >= min(c.givenBack, h.total) || h.dry || h.tail != nil || h.Held() == 0 || h.Err() != nil {
 		return true
 	}

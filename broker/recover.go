@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/acemq/acemq-tui/internal/format/amqp10"
@@ -18,6 +19,8 @@ var ErrUnconverted = fmt.Errorf("%w: it could not convert a message for the prot
 var errCannotTurn = remedy.Errorf("it has messages that only AMQP 1.0 can deliver and others that only AMQP 0-9-1 can, and too few deliveries "+
 	"are left to find out which is which%s", remedy.Advise("lift the delivery limit with protect"))
 
+var errTakenFrom = errors.New("messages were leaving it while this look was finding out which protocol each needs; try again once nobody else is reading it")
+
 // recoverFromSample connects anew, and surveys a queue whose sample has ended the connection.
 func (h *Hold) recoverFromSample(in *intake) ([]*intake, error) {
 	conn, err := h.client.dial(context.Background(), "holding "+h.queue)
@@ -29,11 +32,12 @@ func (h *Hold) recoverFromSample(in *intake) ([]*intake, error) {
 	h.conn, h.spare = conn, nil
 	h.choice.foundNative.Store(true)
 	h.choice.breaksReaders.Store(true)
-	if h.forget(h.awaitReturn(h.total), in); h.isHalted() {
+	backlog, sure := h.backlog(in.asked)
+	if h.forget(EarlyReturn{Forced: true, Missing: h.awaitReturn(h.total)}, in); h.isHalted() {
 		return nil, nil
 	}
-	if backlog := h.backlog(in.asked); h.opts.Quorum && backlog > in.asked {
-		return h.turn(backlog, in.asked, false)
+	if h.opts.Quorum && backlog > in.asked {
+		return h.turn(backlog, sure, in.asked, false)
 	}
 	return h.survey()
 }
@@ -50,13 +54,14 @@ func (h *Hold) recoverFromSurvey(ready int, pages ...*intake) ([]*intake, error)
 			}
 		}
 	}
+	backlog, sure := h.backlog(asked)
 	h.dropScout(ready, pages...)
 	c.sights = nil
-	switch backlog := h.backlog(asked); {
+	switch {
 	case h.isHalted():
 		return nil, nil
 	case h.opts.Quorum && backlog > 1:
-		return h.turn(backlog, asked%backlog, true)
+		return h.turn(backlog, sure, asked%backlog, true)
 	case asked == 1:
 		c.follow(h.taken, []sight{{unconvertible: true}})
 		c.window = 1
@@ -73,15 +78,17 @@ func (h *Hold) dropScout(ready int, pages ...*intake) {
 	c.scout = nil
 	c.foundPlain.Store(true)
 	c.breaksLinks.Store(true)
-	h.forget(h.awaitReturn(ready), pages...)
+	h.forget(EarlyReturn{Forced: true, Missing: h.awaitReturn(ready)}, pages...)
 }
 
-// backlog is how many returned messages a quorum queue has, after a failure at which so many had been asked for.
-func (h *Hold) backlog(asked int) int {
+// backlog is how many returned messages a quorum queue has, after a failure at which so many had been asked for. The
+// hold has itself returned sure of them. For the rest it has only figures that may be out of date.
+func (h *Hold) backlog(asked int) (backlog, sure int) {
 	c := h.choice
-	backlog := min(max(c.Returned-h.taken, c.givenBack-h.taken, asked), h.total-h.taken)
+	sure = max(c.givenBack-h.taken, asked, 1)
+	backlog = min(max(c.Returned-h.taken, sure), h.total-h.taken)
 	c.givenBack = max(c.givenBack, h.taken+backlog)
-	return backlog
+	return backlog, sure
 }
 
 // turn surveys the messages that a quorum queue has had returned, and restores their order.
@@ -90,10 +97,15 @@ func (h *Hold) backlog(asked int) int {
 // connection fails with a and b on their way. It then has c d a b: the list has turned by 2. Taking one
 // message and giving it back, or failing at it, turns the list by 1, and tells which protocol that message needs. So this
 // goes on until it has seen them all and a is first again. Until something fails, it takes all the rest at once.
-func (h *Hold) turn(backlog, turned int, singly bool) ([]*intake, error) {
+//
+// A message at which it fails shows no count, and the list may be no longer than sure. If that is 1, failures in a row may
+// all be at the same message, and are counted so.
+func (h *Hold) turn(backlog, sure, turned int, singly bool) ([]*intake, error) {
 	c := h.choice
 	sights, isSeen, unseen := make([]sight, backlog), make([]bool, backlog), backlog
-	for unseen > 0 || turned != 0 {
+	defer func() { c.turned, c.repeats, c.isLeftTurned = 0, 0, c.isLeftTurned || turned != 0 }()
+	for failures := 1; unseen > 0 || turned != 0; {
+		c.turned, c.repeats = turned, failures/sure
 		if h.isHalted() {
 			return nil, nil
 		}
@@ -111,6 +123,10 @@ func (h *Hold) turn(backlog, turned int, singly bool) ([]*intake, error) {
 		if err != nil {
 			return nil, err
 		}
+		// Whoever has taken from the list may have left only one message in it, and may be spending its deliveries too.
+		if ready < h.total-h.taken && failures > 2 {
+			return nil, errTakenFrom
+		}
 		in := h.newIntake(h.taken, size)
 		switch err := h.takeOverLink(in, c.scout, size); {
 		case h.failedToConvert(err):
@@ -120,9 +136,11 @@ func (h *Hold) turn(backlog, turned int, singly bool) ([]*intake, error) {
 				in.sights = []sight{{unconvertible: true, origin: amqp10.Plain}}
 			}
 			singly = true
+			failures++
 		case err != nil:
 			return nil, err
 		default:
+			failures, c.repeats = 0, 0
 			spares, byNack := c.Arbiter.Spares(h.taken, 1)
 			if !spares || in.dry || h.isHalted() {
 				return c.keep(in), nil

@@ -240,7 +240,7 @@ func (h *Hold) giveBackEarly(byNack bool, pages ...*intake) error {
 		missing += short
 		h.choice.readyAgain = want + in.page.held - short
 	}
-	h.forget(missing, pages...)
+	h.forget(EarlyReturn{Missing: missing}, pages...)
 	return nil
 }
 
@@ -260,16 +260,23 @@ func (h *Hold) awaitReturn(want int) (missing int) {
 }
 
 // forget follows the return of pages that Next has never seen.
-func (h *Hold) forget(missing int, pages ...*intake) {
+func (h *Hold) forget(r EarlyReturn, pages ...*intake) {
+	c := h.choice
 	for _, in := range pages {
-		h.choice.givenBack = max(h.choice.givenBack, in.page.first+len(in.page.sizes))
+		c.givenBack = max(c.givenBack, in.page.first+len(in.page.sizes))
+		if r.Forced && !in.dry {
+			r.Count += in.asked
+		} else {
+			r.Count += len(in.deliveries)
+		}
 		for _, d := range in.deliveries {
 			if d.Message != nil {
 				h.inMemory.Add(-int64(len(d.Body)))
 			}
 		}
 	}
-	h.halt(h.choice.Arbiter.GivenBack(h.taken, missing))
+	r.From, r.To, r.Turned, r.Repeats = h.taken, c.givenBack, c.turned, c.repeats
+	h.halt(c.Arbiter.GivenBack(r))
 	h.halt(h.observer.Asking(0))
 }
 

@@ -331,6 +331,28 @@ func TestADeadLetterWithNoDeliveryLeftGoesByItsFeedersConsumer(t *testing.T) {
 	})
 }
 
+// A nack would keep the first message on 4.3, but the broker closes the connection at the second. The TTL must not pass for the reason.
+func TestASpentMessageThatAUUIDSendsBackIsSaved(t *testing.T) {
+	t.Parallel()
+	brokertest.Each(t, func(t *testing.T, v *brokertest.Vhost) {
+		if !v.AtLeast(4, 0) {
+			t.Skip("this version has no AMQP 1.0 of its own")
+		}
+		const limit = 3
+		v.Queue("work.dlq", "quorum", amqp.Table{"x-delivery-limit": limit, "x-message-ttl": 24 * 3600 * 1000})
+		v.Publish("", "work.dlq", amqp.Publishing{MessageId: "spent"})
+		for range limit {
+			v.AwaitDepth("work.dlq", 1)
+			ch := v.Channel()
+			v.Hold(ch, "work.dlq", 1)
+			_ = ch.Close()
+		}
+		v.SendNative("/queues/work.dlq", richMessage(1, true))
+		v.AwaitDepth("work.dlq", 2)
+		newOperator(t, v).run(3, "peek", "work.dlq").Says("dropped 1 message", "a copy is saved")
+	})
+}
+
 // Each stretch of one protocol needs a page, so this look runs out of pages while it has given the rest back.
 func TestALookThatRunsOutOfPagesKeepsTheOrderOrSaysSo(t *testing.T) {
 	for kinds, keepsOrder := range map[string]bool{"pnpnpnpu": true, "pnpnpndn": false} {

@@ -65,7 +65,10 @@ func HoldEvent(event hold.Event, vhost string) remedy.Sentence {
 		}
 		return remedy.Say("the broker has taken back what was held of %s, and the order may have changed", e.Queue)
 	case hold.OrderChanged:
-		return remedy.Say("not all that was compared of %s could be held again, so its order has changed", e.Queue)
+		if !e.IsSure {
+			return remedy.Say("%s may have had more messages returned to it than this look could take, so its order may have changed", e.Queue)
+		}
+		return remedy.Say("not all that was given back to %s to compare the protocols could be held again in turn, so its order has changed", e.Queue)
 	case hold.Rescued:
 		if e.Dropped {
 			return remedy.Say("%s had no delivery left, and %s has dropped them. They are saved; to restore them, run: %s", text.Count(e.Count, "message"), e.Queue, restore(vhost, e.Path, e.Queue))

@@ -18,11 +18,10 @@ var errSaved = errors.New("a copy is saved")
 
 // account finds out whether the queue has kept what was returned to it, and sees to it that there is
 // a copy of whatever it may not have. The messages are still in the spool.
-func (l *Lease) account(returned []*entry, missing topology.Fact[int]) (ReturnResult, error) {
+func (l *Lease) account(returned []*entry, missing topology.Fact[int], way Way) (ReturnResult, error) {
 	limit, name := l.limit(), l.facts.Name
-	var way Way
-	if missing.IsKnown() {
-		way = l.way() // Otherwise the connection may have closed before the nack.
+	if !missing.IsKnown() {
+		way = Way{} // The connection may have closed before the nack.
 	}
 	spent := slices.DeleteFunc(slices.Clone(returned), func(e *entry) bool { return !way.Drops(limit, e.deliveries) })
 	fate := JudgeReturn(Count{Spent: len(spent), Missing: missing, Explained: l.mayLoseOtherwise()})
@@ -68,11 +67,14 @@ func (l *Lease) accountForRenewal(pushedOut int) error {
 // its delivery limit.
 func (l *Lease) mayLoseOtherwise() bool {
 	f := l.facts
+	return l.mayBeConsumed() || f.TTL > 0 || l.ledger.expiring || f.DropsHead() || l.way().Delayed
+}
+
+func (l *Lease) mayBeConsumed() bool {
 	// A consumer that was only glimpsed may be one of our own pages, which the broker counts for a moment
 	// after its end. That is too little to set against a limit that nobody could check.
-	glimpsed := l.contended.Load() && f.Assumed == ""
-	consumed := l.shared || glimpsed || f.Depth.Consumers > 0
-	return consumed || f.TTL > 0 || l.ledger.expiring || f.DropsHead() || l.way().Delayed
+	glimpsed := l.contended.Load() && l.facts.Assumed == ""
+	return l.shared || glimpsed || l.facts.Depth.Consumers > 0
 }
 
 func (l *Lease) eachMessage(entries []*entry, visit func(*message.Message) error) error {
@@ -200,10 +202,16 @@ type LossError struct {
 	// Count is exact if Counted is set, and otherwise the most that can be missing.
 	Count   int
 	Counted bool
+	// Unconverted means that this look had asked for them, and not an earlier one.
+	Unconverted bool
 }
 
 func (e *LossError) Error() string {
-	const why = "an earlier look was cut off before it could save what it had asked for, and the queue drops a message that has no delivery left"
+	why := "an earlier look was cut off before it could save what it had asked for"
+	if e.Unconverted {
+		why = "the broker closed the connection at a message that it could not convert"
+	}
+	why += ", and the queue drops a message that has no delivery left"
 	if e.Counted {
 		return fmt.Sprintf("%s is missing %s with no copy, unless they have been consumed since: %s", e.Queue, text.Count(e.Count, "message"), why)
 	}

@@ -45,6 +45,8 @@ type Observed struct {
 	Fresh bool
 	// GivenBack means that the look has returned messages that it had seen, to take them over another protocol.
 	GivenBack bool
+	// Waiting is the highest count that those may have now, until all of them have been taken again.
+	Waiting int
 	// NearLimit, Exhausted and Unreturnable count only messages whose count can be believed: those with few deliveries
 	// left, those with none, and those that even the best way of returning would drop.
 	NearLimit, Exhausted, Unreturnable int
@@ -78,10 +80,11 @@ func (t *Observed) Believe(limit topology.Fact[int], deliveries int, way Way) {
 
 // During is what to remember while a look is under way: what it would leave if it were killed now.
 func (w KnownCounts) During(seen Observed) KnownCounts {
+	highest := max(seen.Highest, seen.Waiting)
 	if seen.Covered {
-		return KnownCounts{Deliveries: seen.Highest + 1}
+		return KnownCounts{Deliveries: highest + 1}
 	}
-	return KnownCounts{Deliveries: max(w.Deliveries, seen.Highest) + 1, Unreturnable: w.Unreturnable}
+	return KnownCounts{Deliveries: max(w.Deliveries, highest) + 1, Unreturnable: w.Unreturnable}
 }
 
 // After is what a look leaves. returned is what it gave back, as opposed to removed or
@@ -94,6 +97,7 @@ func (w KnownCounts) After(seen, returned Observed, way Way, failure string) Kno
 			after.Deliveries++
 		}
 	}
+	after.Deliveries = max(after.Deliveries, seen.Waiting)
 	if !seen.Covered {
 		after.Deliveries = max(after.Deliveries, w.Deliveries)
 		after.Unreturnable = w.Unreturnable || seen.Unreturnable > 0

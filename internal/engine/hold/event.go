@@ -55,8 +55,12 @@ type OrderUncertain struct {
 	Cause error
 }
 
-// OrderChanged says that messages which were given back to learn their protocol could not be taken again, and are now ahead.
-type OrderChanged struct{ Queue string }
+// OrderChanged says that a look could not take all that a quorum queue had had returned, so that the rest may now be ahead.
+type OrderChanged struct {
+	Queue string
+	// IsSure means that the look itself had given those back, to learn their protocol.
+	IsSure bool
+}
 
 // ArrivalAhead says that a message which arrived during a run may have been returned ahead of the older ones.
 type ArrivalAhead struct{ Queue string }

@@ -81,7 +81,7 @@ type Count struct {
 	Explained bool
 }
 
-// ReturnResult is what a count shows of returned messages.
+// ReturnResult is what a count shows of returned messages. A greater one is worse.
 type ReturnResult uint8
 
 const (

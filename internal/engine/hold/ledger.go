@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/engine/spool"
@@ -31,6 +33,20 @@ type ledger struct {
 	expiring bool
 	// givenBack is the highest count among the messages that have been forgotten, and retakenTo the position behind the last of them.
 	givenBack, retakenTo int
+	// waiting has their counts by position, until all of them have been taken again.
+	waiting map[int]int
+	// owed has the ids of the forgotten messages that the safety copy still answers for.
+	owed map[likeness][]message.ID
+}
+
+// likeness is the same for a message over either protocol, which its id need not be.
+type likeness struct {
+	messageID string
+	body      uint64
+}
+
+func likenessOf(m *message.Message) likeness {
+	return likeness{m.Properties.MessageID, xxhash.Sum64(m.Body)}
 }
 
 type entry struct {
@@ -63,16 +79,38 @@ func (l *ledger) add(page []broker.Delivery) (seen Observed, err error) {
 		if e.believed = isRetaken || l.facts.goesBy(d.Message, l.limit); e.believed {
 			l.seen.Believe(l.limit, e.deliveries, way)
 		}
+		if d.Tag.Position()+1 == l.retakenTo {
+			l.waiting, l.seen.Waiting = map[int]int{}, 0
+		}
 		l.expiring = l.expiring || d.Properties.Expiration != ""
 		if l.present != nil {
 			e.id = d.ID()
 			l.present[e.id]++
+		}
+		if isRetaken && len(l.owed) > 0 {
+			l.noteBack(d.Message)
 		}
 		if Few(l.limit, e.deliveries) {
 			nearLimit = append(nearLimit, e)
 		}
 	}
 	return l.seen, l.save(nearLimit)
+}
+
+// noteBack clears a message that the queue might have dropped. Otherwise the next look would miss it once it has been moved.
+func (l *ledger) noteBack(m *message.Message) {
+	like := likenessOf(m)
+	if ids := l.owed[like]; len(ids) > 0 {
+		l.owed[like] = ids[1:]
+		_ = l.copy.noteMoved(ids[:1]) // Without the note, a comparison offers too much and loses nothing.
+	}
+}
+
+// isRetaking reports whether some messages that were given back early have not been taken again.
+func (l *ledger) isRetaking() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.waiting) > 0
 }
 
 // reachedEnd notes that the queue had no more to give.
@@ -179,6 +217,29 @@ func (l *ledger) remove(tags []broker.Tag) {
 	}
 }
 
+// countReturn comes before forget, and works out the counts that the messages have now. cost is what the return has added to
+// each. One that was on its way, and that this look has never seen, is taken to have had the count unseen.
+func (l *ledger) countReturn(r broker.EarlyReturn, cost, unseen int) Observed {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for position := r.From; position < r.From+r.Count; position++ {
+		count, isKnown := l.waiting[position+r.Turned]
+		switch e := l.entries[position]; {
+		case e == nil && !isKnown:
+			count = unseen + r.Repeats
+		case e == nil:
+		case Spent(l.limit, e.deliveries), l.limit.IsKnown() && !e.believed:
+			count = 0 // It has been dropped, or its count was another queue's.
+		default:
+			count = e.deliveries
+		}
+		l.waiting[position+r.Turned] = count + cost
+		l.seen.Waiting = max(l.seen.Waiting, count+cost)
+	}
+	l.givenBack, l.retakenTo = max(l.givenBack, l.seen.Waiting), r.To
+	return l.seen
+}
+
 // forget follows the return of the messages from a position on, which are going to be taken again. With
 // keepSaved, the safety copy goes on owing them.
 func (l *ledger) forget(from int, keepSaved bool) {
@@ -191,18 +252,20 @@ func (l *ledger) forget(from int, keepSaved bool) {
 		}
 		delete(l.entries, position)
 		l.seen.Taken--
-		l.seen.GivenBack, l.retakenTo = true, max(l.retakenTo, position+1)
-		if e.believed {
-			l.givenBack = max(l.givenBack, e.deliveries+1)
-		}
+		l.seen.GivenBack = true
 		if Spent(l.limit, e.deliveries) {
 			l.seen.Spent-- // Its count was another queue's.
 		}
 		if l.present != nil {
 			l.present[e.id]--
 		}
-		if e.saved && !keepSaved {
+		if !e.saved {
+			continue
+		}
+		if !keepSaved {
 			saved = append(saved, e.id)
+		} else if m, err := l.messageOf(e); err == nil {
+			l.owed[likenessOf(m)] = append(l.owed[likenessOf(m)], e.id)
 		}
 	}
 	if len(saved) > 0 {

@@ -45,7 +45,10 @@ func (h *Holder) Open(ctx context.Context, f Facts, store *spool.Spool, terms Te
 func (l *Lease) recallEarlierLooks() (err error) {
 	l.before = recall[KnownCounts](l.memory, countsFile)
 	l.counts = l.before
-	l.ledger = &ledger{spool: l.spool, facts: l.facts, limit: l.facts.DeliveryLimit, entries: map[int]*entry{}, copy: safetyCopy{dir: l.memory}}
+	l.ledger = &ledger{
+		spool: l.spool, facts: l.facts, limit: l.facts.DeliveryLimit, copy: safetyCopy{dir: l.memory},
+		entries: map[int]*entry{}, waiting: map[int]int{}, owed: map[likeness][]message.ID{},
+	}
 	l.exposure, l.abandoned = &exposureFile{dir: l.memory}, abandonedExposures(l.memory)
 	noteBroker(l.holder.Journals, l.id, l.facts.Name)
 	for _, path := range unrestored(l.holder.Journals, l.memory) {

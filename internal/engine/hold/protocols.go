@@ -2,6 +2,8 @@ package hold
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -9,6 +11,8 @@ import (
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
 	"github.com/acemq/acemq-tui/internal/format/amqp10"
+	"github.com/acemq/acemq-tui/internal/hazard"
+	"github.com/acemq/acemq-tui/internal/problem"
 	"github.com/acemq/acemq-tui/internal/text"
 	"github.com/acemq/acemq-tui/message"
 )
@@ -29,6 +33,8 @@ type knownProtocols struct {
 	// Returned is how many messages the last look gave back to a quorum queue. At is when it did that, or removed any.
 	Returned int       `json:"returned,omitempty"`
 	At       time.Time `json:"at,omitzero"`
+	// IsExact means that the queue then had no other returned messages.
+	IsExact bool `json:"is_exact,omitempty"`
 }
 
 // Spares reports whether a message with this delivery count can be given back so many times just to learn its
@@ -48,8 +54,9 @@ type arbiter struct {
 	// returned is how many messages the queue is thought to have had returned.
 	returned int
 	changed  bool
-	// mayHaveDropped means that the safety copy has messages that were given back early, and has to stay.
-	mayHaveDropped bool
+	// fate is the worst that has come of an early return. wasForced means that the broker has made one of those.
+	fate      ReturnResult
+	wasForced bool
 }
 
 // protocols is nil for a broker that has no AMQP 1.0 of its own.
@@ -61,6 +68,9 @@ func (l *Lease) protocols() *broker.Protocols {
 	a := &arbiter{Lease: l, known: recall[knownProtocols](l.memory, protocolsFile), returned: f.Returned}
 	if f.Assumed != "" || time.Since(a.known.At) < 2*quorumLag {
 		a.returned = max(a.returned, a.known.Returned)
+	}
+	if a.known.IsExact && time.Since(a.known.At) < quorumLag {
+		a.returned = a.known.Returned // The statistics may still count those that the last look has removed or renewed.
 	}
 	l.arbiter = a
 	p := &broker.Protocols{Dialect: amqp10.Dialect{AddressesReplies: topology.AddressesReplies(f.Version)}, Returned: a.returned, Sized: f.Sized}
@@ -191,13 +201,24 @@ func (a *arbiter) believedCounts(from int) (held bool, highest int) {
 func (a *arbiter) Spares(from, times int) (spares, byNack bool) {
 	held, highest := a.believedCounts(from)
 	if !held {
-		highest = max(highest, a.before.Deliveries)
+		highest = max(highest, a.before.Deliveries, a.countAhead())
 	}
 	return Spares(a.limit(), highest, times, a.way()), a.way().Nack
 }
 
-// GivenBack accounts for messages that may not have come back, as a release does.
-func (a *arbiter) GivenBack(from, missing int) (err error) {
+// countAhead is the highest count that is held, as long as the next messages may have been returned as often as those.
+func (a *arbiter) countAhead() (highest int) {
+	if a.ledger == nil {
+		return 0
+	}
+	if _, seen := a.ledger.state(); !seen.Covered {
+		_, highest = a.ledger.believedFrom(0)
+	}
+	return highest
+}
+
+// GivenBack writes down what a return has cost, before the messages are asked for again.
+func (a *arbiter) GivenBack(r broker.EarlyReturn) error {
 	if a.ledger == nil {
 		return nil
 	}
@@ -206,14 +227,52 @@ func (a *arbiter) GivenBack(from, missing int) (err error) {
 		a.known.Findings = found
 		_ = remember(a.memory, protocolsFile, a.known, true) // The release tries again.
 	}
-	// The broker gives back spent messages too, when it closes a connection. Arrivals or a TTL can hide their drop.
-	held, highest := a.ledger.believedFrom(from)
-	if held && Spent(a.limit(), highest) || missing > 0 && !a.mayLoseOtherwise() && !a.hasRivals(context.Background()) {
-		returned := slices.DeleteFunc(a.ledger.held(), func(e *entry) bool { return e.tag.Position() < from })
-		_, err = a.account(returned, topology.Known(missing))
-		a.mayHaveDropped = true
+	way, cost, unseen := a.way(), 1, 0
+	if r.Forced {
+		way, a.wasForced = Way{}, true
+	} else if way.Nack {
+		cost = 0
 	}
-	a.ledger.forget(from, a.mayHaveDropped)
+	if (observer{a.Lease}).pace().MayBeSpent() {
+		unseen = a.before.Deliveries
+	}
+	seen := a.ledger.countReturn(r, cost, unseen)
+	err := errors.Join(a.noteCounts(a.before.During(seen)), a.accountForEarlyReturn(r, way))
+	a.ledger.forget(r.From, a.fate == Doubtful)
+
+	// The next taking may end in the same way, so it is held to what Admit asks of a look.
+	if limit, _ := a.limit().Get(); err == nil && Spent(a.limit(), seen.Waiting) && !a.allow.Has(hazard.SpendDelivery) && !a.allow.Has(hazard.DropSpent) {
+		refusal := &LimitError{Queue: a.facts.Name, Risk: MayBeSpent, Limit: limit, Cure: a.cure(context.Background())}
+		return problem.Partial(fmt.Errorf("the look has stopped, as the broker has taken back what it had asked for: %w", refusal))
+	}
+	return err
+}
+
+// accountForEarlyReturn accounts for messages that may not have come back, as a release does.
+func (a *arbiter) accountForEarlyReturn(r broker.EarlyReturn, way Way) (err error) {
+	// The broker gives back spent messages too, when it closes a connection. Arrivals or a TTL can hide their drop.
+	held, highest := a.ledger.believedFrom(r.From)
+	hasSpent := held && Spent(a.limit(), highest)
+	isShort := r.Missing > 0 && !a.mayBeConsumed() && !a.hasRivals(context.Background())
+	if !hasSpent && !isShort {
+		return nil
+	}
+	returned := slices.DeleteFunc(a.ledger.held(), func(e *entry) bool { return e.tag.Position() < r.From })
+	// Those that were still on their way have no copy. A TTL is the likelier reason only if none of them can have been spent.
+	unsaved, mayBeSpent := 0, a.returned > 0 || observer{a.Lease}.pace().ArrivesSpent
+	if isShort && a.limit().IsKnown() && (mayBeSpent || !a.mayLoseOtherwise()) {
+		spent := slices.DeleteFunc(slices.Clone(returned), func(e *entry) bool { return !e.believed || !Spent(a.limit(), e.deliveries) })
+		unsaved = max(min(r.Missing-len(spent), r.Count-len(returned)), 0)
+	}
+	if missing := r.Missing - unsaved; hasSpent || missing > 0 && !a.mayLoseOtherwise() {
+		var fate ReturnResult
+		fate, err = a.account(returned, topology.Known(missing), way)
+		a.fate = max(a.fate, fate)
+	}
+	if unsaved > 0 {
+		a.fate = max(a.fate, Dropped)
+		err = errors.Join(err, problem.Partial(&LossError{Queue: a.facts.Name, Count: unsaved, Counted: !a.mayLoseOtherwise(), Unconverted: true}))
+	}
 	return err
 }
 
@@ -249,8 +308,12 @@ func (l *Lease) noteProtocols() {
 	l.mu.Lock()
 	hasRemoved := l.settled > 0
 	l.mu.Unlock()
-	if a.changed || found != was || l.returned != a.known.Returned || l.returned > 0 || hasRemoved {
+	if a.changed || found != was || a.returned > 0 || l.returned != a.known.Returned || l.returned > 0 || hasRemoved {
 		a.known.Findings, a.known.Returned, a.known.At = found, l.returned, time.Now()
+		if l.ledger != nil {
+			_, seen := l.ledger.state()
+			a.known.IsExact = seen.Covered && !l.ledger.isRetaking() && l.hold.Err() == nil && !l.shared && !l.contended.Load()
+		}
 		_ = remember(l.memory, protocolsFile, a.known, found.BreaksReaders) // Without it the next look only has more to find out.
 	}
 }

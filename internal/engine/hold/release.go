@@ -109,12 +109,12 @@ func (l *Lease) endQuorum() (allBack bool, err error) {
 	}
 	l.returned = len(returned)
 	missing, orderErr := l.giveBack()
-	fate, accountErr := l.account(returned, missing)
+	fate, accountErr := l.account(returned, missing, l.way())
 	if pushedOut > 0 {
 		fate, accountErr = Doubtful, l.accountForRenewal(pushedOut)
 	}
-	if l.arbiter != nil && l.arbiter.mayHaveDropped {
-		fate = Doubtful
+	if l.arbiter != nil {
+		fate = max(fate, l.arbiter.fate)
 	}
 	compareErr := l.accountForEarlierLooks(whole)
 	l.closeCopy(fate)
@@ -124,13 +124,30 @@ func (l *Lease) endQuorum() (allBack bool, err error) {
 	if l.catch == nil || exit == ReturnNearLimit || renewalErr != nil { // A catch renews only the messages that need it.
 		l.tellOfReturn(len(returned), exit, fate, orderErr)
 	}
-	if !inOrder && orderErr == nil {
-		l.holder.Events(OrderChanged{Queue: l.facts.Name})
+	if isTold := orderErr != nil && len(returned) > 0; !isTold && (!inOrder || l.mayHaveTurned()) {
+		l.holder.Events(OrderChanged{Queue: l.facts.Name, IsSure: !inOrder && l.hold.Err() == nil})
 	}
 	if renewalErr != nil {
 		renewalErr = problem.Partial(fmt.Errorf("%s could not be renewed: %w", l.facts.Name, renewalErr))
 	}
 	return fate == Back && compareErr == nil, errors.Join(renewalErr, accountErr, compareErr)
+}
+
+// mayHaveTurned reports whether the queue may have put what it got back behind messages that it had got back before, as
+// it does if a look stops short of those.
+func (l *Lease) mayHaveTurned() bool {
+	a := l.arbiter
+	_, seen := l.ledger.state()
+	switch {
+	case l.shared:
+		return false
+	case a != nil && a.wasForced && l.ledger.isRetaking():
+		return true
+	case seen.Covered || l.returned == 0:
+		return false
+	}
+	// From 4.0, dead letters of a quorum queue look as if they had been returned. The queue's own count tells them apart.
+	return a == nil || l.facts.Assumed != "" || a.returned > seen.Taken
 }
 
 // takeWhatTheReleaseNeeds reads on where letting go at once would do harm. It reports whether the

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -133,17 +134,177 @@ func TestASampleIsComparedOnceThoughThereIsRoomForMore(t *testing.T) {
 // The queue's depth cannot show the drop, as it has a TTL.
 func TestASpentMessageThatAUUIDSendsBackIsSaved(t *testing.T) {
 	t.Parallel()
-	sim.Run(t, "4.2.5", 1, func(t *testing.T, w *sim.World) {
-		w.Queue(dlq, "quorum", amqp.Table{"x-message-ttl": 24 * 3600 * 1000})
-		s := newShopAround(w, "quorum")
-		s.kinds = "pu"
+	withDLQ(t, amqp.Table{"x-message-ttl": 24 * 3600 * 1000}, "pu", func(_ *testing.T, s *shop, m *sim.Machine) {
 		s.fail(1)
 		for range 20 {
 			s.lookAsAnotherTool()
 		}
 		s.fail(1)
 		time.Sleep(time.Minute)
-		w.Machine().Run(exitPartial, "export", dlq, "--out", "-").Says("dropped 1 message", "a copy is saved")
+		m.Run(exitPartial, "export", dlq, "--out", "-").Says("dropped 1 message", "a copy is saved")
+		m.Run(0, "export", dlq, "--out", "-").Hides("dropped")
+	})
+}
+
+// withDLQ runs a test on a quorum dlq with these arguments, whose orders are of these kinds.
+func withDLQ(t *testing.T, arguments amqp.Table, kinds string, test func(t *testing.T, s *shop, m *sim.Machine)) {
+	t.Helper()
+	sim.Run(t, "4.2.5", 1, func(t *testing.T, w *sim.World) {
+		w.Queue(dlq, "quorum", arguments)
+		s := newShopAround(w, "quorum")
+		s.kinds = kinds
+		test(t, s, w.Machine())
+	})
+}
+
+func (s *shop) hasDroppedNone(t *testing.T) {
+	t.Helper()
+	if dropped := dropsIn(s.Broker.Events()); len(dropped) > 0 {
+		t.Errorf("it has dropped %s", dropped)
+	}
+}
+
+// Their counts are those of the quorum queue in which they failed. After a look, nothing tells that from a count of this one's.
+func TestDeadLettersThatOnlySeemedSpentAreNotMissedOnceMoved(t *testing.T) {
+	t.Parallel()
+	withDLQ(t, nil, strings.Repeat("p", 17)+"u", func(_ *testing.T, s *shop, m *sim.Machine) {
+		s.fail(1)
+		m.Run(0, "groups", dlq)
+		s.Queue("work", "quorum", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": dlq})
+		s.Publish("", "work", s.orders(dlq, 16, longAgo)...)
+		for s.Depth("work") > 0 {
+			ch := s.Channel()
+			s.Hold(ch, "work", 16)
+			_ = ch.Close()
+		}
+		s.fail(1)
+		time.Sleep(time.Minute)
+		m.Run(0, "discard", dlq, "--all", "--yes")
+		m.Run(0, "groups", dlq).Hides("dropped")
+	})
+}
+
+// The broker closes the connection before the look has seen the message. The TTL must not pass for the reason.
+func TestASpentMessageThatCannotBeConvertedIsMissedAloud(t *testing.T) {
+	t.Parallel()
+	for says, arguments := range map[string]amqp.Table{"is missing 1 message with no copy": {}, "up to 1 message with no copy": {"x-message-ttl": 24 * 3600 * 1000}} {
+		withDLQ(t, arguments, "u", func(_ *testing.T, s *shop, m *sim.Machine) {
+			s.fail(1)
+			for s.spent() == nil {
+				if ch, err := s.Connect().Channel(); err == nil {
+					_, _ = ch.Consume(dlq, "", false, false, false, false, nil) // The broker closes the connection.
+				}
+				time.Sleep(time.Second)
+			}
+			time.Sleep(time.Minute)
+			m.Run(exitPartial, "replay", dlq, "--all", "--yes").Says(says).Hides("a copy is saved", "Nothing was lost")
+		})
+	}
+}
+
+// A UUID closes the first connection, and a decimal would close the second.
+func TestALookStopsOnceClosedConnectionsHaveSpentAMessage(t *testing.T) {
+	t.Parallel()
+	withDLQ(t, nil, "du", func(t *testing.T, s *shop, m *sim.Machine) {
+		s.fail(1)
+		for range 19 {
+			s.lookAsAnotherTool()
+		}
+		s.fail(1)
+		time.Sleep(time.Minute)
+		m.Run(exitPartial, "groups", dlq).Says("the look has stopped", "protect")
+		m.Run(exitRefused, "groups", dlq)
+		s.hasDroppedNone(t)
+	})
+}
+
+// The statistics still count 60 returned messages, so a turn would fail at the first decimal 60 times.
+func TestAnOldCountOfReturnedMessagesUsesUpNoDeliveries(t *testing.T) {
+	for _, isSameMachine := range []bool{true, false} {
+		t.Run(fmt.Sprint("the same machine: ", isSameMachine), func(t *testing.T) {
+			t.Parallel()
+			withDLQ(t, nil, "du", func(t *testing.T, s *shop, m *sim.Machine) {
+				s.fail(60)
+				m.Run(0, "groups", dlq)
+				time.Sleep(time.Minute)
+				rotator := m
+				if !isSameMachine {
+					rotator = s.Machine()
+				}
+				rotator.Run(0, "groups", dlq, "--rotate", "--max-held", "30")
+				if out := m.Command("replay", dlq, "--all", "--yes").Start().Wait(); isSameMachine {
+					out.Exits(0)
+					s.hasWhole(t, 60)
+				}
+				s.hasDroppedNone(t)
+			})
+		})
+	}
+}
+
+// Another client takes all but one decimal of what the look has given back.
+func TestATurnStopsOnceAnotherClientHasTakenFromIt(t *testing.T) {
+	t.Parallel()
+	withDLQ(t, nil, "pd", func(t *testing.T, s *shop, m *sim.Machine) {
+		s.fail(60)
+		var once sync.Once
+		ch := s.Channel()
+		export := m.Command("export", dlq, "--out", "-")
+		export.OnStep = func(step simbroker.Step) (none simbroker.Fault) {
+			if step.Request == "basic.consume" && strings.Contains(step.Connection, "AMQP 1.0") {
+				once.Do(func() { s.Hold(ch, dlq, 59) })
+			}
+			return none
+		}
+		export.Start().Wait().Says("try again")
+		s.hasDroppedNone(t)
+	})
+}
+
+func TestAKillJustAfterAnEarlyReturnIsCounted(t *testing.T) {
+	t.Parallel()
+	withDLQ(t, amqp.Table{"x-delivery-limit": 4}, "n", func(t *testing.T, s *shop, m *sim.Machine) {
+		s.fail(1)
+		// The first look is killed as it asks again, over AMQP 1.0. The others are as they first ask.
+		for _, request := range []string{"basic.qos", "basic.consume", "basic.consume", "basic.consume"} {
+			export := m.Command("export", dlq, "--out", "-")
+			export.OnStep = func(step simbroker.Step) (none simbroker.Fault) {
+				isFirst := request == "basic.qos"
+				if step.Request != request || isFirst && !strings.Contains(step.Connection, "AMQP 1.0") {
+					return none
+				}
+				time.AfterFunc(time.Millisecond, export.Kill)
+				return simbroker.Fault{Kind: simbroker.DelayAnswer, For: time.Second}
+			}
+			export.Start().Wait()
+			time.Sleep(time.Minute)
+		}
+		s.hasDroppedNone(t)
+	})
+}
+
+func TestALookThatCannotKeepTheOrderSaysSo(t *testing.T) {
+	t.Parallel()
+	const says = "order may have changed"
+	sim.Each(t, func(_ *testing.T, w *sim.World) {
+		s, m := newShop(w, "quorum"), w.Machine()
+		s.fail(10)
+		m.Run(0, "peek", dlq, "--limit", "1", "--max-held", "5").Hides(says)
+		m.Run(0, "groups", dlq).Hides(says)
+		m.Run(0, "peek", dlq, "--limit", "1", "--max-held", "5").Says(says)
+	})
+}
+
+func TestALookThatCannotFinishATurnSaysSo(t *testing.T) {
+	t.Parallel()
+	withDLQ(t, amqp.Table{"x-delivery-limit": 3}, "du", func(t *testing.T, s *shop, m *sim.Machine) {
+		s.fail(10)
+		before := s.IDs(dlq)
+		out := m.Run(exitPartial, "export", dlq, "--out", "-")
+		if slices.Equal(s.IDs(dlq), before) {
+			t.Fatal("the order is as it was")
+		}
+		out.Says("its order may have changed")
 	})
 }
 
@@ -310,7 +471,7 @@ func TestTheProtocolOfATargetsConsumerIsAHazard(t *testing.T) {
 func TestARefusalOverBothConversionsAdvisesOnce(t *testing.T) {
 	t.Parallel()
 	sim.Run(t, "4.2.5", 1, func(t *testing.T, w *sim.World) {
-		w.Queue(dlq, "quorum", amqp.Table{"x-delivery-limit": 3})
+		w.Queue(dlq, "quorum", amqp.Table{"x-delivery-limit": 4})
 		s, m := newShopAround(w, "quorum"), w.Machine()
 		s.kinds = "ud"
 		s.fail(4)
