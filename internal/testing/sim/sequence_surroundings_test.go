@@ -31,7 +31,7 @@ const (
 	relay = "relay"
 )
 
-// drawShop gives one dead-letter queue in three a setting that makes it harder to hold.
+// drawShop gives five dead-letter queues in twelve a setting that makes it harder to hold.
 func (q *sequence) drawShop(w *sim.World) *shop {
 	arguments, autoDelete := amqp.Table{"x-queue-type": q.dlqType}, false
 	switch q.random.IntN(12) {
@@ -46,6 +46,8 @@ func (q *sequence) drawShop(w *sim.World) *shop {
 		}
 	case 3:
 		autoDelete = q.dlqType == "classic"
+	case 4:
+		arguments["x-message-ttl"] = 24 * 3600 * 1000 // Nothing lasts so long, but it would explain a message that is missing.
 	}
 	q.note("RabbitMQ %s, where %s has %v; auto-delete: %t; priorities: %t", w.Version, dlq, arguments, autoDelete, q.ranksByPriority)
 	if _, err := w.Channel().QueueDeclare(dlq, true, autoDelete, false, false, arguments); err != nil {
@@ -54,7 +56,7 @@ func (q *sequence) drawShop(w *sim.World) *shop {
 	s := newShopAround(w, q.dlqType)
 	// These are drawn apart, so that a seed's other choices are the same with any kinds.
 	if w.AtLeast(4, 0) && !autoDelete && arguments["x-single-active-consumer"] == nil {
-		s.kinds = pick(rand.New(rand.NewPCG(uint64(q.seed), math.MaxUint64)), "p", "p", "p", "n", "n", "u", "pn", "ppnnd", "uud")
+		s.kinds = pick(rand.New(rand.NewPCG(uint64(q.seed), math.MaxUint64)), "p", "p", "p", "n", "n", "u", "pn", "pd", "ppnnd", "uud")
 		if s.kinds == "uud" && q.dlqType == "quorum" {
 			s.kinds = "uup" // Under a delivery limit, such a queue has to be protected before long.
 		}
@@ -84,7 +86,8 @@ func (q *sequence) setUp() {
 	if q.oneIn(3) {
 		q.changeLimit()
 	}
-	if q.oneIn(25) {
+	// One comparison gets past only 32 decimals.
+	if q.oneIn(25) || q.kinds == "pd" && q.oneIn(3) {
 		q.arrive(dlq, q.between(100, 1500), longAgo) // These take several pages.
 	}
 }
