@@ -325,7 +325,7 @@ func TestTwoLooksAtOnceSaySoIfTheyChangeTheOrder(t *testing.T) {
 			first, second := s.start("groups", dlq), newOperator(t, s.Vhost).start("groups", dlq)
 			said := first.wait().Stderr + second.wait().Stderr
 			s.AwaitDepth(dlq, 4000)
-			if inOrder := slices.Equal(idsOf(s.Drain(dlq)), ids(4000)); !inOrder && !strings.Contains(said, "order") {
+			if inOrder := slices.Equal(idsOf(s.Drain(dlq)), ids(4000)); !inOrder && !strings.Contains(said, "order may have changed") {
 				t.Fatalf("the order has changed, and the looks said only:\n%s", said)
 			}
 		}
