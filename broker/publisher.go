@@ -19,6 +19,9 @@ import (
 // Window is the most messages that a Publisher may have unconfirmed.
 const Window = 1000
 
+// batchPatience is how long the first confirm of a batch waits for the last.
+const batchPatience = 50 * time.Millisecond
+
 // Fate is what became of a published message.
 type Fate uint8
 
@@ -60,6 +63,8 @@ type pending struct {
 	confirm interface{ Done() <-chan struct{} }
 	// confusable means that a return was seen that could be this message's or another's.
 	confusable bool
+	// endsBatch means that it was the last of one Publish.
+	endsBatch bool
 }
 
 // Publisher connects. role says in the connection's name what it is for.
@@ -137,7 +142,16 @@ func (p *Publisher) Publish(batch []*message.Message) (sent int, err error) {
 		n, err = publish(rest)
 		sent += n
 	}
+	p.endBatch()
 	return sent, err
+}
+
+func (p *Publisher) endBatch() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if last := len(p.pending) - 1; last >= 0 {
+		p.pending[last].endsBatch = true
+	}
 }
 
 func (p *Publisher) lastPending() *pending {
@@ -179,6 +193,7 @@ func (p *Publisher) publishPlain(batch []*message.Message) (sent int, err error)
 
 // Confirm waits for the fate of the oldest message not yet reported, and returns it with that of
 // each following one that is already known. Once the channel has failed it also returns the reason.
+// It gives the rest of that message's batch a moment, since each part of a batch would cost the caller a round trip.
 //
 // It reads each message's own confirmation. The library's ordered feed turns a nack that came
 // early into an ack when a multiple ack passes over it.
@@ -189,10 +204,15 @@ func (p *Publisher) Confirm() ([]Fate, error) {
 		return nil, nil
 	}
 	oldest := p.pending[0].confirm
+	lastOfBatch := p.pending[max(slices.IndexFunc(p.pending, func(m *pending) bool { return m.endsBatch }), 0)].confirm
 	p.mu.Unlock()
 	watchdog := time.AfterFunc(p.conn.timeout, p.giveUp)
 	<-oldest.Done()
 	watchdog.Stop()
+	select {
+	case <-lastOfBatch.Done():
+	case <-time.After(batchPatience):
+	}
 
 	var fates []Fate
 	var nativeErr error

@@ -27,6 +27,9 @@ import (
 const (
 	window    = broker.Window
 	slotBytes = 32 << 10
+	// A batch waits for three answers in turn: its confirms, its target's count and its acknowledgement. With three
+	// batches in the window, each of those is always on its way, and no batch queues behind another.
+	batchSlots = window / 3
 )
 
 // Item is a message from a Source.

@@ -10,8 +10,8 @@ import (
 	"github.com/acemq/acemq-tui/message"
 )
 
-// publishing is the stage that sends decided moves in batches, each as large as the pacer and the
-// window allow.
+// publishing is the stage that sends decided moves in batches, each as large as the pacer and
+// batchSlots allow.
 type publishing struct {
 	*Pipeline
 	published chan<- *move
@@ -31,6 +31,9 @@ func (r *Pipeline) publish(ctx context.Context, decided <-chan *move, published 
 		n, err := p.Gate.passCanaries(ctx, waiting, func() error { return p.drain(ctx) })
 		if err == nil && n > 0 {
 			n, err = p.awaitSequence(ctx, waiting[:n])
+		}
+		if err == nil && n > 0 {
+			n, err = p.awaitRoomForBatch(ctx, waiting[:n])
 		}
 		if err == nil && n > 0 {
 			n, err = p.admit(ctx, waiting[:n])
@@ -159,11 +162,23 @@ func (p *publishing) awaitSequence(ctx context.Context, waiting []*move) (int, e
 	return p.sequence.clear(waiting), ctx.Err()
 }
 
+// awaitRoomForBatch returns how many of the first moves make a batch, once the window has room for them all. Filling
+// whatever room there is would split the window into ever more batches, which then queue at each stage.
+func (p *publishing) awaitRoomForBatch(ctx context.Context, waiting []*move) (int, error) {
+	n, slots := 1, waiting[0].slots
+	for ; n < len(waiting) && slots+waiting[n].slots <= batchSlots; n++ {
+		slots += waiting[n].slots
+	}
+	return n, p.awaitRoom(ctx, slots)
+}
+
 // drain waits until nothing is in flight.
-func (p *publishing) drain(ctx context.Context) error {
-	err := p.flight.Acquire(ctx, window)
+func (p *publishing) drain(ctx context.Context) error { return p.awaitRoom(ctx, window) }
+
+func (p *publishing) awaitRoom(ctx context.Context, slots int64) error {
+	err := p.flight.Acquire(ctx, slots)
 	if err == nil {
-		p.flight.Release(window)
+		p.flight.Release(slots)
 	}
 	return err
 }
