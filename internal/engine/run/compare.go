@@ -48,8 +48,9 @@ func (c *compared) close() {
 // compare lines a request's messages up. It reads the rows of members, as PreviewRows does, or else opens the sources
 // itself: then close the result. A queue that is alone stays held.
 func (rn *Runner) compare(ctx context.Context, request plan.Request, members []*look.Look) (_ *compared, err error) {
-	parts, common := rn.partsOf(request), &shared{destinations: new(destinations), stuck: map[int]bool{}}
-	common.sharesRoom = len(parts) > 1
+	parts := rn.partsOf(request)
+	common := newShared(len(parts) > 1)
+	common.stuck = map[int]bool{}
 	places := make([]source.Place, len(parts))
 	for i, part := range parts {
 		places[i] = part.Place
@@ -216,7 +217,7 @@ func (rn *Runner) lineUp(ctx context.Context, order Order) (Order, error) {
 	if err != nil {
 		return order, err
 	}
-	common := &shared{destinations: new(destinations)}
+	common := newShared(false)
 	for _, s := range c.sources {
 		order.misses.AddMisses(s.misses)
 		if len(s.selected) == 0 || c.request.Source.Many == nil && s.look.Lease == nil {

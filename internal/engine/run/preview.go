@@ -72,7 +72,7 @@ func (rn *Runner) planParts(ctx context.Context, request plan.Request, preview f
 		return nil, err
 	}
 	parts := rn.partsOf(request)
-	common := &shared{destinations: new(destinations), sharesRoom: len(parts) > 1}
+	common := newShared(len(parts) > 1)
 	previews := make([]plan.PartPlan, len(parts))
 	byName := make([]*vhost.Client, len(parts))
 	left := request.Select.Limit

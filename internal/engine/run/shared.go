@@ -29,6 +29,10 @@ type shared struct {
 	destinations *destinations
 }
 
+func newShared(sharesRoom bool) *shared {
+	return &shared{sharesRoom: sharesRoom, destinations: &destinations{known: map[destinationKey]*destination{}}}
+}
+
 // destinations has what jobs know of the vhosts that they send into.
 type destinations struct {
 	mu    sync.Mutex
@@ -53,9 +57,6 @@ func (s *shared) site(ctx context.Context, to *vhost.Client) replay.Site {
 	all := s.destinations
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if all.known == nil {
-		all.known = map[destinationKey]*destination{}
-	}
 	key := destinationKey{to.Settings.Profile, to.Settings.Vhost}
 	d := cmp.Or(all.known[key], new(destination))
 	all.known[key] = d

@@ -110,8 +110,8 @@ func (rn *Runner) newRun(order Order) *Run {
 	for _, planned := range rn.partsOf(order.Request) {
 		r.parts = append(r.parts, &part{Part: planned})
 	}
-	r.listing = &shared{destinations: new(destinations)}
-	r.shared = &shared{destinations: r.listing.destinations, sharesRoom: len(r.parts) > 1}
+	r.listing, r.shared = newShared(false), newShared(len(r.parts) > 1)
+	r.shared.destinations = r.listing.destinations
 	canaries := replay.OneCanary
 	if order.Request.Source.Many != nil {
 		canaries = replay.CanaryPerTarget
