@@ -25,7 +25,8 @@ type knownProtocols struct {
 	Compared []message.ID `json:"compared,omitempty"`
 	// Familiar has the shapes of all that were compared and need no more, the latest first.
 	Familiar []broker.Shape `json:"familiar,omitempty"`
-	// Returned is how many messages the last look gave back to a quorum queue. At is when it did that, or removed any.
+	// Returned is how many messages the last look gave back to a quorum queue, with those of earlier looks that it did
+	// not reach. At is when it did that, or removed any.
 	Returned int       `json:"returned,omitempty"`
 	At       time.Time `json:"at,omitzero"`
 	// IsExact means that the queue then had no other returned messages.
@@ -209,9 +210,13 @@ func (l *Lease) noteProtocols() {
 	hasRemoved := l.settled > 0
 	l.mu.Unlock()
 	if a.changed || found != was || a.returned > 0 || l.returned != a.known.Returned || l.returned > 0 || hasRemoved {
+		earlier := min(a.returned, a.known.Returned)
 		a.known.Findings, a.known.Returned, a.known.At = found, l.returned, time.Now()
 		if l.ledger != nil {
 			_, seen := l.ledger.state()
+			if !seen.Covered {
+				a.known.Returned += max(earlier-seen.Taken, 0)
+			}
 			a.known.IsExact = seen.Covered && !l.ledger.isRetaking() && l.hold.Err() == nil && !l.shared && !l.contended.Load()
 		}
 		_ = remember(l.memory, protocolsFile, a.known, found.BreaksReaders) // Without it the next look only has more to find out.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/acemq/acemq-tui/broker"
@@ -122,7 +123,7 @@ func (l *Lease) endQuorum() (allBack bool, err error) {
 	l.rememberCounts(returned, fate, renewalErr)
 	l.noteVisit()
 	if l.catch == nil || exit == ReturnNearLimit || renewalErr != nil { // A catch renews only the messages that need it.
-		l.tellOfReturn(len(returned), exit, fate, orderErr)
+		l.tellOfReturn(returned, exit, fate, orderErr)
 	}
 	if isTold := orderErr != nil && len(returned) > 0; !isTold && (!inOrder || l.mayHaveTurned()) {
 		l.holder.Events(OrderChanged{Queue: l.facts.Name, IsSure: !inOrder && l.hold.Err() == nil})
@@ -290,10 +291,12 @@ func (l *Lease) noteVisit() {
 }
 
 // tellOfReturn says what the return has cost, apart from messages that are missing.
-func (l *Lease) tellOfReturn(returned int, exit Exit, fate ReturnResult, orderErr error) {
-	if returned == 0 {
+func (l *Lease) tellOfReturn(returned []*entry, exit Exit, fate ReturnResult, orderErr error) {
+	if len(returned) == 0 {
 		return
 	}
+	// The remembered count will not do for this, as it outlives the renewal of a queue that is deeper than the cap.
+	isDue := func(e *entry) bool { return Few(l.limit(), e.deliveries+1) }
 	tell, name := l.holder.Events, l.facts.Name
 	if !l.shared && (orderErr != nil || l.contended.Load()) {
 		tell(OrderUncertain{Queue: name, Cause: orderErr})
@@ -307,7 +310,7 @@ func (l *Lease) tellOfReturn(returned int, exit Exit, fate ReturnResult, orderEr
 		// The drop has been told of, and says more.
 	case exit != Return:
 		tell(NotRenewed{Queue: name, LooksLeft: status.LooksLeft, Free: l.way().Nack, Cure: l.cure(context.Background())})
-	case Few(l.limit(), status.Limit-status.LooksLeft) && !l.way().Nack:
+	case Few(l.limit(), status.Limit-status.LooksLeft) && !l.way().Nack && slices.ContainsFunc(returned, isDue):
 		tell(RenewalNear{Queue: name, Cure: l.cure(context.Background())})
 	}
 }

@@ -295,6 +295,41 @@ func TestALookThatCannotKeepTheOrderSaysSo(t *testing.T) {
 	})
 }
 
+// The looks follow each other so fast that the statistics show no returned message yet.
+func TestEachLookThatStopsShortOfTheReturnedMessagesSaysSo(t *testing.T) {
+	t.Parallel()
+	withDLQ(t, nil, "p", func(_ *testing.T, s *shop, m *sim.Machine) {
+		s.fail(20)
+		m.Run(0, "groups", dlq)
+		for range 3 {
+			m.Run(exitPartial, "groups", dlq, "--max-held", "5").Says("order may have changed")
+		}
+	})
+}
+
+// The look cannot know that it has renewed all the worn messages, so it still remembers their count.
+func TestALookPastARenewedHeadAnnouncesNoRenewal(t *testing.T) {
+	t.Parallel()
+	const says = "the next look will renew"
+	withDLQ(t, amqp.Table{"x-delivery-limit": 8}, "p", func(t *testing.T, s *shop, m *sim.Machine) {
+		s.Queue("work", "quorum", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": dlq})
+		s.Publish("", "work", s.orders(dlq, 20, longAgo)...)
+		ch := s.Channel()
+		for _, d := range s.Hold(ch, "work", 20) {
+			_ = d.Reject(false)
+		}
+		s.AwaitDepth(dlq, 20)
+		look := []string{"groups", dlq, "--max-held", "5"}
+		for looks := 0; !strings.Contains(m.Run(exitPartial, look...).Stderr, says); looks++ {
+			if looks == 8 {
+				t.Fatal("no look has announced a renewal")
+			}
+		}
+		m.Run(exitPartial, look...).Says("renewed")
+		m.Run(exitPartial, look...).Hides(says)
+	})
+}
+
 func TestALookThatCannotFinishATurnSaysSo(t *testing.T) {
 	t.Parallel()
 	withDLQ(t, amqp.Table{"x-delivery-limit": 3}, "du", func(t *testing.T, s *shop, m *sim.Machine) {
