@@ -48,6 +48,7 @@ type messageStatistics struct {
 	Redelivered   int64 `json:"redeliver"`
 	Acks          int64 `json:"ack"`
 	Unacked       int64 `json:"deliver_no_ack"`
+	GotUnacked    int64 `json:"get_no_ack"`
 	PublishRate   rate  `json:"publish_details"`
 	RedeliverRate rate  `json:"redeliver_details"`
 	AckRate       rate  `json:"ack_details"`
@@ -73,6 +74,8 @@ type rate struct {
 	Samples []struct{ Sample int64 }
 }
 
+func (s messageStatistics) finished() int64 { return s.Acks + s.Unacked + s.GotUnacked }
+
 func (s messageStatistics) polled() bool {
 	return s.GetRate.Rate+s.GetNoAckRate.Rate+s.GetEmptyRate.Rate > 0
 }
@@ -96,8 +99,8 @@ func (m *Map) Activity(ctx context.Context, queue string) (Activity, error) {
 	if listed > 0 && listed == a.Consumers {
 		a.MostHeld = s.ConsumerDetails.MostHeld()
 	}
-	a.Finished = s.Stats.Acks + s.Stats.Unacked
-	a.FinishRate = s.Stats.AckRate.Rate + s.Stats.UnackedRate.Rate
+	a.Finished = s.Stats.finished()
+	a.FinishRate = s.Stats.AckRate.Rate + s.Stats.UnackedRate.Rate + s.Stats.GetNoAckRate.Rate
 	a.PublishRate = s.Stats.PublishRate.Rate
 	a.Polled = s.Stats.polled()
 	return a, nil
