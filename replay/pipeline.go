@@ -153,7 +153,7 @@ func (r *Pipeline) Do(parent context.Context) error {
 	stages.Go(func() { failure = r.settle(checked) })
 	stages.Wait()
 	r.Gate.discountMisses()
-	defer r.Gate.reportDropped(r.risk)
+	defer r.Gate.reportDropped(r.risk) // The gate's finish may yet find a canary dropped.
 
 	switch {
 	case failure != nil:

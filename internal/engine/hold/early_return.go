@@ -8,7 +8,6 @@ import (
 
 	"github.com/acemq/acemq-tui/broker"
 	"github.com/acemq/acemq-tui/internal/cluster/topology"
-	"github.com/acemq/acemq-tui/internal/hazard"
 	"github.com/acemq/acemq-tui/internal/problem"
 )
 
@@ -75,7 +74,7 @@ func (a *arbiter) GivenBack(r broker.EarlyReturn) error {
 	a.ledger.forget(r.From, a.fate == Doubtful)
 
 	// The next taking may end in the same way, so it is held to what Admit asks of a look.
-	if limit, _ := a.limit().Get(); err == nil && Spent(a.limit(), seen.Waiting) && !a.allow.Has(hazard.SpendDelivery) && !a.allow.Has(hazard.DropSpent) {
+	if limit, _ := a.limit().Get(); err == nil && Spent(a.limit(), seen.Waiting) && !a.maySpendLastDelivery() {
 		refusal := &LimitError{Queue: a.facts.Name, Risk: MayBeSpent, Limit: limit, Cure: a.cure(context.Background())}
 		return problem.Partial(fmt.Errorf("the look has stopped, as the broker has taken back what it had asked for: %w", refusal))
 	}

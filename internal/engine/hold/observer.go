@@ -19,8 +19,13 @@ func (o observer) pace() StepRule {
 	_, retaking := o.holder.lost.Load(o.facts.Name)
 	retaking = retaking || seen.GivenBack
 	// Unless the operator has accepted the risk, the guards have found that the limits upstream rule it out.
-	inherits, accepted := o.facts.inherits(), o.allow.Has(hazard.SpendDelivery) || o.allow.Has(hazard.DropSpent)
-	return StepRule{Limit: limit, Inherits: inherits, ArrivesSpent: inherits && accepted, Retaking: retaking, Before: o.before, Seen: seen}
+	inherits := o.facts.inherits()
+	return StepRule{Limit: limit, Inherits: inherits, ArrivesSpent: inherits && o.maySpendLastDelivery(), Retaking: retaking, Before: o.before, Seen: seen}
+}
+
+// maySpendLastDelivery reports whether the operator has accepted that the look takes messages with no delivery left.
+func (l *Lease) maySpendLastDelivery() bool {
+	return l.allow.Has(hazard.SpendDelivery) || l.allow.Has(hazard.DropSpent)
 }
 
 func (o observer) Step() int { return o.pace().Step() }
@@ -82,7 +87,7 @@ func (l *Lease) noteCounts(counts KnownCounts) error {
 
 // remembering passes on a failure to write to the queue's folder only where a guard relies on what is there.
 func (l *Lease) remembering(err error) error {
-	if err == nil || !l.limit().IsKnown() || l.allow.Has(hazard.SpendDelivery) || l.allow.Has(hazard.DropSpent) {
+	if err == nil || !l.limit().IsKnown() || l.maySpendLastDelivery() {
 		return nil
 	}
 	return fmt.Errorf("the delivery counts cannot be remembered (%w): free some space there, or point XDG_STATE_HOME elsewhere", err)

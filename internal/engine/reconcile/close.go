@@ -142,8 +142,8 @@ func (s survey) claim(e journal.Open) (place int) {
 func (p Past) neverLeft(s survey) map[int]bool {
 	isComplete := p.countFromTheStart(s) == p.remaining
 	addsUp := s.least == p.remaining && !slices.ContainsFunc(p.open, func(e journal.Open) bool { return s.find(e) < 0 })
-	stretches, isDistinct := p.stretches(s), s.isDistinct()
-	nearTheEnd := p.nearTheEnd(s)
+	isWitness, isDistinct := p.witnesses(s), s.isDistinct()
+	stretches, nearTheEnd := p.stretches(s, isWitness), p.nearTheEnd(s, isWitness)
 	shown := map[int]bool{}
 	for _, e := range p.open {
 		i := s.find(e)
@@ -207,8 +207,8 @@ func (p Past) witnesses(s survey) []bool {
 // Say that a run reads, sends and acknowledges a, that its twin is next, and that x arrives. The twin has moved up into
 // the very place of a. So a place counts only with a witness behind it, or with so many messages that all those would
 // have to be twins too. The others are sent again, which makes fewer than tellingLength duplicates in each stretch.
-func (p Past) nearTheEnd(s survey) []bool {
-	near, isWitness := make([]bool, len(s.messages)), p.witnesses(s)
+func (p Past) nearTheEnd(s survey, isWitness []bool) []bool {
+	near := make([]bool, len(s.messages))
 	behind := 0
 	for place, seen := range slices.Backward(s.messages) {
 		switch {
@@ -226,8 +226,7 @@ func (p Past) nearTheEnd(s survey) []bool {
 }
 
 // stretches has that of each place, or nil for a message that the run does not know.
-func (p Past) stretches(s survey) []*stretch {
-	isWitness := p.witnesses(s)
+func (p Past) stretches(s survey, isWitness []bool) []*stretch {
 	of, current := make([]*stretch, len(s.messages)), &stretch{}
 	for place, seen := range s.messages {
 		switch {

@@ -119,14 +119,7 @@ func TestAResumedPlanDoesNotTakeATwinThatItHasNotReadForItsOwn(t *testing.T) {
 		m.Run(0, "groups", dlq)
 		saved := m.Write("plan.json", "")
 		m.Run(0, "replay", dlq, "--limit", "1", "--to-queue", billing, "--save-plan", saved)
-		apply := m.Command("apply", saved, "--yes")
-		apply.OnDisk = func(simdisk.Op) error {
-			if len(s.IDs(dlq)) == 3 {
-				apply.Kill()
-			}
-			return nil
-		}
-		apply.Start().Wait().Exits(sim.Killed)
+		s.killOnceLeft(3, m.Command("apply", saved, "--yes"))
 		s.add(dlq, orders[3:])
 		m.Run(0, "resume", "--yes")
 		if all := ledger.Of(append(s.IDs(billing), s.IDs(dlq)...)); all["m0"] != 2 {
@@ -144,14 +137,7 @@ func TestAResumeDoesNotTakeTheNextMessageForItsTwinThatHasGone(t *testing.T) {
 		clear(orders[0].Headers)
 		s.add(dlq, append(orders[:1:1], orders[:2]...))
 		m.Run(0, "groups", dlq)
-		replay := m.Command(replaying(dlq, "--limit 1 --to-queue "+billing)...)
-		replay.OnDisk = func(simdisk.Op) error {
-			if len(s.IDs(dlq)) == 2 {
-				replay.Kill()
-			}
-			return nil
-		}
-		replay.Start().Wait().Exits(sim.Killed)
+		s.killOnceLeft(2, m.Command(replaying(dlq, "--limit 1 --to-queue "+billing)...))
 		s.add(dlq, orders[2:])
 		out := m.Run(0, "resume", "--yes")
 		if all := ledger.Of(append(s.IDs(billing), s.IDs(dlq)...)); all["m0"] != 2 {
@@ -198,4 +184,15 @@ func TestACanaryThatGoesAgainKeepsNoSecondPlaceInALimit(t *testing.T) {
 		atPublish(resume, 2, func() simbroker.FaultKind { resume.Kill(); return simbroker.Cut }).Start().Wait().Exits(sim.Killed)
 		m.Run(0, "resume", "--yes").Says("Replayed 10 of 10")
 	})
+}
+
+// killOnceLeft runs a command, and kills it at its first use of the disk once dlq has only so many messages.
+func (s *shop) killOnceLeft(left int, c *sim.Command) {
+	c.OnDisk = func(simdisk.Op) error {
+		if len(s.IDs(dlq)) == left {
+			c.Kill()
+		}
+		return nil
+	}
+	c.Start().Wait().Exits(sim.Killed)
 }
